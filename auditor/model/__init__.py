@@ -1,7 +1,7 @@
 """What readers make of traces. It holds sizes, names and the outcomes of probes, and no text."""
 
 from auditor.model.gaps import Gap, GapKind, Gaps
-from auditor.model.observed import Answer, Block, Brief, Outcome, ToolCall
+from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
 from auditor.model.run import Crossing, Kind, ModelCall, Run, Thread
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Kind",
     "ModelCall",
     "Outcome",
+    "PromptPart",
     "Run",
     "Thread",
     "ToolCall",

@@ -19,6 +19,14 @@ Block = tuple[int, int]
 Shape = list[tuple[str, str]]
 
 
+class PromptPart(Struct, array_like=True, gc=False, frozen=True):
+    """A piece of a thread's first prompt that can be changed on its own."""
+
+    kind: Literal["instructions", "tool", "memory", "listing"]  # a listing names skills or agents
+    name: str  # the tool, the memory file or what is listed; "" for instructions
+    chars: int
+
+
 class ToolCall(Struct, array_like=True, gc=False):
     name: str
     role: ToolRole = "work"

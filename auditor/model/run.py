@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.model.observed import Answer, Block, Brief, Outcome, ToolCall
+from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
 
 Kind = Literal["call", "handoff", "stage", "fork"]
 
@@ -35,6 +35,7 @@ class ModelCall(Struct, array_like=True, gc=False):
     aggregate: bool = False  # the counts are a sum over requests that were not logged one by one
     file: int = 0  # index into Run.files
     line: int = 0
+    compacted_on_request: bool = False  # a person asked for that summary, so it shows no limit
 
     @property
     def lacks_output(self) -> bool:
@@ -54,6 +55,9 @@ class Thread(Struct, array_like=True, gc=False):
     opening_chars: int | None = None  # the rest of the first prompt: brief, history, loaded material
     harness_prompt: bool = False  # its unlogged standing prompt is mostly text that its parent has too
     housekeeping: bool = False  # the harness's own work, such as a warm-up or a compaction
+    prompt_parts: list[PromptPart] = []  # as far as the trace shows them
+    window_tokens: int | None = None  # the limit on input, where the log states one
+    saw_answers_of: list[int] | None = None  # the earlier threads whose answers its first prompt holds
 
     def tool_calls(self) -> Iterator[ToolCall]:
         yield from self.loose_tools
@@ -101,6 +105,9 @@ class Run(Struct, array_like=True, gc=False):
     prompt_print: int | None = None  # fingerprint of the first user prompt
     expected_route: str | None = None  # the agent that should have got the task, where an attribute says
     workdir: str | None = None  # what relative paths are relative to
+    stack: str | None = None  # the coding agent or framework, such as claude-code or langgraph
+    stack_version: str | None = None
+    task: str | None = None  # the slash command or skill that the run starts with
 
     def calls(self) -> Iterator[ModelCall]:
         for thread in self.threads:
