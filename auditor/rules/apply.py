@@ -12,6 +12,7 @@ from auditor.model import Crossing, Run
 from auditor.pricing import Pricer
 from auditor.rules.boundaries import review_boundaries
 from auditor.rules.case import Case
+from auditor.rules.cost import waste_usd
 from auditor.rules.ignores import check_ignores, reason_to_ignore
 from auditor.rules.observation import MAX_EVIDENCE, Observation, Presence, Tally, Visit, shared
 from auditor.rules.registry import RULES
@@ -35,14 +36,17 @@ class Review(Struct, frozen=True):
 
 
 def observe(run: Run, system: System, pricer: Pricer) -> Observation:
-    scene = Scene(run, system, pricer)
+    scene = Scene(run, system)
     tallies = {}
     for name, watch in _WATCHES:
         found: Tallies = defaultdict(Tally)
         watch(scene, found)
+        for tally in found.values():
+            if tally.hits and tally.waste:
+                tally.cost_usd, tally.waste = waste_usd(run, tally.waste, pricer), None
         if found:
             tallies[name] = {agent: shared(tally) for agent, tally in found.items()}
-    visits = [_visit(scene, crossing) for crossing in scene.crossings]
+    visits = [_visit(scene, crossing, pricer) for crossing in scene.crossings]
     return Observation(run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene))
 
 
@@ -78,15 +82,16 @@ def _presence(scene: Scene) -> dict[str, Presence]:
     return agents
 
 
-def _visit(scene: Scene, crossing: Crossing) -> Visit:
+def _visit(scene: Scene, crossing: Crossing, pricer: Pricer) -> Visit:
     parent = scene.parent(crossing).agent
     visit = Visit(parent, crossing.agent, crossing.kind, crossing.outcome, scene.place(crossing))
     if child := scene.child(crossing):
         visit.model_calls = len(child.calls)
         gates = scene.system.gates
-        visit.looped = len(child.calls) >= gates.runaway_calls and looping_call(child, gates) is not None
+        if len(child.calls) >= gates.runaway_calls and (work := scene.work_of(crossing)):
+            visit.looped = looping_call(child, gates) is not None
+            visit.cost_usd = waste_usd(scene.run, work, pricer)
         visit.spend = spend_of(child.calls, child.loose_tools, child.failed_requests)
-        visit.cost_usd = scene.cost_usd(child.calls)
     if (answer := crossing.answer) and crossing.outcome == "ok":
         visit.answered, visit.shape, visit.refusal = True, answer.shape, scene.refusal(crossing)
         if visit.refusal and answer.reason:

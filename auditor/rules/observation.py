@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from auditor.model import Kind, Outcome
 from auditor.model.observed import Shape
+from auditor.rules.cost import Waste
 from reports.audit.findings import Evidence
 
 MAX_EVIDENCE = 3
@@ -19,7 +20,8 @@ class Tally(Struct, array_like=True, gc=False):
     checked: int = 0  # chances that could be judged, hits included
     blind: int = 0  # chances where the trace lacked what the rule needs
     hits: dict[str, int] = {}  # by a short label, such as a tool's name
-    cost_usd: float | None = 0.0  # None once any hit has no known cost
+    waste: Waste | None = Waste()  # in one run; None once a hit has none that can be priced
+    cost_usd: float | None = None
     evidence: list[Evidence] = []
     size: int = 0  # of all hits together, in a unit that the rule chooses
 
@@ -27,10 +29,10 @@ class Tally(Struct, array_like=True, gc=False):
     def count(self) -> int:
         return sum(self.hits.values())
 
-    def hit(self, label: str, place: Evidence, cost_usd: float | None = None, size: int = 0) -> None:
+    def hit(self, label: str, place: Evidence, waste: Waste | None = None, size: int = 0) -> None:
         self.hits[label] = self.hits.get(label, 0) + 1
         self.size += size
-        self.cost_usd = None if cost_usd is None or self.cost_usd is None else self.cost_usd + cost_usd
+        self.waste = None if waste is None or self.waste is None else self.waste + waste
         if len(self.evidence) < MAX_EVIDENCE:
             self.evidence.append(place)
 
@@ -91,7 +93,7 @@ class Visit(Struct, array_like=True, gc=False):
     model_calls: int = 0
     looped: bool = False  # looked for only where it is long enough to be a runaway
     spend: Spend | None = None
-    cost_usd: float | None = None
+    cost_usd: float | None = None  # known only where it is long enough to be a runaway
     refusal: str | None = None  # the state, and its reason where a schema lists one
     answered: bool = False  # the trace shows the result
     shape: Shape | None = None

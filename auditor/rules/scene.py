@@ -1,23 +1,21 @@
 """One run, as the rules that watch it see it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
-from auditor.pricing import Pricer
 from auditor.probes.answers import REFUSALS, status_word
-from auditor.rules.observation import Spend, total_usd
+from auditor.rules.cost import Waste
+from auditor.rules.observation import Spend
 from auditor.rules.timeline import Timeline
 from auditor.system.effects import Effects
 from auditor.system.model import Agent, System
 from reports.audit.findings import Evidence
 
-CHARS_PER_TOKEN = 4  # rough, so only for costs and sizes that are given as estimates
-
 
 class Scene:
-    def __init__(self, run: Run, system: System, pricer: Pricer) -> None:
-        self.run, self.system, self._pricer = run, system, pricer
+    def __init__(self, run: Run, system: System) -> None:
+        self.run, self.system = run, system
         self.effects = Effects(system)
         self.threads = _judged_threads(run)
         self.crossings = [each for each in run.crossings if each.parent in self.threads]
@@ -47,6 +45,10 @@ class Scene:
         thread = None if crossing.child is None else self.threads.get(crossing.child)
         return thread if thread and (thread.calls or thread.loose_tools or thread.failed_requests) else None
 
+    def work_of(self, crossing: Crossing) -> Waste | None:
+        """All that the child did itself, as waste. None where it left no log."""
+        return None if crossing.child is None else Waste(threads=(crossing.child,))
+
     def place(self, of: Crossing | ModelCall | ToolCall | Thread) -> Evidence:
         if isinstance(of, Thread):
             steps: Sequence[ModelCall | ToolCall] = of.calls or of.loose_tools
@@ -62,21 +64,6 @@ class Scene:
             return status
         agent = self.system.agents.get(crossing.agent)
         return status if agent and status in map(status_word, agent.refusals) else None
-
-    def cost_usd(self, calls: Sequence[ModelCall]) -> float | None:
-        return total_usd(map(self._pricer.cost_usd, calls)) if calls else None
-
-    def carrying_usd(self, carried: Iterable[tuple[int, ModelCall]]) -> float | None:
-        """What so many tokens of each call's prompt cost, at that prompt's average price."""
-        costs = []
-        for tokens, call in carried:
-            rates = self._pricer.rates_of(call)
-            if rates is None or not call.input_tokens:
-                return None
-            cached = (call.cache_read_tokens or 0, call.cache_write_tokens, call.cache_write_1h_tokens)
-            prompt_usd = rates.tier(call.input_tokens).cost_usd(call.input_tokens, *cached, 0)
-            costs.append(prompt_usd * min(1.0, tokens / call.input_tokens))
-        return total_usd(costs)
 
 
 def _judged_threads(run: Run) -> dict[int, Thread]:

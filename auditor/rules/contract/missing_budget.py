@@ -27,7 +27,7 @@ def _judge(subject: Subject) -> Judgement:
     if suggestion := suggest_budget(visits):
         limits = listed([in_units(key, value) for key, value in suggestion.limits.items()])
         basis = suggestion.basis(subject.case.system.gates.few_crossings)
-        remedy += f" Try {limits}: {basis}. That would have stopped {suggestion.cut_short or 'none'} of them."
+        remedy += f" Try {limits}: {basis}."
     # Few definitions for a coding agent set a limit, so it is pressing only where the agent loops.
     pressing = subject.case.has_contract(name) or loops
     return Problem(message, None if pressing else "note", remedy)

@@ -39,9 +39,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
                 waiting[crossing.child], idle_moves[crossing.child] = above, moves
             tallies[crossing.agent].checked += 1
             if closes:
-                child = scene.child(crossing)
-                cost_usd = scene.cost_usd(child.calls) if child else None
-                tallies[crossing.agent].hit(thread.agent, scene.place(crossing), cost_usd)
+                tallies[crossing.agent].hit(thread.agent, scene.place(crossing), scene.work_of(crossing))
 
 
 def _repeats_its_brief(scene: Scene, crossing: Crossing) -> bool:

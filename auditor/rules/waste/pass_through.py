@@ -25,7 +25,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
             continue
         got, gave = onward[0].answer, crossing.answer
         if not (got and gave and gave.chars * _DIGEST < got.chars):
-            tally.hit(onward[0].agent, scene.place(crossing), scene.cost_usd(child.calls))
+            tally.hit(onward[0].agent, scene.place(crossing), scene.work_of(crossing))
 
 
 def _judge(subject: Subject) -> Judgement:

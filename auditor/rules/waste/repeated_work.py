@@ -1,12 +1,11 @@
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from auditor.evidence.repeats import Repeat, repeats
 from auditor.model import Thread
+from auditor.rules.cost import Waste
 from auditor.rules.grants import is_harmless
-from auditor.rules.observation import total_usd
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Problem, Rule, Subject, Tallies
-from auditor.rules.scene import CHARS_PER_TOKEN, Scene
+from auditor.rules.scene import Scene
 from auditor.rules.words import ranked
 from gates.permission import ACTS
 from gates.words import listed
@@ -27,8 +26,9 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         if len(found) >= _MIN_SHARE * len(scene.work[child]):
             thread = scene.threads[index]
             firsts = Counter(scene.run.threads[each.first_thread].agent for each in found)
-            first, cost_usd = firsts.most_common(1)[0][0], _cost_usd(scene, thread, found)
-            tallies[thread.agent].hit(first, scene.place(found[0].tool), cost_usd, size=len(found))
+            first = firsts.most_common(1)[0][0]
+            waste = Waste(tool_calls=tuple(_place(thread, each) for each in found))
+            tallies[thread.agent].hit(first, scene.place(found[0].tool), waste, size=len(found))
 
 
 def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
@@ -54,28 +54,9 @@ def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
     return grouped
 
 
-def _cost_usd(scene: Scene, thread: Thread, found: list[Repeat]) -> float | None:
-    """The calls that asked for nothing else, and the results' share of the other calls."""
-    if any(each.tool.result_chars is None for each in found):
-        return None
-    asked = Counter(each.call for each in found)
-    idle = {at: thread.calls[at] for at, tools in asked.items() if tools == len(thread.calls[at].tools)}
-    carried = ((tokens, thread.calls[at]) for tokens, at in _carried(thread, found) if at not in idle)
-    return total_usd([scene.carrying_usd(carried), scene.cost_usd(list(idle.values())) if idle else 0.0])
-
-
-def _carried(thread: Thread, found: list[Repeat]) -> Iterator[tuple[int, int]]:
-    """The tokens of the repeated results in each later call, by its index, until a compaction."""
-    arriving: Counter[int] = Counter()
-    for each in found:
-        arriving[each.call + 1] += each.tool.result_chars or 0
-    chars, last = 0, max(arriving)
-    for at in range(min(arriving), len(thread.calls)):
-        chars = 0 if thread.calls[at].compacted else chars + arriving.get(at, 0)
-        if chars:
-            yield chars // CHARS_PER_TOKEN, at
-        elif at > last:
-            break
+def _place(thread: Thread, repeat: Repeat) -> tuple[int, int, int]:
+    tools = thread.calls[repeat.call].tools
+    return repeat.thread, repeat.call, next(at for at, tool in enumerate(tools) if tool is repeat.tool)
 
 
 def _judge(subject: Subject) -> Judgement:

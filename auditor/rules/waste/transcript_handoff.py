@@ -1,8 +1,7 @@
-from itertools import takewhile
-
-from auditor.model import Crossing, ModelCall, Thread
+from auditor.model import Crossing, Thread
+from auditor.rules.cost import CHARS_PER_TOKEN, Waste
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Problem, Rule, Subject, Tallies
-from auditor.rules.scene import CHARS_PER_TOKEN, Scene
+from auditor.rules.scene import Scene
 from auditor.rules.words import commonest
 from reports import numbers
 from reports.numbers import count
@@ -17,13 +16,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         tally.blind += tokens is None
         tally.checked += tokens is not None
         if tokens and tokens >= _MIN_TOKENS:
-            cost_usd = scene.carrying_usd(_carried(tokens, child)) if child and child.calls else None
-            tally.hit(scene.parent(crossing).agent, scene.place(crossing), cost_usd, size=tokens)
-
-
-def _carried(tokens: int, child: Thread) -> list[tuple[int, ModelCall]]:
-    later = takewhile(lambda call: not call.compacted, child.calls[1:])
-    return [(tokens, call) for call in (child.calls[0], *later)]
+            waste = None
+            if child and child.calls and crossing.child is not None:
+                waste = Waste(opening_tokens=((crossing.child, tokens),))
+            tally.hit(scene.parent(crossing).agent, scene.place(crossing), waste, size=tokens)
 
 
 def _conversation_tokens(crossing: Crossing, parent: Thread, child: Thread | None) -> int | None:

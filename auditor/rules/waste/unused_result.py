@@ -28,7 +28,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         if not any(
             scene.effects.of(tool.name).effects & {"write", "send"} for tool in scene.work[crossing.child]
         ):
-            tally.hit(parent.agent, scene.place(crossing), scene.cost_usd(child.calls))
+            tally.hit(parent.agent, scene.place(crossing), scene.work_of(crossing))
 
 
 def _judge(subject: Subject) -> Judgement:

@@ -5,13 +5,12 @@ def test_fires_with_values_from_the_traces(judged):
     _, found = judged(pair("budget: {errors: 3}"), *[crossing(*[Use("read_file")] * 3)] * 5)
     # Four calls of 1,000 to 1,300 tokens each time.
     assert "Try 6 turns, 5 tool calls, 6,900 tokens" in found["child"].remedy
-    assert "stopped none" in found["child"].remedy
 
 
-def test_says_what_the_suggestion_would_have_stopped(judged):
+def test_the_suggestion_stops_nothing_that_succeeded(judged):
     _, found = judged(pair(), *[crossing()] * 30, crossing(*[Use("read_file")] * 20))
     assert "longest crossing made 21 model calls" in found["child"].message
-    assert "stopped 1 of them" in found["child"].remedy
+    assert "Try 21 turns" in found["child"].remedy
 
 
 def test_a_suggestion_from_few_crossings_says_so(judged):
