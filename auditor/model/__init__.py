@@ -3,6 +3,7 @@
 from auditor.model.gaps import Gap, GapKind, Gaps
 from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
 from auditor.model.run import Crossing, Kind, ModelCall, Run, Thread
+from auditor.model.stated import Stated, price_tier
 
 __all__ = [
     "Answer",
@@ -17,6 +18,8 @@ __all__ = [
     "Outcome",
     "PromptPart",
     "Run",
+    "Stated",
     "Thread",
     "ToolCall",
+    "price_tier",
 ]

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
+from auditor.model.stated import Stated
 
 Kind = Literal["call", "handoff", "stage", "fork"]
 
@@ -36,6 +37,8 @@ class ModelCall(Struct, array_like=True, gc=False):
     file: int = 0  # index into Run.files
     line: int = 0
     compacted_on_request: bool = False  # a person asked for that summary, so it shows no limit
+    price_tier: str | None = None  # from `price_tier()`; None is the standard one
+    stated_usd: float | None = None  # what the log says that it cost; only compared with ours
 
     @property
     def lacks_output(self) -> bool:
@@ -83,6 +86,7 @@ class Crossing(Struct, array_like=True, gc=False):
     answer: Answer | None = None  # as the parent, or the next stage, received it
     file: int = 0  # index into Run.files
     line: int = 0
+    stated_tool_calls: int | None = None  # how many the child made, by the parent's record
 
     @property
     def never_started(self) -> bool:
@@ -108,6 +112,7 @@ class Run(Struct, array_like=True, gc=False):
     stack: str | None = None  # the coding agent or framework, such as claude-code or langgraph
     stack_version: str | None = None
     task: str | None = None  # the slash command or skill that the run starts with
+    stated: list[Stated] = []  # the log's own totals, which do not overlap
 
     def calls(self) -> Iterator[ModelCall]:
         for thread in self.threads:

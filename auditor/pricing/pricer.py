@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from auditor.model import ModelCall
 from auditor.pricing.overrides import negotiated
 from auditor.pricing.provider_rules import ModelRules, as_of_s, listed_rules
-from auditor.pricing.rates import Rates
+from auditor.pricing.rates import Rates, marked_up
 from auditor.pricing.table import Listing, Period, find_listing
 from auditor.system.model import Model
 
@@ -23,14 +25,24 @@ class Pricer:
         self._rules: dict[tuple[str | None, str | None, float], ModelRules] = {}
 
     def rates(
-        self, model: str | None, provider: str | None = None, at_s: float | None = None
+        self,
+        model: str | None,
+        provider: str | None = None,
+        at_s: float | None = None,
+        price_tier: str | None = None,
     ) -> Rates | None:
+        """A tier with no listed price has the standard rates."""
         listing = self._listings.get((model, provider)) or self._resolve(model, provider)
-        return listing.rates_at(as_of_s() if at_s is None else at_s)
+        at_s = as_of_s() if at_s is None else at_s
+        rates = listing.rates_at(at_s)
+        for name in price_tier.split("+") if price_tier else ():
+            if rates and (markup := listing.markup_at(name, at_s)):
+                rates = marked_up(rates, markup.standard, markup.special)
+        return rates
 
     def rates_of(self, call: ModelCall) -> Rates | None:
-        fixed = self._fixed_rates.get((call.model, call.provider))
-        return fixed or self.rates(call.model, call.provider, call.start_s or call.end_s)
+        fixed = None if call.price_tier else self._fixed_rates.get((call.model, call.provider))
+        return fixed or self.rates(call.model, call.provider, call.start_s or call.end_s, call.price_tier)
 
     def cost_usd(self, call: ModelCall) -> float | None:
         """Of the counts that the call has; `None` if it has none."""
@@ -83,7 +95,7 @@ class Pricer:
         listing = listing or Listing(name, None, (Period(None),))
         if (given := self._overrides(model, listing.id)) is not _NO_OVERRIDES:
             periods = (Period(negotiated(p.rates, given), p.from_s, p.daily_s) for p in listing.periods)
-            listing = Listing(listing.id, listing.window_tokens, tuple(periods))
+            listing = replace(listing, periods=tuple(periods))
         self._listings[model, provider] = listing
         if len(listing.periods) == 1:
             self._fixed_rates[model, provider] = listing.periods[0].rates

@@ -1,6 +1,9 @@
 """The arithmetic of one request's bill."""
 
+from functools import cache
+
 from msgspec import Struct
+from msgspec.structs import astuple
 
 
 class Tier(Struct, frozen=True, gc=False):
@@ -35,3 +38,18 @@ class Rates(Struct, frozen=True, gc=False):
             if prompt_tokens > tier.above_tokens:
                 found = tier
         return found
+
+
+@cache
+def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
+    """`rates`, with each price changed in the proportion of `special` to `standard`."""
+    if rates == standard:
+        return special
+
+    def tier(above_tokens: int) -> Tier:
+        rows = (astuple(each.tier(above_tokens + 1))[1:] for each in (rates, standard, special))
+        prices = (own * new / old if old else own for own, old, new in zip(*rows, strict=True))
+        return Tier(above_tokens, *prices)
+
+    starts = {each.above_tokens for its in (rates, standard, special) for each in its.long_context}
+    return Rates(tier(0), tuple(map(tier, sorted(starts))))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from auditor.pricing.rates import Rates, Tier
 
 if TYPE_CHECKING:
-    from genai_prices.types import ConditionalPrice, ModelPrice
+    from genai_prices.types import ConditionalPrice, ModelInfo, ModelPrice
 
 _DAY_S = 86_400
 _BEDROCK_NAME = re.compile(r"([a-z-]+\.)?(anthropic|amazon|meta|mistral|cohere)\.")
@@ -29,10 +29,25 @@ class Period(Struct, frozen=True):
         return (at_s - start_s) % _DAY_S < (end_s - start_s) % _DAY_S
 
 
+class Markup(Struct, frozen=True):
+    """What a price tier, such as `flex`, costs beside the standard one."""
+
+    name: str
+    standard: Rates
+    special: Rates
+    from_s: float = float("-inf")
+
+
 class Listing(Struct, frozen=True):
     id: str  # the table's own name for the model
     window_tokens: int | None
     periods: tuple[Period, ...]  # a later one wins
+    markups: tuple[Markup, ...] = ()  # by date
+
+    def markup_at(self, name: str, at_s: float) -> Markup | None:
+        """The table dates a tier from when it was first checked, so the first also holds before that."""
+        its = [markup for markup in self.markups if markup.name == name]
+        return next((markup for markup in reversed(its) if markup.from_s <= at_s), its[0] if its else None)
 
     def rates_at(self, at_s: float) -> Rates | None:
         for period in self.periods[:0:-1]:
@@ -62,9 +77,23 @@ def find_listing(model: str, provider: str | None) -> Listing | None:
         except LookupError:
             continue
         if isinstance(info.prices, ModelPrice):
-            return Listing(info.id, info.context_window, (Period(_rates(info.prices)),))
-        return Listing(info.id, info.context_window, tuple(map(_period, info.prices)) or (Period(None),))
+            periods: tuple[Period, ...] = (Period(_rates(info.prices)),)
+        else:
+            periods = tuple(map(_period, info.prices)) or (Period(None),)
+        return Listing(info.id, info.context_window, periods, _markups(info))
     return None
+
+
+def _markups(info: "ModelInfo") -> tuple[Markup, ...]:
+    found = []
+    for variant in info.price_variants or ():
+        first_day = getattr(variant.constraint, "start_date", None)
+        day = datetime.combine(first_day or date(1970, 1, 1), time(), UTC)
+        standard, special = _rates(info.get_prices(day)), _rates(info.get_prices(day, variant.when))
+        if standard and special and len(variant.when) == 1:
+            (name,) = variant.when.values()
+            found.append(Markup(name, standard, special, day.timestamp()))
+    return tuple(sorted(found, key=lambda markup: markup.from_s))
 
 
 def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:
