@@ -1,0 +1,113 @@
+"""How runs, threads and crossings ended. It needs no scores, and says nothing of an answer's quality."""
+
+import re
+
+from auditor.model import Crossing, ModelCall, Outcome, Run, Thread
+from reports.audit.outcomes import FAILURES, Ending
+
+# A tool of such a name hands in the work, so nothing has to follow it.
+_CLOSING_TOOL = re.compile(
+    r"(^|[^a-z])(submit|finish|final|finali[sz]e|answer|respond|complete|completion|done|exit|terminate"
+    r"|escalate|transfer|handoff|structured ?output)($|[^a-z])"
+)
+_EMPTY_REPLY_TOKENS = 5  # an empty reply is billed for its stop token
+
+
+def run_outcome(run: Run) -> Ending:
+    """That of the agent which had the last word. A run may be `ok` although a subagent failed."""
+    if run.ending is not None:
+        return _stated(run.ending)
+    last = _last_word(run)
+    return thread_outcomes(run)[0] if last is None else crossing_outcomes(run)[last]
+
+
+def thread_outcomes(run: Run) -> list[Ending]:
+    """In the order of `run.threads`."""
+    into = {crossing.child: crossing for crossing in run.crossings}
+    senders = {crossing.parent for crossing in run.crossings if crossing.kind == "handoff"}
+    return [_ended(thread, into.get(index), index in senders) for index, thread in enumerate(run.threads)]
+
+
+def crossing_outcomes(run: Run) -> list[Ending]:
+    """In the order of `run.crossings`. Without a log of the child, it is what the parent was told."""
+    threads = thread_outcomes(run)
+    return [_stated(each.outcome) if each.child is None else threads[each.child] for each in run.crossings]
+
+
+def unanswered(run: Run) -> dict[str, Ending]:
+    """The agents whose work the run went without: they failed, and no later use of them answered."""
+    uses = list(zip(run.crossings, crossing_outcomes(run), strict=True))
+    lost: dict[str, Ending] = {}
+    if _last_word(run) is not None and (first := thread_outcomes(run)[0]) in FAILURES:
+        lost[run.threads[0].agent] = first
+    failed_at_s: dict[str, float | None] = {}
+    for crossing, outcome in uses:
+        if outcome in FAILURES:
+            lost[crossing.agent], failed_at_s[crossing.agent] = outcome, crossing.end_s
+        elif outcome == "ok" and crossing.agent in lost:
+            # One that was already running had a task of its own, and is no second try.
+            ended_s = failed_at_s.get(crossing.agent)
+            if ended_s is None or crossing.start_s is None or crossing.start_s >= ended_s:
+                del lost[crossing.agent]
+    return dict(sorted(lost.items()))
+
+
+def _last_word(run: Run) -> int | None:
+    """The crossing that passed the conversation on for the last time; None where the root kept it."""
+    chain, last = {0}, None
+    for index, crossing in enumerate(run.crossings):
+        if crossing.kind in ("handoff", "stage") and crossing.parent in chain:
+            last = index
+            chain.add(crossing.child or 0)
+    calls = run.threads[0].calls
+    passed_s = None if last is None else run.crossings[last].start_s
+    came_back = passed_s and calls and (calls[-1].start_s or 0.0) > passed_s
+    return None if came_back else last
+
+
+def _stated(outcome: Outcome) -> Ending:
+    return "unknown" if outcome == "unfinished" else outcome
+
+
+def _ended(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending:
+    if crossing and crossing.outcome != "ok":
+        return _stated(crossing.outcome)
+    if thread.ending is not None and thread.ending != "closed":
+        return _stated(thread.ending)
+    if hands_off:
+        return "ok"
+    if not thread.calls:
+        return "error" if thread.failed_requests else "ok" if crossing else "unknown"
+    last = thread.calls[-1]
+    if not last.tools:
+        return "no_answer" if _is_empty(last) else "ok"
+    if any(tool.role == "control" or _is_closing(tool.name) for tool in last.tools):
+        return "ok"
+    if crossing and crossing.answer and crossing.answer.chars:
+        return "ok"  # the parent got something, such as a tool's result passed straight on
+    return _stopped_at_tools(thread, crossing)
+
+
+def _stopped_at_tools(thread: Thread, crossing: Crossing | None) -> Ending:
+    """Its last call asked for tools, and no call read their results."""
+    last = thread.calls[-1]
+    outcomes = {tool.outcome for tool in last.tools}
+    if "interrupted" in outcomes:
+        return "interrupted"
+    if thread.ending == "closed" and not last.aggregate and "unfinished" not in outcomes:
+        # One call and its tool may be a step's whole job. A loop that breaks off is not.
+        return "no_answer" if len(thread.calls) > 1 else "unknown"
+    if crossing:
+        return "ok"
+    return "error" if thread.failed_requests and "unfinished" not in outcomes else "unknown"
+
+
+def _is_closing(name: str) -> bool:
+    return _CLOSING_TOOL.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) is not None
+
+
+def _is_empty(call: ModelCall) -> bool:
+    """The count must agree, since an exporter may have left the text out."""
+    if call.output_chars != 0 or call.output_tokens is None:
+        return False
+    return call.output_tokens - call.reasoning_tokens <= _EMPTY_REPLY_TOKENS

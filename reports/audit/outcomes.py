@@ -1,0 +1,24 @@
+"""How runs and crossings ended, and what those that failed cost."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# `interrupted` is a person stopping the work, and `unknown` a log that does not show the end.
+Ending = Literal["ok", "error", "no_answer", "limit", "interrupted", "unknown"]
+FAILURES: tuple[Ending, ...] = ("error", "limit", "no_answer")
+
+
+class Ended(Struct, frozen=True, omit_defaults=True):
+    """The runs, or one agent's crossings, that ended in one way."""
+
+    outcome: Ending
+    count: int
+    cost_usd: float | None  # as logged; of a crossing, the child's own calls
+    agent: str | None = None
+
+
+class Outcomes(Struct, frozen=True):
+    runs: list[Ended] = []
+    crossings: list[Ended] = []
+    runs_with_lost_work: int = 0  # they answered, but without the work of an agent that failed
