@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gates.words import listed
 from reports.audit.document import Audit, Boundary
 from reports.numbers import count
-from reports.wording import boundaries, findings, savings, totals, trust
+from reports.wording import boundaries, findings, outcomes, savings, totals, trust
 from reports.wording.common import GATES, Table, sentences
 
 MAX_ACTIONS = 5
@@ -72,7 +72,7 @@ def _decision(audit: Audit) -> Iterator[Block]:
         [Item("Unsafe", reason) for reason in audit.plan.unsafe if reason not in audit.decision.detail]
     )
     scope = f"{audit.name or 'Audited'}: {totals.scope(audit)}."
-    yield Paragraph([scope, totals.logged(audit.totals), trust.coverage(audit)])
+    yield Paragraph([scope, totals.logged(audit.totals), outcomes.failures(audit), trust.coverage(audit)])
 
 
 def _plan(audit: Audit) -> Iterator[Block]:

@@ -71,7 +71,7 @@ def price(audit: Audit, pricer: Pricer, day: date) -> list[PricedRun]:
                 agent.agent,
                 pricer.listed_name(usage.model, usage.provider) or UNNAMED_MODEL,
                 usage,
-                pricer.rates(usage.model, usage.provider, noon_s),
+                pricer.rates(usage.model, usage.provider, noon_s, usage.price_tier),
             )
             for agent in record.agents
             for usage in agent.usage

@@ -3,13 +3,14 @@
 from collections import Counter
 
 from auditor.model import Run, Thread
+from auditor.outcomes import run_outcome, unanswered
 from auditor.pricing import Pricer
 from reports.audit.runs import AgentUsage, RunRecord, Usage
 
 _AGGREGATE = -1  # in place of a tier
 
-# Model, provider and tier.
-_Key = tuple[str, str, int]
+# Model, provider, long-context tier and price tier.
+_Key = tuple[str, str, int, str]
 
 
 def run_record(run: Run, pricer: Pricer) -> RunRecord:
@@ -22,6 +23,8 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         id=run.id,
         case=run.case_id,
         prompt=None if run.prompt_print is None else prompt_key(run.prompt_print),
+        outcome=run_outcome(run),
+        unanswered=unanswered(run),
         wall_s=None if run.wall_s is None else round(max(run.wall_s, 0.0), 3),
         calls_without_usage=sum(
             call.estimated or call.input_tokens is None or call.output_tokens is None for call in run.calls()
@@ -46,7 +49,7 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, Usage]) -> None:
             tier = _AGGREGATE
         else:
             tier = rates.tier(prompt).above_tokens if (rates := pricer.rates_of(call)) else 0
-        key = call.model or "", call.provider or "", tier
+        key = call.model or "", call.provider or "", tier, call.price_tier or ""
         row = rows.get(key) or _EMPTY
         rows[key] = Usage(
             call.model,
@@ -59,6 +62,7 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, Usage]) -> None:
             row.cache_write_tokens + call.cache_write_tokens,
             row.cache_write_1h_tokens + call.cache_write_1h_tokens,
             call.provider,
+            call.price_tier,
         )
 
 

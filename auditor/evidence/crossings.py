@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from auditor.evidence.repeats import repeats
-from auditor.evidence.trouble import looping_call
+from auditor.evidence.trouble import troubles
 from auditor.model import Kind, Thread
 from auditor.replay.bill import Bill
 from auditor.replay.fits import Fits
@@ -15,7 +15,6 @@ from auditor.system.effects import Effects
 from gates.thresholds import Thresholds
 
 MOST_FILES = 10
-_TROUBLE = {"error": "error", "limit": "limit hit"}
 
 
 class Crossed(Struct, gc=False, array_like=True):
@@ -53,6 +52,7 @@ def crossed(
             overlap[repeat.thread] += fits.text_tokens(repeat.tool.result_chars or 0, model)
     has_next_stage = {link.crossing.parent for link in script.links if link.crossing.kind == "stage"}
     last_start = {link.crossing.parent: link for link in script.links}
+    trouble = dict(zip(map(id, run.crossings), troubles(run, thresholds), strict=True))
     found = []
     for link in script.links:
         crossing = link.crossing
@@ -67,7 +67,7 @@ def crossed(
             crossing.line,
             can_inline(link, script.loops),
             went_on and crossing.outcome not in ("interrupted", "unfinished"),
-            None if crossing.never_started else _TROUBLE.get(crossing.outcome),
+            trouble[id(crossing)],
             crossing.never_started,
         )
         found.append(each)
@@ -79,8 +79,6 @@ def crossed(
             None if bill is None or bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
         )
         each.files_written = _files_written(thread, effects)
-        if each.trouble is None and looping_call(thread, thresholds):
-            each.trouble = "repeated call"
         if not child.sized:
             continue
         each.lacks_output = any(call.lacks_output for call in thread.calls)

@@ -1,7 +1,25 @@
-"""What counts as an agent going wrong without an error."""
+"""What counts as an agent going wrong."""
 
-from auditor.model import Thread, ToolCall
+from auditor.model import Run, Thread, ToolCall
+from auditor.outcomes import crossing_outcomes
 from gates.thresholds import Thresholds
+
+_FAILED = {"error": "error", "limit": "limit hit", "no_answer": "no answer"}
+
+
+def troubles(run: Run, thresholds: Thresholds) -> list[str | None]:
+    """For each of `run.crossings`. Running away is left out, as it needs the boundary's other crossings."""
+    found = []
+    for crossing, outcome in zip(run.crossings, crossing_outcomes(run), strict=True):
+        trouble = None if crossing.never_started else _FAILED.get(outcome)
+        if (
+            not trouble
+            and crossing.child is not None
+            and looping_call(run.threads[crossing.child], thresholds)
+        ):
+            trouble = "repeated call"
+        found.append(trouble)
+    return found
 
 
 def looping_call(thread: Thread, thresholds: Thresholds) -> ToolCall | None:

@@ -61,6 +61,8 @@ class Thread(Struct, array_like=True, gc=False):
     prompt_parts: list[PromptPart] = []  # as far as the trace shows them
     window_tokens: int | None = None  # the limit on input, where the log states one
     saw_answers_of: list[int] | None = None  # the earlier threads whose answers its first prompt holds
+    # Only where the log shows it. `closed` is an end with no error, which does not prove an answer.
+    ending: Outcome | Literal["closed"] | None = None
 
     def tool_calls(self) -> Iterator[ToolCall]:
         yield from self.loose_tools
@@ -113,6 +115,7 @@ class Run(Struct, array_like=True, gc=False):
     stack_version: str | None = None
     task: str | None = None  # the slash command or skill that the run starts with
     stated: list[Stated] = []  # the log's own totals, which do not overlap
+    ending: Outcome | None = None  # where the log states it of the whole run, beyond its threads
 
     def calls(self) -> Iterator[ModelCall]:
         for thread in self.threads:

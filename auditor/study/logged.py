@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from auditor.model import Run, Thread
 from auditor.pricing import Pricer
+from auditor.study.endings import Endings
 
 UNNAMED_MODEL = "(no model name)"
 
@@ -34,20 +35,24 @@ class Logged(Struct):
     unpriced_tokens: Counter[str] = field(default_factory=Counter)
     children_without_log: Counter[str] = field(default_factory=Counter)  # by agent
     serving_tools: set[str] = field(default_factory=set)  # they delegate, poll or answer
+    endings: Endings = field(default_factory=Endings)
 
     def add(self, run: Run, pricer: Pricer) -> None:
+        threads_usd = []
         for thread in run.threads:
             log = self.agents.get(thread.agent) or self.agents.setdefault(thread.agent, AgentLog())
-            self._add_calls(log, thread, pricer)
+            threads_usd.append(self._add_calls(log, thread, pricer))
             for tool in thread.tool_calls():
                 (log.tools_used if tool.role == "work" else self.serving_tools).add(tool.name)
             if thread.offered_tools is not None:
                 log.tools_offered = (log.tools_offered or set()).union(thread.offered_tools)
+        self.endings.add(run, threads_usd)
         self.children_without_log.update(
             each.agent for each in run.crossings if each.child is None and not each.never_started
         )
 
-    def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> None:
+    def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
+        """Returns their cost."""
         calls, sums = thread.calls, log.sums
         logged = [call for call in calls if not call.estimated]
         inputs = [call.input_tokens for call in logged if call.input_tokens is not None]
@@ -74,18 +79,22 @@ class Logged(Struct):
         if reads:
             sums["cache_read_tokens"] += sum(reads)
         log.models.update([call.model for call in calls if call.model])
+        thread_usd = None
         for call in calls:
             cost_usd = pricer.cost_usd(call)
             if cost_usd is not None:
                 if not call.estimated:
                     log.cost_usd = (log.cost_usd or 0.0) + cost_usd
+                    thread_usd = (thread_usd or 0.0) + cost_usd
             elif pricer.rates_of(call) is None and (call.model or call.input_tokens):
                 self.unpriced_calls[call.model or UNNAMED_MODEL] += 1
                 self.unpriced_tokens[call.model or UNNAMED_MODEL] += (call.input_tokens or 0) + (
                     call.output_tokens or 0
                 )
+        return thread_usd
 
     def merge(self, other: "Logged") -> None:
+        self.endings.merge(other.endings)
         for name, log in other.agents.items():
             self.agents.setdefault(name, AgentLog()).merge(log)
         self.unpriced_calls.update(other.unpriced_calls)

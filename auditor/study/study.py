@@ -87,6 +87,7 @@ class Study:
             routes=reviewed.routes,
             token_multiple=_token_multiple(replays.of_sample(frozenset(self.edges), scale)),
             backtest=self._backtest,
+            outcomes=intake.logged.endings.section(),
             coverage=covered,
             warnings=[*warnings(covered, intake), *system.warnings, *undescribed],
             first_day=_day(min(starts_s)) if starts_s else None,

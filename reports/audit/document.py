@@ -8,6 +8,7 @@ from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
+from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
 from reports.audit.savings import Action, Savings
 
@@ -173,6 +174,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     token_multiple: float | None = None  # tokens today over tokens with everything in one agent; estimated
     backtest: Backtest = field(default_factory=Backtest)
     quality: Quality | None = None
+    outcomes: Outcomes = field(default_factory=Outcomes)
     coverage: Coverage = field(default_factory=Coverage)
     warnings: list[str] = []
     first_day: str | None = None  # of the traces, as an ISO date in UTC

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from reports.audit.outcomes import Ending
+
 LARGEST_SCORE = 1e30  # so that the squares of variances stay finite
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -24,6 +26,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cache_write_tokens: Count = 0  # of both lifetimes
     cache_write_1h_tokens: Count = 0
     provider: str | None = None
+    price_tier: str | None = None  # such as `fast` or `batch`; None is the standard one
 
 
 class AgentUsage(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +39,8 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     id: str
     case: str | None = None  # the eval case, where an attribute names it
     prompt: str | None = None  # a fingerprint of the first prompt
+    outcome: Ending | None = None  # None in audits from before there were outcomes
+    unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
     wall_s: Annotated[float, Meta(ge=0)] | None = None
     calls_without_usage: Count = 0  # those that lack either count, or whose counts are estimates
     score: Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)] | None = None

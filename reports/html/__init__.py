@@ -7,7 +7,7 @@ from reports import escape, numbers
 from reports.audit.document import Audit
 from reports.charts import bars, graph, scatter, svg, waterfall
 from reports.outline import MAX_ACTIONS
-from reports.wording import boundaries, common, findings, savings, tiles, totals, trust
+from reports.wording import boundaries, common, findings, outcomes, savings, tiles, totals, trust
 
 _OPEN_BOUNDARIES = 8  # the evidence of the others is a click away
 
@@ -30,6 +30,7 @@ def render(audit: Audit) -> str:
         common=common,
         boundaries=boundaries,
         findings=findings,
+        outcomes=outcomes,
         savings=savings,
         tiles=tiles,
         totals=totals,

@@ -29,7 +29,9 @@ def _failed(rows: list[Ended], noun: str) -> str | None:
     if not failed:
         return None
     kinds = [
-        f"{row.agent} {HOW[row.outcome]} in {row.count:,}" if row.agent else f"{row.count:,} {HOW[row.outcome]}"
+        f"{row.agent} {HOW[row.outcome]} in {row.count:,}"
+        if row.agent
+        else f"{row.count:,} {HOW[row.outcome]}"
         for row in failed
     ]
     costs_usd = [row.cost_usd for row in failed if row.cost_usd is not None]

@@ -7,7 +7,7 @@ from reports.audit.document import Audit
 from reports.audit.savings import Action
 from reports.numbers import count
 from reports.outline import MAX_ACTIONS
-from reports.wording import savings, totals, trust
+from reports.wording import outcomes, savings, totals, trust
 from reports.wording.common import sentences
 
 
@@ -17,6 +17,7 @@ def view(audit: Audit) -> None:
     show.lines(audit.decision.detail)
     parts.unsafe(audit)
     parts.headline_figures(audit, with_bars=True)
+    show.lines(outcomes.failures(audit))
     show.notes(sentences(totals.logged(audit.totals), trust.coverage(audit), trust.backtest(audit)))
     with st.container(horizontal=True):
         if audit.boundaries:

@@ -46,6 +46,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 def _thread(strand: Strand, files: dict[str, int], gaps: Gaps) -> Thread:
     thread = Thread(strand.agent, standing=_first(e.standing or None for e in strand.events) or [])
+    thread.ending = strand.said("agent_outcome")
     for event in strand.events:
         thread.failed_requests += bool(event.row.failed)
         if call := event.call:

@@ -4,6 +4,7 @@ from auditor.model import Run, Thread
 from auditor.readers.run_files import keep_own_files
 from auditor.readers.spans.structure.agent import Agent
 from auditor.readers.spans.structure.crossings import find_crossings
+from auditor.readers.spans.structure.ending import run_ending, thread_ending
 from auditor.readers.spans.structure.tree import Tree
 
 
@@ -20,6 +21,7 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
         crossings=find_crossings(ordered, logged),
         start_s=trees[0].start_s,
         wall_s=_wall_s(trees),
+        ending=run_ending(trees[-1], ordered),
         case_id=next((each.case for each in notes if each.case), None),
         prompt_print=prompt.first_message_print if prompt else None,
         expected_route=next((each.route for each in notes if each.route), None),
@@ -62,6 +64,7 @@ def _thread(agent: Agent) -> Thread:
         opening_chars=prompt.opening_chars if prompt else None,
         harness_prompt=any(each.of_framework for each in standings),
         housekeeping=agent.aside,
+        ending=thread_ending(agent),
     )
 
 
