@@ -11,11 +11,13 @@ from auditor.readers.claude.crossings import cross
 from auditor.readers.claude.link import Log, link, log_of
 from auditor.readers.claude.merge import merged_threads
 from auditor.readers.claude.strands import Payload, Strand
+from auditor.readers.claude.windows import set_windows
 from auditor.readers.format import Context
 from auditor.readers.run_files import keep_own_files, set_file
 from auditor.readers.transcripts import Node, build_run
 
 _PAYLOAD = msgspec.msgpack.Decoder(Payload)
+STACK = "claude-code"
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -94,7 +96,8 @@ def _account_for(log: Log, files: list[str], gaps: Gaps) -> None:
 
 def _finish(run: Run, first: Strand, gaps: Gaps) -> None:
     root = run.threads[0]
-    run.workdir = first.workdir
+    run.workdir, run.stack, run.stack_version, run.task = first.workdir, STACK, first.version, first.task
+    set_windows(run, first.window_tokens)
     if first.brief and not first.child:
         run.prompt_print = first.brief.fingerprint
     if root.offered_tools and any(tool.name == "Agent" for tool in root.tool_calls()):

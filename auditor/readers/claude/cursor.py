@@ -1,5 +1,7 @@
 """Follows one thread through the lines of one file."""
 
+import re
+
 from auditor.model import ModelCall, ToolCall
 from auditor.probes import Probes
 from auditor.probes.text import fingerprint
@@ -10,6 +12,7 @@ from auditor.readers.claude.strands import Report, Strand
 from auditor.readers.transcripts import seconds
 
 _UUID_CHARS = 32
+_COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
 
 
 class Cursor:
@@ -74,7 +77,8 @@ class Cursor:
         call.line, call.output_final, strand.sent_s = number, False, None
         if strand.prompted or strand.compacted:
             call.prompted, call.compacted = strand.prompted, strand.compacted
-            strand.prompted = strand.compacted = False
+            call.compacted_on_request = strand.compacted_on_request
+            strand.prompted = strand.compacted = strand.compacted_on_request = False
         while self._unseen_reports:
             self._unseen_reports.pop().seen_by = call_id
         return call
@@ -90,6 +94,14 @@ class Cursor:
         call.tools.append(tool)
         call.output_chars = (call.output_chars or 0) + (tool.arguments_chars or 0)
         self.strand.asked_by[tool_id] = call_id
+        if (
+            name == "Skill"
+            and len(self._tools) == len(self.strand.calls) == 1
+            and isinstance(block.input, dict)
+        ):
+            self.strand.task = self.strand.task or _task(
+                block.input.get("skill") or block.input.get("command")
+            )
         if name in ROLES:
             tool.role = ROLES[name]
             if tool.role == "delegate":
@@ -144,6 +156,8 @@ class Cursor:
         strand = self.strand
         strand.sent_s = seconds(line.timestamp) or strand.sent_s
         from_a_task = delegation.is_from_a_task(text)
+        if not strand.calls:
+            strand.opening.message_chars += len(text)
         if line.summary_of_history:
             strand.compacted = True
         elif strand.child and strand.brief is None and not strand.calls:
@@ -158,6 +172,8 @@ class Cursor:
             if not strand.calls:  # the last one counts, since local commands may come before the task
                 typed = _as_typed(text)
                 strand.brief = self._probes.brief(typed) if typed else None
+                is_command = text.startswith("<command-")
+                strand.task = _task(delegation.between(text, "command-name")) if is_command else None
 
     def report(self, report: Report) -> None:
         self.strand.reports.append(report)
@@ -169,6 +185,12 @@ class Cursor:
 
     def failure(self, line: Line, number: int) -> None:
         self.strand.failures.append(line.uuid or f"line {number}")
+
+
+def _task(name: object) -> str | None:
+    """A skill and the slash command that runs it are one task."""
+    found = _COMMAND.fullmatch(name.partition(" ")[0]) if isinstance(name, str) else None
+    return f"/{found[1]}" if found else None
 
 
 def _as_typed(prompt: str) -> str | None:

@@ -75,9 +75,20 @@ class Progress(Struct, gc=False):
     agent_id: str | None = field(default=None, name="agentId")
 
 
-class Attachment(Struct, gc=False):
+class Attachment(Struct, gc=False, rename="camel"):
     type: str | None = None
     prompt: str | list[Block] | None = None
+    # These are decoded only for a thread's first prompt.
+    system_prompt: Raw = Raw()
+    tools: Raw = Raw()
+    files: Raw = Raw()
+    content: Raw = Raw()
+    added_names: Raw = Raw()
+    added_lines: Raw = Raw()
+
+
+class Compaction(Struct, gc=False):
+    trigger: Any = None
 
 
 class StreamEvent(Struct, gc=False):
@@ -109,6 +120,10 @@ class Line(Struct, gc=False):
     attachment: Attachment | None = None
     operation: str | None = None
     content: Any = None
+    version: Any = None
+    rendered: Raw = Raw()
+    shape: Raw = Raw()
+    compaction: Compaction | None = field(default=None, name="compactMetadata")
 
     session_id: str | None = None
     parent_tool_use_id: str | None = None
@@ -125,6 +140,8 @@ class Line(Struct, gc=False):
     usage: Usage | None = None
     usage_by_model: dict[str, "ModelUsage"] | None = field(default=None, name="modelUsage")
     duration_ms: float | None = None
+    claude_code_version: Any = None
+    compact_metadata: Compaction | None = None
 
 
 class ModelUsage(Struct, gc=False, rename="camel"):
@@ -132,6 +149,7 @@ class ModelUsage(Struct, gc=False, rename="camel"):
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     output_tokens: Count | None = None
+    context_window: Count | None = None
 
 
 class DelegationResult(Struct, gc=False, rename="camel"):

@@ -49,6 +49,9 @@ def log_of(strand: Strand, forked: bool) -> Log:
     thread = Thread(strand.agent_type or _UNNAMED_AGENT if strand.child else ROOT_AGENT, harness_prompt=True)
     thread.calls, thread.failed_requests = list(strand.calls.values()), len(set(strand.failures))
     thread.offered_tools = strand.offered_tools
+    strand.opening.describe(thread)
+    if forked:  # its first prompt also holds a history that this log does not
+        thread.opening_chars = None
     if strand.warmup:
         thread.agent, thread.housekeeping = "warmup", True
     elif chore := _CHORE_ID.match(strand.agent_id or ""):

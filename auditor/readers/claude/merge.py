@@ -6,6 +6,17 @@ from auditor.model import ModelCall, ToolCall
 from auditor.readers.claude.strands import Strand
 from auditor.readers.timing import done_s
 
+_FIRST_KNOWN = (
+    "agent_id",
+    "spawn_id",
+    "brief",
+    "offered_tools",
+    "workdir",
+    "version",
+    "agent_type",
+    "workflow_id",
+)
+
 
 def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
     """One strand a thread, roots first, and the `id()` of each that began with another's history."""
@@ -92,6 +103,12 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
         whole.sent_s = piece.sent_s or (None if piece.calls else whole.sent_s)
         whole.prompted = piece.prompted or (whole.prompted and not piece.calls)
         whole.compacted = piece.compacted or (whole.compacted and not piece.calls)
+        whole.compacted_on_request = piece.compacted_on_request or (
+            whole.compacted_on_request and whole.compacted
+        )
+    if whole.opening.system is None and next(iter(whole.calls), None) in piece.calls:
+        whole.opening = piece.opening if piece.opening.system or not whole.opening.parts else whole.opening
+    whole.window_tokens |= piece.window_tokens
     whole.sessions += [session for session in piece.sessions if session not in whole.sessions]
     whole.stray_results |= piece.stray_results
     for spawn_id, spawn in piece.spawns.items():
@@ -101,7 +118,9 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
     whole.turns += piece.turns
     whole.hit_limit |= piece.hit_limit
     whole.warmup |= piece.warmup
-    for name in ("agent_id", "spawn_id", "brief", "offered_tools", "workdir", "agent_type", "workflow_id"):
+    if whole.brief is None:
+        whole.task = whole.task or piece.task
+    for name in _FIRST_KNOWN:
         if getattr(whole, name) is None:
             setattr(whole, name, getattr(piece, name))
 
@@ -111,6 +130,7 @@ def _pick_up(whole: Strand, call_id: str, call: ModelCall) -> None:
     call.start_s = call.start_s or whole.sent_s
     call.prompted |= whole.prompted
     call.compacted |= whole.compacted
+    call.compacted_on_request |= whole.compacted_on_request
     for report in reversed(whole.reports):
         if report.seen_by:
             break
@@ -134,6 +154,7 @@ def _merge_call(call: ModelCall, copy: ModelCall) -> None:
     call.start_s = call.start_s or (None if is_the_rest else copy.start_s)
     call.end_s = max(call.end_s or 0.0, copy.end_s or 0.0) or None
     call.compacted |= copy.compacted
+    call.compacted_on_request |= copy.compacted_on_request
 
 
 def _text_chars(call: ModelCall) -> int:

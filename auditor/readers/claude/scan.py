@@ -1,16 +1,18 @@
 """Sorts the lines of one file into strands."""
 
+import re
 from collections.abc import Iterable
 
 from auditor.probes import Probes
 from auditor.readers.claude import delegation
 from auditor.readers.claude.cursor import Cursor
-from auditor.readers.claude.lines import Line, Message, Progress, StreamEvent, Usage, text_of
+from auditor.readers.claude.lines import Attachment, Line, Message, Progress, StreamEvent, Usage, text_of
 from auditor.readers.claude.strands import Report, Strand, Turn
 from auditor.readers.transcripts import seconds
 
 # Some lines of other types carry the id of a session that they are not part of.
 _THREAD_TYPES = frozenset({"user", "assistant", "system", "attachment", "stream_event", "result"})
+_VERSION = re.compile(r"\d{1,4}(\.\d{1,6}){1,3}")
 
 
 class Scanner:
@@ -41,6 +43,8 @@ class Scanner:
                     cursor.request(line, message, number)
             elif kind == "progress":
                 self._relay(line, number)
+            elif kind == "api-request-shape":
+                self._request_note(line)
             elif kind == "queue-operation":
                 self._queued(line)
             elif isinstance(line.message, Message) and line.message.usage:
@@ -63,6 +67,7 @@ class Scanner:
                 Strand([self._session], bool(child_id), line.agent_id, line.parent_tool_use_id)
             )
             cursor.strand.line, cursor.strand.workdir = number, line.cwd
+            cursor.strand.version = _version(line)
             cursor.strand.agent_type = line.subagent_type if child_id else None
         self._cursors[self._session, child_id] = cursor
         return cursor
@@ -98,6 +103,11 @@ class Scanner:
             elif inner.type == "user":
                 self._cursors[key].request(inner, inner.message, number)
 
+    def _request_note(self, line: Line) -> None:
+        cursor = self._cursors.get((line.session or self._session, line.agent_id))
+        if cursor and line.shape and not cursor.strand.calls:
+            cursor.strand.opening.take_shape(line.shape)
+
     def _queued(self, line: Line) -> None:
         """A notification is queued when the child ends, which may be long before the parent reads it."""
         cursor = self._cursors.get((line.session or self._session, None))
@@ -122,20 +132,24 @@ class Scanner:
             self._system(cursor, line, number)
         elif line.type == "result" and line.usage:
             cursor.strand.turns.append(_turn(line, line.usage))
-        elif line.attachment and line.attachment.type == "queued_command":
-            cursor.message(text_of(line.attachment.prompt), line)
-        elif line.attachment and line.attachment.type == "max_turns_reached":
-            cursor.strand.hit_limit = True
+            for name, used in (line.usage_by_model or {}).items():
+                if used.context_window:
+                    cursor.strand.window_tokens[name.partition("[")[0]] = used.context_window
+        elif line.attachment:
+            _attachment(cursor, line, line.attachment)
 
     def _system(self, cursor: Cursor, line: Line, number: int) -> None:
         strand = cursor.strand
         if line.subtype in ("compact_boundary", "microcompact_boundary"):
             strand.compacted = True
+            said = line.compaction or line.compact_metadata
+            strand.compacted_on_request = said is not None and said.trigger == "manual"
         elif line.subtype in ("api_error", "api_retry"):
             cursor.failure(line, number)
         elif line.subtype == "init":  # a stream does not echo the prompt, but opens each turn with this
             strand.prompted = strand.prompted or not cursor.has_news()
             strand.sent_s, strand.workdir = seconds(line.timestamp), strand.workdir or line.cwd
+            strand.version = strand.version or _version(line)
             if isinstance(line.tools, list):
                 names = [name for name in line.tools if isinstance(name, str)]
                 strand.offered_tools = list(dict.fromkeys([*(strand.offered_tools or []), *names]))
@@ -148,6 +162,23 @@ class Scanner:
                 answer = self._probes.answer(line.summary) if isinstance(line.summary, str) else None
                 time_s = seconds(line.timestamp)
                 cursor.report(Report(line.tool_use_id, line.task_id, None, outcome, time_s, answer))
+
+
+def _version(line: Line) -> str | None:
+    found = _VERSION.match(str(line.version or line.claude_code_version))
+    return found[0] if found else None
+
+
+def _attachment(cursor: Cursor, line: Line, attachment: Attachment) -> None:
+    strand = cursor.strand
+    if attachment.type == "queued_command":
+        cursor.message(text_of(attachment.prompt), line)
+    elif attachment.type == "max_turns_reached":
+        strand.hit_limit = True
+    elif attachment.type == "prompt_snapshot":
+        strand.opening.take_snapshot(attachment)
+    elif not strand.calls:
+        strand.opening.attach(attachment, line)
 
 
 def _stream_event(cursor: Cursor, line: Line, event: StreamEvent, number: int) -> None:

@@ -1,8 +1,9 @@
 """What one file says about one thread, without the text."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from auditor.model import Answer, Brief, ModelCall, Outcome, ToolCall
+from auditor.readers.claude.opening import Opening
 
 
 class Spawn(Struct, array_like=True, gc=False):
@@ -59,7 +60,11 @@ class Strand(Struct, array_like=True, gc=False):
     warmup: bool = False
     hit_limit: bool = False
     offered_tools: list[str] | None = None
+    opening: Opening = field(default_factory=Opening)
     workdir: str | None = None
+    version: str | None = None
+    task: str | None = None
+    window_tokens: dict[str, int] = {}  # by model, where the log states it
     # Old logs give a child no id, so its lines are tied together by their own ids.
     follows: str | None = None
     uuids: list[str] = []
@@ -67,6 +72,7 @@ class Strand(Struct, array_like=True, gc=False):
     sent_s: float | None = None
     prompted: bool = False
     compacted: bool = False
+    compacted_on_request: bool = False
     # From the files round the transcript.
     agent_type: str | None = None
     workflow_id: str | None = None

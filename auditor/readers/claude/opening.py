@@ -1,0 +1,105 @@
+"""A thread's first prompt, as far as the log shows it."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from auditor.model import Block, PromptPart, Thread
+from auditor.probes.text import as_path, as_text, blocks, fingerprint
+from auditor.readers.claude.lines import Attachment, Line
+from auditor.readers.records import decode
+
+_LISTINGS = {"skill_listing": "skills", "agent_listing_delta": "agents", "deferred_tools_delta": "tools"}
+_ANY = msgspec.json.Decoder()
+
+
+class Opening(Struct, array_like=True, gc=False):
+    system: list[Block] | None = None
+    tool_chars: dict[str, int] | None = None
+    deferred_tools: list[str] = []  # only their names are sent, until the model asks for one
+    parts: list[PromptPart] = []  # what the harness attaches to the first message
+    attached: list[Block] = []
+    message_chars: int = 0
+
+    def take_shape(self, shape: Raw) -> None:
+        """The system prompt and tools of the first request, exactly as sent."""
+        self.system, self.tool_chars = _shape(bytes(shape))
+
+    def take_snapshot(self, snapshot: Attachment) -> None:
+        """It stands in where there is no shape. The tools are only in a later one."""
+        if self.system is None and (texts := _texts(_items(snapshot.system_prompt), "text")):
+            self.system = blocks("\n".join(texts), [])
+        if self.tool_chars is None and snapshot.tools:
+            self.tool_chars = _tool_chars(_items(snapshot.tools))
+
+    def attach(self, attachment: Attachment, line: Line) -> None:
+        kind = attachment.type or ""
+        text = "\n".join(_texts(_items(line.rendered), "content"))
+        if kind == "deferred_tools_delta":
+            self.deferred_tools += _texts(_items(attachment.added_names), "name")
+        if kind in _LISTINGS:
+            text = text or "\n".join(_texts(_items(attachment.added_lines or attachment.content), "text"))
+            self._add(PromptPart("listing", _LISTINGS[kind], len(text)), text)
+        elif kind == "instructions":
+            for file in _items(attachment.files):
+                if isinstance(file, dict) and isinstance(content := file.get("content"), str):
+                    path = str(file.get("path")).removeprefix(f"{line.cwd}/").removeprefix(f"{line.cwd}\\")
+                    self._add(PromptPart("memory", as_path(path), len(content)), content)
+        elif kind in ("file", "directory", "selected_lines_in_ide"):
+            self.message_chars += len(text)
+        else:
+            self._add(PromptPart("instructions", "", len(text)), text)
+
+    def _add(self, part: PromptPart, text: str) -> None:
+        if text:
+            self.parts.append(part)
+            self.attached += blocks(text, [])
+
+    def describe(self, thread: Thread) -> None:
+        parts = [PromptPart("instructions", "", sum(size for _, size in self.system or ()))]
+        parts += [PromptPart("tool", name, size) for name, size in (self.tool_chars or {}).items()]
+        chars: Counter[PromptPart] = Counter()
+        for part in (*parts, *self.parts):
+            chars[replace(part, chars=0)] += part.chars
+        thread.prompt_parts = [replace(part, chars=size) for part, size in chars.items() if size]
+        if self.tool_chars is not None:
+            thread.offered_tools = list(dict.fromkeys([*self.tool_chars, *self.deferred_tools]))
+            if self.system is not None:
+                tools = [(fingerprint(name), size) for name, size in self.tool_chars.items()]
+                thread.standing = [*self.system, *tools, *self.attached]
+                thread.opening_chars = self.message_chars or None
+
+
+@lru_cache(maxsize=32)  # most threads of a project have one of a few
+def _shape(raw: bytes) -> tuple[list[Block] | None, dict[str, int] | None]:
+    shape = decode(_ANY, raw)
+    if not isinstance(shape, dict):
+        return None, None
+    system = "\n".join(_texts(_listed(shape.get("system")), "text"))
+    return blocks(system, []), _tool_chars(_listed(shape.get("tools")))
+
+
+def _tool_chars(tools: list[Any]) -> dict[str, int]:
+    return {
+        as_path(tool["name"]): len(as_text(tool))
+        for tool in tools
+        if isinstance(tool, dict) and isinstance(tool.get("name"), str) and not tool.get("defer_loading")
+    }
+
+
+def _items(raw: Raw) -> list[Any]:
+    """These fields are undocumented, so one of another type costs its own content and not the line."""
+    return _listed(decode(_ANY, raw)) if raw else []
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _texts(items: list[Any], key: str) -> list[str]:
+    texts = (item.get(key) if isinstance(item, dict) else item for item in items)
+    return [text for text in texts if isinstance(text, str)]
