@@ -1,0 +1,148 @@
+"""From a change to the sentence that says how to make it."""
+
+import tomllib
+from collections.abc import Collection, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from auditor.tokens import BYTES_PER_TOKEN
+from gates.words import listed
+
+Role = Literal["root", "built_in", "custom"]
+# Who gets the setting: the agents named, also those that name no model, every child, or every agent.
+Reach = Literal["agent", "heirs", "children", "all"]
+
+_ANY = "any"  # as a role, and as a stack
+_SAME_AS = {"same-steps": "collapse", "checklist": "collapse"}
+_LIFETIMES_S = {"5m": 300, "1h": 3600}
+
+
+class Setting(Struct, frozen=True):
+    sentence: str  # what to set, or why it cannot be set
+    possible: bool = True
+    reach: Reach = "agent"
+
+
+class Cap(Struct, frozen=True, forbid_unknown_fields=True):
+    """The setting that cuts one tool's results."""
+
+    sentence: str
+    lowest_tokens: int = 1
+
+
+class Stack(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str
+    changes: dict[str, dict[str, Setting]] = {}  # by kind and role; the sentences are templates
+    built_in_agents: tuple[str, ...] = ()
+    cache_values: tuple[str, ...] = ("on", "5m", "1h")
+    lowest_compaction_tokens: int = 1
+    highest_compaction_tokens: int | None = None
+    compaction_margin_tokens: int = 0  # it compacts this far below the number that is set
+    caps: dict[str, Cap] | None = None  # by tool; None where any tool's results can be cut
+    caps_one_tool: bool = True  # False where one setting holds for all tools
+    tool_traps: dict[str, str] = {}  # tools that no agent should lose, with the reason
+    root_tool_traps: dict[str, str] = {}
+    root_drops_only_with: dict[str, str] = {}  # a tool, and the one that has to go too
+
+    def role(self, agent: str, root: bool) -> Role:
+        return "root" if root else "built_in" if agent in self.built_in_agents else "custom"
+
+    def droppable(self, tools: Collection[str], *, root: bool, offered: Collection[str] = ()) -> list[str]:
+        """Those of `tools` whose removal makes the prompt shorter. `offered` is all that the agent has."""
+        needs = self.root_drops_only_with if root else {}
+        stays = set(offered or needs.values()) - set(tools)
+        return [tool for tool in tools if tool not in self._traps(root) and needs.get(tool) not in stays]
+
+    def setting(self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False) -> Setting:
+        """For the change `kind:agents=value`. `root` says whether the first agent starts runs."""
+        kind = _SAME_AS.get(kind, kind)
+        by_role = self.changes.get(kind) or _stacks()[_ANY].changes.get(kind)
+        if by_role is None:
+            return Setting(f"How to make this change in {self.title} is not known.", possible=False)
+        found = by_role.get(self.role(agents[0], root)) or by_role[_ANY]
+        words = self._words(kind, agents, value)
+        if found.possible and (reason := self._refusal(kind, value, root)):
+            return Setting(reason, possible=False)
+        return Setting(found.sentence.format_map(words), found.possible, found.reach)
+
+    def _traps(self, root: bool) -> dict[str, str]:
+        return self.tool_traps | (self.root_tool_traps if root else {})
+
+    def _refusal(self, kind: str, value: str, root: bool) -> str | None:
+        if kind == "cache" and value not in self.cache_values:
+            return f"{self.title} has no setting for a cache lifetime of {value}."
+        if kind == "compact":
+            return self._refuse_compaction(int(value))
+        if kind == "cap-results":
+            return self._refuse_cap(*split_cap(value))
+        if kind == "drop-tools":
+            tools = value.split(",")
+            for tool in sorted(set(tools) - set(self.droppable(tools, root=root))):
+                partner = self.root_drops_only_with.get(tool)
+                return self._traps(root).get(
+                    tool, f"Without {tool} the prompt grows, unless {partner} goes too."
+                )
+        return None
+
+    def _refuse_compaction(self, tokens: int) -> str | None:
+        if tokens < self.lowest_compaction_tokens:
+            return f"{self.title} cannot compact below {self.lowest_compaction_tokens:,} tokens."
+        if self.highest_compaction_tokens and tokens > self.highest_compaction_tokens:
+            return f"{self.title} cannot wait beyond {self.highest_compaction_tokens:,} tokens to compact."
+        return None
+
+    def _refuse_cap(self, tool: str, tokens: int) -> str | None:
+        if tool and not self.caps_one_tool:
+            return f"{self.title} has one limit for the results of all tools."
+        if self.caps is None:
+            return None
+        if tool not in self.caps:
+            return f"{self.title} can cut only the results of {listed(sorted(self.caps))}, each by its name."
+        if tokens < (lowest := self.caps[tool].lowest_tokens):
+            return f"{self.title} cannot cut the results of {tool} below about {lowest:,} tokens."
+        return None
+
+    def _words(self, kind: str, agents: Sequence[str], value: str) -> dict[str, str | int]:
+        words: dict[str, str | int] = {"agent": listed(agents), "value": value, "title": self.title}
+        if kind == "drop-tools":
+            words["tools"] = listed(value.split(","), most=12) or "the tools that it never calls"
+        elif kind == "cache":
+            lifetime = value if value in _LIFETIMES_S else "5m"
+            words |= {"lifetime": lifetime, "seconds": _LIFETIMES_S[lifetime]}
+        elif kind == "compact":
+            words |= {"tokens": int(value), "window": int(value) + self.compaction_margin_tokens}
+        elif kind == "trim-prompt":
+            words["tokens"] = int(value)
+        elif kind == "cap-results":
+            tool, tokens = split_cap(value)
+            words |= {"tool": tool or "each tool", "tokens": tokens, "chars": tokens * BYTES_PER_TOKEN}
+            if cap := (self.caps or {}).get(tool):
+                words["cap"] = cap.sentence.format_map(words)
+        return {"cap": ""} | words
+
+
+def split_cap(value: str) -> tuple[str, int]:
+    """`Bash:2000`, or `2000` with an empty name for all tools."""
+    tool, _, tokens = value.rpartition(":")
+    return tool, int(tokens)
+
+
+def stack_named(name: str | None) -> Stack:
+    """By `Run.stack`. An unknown one is taken to be the user's own code, in which anything can be set."""
+    return _stacks().get(name or _ANY) or _stacks()[_ANY]
+
+
+@cache
+def _stacks() -> dict[str, Stack]:
+    table = tomllib.loads(files(__package__).joinpath("settings.toml").read_text(encoding="utf-8"))
+    for stack in table.values():
+        for kind, roles in stack["changes"].items():
+            by_role = {_ANY: roles} if isinstance(roles, str) or "sentence" in roles else roles
+            stack["changes"][kind] = {
+                role: {"sentence": each} if isinstance(each, str) else each for role, each in by_role.items()
+            }
+    return msgspec.convert(table, dict[str, Stack])
