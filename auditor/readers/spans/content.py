@@ -3,8 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
+from auditor.model import PromptPart
 from auditor.probes import Probes, blocks, fingerprint
-from auditor.probes.text import as_text
+from auditor.probes.phrases import Phrases, phrases
+from auditor.probes.text import as_text, decoded
 from auditor.readers.spans.messages import Conversation, tool_definitions
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Asked, Prompt, Reply, Standing
@@ -14,6 +16,7 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
 # Tools through which an agent hands in its own answer, and the argument that holds it.
 ANSWER_TOOLS = {"final_answer": "answer", "final_result": None, "set_model_response": None}
+_DOCUMENT_CHARS = 300  # shorter arguments are queries and paths, which stages share by chance
 
 
 def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None:
@@ -27,7 +30,7 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
         return None
     chars, has_history, opening, since_reply = 0, False, None, []
     for message in rest:
-        chars += sum(map(len, message.texts)) + message.other_chars
+        chars += sum(map(len, message.texts + message.others))
         chars += sum(len(name) + len(as_text(given)) for _, name, given in message.calls if given is not None)
         if message.role == "user":
             since_reply += message.texts
@@ -40,6 +43,9 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
         fingerprint(opening) if opening else None,
         probes.brief("\n".join(since_reply)) if since_reply else None,
         has_history if rest else None,
+        _standing_phrases(instructions) + phrases(text for each in rest for text in each.texts + each.others)
+        if chars
+        else None,
     )
 
 
@@ -58,7 +64,13 @@ def declared_prompt(span: RawSpan, words: Vocabulary) -> Prompt | None:
     if type(instructions) is not str and names is None:
         return None
     of_framework = first(words.framework_prompt, span) is not None
-    return Prompt(Standing(_standing(as_name(instructions) or "", None).blocks, names, of_framework))
+    standing = _standing(as_name(instructions) or "", None)
+    return Prompt(Standing(standing.blocks, names, of_framework, standing.parts))
+
+
+@lru_cache(maxsize=256)
+def _standing_phrases(instructions: str) -> Phrases:
+    return phrases([instructions])
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +83,9 @@ def _standing(instructions: str, tools: str | None) -> Standing:
     }
     # A tool's block goes by its name: an agent has one tool of a name, and a replay takes a child's away.
     tool_blocks = [(fingerprint(name), chars) for name, chars in tool_chars.items()]
-    return Standing(blocks(instructions, []) + tool_blocks, None if tools is None else names)
+    parts = [PromptPart("instructions", "", len(instructions))] if instructions else []
+    parts += [PromptPart("tool", name, chars - 1) for name, chars in tool_chars.items()]
+    return Standing(blocks(instructions, []) + tool_blocks, None if tools is None else names, parts=parts)
 
 
 def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
@@ -79,19 +93,32 @@ def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
     if value is None:
         return None
     chars, texts, asked, answer = 0, [], [], None
+    documents = []
     for message in Conversation(value, "assistant").messages:
         texts += message.texts
-        chars += message.other_chars
+        chars += sum(map(len, message.others))
         for call_id, name, arguments in message.calls:
+            arguments = decoded(arguments) if type(arguments) is str else arguments
             call = probes.tool_call(name, arguments)
-            asked.append(Asked(call_id, call))
+            asked.append(Asked(call_id, call, _bare_print(arguments)))
+            if name in ANSWER_TOOLS or (call.arguments_chars or 0) >= _DOCUMENT_CHARS:
+                documents.append(as_text(arguments))
             chars += call.arguments_chars or 0
             if name in ANSWER_TOOLS and arguments is not None:
                 answer = probes.answer(answer_in(name, arguments))
     if texts and not asked:
         answer = probes.answer("\n".join(texts))
+        documents = texts
     chars += sum(map(len, texts))
-    return Reply(chars or None, asked, answer) if chars or asked else None
+    if not chars and not asked:
+        return None
+    return Reply(chars or None, asked, answer, phrases(documents, closed_only=True) if documents else b"")
+
+
+def _bare_print(arguments: Any) -> int | None:
+    if type(arguments) is not dict or len(arguments) != 1:
+        return None
+    return fingerprint(as_text(*arguments.values()))
 
 
 def answer_in(tool: str, arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from auditor.readers.spans.content import declared_prompt, reply_of
 from auditor.readers.spans.outcomes import outcome
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Notes, Request, Span, SpanKind, Usage
+from auditor.readers.spans.stacks import stack_of
 from auditor.readers.spans.tools import handoff, tool_use
 from auditor.readers.spans.usage import fuller, settle
 from auditor.readers.spans.values import as_name, count
@@ -59,6 +60,7 @@ class Digester:
             if kind in ("agent", "candidate"):
                 span.request = _counted_request(raw, words)
                 span.request.prompt = declared_prompt(raw, words)
+        span.stack = stack_of(raw, words)
         if self._noted_keys or raw.error or span.kind == "agent":
             span.notes = self._notes(raw, words)
         return span

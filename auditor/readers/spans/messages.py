@@ -35,7 +35,7 @@ class Message(Struct, gc=False):
     role: str
     texts: list[str] = []
     calls: list[tuple[str | None, str, Any]] = []  # id, name and arguments
-    other_chars: int = 0  # thinking and tool results
+    others: list[str] = []  # thinking and tool results
 
 
 class Conversation:
@@ -107,7 +107,7 @@ class Conversation:
                 if type(call) is dict:
                     _add_call(message, as_mapping(call.get("tool_call")) or call)
         if type(thinking := value.get("reasoning_content")) is str:
-            message.other_chars += len(thinking)
+            message.others.append(thinking)
 
     def _add_part(self, message: Message, part: Any, depth: int) -> None:
         if type(part) is dict:
@@ -131,9 +131,9 @@ def _add_typed_part(message: Message, part: dict[str, Any]) -> None:
         _add_call(message, part)
     elif kind in _RESULT_TYPES:
         message.role = "tool"
-        message.other_chars += _chars(pick(part, "response", "result", "output", "content"))
+        message.others.append(_text(pick(part, "response", "result", "output", "content")))
     elif kind in _THINKING_TYPES or part.get("thought"):
-        message.other_chars += _chars(pick(part, "content", "text", "thinking", "reasoningText"))
+        message.others.append(_text(pick(part, "content", "text", "thinking", "reasoningText")))
     elif type(text := pick(part, "text", "content")) is str:
         if text and text != REDACTED:
             message.texts.append(text)
@@ -149,8 +149,8 @@ def _add_call(message: Message, call: dict[str, Any]) -> None:
         message.calls.append((call_id, name, None if arguments == REDACTED else arguments))
 
 
-def _chars(value: Any) -> int:
-    return len(as_text(value)) if value and value != REDACTED else 0
+def _text(value: Any) -> str:
+    return as_text(value) if value and value != REDACTED else ""
 
 
 def tool_definitions(value: Any) -> list[dict[str, Any]]:

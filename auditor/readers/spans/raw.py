@@ -35,6 +35,8 @@ class RawSpan(Struct, gc=False):
     events: list[Event] = []
     resource: Attributes = {}
     dropped: bool = False  # the exporter cut some of its attributes
+    tracer: str = ""  # the name of its instrumentation scope
+    tracer_version: str | None = None
 
     def get(self, key: str) -> Any:
         return self.attributes.get(key)

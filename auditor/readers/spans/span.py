@@ -4,12 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.model import Answer, Block, Brief, Outcome, ToolCall
+from auditor.model import Answer, Block, Brief, Outcome, PromptPart, ToolCall
+from auditor.probes.phrases import Phrases
 
 # An `agent` is declared as one. A `candidate` is one only if it calls a model itself. A `node` of a graph
 # may be an agent, but a `step` is a node of an agent's own loop. A `team` holds agents, and `other` spans
 # only hold the tree together.
 SpanKind = Literal["model", "tool", "agent", "candidate", "node", "step", "team", "other"]
+Stack = tuple[str, str | None]  # a framework and its version
 
 
 class Usage(Struct, array_like=True, gc=False):
@@ -26,6 +28,7 @@ class Standing(Struct, array_like=True, gc=False):
     blocks: list[Block]
     tool_names: list[str] | None
     of_framework: bool = False  # most of it is text that the framework gives to every agent
+    parts: list[PromptPart] = []
 
 
 class Prompt(Struct, array_like=True, gc=False):
@@ -34,6 +37,7 @@ class Prompt(Struct, array_like=True, gc=False):
     first_message_print: int | None = None
     brief: Brief | None = None  # the user messages since the last reply
     has_history: bool | None = None  # it holds earlier replies of a model; None without messages
+    phrases: Phrases | None = None
 
 
 class Asked(Struct, array_like=True, gc=False):
@@ -41,12 +45,14 @@ class Asked(Struct, array_like=True, gc=False):
 
     id: str | None
     call: ToolCall
+    bare_print: int | None = None  # of the value of its only argument, which is all that some spans log
 
 
 class Reply(Struct, array_like=True, gc=False):
     chars: int | None
     asked: list[Asked]
     answer: Answer | None
+    phrases: Phrases = b""  # of its answer, and of any document that it hands to a tool
 
 
 class Request(Struct, array_like=True, gc=False):
@@ -67,6 +73,7 @@ class ToolUse(Struct, array_like=True, gc=False):
     delegate: str | None = None  # the agent that its arguments or the description name
     brief: Brief | None = None  # these two only where its arguments name the agent
     answer: Answer | None = None
+    phrases: Phrases | None = None  # of its result
 
 
 class Notes(Struct, array_like=True, gc=False):
@@ -93,6 +100,7 @@ class Span(Struct, array_like=True, gc=False):
     request: Request | None = None  # on an agent, the sum of its requests and the prompt that it declares
     tool: ToolUse | None = None
     notes: Notes | None = None
+    stack: Stack | None = None
     trace: str = ""  # these two are filled in at assembly, from the excerpt
     file: int = 0
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from auditor.model import Outcome
 from auditor.probes import Probes
+from auditor.probes.phrases import phrases
+from auditor.probes.text import as_text
 from auditor.readers.spans.messages import REDACTED, tool_result
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import ToolUse
@@ -24,6 +26,7 @@ def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, prob
     has_result = result.content is not None and result.content != REDACTED
     if has_result:
         probes.tool_result(call, result.content)
+        use.phrases = phrases([as_text(result.content)])
     failed = result.failed or first(words.tool_failed, span)
     call.outcome = "error" if failed and outcome == "ok" else outcome
     use.id, use.hands_off = use.id or result.call_id, result.hands_off

@@ -9,7 +9,7 @@ from msgspec import Struct
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan, not_a_span
-from auditor.readers.spans.values import count, identifier, seconds
+from auditor.readers.spans.values import as_name, count, identifier, pick, seconds
 
 
 class _Tag(Struct, gc=False):
@@ -89,6 +89,8 @@ def _raw(span: _Span, resource: Attributes, line: int) -> RawSpan:
         [_event(log) for log in span.logs or ()],
         resource,
         bool(count(tags.get("otel.dropped_attributes_count"))),
+        as_name(pick(tags, "otel.scope.name", "otel.library.name")) or "",
+        as_name(pick(tags, "otel.scope.version", "otel.library.version")),
     )
 
 

@@ -38,6 +38,7 @@ def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSp
         _PREFIX + "output": parsed(observation.get("output")),
     }
     session = pick(observation, "sessionId", "session_id") or pick(trace, "sessionId", "session_id")
+    tracer = as_mapping(metadata.get("scope"))
     failed = str(observation.get("level")).endswith("ERROR")
     return RawSpan(
         identifier(pick(observation, "traceId", "trace_id") or trace.get("id")),
@@ -54,6 +55,8 @@ def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSp
             **as_mapping(trace.get("metadata")),
             "session.id": session,
         },
+        tracer=as_name(tracer.get("name")) or "",
+        tracer_version=as_name(tracer.get("version")),
     )
 
 

@@ -48,6 +48,7 @@ def _raw(run: dict[str, Any], line: int) -> RawSpan:
             "langsmith.outputs": run.get("outputs"),
             "langsmith.usage": counts,
             "langsmith.invocation_params": extra.get("invocation_params"),
+            "langsmith.runtime": extra.get("runtime"),
             "metadata": extra.get("metadata"),
             "reference_example_id": run.get("reference_example_id"),
         },

@@ -81,6 +81,7 @@ def _raw(item: _Item, data: _Data, line: int) -> RawSpan:
         _attributes(data),
         line,
         as_name(dig(item.error, "message")) or "" if item.error else None,
+        tracer="openai-agents",
     )
 
 

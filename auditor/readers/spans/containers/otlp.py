@@ -61,7 +61,14 @@ class _Span(Struct, gc=False, rename="camel"):
     dropped_attributes_count: _Scalar = None
 
 
-class _Scope(Struct, gc=False):
+class _Tracer(Struct, gc=False):
+    name: str | None = None
+    version: Any = None
+
+
+class _Scope(Struct, gc=False, rename="camel"):
+    scope: _Tracer | None = None
+    instrumentation_library: _Tracer | None = None
     spans: list[_Span] | None = None
 
 
@@ -128,6 +135,7 @@ def _spans(file: TraceFile) -> Iterator[RawSpan]:
         for resource in document.resource_spans or document.batches or ():
             described = _attributes(resource.resource.attributes) if resource.resource else {}
             for scope in resource.scope_spans or resource.instrumentation_library_spans or ():
+                tracer = scope.scope or scope.instrumentation_library or _Tracer()
                 for span in scope.spans or ():
                     status = span.status
                     yield RawSpan(
@@ -145,6 +153,8 @@ def _spans(file: TraceFile) -> Iterator[RawSpan]:
                         else [],
                         described,
                         span.dropped_attributes_count not in (None, 0, "0"),
+                        tracer.name or "",
+                        tracer.version,
                     )
 
 

@@ -62,7 +62,7 @@ def _spans(file: TraceFile) -> Iterator[RawSpan]:
             except DecodeError:
                 raise UnreadableError("skipped_files", DAMAGED) from None
             described = _attributes(resource.resource.attributes)
-            for span in (span for scope in resource.scope_spans for span in scope.spans):
+            for tracer, span in ((each.scope, span) for each in resource.scope_spans for span in each.spans):
                 yield RawSpan(
                     identifier(span.trace_id.hex()),
                     identifier(span.span_id.hex()),
@@ -75,6 +75,8 @@ def _spans(file: TraceFile) -> Iterator[RawSpan]:
                     events=[(event.name, _attributes(event.attributes)) for event in span.events],
                     resource=described,
                     dropped=span.dropped_attributes_count > 0,
+                    tracer=tracer.name,
+                    tracer_version=tracer.version,
                 )
 
 

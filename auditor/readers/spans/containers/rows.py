@@ -77,6 +77,7 @@ def raw_span(row: dict[str, Any], line: int, trace: Any = None) -> RawSpan:
     kind = as_name(row.get("span_kind"))
     if kind and kind.upper() in _PHOENIX_KINDS:  # Phoenix takes it out of the attributes
         attributes.setdefault("openinference.span.kind", kind)
+    tracer = as_mapping(pick(row, "scope", "instrumentation_scope", "instrumentationScope"))
     return RawSpan(
         identifier(pick(context, *_TRACE_IDS) or pick(row, *_TRACE_IDS) or trace),
         identifier(pick(context, *_SPAN_IDS) or pick(row, *_SPAN_IDS)),
@@ -90,6 +91,8 @@ def raw_span(row: dict[str, Any], line: int, trace: Any = None) -> RawSpan:
         _events(row),
         _attributes(dig(row, "resource", "attributes")) or _dotted(row.get("ResourceAttributes")),
         bool(count(pick(row, "dropped_attributes_count", "droppedAttributesCount"))),
+        as_name(tracer.get("name") or row.get("ScopeName")) or "",
+        as_name(tracer.get("version") or row.get("ScopeVersion")),
     )
 
 

@@ -2,9 +2,11 @@
 
 from auditor.model import Run, Thread
 from auditor.readers.run_files import keep_own_files
+from auditor.readers.spans.stacks import run_stack
 from auditor.readers.spans.structure.agent import Agent
 from auditor.readers.spans.structure.crossings import find_crossings
 from auditor.readers.spans.structure.ending import run_ending, thread_ending
+from auditor.readers.spans.structure.quotations import answers_seen
 from auditor.readers.spans.structure.tree import Tree
 
 
@@ -14,10 +16,12 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
     logged = [agent for agent in ordered if _left_a_log(agent) or agent.parent is None or agent in senders]
     notes = [span.notes for tree in trees for span in tree.spans if span.notes]
     prompt = next((agent.prompt for agent in logged if agent.prompt), None)
+    seen = answers_seen(logged)
+    stack, stack_version = run_stack(span for tree in trees for span in tree.spans)
     run = Run(
         id=trees[0].trace,
         files=files,
-        threads=[_thread(agent) for agent in logged],
+        threads=[_thread(agent, seen.get(agent)) for agent in logged],
         crossings=find_crossings(ordered, logged),
         start_s=trees[0].start_s,
         wall_s=_wall_s(trees),
@@ -25,6 +29,8 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
         case_id=next((each.case for each in notes if each.case), None),
         prompt_print=prompt.first_message_print if prompt else None,
         expected_route=next((each.route for each in notes if each.route), None),
+        stack=stack,
+        stack_version=stack_version,
     )
     if len(files) > 1:
         keep_own_files(run, also=(span.file for tree in trees for span in tree.spans))
@@ -51,7 +57,7 @@ def _parents_first(agents: list[Agent]) -> list[Agent]:
     return list(ordered)
 
 
-def _thread(agent: Agent) -> Thread:
+def _thread(agent: Agent, saw_answers_of: list[int] | None) -> Thread:
     declared = agent.span.request.prompt if agent.span.request and agent.span.kind != "model" else None
     prompt, standings = agent.prompt, [each.standing for each in (agent.prompt, declared) if each]
     return Thread(
@@ -65,6 +71,8 @@ def _thread(agent: Agent) -> Thread:
         harness_prompt=any(each.of_framework for each in standings),
         housekeeping=agent.aside,
         ending=thread_ending(agent),
+        prompt_parts=next((each.parts for each in standings if each.parts), []),
+        saw_answers_of=saw_answers_of,
     )
 
 

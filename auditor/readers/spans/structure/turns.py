@@ -1,6 +1,7 @@
 """An agent's model calls, each with the tool calls that it asked for."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 
 from auditor.model import ModelCall, Outcome, ToolCall
 from auditor.readers.spans.content import ANSWER_TOOLS
@@ -91,21 +92,20 @@ def _match(agent: Agent, asker: ModelCall, asked: list[Asked], ran: list[Span], 
     """Pair what the model asked for with what ran. The model's order is kept."""
     waiting = dict(enumerate(asked))
     placed: dict[int, ToolCall] = {}
-    previous: dict[str, Span] = {}
-    for extra, span in enumerate(ran, len(asked)):
+    twins = _second_spans(ran)
+    own = [span for span in ran if id(span) not in twins]
+    requests = _requests_behind(own, asked)
+    for extra, span in enumerate(own, len(asked)):
         use = _use(span)
-        twin = previous.get(use.call.name)
-        if twin and twin.source != span.source and span.begin < twin.finish:
-            agent.askers[id(span)] = agent.askers[id(twin)]  # a second instrumentation's span for it
-            continue
-        previous[use.call.name] = span
-        call, index = use.call, _asked_for(use, waiting)
-        if index is not None:
+        call, index = use.call, requests.get(id(span), extra)
+        if index in waiting:
             written = waiting.pop(index).call
             if not use.exact_arguments and (written.arguments_chars is not None or use.hands_off):
                 call = _with_result(written, call)
-        placed[extra if index is None else index] = _placed(span, call)
+        placed[index] = _placed(span, call)
         agent.askers[id(span)] = (asker, call)
+    for twin, span in twins.items():
+        agent.askers[twin] = agent.askers[id(span)]
     for index, each in waiting.items():
         call = placed[index] = each.call
         call.file, call.line = asker.file, asker.line
@@ -126,18 +126,46 @@ def _with_result(written: ToolCall, ran: ToolCall) -> ToolCall:
     return written
 
 
-def _asked_for(use: ToolUse, waiting: dict[int, Asked]) -> int | None:
-    by_name = None
-    for index, each in waiting.items():
-        if use.id and each.id:
-            if each.id == use.id:
-                return index
-        elif each.call.name == use.call.name and each.call.arguments_print == use.call.arguments_print:
-            return index
-        if by_name is None and plain(each.call.name) == plain(use.call.name):
-            by_name = index
-    # A handoff's span is named after its target, whatever the tool was called.
-    return next(iter(waiting), None) if by_name is None and use.hands_off else by_name
+def _second_spans(ran: list[Span]) -> dict[int, Span]:
+    """By the id of a second instrumentation's span for a tool call, the first one's."""
+    previous: dict[str, Span] = {}
+    twins = {}
+    for span in ran:
+        first = previous.get(_use(span).call.name)
+        if first and first.source != span.source and span.begin < first.finish:
+            twins[id(span)] = first
+        else:
+            previous[_use(span).call.name] = span
+    return twins
+
+
+def _same_arguments(use: ToolUse, asked: Asked) -> bool:
+    prints = (asked.call.arguments_print, asked.bare_print)
+    return use.call.name == asked.call.name and use.call.arguments_print in prints
+
+
+# The surest first. A handoff's span is named after its target, whatever the tool was called.
+_SIGNS: tuple[Callable[[ToolUse, Asked], bool], ...] = (
+    lambda use, asked: use.id is not None and use.id == asked.id and _same_arguments(use, asked),
+    lambda use, asked: use.id is not None and use.id == asked.id,
+    _same_arguments,
+    lambda use, asked: plain(use.call.name) == plain(asked.call.name),
+    lambda use, asked: use.hands_off,
+)
+
+
+def _requests_behind(ran: list[Span], asked: list[Asked]) -> dict[int, int]:
+    """By the id of a tool's span, its index in `asked`. Tools that run at once start in any order."""
+    waiting = dict(enumerate(asked))
+    found: dict[int, int] = {}
+    for fits in _SIGNS:
+        for span in ran if waiting else ():
+            if id(span) not in found:
+                index = next((index for index, each in waiting.items() if fits(_use(span), each)), None)
+                if index is not None:
+                    found[id(span)] = index
+                    del waiting[index]
+    return found
 
 
 def _outcome(agent: Agent) -> Outcome:

@@ -20,6 +20,7 @@ VOCABULARY = Vocabulary(
     "adk",
     marks=(_PREFIX + "llm_request", _PREFIX + "tool_call_args"),
     kind=(lambda span: "model" if span.name == "call_llm" else None,),
+    stack=(lambda span: "adk",),
     usage=(lambda span: from_response(span.get(_PREFIX + "llm_response")),),
     prompt=(_payload("llm_request"),),
     reply=(_payload("llm_response"),),

@@ -10,4 +10,6 @@ VOCABULARY = Vocabulary(
     "crewai",
     marks=("crew_key", "crew_id"),
     kind=(lambda span: "team" if span.name.endswith((".kickoff", ".kickoff_async")) else None,),
+    stack=(lambda span: "crewai",),
+    stack_version=("crewai_version",),
 )

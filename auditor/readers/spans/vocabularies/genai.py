@@ -71,6 +71,7 @@ VOCABULARY = Vocabulary(
     label=(_label,),
     agent=("gen_ai.agent.name",),
     agent_tools=("gen_ai.agent.tools",),
+    stack=("gen_ai.provider.name", "gen_ai.system"),
     owner=("gen_ai.agent.name",),
     model=("gen_ai.response.model", "gen_ai.request.model"),
     provider=("gen_ai.provider.name", "gen_ai.system"),

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
+from auditor.readers.spans.values import dig
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
+
+_RUNTIME = "langsmith.runtime"
 
 
 def _metadata(key: str) -> Callable[[RawSpan], Any]:
@@ -19,11 +22,26 @@ def _kind(span: RawSpan) -> str | None:
     return "tool" if "color" in said and "tags" in said else None
 
 
+def _stack(span: RawSpan) -> str | None:
+    said = span.mapping("metadata")
+    if "langgraph_node" in said:
+        return "langgraph"
+    return "langchain" if "lc_versions" in said or "langchain_version" in span.mapping(_RUNTIME) else None
+
+
+def _version(span: RawSpan) -> Any:
+    stack, said = _stack(span), span.mapping("metadata")
+    stated = dig(said, "lc_versions", stack or "") or said.get(f"{stack}_version")
+    return stated or span.mapping(_RUNTIME).get(f"{stack}_version")
+
+
 VOCABULARY = Vocabulary(
     "langchain",
     marks=("metadata",),
     kind=(_kind,),
     node=(_metadata("langgraph_node"),),
+    stack=(_stack,),
+    stack_version=(_version,),
     owner=(_metadata("lc_agent_name"),),
     model=(_metadata("ls_model_name"),),
     provider=(_metadata("ls_provider"),),

@@ -19,6 +19,7 @@ VOCABULARY = Vocabulary(
     "mlflow",
     marks=("mlflow.spanType",),
     kind=(kind_by("mlflow.spanType", _KINDS),),
+    stack=("mlflow.message.format",),
     model=(
         _value("mlflow.llm.model"),
         _value("model"),

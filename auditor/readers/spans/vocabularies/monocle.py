@@ -58,6 +58,7 @@ VOCABULARY = Vocabulary(
     marks=("monocle_apptrace.version", "entity.count", "entity.1.type", "scope.agentic.invocation"),
     kind=(_kind,),
     agent=(lambda span: _entity(span, 1, "name"),),
+    stack=(lambda span: _entity(span, 1, "type"),),
     model=(lambda span: _entity(span, 2, "name"),),
     provider=(_provider,),
     usage=(lambda span: from_object(span.event("metadata")),),

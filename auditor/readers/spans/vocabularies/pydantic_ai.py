@@ -17,6 +17,7 @@ VOCABULARY = Vocabulary(
     kind=(_kind,),
     agent=(lambda span: span.get("agent_name"),),
     own_input_tokens=("gen_ai.aggregated_usage.input_tokens",),
+    stack=(lambda span: "pydantic-ai" if "model_request_parameters" in span.attributes else None,),
     omits_zeros=True,
     offered_tools=(lambda span: span.mapping("model_request_parameters").get("function_tools"),),
     arguments=("tool_arguments",),

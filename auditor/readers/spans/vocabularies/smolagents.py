@@ -11,6 +11,7 @@ VOCABULARY = Vocabulary(
     agent_tools=("smolagents.tools_names",),
     framework_prompt=("smolagents.tools_names",),
     own_input_tokens=(lambda span: span.get("llm.token_count.prompt"),),
+    stack=(lambda span: "smolagents",),
     turn_limit=("smolagents.max_steps",),
 )
 

@@ -42,6 +42,7 @@ VOCABULARY = Vocabulary(
     marks=("ai.operationId",),
     kind=(kind_by("ai.operationId", _KINDS),),
     agent=("ai.telemetry.functionId",),
+    stack=(lambda span: "vercel-ai",),
     model=("ai.response.model", "ai.model.id"),
     provider=("ai.model.provider",),
     response_id=("ai.response.id",),

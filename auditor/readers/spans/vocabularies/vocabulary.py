@@ -28,6 +28,8 @@ class Vocabulary(Struct, frozen=True):
     framework_prompt: Sources = ()  # there if the framework gives every agent the same long prompt
     own_input_tokens: Sources = ()  # of this one invocation's own requests, which few agent spans give
     turn_limit: Sources = ()
+    stack: Sources = ()  # anything that may name the framework
+    stack_version: Sources = ()
 
     owner: Sources = ()  # on a model span, its agent
     model: Sources = ()

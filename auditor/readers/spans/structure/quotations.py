@@ -1,0 +1,78 @@
+"""Which earlier answers each stage was shown."""
+
+from itertools import groupby
+
+from auditor.probes.phrases import Phrases, checksums
+from auditor.readers.spans.span import Reply
+from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.structure.boundaries import SLACK_S
+
+# Texts on one subject share a phrase here and there, but not this many in a row.
+_QUOTED_PHRASES = 3
+_MAX_THREADS = 200  # each is compared with each
+
+
+def answers_seen(threads: list[Agent]) -> dict[Agent, list[int]]:
+    """Indices into `threads`. A stage is left out where the logged text does not settle the question."""
+    stages = {each for agent in threads if agent.kind == "stage" for each in (agent, agent.parent)}
+    if not stages or len(threads) > _MAX_THREADS:
+        return {}
+    written = {agent: _written(agent) for agent in threads if not agent.aside}
+    fetched = {agent: _fetched(agent) for agent in threads}
+    seen = {}
+    for agent in threads:
+        if agent not in stages or not _prompts(agent):
+            continue
+        told = set(checksums(*_prompts(agent)))
+        shown = told.union(*fetched[agent])
+        earlier = [each for each in written if each.span.begin < agent.span.begin]
+        done = {
+            each for each in earlier if each in stages and each.worked_until_s <= agent.span.begin + SLACK_S
+        }
+        found = {each for each in earlier if any(_is_quoted(text, shown) for text in written[each])}
+        # A stage may hand on what its tools found in place of an answer.
+        found |= {each for each in done if any(_is_quoted(text, told) for text in fetched[each])}
+        # An answer of a word or two cannot be traced, and may well have decided what ran next.
+        found |= {each for each in done if (reply := _last_reply(each)) and not reply.phrases}
+        if done <= found or (_all_logged(agent) and all(map(_last_reply, done))):
+            seen[agent] = [index for index, each in enumerate(threads) if each in found]
+    return seen
+
+
+def _last_reply(agent: Agent) -> Reply | None:
+    request = agent.requests[-1].request if agent.requests else None
+    return request.reply if request and request.reply and request.reply.chars else None
+
+
+def _prompts(agent: Agent) -> list[Phrases]:
+    prompts = (span.request.prompt for span in agent.requests if span.request)
+    return [prompt.phrases for prompt in prompts if prompt and prompt.phrases is not None]
+
+
+def _written(agent: Agent) -> list[list[int]]:
+    """Each text's phrases, without those that repeat its task, which other stages may have been given too."""
+    given = set(checksums(*_prompts(agent)[:1]))
+    replies = (span.request.reply for span in agent.requests if span.request)
+    texts = [checksums(reply.phrases) for reply in replies if reply and reply.phrases]
+    return [[phrase for phrase in text if phrase not in given] or text for text in texts]
+
+
+def _fetched(agent: Agent) -> list[list[int]]:
+    return [checksums(span.tool.phrases) for span in agent.tools if span.tool and span.tool.phrases]
+
+
+def _is_quoted(text: list[int], shown: set[int]) -> bool:
+    stretches = [len(list(stretch)) for held, stretch in groupby(text, shown.__contains__) if held]
+    return 2 * sum(stretches) >= len(text) or max(stretches, default=0) >= _QUOTED_PHRASES
+
+
+def _all_logged(agent: Agent) -> bool:
+    """Every prompt was read, or adds only tool results that were."""
+    results = [span for span in agent.tools if span.tool and span.tool.phrases is not None]
+    read = {id(agent.askers[id(span)][1]) for span in results}
+    explained = [False] + [bool(call.tools) and read.issuperset(map(id, call.tools)) for call in agent.calls]
+    prompts = (span.request.prompt if span.request else None for span in agent.requests)
+    return all(
+        by_tools or (prompt and prompt.phrases is not None)
+        for by_tools, prompt in zip(explained, prompts, strict=False)
+    )
