@@ -13,7 +13,7 @@ from msgspec.structs import replace
 import auditor
 from auditor.model import Run
 from auditor.readers.collect import read_runs
-from auditor.replay.fits import fit
+from auditor.replay.learn.fits import fit
 
 FIGURES = ("model_calls", "tokens", "cost_usd", "wall_s")
 

@@ -7,13 +7,13 @@ import msgspec
 from auditor.model import Crossing, Gaps, ModelCall, Run, Thread, ToolCall
 from auditor.pricing import Pricer
 from auditor.readers.collect import Collected
+from auditor.replay.baseline import Baseline
 from auditor.replay.change import Change
-from auditor.replay.engines import Engines
-from auditor.replay.fits import Fits
-from auditor.replay.outcome import Baseline
-from auditor.replay.prepare import prepare
+from auditor.replay.learn.engines import Engines
+from auditor.replay.learn.fits import Fits
+from auditor.replay.learn.standing import measure_standing
+from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Latency
-from auditor.replay.standing import measure_standing
 from auditor.study import Study
 from auditor.system.model import Model, System
 from auditor.workers import Workers
@@ -97,8 +97,8 @@ class Replay:
         change = Change.of(frozenset(tuple(edge.split(">")) for edge in edges), self.standing, models)
         return change if instructions else msgspec.structs.replace(change, added_tokens={})
 
-    def loops(self, *edges, **options):
-        return self.change(*edges, **options).apply(self.script.loops, self.script.links, self.engines)
+    def threads(self, *edges, **options):
+        return self.change(*edges, **options).apply(self.script.threads, self.script.crossings, self.engines)
 
     def saving(self, *edges, **options):
         return self.change(*edges, **options).saving(self.baseline, self.engines)

@@ -8,9 +8,9 @@ from auditor.evidence.repeats import repeats
 from auditor.evidence.trouble import troubles
 from auditor.model import Kind, Thread
 from auditor.replay.bill import Bill
-from auditor.replay.fits import Fits
-from auditor.replay.inline import can_inline
-from auditor.replay.script import Edge, Link, Loop, Script
+from auditor.replay.edit.inline import can_inline
+from auditor.replay.learn.fits import Fits
+from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
 from gates.thresholds import Thresholds
 
@@ -50,30 +50,32 @@ def crossed(
         if repeat.held_by_parent:
             model = run.threads[repeat.thread].calls[repeat.call].model
             overlap[repeat.thread] += fits.text_tokens(repeat.tool.result_chars or 0, model)
-    has_next_stage = {link.crossing.parent for link in script.links if link.crossing.kind == "stage"}
-    last_start = {link.crossing.parent: link for link in script.links}
+    has_next_stage = {
+        crossing.logged.parent for crossing in script.crossings if crossing.logged.kind == "stage"
+    }
+    last_start = {crossing.logged.parent: crossing for crossing in script.crossings}
     trouble = dict(zip(map(id, run.crossings), troubles(run, thresholds), strict=True))
     found = []
-    for link in script.links:
-        crossing = link.crossing
-        if crossing.kind == "stage":
-            went_on = link.child in has_next_stage or last_start[crossing.parent] is not link
+    for crossing in script.crossings:
+        logged = crossing.logged
+        if logged.kind == "stage":
+            went_on = crossing.child in has_next_stage or last_start[logged.parent] is not crossing
         else:
-            went_on = link.received
+            went_on = crossing.received
         each = Crossed(
-            link.edge,
-            crossing.kind,
-            run.files[crossing.file] if run.files else "",
-            crossing.line,
-            can_inline(link, script.loops),
-            went_on and crossing.outcome not in ("interrupted", "unfinished"),
-            trouble[id(crossing)],
-            crossing.never_started,
+            crossing.edge,
+            logged.kind,
+            run.files[logged.file] if run.files else "",
+            logged.line,
+            can_inline(crossing, script.threads),
+            went_on and logged.outcome not in ("interrupted", "unfinished"),
+            trouble[id(logged)],
+            logged.never_started,
         )
         found.append(each)
-        if link.child is None or (child := script.loops[link.child]) is None or not child.steps:
+        if crossing.child is None or (child := script.threads[crossing.child]) is None or not child.steps:
             continue
-        thread, bill = run.threads[link.child], bills[link.child]
+        thread, bill = run.threads[crossing.child], bills[crossing.child]
         each.model_calls = len(child.steps)
         each.cost_usd = (
             None if bill is None or bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
@@ -83,15 +85,17 @@ def crossed(
             continue
         each.lacks_output = any(call.lacks_output for call in thread.calls)
         each.guessed = each.lacks_output or any(step.call.estimated for step in child.steps)
-        if link.returns or (crossing.kind == "stage" and link.child in has_next_stage):
-            _measure_reading(each, link, child, overlap[link.child])
+        if crossing.returns or (logged.kind == "stage" and crossing.child in has_next_stage):
+            _measure_reading(each, crossing, child, overlap[crossing.child])
         else:
-            each.shed_tokens = _shed_tokens(script, link, child)
+            each.shed_tokens = _shed_tokens(script, crossing, child)
     return found
 
 
-def _measure_reading(each: Crossed, link: Link, child: Loop, overlap_tokens: int) -> None:
-    if link.crossing.outcome != "ok":
+def _measure_reading(
+    each: Crossed, crossing: CrossingScript, child: ThreadScript, overlap_tokens: int
+) -> None:
+    if crossing.logged.outcome != "ok":
         return  # an error message is no report
     grown = segment = 0
     for step in child.steps:
@@ -99,18 +103,18 @@ def _measure_reading(each: Crossed, link: Link, child: Loop, overlap_tokens: int
             segment += step.grown_tokens
         else:
             grown, segment = grown + max(0, segment), 0
-    read = grown + max(0, segment) + link.loaded_tokens
+    read = grown + max(0, segment) + crossing.loaded_tokens
     each.overlap_tokens = min(read, overlap_tokens)
-    each.read_tokens, each.reported_tokens = read - each.overlap_tokens, link.reported_tokens
+    each.read_tokens, each.reported_tokens = read - each.overlap_tokens, crossing.reported_tokens
 
 
-def _shed_tokens(script: Script, link: Link, child: Loop) -> int | None:
-    parent = script.loops[link.crossing.parent]
+def _shed_tokens(script: Script, crossing: CrossingScript, child: ThreadScript) -> int | None:
+    parent = script.threads[crossing.logged.parent]
     if parent is None or not parent.sized:
         return None
-    asked = next((step for step in reversed(parent.steps) if link in step.starts), parent.steps[0])
+    asked = next((step for step in reversed(parent.steps) if crossing in step.starts), parent.steps[0])
     held = (asked.call.input_tokens or 0) + asked.kept_tokens
-    return max(0, held - ((child.steps[0].prompt_tokens or 0) - link.loaded_tokens))
+    return max(0, held - ((child.steps[0].prompt_tokens or 0) - crossing.loaded_tokens))
 
 
 def _files_written(thread: Thread, effects: Effects) -> list[str]:

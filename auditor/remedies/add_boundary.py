@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from auditor.model import Crossing
 from auditor.remedies.proposal import Ground, Proposal
-from auditor.replay.script import Link, Loop, Loops, Script, Step
+from auditor.replay.script import CrossingScript, Script, Step, Threads, ThreadScript
 from auditor.system.effects import Effects
 from gates.thresholds import Thresholds
 from reports.numbers import count, tokens
@@ -20,9 +20,9 @@ _READS = frozenset({"read_private", "read_untrusted"})
 
 def propose(ground: Ground) -> Iterator[Proposal]:
     effects, thresholds = Effects(ground.system), ground.system.gates
-    for agent, loops in ground.loops.items():
-        found = {id(loop): its for loop in loops if (its := _stretches(loop, effects, thresholds))}
-        sizes = [_read_tokens(loop, each) for loop in loops for each in found.get(id(loop), [])]
+    for agent, threads in ground.threads.items():
+        found = {id(thread): its for thread in threads if (its := _stretches(thread, effects, thresholds))}
+        sizes = [_read_tokens(thread, each) for thread in threads for each in found.get(id(thread), [])]
         if sizes:
             yield Proposal(
                 "add_boundary",
@@ -36,8 +36,8 @@ def propose(ground: Ground) -> Iterator[Proposal]:
             )
 
 
-def _stretches(loop: Loop, effects: Effects, thresholds: Thresholds) -> list[range]:
-    steps, found = loop.steps, []
+def _stretches(thread: ThreadScript, effects: Effects, thresholds: Thresholds) -> list[range]:
+    steps, found = thread.steps, []
 
     def only_reads(index: int) -> bool:
         step, following = steps[index], steps[index + 1]
@@ -51,52 +51,58 @@ def _stretches(loop: Loop, effects: Effects, thresholds: Thresholds) -> list[ran
         stretch = range(indices[0], indices[-1] + 1)
         later = steps[stretch.stop : stretch.stop + _FEWEST_LATER_CALLS]
         carried = len(later) == _FEWEST_LATER_CALLS and not any(step.prompt_tokens for step in later)
-        if reads and carried and _read_tokens(loop, stretch) >= thresholds.any_ratio_kept_out_tokens:
+        if reads and carried and _read_tokens(thread, stretch) >= thresholds.any_ratio_kept_out_tokens:
             found.append(stretch)
     return found
 
 
-def _read_tokens(loop: Loop, stretch: range) -> int:
-    return sum(loop.steps[index + 1].grown_tokens for index in stretch)
+def _read_tokens(thread: ThreadScript, stretch: range) -> int:
+    return sum(thread.steps[index + 1].grown_tokens for index in stretch)
 
 
-def _apply(found: dict[int, list[range]], ratio: float, script: Script) -> Loops:
-    loops = list(script.loops)
-    for index, loop in enumerate(script.loops):
-        if loop is None or id(loop) not in found:
+def _apply(found: dict[int, list[range]], ratio: float, script: Script) -> Threads:
+    threads = list(script.threads)
+    for index, thread in enumerate(script.threads):
+        if thread is None or id(thread) not in found:
             continue
-        steps: list[Step] = list(loop.steps)
-        for stretch in reversed(found[id(loop)]):
-            report_tokens = round(_read_tokens(loop, stretch) / max(1.0, ratio))
-            link = Link(Crossing(index, "reader", len(loops)), (loop.agent, "reader"), len(loops))
-            loops.append(_reader(loop, stretch, report_tokens))
-            asking = replace(steps[stretch.start], output_tokens=_BRIEF_TOKENS, starts=(link,), after_s=0.0)
+        steps: list[Step] = list(thread.steps)
+        for stretch in reversed(found[id(thread)]):
+            report_tokens = round(_read_tokens(thread, stretch) / max(1.0, ratio))
+            crossing = CrossingScript(
+                Crossing(index, "reader", len(threads)), (thread.agent, "reader"), len(threads)
+            )
+            threads.append(_reader(thread, stretch, report_tokens))
+            asking = replace(
+                steps[stretch.start], output_tokens=_BRIEF_TOKENS, starts=(crossing,), after_s=0.0
+            )
             resuming = replace(
                 steps[stretch.stop],
                 grown_tokens=_BRIEF_TOKENS + report_tokens,
-                since_s=sum(loop.steps[each + 1].since_s for each in stretch),
-                receives=(link,),
+                since_s=sum(thread.steps[each + 1].since_s for each in stretch),
+                receives=(crossing,),
             )
             steps[stretch.start : stretch.stop + 1] = [asking, resuming]
-        loops[index] = replace(loop, steps=steps)
-    return loops
+        threads[index] = replace(thread, steps=steps)
+    return threads
 
 
-def _reader(loop: Loop, stretch: range, report_tokens: int) -> Loop:
+def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadScript:
     """It starts from a prompt as large as its parent's first."""
     first = replace(
-        loop.steps[stretch.start],
-        prompt_tokens=(loop.steps[0].prompt_tokens or 0) + _BRIEF_TOKENS,
-        miss_read_tokens=loop.cache.warm_tokens,
+        thread.steps[stretch.start],
+        prompt_tokens=(thread.steps[0].prompt_tokens or 0) + _BRIEF_TOKENS,
+        miss_read_tokens=thread.cache.warm_tokens,
         expired=False,
         receives=(),
     )
     closing = replace(
-        loop.steps[stretch.stop],
+        thread.steps[stretch.stop],
         output_tokens=report_tokens,
         starts=(),
         residual_s=0.0,
         tools_s=0.0,
         after_s=0.0,
     )
-    return replace(loop, steps=[first, *loop.steps[stretch.start + 1 : stretch.stop], closing], opening=())
+    return replace(
+        thread, steps=[first, *thread.steps[stretch.start + 1 : stretch.stop], closing], opening=()
+    )

@@ -7,8 +7,8 @@ from functools import partial
 from auditor.pricing import Pricer
 from auditor.remedies.proposal import Ground, Proposal
 from auditor.replay.change import Change
-from auditor.replay.engines import Engines
-from auditor.replay.script import Loops, Script
+from auditor.replay.learn.engines import Engines
+from auditor.replay.script import Script, Threads
 
 _MOST_OF_PRICE = 0.75  # a smaller step down is not worth an eval
 _SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
@@ -16,10 +16,12 @@ _SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
 
 def propose(ground: Ground) -> Iterator[Proposal]:
     pricer = ground.engines.pricer
-    seen = {step.engine.name for loops in ground.loops.values() for loop in loops for step in loop.steps}
+    seen = {
+        step.engine.name for threads in ground.threads.values() for thread in threads for step in thread.steps
+    }
     agents_by_move: dict[tuple[str, str], list[str]] = defaultdict(list)
     for agent in ground.children:
-        models = Counter(step.engine.name for loop in ground.loops[agent] for step in loop.steps)
+        models = Counter(step.engine.name for thread in ground.threads[agent] for step in thread.steps)
         current = models.most_common(1)[0][0]
         if current and (cheaper := _one_step_down(current, sorted(filter(None, seen)), pricer)):
             agents_by_move[pricer.listed_name(current), cheaper].append(agent)
@@ -57,5 +59,5 @@ def _price_share(model: str, other: str, pricer: Pricer) -> float:
     return max(rates.base.input_usd / theirs.base.input_usd, rates.base.output_usd / theirs.base.output_usd)
 
 
-def _apply(change: Change, engines: Engines, script: Script) -> Loops:
-    return change.apply(script.loops, script.links, engines)
+def _apply(change: Change, engines: Engines, script: Script) -> Threads:
+    return change.apply(script.threads, script.crossings, engines)

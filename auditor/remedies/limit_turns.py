@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from auditor.remedies.proposal import Ground, Proposal
-from auditor.replay.script import Link, Loops, Script
+from auditor.replay.script import CrossingScript, Script, Threads
 from reports.numbers import count
 
 _FEWEST_CROSSINGS = 10
@@ -35,33 +35,39 @@ def propose(ground: Ground) -> Iterator[Proposal]:
 
 
 def _turns(script: Script, agent: str) -> dict[int, int]:
-    """By loop, where the agent is a child: it may be the root of a run too."""
-    children = (link.child for link in script.links if link.edge[1] == agent and link.child is not None)
-    return {index: len(loop.steps) for index in children if (loop := script.loops[index]) and loop.sized}
+    """By thread, where the agent is a child: it may be the root of a run too."""
+    children = (
+        crossing.child
+        for crossing in script.crossings
+        if crossing.edge[1] == agent and crossing.child is not None
+    )
+    return {
+        index: len(thread.steps) for index in children if (thread := script.threads[index]) and thread.sized
+    }
 
 
 def _too_long(script: Script, agent: str, limit: int) -> list[int]:
     return [index for index, turns in _turns(script, agent).items() if turns > limit]
 
 
-def _apply(agent: str, limit: int, script: Script) -> Loops:
+def _apply(agent: str, limit: int, script: Script) -> Threads:
     """The last turn still writes the answer."""
-    loops = list(script.loops)
+    threads = list(script.threads)
     for index in _too_long(script, agent, limit):
-        if (loop := loops[index]) is None:
+        if (thread := threads[index]) is None:
             continue
-        kept, final, last = loop.steps[: limit - 1], loop.steps[limit - 1], loop.steps[-1]
+        kept, final, last = thread.steps[: limit - 1], thread.steps[limit - 1], thread.steps[-1]
         closing = replace(
             final, output_tokens=last.output_tokens, starts=last.starts, tools_s=0.0, after_s=last.after_s
         )
-        loops[index] = replace(loop, steps=[*kept, closing])
-        _remove([link for step in loop.steps[limit - 1 : -1] for link in step.starts], loops)
-    return loops
+        threads[index] = replace(thread, steps=[*kept, closing])
+        _remove([crossing for step in thread.steps[limit - 1 : -1] for crossing in step.starts], threads)
+    return threads
 
 
-def _remove(links: list[Link], loops: Loops) -> None:
-    while links:
-        child = links.pop().child
-        if child is not None and (loop := loops[child]) is not None:
-            links += [*loop.opening, *(link for step in loop.steps for link in step.starts)]
-            loops[child] = None
+def _remove(crossings: list[CrossingScript], threads: Threads) -> None:
+    while crossings:
+        child = crossings.pop().child
+        if child is not None and (thread := threads[child]) is not None:
+            crossings += [*thread.opening, *(crossing for step in thread.steps for crossing in step.starts)]
+            threads[child] = None

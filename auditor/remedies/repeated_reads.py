@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from auditor.evidence.repeats import Repeat, repeats
 from auditor.remedies.proposal import Ground, Proposal
-from auditor.replay.chain import Chain, shrunk
-from auditor.replay.fits import Fits
-from auditor.replay.script import Loop, Loops, Script
+from auditor.replay.edit.chain import Chain, shrunk
+from auditor.replay.learn.fits import Fits
+from auditor.replay.script import Script, Threads, ThreadScript
 from auditor.system.effects import Effects
 from reports.numbers import count
 
@@ -33,7 +33,7 @@ def propose(ground: Ground) -> Iterator[Proposal]:
 
 
 def _reads(script: Script, effects: Effects) -> list[Repeat]:
-    children = {link.child for link in script.links}
+    children = {crossing.child for crossing in script.crossings}
     return [
         each
         for each in repeats(script.run)
@@ -41,32 +41,32 @@ def _reads(script: Script, effects: Effects) -> list[Repeat]:
     ]
 
 
-def _apply(found: dict[int, list[Repeat]], fits: Fits, script: Script) -> Loops:
-    return without_repeats(script.loops, found[id(script)], fits)
+def _apply(found: dict[int, list[Repeat]], fits: Fits, script: Script) -> Threads:
+    return without_repeats(script.threads, found[id(script)], fits)
 
 
-def without_repeats(loops: Loops, dropped: Iterable[Repeat], fits: Fits) -> Loops:
+def without_repeats(threads: Threads, dropped: Iterable[Repeat], fits: Fits) -> Threads:
     by_thread: dict[int, dict[int, list[Repeat]]] = defaultdict(lambda: defaultdict(list))
     for repeat in dropped:
         by_thread[repeat.thread][repeat.call].append(repeat)
     return [
-        _without(loop, by_thread[index], fits) if loop and loop.sized and index in by_thread else loop
-        for index, loop in enumerate(loops)
+        _without(thread, by_thread[index], fits) if thread and thread.sized and index in by_thread else thread
+        for index, thread in enumerate(threads)
     ]
 
 
-def _without(loop: Loop, by_call: dict[int, list[Repeat]], fits: Fits) -> Loop:
+def _without(thread: ThreadScript, by_call: dict[int, list[Repeat]], fits: Fits) -> ThreadScript:
     """A call that asked for nothing else is not made."""
     chain, gone_tokens = Chain(), 0
-    for index, step in enumerate(loop.steps):
+    for index, step in enumerate(thread.steps):
         step, gone_tokens = shrunk(step, gone_tokens) if gone_tokens else step, 0
-        repeated = by_call.get(index, []) if index + 1 < len(loop.steps) else []
+        repeated = by_call.get(index, []) if index + 1 < len(thread.steps) else []
         if repeated and len(repeated) == len(step.call.tools) and not step.starts:
             chain.skip(step)
-            gone_tokens = max(0, loop.steps[index + 1].grown_tokens)
+            gone_tokens = max(0, thread.steps[index + 1].grown_tokens)
         else:
             chain.make(step)
             gone_tokens = fits.text_tokens(
                 sum(each.tool.result_chars or 0 for each in repeated), step.call.model
             )
-    return replace(loop, steps=chain.finish())
+    return replace(thread, steps=chain.finish())

@@ -6,16 +6,19 @@ from functools import partial
 from msgspec.structs import replace
 
 from auditor.remedies.proposal import Ground, Proposal
-from auditor.replay.chain import Chain, shrunk
-from auditor.replay.script import Loop, Loops, Script
+from auditor.replay.edit.chain import Chain, shrunk
+from auditor.replay.script import Script, Threads, ThreadScript
 
 
 def propose(ground: Ground) -> Iterator[Proposal]:
-    for agent, loops in ground.loops.items():
-        orders = {_order(loop) for loop in loops}
+    for agent, threads in ground.threads.items():
+        orders = {_order(thread) for thread in threads}
         if len(orders) != 1 or not (order := orders.pop()):
             continue
-        runs = sum(any(thread.agent == agent for thread in script.run.threads) for script in ground.scripts)
+        runs = sum(
+            any(logged_thread.agent == agent for logged_thread in script.run.threads)
+            for script in ground.scripts
+        )
         if runs >= ground.system.gates.many_runs:
             children = list(dict.fromkeys(child for together in order for child in together))
             yield Proposal(
@@ -28,26 +31,30 @@ def propose(ground: Ground) -> Iterator[Proposal]:
             )
 
 
-def _order(loop: Loop) -> tuple[tuple[str, ...], ...]:
+def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
     chosen = (
-        [link.edge[1] for link in step.starts if link.crossing.asked_at is not None] for step in loop.steps
+        [crossing.edge[1] for crossing in step.starts if crossing.logged.asked_at is not None]
+        for step in thread.steps
     )
     return tuple(tuple(sorted(together)) for together in chosen if together)
 
 
-def _apply(agent: str, script: Script) -> Loops:
-    return [_coded(loop) if loop and loop.sized and loop.agent == agent else loop for loop in script.loops]
+def _apply(agent: str, script: Script) -> Threads:
+    return [
+        _coded(thread) if thread and thread.sized and thread.agent == agent else thread
+        for thread in script.threads
+    ]
 
 
-def _coded(loop: Loop) -> Loop:
+def _coded(thread: ThreadScript) -> ThreadScript:
     chain, unsaid_tokens = Chain(), 0
-    chain.start(loop.opening)
-    for step in loop.steps:
+    chain.start(thread.opening)
+    for step in thread.steps:
         step, unsaid_tokens = shrunk(step, unsaid_tokens) if unsaid_tokens else step, 0
-        if any(link.asked for link in step.starts) and not step.works:
+        if any(crossing.asked for crossing in step.starts) and not step.works:
             chain.skip(step)
             chain.start(step.starts)
             unsaid_tokens = step.kept_tokens
         else:
             chain.make(step)
-    return replace(loop, steps=chain.finish(), opening=chain.opening)
+    return replace(thread, steps=chain.finish(), opening=chain.opening)

@@ -1,4 +1,4 @@
-"""Billing one loop, request by request."""
+"""Billing one thread, request by request."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from auditor.pricing import Tier
 from auditor.replay.clock import Timeline
-from auditor.replay.script import Loop, Step
+from auditor.replay.script import Step, ThreadScript
 
-SUMMARY_TOKENS = 4_000  # assumed for the compaction that a loop needs when it would pass the window
+SUMMARY_TOKENS = 4_000  # assumed for the compaction that a thread needs when it would pass the window
 _INPUT = attrgetter("input_tokens")
 
 
@@ -53,17 +53,17 @@ class Bill(Struct, frozen=True, gc=False):
     timeline: Timeline
 
 
-def requests(loop: Loop) -> list[Request]:
-    cache, added = loop.cache, loop.added_tokens
+def requests(thread: ThreadScript) -> list[Request]:
+    cache, added = thread.cache, thread.added_tokens
     made: list[Request] = []
     size = cached = floor = 0
     least = 1
     engine = None
-    for step in loop.steps:
+    for step in thread.steps:
         if step.engine is not engine:
             engine = step.engine
             fewest, quantum = engine.rules.min_cache_tokens, engine.rules.cache_step_tokens
-            window = window_tokens(loop, step) or float("inf")
+            window = window_tokens(thread, step) or float("inf")
         miss = step.miss_read_tokens
         if step.since_s > cache.lifetime_s:
             miss = cache.warm_tokens if miss is None else miss
@@ -94,13 +94,13 @@ def requests(loop: Loop) -> list[Request]:
     return made
 
 
-def window_tokens(loop: Loop, step: Step) -> int | None:
-    return step.engine.rules.window_tokens if loop.windowed else None
+def window_tokens(thread: ThreadScript, step: Step) -> int | None:
+    return step.engine.rules.window_tokens if thread.windowed else None
 
 
-def bill(loop: Loop) -> Bill:
+def bill(thread: ThreadScript) -> Bill:
     """Every replay of every run comes through here, so the requests of one tier are priced together."""
-    made = requests(loop)
+    made = requests(thread)
     sums = [0, 0, 0, 0]
     cost_usd, unpriced = 0.0, 0
     for tier, its in _by_tier(made):
@@ -117,9 +117,9 @@ def bill(loop: Loop) -> Bill:
             unpriced += len(its)
         else:
             cost_usd += tier.cost_usd(input_tokens, read, written, written_1h, output)
-    peak, window = _peak(loop, made)
-    overflows = len(made) > len(loop.steps) or (window is not None and peak > window)
-    timeline = Timeline.of(loop, _durations_s(made))
+    peak, window = _peak(thread, made)
+    overflows = len(made) > len(thread.steps) or (window is not None and peak > window)
+    timeline = Timeline.of(thread, _durations_s(made))
     return Bill(
         len(made), sums[0], sums[1], sums[2], sums[3], cost_usd, unpriced, peak, window, overflows, timeline
     )
@@ -137,20 +137,22 @@ def _by_tier(made: list[Request]) -> Iterator[tuple[Tier | None, list[Request]]]
         yield from ((tier, list(its)) for tier, its in groupby(made, Request.tier))
 
 
-def _peak(loop: Loop, made: list[Request]) -> tuple[int, int | None]:
+def _peak(thread: ThreadScript, made: list[Request]) -> tuple[int, int | None]:
     """The largest prompt, had nothing been compacted to fit, and the window that it had."""
-    if not made or not loop.sized:
+    if not made or not thread.sized:
         return max(map(_INPUT, made), default=0), None
-    if len(made) == len(loop.steps):
+    if len(made) == len(thread.steps):
         largest = max(made, key=_INPUT)
-        return largest.input_tokens, window_tokens(loop, largest.step)
+        return largest.input_tokens, window_tokens(thread, largest.step)
     size, sizes = 0, []
-    for step in loop.steps:
+    for step in thread.steps:
         size = (
-            size + step.grown_tokens if step.prompt_tokens is None else step.prompt_tokens + loop.added_tokens
+            size + step.grown_tokens
+            if step.prompt_tokens is None
+            else step.prompt_tokens + thread.added_tokens
         )
         sizes.append(size)
-    return max(sizes), window_tokens(loop, loop.steps[sizes.index(max(sizes))])
+    return max(sizes), window_tokens(thread, thread.steps[sizes.index(max(sizes))])
 
 
 def _durations_s(made: list[Request]) -> list[float]:

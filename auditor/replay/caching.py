@@ -64,13 +64,13 @@ def read_cache(steps: list[Step], run_caches: bool) -> Cache:
 
 
 def with_ideal_cache(script: Script) -> Script:
-    """Every prompt is served from the one before, in the loops whose trace has no cached counts."""
-    loops = list(script.loops)
-    for index, loop in enumerate(loops):
-        if loop and loop.sized and not loop.cache.reported:
-            cache = replace(loop.cache, on=True, writes=_charges_writes(loop.steps[0]))
-            loops[index] = replace(loop, cache=cache)
-    return replace(script, loops=loops)
+    """Every prompt is served from the one before, in the threads whose trace has no cached counts."""
+    threads = list(script.threads)
+    for index, thread in enumerate(threads):
+        if thread and thread.sized and not thread.cache.reported:
+            cache = replace(thread.cache, on=True, writes=_charges_writes(thread.steps[0]))
+            threads[index] = replace(thread, cache=cache)
+    return replace(script, threads=threads)
 
 
 def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from auditor.replay.baseline import Baseline, Saving
 from auditor.replay.caching import on_another_model
-from auditor.replay.engines import Engines
-from auditor.replay.inline import Closing, inline
-from auditor.replay.outcome import Baseline, Saving
-from auditor.replay.script import Edge, Link, Loop, Loops
-from auditor.replay.standing import Standing
+from auditor.replay.edit.inline import Closing, inline
+from auditor.replay.learn.engines import Engines
+from auditor.replay.learn.standing import Standing
+from auditor.replay.script import CrossingScript, Edge, Threads, ThreadScript
 
 
 class Change(Struct, frozen=True):
@@ -42,25 +42,31 @@ class Change(Struct, frozen=True):
         self, baseline: Baseline, engines: Engines, closing: Closing = "answer written later"
     ) -> Saving:
         script = baseline.script
-        return baseline.saving(baseline.bills_of(self.apply(script.loops, script.links, engines, closing)))
+        return baseline.saving(
+            baseline.bills_of(self.apply(script.threads, script.crossings, engines, closing))
+        )
 
     def apply(
-        self, loops: Loops, links: list[Link], engines: Engines, closing: Closing = "answer written later"
-    ) -> Loops:
+        self,
+        threads: Threads,
+        crossings: list[CrossingScript],
+        engines: Engines,
+        closing: Closing = "answer written later",
+    ) -> Threads:
         if self.models:
-            loops = [
-                _on_model(loop, self.models[loop.agent], engines)
-                if loop and loop.agent in self.models
-                else loop
-                for loop in loops
+            threads = [
+                _on_model(thread, self.models[thread.agent], engines)
+                if thread and thread.agent in self.models
+                else thread
+                for thread in threads
             ]
-        return inline(loops, links, self.edges, self.added_tokens, closing) if self.edges else loops
+        return inline(threads, crossings, self.edges, self.added_tokens, closing) if self.edges else threads
 
 
-def _on_model(loop: Loop, model: str, engines: Engines) -> Loop:
+def _on_model(thread: ThreadScript, model: str, engines: Engines) -> ThreadScript:
     """Token counts are kept, although another tokenizer would count differently."""
     steps = []
-    for step in loop.steps:
+    for step in thread.steps:
         call = step.call
         engine = engines.get(model, call.provider, call.start_s or call.end_s)
         if engine.rates is None or not engines.pricer.same_family(model, call.model):
@@ -68,5 +74,5 @@ def _on_model(loop: Loop, model: str, engines: Engines) -> Loop:
         if model not in engines.fits.latency:
             engine = replace(engine, latency=step.engine.latency)
         steps.append(replace(step, engine=engine))
-    cache = on_another_model(loop.cache, loop.steps[0], steps[0]) if steps else loop.cache
-    return replace(loop, steps=steps, cache=cache, windowed=loop.sized)
+    cache = on_another_model(thread.cache, thread.steps[0], steps[0]) if steps else thread.cache
+    return replace(thread, steps=steps, cache=cache, windowed=thread.sized)

@@ -4,25 +4,25 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from auditor.replay.script import Link, Loop
+from auditor.replay.script import CrossingScript, ThreadScript
 
 
 class Mark(Struct, frozen=True, gc=False):
-    after_s: float  # the loop's own work since the mark before
-    starts: tuple[Link, ...] = ()
-    awaits: tuple[Link, ...] = ()
+    after_s: float  # the thread's own work since the mark before
+    starts: tuple[CrossingScript, ...] = ()
+    awaits: tuple[CrossingScript, ...] = ()
 
 
 class Timeline(Struct, frozen=True, gc=False):
-    """A loop's time, reduced to the moments at which it starts children or needs their results."""
+    """A thread's time, reduced to the moments at which it starts children or needs their results."""
 
     marks: list[Mark]
 
     @classmethod
-    def of(cls, loop: Loop, durations_s: list[float]) -> "Timeline":
-        marks = [Mark(0.0, loop.opening)] if loop.opening else []
+    def of(cls, thread: ThreadScript, durations_s: list[float]) -> "Timeline":
+        marks = [Mark(0.0, thread.opening)] if thread.opening else []
         own_s = after_s = 0.0
-        for step, duration_s in zip(loop.steps, durations_s, strict=True):
+        for step, duration_s in zip(thread.steps, durations_s, strict=True):
             if step.receives:
                 marks.append(Mark(own_s, awaits=step.receives))
                 own_s = 0.0
@@ -37,22 +37,22 @@ class Timeline(Struct, frozen=True, gc=False):
 
 
 def elapsed_s(timeline: Timeline, children_s: Mapping[int, float]) -> float:
-    """Until the loop and every child that it started have ended."""
+    """Until the thread and every child that it started have ended."""
     now_s = last_s = 0.0
     ready_s: dict[int, float] = {}
     for mark in timeline.marks:
         now_s += mark.after_s
-        for link in mark.awaits:
-            now_s = max(now_s, ready_s.get(id(link.crossing), 0.0))
+        for crossing in mark.awaits:
+            now_s = max(now_s, ready_s.get(id(crossing.logged), 0.0))
         if not mark.starts:
             continue
         wave, wave_start_s, wave_end_s = -1, now_s, now_s
-        for link in mark.starts:
-            if link.wave != wave:
-                wave, wave_start_s = link.wave, wave_end_s
-            child_s = 0.0 if link.child is None else children_s.get(link.child, 0.0)
-            end_s = ready_s[id(link.crossing)] = wave_start_s + max(0.0, link.overhead_s + child_s)
+        for crossing in mark.starts:
+            if crossing.wave != wave:
+                wave, wave_start_s = crossing.wave, wave_end_s
+            child_s = 0.0 if crossing.child is None else children_s.get(crossing.child, 0.0)
+            end_s = ready_s[id(crossing.logged)] = wave_start_s + max(0.0, crossing.overhead_s + child_s)
             last_s = max(last_s, end_s)
-            if not link.crossing.background:
+            if not crossing.logged.background:
                 wave_end_s = max(wave_end_s, end_s)
     return max(now_s, last_s)

@@ -1,7 +1,7 @@
 """A run in the form that can be replayed.
 
 A step knows how much the prompt grew since the call before, not how large it was, so that it can be
-moved into another context. Steps and loops are shared between replays: copy them, never change them.
+moved into another context. Steps and threads are shared between replays: copy them, never change them.
 """
 
 from msgspec import Struct
@@ -36,30 +36,30 @@ class Engine(Struct, frozen=True, gc=False):
     latency: Latency
 
 
-class Link(Struct, gc=False, eq=False):
+class CrossingScript(Struct, gc=False, eq=False):
     """A crossing. Token counts are derived from consecutive prompts where they can be."""
 
-    crossing: Crossing
+    logged: Crossing
     edge: Edge
-    child: int | None  # index into Script.loops
+    child: int | None  # index into Script.threads
     tool: str | None = None  # the name of the tool that started it
     brief_tokens: int = 0  # written by the parent
     echoed_tokens: int = 0  # a second copy of the brief in the parent's history
     loaded_tokens: int = 0  # put into the child's first prompt by code, and new to the parent
     reported_tokens: int | None = None  # what came back
     received: bool = False  # the parent made a call after it
-    wave: int = 0  # of the links that one step starts, each wave waits for the one before
+    wave: int = 0  # of the crossings that one step starts, each wave waits for the one before
     overhead_s: float = 0.0  # its time beyond the child's own calls and tools
     duration_s: float = 0.0
 
     @property
     def returns(self) -> bool:
-        return self.crossing.kind in ("call", "fork")
+        return self.logged.kind in ("call", "fork")
 
     @property
     def asked(self) -> bool:
         """By a model, not by code."""
-        return self.crossing.asked_at is not None and self.crossing.kind != "stage"
+        return self.logged.asked_at is not None and self.logged.kind != "stage"
 
 
 class Step(Struct, gc=False, eq=False):
@@ -83,8 +83,8 @@ class Step(Struct, gc=False, eq=False):
     residual_s: float = 0.0  # how much longer the call took than its latency predicts
     tools_s: float = 0.0  # its own tools, which run beside its children
     after_s: float = 0.0  # all other time until the next call
-    starts: tuple[Link, ...] = ()
-    receives: tuple[Link, ...] = ()  # their results are new in this prompt
+    starts: tuple[CrossingScript, ...] = ()
+    receives: tuple[CrossingScript, ...] = ()  # their results are new in this prompt
 
     @property
     def kept_tokens(self) -> int:
@@ -109,7 +109,7 @@ class Step(Struct, gc=False, eq=False):
 
 
 class Cache(Struct, frozen=True, gc=False):
-    """How one loop used the provider's cache."""
+    """How one thread used the provider's cache."""
 
     on: bool = False
     reported: bool = True
@@ -119,25 +119,25 @@ class Cache(Struct, frozen=True, gc=False):
     warm_tokens: int = 0  # the start of the prompt that other runs keep cached
 
 
-class Loop(Struct, frozen=True, gc=False):
-    """One context window."""
+class ThreadScript(Struct, frozen=True, gc=False):
+    """A thread: one context window."""
 
     agent: str
     steps: list[Step]
     cache: Cache = Cache()
-    opening: tuple[Link, ...] = ()  # started before its first call
+    opening: tuple[CrossingScript, ...] = ()  # started before its first call
     sized: bool = True  # False where the size of its prompts is unknown, so that nothing can move in or out
     tail_tokens: int = 0  # what its last call and that call's tools would add to a next prompt
     windowed: bool = True  # False where a real prompt passed the listed window, which was therefore another
     added_tokens: int = 0  # instructions and tools taken over from other agents
 
 
-# By the index of the thread that each began as. `None` is a loop that a change took away.
-Loops = list[Loop | None]
+# By the index of the thread that each began as. `None` is a thread that a change took away.
+Threads = list[ThreadScript | None]
 
 
 class Script(Struct, frozen=True):
     run: Run
-    loops: Loops
-    links: list[Link]  # one for each of the run's crossings
+    threads: Threads
+    crossings: list[CrossingScript]  # one for each of the run's crossings
     timed: bool  # whether calls have durations, logged or fitted

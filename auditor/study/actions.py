@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from auditor.remedies import REMEDIES, Ground, Proposal
-from auditor.replay.outcome import Baseline
+from auditor.replay.baseline import Baseline
 from auditor.replay.script import Edge
 from auditor.study.amounts import share
 from auditor.study.savings import Scale

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from auditor.evidence.boundary import Crossings
 from auditor.evidence.crossings import Crossed, crossed
+from auditor.replay.baseline import Baseline, Ledger, Saving
 from auditor.replay.change import Change
-from auditor.replay.outcome import Baseline, Ledger, Saving
 from auditor.replay.script import Edge
 from auditor.study.stage import Kit, Stage
 from auditor.study.tally import Tally
@@ -59,12 +59,12 @@ def _replay_batch(changes: Mapping[Edge, Change], kit: Kit, baselines: Iterable[
     for baseline in baselines:
         script = baseline.script
         batch.crossed.append(crossed(script, baseline.bills, kit.fits, effects, kit.system.gates))
-        for loop, bill in zip(script.loops, baseline.bills, strict=True):
-            if loop is not None and bill is not None:
-                batch.ledgers[loop.agent].add(bill)
+        for thread, bill in zip(script.threads, baseline.bills, strict=True):
+            if thread is not None and bill is not None:
+                batch.ledgers[thread.agent].add(bill)
                 batch.extra_output_tokens += sum(
                     step.output_tokens - (step.call.output_tokens or 0)
-                    for step in loop.steps
+                    for step in thread.steps
                     if not step.call.output_final
                 )
         idle: dict[str, list[Edge]] = defaultdict(list)

@@ -7,10 +7,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from auditor.remedies.repeated_reads import without_repeats
+from auditor.replay.baseline import Baseline, Saving
 from auditor.replay.caching import with_ideal_cache
-from auditor.replay.causes import Parts, add_causes
 from auditor.replay.change import Change
-from auditor.replay.outcome import Baseline, Saving
+from auditor.replay.differences import Parts, add_causes
 from auditor.study.stage import Stage
 from auditor.study.tally import Tally
 
@@ -30,18 +30,18 @@ def explain(stage: Stage, change: Change) -> Explanation:
         if not change.alters_steps_of(baseline):
             continue
         script = baseline.script
-        loops = change.apply(script.loops, script.links, kit.engines)
-        headline = baseline.saving(baseline.bills_of(loops))
+        threads = change.apply(script.threads, script.crossings, kit.engines)
+        headline = baseline.saving(baseline.bills_of(threads))
         found.same_steps.add(headline, weight)
         if headline.cost_usd is not None:
             parts = Parts()
-            add_causes(parts, script, loops)
+            add_causes(parts, script, threads)
             found.parts.add(parts, weight)
         if headline.overflows:
             # Compaction trims the context, which makes an overflow look cheap.
             unbounded = [
-                loop if loop is None or loop is old else replace(loop, windowed=False)
-                for loop, old in zip(loops, script.loops, strict=True)
+                thread if thread is None or thread is old else replace(thread, windowed=False)
+                for thread, old in zip(threads, script.threads, strict=True)
             ]
             saving = baseline.saving(baseline.bills_of(unbounded))
             found.shifts["the window is large enough"].add(saving.beyond(headline), weight)
@@ -52,12 +52,12 @@ def explain(stage: Stage, change: Change) -> Explanation:
 
 def _otherwise(baseline: Baseline, change: Change, stage: Stage) -> Iterator[tuple[str, Saving]]:
     script, kit, engines = baseline.script, stage.kit, stage.kit.engines
-    inlined = [link for link in script.links if link.edge in change.edges]
-    if any(link.returns for link in inlined):
+    inlined = [crossing for crossing in script.crossings if crossing.edge in change.edges]
+    if any(crossing.returns for crossing in inlined):
         yield "the answer is not written at all", change.saving(baseline, engines, "answer not written")
         yield "the parent needs one more call", change.saving(baseline, engines, "call made")
-    guests = {link.child for link in inlined}
-    merged = guests | {link.crossing.parent for link in inlined}
+    guests = {crossing.child for crossing in inlined}
+    merged = guests | {crossing.logged.parent for crossing in inlined}
     if inlined and (
         held := [
             repeat
@@ -65,12 +65,12 @@ def _otherwise(baseline: Baseline, change: Change, stage: Stage) -> Iterator[tup
             if repeat.thread in guests and (repeat.held_by_parent or repeat.first_thread in merged)
         ]
     ):
-        loops = change.apply(without_repeats(script.loops, held, kit.fits), script.links, engines)
-        yield "repeated reads are dropped", baseline.saving(baseline.bills_of(loops))
-    if any(kit.standing.is_unseen(link.edge[1]) for link in inlined):
+        threads = change.apply(without_repeats(script.threads, held, kit.fits), script.crossings, engines)
+        yield "repeated reads are dropped", baseline.saving(baseline.bills_of(threads))
+    if any(kit.standing.is_unseen(crossing.edge[1]) for crossing in inlined):
         yield (
             "the parent has the child's instructions already",
             replace(change, added_tokens={}).saving(baseline, engines),
         )
-    if any(loop and loop.sized and not loop.cache.reported for loop in script.loops):
+    if any(thread and thread.sized and not thread.cache.reported for thread in script.threads):
         yield "caching is ideal", change.saving(Baseline(with_ideal_cache(script)), engines)

@@ -5,11 +5,11 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from auditor.replay.baseline import Baseline
 from auditor.replay.bill import bill, requests
 from auditor.replay.caching import listed_lifetime_s
-from auditor.replay.fits import Fits, fit_latency
-from auditor.replay.outcome import Baseline
-from auditor.replay.script import Cache, Loop, Loops
+from auditor.replay.learn.fits import Fits, fit_latency
+from auditor.replay.script import Cache, Threads, ThreadScript
 from auditor.study.habits import Habits, starts
 from auditor.study.totals import quantile
 from reports.audit.document import Backtest, Error
@@ -33,25 +33,25 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
         habits = Habits(known)
         for baseline in baselines[fold::folds]:
             script = baseline.script
-            blind, told = list(script.loops), list(script.loops)
+            blind, told = list(script.threads), list(script.threads)
             for index, start in starts(script).items():
-                if loop := script.loops[index]:
-                    blind[index] = _blinded(loop, habits.guess(start), speeds)
-                    told[index] = _blinded(loop, loop.cache, speeds)
-            if real_usd := _input_usd(script.loops):
+                if thread := script.threads[index]:
+                    blind[index] = _blinded(thread, habits.guess(start), speeds)
+                    told[index] = _blinded(thread, thread.cache, speeds)
+            if real_usd := _input_usd(script.threads):
                 blind_errors.append(abs(_input_usd(blind) - real_usd) / real_usd)
                 told_errors.append(abs(_input_usd(told) - real_usd) / real_usd)
             if script.timed and script.run.wall_s and speeds.latency:
-                predicted_s = baseline.elapsed_s([bill(loop) if loop else None for loop in blind])
+                predicted_s = baseline.elapsed_s([bill(thread) if thread else None for thread in blind])
                 wall_errors.append(abs(predicted_s - baseline.elapsed_s(baseline.bills)) / script.run.wall_s)
     found = Backtest(_error(blind_errors), _error(wall_errors), input_cost_given_start=_error(told_errors))
     return replace(found, sentence=_sentence(found))
 
 
-def _blinded(loop: Loop, habit: Cache, speeds: Fits) -> Loop:
-    """Without the loop's own cache counts and call durations."""
-    cache = replace(habit, lifetime_s=listed_lifetime_s(loop.steps[0].engine.rules, habit.share_1h))
-    engines = {id(step.engine): step.engine for step in loop.steps}
+def _blinded(thread: ThreadScript, habit: Cache, speeds: Fits) -> ThreadScript:
+    """Without the thread's own cache counts and call durations."""
+    cache = replace(habit, lifetime_s=listed_lifetime_s(thread.steps[0].engine.rules, habit.share_1h))
+    engines = {id(step.engine): step.engine for step in thread.steps}
     engines = {key: replace(each, latency=speeds.latency_of(each.name)) for key, each in engines.items()}
     steps = [
         replace(
@@ -64,13 +64,13 @@ def _blinded(loop: Loop, habit: Cache, speeds: Fits) -> Loop:
             share_1h=cache.share_1h,
             residual_s=0.0,
         )
-        for step in loop.steps
+        for step in thread.steps
     ]
-    return replace(loop, steps=steps, cache=cache)
+    return replace(thread, steps=steps, cache=cache)
 
 
-def _input_usd(loops: Loops) -> float:
-    made = (request for loop in loops if loop and loop.sized for request in requests(loop))
+def _input_usd(threads: Threads) -> float:
+    made = (request for thread in threads if thread and thread.sized for request in requests(thread))
     return sum(replace(request, output_tokens=0).cost_usd() for request in made)
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from auditor.replay.bill import requests, window_tokens
-from auditor.replay.script import Edges, Loop, Script
+from auditor.replay.script import Edges, Script, ThreadScript
 from auditor.study.study import Study
 
 
@@ -19,20 +19,21 @@ class Growth(Struct, frozen=True):
     window_tokens: int | None
 
 
-def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
+def context_growth(study: Study, run: int, logged_thread: int, edges: Edges) -> Growth:
     """`run` is an index into `study.entries`. A thread without request sizes has no prompts."""
     script, replays = study.stage.baseline(run).script, study.replays
     change = replays.change(replays.closed(edges) & replays.replayable)
-    real = script.loops[thread]
-    inlined = change.apply(script.loops, script.links, study.stage.kit.engines)[thread]
+    real = script.threads[logged_thread]
+    inlined = change.apply(script.threads, script.crossings, study.stage.kit.engines)[logged_thread]
     window = window_tokens(real, real.steps[-1]) if real and real.sized else None
     return Growth(_prompts(real, script), _prompts(inlined, script), window)
 
 
-def _prompts(loop: Loop | None, script: Script) -> list[Prompt]:
-    if loop is None or not loop.sized:
+def _prompts(thread: ThreadScript | None, script: Script) -> list[Prompt]:
+    if thread is None or not thread.sized:
         return []
-    agent_of = {id(step.call): each.agent for each in script.loops if each for step in each.steps}
+    agent_of = {id(step.call): each.agent for each in script.threads if each for step in each.steps}
     return [
-        Prompt(agent_of[id(each.step.call)], each.input_tokens, each.is_compaction) for each in requests(loop)
+        Prompt(agent_of[id(each.step.call)], each.input_tokens, each.is_compaction)
+        for each in requests(thread)
     ]

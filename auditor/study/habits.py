@@ -33,19 +33,19 @@ class Start(Struct, frozen=True, gc=False):
 
 
 def starts(script: Script) -> dict[int, Start]:
-    """By loop, for those whose sizes are known."""
-    firsts = {index: loop for index, loop in enumerate(script.loops) if loop and loop.sized}
+    """By thread, for those whose sizes are known."""
+    firsts = {index: thread for index, thread in enumerate(script.threads) if thread and thread.sized}
     answered_s: dict[str, float] = {}
-    for loop in firsts.values():
-        answered_s[loop.agent] = min(
-            loop.steps[0].call.end_s or math.inf, answered_s.get(loop.agent, math.inf)
+    for thread in firsts.values():
+        answered_s[thread.agent] = min(
+            thread.steps[0].call.end_s or math.inf, answered_s.get(thread.agent, math.inf)
         )
     found = {}
-    for index, loop in firsts.items():
-        call = loop.steps[0].call
+    for index, thread in firsts.items():
+        call = thread.steps[0].call
         at_s = call.start_s or 0.0
-        follows = answered_s[loop.agent] < at_s
-        found[index] = Start(index == 0, loop.agent, call.model, at_s, call.input_tokens or 1, follows)
+        follows = answered_s[thread.agent] < at_s
+        found[index] = Start(index == 0, thread.agent, call.model, at_s, call.input_tokens or 1, follows)
     return found
 
 
@@ -54,8 +54,8 @@ class Habits:
         self._seen: dict[bool, list[tuple[Start, Cache]]] = {True: [], False: []}
         for script in scripts:
             for index, start in starts(script).items():
-                if loop := script.loops[index]:
-                    self._seen[start.is_root].append((start, loop.cache))
+                if thread := script.threads[index]:
+                    self._seen[start.is_root].append((start, thread.cache))
         for seen in self._seen.values():
             seen.sort(key=lambda each: each[0].at_s)
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from msgspec import Struct, field
 
+from auditor.replay.baseline import Baseline, Ledger
 from auditor.replay.change import Change
-from auditor.replay.outcome import Baseline, Ledger
 from auditor.study.stage import Kit, Stage
 from auditor.study.tally import Tally
 from auditor.workers import Workers
@@ -34,13 +34,13 @@ def replay_jointly(stage: Stage, change: Change, workers: Workers | None) -> Joi
 def _replay_batch(change: Change, kit: Kit, baselines: Iterable[Baseline]) -> Joint:
     joint = Joint()
     for baseline in baselines:
-        loops = change.apply(baseline.script.loops, baseline.script.links, kit.engines)
-        bills = baseline.bills_of(loops)
+        threads = change.apply(baseline.script.threads, baseline.script.crossings, kit.engines)
+        bills = baseline.bills_of(threads)
         saving = baseline.saving(bills)
         joint.tally.add(saving, idle=change.is_idle_in(baseline))
-        for loop, bill in zip(loops, bills, strict=True):
-            if loop is not None and bill is not None:
-                joint.ledgers[loop.agent].add(bill)
+        for thread, bill in zip(threads, bills, strict=True):
+            if thread is not None and bill is not None:
+                joint.ledgers[thread.agent].add(bill)
         wall_s = baseline.script.run.wall_s
         joint.walls_s.append(None if wall_s is None else wall_s - (saving.wall_s or 0.0))
         joint.overflows.append(saving.overflows)

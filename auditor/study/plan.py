@@ -5,9 +5,9 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
-from auditor.replay.outcome import Ledger
+from auditor.replay.baseline import Ledger
+from auditor.replay.learn.standing import absorbed
 from auditor.replay.script import Edge, Edges
-from auditor.replay.standing import absorbed
 from auditor.study.choices import Choices
 from auditor.study.intake import Intake
 from auditor.study.joint import Joint

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from auditor.evidence.permission import Permissions
+from auditor.replay.learn.standing import absorbed
 from auditor.replay.script import Edges
-from auditor.replay.standing import absorbed
 from auditor.study.joint import Joint
 from auditor.study.replays import Replays
 from auditor.study.search import Found, Search

@@ -98,9 +98,9 @@ class Replays:
         """By agent, the median price of a token that it writes."""
         prices = defaultdict(list)
         for baseline, _ in self.stage.sample:
-            for loop in baseline.script.loops:
-                if loop and loop.steps and (rates := loop.steps[0].engine.rates):
-                    prices[loop.agent].append(rates.base.output_usd)
+            for thread in baseline.script.threads:
+                if thread and thread.steps and (rates := thread.steps[0].engine.rates):
+                    prices[thread.agent].append(rates.base.output_usd)
         return {agent: median(its) for agent, its in prices.items()}
 
     def _notes(self, change: Change) -> list[str]:

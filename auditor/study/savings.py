@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import asdict
 
-from auditor.replay.outcome import Ledger
+from auditor.replay.baseline import Ledger
 from auditor.study.assumptions import SAME_STEPS, Explanation
 from auditor.study.tally import Sum, Tally
 from gates.sampling import total_interval

@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from auditor.replay.baseline import Baseline, Saving
 from auditor.replay.change import Change
-from auditor.replay.outcome import Baseline, Saving
 from auditor.replay.script import Edges
 from auditor.study.stage import Stage
 from auditor.study.tally import Tally

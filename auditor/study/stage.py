@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from auditor.evidence.repeats import Repeat, repeats
 from auditor.pricing import Pricer
-from auditor.replay.engines import Engines
-from auditor.replay.fits import Fits, fit
-from auditor.replay.outcome import Baseline
-from auditor.replay.prepare import prepare
+from auditor.replay.baseline import Baseline
+from auditor.replay.learn.engines import Engines
+from auditor.replay.learn.fits import Fits, fit
+from auditor.replay.learn.standing import Standing, measure_standing
+from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Edge
-from auditor.replay.standing import Standing, measure_standing
 from auditor.study.intake import Entry, unpack
 from auditor.system.model import System
 from auditor.workers import Workers

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from auditor.replay.outcome import Saving
+from auditor.replay.baseline import Saving
 
 
 class Sum(Struct, gc=False):

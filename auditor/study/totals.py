@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from auditor.replay.outcome import Ledger
+from auditor.replay.baseline import Ledger
 from auditor.study.logged import Logged
 from auditor.study.savings import rounded
 from reports.audit.document import AgentTotals, Totals

@@ -4,12 +4,12 @@ from msgspec.structs import asdict
 from auditor.model import Thread
 from auditor.replay.bill import requests
 from auditor.replay.caching import with_ideal_cache
-from auditor.replay.causes import Parts, add_causes
+from auditor.replay.differences import Parts, add_causes
 from tests.scenes import Replay, ask, cached, call, cross, run, work, worked_example
 
 
-def reads(loop):
-    return [each.read_tokens for each in requests(loop)]
+def reads(thread):
+    return [each.read_tokens for each in requests(thread)]
 
 
 def slow_child(model):
@@ -24,11 +24,17 @@ def slow_child(model):
 
 
 def test_inlining_keeps_alive_a_cache_that_a_slow_child_let_expire():
-    assert reads(Replay(slow_child("brief-cache")).loops("lead>child")[0]) == [0, 2_000, 3_000, 4_000, 5_000]
+    assert reads(Replay(slow_child("brief-cache")).threads("lead>child")[0]) == [
+        0,
+        2_000,
+        3_000,
+        4_000,
+        5_000,
+    ]
 
 
 def test_a_miss_that_time_does_not_explain_is_kept():
-    assert reads(Replay(slow_child("large")).loops("lead>child")[0]) == [0, 2_000, 3_000, 4_000, 0]
+    assert reads(Replay(slow_child("large")).threads("lead>child")[0]) == [0, 2_000, 3_000, 4_000, 0]
 
 
 def test_a_wait_for_a_person_before_a_vanished_call_still_expires_the_cache():
@@ -38,29 +44,29 @@ def test_a_wait_for_a_person_before_a_vanished_call_still_expires_the_cache():
     for each in lead + child:
         each.model = "brief-cache"
     threads = [Thread("lead", lead), Thread("child", child)]
-    assert reads(Replay(run(threads, [cross(0, 1, threads, 1)])).loops("lead>child")[0]) == [0, 0, 3_000]
+    assert reads(Replay(run(threads, [cross(0, 1, threads, 1)])).threads("lead>child")[0]) == [0, 0, 3_000]
 
 
 def test_a_parent_that_does_not_cache_does_not_start_to():
     scene = worked_example(cache=True)
     scene.threads[0].calls[1].cache_read_tokens = 0
-    assert reads(Replay(scene).loops("lead>child")[0]) == [0, 0]
+    assert reads(Replay(scene).threads("lead>child")[0]) == [0, 0]
 
 
 def test_without_cached_counts_the_headline_is_uncached_and_the_ideal_is_not():
     replay = Replay(worked_example())
-    assert reads(replay.script.loops[0]) == [0, 0]
-    assert reads(with_ideal_cache(replay.script).loops[0]) == [0, 2_000]
+    assert reads(replay.script.threads[0]) == [0, 0]
+    assert reads(with_ideal_cache(replay.script).threads[0]) == [0, 2_000]
 
 
 def test_a_childs_writes_take_the_lifetime_of_its_new_parent():
     scene = worked_example(cache=True)
-    for thread in scene.threads:
-        for each in thread.calls:
+    for logged_thread in scene.threads:
+        for each in logged_thread.calls:
             each.model = "claude-sonnet-4-5"
             each.cache_write_tokens = each.input_tokens - each.cache_read_tokens
-            each.cache_write_1h_tokens = each.cache_write_tokens * (thread.agent == "lead")
-    made = requests(Replay(scene).loops("lead>child")[0])
+            each.cache_write_1h_tokens = each.cache_write_tokens * (logged_thread.agent == "lead")
+    made = requests(Replay(scene).threads("lead>child")[0])
     assert [each.written_tokens for each in made] == [3_000, 3_050]
     assert made[0].cost_usd() == pytest.approx((3_000 * 6 + 50 * 15) / 1e6)
 
@@ -70,10 +76,10 @@ def test_a_merged_prompt_can_reach_a_long_context_tier():
         Thread("lead", [call(0, 150_000, 200, ask()), call(3, 150_500, 0)]),
         Thread("child", [call(1, 240, 0, work()), call(2, 150_240, 300)]),
     ]
-    for thread in threads:
-        for each in thread.calls:
+    for logged_thread in threads:
+        for each in logged_thread.calls:
             each.model = "gpt-5.4"
-    made = requests(Replay(run(threads, [cross(0, 1, threads, 0)])).loops("lead>child")[0])
+    made = requests(Replay(run(threads, [cross(0, 1, threads, 0)])).threads("lead>child")[0])
     assert [each.cost_usd() for each in made] == pytest.approx([0.15 * 2.5, 0.3 * 5 + 300 * 22.5 / 1e6])
 
 
@@ -84,14 +90,14 @@ def test_a_late_read_of_what_other_runs_keep_warm_is_a_miss():
         each.model = "brief-cache"
     lead[0].cache_read_tokens = lead[2].cache_read_tokens = 1_500
     threads = [Thread("lead", lead), Thread("child", child)]
-    loops = Replay(run(threads, [cross(0, 1, threads, 0)])).loops("lead>child", instructions=False)
-    assert reads(loops[0]) == [1_500, 2_000, 1_500]
+    threads = Replay(run(threads, [cross(0, 1, threads, 0)])).threads("lead>child", instructions=False)
+    assert reads(threads[0]) == [1_500, 2_000, 1_500]
 
 
 def swapped(old, new, calls):
     for each in calls:
         each.model = old
-    made = requests(Replay(run([Thread("lead", calls)])).loops(models={"lead": new})[0])
+    made = requests(Replay(run([Thread("lead", calls)])).threads(models={"lead": new})[0])
     return [(each.read_tokens, each.written_tokens) for each in made]
 
 
@@ -115,7 +121,7 @@ def test_a_trace_without_write_counts_gains_none_from_a_model_of_the_same_provid
 
 def test_the_causes_leave_nothing_to_a_cache_that_always_hits():
     replay, parts = Replay(worked_example(cache=True, child_model="small")), Parts()
-    add_causes(parts, replay.script, replay.loops("lead>child"))
+    add_causes(parts, replay.script, replay.threads("lead>child"))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving("lead>child").cost_usd)
     # Its own 1,240 tokens at $1 are not sent. The parent sends 1,000 at $10, and again at $1.
     assert parts.startup_prompt == pytest.approx((1_240 - 10_000 - 1_000) / 1e6)

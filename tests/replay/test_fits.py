@@ -4,7 +4,7 @@ import pytest
 
 from auditor.model import Thread
 from auditor.probes import blocks
-from auditor.replay.fits import Fits, fit
+from auditor.replay.learn.fits import Fits, fit
 from tests.scenes import Replay, call, run, work, worked_example
 
 

@@ -8,13 +8,13 @@ from auditor.replay.bill import SUMMARY_TOKENS, requests
 from tests.scenes import Replay, ask, cached, call, cross, run, work, worked_example
 
 
-def calls_of(loop):
-    return [(each.input_tokens, each.output_tokens) for each in requests(loop)]
+def calls_of(thread):
+    return [(each.input_tokens, each.output_tokens) for each in requests(thread)]
 
 
 def test_the_worked_example():
     replay = Replay(worked_example())
-    lead, child = replay.loops("lead>child")
+    lead, child = replay.threads("lead>child")
     assert child is None
     assert calls_of(lead) == [(3_000, 50), (6_050, 400)]
     saving = replay.saving("lead>child")
@@ -24,7 +24,7 @@ def test_the_worked_example():
 
 def test_the_worked_example_with_a_cache():
     replay = Replay(worked_example(cache=True))
-    assert [each.read_tokens for each in requests(replay.loops("lead>child")[0])] == [0, 3_000]
+    assert [each.read_tokens for each in requests(replay.threads("lead>child")[0])] == [0, 3_000]
     assert replay.saving("lead>child").cost_usd == pytest.approx(0.13614 - 0.1085)
 
 
@@ -39,7 +39,7 @@ def test_other_assumptions_about_the_closing_call():
     change, script = replay.change("lead>child"), replay.script
 
     def lead(closing):
-        return calls_of(change.apply(script.loops, script.links, replay.engines, closing)[0])
+        return calls_of(change.apply(script.threads, script.crossings, replay.engines, closing)[0])
 
     assert lead("answer not written") == [(3_000, 50), (6_050, 100)]
     assert lead("call made") == [(3_000, 50), (6_050, 300), (6_350, 100)]
@@ -52,8 +52,8 @@ def test_a_call_that_also_did_something_else_stays_and_comes_first():
         Thread("lead", [call(0, 2_000, 200, ask(), lookup), call(3, 3_200, 100)]),
         Thread("child", [call(1, 1_140, 50, work()), call(2, 4_190, 300)]),
     ]
-    loops = Replay(run(threads, [cross(0, 1, threads, 0)])).loops("lead>child", instructions=False)
-    assert calls_of(loops[0]) == [(2_000, 100), (2_800, 50), (5_850, 400)]
+    threads = Replay(run(threads, [cross(0, 1, threads, 0)])).threads("lead>child", instructions=False)
+    assert calls_of(threads[0]) == [(2_000, 100), (2_800, 50), (5_850, 400)]
 
 
 def test_what_a_child_read_stays_until_the_next_real_compaction():
@@ -62,8 +62,8 @@ def test_what_a_child_read_stays_until_the_next_real_compaction():
         Thread("lead", [*lead, call(5, 2_200, 10, compacted=True)]),
         Thread("child", [call(1, 1_240, 50, work()), call(2, 4_290, 300)]),
     ]
-    loops = Replay(run(threads, [cross(0, 1, threads, 0)])).loops("lead>child")
-    assert calls_of(loops[0]) == [(3_000, 50), (6_050, 400), (6_850, 10), (3_200, 10)]
+    threads = Replay(run(threads, [cross(0, 1, threads, 0)])).threads("lead>child")
+    assert calls_of(threads[0]) == [(3_000, 50), (6_050, 400), (6_850, 10), (3_200, 10)]
 
 
 def nested():
@@ -77,14 +77,17 @@ def nested():
 
 def test_a_middle_agent_hands_its_child_to_the_parent():
     replay = Replay(nested())
-    lead, _, worker = replay.loops("lead>middle")
+    lead, _, worker = replay.threads("lead>middle")
     assert calls_of(lead) == [(3_000, 100), (3_500, 400)]
-    assert worker is replay.script.loops[2]
+    assert worker is replay.script.threads[2]
     assert replay.saving("lead>middle").wall_s == pytest.approx(2.0)
 
 
 def test_nested_collapses_end_in_one_loop():
-    assert calls_of(Replay(nested()).loops("lead>middle", "middle>worker")[0]) == [(3_500, 50), (8_550, 800)]
+    assert calls_of(Replay(nested()).threads("lead>middle", "middle>worker")[0]) == [
+        (3_500, 50),
+        (8_550, 800),
+    ]
 
 
 def test_parallel_children_run_one_after_another():
@@ -111,8 +114,8 @@ def test_a_background_child_loses_its_overlap_and_its_polling():
         Thread("child", [call(1, 1_240, 50, work()), call(2, 2_000, 50, work()), call(3, 3_000, 300)]),
     ]
     replay = Replay(run(threads, [cross(0, 1, threads, 0, background=True, returned_at=3)]))
-    loops = replay.loops("lead>child", instructions=False)
-    assert calls_of(loops[0]) == [(2_000, 50), (2_760, 50), (3_760, 320), (4_260, 100)]
+    threads = replay.threads("lead>child", instructions=False)
+    assert calls_of(threads[0]) == [(2_000, 50), (2_760, 50), (3_760, 320), (4_260, 100)]
     assert replay.saving("lead>child").wall_s == pytest.approx(5 - 4)
 
 
@@ -123,13 +126,13 @@ def test_a_failed_attempt_is_replayed_and_its_retry_needs_no_second_brief():
         Thread("child", [call(3, 1_240, 50, work()), call(4, 4_290, 300)]),
     ]
     scene = run(threads, [cross(0, 1, threads, 0, outcome="error"), cross(0, 2, threads, 1)])
-    assert calls_of(Replay(scene).loops("lead>child")[0]) == [(3_000, 50), (3_050, 50), (6_100, 400)]
+    assert calls_of(Replay(scene).threads("lead>child")[0]) == [(3_000, 50), (3_050, 50), (6_100, 400)]
 
 
 def test_the_closing_call_is_made_when_no_later_call_could_write_the_answer():
     scene = worked_example()
     del scene.threads[0].calls[1]
-    assert calls_of(Replay(scene).loops("lead>child")[0]) == [(3_000, 50), (6_050, 300)]
+    assert calls_of(Replay(scene).threads("lead>child")[0]) == [(3_000, 50), (6_050, 300)]
 
 
 def test_a_fork_brings_no_instructions():
@@ -137,8 +140,8 @@ def test_a_fork_brings_no_instructions():
         Thread("lead", [call(0, 9_000, 200, ask()), call(3, 9_500, 100)]),
         Thread("fork", [call(1, 9_200, 50, work()), call(2, 12_250, 300)]),
     ]
-    loops = Replay(run(threads, [cross(0, 1, threads, 0, kind="fork")])).loops("lead>fork")
-    assert calls_of(loops[0]) == [(9_000, 50), (12_050, 400)]
+    threads = Replay(run(threads, [cross(0, 1, threads, 0, kind="fork")])).threads("lead>fork")
+    assert calls_of(threads[0]) == [(9_000, 50), (12_050, 400)]
 
 
 def test_a_handoff_loses_its_transfer_call_and_keeps_its_last():
@@ -149,7 +152,7 @@ def test_a_handoff_loses_its_transfer_call_and_keeps_its_last():
         ),  # 740 of its own, 530 of history
     ]
     replay = Replay(run(threads, [cross(0, 1, threads, 1, kind="handoff")]))
-    assert calls_of(replay.loops("triage>billing")[0]) == [(1_700, 20), (2_200, 40), (2_730, 200)]
+    assert calls_of(replay.threads("triage>billing")[0]) == [(1_700, 20), (2_200, 40), (2_730, 200)]
     assert replay.saving("triage>billing").wall_s == pytest.approx(1.0)
 
 
@@ -160,13 +163,13 @@ def pipeline(stages):
 
 def test_stages_become_one_conversation_and_the_text_passed_on_is_not_sent_twice():
     replay = Replay(pipeline(2))
-    assert calls_of(replay.loops("s0>s1")[0]) == [(1_040, 300), (1_340, 300)]
+    assert calls_of(replay.threads("s0>s1")[0]) == [(1_040, 300), (1_340, 300)]
     assert replay.saving("s0>s1").wall_s == pytest.approx(0.0)
 
 
 def test_a_very_deep_pipeline_does_not_exhaust_the_stack():
-    loops = Replay(pipeline(3_000)).loops("s0>s1", "s1>s0")
-    assert [len(loop.steps) for loop in loops if loop] == [3_000]
+    threads = Replay(pipeline(3_000)).threads("s0>s1", "s1>s0")
+    assert [len(thread.steps) for thread in threads if thread] == [3_000]
 
 
 def test_a_long_prompt_that_both_have_is_charged_once():
@@ -192,7 +195,7 @@ def test_an_overflow_is_reported_and_its_compaction_priced():
     ]
     replay = Replay(run(threads, [cross(0, 1, threads, 1)]))
     after = 3_000 + SUMMARY_TOKENS + 50_000
-    assert calls_of(replay.loops("lead>child")[0]) == [
+    assert calls_of(replay.threads("lead>child")[0]) == [
         (3_000, 20),
         (61_000, 50),
         (61_000, SUMMARY_TOKENS),
@@ -226,7 +229,7 @@ def test_reasoning_that_the_provider_drops_is_not_carried():
     scene.threads[0].calls.append(call(4, 2_600, 10))
     closing = scene.threads[1].calls[1]
     closing.output_tokens, closing.reasoning_tokens = 1_300, 1_000
-    assert calls_of(Replay(scene).loops("lead>child")[0]) == [(3_000, 50), (6_050, 1_400), (6_450, 10)]
+    assert calls_of(Replay(scene).threads("lead>child")[0]) == [(3_000, 50), (6_050, 1_400), (6_450, 10)]
 
 
 def long_parent(cache):

@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 
 from auditor.model import Thread
 from auditor.pricing import Pricer
+from auditor.replay.baseline import Ledger, Saving
 from auditor.replay.bill import bill, requests
-from auditor.replay.causes import Parts, add_causes
-from auditor.replay.outcome import Ledger, Saving
+from auditor.replay.differences import Parts, add_causes
 from tests.scenes import MODELS, Replay, ask, call, cross, run, work
 
 
@@ -61,7 +61,7 @@ def some_edges(scene, seed):
 def test_an_unchanged_script_gives_the_real_bill_and_time(seed):
     scene = random_run(seed)
     replay = Replay(scene)
-    made = [each for loop in replay.script.loops for each in requests(loop)]
+    made = [each for thread in replay.script.threads for each in requests(thread)]
     assert [(each.input_tokens, each.read_tokens, each.written_tokens) for each in made] == [
         (each.input_tokens, each.cache_read_tokens, each.cache_write_tokens) for each in scene.calls()
     ]
@@ -81,15 +81,15 @@ def test_collapsing_nothing_changes_nothing(seed):
 @given(seeds)
 def test_a_collapse_keeps_every_working_call_once_and_every_count_sound(seed):
     scene = random_run(seed)
-    loops = [loop for loop in Replay(scene).loops(*some_edges(scene, seed)) if loop]
-    made = [id(step.call) for loop in loops for step in loop.steps]
+    threads = [thread for thread in Replay(scene).threads(*some_edges(scene, seed)) if thread]
+    made = [id(step.call) for thread in threads for step in thread.steps]
     working = {id(each) for each in scene.calls() if any(tool.role == "work" for tool in each.tools)}
     assert len(made) == len(set(made))
     assert working <= set(made)
-    for request in (each for loop in loops for each in requests(loop)):
+    for request in (each for thread in threads for each in requests(thread)):
         assert 0 <= request.read_tokens + request.written_tokens <= request.input_tokens
         assert request.output_tokens >= 0
-    assert sum(bill(loop).output_tokens for loop in loops) <= sum(
+    assert sum(bill(thread).output_tokens for thread in threads) <= sum(
         each.output_tokens for each in scene.calls()
     )
 
@@ -98,5 +98,5 @@ def test_a_collapse_keeps_every_working_call_once_and_every_count_sound(seed):
 def test_without_a_cache_the_named_causes_explain_the_whole_saving(seed):
     scene = random_run(seed, cache=False)
     replay, edges, parts = Replay(scene), some_edges(scene, seed), Parts()
-    add_causes(parts, replay.script, replay.loops(*edges))
+    add_causes(parts, replay.script, replay.threads(*edges))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving(*edges).cost_usd, abs=1e-9)

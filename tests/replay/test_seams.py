@@ -5,7 +5,7 @@ import pytest
 from auditor.model import Answer, Brief, Thread, ToolCall
 from auditor.probes import fingerprint
 from auditor.replay.bill import requests
-from auditor.replay.fits import Fits
+from auditor.replay.learn.fits import Fits
 from auditor.replay.script import Latency
 from tests.replay.test_inline import calls_of
 from tests.scenes import Replay, ask, call, cross, run, work, worked_example
@@ -30,14 +30,14 @@ def test_briefs_written_in_code_go_away_and_so_does_their_second_copy():
     threads = [Thread("lead", lead), *(Thread(name, [call(1, 1_040, 280)]) for name in "ab")]
     texts = {"brief": Brief(3_960, 0), "answer": Answer(1_000, 0)}
     scene = run(threads, [cross(0, n + 1, threads, 0, n, **texts) for n in range(2)])
-    assert calls_of(Replay(scene).loops("lead>a")[0]) == [(2_000, 1_000), (2_000 + 2 * 1_000 + 280, 380)]
+    assert calls_of(Replay(scene).threads("lead>a")[0]) == [(2_000, 1_000), (2_000 + 2 * 1_000 + 280, 380)]
 
 
 def test_children_of_one_tool_call_divide_its_text():
     threads = [Thread("lead", [call(0, 2_000, 900, ask()), call(2, 3_200, 100)])]
     threads += [Thread(name, [call(1, 1_000, 100)]) for name in "abc"]
     scene = run(threads, [cross(0, child, threads, 0) for child in (1, 2, 3)])
-    assert calls_of(Replay(scene).loops("lead>a", instructions=False)[0]) == [(2_000, 600), (2_800, 200)]
+    assert calls_of(Replay(scene).threads("lead>a", instructions=False)[0]) == [(2_000, 600), (2_800, 200)]
 
 
 def in_the_background(lead, child=None):
@@ -48,8 +48,8 @@ def in_the_background(lead, child=None):
 
 def test_a_call_that_only_closes_an_inlined_child_is_not_made():
     lead = [call(1, 2_200, 20, control("wait")), call(3, 2_520, 20, control("close")), call(4, 2_560, 100)]
-    loops = in_the_background(lead).loops("lead>child", instructions=False)
-    assert calls_of(loops[0]) == [(2_000, 50), (5_050, 400)]
+    threads = in_the_background(lead).threads("lead>child", instructions=False)
+    assert calls_of(threads[0]) == [(2_000, 50), (5_050, 400)]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_a_call_that_only_closes_an_inlined_child_is_not_made():
 )
 def test_a_turn_that_ends_only_to_wait_for_the_child_is_not_a_call_of_its_own(prompted, calls):
     lead = [call(1, 2_200, 30), call(3, 2_530, 100, prompted=prompted)]
-    assert calls_of(in_the_background(lead).loops("lead>child", instructions=False)[0])[1:] == calls
+    assert calls_of(in_the_background(lead).threads("lead>child", instructions=False)[0])[1:] == calls
 
 
 def test_the_time_that_a_background_child_sat_idle_is_not_work():
@@ -75,7 +75,7 @@ def test_a_parent_waits_for_the_agent_that_its_inlined_child_handed_over_to():
     answer = Answer(1_000, 0)
     crossings = [cross(0, 1, threads, 0, end_s=threads[2].calls[-1].end_s, answer=answer)]
     replay = Replay(run(threads, [*crossings, cross(1, 2, threads, 0, kind="handoff")]))
-    assert calls_of(replay.loops("lead>triage", instructions=False)[0]) == [(2_000, 30), (2_330, 100)]
+    assert calls_of(replay.threads("lead>triage", instructions=False)[0]) == [(2_000, 30), (2_330, 100)]
     assert replay.saving("lead>triage").wall_s == pytest.approx(1.0)
 
 
@@ -100,8 +100,8 @@ def test_stages_that_fan_out_all_come_before_the_stage_that_joins_them():
         Thread("join", [call(3, 500, 40)]),
     ]
     scene = run(threads, [cross(*pair, threads, kind="stage") for pair in ((0, 1), (0, 2), (1, 3))])
-    loops = Replay(scene).loops("plan>slow", "plan>quick", "slow>join", instructions=False)
-    assert calls_of(loops[0]) == [(500, 10), (510, 30), (540, 20), (560, 40)]
+    threads = Replay(scene).threads("plan>slow", "plan>quick", "slow>join", instructions=False)
+    assert calls_of(threads[0]) == [(500, 10), (510, 30), (540, 20), (560, 40)]
 
 
 def test_a_child_still_takes_time_where_only_the_ends_of_calls_are_logged():
@@ -116,7 +116,7 @@ def test_a_child_still_takes_time_where_only_the_ends_of_calls_are_logged():
 def test_a_call_is_not_fitted_a_longer_time_than_passed():
     scene = worked_example()
     scene.threads[1].calls[1].start_s = None
-    made = requests(Replay(scene, Fits(latency={None: Latency(base_s=50.0)})).script.loops[1])
+    made = requests(Replay(scene, Fits(latency={None: Latency(base_s=50.0)})).script.threads[1])
     assert [each.step.duration_s for each in made] == [1.0, 1.0]
 
 
@@ -127,7 +127,7 @@ def test_a_childs_own_compaction_does_not_shrink_a_context_that_was_compacted_to
         Thread("child", [*child, call(5, 5_000, 50, work(), compacted=True), call(6, 6_000, 300)]),
     ]
     replay = Replay(run(threads, [cross(0, 1, threads, 1)]))
-    sizes = [size for size, _ in calls_of(replay.loops("lead>child", instructions=False)[0])]
+    sizes = [size for size, _ in calls_of(replay.threads("lead>child", instructions=False)[0])]
     assert sizes == [2_000, 40_000, 89_000, 89_000, 6_000 + 40_000, 6_000, 7_000]
     assert replay.saving("lead>child", instructions=False).peak_tokens == 129_000
 
@@ -146,5 +146,5 @@ def test_one_conversation_runs_on_the_dearer_model_unless_one_is_chosen(first, s
         Thread("billing", [call(2, 1_270, 200, model=second)]),
     ]
     replay = Replay(run(threads, [cross(0, 1, threads, 1, kind="handoff")]))
-    loops = replay.loops("triage>billing", models=chosen and {"triage": chosen})
-    assert [step.engine.name for step in loops[0].steps] == [merged, merged]
+    threads = replay.threads("triage>billing", models=chosen and {"triage": chosen})
+    assert [step.engine.name for step in threads[0].steps] == [merged, merged]

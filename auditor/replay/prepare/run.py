@@ -4,23 +4,23 @@ from msgspec.structs import replace
 
 from auditor.model import ModelCall, Run, Thread
 from auditor.replay.caching import cacheable_tokens, read_cache
-from auditor.replay.engines import Engines
-from auditor.replay.links import attach_links
-from auditor.replay.script import Loop, Script, Step
-from auditor.replay.waits import measure_waits
+from auditor.replay.learn.engines import Engines
+from auditor.replay.prepare.crossings import attach_crossings
+from auditor.replay.prepare.waits import measure_waits
+from auditor.replay.script import Script, Step, ThreadScript
 
 _SHRUNK = 0.5  # a prompt below this share of the one before has lost its history, whatever the log calls it
 
 
 def prepare(run: Run, engines: Engines) -> Script:
     caches = any(call.cache_read_tokens or call.cache_write_tokens for call in run.calls())
-    loops = [_loop(thread, engines, caches) for thread in run.threads]
-    links = attach_links(run, loops, engines.fits)
-    measure_waits(loops, links)
-    return Script(run, list(loops), links, timed=run.wall_s is not None and bool(engines.fits.latency))
+    threads = [_thread(thread, engines, caches) for thread in run.threads]
+    crossings = attach_crossings(run, threads, engines.fits)
+    measure_waits(threads, crossings)
+    return Script(run, list(threads), crossings, timed=run.wall_s is not None and bool(engines.fits.latency))
 
 
-def _loop(thread: Thread, engines: Engines, run_caches: bool) -> Loop:
+def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:
     calls, fits = thread.calls, engines.fits
     sized = any(call.input_tokens for call in calls) and not any(call.aggregate for call in calls)
     if sized and not all(call.input_tokens for call in calls):
@@ -59,7 +59,7 @@ def _loop(thread: Thread, engines: Engines, run_caches: bool) -> Loop:
         results = sum(tool.result_chars or 0 for tool in last.call.tools if tool.role == "work")
         tail = last.kept_tokens + fits.text_tokens(results, last.call.model)
     cache = read_cache(steps, run_caches)
-    return Loop(thread.agent, steps, cache, sized=sized, tail_tokens=tail, windowed=windowed)
+    return ThreadScript(thread.agent, steps, cache, sized=sized, tail_tokens=tail, windowed=windowed)
 
 
 def _filled(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:

@@ -8,9 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from auditor.probes import fingerprint
-from auditor.replay.fits import DEFAULT_TOKENS_PER_CHAR, Fits
-from auditor.replay.script import Edge, Link, Script
-from auditor.replay.takeover import Takeover, measure_takeover
+from auditor.replay.learn.fits import DEFAULT_TOKENS_PER_CHAR, Fits
+from auditor.replay.learn.takeover import Takeover, measure_takeover
+from auditor.replay.script import CrossingScript, Edge, Script
 from auditor.system.model import System
 
 _DELEGATING_TOOL_TOKENS = 40  # where the trace does not show the definition of the tool that called a child
@@ -69,7 +69,7 @@ class Standing(Struct, frozen=True):
 
 
 def absorbed(edges: Collection[Edge]) -> dict[str, set[str]]:
-    """By agent, all the others that end up in its loop."""
+    """By agent, all the others that end up in its thread."""
     children: dict[str, list[str]] = defaultdict(list)
     for parent, child in sorted(edges):
         children[parent].append(child)
@@ -88,16 +88,16 @@ def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> S
     """Each agent is represented by its thread of median size."""
     seen: dict[str, list[Prompt]] = defaultdict(list)
     for script in scripts:
-        into = {link.child: link for link in script.links}
+        into = {crossing.child: crossing for crossing in script.crossings}
         met: dict[str, Prompt] = {}
-        for index, loop in enumerate(script.loops):
-            link = into.get(index)
-            kind = link and link.crossing.kind
+        for index, thread in enumerate(script.threads):
+            crossing = into.get(index)
+            kind = crossing and crossing.logged.kind
             # A fork has only its parent's prompt, and history hides that of an agent that is handed back to.
-            if loop and loop.sized and kind != "fork" and not (kind == "handoff" and loop.agent in met):
-                given_tokens = _given_tokens(script, link, met) if link else 0
-                met[loop.agent] = _prompt(script, index, given_tokens, fits, system)
-                seen[loop.agent].append(met[loop.agent])
+            if thread and thread.sized and kind != "fork" and not (kind == "handoff" and thread.agent in met):
+                given_tokens = _given_tokens(script, crossing, met) if crossing else 0
+                met[thread.agent] = _prompt(script, index, given_tokens, fits, system)
+                seen[thread.agent].append(met[thread.agent])
     prompts = {}
     for agent, its in seen.items():
         best = min((prompt.basis for prompt in its), key=("text", "harness", "size").index)
@@ -111,38 +111,38 @@ def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:
     """A tool that is not named after the child may serve others, so it stays."""
     found = {}
     for script in scripts:
-        for link in script.links:
-            agent = link.crossing.agent
-            if link.tool and agent.lower().replace(" ", "_") in link.tool.lower():
-                found[agent] = fingerprint(link.tool)
+        for crossing in script.crossings:
+            agent = crossing.logged.agent
+            if crossing.tool and agent.lower().replace(" ", "_") in crossing.tool.lower():
+                found[agent] = fingerprint(crossing.tool)
     return found
 
 
 def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: System) -> Prompt:
-    thread, loop = script.run.threads[index], script.loops[index]
-    assert loop is not None
-    tokens_per_char = fits.tokens_per_prompt_char(thread)
+    logged_thread, thread = script.run.threads[index], script.threads[index]
+    assert thread is not None
+    tokens_per_char = fits.tokens_per_prompt_char(logged_thread)
     blocks: dict[int, float] = defaultdict(float)
-    for block, chars in fits.standing(thread):
+    for block, chars in fits.standing(logged_thread):
         blocks[block] += chars * (tokens_per_char or DEFAULT_TOKENS_PER_CHAR)
     if tokens_per_char is not None:
         return Prompt("text", round(sum(blocks.values())), dict(blocks))
-    opening = fits.opening_tokens(thread)
-    tokens = max(0, (loop.steps[0].prompt_tokens or 0) - (given_tokens if opening is None else opening))
-    if not thread.harness_prompt:
+    opening = fits.opening_tokens(logged_thread)
+    tokens = max(0, (thread.steps[0].prompt_tokens or 0) - (given_tokens if opening is None else opening))
+    if not logged_thread.harness_prompt:
         return Prompt("size", tokens, dict(blocks))
-    described = system.agents.get(thread.agent)
+    described = system.agents.get(logged_thread.agent)
     own_chars = described.origin.instructions_chars if described and described.origin else None
     return Prompt("harness", tokens, own_tokens=own_chars and round(own_chars * DEFAULT_TOKENS_PER_CHAR))
 
 
-def _given_tokens(script: Script, link: Link, prompts: dict[str, Prompt]) -> int:
+def _given_tokens(script: Script, crossing: CrossingScript, prompts: dict[str, Prompt]) -> int:
     """The part of a child's first prompt that came from its parent."""
-    parent = script.loops[link.crossing.parent]
-    if link.returns or parent is None or not parent.sized:
-        return link.brief_tokens + link.loaded_tokens
-    asked = next((step for step in parent.steps if link in step.starts), parent.steps[-1])
-    if link.crossing.kind == "stage":
-        return asked.kept_tokens + link.loaded_tokens
+    parent = script.threads[crossing.logged.parent]
+    if crossing.returns or parent is None or not parent.sized:
+        return crossing.brief_tokens + crossing.loaded_tokens
+    asked = next((step for step in parent.steps if crossing in step.starts), parent.steps[-1])
+    if crossing.logged.kind == "stage":
+        return asked.kept_tokens + crossing.loaded_tokens
     own = prompts[parent.agent].tokens if parent.agent in prompts else parent.steps[0].prompt_tokens
     return (asked.call.input_tokens or 0) + asked.kept_tokens - (own or 0)

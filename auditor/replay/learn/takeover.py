@@ -23,14 +23,18 @@ class Takeover(Struct, frozen=True):
 
 
 def measure_takeover(scripts: Sequence[Script]) -> Takeover:
-    edges = frozenset(link.edge for script in scripts for link in script.links if not link.returns)
+    edges = frozenset(
+        crossing.edge for script in scripts for crossing in script.crossings if not crossing.returns
+    )
     agents = {agent for edge in edges for agent in edge}
     calls: dict[str, Counter[str]] = defaultdict(Counter)
     prices_usd = {}
-    for loop in (loop for script in scripts for loop in script.loops if loop and loop.agent in agents):
-        for step in loop.steps:
+    for thread in (
+        thread for script in scripts for thread in script.threads if thread and thread.agent in agents
+    ):
+        for step in thread.steps:
             if step.engine.name and step.engine.rates:
-                calls[loop.agent][step.engine.name] += 1
+                calls[thread.agent][step.engine.name] += 1
                 prices_usd[step.engine.name] = step.engine.rates.base.output_usd
     usual = {agent: its.most_common(1)[0][0] for agent, its in calls.items()}
     return Takeover(edges, {agent: (prices_usd[model], model) for agent, model in usual.items()})

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.replay.bill import Request, requests
-from auditor.replay.script import Link, Loop, Loops, Script
+from auditor.replay.script import CrossingScript, Script, Threads, ThreadScript
 
 
 class Parts(Struct, gc=False):
@@ -21,42 +21,50 @@ class Parts(Struct, gc=False):
             setattr(self, name, getattr(self, name) + weight * getattr(other, name))
 
 
-def add_causes(parts: Parts, script: Script, loops: Loops) -> None:
+def add_causes(parts: Parts, script: Script, threads: Threads) -> None:
     real: dict[int, tuple[Request, int]] = {}
-    for index, loop in enumerate(script.loops):
-        if loop is not None and loop is not loops[index]:
-            real.update((id(request.step.call), (request, index)) for request in requests(loop))
-    inlined = [link for link in script.links if link.child is not None and loops[link.child] is None]
-    startup_tokens = {link.child: _startup_tokens(script, link) for link in inlined}
+    for index, thread in enumerate(script.threads):
+        if thread is not None and thread is not threads[index]:
+            real.update((id(request.step.call), (request, index)) for request in requests(thread))
+    inlined = [
+        crossing
+        for crossing in script.crossings
+        if crossing.child is not None and threads[crossing.child] is None
+    ]
+    startup_tokens = {crossing.child: _startup_tokens(script, crossing) for crossing in inlined}
     for request, _ in real.values():
-        brief_tokens = sum(link.brief_tokens for link in request.step.starts if link.child in startup_tokens)
+        brief_tokens = sum(
+            crossing.brief_tokens for crossing in request.step.starts if crossing.child in startup_tokens
+        )
         brief_usd = brief_tokens * tier.output_usd if (tier := request.tier()) else 0.0
         parts.brief_not_written += brief_usd
         parts.calls_removed += request.cost_usd() - brief_usd
-    for index, loop in enumerate(loops):
-        if loop is not None and loop is not script.loops[index]:
-            for request in requests(loop):
+    for index, thread in enumerate(threads):
+        if thread is not None and thread is not script.threads[index]:
+            for request in requests(thread):
                 if request.is_compaction:
                     parts.context_carried -= request.cost_usd()
                 else:
                     old, origin = real[id(request.step.call)]
-                    _compare(parts, old, request, loop, startup_tokens.get(origin, 0))
+                    _compare(parts, old, request, thread, startup_tokens.get(origin, 0))
 
 
-def _compare(parts: Parts, old: Request, new: Request, loop: Loop, dropped_startup_tokens: int) -> None:
+def _compare(
+    parts: Parts, old: Request, new: Request, thread: ThreadScript, dropped_startup_tokens: int
+) -> None:
     tier = new.tier()
     if tier is None:
         return
-    bare_old, bare_new = _without_start(old, dropped_startup_tokens), _without_start(new, loop.added_tokens)
+    bare_old, bare_new = _without_start(old, dropped_startup_tokens), _without_start(new, thread.added_tokens)
     old_usd = bare_old_usd = old.cost_usd()
-    if dropped_startup_tokens or loop.added_tokens:
+    if dropped_startup_tokens or thread.added_tokens:
         bare_old_usd = bare_old.cost_usd(old)
         parts.startup_prompt += old_usd - bare_old_usd - new.cost_usd() + bare_new.cost_usd(new)
     parts.model_price += bare_old_usd - bare_old.cost_usd(new)
     # The call is still made, and may now write answers that other calls wrote.
     parts.calls_removed -= old_usd + (new.output_tokens - old.output_tokens) * tier.output_usd
     fresh_usd = tier.cost_usd(1, 0, 1, round(new.step.share_1h), 0) if new.written_tokens else tier.input_usd
-    prompt_usd = tier.cache_read_usd if new.read_tokens or (loop.cache.on and _missed(new)) else fresh_usd
+    prompt_usd = tier.cache_read_usd if new.read_tokens or (thread.cache.on and _missed(new)) else fresh_usd
     parts.context_carried -= (bare_new.input_tokens - bare_old.input_tokens) * prompt_usd
     if not _missed(old) and not _missed(new):
         # What a removed call was the first to read is now first read, at the full price, by this one.
@@ -81,8 +89,8 @@ def _missed(request: Request) -> bool:
     return step.prompt_tokens is None and 2 * request.read_tokens < request.input_tokens - step.grown_tokens
 
 
-def _startup_tokens(script: Script, link: Link) -> int:
-    child = script.loops[link.child or 0]
-    if child is None or link.crossing.kind in ("fork", "handoff"):
+def _startup_tokens(script: Script, crossing: CrossingScript) -> int:
+    child = script.threads[crossing.child or 0]
+    if child is None or crossing.logged.kind in ("fork", "handoff"):
         return 0  # its first prompt is mostly the parent's conversation
-    return max(0, (child.steps[0].prompt_tokens or 0) - link.loaded_tokens)
+    return max(0, (child.steps[0].prompt_tokens or 0) - crossing.loaded_tokens)

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from auditor.replay.bill import Bill, bill
 from auditor.replay.clock import elapsed_s
-from auditor.replay.script import Loops, Script
+from auditor.replay.script import Script, Threads
 
 
 class Ledger(Struct, gc=False):
-    """Sums over loops or runs, estimates included."""
+    """Sums over threads or runs, estimates included."""
 
     model_calls: int = 0
     input_tokens: int = 0
@@ -55,7 +55,7 @@ class Saving(Struct, frozen=True, gc=False):
     cost_usd: float | None = 0.0
     wall_s: float | None = 0.0
     overflows: bool = False
-    peak_tokens: int = 0  # the largest prompt of a loop that changed
+    peak_tokens: int = 0  # the largest prompt of a thread that changed
     window_tokens: int | None = None
 
     def scaled(self, factor: float) -> "Saving":
@@ -74,23 +74,23 @@ class Saving(Struct, frozen=True, gc=False):
 
 
 class Baseline:
-    """A script with its own bills, so that a replay pays only for the loops that it changed."""
+    """A script with its own bills, so that a replay pays only for the threads that it changed."""
 
     def __init__(self, script: Script) -> None:
         self.script = script
-        self.bills = [None if loop is None else bill(loop) for loop in script.loops]
-        self.agents = {thread.agent for thread in script.run.threads}
-        self.edges = {link.edge for link in script.links}
+        self.bills = [None if thread is None else bill(thread) for thread in script.threads]
+        self.agents = {logged_thread.agent for logged_thread in script.run.threads}
+        self.edges = {crossing.edge for crossing in script.crossings}
 
-    def bills_of(self, loops: Loops) -> list[Bill | None]:
-        old, count = self.script.loops, len(self.bills)
+    def bills_of(self, threads: Threads) -> list[Bill | None]:
+        old, count = self.script.threads, len(self.bills)
         return [
             None
-            if loop is None
+            if thread is None
             else self.bills[index]
-            if index < count and loop is old[index]
-            else bill(loop)
-            for index, loop in enumerate(loops)
+            if index < count and thread is old[index]
+            else bill(thread)
+            for index, thread in enumerate(threads)
         ]
 
     def saving(self, bills: list[Bill | None]) -> Saving:
@@ -121,7 +121,7 @@ class Baseline:
         return self._total_s(_timed(bills, range(len(bills)), {}))
 
     def _saved_s(self, bills: list[Bill | None], changed: Iterable[int]) -> float:
-        """Only the loops that changed, and those that wait for them, are timed again."""
+        """Only the threads that changed, and those that wait for them, are timed again."""
         affected = set()
         for start in changed:
             index: int | None = start
@@ -139,12 +139,12 @@ class Baseline:
 
     @cached_property
     def _parents(self) -> dict[int | None, int]:
-        return {link.child: link.crossing.parent for link in self.script.links}
+        return {crossing.child: crossing.logged.parent for crossing in self.script.crossings}
 
     @cached_property
     def _roots(self) -> list[int]:
         """The main thread, and any other that has children but no parent."""
-        parents = {link.crossing.parent for link in self.script.links}
+        parents = {crossing.logged.parent for crossing in self.script.crossings}
         return sorted({0} | (parents - self._parents.keys()))
 
 

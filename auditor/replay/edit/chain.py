@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from auditor.replay.script import Link, Step
+from auditor.replay.script import CrossingScript, Step
 
 
 class Chain:
@@ -10,7 +10,7 @@ class Chain:
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
-        self.opening: tuple[Link, ...] = ()
+        self.opening: tuple[CrossingScript, ...] = ()
         self._reset()
         self._unwritten: list[Step] = []
 
@@ -20,7 +20,7 @@ class Chain:
         self._prompt_tokens: int | None = None
         self._miss: tuple[int, bool] | None = None
         self._since_s: float | None = None
-        self._receives: tuple[Link, ...] = ()
+        self._receives: tuple[CrossingScript, ...] = ()
 
     def grow(self, tokens: int) -> None:
         self._grown_tokens += tokens
@@ -31,21 +31,23 @@ class Chain:
         if self._since_s is None:
             self._since_s, self._pending = since_s, True
 
-    def receive(self, links: tuple[Link, ...]) -> None:
-        self._receives += links
+    def receive(self, crossings: tuple[CrossingScript, ...]) -> None:
+        self._receives += crossings
         self._pending = True
 
-    def start(self, links: tuple[Link, ...]) -> None:
+    def start(self, crossings: tuple[CrossingScript, ...]) -> None:
         """After everything that the last call started."""
-        if not links:
+        if not crossings:
             return
         earlier = self.steps[-1].starts if self.steps else self.opening
         first_wave = earlier[-1].wave + 1 if earlier else 0
-        links = earlier + tuple(replace(link, wave=first_wave + link.wave) for link in links)
+        crossings = earlier + tuple(
+            replace(crossing, wave=first_wave + crossing.wave) for crossing in crossings
+        )
         if self.steps:
-            self.steps[-1] = replace(self.steps[-1], starts=links)
+            self.steps[-1] = replace(self.steps[-1], starts=crossings)
         else:
-            self.opening = links
+            self.opening = crossings
 
     def skip(self, step: Step) -> None:
         """The call is not made. Its output is not taken out of the next step's growth: callers do that."""

@@ -1,7 +1,7 @@
 """Everything that a replay needs to know of a model, looked up once."""
 
 from auditor.pricing import Pricer
-from auditor.replay.fits import Fits
+from auditor.replay.learn.fits import Fits
 from auditor.replay.script import Engine
 
 _PRICE_PERIOD_S = 1_800  # off-peak prices start on the half hour

@@ -1,0 +1,1 @@
+"""The edits of a script that changes are made of."""

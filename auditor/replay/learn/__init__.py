@@ -1,0 +1,1 @@
+"""What the runs teach about models, prompts and harnesses, for the replay to use."""

@@ -1,0 +1,149 @@
+"""Where each crossing starts and ends in its parent, and how many tokens cross."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from auditor.model import Crossing, Run
+from auditor.replay.learn.fits import Fits
+from auditor.replay.script import CrossingScript, Step, ThreadScript
+
+_CALL_SYNTAX_CHARS = 40  # a tool call's name and punctuation
+_TEMPLATE_TOKENS = 500  # a first prompt may exceed its brief by this much without holding any material
+
+
+def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[CrossingScript]:
+    """Sets `starts` and `receives` on the steps, and `opening` on the threads."""
+    crossings = [CrossingScript(logged, run.boundary(logged), logged.child) for logged in run.crossings]
+    by_parent: dict[int, list[CrossingScript]] = defaultdict(list)
+    for crossing in crossings:
+        by_parent[crossing.logged.parent].append(crossing)
+    for parent, its in by_parent.items():
+        steps = threads[parent].steps
+        clock = _Clock(steps)
+        opening, received_at = [], set()
+        asked_at = [clock.asked_at(crossing.logged) for crossing in its]
+        for crossing, asked in zip(its, asked_at, strict=True):
+            if asked < 0:
+                opening.append(crossing)
+            else:
+                steps[asked].starts += (crossing,)
+        for asked in set(asked_at) - {-1}:
+            _read_briefs(steps[asked])
+        for crossing, asked in zip(its, asked_at, strict=True):
+            if (returned := clock.returned_at(crossing, asked)) < len(steps):
+                steps[returned].receives += (crossing,)
+                crossing.received = True
+                received_at.add(returned)
+            child = None if crossing.child is None else threads[crossing.child]
+            _estimate_report(crossing, child, steps[0].call.model if steps else None, fits)
+            crossing.loaded_tokens = _loaded_tokens(crossing, run, threads[parent], asked, fits)
+        for returned in received_at:
+            if returned > 0:
+                _derive_reports(steps[returned - 1], steps[returned], fits)
+        if opening:
+            threads[parent] = replace(threads[parent], opening=tuple(opening))
+    return crossings
+
+
+class _Clock:
+    """Places crossings that the trace ties to no call by their times."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self._steps = steps
+
+    @cached_property
+    def _starts_s(self) -> list[float]:
+        return [step.call.start_s or step.call.end_s or 0.0 for step in self._steps]
+
+    def asked_at(self, logged: Crossing) -> int:
+        if logged.asked_at is not None:
+            return min(logged.asked_at, len(self._steps) - 1)
+        if logged.start_s is None:
+            return len(self._steps) - 1
+        return bisect_right(self._starts_s, logged.start_s) - 1
+
+    def returned_at(self, crossing: CrossingScript, asked: int) -> int:
+        logged = crossing.logged
+        if logged.returned_at is not None:
+            return max(logged.returned_at, asked + 1)
+        if logged.background:
+            return len(self._steps)
+        if logged.asked_at is None and logged.end_s is not None:
+            return max(bisect_left(self._starts_s, logged.end_s), asked + 1)
+        return asked + 1
+
+
+def _read_briefs(step: Step) -> None:
+    """A brief is its tool call's share of what the parent wrote. Children of one tool call divide it."""
+    asked = [crossing for crossing in step.starts if crossing.asked]
+    tools, written = step.call.tools, max(0, step.output_tokens - step.call.reasoning_tokens)
+    places = [crossing.logged.tool_at for crossing in asked]
+    sharing = Counter(places)
+    # Where the model wrote code that calls the child, only the child's side shows how long the brief was.
+    briefs = {
+        crossing.logged.tool_at: crossing.logged.brief.chars for crossing in asked if crossing.logged.brief
+    }
+    chars = [
+        (tool.arguments_chars or briefs.get(at, 0)) + _CALL_SYNTAX_CHARS for at, tool in enumerate(tools)
+    ]
+    all_chars = max(sum(chars), (step.call.output_chars or 0) + _CALL_SYNTAX_CHARS * len(tools))
+    for crossing, at in zip(asked, places, strict=True):
+        if at is None or at >= len(tools):
+            crossing.brief_tokens = written // max(len(asked), len(tools))
+        else:
+            crossing.tool, crossing.brief_tokens = (
+                tools[at].name,
+                written * chars[at] // all_chars // sharing[at],
+            )
+
+
+def _estimate_report(
+    crossing: CrossingScript, child: ThreadScript | None, model: str | None, fits: Fits
+) -> None:
+    last = child.steps[-1].call if child and child.steps else None
+    if crossing.logged.answer is not None:
+        crossing.reported_tokens = fits.text_tokens(crossing.logged.answer.chars, model)
+    elif last and last.output_tokens is not None and crossing.logged.outcome == "ok":
+        crossing.reported_tokens = fits.output_tokens(last) - last.reasoning_tokens
+
+
+def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
+    """Shares the prompt's real growth among the results that caused it, where they explain it."""
+    if step.prompt_tokens is not None or step.call.prompted or step.call.estimated or before.call.estimated:
+        return
+    said = before.kept_tokens
+    grown = step.grown_tokens - said
+    others = [tool.result_chars for tool in before.call.tools if tool.role == "work"]
+    if grown <= 0 or not before.call.output_final or None in others:
+        return
+    other_tokens = fits.text_tokens(sum(chars or 0 for chars in others), before.call.model)
+    known = sum(crossing.reported_tokens or 0 for crossing in step.receives) + other_tokens
+    if unknown := [crossing for crossing in step.receives if crossing.reported_tokens is None]:
+        for crossing in unknown:
+            crossing.reported_tokens = max(0, grown - known) // len(unknown)
+    elif known and (known / 2 <= grown <= 2 * known + 100 or not step.receives[0].returns):
+        for crossing in step.receives:
+            crossing.reported_tokens = (crossing.reported_tokens or 0) * grown // known
+    elif abs(grown - known - said) < said / 5:  # the history holds code both as a reply and as a tool call
+        for crossing in step.receives:
+            crossing.echoed_tokens = crossing.brief_tokens if crossing in before.starts else 0
+
+
+def _loaded_tokens(crossing: CrossingScript, run: Run, parent: ThreadScript, asked: int, fits: Fits) -> int:
+    logged = crossing.logged
+    opening = None if crossing.child is None else fits.opening_tokens(run.threads[crossing.child])
+    if opening is None or logged.kind in ("fork", "handoff"):
+        return 0
+    held = 0
+    if asked >= 0 and parent.sized:
+        first, last = parent.steps[0], parent.steps[asked]
+        held = (fits.opening_tokens(run.threads[logged.parent]) or 0) + last.kept_tokens
+        history = held + (last.call.input_tokens or 0) - (first.call.input_tokens or 0)
+        if abs(opening - history) < history / 10:
+            return 0  # it was given the parent's conversation
+    if logged.asked_at is not None and logged.kind == "call":
+        held = crossing.brief_tokens
+    return opening - held if opening - held > _TEMPLATE_TOKENS else 0
