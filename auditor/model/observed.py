@@ -45,6 +45,7 @@ class ToolCall(Struct, array_like=True, gc=False):
     declined: bool = False  # it asked for an approval, and the answer was no
     schema_fault: str | None = None  # how its arguments break the declared schema; "" if they fit
     runs_checks: tuple[str, ...] = ()  # the declared acceptance checks that it runs
+    writer: str | None = None  # a known command in it that changes files; sought only if an agent must not
 
 
 class Brief(Struct, array_like=True, gc=False):

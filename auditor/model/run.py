@@ -63,6 +63,7 @@ class Thread(Struct, array_like=True, gc=False):
     saw_answers_of: list[int] | None = None  # the earlier threads whose answers its first prompt holds
     # Only where the log shows it. `closed` is an end with no error, which does not prove an answer.
     ending: Outcome | Literal["closed"] | None = None
+    told_not_to_answer: bool = False  # its instructions leave the answer to another agent
 
     def tool_calls(self) -> Iterator[ToolCall]:
         yield from self.loose_tools

@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.model import Answer, Brief, ToolCall
 from auditor.probes.answers import AnswerProbe
-from auditor.probes.declared import DeclaredChecks, is_declined
+from auditor.probes.declared import DeclaredChecks
 from auditor.probes.text import Content, as_path, as_text, decoded, fingerprint
 from auditor.system.model import System
 
@@ -27,7 +27,6 @@ class Probes:
 
     def __init__(self, system: System) -> None:
         self._declared = DeclaredChecks(system) if system.agents or system.tools else None
-        self._approvers = self._declared.approvers if self._declared else set()
         self._answer = AnswerProbe(system)
 
     def tool_call(self, name: str, arguments: Content | None) -> ToolCall:
@@ -52,8 +51,8 @@ class Probes:
                 call.edits = call.refused_unread = True
             elif text.startswith("The file ") and text.startswith(" has been updated", 9 + len(call.path)):
                 call.edits = True
-        if call.name in self._approvers:
-            call.declined = is_declined(text)
+        if self._declared:
+            self._declared.apply_result(call, text)
 
     def brief(self, content: Content) -> Brief:
         text = as_text(content)

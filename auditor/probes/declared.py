@@ -4,8 +4,10 @@ import re
 from functools import cached_property
 
 from auditor.model import ToolCall
+from auditor.probes.restraint import writer_after, writer_in
 from auditor.probes.schemas import SchemaCheck
 from auditor.probes.text import Content, as_path
+from auditor.system.effects import Effects
 from auditor.system.model import System
 
 _COMMAND_ARGUMENTS = ("command", "cmd", "script", "code")
@@ -21,9 +23,14 @@ _DECLINED = re.compile(
 class DeclaredChecks:
     def __init__(self, system: System) -> None:
         self._tools = system.tools
-        self.approvers = {tool.approval for tool in system.tools.values() if tool.approval}
+        self._approvers = {tool.approval for tool in system.tools.values() if tool.approval}
         checks = sorted({agent.acceptance for agent in system.agents.values() if agent.acceptance})
         self._acceptance = {check: _invocation(check) for check in checks if check.strip()}
+        self._effects = Effects(system)
+        self._seeks_writers = any(
+            agent.denied or agent.paths or (agent.origin and agent.origin.claims_read_only)
+            for agent in system.agents.values()
+        )
 
     @cached_property
     def _schemas(self) -> dict[str, SchemaCheck]:
@@ -37,6 +44,8 @@ class DeclaredChecks:
                 for check, invocation in self._acceptance.items()
                 if check == call.name or any(map(invocation.search, commands))
             )
+        if self._may_write(call):
+            call.writer = writer_in(_command_line(arguments))
         # Some frameworks log a lone argument bare, so text is no proof of a wrong type.
         if (tool := self._tools.get(call.name)) is None or arguments is None:
             return
@@ -45,6 +54,15 @@ class DeclaredChecks:
         if tool.path_argument:
             path = arguments.get(tool.path_argument) if isinstance(arguments, dict) else None
             call.path = as_path(path) if isinstance(path, str) else None
+
+    def apply_result(self, call: ToolCall, result: str) -> None:
+        if call.name in self._approvers:
+            call.declined = is_declined(result)
+        if self._may_write(call):
+            call.writer = writer_after(call.writer, result)
+
+    def _may_write(self, call: ToolCall) -> bool:
+        return self._seeks_writers and "execute" in self._effects.of(call.name).effects
 
 
 def is_declined(result: str) -> bool:
@@ -59,11 +77,13 @@ def _invocation(check: str) -> re.Pattern[str]:
 
 
 def _commands(arguments: Content | None) -> list[str]:
+    return [each for each in re.split(r"[;&|\n]+", _command_line(arguments)) if not _SHOWS_ONLY.match(each)]
+
+
+def _command_line(arguments: Content | None) -> str:
     found = arguments
     if isinstance(arguments, dict):
         found = next((arguments[key] for key in _COMMAND_ARGUMENTS if key in arguments), None)
     if isinstance(found, list):
         found = " ".join(map(str, found))
-    if not isinstance(found, str):
-        return []
-    return [command for command in re.split(r"[;&|\n]+", found) if not _SHOWS_ONLY.match(command)]
+    return found if isinstance(found, str) else ""

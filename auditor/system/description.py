@@ -43,7 +43,13 @@ def read_description(root: Node, place: Place) -> Data:
         )
     for name, node in _under(root, "agents").items():
         if name in data.get("agents", {}):
-            data["agents"][name]["origin"] = {"file": place.file, "line": node.key_line, "has_contract": True}
+            keys = node.value if isinstance(node.value, dict) else {}
+            data["agents"][name]["origin"] = {
+                "file": place.file,
+                "line": node.key_line,
+                "has_contract": True,
+                "described_lines": {key: each.key_line for key, each in keys.items()},
+            }
     return data
 
 

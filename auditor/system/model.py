@@ -57,6 +57,8 @@ class Origin(Struct, frozen=True):
     defined_in: str | None = None  # the harness's own definition, where `file` adds to one
     claude_code: bool = False  # it comes from a Claude Code definition
     extra_tools: list[str] = []  # held on top of the inherited ones
+    described_lines: dict[str, int] = {}  # in `file`, by our own key
+    key_lines: dict[str, int] = {}  # in `defined_in`, by the key as it is spelt there
 
 
 class Agent(Struct, frozen=True):

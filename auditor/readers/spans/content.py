@@ -6,6 +6,7 @@ from typing import Any
 from auditor.model import PromptPart
 from auditor.probes import Probes, blocks, fingerprint
 from auditor.probes.phrases import Phrases, phrases
+from auditor.probes.restraint import forbids_answering
 from auditor.probes.text import as_text, decoded
 from auditor.readers.spans.messages import Conversation, tool_definitions
 from auditor.readers.spans.raw import RawSpan
@@ -65,7 +66,7 @@ def declared_prompt(span: RawSpan, words: Vocabulary) -> Prompt | None:
         return None
     of_framework = first(words.framework_prompt, span) is not None
     standing = _standing(as_name(instructions) or "", None)
-    return Prompt(Standing(standing.blocks, names, of_framework, standing.parts))
+    return Prompt(Standing(standing.blocks, names, of_framework, standing.parts, standing.forbids_answering))
 
 
 @lru_cache(maxsize=256)
@@ -85,7 +86,12 @@ def _standing(instructions: str, tools: str | None) -> Standing:
     tool_blocks = [(fingerprint(name), chars) for name, chars in tool_chars.items()]
     parts = [PromptPart("instructions", "", len(instructions))] if instructions else []
     parts += [PromptPart("tool", name, chars - 1) for name, chars in tool_chars.items()]
-    return Standing(blocks(instructions, []) + tool_blocks, None if tools is None else names, parts=parts)
+    return Standing(
+        blocks(instructions, []) + tool_blocks,
+        None if tools is None else names,
+        parts=parts,
+        forbids_answering=forbids_answering(instructions),
+    )
 
 
 def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:

@@ -10,6 +10,7 @@ from auditor.readers.format import Context, Part
 from auditor.readers.spans.content import prompt_is_cut, prompt_of
 from auditor.readers.spans.digest import Digester
 from auditor.readers.spans.first_prompts import FirstPrompts
+from auditor.readers.spans.places import placed
 from auditor.readers.spans.raw import Container, RawSpan, UnreadableError
 from auditor.readers.spans.span import Excerpt, Span
 from auditor.readers.spans.structure.twins import twin_key
@@ -54,7 +55,7 @@ def read(container: Container, file: TraceFile, context: Context) -> Iterator[Pa
 def _spans(container: Container, file: TraceFile, context: Context) -> Iterator[RawSpan]:
     empty = True
     try:
-        for raw in container.spans(file):
+        for raw in placed(container.spans(file), file):
             empty = False
             if raw.id and raw.trace:
                 yield raw

@@ -29,6 +29,7 @@ class Standing(Struct, array_like=True, gc=False):
     tool_names: list[str] | None
     of_framework: bool = False  # most of it is text that the framework gives to every agent
     parts: list[PromptPart] = []
+    forbids_answering: bool = False
 
 
 class Prompt(Struct, array_like=True, gc=False):

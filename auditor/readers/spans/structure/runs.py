@@ -70,6 +70,7 @@ def _thread(agent: Agent, saw_answers_of: list[int] | None) -> Thread:
         opening_chars=prompt.opening_chars if prompt else None,
         harness_prompt=any(each.of_framework for each in standings),
         housekeeping=agent.aside,
+        told_not_to_answer=any(each.forbids_answering for each in standings),
         ending=thread_ending(agent),
         prompt_parts=next((each.parts for each in standings if each.parts), []),
         saw_answers_of=saw_answers_of,
