@@ -27,7 +27,8 @@ def negotiated(listed: Rates | None, model: Model) -> Rates | None:
     tiers = listed.long_context if listed else ()
     if model.long_context_tokens is not None:
         tiers = (replace(tiers[0] if tiers else old, above_tokens=model.long_context_tokens),)
-    return Rates(base, tuple(_long_context(base, old, tier, model) for tier in tiers))
+    has_1h = model.cache_write_1h_usd_per_mtok is not None or bool(listed and listed.long_writes_priced)
+    return Rates(base, tuple(_long_context(base, old, tier, model) for tier in tiers), has_1h)
 
 
 def _long_context(base: Tier, old_base: Tier, old: Tier, model: Model) -> Tier:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Mapping
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from auditor.model import ModelCall
+from auditor.pricing.listings import find_listing, is_local
 from auditor.pricing.overrides import negotiated
 from auditor.pricing.provider_rules import ModelRules, as_of_s, listed_rules
-from auditor.pricing.rates import Rates, marked_up
-from auditor.pricing.table import Listing, Period, find_listing
+from auditor.pricing.rates import Rates, marked_up, with_long_writes
+from auditor.pricing.table import Listing, Period
 from auditor.system.model import Model
 
 _NO_OVERRIDES = Model()
@@ -20,6 +22,7 @@ class Pricer:
 
     def __init__(self, models: Mapping[str, Model] | None = None) -> None:
         self._models = models or {}
+        self._keys_in_lower_case = {key.lower(): key for key in self._models}
         self._listings: dict[tuple[str | None, str | None], Listing] = {}
         self._fixed_rates: dict[tuple[str | None, str | None], Rates | None] = {}  # a shortcut for most calls
         self._rules: dict[tuple[str | None, str | None, float], ModelRules] = {}
@@ -32,7 +35,7 @@ class Pricer:
         price_tier: str | None = None,
     ) -> Rates | None:
         """A tier with no listed price has the standard rates."""
-        listing = self._listings.get((model, provider)) or self._resolve(model, provider)
+        listing = self._listing(model, provider)
         at_s = as_of_s() if at_s is None else at_s
         rates = listing.rates_at(at_s)
         for name in price_tier.split("+") if price_tier else ():
@@ -62,7 +65,7 @@ class Pricer:
 
     def listed_name(self, model: str | None, provider: str | None = None) -> str:
         """One name for all spellings and dated releases of a model."""
-        return (self._listings.get((model, provider)) or self._resolve(model, provider)).id
+        return self._listing(model, provider).id
 
     def same_family(self, model: str | None, other: str | None) -> bool:
         """Whether the listed names start with the same word, such as `claude` or `gpt`."""
@@ -72,31 +75,67 @@ class Pricer:
     def rules(self, model: str | None, provider: str | None = None, at_s: float | None = None) -> ModelRules:
         day_s = as_of_s() if at_s is None else at_s - at_s % 86_400
         if (model, provider, day_s) not in self._rules:
-            listing = self._listings.get((model, provider)) or self._resolve(model, provider)
-            values = {"window_tokens": listing.window_tokens, **listed_rules(listing.id, day_s)}
+            listing = self._listing(model, provider)
+            listed = listed_rules(listing.id, day_s)
+            window_tokens, reserved = listing.window_tokens, listed.get("reserved_output_tokens", 0)
+            if window_tokens and window_tokens > 2 * reserved:  # a small model has a small output too
+                window_tokens -= reserved
+            values = {"window_tokens": window_tokens, **listed}
             given = self._overrides(model, listing.id)
             for key in ModelRules.__struct_fields__:
                 if getattr(given, key) is not None:
                     values[key] = getattr(given, key)
-            self._rules[model, provider, day_s] = ModelRules(**values)
+            self._rules[model, provider, day_s] = convert(values, ModelRules)
         return self._rules[model, provider, day_s]
 
-    def _overrides(self, model: str | None, listed_name: str) -> Model:
+    def unlisted_tiers(self, model: str | None, provider: str | None, price_tier: str) -> list[str]:
+        """The parts of a call's tier that `rates` has no price for."""
+        listing = self._listing(model, provider)
+        return [name for name in price_tier.split("+") if listing.markup_at(name, as_of_s()) is None]
+
+    def described_as(self, model: str | None, provider: str | None = None) -> set[str]:
+        """The keys of the description's `models` that apply to this model."""
+        keys = {self._key(model), self._key_of_overrides(model, self.listed_name(model, provider))}
+        return {key for key in keys if key is not None}
+
+    def has_own_price(self, model: str | None, provider: str | None = None) -> bool:
+        """Whether the description prices it, so that a log's dollars are bound to differ."""
+        given = self._overrides(model, self.listed_name(model, provider))
+        return any(getattr(given, key) is not None for key in Model.__struct_fields__ if "usd" in key)
+
+    def _key(self, name: str | None) -> str | None:
+        return name if name in self._models else self._keys_in_lower_case.get((name or "").lower())
+
+    def _described(self, key: str | None) -> Model:
+        return _NO_OVERRIDES if key is None else self._models[key]
+
+    def _key_of_overrides(self, model: str | None, listed_name: str) -> str | None:
         """A logged name is matched first, so `claude-sonnet-4-5` also covers its dated releases."""
-        own = self._models.get(model or "")
-        if own is None or own == Model(alias=own.alias, provider=own.provider):
-            return self._models.get(listed_name, _NO_OVERRIDES)
-        return own
+        own = self._described(key := self._key(model))
+        only_names = own == Model(alias=own.alias, provider=own.provider)
+        return self._key(listed_name) if only_names else key
+
+    def _overrides(self, model: str | None, listed_name: str) -> Model:
+        return self._described(self._key_of_overrides(model, listed_name))
+
+    def _listing(self, model: str | None, provider: str | None) -> Listing:
+        return self._listings.get((model, provider)) or self._resolve(model, provider)
 
     def _resolve(self, model: str | None, provider: str | None) -> Listing:
-        named = self._models.get(model or "", _NO_OVERRIDES)
+        named = self._described(self._key(model))
         name = named.alias or model or ""
-        listing = find_listing(name, named.provider or provider) if name else None
-        listing = listing or Listing(name, None, (Period(None),))
-        if (given := self._overrides(model, listing.id)) is not _NO_OVERRIDES:
-            periods = (Period(negotiated(p.rates, given), p.from_s, p.daily_s) for p in listing.periods)
-            listing = replace(listing, periods=tuple(periods))
-        self._listings[model, provider] = listing
-        if len(listing.periods) == 1:
-            self._fixed_rates[model, provider] = listing.periods[0].rates
+        # An alias asks for that model's public price, even for one that runs locally.
+        seller = named.provider or (None if named.alias and is_local("", provider) else provider)
+        listing = (find_listing(name, seller) if name else None) or Listing(name, None, (Period(None),))
+        given = self._overrides(model, listing.id)
+        long_write_factor = listed_rules(listing.id, as_of_s()).get("long_write_factor")
+        periods = []
+        for period in listing.periods:
+            rates = period.rates if given is _NO_OVERRIDES else negotiated(period.rates, given)
+            if rates and long_write_factor and not rates.long_writes_priced:
+                rates = with_long_writes(rates, long_write_factor)
+            periods.append(replace(period, rates=rates))
+        listing = self._listings[model, provider] = replace(listing, periods=tuple(periods))
+        if len(periods) == 1:
+            self._fixed_rates[model, provider] = periods[0].rates
         return listing

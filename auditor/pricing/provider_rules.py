@@ -1,4 +1,4 @@
-"""Cache and window rules, from the dated file beside this one."""
+"""Rules for caches, windows and price tiers, from the dated file beside this one."""
 
 import tomllib
 from fnmatch import fnmatchcase
@@ -30,10 +30,16 @@ def as_of_s() -> float:
     return midnight_s(_data()["as_of"])
 
 
+def newer_models() -> dict[str, dict[str, Any]]:
+    """By name, those that the price table does not have yet."""
+    models: dict[str, dict[str, Any]] = _data()["model"]
+    return models
+
+
 def listed_rules(model_id: str, at_s: float) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for rule in _data()["rule"]:
         in_force = "until" not in rule or at_s < midnight_s(rule["until"])
         if in_force and any(fnmatchcase(model_id, pattern) for pattern in rule["models"]):
-            found.update((key, rule[key]) for key in ModelRules.__struct_fields__ if key in rule)
+            found |= rule
     return found

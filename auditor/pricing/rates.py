@@ -3,7 +3,7 @@
 from functools import cache
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 
 class Tier(Struct, frozen=True, gc=False):
@@ -31,6 +31,12 @@ class Tier(Struct, frozen=True, gc=False):
 class Rates(Struct, frozen=True, gc=False):
     base: Tier
     long_context: tuple[Tier, ...] = ()  # ascending
+    long_writes_priced: bool = True  # False where the short-lived write's price stands in for theirs
+
+    @classmethod
+    def flat(cls, *usd_per_mtok: float) -> "Rates":
+        """From five prices, in the order of a tier's."""
+        return cls(Tier(0, *(usd / 1e6 for usd in usd_per_mtok)))
 
     def tier(self, prompt_tokens: int) -> Tier:
         found = self.base
@@ -52,4 +58,12 @@ def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
         return Tier(above_tokens, *prices)
 
     starts = {each.above_tokens for its in (rates, standard, special) for each in its.long_context}
-    return Rates(tier(0), tuple(map(tier, sorted(starts))))
+    return Rates(tier(0), tuple(map(tier, sorted(starts))), rates.long_writes_priced)
+
+
+def with_long_writes(rates: Rates, times_input: float) -> Rates:
+    tiers = [
+        replace(tier, cache_write_1h_usd=tier.input_usd * times_input)
+        for tier in (rates.base, *rates.long_context)
+    ]
+    return Rates(tiers[0], tuple(tiers[1:]))

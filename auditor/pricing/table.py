@@ -1,7 +1,5 @@
 """The public price table. No other module knows that it is genai-prices."""
 
-import re
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import TYPE_CHECKING
@@ -14,7 +12,6 @@ if TYPE_CHECKING:
     from genai_prices.types import ConditionalPrice, ModelInfo, ModelPrice
 
 _DAY_S = 86_400
-_BEDROCK_NAME = re.compile(r"([a-z-]+\.)?(anthropic|amazon|meta|mistral|cohere)\.")
 
 
 class Period(Struct, frozen=True):
@@ -67,21 +64,19 @@ def midnight_s(day: date) -> float:
 
 
 @cache
-def find_listing(model: str, provider: str | None) -> Listing | None:
+def table_listing(name: str, provider: str | None) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import ModelPrice
 
-    for name, provider_id in _spellings(model, provider):
-        try:
-            _, info = get_snapshot().find_provider_model(name, None, provider_id, None)
-        except LookupError:
-            continue
-        if isinstance(info.prices, ModelPrice):
-            periods: tuple[Period, ...] = (Period(_rates(info.prices)),)
-        else:
-            periods = tuple(map(_period, info.prices)) or (Period(None),)
-        return Listing(info.id, info.context_window, periods, _markups(info))
-    return None
+    try:
+        _, info = get_snapshot().find_provider_model(name, None, provider, None)
+    except LookupError:
+        return None
+    if isinstance(info.prices, ModelPrice):
+        periods: tuple[Period, ...] = (Period(_rates(info.prices)),)
+    else:
+        periods = tuple(map(_period, info.prices)) or (Period(None),)
+    return Listing(info.id, info.context_window, periods, _markups(info))
 
 
 def _markups(info: "ModelInfo") -> tuple[Markup, ...]:
@@ -94,21 +89,6 @@ def _markups(info: "ModelInfo") -> tuple[Markup, ...]:
             (name,) = variant.when.values()
             found.append(Markup(name, standard, special, day.timestamp()))
     return tuple(sorted(found, key=lambda markup: markup.from_s))
-
-
-def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:
-    """The name as logged, then without what gateways and harnesses add to it."""
-    model = model.strip().lower().removesuffix("[1m]").removeprefix("models/")
-    if provider:
-        # Such as `openai.chat`, `gcp.vertex_ai` or `aws.bedrock`.
-        for part in dict.fromkeys([provider, *provider.split(".")]):
-            yield model, part
-    if _BEDROCK_NAME.match(model):
-        yield model, "aws"
-    yield model, None
-    if prefixed := re.fullmatch(r"([\w.-]+)[/:](.+)", model):
-        yield from _spellings(prefixed[2], prefixed[1])
-        yield model, "openrouter"
 
 
 def _period(price: "ConditionalPrice") -> Period:
@@ -151,4 +131,4 @@ def _rates(price: "ModelPrice") -> Rates | None:
 
     tiered = [value for value in vars(price).values() if isinstance(value, TieredPrices)]
     starts = sorted({each.start for value in tiered for each in value.tiers})
-    return Rates(tier(0), tuple(map(tier, starts)))
+    return Rates(tier(0), tuple(map(tier, starts)), price.cache_write_1h_mtok is not None)

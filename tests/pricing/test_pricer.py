@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from genai_prices import Usage, calc_price
 
-from auditor.model import ModelCall
+from auditor.model import ModelCall, price_tier
 from auditor.pricing import Pricer
 from auditor.system.model import Model
 
@@ -97,3 +97,93 @@ def test_rules_are_dated_and_can_be_overridden():
     assert Pricer().rules("claude-haiku-4-5-20251001").min_cache_tokens == 4096
     given = Pricer({"claude-opus-4-6": Model(window_tokens=5, cache_lifetime_s=9)}).rules("claude-opus-4-6")
     assert (given.window_tokens, given.cache_lifetime_s) == (5, 9)
+
+
+def usd(model, provider=None, pricer=None, **fields):
+    """Of 100,000 tokens in and 10,000 out."""
+    return (pricer or Pricer()).cost_usd(
+        call(model, 100_000, output_tokens=10_000, provider=provider, **fields)
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "logged", "expected"),
+    [
+        ("claude-opus-5", ("standard", "standard", "not_available", "", None), 0.75),
+        ("claude-opus-5", ("standard", "fast"), 1.5),
+        ("claude-opus-5", ("us",), 0.825),
+        ("claude-opus-5", ("us", "fast"), 1.65),
+        ("claude-opus-4-6", ("fast",), 4.5),
+        ("claude-opus-5-6", ("batch",), 0.3),
+        ("gpt-5.5", ("priority",), 2.0),
+        ("gpt-5.5", ("flex",), 0.4),
+        ("gpt-5.5", ("default",), 0.8),
+    ],
+)
+def test_price_tiers(model, logged, expected):
+    assert usd(model, price_tier=price_tier(*logged)) == pytest.approx(expected)
+
+
+def test_a_tier_holds_before_the_table_first_checked_it():
+    assert usd("gpt-5.5", price_tier="flex", start_s=at("2026-06-01").timestamp()) == pytest.approx(0.4)
+
+
+def test_a_negotiated_price_keeps_the_proportion_of_its_tier():
+    pricer = Pricer({"claude-opus-5": Model(input_usd_per_mtok=1, output_usd_per_mtok=10)})
+    assert usd("claude-opus-5", pricer=pricer, price_tier="fast") == pytest.approx(0.4)
+
+
+def test_a_tier_with_no_price_is_named_and_billed_as_standard():
+    assert Pricer().unlisted_tiers("claude-opus-5", None, "priority+us") == ["priority"]
+    assert usd("claude-opus-5", price_tier="priority") == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize(
+    ("model", "provider", "expected"),
+    [
+        ("claude-opus-5-6", None, 0.6),
+        ("claude-opus-5-6[1m]", "anthropic", 0.6),
+        ("anthropic/claude-sonnet-5.6", None, 0.3),
+        ("claude-sonnet-5-6-20261215", None, 0.3),
+        ("us.openai.gpt-6-sol", None, 0.33),
+        ("anthropic/claude-opus-4.6-fast", None, 4.5),
+        ("claude-opus-5-fast", None, 1.5),
+        ("grok-4-fast", None, 0.025),
+        ("deepseek/deepseek-r1:free", None, 0.0),
+        ("claude-haiku-4-5-fast", None, None),
+        ("deepseek-r1", "ollama", None),
+        ("deepseek-r1:8b", None, None),
+        ("ollama_chat/mistral-small", None, None),
+        ("openai/gpt-oss-20b", "lmstudio", None),
+    ],
+)
+def test_new_local_free_and_resold_models(model, provider, expected):
+    assert usd(model, provider) == pytest.approx(expected)
+
+
+def test_a_tier_in_the_name_and_on_the_call_is_paid_once():
+    assert usd("claude-opus-5-fast", price_tier="fast") == pytest.approx(1.5)
+
+
+def test_a_local_model_can_be_priced_as_a_public_one():
+    assert usd("mine", "ollama", Pricer({"mine": Model(alias="gpt-4.1")})) == pytest.approx(0.28)
+
+
+def test_claude_writes_for_an_hour_at_twice_the_input_price_wherever_none_is_given():
+    pricer = Pricer({"claude-next": Model(input_usd_per_mtok=3, output_usd_per_mtok=15)})
+    assert pricer.rates("claude-next").base.cache_write_1h_usd * 1e6 == pytest.approx(6)
+    assert not pricer.rates("gpt-6-sol").long_writes_priced
+
+
+@pytest.mark.parametrize(
+    ("model", "window_tokens"),
+    [("gpt-5", 272_000), ("gpt-5.3-codex", 272_000), ("gpt-6-sol", 922_000), ("gpt-4o", 128_000)],
+)
+def test_a_window_is_a_limit_on_input(model, window_tokens):
+    assert Pricer().rules(model).window_tokens == window_tokens
+
+
+def test_a_key_of_models_matches_in_any_case():
+    pricer = Pricer({"GPT-4.1": Model(input_usd_per_mtok=1, output_usd_per_mtok=4)})
+    assert usd("gpt-4.1-2025-04-14", pricer=pricer) == pytest.approx(0.14)
+    assert pricer.described_as("gpt-4.1-2025-04-14") == {"GPT-4.1"}

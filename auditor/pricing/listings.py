@@ -1,0 +1,86 @@
+"""From a model's name, as any gateway or harness spells it, to its public prices."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from msgspec.structs import replace
+
+from auditor.pricing.provider_rules import as_of_s, listed_rules, newer_models
+from auditor.pricing.rates import Rates, marked_up
+from auditor.pricing.table import Listing, Markup, Period, table_listing
+
+_BEDROCK_NAME = re.compile(
+    r"(us|us-gov|eu|apac|jp|au|ca|global)\.[a-z0-9-]+\.|(anthropic|amazon|meta|mistral|cohere|openai)\."
+)
+_LOCAL_SERVER = re.compile(r"(ollama|lm[_ -]?studio|llama[._-]?cpp|llamafile|(hosted_)?vllm|gpt4all|local)")
+_LOCAL_NAME = re.compile(r".*(:(latest|e?[\d.x]+b([-_].*)?)|\.gguf)")  # Ollama's tags, and files of weights
+_TIER_IN_NAME = re.compile(r"(.+)[-:](fast|flex|batch|priority)")
+_RELEASE_DATE = re.compile(r"[-@]\d{8}$")
+_FREE, _ONE = Rates.flat(*[0.0] * 5), Rates.flat(*[1.0] * 5)
+
+
+def is_local(model: str, provider: str | None) -> bool:
+    """Whether it runs on its user's machines, whatever a vendor charges for a model of that name."""
+    model = model.lower()
+    server = model.partition("/")[0] if "/" in model else model.partition(":")[0] if ":" in model else ""
+    on_server = _LOCAL_SERVER.match((provider or "").lower()) or _LOCAL_SERVER.match(server)
+    return bool(on_server or _LOCAL_NAME.fullmatch(model))
+
+
+@cache
+def find_listing(model: str, provider: str | None) -> Listing | None:
+    model = model.strip().lower().removesuffix("[1m]").removeprefix("models/")
+    if model.endswith(":free"):
+        return Listing(model, None, (Period(_FREE),))
+    if is_local(model, provider):
+        return None
+    found = next(_listings(model, provider), None)
+    # The table matches by the start of a name, which would give `x-fast` the standard price of `x`.
+    if (named := _TIER_IN_NAME.fullmatch(model)) and not (found and named[2] in found.id):
+        return _in_tier(find_listing(named[1], provider), named[2])
+    return found and replace(found, markups=found.markups + _documented_markups(found))
+
+
+def _listings(model: str, provider: str | None) -> Iterator[Listing]:
+    spellings = list(_spellings(model, provider))
+    yield from filter(None, (table_listing(*each) for each in spellings))
+    for name, _ in spellings:
+        name = _RELEASE_DATE.sub("", name).replace(".", "-")
+        if newer := newer_models().get(name):
+            yield Listing(name, newer["window_tokens"], (Period(Rates.flat(*newer["usd_per_mtok"])),))
+
+
+def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:
+    """The name as logged, then without what gateways and harnesses add to it."""
+    if provider:
+        # Such as `openai.chat`, `gcp.vertex_ai` or `aws.bedrock`.
+        for part in dict.fromkeys([provider, *provider.split(".")]):
+            yield model, part
+    if _BEDROCK_NAME.match(model):
+        yield model, "aws"
+    yield model, None
+    if prefixed := re.fullmatch(r"([\w.-]+)[/:](.+)", model):
+        yield from _spellings(prefixed[2].removeprefix("models/"), prefixed[1])
+        yield model, "openrouter"
+
+
+def _documented_markups(listing: Listing) -> tuple[Markup, ...]:
+    factors = listed_rules(listing.id, as_of_s()).get("tier_factors", {})
+    return tuple(
+        Markup(name, _ONE, Rates.flat(*[factor] * 5))
+        for name, factor in factors.items()
+        if listing.markup_at(name, as_of_s()) is None
+    )
+
+
+def _in_tier(listing: Listing | None, name: str) -> Listing | None:
+    if listing is None or (markup := listing.markup_at(name, as_of_s())) is None:
+        return None
+    periods = tuple(
+        replace(each, rates=each.rates and marked_up(each.rates, markup.standard, markup.special))
+        for each in listing.periods
+    )
+    # A call that also states the tier must not pay for it twice.
+    markups = (*(each for each in listing.markups if each.name != name), Markup(name, _ONE, _ONE))
+    return Listing(f"{listing.id}-{name}", listing.window_tokens, periods, markups)
