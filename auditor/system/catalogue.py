@@ -30,16 +30,18 @@ _DELEGATING_VERB = re.compile(r"(?:transfer(?:_back)?_to|hand_?off_to|delegate_t
 _CALLING_VERBS = ("", "ask_", "call_", "run_", "consult_", "invoke_", "delegate_")
 
 CLAUDE_CODE: dict[Effects, str] = {
-    _READ: "Read Grep Glob LS LSP NotebookRead",
+    _READ: "Read Grep Glob LS LSP NotebookRead ReadMcpResourceTool ReadMcpResourceDirTool",
     _WRITE: "Write Edit MultiEdit NotebookEdit",
     _SHELL: "Bash PowerShell Monitor",
     _SEARCH: "WebSearch",
     _FETCH: "WebFetch",
+    _POST: "Artifact RemoteTrigger ShareOnboardingGuide",
     _NONE: """
         AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode
         ExitWorktree KillBash KillShell ListMcpResourcesTool ScheduleWakeup SendMessage Skill SlashCommand
         StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TeamCreate TeamDelete
-        TodoRead TodoWrite ToolSearch AgentOutputTool
+        TodoRead TodoWrite ToolSearch AgentOutputTool EndConversation ListAgents PushNotification
+        ReportFindings SendFeedback SendUserFile SubagentHandback WaitForMcpServers
     """,
 }
 CODEX: dict[Effects, str] = {
@@ -107,11 +109,16 @@ _DELEGATION_TOOLS = frozenset(_DELEGATION.split())
 def well_known(tool: str) -> Effects | None:
     if parts := mcp_parts(tool):
         server, name = parts
-        for patterns, effects in _MCP_SERVERS.get(server, {}).items():
+        for patterns, effects in _MCP_SERVERS.get(_own_name(server), {}).items():
             if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
                 return effects
         return None
     return _BY_NAME.get(tool, _NONE if is_delegation(tool) else None)
+
+
+def _own_name(server: str) -> str:
+    """Claude Code names a plugin's server `plugin_PLUGIN_SERVER`."""
+    return server.rpartition("_")[2] if server.startswith("plugin_") else server
 
 
 def is_delegation(tool: str) -> bool:

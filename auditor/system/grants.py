@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 _SCOPED = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
-_WHOLE_SCOPES = ("", "*", "**")
+_WHOLE_SCOPES = ("", "*", "**", "domain:*")
 _RENAMED = {"Task": "Agent"}  # in Claude Code 2.1.63
 
 
@@ -41,10 +41,10 @@ def covers(grants: Iterable[str], tool: str) -> bool:
 
 def denies(denials: Iterable[str], tool: str) -> bool:
     """Whether some entry takes all of the tool away. Denying `Bash(rm:*)` leaves a shell."""
-    return any(entry == tool or (_is_whole(entry) and covers([entry], tool)) for entry in denials)
+    return any(entry == tool or (is_whole(entry) and covers([entry], tool)) for entry in denials)
 
 
-def _is_whole(entry: str) -> bool:
+def is_whole(entry: str) -> bool:
     scoped = _SCOPED.fullmatch(entry)
     return not scoped or scoped[2] in _WHOLE_SCOPES
 

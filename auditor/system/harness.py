@@ -25,7 +25,7 @@ CLAUDE = Harness(
     dict.fromkeys(("general-purpose", "claude", "fork", "workflow-subagent"), ())
     | dict.fromkeys(("Explore", "Plan"), _NO_EDITS),
 )
-_CODEX = Harness("Codex", ("apply_patch", "exec_command", "spawn_agent"), {}, all_inherit=True)
+CODEX_CLI = Harness("Codex", ("apply_patch", "exec_command", "spawn_agent"), {}, all_inherit=True)
 
 # They need no definition.
 BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guide", "statusline-setup"})
@@ -38,4 +38,4 @@ def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None
     if not names_in(CLAUDE_CODE).keys().isdisjoint(tools) or not CLAUDE.inheriting.keys().isdisjoint(agents):
         return CLAUDE
     # `shell` alone could be anyone's.
-    return None if (names_in(CODEX).keys() - {"shell", "list_dir"}).isdisjoint(tools) else _CODEX
+    return None if (names_in(CODEX).keys() - {"shell", "list_dir"}).isdisjoint(tools) else CODEX_CLI

@@ -13,7 +13,7 @@ from auditor.system.kinds import Place
 from auditor.system.model import System
 from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
-from auditor.system.sources import claude_agent, claude_project, crewai, mcp
+from auditor.system.sources import claude_agent, claude_project, codex, crewai, mcp
 from auditor.system.sources.folder import files_in
 from auditor.system.text import read_text
 
@@ -38,6 +38,7 @@ class _Sources:
         self._descriptions: list[tuple[Node, Data, Place]] = []
         self._others: dict[str, Data] = {}  # by file
         self._settings: dict[str, Data] = {}
+        self._codex: dict[str, str] = {}  # the text of each file
         self._all_read = True
 
     def add(self, path: Path) -> None:
@@ -60,7 +61,7 @@ class _Sources:
         notes = [path for path in files if path.suffix.lower() == ".md" and not _defines_agent(path)]
         if len(notes) == len(files):
             raise UnreadableError(
-                "holds no Claude Code agents or settings and no CrewAI agents.yaml. "
+                "holds no Claude Code agents or settings, no Codex agents and no CrewAI agents.yaml. "
                 "Name a description or an MCP tools/list result by its own path. "
                 "If it holds traces, give it without --system."
             )
@@ -72,7 +73,10 @@ class _Sources:
 
     def _add_file(self, path: Path, text: str) -> None:
         place = Place(str(path), self._problems)
-        if claude_agent.is_definition(text):
+        if path.suffix.lower() == ".toml":
+            self._codex[place.file] = codex.checked(path, text)
+            return
+        if claude_agent.defines_agent(path, text):
             self._others[place.file] = claude_agent.read_definition(path, text, place)
             return
         document = _as_json(text, required=path.name in claude_project.SETTINGS_FILES)
@@ -109,7 +113,7 @@ class _Sources:
         return msgspec.convert(data, System)
 
     def _merge_others(self) -> Data:
-        data: Data = {}
+        data: Data = codex.read_project(self._codex, self._problems) if self._codex else {}
         for file, source in sorted(self._others.items()):
             for name in sorted(source.get("agents", {}).keys() & data.get("agents", {}).keys()):
                 first = data["agents"][name]["origin"]["file"]
@@ -120,11 +124,9 @@ class _Sources:
             data = DESCRIPTION.merge(data, source)
         agents = data.get("agents", {})
         defined = [agent["origin"]["file"] for agent in agents.values() if agent["origin"].get("claude_code")]
-        if (
-            files := sorted(self._settings, reverse=True) or defined
-        ):  # settings.local.json before settings.json
+        if files := sorted(self._settings, key=claude_project.precedence) or defined:
             settings = [self._settings[file] for file in files if file in self._settings]
-            home = files[-1] if settings else str(Path(files[0]).parent)
+            home = files[0] if settings else str(Path(files[0]).parent)
             data = DESCRIPTION.merge(data, claude_project.add_root(agents, settings, home))
         return data
 
@@ -146,7 +148,7 @@ def _overlay(weaker: Data, description: Data) -> Data:
 
 def _defines_agent(path: Path) -> bool:
     try:
-        return claude_agent.is_definition(read_text(path, "replace"))
+        return claude_agent.defines_agent(path, read_text(path, "replace"))
     except UnreadableError:
         return True  # so that reading it reports why
 

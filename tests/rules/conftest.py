@@ -63,7 +63,9 @@ def definitions(tmp_path):
         folder = tmp_path / "project" / ".claude" / "agents"
         folder.mkdir(parents=True, exist_ok=True)
         for name, frontmatter in agents.items():
-            (folder / f"{name}.md").write_text(f"---\nname: {name}\n{frontmatter}\n---\nDo the task.\n")
+            described = "" if "description:" in frontmatter else "\ndescription: Helps."
+            text = f"---\nname: {name}\n{frontmatter}{described}\n---\nDo the task.\n"
+            (folder / f"{name}.md").write_text(text)
         return tmp_path / "project"
 
     return write

@@ -22,12 +22,16 @@ def one(folder, front, body="Do the work."):
 @pytest.mark.parametrize(
     ("front", "tools"),
     [
-        ("tools: Read, Agent(a, b), Bash(git log:*)", ["Read", "Agent(a, b)", "Bash(git log:*)"]),
+        ("tools: Read, Agent(a, b), Bash(git log:*)", ["Read", "Agent(a, b)", "Bash"]),
         ("tools: Read Grep", ["Read", "Grep"]),
         ('tools: ["Read", "Grep"]', ["Read", "Grep"]),
         ("tools:\n  - Read\n  - mcp__docs__*", ["Read", "mcp__docs__*"]),
         ("tools: []", []),
         ("tools: *", None),
+        ("tools: all", []),
+        ("tools: read, Grep", ["Grep"]),
+        ("tools: Read\ntools: Bash", ["Bash"]),
+        ("tools: Read, Bash\ndisallowedTools: Bash(rm *)", ["Read"]),
         ("model: inherit", None),
         ("allowed-tools: Read", None),
         ("tools: Read, Write\ndisallowedTools: Write", ["Read"]),

@@ -1,17 +1,19 @@
 """A Claude Code agent definition: https://code.claude.com/docs/en/sub-agents"""
 
-import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from auditor.system.catalogue import CLAUDE_CODE, is_delegation, names_in
 from auditor.system.description import Data
-from auditor.system.grants import denies, split_entries
+from auditor.system.grants import denies, is_whole, split_entries, unscoped
 from auditor.system.kinds import Place
 from auditor.system.nodes import as_number
-from auditor.system.problems import UnreadableError
+from auditor.system.problems import quoted
 from auditor.system.sources import frontmatter
-from auditor.system.text import read_text
+from auditor.system.sources.claude_plugin import plugin_prefix
+from auditor.system.sources.secrets import credentials
 
 _MEMORY_TOOLS = ["Read", "Write", "Edit"]
 _APPLIED = {"tools", "disallowedTools", "maxTurns", "permissionMode"}
@@ -27,7 +29,8 @@ _DESCRIBED_READ_ONLY = re.compile(
     re.IGNORECASE,
 )
 _TOLD_READ_ONLY = re.compile(rf"\byou are (?:an? |strictly )?\**{_READ_ONLY}", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"token|secret|password|credential|authorization|api[-_]?key", re.IGNORECASE)
+_LONGEST_NAME_CHARS = 256
+_BUILT_IN_TOOLS = {name.lower(): name for name in (*names_in(CLAUDE_CODE), "Agent", "Task")}
 
 
 def is_definition(text: str) -> bool:
@@ -36,27 +39,38 @@ def is_definition(text: str) -> bool:
     return "description" in keys or keys == {"name"}
 
 
-def read_definition(path: Path, text: str, place: Place) -> Data:
-    head, body = frontmatter.split(text) or ("", "")
-    fields = frontmatter.fields(head)
-    prefix = plugin_prefix(path)
-    name = str(fields.get("name") or (path.stem if prefix else "")).strip()
-    if not name:
-        place.problems.warn(place.file, 1, "has no `name`, so Claude Code does not load it. It was left out.")
-        return {}
+def defines_agent(path: Path, text: str) -> bool:
+    """A plugin's agent needs no frontmatter. A name in capitals is taken for a README or the like."""
+    bare = path.suffix == ".md" and not path.stem.isupper() and bool(plugin_prefix(path))
+    return is_definition(text) or bare
 
-    denied = _entries(fields.get("disallowedTools"))
+
+def read_definition(path: Path, text: str, place: Place) -> Data:
+    head, body = frontmatter.split(text) or ("", text)
+    parsed = frontmatter.fields(head) if text.startswith("---") else None
+    prefix, lines = plugin_prefix(path), frontmatter.key_lines(head)
+    if not prefix and (fault := _why_skipped(text, parsed)):
+        place.problems.warn(place.file, 1, f"{fault}, so Claude Code does not load it. It was left out.")
+        return {}
+    if parsed is None and head:
+        place.problems.warn(
+            place.file, 1, "has frontmatter that Claude Code cannot read, so it has every tool."
+        )
+    fields = parsed or {}
+
+    def warn(key: str, message: str) -> None:
+        place.problems.warn(place.file, lines.get(key, 1), message)
+
+    denied = _whole_tools(fields, "disallowedTools", warn)
     servers = {} if prefix else _servers(fields.get("mcpServers"))  # plugins may not bring their own
     extra = _MEMORY_TOOLS * bool(fields.get("memory")) + [f"mcp__{server}" for server in servers]
     description = str(fields.get("description") or "")
     agent: Data = {
         "denied": denied,
-        "credentials": [
-            f"{server}:{key}" for server, setup in servers.items() for key in _secret_names(setup)
-        ],
+        "credentials": credentials(servers, ("env", "headers")),
         "origin": {
             "file": place.file,
-            "line": 1,
+            "line": lines.get("name", 1),
             "has_contract": False,
             "defined_in": place.file,
             "claude_code": True,
@@ -66,10 +80,11 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
             ),
             "ignored_keys": _ignored_keys(fields, in_plugin=bool(prefix)),
             "extra_tools": extra,
+            "key_lines": lines,
         },
     }
-    tools = _entries(fields.get("tools"))
-    if "tools" in fields and not {"*", "all"} & set(tools):
+    tools = _whole_tools(fields, "tools", warn)
+    if "tools" in fields and "*" not in tools:
         agent["tools"] = [tool for tool in dict.fromkeys(tools + extra) if not denies(denied, tool)]
     else:
         agent["inherits_tools"] = True
@@ -80,11 +95,46 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
         if isinstance(turns, int) and turns > 0:
             agent["budget"] = {"turns": turns}
         else:
-            place.problems.warn(place.file, 1, "`maxTurns` is not a whole number above 0, so it is no limit.")
-    return {"agents": {prefix + name: agent}}
+            warn("maxTurns", "`maxTurns` is not a whole number above 0, so it is no limit.")
+    return {"agents": {prefix + str(fields.get("name") or path.stem).strip(): agent}}
 
 
-def _entries(value: Any) -> list[str]:
+def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
+    """A plugin's files load in spite of these."""
+    if not text.startswith("---"):
+        return "does not have its `---` on the first line"
+    if fields is None:
+        return "has frontmatter that is not valid YAML (quote a value of several lines, or start it with `|`)"
+    for key in ("name", "description"):
+        if not isinstance(fields.get(key), str) or not fields[key].strip():
+            return f"has no `{key}`"
+    name = fields["name"]
+    if ":" in name or name.startswith("-") or len(name) > _LONGEST_NAME_CHARS:
+        return f"has a `name` that holds `:`, starts with `-` or is over {_LONGEST_NAME_CHARS} characters"
+    return None
+
+
+def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], None]) -> list[str]:
+    """In frontmatter a scope counts for nothing, and a name in the wrong case names no tool."""
+    tools = []
+    for entry in tool_entries(fields.get(key)):
+        tool = unscoped(entry)
+        if tool == "all" or _BUILT_IN_TOOLS.get(tool.lower(), tool) != tool:
+            right = _BUILT_IN_TOOLS.get(tool.lower(), "*")
+            warn(key, f"Claude Code knows no tool {quoted(tool)}, and passes over it. Write {quoted(right)}.")
+        elif key == "tools" and is_delegation(tool):
+            tools.append(entry)  # its scope holds where the agent runs as the root
+        else:
+            tools.append(tool)
+            if not is_whole(entry):
+                verb = "holds" if key == "tools" else "loses"
+                warn(
+                    key, f"a scope in `{key}` counts for nothing, so the agent {verb} all of {quoted(tool)}."
+                )
+    return list(dict.fromkeys(tools))
+
+
+def tool_entries(value: Any) -> list[str]:
     """A list, or one string of names; the string may be a list that was not valid YAML."""
     texts = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
     entries = (entry.strip("[]\"'") for text in texts for entry in split_entries(text, ", \t\n"))
@@ -95,15 +145,8 @@ def _servers(value: Any) -> dict[str, Any]:
     """A name refers to one of the session's servers; a mapping defines one for this agent alone."""
     servers: dict[str, Any] = {}
     for each in value if isinstance(value, list) else [value]:
-        servers |= each if isinstance(each, dict) else dict.fromkeys(_entries(each))
+        servers |= each if isinstance(each, dict) else dict.fromkeys(tool_entries(each))
     return servers
-
-
-def _secret_names(setup: Any) -> list[str]:
-    settings = [setup.get("env"), setup.get("headers")] if isinstance(setup, dict) else []
-    return sorted(
-        key for each in settings if isinstance(each, dict) for key in each if _SECRET_NAME.search(key)
-    )
 
 
 def _ignored_keys(fields: dict[str, Any], in_plugin: bool) -> list[str]:
@@ -113,20 +156,3 @@ def _ignored_keys(fields: dict[str, Any], in_plugin: bool) -> list[str]:
     if in_plugin:
         ignored |= fields.keys() & {"permissionMode", "hooks"}
     return sorted(ignored)
-
-
-def plugin_prefix(path: Path) -> str:
-    """Logs name a plugin's agent `plugin:agent`, with any folders below `agents` between the two."""
-    whole = path.absolute()
-    folder = next((parent for parent in whole.parents if parent.name == "agents"), None)
-    if folder is None:
-        return ""
-    plugin = folder.parent
-    manifest = plugin / ".claude-plugin" / "plugin.json"
-    if not manifest.is_file() and plugin.parent.name not in ("plugins", "external_plugins"):
-        return ""
-    try:
-        name = str(json.loads(read_text(manifest))["name"])
-    except (UnreadableError, ValueError, LookupError, TypeError, RecursionError):
-        name = plugin.name  # as Claude Code does for a plugin with no manifest
-    return ":".join([name, *whole.parent.relative_to(folder).parts, ""])

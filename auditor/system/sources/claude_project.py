@@ -1,15 +1,20 @@
 """What Claude Code's settings add to its agents, and the root agent, which no file defines."""
 
 import re
+from pathlib import Path
 from typing import Any
 
+from auditor.system.catalogue import well_known
 from auditor.system.description import Data
-from auditor.system.grants import denies, split_entries
-from auditor.system.harness import MAIN
+from auditor.system.grants import covers, denies, split_entries
+from auditor.system.harness import CLAUDE, MAIN
 from auditor.system.problems import UnreadableError
 
-SETTINGS_FILES = ("settings.json", "settings.local.json")
+SETTINGS_FILES = ("settings.json", "settings.local.json", "managed-settings.json")  # the weakest first
+SUBAGENT_MODEL = "CLAUDE_CODE_SUBAGENT_MODEL"
+FORCE_MODEL = "CLAUDE_CODE_SUBAGENT_MODEL_FORCE"
 
+_SCALARS = ("agent", "model", SUBAGENT_MODEL, FORCE_MODEL)
 _NAMED_AGENTS = re.compile(r"(?:Agent|Task)\((.+)\)")
 
 
@@ -27,24 +32,58 @@ def read_settings(document: Data) -> Data:
         raise UnreadableError(
             '`permissions.deny` is not a list of rules. Write it as ["WebFetch", "Bash(rm *)"].'
         )
-    root = document.get("agent")
-    return {"blocked_tools": denied, "root_agent": root if isinstance(root, str) else None}
+    env = document.get("env")
+    given = document | (env if isinstance(env, dict) else {})
+    return {"blocked_tools": denied} | {key: str(given[key]) for key in _SCALARS if given.get(key)}
+
+
+def precedence(file: str) -> tuple[int, str]:
+    """Sorts the weakest file first: https://code.claude.com/docs/en/settings#settings-precedence"""
+    name = Path(file).name
+    return SETTINGS_FILES.index(name) if name in SETTINGS_FILES else 0, file
 
 
 def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
-    """The settings hold for every agent of a session, and its root may call any that they do not block."""
+    """The settings, the weakest first, hold for every agent. The root may call any that they do not block."""
     blocked = sorted({entry for each in settings for entry in each["blocked_tools"]})
+    chosen = {key: value for each in settings for key, value in each.items()}
     defined = {name: agent for name, agent in agents.items() if agent["origin"].get("claude_code")}
     for agent in defined.values():
         if "tools" in agent:
             agent["tools"] = [tool for tool in agent["tools"] if not denies(blocked, tool)]
     root: Data = {"origin": {"file": file, "has_contract": False, "claude_code": True}}
-    runs_as = next((each["root_agent"] for each in settings if each["root_agent"] in defined), None)
-    if runs_as:
-        root = dict(defined.pop(runs_as))
+    if chosen.get("agent") in defined:
+        root = _as_root(defined.pop(chosen["agent"]), defined)
+    if "model" in chosen:
+        root.setdefault("model", chosen["model"])
+    for agent in defined.values():
+        _set_model(agent, chosen)
     allowed = _named(root.get("tools", [])) or defined.keys()
-    root["delegates"] = sorted((defined.keys() & allowed) - _named(blocked) - {MAIN})
+    delegates = covers(root.get("tools", ["*"]), "Agent") and not denies(
+        blocked + root.get("denied", []), "Agent"
+    )
+    root["delegates"] = sorted((defined.keys() & allowed) - _named(blocked) - {MAIN}) if delegates else []
     return {"agents": {MAIN: root}, "blocked_tools": blocked}
+
+
+def _as_root(agent: Data, others: dict[str, Data]) -> Data:
+    """A root has every tool unless someone takes it away, so its list is a denial of the rest.
+
+    Its children draw on the session's tools, not on the root's.
+    """
+    withheld = [tool for tool in CLAUDE.tools if not covers(agent.get("tools", ["*"]), tool)]
+    acting = [tool for tool in withheld if {"write", "execute"} & set(well_known(tool) or ())]
+    for child in others.values():
+        if child.get("inherits_tools"):
+            child["origin"]["extra_tools"] = [*child["origin"]["extra_tools"], *withheld, *agent["denied"]]
+    return agent | {"denied": [*agent["denied"], *(tool for tool in acting if tool not in agent["denied"])]}
+
+
+def _set_model(agent: Data, chosen: Data) -> None:
+    model = chosen.get(SUBAGENT_MODEL, "inherit")
+    is_own = "model" in agent["origin"]["key_lines"] and chosen.get(FORCE_MODEL) in (None, "0")
+    if model != "inherit" and not is_own:
+        agent["model"] = model
 
 
 def _named(entries: list[str]) -> set[str]:

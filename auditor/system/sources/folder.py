@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from auditor.system.problems import UnreadableError
-from auditor.system.sources.claude_agent import plugin_prefix
+from auditor.system.sources import codex
+from auditor.system.sources.claude_plugin import MANIFEST, listed_agents, plugin_prefix
 from auditor.system.sources.claude_project import SETTINGS_FILES
 
 MAX_FOLDERS = 50_000
@@ -17,13 +18,34 @@ _PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktre
 
 def files_in(folder: Path) -> list[Path]:
     files = sorted(_walk(folder))
-    definitions = _definitions(folder, [path for path in files if path.name not in _CREWS])
+    definitions = _definitions(folder, [path for path in files if path.suffix.lower() == ".md"])
+    for plugin in (path.parent.parent for path in files if path.name == MANIFEST.name):
+        if (listed := listed_agents(plugin)) is not None:
+            definitions = [path for path in definitions if not path.is_relative_to(plugin / "agents")]
+            definitions += [path for path in listed if path.is_file() and path not in definitions]
     homes = {folder / ".claude"} | ({folder} if folder.absolute().name == ".claude" else set())
     if not (folder / ".claude").is_dir():  # a copy may have another name, and lie beside its agents
         above = (parent for path in definitions for parent in path.relative_to(folder).parents)
         homes |= {folder / parent.parent for parent in above if parent.name == "agents"}
     settings = [home / name for home in sorted(homes) for name in SETTINGS_FILES if (home / name).is_file()]
-    return settings + definitions + [path for path in files if path.name in _CREWS]
+    crews = [path for path in files if path.name in _CREWS]
+    # Both coding agents call their root `main`, so a project set up for both is read as Claude Code's.
+    theirs = _codex_files(folder)
+    has_agents = any(path.name != codex.CONFIG for path in theirs)
+    if (
+        theirs
+        and not any("agents" in path.parts for path in definitions)
+        and (has_agents or not settings + crews)
+    ):
+        return theirs + crews
+    return settings + definitions + crews
+
+
+def _codex_files(folder: Path) -> list[Path]:
+    whole = folder.absolute()
+    if whole.name == "agents" and whole.parent.name == ".codex":
+        return sorted(folder.rglob("*.toml"))
+    return codex.files_in(folder if whole.name == ".codex" else folder / ".codex")
 
 
 def _definitions(folder: Path, markdown: list[Path]) -> list[Path]:
@@ -44,11 +66,13 @@ def _walk(folder: Path) -> Iterator[Path]:
         if len(visited) > MAX_FOLDERS:
             raise UnreadableError(f"holds more than {MAX_FOLDERS:,} folders. Name the agents folder itself.")
         among_agents = "agents" in (folder.absolute().name, *here.relative_to(folder).parts)
+        all_load = "/.claude/agents/" in f"{here.absolute().as_posix()}/"
+        if MANIFEST.parts[0] in below and (here / MANIFEST).is_file():
+            yield here / MANIFEST
         below[:] = [
             name
             for name in sorted(below)
-            if (not name.startswith(".") or name == ".claude")
-            and name not in _PASSED_OVER
+            if (all_load or name == ".claude" or not (name.startswith(".") or name in _PASSED_OVER))
             # Shared agents are often linked in. Other links could lead anywhere.
             and (among_agents or name == "agents" or not (here / name).is_symlink())
             and (here / name).resolve() not in visited

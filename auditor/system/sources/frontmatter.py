@@ -1,13 +1,24 @@
-"""The YAML at the head of a Markdown file. Much of it in the wild is not valid YAML."""
+"""The YAML at the head of a Markdown file, read as leniently as Claude Code 2.1.358 reads it, and no more."""
 
+import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditor.system.nodes import parse
 from auditor.system.problems import UnreadableError
 
 _FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
-_KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
+_KEY = re.compile(r"""["']?([A-Za-z_][\w-]*)["']?[ \t]*:""")
+_ONE_LINE_VALUE = re.compile(r"^([A-Za-z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
+_NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+
+
+class Entry(NamedTuple):
+    """A top-level key, and the lines that hold it and its value, as a slice."""
+
+    key: str
+    start: int
+    end: int
 
 
 def split(text: str) -> tuple[str, str] | None:
@@ -16,16 +27,45 @@ def split(text: str) -> tuple[str, str] | None:
     return (parts[1], parts[2]) if len(parts) == 3 and not parts[0].strip() else None
 
 
-def fields(frontmatter: str) -> dict[str, Any]:
-    whole = _mapping(frontmatter)
-    if whole is not None:
-        return whole
-    # Key by key, so that one unquoted description does not cost the list of tools below it.
-    found = {}
-    pieces = _KEY.split(frontmatter)
-    for key, rest in zip(pieces[1::2], pieces[2::2], strict=True):
-        found[key] = (_mapping(f"{key}: {rest}") or {}).get(key, rest.strip())
+def entries(lines: list[str]) -> list[Entry]:
+    """Comments and blank lines after a value belong to no entry."""
+    found: list[Entry] = []
+    for index, line in enumerate(lines):
+        if key := _KEY.match(line):
+            found.append(Entry(key[1], index, index + 1))
+        elif found and line.strip() and not line.startswith("#"):
+            found[-1] = found[-1]._replace(end=index + 1)
     return found
+
+
+def key_lines(frontmatter: str) -> dict[str, int]:
+    """In a file that starts with its frontmatter."""
+    return {entry.key: entry.start + 2 for entry in entries(frontmatter.split("\n"))}
+
+
+def fields(frontmatter: str) -> dict[str, Any] | None:
+    """None if it does not parse, even with its one-line values put in quotes."""
+    text = _without_repeats(frontmatter)
+    whole = _mapping(text)
+    return whole if whole is not None else _mapping(_ONE_LINE_VALUE.sub(_quoted, text))
+
+
+def _without_repeats(frontmatter: str) -> str:
+    """Of a key that is given twice, the last counts."""
+    lines = frontmatter.split("\n")
+    found = entries(lines)
+    last = {entry.key: entry for entry in found}
+    for entry in found:
+        if entry is not last[entry.key]:
+            lines[entry.start : entry.end] = [""] * (entry.end - entry.start)
+    return "\n".join(lines)
+
+
+def _quoted(line: re.Match[str]) -> str:
+    key, value = line[1], line[2].rstrip()
+    if not _NEEDS_QUOTES.search(value) or (value[0] in "\"'" and value[-1] == value[0]):
+        return line[0]
+    return f"{key}: {json.dumps(value)}"
 
 
 def _mapping(text: str) -> dict[str, Any] | None:

@@ -1,0 +1,19 @@
+"""Settings of an MCP server that are named like secrets. Their values are never kept."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_SECRET_NAME = re.compile(r"token|secret|password|credential|authorization|api[-_]?key", re.IGNORECASE)
+
+
+def credentials(servers: dict[str, Any], tables: Iterable[str]) -> list[str]:
+    """`SERVER:NAME` for each such name in one of these tables or lists of a server."""
+    return sorted(
+        f"{server}:{name}"
+        for server, setup in servers.items()
+        for table in tables
+        if isinstance(setup, dict) and isinstance(setup.get(table), dict | list)
+        for name in setup[table]
+        if isinstance(name, str) and _SECRET_NAME.search(name)
+    )
