@@ -56,6 +56,7 @@ class Origin(Struct, frozen=True):
     ignored_keys: list[str] = []  # look like restrictions, but the harness does not apply them
     defined_in: str | None = None  # the harness's own definition, where `file` adds to one
     claude_code: bool = False  # it comes from a Claude Code definition
+    ignored_scopes: list[str] = []  # entries of `tools` such as `Bash(git:*)`, which grant the whole tool
     codex: bool = False  # it comes from a Codex agent file or configuration
     extra_tools: list[str] = []  # held on top of the inherited ones
     described_lines: dict[str, int] = {}  # in `file`, by our own key

@@ -40,15 +40,25 @@ def test_every_folder_below_the_agents_is_loaded(tmp_path):
 
 
 def test_keys_and_warnings_have_their_lines(tmp_path):
-    system = load_system([define(tmp_path, "a", "color: red\ntools:\n  - Bash(git:*)\nmaxTurns: 3")])
+    system = load_system(
+        [
+            define(
+                tmp_path,
+                "a",
+                "color: red\ntools:\n  - Bash(git:*)\nmaxTurns: 3\ndisallowedTools: Write(*.md)",
+            )
+        ]
+    )
     assert system.agents["a"].origin.key_lines == {
         "name": 2,
         "description": 3,
         "color": 4,
         "tools": 5,
         "maxTurns": 7,
+        "disallowedTools": 8,
     }
-    assert "a.md:5: a scope in `tools` counts for nothing" in system.warnings[0]
+    assert system.agents["a"].origin.ignored_scopes == ["Bash(git:*)"]
+    assert "a.md:8: a scope in `disallowedTools` counts for nothing" in system.warnings[0]
 
 
 @pytest.mark.parametrize(

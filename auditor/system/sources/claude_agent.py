@@ -79,6 +79,11 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
                 _DESCRIBED_READ_ONLY.search(description) or _TOLD_READ_ONLY.search(body)
             ),
             "ignored_keys": _ignored_keys(fields, in_plugin=bool(prefix)),
+            "ignored_scopes": [
+                entry
+                for entry in tool_entries(fields.get("tools"))
+                if not is_whole(entry) and not is_delegation(unscoped(entry))
+            ],
             "extra_tools": extra,
             "key_lines": lines,
         },
@@ -126,11 +131,8 @@ def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], No
             tools.append(entry)  # its scope holds where the agent runs as the root
         else:
             tools.append(tool)
-            if not is_whole(entry):
-                verb = "holds" if key == "tools" else "loses"
-                warn(
-                    key, f"a scope in `{key}` counts for nothing, so the agent {verb} all of {quoted(tool)}."
-                )
+            if key != "tools" and not is_whole(entry):
+                warn(key, f"a scope in `{key}` counts for nothing, so the agent loses all of {quoted(tool)}.")
     return list(dict.fromkeys(tools))
 
 
