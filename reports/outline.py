@@ -183,23 +183,25 @@ def _findings(audit: Audit, depth: Depth) -> Iterator[Block]:
         return
     yield Heading("Findings")
     yield Paragraph([findings.tally(audit)])
-    groups = findings.by_rule(audit)
+    shown = findings.shown(audit)
     yield Items(
         [
             Item(
-                f"{first.rule} ({first.severity})",
-                findings.message(first),
+                f"{finding.rule} ({finding.severity})",
+                findings.message(finding),
                 (
-                    f"Also: {listed([finding.agent for finding in others], 4)}." if others else "",
-                    f"Remedy: {first.remedy}" if depth.remedies and first.remedy else "",
-                    f"At {findings.place(first.evidence[0])}" if depth.remedies and first.evidence else "",
+                    f"Remedy: {finding.remedy}" if depth.remedies and finding.remedy else "",
+                    findings.places(finding) if depth.remedies else "",
                 ),
             )
-            for first, *others in groups[: depth.rules]
+            for finding in shown[: depth.rules]
         ]
     )
-    if rest := [group[0].rule for group in groups[depth.rules :]]:
+    if rest := list(dict.fromkeys(finding.rule for finding in shown[depth.rules :])):
         yield Paragraph([f"Also found: {listed(rest, 8)}. The HTML report has them all."])
+    if lines := findings.undeclared(audit):
+        yield Paragraph([f"{findings.UNDECLARED}."])
+        yield Items([Item("", line) for line in _first(lines, depth.rules)])
     if depth.remedies:
         yield Items([Item("Ignored", line) for line in _first(findings.ignored(audit), depth.rules)])
 
@@ -215,7 +217,8 @@ def _contracts(audit: Audit, depth: Depth) -> Iterator[Block]:
     drafts = [b.review.contract_draft for b in boundaries.weightiest(audit, depth.reasons)]
     if any(drafts):
         yield Heading("Drafted contracts")
-        yield from (Code(draft, "yaml") for draft in dict.fromkeys(drafts) if draft)
+        yield Paragraph([f"{findings.DRAFT_USE}."])
+        yield Code(findings.as_one_draft(drafts), "yaml")
 
 
 def _first(lines: list[str], limit: int) -> list[str]:

@@ -20,7 +20,7 @@ _COLLAPSE_SUMMARY = "A subagent fails all three gates, and inlining it costs no 
 
 
 def render(audit: Audit) -> str:
-    standing = [finding for group in findings.by_rule(audit) for finding in group]
+    standing = findings.ranked(audit)
     standing += [_as_finding(audit, b) for b in audit.boundaries if b.verdict == "collapse"]
     summaries = {
         **{finding.rule: "" for finding in standing},

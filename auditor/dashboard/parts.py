@@ -1,5 +1,7 @@
 """The pieces of an audit that more than one view shows."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from auditor.dashboard import session, show
@@ -88,7 +90,7 @@ def doubts(saved: Savings) -> list[str]:
     ]
 
 
-def rule_findings(group: list[Finding]) -> None:
+def rule_findings(group: Sequence[Finding]) -> None:
     """Those of one rule and severity."""
     first = group[0]
     shared = len({finding.remedy for finding in group}) == 1

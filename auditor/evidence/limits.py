@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from auditor.model import Run, Thread
+from auditor.model import Outcome, Run, Thread
 
 _HEADROOM = 1.5
 _QUANTILE = 0.95
@@ -21,6 +21,11 @@ def suggested_limit(finished: Iterable[float]) -> int | None:
     return math.ceil(limit / step) * step
 
 
+def is_spared(outcome: Outcome) -> bool:
+    """A crossing whose log ends early may have succeeded too."""
+    return outcome in ("ok", "unfinished")
+
+
 def turns_of(thread: Thread) -> int | None:
     """Requests that failed count too. None where the log does not show them one by one."""
     if any(call.aggregate for call in thread.calls):
@@ -34,6 +39,6 @@ def turn_limit(runs: Iterable[Run], agent: str) -> int | None:
         turns_of(run.threads[crossing.child])
         for run in runs
         for crossing in run.crossings
-        if crossing.agent == agent and crossing.outcome == "ok" and crossing.child is not None
+        if crossing.agent == agent and is_spared(crossing.outcome) and crossing.child is not None
     )
     return suggested_limit(filter(None, turns))

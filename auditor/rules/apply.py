@@ -23,6 +23,7 @@ from auditor.system.model import System
 from gates.words import listed
 from reports.audit.document import Boundary
 from reports.audit.findings import BoundaryReview, Finding, Route, RuleStatus, Severity
+from reports.homes import without_homes
 
 _WATCHES = [(name, rule.watch) for name, rule in RULES.items() if rule.watch]
 _SEVERITIES = get_args(Severity)
@@ -79,6 +80,12 @@ def _presence(scene: Scene) -> dict[str, Presence]:
         seen.threads += bool(thread.calls or thread.loose_tools)
         seen.tools.update([tool.name for tool in scene.work[index]])
         seen.standing_chars = seen.standing_chars or sum([chars for _, chars in thread.standing])
+    for crossing in scene.crossings:
+        if crossing.asked_at is not None and crossing.tool_at is not None:
+            parent = scene.parent(crossing)
+            agents[parent.agent].delegates_with.add(
+                parent.calls[crossing.asked_at].tools[crossing.tool_at].name
+            )
     return agents
 
 
@@ -115,18 +122,26 @@ def _judge(rule: Rule, subject: Subject) -> Judgement:
 
 
 def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Finding:
-    tally, described_at = subject.tally, subject.case.described_at([subject.name])
+    tally, case = subject.tally, subject.case
+    described_at = case.described_at(subject.name, problem.keys)
+    others = problem.others or [
+        label for label in tally.hits if label in case.presence or label in case.visits
+    ]
     cost_usd = tally.cost_usd if tally.hits else problem.cost_usd
     return Finding(
         rule=name,
         agent=subject.name,
         severity=problem.severity or rule.severity,
-        message=problem.message,
+        message=without_homes(problem.message),
         remedy=problem.remedy or rule.remedy,
         count=problem.count or tally.count or 1,
         cost_usd=None if cost_usd is None else round(cost_usd, 6),
         evidence=(problem.evidence or tally.evidence or described_at)[:MAX_EVIDENCE],
-        ignored_because=reason_to_ignore(subject.case.system, name, subject.name),
+        ignored_because=reason_to_ignore(case.system, name, subject.name, problem.accepted_with),
+        other_agents=sorted(set(others) - {subject.name}),
+        shared=problem.shared,
+        follows_from=problem.follows_from,
+        undeclared=problem.undeclared,
     )
 
 

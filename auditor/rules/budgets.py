@@ -1,21 +1,19 @@
 """Limits suggested by what an agent really used."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 
-from auditor.evidence.limits import BASIS, suggested_limit
-from auditor.rules.observation import Visit
+from auditor.evidence.limits import BASIS, is_spared, suggested_limit
+from auditor.rules.case import Case
 from auditor.system.model import Budget
 from reports.numbers import count
 
 
 class Suggestion(Struct, frozen=True):
     limits: dict[str, int]  # by the key of a budget
-    crossings: int  # the finished ones behind it
+    crossings: int  # those behind it, which did not fail
 
     def basis(self, few_crossings: int) -> str:
-        basis = f"{BASIS}, of {count(self.crossings, 'finished crossing')}"
+        basis = f"{BASIS}, of {count(self.crossings, 'crossing')}"
         return f"{basis}, too few to rely on" if self.crossings < few_crossings else basis
 
 
@@ -29,10 +27,10 @@ def in_units(key: str, value: float) -> str:
     return f"{value:,.10g} {key.replace('_', ' ').removesuffix('s' if value == 1 else '')}"
 
 
-def suggest_budget(visits: Sequence[Visit]) -> Suggestion | None:
-    spends = [visit.spend for visit in visits if visit.spend and visit.outcome == "ok"]
+def suggest_budget(case: Case, name: str) -> Suggestion | None:
+    spends = [visit.spend for visit in case.visits.get(name, ()) if visit.spend and is_spared(visit.outcome)]
     limits: dict[str, int] = {}
-    for key in ("turns", "tool_calls", "tokens", "seconds"):
+    for key in ("turns",) if case.in_coding_session(name) else ("turns", "tool_calls", "tokens", "seconds"):
         if limit := suggested_limit(used for spend in spends if (used := getattr(spend, key)) is not None):
             limits[key] = limit
     return Suggestion(limits, len(spends)) if limits else None

@@ -1,7 +1,7 @@
 """All the evidence of an audit, as the rules that judge it see it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from auditor.evidence.permission import Permissions
 from auditor.model import Kind
 from auditor.rules.observation import Observation, Presence, Tally, Visit, merged
 from auditor.system.effects import Effects
+from auditor.system.harness import MAIN
 from auditor.system.model import Agent, System
 from reports.audit.document import Boundary
 from reports.audit.findings import Evidence
@@ -29,6 +30,7 @@ class Case:
         self.system, self.boundaries, self.permissions = system, boundaries, permissions
         self._holds_guesses = any(agent.guessed_tools is not None for agent in system.agents.values())
         self.effects = Effects(system)
+        self._tallies: dict[str, dict[str, Tally]] = {}
         self.visits: dict[str, list[Visit]] = defaultdict(list)  # by child
         self.presence: dict[str, Presence] = defaultdict(Presence)
         for observation in self.observations:
@@ -38,6 +40,7 @@ class Case:
                 whole = self.presence[name]
                 whole.threads += seen.threads
                 whole.tools |= seen.tools
+                whole.delegates_with |= seen.delegates_with
                 whole.standing_chars = max(whole.standing_chars, seen.standing_chars)
         linked = [name for each in boundaries for name in (each.parent, each.child)]
         self.agents = sorted({*system.agents, *self.presence, *self.visits, *linked})
@@ -58,16 +61,43 @@ class Case:
         bare = Agent(model=agent.model, delegates=agent.delegates, origin=agent.origin)
         return self._holds_guesses and replace(agent, guessed_tools=None) == bare
 
-    def described_at(self, names: Iterable[str]) -> list[Evidence]:
-        return [Evidence(origin.file, origin.line) for name in names if (origin := self.agent(name).origin)]
+    def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
+        """The line of the first of these keys that it has, or else of its entry."""
+        if not (origin := self.agent(name).origin):
+            return []
+        for key in keys:
+            if key in origin.described_lines:
+                return [Evidence(origin.file, origin.described_lines[key])]
+            if key in origin.key_lines:
+                return [self.defined_at(name, key)]
+        return [Evidence(origin.file, origin.line)]
+
+    def defined_at(self, name: str, key: str) -> Evidence:
+        """A key of the harness's own definition."""
+        origin = self.agent(name).origin
+        assert origin
+        return Evidence(origin.defined_in or origin.file, origin.key_lines.get(key, 1))
+
+    def in_coding_session(self, name: str) -> bool:
+        """There the harness may ask before it acts, and turns are all that can be limited."""
+        return self.permissions.harness is not None and (name == MAIN or name in self._below_main)
 
     def tallies(self, rule: str) -> dict[str, Tally]:
-        by_agent = defaultdict(list)
-        for observation in self.observations:
-            if found := observation.tallies.get(rule):
-                for name, tally in found.items():
+        if rule not in self._tallies:
+            by_agent = defaultdict(list)
+            for observation in self.observations:
+                for name, tally in observation.tallies.get(rule, {}).items():
                     by_agent[name].append(tally)
-        return {name: merged(tallies) for name, tallies in by_agent.items()}
+            self._tallies[rule] = {name: merged(tallies) for name, tallies in by_agent.items()}
+        return self._tallies[rule]
+
+    @cached_property
+    def _below_main(self) -> set[str]:
+        defined = {
+            name for name, each in self.system.agents.items() if each.origin and each.origin.claude_code
+        }
+        sessions = [each for each in self.observations if MAIN in each.agents]
+        return defined.union(visit.child for each in sessions for visit in each.visits)
 
     @cached_property
     def kept_edges(self) -> dict[tuple[str, str], Kind]:

@@ -1,28 +1,26 @@
 """What a rule calls wasted, and the one function that prices it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import takewhile
 
 from msgspec import Struct
 
-from auditor.model import ModelCall, Run, Thread
+from auditor.model import ModelCall, Run
 from auditor.pricing import Pricer
 
 CHARS_PER_TOKEN = 4  # rough, so only for costs and sizes that are given as estimates
 
 
 class Waste(Struct, frozen=True, array_like=True, gc=False):
-    """Parts of one run, as indices into `Run.threads`, `Thread.calls` and `ModelCall.tools`."""
+    """Parts of one run, as indices into `Run.threads` and `Thread.calls`."""
 
     threads: tuple[int, ...] = ()  # their own model calls, not those of their children
-    tool_calls: tuple[tuple[int, int, int], ...] = ()  # thread, call and tool
+    model_calls: tuple[tuple[int, int], ...] = ()  # a thread, and one of its calls
     opening_tokens: tuple[tuple[int, int], ...] = ()  # a thread, and so much of its first prompt
 
     def __add__(self, other: "Waste") -> "Waste":
         return Waste(
             self.threads + other.threads,
-            self.tool_calls + other.tool_calls,
+            self.model_calls + other.model_calls,
             self.opening_tokens + other.opening_tokens,
         )
 
@@ -36,30 +34,9 @@ def waste_usd(run: Run, waste: Waste, pricer: Pricer) -> float | None:
         first, *later = run.threads[index].calls
         carrying = (first, *takewhile(lambda call: not call.compacted, later))
         costs += [_share_usd(call, tokens, pricer) for call in carrying]
-    by_thread = defaultdict(list)
-    for index, at, tool_at in dict.fromkeys(waste.tool_calls):
-        by_thread[index].append((at, tool_at))
-    for index, places in by_thread.items():
-        costs += _tool_calls_usd(run.threads[index], places, pricer)
+    single = [(index, at) for index, at in dict.fromkeys(waste.model_calls) if index not in waste.threads]
+    costs += [pricer.cost_usd(run.threads[index].calls[at]) for index, at in single]
     return None if None in costs else sum(filter(None, costs), 0.0)
-
-
-def _tool_calls_usd(thread: Thread, places: list[tuple[int, int]], pricer: Pricer) -> Iterator[float | None]:
-    """The model calls that asked for nothing else, and the results' share of the others."""
-    arriving_chars: Counter[int] = Counter()
-    for at, tool_at in places:
-        if (result_chars := thread.calls[at].tools[tool_at].result_chars) is None:
-            yield None
-            return
-        arriving_chars[at + 1] += result_chars
-    asked, chars = Counter(at for at, _ in places), 0
-    for at in range(min(asked), len(thread.calls)):
-        call = thread.calls[at]
-        chars = 0 if call.compacted else chars + arriving_chars[at]
-        if call.tools and asked[at] == len(call.tools):
-            yield pricer.cost_usd(call)
-        elif chars:
-            yield _share_usd(call, chars // CHARS_PER_TOKEN, pricer)
 
 
 def _share_usd(call: ModelCall, tokens: int, pricer: Pricer) -> float | None:

@@ -3,12 +3,13 @@
 import textwrap
 from collections.abc import Iterator
 
-from auditor.probes.answers import REFUSALS
 from auditor.rules.budgets import is_limited, suggest_budget
 from auditor.rules.case import Case
-from auditor.rules.grants import unused_grants
-from auditor.rules.returns import Schema, inferred, required_fields, states_its_limits
+from auditor.rules.returns import inferred, required_fields
 from auditor.rules.rule import PATTERN_CROSSINGS
+from auditor.system.catalogue import is_delegation
+from auditor.system.grants import covers
+from auditor.system.harness import BUILT_IN_AGENTS
 from reports.numbers import count
 
 # A comment, a key of an agent, and its value.
@@ -16,7 +17,9 @@ Entry = tuple[str, str, object]
 
 
 def draft_contract(case: Case, name: str) -> str | None:
-    """None if it lacks nothing that can be drafted. Words that only a person can give are left out."""
+    """Only what its own crossings show, and what all of them keep to. None if that is nothing."""
+    if name in BUILT_IN_AGENTS and name not in case.system.agents and case.in_coding_session(name):
+        return None  # the harness sets these, not its user
     entries = [*_tools(case, name), *_budget(case, name), *_result(case, name)]
     if not entries:
         return None
@@ -26,59 +29,49 @@ def draft_contract(case: Case, name: str) -> str | None:
 
 def _tools(case: Case, name: str) -> Iterator[Entry]:
     seen, granted = case.presence.get(name), case.agent(name).tools
-    if seen is None or not seen.threads:
+    if seen is None or seen.threads < PATTERN_CROSSINGS:
         return
-    comment = f"The tools that it called in {count(seen.threads, 'crossing')}. Add any for rarer tasks."
+    called = seen.tools | set(filter(is_delegation, seen.delegates_with))
     if granted is None:
-        yield comment, "tools", sorted(seen.tools)
-    elif seen.threads >= PATTERN_CROSSINGS and (unused := unused_grants(case, name)):
-        yield comment, "tools", [tool for tool in granted if tool not in unused]
+        tools = sorted(called)
+    else:
+        tools = [grant for grant in granted if any(covers([grant], t) for t in called | seen.delegates_with)]
+    if tools != granted:
+        comment = f"The tools that it called in {count(seen.threads, 'crossing')}. Add any for rarer tasks."
+        yield comment, "tools", tools
 
 
 def _budget(case: Case, name: str) -> Iterator[Entry]:
     budget = case.agent(name).budget
-    if not is_limited(budget) and (suggestion := suggest_budget(case.visits.get(name, []))):
-        limits = suggestion.limits | (
-            {} if not budget or budget.errors is None else {"errors": budget.errors}
-        )
+    suggestion = None if is_limited(budget) else suggest_budget(case, name)
+    if not suggestion or suggestion.crossings < PATTERN_CROSSINGS:
+        return
+    spends = [visit.spend for visit in case.visits[name] if visit.spend]
+    if case.presence[name].threads > len(spends):
+        return  # it also starts runs, and those were not measured
+    # A limit that a failed crossing passed is still worth setting, but declaring it would rewrite the past.
+    limits = {
+        key: limit
+        for key, limit in suggestion.limits.items()
+        if all((getattr(spend, key) or 0) <= limit for spend in spends)
+    }
+    if limits:
+        limits |= {} if not budget or budget.errors is None else {"errors": budget.errors}
         basis = suggestion.basis(case.system.gates.few_crossings)
         yield f"{basis}. Declare only what the code enforces.", "budget", limits
 
 
 def _result(case: Case, name: str) -> Iterator[Entry]:
     agent = case.agent(name)
-    if case.kept.get(name) == {"handoff"}:
-        return
-    if not (agent.returns and required_fields(agent.returns)):
-        answered = [visit for visit in case.visits.get(name, []) if visit.answered]
-        shapes = [visit.shape for visit in answered if visit.shape]
-        if 2 * len(shapes) > len(answered):
-            schema = inferred(shapes)
-            comment = f"Inferred from {count(len(shapes), 'JSON result')}."
-        else:
-            schema = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
-            comment = "A start: the traces show no JSON results to infer from."
-        if schema["type"] != "object":
-            schema = {"type": "object", "properties": {"results": schema}, "required": ["results"]}
-            comment += " They now go under results."
-        if added := _complete(schema, agent.refusals or list(REFUSALS)):
-            comment += f" Tell it to add {' and '.join(added)}."
-        yield comment, "returns", schema
-    if not agent.refusals:
-        yield "The statuses with which it may give less than a full answer.", "refusals", list(REFUSALS)
-
-
-def _complete(schema: Schema, refusals: list[str]) -> list[str]:
-    """Add the fields that every contract needs, and name them."""
-    properties = schema.setdefault("properties", {})
-    added: Schema = {}
-    if "status" not in properties:
-        added["status"] = {"enum": ["done", *refusals]}
-    if not states_its_limits(schema):
-        added["coverage"] = {"type": "string"}
-    properties.update(added)
-    schema.setdefault("required", []).extend(added)
-    return list(added)
+    answered = [visit for visit in case.visits.get(name, []) if visit.answered and visit.kind != "handoff"]
+    shapes = [visit.shape for visit in answered if visit.shape]
+    if not required_fields(agent.returns or {}) and len(shapes) == len(answered) >= PATTERN_CROSSINGS:
+        schema = inferred(shapes)
+        if schema["type"] == "object" and required_fields(schema):
+            yield f"All {len(shapes):,} of its results have this form.", "returns", schema
+    states = sorted({visit.refusal.partition(":")[0] for visit in answered if visit.refusal})
+    if states and not agent.refusals:
+        yield "The statuses with which it gave less than a full answer.", "refusals", states
 
 
 def _yaml(value: dict[str, object]) -> str:

@@ -20,7 +20,7 @@ def check_ignores(system: System) -> None:
         raise InputError("\n".join(problems))
 
 
-def reason_to_ignore(system: System, rule: str, agent: str) -> str | None:
+def reason_to_ignore(system: System, rule: str, agent: str, accepted_with: str | None) -> str | None:
     """An entry for this agent wins over one for all agents."""
     reasons = {entry.agent: entry.reason for entry in system.ignore if entry.rule == rule}
-    return reasons.get(agent) or reasons.get(None)
+    return reasons.get(agent) or reasons.get(accepted_with) or reasons.get(None)

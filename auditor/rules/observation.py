@@ -105,6 +105,7 @@ class Presence(Struct, array_like=True, gc=False):
     threads: int = 0
     tools: set[str] = set()  # the work tools that it called
     standing_chars: int = 0
+    delegates_with: set[str] = set()  # the tools through which it started subagents
 
 
 class Routing(Struct, array_like=True, gc=False):

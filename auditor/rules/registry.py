@@ -34,6 +34,7 @@ _GROUPS = {
         "continued-after-refusal",
         "unverified-completion",
         "misrouted",
+        "answered-anyway",
     ),
     "waste": (
         "transcript-handoff",

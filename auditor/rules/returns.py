@@ -40,7 +40,8 @@ def inferred(shapes: Sequence[Shape]) -> Schema:
         for place, kind in shape:
             types[place].add(kind)
         results_with.update(dict.fromkeys((place for place, _ in shape), results))
-    schemas = {place: _typed(kinds) for place, kinds in sorted(types.items())}
+    # Only the first items of a list were seen, so the types of its items are left open.
+    schemas = {place: {} if ".[]" in place else _typed(kinds) for place, kinds in sorted(types.items())}
     for place, schema in schemas.items():
         above, _, key = place.rpartition(".")
         if key == "[]":

@@ -14,7 +14,7 @@ from auditor.rules.case import Case
 from auditor.rules.observation import Tally
 from auditor.rules.scene import Scene
 from auditor.system.model import Agent
-from reports.audit.findings import Evidence, Severity
+from reports.audit.findings import Evidence, Severity, Shared
 
 PATTERN_CROSSINGS = 3  # fewer may be chance
 
@@ -36,6 +36,12 @@ class Problem:
     count: int | None = None
     cost_usd: float | None = None
     evidence: list[Evidence] | None = None
+    keys: tuple[str, ...] = ()  # it is placed at the first of these that the agent's entry has
+    others: list[str] | None = None  # the other agents that it names
+    shared: Shared | None = None
+    follows_from: str | None = None
+    undeclared: str | None = None
+    accepted_with: str | None = None  # an `ignore` entry for this agent accepts it too
 
 
 @dataclass(frozen=True)

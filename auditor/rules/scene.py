@@ -23,6 +23,7 @@ class Scene:
         self.out_of: dict[int, list[Crossing]] = {}
         for crossing in self.crossings:
             self.out_of.setdefault(crossing.parent, []).append(crossing)
+        self._waves: dict[int, list[list[Crossing]]] = {}
         self.work = {
             index: [tool for tool in thread.tool_calls() if tool.role == "work"]
             for index, thread in self.threads.items()
@@ -31,6 +32,18 @@ class Scene:
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline(self.run)
+
+    def waves(self, parent: int) -> list[list[Crossing]]:
+        """The children that a thread had running together."""
+        if parent not in self._waves:
+            waves: list[list[Crossing]] = []
+            for crossing in self.out_of.get(parent, ()):
+                if waves and _joins(crossing, waves[-1][-1]):
+                    waves[-1].append(crossing)
+                elif crossing.kind != "handoff":
+                    waves.append([crossing])
+            self._waves[parent] = waves
+        return self._waves[parent]
 
     def described(self) -> Iterator[tuple[int, Thread, Agent]]:
         for index, thread in self.threads.items():
@@ -64,6 +77,16 @@ class Scene:
             return status
         agent = self.system.agents.get(crossing.agent)
         return status if agent and status in map(status_word, agent.refusals) else None
+
+
+def _joins(crossing: Crossing, before: Crossing) -> bool:
+    if crossing.asked_at is not None and crossing.asked_at == before.asked_at:
+        return True
+    # The end of a child that was resumed later covers the wait, in which its parent had its result.
+    returned = before.returned_at is not None and before.returned_at <= (crossing.asked_at or -1)
+    if (returned and not before.background) or crossing.start_s is None or before.end_s is None:
+        return False
+    return crossing.start_s < before.end_s
 
 
 def _judged_threads(run: Run) -> dict[int, Thread]:

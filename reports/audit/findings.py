@@ -13,6 +13,14 @@ class Evidence(Struct, frozen=True, order=True):
     run: str | None = None  # None for a place in the description
 
 
+class Shared(Struct, frozen=True):
+    """One cause of several agents' findings. Reports show those with the same rule and summary as one."""
+
+    summary: str  # it leads up to a list of the agents
+    detail: str = ""  # what is particular to this agent
+    remedy: str = ""  # for them all, where the finding's own is for one
+
+
 class Finding(Struct, frozen=True):
     rule: str
     agent: str
@@ -23,6 +31,10 @@ class Finding(Struct, frozen=True):
     cost_usd: float | None = None  # an estimate
     evidence: list[Evidence] = []  # the first few places
     ignored_because: str | None = None
+    other_agents: list[str] = []  # those that it names besides `agent`
+    shared: Shared | None = None
+    follows_from: str | None = None  # a rule whose finding on this agent, if there is one, has the same cure
+    undeclared: str | None = None  # set where it says only that the description lacks this
 
 
 class RuleStatus(Struct, frozen=True):

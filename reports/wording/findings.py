@@ -2,23 +2,92 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import asdict, replace
 
 from gates.words import listed
 from reports.audit.document import Audit
 from reports.audit.findings import Evidence, Finding
-from reports.numbers import count, known, usd
+from reports.homes import without_homes
+from reports.numbers import count, known, percent, usd
 from reports.wording.common import Table, sentences
 
 SEVERITIES = ("error", "warning", "note")
+UNDECLARED = "Not declared in the description, though the system may have them"
+DRAFT_USE = "Save it as a file of its own, and give that as one more description"
+_MOST_AGENTS = 10
+_NOTABLE_SHARE = 0.01
 
 
-def by_rule(audit: Audit) -> list[list[Finding]]:
-    """The findings that stand, a list for each rule and severity: the gravest first, then the dearest."""
+class Shown(Finding, frozen=True):
+    """One cause, with all its agents and places."""
+
+    cost_share: float | None = None  # of the logged cost
+
+
+def ranked(audit: Audit) -> list[Finding]:
+    """Each finding that is not ignored: the gravest first, then the dearest."""
+    return sorted((each for each in audit.findings if each.ignored_because is None), key=_rank)
+
+
+def shown(audit: Audit) -> list[Shown]:
+    """One for each cause. What the description merely lacks is left to `undeclared`."""
+    standing = [finding for finding in ranked(audit) if not finding.undeclared]
+    found = {(finding.rule, finding.agent) for finding in standing}
+    causes = defaultdict(list)
+    for number, finding in enumerate(standing):
+        if (finding.follows_from, finding.agent) not in found:
+            shared = finding.shared
+            key = (finding.rule, shared.summary, shared.remedy or finding.remedy) if shared else number
+            causes[key].append(finding)
+    return sorted((_as_one(same, audit.totals.cost_usd) for same in causes.values()), key=_rank)
+
+
+def by_rule(audit: Audit) -> list[list[Shown]]:
+    """A list for each rule and severity."""
     groups = defaultdict(list)
-    for finding in sorted(audit.findings, key=lambda f: (SEVERITIES.index(f.severity), -(f.cost_usd or 0))):
-        if finding.ignored_because is None:
-            groups[finding.rule, finding.severity].append(finding)
+    for finding in shown(audit):
+        groups[finding.rule, finding.severity].append(finding)
     return list(groups.values())
+
+
+def agents(finding: Finding) -> list[str]:
+    return [finding.agent, *finding.other_agents]
+
+
+def undeclared(audit: Audit, only: str | None = None) -> list[str]:
+    """A line for each agent, or for `only` that one. Those that lack the same share a line."""
+    lacks, alike = defaultdict(list), defaultdict(list)
+    for finding in ranked(audit):
+        if finding.undeclared and only in (None, finding.agent):
+            lacks[finding.agent].append(finding.undeclared)
+    for agent in sorted(lacks):
+        alike[", ".join(sorted(lacks[agent]))].append(agent)
+    return [f"{listed(names, _MOST_AGENTS)}: {keys}." for keys, names in alike.items()]
+
+
+def _rank(finding: Finding) -> tuple[int, float]:
+    return SEVERITIES.index(finding.severity), -(finding.cost_usd or 0)
+
+
+def _as_one(same: list[Finding], total_usd: float | None) -> Shown:
+    """The gravest comes first, and lends its severity."""
+    first = whole = same[0]
+    if len(same) > 1 and first.shared:
+        names = [f"{f.agent} ({f.shared.detail})" if f.shared and f.shared.detail else f.agent for f in same]
+        costs = [each.cost_usd for each in same if known(each.cost_usd)]
+        whole = replace(
+            first,
+            message=f"{first.shared.summary}: {listed(names, _MOST_AGENTS)}.",
+            remedy=first.shared.remedy or first.remedy,
+            count=sum(each.count for each in same),
+            cost_usd=sum(costs) if len(costs) == len(same) else None,
+            evidence=list(dict.fromkeys(at for each in same for at in each.evidence[:1])),
+            other_agents=sorted({name for each in same for name in agents(each)} - {first.agent}),
+        )
+    share = whole.cost_usd / total_usd if known(whole.cost_usd) and total_usd else None
+    return Shown(**asdict(whole), cost_share=share)
 
 
 def ignored(audit: Audit) -> list[str]:
@@ -31,7 +100,7 @@ def ignored(audit: Audit) -> list[str]:
 
 def tally(audit: Audit) -> str:
     """A rule that was not checked is never counted as passed."""
-    found = Counter[str](finding.severity for finding in audit.findings if finding.ignored_because is None)
+    found = Counter[str](finding.severity for finding in shown(audit))
     statuses = Counter(rule.status for rule in audit.rules)
     if audit.rules and not audit.findings and statuses["not_checked"] == len(audit.rules):
         return f"None of the {count(len(audit.rules), 'rule')} could be checked on this evidence."
@@ -47,19 +116,30 @@ def tally(audit: Audit) -> str:
 
 def message(finding: Finding) -> str:
     """Names the agent once."""
-    cost = (
-        f"These calls cost about {usd(finding.cost_usd)}"
-        if known(finding.cost_usd) and finding.cost_usd
-        else ""
-    )
+    cost = ""
+    if known(finding.cost_usd) and finding.cost_usd:
+        cost = f"These calls cost about {usd(finding.cost_usd)}"
+        if isinstance(finding, Shown) and _NOTABLE_SHARE <= (finding.cost_share or 0) <= 1:
+            cost += f", {percent(finding.cost_share)} of the logged cost"
     named = re.search(rf"(?<![\w-]){re.escape(finding.agent)}(?![\w-])", finding.message)
-    return sentences(finding.message if named else f"{finding.agent}: {finding.message}", cost)
+    return sentences(without_homes(finding.message if named else f"{finding.agent}: {finding.message}"), cost)
 
 
 def place(evidence: Evidence) -> str:
     line = f":{evidence.line}" if evidence.line else ""
     run = f" (run {evidence.run})" if evidence.run and evidence.run not in evidence.file else ""
-    return evidence.file + line + run
+    return without_homes(evidence.file + line + run)
+
+
+def places(finding: Finding) -> str:
+    return (
+        f"At {listed([place(each) for each in finding.evidence], _MOST_AGENTS)}" if finding.evidence else ""
+    )
+
+
+def as_one_draft(drafts: Iterable[str | None]) -> str:
+    """Each opens with `agents:`, which a file may have only once."""
+    return "agents:\n" + "".join(each.removeprefix("agents:\n") for each in dict.fromkeys(drafts) if each)
 
 
 def not_checked_table(audit: Audit) -> Table:

@@ -39,9 +39,9 @@ class Person:
 class Agent:
     """Each step is one model call: a `Use`, an `Ask`, or a list of those. A closing call follows."""
 
-    def __init__(self, name, *steps, first_tokens=1_000, growth=100, **thread):
+    def __init__(self, name, *steps, first_tokens=1_000, growth=100, reply_chars=None, **thread):
         self.name, self.steps, self.first_tokens, self.growth = name, steps, first_tokens, growth
-        self.thread = thread
+        self.reply_chars, self.thread = reply_chars, thread
 
 
 @dataclass
@@ -86,6 +86,7 @@ class _Builder:
             thread.calls.append(call)
             for each in step if isinstance(step, list) else [step]:
                 call.tools.append(self.use(each) if isinstance(each, Use) else self.delegate(index, each))
+        thread.calls[-1].output_chars = agent.reply_chars
         for stage in stages:
             self.cross(index, stage)
         return index

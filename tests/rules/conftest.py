@@ -18,13 +18,13 @@ _GATES = Gates(*[GateResult("unknown", None, "low", "")] * 3)
 
 @pytest.fixture
 def reviewed(tmp_path):
-    """Review tasks. `system` is a description's text, or a path. A boundary stays unless `verdicts` says."""
+    """Review tasks. `system` is a description's text, or paths. A boundary stays unless `verdicts` says."""
 
     def run_rules(system, *tasks, verdicts=None, run_ids=None):
         if isinstance(system, str):
             (tmp_path / "system.yaml").write_text(system)
             system = tmp_path / "system.yaml"
-        system = load_system([system]) if system else System()
+        system = load_system(system if isinstance(system, list) else [system]) if system else System()
         ids = run_ids or [f"run{number}" for number in range(len(tasks))]
         runs = [build(task, system, run_id) for task, run_id in zip(tasks, ids, strict=True)]
         used = defaultdict(set)

@@ -4,7 +4,6 @@ import yaml
 from tests.rules.build import Agent, Ask, Use, crossing, pair
 
 EDGE = ("lead", "child")
-DRAFTED = {"missing-budget", "missing-return-schema", "no-refusal-state", "unused-grant"}
 
 
 def draft(result):
@@ -38,38 +37,55 @@ def test_the_draft_infers_a_schema_and_the_least_tools(reviewed):
     assert drafted["returns"] == {
         "type": "object",
         "properties": {
-            "findings": {
-                "type": "array",
-                "items": {"type": "object", "properties": {"line": {"type": "integer"}}},
-            },
+            "findings": {"type": "array", "items": {"properties": {"line": {}}}},
             "note": {"type": ["null", "string"]},
             "score": {"type": "number"},
-            "status": {"enum": ["done", "partial", "blocked", "unknown"]},
-            "coverage": {"type": "string"},
         },
-        "required": ["findings", "score", "status", "coverage"],
+        "required": ["findings", "score"],
     }
 
 
 @pytest.mark.parametrize("name", ["child", "no", "kit:a # b", "x" * 200, "two\nlines", "4.10"])
-@pytest.mark.parametrize("answer", ["Prose.", [1, 2], {"status": "ok"}])
-def test_a_pasted_draft_loads_and_leaves_nothing_to_draft(reviewed, name, answer):
+@pytest.mark.parametrize("answer", ["Prose.", [1, 2], {"status": "blocked", "rows": [1] * 30 + [None]}])
+def test_a_pasted_draft_loads_blames_no_earlier_run_and_leaves_nothing_to_draft(reviewed, name, answer):
     runs = [Agent("lead", Ask(Agent(name, Use("grep")), answer))] * 3
+    runs.append(Agent("lead", Ask(Agent(name, *[Use("grep")] * 3), outcome="error")))
     pasted = reviewed(None, *runs).boundaries["lead", name].contract_draft
     again = reviewed(pasted, *runs)
-    assert {each.status for each in again.rules if each.rule in DRAFTED | {"budget-exceeded"}} == {"passed"}
+    assert not [
+        each
+        for each in again.findings
+        if each.agent == name and not each.undeclared and each.severity != "note"
+    ]
     assert again.boundaries["lead", name].contract_draft is None
 
 
+@pytest.mark.parametrize("odd", ["Prose.", [1], {"other": 1}])
+def test_no_schema_is_drafted_that_one_of_its_results_would_break(reviewed, odd):
+    runs = [crossing(answer=answer) for answer in [{"score": 1}] * 9 + [odd]]
+    assert not {"returns", "refusals"} & set(draft(reviewed(None, *runs)))
+
+
+def test_only_the_refusals_that_it_gave_are_drafted(reviewed):
+    assert draft(reviewed(None, crossing(answer="BLOCKED: no access"))) == {"refusals": ["blocked"]}
+
+
+def test_a_tool_for_delegating_is_drafted_only_if_it_was_used(reviewed, definitions):
+    project = definitions(child="description: A\ntools: Read, Bash, Task")
+    for steps, tools in ([], ["Bash"]), ([Ask(Agent("Task"))], ["Bash", "Task"]):
+        found = reviewed(project, *[Agent("main", Ask(Agent("child", Use("Bash"), *steps)))] * 3)
+        drafted = yaml.safe_load(found.boundaries["main", "child"].contract_draft)["agents"]["child"]
+        assert (drafted["tools"], list(drafted["budget"])) == (tools, ["turns"])
+
+
 def test_the_draft_keeps_what_is_declared(reviewed):
-    drafted = draft(reviewed(pair("budget: {errors: 2}, refusals: [stuck]"), crossing(Use("grep"))))
+    drafted = draft(reviewed(pair("budget: {errors: 2}"), *[crossing(Use("grep"))] * 3))
     assert (drafted["budget"]["errors"], drafted["budget"]["turns"]) == (2, 3)
-    assert drafted["returns"]["properties"]["status"] == {"enum": ["done", "stuck"]}
-    assert "refusals" not in drafted
 
 
-def test_a_child_with_no_log_gets_no_invented_budget_or_tools(reviewed):
-    assert set(draft(reviewed(None, crossing(logged=False)))) == {"returns", "refusals"}
+@pytest.mark.parametrize("runs", [[crossing(logged=False)] * 3, [crossing(Use("grep"))] * 2])
+def test_with_too_little_to_go_on_nothing_is_drafted(reviewed, runs):
+    assert reviewed(None, *runs).boundaries[EDGE].contract_draft is None
 
 
 def test_a_collapse_lists_what_moves_and_has_no_draft(reviewed):

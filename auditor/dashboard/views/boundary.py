@@ -66,12 +66,16 @@ def _follow_up(audit: Audit, boundary: Boundary) -> None:
         show.header(f"What moves into {boundary.parent}")
         show.bullets(moves)
     show.header(f"Findings on {boundary.child}")
-    groups = [[each for each in group if each.agent == boundary.child] for group in findings.by_rule(audit)]
+    groups = [
+        [each for each in group if boundary.child in findings.agents(each)]
+        for group in findings.by_rule(audit)
+    ]
     for group in filter(None, groups):
         parts.rule_findings(group)
     show.lines("" if any(groups) else "None, from the rules that could be checked.")
+    show.notes(*(f"{findings.UNDECLARED}. {line}" for line in findings.undeclared(audit, boundary.child)))
     if draft := boundary.review.contract_draft:
-        show.header("A drafted contract", "to paste into the description")
+        show.header("A drafted contract", "to save as one more description")
         show.code(draft, "yaml")
 
 

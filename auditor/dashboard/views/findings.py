@@ -17,6 +17,9 @@ def view(opened: Opened) -> None:
     if groups := findings.by_rule(audit):
         for group in _filtered(opened, groups):
             parts.rule_findings(group)
+    if lines := findings.undeclared(audit):
+        show.header(findings.UNDECLARED)
+        show.bullets(lines)
     if ignored := findings.ignored(audit):
         show.header("Ignored by the description")
         show.bullets(ignored)
@@ -28,13 +31,13 @@ def view(opened: Opened) -> None:
         show.table(unchecked)
 
 
-def _filtered(opened: Opened, groups: list[list[Finding]]) -> list[list[Finding]]:
+def _filtered(opened: Opened, groups: list[list[findings.Shown]]) -> list[list[findings.Shown]]:
     every = [finding for group in groups for finding in group]
     *columns, last = st.columns(4)
     wanted = {
         field: column.multiselect(
             field.capitalize(),
-            sorted({getattr(finding, field) for finding in every}),
+            sorted({value for finding in every for value in _values(finding, field)}),
             format_func=terminal,
             placeholder="All",
             select_all=False,
@@ -51,12 +54,16 @@ def _filtered(opened: Opened, groups: list[list[Finding]]) -> list[list[Finding]
             [finding.rule, findings.message(finding), finding.remedy, *map(findings.place, finding.evidence)]
         )
         return all(word in text.casefold() for word in words.casefold().split()) and all(
-            getattr(finding, field) in values for field, values in wanted.items() if values
+            not set(values).isdisjoint(_values(finding, field)) for field, values in wanted.items() if values
         )
 
     kept = [list(filter(matches, group)) for group in groups]
     show.notes(f"Showing {sum(map(len, kept)):,} of {count(len(every), 'finding')}.")
     return [group for group in kept if group]
+
+
+def _values(finding: Finding, field: str) -> list[str]:
+    return findings.agents(finding) if field == "agent" else [getattr(finding, field)]
 
 
 if __name__ == "__main__":

@@ -74,7 +74,12 @@ def _judge(subject: Subject) -> Judgement:
     tally = subject.tally
     return Problem(
         f"{subject.name} went on to a side effect after {count(tally.count, 'refusal')}: "
-        f"{commonest(tally.hits)}."
+        f"{commonest(tally.hits)}.",
+        others=[
+            name
+            for name in subject.case.visits
+            if any(f" after {name} answered " in each for each in tally.hits)
+        ],
     )
 
 

@@ -20,6 +20,7 @@ def _judge(subject: Subject) -> Judgement:
         f"{subject.name} misrouted {len(wrong):,} of {count(len(runs), 'labelled run')}: "
         f"{commonest(mistakes)}.",
         count=len(wrong),
+        others=[name for routing, actual in wrong for name in (routing.expected, actual) if name],
         evidence=[routing.place for routing, _ in wrong],
     )
 

@@ -2,6 +2,8 @@ from auditor.rules.rule import Judgement, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from auditor.rules.words import commonest
 from auditor.system.harness import BUILT_IN_AGENTS, MAIN
+from auditor.system.model import Agent
+from reports.audit.findings import Shared
 from reports.numbers import count
 
 
@@ -18,31 +20,39 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         name, parent = crossing.agent, scene.parent(crossing).agent
         # A harness's own agents are there for every parent.
         delegates = agents[parent].delegates if parent in agents and name not in built_in else []
+        if built_in and parent == MAIN and _lists_only_definitions(agents.get(MAIN)):
+            delegates = []
         unlisted = bool(delegates) and crossing.kind != "stage" and name not in delegates
-        if built_in and ":" in name and name not in agents:
-            # A harness's plugins bring agents by the dozen, so they make one finding, for its root.
-            tallies[MAIN].hit(name, scene.place(crossing))
-            continue
         tallies[name].checked += 1
         if unlisted or (name not in agents and name not in built_in):
             tallies[name].hit(parent, scene.place(crossing))
 
 
+def _lists_only_definitions(main: Agent | None) -> bool:
+    """A session may call plugins and its user's own agents too, so such a list forbids nothing."""
+    return bool(main and main.origin and "delegates" not in main.origin.described_lines)
+
+
 def _judge(subject: Subject) -> Judgement:
     name, tally = subject.name, subject.tally
     times = count(tally.count, "time")
-    if name == MAIN:
+    if ":" in name and name not in subject.case.system.agents and subject.case.in_coding_session(name):
         return Problem(
-            f"Agents from plugins, which the description lacks, ran {times}: {commonest(tally.hits)}.",
+            f"{name}, from a plugin, is not in the description, and ran {times}.",
             severity="note",
-            remedy="Describe them too, so that their tools and limits are reviewed.",
+            remedy="Give the plugin's folder to --system, so that its tools and limits are reviewed.",
+            undeclared="the plugin's definition",
+            accepted_with=MAIN,
         )
     if name in subject.case.system.agents:
         return Problem(
             f"{name} was called {times} from {commonest(tally.hits)}, whose delegates do not list it.",
             remedy="Add it to the parent's delegates, or take it out of the parent's reach.",
         )
-    return Problem(f"{name} is not in the description, but ran {times}, from {commonest(tally.hits)}.")
+    return Problem(
+        f"{name} is not in the description, but ran {times}, from {commonest(tally.hits)}.",
+        shared=Shared("These agents ran, and are not in the description", times),
+    )
 
 
 RULE = Rule(

@@ -2,6 +2,7 @@ from auditor.rules.grants import unused_grants
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from gates.permission import in_words
 from gates.words import listed
+from reports.audit.findings import Shared
 from reports.numbers import count
 
 
@@ -10,14 +11,24 @@ def _judge(subject: Subject) -> Judgement:
     seen = case.presence.get(name)
     if subject.agent.tools is None or seen is None or seen.threads < PATTERN_CROSSINGS:
         return Mark.UNCHECKED
-    if not (unused := unused_grants(case, name)):
+    unused = unused_grants(case, name)
+    if any("execute" in case.effects.of(tool).effects for tool in seen.tools):
+        # It searches with its shell, so nothing is gained by taking a search tool away.
+        unused = [tool for tool in unused if case.effects.of(tool).effects != {"read_private"}]
+    if not unused:
         return Mark.CLEAR
     uses = count(seen.threads, "crossing" if name in case.visits else "run")
     message = f"{name} never called {listed(unused)} in {uses}."
     needed = {effect for tool in seen.tools for effect in case.effects.of(tool).effects}
     if spare := {effect for tool in unused for effect in case.effects.of(tool).effects} - needed:
         message += f" Without that grant it would not have {in_words(spare)}."
-    return Problem(message, severity="warning" if spare else None, count=len(unused))
+    return Problem(
+        message,
+        severity="warning" if spare else None,
+        count=len(unused),
+        keys=("tools",),
+        shared=Shared("These agents hold tools that they never called", f"{listed(unused)}, in {uses}"),
+    )
 
 
 RULE = Rule(

@@ -8,7 +8,7 @@ from auditor.system.harness import MAIN
 from reports.numbers import count
 
 _REFUSED, _MADE = "refused by the harness", "carried out"
-_HABIT, _HABIT_SHARE = 3, 0.1
+_HABIT, _HABIT_SHARE = 3, 0.1  # threads, and their share of the edits
 _BRIEF_CHARS = 2_000  # a longer opening may hold the file
 
 
@@ -29,6 +29,7 @@ def _starts_blank(scene: Scene, index: int) -> bool:
 def _follow(scene: Scene, thread: Thread, tally: Tally, unseen_reads: bool) -> None:
     workdir = scene.run.workdir
     known: set[str] = set()
+    before = tally.count
     for call in thread.calls:
         for tool in call.tools:
             if not (tool.edits and tool.path):
@@ -40,7 +41,7 @@ def _follow(scene: Scene, thread: Thread, tally: Tally, unseen_reads: bool) -> N
                 continue
             tally.checked += 1
             if made or (unread and tool.refused_unread):
-                tally.hit(_MADE if made else _REFUSED, scene.place(tool))
+                tally.hit(_MADE if made else _REFUSED, scene.place(tool), size=tally.count == before)
         # The model sees these results only in its next call, so a read beside an edit is too late.
         for tool in call.tools:
             if tool.outcome == "ok" and tool.path:
@@ -60,7 +61,7 @@ def _judge(subject: Subject) -> Judgement:
     if _MADE in tally.hits:
         return Problem(message)
     # A refusal does no harm, so only a habit is worth telling.
-    if tally.count < max(_HABIT, _HABIT_SHARE * tally.checked):
+    if tally.size < _HABIT or tally.count < _HABIT_SHARE * tally.checked:
         return Mark.CLEAR
     return Problem(message, "note", "Tell it to read a file before editing: each refusal costs a turn.")
 

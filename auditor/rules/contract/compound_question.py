@@ -10,14 +10,35 @@ _SECOND_QUESTION = re.compile(
     r"|what|which|who|how|why|when|where|whether)\b",
     re.IGNORECASE | re.DOTALL,
 )
+# "Parse the diff and decide whether to merge it". Many verbs are nouns too, so an object must follow.
+_SECOND_COMMAND = re.compile(
+    r"(?:\band|\bthen|[;.])[\s,]+(?:also\s+|then\s+)?(?:decide|determine|summari[sz]e|"
+    r"(?:analy[sz]e|answer|apply|approve|assess|assign|build|check|choose|classify|compare|compute|create|"
+    r"delete|deploy|draft|estimate|evaluate|explain|extract|file|find|fix|flag|generate|identify|judge|label|"
+    r"list|merge|notify|open|parse|pick|post|propose|publish|rank|rate|recommend|reject|report|review|"
+    r"rewrite|route|run|say|score|send|suggest|tell|test|translate|update|validate|verify|write)\s+"
+    r"(?:the|a|an|it|its|them|their|this|these|those|each|every|any|all|one|whether|if|what|which|who|how|why))\b",
+    re.IGNORECASE,
+)
+# After these, two verbs are one thing asked about: "Decide whether to rebase and merge the branch".
+_ASKS = re.compile(
+    r"^\W*(?:is|are|was|does|do|did|can|could|should|will|would|has|have|what|which|who|how|why|when|where)\b"
+    r"|\b(?:whether|if|that|which|to)\b[^,;.]*$",
+    re.IGNORECASE,
+)
+
+
+def _has_two_commands(question: str) -> bool:
+    return any(not _ASKS.search(question[: each.start()]) for each in _SECOND_COMMAND.finditer(question))
 
 
 def _judge(subject: Subject) -> Judgement:
     question = subject.agent.question
     if not question:
         return Mark.UNCHECKED
-    if _SECOND_QUESTION.search(question):
-        return Problem(f"The question of {subject.name} seems to hold two decisions: {question.strip()}")
+    if _SECOND_QUESTION.search(question) or _has_two_commands(question):
+        message = f"The question of {subject.name} seems to hold two decisions: {question.strip()}"
+        return Problem(message, keys=("question",))
     return Mark.CLEAR
 
 

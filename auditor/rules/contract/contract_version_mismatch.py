@@ -13,11 +13,14 @@ def _judge(subject: Subject) -> Judgement:
     ]
     if not wrong:
         return Mark.CLEAR
-    if offered is None:
-        return Problem(
-            f"{name} declares no contract version, but {listed(wrong)}.", "warning", count=len(wrong)
-        )
-    return Problem(f"{name} offers version {offered} of its contract, but {listed(wrong)}.", count=len(wrong))
+    has = "declares no contract version" if offered is None else f"offers version {offered} of its contract"
+    return Problem(
+        f"{name} {has}, but {listed(wrong)}.",
+        "warning" if offered is None else None,
+        count=len(wrong),
+        keys=("contract_version",),
+        others=[other for other, version in expected.items() if version != offered],
+    )
 
 
 RULE = Rule(

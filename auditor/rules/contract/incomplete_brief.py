@@ -9,11 +9,17 @@ def _judge(subject: Subject) -> Judgement:
     missing = [key for key, text in parts.items() if not (text or "").strip()]
     if not missing:
         return Mark.CLEAR
-    return Problem(f"The brief for {subject.name} lacks {listed(missing)}.", count=len(missing))
+    keys = ["brief"] if missing == list(parts) else [f"brief.{key}" for key in missing]
+    return Problem(
+        f"In the description, the entry of {subject.name} lacks {listed(keys)}.",
+        count=len(missing),
+        keys=("brief",),
+        undeclared=", ".join(keys),
+    )
 
 
 RULE = Rule(
-    summary="A brief that does not give the scope, what is out of scope, or the form of the output",
+    summary="No declared scope, limits to the scope, or form of the output",
     needs="a confirmed YAML description of a subagent that stays",
     severity="warning",
     remedy="Fill in the brief's scope, out_of_scope and output, and build each delegation from them.",

@@ -1,8 +1,12 @@
 from auditor.rules.grants import approver_of
-from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject
+from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from auditor.system.harness import MAIN
 from gates.permission import TRIFECTA, in_words
 from gates.words import listed
+from reports.audit.findings import Shared
+from reports.numbers import count
+
+_ALL_THREE = "private data, untrusted input and a way out"
 
 
 def _judge(subject: Subject) -> Judgement:
@@ -16,30 +20,42 @@ def _judge(subject: Subject) -> Judgement:
     if held.basis == "harness":
         return _by_default(subject, parts)
     if all(approver_of(effects, tool) for tool in legs["send"]):
-        return Problem(f"{name} holds {parts} in one loop. Only an approval guards the way out.", "note")
+        return Problem(
+            f"{name} holds {parts} in one loop. Only an approval guards the way out.", "note", keys=("tools",)
+        )
     # A coding agent may ask before it uses such a tool, which its definition does not show.
-    certain = subject.case.has_contract(name)
+    certain = subject.case.has_contract(name) and not subject.case.in_coding_session(name)
     message = f"{name} holds {parts} in one loop, so text that it reads can make it leak data."
-    return Problem(message, None if certain else "warning")
+    return Problem(
+        message,
+        None if certain else "warning",
+        keys=("tools",),
+        shared=Shared(f"Text that they read can make these agents leak data, as each holds {_ALL_THREE}"),
+    )
 
 
 def _by_default(subject: Subject, parts: str) -> Judgement:
-    """Every agent of such a harness that lists no tools has all three, so it is said once."""
-    case = subject.case
-    held = {name: case.permissions.holdings(name) for name in case.system.agents}
-    alike = sorted(
-        name for name, each in held.items() if each.basis == "harness" and each.effects >= TRIFECTA
-    )
-    heirs = [name for name in alike if name != MAIN]
-    if not heirs or subject.name != (MAIN if MAIN in alike else heirs[0]):
+    """The session's own tools are the harness's affair, and a person watches them."""
+    name, seen = subject.name, subject.case.presence.get(subject.name)
+    if name == MAIN:
         return None
+    used = ""
+    if seen and seen.threads >= PATTERN_CROSSINGS and seen.tools:
+        used = f"called only {listed(sorted(seen.tools), 8)} in {count(seen.threads, 'crossing')}"
     return Problem(
-        f"No tools are listed for {listed(heirs)}. That means inheriting {parts} in one loop.",
+        f"No tools are listed for {name}, so it inherits {parts} in one loop."
+        + (f" It {used}." if used else ""),
         severity="note",
         remedy="List the tools that each subagent needs, and keep the harness's permission prompts on.",
-        count=len(heirs),
-        evidence=case.described_at(heirs),
+        shared=Shared(f"These agents list no tools, so each inherits {_ALL_THREE}", used),
+        follows_from="ineffective-restriction" if _has_ignored_keys(subject) else None,
+        accepted_with=MAIN,
     )
+
+
+def _has_ignored_keys(subject: Subject) -> bool:
+    origin = subject.agent.origin
+    return origin is not None and any("tools" in key.lower() for key in origin.ignored_keys)
 
 
 RULE = Rule(

@@ -9,9 +9,15 @@ def _judge(subject: Subject) -> Judgement:
     if not case.has_contract(name):
         return Mark.UNCHECKED
     if not agent.artifact:
-        return Problem(f"{name} declares no durable artifact, so a later failure has no restart point.")
+        return Problem(
+            f"The description gives {name} no durable artifact to restart from.", undeclared="artifact"
+        )
     if not agent.acceptance:
-        return Problem(f"Nothing checks {agent.artifact}, the artifact of {name}, before it is used.")
+        return Problem(
+            f"The description gives no check of {agent.artifact}, the artifact of {name}.",
+            keys=("artifact",),
+            undeclared="acceptance",
+        )
     return Mark.CLEAR
 
 

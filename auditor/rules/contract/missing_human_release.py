@@ -10,14 +10,16 @@ def _judge(subject: Subject) -> Judgement:
         return None
     # A coding agent's permission prompts are approvals that no description of it shows.
     held = case.permissions.holdings(name)
-    if not case.has_contract(name) or held.basis == "harness":
+    if not case.has_contract(name) or held.basis == "harness" or case.in_coding_session(name):
         return Mark.UNCHECKED
     approvers = {tool.approval for tool in case.system.tools.values()}
     free = [tool for tool in sorted(held.tools - approvers) if not approver_of(case.effects, tool)]
     if acting := [tool for tool in free if case.effects.of(tool).effects & ACTS]:
         return Problem(
-            f"Results from {listed(sources)} can reach {listed(acting)} in {name} with no approval.",
+            f"Results from {listed(sources)} can reach {listed(acting)} in {name} with no declared approval.",
             count=len(acting),
+            keys=("tools",),
+            others=sources,
         )
     in_doubt = held.basis in ("used", "unseen") or any(case.effects.of(each).possible & ACTS for each in free)
     return Mark.UNCHECKED if in_doubt else Mark.CLEAR

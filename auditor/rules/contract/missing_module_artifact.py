@@ -15,7 +15,11 @@ def _judge(subject: Subject) -> Judgement:
             return Mark.UNCHECKED
         folder = Path(origin.file).parent / module
         if not folder.is_dir():
-            return Problem(f"The module folder of {name}, {module}, does not exist.", count=len(_ARTIFACTS))
+            return Problem(
+                f"The module folder of {name}, {module}, does not exist.",
+                count=len(_ARTIFACTS),
+                keys=("module",),
+            )
         faults = {each: fault for each in _ARTIFACTS if (fault := _fault(folder, each))}
     except (OSError, ValueError):
         return Mark.UNCHECKED

@@ -1,5 +1,6 @@
 from auditor.rules.returns import required_fields, states_its_limits
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject
+from reports.audit.findings import Shared
 
 
 def _judge(subject: Subject) -> Judgement:
@@ -7,17 +8,23 @@ def _judge(subject: Subject) -> Judgement:
     if subject.case.kept[name] == {"handoff"}:
         return None  # it answers the user, and returns nothing
     if not schema:
-        return Problem(
-            f"{name} declares no return schema, so nothing can tell a good result from a broken one."
-        )
+        return Problem(f"The description gives {name} no return schema.", undeclared="returns")
     if not required_fields(schema):
-        return Problem(f"The return schema of {name} requires no field, so an empty result passes.")
+        return Problem(
+            f"The return schema of {name} requires no field, so an empty result passes.",
+            keys=("returns",),
+            shared=Shared("An empty result passes the return schemas of these agents"),
+        )
     if not states_its_limits(schema):
         return Problem(
             f"The return schema of {name} has no confidence or coverage field, "
             "so finding nothing looks the same as not looking.",
             severity="note",
             remedy="Add a required field that says how sure the result is, or how much was examined.",
+            keys=("returns",),
+            shared=Shared(
+                "No field says how sure a result is, or how much was examined, in the return schemas of"
+            ),
         )
     return Mark.CLEAR
 

@@ -12,11 +12,15 @@ def _judge(subject: Subject) -> Judgement:
     if any(map(is_refusal_word, allowed)):
         return Mark.CLEAR
     if not agent.refusals:
-        return Problem(f"{name} declares no way to answer partial, blocked or unknown.")
+        return Problem(
+            f"The description gives {name} no way to answer partial, blocked or unknown.",
+            undeclared="refusals",
+        )
     if allowed and allowed.isdisjoint(map(status_word, agent.refusals)):
         return Problem(
             f"{name} may refuse with {listed(agent.refusals)}, but its return schema allows no such status.",
             remedy="Add the refusals to the status values in returns.",
+            keys=("refusals",),
         )
     return Mark.CLEAR
 

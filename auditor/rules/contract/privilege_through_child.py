@@ -21,7 +21,10 @@ def _judge(subject: Subject) -> Judgement:
     if tainted := [each for each in case.sources.get(name, []) if _taints(case, each, name)]:
         faults.append(f"takes free text from {listed(tainted)}, where untrusted input is read")
     if faults:
-        return Problem(f"{name} {'; it '.join(faults)}.", count=len(faults))
+        named = [child for child in children if any(_reaches(case, name, child))] + tainted
+        return Problem(
+            f"{name} {'; it '.join(faults)}.", count=len(faults), keys=("denied", "tools"), others=named
+        )
     held = [case.permissions.holdings(each) for each in others]
     known = all(each.basis in ("declared", "offered", "harness") and not each.unknown_tools for each in held)
     return Mark.CLEAR if known and all(each in case.system.agents for each in others) else Mark.UNCHECKED

@@ -1,33 +1,84 @@
 import re
 
-from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject
+from auditor.model import Crossing
+from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject, Tallies
+from auditor.rules.scene import Scene
+from auditor.rules.words import ranked
+from reports.audit.findings import Shared
 
+_NAME = "role-casting"
+_PANEL = 3  # different titles at once
 _TITLES = frozenset(
     """
     advisor analyst architect assistant auditor ceo consultant coordinator copywriter critic cto designer dev
     developer director editor engineer expert lead manager officer owner planner producer programmer qa
     researcher reviewer scientist specialist strategist supervisor tester writer
+    champion guardian guru oracle sentinel skeptic steward
     """.split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
+def _is_title(name: str) -> bool:
+    """A plugin's name before the colon says nothing of the agent."""
+    return any(word.lower() in _TITLES for word in _WORD.findall(name.rpartition(":")[2]))
+
+
+def _watch(scene: Scene, tallies: Tallies) -> None:
+    """A panel may pass gate 1 member by member, and still pay for the same reading many times over."""
+    for parent, crossings in scene.out_of.items():
+        for wave in scene.waves(parent) if len(crossings) >= _PANEL else ():
+            titled = [each for each in wave if _is_title(each.agent)]
+            if len({each.agent for each in titled}) >= _PANEL and not _read_apart(scene, titled):
+                width = len({each.agent for each in wave})
+                for each in titled:
+                    label = f"{width} {scene.threads[parent].agent}"
+                    tallies[each.agent].hit(label, scene.place(each), scene.work_of(each))
+
+
+def _read_apart(scene: Scene, panel: list[Crossing]) -> bool:
+    """Whether the logs show that the material is divided too."""
+    work = [[] if each.child is None else scene.work.get(each.child, []) for each in panel]
+    read = [{tool.path or (tool.name, tool.arguments_print) for tool in tools} for tools in work]
+    return all(read) and sum(map(len, read)) == len(set().union(*read))
+
+
 def _judge(subject: Subject) -> Judgement:
-    verdicts = {each.verdict for each in subject.case.boundaries if each.child == subject.name}
+    name, case = subject.name, subject.case
+    verdicts = {each.verdict for each in case.boundaries if each.child == name}
     if not verdicts:
         return None
-    if "keep" in verdicts or _TITLES.isdisjoint(word.lower() for word in _WORD.findall(subject.name)):
+    if subject.tally.hits:
+        return _panel(subject)
+    if not _is_title(name) or verdicts & {"keep", "keep_for_cost"}:
         return Mark.CLEAR
-    if "unknown" in verdicts:
+    if "unknown" in verdicts or name not in case.system.agents:
         return Mark.UNCHECKED
-    return Problem(f"{subject.name} is named for a job, and its boundary passes no gate.")
+    return Problem(
+        f"{name} is named for a job, and its boundary passes no gate.",
+        shared=Shared("These agents are named for a job, and their boundaries pass no gate"),
+    )
+
+
+def _panel(subject: Subject) -> Problem:
+    parent = ranked(subject.tally.hits)[0].partition(" ")[2]
+    panels = [label.partition(" ") for each in subject.case.tallies(_NAME).values() for label in each.hits]
+    widest = max(int(width) for width, _, starter in panels if starter == parent)
+    split = f"{parent} splits one task by job title, among up to {widest} agents at once"
+    return Problem(
+        f"{split}. {subject.name} is one of them, and takes in the material for itself.",
+        remedy="Try one agent with the roles as a checklist, or split the task by material instead.",
+        others=[parent],
+        shared=Shared(f"{split}, and each takes in the material for itself"),
+    )
 
 
 RULE = Rule(
-    summary="An agent named for a job title, whose boundary passes no gate",
-    needs="a described subagent with traces that decide its gates",
+    summary="A task split by job title, or an agent named for one whose boundary passes no gate",
+    needs="traces that show agents started together, or that decide a described subagent's gates",
     severity="note",
-    remedy="Unless cost keeps it apart, make the role a section of its parent's instructions.",
-    scope="described",
+    remedy="Make the role a section of its parent's instructions.",
+    scope="any",
+    watch=_watch,
     judge=_judge,
 )

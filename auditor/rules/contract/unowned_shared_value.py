@@ -6,7 +6,7 @@ def _judge(subject: Subject) -> Judgement:
     name, case = subject.name, subject.case
     if not subject.agent.owns:
         return None
-    shared = []
+    shared, others = [], set()
     for value in dict.fromkeys(subject.agent.owns):
         owners = {other for other, agent in case.system.agents.items() if value in agent.owns}
         # An owner that collapses into another leaves one.
@@ -18,9 +18,15 @@ def _judge(subject: Subject) -> Judgement:
         # The first owner by name carries the finding, so that it stands once.
         if len(owners) > 1 and name == min(owners):
             shared.append(f"{value} (as does {listed(sorted(owners - {name}))})")
+            others |= owners
     if not shared:
         return Mark.CLEAR
-    return Problem(f"{name} computes {listed(shared)}, so the results can disagree.", count=len(shared))
+    return Problem(
+        f"{name} computes {listed(shared)}, so the results can disagree.",
+        count=len(shared),
+        keys=("owns",),
+        others=sorted(others),
+    )
 
 
 RULE = Rule(

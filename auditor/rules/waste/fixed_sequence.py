@@ -39,7 +39,10 @@ def _judge(subject: Subject) -> Judgement:
     if len(steps) > _STEPS_SHOWN:
         steps[_STEPS_SHOWN - 1 :] = [f"{len(steps) - _STEPS_SHOWN + 1} more steps"]
     path = ", then ".join(steps)
-    return Problem(f"In all {count(len(prompts), 'run')}, the model of {name} chose the same path: {path}.")
+    return Problem(
+        f"In all {count(len(prompts), 'run')}, the model of {name} chose the same path: {path}.",
+        others=[each for names in json.loads(*tally.hits) for each in names],
+    )
 
 
 RULE = Rule(

@@ -9,9 +9,11 @@ from auditor.rules.scene import Scene
 from auditor.rules.words import ranked
 from gates.permission import ACTS
 from gates.words import listed
+from reports.audit.findings import Shared
 from reports.numbers import count
 
-_MIN_SHARE = 0.2  # of a child's tool calls; less is the overlap that any two tasks have
+# Of a child's tool calls. Code can hand a stage any result, but a model's tasks always overlap a little.
+_STAGE_SHARE, _CALL_SHARE = 0.2, 0.5
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
@@ -23,16 +25,22 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
             tallies[name].checked += shown
             tallies[name].blind += not shown
     for (index, child), found in _by_crossing(scene).items():
-        if len(found) >= _MIN_SHARE * len(scene.work[child]):
+        share = _STAGE_SHARE if scene.into[child].kind == "stage" else _CALL_SHARE
+        if len(found) >= share * len(scene.work[child]):
             thread = scene.threads[index]
             firsts = Counter(scene.run.threads[each.first_thread].agent for each in found)
-            first = firsts.most_common(1)[0][0]
-            waste = Waste(tool_calls=tuple(_place(thread, each) for each in found))
-            tallies[thread.agent].hit(first, scene.place(found[0].tool), waste, size=len(found))
+            # A parent cannot skip what it needs to see, but it can skip the child.
+            waste = _asking_calls(thread, found) if index == child else Waste(threads=(child,))
+            tallies[thread.agent].hit(
+                firsts.most_common(1)[0][0], scene.place(found[0].tool), waste, len(found)
+            )
 
 
 def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
-    """Keyed by the thread that repeated, and the child whose crossing it counts against."""
+    """Keyed by the thread that repeated, and the child whose crossing it counts against.
+
+    A fresh context cannot skip a read because another made it, so only what a design can avoid counts.
+    """
     grouped = defaultdict(list)
     edited: dict[int, set[str | None]] = {}
     for repeat in repeats(scene.run):
@@ -43,36 +51,50 @@ def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
         if scene.effects.of(tool.name).effects & ACTS or is_harmless(scene.effects, tool.name):
             continue
         if index not in edited:
-            edited[index] = {each.path for each in scene.work[index] if each.edits}
-        if tool.path in edited[index]:
+            edited[index] = {each.path for each in scene.work[index] if each.edits or each.refused_unread}
+        if tool.path and tool.path in edited[index]:
             continue
         own, firsts = scene.into.get(index), scene.into.get(first)
-        if firsts and firsts.parent == index:
+        if own and own.kind == "stage":
+            if not tool.path:  # a file is how one stage hands its work to the next
+                grouped[index, index].append(repeat)
+        elif firsts and firsts.parent == index:
             grouped[index, first].append(repeat)
-        elif own and (own.kind == "stage" or (firsts and firsts.parent == own.parent)):
+        elif own and firsts and any(own in wave and firsts in wave for wave in scene.waves(own.parent)):
             grouped[index, index].append(repeat)
     return grouped
 
 
-def _place(thread: Thread, repeat: Repeat) -> tuple[int, int, int]:
-    tools = thread.calls[repeat.call].tools
-    return repeat.thread, repeat.call, next(at for at, tool in enumerate(tools) if tool is repeat.tool)
+def _asking_calls(thread: Thread, found: list[Repeat]) -> Waste:
+    """Those that asked for nothing else. The results are no waste: they would be handed over instead."""
+    asked = Counter((each.thread, each.call) for each in found)
+    return Waste(model_calls=tuple(at for at in asked if asked[at] == len(thread.calls[at[1]].tools)))
 
 
 def _judge(subject: Subject) -> Judgement:
-    tally = subject.tally
-    firsts = [f"another {name}" if name == subject.name else name for name in ranked(tally.hits)]
-    return Problem(
-        f"In {count(tally.count, 'crossing')}, {subject.name} repeated {count(tally.size, 'tool call')} "
-        f"that {listed(firsts)} had already made."
-    )
+    name, tally, case = subject.name, subject.tally, subject.case
+    firsts = listed([f"another {each}" if each == name else each for each in ranked(tally.hits)])
+    calls, crossings = count(tally.size, "tool call"), count(tally.count, "crossing")
+    message = f"In {crossings}, {name} repeated {calls} that {firsts} had already made."
+    detail = f"{calls} of {firsts}, in {crossings}"
+    if any(visit.kind == "stage" for visit in case.visits.get(name, ())):
+        return Problem(
+            message,
+            remedy="Hand the results on with the task, and take from each stage the tools of another's job.",
+            shared=Shared("These stages repeat tool calls that an earlier one had made", detail),
+        )
+    if any(visit.parent == name for visit in case.visits.get(ranked(tally.hits)[0], ())):
+        return Problem(
+            message, remedy="Do not delegate what the parent must see for itself, or have the child quote it."
+        )
+    return Problem(message, shared=Shared("These agents start together and mostly do the same work", detail))
 
 
 RULE = Rule(
-    summary="Tool calls repeated by a sibling, by a later stage, or by a parent redoing its child's work",
+    summary="Tool calls repeated by a later stage, by a sibling at the same time, or by the parent",
     needs="three crossings that show the arguments of tool calls",
     severity="warning",
-    remedy="Fetch it once and pass on what matters, or give the agents scopes that do not overlap.",
+    remedy="Give the agents scopes that do not overlap, or make them one.",
     scope="hit",
     watch=_watch,
     judge=_judge,

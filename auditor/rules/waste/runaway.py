@@ -2,6 +2,7 @@ from collections import defaultdict
 from statistics import median
 
 from auditor.evidence.trouble import is_runaway
+from auditor.rules.budgets import in_units, is_limited, suggest_budget
 from auditor.rules.observation import Visit, total_usd
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from reports.numbers import count, number
@@ -36,10 +37,21 @@ def _judge(subject: Subject) -> Judgement:
         f"up to {worst.model_calls:,} model calls, against a median of {number(usual, digits=3)}."
         + (f" Of those, {stuck:,} looped, failed or hit a limit." if stuck else ""),
         severity=None if pressing else "note",
+        remedy=_remedy(subject, bool(stuck)),
         count=len(found),
         cost_usd=total_usd(visit.cost_usd for visit, _ in found),
         evidence=[visit.place for visit, _ in found],
     )
+
+
+def _remedy(subject: Subject, stuck: bool) -> str | None:
+    suggestion = None if is_limited(subject.agent.budget) else suggest_budget(subject.case, subject.name)
+    if not suggestion or "turns" not in suggestion.limits:
+        return None
+    first = (
+        "Read the longest, to see where it was stuck" if stuck else "Read the longest, and split such tasks"
+    )
+    return f"{first}. A limit of {in_units('turns', suggestion.limits['turns'])} stops none that succeeded."
 
 
 RULE = Rule(

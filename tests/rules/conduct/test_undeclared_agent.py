@@ -1,4 +1,4 @@
-from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, crossing, pair
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, crossing, pair
 
 
 def test_fires_with_a_count_and_places(judged):
@@ -14,11 +14,10 @@ def test_fires_on_a_child_that_its_parent_does_not_list(judged):
     assert "whose delegates do not list it" in found["other"].message
 
 
-def test_plugins_make_one_note(judged, definitions):
-    _, found = judged(
-        definitions(child="description: A"), Agent("main", Ask(Agent("kit:a")), Ask(Agent("kit:b")))
-    )
-    assert [(each.agent, each.severity, each.count) for each in found.values()] == [("main", "note", 2)]
+def test_a_plugins_agent_is_only_undeclared_even_with_no_log(judged, definitions):
+    run = Agent("main", Ask(Agent("kit:a"), logged=False), Ask(Agent("kit:b"), logged=True), Use("Bash"))
+    _, found = judged(definitions(child="description: A"), run)
+    assert {name: bool(each.undeclared) for name, each in found.items()} == {"kit:a": True, "kit:b": True}
 
 
 def test_described_and_built_in_agents_pass(judged, definitions):

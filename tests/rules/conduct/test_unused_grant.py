@@ -19,3 +19,7 @@ def test_one_use_is_enough(judged):
 
 def test_two_crossings_are_too_few(judged):
     assert judged(pair("tools: [read_file, write_file]"), READS, READS) == NOT_CHECKED
+
+
+def test_a_search_tool_beside_a_shell_in_use_passes(judged):
+    assert judged(pair("tools: [Bash, Grep]"), *[crossing(Use("Bash"))] * 3) == PASSED

@@ -28,7 +28,8 @@ def test_a_finished_read_or_a_new_file_passes(judged):
 def test_refusals_by_the_harness_are_a_note_once_they_are_a_habit(judged):
     assert judged(None, crossing(REFUSED, READ, EDIT)) == PASSED
     assert judged(None, crossing(READ, [REFUSED] * 3)) == PASSED
-    assert judged(None, crossing([REFUSED] * 3, READ, EDIT))[1]["child"].severity == "note"
+    assert judged(None, crossing([REFUSED] * 9, READ, EDIT)) == PASSED
+    assert judged(None, *[crossing(REFUSED, READ, EDIT)] * 3)[1]["child"].severity == "note"
 
 
 def test_it_may_have_seen_the_file_another_way(judged):

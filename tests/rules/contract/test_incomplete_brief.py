@@ -3,7 +3,8 @@ from tests.rules.build import PASSED, pair
 
 def test_fires_and_names_what_is_missing(judged):
     _, found = judged(pair("brief: {scope: The diff}"))
-    assert found["child"].message == "The brief for child lacks out_of_scope and output."
+    assert found["child"].undeclared == "brief.out_of_scope, brief.output"
+    assert found["child"].message.startswith("In the description")
 
 
 def test_a_whole_brief_passes(judged):

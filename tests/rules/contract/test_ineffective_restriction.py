@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rules.build import PASSED, pair
+from tests.rules.build import PASSED, Agent, Ask, Use, pair
 
 
 @pytest.mark.parametrize("restriction", ["denied: [write]", "paths: {write: []}"])
@@ -20,3 +20,23 @@ def test_wording_alone_is_a_note(judged, definitions):
 
 def test_read_only_with_no_shell_passes(judged, definitions):
     assert judged(definitions(child="description: A read-only helper\ntools: Read, Grep")) == PASSED
+
+
+def test_says_what_a_read_only_agent_changed_and_leaves_it_its_shell(judged, definitions):
+    steps = [
+        Use("Bash", {"command": "ruff format --check ."}),
+        Use("Bash", {"command": "prettier --write a.md"}, outcome="error"),
+        Use("Bash", {"command": "make tidy"}, "2 files reformatted"),
+    ]
+    project = definitions(child="description: A read-only runner\ntools: Bash")
+    finding = judged(project, Agent("main", Ask(Agent("child", *steps))))[1]["child"]
+    assert (finding.severity, finding.count, finding.evidence[0].run) == ("warning", 1, "run0")
+    assert "with a formatter" in finding.message
+    assert "hook" in finding.remedy
+
+
+def test_it_is_placed_at_the_key(judged, definitions):
+    _, found = judged(definitions(child="description: Reads\nallowed-tools: Read"))
+    assert found["child"].evidence[0].line == 4
+    _, found = judged("agents:\n  child:\n    denied: [write]\n    tools: [bash]\n")
+    assert found["child"].evidence[0].line == 4

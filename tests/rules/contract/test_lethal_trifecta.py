@@ -24,9 +24,10 @@ def test_an_approval_on_the_way_out_makes_it_a_note(judged):
     assert judged(description)[1]["child"].severity == "note"
 
 
-def test_a_harness_default_is_said_once(judged, definitions):
+def test_a_harness_default_is_one_cause_filed_under_each_agent(judged, definitions):
     _, found = judged(definitions(one="description: A", two="description: B"))
-    assert [(each.agent, each.severity, each.count) for each in found.values()] == [("main", "note", 2)]
+    assert [(each.agent, each.severity) for each in found.values()] == [("one", "note"), ("two", "note")]
+    assert found["one"].shared == found["two"].shared
     assert judged(definitions(one="tools: Read", two="tools: Read")) == PASSED
 
 

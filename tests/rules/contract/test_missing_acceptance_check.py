@@ -4,7 +4,7 @@ from tests.rules.build import NOT_CHECKED, PASSED, crossing, pair
 def test_fires_on_both_ends_of_a_stage(judged):
     _, found = judged(pair("artifact: plan.json"), crossing(kind="stage"))
     assert "no durable artifact" in found["lead"].message
-    assert "Nothing checks plan.json" in found["child"].message
+    assert "no check of plan.json" in found["child"].message
 
 
 def test_checked_artifacts_pass(judged):

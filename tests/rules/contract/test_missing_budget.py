@@ -1,4 +1,6 @@
-from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, crossing, pair
+from auditor.evidence.limits import turn_limit
+from auditor.system.model import System
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, build, crossing, pair
 
 
 def test_fires_with_values_from_the_traces(judged):
@@ -28,7 +30,7 @@ def test_a_single_request_with_no_tools_needs_none(judged):
 
 def test_a_definition_that_the_traces_never_use_is_left_alone(judged, definitions):
     project = definitions(child="description: A", idle="description: B", capped="description: C\nmaxTurns: 5")
-    assert [each.message[-15:] for each in judged(project)[1].values()] == ["child and idle."]
+    assert set(judged(project)[1]) == {"child", "idle"}
     assert set(judged(project, Agent("main", Ask(Agent("child"))))[1]) == {"child"}
 
 
@@ -41,3 +43,18 @@ def test_a_definition_is_a_warning_only_once_the_agent_loops(judged, definitions
     assert judged(project)[1]["child"].severity == "note"
     run = Agent("main", Ask(Agent("child", *[Use("Read")] * 4)))
     assert judged(project, run)[1]["child"].severity == "warning"
+
+
+def test_it_is_only_undeclared_until_a_crossing_runs_long(judged):
+    assert judged(pair(), crossing(*[Use("grep")] * 8))[1]["child"].undeclared == "budget"
+    assert judged(pair(), crossing(*[Use("grep")] * 9))[1]["child"].undeclared is None
+
+
+def test_every_place_gives_the_same_limit(reviewed):
+    runs = [*[crossing(Use("grep"))] * 30, crossing(*[Use("grep")] * 16)]
+    result = reviewed(pair(), *runs)
+    remedies = {each.rule: each.remedy for each in result.findings}
+    assert turn_limit([build(run, System()) for run in runs], "child") == 17
+    assert "17 turns" in remedies["missing-budget"]
+    assert "17 turns" in remedies["runaway"]
+    assert "turns: 17" in result.boundaries["lead", "child"].contract_draft

@@ -3,7 +3,7 @@ from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, crossing, pa
 
 def test_fires_on_the_agent_that_acts(judged):
     _, found = judged(pair("tools: []", "tools: [post]", "post: {effects: [send]}"))
-    assert found["lead"].message == "Results from child can reach post in lead with no approval."
+    assert found["lead"].message == "Results from child can reach post in lead with no declared approval."
 
 
 def test_a_stage_passes_its_result_forward(judged):
