@@ -59,11 +59,10 @@ def test_a_run_shows_the_logged_context_beside_the_inlined_one(tmp_path):
 
 def test_findings_are_filtered(demo):
     app = App(demo).go("findings")
-    every = len(demo.original.findings)
-    assert f"Showing {every} of {every} findings" in app.text
-    own = sum(finding.agent == "review_lead" for finding in demo.original.findings)
-    assert 0 < own < every
-    assert f"Showing {own} of" in app.set("multiselect", "Agent", ["review_lead"]).text
+    assert "Showing 5 of 5 findings" in app.text
+    assert "security_reviewer: brief, budget, refusals, returns" in app.text
+    # One is filed under it, and three more name it.
+    assert "Showing 4 of" in app.set("multiselect", "Agent", ["security_reviewer"]).text
     assert "Showing 1 of" in app.set("text_input", "words", "HUMAN release").text
     assert "Showing 0 of" in app.set("multiselect", "Severity", ["note"]).text
 

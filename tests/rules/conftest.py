@@ -1,6 +1,7 @@
 from collections import defaultdict
 
 import pytest
+from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
 from auditor.pricing import Pricer
@@ -14,13 +15,14 @@ from tests.rules.build import MODEL, build
 
 _PRICER = Pricer({MODEL: Model(input_usd_per_mtok=1.0, output_usd_per_mtok=1.0)})
 _GATES = Gates(*[GateResult("unknown", None, "low", "")] * 3)
+_GUARDED = replace(_GATES, permission=GateResult("pass", None, "high", ""))
 
 
 @pytest.fixture
 def reviewed(tmp_path):
     """Review tasks. `system` is a description's text, or paths. A boundary stays unless `verdicts` says."""
 
-    def run_rules(system, *tasks, verdicts=None, run_ids=None):
+    def run_rules(system, *tasks, verdicts=None, guarded=(), run_ids=None):
         if isinstance(system, str):
             (tmp_path / "system.yaml").write_text(system)
             system = tmp_path / "system.yaml"
@@ -32,7 +34,15 @@ def reviewed(tmp_path):
             used[thread.agent] |= {tool.name for tool in thread.tool_calls() if tool.role == "work"}
         kinds = {run.boundary(crossing): crossing.kind for run in runs for crossing in run.crossings}
         boundaries = [
-            Boundary(parent, child, kind, 1, (verdicts or {}).get(child, "keep"), _GATES, Savings())
+            Boundary(
+                parent,
+                child,
+                kind,
+                1,
+                (verdicts or {}).get(child, "keep"),
+                _GUARDED if child in guarded else _GATES,
+                Savings(),
+            )
             for (parent, child), kind in sorted(kinds.items())
         ]
         stages = [edge for edge, kind in kinds.items() if kind == "stage"]

@@ -1,6 +1,7 @@
 import re
 
 from auditor.model import Crossing
+from auditor.rules.case import Case
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from auditor.rules.words import ranked
@@ -48,7 +49,7 @@ def _judge(subject: Subject) -> Judgement:
     verdicts = {each.verdict for each in case.boundaries if each.child == name}
     if not verdicts:
         return None
-    if subject.tally.hits:
+    if subject.tally.hits and not _is_guarded(case, name):
         return _panel(subject)
     if not _is_title(name) or verdicts & {"keep", "keep_for_cost"}:
         return Mark.CLEAR
@@ -60,6 +61,12 @@ def _judge(subject: Subject) -> Judgement:
     )
 
 
+def _is_guarded(case: Case, name: str) -> bool:
+    """Its boundary holds back a permission or a failure, so it is more than a title."""
+    gates = [each.gates for each in case.boundaries if each.child == name]
+    return any("pass" in (each.permission.status, each.containment.status) for each in gates)
+
+
 def _panel(subject: Subject) -> Problem:
     parent = ranked(subject.tally.hits)[0].partition(" ")[2]
     panels = [label.partition(" ") for each in subject.case.tallies(_NAME).values() for label in each.hits]
@@ -67,7 +74,7 @@ def _panel(subject: Subject) -> Problem:
     split = f"{parent} splits one task by job title, among up to {widest} agents at once"
     return Problem(
         f"{split}. {subject.name} is one of them, and takes in the material for itself.",
-        remedy="Try one agent with the roles as a checklist, or split the task by material instead.",
+        remedy="Try one agent with these roles as a checklist, or split the task by material instead.",
         others=[parent],
         shared=Shared(f"{split}, and each takes in the material for itself"),
     )

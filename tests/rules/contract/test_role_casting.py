@@ -52,3 +52,7 @@ def test_a_panel_of_titles_is_one_cause_whatever_its_gates_say(judged, logged):
 )
 def test_what_is_no_panel(judged, steps):
     assert judged(None, Agent("lead", *steps)) == PASSED
+
+
+def test_a_member_that_is_apart_for_its_permissions_is_not_to_be_merged(judged):
+    assert set(judged(None, Agent("lead", panel(TITLES)), guarded=TITLES[:1])[1]) == set(TITLES[1:])
