@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from auditor.check.cases import cases, same_system, strays
 from auditor.check.collapse import collapse
-from auditor.check.coverage import cache_doubts, cases, coverage
+from auditor.check.coverage import cache_doubts, coverage
 from auditor.check.explain import explain, movers
+from auditor.check.failures import failures
 from auditor.check.headline import headline
-from auditor.check.increases import increases, is_cheaper
-from auditor.check.pairing import pair
-from auditor.check.policy import budgets, new_boundaries, new_findings, overridden
+from auditor.check.pairing import pair, unpaired
+from auditor.check.policy import budgets, new_boundaries, new_findings, overridden, require_agents
 from auditor.check.priced import PricedRun, price, price_day
 from auditor.check.quality import quality
+from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
 from auditor.system.load import load_system
@@ -41,20 +43,24 @@ def check_against(
     sample, pairing = pair(before, after)
 
     policy = overridden(system.policy, limits)
-    results = increases(sample, policy)
+    require_agents(
+        policy, {each.agent for run in before + after for each in run.record.agents} | {*system.agents}
+    )
+    results, stated = spending(sample, policy)
     cost = results[0]
-    allowed_drop = policy.max_score_drop or 0.0
     results += [
-        quality(sample, baseline.quality, audit.quality, allowed_drop, cheaper=is_cheaper(results)),
+        *same_system(before, after, sample),
+        failures(sample, unpaired(before, after) if strays(pairing, after, sample) else None),
+        quality(sample, baseline.quality, audit.quality, policy.max_score_drop, cheaper=is_cheaper(results)),
         coverage(baseline, audit, before, after, sample),
-        *cases(pairing),
+        *cases(pairing, before, after, sample, cost_limit(policy)),
         *budgets(policy, before, after, sample),
         *([new_boundaries(baseline, audit)] if policy.no_new_failing_boundary else []),
         *([new_findings(baseline, audit, policy.fail_on_finding)] if policy.fail_on_finding else []),
     ]
 
     change_usd = _change_usd(cost)
-    costed = sample.where(lambda run: run.cost_usd is not None)
+    costed = stated.where(lambda run: run.cost_usd is not None)
     parts = [] if change_usd is None else explain(costed)
     per_month = system.runs_per_month or audit.runs_per_month
     month_usd = change_usd * per_month if change_usd is not None and per_month else None
@@ -71,7 +77,7 @@ def check_against(
         change_per_month_usd=month_usd,
         explanation=parts,
         movers=[] if change_usd is None else movers(costed),
-        collapse=collapse(baseline, audit, sample, cost),
+        collapse=collapse(baseline, audit, stated, cost),
         price_table=table_name(),
         price_date=day.isoformat(),
         warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],

@@ -1,13 +1,14 @@
 """Lost log lines look like a saving, so a fall in coverage fails."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from auditor.check import measures
+from auditor.check import chance, measures
 from auditor.check.pairing import Sample, runs_in
-from auditor.check.priced import UNNAMED_MODEL, PricedRun
+from auditor.check.priced import SLIGHT_SHARE, UNNAMED_MODEL, PricedRun, unpriced_share
 from reports.audit.document import Audit
-from reports.check.document import Pairing, Result
-from reports.numbers import count, percent
+from reports.check.document import Result
+from reports.numbers import percent
 
 # The keys of `Coverage` that stand for spending which the audit cannot see.
 _LOSSES = {
@@ -17,22 +18,36 @@ _LOSSES = {
     "unlinked_threads": "Subagents whose parent is not in the traces",
 }
 _SHARE_NOISE = 0.1  # of calls; which ones are logged in full varies from run to run
+_ZERO_NOISE = 0.05  # of calls; now and then a reply really is empty
+_CHANCE = 0.005  # low, since losses come in bursts
+
+
+class _Loss(NamedTuple):
+    sentence: str
+    is_new: bool  # the baseline had none
+    chance: float  # of so large a rise, at an unchanged rate
 
 
 def coverage(
     baseline: Audit, audit: Audit, before: list[PricedRun], after: list[PricedRun], sample: Sample
 ) -> Result:
-    falls = [*_losses(baseline, audit), *_newly_unpriced(before, after)]
+    losses = list(_losses(baseline, audit))
+    falls = [loss.sentence for loss in losses if _is_sure(loss, sample)]
+    maybe = [loss.sentence for loss in losses if not _is_sure(loss, sample)]
+    slight = not sample.paired and unpriced_share(after) <= SLIGHT_SHARE
+    (maybe if slight else falls).extend(_newly_unpriced(before, after))
+    falls += _zero_counts(baseline, audit)
     if baseline.quality and audit.quality:
         falls += _lost_scores(sample)
     doubts = list(_rise(baseline, audit, "doubtful_records", "Records read on an assumption"))
     # Some doubts are of missing records and some are not, so they fail only beside a saving.
     if doubts and (measures.tokens(sample).shown.change or 0) < 0:
-        falls += doubts
+        falls += [each.sentence for each in doubts if _is_sure(each, sample)]
+    maybe += [each.sentence for each in doubts]
     if falls:
         return Result("coverage", "Coverage", "fail", "Coverage fell, so a saving may be lost data.", falls)
-    if doubts:
-        return Result("coverage", "Coverage", "inconclusive", "Coverage may have fallen.", doubts)
+    if maybe:
+        return Result("coverage", "Coverage", "inconclusive", "Coverage may have fallen.", maybe)
     old, new = (each.coverage.placeholder_output_calls / _calls(each) for each in (baseline, audit))
     if abs(new - old) > _SHARE_NOISE:
         sentence = (
@@ -41,24 +56,13 @@ def coverage(
         )
         return Result("coverage", "Coverage", "inconclusive", sentence)
     if gains := list(_losses(audit, baseline)):
-        names = ", ".join(gain.partition(":")[0].lower() for gain in gains)
+        names = ", ".join(gain.sentence.partition(":")[0].lower() for gain in gains)
         sentence = (
             f"Coverage rose: the baseline had more {names}, so a rise in cost may be spending that it "
             "missed. Save a new baseline."
         )
         return Result("coverage", "Coverage", "pass", sentence)
     return Result("coverage", "Coverage", "pass", "Coverage did not fall.")
-
-
-def cases(pairing: Pairing) -> list[Result]:
-    """A case that did not run may be the one that got dear."""
-    if not pairing.added and not pairing.missing:
-        return []
-    sentence = f"{count(len(pairing.missing), 'case')} missing and {len(pairing.added):,} added."
-    if pairing.by:
-        sentence += " Only the cases on both sides are compared."
-    details = [f"Missing: {name}" for name in pairing.missing] + [f"Added: {name}" for name in pairing.added]
-    return [Result("cases", "Cases", "inconclusive" if pairing.missing else "pass", sentence, details)]
 
 
 def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
@@ -73,24 +77,54 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
         yield f"Cache counts are missing from {percent(new)} of calls, so a lost cache would not show there."
 
 
-def _losses(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """A larger suite may lose more at the same rate, and a smaller one the same at a higher rate."""
+def _is_sure(loss: _Loss, sample: Sample) -> bool:
+    """Other tasks lose other things, and a loss that the baseline had too varies by chance."""
+    return (loss.is_new and sample.paired) or loss.chance <= _CHANCE
+
+
+def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
     old, new = _without_usage(baseline), _without_usage(audit)
-    if new > old and new * _calls(baseline) > old * _calls(audit):
-        yield (
-            f"Calls without usage: {new:,} of {_calls(audit):,}, "
-            f"against {old:,} of {_calls(baseline):,} in the baseline."
-        )
+    sentence = (
+        f"Calls without usage: {new:,} of {_calls(audit):,}, "
+        f"against {old:,} of {_calls(baseline):,} in the baseline."
+    )
+    yield from _if_more(sentence, old, _calls(baseline), new, _calls(audit))
     for key, title in _LOSSES.items():
         yield from _rise(baseline, audit, key, title)
 
 
-def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[str]:
+def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss]:
     old, new = getattr(baseline.coverage, key), getattr(audit.coverage, key)
-    if new > old and new * len(baseline.runs) > old * len(audit.runs):
-        place = next((each for each in audit.coverage.places if each.kind == key), None)
-        where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
-        yield f"{title}: {new:,}, against {old:,} in the baseline.{where}"
+    place = next((each for each in audit.coverage.places if each.kind == key), None)
+    where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
+    sentence = f"{title}: {new:,}, against {old:,} in the baseline.{where}"
+    for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
+        # One file may have held any number of runs.
+        yield loss._replace(chance=0.0) if key == "skipped_files" else loss
+
+
+def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
+    """A larger suite may lose more at the same rate, and a smaller one the same at a higher rate."""
+    if new > old and new * old_size > old * new_size:
+        yield _Loss(sentence, not old, chance.of_counts(old, old_size, new, new_size))
+
+
+def _zero_counts(baseline: Audit, audit: Audit) -> Iterator[str]:
+    """Some exporters write 0 for a count that they lack, as when a response is streamed."""
+    if all(run.outcome is not None for run in baseline.runs):
+        old, new = (sum(run.calls_counted_zero for run in side.runs) for side in (baseline, audit))
+    else:  # an older baseline shows them only where they are all of an agent's calls
+        old, new = _in_zero_rows(baseline), _in_zero_rows(audit)
+    if new / _calls(audit) - old / _calls(baseline) > _ZERO_NOISE:
+        yield (
+            f"Calls with an input or output count of 0: {new:,} of {_calls(audit):,}, "
+            f"against {old:,} of {_calls(baseline):,} in the baseline."
+        )
+
+
+def _in_zero_rows(audit: Audit) -> int:
+    rows = (row for run in audit.runs for agent in run.agents for row in agent.usage)
+    return sum(row.calls for row in rows if not (row.input_tokens and row.output_tokens))
 
 
 def _calls(audit: Audit) -> int:

@@ -8,8 +8,8 @@ from typing import get_args
 from msgspec.structs import replace
 
 from auditor.check.factors import Factors, factors
-from auditor.check.measures import case_means
-from auditor.check.pairing import Sample, case_name
+from auditor.check.outliers import case_moves
+from auditor.check.pairing import Sample
 from reports.check.document import Cause, Mover, Part
 from reports.numbers import number, percent, tokens
 
@@ -46,11 +46,9 @@ def explain(sample: Sample) -> list[Part]:
 
 
 def movers(sample: Sample) -> list[Mover]:
-    if not sample.paired:
-        return []
-    before, after = (case_means(side, lambda run: run.cost_usd) for side in (sample.before, sample.after))
-    moved = map(Mover, map(case_name, sample.after), before, after)
-    ranked = sorted(moved, key=lambda mover: (-abs(mover.after_usd - mover.before_usd), mover.case))
+    ranked = sorted(
+        case_moves(sample), key=lambda mover: (-abs(mover.after_usd - mover.before_usd), mover.case)
+    )
     return [each for each in ranked[:_MOST_MOVERS] if abs(each.after_usd - each.before_usd) > _NOTHING_USD]
 
 

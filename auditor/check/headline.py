@@ -20,7 +20,8 @@ def headline(
     cost = results[0]
     failed = [result for result in results if result.status == "fail"]
     doubtful = [result for result in results if result.status == "inconclusive"]
-    first = (failed or doubtful or [cost])[0]
+    # Where the runs are broken or of another system, that explains the rest.
+    first = min(failed or doubtful or [cost], key=lambda result: result.name not in ("system", "outcomes"))
     if failed:
         outcome = "Failed"
     elif doubtful:

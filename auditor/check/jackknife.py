@@ -20,7 +20,7 @@ Values = NDArray[np.float64]
 
 FEWEST_CASES = 3  # two cases that both fail by chance would show no spread at all
 MOST_CASES = 10_000  # beyond this, "more runs" is no advice
-_UPPER_TAIL = 0.975
+_TRIMMED_SHARE = 0.2  # of the cases, at each end
 _POWER_Z = 0.84  # the cases needed would settle it four times in five
 _MOST_GROUPS = 200  # each one costs a pass over all runs
 
@@ -42,11 +42,12 @@ class Estimate(Struct, frozen=True):
     error: float | None  # the standard error; None where there are too few cases to tell
     freedom: float  # degrees of
     cases: int  # of the smaller side
+    upper_tail: float = 0.975
 
     @property
     def margin(self) -> float | None:
-        """Half of the 95% interval."""
-        return self.error and float(stdtrit(self.freedom, _UPPER_TAIL)) * self.error
+        """Half of the interval."""
+        return self.error and float(stdtrit(self.freedom, self.upper_tail)) * self.error
 
     def cases_to_resolve(self, distance: float) -> int | None:
         """How many cases would keep the interval within `distance` of the change; None for too many."""
@@ -56,7 +57,7 @@ class Estimate(Struct, frozen=True):
 
         def enough(cases: int) -> bool:
             growth = cases / self.cases
-            reach = float(stdtrit(self.freedom * growth, _UPPER_TAIL)) + _POWER_Z
+            reach = float(stdtrit(self.freedom * growth, self.upper_tail)) + _POWER_Z
             return reach * error / math.sqrt(growth) < distance
 
         sizes = range(self.cases + 1, MOST_CASES + 1)
@@ -77,7 +78,7 @@ def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Figure:
 
 
 def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
-    """Harrell and Davis's estimate. It weighs every run, and the jackknife fails on one that does not."""
+    """Interpolated, as in the audit. The jackknife fails on that, so the noise is Harrell and Davis's."""
     values = np.concatenate(cases)
     groups = np.repeat(np.arange(len(cases)) % _MOST_GROUPS, [len(case) for case in cases])
     order = np.argsort(values, kind="stable")
@@ -91,7 +92,20 @@ def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
         return float(weights(len(ranked)) @ ranked) if len(ranked) else math.nan
 
     without = np.array([estimate(values[groups != group]) for group in range(min(len(cases), _MOST_GROUPS))])
-    return Figure(estimate(values), without, np.bincount(groups, weights(len(values)) * values).astype(float))
+    sway = np.bincount(groups, weights(len(values)) * values).astype(float)
+    return Figure(float(np.quantile(values, share)), without, sway)
+
+
+def trimmed_mean(changes: Sequence[float]) -> Estimate | None:
+    """Of the middle cases, with Tukey and McLaughlin's error. None for too few to leave any out."""
+    cases, ordered = len(changes), np.sort(changes)
+    if not (cut := int(_TRIMMED_SHARE * cases)):
+        return None
+    middle = ordered[cut:-cut]
+    squares = float(np.clip(ordered, middle[0], middle[-1]).var()) * cases
+    return Estimate(
+        float(middle.mean()), math.sqrt(squares / len(middle) / (len(middle) - 1)), len(middle) - 1, cases
+    )
 
 
 def difference(before: Figure, after: Figure, *, paired: bool) -> Estimate | None:

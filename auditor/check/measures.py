@@ -31,10 +31,18 @@ def typical_cost(sample: Sample) -> Measure:
     """Logarithms are averaged within a case too, so that more repeats on one side do not raise it."""
 
     def figure(cases: list[Case]) -> Figure:
-        logs = jackknife.mean([fmean(math.log(run.cost_usd or 1) for run in case) for case in cases])
+        logs = jackknife.mean(list(map(_log_cost, cases)))
         return Figure(math.exp(logs.value), math.e**logs.without, logs.weights)
 
     return _measure(sample.where(lambda run: bool(run.cost_usd)), "usd", figure)
+
+
+def middle_cost(sample: Sample) -> Measure:
+    """The typical change without the cases that rose or fell most, where the heavy tails of repeats lie."""
+    known = sample.where(lambda run: bool(run.cost_usd))
+    pairs = zip(known.before, known.after, strict=True) if known.paired else ()
+    estimate = jackknife.trimmed_mean([_log_cost(now) - _log_cost(was) for was, now in pairs])
+    return _shown(known, Change("usd", None, None), estimate)
 
 
 def cost_per_pass(sample: Sample) -> Measure:
@@ -66,6 +74,10 @@ def case_means(cases: list[Case], reading: Reading) -> list[float]:
     return [fmean([reading(run) or 0.0 for run in case]) for case in cases]
 
 
+def _log_cost(case: Case) -> float:
+    return fmean(math.log(run.cost_usd or 1) for run in case)
+
+
 def _mean(sample: Sample, unit: Unit, reading: Reading) -> Measure:
     known = sample.where(lambda run: reading(run) is not None)
     return _measure(
@@ -79,11 +91,15 @@ def _measure(sample: Sample, unit: Unit, figure: Callable[[list[Case]], Figure])
     before, after = figure(sample.before), figure(sample.after)
     old, new = (side.value if math.isfinite(side.value) else None for side in (before, after))
     estimate = jackknife.difference(before.log(), after.log(), paired=sample.paired)
+    return _shown(sample, Change(unit, old, new), estimate)
+
+
+def _shown(sample: Sample, levels: Change, estimate: Estimate | None) -> Measure:
     if estimate is None:
-        return Measure(sample, Change(unit, old, new))
+        return Measure(sample, levels)
     change, margin = estimate.change, estimate.margin
     ends = () if margin is None else (_share(change - margin), _share(change + margin))
-    return Measure(sample, Change(unit, old, new, _share(change), *ends), estimate)
+    return Measure(sample, Change(levels.unit, levels.before, levels.after, _share(change), *ends), estimate)
 
 
 def _share(log_ratio: float) -> float:

@@ -49,14 +49,19 @@ def pair(before: list[PricedRun], after: list[PricedRun]) -> tuple[Sample, Pairi
         # A few prompts that meet by chance do not make two sets of runs one eval suite.
         if shared and 2 * len(shared) >= min(_cases(old), _cases(new)):
             sample = Sample([old[name] for name in shared], [new[name] for name in shared], paired=True)
+            _pair_the_rest(sample, old, new)
             return sample, _paired(key, sample, old, new)
-    sample = Sample(_clusters(before), _clusters(after), paired=False)
-    return sample, _unpaired(before, after, stock_prompt=stock is not None)
+    return unpaired(before, after), _unpaired(before, after, stock_prompt=stock is not None)
+
+
+def unpaired(before: list[PricedRun], after: list[PricedRun]) -> Sample:
+    return Sample(_clusters(before), _clusters(after), paired=False)
 
 
 def case_name(case: Case) -> str:
-    """A fingerprint means nothing to a reader, so a case without an id goes by one of its runs."""
-    return case[0].record.case or f"run {case[0].record.id}"
+    """A fingerprint means nothing to a reader, so a case with no name goes by one of its runs."""
+    names = (run.record.case or run.record.name for run in case)
+    return next(filter(None, names), f"run {case[0].record.id}")
 
 
 def runs_in(cases: list[Case]) -> list[PricedRun]:
@@ -68,6 +73,16 @@ def _group(runs: list[PricedRun], key: Key) -> dict[str | None, Case]:
     for run in runs:
         cases[_KEYS[key](run.record)].append(run)
     return dict(cases)
+
+
+def _pair_the_rest(sample: Sample, old: dict[str | None, Case], new: dict[str | None, Case]) -> None:
+    """Moves to the sample those runs without the key that another key pairs."""
+    for key in ("prompt", "run"):
+        was, now = _group(old.get(None, []), key), _group(new.get(None, []), key)
+        for name in sorted(name for name in was if name is not None and name in now):
+            sample.before.append(was.pop(name))
+            sample.after.append(now.pop(name))
+        old[None], new[None] = runs_in(list(was.values())), runs_in(list(now.values()))
 
 
 def _cases(groups: dict[str | None, Case]) -> int:

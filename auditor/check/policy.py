@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from typing import get_args
 
 import msgspec
@@ -12,6 +13,7 @@ from auditor.check.pairing import Sample, runs_in
 from auditor.check.priced import Line, PricedRun
 from auditor.errors import InputError
 from auditor.system.model import Policy
+from gates.words import briefly
 from reports.audit.document import Audit, Boundary
 from reports.audit.findings import Finding, Severity
 from reports.check.document import Result
@@ -37,6 +39,19 @@ def overridden(policy: Policy, limits: Mapping[str, object]) -> Policy:
     return policy
 
 
+def require_agents(policy: Policy, agents: set[str]) -> None:
+    """A budget for a misspelt agent could never be exceeded."""
+    known = {name.lower(): name for name in sorted(agents)}
+    for name in sorted(policy.max_agent_cost_usd.keys() - agents):
+        close = get_close_matches(name.lower(), known, 1)
+        hint = (
+            f"Did you mean {known[close[0]]}?"
+            if close
+            else f"The agents are {briefly(list(known.values()))}."
+        )
+        raise InputError(f"there is a budget for {name}, but neither side has such an agent. {hint}")
+
+
 def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
     def budget(name: str, title: str, limit_usd: float, counts: Callable[[Line], bool]) -> Result:
         def cost_usd(run: PricedRun) -> float:
@@ -52,7 +67,7 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
             return Result(name, title, "fail", f"{line}: exceeded in {count(len(new), 'run')}.", details)
         lines = [each for run in after for each in run.lines if counts(each)]
         if not lines:
-            sentence = f"{line} was not checked: no call with token counts falls under it. Check the name."
+            sentence = f"{line} was not checked: no call with token counts falls under it."
             return Result(name, title, "not_checked", sentence)
         if any(each.rates is None for each in lines):
             return Result(
@@ -121,7 +136,8 @@ def _over(
 
 
 def _run_name(run: PricedRun) -> str:
-    return f"Run {run.record.id}" + (f" of case {run.record.case}" if run.record.case else "")
+    case = run.record.case or run.record.name
+    return f"Run {run.record.id}" + (f" of case {case}" if case else "")
 
 
 def _statuses(boundary: Boundary) -> set[str]:

@@ -10,6 +10,7 @@ from reports.audit.document import Audit
 from reports.audit.runs import RunRecord, Usage
 
 UNNAMED_MODEL = "(unnamed)"
+SLIGHT_SHARE = 0.01  # of tokens; less than this without a price cannot sway a verdict
 
 
 class Line(Struct, frozen=True):

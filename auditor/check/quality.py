@@ -13,10 +13,17 @@ from reports.numbers import number
 
 
 def quality(
-    sample: Sample, before: Quality | None, after: Quality | None, allowed_drop: float, *, cheaper: bool
+    sample: Sample, before: Quality | None, after: Quality | None, allowed_drop: float | None, *, cheaper: bool
 ) -> Result:
     """`cheaper` means beyond noise. It turns the burden of proof: a saving must not come with any drop."""
     scored = sample.where(lambda run: run.record.score is not None)
+    if before and not after:
+        # A saving has to show that it is free, and a limit that was asked for has to be checked.
+        unseen: Status = "fail" if cheaper or allowed_drop is not None else "inconclusive"
+        sentence = "The baseline has scores and these runs have none, so quality could fall unseen."
+        remedy = "Give --scores, or save the baseline without them."
+        return Result("quality", "Mean score", unseen, sentence, [remedy])
+    allowed_drop = allowed_drop or 0.0
     if reason := _obstacle(scored, before, after):
         status: Status = "inconclusive" if after else "not_checked"
         return Result("quality", "Mean score", status, f"Quality was not checked: {reason}")

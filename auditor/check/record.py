@@ -29,6 +29,7 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         calls_without_usage=sum(
             call.estimated or call.input_tokens is None or call.output_tokens is None for call in run.calls()
         ),
+        calls_counted_zero=sum(0 in (call.input_tokens, call.output_tokens) for call in run.calls()),
         agents=[
             AgentUsage(agent, threads[agent], [rows[key] for key in sorted(rows)])
             for agent, rows in sorted(usage.items())

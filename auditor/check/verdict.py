@@ -28,23 +28,6 @@ def judge(estimate: Estimate, limit: float) -> Verdict:
     return Verdict("inconclusive", estimate.cases_to_resolve(change))
 
 
-def judge_cost(bill: Estimate, typical: Estimate | None, limit: float) -> Verdict:
-    """A few dear cases make most of a bill and most of its noise.
-
-    A rise that runs through all cases shows sooner in the typical case, so that counts too, as long as the
-    bill also rose. Each of the two tests errs in 2.5% of unchanged systems, so together in at most 5%.
-    """
-    verdict = judge(bill, limit)
-    if verdict.status != "inconclusive" or typical is None or bill.change <= 0 or typical.change <= limit:
-        return verdict
-    second = judge(typical, limit)
-    if second.status == "fail":
-        return second
-    return Verdict(
-        "inconclusive", min(filter(None, [verdict.cases_needed, second.cases_needed]), default=None)
-    )
-
-
 def advice(verdict: Verdict, estimate: Estimate, sample: Sample) -> tuple[int | None, str]:
     """For an inconclusive verdict: the runs that would tell, at today's repeats, and that as a sentence."""
     cases = verdict.cases_needed
@@ -56,4 +39,5 @@ def advice(verdict: Verdict, estimate: Estimate, sample: Sample) -> tuple[int | 
     if estimate.error is None:
         return runs, f"It takes at least {count(cases, 'case')} on each side to tell."
     size = count(runs, "run") + ("" if runs == cases else f" over {count(cases, 'case')}")
-    return runs, f"About {size} on each side would tell, if the change is as measured."
+    more = runs - len(runs_in(sample.after))
+    return runs, f"About {size} on each side ({more:,} more) would tell, if the change is as measured."

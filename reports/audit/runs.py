@@ -39,13 +39,15 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     id: str
     case: str | None = None  # the eval case, where an attribute names it
     prompt: str | None = None  # a fingerprint of the first prompt
-    outcome: Ending | None = None  # None in audits from before there were outcomes
-    unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
     wall_s: Annotated[float, Meta(ge=0)] | None = None
     calls_without_usage: Count = 0  # those that lack either count, or whose counts are estimates
     score: Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)] | None = None
     passed: Annotated[float, Meta(ge=0, le=1)] | None = None  # a share, where a case has several scores
     agents: list[AgentUsage] = []
+    outcome: Ending | None = None  # None in audits from before there were outcomes
+    unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
+    calls_counted_zero: Count = 0  # served, but logged with 0 tokens in or out
+    name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
 
     @property
     def case_key(self) -> str:

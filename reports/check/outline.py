@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from gates.words import listed
-from reports.audit.savings import Span
 from reports.check.document import Change, Check, Collapse, Result, Saving, Unit
 from reports.check.words import STATUS, amount, interval, signed_usd, step
-from reports.numbers import count, percent, saving, saving_span, usd
+from reports.numbers import count, usd
 from reports.outline import Block, Heading, Item, Items, Paragraph
 from reports.wording.common import Table, arrow
 
@@ -114,19 +113,21 @@ def _collapse(collapse: Collapse, most: int) -> Iterator[Block]:
         ]
         for each in collapse.savings
     ]
-    yield Table(["A run", "Predicted", "Measured", "95% interval"], rows)
+    yield Table(["Per run", "Predicted", "Measured", "95% interval"], rows, (1, 2, 3))
     yield Paragraph([collapse.sentence])
 
 
 def _saving(value: float | None, share: float | None, unit: Unit) -> str:
-    words = saving(value, lambda size: amount(size, unit))
-    return f"{words} ({percent(abs(share))})" if value and share else words
+    """As a change, like the table above: in words it would not fit 80 columns."""
+    if not value or not share:
+        return amount(value, unit)
+    return f"{'+' if value < 0 else '-'}{amount(abs(value), unit)} ({step(-share, unit)})"
 
 
 def _interval(saved: Saving) -> str:
     if saved.low_share is None or saved.high_share is None:
         return "none"
-    return saving_span(Span(saved.low_share, saved.high_share), percent)
+    return interval(Change(saved.unit, None, None, None, 0.0 - saved.high_share, 0.0 - saved.low_share))
 
 
 def _first(lines: list[str], most: int) -> list[str]:

@@ -11,6 +11,7 @@ STATUS: dict[Status, str] = {
     "inconclusive": "Inconclusive",
     "not_checked": "Not checked",
 }
+_WIDEST_FACTOR = 20
 _FORMATTERS: dict[Unit, Callable[..., str]] = {
     "usd": numbers.usd,
     "tokens": numbers.tokens,
@@ -41,7 +42,17 @@ def signed_usd(value: float | None, *, digits: int = 3) -> str:
 def interval(measured: Change) -> str:
     if measured.low is None or measured.high is None:
         return "none"
+    if is_too_wide(measured):
+        return "too wide"
     return numbers.between(measured.low, measured.high, lambda end: step(end, measured.unit))
+
+
+def is_too_wide(measured: Change) -> bool:
+    """It spans no change, and its ends are so far apart that their digits mean nothing."""
+    low, high = measured.low, measured.high
+    if measured.unit == "score" or low is None or high is None:
+        return False
+    return low < 0 < high and 1 + high > _WIDEST_FACTOR * (1 + low)
 
 
 def _plus(value: float | None) -> str:

@@ -82,9 +82,9 @@ def test_dearer_small_cases_do_not_fail_a_smaller_bill():
     assert check(suite("a", [1.0] * 20 + [50]), suite("b", [1.4] * 20 + [20])).status != "fail"
 
 
-def test_one_case_that_doubles_the_bill_does_not_pass():
+def test_one_case_that_doubles_the_bill_among_steady_ones_fails():
     done = check(suite("a", [1.0] * 20), suite("b", [1.0] * 19 + [21]))
-    assert done.status == "inconclusive"
+    assert (done.status, result(done).details) == ("fail", ["c19: $1 → $21"])
     assert [mover.case for mover in done.movers] == ["c19"]
 
 

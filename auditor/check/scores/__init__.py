@@ -1,19 +1,23 @@
 """Eval scores: read a file of them, and attach them to the runs of an audit."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
 from msgspec.structs import replace
 
+from auditor.check.record import prompt_key
 from auditor.check.scores.match import Matcher
 from auditor.check.scores.read import read_sheet
 from auditor.check.scores.row import BadScoresError, Row
 from auditor.errors import InputError
+from auditor.probes.text import fingerprint
 from reports.audit.document import Audit
 from reports.audit.runs import Quality, RunRecord
 from reports.numbers import count
 
+_LABEL = re.compile(r".{1,60}")
 _HOW_TO_MATCH = (
     "A row must name a run's id, its case id (set traces.case_attribute in the description) "
     "or the exact text of its first prompt."
@@ -24,7 +28,8 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
     """A run takes the rows that name it, or else the mean of the rows that name its case."""
     try:
         sheet = read_sheet(Path(path))
-        rows = _with_passes([row for row in sheet.rows if row.score is not None])
+        filled = _with_scores(sheet.rows)
+        rows = _with_passes([row for row in filled if row.score is not None])
         if not rows:
             raise BadScoresError("it holds no scores. Check that the eval ran to its end.")
         by_run, unmatched = _assign(rows, audit.runs)
@@ -35,7 +40,7 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
 
     runs = [_scored(run, by_run.get(index, [])) for index, run in enumerate(audit.runs)]
     warnings = list(sheet.warnings)
-    if blank := [row for row in sheet.rows if row.score is None]:
+    if blank := [row for row in filled if row.score is None]:
         warnings.append(f"no score in {count(len(blank), 'row')} ({_places(blank)}).")
     if unmatched:
         warnings.append(
@@ -49,6 +54,13 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
         quality=_quality(runs, sheet.scorer),
         warnings=audit.warnings + [f"{path}: {warning}" for warning in warnings],
     )
+
+
+def _with_scores(rows: list[Row]) -> list[Row]:
+    """A case that failed often has no score, and leaving it out would raise the mean of the rest."""
+    scores = [row.score for row in rows if row.score is not None]
+    by_verdict = {None: None, False: min([0.0, *scores]), True: max(scores, default=0.0) or 1.0}
+    return [replace(row, score=by_verdict[row.passed]) if row.score is None else row for row in rows]
 
 
 def _with_passes(rows: list[Row]) -> list[Row]:
@@ -75,7 +87,16 @@ def _assign(rows: list[Row], runs: list[RunRecord]) -> tuple[dict[int, list[Row]
 
 def _scored(run: RunRecord, rows: list[Row]) -> RunRecord:
     score = _mean([row.score for row in rows])
-    return replace(run, score=score, passed=_mean([row.passed for row in rows]))
+    name = None if run.case else next(filter(None, (_name(run, row) for row in rows)), None)
+    return replace(run, score=score, passed=_mean([row.passed for row in rows]), name=name)
+
+
+def _name(run: RunRecord, row: Row) -> str | None:
+    """An audit holds no prompt, so only a short label that did not itself find the run is kept."""
+    name = next(iter(row.names), "")
+    if name in (run.id, run.prompt) or prompt_key(fingerprint(name)) == run.prompt:
+        return None
+    return name if _LABEL.fullmatch(name) and (row.run or any(name not in each for each in row.prompts)) else None
 
 
 def _quality(runs: list[RunRecord], scorer: str | None) -> Quality:

@@ -4,7 +4,7 @@ import codecs
 import json
 from pathlib import Path
 
-from auditor.check.scores import inspect_log, promptfoo, table
+from auditor.check.scores import inspect_log, promptfoo, pydantic_evals, table
 from auditor.check.scores.row import BadScoresError, Sheet
 
 
@@ -38,6 +38,8 @@ def _from_json(text: str) -> Sheet:
         [document] = objects.values()
         if inspect_log.is_log(document):
             return inspect_log.from_json(document)
+        if pydantic_evals.is_report(document):
+            return pydantic_evals.from_report(document)
         rows = document if isinstance(document, list) else promptfoo.results_in(document)
         if rows is not None:
             objects = {f"result {number}": row for number, row in enumerate(rows, 1)}

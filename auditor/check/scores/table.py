@@ -11,20 +11,24 @@ _CASE = ("case", "case_id", "test_case", "test_case_id", "test_id", "sample_id",
 _RUN = ("run", "run_id", "trace_id", "session_id")
 _PROMPT = ("prompt", "input")
 _PASSED = ("passed", "pass", "success")
+_METRIC = ("metric", "metric_name", "scorer", "evaluator", "score_name", "criterion", "grader")
+_NOT_QUALITY = re.compile("latency|duration|time|cost|token|length|error|_ms$|_s$", re.IGNORECASE)
 _COLUMNS = "a `case` (or `run`, or `prompt`) and a `score` (or `passed`)"
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d+,\d+\s*%?\s*")
 _THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2},\d{3}\s*")
 
+_Lines = Iterator[tuple[int, list[str]]]
+
 
 def from_objects(objects: Mapping[str, object]) -> Sheet:
     """The objects come by their place in the file."""
-    rows = []
+    records = {}
     for place, fields in objects.items():
         named = {_column(key): value for key, value in fields.items()} if isinstance(fields, dict) else {}
         if not _is_complete(list(named)):
             raise BadScoresError(f"{place}: expected an object with {_COLUMNS}.")
-        rows.append(_row(named, place))
-    return Sheet(rows)
+        records[place] = named
+    return _sheet(records)
 
 
 def from_csv(text: str) -> Sheet:
@@ -33,14 +37,14 @@ def from_csv(text: str) -> Sheet:
         # Any lines above the header are a title.
         headers = (list(map(_column, cells)) for _, cells in lines)
         if header := next(filter(_is_complete, headers), None):
-            return Sheet(list(_rows(header, lines)))
+            return _sheet(dict(_records(header, lines)))
     raise BadScoresError(
         f"found no header row with {_COLUMNS} column. Start a CSV file with the line `case,score`, "
-        "or give JSON Lines, a promptfoo JSON result or an Inspect log."
+        "or give JSON Lines, or a result of promptfoo, Inspect or pydantic-evals."
     )
 
 
-def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _lines(text: str, delimiter: str) -> _Lines:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -50,7 +54,23 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         raise BadScoresError(f"line {reader.line_num}: {error}. Check its quotes.") from error
 
 
-def _rows(header: list[str], lines: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
+def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
+    """A long table has a row for each metric. Their mean would mean nothing, so one is chosen."""
+    metric_of = {
+        place: next((str(fields[column]).strip() for column in _METRIC if fields.get(column)), "")
+        for place, fields in records.items()
+    }
+    metrics = list(dict.fromkeys(metric_of.values()))
+    if len(metrics) <= 1:
+        return Sheet([_row(fields, place) for place, fields in records.items()])
+    # By name, so that both sides choose alike whatever the order of their rows.
+    metric = min(metrics, key=lambda name: (bool(_NOT_QUALITY.search(name)), not name, name))
+    rows = [_row(fields, place) for place, fields in records.items() if metric_of[place] == metric]
+    warning = f"it has {len(metrics)} metrics, and only {metric} is used. For another, keep its rows alone."
+    return Sheet(rows, metric, [warning])
+
+
+def _records(header: list[str], lines: _Lines) -> Iterator[tuple[str, Mapping[str, object]]]:
     for name in ("score", *_CASE, *_RUN, *_PROMPT, *_PASSED):
         if header.count(name) > 1:
             raise BadScoresError(f"two columns are called `{name}`. Rename or remove one.")
@@ -68,7 +88,7 @@ def _rows(header: list[str], lines: Iterator[tuple[int, list[str]]]) -> Iterator
             raise BadScoresError(f"{place}: the comma in {score!r} has two readings. Use a decimal point.")
         if _DECIMAL_COMMA.fullmatch(score):
             fields["score"] = score.replace(",", ".")
-        yield _row(dict.fromkeys(header, "") | fields, place)
+        yield place, dict.fromkeys(header, "") | fields
 
 
 def _column(name: str) -> str:

@@ -1,0 +1,39 @@
+"""Exact tests of whether something happens more often than it did. They hold on a handful of runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtrc, gammaln
+
+from auditor.check.jackknife import Values
+
+# One side of one case, or of all: the runs that it happened in, and all its runs.
+Rate = tuple[int, int]
+
+
+def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
+    """The chance of so many on the second side, if each pair's runs were dealt to the sides at random.
+
+    For one pair it is Fisher's test, and for pairs of single runs the sign test.
+    """
+    chances, seen = np.ones(1), 0
+    for (old, old_runs), (new, new_runs) in pairs:
+        hits = old + new
+        least, most = max(0, hits - old_runs), min(hits, new_runs)
+        if least < most:
+            dealt = np.arange(least, most + 1, dtype=float)
+            ways = _log_choose(new_runs, dealt) + _log_choose(old_runs, hits - dealt)
+            shares = np.exp(ways - ways.max())
+            chances, seen = np.convolve(chances, shares / shares.sum()), seen + new - least
+    return float(chances[seen:].sum())
+
+
+def of_counts(old: int, old_size: int, new: int, new_size: int) -> float:
+    """The same for events that a run may have any number of."""
+    return float(bdtrc(new - 1, old + new, new_size / (old_size + new_size))) if new else 1.0
+
+
+def _log_choose(whole: int, parts: Values) -> Values:
+    """Without the term that is the same for all `parts`."""
+    logs: Values = -gammaln(parts + 1) - gammaln(whole - parts + 1)
+    return logs

@@ -1,0 +1,129 @@
+"""Whether more runs fail than before. A run that fails is cheap, and is no saving."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from statistics import fmean
+
+from auditor.check import chance
+from auditor.check.jackknife import MOST_CASES
+from auditor.check.pairing import Case, Sample, case_name, runs_in
+from reports.audit.outcomes import FAILURES
+from reports.audit.runs import RunRecord
+from reports.check.document import Result, Status
+from reports.numbers import count
+from reports.wording.outcomes import HOW
+
+Test = Callable[[RunRecord], bool]
+
+_CHANCE = 0.03  # five new failures and no cure are just within it; exact tests err less often than this
+_WORDS = HOW | {"interrupted": "was interrupted", "unknown": "has no end in the log"}
+
+
+def failed(run: RunRecord) -> bool:
+    return run.outcome in FAILURES
+
+
+def _fell_short(run: RunRecord) -> bool:
+    return failed(run) or bool(run.unanswered)
+
+
+def _did_not_finish(run: RunRecord) -> bool:
+    """An eval's timeout looks like an interrupt, and a process that is killed leaves no end."""
+    return run.outcome not in ("ok", None)
+
+
+_TESTS: tuple[tuple[Test, str], ...] = (
+    (failed, "failed"),
+    (_fell_short, "failed, or went without the work of an agent that did"),
+    (_did_not_finish, "did not finish"),
+)
+
+
+def failures(sample: Sample, whole: Sample | None) -> Result:
+    """`whole` is all runs, where some have no case: a run that crashes early may not even log its prompt."""
+    if all(run.record.outcome is None for run in runs_in(sample.after)):
+        return _result("not_checked", "Failed runs were not checked: this audit has no outcomes.")
+    results = [_compared(each, test, what) for each in filter(None, [sample, whole]) for test, what in _TESTS]
+    return min(results, key=lambda result: ("fail", "inconclusive", "pass").index(result.status))
+
+
+def finished(sample: Sample) -> Sample:
+    """The runs that a saving can be stated for. Work that was lost as often before is part of the system."""
+    old, new = (_share(side, lambda run: bool(run.unanswered)) for side in (sample.before, sample.after))
+    test = _fell_short if new > old else failed
+    return sample.where(lambda run: not test(run.record) and run.record.outcome != "interrupted")
+
+
+def _compared(sample: Sample, test: Test, what: str) -> Result:
+    (old, old_runs), (new, new_runs) = _rate(sample.before, test), _rate(sample.after, test)
+    now = f"{new:,} of {count(new_runs, 'run')} {what}"
+    if not new:
+        return _result("pass", "No run failed.")
+    details = list(_details(sample, test))
+    if all(run.record.outcome is None for run in runs_in(sample.before)):
+        if test is _did_not_finish:
+            return _result("pass", "No run failed.")
+        status: Status = "fail" if test is failed and 2 * new > new_runs else "inconclusive"
+        return _result(status, f"{now}. The baseline has no outcomes to compare; save it again.", details)
+    both = f"{now}, against {old:,} of {old_runs:,} in the baseline"
+    if _share(sample.after, test) <= _share(sample.before, test):
+        if test is failed and new == new_runs:
+            return _result("inconclusive", "Every run failed, as in the baseline.", details)
+        return _result("pass", f"{both}.")
+    # However few the runs, a system that never works is not taken for bad luck.
+    broken = test is not _did_not_finish and new == new_runs and not old
+    if broken or _chance(sample, test) <= _CHANCE:
+        return _result("fail", f"{both}.", details)
+    runs = _runs_needed(old / old_runs, new / new_runs, new_runs)
+    remedy = f" About {runs:,} runs on each side would tell, at these rates." if runs else ""
+    return _result("inconclusive", f"{both}, which may be chance.{remedy}", details, runs)
+
+
+def _chance(sample: Sample, test: Test) -> float:
+    """Pooling sees more on few cases, and pairing where some cases always fail."""
+    old, new = ((round(_share(side, test) * len(side)), len(side)) for side in (sample.before, sample.after))
+    pooled = chance.of_rates([(old, new)])
+    if not sample.paired:
+        return pooled
+    pairs = zip(sample.before, sample.after, strict=True)
+    return min(pooled, chance.of_rates([(_rate([was], test), _rate([now], test)) for was, now in pairs]))
+
+
+def _runs_needed(old_share: float, new_share: float, runs: int) -> int | None:
+    while (runs := runs + max(1, runs // 10)) <= MOST_CASES:
+        rates = (round(old_share * runs), runs), (int(new_share * runs), runs)
+        if chance.of_rates([rates]) <= _CHANCE:
+            return runs
+    return None
+
+
+def _rate(cases: list[Case], test: Test) -> chance.Rate:
+    runs = runs_in(cases)
+    return sum(test(run.record) for run in runs), len(runs)
+
+
+def _share(cases: list[Case], test: Test) -> float:
+    """Each case counts once, however often it ran."""
+    return round(fmean(fmean(test(run.record) for run in case) for case in cases), 12)
+
+
+def _details(sample: Sample, test: Test) -> Iterator[str]:
+    """The cases that did not fail before come first."""
+    befores = sample.before if sample.paired else [[] for _ in sample.after]
+    for was, case in sorted(zip(befores, sample.after, strict=True), key=lambda pair: _rate([pair[0]], test)):
+        said = Counter(_how(run.record) for run in case if test(run.record))
+        for how, times in sorted(said.items()):
+            share = f" ({times:,} of {len(case):,} runs)" if len(case) > 1 else ""
+            yield f"{case_name([*case, *was])}: {how}{share}."
+
+
+def _how(run: RunRecord) -> str:
+    if run.outcome in _WORDS:
+        return _WORDS[run.outcome]
+    return ", ".join(f"{agent} {_WORDS.get(outcome, outcome)}" for agent, outcome in run.unanswered.items())
+
+
+def _result(
+    status: Status, sentence: str, details: list[str] | None = None, runs: int | None = None
+) -> Result:
+    return Result("outcomes", "Failed runs", status, sentence, details or [], runs_needed=runs)

@@ -1,0 +1,51 @@
+"""Cases whose cost moved far more than the others'. An interval would take them for noise."""
+
+import math
+from statistics import stdev
+
+from auditor.check.measures import case_means
+from auditor.check.pairing import Sample, case_name
+from reports.check.document import Mover
+
+# Real repeats of a task do differ twentyfold, but only among tasks that all vary widely.
+_SUSPECT = math.log(3)
+_CERTAIN, _CERTAIN_SPREADS = math.log(30), 8
+_STEADY_SPREADS = 50
+_FEWEST_OTHERS = 4
+_FLUKE_FACTOR = 5
+
+
+def runaways(sample: Sample, limit: float) -> list[Mover]:
+    """Those that rose beyond any doubt, if they alone take the bill over the limit. The dearest first."""
+    moves = [move for move in case_moves(sample) if move.before_usd and move.after_usd]
+    logs = [math.log(move.after_usd / move.before_usd) for move in moves]
+    others = [each for each in logs if each < _SUSPECT]
+    if len(others) < _FEWEST_OTHERS:
+        return []
+    spread = stdev(others)
+    line = max(_SUSPECT, _CERTAIN_SPREADS * spread, min(_CERTAIN, _STEADY_SPREADS * spread))
+    found = [move for move, each in zip(moves, logs, strict=True) if each >= line]
+    bill_usd = sum(move.before_usd for move in moves)
+    if min(_rise_usd(found), _rise_usd(moves)) <= limit * bill_usd:
+        return []
+    return sorted(found, key=lambda move: move.before_usd - move.after_usd)
+
+
+def rose_but_for_flukes(sample: Sample) -> bool:
+    """Whether the bill rose apart from cases that ran away in the baseline, which would hide any rise."""
+    return (
+        _rise_usd([each for each in case_moves(sample) if each.before_usd < _FLUKE_FACTOR * each.after_usd])
+        > 0
+    )
+
+
+def case_moves(sample: Sample) -> list[Mover]:
+    if not sample.paired:
+        return []
+    before, after = (case_means(side, lambda run: run.cost_usd) for side in (sample.before, sample.after))
+    names = (case_name(now + was) for was, now in zip(sample.before, sample.after, strict=True))
+    return list(map(Mover, names, before, after))
+
+
+def _rise_usd(moves: list[Mover]) -> float:
+    return sum(move.after_usd - move.before_usd for move in moves)
