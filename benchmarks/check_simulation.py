@@ -1,42 +1,46 @@
-"""How often `check` cries wolf, and how often it catches a rise, beside a plain threshold.
+"""How often `check` cries wolf, and how often it catches a rise, on real repeats of real tasks.
 
-    python -m benchmarks.check_simulation [--trials N]
+    python -m benchmarks.check_simulation FOLDER [--trials N]
 
-Every trial builds two audits and runs the real check on them. docs/check.md states the assumptions.
+FOLDER holds the costs that docs/check.md credits. Each trial deals the repeats of some tasks to two sides,
+makes one side dearer or leaves it alone, and runs the real check.
 """
 
 import argparse
-import math
-from collections.abc import Iterator
+import csv
+import lzma
+from collections import defaultdict
+from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from auditor.check.compare import check_against
-from auditor.system.model import Model, Policy, System
+from auditor.system.model import Model, System
 from reports.audit.document import Audit, Decision, Totals
 from reports.audit.runs import AgentUsage, Quality, RunRecord, Usage
 
-Draws = NDArray[np.float64]  # a row for each case, a column for each repeat
-
 SEED = 1
-CASE_SPREAD = 1.1  # standard deviation of log cost between tasks
-REPEAT_SPREAD = 0.35  # and between repeats of one task
-_RUNAWAY_LOGS = (math.log(3), math.log(30))
-_TOKENS = 1_000_000  # of a median run
+_SYSTEM = System(models={"m": Model(input_usd_per_mtok=0.01, output_usd_per_mtok=0)})
+_TOKENS_PER_USD = 10**8
+_RETORT = ("experiment", "task", "language", "model", "tooling", "prompt", "effort", "agent", "stack")
+
+
+class Repeat(NamedTuple):
+    cost_usd: float
+    passed: bool | None = None
+
+
+Task = list[Repeat]
 
 
 class Scenario(NamedTuple):
     cases: int
-    rise: float = 0.0
-    paired: bool = True
+    factor: float = 1.0
+    dearer_share: float = 1.0  # of the cases, that the factor applies to
     repeats: int = 1
-    repeat_spread: float = REPEAT_SPREAD
-    runaways: float = 0.0  # the share of runs that cost 3 to 30 times more
-    drift: float = 0.0  # spread that the repeats of a case share within one side
-    limit: float = 0.1
-    score_flips: float | None = None  # the share of runs that score against their case's habit
+    paired: bool = True
+    errors: float = 0.0  # the share of runs on each side that end in one, at random
+    scored: bool = False
 
 
 class Rates(NamedTuple):
@@ -45,112 +49,114 @@ class Rates(NamedTuple):
     failed: float
     inconclusive: float
     threshold_failed: float  # the mean rose by more than the limit
-    covered: float  # the interval of cost per run held the true change
-    time_failed: float  # the same figures, checked as p95 time
-    quality_failed: float
 
 
-def simulate(scenario: Scenario, trials: int) -> Rates:
-    random = np.random.default_rng(SEED)
-    system = System(
-        models={"m": Model(input_usd_per_mtok=1, output_usd_per_mtok=1)},
-        policy=Policy(max_cost_increase=scenario.limit, max_time_increase=scenario.limit),
-    )
-    outcomes = []
-    for _ in range(trials):
-        levels = random.normal(0, CASE_SPREAD, (scenario.cases, 1))
-        before = _costs(random, scenario, levels)
-        if not scenario.paired:
-            levels = random.normal(0, CASE_SPREAD, (scenario.cases, 1))
-        after = _costs(random, scenario, levels) * (1 + scenario.rise)
-        check = check_against(
-            _audit("new", after, _scores(random, scenario), paired=scenario.paired),
-            _audit("old", before, _scores(random, scenario), paired=scenario.paired),
-            system,
-        )
-        results = {result.name: result for result in check.results}
-        cost = results["cost"].measured
-        assert cost is not None and cost.low is not None and cost.high is not None
-        outcomes.append(
-            [
-                results["cost"].status == "fail",
-                results["cost"].status == "inconclusive",
-                after.mean() > before.mean() * (1 + scenario.limit),
-                cost.low <= scenario.rise <= cost.high,
-                results["time"].status == "fail",
-                results["quality"].status == "fail",
-            ]
-        )
-    return Rates(*map(float, np.mean(outcomes, axis=0)))
+SCENARIOS = {
+    "unchanged, 5 cases": Scenario(5),
+    "unchanged, 10 cases": Scenario(10),
+    "unchanged, 30 cases": Scenario(30),
+    "unchanged, 30 unpaired": Scenario(30, paired=False),
+    "unchanged, 30 cases, 5% errors": Scenario(30, errors=0.05),
+    "unchanged, 30 cases, scored": Scenario(30, scored=True),
+    "+25%, 10 cases": Scenario(10, 1.25),
+    "+25%, 30 cases": Scenario(30, 1.25),
+    "+25%, 30 cases, twice": Scenario(30, 1.25, repeats=2),
+    "6 of 30 cases tripled": Scenario(30, 3, dearer_share=0.2),
+    "-25%, 30 cases, scored": Scenario(30, 0.75, scored=True),
+}
 
 
-def _costs(random: np.random.Generator, scenario: Scenario, levels: Draws) -> Draws:
-    shape = (scenario.cases, scenario.repeats)
-    logs = levels + random.normal(0, scenario.drift, levels.shape)
-    logs = logs + random.normal(0, scenario.repeat_spread, shape)
-    runaway = random.uniform(*_RUNAWAY_LOGS, size=shape) * (random.random(shape) < scenario.runaways)
-    costs: Draws = np.exp(logs + runaway)
-    return costs
+def real_sets(folder: Path) -> dict[str, list[Task]]:
+    def rows(name: str) -> list[dict[str, str]]:
+        with lzma.open(folder / f"{name}.csv.xz", "rt", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    axi = rows("axi")
+    # Two of its experiments were run on 500 tasks, and again on 50 of them.
+    trap = [
+        row | {"cost_usd": row["cost"], "experiment": row["experiment"].replace("-verified_50", "")}
+        for row in rows("complexity-trap")
+    ]
+    return {
+        "axi browser": _tasks(
+            [row for row in axi if row["bench"] == "browser"], "condition", "task", "model"
+        ),
+        "axi github": _tasks([row for row in axi if row["bench"] == "github"], "condition", "task", "model"),
+        "retort": _tasks(rows("retort"), *_RETORT),
+        "lab": _tasks(rows("lab"), "kata", "workflow", "model"),
+        "complexity trap": _tasks(trap, "experiment", "instance_id"),
+    }
 
 
-def _scores(random: np.random.Generator, scenario: Scenario) -> Draws | None:
-    """Four cases in five pass as a rule."""
-    if scenario.score_flips is None:
+def _tasks(rows: list[dict[str, str]], *keys: str) -> list[Task]:
+    """A cost that recurs to the last digit is one run listed twice."""
+    tasks: dict[tuple[str, ...], dict[float, Repeat]] = defaultdict(dict)
+    for row in rows:
+        if (cost_usd := float(row["cost_usd"] or 0)) > 0:
+            passed = {"True": True, "False": False}.get(row.get("passed", ""))
+            tasks[tuple(row[key] for key in keys)][cost_usd] = Repeat(cost_usd, passed)
+    return [list(task.values()) for task in tasks.values() if len(task) > 1]
+
+
+def simulate(tasks: list[Task], scenario: Scenario, trials: int) -> Rates | None:
+    """None where the set has too few repeats, or no scores."""
+    random, size = Random(SEED), scenario.repeats
+    tasks = [
+        task for task in tasks if len(task) >= 2 * size and not (scenario.scored and task[0].passed is None)
+    ]
+    if len(tasks) < 2 * scenario.cases:
         return None
-    habit = np.arange(scenario.cases)[:, None] % 5 != 0
-    flipped = random.random((scenario.cases, scenario.repeats)) < scenario.score_flips
-    scores: Draws = (habit ^ flipped).astype(float)
-    return scores
+    factors = [
+        scenario.factor if n < scenario.dearer_share * scenario.cases else 1 for n in range(scenario.cases)
+    ]
+    failed = inconclusive = over = 0
+    for _ in range(trials):
+        dealt = [random.sample(task, 2 * size) for task in random.sample(tasks, 2 * scenario.cases)]
+        before = [task[:size] for task in dealt[: scenario.cases]]
+        after = [
+            [run._replace(cost_usd=run.cost_usd * factor) for run in task[size:]]
+            for task, factor in zip(dealt[0 if scenario.paired else scenario.cases :], factors, strict=False)
+        ]
+        status = check_against(
+            _audit("new", after, scenario, random), _audit("old", before, scenario, random), _SYSTEM
+        ).status
+        failed += status == "fail"
+        inconclusive += status == "inconclusive"
+        over += _bill_usd(after) > 1.1 * _bill_usd(before)
+    return Rates(failed / trials, inconclusive / trials, over / trials)
 
 
-def _audit(side: str, costs: Draws, scores: Draws | None, *, paired: bool) -> Audit:
+def _bill_usd(side: list[Task]) -> float:
+    return sum(run.cost_usd for task in side for run in task)
+
+
+def _audit(name: str, side: list[Task], scenario: Scenario, random: Random) -> Audit:
     runs = [
         RunRecord(
-            f"{side}-{case}-{repeat}",
-            case=f"{case}" if paired else f"{side}-{case}",
-            wall_s=float(cost),
-            score=None if scores is None else float(scores[case, repeat]),
-            agents=[AgentUsage("main", 1, [Usage("m", 1, round(cost * _TOKENS), 0, 0)])],
+            f"{name}-{case}-{repeat}",
+            case=f"{case}" if scenario.paired else None,
+            score=float(bool(run.passed)) if scenario.scored else None,
+            agents=[AgentUsage("main", 1, [Usage("m", 1, round(run.cost_usd * _TOKENS_PER_USD), 1, 0)])],
+            outcome="error" if random.random() < scenario.errors else "ok",
         )
-        for (case, repeat), cost in np.ndenumerate(costs)
+        for case, task in enumerate(side)
+        for repeat, run in enumerate(task)
     ]
-    quality = None if scores is None else Quality(len(scores), float(scores.mean()))
-    return Audit(decision=Decision(""), totals=Totals(runs=len(runs)), runs=runs, quality=quality)
-
-
-def _scenarios() -> Iterator[tuple[str, Scenario]]:
-    unchanged = {
-        "paired": Scenario(0),
-        "paired, 3% runaways": Scenario(0, runaways=0.03),
-        "paired, limit 0%": Scenario(0, limit=0),
-        "unpaired": Scenario(0, paired=False),
-        "5 cases, repeats drift together": Scenario(5, drift=0.2),
-    }
-    for name, base in unchanged.items():
-        for runs in (5, 20, 100):
-            sized = base._replace(repeats=runs // base.cases) if base.cases else base._replace(cases=runs)
-            yield f"unchanged, {runs} runs, {name}", sized
-    dearer = Scenario(30, rise=0.25)
-    for spread in (0.1, 0.2, 0.25, REPEAT_SPREAD, 0.5):
-        yield f"+25%, 30 cases, repeat spread {spread}", dearer._replace(repeat_spread=spread)
-    yield "+25%, 30 cases, 2 repeats", dearer._replace(repeats=2)
-    yield "+25%, 30 cases, 3 repeats", dearer._replace(repeats=3)
-    yield "+25%, 60 cases", dearer._replace(cases=60)
-    yield "+25%, 30 cases, 3% runaways", dearer._replace(runaways=0.03)
-    yield "+25%, 30 runs, unpaired", dearer._replace(paired=False)
-    yield "+50%, 30 cases", dearer._replace(rise=0.5)
-    yield "unchanged, 30 cases, 10% of scores flip", Scenario(30, score_flips=0.1)
-    yield "-25%, 30 cases, 10% of scores flip", Scenario(30, rise=-0.25, score_flips=0.1)
+    quality = Quality(len(side), sum(run.score or 0 for run in runs) / len(runs)) if scenario.scored else None
+    return Audit(decision=Decision(""), totals=Totals(len(runs), len(runs)), runs=runs, quality=quality)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Simulate the check on heavy-tailed costs.")
+    parser = argparse.ArgumentParser(description="Run the check on real repeats.")
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--trials", type=int, default=2000)
-    trials = parser.parse_args().trials
-    print(f"{'':54}", *Rates._fields)
-    for name, scenario in _scenarios():
-        rates = simulate(scenario, trials)._asdict()
-        print(f"{name:54}", *(f"{rate:{len(key)}.1%}" for key, rate in rates.items()), flush=True)
+    given = parser.parse_args()
+    for name, tasks in real_sets(given.folder).items():
+        print(f"{f'{name}: {len(tasks)} tasks':34}", *Rates._fields)
+        for title, scenario in SCENARIOS.items():
+            if rates := simulate(tasks, scenario, given.trials):
+                cells = (f"{rate:{len(key)}.1%}" for key, rate in rates._asdict().items())
+                print(f"  {title:32}", *cells, flush=True)
 
 
 if __name__ == "__main__":

@@ -58,11 +58,11 @@ def _compared(sample: Sample, test: Test, what: str) -> Result:
     (old, old_runs), (new, new_runs) = _rate(sample.before, test), _rate(sample.after, test)
     now = f"{new:,} of {count(new_runs, 'run')} {what}"
     if not new:
-        return _result("pass", "No run failed.")
+        return _none_failed(sample)
     details = list(_details(sample, test))
     if all(run.record.outcome is None for run in runs_in(sample.before)):
         if test is _did_not_finish:
-            return _result("pass", "No run failed.")
+            return _none_failed(sample)
         status: Status = "fail" if test is failed and 2 * new > new_runs else "inconclusive"
         return _result(status, f"{now}. The baseline has no outcomes to compare; save it again.", details)
     both = f"{now}, against {old:,} of {old_runs:,} in the baseline"
@@ -77,6 +77,12 @@ def _compared(sample: Sample, test: Test, what: str) -> Result:
     runs = _runs_needed(old / old_runs, new / new_runs, new_runs)
     remedy = f" About {runs:,} runs on each side would tell, at these rates." if runs else ""
     return _result("inconclusive", f"{both}, which may be chance.{remedy}", details, runs)
+
+
+def _none_failed(sample: Sample) -> Result:
+    unknown = sum(run.record.outcome == "unknown" for run in runs_in(sample.after))
+    doubt = f", but the logs of {unknown:,} do not show the end" if unknown else ""
+    return _result("pass", f"No run failed{doubt}.")
 
 
 def _chance(sample: Sample, test: Test) -> float:

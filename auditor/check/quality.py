@@ -13,7 +13,12 @@ from reports.numbers import number
 
 
 def quality(
-    sample: Sample, before: Quality | None, after: Quality | None, allowed_drop: float | None, *, cheaper: bool
+    sample: Sample,
+    before: Quality | None,
+    after: Quality | None,
+    allowed_drop: float | None,
+    *,
+    cheaper: bool,
 ) -> Result:
     """`cheaper` means beyond noise. It turns the burden of proof: a saving must not come with any drop."""
     scored = sample.where(lambda run: run.record.score is not None)

@@ -84,7 +84,7 @@ def test_dearer_small_cases_do_not_fail_a_smaller_bill():
 
 def test_one_case_that_doubles_the_bill_among_steady_ones_fails():
     done = check(suite("a", [1.0] * 20), suite("b", [1.0] * 19 + [21]))
-    assert (done.status, result(done).details) == ("fail", ["c19: $1 → $21"])
+    assert (done.status, result(done).details) == ("fail", ["c19: $1.00 → $21"])
     assert [mover.case for mover in done.movers] == ["c19"]
 
 
@@ -162,3 +162,31 @@ def test_a_baseline_that_lost_runs_is_refused():
 def test_the_order_of_runs_does_not_matter():
     before, after = suite("a"), suite("b", NOISY)
     assert check(before, after) == check(replace(before, runs=before.runs[::-1]), after)
+
+
+def test_a_case_that_swings_among_others_that_do_is_no_runaway():
+    done = check(suite("a", [1.0] * 20), suite("b", [0.4, 1.6] * 9 + [1, 12]))
+    assert done.status == "inconclusive"
+
+
+def test_a_rise_in_the_middle_cases_fails_though_the_tails_hide_it():
+    cost = result(check(suite("a", [1.0] * 20), suite("b", [0.3] * 3 + [1.24, 1.26] * 7 + [1.9] * 3)))
+    assert cost.typical.low < 0
+    assert (cost.status, cost.sentence[:37]) == ("fail", "The cost of the middle cases rose 25%")
+
+
+def test_a_runaway_in_the_baseline_hides_no_rise():
+    assert check(suite("a", [1.0] * 20 + [12]), suite("b", [1.3] * 21)).status == "fail"
+
+
+def test_an_interval_too_wide_to_mean_anything_is_put_in_words():
+    done = check(suite("a", [1, 1, 1], key=None), suite("b", [0.1, 0.1, 9], key=None))
+    assert "too much noise" in done.headline
+    assert "too wide" in render(done, "text")
+
+
+def test_another_system_fails_and_a_rewrite_on_the_same_cases_does_not():
+    before = suite("a", key=None)
+    other = audit([replace(run, id=f"b{run.id}", agents=[costing(0.1, "other")]) for run in before.runs])
+    assert check(before, other).headline.startswith("Failed. The baseline may be of another system")
+    assert check(alike("a", costing(1), costing(1, "child")), alike("b", costing(1, "solo"))).status == "pass"

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from reports.audit.document import Coverage, Skipped
-from tests.check.build import COSTS, alike, check, costing, result, suite
+from tests.check.build import COSTS, agent, alike, audit, check, costing, result, suite
 
 LOSSES = ["skipped_lines", "skipped_files", "children_without_log", "unlinked_threads"]
 
@@ -53,3 +53,22 @@ def test_a_newly_unpriced_model_fails():
 def test_more_doubts_cannot_tell(key):
     done = check(suite("a"), suite("b", coverage=Coverage(**{key: 3})))
     assert result(done, "coverage").status == "inconclusive"
+
+
+@pytest.mark.parametrize(("lost", "status"), [(11, "inconclusive"), (40, "fail")])
+def test_other_tasks_lose_more_by_chance(lost, status):
+    before, after = (
+        suite(side, key=None, coverage=Coverage(children_without_log=n))
+        for side, n in (("a", 7), ("b", lost))
+    )
+    assert result(check(before, after), "coverage").status == status
+
+
+@pytest.mark.parametrize("outcome", ["ok", None])
+def test_output_counts_of_zero_fail(outcome):
+    def side(name, answer):
+        runs = alike(name, agent(answer=answer)).runs
+        return audit([replace(run, outcome=outcome, calls_counted_zero=0 if answer else 2) for run in runs])
+
+    assert "count of 0: 10 of 10" in result(check(side("a", 500), side("b", 0)), "coverage").details[0]
+    assert check(side("a", 0), side("b", 0)).status == "pass"

@@ -5,6 +5,7 @@ from scipy import stats
 from scipy.stats import mstats
 
 from auditor.check import jackknife
+from auditor.study.totals import quantile
 
 BEFORE, AFTER = [1.0, 2.5, 1.5, 3.0, 0.8], [1.4, 2.4, 2.1, 3.9, 0.9]
 
@@ -25,9 +26,9 @@ def test_an_unpaired_mean_is_welchs_interval():
     assert ends(estimate) == pytest.approx(tuple(expected))
 
 
-def test_the_quantile_is_harrell_and_daviss():
+def test_the_quantile_is_the_audits_with_harrell_and_daviss_noise():
     figure = jackknife.quantile([[value] for value in BEFORE + AFTER], 0.95)
-    assert figure.value == pytest.approx(mstats.hdquantiles(BEFORE + AFTER, [0.95])[0])
+    assert figure.value == pytest.approx(quantile(BEFORE + AFTER, 0.95))
     assert figure.without[0] == pytest.approx(mstats.hdquantiles(BEFORE[1:] + AFTER, [0.95])[0])
 
 

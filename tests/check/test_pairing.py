@@ -45,3 +45,12 @@ def test_unpaired_repeats_are_not_more_cases_either():
     before = suite("a", COSTS * 20, cases=list(range(6)) * 20)
     after = suite("b", COSTS * 20, times=1.5, cases=list(range(10, 16)) * 20)
     assert result(check(before, after)).status == "inconclusive"
+
+
+def test_runs_with_no_case_are_not_left_out_in_silence():
+    def with_strays(times):
+        return audit(suite("b").runs + suite("c", COSTS * 2, times=times, key=None).runs)
+
+    assert result(check(suite("a"), with_strays(1)), "cases").status == "inconclusive"
+    assert result(check(suite("a"), with_strays(10)), "cases").status == "fail"
+    assert check(with_strays(10), with_strays(10)).status == "pass"

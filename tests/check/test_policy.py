@@ -1,5 +1,6 @@
 import pytest
 
+from auditor.errors import InputError
 from reports.audit.findings import Finding
 from tests.check.build import COSTS, alike, boundary, check, costing, result, suite
 
@@ -25,10 +26,18 @@ def test_one_old_breach_does_not_excuse_another(key):
 def test_budgets_by_agent():
     before = alike("a", costing(2), costing(1, "child"), costing(1, "local", "ours"))
     after = alike("b", costing(1), costing(2, "child"), costing(1, "local", "ours"))
-    budgets = dict.fromkeys(["child", "lead", "local", "misspelt"], 1.5)
+    budgets = dict.fromkeys(["child", "lead", "local"], 1.5)
     done = check(before, after, max_agent_cost_usd=budgets)
     statuses = [result(done, f"agent_budget:{name}").status for name in budgets]
-    assert statuses == ["fail", "pass", "inconclusive", "not_checked"]
+    assert statuses == ["fail", "pass", "inconclusive"]
+    with pytest.raises(InputError, match=r"budget for Child, .* Did you mean child\?"):
+        check(before, after, max_agent_cost_usd={"Child": 1})
+
+
+def test_a_budget_for_an_agent_that_is_gone_is_not_checked():
+    before = alike("a", costing(2), costing(1, "child"))
+    done = check(before, alike("b", costing(2)), max_agent_cost_usd={"child": 1})
+    assert result(done, "agent_budget:child").status == "not_checked"
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,15 @@ def quality(before, after, times=1.0, **policy):
 
 
 def test_without_scores_it_says_so_and_passes():
-    done = check(suite("a", scores=GOOD), suite("b"), strict=True)
+    done = check(suite("a"), suite("b"), strict=True)
     assert done.passed
     assert result(done, "quality").sentence.startswith("Quality was not checked")
+
+
+def test_a_baseline_with_scores_checked_without_them_is_no_pass():
+    assert quality(GOOD, None).status == "inconclusive"
+    assert quality(GOOD, None, times=0.7).status == "fail"
+    assert quality(GOOD, None, max_score_drop=0.1).status == "fail"
 
 
 def test_scores_on_one_side_cannot_tell():

@@ -167,3 +167,41 @@ def test_inspect(scored, tmp_path, form):
     done = scored(log if form == "json" else archive(tmp_path / "log.eval", zstd=form == "zstd"))
     assert (scores(done), done.quality.scorer, done.quality.pass_rate) == ([0.75, 0.75, 0], "match", 0.25)
     assert "only the first, match" in done.warnings[0]
+
+
+def test_a_failed_row_with_no_score_counts_as_the_lowest(scored):
+    done = scored("case,score,passed\ncafé,0.9,true\n2,,false\n")
+    assert (scores(done), done.quality.pass_rate) == ([0.9, 0.9, 0], 0.5)
+
+
+def test_metrics_are_not_averaged(scored):
+    done = scored("case,metric,score\n2,latency_ms,1200\n2,recall,0.5\ncafé,recall,1\ncafé,latency_ms,900\n")
+    assert (scores(done), done.quality.scorer) == ([1, 1, 0.5], "recall")
+    assert "2 metrics, and only recall is used" in done.warnings[0]
+
+
+def test_a_pydantic_evals_report(scored):
+    def case(name, *held, **fields):
+        return {"name": name, "assertions": {f"a{n}": {"value": v} for n, v in enumerate(held)}} | fields
+
+    done = scored(
+        {"cases": [case("café [1/2]", True, False, source_case_name="café")], "failures": [{"name": "2"}]}
+    )
+    assert (scores(done), done.quality.pass_rate) == ([0.5, 0.5, 0], 0)
+    graded = scored({"cases": [case("2", True, scores={"judge": {"value": 0.7}})], "failures": []})
+    assert (scores(graded)[2], graded.quality.pass_rate, graded.quality.scorer) == (0.7, 1, "judge")
+
+
+@pytest.mark.parametrize(
+    ("table", "name"),
+    [
+        ("run,case,score\nt1,refund,1", "refund"),
+        ("case,prompt,score\nrefund,Say yes,1", "refund"),
+        ("case,score\nSay yes,1", None),
+        ("run,name,score\nt1,Say yes,1", None),
+    ],
+)
+def test_the_scores_name_a_case_but_never_by_its_prompt(tmp_path, table, name):
+    (tmp_path / "scores.csv").write_text(table)
+    unnamed = audit([RunRecord("t1", None, prompt_key(fingerprint("Say yes")))])
+    assert with_scores(unnamed, tmp_path / "scores.csv").runs[0].name == name

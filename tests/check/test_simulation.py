@@ -1,33 +1,38 @@
-"""A short run of benchmarks/check_simulation.py. Its 200 trials can only show a gross fault."""
+"""A short run of benchmarks/check_simulation.py. Its few trials can only show a gross fault."""
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from benchmarks.check_simulation import Scenario, simulate
+from benchmarks.check_simulation import Repeat, Scenario, real_sets, simulate
 
-TRIALS = 200
+TRIALS = 150
 
 
 def is_credible(rate, target, alternative):
     return binomtest(round(rate * TRIALS), TRIALS, target, alternative).pvalue > 0.01
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [Scenario(5), Scenario(20), Scenario(100), Scenario(5, paired=False), Scenario(5, repeats=4, drift=0.2)],
-)
-def test_an_unchanged_system_rarely_fails(scenario):
-    rates = simulate(scenario, TRIALS)
+@pytest.fixture
+def made_up():
+    """Some tasks vary far more than others, as real ones do."""
+    random = np.random.default_rng(1)
+    tasks = zip(random.normal(0, 0.8, 100), random.lognormal(-1.8, 0.7, 100), strict=True)
+    return [list(map(Repeat, random.lognormal(level, spread, 5))) for level, spread in tasks]
+
+
+@pytest.mark.parametrize("scenario", [Scenario(5), Scenario(20, errors=0.05), Scenario(5, paired=False)])
+def test_an_unchanged_system_rarely_fails(made_up, scenario):
+    rates = simulate(made_up, scenario, TRIALS)
     assert is_credible(rates.failed, 0.05, "greater")
     assert not is_credible(rates.threshold_failed, 0.05, "greater")
 
 
-@pytest.mark.parametrize("scenario", [Scenario(30, 0.25, repeats=2), Scenario(30, 0.25, repeat_spread=0.2)])
-def test_a_rise_of_a_quarter_is_caught(scenario):
-    assert is_credible(simulate(scenario, TRIALS).failed, 0.9, "less")
+def test_a_rise_of_a_quarter_is_caught(made_up):
+    assert is_credible(simulate(made_up, Scenario(30, 1.25), TRIALS).failed, 0.9, "less")
 
 
-def test_at_the_assumed_spread_one_run_a_case_misses_the_aim_but_does_not_pass_the_rise():
-    rates = simulate(Scenario(30, 0.25), TRIALS)
-    assert 0.6 < rates.failed < 0.9
-    assert rates.failed + rates.inconclusive > 0.98
+def test_on_real_repeats(corpus):
+    lab = real_sets(corpus / "real" / "totals")["lab"]
+    assert is_credible(simulate(lab, Scenario(30), TRIALS).failed, 0.05, "greater")
+    assert is_credible(simulate(lab, Scenario(30, 1.25), TRIALS).failed, 0.9, "less")

@@ -96,7 +96,11 @@ def _name(run: RunRecord, row: Row) -> str | None:
     name = next(iter(row.names), "")
     if name in (run.id, run.prompt) or prompt_key(fingerprint(name)) == run.prompt:
         return None
-    return name if _LABEL.fullmatch(name) and (row.run or any(name not in each for each in row.prompts)) else None
+    return (
+        name
+        if _LABEL.fullmatch(name) and (row.run or any(name not in each for each in row.prompts))
+        else None
+    )
 
 
 def _quality(runs: list[RunRecord], scorer: str | None) -> Quality:

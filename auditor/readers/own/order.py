@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import pairwise
 
 import msgspec
 
@@ -13,6 +14,7 @@ _SAME_CALL = (
     "give each call's usage on one row only"
 )
 _SAME_RUN = "a thread goes on from another file; if these are different runs, give them different ids"
+_LONGEST_PAUSE_S = 60
 
 
 def ordered(events: list[Event], gaps: Gaps) -> list[Event]:
@@ -46,6 +48,7 @@ def _distinct(events: list[Event], gaps: Gaps) -> list[Event]:
 def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
     calls: set[tuple[object, ...]] = set()
     file_of: dict[tuple[str | None, str], str] = {}
+    resumed = []
     for event in events:
         row, thread = event.row, (event.row.thread, event.row.agent)
         if event.call and (row.id or row.start):
@@ -54,4 +57,22 @@ def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
             calls.add(call)
         if file_of.setdefault(thread, event.file) != event.file:
             file_of[thread] = event.file
+            resumed.append(event)
+    if resumed and not _is_rotated(events):
+        for event in resumed:
             gaps.add("doubtful_records", event.file, _SAME_RUN, event.line)
+
+
+def _is_rotated(events: list[Event]) -> bool:
+    """Whether the run only goes on in a new file: its first agent's context grows, and never starts anew."""
+    calls = [event.row for event in events if event.call]
+    if not calls or not all(row.start for row in calls):
+        return False
+    calls.sort(key=lambda row: row.start or 0.0)
+    sizes = [
+        row.input_tokens or 0 for row in calls if (row.thread, row.agent) == (calls[0].thread, calls[0].agent)
+    ]
+    pauses_s = [
+        (later.start or 0.0) - (earlier.end or earlier.start or 0.0) for earlier, later in pairwise(calls)
+    ]
+    return all(a < b for a, b in pairwise(sizes)) and max(pauses_s, default=0.0) < _LONGEST_PAUSE_S

@@ -6,6 +6,7 @@ import msgspec
 
 from auditor.model import Run
 from auditor.readers.format import Context
+from auditor.readers.spans.cases import split_cases
 from auditor.readers.spans.doubts import doubts
 from auditor.readers.spans.first_prompts import drop_later_prompts
 from auditor.readers.spans.span import Excerpt, Span
@@ -30,7 +31,8 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             span.trace, span.file = excerpt.trace, numbers[excerpt.file]
         traces.setdefault(excerpt.trace, []).extend(excerpt.spans)
 
-    trees = sorted(map(_tree, traces.values()), key=lambda tree: tree.order)
+    cases = [case for spans in traces.values() for case in split_cases(spans)]
+    trees = sorted(map(_tree, cases), key=lambda tree: tree.order)
     trees, dropped = drop_twin_traces(trees)
     for span in dropped:
         context.gaps.add("doubtful_records", files[span.file], TWIN_TRACES, span.line)

@@ -5,6 +5,7 @@ import re
 from typing import cast
 
 from auditor.readers.format import Context
+from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
 from auditor.readers.spans.content import declared_prompt, reply_of
 from auditor.readers.spans.outcomes import outcome
 from auditor.readers.spans.raw import RawSpan
@@ -61,7 +62,7 @@ class Digester:
                 span.request = _counted_request(raw, words)
                 span.request.prompt = declared_prompt(raw, words)
         span.stack = stack_of(raw, words)
-        if self._noted_keys or raw.error or span.kind == "agent":
+        if self._noted_keys or raw.error or span.kind == "agent" or (not span.source and is_of_an_eval(raw)):
             span.notes = self._notes(raw, words)
         return span
 
@@ -97,9 +98,11 @@ class Digester:
 
     def _notes(self, raw: RawSpan, words: Vocabulary) -> Notes | None:
         join, case, route = (_noted(raw, key) for key in self._noted_keys or (None, None, None))
+        if not (self._noted_keys and self._noted_keys[1]):
+            case = case_of(raw)
         lost = _LOST_AGENT.search(raw.error) if raw.error else None
         limit, own_input = count(first(words.turn_limit, raw)), count(first(words.own_input_tokens, raw))
-        notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input)
+        notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input, eval_part(raw))
         return None if notes == _NO_NOTES else notes
 
 

@@ -86,6 +86,7 @@ class Notes(Struct, array_like=True, gc=False):
     lost_agent: str | None = None  # an agent that failed below this span, and exported none of its own
     turn_limit: int | None = None
     own_input_tokens: int | None = None
+    eval_part: Literal["case", "evaluator"] | None = None
 
 
 class Span(Struct, array_like=True, gc=False):

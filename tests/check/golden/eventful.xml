@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="boundary-audit" tests="8" failures="3" errors="0">
-  <testsuite name="boundary-audit" tests="8" failures="3" errors="0" skipped="4">
+<testsuites name="boundary-audit" tests="9" failures="3" errors="0">
+  <testsuite name="boundary-audit" tests="9" failures="3" errors="0" skipped="5">
     <testcase classname="boundary-audit" name="cost">
       <failure message="FAIL: Cost per run rose 94% (95% interval +92% to +96%), above the limit of +10%.">FAIL: Cost per run rose 94% (95% interval +92% to +96%), above the limit of +10%.</failure>
     </testcase>
@@ -13,8 +13,11 @@
     <testcase classname="boundary-audit" name="cost_per_pass">
       <skipped message="Not checked: Cost per pass rose 133% (95% interval +45% to +274%). No limit is set.">Not checked: Cost per pass rose 133% (95% interval +45% to +274%). No limit is set.</skipped>
     </testcase>
+    <testcase classname="boundary-audit" name="outcomes">
+      <skipped message="Not checked: Failed runs were not checked: this audit has no outcomes.">Not checked: Failed runs were not checked: this audit has no outcomes.</skipped>
+    </testcase>
     <testcase classname="boundary-audit" name="quality">
-      <skipped message="Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side would tell, if the change is as measured.">Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side would tell, if the change is as measured.</skipped>
+      <skipped message="Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.">Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.</skipped>
     </testcase>
     <testcase classname="boundary-audit" name="coverage">
       <failure message="FAIL: Coverage fell, so a saving may be lost data.">FAIL: Coverage fell, so a saving may be lost data.
@@ -37,7 +40,7 @@ Run b5 of case case-5: $0.1248</failure>
 Cost per run     $0.0568    $0.11    +94%   +92% to +96%   +10%
 Typical case     $0.0565    $0.11    +94%   +92% to +96%
 Tokens per run    87,500  142,000    +62%   +58% to +66%
-p95 time          24.9 s   24.9 s      0%             0%   +20%
+p95 time          24.8 s   24.8 s      0%             0%   +20%
 Cost per pass    $0.0568   $0.132   +133%  +45% to +274%
 Mean score             1    0.833   -0.17  -0.6 to +0.26      0
 
@@ -50,12 +53,13 @@ CHECKS
 - FAIL: Run budget of $0.12: exceeded in 1 run.
   Run b5 of case case-5: $0.1248
 - Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change
-  -0.6 to +0.26), which may be noise. About 50 runs on each side would tell, if
-  the change is as measured.
+  -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would
+  tell, if the change is as measured.
 - Inconclusive: 1 case missing and 0 added. Only the cases on both sides are
   compared.
   Missing: case-6
 - Pass: p95 time did not change, within the limit of +20%.
+- Failed runs were not checked: this audit has no outcomes.
 
 WHY COST PER RUN CHANGED
 
@@ -77,11 +81,11 @@ PREDICTED AND MEASURED
 
 Gone since the baseline: lead → reader.
 
-A run      Predicted            Measured            95% interval
----------  -------------------  ------------------  ---------------
-Cost       saves $0.00284 (5%)  adds $0.0535 (94%)  adds 92% to 96%
-Tokens     unknown              adds 54,500 (62%)   adds 58% to 66%
-Mean time  unknown              no change           no change
+Per run          Predicted         Measured  95% interval
+---------  ---------------  ---------------  ------------
+Cost       -$0.00284 (-5%)  +$0.0535 (+94%)  +92% to +96%
+Tokens             unknown   +54,500 (+62%)  +58% to +66%
+Mean time          unknown              0 s            0%
 
 The prediction is the baseline's estimate for inlining it. The measured saving
 is the whole change, whatever else changed with it.
