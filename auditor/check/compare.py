@@ -16,6 +16,7 @@ from auditor.check.quality import quality
 from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
+from auditor.reconcile.learn import with_prices
 from auditor.system.load import load_system
 from auditor.system.model import System
 from reports.audit.document import Audit
@@ -38,6 +39,7 @@ def check_against(
     require_runs(audit, "the audit")
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
+    system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
     pricer, day = Pricer(system.models), price_day(audit)
     before, after = price(baseline, pricer, day), price(audit, pricer, day)
     sample, pairing = pair(before, after)

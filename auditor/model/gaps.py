@@ -12,6 +12,7 @@ GapKind = Literal[
     "dropped_attributes",  # spans that the exporter cut
     "unlinked_threads",  # children whose parent is not in the input
     "doubtful_records",  # read, but on an assumption that `reason` states
+    "differing_totals",  # the log's own figure is not ours
 ]
 
 

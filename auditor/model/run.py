@@ -39,6 +39,7 @@ class ModelCall(Struct, array_like=True, gc=False):
     compacted_on_request: bool = False  # a person asked for that summary, so it shows no limit
     price_tier: str | None = None  # from `price_tier()`; None is the standard one
     stated_usd: float | None = None  # what the log says that it cost; only compared with ours
+    remainder: bool = False  # no request, but what the log's own total has beyond its requests
 
     @property
     def lacks_output(self) -> bool:

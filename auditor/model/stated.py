@@ -1,8 +1,10 @@
 """What a log says of its own bill."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 _STANDARD = frozenset(
     {"standard", "default", "auto", "normal", "on_demand", "global", "not_available", "none"}
@@ -21,6 +23,19 @@ class Stated(Struct, array_like=True, gc=False):
     output_tokens: int | None = None
     file: int = 0  # index into Run.files
     line: int = 0
+    cache_write_1h_tokens: int | None = None
+    fees_usd: float = 0.0  # the part of the cost that is not for tokens
+    may_inherit: bool = False  # it may include an earlier session, which this run goes on from
+
+    @staticmethod
+    def sum_of(totals: Sequence["Stated"]) -> "Stated":
+        """A figure that any of them lacks is unknown."""
+        whole = replace(totals[-1])
+        for key in Stated.__struct_fields__:
+            if key.endswith(("_usd", "_tokens")):
+                values = [getattr(total, key) for total in totals]
+                setattr(whole, key, None if None in values else sum(values))
+        return whole
 
 
 def price_tier(*logged: object) -> str | None:

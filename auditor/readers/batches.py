@@ -12,6 +12,7 @@ from auditor.probes import Probes
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Part
 from auditor.readers.registry import FORMATS
+from auditor.reconcile.remainder import bill_remainder
 from auditor.system.model import System
 
 BATCH_BYTES = 1024 * 1024  # of parts: a few thousand model calls
@@ -75,6 +76,8 @@ def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
     for group in batch:
         with contained(context.gaps, group.file, "a run in it"):
             runs += list(assemblers[group.format](group.payloads, context))
+    for run in runs:
+        bill_remainder(run)
     if system.traces.merge:
         _merge_names(runs, system.traces.merge)
     return runs, list(context.gaps)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from auditor.model import Crossing, ModelCall, Run, ToolCall
+from auditor.model import Crossing, ModelCall, Run, Stated, ToolCall
 
 
 def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCall] = ()) -> None:
@@ -18,7 +18,12 @@ def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCa
 def keep_own_files(run: Run, also: Iterable[int] = ()) -> Run:
     """For a run that was assembled with others, and was given the files of them all."""
     tools = (tool for thread in run.threads for tool in thread.tool_calls())
-    placed: list[ModelCall | ToolCall | Crossing] = [*run.calls(), *tools, *run.crossings]
+    placed: list[ModelCall | ToolCall | Crossing | Stated] = [
+        *run.calls(),
+        *tools,
+        *run.crossings,
+        *run.stated,
+    ]
     index = {
         file: position for position, file in enumerate(sorted({item.file for item in placed}.union(also)))
     }

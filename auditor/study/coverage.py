@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from auditor.model import Gap, GapKind
 from auditor.study.alone import Alone
+from auditor.study.bill_notes import bill_sentences
 from auditor.study.intake import Intake
-from auditor.study.logged import UNNAMED_MODEL
+from auditor.study.logged import Logged
 from gates.words import briefly, listed
-from reports.audit.document import Coverage, Skipped, Unpriced
+from reports.audit.document import Coverage, Reconciled, Skipped, Unpriced
 from reports.numbers import count, tokens
 
 _MOST_PLACES = 200  # of each kind
@@ -19,6 +20,7 @@ _WORDS: dict[GapKind, tuple[str, str]] = {
     "dropped_attributes": ("span", "cut by the exporter"),
     "unlinked_threads": ("thread", "billed but tied to no parent"),
     "doubtful_records": ("record", "read on an assumption"),
+    "differing_totals": ("total", "not matched"),
 }
 
 
@@ -58,13 +60,30 @@ def coverage(intake: Intake, alone: Alone, detail_runs: int) -> Coverage:
         ],
         detail_runs=detail_runs,
         places=places,
+        unpriced_share=round(logged.unpriced_share(), 6),
+        learnt_prices=intake.learnt_prices,
+        differing_totals=counts["differing_totals"],
+        reconciled=_reconciled(logged, sums["remainder_tokens"]),
+    )
+
+
+def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
+    own = logged.own
+    return Reconciled(
+        own.runs,
+        own.differing_runs,
+        stated_usd=round(own.stated_usd, 9) or None,
+        own_usd=round(own.own_usd, 9) if own.stated_usd else None,
+        remainder_tokens=remainder_tokens,
+        remainder_usd=round(logged.remainder_usd, 9) or None,
+        fees_usd=round(own.fees_usd, 9) or None,
     )
 
 
 def warnings(found: Coverage, intake: Intake) -> list[str]:
     return [
         *_gap_sentences(list(intake.gaps)),
-        *_price_sentences(found),
+        *bill_sentences(found, intake.logged, intake.system),
         *_usage_sentences(found, intake.logged.whole().sums),
         *_replay_sentences(found, intake),
     ]
@@ -93,18 +112,6 @@ def _gap_sentences(gaps: list[Gap]) -> Iterator[str]:
             yield f"{unrelated[0].file}: passed over: {unrelated[0].reason.rstrip('.')}."
         else:
             yield f"Passed over as not traces: {listed([gap.file for gap in unrelated], most=3)}."
-
-
-def _price_sentences(found: Coverage) -> Iterator[str]:
-    for each in found.unpriced_models:
-        calls = f"{count(each.model_calls, 'call')} with {tokens(each.tokens)} tokens"
-        if each.model == UNNAMED_MODEL:
-            yield f"No model is named on {calls}, so they are unpriced and not in the cost."
-        else:
-            yield (
-                f"{each.model} is unpriced, so the cost leaves out {calls}. "
-                "Give it an alias or prices under models in a description."
-            )
 
 
 def _usage_sentences(found: Coverage, sums: Counter[str]) -> Iterator[str]:

@@ -13,13 +13,16 @@ from auditor.check.record import run_record
 from auditor.model import Gap, Gaps, Kind, Run
 from auditor.pricing import Pricer
 from auditor.readers.collect import Batch, assemble_batch, collect
+from auditor.reconcile.learn import learn_prices, with_prices
 from auditor.replay.script import Edge
 from auditor.rules import Observation, observe
 from auditor.study.logged import Logged
 from auditor.system.model import System
 from auditor.workers import Workers
+from reports.audit.document import LearntPrice
 from reports.audit.runs import RunRecord
 
+_BATCH_RUNS = 200
 _decode_run = msgspec.msgpack.Decoder(Run).decode
 
 
@@ -45,6 +48,8 @@ class Intake:
     gaps: Gaps
     files_read: int
     formats: list[str]
+    system: System  # as given, with the learnt prices
+    learnt_prices: list[LearntPrice]
 
     @property
     def walls_s(self) -> list[float | None]:
@@ -69,7 +74,21 @@ def take_in(traces: Sequence[str | Path], system: System, workers: Workers) -> I
         logged.merge(sums)
         collected.gaps.extend(gaps)
     entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
-    return Intake(entries, logged, collected.gaps, collected.files_read, collected.formats)
+    if learnt := learn_prices(logged.own.bills):
+        system = with_prices(system, learnt)
+        entries, logged = _priced_again(entries, system, workers)
+    collected.gaps.extend(logged.own.gaps)
+    return Intake(entries, logged, collected.gaps, collected.files_read, collected.formats, system, learnt)
+
+
+def _priced_again(entries: list[Entry], system: System, workers: Workers) -> tuple[list[Entry], Logged]:
+    packed = [entry.packed for entry in entries]
+    batches = [packed[start : start + _BATCH_RUNS] for start in range(0, len(packed), _BATCH_RUNS)]
+    entries, logged = [], Logged()
+    for found, sums in workers.map(partial(_take_packed, system), batches, "Pricing runs"):
+        entries += found
+        logged.merge(sums)
+    return entries, logged
 
 
 def unpack(packed: bytes) -> Run:
@@ -84,6 +103,14 @@ def _import_slow_libraries() -> None:
 
 def _take_batch(system: System, batch: Batch) -> tuple[list[Entry], Logged, list[Gap]]:
     runs, gaps = assemble_batch(batch, system)
+    return *_take_runs(runs, system), gaps
+
+
+def _take_packed(system: System, packed: list[bytes]) -> tuple[list[Entry], Logged]:
+    return _take_runs(list(map(unpack, packed)), system)
+
+
+def _take_runs(runs: list[Run], system: System) -> tuple[list[Entry], Logged]:
     pricer, logged, entries = Pricer(system.models), Logged(), []
     for run in sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)):
         logged.add(run, pricer)
@@ -101,7 +128,7 @@ def _take_batch(system: System, batch: Batch) -> tuple[list[Entry], Logged, list
                 msgspec.msgpack.encode(run),
             )
         )
-    return entries, logged, gaps
+    return entries, logged
 
 
 def _unsized_edges(run: Run) -> tuple[Edge, ...]:

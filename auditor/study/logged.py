@@ -1,14 +1,25 @@
 """Totals as the logs report them. Estimates stay out."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from auditor.model import Run, Thread
+from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
+from auditor.reconcile.compare import Comparison
 from auditor.study.endings import Endings
 
 UNNAMED_MODEL = "(no model name)"
+
+
+class Use(NamedTuple):
+    """What the price of a call depends on, beside its size and day. Each is "" where it is not named."""
+
+    model: str
+    provider: str
+    price_tier: str
+    writes_for_long: bool
 
 
 class AgentLog(Struct):
@@ -36,6 +47,9 @@ class Logged(Struct):
     children_without_log: Counter[str] = field(default_factory=Counter)  # by agent
     serving_tools: set[str] = field(default_factory=set)  # they delegate, poll or answer
     endings: Endings = field(default_factory=Endings)
+    usage: Counter[Use] = field(default_factory=Counter)  # calls
+    own: Comparison = field(default_factory=Comparison)  # with the logs' own figures
+    remainder_usd: float = 0.0
 
     def add(self, run: Run, pricer: Pricer) -> None:
         threads_usd = []
@@ -47,13 +61,15 @@ class Logged(Struct):
             if thread.offered_tools is not None:
                 log.tools_offered = (log.tools_offered or set()).union(thread.offered_tools)
         self.endings.add(run, threads_usd)
+        self.own.add(run, pricer)
         self.children_without_log.update(
             each.agent for each in run.crossings if each.child is None and not each.never_started
         )
 
     def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
         """Returns their cost."""
-        calls, sums = thread.calls, log.sums
+        sums = log.sums
+        calls = [call for call in thread.calls if not call.remainder] if thread.housekeeping else thread.calls
         logged = [call for call in calls if not call.estimated]
         inputs = [call.input_tokens for call in logged if call.input_tokens is not None]
         reads = [call.cache_read_tokens for call in logged if call.cache_read_tokens is not None]
@@ -78,23 +94,38 @@ class Logged(Struct):
             sums["cache_write_tokens"] += written
         if reads:
             sums["cache_read_tokens"] += sum(reads)
-        log.models.update([call.model for call in calls if call.model])
+        return self._add_costs(log, thread, pricer)
+
+    def _add_costs(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
+        uses = Counter(
+            [(c.model, c.provider, c.price_tier, c.cache_write_1h_tokens > 0) for c in thread.calls]
+        )
+        for (model, provider, price_tier, writes_for_long), times in uses.items():
+            self.usage[Use(model or "", provider or "", price_tier or "", writes_for_long)] += times
+            if model:
+                log.models[model] += times
         thread_usd = None
-        for call in calls:
+        for call in thread.calls:
             cost_usd = pricer.cost_usd(call)
+            if call.remainder:
+                log.sums["remainder_tokens"] += _tokens(call)
+                self.remainder_usd += cost_usd or 0.0
+            elif call.estimated:
+                log.sums["estimated_tokens"] += _tokens(call)
             if cost_usd is not None:
                 if not call.estimated:
                     log.cost_usd = (log.cost_usd or 0.0) + cost_usd
                     thread_usd = (thread_usd or 0.0) + cost_usd
             elif pricer.rates_of(call) is None and (call.model or call.input_tokens):
                 self.unpriced_calls[call.model or UNNAMED_MODEL] += 1
-                self.unpriced_tokens[call.model or UNNAMED_MODEL] += (call.input_tokens or 0) + (
-                    call.output_tokens or 0
-                )
+                self.unpriced_tokens[call.model or UNNAMED_MODEL] += _tokens(call)
         return thread_usd
 
     def merge(self, other: "Logged") -> None:
         self.endings.merge(other.endings)
+        self.own.merge(other.own)
+        self.usage.update(other.usage)
+        self.remainder_usd += other.remainder_usd
         for name, log in other.agents.items():
             self.agents.setdefault(name, AgentLog()).merge(log)
         self.unpriced_calls.update(other.unpriced_calls)
@@ -114,3 +145,13 @@ class Logged(Struct):
         for name in sorted(self.agents):
             total.merge(self.agents[name])
         return total
+
+    def unpriced_share(self) -> float:
+        """Of all tokens."""
+        sums = self.whole().sums
+        whole = sum(sums[f"{kind}_tokens"] for kind in ("input", "output", "estimated", "remainder"))
+        return self.unpriced_tokens.total() / whole if whole else 0.0
+
+
+def _tokens(call: ModelCall) -> int:
+    return (call.input_tokens or 0) + (call.output_tokens or 0)

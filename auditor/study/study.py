@@ -41,8 +41,8 @@ class Study:
     def __init__(self, traces: Sequence[str | Path], system: System, workers: Workers) -> None:
         """With no traces, it reviews the description alone."""
         check_ignores(system)
-        self.system = system
         self._intake = take_in(traces, system, workers)
+        self.system = system = self._intake.system
         self.entries = self._intake.entries
         if traces and not self.entries:
             raise NothingToAuditError(why_no_run(self._intake))

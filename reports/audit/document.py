@@ -121,6 +121,29 @@ class Skipped(Struct, frozen=True):
     count: int
 
 
+class LearntPrice(Struct, frozen=True):
+    """Of a model that the price table lacks, from the logs' own dollars."""
+
+    model: str
+    input_usd_per_mtok: float
+    output_usd_per_mtok: float
+    cache_read_usd_per_mtok: float | None = None
+    cache_write_usd_per_mtok: float | None = None
+    cache_write_1h_usd_per_mtok: float | None = None
+
+
+class Reconciled(Struct, frozen=True):
+    """Our figures beside those that the logs state themselves."""
+
+    runs: int = 0  # that state any
+    differing_runs: int = 0
+    stated_usd: float | None = None  # wherever both sides have a list price
+    own_usd: float | None = None
+    remainder_tokens: int = 0  # what only those totals show: in the cost, but not in the counts
+    remainder_usd: float | None = None
+    fees_usd: float | None = None  # stated for web searches, and not in the cost
+
+
 class Coverage(Struct, frozen=True):
     files_read: int = 0
     formats: list[str] = []
@@ -142,6 +165,10 @@ class Coverage(Struct, frozen=True):
     unpriced_models: list[Unpriced] = []
     detail_runs: int = 0  # the runs behind ranges, causes and remedies; fewer than all on large inputs
     places: list[Skipped] = []
+    unpriced_share: float = 0.0  # of all tokens
+    learnt_prices: list[LearntPrice] = []
+    differing_totals: int = 0
+    reconciled: Reconciled = Reconciled()
 
 
 class Error(Struct, frozen=True):

@@ -7,6 +7,7 @@ from reports.wording.common import Table, capital, sentences
 
 # The coverage field, the noun that it counts, and what happened.
 _GAPS = (
+    ("differing_totals", "total", "in the logs that we do not match"),
     ("skipped_files", "file", "skipped"),
     ("skipped_lines", "line", "skipped"),
     ("doubtful_records", "record", "in doubt"),

@@ -31,7 +31,7 @@ def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:
     last_start_s = last_end_s = None
     for call in calls:
         start_s, end_s = call.start_s, call.end_s
-        engine = engines.get(call.model, call.provider, start_s or end_s)
+        engine = engines.get(call.model, call.provider, start_s or end_s, call.price_tier)
         size = call.input_tokens or 0
         output = call.output_tokens if call.output_final and call.output_tokens else fits.output_tokens(call)
         step = Step(call, engine, size - before, output)

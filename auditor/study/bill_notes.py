@@ -1,0 +1,89 @@
+"""Sentences on what the cost rests on: missing and learnt prices, and the logs' own totals."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from auditor.pricing import Pricer
+from auditor.pricing.listings import is_local
+from auditor.study.logged import UNNAMED_MODEL, Logged
+from auditor.system.model import System
+from reports.audit.document import Coverage, Reconciled
+from reports.numbers import count, tokens, usd
+
+_OWN_PRICES = "under models in a description"
+
+
+def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[str]:
+    pricer = Pricer(system.models)
+    yield from _unpriced(found, logged)
+    for each in found.learnt_prices:
+        yield (
+            f"{each.model} is not in the price table, so its rates are taken from the logs' own dollars: "
+            f"${each.input_usd_per_mtok:g} for a million tokens of input, and ${each.output_usd_per_mtok:g} "
+            "for output."
+        )
+    yield from _unlisted_terms(logged, pricer)
+    if logged.usage:
+        yield from _unused_keys(logged, system, pricer)
+    yield from _own_totals(found.reconciled)
+
+
+def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
+    local = {use.model for use in logged.usage if is_local(use.model, use.provider)}
+    for each in found.unpriced_models:
+        calls = f"{count(each.model_calls, 'call')} with {tokens(each.tokens)} tokens"
+        if each.model == UNNAMED_MODEL:
+            yield f"No model is named on {calls}, so they are unpriced and not in the cost."
+        elif each.model in local:
+            yield (
+                f"{each.model} runs locally, so it is unpriced and the cost leaves out {calls}. "
+                f"Give it your own prices, or 0, {_OWN_PRICES}."
+            )
+        else:
+            unsettled = " The logs' own dollars do not settle its rates." * (each.model in logged.own.bills)
+            yield (
+                f"{each.model} is unpriced, so the cost leaves out {calls}.{unsettled} "
+                f"Give it an alias or prices {_OWN_PRICES}."
+            )
+
+
+def _unlisted_terms(logged: Logged, pricer: Pricer) -> Iterator[str]:
+    for use, calls in sorted(logged.usage.items()):
+        if (rates := pricer.rates(use.model, use.provider)) is None:
+            continue
+        for tier in pricer.unlisted_tiers(use.model, use.provider, use.price_tier) if use.price_tier else ():
+            yield (
+                f"No price is listed for {use.model} in the tier `{tier}`, so the cost has "
+                f"{count(calls, 'call')} at the standard price."
+            )
+        if use.writes_for_long and not rates.long_writes_priced:
+            yield (
+                f"No price is listed for long-lived cache writes of {use.model}, so the cost is too low on "
+                f"{count(calls, 'call')}. Give cache_write_1h_usd_per_mtok {_OWN_PRICES}."
+            )
+
+
+def _unused_keys(logged: Logged, system: System, pricer: Pricer) -> Iterator[str]:
+    used = {key for use in logged.usage for key in pricer.described_as(use.model, use.provider)}
+    names = sorted({use.model for use in logged.usage if use.model})
+    for key in sorted(system.models.keys() - used):
+        same = [name for name in names if pricer.listed_name(name) == pricer.listed_name(key)]
+        near = same or get_close_matches(key.lower(), names, 1, 0.7)
+        hint = f" The traces have {near[0]}." if near else ""
+        yield f"`{key}` under models matches no logged call, so it does not change their cost.{hint}"
+
+
+def _own_totals(found: Reconciled) -> Iterator[str]:
+    if found.remainder_tokens:
+        cost = f", at {usd(found.remainder_usd, exact=True)}" if found.remainder_usd else ""
+        yield (
+            f"Only the logs' own totals show {tokens(found.remainder_tokens)} tokens{cost}, as for titles "
+            "and compactions. They are in the cost, but not in the counts of calls and tokens."
+        )
+    if found.differing_runs:
+        stated, own = (usd(each or 0.0, exact=True) for each in (found.stated_usd, found.own_usd))
+        dollars = f" Where both have a price, they say {stated} and we say {own}." * (stated != own)
+        runs = f"{found.differing_runs:,} of {count(found.runs, 'run')}"
+        yield f"The logs' own figures differ from ours in {runs}.{dollars}"
+    if found.fees_usd:
+        yield f"The cost leaves out {usd(found.fees_usd, exact=True)} that the logs state for web searches."
