@@ -9,13 +9,12 @@ from typing import Any
 from urllib.parse import quote
 
 from reports.audit.document import Audit, Boundary, Edge
-from reports.audit.findings import Evidence, Finding
+from reports.audit.findings import COLLAPSE_RULE, Evidence, Finding
 from reports.escape import terminal
 from reports.wording import boundaries, findings, savings
 from reports.wording.common import sentences
 
 _TOOL = "boundary-audit"
-_COLLAPSE = "unearned-boundary"
 _COLLAPSE_SUMMARY = "A subagent fails all three gates, and inlining it costs no more."
 
 
@@ -25,7 +24,7 @@ def render(audit: Audit) -> str:
     summaries = {
         **{finding.rule: "" for finding in standing},
         **{rule.rule: rule.summary for rule in audit.rules},
-        _COLLAPSE: _COLLAPSE_SUMMARY,
+        COLLAPSE_RULE: _COLLAPSE_SUMMARY,
     }
     rules = [_rule(*rule) for rule in sorted(summaries.items())]
     # GitHub rejects a result without a location.
@@ -43,7 +42,7 @@ def _as_finding(audit: Audit, boundary: Boundary) -> Finding:
     # One that the plan leaves out may be unsafe beside the others, so it must not read as advice.
     planned = Edge(boundary.parent, boundary.child) in audit.plan.collapse
     return Finding(
-        rule=_COLLAPSE,
+        rule=COLLAPSE_RULE,
         agent=boundaries.title(boundary),
         severity="note",
         message=sentences(

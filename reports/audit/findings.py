@@ -6,6 +6,8 @@ from msgspec import Struct
 
 Severity = Literal["note", "warning", "error"]
 
+COLLAPSE_RULE = "unearned-boundary"  # the verdict `collapse`, where it stands among findings
+
 
 class Evidence(Struct, frozen=True, order=True):
     file: str

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from gates.words import listed
 from reports.audit.document import Audit
-from reports.audit.findings import Evidence, Finding
+from reports.audit.findings import COLLAPSE_RULE, Evidence, Finding
 from reports.homes import without_homes
 from reports.numbers import count, known, percent, usd
 from reports.wording.common import Table, sentences
@@ -33,11 +33,9 @@ def ranked(audit: Audit) -> list[Finding]:
 
 def shown(audit: Audit) -> list[Shown]:
     """One for each cause. What the description merely lacks is left to `undeclared`."""
-    standing = [finding for finding in ranked(audit) if not finding.undeclared]
-    found = {(finding.rule, finding.agent) for finding in standing}
     causes = defaultdict(list)
-    for number, finding in enumerate(standing):
-        if (finding.follows_from, finding.agent) not in found:
+    for number, finding in enumerate(_without_consequences(audit)):
+        if not finding.undeclared:
             shared = finding.shared
             key = (finding.rule, shared.summary, shared.remedy or finding.remedy) if shared else number
             causes[key].append(finding)
@@ -59,12 +57,19 @@ def agents(finding: Finding) -> list[str]:
 def undeclared(audit: Audit, only: str | None = None) -> list[str]:
     """A line for each agent, or for `only` that one. Those that lack the same share a line."""
     lacks, alike = defaultdict(list), defaultdict(list)
-    for finding in ranked(audit):
+    for finding in _without_consequences(audit):
         if finding.undeclared and only in (None, finding.agent):
             lacks[finding.agent].append(finding.undeclared)
     for agent in sorted(lacks):
         alike[", ".join(sorted(lacks[agent]))].append(agent)
     return [f"{listed(names, _MOST_AGENTS)}: {keys}." for keys, names in alike.items()]
+
+
+def _without_consequences(audit: Audit) -> list[Finding]:
+    standing = ranked(audit)
+    found = {(finding.rule, finding.agent) for finding in standing}
+    found |= {(COLLAPSE_RULE, each.child) for each in audit.boundaries if each.verdict == "collapse"}
+    return [finding for finding in standing if (finding.follows_from, finding.agent) not in found]
 
 
 def _rank(finding: Finding) -> tuple[int, float]:

@@ -33,7 +33,8 @@ def test_one_cause_is_one_finding_with_its_places_and_hides_what_follows_from_it
 def test_what_follows_from_an_ignored_finding_is_shown(reviewed, definitions):
     audit = audit_of(reviewed(definitions(one=IGNORED_KEY)))
     accepted = [replace(f, ignored_because="Known") if f.severity == "warning" else f for f in audit.findings]
-    assert [each.rule for each in findings.shown(replace(audit, findings=accepted))] == ["lethal-trifecta"]
+    assert findings.undeclared(audit) == ["one: maxTurns."]
+    assert findings.undeclared(replace(audit, findings=accepted)) == ["one: maxTurns, tools."]
 
 
 def test_what_the_description_lacks_is_one_line_for_an_agent_and_can_be_ignored(reviewed):
@@ -90,3 +91,13 @@ def test_a_finding_holds_no_home_folder(reviewed):
 )
 def test_home_folders(text, shown):
     assert without_homes(text) == shown
+
+
+def test_a_job_title_is_not_told_again_beside_the_verdict_to_collapse(reviewed):
+    result = reviewed(
+        "agents: {lead: {}, editor: {}}", Agent("lead", Ask(Agent("editor"))), verdicts={"editor": "collapse"}
+    )
+    audit = audit_of(result)
+    assert [each.rule for each in findings.shown(audit)] == ["role-casting"]
+    boundary = replace(audit.boundaries[0], child="editor", verdict="collapse")
+    assert not findings.shown(replace(audit, boundaries=[boundary]))

@@ -8,6 +8,8 @@ from reports.audit.findings import Shared
 from reports.numbers import count
 
 _HOOK = "a PreToolUse hook that refuses the commands that write"
+_RENAME = "Use the keys that the harness applies: for Claude Code, tools, disallowedTools and maxTurns."
+_OUT_OF_PLUGIN = "A plugin's agent cannot set that. Put it in the settings, or move the agent to the project."
 _SANDBOX = "a read-only sandbox or a list of allowed commands"
 
 
@@ -36,27 +38,32 @@ def _judge(subject: Subject) -> Judgement:
     if problem := _ignored_keys(subject) or _wrote(subject) or _shell(subject):
         return problem
     in_doubt = subject.case.permissions.holdings(subject.name).basis in ("used", "unseen")
-    return Mark.UNCHECKED if in_doubt and _restraint(subject.agent) else Mark.CLEAR
+    return (
+        Mark.UNCHECKED
+        if (in_doubt or _has_hooks(subject.agent)) and _restraint(subject.agent)
+        else Mark.CLEAR
+    )
 
 
 def _ignored_keys(subject: Subject) -> Problem | None:
     name, agent, hits = subject.name, subject.agent, subject.tally.hits
     if not (agent.origin and (keys := agent.origin.ignored_keys)):
         return None
-    inherits, wrote = agent.tools is None, f"changed files with {commonest(hits)}" if hits else ""
+    inherits = agent.tools is None and any("tools" in key.lower() for key in keys)
+    wrote = f"changed files with {commonest(hits)}" if hits else ""
     return Problem(
         f"The harness ignores {listed(keys)} in the definition of {name}"
         + (", so it inherits every tool." if inherits else ".")
         + (f" It {wrote}." if wrote else ""),
-        remedy="Use the keys that the harness applies: for Claude Code, tools, disallowedTools and maxTurns.",
+        remedy=_OUT_OF_PLUGIN if set(keys) <= {"hooks", "permissionMode"} else _RENAME,
         count=len(keys),
         evidence=[
             *dict.fromkeys(subject.case.defined_at(name, key) for key in keys),
             *subject.tally.evidence,
         ],
         shared=Shared(
-            f"The harness ignores {listed(keys)}, "
-            + ("so these agents inherit every tool" if inherits else "in the definitions of"),
+            f"The harness ignores {listed(keys)}"
+            + (", so these agents inherit every tool" if inherits else " in the definitions of"),
             wrote,
         ),
     )
@@ -75,7 +82,7 @@ def _wrote(subject: Subject) -> Problem | None:
 
 def _shell(subject: Subject) -> Problem | None:
     name, agent, case = subject.name, subject.agent, subject.case
-    if not (restraint := _restraint(agent)):
+    if not (restraint := _restraint(agent)) or _has_hooks(agent):
         return None
     held = case.permissions.holdings(name).tools
     shells = sorted(t for t in held if "execute" in case.effects.of(t).effects and unscoped(t) == t)
@@ -88,6 +95,11 @@ def _shell(subject: Subject) -> Problem | None:
         keys=("tools", "disallowedTools", "denied"),
         shared=Shared("These agents are meant to be read-only, but hold a shell, which can write"),
     )
+
+
+def _has_hooks(agent: Agent) -> bool:
+    """What they let through only the traces can show."""
+    return agent.origin is not None and "hooks" in agent.origin.key_lines
 
 
 def _guard(agent: Agent) -> str:

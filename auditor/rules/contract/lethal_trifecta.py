@@ -39,16 +39,20 @@ def _by_default(subject: Subject, parts: str) -> Judgement:
     name, seen = subject.name, subject.case.presence.get(subject.name)
     if name == MAIN:
         return None
-    used = ""
-    if seen and seen.threads >= PATTERN_CROSSINGS and seen.tools:
-        used = f"called only {listed(sorted(seen.tools), 8)} in {count(seen.threads, 'crossing')}"
+    message = f"No tools are listed for {name}, so it inherits {parts} in one loop."
+    remedy = "List the tools that each subagent needs, and keep the harness's permission prompts on."
+    cause = "ineffective-restriction" if _has_ignored_keys(subject) else None
+    used = seen.tools if seen and seen.threads >= PATTERN_CROSSINGS else set()
+    # It is more than a key left out only once the traces show that it can do with less.
+    if not (seen and used) or {e for tool in used for e in subject.case.effects.of(tool).effects} >= TRIFECTA:
+        return Problem(message, "note", remedy, undeclared="tools", follows_from=cause, accepted_with=MAIN)
+    called = f"called only {listed(sorted(used), 8)} in {count(seen.threads, 'crossing')}"
     return Problem(
-        f"No tools are listed for {name}, so it inherits {parts} in one loop."
-        + (f" It {used}." if used else ""),
-        severity="note",
-        remedy="List the tools that each subagent needs, and keep the harness's permission prompts on.",
-        shared=Shared(f"These agents list no tools, so each inherits {_ALL_THREE}", used),
-        follows_from="ineffective-restriction" if _has_ignored_keys(subject) else None,
+        f"{message} It {called}.",
+        "note",
+        remedy,
+        shared=Shared(f"These agents list no tools, so each inherits {_ALL_THREE}", called),
+        follows_from=cause,
         accepted_with=MAIN,
     )
 

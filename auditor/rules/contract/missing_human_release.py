@@ -1,7 +1,14 @@
 from auditor.rules.grants import approver_of
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject
+from auditor.system.model import Effect
 from gates.permission import ACTS
 from gates.words import listed
+from reports.audit.findings import Shared
+
+
+def _acts(effects: frozenset[Effect]) -> bool:
+    """Fetching a page is a way out for data, but nothing that a person would release."""
+    return bool(effects & ACTS) and effects != {"read_untrusted", "send"}
 
 
 def _judge(subject: Subject) -> Judgement:
@@ -14,12 +21,15 @@ def _judge(subject: Subject) -> Judgement:
         return Mark.UNCHECKED
     approvers = {tool.approval for tool in case.system.tools.values()}
     free = [tool for tool in sorted(held.tools - approvers) if not approver_of(case.effects, tool)]
-    if acting := [tool for tool in free if case.effects.of(tool).effects & ACTS]:
+    if acting := [tool for tool in free if _acts(case.effects.of(tool).effects)]:
         return Problem(
             f"Results from {listed(sources)} can reach {listed(acting)} in {name} with no declared approval.",
             count=len(acting),
             keys=("tools",),
             others=sources,
+            shared=Shared(
+                "Other agents' results can reach an effect with no declared approval in", listed(acting)
+            ),
         )
     in_doubt = held.basis in ("used", "unseen") or any(case.effects.of(each).possible & ACTS for each in free)
     return Mark.UNCHECKED if in_doubt else Mark.CLEAR

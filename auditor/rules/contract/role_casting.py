@@ -5,7 +5,7 @@ from auditor.rules.case import Case
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from auditor.rules.words import ranked
-from reports.audit.findings import Shared
+from reports.audit.findings import COLLAPSE_RULE, Shared
 
 _NAME = "role-casting"
 _PANEL = 3  # different titles at once
@@ -58,6 +58,7 @@ def _judge(subject: Subject) -> Judgement:
     return Problem(
         f"{name} is named for a job, and its boundary passes no gate.",
         shared=Shared("These agents are named for a job, and their boundaries pass no gate"),
+        follows_from=COLLAPSE_RULE,
     )
 
 

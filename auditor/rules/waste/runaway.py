@@ -7,6 +7,8 @@ from auditor.rules.observation import Visit, total_usd
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from reports.numbers import count, number
 
+_PRESSING_SHARE, _NOTABLE_SHARE = 0.5, 0.2  # of the agent's model calls
+
 
 def _judge(subject: Subject) -> Judgement:
     name, case = subject.name, subject.case
@@ -31,7 +33,10 @@ def _judge(subject: Subject) -> Judgement:
     stuck = sum(visit.looped or visit.outcome in ("error", "limit") for visit, _ in found)
     all_calls = sum(visit.model_calls for visit in case.visits[name])
     # One that finished may just have had a larger task.
-    pressing = stuck or 2 * sum(visit.model_calls for visit, _ in found) >= all_calls
+    share = sum(visit.model_calls for visit, _ in found) / all_calls
+    pressing = stuck or share >= _PRESSING_SHARE
+    if not pressing and (len(found) < PATTERN_CROSSINGS or share < _NOTABLE_SHARE):
+        return Mark.CLEAR
     return Problem(
         f"{name} ran far longer than usual in {len(found):,} of {crossings}: "
         f"up to {worst.model_calls:,} model calls, against a median of {number(usual, digits=3)}."

@@ -40,3 +40,13 @@ def test_it_is_placed_at_the_key(judged, definitions):
     assert found["child"].evidence[0].line == 4
     _, found = judged("agents:\n  child:\n    denied: [write]\n    tools: [bash]\n")
     assert found["child"].evidence[0].line == 4
+
+
+def test_a_hook_answers_it_until_the_traces_show_a_write(judged, definitions):
+    project = definitions(child="description: A read-only runner\ntools: Bash\nhooks: {PreToolUse: []}")
+    assert not judged(project)[1]
+    assert judged(project, Agent("main", Ask(Agent("child", Use("Bash", {"command": "rm a.py"})))))[1]
+
+
+def test_only_a_key_about_tools_is_blamed_for_inheriting_them(judged, definitions):
+    assert "inherits" not in judged(definitions(child="description: A\nmaxSteps: 3"))[1]["child"].message

@@ -1,4 +1,4 @@
-from tests.rules.build import NOT_CHECKED, PASSED, pair
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, pair
 
 
 def test_fires(judged):
@@ -24,12 +24,19 @@ def test_an_approval_on_the_way_out_makes_it_a_note(judged):
     assert judged(description)[1]["child"].severity == "note"
 
 
-def test_a_harness_default_is_one_cause_filed_under_each_agent(judged, definitions):
+def test_a_harness_default_is_filed_under_each_agent(judged, definitions):
     _, found = judged(definitions(one="description: A", two="description: B"))
     assert [(each.agent, each.severity) for each in found.values()] == [("one", "note"), ("two", "note")]
-    assert found["one"].shared == found["two"].shared
+    assert found["one"].undeclared == "tools"
     assert judged(definitions(one="tools: Read", two="tools: Read")) == PASSED
 
 
 def test_an_unknown_tool_is_no_pass(judged):
     assert judged(pair("tools: [read_file, web_search, mystery]")) == NOT_CHECKED
+
+
+def test_inherited_tools_stand_as_a_finding_once_the_traces_show_it_needs_less(judged, definitions):
+    run = Agent("main", Ask(Agent("one", Use("Read"))), Ask(Agent("two", Use("Bash"), Use("WebFetch"))))
+    _, found = judged(definitions(one="description: A", two="description: B"), *[run] * 3)
+    assert found["one"].message.endswith("It called only Read in 3 crossings.")
+    assert (found["one"].undeclared, found["two"].undeclared) == (None, "tools")

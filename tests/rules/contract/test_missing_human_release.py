@@ -29,3 +29,7 @@ def test_a_tool_of_unknown_effect_is_no_pass(judged):
 
 def test_a_coding_agent_may_ask_without_the_description_saying_so(judged):
     assert judged("agents: {main: {}}", Agent("main", Use("Bash"), Ask(Agent("Explore")))) == NOT_CHECKED
+
+
+def test_fetching_a_page_needs_no_release(judged):
+    assert judged(pair("tools: []", "tools: [get]", "get: {effects: [read_untrusted, send]}")) == PASSED

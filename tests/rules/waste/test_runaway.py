@@ -22,8 +22,10 @@ def test_two_crossings_have_no_median_to_speak_of(judged):
     assert judged(None, calls(1), calls(50)) == NOT_CHECKED
 
 
-def test_one_that_finished_without_looping_is_a_note(judged):
-    usual = [calls(4)] * 5
+def test_one_that_finished_without_looping_is_told_only_as_a_costly_pattern(judged):
+    usual = [calls(4)] * 12
     varied = crossing(*[Use("find", {"page": page}) for page in range(11)])
-    assert judged(None, *usual, varied)[1]["child"].severity == "note"
+    assert judged(None, *usual, varied) == PASSED
+    assert judged(None, *usual * 4, *[varied] * 3) == PASSED
+    assert judged(None, *usual, *[varied] * 3)[1]["child"].severity == "note"
     assert judged(None, *usual, calls(12))[1]["child"].severity == "warning"
