@@ -36,16 +36,16 @@ def time_run(run: Run) -> None:
     if not starts or not ends:
         return
     run.start_s = min(starts)
-    busy = _union(_children_at_work(run))
+    busy = union(_children_at_work(run))
     woken = {c.returned_at for c in run.crossings if c.background and c.parent == 0}
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):
         for before, wait in _waits(thread.calls, woken if index == 0 else set()):
-            for start_s, end_s in _outside(wait, busy) if index == 0 else [wait]:
+            for start_s, end_s in outside(wait, busy) if index == 0 else [wait]:
                 waits.append((start_s, end_s))
                 if before < len(thread.calls):
                     thread.calls[before].waited_s += end_s - start_s
-    waited_s = sum(end_s - start_s for start_s, end_s in _union(waits))
+    waited_s = sum(end_s - start_s for start_s, end_s in union(waits))
     run.wall_s = max(0.0, max(ends) - run.start_s - waited_s)
 
 
@@ -79,7 +79,7 @@ def _children_at_work(run: Run) -> Iterator[Interval]:
             yield crossing.start_s, crossing.end_s
 
 
-def _union(intervals: Iterable[Interval]) -> list[Interval]:
+def union(intervals: Iterable[Interval]) -> list[Interval]:
     merged: list[Interval] = []
     for start_s, end_s in sorted(intervals):
         if merged and start_s <= merged[-1][1]:
@@ -89,13 +89,13 @@ def _union(intervals: Iterable[Interval]) -> list[Interval]:
     return merged
 
 
-def _outside(interval: Interval, union: list[Interval]) -> Iterator[Interval]:
+def outside(interval: Interval, busy: list[Interval]) -> Iterator[Interval]:
     start_s, end_s = interval
-    index = bisect_right(union, start_s, key=lambda other: other[1])
-    while index < len(union) and union[index][0] < end_s:
-        if start_s < union[index][0]:
-            yield start_s, union[index][0]
-        start_s = union[index][1]
+    index = bisect_right(busy, start_s, key=lambda other: other[1])
+    while index < len(busy) and busy[index][0] < end_s:
+        if start_s < busy[index][0]:
+            yield start_s, busy[index][0]
+        start_s = busy[index][1]
         index += 1
     if start_s < end_s:
         yield start_s, end_s

@@ -1,6 +1,7 @@
 """Sizes and probes of a request's prompt and reply."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from auditor.model import PromptPart
@@ -8,7 +9,7 @@ from auditor.probes import Probes, blocks, fingerprint
 from auditor.probes.phrases import Phrases, phrases
 from auditor.probes.restraint import forbids_answering
 from auditor.probes.text import as_text, decoded
-from auditor.readers.spans.messages import Conversation, tool_definitions
+from auditor.readers.spans.messages import Conversation, Message, tool_definitions
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Asked, Prompt, Reply, Standing
 from auditor.readers.spans.values import as_name, dig, parsed
@@ -100,7 +101,8 @@ def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
         return None
     chars, texts, asked, answer = 0, [], [], None
     documents = []
-    for message in Conversation(value, "assistant").messages:
+    messages = Conversation(value, "assistant").messages
+    for message in messages:
         texts += message.texts
         chars += sum(map(len, message.others))
         for call_id, name, arguments in message.calls:
@@ -118,7 +120,14 @@ def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
     chars += sum(map(len, texts))
     if not chars and not asked:
         return None
-    return Reply(chars or None, asked, answer, phrases(documents, closed_only=True) if documents else b"")
+    quotable = phrases(documents, closed_only=True) if documents else b""
+    return Reply(chars or None, asked, answer, quotable, _rounds(messages) if len(messages) > 2 else 1)
+
+
+def _rounds(reply: list[Message]) -> int:
+    roles = [message.role for message in reply]
+    # With a user's message in it, it repeats the history.
+    return 1 if "user" in roles else 1 + list(pairwise(roles)).count(("tool", "assistant"))
 
 
 def _bare_print(arguments: Any) -> int | None:

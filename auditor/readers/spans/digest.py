@@ -5,15 +5,15 @@ import re
 from typing import cast
 
 from auditor.readers.format import Context
+from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
 from auditor.readers.spans.content import declared_prompt, reply_of
 from auditor.readers.spans.outcomes import outcome
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Notes, Request, Span, SpanKind, Usage
+from auditor.readers.spans.span import Notes, Request, Span, SpanKind
 from auditor.readers.spans.stacks import stack_of
 from auditor.readers.spans.tools import handoff, tool_use
-from auditor.readers.spans.usage import fuller, settle
-from auditor.readers.spans.values import as_name, count
+from auditor.readers.spans.values import as_name, count, one_line
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
 # Frameworks that put their own name where the provider's belongs.
@@ -43,15 +43,17 @@ class Digester:
             name[:_MAX_NAME_CHARS],
             raw.start_s,
             raw.end_s,
-            outcome(raw),
+            first(words.outcome, raw) or outcome(raw),
             "",
             raw.line,
         )
         if kind == "model":
-            span.kind, span.source, span.request = "model", words.name, self._request(raw, words)
+            request = self._request(raw, words)
+            if not is_cache_hit(raw, request.usage):
+                span.kind, span.source, span.request = "model", f"{words.name} {raw.tracer}", request
         elif kind == "tool":
             span.kind, span.tool = "tool", tool_use(raw, words, span.name, span.outcome, self._probes)
-            span.source = words.name
+            span.source = f"{words.name} {raw.tracer}"
             if span.tool.delegate is None and self._is_agent(raw.name, span.tool.call.name):
                 span.tool.delegate = span.tool.call.name
         elif kind == "handoff":
@@ -62,7 +64,8 @@ class Digester:
                 span.request = _counted_request(raw, words)
                 span.request.prompt = declared_prompt(raw, words)
         span.stack = stack_of(raw, words)
-        if self._noted_keys or raw.error or span.kind == "agent" or (not span.source and is_of_an_eval(raw)):
+        has_notes = self._noted_keys or raw.error or span.kind == "agent" or words.span_names
+        if has_notes or (not span.source and is_of_an_eval(raw)):
             span.notes = self._notes(raw, words)
         return span
 
@@ -73,7 +76,7 @@ class Digester:
         kind = _kind(raw, words)
         if kind == "model":
             return kind, raw.name
-        label = as_name(first(words.label, raw)) or raw.name
+        label = one_line(as_name(first(words.label, raw)) or raw.name)
         if self._agent_spans and kind not in ("tool", "handoff") and self._is_agent(raw.name, label):
             return "agent", label
         if kind in ("tool", "handoff", "step"):
@@ -82,7 +85,7 @@ class Digester:
             return "node", label
         if kind in ("agent", "loop"):
             if declared := as_name(first(words.agent, raw)):
-                return "agent", declared.strip()
+                return "agent", one_line(declared)
             return "candidate", label if kind == "agent" else ""
         # Google ADK's first schema has agents with no attributes, and LangChain's executor has no kind.
         if label.startswith("agent_run [") or label == "AgentExecutor":
@@ -93,7 +96,10 @@ class Digester:
         request = _counted_request(raw, words)
         request.reply = reply_of(raw, words, self._probes)
         request.response_id = as_name(first(words.response_id, raw))
-        request.owner = as_name(first(words.owner, raw))
+        request.owner = one_line(as_name(first(words.owner, raw)) or "") or None
+        request.aside = bool(first(words.aside, raw))
+        if request.usage and request.reply and request.reply.rounds > 1:
+            request.usage.summed = True
         return request
 
     def _notes(self, raw: RawSpan, words: Vocabulary) -> Notes | None:
@@ -103,6 +109,9 @@ class Digester:
         lost = _LOST_AGENT.search(raw.error) if raw.error else None
         limit, own_input = count(first(words.turn_limit, raw)), count(first(words.own_input_tokens, raw))
         notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input, eval_part(raw))
+        notes.join = join or as_name(first(words.session, raw))
+        notes.event_of = first(words.event_of, raw)
+        notes.instance, notes.waits = as_name(first(words.instance, raw)), bool(first(words.waits, raw))
         return None if notes == _NO_NOTES else notes
 
 
@@ -128,22 +137,7 @@ def _counted_request(raw: RawSpan, words: Vocabulary) -> Request:
         if said and not _NOT_PROVIDERS.search(said := said.lower()):
             provider = said
             break
-    return Request(model, provider, _usage(raw, words, model))
-
-
-def _usage(raw: RawSpan, words: Vocabulary, model: str | None) -> Usage | None:
-    counts = {}
-    for name, sources in words.counts.items():
-        if (figure := count(first(sources, raw))) is not None:
-            counts[name] = figure
-    if words.omits_zeros:
-        counts.setdefault("cache_read", 0)
-    usage = settle(counts, thinks_apart="gemini" in (model or ""))
-    for source in words.usage:
-        if usage and usage.cache_read_tokens is not None:
-            break
-        usage = fuller(usage, first((source,), raw))
-    return usage
+    return Request(model, provider, usage_of(raw, words, model))
 
 
 def _noted(raw: RawSpan, key: str | None) -> str | None:

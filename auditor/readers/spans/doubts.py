@@ -18,6 +18,10 @@ FEWER_CALLS = (
     "and the totals are too low; export whole traces"
 )
 NO_PARENTS = "model calls whose parent spans are missing cannot be tied to a boundary; export whole traces"
+NO_NAMES = (
+    "Claude Code left out the names of its subagents, so they all count as one; "
+    "record with OTEL_LOG_TOOL_DETAILS=1, or pass the session logs"
+)
 NO_AGENTS = (
     "model calls with no agent span around them do not form one growing conversation; "
     "if they belong to several agents, name their spans in `traces.agent_spans`"
@@ -39,6 +43,8 @@ def doubts(tree: Tree, agents: list[Agent]) -> Iterator[tuple[GapKind, Span, str
         claimed = agent.span.notes.own_input_tokens if agent.span.notes else None
         if claimed and claimed > sum(sizes) and len(sizes) == len(agent.requests):
             yield "doubtful_records", agent.span, FEWER_CALLS
+        if agent.name in ("Agent", "Task") and agent.tool and agent.tool.name == "claude_code.tool":
+            yield "doubtful_records", agent.span, NO_NAMES
         if agent.missing_parent and (several_tops if agent.unmarked else several_origins):
             yield "unlinked_threads", agent.span, NO_PARENTS
         elif agent.unmarked and any(0 < after < before for before, after in pairwise(sizes)):

@@ -9,8 +9,8 @@ from auditor.probes.phrases import Phrases
 
 # An `agent` is declared as one. A `candidate` is one only if it calls a model itself. A `node` of a graph
 # may be an agent, but a `step` is a node of an agent's own loop. A `team` holds agents, and `other` spans
-# only hold the tree together.
-SpanKind = Literal["model", "tool", "agent", "candidate", "node", "step", "team", "other"]
+# only hold the tree together. A `phase` is a part of the tool call above it.
+SpanKind = Literal["model", "tool", "agent", "candidate", "node", "step", "team", "phase", "other"]
 Stack = tuple[str, str | None]  # a framework and its version
 
 
@@ -22,6 +22,19 @@ class Usage(Struct, array_like=True, gc=False):
     cache_write_1h_tokens: int = 0
     reasoning_tokens: int = 0
     cache_apart: bool | None = None  # the source logged its cache outside the input; None if nothing shows
+    tier_words: list[str] = []  # the service tier, speed and region that it was served at
+    wished_tier_words: list[str] = []  # those that it asked for, where that is all that the span says
+    stated_usd: float | None = None
+    marked_free: bool = False
+    summed: bool = False  # over several requests
+    side_calls: "list[SideCall]" = []
+
+
+class SideCall(Struct, array_like=True, gc=False):
+    """What the provider ran beside a request and billed with it: a compaction, or an advisor."""
+
+    model: str | None  # None for the request's own
+    usage: Usage
 
 
 class Standing(Struct, array_like=True, gc=False):
@@ -54,6 +67,7 @@ class Reply(Struct, array_like=True, gc=False):
     asked: list[Asked]
     answer: Answer | None
     phrases: Phrases = b""  # of its answer, and of any document that it hands to a tool
+    rounds: int = 1  # more where it holds tools' results and what the model said to them
 
 
 class Request(Struct, array_like=True, gc=False):
@@ -64,6 +78,7 @@ class Request(Struct, array_like=True, gc=False):
     response_id: str | None = None
     owner: str | None = None  # the agent that the span says it belongs to
     prompt: Prompt | None = None  # left out where the request cannot be the first of its thread
+    aside: bool = False  # the harness made it for itself, outside the agent's context
 
 
 class ToolUse(Struct, array_like=True, gc=False):
@@ -87,6 +102,9 @@ class Notes(Struct, array_like=True, gc=False):
     turn_limit: int | None = None
     own_input_tokens: int | None = None
     eval_part: Literal["case", "evaluator"] | None = None
+    instance: str | None = None  # the id of the agent that it belongs to, where that has no span
+    event_of: str | None = None  # the request or tool call, where each of its events is a span
+    waits: bool = False  # for a person
 
 
 class Span(Struct, array_like=True, gc=False):
@@ -113,6 +131,10 @@ class Span(Struct, array_like=True, gc=False):
     def __post_init__(self) -> None:
         start_s, end_s = self.start_s or 0.0, self.end_s or 0.0
         self.begin, self.finish = start_s or end_s, end_s if end_s > start_s else start_s
+
+    @property
+    def order(self) -> tuple[float, float, str]:
+        return self.begin, self.finish, self.id
 
     @property
     def usage(self) -> Usage | None:

@@ -1,21 +1,19 @@
 """What a tool span says, without its text."""
 
-import ast
 from typing import Any
 
 from auditor.model import Outcome
 from auditor.probes import Probes
 from auditor.probes.phrases import phrases
-from auditor.probes.text import as_text
+from auditor.probes.text import as_path, as_text
 from auditor.readers.spans.messages import REDACTED, tool_result
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import ToolUse
-from auditor.readers.spans.values import as_name, parsed, pick
+from auditor.readers.spans.values import as_name, one_line, parsed, pick, python_object
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
 # Arguments by which one tool serves many agents: Claude's and Deep Agents' `task`, and CrewAI's two.
 _DELEGATE_ARGUMENTS = ("subagent_type", "coworker")
-_MAX_LITERAL_CHARS = 100_000
 
 
 def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, probes: Probes) -> ToolUse:
@@ -31,9 +29,12 @@ def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, prob
     call.outcome = "error" if failed and outcome == "ok" else outcome
     use.id, use.hands_off = use.id or result.call_id, result.hands_off
     if type(arguments) is dict and (delegate := as_name(pick(arguments, *_DELEGATE_ARGUMENTS))):
-        use.delegate = delegate.strip()
+        use.delegate = one_line(delegate)
         use.brief = probes.brief(arguments.get("prompt") or arguments)
         use.answer = probes.answer(result.content) if has_result else None
+    use.delegate = use.delegate or as_name(first(words.delegate, span))
+    if call.path is None and (path := as_name(first(words.path, span))):
+        call.path = as_path(path)
     return use
 
 
@@ -49,21 +50,10 @@ def _arguments(logged: Any) -> Any:
     """The arguments as the model gave them, out of what instrumentation wraps them in."""
     value = parsed(logged)
     if type(value) is str:
-        return None if value == REDACTED else _python_object(value) or value
+        return None if value == REDACTED else python_object(value) or value
     if type(value) is dict:
         if "calling" in value and "tool_string" in value:  # CrewAI
-            return _python_object(str(value["calling"]).partition(" arguments=")[2]) or value["calling"]
+            return python_object(str(value["calling"]).partition(" arguments=")[2]) or value["calling"]
         if "kwargs" in value and "args" in value:  # a decorated function
             return value["kwargs"] or value["args"] or {}
     return value
-
-
-def _python_object(text: str) -> Any:
-    """Some instrumentation logs `str(arguments)`."""
-    if not text.startswith("{'") or len(text) > _MAX_LITERAL_CHARS:
-        return None
-    try:
-        value = ast.literal_eval(text)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return None
-    return value if type(value) is dict and all(type(key) is str for key in value) else None

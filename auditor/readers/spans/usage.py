@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from auditor.readers.spans.span import Usage
-from auditor.readers.spans.values import as_mapping, count, dig
+from auditor.readers.spans.span import SideCall, Usage
+from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, dollars, pick
 
 # Where providers and frameworks put each count in a usage object. A dot is a step into a nested one.
 _SPELLINGS = {
@@ -14,28 +14,42 @@ _SPELLINGS = {
     "cache_read": "input_tokens_details.cached_tokens prompt_tokens_details.cached_tokens "
     "input_token_details.cache_read prompt_token_details.cache_read cache_read_input_tokens "
     "cached_input_tokens cached_prompt_tokens cached_tokens cache_read_tokens cachedInputTokens "
-    "cacheReadInputTokens cached_content_token_count cachedContentTokenCount",
+    "cacheReadInputTokens cached_content_token_count cachedContentTokenCount prompt_cache_hit_tokens",
     "cache_write": "input_tokens_details.cache_write_tokens prompt_tokens_details.cache_write_tokens "
+    "prompt_tokens_details.cache_creation_tokens "
     "input_token_details.cache_creation prompt_token_details.cache_creation cache_creation_input_tokens "
     "cache_write_input_tokens cache_creation_tokens cache_write_tokens cacheWriteInputTokens",
-    "cache_write_1h": "cache_creation.ephemeral_1h_input_tokens "
-    "input_token_details.ephemeral_1h_input_tokens",
+    "cache_write_5m": "cache_creation.ephemeral_5m_input_tokens "
+    "input_token_details.ephemeral_5m_input_tokens prompt_token_details.ephemeral_5m_input_tokens",
+    "cache_write_1h": "cache_creation.ephemeral_1h_input_tokens cache_creation_input_tokens_above_1hr "
+    "input_token_details.ephemeral_1h_input_tokens prompt_token_details.ephemeral_1h_input_tokens",
     "reasoning": "output_tokens_details.reasoning_tokens completion_tokens_details.reasoning_tokens "
     "output_token_details.reasoning completion_token_details.reasoning reasoning_tokens reasoningTokens "
     "thoughts_token_count thoughtsTokenCount",
 }
 _COUNTS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_USAGE_IN_RESPONSE: tuple[tuple[str | int, ...], ...] = (
-    ("usage",),
-    ("usage_metadata",),
-    ("usageMetadata",),
-    ("generations", 0, 0, "message", "kwargs", "usage_metadata"),
-    ("generations", 0, 0, "message", "usage_metadata"),
-    ("llm_output", "token_usage"),
-    ("llm_output", "usage"),
-    ("raw", "usage"),
-    ("token_usage",),
+# LangChain puts these in front of its details, as in `flex_cache_read`.
+LANGCHAIN_TIERS = ("flex", "priority")
+_COUNTS |= {
+    spelling.replace(".", f".{tier}_"): name
+    for spelling, name in _COUNTS.items()
+    if "_token_details." in spelling
+    for tier in LANGCHAIN_TIERS
+}
+_TIER_KEYS = ("service_tier", "serviceTier", "speed", "inference_geo", "traffic_type", "trafficType")
+_MESSAGES: tuple[tuple[str | int, ...], ...] = (
+    ("generations", 0, 0, "message", "kwargs"),
+    ("generations", 0, 0, "message"),
 )
+# Where a response, as a provider or a framework gives it, has its usage and says how it was served.
+_PLACES: tuple[tuple[str | int, ...], ...] = (
+    (),
+    *_MESSAGES,
+    *((*message, "response_metadata") for message in _MESSAGES),
+    ("llm_output",),
+    ("raw",),
+)
+_USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
 
 
 def settle(
@@ -45,8 +59,8 @@ def settle(
     input_tokens, output = counts.get("input"), counts.get("output")
     if not input_tokens and not output and not counts.get("cache_read") and not counts.get("cache_write"):
         return None  # a stream that never asked for its usage is often logged as zeros
-    write_1h = counts.get("cache_write_1h", 0)
-    read, write = counts.get("cache_read"), max(counts.get("cache_write", 0), write_1h)
+    read, write_1h = counts.get("cache_read"), counts.get("cache_write_1h", 0)
+    write = max(counts.get("cache_write", 0), counts.get("cache_write_5m", 0) + write_1h)
     cached, reasoning = (read or 0) + write, counts.get("reasoning", 0)
     unexplained = counts.get("total", 0) - (input_tokens or 0) - (output or 0)
     apart = cache_apart or cached > (input_tokens or 0) or unexplained in (cached, cached + reasoning)
@@ -60,43 +74,89 @@ def settle(
     return Usage(input_tokens, output, read, write, write_1h, reasoning, cache_apart)
 
 
-def from_object(usage: Any, cache_inside: bool = False) -> Usage | None:
+def from_object(given: Any, cache_inside: bool = False) -> Usage | None:
     """A usage object in any provider's spelling."""
-    usage = as_mapping(usage)
+    given = as_mapping(given)
+    counts = _counts(given)
+    if "prompt_token_count" in given or "promptTokenCount" in given:
+        counts.setdefault("cache_read", 0)  # Gemini leaves out a count of zero
+    # Anthropic's own object, which has no total, keeps the cache apart. Its imitators add a total.
+    is_anthropic = "input_tokens" in given and "cache_read_input_tokens" in given and "total" not in counts
+    usage = settle(counts, True if is_anthropic and not cache_inside else None)
+    if usage:
+        details = as_mapping(pick(given, "input_token_details", "prompt_token_details"))
+        usage.tier_words = tier_words(given) + [tier for tier in LANGCHAIN_TIERS if tier in details]
+        usage.stated_usd = dollars(pick(given, "total_cost", "cost"))
+        usage.marked_free = given.get("total_cost") == 0 and "input_cost" not in given
+        if "iterations" in given:
+            _add_iterations(usage, [each for each in as_list(given["iterations"]) if type(each) is dict])
+    return usage
+
+
+def _counts(usage: dict[str, Any]) -> dict[str, int]:
     counts: dict[str, int] = {}
     for key, value in usage.items():
         members = [(f"{key}.{k}", v) for k, v in value.items()] if type(value) is dict else [(key, value)]
         for spelling, figure in members:
             if (name := _COUNTS.get(spelling)) and (number := count(figure)) is not None:
                 counts[name] = max(number, counts.get(name, 0))
-    if "prompt_token_count" in usage or "promptTokenCount" in usage:
-        counts.setdefault("cache_read", 0)  # Gemini leaves out a count of zero
-    # Anthropic's own object, which has no total, keeps the cache apart. Its imitators add a total.
-    is_anthropic = "input_tokens" in usage and "cache_read_input_tokens" in usage and "total" not in counts
-    return settle(counts, True if is_anthropic and not cache_inside else None)
+    return counts
+
+
+def _add_iterations(usage: Usage, iterations: list[dict[str, Any]]) -> None:
+    """Anthropic's counts add up the `message` iterations, and leave out compactions and advisors."""
+    others = [each for each in iterations if each.get("type") in ("compaction", "advisor_message")]
+    usage.summed = len(iterations) - len(others) > 1
+    for each in others:
+        if side := settle(_counts(each), cache_apart=True):
+            usage.side_calls.append(SideCall(as_name(each.get("model")), side))
+
+
+def tier_words(holder: dict[str, Any]) -> list[str]:
+    return [word for key in _TIER_KEYS if type(word := holder.get(key)) is str]
 
 
 def from_response(response: Any) -> Usage | None:
-    """The usage inside a raw response."""
+    """The usage inside a raw response, which may hold it more than once."""
     if type(response) is str and "usage" not in response:
         return None
-    if response := as_mapping(response):
-        for path in _USAGE_IN_RESPONSE:
-            if (found := dig(response, *path)) and (usage := from_object(found)):
-                return usage
-    return None
+    response, usage, words = as_mapping(response), None, []
+    for path in _PLACES:
+        if (not path or path[0] in response) and type(place := dig(response, *path)) is dict:
+            words += tier_words(place)
+            for key in _USAGE_KEYS:
+                usage = fuller(usage, from_object(found)) if (found := place.get(key)) else usage
+    if usage:
+        usage.tier_words += words
+    return usage
 
 
 def fuller(known: Usage | None, other: Usage | None) -> Usage | None:
     """Two accounts of one request. The first stands, unless the second shows what it left out."""
     if known is None or other is None:
         return known or other
-    base, rest = known, other
-    if known.cache_read_tokens is None and (other.input_tokens or 0) >= (known.input_tokens or 0):
-        base, rest = (other, known) if other.cache_read_tokens is not None else (known, other)
+    base, rest = (other, known) if _shows_more_cache(other, known) else (known, other)
     if base.input_tokens is None:
         base.input_tokens = rest.input_tokens
     if base.output_tokens is None or base.output_tokens + rest.reasoning_tokens == rest.output_tokens:
         base.output_tokens = rest.output_tokens
+    if base.input_tokens == rest.input_tokens:
+        base.cache_write_tokens = base.cache_write_tokens or rest.cache_write_tokens
+    if base.cache_write_tokens == rest.cache_write_tokens:
+        base.cache_write_1h_tokens = base.cache_write_1h_tokens or rest.cache_write_1h_tokens
     base.reasoning_tokens = base.reasoning_tokens or rest.reasoning_tokens
+    base.tier_words = sorted({*base.tier_words, *rest.tier_words})
+    base.wished_tier_words = base.wished_tier_words or rest.wished_tier_words
+    base.stated_usd = known.stated_usd or other.stated_usd
+    base.side_calls = max(base.side_calls, rest.side_calls, key=len)
+    base.summed, base.marked_free = base.summed or rest.summed, base.marked_free or rest.marked_free
     return base
+
+
+def _shows_more_cache(other: Usage, known: Usage) -> bool:
+    more_tokens = (other.input_tokens or 0) - (known.input_tokens or 0)
+    if other.cache_read_tokens is None or known.cache_read_tokens is None:
+        return other.cache_read_tokens is not None and more_tokens >= 0
+    # The first took for part of the input a cache that the provider counts beside it.
+    left_out = (other.cache_write_tokens, other.cache_write_tokens + other.cache_read_tokens)
+    return bool(other.cache_apart) and more_tokens > 0 and more_tokens in left_out

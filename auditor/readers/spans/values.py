@@ -1,5 +1,6 @@
 """Values as exporters write them: numbers as strings, JSON inside JSON, times in any unit."""
 
+import ast
 import binascii
 from base64 import b64decode
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from auditor.readers.records import decode
 
 _any_json = msgspec.json.Decoder()
 _MAX_COUNT = 10**12
+_MAX_LITERAL_CHARS = 100_000
 _LATEST_S = 1e10
 
 
@@ -36,6 +38,11 @@ def as_list(value: Any) -> list[Any]:
 
 def as_name(value: Any) -> str | None:
     return (str(value) or None) if type(value) in (str, int) else None
+
+
+def one_line(name: str) -> str:
+    """A role that is written as a block of YAML has line breaks."""
+    return " ".join(name.split())
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -64,6 +71,26 @@ def count(value: Any) -> int | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return int(number) if 0 <= number < _MAX_COUNT else None
+
+
+def dollars(value: Any) -> float | None:
+    """A platform that has no price for a model writes zero, so that is no statement either."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if 0 < number < _MAX_COUNT and value is not True else None
+
+
+def python_object(text: str) -> Any:
+    """Some instrumentation logs `str(mapping)`."""
+    if not text.startswith("{'") or len(text) > _MAX_LITERAL_CHARS:
+        return None
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None
+    return value if type(value) is dict and all(type(key) is str for key in value) else None
 
 
 def seconds(value: Any) -> float | None:

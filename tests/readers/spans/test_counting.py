@@ -83,8 +83,9 @@ def test_a_wrappers_counts_that_match_no_request_are_dropped(tmp_path):
 
 def test_a_model_span_that_stays_open_around_its_tools_is_a_request(tmp_path):
     child = agent("helper", 2.1, 3.9, chat(2.2, 3.8, (50, 5)))
-    run = run_of(tmp_path, agent("lead", 0, 6, chat(1, 5, (100, 10), tool("helper", 2, 4, child))))
-    assert tokens(run) == [(100, 10), (50, 5)]
+    calls = chat(1, 5, (100, 10), tool("helper", 2, 4, child)), chat(5, 6, (120, 10))
+    run = run_of(tmp_path, agent("lead", 0, 6, *calls))
+    assert tokens(run) == [(100, 10), (120, 10), (50, 5)]
     assert run.threads[0].calls[0].end_s - run.start_s == pytest.approx(2)
 
 

@@ -34,6 +34,13 @@ def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSp
         _PREFIX + "usage_details": (
             observation.get("usageDetails") or observation.get("usage_details") or observation.get("usage")
         ),
+        _PREFIX + "cost_details": pick(observation, "costDetails", "cost_details")
+        or {
+            "total": pick(
+                observation, "totalCost", "total_cost", "calculatedTotalCost", "calculated_total_cost"
+            )
+        },
+        _PREFIX + "model.parameters": pick(observation, "modelParameters", "model_parameters"),
         _PREFIX + "input": parsed(observation.get("input")),
         _PREFIX + "output": parsed(observation.get("output")),
     }

@@ -8,9 +8,9 @@ import msgspec
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Container, RawSpan
-from auditor.readers.spans.values import as_list, as_mapping, as_name, seconds
+from auditor.readers.spans.values import as_list, as_mapping, as_name, dig, seconds
 
-_LISTS = ("runs", "post", "patch")
+_LISTS = ("runs", "items", "post", "patch")
 _UUID_CHARS = 36
 _records = msgspec.json.Decoder(dict[str, Any])
 
@@ -31,14 +31,21 @@ def _kind(run: dict[str, Any]) -> Any:
     return run.get("run_type") or ("llm" if "generations" in outputs or "choices" in outputs else "chain")
 
 
+def _counts(run: dict[str, Any]) -> dict[str, Any]:
+    """`runs.query` has the details one level down."""
+    names = [key for key in run if key.endswith(("_tokens", "_token_details"))]
+    return {key: dig(run[key], "raw") or run[key] for key in names}
+
+
 def _raw(run: dict[str, Any], line: int) -> RawSpan:
     extra = as_mapping(run.get("extra"))
     ancestors = [step[-_UUID_CHARS:] for step in (as_name(run.get("dotted_order")) or "").split(".")]
-    counts = {key: value for key, value in run.items() if key.endswith(("_tokens", "_token_details"))}
+    # Only `runs.query` lists them in order, and it alone has no `parent_run_id`.
+    parent = as_name(run.get("parent_run_id", dig(run, "parent_run_ids", -1)))
     return RawSpan(
         as_name(run.get("trace_id")) or ancestors[0] or as_name(run.get("id")) or "",
         as_name(run.get("id")) or "",
-        as_name(run.get("parent_run_id")) or (ancestors[-2] if len(ancestors) > 1 else None),
+        parent or (ancestors[-2] if len(ancestors) > 1 else None),
         as_name(run.get("name")) or "",
         seconds(run.get("start_time")),
         seconds(run.get("end_time")),
@@ -46,10 +53,11 @@ def _raw(run: dict[str, Any], line: int) -> RawSpan:
             "langsmith.span.kind": _kind(run),
             "langsmith.inputs": run.get("inputs"),
             "langsmith.outputs": run.get("outputs"),
-            "langsmith.usage": counts,
+            "langsmith.usage": _counts(run),
+            "langsmith.total_cost": run.get("total_cost"),
             "langsmith.invocation_params": extra.get("invocation_params"),
             "langsmith.runtime": extra.get("runtime"),
-            "metadata": extra.get("metadata"),
+            "metadata": extra.get("metadata") or run.get("metadata"),
             "reference_example_id": run.get("reference_example_id"),
         },
         line,

@@ -16,6 +16,7 @@ class _Data(Struct, gc=False):
     type: str | None = None
     name: str | None = None
     model: str | None = None
+    model_config: Any = None
     to_agent: str | None = None
     response_id: str | None = None
     usage: Any = None
@@ -61,6 +62,8 @@ def _attributes(data: _Data) -> Attributes:
             "gen_ai.request.model": data.model or response.get("model"),
             "gen_ai.response.id": data.response_id,
             "gen_ai.usage": data.usage or response.get("usage"),
+            "openai.response.service_tier": response.get("service_tier"),
+            "openai.request.service_tier": dig(data.model_config, "extra_args", "service_tier"),
             "gen_ai.system_instructions": response.get("instructions"),
             "gen_ai.tool.definitions": response.get("tools") or data.tools,
             "gen_ai.input.messages": data.input,

@@ -102,7 +102,9 @@ class _Finder:
 
     def _add_request(self, span: Span, place: _Place) -> None:
         agent = place.caller or place.agent
-        if agent is None:
+        if span.request and span.request.aside:
+            agent = self._aside(span, place.agent)
+        elif agent is None:
             name = _owner(span) or UNNAMED_ROOT
             if name not in self._unmarked:
                 self._unmarked[name] = self._new(

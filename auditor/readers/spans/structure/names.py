@@ -8,6 +8,7 @@ UNNAMED_ROOT = "main"
 # What frameworks call an agent, or the wrapper around one, when its author gave no name.
 _PLACEHOLDERS = frozenset(
     {"", "agentworkflow", "agentexecutor", "langgraph", "openaiagent", "claudeagentsdkquery", "invokeagent"}
+    | {"beeaiframeworkmain", "anthropicmessagestoolrunner"}
 )
 # Defaults that will do for a root, but give way to the name of the tool that starts the agent.
 _DEFAULTS = frozenset({"agent", "codeagent", "toolcallingagent", "strandsagents", "claudeagentsdkagent"})

@@ -8,6 +8,8 @@ from auditor.readers.spans.structure.crossings import find_crossings
 from auditor.readers.spans.structure.ending import run_ending, thread_ending
 from auditor.readers.spans.structure.quotations import answers_seen
 from auditor.readers.spans.structure.tree import Tree
+from auditor.readers.spans.structure.turns import side_calls
+from auditor.readers.spans.structure.waits import take_out_waits
 
 
 def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
@@ -18,13 +20,16 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
     prompt = next((agent.prompt for agent in logged if agent.prompt), None)
     seen = answers_seen(logged)
     stack, stack_version = run_stack(span for tree in trees for span in tree.spans)
+    threads = [_thread(agent, seen.get(agent)) for agent in logged]
+    threads += [Thread(each.name, calls, housekeeping=True) for each in logged if (calls := side_calls(each))]
+    wall_s, waited_s = _wall_s(trees), take_out_waits(trees, logged)
     run = Run(
         id=trees[0].trace,
         files=files,
-        threads=[_thread(agent, seen.get(agent)) for agent in logged],
+        threads=threads,
         crossings=find_crossings(ordered, logged),
         start_s=trees[0].start_s,
-        wall_s=_wall_s(trees),
+        wall_s=wall_s and wall_s - waited_s,
         ending=run_ending(trees[-1], ordered),
         case_id=next((each.case for each in notes if each.case), None),
         prompt_print=prompt.first_message_print if prompt else None,

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor.readers.spans.span import Span
+from auditor.readers.spans.structure.repairs import repair
 
 NO_PARENT = -1
 by_start = attrgetter("begin", "finish", "id")
@@ -58,7 +59,7 @@ class Tree:
     __slots__ = ("cut", "end_s", "order", "parents", "spans", "start_s", "trace")
 
     def __init__(self, by_id: dict[str, Span]) -> None:
-        _restore_lost_agents(by_id)
+        repair(by_id)
         ordered = sorted(by_id.values(), key=by_start)
         children: dict[str | None, list[Span]] = {}
         for span in reversed(ordered):
@@ -103,32 +104,3 @@ class Tree:
             children[span.parent] = [each for each in children[span.parent] if each is not span]
             self.cut.append(span)
             self._descend([span], children)
-
-
-def _restore_lost_agents(by_id: dict[str, Span]) -> None:
-    """Stand in for an agent span that was never exported, where an error around its children names it."""
-    witnesses = sorted(
-        (span for span in by_id.values() if span.notes and span.notes.lost_agent), key=by_start
-    )
-    if not witnesses:
-        return
-    orphans: dict[str, list[Span]] = {}
-    for span in by_id.values():
-        if span.parent and span.parent not in by_id:
-            orphans.setdefault(span.parent, []).append(span)
-    for missing, spans in orphans.items():
-        first, end_s = min(spans, key=by_start), max(span.finish for span in spans)
-        around = [each for each in witnesses if each.begin < first.begin and end_s <= each.finish]
-        if around and (notes := around[-1].notes):
-            by_id[missing] = Span(
-                missing,
-                around[-1].id,
-                "agent",
-                notes.lost_agent or "",
-                first.start_s,
-                end_s,
-                "error",
-                line=first.line,
-                trace=first.trace,
-                file=first.file,
-            )

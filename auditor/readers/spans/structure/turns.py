@@ -3,21 +3,24 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from auditor.model import ModelCall, Outcome, ToolCall
+from auditor.model import ModelCall, Outcome, ToolCall, price_tier
 from auditor.readers.spans.content import ANSWER_TOOLS
 from auditor.readers.spans.span import Asked, Span, ToolUse, Usage
 from auditor.readers.spans.structure.agent import Agent
-from auditor.readers.spans.structure.names import plain
+from auditor.readers.spans.structure.names import is_transfer, plain
 from auditor.readers.spans.structure.tree import by_start
 
 _NO_USAGE = Usage()
 _COMPACTED_SHARE = 0.6
+_SHORTEST_REQUEST_S = 0.25
 
 
 def fill_calls(agent: Agent) -> None:
     agent.requests.sort(key=by_start)
     agent.tools.sort(key=by_start)
-    agent.calls = [_model_call(span) for span in agent.requests]
+    agent.calls = [_model_call(span, span.usage) for span in agent.requests]
+    if agent.calls and _holds_its_loop(agent.requests[-1], agent.tools):
+        agent.calls[-1].aggregate = True
     _mark_compactions(agent.calls)
     starts = [span.begin for span in agent.requests]
     ran: dict[int, list[Span]] = {}
@@ -46,10 +49,10 @@ def fill_calls(agent: Agent) -> None:
     agent.outcome = _outcome(agent)
 
 
-def _model_call(span: Span) -> ModelCall:
+def _model_call(span: Span, usage: Usage | None) -> ModelCall:
     request = span.request
     assert request
-    usage = request.usage or _NO_USAGE
+    usage, served = usage or _NO_USAGE, request.usage or _NO_USAGE
     return ModelCall(
         model=request.model,
         provider=request.provider,
@@ -62,10 +65,30 @@ def _model_call(span: Span) -> ModelCall:
         output_tokens=usage.output_tokens,
         reasoning_tokens=usage.reasoning_tokens,
         output_chars=request.reply.chars if request.reply else None,
-        aggregate=span.kind != "model",
+        aggregate=span.kind != "model" or usage.summed,
         file=span.file,
         line=span.line,
+        price_tier=price_tier(*words) if (words := served.tier_words or served.wished_tier_words) else None,
+        stated_usd=usage.stated_usd,
     )
+
+
+def side_calls(agent: Agent) -> list[ModelCall]:
+    """What the provider billed with the agent's requests, outside their context."""
+    calls = []
+    for span in agent.requests:
+        for side in span.usage.side_calls if span.usage else ():
+            calls.append(call := _model_call(span, side.usage))
+            call.model, call.output_chars = side.model or call.model, None
+    return calls
+
+
+def _holds_its_loop(last: Span, tools: list[Span]) -> bool:
+    """Tools ran inside an agent's last request, which then went on: the later requests are in it too."""
+    inside = [span for span in tools if span.parent == last.id]
+    if not inside or any(_use(span).hands_off or is_transfer(_use(span).call.name) for span in inside):
+        return False
+    return last.finish - max(span.finish for span in inside) > _SHORTEST_REQUEST_S
 
 
 def _mark_compactions(calls: list[ModelCall]) -> None:

@@ -30,10 +30,13 @@ def _unwrap(tree: Tree) -> None:
             ran_tools.add(parent)
             continue
         if span.kind == "model":
-            if inner or (index in beyond_agent and not (span.usage and (index in ran_tools or _asked(span)))):
+            is_request = index not in beyond_agent or (span.usage and (index in ran_tools or _asked(span)))
+            if inner or not (is_request or _is_its_agents_loop(tree, index)):
                 inner = _give_way(span, inner or [])
             else:
                 inner = [span]
+                if span.usage and not is_request:
+                    span.usage.summed = True
         if index in beyond_agent or (inner and span.kind in ("agent", "candidate") and span.name):
             beyond_agent.add(parent)
         if inner and not (span.kind in ("agent", "candidate") and span.name):
@@ -43,6 +46,16 @@ def _unwrap(tree: Tree) -> None:
                 near[parent] += shorter
 
 
+def _is_its_agents_loop(tree: Tree, index: int) -> bool:
+    """An agent's one span for all its requests, with no span for the tool through which it called another."""
+    span, parent = tree.spans[index], tree.parents[index]
+    if span.usage is None or parent == NO_PARENT or tree.spans[parent].kind != "agent":
+        return False
+    end = next((each for each in range(index + 1, len(tree.spans)) if tree.parents[each] < index), None)
+    below = [each.usage for each in tree.spans[index + 1 : end] if each.kind == "model"]
+    return span.usage.input_tokens != sum(usage.input_tokens or 0 for usage in below if usage)
+
+
 def _asked(span: Span) -> bool:
     return bool(span.request and span.request.reply and span.request.reply.asked)
 
@@ -50,12 +63,18 @@ def _asked(span: Span) -> bool:
 def _give_way(outer: Span, inner: list[Span]) -> list[Span]:
     served = [span for span in inner[:_NEIGHBOURS] if span.served]
     if outer.usage and inner and len(served) != 1 and not any(span.usage for span in served):
-        for span in served:  # only the outer span has counts
-            span.kind = "other"
+        for span in inner:  # only the outer span has counts
+            span.kind = "other" if span.served else span.kind
+        outer.usage.summed |= any(
+            one.finish <= other.begin for one in served for other in served if one is not other
+        )
         return [outer]
     outer.kind = "other"
     if len(served) == 1:
         _absorb(served[0], outer)
+    for span in inner:
+        if span.request and outer.request and span.request.model is None:
+            span.request.model, span.request.provider = outer.request.model, outer.request.provider
     return inner
 
 
@@ -93,13 +112,19 @@ def _are_twins(one: Span, other: Span) -> bool:
     mine, theirs = one.request, other.request
     # A framework may make up an id of its own, but it will not look like the provider's.
     if mine.response_id and theirs.response_id and mine.response_id[:4] == theirs.response_id[:4]:
-        return mine.response_id == theirs.response_id
+        # A gateway may give one id to every response.
+        return _same_id(one, other) and (not (mine.usage and theirs.usage) or _could_be_one(mine, theirs))
     models = (mine.model or "").rpartition("/")[2], (theirs.model or "").rpartition("/")[2]
     if not _is_dated(*models) and not _is_dated(*reversed(models)):
         return False
     if mine.usage and theirs.usage:
         return _could_be_one(mine, theirs)
     return bool(mine.reply and theirs.reply and mine.reply.chars and mine.reply.chars == theirs.reply.chars)
+
+
+def _same_id(one: Span, other: Span) -> bool:
+    mine, theirs = (span.request.response_id if span.request else None for span in (one, other))
+    return mine is not None and mine == theirs
 
 
 def _is_dated(name: str, plain: str) -> bool:
@@ -115,14 +140,18 @@ def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
     depth = {span.id: found for span, found in zip(tree.spans, depths, strict=True)}
     requests = sorted(requests, key=lambda span: (span.begin, span.id))
     for index, span in enumerate(requests):
+        kept, merged = span, {(span.source, span.name)}
         for other in requests[index + 1 : index + _NEIGHBOURS] if span.kind == "model" else ():
             if other.begin >= span.finish:
                 break
+            if other.kind != "model" or (other.source, other.name) in merged:
+                continue
             # A fan-out may give each of its equal requests a name of its own, but all at one depth.
-            fans_out = span.source == other.source and depth[span.id] == depth[other.id]
-            if other.kind == "model" and not fans_out and _are_twins(span, other):
-                _absorb(*sorted((span, other), key=lambda each: -depth[each.id]))
-                break
+            fans_out = kept.source == other.source and depth[kept.id] == depth[other.id]
+            if (not fans_out or _same_id(kept, other)) and _are_twins(kept, other):
+                merged.add((other.source, other.name))
+                kept, twin = sorted((kept, other), key=lambda each: -depth[each.id])
+                _absorb(kept, twin)
 
 
 def _share_cache_convention(requests: list[Span]) -> None:
@@ -150,6 +179,7 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
     if len(trees) == 1:
         return trees, []
     seen: dict[str, dict[str | None, list[Span]]] = {}  # by source, then by key
+    by_id: dict[tuple[object, str | None], list[Span]] = {}  # by response id and key
     dropped: list[Span] = []
     emptied = set()
     for tree in sorted(trees, key=_fullest_first):
@@ -159,12 +189,15 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
             alike = (
                 each for by in by_others for step in (0, -1, 1) for each in by.get(twin_key(span, step), ())
             )
-            if twin := next((each for each in alike if _are_twins(each, span)), None):
+            same_id = by_id.get((span.request and span.request.response_id, twin_key(span)), ())
+            if twin := next((each for each in (*same_id, *alike) if _are_twins(each, span)), None):
                 _absorb(twin, span)
                 dropped.append(span)
         for span in requests:
             if span.kind == "model" and (key := twin_key(span)):
                 seen.setdefault(span.source, {}).setdefault(key, []).append(span)
+                if span.request and span.request.response_id:
+                    by_id[span.request.response_id, key] = [span]
         if requests and all(span.kind != "model" for span in requests):
             emptied.add(tree.trace)
     return [tree for tree in trees if tree.trace not in emptied], dropped

@@ -1,16 +1,21 @@
 """Every vocabulary. One span may mix several, and for each fact the earlier one wins."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.vocabularies import (
     adk,
+    anthropic,
+    beeai,
+    claude_code,
     crewai,
     genai,
     langchain,
     langfuse,
     langsmith,
+    mastra,
     mlflow,
     monocle,
     openinference,
@@ -23,12 +28,16 @@ from auditor.readers.spans.vocabularies import (
 from auditor.readers.spans.vocabularies.vocabulary import Sources, Vocabulary
 
 VOCABULARIES = (
+    claude_code.VOCABULARY,
+    beeai.VOCABULARY,
     vercel.VOCABULARY,
+    mastra.VOCABULARY,
     monocle.VOCABULARY,
     crewai.VOCABULARY,
     smolagents.VOCABULARY,
     openinference.VOCABULARY,
     genai.VOCABULARY,
+    anthropic.VOCABULARY,
     pydantic_ai.VOCABULARY,
     strands.VOCABULARY,
     adk.VOCABULARY,
@@ -40,7 +49,9 @@ VOCABULARIES = (
 )
 
 _FACTS = [
-    name for name in Vocabulary.__struct_fields__ if name not in ("name", "marks", "counts", "omits_zeros")
+    name
+    for name in Vocabulary.__struct_fields__
+    if name not in ("name", "marks", "span_names", "counts", "omits_zeros")
 ]
 
 
@@ -51,16 +62,22 @@ def _keys(vocabulary: Vocabulary) -> frozenset[str]:
 
 _KEYS = [(vocabulary, _keys(vocabulary)) for vocabulary in VOCABULARIES]
 _KNOWN_KEYS = frozenset(key for _, keys in _KEYS for key in keys)
+_SPAN_NAMES = [re.compile(vocabulary.span_names) for vocabulary in VOCABULARIES if vocabulary.span_names]
 
 
 def vocabulary_of(span: RawSpan) -> Vocabulary:
     """The vocabularies that apply to this span, as one, without the keys that it lacks."""
-    return _combined(_KNOWN_KEYS.intersection(span.attributes))
+    return _combined(_KNOWN_KEYS.intersection(span.attributes), _pattern_of(span.name))
 
 
 @lru_cache(maxsize=1024)
-def _combined(present: frozenset[str]) -> Vocabulary:
-    spoken = [vocabulary for vocabulary, keys in _KEYS if not keys.isdisjoint(present)]
+def _pattern_of(name: str) -> str | None:
+    return next((each.pattern for each in _SPAN_NAMES if each.fullmatch(name)), None)
+
+
+@lru_cache(maxsize=1024)
+def _combined(present: frozenset[str], pattern: str | None) -> Vocabulary:
+    spoken = [each for each, keys in _KEYS if each.span_names == pattern or not keys.isdisjoint(present)]
 
     def usable(each: list[Sources]) -> Sources:
         return tuple(
@@ -72,6 +89,7 @@ def _combined(present: frozenset[str]) -> Vocabulary:
     counts = {name: usable([each.counts.get(name, ()) for each in spoken]) for name in names}
     return Vocabulary(
         "+".join(each.name for each in spoken),
+        span_names=pattern or "",
         counts={name: sources for name, sources in counts.items() if sources},
         omits_zeros=any(each.omits_zeros for each in spoken),
         **facts,

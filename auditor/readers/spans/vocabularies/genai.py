@@ -3,8 +3,9 @@
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
+from auditor.readers.spans.span import Usage
 from auditor.readers.spans.usage import from_object
-from auditor.readers.spans.values import parsed, pick
+from auditor.readers.spans.values import dollars, parsed, pick, python_object
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
 _KINDS = {
@@ -18,6 +19,17 @@ _KINDS = {
 }
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+_WISHED_TIER = ("openai.request.service_tier", "gen_ai.openai.request.service_tier")
+_TOTALS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens")
+_FRAMEWORK_KEYS = (
+    "traceloop.association.properties.ls_",
+    "langsmith.",
+    "langfuse.observation.",
+    "ai.",
+    "mastra.",
+    "litellm.",
+    "metadata",
+)
 
 
 def _kind(span: RawSpan) -> str | None:
@@ -64,6 +76,29 @@ def _usage(*names: str) -> tuple[str, ...]:
     return tuple(f"gen_ai.usage.{name}" for name in names)
 
 
+def _whole_usage(span: RawSpan) -> Usage | None:
+    if usage := span.get("gen_ai.usage"):
+        return from_object(usage)
+    if type(details := span.get("gen_ai.usage.input_token_details")) is not str:
+        return None
+    counts = {key: span.get(f"gen_ai.usage.{key}") for key in ("input_tokens", "output_tokens")}
+    return from_object(counts | {"input_token_details": python_object(details) or parsed(details)})
+
+
+def _is_bedrocks_own(span: RawSpan) -> bool | None:
+    """OpenLLMetry passes on Bedrock's count, which has no cache in it, and makes up a total to match."""
+    provider = str(span.get("gen_ai.provider.name") or span.get("gen_ai.system")).lower()
+    if provider not in ("aws.bedrock", "aws") or not any(key in span.attributes for key in _TOTALS):
+        return None
+    is_frameworks = any(key.startswith(_FRAMEWORK_KEYS) for key in span.attributes)
+    return span.tracer.endswith(".bedrock") or not (is_frameworks or "." in span.tracer) or None
+
+
+def _cost_in_halves(span: RawSpan) -> float | None:
+    halves = [dollars(span.get(key)) for key in _usage("input_cost", "output_cost")]
+    return sum(filter(None, halves)) if all(halves) else None
+
+
 VOCABULARY = Vocabulary(
     "genai",
     marks=("gen_ai.operation.name",),
@@ -79,7 +114,7 @@ VOCABULARY = Vocabulary(
     counts={
         "input": _usage("input_tokens", "prompt_tokens"),
         "output": _usage("output_tokens", "completion_tokens"),
-        "total": (*_usage("total_tokens"), "llm.usage.total_tokens"),
+        "total": _TOTALS,
         "cache_read": _usage(
             "cache_read.input_tokens",
             "cache_read_input_tokens",
@@ -96,6 +131,11 @@ VOCABULARY = Vocabulary(
             "details.cache_write_tokens",
             "input_tokens.cache_write",
         ),
+        "cache_write_1h": _usage(
+            "cache_creation.ephemeral_1h_input_tokens",
+            "cache_creation.1h_input_tokens",
+            "details.ephemeral_1h_input_tokens",
+        ),
         "reasoning": _usage(
             "reasoning.output_tokens",
             "reasoning_tokens",
@@ -105,7 +145,17 @@ VOCABULARY = Vocabulary(
             "output_tokens.reasoning",
         ),
     },
-    usage=(lambda span: from_object(usage) if (usage := span.get("gen_ai.usage")) else None,),
+    usage=(_whole_usage,),
+    cache_apart=(_is_bedrocks_own,),
+    tier=(
+        "openai.response.service_tier",
+        "gen_ai.openai.response.service_tier",
+        "gen_ai.response.service_tier",
+    ),
+    parameters=(
+        lambda span: {"service_tier": tier} if (tier := pick(span.attributes, *_WISHED_TIER)) else None,
+    ),
+    cost=(*_usage("cost", "total_cost"), "gen_ai.cost.total_cost", "operation.cost", _cost_in_halves),
     instructions=("gen_ai.system_instructions", lambda span: _detail(span, "gen_ai.system_instructions")),
     offered_tools=("gen_ai.tool.definitions",),
     prompt=("gen_ai.input.messages", "gen_ai.prompt", _prompt_in_events),

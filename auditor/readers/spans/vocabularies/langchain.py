@@ -4,40 +4,51 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.values import dig
+from auditor.readers.spans.values import dig, parsed, pick
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
+_PREFIXES = ("langsmith.metadata.", "langfuse.observation.metadata.")
 _RUNTIME = "langsmith.runtime"
 
 
+def metadata(span: RawSpan, key: str) -> Any:
+    """Exporters keep it as one object, or as an attribute for each key."""
+    if said := span.mapping("metadata"):
+        return said.get(key)
+    return parsed(pick(span.attributes, *(prefix + key for prefix in _PREFIXES)))
+
+
 def _metadata(key: str) -> Callable[[RawSpan], Any]:
-    return lambda span: span.mapping("metadata").get(key)
+    return lambda span: metadata(span, key)
 
 
 def _kind(span: RawSpan) -> str | None:
-    said = span.mapping("metadata")
-    if span.name == "model" and said.get("ls_integration") == "langchain_create_agent":
+    if span.name == "model" and metadata(span, "ls_integration") == "langchain_create_agent":
         return "step"
     # Of all LangChain's callbacks, only a tool's is told a colour.
+    said = span.mapping("metadata")
     return "tool" if "color" in said and "tags" in said else None
 
 
 def _stack(span: RawSpan) -> str | None:
-    said = span.mapping("metadata")
-    if "langgraph_node" in said:
+    if metadata(span, "langgraph_node"):
         return "langgraph"
-    return "langchain" if "lc_versions" in said or "langchain_version" in span.mapping(_RUNTIME) else None
+    return (
+        "langchain"
+        if metadata(span, "lc_versions") or span.mapping(_RUNTIME).get("langchain_version")
+        else None
+    )
 
 
 def _version(span: RawSpan) -> Any:
-    stack, said = _stack(span), span.mapping("metadata")
-    stated = dig(said, "lc_versions", stack or "") or said.get(f"{stack}_version")
+    stack = _stack(span) or ""
+    stated = dig(metadata(span, "lc_versions"), stack) or metadata(span, f"{stack}_version")
     return stated or span.mapping(_RUNTIME).get(f"{stack}_version")
 
 
 VOCABULARY = Vocabulary(
     "langchain",
-    marks=("metadata",),
+    marks=("metadata", *(prefix + key for prefix in _PREFIXES for key in ("ls_provider", "langgraph_node"))),
     kind=(_kind,),
     node=(_metadata("langgraph_node"),),
     stack=(_stack,),

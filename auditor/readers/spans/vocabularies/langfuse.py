@@ -1,13 +1,18 @@
 """Langfuse. Its usage buckets are meant to be disjoint, but older data has details inside the main two."""
 
+import re
+from collections import Counter
+
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Usage
-from auditor.readers.spans.usage import from_object, settle
-from auditor.readers.spans.values import count
+from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, settle
+from auditor.readers.spans.values import count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 _PREFIX = "langfuse.observation."
 _KINDS = {"generation": "model", "tool": "tool", "agent": "agent"}
+_SIDES = ("input", "output")
+_LIFETIME = re.compile(r"(?:cache|ephemeral).*?_(5m|1h|12h)")
 
 
 def _kind_by_usage(span: RawSpan) -> str | None:
@@ -16,11 +21,20 @@ def _kind_by_usage(span: RawSpan) -> str | None:
 
 
 def _bucket(key: str) -> str | None:
+    if "cost" in key:
+        return None
+    if lifetime := _LIFETIME.search(key):
+        return "cache_write_5m" if lifetime[1] == "5m" else "cache_write_1h"
     if "cache" in key:
         return "cache_write" if "creation" in key or "write" in key else "cache_read"
     if "reasoning" in key or "thought" in key:
         return "reasoning"
-    return next((side for side in ("input", "output") if key.startswith(side)), None)
+    # A tier's own count only repeats the main one.
+    return (
+        None
+        if key.endswith(LANGCHAIN_TIERS)
+        else next((side for side in _SIDES if key.startswith(side)), None)
+    )
 
 
 def _usage(span: RawSpan) -> Usage | None:
@@ -28,30 +42,41 @@ def _usage(span: RawSpan) -> Usage | None:
     if "input" not in details and "output" not in details:
         return from_object(details)
     figures = {key: figure for key, value in details.items() if (figure := count(value)) is not None}
-    counts: dict[str, int] = {key: figures.pop(key) for key in ("input", "output", "total") if key in figures}
+    main, total = {key: figures.pop(key) for key in _SIDES if key in figures}, figures.pop("total", None)
     # A total of just the main two says that the rest are parts of them. So does OpenInference's spelling.
-    inside = counts.get("total") == counts.get("input", 0) + counts.get("output", 0)
-    inside = inside or any("_details." in key for key in figures)
-    counts.pop("total", None)
+    inside = total == sum(main.values()) or any("_details." in key for key in figures)
+    parts: Counter[str] = Counter()
     for key, figure in figures.items():
-        bucket = _bucket(key)
-        if bucket and bucket not in ("input", "output"):
-            counts[bucket] = counts.get(bucket, 0) + figure
-        if bucket == "cache_write" and "1h" in key:
-            counts["cache_write_1h"] = figure
-        side = "output" if bucket in ("output", "reasoning") else "input"
-        if bucket and not inside and side in counts:
-            counts[side] += figure
-    return settle(counts, cache_apart=None if inside else False)
+        if bucket := _bucket(key):
+            # One count of the cache may be there under two names.
+            parts[bucket] = max(parts[bucket], figure) if "cache" in bucket else parts[bucket] + figure
+    written = max(parts["cache_write"], parts["cache_write_5m"] + parts["cache_write_1h"])
+    beside = {
+        "input": parts["input"] + parts["cache_read"] + written,
+        "output": parts["output"] + parts["reasoning"],
+    }
+    counts = {name: figure for name, figure in parts.items() if name not in _SIDES}
+    counts |= {side: figure + (0 if inside else beside[side]) for side, figure in main.items()}
+    usage = settle(counts, cache_apart=None if inside else False)
+    if usage:
+        usage.tier_words = [tier for tier in LANGCHAIN_TIERS if f"input_{tier}" in details]
+        usage.marked_free = details.get("total_cost") == 0
+    return usage
+
+
+def _cost(span: RawSpan) -> float | None:
+    costs = span.mapping(_PREFIX + "cost_details")
+    return dollars(costs["total"]) if "total" in costs else sum(filter(None, map(dollars, costs.values())))
 
 
 VOCABULARY = Vocabulary(
     "langfuse",
     marks=(_PREFIX + "type", _PREFIX + "usage_details"),
     kind=(kind_by(_PREFIX + "type", _KINDS), _kind_by_usage),
-    node=(_PREFIX + "metadata.langgraph_node",),
     model=(_PREFIX + "model.name",),
     usage=(_usage,),
+    parameters=(_PREFIX + "model.parameters",),
+    cost=(lambda span: _cost(span) or None,),
     prompt=(_PREFIX + "input",),
     reply=(_PREFIX + "output",),
     arguments=(lambda span: span.mapping("metadata").get("inputs"), _PREFIX + "input"),

@@ -5,6 +5,7 @@ from typing import Any
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.usage import from_object, from_response
 from auditor.readers.spans.values import dig
+from auditor.readers.spans.vocabularies.langchain import metadata
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 
@@ -29,9 +30,11 @@ VOCABULARY = Vocabulary(
     ),
     usage=(
         lambda span: from_response(_outputs(span)),
-        lambda span: from_object(span.mapping("metadata").get("usage_metadata")),
+        lambda span: from_object(metadata(span, "usage_metadata")),
         lambda span: from_object(span.get("langsmith.usage")),
     ),
+    parameters=("langsmith.invocation_params",),
+    cost=("langsmith.total_cost",),
     offered_tools=(lambda span: span.mapping("langsmith.invocation_params").get("tools"),),
     prompt=("langsmith.inputs",),
     reply=("langsmith.outputs",),

@@ -32,6 +32,8 @@ VOCABULARY = Vocabulary(
         lambda span: from_object(span.get("usage")),
         lambda span: from_response(span.get("mlflow.spanOutputs")),
     ),
+    parameters=("mlflow.spanInputs",),
+    cost=(lambda span: span.mapping("mlflow.llm.cost").get("total_cost"),),
     offered_tools=(_value("mlflow.chat.tools"),),
     prompt=(_value("mlflow.spanInputs"),),
     reply=(_value("mlflow.spanOutputs"),),

@@ -54,6 +54,8 @@ VOCABULARY = Vocabulary(
         "reasoning": _count("completion_details.reasoning"),
     },
     usage=(lambda span: from_response(span.get("output.value")),),
+    parameters=("llm.invocation_parameters",),
+    cost=("llm.cost.total",),
     offered_tools=(flattened("llm.tools"),),
     prompt=(flattened("llm.input_messages"), "llm.prompts", "input.value"),
     reply=(flattened("llm.output_messages"), "output.value"),

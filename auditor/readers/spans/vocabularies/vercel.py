@@ -22,15 +22,18 @@ def _reply(span: RawSpan) -> Any:
     return {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None
 
 
+def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
+    def value(span: RawSpan) -> Any:
+        is_request = ".do" in str(span.get("ai.operationId"))  # a loop has only its last step's
+        return dig(span.mapping("ai.response.providerMetadata"), *path) if is_request else None
+
+    return value
+
+
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
     """Up to version 5 the SDK's input count leaves out Anthropic's cache, and only this has the writes."""
-
-    def figure(span: RawSpan) -> Any:
-        usage = dig(span.mapping("ai.response.providerMetadata"), "anthropic", "usage")
-        is_request = ".do" in str(span.get("ai.operationId"))  # a loop has only its last step's
-        return getattr(from_object(usage), field, None) if usage and is_request else None
-
-    return figure
+    usage = _provider_said("anthropic", "usage")
+    return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
 
 
 def _usage(*names: str) -> tuple[str, ...]:
@@ -58,6 +61,11 @@ VOCABULARY = Vocabulary(
         "cache_write_1h": (_anthropic("cache_write_1h_tokens"),),
         "reasoning": _usage("outputTokenDetails.reasoningTokens", "reasoningTokens"),
     },
+    tier=(
+        _provider_said("openai", "serviceTier"),
+        *(_provider_said("anthropic", "usage", key) for key in ("service_tier", "speed", "inference_geo")),
+    ),
+    cost=(_provider_said("gateway", "cost"), _provider_said("openrouter", "usage", "cost")),
     offered_tools=("ai.prompt.tools",),
     prompt=("ai.prompt.messages",),
     reply=(_reply,),

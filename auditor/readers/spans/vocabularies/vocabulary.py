@@ -13,10 +13,11 @@ Sources = tuple[str | Callable[[RawSpan], Any], ...]
 
 
 class Vocabulary(Struct, frozen=True):
-    """It applies to a span that has one of its `marks`, or any key among its sources."""
+    """It applies to a span that has one of its `marks`, any key among its sources, or its `span_names`."""
 
     name: str
     marks: tuple[str, ...] = ()
+    span_names: str = ""  # a pattern
 
     # A `SpanKind`, "handoff", or "loop" for an agent that may have no name. Any other kind beats "other".
     kind: Sources = ()
@@ -30,13 +31,24 @@ class Vocabulary(Struct, frozen=True):
     turn_limit: Sources = ()
     stack: Sources = ()  # anything that may name the framework
     stack_version: Sources = ()
+    instance: Sources = ()  # the id of the agent that it belongs to, where agents have no span
+    event_of: Sources = ()  # the request or tool call that it is one event of
+    session: Sources = ()  # traces with the same value are one run
+    outcome: Sources = ()  # where the status does not say it
+    waits: Sources = ()  # true if the span is a wait for a person
 
     owner: Sources = ()  # on a model span, its agent
+    aside: Sources = ()  # true if the harness made the request for itself
     model: Sources = ()
     provider: Sources = ()
     response_id: Sources = ()
     counts: Mapping[str, Sources] = {}  # by the names that `usage.settle` takes
-    usage: Sources = ()  # a whole `Usage`, asked for when `counts` have no cached count
+    usage: Sources = ()  # each a whole `Usage`, which may show what `counts` leave out
+    cache_apart: Sources = ()  # true if the input in `counts` is known to leave out the cache
+    side_calls: Sources = ()
+    tier: Sources = ()  # each a service tier, speed or region that the request was served at
+    parameters: Sources = ()  # of the request, for the tier that it asked for
+    cost: Sources = ()  # in dollars
     omits_zeros: bool = False  # an absent cached count is zero
     instructions: Sources = ()
     offered_tools: Sources = ()
@@ -47,6 +59,7 @@ class Vocabulary(Struct, frozen=True):
     tool_id: Sources = ()
     arguments: Sources = ()
     result: Sources = ()
+    path: Sources = ()  # of the file that it works on, where its arguments are not logged
     tool_failed: Sources = ()
     delegate: Sources = ()  # on a tool or handoff span, the agent that gets the work
 

@@ -1,0 +1,36 @@
+"""What one span says that its request used, at which tier, and for how much."""
+
+from auditor.readers.spans.raw import RawSpan
+from auditor.readers.spans.span import Usage
+from auditor.readers.spans.usage import fuller, settle, tier_words
+from auditor.readers.spans.values import as_mapping, count, dollars
+from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
+
+# A request may ask for `auto` and the like too, which say nothing of the price.
+_PRICED_WISHES = ("flex", "priority", "fast", "us")
+_CACHE_HIT_S = 2.0
+
+
+def usage_of(span: RawSpan, words: Vocabulary, model: str | None) -> Usage | None:
+    counts = {}
+    for name, sources in words.counts.items():
+        if (figure := count(first(sources, span))) is not None:
+            counts[name] = figure
+    if words.omits_zeros:
+        counts.setdefault("cache_read", 0)
+    usage = settle(counts, first(words.cache_apart, span), thinks_apart="gemini" in (model or ""))
+    for source in words.usage:
+        usage = fuller(usage, first((source,), span))
+    if usage:
+        usage.stated_usd = dollars(first(words.cost, span)) or usage.stated_usd
+        usage.side_calls = usage.side_calls or first(words.side_calls, span) or []
+        usage.tier_words += [word for source in words.tier if type(word := first((source,), span)) is str]
+        if not usage.tier_words:
+            wishes = tier_words(as_mapping(first(words.parameters, span)))
+            usage.wished_tier_words = [word for word in wishes if word in _PRICED_WISHES]
+    return usage
+
+
+def is_cache_hit(span: RawSpan, usage: Usage | None) -> bool:
+    """LangChain's response cache repeats the first request's usage at once, with a cost of zero."""
+    return bool(usage and usage.marked_free) and (span.end_s or 0) - (span.start_s or 0) < _CACHE_HIT_S

@@ -1,0 +1,27 @@
+"""BeeAI under the OpenInference of 2025, which makes a span of each event, such as `tool.search.start-2`."""
+
+import re
+
+from auditor.readers.spans.raw import RawSpan
+from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
+
+_EVENT = re.compile(r"((agent|backend|tool)\.[\w.]+)\.\w+-(\d+)")
+
+
+def _kind(span: RawSpan) -> str | None:
+    """The events of an agent's loop are all marked as agents."""
+    event = _EVENT.fullmatch(span.name)
+    return "phase" if event and event[2] == "agent" else None
+
+
+def _event_of(span: RawSpan) -> str | None:
+    event = _EVENT.fullmatch(span.name)
+    return f"{event[1]} {event[3]}" if event and event[2] != "agent" else None
+
+
+VOCABULARY = Vocabulary(
+    "beeai",
+    span_names=_EVENT.pattern,
+    kind=(_kind,),
+    event_of=(_event_of,),
+)
