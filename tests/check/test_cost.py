@@ -170,7 +170,7 @@ def test_a_case_that_swings_among_others_that_do_is_no_runaway():
 
 
 def test_a_rise_in_the_middle_cases_fails_though_the_tails_hide_it():
-    cost = result(check(suite("a", [1.0] * 20), suite("b", [0.3] * 3 + [1.24, 1.26] * 7 + [1.9] * 3)))
+    cost = result(check(suite("a", [1.0] * 20), suite("b", [0.3] * 4 + [1.24, 1.26] * 7 + [1.5] * 2)))
     assert cost.typical.low < 0
     assert (cost.status, cost.sentence[:37]) == ("fail", "The cost of the middle cases rose 25%")
 

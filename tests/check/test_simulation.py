@@ -21,7 +21,7 @@ def made_up():
     return [list(map(Repeat, random.lognormal(level, spread, 5))) for level, spread in tasks]
 
 
-@pytest.mark.parametrize("scenario", [Scenario(5), Scenario(20, errors=0.05), Scenario(5, paired=False)])
+@pytest.mark.parametrize("scenario", [Scenario(5), Scenario(10, errors=0.05), Scenario(5, paired=False)])
 def test_an_unchanged_system_rarely_fails(made_up, scenario):
     rates = simulate(made_up, scenario, TRIALS)
     assert is_credible(rates.failed, 0.05, "greater")

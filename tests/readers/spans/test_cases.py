@@ -1,0 +1,36 @@
+from auditor.outcomes import run_outcome
+from tests.readers.spans.build import agent, agents, chat, flat, read, run_of, span
+
+
+def case(name, start, *, error=None):
+    task = span(
+        "execute {task}",
+        start,
+        start + 2,
+        agent("lead", start, start + 1, chat(start, start + 1, (100, 10))),
+        error=error,
+    )
+    judge = agent("judge", start + 2, start + 3, chat(start + 2, start + 3, (900, 9)))
+    evaluator = span("evaluator", start + 2, start + 3, judge, attributes={"evaluator_name": "LLMJudge"})
+    marks = {"case_name": f"{name} [1/2]", "task_name": "task", "test.case.name": name}
+    return span("case: {case_name}", start, start + 3, task, evaluator, attributes=marks)
+
+
+def test_each_case_of_pydantic_evals_is_a_run_without_its_judge(tmp_path):
+    whole = span("evaluate {name}", 0, 9, case("a", 0), case("b", 1, error="KeyError"), case("a", 5))
+    runs, gaps = read(tmp_path, *flat(whole))
+    assert [(run.case_id, run_outcome(run), agents(run)) for run in runs] == [
+        ("a", "ok", [("lead", 1)]),
+        ("b", "error", [("lead", 1)]),
+        ("a", "ok", [("lead", 1)]),
+    ]
+    assert (len({run.id for run in runs}), [run.wall_s for run in runs], gaps) == (3, [3, 3, 3], [])
+
+
+def test_the_standard_attribute_names_a_case_unless_the_description_names_another(tmp_path):
+    def test():
+        marks = {"test.case.name": "refund", "ours": "r-1"}
+        return span("test", 0, 1, agent("lead", 0, 1, chat(0, 1, (100, 10))), attributes=marks)
+
+    assert run_of(tmp_path, test()).case_id == "refund"
+    assert run_of(tmp_path, test(), case_attribute="ours").case_id == "r-1"
