@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from auditor.api import audit
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
+    from auditor.recording import record
     from auditor.saved import load_audit, save_audit
     from reports.audit.document import Audit
     from reports.formats import render
@@ -20,6 +21,7 @@ __all__ = [
     "audit",
     "check_against",
     "load_audit",
+    "record",
     "render",
     "save_audit",
     "with_scores",
@@ -31,6 +33,7 @@ _HOMES = {
     "audit": "auditor.api",
     "check_against": "auditor.check.compare",
     "load_audit": "auditor.saved",
+    "record": "auditor.recording",
     "render": "reports.formats",
     "save_audit": "auditor.saved",
     "with_scores": "auditor.check.scores",

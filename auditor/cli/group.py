@@ -16,6 +16,7 @@ COMMANDS = [
     "demo",
     "audit",
     "init",
+    "record",
     "check",
     "ui",
     "tokenizer",

@@ -1,0 +1,148 @@
+"""OTLP over HTTP on a free loopback port (opentelemetry.io/docs/specs/otlp)."""
+
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+
+from auditor.recording.store import BadRequestError, Store
+
+MOST_BYTES = 64 * 1024 * 1024  # of a request, packed or unpacked
+_QUIET_S = 0.25  # with no request, before the recording ends
+_LONGEST_WAIT_S = 10.0
+_POLL_S = 0.02
+_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
+_CUT_SHORT = "cut short"
+
+
+class _Server(ThreadingTCPServer):
+    daemon_threads = True  # an idle connection must not hold up the exit
+    request_queue_size = 1024
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.store = store
+        self.busy: set[object] = set()
+        self.last_s = 0.0
+
+    def settle(self) -> None:
+        """Wait for the requests that are still on their way."""
+        self.last_s = start_s = time.monotonic()
+        while self.busy or time.monotonic() < self.last_s + _QUIET_S:
+            if time.monotonic() > start_s + _LONGEST_WAIT_S:
+                self.store.refuse("still being sent after the command had ended")
+                return
+            time.sleep(_POLL_S)
+
+
+@contextmanager
+def receiving(store: Store) -> Iterator[tuple[str, Callable[[], None]]]:
+    """Gives the endpoint, and a function that waits until all that was sent is stored."""
+    with _Server(store) as server:
+        threading.Thread(target=server.serve_forever, args=(_POLL_S,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_address[1]}", server.settle
+        finally:
+            server.shutdown()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: _Server
+
+    def handle(self) -> None:
+        with suppress(OSError):  # the sender went away
+            super().handle()
+
+    def log_message(self, format: str, *args: object) -> None:
+        """The terminal belongs to the command."""
+
+    def do_POST(self) -> None:
+        path = self.path.partition("?")[0].rstrip("/")
+        if path in ("/v1/metrics", "/v1/logs"):
+            with suppress(BadRequestError):
+                self._body()
+            self._reply(200, close=True)
+            return
+        self.server.busy.add(self)
+        try:
+            self._store(path)
+        except BadRequestError as error:
+            self.server.store.refuse(str(error))
+            self._reply(error.status, close=True)
+        else:
+            self._reply(200)
+        finally:
+            self.server.last_s = time.monotonic()
+            self.server.busy.discard(self)
+
+    def _store(self, path: str) -> None:
+        body, kind = self._body(), self.headers.get_content_type()
+        if path != "/v1/traces":
+            raise BadRequestError(404, "not sent to /v1/traces")
+        body = _unpacked(body, self.headers.get("Content-Encoding", "identity").lower())
+        if kind == _JSON:
+            self.server.store.add_json(body)
+        elif kind in (_PROTOBUF, "application/protobuf"):
+            self.server.store.add_protobuf(body)
+        else:
+            raise BadRequestError(415, "neither protobuf nor JSON")
+
+    def _body(self) -> bytes:
+        try:
+            if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+                return self._read(int(self.headers.get("Content-Length", 0)), MOST_BYTES)
+            body = bytearray()  # Node's exporter sends chunks
+            while size := int(self.rfile.readline(100).partition(b";")[0], 16):
+                body += self._read(size, MOST_BYTES - len(body))
+                self.rfile.readline(2)
+            while self.rfile.readline(1000).strip():
+                pass
+            return bytes(body)
+        except (ValueError, OSError):
+            raise BadRequestError(400, _CUT_SHORT) from None
+
+    def _read(self, size: int, room: int) -> bytes:
+        if size > room:
+            raise _too_large()
+        if size < 0 or len(data := self.rfile.read(size)) < size:
+            raise BadRequestError(400, _CUT_SHORT)
+        return data
+
+    def _reply(self, status: int, *, close: bool = False) -> None:
+        is_json = self.headers.get_content_type() == _JSON
+        body = b"{}" if is_json else b""
+        self.send_response(status)
+        self.send_header("Content-Type", _JSON if is_json else _PROTOBUF)
+        self.send_header("Content-Length", str(len(body)))
+        if close:  # some of the request may be unread
+            self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def _unpacked(body: bytes, encoding: str) -> bytes:
+    if encoding in ("identity", "none", ""):
+        return body
+    if encoding not in ("gzip", "deflate"):
+        raise BadRequestError(415, "packed with neither gzip nor deflate")
+    data = bytearray()
+    while body:  # gzip may have several members
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        try:
+            data += unpacker.decompress(body, MOST_BYTES + 1 - len(data))
+        except zlib.error:
+            raise BadRequestError(400, "damaged gzip") from None
+        if len(data) > MOST_BYTES:
+            raise _too_large()
+        if not unpacker.eof:
+            raise BadRequestError(400, _CUT_SHORT)
+        body = unpacker.unused_data
+    return bytes(data)
+
+
+def _too_large() -> BadRequestError:
+    return BadRequestError(413, f"over {MOST_BYTES >> 20} MiB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE")
