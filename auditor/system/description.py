@@ -64,7 +64,7 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
     }
     for name, agent in _under(root, "agents").items():
         here = place.at("agents").at(name)
-        for key in ("delegates", "expects"):
+        for key in ("delegates", "handoffs", "after", "expects"):
             for child, line in _names(agent, key, agents.get(name, {})):
                 if child not in known and child not in BUILT_IN_AGENTS:
                     match = nearest(child, known - {name})

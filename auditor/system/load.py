@@ -20,6 +20,7 @@ from auditor.system.text import read_text
 _SOURCES = (
     "a description, a Claude Code project or agents folder, CrewAI's agents.yaml or an MCP tools/list result"
 )
+_WIRING = {"origin", "delegates", "handoffs", "after", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
 
 
@@ -141,7 +142,7 @@ def _overlay(weaker: Data, description: Data) -> Data:
                 entry for entry in merged["agents"][name].get("denied", []) if entry not in regranted
             ]
             # A draft repeats a definition, and its silence on a contract is still nobody's statement.
-            adds = any(agent[key] != before.get(key) for key in agent.keys() - {"origin", "delegates"})
+            adds = any(agent[key] != before.get(key) for key in agent.keys() - _WIRING)
             merged["agents"][name]["origin"] = before["origin"] | (agent["origin"] if adds else {})
     return merged
 

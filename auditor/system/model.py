@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from gates.thresholds import Thresholds
 
 Effect = Literal["read_private", "read_untrusted", "write", "send", "execute"]
+BoundaryKind = Literal["call", "handoff", "stage"]
 Severity = Literal["note", "warning", "error"]
 
 
@@ -45,6 +46,50 @@ class BriefForm(Struct, frozen=True):
     output: str | None = None
 
 
+class Spot(Struct, frozen=True, order=True):
+    """An expression in a source file. Lines count from 1, and columns from 0, in characters."""
+
+    file: str
+    line: int
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0  # just past its last character
+
+
+class Setting(Struct, frozen=True):
+    """A value that source code gives an agent."""
+
+    keyword: str  # as the framework spells it, such as `llm` or `max_turns`
+    value: str | int
+    at: Spot  # the literal itself, quotes included, wherever it is written
+    literal: bool = True  # False where it is computed, or only the default of a setting or a variable
+    shared_with: list[str] = []  # the other agents that the same literal serves
+
+
+class Code(Struct, frozen=True):
+    """What Python source says of an agent, beyond our own keys."""
+
+    framework: str
+    at: Spot  # the call that makes it
+    model: Setting | None = None
+    limit: Setting | None = None
+    return_type: str | None = None
+    return_type_at: Spot | None = None
+    tools_at: dict[str, Spot] = {}  # those that are known, even where others are not
+    reached_at: dict[str, Spot] = {}  # by parent, where the boundary is wired
+    aliases: list[str] = []  # other names that traces may know it by
+    instructions_tokens: int | None = None  # of its fixed text
+    instructions_counted: bool = False  # by tiktoken, and not from their length
+
+
+class Unresolved(Struct, frozen=True, order=True):
+    """A place in source code that may hide an agent or a boundary."""
+
+    file: str
+    line: int
+    reason: str
+
+
 class Origin(Struct, frozen=True):
     """Where an agent was described, and what that source says beyond our own keys."""
 
@@ -61,6 +106,7 @@ class Origin(Struct, frozen=True):
     extra_tools: list[str] = []  # held on top of the inherited ones
     described_lines: dict[str, int] = {}  # in `file`, by our own key
     key_lines: dict[str, int] = {}  # in `defined_in`, by the key as it is spelt there
+    code: Code | None = None  # where it was read from Python source
 
 
 class Agent(Struct, frozen=True):
@@ -84,6 +130,8 @@ class Agent(Struct, frozen=True):
     origin: Origin | None = None
     inherits_tools: bool = False  # it has no list of its own, and holds those of Claude Code's `main`
     guessed_tools: list[str] | None = None  # drafted and not yet confirmed, so never used
+    handoffs: list[str] = []  # the agents that it passes the conversation to
+    after: list[str] = []  # the agents that code runs just before it
 
 
 class Model(Struct, frozen=True):
@@ -149,3 +197,17 @@ class System(Struct, frozen=True):
     blocked_tools: list[str] = []  # what a harness's settings keep from every agent
     sources: list[str] = []  # the files it came from; empty when there is no description
     warnings: list[str] = []
+    unresolved: list[Unresolved] = []
+
+    def boundaries(self) -> dict[tuple[str, str], BoundaryKind]:
+        """Those that are declared, by parent and child. One that is declared twice has its first kind."""
+        found: dict[tuple[str, str], BoundaryKind] = {}
+        for name, agent in self.agents.items():
+            for child in agent.delegates:
+                found.setdefault((name, child), "call")
+            for child in agent.handoffs:
+                found.setdefault((name, child), "handoff")
+        for name, agent in self.agents.items():
+            for parent in agent.after:
+                found.setdefault((parent, name), "stage")
+        return found

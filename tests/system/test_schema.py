@@ -13,7 +13,7 @@ from tests.conftest import ROOT
 from tests.system.loading import VERSION_1, errors
 
 SCHEMA = json.loads(json_schema())
-FILLED_BY_THE_LOADER = {"sources", "warnings", "agents.origin", "tools.hints"}
+FILLED_BY_THE_LOADER = {"sources", "warnings", "unresolved", "agents.origin", "tools.hints"}
 
 
 def key_paths(kind, above=""):
@@ -46,7 +46,8 @@ def test_every_field_of_the_model_has_a_key():
 
 
 def test_every_key_is_in_the_fixture_and_the_docs():
-    fixture, docs = VERSION_1.read_text(), (ROOT / "docs" / "description.md").read_text()
+    fixture = "".join(path.read_text() for path in VERSION_1.parent.glob("*.yaml"))
+    docs = (ROOT / "docs" / "description.md").read_text()
     keys = {path.rpartition(".")[2] for path in key_paths(DESCRIPTION)}
     assert [key for key in sorted(keys) if f"{key}:" not in fixture] == []
     assert [key for key in sorted(keys) if f"`{key}`" not in docs] == []
