@@ -80,12 +80,8 @@ def _presence(scene: Scene) -> dict[str, Presence]:
         seen.threads += bool(thread.calls or thread.loose_tools)
         seen.tools.update([tool.name for tool in scene.work[index]])
         seen.standing_chars = seen.standing_chars or sum([chars for _, chars in thread.standing])
-    for crossing in scene.crossings:
-        if crossing.asked_at is not None and crossing.tool_at is not None:
-            parent = scene.parent(crossing)
-            agents[parent.agent].delegates_with.add(
-                parent.calls[crossing.asked_at].tools[crossing.tool_at].name
-            )
+        if index in scene.out_of:
+            seen.delegates_with.update([tool.name for tool in thread.tool_calls() if tool.role == "delegate"])
     return agents
 
 
