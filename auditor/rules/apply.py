@@ -135,6 +135,7 @@ def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Findi
         evidence=(problem.evidence or tally.evidence or described_at)[:MAX_EVIDENCE],
         ignored_because=reason_to_ignore(case.system, name, subject.name, problem.accepted_with),
         other_agents=sorted(set(others) - {subject.name}),
+        change=problem.change,
         shared=problem.shared,
         follows_from=problem.follows_from,
         undeclared=problem.undeclared,

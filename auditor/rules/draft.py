@@ -49,6 +49,8 @@ def _budget(case: Case, name: str) -> Iterator[Entry]:
     spends = [visit.spend for visit in case.visits[name] if visit.spend]
     if case.presence[name].threads > len(spends):
         return  # it also starts runs, and those were not measured
+    if all(spend.turns == 1 and not spend.tool_calls for spend in spends):
+        return  # one request is not a loop
     # A limit that a failed crossing passed is still worth setting, but declaring it would rewrite the past.
     limits = {
         key: limit

@@ -38,6 +38,7 @@ class Problem:
     evidence: list[Evidence] | None = None
     keys: tuple[str, ...] = ()  # it is placed at the first of these that the agent's entry has
     others: list[str] | None = None  # the other agents that it names
+    change: str | None = None
     shared: Shared | None = None
     follows_from: str | None = None
     undeclared: str | None = None

@@ -33,6 +33,7 @@ class Finding(Struct, frozen=True):
     cost_usd: float | None = None  # an estimate
     evidence: list[Evidence] = []  # the first few places
     ignored_because: str | None = None
+    change: str | None = None  # its remedy, where `--change` can express that
     other_agents: list[str] = []  # those that it names besides `agent`
     shared: Shared | None = None
     follows_from: str | None = None  # a rule whose finding on this agent, if there is one, has the same cure

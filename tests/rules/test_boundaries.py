@@ -62,7 +62,7 @@ def test_a_pasted_draft_loads_blames_no_earlier_run_and_leaves_nothing_to_draft(
 
 @pytest.mark.parametrize("odd", ["Prose.", [1], {"other": 1}])
 def test_no_schema_is_drafted_that_one_of_its_results_would_break(reviewed, odd):
-    runs = [crossing(answer=answer) for answer in [{"score": 1}] * 9 + [odd]]
+    runs = [crossing(Use("grep"), answer=answer) for answer in [{"score": 1}] * 9 + [odd]]
     assert not {"returns", "refusals"} & set(draft(reviewed(None, *runs)))
 
 

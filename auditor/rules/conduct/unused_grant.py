@@ -27,6 +27,7 @@ def _judge(subject: Subject) -> Judgement:
         severity="warning" if spare else None,
         count=len(unused),
         keys=("tools",),
+        change=f"drop-tools:{name}={','.join(unused)}",
         shared=Shared("These agents hold tools that they never called", f"{listed(unused)}, in {uses}"),
     )
 

@@ -35,7 +35,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _judge(subject: Subject) -> Judgement:
-    if problem := _ignored_keys(subject) or _wrote(subject) or _shell(subject):
+    if problem := _ignored_keys(subject) or _wrote(subject) or _ignored_scopes(subject) or _shell(subject):
         return problem
     in_doubt = subject.case.permissions.holdings(subject.name).basis in ("used", "unseen")
     return (
@@ -77,6 +77,19 @@ def _wrote(subject: Subject) -> Problem | None:
         f"{subject.name} is {_restraint(subject.agent)}, but changed files {count(tally.count, 'time')}, "
         f"with {commonest(tally.hits)}.",
         remedy=f"If it should, stop calling it read-only. If not, give it {_guard(subject.agent)}.",
+    )
+
+
+def _ignored_scopes(subject: Subject) -> Problem | None:
+    origin = subject.agent.origin
+    if not (origin and origin.ignored_scopes) or _has_hooks(subject.agent):
+        return None
+    scopes = listed(origin.ignored_scopes, 3)
+    return Problem(
+        f"The harness ignores the scope of {scopes}, so {subject.name} gets the whole tool.",
+        remedy="Allow only those uses with a PreToolUse hook, or with the permissions in the settings.",
+        keys=("tools",),
+        shared=Shared("The harness ignores a scope under tools, so these agents get the whole tool", scopes),
     )
 
 

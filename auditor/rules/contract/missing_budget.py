@@ -23,11 +23,14 @@ def _judge(subject: Subject) -> Judgement:
     message = f"{name} has no declared limit on turns, tokens or time."
     message += f" Its longest crossing made {count(longest, 'model call')}." if longest else ""
     remedy = setting = "Set maxTurns in the definition." if in_definition else _REMEDY
-    detail = f"up to {longest:,} model calls"
+    detail, change = f"up to {longest:,} model calls", None
     if suggestion := suggest_budget(case, name):
         limits = listed([in_units(key, value) for key, value in suggestion.limits.items()])
         remedy += f" Try {limits}: {suggestion.basis(case.system.gates.few_crossings)}."
-        detail += f"; try {in_units('turns', turns)}" if (turns := suggestion.limits.get("turns")) else ""
+        if turns := suggestion.limits.get("turns"):
+            detail += f"; try {in_units('turns', turns)}"
+            if suggestion.crossings >= case.system.gates.few_crossings:
+                change = f"limit-turns:{name}={turns}"
     # Few definitions for a coding agent set a limit, so it is pressing only where the agent loops.
     pressing = case.has_contract(name) or loops
     if longest < case.system.gates.runaway_calls:
@@ -36,10 +39,12 @@ def _judge(subject: Subject) -> Judgement:
             None if pressing else "note",
             remedy,
             undeclared="maxTurns" if in_definition else "budget",
+            change=change,
         )
     return Problem(
         message,
         remedy=remedy,
+        change=change,
         shared=Shared("These agents run long, with no declared limit", detail, setting),
         follows_from="runaway",
     )

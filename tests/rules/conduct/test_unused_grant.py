@@ -7,6 +7,7 @@ def test_fires_and_says_what_power_would_go(judged):
     finding = judged(pair("tools: [read_file, write_file]"), *[READS] * 3)[1]["child"]
     assert finding.severity == "warning"
     assert "never called write_file in 3 crossings" in finding.message
+    assert finding.change == "drop-tools:child=write_file"
 
 
 def test_a_grant_that_adds_no_power_is_a_note(judged):

@@ -50,3 +50,9 @@ def test_a_hook_answers_it_until_the_traces_show_a_write(judged, definitions):
 
 def test_only_a_key_about_tools_is_blamed_for_inheriting_them(judged, definitions):
     assert "inherits" not in judged(definitions(child="description: A\nmaxSteps: 3"))[1]["child"].message
+
+
+def test_a_scope_restricts_nothing_in_a_definition(judged, definitions):
+    _, found = judged(definitions(child="description: A\ntools: Bash(git log:*)"))
+    assert "Bash(git log:*), so child gets the whole tool" in found["child"].message
+    assert judged(pair("tools: ['Bash(git log:*)']")) == PASSED

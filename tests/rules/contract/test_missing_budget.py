@@ -13,10 +13,13 @@ def test_the_suggestion_stops_nothing_that_succeeded(judged):
     _, found = judged(pair(), *[crossing()] * 30, crossing(*[Use("read_file")] * 20))
     assert "longest crossing made 21 model calls" in found["child"].message
     assert "Try 21 turns" in found["child"].remedy
+    assert found["child"].change == "limit-turns:child=21"
 
 
 def test_a_suggestion_from_few_crossings_says_so(judged):
-    assert "too few to rely on" in judged(pair(), crossing())[1]["child"].remedy
+    finding = judged(pair(), crossing())[1]["child"]
+    assert "too few to rely on" in finding.remedy
+    assert finding.change is None
 
 
 def test_one_limit_is_enough(judged):
