@@ -7,7 +7,6 @@ from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.saved import head_of, is_saved_audit, load_audit
 from auditor.study import Choices, Study
-from auditor.study.choices import edges_named
 from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description
@@ -47,9 +46,9 @@ def audit(
     else:
         description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:
-            study = Study(paths, description, workers)
+            study = Study.from_traces(paths, description, workers)
             names = [collapse] if isinstance(collapse, str) else collapse
-            edges = None if names is None else edges_named(names, study.edges)
+            edges = None if names is None else study.graph.named(names)
             result = study.audit(Choices(edges, dict(models or {})), workers)
     return result if scores is None else with_scores(result, scores)
 

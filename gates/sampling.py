@@ -7,6 +7,13 @@ LEVEL = 0.95
 _FEWEST_RUNS = 3
 
 
+def quantile(values: Sequence[float], share: float) -> float:
+    ordered = sorted(values)
+    below, fraction = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
+    return low + (high - low) * fraction
+
+
 def ratio_interval(runs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
     """For the sum of the first values over the sum of the second, leaving out one run at a time."""
     count = len(runs)

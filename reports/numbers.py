@@ -143,3 +143,8 @@ def _plain(value: Decimal) -> str:
 
 def _sign(value: float) -> str:
     return "-" if value < 0 else ""
+
+
+def rounded(value: float | None, decimals: int = 6) -> float | None:
+    """Sums in another order differ in their last digits, and an audit must not. Adding 0.0 ends -0.0."""
+    return None if value is None else round(value, decimals) + 0.0

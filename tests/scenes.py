@@ -1,14 +1,13 @@
 """Small runs, written call by call, and a way to audit them without a trace file."""
 
-from unittest.mock import patch
-
 import msgspec
 
-from auditor.model import Crossing, Gaps, ModelCall, Run, Thread, ToolCall
+from auditor.changes.collapse import Collapse
+from auditor.changes.model import ChangeModel
+from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
 from auditor.pricing import Pricer
-from auditor.readers.collect import Collected
-from auditor.replay.baseline import Baseline
-from auditor.replay.change import Change
+from auditor.replay.baseline import Baseline, Comparer, Saving
+from auditor.replay.calibration import Calibration
 from auditor.replay.learn.engines import Engines
 from auditor.replay.learn.fits import Fits
 from auditor.replay.learn.standing import measure_standing
@@ -16,7 +15,6 @@ from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Latency
 from auditor.study import Study
 from auditor.system.model import Model, System
-from auditor.workers import Workers
 
 START_S = 1_800_000_000.0
 
@@ -87,30 +85,40 @@ def worked_example(cache=False, child_model="large"):
 
 
 class Replay:
-    def __init__(self, scene, fits=SECOND_A_CALL):
-        self.engines = Engines(Pricer(MODELS), fits)
-        self.script = prepare(scene, self.engines)
+    def __init__(self, scene, fits=SECOND_A_CALL, **description):
+        system = System(models=MODELS, **description)
+        self.script = prepare(scene, Engines(Pricer(MODELS), fits))
         self.baseline = Baseline(self.script)
-        self.standing = measure_standing([self.script], fits, System())
+        self.standing = measure_standing([self.script], fits, system)
+        self.learnt = Calibration(system, fits, self.standing)
 
-    def change(self, *edges, models=None, instructions=True):
-        change = Change.of(frozenset(tuple(edge.split(">")) for edge in edges), self.standing, models)
-        return change if instructions else msgspec.structs.replace(change, added_tokens={})
+    def after(self, *changes):
+        script = self.script
+        for change in changes:
+            script = change.apply(script, self.learnt)
+        return script
+
+    def saved_by(self, *changes):
+        after = self.after(*changes)
+        return Saving() if after is self.script else Comparer(self.baseline).saving(self.script, after)
 
     def threads(self, *edges, **options):
-        return self.change(*edges, **options).apply(self.script.threads, self.script.crossings, self.engines)
+        return self.after(*changes(*edges, **options)).threads
 
     def saving(self, *edges, **options):
-        return self.change(*edges, **options).saving(self.baseline, self.engines)
+        return self.saved_by(*changes(*edges, **options))
+
+
+def changes(*edges, models=None, instructions=True, kind=Collapse, **fields):
+    """An edge is written as parent>child."""
+    collapse = kind.of(tuple(edge.split(">")) for edge in edges)
+    swaps = [ChangeModel((agent,), model) for agent, model in (models or {}).items()]
+    return [msgspec.structs.replace(collapse, adds_instructions=instructions, **fields), *swaps]
 
 
 def study(runs, **description):
     system = System(models=MODELS, sources=["system.yaml"] * bool(description), **description)
-    with (
-        patch("auditor.study.intake.collect", return_value=Collected([list(runs)], Gaps(), 1, ["scene"])),
-        patch("auditor.study.intake.assemble_batch", side_effect=lambda batch, _: (batch, [])),
-    ):
-        return Study(["trace"], system, Workers(jobs=1))
+    return Study.from_runs(runs, system)
 
 
 def fan_out(children, id="run", lead_tokens=2_000, **call_options):

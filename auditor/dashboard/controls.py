@@ -65,7 +65,7 @@ def _boundaries(opened: Opened, study: Study, audit: Audit) -> None:
     show.notes("Tick those to collapse." + " A verdict with * is provisional." * has_star)
     with _rows(len(audit.boundaries)):
         _ticks(opened, audit)
-    sets = {"All": frozenset(study.edges), "None": frozenset(), "As recommended": None}
+    sets = {"All": frozenset(study.graph.edges), "None": frozenset(), "As recommended": None}
     with st.container(horizontal=True, gap="xsmall"):
         for label, edges in sets.items():
             st.button(label, on_click=what_if.collapse, args=(opened, edges), size="small")
@@ -102,7 +102,7 @@ def _volume(opened: Opened, audit: Audit) -> None:
 
 
 def _models(opened: Opened, study: Study, audit: Audit) -> None:
-    pricer, refusal = study.stage.kit.engines.pricer, opened.key("refused")
+    pricer, refusal = study.runs.learnt.engines.pricer, opened.key("refused")
 
     def swap(agent: str, model: str | None) -> None:
         model = (model or "").strip()

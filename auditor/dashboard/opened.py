@@ -8,7 +8,7 @@ import msgspec
 
 from auditor.replay.script import Edge, Edges
 from auditor.study import Choices, Study
-from auditor.study.context import Growth, context_growth
+from auditor.study.growth import Growth, context_growth
 from reports.audit.document import Audit
 
 

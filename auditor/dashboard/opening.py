@@ -69,9 +69,9 @@ def _read(
     if isinstance(found, Audit):
         return found, None
     with Workers(progress=progress) as workers:
-        study = Study(traces, found, workers)
+        study = Study.from_traces(traces, found, workers)
         audit = study.audit(workers=workers)
-    study.stage.prepare_all()
+    study.runs.prepare_all()
     return audit, study
 
 

@@ -11,7 +11,7 @@ from gates.words import listed
 def tick(opened: Opened, ticked: Edges, edge: Edge, collapses: bool) -> None:
     """`ticked` is what the page shows, which counts until the user has a choice of their own."""
     assert opened.study
-    choices, unit = opened.choices, opened.study.replays.unit(edge)
+    choices, unit = opened.choices, opened.study.graph.unit(edge)
     before = ticked if choices.collapse is None else choices.collapse
     collapse(opened, before | unit if collapses else before - unit)
 

@@ -7,12 +7,11 @@ from msgspec import Struct
 from auditor.evidence.repeats import repeats
 from auditor.evidence.trouble import troubles
 from auditor.model import Kind, Thread
-from auditor.replay.bill import Bill
+from auditor.replay.baseline import Baseline
+from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import can_inline
-from auditor.replay.learn.fits import Fits
 from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
-from gates.thresholds import Thresholds
 
 MOST_FILES = 10
 
@@ -41,9 +40,9 @@ class Crossed(Struct, gc=False, array_like=True):
         return not self.replayable and not self.never_started
 
 
-def crossed(
-    script: Script, bills: list[Bill | None], fits: Fits, effects: Effects, thresholds: Thresholds
-) -> list[Crossed]:
+def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
+    script, bills = baseline.script, baseline.bills
+    fits, effects, thresholds = learnt.fits, learnt.effects, learnt.system.gates
     run = script.run
     overlap: Counter[int] = Counter()
     for repeat in repeats(run):
@@ -67,7 +66,7 @@ def crossed(
             logged.kind,
             run.files[logged.file] if run.files else "",
             logged.line,
-            can_inline(crossing, script.threads),
+            can_inline(crossing, script),
             went_on and logged.outcome not in ("interrupted", "unfinished"),
             trouble[id(logged)],
             logged.never_started,
@@ -75,11 +74,9 @@ def crossed(
         found.append(each)
         if crossing.child is None or (child := script.threads[crossing.child]) is None or not child.steps:
             continue
-        thread, bill = run.threads[crossing.child], bills[crossing.child]
+        thread, bill = run.threads[crossing.child], bills[crossing.child].ledger
         each.model_calls = len(child.steps)
-        each.cost_usd = (
-            None if bill is None or bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
-        )
+        each.cost_usd = None if bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
         each.files_written = _files_written(thread, effects)
         if not child.sized:
             continue

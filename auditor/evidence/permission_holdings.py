@@ -137,12 +137,10 @@ class Inventory:
 
 
 def _below(root: str, children: Mapping[str, set[str]]) -> set[str]:
-    found, waiting = set[str](), [root]
-    while waiting:
-        new = children.get(waiting.pop(), set()) - found
-        found |= new
-        waiting += new
-    return found
+    import networkx as nx
+
+    graph = nx.DiGraph([(parent, child) for parent, its in children.items() for child in its])
+    return {agent for _, agent in nx.edge_bfs(graph, root)}
 
 
 def denied_among(tools: Iterable[str], denied: list[str]) -> list[str]:

@@ -1,51 +1,14 @@
-"""What a changed script adds up to, beside the script as it was."""
+"""A run as it was logged, with its bills, and what a changed script saves beside it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.replay.bill import Bill, bill
-from auditor.replay.clock import elapsed_s
-from auditor.replay.script import Script, Threads
-
-
-class Ledger(Struct, gc=False):
-    """Sums over threads or runs, estimates included."""
-
-    model_calls: int = 0
-    input_tokens: int = 0
-    read_tokens: int = 0
-    written_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float = 0.0
-    unpriced_calls: int = 0
-
-    def add(self, other: "Bill | Ledger") -> None:
-        self.model_calls += other.model_calls
-        self.input_tokens += other.input_tokens
-        self.read_tokens += other.read_tokens
-        self.written_tokens += other.written_tokens
-        self.output_tokens += other.output_tokens
-        self.cost_usd += other.cost_usd
-        self.unpriced_calls += other.unpriced_calls
-
-    @classmethod
-    def of(cls, parts: Iterable["Bill | Ledger"]) -> "Ledger":
-        total = cls()
-        for part in parts:
-            total.add(part)
-        return total
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    @property
-    def known_cost_usd(self) -> float | None:
-        return self.cost_usd if self.cost_usd or (self.tokens and not self.unpriced_calls) else None
+from auditor.replay.bill import Bill, Ledger, bill
+from auditor.replay.clock import Timeline, elapsed_s
+from auditor.replay.script import Script, ThreadScript
 
 
 class Saving(Struct, frozen=True, gc=False):
@@ -62,95 +25,95 @@ class Saving(Struct, frozen=True, gc=False):
         cost_usd, wall_s = (figure and figure * factor for figure in (self.cost_usd, self.wall_s))
         return replace(self, tokens=round(self.tokens * factor), cost_usd=cost_usd, wall_s=wall_s)
 
-    def beyond(self, other: "Saving") -> "Saving":
-        return replace(
-            self,
-            tokens=self.tokens - other.tokens,
-            cost_usd=None
-            if self.cost_usd is None or other.cost_usd is None
-            else self.cost_usd - other.cost_usd,
-            wall_s=None if self.wall_s is None or other.wall_s is None else self.wall_s - other.wall_s,
-        )
-
 
 class Baseline:
-    """A script with its own bills, so that a replay pays only for the threads that it changed."""
+    """It keeps the logged script's bills, so that a replay pays only for the threads that it changed."""
 
     def __init__(self, script: Script) -> None:
         self.script = script
-        self.bills = [None if thread is None else bill(thread) for thread in script.threads]
-        self.agents = {logged_thread.agent for logged_thread in script.run.threads}
-        self.edges = {crossing.edge for crossing in script.crossings}
+        self.bills = [bill(thread) for thread in script.threads if thread]
 
-    def bills_of(self, threads: Threads) -> list[Bill | None]:
-        old, count = self.script.threads, len(self.bills)
-        return [
-            None
-            if thread is None
-            else self.bills[index]
-            if index < count and thread is old[index]
-            else bill(thread)
-            for index, thread in enumerate(threads)
-        ]
-
-    def saving(self, bills: list[Bill | None]) -> Saving:
-        pairs = enumerate(zip_longest(self.bills, bills))
-        changed = {index: pair for index, pair in pairs if pair[0] is not pair[1]}
-        if not changed:
-            return Saving()
-        old = [each for each, _ in changed.values() if each is not None]
-        new = [each for _, each in changed.values() if each is not None]
-        before, after = Ledger.of(old), Ledger.of(new)
-        cost_usd = None if before.unpriced_calls or after.unpriced_calls else before.cost_usd - after.cost_usd
-        wall_s = None
-        if self.script.timed:
-            wall_s = min(self._saved_s(bills, changed), self.script.run.wall_s or 0.0)
-        if not new:
-            return Saving(before.tokens, cost_usd, wall_s)
-        fullest = max(new, key=lambda each: (each.overflows, each.peak_tokens))
-        return Saving(
-            before.tokens - after.tokens,
-            cost_usd,
-            wall_s,
-            fullest.overflows,
-            fullest.peak_tokens,
-            fullest.window_tokens,
-        )
-
-    def elapsed_s(self, bills: list[Bill | None]) -> float:
-        return self._total_s(_timed(bills, range(len(bills)), {}))
-
-    def _saved_s(self, bills: list[Bill | None], changed: Iterable[int]) -> float:
-        """Only the threads that changed, and those that wait for them, are timed again."""
-        affected = set()
-        for start in changed:
+    def elapsed_s(self, timelines: Mapping[int, Timeline | None]) -> float:
+        """The run's time, with these threads in place of the logged ones. None is a thread that is gone."""
+        waiting = set()  # only the threads that changed, and those that wait for them, are timed again
+        for start in timelines:
             index: int | None = start
-            while index is not None and index not in affected:
-                affected.add(index)
+            while index is not None and index not in waiting:
+                waiting.add(index)
                 index = self._parents.get(index)
-        return self._total_s(self._took_s) - self._total_s(_timed(bills, affected, dict(self._took_s)))
-
-    def _total_s(self, took_s: dict[int, float]) -> float:
-        return sum([took_s.get(root, 0.0) for root in self._roots])
+        took_s = self._timed(waiting, timelines, dict(self.took_s))
+        return sum([took_s[root] for root in self.roots])
 
     @cached_property
-    def _took_s(self) -> dict[int, float]:
-        return _timed(self.bills, range(len(self.bills)), {})
+    def took_s(self) -> dict[int, float]:
+        """By thread, until it and all its children had ended."""
+        return self._timed(range(len(self.bills)), {}, {})
+
+    @cached_property
+    def roots(self) -> list[int]:
+        """The main thread, and any other that has children but no parent."""
+        parents = {crossing.logged.parent for crossing in self.script.crossings}
+        return sorted({0} | (parents - self._parents.keys()))
+
+    def _timed(
+        self, indices: Iterable[int], timelines: Mapping[int, Timeline | None], took_s: dict[int, float]
+    ) -> dict[int, float]:
+        for index in sorted(indices, reverse=True):  # children come after their parents
+            timeline = timelines[index] if index in timelines else self.bills[index].timeline
+            took_s[index] = 0.0 if timeline is None else elapsed_s(timeline, took_s)
+        return took_s
 
     @cached_property
     def _parents(self) -> dict[int | None, int]:
         return {crossing.child: crossing.logged.parent for crossing in self.script.crossings}
 
-    @cached_property
-    def _roots(self) -> list[int]:
-        """The main thread, and any other that has children but no parent."""
-        parents = {crossing.logged.parent for crossing in self.script.crossings}
-        return sorted({0} | (parents - self._parents.keys()))
 
+class Comparer:
+    """Compares scripts of one run. A thread that several of them share is billed once."""
 
-def _timed(bills: list[Bill | None], indices: Iterable[int], took_s: dict[int, float]) -> dict[int, float]:
-    """Children come after their parents, and so are timed first."""
-    for index in sorted(indices, reverse=True):
-        each = bills[index]
-        took_s[index] = 0.0 if each is None else elapsed_s(each.timeline, took_s)
-    return took_s
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline = baseline
+        self._bills: dict[int, tuple[ThreadScript, Bill]] = {}  # by id, which holding the thread keeps unique
+        self._elapsed_s: dict[Script, float] = {}
+
+    def saving(self, before: Script, after: Script) -> Saving:
+        old, new = (its.values() for its in self.differing(before, after))
+        was, now = Ledger.of(each.ledger for each in old), Ledger.of(each.ledger for each in new)
+        cost_usd = None if was.unpriced_calls or now.unpriced_calls else was.cost_usd - now.cost_usd
+        wall_s = None
+        if after.timed:
+            wall_s = min(self._time_s(before) - self._time_s(after), after.run.wall_s or 0.0)
+        fullest = max(new, key=lambda each: (each.overflows, each.peak_tokens), default=None)
+        if fullest is None:
+            return Saving(was.tokens, cost_usd, wall_s)
+        window = fullest.overflows, fullest.peak_tokens, fullest.window_tokens
+        return Saving(was.tokens - now.tokens, cost_usd, wall_s, *window)
+
+    def differing(self, before: Script, after: Script) -> tuple[dict[int, Bill], dict[int, Bill]]:
+        """By thread, the bills on each side of the threads that are not the same on both."""
+        old, new = {}, {}
+        for index in sorted(before.changed | after.changed):
+            was, now = self._bill(before, index), self._bill(after, index)
+            if was is not now:
+                if was:
+                    old[index] = was
+                if now:
+                    new[index] = now
+        return old, new
+
+    def _bill(self, script: Script, index: int) -> Bill | None:
+        thread = script.threads[index] if index < len(script.threads) else None
+        if thread is None:
+            return None
+        if index not in script.changed:
+            return self._baseline.bills[index]
+        if id(thread) not in self._bills:
+            self._bills[id(thread)] = thread, bill(thread)
+        return self._bills[id(thread)][1]
+
+    def _time_s(self, script: Script) -> float:
+        if script not in self._elapsed_s:
+            bills = {index: self._bill(script, index) for index in script.changed}
+            timelines = {index: each.timeline if each else None for index, each in bills.items()}
+            self._elapsed_s[script] = self._baseline.elapsed_s(timelines)
+        return self._elapsed_s[script]

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from auditor.pricing import ModelRules
-from auditor.replay.script import Cache, Script, Step
+from auditor.replay.script import Cache, Step, ThreadScript
 
 _HOUR_S = 3_600.0
 # The share of the prompt before that makes a hit. Past the lifetime, less is only what other runs keep warm.
@@ -63,14 +63,9 @@ def read_cache(steps: list[Step], run_caches: bool) -> Cache:
     return Cache(on, reported, written_total > 0, share_1h, lifetime_s, warm_tokens)
 
 
-def with_ideal_cache(script: Script) -> Script:
-    """Every prompt is served from the one before, in the threads whose trace has no cached counts."""
-    threads = list(script.threads)
-    for index, thread in enumerate(threads):
-        if thread and thread.sized and not thread.cache.reported:
-            cache = replace(thread.cache, on=True, writes=_charges_writes(thread.steps[0]))
-            threads[index] = replace(thread, cache=cache)
-    return replace(script, threads=threads)
+def with_ideal_cache(thread: ThreadScript) -> ThreadScript:
+    """Every prompt is served from the one before."""
+    return replace(thread, cache=replace(thread.cache, on=True, writes=_charges_writes(thread.steps[0])))
 
 
 def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:

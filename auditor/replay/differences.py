@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.replay.bill import Request, requests
-from auditor.replay.script import CrossingScript, Script, Threads, ThreadScript
+from auditor.replay.requests import Request, requests
+from auditor.replay.script import CrossingScript, Script, ThreadScript
 
 
 class Parts(Struct, gc=False):
@@ -21,7 +21,8 @@ class Parts(Struct, gc=False):
             setattr(self, name, getattr(self, name) + weight * getattr(other, name))
 
 
-def add_causes(parts: Parts, script: Script, threads: Threads) -> None:
+def add_causes(parts: Parts, script: Script, changed: Script) -> None:
+    threads = changed.threads
     real: dict[int, tuple[Request, int]] = {}
     for index, thread in enumerate(script.threads):
         if thread is not None and thread is not threads[index]:
@@ -40,19 +41,26 @@ def add_causes(parts: Parts, script: Script, threads: Threads) -> None:
         parts.brief_not_written += brief_usd
         parts.calls_removed += request.cost_usd() - brief_usd
     for index, thread in enumerate(threads):
-        if thread is not None and thread is not script.threads[index]:
-            for request in requests(thread):
-                if request.is_compaction:
+        if thread is not None and index in changed.changed:
+            made = requests(thread)
+            for earlier, request in zip([None, *made], made, strict=False):
+                if request.step.is_new:
                     parts.context_carried -= request.cost_usd()
                 else:
                     old, origin = real[id(request.step.call)]
-                    _compare(parts, old, request, thread, startup_tokens.get(origin, 0))
+                    _compare(parts, old, request, thread, startup_tokens.get(origin, 0), earlier)
 
 
 def _compare(
-    parts: Parts, old: Request, new: Request, thread: ThreadScript, dropped_startup_tokens: int
+    parts: Parts,
+    old: Request,
+    new: Request,
+    thread: ThreadScript,
+    dropped_startup_tokens: int,
+    earlier: Request | None,
 ) -> None:
     tier = new.tier()
+    missed = _missed(new) or bool(earlier and earlier.step.compacts)
     if tier is None:
         return
     bare_old, bare_new = _without_start(old, dropped_startup_tokens), _without_start(new, thread.added_tokens)
@@ -64,9 +72,9 @@ def _compare(
     # The call is still made, and may now write answers that other calls wrote.
     parts.calls_removed -= old_usd + (new.output_tokens - old.output_tokens) * tier.output_usd
     fresh_usd = tier.cost_usd(1, 0, 1, round(new.step.share_1h), 0) if new.written_tokens else tier.input_usd
-    prompt_usd = tier.cache_read_usd if new.read_tokens or (thread.cache.on and _missed(new)) else fresh_usd
+    prompt_usd = tier.cache_read_usd if new.read_tokens or (thread.cache.on and missed) else fresh_usd
     parts.context_carried -= (bare_new.input_tokens - bare_old.input_tokens) * prompt_usd
-    if not _missed(old) and not _missed(new):
+    if not _missed(old) and not missed:
         # What a removed call was the first to read is now first read, at the full price, by this one.
         fresh = bare_new.input_tokens - bare_new.read_tokens - bare_old.input_tokens + bare_old.read_tokens
         parts.calls_removed -= fresh * (fresh_usd - prompt_usd)

@@ -4,6 +4,8 @@ A step knows how much the prompt grew since the call before, not how large it wa
 moved into another context. Steps and threads are shared between replays: copy them, never change them.
 """
 
+from collections.abc import Iterable, Iterator, Mapping
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -65,7 +67,7 @@ class CrossingScript(Struct, gc=False, eq=False):
 class Step(Struct, gc=False, eq=False):
     """One model call and what follows it."""
 
-    call: ModelCall  # the logged call that it stands for
+    call: ModelCall  # the logged call that it stands for or, if it is new, the one beside it
     engine: Engine
     grown_tokens: int  # since the prompt before
     output_tokens: int
@@ -85,6 +87,8 @@ class Step(Struct, gc=False, eq=False):
     after_s: float = 0.0  # all other time until the next call
     starts: tuple[CrossingScript, ...] = ()
     receives: tuple[CrossingScript, ...] = ()  # their results are new in this prompt
+    is_new: bool = False  # a change put it in
+    compacts: bool = False  # it is a new step that writes a summary of the history
 
     @property
     def kept_tokens(self) -> int:
@@ -130,14 +134,69 @@ class ThreadScript(Struct, frozen=True, gc=False):
     tail_tokens: int = 0  # what its last call and that call's tools would add to a next prompt
     windowed: bool = True  # False where a real prompt passed the listed window, which was therefore another
     added_tokens: int = 0  # instructions and tools taken over from other agents
+    guests: frozenset[str] = frozenset()  # those agents
+
+    def prompt_sizes(self) -> list[int]:
+        sizes, size = [], 0
+        for step in self.steps:
+            if step.prompt_tokens is None:
+                size += step.grown_tokens
+                size = size if size > 0 else 1
+            else:
+                size = step.prompt_tokens + self.added_tokens
+            sizes.append(size)
+        return sizes
+
+    def started(self) -> Iterator[CrossingScript]:
+        yield from self.opening
+        for step in self.steps:
+            yield from step.starts
 
 
 # By the index of the thread that each began as. `None` is a thread that a change took away.
 Threads = list[ThreadScript | None]
 
 
-class Script(Struct, frozen=True):
+class Script(Struct, frozen=True, eq=False):
+    """A run, as logged or after changes."""
+
     run: Run
     threads: Threads
     crossings: list[CrossingScript]  # one for each of the run's crossings
     timed: bool  # whether calls have durations, logged or fitted
+    # These two let a change find its part of a large run at once. They are of the run as logged.
+    by_agent: dict[str, list[int]]
+    by_edge: dict[Edge, list[CrossingScript]]
+    changed: frozenset[int] = frozenset()  # the threads that are no longer as logged
+    hosts: dict[int, int] = {}  # by a thread that was inlined, the thread that took it in
+
+    def with_threads(self, threads: Mapping[int, ThreadScript | None]) -> "Script":
+        """Threads are replaced, taken away, or added right after the last."""
+        news = {
+            index: thread
+            for index, thread in threads.items()
+            if index >= len(self.threads) or thread is not self.threads[index]
+        }
+        if not news:
+            return self
+        whole = self.threads + [None] * (max(news) + 1 - len(self.threads))
+        for index, thread in news.items():
+            whole[index] = thread
+        return replace(self, threads=whole, changed=self.changed.union(news))
+
+    def of(self, agents: Iterable[str]) -> Iterator[tuple[int, ThreadScript]]:
+        """The agents' threads that can be edited, each with its index."""
+        for agent in agents:
+            for index in self.by_agent.get(agent, ()):
+                if (thread := self.threads[index]) and thread.sized:
+                    yield index, thread
+
+    def agent_of(self, index: int) -> str:
+        thread = self.threads[index]
+        return thread.agent if thread else self.run.threads[index].agent
+
+    def host_of(self, index: int) -> int:
+        """The thread that now does this thread's work."""
+        while index in self.hosts:
+            index = self.hosts[index]
+        return index

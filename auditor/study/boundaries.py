@@ -1,10 +1,9 @@
 """Scoring one boundary: its three gates, its verdict, and the reason in a sentence."""
 
 from auditor.evidence.boundary import Crossings
-from auditor.evidence.permission import Permissions
-from auditor.study.amounts import amount
-from auditor.study.savings import rounded
-from auditor.system.model import System
+from auditor.savings.estimate import Estimator
+from auditor.savings.plan import collapsing
+from auditor.study.headline.amounts import amount
 from gates.compression import compression
 from gates.containment import containment
 from gates.permission import permission
@@ -14,19 +13,33 @@ from gates.verdict import Price, Verdict, verdict
 from reports.audit.document import Boundary, Gates, Point
 from reports.audit.findings import Evidence
 from reports.audit.savings import Savings, Spread
-from reports.numbers import count
+from reports.numbers import count, rounded
 
 _MOST_POINTS = 300
 
 
-def score_boundary(
-    crossings: Crossings,
-    savings: Savings,
-    unpriced_runs: int,
-    system: System,
-    permissions: Permissions,
-    thresholds: Thresholds,
-) -> Boundary:
+def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Boundary]:
+    """The dearest first."""
+    scored = [_score(crossings, estimator, thresholds) for crossings in estimator.known.crossings.values()]
+    return sorted(scored, key=lambda each: (-(each.child_cost_usd or 0.0), -each.crossings))
+
+
+def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, int]:
+    """Of collapsing the boundary alone, with the number of runs that could not be priced."""
+    if crossings.edge not in estimator.known.replayable:
+        why = (
+            "one side makes no model call, or the sizes of its requests are not logged"
+            if crossings.each
+            else "no trace crosses it"
+        )
+        return Savings(notes=[f"It cannot be replayed: {why}."]), 0
+    question = collapsing(estimator.known.graph.unit(crossings.edge))
+    return estimator.savings(question), estimator.prices.of_all(question).statuses["unpriced"]
+
+
+def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
+    system, permissions = estimator.known.learnt.system, estimator.known.permissions
+    savings, unpriced_runs = _savings(crossings, estimator)
     parent, child = crossings.edge
     evidence, described = crossings.compression(), system.agents.get(child)
     gates = Gates(

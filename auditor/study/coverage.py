@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditor.model import Gap, GapKind
-from auditor.study.alone import Alone
 from auditor.study.bill_notes import bill_sentences
 from auditor.study.intake import Intake
 from auditor.study.logged import Logged
+from auditor.study.measure import Measured
 from gates.words import briefly, listed
 from reports.audit.document import Coverage, Reconciled, Skipped, Unpriced
 from reports.numbers import count, tokens
@@ -24,7 +24,7 @@ _WORDS: dict[GapKind, tuple[str, str]] = {
 }
 
 
-def coverage(intake: Intake, alone: Alone, detail_runs: int) -> Coverage:
+def coverage(intake: Intake, measured: Measured, detail_runs: int) -> Coverage:
     logged, sums = intake.logged, intake.logged.whole().sums
     counts: Counter[str] = Counter()
     shown: Counter[str] = Counter()
@@ -47,11 +47,11 @@ def coverage(intake: Intake, alone: Alone, detail_runs: int) -> Coverage:
         calls_estimated_from_text=sums["estimated_calls"],
         calls_without_cache_counts=sums["calls_without_cache_counts"],
         placeholder_output_calls=sums["placeholder_calls"],
-        estimated_extra_output_tokens=alone.extra_output_tokens,
+        estimated_extra_output_tokens=measured.spending.extra_output_tokens,
         failed_requests=sums["failed_requests"],
         children_without_log=logged.children_without_log.total(),
         crossings_not_replayed=sum(
-            each.left_out_of_replay for its in alone.crossings.values() for each in its.each
+            each.left_out_of_replay for its in measured.crossings.values() for each in its.each
         ),
         runs_without_time=sum(entry.wall_s is None for entry in intake.entries),
         unpriced_models=[

@@ -1,13 +1,12 @@
 """The first pass: make runs, and keep of each what needs no other run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
 from auditor.check.record import run_record
 from auditor.model import Gap, Gaps, Kind, Run
@@ -16,6 +15,7 @@ from auditor.readers.collect import Batch, assemble_batch, collect
 from auditor.reconcile.learn import learn_prices, with_prices
 from auditor.replay.script import Edge
 from auditor.rules import Observation, observe
+from auditor.savings.runs import PackedRun, unpack
 from auditor.study.logged import Logged
 from auditor.system.model import System
 from auditor.workers import Workers
@@ -23,22 +23,17 @@ from reports.audit.document import LearntPrice
 from reports.audit.runs import RunRecord
 
 _BATCH_RUNS = 200
-_decode_run = msgspec.msgpack.Decoder(Run).decode
 
 
-class Entry(Struct, gc=False):
+class Entry(PackedRun, gc=False):
     """One run."""
 
     id: str
     root: str  # the agent that it starts with
     start_s: float | None
     wall_s: float | None
-    model_calls: int
-    edges: dict[Edge, Kind]
-    unsized_edges: tuple[Edge, ...]  # those of them that show no size of the child's
     record: RunRecord
     observation: Observation
-    packed: bytes  # a run takes a tenth of the memory this way
 
 
 @dataclass(frozen=True)
@@ -91,8 +86,9 @@ def _priced_again(entries: list[Entry], system: System, workers: Workers) -> tup
     return entries, logged
 
 
-def unpack(packed: bytes) -> Run:
-    return _decode_run(packed)
+def take_runs(runs: Iterable[Run], system: System) -> Intake:
+    """For runs that no file holds."""
+    return Intake(*_take_runs(list(runs), system), Gaps(), 0, [], system, [])
 
 
 def _import_slow_libraries() -> None:
@@ -116,16 +112,16 @@ def _take_runs(runs: list[Run], system: System) -> tuple[list[Entry], Logged]:
         logged.add(run, pricer)
         entries.append(
             Entry(
+                sum(len(thread.calls) for thread in run.threads),
+                {run.boundary(crossing): crossing.kind for crossing in run.crossings},
+                _unsized_edges(run),
+                msgspec.msgpack.encode(run),
                 run.id,
                 run.threads[0].agent,
                 run.start_s,
                 run.wall_s,
-                sum(len(thread.calls) for thread in run.threads),
-                {run.boundary(crossing): crossing.kind for crossing in run.crossings},
-                _unsized_edges(run),
                 run_record(run, pricer),
                 observe(run, system, pricer),
-                msgspec.msgpack.encode(run),
             )
         )
     return entries, logged

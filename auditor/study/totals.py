@@ -4,17 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from auditor.replay.baseline import Ledger
+from auditor.replay.bill import Ledger
 from auditor.study.logged import Logged
-from auditor.study.savings import rounded
+from gates.sampling import quantile
 from reports.audit.document import AgentTotals, Totals
-
-
-def quantile(values: Sequence[float], share: float) -> float:
-    ordered = sorted(values)
-    below, fraction = divmod(share * (len(ordered) - 1), 1)
-    low, high = ordered[int(below)], ordered[min(int(below) + 1, len(ordered) - 1)]
-    return low + (high - low) * fraction
+from reports.numbers import rounded
 
 
 def logged_totals(logged: Logged, walls_s: Sequence[float | None], runs_per_month: float | None) -> Totals:

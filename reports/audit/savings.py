@@ -1,7 +1,5 @@
 """What a change would save. A negative saving is a loss, and `None` is unknown."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 
@@ -50,22 +48,21 @@ class Savings(Struct, frozen=True):
     window_tokens: int | None = None
     notes: list[str] = []  # what it leaves out, or why it is unknown
 
+    @property
+    def worth(self) -> float:
+        """Dollars or, where those are unknown, tokens."""
+        return (self.tokens or 0) if self.cost_usd is None else self.cost_usd
 
-ActionKind = Literal[
-    "collapse",
-    "change_model",
-    "merge_siblings",
-    "drop_repeated_reads",
-    "use_code",
-    "limit_turns",
-    "add_boundary",
-]
+    @property
+    def share(self) -> float:
+        """Of the bill or, where that is unknown, of the tokens."""
+        return (self.tokens_share if self.cost_usd is None else self.cost_share) or 0.0
 
 
 class Action(Struct, frozen=True):
     """One remedy, priced alone. The savings of several actions do not add up."""
 
-    kind: ActionKind
+    kind: str  # an open set of names, such as collapse or change_model
     agents: list[str]
     title: str  # imperative, without figures
     detail: str

@@ -5,7 +5,7 @@ import pytest
 from auditor.dashboard.charts import axis, growth, timeline
 from auditor.dashboard.threads import strands, threads_table
 from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
-from auditor.study.context import Growth, Prompt
+from auditor.study.growth import Growth, Prompt
 
 
 def call(start_s, end_s, **more):

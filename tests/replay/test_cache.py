@@ -2,10 +2,10 @@ import pytest
 from msgspec.structs import asdict
 
 from auditor.model import Thread
-from auditor.replay.bill import requests
 from auditor.replay.caching import with_ideal_cache
 from auditor.replay.differences import Parts, add_causes
-from tests.scenes import Replay, ask, cached, call, cross, run, work, worked_example
+from auditor.replay.requests import requests
+from tests.scenes import Replay, ask, cached, call, changes, cross, run, work, worked_example
 
 
 def reads(thread):
@@ -56,7 +56,7 @@ def test_a_parent_that_does_not_cache_does_not_start_to():
 def test_without_cached_counts_the_headline_is_uncached_and_the_ideal_is_not():
     replay = Replay(worked_example())
     assert reads(replay.script.threads[0]) == [0, 0]
-    assert reads(with_ideal_cache(replay.script).threads[0]) == [0, 2_000]
+    assert reads(with_ideal_cache(replay.script.threads[0])) == [0, 2_000]
 
 
 def test_a_childs_writes_take_the_lifetime_of_its_new_parent():
@@ -121,7 +121,7 @@ def test_a_trace_without_write_counts_gains_none_from_a_model_of_the_same_provid
 
 def test_the_causes_leave_nothing_to_a_cache_that_always_hits():
     replay, parts = Replay(worked_example(cache=True, child_model="small")), Parts()
-    add_causes(parts, replay.script, replay.threads("lead>child"))
+    add_causes(parts, replay.script, replay.after(*changes("lead>child")))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving("lead>child").cost_usd)
     # Its own 1,240 tokens at $1 are not sent. The parent sends 1,000 at $10, and again at $1.
     assert parts.startup_prompt == pytest.approx((1_240 - 10_000 - 1_000) / 1e6)

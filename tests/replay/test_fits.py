@@ -43,7 +43,7 @@ def test_a_final_count_is_never_repaired_and_a_repair_never_lowers_a_count():
 def test_a_call_without_usage_is_given_the_prompt_before_it():
     scene = worked_example()
     scene.threads[1].calls.insert(1, call(1.5, None, None, work()))
-    assert [each.input_tokens for each in Replay(scene).baseline.bills] == [4_500, 2 * 1_240 + 4_290]
+    assert [each.ledger.input_tokens for each in Replay(scene).baseline.bills] == [4_500, 2 * 1_240 + 4_290]
 
 
 def test_text_that_differs_in_every_runs_instructions_is_material():

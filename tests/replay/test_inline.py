@@ -4,7 +4,8 @@ import pytest
 
 from auditor.model import Thread, ToolCall
 from auditor.probes import blocks
-from auditor.replay.bill import SUMMARY_TOKENS, requests
+from auditor.replay.edit.compaction import SUMMARY_TOKENS
+from auditor.replay.requests import requests
 from tests.scenes import Replay, ask, cached, call, cross, run, work, worked_example
 
 
@@ -36,10 +37,9 @@ def test_the_child_moves_to_the_parents_model():
 
 def test_other_assumptions_about_the_closing_call():
     replay = Replay(worked_example())
-    change, script = replay.change("lead>child"), replay.script
 
     def lead(closing):
-        return calls_of(change.apply(script.threads, script.crossings, replay.engines, closing)[0])
+        return calls_of(replay.threads("lead>child", closing=closing)[0])
 
     assert lead("answer not written") == [(3_000, 50), (6_050, 100)]
     assert lead("call made") == [(3_000, 50), (6_050, 300), (6_350, 100)]

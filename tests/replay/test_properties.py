@@ -9,10 +9,11 @@ from msgspec.structs import asdict
 
 from auditor.model import Thread
 from auditor.pricing import Pricer
-from auditor.replay.baseline import Ledger, Saving
-from auditor.replay.bill import bill, requests
+from auditor.replay.baseline import Saving
+from auditor.replay.bill import Ledger, bill
 from auditor.replay.differences import Parts, add_causes
-from tests.scenes import MODELS, Replay, ask, call, cross, run, work
+from auditor.replay.requests import requests
+from tests.scenes import MODELS, Replay, ask, call, changes, cross, run, work
 
 
 def random_run(seed, cache=True):
@@ -65,10 +66,10 @@ def test_an_unchanged_script_gives_the_real_bill_and_time(seed):
     assert [(each.input_tokens, each.read_tokens, each.written_tokens) for each in made] == [
         (each.input_tokens, each.cache_read_tokens, each.cache_write_tokens) for each in scene.calls()
     ]
-    assert Ledger.of(replay.baseline.bills).cost_usd == pytest.approx(
+    assert Ledger.of(each.ledger for each in replay.baseline.bills).cost_usd == pytest.approx(
         sum(map(Pricer(MODELS).cost_usd, scene.calls()))
     )
-    assert replay.baseline.elapsed_s(replay.baseline.bills) == pytest.approx(scene.wall_s)
+    assert replay.baseline.elapsed_s({}) == pytest.approx(scene.wall_s)
 
 
 @given(seeds)
@@ -89,7 +90,7 @@ def test_a_collapse_keeps_every_working_call_once_and_every_count_sound(seed):
     for request in (each for thread in threads for each in requests(thread)):
         assert 0 <= request.read_tokens + request.written_tokens <= request.input_tokens
         assert request.output_tokens >= 0
-    assert sum(bill(thread).output_tokens for thread in threads) <= sum(
+    assert sum(bill(thread).ledger.output_tokens for thread in threads) <= sum(
         each.output_tokens for each in scene.calls()
     )
 
@@ -98,5 +99,5 @@ def test_a_collapse_keeps_every_working_call_once_and_every_count_sound(seed):
 def test_without_a_cache_the_named_causes_explain_the_whole_saving(seed):
     scene = random_run(seed, cache=False)
     replay, edges, parts = Replay(scene), some_edges(scene, seed), Parts()
-    add_causes(parts, replay.script, replay.threads(*edges))
+    add_causes(parts, replay.script, replay.after(*changes(*edges)))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving(*edges).cost_usd, abs=1e-9)

@@ -4,8 +4,8 @@ import pytest
 
 from auditor.model import Answer, Brief, Thread, ToolCall
 from auditor.probes import fingerprint
-from auditor.replay.bill import requests
 from auditor.replay.learn.fits import Fits
+from auditor.replay.requests import requests
 from auditor.replay.script import Latency
 from tests.replay.test_inline import calls_of
 from tests.scenes import Replay, ask, call, cross, run, work, worked_example
@@ -109,7 +109,7 @@ def test_a_child_still_takes_time_where_only_the_ends_of_calls_are_logged():
     for each in scene.calls():
         each.start_s = None
     replay = Replay(scene)
-    assert replay.baseline.elapsed_s(replay.baseline.bills) == pytest.approx(4.0)
+    assert replay.baseline.elapsed_s({}) == pytest.approx(4.0)
     assert replay.saving("lead>child").wall_s == pytest.approx(2.0)
 
 

@@ -1,11 +1,13 @@
 import pytest
 from msgspec.structs import asdict
 
+from auditor.changes.graph import Graph
 from auditor.errors import InputError
 from auditor.model import Crossing, Thread
-from auditor.study import Choices, search, stage
-from auditor.study.choices import edges_named
-from auditor.study.joint import replay_jointly
+from auditor.savings import runs as sampling
+from auditor.savings import search
+from auditor.savings.price import price
+from auditor.study import Choices
 from auditor.system.model import Agent, Tool
 from tests.scenes import ask, call, cross, fan_out, run, study, work, worked_example
 
@@ -95,8 +97,8 @@ def test_two_collapses_that_fit_alone_and_overflow_together():
 
 
 def test_an_overflow_outside_the_sample_is_found_too(monkeypatch):
-    monkeypatch.setattr(stage, "WHOLE_CALLS", 10)
-    monkeypatch.setattr(stage, "SAMPLE_CALLS", 20)
+    monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)
+    monkeypatch.setattr(sampling, "SAMPLE_CALLS", 20)
     usual = [fan_out([("a", "files", 500), ("b", "files", 500)], f"run{n}") for n in range(1, 20)]
     audit = described([crowded("run0"), *usual]).audit()
     assert audit.coverage.detail_runs < 5
@@ -106,8 +108,8 @@ def test_an_overflow_outside_the_sample_is_found_too(monkeypatch):
 def test_a_sample_changes_no_headline_figure(monkeypatch):
     runs = [fan_out([("a", "files", 500 * n), ("b", "files", 90)], f"run{n:02}") for n in range(20)]
     whole = described(runs).audit()
-    monkeypatch.setattr(stage, "WHOLE_CALLS", 10)
-    monkeypatch.setattr(stage, "SAMPLE_CALLS", 35)
+    monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)
+    monkeypatch.setattr(sampling, "SAMPLE_CALLS", 35)
     sampled = described(runs).audit()
     assert sampled.plan.after == whole.plan.after
     assert [each.savings.cost_usd for each in sampled.boundaries] == [
@@ -162,12 +164,12 @@ EDGES = [("main", "kit:review"), ("main", "x"), ("kit:review", "x"), ("main", "a
     ],
 )
 def test_names_of_boundaries(names, expected):
-    assert edges_named(names, EDGES) == expected
+    assert Graph({edge: set() for edge in EDGES}).named(names) == expected
 
 
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'kit:review'"):
-        edges_named(["kit:reveiw"], EDGES)
+        Graph({edge: set() for edge in EDGES}).named(["kit:reveiw"])
 
 
 def test_the_causes_in_the_docs():
@@ -193,18 +195,19 @@ def test_an_agent_that_is_given_a_model_stays_unless_it_is_collapsed_by_name():
 
 def test_the_sample_does_not_fall_in_step_with_cases_that_take_turns():
     runs = [fan_out([("ab"[n % 2], "files", 500)], id=f"{n:03}") for n in range(600)]
-    weights = [weight for each, weight in study(runs).stage.sample if "b" in each.agents]
+    weights = [each.weight for each in study(runs).runs.sample if "b" in each.baseline.script.by_agent]
     assert 240 < sum(weights) < 360
 
 
 def test_a_plan_that_loses_on_all_runs_falls_back_to_the_best_collapse(monkeypatch):
-    def replay(stage, change, workers):
-        joint = replay_jointly(stage, change, workers)
-        if len(change.edges) > 1:
-            joint.tally.cost_usd.total = -1.0
-        return joint
+    def losing(questions, learnt, runs):
+        totals = price(questions, learnt, runs)
+        for question, total in zip(questions, totals, strict=True):
+            if question.in_detail and len(question.changes[0].edges) > 1:
+                total.cost_usd.total = -1.0
+        return totals
 
-    monkeypatch.setattr("auditor.study.replays.replay_jointly", replay)
+    monkeypatch.setattr("auditor.savings.prices.price", losing)
     audit = described([fan_out([("a", "files", 500), ("b", "files", 500)])]).audit()
     assert len(children(audit)) == 1
     assert audit.plan.savings.cost_usd > 0
@@ -247,10 +250,37 @@ def test_the_sample_takes_a_rare_child_from_a_run_that_logs_it(monkeypatch):
     runs[0].crossings = [Crossing(0, "child", asked_at=0)]
     runs[1] = worked_example()
     runs[1].id = "01"
-    monkeypatch.setattr(stage, "WHOLE_RUNS", 1)
-    monkeypatch.setattr(stage, "SAMPLE_RUNS", 1)
+    monkeypatch.setattr(sampling, "WHOLE_RUNS", 1)
+    monkeypatch.setattr(sampling, "SAMPLE_RUNS", 1)
     audit = study(runs).audit()
     savings = audit.boundaries[0].savings
     assert savings.cost_usd == pytest.approx(0.0298 - 19 * 0.01)
     assert savings.causes_usd.brief_not_written == pytest.approx(0.02, rel=0.1)  # from the sample
-    assert "inlining it would add $0.13 to $0.22" in audit.decision.headline
+    assert "would add about $0.16" in audit.decision.headline
+
+
+def test_the_plan_leaves_out_a_collapse_that_saves_alone_and_loses_beside_another():
+    """Inlined first, b would put 4,000 tokens under each of the twelve calls of a."""
+    lead = [call(0, 2_000, 6_000, ask("b"), ask("a")), call(14, 8_400, 100)]
+    a = [call(1 + n, 3_040 + 10 * n, 10, work("files")) for n in range(11)] + [call(12, 3_150, 10)]
+    b = [call(1, 3_040, 50, work("files")), call(2, 7_040, 800)]
+    threads = [Thread("lead", lead), Thread("b", b), Thread("a", a)]
+    found = described([run(threads, [cross(0, 1, threads, 0, 0), cross(0, 2, threads, 0, 1)])])
+    audit = found.audit()
+    assert all(each.savings.cost_usd > 0 for each in audit.boundaries)
+    assert children(audit) == ["b"]
+    assert found.audit(both("a", "b")).plan.savings.cost_usd < audit.plan.savings.cost_usd
+
+
+def test_each_of_many_children_is_charged_for_its_own_instructions_where_it_is_idle():
+    runs = [fan_out([(f"child{n}", "files", 500)], id=f"{n:02}") for n in range(12)]
+    for n, scene in enumerate(runs):
+        for each in scene.threads[1].calls:
+            each.input_tokens += 100 * n
+    idle = run([Thread("lead", [call(0, 2_000, 10)])], id="idle")
+
+    def saved_tokens(runs):
+        return {each.child: each.savings.tokens for each in study(runs).audit().boundaries}
+
+    without, with_idle = saved_tokens(runs), saved_tokens([*runs, idle])
+    assert [without[f"child{n}"] - with_idle[f"child{n}"] for n in range(12)] == list(range(100, 1_300, 100))

@@ -1,7 +1,7 @@
 """The size of each request of one thread: as it ran, and with its children inlined."""
 
 from auditor.dashboard.charts import axis
-from auditor.study.context import Growth
+from auditor.study.growth import Growth
 from reports.charts import svg
 from reports.numbers import count, tokens
 

@@ -12,8 +12,9 @@ from auditor.dashboard.opened import Opened, planned
 from auditor.dashboard.threads import Strand, strands, threads_table
 from auditor.model import Run, Thread
 from auditor.replay.script import Edges
-from auditor.study.context import Growth, Prompt
-from auditor.study.intake import Entry, unpack
+from auditor.savings.runs import unpack
+from auditor.study.growth import Growth, Prompt
+from auditor.study.intake import Entry
 from gates.words import listed
 from reports.numbers import count, seconds, tokens
 from reports.wording.common import arrow

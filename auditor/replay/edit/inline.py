@@ -1,48 +1,32 @@
 """Collapsing boundaries: moving a child's steps into its parent's context."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator
 from typing import Literal
 
 from msgspec.structs import replace
 
 from auditor.replay.edit.chain import Chain, shrunk
-from auditor.replay.script import CrossingScript, Edge, Step, Threads, ThreadScript
+from auditor.replay.script import CrossingScript, Script, Step, Threads, ThreadScript
 
 # What becomes of a child's closing call. The headline is the first.
 Closing = Literal["answer written later", "answer not written", "call made"]
 
 
-def can_inline(crossing: CrossingScript, threads: Threads) -> bool:
+def can_inline(crossing: CrossingScript, script: Script) -> bool:
     """Both sides need known prompt sizes."""
-    parent, child = (
-        threads[crossing.logged.parent],
-        None if crossing.child is None else threads[crossing.child],
-    )
+    parent = script.threads[script.host_of(crossing.logged.parent)]
+    child = None if crossing.child is None else script.threads[crossing.child]
     return parent is not None and child is not None and parent.sized and child.sized
 
 
-def inline(
-    threads: Threads,
-    crossings: list[CrossingScript],
-    edges: Container[Edge],
-    added_tokens: Mapping[str, int],
-    closing: Closing,
-) -> Threads:
-    """`added_tokens` has, by agent, the instructions and tools that it takes over."""
-    chosen = [crossing for crossing in crossings if crossing.edge in edges and can_inline(crossing, threads)]
-    guests = {crossing.child for crossing in chosen}
-    hosts = {crossing.logged.parent for crossing in chosen}
-    changed: Threads = []
-    for index, thread in enumerate(threads):
-        if thread is None or index in guests:
-            changed.append(None)
-            continue
-        if index in hosts:
-            thread = _Merge(thread, threads, guests, closing).merged()
-        if thread.sized and (added := added_tokens.get(thread.agent)):
-            thread = replace(thread, added_tokens=added)
-        changed.append(thread)
-    return changed
+def inline(script: Script, crossings: Iterable[CrossingScript], closing: Closing) -> Script:
+    """The children's steps move into their parents. Each crossing must pass `can_inline`."""
+    hosts = {each.child: script.host_of(each.logged.parent) for each in crossings if each.child is not None}
+    changed: dict[int, ThreadScript | None] = dict.fromkeys(hosts)
+    for index in set(hosts.values()) - hosts.keys():
+        if host := script.threads[index]:
+            changed[index] = _Merge(host, script.threads, hosts.keys(), closing).merged()
+    return replace(script.with_threads(changed), hosts=script.hosts | hosts) if hosts else script
 
 
 _Walk = Iterator["_Walk"]

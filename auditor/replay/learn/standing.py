@@ -1,7 +1,7 @@
-"""The instructions and tools that a parent takes over with a child."""
+"""The instructions, tools and model that a parent takes over with a child."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from statistics import median_low
 from typing import Literal
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from auditor.probes import fingerprint
 from auditor.replay.learn.fits import DEFAULT_TOKENS_PER_CHAR, Fits
-from auditor.replay.learn.takeover import Takeover, measure_takeover
+from auditor.replay.merging import absorbed
 from auditor.replay.script import CrossingScript, Edge, Script
 from auditor.system.model import System
 
@@ -30,7 +30,8 @@ class Prompt(Struct, frozen=True):
 class Standing(Struct, frozen=True):
     prompts: dict[str, Prompt] = {}
     tool_blocks: dict[str, int] = {}  # by agent, the block of the tool that calls it and no other
-    takeover: Takeover = Takeover()
+    usual_models: dict[str, tuple[float, str]] = {}  # by agent, the output price and name of its usual model
+    onward: frozenset[Edge] = frozenset()  # the handoffs and stages
 
     def added_tokens(self, host: str, guests: Iterable[str]) -> int:
         """Shared parts count once, and the tools that called the guests go away."""
@@ -58,30 +59,18 @@ class Standing(Struct, frozen=True):
         """Whether the trace hides how much of the agent's prompt its parent has too."""
         return agent in self.prompts and self.prompts[agent].basis == "size"
 
-    def after(self, edges: Collection[Edge]) -> dict[str, int]:
-        """What each agent's prompt gains once these boundaries are gone."""
-        return {host: self.added_tokens(host, guests) for host, guests in absorbed(edges).items()}
-
     def models_after(self, edges: frozenset[Edge]) -> dict[str, str]:
-        """The agents that need a dearer model, once they do the work that they used to pass on."""
-        merged = absorbed(edges & self.takeover.edges).items()
-        return {host: model for host, guests in merged if (model := self.takeover.dearer_model(host, guests))}
+        """The agents that need a dearer model, once they do the work that they used to pass on.
 
-
-def absorbed(edges: Collection[Edge]) -> dict[str, set[str]]:
-    """By agent, all the others that end up in its thread."""
-    children: dict[str, list[str]] = defaultdict(list)
-    for parent, child in sorted(edges):
-        children[parent].append(child)
-    found = {}
-    for host in children:
-        reached, queue = {host}, [host]
-        while queue:
-            new = set(children.get(queue.pop(), ())) - reached
-            reached |= new
-            queue += new
-        found[host] = reached - {host}
-    return found
+        A triage agent on a small model must not look like a way to run its specialist on that model too.
+        """
+        usual, found = self.usual_models, {}
+        for host, guests in absorbed(edges & self.onward).items():
+            if host in usual:
+                price_usd, model = max(usual[each] for each in (host, *guests) if each in usual)
+                if price_usd > usual[host][0]:
+                    found[host] = model
+        return found
 
 
 def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> Standing:
@@ -104,7 +93,20 @@ def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> S
         its = [prompt for prompt in its if prompt.basis == best]
         middle = median_low(prompt.tokens for prompt in its)
         prompts[agent] = next(prompt for prompt in its if prompt.tokens == middle)
-    return Standing(prompts, _tool_blocks(scripts), measure_takeover(scripts))
+    onward = frozenset(each.edge for script in scripts for each in script.crossings if not each.returns)
+    return Standing(prompts, _tool_blocks(scripts), _usual_models(scripts), onward)
+
+
+def _usual_models(scripts: Sequence[Script]) -> dict[str, tuple[float, str]]:
+    calls: dict[str, Counter[str]] = defaultdict(Counter)
+    prices_usd = {}
+    for thread in (thread for script in scripts for thread in script.threads if thread):
+        for step in thread.steps:
+            if step.engine.name and step.engine.rates:
+                calls[thread.agent][step.engine.name] += 1
+                prices_usd[step.engine.name] = step.engine.rates.base.output_usd
+    usual = {agent: its.most_common(1)[0][0] for agent, its in calls.items()}
+    return {agent: (prices_usd[model], model) for agent, model in usual.items()}
 
 
 def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:

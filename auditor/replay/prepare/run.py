@@ -7,7 +7,7 @@ from auditor.replay.caching import cacheable_tokens, read_cache
 from auditor.replay.learn.engines import Engines
 from auditor.replay.prepare.crossings import attach_crossings
 from auditor.replay.prepare.waits import measure_waits
-from auditor.replay.script import Script, Step, ThreadScript
+from auditor.replay.script import CrossingScript, Edge, Script, Step, ThreadScript
 
 _SHRUNK = 0.5  # a prompt below this share of the one before has lost its history, whatever the log calls it
 
@@ -17,7 +17,14 @@ def prepare(run: Run, engines: Engines) -> Script:
     threads = [_thread(thread, engines, caches) for thread in run.threads]
     crossings = attach_crossings(run, threads, engines.fits)
     measure_waits(threads, crossings)
-    return Script(run, list(threads), crossings, timed=run.wall_s is not None and bool(engines.fits.latency))
+    by_agent: dict[str, list[int]] = {}
+    for index, thread in enumerate(threads):
+        by_agent.setdefault(thread.agent, []).append(index)
+    by_edge: dict[Edge, list[CrossingScript]] = {}
+    for crossing in crossings:
+        by_edge.setdefault(crossing.edge, []).append(crossing)
+    timed = run.wall_s is not None and bool(engines.fits.latency)
+    return Script(run, list(threads), crossings, timed, by_agent, by_edge)
 
 
 def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:

@@ -1,0 +1,113 @@
+"""The reverse of a collapse: a stretch of an agent's own reading, behind a new boundary."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.model import Crossing
+from auditor.replay.calibration import Calibration
+from auditor.replay.script import CrossingScript, Script, ThreadScript
+from reports.numbers import count, tokens
+
+_BRIEF_TOKENS = 300
+_FEWEST_LATER_CALLS = 5  # the saving is what later calls no longer carry
+_READS = frozenset({"read_private", "read_untrusted"})
+
+
+class AddBoundary(Change, frozen=True):
+    kind: ClassVar[str] = "add-boundary"
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        ratio = max(1.0, learnt.system.gates.compression_ratio)
+        for index, thread in list(script.of(self.agents)):
+            if not (stretches := _stretches(thread, learnt)):
+                continue
+            steps, readers = list(thread.steps), {}
+            for child, stretch in enumerate(reversed(stretches), len(script.threads)):
+                report_tokens = round(_read_tokens(thread, stretch) / ratio)
+                crossing = CrossingScript(Crossing(index, "reader", child), (thread.agent, "reader"), child)
+                readers[child] = _reader(thread, stretch, report_tokens)
+                asking = replace(
+                    steps[stretch.start], output_tokens=_BRIEF_TOKENS, starts=(crossing,), after_s=0.0
+                )
+                resuming = replace(
+                    steps[stretch.stop],
+                    grown_tokens=_BRIEF_TOKENS + report_tokens,
+                    since_s=sum(thread.steps[each + 1].since_s for each in stretch),
+                    receives=(crossing,),
+                )
+                steps[stretch.start : stretch.stop + 1] = [asking, resuming]
+            script = script.with_threads({index: replace(thread, steps=steps), **readers})
+        return script
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        return ((cls((agent,)),) for agent in known.threads if _sizes(agent, known))
+
+    def title(self, known: Known) -> str:
+        return f"Give {known.named(self.agents)} a subagent for its long stretches of reading"
+
+    def detail(self, known: Known) -> str:
+        sizes = [size for agent in self.agents for size in _sizes(agent, known)] or [0]
+        return (
+            f"In {count(len(sizes), 'stretch', 'stretches')} it read about "
+            f"{tokens(sum(sizes) / len(sizes))} tokens at a time without acting, and carried them "
+            "through every later call. This assumes a child on the same model, and that a report of "
+            f"one token in {known.learnt.system.gates.compression_ratio:g} is enough."
+        )
+
+
+def _sizes(agent: str, known: Known) -> list[int]:
+    threads = known.threads.get(agent, ())
+    return [_read_tokens(thread, each) for thread in threads for each in _stretches(thread, known.learnt)]
+
+
+def _stretches(thread: ThreadScript, learnt: Calibration) -> list[range]:
+    steps, found = thread.steps, []
+    fewest_tokens = learnt.system.gates.any_ratio_kept_out_tokens
+
+    def only_reads(index: int) -> bool:
+        step, following = steps[index], steps[index + 1]
+        if step.starts or following.receives or following.prompt_tokens or following.call.prompted:
+            return False
+        its = [learnt.effects.of(tool.name).effects for tool in step.call.tools]
+        return bool(its) and all(each and each <= _READS for each in its)
+
+    for reads, group in groupby(range(len(steps) - 1), key=only_reads):
+        indices = list(group)
+        stretch = range(indices[0], indices[-1] + 1)
+        later = steps[stretch.stop : stretch.stop + _FEWEST_LATER_CALLS]
+        carried = len(later) == _FEWEST_LATER_CALLS and not any(step.prompt_tokens for step in later)
+        if reads and carried and _read_tokens(thread, stretch) >= fewest_tokens:
+            found.append(stretch)
+    return found
+
+
+def _read_tokens(thread: ThreadScript, stretch: range) -> int:
+    return sum(thread.steps[index + 1].grown_tokens for index in stretch)
+
+
+def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadScript:
+    """It starts from a prompt as large as its parent's first."""
+    first = replace(
+        thread.steps[stretch.start],
+        prompt_tokens=(thread.steps[0].prompt_tokens or 0) + _BRIEF_TOKENS,
+        miss_read_tokens=thread.cache.warm_tokens,
+        expired=False,
+        receives=(),
+    )
+    closing = replace(
+        thread.steps[stretch.stop],
+        output_tokens=report_tokens,
+        starts=(),
+        residual_s=0.0,
+        tools_s=0.0,
+        after_s=0.0,
+    )
+    return replace(
+        thread, steps=[first, *thread.steps[stretch.start + 1 : stretch.stop], closing], opening=()
+    )

@@ -1,0 +1,118 @@
+"""One child with a checklist, in place of siblings that are started together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.chain import Chain
+from auditor.replay.script import CrossingScript, Script, ThreadScript
+from gates.words import briefly
+
+
+class MergeSiblings(Change, frozen=True):
+    kind: ClassVar[str] = "merge-siblings"
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        group = frozenset(self.agents)
+        parents = {each.logged.parent for each in script.crossings if each.edge[1] in group}
+        changed: dict[int, ThreadScript | None] = {}
+        for index in sorted(set(map(script.host_of, parents))):
+            if (parent := script.threads[index]) is None:
+                continue
+            steps = []
+            for step in parent.steps:
+                siblings = [each for each in step.starts if each.edge[1] in group and _is_plain(each, script)]
+                if len(siblings) > 1:
+                    changed |= _merged(siblings, script)
+                    step = replace(
+                        step, starts=tuple(each for each in step.starts if each not in siblings[1:])
+                    )
+                    changed[index] = parent
+                steps.append(step)
+            if index in changed:
+                changed[index] = replace(parent, steps=steps)
+        script = script.with_threads(changed)
+        # One that is started without the others now carries their instructions too.
+        children = {each.child for each in script.crossings}
+        return script.with_threads(
+            {
+                index: replace(child, added_tokens=learnt.added_tokens(child.agent, group - {child.agent}))
+                for index, child in script.of(self.agents)
+                if index in children
+            }
+        )
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        for parent, group in _usual_groups(known).items():
+            failing = tuple(each for each in group if (parent, each) not in known.kept)
+            yield tuple(
+                cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, known)
+            )
+
+    def title(self, known: Known) -> str:
+        return f"Merge {known.named(self.agents)} into one subagent with a checklist"
+
+    def detail(self, known: Known) -> str:
+        parents = set.intersection(*({edge[0] for edge in known.graph.into[each]} for each in self.agents))
+        starts = f"{briefly(sorted(parents))} starts them together. " * bool(parents)
+        return f"{starts}One context would do their steps in turn, and answer once."
+
+
+def _usual_groups(known: Known) -> dict[str, tuple[str, ...]]:
+    seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    # One that mostly has children of its own would be named in the title, and not merged in the price.
+    leaves = {agent for agent, its in known.threads.items() if 2 * sum(map(_delegates, its)) < len(its)}
+    for parent, threads in known.threads.items():
+        for step in (step for thread in threads for step in thread.steps if len(step.starts) > 1):
+            group = sorted({each.edge[1] for each in step.starts if each.logged.kind == "call"} & leaves)
+            if len(group) > 1:
+                seen[parent][tuple(group)] += 1
+    commonest = {parent: groups.most_common(1)[0] for parent, groups in seen.items()}
+    # A pairing that happens now and then is no reason to give every crossing both sets of instructions.
+    return {
+        parent: group
+        for parent, (group, times) in commonest.items()
+        if all(2 * times >= len(known.threads[agent]) for agent in group)
+    }
+
+
+def _may_merge(agents: tuple[str, ...], known: Known) -> bool:
+    """They are on one model, and their boundaries keep no powers apart."""
+    models = {step.engine.name for each in agents for thread in known.threads[each] for step in thread.steps}
+    credentials = {known.permissions.holdings(agent).credentials for agent in agents}
+    if len(agents) < 2 or len(models) > 1 or len(credentials) > 1:
+        return False
+    return not known.permissions.unsafe(agents[0], agents[1:])
+
+
+def _is_plain(crossing: CrossingScript, script: Script) -> bool:
+    """A child that answered and has no children of its own."""
+    child = None if crossing.child is None else script.threads[crossing.child]
+    if child is None or not child.sized or crossing.logged.kind != "call" or crossing.logged.outcome != "ok":
+        return False
+    return not _delegates(child)
+
+
+def _delegates(thread: ThreadScript) -> bool:
+    return any(thread.started())
+
+
+def _merged(siblings: list[CrossingScript], script: Script) -> dict[int, ThreadScript | None]:
+    """The first does the work of all."""
+    children = {each.child or 0: thread for each in siblings if (thread := script.threads[each.child or 0])}
+    chain = Chain()
+    for crossing, child in zip(siblings, children.values(), strict=True):
+        steps = child.steps
+        if crossing is not siblings[0]:
+            steps = [steps[0].joining(crossing.brief_tokens + crossing.loaded_tokens), *steps[1:]]
+        for step in steps[:-1]:
+            chain.make(step)
+        chain.defer(steps[-1])
+    first = next(iter(children))
+    return {**dict.fromkeys(children), first: replace(children[first], steps=chain.finish())}

@@ -1,0 +1,64 @@
+"""Code in place of a model that always delegates in the same order."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.chain import Chain, shrunk
+from auditor.replay.script import Script, ThreadScript
+
+
+class UseCode(Change, frozen=True):
+    kind: ClassVar[str] = "use-code"
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        return script.with_threads({index: _coded(thread) for index, thread in script.of(self.agents)})
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        for agent, threads in known.threads.items():
+            orders = {_order(thread) for thread in threads}
+            is_fixed = len(orders) == 1 and orders.pop()
+            if is_fixed and _runs(agent, known) >= known.learnt.system.gates.many_runs:
+                yield (cls((agent,)),)
+
+    def title(self, known: Known) -> str:
+        threads = [thread for agent in self.agents for thread in known.threads.get(agent, ())]
+        children = dict.fromkeys(child for each in threads for together in _order(each) for child in together)
+        return f"Let code, not {known.named(self.agents)}, call {known.named(list(children)) or 'subagents'}"
+
+    def detail(self, known: Known) -> str:
+        agent = self.agents[0]
+        return (
+            f"{agent} chose the same subagents in the same order in all {_runs(agent, known)} runs. "
+            "Its calls that only delegate go away, and the briefs become templates."
+        )
+
+
+def _runs(agent: str, known: Known) -> int:
+    return sum(agent in script.by_agent for script in known.scripts)
+
+
+def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
+    chosen = (
+        [each.edge[1] for each in step.starts if each.logged.asked_at is not None] for step in thread.steps
+    )
+    return tuple(tuple(sorted(together)) for together in chosen if together)
+
+
+def _coded(thread: ThreadScript) -> ThreadScript:
+    chain, unsaid_tokens = Chain(), 0
+    chain.start(thread.opening)
+    for step in thread.steps:
+        step, unsaid_tokens = shrunk(step, unsaid_tokens) if unsaid_tokens else step, 0
+        if any(crossing.asked for crossing in step.starts) and not step.works:
+            chain.skip(step)
+            chain.start(step.starts)
+            unsaid_tokens = step.kept_tokens
+        else:
+            chain.make(step)
+    return replace(thread, steps=chain.finish(), opening=chain.opening)

@@ -1,0 +1,51 @@
+"""What was learnt from a sample of the runs. It is all that a worker needs to replay any run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from auditor.model import Run
+from auditor.pricing import Pricer
+from auditor.replay.learn.engines import Engines
+from auditor.replay.learn.fits import Fits, fit
+from auditor.replay.learn.standing import Standing, measure_standing
+from auditor.replay.prepare.run import prepare
+from auditor.replay.script import Script
+from auditor.system.effects import Effects
+from auditor.system.model import System
+
+
+@dataclass(frozen=True)
+class Calibration:
+    system: System
+    fits: Fits
+    standing: Standing
+
+    @cached_property
+    def engines(self) -> Engines:
+        return Engines(Pricer(self.system.models), self.fits)
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.system)
+
+    def added_tokens(self, host: str, guests: frozenset[str]) -> int:
+        """What the host's first prompt gains with the instructions and tools of the guests."""
+        if (host, guests) not in self._added_tokens:
+            self._added_tokens[host, guests] = self.standing.added_tokens(host, guests) if guests else 0
+        return self._added_tokens[host, guests]
+
+    @cached_property
+    def _added_tokens(self) -> dict[tuple[str, frozenset[str]], int]:
+        return {}
+
+    def __reduce__(self) -> tuple[type["Calibration"], tuple[System, Fits, Standing]]:
+        return Calibration, (self.system, self.fits, self.standing)  # without what is cached
+
+
+def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Script]]:
+    """Also returns the runs' scripts, which it has to make."""
+    fits = fit(runs)
+    engines = Engines(Pricer(system.models), fits)
+    scripts = [prepare(run, engines) for run in runs]
+    return Calibration(system, fits, measure_standing(scripts, fits, system)), scripts

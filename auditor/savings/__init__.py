@@ -1,0 +1,1 @@
+"""Pricing changes on runs, and choosing among them."""

@@ -1,0 +1,104 @@
+"""A check on ourselves: predict real runs as a replay would, and compare with what happened."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from msgspec.structs import replace
+
+from auditor.replay.baseline import Baseline
+from auditor.replay.bill import bill
+from auditor.replay.caching import listed_lifetime_s
+from auditor.replay.learn.fits import Fits, fit_latency
+from auditor.replay.requests import requests
+from auditor.replay.script import Cache, Threads, ThreadScript
+from auditor.savings.cache_guess import CacheGuess, starts
+from gates.sampling import quantile
+from reports.audit.document import Backtest, Error
+from reports.numbers import count, percent
+
+_FOLDS = 5
+
+
+def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
+    if len(baselines) < 2:
+        return Backtest(
+            sentence="No backtest: it needs two runs or more, one to learn from and one to predict."
+        )
+    blind_errors, told_errors, wall_errors = [], [], []
+    folds = min(_FOLDS, len(baselines))
+    for fold in range(folds):
+        known = [each.script for index, each in enumerate(baselines) if index % folds != fold]
+        speeds = replace(
+            fits, latency=fit_latency([call for each in known for call in each.run.calls()], fits)
+        )
+        caches = CacheGuess(known)
+        for baseline in baselines[fold::folds]:
+            script = baseline.script
+            blind, told = list(script.threads), list(script.threads)
+            for index, start in starts(script).items():
+                if thread := script.threads[index]:
+                    blind[index] = _blinded(thread, caches.guess(start), speeds)
+                    told[index] = _blinded(thread, thread.cache, speeds)
+            if real_usd := _input_usd(script.threads):
+                blind_errors.append(abs(_input_usd(blind) - real_usd) / real_usd)
+                told_errors.append(abs(_input_usd(told) - real_usd) / real_usd)
+            if script.timed and script.run.wall_s and speeds.latency:
+                predicted_s = baseline.elapsed_s(
+                    {at: bill(each).timeline for at, each in enumerate(blind) if each}
+                )
+                wall_errors.append(abs(predicted_s - baseline.elapsed_s({})) / script.run.wall_s)
+    found = Backtest(_error(blind_errors), _error(wall_errors), input_cost_given_start=_error(told_errors))
+    return replace(found, sentence=_sentence(found))
+
+
+def _blinded(thread: ThreadScript, guess: Cache, speeds: Fits) -> ThreadScript:
+    """Without the thread's own cache counts and call durations."""
+    cache = replace(guess, lifetime_s=listed_lifetime_s(thread.steps[0].engine.rules, guess.share_1h))
+    engines = {id(step.engine): step.engine for step in thread.steps}
+    engines = {key: replace(each, latency=speeds.latency_of(each.name)) for key, each in engines.items()}
+    steps = [
+        replace(
+            step,
+            engine=engines[id(step.engine)],
+            missed_tokens=0,
+            miss_read_tokens=None if step.prompt_tokens is None else cache.warm_tokens,
+            expired=False,
+            plain_tokens=0,
+            share_1h=cache.share_1h,
+            residual_s=0.0,
+        )
+        for step in thread.steps
+    ]
+    return replace(thread, steps=steps, cache=cache)
+
+
+def _input_usd(threads: Threads) -> float:
+    made = (request for thread in threads if thread and thread.sized for request in requests(thread))
+    return sum(replace(request, output_tokens=0).cost_usd() for request in made)
+
+
+def _error(errors: list[float]) -> Error | None:
+    return Error(len(errors), round(median(errors), 4), round(quantile(errors, 0.9), 4)) if errors else None
+
+
+def _sentence(found: Backtest) -> str:
+    cost, wall, told = found.input_cost, found.wall, found.input_cost_given_start
+    parts = [
+        f"{name} by {percent(error.median)} at the median and {percent(error.p90)} at p90"
+        for name, error in (("input cost", cost), ("time", wall))
+        if error
+    ]
+    if not parts:
+        return "No backtest: the runs have neither prices nor times."
+    runs = count(max(error.runs for error in (cost, wall) if error), "real run")
+    sentence = f"Predicting {runs} that it had not seen, the replay missed {', and '.join(parts)}."
+    if (
+        told
+        and cost
+        and (percent(told.median), percent(told.p90)) != (percent(cost.median), percent(cost.p90))
+    ):
+        sentence += (
+            " Told how each thread's cache stood at its start, as it is for a saving, "
+            f"it missed input cost by {percent(told.median)} and {percent(told.p90)}."
+        )
+    return sentence

@@ -1,0 +1,66 @@
+"""Guessing how a thread used the cache, from the most similar thread of other runs."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from auditor.replay.script import Cache, Script
+
+_NEAREST_IN_TIME = 32  # on each side; it keeps the search linear
+
+
+class Start(Struct, frozen=True, gc=False):
+    """All that is known of a thread beforehand."""
+
+    is_root: bool
+    agent: str
+    model: str | None
+    at_s: float
+    prompt_tokens: int
+    follows_its_like: bool  # an earlier thread of the agent had been answered, and so had warmed the cache
+
+    def distance(self, other: "Start") -> float:
+        """A prompt a fifth larger counts about as much as another model, or as six hours."""
+        return (
+            5 * abs(math.log(self.prompt_tokens / other.prompt_tokens))
+            + 0.5 * math.log1p(abs(self.at_s - other.at_s) / 3_600)
+            + 3 * (self.follows_its_like != other.follows_its_like)
+            + (self.model != other.model)
+            + (self.agent != other.agent)
+        )
+
+
+def starts(script: Script) -> dict[int, Start]:
+    """By thread, for those whose sizes are known."""
+    firsts = {index: thread for index, thread in enumerate(script.threads) if thread and thread.sized}
+    answered_s: dict[str, float] = {}
+    for thread in firsts.values():
+        answered_s[thread.agent] = min(
+            thread.steps[0].call.end_s or math.inf, answered_s.get(thread.agent, math.inf)
+        )
+    found = {}
+    for index, thread in firsts.items():
+        call = thread.steps[0].call
+        at_s = call.start_s or 0.0
+        follows = answered_s[thread.agent] < at_s
+        found[index] = Start(index == 0, thread.agent, call.model, at_s, call.input_tokens or 1, follows)
+    return found
+
+
+class CacheGuess:
+    def __init__(self, scripts: Iterable[Script]) -> None:
+        self._seen: dict[bool, list[tuple[Start, Cache]]] = {True: [], False: []}
+        for script in scripts:
+            for index, start in starts(script).items():
+                if thread := script.threads[index]:
+                    self._seen[start.is_root].append((start, thread.cache))
+        for seen in self._seen.values():
+            seen.sort(key=lambda each: each[0].at_s)
+
+    def guess(self, start: Start) -> Cache:
+        seen = self._seen[start.is_root] or self._seen[not start.is_root]
+        middle = bisect_left(seen, start.at_s, key=lambda each: each[0].at_s)
+        near = seen[max(0, middle - _NEAREST_IN_TIME) : middle + _NEAREST_IN_TIME]
+        return min(near, key=lambda each: start.distance(each[0]))[1] if near else Cache()

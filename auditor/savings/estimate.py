@@ -1,0 +1,167 @@
+"""From priced changes to the `Savings` of the report: the figure, its range, its interval and its causes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import asdict
+
+from auditor.changes import Change, Changes
+from auditor.changes.ideal_cache import IdealCache
+from auditor.changes.known import Known
+from auditor.replay.bill import Ledger
+from auditor.savings.price import Question
+from auditor.savings.prices import Prices
+from auditor.savings.sums import Sum, Total
+from gates.sampling import total_interval
+from reports.audit.savings import Causes, Savings, Span, Spread
+from reports.numbers import count, rounded
+
+_FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # and the decimals that each keeps
+_HEADLINE = "same steps"
+
+# How much more each assumption saves than the headline does: by the assumption, and then by figure.
+Shifts = dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    prices: Prices
+    known: Known
+    before: Ledger  # what savings are a share of
+    wall_s: float | None
+    runs_per_month: float | None
+
+    def savings(self, question: Question, *, from_sample: bool = False, explained: bool = True) -> Savings:
+        """The figures cover every run, unless `from_sample`. The range and the causes are from the sample."""
+        total = self.prices.of_sample([question])[0] if from_sample else self.prices.of_all(question)
+        extrapolated = from_sample and not self.prices.runs.sample_is_whole
+        subject = [each for each in question.changes if each not in question.base]
+        sums = self._known_sums(total, all(each.is_timed(self.known) for each in subject))
+        cost_usd, wall_s = (sums[name].total if name in sums else None for name in ("cost_usd", "wall_s"))
+        per_run_usd = _ratio(cost_usd, len(self.prices.runs) - total.cost_usd.unknown_weight)
+        per_month_usd = (
+            None if self.runs_per_month is None else per_run_usd and per_run_usd * self.runs_per_month
+        )
+        explained = explained and bool(subject)
+        shifts = self._shifts(question, subject) if explained else []
+        notes = [note for each in subject for note in each.notes(self.known)] if explained else []
+        _, peak_tokens, window_tokens = total.fullest
+        return Savings(
+            tokens=round(total.tokens.total),
+            cost_usd=rounded(cost_usd),
+            wall_s=rounded(wall_s, 3),
+            cost_share=rounded(_ratio(cost_usd, self.before.cost_usd)),
+            tokens_share=rounded(_ratio(total.tokens.total, self.before.tokens)),
+            wall_share=rounded(_ratio(wall_s, self.wall_s)),
+            cost_per_run_usd=rounded(per_run_usd, 9),
+            cost_per_1000_runs_usd=rounded(per_run_usd and per_run_usd * 1000),
+            cost_per_month_usd=rounded(per_month_usd),
+            range=_range(sums, shifts) if explained else None,
+            interval=None if extrapolated else self._interval(sums),
+            by_assumption_usd=_by_assumption(cost_usd, shifts) if explained else {},
+            causes_usd=self._causes(question, total, cost_usd) if explained else None,
+            overflow_runs=len(total.overflowing),
+            peak_context_tokens=peak_tokens or None,
+            window_tokens=window_tokens or None,
+            notes=[
+                *dict.fromkeys(notes),
+                *_gaps(total),
+                *["Extrapolated from a sample of the runs."] * extrapolated,
+            ],
+        )
+
+    def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
+        sums = {"tokens": total.tokens}
+        if self.before.known_cost_usd is not None:
+            sums["cost_usd"] = total.cost_usd
+        if is_timed and self.wall_s is not None:
+            sums["wall_s"] = total.wall_s
+        return {name: each for name, each in sums.items() if each.value is not None}
+
+    def _shifts(self, question: Question, subject: Sequence[Change]) -> list[Shifts]:
+        """One set for each change. The others stay as they are while it is varied."""
+        changes, found = question.changes, []
+        for change in subject:
+            variants = change.variants(self.known)
+            varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
+            found.append(dict(zip(variants, map(_figures, self.prices.of_sample(varied)), strict=True)))
+        ideal = IdealCache(())
+        if found and any(map(ideal.acts_on, self.known.scripts)):
+            both = Question((ideal, *changes), (ideal, *question.base)), Question(changes, question.base)
+            cached, logged = map(_figures, self.prices.of_sample(both))
+            found[0]["caching is ideal"] = {name: cached[name] - logged[name] for name in _FIGURES}
+        return found
+
+    def _interval(self, sums: dict[str, Sum]) -> Spread | None:
+        runs = len(self.prices.runs)
+        found = {
+            name: total_interval(runs - each.unknown_runs, each.total, each.squares, each.gains != each.loses)
+            for name, each in sums.items()
+        }
+        spans = {name: _span(name, *ends) for name, ends in found.items() if ends}
+        return Spread(**spans) if spans else None
+
+    def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
+        """The sample's causes, stretched to add up to the saving on all runs."""
+        if cost_usd is None or question.base:
+            return None
+        sampled = self.prices.of_sample([Question(question.changes, with_causes=True)])[0]
+        parts = asdict(sampled.parts)
+        acted_on_usd = sampled.cost_usd.total - sampled.cost_usd.idle_total
+        parts["cache"] = acted_on_usd - sum(parts.values())
+        size_usd = sum(map(abs, parts.values()))
+        if cost_usd and not size_usd and not self.prices.runs.sample_is_whole:
+            return None  # the sample has no run that changes
+        missing_usd = cost_usd - total.cost_usd.idle_total - acted_on_usd
+        parts = {name: usd + missing_usd * abs(usd) / (size_usd or 1.0) for name, usd in parts.items()}
+        parts["startup_prompt"] += total.cost_usd.idle_total
+        return Causes(**{name: round(usd, 6) + 0.0 for name, usd in parts.items()})
+
+
+def _swapped(changes: Changes, old: Change, new: Change) -> Changes:
+    return tuple(new if each == old else each for each in changes)
+
+
+def _figures(total: Total) -> dict[str, float]:
+    return {name: getattr(total, name).total for name in _FIGURES}
+
+
+def _ratio(part: float | None, whole: float | None) -> float | None:
+    return part / whole if part is not None and whole else None
+
+
+def _span(name: str, low: float, high: float) -> Span:
+    return Span(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
+
+
+def _range(sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
+    """From every change at its worst to every change at its best."""
+    spans = {}
+    for name, each in sums.items():
+        by_change = [[0.0, *(figures[name] for figures in its.values())] for its in shifts]
+        spans[name] = _span(
+            name, each.total + sum(map(min, by_change)), each.total + sum(map(max, by_change))
+        )
+    return Spread(**spans)
+
+
+def _by_assumption(cost_usd: float | None, shifts: list[Shifts]) -> dict[str, float]:
+    if cost_usd is None:
+        return {}
+    moved_usd = {_HEADLINE: 0.0}
+    for name, figures in sorted((each for its in shifts for each in its.items()), key=lambda each: each[0]):
+        moved_usd[name] = moved_usd.get(name, 0.0) + figures["cost_usd"]
+    return {name: round(cost_usd + usd, 6) + 0.0 for name, usd in moved_usd.items()}
+
+
+def _gaps(total: Total) -> list[str]:
+    notes = []
+    if total.cost_usd.value is None:
+        notes.append("The cost is unknown, since a model is unpriced.")
+    elif total.cost_usd.unknown_runs:
+        notes.append(
+            f"The cost leaves out {count(total.cost_usd.unknown_runs, 'run')} with an unpriced model."
+        )
+    if total.wall_s.value is not None and total.wall_s.unknown_runs:
+        notes.append(f"The time leaves out {count(total.wall_s.unknown_runs, 'run')} without times.")
+    return notes

@@ -1,0 +1,56 @@
+"""Which boundaries to collapse together."""
+
+from functools import partial
+
+from auditor.changes.collapse import Collapse
+from auditor.changes.known import Known
+from auditor.evidence.permission import Permissions
+from auditor.replay.merging import absorbed
+from auditor.replay.script import Edges
+from auditor.savings.price import Question
+from auditor.savings.prices import Prices
+from auditor.savings.runs import ReadyRun
+from auditor.savings.search import Found, Search
+from auditor.workers import Workers
+
+_ROUNDS = 4
+_GUARD_RUNS = 5
+
+
+def collapsing(edges: Edges, *, in_detail: bool = False) -> Question:
+    return Question((Collapse.of(edges),) if edges else (), in_detail=in_detail)
+
+
+def best_collapse(collapsible: Edges, prices: Prices, known: Known, workers: Workers | None) -> Found:
+    """The search looks at a sample, so its answer is replayed on every run before it is given."""
+    units = [known.graph.unit(edge) for edge in sorted(collapsible)]
+    alone = {unit: prices.of_all(collapsing(unit)) for unit in units if unit <= collapsible}
+    stuck = {
+        unit & collapsible: "The boundary in the other direction stays."
+        for unit in units
+        if unit not in alone
+    }
+    search = Search(prices.runs, alone, partial(unsafe, known.permissions))
+    for _ in range(_ROUNDS):
+        found = search.best()
+        if not found.edges:
+            return Found(found.edges, found.search, found.left_out | stuck)
+        prices.work_out([question := collapsing(found.edges, in_detail=True)], workers)
+        total = prices.of_all(question)
+        if not total.overflowing and total.worth >= 0:
+            return Found(found.edges, found.search, found.left_out | stuck)
+        if not total.overflowing:
+            break
+        search.must_fit(ReadyRun(run, prices.runs.baseline(run)) for run in total.overflowing[:_GUARD_RUNS])
+    safe = [unit for unit in alone if unit <= found.edges and not unsafe(known.permissions, unit)]
+    best = max(safe, key=lambda unit: alone[unit].worth, default=frozenset())
+    why = "some runs would pass the window" if total.overflowing else "it would cost more than it saves"
+    rest = dict.fromkeys(alone.keys() - {best}, f"With the other collapses, {why}.")
+    return Found(best, "greedy", rest | stuck)
+
+
+def unsafe(permissions: Permissions, edges: Edges) -> list[str]:
+    groups = absorbed(edges)
+    return list(
+        dict.fromkeys(why for host in sorted(groups) for why in permissions.unsafe(host, groups[host]))
+    )

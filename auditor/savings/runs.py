@@ -1,0 +1,116 @@
+"""The runs of a study: all of them packed, and a sample kept ready to replay."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from random import Random
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from auditor.model import Kind, Run
+from auditor.replay.baseline import Baseline
+from auditor.replay.calibration import Calibration, calibrate
+from auditor.replay.prepare.run import prepare
+from auditor.replay.script import Edge
+from auditor.system.model import System
+from auditor.workers import Workers
+
+R = TypeVar("R")
+
+WHOLE_CALLS, WHOLE_RUNS = 15_000, 300  # up to both of these, the sample is every run
+SAMPLE_CALLS, SAMPLE_RUNS = 5_000, 150  # otherwise it is at most about these
+_BATCH_CALLS = 5_000
+_KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
+
+unpack = msgspec.msgpack.Decoder(Run).decode
+
+
+class PackedRun(Struct, gc=False):
+    model_calls: int
+    edges: dict[Edge, Kind]
+    unsized_edges: tuple[Edge, ...]  # those of them that show no size of the child's
+    packed: bytes  # a run takes a tenth of the memory this way
+
+
+class ReadyRun(NamedTuple):
+    number: int  # its place among all the runs
+    baseline: Baseline
+    weight: float = 1.0  # the runs that it stands for
+
+
+Job = Callable[[Calibration, list[ReadyRun]], R]
+
+
+class Runs:
+    def __init__(self, runs: Sequence[PackedRun], system: System) -> None:
+        self._runs = runs
+        weights = _sample_weights(runs)
+        self.learnt, scripts = calibrate([unpack(runs[number].packed) for number in weights], system)
+        self._prepared = dict(zip(weights, map(Baseline, scripts), strict=True))
+        self.sample = [ReadyRun(number, self._prepared[number], weight) for number, weight in weights.items()]
+        self.sample_is_whole = len(weights) == len(runs)
+        self._keeps_all = sum(run.model_calls for run in runs) <= _KEPT_CALLS
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def baseline(self, number: int) -> Baseline:
+        found = self._prepared.get(number) or _baseline(self._runs[number].packed, self.learnt)
+        if self._keeps_all:
+            self._prepared[number] = found
+        return found
+
+    def prepare_all(self) -> None:
+        """Ahead of the first what-if, which would otherwise wait for it."""
+        for number in range(len(self) if self._keeps_all else 0):
+            self.baseline(number)
+
+    def in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
+        """The job's result for each batch, in the order of the runs. Without workers it runs here."""
+        if self.sample_is_whole or workers is None:
+            ready = ([ReadyRun(number, self.baseline(number)) for number in its] for its in self._batches())
+            return (job(self.learnt, batch) for batch in ready)
+        packed = ({number: self._runs[number].packed for number in its} for its in self._batches())
+        return workers.map(partial(_perform, job, self.learnt), packed, label)
+
+    def _batches(self) -> Iterator[range]:
+        start = calls = 0
+        for end, run in enumerate(self._runs, 1):
+            calls += run.model_calls + 1
+            if calls >= _BATCH_CALLS or end == len(self):
+                yield range(start, end)
+                start, calls = end, 0
+
+
+def _baseline(packed: bytes, learnt: Calibration) -> Baseline:
+    return Baseline(prepare(unpack(packed), learnt.engines))
+
+
+def _perform(job: Job[R], learnt: Calibration, packed: dict[int, bytes]) -> R:
+    return job(learnt, [ReadyRun(number, _baseline(each, learnt)) for number, each in packed.items()])
+
+
+def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:
+    """One run from each stretch of time, and one more for each boundary that those would miss."""
+    calls = sum(run.model_calls for run in runs)
+    if calls <= WHOLE_CALLS and len(runs) <= WHOLE_RUNS:
+        return dict.fromkeys(range(len(runs)), 1.0)
+    count = max(1, min(SAMPLE_RUNS, len(runs) * SAMPLE_CALLS // max(1, calls)))
+    # A fixed stride would meet the same case every time in a suite that cycles through its cases.
+    starts, draw = [each * len(runs) // count for each in range(count + 1)], Random(0).random
+    spread = [start + int(draw() * (end - start)) for start, end in pairwise(starts)]
+    covered = {edge for index in spread for edge in _sized_edges(runs[index])}
+    rare = []
+    for index, run in enumerate(runs):
+        if not covered.issuperset(edges := _sized_edges(run)):
+            covered.update(edges)
+            rare.append(index)
+    weights = dict.fromkeys(spread, (len(runs) - len(rare)) / count) | dict.fromkeys(rare, 1.0)
+    return dict(sorted(weights.items()))
+
+
+def _sized_edges(run: PackedRun) -> set[Edge]:
+    """Only these show how large the child's instructions are."""
+    return run.edges.keys() - run.unsized_edges

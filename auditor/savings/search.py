@@ -1,0 +1,109 @@
+"""Finding the best set of boundaries to collapse together."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Literal
+
+from msgspec import Struct
+
+from auditor.changes.collapse import Collapse
+from auditor.replay.script import Edges
+from auditor.savings.price import Question, price
+from auditor.savings.runs import ReadyRun, Runs
+from auditor.savings.sums import Total
+
+EXACT_CANDIDATES = 8
+_STEP_BUDGET = 30_000  # replayed steps for one search; beyond it, interactions are measured on fewer runs
+_FEWEST_RUNS = 12
+
+
+class Found(Struct, frozen=True):
+    edges: Edges
+    search: Literal["exact", "greedy"]
+    left_out: dict[Edges, str]  # why, by candidate
+
+
+class Search:
+    """A candidate is a boundary, with its reverse where the two can only go together.
+
+    A set is worth what its members save alone, on all runs, plus how they interact, on the sample.
+    """
+
+    def __init__(
+        self, runs: Runs, alone: Mapping[Edges, Total], unsafe: Callable[[Edges], list[str]]
+    ) -> None:
+        self._learnt, self._unsafe = runs.learnt, unsafe
+        self._in_tokens = any(total.cost_usd.value is None for total in alone.values())
+        self._alone = {edges: self._value(total) for edges, total in alone.items()}
+        self._order = sorted(alone, key=lambda edges: (-self._alone[edges], sorted(edges)))
+        self._exact = len(alone) <= EXACT_CANDIDATES
+        every = Collapse.of(frozenset().union(*alone))
+        crossing = [run for run in runs.sample if every.acts_on(run.baseline.script)]
+        self._runs = _thinned(crossing, 2 ** len(alone) if self._exact else 2 * len(alone))
+        self._totals: dict[Edges, Total] = {}
+
+    def must_fit(self, runs: Iterable[ReadyRun]) -> None:
+        """Runs outside the sample that a plan was found to overflow."""
+        self._runs += [run._replace(weight=0.0) for run in runs]
+        self._totals.clear()
+
+    def best(self) -> Found:
+        chosen = self._best_of_all() if self._exact else self._best_step_by_step()
+        left_out = {each: self._why_not(each, chosen) for each in self._order if each not in chosen}
+        return Found(frozenset().union(*chosen), "exact" if self._exact else "greedy", left_out)
+
+    def _best_of_all(self) -> Sequence[Edges]:
+        best: Sequence[Edges] = ()
+        best_worth = 0.0
+        for size in range(1, len(self._order) + 1):
+            for chosen in combinations(self._order, size):
+                worth = self._worth(chosen)
+                if worth is not None and (worth > best_worth or (worth == best_worth and size > len(best))):
+                    best, best_worth = chosen, worth
+        return best
+
+    def _best_step_by_step(self) -> Sequence[Edges]:
+        chosen: list[Edges] = []
+        best_worth = 0.0
+        for candidate in self._order:
+            worth = self._worth([*chosen, candidate])
+            if worth is not None and worth >= best_worth:
+                chosen.append(candidate)
+                best_worth = worth
+        return chosen
+
+    def _worth(self, chosen: Sequence[Edges]) -> float | None:
+        """`None` if the set must not be collapsed."""
+        edges = frozenset().union(*chosen)
+        if self._unsafe(edges):
+            return None
+        worth = sum(self._alone[each] for each in chosen)
+        if len(chosen) == 1:
+            return worth
+        together = self._total(edges)
+        if together.overflowing:
+            return None
+        return worth + self._value(together) - sum(self._value(self._total(each)) for each in chosen)
+
+    def _total(self, edges: Edges) -> Total:
+        if edges not in self._totals:
+            (self._totals[edges],) = price([Question((Collapse.of(edges),))], self._learnt, self._runs)
+        return self._totals[edges]
+
+    def _value(self, total: Total) -> float:
+        return total.tokens.total if self._in_tokens else total.cost_usd.total
+
+    def _why_not(self, candidate: Edges, chosen: Sequence[Edges]) -> str:
+        if reasons := self._unsafe(candidate.union(*chosen)):
+            return reasons[0]
+        if self._worth([*chosen, candidate]) is None:
+            return "Together with the rest of the plan, it would pass the context window."
+        return "Together with the rest of the plan, it would cost more than it saves."
+
+
+def _thinned(runs: list[ReadyRun], replays: int) -> list[ReadyRun]:
+    steps = sum(bill.ledger.model_calls for run in runs for bill in run.baseline.bills)
+    every = min(max(1, steps * replays // _STEP_BUDGET), max(1, len(runs) // _FEWEST_RUNS))
+    kept = runs[::every]
+    scale = sum(run.weight for run in runs) / sum(run.weight for run in kept) if kept else 1.0
+    return [run._replace(weight=run.weight * scale) for run in kept]

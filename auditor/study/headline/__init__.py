@@ -1,0 +1,1 @@
+"""The decision, in a sentence with money in it."""

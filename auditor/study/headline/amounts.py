@@ -1,0 +1,65 @@
+"""Savings as parts of a sentence."""
+
+from reports.audit.document import Audit
+from reports.audit.savings import Savings
+from reports.numbers import between, count, percent, tokens, usd
+
+_LEVEL_SHARE = 0.005  # a smaller change of time is no change
+_NARROW_FACTOR = 2
+
+
+def amount(savings: Savings) -> str:
+    """Without its sign: a narrow range in place of the figure, and a wide one beside it."""
+    if savings.cost_usd is None:
+        return f"about {tokens(abs(savings.tokens or 0))} tokens"
+    about, span = f"about {usd(abs(savings.cost_usd))}", savings.range.cost_usd if savings.range else None
+    if span is None or usd(span.low) == usd(span.high):
+        return about
+    if span.low * span.high < 0:
+        return f"{about} (or the reverse, on other assumptions)"
+    low_usd, high_usd = sorted((abs(span.low), abs(span.high)))
+    both = between(low_usd, high_usd)
+    return both if high_usd <= _NARROW_FACTOR * low_usd else f"{about} ({both})"
+
+
+def is_sure_loss(savings: Savings) -> bool:
+    span = (savings.range.cost_usd or savings.range.tokens) if savings.range else None
+    return span is not None and span.high < 0
+
+
+def effect(savings: Savings, audit: Audit) -> str:
+    """Such as: 25% cheaper and 26% faster a run, about $220 a month."""
+    if savings.tokens is None:
+        return "the traces are too thin to price it"
+    loses = savings.worth < 0
+    if savings.cost_usd is None:
+        change, money = f"{'more' if loses else 'fewer'} tokens", "at an unknown price"
+    elif savings.cost_per_month_usd is None:
+        change = "dearer" if loses else "cheaper"
+        money = f"about {usd(abs(savings.cost_usd))} {'on top of' if loses else 'off'} {bill(audit, savings)}"
+    else:
+        change = "dearer" if loses else "cheaper"
+        money = f"about {usd(abs(savings.cost_per_month_usd))}{' more' * loses} a month"
+    if savings.wall_share is not None and abs(savings.wall_share) >= _LEVEL_SHARE:
+        slower = savings.wall_share < 0
+        change += f" {'and' if slower == loses else 'but'} {percent(abs(savings.wall_share))}"
+        change += " slower" if slower else " faster"
+    aside = " (unpriced calls aside)" * bool(savings.cost_usd is not None and audit.coverage.unpriced_models)
+    return f"{percent(abs(savings.share))} {change} a run{aside}, {money}"
+
+
+def bill(audit: Audit, savings: Savings) -> str:
+    """What the saving is a part of, in the saving's own unit."""
+    before = audit.plan.before
+    if savings.cost_usd is None:
+        return f"a total of {tokens((before.input_tokens or 0) + (before.output_tokens or 0))}"
+    shown = usd(before.cost_usd, digits=3)
+    return f"{'a' if shown == usd(audit.totals.cost_usd, digits=3) else 'an estimated'} bill of {shown}"
+
+
+def spending(audit: Audit) -> str:
+    totals = audit.totals
+    runs = count(totals.runs, "run")
+    if totals.cost_usd is None:
+        return f"{runs} made {count(totals.model_calls, 'model call')} at an unknown cost"
+    return f"{runs} cost {'at least ' * totals.cost_is_partial}{usd(totals.cost_usd, exact=True)}"
