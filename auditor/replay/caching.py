@@ -39,6 +39,8 @@ def read_cache(steps: list[Step], run_caches: bool) -> Cache:
         elif read < expected * (_LATE_HIT if step.since_s > lifetime_s else _HIT):
             step.miss_read_tokens, could_hit = read, True
             misses.append(step)
+        elif not expected and step.since_s > lifetime_s:  # there was nothing to lose
+            step.miss_read_tokens = read
         else:
             step.missed_tokens = expected - read
             if read and step.since_s > longest_hit_s:

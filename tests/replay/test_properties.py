@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
@@ -59,6 +59,7 @@ def some_edges(scene, seed):
 
 
 @given(seeds)
+@example(1_633)  # a long wait after a prompt too small to cache
 def test_an_unchanged_script_gives_the_real_bill_and_time(seed):
     scene = random_run(seed)
     replay = Replay(scene)

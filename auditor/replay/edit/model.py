@@ -23,7 +23,7 @@ def on_model(thread: ThreadScript, model: str, engines: Engines) -> ThreadScript
 
 def _engine(step: Step, model: str, engines: Engines) -> Engine:
     call = step.call
-    engine = engines.get(model, call.provider, call.start_s or call.end_s)
+    engine = engines.get(model, call.provider, call.start_s or call.end_s, call.price_tier)
     if engine.rates is None or not engines.pricer.same_family(model, call.model):
         engine = engines.get(model, None, call.start_s or call.end_s)
     return engine if model in engines.fits.latency else replace(engine, latency=step.engine.latency)
