@@ -91,6 +91,7 @@ class Crossing(Struct, array_like=True, gc=False):
     file: int = 0  # index into Run.files
     line: int = 0
     stated_tool_calls: int | None = None  # how many the child made, by the parent's record
+    answer_in_parts: bool = False  # some of it came at other calls than `returned_at`
 
     @property
     def never_started(self) -> bool:

@@ -1,18 +1,12 @@
 """How long a coding agent's run took, without its waits for a person."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 
 from auditor.model import ModelCall, Run
 
-# A permission prompt leaves no record. A tool that took longer than it can run was waiting at one.
-_LONGEST_RUN_S = {
-    **dict.fromkeys(("AskUserQuestion", "ExitPlanMode", "EnterPlanMode", "request_user_input"), 0),
-    **dict.fromkeys(("Read", "Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"), 30),
-    **dict.fromkeys(("Glob", "Grep"), 120),
-    **dict.fromkeys(("Bash", "WebFetch", "WebSearch"), 630),  # a shell command is stopped after ten minutes
-}
+_QUESTIONS = ("AskUserQuestion", "request_user_input")  # tools whose whole time is a person's
 
 Interval = tuple[float, float]
 
@@ -26,7 +20,9 @@ def done_s(call: ModelCall) -> float | None:
     return latest
 
 
-def time_run(run: Run) -> None:
+def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None:
+    """A tool that took longer than `longest_run_s` gives for it was waiting for a person."""
+    limits_s = {**dict.fromkeys(_QUESTIONS, 0.0), **(longest_run_s or {})}
     # A warm-up starts with the program, which may be long before anyone asks for anything.
     working = [t for t in run.threads if t.calls and not t.housekeeping] or [
         t for t in run.threads if t.calls
@@ -40,7 +36,7 @@ def time_run(run: Run) -> None:
     woken = {c.returned_at for c in run.crossings if c.background and c.parent == 0}
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):
-        for before, wait in _waits(thread.calls, woken if index == 0 else set()):
+        for before, wait in _waits(thread.calls, woken if index == 0 else set(), limits_s):
             for start_s, end_s in outside(wait, busy) if index == 0 else [wait]:
                 waits.append((start_s, end_s))
                 if before < len(thread.calls):
@@ -49,7 +45,9 @@ def time_run(run: Run) -> None:
     run.wall_s = max(0.0, max(ends) - run.start_s - waited_s)
 
 
-def _waits(calls: list[ModelCall], woken: set[int | None]) -> Iterator[tuple[int, Interval]]:
+def _waits(
+    calls: list[ModelCall], woken: set[int | None], limits_s: Mapping[str, float]
+) -> Iterator[tuple[int, Interval]]:
     """Each wait for a person, with the index of the call that came after it."""
     for index, call in enumerate(calls):
         if index and (call.prompted or index in woken):
@@ -58,7 +56,7 @@ def _waits(calls: list[ModelCall], woken: set[int | None]) -> Iterator[tuple[int
                 yield index, (idle_s, resumed_s)
         ends: list[float] = []
         for tool in call.tools:
-            longest_s = 0 if tool.outcome == "interrupted" else _LONGEST_RUN_S.get(tool.name, inf)
+            longest_s = 0 if tool.outcome == "interrupted" else limits_s.get(tool.name, inf)
             if tool.end_s and call.end_s and tool.end_s - call.end_s > longest_s and tool.role == "work":
                 # Tools may run in turn, so this one's time begins when the one before it ended.
                 ends = ends or sorted([call.end_s, *(other.end_s for other in call.tools if other.end_s)])

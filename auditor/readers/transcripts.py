@@ -1,6 +1,6 @@
 """What the logs of coding agents have in common: counts, stamps, and linked threads as a run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated
@@ -50,7 +50,13 @@ class Node:
     links: list[tuple[Crossing, "Node | None"]] = field(default_factory=list)
 
 
-def build_run(run_id: str, files: list[str], tops: Iterable[Node], placed: set[Node]) -> Run:
+def build_run(
+    run_id: str,
+    files: list[str],
+    tops: Iterable[Node],
+    placed: set[Node],
+    longest_run_s: Mapping[str, float] | None = None,
+) -> Run:
     """The run of `tops`, root first, and of all that they lead to.
 
     No node in `placed` is taken again, which also cuts links that form a cycle.
@@ -60,7 +66,7 @@ def build_run(run_id: str, files: list[str], tops: Iterable[Node], placed: set[N
         if top not in placed:
             _place(top, run, placed)
     run.crossings.sort(key=lambda crossing: crossing.start_s or 0.0)
-    time_run(run)
+    time_run(run, longest_run_s)
     return run
 
 

@@ -7,10 +7,12 @@ import msgspec
 
 from auditor.model import Gaps, Run
 from auditor.readers.claude import output
-from auditor.readers.claude.crossings import cross
+from auditor.readers.claude.crossings import cross, cross_typed
 from auditor.readers.claude.link import Log, link, log_of
 from auditor.readers.claude.merge import merged_threads
+from auditor.readers.claude.permission_prompts import LONGEST_RUN_S
 from auditor.readers.claude.strands import Payload, Strand
+from auditor.readers.claude.totals import state_totals
 from auditor.readers.claude.windows import set_windows
 from auditor.readers.format import Context
 from auditor.readers.run_files import keep_own_files, set_file
@@ -25,29 +27,34 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     threads, forked = merged_threads(strands)
     logs = [log_of(strand, id(strand) in forked) for strand in threads]
     sessions = _sessions(logs)
-    remnants: dict[Log, list[Node]] = defaultdict(list)
     for delegation in link(logs):
-        remnants[delegation.parent] += cross(delegation)
+        delegation.parent.aside += cross(delegation)
+    by_thread = {id(log.node.thread): log for log in logs}
     placed: set[Node] = set()
     for session, its in sessions.items():
-        live = [log for log in its if log.node.thread.calls or log.node.thread.failed_requests]
+        first = its[0]
+        for log in its if not first.strand.child else ():
+            if log.strand.typed and log.node.thread.calls and not log.linked:
+                cross_typed(first, log)
+        live = [
+            log for log in its if log.node.thread.calls or log.node.thread.failed_requests or log.node.links
+        ]
         tops = [log.node for log in live if not log.linked]
-        tops += [node for log in its for node in remnants.get(log, ())]
         for log in live:
             if log.strand.child and not log.linked:
                 _account_for(log, files, context.gaps)
         if session == next(reversed(sessions)):
             # What is still unplaced after these was only reachable through a cycle.
             tops += [log.node for log in logs if log.node.thread.calls]
-        run = build_run(session, files, tops, placed)
-        if any(thread.calls for thread in run.threads):
-            _finish(run, its[0].strand, context.gaps)
-            yield run if len(sessions) == 1 else keep_own_files(run)
-        elif any(turn.so_far for turn in its[0].strand.turns):
+        run = build_run(session, files, tops, placed, LONGEST_RUN_S)
+        if any(thread.calls or thread.failed_requests for thread in run.threads):
+            _finish(run, first, [by_thread[id(each)] for each in run.threads if id(each) in by_thread])
+            yield run if len(sessions) == 1 else keep_own_files(run, [first.strand.file])
+        elif not first.linked and any(total.in_stream for total in first.strand.totals):
             reason = (
                 "it has a session's totals but no requests; record `--output-format stream-json --verbose`"
             )
-            context.gaps.add("skipped_files", files[its[0].strand.file], reason)
+            context.gaps.add("skipped_files", files[first.strand.file], reason)
 
 
 def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
@@ -64,9 +71,12 @@ def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
             if file := files.setdefault(payload.file, len(files)):
                 strand.file = file
                 set_file(file, strand.calls.values())
+                for total in strand.totals:
+                    total.file = file
     for strand in strands:
         if sidecar := sidecars.get(strand.agent_id):
             strand.agent_type, strand.spawn_id = sidecar.agent_type, strand.spawn_id or sidecar.spawn_id
+            strand.typed |= sidecar.typed
     return list(files), strands
 
 
@@ -94,15 +104,21 @@ def _account_for(log: Log, files: list[str], gaps: Gaps) -> None:
         gaps.add("unlinked_threads", files[log.strand.file], reason, log.strand.line)
 
 
-def _finish(run: Run, first: Strand, gaps: Gaps) -> None:
-    root = run.threads[0]
-    run.workdir, run.stack, run.stack_version, run.task = first.workdir, STACK, first.version, first.task
-    set_windows(run, first.window_tokens)
-    if first.brief and not first.child:
-        run.prompt_print = first.brief.fingerprint
+def _finish(run: Run, first: Log, logs: list[Log]) -> None:
+    root, strand = run.threads[0], first.strand
+    run.threads += [thread for log in logs for thread in log.aside]
+    run.workdir, run.stack, run.stack_version = strand.workdir, STACK, strand.version
+    run.task = strand.task or (strand.typed_name if any(log.strand.typed for log in logs) else None)
+    set_windows(run, {model: size for log in logs for model, size in log.strand.window_tokens.items()})
+    if strand.brief and not strand.child:
+        run.prompt_print = strand.brief.fingerprint
     if root.offered_tools and any(tool.name == "Agent" for tool in root.tool_calls()):
         # The list still gives the tool its old name.
         root.offered_tools = ["Agent" if name == "Task" else name for name in root.offered_tools]
     output.flag_placeholders(run)
-    if first.turns:
-        output.reconcile(run, first.turns, run.files[first.file], gaps)
+    if strand.turns:
+        output.take_turns(run, strand.turns)
+    if (
+        not first.forked
+    ):  # the total of a forked session includes the history, which another run is billed for
+        state_totals(run, [strand, *(log.strand for log in logs if log.strand.member and log is not first)])

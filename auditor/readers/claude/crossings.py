@@ -1,6 +1,7 @@
 """Makes the crossings of a delegation, and completes its child from what the parent was told."""
 
 from collections.abc import Iterator
+from math import inf
 
 from msgspec.structs import replace
 
@@ -11,10 +12,10 @@ from auditor.readers.timing import done_s
 from auditor.readers.transcripts import Node
 
 
-def cross(delegation: Delegation) -> Iterator[Node]:
+def cross(delegation: Delegation) -> Iterator[Thread]:
     """Link the parent to each child. Yields threads that hold spend but are not the child's log."""
     spawn, tool = delegation.spawn, delegation.tool
-    crossing = Crossing(0, spawn.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
+    crossing = Crossing(0, delegation.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
     crossing.asked_at, crossing.tool_at = delegation.asked_at, delegation.tool_at
     crossing.file, crossing.line = tool.file, tool.line
     crossing.background = spawn.background or any(report.outcome is None for report in delegation.reports)
@@ -24,23 +25,44 @@ def cross(delegation: Delegation) -> Iterator[Node]:
         links += _workflow_links(crossing, delegation.children)
         return
     log = delegation.children[0] if delegation.children else None
-    node = log.node if log else Node(Thread(spawn.agent, harness_prompt=True))
-    node.thread.agent = spawn.agent
+    node = log.node if log else Node(Thread(delegation.agent, harness_prompt=True))
+    node.thread.agent = delegation.agent
     logged = bool(node.thread.calls)
     result = next((report for report in delegation.reports if report.closing), None)
     if result and result.closing:
         _close(node.thread.calls, result.closing, log.strand.sent_s if log else tool.start_s, tool.file)
         if not logged and result.tool_uses != 0:
             # One request of many would pass for a child that read nothing.
-            node.thread.calls[0].start_s = None
-            yield node
+            result.closing.start_s = None
+            yield replace(node.thread, calls=[node.thread.calls.pop()])
         else:
             logged = True
     if logged:
         _judge(crossing, node.thread, log, spawn.max_turns)
-    if spawn.agent == "fork" or (log and log.forked):
+    if log and not spawn.resumes:  # a resumed child's count may or may not include its earlier use
+        crossing.stated_tool_calls = next(
+            (each.tool_uses for each in delegation.reports if each.tool_uses), None
+        )
+    if delegation.agent == "fork" or (log and log.forked):
         crossing.kind = "fork"
     links.append((crossing, node if logged else None))
+
+
+def cross_typed(parent: Log, child: Log) -> None:
+    """A person typed a skill that forks. The parent asks for nothing, and holds the answer from then on."""
+    thread, calls = child.node.thread, parent.node.thread.calls
+    last = thread.calls[-1]
+    crossing = Crossing(
+        0, thread.agent, start_s=start_of(child), end_s=done_s(last), brief=child.strand.brief
+    )
+    crossing.file, crossing.line = child.strand.file, child.strand.line
+    ended_s = crossing.end_s or 0.0
+    outputs = (each for each in parent.strand.command_outputs if (each.time_s or 0.0) >= ended_s)
+    crossing.answer = next((each.answer for each in outputs), None)
+    crossing.outcome = "unfinished" if last.tools and not crossing.answer else "ok"
+    crossing.returned_at = next((at for at, call in enumerate(calls) if (call.end_s or 0.0) > ended_s), None)
+    child.linked = True
+    parent.node.links.append((crossing, child.node))
 
 
 def _end(crossing: Crossing, delegation: Delegation) -> None:
@@ -53,16 +75,48 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
     def seen_at(report: Report) -> int:
         return delegation.position.get(report.seen_by or "", never) if report.answer else never + 1
 
-    first = min(endings, key=lambda report: (seen_at(report), -report.answer.chars if report.answer else 0))
-    if first.name:  # a teammate reports bit by bit, and is done with its last message
-        messages = {(r.time_s, r.answer.fingerprint): r.answer.chars for r in endings if r.answer}
-        endings = [first := max(endings, key=lambda report: report.time_s or 0.0)]
-        first.answer = first.answer and replace(first.answer, chars=sum(messages.values()))
-    crossing.outcome, crossing.answer = first.outcome or "unfinished", first.answer
-    heard = endings if crossing.background else [first]
-    crossing.end_s = min(filter(None, (report.time_s for report in heard)), default=None)
-    if delegation.asked_at < seen_at(first) < never:
-        crossing.returned_at = seen_at(first)
+    first = min(endings, key=lambda report: (seen_at(report), -_chars(report)))
+    parts = _parts(first, endings, crossing.background)
+    largest = received = max(reversed(parts), key=_chars)
+    if first.name and not first.agent_id:  # a teammate reports bit by bit, and is done with its last message
+        endings = [received := max(endings, key=lambda report: report.time_s or 0.0)]
+    elif not crossing.background:
+        endings = [first]
+    crossing.end_s = min(filter(None, (report.time_s for report in endings)), default=None)
+    # A message says nothing of how the child ended.
+    told = (
+        r
+        for r in (first, *delegation.reports)
+        if r.kind != "message" and r.outcome not in (None, "unfinished")
+    )
+    crossing.outcome = next(told, first).outcome or "unfinished"
+    crossing.answer = largest.answer and replace(largest.answer, chars=sum(map(_chars, parts)))
+    crossing.answer_in_parts = len(set(map(seen_at, parts))) > 1
+    if delegation.asked_at < seen_at(received) < never:
+        crossing.returned_at = seen_at(received)
+
+
+def _parts(first: Report, endings: list[Report], background: bool) -> list[Report]:
+    """All that the parent read, once each. A child may send messages, and answer again when it is woken."""
+    results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
+    results = [first] if first.kind == "result" else results[:1]
+    if results and not background:
+        notices = [each for each in notices if (each.time_s or 0.0) > (results[0].time_s or inf)]
+    elif results and notices:  # one result was both announced and fetched
+        results, notices = (results, notices[1:]) if first is results[0] else ([], notices)
+    return [*results, *notices, *messages] or [first]
+
+
+def _distinct(reports: list[Report], kind: str) -> list[Report]:
+    found: dict[int, Report] = {}
+    for report in sorted(reports, key=lambda report: report.time_s or 0.0):
+        if report.answer and report.kind == kind:
+            found.setdefault(report.answer.fingerprint, report)
+    return list(found.values())
+
+
+def _chars(report: Report) -> int:
+    return report.answer.chars if report.answer else 0
 
 
 def _close(calls: list[ModelCall], closing: ModelCall, sent_s: float | None, file: int) -> None:

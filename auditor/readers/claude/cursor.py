@@ -7,18 +7,32 @@ from auditor.probes import Probes
 from auditor.probes.text import fingerprint
 from auditor.readers.claude import delegation
 from auditor.readers.claude.delegation import ROLES
-from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, text_of
+from auditor.readers.claude.iterations import are_several
+from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, Usage, text_of
+from auditor.readers.claude.reused_ids import own_id
 from auditor.readers.claude.strands import Report, Strand
+from auditor.readers.claude.windows import chosen_window_tokens
 from auditor.readers.transcripts import seconds
 
 _UUID_CHARS = 32
+_TEAM_LEAD = "team-lead"
 _COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
 
 
 class Cursor:
     """`response` and `request` run for nearly every line of a log, so they are written for speed."""
 
-    __slots__ = ("_probes", "_seen", "_tools", "_unseen_reports", "strand", "streaming")
+    __slots__ = (
+        "_attempt",
+        "_may_spawn",
+        "_own_ids",
+        "_probes",
+        "_seen",
+        "_tools",
+        "_unseen_reports",
+        "strand",
+        "streaming",
+    )
 
     def __init__(self, strand: Strand, probes: Probes) -> None:
         self.strand = strand
@@ -27,6 +41,9 @@ class Cursor:
         self._tools: dict[str, ToolCall] = {}
         self._seen: set[str | None] = set()
         self._unseen_reports: list[Report] = []
+        self._may_spawn: dict[str, object] = {}  # the arguments of tool calls whose result will tell
+        self._attempt: tuple[str, str | None] | None = None  # the key and source of one with no response yet
+        self._own_ids: dict[tuple[str, int], str] = {}  # by reused message id and prompt size
 
     def is_repeat(self, line: Line) -> bool:
         if line.uuid in self._seen:
@@ -39,14 +56,22 @@ class Cursor:
         if message.model == "<synthetic>":
             if line.api_error or line.error:
                 self.failure(line, number)
+                self._give_up_attempt()
+                self.strand.ending = "error"
             return None
         time_s = seconds(line.timestamp)
         call_id = message.id or self._made_up_id(line.uuid or f"{time_s or number}")
-        call = self.strand.calls.get(call_id) or self._open(call_id, message.model, number)
+        call, usage = self.strand.calls.get(call_id), message.usage
+        if call and usage and (self._own_ids or self.strand.sent_s or not time_s):
+            call_id = self._own_id(call_id, call, usage, time_s or line.uuid)
+            call = self.strand.calls.get(call_id)
+        call = call or self._open(call_id, message.model, line, number)
         if time_s and time_s > (call.end_s or 0.0):
             call.end_s = time_s
-        if message.usage:
-            message.usage.raise_counts(call)
+        if usage:
+            usage.raise_counts(call)
+            if usage.iterations:
+                self.keep_iterations(call_id, usage)
         if message.stop_reason:
             call.output_final = True
         content = message.content
@@ -71,8 +96,38 @@ class Cursor:
             else f"{self.strand.sessions[0]}/{self.strand.agent_id}/{line_id}"
         )
 
-    def _open(self, call_id: str, model: str | None, number: int) -> ModelCall:
+    def _own_id(self, message_id: str, first: ModelCall, usage: Usage, moment: object) -> str:
+        """For a line that repeats a message id after a message or a tool's result."""
+        size, iterations = usage.prompt_tokens, usage.iterations
+        if (
+            not (size and first.input_tokens)
+            or size == first.input_tokens
+            or (iterations and are_several(iterations))
+        ):
+            return message_id
+        self.strand.reused_ids.add(message_id)
+        return self._own_ids.setdefault((message_id, size), own_id(message_id, size, moment))
+
+    def keep_iterations(self, call_id: str, usage: Usage) -> None:
+        if usage.iterations and are_several(usage.iterations):
+            self.strand.iterations[call_id] = usage.iterations
+
+    def attempt(self, line: Line, number: int) -> None:
+        """A child's retried request leaves nothing but a second one of these."""
+        if self._attempt and self._attempt[1] == line.query_source:
+            self._give_up_attempt()
+        self._attempt = str(line.timestamp or number), line.query_source
+
+    def _give_up_attempt(self) -> None:
+        if self._attempt:
+            self.strand.unanswered.append(self._attempt[0])
+        self._attempt = None
+
+    def _open(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
         strand = self.strand
+        self._attempt = strand.ending = None
+        if line.requested_model and (window_tokens := chosen_window_tokens(line.requested_model)):
+            strand.window_tokens[model or ""] = window_tokens
         call = strand.calls[call_id] = ModelCall(model, None, strand.sent_s)
         call.line, call.output_final, strand.sent_s = number, False, None
         if strand.prompted or strand.compacted:
@@ -102,6 +157,8 @@ class Cursor:
             self.strand.task = self.strand.task or _task(
                 block.input.get("skill") or block.input.get("command")
             )
+        if name in delegation.MAY_SPAWN:
+            self._may_spawn[tool_id] = block.input
         if name in ROLES:
             tool.role = ROLES[name]
             if tool.role == "delegate":
@@ -132,6 +189,10 @@ class Cursor:
             text = self._result_in_pieces(tool, text if isinstance(text, list) else [text or ""])
         tool.outcome = delegation.failure(text) if block.is_error else "ok"
         tool.end_s = self.strand.sent_s = seconds(line.timestamp)
+        if tool_id in self._may_spawn:
+            call_id, arguments = self.strand.asked_by[tool_id], self._may_spawn.pop(tool_id)
+            if spawn := delegation.shown_spawn(call_id, tool.name, arguments, text, line, self._probes):
+                tool.role, self.strand.spawns[tool_id] = "delegate", spawn
         if tool.role == "delegate" or not (tool.name or text.startswith("<retrieval_status>")):
             report = delegation.result_report(tool_id, tool, text, line, self._probes)
             if report.outcome is None and tool_id in self.strand.spawns:
@@ -158,6 +219,11 @@ class Cursor:
         from_a_task = delegation.is_from_a_task(text)
         if not strand.calls:
             strand.opening.message_chars += len(text)
+            if line.team_name and line.agent_name not in (None, _TEAM_LEAD) and not strand.child:
+                strand.child, strand.agent_type = True, line.agent_name
+                strand.agent_id, strand.member = strand.sessions[0], f"{line.agent_name}@{line.team_name}"
+        if text.startswith("[Request interrupted by user"):
+            self._attempt, strand.ending = None, "interrupted"
         if line.summary_of_history:
             strand.compacted = True
         elif strand.child and strand.brief is None and not strand.calls:
@@ -168,16 +234,22 @@ class Cursor:
             for report in delegation.message_reports(text, strand.sent_s, self._probes):
                 self.report(report)
         elif not (strand.child or line.meta or line.synthetic):
-            strand.prompted = True
+            strand.prompted, self._attempt = True, None
             if not strand.calls:  # the last one counts, since local commands may come before the task
                 typed = _as_typed(text)
                 strand.brief = self._probes.brief(typed) if typed else None
                 is_command = text.startswith("<command-")
                 strand.task = _task(delegation.between(text, "command-name")) if is_command else None
+                strand.typed_name = _task(text) if text.startswith("/") else None
 
     def report(self, report: Report) -> None:
         self.strand.reports.append(report)
         self._unseen_reports.append(report)
+
+    def awaits(self, tool_id: str | None) -> bool:
+        """Whether the result of this delegation is still to come."""
+        spawn = self.strand.spawns.get(tool_id or "")
+        return not spawn.background if spawn else tool_id in self._may_spawn
 
     def has_news(self) -> bool:
         """Whether a child's result is waiting for the next request."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import dedent
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from auditor.model import Answer, ModelCall, Outcome, ToolCall
 from auditor.model.observed import ToolRole
 from auditor.probes import Probes
+from auditor.probes.text import decoded
 from auditor.readers.claude.lines import DelegationResult, Line
 from auditor.readers.claude.strands import Report, Spawn
 from auditor.readers.records import decode
@@ -18,8 +20,9 @@ WORKFLOW_AGENT = "workflow-subagent"
 _CONTROLS = ("TaskOutput", "AgentOutputTool", "TaskStop", "SendMessage", "TeamCreate", "TeamDelete")
 ROLES: dict[str, ToolRole] = {
     **dict.fromkeys(("Task", "Agent", "Workflow"), "delegate"),
-    **dict.fromkeys((*_CONTROLS, "StructuredOutput"), "control"),
+    **dict.fromkeys((*_CONTROLS, "StructuredOutput", "SubagentHandback"), "control"),
 }
+MAY_SPAWN = frozenset({"Skill", "SendMessage"})  # a skill may fork, and a message may resume a child
 ENDINGS: dict[str, Outcome] = {
     "completed": "ok",
     "failed": "error",
@@ -35,6 +38,13 @@ _STOPPED = ("The user doesn't want to", "[Request interrupted by user", "Interru
 _AGENT_ID = re.compile(r"agentId: ([\w-]+)")
 _NOTIFICATION = re.compile(r"<(?:task|agent)-notification>")
 _TEAMMATE = re.compile(r'teammate_id="([^"]{1,200})"[^>]{0,2000}>')
+_AGENT_MESSAGE = re.compile(r'<agent-message from="([^"]{1,200})"[^>]{0,2000}>')
+_MEMBER = re.compile(r"^agent_id: (\S{1,200}@\S{1,200})", re.MULTILINE)
+_FORKED_SKILL = re.compile(r'Skill "[^"]{1,200}" (completed|launched) \(forked execution')
+_RESUMED = re.compile(r'"resumedAgentId": ?"([\w@-]{1,200})"')
+_TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
+_OWN_WORDS = re.compile(r"The report follows[^\n]{0,200}\n|\(forked execution\)\.\s+Result:\n")
+_FRAME_CHARS = 2_000  # of notes and warnings before a child's own words
 _PREAMBLE_CHARS = 600  # the harness may put a few sentences before a tag
 
 
@@ -64,6 +74,26 @@ def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) ->
     )
 
 
+def shown_spawn(
+    call_id: str, tool_name: str, arguments: object, text: str, line: Line, probes: Probes
+) -> Spawn | None:
+    """For a tool that starts a child only sometimes, as its result shows."""
+    result, head = _structured_result(line), text[:_PREAMBLE_CHARS]
+    given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
+    task = given.get("args") or given.get("message")
+    if tool_name == "Skill":
+        forked = _FORKED_SKILL.search(head)
+        if not forked and result.status != "forked":
+            return None
+        spawn = Spawn(call_id, None, background=bool(forked and forked[1] == "launched"))
+    elif resumed := result.resumed_agent_id or next(iter(_RESUMED.findall(head)), None):
+        spawn = Spawn(call_id, None, background=True, resumes=resumed)
+    else:
+        return None
+    spawn.brief = probes.brief(task) if isinstance(task, str) else None
+    return spawn
+
+
 def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: Probes) -> Report:
     """From the result of a delegation. A child's own file may lack the structured part."""
     result = _structured_result(line)
@@ -73,10 +103,15 @@ def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: P
     )
     report = Report(tool_id, result.agent_id or result.task_id or (named[1] if named else None))
     report.time_s, report.workflow_id = tool.end_s, result.run_id
-    if tool.outcome == "ok" and (result.status in _LAUNCHED or text.startswith(_RECEIPTS)):
+    forked = _FORKED_SKILL.search(text, 0, _PREAMBLE_CHARS) if tool.name == "Skill" else None
+    goes_on = tool.name == "SendMessage" or (forked is not None and forked[1] == "launched")
+    if tool.outcome == "ok" and (goes_on or result.status in _LAUNCHED or text.startswith(_RECEIPTS)):
+        report.member = next(iter(_MEMBER.findall(text, 0, _PREAMBLE_CHARS)), None)
         return report
     # A child that the provider cut off is still reported as completed.
     report.outcome = "error" if tool.outcome == "ok" and text.startswith("API Error") else tool.outcome
+    if result.turn_limit or _TURN_LIMIT.search(text.lstrip().partition("\n")[0], 0, 60):
+        report.outcome = "limit"
     own_end = trailer_at if named else text.rfind("\n<usage>")
     report.answer = _answer(text[:own_end].rstrip() if own_end >= 0 else text, len(text), probes)
     report.tool_uses = result.total_tool_use_count
@@ -109,7 +144,9 @@ def polled_report(tool: ToolCall, text: str, probes: Probes) -> Report | None:
 
 def is_from_a_task(text: str) -> bool:
     head = text[:_PREAMBLE_CHARS]
-    return "<" in head and ("<teammate-message " in head or _NOTIFICATION.search(head) is not None)
+    return "<" in head and (
+        "<teammate-message " in head or "<agent-message " in head or _NOTIFICATION.search(head) is not None
+    )
 
 
 def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator[Report]:
@@ -119,10 +156,23 @@ def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator
         if outcome := ENDINGS.get(between(head, "status") or ""):
             agent_id = between(head, "task-id") or between(head, "agent-id")
             answer = _answer(between(notice, "result") or "", len(notice), probes)
-            yield Report(between(head, "tool-use-id"), agent_id, None, outcome, time_s, answer)
+            outcome = "limit" if outcome == "ok" and "-turn limit" in head else outcome
+            yield Report(between(head, "tool-use-id"), agent_id, None, outcome, time_s, answer, kind="notice")
+    pieces = _AGENT_MESSAGE.split(text)
+    for sender, rest in zip(pieces[1::2], pieces[2::2], strict=True):
+        body = rest.rpartition("</agent-message>")[0] or rest
+        yield Report(
+            None, sender, sender, "ok", time_s, _answer(body.strip("\n"), len(rest), probes), kind="message"
+        )
     for name, body in teammate_messages(text):
-        if '"idle_notification"' not in body[:40]:
-            yield Report(None, None, name, "ok", time_s, probes.answer(body))
+        if own_text := _idle_result(body) if '"idle_notification"' in body[:40] else body:
+            yield Report(None, None, name, "ok", time_s, _answer(own_text, len(body), probes), kind="message")
+
+
+def _idle_result(body: str) -> str | None:
+    notice = decoded(body)
+    result = notice.get("result") if isinstance(notice, dict) else None
+    return result if isinstance(result, str) else None
 
 
 def teammate_messages(text: str) -> Iterator[tuple[str, str]]:
@@ -133,6 +183,8 @@ def teammate_messages(text: str) -> Iterator[tuple[str, str]]:
 
 def _answer(own_text: str, received_chars: int, probes: Probes) -> Answer:
     """Probes judge the child's own words, but the parent also reads what is wrapped round them."""
+    if frame := _OWN_WORDS.search(own_text, 0, _FRAME_CHARS):
+        own_text = dedent(own_text[frame.end() :])
     answer = probes.answer(own_text)
     answer.chars = received_chars
     return answer

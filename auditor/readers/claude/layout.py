@@ -22,6 +22,7 @@ _MESSAGE_TYPES = frozenset(
 _NOTE_TYPES = frozenset(
     {"summary", "file-history-snapshot", "queue-operation", "last-prompt", "mode", "permission-mode"}
     | {"ai-title", "custom-title", "agent-name", "agent-setting", "pr-link", "worktree-state"}
+    | {"cost-state", "api-request-route"}
 )
 _OWN_KEY = re.compile(rb'"(?:parentUuid|isSidechain|leafUuid|parent_tool_use_id|modelUsage)"\s*:')
 _LIKELY_KEY = re.compile(

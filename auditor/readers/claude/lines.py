@@ -1,12 +1,19 @@
 """The fields that we need of a line. Whatever is not named here is skipped without being decoded."""
 
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Meta, Raw, Struct, field
 
-from auditor.model import ModelCall
+from auditor.model import ModelCall, price_tier
 from auditor.readers.transcripts import Count, Timestamp
+
+_price_tier = lru_cache(maxsize=64)(price_tier)
+
+
+class OutputDetails(Struct, gc=False):
+    thinking_tokens: Count | None = None
 
 
 class Lifetimes(Struct, gc=False):
@@ -20,6 +27,22 @@ class Usage(Struct, gc=False):
     cache_read_input_tokens: Count | None = None
     cache_creation: Lifetimes | None = None
     output_tokens: Count | None = None
+    output_tokens_details: OutputDetails | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    # Of an iteration.
+    type: str | None = None
+    model: str | None = None
+
+    @property
+    def prompt_tokens(self) -> int:
+        return (
+            (self.input_tokens or 0)
+            + (self.cache_read_input_tokens or 0)
+            + (self.cache_creation_input_tokens or 0)
+        )
 
     def raise_counts(self, call: ModelCall) -> ModelCall:
         """Every line of a response repeats its usage, so the largest counts stand."""
@@ -35,7 +58,21 @@ class Usage(Struct, gc=False):
             call.output_tokens = call.output_tokens or 0
         if (output := self.output_tokens) and output > (call.output_tokens or 0):
             call.output_tokens = output
+            if self.output_tokens_details:
+                call.reasoning_tokens = min(output, self.output_tokens_details.thinking_tokens or 0)
+        if self.speed or self.inference_geo or self.service_tier != "standard":
+            call.price_tier = (
+                _price_tier(self.service_tier, self.speed, self.inference_geo) or call.price_tier
+            )
         return call
+
+
+def take_prompt(call: ModelCall, other: ModelCall) -> None:
+    call.input_tokens, call.cache_read_tokens = other.input_tokens, other.cache_read_tokens
+    call.cache_write_tokens, call.cache_write_1h_tokens = (
+        other.cache_write_tokens,
+        other.cache_write_1h_tokens,
+    )
 
 
 class Source(Struct, gc=False):
@@ -124,6 +161,12 @@ class Line(Struct, gc=False):
     rendered: Raw = Raw()
     shape: Raw = Raw()
     compaction: Compaction | None = field(default=None, name="compactMetadata")
+    requested_model: str | None = field(default=None, name="requestedModel")
+    query_source: str | None = field(default=None, name="querySource")
+    team_name: str | None = field(default=None, name="teamName")
+    agent_name: str | None = field(default=None, name="agentName")
+    start_time: Any = field(default=None, name="startTime")
+    has_unknown_model_cost: bool | None = field(default=None, name="hasUnknownModelCost")
 
     session_id: str | None = None
     parent_tool_use_id: str | None = None
@@ -140,6 +183,8 @@ class Line(Struct, gc=False):
     usage: Usage | None = None
     usage_by_model: dict[str, "ModelUsage"] | None = field(default=None, name="modelUsage")
     duration_ms: float | None = None
+    is_error: Any = None
+    turn_limit: Any = None
     claude_code_version: Any = None
     compact_metadata: Compaction | None = None
 
@@ -149,12 +194,18 @@ class ModelUsage(Struct, gc=False, rename="camel"):
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     output_tokens: Count | None = None
+    written_1h_tokens: Count | None = field(default=None, name="cacheCreationEphemeral1hInputTokens")
+    web_search_requests: Count | None = None
+    cost_usd: Annotated[float, Meta(ge=0, le=1e9)] | None = field(default=None, name="costUSD")
+    cost_basis: str | None = None
     context_window: Count | None = None
 
 
 class DelegationResult(Struct, gc=False, rename="camel"):
     status: str | None = None
     agent_id: str | None = None
+    resumed_agent_id: str | None = None
+    turn_limit: Any = None
     task_id: str | None = None
     run_id: str | None = None
     resolved_model: str | None = None
@@ -163,8 +214,10 @@ class DelegationResult(Struct, gc=False, rename="camel"):
 
 
 class Sidecar(Struct, gc=False, rename="camel"):
-    agent_type: str | None = None
+    agent_type: str | None = None  # a teammate's name
+    custom_agent_type: str | None = None  # a teammate's definition
     tool_use_id: str | None = None
+    is_whole_turn: bool | None = None
 
 
 LINE = msgspec.json.Decoder(Line, strict=False)

@@ -5,8 +5,11 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from auditor.model import ModelCall, Thread, ToolCall
-from auditor.readers.claude.delegation import WORKFLOW_AGENT
+from auditor.readers.claude.delegation import DEFAULT_AGENT, WORKFLOW_AGENT
+from auditor.readers.claude.iterations import split_iterations
 from auditor.readers.claude.strands import Report, Spawn, Strand
 from auditor.readers.transcripts import ROOT_AGENT, Node
 
@@ -22,6 +25,7 @@ class Log:
     node: Node
     forked: bool = False
     linked: bool = False
+    aside: list[Thread] = field(default_factory=list)  # spend that is in no log of a thread
 
 
 @dataclass(eq=False)
@@ -35,6 +39,7 @@ class Delegation:
     position: dict[str, int]  # of each of the parent's calls
     reports: list[Report] = field(default_factory=list)
     children: list[Log] = field(default_factory=list)
+    agent: str = DEFAULT_AGENT
 
     @property
     def agent_id(self) -> str | None:
@@ -47,7 +52,10 @@ class Delegation:
 
 def log_of(strand: Strand, forked: bool) -> Log:
     thread = Thread(strand.agent_type or _UNNAMED_AGENT if strand.child else ROOT_AGENT, harness_prompt=True)
-    thread.calls, thread.failed_requests = list(strand.calls.values()), len(set(strand.failures))
+    aside = split_iterations(strand)
+    thread.calls = list(strand.calls.values())
+    thread.failed_requests = max(len(set(strand.failures)), len(set(strand.unanswered)))
+    thread.ending = None if strand.child else strand.ending
     thread.offered_tools = strand.offered_tools
     strand.opening.describe(thread)
     if forked:  # its first prompt also holds a history that this log does not
@@ -56,7 +64,7 @@ def log_of(strand: Strand, forked: bool) -> Log:
         thread.agent, thread.housekeeping = "warmup", True
     elif chore := _CHORE_ID.match(strand.agent_id or ""):
         thread.agent, thread.housekeeping = chore[1].replace("_", "-"), True
-    return Log(strand, Node(thread), forked)
+    return Log(strand, Node(thread), forked, aside=aside)
 
 
 def link(logs: list[Log]) -> list[Delegation]:
@@ -66,8 +74,18 @@ def link(logs: list[Log]) -> list[Delegation]:
     _hand_out_reports(delegations, logs)
     children = [log for log in logs if log.strand.child and not log.node.thread.housekeeping]
     _link_by_id(delegations, children)
-    _link_by_likeness(delegations, [child for child in children if not child.linked])
+    _link_by_likeness(delegations, [child for child in children if not (child.linked or child.strand.typed)])
+    _name_agents(delegations)
     return delegations
+
+
+def _name_agents(delegations: list[Delegation]) -> None:
+    known: dict[str | None, str] = {}
+    for each in delegations:
+        logged = next((child.strand.agent_type for child in each.children), None)
+        each.agent = each.spawn.agent or known.get(each.agent_id) or logged or DEFAULT_AGENT
+        if each.agent_id:
+            known[each.agent_id] = each.agent
 
 
 def _delegations(log: Log) -> list[Delegation]:
@@ -75,7 +93,8 @@ def _delegations(log: Log) -> list[Delegation]:
     position = {call_id: index for index, call_id in enumerate(strand.calls)}
     found: list[Delegation] = []
     next_tool: dict[str, int] = defaultdict(int)
-    for spawn_id, spawn in strand.spawns.items():
+    for spawn_id in filter(strand.spawns.__contains__, strand.asked_by):
+        spawn = strand.spawns[spawn_id]
         tools = strand.calls[spawn.call_id].tools
         for tool_at in range(next_tool[spawn.call_id], len(tools)):
             if tools[tool_at].role == "delegate":
@@ -93,14 +112,14 @@ def _hand_out_reports(delegations: list[Delegation], logs: list[Log]) -> None:
         for report in log.strand.reports:
             if report.spawn_id in by_spawn:
                 by_spawn[report.spawn_id].reports.append(report)
-            elif report.spawn_id is None:
+            elif report.spawn_id is None or report.kind == "notice":
                 rest.append((log, report))
     known_as: dict[object, list[Delegation]] = defaultdict(list)
     for each in delegations if rest else ():
         known_as[each.agent_id].append(each)
         known_as[each.parent, each.spawn.name].append(each)
     for log, report in rest:
-        if candidates := known_as.get(report.agent_id or (log, report.name or "")):
+        if candidates := known_as.get(report.agent_id or "") or known_as.get((log, report.name or "")):
             _latest_before(candidates, report.time_s).reports.append(report)
 
 
@@ -113,12 +132,17 @@ def _link_by_id(delegations: list[Delegation], children: list[Log]) -> None:
     naming: dict[str | None, list[Delegation]] = defaultdict(list)
     for each in delegations:
         workflow_id = next((report.workflow_id for report in each.reports if report.workflow_id), None)
-        for key in filter(None, (each.agent_id, each.spawn_id, workflow_id)):
+        member = next((report.member for report in each.reports if report.member), None)
+        for key in filter(None, (each.agent_id, each.spawn_id, workflow_id, member)):
             naming[key].append(each)
     for child in children:
         strand = child.strand
         if found := naming.get(strand.workflow_id):
             _latest_before(found, start_of(child)).adopt(child)
+            continue
+        if found := naming.get(strand.member):  # a team's name may be used again
+            if not (latest := _latest_before(found, start_of(child))).children:
+                latest.adopt(child)
             continue
         found = list(dict.fromkeys([*naming.get(strand.spawn_id, []), *naming.get(strand.agent_id, [])]))
         found = [each for each in found if each.parent is not child and not each.children]
@@ -138,7 +162,7 @@ def _share_resumed(delegations: list[Delegation], child: Log) -> None:
             child.node.thread.calls = its
             each.adopt(child)
         else:
-            thread = Thread(each.spawn.agent, its, harness_prompt=True)
+            thread = replace(child.node.thread, calls=its, failed_requests=0, standing=[], opening_chars=None)
             each.adopt(Log(child.strand, Node(thread)))
 
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from auditor.model import ModelCall, ToolCall
+from auditor.readers.claude.lines import take_prompt
+from auditor.readers.claude.reused_ids import rename_reused
 from auditor.readers.claude.strands import Strand
 from auditor.readers.timing import done_s
 
@@ -33,6 +35,7 @@ def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
     threads.sort(key=lambda thread: thread.child)
     if sum(len(thread.calls) for thread in threads) == len(set[str]().union(*(t.calls for t in threads))):
         return threads, set()
+    rename_reused(threads)
     return _without_copies(threads)
 
 
@@ -100,6 +103,7 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
             call.tools.append(tool)
             call.output_chars = (call.output_chars or 0) + (tool.arguments_chars or 0)
     if not whole.calls or not piece.calls or next(reversed(whole.calls)) in piece.calls:
+        whole.ending = piece.ending or (None if piece.calls else whole.ending)
         whole.sent_s = piece.sent_s or (None if piece.calls else whole.sent_s)
         whole.prompted = piece.prompted or (whole.prompted and not piece.calls)
         whole.compacted = piece.compacted or (whole.compacted and not piece.calls)
@@ -115,7 +119,12 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
         whole.spawns.setdefault(spawn_id, spawn)
     whole.reports += piece.reports
     whole.failures += piece.failures
+    whole.unanswered += piece.unanswered
+    whole.iterations |= piece.iterations
     whole.turns += piece.turns
+    whole.totals += piece.totals
+    whole.command_outputs += piece.command_outputs
+    whole.typed |= piece.typed
     whole.hit_limit |= piece.hit_limit
     whole.warmup |= piece.warmup
     if whole.brief is None:
@@ -145,11 +154,8 @@ def _merge_call(call: ModelCall, copy: ModelCall) -> None:
     if added := copied if is_the_rest else max(0, copied - own):
         call.output_chars = (call.output_chars or 0) + added
     if (copy.input_tokens or 0) > (call.input_tokens or 0):
-        call.input_tokens, call.cache_read_tokens = copy.input_tokens, copy.cache_read_tokens
-        call.cache_write_tokens, call.cache_write_1h_tokens = (
-            copy.cache_write_tokens,
-            copy.cache_write_1h_tokens,
-        )
+        take_prompt(call, copy)
+    call.price_tier = call.price_tier or copy.price_tier
     _merge_output(call, copy)
     call.start_s = call.start_s or (None if is_the_rest else copy.start_s)
     call.end_s = max(call.end_s or 0.0, copy.end_s or 0.0) or None
@@ -165,12 +171,14 @@ def _merge_output(call: ModelCall, copy: ModelCall) -> None:
     if copy.output_tokens is not None and copy.output_tokens >= (call.output_tokens or 0):
         call.output_tokens = copy.output_tokens
         call.output_final |= copy.output_final
+        call.reasoning_tokens = max(call.reasoning_tokens, copy.reasoning_tokens)
 
 
 def _take_result(tool: ToolCall, other: ToolCall) -> None:
     if tool.result_print is None and other.result_print is not None:
         tool.outcome, tool.end_s = other.outcome, other.end_s
         tool.result_chars, tool.result_print = other.result_chars, other.result_print
+        tool.role = "delegate" if other.role == "delegate" else tool.role
         tool.edits |= other.edits
         tool.refused_unread, tool.declined = other.refused_unread, other.declined
 

@@ -8,6 +8,7 @@ import msgspec
 
 from auditor.readers.claude.layout import ANY, layout_of, unwrapped
 from auditor.readers.claude.lines import LINE, SIDECAR, Line
+from auditor.readers.claude.reused_ids import rename_reused
 from auditor.readers.claude.scan import Scanner
 from auditor.readers.claude.strands import Payload, Strand
 from auditor.readers.files import TraceFile
@@ -29,7 +30,8 @@ def read(file: TraceFile, context: Context) -> Iterator[Part]:
     named_id = name.partition(".")[0]
     if layout == "sidecar":
         for _, said in file.records(SIDECAR):
-            strand = Strand([], True, named_id, said.tool_use_id, agent_type=said.agent_type)
+            strand = Strand([], True, named_id, said.tool_use_id, typed=bool(said.is_whole_turn))
+            strand.agent_type = said.custom_agent_type or said.agent_type
             yield Part([folder + named_id], _encode(Payload(file.name, [strand])))
     elif layout != "journal":
         scanner = Scanner(context.probes)
@@ -39,8 +41,12 @@ def read(file: TraceFile, context: Context) -> Iterator[Part]:
             context.gaps.add("skipped_lines", file.name, reason, number)
         for strands in _by_session(scanner.strands):
             keys = sorted({f"session {session}" for strand in strands for session in strand.sessions})
+            if any(strand.reused_ids for strand in strands):
+                rename_reused(strands)
             for strand in strands:
                 keys += strand.calls
+                members = {strand.member, *(report.member for report in strand.reports)}
+                keys += sorted(f"teammate {member}" for member in members if member)
                 if strand.agent_id == named_id:
                     keys.append(folder + named_id)
                     workflow = _WORKFLOW_FOLDER.search(folder)

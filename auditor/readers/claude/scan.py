@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from auditor.probes import Probes
 from auditor.readers.claude import delegation
 from auditor.readers.claude.cursor import Cursor
-from auditor.readers.claude.lines import Attachment, Line, Message, Progress, StreamEvent, Usage, text_of
+from auditor.readers.claude.lines import Attachment, Line, Message, Progress, StreamEvent, text_of
 from auditor.readers.claude.strands import Report, Strand, Turn
+from auditor.readers.claude.totals import total_of
+from auditor.readers.claude.windows import chosen_window_tokens
 from auditor.readers.transcripts import seconds
 
 # Some lines of other types carry the id of a session that they are not part of.
 _THREAD_TYPES = frozenset({"user", "assistant", "system", "attachment", "stream_event", "result"})
+_NOTE_TYPES = frozenset({"api-request", "api-request-shape", "cost-state"})
 _VERSION = re.compile(r"\d{1,4}(\.\d{1,6}){1,3}")
 
 
@@ -43,8 +46,8 @@ class Scanner:
                     cursor.request(line, message, number)
             elif kind == "progress":
                 self._relay(line, number)
-            elif kind == "api-request-shape":
-                self._request_note(line)
+            elif kind in _NOTE_TYPES:
+                self._note(line, number)
             elif kind == "queue-operation":
                 self._queued(line)
             elif isinstance(line.message, Message) and line.message.usage:
@@ -68,6 +71,7 @@ class Scanner:
             )
             cursor.strand.line, cursor.strand.workdir = number, line.cwd
             cursor.strand.version = _version(line)
+            cursor.strand.typed = str(line.parent_tool_use_id).startswith("forked-command-")
             cursor.strand.agent_type = line.subagent_type if child_id else None
         self._cursors[self._session, child_id] = cursor
         return cursor
@@ -103,9 +107,16 @@ class Scanner:
             elif inner.type == "user":
                 self._cursors[key].request(inner, inner.message, number)
 
-    def _request_note(self, line: Line) -> None:
+    def _note(self, line: Line, number: int) -> None:
+        """A line about a thread, which cannot start one."""
         cursor = self._cursors.get((line.session or self._session, line.agent_id))
-        if cursor and line.shape and not cursor.strand.calls:
+        if cursor is None:
+            self._session = self._session if self.strands else line.session or self._session
+        elif line.type == "api-request":
+            cursor.attempt(line, number)
+        elif line.type == "cost-state":
+            _take_total(cursor.strand, line, number)
+        elif line.shape and not cursor.strand.calls:
             cursor.strand.opening.take_shape(line.shape)
 
     def _queued(self, line: Line) -> None:
@@ -130,11 +141,8 @@ class Scanner:
             return
         elif line.type == "system":
             self._system(cursor, line, number)
-        elif line.type == "result" and line.usage:
-            cursor.strand.turns.append(_turn(line, line.usage))
-            for name, used in (line.usage_by_model or {}).items():
-                if used.context_window:
-                    cursor.strand.window_tokens[name.partition("[")[0]] = used.context_window
+        elif line.type == "result":
+            _result(cursor.strand, line, number)
         elif line.attachment:
             _attachment(cursor, line, line.attachment)
 
@@ -157,11 +165,18 @@ class Scanner:
             strand.reports.append(Report(line.tool_use_id, line.task_id, outcome="unfinished"))
         elif line.subtype == "task_notification" and (outcome := delegation.ENDINGS.get(str(line.status))):
             # Of a child in the foreground the summary is only a title, and the tool's result follows.
-            spawn = strand.spawns.get(line.tool_use_id or "")
-            if spawn is None or spawn.background:
+            if not cursor.awaits(line.tool_use_id):
                 answer = self._probes.answer(line.summary) if isinstance(line.summary, str) else None
-                time_s = seconds(line.timestamp)
-                cursor.report(Report(line.tool_use_id, line.task_id, None, outcome, time_s, answer))
+                outcome, time_s = "limit" if line.turn_limit else outcome, seconds(line.timestamp)
+                cursor.report(
+                    Report(line.tool_use_id, line.task_id, None, outcome, time_s, answer, kind="notice")
+                )
+        elif line.subtype == "local_command" and (
+            output := delegation.between(str(line.content), "local-command-stdout")
+        ):
+            strand.command_outputs.append(
+                Report(time_s=seconds(line.timestamp), answer=self._probes.answer(output))
+            )
 
 
 def _version(line: Line) -> str | None:
@@ -174,7 +189,7 @@ def _attachment(cursor: Cursor, line: Line, attachment: Attachment) -> None:
     if attachment.type == "queued_command":
         cursor.message(text_of(attachment.prompt), line)
     elif attachment.type == "max_turns_reached":
-        strand.hit_limit = True
+        strand.hit_limit, strand.ending = True, "limit"
     elif attachment.type == "prompt_snapshot":
         strand.opening.take_snapshot(attachment)
     elif not strand.calls:
@@ -186,20 +201,24 @@ def _stream_event(cursor: Cursor, line: Line, event: StreamEvent, number: int) -
         cursor.streaming = cursor.response(line, event.message, number)
     elif event.type == "message_delta" and event.usage and cursor.streaming:
         event.usage.raise_counts(cursor.streaming).output_final = True
+        cursor.keep_iterations(next(reversed(cursor.strand.calls)), event.usage)
 
 
-def _turn(line: Line, usage: Usage) -> Turn:
-    so_far: dict[str, tuple[int, int, int]] = {}
-    for name, used in (line.usage_by_model or {}).items():
-        model = name.partition("[")[0]  # `[1m]` marks the long window, and messages leave it out
-        cached = (used.cache_read_input_tokens or 0) + (used.cache_creation_input_tokens or 0)
-        before = so_far.get(model, (0, 0, 0))
-        so_far[model] = (
-            before[0] + cached + (used.input_tokens or 0),
-            before[1] + (used.output_tokens or 0),
-            before[2] + cached,
-        )
-    prompts = (usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens)
-    root = sum(filter(None, prompts)), usage.output_tokens or 0
-    duration_s = line.duration_ms / 1000 if line.duration_ms and 0 < line.duration_ms < 1e12 else None
-    return Turn(line.uuid or f"{root} {duration_s}", duration_s, root, so_far)
+def _result(strand: Strand, line: Line, number: int) -> None:
+    if str(line.subtype).startswith("error_max_"):
+        strand.ending = "limit"
+    elif line.is_error or str(line.subtype).startswith("error"):
+        strand.ending = strand.ending or "error"
+    if usage := line.usage:
+        duration_s = line.duration_ms / 1000 if line.duration_ms and 0 < line.duration_ms < 1e12 else None
+        counts = usage.prompt_tokens, usage.output_tokens or 0
+        strand.turns.append(Turn(line.uuid or f"{counts} {duration_s}", duration_s, *counts))
+    _take_total(strand, line, number)
+
+
+def _take_total(strand: Strand, line: Line, number: int) -> None:
+    if line.usage_by_model:
+        strand.totals.append(total_of(line, strand, number))
+        for name, used in line.usage_by_model.items():
+            if window_tokens := used.context_window or chosen_window_tokens(name):
+                strand.window_tokens[name.partition("[")[0]] = window_tokens

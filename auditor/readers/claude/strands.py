@@ -1,8 +1,11 @@
 """What one file says about one thread, without the text."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 
-from auditor.model import Answer, Brief, ModelCall, Outcome, ToolCall
+from auditor.model import Answer, Brief, ModelCall, Outcome, Stated, ToolCall
+from auditor.readers.claude.lines import Usage
 from auditor.readers.claude.opening import Opening
 
 
@@ -10,7 +13,7 @@ class Spawn(Struct, array_like=True, gc=False):
     """A tool call that starts a child."""
 
     call_id: str
-    agent: str
+    agent: str | None  # None where only the child's log or an earlier use names it
     brief: Brief | None = None
     background: bool = False
     name: str | None = None  # what a teammate is addressed as
@@ -32,15 +35,28 @@ class Report(Struct, array_like=True, gc=False):
     closing: ModelCall | None = None  # the child's last request
     tool_uses: int | None = None
     workflow_id: str | None = None
+    # A notice says that the child stopped, and may repeat a result. A message is the child's own doing.
+    kind: Literal["result", "notice", "message"] = "result"
+    member: str | None = None  # a teammate, as name@team
 
 
 class Turn(Struct, array_like=True, frozen=True, gc=False):
-    """A stream's own account of one turn. Each pair is input and output tokens."""
+    """A stream's own account of one turn of its root."""
 
     key: str
     duration_s: float | None
-    root: tuple[int, int]  # this turn, without children
-    so_far: dict[str, tuple[int, int, int]]  # by model, with children; the third is the cached input
+    input_tokens: int
+    output_tokens: int
+
+
+class Total(Struct, array_like=True, gc=False):
+    """A session's own account of all its spend so far."""
+
+    parts: list[Stated]  # by model
+    in_stream: bool
+    started: str  # the same for as long as it is carried over
+    after_call: str | None  # the root's last request by then
+    file: int = 0
 
 
 class Strand(Struct, array_like=True, gc=False):
@@ -55,7 +71,15 @@ class Strand(Struct, array_like=True, gc=False):
     spawns: dict[str, Spawn] = {}  # by tool call id
     reports: list[Report] = []
     failures: list[str] = []  # the keys of requests that failed
+    unanswered: list[str] = []  # the keys of logged attempts that got no response
+    iterations: dict[str, list[Usage]] = {}  # by message id, where a response was several requests
+    reused_ids: set[str] = set()  # message ids that more than one request has
     turns: list[Turn] = []
+    totals: list[Total] = []
+    command_outputs: list[Report] = []  # of the commands that a person ran
+    ending: Outcome | None = None  # where the log says that it did not end well
+    member: str | None = None  # name@team, of a teammate that has a session of its own
+    typed: bool = False  # a person's slash command started this child
     brief: Brief | None = None
     warmup: bool = False
     hit_limit: bool = False
@@ -64,6 +88,7 @@ class Strand(Struct, array_like=True, gc=False):
     workdir: str | None = None
     version: str | None = None
     task: str | None = None
+    typed_name: str | None = None  # the first prompt looks like this command, which may have run as a child
     window_tokens: dict[str, int] = {}  # by model, where the log states it
     # Old logs give a child no id, so its lines are tied together by their own ids.
     follows: str | None = None

@@ -8,6 +8,11 @@ from auditor.model import Run
 # https://code.claude.com/docs/en/model-config#extended-context
 _LONG_BY_CHOICE = re.compile(r"claude-(sonnet|opus)-4[.-]6")
 _SHORT_WINDOW_TOKENS = 200_000
+_LONG_WINDOW_TOKENS = 1_000_000
+
+
+def chosen_window_tokens(requested_model: str) -> int | None:
+    return _LONG_WINDOW_TOKENS if requested_model.endswith("[1m]") else None
 
 
 def set_windows(run: Run, stated_tokens: dict[str, int]) -> None:

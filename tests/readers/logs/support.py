@@ -46,7 +46,7 @@ def inputs(thread):
 
 
 def totals(*runs):
-    calls = [call for run in runs for call in run.calls()]
+    calls = [call for run in runs for call in run.calls() if not call.remainder]
     return len(calls), sum(c.input_tokens or 0 for c in calls), sum(c.output_tokens or 0 for c in calls)
 
 
@@ -55,7 +55,7 @@ def without_places(runs):
     for run in runs:
         run.files = []
         tools = [tool for thread in run.threads for tool in thread.tool_calls()]
-        for item in (*run.calls(), *tools, *run.crossings):
+        for item in (*run.calls(), *tools, *run.crossings, *run.stated):
             item.file = item.line = 0
     return runs
 

@@ -12,10 +12,10 @@ def test_the_closing_call_is_added_and_the_streams_totals_replace_placeholders(t
     assert run.crossings[0].answer.chars == len("It is in parse.py.")
 
 
-def test_totals_of_a_cut_stream_are_reported_and_not_spread_over_what_is_left(tmp_path):
-    (run,), (gap,) = read(tmp_path, {"out.jsonl": stream()[6:]})
+def test_totals_of_a_cut_stream_are_kept_and_not_spread_over_what_is_left(tmp_path):
+    run = only_run(tmp_path, {"out.jsonl": stream()[6:]})
     assert (totals(run), run.threads[0].calls[0].output_final) == ((1, 1100, 2), False)
-    assert (gap.kind, "2,400 input tokens" in gap.reason) == ("doubtful_records", True)
+    assert [total.input_tokens for total in run.stated] == [3500]
 
 
 def test_a_result_alone_says_how_to_record_the_rest(tmp_path):

@@ -16,8 +16,15 @@ def test_known_figures(corpus, group):
     assert cases
     for case in cases:
         runs, _ = read_runs([corpus / name for name in case["files"]])
-        calls, expected = [call for run in runs for call in run.calls()], dict(case["expect"])
-        found = {"model_calls": len(calls), "crossings": Counter(c.agent for r in runs for c in r.crossings)}
+        calls, expected = (
+            [call for run in runs for call in run.calls() if not call.remainder],
+            dict(case["expect"]),
+        )
+        found = {
+            "runs": len(runs),
+            "model_calls": len(calls),
+            "crossings": Counter(c.agent for r in runs for c in r.crossings),
+        }
         for key in ("input_tokens", "cache_read_tokens", "output_tokens"):
             found[key] = sum(getattr(call, key) or 0 for call in calls)
         least, most = expected.pop("output_at_least", 0), expected.pop("output_at_most", float("inf"))

@@ -1,0 +1,39 @@
+"""A gateway may give many responses one id. A request has one prompt, so another size is another request."""
+
+from auditor.readers.claude.strands import Strand
+
+
+def rename_reused(strands: list[Strand]) -> None:
+    """The first request of each thread that has such an id gets one that only its copies share."""
+    reused = {call_id for strand in strands for call_id in strand.reused_ids}
+    split = {call_id for strand in strands for call_id in strand.iterations}
+    prompt_tokens: dict[str, int] = {}
+    # A child's copy of its parent's request may have other counts.
+    for strand in (each for each in strands if not each.child):
+        for call_id, call in strand.calls.items():
+            size = call.input_tokens
+            if size and prompt_tokens.setdefault(call_id, size) != size and call_id not in split:
+                reused.add(call_id)
+    for strand in strands:
+        for call_id in sorted(reused.intersection(strand.calls)):
+            call = strand.calls[call_id]
+            _rename(strand, call_id, own_id(call_id, call.input_tokens, call.end_s or strand.sessions[0]))
+
+
+def own_id(message_id: str, prompt_tokens: int | None, moment: object) -> str:
+    return f"{message_id}/{prompt_tokens}/{moment}"
+
+
+def _rename(strand: Strand, old: str, new: str) -> None:
+    def renamed(call_id: str) -> str:
+        return new if call_id == old else call_id
+
+    strand.calls = {renamed(call_id): call for call_id, call in strand.calls.items()}
+    strand.iterations = {renamed(call_id): its for call_id, its in strand.iterations.items()}
+    strand.asked_by = {tool_id: renamed(call_id) for tool_id, call_id in strand.asked_by.items()}
+    for spawn in strand.spawns.values():
+        spawn.call_id = renamed(spawn.call_id)
+    for report in strand.reports:
+        report.seen_by = report.seen_by and renamed(report.seen_by)
+    for total in strand.totals:
+        total.after_call = total.after_call and renamed(total.after_call)

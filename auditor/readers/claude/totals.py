@@ -1,0 +1,63 @@
+"""A session's own totals: `cost-state` in its log, and the `result` lines of a stream."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from auditor.model import Run, Stated
+from auditor.readers.claude.lines import Line, ModelUsage
+from auditor.readers.claude.strands import Strand, Total
+
+_SEARCH_USD = 0.01  # https://platform.claude.com/docs/en/about-claude/pricing#web-search-tool
+
+
+def total_of(line: Line, strand: Strand, number: int) -> Total:
+    by_model = defaultdict(list)
+    for name, used in (line.usage_by_model or {}).items():
+        stated = _stated(name.partition("[")[0], used)  # `[1m]` marks the long window
+        stated.line, stated.may_inherit = number, line.type == "result"
+        # A model that Claude Code does not know gets the dollars of one that it does.
+        if line.has_unknown_model_cost or used.cost_basis == "unknown":
+            stated.cost_usd = None
+        by_model[stated.model].append(stated)
+    parts = [Stated.sum_of(its) for its in by_model.values()]
+    return Total(parts, line.type == "result", str(line.start_time), next(reversed(strand.calls), None))
+
+
+def _stated(model: str, used: ModelUsage) -> Stated:
+    read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
+    stated = Stated(model, used.cost_usd, (used.input_tokens or 0) + read + written, read, written)
+    stated.output_tokens, stated.cache_write_1h_tokens = used.output_tokens, used.written_1h_tokens
+    stated.fees_usd = (used.web_search_requests or 0) * _SEARCH_USD
+    return stated
+
+
+def state_totals(run: Run, sessions: list[Strand]) -> None:
+    """`sessions` are the run's processes: its root, and any teammate in a pane. Each must have a total."""
+    own_tokens = sum(call.input_tokens or 0 for call in run.calls())
+    by_model = defaultdict(list)
+    for strand in sessions:
+        if not (totals := _final(strand, own_tokens)):
+            return
+        for total in totals:
+            for part in total.parts:
+                by_model[part.model].append(replace(part, file=total.file))
+    run.stated = [Stated.sum_of(its) for its in by_model.values()]
+
+
+def _final(strand: Strand, own_tokens: int) -> list[Total]:
+    """Totals run on through a resume, unless the process before it left none. None is final in a live log."""
+    totals = [total for total in strand.totals if not total.in_stream] or strand.totals
+    last_call = next(reversed(strand.calls), None)
+    if not any(total.after_call in (last_call, None) for total in totals):
+        return []
+    totals = sorted(totals, key=_tokens)
+    separate = list({total.file if total.in_stream else total.started: total for total in totals}.values())
+    if not totals[-1].in_stream:
+        return separate
+    # Only newer streams carry the total over, and they do not say so.
+    return min([totals[-1]], separate, key=lambda its: abs(sum(map(_tokens, its)) - own_tokens))
+
+
+def _tokens(total: Total) -> int:
+    return sum(part.input_tokens or 0 for part in total.parts)
