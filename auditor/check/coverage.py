@@ -40,6 +40,7 @@ def coverage(
     if baseline.quality and audit.quality:
         falls += _lost_scores(sample)
     doubts = list(_rise(baseline, audit, "doubtful_records", "Records read on an assumption"))
+    doubts += _rise(baseline, audit, "differing_totals", "Totals in the logs that the audit does not match")
     # Some doubts are of missing records and some are not, so they fail only beside a saving.
     if doubts and (measures.tokens(sample).shown.change or 0) < 0:
         falls += [each.sentence for each in doubts if _is_sure(each, sample)]

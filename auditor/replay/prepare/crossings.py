@@ -114,6 +114,8 @@ def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
     """Shares the prompt's real growth among the results that caused it, where they explain it."""
     if step.prompt_tokens is not None or step.call.prompted or step.call.estimated or before.call.estimated:
         return
+    if any(crossing.logged.answer_in_parts for crossing in step.receives):
+        return
     said = before.kept_tokens
     grown = step.grown_tokens - said
     others = [tool.result_chars for tool in before.call.tools if tool.role == "work"]
