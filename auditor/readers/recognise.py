@@ -3,27 +3,45 @@
 import re
 
 from auditor.model import Gaps
+from auditor.readers.archives import is_archive, is_office_document
+from auditor.readers.databases import is_database, is_write_ahead_log
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Format
 from auditor.readers.registry import FORMATS
+from auditor.readers.unread import lookalike, unread_format
 from auditor.system.text import is_description
 
-_ARCHIVE = re.compile(rb"PK\x03\x04|7z\xbc\xaf|BZh[1-9]1AY&SY|.{257}ustar(\x00|  \x00)", re.DOTALL)
+_OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a\x07")
 
 
 def recognise(file: TraceFile, gaps: Gaps) -> Format | None:
+    """An archive is in no format. Its caller opens it, if it is to be opened."""
     head = file.head
-    if _ARCHIVE.match(head):  # first, or a format would take the first file in it for the whole
-        if b"[Content_Types].xml" in head or b"application/vnd.oasis" in head:
-            gaps.add("unrelated_files", file.name, "an office document; save a sheet of calls as CSV")
-        else:
-            gaps.add("skipped_files", file.name, "a zip, tar, 7z or bzip2 archive; unpack it first")
-        return None
-    empty = not head or head.isspace()
-    known = None if empty else next((each for each in FORMATS if each.recognises(file)), None)
-    if not known and not file.broken:
-        gaps.add("unrelated_files", file.name, "an empty file" if empty else _why_unknown(head))
-    return known
+    if is_office_document(head):
+        gaps.add("unrelated_files", file.name, "an office document; save a sheet of calls as CSV")
+    elif reason := _why_closed(file) or lookalike(head):
+        file.give_up(reason)
+    elif not head or head.isspace():
+        if not file.broken:
+            gaps.add("unrelated_files", file.name, "an empty file")
+    elif known := next((each for each in FORMATS if each.recognises(file)), None):
+        return known
+    elif reason := unread_format(head):
+        file.give_up(reason)
+    elif not file.broken:
+        gaps.add("unrelated_files", file.name, _why_unknown(head))
+    return None
+
+
+def _why_closed(file: TraceFile) -> str | None:
+    """These come first, or a format would take the first record in one for the whole."""
+    if is_archive(file.head):
+        return "an archive inside too many others; unpack them first"
+    if _OTHER_ARCHIVE.match(file.head):
+        return "a 7z or RAR archive; unpack it first, or make it a zip or a tar"
+    if is_write_ahead_log(file.head) and not file.local_path:
+        return "a database's latest changes, which are read only from a plain, local file; unpack it and the database"
+    return None
 
 
 def _why_unknown(head: bytes) -> str:
@@ -31,4 +49,8 @@ def _why_unknown(head: bytes) -> str:
         return "a description, not a trace; give it with --system"
     if head.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer in place of the file; run `git lfs pull`"
+    if is_database(head):
+        return "a SQLite database, but not OpenCode's"
+    if is_write_ahead_log(head):
+        return "a database's latest changes, which are read with the database"
     return "binary data in no known trace format" if b"\x00" in head else "not a known trace format"

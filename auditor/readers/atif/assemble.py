@@ -218,4 +218,5 @@ def _run(top: _Entry, files: list[str], placed: set[Node]) -> Run:
     run_id = own.trajectory_id or own.session_id or posixpath.basename(top.document.file)
     run = build_run(run_id, files, [e.node for e in queue if e.node.thread.calls or e.node.links], placed)
     run.prompt_print, run.workdir = top.document.prompt_print, top.document.workdir
+    run.stack, run.stack_version = top.document.stack, top.document.stack_version
     return run

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 
 import msgspec
 
-from auditor.model import Thread
+from auditor.model import PromptPart, Thread
+from auditor.probes.text import as_text
 from auditor.readers.atif.records import Agent, Document, Ref, Trajectory
 from auditor.readers.atif.steps import Walker
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.heads import has_top_level
+from auditor.readers.fields import version_of
 
 _TRAJECTORY = msgspec.json.Decoder(Trajectory, strict=False)
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF')
-_COMPRESSED = re.compile(r"\.(?:gz|xz|zst)$")
+_COMPRESSED = re.compile(r"\.(?:gz|xz|zst|bz2)$")
+_STACKS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")
 
 
 def recognises(file: TraceFile) -> bool:
@@ -49,14 +52,16 @@ def _document(trajectory: Trajectory, file: str, line: int, context: Context) ->
     thread = Thread(agent.name or "", harness_prompt=True)
     if agent.tool_definitions:
         functions = (tool.get("function", tool) for tool in agent.tool_definitions)
-        thread.offered_tools = [
-            str(each["name"]) for each in functions if isinstance(each, dict) and "name" in each
-        ]
+        named = [each for each in functions if isinstance(each, dict) and "name" in each]
+        thread.prompt_parts = [PromptPart("tool", str(each["name"]), len(as_text(each))) for each in named]
+        thread.offered_tools = [part.name for part in thread.prompt_parts]
     document = Document(file, Ref(trajectory.trajectory_id, None, trajectory.session_id), thread)
     document.parent = _ref(trajectory.parent_trajectory_ref)
     document.continued_in = _ref(trajectory.continued_trajectory_ref)
     document.has_copied_context = bool((agent.extra or {}).get("continuation_index"))
     document.workdir = trajectory.project_path
+    if (name := (agent.name or "").lower().replace("_", "-")) in _STACKS:
+        document.stack, document.stack_version = name, version_of(agent.version)
     Walker(document, agent, line, context).walk(trajectory.steps)
     return document
 

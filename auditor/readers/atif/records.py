@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from auditor.model import Crossing, Thread
+from auditor.readers.fields import Dollars
 from auditor.readers.transcripts import Count, Timestamp
 
 
@@ -32,7 +33,19 @@ class Observation(Struct, gc=False):
     results: list[Result] | None = None
 
 
+class Lifetimes(Struct, gc=False):
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
+
+
 class MoreMetrics(Struct, gc=False):
+    """Converters copy the rest of the provider's usage here."""
+
+    cache_creation: Lifetimes | None = None
+    service_tier: Any = None
+    speed: Any = None
+    inference_geo: Any = None
+    reasoning_output_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     reasoning_tokens: Count | None = None
 
@@ -42,6 +55,7 @@ class Metrics(Struct, gc=False):
     completion_tokens: Count | None = None
     cached_tokens: Count | None = None
     cache_creation_tokens: Count | None = None  # not in the schema, and not in `prompt_tokens`
+    cost_usd: Dollars | None = None
     extra: MoreMetrics | None = None
 
 
@@ -62,6 +76,7 @@ class Step(Struct, gc=False):
 
 class Agent(Struct, gc=False):
     name: str | None = None
+    version: Any = None
     model_name: str | None = None
     tool_definitions: list[dict[str, Any]] | None = None
     extra: dict[str, Any] | None = None
@@ -96,3 +111,5 @@ class Document(Struct, array_like=True, gc=False):
     has_copied_context: bool = False
     prompt_print: int | None = None
     workdir: str | None = None
+    stack: str | None = None
+    stack_version: str | None = None

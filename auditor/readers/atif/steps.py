@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from auditor.model import Crossing, ModelCall, ToolCall
+from auditor.model import Crossing, ModelCall, PromptPart, ToolCall, price_tier
 from auditor.probes import blocks, fingerprint
 from auditor.probes.text import as_text
-from auditor.readers.atif.records import Agent, Call, Document, Link, Metrics, Ref, Result, Step
+from auditor.readers.atif.records import Agent, Call, Document, Lifetimes, Link, Metrics, Ref, Result, Step
 from auditor.readers.format import Context
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN, include_cache, seconds
 
@@ -65,6 +65,7 @@ class Walker:
                 document.prompt_print = self._probes.brief(text).fingerprint
         elif len(document.steps) == 1 and self._agent.tool_definitions:
             thread.standing, thread.harness_prompt = blocks(text, [*self._agent.tool_definitions]), False
+            thread.prompt_parts.insert(0, PromptPart("instructions", "", len(text)))
 
     def _response(self, step: Step, text: str, has_counts: bool) -> None:
         thread, time_s = self._document.thread, seconds(step.timestamp)
@@ -152,15 +153,20 @@ def _take_counts(call: ModelCall, metrics: Metrics) -> None:
         return
     call.cache_write_tokens = metrics.cache_creation_tokens or 0
     call.input_tokens = metrics.prompt_tokens + call.cache_write_tokens
-    if metrics.extra:
-        call.reasoning_tokens = min(metrics.extra.reasoning_tokens or 0, call.output_tokens or 0)
-        if not call.cache_write_tokens and (written := metrics.extra.cache_creation_input_tokens):
-            # Writers differ on whether these are in the prompt's count. They are, if there is room.
-            fits = (metrics.cached_tokens or 0) + written <= metrics.prompt_tokens
-            call.cache_write_tokens, call.input_tokens = (
-                written,
-                metrics.prompt_tokens + (0 if fits else written),
-            )
+    call.stated_usd = metrics.cost_usd or None
+    if (extra := metrics.extra) is None:
+        return
+    reasoning_tokens = extra.reasoning_tokens or extra.reasoning_output_tokens or 0
+    call.reasoning_tokens = min(reasoning_tokens, call.output_tokens or 0)
+    call.price_tier = price_tier(extra.service_tier, extra.speed, extra.inference_geo)
+    lifetimes = extra.cache_creation or Lifetimes()
+    long_lived = lifetimes.ephemeral_1h_input_tokens or 0
+    written = extra.cache_creation_input_tokens or long_lived + (lifetimes.ephemeral_5m_input_tokens or 0)
+    if written and not call.cache_write_tokens:
+        # Writers differ on whether these are in the prompt's count. They are, if there is room.
+        fits = (metrics.cached_tokens or 0) + written <= metrics.prompt_tokens
+        call.cache_write_tokens, call.input_tokens = written, metrics.prompt_tokens + (0 if fits else written)
+    call.cache_write_1h_tokens = min(long_lived, call.cache_write_tokens)
 
 
 def _counts(step: Step) -> tuple[int, int]:

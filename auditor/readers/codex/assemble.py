@@ -10,6 +10,7 @@ from auditor.model import Crossing, Gaps, Run, Thread
 from auditor.readers.codex.cursor import DEFAULT_AGENT
 from auditor.readers.codex.records import Ending, Rollout
 from auditor.readers.format import Context
+from auditor.readers.resumed import share_resumed
 from auditor.readers.run_files import keep_own_files, set_file
 from auditor.readers.timing import done_s
 from auditor.readers.transcripts import ROOT_AGENT, Node, build_run
@@ -24,11 +25,12 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     rollouts: dict[str, Rollout] = {}
     files: dict[str, int] = {}
     for rollout in found:
-        set_file(files.setdefault(rollout.file, len(files)), rollout.calls.values(), rollout.loose_tools)
+        set_file(files.setdefault(rollout.file, len(files)), rollout.calls.values(), rollout.thread.loose_tools)
         for spawn in rollout.spawns.values():
             spawn.crossing.file = files[rollout.file]
         _merge(rollouts.setdefault(rollout.id, rollout), rollout)
     forked = _drop_copied_history(rollouts, context.gaps)
+    summaries = {key: _take_summaries(rollout) for key, rollout in rollouts.items()}
     nodes = {key: Node(_thread(rollout)) for key, rollout in rollouts.items()}
     children = defaultdict(list)
     for rollout in rollouts.values():
@@ -36,8 +38,15 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     for key, rollout in rollouts.items():
         for crossing, child in _crossings(rollout, [each for each in children[key] if not each.chore]):
             if child:
-                _judge(crossing, child, nodes[child.id].thread, child.id in forked)
+                crossing.agent = nodes[child.id].thread.agent = child.role or crossing.agent
+                if child.id in forked:
+                    crossing.kind = "fork"
             nodes[key].links.append((crossing, nodes[child.id] if child and child.calls else None))
+
+    for node in share_resumed(nodes.values()):
+        for crossing, used in node.links:
+            if used:
+                _judge(crossing, used.thread)
     placed: set[Node] = set()
     names = list(files)
     for session, its in _sessions(rollouts).items():
@@ -45,10 +54,18 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             if rollout.parent and rollout.parent not in rollouts and not rollout.chore:
                 reason = "the rollout of this subagent's parent is missing, so it is billed but not scored"
                 context.gaps.add("unlinked_threads", rollout.file, reason)
-        run = build_run(session, names, [nodes[each.id] for each in its if each.calls], placed)
+        tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
+        tops += [node for each in its for node in summaries[each.id]]
+        run = build_run(session, names, tops, placed)
+        run.stack, run.stack_version, run.task = "codex", its[0].version, its[0].task
         run.workdir, run.prompt_print = its[0].workdir, None if its[0].parent else its[0].prompt_print
         if run.threads:
-            yield keep_own_files(run)
+            yield keep_own_files(run, [files[its[0].file]])
+
+
+def _only_failed(rollout: Rollout) -> bool:
+    """A run whose first request failed is still a run."""
+    return rollout.parent is None and rollout.thread.failed_requests > 0
 
 
 def _merge(whole: Rollout, copy: Rollout) -> None:
@@ -57,12 +74,15 @@ def _merge(whole: Rollout, copy: Rollout) -> None:
         whole.calls |= new
         whole.spawns = copy.spawns | whole.spawns
         whole.endings += copy.endings
-        whole.finished = copy.finished
+        whole.echoes += copy.echoes
+        whole.compactions += copy.compactions
+        whole.thread.ending = copy.thread.ending
 
 
 def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
     """A fork may open with its parent's counts. The parent's log tells which, and else their age does."""
-    logged = {key: set(rollout.calls) for key, rollout in rollouts.items()}
+    logged = {key: {*rollout.calls, *rollout.echoes} for key, rollout in rollouts.items()}
+    of_siblings: dict[str | None, set[tuple[str, int | None]]] = defaultdict(set)
     forked = set()
     for key, rollout in rollouts.items():
         source = rollout.forked_from or rollout.parent
@@ -71,6 +91,8 @@ def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
         if copied - theirs:
             reason = "the requests that it copied from another rollout are left out; add that rollout"
             gaps.add("doubtful_records", rollout.file, reason, count=len(copied - theirs))
+        if rollout.forked_from and rollout.forked_from not in rollouts:
+            copied |= _shared_with_sibling(rollout, copied, of_siblings[rollout.forked_from], gaps)
         if copied or rollout.forked_from:
             forked.add(key)
         rollout.calls = {call_key: call for call_key, call in rollout.calls.items() if call_key not in copied}
@@ -83,10 +105,28 @@ def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
     return forked
 
 
+def _shared_with_sibling(
+    fork: Rollout, copied: set[str], seen: set[tuple[str, int | None]], gaps: Gaps
+) -> set[str]:
+    """Two forks that open with the same requests copied them from the parent that is missing."""
+    marks = [(key, call.output_chars) for key, call in fork.calls.items() if key not in copied]
+    shared = {key for key, _ in takewhile(seen.__contains__, marks)}
+    seen.update(marks)
+    if shared:
+        reason = "it opens with the same calls as another fork, so they are billed once; add their parent"
+        gaps.add("doubtful_records", fork.file, reason, count=len(shared))
+    return shared
+
+
+def _take_summaries(rollout: Rollout) -> list[Node]:
+    calls = [rollout.calls.pop(key) for key in rollout.compactions if key in rollout.calls]
+    return [Node(Thread("compact", [call], harness_prompt=True, housekeeping=True)) for call in calls]
+
+
 def _thread(rollout: Rollout) -> Thread:
-    agent = rollout.chore or (rollout.role or DEFAULT_AGENT if rollout.parent else ROOT_AGENT)
-    thread = Thread(agent, list(rollout.calls.values()), rollout.loose_tools, rollout.failed_requests)
-    thread.harness_prompt, thread.housekeeping = True, rollout.chore is not None
+    thread = rollout.thread
+    thread.agent = rollout.chore or (rollout.role or DEFAULT_AGENT if rollout.parent else ROOT_AGENT)
+    thread.calls, thread.housekeeping = list(rollout.calls.values()), rollout.chore is not None
     return thread
 
 
@@ -97,19 +137,38 @@ def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Cross
         endings[ending.name].append(ending)
     unclaimed = {child.id: child for child in children}
     id_of: dict[str, str] = {child.path: child.id for child in reversed(children) if child.path}
+    latest: dict[str, tuple[Crossing, Rollout]] = {}  # by each name that a follow-up may use
     for spawn in parent.spawns.values():
         crossing, names = spawn.crossing, spawn.names
-        child = next((unclaimed.pop(key) for n in names if (key := id_of.get(n, n)) in unclaimed), None)
         crossing.asked_at = position.get(spawn.asked_by)
         if crossing.asked_at is None:
             crossing.tool_at = None
-        names = [*names, child.id, child.path or ""] if child else names
-        _end(crossing, [ending for name in names for ending in endings[name]], position)
+        if not spawn.follows_up:
+            child = next((unclaimed.pop(key) for n in names if (key := id_of.get(n, n)) in unclaimed), None)
+        elif names[0] in latest and _resumes(crossing, *latest[names[0]]):
+            crossing.agent, child = latest[names[0]][0].agent, latest[names[0]][1]
+            if crossing.tool_at is not None:
+                parent.calls[str(spawn.asked_by)].tools[crossing.tool_at].role = "delegate"
+        else:
+            continue
+        if child:
+            names = [*names, child.id, child.path or "", (child.path or "").rpartition("/")[2]]
+            latest |= dict.fromkeys(names, (crossing, child))
+        since_s = (crossing.start_s or 0.0) if spawn.follows_up else 0.0
+        heard = [ending for name in names for ending in endings[name] if (ending.time_s or 0.0) >= since_s]
+        _end(crossing, heard, position)
         yield crossing, child
     for child in unclaimed.values():  # code that the model wrote can start one too
         crossing = Crossing(0, DEFAULT_AGENT, outcome="unfinished", background=True, start_s=child.start_s)
         _end(crossing, endings[child.id] + endings[child.path or ""], position)
         yield crossing, child
+
+
+def _resumes(follow_up: Crossing, before: Crossing, child: Rollout) -> bool:
+    """The child had answered, and worked again."""
+    if not (follow_up.start_s and before.end_s and before.end_s <= follow_up.start_s):
+        return False
+    return any((call.end_s or 0.0) > follow_up.start_s for call in child.calls.values())
 
 
 def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, int]) -> None:
@@ -128,13 +187,10 @@ def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, i
             crossing.returned_at = seen_at
 
 
-def _judge(crossing: Crossing, child: Rollout, thread: Thread, forked: bool) -> None:
+def _judge(crossing: Crossing, thread: Thread) -> None:
     """Add what only the child's own rollout shows."""
-    crossing.agent = thread.agent = child.role or crossing.agent
-    if forked:
-        crossing.kind = "fork"
-    if crossing.outcome == "unfinished" and child.finished:
-        crossing.outcome = "ok"
+    if crossing.outcome == "unfinished" and thread.ending:
+        crossing.outcome = "ok" if thread.ending == "closed" else thread.ending
     if thread.calls and crossing.outcome != "unfinished":
         crossing.end_s = min(filter(None, (crossing.end_s, done_s(thread.calls[-1]))), default=None)
 

@@ -1,6 +1,7 @@
 """Follows one thread through its rollout.
 
-A response has no id. Its items are logged one by one, and a `token_count` event closes it.
+A response's items are logged one by one. A `token_usage_record` closes it, and a `token_count` event says the
+same again. Older versions have only the event, and newer ones have only the record for a compaction.
 """
 
 import re
@@ -8,29 +9,38 @@ from collections.abc import Iterable
 
 from msgspec.structs import astuple
 
-from auditor.model import Crossing, ModelCall, ToolCall
+from auditor.model import Crossing, ModelCall, ToolCall, price_tier
 from auditor.model.observed import ToolRole
 from auditor.probes import fingerprint
 from auditor.readers.codex import items
-from auditor.readers.codex.records import Ending, Info, Payload, Rollout, Spawn
+from auditor.readers.codex.opening import Opening
+from auditor.readers.codex.records import Ending, Info, Item, Payload, Rollout, Spawn, Usage
 from auditor.readers.format import Context
 from auditor.readers.transcripts import include_cache
 
 DEFAULT_AGENT = "default"
+_PRICED_PROVIDERS = ("openai", "azure", "ollama", "lmstudio")  # any other is a name from the user's settings
+_FOLLOW_UPS = ("send_input", "followup_task")
 _CONTROLS = ("wait", "wait_agent", "close_agent", "resume_agent", "interrupt_agent", "list_agents")
 _ROLES: dict[str, ToolRole] = {
     "spawn_agent": "delegate",
-    **dict.fromkeys((*_CONTROLS, "send_input", "send_message", "followup_task"), "control"),
+    **dict.fromkeys((*_CONTROLS, *_FOLLOW_UPS, "send_message"), "control"),
 }
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7").match
 _UUID7_TIME_CHARS = 13
 
 
 class Cursor:
-    def __init__(self, rollout: Rollout, provider: str | None, context: Context) -> None:
+    def __init__(self, rollout: Rollout, meta: Payload, context: Context) -> None:
         self.rollout = rollout
-        self._provider, self._probes, self._gaps = provider, context.probes, context.gaps
+        self._probes, self._gaps = context.probes, context.gaps
+        self._provider = meta.model_provider if meta.model_provider in _PRICED_PROVIDERS else None
         self._model: str | None = None
+        self._tier: str | None = None
+        self._opening = Opening(items.text_of([meta.base_instructions]))
+        self._last: tuple[str, tuple[int, ...]] | None = None  # which line gave the last counts, until the other does
+        self._bare: str | None = None  # the last call, if it had no items
+        self._running: ToolCall | None = None
         self._next = ModelCall()  # the response that is being logged, or else the one to come
         self._counted_early: str | None = None  # some versions log the counts before the items
         self._total: tuple[int, ...] = (0, 0, 0, 0, 0)
@@ -45,33 +55,88 @@ class Cursor:
 
     def take(self, kind: str | None, payload: Payload, time_s: float | None, line: int) -> None:
         if kind == "response_item":
+            if len(self.rollout.calls) == len(self.rollout.inherited) and (
+                self._in_copied_turn or not self._next.line
+            ):
+                self._open_with(payload, self._in_copied_turn)
             self._item(payload, time_s, line)
+        elif kind == "token_usage_record" and payload.usage:
+            self._record(payload, payload.usage, time_s, line)
         elif kind == "event_msg":
             self._event(payload, time_s, line)
         elif kind == "turn_context":
             self._model = payload.model or self._model
+            self._tier = _tier(payload.service_tier) if payload.service_tier else self._tier
         elif kind == "compacted":
-            self._next.compacted, self._counted_early = True, None
+            self._compacted(payload, time_s)
         elif kind == "inter_agent_communication":
             self._mail(payload, time_s)
 
+    def inherit(self, kind: str | None, payload: Payload) -> None:
+        """A line that a fork copied. It is in the first prompt, and is no work of this thread."""
+        if kind == "response_item":
+            self._open_with(payload, True)
+        elif kind == "turn_context":
+            self._model = payload.model or self._model
+
+    def _open_with(self, item: Payload, copied: bool) -> None:
+        if item.type == "additional_tools":
+            self._opening.offer(item.tools)
+        elif item.role in ("developer", "system"):
+            self._opening.instruct(item.content)
+        elif copied or item.role == "user" or item.type == "agent_message":
+            self._opening.tell(item.content or item.output or item.arguments or item.input)
+
+    def _compacted(self, payload: Payload, time_s: float | None) -> None:
+        key = str(payload.compaction_response_id or self._bare)
+        if summary := self.rollout.calls.get(key):
+            self.rollout.compactions.append(key)
+            self._next.prompted |= summary.prompted
+            self._unseen += [ending for ending in self.rollout.endings if ending.seen_by == key]
+            summary.prompted = False
+            self._input(time_s)
+        self._next.compacted, self._counted_early, self._bare = True, None, None
+
     def _event(self, payload: Payload, time_s: float | None, line: int) -> None:
-        rollout = self.rollout
+        thread = self.rollout.thread
+        thread.window_tokens = (payload.info or payload).model_context_window or thread.window_tokens
         if payload.type == "token_count" and payload.info:
             self._count(payload.info, time_s, line)
+        elif payload.type == "item_completed" and payload.item:
+            self._did(payload.item)
         elif payload.type == "task_started":
-            turn_id, rollout.finished = str(payload.turn_id), False
-            # These ids begin with their time, which a copy keeps even when its timestamps are new.
-            timed = _UUID7(turn_id) and _UUID7(rollout.id)
-            self._in_copied_turn = (
-                bool(timed) and turn_id[:_UUID7_TIME_CHARS] < rollout.id[:_UUID7_TIME_CHARS]
-            )
+            self._start_turn(str(payload.turn_id))
         elif payload.type == "task_complete":
-            rollout.finished = True
+            thread.ending = "error" if payload.error else thread.ending or "closed"
+        elif payload.type == "turn_aborted":
+            thread.ending = "interrupted"
+        elif payload.type == "thread_settings_applied":
+            settings = items.as_object(payload.thread_settings)
+            self._model = items.text_of(settings.get("model")) or self._model
+            self._tier = _tier(settings.get("service_tier"))
         elif payload.type in ("error", "stream_error") and self._is_new(time_s, payload.type):
-            rollout.failed_requests += 1
-        elif payload.new_thread_id and (spawn := rollout.spawns.get(payload.call_id or "")):
+            thread.failed_requests += 1
+            thread.ending = "error" if payload.type == "error" else thread.ending
+        elif payload.new_thread_id and (spawn := self.rollout.spawns.get(payload.call_id or "")):
             spawn.names.append(payload.new_thread_id)
+
+    def _start_turn(self, turn_id: str) -> None:
+        own_id = self.rollout.id
+        # These ids begin with their time, which a copy keeps even when its timestamps are new.
+        timed = bool(_UUID7(turn_id) and _UUID7(own_id))
+        copied = timed and turn_id[:_UUID7_TIME_CHARS] < own_id[:_UUID7_TIME_CHARS]
+        if self._in_copied_turn and not copied:  # items that were copied without their counts
+            self.rollout.spawns = {name: s for name, s in self.rollout.spawns.items() if s.asked_by}
+            self._next, self._new_spawns, self._counted_early = ModelCall(), [], None
+        self._in_copied_turn, self.rollout.thread.ending = copied, None
+
+    def _did(self, item: Item) -> None:
+        """A script's result does not say how its commands ended, or which files it changed."""
+        if (tool := self._running) and tool.name == "exec":
+            if item.type == "CommandExecution":
+                tool.outcome = "error" if item.exit_code else "unfinished"
+            elif item.type == "FileChange":
+                items.note_changed_file(tool, item.changes)
 
     def _item(self, payload: Payload, time_s: float | None, line: int) -> None:
         kind = payload.type or ""
@@ -106,17 +171,34 @@ class Cursor:
     def _begin(self, line: int) -> None:
         if not self._next.line:
             self._next.line, self._next.model, self._next.provider = line, self._model, self._provider
+            self._next.price_tier, self._bare = self._tier, None
             self._seen_by_next, self._unseen = self._unseen, []
 
     def _input(self, time_s: float | None) -> None:
         if not self._next.line:
             self._next.start_s = time_s
 
+    def _record(self, record: Payload, usage: Usage, time_s: float | None, line: int) -> None:
+        own = _counts(usage)
+        key = str(record.response_id or f"{own} {time_s}")
+        if key in self.rollout.calls or not any(own):
+            return
+        if self._last == ("token_count", own):
+            self._last = None
+            return
+        bare = not self._next.line
+        call = self._bill(key, own, time_s, line)
+        call.model = record.model or call.model
+        call.price_tier = _tier(record.service_tier) if record.service_tier else call.price_tier
+        self._last, self._bare, self._counted_early = ("record", own), key if bare else None, None
+        if record.thread_id not in (None, self.rollout.id) and key not in self.rollout.inherited[-1:]:
+            self.rollout.inherited += [key] if self.rollout.parent or self.rollout.forked_from else []
+
     def _count(self, info: Info, time_s: float | None, line: int) -> None:
         rollout, before = self.rollout, self._total
-        total = tuple(n or 0 for n in astuple(info.total_token_usage)) if info.total_token_usage else None
+        total = _counts(info.total_token_usage) if info.total_token_usage else None
         if info.last_token_usage:
-            own = tuple(n or 0 for n in astuple(info.last_token_usage))
+            own = _counts(info.last_token_usage)
         else:
             own = tuple(max(0, now - then) for now, then in zip(total or before, before, strict=True))
         key = f"{own} {total or time_s}"
@@ -124,18 +206,28 @@ class Cursor:
         if total == before or key in rollout.calls or not any(own):
             return
         self._total = total or before
-        self._counted_early = None if self._next.line else key
+        if self._last == ("record", own):
+            self._last = None
+            rollout.echoes.append(key)
+            return
+        self._last, self._counted_early = ("token_count", own), None if self._next.line else key
+        # With no count of its own, the first total of a copied history may be mostly its parent's.
+        known = info.last_token_usage or any(before) or not (rollout.parent or rollout.forked_from)
+        self._bill(key, own if known else None, time_s, line)
+
+    def _bill(self, key: str, own: tuple[int, ...] | None, time_s: float | None, line: int) -> ModelCall:
+        rollout = self.rollout
         self._begin(line)
         call = self._close(key)
         call.end_s = call.end_s or time_s
-        # With no count of its own, the first total of a copied history may be mostly its parent's.
-        if info.last_token_usage or any(before) or not (rollout.parent or rollout.forked_from):
+        if own:
             call.input_tokens, call.cache_read_tokens, call.cache_write_tokens = own[:3]
             call.output_tokens, call.reasoning_tokens = own[3:]
             include_cache(call, rollout.file, self._gaps)
         is_older = bool(time_s and rollout.start_s and time_s < rollout.start_s)
         if (rollout.parent or rollout.forked_from) and (is_older or self._in_copied_turn):
             rollout.inherited.append(key)
+        return call
 
     def _close(self, key: str) -> ModelCall:
         call = self.rollout.calls[key] = self._next
@@ -160,13 +252,13 @@ class Cursor:
         if payload.call_id is None:  # the provider ran it
             tool.outcome = "ok"
             return
-        self._tools[payload.call_id] = tool
+        self._tools[payload.call_id] = self._running = tool
         if name == "apply_patch":
             items.note_patched_file(tool, arguments)
         elif name == "close_agent":
             given = items.as_object(arguments)
             self._closing[payload.call_id] = str(given.get("target") or given.get("id"))
-        elif name == "spawn_agent":
+        elif name == "spawn_agent" or name in _FOLLOW_UPS:
             given = items.as_object(arguments)
             crossing = Crossing(0, items.text_of(given.get("agent_type")) or DEFAULT_AGENT, background=True)
             crossing.outcome, crossing.start_s, crossing.line = "unfinished", time_s, line
@@ -176,6 +268,8 @@ class Cursor:
             if given.get("fork_context") is True or given.get("fork_turns") not in (None, "none"):
                 crossing.kind = "fork"
             spawn = self.rollout.spawns[payload.call_id] = Spawn(crossing, self._counted_early)
+            if name in _FOLLOW_UPS:
+                spawn.follows_up, spawn.names = True, [str(given.get("target") or given.get("id"))]
             if not self._counted_early:
                 self._new_spawns.append(spawn)
 
@@ -186,9 +280,10 @@ class Cursor:
             return
         text = items.text_of(payload.output)
         self._probes.tool_result(tool, text)
-        tool.outcome, tool.end_s = items.outcome_of(text), time_s
+        outcome, self._running = items.outcome_of(text), None
+        tool.outcome, tool.end_s = "error" if (outcome, tool.outcome) == ("ok", "error") else outcome, time_s
         self._input(time_s)
-        if spawn := self.rollout.spawns.get(call_id):
+        if (spawn := self.rollout.spawns.get(call_id)) and not spawn.follows_up:
             self._receipt(spawn, tool, text)
         elif call_id in self._closing:
             status = items.as_object(text).get("previous_status")
@@ -240,9 +335,20 @@ class Cursor:
     def finish(self) -> Rollout:
         self._set_aside()
         rollout = self.rollout
+        self._opening.describe(rollout.thread)
+        rollout.task = self._opening.task
         if len(self._uncounted) < len(rollout.calls):
             for call in map(rollout.calls.pop, dict.fromkeys(self._uncounted)):
-                rollout.loose_tools += call.tools
+                rollout.thread.loose_tools += call.tools
                 reason = "a response has no token counts, as happens on an interrupt, so it is not billed"
                 self._gaps.add("doubtful_records", rollout.file, reason, call.line)
         return rollout
+
+
+def _counts(usage: Usage) -> tuple[int, ...]:
+    return tuple(count or 0 for count in astuple(usage))
+
+
+def _tier(logged: object) -> str | None:
+    """What Codex calls fast is sent as priority."""
+    return price_tier("priority" if logged == "fast" else logged)

@@ -6,7 +6,7 @@ from typing import Any
 
 from auditor.model import Outcome, ToolCall
 from auditor.probes import Probes
-from auditor.probes.text import as_text, decoded
+from auditor.probes.text import as_path, as_text, decoded
 from auditor.readers.codex.records import Ending
 
 _EXIT_CODE = re.compile(r'(?:^Process exited with code|^Exit code:|"exit_code":) ?(-?\d+)', re.M)
@@ -16,6 +16,7 @@ _FAILED = (
     "failed to parse function",
     "unsupported call",
     "execution error",
+    "Script failed",
 )
 _PATCHED = re.compile(r"^\*\*\* (Update|Add|Delete) File: (.+)$", re.M)
 _HEADER_CHARS = 300
@@ -53,6 +54,12 @@ def outcome_of(text: str) -> Outcome:
 def note_patched_file(tool: ToolCall, patch: object) -> None:
     if found := _PATCHED.search(text_of(as_object(patch).get("input", patch))):
         tool.path, tool.edits = found[2].strip(), found[1] != "Add"
+
+
+def note_changed_file(tool: ToolCall, changes: object) -> None:
+    for path, change in as_object(changes).items():
+        if tool.path is None:
+            tool.path, tool.edits = as_path(path), as_object(change).get("type") != "add"
 
 
 def waited_endings(text: str, time_s: float | None, probes: Probes) -> Iterator[Ending]:

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 import msgspec
 
+from auditor.model import Thread
 from auditor.readers.codex.cursor import Cursor
 from auditor.readers.codex.items import as_object, text_of
 from auditor.readers.codex.records import Line, Payload, Rollout
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.heads import has_top_level
+from auditor.readers.fields import version_of
 from auditor.readers.transcripts import seconds
 
 _LINE = msgspec.json.Decoder(Line, strict=False)
 _LINE_TYPE = re.compile(rb'"type"\s*:\s*"(?:session_meta|response_item|turn_context|event_msg)"')
-_PRICED_PROVIDERS = ("openai", "azure")  # any other is a name from the user's own settings
 
 
 def recognises(file: TraceFile) -> bool:
@@ -24,6 +25,7 @@ def recognises(file: TraceFile) -> bool:
 
 def read(file: TraceFile, context: Context) -> Iterator[Part]:
     cursor: Cursor | None = None
+    first_own = 0  # the lines before this one are a copy of the parent's
     for number, line in file.records(_LINE):
         if line.payload is None:
             continue
@@ -32,15 +34,18 @@ def read(file: TraceFile, context: Context) -> Iterator[Part]:
             if cursor is None or _starts_another(cursor.rollout, line.payload):
                 if cursor:
                     yield _part(cursor.finish())
-                provider = line.payload.model_provider
-                rollout = _rollout(line.payload, file.name, time_s)
-                cursor = Cursor(rollout, provider if provider in _PRICED_PROVIDERS else None, context)
+                cursor = Cursor(_rollout(line.payload, file.name, time_s), line.payload, context)
+                first_own = line.payload.subagent_history_start_ordinal or 0
             continue
         if cursor is None:
             reason = "the rollout lacks its first line, so it is taken for a session of its own"
             context.gaps.add("doubtful_records", file.name, reason, number)
-            cursor = Cursor(Rollout(f"rollout-{time_s or file.name}", file.name), None, context)
-        cursor.take(line.type, line.payload, time_s, number or 1)
+            unnamed = _rollout(Payload(id=f"rollout-{time_s or file.name}"), file.name, None)
+            cursor = Cursor(unnamed, Payload(), context)
+        if line.ordinal is not None and line.ordinal < first_own:
+            cursor.inherit(line.type, line.payload)
+        else:
+            cursor.take(line.type, line.payload, time_s, number or 1)
     if cursor:
         yield _part(cursor.finish())
 
@@ -54,7 +59,8 @@ def _starts_another(rollout: Rollout, meta: Payload) -> bool:
 def _rollout(meta: Payload, file: str, time_s: float | None) -> Rollout:
     origin = as_object(meta.source).get("subagent")
     spawn = as_object(as_object(origin).get("thread_spawn"))
-    rollout = Rollout(str(meta.id or file), file, forked_from=meta.forked_from_id)
+    rollout = Rollout(str(meta.id or file), file, Thread("", harness_prompt=True))
+    rollout.forked_from, rollout.version = meta.forked_from_id, version_of(meta.cli_version)
     rollout.parent = text_of(spawn.get("parent_thread_id")) or meta.parent_thread_id
     rollout.role = text_of(spawn.get("agent_role") or spawn.get("agent_type")) or meta.agent_role
     rollout.path = text_of(spawn.get("agent_path")) or meta.agent_path

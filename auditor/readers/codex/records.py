@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from auditor.model import Answer, Crossing, ModelCall, Outcome, ToolCall
+from auditor.model import Answer, Crossing, ModelCall, Outcome, Thread
 from auditor.readers.transcripts import Count, Timestamp
 
 
@@ -19,6 +19,15 @@ class Usage(Struct, frozen=True, gc=False):
 class Info(Struct, gc=False):
     total_token_usage: Usage | None = None
     last_token_usage: Usage | None = None
+    model_context_window: Count | None = None
+
+
+class Item(Struct, gc=False):
+    """Something that a tool did. The tool may be a script that does several things."""
+
+    type: Any = None
+    exit_code: Any = None
+    changes: Any = None
 
 
 class Payload(Struct, gc=False):
@@ -48,9 +57,23 @@ class Payload(Struct, gc=False):
     output: Any = None
     new_thread_id: str | None = None
     info: Info | None = None
+    item: Item | None = None
+    usage: Usage | None = None
+    thread_id: Any = None
+    response_id: Any = None
+    compaction_response_id: Any = None
+    service_tier: Any = None
+    thread_settings: Any = None
+    model_context_window: Count | None = None
+    tools: Any = None
+    base_instructions: Any = None
+    cli_version: Any = None
+    subagent_history_start_ordinal: Count | None = None
+    error: Any = None
 
 
 class Line(Struct, gc=False):
+    ordinal: Count | None = None
     timestamp: Timestamp = None
     type: str | None = None
     payload: Payload | None = None
@@ -60,6 +83,7 @@ class Spawn(Struct, array_like=True, gc=False):
     crossing: Crossing
     asked_by: str | None = None  # the key of the request
     names: list[str] = []  # the child's thread id and its path, as far as they were logged
+    follows_up: bool = False  # a message to a child, which is a new use of it if it had answered
 
 
 class Ending(Struct, array_like=True, gc=False):
@@ -73,6 +97,7 @@ class Ending(Struct, array_like=True, gc=False):
 class Rollout(Struct, array_like=True, gc=False):
     id: str
     file: str
+    thread: Thread  # still without its name and its calls
     parent: str | None = None
     forked_from: str | None = None
     role: str | None = None
@@ -80,11 +105,12 @@ class Rollout(Struct, array_like=True, gc=False):
     chore: str | None = None  # what the harness started it for, if no agent did
     start_s: float | None = None
     workdir: str | None = None
-    calls: dict[str, ModelCall] = {}  # by their own and their running token counts
+    calls: dict[str, ModelCall] = {}  # by the response's id, or by their own and their running token counts
+    echoes: list[str] = []  # the counts of the calls that go by an id
+    compactions: list[str] = []  # the calls that wrote a summary of the history
     inherited: list[str] = []  # the calls that are older than the thread
-    loose_tools: list[ToolCall] = []
     spawns: dict[str, Spawn] = {}
     endings: list[Ending] = []
-    failed_requests: int = 0
     prompt_print: int | None = None
-    finished: bool = False
+    version: str | None = None
+    task: str | None = None

@@ -1,0 +1,71 @@
+"""OpenCode's SQLite database. It also holds accounts and credentials, whose tables are never read."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from auditor.readers.databases import is_database, opened
+from auditor.readers.files import TraceFile
+from auditor.readers.format import Context, Part
+from auditor.readers.opencode.messages import Follower
+from auditor.readers.opencode.records import About, Info, Message, Piece
+from auditor.readers.records import decode, mismatch
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+T = TypeVar("T")
+_TABLES = frozenset({"session", "message", "part"})
+_NEWER_TABLE = "session_message"
+_INFO = msgspec.json.Decoder(Info, strict=False)
+_PIECE = msgspec.json.Decoder(Piece, strict=False)
+
+
+def recognises(file: TraceFile) -> bool:
+    if not is_database(file.head):
+        return False
+    with opened(file, ()) as database:
+        return database is not None and _tables(database) >= _TABLES
+    return False
+
+
+def read(file: TraceFile, context: Context) -> Iterator[Part]:
+    with opened(file, {*_TABLES, _NEWER_TABLE}) as database:
+        if database is None:
+            return
+        sessions = "SELECT id, parent_id, directory, version FROM session ORDER BY id"
+        for session, parent, directory, version in database.execute(sessions).fetchall():
+            about = About(str(session), str(parent) if parent else None, None, directory, version)
+            follower = Follower(about, file.name, context)
+            for message in _messages(database, session, file.name, context):
+                follower.take(message, 0)
+            yield from follower.parts()
+        if _NEWER_TABLE in _tables(database):
+            unread = f"""
+                SELECT DISTINCT session_id FROM {_NEWER_TABLE}
+                WHERE type = 'assistant' AND session_id NOT IN (SELECT session_id FROM message)
+            """
+            if database.execute(unread).fetchone():
+                file.give_up("some of its sessions are only in a newer table, which is not read; export them")
+
+
+def _tables(database: "Connection") -> set[str]:
+    return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def _messages(database: "Connection", session: str, file: str, context: Context) -> Iterator[Message]:
+    def decoded(decoder: msgspec.json.Decoder[T], data: bytes | None) -> T | None:
+        try:
+            return decode(decoder, data or b"")
+        except msgspec.DecodeError as error:
+            context.gaps.add("skipped_lines", file, mismatch(error))
+            return None
+
+    messages = "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"
+    parts = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+    for message, data in database.execute(messages, [session]):
+        if info := decoded(_INFO, data):
+            info.id = str(message)
+            pieces = (decoded(_PIECE, data) for (data,) in database.execute(parts, [message]))
+            yield Message(info, [piece for piece in pieces if piece])

@@ -1,0 +1,52 @@
+"""A child that is given a second task goes on in its old log. Each use becomes a thread of its own."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+
+from auditor.model import Crossing, Thread
+from auditor.readers.transcripts import Node
+
+
+def share_resumed(nodes: Iterable[Node]) -> list[Node]:
+    """Give each crossing into a child the requests made since it was asked. Returns all nodes."""
+    nodes = list(nodes)
+    uses: dict[Node, list[Crossing]] = {}
+    for node in nodes:
+        for crossing, child in node.links:
+            if child is not None:
+                uses.setdefault(child, []).append(crossing)
+    share_of: dict[int, Node] = {}
+    for child, crossings in uses.items():
+        if len(crossings) > 1:
+            crossings.sort(key=lambda crossing: crossing.start_s or 0.0)
+            shares = _split(child, crossings)
+            nodes += shares[1:]
+            share_of |= zip(map(id, crossings), shares, strict=True)
+    for node in nodes:
+        links = ((crossing, share_of.get(id(crossing), child)) for crossing, child in node.links)
+        node.links = [(crossing, child if child and child.thread.calls else None) for crossing, child in links]
+    return nodes
+
+
+def _split(child: Node, crossings: list[Crossing]) -> list[Node]:
+    whole, links = child.thread, child.links
+    ends_s = list(accumulate((call.end_s or 0.0 for call in whole.calls), max))
+    firsts = [0, *(bisect_right(ends_s, crossing.start_s or float("inf")) for crossing in crossings[1:])]
+    shares = [child]
+    for crossing, first, end in zip(crossings[1:], firsts[1:], [*firsts[2:], len(ends_s)], strict=True):
+        thread = Thread(whole.agent, whole.calls[first:end], harness_prompt=True)
+        thread.window_tokens, crossing.kind = whole.window_tokens, "call"
+        shares.append(Node(thread))
+    ending, whole.ending, whole.calls, child.links = whole.ending, None, whole.calls[: firsts[1]], []
+    shares[-1].thread.ending = ending
+    for link in links:
+        crossing = link[0]
+        at = next((i for i in reversed(range(len(shares))) if firsts[i] <= (crossing.asked_at or 0)), 0)
+        if crossing.asked_at is not None:
+            crossing.asked_at -= firsts[at]
+        if crossing.returned_at is not None:
+            seen_at = crossing.returned_at - firsts[at]
+            crossing.returned_at = seen_at if 0 <= seen_at < len(shares[at].thread.calls) else None
+        shares[at].links.append(link)
+    return shares

@@ -1,0 +1,119 @@
+"""From sessions that refer to each other to their runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from auditor.model import Gaps, ModelCall, Run
+from auditor.readers.format import Context
+from auditor.readers.run_files import keep_own_files, set_file
+from auditor.readers.sessions.link import link, start_of
+from auditor.readers.sessions.session import Session, mark_of
+from auditor.readers.transcripts import Node, build_run
+
+_SESSION = msgspec.msgpack.Decoder(Session)
+
+
+def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
+    files: dict[str, int] = {}
+    sessions = _merged(list(map(_SESSION.decode, payloads)), files)
+    _drop_copied_history(sessions)
+    nodes, parent_of = link(sessions)
+    placed: set[Node] = set()
+    names = list(files)
+    for run_id, family in _families(sessions, parent_of).items():
+        first = family[0]
+        # A run whose first request failed is still a run.
+        tops = [each for each in family if _is_used(each, nodes[each.id])]
+        run = build_run(run_id, names, [nodes[each.id] for each in tops], placed)
+        if not any(thread.calls or thread.failed_requests for thread in run.threads):
+            continue
+        _report_unlinked([each for each in tops if each.id not in parent_of], context.gaps)
+        run.stack, run.stack_version, run.workdir = first.stack, first.version, first.workdir
+        if first.parent is None:
+            run.prompt_print, run.task = first.prompt_print, first.task
+        yield keep_own_files(run, [files[first.file]])
+
+
+def _merged(found: list[Session], files: dict[str, int]) -> list[Session]:
+    """Each session once, by start. Its copies may be older, or show other things of each request."""
+    sessions: dict[str, Session] = {}
+    for copy in sorted(found, key=lambda each: (-len(each.calls), each.file, each.id)):
+        file = files.setdefault(copy.file, len(files))
+        set_file(file, copy.calls.values(), copy.thread.loose_tools)
+        for spawn in copy.spawns.values():
+            spawn.crossing.file = file
+        whole = sessions.setdefault(copy.id, copy)
+        if whole is copy:
+            continue
+        in_order = copy.calls.keys() <= whole.calls.keys()
+        for key, call in copy.calls.items():
+            whole.calls[key] = _fuller(whole.calls.get(key, call), call)
+        if not in_order:
+            whole.calls = dict(sorted(whole.calls.items(), key=lambda item: item[1].end_s or 0.0))
+        for key, spawn in copy.spawns.items():
+            if key not in whole.spawns or whole.spawns[key].crossing.outcome == "unfinished":
+                whole.spawns[key] = spawn
+        whole.thread.failed_requests = max(whole.thread.failed_requests, copy.thread.failed_requests)
+        whole.prompt_print = whole.prompt_print or copy.prompt_print
+    return sorted(sessions.values(), key=lambda each: (start_of(each), len(each.calls), each.id))
+
+
+def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
+    def shown(call: ModelCall) -> tuple[bool, int, int]:
+        results = sum(tool.result_print is not None for tool in call.tools)
+        return call.input_tokens is not None, results, len(call.tools)
+
+    best, rest = (other, one) if shown(other) > shown(one) else (one, other)
+    best.model, best.start_s = best.model or rest.model, best.start_s or rest.start_s
+    best.output_chars = best.output_chars or rest.output_chars
+    return best
+
+
+def _drop_copied_history(sessions: list[Session]) -> None:
+    """Of a session and its branches, each request stays with one. The others are billed for what they added."""
+    seen: set[str | None] = set()
+    tops = [each for each in sessions if each.parent is None]
+    chores = [each for each in sessions if each.thread.housekeeping]
+    for session in sorted(tops, key=_age) + chores:
+        marks = {key: mark_of(call) for key, call in session.calls.items()}
+        copied = {key for key, mark in marks.items() if mark and mark in seen}
+        seen.update(marks.values())
+        session.calls = {key: call for key, call in session.calls.items() if key not in copied}
+        session.spawns = {key: spawn for key, spawn in session.spawns.items() if spawn.asked_by not in copied}
+
+
+def _age(session: Session) -> list[float]:
+    """The original is the one that went on first from where the two part."""
+    return [call.end_s or 0.0 for call in session.calls.values()]
+
+
+def _is_used(session: Session, node: Node) -> bool:
+    return bool(node.thread.calls or (session.parent is None and (node.links or node.thread.failed_requests)))
+
+
+def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[str, list[Session]]:
+    """The sessions of each run, parents before their children."""
+    named = {each.name: each for each in sorted(sessions, key=lambda each: each.parent is None)}
+    below: dict[str | None, list[Session]] = defaultdict(list)
+    for session in sessions:
+        above = parent_of.get(session.id) or named.get(session.parent or "")
+        below[above.id if above and above is not session else None].append(session)
+    families: dict[str, list[Session]] = defaultdict(list)
+    seen: set[str] = set()
+    for top in [*below[None], *sessions]:  # what is left after the first could only be reached through a cycle
+        queue = [top]
+        for session in queue:
+            if session.id not in seen:
+                seen.add(session.id)
+                families[top.parent or top.name].append(session)
+                queue += below[session.id]
+    return families
+
+
+def _report_unlinked(sessions: list[Session], gaps: Gaps) -> None:
+    for session in sessions:
+        if session.parent is not None and not session.thread.housekeeping:
+            reason = "no logged call started this subagent, so it is billed but not scored; add its parent's log"
+            gaps.add("unlinked_threads", session.file, reason)

@@ -1,0 +1,44 @@
+"""What one file says of one context window."""
+
+import msgspec
+from msgspec import Struct
+
+from auditor.model import Crossing, ModelCall, Thread
+from auditor.readers.format import Part
+
+
+class Spawn(Struct, array_like=True, gc=False):
+    crossing: Crossing
+    asked_by: str | None = None  # the key of the request; None where a command started it
+    child: str | None = None  # the `name` of the child's session, if the log gives it
+
+
+class Session(Struct, array_like=True, gc=False):
+    stack: str
+    id: str  # copies of a session have the same
+    name: str  # what other sessions call it
+    file: str
+    thread: Thread  # still without its calls; a child's agent may be ""
+    parent: str | None = None  # the `name` of its parent, or else of the session at the top
+    calls: dict[str, ModelCall] = {}  # by a key that copies of the session share
+    spawns: dict[str, Spawn] = {}
+    prompt_print: int | None = None
+    workdir: str | None = None
+    version: str | None = None
+    task: str | None = None
+
+    def chore(self, agent: str, key: str, call: ModelCall) -> "Session":
+        """A request that the harness made for itself during this session."""
+        name, thread = f"{self.id} {agent} {key}", Thread(agent, harness_prompt=True, housekeeping=True)
+        return Session(self.stack, name, name, self.file, thread, self.name, {key: call})
+
+    def part(self) -> Part:
+        names = [self.name, self.parent, *(spawn.child for spawn in self.spawns.values())]
+        if self.parent is None or self.thread.housekeeping:
+            names.append(next(filter(None, map(mark_of, self.calls.values())), None))
+        return Part([f"{self.stack} {name}" for name in names if name], msgspec.msgpack.encode(self))
+
+
+def mark_of(call: ModelCall) -> str | None:
+    """A branch of a session copies its requests under new ids, with their times and counts."""
+    return f"{call.end_s} {call.input_tokens} {call.output_tokens}" if call.end_s and call.input_tokens else None
