@@ -4,27 +4,34 @@ import io
 import posixpath
 import re
 import struct
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from auditor.model import Gaps
 from auditor.readers.files import TraceFile
 from auditor.readers.sources import IGNORED_FOLDERS, printable
 from auditor.readers.tape import Tape
-from auditor.readers.unpacking import CHUNK_BYTES, TOO_LARGE, UnpackingError
+from auditor.readers.unpacking import CHUNK_BYTES, Allowance, ChunkStream, UnpackingError
 
 MAX_DEPTH = 3  # a CI system wraps what it is given in a zip of its own
 _ZIP = re.compile(rb"PK\x03\x04|PK\x05\x06")
 _TAR = re.compile(rb".{257}ustar(\x00|  \x00)", re.DOTALL)
-_OFFICE = (b"[Content_Types].xml", b"application/vnd.oasis")
-_ENTRY_BYTES = 512  # even an empty file counts towards the limit on size
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error, EOFError, ValueError)
-_DAMAGED = "the archive is damaged or cut short, so it was not read to its end; copy or make it again"
+_OFFICE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    struct.error,
+    EOFError,
+    ValueError,
+    NotImplementedError,
+)
 
 
 class Share(NamedTuple):
@@ -37,7 +44,7 @@ class Share(NamedTuple):
 class _Member(NamedTuple):
     path: str
     size_bytes: int
-    open: Callable[[], IO[bytes]]
+    chunks: Callable[[], Iterator[bytes]]
     refusal: str | None = None
 
 
@@ -46,8 +53,7 @@ def is_zip(head: bytes) -> bool:
 
 
 def is_office_document(head: bytes) -> bool:
-    start = head[:2048]  # further on it could be a document in an archive
-    return _ZIP.match(head) is not None and any(mark in start for mark in _OFFICE)
+    return _OFFICE.match(head) is not None
 
 
 def is_archive(head: bytes) -> bool:
@@ -59,7 +65,6 @@ def files_in(archive: TraceFile, gaps: Gaps, share: Share) -> Iterator[TraceFile
     members = _in_zip(archive, share) if is_zip(archive.head) else _in_tar(archive)
     try:
         for member in members:
-            archive.allowance.spend(member.size_bytes + _ENTRY_BYTES)
             path = posixpath.normpath("/" + member.path.replace("\\", "/"))
             if not IGNORED_FOLDERS.isdisjoint(path.split("/")) or posixpath.basename(path).startswith("._"):
                 continue
@@ -67,17 +72,31 @@ def files_in(archive: TraceFile, gaps: Gaps, share: Share) -> Iterator[TraceFile
             if member.refusal:
                 gaps.add("skipped_files", name, f"{member.refusal}; unpack the archive first")
                 continue
-            with closing(Tape(member.open)) as tape:
-                opener = partial(tape.window, 0, member.size_bytes)
-                yield TraceFile(name, gaps, opener, allowance=archive.allowance)
-    except UnpackingError:
-        archive.give_up(TOO_LARGE)
-    except (*_DAMAGE, NotImplementedError):
-        archive.give_up(_DAMAGED)
+            with _as_file(member, name, gaps, archive.allowance) as file:
+                yield file
+    except UnpackingError as error:
+        archive.give_up(str(error))
+    except _DAMAGE:
+        archive.give_up("the archive is damaged or cut short, so it was not read to its end; copy it again")
+
+
+@contextmanager
+def _as_file(member: _Member, name: str, gaps: Gaps, allowance: Allowance) -> Iterator[TraceFile]:
+    def chunks() -> Iterator[bytes]:
+        try:
+            yield from member.chunks()
+        except _DAMAGE:
+            file.give_up(
+                "it is damaged in the archive, so it was not read to its end; copy the archive again"
+            )
+
+    with closing(Tape(lambda: io.BufferedReader(ChunkStream(chunks())))) as tape:
+        file = TraceFile(name, gaps, partial(tape.window, member.size_bytes), allowance=allowance)
+        yield file
 
 
 def _in_zip(archive: TraceFile, share: Share) -> Iterator[_Member]:
-    with archive.seekable() as stream, zipfile.ZipFile(stream) as zipped:
+    with archive.open() as stream, zipfile.ZipFile(stream) as zipped:
         entries = sorted(zipped.infolist(), key=lambda entry: entry.header_offset)
         first, end = (len(entries) * number // share.of for number in (share.number, share.number + 1))
         for entry in entries[first:end]:
@@ -89,19 +108,20 @@ def _in_zip(archive: TraceFile, share: Share) -> Iterator[_Member]:
             # Python cannot read some other methods, and cannot limit how far the rest expand.
             elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 refusal = "it is compressed by a method other than deflate"
-            yield _Member(entry.filename, entry.file_size, partial(_Checked, partial(zipped.open, entry)), refusal)
+            archive.allowance.spend(0 if refusal else entry.file_size)  # the library reads no more than this
+            yield _Member(entry.filename, entry.file_size, partial(_inflated, zipped, entry), refusal)
 
 
 def _in_tar(archive: TraceFile) -> Iterator[_Member]:
     with closing(Tape(archive.open)) as tape:
         # A header may claim any size for a name.
-        headers = tape.window(0, None, most_bytes=CHUNK_BYTES)
+        headers = tape.window(sys.maxsize, most_bytes=CHUNK_BYTES)
         with tarfile.open(fileobj=headers, mode="r:") as tar:
             while entry := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]
                 if entry.isfile():
                     refusal = "it is stored as a sparse file" if entry.issparse() else None
-                    opener = partial(tape.window, entry.offset_data, entry.size)
+                    opener = partial(_stretch, tape, entry.offset_data, entry.offset_data + entry.size)
                     yield _Member(entry.name, entry.size, opener, refusal)
             # The library takes a damaged header, or none, for the end.
             if tape.read(tar.offset, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
@@ -109,11 +129,12 @@ def _in_tar(archive: TraceFile) -> Iterator[_Member]:
             tape.read(tar.offset + CHUNK_BYTES, 1)  # as far as the checksum of its compression
 
 
-class _Checked(io.BufferedIOBase):
-    """A file in a zip, whose damage is reported like that of any compressed file."""
+def _inflated(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    with zipped.open(entry) as stream:
+        yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
-    def __init__(self, open_entry: Callable[[], IO[bytes]]) -> None:
-        self._open_entry, self._stream = open_entry, None
 
-    def read(self, size: int | None = -1) -> bytes:
-        raise NotImplementedError
+def _stretch(tape: Tape, start: int, end: int) -> Iterator[bytes]:
+    while start < end and (chunk := tape.read(start, min(CHUNK_BYTES, end - start))):
+        yield chunk
+        start += len(chunk)

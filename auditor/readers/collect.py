@@ -1,6 +1,6 @@
 """From paths to runs, in two steps that workers can share: files to parts, then batches to runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
+from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
 from auditor.readers.batches import Batch, Grouping, assemble_batch
 from auditor.readers.crashes import contained
 from auditor.readers.files import TraceFile
@@ -16,6 +17,7 @@ from auditor.readers.format import Context, Part
 from auditor.readers.recognise import recognise
 from auditor.readers.sources import find_sources
 from auditor.readers.tasks import Piece, plan_tasks
+from auditor.readers.unpacking import Allowance
 from auditor.system.model import System
 from auditor.workers import Workers
 
@@ -62,10 +64,19 @@ def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tupl
 
 def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap]]:
     context = Context(Probes(system), system.traces, Gaps())
-    readings = []
-    for source, only in pieces:
-        with contained(context.gaps, source.name, "part of the file" if only else "the file"):
-            file = TraceFile(source.name, context.gaps, source.address, only)
-            if known := recognise(file, context.gaps):
-                readings.append(_Reading(source.name, known.name, list(known.read(file, context))))
+    readings: list[_Reading] = []
+    for source, only, share in pieces:
+        allowance = Allowance(source.size_bytes // share.of)
+        readings += _read(
+            TraceFile(source.name, context.gaps, source.address, only, allowance), context, share
+        )
     return readings, list(context.gaps)
+
+
+def _read(file: TraceFile, context: Context, share: Share, depth: int = 0) -> Iterator[_Reading]:
+    with contained(context.gaps, file.name, "part of the file" if file.only else "the file"):
+        if is_archive(file.head) and depth < MAX_DEPTH:
+            for inner in files_in(file, context.gaps, share):
+                yield from _read(inner, context, Share(), depth + 1)
+        elif known := recognise(file, context.gaps):
+            yield _Reading(file.name, known.name, list(known.read(file, context)))

@@ -63,7 +63,9 @@ def _connect(file: TraceFile) -> "Connection | None":
     with file.open() as stream:
         data = bytearray(stream.read(MAX_RECORD_BYTES + 1))
     if len(data) > MAX_RECORD_BYTES:
-        file.give_up(f"a database of over {MAX_RECORD_BYTES >> 20} MB is read only as a plain, local file; unpack it")
+        file.give_up(
+            f"a database of over {MAX_RECORD_BYTES >> 20} MB is read only as a plain, local file; unpack it"
+        )
         return None
     data[_JOURNAL_MODE] = b"\x01\x01"  # one in memory cannot have a write-ahead log
     database = sqlite3.connect(":memory:")

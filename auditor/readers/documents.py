@@ -160,6 +160,8 @@ class Scanner:
                 raise _DamageError(Damage.TOO_LONG)
             else:
                 self._fill(min(3 * held, most_bytes - held))
+        if size > MAX_RECORD_BYTES:
+            raise _DamageError(Damage.TOO_LONG)
         return self._take(size)
 
     def _measure(self) -> int | Damage:

@@ -1,16 +1,16 @@
 """A trace file, as plain UTF-8 whatever it was saved as."""
 
 import io
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
 from typing import IO, NamedTuple, TypeVar
 
 import msgspec
 
 from auditor.model import Gaps
 from auditor.readers.records import is_json_lines, opening, read_lines, read_records
-from auditor.readers.sources import open_stored
-from auditor.readers.unpacking import CHUNK_BYTES, ChunkStream, UnpackingError, is_plain, unpacked
+from auditor.readers.sources import is_remote, open_stored
+from auditor.readers.unpacking import CHUNK_BYTES, Allowance, ChunkStream, UnpackingError, is_plain, unpacked
 
 T = TypeVar("T")
 HEAD_BYTES = 256 * 1024
@@ -30,12 +30,23 @@ class _HopelessError(Exception):
 
 
 class TraceFile:
-    def __init__(self, name: str, gaps: Gaps, address: str | None = None, only: Slice | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        gaps: Gaps,
+        stored: str | Callable[[], IO[bytes]] | None = None,
+        only: Slice | None = None,
+        allowance: Allowance | None = None,
+    ) -> None:
+        """`stored` is its address, or what opens it. The files in an archive share its `allowance`."""
         self.name = name
         self.broken = False  # it could not be read to its end, and a gap says so
         self._gaps = gaps
-        self._address = address or name
-        self._only = only
+        self._stored = stored or name
+        self._open = partial(open_stored, self._stored) if isinstance(self._stored, str) else self._stored
+        self._allowance = allowance
+        self._expanded_bytes = 0
+        self.only = only
         self._skipped = 0
 
     def open(self) -> IO[bytes]:
@@ -52,6 +63,19 @@ class TraceFile:
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def local_path(self) -> str | None:
+        """Where its plain bytes are on this machine's disk, if they are."""
+        stored = self._stored
+        return stored if isinstance(stored, str) and not is_remote(stored) and is_plain(self._start) else None
+
+    @property
+    def allowance(self) -> Allowance:
+        if self._allowance is None:
+            with self._open_stored() as stored:
+                self._allowance = Allowance(stored.seek(0, io.SEEK_END))
+        return self._allowance
+
     def records(self, decoder: msgspec.json.Decoder[T], cut: Collection[str] = ()) -> Iterator[tuple[int, T]]:
         """Each JSON record with its line: lines, documents one after another, or the items of an array.
 
@@ -61,14 +85,14 @@ class TraceFile:
         """
         try:
             with self.open() as stream:
-                if self._only:
-                    stream.seek(self._only.start_byte)
-                    lines = stream.read(self._only.end_byte - self._only.start_byte)
-                    yield from read_lines(lines, io.BytesIO(), self._only.first_line, decoder, self._skip)
+                if self.only:
+                    stream.seek(self.only.start_byte)
+                    lines = stream.read(self.only.end_byte - self.only.start_byte)
+                    yield from read_lines(lines, io.BytesIO(), self.only.first_line, decoder, self._skip)
                 else:
                     yield from read_records(stream, self.open, decoder, cut, self._skip)
         except _HopelessError:
-            self._break(
+            self.give_up(
                 f"over {MAX_SKIPPED_RECORDS:,} of its records are unusable, so the rest is left out; "
                 "remove what is not a trace from it"
             )
@@ -82,7 +106,7 @@ class TraceFile:
     @cached_property
     def _start(self) -> bytes:
         """Most files fit in this, and so are opened only once."""
-        with open_stored(self._address) as stored:
+        with self._open() as stored:
             size_bytes = stored.seek(0, io.SEEK_END)
             stored.seek(0)
             return stored.read(
@@ -90,14 +114,20 @@ class TraceFile:
             )  # asking for more costs an allocation of that size
 
     def _open_stored(self) -> IO[bytes]:
-        return io.BytesIO(self._start) if len(self._start) < CHUNK_BYTES else open_stored(self._address)
+        return io.BytesIO(self._start) if len(self._start) < CHUNK_BYTES else self._open()
 
     def _unpacked(self) -> Iterator[bytes]:
         with self._open_stored() as stored:
+            size_bytes = 0
             try:
-                yield from unpacked(stored, self._start)
+                for chunk in unpacked(stored, self._start):
+                    size_bytes += len(chunk)
+                    # Reading it a second time costs nothing more.
+                    self.allowance.spend(max(0, size_bytes - self._expanded_bytes))
+                    self._expanded_bytes = max(size_bytes, self._expanded_bytes)
+                    yield chunk
             except UnpackingError as error:
-                self._break(str(error))
+                self.give_up(str(error))
 
     def _skip(self, line: int, reason: str) -> None:
         self._gaps.add("skipped_lines", self.name, reason, line)
@@ -105,7 +135,8 @@ class TraceFile:
         if self._skipped > MAX_SKIPPED_RECORDS:
             raise _HopelessError
 
-    def _break(self, reason: str) -> None:
+    def give_up(self, reason: str) -> None:
+        """The rest of the file cannot be read. Only the first reason is reported."""
         if not self.broken:
             self._gaps.add("skipped_files", self.name, reason)
         self.broken = True

@@ -40,7 +40,7 @@ def _why_closed(file: TraceFile) -> str | None:
     if _OTHER_ARCHIVE.match(file.head):
         return "a 7z or RAR archive; unpack it first, or make it a zip or a tar"
     if is_write_ahead_log(file.head) and not file.local_path:
-        return "a database's latest changes, which are read only from a plain, local file; unpack it and the database"
+        return "a database's latest changes, which are read only on disk; unpack it and the database"
     return None
 
 

@@ -76,10 +76,7 @@ def read_lines(
     """JSON Lines, of which `chunk` is already read. Nearly all input passes through the inner loop."""
     decode_clean, number = decoder.decode, first_line - 1
     while chunk:
-        too_long = False
-        if not chunk.endswith(b"\n") and (rest := stream.readline(MAX_RECORD_BYTES)):
-            too_long = len(rest) == MAX_RECORD_BYTES
-            chunk = chunk[: chunk.rfind(b"\n") + 1] if too_long else chunk + rest
+        chunk, too_long = (chunk, False) if chunk.endswith(b"\n") else _to_line_end(chunk, stream)
         if chunk.isspace():
             number, chunk = number + chunk.count(b"\n"), b""
         for line in io.BytesIO(chunk):
@@ -94,9 +91,21 @@ def read_lines(
         if too_long:
             number += 1
             skip(number, Damage.TOO_LONG.value)
-            while rest and not rest.endswith(b"\n"):
-                rest = stream.readline(CHUNK_BYTES)
         chunk = stream.read(CHUNK_BYTES)
+
+
+def _to_line_end(chunk: bytes, stream: IO[bytes]) -> tuple[bytes, bool]:
+    """The chunk with the rest of its last line, or without that line if it is too long."""
+    whole_bytes = chunk.rfind(b"\n") + 1
+    pieces, line_bytes = [chunk], len(chunk) - whole_bytes
+    while piece := stream.readline(CHUNK_BYTES):
+        line_bytes += len(piece)
+        if line_bytes > MAX_RECORD_BYTES:
+            pieces.clear()
+        pieces.append(piece)
+        if piece.endswith(b"\n"):
+            break
+    return (chunk[:whole_bytes], True) if line_bytes > MAX_RECORD_BYTES else (b"".join(pieces), False)
 
 
 def _odd_line(number: int, line: bytes) -> Iterator[Found]:

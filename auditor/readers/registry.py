@@ -4,12 +4,17 @@ from auditor.readers.atif import ATIF
 from auditor.readers.claude import CLAUDE
 from auditor.readers.codex import CODEX
 from auditor.readers.format import Format
+from auditor.readers.gemini import GEMINI, QWEN
+from auditor.readers.opencode import OPENCODE_FORMATS
 from auditor.readers.own import OWN_CSV, OWN_JSON
 from auditor.readers.spans import SPAN_FORMATS
 
 FORMATS: list[Format] = [
+    QWEN,  # its records have the envelope of Claude Code's
     CLAUDE,
     CODEX,
+    GEMINI,
+    *OPENCODE_FORMATS,
     ATIF,
     *SPAN_FORMATS,
     OWN_JSON,  # these two last, since their marks are the least distinctive

@@ -25,7 +25,9 @@ def share_resumed(nodes: Iterable[Node]) -> list[Node]:
             share_of |= zip(map(id, crossings), shares, strict=True)
     for node in nodes:
         links = ((crossing, share_of.get(id(crossing), child)) for crossing, child in node.links)
-        node.links = [(crossing, child if child and child.thread.calls else None) for crossing, child in links]
+        node.links = [
+            (crossing, child if child and child.thread.calls else None) for crossing, child in links
+        ]
     return nodes
 
 

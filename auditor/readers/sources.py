@@ -1,7 +1,7 @@
 """From the paths and addresses that a user gives to the files behind them, each once."""
 
 # Making a Path costs more than the system call, and there may be 100,000 files.
-# ruff: noqa: PTH109, PTH114, PTH116, PTH118, PTH123
+# ruff: noqa: PTH109, PTH110, PTH114, PTH116, PTH118, PTH123
 
 import os
 import re
@@ -19,6 +19,7 @@ from auditor.model import Gaps
 # Never entered, unless the user names one.
 IGNORED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")
+_DESCRIPTOR = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/(\d+)")
 
 
 class Source(Struct, array_like=True, frozen=True, order=True):
@@ -31,10 +32,14 @@ def find_sources(paths: Sequence[str | Path], gaps: Gaps) -> list[Source]:
     """Sorted by name, and the same whatever the order of `paths`."""
     given = sorted({_local_if_it_is(str(path)) for path in paths})
     local = [path for path in given if not _ADDRESS.match(path)]
-    if problems := [f"{_printable(path)}: {problem}" for path in local if (problem := _problem(path))]:
+    if problems := [f"{printable(path)}: {problem}" for path in local if (problem := _problem(path))]:
         raise InputError("\n".join(problems))
     remote = {source for path in given if _ADDRESS.match(path) for source in _list_remote(path)}
     return sorted([*remote, *_walk(sorted(str(Path(path)) for path in local), gaps)])
+
+
+def is_remote(address: str) -> bool:
+    return _ADDRESS.match(address) is not None
 
 
 def open_stored(address: str) -> IO[bytes]:
@@ -84,15 +89,30 @@ def _walk(paths: list[str], gaps: Gaps) -> Iterator[Source]:
                 continue
             seen.add(identity)
             if stat.S_ISREG(status.st_mode):
-                yield Source(_printable(path), os.path.join(here, path), status.st_size)
+                address = os.path.join(here, path)
+                yield Source(printable(path), _for_any_process(address), status.st_size)
             elif stat.S_ISDIR(status.st_mode):
                 for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                     if entry.name not in IGNORED_FOLDERS:
                         (links if entry.is_symlink() else plain).append(entry.path.removeprefix("./"))
             else:
-                gaps.add("unrelated_files", _printable(path), "a pipe, socket or device, not a file")
+                gaps.add("unrelated_files", printable(path), "a pipe, socket or device, not a file")
         except OSError as error:
-            gaps.add("skipped_files", _printable(path), unreadable(error))
+            gaps.add("skipped_files", printable(path), unreadable(error))
+
+
+def _for_any_process(path: str) -> str:
+    """A name such as /dev/stdin means another file in each worker."""
+    if not (found := _DESCRIPTOR.fullmatch(path)):
+        return path
+    ours = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # which works even if the file has no name
+    if os.path.exists(ours):
+        return ours
+    import fcntl
+
+    if not hasattr(fcntl, "F_GETPATH"):
+        return path
+    return os.fsdecode(fcntl.fcntl(int(found[1] or 0), fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
 
 
 def _list_remote(address: str) -> list[Source]:
@@ -113,7 +133,7 @@ def _list_remote(address: str) -> list[Source]:
         if IGNORED_FOLDERS.isdisjoint(below.split("/")):
             # Built on the given address, since fsspec's own names leave out a host and a login.
             full = f"{address.rstrip('/')}/{below}" if below else address
-            sources.append(Source(_printable(_without_secrets(full)), full, details.get("size") or 0))
+            sources.append(Source(printable(_without_secrets(full)), full, details.get("size") or 0))
     return sources
 
 
@@ -136,5 +156,5 @@ def _without_secrets(address: str) -> str:
     return re.sub(r"(?<=://)[^/@]*@", "", address).partition("?")[0]
 
 
-def _printable(path: str) -> str:
+def printable(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

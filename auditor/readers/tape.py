@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
-from auditor.readers.unpacking import CHUNK_BYTES, UnpackingError
+from auditor.readers.unpacking import CHUNK_BYTES
 
 _MOST_HEADS = 3
 
@@ -32,23 +32,19 @@ class Tape:
             at, size = at + len(piece), size - len(piece)
         return b"".join(pieces)
 
-    def window(self, start: int, size: int | None, most_bytes: int | None = None) -> IO[bytes]:
-        """A stretch of it as a file. `most_bytes` limits a single read."""
-        window = _Window(self, start, size, most_bytes)
+    def window(self, size: int, most_bytes: int | None = None) -> IO[bytes]:
+        """It as a file of that size, which can seek. `most_bytes` limits a single read."""
+        window = _Window(self, size, most_bytes)
         return cast(IO[bytes], window if most_bytes else io.BufferedReader(window))
-
-    def size_bytes(self) -> int:
-        size = 0
-        while piece := self._read_once(size, CHUNK_BYTES):
-            size += len(piece)
-        return size
 
     def close(self) -> None:
         while self._heads:
             self._heads.pop().stream.close()
 
     def _read_once(self, at: int, size: int) -> bytes:
-        head = max((each for each in self._heads if each.start <= at), key=lambda each: each.start, default=None)
+        head = max(
+            (each for each in self._heads if each.start <= at), key=lambda each: each.start, default=None
+        )
         if head is None:
             if len(self._heads) == _MOST_HEADS:
                 self._heads.pop(0).stream.close()
@@ -61,8 +57,8 @@ class Tape:
 
 
 class _Window(io.RawIOBase):
-    def __init__(self, tape: Tape, start: int, size: int, most_bytes: int | None) -> None:
-        self._tape, self._start, self._size, self._most_bytes = tape, start, size, most_bytes
+    def __init__(self, tape: Tape, size: int, most_bytes: int | None) -> None:
+        self._tape, self._size, self._most_bytes = tape, size, most_bytes
         self._at = 0
 
     def readable(self) -> bool:
@@ -81,7 +77,7 @@ class _Window(io.RawIOBase):
         return super().read(size) or b""
 
     def readinto(self, buffer: Any) -> int:
-        data = self._tape.read(self._start + self._at, min(len(buffer), self._size - self._at))
+        data = self._tape.read(self._at, min(len(buffer), self._size - self._at))
         buffer[: len(data)] = data
         self._at += len(data)
         return len(data)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from auditor.model import Gaps
+from auditor.readers.archives import Share, is_zip
 from auditor.readers.crashes import contained
 from auditor.readers.documents import MAX_RECORD_BYTES
 from auditor.readers.files import Slice, TraceFile
@@ -14,13 +15,15 @@ from auditor.workers import Workers
 
 TASK_BYTES = 16 * 1024 * 1024
 TASK_FILES = 500
-_COMPRESSED_ENDINGS = (".gz", ".xz", ".zst")
+_COMPRESSED_ENDINGS = (".gz", ".xz", ".zst", ".bz2", ".tgz", ".zip")
 _USUAL_EXPANSION = 10
+_MOST_SHARES = 32  # each reads the whole list of files
 
 
 class Piece(NamedTuple):
     source: Source
     only: Slice | None = None  # None for the whole file
+    share: Share = Share()  # of an archive
 
 
 def plan_tasks(sources: list[Source], workers: Workers) -> list[list[Piece]]:
@@ -32,6 +35,17 @@ def plan_tasks(sources: list[Source], workers: Workers) -> list[list[Piece]]:
     ):
         line_ends[source.address].append(found)
     return list(_tasks(piece for each in sources for piece in _pieces(each, line_ends.get(each.address))))
+
+
+def _shares(source: Source) -> int:
+    """A zip can be read from several places at once. A compressed tar cannot."""
+    if source.size_bytes < TASK_BYTES // 2 or not source.name.endswith(".zip"):
+        return 1
+    unheard = Gaps()
+    with contained(unheard, source.name, "the file"):
+        if is_zip(TraceFile(source.name, unheard, source.address).head):
+            return min(_MOST_SHARES, source.size_bytes // (TASK_BYTES // 4))
+    return 1
 
 
 def _splittable(source: Source) -> bool:
@@ -58,7 +72,8 @@ def _line_ends(byte_range: tuple[Source, int]) -> tuple[int, int]:
 
 def _pieces(source: Source, line_ends: list[tuple[int, int]] | None) -> list[Piece]:
     if not line_ends:
-        return [Piece(source)]
+        shares = _shares(source)
+        return [Piece(source, None, Share(number, shares)) for number in range(shares)]
     slices, start, line = [], 0, 1
     for lines, next_start in line_ends:
         if lines:

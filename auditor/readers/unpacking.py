@@ -15,6 +15,7 @@ FREE_EXPANSION_BYTES = 256 * 1024 * 1024
 
 _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\x00)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+    rb"|(?P<bzip2>BZh[1-9]1AY&SY)"
 )
 _ENCODED = re.compile(
     rb"(?P<utf_8_sig>\xef\xbb\xbf)|(?P<utf_32>\xff\xfe\x00\x00|\x00\x00\xfe\xff)|(?P<utf_16>\xff\xfe|\xfe\xff)"
@@ -24,6 +25,21 @@ _ENCODED = re.compile(
 
 class UnpackingError(Exception):
     """The rest of the file cannot be had. The message is the cause and a remedy."""
+
+
+class Allowance:
+    """How much a stored file may still expand to, together with all that is packed in it."""
+
+    def __init__(self, stored_bytes: int) -> None:
+        self._left_bytes = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored_bytes)
+
+    def spend(self, size_bytes: int) -> None:
+        self._left_bytes -= size_bytes
+        if self._left_bytes < 0:
+            raise UnpackingError(
+                f"it expands to over {MAX_EXPANSION:,} times its size, so the rest is left out; "
+                "if it really holds traces, decompress it first"
+            )
 
 
 def is_plain(start: bytes) -> bool:
@@ -39,12 +55,10 @@ def unpacked(stored: IO[bytes], start: bytes) -> Iterator[bytes]:
 
 def _decompressed(stored: IO[bytes], kind: str) -> Iterator[bytes]:
     """The libraries' file readers take some damaged or shortened files for whole ones, so we drive them."""
-    allowed_bytes = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored.seek(0, io.SEEK_END))
-    stored.seek(0)
     new_stream, damaged = _decompressor(kind)
     stream = new_stream()
-    # Not every library can cap its output, so the input is capped: 2 KB give at most 64 MB.
-    while data := stored.read(2048):
+    # Not every library can cap its output, so the input is capped: each read gives under 100 MB.
+    while data := stored.read(48 if kind == "bzip2" else 2048):
         while data := data.lstrip(b"\x00") if stream.eof else data:  # padding may follow a stream
             stream = new_stream() if stream.eof else stream
             try:
@@ -53,11 +67,6 @@ def _decompressed(stored: IO[bytes], kind: str) -> Iterator[bytes]:
                 raise UnpackingError(
                     f"the {kind} data is damaged, so it was read only in part; copy or export it again"
                 ) from None
-            if (allowed_bytes := allowed_bytes - len(chunk)) < 0:
-                raise UnpackingError(
-                    f"it expands to over {MAX_EXPANSION:,} times its size, so the rest is left out; "
-                    "if it really holds traces, decompress it first"
-                )
             yield chunk
             data = stream.unused_data if stream.eof else b""
     if not stream.eof:
@@ -71,6 +80,10 @@ def _decompressor(kind: str) -> tuple[Callable[[], Any], type[Exception]]:
         return lambda: zlib.decompressobj(wbits=16 + zlib.MAX_WBITS), zlib.error
     if kind == "xz":
         return lzma.LZMADecompressor, lzma.LZMAError
+    if kind == "bzip2":
+        import bz2
+
+        return bz2.BZ2Decompressor, OSError
     import zstandard
 
     # The largest window is the one that `zstd --long=31` uses.

@@ -61,7 +61,9 @@ _OTHERS = (
         f"Gemini CLI's stream, {_NOT_READ}; give its chats in ~/.gemini/tmp",
     ),
 )
-_AGENTOPS = re.compile(rb'"span_attributes".{0,4000}?"agentops[".]|"event_type"\s*:\s*"llms"|"llm_events"', re.S)
+_AGENTOPS = re.compile(
+    rb'"span_attributes".{0,4000}?"agentops[".]|"event_type"\s*:\s*"llms"|"llm_events"', re.S
+)
 
 
 def lookalike(head: bytes) -> str | None:

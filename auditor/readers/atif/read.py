@@ -10,10 +10,10 @@ from auditor.model import PromptPart, Thread
 from auditor.probes.text import as_text
 from auditor.readers.atif.records import Agent, Document, Ref, Trajectory
 from auditor.readers.atif.steps import Walker
+from auditor.readers.fields import version_of
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.heads import has_top_level
-from auditor.readers.fields import version_of
 
 _TRAJECTORY = msgspec.json.Decoder(Trajectory, strict=False)
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF')

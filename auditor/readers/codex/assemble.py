@@ -25,12 +25,32 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     rollouts: dict[str, Rollout] = {}
     files: dict[str, int] = {}
     for rollout in found:
-        set_file(files.setdefault(rollout.file, len(files)), rollout.calls.values(), rollout.thread.loose_tools)
+        set_file(
+            files.setdefault(rollout.file, len(files)), rollout.calls.values(), rollout.thread.loose_tools
+        )
         for spawn in rollout.spawns.values():
             spawn.crossing.file = files[rollout.file]
         _merge(rollouts.setdefault(rollout.id, rollout), rollout)
     forked = _drop_copied_history(rollouts, context.gaps)
     summaries = {key: _take_summaries(rollout) for key, rollout in rollouts.items()}
+    nodes = _linked(rollouts, forked)
+    placed: set[Node] = set()
+    names = list(files)
+    for session, its in _sessions(rollouts).items():
+        for rollout in its:
+            if rollout.parent and rollout.parent not in rollouts and not rollout.chore:
+                reason = "the rollout of this subagent's parent is missing, so it is billed but not scored"
+                context.gaps.add("unlinked_threads", rollout.file, reason)
+        tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
+        tops += [node for each in its for node in summaries[each.id]]
+        run = build_run(session, names, tops, placed)
+        run.stack, run.stack_version, run.task = "codex", its[0].version, its[0].task
+        run.workdir, run.prompt_print = its[0].workdir, None if its[0].parent else its[0].prompt_print
+        if run.threads:
+            yield keep_own_files(run, [files[its[0].file]])
+
+
+def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
     nodes = {key: Node(_thread(rollout)) for key, rollout in rollouts.items()}
     children = defaultdict(list)
     for rollout in rollouts.values():
@@ -47,20 +67,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         for crossing, used in node.links:
             if used:
                 _judge(crossing, used.thread)
-    placed: set[Node] = set()
-    names = list(files)
-    for session, its in _sessions(rollouts).items():
-        for rollout in its:
-            if rollout.parent and rollout.parent not in rollouts and not rollout.chore:
-                reason = "the rollout of this subagent's parent is missing, so it is billed but not scored"
-                context.gaps.add("unlinked_threads", rollout.file, reason)
-        tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
-        tops += [node for each in its for node in summaries[each.id]]
-        run = build_run(session, names, tops, placed)
-        run.stack, run.stack_version, run.task = "codex", its[0].version, its[0].task
-        run.workdir, run.prompt_print = its[0].workdir, None if its[0].parent else its[0].prompt_print
-        if run.threads:
-            yield keep_own_files(run, [files[its[0].file]])
+    return nodes
 
 
 def _only_failed(rollout: Rollout) -> bool:

@@ -38,7 +38,9 @@ class Cursor:
         self._model: str | None = None
         self._tier: str | None = None
         self._opening = Opening(items.text_of([meta.base_instructions]))
-        self._last: tuple[str, tuple[int, ...]] | None = None  # which line gave the last counts, until the other does
+        self._last: tuple[str, tuple[int, ...]] | None = (
+            None  # which line gave the last counts, until the other does
+        )
         self._bare: str | None = None  # the last call, if it had no items
         self._running: ToolCall | None = None
         self._next = ModelCall()  # the response that is being logged, or else the one to come

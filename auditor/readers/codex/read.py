@@ -9,10 +9,10 @@ from auditor.model import Thread
 from auditor.readers.codex.cursor import Cursor
 from auditor.readers.codex.items import as_object, text_of
 from auditor.readers.codex.records import Line, Payload, Rollout
+from auditor.readers.fields import version_of
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.heads import has_top_level
-from auditor.readers.fields import version_of
 from auditor.readers.transcripts import seconds
 
 _LINE = msgspec.json.Decoder(Line, strict=False)

@@ -1,4 +1,4 @@
-"""Gemini CLI, and Qwen Code, which grew out of it. Their logs differ, but both hold the Gemini API's parts."""
+"""Gemini CLI, and Qwen Code, which grew out of it. Both log the Gemini API's parts, in their own ways."""
 
 from auditor.readers.format import Format
 from auditor.readers.gemini import cli, qwen

@@ -57,7 +57,9 @@ class _Record(Struct, gc=False, rename="camel"):
 _RECORD = msgspec.json.Decoder(_Record, strict=False)
 _MARK = re.compile(rb'"projectHash"\s*:|"type"\s*:\s*"gemini"')
 _PARENT_FOLDER = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[/\\][^/\\]+$")
-_REPORT = re.compile(r"Subagent '([^'\n]{1,100})' finished\.\s+Termination Reason: (\w+)\s+Result:\s?(.*)", re.S)
+_REPORT = re.compile(
+    r"Subagent '([^'\n]{1,100})' finished\.\s+Termination Reason: (\w+)\s+Result:\s?(.*)", re.S
+)
 _WORKSPACE = re.compile(r"(?:Workspace Directories:\*\*\s+- |working in the directory: )(.+)")
 _DELEGATING = ("invoke_agent", "delegate_to_agent")
 
@@ -91,7 +93,10 @@ class _Chat:
             self._gaps.add("doubtful_records", file, reason, line)
         if header.kind == "subagent":  # older versions give it the id of its parent
             folder = _PARENT_FOLDER.search(file)
-            self._session.id, self._session.parent = f"{name} {header.start_time}", folder[1] if folder else name
+            self._session.id, self._session.parent = (
+                f"{name} {header.start_time}",
+                folder[1] if folder else name,
+            )
         self._messages: dict[str, tuple[int, _Record]] = {}
         self._tools: set[tuple[str, str | None]] = set()
 
@@ -143,7 +148,9 @@ class _Chat:
     def _respond(self, key: str, message: _Record, call: ModelCall) -> None:
         if (tokens := message.tokens) and tokens.input:
             prompt = tokens.input + (tokens.tool or 0)
-            take_counts(call, prompt, tokens.cached or 0, tokens.output or 0, tokens.thoughts or 0, tokens.total)
+            take_counts(
+                call, prompt, tokens.cached or 0, tokens.output or 0, tokens.thoughts or 0, tokens.total
+            )
             include_cache(call, self._session.file, self._gaps)
         for logged in message.tool_calls or ():
             call.tools.append(self._tool(key, logged, call))

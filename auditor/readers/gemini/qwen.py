@@ -66,7 +66,10 @@ class _Chat:
         name = f"{top}#{record.agent_id}" if record.agent_id else top
         if name not in self._turns:
             session = self._session(name, record.agent_name, top if record.agent_id else None)
-            session.workdir, session.version = as_path(text_of(record.cwd)) or None, version_of(record.version)
+            session.workdir, session.version = (
+                as_path(text_of(record.cwd)) or None,
+                version_of(record.version),
+            )
             self._turns[name] = Turns(session, self._context)
         event = record.system_payload.ui_event if record.system_payload else None
         if event is None:

@@ -18,7 +18,9 @@ _NOTICE = re.compile(r"<task-id>([^<]+)</task-id>.*?<status>(\w+)</status>", re.
 _NOTICES_RESULT = re.compile(r"<result>(.*)</result>", re.S)
 
 
-def counted_call(usage: Usage, end_s: float | None, line: int, file: str, gaps: Gaps) -> tuple[str, ModelCall]:
+def counted_call(
+    usage: Usage, end_s: float | None, line: int, file: str, gaps: Gaps
+) -> tuple[str, ModelCall]:
     """With a key that its telemetry shares, since the two records have no id in common."""
     call = ModelCall(end_s=end_s, line=line)
     if not (prompt := usage.prompt_token_count):
@@ -65,7 +67,9 @@ class Turns:
         elif record.subtype == "chat_compression":
             self._next.compacted = True
         elif record.subtype == "slash_command" and record.system_payload:
-            self._next.compacted_on_request |= text_of(record.system_payload.raw_command).startswith("/compress")
+            self._next.compacted_on_request |= text_of(record.system_payload.raw_command).startswith(
+                "/compress"
+            )
 
     def _told(self, text: str, subtype: str | None, time_s: float | None) -> None:
         session = self._session
@@ -97,8 +101,12 @@ class Turns:
             given = asked["args"] if isinstance(asked.get("args"), dict) else {}
             tool = self._probes.tool_call(text_of(asked.get("name")) or "unnamed", given)
             tool.start_s, tool.line = time_s, line
-            tool.role = "delegate" if tool.name in _DELEGATING else "control" if tool.name in _CONTROLS else "work"
-            spawn = self._spawn(given, text_of(asked.get("id")), tool, call) if tool.role == "delegate" else None
+            tool.role = (
+                "delegate" if tool.name in _DELEGATING else "control" if tool.name in _CONTROLS else "work"
+            )
+            spawn = (
+                self._spawn(given, text_of(asked.get("id")), tool, call) if tool.role == "delegate" else None
+            )
             self._waiting.append((text_of(asked.get("id")), tool, spawn))
             call.tools.append(tool)
             call.output_chars += tool.arguments_chars or 0
@@ -154,5 +162,7 @@ class Turns:
             crossing.background = True
             spawn.child = self._name(receipt[1]) if (receipt := _RECEIPT_ID.search(text)) else spawn.child
         else:
-            crossing.outcome = OUTCOMES.get(str(shown.get("terminateReason") or shown.get("status")), tool.outcome)
+            crossing.outcome = OUTCOMES.get(
+                str(shown.get("terminateReason") or shown.get("status")), tool.outcome
+            )
             crossing.answer, crossing.end_s = self._probes.answer(text), time_s

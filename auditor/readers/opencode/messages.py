@@ -64,7 +64,9 @@ class Follower:
             if session.prompt_print is None:
                 session.prompt_print = self._probes.brief("\n".join(typed)).fingerprint
 
-    def _step(self, key: str, info: Info, pieces: list[Piece], start_s: float | None, line: int) -> float | None:
+    def _step(
+        self, key: str, info: Info, pieces: list[Piece], start_s: float | None, line: int
+    ) -> float | None:
         """One request and its tools. Returns when they had ended."""
         counted = pieces[-1] if pieces and pieces[-1].tokens else None
         # Before a step has ended, a message of several steps still has the counts of the one before.

@@ -72,7 +72,7 @@ def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
 
 
 def _drop_copied_history(sessions: list[Session]) -> None:
-    """Of a session and its branches, each request stays with one. The others are billed for what they added."""
+    """A branch of a session is billed only for what it added."""
     seen: set[str | None] = set()
     tops = [each for each in sessions if each.parent is None]
     chores = [each for each in sessions if each.thread.housekeeping]
@@ -102,7 +102,10 @@ def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[st
         below[above.id if above and above is not session else None].append(session)
     families: dict[str, list[Session]] = defaultdict(list)
     seen: set[str] = set()
-    for top in [*below[None], *sessions]:  # what is left after the first could only be reached through a cycle
+    for top in [
+        *below[None],
+        *sessions,
+    ]:  # what is left after the first could only be reached through a cycle
         queue = [top]
         for session in queue:
             if session.id not in seen:
@@ -115,5 +118,7 @@ def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[st
 def _report_unlinked(sessions: list[Session], gaps: Gaps) -> None:
     for session in sessions:
         if session.parent is not None and not session.thread.housekeeping:
-            reason = "no logged call started this subagent, so it is billed but not scored; add its parent's log"
+            reason = (
+                "no logged call started this subagent, so it is billed but not scored; add its parent's log"
+            )
             gaps.add("unlinked_threads", session.file, reason)

@@ -41,4 +41,6 @@ class Session(Struct, array_like=True, gc=False):
 
 def mark_of(call: ModelCall) -> str | None:
     """A branch of a session copies its requests under new ids, with their times and counts."""
-    return f"{call.end_s} {call.input_tokens} {call.output_tokens}" if call.end_s and call.input_tokens else None
+    return (
+        f"{call.end_s} {call.input_tokens} {call.output_tokens}" if call.end_s and call.input_tokens else None
+    )
