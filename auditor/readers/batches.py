@@ -24,6 +24,7 @@ class Group(Struct, array_like=True):
     format: str
     file: str  # the first that they came from
     payloads: list[bytes]
+    repeats: set[int] = set()  # those of its runs, by index, that are counted elsewhere
 
 
 Batch = list[Group]
@@ -69,18 +70,26 @@ class Grouping:
         return index
 
 
-def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
+def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list[Gap]]:
+    """The runs of each group, as their readers make them."""
     context = Context(Probes(system), system.traces, Gaps())
     assemblers = {each.name: each.assemble for each in FORMATS}
-    runs: list[Run] = []
-    for group in batch:
+    found: list[list[Run]] = [[] for _ in batch]
+    for group, runs in zip(batch, found, strict=True):
         with contained(context.gaps, group.file, "a run in it"):
-            runs += list(assemblers[group.format](group.payloads, context))
+            assembled = list(assemblers[group.format](group.payloads, context))
+            runs += [run for index, run in enumerate(assembled) if index not in group.repeats]
+    return found, list(context.gaps)
+
+
+def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
+    found, gaps = assemble_groups(batch, system)
+    runs = [run for its in found for run in its]
     for run in runs:
         bill_remainder(run)
     if system.traces.merge:
         _merge_names(runs, system.traces.merge)
-    return runs, list(context.gaps)
+    return runs, gaps
 
 
 def _merge_names(runs: list[Run], merge: dict[str, str]) -> None:

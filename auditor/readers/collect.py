@@ -10,10 +10,11 @@ from msgspec import Struct
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
 from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
-from auditor.readers.batches import Batch, Grouping, assemble_batch
+from auditor.readers.batches import Batch, Grouping, assemble_batch, assemble_groups
 from auditor.readers.crashes import contained
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
+from auditor.readers.overlaps import Outline, Sighting, may_overlap, outline, repeats
 from auditor.readers.recognise import recognise
 from auditor.readers.sources import find_sources
 from auditor.readers.tasks import Piece, plan_tasks
@@ -47,7 +48,30 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
         for reading in readings:
             format_of[reading.file] = reading.format
             grouping.add(reading.format, reading.file, reading.parts)
-    return Collected(list(grouping.batches()), gaps, len(format_of), sorted(set(format_of.values())))
+    batches = list(grouping.batches())
+    if may_overlap([group for batch in batches for group in batch]):
+        batches = _without_repeats(batches, system, workers, gaps)
+    return Collected(batches, gaps, len(format_of), sorted(set(format_of.values())))
+
+
+def _without_repeats(batches: list[Batch], system: System, workers: Workers, gaps: Gaps) -> list[Batch]:
+    sightings, run_counts = [], {}
+    for batch, found in zip(
+        batches, workers.map(partial(_outlines, system), batches, "Comparing"), strict=True
+    ):
+        for group, runs in zip(batch, found, strict=True):
+            run_counts[id(group)] = len(runs)
+            sightings += [Sighting(run, group, index) for index, run in enumerate(runs)]
+    for repeat, _ in repeats(sightings, gaps):
+        repeat.group.repeats.add(repeat.index)
+    # A group that adds no run would still add its gaps.
+    return [
+        [each for each in batch if not 0 < len(each.repeats) == run_counts[id(each)]] for batch in batches
+    ]
+
+
+def _outlines(system: System, batch: Batch) -> list[list[Outline]]:
+    return [list(map(outline, runs)) for runs in assemble_groups(batch, system)[0]]
 
 
 def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tuple[list[Run], Gaps]:

@@ -6,6 +6,7 @@ Parts that belong together are then handed to `assemble`, wherever their files w
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from msgspec import Struct
 
@@ -39,3 +40,4 @@ class Format:
     read: Callable[[TraceFile, Context], Iterable[Part]]
     assemble: Assemble  # must not depend on the order of parts; formats with the same one can share a run
     splittable: bool = False  # `read` may be given any stretch of the lines of a huge JSON Lines file
+    second_hand: Literal["converted", "packed"] | None = None  # its runs may be in the input in another form

@@ -2,8 +2,8 @@ import dataclasses
 import errno
 import json
 import os
-import tarfile
-import zipfile
+import subprocess
+import sys
 from pathlib import Path
 
 import fsspec
@@ -85,11 +85,15 @@ def test_tools_folders_are_entered_only_when_named(folder):
     assert summary(folder / ".git") == ([".git"], [])
 
 
-def test_an_archive_of_files_is_never_half_read(folder):
-    with tarfile.open("all.tgz", "w:gz") as tar, zipfile.ZipFile("all.zip", "w") as zipped:
-        tar.add(folder)
-        zipped.write(folder / "a.jsonl")
-    assert summary("all.tgz", "all.zip") == ([], [("skipped_files", "all.tgz"), ("skipped_files", "all.zip")])
+@pytest.mark.parametrize("named", [True, False])
+def test_standard_input_is_the_same_file_in_every_worker(folder, named):
+    script = "from auditor.cli import main; main()"
+    command = [sys.executable, "-c", script, "audit", "/dev/stdin", "--jobs", "2", "--format", "json"]
+    with (folder / "a.jsonl").open() as given:
+        if not named:
+            (folder / "a.jsonl").unlink()
+        done = subprocess.run(command, stdin=given, capture_output=True, timeout=100, check=True)
+    assert json.loads(done.stdout)["totals"]["input_tokens"] == 10
 
 
 def test_a_file_that_may_not_be_read_is_a_gap(folder, monkeypatch):

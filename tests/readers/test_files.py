@@ -180,12 +180,13 @@ def test_endless_expansion_is_refused(read, monkeypatch, kind):
 
 
 @pytest.mark.parametrize("position", [0, 2])
-def test_a_line_past_the_limit_is_stepped_over(read, monkeypatch, position):
+@pytest.mark.parametrize("chars", [990, 5000])
+def test_a_line_past_the_limit_is_stepped_over(read, monkeypatch, position, chars):
     small_buffers(monkeypatch, 100)
     for module in (documents, records):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 1000)
     lines = LINES.splitlines()
-    lines.insert(position, json.dumps({"text": "x" * 5000}))
+    lines.insert(position, json.dumps({"text": "x" * chars}))
     found, [gap] = read("\n".join(lines))
     assert values(found) == RECORDS
     assert found[-1][0] == 6

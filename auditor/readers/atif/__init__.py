@@ -4,4 +4,4 @@ from auditor.readers.atif.assemble import assemble
 from auditor.readers.atif.read import read, recognises
 from auditor.readers.format import Format
 
-ATIF = Format("atif", recognises, read, assemble)
+ATIF = Format("atif", recognises, read, assemble, second_hand="converted")

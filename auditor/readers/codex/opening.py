@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditor.model import PromptPart, Thread
-from auditor.probes import blocks
+from auditor.probes import blocks, fingerprint
 from auditor.probes.text import as_text
 from auditor.readers.codex.items import as_object, text_of
 
@@ -48,7 +48,8 @@ class Opening:
             return
         thread.prompt_parts += [PromptPart("tool", name, len(as_text(d))) for name, d in self._tools.items()]
         thread.offered_tools, thread.harness_prompt = list(self._tools), False
-        thread.standing = blocks("\n".join(self._standing), [*self._tools.values()])
+        thread.standing = blocks("\n".join(self._standing), [])
+        thread.standing += [(fingerprint(p.name), p.chars) for p in thread.prompt_parts if p.kind == "tool"]
         thread.opening_chars = self._other_chars
 
 

@@ -49,7 +49,8 @@ class Turns:
         self._session.thread.ending = "error"
 
     def finish(self) -> Iterator[Session]:
-        yield self._session
+        if self._session.calls or self._session.parent is None:  # older transcripts have no counts
+            yield self._session
         for key, call in self._expected:
             yield self._session.chore("side-query", f"{key} {call.end_s}", call)
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.readers.logs.atif_steps import agent, delegating, lead, scout, trajectory, user
+from tests.readers.logs.claude_lines import Log
 from tests.readers.logs.support import inputs, only_run, read, totals
 
 LAYOUTS = {
@@ -103,3 +104,30 @@ def test_code_may_delegate_without_any_request_of_its_own(tmp_path):
     coded = delegating(2, 0, {"session_id": "kid"}) | {"llm_call_count": 0, "metrics": None}
     run = only_run(tmp_path, {"t.json": trajectory("root", coded), "k.json": scout()})
     assert [(run.boundary(c), c.asked_at) for c in run.crossings] == [(("main", "scout"), None)]
+
+
+def test_lifetimes_tiers_and_costs_that_a_converter_passed_on(tmp_path):
+    extra = {"cache_creation": {"ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 800}}
+    step = agent(1, 1000, cost_usd=0.5, extra=extra | {"service_tier": "standard", "speed": "fast"})
+    run = only_run(tmp_path, {"t.json": trajectory("s", step, name="claude-code")})
+    (call,) = run.calls()
+    assert (call.input_tokens, call.cache_write_tokens, call.cache_write_1h_tokens) == (1000, 900, 800)
+    assert (call.price_tier, call.stated_usd, run.stack) == ("fast", 0.5, "claude-code")
+
+
+@pytest.mark.parametrize(
+    ("session", "second", "prompts", "stacks"),
+    [
+        ("s1", 1, [1000, 1100], ["claude-code"]),
+        ("made-up", 1, [1000, 1100], ["claude-code"]),
+        ("s1", 1, [1000], ["claude-code"]),
+        ("s1", 1, [1000, 1100, 1200], [None]),
+        ("s1", 1, [1000, 1105], ["claude-code", None]),
+        ("made-up", 3600, [1000, 1100], ["claude-code", None]),
+    ],
+)
+def test_a_trajectory_beside_its_source_counts_once(tmp_path, session, second, prompts, stacks):
+    source = Log().says(0, "Go.").call(2, "m1", 1000).call(4, "m2", 1100)
+    converted = trajectory(session, *(agent(second + at, prompt) for at, prompt in enumerate(prompts)))
+    runs, gaps = read(tmp_path, {"log.jsonl": source, "trajectory.json": converted})
+    assert ([run.stack for run in runs], gaps) == (stacks, [])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.readers.logs.support import FIXTURES, only_run, read, totals, without_places, write
 
-FORMATS = ["claude-code", "claude-stream", "codex", "atif"]
+FORMATS = ["claude-code", "claude-stream", "codex", "atif", "opencode", "gemini-cli", "qwen-code"]
 
 
 def load(name):

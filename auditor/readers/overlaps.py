@@ -1,0 +1,117 @@
+"""Counts a run once where it comes in two forms: in a log, in a conversion of that log, or in a pack.
+
+The forms need share no id, so runs are compared by their requests. That takes a pass of its own,
+made only for input that mixes such forms.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from auditor.model import Gaps, Run
+from auditor.readers.batches import Group
+from auditor.readers.registry import FORMATS
+
+_NAMED = {each.name: each for each in FORMATS}
+_ANONYMOUS_ID = re.compile(r"anon-[0-9a-f]{4}-")  # the same for all packs made with one key
+_SHARED = 0.9  # a converter may lose a request, and a log may have been copied in the middle of one
+_UNIQUE_ID_CHARS = 16
+_CONVERTED_SLACK_S = 120.0
+
+
+class Outline(Struct, array_like=True, gc=False):
+    id: str
+    files: list[str]
+    first_s: float | None  # when its first request ended
+    first_tokens: int
+    prompts_tokens: list[int]  # of each request, sorted
+
+
+class Sighting(NamedTuple):
+    run: Outline
+    group: Group
+    index: int  # among the runs of its group
+
+
+def outline(run: Run) -> Outline:
+    calls = list(run.calls())
+    first = next((call for call in calls if call.input_tokens), calls[0] if calls else None)
+    first_s = (first.end_s or first.start_s) if first else None
+    sizes = sorted(call.input_tokens for call in calls if call.input_tokens)
+    return Outline(run.id, run.files, first_s, (first.input_tokens or 0) if first else 0, sizes)
+
+
+def origin(group: Group) -> object:
+    """Runs of one origin are already counted once."""
+    known = _NAMED[group.format]
+    return group.file if known.second_hand == "packed" else known.assemble
+
+
+def may_overlap(groups: list[Group]) -> bool:
+    return any(_NAMED[group.format].second_hand for group in groups) and len(set(map(origin, groups))) > 1
+
+
+def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, Sighting]]:
+    """Each run to leave out, with the one that stands for it: the fuller, or else the nearer to the log."""
+    kept: dict[object, dict[object, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
+    stood_for: set[tuple[int, object]] = set()  # a run has at most one repeat in each origin
+    for each in sorted(sightings, key=_preference):
+        own, keys = origin(each.group), _keys(each.run)
+        near = [
+            other
+            for key in keys
+            for its_origin, others in kept[key].items()
+            if its_origin != own
+            for other in others
+            if (id(other), own) not in stood_for
+        ]
+        if twin := next((other for other in near if _is_same(each, other)), None):
+            stood_for.add((id(twin), own))
+            yield each, twin
+            continue
+        if any(_start_alike(each.run, other.run) for other in near):
+            reason = (
+                "it starts as a run in another input does and then differs, so both are counted in full; "
+                "if one is a branch of the other, pack their logs together"
+            )
+            gaps.add("doubtful_records", each.group.file, reason)
+        for key in keys:
+            kept[key][own].append(each)
+
+
+def _preference(each: Sighting) -> tuple[int, int, bool]:
+    rank = (None, "packed", "converted").index(_NAMED[each.group.format].second_hand)
+    return -len(each.run.prompts_tokens), rank, _ANONYMOUS_ID.match(each.run.id) is not None
+
+
+def _keys(run: Outline) -> list[object]:
+    return [run.id, (run.first_s, run.first_tokens), (hash(tuple(run.prompts_tokens)),)]
+
+
+def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
+    one, other = lesser.run, fuller.run
+    shared = (Counter(one.prompts_tokens) & Counter(other.prompts_tokens)).total()
+    if shared < _SHARED * len(one.prompts_tokens):
+        return False
+    if one.id == other.id and len(one.id) >= _UNIQUE_ID_CHARS:
+        return True
+    if "converted" not in (_NAMED[lesser.group.format].second_hand, _NAMED[fuller.group.format].second_hand):
+        return one.first_s == other.first_s and (one.id == other.id or _id_kind(one) != _id_kind(other))
+    # A converter may make up its own id, and takes its times from other lines.
+    if one.first_s and other.first_s:
+        return abs(one.first_s - other.first_s) < _CONVERTED_SLACK_S and shared > (one.id != other.id)
+    return shared > (0 if one.id == other.id else 2)
+
+
+def _id_kind(run: Outline) -> str:
+    """Only ids of one kind can be compared."""
+    return found[0] if (found := _ANONYMOUS_ID.match(run.id)) else ""
+
+
+def _start_alike(one: Outline, other: Outline) -> bool:
+    """Runs that are started together may well share a whole second, and the size of their first prompt."""
+    is_exact = one.first_s is not None and not one.first_s.is_integer()
+    return is_exact and (one.first_s, one.first_tokens) == (other.first_s, other.first_tokens)
