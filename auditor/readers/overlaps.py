@@ -24,6 +24,7 @@ _CONVERTED_SLACK_S = 120.0
 
 class Outline(Struct, array_like=True, gc=False):
     id: str
+    stack: str | None
     files: list[str]
     first_s: float | None  # when its first request ended
     first_tokens: int
@@ -41,7 +42,7 @@ def outline(run: Run) -> Outline:
     first = next((call for call in calls if call.input_tokens), calls[0] if calls else None)
     first_s = (first.end_s or first.start_s) if first else None
     sizes = sorted(call.input_tokens for call in calls if call.input_tokens)
-    return Outline(run.id, run.files, first_s, (first.input_tokens or 0) if first else 0, sizes)
+    return Outline(run.id, run.stack, run.files, first_s, (first.input_tokens or 0) if first else 0, sizes)
 
 
 def origin(group: Group) -> object:
@@ -101,6 +102,9 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     if "converted" not in (_NAMED[lesser.group.format].second_hand, _NAMED[fuller.group.format].second_hand):
         return one.first_s == other.first_s and (one.id == other.id or _id_kind(one) != _id_kind(other))
     # A converter may make up its own id, and takes its times from other lines.
+    same_stack = one.stack is not None and one.stack == other.stack
+    if not (one.id == other.id or same_stack or one.prompts_tokens == other.prompts_tokens):
+        return False
     if one.first_s and other.first_s:
         return abs(one.first_s - other.first_s) < _CONVERTED_SLACK_S and shared > (one.id != other.id)
     return shared > (0 if one.id == other.id else 2)

@@ -25,6 +25,7 @@ _INBOX: Effects = ("read_private", "read_untrusted")  # private, and written by 
 
 _DELEGATION = """
     Agent Task Workflow spawn_agent task transfer_to_agent delegate_work_to_coworker ask_question_to_coworker
+    agent invoke_agent
 """
 _DELEGATING_VERB = re.compile(r"(?:transfer(?:_back)?_to|hand_?off_to|delegate_to)_.")
 _CALLING_VERBS = ("", "ask_", "call_", "run_", "consult_", "invoke_", "delegate_")
@@ -47,8 +48,19 @@ CLAUDE_CODE: dict[Effects, str] = {
 CODEX: dict[Effects, str] = {
     _READ: "view_image grep_files list_dir",
     _WRITE: "apply_patch",
-    _SHELL: "exec_command write_stdin shell shell_command local_shell container.exec js_repl",
-    _NONE: "update_plan request_user_input wait_agent close_agent resume_agent send_input list_agents",
+    _SHELL: "exec_command write_stdin shell shell_command local_shell container.exec js_repl exec",
+    _NONE: """
+        update_plan request_user_input request_user_input_async wait_agent close_agent resume_agent send_input
+        list_agents followup_task interrupt_agent list_agent_models
+    """,
+}
+# OpenCode, Gemini CLI and Qwen Code, beyond the names that they share with the frameworks.
+_OTHER_CODING_AGENTS: dict[Effects, str] = {
+    _READ: "read grep_search",
+    _WRITE: "write edit multiedit",
+    _SEARCH: "websearch codesearch",
+    _FETCH: "webfetch",
+    _NONE: "todowrite todoread todo_write complete_task ask_user ask_user_question activate_skill",
 }
 # Gemini CLI, LangChain and Deep Agents, the OpenAI Agents SDK, Google ADK, CrewAI, smolagents, OpenHands.
 _FRAMEWORKS: dict[Effects, str] = {
@@ -102,7 +114,7 @@ def names_in(group: dict[Effects, str]) -> dict[str, Effects]:
     return {name: effects for effects, names in group.items() for name in names.split()}
 
 
-_BY_NAME = names_in(_FRAMEWORKS) | names_in(CODEX) | names_in(CLAUDE_CODE)
+_BY_NAME = names_in(_FRAMEWORKS) | names_in(_OTHER_CODING_AGENTS) | names_in(CODEX) | names_in(CLAUDE_CODE)
 _DELEGATION_TOOLS = frozenset(_DELEGATION.split())
 
 

@@ -38,4 +38,4 @@ def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None
     if not names_in(CLAUDE_CODE).keys().isdisjoint(tools) or not CLAUDE.inheriting.keys().isdisjoint(agents):
         return CLAUDE
     # `shell` alone could be anyone's.
-    return None if (names_in(CODEX).keys() - {"shell", "list_dir"}).isdisjoint(tools) else CODEX_CLI
+    return None if (names_in(CODEX).keys() - {"shell", "list_dir", "exec"}).isdisjoint(tools) else CODEX_CLI
