@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor.model import Gap, ModelCall, Run, Stated
 from auditor.pricing import Pricer
@@ -14,6 +16,12 @@ from auditor.reconcile.remainder import UNLOGGED_AGENT
 _CLOSE_SHARE = 0.005
 _ROUNDING_USD = 0.00005  # of a cost that is given to four decimals
 _MOST_BILLS = 500  # of each model
+# What programs that price their own calls are known to overlook.
+_OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
+    ({"cache_write_1h_tokens": 0}, "the higher price of long-lived cache writes"),
+    ({"price_tier": None}, "the price tier"),
+    ({"cache_read_tokens": 0, "cache_write_tokens": 0, "cache_write_1h_tokens": 0}, "the cache"),
+)
 
 
 class Comparison(Struct):
@@ -81,12 +89,19 @@ class Comparison(Struct):
         own_usd = sum(pricer.cost_usd(call) or 0.0 for call in each.calls)
         self.stated_usd += stated_usd
         self.own_usd += own_usd
-        if abs(own_usd - stated_usd) <= _CLOSE_SHARE * stated_usd + _ROUNDING_USD:
+        if _is_close(own_usd, stated_usd):
             return None
-        return (
-            f"the log puts {each.model or 'these calls'} at ${stated_usd:,.4f} and we at ${own_usd:,.4f}; "
-            "if the log's prices are the ones you pay, give them under models in a description"
-        )
+        cause = "if the log's prices are the ones you pay, give them under models in a description"
+        for change, oversight in _OVERSIGHTS:
+            if _is_close(sum(pricer.cost_usd(replace(c, **change)) or 0.0 for c in each.calls), stated_usd):
+                cause = f"the log's figure leaves out {oversight}"
+                break
+        what = each.model or "these calls"
+        return f"the log puts {what} at ${stated_usd:,.4f} and we at ${own_usd:,.4f}; {cause}"
+
+
+def _is_close(own_usd: float, stated_usd: float) -> bool:
+    return abs(own_usd - stated_usd) <= _CLOSE_SHARE * stated_usd + _ROUNDING_USD
 
 
 def _tokens(each: Covered) -> str | None:

@@ -27,13 +27,28 @@ def bill_remainder(run: Run) -> None:
         left = Counts(*(theirs - ours for theirs, ours in zip(stated, Counts.of(each.calls), strict=True)))
         prompt_tokens = left.plain + left.cached
         explained = prompt_tokens <= side_tokens and not (lacks_child and prompt_tokens)
-        # An earlier session's spend is billed with that session, and always shows in the cache counts.
-        if min(left) < 0 or (each.total.may_inherit and not (explained and left.cached <= compacted_tokens)):
+        if min(left) < 0:
+            continue
+        # An earlier session's spend shows in the cache counts, and is billed with that session.
+        is_side_work = explained and left.cached <= compacted_tokens
+        if (
+            each.total.may_inherit
+            and not is_side_work
+            and _may_be_history(run, each, prompt_tokens, lacks_child)
+        ):
             continue
         left = left._replace(output=left.output - _repair_placeholders(each.calls, left))
         if any(left) and each.model:
             added[HARNESS_AGENT if explained else UNLOGGED_AGENT].append(_call(left, each, run.start_s))
     run.threads += [Thread(agent, calls, housekeeping=True) for agent, calls in added.items()]
+
+
+def _may_be_history(run: Run, each: Covered, prompt_tokens: int, lacks_child: bool) -> bool:
+    """A session that this one goes on from had a last prompt much like this one's first."""
+    first = next(iter(run.threads[0].calls), None)
+    if first is None:
+        return True
+    return prompt_tokens >= (first.input_tokens or 0) / 2 and not (lacks_child and each.model != first.model)
 
 
 def _compacted_tokens(run: Run) -> int:
