@@ -199,7 +199,7 @@ def _findings(audit: Audit, depth: Depth) -> Iterator[Block]:
     )
     if rest := list(dict.fromkeys(finding.rule for finding in shown[depth.rules :])):
         yield Paragraph([f"Also found: {listed(rest, 8)}. The HTML report has them all."])
-    if lines := findings.undeclared(audit):
+    if lines := findings.undeclared(audit, short=True):
         yield Paragraph([f"{findings.UNDECLARED}."])
         yield Items([Item("", line) for line in _first(lines, depth.rules)])
     if depth.remedies:

@@ -16,7 +16,7 @@ from reports.wording.common import Table, sentences
 SEVERITIES = ("error", "warning", "note")
 UNDECLARED = "Not declared in the description, though the system may have them"
 DRAFT_USE = "Save it as a file of its own, and give that as one more description"
-_MOST_AGENTS = 10
+_MOST_NAMES, _MOST_CHARS = 10, 160
 _NOTABLE_SHARE = 0.01
 
 
@@ -54,7 +54,7 @@ def agents(finding: Finding) -> list[str]:
     return [finding.agent, *finding.other_agents]
 
 
-def undeclared(audit: Audit, only: str | None = None) -> list[str]:
+def undeclared(audit: Audit, only: str | None = None, *, short: bool = False) -> list[str]:
     """A line for each agent, or for `only` that one. Those that lack the same share a line."""
     lacks, alike = defaultdict(list), defaultdict(list)
     for finding in _without_consequences(audit):
@@ -62,7 +62,9 @@ def undeclared(audit: Audit, only: str | None = None) -> list[str]:
             lacks[finding.agent].append(finding.undeclared)
     for agent in sorted(lacks):
         alike[", ".join(sorted(lacks[agent]))].append(agent)
-    return [f"{listed(names, _MOST_AGENTS)}: {keys}." for keys, names in alike.items()]
+    return [
+        f"{_fitted(names) if short else listed(names, len(names))}: {keys}." for keys, names in alike.items()
+    ]
 
 
 def _without_consequences(audit: Audit) -> list[Finding]:
@@ -70,6 +72,12 @@ def _without_consequences(audit: Audit) -> list[Finding]:
     found = {(finding.rule, finding.agent) for finding in standing}
     found |= {(COLLAPSE_RULE, each.child) for each in audit.boundaries if each.verdict == "collapse"}
     return [finding for finding in standing if (finding.follows_from, finding.agent) not in found]
+
+
+def _fitted(names: list[str]) -> str:
+    """As many as fit on two lines, and at least two."""
+    lists = [listed(names, most) for most in range(_MOST_NAMES, 2, -1)]
+    return next((each for each in lists if len(each) <= _MOST_CHARS), lists[-1])
 
 
 def _rank(finding: Finding) -> tuple[int, float]:
@@ -84,7 +92,7 @@ def _as_one(same: list[Finding], total_usd: float | None) -> Shown:
         costs = [each.cost_usd for each in same if known(each.cost_usd)]
         whole = replace(
             first,
-            message=f"{first.shared.summary}: {listed(names, _MOST_AGENTS)}.",
+            message=f"{first.shared.summary}: {_fitted(names)}.",
             remedy=first.shared.remedy or first.remedy,
             count=sum(each.count for each in same),
             cost_usd=sum(costs) if len(costs) == len(same) else None,
@@ -137,9 +145,7 @@ def place(evidence: Evidence) -> str:
 
 
 def places(finding: Finding) -> str:
-    return (
-        f"At {listed([place(each) for each in finding.evidence], _MOST_AGENTS)}" if finding.evidence else ""
-    )
+    return f"At {listed([place(each) for each in finding.evidence], _MOST_NAMES)}" if finding.evidence else ""
 
 
 def as_one_draft(drafts: Iterable[str | None]) -> str:
