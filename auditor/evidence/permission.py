@@ -31,7 +31,7 @@ class Permissions:
         stages: Collection[tuple[str, str]] = (),
     ) -> None:
         self._system = system
-        declared = [(name, child) for name, agent in system.agents.items() for child in agent.delegates]
+        declared = [edge for edge, kind in system.boundaries().items() if kind != "stage"]
         children: dict[str, set[str]] = defaultdict(set)
         self._delegates: dict[str, set[str]] = defaultdict(set)
         for parent, child in (*edges, *declared):

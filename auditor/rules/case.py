@@ -58,7 +58,8 @@ class Case:
     def is_draft(self, name: str) -> bool:
         """Whether its entry is still as `init` wrote it."""
         agent = self.agent(name)
-        bare = Agent(model=agent.model, delegates=agent.delegates, origin=agent.origin)
+        wiring = {key: getattr(agent, key) for key in ("delegates", "handoffs", "after")}
+        bare = Agent(model=agent.model, origin=agent.origin, **wiring)
         return self._holds_guesses and replace(agent, guessed_tools=None) == bare
 
     def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
@@ -102,10 +103,7 @@ class Case:
     @cached_property
     def kept_edges(self) -> dict[tuple[str, str], Kind]:
         """The boundaries that stay. One that is only declared has no verdict against it."""
-        agents = self.system.agents
-        edges: dict[tuple[str, str], Kind] = {
-            (name, child): "call" for name, agent in agents.items() for child in agent.delegates
-        }
+        edges: dict[tuple[str, str], Kind] = dict(self.system.boundaries().items())
         for boundary in self.boundaries:
             edges[boundary.parent, boundary.child] = boundary.kind
             if boundary.verdict == "collapse":

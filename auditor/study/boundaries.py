@@ -62,7 +62,7 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
     return Boundary(
         parent,
         child,
-        crossings.kind,
+        crossings.kind if crossings.each else system.boundaries().get(crossings.edge, "call"),
         len(crossings.each),
         ruling.verdict,
         gates,

@@ -160,7 +160,7 @@ class Study:
 def _graph(intake: Intake, system: System) -> Graph:
     if intake.entries:
         return Graph(intake.kinds(), (entry.root for entry in intake.entries))
-    return Graph({(name, child): set() for name, agent in system.agents.items() for child in agent.delegates})
+    return Graph({edge: {kind} for edge, kind in system.boundaries().items()})
 
 
 def _day(at_s: float) -> str:

@@ -1,16 +1,21 @@
 """From the paths given to `--system` to one `System`."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from auditor.source.python.project import Project
+from auditor.source.read import open_project
+from auditor.system.code import read_code
 from auditor.system.description import Data, check_names, read_description
 from auditor.system.keys import DESCRIPTION
 from auditor.system.kinds import Place
-from auditor.system.model import System
+from auditor.system.model import System, Unresolved
 from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
 from auditor.system.sources import claude_agent, claude_project, codex, crewai, mcp
@@ -19,6 +24,14 @@ from auditor.system.text import read_text
 
 _SOURCES = (
     "a description, a Claude Code project or agents folder, CrewAI's agents.yaml or an MCP tools/list result"
+)
+_FRAMEWORKS = "LangGraph, the OpenAI Agents SDK, Google ADK, CrewAI, Pydantic AI or Strands"
+_SOURCE_NOT_READ = (
+    "also holds Python that uses an agent framework, which is not read beside a coding agent's definitions. "
+    "To read it instead, name its own folder or its main file."
+)
+_SETTINGS_NOT_READ = (
+    "is not read, since the folder's Python makes agents. To read it instead, name its folder."
 )
 _WIRING = {"origin", "delegates", "handoffs", "after", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
@@ -40,12 +53,16 @@ class _Sources:
         self._others: dict[str, Data] = {}  # by file
         self._settings: dict[str, Data] = {}
         self._codex: dict[str, str] = {}  # the text of each file
+        self._unresolved: list[Unresolved] = []
         self._all_read = True
 
     def add(self, path: Path) -> None:
         try:
             if path.is_dir():
                 self._add_folder(path)
+            elif path.suffix == ".py" and path.is_file():
+                if not self._add_code(path, open_project(path)):
+                    raise UnreadableError(f"makes no agent of {_FRAMEWORKS}. Try its folder.")
             else:
                 self._add_file(path, read_text(path, "replace" if path.suffix.lower() == ".md" else "strict"))
                 self._files.append(str(path))
@@ -60,9 +77,21 @@ class _Sources:
     def _add_folder(self, folder: Path) -> None:
         files = files_in(folder)
         notes = [path for path in files if path.suffix.lower() == ".md" and not _defines_agent(path)]
+        project = open_project(folder)
+        if any(path.suffix.lower() in (".md", ".toml") and path not in notes for path in files):
+            if project and project.of_interest:
+                self._problems.warn(str(folder), 0, _SOURCE_NOT_READ)
+        elif project and self._add_code(folder, project):
+            for path in files:
+                if path.suffix == ".json":
+                    self._problems.warn(str(path), 0, _SETTINGS_NOT_READ)
+                elif path not in notes and os.path.abspath(path) not in project.data_read:  # noqa: PTH100
+                    self.add(path)
+            return
         if len(notes) == len(files):
             raise UnreadableError(
-                "holds no Claude Code agents or settings, no Codex agents and no CrewAI agents.yaml. "
+                "holds no Claude Code agents or settings, no Codex agents, no CrewAI agents.yaml, "
+                f"and no Python that makes an agent of {_FRAMEWORKS}. "
                 "Name a description or an MCP tools/list result by its own path. "
                 "If it holds traces, give it without --system."
             )
@@ -71,6 +100,17 @@ class _Sources:
                 self.add(path)
             elif "agents" in path.parts and not path.stem.isupper():  # README.md and the like
                 self._problems.warn(str(path), 0, "has no frontmatter with a `name`, so it defines no agent.")
+
+    def _add_code(self, path: Path, project: Project | None) -> bool:
+        """Whether it holds any agent."""
+        data = read_code(project, self._problems) if project else {}
+        unresolved = data.pop("unresolved", [])
+        self._unresolved += unresolved
+        if not data.get("agents") and not unresolved:
+            return False
+        self._others[str(path)] = data
+        self._files.append(str(path))
+        return True
 
     def _add_file(self, path: Path, text: str) -> None:
         place = Place(str(path), self._problems)
@@ -111,7 +151,7 @@ class _Sources:
                 check_names(root, data, place)
         self._problems.raise_errors()
         data |= {"sources": sorted(set(self._files)), "warnings": self._problems.warnings()}
-        return msgspec.convert(data, System)
+        return replace(msgspec.convert(data, System), unresolved=sorted(set(self._unresolved)))
 
     def _merge_others(self) -> Data:
         data: Data = codex.read_project(self._codex, self._problems) if self._codex else {}

@@ -20,6 +20,8 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         name, parent = crossing.agent, scene.parent(crossing).agent
         # A harness's own agents are there for every parent.
         delegates = agents[parent].delegates if parent in agents and name not in built_in else []
+        if delegates:
+            delegates = [*delegates, *agents[parent].handoffs]
         if built_in and parent == MAIN and _lists_only_definitions(agents.get(MAIN)):
             delegates = []
         unlisted = bool(delegates) and crossing.kind != "stage" and name not in delegates

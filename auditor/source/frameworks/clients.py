@@ -1,0 +1,34 @@
+"""The providers' own clients, where a node calls a model with them."""
+
+from auditor.source.found import Prompting
+from auditor.source.framework import Framework
+from auditor.source.python.values import Thing
+from auditor.source.settings import model_of
+
+_PACKAGES = {"openai", "anthropic", "google", "groq", "mistralai", "litellm", "ollama", "together", "?"}
+_CALLS = (
+    *(".completions.create", ".completions.parse", ".responses.create", ".responses.parse"),
+    *(".messages.create", ".messages.stream", ".models.generate_content", ".chat.complete"),
+    *("GenerativeModel.generate_content", "litellm.completion", "litellm.acompletion", "ollama.chat"),
+)
+_PROMPTS = ("system", "instructions", "messages", "input", "contents")
+
+
+class Clients(Framework):
+    name = "client"
+
+    def prompting(self, call: Thing) -> Prompting | None:
+        if call.package not in _PACKAGES or not call.path.endswith(_CALLS):
+            return None
+        if call.package == "?" and "model" not in call.kwargs:  # such as a client for text messages
+            return None
+        return Prompting(
+            self.name,
+            call,
+            waits=not any(word in call.path for word in ("Async", ".aio.", "acompletion")),
+            model=model_of("model", call.get("model") or call.receiver),
+            prompt=[*filter(None, map(call.get, _PROMPTS)), *call.args],
+            tools=call.get("tools"),
+            returns=call.get("response_format") or call.get("text_format"),
+            counts_anywhere=False,
+        )

@@ -1,0 +1,400 @@
+"""Names, attributes, calls and instances. `expressions` and `statements` add the syntax."""
+
+import ast
+import builtins
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from auditor.source.python import containers, library
+from auditor.source.python.containers import each_of
+from auditor.source.python.flow import Flow, Steps
+from auditor.source.python.project import Project
+from auditor.source.python.values import (
+    NONE,
+    UNKNOWN,
+    Caller,
+    Class,
+    Const,
+    Either,
+    Function,
+    Import,
+    Map,
+    Module,
+    Outside,
+    Place,
+    Scope,
+    Seq,
+    Super,
+    Thing,
+    Value,
+    either,
+    elements,
+    is_none,
+    last_name,
+    options,
+    soften,
+    text,
+    tick,
+)
+
+Keywords = dict[str, Value]
+UNKNOWN_KEYWORDS = "**"  # the key that stands for keywords that are not known
+
+# With these, the work is at most a constant times the size of the source.
+MOST_STATEMENTS = 3000  # followed in one function, over all its calls
+_DEEPEST_CALLS = 30
+_LONGEST_PATH_CHARS = 200
+
+_PLAIN_BASES = ("builtins.", "abc.", "typing", "enum.", "pydantic.", "pydantic_settings.")
+# By name, the position of the function that it starts.
+_STARTERS = {"to_thread": 0, "submit": 0, "run_in_executor": 1, "start_soon": 0, "add_task": 0}
+_WAITERS = {"asyncio.run", "anyio.run", "run_until_complete", "result", "as_completed"}
+
+
+class Watcher(Protocol):
+    def notice(self, call: Thing) -> None:
+        """Told of every call of something from outside, and of every instance once it is made."""
+
+    def stand_in(self, name: str, holder: str, held: Value) -> Value | None:
+        """A value for a parameter that is annotated as `holder[held]`."""
+
+
+@dataclass
+class Frame:
+    scope: Scope
+    function: Function | None = None
+    returns: list[tuple[Value, bool]] = field(default_factory=list)  # with whether it is the usual way
+    ends: Steps = frozenset()
+    unusual: bool = False  # the code at hand needs a setting to be changed, or something to fail
+    yields: Seq | None = None
+
+
+@dataclass(eq=False)
+class Method(Value):
+    """Of a string, a list or a dictionary."""
+
+    holder: Const | Seq | Map
+    name: str
+
+
+class Objects(ABC):
+    def __init__(self, project: Project, watcher: Watcher) -> None:
+        self.project, self.watcher = project, watcher
+        self.flow = Flow()
+        self.frame = Frame(Scope(""))
+        self.stack: tuple[Caller, ...] = ()
+        self.doubt_since = -1  # when the innermost branch that may not be taken was entered
+        self.entered: set[ast.AST] = set()
+        self.spent: Counter[ast.AST | str] = Counter()
+        self.cut_short: set[Place] = set()
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def run_body(self, function: Function) -> Value: ...
+
+    @abstractmethod
+    def scope_of(self, module: Module) -> Scope | None: ...
+
+    @contextmanager
+    def within(self, frame: Frame) -> Iterator[None]:
+        outer, self.frame = self.frame, frame
+        try:
+            yield
+        finally:
+            self.frame = outer
+
+    @contextmanager
+    def in_doubt(self) -> Iterator[None]:
+        outer, self.doubt_since = self.doubt_since, tick()
+        try:
+            yield
+        finally:
+            self.doubt_since = outer
+
+    def may_not_happen_to(self, holder: Seq | Map | Thing) -> bool:
+        return holder.born < self.doubt_since
+
+    def look_up(self, name: str) -> Value:
+        scope: Scope | None = self.frame.scope
+        while scope:
+            if found := self._in_scope(scope, name):
+                # Another function may have changed it by then.
+                return soften(found) if scope.parent is None and self.frame.function else found
+            scope = scope.parent
+        return Outside(f"builtins.{name}" if hasattr(builtins, name) else f"?.{name}")
+
+    def _in_scope(self, scope: Scope, name: str, depth: int = 0) -> Value | None:
+        if name in scope.names:
+            return self._imported(scope.names[name], depth)
+        for star in reversed(scope.stars) if depth < 6 else ():
+            if isinstance(star, Module) and (inner := self.scope_of(star)):
+                if inner is not scope and (found := self._in_scope(inner, name, depth + 1)):
+                    return found
+            elif isinstance(star, Outside) and not hasattr(builtins, name):
+                return Outside(f"{star.path}.{name}")
+        return None
+
+    def _imported(self, value: Value, depth: int) -> Value:
+        if isinstance(value, Either) and any(isinstance(each, Import) for each in value.options):
+            return either((self._imported(each, depth) for each in value.options), value.first_is_usual)
+        return self.in_module(value.module, value.name, depth + 1) if isinstance(value, Import) else value
+
+    def in_module(self, module: Module, name: str, depth: int = 0) -> Value:
+        scope = self.scope_of(module) if depth < 20 else None
+        below = self.project.below(module, name)
+        own = scope and (not below or name in scope.names) and self._in_scope(scope, name, depth)
+        return own or below or Outside(f"?.{name}")
+
+    def attribute(self, holder: Value, name: str) -> Value:
+        if isinstance(holder, Either):
+            return each_of(holder, lambda each: self.attribute(each, name))
+        if isinstance(holder, Module):
+            return self.in_module(holder, name)
+        if isinstance(holder, Thing):
+            return self._of_thing(holder, name)
+        if isinstance(holder, Class):
+            found = self._of_class(holder.lineage, name, holder)
+            base = next(iter(holder.outside_bases), "?")
+            return found or (Const(holder.name) if name == "__name__" else Outside(f"{base}.{name}"))
+        if isinstance(holder, Super):
+            return self._of_super(holder, name)
+        if isinstance(holder, Outside):
+            return Outside(_extended(holder.path, name), holder.receiver)
+        if isinstance(holder, Function):
+            # A decorator may have made an object of it, whose methods run it.
+            return Const(holder.name) if name in ("name", "__name__") else holder if holder.marks else UNKNOWN
+        if isinstance(holder, Const) and (name == "value" or is_none(holder)):  # as of an enumeration
+            return soften(holder) if is_none(holder) else holder
+        if isinstance(holder, Const) and name == "parent":
+            return library.parent(holder)
+        return Method(holder, name) if isinstance(holder, Const | Seq | Map) else UNKNOWN
+
+    def _of_thing(self, thing: Thing, name: str) -> Value:
+        if found := thing.attributes.get(name) or thing.kwargs.get(name):
+            return soften(found)
+        if thing.cls and name == "__class__":
+            return thing.cls
+        if thing.cls and (found := self._of_class(thing.cls.lineage, name, thing)):
+            if isinstance(found, Function) and _is_marked(found, "property", "cached_property"):
+                return self.call(found, [], {}, found.at)
+            is_field = any(name in each.fields for each in thing.cls.lineage)
+            return found.as_default() if isinstance(found, Const) and is_field else soften(found)
+        return Outside(_extended(thing.path or "?", name), thing)
+
+    def _of_class(self, lineage: list[Class], name: str, holder: Value) -> Value | None:
+        found = next((each.names[name] for each in lineage if name in each.names), None)
+        if not isinstance(found, Function) or not found.owner or _is_marked(found, "staticmethod"):
+            return found
+        if _is_marked(found, "classmethod"):
+            return replace(found, args=(holder.cls or holder if isinstance(holder, Thing) else holder,))
+        return replace(found, args=(holder,)) if isinstance(holder, Thing) else found
+
+    def _of_super(self, start: Super, name: str) -> Value:
+        thing = start.instance if isinstance(start.instance, Thing) else None
+        lineage = (thing.cls if thing and thing.cls else start.above).lineage
+        rest = lineage[lineage.index(start.above) + 1 :] if start.above in lineage else []
+        base = (thing and thing.path) or next(iter(start.above.outside_bases), "?")
+        return self._of_class(rest, name, start.instance) or Outside(f"{base}.{name}", thing)
+
+    def set_attribute(self, holder: Value, name: str, value: Value) -> None:
+        for each in options(holder):
+            if isinstance(each, Thing):
+                old = each.attributes.get(name) or each.kwargs.get(name)
+                is_weak = old and (each is not holder or self.may_not_happen_to(each))
+                each.attributes[name] = either([old, value], True) if old and is_weak else value
+            elif isinstance(each, Class):
+                each.names[name] = either([each.names.get(name, NONE), value])
+
+    def call(self, callee: Value, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        if isinstance(callee, Either):
+            return self._call_each(callee, args, kwargs, at)
+        if isinstance(callee, Function):
+            return self._call_function(callee, args, kwargs)
+        if isinstance(callee, Class):
+            return self.instantiate(callee, args, kwargs, at)
+        if isinstance(callee, Thing):
+            return self.call(self.attribute(callee, "__call__"), args, kwargs, at)
+        if isinstance(callee, Method):
+            return self._call_method(callee, args, kwargs, at)
+        return self._call_outside(callee, args, kwargs, at) if isinstance(callee, Outside) else UNKNOWN
+
+    def _call_each(self, callee: Either, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        before, ends = self.flow.last, set[int]()
+
+        def call_one(each: Value) -> Value:
+            self.flow.last = before
+            with self.in_doubt():
+                found = self.call(each, args, kwargs, at)
+            ends.update(self.flow.last)
+            return found
+
+        found = each_of(callee, call_one)
+        self.flow.last = frozenset(ends - before) or before
+        return found
+
+    def _call_method(self, method: Method, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        holder, name = method.holder, method.name
+        if isinstance(holder, Seq):
+            return containers.list_method(holder, name, args, self.may_not_happen_to(holder))
+        if isinstance(holder, Map):
+            return containers.dict_method(holder, name, args, kwargs, self.may_not_happen_to(holder))
+        if not isinstance(holder.value, str):
+            return UNKNOWN
+        found = library.path_method(holder, name, args, at, self.project)
+        return found or containers.text_method(holder, name, args, kwargs)
+
+    def _call_outside(self, callee: Outside, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        call = Thing(callee.path, at, args, kwargs, callee.receiver, None, self.stack)
+        call.open = UNKNOWN_KEYWORDS in kwargs
+        if found := self._follow(call) or library.follow(call, self.project):
+            if call.path in _WAITERS:
+                self.flow.wait()
+            return found
+        if call.path in _WAITERS or call.name in _WAITERS:
+            self.flow.wait()
+        if call.receiver:
+            call.receiver.calls.append(call)
+        self.watcher.notice(call)
+        return call
+
+    def _follow(self, call: Thing) -> Value | None:
+        """The calls from outside that reach back into the project's own values."""
+        args, owner, function = call.args, call.receiver, self.frame.function
+        if call.path == "builtins.super" and function and function.owner and self.stack[-1].given:
+            return Super(self.stack[-1].given[0], function.owner)
+        if call.path == "builtins.getattr" and len(args) > 1:
+            found = self.attribute(args[0], name) if (name := text(args[1])) else UNKNOWN
+            return either([args[2], found], True) if len(args) > 2 and isinstance(found, Outside) else found
+        if call.name in ("setattr", "__setattr__") and len(args) == 3 and (name := text(args[1])):
+            self.set_attribute(args[0], name, args[2])
+            return NONE
+        if call.name == "__init__" and (target := owner or next(iter(args), None)):
+            if isinstance(target, Thing):
+                target.args, target.open = args if owner else args[1:], call.open
+                target.kwargs.update(call.kwargs)
+            return NONE
+        if owner and call.name in ("append", "extend", "insert"):  # to a list that its maker left empty
+            name = call.path.split(".")[-2]
+            if call.path == f"{owner.path}.{name}.{call.name}":
+                self.set_attribute(owner, name, made := Seq(born=owner.born))
+                return containers.list_method(made, call.name, args, self.may_not_happen_to(made))
+        if call.name == "get" and len(args) == 2 and call.package == "?":
+            default = args[1].as_default() if isinstance(args[1], Const) else args[1]
+            return either([default, containers.unknown_named(args[0])], True)
+        return self._start(call)
+
+    def _start(self, call: Thing) -> Value | None:
+        position, before = _STARTERS.get(call.name), self.flow.last
+        if call.name == "map" and len(call.args) == 2 and isinstance(call.args[0], Function):
+            items = elements(call.args[1])
+            given = items.items + [UNKNOWN] * items.open
+            return Seq([self.call(call.args[0], [each], {}, call.at) for each in given], doubtful=items.open)
+        if position is None or position >= len(call.args):
+            return None
+        found = self.call(call.args[position], call.args[position + 1 :], call.kwargs, call.at)
+        self.flow.set_aside(before)
+        return found
+
+    def instantiate(self, cls: Class, args: list[Value], kwargs: Keywords | None, at: Place) -> Value:
+        """With `kwargs` None, no call of the class was seen."""
+        if any(base.startswith("enum.") for base in cls.outside_bases):
+            return args[0] if args else UNKNOWN
+        base = next((each for each in cls.outside_bases if not each.startswith(_PLAIN_BASES)), "")
+        made = Thing(base, at, cls=cls, stack=self.stack)
+        fields = list(dict.fromkeys(name for each in reversed(cls.lineage) for name in each.fields))
+        for name in fields:
+            default = self._of_class(cls.lineage, name, cls)
+            if isinstance(default, Thing) and (factory := default.kwargs.get("default_factory")):
+                made.kwargs[name] = self.call(factory, [], {}, at)
+        cls.instances.append(made)
+        if isinstance(start := self._of_class(cls.lineage, "__init__", made), Function):
+            self._call_function(start, args, kwargs)
+        else:
+            made.args, made.open = args, kwargs is None or UNKNOWN_KEYWORDS in kwargs
+            made.kwargs |= ({} if base else dict(zip(fields, args, strict=False))) | (kwargs or {})
+        for name in ("__post_init__", "model_post_init"):
+            if isinstance(later := self._of_class(cls.lineage, name, made), Function):
+                self._call_function(later, [], {})
+        self.watcher.notice(made)
+        return made
+
+    def instance_of(self, cls: Class) -> Value:
+        return cls.instances[0] if cls.instances else self.instantiate(cls, [], None, cls.at)
+
+    def call_unseen(self, function: Function) -> Value:
+        """As some caller that is not in the source would."""
+        return self._call_function(function, [], None)
+
+    def _call_function(self, function: Function, args: list[Value], kwargs: Keywords | None) -> Value:
+        node = function.node
+        if sum(each.function.node is node for each in self.stack) > 1:
+            return UNKNOWN
+        if len(self.stack) >= _DEEPEST_CALLS or self.spent[node] > MOST_STATEMENTS:
+            if any(isinstance(each, Thing) for each in (*args, *(kwargs or {}).values())):
+                self.cut_short.add(function.at)
+            return UNKNOWN
+        self.entered.add(node)
+        self.spent[node] += 1
+        scope, stack, flow = Scope(function.scope.file, function.scope), self.stack, self.flow
+        before, under_way, doubt_since = flow.last, flow.under_way, self.doubt_since
+        given = (*function.args, *args)
+        self.stack = (*stack, Caller(function, (*given, *(kwargs or {}).values())))
+        flow.under_way = frozenset()
+        try:
+            with self.within(Frame(scope, function)):
+                self._bind(function, given, kwargs)
+                found = self.run_body(function)
+        finally:
+            self.stack, self.doubt_since = stack, doubt_since
+        if isinstance(node, ast.AsyncFunctionDef):
+            flow.wait()
+            flow.set_aside(before)
+        flow.under_way |= under_way
+        return found
+
+    def _bind(self, function: Function, args: tuple[Value, ...], kwargs: Keywords | None) -> None:
+        spec, names = function.node.args, self.frame.scope.names
+        given = function.kwargs | (kwargs or {})
+        is_open = given.pop(UNKNOWN_KEYWORDS, None) is not None or kwargs is None
+        positional = [*spec.posonlyargs, *spec.args]
+        names.update(zip((each.arg for each in positional), args, strict=False))
+        for each in (*positional[len(args) :], *spec.kwonlyargs):
+            default = function.defaults.get(each.arg)
+            if each.arg in given:
+                names[each.arg] = given.pop(each.arg)
+            elif default is None or (is_open and not options(default)):
+                stand_in = self._stand_in(each)
+                names[each.arg] = either([default, stand_in], True) if default else stand_in
+            else:
+                names[each.arg] = default.as_default() if is_open and isinstance(default, Const) else default
+        if spec.vararg:
+            names[spec.vararg.arg] = Seq(list(args[len(positional) :]), open=kwargs is None)
+        if spec.kwarg:
+            names[spec.kwarg.arg] = Map(dict(given.items()), is_open)
+
+    def _stand_in(self, parameter: ast.arg) -> Value:
+        """Its annotation may name one of the project's classes, or at least say what it is."""
+        annotation, name = parameter.annotation, parameter.arg
+        if isinstance(annotation, ast.Subscript) and isinstance(annotation.slice, ast.Name):
+            held = self.evaluate(annotation.slice)
+            holder = last_name(self.evaluate(annotation.value))
+            if isinstance(held, Class) and held.instances:
+                return self.watcher.stand_in(name, holder, held.instances[0]) or Outside(f"?.{name}")
+        found = self.evaluate(annotation) if isinstance(annotation, ast.Name | ast.Attribute) else UNKNOWN
+        if isinstance(found, Class) and not found.outside_bases and found.instances:
+            return found.instances[0]
+        return Outside(f"?.{last_name(found)}.{name}")
+
+
+def _is_marked(function: Function, *names: str) -> bool:
+    return any(last_name(mark) in names for mark in function.marks)
+
+
+def _extended(path: str, name: str) -> str:
+    return f"{path}.{name}" if len(path) < _LONGEST_PATH_CHARS else f"{path.partition('.')[0]}.{name}"

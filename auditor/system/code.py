@@ -1,0 +1,92 @@
+"""What was read from Python source, in the shape of a description."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import msgspec
+
+from auditor.source.found import Found, Given, Limit
+from auditor.source.python.project import Project
+from auditor.source.python.values import Place
+from auditor.source.read import read_project
+from auditor.system.description import Data
+from auditor.system.model import Code, Setting, Spot, Unresolved
+from auditor.system.problems import Problems
+from auditor.tokens import rough_tokens, token_counter
+
+_KEYS = {"call": "delegates", "handoff": "handoffs"}
+
+
+def read_code(project: Project, problems: Problems) -> Data:
+    reading = read_project(project)
+    for at, warning in project.warnings:
+        problems.warn(project.shown(at.file), at.line, warning)
+    speller = _Speller(project, reading.agents, token_counter() if reading.agents else None)
+    agents = {name: speller.agent(name, found) for name, found in reading.agents.items()}
+    for (parent, child, kind), at in reading.links.items():
+        holder, key, other = (child, "after", parent) if kind == "stage" else (parent, _KEYS[kind], child)
+        agents[holder].setdefault(key, []).append(other)
+        agents[child]["origin"]["code"]["reached_at"].setdefault(
+            parent, msgspec.to_builtins(speller.spot(at))
+        )
+    patterns = {
+        each: name for name, found in reading.agents.items() for each in found.patterns if each != name
+    }
+    gaps = {Unresolved(project.shown(at.file), at.line, reason) for at, reason in reading.gaps}
+    return {
+        "agents": agents,
+        # The first match counts, so `* Senior Analyst` has to come before `* Analyst`.
+        "traces": {"merge": dict(sorted(patterns.items(), key=lambda each: -len(each[0])))},
+        "unresolved": sorted(gaps),
+    }
+
+
+class _Speller:
+    def __init__(
+        self, project: Project, agents: dict[str, Found], count: Callable[[str], int] | None
+    ) -> None:
+        self._project, self._count = project, count
+        self._served: dict[Place | None, list[str]] = defaultdict(list)
+        for name, found in agents.items():
+            for given in (found.model, found.limit):
+                if given:
+                    self._served[given.const.at].append(name)
+
+    def agent(self, name: str, found: Found) -> Data:
+        at, text = self.spot(found.at), found.instructions
+        code = Code(
+            found.framework,
+            at,
+            self._setting(name, found.model),
+            self._setting(name, found.limit),
+            found.returns[0] if found.returns else None,
+            self.spot(found.returns[1]) if found.returns else None,
+            {tool: self.spot(place) for tool, place in found.tools.items()},
+            aliases=[each for each in found.fallbacks if each != name],
+            instructions_tokens=(self._count or rough_tokens)(text) if text else None,
+            instructions_counted=bool(text and self._count),
+        )
+        origin = {"file": at.file, "line": at.line, "has_contract": False, "defined_in": at.file}
+        agent: Data = {
+            "origin": origin | {"instructions_chars": len(text) or None, "code": msgspec.to_builtins(code)}
+        }
+        if found.tools_known:
+            agent["tools"] = list(found.tools)
+        if found.model:
+            agent["model"] = str(found.model.const.value)
+        if found.limit and found.limit.turns:
+            agent["budget"] = {"turns": found.limit.turns}
+        return agent
+
+    def spot(self, at: Place) -> Spot:
+        column = self._project.characters(at.file, at.line, at.column)
+        end_column = self._project.characters(at.file, at.end_line, at.end_column)
+        return Spot(self._project.shown(at.file), at.line, column, at.end_line, end_column)
+
+    def _setting(self, name: str, given: Given | Limit | None) -> Setting | None:
+        if not given or not given.const.at or not isinstance(given.const.value, str | int):
+            return None
+        others = [each for each in self._served[given.const.at] if each != name]
+        return Setting(
+            given.keyword, given.const.value, self.spot(given.const.at), given.const.literal, others
+        )
