@@ -46,6 +46,8 @@ class ToolCall(Struct, array_like=True, gc=False):
     schema_fault: str | None = None  # how its arguments break the declared schema; "" if they fit
     runs_checks: tuple[str, ...] = ()  # the declared acceptance checks that it runs
     writer: str | None = None  # a known command in it that changes files; sought only if an agent must not
+    partial: bool = False  # it asks for a part of the file
+    only_looks: bool = False  # a shell command that changes nothing
 
 
 class Brief(Struct, array_like=True, gc=False):

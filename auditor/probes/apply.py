@@ -6,11 +6,26 @@ from typing import Any
 from auditor.model import Answer, Brief, ToolCall
 from auditor.probes.answers import AnswerProbe
 from auditor.probes.declared import DeclaredChecks
+from auditor.probes.shell import only_looks
 from auditor.probes.text import Content, as_path, as_text, decoded, fingerprint
 from auditor.system.model import System
 
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filePath", "target_file")
 _EDIT_ARGUMENTS = frozenset({"old_string", "old_str", "old_text", "oldString", "edits", "patch", "diff"})
+_PART_ARGUMENTS = frozenset(
+    {
+        "offset",
+        "limit",
+        "pages",
+        "view_range",
+        "start_line",
+        "end_line",
+        "startLine",
+        "endLine",
+        "head",
+        "tail",
+    }
+)
 # Beside a command or a prompt these only label it for a person. Elsewhere they may be the substance.
 _LABELS = frozenset({"description", "explanation", "justification"})
 _LABELLED = frozenset({"command", "cmd", "prompt"})
@@ -73,4 +88,7 @@ def _read_arguments(call: ToolCall, arguments: dict[str, Any]) -> None:
     for key in _PATH_ARGUMENTS:
         if key in arguments and isinstance(path := arguments[key], str):
             call.path, call.edits = as_path(path), not _EDIT_ARGUMENTS.isdisjoint(arguments)
+            call.partial = not _PART_ARGUMENTS.isdisjoint(arguments)
             break
+    if isinstance(command := arguments.get("command") or arguments.get("cmd"), str):
+        call.only_looks = only_looks(command)
