@@ -50,7 +50,7 @@ def _ignored_keys(subject: Subject) -> Problem | None:
     if not (agent.origin and (keys := agent.origin.ignored_keys)):
         return None
     inherits = agent.tools is None and any("tools" in key.lower() for key in keys)
-    wrote = f"changed files with {commonest(hits)}" if hits else ""
+    wrote = f"wrote to files with {commonest(hits)}" if hits else ""
     return Problem(
         f"The harness ignores {listed(keys)} in the definition of {name}"
         + (", so it inherits every tool." if inherits else ".")
@@ -74,7 +74,7 @@ def _wrote(subject: Subject) -> Problem | None:
     if not tally.hits:
         return None
     return Problem(
-        f"{subject.name} is {_restraint(subject.agent)}, but changed files {count(tally.count, 'time')}, "
+        f"{subject.name} is {_restraint(subject.agent)}, but wrote to files in {count(tally.count, 'call')}, "
         f"with {commonest(tally.hits)}.",
         remedy=f"If it should, stop calling it read-only. If not, give it {_guard(subject.agent)}.",
     )
