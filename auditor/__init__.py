@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from auditor.api import audit
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
+    from auditor.fixing import Fix
+    from auditor.fixing.run import fix
     from auditor.recording import record
     from auditor.saved import load_audit, save_audit
     from reports.audit.document import Audit
@@ -16,10 +18,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Audit",
+    "Fix",
     "InputError",
     "NothingToAuditError",
     "audit",
     "check_against",
+    "fix",
     "load_audit",
     "record",
     "render",
@@ -30,8 +34,10 @@ __all__ = [
 # Imported on first use, so that `--help` and each worker process start quickly.
 _HOMES = {
     "Audit": "reports.audit.document",
+    "Fix": "auditor.fixing",
     "audit": "auditor.api",
     "check_against": "auditor.check.compare",
+    "fix": "auditor.fixing.run",
     "load_audit": "auditor.saved",
     "record": "auditor.recording",
     "render": "reports.formats",

@@ -7,8 +7,8 @@ from pathlib import Path
 from auditor.errors import InputError
 
 
-def write_file(path: str | Path, text: str) -> None:
-    data = text.encode(errors="backslashreplace")
+def write_file(path: str | Path, text: str | bytes) -> None:
+    data = text if isinstance(text, bytes) else text.encode(errors="backslashreplace")
     target = Path(path)
     try:
         if target.exists() and not target.is_file():

@@ -51,6 +51,12 @@ def markdown(text: str) -> str:
     return _NUMBERED_ITEM.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
 
 
+def markdown_with_code(text: str) -> str:
+    """The same, but text between backticks stays code, which is safe as it is. Not for a table cell."""
+    pieces = re.split(r"(\s*`[^`]+`\s*)", text)
+    return "".join(terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces))
+
+
 def markdown_block(text: str, language: str = "") -> str:
     """Many lines as a code block, with a fence that none of them can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

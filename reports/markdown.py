@@ -1,6 +1,6 @@
 """The report for a ticket or a pull request."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from reports.audit.document import Audit
 from reports.escape import markdown, markdown_block
@@ -16,9 +16,9 @@ def render(audit: Audit) -> str:
     return lay_out(outline(audit, _DEPTH))
 
 
-def lay_out(blocks: Iterable[Block]) -> str:
+def lay_out(blocks: Iterable[Block], escape: Callable[[str], str] = markdown) -> str:
     """A block with nothing in it leaves no gap."""
-    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
+    return "\n\n".join(filter(None, ("\n".join(_lines(block, escape)) for block in blocks))) + "\n"
 
 
 def table(content: Table) -> Iterator[str]:
@@ -28,19 +28,19 @@ def table(content: Table) -> Iterator[str]:
         yield f"| {' | '.join(row)} |"
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: Block, escape: Callable[[str], str]) -> Iterator[str]:
     match block:
         case Heading(text):
-            yield f"## {markdown(text)}"
+            yield f"## {escape(text)}"
         case Paragraph([first, *rest], strong):
             yield _BREAK.join(
-                filter(None, [_bold(first) if strong else markdown(first), *map(markdown, rest)])
+                filter(None, [_bold(escape(first)) if strong else escape(first), *map(escape, rest)])
             )
         case Items(items, numbered):
             for number, item in enumerate(items, 1):
                 bullet = f"{number}. " if numbered else "- "
-                lead = ": ".join(filter(None, (_bold(item.label), markdown(item.text))))
-                lines = filter(None, [lead, *map(markdown, item.notes)])
+                lead = ": ".join(filter(None, (_bold(escape(item.label)), escape(item.text))))
+                lines = filter(None, [lead, *map(escape, item.notes)])
                 yield bullet + (_BREAK + " " * len(bullet)).join(lines)
         case Table():
             yield from table(block)
@@ -48,5 +48,5 @@ def _lines(block: Block) -> Iterator[str]:
             yield markdown_block(text, language)
 
 
-def _bold(text: str) -> str:
-    return f"**{escaped}**" if (escaped := markdown(text)) else ""
+def _bold(escaped: str) -> str:
+    return f"**{escaped}**" if escaped else ""

@@ -7,7 +7,7 @@ from rich.cells import cell_len, chop_cells
 
 from reports.audit.document import Audit
 from reports.escape import terminal
-from reports.outline import Block, Depth, Heading, Items, Paragraph, outline
+from reports.outline import Block, Code, Depth, Heading, Items, Paragraph, outline
 from reports.wording.common import Table
 
 COLUMNS = 80
@@ -74,3 +74,5 @@ def _lines(block: Block) -> Iterator[str]:
                     yield from wrap(note, margin, margin)
         case Table():
             yield from table(block)
+        case Code(text):  # not wrapped, so that it can be pasted
+            yield from (f"  {terminal(line)}" for line in text.split("\n"))

@@ -30,20 +30,30 @@ def tell(message: str) -> None:
         discard(sys.stderr)
 
 
-def deliver(text: str, output: Path | None) -> None:
+def deliver(text: str | bytes, output: Path | None) -> None:
     if output is not None and str(output) != "-":
         write_file(output, text)
     else:
         _print(text)
 
 
-def _print(text: str) -> None:
-    # A file made with `>` is UTF-8 whatever the locale; a terminal gets what it can show.
+def _encoded(text: str | bytes) -> bytes:
+    """A file made with `>` gets UTF-8 whatever the locale, or the bytes; a terminal, what it can show."""
+    if isinstance(text, bytes):
+        from reports.escape import terminal
+
+        if not sys.stdout.isatty():
+            return text
+        text = "\n".join(map(terminal, text.decode(errors="replace").expandtabs().splitlines())) + "\n"
     encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
     if not "→".encode(encoding, errors="ignore"):
         text = text.translate(_IN_ASCII)
+    return text.encode(encoding, errors="backslashreplace")
+
+
+def _print(text: str | bytes) -> None:
     try:
-        click.echo(text.encode(encoding, errors="backslashreplace"), nl=False)
+        click.echo(_encoded(text), nl=False)
     except OSError as error:
         discard(sys.stdout)
         # A reader such as `head` has what it wanted, and a failed check must still exit with 1.

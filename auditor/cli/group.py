@@ -16,6 +16,7 @@ COMMANDS = [
     "demo",
     "audit",
     "init",
+    "fix",
     "record",
     "check",
     "ui",

@@ -7,7 +7,7 @@ from msgspec import Struct
 from auditor.system.catalogue import calls_one_of, is_delegation
 from auditor.system.effects import EFFECTS, Effects
 from auditor.system.grants import covers, denies, is_pattern, unscoped
-from auditor.system.harness import CLAUDE, MAIN, recognise
+from auditor.system.harness import CLAUDE, CODEX_CLI, MAIN, recognise
 from auditor.system.model import Agent, Effect, System
 from gates.permission import Basis
 
@@ -40,7 +40,8 @@ class Inventory:
         described = system.agents.values()
         defined = any(each.inherits_tools or (each.origin and each.origin.claude_code) for each in described)
         named_tools = self._seen_tools.union(*(each.tools or () for each in described))
-        self.harness = CLAUDE if defined else recognise(self._agents, named_tools)
+        by_file = CODEX_CLI if any(each.origin and each.origin.codex for each in described) else None
+        self.harness = CLAUDE if defined else by_file or recognise(self._agents, named_tools)
         self._listed_tools = [*system.tools, *(self.harness.tools if self.harness else ())]
         self._held: dict[str, Holdings] = {}
         self._namesakes: dict[str, set[str]] = {}  # by tool, the agents that it is named after

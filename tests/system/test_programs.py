@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import auditor
 from auditor.errors import InputError
 from auditor.system.catalogue import well_known
 from auditor.system.load import load_system
@@ -155,3 +156,9 @@ def test_toml_that_is_broken_or_not_codexs(tmp_path):
         load_system([write(tmp_path, "a.toml", 'name = "a"\nmodel = big')])
     with pytest.raises(InputError, match="neither Codex's"):
         load_system([write(tmp_path, "pyproject.toml", "[project]")])
+
+
+def test_a_read_only_codex_agent_is_not_merged_into_a_root_that_edits(tmp_path):
+    write(tmp_path, ".codex/agents/any.toml", REVIEWER.partition("[mcp")[0])
+    plan = auditor.audit(system=tmp_path, collapse="reviewer").plan
+    assert plan.unsafe == ["reviewer is denied apply_patch, and would get that from main."]

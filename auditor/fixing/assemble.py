@@ -1,0 +1,68 @@
+"""Puts a fix together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from auditor.errors import InputError
+from auditor.fixing.choose import Choice, choose, planned
+from auditor.fixing.client import Client
+from auditor.fixing.mentions import mentions_of
+from auditor.fixing.project import Project, root_of
+from auditor.fixing.result import Fix
+from auditor.fixing.steps import Steps
+from auditor.fixing.trial import make_trial
+from auditor.fixing.work_order import as_markdown
+from auditor.system.model import System
+from reports.audit.document import Audit
+
+_LAST = ("collapse", "remove")  # they delete files that other changes edit
+
+
+def make_fix(
+    audit: Audit,
+    system: System,
+    *,
+    traces: Sequence[str | Path] = (),
+    systems: Sequence[str | Path] = (),
+    choice: Choice | None = None,
+) -> Fix:
+    """The findings' mechanical remedies, the roadmap's steps that need no eval, and the plan if it was given.
+
+    It reads the files that `system` came from. `traces` and `systems` are the paths that the user gave.
+    Raises `InputError` if the plan is unsafe.
+    """
+    client = Client(audit, system)
+    choice = choice or choose(client, planned(client))
+    folders = [path for path in systems if Path(path).is_dir()]
+    project = Project(root_of(folders or client.files()))
+    requests = sorted([*choice.limits, *choice.priced], key=lambda request: request.edit in _LAST)
+    removed = {agent for each in requests if each.kind == "remove" for agent in each.agents}
+    removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if client.is_gone(a)}
+
+    steps = Steps(client, project)
+    steps.rename_ignored_keys(leaving=removed)
+    for request in requests:
+        steps.make(request)
+    # Once a collapse is made, old traces and new definitions no longer describe one system.
+    done = {step.change for step in steps.done}
+    to_make = [request for request in choice.priced if str(request) not in done]
+    if audit.plan.search == "given" and audit.plan.unsafe and to_make:
+        lines = [
+            *audit.plan.unsafe,
+            "Leave that change out. `boundary-audit audit` with the same flags shows the plan.",
+        ]
+        raise InputError("\n".join(["the plan is unsafe, so there is no patch.", *lines]))
+    fix = Fix(
+        patch=project.patch(),
+        folder=str(project.root),
+        patched=steps.patched,
+        by_hand=steps.by_hand,
+        done=steps.done,
+        left_out=choice.left_out,
+        mentions=mentions_of(sorted(removed), project) if folders or client.files() else [],
+        trial=make_trial(client, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
+        warnings=audit.warnings,
+    )
+    return replace(fix, work_order=as_markdown(fix))

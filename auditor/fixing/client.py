@@ -1,0 +1,99 @@
+"""What the audit and the definitions together say of the client's agents."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.stacks import Stack, stack_named
+from auditor.system.harness import MAIN
+from auditor.system.model import Agent, Origin, System
+from auditor.system.sources.claude_project import SETTINGS_FILES
+from auditor.system.sources.codex import CONFIG
+from reports.audit.document import Audit
+
+CLAUDE_CODE, CODEX, CREWAI = "claude-code", "codex", "crewai"
+
+_WIRING = ("collapse", "remove", "parallel")
+_NOWHERE = Origin("")
+
+
+@dataclass(frozen=True)
+class Client:
+    audit: Audit
+    system: System
+
+    def agent(self, name: str) -> Agent:
+        return self.system.agents.get(name, Agent())
+
+    def origin(self, name: str) -> Origin:
+        return self.agent(name).origin or _NOWHERE
+
+    def files(self) -> list[str]:
+        """Those that the programs read, as against our own description."""
+        origins = [self.origin(name) for name in self.system.agents]
+        settings = [file for file in self.system.sources if Path(file).name in (*SETTINGS_FILES, CONFIG)]
+        files = (origin.defined_in or (origin.code.at.file if origin.code else None) for origin in origins)
+        return sorted({*filter(None, files), *settings})
+
+    def place(self, name: str, about: str) -> tuple[str, int]:
+        """The file and line at which to edit a key, or to make a kind of change. Empty if none is known."""
+        origin = self.origin(name)
+        if code := origin.code:
+            setting = {"model": code.model, "limit-turns": code.limit}.get(about)
+            wired = min(code.reached_at.values(), default=None) if about in _WIRING else None
+            spot = setting.at if setting else wired or code.at
+            return spot.file, spot.line
+        if origin.defined_in:
+            line = origin.line if origin.file == origin.defined_in else 0
+            return origin.defined_in, origin.key_lines.get(about, line)
+        return "", 0
+
+    def stack_name(self, name: str) -> str | None:
+        """An agent that no file defines, such as a built-in one, belongs to the stack of the traces."""
+        return _stack_of(self.origin(name)) or _stack_of(self.origin(MAIN))
+
+    def stack(self, name: str) -> Stack:
+        return stack_named(self.stack_name(name))
+
+    def is_root(self, name: str) -> bool:
+        called = (each.child for each in self.audit.boundaries if each.kind != "handoff")
+        return name == MAIN or name not in called
+
+    def seen(self) -> list[str]:
+        """The agents that made a model call."""
+        return sorted(each.name for each in self.audit.agents if each.model_calls)
+
+    def tools_used(self, name: str) -> set[str]:
+        return {tool for each in self.audit.agents if each.name == name for tool in each.tools_used}
+
+    def models(self, name: str) -> set[str]:
+        return {model for each in self.audit.agents if each.name == name for model in each.models}
+
+    def hosts(self, name: str) -> list[str]:
+        """The agents that do this one's work once the plan's collapses are made."""
+        hosts, waiting, met = set(), [name], {name}
+        while waiting:
+            child = waiting.pop()
+            for parent in {edge.parent for edge in self.audit.plan.collapse if edge.child == child} - met:
+                met.add(parent)
+                waiting.append(parent)
+                if not self.is_gone(parent):
+                    hosts.add(parent)
+        return sorted(hosts)
+
+    def is_gone(self, name: str) -> bool:
+        """Whether the plan collapses every boundary into it that the traces cross."""
+        collapsed = {edge.parent for edge in self.audit.plan.collapse if edge.child == name}
+        callers = {each.parent for each in self.audit.boundaries if each.child == name and each.crossings}
+        return bool(collapsed) and callers <= collapsed and name != MAIN
+
+
+def _stack_of(origin: Origin) -> str | None:
+    if origin.claude_code or origin.codex:
+        return CLAUDE_CODE if origin.claude_code else CODEX
+    if origin.code:
+        return origin.code.framework
+    return CREWAI if is_in_crew_file(origin) else None
+
+
+def is_in_crew_file(origin: Origin) -> bool:
+    return (origin.defined_in or "").lower().endswith((".yaml", ".yml"))

@@ -1,0 +1,31 @@
+"""What a patcher is given."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from auditor.fixing.client import Client
+from auditor.fixing.edit.definition import Definition
+from auditor.fixing.project import Project
+
+
+@dataclass(frozen=True)
+class Job:
+    """One change to one agent. A patcher that cannot make it raises `ByHandError`."""
+
+    client: Client
+    project: Project
+    agent: str
+    value: str = ""
+    agents: tuple[str, ...] = ()  # all that get this change
+    notes: list[str] = field(default_factory=list)
+    widenings: list[str] = field(default_factory=list)  # what an agent or its instructions may now do
+
+    @contextmanager
+    def editing(self, file: str) -> Iterator[Definition]:
+        definition = Definition(self.project.text(file))
+        yield definition
+        self.project.write(file, definition.text)
+
+
+Patcher = Callable[[Job], None]

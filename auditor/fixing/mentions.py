@@ -1,0 +1,49 @@
+"""The files that still name an agent which the patch removes."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from auditor.fixing.project import Project
+from auditor.fixing.result import Mention
+
+_LARGEST_FILE_BYTES = 1_000_000
+_PASSED_OVER = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__", "worktrees"}
+_LOGS = (".jsonl", ".log", ".patch", ".diff")
+_READ_BY_AGENTS = re.compile(r"(?:^|/)(?:(?:\.|dot-)(?:claude|codex|agents)/|(?:CLAUDE|AGENTS)[.\w]*\.md$)")
+_ABOUT_AGENTS = re.compile(r"agent|\bTask\b", re.IGNORECASE)
+
+
+def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
+    """A name that is a plain word, such as `test`, counts only in text about agents, or for them."""
+    found = []
+    for path in _files(project) if agents else ():
+        file, text = project.name(path), project.current(path)
+        for agent in agents:
+            name = agent.rpartition(":")[2]
+            if name in text and (lines := list(_lines(name, text, bool(_READ_BY_AGENTS.search(file))))):
+                found.append(Mention(agent, file, lines))
+    return sorted(found, key=lambda each: (each.agent, not _READ_BY_AGENTS.search(each.file), each.file))
+
+
+def _lines(name: str, text: str, read_by_agents: bool) -> Iterator[int]:
+    word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+    set_off = re.compile(rf"""[`"'*@(]{re.escape(name)}(?![\w -])|@agent-{re.escape(name)}(?![\w-])""")
+    for number, line in enumerate(text.split("\n"), 1):
+        named = word.search(line) and (not name.isalpha() or _ABOUT_AGENTS.search(line))
+        if named or (read_by_agents and (set_off.search(line) or (word.search(line) and _is_rare(name)))):
+            yield number
+
+
+def _is_rare(name: str) -> bool:
+    """Short words, such as `dev` and `docs`, turn up in any instructions."""
+    return len(name) > 4
+
+
+def _files(project: Project) -> Iterator[Path]:
+    for folder, below, names in os.walk(project.root):
+        below[:] = sorted(set(below) - _PASSED_OVER)
+        for path in (Path(folder, name) for name in sorted(names) if not name.endswith(_LOGS)):
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= _LARGEST_FILE_BYTES:
+                yield path

@@ -1,0 +1,135 @@
+"""Claude Code's frontmatter and settings. docs/accuracy.md has what each patch did to real requests."""
+
+from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.job import Job, Patcher
+from auditor.fixing.patchers.claude_collapse import collapse, remove
+from auditor.fixing.patchers.claude_settings import Settings
+from auditor.stacks.stack import split_cap
+from auditor.system.grants import covers, denies, is_pattern
+from auditor.system.harness import MAIN
+from auditor.system.sources.claude_agent import tool_entries
+from auditor.system.sources.claude_project import FORCE_MODEL
+from auditor.tokens import BYTES_PER_TOKEN
+
+_ALL_CACHES = ("FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING")
+
+
+def _file(job: Job) -> str:
+    """The agent's own definition."""
+    if file := job.client.origin(job.agent).defined_in:
+        return file
+    if job.agent in job.client.stack(job.agent).built_in_agents:
+        raise ByHandError(f"{job.agent} is built in, so it has no file.")
+    raise ByHandError(f"The definition of {job.agent} is not among the files given with --system.")
+
+
+def _has_built_in(job: Job) -> bool:
+    """Whether the change is also for a child that only the settings can reach."""
+    built_in = job.client.stack(job.agent).built_in_agents
+    return any(agent in built_in and not job.client.origin(agent).defined_in for agent in job.agents)
+
+
+def _model(job: Job) -> None:
+    settings = Settings(job)
+    if job.agent == MAIN:
+        settings.refuse_if_set("ANTHROPIC_MODEL")
+        if "model" not in job.client.origin(MAIN).key_lines:
+            settings.set(("model",), job.value)
+            return
+    elif MAIN in job.agents and job.client.agent(job.agent).model is None:
+        return  # it follows the root
+    else:
+        settings.refuse_if_set(FORCE_MODEL)
+    with job.editing(_file(job)) as definition:
+        definition.head.set(["model"], job.value)
+    if job.agent != MAIN:
+        job.notes.append("A `model` argument in the Agent call still outranks the frontmatter.")
+
+
+def _limit_turns(job: Job) -> None:
+    if job.agent == MAIN:
+        raise ByHandError("It is a flag, and no file holds it.")
+    with job.editing(_file(job)) as definition:
+        definition.head.set(["maxTurns"], int(job.value))
+    job.notes.append("At the limit Claude Code stops the agent, with no closing summary.")
+
+
+def _drop_tools(job: Job) -> None:
+    tools = job.value.split(",")
+    if job.agent == MAIN and not job.client.origin(MAIN).defined_in:
+        for tool in tools:
+            Settings(job).deny(tool)
+        return
+    with job.editing(_file(job)) as definition:
+        head = definition.head
+        listed = tool_entries(head.get("tools")) if "tools" in head.data else ["*"]
+        head.remove_items(
+            ["tools"], [each for each in listed if not is_pattern(each) and _names(each, tools)]
+        )
+        # What a pattern, `memory` or a server of its own brings is not in the list.
+        left = [each for each in listed if is_pattern(each)] + job.client.origin(job.agent).extra_tools
+        denied = tool_entries(head.get("disallowedTools"))
+        head.add_items(["disallowedTools"], [t for t in tools if covers(left, t) and not denies(denied, t)])
+
+
+def _names(entry: str, tools: list[str]) -> bool:
+    return any(covers([entry], tool) for tool in tools)
+
+
+def _cache(job: Job) -> None:
+    settings = Settings(job)
+    lifetime = "5m" if job.value == "on" else job.value
+    settings.refuse_if_set(*_ALL_CACHES[lifetime == "5m" :])
+    if job.agent == MAIN:
+        _set_lifetime(settings, "promptCacheTtl", "CLAUDE_CODE_PROMPT_CACHE_TTL", lifetime)
+        return
+    key, variable = "subagentPromptCacheTtl", "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL"
+    for_all = settings.get("env", variable) or settings.get(key)
+    if for_all == lifetime:
+        return
+    if _has_built_in(job):
+        _set_lifetime(settings, key, variable, lifetime)
+        return
+    if for_all:
+        raise ByHandError(f"The settings give every subagent {for_all}, which outranks its frontmatter.")
+    with job.editing(_file(job)) as definition:
+        definition.head.set(["experimental", "cacheTtl"], lifetime)
+
+
+def _set_lifetime(settings: Settings, key: str, variable: str, lifetime: str) -> None:
+    settings.set(("env", variable) if settings.get("env", variable) else (key,), lifetime)
+
+
+def _compact(job: Job) -> None:
+    settings = Settings(job)
+    settings.refuse_if_set("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
+    if settings.get("autoCompactEnabled") is False:
+        raise ByHandError("The settings turn compaction off, with `autoCompactEnabled`.")
+    window = int(job.value) + job.client.stack(job.agent).compaction_margin_tokens
+    if MAIN not in job.agents and not _has_built_in(job):
+        with job.editing(_file(job)) as definition:
+            definition.head.set(["autoCompactWindow"], window)
+    elif settings.get("env", variable := "CLAUDE_CODE_AUTO_COMPACT_WINDOW"):
+        settings.set(("env", variable), str(window))
+    else:
+        settings.set(("autoCompactWindow",), window)
+
+
+def _cap_results(job: Job) -> None:
+    tool, tokens = split_cap(job.value)
+    if tool == "Bash":
+        Settings(job).set(("bashOutputMaxChars",), tokens * BYTES_PER_TOKEN)
+    else:
+        Settings(job).set(("env", "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS"), str(tokens))
+
+
+PATCHERS: dict[str, Patcher] = {
+    "model": _model,
+    "limit-turns": _limit_turns,
+    "drop-tools": _drop_tools,
+    "cache": _cache,
+    "compact": _compact,
+    "cap-results": _cap_results,
+    "collapse": collapse,
+    "remove": remove,
+}

@@ -1,0 +1,124 @@
+"""Collapsing or removing a Claude Code agent."""
+
+import re
+from pathlib import Path
+
+from auditor.fixing.edit.definition import Definition
+from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.job import Job
+from auditor.fixing.patchers.claude_settings import Settings
+from auditor.fixing.patchers.skill import add_skill, retire, skill_file
+from auditor.system.grants import covers, denies
+from auditor.system.harness import MAIN
+from auditor.system.sources.claude_agent import tool_entries
+from auditor.system.sources.claude_plugin import MANIFEST
+from gates.words import listed
+
+_GUARDS = ("permissionMode", "hooks", "isolation", "maxTurns")
+_HELPS = ("model", "effort", "skills", "memory", "mcpServers")
+_NOT_BY_NAME = ("fork", "workflow-subagent")  # no Agent call names them
+# In a skill, Claude Code runs these before the model sees the text.
+_RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
+
+
+def remove(job: Job) -> None:
+    if file := job.client.origin(job.agent).defined_in:
+        job.project.write(file, None)
+    elif job.agent in job.client.stack(job.agent).built_in_agents and job.agent not in _NOT_BY_NAME:
+        Settings(job).deny(f"Agent({job.agent})")
+    else:
+        raise ByHandError(f"No definition of {job.agent} is among the files given with --system.")
+
+
+def collapse(job: Job) -> None:
+    file, hosts = job.client.origin(job.agent).defined_in, job.client.hosts(job.agent)
+    if not hosts:
+        raise ByHandError(f"{job.agent} calls only itself.")
+    if file is None:
+        _collapse_undefined(job, hosts)
+        return
+    child = Definition(job.project.text(file))
+    for host in hosts:
+        if host == MAIN and not job.client.origin(MAIN).defined_in:
+            _into_skill(job, child, Path(file))
+        else:
+            _into_checklist(job, child, host)
+    retire(job, file)
+    _say_what_is_lost(job, child, listed(hosts))
+
+
+def _collapse_undefined(job: Job, hosts: list[str]) -> None:
+    if job.agent not in job.client.stack(job.agent).built_in_agents:
+        if _was_moved(job, hosts):
+            return
+    elif not job.client.is_gone(job.agent):
+        raise ByHandError(f"Denying {job.agent} would take it from its other callers too.")
+    remove(job)
+    if job.agent in ("Explore", "Plan"):
+        job.widenings.append(f"{job.agent} cannot edit files, and {listed(hosts)} will now do its work.")
+
+
+def _was_moved(job: Job, hosts: list[str]) -> bool:
+    skill = "/".join(skill_file(Path("skills"), job.agent).parts)
+    files = filter(None, (job.client.origin(host).defined_in for host in hosts))
+    return any(_heading(job) in job.project.text(file) for file in files) or any(
+        any(job.project.root.glob(f"{above}{skill}")) for above in ("", "*/", "*/*/")
+    )
+
+
+def _into_skill(job: Job, child: Definition, file: Path) -> None:
+    if _RUNS_A_COMMAND.search(child.body):
+        raise ByHandError(
+            "Its instructions hold `!` before a backtick, which a skill would run as a command."
+        )
+    if denies(job.client.system.blocked_tools, "Skill"):
+        raise ByHandError("The settings deny the Skill tool.")
+    above = file.absolute().parents
+    home = next((each for each in above if (each / MANIFEST).is_file()), None) if ":" in job.agent else None
+    home = home or next((each.parent for each in above if each.name == "agents"), None)
+    if home is None:
+        raise ByHandError("Its file is in no `agents` folder, so the place for skills is not known.")
+    skill = skill_file(home / "skills", job.agent)
+    if job.project.read(home / "commands" / f"{skill.parent.name}.md") is not None:
+        raise ByHandError(f"A skill named {skill.parent.name} would hide the command of that name.")
+    add_skill(job, skill, child.head.lines_of_key("description"), child.body, child.ending)
+
+
+def _into_checklist(job: Job, child: Definition, host: str) -> None:
+    """A subagent seldom has the Skill tool, so the instructions go into its own."""
+    file = job.client.origin(host).defined_in
+    if file is None:
+        raise ByHandError(f"Its caller {host} has no definition to take the instructions.")
+    with job.editing(file) as parent:
+        if _heading(job) not in parent.body:
+            lines = ["", _heading(job), "", f"Do this yourself where you would have started {job.agent}.", ""]
+            gap = "" if parent.body.endswith("\n") or not parent.body else parent.ending
+            steps = re.sub(r"\r?\n", parent.ending, child.body.strip("\r\n") + "\n")
+            parent.body += gap + "".join(line + parent.ending for line in lines) + steps
+        if "tools" in parent.head.data:
+            held = tool_entries(parent.head.get("tools"))
+            needed = job.client.tools_used(job.agent) or job.client.agent(job.agent).tools or ()
+            if gained := sorted(tool for tool in needed if not covers(held, tool)):
+                parent.head.add_items(["tools"], gained)
+                job.widenings.append(f"{host} gains {listed(gained, 20)}, to do the work of {job.agent}.")
+        if parent.head.get("maxTurns"):
+            job.notes.append(f"The `maxTurns` of {host} now has to cover the work of {job.agent} too.")
+
+
+def _heading(job: Job) -> str:
+    return f"## Checklist: {job.agent}"
+
+
+def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
+    agent = job.client.agent(job.agent)
+    if agent.tools is not None or agent.denied:
+        bound = f"was denied {listed(agent.denied)}" if agent.tools is None else f"had {_only(agent.tools)}"
+        job.widenings.append(f"{job.agent} {bound}. Its instructions now run with every tool of {hosts}.")
+    if guards := [f"`{key}`" for key in _GUARDS if child.head.get(key)]:
+        job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")
+    if helps := [f"`{key}`" for key in _HELPS if child.head.get(key) not in (None, "inherit")]:
+        job.notes.append(f"What {job.agent} set under {listed(helps)} does not move with it.")
+
+
+def _only(tools: list[str]) -> str:
+    return f"only {listed(tools, 10)}" if tools else "no tools"

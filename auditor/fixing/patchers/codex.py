@@ -1,0 +1,63 @@
+"""Codex's `config.toml` and agent files."""
+
+import json
+from pathlib import Path
+
+from auditor.fixing.edit import toml_text
+from auditor.fixing.edit.lines import ByHandError, readable
+from auditor.fixing.job import Job, Patcher
+from auditor.fixing.patchers.skill import add_skill, retire, skill_file
+from auditor.system.harness import MAIN
+from auditor.system.sources.codex import CONFIG, read_file
+from gates.words import listed
+
+
+def _home(job: Job) -> Path:
+    origin = job.client.origin(MAIN)
+    if not origin.codex:
+        raise ByHandError("No `.codex` folder was given with --system.")
+    return Path(origin.file).parent  # of the configuration, or of the `agents` folder
+
+
+def _file(job: Job) -> str:
+    file = job.client.origin(job.agent).defined_in
+    if file is None or Path(file).name == CONFIG:
+        raise ByHandError(f"No file of {job.agent} is among those given with --system.")
+    return file
+
+
+def _configure(job: Job, key: str, value: str | int) -> None:
+    file = _home(job) / CONFIG
+    job.project.reserve(file, key, value)
+    job.project.write(file, toml_text.set_value(job.project.read(file) or "", key, value))
+    job.notes.append("Codex reads a project's `.codex/config.toml` only once the project is trusted.")
+
+
+def _model(job: Job) -> None:
+    if job.agent == MAIN:
+        _configure(job, "model", job.value)
+    elif MAIN not in job.agents or job.client.agent(job.agent).model:  # or else it follows the root
+        job.project.write(_file(job), toml_text.set_value(job.project.text(_file(job)), "model", job.value))
+
+
+def _collapse(job: Job) -> None:
+    skill = skill_file(_home(job).parent / ".agents" / "skills", job.agent)
+    if job.agent not in job.client.system.agents and job.project.read(skill):
+        return
+    given = read_file(readable(job.project.text(_file(job))))
+    if not given.keys() >= {"description", "developer_instructions"}:
+        raise ByHandError(f"{job.agent} is declared in `{CONFIG}`, which has to change too.")
+    description = f"description: {json.dumps(given['description'], ensure_ascii=False)}\n"
+    add_skill(job, skill, description, given["developer_instructions"].strip("\n") + "\n", "\n")
+    retire(job, _file(job))
+    if guards := [f"`{key}`" for key in ("sandbox_mode", "approval_policy", "mcp_servers") if key in given]:
+        job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")
+
+
+PATCHERS: dict[str, Patcher] = {
+    "model": _model,
+    "compact": lambda job: _configure(job, "model_auto_compact_token_limit", int(job.value)),
+    "cap-results": lambda job: _configure(job, "tool_output_token_limit", int(job.value)),
+    "collapse": _collapse,
+    "remove": lambda job: job.project.write(_file(job), None),
+}

@@ -1,0 +1,77 @@
+"""Keys that look like restrictions and that Claude Code ignores, renamed to the ones that it applies."""
+
+import re
+from typing import Any
+
+from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.job import Job
+from auditor.system.catalogue import is_delegation, well_known
+from auditor.system.grants import covers, is_whole, mcp_parts, unscoped
+from auditor.system.sources.claude_agent import tool_entries
+from gates.words import listed
+
+_MEANT = {
+    **dict.fromkeys(("tools", "allowedtools"), "tools"),
+    **dict.fromkeys(("disallowedtools", "deniedtools", "forbiddentools"), "disallowedTools"),
+    **dict.fromkeys(("maxturns", "maxsteps"), "maxTurns"),
+}
+
+
+def meant_by(key: str) -> str | None:
+    """Not `permissionMode`: a mode that starts to work may be one that asks less."""
+    return _MEANT.get(re.sub("[^a-z]", "", key.lower()))
+
+
+def rename(job: Job) -> None:
+    """The job's value is the key."""
+    origin, key = job.client.origin(job.agent), job.value
+    meant = meant_by(key)
+    if meant is None or not origin.claude_code or origin.defined_in is None:
+        raise ByHandError("No key that works says the same.")
+    with job.editing(origin.defined_in) as definition:
+        if meant in definition.head.data:
+            raise ByHandError(f"The definition of {job.agent} has `{meant}` too, and only that counts.")
+        _CHECKS[meant](job, definition.head.get(key))
+        definition.head.rename(key, meant)
+
+
+def _check_tools(job: Job, value: Any) -> None:
+    tools = tool_entries(value)
+    if not any(_is_real(unscoped(tool)) for tool in tools):
+        raise ByHandError(f"The list of {job.agent} names no tool of Claude Code, so it would not start.")
+    used = job.client.tools_used(job.agent)
+    if lost := sorted(tool for tool in used if not covers(tools, tool) and not _is_bookkeeping(tool)):
+        job.notes.append(
+            f"{job.agent} has called {listed(lost)}, which its list leaves out. It will lose that."
+        )
+    if scoped := [tool for tool in tools if not is_whole(tool)]:
+        job.notes.append(f"A scope counts for nothing there: {job.agent} keeps all of {unscoped(scoped[0])}.")
+
+
+def _check_denials(job: Job, value: Any) -> None:
+    tools = tool_entries(value)
+    if scoped := [tool for tool in tools if not is_whole(tool)]:
+        raise ByHandError(
+            f"Under `disallowedTools`, `{scoped[0]}` would take all of {unscoped(scoped[0])} away. "
+            "A rule with a scope belongs in `permissions.deny` in the settings, and holds for every agent."
+        )
+    if lost := sorted(tool for tool in job.client.tools_used(job.agent) if covers(tools, tool)):
+        job.notes.append(f"{job.agent} has called {listed(lost)}. It will lose that.")
+
+
+def _check_turns(job: Job, value: Any) -> None:
+    if not re.fullmatch("[1-9][0-9]*", str(value)):
+        raise ByHandError("Its value is not a whole number above 0.")
+    job.notes.append(f"{job.agent} will now be stopped after {value} turns, with no closing summary.")
+
+
+def _is_real(tool: str) -> bool:
+    """The catalogue's names in lower case are other frameworks'."""
+    return tool == "*" or mcp_parts(tool) is not None or (tool[:1].isupper() and well_known(tool) is not None)
+
+
+def _is_bookkeeping(tool: str) -> bool:
+    return well_known(tool) == () and not is_delegation(tool) and tool != "Skill"
+
+
+_CHECKS = {"tools": _check_tools, "disallowedTools": _check_denials, "maxTurns": _check_turns}

@@ -1,0 +1,27 @@
+"""A model's name as a framework takes it, which may be with its provider."""
+
+import re
+
+from auditor.fixing.edit.lines import ByHandError
+
+_PARTS = re.compile(r"(.*[/:](?=[A-Za-z]))?(.*)", re.DOTALL)
+
+
+def in_place_of(old: str, new: str) -> str:
+    """`gpt-5-mini` in place of `openai:gpt-5` is `openai:gpt-5-mini`."""
+    (provider, was), (own_provider, name) = _split(old), _split(new)
+    if own_provider and provider[-1:] == own_provider[-1]:
+        return new
+    if _family(was) != _family(name):
+        raise ByHandError(f"`{old}` is of another family than `{new}`, so its client may have to change too.")
+    return provider + name
+
+
+def _split(model: str) -> tuple[str, str]:
+    parts = _PARTS.fullmatch(model)
+    return (parts[1] or "", parts[2]) if parts else ("", model)
+
+
+def _family(name: str) -> str:
+    family = re.split(r"[^a-z]", name.lower(), maxsplit=1)[0]
+    return "gpt" if family == "o" else family

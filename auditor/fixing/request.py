@@ -1,0 +1,75 @@
+"""A change in the form that --change takes, and the words for it."""
+
+from typing import NamedTuple
+
+from gates.words import listed
+
+COLLAPSES = ("collapse", "same-steps", "checklist")  # three readings of one edit
+
+
+class _Words(NamedTuple):
+    title: str
+    verify: str  # what an audit of new traces shows once it works
+
+
+_WORDS = {
+    "collapse": _Words("Collapse {agents}", "no crossing into {agents}"),
+    "remove": _Words("Remove {agents}", "no calls by {agents}"),
+    "model": _Words("Run {agents} on {value}", "only {value} among the models of {agents}"),
+    "parallel": _Words("Start {agents} together", "that {agents} overlap on the timeline of a run"),
+    "drop-tools": _Words("Take {tools} from {agents}", "a shorter first prompt for {agents}"),
+    "cap-results": _Words(
+        "Cut tool results of {agents} at {value}", "a smaller share of the bill for tool results"
+    ),
+    "trim-prompt": _Words(
+        "Shorten the first prompt of {agents}", "a first prompt about {value} tokens shorter"
+    ),
+    "compact": _Words(
+        "Compact {agents} at {value} tokens", "no prompt of {agents} much above {value} tokens"
+    ),
+    "cache": _Words("Set the cache of {agents} to {value}", "a lower cost for the same tokens of {agents}"),
+    "limit-turns": _Words("Limit {agents} to {value} turns", "no crossing of more than {value} model calls"),
+    "merge-siblings": _Words("Merge {agents}", "one boundary in place of theirs"),
+    "drop-repeated-reads": _Words("Stop {agents} reading again", "no `repeated-work` finding for {agents}"),
+    "use-code": _Words("Let code do the delegating of {agents}", "fewer model calls by {agents}"),
+    "add-boundary": _Words(
+        "Give the heavy reading of {agents} to a subagent", "smaller prompts for {agents}"
+    ),
+}
+_OTHER = _Words("Make the change {kind} to {agents}", "a lower cost for {agents}")
+
+
+class Request(NamedTuple):
+    kind: str
+    agents: tuple[str, ...]
+    value: str = ""
+
+    @classmethod
+    def parse(cls, change: str) -> "Request":
+        """Of a change that an audit has taken, so it is well formed."""
+        kind, _, rest = change.partition(":")
+        agents, _, value = rest.partition("=")
+        return cls(kind, tuple(agents.split(",")), value)
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{','.join(self.agents)}" + f"={self.value}" * bool(self.value)
+
+    @property
+    def edit(self) -> str:
+        return "collapse" if self.kind in COLLAPSES else self.kind
+
+    @property
+    def title(self) -> str:
+        return self._fill(_WORDS.get(self.edit, _OTHER).title)
+
+    @property
+    def verify(self) -> str:
+        return f"An audit of new traces shows {self._fill(_WORDS.get(self.edit, _OTHER).verify)}."
+
+    def _fill(self, template: str) -> str:
+        tools = listed(self.value.split(","), 8) or "unused tools"
+        value = f"{int(self.value):,}" if self.value.isdigit() else self.value
+        if self.kind == "cap-results":
+            tool, _, tokens = self.value.rpartition(":")
+            value = f"{int(tokens):,} tokens" + f", for {tool}" * bool(tool)
+        return template.format(kind=self.kind, agents=listed(self.agents), value=value, tools=tools)

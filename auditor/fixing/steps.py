@@ -1,0 +1,123 @@
+"""Tries each change on the project, and sorts it: patched, done already, or to be made by hand."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from auditor.fixing.choose import setting_of
+from auditor.fixing.client import Client
+from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.job import Job, Patcher
+from auditor.fixing.patchers import ignored_keys, patcher_for
+from auditor.fixing.project import Project
+from auditor.fixing.request import Request
+from auditor.fixing.result import Step
+from gates.words import listed
+
+_RULE = "ineffective-restriction"
+
+
+@dataclass
+class _Tried:
+    agents: list[str] = field(default_factory=list)  # those for which the patcher raised nothing
+    files: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    widenings: list[str] = field(default_factory=list)
+    failed: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # agents, by reason
+
+
+class Steps:
+    def __init__(self, client: Client, project: Project) -> None:
+        self._client, self._project = client, project
+        self.patched: list[Step] = []
+        self.by_hand: list[Step] = []
+        self.done: list[Step] = []
+
+    def rename_ignored_keys(self, leaving: Iterable[str]) -> None:
+        """One step for each key, however many agents have it."""
+        client, by_key = self._client, defaultdict(list)
+        found = {
+            each.agent for each in client.audit.findings if each.rule == _RULE and not each.ignored_because
+        }
+        for agent in sorted(found - set(leaving)):
+            for key in client.origin(agent).ignored_keys:
+                by_key[key].append(agent)
+        for key, agents in sorted(by_key.items()):
+            tried = self._try(dict.fromkeys(agents, ignored_keys.rename), key)
+            verify = f"An audit of the definitions no longer names `{key}`."
+            if tried.files:
+                title = f"Rename `{key}` to `{ignored_keys.meant_by(key)}` for {listed(tried.agents)}"
+                notes = [f"Claude Code ignores `{key}`, so the limit that it states holds only from now on."]
+                self.patched.append(Step(title, None, tried.files, verify=verify, notes=notes + tried.notes))
+            for reason, names in tried.failed.items():
+                title = f"Replace the ignored key `{key}` of {listed(names)}"
+                places = [self._place(name, key) for name in names]
+                setting = "Say it with a key that the program applies, or delete it."
+                self.by_hand.append(Step(title, None, places, setting, reason, verify))
+
+    def make(self, request: Request) -> None:
+        patchers = {agent: patcher_for(self._client, request.edit, agent) for agent in request.agents}
+        tried = self._try(patchers, request.value)
+        if tried.agents:
+            step = self._step(request._replace(agents=tuple(tried.agents)))
+            if tried.files:
+                self.patched.append(
+                    replace(
+                        step,
+                        places=tried.files,
+                        notes=tried.notes,
+                        widenings=step.widenings + tried.widenings,
+                    )
+                )
+            else:
+                self.done.append(step)
+        for reason, agents in tried.failed.items():
+            step = self._step(request._replace(agents=tuple(agents)))
+            places = list(dict.fromkeys(filter(None, (self._place(agent, request.edit) for agent in agents))))
+            self.by_hand.append(replace(step, places=places, reason=reason))
+
+    def _step(self, request: Request) -> Step:
+        setting = setting_of(self._client, request).sentence
+        widenings = [
+            each for agent in request.agents for each in self._opened(agent) if request.edit == "collapse"
+        ]
+        return Step(request.title, str(request), setting=setting, verify=request.verify, widenings=widenings)
+
+    def _try(self, patchers: dict[str, Patcher | None], value: str) -> _Tried:
+        tried = _Tried()
+        for agent, patcher in patchers.items():
+            job = Job(self._client, self._project, agent, value, tuple(patchers))
+            try:
+                with self._project.trying() as files:
+                    if patcher is None:
+                        raise ByHandError("")
+                    patcher(job)
+            except ByHandError as error:
+                tried.failed[str(error)].append(agent)
+                continue
+            tried.agents.append(agent)
+            if files:
+                for all_of, new in (
+                    (tried.files, files),
+                    (tried.notes, job.notes),
+                    (tried.widenings, job.widenings),
+                ):
+                    all_of += [each for each in new if each not in all_of]
+        return tried
+
+    def _opened(self, agent: str) -> list[str]:
+        """Where a collapsed boundary passes gate 2."""
+        audit = self._client.audit
+        parents = {edge.parent for edge in audit.plan.collapse if edge.child == agent}
+        gates = (
+            each.gates.permission
+            for each in audit.boundaries
+            if each.child == agent and each.parent in parents
+        )
+        return [f"This separation goes: {gate.sentence}" for gate in gates if gate.status == "pass"]
+
+    def _place(self, agent: str, key: str) -> str:
+        file, line = self._client.place(agent, key)
+        return file and self._project.name(file) + f":{line}" * bool(line)

@@ -1,0 +1,86 @@
+"""The experiment that settles it: what to expect, how many runs, and the commands."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from auditor.check.sizing import runs_to_show
+from auditor.fixing.choose import planned
+from auditor.fixing.client import Client
+from auditor.fixing.request import Request
+from auditor.fixing.result import Trial
+from reports import numbers
+from reports.audit.savings import Savings
+
+_BASELINE = "baseline.json"
+_SMALLEST_SHARE = 0.001
+
+
+def make_trial(
+    client: Client, priced: Sequence[Request], traces: Sequence[str | Path], systems: Sequence[str | Path]
+) -> Trial:
+    described = [word for path in systems for word in ("--system", str(path))]
+    commands = [
+        shlex.join(
+            [
+                "boundary-audit",
+                "audit",
+                *(map(str, traces) if traces else ["TRACES"]),
+                *described,
+                "--output",
+                _BASELINE,
+            ]
+        ),
+        shlex.join(["boundary-audit", "check", "NEW_TRACES", *described, "--baseline", _BASELINE]),
+    ]
+    savings = _savings(client, priced)
+    sentences, runs = list(_prediction(client, savings, bool(priced))), None
+    share = savings and savings.cost_share
+    if share and abs(share) >= _SMALLEST_SHARE:
+        size = runs_to_show(client.audit, -share, client.system)
+        sentences.append(size.sentence)
+        runs = size.same_tasks
+    sentences.append(
+        "Run the first command before the change. Then run the same tasks again, and give their traces to "
+        "the second. With --scores on both, it compares quality too."
+    )
+    return Trial(savings.cost_usd if savings else None, runs, sentences, commands)
+
+
+def _savings(client: Client, priced: Sequence[Request]) -> Savings | None:
+    """Only a figure that the audit made for exactly these changes."""
+    audit = client.audit
+    if priced and _each(priced) == _each(planned(client)):
+        return audit.plan.savings
+    return None
+
+
+def _each(requests: Sequence[Request]) -> set[tuple[str, str, str]]:
+    return {(each.kind, agent, each.value) for each in requests for agent in each.agents}
+
+
+def _prediction(client: Client, savings: Savings | None, any_priced: bool) -> Iterator[str]:
+    before = client.audit.plan.before
+    if not any_priced:
+        yield "No saving is predicted: these steps make limits hold. The trial shows if the work suffers."
+    elif savings is None or savings.cost_usd is None:
+        yield "The saving of these changes together is not known."
+    else:
+        share = numbers.percent(abs(savings.cost_share or 0))
+        runs = numbers.count(client.audit.totals.runs, "run")
+        yield (
+            f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} of the "
+            f"{numbers.usd(before.cost_usd)} that {runs} cost ({share})."
+            if savings.cost_usd
+            else "Estimate, with every step made: the cost stays the same."
+        )
+        if (
+            savings.range
+            and savings.range.cost_usd
+            and savings.range.cost_usd.low != savings.range.cost_usd.high
+        ):
+            yield f"Under other assumptions: {numbers.saving_span(savings.range.cost_usd)}."
+    if savings and savings.wall_share and abs(savings.wall_share) >= 0.01:
+        way = "shorter" if savings.wall_share > 0 else "longer"
+        yield f"Runs would be about {numbers.percent(abs(savings.wall_share))} {way}."
+    yield from savings.notes if savings else ()

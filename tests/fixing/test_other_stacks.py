@@ -1,0 +1,59 @@
+from tests.fixing.build import Project
+
+CREW = """\
+# Our crew
+researcher:
+    role: >
+        Researcher
+    llm: openai/gpt-4o  # fast
+    tools:
+      - serper
+      - scraper
+
+editor:
+    role: Editor
+    llm: anthropic/claude-sonnet-4-5"""
+
+
+def test_a_crew(tmp_path):
+    project = Project(tmp_path, {"config/agents.yaml": CREW})
+    fix = project.apply("model:researcher,editor=gpt-4o-mini", "limit-turns:editor=8")
+    project.apply("drop-tools:researcher=scraper", settles=False)  # code may give it under that name too
+    after = CREW.replace("gpt-4o", "gpt-4o-mini").replace("      - scraper\n", "") + "\n    max_iter: 8"
+    assert project.text("config/agents.yaml") == after
+    (order,) = fix.by_hand
+    assert (order.change, order.places) == ("model:editor=gpt-4o-mini", ["config/agents.yaml:10"])
+    assert "another family" in order.reason
+
+
+def test_what_a_crews_file_cannot_express_is_a_work_order(tmp_path):
+    fix = Project(tmp_path, {"agents.yaml": CREW}).fix("parallel:researcher,editor", "compact:editor=50000")
+    assert fix.patch == b""
+    assert "`async_execution: true`" in fix.work_order
+    assert "To verify:" in fix.work_order
+    assert "takes no threshold" in fix.left_out[0].reason
+
+
+REVIEWER = '''name = "reviewer"
+description = "Reviews: all."
+sandbox_mode = "read-only"
+developer_instructions = """
+Review.
+"""
+'''
+
+
+def test_codex(tmp_path):
+    project = Project(tmp_path, {".codex/agents/r.toml": REVIEWER})
+    project.apply("model:reviewer=gpt-5-mini", "compact:main=90000", "cap-results:main=2000")
+    assert project.text(".codex/agents/r.toml") == REVIEWER.replace("\n", '\nmodel = "gpt-5-mini"\n', 1)
+    config = "tool_output_token_limit = 2000\nmodel_auto_compact_token_limit = 90000\n"
+    assert project.text(".codex/config.toml") == config
+
+
+def test_a_codex_collapse_says_that_the_sandbox_goes(tmp_path):
+    project = Project(tmp_path, {".codex/agents/r.toml": REVIEWER, ".codex/config.toml": ""})
+    fix = project.apply("collapse:reviewer", collapsed=[("main", "reviewer")])
+    skill = '---\nname: reviewer\ndescription: "Reviews: all."\n---\nReview.\n'
+    assert project.files() == {".codex/config.toml": b"", ".agents/skills/reviewer/SKILL.md": skill.encode()}
+    assert "`sandbox_mode`" in fix.patched[0].widenings[0]
