@@ -1,22 +1,41 @@
 """Writing a file that is never left half written."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from auditor.errors import InputError
+
+_STANDARD = {"/dev/stdout": 1, "/dev/stderr": 2}
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d{1,6})")
+_MAX_LINKS = 8
 
 
 def write_file(path: str | Path, text: str | bytes) -> None:
     data = text if isinstance(text, bytes) else text.encode(errors="backslashreplace")
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():
+        if (descriptor := descriptor_of(target)) is not None:
+            with os.fdopen(descriptor, "wb", closefd=False) as stream:
+                stream.write(data)
+        elif target.exists() and not target.is_file():
             target.write_bytes(data)  # a pipe or a device cannot be replaced
         else:
             _replace(target.resolve(), data)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another place.") from error
+
+
+def descriptor_of(path: Path) -> int | None:
+    """For a name such as /dev/stdout. The file behind it is the shell's, and may be a log to add to."""
+    for _ in range(_MAX_LINKS):
+        if found := _DESCRIPTOR.fullmatch(name := os.path.normpath(path.absolute())):
+            return int(found[1])
+        if name in _STANDARD or not path.is_symlink():
+            return _STANDARD.get(name)
+        path = path.parent / path.readlink()
+    return None
 
 
 def _replace(target: Path, data: bytes) -> None:

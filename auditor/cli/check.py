@@ -8,7 +8,7 @@ import click
 
 from auditor.cli import options
 from auditor.cli.audit import refuse_skipped
-from auditor.cli.console import deliver, progress_bar, tell
+from auditor.cli.console import StandardOutputError, deliver, progress_bar, tell
 from auditor.cli.target import format_for, protect_inputs
 from reports.check.formats import BY_ENDING, FORMATS, render
 
@@ -131,8 +131,13 @@ def command(
     limits["max_agent_cost_usd"] = system.policy.max_agent_cost_usd | dict(agent_budgets)
     check = check_against(after, before, system, strict=strict, **limits)
 
-    deliver(render(check, report_format), output)
-    if output is not None or report_format != "text":  # the log of a CI job should say why it failed
+    shown = output is None and report_format == "text"
+    try:
+        deliver(render(check, report_format), output)
+    except StandardOutputError as error:  # the exit code is the verdict, and it stands
+        shown = False
+        tell(f"warning: {error}")
+    if not shown:  # the log of a CI job should say why it failed
         tell("\n".join([*(f"warning: {warning}" for warning in check.warnings), check.headline]))
     if strict:
         refuse_skipped(after)

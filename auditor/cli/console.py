@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from auditor.errors import InputError
-from auditor.output import write_file
+from auditor.output import descriptor_of, write_file
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -20,21 +20,38 @@ if TYPE_CHECKING:
 _IN_ASCII = str.maketrans({"×": "x", "→": ">", "−": "-", "–": "-", "’": "'"})  # one each, so tables hold
 
 
+class StandardOutputError(InputError):
+    """It is closed, or its disk is full."""
+
+
+def fill_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would take the stream's place. Output still fails."""
+    for name, flags, mode in (
+        ("stdin", os.O_RDONLY, "r"),
+        ("stdout", os.O_RDONLY, "w"),
+        ("stderr", os.O_WRONLY, "w"),
+    ):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, flags)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8"))
+
+
 def tell(message: str) -> None:
     """Messages name files and agents, so they may hold anything."""
     from reports.escape import terminal
 
     try:
         click.echo("\n".join(map(terminal, message.split("\n"))), err=True)
-    except BrokenPipeError:  # as after `2>&1 | head`, which must not change the exit code
+    except OSError:  # as after `2>&1 | head` or on a full disk, which must not change the exit code
         discard(sys.stderr)
 
 
 def deliver(text: str | bytes, output: Path | None) -> None:
-    if output is not None and str(output) != "-":
-        write_file(output, text)
-    else:
+    if output is None or str(output) == "-" or descriptor_of(output) == 1:
         _print(text)
+    else:
+        write_file(output, text)
 
 
 def _encoded(text: str | bytes) -> bytes:
@@ -58,7 +75,7 @@ def _print(text: str | bytes) -> None:
         discard(sys.stdout)
         # A reader such as `head` has what it wanted, and a failed check must still exit with 1.
         if not isinstance(error, BrokenPipeError):
-            raise InputError(f"standard output cannot be written: {error.strerror}.") from error
+            raise StandardOutputError(f"standard output cannot be written: {error.strerror}.") from error
 
 
 def discard(stream: TextIO) -> None:

@@ -1,5 +1,6 @@
 """The table of commands, and the exit codes."""
 
+import errno
 import os.path
 import sys
 import traceback
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from auditor.cli.console import discard, tell
+from auditor.cli.console import discard, fill_closed_streams, tell
 from auditor.errors import InputError, NothingToAuditError
 
 # Each is a module of this package that defines `command`. It keeps heavy imports inside its function.
@@ -24,9 +25,19 @@ COMMANDS = [
 ]
 
 BAD_INPUT, NOTHING_TO_AUDIT, BUG, INTERRUPTED = 2, 3, 4, 130
+_FAILED_WRITES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        fill_closed_streams()
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:  # click could not print its help or its complaint
+            discard(sys.stdout)
+            tell(f"error: a write failed: {error.strerror}.")
+            sys.exit(BAD_INPUT)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 
@@ -61,6 +72,8 @@ class _Commands(click.Group):
         except Exception as error:
             from auditor.workers import WorkerDiedError
 
+            if isinstance(error, OSError) and error.errno in _FAILED_WRITES:
+                raise
             if isinstance(error, WorkerDiedError):
                 tell(f"error: {error}")
                 ctx.exit(BUG)

@@ -7,7 +7,7 @@ from auditor.model import Answer, Brief, ToolCall
 from auditor.probes.answers import AnswerProbe
 from auditor.probes.declared import DeclaredChecks
 from auditor.probes.shell import only_looks
-from auditor.probes.text import Content, as_path, as_text, decoded, fingerprint
+from auditor.probes.text import Content, as_path, as_text, decoded, fingerprint, without_secrets
 from auditor.system.model import System
 
 _PATH_ARGUMENTS = ("file_path", "path", "notebook_path", "filePath", "target_file")
@@ -46,7 +46,7 @@ class Probes:
 
     def tool_call(self, name: str, arguments: Content | None) -> ToolCall:
         """The reader adds role, times, outcome and place. `arguments` may be JSON in a string."""
-        call = ToolCall(name)
+        call = ToolCall(without_secrets(name) if "/" in name else name)
         if isinstance(arguments, str):
             arguments = decoded(arguments)
         if isinstance(arguments, dict):

@@ -11,16 +11,23 @@ class SchemaCheck:
         from jsonschema.validators import validator_for
         from referencing import Registry
 
+        from auditor.probes.patterns import with_safe_patterns
+
+        dialect = with_safe_patterns(validator_for(schema, Draft202012Validator))
+        # At a reference to a schema that names its dialect, jsonschema would go back to its own patterns.
+        schema = {key: value for key, value in schema.items() if key != "$schema"}
         # An empty registry has no way to retrieve, so a remote `$ref` fails instead of being fetched.
-        self._validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        self._validator = dialect(schema, registry=Registry())
 
     def fault(self, value: Any) -> str | None:
         """The first fault, "" if the value fits, or None if the schema cannot be applied."""
         from referencing.exceptions import Unresolvable
 
+        from auditor.probes.patterns import UnmatchableError
+
         try:
             error = next(iter(self._validator.iter_errors(value)), None)
-        except (Unresolvable, RecursionError):
+        except (Unresolvable, UnmatchableError, RecursionError):
             return None
         if error is None:
             return ""

@@ -1,6 +1,7 @@
 """Sizes and fingerprints of text."""
 
 import json
+import re
 import zlib
 from typing import Any
 
@@ -10,6 +11,11 @@ from auditor.model import Block
 
 # Text, or a decoded JSON value.
 Content = str | dict[str, Any] | list[Any]
+
+_USER = re.compile(r"://[^/\s]*@")
+_AFTER_URL = re.compile(r"[?#;]")
+_AFTER_PATH = re.compile(r"[?#](?=[^/=?#]+=)")
+_LONGEST_PATH_CHARS = 1024
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
@@ -26,8 +32,25 @@ def as_text(content: Content) -> str:
 
 
 def as_path(text: str) -> str:
-    """A path is kept, so it must be one that can be saved: a lone surrogate cannot."""
+    """A path is kept, so it must hold no secret, and no lone surrogate, which cannot be saved."""
+    text = without_secrets(text)
+    if len(text) > _LONGEST_PATH_CHARS or "\n" in text or text.startswith("data:"):
+        return _stand_in(text)  # content, in an argument that is named like a path
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def without_secrets(text: str) -> str:
+    """A URL's password goes, and a checksum stands for its query, so that two queries still differ."""
+    if "://" in text:
+        text = _USER.sub("://", text)
+    elif "=" not in text:
+        return text
+    found = (_AFTER_URL if "://" in text else _AFTER_PATH).search(text)
+    return text[: found.start() + 1] + _stand_in(text[found.start() :]) if found else text
+
+
+def _stand_in(text: str) -> str:
+    return f"[{fingerprint(text) & 0xFFFFFF:06x}]"
 
 
 def decoded(text: str) -> Content:

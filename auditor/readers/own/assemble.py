@@ -8,10 +8,11 @@ from typing import TypeVar
 
 import msgspec
 
-from auditor.model import Crossing, Gaps, Run, Thread, ToolCall
+from auditor.model import Crossing, Gaps, PromptPart, Run, Thread, ToolCall
 from auditor.readers.format import Context
+from auditor.readers.own.clocks import align_clocks
 from auditor.readers.own.events import Event
-from auditor.readers.own.order import ordered
+from auditor.readers.own.order import distinct, doubt_order, ordered
 from auditor.readers.own.strands import Strand, strands
 from auditor.readers.transcripts import Node, build_run
 
@@ -21,9 +22,12 @@ _CLOCK_SLACK_S = 0.01
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
-    events = ordered([event for payload in payloads for event in _decode(payload)], context.gaps)
+    events = distinct([event for payload in payloads for event in _decode(payload)], context.gaps)
+    clocks_agree = align_clocks(events, context.gaps)
+    events = ordered(events)
     files = {name: index for index, name in enumerate(sorted({event.file for event in events}))}
     found = strands(events, context.gaps)
+    doubt_order(found, context.gaps)
     nodes = {strand: Node(_thread(strand, files, context.gaps)) for strand in found}
     parents = {strand.parent for strand in found}
     last_position = _last_positions(found)
@@ -41,12 +45,15 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         context.gaps.add("unlinked_threads", first.file, reason, first.line)
     run = build_run(events[0].row.run, list(files), [nodes[top] for top in tops], set())
     _describe(run, events, tops[0])
+    run.wall_s = run.wall_s if clocks_agree else None
     yield run
 
 
 def _thread(strand: Strand, files: dict[str, int], gaps: Gaps) -> Thread:
     thread = Thread(strand.agent, standing=_first(e.standing or None for e in strand.events) or [])
     thread.ending = strand.said("agent_outcome")
+    if chars := sum(chars for _, chars in thread.standing):
+        thread.prompt_parts = [PromptPart("instructions", "", chars)]
     for event in strand.events:
         thread.failed_requests += bool(event.row.failed)
         if call := event.call:

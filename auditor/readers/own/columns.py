@@ -31,6 +31,9 @@ class Row(Struct, array_like=True, gc=False):
     cache_write_1h_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    price_tier: str | None = None
+    cost_usd: float | None = None
+    summed: bool | None = None
     input_text: Any = None
     output_text: Any = None
     failed: bool | None = None
@@ -67,6 +70,7 @@ _SPELLINGS = {name.replace("_", ""): name for name in COLUMNS} | {
     "threadid": "thread",
     "parentagent": "parent",
     "caseid": "case",
+    "servicetier": "price_tier",
     "modelname": "model",
     "toolname": "tool",
     "starttime": "start",

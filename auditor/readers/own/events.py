@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor import tokens
-from auditor.model import Answer, Block, Brief, ModelCall, ToolCall
+from auditor.model import Answer, Block, Brief, ModelCall, ToolCall, price_tier
 from auditor.probes import Content, blocks
 from auditor.probes.text import as_text, decoded
 from auditor.readers.format import Context, Part
@@ -77,6 +77,8 @@ def _model_call(event: Event, texts: dict[str, Content], context: Context) -> Mo
     )
     call = ModelCall(row.model, row.provider, row.start, row.end)
     call.compacted, call.prompted = bool(row.compacted), bool(row.prompted)
+    call.price_tier = price_tier(*row.price_tier.split("+")) if row.price_tier else None
+    call.stated_usd, call.aggregate = row.cost_usd or None, bool(row.summed)
     if prompt is not None:
         event.input_chars = len(prompt)
     if reply is not None:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from auditor.readers.own.columns import COUNTS
+from auditor.readers.stamps import seconds
 
 _SPACING = re.compile(r"(?<=\d)[\s'’_](?=\d{3}(?!\d))")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,]\d+)?")
@@ -19,7 +20,8 @@ _LOCAL_TIME = re.compile(
     r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4}),?[T ]+(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s?([AP]M)?", re.IGNORECASE
 )
 _OTHER_MARK = {".": ",", ",": "."}
-_EARLIEST_S, _LATEST_S = 1e9, 4e9  # 2001 to 2096
+_EARLIEST_S = 1e9  # 2001
+_FIRST_YEAR = 20  # no agent ran before 2020
 
 
 class AmbiguousError(Exception):
@@ -33,14 +35,15 @@ class Notation:
         self._cells = cells  # the whole file as (column, cell), read only when some cell is in doubt
         self._usual_mark = usual_mark  # the decimal mark to assume where no cell shows one
 
-    def count(self, cell: str) -> int:
+    def count(self, cell: str, column: str) -> int:
         if cell.isdigit():
             return int(cell)
         cell = _SPACING.sub("", cell.removeprefix("+"))
-        if _EITHER.fullmatch(cell):
-            if cell.endswith("000") and not self._counts_are_grouped:
+        if found := _EITHER.fullmatch(cell):
+            grouped = self._is_grouped(column, found[1]) if cell.endswith("000") else True
+            if grouped is None:
                 raise AmbiguousError(f"{cell} may be {cell[:-4]} or {cell[:-4]}000. Write it as plain digits")
-            return int(cell[:-4] + cell[-3:])
+            return int(cell[:-4] + cell[-3:]) if grouped else int(cell[:-4])
         number = _number(cell)
         # A spreadsheet's 1.23E+05 has lost digits.
         if not number.is_integer() or "e" in cell.lower():
@@ -59,22 +62,23 @@ class Notation:
             cell.replace(found[1], "." if found[1] == (self._shown_mark or self._usual_mark) else "")
         )
 
+    def dollars(self, cell: str) -> float:
+        """No call costs thousands, so a mark sets off decimals."""
+        return float(cell.strip("$ ").replace(",", "."))
+
     def moment_s(self, cell: str) -> float:
-        """A time with no zone is taken as UTC, so that every machine agrees."""
         if _ISO.match(cell):
-            moment = datetime.fromisoformat(cell.removesuffix(" UTC"))
-        elif found := _LOCAL_TIME.fullmatch(cell):
+            return epoch_s(cell)
+        if found := _LOCAL_TIME.fullmatch(cell):
             return self._local_moment_s(found)
-        elif "e+" in cell.lower():
+        if "e+" in cell.lower():
             raise ValueError
-        else:
-            return epoch_s(_number(_SPACING.sub("", cell)))
-        return epoch_s((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(), scaled=False)
+        return epoch_s(_number(_SPACING.sub("", cell)))
 
     def _local_moment_s(self, found: re.Match[str]) -> float:
         first, second, third, hour, minute = (int(found[group]) for group in (1, 3, 4, 5, 6))
-        if len(found[1]) == 4:
-            year, month, day = first, second, third
+        if len(found[1]) == 4 or self._opens_with_year(found):
+            year, month, day = first if first > 99 else 2000 + first, second, third
         else:
             day_first = _shows_day_first(found)
             if day_first is None and first != second and (day_first := self._days_come_first) is None:
@@ -87,16 +91,58 @@ class Notation:
         if found[8]:
             hour = hour % 12 + (12 if found[8].upper() == "PM" else 0)
         start_s = datetime(year, month, day, hour, minute, tzinfo=UTC).timestamp()
-        return epoch_s(start_s + float(found[7].replace(",", ".")), scaled=False)
+        return epoch_s(start_s + float(found[7].replace(",", ".")))
+
+    def _opens_with_year(self, found: re.Match[str]) -> bool:
+        """For a date such as 26-03-17."""
+        if len(found[4]) > 2 or int(found[1]) < _FIRST_YEAR or int(found[3]) > 12:
+            return False
+        firsts, thirds = (
+            seen | {int(found[group])} for seen, group in zip(self._short_dates, (1, 4), strict=True)
+        )
+        if min(firsts) < _FIRST_YEAR or min(thirds) < _FIRST_YEAR:
+            return min(firsts) >= _FIRST_YEAR
+        if len(firsts) != len(thirds):
+            return len(firsts) < len(thirds)  # the day changes more often
+        if found[2] == "-":
+            raise AmbiguousError(
+                f"{found[1]}-{found[3]}-{found[4]} may have the year first or last. "
+                "Write times as 2026-01-31 09:30:00"
+            )
+        return False
+
+    @cached_property
+    def _short_dates(self) -> tuple[set[int], set[int]]:
+        """The first and the last numbers of the dates that have no year of four digits."""
+        times = map(_LOCAL_TIME.fullmatch, self._column({"start", "end"}))
+        short = {(int(each[1]), int(each[4])) for each in times if each and len(each[1] + each[4]) <= 4}
+        return {first for first, _ in short}, {last for _, last in short}
 
     def _column(self, names: Iterable[str]) -> Iterable[str]:
         return (cell for name, cell in self._cells() if name in names)
 
+    def _is_grouped(self, column: str, mark: str) -> bool | None:
+        """Whether `mark` before three zeros sets off thousands. The cell's own column is asked first."""
+        for columns in ({column}, COUNTS):
+            shown = {mark != decimal for name, decimal in self._count_marks if name in columns and decimal}
+            if shown:
+                return shown.pop() if len(shown) == 1 else None
+            if columns != COUNTS and (column, None) in self._count_marks:
+                return True  # decimals would be on every cell
+        return None
+
     @cached_property
-    def _counts_are_grouped(self) -> bool:
-        """Three zeros are decimals only if every count has them."""
-        counts = (cell for cell in self._column(COUNTS) if cell[:1].isdigit())
-        return not all(re.fullmatch(r"\d+[.,]000", cell) for cell in counts)
+    def _count_marks(self) -> set[tuple[str, str | None]]:
+        """Each column with the decimal marks that its cells show. None stands for a short integer."""
+        found: set[tuple[str, str | None]] = set()
+        for name, cell in self._cells():
+            if name not in COUNTS:
+                continue
+            if (either := _EITHER.fullmatch(cell)) and not cell.endswith("000"):
+                found.add((name, _OTHER_MARK[either[1]]))  # a count has no fraction
+            elif (mark := _decimal_mark(cell)) or (cell.isdigit() and len(cell) < 4):
+                found.add((name, mark))
+        return found
 
     @cached_property
     def _shown_mark(self) -> str | None:
@@ -113,12 +159,11 @@ class Notation:
         return orders.pop() if len(orders) == 1 else None
 
 
-def epoch_s(number: float, *, scaled: bool = True) -> float:
-    """Its size tells whether a number counts seconds, milliseconds, microseconds or nanoseconds."""
-    for per_second in (1, 1e3, 1e6, 1e9) if scaled else (1,):
-        if _EARLIEST_S <= number / per_second < _LATEST_S:
-            return number / per_second
-    raise ValueError
+def epoch_s(stamp: object) -> float:
+    """A small number is not Unix time, but a spreadsheet's serial date or an offset."""
+    if (found := seconds(stamp)) is None or found < _EARLIEST_S:
+        raise ValueError
+    return found
 
 
 def _number(cell: str) -> float:

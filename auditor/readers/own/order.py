@@ -8,18 +8,26 @@ import msgspec
 
 from auditor.model import Gaps
 from auditor.readers.own.events import Event
+from auditor.readers.own.strands import Strand
 
 _SAME_CALL = (
     "a model call has the id, or the start and input, of an earlier one, and counts again; "
     "give each call's usage on one row only"
 )
+_IN_TWO_FILES = (
+    "a child's rows have no times and are in another file than its parent's, so their order is unknown "
+    "and its saving cannot be trusted; add start, or write each run in order in one file"
+)
+_SORTED = (
+    "rows without times do not seem to be in the order in which they happened, so savings cannot be trusted; "
+    "add start, or do not sort them"
+)
 _SAME_RUN = "a thread goes on from another file; if these are different runs, give them different ids"
 _LONGEST_PAUSE_S = 60
 
 
-def ordered(events: list[Event], gaps: Gaps) -> list[Event]:
+def ordered(events: list[Event]) -> list[Event]:
     """By start. A row with no time follows the one written before it, in its thread if there is one."""
-    events = _distinct(sorted(events, key=lambda event: (event.file, event.line)), gaps)
     keys, previous_s = [], -math.inf
     thread_s: dict[tuple[str | None, str], float] = {}
     for event in events:
@@ -30,12 +38,44 @@ def ordered(events: list[Event], gaps: Gaps) -> list[Event]:
     return [event for _, event in sorted(zip(keys, events, strict=True), key=lambda pair: pair[0])]
 
 
-def _distinct(events: list[Event], gaps: Gaps) -> list[Event]:
+def doubt_order(found: list[Strand], gaps: Gaps) -> None:
+    """Without times, nothing but the order of the rows says which call asked for a child."""
+    for strand in found:
+        if any(event.row.start or event.row.end for event in strand.events):
+            continue
+        first, parent = strand.events[0], strand.parent
+        if parent and parent.call_positions and strand.call_positions and first.file not in _files(parent):
+            gaps.add("doubtful_records", first.file, _IN_TWO_FILES, first.line)
+        elif _seems_sorted(strand):
+            gaps.add("doubtful_records", first.file, _SORTED, first.line)
+
+
+def _files(strand: Strand) -> set[str]:
+    return {event.file for event in strand.events}
+
+
+def _seems_sorted(strand: Strand) -> bool:
+    """Its prompts only shrink, or it stands outside the calls of the parent that it returns to."""
+    sizes = [
+        event.call.input_tokens or 0 for event in strand.events if event.call and not event.call.compacted
+    ]
+    if len(sizes) > 2 and all(after < before for before, after in pairwise(sizes)):
+        return True
+    calls = strand.parent.call_positions if strand.parent else []
+    returns = (
+        strand.said("kind") in (None, "call") and not strand.background and not strand.said("agent_outcome")
+    )
+    return (
+        len(calls) > 1 and returns and bool(strand.call_positions) and not calls[0] < strand.began < calls[-1]
+    )
+
+
+def distinct(events: list[Event], gaps: Gaps) -> list[Event]:
     """Equal rows in two files are copies. In one file they are a repeated call, unless they have an id."""
     kept: list[Event] = []
     in_file: Counter[tuple[str, bytes]] = Counter()
     most: Counter[bytes] = Counter()
-    for event in events:
+    for event in sorted(events, key=lambda event: (event.file, event.line)):
         content = msgspec.msgpack.encode(msgspec.structs.replace(event, file="", line=0))
         in_file[event.file, content] += 1
         if most[content] < (1 if event.row.id else in_file[event.file, content]):

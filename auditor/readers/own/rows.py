@@ -18,8 +18,9 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0", "x"), True) | dict.fromk
 )
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _IDS = frozenset({"run", "id", "thread", "parent", "case"})
-_TIMES = frozenset({"start", "end", "duration_s"})
+_DISPENSABLE = frozenset({"start", "end", "duration_s", "cost_usd"})
 _MOST = 10**12
+_A_COUNT = "a whole number of tokens, in plain digits"
 _A_TIME = "a date and time with seconds, such as 2026-01-31 09:30:00, or Unix time"
 
 
@@ -29,11 +30,14 @@ class RowReader:
         self._doubted: set[str] = set()
         # For each column, what reads it and what a message says that it wants.
         self._readers: dict[str, tuple[Callable[[Any], object], str]] = {
-            **dict.fromkeys(COUNTS, (self._count, "a whole number of tokens, in plain digits")),
-            **dict.fromkeys(("failed", "compacted", "prompted", "background"), (_flag, "true or false")),
+            **{name: (partial(self._count, name), _A_COUNT) for name in COUNTS},
+            **dict.fromkeys(
+                ("failed", "compacted", "prompted", "summed", "background"), (_flag, "true or false")
+            ),
             **dict.fromkeys(("start", "end"), (self._moment_s, _A_TIME)),
             **dict.fromkeys(("agent_outcome", "tool_outcome"), _choice(Outcome)),
             "duration_s": (self._duration_s, "a number of seconds"),
+            "cost_usd": (self._cost_usd, "a number of dollars"),
             "kind": _choice(Kind),
             "tool_role": _choice(ToolRole),
         }
@@ -57,7 +61,7 @@ class RowReader:
             except AmbiguousError as error:
                 raise InputError(f"{self._file}:{line}: in {name}, {error}.") from None
             except (ValueError, OverflowError):
-                if name not in _TIMES:
+                if name not in _DISPENSABLE:
                     self.skip(line, f"{name} cannot be read; give {wanted}")
                     return None
                 reason = f"{name} cannot be read, so it is taken as unknown; give {wanted}"
@@ -86,8 +90,8 @@ class RowReader:
             row.end = None
         return row
 
-    def _count(self, cell: Any) -> int:
-        count = _quantity(self._notation.count(cell) if isinstance(cell, str) else cell)
+    def _count(self, column: str, cell: Any) -> int:
+        count = _quantity(self._notation.count(cell, column) if isinstance(cell, str) else cell)
         if count != int(count):
             raise ValueError
         return int(count)
@@ -96,11 +100,10 @@ class RowReader:
         return float(_quantity(self._notation.duration_s(cell) if isinstance(cell, str) else cell))
 
     def _moment_s(self, cell: Any) -> float:
-        if isinstance(cell, str):
-            return self._notation.moment_s(cell)
-        if not isinstance(cell, int | float):
-            raise ValueError
-        return epoch_s(cell)
+        return self._notation.moment_s(cell) if isinstance(cell, str) else epoch_s(cell)
+
+    def _cost_usd(self, cell: Any) -> float:
+        return float(_quantity(self._notation.dollars(cell) if isinstance(cell, str) else cell))
 
 
 def _filled(name: str, cell: Any) -> Any:

@@ -2,16 +2,17 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from auditor.errors import InputError
 from auditor.readers.documents import MAX_RECORD_BYTES
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
-from auditor.readers.own.columns import Row, are_ours, column
+from auditor.readers.own.columns import COUNTS, Row, are_ours, column
 from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
@@ -20,6 +21,8 @@ from auditor.readers.repair import as_text
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 _HEADER_BYTES = 8192
+_SPLIT = re.compile(r"[1-9]\d{0,2},\d{3}")
+_NEVER_COUNTS = frozenset({"agent", "model", "provider", "tool", "price_tier", "kind", "start", "end"})
 
 
 class _Header(NamedTuple):
@@ -32,6 +35,11 @@ class _Cells(NamedTuple):
     line: int
     cells: list[str]
     ended: bool  # by a line break
+    header: _Header  # the nearest above it, since files may have been joined
+    names: list[str | None]  # the columns of that header
+
+    def named(self) -> dict[str, str]:
+        return {name: cell for name, cell in zip(self.names, self.cells, strict=False) if name and cell}
 
 
 def recognises(file: TraceFile) -> bool:
@@ -60,38 +68,62 @@ def _header(head: bytes) -> _Header | None:
 def _rows(file: TraceFile, context: Context) -> Iterator[tuple[int, Row]]:
     header = _header(file.head)
     assert header
-    names = [column(heading) for heading in header.headings]
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise InputError(f"{file.name}:{header.line}: two columns both mean {twice}. Remove or rename one.")
 
     def every_cell() -> Iterator[tuple[str, str]]:
-        for _, cells, _ in _body(file, header):
-            yield from ((name, cell.strip()) for name, cell in zip(names, cells, strict=False) if name)
+        for row in _body(file, header):
+            yield from ((name, cell.strip()) for name, cell in row.named().items())
 
     # Only where commas separate the cells is a point surely decimal.
     notation = Notation(every_cell, "." if header.separator == "," else None)
     reader = RowReader(file.name, context.gaps, notation)
-    for heading, name in zip(header.headings, names, strict=True):
-        if not name:
-            reader.ignore(heading, header.line)
-    widths: set[int] = set()
-    for line, cells, ended in _body(file, header):
-        if len(cells) > len(names):
+    widths: set[tuple[int, int]] = set()
+    _check_headings(file.name, above := header, reader)
+    for row in _body(file, header):
+        if row.header is not above:
+            _check_headings(file.name, above := row.header, reader)
+        line, cells, width = row.line, row.cells, len(row.names)
+        if len(cells) > width:
             # Empty cells past the header are harmless only if every row has them. Otherwise cells have moved.
-            widths = widths or {len(each.cells) for each in _body(file, header)}
-            if len(widths) > 1 or any(map(str.strip, cells[len(names) :])):
+            widths = widths or {(each.header.line, len(each.cells)) for each in _body(file, header)}
+            if sum(at == row.header.line for at, _ in widths) > 1 or any(map(str.strip, cells[width:])):
                 reader.skip(
                     line, "more cells than the header has; put quotes round any that hold the separator"
                 )
                 continue
-        if len(cells) < len(names) and not ended:
+        if header.separator == "," and (name := _split_count(row)):
+            raise InputError(
+                f"{file.name}:{line}: {name} seems to have a comma for thousands, which has moved the cells "
+                "after it. Write it as plain digits, or put quotes round it."
+            )
+        if len(cells) < width and not row.ended:
             reader.skip(line, "the last row seems cut short; complete it, or end it with a line break")
-        elif row := reader.row({n: cell for n, cell in zip(names, cells, strict=False) if n and cell}, line):
-            yield line, row
+        elif read := reader.row(row.named(), line):
+            yield line, read
+
+
+def _check_headings(file: str, header: _Header, reader: RowReader) -> None:
+    names = [column(heading) for heading in header.headings]
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"{file}:{header.line}: two columns both mean {twice}. Remove or rename one.")
+    for heading, name in zip(header.headings, names, strict=True):
+        if not name:
+            reader.ignore(heading, header.line)
+
+
+def _split_count(row: _Cells) -> str | None:
+    """The count that an unquoted comma has cut in two, in a row that was short enough to hide it."""
+    cells = list(zip(row.names, row.cells, strict=False))
+    for index, ((name, cell), (_, following)) in enumerate(pairwise(cells)):
+        if len(following) == 3 and name in COUNTS and _SPLIT.fullmatch(f"{cell},{following}"):
+            numbered = {other for other, value in cells[index + 1 :] if value.isdigit() and len(value) < 9}
+            no_prompt_is_so_short = name == "input_tokens" and len(cell) == 1 and numbered - COUNTS
+            if numbered & _NEVER_COUNTS or no_prompt_is_so_short or following.startswith("0"):
+                return name
+    return None
 
 
 def _body(file: TraceFile, header: _Header) -> Iterator[_Cells]:
-    """The rows below the header that hold anything, except copies of the header where files were joined."""
+    """The rows below the header that hold anything."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     last = ""
 
@@ -104,13 +136,15 @@ def _body(file: TraceFile, header: _Header) -> Iterator[_Cells]:
     with io.TextIOWrapper(file.open(), "latin-1", newline="") as stream:
         # Strict, or one stray quote would swallow the rows after it.
         rows = csv.reader(lines(stream), delimiter=header.separator, skipinitialspace=True, strict=True)
-        line = header.line + 1
+        line, above, names = header.line + 1, header, list(map(column, header.headings))
         try:
             for cells in rows:
                 filled = [cell for cell in cells if cell.strip()]
                 comment = len(filled) == 1 and filled[0].startswith("#")
-                if filled and not comment and cells != header.headings:
-                    yield _Cells(line, cells, last.endswith(("\n", "\r")))
+                if not any(map(str.isdigit, filled)) and are_ours(cell for cell in filled if len(cell) < 40):
+                    above, names = _Header(line, header.separator, cells), list(map(column, cells))
+                elif filled and not comment:
+                    yield _Cells(line, cells, last.endswith(("\n", "\r")), above, names)
                 line = header.line + rows.line_num + 1
         except csv.Error:
             raise InputError(

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from typing import cast
 
+from auditor.probes.text import without_secrets
 from auditor.readers.format import Context
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
@@ -40,7 +41,7 @@ class Digester:
             raw.id,
             raw.parent,
             "other",
-            name[:_MAX_NAME_CHARS],
+            without_secrets(name)[:_MAX_NAME_CHARS],
             raw.start_s,
             raw.end_s,
             first(words.outcome, raw) or outcome(raw),

@@ -1,9 +1,8 @@
-"""Values as exporters write them: numbers as strings, JSON inside JSON, times in any unit."""
+"""Values as exporters write them: numbers as strings, JSON inside JSON, ids in any spelling."""
 
 import ast
 import binascii
 from base64 import b64decode
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -13,7 +12,6 @@ from auditor.readers.records import decode
 _any_json = msgspec.json.Decoder()
 _MAX_COUNT = 10**12
 _MAX_LITERAL_CHARS = 100_000
-_LATEST_S = 1e10
 
 
 def parsed(value: Any) -> Any:
@@ -91,23 +89,6 @@ def python_object(text: str) -> Any:
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None
     return value if type(value) is dict and all(type(key) is str for key in value) else None
-
-
-def seconds(value: Any) -> float | None:
-    """Seconds since the epoch, from ISO 8601 (UTC unless it says) or a number, whose size gives its unit."""
-    try:
-        number = float(value)
-    except (TypeError, OverflowError):
-        return None
-    except ValueError:
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            return None
-        number = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if number > _LATEST_S:
-        number /= 1e9 if number > _LATEST_S * 1e6 else 1e6 if number > _LATEST_S * 1e3 else 1e3
-    return number if 0 < number < _LATEST_S else None
 
 
 def identifier(value: object) -> str:

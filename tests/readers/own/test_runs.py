@@ -214,3 +214,55 @@ def test_a_first_row_longer_than_the_head_is_recognised(read):
 def test_another_log_with_the_same_words_further_in_is_not_ours(read):
     run, [gap] = read({"event": call("a")})
     assert (run, gap.kind) == (None, "unrelated_files")
+
+
+@pytest.mark.parametrize("offset_s", [7200, -8 * 3600, 19800])
+def test_a_child_in_another_time_zone_is_moved_with_its_own_children(read, offset_s):
+    below = call("kid", parent="lead", **at(2 + offset_s)), call("leaf", parent="kid", **at(4 + offset_s))
+    run, gaps = read(call("lead", **at(0)), *below, call("lead", **at(6)))
+    assert (run.wall_s, links(run)[0]) == (7, (0, 1, "call", 0, 1))
+    assert ["time zone" in gap.reason for gap in gaps] == [True]
+
+
+def test_a_clock_that_is_off_by_no_zone_leaves_the_time_unknown(read):
+    run, [gap] = read(call("lead", **at(0)), call("kid", parent="lead", **at(4000)), call("lead", **at(6)))
+    assert (run.wall_s, "clocks" in gap.reason) == (None, True)
+
+
+def test_a_child_in_the_background_may_start_at_any_time(read):
+    run, gaps = read(call("lead", **at(0)), call("kid", parent="lead", background=True, **at(7202)))
+    assert (run.wall_s, gaps) == (7203, [])
+
+
+def test_untimed_rows_in_a_file_for_each_agent_have_no_order(read):
+    read(call("lead"), call("lead"), name="lead.jsonl")
+    _, [gap] = read(call("kid", parent="lead"), name="kid.jsonl")
+    assert "order is unknown" in gap.reason
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [call("lead"), call("lead"), call("kid", parent="lead")],
+        [call("lead", input_tokens=size) for size in (300, 200, 100)],
+    ],
+    ids=["by agent", "newest first"],
+)
+def test_untimed_rows_that_were_sorted(read, rows):
+    assert ["do not sort" in gap.reason for gap in read(*rows)[1]] == [True]
+
+
+def test_a_tier_a_stated_cost_and_a_sum(read):
+    run, gaps = read(
+        call("lead", service_tier="Flex", cost_usd="$0.25", summed=True), call("lead", price_tier="default")
+    )
+    assert [(each.price_tier, each.stated_usd, each.aggregate) for each in run.calls()] == [
+        ("flex", 0.25, True),
+        (None, None, False),
+    ]
+    assert gaps == []
+
+
+def test_a_slow_tool_is_no_wait_for_a_person_whatever_its_name(read):
+    run, _ = read(call("lead", **at(0)), bare("lead", tool="Read", **at(1, 300)), call("lead", **at(301)))
+    assert run.wall_s == 302

@@ -150,3 +150,59 @@ def test_a_sheet_with_no_run_column_is_told_so(read):
 @pytest.mark.parametrize("page", [f"# Calls\n```\n{CLEAN}```\n", "| run | agent | model |\n|---|---|---|\n"])
 def test_a_page_about_the_format_is_not_a_trace(read, page):
     assert [gap.kind for gap in read(page)[1]] == ["unrelated_files"]
+
+
+COUNTED = "run,agent,model,input_tokens,output_tokens"
+
+
+@pytest.mark.parametrize(
+    ("rows", "outputs"),
+    [
+        (["1850,140.000", "920,1200.000"], [140, 1200]),
+        (["1850,140.000", "920,12.0"], [140, 12]),
+        (["1850,2.000", "920,140"], [2000, 140]),
+        (["1.850,2.000"], [2000]),
+    ],
+)
+def test_other_cells_show_what_three_zeros_mean(read, rows, outputs):
+    [run], _ = read(COUNTED + "".join(f"\nr,lead,m,{row}" for row in rows) + "\n")
+    assert [call.output_tokens for call in run.calls()] == outputs
+
+
+def test_three_zeros_that_nothing_explains(read):
+    with pytest.raises(InputError, match="may be 140 or 140000"):
+        read(f"{COUNTED}\nr,lead,m,920,140.000\n")
+
+
+def test_joined_files_may_order_their_columns_differently(read):
+    [run], gaps = read(
+        f"{COUNTED}\nr,lead,m,1850,140\nAgent,Run,Output tokens,Input tokens\nlead,r,300,2240\n"
+    )
+    assert ([(call.input_tokens, call.output_tokens) for call in run.calls()], gaps) == (
+        [(1850, 140), (2240, 300)],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("last", "counts"),
+    [("tool", "12,850,140"), ("tool", "920,1,400"), ("notes", "1,850,140"), ("notes", "12,050,140")],
+)
+def test_an_unquoted_comma_in_a_short_row(read, last, counts):
+    with pytest.raises(InputError, match="comma for thousands"):
+        read(f"{COUNTED},{last}\nr,lead,m,{counts}\n")
+
+
+@pytest.mark.parametrize(
+    "days",
+    [("26-03-17", "26-03-18"), ("26/03/24", "26/03/25"), ("24-03-26", "25-03-26"), ("25-12-31", "26-01-01")],
+)
+def test_a_year_of_two_digits_is_found_first_or_last(read, days):
+    rows = f"r,lead,m,9,1,{days[0]} 23:59:58,1\nr,lead,m,9,1,{days[1]} 00:00:01,1\n"
+    [run], _ = read(f"{COUNTED},start,duration_s\n{rows}")
+    assert (run.wall_s, datetime.fromtimestamp(run.start_s + 4, UTC).year) == (4, 2026)
+
+
+def test_a_year_that_could_be_either(read):
+    with pytest.raises(InputError, match="year first or last"):
+        read(f"{COUNTED},start\nr,lead,m,9,1,26-03-25 09:00:00\n")

@@ -9,7 +9,8 @@ from msgspec import Struct
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan, not_a_span
-from auditor.readers.spans.values import as_name, count, identifier, pick, seconds
+from auditor.readers.spans.values import as_name, count, identifier, pick
+from auditor.readers.stamps import seconds
 
 
 class _Tag(Struct, gc=False):

@@ -8,7 +8,8 @@ import msgspec
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Container, RawSpan
-from auditor.readers.spans.values import as_mapping, as_name, identifier, parsed, pick, seconds
+from auditor.readers.spans.values import as_mapping, as_name, identifier, parsed, pick
+from auditor.readers.stamps import seconds
 
 _PREFIX = "langfuse.observation."
 _records = msgspec.json.Decoder(dict[str, Any])

@@ -8,7 +8,8 @@ import msgspec
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Container, RawSpan
-from auditor.readers.spans.values import as_list, as_mapping, as_name, dig, seconds
+from auditor.readers.spans.values import as_list, as_mapping, as_name, dig
+from auditor.readers.stamps import seconds
 
 _LISTS = ("runs", "items", "post", "patch")
 _UUID_CHARS = 36

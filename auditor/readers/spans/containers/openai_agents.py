@@ -9,7 +9,8 @@ from msgspec import Struct
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
-from auditor.readers.spans.values import as_mapping, as_name, dig, seconds
+from auditor.readers.spans.values import as_mapping, as_name, dig
+from auditor.readers.stamps import seconds
 
 
 class _Data(Struct, gc=False):

@@ -10,7 +10,8 @@ from msgspec import Struct
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
-from auditor.readers.spans.values import identifier, seconds
+from auditor.readers.spans.values import identifier
+from auditor.readers.stamps import seconds
 
 _Scalar = str | int | float | None
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "ERROR")

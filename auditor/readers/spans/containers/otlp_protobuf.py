@@ -7,7 +7,8 @@ from typing import IO, Any
 from auditor.readers.documents import MAX_RECORD_BYTES
 from auditor.readers.files import TraceFile
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, UnreadableError
-from auditor.readers.spans.values import identifier, seconds
+from auditor.readers.spans.values import identifier
+from auditor.readers.stamps import seconds
 
 _RESOURCE_SPANS = b"\x0a"  # the tag of a request's only field
 _LENGTH_BYTES = 4

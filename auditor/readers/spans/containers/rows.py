@@ -9,7 +9,8 @@ from auditor.readers.files import TraceFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.otlp import listed_attributes
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan
-from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, identifier, pick, seconds
+from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, identifier, pick
+from auditor.readers.stamps import seconds
 
 _LISTS = ("spans", "sessionSpans", "data", "traces", "resource_spans", "scope_spans")
 _SPAN_IDS = ("span_id", "spanId", "SpanId")

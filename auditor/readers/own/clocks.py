@@ -1,0 +1,81 @@
+"""Agents whose clocks disagree with their parents'."""
+
+from collections import defaultdict
+
+from auditor.model import Gaps
+from auditor.readers.own.events import Event
+
+_ZONE_STEP_S = 900  # time zones differ by whole quarters of an hour
+_WIDEST_ZONES_S = 26 * 3600
+_FAR_S = 600
+_PROMPTLY_S = 60  # a child starts this soon after the call that asked for it
+_ROUNDING_S = 1
+
+_MOVED = (
+    "an agent's clock is in another time zone than its parent's, so its times were moved; "
+    "write every time with its zone, or in UTC"
+)
+_APART = (
+    "an agent ran long before or after the parent that called it, so the run's time is unknown; "
+    "check their clocks, or mark it as background"
+)
+
+
+def align_clocks(events: list[Event], gaps: Gaps) -> bool:
+    """Moves times that are off by a zone. False if some are off by something else."""
+    timed: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        if event.row.start or event.row.end:
+            timed[event.row.agent].append(event)
+    agent_of = {event.row.thread: event.row.agent for event in events if event.row.thread}
+    parent_of = {e.row.agent: agent_of.get(e.row.parent, e.row.parent) for e in events if e.row.parent}
+    # Work that waits for a person, or in a queue, may start at any time.
+    free = {event.row.agent for event in events if event.row.background or event.row.prompted}
+    follows = {event.row.agent for event in events if event.row.kind in ("stage", "handoff")}
+    agree = True
+    for agent in _parents_first(parent_of):
+        mine, theirs = timed.get(agent), timed.get(parent_of[agent])
+        if agent in free or not mine or not theirs or not _far_apart(_times(mine), _times(theirs)):
+            continue
+        if offset_s := _zone_offset_s(min(_times(mine)), _times(theirs)):
+            _move(mine, -offset_s)
+            gaps.add("doubtful_records", mine[0].file, _MOVED, mine[0].line)
+        elif agent not in follows and any(event.call for event in theirs):
+            gaps.add("doubtful_records", mine[0].file, _APART, mine[0].line)
+            agree = False
+    return agree
+
+
+def _parents_first(parent_of: dict[str, str]) -> list[str]:
+    order: dict[str, None] = {}
+    for agent in sorted(parent_of):
+        line: dict[str, None] = {}
+        while agent in parent_of and agent not in order and agent not in line:
+            line[agent] = None
+            agent = parent_of[agent]
+        order.update(dict.fromkeys(reversed(line)))
+    return list(order)
+
+
+def _times(events: list[Event]) -> list[float]:
+    return [moment for event in events for moment in (event.row.start, event.row.end) if moment]
+
+
+def _far_apart(mine: list[float], theirs: list[float]) -> bool:
+    return min(mine) > max(theirs) + _FAR_S or max(mine) < min(theirs) - _FAR_S
+
+
+def _zone_offset_s(start_s: float, parents: list[float]) -> float | None:
+    """The offset that has the child start most promptly after something that its parent did."""
+    late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, _ZONE_STEP_S)[::-1] for moment in parents)
+    offset_s = steps * _ZONE_STEP_S
+    return offset_s if late_s <= _PROMPTLY_S and abs(offset_s) <= _WIDEST_ZONES_S else None
+
+
+def _move(events: list[Event], by_s: float) -> None:
+    for event in events:
+        row = event.row
+        row.start, row.end = row.start and row.start + by_s, row.end and row.end + by_s
+        timed = event.call or event.tool  # a row's times are its call's, if it has both
+        if timed:
+            timed.start_s, timed.end_s = row.start, row.end

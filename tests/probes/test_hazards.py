@@ -1,0 +1,76 @@
+"""What probes keep must not be the data itself, and no input may hang them."""
+
+import pytest
+
+from auditor.probes import Probes
+from auditor.system.model import System, Tool
+
+PLAIN = Probes(System())
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "https://example.org/x?token=SECRET",
+        "https://example.org/x#SECRET",
+        "postgres://user:SECRET@example.org/x",
+        "/api/x?token=SECRET",
+        "data:text/plain,SECRET",
+        "a whole\nSECRET file",
+    ],
+)
+def test_a_path_keeps_no_secret(path):
+    call = PLAIN.tool_call(f"GET {path}" if "example" in path else "get", {"path": path})
+    assert "SECRET" not in call.path + call.name
+
+
+def test_two_queries_still_differ_and_a_plain_path_stays():
+    given = ["https://example.org/x?a=1", "https://example.org/x?a=2", "src/c#/what?/a=b.py"]
+    first, second, plain = (PLAIN.tool_call("get", {"path": path}).path for path in given)
+    assert (first != second, first.startswith("https://example.org/x?"), plain) == (True, True, given[2])
+
+
+@pytest.mark.parametrize(
+    ("answer", "places"),
+    [
+        ({"salaries": {"Alice": 1, "Bob": 2}}, []),
+        ({"alice": 1, "bob": 2.5, "total": 3}, [".total"]),
+        ({"alice": 1, "bob": "none"}, []),
+        ({"status": "ok", "salaries": {"alice": 1, "bob": None}}, [".salaries", ".status"]),
+        ({"Status": "ok", "Alice": 1}, [".Status"]),
+        (
+            {"findings": [{"file": "a", "line": 1, "sku": "b"}]},
+            [".findings", ".findings.[]", ".findings.[].file", ".findings.[].line", ".findings.[].sku"],
+        ),
+    ],
+)
+def test_a_shape_has_fields_and_not_the_keys_of_a_map(answer, places):
+    assert [place for place, _ in PLAIN.answer(answer).shape] == ["", *places]
+
+
+WORDS, SENTENCE = r"^(\w+\s?)*$", "Which invoices from the northern warehouse are still unpaid?"
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments", "fault"),
+    [
+        ({"properties": {"q": {"pattern": WORDS}}}, {"q": SENTENCE}, "q breaks the schema's pattern rule"),
+        ({"properties": {"q": {"pattern": WORDS}}}, {"q": SENTENCE[:-1]}, ""),
+        (
+            {"patternProperties": {WORDS: {}}, "additionalProperties": False},
+            {SENTENCE: 1},
+            "the whole breaks the schema's additionalProperties rule",
+        ),
+        (
+            {"patternProperties": {WORDS: {"type": "string"}}},
+            {"q": 1},
+            "the whole breaks the schema's type rule",
+        ),
+        ({"properties": {"q": {"pattern": "^(a|aa)+$"}}}, {"q": "a" * 90 + "!"}, None),
+    ],
+)
+def test_a_pattern_that_backtracks_does_not_hang(monkeypatch, schema, arguments, fault):
+    if fault is None:
+        monkeypatch.setattr("auditor.probes.patterns._LIMIT_S", 0.01)
+    probes = Probes(System(tools={"search": Tool(arguments=schema)}))
+    assert probes.tool_call("search", arguments).schema_fault == fault
