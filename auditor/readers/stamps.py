@@ -4,6 +4,11 @@ from datetime import UTC, datetime
 
 Timestamp = str | float | None
 
+# For telling that a child's clock is off.
+ZONE_STEP_S = 900  # time zones differ by whole quarters of an hour
+PROMPTLY_S = 60  # a child starts this soon after it was asked for
+FAR_S = 600
+
 _LATEST_S = 4e9  # the year 2096
 _PER_SECOND = (1.0, 1e3, 1e6, 1e9)
 _parse = datetime.fromisoformat

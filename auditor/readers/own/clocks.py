@@ -4,11 +4,9 @@ from collections import defaultdict
 
 from auditor.model import Gaps
 from auditor.readers.own.events import Event
+from auditor.readers.stamps import FAR_S, PROMPTLY_S, ZONE_STEP_S
 
-_ZONE_STEP_S = 900  # time zones differ by whole quarters of an hour
 _WIDEST_ZONES_S = 26 * 3600
-_FAR_S = 600
-_PROMPTLY_S = 60  # a child starts this soon after the call that asked for it
 _ROUNDING_S = 1
 
 _MOVED = (
@@ -62,14 +60,14 @@ def _times(events: list[Event]) -> list[float]:
 
 
 def _far_apart(mine: list[float], theirs: list[float]) -> bool:
-    return min(mine) > max(theirs) + _FAR_S or max(mine) < min(theirs) - _FAR_S
+    return min(mine) > max(theirs) + FAR_S or max(mine) < min(theirs) - FAR_S
 
 
 def _zone_offset_s(start_s: float, parents: list[float]) -> float | None:
     """The offset that has the child start most promptly after something that its parent did."""
-    late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, _ZONE_STEP_S)[::-1] for moment in parents)
-    offset_s = steps * _ZONE_STEP_S
-    return offset_s if late_s <= _PROMPTLY_S and abs(offset_s) <= _WIDEST_ZONES_S else None
+    late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, ZONE_STEP_S)[::-1] for moment in parents)
+    offset_s = steps * ZONE_STEP_S
+    return offset_s if late_s <= PROMPTLY_S and abs(offset_s) <= _WIDEST_ZONES_S else None
 
 
 def _move(events: list[Event], by_s: float) -> None:

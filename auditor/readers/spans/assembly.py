@@ -9,6 +9,7 @@ from auditor.readers.format import Context
 from auditor.readers.spans.cases import split_cases
 from auditor.readers.spans.doubts import doubts
 from auditor.readers.spans.first_prompts import drop_later_prompts
+from auditor.readers.spans.shown_results import drop_unneeded
 from auditor.readers.spans.span import Excerpt, Span
 from auditor.readers.spans.structure.agents import find_agents
 from auditor.readers.spans.structure.boundaries import link
@@ -49,12 +50,13 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 def _tree(spans: list[Span]) -> Tree:
     by_id = distinct(spans)
     drop_later_prompts(by_id)
+    drop_unneeded(by_id.values())
     merge_twins(tree := Tree(by_id))
     return tree
 
 
 def _joined(trees: list[Tree]) -> list[list[Tree]]:
-    """Traces come together to be compared as well, but only `traces.join_by` makes them one run."""
+    """Traces come together to be compared as well, but only a session or `traces.join_by` makes them one run."""
     runs: dict[tuple[str | None, str], list[Tree]] = {}
     for tree in trees:
         join = next((span.notes.join for span in tree.spans if span.notes and span.notes.join), None)

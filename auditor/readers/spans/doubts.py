@@ -18,6 +18,15 @@ FEWER_CALLS = (
     "and the totals are too low; export whole traces"
 )
 NO_PARENTS = "model calls whose parent spans are missing cannot be tied to a boundary; export whole traces"
+CLOCKS = (
+    "an agent's span lies far outside the span that started it, so the run's time is unknown; "
+    "check the clocks and time zones of the services"
+)
+MAYBE_TWICE = (
+    "an agent's span has a sum of tokens and no model calls; if it streamed, they are in traces of their own "
+    "and count twice. Run the agent inside a span of your own"
+)
+_MAF = "microsoft-agent-framework"
 NO_NAMES = (
     "Claude Code left out the names of its subagents, so they all count as one; "
     "record with OTEL_LOG_TOOL_DETAILS=1, or pass the session logs"
@@ -45,6 +54,15 @@ def doubts(tree: Tree, agents: list[Agent]) -> Iterator[tuple[GapKind, Span, str
             yield "doubtful_records", agent.span, FEWER_CALLS
         if agent.name in ("Agent", "Task") and agent.tool and agent.tool.name == "claude_code.tool":
             yield "doubtful_records", agent.span, NO_NAMES
+        if agent.clock_is_off:
+            yield "doubtful_records", agent.span, CLOCKS
+        if (
+            agent.span.usage
+            and agent.requests == [agent.span]
+            and agent.span.stack
+            and agent.span.stack[0] == _MAF
+        ):
+            yield "doubtful_records", agent.span, MAYBE_TWICE
         if agent.missing_parent and (several_tops if agent.unmarked else several_origins):
             yield "unlinked_threads", agent.span, NO_PARENTS
         elif agent.unmarked and any(0 < after < before for before, after in pairwise(sizes)):

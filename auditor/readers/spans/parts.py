@@ -12,6 +12,7 @@ from auditor.readers.spans.digest import Digester
 from auditor.readers.spans.first_prompts import FirstPrompts
 from auditor.readers.spans.places import placed
 from auditor.readers.spans.raw import Container, RawSpan, UnreadableError
+from auditor.readers.spans.shown_results import has_result, latest_in
 from auditor.readers.spans.span import Excerpt, Span
 from auditor.readers.spans.structure.twins import twin_key
 from auditor.readers.spans.vocabularies import vocabulary_of
@@ -78,6 +79,7 @@ class _Held:
         self._file = file
         self._probes = context.probes
         self._traces: dict[str, tuple[list[Span], FirstPrompts]] = {}
+        self._with_results: set[str] = set()  # traces
         self._prompts: deque[tuple[Span, RawSpan, Vocabulary]] = deque()
 
     def add(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
@@ -87,6 +89,8 @@ class _Held:
         spans, prompts = self._traces[raw.trace]
         spans.append(span)
         prompts.spans[span.id] = span
+        if has_result(span):
+            self._with_results.add(raw.trace)
         if span.kind == "model":
             self._prompts.append((span, raw, words))
             if len(self._prompts) > _PROMPTS_HELD:
@@ -104,3 +108,5 @@ class _Held:
     def _settle(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
         if span.request and self._traces[raw.trace][1].may_be_first(span):
             span.request.prompt = prompt_of(raw, words, self._probes)
+        if span.request and raw.trace not in self._with_results:
+            span.request.latest = latest_in(raw, words)

@@ -54,6 +54,13 @@ class Prompt(Struct, array_like=True, gc=False):
     phrases: Phrases | None = None
 
 
+class Latest(Struct, array_like=True, gc=False):
+    """What a prompt holds after the model's last reply."""
+
+    results: list[tuple[int, int]]  # the length and fingerprint of each tool's
+    phrases: Phrases
+
+
 class Asked(Struct, array_like=True, gc=False):
     """A tool call as the model wrote it."""
 
@@ -78,6 +85,7 @@ class Request(Struct, array_like=True, gc=False):
     response_id: str | None = None
     owner: str | None = None  # the agent that the span says it belongs to
     prompt: Prompt | None = None  # left out where the request cannot be the first of its thread
+    latest: Latest | None = None  # only where no tool's span has a result
     aside: bool = False  # the harness made it for itself, outside the agent's context
 
 

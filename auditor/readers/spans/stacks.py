@@ -25,7 +25,7 @@ _SPELLINGS = {
     "beeai": "beeai",
     "llamaindex": r"llama\.?index",
     "mastra": "mastra",
-    "vercel-ai": r"^ai$|vercel\.ai",
+    "vercel-ai": r"^(gen\.)?ai$|vercel\.ai",
 }
 # Tracers that are part of their framework. Any other has a version of its own.
 _OWN_TRACERS = frozenset({"pydantic-ai", "gcp.vertex.agent", "agent_framework"})

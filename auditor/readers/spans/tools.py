@@ -21,7 +21,7 @@ def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, prob
     call = probes.tool_call(as_name(first(words.tool, span)) or name, arguments)
     use = ToolUse(call, as_name(first(words.tool_id, span)), type(arguments) is dict)
     result = tool_result(first(words.result, span))
-    has_result = result.content is not None and result.content != REDACTED
+    has_result = result.content is not None and not _is_hidden(result.content)
     if has_result:
         probes.tool_result(call, result.content)
         use.phrases = phrases([as_text(result.content)])
@@ -46,11 +46,16 @@ def handoff(span: RawSpan, words: Vocabulary, probes: Probes) -> ToolUse:
     return ToolUse(call, hands_off=True)
 
 
+def _is_hidden(value: Any) -> bool:
+    """Logfire scrubs a whole value for one word such as "session"."""
+    return type(value) is str and (value == REDACTED or value.startswith(("[Scrubbed due", '"[Scrubbed due')))
+
+
 def _arguments(logged: Any) -> Any:
     """The arguments as the model gave them, out of what instrumentation wraps them in."""
     value = parsed(logged)
     if type(value) is str:
-        return None if value == REDACTED else python_object(value) or value
+        return None if _is_hidden(value) else python_object(value) or value
     if type(value) is dict:
         if "calling" in value and "tool_string" in value:  # CrewAI
             return python_object(str(value["calling"]).partition(" arguments=")[2]) or value["calling"]

@@ -193,3 +193,28 @@ def test_a_session_is_one_run_without_its_waits_for_a_person(tmp_path):
     assert (agents(run), run.wall_s, gaps) == ([("main", 3)], 3, [])
     assert [call.waited_s for call in run.calls()] == [0, 60, 438]
     assert run.threads[0].calls[0].tools[0].outcome == "interrupted"
+
+
+def test_an_agent_named_only_after_its_model_takes_its_tools_name(tmp_path):
+    def unnamed(start, end, *children):
+        marks = {"gen_ai.operation.name": "invoke_agent", "gen_ai.request.model": "gpt-4.1"}
+        return span(
+            "invoke_agent gpt-4.1", start, end, chat(start, start + 1, (9, 1)), *children, attributes=marks
+        )
+
+    assert boundaries(run_of(tmp_path, unnamed(0, 4, tool("count", 1, 3, unnamed(1, 3))))) == [
+        ("main", "count", "call")
+    ]
+
+
+@pytest.mark.parametrize("offset_s", [7200, -7200])
+def test_a_service_whose_clock_is_in_another_zone(tmp_path, offset_s):
+    child = agent("helper", 1 + offset_s, 2 + offset_s, chat(1 + offset_s, 2 + offset_s, (9, 1)))
+    [run], [gap] = read(tmp_path, *flat(agent("lead", 0, 4, chat(0, 1, (9, 1)), tool("ask", 1, 3, child))))
+    assert (run.wall_s, "clocks" in gap.reason) == (None, True)
+
+
+def test_a_streamed_sum_whose_calls_may_be_in_other_traces(tmp_path):
+    marks = usage((90, 9)) | {"gen_ai.provider.name": "microsoft.agent_framework"}
+    _, [gap] = read(tmp_path, *flat(agent("lead", 0, 4, attributes=marks)))
+    assert "count twice" in gap.reason

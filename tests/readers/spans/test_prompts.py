@@ -118,3 +118,19 @@ def test_the_tracer_names_the_stack_and_only_its_own_gives_the_version(tmp_path,
 
 def test_a_graphs_nodes_name_the_stack(tmp_path):
     assert run_of(tmp_path, span("graph", 0, 1, node("agent", 0, 1, chat(0, 1, (9, 1))))).stack == "langgraph"
+
+
+@pytest.mark.parametrize(
+    "spans", [(), (tool("read", 1, 2),), (tool("read", 1, 2, result="[Scrubbed due to 'x']"),)]
+)
+def test_a_result_that_no_span_holds_is_taken_from_the_next_prompt(tmp_path, spans):
+    history = [("user", TASK), ("assistant", "Reading."), ("tool", MARKET)]
+    calls = chat(0, 1, (9, 1), prompt=history[:1], asks=["read"]), chat(2, 3, (90, 1), prompt=history)
+    [asked] = run_of(tmp_path, agent("lead", 0, 3, *calls, *spans)).threads[0].tool_calls()
+    assert (asked.arguments_chars, asked.result_chars) == (2, len(MARKET))
+
+
+def test_an_answer_is_found_in_a_later_prompt(tmp_path):
+    history = [("user", TASK), ("assistant", "Ready."), ("user", MARKET)]
+    calls = chat(11, 12, (9, 1), prompt=history[:1], says="Ready."), chat(13, 14, (90, 1), prompt=history)
+    assert seen(tmp_path, stage("a", 1, TASK, MARKET), agent("b", 11, 14, *calls)) == [[], [0]]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from auditor.model import Kind, ModelCall, Outcome, ToolCall
 from auditor.readers.spans.span import Prompt, Span
+from auditor.readers.stamps import FAR_S, PROMPTLY_S, ZONE_STEP_S
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +41,16 @@ class Agent:
     def prompt(self) -> Prompt | None:
         request = self.requests[0].request if self.requests else None
         return request.prompt if request else None
+
+    @property
+    def clock_is_off(self) -> bool:
+        """Work in a queue may start late, but hardly by a whole number of quarters of an hour."""
+        around = self.tool or (self.host.span if self.host and not self.host.unmarked else None)
+        if around is None or not around.start_s or not self.span.start_s:
+            return False
+        late_s = self.span.begin - around.begin
+        by_a_zone = self.span.begin > around.finish + FAR_S and late_s % ZONE_STEP_S < PROMPTLY_S
+        return late_s < -FAR_S or (by_a_zone and around.end_s is not None)
 
     @property
     def current(self) -> "Agent":

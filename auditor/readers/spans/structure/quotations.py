@@ -58,7 +58,11 @@ def _written(agent: Agent) -> list[list[int]]:
 
 
 def _fetched(agent: Agent) -> list[list[int]]:
-    return [checksums(span.tool.phrases) for span in agent.tools if span.tool and span.tool.phrases]
+    found = [span.tool.phrases for span in agent.tools if span.tool]
+    found += [
+        span.request.latest.phrases for span in agent.requests[1:] if span.request and span.request.latest
+    ]
+    return [checksums(each) for each in found if each]
 
 
 def _is_quoted(text: list[int], shown: set[int]) -> bool:
@@ -71,8 +75,8 @@ def _all_logged(agent: Agent) -> bool:
     results = [span for span in agent.tools if span.tool and span.tool.phrases is not None]
     read = {id(agent.askers[id(span)][1]) for span in results}
     explained = [False] + [bool(call.tools) and read.issuperset(map(id, call.tools)) for call in agent.calls]
-    prompts = (span.request.prompt if span.request else None for span in agent.requests)
+    requests = (span.request for span in agent.requests if span.request)
     return all(
-        by_tools or (prompt and prompt.phrases is not None)
-        for by_tools, prompt in zip(explained, prompts, strict=False)
+        by_tools or request.latest or (request.prompt and request.prompt.phrases is not None)
+        for by_tools, request in zip(explained, requests, strict=False)
     )

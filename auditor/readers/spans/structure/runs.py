@@ -29,7 +29,7 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
         threads=threads,
         crossings=find_crossings(ordered, logged),
         start_s=trees[0].start_s,
-        wall_s=wall_s and wall_s - waited_s,
+        wall_s=None if wall_s is None or any(each.clock_is_off for each in agents) else wall_s - waited_s,
         ending=run_ending(trees[-1], ordered),
         case_id=next((each.case for each in notes if each.case), None),
         prompt_print=prompt.first_message_print if prompt else None,

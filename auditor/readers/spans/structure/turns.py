@@ -43,6 +43,11 @@ def fill_calls(agent: Agent) -> None:
     for index, (asked, model_call) in enumerate(zip(asks, agent.calls, strict=True)):
         if asked or index in ran:
             _match(agent, model_call, asked, ran.get(index, []), is_last=index == len(starts) - 1)
+    for model_call, following in zip(agent.calls, agent.requests[1:], strict=False):
+        latest = following.request.latest if following.request else None
+        if latest and len(latest.results) == len(model_call.tools):
+            for tool, (chars, result_print) in zip(model_call.tools, latest.results, strict=True):
+                tool.result_chars, tool.result_print = chars, result_print
     agent.loose_tools += [_placed(span, _use(span).call) for span in agent.inner_tools]
     work = (*agent.requests[-1:], *agent.tools, *agent.failures)
     agent.worked_until_s = max([span.finish for span in work], default=agent.span.finish)

@@ -44,6 +44,8 @@ def _kind(span: RawSpan) -> str | None:
 
 def _label(span: RawSpan) -> str | None:
     operation, _, subject = span.name.partition(" ")
+    if operation == "invoke_agent" and subject == span.get("gen_ai.request.model"):
+        return operation  # how AI SDK 7 names an agent that has no name
     return subject.strip("[]") if operation in ("invoke_agent", "invoke_workflow", "execute_tool") else None
 
 
