@@ -17,8 +17,9 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "1", "1.0", "x"), True) | dict.fromk
     ("false", "no", "n", "0", "0.0"), False
 )
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_TIER = re.compile(r"[A-Za-z][\w+-]{0,40}", re.ASCII)
 _IDS = frozenset({"run", "id", "thread", "parent", "case"})
-_DISPENSABLE = frozenset({"start", "end", "duration_s", "cost_usd"})
+_DISPENSABLE = frozenset({"start", "end", "duration_s", "cost_usd", "price_tier"})
 _MOST = 10**12
 _A_COUNT = "a whole number of tokens, in plain digits"
 _A_TIME = "a date and time with seconds, such as 2026-01-31 09:30:00, or Unix time"
@@ -38,6 +39,7 @@ class RowReader:
             **dict.fromkeys(("agent_outcome", "tool_outcome"), _choice(Outcome)),
             "duration_s": (self._duration_s, "a number of seconds"),
             "cost_usd": (self._cost_usd, "a number of dollars"),
+            "price_tier": (_tier, "a word such as flex, priority, batch or fast"),
             "kind": _choice(Kind),
             "tool_role": _choice(ToolRole),
         }
@@ -146,6 +148,12 @@ def _name(cell: Any) -> str:
     if isinstance(cell, bool) or not isinstance(cell, str | int | float):
         raise ValueError
     return str(cell)
+
+
+def _tier(cell: Any) -> str:
+    if not _TIER.fullmatch(tier := _name(cell)):
+        raise ValueError
+    return tier
 
 
 def _flag(cell: Any) -> bool:
