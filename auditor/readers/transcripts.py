@@ -1,8 +1,7 @@
-"""What the logs of coding agents have in common: counts, stamps, and linked threads as a run."""
+"""What the logs of coding agents have in common: counts, and linked threads as a run."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta
@@ -14,23 +13,6 @@ ROOT_AGENT = "main"
 MOST_CHARS_PER_TOKEN = 12  # no text packs tighter, so a smaller output count is a placeholder
 
 Count = Annotated[int, Meta(ge=0, le=10**12)]
-Timestamp = str | float | None
-
-_LATEST_S = 4e9  # the year 2096; a larger number counts milliseconds
-_parse = datetime.fromisoformat
-
-
-def seconds(stamp: Timestamp) -> float | None:
-    """Seconds since the epoch. A time with no zone is taken as UTC, so that every machine agrees."""
-    try:
-        if isinstance(stamp, str) and stamp[4:5] == "-":
-            moment = _parse(stamp)
-            found = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        elif (found := float(stamp or 0)) > _LATEST_S:
-            found /= 1000
-    except (ValueError, OverflowError):
-        return None
-    return found if 0.0 < found < _LATEST_S else None
 
 
 def include_cache(call: ModelCall, file: str, gaps: Gaps) -> None:

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from auditor.model import Crossing, Thread
 from auditor.readers.fields import Dollars
-from auditor.readers.transcripts import Count, Timestamp
+from auditor.readers.stamps import Timestamp
+from auditor.readers.transcripts import Count
 
 
 class Ref(Struct, gc=False):

@@ -7,7 +7,8 @@ from auditor.probes import blocks, fingerprint
 from auditor.probes.text import as_text
 from auditor.readers.atif.records import Agent, Call, Document, Lifetimes, Link, Metrics, Ref, Result, Step
 from auditor.readers.format import Context
-from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN, include_cache, seconds
+from auditor.readers.stamps import seconds
+from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN, include_cache
 
 _DELEGATING = ("Task", "Agent", "task", "spawn_agent")
 _CONTROLS = (

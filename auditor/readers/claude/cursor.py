@@ -12,7 +12,7 @@ from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, Us
 from auditor.readers.claude.reused_ids import own_id
 from auditor.readers.claude.strands import Report, Strand
 from auditor.readers.claude.windows import chosen_window_tokens
-from auditor.readers.transcripts import seconds
+from auditor.readers.stamps import seconds
 
 _UUID_CHARS = 32
 _TEAM_LEAD = "team-lead"

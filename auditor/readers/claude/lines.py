@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Raw, Struct, field
 
 from auditor.model import ModelCall, price_tier
-from auditor.readers.transcripts import Count, Timestamp
+from auditor.readers.stamps import Timestamp
+from auditor.readers.transcripts import Count
 
 _price_tier = lru_cache(maxsize=64)(price_tier)
 

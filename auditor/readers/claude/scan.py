@@ -10,7 +10,7 @@ from auditor.readers.claude.lines import Attachment, Line, Message, Progress, St
 from auditor.readers.claude.strands import Report, Strand, Turn
 from auditor.readers.claude.totals import total_of
 from auditor.readers.claude.windows import chosen_window_tokens
-from auditor.readers.transcripts import seconds
+from auditor.readers.stamps import seconds
 
 # Some lines of other types carry the id of a session that they are not part of.
 _THREAD_TYPES = frozenset({"user", "assistant", "system", "attachment", "stream_event", "result"})

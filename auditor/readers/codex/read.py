@@ -13,7 +13,7 @@ from auditor.readers.fields import version_of
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.heads import has_top_level
-from auditor.readers.transcripts import seconds
+from auditor.readers.stamps import seconds
 
 _LINE = msgspec.json.Decoder(Line, strict=False)
 _LINE_TYPE = re.compile(rb'"type"\s*:\s*"(?:session_meta|response_item|turn_context|event_msg)"')

@@ -5,7 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 from auditor.model import Answer, Crossing, ModelCall, Outcome, Thread
-from auditor.readers.transcripts import Count, Timestamp
+from auditor.readers.stamps import Timestamp
+from auditor.readers.transcripts import Count
 
 
 class Usage(Struct, frozen=True, gc=False):

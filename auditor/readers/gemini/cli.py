@@ -14,7 +14,8 @@ from auditor.readers.format import Context, Part
 from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_counts, text_of
 from auditor.readers.heads import has_top_level
 from auditor.readers.sessions import Session, Spawn
-from auditor.readers.transcripts import Count, Timestamp, include_cache, seconds
+from auditor.readers.stamps import Timestamp, seconds
+from auditor.readers.transcripts import Count, include_cache
 
 
 class _Tokens(Struct, gc=False):

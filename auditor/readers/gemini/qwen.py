@@ -18,7 +18,7 @@ from auditor.readers.gemini.qwen_records import Event, Record
 from auditor.readers.gemini.qwen_turns import Turns, counted_call
 from auditor.readers.heads import has_top_level
 from auditor.readers.sessions import Session
-from auditor.readers.transcripts import seconds
+from auditor.readers.stamps import seconds
 
 _RECORD = msgspec.json.Decoder(Record, strict=False)
 _MARK = re.compile(rb'"message"\s*:\s*\{\s*(?:"role"\s*:\s*"\w+"\s*,\s*)?"parts"\s*:|"systemPayload"\s*:')

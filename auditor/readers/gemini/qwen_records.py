@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from auditor.readers.transcripts import Count, Timestamp
+from auditor.readers.stamps import Timestamp
+from auditor.readers.transcripts import Count
 
 
 class Usage(Struct, gc=False, rename="camel"):

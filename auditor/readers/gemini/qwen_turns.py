@@ -9,7 +9,8 @@ from auditor.readers.format import Context
 from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_counts, text_of
 from auditor.readers.gemini.qwen_records import Record, ToolResult, Usage
 from auditor.readers.sessions import Session, Spawn
-from auditor.readers.transcripts import include_cache, seconds
+from auditor.readers.stamps import seconds
+from auditor.readers.transcripts import include_cache
 
 _DELEGATING = ("agent", "task")
 _CONTROLS = ("send_message", "task_stop", "list_agents")

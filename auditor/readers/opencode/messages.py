@@ -9,7 +9,7 @@ from auditor.readers.fields import version_of, whole_output
 from auditor.readers.format import Context, Part
 from auditor.readers.opencode.records import About, Info, Message, Metadata, Piece, State, Tokens
 from auditor.readers.sessions import Session, Spawn
-from auditor.readers.transcripts import seconds
+from auditor.readers.stamps import seconds
 
 _TASK = re.compile(r'\s*<task id="([^"]+)" state="(\w+)">')
 _RESULT = re.compile(r"<task_(?:result|error)>\n?(.*?)\n?</task_", re.S)

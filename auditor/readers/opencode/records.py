@@ -5,7 +5,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from auditor.readers.fields import Dollars
-from auditor.readers.transcripts import Count, Timestamp
+from auditor.readers.stamps import Timestamp
+from auditor.readers.transcripts import Count
 
 
 class About(Struct, gc=False):
