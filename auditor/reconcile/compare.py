@@ -25,11 +25,13 @@ _OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
 
 
 class Comparison(Struct):
+    learnt_models: frozenset[str] = frozenset()  # priced from some of these logs, and held against them all
     runs: int = 0  # those that state anything
     differing_runs: int = 0
     stated_usd: float = 0.0  # wherever both sides have a list price
     own_usd: float = 0.0
     fees_usd: float = 0.0
+    lacks_spend: bool = False  # the logs state some that our cost does not have
     gaps: list[Gap] = []
     bills: dict[str, list[Bill]] = {}  # of the models that have no price
 
@@ -40,9 +42,12 @@ class Comparison(Struct):
         for each in totals:
             self.fees_usd += each.total.fees_usd
             tokens_differ, dollars_differ = _tokens(each), self._dollars(each, pricer)
+            self.lacks_spend |= bool(each.total.fees_usd or (tokens_differ and _is_short(each)))
             if reason := tokens_differ or dollars_differ:
                 self._differs(run, each.total.file, each.total.line, reason)
-        for file, line, reason in (*_unlogged(run), *_tool_calls(run)):
+        cut_logs = list(_tool_calls(run))
+        self.lacks_spend |= bool(cut_logs and not run.stated)
+        for file, line, reason in (*_unlogged(run), *cut_logs):
             self._differs(run, file, line, reason)
         self.runs += bool(totals) or any(each.stated_tool_calls is not None for each in run.crossings)
         self.differing_runs += len(self.gaps) > before
@@ -53,12 +58,13 @@ class Comparison(Struct):
         self.stated_usd += other.stated_usd
         self.own_usd += other.own_usd
         self.fees_usd += other.fees_usd
+        self.lacks_spend |= other.lacks_spend
         self.gaps += other.gaps
         for model, bills in other.bills.items():
             self._keep(model, bills)
 
     def _differs(self, run: Run, file: int, line: int, reason: str) -> None:
-        self.gaps.append(Gap("differing_totals", run.files[file], reason, line))
+        self.gaps.append(Gap("differing_totals", run.files[file] if run.files else run.id, reason, line))
 
     def _keep(self, model: str, bills: list[Bill]) -> None:
         kept = self.bills.setdefault(model, [])
@@ -80,7 +86,8 @@ class Comparison(Struct):
             return None
         stated_usd = each.total.cost_usd - each.total.fees_usd
         models = {(call.model, call.provider) for call in each.calls}
-        if any(pricer.has_own_price(*model) and pricer.rates(*model) for model in models):
+        listed = (model for model in models if model[0] not in self.learnt_models)
+        if any(pricer.has_own_price(*model) and pricer.rates(*model) for model in listed):
             return None
         if not all(pricer.rates(*model) for model in models):
             if each.model and not any(call.price_tier for call in each.calls):
@@ -102,6 +109,10 @@ class Comparison(Struct):
 
 def _is_close(own_usd: float, stated_usd: float) -> bool:
     return abs(own_usd - stated_usd) <= _CLOSE_SHARE * stated_usd + _ROUNDING_USD
+
+
+def _is_short(each: Covered) -> bool:
+    return sum(each.stated_counts() or ()) > sum(Counts.of(each.calls))
 
 
 def _tokens(each: Covered) -> str | None:

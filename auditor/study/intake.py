@@ -1,7 +1,7 @@
 """The first pass: make runs, and keep of each what needs no other run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from auditor.check.record import run_record
 from auditor.model import Gap, Gaps, Kind, Run
 from auditor.pricing import Pricer
 from auditor.readers.collect import Batch, assemble_batch, collect
+from auditor.reconcile.compare import Comparison
 from auditor.reconcile.learn import learn_prices, with_prices
 from auditor.replay.script import Edge
 from auditor.rules import Observation, observe
@@ -69,26 +70,27 @@ def take_in(traces: Sequence[str | Path], system: System, workers: Workers) -> I
         logged.merge(sums)
         collected.gaps.extend(gaps)
     entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
-    if learnt := learn_prices(logged.own.bills):
-        system = with_prices(system, learnt)
-        entries, logged = _priced_again(entries, system, workers)
-    collected.gaps.extend(logged.own.gaps)
-    return Intake(entries, logged, collected.gaps, collected.files_read, collected.formats, system, learnt)
-
-
-def _priced_again(entries: list[Entry], system: System, workers: Workers) -> tuple[list[Entry], Logged]:
-    packed = [entry.packed for entry in entries]
-    batches = [packed[start : start + _BATCH_RUNS] for start in range(0, len(packed), _BATCH_RUNS)]
-    entries, logged = [], Logged()
-    for found, sums in workers.map(partial(_take_packed, system), batches, "Pricing runs"):
-        entries += found
-        logged.merge(sums)
-    return entries, logged
+    intake = Intake(entries, logged, collected.gaps, collected.files_read, collected.formats, system, [])
+    return _reconciled(intake, workers)
 
 
 def take_runs(runs: Iterable[Run], system: System) -> Intake:
     """For runs that no file holds."""
-    return Intake(*_take_runs(list(runs), system), Gaps(), 0, [], system, [])
+    return _reconciled(Intake(*_take_runs(list(runs), system), Gaps(), 0, [], system, []), Workers(jobs=1))
+
+
+def _reconciled(intake: Intake, workers: Workers) -> Intake:
+    """Where the logs' dollars settle a missing price, every run is priced once more with it."""
+    if learnt := learn_prices(intake.logged.own.bills):
+        system, packed = with_prices(intake.system, learnt), [entry.packed for entry in intake.entries]
+        intake = replace(intake, entries=[], logged=Logged(), system=system, learnt_prices=learnt)
+        batches = [packed[start : start + _BATCH_RUNS] for start in range(0, len(packed), _BATCH_RUNS)]
+        take = partial(_take_packed, system, frozenset(each.model for each in learnt))
+        for found, sums in workers.map(take, batches, "Pricing runs"):
+            intake.entries.extend(found)
+            intake.logged.merge(sums)
+    intake.gaps.extend(intake.logged.own.gaps)
+    return intake
 
 
 def _import_slow_libraries() -> None:
@@ -102,12 +104,14 @@ def _take_batch(system: System, batch: Batch) -> tuple[list[Entry], Logged, list
     return *_take_runs(runs, system), gaps
 
 
-def _take_packed(system: System, packed: list[bytes]) -> tuple[list[Entry], Logged]:
-    return _take_runs(list(map(unpack, packed)), system)
+def _take_packed(system: System, learnt: frozenset[str], packed: list[bytes]) -> tuple[list[Entry], Logged]:
+    return _take_runs(list(map(unpack, packed)), system, learnt)
 
 
-def _take_runs(runs: list[Run], system: System) -> tuple[list[Entry], Logged]:
-    pricer, logged, entries = Pricer(system.models), Logged(), []
+def _take_runs(
+    runs: list[Run], system: System, learnt: frozenset[str] = frozenset()
+) -> tuple[list[Entry], Logged]:
+    pricer, logged, entries = Pricer(system.models), Logged(own=Comparison(learnt)), []
     for run in sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)):
         logged.add(run, pricer)
         entries.append(

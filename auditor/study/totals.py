@@ -15,6 +15,7 @@ def logged_totals(logged: Logged, walls_s: Sequence[float | None], runs_per_mont
     whole = logged.whole()
     sums = whole.sums
     partial = logged.unpriced_calls or logged.children_without_log or sums["calls_without_usage"]
+    partial = partial or logged.own.lacks_spend
     totals = Totals(
         model_calls=sums["model_calls"],
         input_tokens=sums.get("input_tokens"),
@@ -38,7 +39,7 @@ def estimated_totals(
         cache_read_tokens=ledger.read_tokens if has_cache_counts else None,
         cache_write_tokens=ledger.written_tokens if has_cache_counts else None,
         output_tokens=ledger.output_tokens or (0 if "output_tokens" in sums else None),
-        cost_is_partial=bool(ledger.unpriced_calls or uncounted),
+        cost_is_partial=bool(ledger.unpriced_calls or uncounted or logged.own.lacks_spend),
     )
     return _with_rates(totals, ledger.known_cost_usd, walls_s, runs_per_month)
 

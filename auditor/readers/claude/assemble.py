@@ -108,7 +108,8 @@ def _finish(run: Run, first: Log, logs: list[Log]) -> None:
     root, strand = run.threads[0], first.strand
     run.threads += [thread for log in logs for thread in log.aside]
     run.workdir, run.stack, run.stack_version = strand.workdir, STACK, strand.version
-    run.task = strand.task or (strand.typed_name if any(log.strand.typed for log in logs) else None)
+    starts_forked = any(each.asked_at is None and not each.returned_at for each in run.crossings[:1])
+    run.task = strand.typed_name if starts_forked else strand.task
     set_windows(run, {model: size for log in logs for model, size in log.strand.window_tokens.items()})
     if strand.brief and not strand.child:
         run.prompt_print = strand.brief.fingerprint

@@ -240,7 +240,7 @@ class Cursor:
                 strand.brief = self._probes.brief(typed) if typed else None
                 is_command = text.startswith("<command-")
                 strand.task = _task(delegation.between(text, "command-name")) if is_command else None
-                strand.typed_name = _task(text) if text.startswith("/") else None
+                strand.typed_name = _task(text) if text.startswith("/") else strand.typed_name
 
     def report(self, report: Report) -> None:
         self.strand.reports.append(report)
