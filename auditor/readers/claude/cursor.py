@@ -1,22 +1,18 @@
 """Follows one thread through the lines of one file."""
 
-import re
-
 from auditor.model import ModelCall, ToolCall
 from auditor.probes import Probes
 from auditor.probes.text import fingerprint
-from auditor.readers.claude import delegation
+from auditor.readers.claude import delegation, task
 from auditor.readers.claude.delegation import ROLES
 from auditor.readers.claude.iterations import are_several
 from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, Usage, text_of
-from auditor.readers.claude.reused_ids import own_id
+from auditor.readers.claude.reused_ids import is_another_request, own_id
 from auditor.readers.claude.strands import Report, Strand
 from auditor.readers.claude.windows import chosen_window_tokens
 from auditor.readers.stamps import seconds
 
 _UUID_CHARS = 32
-_TEAM_LEAD = "team-lead"
-_COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
 
 
 class Cursor:
@@ -62,8 +58,13 @@ class Cursor:
         time_s = seconds(line.timestamp)
         call_id = message.id or self._made_up_id(line.uuid or f"{time_s or number}")
         call, usage = self.strand.calls.get(call_id), message.usage
-        if call and usage and (self._own_ids or self.strand.sent_s or not time_s):
-            call_id = self._own_id(call_id, call, usage, time_s or line.uuid)
+        if (
+            call
+            and usage
+            and (self._own_ids or self.strand.sent_s or not time_s)
+            and is_another_request(call, message)
+        ):
+            call_id = self._own_id(call_id, usage, time_s or line.uuid)
             call = self.strand.calls.get(call_id)
         call = call or self._open(call_id, message.model, line, number)
         if time_s and time_s > (call.end_s or 0.0):
@@ -96,15 +97,8 @@ class Cursor:
             else f"{self.strand.sessions[0]}/{self.strand.agent_id}/{line_id}"
         )
 
-    def _own_id(self, message_id: str, first: ModelCall, usage: Usage, moment: object) -> str:
-        """For a line that repeats a message id after a message or a tool's result."""
-        size, iterations = usage.prompt_tokens, usage.iterations
-        if (
-            not (size and first.input_tokens)
-            or size == first.input_tokens
-            or (iterations and are_several(iterations))
-        ):
-            return message_id
+    def _own_id(self, message_id: str, usage: Usage, moment: object) -> str:
+        size = usage.prompt_tokens
         self.strand.reused_ids.add(message_id)
         return self._own_ids.setdefault((message_id, size), own_id(message_id, size, moment))
 
@@ -149,16 +143,10 @@ class Cursor:
         call.tools.append(tool)
         call.output_chars = (call.output_chars or 0) + (tool.arguments_chars or 0)
         self.strand.asked_by[tool_id] = call_id
-        if (
-            name == "Skill"
-            and len(self._tools) == len(self.strand.calls) == 1
-            and isinstance(block.input, dict)
-        ):
-            self.strand.task = self.strand.task or _task(
-                block.input.get("skill") or block.input.get("command")
-            )
         if name in delegation.MAY_SPAWN:
             self._may_spawn[tool_id] = block.input
+            if name == "Skill" and len(self._tools) == len(self.strand.calls) == 1:
+                task.take_first_skill(self.strand, block.input)
         if name in ROLES:
             tool.role = ROLES[name]
             if tool.role == "delegate":
@@ -219,9 +207,7 @@ class Cursor:
         from_a_task = delegation.is_from_a_task(text)
         if not strand.calls:
             strand.opening.message_chars += len(text)
-            if line.team_name and line.agent_name not in (None, _TEAM_LEAD) and not strand.child:
-                strand.child, strand.agent_type = True, line.agent_name
-                strand.agent_id, strand.member = strand.sessions[0], f"{line.agent_name}@{line.team_name}"
+            task.take_teammate(strand, line)
         if text.startswith("[Request interrupted by user"):
             self._attempt, strand.ending = None, "interrupted"
         if line.summary_of_history:
@@ -235,12 +221,8 @@ class Cursor:
                 self.report(report)
         elif not (strand.child or line.meta or line.synthetic):
             strand.prompted, self._attempt = True, None
-            if not strand.calls:  # the last one counts, since local commands may come before the task
-                typed = _as_typed(text)
-                strand.brief = self._probes.brief(typed) if typed else None
-                is_command = text.startswith("<command-")
-                strand.task = _task(delegation.between(text, "command-name")) if is_command else None
-                strand.typed_name = _task(text) if text.startswith("/") else strand.typed_name
+            if not strand.calls:
+                task.take_first_prompt(strand, text, self._probes)
 
     def report(self, report: Report) -> None:
         self.strand.reports.append(report)
@@ -257,17 +239,3 @@ class Cursor:
 
     def failure(self, line: Line, number: int) -> None:
         self.strand.failures.append(line.uuid or f"line {number}")
-
-
-def _task(name: object) -> str | None:
-    """A skill and the slash command that runs it are one task."""
-    found = _COMMAND.fullmatch(name.partition(" ")[0]) if isinstance(name, str) else None
-    return f"/{found[1]}" if found else None
-
-
-def _as_typed(prompt: str) -> str | None:
-    """A slash command is logged as tags. With no arguments it says nothing of the task."""
-    if not prompt.startswith("<command-"):
-        return prompt
-    arguments = delegation.between(prompt, "command-args")
-    return f"{delegation.between(prompt, 'command-name')} {arguments}" if arguments else None

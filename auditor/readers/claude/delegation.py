@@ -43,7 +43,7 @@ _MEMBER = re.compile(r"^agent_id: (\S{1,200}@\S{1,200})", re.MULTILINE)
 _FORKED_SKILL = re.compile(r'Skill "[^"]{1,200}" (completed|launched) \(forked execution')
 _RESUMED = re.compile(r'"resumedAgentId": ?"([\w@-]{1,200})"')
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
-_OWN_WORDS = re.compile(r"The report follows[^\n]{0,200}\n|\(forked execution\)\.\s+Result:\n")
+_OWN_WORDS = re.compile(r"\[Subagent hand-back\][^\n]*\n|\(forked execution\)\.\s+Result:\n")
 _FRAME_CHARS = 2_000  # of notes and warnings before a child's own words
 _PREAMBLE_CHARS = 600  # the harness may put a few sentences before a tag
 

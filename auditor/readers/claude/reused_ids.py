@@ -1,6 +1,19 @@
 """A gateway may give many responses one id. A request has one prompt, so another size is another request."""
 
+from auditor.model import ModelCall
+from auditor.readers.claude.iterations import are_several
+from auditor.readers.claude.lines import Message
 from auditor.readers.claude.strands import Strand
+
+
+def is_another_request(first: ModelCall, message: Message) -> bool:
+    """For a line that repeats the id of `first` after a message or a tool's result."""
+    usage = message.usage
+    if usage is None or not first.input_tokens or usage.prompt_tokens in (0, first.input_tokens):
+        return False
+    # The last line of a response may correct the counts of its first.
+    ends_first = message.stop_reason and not first.output_final
+    return not (ends_first or (usage.iterations and are_several(usage.iterations)))
 
 
 def rename_reused(strands: list[Strand]) -> None:

@@ -88,7 +88,9 @@ class Strand(Struct, array_like=True, gc=False):
     workdir: str | None = None
     version: str | None = None
     task: str | None = None
-    typed_name: str | None = None  # a prompt before the first request looks like this command, which may have run as a child
+    typed_name: str | None = (
+        None  # a prompt before the first request looks like this command, which may have run as a child
+    )
     window_tokens: dict[str, int] = {}  # by model, where the log states it
     # Old logs give a child no id, so its lines are tied together by their own ids.
     follows: str | None = None

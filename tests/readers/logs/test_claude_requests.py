@@ -70,6 +70,11 @@ def test_passes_that_come_with_the_last_line_are_no_reuse_of_the_id(tmp_path):
     assert totals(only_run(tmp_path, {"s.jsonl": log})) == (2, 300, 30)
 
 
+def test_nor_is_a_last_line_that_corrects_an_estimate(tmp_path):
+    log = Log().says(0, "Go.").call(1, "m1", 90, tool("r"), stop=None).result(2, "r").call(3, "m1", 100)
+    assert totals(only_run(tmp_path, {"s.jsonl": log})) == (1, 100, 20)
+
+
 def through_a_gateway(session, begin, sizes):
     log = Log(session).says(begin, "Go.")
     for step, size in enumerate(sizes):
