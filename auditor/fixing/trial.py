@@ -62,7 +62,7 @@ def _each(requests: Sequence[Request]) -> set[tuple[str, str, str]]:
 def _prediction(client: Client, savings: Savings | None, any_priced: bool) -> Iterator[str]:
     before = client.audit.plan.before
     if not any_priced:
-        yield "No saving is predicted: these steps make limits hold. The trial shows if the work suffers."
+        yield "These steps make limits hold, and no saving is estimated for them."
     elif savings is None or savings.cost_usd is None:
         yield "The saving of these changes together is not known."
     else:

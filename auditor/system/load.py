@@ -19,7 +19,7 @@ from auditor.system.model import System, Unresolved
 from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
 from auditor.system.sources import claude_agent, claude_project, codex, crewai, mcp
-from auditor.system.sources.folder import files_in
+from auditor.system.sources.folder import files_in, is_coding_project
 from auditor.system.text import read_text
 
 _SOURCES = (
@@ -88,7 +88,11 @@ class _Sources:
                 elif path not in notes and os.path.abspath(path) not in project.data_read:  # noqa: PTH100
                     self.add(path)
             return
-        if len(notes) == len(files):
+        if len(notes) == len(files) and is_coding_project(folder):
+            self._problems.warn(
+                str(folder), 0, "defines no agents or settings, so only the traces show them."
+            )
+        elif len(notes) == len(files):
             raise UnreadableError(
                 "holds no Claude Code agents or settings, no Codex agents, no CrewAI agents.yaml, "
                 f"and no Python that makes an agent of {_FRAMEWORKS}. "

@@ -162,3 +162,10 @@ def test_a_read_only_codex_agent_is_not_merged_into_a_root_that_edits(tmp_path):
     write(tmp_path, ".codex/agents/any.toml", REVIEWER.partition("[mcp")[0])
     plan = auditor.audit(system=tmp_path, collapse="reviewer").plan
     assert plan.unsafe == ["reviewer is denied apply_patch, and would get that from main."]
+
+
+def test_a_coding_project_may_define_nothing(tmp_path):
+    write(tmp_path, ".claude/skills/lint/SKILL.md", "---\nname: lint\ndescription: x\n---\n")
+    system = load_system([tmp_path])
+    assert system.agents == {}
+    assert "defines no agents or settings" in system.warnings[0]

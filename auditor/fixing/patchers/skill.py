@@ -20,6 +20,9 @@ def add_skill(job: Job, file: Path, description: str, body: str, ending: str) ->
     if job.project.read(file) not in (None, text):
         raise ByHandError(f"There is a skill named {file.parent.name} already.")
     job.project.write(file, text)
+    job.notes.append(
+        f"The instructions of {job.agent} are now the skill `{file.parent.name}`, word for word."
+    )
 
 
 def retire(job: Job, file: str) -> None:

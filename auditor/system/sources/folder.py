@@ -11,6 +11,7 @@ from auditor.system.sources.claude_project import SETTINGS_FILES
 
 MAX_FOLDERS = 50_000
 
+_SIGNS = (".claude", "CLAUDE.md", ".claude-plugin", ".codex", ".agents", "AGENTS.md")
 _CREWS = ("agents.yaml", "agents.yml")
 # Other people's code, copies of the project, and Markdown that has the same frontmatter as an agent.
 _PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktrees", "skills", "commands"}
@@ -39,6 +40,11 @@ def files_in(folder: Path) -> list[Path]:
     ):
         return theirs + crews
     return settings + definitions + crews
+
+
+def is_coding_project(folder: Path) -> bool:
+    """A coding agent works in it, though it may define nothing, as after its last subagent was collapsed."""
+    return any((folder / sign).exists() or folder.absolute().name == sign for sign in _SIGNS)
 
 
 def _codex_files(folder: Path) -> list[Path]:
