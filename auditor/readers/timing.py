@@ -6,7 +6,8 @@ from math import inf
 
 from auditor.model import ModelCall, Run
 
-_QUESTIONS = ("AskUserQuestion", "request_user_input")  # tools whose whole time is a person's
+# Tools whose whole time is a person's.
+_QUESTIONS = ("AskUserQuestion", "request_user_input", "ask_user", "ask_user_question")
 
 Interval = tuple[float, float]
 

@@ -26,7 +26,9 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         first = family[0]
         # A run whose first request failed is still a run.
         tops = [each for each in family if _is_used(each, nodes[each.id])]
-        run = build_run(run_id, names, [nodes[each.id] for each in tops], placed)
+        run = build_run(
+            run_id, names, [nodes[each.id] for each in tops], placed, {"question": 0}
+        )  # OpenCode asks a person
         if not any(thread.calls or thread.failed_requests for thread in run.threads):
             continue
         _report_unlinked([each for each in tops if each.id not in parent_of], context.gaps)
