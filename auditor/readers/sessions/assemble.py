@@ -13,6 +13,7 @@ from auditor.readers.sessions.session import Session, mark_of
 from auditor.readers.transcripts import Node, build_run
 
 _SESSION = msgspec.msgpack.Decoder(Session)
+_ASKS_A_PERSON = {"question": 0.0}  # a tool of OpenCode's
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -26,9 +27,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         first = family[0]
         # A run whose first request failed is still a run.
         tops = [each for each in family if _is_used(each, nodes[each.id])]
-        run = build_run(
-            run_id, names, [nodes[each.id] for each in tops], placed, {"question": 0}
-        )  # OpenCode asks a person
+        run = build_run(run_id, names, [nodes[each.id] for each in tops], placed, _ASKS_A_PERSON)
         if not any(thread.calls or thread.failed_requests for thread in run.threads):
             continue
         _report_unlinked([each for each in tops if each.id not in parent_of], context.gaps)
