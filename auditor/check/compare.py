@@ -1,11 +1,15 @@
 """The check: one audit against another."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from auditor.check.cases import cases, same_system, strays
 from auditor.check.collapse import collapse
 from auditor.check.coverage import cache_doubts, coverage
+from auditor.check.definitions import compare_definitions
 from auditor.check.explain import explain, movers
 from auditor.check.failures import failures
 from auditor.check.headline import headline
@@ -16,11 +20,10 @@ from auditor.check.quality import quality
 from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
-from auditor.reconcile.learn import with_prices
 from auditor.system.load import load_system
-from auditor.system.model import System
+from auditor.system.model import Policy, System
 from reports.audit.document import Audit
-from reports.check.document import Check, Result
+from reports.check.document import Check, Pairing, Part, Result
 
 
 def check_against(
@@ -33,21 +36,33 @@ def check_against(
 ) -> Check:
     """The description gives the policy, and any negotiated prices for both sides.
 
-    `limits` override the keys of its policy, as in `max_cost_increase=0.05`.
+    `limits` override the keys of its policy, as in `max_cost_increase=0.05`. An audit of a description
+    alone is checked by its definitions.
     """
-    require_runs(baseline, "the baseline")
-    require_runs(audit, "the audit")
+    by_definitions = not audit.totals.runs and bool(audit.definitions)
+    require_runs(baseline, "the baseline", or_none=by_definitions)
+    require_runs(audit, "the audit", or_none=by_definitions)
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
-    system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
-    pricer, day = Pricer(system.models), price_day(audit)
+    policy, pricer = overridden(system.policy, limits), Pricer(system.models)
+    ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}
+    require_agents(policy, ran | {*system.agents})
+    per_month = system.runs_per_month or audit.runs_per_month
+    if not by_definitions:
+        return _of_runs(audit, baseline, policy, pricer, per_month, strict)
+    results, parts = compare_definitions(audit, baseline, policy, pricer)
+    sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
+    pairing = Pairing(None, sentence, len(baseline.runs), 0)
+    check = _concluded(results, parts, pairing, price_day(baseline), per_month, strict)
+    return replace(check, warnings=audit.warnings)
+
+
+def _of_runs(
+    audit: Audit, baseline: Audit, policy: Policy, pricer: Pricer, per_month: float | None, strict: bool
+) -> Check:
+    day = price_day(audit)
     before, after = price(baseline, pricer, day), price(audit, pricer, day)
     sample, pairing = pair(before, after)
-
-    policy = overridden(system.policy, limits)
-    require_agents(
-        policy, {each.agent for run in before + after for each in run.record.agents} | {*system.agents}
-    )
     results, stated = spending(sample, policy)
     cost = results[0]
     results += [
@@ -60,11 +75,19 @@ def check_against(
         *([new_boundaries(baseline, audit)] if policy.no_new_failing_boundary else []),
         *([new_findings(baseline, audit, policy.fail_on_finding)] if policy.fail_on_finding else []),
     ]
+    costed = None if _change_usd(cost) is None else stated.where(lambda run: run.cost_usd is not None)
+    return replace(
+        _concluded(results, explain(costed) if costed else [], pairing, day, per_month, strict),
+        movers=movers(costed) if costed else [],
+        collapse=collapse(baseline, audit, stated, cost),
+        warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
+    )
 
-    change_usd = _change_usd(cost)
-    costed = stated.where(lambda run: run.cost_usd is not None)
-    parts = [] if change_usd is None else explain(costed)
-    per_month = system.runs_per_month or audit.runs_per_month
+
+def _concluded(
+    results: list[Result], parts: list[Part], pairing: Pairing, day: date, per_month: float | None, strict: bool
+) -> Check:
+    change_usd = _change_usd(results[0])
     month_usd = change_usd * per_month if change_usd is not None and per_month else None
     statuses = {result.status for result in results}
     passed = "fail" not in statuses and not (strict and "inconclusive" in statuses)
@@ -78,11 +101,11 @@ def check_against(
         change_usd=change_usd,
         change_per_month_usd=month_usd,
         explanation=parts,
-        movers=[] if change_usd is None else movers(costed),
-        collapse=collapse(baseline, audit, stated, cost),
+        movers=[],
+        collapse=None,
         price_table=table_name(),
         price_date=day.isoformat(),
-        warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
+        warnings=[],
     )
 
 

@@ -1,0 +1,142 @@
+"""The check of an edit to definitions, with no new traces."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from auditor.check.edited_runs import edited
+from auditor.check.explain import explain
+from auditor.check.measures import cost
+from auditor.check.pairing import Sample, pair
+from auditor.check.policy import budgets, new_boundaries, new_findings
+from auditor.check.priced import PricedRun, price, price_day
+from auditor.check.spending import cost_limit
+from auditor.check.verdict import NOISE
+from auditor.pricing import Pricer
+from auditor.system.model import Agent, Policy, System
+from auditor.tokens import BYTES_PER_TOKEN
+from gates.words import briefly
+from reports.audit.design import Definition
+from reports.audit.document import Audit
+from reports.audit.findings import Finding
+from reports.audit.outcomes import FAILURES
+from reports.check.document import Part, Result, Status
+from reports.check.words import step
+from reports.numbers import count
+
+ByAgent = dict[str, Definition]
+
+
+def definitions(system: System, review: Audit) -> list[Definition]:
+    """`review` is the audit of the description alone, since traces change which rules apply."""
+    names = {*system.agents, *(finding.agent for finding in review.findings)}
+    return [_definition(name, system.agents.get(name, Agent()), review) for name in sorted(names)]
+
+
+def _definition(name: str, agent: Agent, review: Audit) -> Definition:
+    origin = agent.origin
+    tokens = origin.code.instructions_tokens if origin and origin.code else None
+    if tokens is None and origin and origin.instructions_chars is not None:
+        tokens = round(origin.instructions_chars / BYTES_PER_TOKEN)
+    into = [each for each in review.boundaries if each.child == name]
+    return Definition(
+        name,
+        agent.model,
+        None if agent.tools is None else sorted(agent.tools),
+        tokens,
+        agent.budget.turns if agent.budget else None,
+        sorted(each.parent for each in into if each.gates.permission.status == "pass"),
+        {each.rule: each.severity for each in review.findings if each.agent == name},
+    )
+
+
+def compare_definitions(
+    review: Audit, baseline: Audit, policy: Policy, pricer: Pricer
+) -> tuple[list[Result], list[Part]]:
+    """The results, with cost first, and the parts of the estimated change in cost."""
+    old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
+    before = price(baseline, pricer, price_day(baseline))
+    estimate, unknowns = edited(baseline, old, new, pricer)
+    after = price(estimate, pricer, price_day(baseline))
+    sample = pair(before, after)[0] if before else Sample([], [], paired=True)
+    costed = sample.where(lambda run: run.cost_usd is not None)
+    known = [Finding(rule, name, level, "", "") for name, each in old.items() for rule, level in each.findings.items()]
+    results = [
+        _cost(costed, cost_limit(policy), unknowns),
+        new_findings(replace(baseline, findings=known) if old else baseline, review, policy.fail_on_finding or "warning"),
+        _permissions(old, new, review),
+        *_turn_limits(old, new, before),
+        *(budgets(policy, before, after, sample) if before else ()),
+        *([new_boundaries(baseline, review)] if policy.no_new_failing_boundary else []),
+        _edits(old, new),
+    ]
+    return results, explain(costed) if costed.after else []
+
+
+def _cost(sample: Sample, limit: float, unknowns: list[str]) -> Result:
+    shown = replace(cost(sample).shown, low=None, high=None)  # no sampling is behind its doubt
+    title, line = "Cost per run (est.)", f"the limit of {step(limit, 'usd')}"
+    if shown.change is None:
+        sentence = "Cost was not checked: the baseline has no priced runs to estimate it from."
+        return Result("cost", title, "not_checked", sentence)
+    moved = f"change by about {step(shown.change, 'usd', line=limit)}" if shown.change else "not change"
+    would = f"If the agents took the baseline's steps, cost per run would {moved}"
+    status: Status = "fail" if shown.change > limit + NOISE else "inconclusive" if unknowns else "pass"
+    end = {"fail": f"above {line}", "pass": f"within {line}"}.get(status, "but some edits cannot be priced")
+    return Result("cost", title, status, f"{would}, {end}.", unknowns, shown, limit=limit)
+
+
+def _permissions(old: ByAgent, new: ByAgent, review: Audit) -> Result:
+    lost = [
+        f"{each.parent} → {each.child}: {each.gates.permission.sentence}"
+        for each in review.boundaries
+        if each.child in old and each.parent in old[each.child].scoped_from
+        if each.parent not in new[each.child].scoped_from
+    ]
+    if not old:
+        return Result("permissions", "Permissions", "not_checked", "Permissions were not checked.")
+    if lost:
+        sentence = f"Gate 2 no longer passes for {count(len(lost), 'boundary')}."
+        return Result("permissions", "Permissions", "fail", sentence, lost)
+    return Result("permissions", "Permissions", "pass", "No boundary lost its permission scope.")
+
+
+def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[Result]:
+    """A baseline has only a run's mean of calls for each use, so this finds the least that a limit would cut."""
+    cuts = []
+    answered = [run.record for run in runs if run.record.outcome not in FAILURES]
+    for name, now in new.items():
+        if now.max_turns is not None and name in old and old[name].max_turns != now.max_turns:
+            uses = [each for run in answered if name not in run.unanswered for each in run.agents if each.agent == name]
+            if cut := sum(sum(row.calls for row in each.usage) > now.max_turns * each.threads for each in uses):
+                cuts.append(f"{name}, at {count(now.max_turns, 'turn')}: {cut:,} of {count(len(uses), 'run')}.")
+    if cuts:
+        yield Result("turn_limits", "Turn limits", "fail", "A new limit would cut off work that succeeded.", cuts)
+
+
+def _edits(old: ByAgent, new: ByAgent) -> Result:
+    if not old:
+        sentence = "The baseline holds no definitions, so only findings are compared. Save it again with --system."
+        return Result("definitions", "Definitions", "inconclusive", sentence)
+    edits = [f"{name}: {words}." for name in sorted({*old, *new}) if (words := _edit(old.get(name), new.get(name)))]
+    if not edits:
+        return Result("definitions", "Definitions", "pass", "No model, tool, limit or prompt size changed.")
+    sentence = f"{count(len(edits), 'definition')} changed. Only an eval shows how the agents then behave."
+    return Result("definitions", "Definitions", "pass", sentence, edits)
+
+
+def _edit(old: Definition | None, new: Definition | None) -> str:
+    if old is None or new is None:
+        return "new" if old is None else "gone"
+    values = {
+        "model": (old.model, new.model),
+        "prompt tokens": (old.instructions_tokens, new.instructions_tokens),
+        "turn limit": (old.max_turns, new.max_turns),
+    }
+    said = [f"{what} {was or 'none'} → {now or 'none'}" for what, (was, now) in values.items() if was != now]
+    if old.tools is None or new.tools is None:
+        said += [f"{'no longer' if new.tools is None else 'now'} lists its tools"] * (old.tools != new.tools)
+    else:
+        moves = {"gains": {*new.tools} - {*old.tools}, "loses": {*old.tools} - {*new.tools}}
+        said += [f"{verb} {briefly(sorted(tools))}" for verb, tools in moves.items() if tools]
+    return "; ".join(said)
