@@ -85,7 +85,12 @@ def _of_runs(
 
 
 def _concluded(
-    results: list[Result], parts: list[Part], pairing: Pairing, day: date, per_month: float | None, strict: bool
+    results: list[Result],
+    parts: list[Part],
+    pairing: Pairing,
+    day: date,
+    per_month: float | None,
+    strict: bool,
 ) -> Check:
     change_usd = _change_usd(results[0])
     month_usd = change_usd * per_month if change_usd is not None and per_month else None

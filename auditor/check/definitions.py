@@ -60,10 +60,18 @@ def compare_definitions(
     after = price(estimate, pricer, price_day(baseline))
     sample = pair(before, after)[0] if before else Sample([], [], paired=True)
     costed = sample.where(lambda run: run.cost_usd is not None)
-    known = [Finding(rule, name, level, "", "") for name, each in old.items() for rule, level in each.findings.items()]
+    known = [
+        Finding(rule, name, level, "", "")
+        for name, each in old.items()
+        for rule, level in each.findings.items()
+    ]
     results = [
         _cost(costed, cost_limit(policy), unknowns),
-        new_findings(replace(baseline, findings=known) if old else baseline, review, policy.fail_on_finding or "warning"),
+        new_findings(
+            replace(baseline, findings=known) if old else baseline,
+            review,
+            policy.fail_on_finding or "warning",
+        ),
         _permissions(old, new, review),
         *_turn_limits(old, new, before),
         *(budgets(policy, before, after, sample) if before else ()),
@@ -107,18 +115,34 @@ def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[
     answered = [run.record for run in runs if run.record.outcome not in FAILURES]
     for name, now in new.items():
         if now.max_turns is not None and name in old and old[name].max_turns != now.max_turns:
-            uses = [each for run in answered if name not in run.unanswered for each in run.agents if each.agent == name]
-            if cut := sum(sum(row.calls for row in each.usage) > now.max_turns * each.threads for each in uses):
-                cuts.append(f"{name}, at {count(now.max_turns, 'turn')}: {cut:,} of {count(len(uses), 'run')}.")
+            uses = [
+                each
+                for run in answered
+                if name not in run.unanswered
+                for each in run.agents
+                if each.agent == name
+            ]
+            if cut := sum(
+                sum(row.calls for row in each.usage) > now.max_turns * each.threads for each in uses
+            ):
+                cuts.append(
+                    f"{name}, at {count(now.max_turns, 'turn')}: {cut:,} of {count(len(uses), 'run')}."
+                )
     if cuts:
-        yield Result("turn_limits", "Turn limits", "fail", "A new limit would cut off work that succeeded.", cuts)
+        yield Result(
+            "turn_limits", "Turn limits", "fail", "A new limit would cut off work that succeeded.", cuts
+        )
 
 
 def _edits(old: ByAgent, new: ByAgent) -> Result:
     if not old:
-        sentence = "The baseline holds no definitions, so only findings are compared. Save it again with --system."
+        sentence = (
+            "The baseline holds no definitions, so only findings are compared. Save it again with --system."
+        )
         return Result("definitions", "Definitions", "inconclusive", sentence)
-    edits = [f"{name}: {words}." for name in sorted({*old, *new}) if (words := _edit(old.get(name), new.get(name)))]
+    edits = [
+        f"{name}: {words}." for name in sorted({*old, *new}) if (words := _edit(old.get(name), new.get(name)))
+    ]
     if not edits:
         return Result("definitions", "Definitions", "pass", "No model, tool, limit or prompt size changed.")
     sentence = f"{count(len(edits), 'definition')} changed. Only an eval shows how the agents then behave."

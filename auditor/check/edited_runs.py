@@ -57,14 +57,20 @@ def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> s
     names = [named, named.partition(":")[2], named.partition("/")[2]]
     if _SIZE.fullmatch(size := named.removesuffix("[1m]")):
         listed = pricer.listed_name(current) or current
-        names = [model for model in seen if size in model] + [_SIZE.sub(size, listed)] * bool(_SIZE.search(listed))
+        names = [model for model in seen if size in model] + [_SIZE.sub(size, listed)] * bool(
+            _SIZE.search(listed)
+        )
     return next((name for name in names if name and pricer.rates(name)), None)
 
 
 def _edited(row: Usage, threads: int, model: str | None, added_tokens: int) -> Usage:
     """Where there is a cache, each thread pays for the added text once and then reads it."""
     first_calls = min(threads, row.calls)
-    read = max(0, row.cache_read_tokens + added_tokens * (row.calls - first_calls)) if row.cache_read_tokens else 0
+    read = (
+        max(0, row.cache_read_tokens + added_tokens * (row.calls - first_calls))
+        if row.cache_read_tokens
+        else 0
+    )
     written = max(0, row.cache_write_tokens + added_tokens * first_calls) if row.cache_write_tokens else 0
     long_share = row.cache_write_1h_tokens / row.cache_write_tokens if written else 0
     return replace(
