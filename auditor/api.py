@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from auditor.check.design import definitions
 from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.saved import head_of, is_saved_audit, load_audit
@@ -50,6 +53,9 @@ def audit(
             names = [collapse] if isinstance(collapse, str) else collapse
             edges = None if names is None else study.graph.named(names)
             result = study.audit(Choices(edges, dict(models or {})), workers)
+        if description.agents:
+            review = Study.from_runs([], description).audit() if paths else result
+            result = replace(result, definitions=definitions(description, review))
     return result if scores is None else with_scores(result, scores)
 
 

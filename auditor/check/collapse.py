@@ -2,6 +2,7 @@
 
 from auditor.check import measures
 from auditor.check.pairing import Sample
+from auditor.replay.merging import absorbed
 from reports.audit.document import Audit
 from reports.audit.savings import Savings
 from reports.check.document import Change, Collapse, Result, Saving
@@ -41,10 +42,8 @@ def moved_from(baseline: Audit, audit: Audit) -> dict[Edge, Edge]:
     gone = sorted(old - new)
     moved = {}
     for parent, child in sorted(new - old):
-        absorbed = {parent}
-        while more := {below for above, below in gone if above in absorbed} - absorbed:
-            absorbed |= more
-        if was := next((edge for edge in gone if edge[1] == child and edge[0] in absorbed), None):
+        inside = {parent, *absorbed(frozenset(gone)).get(parent, ())}
+        if was := next((edge for edge in gone if edge[1] == child and edge[0] in inside), None):
             moved[parent, child] = was
     return moved
 

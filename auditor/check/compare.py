@@ -20,6 +20,8 @@ from auditor.check.quality import quality
 from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
+from auditor.reconcile.learn import with_prices
+from auditor.system.effects import Effects
 from auditor.system.load import load_system
 from auditor.system.model import Policy, System
 from reports.audit.document import Audit
@@ -44,13 +46,14 @@ def check_against(
     require_runs(audit, "the audit", or_none=by_definitions)
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
+    system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
     policy, pricer = overridden(system.policy, limits), Pricer(system.models)
     ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}
     require_agents(policy, ran | {*system.agents})
     per_month = system.runs_per_month or audit.runs_per_month
     if not by_definitions:
         return _of_runs(audit, baseline, policy, pricer, per_month, strict)
-    results, parts = compare_definitions(audit, baseline, policy, pricer)
+    results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(system))
     sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
     pairing = Pairing(None, sentence, len(baseline.runs), 0)
     check = _concluded(results, parts, pairing, price_day(baseline), per_month, strict)
@@ -119,9 +122,9 @@ def _change_usd(cost: Result) -> float | None:
     return None if bill is None or bill.before is None or bill.after is None else bill.after - bill.before
 
 
-def require_runs(audit: Audit, name: str) -> None:
+def require_runs(audit: Audit, name: str, *, or_none: bool = False) -> None:
     """Runs that were lost from a file, as in a bad merge, would change the cases in silence."""
-    if not audit.runs or len(audit.runs) != audit.totals.runs:
+    if not (audit.runs or or_none) or len(audit.runs) != audit.totals.runs:
         raise InputError(
             f"{name}: it lists {len(audit.runs):,} of its {audit.totals.runs:,} runs, so it cannot be "
             "compared. Save it again with `boundary-audit audit TRACES --format json --output FILE`."

@@ -1,6 +1,6 @@
 """The check of an edit to definitions, with no new traces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,8 +13,8 @@ from auditor.check.priced import PricedRun, price, price_day
 from auditor.check.spending import cost_limit
 from auditor.check.verdict import NOISE
 from auditor.pricing import Pricer
-from auditor.system.model import Agent, Policy, System
-from auditor.tokens import BYTES_PER_TOKEN
+from auditor.system.effects import Effects
+from auditor.system.model import Policy
 from gates.words import briefly
 from reports.audit.design import Definition
 from reports.audit.document import Audit
@@ -27,31 +27,8 @@ from reports.numbers import count
 ByAgent = dict[str, Definition]
 
 
-def definitions(system: System, review: Audit) -> list[Definition]:
-    """`review` is the audit of the description alone, since traces change which rules apply."""
-    names = {*system.agents, *(finding.agent for finding in review.findings)}
-    return [_definition(name, system.agents.get(name, Agent()), review) for name in sorted(names)]
-
-
-def _definition(name: str, agent: Agent, review: Audit) -> Definition:
-    origin = agent.origin
-    tokens = origin.code.instructions_tokens if origin and origin.code else None
-    if tokens is None and origin and origin.instructions_chars is not None:
-        tokens = round(origin.instructions_chars / BYTES_PER_TOKEN)
-    into = [each for each in review.boundaries if each.child == name]
-    return Definition(
-        name,
-        agent.model,
-        None if agent.tools is None else sorted(agent.tools),
-        tokens,
-        agent.budget.turns if agent.budget else None,
-        sorted(each.parent for each in into if each.gates.permission.status == "pass"),
-        {each.rule: each.severity for each in review.findings if each.agent == name},
-    )
-
-
 def compare_definitions(
-    review: Audit, baseline: Audit, policy: Policy, pricer: Pricer
+    review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects
 ) -> tuple[list[Result], list[Part]]:
     """The results, with cost first, and the parts of the estimated change in cost."""
     old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
@@ -72,7 +49,7 @@ def compare_definitions(
             review,
             policy.fail_on_finding or "warning",
         ),
-        _permissions(old, new, review),
+        _permissions(old, new, review, effects),
         *_turn_limits(old, new, before),
         *(budgets(policy, before, after, sample) if before else ()),
         *([new_boundaries(baseline, review)] if policy.no_new_failing_boundary else []),
@@ -94,23 +71,33 @@ def _cost(sample: Sample, limit: float, unknowns: list[str]) -> Result:
     return Result("cost", title, status, f"{would}, {end}.", unknowns, shown, limit=limit)
 
 
-def _permissions(old: ByAgent, new: ByAgent, review: Audit) -> Result:
-    lost = [
-        f"{each.parent} → {each.child}: {each.gates.permission.sentence}"
-        for each in review.boundaries
-        if each.child in old and each.parent in old[each.child].scoped_from
-        if each.parent not in new[each.child].scoped_from
-    ]
+def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) -> Result:
+    def result(status: Status, sentence: str, details: Sequence[str] = ()) -> Result:
+        return Result("permissions", "Permissions", status, sentence, list(details))
+
+    def powers(tools: list[str] | None) -> set[str]:
+        return {effect for tool in tools or () for effect in effects.of(tool).effects}
+
     if not old:
-        return Result("permissions", "Permissions", "not_checked", "Permissions were not checked.")
+        return result("not_checked", "Permissions were not checked.")
+    lost = [
+        f"{each.parent} → {each.child} no longer passes gate 2: {each.gates.permission.sentence}"
+        for each in review.boundaries
+        if each.child in old and each.child in new
+        if each.parent in {*old[each.child].scoped_from} - {*new[each.child].scoped_from}
+    ]
+    listed = [(was, new[name]) for name, was in old.items() if name in new and was.tools is not None]
+    lost += [f"{was.agent} no longer lists its tools, so it may hold any." for was, now in listed if now.tools is None]
     if lost:
-        sentence = f"Gate 2 no longer passes for {count(len(lost), 'boundary')}."
-        return Result("permissions", "Permissions", "fail", sentence, lost)
-    return Result("permissions", "Permissions", "pass", "No boundary lost its permission scope.")
+        return result("fail", "A restriction is gone.", lost)
+    gains = {was.agent: sorted(powers(now.tools) - powers(was.tools)) for was, now in listed}
+    if details := [f"{name} gains {briefly(gained)}." for name, gained in gains.items() if gained]:
+        return result("inconclusive", "An agent can do more than before. Check that this is meant.", details)
+    return result("pass", "No restriction is gone.")
 
 
 def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[Result]:
-    """A baseline has only a run's mean of calls for each use, so this finds the least that a limit would cut."""
+    """A baseline has only each run's mean of calls for a use, so a limit may cut more than this finds."""
     cuts = []
     answered = [run.record for run in runs if run.record.outcome not in FAILURES]
     for name, now in new.items():

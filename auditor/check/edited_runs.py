@@ -12,6 +12,7 @@ from reports.audit.document import Audit
 from reports.audit.runs import AgentUsage, Usage
 
 _SIZE = re.compile("opus|sonnet|haiku")  # a Claude Code definition may name only this
+_WHOLE_FAMILY = "4-5"  # a version that has all three sizes
 
 
 def edited(
@@ -53,13 +54,11 @@ def edited(
 
 
 def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> str | None:
-    """A size stands for the model of that size in the baseline, or else for the current model's sibling."""
+    """A size stands for the model of that size in the baseline, or else for a relative of the current one."""
     names = [named, named.partition(":")[2], named.partition("/")[2]]
     if _SIZE.fullmatch(size := named.removesuffix("[1m]")):
-        listed = pricer.listed_name(current) or current
-        names = [model for model in seen if size in model] + [_SIZE.sub(size, listed)] * bool(
-            _SIZE.search(listed)
-        )
+        sibling = _SIZE.sub(size, pricer.listed_name(current) or current)
+        names = [model for model in (*seen, sibling, f"claude-{size}-{_WHOLE_FAMILY}") if size in model]
     return next((name for name in names if name and pricer.rates(name)), None)
 
 

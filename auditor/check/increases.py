@@ -37,7 +37,8 @@ def moved(title: str, shown: Change, limit: float | None) -> str:
     words = f"{title} {'rose' if change > 0 else 'fell'} {size}" if change else f"{title} did not change"
     if is_too_wide(shown):
         return f"{words} (with too much noise for a useful interval)"
-    return words if shown.low == shown.high else f"{words} (95% interval {interval(shown)})"
+    is_exact = step(shown.low, shown.unit) == step(shown.high, shown.unit)
+    return words if is_exact else f"{words} (95% interval {interval(shown)})"
 
 
 def _lack(name: str, measure: Measure) -> str:

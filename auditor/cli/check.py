@@ -10,6 +10,7 @@ from auditor.cli import options
 from auditor.cli.audit import refuse_skipped
 from auditor.cli.console import StandardOutputError, deliver, progress_bar, tell
 from auditor.cli.target import format_for, protect_inputs
+from auditor.errors import InputError
 from reports.check.formats import BY_ENDING, FORMATS, render
 
 FAILED = 1
@@ -108,12 +109,16 @@ def command(
     scheduler: str | None,
     **limits: Any,
 ) -> None:
-    """Fail if TRACES cost more than the baseline, or break the policy.
+    """Fail if TRACES fail more or cost more than the baseline, or break the policy.
+
+    With --system and no TRACES, it checks an edit to the agents' definitions.
 
     Exits with 0 if it passed and 1 if it failed. A flag overrides the `policy` of the description.
     """
-    if not traces:
-        raise click.UsageError("Give the traces to check.")
+    if not traces and not systems:
+        raise click.UsageError("Give the traces to check, or --system to check the definitions alone.")
+    if scores and not traces:
+        raise click.UsageError("--scores needs the traces that were scored.")
     protect_inputs(output, [*traces, *systems, baseline, *filter(None, [scores])])
     report_format = report_format or format_for(output, BY_ENDING)
 
@@ -124,7 +129,9 @@ def command(
 
     # The small files first, so that a fault in one shows before the traces are read.
     before, system = load_audit(baseline), load_system(systems)
-    require_runs(before, baseline)
+    require_runs(before, baseline, or_none=not traces)
+    if not traces and not system.agents:
+        raise InputError(f"{systems[0]}: it defines no agent, and there are no traces. Check the path.")
     sources = () if any(map(is_saved_audit, traces)) else systems
     with progress_bar() as progress:
         after = audit(traces, sources, scores=scores, jobs=jobs, scheduler=scheduler, progress=progress)

@@ -2,10 +2,10 @@
 
 import os
 
-from pydantic_ai import Agent, ModelMessage, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai import Agent, ModelMessage, ModelResponse, TextPart, ToolCallPart, UsageLimits
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
-# Stands for a pull request: try 8, which costs more, or 60, which is over the researcher's limit.
+# Stands for a pull request: try 8, which costs more, or 12, which is over the researcher's limit.
 PAGES = int(os.environ.get("SUPPORT_PAGES", "2"))
 
 
@@ -27,7 +27,7 @@ researcher = Agent(FunctionModel(researcher_model, model_name="gpt-4.1"), name="
 
 @lead.tool_plain
 async def research(topic: str) -> str:
-    return (await researcher.run(topic)).output
+    return (await researcher.run(topic, usage_limits=UsageLimits(request_limit=10))).output
 
 
 @researcher.tool_plain

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
+from reports.audit.design import Definition
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
@@ -211,4 +212,5 @@ class Audit(Struct, frozen=True, kw_only=True):
     runs_per_month: float | None = None
     thresholds: Thresholds = field(default_factory=Thresholds)
     price_table: str = ""
+    definitions: list[Definition] = []
     runs: list[RunRecord] = []

@@ -79,7 +79,7 @@ def _explanation(check: Check, most: int) -> Iterator[Block]:
     ]
     if rest := check.explanation[len(shown) :]:
         rows.append([count(len(rest), "smaller part"), signed_usd(sum(part.cost_usd for part in rest)), ""])
-    yield Heading("Why cost per run changed")
+    yield Heading("Why cost per run changed" if check.pairing.runs else "Why cost per run would change")
     yield Table(
         ["Agent and cause", "A run", "What changed"],
         [*rows, ["Total", signed_usd(check.change_usd), ""]],
@@ -88,7 +88,7 @@ def _explanation(check: Check, most: int) -> Iterator[Block]:
     if below:
         yield Items([Item(f"{part.agent}: {part.label}", part.detail) for part in below])
     bill = check.results[0].measured
-    if bill and (bill.low is None or bill.high is None or bill.low < 0 < bill.high):
+    if check.pairing.runs and bill and (bill.low is None or bill.high is None or bill.low < 0 < bill.high):
         yield Paragraph(["The total may be noise, and so may any of its parts."])
     if check.movers:
         yield Paragraph(["The cases that moved most:"])

@@ -1,5 +1,4 @@
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -31,10 +30,11 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_commands_run(checkout):
-    done = [CliRunner().invoke(main, shlex.split(line)[1:]) for line in block("sh").splitlines()]
-    assert [each.exit_code for each in done] == [0, 0]
-    assert "PREDICTED AND MEASURED" in done[1].stdout
+def test_predicted_and_measured_fit_80_columns(checkout):
+    audits = "fixtures/audits/v1"
+    done = CliRunner().invoke(main, f"check {audits}/demo-collapsed.json --baseline {audits}/demo.json")
+    table = done.stdout.partition("PREDICTED AND MEASURED")[2].split("\n\n")[2]
+    assert (done.exit_code, len(table.splitlines())) == (0, 5)
 
 
 def test_the_pytest_example_passes(checkout):
