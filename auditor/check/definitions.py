@@ -87,7 +87,11 @@ def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) ->
         if each.parent in {*old[each.child].scoped_from} - {*new[each.child].scoped_from}
     ]
     listed = [(was, new[name]) for name, was in old.items() if name in new and was.tools is not None]
-    lost += [f"{was.agent} no longer lists its tools, so it may hold any." for was, now in listed if now.tools is None]
+    lost += [
+        f"{was.agent} no longer lists its tools, so it may hold any."
+        for was, now in listed
+        if now.tools is None
+    ]
     if lost:
         return result("fail", "A restriction is gone.", lost)
     gains = {was.agent: sorted(powers(now.tools) - powers(was.tools)) for was, now in listed}

@@ -80,7 +80,10 @@ def test_a_new_kind_of_power_is_pointed_out(project, tools, status):
 
 def test_a_boundary_that_stops_passing_gate_2_fails(tmp_path):
     def review(lead):
-        agents = {"lead": {"delegates": ["payer"], "tools": []} | lead, "payer": {"tools": [], "credentials": ["bank"]}}
+        agents = {
+            "lead": {"delegates": ["payer"], "tools": []} | lead,
+            "payer": {"tools": [], "credentials": ["bank"]},
+        }
         (tmp_path / "system.yaml").write_text(json.dumps({"version": 1, "agents": agents}))
         return auditor.audit(system=tmp_path / "system.yaml")
 
