@@ -52,7 +52,8 @@ class Client:
         return _stack_of(self.origin(name)) or _stack_of(self.origin(MAIN))
 
     def stack(self, name: str) -> Stack:
-        return stack_named(self.stack_name(name))
+        defined = [each for each in self.system.agents if self.origin(each).defined_in]
+        return stack_named(self.stack_name(name)).with_definitions(defined)
 
     def is_root(self, name: str) -> bool:
         called = (each.child for each in self.audit.boundaries if each.kind != "handoff")

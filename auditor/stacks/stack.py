@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor.tokens import BYTES_PER_TOKEN
 from gates.words import listed
@@ -47,6 +48,12 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     tool_traps: dict[str, str] = {}  # tools that no agent should lose, with the reason
     root_tool_traps: dict[str, str] = {}
     root_drops_only_with: dict[str, str] = {}  # a tool, and the one that has to go too
+
+    def with_definitions(self, agents: Collection[str]) -> "Stack":
+        """A project's own agent replaces the built-in one of that name."""
+        return replace(
+            self, built_in_agents=tuple(each for each in self.built_in_agents if each not in agents)
+        )
 
     def role(self, agent: str, root: bool) -> Role:
         return "root" if root else "built_in" if agent in self.built_in_agents else "custom"
@@ -133,6 +140,7 @@ def split_cap(value: str) -> tuple[str, int]:
 
 def stack_named(name: str | None) -> Stack:
     """By `Run.stack`. An unknown one is taken to be the user's own code, in which anything can be set."""
+    name = "langgraph" if name == "langchain" else name  # whose agents are graphs
     return _stacks().get(name or _ANY) or _stacks()[_ANY]
 
 

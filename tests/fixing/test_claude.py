@@ -227,3 +227,11 @@ def test_the_seven_keys_of_a_real_project(corpus, tmp_path):
         name: text.replace(b"\nallowed-tools:", b"\ntools:") for name, text in before.items()
     }
     assert sum(before[name] != text for name, text in project.files().items()) == 7
+
+
+def test_an_agent_that_replaces_a_built_in_one(tmp_path):
+    project = Project(tmp_path, agent("Explore") | agent("x"))
+    project.apply("limit-turns:Explore=9")
+    assert "maxTurns: 9" in project.text(".claude/agents/Explore.md")
+    project.apply("collapse:Explore", collapsed=[("main", "Explore")])
+    assert project.settings() == {"permissions": {"deny": ["Agent(Explore)"]}}

@@ -3,7 +3,7 @@ import pytest
 from auditor.stacks import stack_named
 
 STACKS = [
-    *("claude-code", "codex", "opencode", "gemini-cli", "langgraph", "pydantic-ai"),
+    *("claude-code", "codex", "opencode", "gemini-cli", "qwen-code", "langgraph", "pydantic-ai"),
     *("openai-agents", "google-adk", "crewai", "strands", "home-made", None),
 ]
 VALUES = {

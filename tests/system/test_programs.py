@@ -121,7 +121,6 @@ REVIEWER = """
     developer_instructions = "Review."
     model = "small"
     sandbox_mode = "read-only"
-    max_turns = 3
     [mcp_servers.docs]
     url = "https://example.com"
     bearer_token_env_var = "DOCS_TOKEN"
@@ -134,6 +133,7 @@ REVIEWER = """
 def test_codex_agent_files(tmp_path):
     write(tmp_path, ".codex/agents/any.toml", REVIEWER)
     write(tmp_path, ".codex/agents/half.toml", 'name = "half"')
+    write(tmp_path, ".codex/agents/mixed.toml", "max_turns = 3" + REVIEWER.replace("reviewer", "mixed"))
     write(tmp_path, ".codex/layers/fast.toml", 'model = "tiny"')
     write(tmp_path, ".codex/config.toml", 'model = "big"\n[agents.fast]\nconfig_file = "layers/fast.toml"')
     system = load_system([tmp_path])
@@ -146,8 +146,9 @@ def test_codex_agent_files(tmp_path):
     reviewer = system.agents["reviewer"]
     assert reviewer.denied == ["mcp__shared", "mcp__docs__drop", "apply_patch"]
     assert (reviewer.credentials, reviewer.origin.extra_tools) == (["docs:DOCS_TOKEN"], ["mcp__docs"])
-    assert (reviewer.origin.ignored_keys, reviewer.origin.key_lines["max_turns"]) == (["max_turns"], 7)
+    assert reviewer.origin.key_lines["sandbox_mode"] == 6
     assert "half.toml:1: has no `description`" in system.warnings[0]
+    assert "mixed.toml:1: has 'max_turns'" in system.warnings[1]
     assert load_system([tmp_path / ".codex"]) == system
 
 

@@ -25,8 +25,7 @@ def _file(job: Job) -> str:
 
 def _has_built_in(job: Job) -> bool:
     """Whether the change is also for a child that only the settings can reach."""
-    built_in = job.client.stack(job.agent).built_in_agents
-    return any(agent in built_in and not job.client.origin(agent).defined_in for agent in job.agents)
+    return not set(job.client.stack(job.agent).built_in_agents).isdisjoint(job.agents)
 
 
 def _model(job: Job) -> None:

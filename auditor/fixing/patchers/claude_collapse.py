@@ -7,16 +7,16 @@ from auditor.fixing.edit.definition import Definition
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job
 from auditor.fixing.patchers.claude_settings import Settings
-from auditor.fixing.patchers.skill import add_skill, retire, skill_file
+from auditor.fixing.patchers.skill import add_skill, retires, skill_file
 from auditor.system.grants import covers, denies
-from auditor.system.harness import MAIN
+from auditor.system.harness import BUILT_IN_AGENTS, MAIN
 from auditor.system.sources.claude_agent import tool_entries
 from auditor.system.sources.claude_plugin import MANIFEST
 from gates.words import listed
 
 _GUARDS = ("permissionMode", "hooks", "isolation", "maxTurns")
 _HELPS = ("model", "effort", "skills", "memory", "mcpServers")
-_NOT_BY_NAME = ("fork", "workflow-subagent")  # no Agent call names them
+_DENIABLE = BUILT_IN_AGENTS - {MAIN, "fork", "workflow-subagent"}  # those that an Agent call names
 # In a skill, Claude Code runs these before the model sees the text.
 _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 
@@ -24,9 +24,9 @@ _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 def remove(job: Job) -> None:
     if file := job.client.origin(job.agent).defined_in:
         job.project.write(file, None)
-    elif job.agent in job.client.stack(job.agent).built_in_agents and job.agent not in _NOT_BY_NAME:
+    if job.agent in _DENIABLE:  # it would come back once a definition of that name is gone
         Settings(job).deny(f"Agent({job.agent})")
-    else:
+    elif not file:
         raise ByHandError(f"No definition of {job.agent} is among the files given with --system.")
 
 
@@ -43,7 +43,8 @@ def collapse(job: Job) -> None:
             _into_skill(job, child, Path(file))
         else:
             _into_checklist(job, child, host)
-    retire(job, file)
+    if retires(job):
+        remove(job)
     _say_what_is_lost(job, child, listed(hosts))
 
 

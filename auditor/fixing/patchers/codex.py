@@ -6,7 +6,7 @@ from pathlib import Path
 from auditor.fixing.edit import toml_text
 from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job, Patcher
-from auditor.fixing.patchers.skill import add_skill, retire, skill_file
+from auditor.fixing.patchers.skill import add_skill, retires, skill_file
 from auditor.system.harness import MAIN
 from auditor.system.sources.codex import CONFIG, read_file
 from gates.words import listed
@@ -49,7 +49,8 @@ def _collapse(job: Job) -> None:
         raise ByHandError(f"{job.agent} is declared in `{CONFIG}`, which has to change too.")
     description = f"description: {json.dumps(given['description'], ensure_ascii=False)}\n"
     add_skill(job, skill, description, given["developer_instructions"].strip("\n") + "\n", "\n")
-    retire(job, _file(job))
+    if retires(job):
+        job.project.write(_file(job), None)
     if guards := [f"`{key}`" for key in ("sandbox_mode", "approval_policy", "mcp_servers") if key in given]:
         job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")
 

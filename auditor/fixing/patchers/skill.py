@@ -25,11 +25,8 @@ def add_skill(job: Job, file: Path, description: str, body: str, ending: str) ->
     )
 
 
-def retire(job: Job, file: str) -> None:
-    """Unless the plan leaves a caller that still needs it."""
-    if job.client.is_gone(job.agent):
-        job.project.write(file, None)
-    else:
-        job.notes.append(
-            f"{job.agent} stays for its other callers, so tell the collapsed one not to start it."
-        )
+def retires(job: Job) -> bool:
+    """It does unless the plan leaves a caller that still needs it."""
+    if not (gone := job.client.is_gone(job.agent)):
+        job.notes.append(f"{job.agent} stays for its other callers, so tell this one not to start it.")
+    return gone

@@ -16,8 +16,8 @@ CONFIG = "config.toml"
 
 _REQUIRED = ("name", "description", "developer_instructions")
 _SECRET_TABLES = ("env", "env_vars", "http_headers", "env_http_headers")
-# Codex passes over these keys of other coding agents.
-_LIKE_RESTRICTIONS = {"tools", "allowedtools", "disallowedtools", "maxturns", "readonly", "permissionmode"}
+# Codex 0.177 skips a file with any key that it does not know. These are the likely ones.
+_FOREIGN = {"tools", "allowedtools", "disallowedtools", "maxturns", "readonly", "permissionmode"}
 _EDITOR = "apply_patch"
 _KEY = re.compile(r"^[ \t]*\[*([\w-]+)[ \t]*[=.\]]", re.MULTILINE)
 
@@ -54,8 +54,8 @@ def read_project(texts: dict[str, str], problems: Problems) -> Data:
     taken = {home, *(agent["origin"]["file"] for agent in agents.values())}
     for file in sorted(texts.keys() - taken):
         given = read_file(texts[file])
-        if missing := [key for key in _REQUIRED if not isinstance(given.get(key), str) or not given[key]]:
-            problems.warn(file, 1, f"has no `{missing[0]}`, so Codex does not load it. It was left out.")
+        if fault := _why_skipped(given):
+            problems.warn(file, 1, f"{fault}, so Codex does not load it. It was left out.")
         else:
             agents.setdefault(given["name"].strip(), _agent(texts[file], file, config))
     root: Data = {
@@ -64,6 +64,16 @@ def read_project(texts: dict[str, str], problems: Problems) -> Data:
         "origin": {"file": home or str(Path(min(texts)).parent), "has_contract": False, "codex": True},
     }
     return {"agents": agents | {MAIN: root | _model(config)}}
+
+
+def _why_skipped(given: Data) -> str | None:
+    for key in _REQUIRED:
+        if not isinstance(given.get(key), str) or not given[key].strip():
+            return f"has no `{key}`"
+    for key, value in given.items():
+        if re.sub("[^a-z]", "", key.lower()) in _FOREIGN and not isinstance(value, dict):
+            return f"has {quoted(key)} in the form of another coding agent"
+    return None
 
 
 def _roles(config: Data, home: str, problems: Problems) -> Iterator[tuple[str, Data]]:
@@ -105,11 +115,6 @@ def _agent(text: str, file: str, config: Data) -> Data:
             "defined_in": file,
             "codex": True,
             "instructions_chars": len(str(given.get("developer_instructions") or "").strip()),
-            "ignored_keys": sorted(
-                key
-                for key, value in given.items()
-                if re.sub("[^a-z]", "", key.lower()) in _LIKE_RESTRICTIONS and not isinstance(value, dict)
-            ),
             "extra_tools": extra + [_EDITOR] * (_is_read_only(config) and not read_only),
             "key_lines": {key: lines[key] for key in given if key in lines},
         },
