@@ -60,7 +60,7 @@ def unpaired(before: list[PricedRun], after: list[PricedRun]) -> Sample:
 
 def case_name(case: Case) -> str:
     """A fingerprint means nothing to a reader, so a case with no name goes by one of its runs."""
-    names = (run.record.case or run.record.name for run in case)
+    names = (run.record.case or run.record.case_name for run in case)
     return next(filter(None, names), f"run {case[0].record.id}")
 
 

@@ -136,7 +136,7 @@ def _over(
 
 
 def _run_name(run: PricedRun) -> str:
-    case = run.record.case or run.record.name
+    case = run.record.case or run.record.case_name
     return f"Run {run.record.id}" + (f" of case {case}" if case else "")
 
 

@@ -47,7 +47,7 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     outcome: Ending | None = None  # None in audits from before there were outcomes
     unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
     calls_counted_zero: Count = 0  # served, but logged with 0 tokens in or out
-    name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
+    case_name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
 
     @property
     def case_key(self) -> str:

@@ -204,4 +204,4 @@ def test_a_pydantic_evals_report(scored):
 def test_the_scores_name_a_case_but_never_by_its_prompt(tmp_path, table, name):
     (tmp_path / "scores.csv").write_text(table)
     unnamed = audit([RunRecord("t1", None, prompt_key(fingerprint("Say yes")))])
-    assert with_scores(unnamed, tmp_path / "scores.csv").runs[0].name == name
+    assert with_scores(unnamed, tmp_path / "scores.csv").runs[0].case_name == name

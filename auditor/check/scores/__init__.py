@@ -88,7 +88,7 @@ def _assign(rows: list[Row], runs: list[RunRecord]) -> tuple[dict[int, list[Row]
 def _scored(run: RunRecord, rows: list[Row]) -> RunRecord:
     score = _mean([row.score for row in rows])
     name = None if run.case else next(filter(None, (_name(run, row) for row in rows)), None)
-    return replace(run, score=score, passed=_mean([row.passed for row in rows]), name=name)
+    return replace(run, score=score, passed=_mean([row.passed for row in rows]), case_name=name)
 
 
 def _name(run: RunRecord, row: Row) -> str | None:
