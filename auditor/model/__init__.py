@@ -2,11 +2,12 @@
 
 from auditor.model.gaps import Gap, GapKind, Gaps
 from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
-from auditor.model.run import Crossing, Kind, ModelCall, Run, Thread
+from auditor.model.run import Aspect, Crossing, Kind, ModelCall, Run, Thread
 from auditor.model.stated import Stated, price_tier
 
 __all__ = [
     "Answer",
+    "Aspect",
     "Block",
     "Brief",
     "Crossing",

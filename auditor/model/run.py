@@ -10,6 +10,20 @@ from auditor.model.stated import Stated
 
 Kind = Literal["call", "handoff", "stage", "fork"]
 
+# What a pack may lack. `paths` are the real ones; the rest depend on the description (see probes/needs.py).
+Aspect = Literal[
+    "paths",
+    "path_arguments",
+    "arguments",
+    "approvals",
+    "returns",
+    "refusals",
+    "acceptance",
+    "writers",
+    "route",
+    "structure",
+]
+
 _REFUSAL_S = 1.0
 
 
@@ -119,6 +133,7 @@ class Run(Struct, array_like=True, gc=False):
     task: str | None = None  # the slash command or skill that the run starts with
     stated: list[Stated] = []  # the log's own totals, which do not overlap
     ending: Outcome | None = None  # where the log states it of the whole run, beyond its threads
+    withheld: tuple[Aspect, ...] = ()  # only where it comes from a pack
 
     def calls(self) -> Iterator[ModelCall]:
         for thread in self.threads:

@@ -27,10 +27,7 @@ class DeclaredChecks:
         checks = sorted({agent.acceptance for agent in system.agents.values() if agent.acceptance})
         self._acceptance = {check: _invocation(check) for check in checks if check.strip()}
         self._effects = Effects(system)
-        self._seeks_writers = any(
-            agent.denied or agent.paths or (agent.origin and agent.origin.claims_read_only)
-            for agent in system.agents.values()
-        )
+        self._seeks_writers = seeks_writers(system)
 
     @cached_property
     def _schemas(self) -> dict[str, SchemaCheck]:
@@ -63,6 +60,13 @@ class DeclaredChecks:
 
     def _may_write(self, call: ToolCall) -> bool:
         return self._seeks_writers and "execute" in self._effects.of(call.name).effects
+
+
+def seeks_writers(system: System) -> bool:
+    return any(
+        agent.denied or agent.paths or (agent.origin and agent.origin.claims_read_only)
+        for agent in system.agents.values()
+    )
 
 
 def is_declined(result: str) -> bool:

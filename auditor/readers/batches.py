@@ -11,6 +11,8 @@ from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Part
+from auditor.readers.pack import PACK
+from auditor.readers.pack.align import apply_aliases
 from auditor.readers.registry import FORMATS
 from auditor.reconcile.remainder import bill_remainder
 from auditor.system.model import System
@@ -25,6 +27,7 @@ class Group(Struct, array_like=True):
     file: str  # the first that they came from
     payloads: list[bytes]
     repeats: set[int] = set()  # those of its runs, by index, that are counted elsewhere
+    aliases: dict[int, int] = {}  # for fingerprints of instructions, where the input has several keys
 
 
 Batch = list[Group]
@@ -55,7 +58,7 @@ class Grouping:
         batch, size_bytes = [], 0
         for group in groups.values():
             batch.append(group)
-            size_bytes += sum(map(len, group.payloads))
+            size_bytes += BATCH_BYTES if group.format == PACK.name else sum(map(len, group.payloads))
             if size_bytes >= BATCH_BYTES:
                 yield batch
                 batch, size_bytes = [], 0
@@ -79,6 +82,8 @@ def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list
         with contained(context.gaps, group.file, "a run in it"):
             assembled = list(assemblers[group.format](group.payloads, context))
             runs += [run for index, run in enumerate(assembled) if index not in group.repeats]
+        for run in runs if group.aliases else ():
+            apply_aliases(run, group.aliases)
     return found, list(context.gaps)
 
 

@@ -10,12 +10,12 @@ from msgspec import Struct
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
 from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
-from auditor.readers.batches import Batch, Grouping, assemble_batch, assemble_groups
+from auditor.readers.batches import Batch, Grouping, assemble_batch
 from auditor.readers.crashes import contained
 from auditor.readers.files import TraceFile
-from auditor.readers.format import Context, Part
-from auditor.readers.overlaps import Outline, Sighting, may_overlap, outline, repeats
+from auditor.readers.format import Context, Packed, Part
 from auditor.readers.recognise import recognise
+from auditor.readers.second_hand import count_once, coverage
 from auditor.readers.sources import find_sources
 from auditor.readers.tasks import Piece, plan_tasks
 from auditor.readers.unpacking import Allowance
@@ -42,36 +42,17 @@ class _Reading(Struct, array_like=True):
 def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Collected:
     gaps, grouping = Gaps(), Grouping()
     format_of: dict[str, str] = {}
+    packed: dict[str, Packed] = {}
     tasks = plan_tasks(find_sources(paths, gaps), workers)
-    for readings, found in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
+    for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
         gaps.extend(found)
+        packed |= packs
         for reading in readings:
             format_of[reading.file] = reading.format
             grouping.add(reading.format, reading.file, reading.parts)
     batches = list(grouping.batches())
-    if may_overlap([group for batch in batches for group in batch]):
-        batches = _without_repeats(batches, system, workers, gaps)
-    return Collected(batches, gaps, len(format_of), sorted(set(format_of.values())))
-
-
-def _without_repeats(batches: list[Batch], system: System, workers: Workers, gaps: Gaps) -> list[Batch]:
-    sightings, run_counts = [], {}
-    for batch, found in zip(
-        batches, workers.map(partial(_outlines, system), batches, "Comparing"), strict=True
-    ):
-        for group, runs in zip(batch, found, strict=True):
-            run_counts[id(group)] = len(runs)
-            sightings += [Sighting(run, group, index) for index, run in enumerate(runs)]
-    for repeat, _ in repeats(sightings, gaps):
-        repeat.group.repeats.add(repeat.index)
-    # A group that adds no run would still add its gaps.
-    return [
-        [each for each in batch if not 0 < len(each.repeats) == run_counts[id(each)]] for batch in batches
-    ]
-
-
-def _outlines(system: System, batch: Batch) -> list[list[Outline]]:
-    return [list(map(outline, runs)) for runs in assemble_groups(batch, system)[0]]
+    left_out = count_once(batches, system, workers, gaps)
+    return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
 
 
 def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tuple[list[Run], Gaps]:
@@ -86,15 +67,15 @@ def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tupl
     return sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)), collected.gaps
 
 
-def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap]]:
-    context = Context(Probes(system), system.traces, Gaps())
+def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap], dict[str, Packed]]:
+    context = Context(Probes(system), system.traces, Gaps(), system)
     readings: list[_Reading] = []
     for source, only, share in pieces:
         allowance = Allowance(source.size_bytes // share.of)
         readings += _read(
             TraceFile(source.name, context.gaps, source.address, only, allowance), context, share
         )
-    return readings, list(context.gaps)
+    return readings, list(context.gaps), context.packed
 
 
 def _read(file: TraceFile, context: Context, share: Share, depth: int = 0) -> Iterator[_Reading]:

@@ -5,15 +5,15 @@ Parts that belong together are then handed to `assemble`, wherever their files w
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
 
-from auditor.model import Gaps, Run
+from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
 from auditor.readers.files import TraceFile
-from auditor.system.model import TraceHints
+from auditor.system.model import System, TraceHints
 
 
 class Part(Struct, array_like=True, gc=False):
@@ -23,11 +23,21 @@ class Part(Struct, array_like=True, gc=False):
     payload: bytes  # the format's own text-free records, as MessagePack
 
 
+class Packed(Struct, array_like=True):
+    """The reading that a pack was made from."""
+
+    files_read: int
+    formats: list[str]
+    gaps: list[Gap]
+
+
 @dataclass(frozen=True)
 class Context:
     probes: Probes
     hints: TraceHints
     gaps: Gaps
+    system: System = field(default_factory=System)
+    packed: dict[str, Packed] = field(default_factory=dict)  # by the pack's name
 
 
 Assemble = Callable[[list[bytes], Context], Iterable[Run]]

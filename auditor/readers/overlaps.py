@@ -4,7 +4,6 @@ The forms need share no id, so runs are compared by their requests. That takes a
 made only for input that mixes such forms.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,10 +12,10 @@ from msgspec import Struct
 
 from auditor.model import Gaps, Run
 from auditor.readers.batches import Group
+from auditor.readers.pack.conceal import ANONYMOUS
 from auditor.readers.registry import FORMATS
 
 _NAMED = {each.name: each for each in FORMATS}
-_ANONYMOUS_ID = re.compile(r"anon-[0-9a-f]{4}-")  # the same for all packs made with one key
 _SHARED = 0.9  # a converter may lose a request, and a log may have been copied in the middle of one
 _UNIQUE_ID_CHARS = 16
 _CONVERTED_SLACK_S = 120.0
@@ -34,7 +33,7 @@ class Outline(Struct, array_like=True, gc=False):
 class Sighting(NamedTuple):
     run: Outline
     group: Group
-    index: int  # among the runs of its group
+    place: int  # among the runs of its group
 
 
 def outline(run: Run) -> Outline:
@@ -85,7 +84,7 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
 
 def _preference(each: Sighting) -> tuple[int, int, bool]:
     rank = (None, "packed", "converted").index(_NAMED[each.group.format].second_hand)
-    return -len(each.run.prompts_tokens), rank, _ANONYMOUS_ID.match(each.run.id) is not None
+    return -len(each.run.prompts_tokens), rank, ANONYMOUS.match(each.run.id) is not None
 
 
 def _keys(run: Outline) -> list[object]:
@@ -112,7 +111,7 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
 
 def _id_kind(run: Outline) -> str:
     """Only ids of one kind can be compared."""
-    return found[0] if (found := _ANONYMOUS_ID.match(run.id)) else ""
+    return found[0] if (found := ANONYMOUS.match(run.id)) else ""
 
 
 def _start_alike(one: Outline, other: Outline) -> bool:

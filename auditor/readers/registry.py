@@ -7,9 +7,11 @@ from auditor.readers.format import Format
 from auditor.readers.gemini import GEMINI, QWEN
 from auditor.readers.opencode import OPENCODE_FORMATS
 from auditor.readers.own import OWN_CSV, OWN_JSON
+from auditor.readers.pack import PACK
 from auditor.readers.spans import SPAN_FORMATS
 
 FORMATS: list[Format] = [
+    PACK,
     QWEN,  # its records have the envelope of Claude Code's
     CLAUDE,
     CODEX,

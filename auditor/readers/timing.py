@@ -7,7 +7,7 @@ from math import inf
 from auditor.model import ModelCall, Run
 
 # Tools whose whole time is a person's.
-_QUESTIONS = ("AskUserQuestion", "request_user_input", "ask_user", "ask_user_question")
+_QUESTIONS = ("AskUserQuestion", "request_user_input", "question", "ask_user", "ask_user_question")
 
 Interval = tuple[float, float]
 

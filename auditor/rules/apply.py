@@ -15,6 +15,7 @@ from auditor.rules.case import Case
 from auditor.rules.cost import waste_usd
 from auditor.rules.ignores import check_ignores, reason_to_ignore
 from auditor.rules.observation import MAX_EVIDENCE, Observation, Presence, Tally, Visit, shared
+from auditor.rules.packs import lacking, noting_packs
 from auditor.rules.registry import RULES
 from auditor.rules.routes import confusion_table, routing_of
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject, Tallies
@@ -40,6 +41,8 @@ def observe(run: Run, system: System, pricer: Pricer) -> Observation:
     scene = Scene(run, system)
     tallies = {}
     for name, watch in _WATCHES:
+        if run.withheld and lacking(name, run.withheld):
+            continue
         found: Tallies = defaultdict(Tally)
         watch(scene, found)
         for tally in found.values():
@@ -48,7 +51,9 @@ def observe(run: Run, system: System, pricer: Pricer) -> Observation:
         if found:
             tallies[name] = {agent: shared(tally) for agent, tally in found.items()}
     visits = [_visit(scene, crossing, pricer) for crossing in scene.crossings]
-    return Observation(run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene))
+    return Observation(
+        run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene), run.withheld
+    )
 
 
 def review(
@@ -68,7 +73,7 @@ def review(
             judgement = judgements[agent] = _judge(rule, subject)
             if isinstance(judgement, Problem):
                 findings.append(_finding(name, rule, subject, judgement))
-        statuses.append(_status(name, rule, judgements))
+        statuses.append(noting_packs(_status(name, rule, judgements), observations))
     findings.sort(key=_rank)
     return Review(findings, statuses, confusion_table(case), review_boundaries(case))
 

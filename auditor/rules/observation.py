@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from auditor.model import Kind, Outcome
+from auditor.model import Aspect, Kind, Outcome
 from auditor.model.observed import Shape
 from auditor.rules.cost import Waste
 from reports.audit.findings import Evidence
@@ -123,3 +123,4 @@ class Observation(Struct, array_like=True, gc=False):
     visits: list[Visit]
     tallies: dict[str, dict[str, Tally]]  # by rule, then by agent
     routing: Routing | None
+    withheld: tuple[Aspect, ...] = ()

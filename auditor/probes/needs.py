@@ -1,0 +1,43 @@
+"""What a description asks of the traces' text. A pack has answers only to what was asked at packing."""
+
+import hashlib
+from collections.abc import Iterable
+
+import msgspec
+
+from auditor.model import Aspect
+from auditor.probes.declared import seeks_writers
+from auditor.system.model import System
+
+Needs = dict[Aspect, list[str]]  # a digest of each thing that is asked
+
+
+def needs_of(system: System) -> Needs:
+    agents, tools, hints = system.agents.items(), system.tools.items(), system.traces
+    shells = [name for name, tool in tools if "execute" in (tool.effects or ())]
+    asked: dict[Aspect, Iterable[object]] = {
+        "arguments": ((name, tool.arguments) for name, tool in tools if tool.arguments),
+        "path_arguments": ((name, tool.path_argument) for name, tool in tools if tool.path_argument),
+        "approvals": (tool.approval for _, tool in tools),
+        "returns": ((name, agent.returns) for name, agent in agents if agent.returns),
+        "refusals": (word for _, agent in agents for word in agent.refusals),
+        "acceptance": (agent.acceptance for _, agent in agents),
+        "writers": [True, *shells] if seeks_writers(system) else (),
+        "route": [hints.route_attribute],
+        "structure": [
+            hints.agent_spans and ("agent_spans", sorted(hints.agent_spans)),
+            hints.join_by and ("join_by", hints.join_by),
+            hints.case_attribute and ("case_attribute", hints.case_attribute),
+        ],
+    }
+    digests = {aspect: sorted({_digest(each) for each in its if each}) for aspect, its in asked.items()}
+    return {aspect: its for aspect, its in digests.items() if its}
+
+
+def unmet(needs: Needs, met: dict[str, list[str]]) -> list[Aspect]:
+    return [aspect for aspect, digests in needs.items() if not set(digests) <= set(met.get(aspect, ()))]
+
+
+def _digest(value: object) -> str:
+    text = msgspec.json.encode(msgspec.to_builtins(value, str_keys=True, enc_hook=str), order="sorted")
+    return hashlib.sha256(text).hexdigest()[:16]

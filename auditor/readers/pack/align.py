@@ -1,0 +1,60 @@
+"""Finds the same lines of instructions in runs whose fingerprints have different keys, or none.
+
+An agent whose instructions seemed to differ from pack to pack would have them taken for material. Lines are
+matched by their lengths, where several in a row agree.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import product
+
+from auditor.model import Block, Run
+from auditor.readers.pack.conceal import key_tag
+
+Prompts = dict[tuple[str, int], list[Block]]  # by agent and key
+_IN_A_ROW = 3
+_MOST_VARIANTS = 4
+
+
+def prompts_of(runs: Iterable[Run]) -> Prompts:
+    found: Prompts = {}
+    for run in runs:
+        for thread in run.threads:
+            if thread.standing:
+                found.setdefault((thread.agent, key_tag(max(thread.standing)[0])), thread.standing)
+    return found
+
+
+def aliases(found: Iterable[Prompts]) -> dict[int, int]:
+    """For a line's fingerprint, the one that it has under the lowest key."""
+    variants: dict[str, dict[int, list[list[Block]]]] = defaultdict(lambda: defaultdict(list))
+    for prompts in found:
+        for (agent, tag), blocks in prompts.items():
+            known = variants[agent][tag]
+            if len(known) < _MOST_VARIANTS and blocks not in known:
+                known.append(blocks)
+    alias: dict[int, int] = {}
+    for by_tag in variants.values():
+        first, *others = (by_tag[tag] for tag in sorted(by_tag))
+        for theirs, ours in product((blocks for its in others for blocks in its), first):
+            for one, other in _same_lines(theirs, ours):
+                if key_tag(one) > key_tag(other):
+                    alias.setdefault(one, other)
+    for one in sorted(alias):  # lower keys first, so that a chain is already resolved
+        alias[one] = alias.get(alias[one], alias[one])
+    return alias
+
+
+def apply_aliases(run: Run, alias: dict[int, int]) -> None:
+    for thread in run.threads:
+        thread.standing = [(alias.get(each, each), chars) for each, chars in thread.standing]
+
+
+def _same_lines(one: list[Block], other: list[Block]) -> Iterable[tuple[int, int]]:
+    matcher = SequenceMatcher(
+        None, [chars for _, chars in one], [chars for _, chars in other], autojunk=False
+    )
+    for at, other_at, size in matcher.get_matching_blocks():
+        if size >= min(_IN_A_ROW, len(one)):
+            yield from ((one[at + step][0], other[other_at + step][0]) for step in range(size))

@@ -1,0 +1,116 @@
+"""What is done to a run before it is packed: fingerprints get a key, and on request names are replaced."""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+
+from msgspec.structs import replace
+
+from auditor.model import Run, Thread
+from auditor.probes import fingerprint
+from auditor.probes.answers import STATUS_KEYS
+
+# Every field of a run that can hold text is in one of these two, or is one of a fixed list of words.
+KEPT = {
+    "names": "Thread.agent Crossing.agent Run.expected_route Run.task ToolCall.name Thread.offered_tools",
+    "the model and the program": "ModelCall.model ModelCall.provider ModelCall.price_tier Stated.model "
+    "Run.stack Run.stack_version",
+    "our words or the description's": "Answer.status Answer.reason Answer.schema_faults "
+    "ToolCall.schema_fault ToolCall.runs_checks ToolCall.writer",
+}
+REPLACED = "Run.id Run.case_id Run.files Run.workdir ToolCall.path PromptPart.name Answer.shape"
+
+# A keyed fingerprint is a mark, 12 bits that tell keys apart, and 48 bits of hash.
+KEY_SHIFT = 48
+_MARK = 1 << 60
+ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")  # its start is the same for one key
+
+_STEP = re.compile(r"[^/\\]+")
+# These say how a path is built, and nothing of what is there.
+_PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
+_KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
+
+
+def key_tag(print_: int) -> int:
+    """Equal for fingerprints that can be compared; 0 for those with no key."""
+    return print_ >> KEY_SHIFT if print_ >= _MARK else 0
+
+
+class Concealer:
+    """What it has concealed it leaves alone, so packs can be packed again."""
+
+    def __init__(self, secret: bytes, *, anonymous: bool) -> None:
+        self._keyed = blake2b(key=blake2b(secret).digest(), digest_size=KEY_SHIFT // 8)
+        self._anonymous = anonymous
+        self._tag = int.from_bytes(self._hash(b"tag")) & 0xFFF
+        self._print = lru_cache(maxsize=65_536)(self._keyed_print)
+        self.path = lru_cache(maxsize=65_536)(self._path)
+
+    def conceal(self, run: Run) -> None:
+        self._key_prints(run)
+        if self._anonymous:
+            self._replace_names(run)
+
+    def _key_prints(self, run: Run) -> None:
+        keyed = self._print
+        run.prompt_print = run.prompt_print and keyed(run.prompt_print)
+        for thread in run.threads:
+            public = _prints_of_tool_names(thread)
+            thread.standing = [(each if each in public else keyed(each), n) for each, n in thread.standing]
+            for tool in thread.tool_calls():
+                tool.arguments_print = tool.arguments_print and keyed(tool.arguments_print)
+                tool.result_print = tool.result_print and keyed(tool.result_print)
+        for crossing in run.crossings:
+            for text in (crossing.brief, crossing.answer):
+                if text:
+                    text.fingerprint = text.fingerprint and keyed(text.fingerprint)
+
+    def _replace_names(self, run: Run) -> None:
+        run.id, run.case_id = self._id(run.id), run.case_id and self._id(run.case_id)
+        run.files, run.workdir = list(map(self.path, run.files)), run.workdir and self.path(run.workdir)
+        run.withheld = tuple(sorted({*run.withheld, "paths"}))
+        for thread in run.threads:
+            thread.prompt_parts = [
+                replace(part, name=self.path(part.name)) if part.kind == "memory" else part
+                for part in thread.prompt_parts
+            ]
+            for tool in thread.tool_calls():
+                tool.path = tool.path and self.path(tool.path)
+        for crossing in run.crossings:
+            if (answer := crossing.answer) and answer.shape:
+                answer.shape = sorted((_KEY_OF_JSON.sub(self._key, at), kind) for at, kind in answer.shape)
+
+    def _hash(self, data: bytes) -> bytes:
+        keyed = self._keyed.copy()
+        keyed.update(data)
+        return keyed.digest()
+
+    def _keyed_print(self, print_: int) -> int:
+        if key_tag(print_):
+            return print_
+        return _MARK | self._tag << KEY_SHIFT | int.from_bytes(self._hash(b"print %d" % print_))
+
+    def _id(self, name: str) -> str:
+        return (
+            name
+            if ANONYMOUS.match(name)
+            else f"anon-{self._tag:03x}-{self._hash(f'id {name}'.encode()).hex()}"
+        )
+
+    def _path(self, path: str) -> str:
+        """Step by step, so that a relative and an absolute path to one file still meet."""
+        return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
+
+    def _key(self, key: re.Match[str]) -> str:
+        return key[0] if key[0] in ("[]", "reason", *STATUS_KEYS) else self._word(key[0])
+
+    def _word(self, word: str) -> str:
+        return (
+            word if _PLAIN_STEP.fullmatch(word) else f"anon-{self._hash(f'word {word}'.encode()).hex()[:10]}"
+        )
+
+
+def _prints_of_tool_names(thread: Thread) -> set[int]:
+    """A tool's definition is known by its name, which the pack holds anyway."""
+    names = [part.name for part in thread.prompt_parts if part.kind == "tool"] + (thread.offered_tools or [])
+    return set(map(fingerprint, names)) if thread.standing else set()

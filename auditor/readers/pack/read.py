@@ -1,0 +1,88 @@
+"""Reads a pack. Each row group is a part, so that workers share the decoding."""
+
+import io
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from auditor.model import Aspect, Gap, Run
+from auditor.probes.needs import needs_of, unmet
+from auditor.readers.files import TraceFile
+from auditor.readers.format import Context, Packed, Part
+from auditor.readers.pack.seal import CHECKSUM_KEY, TAIL_BYTES, damaged, verify, version_in
+
+_MISFIT = "not as this program writes one. If a later release made it, upgrade boundary-audit"
+_OTHER_STRUCTURE = (
+    "it was packed without the description's traces.agent_spans, join_by or case_attribute, which "
+    "therefore have no effect; pack the traces again with --system"
+)
+
+
+class About(Struct):
+    """In the footer, as JSON."""
+
+    files_read: int
+    formats: list[str]
+    gaps: list[Gap] = []
+    anonymous: bool = False
+    probed: dict[str, list[str]] = {}  # see `auditor.probes.needs`
+
+
+class _Payload(Struct, array_like=True):
+    file: str
+    lacking: list[Aspect]
+    rows: bytes
+
+
+def recognises(file: TraceFile) -> bool:
+    if version_in(file.head):
+        return True
+    if not file.head.startswith(b"PAR1"):
+        return False
+    with file.open() as stream:  # its start may be what is damaged
+        if stream.seekable():
+            stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
+        return CHECKSUM_KEY.encode() in stream.read(TAIL_BYTES)
+
+
+def read(file: TraceFile, context: Context) -> Iterator[Part]:
+    from auditor.readers.pack import table
+
+    with file.open() as stream:
+        data = stream.read()
+    verify(data, file.name)
+    try:
+        said, groups = table.split(data)
+        about = msgspec.json.decode(said, type=About)
+        lacking = unmet(needs_of(context.system), about.probed)
+        payloads = [_Payload(file.name, lacking, msgspec.msgpack.encode(rows)) for rows in groups]
+    except (*table.ERRORS, msgspec.DecodeError):
+        raise damaged(file.name, _MISFIT) from None
+    if "structure" in lacking:
+        context.gaps.add("doubtful_records", file.name, _OTHER_STRUCTURE)
+    context.packed[file.name] = Packed(about.files_read, about.formats, about.gaps)
+    return (Part([], msgspec.msgpack.encode(payload)) for payload in payloads)
+
+
+def assemble(payloads: list[bytes], context: Context) -> list[Run]:
+    from auditor.readers.pack import table
+
+    (payload,) = (msgspec.msgpack.decode(each, type=_Payload) for each in payloads)
+    try:
+        runs = table.runs_in(msgspec.msgpack.decode(payload.rows, type=table.Rows))
+    except table.ERRORS:
+        raise damaged(payload.file, _MISFIT) from None
+    if not all(map(_is_linked, runs)):
+        raise damaged(payload.file, _MISFIT)
+    for run in runs if payload.lacking else ():
+        run.withheld = tuple(sorted({*run.withheld, *payload.lacking}))
+    return runs
+
+
+def _is_linked(run: Run) -> bool:
+    threads = len(run.threads)
+    return threads > 0 and all(
+        0 <= each.parent < threads and (each.child is None or each.parent < each.child < threads)
+        for each in run.crossings
+    )

@@ -1,0 +1,66 @@
+"""The pass over input that mixes packs or conversions with other input, and the coverage that packs bring."""
+
+from collections import Counter, defaultdict
+from functools import partial
+
+from auditor.model import Gaps
+from auditor.readers.batches import Batch, assemble_groups
+from auditor.readers.format import Packed
+from auditor.readers.overlaps import Outline, Sighting, may_overlap, outline, repeats
+from auditor.readers.pack.align import Prompts, aliases, prompts_of
+from auditor.system.model import System
+from auditor.workers import Workers
+
+Repeat = tuple[Sighting, Sighting]  # a run that is left out, and the one that stands for it
+
+
+def count_once(batches: list[Batch], system: System, workers: Workers, gaps: Gaps) -> list[Repeat]:
+    """Marks the repeats in the batches, and takes out the groups that hold nothing else."""
+    if not may_overlap([group for batch in batches for group in batch]):
+        return []
+    sightings, prompts = [], []
+    for batch, (found, seen) in zip(
+        batches, workers.map(partial(_look, system), batches, "Comparing"), strict=True
+    ):
+        prompts.append(seen)
+        for group, runs in zip(batch, found, strict=True):
+            sightings += [Sighting(run, group, place) for place, run in enumerate(runs)]
+    left_out = list(repeats(sightings, gaps))
+    for repeat, _ in left_out:
+        repeat.group.repeats.add(repeat.place)
+    runs_in, alias = Counter(id(each.group) for each in sightings), aliases(prompts)
+    for batch in batches:
+        # A group that adds no run would still add its gaps.
+        batch[:] = [group for group in batch if not 0 < len(group.repeats) == runs_in[id(group)]]
+        for group in batch:
+            group.aliases = alias
+    return left_out
+
+
+def _look(system: System, batch: Batch) -> tuple[list[list[Outline]], Prompts]:
+    found, _ = assemble_groups(batch, system)
+    return [list(map(outline, runs)) for runs in found], prompts_of(run for runs in found for run in runs)
+
+
+def coverage(
+    format_of: dict[str, str],
+    packed: dict[str, Packed],
+    batches: list[Batch],
+    left_out: list[Repeat],
+    gaps: Gaps,
+) -> tuple[int, list[str]]:
+    """The files and formats read, where a pack stands for those it was made from. Adds the packs' gaps."""
+    twice: dict[str, set[str]] = defaultdict(set)  # by pack, its files that another input has too
+    for repeat, kept in left_out:
+        if packs := [each for each in (repeat, kept) if each.group.file in packed]:
+            twice[packs[0].group.file].update(packs[0].run.files)
+    used = {group.file for batch in batches for group in batch}
+    plain = {file: name for file, name in format_of.items() if file not in packed}
+    files_read, formats = len(plain), set(plain.values())
+    for name, pack in packed.items():
+        if name in used:
+            known = set(gaps) if twice[name] else set()
+            gaps.extend(gap for gap in pack.gaps if gap not in known and gap.file not in twice[name])
+            files_read += max(0, pack.files_read - len(twice[name]))
+            formats.update(pack.formats)
+    return files_read, sorted(formats)

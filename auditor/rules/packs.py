@@ -1,0 +1,45 @@
+"""Rules that a pack cannot answer, since they needed text or paths that it does not hold."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from auditor.model import Aspect
+from auditor.rules.observation import Observation
+from reports.audit.findings import RuleStatus
+from reports.numbers import count
+
+NEEDS: dict[str, tuple[Aspect, ...]] = {
+    "approval-missing": ("approvals",),
+    "continued-after-refusal": ("approvals", "refusals"),
+    "ineffective-restriction": ("writers",),
+    "invalid-arguments": ("arguments",),
+    "misrouted": ("route",),
+    "path-out-of-scope": ("paths", "path_arguments"),
+    "return-schema-violation": ("returns",),
+    "unverified-completion": ("acceptance", "refusals"),
+    "write-before-read": ("path_arguments",),
+}
+_ANONYMOUS = "needs real paths, and the pack is anonymous"
+_UNDESCRIBED = (
+    "needs the traces' text, and this description was not given at packing; pack them again with --system"
+)
+
+
+def lacking(rule: str, withheld: tuple[Aspect, ...]) -> Aspect | None:
+    return next((aspect for aspect in NEEDS.get(rule, ()) if aspect in withheld), None)
+
+
+def noting_packs(status: RuleStatus, observations: Sequence[Observation]) -> RuleStatus:
+    """A finding stands. A pass does so only for the runs that could be checked."""
+    if status.rule not in NEEDS:
+        return status
+    causes = Counter(filter(None, (lacking(status.rule, each.withheld) for each in observations)))
+    if not causes:
+        return status
+    why = _ANONYMOUS if "paths" in causes else _UNDESCRIBED
+    if status.status == "not_checked" or (status.status == "passed" and causes.total() == len(observations)):
+        return replace(status, status="not_checked", reason=f"It {why}.")
+    note = f"Not checked in {count(causes.total(), 'run')}: it {why}."
+    return replace(status, reason=" ".join(filter(None, (status.reason, note))))
