@@ -2,32 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.edit.yaml_text import Yaml
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import in_place_of
-from auditor.system.nodes import parse
-from auditor.system.problems import UnreadableError
+from auditor.system.sources.frontmatter import mapping
 from gates.words import listed
 
 
 @contextmanager
 def _editing(job: Job) -> Iterator[Yaml]:
     file = job.client.origin(job.agent).defined_in or ""
-    crew = Yaml(job.project.text(file), _parsed)
+    crew = Yaml(job.project.text(file), mapping)
     yield crew
     job.project.write(file, crew.text)
-
-
-def _parsed(text: str) -> dict[str, Any] | None:
-    try:
-        document = parse(text)
-    except UnreadableError:
-        return None
-    data = document.root.data() if document.root and not document.faults else None
-    return data if isinstance(data, dict) else None
 
 
 def _set(job: Job, crew: Yaml, key: str, value: str | int) -> None:

@@ -46,8 +46,8 @@ def key_lines(frontmatter: str) -> dict[str, int]:
 def fields(frontmatter: str) -> dict[str, Any] | None:
     """None if it does not parse, even with its one-line values put in quotes."""
     text = _without_repeats(frontmatter)
-    whole = _mapping(text)
-    return whole if whole is not None else _mapping(_ONE_LINE_VALUE.sub(_quoted, text))
+    whole = mapping(text)
+    return whole if whole is not None else mapping(_ONE_LINE_VALUE.sub(_quoted, text))
 
 
 def _without_repeats(frontmatter: str) -> str:
@@ -68,7 +68,8 @@ def _quoted(line: re.Match[str]) -> str:
     return f"{key}: {json.dumps(value)}"
 
 
-def _mapping(text: str) -> dict[str, Any] | None:
+def mapping(text: str) -> dict[str, Any] | None:
+    """Strict YAML; None if it has any fault or is no mapping."""
     try:
         document = parse(text)
     except UnreadableError:
