@@ -93,8 +93,8 @@ def _stack_of(origin: Origin) -> str | None:
         return CLAUDE_CODE if origin.claude_code else CODEX
     if origin.code:
         return origin.code.framework
-    return CREWAI if is_in_crew_file(origin) else None
+    return CREWAI if is_yaml(origin.defined_in or "") else None
 
 
-def is_in_crew_file(origin: Origin) -> bool:
-    return (origin.defined_in or "").lower().endswith((".yaml", ".yml"))
+def is_yaml(file: str) -> bool:
+    return file.lower().endswith((".yaml", ".yml"))

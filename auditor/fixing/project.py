@@ -37,7 +37,7 @@ class Project:
     def text(self, file: str | Path) -> str:
         text = self.read(file)
         if text is None:
-            raise ByHandError(f"`{self.name(file)}` is gone.")
+            raise ByHandError(f"`{self.name(file)}` does not exist.")
         return text
 
     def original(self, file: str | Path) -> str:

@@ -57,3 +57,29 @@ def test_a_codex_collapse_says_that_the_sandbox_goes(tmp_path):
     skill = '---\nname: reviewer\ndescription: "Reviews: all."\n---\nReview.\n'
     assert project.files() == {".codex/config.toml": b"", ".agents/skills/reviewer/SKILL.md": skill.encode()}
     assert "`sandbox_mode`" in fix.patched[0].widenings[0]
+
+
+CREW_CODE = """\
+from crewai import Agent
+from crewai.project import CrewBase, agent
+
+@CrewBase
+class Desk:
+    @agent
+    def researcher(self):
+        return Agent(config=self.agents_config["researcher"])
+
+    @agent
+    def editor(self):
+        return Agent(config=self.agents_config["editor"], max_iter=limit())
+"""
+
+
+def test_a_crew_that_is_read_with_its_code(tmp_path):
+    project = Project(tmp_path, {"desk/config/agents.yaml": CREW, "desk/crew.py": CREW_CODE})
+    fix = project.apply("model:researcher=gpt-4o-mini", "limit-turns:researcher,editor=8")
+    after = CREW.replace("gpt-4o", "gpt-4o-mini").replace("- scraper\n", "- scraper\n    max_iter: 8\n")
+    assert project.text("desk/config/agents.yaml") == after
+    assert [(each.change, each.places) for each in fix.by_hand] == [
+        ("limit-turns:editor=8", ["desk/crew.py:12"])
+    ]

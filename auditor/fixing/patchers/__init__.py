@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from auditor.fixing.client import CLAUDE_CODE, CODEX, Client, is_in_crew_file
+from auditor.fixing.client import CLAUDE_CODE, CODEX, CREWAI, Client
 from auditor.fixing.job import Patcher
 from auditor.fixing.patchers import claude, codex, crewai, python
 
-_BY_STACK = {CLAUDE_CODE: claude.PATCHERS, CODEX: codex.PATCHERS}
+_BY_STACK = {CLAUDE_CODE: claude.PATCHERS, CODEX: codex.PATCHERS, CREWAI: crewai.PATCHERS}
 
 
 def patcher_for(client: Client, kind: str, agent: str) -> Patcher | None:
@@ -17,6 +17,4 @@ def _tables(client: Client, agent: str) -> Iterator[dict[str, Patcher]]:
     origin = client.origin(agent)
     if origin.code:  # an argument in code outranks the same key in a file
         yield python.patchers_for(origin.code)
-    if is_in_crew_file(origin):
-        yield crewai.PATCHERS
     yield _BY_STACK.get(client.stack_name(agent) or "", {})
