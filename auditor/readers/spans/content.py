@@ -39,15 +39,15 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
             opening = opening or "\n".join(message.texts)
         else:
             has_history, since_reply = True, []
+    # A history that holds a stage's tool results, which are most of the text, holds its answer too.
+    spoken = (text for message in rest if message.role != "tool" for text in message.texts)
     return Prompt(
         _standing(instructions, None if tools is None else as_text(tools)),
         chars or None,  # with content off, messages may remain as skeletons
         fingerprint(opening) if opening else None,
         probes.brief("\n".join(since_reply)) if since_reply else None,
         has_history if rest else None,
-        _standing_phrases(instructions) + phrases(text for each in rest for text in each.texts + each.others)
-        if chars
-        else None,
+        _standing_phrases(instructions) + phrases(spoken) if chars else None,
     )
 
 

@@ -33,6 +33,7 @@ class Usage(Struct, array_like=True, gc=False):
 class SideCall(Struct, array_like=True, gc=False):
     """What the provider ran beside a request and billed with it: a compaction, or an advisor."""
 
+    name: str  # of its thread
     model: str | None  # None for the request's own
     usage: Usage
 

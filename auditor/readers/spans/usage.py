@@ -49,6 +49,7 @@ _PLACES: tuple[tuple[str | int, ...], ...] = (
     ("llm_output",),
     ("raw",),
 )
+_SIDE_CALLS = {"compaction": "compact", "advisor_message": "advisor"}
 _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
 
 
@@ -105,11 +106,11 @@ def _counts(usage: dict[str, Any]) -> dict[str, int]:
 
 def _add_iterations(usage: Usage, iterations: list[dict[str, Any]]) -> None:
     """Anthropic's counts add up the `message` iterations, and leave out compactions and advisors."""
-    others = [each for each in iterations if each.get("type") in ("compaction", "advisor_message")]
+    others = [each for each in iterations if each.get("type") in tuple(_SIDE_CALLS)]
     usage.summed = len(iterations) - len(others) > 1
     for each in others:
         if side := settle(_counts(each), cache_apart=True):
-            usage.side_calls.append(SideCall(as_name(each.get("model")), side))
+            usage.side_calls.append(SideCall(_SIDE_CALLS[each["type"]], as_name(each.get("model")), side))
 
 
 def tier_words(holder: dict[str, Any]) -> list[str]:

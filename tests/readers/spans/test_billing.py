@@ -188,9 +188,10 @@ def test_compactions_and_advisors_are_billed_outside_the_context(tmp_path):
         "anthropic.usage.compaction.output_tokens": 90,
     }
     run = run_of(tmp_path, agent("lead", 0, 4, advised, chat(2, 3, (1200, 5), attributes=summary)))
-    assert [(t.housekeeping, [(c.model, c.input_tokens) for c in t.calls]) for t in run.threads] == [
-        (False, [(None, 1010), ("gpt-4.1", 1200)]),
-        (True, [("wise", 700), ("gpt-4.1", 9000)]),
+    assert [(t.agent, t.housekeeping, [(c.model, c.input_tokens) for c in t.calls]) for t in run.threads] == [
+        ("lead", False, [(None, 1010), ("gpt-4.1", 1200)]),
+        ("advisor", True, [("wise", 700)]),
+        ("compact", True, [("gpt-4.1", 9000)]),
     ]
 
 

@@ -8,7 +8,7 @@ from auditor.readers.spans.structure.crossings import find_crossings
 from auditor.readers.spans.structure.ending import run_ending, thread_ending
 from auditor.readers.spans.structure.quotations import answers_seen
 from auditor.readers.spans.structure.tree import Tree
-from auditor.readers.spans.structure.turns import side_calls
+from auditor.readers.spans.structure.turns import side_threads
 from auditor.readers.spans.structure.waits import take_out_waits
 
 
@@ -21,7 +21,7 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
     seen = answers_seen(logged)
     stack, stack_version = run_stack(span for tree in trees for span in tree.spans)
     threads = [_thread(agent, seen.get(agent)) for agent in logged]
-    threads += [Thread(each.name, calls, housekeeping=True) for each in logged if (calls := side_calls(each))]
+    threads += [thread for agent in logged for thread in side_threads(agent)]
     wall_s, waited_s = _wall_s(trees), take_out_waits(trees, logged)
     run = Run(
         id=trees[0].trace,

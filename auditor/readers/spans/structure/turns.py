@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from auditor.model import ModelCall, Outcome, ToolCall, price_tier
+from auditor.model import ModelCall, Outcome, Thread, ToolCall, price_tier
 from auditor.readers.spans.content import ANSWER_TOOLS
 from auditor.readers.spans.span import Asked, Span, ToolUse, Usage
 from auditor.readers.spans.structure.agent import Agent
@@ -78,14 +78,15 @@ def _model_call(span: Span, usage: Usage | None) -> ModelCall:
     )
 
 
-def side_calls(agent: Agent) -> list[ModelCall]:
+def side_threads(agent: Agent) -> list[Thread]:
     """What the provider billed with the agent's requests, outside their context."""
-    calls = []
+    threads: dict[str, Thread] = {}
     for span in agent.requests:
         for side in span.usage.side_calls if span.usage else ():
-            calls.append(call := _model_call(span, side.usage))
+            call = _model_call(span, side.usage)
             call.model, call.output_chars = side.model or call.model, None
-    return calls
+            threads.setdefault(side.name, Thread(side.name, housekeeping=True)).calls.append(call)
+    return list(threads.values())
 
 
 def _holds_its_loop(last: Span, tools: list[Span]) -> bool:

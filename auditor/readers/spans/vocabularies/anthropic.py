@@ -11,7 +11,7 @@ _COMPACTION = "anthropic.usage.compaction."
 def _compaction(span: RawSpan) -> list[SideCall] | None:
     """The request's own counts leave it out."""
     given, written = (count(span.get(_COMPACTION + key)) for key in ("input_tokens", "output_tokens"))
-    return [SideCall(None, Usage(given, written))] if given else None
+    return [SideCall("compact", None, Usage(given, written))] if given else None
 
 
 VOCABULARY = Vocabulary(
