@@ -1,5 +1,6 @@
 """Reads a folder, and gives each agent one name."""
 
+import gc
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
@@ -35,7 +36,7 @@ def open_project(path: Path) -> Project | None:
 
 def read_project(project: Project) -> Reading:
     wiring = Wiring(project, FRAMEWORKS)
-    with _deep_stack():
+    with _room_to_work():
         wiring.read()
     groups: dict[Hashable, list[Found]] = defaultdict(list)
     for found in wiring.agents:
@@ -50,31 +51,37 @@ def read_project(project: Project) -> Reading:
     _pass_limits_on(agents, links)
     gaps = wiring.gaps | set(_namesakes(named))
     too_long = "this is too long or too deep to follow to its end."
-    gaps |= {(at, too_long) for at in wiring.resolver.cut_short if at.file in project.of_interest}
+    gaps |= {(at, too_long) for at in wiring.resolver.effort.cut_short if at.file in project.of_interest}
     return Reading(agents, dict(sorted(links.items())), sorted(gaps))
 
 
 @contextmanager
-def _deep_stack() -> Iterator[None]:
-    before = sys.getrecursionlimit()
+def _room_to_work() -> Iterator[None]:
+    """Looking for garbage among the syntax trees of a large project would take longer than reading them."""
+    before, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()
     sys.setrecursionlimit(max(before, _RECURSION_LIMIT))
     try:
         yield
     finally:
         sys.setrecursionlimit(before)
+        if was_collecting:
+            gc.enable()
 
 
 def _named(groups: list[list[Found]]) -> dict[str, list[Found]]:
     """One with no name of its own gets the first of its other names that is not another's too."""
     named = {name: group for group in groups if (name := group[0].name)}
-    waiting = [(group, _candidates(group)) for group in groups if not group[0].name]
+    alike: dict[tuple[str, ...], list[Found]] = defaultdict(list)  # nothing tells these apart by name
+    for group in groups:
+        if not group[0].name:
+            alike[tuple(_candidates(group))] += group
+    waiting = [(group, list(names)) for names, group in alike.items()]
     while waiting:
         wanted, left = Counter(names[0] for _, names in waiting), []
         for group, (name, *others) in waiting:
-            if not others:
-                name = name if name not in named else f"{name} ({len(named)})"
-            if name not in named and (wanted[name] == 1 or not others):
-                named[name] = group
+            if not others or (name not in named and wanted[name] == 1):
+                named.setdefault(name, []).extend(group)
             else:
                 left.append((group, others))
         waiting = left
@@ -91,8 +98,13 @@ def _stay_apart(names: dict[str, list[Found]]) -> bool:
 
 def _candidates(group: list[Found]) -> list[str]:
     names = list(dict.fromkeys(name for found in group for name in found.fallbacks))
-    module = module_name(group[0].at.file)
-    return [*names, module, *(f"{module}.{name}" for name in names[:1]), f"{module}:{group[0].at.line}"]
+    module, path = module_name(group[0].at.file), Path(group[0].at.file)
+    return [
+        *names,
+        module,
+        *(f"{module}.{name}" for name in names[:1]),
+        f"{path.parent.name}/{path.name}:{group[0].at.line}",
+    ]
 
 
 def _merged(group: list[Found]) -> Found:

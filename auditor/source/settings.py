@@ -88,11 +88,21 @@ def _pieces(waiting: list[Value | None]) -> Iterator[str]:
 
 def names_around(made: Thing) -> list[str]:
     """For what has no name of its own: its variable, then what it was made in."""
-    functions = [caller.function for caller in reversed(made.stack)]
-    around = [each.owner.name if each.owner and each.name == "__init__" else each.name for each in functions]
-    around[1:1] = [each.owner.name for each in functions[:1] if each.owner]
-    found = [made.variable, made.cls and made.cls.name, *around[:2]]
+    around: list[str | None] = [
+        each.function.name for each in made.stack[-1:] if each.function.name[:2] != "__"
+    ]
+    if (holder := holder_of(made)) and holder.cls:
+        is_kept = made.variable in holder.attributes
+        around.insert(0 if is_kept else len(around), holder.cls.name)
+        around.append(holder.variable)
+    found = [made.variable, made.cls.name if made.cls else None, *around]
     return [name for name in found if name]
+
+
+def holder_of(made: Thing) -> Thing | None:
+    """The instance whose method made it."""
+    first = made.stack[-1].given[:1] if made.stack and made.stack[-1].function.owner else ()
+    return next((each for each in first if isinstance(each, Thing) and each.cls), None)
 
 
 def module_name(file: str) -> str:

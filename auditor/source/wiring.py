@@ -1,7 +1,8 @@
 """From what the code builds and runs to agents, and the boundaries between them."""
 
+import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from auditor.source.python.project import Project
 from auditor.source.python.resolver import Resolver
 from auditor.source.python.values import (
     HOLE,
+    UNKNOWN,
     Function,
     Place,
     Thing,
@@ -25,9 +27,11 @@ from auditor.source.python.values import (
     options,
     text,
 )
-from auditor.source.settings import as_pattern, names_around, prose, type_of
+from auditor.source.settings import as_pattern, holder_of, names_around, prose, type_of
 from auditor.source.tools import tools_in
 
+# By its name, something that is not known runs agents.
+_BLIND_RUN = re.compile(r"(?i)\?.*(agent|graph|chain|crew|runnable)\.(a?invoke|a?stream|run(_sync)?|kickoff)")
 _CONTEXTS = {"RunContext": "deps", "RunContextWrapper": "context", "ToolContext": "context"}
 
 
@@ -38,12 +42,16 @@ class Wiring:
         self.links: dict[tuple[Found, Found, Kind], Place] = {}
         self.gaps: set[tuple[Place, str]] = set()
         self._frameworks = frameworks
+        self._prefixes = tuple(
+            f"{name}{end}" for each in frameworks for name in each.packages for end in "._"
+        )
         self._waiting: deque[Callable[[], object]] = deque()
         self._parts: dict[Thing, Part] = {}
         self._events: dict[Thing, Run | Prompting] = {}
         self._entered: dict[object, tuple[Flow, Value]] = {}
         self._claimed: dict[Place, Found] = {}  # by function, the agent whose model calls it makes
         self._blind_runs: dict[Place, bool] = {}  # with whether a caller was seen
+        self._kept: dict[tuple[Thing, str | None], Hashable] = {}
         self._leftovers: set[Place] = set()
         self._resolved_runs: set[Place] = set()
         self._by_name: list[tuple[Found, str, Place]] = []
@@ -90,20 +98,23 @@ class Wiring:
         while self._waiting:
             self._waiting.popleft()()
 
-    def notice(self, call: Thing) -> None:
+    def notice(self, call: Thing) -> bool:
         for framework in self._frameworks:
             framework.notice(call, self.resolver)
         if self.is_runnable(call):
             self._waiting.append(partial(self.part_of, call, call.at))
-            return
-        for framework in self._frameworks:
-            if event := framework.run(call) or framework.prompting(call):
-                self._events[call] = event
-                before = self.resolver.flow.last
-                self.resolver.flow.add(call)
-                if not event.waits:
-                    self.resolver.flow.set_aside(before)
-                return
+            return True
+        events = (each.run(call) or each.prompting(call) for each in self._frameworks)
+        event = next(filter(None, events), None)
+        if not event and _BLIND_RUN.fullmatch(call.path):
+            event = Run(UNKNOWN, waits=True)
+        if event:
+            self._events[call] = event
+            before = self.resolver.flow.last
+            self.resolver.flow.add(call)
+            if not event.waits:
+                self.resolver.flow.set_aside(before)
+        return event is not None or f"{call.path}.".startswith(self._prefixes)
 
     def stand_in(self, name: str, holder: str, held: Value) -> Value | None:
         if holder not in _CONTEXTS:
@@ -145,6 +156,8 @@ class Wiring:
             return None
         has_arguments = bool(made.stack and made.stack[-1].given)
         found.identity = (made.at, found.instructions or (has_arguments and made.variable))
+        if (holder := holder_of(made)) and made.variable in holder.attributes:  # made anew, in the same place
+            found.identity = self._kept.setdefault((holder, made.variable), found.identity)
         found.tools_known = not made.open
         self.agents.append(found)
         self._parts[made] = Part.of(found)

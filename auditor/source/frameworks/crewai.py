@@ -26,7 +26,7 @@ from auditor.source.python.values import (
     truth,
     usual,
 )
-from auditor.source.settings import as_pattern, model_of, type_of
+from auditor.source.settings import as_pattern, model_of, prose, type_of
 
 _PLACEHOLDER = re.compile(r"\{[\w-]+\}")
 _RUNS = {"kickoff", "kickoff_for_each", "execute", "execute_sync", "execute_task"}
@@ -94,6 +94,12 @@ class CrewAi(Framework):
         prompts = (_get(made, each) for each in ("role", "goal", "backstory"))
         if not (agent := wires.agent(self.name, made, Const(key) if key else role or UNKNOWN, *prompts)):
             return UNRESOLVED
+        if key and text(role):  # two crews may have one key for different roles
+            agent.name, agent.fallbacks, agent.identity = (
+                None,
+                [key, " ".join(prose(role).split())],
+                text(role),
+            )
         # Traces name it by its role, with the placeholders filled in.
         if (spelt := _PLACEHOLDER.sub(HOLE, (text(role) or "").strip())).strip(f"{HOLE} "):
             agent.patterns.append(as_pattern(spelt))

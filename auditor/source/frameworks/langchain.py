@@ -15,8 +15,11 @@ from auditor.source.python.values import (
     Outside,
     Thing,
     Value,
+    elements,
+    last_name,
     members,
     options,
+    path_of,
     text,
     usual,
 )
@@ -31,16 +34,17 @@ SETTERS = {
     *("with_structured_output", "configurable_fields", "configurable_alternatives", "compile"),
 }
 
+_PACKAGES = ("langchain", "langgraph", "deepagents")
 _MODEL_CLASS = re.compile(
     r"init_chat_model|(?!.*(Prompt|Message|History|Embed|Result))(\w*Chat\w*|\w*LLM|\w*AI)"
 )
-_MODEL_VARIABLE = re.compile(r"(?i).*(llm|chat_?model|language_?model)\w*|.*[._]model")
+_MODEL_VARIABLE = re.compile(r"(?i).*(llm|chat_?model|language_?model)\w*|(.*[._])?model")
 _AGENTS = re.compile(r"create_(\w+_)?agent|create_supervisor|initialize_agent")
 _PROMPTS = ("system_prompt", "prompt", "instructions", "state_modifier", "messages_modifier")
 
 
 def is_ours(made: Thing) -> bool:
-    return made.package.startswith(("langchain", "langgraph", "deepagents"))
+    return made.package.startswith(_PACKAGES)
 
 
 def unwrapped(made: Thing) -> Thing:
@@ -68,16 +72,20 @@ def chained(value: Value | None, depth: int = 0) -> Iterator[Value]:
 def prompting_of(runnable: Value, call: Thing) -> Prompting | None:
     """Where running it calls a model."""
     links = list(chained(runnable))
-    has_template = any(isinstance(each, Thing) and "PromptTemplate" in each.path for each in links)
+    given = [each for value in call.args[:1] for each in elements(value).items]
+    gets_messages = any(last_name(each) in ("SystemMessage", "HumanMessage") for each in given)
     for index, link in enumerate(links):
         settings = _settings(link)
         base = unwrapped(link) if isinstance(link, Thing) else link
         if not isinstance(base, Thing | Outside):
             continue
-        is_unknown = base.path.startswith("?")
+        is_unknown = not base.path.startswith(_PACKAGES)
+        names = [base.path, *([base.variable or ""] if isinstance(base, Thing) else [])]
+        is_named = any(map(_MODEL_VARIABLE.fullmatch, names))
         is_sure = isinstance(base, Thing) and is_ours(base) and bool(_MODEL_CLASS.fullmatch(base.name))
         is_sure |= bool(settings.keys() & {"bind_tools", "with_structured_output"})
-        if is_sure or (is_unknown and (has_template or _MODEL_VARIABLE.fullmatch(base.path))):
+        is_prompted = gets_messages or any(map(_is_template, links[:index]))
+        if is_sure or (is_unknown and (is_prompted or is_named)):
             tools = settings.get("bind_tools") or settings.get("bind")
             schema = settings.get("with_structured_output")
             return Prompting(
@@ -88,9 +96,13 @@ def prompting_of(runnable: Value, call: Thing) -> Prompting | None:
                 [*links[:index], *call.args[:1], *filter(None, [call.get("input")])],
                 tools.get("tools", 0) if tools else UNKNOWN if is_unknown and not schema else None,
                 schema.get("schema", 0) if schema else None,
-                is_sure or has_template,
+                is_sure or is_prompted,
             )
     return None
+
+
+def _is_template(link: Value) -> bool:
+    return "PromptTemplate" in path_of(link)
 
 
 def _settings(link: Value | None) -> dict[str, Thing]:

@@ -100,7 +100,8 @@ class _Graph:
     def _read(self, call: Thing) -> None:
         if call.name == "add_node":
             first, action = call.get("node", 0), call.get("action", 1)
-            name = self._add(first if action else None, action or first, call.at)
+            is_named = action is not None and text(action) is None
+            name = self._add(first if is_named else None, action if is_named else first, call.at)
             self._connect([name], _names(call.get("destinations"), keys=True), call.at)
         elif call.name == "add_sequence":
             pairs = (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from auditor.source.python import containers, library
-from auditor.source.python.objects import MOST_STATEMENTS, UNKNOWN_KEYWORDS, Frame, Keywords, Objects
+from auditor.source.python.objects import UNKNOWN_KEYWORDS, Frame, Keywords, Objects
 from auditor.source.python.values import (
     HOLE,
     NONE,
@@ -44,13 +44,7 @@ class Expressions(Objects):
 
     def can_afford(self) -> bool:
         """Counts one statement, or one round of a comprehension."""
-        function = self.frame.function
-        payer = function.node if function else self.frame.scope.file
-        self.spent[payer] += 1
-        if self.spent[payer] <= MOST_STATEMENTS * (1 if function else 10):
-            return True
-        self.cut_short.add(function.at if function else Place(self.frame.scope.file, 1))
-        return False
+        return self.effort.spend(self.frame.function, self.frame.scope.file)
 
     def evaluate(self, node: ast.expr) -> Value:
         handler: Callable[[ast.expr], Value] | None = getattr(self, f"_{type(node).__name__.lower()}", None)

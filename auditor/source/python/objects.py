@@ -3,7 +3,6 @@
 import ast
 import builtins
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from typing import Protocol
 
 from auditor.source.python import containers, library
 from auditor.source.python.containers import each_of
+from auditor.source.python.effort import Effort
 from auditor.source.python.flow import Flow, Steps
 from auditor.source.python.project import Project
 from auditor.source.python.values import (
@@ -44,8 +44,6 @@ from auditor.source.python.values import (
 Keywords = dict[str, Value]
 UNKNOWN_KEYWORDS = "**"  # the key that stands for keywords that are not known
 
-# With these, the work is at most a constant times the size of the source.
-MOST_STATEMENTS = 3000  # followed in one function, over all its calls
 _DEEPEST_CALLS = 30
 _LONGEST_PATH_CHARS = 200
 
@@ -56,8 +54,8 @@ _WAITERS = {"asyncio.run", "anyio.run", "run_until_complete", "result", "as_comp
 
 
 class Watcher(Protocol):
-    def notice(self, call: Thing) -> None:
-        """Told of every call of something from outside, and of every instance once it is made."""
+    def notice(self, call: Thing) -> bool:
+        """Told of every call from outside and every new instance. Says whether it is of interest."""
 
     def stand_in(self, name: str, holder: str, held: Value) -> Value | None:
         """A value for a parameter that is annotated as `holder[held]`."""
@@ -89,8 +87,7 @@ class Objects(ABC):
         self.stack: tuple[Caller, ...] = ()
         self.doubt_since = -1  # when the innermost branch that may not be taken was entered
         self.entered: set[ast.AST] = set()
-        self.spent: Counter[ast.AST | str] = Counter()
-        self.cut_short: set[Place] = set()
+        self.effort = Effort()
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Value: ...
@@ -260,8 +257,12 @@ class Objects(ABC):
             self.flow.wait()
         if call.receiver:
             call.receiver.calls.append(call)
-        self.watcher.notice(call)
-        return call
+        return self._noticed(call)
+
+    def _noticed(self, made: Thing) -> Thing:
+        made.is_find = self.watcher.notice(made)
+        self.effort.finds += made.is_find
+        return made
 
     def _follow(self, call: Thing) -> Value | None:
         """The calls from outside that reach back into the project's own values."""
@@ -321,8 +322,7 @@ class Objects(ABC):
         for name in ("__post_init__", "model_post_init"):
             if isinstance(later := self._of_class(cls.lineage, name, made), Function):
                 self._call_function(later, [], {})
-        self.watcher.notice(made)
-        return made
+        return self._noticed(made)
 
     def instance_of(self, cls: Class) -> Value:
         return cls.instances[0] if cls.instances else self.instantiate(cls, [], None, cls.at)
@@ -335,16 +335,17 @@ class Objects(ABC):
         node = function.node
         if sum(each.function.node is node for each in self.stack) > 1:
             return UNKNOWN
-        if len(self.stack) >= _DEEPEST_CALLS or self.spent[node] > MOST_STATEMENTS:
-            if any(isinstance(each, Thing) for each in (*args, *(kwargs or {}).values())):
-                self.cut_short.add(function.at)
+        if len(self.stack) >= _DEEPEST_CALLS:
+            self.effort.cut_short.add(self.stack[0].function.at)
             return UNKNOWN
+        given, finds = (*function.args, *args), self.effort.finds
+        values = (*given, *(kwargs or {}).values())
+        if found := self.effort.instead_of(function, values):
+            return found
         self.entered.add(node)
-        self.spent[node] += 1
         scope, stack, flow = Scope(function.scope.file, function.scope), self.stack, self.flow
         before, under_way, doubt_since = flow.last, flow.under_way, self.doubt_since
-        given = (*function.args, *args)
-        self.stack = (*stack, Caller(function, (*given, *(kwargs or {}).values())))
+        self.stack = (*stack, Caller(function, values))
         flow.under_way = frozenset()
         try:
             with self.within(Frame(scope, function)):
@@ -356,6 +357,7 @@ class Objects(ABC):
             flow.wait()
             flow.set_aside(before)
         flow.under_way |= under_way
+        self.effort.note(function, values, found, finds)
         return found
 
     def _bind(self, function: Function, args: tuple[Value, ...], kwargs: Keywords | None) -> None:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from auditor.source.python.flow import Flow
@@ -46,7 +46,7 @@ class Resolver(Statements):
             with self.within(frame):
                 found = follow()
         except RecursionError:
-            self.cut_short.add(at)
+            self.effort.cut_short.add(at)
             found = UNKNOWN
         self.flow, self.stack, self.doubt_since = outer
         flow.wait()
@@ -80,9 +80,10 @@ class Resolver(Statements):
 
     def leftovers(self) -> Iterator[Function]:
         """The functions that are still not entered, callers first, so that callees get real arguments."""
+        names_in = cache(_names_in)
         for _ in range(_MOST_ROUNDS):
             waiting = self._unentered()
-            named = {name for each in waiting for name in _names_in(each.node) - {_called_as(each)}}
+            named = {name for each in waiting for name in names_in(each.node) - {_called_as(each)}}
             for each in [each for each in waiting if _called_as(each) not in named] or waiting:
                 if each.node not in self.entered:
                     yield each

@@ -51,6 +51,7 @@ class Statements(Expressions):
     def __init__(self, project: Project, watcher: Watcher) -> None:
         super().__init__(project, watcher)
         self.functions: dict[ast.AST, Function] = {}  # each as it was first defined
+        self._loop_names: dict[ast.stmt, dict[str, bool]] = {}
         self._loops: list[_Loop] = []
         self._class: tuple[Class, Scope] | None = None  # the one whose body is being followed
 
@@ -191,17 +192,16 @@ class Statements(Expressions):
     def _do_while(self, node: ast.While) -> bool:
         loop, test = _Loop(), truth(self.evaluate(node.test))
         # Each round of a chat is another run.
-        is_chat = any(isinstance(each, ast.Name) and each.id == "input" for each in ast.walk(node))
-        self._repeat(loop, node, leads_back=not is_chat)
+        self._repeat(loop, node, leads_back="input" not in self._names_in(node))
         is_endless = isinstance(node.test, ast.Constant) and test.value and loop.breaks
         return self._merge(loop.breaks if is_endless else [self._state(), *loop.breaks])
 
     def _repeat(self, loop: _Loop, node: ast.For | ast.AsyncFor | ast.While, leads_back: bool) -> None:
         """Any number of rounds, as one in which no variable is sure to have its first value."""
         names = self.frame.scope.names
-        for each in ast.walk(node):
-            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in names:
-                names[each.id] = soften(names[each.id])
+        for name, is_bound in self._names_in(node).items():
+            if is_bound and name in names:
+                names[name] = soften(names[name])
         start, steps = self._state(), len(self.flow.steps)
         head = self.flow.add(None)
         with self.in_doubt():
@@ -211,6 +211,14 @@ class Statements(Expressions):
         ran = len(self.flow.steps) > steps + 1
         ends = [self._state()] if goes_on else []
         self._merge([*ends, start._replace(last=ends[0].last if ends and ran else start.last)])
+
+    def _names_in(self, loop: ast.stmt) -> dict[str, bool]:
+        """With whether it binds each."""
+        if loop not in self._loop_names:
+            found = [each for each in ast.walk(loop) if isinstance(each, ast.Name)]
+            bound = {each.id for each in found if isinstance(each.ctx, ast.Store)}
+            self._loop_names[loop] = {each.id: each.id in bound for each in found}
+        return self._loop_names[loop]
 
     def _round(self, loop: _Loop, body: list[ast.stmt]) -> bool:
         self._loops.append(loop)

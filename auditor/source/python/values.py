@@ -10,6 +10,7 @@ HOLE = "\0"  # in a string, a part that is only known at run time
 MOST_ITEMS = 1000
 MOST_CHARS = 400_000
 _MOST_OPTIONS = 64
+_MOST_PLAIN_OPTIONS = 4  # of those that only came from outside and are of no interest
 
 tick = count().__next__  # orders the making of values and the entering of branches
 
@@ -151,6 +152,7 @@ class Thing(Value):
     receiver: "Thing | None" = None  # whose method was called
     cls: Class | None = None
     stack: tuple[Caller, ...] = ()  # the functions that were under way, outermost first
+    is_find: bool = False  # it is of interest to whoever reads the source
     open: bool = False  # it was given keywords that are not known
     attributes: dict[str, Value] = field(default_factory=dict)
     calls: list["Thing"] = field(default_factory=list)  # of its methods from outside, in order
@@ -228,6 +230,10 @@ def either(values: Iterable[Value], first_is_usual: bool = False) -> Value:
     kept = list(found.values())
     if len(kept) <= 1:
         return kept[0] if kept else UNKNOWN
+    if len(kept) > _MOST_PLAIN_OPTIONS:
+        plain = [each for each in kept if is_opaque(each) and not getattr(each, "is_find", False)]
+        dropped = set(plain[_MOST_PLAIN_OPTIONS:])
+        kept = [each for each in kept if each not in dropped]
     if len(kept) > _MOST_OPTIONS:
         kept[_MOST_OPTIONS:] = [UNKNOWN]
     return Either(kept, first_is_usual and getattr(given[0], "first_is_usual", True))
