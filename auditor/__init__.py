@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import InputError, NothingToAuditError
 
 if TYPE_CHECKING:
-    from auditor.api import audit
+    from auditor.api import audit, pack
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
     from auditor.fixing import Fix
@@ -25,6 +25,7 @@ __all__ = [
     "check_against",
     "fix",
     "load_audit",
+    "pack",
     "record",
     "render",
     "save_audit",
@@ -39,6 +40,7 @@ _HOMES = {
     "check_against": "auditor.check.compare",
     "fix": "auditor.fixing.run",
     "load_audit": "auditor.saved",
+    "pack": "auditor.api",
     "record": "auditor.recording",
     "render": "reports.formats",
     "save_audit": "auditor.saved",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,6 +16,9 @@ from auditor.system.model import System
 from auditor.system.text import is_description
 from auditor.workers import Progress, Workers
 from reports.audit.document import Audit
+
+if TYPE_CHECKING:
+    from auditor.packing import Pack
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -57,6 +61,27 @@ def audit(
             review = Study.from_runs([], description).audit() if paths else result
             result = replace(result, definitions=definitions(description, review))
     return result if scores is None else with_scores(result, scores)
+
+
+def pack(
+    traces: Paths,
+    output: str | Path,
+    system: Paths | None = None,
+    *,
+    anonymous: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> "Pack":
+    """Write the runs to one file with no text, and return what it holds. It raises as `audit` does."""
+    from auditor.packing import write_pack
+
+    paths = _listed(traces)
+    if any(Path(path).resolve() == Path(output).resolve() for path in paths):
+        raise InputError(f"{output}: the pack would overwrite an input. Choose another file.")
+    description = description_for(paths, _listed(system))
+    with Workers(jobs, scheduler, progress) as workers:
+        return write_pack(paths, output, description, workers, anonymous=anonymous)
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:

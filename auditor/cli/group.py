@@ -20,6 +20,7 @@ COMMANDS = [
     "fix",
     "record",
     "check",
+    "pack",
     "ui",
     "tokenizer",
 ]

@@ -51,7 +51,7 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
             format_of[reading.file] = reading.format
             grouping.add(reading.format, reading.file, reading.parts)
     batches = list(grouping.batches())
-    left_out = count_once(batches, system, workers, gaps)
+    left_out = count_once(batches, packed, system, workers, gaps)
     return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
 
 

@@ -5,7 +5,7 @@ made only for input that mixes such forms.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -34,6 +34,7 @@ class Sighting(NamedTuple):
     run: Outline
     group: Group
     place: int  # among the runs of its group
+    converted: bool  # it comes from a conversion, or from a pack that was made from one
 
 
 def outline(run: Run) -> Outline:
@@ -48,6 +49,10 @@ def origin(group: Group) -> object:
     """Runs of one origin are already counted once."""
     known = _NAMED[group.format]
     return group.file if known.second_hand == "packed" else known.assemble
+
+
+def has_conversion(formats: Iterable[str]) -> bool:
+    return any(name in _NAMED and _NAMED[name].second_hand == "converted" for name in formats)
 
 
 def may_overlap(groups: list[Group]) -> bool:
@@ -68,7 +73,8 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
             for other in others
             if (id(other), own) not in stood_for
         ]
-        if twin := next((other for other in near if _is_same(each, other)), None):
+        same = (other for other in near if _is_same(each, other))
+        if twin := min(same, key=lambda other: _distance(each.run, other.run), default=None):
             stood_for.add((id(twin), own))
             yield each, twin
             continue
@@ -82,9 +88,9 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
             kept[key][own].append(each)
 
 
-def _preference(each: Sighting) -> tuple[int, int, bool]:
-    rank = (None, "packed", "converted").index(_NAMED[each.group.format].second_hand)
-    return -len(each.run.prompts_tokens), rank, ANONYMOUS.match(each.run.id) is not None
+def _preference(each: Sighting) -> tuple[int, bool, bool, bool]:
+    is_packed = _NAMED[each.group.format].second_hand == "packed"
+    return -len(each.run.prompts_tokens), each.converted, is_packed, bool(_id_kind(each.run))
 
 
 def _keys(run: Outline) -> list[object]:
@@ -96,10 +102,12 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     shared = (Counter(one.prompts_tokens) & Counter(other.prompts_tokens)).total()
     if shared < _SHARED * len(one.prompts_tokens):
         return False
-    if one.id == other.id and len(one.id) >= _UNIQUE_ID_CHARS:
+    if one.id == other.id and len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one):
         return True
-    if "converted" not in (_NAMED[lesser.group.format].second_hand, _NAMED[fuller.group.format].second_hand):
-        return one.first_s == other.first_s and (one.id == other.id or _id_kind(one) != _id_kind(other))
+    if one.first_s == other.first_s and (one.id == other.id or _id_kind(one) != _id_kind(other)):
+        return True
+    if lesser.converted == fuller.converted:
+        return False
     # A converter may make up its own id, and takes its times from other lines.
     same_stack = one.stack is not None and one.stack == other.stack
     if not (one.id == other.id or same_stack or one.prompts_tokens == other.prompts_tokens):
@@ -107,6 +115,10 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     if one.first_s and other.first_s:
         return abs(one.first_s - other.first_s) < _CONVERTED_SLACK_S and shared > (one.id != other.id)
     return shared > (0 if one.id == other.id else 2)
+
+
+def _distance(one: Outline, other: Outline) -> tuple[bool, bool, bool]:
+    return one.id != other.id, one.prompts_tokens != other.prompts_tokens, one.stack != other.stack
 
 
 def _id_kind(run: Outline) -> str:

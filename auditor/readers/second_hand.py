@@ -6,7 +6,7 @@ from functools import partial
 from auditor.model import Gaps
 from auditor.readers.batches import Batch, assemble_groups
 from auditor.readers.format import Packed
-from auditor.readers.overlaps import Outline, Sighting, may_overlap, outline, repeats
+from auditor.readers.overlaps import Outline, Sighting, has_conversion, may_overlap, outline, repeats
 from auditor.readers.pack.align import Prompts, aliases, prompts_of
 from auditor.system.model import System
 from auditor.workers import Workers
@@ -14,7 +14,9 @@ from auditor.workers import Workers
 Repeat = tuple[Sighting, Sighting]  # a run that is left out, and the one that stands for it
 
 
-def count_once(batches: list[Batch], system: System, workers: Workers, gaps: Gaps) -> list[Repeat]:
+def count_once(
+    batches: list[Batch], packed: dict[str, Packed], system: System, workers: Workers, gaps: Gaps
+) -> list[Repeat]:
     """Marks the repeats in the batches, and takes out the groups that hold nothing else."""
     if not may_overlap([group for batch in batches for group in batch]):
         return []
@@ -24,7 +26,8 @@ def count_once(batches: list[Batch], system: System, workers: Workers, gaps: Gap
     ):
         prompts.append(seen)
         for group, runs in zip(batch, found, strict=True):
-            sightings += [Sighting(run, group, place) for place, run in enumerate(runs)]
+            converted = has_conversion(packed[group.file].formats if group.file in packed else [group.format])
+            sightings += [Sighting(run, group, place, converted) for place, run in enumerate(runs)]
     left_out = list(repeats(sightings, gaps))
     for repeat, _ in left_out:
         repeat.group.repeats.add(repeat.place)

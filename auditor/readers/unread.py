@@ -31,6 +31,11 @@ _LOOKALIKES = (
 )
 _OTHERS = (
     _Kind(
+        (b'"resource',),
+        rb'"resource(?:Logs|Metrics)"\s*:',
+        f"OpenTelemetry logs or metrics, {_NOT_READ}; export traces",
+    ),
+    _Kind(
         (b'"data"',),
         rb'"type"\s*:\s*"(?:session\.(?:start|resume|shutdown)|assistant\.(?:turn_start|message|usage))"',
         f"a log of GitHub Copilot CLI, {_NOT_READ}; {_SPANS}",

@@ -23,6 +23,7 @@ LOGS = {
     "AgentOps": [
         {"spans": [{"span_name": "run", "span_attributes": {"agentops": {"span": {"kind": "session"}}}}]}
     ],
+    "logs or metrics": [{"resourceLogs": []}],
     "codex exec": [{"type": "thread.started", "thread_id": "t"}],
     "opencode run": [{"type": "step_start", "sessionID": "ses_1", "part": {}}],
     "Gemini CLI's stream": [{"type": "init", "timestamp": "2026-03-02", "session_id": "s", "model": "m"}],

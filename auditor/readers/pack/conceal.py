@@ -28,6 +28,7 @@ ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")  # its start is t
 _STEP = re.compile(r"[^/\\]+")
 # These say how a path is built, and nothing of what is there.
 _PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
+_CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")  # it stands for a query, or for content that was given as a path
 _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
 
@@ -55,12 +56,15 @@ class Concealer:
         keyed = self._print
         run.prompt_print = run.prompt_print and keyed(run.prompt_print)
         for thread in run.threads:
+            thread.agent = self._checksums(thread.agent)
             public = _prints_of_tool_names(thread)
             thread.standing = [(each if each in public else keyed(each), n) for each, n in thread.standing]
             for tool in thread.tool_calls():
                 tool.arguments_print = tool.arguments_print and keyed(tool.arguments_print)
                 tool.result_print = tool.result_print and keyed(tool.result_print)
+                tool.name, tool.path = self._checksums(tool.name), tool.path and self._checksums(tool.path)
         for crossing in run.crossings:
+            crossing.agent = self._checksums(crossing.agent)
             for text in (crossing.brief, crossing.answer):
                 if text:
                     text.fingerprint = text.fingerprint and keyed(text.fingerprint)
@@ -89,6 +93,11 @@ class Concealer:
         if key_tag(print_):
             return print_
         return _MARK | self._tag << KEY_SHIFT | int.from_bytes(self._hash(b"print %d" % print_))
+
+    def _checksums(self, text: str) -> str:
+        if "[" not in text:
+            return text
+        return _CHECKSUM.sub(lambda found: f"[{self._hash(found[0].encode()).hex()}]", text)
 
     def _id(self, name: str) -> str:
         return (

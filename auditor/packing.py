@@ -1,0 +1,110 @@
+"""Writes the runs of traces to one small file that holds no text, and says what it holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from auditor.errors import NothingToAuditError
+from auditor.model import Gap, Run
+from auditor.output import write_file
+from auditor.probes.needs import needs_of
+from auditor.readers.batches import Batch, assemble_groups
+from auditor.readers.collect import collect
+from auditor.readers.pack import table
+from auditor.readers.pack.conceal import Concealer
+from auditor.readers.pack.key import pack_key
+from auditor.readers.pack.read import About
+from auditor.system.model import System
+from auditor.workers import Workers
+
+_MOST_REASONS = 5
+
+
+@dataclass
+class Pack:
+    """What was written."""
+
+    runs: int = 0
+    model_calls: int = 0
+    tool_calls: int = 0
+    agents: set[str] = field(default_factory=set)
+    tools: set[str] = field(default_factory=set)  # called, or only offered
+    models: set[str] = field(default_factory=set)
+    commands: set[str] = field(default_factory=set)  # slash commands and skills that runs start with
+    files_read: int = 0
+    gaps: list[Gap] = field(default_factory=list)  # under the files' real names
+    size_bytes: int = 0
+    anonymous: bool = False
+    described: bool = False  # it holds the outcomes of checks that a description asked for
+    key_place: str | None = None  # None if the key could not be kept
+
+
+def write_pack(
+    traces: Sequence[str | Path], output: str | Path, system: System, workers: Workers, *, anonymous: bool
+) -> Pack:
+    key = pack_key()
+    collected = collect(traces, system, workers)
+    made, writer = Pack(anonymous=anonymous, key_place=key.place), table.Writer()
+    task = partial(_pack_batch, system, key.secret, anonymous)
+    for batch, (rows, part) in zip(
+        collected.batches, workers.map(task, collected.batches, "Packing"), strict=True
+    ):
+        batch.clear()
+        writer.add(rows)
+        collected.gaps.extend(part.gaps)
+        _add(made, part)
+    made.files_read, made.gaps = collected.files_read, list(collected.gaps)
+    if not made.runs:
+        reasons = [f"{gap.file}: {gap.reason}." for gap in made.gaps[:_MOST_REASONS]]
+        raise NothingToAuditError("\n".join(["no run was found, so nothing was written.", *reasons]))
+    concealer = Concealer(key.secret, anonymous=anonymous)
+    gaps = sorted(replace(gap, file=concealer.path(gap.file)) for gap in made.gaps)
+    needs = {str(aspect): digests for aspect, digests in needs_of(system).items()}
+    about = About(collected.files_read, collected.formats, gaps, anonymous, needs)
+    data = writer.finish(msgspec.json.encode(about).decode())
+    write_file(output, data)
+    made.size_bytes, made.described = len(data), bool(needs)
+    return made
+
+
+def _pack_batch(system: System, secret: bytes, anonymous: bool, batch: Batch) -> tuple[bytes, Pack]:
+    found, gaps = assemble_groups(batch, system)
+    runs = [run for its in found for run in its]
+    concealer, part = Concealer(secret, anonymous=anonymous), Pack(gaps=gaps)
+    for run in runs:
+        concealer.conceal(run)
+        _add(part, _contents(run))
+    return table.to_batch(runs), part
+
+
+def _contents(run: Run) -> Pack:
+    calls = list(run.calls())
+    called = Counter(tool.name for thread in run.threads for tool in thread.tool_calls())
+    offered = (name for thread in run.threads for name in thread.offered_tools or ())
+    agents = [
+        *(each.agent for each in run.threads),
+        *(each.agent for each in run.crossings),
+        run.expected_route,
+    ]
+    models = [*(call.model for call in calls), *(total.model for total in run.stated)]
+    tools = {*called, *offered}
+    return Pack(1, len(calls), called.total(), _named(agents), tools, _named(models), _named([run.task]))
+
+
+def _named(names: list[str | None]) -> set[str]:
+    return set(filter(None, names))
+
+
+def _add(whole: Pack, part: Pack) -> None:
+    whole.runs += part.runs
+    whole.model_calls += part.model_calls
+    whole.tool_calls += part.tool_calls
+    whole.agents |= part.agents
+    whole.tools |= part.tools
+    whole.models |= part.models
+    whole.commands |= part.commands
