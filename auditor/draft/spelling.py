@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from auditor.system.kinds import Kind, ListOf, MapOf, Section, Share
+from auditor.system.kinds import Between, Kind, ListOf, MapOf, Section, Share
 
 # Editors and other tools still read YAML 1.1, in which these are not text.
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
@@ -56,4 +56,6 @@ def given(value: Any, kind: Kind) -> Any:
         return {name: given(each, kind.value) for name, each in value.items()}
     if isinstance(kind, ListOf):
         return [given(each, kind.item) for each in value]
+    if isinstance(kind, Between):
+        return value[0] if value[0] == value[1] else list(value)
     return f"{value * 100:.12g}%" if isinstance(kind, Share) else value

@@ -4,7 +4,19 @@ from typing import get_args
 
 from auditor.system.effects import EFFECTS
 from auditor.system.embedded import EmbeddedSchema
-from auditor.system.kinds import Choice, Flag, ListOf, MapOf, Name, Number, Section, Share, Text
+from auditor.system.kinds import (
+    Between,
+    Choice,
+    Flag,
+    Kind,
+    ListOf,
+    MapOf,
+    Name,
+    Number,
+    Section,
+    Share,
+    Text,
+)
 from auditor.system.model import Severity
 
 VERSION = 1
@@ -50,6 +62,28 @@ _BRIEF = Section(
         "output": (_TEXT, "The form of its result."),
     }
 )
+_SOME = Between(_AMOUNT)
+_LOADS: dict[str, tuple[Kind, str]] = {
+    "per_run": (_SOME, "Its crossings in one run."),
+    "turns": (Between(Number(1)), "Model calls in one crossing."),
+    "instructions_tokens": (_SOME, "Its instructions and tool definitions."),
+    "brief_tokens": (_SOME, "What it is given to start with: the task, or all that is passed on to it."),
+    "reads_tokens": (_SOME, "What its tools return, and material that code loads for it."),
+    "reports_tokens": (_SOME, "Its answer."),
+}
+_WORKLOAD = Section(
+    {
+        **_LOADS,
+        "shared_tokens": (_SOME, "The part of its reading that its parent holds too."),
+        "writes_tokens": (_SOME, "Its output apart from its answer and its briefs, such as tool calls."),
+        "caches": (Flag(), "Whether its prompts are cached. Left out: as its provider does unasked."),
+        **{
+            f"guessed_{key}": (kind, f"A guess by init. It is not used until it is renamed to {key}.")
+            for key, (kind, _) in _LOADS.items()
+        },
+    },
+    renamed={"crossings": "per_run", "calls": "turns", "output_tokens": "reports_tokens"},
+)
 AGENT = Section(
     {
         "question": (_TEXT, "The one question that it answers."),
@@ -62,6 +96,7 @@ AGENT = Section(
         "delegates": (_NAMES, "The agents that it calls."),
         "handoffs": (_NAMES, "The agents that it passes the conversation to."),
         "after": (_NAMES, "The agents that code runs just before it."),
+        "workload": (_WORKLOAD, "What it is assumed to do, for pricing a design. Numbers, or [low, high]."),
         "expects": (MapOf(_COUNT), "The contract version that it expects of each agent that it calls."),
         "paths": (_PATHS, "The files that it may touch."),
         "budget": (_BUDGET, "Limits that are enforced in code, not asked for in a prompt."),

@@ -128,6 +128,30 @@ class Number(Kind):
 
 
 @dataclass
+class Between(Kind):
+    """A number, or `[low, high]`."""
+
+    number: Number
+
+    def read(self, node: Node, place: Place) -> list[float] | None:
+        ends = node.value if isinstance(node.value, list) else [node, node]
+        if len(ends) != 2 or re.fullmatch(r"[\d.]+ ?(-|–|to|\.\.) ?[\d.]+", str(node.value)):
+            place.expected(node, "a number or [low, high]", "Write no comma inside a number.")
+            return None
+        low, high = (self.number.read(each, place) for each in ends)
+        if low is None or high is None:
+            return None
+        if low > high or re.fullmatch(r"0\d\d", str(ends[1].value)):
+            place.error(node.line, "expected [low, high], in that order. Write no comma inside a number.")
+            return None
+        return [low, high]
+
+    def schema(self) -> Schema:
+        one = self.number.schema()
+        return {"anyOf": [one, {"type": "array", "items": one, "minItems": 2, "maxItems": 2}]}
+
+
+@dataclass
 class Share(Kind):
     """`10%` or `0.1`. A bare `10` could be either, so it is refused."""
 

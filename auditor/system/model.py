@@ -46,6 +46,35 @@ class BriefForm(Struct, frozen=True):
     output: str | None = None
 
 
+Range = tuple[float, float]  # the same twice for one number
+
+
+class Workload(Struct, frozen=True):
+    """What an agent is assumed to do. Apart from `per_run`, each is of one crossing. `None` was left out."""
+
+    per_run: Range | None = None
+    turns: Range | None = None
+    instructions_tokens: Range | None = None
+    brief_tokens: Range | None = None
+    reads_tokens: Range | None = None
+    shared_tokens: Range | None = None
+    writes_tokens: Range | None = None
+    reports_tokens: Range | None = None
+    caches: bool | None = None
+    # Drafted and not yet confirmed, so never used.
+    guessed_per_run: Range | None = None
+    guessed_turns: Range | None = None
+    guessed_instructions_tokens: Range | None = None
+    guessed_brief_tokens: Range | None = None
+    guessed_reads_tokens: Range | None = None
+    guessed_reports_tokens: Range | None = None
+
+    @property
+    def unconfirmed(self) -> list[str]:
+        guesses = (key.removeprefix("guessed_") for key in self.__struct_fields__ if getattr(self, key))
+        return [key for key in guesses if getattr(self, key) is None]
+
+
 class Spot(Struct, frozen=True, order=True):
     """An expression in a source file. Lines count from 1, and columns from 0, in characters."""
 
@@ -132,6 +161,7 @@ class Agent(Struct, frozen=True):
     guessed_tools: list[str] | None = None  # drafted and not yet confirmed, so never used
     handoffs: list[str] = []  # the agents that it passes the conversation to
     after: list[str] = []  # the agents that code runs just before it
+    workload: Workload | None = None
 
 
 class Model(Struct, frozen=True):

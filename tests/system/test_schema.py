@@ -50,7 +50,7 @@ def test_every_key_is_in_the_fixture_and_the_docs():
     docs = (ROOT / "docs" / "description.md").read_text()
     keys = {path.rpartition(".")[2] for path in key_paths(DESCRIPTION)}
     assert [key for key in sorted(keys) if f"{key}:" not in fixture] == []
-    assert [key for key in sorted(keys) if f"`{key}`" not in docs] == []
+    assert [key for key in sorted(keys) if f"`{key.removeprefix('guessed_')}`" not in docs] == []
 
 
 def test_the_schema_accepts_the_fixture():
