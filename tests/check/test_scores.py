@@ -174,8 +174,15 @@ def test_a_failed_row_with_no_score_counts_as_the_lowest(scored):
     assert (scores(done), done.quality.pass_rate) == ([0.9, 0.9, 0], 0.5)
 
 
-def test_metrics_are_not_averaged(scored):
-    done = scored("case,metric,score\n2,latency_ms,1200\n2,recall,0.5\ncafé,recall,1\ncafé,latency_ms,900\n")
+def test_unnamed_metrics_are_pointed_out(scored):
+    assert "very different size" in scored("case,score\n2,0.5\n2,1200\n").warnings[0]
+
+
+@pytest.mark.parametrize("column", ["metric", "name"])
+def test_metrics_are_not_averaged(scored, column):
+    done = scored(
+        f"case,{column},score\n2,latency_ms,1200\n2,Recall,0.5\ncafé,recall,1\ncafé,latency_ms,900\n"
+    )
     assert (scores(done), done.quality.scorer) == ([1, 1, 0.5], "recall")
     assert "2 metrics, and only recall is used" in done.warnings[0]
 

@@ -17,6 +17,7 @@ from reports.audit.document import Audit
 from reports.audit.runs import Quality, RunRecord
 from reports.numbers import count
 
+_SCALE_FACTOR = 20
 _LABEL = re.compile(r".{1,60}")
 _HOW_TO_MATCH = (
     "A row must name a run's id, its case id (set traces.case_attribute in the description) "
@@ -45,6 +46,11 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
     if unmatched:
         warnings.append(
             f"no run for {count(len(unmatched), 'score')} ({_places(unmatched)}). {_HOW_TO_MATCH}"
+        )
+    if mixed := [row for its in by_run.values() if _mixes_scales(its) for row in its]:
+        warnings.append(
+            f"scores of very different size are averaged for one case ({_places(mixed)}). If they are of "
+            "several metrics, name each in a `metric` column."
         )
     if unscored := len(runs) - len(by_run):
         warnings.append(f"no score for {unscored:,} of {count(len(runs), 'run')}.")
@@ -83,6 +89,11 @@ def _assign(rows: list[Row], runs: list[RunRecord]) -> tuple[dict[int, list[Row]
         if not found:
             unmatched.append(row)
     return shared | own, unmatched
+
+
+def _mixes_scales(rows: list[Row]) -> bool:
+    sizes = [abs(row.score) for row in rows if row.score]
+    return bool(sizes) and max(sizes) > _SCALE_FACTOR * max(1.0, min(sizes))
 
 
 def _scored(run: RunRecord, rows: list[Row]) -> RunRecord:

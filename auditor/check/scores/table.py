@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from auditor.check.scores.row import BadScoresError, Row, Sheet, score_of
@@ -12,6 +14,7 @@ _RUN = ("run", "run_id", "trace_id", "session_id")
 _PROMPT = ("prompt", "input")
 _PASSED = ("passed", "pass", "success")
 _METRIC = ("metric", "metric_name", "scorer", "evaluator", "score_name", "criterion", "grader")
+_MAYBE_METRIC = ("name", "key", "type")
 _NOT_QUALITY = re.compile("latency|duration|time|cost|token|length|error|_ms$|_s$", re.IGNORECASE)
 _COLUMNS = "a `case` (or `run`, or `prompt`) and a `score` (or `passed`)"
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d+,\d+\s*%?\s*")
@@ -56,18 +59,34 @@ def _lines(text: str, delimiter: str) -> _Lines:
 
 def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
     """A long table has a row for each metric. Their mean would mean nothing, so one is chosen."""
-    metric_of = {
-        place: next((str(fields[column]).strip() for column in _METRIC if fields.get(column)), "")
-        for place, fields in records.items()
-    }
-    metrics = list(dict.fromkeys(metric_of.values()))
-    if len(metrics) <= 1:
+    column = next((column for column in (*_METRIC, *_MAYBE_METRIC) if _tells_metrics(column, records)), None)
+    if column is None:
         return Sheet([_row(fields, place) for place, fields in records.items()])
-    # By name, so that both sides choose alike whatever the order of their rows.
-    metric = min(metrics, key=lambda name: (bool(_NOT_QUALITY.search(name)), not name, name))
-    rows = [_row(fields, place) for place, fields in records.items() if metric_of[place] == metric]
+    metric_of = {place: _plain(fields.get(column)) for place, fields in records.items()}
+    metrics = Counter(metric_of.values())
+    # By name, so that both sides choose alike. A name on few rows may be a slip.
+    rare = {name for name, rows in metrics.items() if 2 * rows < max(metrics.values())}
+    metric = min(metrics, key=lambda name: (bool(_NOT_QUALITY.search(name)), name in rare, not name, name))
+    rows = [
+        _row({**fields, column: ""}, place) for place, fields in records.items() if metric_of[place] == metric
+    ]
     warning = f"it has {len(metrics)} metrics, and only {metric} is used. For another, keep its rows alone."
     return Sheet(rows, metric, [warning])
+
+
+def _tells_metrics(column: str, records: Mapping[str, Mapping[str, object]]) -> bool:
+    """Whether it differs between rows or, where it might name the case instead, between one case's rows."""
+    keys = [key for key in (*_RUN, *_CASE, *_PROMPT) if key != column and column in _MAYBE_METRIC]
+    values = defaultdict(set)
+    for fields in records.values():
+        case = tuple(str(fields[key]) for key in keys if key in fields)
+        if column in fields and (case or not keys):
+            values[case].add(_plain(fields[column]))
+    return any(len(names) > 1 for names in values.values())
+
+
+def _plain(name: object) -> str:
+    return unicodedata.normalize("NFKC", str(name or "")).strip(" .").casefold()
 
 
 def _records(header: list[str], lines: _Lines) -> Iterator[tuple[str, Mapping[str, object]]]:
