@@ -19,13 +19,16 @@ _LOSSES = {
 }
 _SHARE_NOISE = 0.1  # of calls; which ones are logged in full varies from run to run
 _ZERO_NOISE = 0.05  # of calls; now and then a reply really is empty
+_UNPAIRED_ZERO_NOISE = 0.25
 _CHANCE = 0.005  # low, since losses come in bursts
+_RUNS_CHANCE = 0.025
 
 
 class _Loss(NamedTuple):
     sentence: str
     is_new: bool  # the baseline had none
     chance: float  # of so large a rise, at an unchanged rate
+    unpaired_chance: float | None = None  # where it is another among different tasks
 
 
 def coverage(
@@ -36,7 +39,7 @@ def coverage(
     maybe = [loss.sentence for loss in losses if not _is_sure(loss, sample)]
     slight = not sample.paired and unpriced_share(after) <= SLIGHT_SHARE
     (maybe if slight else falls).extend(_newly_unpriced(before, after))
-    falls += _zero_counts(baseline, audit)
+    falls += _zero_counts(baseline, audit, _ZERO_NOISE if sample.paired else _UNPAIRED_ZERO_NOISE)
     if baseline.quality and audit.quality:
         falls += _lost_scores(sample)
     doubts = list(_rise(baseline, audit, "doubtful_records", "Records read on an assumption"))
@@ -80,7 +83,9 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 def _is_sure(loss: _Loss, sample: Sample) -> bool:
     """Other tasks lose other things, and a loss that the baseline had too varies by chance."""
-    return (loss.is_new and sample.paired) or loss.chance <= _CHANCE
+    if sample.paired:
+        return loss.is_new or loss.chance <= _CHANCE
+    return loss.chance <= _CHANCE and (loss.unpaired_chance or 0.0) <= _RUNS_CHANCE
 
 
 def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
@@ -100,8 +105,21 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
     where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
     sentence = f"{title}: {new:,}, against {old:,} in the baseline.{where}"
     for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
-        # One file may have held any number of runs.
-        yield loss._replace(chance=0.0) if key == "skipped_files" else loss
+        if key == "skipped_files":  # one may have held any number of runs
+            yield loss._replace(chance=0.0)
+        elif key == "children_without_log" and _is_recent(baseline) and _is_recent(audit):
+            was, now = (  # one session may lose all its logs, so runs are counted
+                (sum(bool(run.children_without_log) for run in side.runs), len(side.runs))
+                for side in (baseline, audit)
+            )
+            yield loss._replace(unpaired_chance=chance.of_rates([(was, now)]))
+        else:
+            yield loss
+
+
+def _is_recent(audit: Audit) -> bool:
+    """Its runs have outcomes, and the counts that came with them."""
+    return all(run.outcome is not None for run in audit.runs)
 
 
 def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
@@ -110,15 +128,15 @@ def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) ->
         yield _Loss(sentence, not old, chance.of_counts(old, old_size, new, new_size))
 
 
-def _zero_counts(baseline: Audit, audit: Audit) -> Iterator[str]:
+def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
     """Some exporters write 0 for a count that they lack, as when a response is streamed."""
-    if all(run.outcome is not None for run in baseline.runs):
-        old, new = (sum(run.calls_counted_zero for run in side.runs) for side in (baseline, audit))
-    else:  # an older baseline shows them only where they are all of an agent's calls
+    if _is_recent(baseline) and _is_recent(audit):
+        old, new = (sum(run.calls_undercounted for run in side.runs) for side in (baseline, audit))
+    else:  # an older audit shows them only where they are all of an agent's calls
         old, new = _in_zero_rows(baseline), _in_zero_rows(audit)
-    if new / _calls(audit) - old / _calls(baseline) > _ZERO_NOISE:
+    if new / _calls(audit) - old / _calls(baseline) > noise:
         yield (
-            f"Calls with an input or output count of 0: {new:,} of {_calls(audit):,}, "
+            f"Calls with a token count of 0, or far too low: {new:,} of {_calls(audit):,}, "
             f"against {old:,} of {_calls(baseline):,} in the baseline."
         )
 

@@ -15,7 +15,7 @@ from reports.wording.outcomes import HOW
 
 Test = Callable[[RunRecord], bool]
 
-_CHANCE = 0.03  # five new failures and no cure are just within it; exact tests err less often than this
+_CHANCE = 0.032  # five new failures and no cure are just within it; exact tests err less often than this
 _WORDS = HOW | {"interrupted": "was interrupted", "unknown": "has no end in the log"}
 
 

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from auditor.model import Run, Thread
+from auditor.model import ModelCall, Run, Thread
 from auditor.outcomes import run_outcome, unanswered
 from auditor.pricing import Pricer
+from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
 from reports.audit.runs import AgentUsage, RunRecord, Usage
 
 _AGGREGATE = -1  # in place of a tier
@@ -29,7 +30,8 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         calls_without_usage=sum(
             call.estimated or call.input_tokens is None or call.output_tokens is None for call in run.calls()
         ),
-        calls_counted_zero=sum(0 in (call.input_tokens, call.output_tokens) for call in run.calls()),
+        calls_undercounted=sum(map(_is_undercounted, run.calls())),
+        children_without_log=sum(each.child is None and not each.never_started for each in run.crossings),
         agents=[
             AgentUsage(agent, threads[agent], [rows[key] for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
@@ -39,6 +41,15 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
 
 def prompt_key(fingerprint: int) -> str:
     return f"{fingerprint:013x}"
+
+
+def _is_undercounted(call: ModelCall) -> bool:
+    if call.remainder or call.estimated:
+        return False
+    if 0 in (call.input_tokens, call.output_tokens):
+        return True
+    known = call.output_final and call.output_tokens is not None
+    return known and (call.output_chars or 0) > MOST_CHARS_PER_TOKEN * (call.output_tokens or 0)
 
 
 def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, Usage]) -> None:

@@ -46,7 +46,8 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     agents: list[AgentUsage] = []
     outcome: Ending | None = None  # None in audits from before there were outcomes
     unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
-    calls_counted_zero: Count = 0  # served, but logged with 0 tokens in or out
+    calls_undercounted: Count = 0  # logged with 0 tokens in or out, or with too few for their text
+    children_without_log: Count = 0
     case_name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
 
     @property

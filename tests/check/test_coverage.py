@@ -68,7 +68,20 @@ def test_other_tasks_lose_more_by_chance(lost, status):
 def test_output_counts_of_zero_fail(outcome):
     def side(name, answer):
         runs = alike(name, agent(answer=answer)).runs
-        return audit([replace(run, outcome=outcome, calls_counted_zero=0 if answer else 2) for run in runs])
+        return audit([replace(run, outcome=outcome, calls_undercounted=0 if answer else 2) for run in runs])
 
-    assert "count of 0: 10 of 10" in result(check(side("a", 500), side("b", 0)), "coverage").details[0]
+    assert "too low: 10 of 10" in result(check(side("a", 500), side("b", 0)), "coverage").details[0]
     assert check(side("a", 0), side("b", 0)).status == "pass"
+
+
+@pytest.mark.parametrize(("runs", "status"), [(1, "inconclusive"), (6, "fail")])
+def test_one_session_that_lost_all_its_logs_is_chance(runs, status):
+    def side(name, lossy):
+        each = suite(name, key=None).runs
+        each = [
+            replace(run, outcome="ok", children_without_log=18 // runs * (n < lossy))
+            for n, run in enumerate(each)
+        ]
+        return audit(each, coverage=Coverage(children_without_log=18 * bool(lossy)))
+
+    assert result(check(side("a", 0), side("b", runs)), "coverage").status == status

@@ -51,3 +51,12 @@ def test_estimates_and_calls_without_counts_stay_out():
 def test_it_keeps_the_case_and_a_fingerprint():
     record = run_record(Run("r", [], [Thread("lead")], wall_s=1.23456, case_id="a", prompt_print=255), PRICER)
     assert (record.case, record.prompt, record.wall_s) == ("a", "00000000000ff", 1.235)
+
+
+def test_counts_that_cannot_be_true_are_counted():
+    calls = [
+        ModelCall(input_tokens=9, output_tokens=0),
+        ModelCall(input_tokens=9, output_tokens=1, output_chars=500),
+        ModelCall(input_tokens=9, output_tokens=1, output_chars=3),
+    ]
+    assert run_record(Run("r", [], [Thread("lead", calls)]), Pricer({})).calls_undercounted == 2

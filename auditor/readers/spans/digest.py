@@ -5,6 +5,7 @@ import re
 from typing import cast
 
 from auditor.probes.text import without_secrets
+from auditor.probes.text import fingerprint
 from auditor.readers.format import Context
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
@@ -111,6 +112,8 @@ class Digester:
         limit, own_input = count(first(words.turn_limit, raw)), count(first(words.own_input_tokens, raw))
         notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input, eval_part(raw))
         notes.join = join or as_name(first(words.session, raw))
+        if isinstance(task := first(words.task, raw), str):
+            notes.task_print = fingerprint(task)
         notes.event_of = first(words.event_of, raw)
         notes.instance, notes.waits = as_name(first(words.instance, raw)), bool(first(words.waits, raw))
         return None if notes == _NO_NOTES else notes

@@ -114,6 +114,7 @@ class Notes(Struct, array_like=True, gc=False):
     instance: str | None = None  # the id of the agent that it belongs to, where that has no span
     event_of: str | None = None  # the request or tool call, where each of its events is a span
     waits: bool = False  # for a person
+    task_print: int | None = None
 
 
 class Span(Struct, array_like=True, gc=False):

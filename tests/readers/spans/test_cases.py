@@ -1,4 +1,5 @@
 from auditor.outcomes import run_outcome
+from auditor.probes.text import fingerprint
 from tests.readers.spans.build import agent, agents, chat, flat, read, run_of, span
 
 
@@ -34,3 +35,18 @@ def test_the_standard_attribute_names_a_case_unless_the_description_names_anothe
 
     assert run_of(tmp_path, test()).case_id == "refund"
     assert run_of(tmp_path, test(), case_attribute="ours").case_id == "r-1"
+
+
+def test_claude_codes_runs_pair_by_what_the_person_asked(tmp_path):
+    def asked(task):
+        request = span(
+            "claude_code.llm_request", 0, 1, attributes={"model": "m", "input_tokens": 9, "output_tokens": 9}
+        )
+        return run_of(
+            tmp_path, span("claude_code.interaction", 0, 1, request, attributes={"user_prompt": task})
+        )
+
+    assert (asked("Review it").prompt_print, asked("<REDACTED>").prompt_print) == (
+        fingerprint("Review it"),
+        None,
+    )

@@ -32,7 +32,8 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
         wall_s=None if wall_s is None or any(each.clock_is_off for each in agents) else wall_s - waited_s,
         ending=run_ending(trees[-1], ordered),
         case_id=next((each.case for each in notes if each.case), None),
-        prompt_print=prompt.first_message_print if prompt else None,
+        prompt_print=(prompt.first_message_print if prompt else None)
+        or next((each.task_print for each in notes if each.task_print), None),
         expected_route=next((each.route for each in notes if each.route), None),
         stack=stack,
         stack_version=stack_version,

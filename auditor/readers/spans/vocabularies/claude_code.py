@@ -82,6 +82,7 @@ VOCABULARY = Vocabulary(
     stack_version=(lambda span: span.get("app.version") or span.resource.get("service.version"),),
     outcome=(_outcome,),
     waits=(_asked_a_person,),
+    task=(lambda span: None if (task := span.get("user_prompt")) == "<REDACTED>" else task,),
     owner=(_owner,),
     aside=(_is_aside,),
     model=(_attribute("model"),),

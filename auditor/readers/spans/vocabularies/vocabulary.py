@@ -36,6 +36,7 @@ class Vocabulary(Struct, frozen=True):
     session: Sources = ()  # traces with the same value are one run
     outcome: Sources = ()  # where the status does not say it
     waits: Sources = ()  # true if the span is a wait for a person
+    task: Sources = ()  # what the person asked for, where no request logs its prompt
 
     owner: Sources = ()  # on a model span, its agent
     aside: Sources = ()  # true if the harness made the request for itself
