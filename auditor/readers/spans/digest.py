@@ -4,8 +4,7 @@ import fnmatch
 import re
 from typing import cast
 
-from auditor.probes.text import without_secrets
-from auditor.probes.text import fingerprint
+from auditor.probes.text import fingerprint, without_secrets
 from auditor.readers.format import Context
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
