@@ -7,6 +7,7 @@ import msgspec
 import pytest
 from msgspec import inspect
 
+import auditor
 from auditor.errors import InputError
 from auditor.model import Run
 from auditor.probes import fingerprint
@@ -132,6 +133,16 @@ def test_a_short_secret_cannot_be_guessed_without_the_key(tmp_path, monkeypatch)
 
     assert result_print("x") == result_print("x") != result_print("y")
     assert result_print("x") not in {fingerprint(f"{pin:04}") & 0xFFFFFFFF for pin in range(10_000)}
+
+
+def test_a_path_in_a_tools_name_is_replaced(tmp_path):
+    names = ["/home/swordfish/bin/python_/home/swordfish/server.py_add", "github/search"]
+    logs = write(
+        tmp_path / "logs", {"s.jsonl": Log().call(1, "m", 100, *(tool(name, name) for name in names))}
+    )
+    path, plain = sorted(auditor.pack(logs, tmp_path / "p", anonymous=True).tools)
+    assert (path.endswith("/server.py_add"), plain) == (True, "github/search")
+    assert PLANTED not in all_that_is_in(tmp_path / "p")
 
 
 def test_the_checksum_of_a_query_gets_the_key_too(tmp_path):

@@ -7,8 +7,9 @@ from itertools import takewhile
 import msgspec
 
 from auditor.model import Crossing, Gaps, Run, Thread
-from auditor.readers.codex.cursor import DEFAULT_AGENT
+from auditor.readers.codex.children import DEFAULT_AGENT
 from auditor.readers.codex.records import Ending, Rollout
+from auditor.readers.families import families
 from auditor.readers.format import Context
 from auditor.readers.resumed import share_resumed
 from auditor.readers.run_files import keep_own_files, set_file
@@ -204,16 +205,8 @@ def _judge(crossing: Crossing, thread: Thread) -> None:
 
 def _sessions(rollouts: dict[str, Rollout]) -> dict[str, list[Rollout]]:
     """The rollouts of each run, parents before their children."""
-    below = defaultdict(list)
-    for rollout in rollouts.values():
-        below[rollout.parent].append(rollout)
+    parents = {key: each.parent if each.parent in rollouts else None for key, each in rollouts.items()}
     sessions: dict[str, list[Rollout]] = defaultdict(list)
-    seen: set[str] = set()
-    for top in sorted(rollouts.values(), key=lambda rollout: rollout.parent in rollouts):
-        queue = [top]
-        for rollout in queue:
-            if rollout.id not in seen:
-                seen.add(rollout.id)
-                sessions[top.parent or top.id].append(rollout)
-                queue += below[rollout.id]
+    for family in families(parents):
+        sessions[rollouts[family[0]].parent or family[0]] += [rollouts[key] for key in family]
     return sessions

@@ -5,27 +5,19 @@ same again. Older versions have only the event, and newer ones have only the rec
 """
 
 import re
-from collections.abc import Iterable
 
 from msgspec.structs import astuple
 
-from auditor.model import Crossing, ModelCall, ToolCall, price_tier
-from auditor.model.observed import ToolRole
+from auditor.model import ModelCall, ToolCall, price_tier
 from auditor.probes import fingerprint
 from auditor.readers.codex import items
+from auditor.readers.codex.children import ROLES, Children
 from auditor.readers.codex.opening import Opening
-from auditor.readers.codex.records import Ending, Info, Item, Payload, Rollout, Spawn, Usage
+from auditor.readers.codex.records import Info, Item, Payload, Rollout, Usage
 from auditor.readers.format import Context
 from auditor.readers.transcripts import include_cache
 
-DEFAULT_AGENT = "default"
 _PRICED_PROVIDERS = ("openai", "azure", "ollama", "lmstudio")  # any other is a name from the user's settings
-_FOLLOW_UPS = ("send_input", "followup_task")
-_CONTROLS = ("wait", "wait_agent", "close_agent", "resume_agent", "interrupt_agent", "list_agents")
-_ROLES: dict[str, ToolRole] = {
-    "spawn_agent": "delegate",
-    **dict.fromkeys((*_CONTROLS, *_FOLLOW_UPS, "send_message"), "control"),
-}
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7").match
 _UUID7_TIME_CHARS = 13
 
@@ -35,12 +27,11 @@ class Cursor:
         self.rollout = rollout
         self._probes, self._gaps = context.probes, context.gaps
         self._provider = meta.model_provider if meta.model_provider in _PRICED_PROVIDERS else None
+        self._may_hold_copies = bool(rollout.parent or rollout.forked_from)
         self._model: str | None = None
         self._tier: str | None = None
         self._opening = Opening(items.text_of([meta.base_instructions]))
-        self._last: tuple[str, tuple[int, ...]] | None = (
-            None  # which line gave the last counts, until the other does
-        )
+        self._last: tuple[str, tuple[int, ...]] | None = None  # counts that only one kind of line has given
         self._bare: str | None = None  # the last call, if it had no items
         self._running: ToolCall | None = None
         self._next = ModelCall()  # the response that is being logged, or else the one to come
@@ -48,18 +39,17 @@ class Cursor:
         self._total: tuple[int, ...] = (0, 0, 0, 0, 0)
         self._in_copied_turn = False
         self._tools: dict[str, ToolCall] = {}
-        self._closing: dict[str, str] = {}  # the child that each `close_agent` call is about
-        self._new_spawns: list[Spawn] = []
-        self._unseen: list[Ending] = []
-        self._seen_by_next: list[Ending] = []
+        self._children = Children(rollout, context.probes)
         self._messages: set[tuple[float | None, int]] = set()
         self._uncounted: list[str] = []
 
+    @property
+    def _before_first_call(self) -> bool:
+        return len(self.rollout.calls) == len(self.rollout.inherited)
+
     def take(self, kind: str | None, payload: Payload, time_s: float | None, line: int) -> None:
         if kind == "response_item":
-            if len(self.rollout.calls) == len(self.rollout.inherited) and (
-                self._in_copied_turn or not self._next.line
-            ):
+            if self._before_first_call and (self._in_copied_turn or not self._next.line):
                 self._open_with(payload, self._in_copied_turn)
             self._item(payload, time_s, line)
         elif kind == "token_usage_record" and payload.usage:
@@ -94,7 +84,7 @@ class Cursor:
         if summary := self.rollout.calls.get(key):
             self.rollout.compactions.append(key)
             self._next.prompted |= summary.prompted
-            self._unseen += [ending for ending in self.rollout.endings if ending.seen_by == key]
+            self._children.request_was_a_summary(key)
             summary.prompted = False
             self._input(time_s)
         self._next.compacted, self._counted_early, self._bare = True, None, None
@@ -128,8 +118,8 @@ class Cursor:
         timed = bool(_UUID7(turn_id) and _UUID7(own_id))
         copied = timed and turn_id[:_UUID7_TIME_CHARS] < own_id[:_UUID7_TIME_CHARS]
         if self._in_copied_turn and not copied:  # items that were copied without their counts
-            self.rollout.spawns = {name: s for name, s in self.rollout.spawns.items() if s.asked_by}
-            self._next, self._new_spawns, self._counted_early = ModelCall(), [], None
+            self._children.request_was_copied()
+            self._next, self._counted_early = ModelCall(), None
         self._in_copied_turn, self.rollout.thread.ending = copied, None
 
     def _did(self, item: Item) -> None:
@@ -174,7 +164,7 @@ class Cursor:
         if not self._next.line:
             self._next.line, self._next.model, self._next.provider = line, self._model, self._provider
             self._next.price_tier, self._bare = self._tier, None
-            self._seen_by_next, self._unseen = self._unseen, []
+            self._children.request_began()
 
     def _input(self, time_s: float | None) -> None:
         if not self._next.line:
@@ -193,8 +183,9 @@ class Cursor:
         call.model = record.model or call.model
         call.price_tier = _tier(record.service_tier) if record.service_tier else call.price_tier
         self._last, self._bare, self._counted_early = ("record", own), key if bare else None, None
-        if record.thread_id not in (None, self.rollout.id) and key not in self.rollout.inherited[-1:]:
-            self.rollout.inherited += [key] if self.rollout.parent or self.rollout.forked_from else []
+        is_copy = record.thread_id not in (None, self.rollout.id) and self._may_hold_copies
+        if is_copy and key not in self.rollout.inherited[-1:]:
+            self.rollout.inherited.append(key)
 
     def _count(self, info: Info, time_s: float | None, line: int) -> None:
         rollout, before = self.rollout, self._total
@@ -214,7 +205,7 @@ class Cursor:
             return
         self._last, self._counted_early = ("token_count", own), None if self._next.line else key
         # With no count of its own, the first total of a copied history may be mostly its parent's.
-        known = info.last_token_usage or any(before) or not (rollout.parent or rollout.forked_from)
+        known = info.last_token_usage or any(before) or not self._may_hold_copies
         self._bill(key, own if known else None, time_s, line)
 
     def _bill(self, key: str, own: tuple[int, ...] | None, time_s: float | None, line: int) -> ModelCall:
@@ -227,17 +218,13 @@ class Cursor:
             call.output_tokens, call.reasoning_tokens = own[3:]
             include_cache(call, rollout.file, self._gaps)
         is_older = bool(time_s and rollout.start_s and time_s < rollout.start_s)
-        if (rollout.parent or rollout.forked_from) and (is_older or self._in_copied_turn):
+        if self._may_hold_copies and (is_older or self._in_copied_turn):
             rollout.inherited.append(key)
         return call
 
     def _close(self, key: str) -> ModelCall:
         call = self.rollout.calls[key] = self._next
-        for spawn in self._new_spawns:
-            spawn.asked_by = key
-        for ending in self._seen_by_next:
-            ending.seen_by = key
-        self._new_spawns, self._seen_by_next = [], []
+        self._children.request_closed(key)
         # Tools may end before the counts of the response that asked for them are logged.
         self._next = ModelCall(start_s=max(filter(None, (tool.end_s for tool in call.tools)), default=None))
         return call
@@ -248,7 +235,7 @@ class Cursor:
         name = payload.name or (payload.type or "").removesuffix("_call")
         arguments = payload.arguments or payload.input or payload.action
         tool = self._probes.tool_call(name, arguments if isinstance(arguments, str | dict | list) else None)
-        tool.role, tool.start_s, tool.line = _ROLES.get(name, "work"), time_s, line
+        tool.role, tool.start_s, tool.line = ROLES.get(name, "work"), time_s, line
         call = self._response(time_s, line, tool.arguments_chars or 0)
         call.tools.append(tool)
         if payload.call_id is None:  # the provider ran it
@@ -257,23 +244,8 @@ class Cursor:
         self._tools[payload.call_id] = self._running = tool
         if name == "apply_patch":
             items.note_patched_file(tool, arguments)
-        elif name == "close_agent":
-            given = items.as_object(arguments)
-            self._closing[payload.call_id] = str(given.get("target") or given.get("id"))
-        elif name == "spawn_agent" or name in _FOLLOW_UPS:
-            given = items.as_object(arguments)
-            crossing = Crossing(0, items.text_of(given.get("agent_type")) or DEFAULT_AGENT, background=True)
-            crossing.outcome, crossing.start_s, crossing.line = "unfinished", time_s, line
-            crossing.tool_at = len(call.tools) - 1
-            if brief := items.text_of(given.get("message") or given.get("items")):
-                crossing.brief = self._probes.brief(brief)
-            if given.get("fork_context") is True or given.get("fork_turns") not in (None, "none"):
-                crossing.kind = "fork"
-            spawn = self.rollout.spawns[payload.call_id] = Spawn(crossing, self._counted_early)
-            if name in _FOLLOW_UPS:
-                spawn.follows_up, spawn.names = True, [str(given.get("target") or given.get("id"))]
-            if not self._counted_early:
-                self._new_spawns.append(spawn)
+        elif tool.role != "work":
+            self._children.ask(payload.call_id, tool, arguments, len(call.tools) - 1, self._counted_early)
 
     def _tool_result(self, payload: Payload, time_s: float | None) -> None:
         call_id = payload.call_id or ""
@@ -285,45 +257,21 @@ class Cursor:
         outcome, self._running = items.outcome_of(text), None
         tool.outcome, tool.end_s = "error" if (outcome, tool.outcome) == ("ok", "error") else outcome, time_s
         self._input(time_s)
-        if (spawn := self.rollout.spawns.get(call_id)) and not spawn.follows_up:
-            self._receipt(spawn, tool, text)
-        elif call_id in self._closing:
-            status = items.as_object(text).get("previous_status")
-            status = "shutdown" if status in ("running", "pending_init") else status
-            self._hear(items.status_ending(self._closing[call_id], status, time_s, self._probes))
-        elif tool.role == "control":
-            self._hear(items.waited_endings(text, time_s, self._probes))
-
-    def _receipt(self, spawn: Spawn, tool: ToolCall, text: str) -> None:
-        """A spawn that fails gives plain text, and no flag."""
-        receipt = items.as_object(text)
-        spawn.names += [
-            str(receipt[key]) for key in ("agent_id", "task_name", "agent_path") if receipt.get(key)
-        ]
-        if not spawn.names:
-            tool.outcome = "error" if tool.outcome == "ok" else tool.outcome
-            spawn.crossing.background, spawn.crossing.kind = False, "call"
-            spawn.names = [f"spawn at {tool.start_s} of {tool.arguments_print}"]
-            self._hear([Ending(spawn.names[0], tool.outcome, tool.end_s, self._probes.answer(text))])
+        self._children.take_result(call_id, tool, text)
 
     def _mail(self, payload: Payload, time_s: float | None) -> None:
         self._input(time_s)
-        self._hear(
+        self._children.hear(
             items.mailed_endings(str(payload.author), items.text_of(payload.content), time_s, self._probes)
         )
 
-    def _hear(self, endings: Iterable[Ending]) -> None:
-        for ending in endings:
-            self.rollout.endings.append(ending)
-            self._unseen.append(ending)
-
     def _user_message(self, text: str, time_s: float | None) -> None:
         if items.is_context(text):
-            self._hear(items.notified_endings(text, time_s, self._probes))
+            self._children.hear(items.notified_endings(text, time_s, self._probes))
         else:
             self._set_aside()
             self._counted_early, self._next.prompted = None, self.rollout.parent is None
-            if len(self.rollout.calls) == len(self.rollout.inherited):
+            if self._before_first_call:
                 self.rollout.prompt_print = self._probes.brief(text).fingerprint
         self._input(time_s)
 

@@ -121,7 +121,7 @@ class _Chat:
             elif message.type == "error" and "API Error" in text_of(message.content)[:50]:
                 session.thread.failed_requests += 1
                 session.thread.ending = "error"
-            elif message.type == "gemini" and self._is_request(message):
+            elif (message.type == "gemini" or message.tokens) and self._is_request(message):
                 call.model, call.end_s, call.line = message.model, time_s, line
                 self._respond(key, message, call)
                 session.calls[key], session.thread.ending = call, None

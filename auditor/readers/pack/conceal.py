@@ -28,6 +28,7 @@ ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")  # its start is t
 _STEP = re.compile(r"[^/\\]+")
 # These say how a path is built, and nothing of what is there.
 _PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
+_FOLDERS = re.compile(r"(?:^|(?<=[\s_]))(?:[A-Za-z]:)?[/\\].+[/\\]")
 _CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")  # it stands for a query, or for content that was given as a path
 _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
@@ -48,9 +49,9 @@ class Concealer:
         self.path = lru_cache(maxsize=65_536)(self._path)
 
     def conceal(self, run: Run) -> None:
-        self._key_prints(run)
         if self._anonymous:
             self._replace_names(run)
+        self._key_prints(run)
 
     def _key_prints(self, run: Run) -> None:
         keyed = self._print
@@ -75,11 +76,12 @@ class Concealer:
         run.withheld = tuple(sorted({*run.withheld, "paths"}))
         for thread in run.threads:
             thread.prompt_parts = [
-                replace(part, name=self.path(part.name)) if part.kind == "memory" else part
+                replace(part, name=self.path(part.name) if part.kind == "memory" else self._tool(part.name))
                 for part in thread.prompt_parts
             ]
+            thread.offered_tools = thread.offered_tools and list(map(self._tool, thread.offered_tools))
             for tool in thread.tool_calls():
-                tool.path = tool.path and self.path(tool.path)
+                tool.name, tool.path = self._tool(tool.name), tool.path and self.path(tool.path)
         for crossing in run.crossings:
             if (answer := crossing.answer) and answer.shape:
                 answer.shape = sorted((_KEY_OF_JSON.sub(self._key, at), kind) for at, kind in answer.shape)
@@ -109,6 +111,10 @@ class Concealer:
     def _path(self, path: str) -> str:
         """Step by step, so that a relative and an absolute path to one file still meet."""
         return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
+
+    def _tool(self, name: str) -> str:
+        """Some frameworks name a server's tools after the command that starts it."""
+        return _FOLDERS.sub(lambda folders: self.path(folders[0]), name)
 
     def _key(self, key: re.Match[str]) -> str:
         return key[0] if key[0] in ("[]", "reason", *STATUS_KEYS) else self._word(key[0])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from auditor.model import Gaps, ModelCall, Run
+from auditor.readers.families import families
 from auditor.readers.format import Context
 from auditor.readers.run_files import keep_own_files, set_file
 from auditor.readers.sessions.link import link, start_of
@@ -97,23 +98,16 @@ def _is_used(session: Session, node: Node) -> bool:
 def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[str, list[Session]]:
     """The sessions of each run, parents before their children."""
     named = {each.name: each for each in sorted(sessions, key=lambda each: each.parent is None)}
-    below: dict[str | None, list[Session]] = defaultdict(list)
+    parents = {}
     for session in sessions:
         above = parent_of.get(session.id) or named.get(session.parent or "")
-        below[above.id if above and above is not session else None].append(session)
-    families: dict[str, list[Session]] = defaultdict(list)
-    seen: set[str] = set()
-    for top in [
-        *below[None],
-        *sessions,
-    ]:  # what is left after the first could only be reached through a cycle
-        queue = [top]
-        for session in queue:
-            if session.id not in seen:
-                seen.add(session.id)
-                families[top.parent or top.name].append(session)
-                queue += below[session.id]
-    return families
+        parents[session.id] = above.id if above and above is not session else None
+    by_id = {each.id: each for each in sessions}
+    runs: dict[str, list[Session]] = defaultdict(list)
+    for family in families(parents):
+        top = by_id[family[0]]
+        runs[top.parent or top.name] += [by_id[key] for key in family]
+    return runs
 
 
 def _report_unlinked(sessions: list[Session], gaps: Gaps) -> None:

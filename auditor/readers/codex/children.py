@@ -1,0 +1,94 @@
+"""What a thread asks of its children, and hears from them."""
+
+from collections.abc import Iterable
+
+from auditor.model import Crossing, ToolCall
+from auditor.model.observed import ToolRole
+from auditor.probes import Probes
+from auditor.readers.codex import items
+from auditor.readers.codex.records import Ending, Rollout, Spawn
+
+DEFAULT_AGENT = "default"
+_FOLLOW_UPS = ("send_input", "followup_task")
+_CONTROLS = ("wait", "wait_agent", "close_agent", "resume_agent", "interrupt_agent", "list_agents")
+ROLES: dict[str, ToolRole] = {
+    "spawn_agent": "delegate",
+    **dict.fromkeys((*_CONTROLS, *_FOLLOW_UPS, "send_message"), "control"),
+}
+
+
+class Children:
+    """A request gets its key only with its counts, so spawns and endings wait here for it."""
+
+    def __init__(self, rollout: Rollout, probes: Probes) -> None:
+        self._rollout, self._probes = rollout, probes
+        self._closing: dict[str, str] = {}  # the child that each `close_agent` call is about
+        self._new_spawns: list[Spawn] = []
+        self._unseen: list[Ending] = []
+        self._seen_by_next: list[Ending] = []
+
+    def request_began(self) -> None:
+        self._seen_by_next, self._unseen = self._unseen, []
+
+    def request_closed(self, key: str) -> None:
+        for spawn in self._new_spawns:
+            spawn.asked_by = key
+        for ending in self._seen_by_next:
+            ending.seen_by = key
+        self._new_spawns, self._seen_by_next = [], []
+
+    def request_was_a_summary(self, key: str) -> None:
+        self._unseen += [ending for ending in self._rollout.endings if ending.seen_by == key]
+
+    def request_was_copied(self) -> None:
+        self._rollout.spawns = {name: each for name, each in self._rollout.spawns.items() if each.asked_by}
+        self._new_spawns = []
+
+    def ask(
+        self, call_id: str, tool: ToolCall, arguments: object, tool_at: int, asked_by: str | None
+    ) -> None:
+        given = items.as_object(arguments)
+        target = str(given.get("target") or given.get("id"))
+        if tool.name == "close_agent":
+            self._closing[call_id] = target
+        if tool.name != "spawn_agent" and tool.name not in _FOLLOW_UPS:
+            return
+        crossing = Crossing(0, items.text_of(given.get("agent_type")) or DEFAULT_AGENT, background=True)
+        crossing.outcome, crossing.start_s, crossing.line = "unfinished", tool.start_s, tool.line
+        crossing.tool_at = tool_at
+        if brief := items.text_of(given.get("message") or given.get("items")):
+            crossing.brief = self._probes.brief(brief)
+        if given.get("fork_context") is True or given.get("fork_turns") not in (None, "none"):
+            crossing.kind = "fork"
+        spawn = self._rollout.spawns[call_id] = Spawn(crossing, asked_by)
+        if tool.name in _FOLLOW_UPS:
+            spawn.follows_up, spawn.names = True, [target]
+        if not asked_by:
+            self._new_spawns.append(spawn)
+
+    def take_result(self, call_id: str, tool: ToolCall, text: str) -> None:
+        if (spawn := self._rollout.spawns.get(call_id)) and not spawn.follows_up:
+            self._receipt(spawn, tool, text)
+        elif call_id in self._closing:
+            status = items.as_object(text).get("previous_status")
+            status = "shutdown" if status in ("running", "pending_init") else status
+            self.hear(items.status_ending(self._closing[call_id], status, tool.end_s, self._probes))
+        elif tool.role == "control":
+            self.hear(items.waited_endings(text, tool.end_s, self._probes))
+
+    def hear(self, endings: Iterable[Ending]) -> None:
+        for ending in endings:
+            self._rollout.endings.append(ending)
+            self._unseen.append(ending)
+
+    def _receipt(self, spawn: Spawn, tool: ToolCall, text: str) -> None:
+        """A spawn that fails gives plain text, and no flag."""
+        receipt = items.as_object(text)
+        spawn.names += [
+            str(receipt[key]) for key in ("agent_id", "task_name", "agent_path") if receipt.get(key)
+        ]
+        if not spawn.names:
+            tool.outcome = "error" if tool.outcome == "ok" else tool.outcome
+            spawn.crossing.background, spawn.crossing.kind = False, "call"
+            spawn.names = [f"spawn at {tool.start_s} of {tool.arguments_print}"]
+            self.hear([Ending(spawn.names[0], tool.outcome, tool.end_s, self._probes.answer(text))])
