@@ -82,7 +82,8 @@ def _of_runs(
     return replace(
         _concluded(results, explain(costed) if costed else [], pairing, day, per_month, strict),
         movers=movers(costed) if costed else [],
-        collapse=collapse(baseline, audit, stated, cost),
+        # A run that breaks off before a boundary has not collapsed it.
+        collapse=collapse(baseline, audit, stated, cost) if stated.after else None,
         warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
     )
 

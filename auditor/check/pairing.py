@@ -99,6 +99,8 @@ def _paired(key: Key, sample: Sample, old: dict[str | None, Case], new: dict[str
         f"Paired by {_PAIRED_BY[key]}: {count(len(sample.after), 'case')}, "
         f"with {count(old_runs, 'run')} in the baseline and {new_runs:,} now."
     )
+    if key == "prompt" and not any(run.record.case or run.record.case_name for run in runs_in(sample.after)):
+        sentence += " To see cases by name, set test.case.name on a span, or traces.case_attribute."
     if unnamed := len(old.get(None, [])) + len(new.get(None, [])):
         sentence += f" Left out: {count(unnamed, 'run')} with no {_PAIRED_BY[key]}."
     return Pairing(

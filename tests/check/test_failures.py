@@ -4,7 +4,7 @@ from scipy.stats import fisher_exact
 
 from auditor.check import chance
 from reports.audit.runs import RunRecord
-from tests.check.build import audit, check, costing, result
+from tests.check.build import audit, boundary, check, costing, result
 
 
 def runs(side, outcomes, costs=None, cases=None):
@@ -59,7 +59,8 @@ def test_one_case_that_now_always_fails_shows_in_its_repeats():
 
 @pytest.mark.parametrize("broken", ["eeee", "cccc"])
 def test_a_broken_system_shows_no_saving(broken):
-    done = check(runs("a", "...."), runs("b", broken))
+    done = check(replace(runs("a", "...."), boundaries=[boundary("lead", "child")]), runs("b", broken))
+    assert done.collapse is None
     assert done.headline.startswith("Failed. 4 of 4 runs failed")
     assert (done.change_usd, done.explanation, result(done).measured.change) == (None, [], None)
 
