@@ -12,8 +12,10 @@ from msgspec import Struct
 
 from auditor.model import Gaps, Run
 from auditor.readers.batches import Group
+from auditor.readers.claude import CLAUDE
 from auditor.readers.pack.conceal import ANONYMOUS
 from auditor.readers.registry import FORMATS
+from auditor.readers.spans import SPAN_FORMATS
 
 _NAMED = {each.name: each for each in FORMATS}
 _SHARED = 0.9  # a converter may lose a request, and a log may have been copied in the middle of one
@@ -56,7 +58,10 @@ def has_conversion(formats: Iterable[str]) -> bool:
 
 
 def may_overlap(groups: list[Group]) -> bool:
-    return any(_NAMED[group.format].second_hand for group in groups) and len(set(map(origin, groups))) > 1
+    origins = set(map(origin, groups))
+    if {CLAUDE.assemble, SPAN_FORMATS[0].assemble} <= origins:
+        return True  # Claude Code can write a session both as a log and as spans
+    return any(_NAMED[group.format].second_hand for group in groups) and len(origins) > 1
 
 
 def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, Sighting]]:
@@ -88,9 +93,10 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
             kept[key][own].append(each)
 
 
-def _preference(each: Sighting) -> tuple[int, bool, bool, bool]:
+def _preference(each: Sighting) -> tuple[int, bool, bool, bool, bool]:
+    is_spans = _NAMED[each.group.format] in SPAN_FORMATS
     is_packed = _NAMED[each.group.format].second_hand == "packed"
-    return -len(each.run.prompts_tokens), each.converted, is_packed, bool(_id_kind(each.run))
+    return -len(each.run.prompts_tokens), each.converted, is_packed, is_spans, bool(_id_kind(each.run))
 
 
 def _keys(run: Outline) -> list[object]:

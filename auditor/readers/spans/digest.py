@@ -110,7 +110,8 @@ class Digester:
         lost = _LOST_AGENT.search(raw.error) if raw.error else None
         limit, own_input = count(first(words.turn_limit, raw)), count(first(words.own_input_tokens, raw))
         notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input, eval_part(raw))
-        notes.join = join or as_name(first(words.session, raw))
+        notes.session = as_name(first(words.session, raw))
+        notes.join = join or notes.session
         if isinstance(task := first(words.task, raw), str):
             notes.task_print = fingerprint(task)
         notes.event_of = first(words.event_of, raw)

@@ -29,7 +29,7 @@ MAYBE_TWICE = (
 _MAF = "microsoft-agent-framework"
 NO_NAMES = (
     "Claude Code left out the names of its subagents, so they all count as one; "
-    "record with OTEL_LOG_TOOL_DETAILS=1, or pass the session logs"
+    "record with OTEL_LOG_TOOL_DETAILS=1, or pass the session logs instead"
 )
 NO_AGENTS = (
     "model calls with no agent span around them do not form one growing conversation; "

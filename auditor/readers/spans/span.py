@@ -113,6 +113,7 @@ class Notes(Struct, array_like=True, gc=False):
     eval_part: Literal["case", "evaluator"] | None = None
     instance: str | None = None  # the id of the agent that it belongs to, where that has no span
     event_of: str | None = None  # the request or tool call, where each of its events is a span
+    session: str | None = None
     waits: bool = False  # for a person
     task_print: int | None = None
 

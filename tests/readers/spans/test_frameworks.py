@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import auditor
+from tests.readers.logs.claude_lines import Log
 from tests.readers.spans.build import (
     agent,
     agents,
@@ -11,12 +13,14 @@ from tests.readers.spans.build import (
     chat,
     flat,
     inference,
+    otlp,
     read,
     run_of,
     span,
     tokens,
     tool,
     usage,
+    write,
 )
 
 
@@ -138,8 +142,11 @@ def test_a_crews_agents_are_named_by_their_roles_on_one_line(tmp_path, described
     assert boundaries(run) == [("Stock Counter", "Report Writer", "stage")]
 
 
+SESSION = "0b5e55ed-0000-4000-8000-000000000001"
+
+
 def claude(kind, start, end, *children, **attributes):
-    return span(f"claude_code.{kind}", start, end, *children, attributes=attributes | {"session.id": "s"})
+    return span(f"claude_code.{kind}", start, end, *children, attributes=attributes | {"session.id": SESSION})
 
 
 def request(start, size=100, **attributes):
@@ -165,6 +172,13 @@ def test_claude_codes_spans(tmp_path):
     first = run.threads[0].calls[0]
     assert (first.input_tokens, first.price_tier, run.stack) == (154, "fast", "claude-code")
     assert run.threads[2].housekeeping
+
+
+def test_a_session_counts_once_beside_its_log(tmp_path):
+    write(tmp_path / "spans", otlp(flat(claude("interaction", 0, 4, request(0), request(2, 200)))))
+    write(tmp_path / "log.jsonl", *Log(SESSION).says(0, "Go.").call(1, "m1", 154).call(3, "m2", 254))
+    totals = auditor.audit(tmp_path, jobs=1).totals
+    assert (totals.runs, totals.model_calls, totals.output_tokens) == (1, 2, 40)
 
 
 def test_claude_codes_agents_under_one_tool_are_told_apart_by_id(tmp_path):

@@ -23,8 +23,10 @@ def build_run(trees: list[Tree], agents: list[Agent], files: list[str]) -> Run:
     threads = [_thread(agent, seen.get(agent)) for agent in logged]
     threads += [thread for agent in logged for thread in side_threads(agent)]
     wall_s, waited_s = _wall_s(trees), take_out_waits(trees, logged)
+    # Its log goes by the same id, so that the two count once.
+    session = next((each.session for each in notes if each.session), None)
     run = Run(
-        id=trees[0].trace,
+        id=session or trees[0].trace,
         files=files,
         threads=threads,
         crossings=find_crossings(ordered, logged),
