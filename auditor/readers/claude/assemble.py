@@ -13,7 +13,6 @@ from auditor.readers.claude.merge import merged_threads
 from auditor.readers.claude.permission_prompts import LONGEST_RUN_S
 from auditor.readers.claude.strands import Payload, Strand
 from auditor.readers.claude.totals import state_totals
-from auditor.readers.claude.windows import set_windows
 from auditor.readers.format import Context
 from auditor.readers.run_files import keep_own_files, set_file
 from auditor.readers.transcripts import Node, build_run
@@ -110,7 +109,10 @@ def _finish(run: Run, first: Log, logs: list[Log]) -> None:
     run.workdir, run.stack, run.stack_version = strand.workdir, STACK, strand.version
     starts_forked = any(each.asked_at is None and not each.returned_at for each in run.crossings[:1])
     run.task = strand.typed_name if starts_forked else strand.task
-    set_windows(run, {model: size for log in logs for model, size in log.strand.window_tokens.items()})
+    for log in logs:
+        if calls := log.node.thread.calls:
+            windows = strand.window_tokens | log.strand.window_tokens
+            log.node.thread.window_tokens = windows.get(calls[-1].model or "")
     if strand.brief and not strand.child:
         run.prompt_print = strand.brief.fingerprint
     if root.offered_tools and any(tool.name == "Agent" for tool in root.tool_calls()):

@@ -221,4 +221,5 @@ def _take_total(strand: Strand, line: Line, number: int) -> None:
         strand.totals.append(total_of(line, strand, number))
         for name, used in line.usage_by_model.items():
             if window_tokens := used.context_window or chosen_window_tokens(name):
-                strand.window_tokens[name.partition("[")[0]] = window_tokens
+                model = name.partition("[")[0]  # it is listed twice if it was used with both windows
+                strand.window_tokens[model] = max(window_tokens, strand.window_tokens.get(model, 0))

@@ -210,11 +210,11 @@ def test_listings_alone_are_not_the_whole_prompt(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("asked_for", "prompt", "window"),
-    [("claude-sonnet-4-6", 900, 200_000), ("claude-sonnet-4-6[1m]", 900, 1_000_000), (None, 250_000, None)],
+    ("asked_for", "window"),
+    [("claude-sonnet-4-6", 200_000), ("claude-sonnet-4-6[1m]", 1_000_000), (None, None)],
 )
-def test_a_long_window_that_has_to_be_chosen(tmp_path, asked_for, prompt, window):
-    log = Log().says(0, "Go.").call(1, "m1", prompt, model="claude-sonnet-4-6")
+def test_a_long_window_that_has_to_be_chosen(tmp_path, asked_for, window):
+    log = Log().says(0, "Go.").call(1, "m1", 900, model="claude-sonnet-4-6")
     log[-1]["requestedModel"] = asked_for
     assert only_run(tmp_path, {"s.jsonl": log}).threads[0].window_tokens == window
 
