@@ -81,6 +81,11 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
         same = (other for other in near if _is_same(each, other))
         if twin := min(same, key=lambda other: _distance(each.run, other.run), default=None):
             stood_for.add((id(twin), own))
+            if not each.converted and (lost := len(each.run.prompts_tokens) - _shared(each.run, twin.run)):
+                reason = (
+                    "a run in it has requests that its fuller copy in another input lacks; they are left out"
+                )
+                gaps.add("doubtful_records", each.group.file, reason, count=lost)
             yield each, twin
             continue
         if any(_start_alike(each.run, other.run) for other in near):
@@ -93,10 +98,12 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
             kept[key][own].append(each)
 
 
-def _preference(each: Sighting) -> tuple[int, bool, bool, bool, bool]:
+def _preference(each: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
+    """A converter may give one request's counts to several steps."""
+    sizes = each.run.prompts_tokens
     is_spans = _NAMED[each.group.format] in SPAN_FORMATS
     is_packed = _NAMED[each.group.format].second_hand == "packed"
-    return -len(each.run.prompts_tokens), each.converted, is_packed, is_spans, bool(_id_kind(each.run))
+    return -len(set(sizes)), each.converted, -len(sizes), is_packed, is_spans, bool(_id_kind(each.run))
 
 
 def _keys(run: Outline) -> list[object]:
@@ -105,11 +112,13 @@ def _keys(run: Outline) -> list[object]:
 
 def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     one, other = lesser.run, fuller.run
-    shared = (Counter(one.prompts_tokens) & Counter(other.prompts_tokens)).total()
+    shared = _shared(one, other)
+    is_unique = len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one)
+    if one.id == other.id and (is_unique or _start_alike(one, other)):
+        # With nothing in common they are two stretches of it, unless a converter counts in another way.
+        return bool(shared) or not one.prompts_tokens or lesser.converted != fuller.converted
     if shared < _SHARED * len(one.prompts_tokens):
         return False
-    if one.id == other.id and len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one):
-        return True
     if one.first_s == other.first_s and (one.id == other.id or _id_kind(one) != _id_kind(other)):
         return True
     if lesser.converted == fuller.converted:
@@ -121,6 +130,10 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     if one.first_s and other.first_s:
         return abs(one.first_s - other.first_s) < _CONVERTED_SLACK_S and shared > (one.id != other.id)
     return shared > (0 if one.id == other.id else 2)
+
+
+def _shared(one: Outline, other: Outline) -> int:
+    return (Counter(one.prompts_tokens) & Counter(other.prompts_tokens)).total()
 
 
 def _distance(one: Outline, other: Outline) -> tuple[bool, bool, bool]:

@@ -1,6 +1,9 @@
 """The pack as a released file format, and the command that writes it."""
 
 import json
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -9,6 +12,7 @@ from msgspec import inspect
 
 import auditor
 from auditor.cli import main
+from auditor.dashboard.opening import open_uploads
 from auditor.errors import InputError
 from auditor.model import Run
 from auditor.readers.collect import read_runs
@@ -131,3 +135,10 @@ def test_other_commands_take_a_pack(tmp_path):
     assert invoke("audit", LOGS, "-o", tmp_path / "base.json").exit_code == 0
     result = invoke("check", pack, "--baseline", tmp_path / "base.json", "--format", "json")
     assert (result.exit_code, json.loads(result.stdout)["pairing"]["sentence"][:6]) == (0, "Paired")
+
+
+def test_the_app_opens_an_uploaded_pack_and_an_uploaded_zip(tmp_path):
+    archive = Path(shutil.make_archive(tmp_path / "logs", "zip", LOGS))
+    for path in (packed(LOGS, tmp_path / "runs.parquet"), archive):
+        upload = SimpleNamespace(name=path.name, getvalue=path.read_bytes)
+        assert open_uploads([upload], []).audit().totals == auditor.audit(LOGS).totals

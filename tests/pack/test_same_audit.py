@@ -14,7 +14,9 @@ from auditor.rules.packs import NEEDS
 from auditor.rules.registry import RULES
 from tests.pack.support import EVERY_FORMAT, audited, packed
 from tests.readers.logs.claude_lines import Log, asking, child, tool
+from tests.readers.logs.codex_lines import Rollout
 from tests.readers.logs.support import write
+from tests.readers.logs.test_codex_today import prompted
 from tests.readers.samples import FIXTURES
 
 DESCRIPTION = """
@@ -169,6 +171,18 @@ def test_runs_that_only_look_alike_all_count(tmp_path, anonymous, differ):
     assert len(read_runs(packs)[0]) == 2
 
 
+@pytest.mark.parametrize("anonymous", [False, True])
+def test_copies_that_each_lack_something_count_once_with_a_warning(tmp_path, anonymous):
+    monday = Log().call(0.25, "m1", 1000).call(2, "m2", 1100)
+    friday = Log().call(0.25, "m1", 1000).call(60, "m3", 1200).call(61, "m4", 1300)
+    packs = [
+        packed(write(tmp_path / name, {"s.jsonl": log}), tmp_path / f"{name}.pack", anonymous=anonymous)
+        for name, log in (("monday", monday), ("friday", friday))
+    ]
+    (run,), (gap,) = read_runs(packs)
+    assert (len(list(run.calls())), gap.count, "left out" in gap.reason) == (3, 1, True)
+
+
 def test_a_branch_that_was_packed_apart_is_reported(tmp_path):
     original = Log().call(0.25, "m1", 1000).call(2, "m2", 1100)
     branch = Log("s2").call(0.25, "m1", 1000).call(60, "m3", 1150)
@@ -181,9 +195,6 @@ def test_a_branch_that_was_packed_apart_is_reported(tmp_path):
 
 
 def test_instructions_are_the_same_under_different_keys(tmp_path, monkeypatch):
-    from tests.readers.logs.codex_lines import Rollout
-    from tests.readers.logs.test_codex_today import prompted
-
     inputs = []
     for number in range(3):
         log = prompted(Rollout(f"r{number}")).says(0, "One.\nAnd two.\nAnd then three.", "developer")

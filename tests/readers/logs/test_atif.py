@@ -131,3 +131,11 @@ def test_a_trajectory_beside_its_source_counts_once(tmp_path, session, second, p
     converted = trajectory(session, *(agent(second + at, prompt) for at, prompt in enumerate(prompts)))
     runs, gaps = read(tmp_path, {"log.jsonl": source, "trajectory.json": converted})
     assert ([run.stack for run in runs], gaps) == (stacks, [])
+
+
+@pytest.mark.parametrize("prompts", [[3, 3], [1000, 1000, 1100, 1100]])
+def test_a_sessions_own_id_is_enough_where_a_converter_miscounts(tmp_path, prompts):
+    session = "11111111-2222-4333-8444-555555555555"
+    converted = trajectory(session, *(agent(at, prompt) for at, prompt in enumerate(prompts)))
+    source = Log(session).call(2, "m1", 1000).call(4, "m2", 1100)
+    assert totals(only_run(tmp_path, {"log.jsonl": source, "trajectory.json": converted}))[:2] == (2, 2100)
