@@ -18,7 +18,7 @@ from auditor.errors import InputError, NothingToAuditError
 def command(
     traces: tuple[str, ...], systems: tuple[str, ...], output: Path | None, jobs: int | None, schema: bool
 ) -> None:
-    """Draft a description from TRACES, with guesses to confirm."""
+    """Draft a description from TRACES, or from a folder of Python source, with guesses to confirm."""
     if schema:
         from auditor.system.schema import json_schema
 
@@ -28,23 +28,29 @@ def command(
         deliver(f"{json_schema()}\n", output)
         return
     if not traces and not systems:
-        raise click.UsageError("Give traces, or --system with a Claude Code project or CrewAI's agents.yaml.")
+        raise click.UsageError(
+            "Give traces, a folder of Python source, or --system with a Claude Code project."
+        )
     _refuse_to_replace(output)
 
     from auditor.draft import Survey, draft_description, survey_traces
     from auditor.model import Gaps
-    from auditor.system.load import load_system
+    from auditor.system.load import holds_source, load_system
     from auditor.workers import Workers
 
-    system = load_system(systems)
+    # A folder may hold both, as where a script has saved its traces beside itself.
+    sources = [path for path in traces if holds_source(Path(path))]
+    traces = tuple(path for path in traces if not (path in sources and path.endswith(".py")))
+    system = load_system([*sources, *systems])
     with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
         survey, gaps = survey_traces(traces, system, workers) if traces else (Survey(), Gaps())
-    shown = [gap for gap in gaps if gap.kind.startswith("skipped") or not survey.runs]
+    expects_runs = bool(set(traces) - set(sources))
+    shown = [gap for gap in gaps if (gap.kind.startswith("skipped") if survey.runs else expects_runs)]
     for warning in (*system.warnings, *(f"{gap.file}: {gap.reason}" for gap in shown[:10])):
         tell(f"warning: {warning}")
     if len(shown) > 10:
         tell(f"warning: and {len(shown) - 10} more; `boundary-audit audit` lists them.")
-    if traces and not survey.runs:
+    if expects_runs and not survey.runs:
         raise NothingToAuditError("No run was found. Check that the paths hold traces in a supported format.")
     deliver(draft_description(survey, system), output)
 

@@ -9,6 +9,7 @@ from typing import Any
 from auditor.draft.guess import guess_effects, guess_merges
 from auditor.draft.spelling import can_be_written, given, spelt
 from auditor.draft.survey import Survey
+from auditor.draft.workloads import draft_workloads
 from auditor.evidence.permission import Permissions
 from auditor.pricing.pricer import Pricer
 from auditor.system.effects import EFFECTS, Effects, ToolEffects
@@ -35,6 +36,8 @@ _HEADER = """\
 #     credentials: [billing-db]
 #     denied: [read_untrusted, send_email]    # what it must never hold
 #     budget: {turns: 12, seconds: 90}        # only limits that code enforces
+#
+# A `workload` prices the system with no traces. To price one more agent, add it with a workload of its own.
 """
 _KEEP_SOURCES = """\
 #
@@ -59,9 +62,9 @@ class _Draft:
         self._permissions = Permissions(system, used, offered, survey.edges, survey.stages)
         self._seen = set(survey.threads).union(*survey.edges)
         self._seen_tools = set[str]().union(*used.values(), *offered.values())
-        children = {child for _, child in survey.edges}
-        children.update(*(agent.delegates for agent in system.agents.values()))
+        children = {child for _, child in (*survey.edges, *system.boundaries())} - survey.roots
         self._agents = sorted(self._seen | set(system.agents), key=lambda name: (name in children, name))
+        self._workloads = draft_workloads(survey, system, self._agents)
 
     def text(self) -> str:
         parts = [
@@ -126,10 +129,11 @@ class _Draft:
         built_in = [
             name for name in self._agents if harness and name in BUILT_IN_AGENTS - self._system.agents.keys()
         ]
-        names = [name for name in self._agents if name not in built_in and can_be_written(name)]
+        names = [name for name in self._agents if can_be_written(name)]
+        names = [name for name in names if name not in built_in or name in self._workloads]
         yield "agents:" if names else "agents: {}"
         if built_in:
-            yield from _comment(f"Built into {harness}, so they need no entry: {', '.join(built_in)}")
+            yield from _comment(f"Built into {harness}, so they need no tools: {', '.join(built_in)}")
         undefined = [name for name in names if self._permissions.holdings(name).basis in ("used", "unseen")]
         if undefined and harness == CLAUDE.name:
             yield "  # Definitions spare the guessing: draft again with --system PROJECT-OR-PLUGIN-FOLDER."
@@ -140,11 +144,20 @@ class _Draft:
         entry = dict(self._given.get("agents", {}).get(name, {}))
         held = self._permissions.holdings(name)
         seen_tools = sorted(filter(self._is_writable_tool, held.tools | held.delegation_tools))
-        asked = (child for parent, child in self._survey.edges - self._survey.stages if parent == name)
-        if delegates := [*entry.get("delegates", []), *sorted(filter(can_be_written, asked))]:
-            entry["delegates"] = list(dict.fromkeys(delegates))
+        for key, seen in self._wiring(name).items():
+            if others := [*entry.get(key, []), *sorted(filter(can_be_written, seen))]:
+                entry[key] = list(dict.fromkeys(others))
 
         notes = {}
+        if name in self._workloads and "workload" not in entry:
+            entry["workload"], notes["workload"] = self._workloads[name]
+        if (
+            held.basis == "unseen"
+            and (in_source := self._tools_in_source(name))
+            and "guessed_tools" not in entry
+        ):
+            entry = {"guessed_tools": in_source, **entry}
+            notes["guessed_tools"] = "those that the source shows; add any others"
         if held.basis in ("used", "offered"):
             # An agent that a person described is not made a guess again.
             origin = self._system.agents[name].origin if name in self._system.agents else None
@@ -157,8 +170,21 @@ class _Draft:
         yield f"  {spelt(name)}:{self._summary(name)}"
         for key, value in entry.items():
             yield from _entry(key, value, 4, notes.get(key, ""))
-        if held.basis == "unseen":
+        if held.basis == "unseen" and "guessed_tools" not in entry:
             yield "    # Nothing shows its tools. List them under `tools`."
+
+    def _wiring(self, name: str) -> dict[str, list[str]]:
+        survey = self._survey
+        calls = survey.edges - survey.stages - survey.handoffs
+        return {
+            "delegates": [child for parent, child in calls if parent == name],
+            "handoffs": [child for parent, child in survey.handoffs if parent == name],
+            "after": [parent for parent, child in survey.stages if child == name],
+        }
+
+    def _tools_in_source(self, name: str) -> list[str]:
+        origin = self._system.agents[name].origin if name in self._system.agents else None
+        return list(filter(can_be_written, origin.code.tools_at)) if origin and origin.code else []
 
     def _summary(self, name: str) -> str:
         agent = self._system.agents.get(name)
@@ -167,6 +193,9 @@ class _Draft:
             if agent and agent.origin and agent.origin.defined_in
             else []
         )
+        if agent and agent.origin and (code := agent.origin.code):
+            facts = [f"from {spelt(f'{Path(code.at.file).name}:{code.at.line}')}"]
+            facts += [f"returns {spelt(code.return_type)}"] if code.return_type else []
         if threads := self._survey.threads[name]:
             calls = self._survey.most_calls[name]
             longest = f", with at most {count(calls, 'model call')}" if calls else ""
@@ -205,6 +234,8 @@ class _Draft:
     def _left_out(self) -> Iterator[str]:
         odd = sum(not can_be_written(name) for name in self._seen)
         odd += sum(not self._is_writable_tool(tool) for tool in self._seen_tools)
+        for each in self._system.unresolved:
+            yield f"# Not resolved: {spelt(f'{Path(each.file).name}:{each.line}')}: {each.reason}"
         if odd:
             yield f"# Left out: {count(odd, 'name')} from the traces: blank, too long, damaged or a pattern."
 

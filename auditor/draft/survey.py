@@ -1,4 +1,4 @@
-"""What traces show of a system's agents, without keeping the runs."""
+"""What traces show of a system's agents, keeping only a sample of the runs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,11 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from auditor.model import Gap, Gaps, Run
+from auditor.probes import fingerprint
 from auditor.readers.collect import Batch, assemble_batch, collect
 from auditor.system.model import System
 from auditor.workers import Workers
 
 Pair = tuple[str, str]
+
+_SAMPLE_RUNS = 200
 
 
 @dataclass
@@ -24,10 +27,20 @@ class Survey:
     not_work: set[str] = field(default_factory=set)  # tools that delegate, or serve a delegation
     edges: set[Pair] = field(default_factory=set)
     stages: set[Pair] = field(default_factory=set)
+    handoffs: set[Pair] = field(default_factory=set)
+    roots: set[str] = field(default_factory=set)
+    starts: Counter[str] = field(default_factory=Counter)  # by agent, with the crossings that left no log
+    sample: list[Run] = field(default_factory=list)
     models: set[tuple[str, str | None]] = field(default_factory=set)  # with the provider
 
     def add_run(self, run: Run) -> None:
         self.runs += 1
+        self.roots.add(run.threads[0].agent)
+        self.sample.append(run)
+        self.starts.update(thread.agent for thread in run.threads if not thread.housekeeping)
+        self.starts.update(
+            each.agent for each in run.crossings if each.child is None and not each.never_started
+        )
         for thread in run.threads:
             self.models.update((call.model, call.provider) for call in thread.calls if call.model)
             if thread.housekeeping:
@@ -45,6 +58,8 @@ class Survey:
             self.edges.add(run.boundary(crossing))
             if crossing.kind == "stage":
                 self.stages.add(run.boundary(crossing))
+            elif crossing.kind == "handoff":
+                self.handoffs.add(run.boundary(crossing))
 
     def add(self, other: "Survey") -> None:
         self.runs += other.runs
@@ -54,6 +69,11 @@ class Survey:
         self.not_work |= other.not_work
         self.edges |= other.edges
         self.stages |= other.stages
+        self.handoffs |= other.handoffs
+        self.roots |= other.roots
+        self.starts += other.starts
+        both = sorted(self.sample + other.sample, key=lambda run: (fingerprint(run.id), run.id))
+        self.sample = both[:_SAMPLE_RUNS]
         self.models |= other.models
         for agent, tools in other.offered.items():
             self.offered.setdefault(agent, set()).update(tools)

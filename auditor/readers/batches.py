@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
-from functools import cache
 
 from msgspec import Struct
 
@@ -11,6 +9,7 @@ from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Part
+from auditor.readers.names import rename_agents
 from auditor.readers.pack import PACK
 from auditor.readers.pack.align import apply_aliases
 from auditor.readers.registry import FORMATS
@@ -92,19 +91,4 @@ def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
     runs = [run for its in found for run in its]
     for run in runs:
         bill_remainder(run)
-    if system.traces.merge:
-        _merge_names(runs, system.traces.merge)
-    return runs, gaps
-
-
-def _merge_names(runs: list[Run], merge: dict[str, str]) -> None:
-    @cache
-    def merged(name: str) -> str:
-        by_pattern = (agent for pattern, agent in merge.items() if fnmatchcase(name, pattern))
-        return merge.get(name) or next(by_pattern, name)
-
-    for run in runs:
-        for thread in run.threads:
-            thread.agent = merged(thread.agent)
-        for crossing in run.crossings:
-            crossing.agent = merged(crossing.agent)
+    return runs, gaps + rename_agents(runs, system)

@@ -58,7 +58,7 @@ class Case:
     def is_draft(self, name: str) -> bool:
         """Whether its entry is still as `init` wrote it."""
         agent = self.agent(name)
-        wiring = {key: getattr(agent, key) for key in ("delegates", "handoffs", "after")}
+        wiring = {key: getattr(agent, key) for key in ("delegates", "handoffs", "after", "workload")}
         bare = Agent(model=agent.model, origin=agent.origin, **wiring)
         return self._holds_guesses and replace(agent, guessed_tools=None) == bare
 

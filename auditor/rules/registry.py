@@ -23,6 +23,7 @@ _GROUPS = {
     ),
     "conduct": (
         "undeclared-agent",
+        "boundary-mismatch",
         "tool-not-allowed",
         "invalid-arguments",
         "path-out-of-scope",

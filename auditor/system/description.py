@@ -113,6 +113,13 @@ def _warn_of_guesses(root: Node, merged: Data, place: Place) -> None:
         if (guess := _under(entry).get(f"guessed_{key}"))
         and merged[section].get(name, {}).keys().isdisjoint((key, "inherits_tools"))
     ]
+    lines += [
+        guess.key_line
+        for name in _under(root, "agents")
+        for key, guess in _under(root, "agents", name, "workload").items()
+        if key.startswith("guessed_")
+        and key.removeprefix("guessed_") not in merged["agents"].get(name, {}).get("workload", {})
+    ]
     if lines:
         count = "1 guess is" if len(lines) == 1 else f"{len(lines)} guesses are"
         place.problems.warn(

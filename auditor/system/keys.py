@@ -71,11 +71,12 @@ _LOADS: dict[str, tuple[Kind, str]] = {
     "reads_tokens": (_SOME, "What its tools return, and material that code loads for it."),
     "reports_tokens": (_SOME, "Its answer."),
 }
-_WORKLOAD = Section(
+WORKLOAD = Section(
     {
         **_LOADS,
         "shared_tokens": (_SOME, "The part of its reading that its parent holds too."),
         "writes_tokens": (_SOME, "Its output apart from its answer and its briefs, such as tool calls."),
+        "model": (_NAME, "The model to price it on, where that is not its `model`."),
         "caches": (Flag(), "Whether its prompts are cached. Left out: as its provider does unasked."),
         **{
             f"guessed_{key}": (kind, f"A guess by init. It is not used until it is renamed to {key}.")
@@ -99,7 +100,7 @@ AGENT = Section(
         "expects": (MapOf(_COUNT), "The contract version that it expects of each agent that it calls."),
         "paths": (_PATHS, "The files that it may touch."),
         "budget": (_BUDGET, "Limits that are enforced in code, not asked for in a prompt."),
-        "workload": (_WORKLOAD, "What it is assumed to do, for pricing a design. Numbers, or [low, high]."),
+        "workload": (WORKLOAD, "What it is assumed to do, for pricing a design. Numbers, or [low, high]."),
         "brief": (_BRIEF, "What every brief tells it."),
         "returns": (EmbeddedSchema(), "A JSON Schema that its result must fit."),
         "refusals": (_NAMES, "The statuses by which it may say that it did not finish."),

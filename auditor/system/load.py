@@ -45,6 +45,12 @@ def load_system(paths: Sequence[str | Path]) -> System:
     return sources.merged()
 
 
+def holds_source(path: Path) -> bool:
+    """Whether it is Python, or a folder with Python, that uses one of the frameworks."""
+    project = open_project(path) if path.is_dir() or (path.suffix == ".py" and path.is_file()) else None
+    return bool(project and project.of_interest)
+
+
 class _Sources:
     def __init__(self) -> None:
         self._problems = Problems()

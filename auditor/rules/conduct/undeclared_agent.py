@@ -20,14 +20,19 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         name, parent = crossing.agent, scene.parent(crossing).agent
         # A harness's own agents are there for every parent.
         delegates = agents[parent].delegates if parent in agents and name not in built_in else []
-        if delegates:
-            delegates = [*delegates, *agents[parent].handoffs]
+        if delegates:  # between agents that are read from source, boundary-mismatch says it
+            is_read = all(_is_from_source(agents.get(each)) for each in (parent, name))
+            delegates = [] if is_read else [*delegates, *agents[parent].handoffs]
         if built_in and parent == MAIN and _lists_only_definitions(agents.get(MAIN)):
             delegates = []
         unlisted = bool(delegates) and crossing.kind != "stage" and name not in delegates
         tallies[name].checked += 1
         if unlisted or (name not in agents and name not in built_in):
             tallies[name].hit(parent, scene.place(crossing))
+
+
+def _is_from_source(agent: Agent | None) -> bool:
+    return bool(agent and agent.origin and agent.origin.code)
 
 
 def _lists_only_definitions(main: Agent | None) -> bool:

@@ -1,0 +1,1 @@
+"""Prices a design: from each agent's workload it makes runs, which are then studied like real ones."""

@@ -1,0 +1,96 @@
+"""Each agent's workload as real runs show it: the mean of its threads."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from auditor.evidence.repeats import repeats
+from auditor.replay.calibration import Calibration
+from auditor.replay.script import CrossingScript, Script, ThreadScript
+from auditor.system.model import Workload
+
+
+@dataclass
+class _Seen:
+    threads: int = 0
+    values: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    models: Counter[str] = field(default_factory=Counter)
+    cached: bool = False
+    could_cache: bool = False
+
+
+def measure_workloads(scripts: Sequence[Script], learnt: Calibration) -> dict[str, Workload]:
+    """Of the agents whose calls have sizes, those that start runs first."""
+    seen: dict[str, _Seen] = defaultdict(_Seen)
+    for script in scripts:
+        _add_run(script, learnt, seen)
+    caching = any(each.cached for each in seen.values())
+    found = {}
+    for agent, its in seen.items():
+        if not its.values:
+            continue
+        means = {key: _round(fmean(values), key) for key, values in its.values.items()}
+        means["per_run"] = _round(its.threads / len(scripts), "per_run")
+        given = {key: (value, value) for key, value in means.items() if value or key != "shared_tokens"}
+        caches = its.cached or (caching and not its.could_cache)
+        model = min(its.models, key=lambda each: (-its.models[each], each), default=None)
+        found[agent] = Workload(**given, model=model, caches=caches)
+    return found
+
+
+def _round(value: float, key: str) -> float:
+    return float(f"{value:.3g}") if key in ("per_run", "turns") else round(float(f"{value:.3g}"))
+
+
+def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen]) -> None:
+    run, fits = script.run, learnt.fits
+    shared: Counter[int] = Counter()
+    for repeat in repeats(run):
+        if repeat.held_by_parent:
+            model = run.threads[repeat.thread].calls[repeat.call].model
+            shared[repeat.thread] += fits.text_tokens(repeat.tool.result_chars or 0, model)
+    into = {crossing.child: crossing for crossing in script.crossings}
+    for index, thread in enumerate(script.threads):
+        if thread is None or run.threads[index].housekeeping:
+            continue
+        its = seen[thread.agent]
+        its.threads += 1
+        if not thread.sized:
+            continue
+        prompt = learnt.standing.prompts.get(thread.agent)
+        for key, value in _of_thread(thread, into.get(index), prompt.tokens if prompt else 0).items():
+            its.values[key].append(value)
+        its.values["shared_tokens"].append(min(shared[index], its.values["reads_tokens"][-1]))
+        its.models.update(step.call.model for step in thread.steps if step.call.model)
+        its.cached |= any(
+            step.call.cache_read_tokens or step.call.cache_write_tokens for step in thread.steps
+        )
+        its.could_cache |= not thread.cache.on and len(thread.steps) > 1
+
+
+def _of_thread(thread: ThreadScript, into: CrossingScript | None, standing_tokens: int) -> dict[str, float]:
+    steps = thread.steps
+    first = steps[0].prompt_tokens or 0
+    loaded, brief = 0, max(0, first - standing_tokens)
+    if into and into.logged.kind == "call" and into.asked:
+        brief = min(first, into.brief_tokens)
+        loaded = min(first - brief, into.loaded_tokens)
+    started = [crossing for step in steps for crossing in step.starts]
+    briefs = sum(crossing.brief_tokens for crossing in started if crossing.returns)
+    reports = sum(each.reported_tokens or 0 for step in steps for each in step.receives if each.returns)
+    output = sum(step.output_tokens for step in steps)
+    last = steps[-1].output_tokens
+    grown = sum(step.grown_tokens for step in steps if step.prompt_tokens is None)
+    found: dict[str, float] = {
+        "turns": len(steps),
+        "instructions_tokens": first - brief - loaded,
+        "brief_tokens": brief,
+        "reads_tokens": loaded + max(0, grown - (output - last) - reports),
+    }
+    if into and into.returns and into.logged.outcome == "ok" and into.reported_tokens is not None:
+        found["reports_tokens"] = last = into.reported_tokens
+    elif (not into or into.logged.outcome == "ok") and all(each.logged.kind != "handoff" for each in started):
+        found["reports_tokens"] = last
+    found["writes_tokens"] = max(0, output - briefs - last)
+    return found

@@ -1,0 +1,72 @@
+"""Gives the agents in runs the names that the description or the source has for them."""
+
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from functools import cache
+
+from auditor.model import Gap, Run
+from auditor.system.model import System
+
+
+def rename_agents(runs: list[Run], system: System) -> list[Gap]:
+    """Each match by spelling alone is an assumption, and is returned as one."""
+    merge, spellings = system.traces.merge, _spellings(system)
+
+    @cache
+    def merged(name: str) -> str:
+        by_pattern = (agent for pattern, agent in merge.items() if fnmatchcase(name, pattern))
+        return merge.get(name) or next(by_pattern, name)
+
+    gaps = []
+    for run in runs if merge or spellings else ():
+        names = {name: merged(name) for name in _names(run)}
+        kept = {name for name in names if name in merge or names[name] != name}
+        matches = _matches(set(names) - kept, set(names.values()), system, spellings)
+        _rename(run, names | matches)
+        for name, agent in matches.items():
+            origin = system.agents[agent].origin
+            reason = f"{name!r} in the traces is taken for {agent!r}. If it is not, set traces.merge."
+            gaps += [Gap("doubtful_records", origin.file, reason, origin.line)] if origin else []
+    return gaps
+
+
+def _names(run: Run) -> set[str]:
+    return {thread.agent for thread in run.threads} | {crossing.agent for crossing in run.crossings}
+
+
+def _rename(run: Run, names: dict[str, str]) -> None:
+    for thread in run.threads:
+        thread.agent = names[thread.agent]
+    for crossing in run.crossings:
+        crossing.agent = names[crossing.agent]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def _spellings(system: System) -> dict[str, str]:
+    """Those that only one agent of the source has. A name outranks another agent's alias."""
+    found: dict[str, str] = {}
+    coded = {
+        name: each.origin.code for name, each in system.agents.items() if each.origin and each.origin.code
+    }
+    for spelt in ({name: code.aliases for name, code in coded.items()}, {name: [name] for name in coded}):
+        holders = defaultdict(set)
+        for name, its in spelt.items():
+            for each in its:
+                holders[_plain(each)].add(name)
+        found |= {plain: min(names) if len(names) == 1 else "" for plain, names in holders.items()}
+    return {plain: name for plain, name in found.items() if plain and name}
+
+
+def _matches(names: set[str], present: set[str], system: System, spellings: dict[str, str]) -> dict[str, str]:
+    """Two names in one run are two agents, so they are never matched to one."""
+    strangers = {name: spellings.get(_plain(name)) for name in sorted(names - system.agents.keys())}
+    wanted = list(strangers.values())
+    return {
+        name: agent
+        for name, agent in strangers.items()
+        if agent and agent not in present and wanted.count(agent) == 1
+    }

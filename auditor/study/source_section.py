@@ -1,0 +1,52 @@
+"""What was read from Python source, beside what the traces show of it."""
+
+from collections.abc import Collection
+
+from auditor.system.model import Agent, Code, Spot, System
+from reports.audit.document import Boundary
+from reports.audit.findings import Evidence
+from reports.audit.source import Source, SourceAgent, SourceBoundary, Stated
+
+
+def source_section(system: System, boundaries: list[Boundary], seen: Collection[str]) -> Source | None:
+    """`seen` are the agents in the traces."""
+    codes = {
+        name: each.origin.code for name, each in system.agents.items() if each.origin and each.origin.code
+    }
+    if not codes and not system.unresolved:
+        return None
+    crossed = {(each.parent, each.child): each for each in boundaries if each.crossings and seen}
+    wired = {
+        edge: SourceBoundary(*edge, kind, _place(at), 0 if seen else None)
+        for edge, kind in system.boundaries().items()
+        if edge[1] in codes and (at := codes[edge[1]].reached_at.get(edge[0]))
+    }
+    for edge, each in crossed.items():
+        declared = wired.get(edge)
+        wired[edge] = SourceBoundary(*edge, each.kind, declared.at if declared else None, each.crossings)
+    return Source(
+        [_agent(name, system.agents[name], code, seen) for name, code in sorted(codes.items())],
+        [wired[edge] for edge in sorted(wired)],
+        [Stated(each.reason, Evidence(each.file, each.line)) for each in system.unresolved],
+    )
+
+
+def _agent(name: str, agent: Agent, code: Code, seen: Collection[str]) -> SourceAgent:
+    model, limit, returns = code.model, code.limit, code.return_type
+    return SourceAgent(
+        name,
+        code.framework,
+        _place(code.at),
+        Stated(str(model.value), _place(model.at)) if model else None,
+        bool(model and not model.literal),
+        Stated(f"{limit.keyword}={limit.value}", _place(limit.at)) if limit else None,
+        Stated(returns, _place(code.return_type_at or code.at)) if returns else None,
+        [Stated(tool, _place(at)) for tool, at in code.tools_at.items()],
+        agent.tools == list(code.tools_at),
+        code.instructions_tokens,
+        name in seen if seen else None,
+    )
+
+
+def _place(spot: Spot) -> Evidence:
+    return Evidence(spot.file, spot.line)
