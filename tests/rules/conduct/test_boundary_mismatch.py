@@ -1,6 +1,5 @@
 import pytest
 
-from auditor.system.load import load_system
 from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, crossing, pair
 from tests.system.loading import write
 
@@ -13,7 +12,7 @@ lead = Agent(name="lead", tools=[child.as_tool()])
 
 @pytest.fixture
 def system(tmp_path):
-    return load_system([write(tmp_path, "app.py", SOURCE)])
+    return write(tmp_path, "app.py", SOURCE)
 
 
 def test_a_boundary_that_is_never_crossed_is_placed_in_the_source(judged, system):
