@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import InputError, NothingToAuditError
 
 if TYPE_CHECKING:
-    from auditor.api import audit, pack
+    from auditor.api import audit, frames, pack
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
     from auditor.fixing import Fix
@@ -24,6 +24,7 @@ __all__ = [
     "audit",
     "check_against",
     "fix",
+    "frames",
     "load_audit",
     "pack",
     "record",
@@ -39,6 +40,7 @@ _HOMES = {
     "audit": "auditor.api",
     "check_against": "auditor.check.compare",
     "fix": "auditor.fixing.run",
+    "frames": "auditor.api",
     "load_audit": "auditor.saved",
     "pack": "auditor.api",
     "record": "auditor.recording",

@@ -20,6 +20,9 @@ from reports.audit.document import Audit
 if TYPE_CHECKING:
     from auditor.packing import Pack
 
+if TYPE_CHECKING:
+    from auditor.study.frames import Frames
+
 Paths = str | Path | Sequence[str | Path]
 
 
@@ -29,6 +32,7 @@ def audit(
     *,
     collapse: str | Iterable[str] | None = None,
     models: Mapping[str, str] | None = None,
+    changes: str | Iterable[str] = (),
     scores: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -39,12 +43,13 @@ def audit(
     Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
     """
     paths, sources = _listed(traces), _listed(system)
+    specs = (changes,) if isinstance(changes, str) else tuple(changes)
     if not paths and not sources:
         raise InputError(
             "there is nothing to audit. Give traces, or a description, or try `boundary-audit demo`."
         )
     if saved := [path for path in paths if is_saved_audit(path)]:
-        if len(paths) > 1 or sources or collapse is not None or models:
+        if len(paths) > 1 or sources or collapse is not None or models or specs:
             raise InputError(
                 f"{saved[0]}: a saved audit holds no traces, so it can only be shown as it is. "
                 "Give it alone, or audit the traces again."
@@ -56,7 +61,7 @@ def audit(
             study = Study.from_traces(paths, description, workers)
             names = [collapse] if isinstance(collapse, str) else collapse
             edges = None if names is None else study.graph.named(names)
-            result = study.audit(Choices(edges, dict(models or {})), workers)
+            result = study.audit(Choices(edges, dict(models or {}), changes=specs), workers)
         if description.agents:
             review = Study.from_runs([], description).audit() if paths else result
             result = replace(result, definitions=definitions(description, review))
@@ -82,6 +87,24 @@ def pack(
     description = description_for(paths, _listed(system))
     with Workers(jobs, scheduler, progress) as workers:
         return write_pack(paths, output, description, workers, anonymous=anonymous)
+
+
+def frames(
+    traces: Paths,
+    system: Paths | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> "Frames":
+    """The runs, their calls and the causes of their cost, as pandas data frames."""
+    from auditor.study.frames import frames_of
+
+    paths = _listed(traces)
+    if not paths:
+        raise InputError("data frames need traces.")
+    with Workers(jobs, scheduler, progress) as workers:
+        return frames_of(Study.from_traces(paths, description_for(paths, _listed(system)), workers), workers)
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:

@@ -15,9 +15,9 @@ class Reading(Struct, frozen=True, gc=False, array_like=True):
     """One crossing whose sizes are known."""
 
     run: int
-    read_tokens: int  # less what the parent already held
+    read_tokens: int  # less the overlap
     reported_tokens: int
-    overlap_tokens: int = 0  # what the parent already held
+    overlap_tokens: int = 0  # what the parent held, or the boundary had read before in the run
     guessed: bool = False  # sizes come from text, not from usage
 
 

@@ -14,11 +14,12 @@ class ContainmentEvidence(Struct, frozen=True):
     crossings: int
     runs: int = 0
     is_handoff: bool = False
-    contained: dict[
-        str, int
-    ] = {}  # crossings with trouble after which the parent went on, by kind of trouble
+    # Crossings with trouble after which the parent went on, by kind of trouble, and the runs that had one.
+    contained: dict[str, int] = {}
+    troubled_runs: int = 0
     most_calls: int | None = None  # in one crossing; None where the child left no log
     has_limit: bool = False
+    limit_could_trip: bool = False
     is_restart_point: bool = False  # it has an artifact and an acceptance check
 
 
@@ -32,11 +33,15 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
         return GateResult("fail", 0.0, "high", sentence)
 
     incidents, line = sum(evidence.contained.values()), thresholds.incident_rate
-    rate = incidents / crossings
-    low, high = rate_interval(incidents, crossings)
+    # The crossings of one run are not independent, so one bad run counts once.
+    runs = evidence.runs or crossings
+    troubled_runs = evidence.troubled_runs or min(incidents, runs)
+    rate = min(incidents / crossings, troubled_runs / runs)
+    low, high = rate_interval(troubled_runs, runs)
     spans_line = low < line <= high
     measurements: dict[str, Measurement] = {
         "incidents": incidents,
+        "runs_with_incidents": troubled_runs,
         "incident_rate": round(rate, 4),
         "highest_rate_not_excluded_share": round(high, 4),
         "most_model_calls": evidence.most_calls,
@@ -48,24 +53,22 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
     if evidence.is_restart_point:
         sentence = f"{child} leaves an artifact that is checked, so a run can restart there."
         return GateResult("pass", 1.0, "high", sentence, measurements)
-    if evidence.has_limit and loops:
-        sentence = f"A declared limit bounds {child}, which makes up to {evidence.most_calls} model calls."
-        return GateResult("pass", 1.0, "high", sentence, measurements)
 
-    confidence = sample_confidence(crossings, evidence.runs, spans_line, thresholds)
     kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(evidence.contained.items()))
     seen = f"{incidents:,} of {crossings:,} crossing{'s' * (crossings != 1)}"
+    if incidents and crossings > runs:
+        seen += f", in {troubled_runs:,} of {runs:,} run{'s' * (runs != 1)}"
+    confidence = sample_confidence(crossings, evidence.runs, spans_line, thresholds)
     if incidents and rate >= line:
         sentence = f"{evidence.parent} went on after {child} ran into trouble in {seen} ({kinds})."
         return GateResult("pass", 1.0, confidence, sentence, measurements, spans_line=spans_line)
-    if evidence.has_limit and evidence.most_calls is None:
-        sentence = f"{child} has a declared limit, but no log shows whether it loops."
-        return GateResult("unknown", None, "low", sentence, measurements, f"Add {child}'s own logs.")
+    if incidents and loops and evidence.limit_could_trip:
+        sentence = f"{child} strayed in {seen} ({kinds}), and a declared limit bounds it."
+        return GateResult("pass", 1.0, confidence, sentence, measurements)
 
-    toward_limit = (evidence.most_calls or 0) / thresholds.looping_calls if evidence.has_limit else 0.0
-    score = min(0.999, round(max(rate / line if line else 0.0, toward_limit), 3))
-    sentence = f"Trouble was contained in {seen}; the true rate could be up to {100 * high:.2g}%."
-    # Any clean sample under 149 crossings spans the line. That lowers confidence, and the sentence says so.
+    score = min(0.999, round(rate / line if line else 0.0, 3))
+    sentence = f"Trouble was contained in {seen}; it could happen in up to {100 * high:.2g}% of runs."
+    # Any clean sample under 149 runs spans the line. That lowers confidence, and the sentence says so.
     return GateResult(
         "fail", score, confidence, sentence, measurements, spans_line=spans_line and incidents > 0
     )

@@ -17,7 +17,7 @@ class Price(Struct, frozen=True):
     saving: float | None  # in dollars or, where a model is unpriced, in tokens; None if it cannot be replayed
     in_tokens: bool = False
     incomplete: bool = False  # some runs are unpriced, or some output is not counted
-    overflows: bool = False
+    overflows: bool = False  # and nothing would compact the merged context
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
 
@@ -27,10 +27,19 @@ class Ruling(Struct, frozen=True):
     provisional: list[str]  # why it may change; empty when it is firm
 
 
-def verdict(gates: Sequence[GateResult], price: Price, crossings: int, thresholds: Thresholds) -> Ruling:
+def verdict(
+    gates: Sequence[GateResult],
+    price: Price,
+    crossings: int,
+    thresholds: Thresholds,
+    measured: int | None = None,
+) -> Ruling:
+    """`measured` is how many of the crossings show what the child did, if not all."""
     doubts = []
-    if crossings < thresholds.few_crossings:
-        doubts.append(f"it rests on {crossings or 'no'} crossing{'s' * (crossings != 1)}")
+    measured = measured or crossings
+    if measured < thresholds.few_crossings or 2 * measured < crossings:
+        of_all = f" of {crossings:,}" * (measured < crossings)
+        doubts.append(f"it rests on {measured or 'no'} crossing{'s' * (measured != 1)}{of_all}")
 
     if passed := [gate for gate in gates if gate.status == "pass"]:
         if all(gate.spans_line for gate in passed):
@@ -48,7 +57,11 @@ def verdict(gates: Sequence[GateResult], price: Price, crossings: int, threshold
     elif price.incomplete:
         doubts.append("the logs give only part of the cost")
     if price.range_spans_zero:
-        doubts.append("the saving changes sign under other assumptions")
+        doubts.append(
+            "it would save money if the model took fewer steps, so it is worth a trial"
+            if price.saving < 0
+            else "it would lose money if the model repeated all its steps"
+        )
     if price.interval_spans_zero:
         doubts.append("the saving could change sign on other runs")
     return Ruling("keep_for_cost" if price.saving < 0 else "collapse", doubts)

@@ -6,6 +6,7 @@ from auditor.changes.collapse import Collapse
 from auditor.changes.model import ChangeModel
 from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
 from auditor.pricing import Pricer
+from auditor.probes import fingerprint
 from auditor.replay.baseline import Baseline, Comparer, Saving
 from auditor.replay.calibration import Calibration
 from auditor.replay.learn.engines import Engines
@@ -33,7 +34,19 @@ SECOND_A_CALL = Fits(latency={None: Latency(base_s=1.0)})
 
 
 def work(name="read", key=0):
+    """Calls with the same key have the same arguments and result."""
     return ToolCall(name, "work", "ok", arguments_print=key or None, result_print=key or None)
+
+
+def read(path, key=1, **fields):
+    """`key` stands for the file's content."""
+    return ToolCall(
+        "Read", "work", "ok", arguments_print=fingerprint(path), result_print=key, path=path, **fields
+    )
+
+
+def edit(path):
+    return ToolCall("Edit", "work", "ok", arguments_print=1, path=path, edits=True)
 
 
 def ask(name="child"):

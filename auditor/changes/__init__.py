@@ -1,22 +1,49 @@
 """Everything that can be priced. A kind of change is one file here, and one line in `KINDS`."""
 
-from auditor.changes.add_boundary import AddBoundary
-from auditor.changes.change import Change, Changes
-from auditor.changes.collapse import Collapse
-from auditor.changes.drop_repeated_reads import DropRepeatedReads
-from auditor.changes.limit_turns import LimitTurns
-from auditor.changes.merge_siblings import MergeSiblings
-from auditor.changes.model import ChangeModel
-from auditor.changes.use_code import UseCode
+from collections.abc import Iterable
 
+from auditor.changes import (
+    add_boundary,
+    cache,
+    cap_results,
+    collapse,
+    compact,
+    drop_repeated_reads,
+    drop_tools,
+    limit_turns,
+    merge_siblings,
+    model,
+    parallel,
+    remove,
+    trim_prompt,
+    use_code,
+)
+from auditor.changes.change import Change, Changes
+
+# Changes are applied in this order, whichever way they were given. It is the roadmap's order too:
+# what the model cannot see, then structure, then context, and last the model.
 KINDS: list[type[Change]] = [
-    ChangeModel,
-    Collapse,
-    MergeSiblings,
-    DropRepeatedReads,
-    UseCode,
-    LimitTurns,
-    AddBoundary,
+    cache.SetCache,
+    parallel.Parallel,
+    remove.Remove,
+    collapse.Checklist,
+    collapse.SameSteps,
+    collapse.Collapse,
+    merge_siblings.MergeSiblings,
+    use_code.UseCode,
+    drop_tools.DropTools,
+    drop_repeated_reads.DropRepeatedReads,
+    trim_prompt.TrimPrompt,
+    cap_results.CapResults,
+    add_boundary.AddBoundary,
+    limit_turns.LimitTurns,
+    compact.Compact,
+    model.ChangeModel,
 ]
 
-__all__ = ["KINDS", "Change", "Changes"]
+
+def in_order(changes: Iterable[Change]) -> Changes:
+    return tuple(sorted(dict.fromkeys(changes), key=lambda change: KINDS.index(type(change))))
+
+
+__all__ = ["KINDS", "Change", "Changes", "in_order"]

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import Change
+from auditor.changes.change import LESS_CONTEXT, Change, Trials
 from auditor.changes.known import Known
 from auditor.model import Crossing
 from auditor.replay.calibration import Calibration
@@ -32,7 +32,11 @@ class AddBoundary(Change, frozen=True):
                 crossing = CrossingScript(Crossing(index, "reader", child), (thread.agent, "reader"), child)
                 readers[child] = _reader(thread, stretch, report_tokens)
                 asking = replace(
-                    steps[stretch.start], output_tokens=_BRIEF_TOKENS, starts=(crossing,), after_s=0.0
+                    steps[stretch.start],
+                    output_tokens=_BRIEF_TOKENS,
+                    starts=(crossing,),
+                    uses=(),
+                    after_s=0.0,
                 )
                 resuming = replace(
                     steps[stretch.stop],
@@ -47,6 +51,10 @@ class AddBoundary(Change, frozen=True):
     @classmethod
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
         return ((cls((agent,)),) for agent in known.threads if _sizes(agent, known))
+
+    @property
+    def trials(self) -> Trials:
+        return LESS_CONTEXT
 
     def title(self, known: Known) -> str:
         return f"Give {known.named(self.agents)} a subagent for its long stretches of reading"
@@ -68,6 +76,8 @@ def _sizes(agent: str, known: Known) -> list[int]:
 
 def _stretches(thread: ThreadScript, learnt: Calibration) -> list[range]:
     steps, found = thread.steps, []
+    # A file that it goes on to edit has to be in its own context.
+    edited = {use.logged.path for step in steps for use in step.uses if use.logged.edits} - {None}
     fewest_tokens = learnt.system.gates.any_ratio_kept_out_tokens
 
     def only_reads(index: int) -> bool:
@@ -75,7 +85,11 @@ def _stretches(thread: ThreadScript, learnt: Calibration) -> list[range]:
         if step.starts or following.receives or following.prompt_tokens or following.call.prompted:
             return False
         its = [learnt.effects.of(tool.name).effects for tool in step.call.tools]
-        return bool(its) and all(each and each <= _READS for each in its)
+        return (
+            bool(step.uses)
+            and not edited.intersection(use.logged.path for use in step.uses)
+            and all(each and each <= _READS for each in its)
+        )
 
     for reads, group in groupby(range(len(steps) - 1), key=only_reads):
         indices = list(group)
@@ -104,6 +118,7 @@ def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadS
         thread.steps[stretch.stop],
         output_tokens=report_tokens,
         starts=(),
+        uses=(),
         residual_s=0.0,
         tools_s=0.0,
         after_s=0.0,

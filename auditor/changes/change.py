@@ -1,19 +1,34 @@
 """What every kind of change is."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from msgspec import Struct
 
 from auditor.changes.known import Known
+from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script
+
+
+class Trials(Struct, frozen=True):
+    """How changes of a kind turned out with real models: what was measured, over what was predicted."""
+
+    of: Literal["saving", "cost after"]
+    best: float
+    worst: float
+
+
+# In The Complexity Trap, summaries and masked results cost 0.84 to 1.34 times what was predicted,
+# which was about half the bill.
+LESS_CONTEXT = Trials("saving", best=1.16, worst=0.66)
 
 
 class Change(Struct, frozen=True):
     """A small value that turns one script into another. Only `apply` and `title` have no default."""
 
     kind: ClassVar[str]  # as `--change` spells it
+    needs_eval: ClassVar[bool] = True  # the model can see it
 
     agents: tuple[str, ...]
 
@@ -27,23 +42,59 @@ class Change(Struct, frozen=True):
         """Whether the run has what the change is about."""
         return any(agent in script.by_agent for agent in self.agents)
 
+    def can_replay(self, script: Script) -> bool:
+        """Whether the run shows enough of that."""
+        return any(script.of(self.agents))
+
     def padding(self, learnt: Calibration) -> tuple[str, int] | None:
         """An agent and some tokens, if all it does to the runs that it does not act on is to add those."""
         return None
 
-    # Where it comes from, and what is said of it.
+    # Where it comes from.
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        """From the two sides of `AGENTS=VALUE`."""
+        if value is not None:
+            raise InputError(f"it takes no value. Write {cls.kind}:{names}.")
+        return [cls(known.agents_named(names))]
 
     @classmethod
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
         """Changes worth pricing. Those of one tuple are rivals, of which the best is taken."""
         return iter(())
 
+    def suits_a_roadmap(self, known: Known) -> bool:
+        """A setting makes it so, and its figure could be promised. Otherwise it is only an action."""
+        return False
+
+    @property
+    def value(self) -> str:
+        return ""
+
+    def spec(self, known: Known) -> str:
+        """As `--change` takes it, with nothing left to work out."""
+        return f"{self.kind}:{','.join(self.agents)}" + f"={self.value}" * bool(self.value)
+
+    # How sure its saving is.
+
     def variants(self, known: Known) -> Mapping[str, "Change"]:
         """The same change under other assumptions, each by a short phrase. They make its range."""
         return {}
 
+    @property
+    def trials(self) -> Trials | None:
+        """These widen the range."""
+        return None
+
+    def is_timed(self, known: Known) -> bool:
+        """False where nothing in the traces says how fast the result would be."""
+        return True
+
+    # What is said of it.
+
     def title(self, known: Known) -> str:
-        """Imperative, and without figures."""
+        """Imperative, and without its saving."""
         raise NotImplementedError
 
     def detail(self, known: Known) -> str:
@@ -54,9 +105,9 @@ class Change(Struct, frozen=True):
         """What its saving leaves out."""
         return []
 
-    def is_timed(self, known: Known) -> bool:
-        """False where nothing in the traces says how fast the result would be."""
-        return True
+    def objections(self, known: Known) -> list[str]:
+        """Why it should not be made."""
+        return []
 
     @property
     def action_kind(self) -> str:
@@ -64,3 +115,10 @@ class Change(Struct, frozen=True):
 
 
 Changes = tuple[Change, ...]
+
+
+def whole_number(value: str | None, example: str) -> int:
+    digits = (value or "").strip().replace("_", "")
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 13 and int(digits)):
+        raise InputError(f"it needs a whole number above 0, as in {example}.")
+    return int(digits)

@@ -1,29 +1,34 @@
-"""Collapsing boundaries: the parent does the children's work in its own context."""
+"""Collapsing boundaries: the parent does the children's work in its own context. It has three readings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
 from auditor.changes.change import Change
+from auditor.changes.collapse_notes import collapse_notes
 from auditor.changes.known import Known
+from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import Closing, can_inline, inline
 from auditor.replay.edit.model import on_model
+from auditor.replay.edit.readings import in_one_pass, without_detours, without_held_reads
 from auditor.replay.merging import absorbed
-from auditor.replay.script import Edge, Edges, Script
+from auditor.replay.script import CrossingScript, Edge, Edges, Script, ThreadScript
 from gates.words import briefly
-from reports.numbers import count
-
-_DEARER = 1.1  # a smaller difference is a region or a release of the same model
 
 
 class Collapse(Change, frozen=True):
+    """One context: the children's steps, less the reads of what the context already holds."""
+
     kind: ClassVar[str] = "collapse"
+    reading: ClassVar[str] = "one context"
 
     edges: Edges = frozenset()
     closing: Closing = "answer written later"
     adds_instructions: bool = True
+    has_window: bool = True
 
     @classmethod
     def of(cls, edges: Iterable[Edge]) -> Self:
@@ -33,84 +38,157 @@ class Collapse(Change, frozen=True):
     def acts_on(self, script: Script) -> bool:
         return not script.by_edge.keys().isdisjoint(self.edges)
 
-    def padding(self, learnt: Calibration) -> tuple[str, int] | None:
-        added = self._added_tokens(learnt)
-        return None if len(added) != 1 or learnt.standing.models_after(self.edges) else added.popitem()
+    def can_replay(self, script: Script) -> bool:
+        return any(can_inline(each, script) for edge in self.edges for each in script.by_edge.get(edge, ()))
 
-    def _added_tokens(self, learnt: Calibration) -> dict[str, int]:
-        if not self.adds_instructions:
-            return {}
-        return {host: learnt.added_tokens(host, guests) for host, guests in absorbed(self.edges).items()}
+    def padding(self, learnt: Calibration) -> tuple[str, int] | None:
+        hosts = absorbed(self.edges)
+        if len(hosts) != 1 or not self.adds_instructions or learnt.standing.models_after(self.edges):
+            return None
+        ((host, guests),) = hosts.items()
+        return host, learnt.added_tokens(host, guests)
 
     def apply(self, script: Script, learnt: Calibration) -> Script:
-        for host, model in learnt.standing.models_after(self.edges).items():
-            script = script.with_threads(
-                {index: on_model(thread, model, learnt.engines) for index, thread in script.of([host])}
-            )
-        crossings = [each for edge in self.edges for each in script.by_edge.get(edge, ())]
-        script = inline(script, [each for each in crossings if can_inline(each, script)], self.closing)
-        added = self._added_tokens(learnt)
-        return script.with_threads(
-            {
-                index: replace(thread, added_tokens=added[thread.agent])
-                for index, thread in script.of(added)
-                if added[thread.agent]
-            }
-        )
+        crossed = {
+            edge: [each for each in script.by_edge[edge] if can_inline(each, script)]
+            for edge in sorted(script.by_edge.keys() & self.edges)
+        }
+        # Where a run shows nothing of a child's work, it does not pay for the child's instructions either.
+        edges = self.edges - {edge for edge, its in crossed.items() if not its}
+        script = self._with_hosts_ready(script, edges, learnt)
+        crossings = [each for its in crossed.values() for each in its]
+        script = inline(self._with_children_ready(script, crossings), crossings, self.closing)
+        hosts = {script.host_of(each.logged.parent) for each in crossings}
+        merged = {index: thread for index in hosts if (thread := script.threads[index]) and thread.sized}
+        return script.with_threads({at: self._merged(thread, at, learnt) for at, thread in merged.items()})
+
+    def _with_hosts_ready(self, script: Script, edges: Edges, learnt: Calibration) -> Script:
+        """A host has its guests' instructions, and their model if it needs that, from its first call."""
+        models, changed = learnt.standing.models_after(edges), {}
+        for host, guests in absorbed(edges).items():
+            for index in map(script.host_of, script.by_agent.get(host, ())):
+                if not (thread := script.threads[index]) or not thread.sized:
+                    continue
+                if host in models:
+                    thread = on_model(thread, models[host], script.run, learnt.engines)
+                tokens = learnt.added_tokens(thread.agent, thread.guests | guests)
+                tokens -= learnt.added_tokens(thread.agent, thread.guests)
+                if tokens and self.adds_instructions:
+                    thread = replace(
+                        thread, added_tokens=thread.added_tokens + tokens, guests=thread.guests | guests
+                    )
+                changed[index] = thread if self.has_window else replace(thread, window=None)
+        return script.with_threads(changed)
+
+    def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
+        return script
+
+    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
+        return without_held_reads(thread, index, learnt.effects)
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        if value is not None:
+            raise InputError(f"it takes no value. Write {cls.kind}:{names}.")
+        return [cls.of(known.graph.closed(known.graph.named([names], flag=None)))]
+
+    def spec(self, known: Known) -> str:
+        return f"{self.kind}:{','.join(known.graph.names_of(self.edges))}"
 
     def variants(self, known: Known) -> Mapping[str, Change]:
-        found = {}
+        fields = self.agents, self.edges
+        found: dict[str, Change] = {
+            SameSteps.reading: SameSteps(*fields),
+            Collapse.reading: Collapse(*fields),
+        }
+        found[Checklist.reading] = _CheapEnd(*fields)
+        del found[self.reading]
         if self.edges - known.graph.onward:
-            found["the answer is not written at all"] = replace(self, closing="answer not written")
             found["the parent needs one more call"] = replace(self, closing="call made")
         if any(map(known.learnt.standing.is_unseen, self.agents)):
             found["the parent has the child's instructions already"] = replace(self, adds_instructions=False)
         return found
 
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
+
     def title(self, known: Known) -> str:
-        hosts = sorted({parent for parent, _ in self.edges} - set(self.agents)) or ["one agent"]
-        return f"Collapse {briefly(self.agents)} into {briefly(hosts)}"
+        groups = known.graph.merges(self.edges)
+        guests = sorted({guest for its in groups.values() for guest in its}) or self.agents
+        into = "" if self.reading == Collapse.reading else f" ({self.reading})"
+        return f"Collapse {briefly(guests)} into {briefly(sorted(groups))}{into}"
 
     def detail(self, known: Known) -> str:
         subject = "It passes" if len(self.agents) == 1 else "They pass"
         return f"{subject} no gate. Confirm the saving, and the quality, with boundary-audit check."
 
     def notes(self, known: Known) -> list[str]:
-        notes, graph, standing = [], known.graph, known.learnt.standing
-        crossed = [each for edge in self.edges for each in known.crossings[edge].each]
-        if left := sum(each.left_out_of_replay for each in crossed):
-            notes.append(
-                f"It leaves out {left:,} of {count(len(crossed), 'crossing')}, which left no usable log."
-            )
-        prompts = {each: standing.prompts[each] for each in self.agents if each in standing.prompts}
-        if hidden := [name for name, its in prompts.items() if its.basis == "harness" and not its.own_tokens]:
-            notes.append(
-                f"The logs do not hold the instructions of {briefly(hidden)}, so carrying them is not priced."
-            )
-        inlined = {child for parent, child in self.edges if parent != child}
-        below = (
-            {edge for agent in inlined for edge in graph.out_of.get(agent, ())} - self.edges - graph.onward
-        )
-        if below:
-            names = briefly(sorted({child for _, child in below}))
-            notes.append(f"The reports of {names} would go straight into the merged context.")
-        if any(graph.unit(edge) != {edge} for edge in self.edges):
-            notes.append("Agents that pass the work back and forth are merged in both directions.")
-        for host, model in standing.models_after(self.edges).items():
-            notes.append(f"{host} would run on {model}, like the agent whose work it takes over.")
-        if moved := self.moved_to_a_cheaper_model(known):
-            notes.append(
-                f"The work of {briefly(moved)} would move to a cheaper model, which is part of the "
-                "saving and needs an eval."
-            )
-        return notes
+        return collapse_notes(self.edges, known)
 
-    def moved_to_a_cheaper_model(self, known: Known) -> list[str]:
-        usd = known.output_usd
-        return sorted(
-            {
-                child
-                for parent, child in self.edges - known.graph.onward
-                if usd.get(child, 0.0) > _DEARER * usd.get(parent, float("inf"))
-            }
+    @property
+    def action_kind(self) -> str:
+        return "collapse"
+
+
+class SameSteps(Collapse, frozen=True):
+    """The dear end: every call is made again in the parent."""
+
+    kind: ClassVar[str] = "same-steps"
+    reading: ClassVar[str] = "same steps"
+
+    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
+        return thread
+
+
+class Checklist(Collapse, frozen=True):
+    """One pass: one call asks for all that the children of a round would have asked for."""
+
+    kind: ClassVar[str] = "checklist"
+    reading: ClassVar[str] = "one pass"
+
+    def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
+        changed: dict[int, ThreadScript] = {}
+        for siblings in self._rounds(script, crossings):
+            changed |= in_one_pass(siblings, script)
+        return script.with_threads(changed)
+
+    def _rounds(self, script: Script, crossings: list[CrossingScript]) -> list[list[CrossingScript]]:
+        """The children that answer and have no children, by the call that asked for them."""
+        rounds = defaultdict(list)
+        for each in sorted(crossings, key=lambda each: each.logged.tool_at or 0):
+            child = script.threads[each.child or 0]
+            if each.returns and child and not any(child.started()):
+                asked_at = each.logged.asked_at
+                rounds[each.logged.parent, (-1, each.wave) if asked_at is None else asked_at].append(each)
+        return list(rounds.values())
+
+
+class _CheapEnd(Checklist, frozen=True):
+    """One pass where children start together. Elsewhere no detours, and no closing reports."""
+
+    def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
+        together = [each for each in crossings if _starts_with_others(each, script)]
+        script = super()._with_children_ready(script, together)
+        lone = {each.child or 0 for each in crossings if each.returns} - {each.child for each in together}
+        return script.with_threads(
+            {index: _without_report(child) for index in lone if (child := script.threads[index])}
         )
+
+    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
+        return without_detours(super()._merged(thread, index, learnt), index, learnt.effects)
+
+
+def _starts_with_others(crossing: CrossingScript, script: Script) -> bool:
+    logged = crossing.logged
+    if logged.asked_at is None:
+        parent = script.threads[logged.parent]
+        return parent is not None and sum(each.wave == crossing.wave for each in parent.opening) > 1
+    calls = script.run.threads[logged.parent].calls[logged.asked_at : logged.asked_at + 1]
+    return sum(tool.role == "delegate" for call in calls for tool in call.tools) > 1
+
+
+def _without_report(child: ThreadScript) -> ThreadScript:
+    *steps, last = child.steps
+    if last.uses or last.starts:
+        return child
+    return replace(child, steps=[*steps, replace(last, output_tokens=0, unkept_tokens=0)])

@@ -1,9 +1,10 @@
 """The boundaries of a system, and the names that users give them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from auditor.errors import InputError
 from auditor.model import Kind
+from auditor.replay.merging import absorbed
 from auditor.replay.script import Edge, Edges
 from auditor.system.problems import did_you_mean
 
@@ -30,22 +31,50 @@ class Graph:
     def closed(self, edges: Iterable[Edge]) -> Edges:
         return frozenset().union(*map(self.unit, edges))
 
-    def named(self, names: Iterable[str], flag: str = "--collapse") -> Edges:
+    def named(self, names: Iterable[str], flag: str | None = "--collapse") -> Edges:
         """`PARENT:CHILD` is one boundary, and an agent's name all those into it. Commas separate names."""
         by_name = {f"{parent}:{child}": [(parent, child)] for parent, child in self.edges} | self.into
         chosen: set[Edge] = set()
         for name in (name for listed in names for name in split_names(listed, by_name)):
             if name not in by_name:
-                raise InputError(
-                    f"{flag}: no boundary leads to {name!r}. {suggestion(name, by_name, self.into)}"
-                )
+                problem = f"no boundary leads to {name!r}. {suggestion(name, by_name, self.into)}"
+                raise InputError(f"{flag}: {problem}" if flag else problem)
             chosen.update(by_name[name])
         return frozenset(chosen)
 
+    def names_of(self, edges: Edges) -> list[str]:
+        """The shortest names that `named` turns back into these boundaries."""
+        names = (
+            child if edges.issuperset(self.into[child]) else f"{parent}:{child}" for parent, child in edges
+        )
+        return sorted(set(names))
 
-def split_names(listed: str, known: Iterable[str]) -> list[str]:
-    """At commas, unless the whole is a name."""
-    return [listed] if listed in known else list(filter(None, map(str.strip, listed.split(","))))
+    def gone(self, collapsed: Edges) -> set[str]:
+        """The agents that no longer run by themselves."""
+        guests = {guest for its in self.merges(collapsed).values() for guest in its}
+        return {guest for guest in guests if collapsed.issuperset(self.into[guest])} - self.roots
+
+    def merges(self, collapsed: Edges) -> dict[str, frozenset[str]]:
+        """By each agent that stays, those that it takes in. Of a cycle, the one that is entered stays."""
+        groups = absorbed(collapsed)
+        hosts = {
+            host
+            for host in groups
+            if host in self.roots or host not in self.into or not collapsed.issuperset(self.into[host])
+        }
+        return {host: groups[host] for host in sorted(hosts or groups)}
+
+
+def split_names(listed: str, known: Container[str]) -> list[str]:
+    """At commas, except those inside a known name."""
+    parts, names = listed.split(","), []
+    while parts:
+        longest = next(
+            (n for n in range(min(len(parts), 5), 1, -1) if ",".join(parts[:n]).strip() in known), 1
+        )
+        names.append(",".join(parts[:longest]).strip())
+        del parts[:longest]
+    return list(filter(None, names))
 
 
 def suggestion(name: str, known: Iterable[str], offered: Iterable[str]) -> str:

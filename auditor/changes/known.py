@@ -1,15 +1,18 @@
-"""What is known of a system when changes to it are proposed or described."""
+"""What is known of a system when changes to it are named, proposed or described."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.changes.graph import Graph
+from auditor.changes.graph import Graph, split_names, suggestion
+from auditor.errors import InputError
 from auditor.evidence.boundary import Crossings
 from auditor.evidence.permission import Permissions
 from auditor.replay.calibration import Calibration
+from auditor.replay.merging import absorbed
 from auditor.replay.script import Edge, Edges, Script, ThreadScript
+from auditor.stacks import Setting, Stack, stack_named
 from gates.words import briefly
 
 
@@ -17,18 +20,26 @@ from gates.words import briefly
 class Known:
     scripts: Sequence[Script]  # of the sample
     learnt: Calibration
+    # The rest is of every run.
     graph: Graph
     permissions: Permissions
-    crossings: Mapping[Edge, Crossings]  # of every run
+    crossings: Mapping[Edge, Crossings]
+    tools_used: Mapping[str, set[str]]  # by each agent that left a log
+    tools_offered: Mapping[str, set[str]]  # where the traces say
     kept: Collection[Edge] = ()  # the boundaries that pass a gate
+    collapsed: Edges = frozenset()  # by the plan that a change joins
+
+    @cached_property
+    def agents(self) -> frozenset[str]:
+        return frozenset({*self.tools_used, *self.graph.into})
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:
-        """By agent, those of the sample that can be replayed."""
-        found = defaultdict(list)
+        """By each agent that is not collapsed, the sample's threads that can be replayed."""
+        found, gone = defaultdict(list), self.graph.gone(self.collapsed)
         for script in self.scripts:
             for thread, logged in zip(script.threads, script.run.threads, strict=True):
-                if thread and thread.sized and not logged.housekeeping:
+                if thread and thread.sized and not logged.housekeeping and thread.agent not in gone:
                     found[thread.agent].append(thread)
         return dict(sorted(found.items()))
 
@@ -44,10 +55,63 @@ class Known:
         )
 
     @cached_property
-    def output_usd(self) -> dict[str, float]:
-        """By agent, the price of a token that its usual model writes."""
-        return {agent: usd for agent, (usd, _) in self.learnt.standing.usual_models.items()}
+    def stack_name(self) -> str | None:
+        stacks = Counter(script.run.stack for script in self.scripts if script.run.stack)
+        return min(stacks, key=lambda name: (-stacks[name], name), default=None)
+
+    @property
+    def stack(self) -> Stack:
+        return stack_named(self.stack_name)
+
+    def setting(self, kind: str, agents: Sequence[str], value: str = "") -> Setting:
+        return self.stack.setting(kind, agents, value, root=agents[0] in self.graph.roots)
+
+    def settable(self, kind: str, agents: Iterable[str], value: str) -> list[tuple[str, ...]]:
+        """The groups of agents that one setting each would change, roots first, for those that have one."""
+        groups: list[tuple[str, ...]] = []
+        alone: dict[str, list[str]] = defaultdict(list)  # by role
+        for agent in self.roots_first(agents):
+            setting = self.setting(kind, [agent], value)
+            if not setting.possible or any(agent in group for group in groups):
+                continue
+            if setting.reach == "agent":
+                alone[self.stack.role(agent, agent in self.graph.roots)].append(agent)
+            else:
+                groups.append(tuple(dict.fromkeys([agent, *self._reached(agent, setting)])))
+        taken = {agent for group in groups for agent in group}
+        return groups + [its for each in alone.values() if (its := tuple(a for a in each if a not in taken))]
+
+    def _reached(self, agent: str, setting: Setting) -> list[str]:
+        if setting.reach == "all":
+            return self.roots_first(self.threads)
+        if setting.reach == "children":
+            return self.children
+        described, usual = self.learnt.system.agents, self.usual_model
+        return [
+            child
+            for child in self.children
+            if usual(child) == usual(agent)
+            and (child not in described or described[child].model in (None, "inherit"))
+        ]
+
+    def roots_first(self, agents: Iterable[str]) -> list[str]:
+        return sorted(agents, key=lambda agent: (agent not in self.graph.roots, agent))
+
+    def with_guests(self, agent: str) -> frozenset[str]:
+        return absorbed(self.collapsed).get(agent, frozenset()) | {agent}
+
+    def usual_model(self, agent: str) -> str | None:
+        return self.learnt.standing.usual_models.get(agent, (0.0, None))[1]
+
+    def agents_named(self, listed: str) -> tuple[str, ...]:
+        names = split_names(listed, self.agents)
+        for name in names:
+            if name not in self.agents:
+                raise InputError(f"there is no agent {name!r}. {suggestion(name, self.agents, self.agents)}")
+        return tuple(dict.fromkeys(names))
 
     def named(self, agents: Sequence[str]) -> str:
+        if len(agents) > 1 and self.threads.keys() <= set(agents) and len(self.threads) > 1:
+            return "every agent"
         everyone = len(agents) > 2 and set(agents) == self.graph.into.keys()
         return f"all {len(agents)} subagents" if everyone else briefly(agents)

@@ -5,16 +5,18 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import Change
+from auditor.changes.change import Change, whole_number
 from auditor.changes.known import Known
+from auditor.evidence.crossings import Crossed
+from auditor.evidence.limits import suggested_limit
+from auditor.outcomes import thread_outcomes
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.remove import threads_below
 from auditor.replay.script import Script, ThreadScript
+from reports.audit.outcomes import FAILURES
 from reports.numbers import count
 
 _FEWEST_CROSSINGS = 10
-_CUT_ONE_IN = 10  # the limit touches no more of the crossings
-_NAMED_RUNS = 3
 
 
 class LimitTurns(Change, frozen=True):
@@ -25,44 +27,73 @@ class LimitTurns(Change, frozen=True):
     def apply(self, script: Script, learnt: Calibration) -> Script:
         """The last turn still writes the answer."""
         changed: dict[int, ThreadScript | None] = {}
-        for index, turns in _turns(script, self.agents[0]).items():
-            if turns <= self.turns or index in changed or (thread := script.threads[index]) is None:
+        for index, thread in sorted(script.of(self.agents), key=lambda each: each[0]):
+            if len(thread.steps) <= self.turns or index in changed:
                 continue
             *kept, final = thread.steps[: self.turns]
             last = thread.steps[-1]
-            closing = replace(
-                final, output_tokens=last.output_tokens, starts=last.starts, tools_s=0.0, after_s=last.after_s
+            closing = replace(final, output_tokens=last.output_tokens, starts=last.starts, uses=())
+            changed[index] = replace(
+                thread, steps=[*kept, replace(closing, tools_s=0.0, after_s=last.after_s)]
             )
-            changed[index] = replace(thread, steps=[*kept, closing])
             unstarted = [each for step in thread.steps[self.turns - 1 : -1] for each in step.starts]
             changed |= dict.fromkeys(threads_below(unstarted, script))
         return script.with_threads(changed)
 
     @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        return [cls(known.agents_named(names), whole_number(value, "limit-turns:AGENT=30"))]
+
+    @classmethod
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        for agent in known.children:
-            turns = sorted(each for script in known.scripts for each in _turns(script, agent).values())
-            if len(turns) >= _FEWEST_CROSSINGS:
-                limit = max(turns[-1 - len(turns) // _CUT_ONE_IN], known.learnt.system.gates.looping_calls)
-                if turns[-1] > limit:
-                    yield (cls((agent,), limit),)
+        """Only a limit that every success stays within, so it saves on failures alone."""
+        for agent in sorted(set(known.children) - known.graph.roots - {host for host, _ in known.collapsed}):
+            crossed = _crossed(agent, known)
+            limit = suggested_limit(each.turns or 0 for each in crossed if each.is_spared)
+            if (
+                limit
+                and len(crossed) >= _FEWEST_CROSSINGS
+                and known.setting(cls.kind, [agent], str(limit)).possible
+            ):
+                yield tuple(cls((agent,), limit) for each in crossed if (each.turns or 0) > limit)[:1]
+
+    @property
+    def value(self) -> str:
+        return str(self.turns)
+
+    def objections(self, known: Known) -> list[str]:
+        found = []
+        for agent in self.agents:
+            cut = sum(each.is_spared and (each.turns or 0) > self.turns for each in _crossed(agent, known))
+            cut += sum(
+                len(script.run.threads[0].calls) > self.turns
+                and thread_outcomes(script.run)[0] not in FAILURES
+                for script in known.scripts
+                if script.agent_of(0) == agent
+            )
+            if cut:
+                found.append(
+                    f"A limit of {self.turns} would cut off {agent} in {count(cut, 'task')} that it finished."
+                )
+        return found
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
 
     def title(self, known: Known) -> str:
-        return f"Limit {self.agents[0]} to {self.turns} turns"
+        return f"Limit {known.named(self.agents)} to {self.turns} turns"
 
     def detail(self, known: Known) -> str:
-        by_run = [(script.run.id, _turns(script, self.agents[0]).values()) for script in known.scripts]
-        turns = [each for _, its in by_run for each in its]
-        cut = [run for run, its in by_run if max(its, default=0) > self.turns]
-        named = ", ".join(cut[:_NAMED_RUNS]) + (" and others" if len(cut) > _NAMED_RUNS else "")
+        turns = [each.turns or 0 for agent in self.agents for each in _crossed(agent, known)]
         return (
-            f"It would have cut short {sum(each > self.turns for each in turns)} of "
-            f"{count(len(turns), 'crossing')}, in {count(len(cut), 'run')} ({named}); the longest took "
-            f"{max(turns)} turns. Making up for the lost work is not priced."
+            f"It would have stopped {sum(each > self.turns for each in turns)} of {count(len(turns), 'use')} "
+            f"sooner, none of which succeeded; the longest took {max(turns, default=0)} turns."
         )
 
+    def notes(self, known: Known) -> list[str]:
+        return ["Making up for the work that is cut off is not priced."]
 
-def _turns(script: Script, agent: str) -> dict[int, int]:
-    """By thread, where the agent is a child: it may be the root of a run too."""
-    children = {each.child for each in script.crossings if each.edge[1] == agent}
-    return {index: len(thread.steps) for index, thread in script.of([agent]) if index in children}
+
+def _crossed(agent: str, known: Known) -> list[Crossed]:
+    edges = known.graph.into.get(agent, ())
+    return [each for edge in edges for each in known.crossings[edge].each if each.turns]

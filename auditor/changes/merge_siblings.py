@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import Change
+from auditor.changes.change import LESS_CONTEXT, Change, Trials
 from auditor.changes.known import Known
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
@@ -41,7 +41,10 @@ class MergeSiblings(Change, frozen=True):
         children = {each.child for each in script.crossings}
         return script.with_threads(
             {
-                index: replace(child, added_tokens=learnt.added_tokens(child.agent, group - {child.agent}))
+                index: replace(
+                    child,
+                    added_tokens=child.added_tokens + learnt.added_tokens(child.agent, group - {child.agent}),
+                )
                 for index, child in script.of(self.agents)
                 if index in children
             }
@@ -55,11 +58,17 @@ class MergeSiblings(Change, frozen=True):
                 cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, known)
             )
 
+    @property
+    def trials(self) -> Trials:
+        return LESS_CONTEXT
+
     def title(self, known: Known) -> str:
         return f"Merge {known.named(self.agents)} into one subagent with a checklist"
 
     def detail(self, known: Known) -> str:
-        parents = set.intersection(*({edge[0] for edge in known.graph.into[each]} for each in self.agents))
+        parents = set.intersection(
+            *({edge[0] for edge in known.graph.into.get(each, ())} for each in self.agents)
+        )
         starts = f"{briefly(sorted(parents))} starts them together. " * bool(parents)
         return f"{starts}One context would do their steps in turn, and answer once."
 

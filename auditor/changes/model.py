@@ -1,17 +1,19 @@
 """Another model for an agent."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from auditor.changes.change import Change
+from auditor.changes.change import Change, Trials
 from auditor.changes.known import Known
+from auditor.errors import InputError
 from auditor.pricing import Pricer
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.model import on_model
 from auditor.replay.script import Script
 
 _MOST_OF_PRICE = 0.75  # a smaller step down is not worth an eval
+_FAILING = "A model that gives up early looks like a saving, so compare scores as well as cost."
 _SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
 
 
@@ -22,35 +24,63 @@ class ChangeModel(Change, frozen=True):
 
     def apply(self, script: Script, learnt: Calibration) -> Script:
         indices = (index for agent in self.agents for index in script.by_agent.get(agent, ()))
+        threads = {index: thread for index in indices if (thread := script.threads[index])}
         return script.with_threads(
-            {
-                at: on_model(thread, self.model, learnt.engines)
-                for at in indices
-                if (thread := script.threads[at])
-            }
+            {at: on_model(thread, self.model, script.run, learnt.engines) for at, thread in threads.items()}
         )
+
+    def can_replay(self, script: Script) -> bool:
+        return True
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        if not value:
+            raise InputError("it needs a model, as in model:AGENT=gpt-4.1-mini.")
+        agents = known.agents_named(names)
+        if known.learnt.engines.pricer.rates(value) is None:
+            raise InputError(
+                f"{value!r} has no price. Use the model's full public name, "
+                "or give its prices under `models` in the description."
+            )
+        return [cls(agents, value)]
 
     @classmethod
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        """The agents that do the main work are proposed apart from their helpers."""
         pricer = known.learnt.engines.pricer
         seen = {step.engine.name for its in known.threads.values() for thread in its for step in thread.steps}
-        agents_by_move: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for agent in known.children:
-            current = _usual_model(agent, known)
+        agents_by_move: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
+        for agent in known.threads:
+            current = known.usual_model(agent)
             if current and (cheaper := _one_step_down(current, sorted(filter(None, seen)), pricer)):
-                agents_by_move[pricer.listed_name(current), cheaper].append(agent)
-        for (_, cheaper), agents in agents_by_move.items():
-            yield (cls(tuple(agents), cheaper),)
+                agents_by_move[not _is_helper(agent, known), pricer.listed_name(current), cheaper].append(
+                    agent
+                )
+        for (_, _, cheaper), agents in sorted(agents_by_move.items()):
+            yield from ((cls(group, cheaper),) for group in known.settable(cls.kind, agents, cheaper))
+
+    @property
+    def value(self) -> str:
+        return self.model
+
+    @property
+    def trials(self) -> Trials:
+        """Eight in ten of 31 public pairs in which the cheaper model still did the job."""
+        return Trials("cost after", best=0.73, worst=1.25)
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        """Any system is cheaper on a smaller main model, and no trace shows that it would still work."""
+        return all(_is_helper(agent, known) for agent in self.agents)
 
     def title(self, known: Known) -> str:
         return f"Run {known.named(self.agents)} on {known.learnt.engines.pricer.listed_name(self.model)}"
 
     def detail(self, known: Known) -> str:
-        current = known.learnt.engines.pricer.listed_name(_usual_model(self.agents[0], known))
-        return f"In place of {current}, assuming that it takes the same steps and counts the same tokens."
+        current = known.learnt.engines.pricer.listed_name(known.usual_model(self.agents[0]))
+        return f"In place of {current}. {_FAILING}"
 
     def notes(self, known: Known) -> list[str]:
-        notes = ["Another model is assumed to take the same steps and count the same tokens."]
+        notes = ["Another model is assumed to take the same steps and count the same tokens.", _FAILING]
         if not self.is_timed(known):
             notes.append(f"The time is unknown: the traces do not show how fast {self.model} is.")
         return notes
@@ -63,9 +93,10 @@ class ChangeModel(Change, frozen=True):
         return "change_model"
 
 
-def _usual_model(agent: str, known: Known) -> str | None:
-    models = Counter(step.engine.name for thread in known.threads.get(agent, ()) for step in thread.steps)
-    return models.most_common(1)[0][0] if models else None
+def _is_helper(agent: str, known: Known) -> bool:
+    """It reports to another agent, which can catch its mistakes."""
+    graph = known.graph
+    return agent not in graph.roots and graph.onward.isdisjoint(graph.into.get(agent, ()))
 
 
 def _one_step_down(model: str, seen: list[str], pricer: Pricer) -> str | None:

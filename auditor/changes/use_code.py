@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import Change
+from auditor.changes.change import LESS_CONTEXT, Change, Trials
 from auditor.changes.known import Known
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain, shrunk
@@ -25,6 +25,10 @@ class UseCode(Change, frozen=True):
             is_fixed = len(orders) == 1 and orders.pop()
             if is_fixed and _runs(agent, known) >= known.learnt.system.gates.many_runs:
                 yield (cls((agent,)),)
+
+    @property
+    def trials(self) -> Trials:
+        return LESS_CONTEXT
 
     def title(self, known: Known) -> str:
         threads = [thread for agent in self.agents for thread in known.threads.get(agent, ())]
@@ -55,7 +59,7 @@ def _coded(thread: ThreadScript) -> ThreadScript:
     chain.start(thread.opening)
     for step in thread.steps:
         step, unsaid_tokens = shrunk(step, unsaid_tokens) if unsaid_tokens else step, 0
-        if any(crossing.asked for crossing in step.starts) and not step.works:
+        if any(crossing.asked for crossing in step.starts) and not step.uses:
             chain.skip(step)
             chain.start(step.starts)
             unsaid_tokens = step.kept_tokens

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @options.system
 @options.collapse
 @options.model
+@options.change
 @options.report_format
 @options.output
 @options.scores
@@ -32,6 +33,7 @@ def command(
     systems: tuple[str, ...],
     collapse: tuple[str, ...],
     models: dict[str, str],
+    changes: tuple[str, ...],
     report_format: str | None,
     output: Path | None,
     scores: str | None,
@@ -54,6 +56,7 @@ def command(
             systems,
             collapse=collapse or None,
             models=models,
+            changes=changes,
             scores=scores,
             jobs=jobs,
             scheduler=scheduler,

@@ -56,6 +56,13 @@ collapse = click.option(
     multiple=True,
     help="Replace the recommended plan. PARENT:CHILD is one boundary; a name is all those into that agent.",
 )
+change = click.option(
+    "--change",
+    "changes",
+    metavar="KIND:AGENTS[=VALUE]",
+    multiple=True,
+    help="Put a change into the plan, such as compact:main=100000 or checklist:A,B. Repeat it for more.",
+)
 report_format = click.option(
     "--format",
     "report_format",

@@ -28,6 +28,11 @@ class Crossings:
         return len(set(self._run_of))
 
     @property
+    def measured(self) -> int:
+        """The crossings whose child left a log with sizes."""
+        return sum(each.shed_tokens is not None or each.read_tokens is not None for each in self.each)
+
+    @property
     def kind(self) -> Kind:
         kinds = Counter(each.kind for each in self.each)
         return min(kinds, key=lambda kind: (-kinds[kind], kind), default="call")
@@ -47,17 +52,31 @@ class Crossings:
         calls = [each.model_calls for each in self.each if each.model_calls]
         usual_calls = median(calls) if calls else 0
         contained: Counter[str] = Counter()
-        for each in self.each:
+        troubled_runs = set()
+        for run, each in zip(self._run_of, self.each, strict=True):
             ran_away = each.model_calls and is_runaway(each.model_calls, usual_calls, thresholds)
             if each.parent_went_on and (each.trouble or ran_away):
                 contained[each.trouble or "runaway"] += 1
+                troubled_runs.add(run)
+        budget = child.budget if child and child.budget != Budget() else None
         return ContainmentEvidence(
             *self.edge,
             crossings=len(self.each),
             runs=self.runs,
             is_handoff=self.kind == "handoff",
             contained=dict(contained),
+            troubled_runs=len(troubled_runs),
             most_calls=max(calls, default=None),
-            has_limit=child is not None and child.budget not in (None, Budget()),
+            has_limit=budget is not None,
+            limit_could_trip=budget is not None and self._could_trip(budget, thresholds.runaway_factor),
             is_restart_point=child is not None and bool(child.artifact and child.acceptance),
+        )
+
+    def _could_trip(self, budget: Budget, runaway_factor: float) -> bool:
+        """Some limit is within reach of the largest crossing, were that to run away."""
+        limits = budget.turns, budget.tool_calls, budget.tokens, budget.seconds
+        used = [(each.turns or 0, *each.used) for each in self.each]
+        most = [max(column) for column in zip(*used, strict=True)]
+        return any(
+            limit and limit <= runaway_factor * each for limit, each in zip(limits, most, strict=False)
         )

@@ -1,15 +1,16 @@
 """What one crossing contributes to gates 1 and 3."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from msgspec import Struct
 
-from auditor.evidence.repeats import repeats
+from auditor.evidence.limits import is_spared, turns_of
 from auditor.evidence.trouble import troubles
 from auditor.model import Kind, Thread
 from auditor.replay.baseline import Baseline
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import can_inline
+from auditor.replay.held import Held
 from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
 
@@ -34,6 +35,9 @@ class Crossed(Struct, gc=False, array_like=True):
     guessed: bool = False
     lacks_output: bool = False
     files_written: list[str] = []
+    turns: int | None = None  # as a limit counts them
+    is_spared: bool = True  # no limit may cut it off
+    used: tuple[int, int, float] = (0, 0, 0.0)  # tool calls, tokens and seconds
 
     @property
     def left_out_of_replay(self) -> bool:
@@ -42,13 +46,9 @@ class Crossed(Struct, gc=False, array_like=True):
 
 def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
     script, bills = baseline.script, baseline.bills
-    fits, effects, thresholds = learnt.fits, learnt.effects, learnt.system.gates
+    effects, thresholds = learnt.effects, learnt.system.gates
     run = script.run
-    overlap: Counter[int] = Counter()
-    for repeat in repeats(run):
-        if repeat.held_by_parent:
-            model = run.threads[repeat.thread].calls[repeat.call].model
-            overlap[repeat.thread] += fits.text_tokens(repeat.tool.result_chars or 0, model)
+    overlap = _held_tokens(script, effects)
     has_next_stage = {
         crossing.logged.parent for crossing in script.crossings if crossing.logged.kind == "stage"
     }
@@ -75,7 +75,9 @@ def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
         if crossing.child is None or (child := script.threads[crossing.child]) is None or not child.steps:
             continue
         thread, bill = run.threads[crossing.child], bills[crossing.child].ledger
-        each.model_calls = len(child.steps)
+        each.model_calls, each.turns = len(child.steps), turns_of(thread)
+        each.is_spared = is_spared(logged.outcome)
+        each.used = _used(child, bill.tokens)
         each.cost_usd = None if bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
         each.files_written = _files_written(thread, effects)
         if not child.sized:
@@ -87,6 +89,40 @@ def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
         else:
             each.shed_tokens = _shed_tokens(script, crossing, child)
     return found
+
+
+def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
+    seconds = sum([step.since_s for step in child.steps]) + child.steps[-1].duration_s
+    return sum([len(step.uses) for step in child.steps]), tokens, seconds
+
+
+def _held_tokens(script: Script, effects: Effects) -> Counter[int]:
+    """By child, what it read that its parent held, or that its boundary had read before in this run."""
+    overlap: Counter[int] = Counter()
+    read_before: dict[Edge, Held] = defaultdict(lambda: Held(effects))
+
+    def measure(crossings: tuple[CrossingScript, ...], by_parent: Held) -> None:
+        for crossing in crossings:
+            if crossing.child is None or not (child := script.threads[crossing.child]):
+                continue
+            earlier = read_before[crossing.edge]
+            for use in (use for step in child.steps for use in step.uses):
+                if by_parent.source(use.logged) is None and earlier.source(use.logged) is None:
+                    earlier.add(use.logged, crossing.child)
+                else:
+                    overlap[crossing.child] += use.result_tokens
+
+    for index in sorted({crossing.logged.parent for crossing in script.crossings}):
+        if parent := script.threads[index]:
+            held = Held(effects)
+            measure(parent.opening, held)
+            for step in parent.steps:
+                if step.prompt_tokens is not None:
+                    held.clear()
+                measure(step.starts, held)
+                for use in step.uses:
+                    held.add(use.logged, index)
+    return overlap
 
 
 def _measure_reading(

@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.replay.bill import Bill, Ledger, bill
+from auditor.replay.bill import Bill, Fullness, Ledger, bill
 from auditor.replay.clock import Timeline, elapsed_s
 from auditor.replay.script import Script, ThreadScript
 
@@ -17,9 +17,8 @@ class Saving(Struct, frozen=True, gc=False):
     tokens: int = 0
     cost_usd: float | None = 0.0
     wall_s: float | None = 0.0
-    overflows: bool = False
-    peak_tokens: int = 0  # the largest prompt of a thread that changed
-    window_tokens: int | None = None
+    fullness: Fullness = Fullness()  # of the fullest thread that changed
+    after_usd: float = 0.0  # what the threads that changed now cost
 
     def scaled(self, factor: float) -> "Saving":
         cost_usd, wall_s = (figure and figure * factor for figure in (self.cost_usd, self.wall_s))
@@ -83,11 +82,8 @@ class Comparer:
         wall_s = None
         if after.timed:
             wall_s = min(self._time_s(before) - self._time_s(after), after.run.wall_s or 0.0)
-        fullest = max(new, key=lambda each: (each.overflows, each.peak_tokens), default=None)
-        if fullest is None:
-            return Saving(was.tokens, cost_usd, wall_s)
-        window = fullest.overflows, fullest.peak_tokens, fullest.window_tokens
-        return Saving(was.tokens - now.tokens, cost_usd, wall_s, *window)
+        fullness = max((each.fullness for each in new), default=Fullness())
+        return Saving(was.tokens - now.tokens, cost_usd, wall_s, fullness, now.cost_usd)
 
     def differing(self, before: Script, after: Script) -> tuple[dict[int, Bill], dict[int, Bill]]:
         """By thread, the bills on each side of the threads that are not the same on both."""

@@ -53,22 +53,34 @@ class Ledger(Struct, gc=False):
         return self.cost_usd if self.cost_usd or (self.tokens and not self.unpriced_calls) else None
 
 
+class Fullness(Struct, frozen=True, order=True, gc=False):
+    """How a thread stands to its window. The worse of two is the greater."""
+
+    breaks: bool = False  # it overflows, and nothing would compact it
+    overflows: bool = False
+    peak_tokens: int = 0  # the largest prompt, had nothing been compacted to fit
+    window_tokens: int = 0  # 0 where it is unknown
+
+
 class Bill(Struct, frozen=True, gc=False):
     ledger: Ledger
     timeline: Timeline
-    peak_tokens: int  # the largest prompt, had nothing been compacted to fit
-    window_tokens: int | None
-    overflows: bool
+    fullness: Fullness
 
 
 def bill(thread: ThreadScript) -> Bill:
     fitted = within_window(thread)
     made = served(fitted)
     sizes = list(map(_INPUT, made)) if fitted is thread else thread.prompt_sizes()
-    peak = max(sizes, default=0)
-    window = thread.steps[sizes.index(peak)].engine.rules.window_tokens if thread.windowed else None
-    overflows = fitted is not thread or (window is not None and peak > window)
-    return Bill(_ledger(made), Timeline.of(fitted, _durations_s(made)), peak, window, overflows)
+    fullness = Fullness(peak_tokens=max(sizes, default=0))
+    if window := thread.window:
+        overflows = fullness.peak_tokens > window.tokens and (
+            fitted is thread or any(step.compacts == "to fit" for step in fitted.steps)
+        )
+        fullness = Fullness(
+            overflows and not window.compacts_itself, overflows, fullness.peak_tokens, window.tokens
+        )
+    return Bill(_ledger(made), Timeline.of(fitted, _durations_s(made)), fullness)
 
 
 def _ledger(made: list[Request]) -> Ledger:

@@ -1,11 +1,13 @@
 """Reading from a thread's counts how it used the cache, so that a replay keeps its misses."""
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from auditor.pricing import ModelRules
 from auditor.replay.script import Cache, Step, ThreadScript
 
-_HOUR_S = 3_600.0
+_FIVE_MINUTES_S, _HOUR_S = 300.0, 3_600.0
 # The share of the prompt before that makes a hit. Past the lifetime, less is only what other runs keep warm.
 _HIT, _LATE_HIT = 0.5, 0.95
 
@@ -20,8 +22,8 @@ def listed_lifetime_s(rules: ModelRules, share_1h: float) -> float:
     return _HOUR_S if share_1h > 0.5 else rules.cache_lifetime_s or float("inf")
 
 
-def read_cache(steps: list[Step], run_caches: bool) -> Cache:
-    """Fills in the cache fields of the steps."""
+def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
+    """Fills in the cache fields of the steps. `others_cache` is what other threads show, if anything."""
     if not steps:
         return Cache()
     written_total = sum([step.call.cache_write_tokens for step in steps])
@@ -52,22 +54,35 @@ def read_cache(steps: list[Step], run_caches: bool) -> Cache:
         reported = reported or call.cache_read_tokens is not None
         read_total += read
         expected = cacheable_tokens(size, rules)
-    # A thread too small or too short for a hit says nothing. Its run may, or else the provider's habit.
-    on = bool(read_total or written_total) or (
-        not could_hit and reported and (run_caches or not _charges_writes(steps[0]))
-    )
+    # A thread too small or too short for a hit says nothing, so the others decide.
+    on = bool(read_total or written_total) or (not could_hit and reported and bool(others_cache))
+    is_known = reported and (on or could_hit or others_cache is not None)
     lifetime_s = max(lifetime_s, longest_hit_s)
     for step in misses:
         step.expired = step.since_s > lifetime_s
         if not on:
             step.miss_read_tokens = None
     warm_tokens = steps[0].call.cache_read_tokens or 0
-    return Cache(on, reported, written_total > 0, share_1h, lifetime_s, warm_tokens)
+    return Cache(on, is_known, written_total > 0, share_1h, lifetime_s, warm_tokens)
 
 
-def with_ideal_cache(thread: ThreadScript) -> ThreadScript:
-    """Every prompt is served from the one before."""
-    return replace(thread, cache=replace(thread.cache, on=True, writes=_charges_writes(thread.steps[0])))
+def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None) -> ThreadScript:
+    """Every prompt is served from the one before, for as long as the lifetime or else the provider allows."""
+    cache, steps = thread.cache, thread.steps
+    if not cache.on:
+        steps = [replace(step, missed_tokens=0) for step in steps]
+        cache = replace(cache, on=True, writes=_charges_writes(steps[0]))
+    if lifetime is not None:
+        share_1h = float(lifetime == "1h" and cache.writes)
+        if cache is thread.cache and cache.writes and all(_lasts(step, share_1h) for step in steps):
+            return thread
+        steps = [replace(step, share_1h=share_1h) for step in steps]
+        cache = replace(cache, share_1h=share_1h, lifetime_s=_HOUR_S if lifetime == "1h" else _FIVE_MINUTES_S)
+    return thread if cache is thread.cache else replace(thread, steps=steps, cache=cache)
+
+
+def _lasts(step: Step, share_1h: float) -> bool:
+    return step.share_1h == share_1h or not step.call.cache_write_tokens
 
 
 def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:

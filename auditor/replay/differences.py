@@ -44,8 +44,10 @@ def add_causes(parts: Parts, script: Script, changed: Script) -> None:
         if thread is not None and index in changed.changed:
             made = requests(thread)
             for earlier, request in zip([None, *made], made, strict=False):
-                if request.step.is_new:
+                if request.step.compacts:
                     parts.context_carried -= request.cost_usd()
+                elif request.step.is_new:
+                    parts.calls_removed -= request.cost_usd()
                 else:
                     old, origin = real[id(request.step.call)]
                     _compare(parts, old, request, thread, startup_tokens.get(origin, 0), earlier)

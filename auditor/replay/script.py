@@ -5,15 +5,18 @@ moved into another context. Steps and threads are shared between replays: copy t
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.model import Crossing, ModelCall, Run
+from auditor.model import Crossing, ModelCall, Run, ToolCall
 from auditor.pricing import ModelRules, Rates
 
 Edge = tuple[str, str]  # parent and child
 Edges = frozenset[Edge]
+
+SUMMARY_TOKENS = 4_000  # assumed for what a compaction writes
 
 
 class Latency(Struct, frozen=True, gc=False):
@@ -64,10 +67,19 @@ class CrossingScript(Struct, gc=False, eq=False):
         return self.logged.asked_at is not None and self.logged.kind != "stage"
 
 
+class ToolUse(Struct, gc=False, eq=False):
+    """A tool call that does work, as against delegating, polling or answering."""
+
+    logged: ToolCall
+    asked_tokens: int  # its share of the model's output
+    result_tokens: int
+
+
 class Step(Struct, gc=False, eq=False):
     """One model call and what follows it."""
 
     call: ModelCall  # the logged call that it stands for or, if it is new, the one beside it
+    thread: int  # the logged thread whose work it is
     engine: Engine
     grown_tokens: int  # since the prompt before
     output_tokens: int
@@ -87,8 +99,12 @@ class Step(Struct, gc=False, eq=False):
     after_s: float = 0.0  # all other time until the next call
     starts: tuple[CrossingScript, ...] = ()
     receives: tuple[CrossingScript, ...] = ()  # their results are new in this prompt
+    uses: tuple[ToolUse, ...] = ()
+    setup_tokens: int = 0  # the part of its growth that a harness tells each new context, and only once
+    answer_tokens: int = 0  # the part of its output that it writes for calls that are not made
+    compacted_from_tokens: int = 0  # the prompt before, where the harness chose to compact it
     is_new: bool = False  # a change put it in
-    compacts: bool = False  # it is a new step that writes a summary of the history
+    compacts: Literal["as planned", "to fit"] | None = None  # for a new step that writes a summary
 
     @property
     def kept_tokens(self) -> int:
@@ -96,9 +112,25 @@ class Step(Struct, gc=False, eq=False):
         return self.output_tokens - self.unkept_tokens
 
     @property
-    def works(self) -> bool:
-        """It calls a tool that does more than delegate, poll or answer."""
-        return any(tool.role == "work" for tool in self.call.tools)
+    def result_tokens(self) -> int:
+        return sum([use.result_tokens for use in self.uses])
+
+    @property
+    def reported_tokens(self) -> int:
+        """What the results of children add to its prompt."""
+        return sum([(each.reported_tokens or 0) + each.echoed_tokens for each in self.receives])
+
+    @property
+    def controls(self) -> bool:
+        """It polls or closes a child, or hands in the answer."""
+        return any(tool.role == "control" for tool in self.call.tools)
+
+    def beside(self, grown_tokens: int, output_tokens: int) -> "Step":
+        """A new step on the same model."""
+        call = replace(self.call, tools=[], prompted=False, compacted=False)
+        return Step(
+            call, self.thread, self.engine, grown_tokens, output_tokens, share_1h=self.share_1h, is_new=True
+        )
 
     def joining(self, grown_tokens: int) -> "Step":
         """A first call, as the next call of a context that is already there."""
@@ -116,11 +148,19 @@ class Cache(Struct, frozen=True, gc=False):
     """How one thread used the provider's cache."""
 
     on: bool = False
-    reported: bool = True
+    is_known: bool = True  # False where no count shows whether a long prompt would be cached
     writes: bool = False  # writes are counted apart
     share_1h: float = 0.0
     lifetime_s: float = float("inf")
     warm_tokens: int = 0  # the start of the prompt that other runs keep cached
+
+
+class Window(Struct, frozen=True, gc=False):
+    """How large a prompt may grow."""
+
+    tokens: int
+    compacts_itself: bool = False  # otherwise a larger prompt is an error
+    left_tokens: int = SUMMARY_TOKENS  # by a compaction, beyond the thread's first prompt
 
 
 class ThreadScript(Struct, frozen=True, gc=False):
@@ -132,9 +172,10 @@ class ThreadScript(Struct, frozen=True, gc=False):
     opening: tuple[CrossingScript, ...] = ()  # started before its first call
     sized: bool = True  # False where the size of its prompts is unknown, so that nothing can move in or out
     tail_tokens: int = 0  # what its last call and that call's tools would add to a next prompt
-    windowed: bool = True  # False where a real prompt passed the listed window, which was therefore another
-    added_tokens: int = 0  # instructions and tools taken over from other agents
-    guests: frozenset[str] = frozenset()  # those agents
+    window: Window | None = None  # None where it is unknown
+    was_compacted: bool = False  # by its harness, in the log
+    added_tokens: int = 0  # to its first prompt, such as the instructions of other agents
+    guests: frozenset[str] = frozenset()  # the agents whose work it took over
 
     def prompt_sizes(self) -> list[int]:
         sizes, size = [], 0
@@ -188,7 +229,7 @@ class Script(Struct, frozen=True, eq=False):
         """The agents' threads that can be edited, each with its index."""
         for agent in agents:
             for index in self.by_agent.get(agent, ()):
-                if (thread := self.threads[index]) and thread.sized:
+                if (thread := self.threads[index]) and thread.sized and thread.steps:
                     yield index, thread
 
     def agent_of(self, index: int) -> str:

@@ -1,45 +1,57 @@
 """Each change that is worth proposing, priced alone."""
 
-from auditor.changes import KINDS, Change
+from collections.abc import Sequence
+
+from auditor.changes import KINDS, Change, Changes, in_order
 from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
 from auditor.savings.estimate import Estimator
 from auditor.savings.price import Question
 from auditor.savings.prices import Prices
-from reports.audit.savings import Action, Savings
+from auditor.savings.sums import Total
+from reports.audit.savings import Action
 
 _SMALLEST_SHARE = 0.005  # of the bill; less is not worth a client's attention
+SMALLEST_TIME_SHARE = 0.05  # for a change that only saves time
 
 
-def proposed(prices: Prices, known: Known) -> list[Change]:
-    """Of each set of rivals, the one that saves most on the sample without overflowing."""
-    best = []
-    for rivals in (each for kind in KINDS for each in kind.propose(known)):
-        totals = dict(zip(rivals, prices.of_sample([Question((each,)) for each in rivals]), strict=True))
-        if fitting := [each for each in rivals if not totals[each].overflowing]:
-            best.append(max(fitting, key=lambda each: totals[each].worth))
-    return best
+def best_of(
+    rivals: Sequence[Change], base: Changes, prices: Prices, known: Known
+) -> tuple[Change, Total] | None:
+    """The one that saves most on top of `base`, on the sample, and is safe and fits."""
+    safe = [each for each in rivals if not each.objections(known)]
+    totals = prices.of_sample([Question(in_order([*base, each]), base) for each in safe])
+    fitting = [(change, total) for change, total in zip(safe, totals, strict=True) if not total.broken]
+    return max(fitting, key=lambda each: (each[1].worth, each[1].wall_s.total), default=None)
 
 
-def actions(changes: list[Change], estimator: Estimator) -> list[Action]:
-    priced = {
-        each: estimator.savings(Question((each,)), from_sample=True, explained=False) for each in changes
-    }
-    counts = "" if estimator.prices.runs.sample_is_whole else " Counts are those of the sample."
-    return [
-        action(change, savings, estimator.known, counts)
-        for change, savings in priced.items()
-        if savings.share >= _SMALLEST_SHARE
-    ]
+def proposed(estimator: Estimator, known: Known) -> list[Change]:
+    """A change is left out here only if the sample shows it to be far from worth listing."""
+    sets = (rivals for kind in KINDS for rivals in kind.propose(known))
+    best = filter(None, (best_of(rivals, (), estimator.prices, known) for rivals in sets))
+    return [change for change, total in best if estimator.could_reach(total, _SMALLEST_SHARE)]
 
 
-def action(change: Change, savings: Savings, known: Known, counts: str = "") -> Action:
-    what = change.action_kind, list(change.agents), change.title(known), change.detail(known) + counts
-    model = change.model if isinstance(change, ChangeModel) else None
-    return Action(*what, savings, needs_eval=change.kind != "collapse", model=model)
-
-
-def by_worth(actions: list[Action]) -> list[Action]:
+def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
+    """In order of worth."""
+    known, found = estimator.known, []
+    for change in changes:
+        question = Question((change,))
+        savings = estimator.savings(question)
+        is_faster = savings.worth >= 0 and (savings.wall_share or 0.0) >= SMALLEST_TIME_SHARE
+        is_worth_it = savings.share >= _SMALLEST_SHARE or is_faster or change.action_kind == "collapse"
+        if is_worth_it and not estimator.prices.of_all(question).broken:
+            what = change.action_kind, list(change.agents), change.title(known), detail(change, estimator)
+            model = change.model if isinstance(change, ChangeModel) else None
+            found.append(Action(*what, savings, change.needs_eval, model, change.spec(known)))
     return sorted(
-        actions, key=lambda each: (-(each.savings.cost_usd or 0.0), -(each.savings.tokens or 0), each.title)
+        found, key=lambda each: (-(each.savings.cost_usd or 0.0), -(each.savings.tokens or 0), each.title)
+    )
+
+
+def detail(change: Change, estimator: Estimator) -> str:
+    text = change.detail(estimator.known)
+    is_counted = any(char.isdigit() for char in text) and not isinstance(change, ChangeModel)
+    return text + " Counts are those of a sample." * (
+        is_counted and not estimator.prices.runs.sample_is_whole
     )

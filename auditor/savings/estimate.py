@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from msgspec.structs import asdict
 
 from auditor.changes import Change, Changes
-from auditor.changes.ideal_cache import IdealCache
+from auditor.changes.cache import IdealCache
+from auditor.changes.collapse import Collapse
 from auditor.changes.known import Known
+from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
 from auditor.savings.price import Question
 from auditor.savings.prices import Prices
@@ -17,7 +19,6 @@ from reports.audit.savings import Causes, Savings, Span, Spread
 from reports.numbers import count, rounded
 
 _FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # and the decimals that each keeps
-_HEADLINE = "same steps"
 
 # How much more each assumption saves than the headline does: by the assumption, and then by figure.
 Shifts = dict[str, dict[str, float]]
@@ -30,11 +31,11 @@ class Estimator:
     before: Ledger  # what savings are a share of
     wall_s: float | None
     runs_per_month: float | None
+    is_priced: bool  # a cost that leaves out most of the tokens is no basis for a saving
 
-    def savings(self, question: Question, *, from_sample: bool = False, explained: bool = True) -> Savings:
-        """The figures cover every run, unless `from_sample`. The range and the causes are from the sample."""
-        total = self.prices.of_sample([question])[0] if from_sample else self.prices.of_all(question)
-        extrapolated = from_sample and not self.prices.runs.sample_is_whole
+    def savings(self, question: Question, *, explained: bool = True) -> Savings:
+        """The figures cover every run. The range and the causes are from the sample."""
+        total = self.prices.of_all(question)
         subject = [each for each in question.changes if each not in question.base]
         sums = self._known_sums(total, all(each.is_timed(self.known) for each in subject))
         cost_usd, wall_s = (sums[name].total if name in sums else None for name in ("cost_usd", "wall_s"))
@@ -45,7 +46,6 @@ class Estimator:
         explained = explained and bool(subject)
         shifts = self._shifts(question, subject) if explained else []
         notes = [note for each in subject for note in each.notes(self.known)] if explained else []
-        _, peak_tokens, window_tokens = total.fullest
         return Savings(
             tokens=round(total.tokens.total),
             cost_usd=rounded(cost_usd),
@@ -56,23 +56,29 @@ class Estimator:
             cost_per_run_usd=rounded(per_run_usd, 9),
             cost_per_1000_runs_usd=rounded(per_run_usd and per_run_usd * 1000),
             cost_per_month_usd=rounded(per_month_usd),
-            range=_range(sums, shifts) if explained else None,
-            interval=None if extrapolated else self._interval(sums),
-            by_assumption_usd=_by_assumption(cost_usd, shifts) if explained else {},
+            range=self._range(sums, shifts) if explained else None,
+            interval=self._interval(sums, total),
+            by_assumption_usd=_by_assumption(cost_usd, shifts, subject) if explained else {},
             causes_usd=self._causes(question, total, cost_usd) if explained else None,
-            overflow_runs=len(total.overflowing),
-            peak_context_tokens=peak_tokens or None,
-            window_tokens=window_tokens or None,
-            notes=[
-                *dict.fromkeys(notes),
-                *_gaps(total),
-                *["Extrapolated from a sample of the runs."] * extrapolated,
-            ],
+            overflow_runs=total.overflow_runs,
+            peak_context_tokens=total.fullest.peak_tokens or None,
+            window_tokens=total.fullest.window_tokens or None,
+            notes=[*dict.fromkeys(notes), *_gaps(total, "cost_usd" in sums)],
         )
+
+    def could_reach(self, sampled: Total, share: float) -> bool:
+        """Whether a change is worth pricing on every run: it may save that share, or much time."""
+        margin = 1.0 if self.prices.runs.sample_is_whole else 0.5
+        in_usd = self.is_priced and sampled.cost_usd.value is not None
+        saved, whole = (
+            (sampled.worth, self.before.cost_usd) if in_usd else (sampled.tokens.total, self.before.tokens)
+        )
+        is_faster = saved >= 0 and sampled.wall_s.total > share * (self.wall_s or 0.0)
+        return is_faster or (saved > 0 and saved >= margin * share * whole)
 
     def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
         sums = {"tokens": total.tokens}
-        if self.before.known_cost_usd is not None:
+        if self.is_priced:
             sums["cost_usd"] = total.cost_usd
         if is_timed and self.wall_s is not None:
             sums["wall_s"] = total.wall_s
@@ -84,7 +90,8 @@ class Estimator:
         for change in subject:
             variants = change.variants(self.known)
             varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
-            found.append(dict(zip(variants, map(_figures, self.prices.of_sample(varied)), strict=True)))
+            shifts = dict(zip(variants, map(_figures, self.prices.of_sample(varied)), strict=True))
+            found.append(shifts | self._by_trials(question, change))
         ideal = IdealCache(())
         if found and any(map(ideal.acts_on, self.known.scripts)):
             both = Question((ideal, *changes), (ideal, *question.base)), Question(changes, question.base)
@@ -92,8 +99,37 @@ class Estimator:
             found[0]["caching is ideal"] = {name: cached[name] - logged[name] for name in _FIGURES}
         return found
 
-    def _interval(self, sums: dict[str, Sum]) -> Spread | None:
-        runs = len(self.prices.runs)
+    def _by_trials(self, question: Question, change: Change) -> Shifts:
+        if (trials := change.trials) is None:
+            return {}
+        others = tuple(each for each in question.changes if each != change)
+        if others == question.base:
+            own = self.prices.of_all(question)
+        else:
+            (own,) = self.prices.of_sample([Question(question.changes, others)])
+        sizes = _figures(own) | {"wall_s": 0.0}
+        if trials.of == "cost after":
+            sizes = dict.fromkeys(_FIGURES, 0.0) | {"cost_usd": -own.after_usd}
+        ends = {"as in the better public trials": trials.best, "as in the worse public trials": trials.worst}
+        return {
+            phrase: {name: size * (factor - 1) for name, size in sizes.items()}
+            for phrase, factor in ends.items()
+        }
+
+    def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
+        """From every change at its worst to every change at its best. Nothing saves more than there is."""
+        spans, most = (
+            {},
+            {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s},
+        )
+        for name, each in sums.items():
+            by_change = [[0.0, *(figures[name] for figures in its.values())] for its in shifts]
+            high = min(each.total + sum(map(max, by_change)), max(each.total, most[name] or 0.0))
+            spans[name] = _span(name, each.total + sum(map(min, by_change)), high)
+        return Spread(**spans)
+
+    def _interval(self, sums: dict[str, Sum], total: Total) -> Spread | None:
+        runs = len(self.prices.runs) - total.statuses["not_replayable"]
         found = {
             name: total_interval(runs - each.unknown_runs, each.total, each.squares, each.gains != each.loses)
             for name, each in sums.items()
@@ -103,7 +139,11 @@ class Estimator:
 
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
         """The sample's causes, stretched to add up to the saving on all runs."""
-        if cost_usd is None or question.base:
+        if (
+            cost_usd is None
+            or question.base
+            or not all(isinstance(each, Collapse | ChangeModel) for each in question.changes)
+        ):
             return None
         sampled = self.prices.of_sample([Question(question.changes, with_causes=True)])[0]
         parts = asdict(sampled.parts)
@@ -134,34 +174,28 @@ def _span(name: str, low: float, high: float) -> Span:
     return Span(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
 
 
-def _range(sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
-    """From every change at its worst to every change at its best."""
-    spans = {}
-    for name, each in sums.items():
-        by_change = [[0.0, *(figures[name] for figures in its.values())] for its in shifts]
-        spans[name] = _span(
-            name, each.total + sum(map(min, by_change)), each.total + sum(map(max, by_change))
-        )
-    return Spread(**spans)
-
-
-def _by_assumption(cost_usd: float | None, shifts: list[Shifts]) -> dict[str, float]:
-    if cost_usd is None:
+def _by_assumption(
+    cost_usd: float | None, shifts: list[Shifts], subject: Sequence[Change]
+) -> dict[str, float]:
+    if cost_usd is None or not any(shifts):
         return {}
-    moved_usd = {_HEADLINE: 0.0}
+    readings = [each.reading for each in subject if isinstance(each, Collapse)]
+    moved_usd = {readings[0] if readings else "same steps": 0.0}
     for name, figures in sorted((each for its in shifts for each in its.items()), key=lambda each: each[0]):
         moved_usd[name] = moved_usd.get(name, 0.0) + figures["cost_usd"]
     return {name: round(cost_usd + usd, 6) + 0.0 for name, usd in moved_usd.items()}
 
 
-def _gaps(total: Total) -> list[str]:
+def _gaps(total: Total, is_priced: bool) -> list[str]:
     notes = []
-    if total.cost_usd.value is None:
+    if not is_priced:
         notes.append("The cost is unknown, since a model is unpriced.")
     elif total.cost_usd.unknown_runs:
         notes.append(
             f"The cost leaves out {count(total.cost_usd.unknown_runs, 'run')} with an unpriced model."
         )
+    if left := total.statuses["not_replayable"]:
+        notes.append(f"Nothing is counted for {count(left, 'run')} that cannot be replayed.")
     if total.wall_s.value is not None and total.wall_s.unknown_runs:
         notes.append(f"The time leaves out {count(total.wall_s.unknown_runs, 'run')} without times.")
     return notes

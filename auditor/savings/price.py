@@ -31,14 +31,18 @@ def price(questions: Sequence[Question], learnt: Calibration, runs: Iterable[Rea
     subjects = [[each for each in its.changes if each not in its.base] for its in questions]
     paddings = [_padding(each, learnt) for each in questions]
     for run in runs:
-        replay = _Replay(run, learnt)
+        replay, script = _Replay(run, learnt), run.baseline.script
         idle: dict[str, list[tuple[int, Question, Total]]] = defaultdict(list)
         for question, subject, padding, total in zip(questions, subjects, paddings, totals, strict=True):
-            is_idle = not any(change.acts_on(run.baseline.script) for change in subject)
-            if is_idle and padding:
+            acting = [change for change in subject if change.acts_on(script)]
+            if not acting and padding:
                 idle[padding[0]].append((padding[1], question, total))
+            elif replay.answer(question, total, idle=not acting):
+                continue
+            elif any(not change.can_replay(script) for change in acting):
+                total.statuses["not_replayable"] += 1
             else:
-                replay.answer(question, total, idle=is_idle)
+                total.statuses["untouched"] += 1
         for its in idle.values():
             replay.answer_idle(its)
     return totals
@@ -59,13 +63,13 @@ class _Replay:
         self._comparer = Comparer(run.baseline)
         self._scripts: dict[Changes, Script] = {(): run.baseline.script}
 
-    def answer(self, question: Question, total: Total, *, idle: bool) -> None:
+    def answer(self, question: Question, total: Total, *, idle: bool) -> bool:
+        """False if the changes leave the run as it is."""
         number, _, weight = self._run
         before, after = self._script(question.base), self._script(question.changes)
         saving = self._comparer.saving(before, after) if after is not before else None
-        if saving is None or not (saving.tokens or saving.peak_tokens):
-            total.statuses["untouched"] += 1
-            return
+        if saving is None or not (saving.tokens or saving.fullness.peak_tokens):
+            return False
         total.add(number, saving, weight, idle=idle)
         if question.in_detail:
             total.saved_s[number] = saving.wall_s or 0.0
@@ -77,6 +81,7 @@ class _Replay:
         if question.with_causes and saving.cost_usd is not None and not idle:
             add_causes(parts := Parts(), before, after)
             total.parts.add(parts, weight)
+        return True
 
     def answer_idle(self, padded: list[tuple[int, Question, Total]]) -> None:
         """A parent pays for a child's instructions even in runs that never call it.
@@ -86,7 +91,7 @@ class _Replay:
         most_tokens, largest, _ = max(padded, key=lambda each: each[0])
         if len(padded) > _EXACT_IDLE_CHANGES and most_tokens > 0:
             probe = self._comparer.saving(self._script(()), self._script(largest.changes))
-            if probe.peak_tokens and not probe.overflows:
+            if probe.fullness.peak_tokens and not probe.fullness.overflows:
                 for tokens, _, total in padded:
                     if tokens:
                         total.add(
@@ -94,7 +99,7 @@ class _Replay:
                         )
                 return
         for _, question, total in padded:
-            self.answer(question, total, idle=True)
+            total.statuses["untouched"] += not self.answer(question, total, idle=True)
 
     def _script(self, changes: Changes) -> Script:
         if changes not in self._scripts:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from auditor.replay.calibration import Calibration
 from auditor.savings.price import Question, price
 from auditor.savings.runs import Job, ReadyRun, Runs
@@ -16,7 +18,7 @@ R = TypeVar("R")
 class Prices:
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
-        self._of_all: dict[Question, Total] = {}
+        self._of_all = {Question((), in_detail=detail): Total() for detail in (False, True)}
         self._of_sample = self._of_all if runs.sample_is_whole else {}
 
     def of_all(self, question: Question) -> Total:
@@ -31,7 +33,8 @@ class Prices:
 
     def work_out(self, questions: Iterable[Question], workers: Workers | None) -> None:
         """Ahead of `of_all`. Preparing a run is much of the work, so one pass answers many questions."""
-        if new := [each for each in questions if each not in self._of_all]:
+        asked = dict.fromkeys(each for each in questions if each not in self._of_all)
+        if new := [each for each in asked if each.in_detail or replace(each, in_detail=True) not in asked]:
             self.work_out_beside(_nothing, new, workers, "Replaying the changes")
 
     def work_out_beside(
@@ -45,6 +48,8 @@ class Prices:
                 total.merge(answer)
             results.append(result)
         self._of_all.update(totals)
+        # A detailed answer is an answer to the plain question too.
+        self._of_all.update((Question(each.changes, each.base), total) for each, total in totals.items())
         return results
 
 

@@ -81,7 +81,7 @@ class Search:
         if len(chosen) == 1:
             return worth
         together = self._total(edges)
-        if together.overflowing:
+        if together.broken:
             return None
         return worth + self._value(together) - sum(self._value(self._total(each)) for each in chosen)
 
@@ -97,7 +97,7 @@ class Search:
         if reasons := self._unsafe(candidate.union(*chosen)):
             return reasons[0]
         if self._worth([*chosen, candidate]) is None:
-            return "Together with the rest of the plan, it would pass the context window."
+            return "Together with the rest of the plan, it would overflow the context window."
         return "Together with the rest of the plan, it would cost more than it saves."
 
 

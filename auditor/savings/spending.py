@@ -1,30 +1,104 @@
-"""What the runs cost as they were, estimates included. Every saving is measured against it."""
+"""What the runs cost as they were, estimates included, and why. Every saving is measured against it."""
 
-from msgspec import Struct
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
 
+from msgspec import Struct, field
+
+from auditor.replay.baseline import Baseline
 from auditor.replay.bill import Ledger
-from auditor.savings.runs import ReadyRun
+from auditor.replay.calibration import Calibration
+from auditor.replay.causes import Costs, Key, add_costs
+from auditor.replay.requests import served
+from auditor.replay.script import ThreadScript
+from auditor.replay.time_causes import Times, add_times
+from auditor.system.catalogue import keeps_a_to_do_list
+
+_is_to_do_list = cache(keeps_a_to_do_list)
+
+
+class RunCost(Struct, frozen=True, gc=False):
+    id: str
+    task: str | None
+    cost_usd: float | None  # None where none of its calls is priced
+    model_calls: int
+    peak_tokens: int
+    causes_usd: dict[str, float]
 
 
 class Spending(Struct):
     by_agent: dict[str, Ledger] = {}
+    costs: defaultdict[tuple[str, Key], float] = field(default_factory=lambda: defaultdict(float))  # by agent
+    times: Times = field(default_factory=lambda: defaultdict(float))
+    runs: list[RunCost] = []
+    to_do_calls: int = 0
+    to_do_usd: float = 0.0
     extra_output_tokens: int = 0  # what the repair of placeholders adds
 
     @property
     def total(self) -> Ledger:
         return Ledger.of(self.by_agent[agent] for agent in sorted(self.by_agent))
 
-    def add(self, run: ReadyRun) -> None:
-        for thread, bill in zip(run.baseline.script.threads, run.baseline.bills, strict=True):
+    def add(self, baseline: Baseline, learnt: Calibration) -> None:
+        run, causes_usd = baseline.script.run, defaultdict[str, float](float)
+        for agent, key, usd in costs_of(baseline, learnt):
+            self.costs[agent, key] += usd
+            causes_usd[key[0]] += usd
+        for thread, bill in zip(baseline.script.threads, baseline.bills, strict=True):
             assert thread
             self.by_agent.setdefault(thread.agent, Ledger()).add(bill.ledger)
-            self.extra_output_tokens += sum(
-                step.output_tokens - (step.call.output_tokens or 0)
-                for step in thread.steps
-                if not step.call.output_final
-            )
+            self._add_steps(thread)
+        add_times(self.times, baseline)
+        whole = Ledger.of(bill.ledger for bill in baseline.bills)
+        pairs = zip(baseline.script.threads, baseline.bills, strict=True)
+        peak_tokens = max(
+            (bill.fullness.peak_tokens for each, bill in pairs if each and each.sized), default=0
+        )
+        task = run.task or run.case_id
+        self.runs.append(
+            RunCost(run.id, task, whole.known_cost_usd, whole.model_calls, peak_tokens, dict(causes_usd))
+        )
+
+    def _add_steps(self, thread: ThreadScript) -> None:
+        to_do = []
+        for at, step in enumerate(thread.steps):
+            if not step.call.output_final:
+                self.extra_output_tokens += step.output_tokens - (step.call.output_tokens or 0)
+            if step.uses and all(_is_to_do_list(tool.name) for tool in step.call.tools):
+                to_do.append(at)
+        if to_do:
+            made = served(thread)
+            self.to_do_calls += len(to_do)
+            self.to_do_usd += sum(made[at].cost_usd() for at in to_do)
 
     def merge(self, other: "Spending") -> None:
         for agent, ledger in other.by_agent.items():
             self.by_agent.setdefault(agent, Ledger()).add(ledger)
+        for agent_and_key, usd in other.costs.items():
+            self.costs[agent_and_key] += usd
+        for key, seconds in other.times.items():
+            self.times[key] += seconds
+        self.runs += other.runs
+        self.to_do_calls += other.to_do_calls
+        self.to_do_usd += other.to_do_usd
         self.extra_output_tokens += other.extra_output_tokens
+
+
+def costs_of(baseline: Baseline, learnt: Calibration) -> Iterator[tuple[str, Key, float]]:
+    """One run's bill, by agent and cause. A file inside the project is named from there."""
+    run = baseline.script.run
+    for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
+        assert thread
+        costs: Costs = defaultdict(float)
+        add_costs(costs, thread, logged, learnt.fits)
+        for (cause, what, name), usd in costs.items():
+            yield thread.agent, (cause, what, _relative(name, run.workdir) if name else ""), usd
+
+
+def _relative(path: str, workdir: str | None) -> str:
+    return path[len(workdir) :].lstrip("/\\") or path if workdir and _is_inside(path, workdir) else path
+
+
+def _is_inside(path: str, workdir: str) -> bool:
+    return path.startswith(workdir) and path[len(workdir.rstrip("/\\")) :][:1] in ("/", "\\")

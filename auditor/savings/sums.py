@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from auditor.replay.baseline import Saving
-from auditor.replay.bill import Ledger
+from auditor.replay.bill import Fullness, Ledger
 from auditor.replay.differences import Parts
 
 # What became of one run. One that cannot be replayed neither pays nor gains.
@@ -56,8 +56,10 @@ class Total(Struct):
     cost_usd: Sum = field(default_factory=Sum)
     wall_s: Sum = field(default_factory=Sum)
     statuses: Counter[Status] = field(default_factory=Counter)
-    overflowing: list[int] = []  # the numbers of those runs
-    fullest: tuple[bool, int, int] = (False, 0, 0)  # overflows, peak tokens, window tokens or 0
+    after_usd: float = 0.0  # what the threads that changed now cost
+    overflow_runs: int = 0
+    broken: list[int] = []  # the numbers of the runs that overflow with nothing to compact them
+    fullest: Fullness = Fullness()
     by_agent: dict[str, Ledger] = {}  # after less before, where that was asked for
     saved_s: dict[int, float] = {}  # by run, likewise
     parts: Parts = field(default_factory=Parts)  # where causes were asked for
@@ -68,16 +70,20 @@ class Total(Struct):
         self.tokens.add(saving.tokens, weight, idle)
         self.cost_usd.add(saving.cost_usd, weight, idle)
         self.wall_s.add(saving.wall_s, weight, idle)
-        if saving.overflows:
-            self.overflowing.append(run)
-        self.fullest = max(self.fullest, (saving.overflows, saving.peak_tokens, saving.window_tokens or 0))
+        self.after_usd += saving.after_usd * weight * (saving.cost_usd is not None)
+        self.overflow_runs += saving.fullness.overflows
+        if saving.fullness.breaks:
+            self.broken.append(run)
+        self.fullest = max(self.fullest, saving.fullness)
 
     def merge(self, other: "Total") -> None:
         self.tokens.merge(other.tokens)
         self.cost_usd.merge(other.cost_usd)
         self.wall_s.merge(other.wall_s)
         self.statuses.update(other.statuses)
-        self.overflowing += other.overflowing
+        self.after_usd += other.after_usd
+        self.overflow_runs += other.overflow_runs
+        self.broken += other.broken
         self.fullest = max(self.fullest, other.fullest)
         for agent, ledger in other.by_agent.items():
             self.by_agent.setdefault(agent, Ledger()).add(ledger)

@@ -1,8 +1,12 @@
 """Scoring one boundary: its three gates, its verdict, and the reason in a sentence."""
 
+from msgspec.structs import replace
+
 from auditor.evidence.boundary import Crossings
+from auditor.replay.script import Edges
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import collapsing
+from auditor.savings.sums import Total
 from auditor.study.headline.amounts import amount
 from gates.compression import compression
 from gates.containment import containment
@@ -16,6 +20,7 @@ from reports.audit.savings import Savings, Spread
 from reports.numbers import count, rounded
 
 _MOST_POINTS = 300
+_NOTABLE_SHARE = 0.01  # of the bill
 
 
 def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Boundary]:
@@ -24,22 +29,35 @@ def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Bound
     return sorted(scored, key=lambda each: (-(each.child_cost_usd or 0.0), -each.crossings))
 
 
-def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, int]:
-    """Of collapsing the boundary alone, with the number of runs that could not be priced."""
+def saving_together(boundaries: list[Boundary], plan: Edges) -> list[Boundary]:
+    """A boundary that loses alone gets its verdict from the plan, if that includes it."""
+    reason = (
+        "It passes no gate. Alone it is cheaper as it is, but inlined with the rest of the plan it saves."
+    )
+    return [
+        replace(each, verdict="collapse", reason=reason)
+        if each.verdict == "keep_for_cost" and (each.parent, each.child) in plan
+        else each
+        for each in boundaries
+    ]
+
+
+def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total]:
+    """Of collapsing the boundary alone."""
     if crossings.edge not in estimator.known.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
             if crossings.each
             else "no trace crosses it"
         )
-        return Savings(notes=[f"It cannot be replayed: {why}."]), 0
+        return Savings(notes=[f"It cannot be replayed: {why}."]), Total()
     question = collapsing(estimator.known.graph.unit(crossings.edge))
-    return estimator.savings(question), estimator.prices.of_all(question).statuses["unpriced"]
+    return estimator.savings(question), estimator.prices.of_all(question)
 
 
 def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
     system, permissions = estimator.known.learnt.system, estimator.known.permissions
-    savings, unpriced_runs = _savings(crossings, estimator)
+    savings, total = _savings(crossings, estimator)
     parent, child = crossings.edge
     evidence, described = crossings.compression(), system.agents.get(child)
     gates = Gates(
@@ -48,8 +66,9 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
         containment(crossings.containment(described, thresholds), thresholds),
     )
     results = [gates.compression, gates.permission, gates.containment]
-    incomplete = unpriced_runs > 0 or any(each.lacks_output for each in crossings.each)
-    ruling = verdict(results, _price(savings, incomplete), len(crossings.each), thresholds)
+    incomplete = total.statuses["unpriced"] > 0 or any(each.lacks_output for each in crossings.each)
+    price = _price(savings, incomplete, bool(total.broken))
+    ruling = verdict(results, price, len(crossings.each), thresholds, crossings.measured)
     to_settle = [gate.to_settle for gate in results if gate.to_settle]
     if not to_settle:
         to_settle = [
@@ -67,7 +86,9 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
         ruling.verdict,
         gates,
         savings,
-        reason=_reason(ruling.verdict, results, savings) if crossings.each else gates.permission.sentence,
+        reason=_reason(ruling.verdict, results, savings, len(total.broken))
+        if crossings.each
+        else gates.permission.sentence,
         provisional=ruling.provisional,
         to_settle=list(dict.fromkeys(to_settle)) if ruling.verdict == "unknown" else [],
         runs=crossings.runs,
@@ -77,7 +98,7 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
     )
 
 
-def _price(savings: Savings, incomplete: bool) -> Price:
+def _price(savings: Savings, incomplete: bool, overflows: bool) -> Price:
     figure = "tokens" if savings.cost_usd is None else "cost_usd"
 
     def spans_zero(spread: Spread | None) -> bool:
@@ -88,22 +109,27 @@ def _price(savings: Savings, incomplete: bool) -> Price:
         getattr(savings, figure),
         in_tokens=figure == "tokens",
         incomplete=incomplete,
-        overflows=savings.overflow_runs > 0,
+        overflows=overflows,
         range_spans_zero=spans_zero(savings.range),
         interval_spans_zero=spans_zero(savings.interval),
     )
 
 
-def _reason(ruled: Verdict, gates: list[GateResult], savings: Savings) -> str:
+def _reason(ruled: Verdict, gates: list[GateResult], savings: Savings, broken_runs: int) -> str:
+    would = "would" if savings.is_settled else "would probably"
     if ruled == "keep":
         passed = [gate for gate in gates if gate.status == "pass"]
-        return min(passed, key=lambda gate: gate.confidence == "low").sentence
+        buys = min(passed, key=lambda gate: gate.confidence == "low").sentence
+        costs = (
+            f" That {'costs' if savings.is_settled else 'may cost'} {amount(savings)} more than one context."
+        )
+        return buys + costs * (savings.share >= _NOTABLE_SHARE and not broken_runs)
     if ruled == "unknown":
         unknown = (gate.sentence for gate in gates if gate.status == "unknown")
         return next(unknown, "It passes no gate, but the traces are too thin to price a collapse.")
-    if savings.overflow_runs:
-        runs = count(savings.overflow_runs, "run")
-        return f"It passes no gate, but inlined it would pass the context window in {runs}."
+    if broken_runs:
+        runs = count(broken_runs, "run")
+        return f"It passes no gate, but inlined it would overflow the context window in {runs}."
     if ruled == "keep_for_cost":
-        return f"It passes no gate, but inlining it would add {amount(savings)}."
-    return f"It passes no gate, and inlining it would save {amount(savings)}."
+        return f"It passes no gate, but inlining it {would} add {amount(savings)}."
+    return f"It passes no gate, and inlining it {would} save {amount(savings)}."

@@ -1,13 +1,17 @@
 """What a user may change without the traces being read again."""
 
-from collections.abc import Collection, Mapping
+from dataclasses import replace as replace_fields
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from auditor.changes.graph import suggestion
+from auditor.changes import Change, Changes, in_order
+from auditor.changes.collapse import Collapse
+from auditor.changes.known import Known
+from auditor.changes.model import ChangeModel
+from auditor.changes.parse import kind_of, parse
 from auditor.errors import InputError
-from auditor.pricing import Pricer
-from auditor.replay.script import Edge
+from auditor.replay.script import Edge, Edges
 from gates.thresholds import Thresholds
 
 
@@ -18,14 +22,64 @@ class Choices(Struct, frozen=True):
     models: dict[str, str] = {}  # by agent
     thresholds: Thresholds | None = None  # `repeated_calls` is applied while reading, so it stays
     runs_per_month: float | None = None
+    changes: tuple[str, ...] = ()  # as `--change` takes them
+
+    @property
+    def give_a_plan(self) -> bool:
+        return self.collapse is not None or bool(self.models or self.changes)
 
 
-def check_models(models: Mapping[str, str], agents: Collection[str], pricer: Pricer) -> None:
-    for agent, model in models.items():
-        if agent not in agents:
-            raise InputError(f"--model: there is no agent {agent!r}. {suggestion(agent, agents, agents)}")
-        if pricer.rates(model) is None:
-            raise InputError(
-                f"--model: {model!r} has no price. Use the model's full public name, "
-                "or give its prices under `models` in the description."
-            )
+class Chosen(Struct, frozen=True):
+    changes: Changes  # in the order in which they are applied
+    collapsed: Edges  # by any reading
+    spared: Edges  # recommended, but left out since the user has other plans for the child
+    notes: list[str]  # on what was asked for and changes nothing
+    follows_advice: bool  # it starts from the recommended collapse
+
+
+def chosen(choices: Choices, recommended: Edges, known: Known) -> Chosen:
+    """The user's changes, joined to the recommended collapse unless they replace it."""
+    graph = known.graph
+    readings = _readings([spec for spec in choices.changes if issubclass(kind_of(spec), Collapse)], known)
+    given = frozenset[Edge]().union(*readings.values())
+    spared: Edges = frozenset()
+    if choices.collapse is None:
+        # Whoever changes an agent means to keep it.
+        named = {agent for each in _others(choices, known) for agent in each.agents}
+        spared = graph.closed(edge for edge in recommended if edge[1] in named) - given
+    plain = recommended - spared if choices.collapse is None else graph.closed(choices.collapse)
+    readings[Collapse] = readings.get(Collapse, frozenset()) | (plain - given)
+    collapsed = plain | given
+    changes: list[Change] = [kind.of(edges) for kind, edges in readings.items() if edges]
+    gone, notes = graph.gone(collapsed), []
+    for change in _others(choices, replace_fields(known, collapsed=collapsed)):
+        moot = gone.intersection(change.agents) if change.kind not in ("remove", "parallel") else set()
+        what = "another model" if isinstance(change, ChangeModel) else change.kind
+        notes += [f"{agent} is collapsed, so {what} for it changes nothing." for agent in sorted(moot)]
+        if agents := tuple(agent for agent in change.agents if agent not in moot):
+            changes.append(replace(change, agents=agents))
+    return Chosen(in_order(changes), collapsed, spared, notes, choices.collapse is None)
+
+
+def _readings(specs: list[str], known: Known) -> dict[type[Collapse], Edges]:
+    found: dict[type[Collapse], Edges] = {}
+    for change in (each for spec in specs for each in parse(spec, known)):
+        assert isinstance(change, Collapse)
+        for kind, edges in found.items():
+            if kind is not type(change) and (both := sorted(edges & change.edges)):
+                raise InputError(
+                    f"--change: {both[0][1]} is given both {kind.kind} and {change.kind}. Choose one."
+                )
+        found[type(change)] = found.get(type(change), frozenset()) | change.edges
+    return found
+
+
+def _others(choices: Choices, known: Known) -> list[Change]:
+    changes: list[Change] = []
+    for agent, model in sorted(choices.models.items()):
+        try:
+            changes += ChangeModel.parse(agent, model, known)
+        except InputError as error:
+            raise InputError(f"--model: {error}") from None
+    specs = (spec for spec in choices.changes if not issubclass(kind_of(spec), Collapse))
+    return changes + [each for spec in specs for each in parse(spec, known)]

@@ -156,6 +156,6 @@ def _replay_sentences(found: Coverage, intake: Intake) -> Iterator[str]:
         yield f"Times are missing from {count(found.runs_without_time, 'run')}."
     if found.detail_runs < len(intake.entries):
         yield (
-            f"Totals, gates and the savings of boundaries and plan cover all {len(intake.entries):,} runs. "
-            f"Ranges, causes, other remedies and the backtest are from a sample of {found.detail_runs:,}."
+            f"Totals, gates, the bill and all savings cover all {len(intake.entries):,} runs. "
+            f"Ranges, the choice of changes and the backtest are from a sample of {found.detail_runs:,}."
         )

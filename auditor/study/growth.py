@@ -25,15 +25,14 @@ def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
     script, known = study.runs.baseline(run).script, study.known
     collapse = Collapse.of(known.graph.closed(edges) & known.replayable)
     real, inlined = script.threads[thread], collapse.apply(script, known.learnt).threads[thread]
-    window = real.steps[-1].engine.rules.window_tokens if real and real.windowed else None
+    window = real.window.tokens if real and real.window else None
     return Growth(_prompts(real, script), _prompts(inlined, script), window)
 
 
 def _prompts(thread: ThreadScript | None, script: Script) -> list[Prompt]:
     if thread is None or not thread.sized:
         return []
-    agent_of = {id(step.call): each.agent for each in script.threads if each for step in each.steps}
     return [
-        Prompt(agent_of[id(each.step.call)], each.input_tokens, each.step.compacts)
+        Prompt(script.agent_of(each.step.thread), each.input_tokens, each.step.compacts is not None)
         for each in requests(thread)
     ]

@@ -95,7 +95,7 @@ def _reconciled(intake: Intake, workers: Workers) -> Intake:
 
 def _import_slow_libraries() -> None:
     """They are needed after the reading, when the workers would have to wait for them."""
-    for name in ("genai_prices.data", "numpy", "scipy.special"):
+    for name in ("genai_prices.data", "numpy", "scipy.optimize"):
         import_module(name)
 
 

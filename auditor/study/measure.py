@@ -35,5 +35,5 @@ def measure(prices: Prices, graph: Graph, workers: Workers | None) -> Measured:
 def _measure_batch(learnt: Calibration, runs: list[ReadyRun]) -> tuple[Spending, dict[int, list[Crossed]]]:
     spending = Spending()
     for run in runs:
-        spending.add(run)
+        spending.add(run.baseline, learnt)
     return spending, {run.number: crossed(run.baseline, learnt) for run in runs}

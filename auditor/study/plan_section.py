@@ -1,122 +1,167 @@
-"""The plan as the report gives it: totals and graph, before and after."""
+"""The plan and the roadmap as the report gives them: totals and graph, before and after."""
 
-from collections.abc import Collection
+from dataclasses import dataclass
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
-from auditor.changes import Changes
+from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
 from auditor.changes.graph import Graph
+from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
-from auditor.replay.merging import absorbed
-from auditor.replay.script import Edge, Edges
+from auditor.replay.script import Edges
+from auditor.savings.actions import detail
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import unsafe
 from auditor.savings.price import Question
 from auditor.savings.search import Found
 from auditor.savings.spending import Spending
-from auditor.savings.sums import Total
-from auditor.study.choices import Choices
+from auditor.study.choices import Chosen
 from auditor.study.intake import Intake
 from auditor.study.totals import estimated_totals
-from auditor.workers import Workers
-from reports.audit import document
-from reports.audit.document import GraphAfter, Plan
-from reports.audit.savings import Savings
+from reports.audit.document import Edge, GraphAfter, Plan, Roadmap, RoadmapStep, Totals
+from reports.audit.savings import REAL_REFACTORS, Savings
 from reports.numbers import count, rounded
 
 
-def make_plan(
-    recommended: Found,
-    choices: Choices,
-    intake: Intake,
-    spending: Spending,
-    estimator: Estimator,
-    workers: Workers | None,
-) -> Plan:
-    known, before = estimator.known, estimator.before
-    edges, left_out = _chosen(recommended, choices, known.graph)
-    gone = _gone(known.graph, edges) & choices.models.keys()
-    models = {agent: model for agent, model in sorted(choices.models.items()) if agent not in gone}
-    uncounted = {agent for agent in models if not spending.by_agent.get(agent, Ledger()).tokens}
-    changes: Changes = (Collapse.of(edges & known.replayable),) if edges & known.replayable else ()
-    changes += tuple(
-        ChangeModel((agent,), model) for agent, model in models.items() if agent not in uncounted
+def plan_question(chosen: Chosen, known: Known) -> Question:
+    """A boundary that no run can replay is listed in the plan, and not priced."""
+    changes = (
+        type(each).of(each.edges & known.replayable) if isinstance(each, Collapse) else each
+        for each in chosen.changes
     )
-    question = Question(changes, in_detail=True)
-    estimator.prices.work_out([question] if changes else [], workers)
-    total, savings = estimator.prices.of_all(question), estimator.savings(question)
-    if not changes and (edges or models or not intake.entries):
-        savings = Savings(notes=["There is nothing to replay."])
-    moot = [f"{agent} is collapsed, so another model for it changes nothing." for agent in sorted(gone)]
-    moot += [
-        f"{agent} has no token counts, so another model for it is not priced." for agent in sorted(uncounted)
-    ]
-    savings = replace(savings, notes=[*savings.notes, *moot])
-    ledgers = _ledgers_after(spending, total)
-    ledger = Ledger.of(ledgers.values())
-    if savings.cost_usd is not None and total.cost_usd.unknown_runs:
-        # The runs that the saving leaves out stay at their known cost, so that the two totals compare.
-        cost_usd = before.cost_usd - total.cost_usd.total
-        ledger = replace(ledger, cost_usd=cost_usd, unpriced_calls=before.unpriced_calls)
-    untimed = savings.wall_s is None and bool(edges or models)
-    walls_s = [
-        None if untimed or wall_s is None else wall_s - total.saved_s.get(run, 0.0)
-        for run, wall_s in enumerate(intake.walls_s)
-    ]
-    objections = unsafe(known.permissions, edges)
-    if savings.overflow_runs:
-        objections.append(f"{count(savings.overflow_runs, 'run')} would pass the context window.")
-    return Plan(
-        collapse=[document.Edge(*edge) for edge in sorted(edges)],
-        before=estimated_totals(before, intake.logged, intake.walls_s, estimator.runs_per_month),
-        after=estimated_totals(ledger, intake.logged, walls_s, estimator.runs_per_month),
-        savings=savings,
-        models=models,
-        search="given" if choices.collapse is not None or choices.models else recommended.search,
-        unsafe=objections,
-        left_out=sorted(f"{edge[0]} → {edge[1]}: {why}" for unit, why in left_out.items() for edge in unit),
-        graph=_graph_after(known.graph.edges, edges, ledgers),
-    )
+    return Question(tuple(each for each in changes if each.agents), in_detail=True)
 
 
-def _ledgers_after(spending: Spending, total: Total) -> dict[str, Ledger]:
-    """Of the agents that still have a thread."""
-    both = spending.by_agent, total.by_agent
-    ledgers = {
-        agent: Ledger.of(its[agent] for its in both if agent in its) for agent in sorted(spending.by_agent)
-    }
-    return {agent: ledger for agent, ledger in ledgers.items() if ledger.threads}
+@dataclass(frozen=True)
+class Sections:
+    intake: Intake
+    spending: Spending
+    estimator: Estimator
+
+    def plan(self, chosen: Chosen, recommended: Found, *, is_given: bool) -> Plan:
+        estimator = self.estimator
+        known = replace_fields(estimator.known, collapsed=chosen.collapsed)
+        question = plan_question(chosen, known)
+        total, savings = estimator.prices.of_all(question), estimator.savings(question)
+        swaps = [each for each in chosen.changes if isinstance(each, ChangeModel)]
+        models = dict(sorted({agent: each.model for each in swaps for agent in each.agents}.items()))
+        uncounted = [agent for agent in models if not self.spending.by_agent.get(agent, Ledger()).tokens]
+        is_seen = any(agent not in uncounted for each in question.changes for agent in each.agents)
+        if not self.intake.entries or (chosen.changes and not is_seen):
+            savings = Savings(notes=["There is nothing to replay."])
+        moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
+        limits = [REAL_REFACTORS] * bool(chosen.collapsed & known.replayable)
+        savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot, *limits])
+        objections = unsafe(known.permissions, chosen.collapsed)
+        objections += [why for each in chosen.changes for why in each.objections(known)]
+        if total.broken:
+            objections.append(f"{count(len(total.broken), 'run')} would overflow the context window.")
+        left_out = recommended.left_out | {chosen.spared: "It was given a change of its own."}
+        return Plan(
+            collapse=[Edge(*edge) for edge in sorted(chosen.collapsed)],
+            before=self._totals(estimator.before, self.intake.walls_s),
+            after=self._after(question, savings, is_changed=bool(chosen.changes)),
+            savings=savings,
+            models=models,
+            search="given" if is_given else recommended.search,
+            unsafe=objections,
+            left_out=sorted(
+                f"{edge[0]} → {edge[1]}: {why}"
+                for unit, why in left_out.items()
+                for edge in unit
+                if chosen.follows_advice and edge not in chosen.collapsed
+            ),
+            graph=_graph_after(known.graph, chosen, self._ledgers_after(question)),
+            changes=[each.spec(known) for each in chosen.changes],
+            titles=[each.title(known) for each in chosen.changes],
+        )
+
+    def roadmap(self, steps: Changes) -> Roadmap:
+        if not steps:
+            return Roadmap()
+        collapsed = frozenset[tuple[str, str]]().union(
+            *(each.edges for each in steps if isinstance(each, Collapse))
+        )
+        estimator = replace_fields(
+            self.estimator, known=replace_fields(self.estimator.known, collapsed=collapsed)
+        )
+        rows = [self._step(steps[: at + 1], estimator) for at in range(len(steps))]
+        savings = estimator.savings(Question(steps, in_detail=True))
+        safe_usd = sum(row.saves_usd or 0.0 for row in rows if not row.needs_eval)
+        return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd))
+
+    def _step(self, chain: Changes, estimator: Estimator) -> RoadmapStep:
+        known, change = estimator.known, chain[-1]
+        whole, savings = Question(chain, in_detail=True), estimator.savings(Question(chain, chain[:-1]))
+        return RoadmapStep(
+            change=change.spec(known),
+            needs_eval=change.needs_eval,
+            saves_usd=savings.cost_usd,
+            after=self._after(whole, estimator.savings(whole, explained=False), is_changed=True),
+            kind=change.kind,
+            agents=list(change.agents),
+            title=change.title(known),
+            detail=detail(change, estimator),
+            setting=_setting(change, known),
+            savings=savings,
+        )
+
+    def _after(self, question: Question, savings: Savings, *, is_changed: bool) -> Totals:
+        total, before = self.estimator.prices.of_all(question), self.estimator.before
+        ledger = Ledger.of(self._ledgers_after(question).values())
+        if savings.cost_usd is not None and total.cost_usd.unknown_runs:
+            # The runs that the saving leaves out stay at their known cost, so that the two totals compare.
+            cost_usd = before.cost_usd - total.cost_usd.total
+            ledger = replace(ledger, cost_usd=cost_usd, unpriced_calls=before.unpriced_calls)
+        untimed = savings.wall_s is None and is_changed
+        walls_s = [
+            None if untimed or wall_s is None else wall_s - total.saved_s.get(run, 0.0)
+            for run, wall_s in enumerate(self.intake.walls_s)
+        ]
+        return self._totals(ledger, walls_s)
+
+    def _totals(self, ledger: Ledger, walls_s: list[float | None]) -> Totals:
+        return estimated_totals(ledger, self.intake.logged, walls_s, self.estimator.runs_per_month)
+
+    def _ledgers_after(self, question: Question) -> dict[str, Ledger]:
+        """Of the agents that still have a thread."""
+        both = self.spending.by_agent, self.estimator.prices.of_all(question).by_agent
+        ledgers = {agent: Ledger.of(its[agent] for its in both if agent in its) for agent in sorted(both[0])}
+        return {agent: ledger for agent, ledger in ledgers.items() if ledger.threads}
 
 
-def _chosen(recommended: Found, choices: Choices, graph: Graph) -> tuple[Edges, dict[Edges, str]]:
-    if choices.collapse is not None:
-        return graph.closed(choices.collapse), {}
-    # Whoever names a model for an agent means to keep the agent.
-    kept = graph.closed(edge for edge in recommended.edges if edge[1] in choices.models)
-    return recommended.edges - kept, recommended.left_out | {kept: "It was given a model of its own."}
+def _setting(change: Change, known: Known) -> str:
+    """One sentence for each way in which its agents are set."""
+    groups = known.settable(change.kind, change.agents, change.value)
+    if change.kind == "parallel" or not groups:
+        groups = [change.agents]
+    return " ".join(known.setting(change.kind, agents, change.value).sentence for agents in groups)
 
 
-def _gone(graph: Graph, collapsed: Edges) -> set[str]:
-    """The agents that no longer run by themselves."""
-    return {child for _, child in collapsed if collapsed.issuperset(graph.into[child])} - graph.roots
-
-
-def _graph_after(edges: Collection[Edge], collapsed: Edges, ledgers: dict[str, Ledger]) -> GraphAfter:
+def _graph_after(graph: Graph, chosen: Chosen, ledgers: dict[str, Ledger]) -> GraphAfter:
     """A child that another parent still calls, or that could not be inlined somewhere, stays in the graph."""
-    taken_in = absorbed(collapsed)
-    staying = [edge for edge in edges if edge not in collapsed]
-    left = {parent for parent, _ in edges} - {child for _, child in collapsed}
+    collapsed: Edges = chosen.collapsed
+    removed = {agent for each in chosen.changes if each.kind == "remove" for agent in each.agents}
+    taken_in = graph.merges(collapsed)
+    staying = [edge for edge in graph.edges if edge not in collapsed and removed.isdisjoint(edge)]
+    left = {parent for parent, _ in graph.edges} - {child for _, child in collapsed} - removed
     left |= {child for _, child in staying} | ledgers.keys()
+    hosts = {
+        guest: [host for host, its in taken_in.items() if guest in its]
+        for its in taken_in.values()
+        for guest in its
+    }
     after = {
         (host, child)
-        for host in left
         for parent, child in staying
-        if parent == host or parent in taken_in.get(host, ())
+        for host in [parent, *hosts.get(parent, ())]
+        if host in left
     }
     return GraphAfter(
         cost_usd={agent: rounded(ledgers.get(agent, Ledger()).known_cost_usd) for agent in sorted(left)},
         absorbed={host: sorted(taken_in[host]) for host in sorted(left & taken_in.keys())},
-        edges=[document.Edge(*edge) for edge in sorted(after)],
+        edges=[Edge(*edge) for edge in sorted(after)],
     )

@@ -1,7 +1,6 @@
 """Runs that were read once, and the audits that can be made of them. It reads from file to dollar."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace as replace_fields
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -9,36 +8,31 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from auditor.changes import Change
-from auditor.changes.collapse import Collapse
 from auditor.changes.graph import Graph
 from auditor.changes.known import Known
 from auditor.errors import NothingToAuditError
 from auditor.evidence.permission import Permissions
 from auditor.model import Run
 from auditor.pricing import table_name
-from auditor.replay.script import Edges
-from auditor.rules import Review, check_ignores, review
-from auditor.savings.actions import action, actions, by_worth, proposed
+from auditor.rules import check_ignores
 from auditor.savings.backtest import backtest
+from auditor.savings.bill_section import bill_section
 from auditor.savings.estimate import Estimator
-from auditor.savings.plan import best_collapse, collapsing
 from auditor.savings.prices import Prices
 from auditor.savings.runs import Runs
-from auditor.savings.search import Found
-from auditor.study.boundaries import score_boundaries
-from auditor.study.choices import Choices, check_models
+from auditor.study.advice import Advice, Adviser
+from auditor.study.choices import Choices, chosen
 from auditor.study.coverage import coverage, warnings, why_no_run
 from auditor.study.headline.decision import decide
-from auditor.study.headline.stakes import stakes
 from auditor.study.intake import Intake, take_in, take_runs
 from auditor.study.measure import measure
-from auditor.study.plan_section import make_plan
+from auditor.study.plan_section import Sections, plan_question
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
 from auditor.workers import Workers
 from gates.thresholds import Thresholds
-from reports.audit.document import AgentTotals, Audit, Backtest, Boundary, Decision
+from reports.audit.bill import Bill
+from reports.audit.document import MOSTLY, AgentTotals, Audit, Backtest, Decision
 from reports.audit.savings import Savings
 from reports.numbers import rounded
 
@@ -70,39 +64,46 @@ class Study:
         logged = intake.logged
         permissions = Permissions(system, logged.used(), logged.offered(), self.graph.edges, self.graph.coded)
         scripts = [run.baseline.script for run in self.runs.sample]
-        self.known = Known(scripts, self.runs.learnt, self.graph, permissions, self._measured.crossings)
-        self._judged: dict[tuple[Thresholds, float | None], tuple[list[Boundary], Review]] = {}
-        self._recommended: dict[Edges, Found] = {}
+        tools = logged.used(), logged.offered()
+        self.known = Known(
+            scripts, self.runs.learnt, self.graph, permissions, self._measured.crossings, *tools
+        )
+        self.spending = self._measured.spending
+        self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
+        self._adviser = Adviser()
 
     def audit(self, choices: Choices | None = None, workers: Workers | None = None) -> Audit:
         """Without workers it replays in this process, and keeps the runs prepared for the next choice."""
         choices, system, intake = choices or Choices(), self.system, self._intake
-        check_models(choices.models, intake.logged.agents, self.runs.learnt.engines.pricer)
         thresholds = choices.thresholds or system.gates
         runs_per_month = choices.runs_per_month or system.runs_per_month
         estimator = self._estimator(runs_per_month)
-        boundaries, reviewed = self._judge(thresholds, runs_per_month)
-        found = self._recommend(boundaries, workers)
-        listed = actions(self._proposed, estimator)
-        if found.edges:
-            savings = estimator.savings(collapsing(found.edges, in_detail=True))
-            listed.append(action(Collapse.of(found.edges), savings, self.known))
+        chosen(choices, frozenset(), self.known)  # a misspelt name fails before the long work
+        if (thresholds, runs_per_month) not in self._advice:
+            observations = [entry.observation for entry in self.entries]
+            advice = self._adviser.advise(estimator, observations, thresholds, workers)
+            self._advice[thresholds, runs_per_month] = advice
+        advice = self._advice[thresholds, runs_per_month]
+        plan = chosen(choices, advice.collapse.edges, self.known)
+        self._prices.work_out([plan_question(plan, self.known)], workers)
+        sections = Sections(intake, self.spending, estimator)
         covered = coverage(intake, self._measured, len(self.runs.sample))
-        undescribed = [_UNDESCRIBED] if boundaries and not system.sources else []
+        undescribed = [_UNDESCRIBED] if advice.boundaries and not system.sources else []
         starts_s = [entry.start_s for entry in self.entries if entry.start_s]
-        at_stake = stakes(boundaries, estimator)
         audit = Audit(
             name=system.name,
             decision=Decision(""),
             totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
             agents=agent_totals(intake.logged) or [AgentTotals(name) for name in sorted(system.agents)],
-            boundaries=boundaries,
-            plan=make_plan(found, choices, intake, self._measured.spending, estimator, workers),
-            actions=by_worth(listed),
-            findings=reviewed.findings,
-            rules=reviewed.rules,
-            routes=reviewed.routes,
-            token_multiple=_token_multiple(at_stake.every),
+            boundaries=advice.boundaries,
+            plan=sections.plan(plan, advice.collapse, is_given=choices.give_a_plan),
+            bill=self._bill,
+            roadmap=sections.roadmap(advice.steps),
+            actions=advice.actions,
+            findings=advice.review.findings,
+            rules=advice.review.rules,
+            routes=advice.review.routes,
+            token_multiple=_token_multiple(advice.stakes.every.savings),
             backtest=self._backtest,
             outcomes=intake.logged.endings.section(),
             coverage=covered,
@@ -114,43 +115,23 @@ class Study:
             runs_per_month=runs_per_month,
             thresholds=thresholds,
             price_table=table_name(),
+            stack=self.known.stack_name,
             runs=sorted(
                 (each.record for each in self.entries), key=lambda run: (run.case or run.prompt or "", run.id)
             ),
         )
-        return replace(audit, decision=decide(audit, at_stake))
+        return replace(audit, decision=decide(audit, advice.stakes))
 
     def _estimator(self, runs_per_month: float | None) -> Estimator:
         known_s = [wall_s for wall_s in self._intake.walls_s if wall_s is not None]
+        before = self.spending.total
+        is_priced = before.known_cost_usd is not None and self._intake.logged.unpriced_share() <= MOSTLY
         wall_s = sum(known_s) if known_s else None
-        return Estimator(self._prices, self.known, self._measured.spending.total, wall_s, runs_per_month)
-
-    def _judge(self, thresholds: Thresholds, runs_per_month: float | None) -> tuple[list[Boundary], Review]:
-        key = (thresholds, runs_per_month)
-        if key not in self._judged:
-            scored = score_boundaries(self._estimator(runs_per_month), thresholds)
-            observations = [entry.observation for entry in self.entries]
-            reviewed = review(
-                observations, replace(self.system, gates=thresholds), scored, self.known.permissions
-            )
-            reviews = [reviewed.boundaries.get((each.parent, each.child), each.review) for each in scored]
-            self._judged[key] = (
-                [replace(b, review=its) for b, its in zip(scored, reviews, strict=True)],
-                reviewed,
-            )
-        return self._judged[key]
-
-    def _recommend(self, boundaries: list[Boundary], workers: Workers | None) -> Found:
-        key = frozenset((each.parent, each.child) for each in boundaries if each.verdict == "collapse")
-        if key not in self._recommended:
-            self._recommended[key] = best_collapse(key, self._prices, self.known, workers)
-        return self._recommended[key]
+        return Estimator(self._prices, self.known, before, wall_s, runs_per_month, is_priced)
 
     @cached_property
-    def _proposed(self) -> list[Change]:
-        scored, _ = self._judge(self.system.gates, self.system.runs_per_month)
-        kept = {(each.parent, each.child) for each in scored if each.verdict == "keep"}
-        return proposed(self._prices, replace_fields(self.known, kept=kept))
+    def _bill(self) -> Bill:
+        return bill_section(self.spending)
 
     @cached_property
     def _backtest(self) -> Backtest:

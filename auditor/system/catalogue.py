@@ -28,6 +28,9 @@ _DELEGATION = """
     agent invoke_agent
 """
 _DELEGATING_VERB = re.compile(r"(?:transfer(?:_back)?_to|hand_?off_to|delegate_to)_.")
+_TO_DO_LIST = re.compile(
+    r"(?i:todo_?(?:write|read)|(?:write|update)_todos?|update_plan)|Task(?:Create|Update|List|Get)"
+)
 _CALLING_VERBS = ("", "ask_", "call_", "run_", "consult_", "invoke_", "delegate_")
 
 CLAUDE_CODE: dict[Effects, str] = {
@@ -141,6 +144,11 @@ def is_delegation(tool: str) -> bool:
         or (" " in tool and plain in _DELEGATION_TOOLS)  # CrewAI's titles
         or _DELEGATING_VERB.match(plain)
     )
+
+
+def keeps_a_to_do_list(tool: str) -> bool:
+    """The agent's own list of steps, and not a user's in some other program."""
+    return _TO_DO_LIST.fullmatch(tool) is not None
 
 
 def calls_one_of(tool: str, agents: Iterable[str]) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
+from reports.audit.bill import Bill
 from reports.audit.design import Definition
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
@@ -14,6 +15,7 @@ from reports.audit.runs import Quality, RunRecord
 from reports.audit.savings import Action, Savings
 
 SCHEMA_VERSION = 1
+MOSTLY = 0.5
 
 
 class Totals(Struct, frozen=True):
@@ -101,6 +103,29 @@ class Plan(Struct, frozen=True):
     unsafe: list[str] = []  # why a given choice should not be carried out
     left_out: list[str] = []  # why a boundary with the verdict `collapse` is not in the plan
     graph: GraphAfter = field(default_factory=GraphAfter)
+    changes: list[str] = []  # all of it, as `--change` takes them
+    titles: list[str] = []  # the same in words
+
+
+class RoadmapStep(Struct, frozen=True):
+    change: str  # as `--change` takes it
+    needs_eval: bool  # the model can see it
+    saves_usd: float | None  # on top of the steps before
+    after: Totals  # after this step and all before it
+    kind: str = ""
+    agents: list[str] = []
+    title: str = ""
+    detail: str = ""
+    setting: str = ""  # what to set, in the system's own stack
+    savings: Savings = field(default_factory=Savings)  # on top of the steps before
+
+
+class Roadmap(Struct, frozen=True):
+    """The recommended changes in order. It starts from `plan.before`, and does not follow a given plan."""
+
+    steps: list[RoadmapStep] = []
+    savings: Savings = field(default_factory=Savings)  # of all the steps
+    saves_without_eval_usd: float | None = None
 
 
 class Decision(Struct, frozen=True):
@@ -171,6 +196,11 @@ class Coverage(Struct, frozen=True):
     differing_totals: int = 0
     reconciled: Reconciled = Reconciled()
 
+    @property
+    def is_mostly_unpriced(self) -> bool:
+        """Then the known cost is not the bill, and decides nothing."""
+        return self.unpriced_share > MOSTLY
+
 
 class Error(Struct, frozen=True):
     """Absolute error of the prediction for one run, as a share of what really happened."""
@@ -195,6 +225,8 @@ class Audit(Struct, frozen=True, kw_only=True):
     agents: list[AgentTotals] = []  # the dearest first
     boundaries: list[Boundary] = []
     plan: Plan = field(default_factory=Plan)
+    bill: Bill = field(default_factory=Bill)
+    roadmap: Roadmap = field(default_factory=Roadmap)
     actions: list[Action] = []  # in order of worth
     findings: list[Finding] = []
     rules: list[RuleStatus] = []
@@ -213,4 +245,5 @@ class Audit(Struct, frozen=True, kw_only=True):
     thresholds: Thresholds = field(default_factory=Thresholds)
     price_table: str = ""
     definitions: list[Definition] = []
+    stack: str | None = None  # the coding agent or framework of most runs
     runs: list[RunRecord] = []

@@ -2,6 +2,12 @@
 
 from msgspec import Struct
 
+# From docs/accuracy.md. Every report with a collapse in it says so.
+REAL_REFACTORS = (
+    "In 11 public refactors of coding agents, the real cost after a collapse was typically a fifth away from "
+    "such an estimate, and between 0.4 and 1.8 times it."
+)
+
 
 class Span(Struct, frozen=True):
     low: float
@@ -28,7 +34,7 @@ class Causes(Struct, frozen=True):
 
 
 class Savings(Struct, frozen=True):
-    """Always an estimate. The three headline figures assume the same steps as the real runs."""
+    """Always an estimate. For a collapse, the three headline figures are those of one context."""
 
     tokens: int | None = None
     cost_usd: float | None = None
@@ -43,7 +49,9 @@ class Savings(Struct, frozen=True):
     interval: Spread | None = None  # 95%, from resampling runs
     by_assumption_usd: dict[str, float] = {}  # the figures that the range is made of, by a short phrase
     causes_usd: Causes | None = None
-    overflow_runs: int = 0  # runs that would pass the window; the compaction is priced in
+    overflow_runs: int = (
+        0  # runs that would overflow the window or reach the harness's limit; the compaction is priced in
+    )
     peak_context_tokens: int | None = None
     window_tokens: int | None = None
     notes: list[str] = []  # what it leaves out, or why it is unknown
@@ -58,9 +66,33 @@ class Savings(Struct, frozen=True):
         """Of the bill or, where that is unknown, of the tokens."""
         return (self.tokens_share if self.cost_usd is None else self.cost_share) or 0.0
 
+    @property
+    def could_be_chance(self) -> bool:
+        """Other runs like these could have the other sign."""
+        return self._spans_zero(self.interval)
+
+    @property
+    def is_settled(self) -> bool:
+        """Neither another assumption nor other runs would change its sign."""
+        return not self._spans_zero(self.range) and not self.could_be_chance
+
+    @property
+    def is_sure_gain(self) -> bool:
+        return self.worth > 0 and self.is_settled
+
+    @property
+    def is_sure_loss(self) -> bool:
+        return self.worth < 0 and self.is_settled
+
+    def _spans_zero(self, spread: Spread | None) -> bool:
+        if spread is None:
+            return False
+        span = spread.tokens if self.cost_usd is None else spread.cost_usd
+        return span is not None and span.low < 0 < span.high
+
 
 class Action(Struct, frozen=True):
-    """One remedy, priced alone. The savings of several actions do not add up."""
+    """One change, priced alone. The savings of several actions do not add up; those of the roadmap do."""
 
     kind: str  # an open set of names, such as collapse or change_model
     agents: list[str]
@@ -69,3 +101,4 @@ class Action(Struct, frozen=True):
     savings: Savings
     needs_eval: bool
     model: str | None = None  # the one that `change_model` proposes
+    change: str | None = None  # as `--change` takes it

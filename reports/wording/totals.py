@@ -73,7 +73,7 @@ def all_tokens(totals: Totals) -> int | None:
 
 
 def changes_anything(plan: Plan) -> bool:
-    return bool(plan.collapse or plan.models)
+    return bool(plan.collapse or plan.models or plan.changes)
 
 
 def plan_steps(plan: Plan, limit: int = 8) -> list[str]:
@@ -82,6 +82,7 @@ def plan_steps(plan: Plan, limit: int = 8) -> list[str]:
         children[edge.parent].append(edge.child)
     steps = [f"Collapse {listed(names, limit)} into {parent}." for parent, names in children.items()]
     steps += [f"Run {agent} on {model}, after an eval." for agent, model in plan.models.items()]
+    steps = [f"{title}." for title in plan.titles] or steps  # an audit of release 1.0 has no titles
     if len(steps) > limit:
         steps[limit - 1 :] = [f"And {len(steps) - limit + 1:,} more steps, listed in the JSON report."]
     return steps

@@ -2,6 +2,7 @@
 
 from gates.words import listed
 from reports.audit.document import Audit, Coverage
+from reports.audit.savings import REAL_REFACTORS
 from reports.numbers import count, number, percent, tokens
 from reports.wording.common import Table, capital, sentences
 
@@ -22,7 +23,7 @@ _GAPS = (
     ("runs_without_time", "run", "without times"),
 )
 _REPLAY = (
-    "Savings are estimates from replaying the same steps, rounded to two digits. A model may act "
+    "Savings are estimates from replaying the logged runs, rounded to two digits. A model may act "
     "differently after a change, and no verdict says anything about the quality of answers."
 )
 
@@ -56,9 +57,11 @@ def limits(audit: Audit) -> list[str]:
     if not audit.totals.runs:
         return ["With no traces, nothing was measured and no saving can be priced."]
     detail_runs, runs = audit.coverage.detail_runs, audit.totals.runs
+    prices_a_collapse = any(each.savings.tokens is not None for each in audit.boundaries)
     lines = [
         _REPLAY if audit.boundaries or audit.actions else "",
-        f"Ranges, causes and remedies rest on a sample of {detail_runs:,} of the {runs:,} runs."
+        REAL_REFACTORS if prices_a_collapse and REAL_REFACTORS not in audit.plan.savings.notes else "",
+        f"Ranges and the choice of changes rest on a sample of {detail_runs:,} of the {runs:,} runs."
         if 0 < detail_runs < runs
         else "",
         quality(audit),

@@ -37,7 +37,7 @@ def test_the_demo_starts_with_the_decision_fits_80_columns_and_opens_no_connecti
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it opened a connection"))
     result = invoke("demo")
     assert result.exit_code == 0
-    assert result.stdout.startswith("Collapse 4 of 5 subagents: 25% cheaper")
+    assert result.stdout.startswith("Collapse 4 of 5 subagents, and cut the monthly bill")
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 

@@ -13,9 +13,14 @@ def gate(crossings=10, **evidence):
     [
         ({"crossings": 50, "contained": {"error": 1}}, "pass", 1.0),
         ({"crossings": 100, "contained": {"error": 1}}, "fail", 0.5),
-        ({"has_limit": True, "most_calls": 5}, "pass", 1.0),
-        ({"has_limit": True, "most_calls": 2}, "fail", 0.4),
-        ({"has_limit": True}, "unknown", None),
+        ({"has_limit": True, "limit_could_trip": True, "most_calls": 5}, "fail", 0.0),
+        ({"has_limit": True}, "fail", 0.0),
+        (
+            {"crossings": 100, "contained": {"error": 1}, "limit_could_trip": True, "most_calls": 5},
+            "pass",
+            1.0,
+        ),
+        ({"crossings": 100, "contained": {"error": 10}, "troubled_runs": 1}, "fail", 0.5),
         ({"most_calls": 50}, "fail", 0.0),
         ({"is_restart_point": True}, "pass", 1.0),
         ({"is_handoff": True, "contained": {"error": 5}, "is_restart_point": True}, "fail", 0.0),

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import asdict
 
 from auditor.model import Thread
-from auditor.replay.caching import with_ideal_cache
+from auditor.replay.caching import with_cache
 from auditor.replay.differences import Parts, add_causes
 from auditor.replay.requests import requests
 from tests.scenes import Replay, ask, cached, call, changes, cross, run, work, worked_example
@@ -56,16 +56,16 @@ def test_a_parent_that_does_not_cache_does_not_start_to():
 def test_without_cached_counts_the_headline_is_uncached_and_the_ideal_is_not():
     replay = Replay(worked_example())
     assert reads(replay.script.threads[0]) == [0, 0]
-    assert reads(with_ideal_cache(replay.script.threads[0])) == [0, 2_000]
+    assert reads(with_cache(replay.script.threads[0])) == [0, 2_000]
 
 
 def test_a_childs_writes_take_the_lifetime_of_its_new_parent():
     scene = worked_example(cache=True)
-    for logged_thread in scene.threads:
-        for each in logged_thread.calls:
+    for thread in scene.threads:
+        for each in thread.calls:
             each.model = "claude-sonnet-4-5"
             each.cache_write_tokens = each.input_tokens - each.cache_read_tokens
-            each.cache_write_1h_tokens = each.cache_write_tokens * (logged_thread.agent == "lead")
+            each.cache_write_1h_tokens = each.cache_write_tokens * (thread.agent == "lead")
     made = requests(Replay(scene).threads("lead>child")[0])
     assert [each.written_tokens for each in made] == [3_000, 3_050]
     assert made[0].cost_usd() == pytest.approx((3_000 * 6 + 50 * 15) / 1e6)
@@ -76,8 +76,8 @@ def test_a_merged_prompt_can_reach_a_long_context_tier():
         Thread("lead", [call(0, 150_000, 200, ask()), call(3, 150_500, 0)]),
         Thread("child", [call(1, 240, 0, work()), call(2, 150_240, 300)]),
     ]
-    for logged_thread in threads:
-        for each in logged_thread.calls:
+    for thread in threads:
+        for each in thread.calls:
             each.model = "gpt-5.4"
     made = requests(Replay(run(threads, [cross(0, 1, threads, 0)])).threads("lead>child")[0])
     assert [each.cost_usd() for each in made] == pytest.approx([0.15 * 2.5, 0.3 * 5 + 300 * 22.5 / 1e6])

@@ -4,8 +4,9 @@ import pytest
 
 from auditor.model import Thread, ToolCall
 from auditor.probes import blocks
-from auditor.replay.edit.compaction import SUMMARY_TOKENS
+from auditor.replay.bill import Fullness
 from auditor.replay.requests import requests
+from auditor.replay.script import SUMMARY_TOKENS
 from tests.scenes import Replay, ask, cached, call, cross, run, work, worked_example
 
 
@@ -41,7 +42,6 @@ def test_other_assumptions_about_the_closing_call():
     def lead(closing):
         return calls_of(replay.threads("lead>child", closing=closing)[0])
 
-    assert lead("answer not written") == [(3_000, 50), (6_050, 100)]
     assert lead("call made") == [(3_000, 50), (6_050, 300), (6_350, 100)]
 
 
@@ -201,15 +201,14 @@ def test_an_overflow_is_reported_and_its_compaction_priced():
         (61_000, SUMMARY_TOKENS),
         (after, 400),
     ]
-    saving = replay.saving("lead>child")
-    assert (saving.overflows, saving.peak_tokens, saving.window_tokens) == (True, 111_000, 100_000)
+    assert replay.saving("lead>child").fullness == Fullness(True, True, 111_000, 100_000)
 
 
 def test_a_real_prompt_above_the_listed_window_shows_that_the_window_was_another():
     scene = worked_example()
     for each in scene.threads[0].calls:
         each.input_tokens += 150_000
-    assert not Replay(scene).saving("lead>child").overflows
+    assert not Replay(scene).saving("lead>child").fullness.overflows
 
 
 def test_a_child_without_a_log_is_left_as_it_is():

@@ -129,7 +129,7 @@ def test_a_childs_own_compaction_does_not_shrink_a_context_that_was_compacted_to
     replay = Replay(run(threads, [cross(0, 1, threads, 1)]))
     sizes = [size for size, _ in calls_of(replay.threads("lead>child", instructions=False)[0])]
     assert sizes == [2_000, 40_000, 89_000, 89_000, 6_000 + 40_000, 6_000, 7_000]
-    assert replay.saving("lead>child", instructions=False).peak_tokens == 129_000
+    assert replay.saving("lead>child", instructions=False).fullness.peak_tokens == 129_000
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from auditor.evidence.repeats import repeats
 from auditor.model import Crossing, Thread
 from auditor.probes import blocks
 from auditor.system.model import Agent, Budget
-from tests.scenes import START_S, ask, call, cross, run, study, work, worked_example
+from tests.scenes import START_S, ask, call, cross, read, run, study, work, worked_example
 
 
 def gates(*runs, **description):
@@ -34,10 +34,10 @@ def test_read_is_growth_after_the_first_call_summed_across_compactions():
 
 def test_what_the_parent_already_held_is_not_reading():
     again = work(key=7)
-    again.result_chars = 10_000
+    again.result_chars = 10_000  # the prompt grew by 3,980 tokens for it
     scene = with_child([call(2, 1_000, 20, again), call(3, 5_000, 300)], lead_tools=[work(key=7)])
     measured = gates(scene).compression.measurements
-    assert (measured["read_tokens"], measured["overlap_with_parent_tokens"]) == (1_200, 2_800)
+    assert (measured["read_tokens"], measured["overlap_with_parent_tokens"]) == (20, 3_980)
 
 
 def test_material_that_code_loaded_is_reading_and_the_brief_is_not():
@@ -79,10 +79,27 @@ def test_a_request_that_the_harness_refused_is_neither_trouble_nor_a_missing_log
     assert (audit.coverage.children_without_log, audit.totals.cost_is_partial) == (0, False)
 
 
-def test_a_declared_limit_counts_only_for_a_child_that_loops():
+def test_typing_a_limit_does_not_change_the_verdict_on_a_child_that_never_strays():
     agents = {"child": Agent(budget=Budget(turns=8))}
-    assert gates(with_child(turns(5)), agents=agents).containment.status == "pass"
-    assert gates(with_child(turns(4)), agents=agents).containment.status == "fail"
+    assert gates(with_child(turns(5)), agents=agents).containment.status == "fail"
+
+
+@pytest.mark.parametrize(("limit", "status"), [(40, "pass"), (1_000, "fail"), (None, "fail")])
+def test_a_limit_bounds_a_child_that_strays_only_if_it_could_trip(limit, status):
+    runs = [with_child(turns(20 if n == 0 else 5)) for n in range(60)]
+    audit = study(runs, agents={"child": Agent(budget=Budget(turns=limit))}).audit()
+    assert audit.boundaries[0].gates.containment.status == status
+
+
+def test_what_an_earlier_crossing_read_is_not_counted_again():
+    threads = [
+        Thread("lead", [call(3 * n, 2_000 + 500 * n, 200, ask()) for n in range(10)] + [call(30, 7_000, 9)])
+    ]
+    for n in range(10):
+        calls = [call(3 * n + 1, 1_000, 20, read("a.py", key=n + 1)), call(3 * n + 2, 31_020, 300)]
+        threads.append(Thread("child", calls))
+    gate = gates(run(threads, [cross(0, n + 1, threads, n) for n in range(10)])).compression
+    assert (gate.measurements["read_tokens"], gate.status) == (30_000 + 10 * 20, "fail")
 
 
 def test_an_unpriced_model_is_named_and_tokens_stand_in():

@@ -93,7 +93,7 @@ def test_two_collapses_that_fit_alone_and_overflow_together():
     assert len(audit.plan.collapse) == 1
     assert "window" in audit.plan.left_out[0]
     forced = found.audit(both("a", "b")).plan
-    assert (forced.savings.overflow_runs, forced.unsafe) == (1, ["1 run would pass the context window."])
+    assert (forced.savings.overflow_runs, forced.unsafe) == (1, ["1 run would overflow the context window."])
 
 
 def test_an_overflow_outside_the_sample_is_found_too(monkeypatch):
@@ -254,9 +254,9 @@ def test_the_sample_takes_a_rare_child_from_a_run_that_logs_it(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_RUNS", 1)
     audit = study(runs).audit()
     savings = audit.boundaries[0].savings
-    assert savings.cost_usd == pytest.approx(0.0298 - 19 * 0.01)
+    assert savings.cost_usd == pytest.approx(0.0298 - 18 * 0.01)  # the run with no child log pays nothing
     assert savings.causes_usd.brief_not_written == pytest.approx(0.02, rel=0.1)  # from the sample
-    assert "would add about $0.16" in audit.decision.headline
+    assert "add about $0.15" in audit.decision.headline
 
 
 def test_the_plan_leaves_out_a_collapse_that_saves_alone_and_loses_beside_another():

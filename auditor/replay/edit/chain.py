@@ -18,6 +18,7 @@ class Chain:
         self._pending = False
         self._grown_tokens = 0
         self._prompt_tokens: int | None = None
+        self._compacted_from_tokens = 0
         self._miss: tuple[int, bool] | None = None
         self._since_s: float | None = None
         self._receives: tuple[CrossingScript, ...] = ()
@@ -55,6 +56,7 @@ class Chain:
             self._grown_tokens += step.grown_tokens
         else:
             self._prompt_tokens, self._grown_tokens = step.prompt_tokens, 0
+            self._compacted_from_tokens = step.compacted_from_tokens
         if step.miss_read_tokens is not None and (self._miss is None or not step.expired):
             self._miss = (step.miss_read_tokens, step.expired)
         self._since_s = step.since_s if self._since_s is None else self._since_s + step.waited_s
@@ -83,6 +85,8 @@ class Chain:
                 else max(1, self._prompt_tokens + self._grown_tokens),
                 output_tokens=step.output_tokens + written,
                 unkept_tokens=step.unkept_tokens + unkept,
+                answer_tokens=step.answer_tokens + written,
+                compacted_from_tokens=self._compacted_from_tokens,
                 miss_read_tokens=miss_read_tokens,
                 expired=expired,
                 since_s=self._since_s or 0.0,

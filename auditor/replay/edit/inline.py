@@ -9,7 +9,7 @@ from auditor.replay.edit.chain import Chain, shrunk
 from auditor.replay.script import CrossingScript, Script, Step, Threads, ThreadScript
 
 # What becomes of a child's closing call. The headline is the first.
-Closing = Literal["answer written later", "answer not written", "call made"]
+Closing = Literal["answer written later", "call made"]
 
 
 def can_inline(crossing: CrossingScript, script: Script) -> bool:
@@ -48,13 +48,18 @@ class _Merge:
                 stack.pop()
             else:
                 stack.append(inner)
-        return replace(self._host, steps=self._chain.finish(), opening=self._chain.opening)
+        steps = self._chain.finish()
+        merged = replace(self._host, steps=steps, opening=self._chain.opening)
+        return merged if steps else replace(merged, sized=False, window=None)
 
     def _walk(self, thread: ThreadScript, entry: CrossingScript | None, closing: Closing) -> _Walk:
         """Adds the steps of the host, or of the guest that came in through `entry`."""
         chain, steps = self._chain, thread.steps
         staying = self._staying(thread.opening)
         chain.start(staying)
+        if not steps:  # its work is not done, or another child does it
+            yield from self._children(thread.opening)
+            return
         step: Step | None = steps[0] if entry is None else steps[0].joining(entry.loaded_tokens)
         if step is not None and len(staying) < len(thread.opening):
             step = self._advance(step)
@@ -95,7 +100,8 @@ class _Merge:
     def _children(self, crossings: tuple[CrossingScript, ...]) -> _Walk:
         chain, inlined = self._chain, [crossing for crossing in crossings if crossing.child in self._guests]
         # Of stages that fan out, the one that leads on to the rest of the pipeline comes last.
-        inlined.sort(key=lambda crossing: 0.0 if crossing.returns else crossing.duration_s)
+        # Calls go in the order in which the parent wrote them, whichever happened to start first.
+        inlined.sort(key=lambda each: (0.0 if each.returns else each.duration_s, each.logged.tool_at or 0))
         for crossing in inlined:
             made = len(chain.steps)
             child = self._threads[crossing.child or 0]
@@ -115,7 +121,7 @@ class _Merge:
         """Makes the call that asked for children, if it did anything else, without their briefs."""
         inlined = [crossing for crossing in step.starts if crossing.child in self._guests]
         said = step.kept_tokens
-        if any(crossing.asked for crossing in inlined) and not staying and not step.works:
+        if any(crossing.asked for crossing in inlined) and not staying and not step.uses:
             self._chain.skip(step)
             unsaid = said
         else:
@@ -142,28 +148,27 @@ class _Merge:
         )
 
     def _close(self, step: Step, thread: ThreadScript, entry: CrossingScript, closing: Closing) -> None:
-        answers = entry.returns and not step.starts and not step.works
+        answers = entry.returns and not step.starts and not step.uses
         if not answers or closing == "call made":
             self._chain.make(step)
             self._chain.grow(thread.tail_tokens)
             self._chain.pause(step.duration_s + step.after_s)
-        elif closing == "answer not written":
-            self._chain.defer(replace(step, output_tokens=0, unkept_tokens=0))
         else:
             self._chain.defer(step)
 
     def _as_guest(self, step: Step) -> Step:
         """A guest's own compaction shrinks the context by what it dropped, and no more."""
+        step = shrunk(step, step.setup_tokens) if step.setup_tokens else step
         return replace(step, engine=self._engine, prompt_tokens=None, share_1h=self._host.cache.share_1h)
 
     def _staying(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
         return tuple(crossing for crossing in crossings if crossing.child not in self._guests)
 
     def _without_reports(self, step: Step) -> Step:
-        gone = tuple(crossing for crossing in step.receives if crossing.child in self._guests)
-        if not gone:
+        left = replace(step, receives=self._staying(step.receives))
+        if len(left.receives) == len(step.receives):
             return step
-        return replace(shrunk(step, _reported_tokens(gone)), receives=self._staying(step.receives))
+        return shrunk(left, step.reported_tokens - left.reported_tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
         """It polls or closes inlined children, or ends its turn until one of them wakes it."""
@@ -175,10 +180,6 @@ class _Merge:
     def _stop_waiting(self, step: Step, following: Step) -> Step:
         if step.call.tools:
             self._chain.skip(step)
-            return shrunk(following, max(0, following.grown_tokens - _reported_tokens(following.receives)))
+            return shrunk(following, max(0, following.grown_tokens - following.reported_tokens))
         self._chain.defer(step)
         return shrunk(following, step.kept_tokens)
-
-
-def _reported_tokens(crossings: tuple[CrossingScript, ...]) -> int:
-    return sum((crossing.reported_tokens or 0) + crossing.echoed_tokens for crossing in crossings)

@@ -2,23 +2,28 @@
 
 from msgspec.structs import replace
 
+from auditor.model import Run
 from auditor.replay.caching import on_another_model
 from auditor.replay.learn.engines import Engines
 from auditor.replay.script import Engine, Step, ThreadScript
 
 
-def on_model(thread: ThreadScript, model: str, engines: Engines) -> ThreadScript:
+def on_model(thread: ThreadScript, model: str, run: Run, engines: Engines) -> ThreadScript:
     """Token counts are kept, although another tokenizer would count differently."""
-    if not thread.steps:
-        return thread
+    name, listed_name = engines.pricer.listed_name(model), engines.pricer.listed_name
     swapped: dict[int, Engine] = {}  # by the id of the old engine
-    steps = []
     for step in thread.steps:
         if id(step.engine) not in swapped:
-            swapped[id(step.engine)] = _engine(step, model, engines)
-        steps.append(replace(step, engine=swapped[id(step.engine)]))
+            is_same = step.engine.rates is not None and listed_name(step.engine.name) == name
+            swapped[id(step.engine)] = step.engine if is_same else _engine(step, model, engines)
+    if all(id(engine) == old for old, engine in swapped.items()):
+        return thread
+    steps = [replace(step, engine=swapped[id(step.engine)]) for step in thread.steps]
     cache = on_another_model(thread.cache, thread.steps[0], steps[0])
-    return replace(thread, steps=steps, cache=cache, windowed=thread.sized)
+    window, limit_tokens = thread.window, steps[0].engine.rules.window_tokens
+    if thread.sized and limit_tokens != thread.steps[0].engine.rules.window_tokens:
+        window = engines.fits.windows.on_another_model(run, model, limit_tokens)
+    return replace(thread, steps=steps, cache=cache, window=window)
 
 
 def _engine(step: Step, model: str, engines: Engines) -> Engine:

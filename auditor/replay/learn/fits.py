@@ -7,7 +7,8 @@ from statistics import median
 
 from msgspec import Struct
 
-from auditor.model import Block, ModelCall, Run, Thread
+from auditor.model import Block, ModelCall, PromptPart, Run, Thread
+from auditor.replay.learn.windows import Windows, measure_windows
 from auditor.replay.script import Latency
 
 DEFAULT_TOKENS_PER_CHAR = 0.28  # between prose and code
@@ -15,6 +16,7 @@ _MIN_SAMPLES = 8  # with fewer, a model takes the fit of all models together
 _LONG_RESULT_CHARS = 1_000  # the wrapping of a shorter result would distort its ratio
 _MOST_HIDDEN = 2  # a prompt with this many times the tokens of its visible text is partly hidden
 _STALL_S = 600  # a call that took this long, and a second more for each token, tells nothing of speed
+_CACHEABLE_TOKENS = 4_096  # no provider's minimum is higher
 _ALL = None  # the key of the pooled fit
 
 
@@ -30,6 +32,8 @@ class Fits(Struct, frozen=True):
     output: dict[str | None, OutputSize] = {}
     latency: dict[str | None, Latency] = {}
     usual_blocks: dict[str, frozenset[int]] = {}  # by agent, the pieces of its standing prompt that recur
+    caches: dict[str | None, bool] = {}  # where some call shows whether the model's prompts are cached
+    windows: Windows = Windows()
 
     def standing(self, thread: Thread) -> list[Block]:
         """Text that code puts into the instructions anew for each run is material, not instructions."""
@@ -45,6 +49,16 @@ class Fits(Struct, frozen=True):
         is_whole = first.input_tokens < _MOST_HIDDEN * self.text_tokens(chars, first.model)
         return first.input_tokens / chars if is_whole else None
 
+    def prompt_part_tokens(self, thread: Thread) -> list[tuple[PromptPart, float]]:
+        """The parts that the trace shows. They never add up to more than the first prompt."""
+        if not thread.prompt_parts or not thread.calls:
+            return []
+        first = thread.calls[0]
+        per_char = self.tokens_per_prompt_char(thread) or self.tokens_per_char(first.model)
+        chars = sum([part.chars for part in thread.prompt_parts])
+        per_char = min(per_char, max(0, (first.input_tokens or 0) - 1) / max(1, chars))
+        return [(part, part.chars * per_char) for part in thread.prompt_parts]
+
     def opening_tokens(self, thread: Thread) -> int | None:
         """The part of a thread's first prompt that is not its standing instructions and tools."""
         if thread.opening_chars is None or not thread.calls:
@@ -55,8 +69,11 @@ class Fits(Struct, frozen=True):
             return self.text_tokens(chars, thread.calls[0].model)
         return round(chars * tokens_per_char)
 
+    def tokens_per_char(self, model: str | None) -> float:
+        return self.text.get(model) or self.text.get(_ALL, DEFAULT_TOKENS_PER_CHAR)
+
     def text_tokens(self, chars: int, model: str | None) -> int:
-        return round(chars * (self.text.get(model) or self.text.get(_ALL, DEFAULT_TOKENS_PER_CHAR)))
+        return round(chars * self.tokens_per_char(model))
 
     def output_tokens(self, call: ModelCall) -> int:
         """The logged count, or an estimate where that is missing or may be a placeholder."""
@@ -79,7 +96,19 @@ def fit(runs: Sequence[Run]) -> Fits:
         text={model: median(row[0] for row in rows) for model, rows in _by_model(_text_rows(runs)).items()},
         output={model: _output_size(rows) for model, rows in _by_model(_output_rows(calls)).items()},
     )
-    return Fits(sizes.text, sizes.output, fit_latency(calls, sizes), _usual_blocks(runs))
+    latency = fit_latency(calls, sizes)
+    return Fits(sizes.text, sizes.output, latency, _usual_blocks(runs), _caches(runs), measure_windows(runs))
+
+
+def _caches(runs: Sequence[Run]) -> dict[str | None, bool]:
+    found: dict[str | None, bool] = {}
+    for thread in (thread for run in runs for thread in run.threads):
+        for before, call in zip([None, *thread.calls], thread.calls, strict=False):
+            if call.cache_read_tokens or call.cache_write_tokens:
+                found[call.model] = True
+            elif call.cache_read_tokens == 0 and before and (before.input_tokens or 0) >= _CACHEABLE_TOKENS:
+                found.setdefault(call.model, False)
+    return found
 
 
 def fit_latency(calls: list[ModelCall], sizes: Fits) -> dict[str | None, Latency]:
@@ -164,22 +193,18 @@ def _regress(rows: list[Row]) -> list[float]:
     capped at five times it: one stalled request must not set the speed of all the others.
     """
     import numpy as np
+    from scipy.optimize import nnls
 
     table = np.array(rows, dtype=float)
     target, features = table[:, 0], table[:, 1:]
-    used = np.ones(features.shape[1], dtype=bool)
-    used[max(1, len(rows) - 1) :] = False
+    used = max(1, min(len(rows) - 1, features.shape[1]))  # few rows cannot settle many weights
     weights = np.zeros(features.shape[1])
     expected = np.maximum(target, np.median(target))
     for _ in range(6):
         scale = 1 / np.sqrt(expected)
-        while True:
-            weights[:] = 0
-            capped = np.minimum(target, 5 * expected)
-            weights[used] = np.linalg.lstsq(features[:, used] * scale[:, None], capped * scale)[0]
-            if (weights >= 0).all():
-                break
-            used[np.argmin(weights * features.mean(axis=0))] = False
+        weights[:used] = nnls(features[:, :used] * scale[:, None], np.minimum(target, 5 * expected) * scale)[
+            0
+        ]
         expected = np.maximum(features @ weights, np.median(target) / 10)
     # Machines differ in the last digits of linear algebra, and the audit must not.
     return [float(f"{weight:.6g}") for weight in weights]

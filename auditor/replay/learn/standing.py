@@ -93,8 +93,37 @@ def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> S
         its = [prompt for prompt in its if prompt.basis == best]
         middle = median_low(prompt.tokens for prompt in its)
         prompts[agent] = next(prompt for prompt in its if prompt.tokens == middle)
+    prompts |= _without_framing(prompts, scripts, system)
     onward = frozenset(each.edge for script in scripts for each in script.crossings if not each.returns)
     return Standing(prompts, _tool_blocks(scripts), _usual_models(scripts), onward)
+
+
+def _without_framing(
+    prompts: dict[str, Prompt], scripts: Sequence[Script], system: System
+) -> dict[str, Prompt]:
+    """A coding agent tells each subagent how to be one. That text does not move into the parent."""
+    children = {
+        crossing.edge[1]
+        for script in scripts
+        for crossing in script.crossings
+        if crossing.child is not None and script.run.threads[crossing.child].harness_prompt
+    }
+    shown = {agent: its for agent, its in prompts.items() if agent in children and its.basis == "text"}
+    holders = Counter(block for prompt in shown.values() for block in prompt.block_tokens)
+    found = {}
+    for agent, prompt in shown.items():
+        own = {block: tokens for block, tokens in prompt.block_tokens.items() if holders[block] == 1}
+        if len(shown) > 1:
+            found[agent] = Prompt("text", round(sum(own.values())), own)
+        elif own_tokens := _described_tokens(agent, system):
+            found[agent] = Prompt("harness", prompt.tokens, own_tokens=own_tokens)
+    return found
+
+
+def _described_tokens(agent: str, system: System) -> int | None:
+    described = system.agents.get(agent)
+    own_chars = described.origin.instructions_chars if described and described.origin else None
+    return own_chars and round(own_chars * DEFAULT_TOKENS_PER_CHAR)
 
 
 def _usual_models(scripts: Sequence[Script]) -> dict[str, tuple[float, str]]:
@@ -121,21 +150,19 @@ def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:
 
 
 def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: System) -> Prompt:
-    logged_thread, thread = script.run.threads[index], script.threads[index]
+    logged, thread = script.run.threads[index], script.threads[index]
     assert thread is not None
-    tokens_per_char = fits.tokens_per_prompt_char(logged_thread)
+    tokens_per_char = fits.tokens_per_prompt_char(logged)
     blocks: dict[int, float] = defaultdict(float)
-    for block, chars in fits.standing(logged_thread):
+    for block, chars in fits.standing(logged):
         blocks[block] += chars * (tokens_per_char or DEFAULT_TOKENS_PER_CHAR)
     if tokens_per_char is not None:
         return Prompt("text", round(sum(blocks.values())), dict(blocks))
-    opening = fits.opening_tokens(logged_thread)
+    opening = fits.opening_tokens(logged)
     tokens = max(0, (thread.steps[0].prompt_tokens or 0) - (given_tokens if opening is None else opening))
-    if not logged_thread.harness_prompt:
+    if not logged.harness_prompt:
         return Prompt("size", tokens, dict(blocks))
-    described = system.agents.get(logged_thread.agent)
-    own_chars = described.origin.instructions_chars if described and described.origin else None
-    return Prompt("harness", tokens, own_tokens=own_chars and round(own_chars * DEFAULT_TOKENS_PER_CHAR))
+    return Prompt("harness", tokens, own_tokens=_described_tokens(logged.agent, system))
 
 
 def _given_tokens(script: Script, crossing: CrossingScript, prompts: dict[str, Prompt]) -> int:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from auditor.model import Crossing, Run
 from auditor.replay.learn.fits import Fits
+from auditor.replay.prepare.tools import CALL_SYNTAX_CHARS
 from auditor.replay.script import CrossingScript, Step, ThreadScript
 
-_CALL_SYNTAX_CHARS = 40  # a tool call's name and punctuation
 _TEMPLATE_TOKENS = 500  # a first prompt may exceed its brief by this much without holding any material
 
 
@@ -86,10 +86,8 @@ def _read_briefs(step: Step) -> None:
     briefs = {
         crossing.logged.tool_at: crossing.logged.brief.chars for crossing in asked if crossing.logged.brief
     }
-    chars = [
-        (tool.arguments_chars or briefs.get(at, 0)) + _CALL_SYNTAX_CHARS for at, tool in enumerate(tools)
-    ]
-    all_chars = max(sum(chars), (step.call.output_chars or 0) + _CALL_SYNTAX_CHARS * len(tools))
+    chars = [(tool.arguments_chars or briefs.get(at, 0)) + CALL_SYNTAX_CHARS for at, tool in enumerate(tools)]
+    all_chars = max(sum(chars), (step.call.output_chars or 0) + CALL_SYNTAX_CHARS * len(tools))
     for crossing, at in zip(asked, places, strict=True):
         if at is None or at >= len(tools):
             crossing.brief_tokens = written // max(len(asked), len(tools))

@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from auditor.model import ModelCall, Run, Thread
+from auditor.model import ModelCall, Run
 from auditor.replay.caching import cacheable_tokens, read_cache
 from auditor.replay.learn.engines import Engines
 from auditor.replay.prepare.crossings import attach_crossings
+from auditor.replay.prepare.tools import measure_tools
 from auditor.replay.prepare.waits import measure_waits
 from auditor.replay.script import CrossingScript, Edge, Script, Step, ThreadScript
 
@@ -14,9 +15,11 @@ _SHRUNK = 0.5  # a prompt below this share of the one before has lost its histor
 
 def prepare(run: Run, engines: Engines) -> Script:
     caches = any(call.cache_read_tokens or call.cache_write_tokens for call in run.calls())
-    threads = [_thread(thread, engines, caches) for thread in run.threads]
+    threads = [_thread(run, index, engines, caches) for index in range(len(run.threads))]
     crossings = attach_crossings(run, threads, engines.fits)
     measure_waits(threads, crossings)
+    for index, thread in enumerate(threads):
+        measure_tools(thread.steps, engines.fits, gets_setup=index > 0 and run.threads[index].harness_prompt)
     by_agent: dict[str, list[int]] = {}
     for index, thread in enumerate(threads):
         by_agent.setdefault(thread.agent, []).append(index)
@@ -27,13 +30,14 @@ def prepare(run: Run, engines: Engines) -> Script:
     return Script(run, list(threads), crossings, timed, by_agent, by_edge)
 
 
-def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:
+def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadScript:
+    thread = run.threads[index]
     calls, fits = thread.calls, engines.fits
     sized = any(call.input_tokens for call in calls) and not any(call.aggregate for call in calls)
     if sized and not all(call.input_tokens for call in calls):
         calls = _filled(calls, engines)
     steps: list[Step] = []
-    before, windowed = 0, sized
+    before, was_compacted = 0, False
     last: Step | None = None
     last_start_s = last_end_s = None
     for call in calls:
@@ -41,9 +45,11 @@ def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:
         engine = engines.get(call.model, call.provider, start_s or end_s, call.price_tier)
         size = call.input_tokens or 0
         output = call.output_tokens if call.output_final and call.output_tokens else fits.output_tokens(call)
-        step = Step(call, engine, size - before, output)
+        step = Step(call, index, engine, size - before, output)
         if last is None or call.compacted or size < before * _SHRUNK or not sized:
             step.prompt_tokens = size
+            if call.compacted and not call.compacted_on_request and size < before * _SHRUNK:
+                step.compacted_from_tokens, was_compacted = before, True
         if call.reasoning_tokens and not engine.rules.keeps_reasoning:
             step.unkept_tokens = min(output, call.reasoning_tokens)
         step.waited_s = call.waited_s
@@ -59,14 +65,16 @@ def _thread(thread: Thread, engines: Engines, run_caches: bool) -> ThreadScript:
                 last.after_s = max(0.0, start_s - last_end_s - call.waited_s)
         steps.append(step)
         last, before, last_start_s, last_end_s = step, size, start_s, end_s
-        if size > (engine.rules.window_tokens or size):
-            windowed = False
     tail = 0
     if last is not None:
         results = sum(tool.result_chars or 0 for tool in last.call.tools if tool.role == "work")
         tail = last.kept_tokens + fits.text_tokens(results, last.call.model)
-    cache = read_cache(steps, run_caches)
-    return ThreadScript(thread.agent, steps, cache, sized=sized, tail_tokens=tail, windowed=windowed)
+    cache = read_cache(steps, run_caches or fits.caches.get(calls[0].model if calls else None))
+    window = None
+    if sized:
+        fullest = max(steps, key=lambda step: step.call.input_tokens or 0).engine
+        window = fits.windows.of(run, thread, fullest.name, fullest.rules.window_tokens)
+    return ThreadScript(thread.agent, steps, cache, (), sized, tail, window, was_compacted)
 
 
 def _filled(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:

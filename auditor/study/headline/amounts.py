@@ -16,15 +16,10 @@ def amount(savings: Savings) -> str:
     if span is None or usd(span.low) == usd(span.high):
         return about
     if span.low * span.high < 0:
-        return f"{about} (or the reverse, on other assumptions)"
+        return about  # the sentence around it says that the sign is open
     low_usd, high_usd = sorted((abs(span.low), abs(span.high)))
     both = between(low_usd, high_usd)
     return both if high_usd <= _NARROW_FACTOR * low_usd else f"{about} ({both})"
-
-
-def is_sure_loss(savings: Savings) -> bool:
-    span = (savings.range.cost_usd or savings.range.tokens) if savings.range else None
-    return span is not None and span.high < 0
 
 
 def effect(savings: Savings, audit: Audit) -> str:
@@ -60,6 +55,6 @@ def bill(audit: Audit, savings: Savings) -> str:
 def spending(audit: Audit) -> str:
     totals = audit.totals
     runs = count(totals.runs, "run")
-    if totals.cost_usd is None:
+    if totals.cost_usd is None or audit.coverage.is_mostly_unpriced:
         return f"{runs} made {count(totals.model_calls, 'model call')} at an unknown cost"
     return f"{runs} cost {'at least ' * totals.cost_is_partial}{usd(totals.cost_usd, exact=True)}"

@@ -1,103 +1,155 @@
-"""The decision, in a sentence with money in it."""
+"""The decision: what to do with the boundaries, and what the roadmap saves. It is as sure as its evidence."""
 
 from collections.abc import Sequence
 
-from auditor.study.headline.amounts import amount, bill, effect, is_sure_loss, spending
-from auditor.study.headline.stakes import Stakes
-from gates.words import briefly, listed
+from auditor.study.headline import roadmap_words
+from auditor.study.headline.amounts import amount, bill, effect, spending
+from auditor.study.headline.boundary_words import children, join, kept, some_of, to_settle, what_they_buy
+from auditor.study.headline.stakes import Stake, Stakes
+from gates.words import listed
 from reports.audit.document import Audit, Boundary, Decision
-from reports.audit.savings import Savings
-from reports.numbers import count, percent, usd
+from reports.numbers import count, percent
 from reports.wording.common import capital
 
-_SLIGHT_SHARE = 0.01  # of the bill: a smaller saving is no headline
-_DOUBTFUL_SHARE = 0.05  # nor is a smaller one that other runs could turn into a loss
+_WORTH_A_TRIAL_SHARE = 0.05  # of the bill, for a collapse that the verdicts do not call for
 
 
 def decide(audit: Audit, stakes: Stakes) -> Decision:
     """`audit` lacks only its decision."""
-    boundaries, plan = audit.boundaries, audit.plan
     if not audit.totals.runs:
-        return _from_design(boundaries)
-    if plan.search == "given":
+        return _from_design(audit.boundaries)
+    if audit.plan.search == "given":
         return _on_choice(audit)
+    headline, detail = _on_the_evidence(audit, stakes)
+    return Decision(headline, join(detail, roadmap_words.where_it_goes(audit), roadmap_words.steps(audit)))
+
+
+def _on_the_evidence(audit: Audit, stakes: Stakes) -> tuple[str, str]:
+    boundaries, cut = audit.boundaries, roadmap_words.cut(audit)
     if not boundaries:
-        return Decision(f"There is no subagent to audit: {spending(audit)}.", _other_remedy(audit))
+        return f"{capital(cut)}." if cut else f"There is no subagent to audit: {spending(audit)}.", ""
     unknown = [each for each in boundaries if each.verdict == "unknown"]
-    if plan.collapse and _is_worth_saying(plan.savings):
-        planned = _planned(audit)
-        headline = f"Collapse {_some_of(planned, boundaries)}: {effect(plan.savings, audit)}."
-        detail = _provisional(planned), _kept(boundaries), _open(unknown, audit, stakes), _other_remedy(audit)
-        return Decision(headline, _join(*detail))
-    in_the_dark = len(unknown) == len(boundaries) and not all(is_sure_loss(each.savings) for each in unknown)
-    if in_the_dark or _is_worth_saying(stakes.promising):
-        headline = (
-            f"Too early to decide on {_some_of(unknown, boundaries)}: {_stake(unknown, audit, stakes)}."
+    if any(step.kind == "collapse" for step in audit.roadmap.steps):
+        return _collapse(audit), join(_provisional(_planned(audit)), kept(boundaries), _open(unknown))
+    if stakes.best.savings.share >= _WORTH_A_TRIAL_SHARE:
+        headline, detail = _trial(audit, stakes.best)
+        # The larger sum leads. A cheaper model is no rival to a collapse, since both can be had.
+        if (
+            sum(step.savings.worth for step in audit.roadmap.steps if step.kind != "model")
+            > stakes.best.savings.worth
+        ):
+            return f"{capital(cut)}.", join(headline, detail)
+        return headline, join(
+            detail, cut and f"Apart from that, {roadmap_words.cut(audit, as_advice=False)}."
         )
-        return Decision(headline, _join(_to_settle(unknown), _kept(boundaries), _other_remedy(audit)))
-    inlining_all = _inlining_all(audit, stakes.every)
-    if plan.collapse:
-        best = f"the best collapse saves {percent(plan.savings.share)}"
-        headline = f"There is little to gain: {best}, and {inlining_all}."
-    else:
-        noun = "subagent" if len({each.child for each in boundaries}) == 1 else "subagents"
-        headline = f"Do not collapse your {noun}: {inlining_all}."
-    barred = f"The plan leaves out {plan.left_out[0]}" if plan.left_out and not plan.collapse else ""
-    reason = _other_remedy(audit) or _kept(boundaries)
-    return Decision(headline, _join(reason, barred, _open(unknown, audit, stakes)))
+    yours = "your subagent" if len({each.child for each in boundaries}) == 1 else "your subagents"
+    inlining = _inlining_all(audit, stakes)
+    barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
+    if len(unknown) == len(boundaries) and not stakes.every.savings.is_sure_loss:
+        if cut:
+            return f"{capital(cut)}.", join(
+                f"It is too early to decide on {yours}: {inlining}.", to_settle(unknown)
+            )
+        return f"Too early to decide on {some_of(unknown, boundaries)}: {inlining}.", to_settle(unknown)
+    is_firm = stakes.every.savings.is_sure_loss or all(each.verdict == "keep" for each in boundaries)
+    keep = f"Keep {yours}" + " for now" * (not is_firm and stakes.fits)
+    rest = barred, _open(unknown), _worth_trying(stakes.best, audit)
+    if cut:
+        return f"{keep}, and {cut}.", join(f"{capital(inlining)}.", *rest)
+    if stakes.every.savings.is_sure_loss and not audit.plan.collapse:
+        keep = f"Do not collapse {yours}"
+    return f"{keep}: {inlining}.", join(kept(boundaries), *rest)
 
 
-def _is_worth_saying(savings: Savings) -> bool:
-    return savings.share >= (_DOUBTFUL_SHARE if _could_lose(savings) else _SLIGHT_SHARE)
+def _collapse(audit: Audit) -> str:
+    which = some_of(_planned(audit), audit.boundaries)
+    (step,) = (each for each in audit.roadmap.steps if each.kind == "collapse")
+    is_alone = len(audit.roadmap.steps) == 1
+    if step.savings.is_sure_gain:
+        return (
+            f"Collapse {which}: {effect(step.savings, audit)}."
+            if is_alone
+            else f"Collapse {which}, and {roadmap_words.cut(audit)}."
+        )
+    if is_alone:
+        return f"Try collapsing {which}: probably {effect(step.savings, audit)}."
+    return f"Try collapsing {which}: {roadmap_words.cut(audit, as_advice=False)}."
 
 
-def _could_lose(savings: Savings) -> bool:
-    span = (savings.interval.cost_usd or savings.interval.tokens) if savings.interval else None
-    return span is not None and span.low < 0
+def _trial(audit: Audit, best: Stake) -> tuple[str, str]:
+    """The verdicts do not call for this collapse, or it lies within sampling error, yet much is at stake."""
+    which, savings = some_of(best.boundaries, audit.boundaries), best.savings
+    could_save = f"could save {amount(savings)} of {bill(audit, savings)}"
+    unknown = [each for each in best.boundaries if each.verdict == "unknown"]
+    if len(unknown) == len(best.boundaries):
+        return f"Too early to decide on {which}: collapsing {could_save}.", to_settle(unknown)
+    chance = "That lies within sampling error, so add runs." if savings.could_be_chance else ""
+    price = what_they_buy(best.boundaries)
+    return f"Collapsing {which} is worth a trial: it {could_save}.", join(price, chance, _open(unknown))
+
+
+def _worth_trying(best: Stake, audit: Audit) -> str:
+    """Where only the cheap end of the range saves."""
+    span, before_usd = best.savings.range and best.savings.range.cost_usd, audit.plan.before.cost_usd
+    failing = [each for each in best.boundaries if each.verdict in ("collapse", "keep_for_cost")]
+    if not span or not before_usd or not failing or span.high < _WORTH_A_TRIAL_SHARE * before_usd:
+        return ""
+    return (
+        f"If the model took fewer steps once inlined, collapsing {children(best.boundaries)} could save "
+        f"up to {percent(span.high / before_usd)}, so it is worth a trial."
+    )
 
 
 def _from_design(boundaries: Sequence[Boundary]) -> Decision:
     if not boundaries:
         return Decision("The description has no boundary.", "List each agent's subagents under delegates.")
-    kept = [each for each in boundaries if each.verdict == "keep"]
-    which = _some_of(kept, boundaries) if kept else "no boundary"
+    passing = [each for each in boundaries if each.verdict == "keep"]
+    which = some_of(passing, boundaries) if passing else "no boundary"
     rest = "Compression, containment and every cost need traces."
-    return Decision(f"By the description alone, permissions justify {which}.", _join(_kept(boundaries), rest))
+    return Decision(f"By the description alone, permissions justify {which}.", join(kept(boundaries), rest))
 
 
 def _on_choice(audit: Audit) -> Decision:
     plan, planned = audit.plan, _planned(audit)
+    if not plan.changes:
+        return Decision(f"With nothing collapsed, {spending(audit)}.")
     parts = (
-        [f"collapsing {_some_of(planned, audit.boundaries) if planned[1:] else planned[0].child}"]
+        [f"collapsing {some_of(planned, audit.boundaries) if planned[1:] else planned[0].child}"]
         if planned
         else []
     )
     parts += [f"running {agent} on {model}" for agent, model in plan.models.items()]
-    if not parts:
-        return Decision(f"With nothing collapsed, {spending(audit)}.")
-    choice = listed(parts, most=3)
+    if not all(spec.startswith(("collapse:", "model:")) for spec in plan.changes):
+        parts = plan.titles if len(plan.titles) == 1 else [f"these {len(plan.titles)} changes"]
+    hedge = "" if plan.savings.tokens is None or plan.savings.is_settled else "probably "
     objections = ["This plan is unsafe."] if plan.unsafe else []
-    if kept := [each for each in planned if each.verdict == "keep"]:
-        objections.append(f"This goes against the verdict to keep {_children(kept)}.")
-    return Decision(f"{capital(choice)}: {effect(plan.savings, audit)}.", _join(*objections))
+    if against := [each for each in planned if each.verdict == "keep"]:
+        objections.append(f"This goes against the verdict to keep {children(against)}.")
+    return Decision(
+        f"{capital(listed(parts, most=3))}: {hedge}{effect(plan.savings, audit)}.", join(*objections)
+    )
 
 
-def _inlining_all(audit: Audit, savings: Savings) -> str:
+def _inlining_all(audit: Audit, stakes: Stakes) -> str:
+    savings = stakes.every.savings
     if savings.tokens is None:
         return f"the traces are too thin to price a collapse, and {spending(audit)}"
-    them = "it" if len({each.child for each in audit.boundaries}) == 1 else "them"
-    inlining = "inlining it" if them == "it" else "inlining them all"
+    inlining = "inlining it" if len({each.child for each in audit.boundaries}) == 1 else "inlining them all"
+    would = "would" if savings.is_settled else "would probably"
     adds = f"add {amount(savings)} to {bill(audit, savings)}"
-    if savings.overflow_runs:
+    if savings.overflow_runs and (savings.worth < 0 or not stakes.fits):
         # Forced compactions trim the context, so an overflow can look cheap for the wrong reason.
-        runs = count(audit.coverage.detail_runs, "run")
-        overflow = f"pass the context window in {savings.overflow_runs:,} of {runs}"
-        return f"{inlining} would {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
+        runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
+        overflow = (
+            f"force a compaction in {runs}" if stakes.fits else f"overflow the context window in {runs}"
+        )
+        return f"{inlining} {would} {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
     if savings.worth < 0:
-        return f"{inlining} would {adds}"
-    kept = any(each.verdict == "keep" for each in audit.boundaries)
-    price = f", and give up what the gates show {them} to be for" * kept
-    return f"{inlining} would save {amount(savings)} of {bill(audit, savings)}{price}"
+        return f"{inlining} {would} {adds}"
+    if savings.share < _WORTH_A_TRIAL_SHARE:
+        return f"{inlining} would change {bill(audit, savings)} by only {percent(savings.share)}"
+    saves = f"save {amount(savings)} of {bill(audit, savings)}"
+    return f"{inlining} {would} {saves}, but put permissions together that should stay apart"
 
 
 def _provisional(planned: Sequence[Boundary]) -> str:
@@ -108,75 +160,11 @@ def _provisional(planned: Sequence[Boundary]) -> str:
     return f"This is provisional{which}: {doubted[0].provisional[0]}."
 
 
-def _open(unknown: Sequence[Boundary], audit: Audit, stakes: Stakes) -> str:
-    if not unknown:
-        return ""
+def _open(unknown: Sequence[Boundary]) -> str:
     which = unknown[0].child if len(unknown) == 1 else count(len(unknown), "boundary", "boundaries")
-    return f"There is no verdict yet on {which}: {_stake(unknown, audit, stakes)}."
-
-
-def _stake(unknown: Sequence[Boundary], audit: Audit, stakes: Stakes) -> str:
-    promising = stakes.promising_boundaries
-    if (savings := stakes.promising).worth > 0:
-        which = "collapsing" if promising == len(unknown) else f"collapsing {promising} of them"
-        monthly_usd = savings.cost_per_month_usd
-        monthly = "" if monthly_usd is None else f", about {usd(monthly_usd)} a month"
-        return f"{which} could save {amount(savings)} of {bill(audit, savings)}{monthly}"
-    if (savings := stakes.unknown).worth < 0:
-        return f"inlining would add {amount(savings)} to {bill(audit, savings)}"
-    if savings.tokens is not None:
-        return "none is cheaper inlined on its own"
-    return "the traces are too thin to say what is at stake"
-
-
-def _to_settle(unknown: Sequence[Boundary]) -> str:
-    steps = list(dict.fromkeys(step for each in unknown for step in each.to_settle))
-    if len(steps) > 1 and all(each.gates.compression.status != "unknown" for each in unknown):
-        return "To settle it, describe the agents and their tools; boundary-audit init drafts a description."
-    if len(unknown) > 1 and all(each.gates.compression.status == "unknown" for each in unknown):
-        return "To settle it, add the subagents' own logs, with token usage."
-    return f"To settle it, {steps[0][0].lower()}{steps[0][1:]}" if steps else ""
-
-
-def _kept(boundaries: Sequence[Boundary]) -> str:
-    kept = [each for each in boundaries if each.verdict in ("keep", "keep_for_cost")]
-    elsewhere = {each.child for each in boundaries if each.verdict in ("collapse", "unknown")}
-    names = [each.child + f" (under {each.parent})" * (each.child in elsewhere) for each in kept]
-    if len(kept) != 1:
-        return f"Keep {briefly(list(dict.fromkeys(names)))}." if kept else ""
-    child, reason = kept[0].child, kept[0].reason
-    subject = next((start for start in (f"{child} ", "It ") if reason.startswith(start)), None)
-    return f"Keep {names[0]}: it {reason.removeprefix(subject)}" if subject else f"Keep {names[0]}. {reason}"
-
-
-def _other_remedy(audit: Audit) -> str:
-    best = next(iter(audit.actions), None)
-    if best is None or best.kind == "collapse" or best.savings.share < 2 * _SLIGHT_SHARE:
-        return ""
-    title = best.title[0].lower() + best.title[1:]
-    monthly_usd = best.savings.cost_per_month_usd
-    money = amount(best.savings) if monthly_usd is None else f"about {usd(monthly_usd)} a month"
-    doubt = " and is within sampling error" if _could_lose(best.savings) else ""
-    return f"The largest saving is to {title} ({money}), which needs an eval first{doubt}."
-
-
-def _some_of(some: Sequence[Boundary], boundaries: Sequence[Boundary]) -> str:
-    if len(boundaries) == 1:
-        return some[0].child
-    noun = "subagents" if len({each.child for each in boundaries}) == len(boundaries) else "boundaries"
-    if len(some) < len(boundaries):
-        return f"{len(some)} of {len(boundaries)} {noun}"
-    return f"both {noun}" if len(some) == 2 else f"all {len(some)} {noun}"
-
-
-def _children(boundaries: Sequence[Boundary]) -> str:
-    return briefly(list(dict.fromkeys(each.child for each in boundaries)))
+    return f"There is no verdict yet on {which}." if unknown else ""
 
 
 def _planned(audit: Audit) -> list[Boundary]:
     edges = {(edge.parent, edge.child) for edge in audit.plan.collapse}
     return [each for each in audit.boundaries if (each.parent, each.child) in edges]
-
-
-def _join(*sentences: str) -> str:
-    return " ".join(filter(None, sentences))

@@ -4,25 +4,50 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from auditor.changes.known import Known
+from auditor.replay.script import Edges
 from auditor.savings.estimate import Estimator
-from auditor.savings.plan import collapsing
+from auditor.savings.plan import collapsing, unsafe
 from reports.audit.document import Boundary
 from reports.audit.savings import Savings
 
 
+class Stake(Struct, frozen=True):
+    boundaries: list[Boundary]
+    savings: Savings
+
+
 class Stakes(Struct, frozen=True):
-    every: Savings
-    unknown: Savings  # of the boundaries with no verdict
-    promising: Savings  # of those of them that save alone
-    promising_boundaries: int
+    every: Stake
+    best: Stake  # the group that would save most, whatever the verdicts
+    fits: bool  # whether every run could do with one context
+
+
+def groups_at_stake(boundaries: Sequence[Boundary], known: Known) -> list[Edges]:
+    """All the boundaries, and then the groups that might be worth a trial."""
+
+    def edges(some: Iterable[Boundary]) -> Edges:
+        return known.graph.closed((each.parent, each.child) for each in some) & known.replayable
+
+    free = [each for each in boundaries if each.gates.permission.status != "pass"]
+    trials = [edges(free), edges(each for each in free if each.savings.worth > 0)]
+    if all(
+        each.gates.permission.status == "fail" for each in free
+    ):  # otherwise the headline asks for the facts
+        trials = [each for each in trials if not unsafe(known.permissions, each)]
+    return [edges(boundaries), *filter(None, trials)]
 
 
 def stakes(boundaries: Sequence[Boundary], estimator: Estimator) -> Stakes:
-    def together(some: Iterable[Boundary]) -> Savings:
-        known = estimator.known
-        edges = known.graph.closed((each.parent, each.child) for each in some) & known.replayable
-        return estimator.savings(collapsing(edges), from_sample=True) if edges else Savings()
+    def stake(edges: Edges) -> Stake:
+        some = [each for each in boundaries if (each.parent, each.child) in edges]
+        return Stake(some, estimator.savings(collapsing(edges)) if edges else Savings())
 
-    unknown = [each for each in boundaries if each.verdict == "unknown"]
-    promising = [each for each in unknown if each.savings.worth > 0 and not each.savings.overflow_runs]
-    return Stakes(together(boundaries), together(unknown), together(promising), len(promising))
+    every, *trials = groups_at_stake(boundaries, estimator.known)
+    totals = {each: estimator.prices.of_all(collapsing(each)) for each in (every, *trials)}
+    best = max(
+        (each for each in trials if not totals[each].broken),
+        key=lambda each: totals[each].worth,
+        default=None,
+    )
+    return Stakes(stake(every), stake(best or frozenset()), not totals[every].broken)

@@ -2,8 +2,9 @@ import pytest
 
 from auditor.changes.merge_siblings import MergeSiblings
 from auditor.model import Thread
+from auditor.study import Choices
 from auditor.system.model import Agent, Tool
-from tests.scenes import Replay, ask, call, cross, fan_out, run, study, work, worked_example
+from tests.scenes import Replay, ask, call, cross, fan_out, read, run, study, work, worked_example
 
 READ = {"read": Tool(effects=["read_private"]), "look": Tool(effects=[])}
 
@@ -38,36 +39,42 @@ def test_code_in_place_of_a_choice_that_never_varies():
     assert action("use_code", varied) is None
 
 
-def with_turns(count):
+def with_turns(count, outcome="ok"):
     child = [call(1 + n, 1_000 + 100 * n, 10, work()) for n in range(count - 1)]
     child.append(call(count, 900 + 100 * count, 300))
     threads = [
         Thread("lead", [call(0, 2_000, 200, ask()), call(count + 1, 2_500, 100)]),
         Thread("child", child),
     ]
-    return run(threads, [cross(0, 1, threads, 0)])
+    return run(threads, [cross(0, 1, threads, 0, outcome=outcome)])
 
 
-def test_a_turn_limit_names_the_runs_that_it_would_cut_short():
-    found = action("limit_turns", many(10, lambda n: with_turns(8 if n == 3 else 6)))
-    assert found.title == "Limit child to 6 turns"
-    assert "(run3)" in found.detail
-    assert found.savings.tokens == 1_600 + 1_700 + 2 * 10
-    assert action("limit_turns", many(10, lambda _: with_turns(6))) is None
+def test_a_turn_limit_saves_only_on_work_that_failed():
+    found = action("limit_turns", many(10, lambda n: with_turns(11, "error") if n == 3 else with_turns(6)))
+    assert found.change == "limit-turns:child=9"
+    assert found.savings.tokens == 1_900 + 2_000 + 2 * 10
+    assert action("limit_turns", many(10, lambda n: with_turns(30 if n == 3 else 6))) is None
 
 
-def rereading(key):
-    first, again = work(key=1), work(key=key)
+def test_a_limit_that_would_cut_off_a_success_is_priced_and_called_unsafe():
+    plan = study([with_turns(8)]).audit(Choices(changes=("limit-turns:child=6",))).plan
+    assert plan.savings.tokens == 1_600 + 1_700 + 2 * 10
+    assert plan.unsafe == ["A limit of 6 would cut off child in 1 task that it finished."]
+
+
+def test_a_fresh_context_is_not_told_to_skip_what_another_has_read():
     threads = [
-        Thread("lead", [call(0, 1_000, 20, first), call(1, 4_020, 200, ask()), call(4, 4_520, 100)]),
-        Thread("child", [call(2, 1_240, 50, again), call(3, 4_290, 300)]),
+        Thread("lead", [call(0, 1_000, 20, read("a")), call(1, 4_020, 200, ask()), call(4, 4_520, 100)]),
+        Thread("child", [call(2, 1_240, 50, read("a")), call(3, 4_290, 300)]),
     ]
-    return run(threads, [cross(0, 1, threads, 1)])
+    assert action("drop_repeated_reads", [run(threads, [cross(0, 1, threads, 1)])]) is None
 
 
-def test_a_repeated_read_is_dropped_with_the_call_that_asked_for_it():
-    assert action("drop_repeated_reads", [rereading(1)]).savings.tokens == 4_290 + 50
-    assert action("drop_repeated_reads", [rereading(2)]) is None
+@pytest.mark.parametrize(("key", "saved_tokens"), [(1, 4_020 + 20 + 3_020), (2, None)])
+def test_a_context_need_not_read_an_unchanged_file_again(key, saved_tokens):
+    calls = [call(0, 1_000, 20, read("a")), call(1, 4_020, 20, read("a", key)), call(2, 7_040, 100)]
+    found = action("drop_repeated_reads", [run([Thread("lead", calls)])])
+    assert (found and found.savings.tokens) == saved_tokens
 
 
 def siblings():
@@ -101,18 +108,6 @@ def test_a_long_stretch_of_reading_goes_behind_a_new_boundary():
     after = (1_000 + 300) + (1_300 + 20) + (16_300 + 20) + (31_300 + 3_000) + 6 * (4_300 + 20)
     assert found.savings.tokens == (17_000 + 6 * 31_000 + 8 * 20) - after
     assert action("add_boundary", [reader("unknown_tool")]) is None
-
-
-def test_a_turn_limit_lets_nine_in_ten_through():
-    found = action("limit_turns", many(16, lambda n: with_turns({0: 20, 1: 8}.get(n, 6))))
-    assert found.title == "Limit child to 8 turns"
-
-
-def test_a_root_of_the_same_name_is_no_crossing():
-    runs = many(10, lambda n: with_turns(8 if n == 3 else 6))
-    for scene in runs:
-        scene.threads[0].agent = "child"
-    assert "cut short 1 of 10 crossings" in action("limit_turns", runs).detail
 
 
 def test_a_merged_sibling_that_starts_alone_carries_the_whole_checklist():

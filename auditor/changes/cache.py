@@ -1,0 +1,97 @@
+"""Caching, and how long the cache lasts."""
+
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, Literal, Self, get_args
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.replay.caching import with_cache
+from auditor.replay.calibration import Calibration
+from auditor.replay.script import Script, ThreadScript
+
+Mode = Literal["on", "5m", "1h"]
+_TITLES = {
+    "on": "Turn on caching for {}",
+    "5m": "Cache for five minutes in {}",
+    "1h": "Cache for an hour in {}",
+}
+_DETAILS = {
+    "on": "Its calls repeat the prompt before, and none of that is served from a cache.",
+    "5m": "An hour's cache costs more to write, and its calls seldom wait longer than five minutes.",
+    "1h": "Its cache often expires during a wait, and the whole prompt is then written again.",
+}
+
+
+class SetCache(Change, frozen=True):
+    kind: ClassVar[str] = "cache"
+    needs_eval: ClassVar[bool] = False
+
+    mode: Mode
+    starts_cold: bool = False
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        return script.with_threads({index: self._set(thread) for index, thread in script.of(self.agents)})
+
+    def _set(self, thread: ThreadScript) -> ThreadScript:
+        changed = with_cache(thread, None if self.mode == "on" else self.mode)
+        if not self.starts_cold or changed is thread:
+            return changed
+        steps = [replace(changed.steps[0], miss_read_tokens=0), *changed.steps[1:]]
+        return replace(changed, steps=steps, cache=replace(changed.cache, warm_tokens=0))
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        for mode in get_args(Mode):
+            if mode == value:
+                return [cls(known.agents_named(names), mode)]
+        raise InputError("it needs =on, =5m or =1h.")
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        """A lifetime can be chosen only where the provider charges for writing to the cache."""
+        caches = {agent: [each.cache for each in its] for agent, its in known.threads.items()}
+        uncached = [agent for agent, its in caches.items() if all(c.is_known and not c.on for c in its)]
+        writing = [
+            agent for agent, its in caches.items() if any(c.writes for c in its) and _is_claude(agent, known)
+        ]
+        yield from ((cls(agents, "on"),) for agents in known.settable(cls.kind, uncached, "on"))
+        for agents in known.settable(cls.kind, writing, "1h"):
+            yield cls(agents, "5m"), cls(agents, "1h")
+
+    @property
+    def value(self) -> str:
+        return self.mode
+
+    def variants(self, known: Known) -> Mapping[str, Change]:
+        cold = replace(self, starts_cold=True)
+        return {"other runs no longer keep the first prompt cached": cold} if self.mode == "5m" else {}
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
+
+    def title(self, known: Known) -> str:
+        return _TITLES[self.mode].format(known.named(self.agents))
+
+    def detail(self, known: Known) -> str:
+        return _DETAILS[self.mode]
+
+
+class IdealCache(Change, frozen=True):
+    """Not a change that anyone makes, but an assumption about logs that do not show whether they cache."""
+
+    kind: ClassVar[str] = "ideal-cache"
+
+    def acts_on(self, script: Script) -> bool:
+        return any(each and each.sized and not each.cache.is_known for each in script.threads)
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        unknown = ((at, each) for at, each in script.of(script.by_agent) if not each.cache.is_known)
+        return script.with_threads({at: with_cache(each) for at, each in unknown})
+
+
+def _is_claude(agent: str, known: Known) -> bool:
+    """No other provider sells both lifetimes."""
+    return "claude" in (known.usual_model(agent) or "")

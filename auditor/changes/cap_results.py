@@ -1,0 +1,113 @@
+"""Cutting long tool results."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import LESS_CONTEXT, Change, Trials, whole_number
+from auditor.changes.graph import suggestion
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.chain import shrunk
+from auditor.replay.script import Script, ThreadScript
+from gates.sampling import quantile
+from reports.numbers import count
+
+_LOWEST_TOKENS = 2_000
+_SPARED_SHARE = 0.9  # a lower cap always saves more, so it is set by how few results it may touch
+_STEP_TOKENS = 1_000
+_FEWEST_RESULTS = 10
+
+
+class CapResults(Change, frozen=True):
+    kind: ClassVar[str] = "cap-results"
+
+    tokens: int
+    tool: str | None = None
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        return script.with_threads({index: self._cut(thread) for index, thread in script.of(self.agents)})
+
+    def _cut(self, thread: ThreadScript) -> ThreadScript:
+        """A file that the agent goes on to edit stays whole, since it would have to read the rest."""
+        steps, edited = list(thread.steps), set[str]()
+        for at in reversed(range(len(steps) - 1)):
+            edited.update(
+                use.logged.path for use in steps[at + 1].uses if use.logged.edits and use.logged.path
+            )
+            step = steps[at]
+            long = [
+                use
+                for use in step.uses
+                if use.result_tokens > self.tokens
+                and self.tool in (None, use.logged.name)
+                and use.logged.path not in edited
+            ]
+            if long and steps[at + 1].prompt_tokens is None:
+                uses = tuple(
+                    replace(use, result_tokens=self.tokens) if use in long else use for use in step.uses
+                )
+                steps[at] = replace(step, uses=uses)
+                steps[at + 1] = shrunk(steps[at + 1], sum(use.result_tokens - self.tokens for use in long))
+        return thread if steps == thread.steps else replace(thread, steps=steps)
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        agents = known.agents_named(names)
+        tool, _, tokens = (value or "").rpartition(":")
+        used = {
+            each for agent in agents for a in known.with_guests(agent) for each in known.tools_used.get(a, ())
+        }
+        if tool and tool not in used:
+            raise InputError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
+        return [cls(agents, whole_number(tokens, "cap-results:AGENT=2000 or =TOOL:2000"), tool or None)]
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        users: dict[str | None, set[str]] = defaultdict(set)
+        for agent, threads in known.threads.items():
+            for use in (use for thread in threads for step in thread.steps for use in step.uses):
+                if use.result_tokens > _LOWEST_TOKENS:
+                    users[use.logged.name if known.stack.caps_one_tool else None].add(agent)
+        for tool in sorted(users, key=str):
+            for agents in known.settable(cls.kind, users[tool], cls((), _LOWEST_TOKENS, tool).value):
+                sizes = cls(agents, 0, tool)._sizes(known)
+                if len(sizes) >= _FEWEST_RESULTS:
+                    tokens = -(-round(quantile(sizes, _SPARED_SHARE)) // _STEP_TOKENS) * _STEP_TOKENS
+                    yield (cls(agents, max(_LOWEST_TOKENS, tokens), tool),)
+
+    def _sizes(self, known: Known) -> list[int]:
+        steps = (
+            step for agent in self.agents for each in known.threads.get(agent, ()) for step in each.steps
+        )
+        return [
+            use.result_tokens for step in steps for use in step.uses if self.tool in (None, use.logged.name)
+        ]
+
+    @property
+    def value(self) -> str:
+        return f"{self.tool}:{self.tokens}" if self.tool else str(self.tokens)
+
+    @property
+    def trials(self) -> Trials:
+        return LESS_CONTEXT
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
+
+    def title(self, known: Known) -> str:
+        results = f"the results of {self.tool}" if self.tool else "tool results"
+        return f"Cut {results} to {self.tokens:,} tokens in {known.named(self.agents)}"
+
+    def detail(self, known: Known) -> str:
+        sizes = self._sizes(known)
+        return (
+            f"{sum(size > self.tokens for size in sizes):,} of {count(len(sizes), 'result')} are longer, and "
+            "every later call carries them. Files that are then edited are priced whole."
+        )
+
+    def notes(self, known: Known) -> list[str]:
+        return ["It assumes that the agent does not ask for the part that was cut."]

@@ -1,0 +1,161 @@
+"""Not offering tools that an agent never calls, or that only keep its to-do list."""
+
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import LESS_CONTEXT, Change, Trials
+from auditor.changes.graph import split_names, suggestion
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.model import PromptPart
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.tools import without_uses
+from auditor.replay.script import Script
+from auditor.system.catalogue import keeps_a_to_do_list, well_known
+from gates.words import briefly, listed
+from reports.numbers import count
+
+_FEWEST_RUNS = 3  # fewer do not show that a tool is unused
+_BASIC = frozenset({"Agent", "Task", "Skill", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"})
+
+
+class DropTools(Change, frozen=True):
+    kind: ClassVar[str] = "drop-tools"
+
+    tools: tuple[str, ...]
+    are_called: bool = False
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        changed = {}
+        for index, thread in script.of(self.agents):
+            if self.are_called:
+                thread = without_uses(
+                    thread, lambda step, _: [u for u in step.uses if u.logged.name in self.tools]
+                )
+            tokens = self._definition_tokens(index, script, learnt)
+            changed[index] = replace(thread, added_tokens=thread.added_tokens - tokens) if tokens else thread
+        return script.with_threads(changed)
+
+    def _definition_tokens(self, index: int, script: Script, learnt: Calibration) -> int:
+        parts = learnt.fits.prompt_part_tokens(script.run.threads[index])
+        return round(sum(tokens for part, tokens in parts if part.kind == "tool" and part.name in self.tools))
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        agents = known.agents_named(names)
+        if value is None:
+            if unknown := [agent for agent in agents if agent not in known.tools_offered]:
+                raise InputError(
+                    f"the traces do not show which tools {unknown[0]} is offered. "
+                    f"Name them, as in drop-tools:{unknown[0]}=TOOL."
+                )
+            return [cls((agent,), _unused([agent], known)) for agent in agents]
+        used = _used(agents, known)
+        theirs = used.union(*(known.tools_offered.get(agent, ()) for agent in agents))
+        tools = split_names(value, theirs)
+        for tool in tools or [""]:
+            if tool not in theirs:
+                raise InputError(
+                    f"{briefly(agents)} has no tool {tool!r}. {suggestion(tool, theirs, theirs)}"
+                )
+        return [cls(agents, tuple(sorted(set(tools))), not used.isdisjoint(tools))]
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        for agents in _groups(known):
+            is_root, offered = agents[0] in known.graph.roots, known.tools_offered.get(agents[0], set())
+            if _runs(agents, known) >= _FEWEST_RUNS:
+                # A coding agent that is open to any task needs its basic tools, used here or not.
+                spare = [each for each in _unused(agents, known) if not (is_root and _is_basic(each, known))]
+                sized = {part.name for part in _parts(agents, known) if part.kind == "tool"}
+                spare = [tool for tool in spare if tool in sized]
+                if tools := known.stack.droppable(spare, root=is_root, offered=offered):
+                    yield (cls(agents, tuple(tools)),)
+            if to_do := sorted(filter(keeps_a_to_do_list, _used(agents, known))):
+                yield (cls(agents, tuple(to_do), are_called=True),)
+
+    @property
+    def value(self) -> str:
+        return ",".join(self.tools)
+
+    @property
+    def trials(self) -> Trials | None:
+        return LESS_CONTEXT if self.are_called else None
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
+
+    def title(self, known: Known) -> str:
+        agents = known.named(self.agents)
+        if not self.are_called:
+            return f"Take {count(len(self.tools), 'unused tool')} away from {agents}"
+        if all(map(keeps_a_to_do_list, self.tools)):
+            return f"Take the to-do list away from {agents}"
+        return f"Take {briefly(self.tools)} away from {agents}"
+
+    def detail(self, known: Known) -> str:
+        if not self.are_called:
+            return (
+                f"Every call carries the definitions of {listed(self.tools, 8)}, which were never called. "
+                "Keep any that a rare task needs."
+            )
+        steps = (
+            step for agent in self.agents for each in known.threads.get(agent, ()) for step in each.steps
+        )
+        calls = sum(
+            bool(s.uses) and not s.starts and all(u.logged.name in self.tools for u in s.uses) for s in steps
+        )
+        return (
+            f"{count(calls, 'model call')} did nothing but call {listed(self.tools)}, each with the whole "
+            "prompt. A model may lose track of a long task without it."
+        )
+
+    def notes(self, known: Known) -> list[str]:
+        sized = {part.name for part in _parts(self.agents, known)}
+        if unseen := [tool for tool in self.tools if tool not in sized]:
+            return [
+                f"The traces do not show the definition of {briefly(unseen)}, so dropping it is not priced."
+            ]
+        return []
+
+
+def _groups(known: Known) -> list[tuple[str, ...]]:
+    """Each agent alone, and with all the others where its setting holds for them too."""
+    groups = []
+    for agent in known.roots_first(known.threads):
+        setting = known.setting(DropTools.kind, [agent])
+        if setting.possible:
+            groups.append(
+                tuple(dict.fromkeys([agent, *known.threads])) if setting.reach == "all" else (agent,)
+            )
+    return groups
+
+
+def _used(agents: Iterable[str], known: Known) -> set[str]:
+    return {
+        tool
+        for agent in agents
+        for each in known.with_guests(agent)
+        for tool in known.tools_used.get(each, ())
+    }
+
+
+def _unused(agents: tuple[str, ...] | list[str], known: Known) -> tuple[str, ...]:
+    return tuple(sorted(known.tools_offered.get(agents[0], set()) - _used(agents, known)))
+
+
+def _runs(agents: tuple[str, ...], known: Known) -> int:
+    return sum(agents[0] in script.by_agent for script in known.scripts)
+
+
+def _parts(agents: tuple[str, ...], known: Known) -> set[PromptPart]:
+    indices = (
+        (script, at) for script in known.scripts for agent in agents for at in script.by_agent.get(agent, ())
+    )
+    return {part for script, at in indices for part in script.run.threads[at].prompt_parts}
+
+
+def _is_basic(tool: str, known: Known) -> bool:
+    return bool(known.stack.built_in_agents) and (bool(well_known(tool)) or tool in _BASIC)

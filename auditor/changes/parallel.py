@@ -1,0 +1,157 @@
+"""Starting agents together that now wait for each other."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import combinations
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.chain import Chain
+from auditor.replay.script import CrossingScript, Script, Step, ThreadScript
+from auditor.system.effects import Effects
+
+_LONGEST_GROUP = 50  # every pair is compared
+
+
+class Parallel(Change, frozen=True):
+    kind: ClassVar[str] = "parallel"
+    needs_eval: ClassVar[bool] = False
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        parents = sorted({each.logged.parent for each in script.crossings if each.edge[1] in self.agents})
+        longest_s: dict[int | None, float] = {}  # by stage, the slowest of those that it now runs beside
+        changed = {}
+        for index in parents:
+            if thread := script.threads[index]:
+                changed[index] = self._started_together(self._beside_next(thread, index, script, longest_s))
+        return script.with_threads(changed)
+
+    def _beside_next(
+        self, thread: ThreadScript, index: int, script: Script, longest_s: dict[int | None, float]
+    ) -> ThreadScript:
+        """The next stage starts early, by as long as it overlaps with those before it."""
+        if thread.agent not in self.agents or not thread.steps:
+            return thread
+        last, starts = thread.steps[-1], []
+        before_s = max(longest_s.get(index, 0.0), _own_s(thread))
+        for each in last.starts:
+            child = None if each.child is None else script.threads[each.child]
+            if each.logged.kind == "stage" and child and child.agent in set(self.agents) - {thread.agent}:
+                longest_s[each.child] = before_s
+                each = replace(each, overhead_s=-min(before_s, _own_s(child)))
+            starts.append(each)
+        if tuple(starts) == last.starts:
+            return thread
+        return replace(thread, steps=[*thread.steps[:-1], replace(last, starts=tuple(starts))])
+
+    def _started_together(self, thread: ThreadScript) -> ThreadScript:
+        """Calls in a row that only ask for these children become one call."""
+        if sum(each.returns and each.edge[1] in self.agents for each in thread.started()) < 2:
+            return thread
+        chain = Chain()
+        for step in thread.steps:
+            if chain.steps and self._only_asks(step) and self._only_asks(last := chain.steps[-1]):
+                output_tokens = last.output_tokens + step.output_tokens
+                starts = self._at_once(last.starts + step.starts)
+                chain.steps[-1] = replace(last, output_tokens=output_tokens, starts=starts)
+                chain.skip(step)
+            else:
+                chain.make(replace(step, starts=self._at_once(step.starts)) if step.starts else step)
+        return replace(thread, steps=chain.finish(), opening=self._at_once(thread.opening))
+
+    def _only_asks(self, step: Step) -> bool:
+        named = all(each.returns and each.edge[1] in self.agents for each in step.starts)
+        return bool(step.starts) and named and not step.uses and not step.call.prompted
+
+    def _at_once(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
+        named = [each for each in crossings if each.edge[1] in self.agents]
+        moved = [replace(each, wave=named[0].wave) if each in named else each for each in crossings]
+        return tuple(sorted(moved, key=lambda each: each.wave))
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        (change,) = super().parse(names, value, known)
+        if len(change.agents) < 2:
+            raise InputError("it needs two agents or more, as in parallel:A,B.")
+        return [change]
+
+    @classmethod
+    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+        groups = Counter(
+            group for script in known.scripts for group in _independent(script, known.learnt.effects)
+        )
+        taken: set[str] = set()
+        for group in sorted(groups, key=lambda each: (-groups[each], each)):
+            # A stage that can be followed by several others decides which of them runs.
+            decides = any(len(known.graph.out_of[agent]) > 1 for agent in group[:-1])
+            always = groups[group] == sum(len(each.by_agent.get(group[0], ())) for each in known.scripts)
+            if always and not decides and taken.isdisjoint(group) and not cls(group).objections(known):
+                taken.update(group)
+                yield (cls(group),)
+
+    def objections(self, known: Known) -> list[str]:
+        for script in known.scripts:
+            threads = [index for agent in self.agents for index in script.by_agent.get(agent, ())]
+            for first, second in combinations(sorted(threads)[:_LONGEST_GROUP], 2):
+                names = script.agent_of(first), script.agent_of(second)
+                if names[0] != names[1] and _needs(second, first, script):
+                    return [f"{names[1]} receives the answer of {names[0]}, so they cannot start together."]
+        return []
+
+    def notes(self, known: Known) -> list[str]:
+        threads = (
+            each for script in known.scripts for each in script.run.threads if each.agent in self.agents
+        )
+        if any(thread.saw_answers_of is None for thread in threads):
+            return ["The traces do not show that these agents can do without each other's answers."]
+        return []
+
+    def suits_a_roadmap(self, known: Known) -> bool:
+        return True
+
+    def title(self, known: Known) -> str:
+        return f"Run {known.named(self.agents)} at once"
+
+    def detail(self, known: Known) -> str:
+        return "They run in turn, and none receives another's answer. It saves time, and no money."
+
+
+def _own_s(thread: ThreadScript) -> float:
+    """From the start of its first call to the end of its last."""
+    if not thread.steps:
+        return 0.0
+    return sum(step.since_s - step.waited_s for step in thread.steps[1:]) + thread.steps[-1].duration_s
+
+
+def _needs(later: int, earlier: int, script: Script) -> bool:
+    threads = script.run.threads
+    return earlier in (threads[later].saw_answers_of or ()) or later in (
+        threads[earlier].saw_answers_of or ()
+    )
+
+
+def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
+    """Stages in a row, where the text shows that none got another's answer, and none writes or runs code."""
+
+    def is_free(index: int) -> bool:
+        thread = script.run.threads[index]
+        acts = (effects.of(tool.name).effects & {"write", "send"} for tool in thread.tool_calls())
+        return thread.saw_answers_of is not None and not any(acts)
+
+    groups: dict[int, list[int]] = {}  # by their last stage
+    for crossing in script.crossings:
+        parent, child = crossing.logged.parent, crossing.child
+        if crossing.logged.kind == "stage" and child is not None and is_free(parent) and is_free(child):
+            group = groups.get(parent, [parent])
+            if len(group) < _LONGEST_GROUP and not any(_needs(child, each, script) for each in group):
+                groups.pop(parent, None)
+                groups[child] = [*group, child]
+    for group in groups.values():
+        agents = tuple(map(script.agent_of, group))
+        if len(set(agents)) == len(agents):
+            yield agents

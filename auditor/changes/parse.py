@@ -1,0 +1,26 @@
+"""From `KIND:AGENTS[=VALUE]` to changes."""
+
+from auditor.changes import KINDS, Change
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.system.problems import did_you_mean, quoted
+
+
+def kind_of(spec: str) -> type[Change]:
+    kinds = {kind.kind: kind for kind in KINDS}
+    name = spec.partition(":")[0].strip()
+    if name not in kinds:
+        remedy = did_you_mean(name, kinds, f"The kinds are {', '.join(sorted(kinds))}.")
+        raise InputError(f"--change {quoted(spec)}: there is no such kind of change. {remedy}")
+    return kinds[name]
+
+
+def parse(spec: str, known: Known) -> list[Change]:
+    kind, rest = kind_of(spec), spec.partition(":")[2]
+    names, sign, value = (rest, "", "") if rest in known.agents else rest.partition("=")
+    try:
+        if not names.strip(", "):
+            raise InputError(f"it names no agent. Write {kind.kind}:AGENT.")
+        return list(kind.parse(names.strip(), value.strip() if sign else None, known))
+    except InputError as error:
+        raise InputError(f"--change {quoted(spec)}: {error}") from None

@@ -1,0 +1,47 @@
+"""An agent's work is not done at all."""
+
+from typing import ClassVar, Self
+
+from msgspec.structs import replace
+
+from auditor.changes.change import Change
+from auditor.changes.known import Known
+from auditor.errors import InputError
+from auditor.replay.calibration import Calibration
+from auditor.replay.edit.inline import inline
+from auditor.replay.edit.remove import threads_below
+from auditor.replay.script import Script, ThreadScript
+
+
+class Remove(Change, frozen=True):
+    kind: ClassVar[str] = "remove"
+
+    def apply(self, script: Script, learnt: Calibration) -> Script:
+        """Its brief, its report and its own subagents go. The stages after it still run."""
+        crossings = [
+            each for each in script.crossings if each.edge[1] in self.agents and each.child is not None
+        ]
+        changed: dict[int, ThreadScript | None] = {}
+        for crossing in crossings:
+            if crossing.child in changed or not (child := script.threads[crossing.child or 0]):
+                continue
+            onward = tuple(each for each in child.started() if each.logged.kind == "stage")
+            changed |= dict.fromkeys(threads_below(set(child.started()) - set(onward), script))
+            changed[crossing.child or 0] = replace(child, steps=[], opening=onward)
+        script = script.with_threads(changed)
+        # Inlining a child that has no steps takes it out of its parent's.
+        parents = ((each, script.threads[each.logged.parent]) for each in crossings)
+        return inline(script, [each for each, its in parents if its and its.sized], "answer written later")
+
+    @classmethod
+    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+        (change,) = super().parse(names, value, known)
+        if roots := [agent for agent in change.agents if agent not in known.graph.into]:
+            raise InputError(f"{roots[0]} starts the runs, so they cannot do without it. Name a subagent.")
+        return [change]
+
+    def title(self, known: Known) -> str:
+        return f"Remove {known.named(self.agents)}"
+
+    def notes(self, known: Known) -> list[str]:
+        return ["It assumes that no other agent makes up for the work that is not done."]

@@ -1,0 +1,85 @@
+"""How much of an inlined child's work a model would really do again."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from auditor.replay.edit.tools import without_uses
+from auditor.replay.held import Held, writes_file
+from auditor.replay.script import CrossingScript, Script, Step, ThreadScript, ToolUse
+from auditor.system.effects import Effects
+
+_LOOKS_AROUND = re.compile(
+    r"(?:^|__)(?:glob|grep|ls|list_(?:dir|directory|files)|directory_tree)$", re.IGNORECASE
+)
+
+
+def without_held_reads(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
+    """`thread` has taken in other threads. Its own habit of reading things twice stays as it is."""
+    held, window = Held(effects), thread.window
+    summarised_tokens = 0  # what the compactions that are still to be put in will have dropped
+    restart_tokens = thread.prompt_sizes()[0] + (window.left_tokens if window else 0)
+
+    def choose(step: Step, size: int) -> list[ToolUse]:
+        nonlocal summarised_tokens
+        if step.prompt_tokens is not None:
+            summarised_tokens = 0
+        if window and size - summarised_tokens > window.tokens:
+            summarised_tokens = size - restart_tokens - step.grown_tokens
+            held.clear()
+        elif step.prompt_tokens is not None or step.call.compacted:
+            held.clear()
+        dropped = []
+        for use in step.uses:
+            source = held.source(use.logged)
+            if source is None or source == step.thread == index:
+                held.add(use.logged, step.thread)
+            else:
+                dropped.append(use)
+        return dropped
+
+    return without_uses(thread, choose)
+
+
+def without_detours(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
+    """The guests neither look around, nor run a command again with no write in between."""
+    ran: set[tuple[str, int | None]] = set()
+
+    def choose(step: Step, _: int) -> list[ToolUse]:
+        dropped = []
+        for use in step.uses:
+            tool, is_detour = use.logged, False
+            if writes_file(tool, effects):
+                ran.clear()
+            elif tool.only_looks or _LOOKS_AROUND.search(tool.name):
+                is_detour = True
+            elif "execute" in effects.of(tool.name).effects and tool.arguments_print is not None:
+                is_detour = (tool.name, tool.arguments_print) in ran
+                ran.add((tool.name, tool.arguments_print))
+            if is_detour and step.thread != index:
+                dropped.append(use)
+        return dropped
+
+    return without_uses(thread, choose)
+
+
+def in_one_pass(siblings: Sequence[CrossingScript], script: Script) -> dict[int, ThreadScript]:
+    """The first asks for the tools of all at once, and then answers for all. The others do nothing."""
+    children = {each.child or 0: thread for each in siblings if (thread := script.threads[each.child or 0])}
+    first, *_ = children.values()
+    steps = [step for child in children.values() for step in child.steps]
+    uses = tuple(use for step in steps for use in step.uses)
+    answers = [child.steps[-1] for child in children.values() if not child.steps[-1].uses]
+    loaded_tokens = sum(each.loaded_tokens for each in siblings[1:])
+    closing = first.steps[-1].beside(0, sum(step.output_tokens for step in answers))
+    closing.unkept_tokens = sum(step.unkept_tokens for step in answers)
+    passed = [closing]
+    if uses:
+        asking = replace(first.steps[0].beside(0, sum(use.asked_tokens for use in uses)), uses=uses)
+        asking.after_s = max(step.after_s for step in steps if step.uses)
+        closing.grown_tokens = asking.kept_tokens + asking.result_tokens + loaded_tokens
+        closing.since_s = first.steps[0].duration_s + asking.after_s
+        passed.insert(0, asking)
+    idle = {index: replace(child, steps=[]) for index, child in children.items()}
+    return idle | {next(iter(children)): replace(first, steps=passed, tail_tokens=closing.kept_tokens)}

@@ -1,0 +1,73 @@
+"""What a context already holds, and so need not read again."""
+
+import re
+from collections.abc import Hashable
+from functools import cache
+
+from auditor.model import ToolCall
+from auditor.system.effects import Effects
+
+# Other tools take a path too, such as a linter or a search, and do not return the file.
+_FILE_READER = re.compile(
+    r"(?:^|__)(?:(?:read|view|open|cat|get)_?(?:text_?)?(?:file(?:_?contents?)?)?|notebookread|file_?read)(?:tool)?$",
+    re.IGNORECASE,
+)
+_ACTS = frozenset({"write", "send", "execute"})
+
+
+class Held:
+    """A file that it read, wrote or edited, whatever has changed since; or a read with the same result."""
+
+    def __init__(self, effects: Effects) -> None:
+        self._effects = effects
+        self._sources: dict[Hashable, int] = {}
+
+    def source(self, tool: ToolCall) -> int | None:
+        """The thread whose work brought in what this call reads. None if it is not held, or no read."""
+        if tool.outcome == "error":
+            return None
+        found = self._sources.get(tool.path) if reads_file(tool) else None
+        return self._sources.get(_result(tool)) if found is None and is_read(tool, self._effects) else found
+
+    def add(self, tool: ToolCall, thread: int) -> None:
+        if tool.outcome == "error":
+            return
+        if (reads_file(tool) and not tool.partial) or writes_file(tool, self._effects):
+            self._sources[tool.path] = thread
+        elif is_read(tool, self._effects):
+            self._sources[_result(tool)] = thread
+
+    def clear(self) -> None:
+        self._sources.clear()
+
+
+def reads_file(tool: ToolCall) -> bool:
+    return tool.path is not None and not tool.edits and _is_file_reader(tool.name)
+
+
+def writes_file(tool: ToolCall, effects: Effects) -> bool:
+    if tool.path is None or tool.edits:
+        return tool.edits
+    its = effects.of(tool.name).effects
+    return "write" in its and "read_private" not in its
+
+
+def is_read(tool: ToolCall, effects: Effects) -> bool:
+    """A tool of unknown effect is taken to read if it returns more than it is given."""
+    if tool.arguments_print is None:
+        return False
+    its = effects.of(tool.name)
+    if its.source == "unknown" or (tool.path and "read_private" in its.effects and not tool.edits):
+        return reads_file(tool) or (tool.result_chars or 0) > (tool.arguments_chars or 0)
+    if its.effects & _ACTS:
+        return tool.only_looks and tool.result_print is not None
+    return bool(its.effects)
+
+
+def _result(tool: ToolCall) -> Hashable:
+    return tool.name, tool.arguments_print, tool.result_print
+
+
+@cache
+def _is_file_reader(name: str) -> bool:
+    return _FILE_READER.search(name) is not None

@@ -1,0 +1,112 @@
+"""How large a thread's prompt may grow, and whether its harness would then compact it."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from statistics import median_low
+
+import msgspec
+from msgspec import Struct
+
+from auditor.model import Run, Thread
+from auditor.replay.script import SUMMARY_TOKENS, Window
+
+_OVERSHOOT = 1.1  # a harness compacts once a prompt has passed its point, so one may be this much larger
+
+_Key = tuple[str | None, str | None]  # a stack and a model
+
+
+class _Harness(Struct, frozen=True, forbid_unknown_fields=True):
+    stack: str
+    from_version: tuple[int, ...] = ()
+    share: float = 1.0
+    margin_tokens: int = 0
+    unstated_window_tokens: int | None = None  # what it assumes where the log states none
+    largest_window_tokens: int | None = None
+    left_tokens: int = SUMMARY_TOKENS
+
+
+class Windows(Struct, frozen=True):
+    """What the logs show."""
+
+    compactions: dict[_Key, tuple[int, int]] = {}  # the usual size before one, and what it left
+    largest_tokens: dict[_Key, int] = {}
+
+    def of(self, run: Run, thread: Thread, model: str | None, limit_tokens: int | None) -> Window | None:
+        """For the thread as logged. A logged prompt above a window shows that the window was another."""
+        largest = max([call.input_tokens or 0 for call in thread.calls])
+        own = next(iter(_compactions(thread)), None)
+        for before, left in filter(None, [own and own[1:], self.compactions.get((run.stack, model))]):
+            if before * _OVERSHOOT >= largest:
+                return Window(max(before, largest), compacts_itself=True, left_tokens=left)
+        for window in self._documented(run, model, thread.window_tokens, limit_tokens):
+            if window.tokens * (_OVERSHOOT if window.compacts_itself else 1) >= largest:
+                return msgspec.structs.replace(window, tokens=max(window.tokens, largest))
+        return None
+
+    def on_another_model(self, run: Run, model: str, limit_tokens: int | None) -> Window | None:
+        if seen := self.compactions.get((run.stack, model)):
+            return Window(seen[0], compacts_itself=True, left_tokens=seen[1])
+        return next(self._documented(run, model, None, limit_tokens), None)
+
+    def _documented(
+        self, run: Run, model: str | None, stated_tokens: int | None, limit_tokens: int | None
+    ) -> Iterator[Window]:
+        """The likeliest first."""
+        harness = _harness(run.stack, run.stack_version)
+        most_tokens = stated_tokens or limit_tokens
+        if harness is None:
+            yield from [Window(most_tokens)] if most_tokens else []
+            return
+        usual_tokens = harness.largest_window_tokens or (
+            None if stated_tokens else harness.unstated_window_tokens
+        )
+        if usual_tokens and self.largest_tokens.get((run.stack, model), 0) > usual_tokens:
+            usual_tokens = harness.largest_window_tokens  # other runs show that the user has the long window
+        for tokens in filter(
+            None, [usual_tokens and min(usual_tokens, most_tokens or usual_tokens), most_tokens]
+        ):
+            point = max(tokens // 2, round(tokens * harness.share) - harness.margin_tokens)
+            yield Window(point, compacts_itself=True, left_tokens=harness.left_tokens)
+
+
+def measure_windows(runs: Sequence[Run]) -> Windows:
+    seen: dict[_Key, list[tuple[int, int]]] = defaultdict(list)
+    largest: dict[_Key, int] = defaultdict(int)
+    for run in runs:
+        for thread in run.threads:
+            for model, before, left in _compactions(thread):
+                seen[run.stack, model].append((before, left))
+            for call in thread.calls:
+                if not call.aggregate and (call.input_tokens or 0) > largest[run.stack, call.model]:
+                    largest[run.stack, call.model] = call.input_tokens or 0
+    usual = {
+        key: (median_low(each[0] for each in its), median_low(each[1] for each in its))
+        for key, its in seen.items()
+    }
+    return Windows(usual, dict(largest))
+
+
+def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:
+    """The model, the prompt before and what was left, for each one that the harness chose to make."""
+    found = []
+    for before, call in pairwise(thread.calls):
+        if call.compacted and not call.compacted_on_request and before.input_tokens and call.input_tokens:
+            first_tokens = thread.calls[0].input_tokens or 0
+            # One that left most of the history only cleared old results.
+            if 2 * (call.input_tokens - first_tokens) < before.input_tokens - first_tokens:
+                left_tokens = max(SUMMARY_TOKENS, call.input_tokens - first_tokens)
+                found.append((before.model, before.input_tokens, left_tokens))
+    return found
+
+
+@cache
+def _harness(stack: str | None, version: str | None) -> _Harness | None:
+    table = tomllib.loads(Path(__file__).with_name("harnesses.toml").read_text(encoding="utf-8"))
+    numbers = tuple(map(int, re.findall(r"[0-9]{1,9}", version or "")))
+    rows = msgspec.convert(table["harness"], list[_Harness])
+    return next((row for row in reversed(rows) if row.stack == stack and row.from_version <= numbers), None)

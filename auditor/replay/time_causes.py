@@ -1,0 +1,60 @@
+"""A run's time by cause, along the critical path."""
+
+from collections import defaultdict
+from itertools import groupby
+from operator import attrgetter
+
+from auditor.model import ToolCall
+from auditor.replay.baseline import Baseline
+from auditor.replay.script import CrossingScript, ThreadScript
+
+Key = tuple[str, str, str]  # a cause, an agent and a tool
+Times = defaultdict[Key, float]
+
+
+def add_times(times: Times, baseline: Baseline) -> None:
+    """Adds exactly the run's time. A child counts by the share of it that its parent had to wait."""
+    script, wall_s = baseline.script, baseline.script.run.wall_s
+    if wall_s is None:
+        return
+    found: Times = defaultdict(float)
+    weights = dict.fromkeys(baseline.roots if script.timed else (), 1.0)
+    for index, thread in enumerate(script.threads):  # parents come before their children
+        if thread and (weight := weights.get(index)):
+            waited_s = baseline.took_s[index] - _add_own(found, thread, weight)
+            slowest = _slowest_of_each_wave(thread, baseline)
+            if waited_s > 0 and (all_s := sum(slowest.values())):
+                share = weight * min(1.0, waited_s / all_s)
+                weights.update((each.child, share) for each in slowest if each.child is not None)
+    explained_s = sum(found.values())
+    scale = min(1.0, wall_s / explained_s) if explained_s else 0.0
+    for key, seconds in found.items():
+        times[key] += seconds * scale
+    times["other", script.agent_of(0), ""] += wall_s - explained_s * scale
+
+
+def _add_own(found: Times, thread: ThreadScript, weight: float) -> float:
+    calls_s = tools_s = 0.0
+    for step in thread.steps:
+        calls_s += step.duration_s
+        if after_s := step.tools_s + step.after_s:
+            tools_s += after_s
+            slowest = max([use.logged for use in step.uses], key=_took_s, default=None)
+            key = ("tools", thread.agent, slowest.name) if slowest else ("other", thread.agent, "")
+            found[key] += after_s * weight
+    found["model_calls", thread.agent, ""] += calls_s * weight
+    return calls_s + tools_s
+
+
+def _took_s(tool: ToolCall) -> float:
+    return tool.end_s - tool.start_s if tool.start_s and tool.end_s else 0.0
+
+
+def _slowest_of_each_wave(thread: ThreadScript, baseline: Baseline) -> dict[CrossingScript, float]:
+    def took_s(crossing: CrossingScript) -> float:
+        child_s = 0.0 if crossing.child is None else baseline.took_s[crossing.child]
+        return max(0.0, crossing.overhead_s + child_s)
+
+    rounds = [thread.opening, *(step.starts for step in thread.steps if step.starts)]
+    slowest = (max(wave, key=took_s) for its in rounds for _, wave in groupby(its, attrgetter("wave")))
+    return {crossing: took_s(crossing) for crossing in slowest}

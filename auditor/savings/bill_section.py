@@ -1,0 +1,113 @@
+"""The bill by cause, as the report gives it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from auditor.savings.spending import RunCost, Spending
+from reports.audit.bill import (
+    OTHER,
+    AgentShare,
+    Bill,
+    Cause,
+    DearRun,
+    PromptShare,
+    Share,
+    TaskShare,
+    Time,
+    TimeShare,
+)
+from reports.homes import without_homes
+
+K = TypeVar("K", str, tuple[str, str])
+
+NO_TASK, NO_FILE = "(no task)", "(no file)"
+_MOST_ROWS = 25
+_DEAREST_RUNS = 5
+_DECIMALS = 9
+
+
+def bill_section(spending: Spending) -> Bill:
+    time = _time(spending)
+    if spending.total.known_cost_usd is None:
+        return Bill(time=time)
+    costs = spending.costs.items()
+    results = [(tool, file, usd) for (_, (cause, tool, file)), usd in costs if cause == "tool_results"]
+    first = (
+        ((kind, without_homes(name)), usd)
+        for (_, (cause, kind, name)), usd in costs
+        if cause == "first_prompt"
+    )
+    by_agent = defaultdict(list)
+    for (agent, key), usd in costs:
+        by_agent[agent].append((key[0], usd))
+    priced = sorted(
+        (run for run in spending.runs if run.cost_usd), key=lambda run: (-(run.cost_usd or 0), run.id)
+    )
+    return Bill(
+        causes=_causes((key[0], usd) for (_, key), usd in costs),
+        by_agent=[
+            AgentShare(agent, usd, spending.by_agent[agent].model_calls, _causes(by_agent[agent]))
+            for agent, usd in _ranked((agent, ledger.cost_usd) for agent, ledger in spending.by_agent.items())
+        ],
+        by_task=_tasks(spending.runs),
+        by_tool=[Share(*row) for row in _top(((tool, usd) for tool, _, usd in results), OTHER)],
+        by_file=[
+            Share(*row)
+            for row in _top(((without_homes(file) or NO_FILE, usd) for _, file, usd in results), OTHER)
+        ],
+        first_prompt=[PromptShare(*part, usd) for part, usd in _top(first, ("rest", OTHER), 2 * _MOST_ROWS)],
+        to_do_calls=spending.to_do_calls,
+        to_do_usd=round(spending.to_do_usd, _DECIMALS),
+        dearest_runs=list(map(dear_run, priced[:_DEAREST_RUNS])),
+        time=time,
+    )
+
+
+def dear_run(run: RunCost) -> DearRun:
+    cost_usd = round(run.cost_usd or 0.0, _DECIMALS)
+    return DearRun(
+        run.id, run.task, cost_usd, run.model_calls, run.peak_tokens, _causes(run.causes_usd.items())
+    )
+
+
+def _tasks(runs: list[RunCost]) -> list[TaskShare]:
+    counts = Counter(run.task or NO_TASK for run in runs)
+    rows = _top(((run.task or NO_TASK, run.cost_usd or 0.0) for run in runs), OTHER)
+    counts[OTHER] = len(runs) - sum(counts[name] for name, _ in rows)
+    return [TaskShare(name, usd, counts[name]) for name, usd in rows]
+
+
+def _time(spending: Spending) -> Time:
+    def shares(rows: Iterable[tuple[str, float]]) -> list[TimeShare]:
+        return [
+            TimeShare(name, round(seconds, 3)) for name, seconds in _top(rows, OTHER) if round(seconds, 3)
+        ]
+
+    times = spending.times.items()
+    return Time(
+        shares((cause, seconds) for (cause, _, _), seconds in times),
+        shares((agent, seconds) for (_, agent, _), seconds in times),
+        shares((tool, seconds) for (_, _, tool), seconds in times if tool),
+    )
+
+
+def _causes(rows: Iterable[tuple[str, float]]) -> list[Cause]:
+    return [Cause(*row) for row in _ranked(rows)]
+
+
+def _ranked(rows: Iterable[tuple[K, float]]) -> list[tuple[K, float]]:
+    """Rows of one name are added up. The largest comes first, and those of nothing are left out."""
+    sums: dict[K, float] = defaultdict(float)
+    for name, value in rows:
+        sums[name] += value
+    rounded = ((name, round(value, _DECIMALS)) for name, value in sums.items())
+    return sorted((row for row in rounded if row[1]), key=lambda row: (-row[1], row[0]))
+
+
+def _top(rows: Iterable[tuple[K, float]], rest: K, most: int = _MOST_ROWS) -> list[tuple[K, float]]:
+    ranked: list[tuple[K, float]] = _ranked(rows)
+    if len(ranked) <= most + 1:
+        return ranked
+    ranked[most:] = [(rest, round(sum(value for _, value in ranked[most:]), _DECIMALS))]
+    return ranked

@@ -1,0 +1,83 @@
+"""From the evidence to the advice: verdicts, findings, the best collapse, the actions and the roadmap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import replace as replace_fields
+
+from msgspec.structs import replace
+
+from auditor.changes import Change, Changes
+from auditor.changes.collapse import Collapse
+from auditor.replay.script import Edges
+from auditor.rules import Observation, Review, review
+from auditor.savings import roadmap
+from auditor.savings.actions import actions, proposed
+from auditor.savings.estimate import Estimator
+from auditor.savings.plan import best_collapse, collapsing
+from auditor.savings.price import Question
+from auditor.savings.search import Found
+from auditor.study.boundaries import saving_together, score_boundaries
+from auditor.study.headline.stakes import Stakes, groups_at_stake, stakes
+from auditor.workers import Workers
+from gates.thresholds import Thresholds
+from gates.verdict import Verdict
+from reports.audit.document import Boundary
+from reports.audit.savings import Action
+
+
+@dataclass(frozen=True)
+class Advice:
+    boundaries: list[Boundary]
+    review: Review
+    collapse: Found
+    actions: list[Action]
+    steps: Changes  # of the roadmap
+    stakes: Stakes
+
+
+class Adviser:
+    """It remembers its searches, since most changes of a threshold change no verdict."""
+
+    def __init__(self) -> None:
+        self._collapses: dict[tuple[Edges, Edges], Found] = {}
+        self._proposals: dict[Edges, list[Change]] = {}  # by the boundaries that pass a gate
+        self._steps: dict[Edges, Changes] = {}  # by the collapse
+
+    def advise(
+        self,
+        estimator: Estimator,
+        observations: Sequence[Observation],
+        thresholds: Thresholds,
+        workers: Workers | None,
+    ) -> Advice:
+        prices, known = estimator.prices, estimator.known
+        boundaries = score_boundaries(estimator, thresholds)
+        failing = _with("collapse", boundaries), _with("keep_for_cost", boundaries)
+        if failing not in self._collapses:
+            self._collapses[failing] = best_collapse(*failing, prices, known, workers)
+        found = self._collapses[failing]
+        boundaries = saving_together(boundaries, found.edges)
+        reviewed = review(
+            observations, replace(known.learnt.system, gates=thresholds), boundaries, known.permissions
+        )
+        boundaries = [
+            replace(each, review=reviewed.boundaries.get((each.parent, each.child), each.review))
+            for each in boundaries
+        ]
+
+        # Everything is chosen on the sample first, so that one more pass prices it all on every run.
+        if (kept := _with("keep", boundaries)) not in self._proposals:
+            self._proposals[kept] = proposed(estimator, replace_fields(known, kept=kept))
+        if found.edges not in self._steps:
+            self._steps[found.edges] = roadmap.choose_steps(found.edges, estimator)
+        changes = self._proposals[kept] + [Collapse.of(found.edges)] * bool(found.edges)
+        questions = [Question((each,)) for each in changes] + roadmap.questions(self._steps[found.edges])
+        prices.work_out([*questions, *map(collapsing, groups_at_stake(boundaries, known))], workers)
+        steps = roadmap.confirm_steps(self._steps[found.edges], estimator, workers)
+        return Advice(
+            boundaries, reviewed, found, actions(changes, estimator), steps, stakes(boundaries, estimator)
+        )
+
+
+def _with(verdict: Verdict, boundaries: Sequence[Boundary]) -> Edges:
+    return frozenset((each.parent, each.child) for each in boundaries if each.verdict == verdict)

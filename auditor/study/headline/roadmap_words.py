@@ -1,0 +1,69 @@
+"""The roadmap and the bill, as parts of the decision."""
+
+from auditor.study.headline.amounts import amount, bill
+from reports.audit.document import Audit, Totals
+from reports.numbers import percent, usd
+from reports.wording.bill import CAUSE_PHRASES
+
+_SLIGHT_SHARE = 0.01
+_CLEAR_SHARE = 0.1  # a smaller saving needs a third digit to show
+_NAMED_CAUSES = 2
+
+
+def cut(audit: Audit, *, as_advice: bool = True) -> str:
+    """Such as: cut the bill from $64 to about $45. Empty where there is no roadmap."""
+    steps, savings = audit.roadmap.steps, audit.roadmap.savings
+    if not steps:
+        return ""
+    lead = "" if as_advice else "the roadmap could "
+    if savings.share < _SLIGHT_SHARE:
+        return f"{lead}cut the time of a run by {percent(savings.wall_share)}"
+    if as_advice and not savings.is_sure_gain:
+        lead = "aim to "
+    if savings.cost_usd is None:
+        return f"{lead}save {amount(savings)} of {bill(audit, savings)}"
+    is_monthly = audit.plan.before.cost_per_month_usd is not None
+
+    def cost(totals: Totals) -> str:
+        before_usd, cost_usd = (
+            each.cost_per_month_usd if is_monthly else each.cost_usd for each in (audit.plan.before, totals)
+        )
+        needs_a_digit = 100 <= (before_usd or 0.0) < 200 or savings.share < _CLEAR_SHARE
+        return usd(cost_usd, digits=3 if needs_a_digit else 2)
+
+    start = f"{lead}cut the {'monthly ' * is_monthly}bill from {cost(audit.plan.before)} to about"
+    if steps[-1].kind != "model":
+        return f"{start} {cost(steps[-1].after)}"
+    # A smaller model is another kind of decision, so its part is stated apart.
+    same_models = [step for step in steps if step.kind != "model" and (step.saves_usd or 0.0) > 0]
+    if not same_models:
+        return f"{start} {cost(steps[-1].after)} with a cheaper model, if it does the job"
+    return f"{start} {cost(same_models[-1].after)}, or {cost(steps[-1].after)} with a cheaper model"
+
+
+def where_it_goes(audit: Audit) -> str:
+    total_usd = audit.plan.before.cost_usd
+    named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSE_PHRASES]
+    if not total_usd or not named or audit.coverage.is_mostly_unpriced:
+        return ""
+    first, *rest = ((percent(each.cost_usd / total_usd), CAUSE_PHRASES[each.cause]) for each in named)
+    return (
+        f"{first[0]} of the bill is {first[1]}"
+        + "".join(f", and {share} is {what}" for share, what in rest)
+        + "."
+    )
+
+
+def steps(audit: Audit) -> str:
+    found = audit.roadmap.steps
+    safe = sum(not step.needs_eval for step in found)
+    if len(found) < 2:
+        titles = [each.title for each in found if each.kind != "collapse"]
+        return "".join(f"The roadmap has one step: {title[0].lower()}{title[1:]}." for title in titles)
+    if not safe:
+        every = "Both" if len(found) == 2 else f"All {len(found)}"
+        return f"{every} steps change what the model sees, so test them first."
+    safe_usd, others = audit.roadmap.saves_without_eval_usd, len(found) - safe
+    today = f"{'One step is' if safe == 1 else f'{safe} steps are'} safe today"
+    rest = f"; test the other{f' {others}' * (others > 1)} first" * bool(others)
+    return f"{today}{f' ({usd(safe_usd)})' * bool(safe_usd)}{rest}."

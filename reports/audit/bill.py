@@ -1,0 +1,71 @@
+"""Where the money and the time go. Dollars are on the basis of `plan.before`, estimates included."""
+
+from msgspec import Struct
+
+OTHER = "(other)"  # the last row of a list that was cut short, so that it still adds up
+
+
+class Cause(Struct, frozen=True):
+    cause: str  # an open set of names, such as first_prompt or tool_results
+    cost_usd: float
+
+
+class Share(Struct, frozen=True):
+    name: str
+    cost_usd: float
+
+
+class AgentShare(Struct, frozen=True):
+    name: str
+    cost_usd: float
+    model_calls: int
+    causes: list[Cause] = []
+
+
+class TaskShare(Struct, frozen=True):
+    name: str  # a slash command, a skill or an eval case
+    cost_usd: float
+    runs: int
+
+
+class PromptShare(Struct, frozen=True):
+    kind: str  # instructions, tool, memory, listing, or rest for the task and what the traces do not show
+    name: str
+    cost_usd: float
+
+
+class DearRun(Struct, frozen=True):
+    id: str
+    task: str | None
+    cost_usd: float
+    model_calls: int
+    peak_tokens: int  # its largest prompt
+    causes: list[Cause] = []
+
+
+class TimeShare(Struct, frozen=True):
+    name: str
+    wall_s: float
+
+
+class Time(Struct, frozen=True):
+    """Along the critical path: a child counts for as long as its parent waited for it."""
+
+    causes: list[TimeShare] = []  # model_calls, tools and other. They add up to the runs' time
+    by_agent: list[TimeShare] = []  # likewise
+    by_tool: list[TimeShare] = []  # they add up to tools
+
+
+class Bill(Struct, frozen=True):
+    """Every list has the dearest first. All are empty where no call is priced."""
+
+    causes: list[Cause] = []  # these, `by_agent` and `by_task` each add up to the bill
+    by_agent: list[AgentShare] = []
+    by_task: list[TaskShare] = []
+    by_tool: list[Share] = []  # these and `by_file` each add up to the cause tool_results
+    by_file: list[Share] = []
+    first_prompt: list[PromptShare] = []  # they add up to that cause
+    to_do_calls: int = 0  # calls that only updated a to-do list; their cost is spread over the causes
+    to_do_usd: float = 0.0
+    dearest_runs: list[DearRun] = []
+    time: Time = Time()
