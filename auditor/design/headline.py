@@ -1,0 +1,44 @@
+"""The decision on a design."""
+
+from auditor.study.headline.boundary_words import children, join, some_of
+from gates.words import listed
+from reports.audit.assumed import Assumed
+from reports.audit.document import Audit, Decision
+from reports.numbers import saving_span, usd
+from reports.wording import assumed as words
+
+
+def decide_on_design(audit: Audit, assumed: Assumed) -> Decision:
+    plan, boundaries = audit.plan, [each for each in audit.boundaries if each.crossings]
+    costs = f"a run {words.run_size(assumed)}"
+    unknown = [each for each in boundaries if each.verdict == "unknown"]
+    planned = [
+        each
+        for each in boundaries
+        if (each.parent, each.child) in {(e.parent, e.child) for e in plan.collapse}
+    ]
+    after_usd = plan.after.cost_per_run_usd if assumed.cost_per_run_usd else None
+    after = f", and {words.level_usd(after_usd)} after" if after_usd is not None else ""
+    span = assumed.plan_saving_range_usd
+    if plan.search == "given" and plan.changes:
+        headline = f"As assumed, {costs}{after and f'{after} the changes that were asked for'}."
+    elif planned:
+        verb = "collapse" if plan.savings.is_sure_gain else "try collapsing"
+        headline = f"As assumed, {verb} {some_of(planned, boundaries)}: {costs}{after and f'{after}wards'}."
+    elif boundaries and all(each.verdict in ("keep", "keep_for_cost") for each in boundaries):
+        headline = f"As assumed, keep the design as it is drawn: {costs}."
+    else:
+        headline = f"As assumed, {costs}."
+    hanging = list(dict.fromkeys(each.child for each in assumed.boundaries if not each.is_firm))
+    return Decision(
+        headline,
+        join(
+            "This plan is unsafe." if plan.unsafe else "",
+            f"Over the assumptions, the change for one run is: {saving_span(span, usd)}." if span else "",
+            f"The verdict on {listed(hanging, 4)} turns within the assumed ranges." if hanging else "",
+            f"The verdict on {children(unknown)} is open. {' '.join(unknown[0].to_settle[:1])}"
+            if unknown
+            else "",
+            "Nothing was measured.",
+        ),
+    )

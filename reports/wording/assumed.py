@@ -1,0 +1,149 @@
+"""A design or an addition in words. Every figure is for one run, and says that it is assumed."""
+
+from functools import partial
+
+from gates.words import listed
+from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Figure, TurningPoint
+from reports.audit.document import Audit
+from reports.numbers import UNKNOWN, Formatter, between, number, percent, saving, saving_span, tokens, usd
+from reports.wording.common import VERDICTS, Section, Table, arrow, sentences
+
+level_usd = partial(usd, digits=3)
+
+LIMITS = (
+    "Every figure is assumed: it comes from runs that were made from the workloads, with each range at its "
+    "middle. Time is not priced, and no agent is taken to fail."
+)
+_COLUMNS = {
+    "turns": "Turns",
+    "instructions_tokens": "Instructions",
+    "brief_tokens": "Brief",
+    "reads_tokens": "Reads",
+    "shared_tokens": "Shared",
+    "reports_tokens": "Reports",
+}
+_THEN = {
+    "keep": "Keep it if",
+    "keep_for_cost": "Keep it for cost if",
+    "collapse": "Collapse it if",
+    "unknown": "It passes no gate if",
+}
+_WHEN = {
+    "per_run": "{agent} runs {more} {value} times a run",
+    "turns": "{agent} takes {more} {value} turns",
+    "instructions_tokens": "the instructions of {agent} are {over} {value} tokens",
+    "brief_tokens": "the brief of {agent} is {over} {value} tokens",
+    "reads_tokens": "{agent} reads {over} {value} tokens",
+    "shared_tokens": "{agent} shares {over} {value} tokens with its parent",
+    "writes_tokens": "{agent} writes {over} {value} tokens on the way",
+    "reports_tokens": "{agent} reports {over} {value} tokens",
+}
+
+
+def figure(found: Figure | None, unit: Formatter = level_usd) -> str:
+    if found is None:
+        return UNKNOWN
+    middle, ends = unit(found.value), between(found.low, found.high, unit)
+    return middle if ends == middle else f"{middle} ({ends})"
+
+
+def run_size(assumed: Assumed) -> str:
+    if assumed.cost_per_run_usd:
+        return f"costs {figure(assumed.cost_per_run_usd)}"
+    return f"takes {figure(assumed.tokens_per_run, tokens)} tokens"
+
+
+def turning_point(point: TurningPoint) -> str:
+    more, over = ("more than", "over") if point.side == "above" else ("fewer than", "under")
+    when = _WHEN[point.key].format(
+        agent=point.agent, more=more, over=over, value=number(point.value, digits=3)
+    )
+    return f"{_THEN[point.verdict]} {when}{', which is within the assumed range' * point.in_range}."
+
+
+def hangs_on(boundary: AssumedBoundary) -> str:
+    said = [turning_point(each) for each in boundary.turns_at]
+    if not boundary.is_firm and not any(each.in_range for each in boundary.turns_at):
+        said.append("It also turns if several assumptions are at the ends of their ranges.")
+    return " ".join(said)
+
+
+def addition(audit: Audit) -> str:
+    """For the top of a report on traces."""
+    assumed = audit.assumed
+    if not assumed or not assumed.added:
+        return ""
+    size = figure(assumed.cost_per_run_usd)
+    if not assumed.cost_per_run_usd:
+        size = f"{figure(assumed.tokens_per_run, tokens)} tokens"
+    share = f", {percent(assumed.cost_share)} of today's bill" if assumed.cost_share else ""
+    return f"As assumed, adding {listed(assumed.added, 4)} adds {size} to a run{share}."
+
+
+def sections(audit: Audit) -> list[Section]:
+    if not (assumed := audit.assumed):
+        return []
+    monthly = (
+        f"A month: {figure(assumed.cost_per_month_usd)}, as assumed." if assumed.cost_per_month_usd else ""
+    )
+    title = "The addition" if assumed.added else "The design"
+    hanging = [(arrow(each.parent, each.child), hangs_on(each)) for each in assumed.boundaries]
+    reasons = [(arrow(each.parent, each.child), each.reason) for each in assumed.boundaries if assumed.added]
+    has_defaults = any(its.basis == "default" for each in assumed.agents for its in each.workload.values())
+    return [
+        Section(
+            f"{title}, as assumed",
+            [_costs(assumed), _plan(audit, assumed), _workloads(assumed)],
+            [monthly, "* A default, since the description leaves it out." * has_defaults, *assumed.notes],
+        ),
+        Section(
+            "What the verdicts hang on",
+            [_savings(assumed)],
+            [f"{name}: {sentences(text)}" for name, text in (*reasons, *hanging) if text],
+        ),
+    ]
+
+
+def _costs(assumed: Assumed) -> Table:
+    rows = [
+        [each.name, each.model or UNKNOWN, number(each.crossings_per_run), figure(each.cost_per_run_usd)]
+        for each in assumed.agents
+    ]
+    rows.append(["Added in all" if assumed.added else "All", "", "", figure(assumed.cost_per_run_usd)])
+    return Table(["Agent", "Model", "Times a run", "Cost a run (assumed)"], rows, (2, 3))
+
+
+def _plan(audit: Audit, assumed: Assumed) -> Table:
+    rows = []
+    if assumed.plan_saving_per_run_usd is not None and assumed.cost_per_run_usd:
+        costs = (level_usd(each.cost_per_run_usd) for each in (audit.plan.before, audit.plan.after))
+        rows.append(
+            [*costs, saving(assumed.plan_saving_per_run_usd), saving_span(assumed.plan_saving_range_usd)]
+        )
+    return Table(["A run as drawn", "After the plan", "Change (assumed)", "Range"], rows, (0, 1))
+
+
+def _workloads(assumed: Assumed) -> Table:
+    rows = [[each.name, *(_assumption(each, key) for key in _COLUMNS)] for each in assumed.agents]
+    return Table(["Workload", *_COLUMNS.values()], rows, tuple(range(1, len(_COLUMNS) + 1)))
+
+
+def _assumption(agent: AssumedAgent, key: str) -> str:
+    if not (found := agent.workload.get(key)):
+        return ""
+    ends = dict.fromkeys(number(each, digits=3) for each in (found.low, found.high))
+    return "–".join(ends) + "*" * (found.basis == "default")
+
+
+def _savings(assumed: Assumed) -> Table:
+    rows = [
+        [
+            arrow(each.parent, each.child),
+            VERDICTS[each.verdict],
+            saving(each.saving_per_run_usd),
+            saving_span(each.saving_range_usd),
+        ]
+        for each in assumed.boundaries
+        if each.saving_per_run_usd is not None or assumed.added
+    ]
+    return Table(["Boundary", "Verdict", "A run, if collapsed (assumed)", "Range"], rows)
