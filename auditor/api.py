@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from auditor.check.design import definitions
 from auditor.check.scores import with_scores
+from auditor.design.study import open_study
 from auditor.errors import InputError
 from auditor.saved import head_of, is_saved_audit, load_audit
 from auditor.study import Choices, Study
@@ -58,12 +59,12 @@ def audit(
     else:
         description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:
-            study = Study.from_traces(paths, description, workers)
+            study = open_study(paths, description, workers)
             names = [collapse] if isinstance(collapse, str) else collapse
             edges = None if names is None else study.graph.named(names)
             result = study.audit(Choices(edges, dict(models or {}), changes=specs), workers)
         if description.agents:
-            review = Study.from_runs([], description).audit() if paths else result
+            review = Study.from_runs([], description).audit() if paths or result.assumed else result
             result = replace(result, definitions=definitions(description, review))
     return result if scores is None else with_scores(result, scores)
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from gates.words import listed
 from reports.audit.document import Audit, Boundary
 from reports.numbers import count
-from reports.wording import boundaries, findings, outcomes, savings, totals, trust
-from reports.wording.common import GATES, Table, sentences
+from reports.wording import assumed, boundaries, findings, outcomes, savings, source, totals, trust
+from reports.wording.common import GATES, Section, Table, sentences
 
 MAX_ACTIONS = 5
 
@@ -58,16 +58,29 @@ def outline(audit: Audit, depth: Depth) -> list[Block]:
     return [
         *_decision(audit),
         *_plan(audit),
+        *_sections(assumed.sections(audit), depth),
         *_boundaries(audit, depth),
         *_actions(audit),
+        *_sections(source.sections(audit), depth),
         *_findings(audit, depth),
         *_trust(audit, depth),
         *(_contracts(audit, depth) if depth.remedies else ()),
     ]
 
 
+def _sections(sections: list[Section], depth: Depth) -> Iterator[Block]:
+    for section in sections:
+        tables, lines = [each for each in section.tables if each.rows], list(filter(None, section.lines))
+        if tables or lines:
+            yield Heading(section.title)
+        for table in tables:
+            yield table._replace(rows=table.rows[: 2 * depth.rows])
+            yield Paragraph([_more(len(table.rows) - 2 * depth.rows, "more row")])
+        yield Items([Item("", line) for line in _first(lines, depth.rows)])
+
+
 def _decision(audit: Audit) -> Iterator[Block]:
-    yield Paragraph([audit.decision.headline, audit.decision.detail], strong=True)
+    yield Paragraph([audit.decision.headline, audit.decision.detail, assumed.addition(audit)], strong=True)
     yield Items(
         [Item("Unsafe", reason) for reason in audit.plan.unsafe if reason not in audit.decision.detail]
     )
@@ -172,7 +185,7 @@ def _actions(audit: Audit) -> Iterator[Block]:
     yield Items(items, numbered=True)
     yield Paragraph(
         [
-            savings.footnote(audit.totals.runs, len(items), "action"),
+            savings.footnote(totals.today(audit).runs, len(items), "action"),
             _more(len(audit.actions) - len(items), "smaller action"),
         ]
     )

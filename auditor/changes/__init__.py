@@ -19,6 +19,7 @@ from auditor.changes import (
     use_code,
 )
 from auditor.changes.change import Change, Changes
+from auditor.changes.known import Known
 
 # Changes are applied in this order, whichever way they were given. It is the roadmap's order too:
 # what the model cannot see, then structure, then context, and last the model.
@@ -42,8 +43,16 @@ KINDS: list[type[Change]] = [
 ]
 
 
+# Assumed runs have no real tools, times or failures for the others to act on.
+_FOR_A_DESIGN = (cache.SetCache, collapse.Collapse, merge_siblings.MergeSiblings, model.ChangeModel)
+
+
+def kinds_to_propose(known: Known) -> list[type[Change]]:
+    return [kind for kind in KINDS if not known.is_assumed or kind in _FOR_A_DESIGN]
+
+
 def in_order(changes: Iterable[Change]) -> Changes:
     return tuple(sorted(dict.fromkeys(changes), key=lambda change: KINDS.index(type(change))))
 
 
-__all__ = ["KINDS", "Change", "Changes", "in_order"]
+__all__ = ["KINDS", "Change", "Changes", "in_order", "kinds_to_propose"]

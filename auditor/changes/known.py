@@ -28,6 +28,7 @@ class Known:
     tools_offered: Mapping[str, set[str]]  # where the traces say
     kept: Collection[Edge] = ()  # the boundaries that pass a gate
     collapsed: Edges = frozenset()  # by the plan that a change joins
+    is_assumed: bool = False  # the runs were made from a design
 
     @cached_property
     def agents(self) -> frozenset[str]:

@@ -10,6 +10,7 @@ from typing import Protocol
 from auditor.api import description_for
 from auditor.dashboard.opened import Opened
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
+from auditor.design.study import open_study
 from auditor.errors import InputError
 from auditor.model import Gaps
 from auditor.readers.sources import find_sources
@@ -69,7 +70,7 @@ def _read(
     if isinstance(found, Audit):
         return found, None
     with Workers(progress=progress) as workers:
-        study = Study.from_traces(traces, found, workers)
+        study = open_study(traces, found, workers)
         audit = study.audit(workers=workers)
     study.runs.prepare_all()
     return audit, study

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from auditor.study.headline.amounts import amount
 from gates.result import GateResult
 from reports.audit.assumed import Assumed, AssumedBoundary
 from reports.audit.document import AgentTotals, Audit, Backtest, Boundary, Coverage, Gates, Totals
@@ -22,10 +23,14 @@ def labelled(boundary: Boundary) -> Boundary:
         containment = replace(containment, sentence=sentence, confidence="low", measurements={})
     by_gate_2 = boundary.verdict == "keep" and gates.permission.status == "pass"
     doubts = [each for each in boundary.provisional if "crossing" not in each and "other runs" not in each]
+    reason = boundary.reason.replace(gates.compression.sentence, compression.sentence)
+    if (per_run_usd := boundary.savings.cost_per_run_usd) is not None:
+        one = replace(boundary.savings, cost_usd=per_run_usd)
+        reason = reason.replace(amount(boundary.savings), f"{amount(one)} a run")
     return replace(
         boundary,
         gates=Gates(compression, gates.permission, containment),
-        reason=boundary.reason.replace(gates.compression.sentence, compression.sentence),
+        reason=reason,
         provisional=[] if by_gate_2 else [_ASSUMED, *doubts],
         points=[],
     )

@@ -77,6 +77,13 @@ class Sketch:
             part = nx.DiGraph([(a, b) for a in group for b in graph[a] if b in group])
             yield list(nx.bfs_tree(part, first)) if group[1:] else group
 
+    def with_inherited_models(self) -> "Sketch":
+        models = dict(self.models)
+        for name in (name for group in self.groups() for name in group):
+            above = (models[parent] for parent, child in self.edges if child == name)
+            models[name] = models[name] or next(filter(None, above), None)
+        return replace(self, models=models)
+
     def without(self, agents: frozenset[str]) -> "Sketch":
         return replace(
             self,
@@ -110,8 +117,4 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
     }
     models = {name: None if model == "inherit" else model for name, model in named.items()}
     caches = {name: each.workload.caches if each.workload else None for name, each in system.agents.items()}
-    sketch = Sketch(tuple(system.agents), edges, ranges, bases, models, caches)
-    for name in (name for group in sketch.groups() for name in group):
-        above = (models[parent] for parent, child in edges if child == name)
-        models[name] = models[name] or next(filter(None, above), None)
-    return sketch
+    return Sketch(tuple(system.agents), edges, ranges, bases, models, caches).with_inherited_models()

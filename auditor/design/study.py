@@ -17,6 +17,7 @@ from auditor.design.turning import corners, keys_of, saving_range
 from auditor.rules import check_ignores
 from auditor.study import Choices, Study
 from auditor.study.choices import chosen
+from auditor.study.study import Tools
 from auditor.system.model import Agent, System, Workload
 from auditor.workers import Workers
 from reports.audit.assumed import Assumed
@@ -44,7 +45,7 @@ def open_study(traces: Sequence[str | Path], system: System, workers: Workers) -
 
 class _Design(Trial):
     def __init__(self, system: System) -> None:
-        tools = {}, {}  # type: ignore[var-annotated]
+        tools: Tools = {}, {}
         self._trials = Trials(sketch_of(system), system, tools)
         super().__init__(self._trials.sketch, {}, system, tools)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditor.changes import KINDS, Change, Changes, in_order
+from auditor.changes import Change, Changes, in_order, kinds_to_propose
 from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
 from auditor.savings.estimate import Estimator
@@ -27,7 +27,7 @@ def best_of(
 
 def proposed(estimator: Estimator, known: Known) -> list[Change]:
     """A change is left out here only if the sample shows it to be far from worth listing."""
-    sets = (rivals for kind in KINDS for rivals in kind.propose(known))
+    sets = (rivals for kind in kinds_to_propose(known) for rivals in kind.propose(known))
     best = filter(None, (best_of(rivals, (), estimator.prices, known) for rivals in sets))
     return [change for change, total in best if estimator.could_reach(total, _SMALLEST_SHARE)]
 

@@ -57,7 +57,7 @@ class Estimator:
             cost_per_1000_runs_usd=rounded(per_run_usd and per_run_usd * 1000),
             cost_per_month_usd=rounded(per_month_usd),
             range=self._range(sums, shifts) if explained else None,
-            interval=self._interval(sums, total),
+            interval=None if self.known.is_assumed else self._interval(sums, total),
             by_assumption_usd=_by_assumption(cost_usd, shifts, subject) if explained else {},
             causes_usd=self._causes(question, total, cost_usd) if explained else None,
             overflow_runs=total.overflow_runs,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from auditor.changes import KINDS, Change, Changes
+from auditor.changes import Change, Changes, kinds_to_propose
 from auditor.changes.collapse import Collapse
 from auditor.changes.known import Known
 from auditor.replay.script import Edges
@@ -20,7 +20,7 @@ def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
     """On the sample. `confirm_steps` then holds them to every run."""
     steps: Changes = ()
     known = estimator.known
-    for kind in KINDS:
+    for kind in kinds_to_propose(known):
         for rivals in _rivals(kind, collapse, known):
             best = best_of(
                 [each for each in rivals if each.suits_a_roadmap(known)], steps, estimator.prices, known

@@ -25,7 +25,9 @@ _NOTABLE_SHARE = 0.01  # of the bill
 
 def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Boundary]:
     """The dearest first."""
-    scored = [_score(crossings, estimator, thresholds) for crossings in estimator.known.crossings.values()]
+    scored = [
+        score_boundary(crossings, estimator, thresholds) for crossings in estimator.known.crossings.values()
+    ]
     return sorted(scored, key=lambda each: (-(each.child_cost_usd or 0.0), -each.crossings))
 
 
@@ -55,7 +57,7 @@ def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total
     return estimator.savings(question), estimator.prices.of_all(question)
 
 
-def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
+def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
     system, permissions = estimator.known.learnt.system, estimator.known.permissions
     savings, total = _savings(crossings, estimator)
     parent, child = crossings.edge
@@ -77,6 +79,8 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
         ]
     costs = [each.cost_usd for each in crossings.each if each.cost_usd is not None]
     place = Evidence(described.origin.file, described.origin.line) if described and described.origin else None
+    if described and described.origin and (code := described.origin.code) and parent in code.reached_at:
+        place = Evidence(code.reached_at[parent].file, code.reached_at[parent].line)
     every = -(-len(evidence.readings) // _MOST_POINTS) or 1
     return Boundary(
         parent,
@@ -94,7 +98,9 @@ def _score(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -
         runs=crossings.runs,
         child_cost_usd=rounded(sum(costs)) if costs else None,
         points=[Point(each.read_tokens, each.reported_tokens) for each in evidence.readings[::every]],
-        place=Evidence(crossings.each[0].file, crossings.each[0].line) if crossings.each else place,
+        place=Evidence(crossings.each[0].file, crossings.each[0].line)
+        if crossings.each and crossings.each[0].file
+        else place,
     )
 
 

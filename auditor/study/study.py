@@ -1,6 +1,6 @@
 """Runs that were read once, and the audits that can be made of them. It reads from file to dollar."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,9 @@ from auditor.changes.graph import Graph
 from auditor.changes.known import Known
 from auditor.errors import NothingToAuditError
 from auditor.evidence.permission import Permissions
-from auditor.model import Run
+from auditor.model import Kind, Run
 from auditor.pricing import table_name
+from auditor.replay.script import Edge
 from auditor.rules import check_ignores
 from auditor.savings.backtest import backtest
 from auditor.savings.bill_section import bill_section
@@ -27,6 +28,7 @@ from auditor.study.headline.decision import decide
 from auditor.study.intake import Intake, take_in, take_runs
 from auditor.study.measure import measure
 from auditor.study.plan_section import Sections, plan_question
+from auditor.study.source_section import source_section
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
 from auditor.workers import Workers
@@ -35,6 +37,8 @@ from reports.audit.bill import Bill
 from reports.audit.document import MOSTLY, AgentTotals, Audit, Backtest, Decision
 from reports.audit.savings import Savings
 from reports.numbers import rounded
+
+Tools = tuple[Mapping[str, set[str]], Mapping[str, set[str]]]  # by agent, those used and those offered
 
 _UNDESCRIBED = "There is no description, so no credentials, denials or limits are assumed."
 
@@ -54,20 +58,19 @@ class Study:
         check_ignores(system)
         return cls(take_runs(runs, system), None)
 
-    def __init__(self, intake: Intake, workers: Workers | None) -> None:
+    def __init__(self, intake: Intake, workers: Workers | None, real_tools: Tools | None = None) -> None:
+        """With `real_tools`, the runs are only assumed, and show nothing of tools or conduct."""
         system = intake.system
         self.system, self.entries, self._intake = system, intake.entries, intake
-        self.graph = _graph(intake, system)
+        self.graph = _graph(intake, system, is_assumed=real_tools is not None)
         self.runs = Runs(self.entries, system)
         self._prices = Prices(self.runs)
         self._measured = measure(self._prices, self.graph, workers)
-        logged = intake.logged
-        permissions = Permissions(system, logged.used(), logged.offered(), self.graph.edges, self.graph.coded)
+        tools = intake.logged.used(), intake.logged.offered()
+        permissions = Permissions(system, *(real_tools or tools), self.graph.edges, self.graph.coded)
         scripts = [run.baseline.script for run in self.runs.sample]
-        tools = logged.used(), logged.offered()
-        self.known = Known(
-            scripts, self.runs.learnt, self.graph, permissions, self._measured.crossings, *tools
-        )
+        evidence = self.graph, permissions, self._measured.crossings
+        self.known = Known(scripts, self.runs.learnt, *evidence, *tools, is_assumed=real_tools is not None)
         self.spending = self._measured.spending
         self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
         self._adviser = Adviser()
@@ -77,10 +80,10 @@ class Study:
         choices, system, intake = choices or Choices(), self.system, self._intake
         thresholds = choices.thresholds or system.gates
         runs_per_month = choices.runs_per_month or system.runs_per_month
-        estimator = self._estimator(runs_per_month)
+        estimator = self.estimator(runs_per_month)
         chosen(choices, frozenset(), self.known)  # a misspelt name fails before the long work
         if (thresholds, runs_per_month) not in self._advice:
-            observations = [entry.observation for entry in self.entries]
+            observations = [entry.observation for entry in self.entries if not self.known.is_assumed]
             advice = self._adviser.advise(estimator, observations, thresholds, workers)
             self._advice[thresholds, runs_per_month] = advice
         advice = self._advice[thresholds, runs_per_month]
@@ -115,6 +118,7 @@ class Study:
             runs_per_month=runs_per_month,
             thresholds=thresholds,
             price_table=table_name(),
+            source=source_section(system, advice.boundaries, self._seen),
             stack=self.known.stack_name,
             runs=sorted(
                 (each.record for each in self.entries), key=lambda run: (run.case or run.prompt or "", run.id)
@@ -122,12 +126,16 @@ class Study:
         )
         return replace(audit, decision=decide(audit, advice.stakes))
 
-    def _estimator(self, runs_per_month: float | None) -> Estimator:
+    def estimator(self, runs_per_month: float | None) -> Estimator:
         known_s = [wall_s for wall_s in self._intake.walls_s if wall_s is not None]
         before = self.spending.total
         is_priced = before.known_cost_usd is not None and self._intake.logged.unpriced_share() <= MOSTLY
         wall_s = sum(known_s) if known_s else None
         return Estimator(self._prices, self.known, before, wall_s, runs_per_month, is_priced)
+
+    @property
+    def _seen(self) -> frozenset[str]:
+        return self.known.agents if self.entries and not self.known.is_assumed else frozenset()
 
     @cached_property
     def _bill(self) -> Bill:
@@ -138,10 +146,10 @@ class Study:
         return backtest([run.baseline for run in self.runs.sample], self.runs.learnt.fits)
 
 
-def _graph(intake: Intake, system: System) -> Graph:
-    if intake.entries:
-        return Graph(intake.kinds(), (entry.root for entry in intake.entries))
-    return Graph({edge: {kind} for edge, kind in system.boundaries().items()})
+def _graph(intake: Intake, system: System, is_assumed: bool) -> Graph:
+    declared = system.boundaries() if is_assumed or not intake.entries else {}
+    kinds: dict[Edge, set[Kind]] = {edge: {kind} for edge, kind in declared.items()}
+    return Graph(kinds | intake.kinds(), (entry.root for entry in intake.entries))
 
 
 def _day(at_s: float) -> str:

@@ -7,12 +7,14 @@ from msgspec import Struct, field
 from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
+from reports.audit.assumed import Assumed
 from reports.audit.bill import Bill
 from reports.audit.design import Definition
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
 from reports.audit.savings import Action, Savings
+from reports.audit.source import Source
 
 SCHEMA_VERSION = 1
 MOSTLY = 0.5
@@ -246,4 +248,6 @@ class Audit(Struct, frozen=True, kw_only=True):
     price_table: str = ""
     definitions: list[Definition] = []
     stack: str | None = None  # the coding agent or framework of most runs
+    source: Source | None = None  # where Python source was read
+    assumed: Assumed | None = None  # for a design, every figure of the audit is assumed
     runs: list[RunRecord] = []

@@ -7,7 +7,18 @@ from reports import escape, numbers
 from reports.audit.document import Audit
 from reports.charts import bars, graph, scatter, svg, waterfall
 from reports.outline import MAX_ACTIONS
-from reports.wording import boundaries, common, findings, outcomes, savings, tiles, totals, trust
+from reports.wording import (
+    assumed,
+    boundaries,
+    common,
+    findings,
+    outcomes,
+    savings,
+    source,
+    tiles,
+    totals,
+    trust,
+)
 
 _OPEN_BOUNDARIES = 8  # the evidence of the others is a click away
 
@@ -28,6 +39,8 @@ def render(audit: Audit) -> str:
         max_actions=MAX_ACTIONS,
         numbers=numbers,
         common=common,
+        assumed=assumed,
+        source=source,
         boundaries=boundaries,
         findings=findings,
         outcomes=outcomes,

@@ -1,5 +1,6 @@
 """A design or an addition in words. Every figure is for one run, and says that it is assumed."""
 
+from collections import defaultdict
 from functools import partial
 
 from gates.words import listed
@@ -31,8 +32,8 @@ _THEN = {
 _WHEN = {
     "per_run": "{agent} runs {more} {value} times a run",
     "turns": "{agent} takes {more} {value} turns",
-    "instructions_tokens": "the instructions of {agent} are {over} {value} tokens",
-    "brief_tokens": "the brief of {agent} is {over} {value} tokens",
+    "instructions_tokens": "{agent} has instructions of {over} {value} tokens",
+    "brief_tokens": "{agent} gets a brief of {over} {value} tokens",
     "reads_tokens": "{agent} reads {over} {value} tokens",
     "shared_tokens": "{agent} shares {over} {value} tokens with its parent",
     "writes_tokens": "{agent} writes {over} {value} tokens on the way",
@@ -53,16 +54,19 @@ def run_size(assumed: Assumed) -> str:
     return f"takes {figure(assumed.tokens_per_run, tokens)} tokens"
 
 
-def turning_point(point: TurningPoint) -> str:
+def turning_point(point: TurningPoint, child: str) -> str:
     more, over = ("more than", "over") if point.side == "above" else ("fewer than", "under")
     when = _WHEN[point.key].format(
-        agent=point.agent, more=more, over=over, value=number(point.value, digits=3)
+        agent="it" if point.agent == child else point.agent,
+        more=more,
+        over=over,
+        value=number(point.value, digits=3),
     )
     return f"{_THEN[point.verdict]} {when}{', which is within the assumed range' * point.in_range}."
 
 
 def hangs_on(boundary: AssumedBoundary) -> str:
-    said = [turning_point(each) for each in boundary.turns_at]
+    said = [turning_point(each, boundary.child) for each in boundary.turns_at]
     if not boundary.is_firm and not any(each.in_range for each in boundary.turns_at):
         said.append("It also turns if several assumptions are at the ends of their ranges.")
     return " ".join(said)
@@ -87,19 +91,23 @@ def sections(audit: Audit) -> list[Section]:
         f"A month: {figure(assumed.cost_per_month_usd)}, as assumed." if assumed.cost_per_month_usd else ""
     )
     title = "The addition" if assumed.added else "The design"
-    hanging = [(arrow(each.parent, each.child), hangs_on(each)) for each in assumed.boundaries]
-    reasons = [(arrow(each.parent, each.child), each.reason) for each in assumed.boundaries if assumed.added]
     has_defaults = any(its.basis == "default" for each in assumed.agents for its in each.workload.values())
     return [
         Section(
             f"{title}, as assumed",
-            [_costs(assumed), _plan(audit, assumed), _workloads(assumed)],
-            [monthly, "* A default, since the description leaves it out." * has_defaults, *assumed.notes],
+            [_costs(assumed), _workloads(assumed)],
+            [
+                addition(audit),
+                _plan(audit, assumed),
+                monthly,
+                "* A default, since the description leaves it out." * has_defaults,
+                *assumed.notes,
+            ],
         ),
         Section(
-            "What the verdicts hang on",
+            "What the assumed verdicts hang on",
             [_savings(assumed)],
-            [f"{name}: {sentences(text)}" for name, text in (*reasons, *hanging) if text],
+            _hanging(assumed),
         ),
     ]
 
@@ -113,14 +121,22 @@ def _costs(assumed: Assumed) -> Table:
     return Table(["Agent", "Model", "Times a run", "Cost a run (assumed)"], rows, (2, 3))
 
 
-def _plan(audit: Audit, assumed: Assumed) -> Table:
-    rows = []
-    if assumed.plan_saving_per_run_usd is not None and assumed.cost_per_run_usd:
-        costs = (level_usd(each.cost_per_run_usd) for each in (audit.plan.before, audit.plan.after))
-        rows.append(
-            [*costs, saving(assumed.plan_saving_per_run_usd), saving_span(assumed.plan_saving_range_usd)]
-        )
-    return Table(["A run as drawn", "After the plan", "Change (assumed)", "Range"], rows, (0, 1))
+def _plan(audit: Audit, assumed: Assumed) -> str:
+    if assumed.plan_saving_per_run_usd is None or not assumed.cost_per_run_usd:
+        return ""
+    return (
+        f"After the plan a run costs {level_usd(audit.plan.after.cost_per_run_usd)}. That "
+        f"{saving(assumed.plan_saving_per_run_usd)} (range: {saving_span(assumed.plan_saving_range_usd)})."
+    )
+
+
+def _hanging(assumed: Assumed) -> list[str]:
+    """Boundaries with the same story share it."""
+    stories = defaultdict(list)
+    for each in assumed.boundaries:
+        story = sentences(each.reason if assumed.added else "", hangs_on(each))
+        stories[story].append(each.child)
+    return [f"{listed(list(dict.fromkeys(names)), 6)}: {story}" for story, names in stories.items() if story]
 
 
 def _workloads(assumed: Assumed) -> Table:
@@ -140,10 +156,10 @@ def _savings(assumed: Assumed) -> Table:
         [
             arrow(each.parent, each.child),
             VERDICTS[each.verdict],
-            saving(each.saving_per_run_usd),
-            saving_span(each.saving_range_usd),
+            usd(each.saving_per_run_usd),
+            between(span.low, span.high) if (span := each.saving_range_usd) else "",
         ]
         for each in assumed.boundaries
         if each.saving_per_run_usd is not None or assumed.added
     ]
-    return Table(["Boundary", "Verdict", "A run, if collapsed (assumed)", "Range"], rows)
+    return Table(["Boundary", "Verdict", "Collapsing saves", "Range, a run"], rows, (2, 3))

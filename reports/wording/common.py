@@ -23,6 +23,12 @@ class Table(NamedTuple):
     figures: tuple[int, ...] = ()  # the columns to align right
 
 
+class Section(NamedTuple):
+    title: str
+    tables: list[Table]  # those with no rows are dropped
+    lines: list[str]  # empty ones are dropped
+
+
 def sentence(text: str) -> str:
     """Ends it with a full stop. Its case is left alone, as it may start with a name."""
     text = text.strip()

@@ -43,7 +43,7 @@ def sections(audit: Audit) -> list[Section]:
 
 
 def _common_folder(source: Source) -> str:
-    files = [each.at.file for each in (*source.agents, *source.unresolved)]
+    files = [each.at.file for each in source.agents] + [each.at.file for each in source.unresolved]
     above = (f"{each}/" for each in PurePath(files[0]).parents) if files else ()
     return next((each for each in above if all(file.startswith(each) for file in files)), "")
 

@@ -32,7 +32,8 @@ def scope(audit: Audit) -> str:
     if audit.boundaries:
         sizes.append(count(len(audit.boundaries), "boundary"))
     if not audit.totals.runs:
-        return f"{listed(sizes)}, from the description alone"
+        basis = "the source alone" if audit.source else "the description alone"
+        return f"{listed(sizes)}, from {'assumed workloads' if audit.assumed else basis}"
     sizes = [count(audit.totals.runs, "run"), *sizes, count(audit.totals.model_calls, "model call")]
     days = " to ".join(dict.fromkeys(day for day in (audit.first_day, audit.last_day) if day))
     return ", ".join(filter(None, [*sizes, days]))

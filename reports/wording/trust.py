@@ -4,6 +4,7 @@ from gates.words import listed
 from reports.audit.document import Audit, Coverage
 from reports.audit.savings import REAL_REFACTORS
 from reports.numbers import count, number, percent, tokens
+from reports.wording import assumed
 from reports.wording.common import Table, capital, sentences
 
 # The coverage field, the noun that it counts, and what happened.
@@ -54,6 +55,8 @@ def backtest(audit: Audit) -> str:
 
 def limits(audit: Audit) -> list[str]:
     """What holds for the figures whatever the traces' quality."""
+    if audit.assumed and not audit.totals.runs:
+        return [assumed.LIMITS, sentences(f"Prices: {audit.price_table}")]
     if not audit.totals.runs:
         return ["With no traces, nothing was measured and no saving can be priced."]
     detail_runs, runs = audit.coverage.detail_runs, audit.totals.runs
