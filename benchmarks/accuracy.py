@@ -1,4 +1,4 @@
-"""The replay against twins, the backtest, and the repair of output counts.
+"""The replay against real refactors and twins, the backtest, and the repair of output counts.
 
 python -m benchmarks.accuracy CORPUS
 """
@@ -7,6 +7,7 @@ import json
 import sys
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from msgspec.structs import replace
 
@@ -18,15 +19,38 @@ from auditor.replay.learn.fits import fit
 FIGURES = ("model_calls", "tokens", "cost_usd", "wall_s")
 
 
+def real_pairs(corpus: Path) -> None:
+    """Each ratio is the cost after a collapse over the cost before."""
+    print("| Pair | Runs | Predicted | Range | Measured | 95% |\n|---" + "|--:" * 5 + "|")
+    factors = []
+    for pair in map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines()):
+        plan = auditor.audit(
+            [corpus / "real" / each for each in pair["files"]], collapse=pair["collapse"]
+        ).plan
+        before_usd, saved = plan.before.cost_usd, plan.savings.range and plan.savings.range.cost_usd
+        assert before_usd and saved and plan.after.cost_usd
+        ratio, (low, high) = plan.after.cost_usd / before_usd, pair["measured_95"]
+        factors.append(pair["measured"] / ratio)
+        print(
+            f"| {Path(pair['files'][0]).parent.name} | {pair['runs'][0]}, {pair['runs'][1]} | {ratio:.2f} "
+            f"| {1 - saved.high / before_usd:.2f} to {1 - saved.low / before_usd:.2f} "
+            f"| {pair['measured']:.2f} | {low:.2f} to {high:.2f} |"
+        )
+    miss = median(max(factor, 1 / factor) for factor in factors)
+    print(f"Median miss {miss:.2f} times; measured over predicted {min(factors):.2f} to {max(factors):.2f}.")
+
+
 def twins(corpus: Path) -> None:
     errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for case in map(json.loads, (corpus / "cases.jsonl").read_text().splitlines()):
-        if "collapse" not in case:
+        if "collapse" not in case or "after" not in case["expect"]:
             continue
-        after = auditor.audit([corpus / each for each in case["files"]], collapse=case["collapse"]).plan.after
+        files, changes = [corpus / each for each in case["files"]], case.get("args", [])[1::2]
+        after = auditor.audit(files, collapse=case["collapse"], changes=changes).plan.after
         tokens = (after.input_tokens or 0) + (after.output_tokens or 0)
         predicted = dict(zip(FIGURES, (after.model_calls, tokens, after.cost_usd, after.wall_s), strict=True))
-        scenario = Path(case["files"][0]).parent.name.partition("-")[0]
+        kinds = sorted({each.partition(":")[0] for each in changes}) or ["collapse"]
+        scenario = f"{Path(case['files'][0]).parent.name.partition('-')[0]}: {' and '.join(kinds)}"
         for name, real in case["expect"]["after"].items():
             if name in FIGURES:
                 errors[scenario][name].append(abs((predicted[name] or 0) / real - 1))
@@ -55,6 +79,7 @@ def main() -> None:
     logs = corpus / "public" / "claude-code"
     print(auditor.audit(logs).backtest.sentence)
     repair(read_runs([logs])[0])
+    real_pairs(corpus)
     twins(corpus)
 
 

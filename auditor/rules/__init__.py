@@ -1,7 +1,7 @@
 """Findings about contracts, conduct and waste. `observe` looks at one run, and `review` judges them all."""
 
-from auditor.rules.apply import Review, observe, review
+from auditor.rules.apply import Review, observe, review, with_costs
 from auditor.rules.ignores import check_ignores
 from auditor.rules.observation import Observation
 
-__all__ = ["Observation", "Review", "check_ignores", "observe", "review"]
+__all__ = ["Observation", "Review", "check_ignores", "observe", "review", "with_costs"]

@@ -1,18 +1,18 @@
 """Runs every rule: `observe` on each run, then `review` on what was observed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
 from auditor.evidence.trouble import looping_call
+from auditor.evidence.waste import Wastes, key_of
 from auditor.model import Crossing, Run
-from auditor.pricing import Pricer
 from auditor.rules.boundaries import review_boundaries
 from auditor.rules.case import Case
-from auditor.rules.cost import waste_usd
 from auditor.rules.ignores import check_ignores, reason_to_ignore
 from auditor.rules.observation import MAX_EVIDENCE, Observation, Presence, Tally, Visit, shared
 from auditor.rules.packs import lacking, noting_packs
@@ -35,9 +35,10 @@ class Review(Struct, frozen=True):
     rules: list[RuleStatus]
     routes: list[Route]
     boundaries: dict[tuple[str, str], BoundaryReview]
+    wastes: dict[tuple[str, str], Wastes] = {}  # by rule and agent, for `with_costs`
 
 
-def observe(run: Run, system: System, pricer: Pricer) -> Observation:
+def observe(run: Run, system: System) -> Observation:
     scene = Scene(run, system)
     tallies = {}
     for name, watch in _WATCHES:
@@ -47,10 +48,10 @@ def observe(run: Run, system: System, pricer: Pricer) -> Observation:
         watch(scene, found)
         for tally in found.values():
             if tally.hits and tally.waste:
-                tally.cost_usd, tally.waste = waste_usd(run, tally.waste, pricer), None
+                tally.wastes, tally.waste = {key_of(run): tally.waste}, None
         if found:
             tallies[name] = {agent: shared(tally) for agent, tally in found.items()}
-    visits = [_visit(scene, crossing, pricer) for crossing in scene.crossings]
+    visits = [_visit(scene, crossing) for crossing in scene.crossings]
     return Observation(
         run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene), run.withheld
     )
@@ -64,7 +65,7 @@ def review(
 ) -> Review:
     check_ignores(system)
     case = Case(observations, system, boundaries, permissions)
-    findings, statuses = [], []
+    findings, statuses, wastes = [], [], {}
     for name, rule in RULES.items():
         tallies = case.tallies(name) if rule.watch else {}
         judgements = {}
@@ -73,9 +74,16 @@ def review(
             judgement = judgements[agent] = _judge(rule, subject)
             if isinstance(judgement, Problem):
                 findings.append(_finding(name, rule, subject, judgement))
+                if wasted := subject.tally.wastes if subject.tally.hits else judgement.wastes:
+                    wastes[name, agent] = wasted
         statuses.append(noting_packs(_status(name, rule, judgements), observations))
     findings.sort(key=_rank)
-    return Review(findings, statuses, confusion_table(case), review_boundaries(case))
+    return Review(findings, statuses, confusion_table(case), review_boundaries(case), wastes)
+
+
+def with_costs(reviewed: Review, costs_usd: Mapping[tuple[str, str], float | None]) -> Review:
+    findings = (replace(each, cost_usd=costs_usd.get((each.rule, each.agent))) for each in reviewed.findings)
+    return replace(reviewed, findings=sorted(findings, key=_rank), wastes={})
 
 
 def _presence(scene: Scene) -> dict[str, Presence]:
@@ -90,7 +98,7 @@ def _presence(scene: Scene) -> dict[str, Presence]:
     return agents
 
 
-def _visit(scene: Scene, crossing: Crossing, pricer: Pricer) -> Visit:
+def _visit(scene: Scene, crossing: Crossing) -> Visit:
     parent = scene.parent(crossing).agent
     visit = Visit(parent, crossing.agent, crossing.kind, crossing.outcome, scene.place(crossing))
     if child := scene.child(crossing):
@@ -98,7 +106,7 @@ def _visit(scene: Scene, crossing: Crossing, pricer: Pricer) -> Visit:
         gates = scene.system.gates
         if len(child.calls) >= gates.runaway_calls and (work := scene.work_of(crossing)):
             visit.looped = looping_call(child, gates) is not None
-            visit.cost_usd = waste_usd(scene.run, work, pricer)
+            visit.wastes = {key_of(scene.run): work}
         visit.spend = spend_of(child.calls, child.loose_tools, child.failed_requests)
     if (answer := crossing.answer) and crossing.outcome == "ok":
         visit.answered, visit.shape, visit.refusal = True, answer.shape, scene.refusal(crossing)
@@ -128,7 +136,6 @@ def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Findi
     others = problem.others or [
         label for label in tally.hits if label in case.presence or label in case.visits
     ]
-    cost_usd = tally.cost_usd if tally.hits else problem.cost_usd
     return Finding(
         rule=name,
         agent=subject.name,
@@ -136,7 +143,6 @@ def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Findi
         message=without_homes(problem.message),
         remedy=problem.remedy or rule.remedy,
         count=problem.count or tally.count or 1,
-        cost_usd=None if cost_usd is None else round(cost_usd, 6),
         evidence=(problem.evidence or tally.evidence or described_at)[:MAX_EVIDENCE],
         ignored_because=reason_to_ignore(case.system, name, subject.name, problem.accepted_with),
         other_agents=sorted(set(others) - {subject.name}),

@@ -1,14 +1,13 @@
 """What the rules keep of one run. It is small, since it travels from a worker and stays in memory."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
 
+from auditor.evidence.waste import Waste, Wastes, joined
 from auditor.model import Aspect, Kind, Outcome
 from auditor.model.observed import Shape
-from auditor.rules.cost import Waste
 from reports.audit.findings import Evidence
 
 MAX_EVIDENCE = 3
@@ -21,7 +20,7 @@ class Tally(Struct, array_like=True, gc=False):
     blind: int = 0  # chances where the trace lacked what the rule needs
     hits: dict[str, int] = {}  # by a short label, such as a tool's name
     waste: Waste | None = Waste()  # in one run; None once a hit has none that can be priced
-    cost_usd: float | None = None
+    wastes: Wastes | None = None  # the same by run, once that run is done
     evidence: list[Evidence] = []
     size: int = 0  # of all hits together, in a unit that the rule chooses
 
@@ -54,22 +53,12 @@ def merged(tallies: Sequence[Tally]) -> Tally:
         whole.size += each.size
         for label, count in each.hits.items():
             whole.hits[label] = whole.hits.get(label, 0) + count
-    whole.cost_usd = total_usd([each.cost_usd for each in with_hits])
+    whole.wastes = joined([each.wastes for each in with_hits])
     # One place from each of the first runs says more than three from one.
     firsts = with_hits[:MAX_EVIDENCE]
     places = [each.evidence[0] for each in firsts] + [at for each in firsts for at in each.evidence[1:]]
     whole.evidence = list(dict.fromkeys(places))[:MAX_EVIDENCE]
     return whole
-
-
-def total_usd(costs: Iterable[float | None]) -> float | None:
-    """Unknown if any part is."""
-    known = []
-    for cost in costs:
-        if cost is None:
-            return None
-        known.append(cost)
-    return math.fsum(known)
 
 
 class Spend(Struct, array_like=True, gc=False):
@@ -93,7 +82,7 @@ class Visit(Struct, array_like=True, gc=False):
     model_calls: int = 0
     looped: bool = False  # looked for only where it is long enough to be a runaway
     spend: Spend | None = None
-    cost_usd: float | None = None  # known only where it is long enough to be a runaway
+    wastes: Wastes | None = None  # kept only where it is long enough to be a runaway
     refusal: str | None = None  # the state, and its reason where a schema lists one
     answered: bool = False  # the trace shows the result
     shape: Shape | None = None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
+from auditor.evidence.waste import Wastes
 from auditor.rules.case import Case
 from auditor.rules.observation import Tally
 from auditor.rules.scene import Scene
@@ -34,7 +35,7 @@ class Problem:
     severity: Severity | None = None
     remedy: str | None = None
     count: int | None = None
-    cost_usd: float | None = None
+    wastes: Wastes | None = None
     evidence: list[Evidence] | None = None
     keys: tuple[str, ...] = ()  # it is placed at the first of these that the agent's entry has
     others: list[str] | None = None  # the other agents that it names

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from auditor.evidence.waste import Waste
 from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
 from auditor.probes.answers import REFUSALS, status_word
-from auditor.rules.cost import Waste
 from auditor.rules.observation import Spend
 from auditor.rules.timeline import Timeline
 from auditor.system.effects import Effects

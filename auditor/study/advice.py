@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
 from auditor.replay.script import Edges
-from auditor.rules import Observation, Review, review
+from auditor.rules import Observation, Review, review, with_costs
 from auditor.savings import roadmap
 from auditor.savings.actions import actions, proposed
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import best_collapse, collapsing
 from auditor.savings.price import Question
 from auditor.savings.search import Found
+from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study.boundaries import saving_together, score_boundaries
 from auditor.study.headline.stakes import Stakes, groups_at_stake, stakes
 from auditor.workers import Workers
@@ -72,7 +73,11 @@ class Adviser:
             self._steps[found.edges] = roadmap.choose_steps(found.edges, estimator)
         changes = self._proposals[kept] + [Collapse.of(found.edges)] * bool(found.edges)
         questions = [Question((each,)) for each in changes] + roadmap.questions(self._steps[found.edges])
-        prices.work_out([*questions, *map(collapsing, groups_at_stake(boundaries, known))], workers)
+        wasted = {key: leaving_out(its) for key, its in reviewed.wastes.items()}
+        prices.work_out(
+            [*questions, *wasted.values(), *map(collapsing, groups_at_stake(boundaries, known))], workers
+        )
+        reviewed = with_costs(reviewed, {key: waste_usd(prices, its) for key, its in wasted.items()})
         steps = roadmap.confirm_steps(self._steps[found.edges], estimator, workers)
         return Advice(
             boundaries, reviewed, found, actions(changes, estimator), steps, stakes(boundaries, estimator)

@@ -125,7 +125,7 @@ def _take_runs(
                 run.start_s,
                 run.wall_s,
                 run_record(run, pricer),
-                observe(run, system, pricer),
+                observe(run, system),
             )
         )
     return entries, logged

@@ -4,8 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
-from auditor.pricing import Pricer
-from auditor.rules import observe, review
+from auditor.rules import observe, review, with_costs
+from auditor.savings.prices import Prices
+from auditor.savings.waste import leaving_out, waste_usd
+from auditor.study import Study
 from auditor.system.load import load_system
 from auditor.system.model import Model, System
 from gates.result import GateResult
@@ -13,7 +15,7 @@ from reports.audit.document import Boundary, Gates
 from reports.audit.savings import Savings
 from tests.rules.build import MODEL, build
 
-_PRICER = Pricer({MODEL: Model(input_usd_per_mtok=1.0, output_usd_per_mtok=1.0)})
+_PRICES = {MODEL: Model(input_usd_per_mtok=1.0, output_usd_per_mtok=1.0)}
 _GATES = Gates(*[GateResult("unknown", None, "low", "")] * 3)
 _GUARDED = replace(_GATES, permission=GateResult("pass", None, "high", ""))
 
@@ -47,7 +49,11 @@ def reviewed(tmp_path):
         ]
         stages = [edge for edge, kind in kinds.items() if kind == "stage"]
         permissions = Permissions(system, dict(used), {}, kinds, stages)
-        return review([observe(run, system, _PRICER) for run in runs], system, boundaries, permissions)
+        found = review([observe(run, system) for run in runs], system, boundaries, permissions)
+        prices = Prices(Study.from_runs(runs, System(models=_PRICES)).runs) if found.wastes else None
+        return with_costs(
+            found, {key: waste_usd(prices, leaving_out(its)) for key, its in found.wastes.items()}
+        )
 
     return run_rules
 

@@ -6,9 +6,9 @@ import pytest
 
 from auditor.errors import InputError
 from auditor.model import ModelCall, Thread
-from auditor.pricing import Pricer
 from auditor.rules import observe
 from auditor.rules.registry import RULES
+from auditor.study import Study
 from auditor.system.load import load_system
 from auditor.system.model import System
 from tests.conftest import ROOT
@@ -74,15 +74,16 @@ def test_no_text_reaches_a_run_an_observation_or_a_review(reviewed, tmp_path):
     assert {"invalid-arguments", "return-schema-violation"} <= {each.rule for each in result.findings}
     system = load_system([tmp_path / "system.yaml"])
     run = build(task, system)
-    observation = observe(run, system, Pricer())
+    observation = observe(run, system)
     assert pickle.loads(pickle.dumps(observation)) == observation
     for kept in (run, observation, result.findings, list(result.boundaries.values())):
         assert SECRET.encode() not in msgspec.json.encode(kept)
 
 
 def test_an_unpriced_model_leaves_the_cost_unknown():
-    run = build(crossing(Ask(Agent("far"))), System())
-    assert observe(run, System(), Pricer()).tallies["pass-through"]["child"].cost_usd is None
+    runs = [build(crossing(Ask(Agent("far"))), System(), f"run{n}") for n in range(3)]
+    findings = Study.from_runs(runs, System()).audit().findings
+    assert [each.cost_usd for each in findings if each.rule == "pass-through"] == [None]
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -109,4 +110,4 @@ def test_a_draft_that_nobody_confirmed_says_nothing_of_a_contract(reviewed):
 def test_the_last_call_of_a_child_with_no_log_is_not_taken_for_all_that_it_did():
     run = build(crossing(logged=False), System())
     run.threads.append(Thread("child", [ModelCall(input_tokens=9_000)]))
-    assert list(observe(run, System(), Pricer()).agents) == ["lead"]
+    assert list(observe(run, System()).agents) == ["lead"]

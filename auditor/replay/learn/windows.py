@@ -43,24 +43,24 @@ class Windows(Struct, frozen=True):
         for before, left in filter(None, [own and own[1:], self.compactions.get((run.stack, model))]):
             if before * _OVERSHOOT >= largest:
                 return Window(max(before, largest), compacts_itself=True, left_tokens=left)
-        for window in self._documented(run, model, thread.window_tokens, limit_tokens):
-            if window.tokens * (_OVERSHOOT if window.compacts_itself else 1) >= largest:
+        for window, most_tokens in self._documented(run, model, thread.window_tokens, limit_tokens):
+            if largest <= most_tokens:  # the point may be set higher, but not the window
                 return msgspec.structs.replace(window, tokens=max(window.tokens, largest))
         return None
 
     def on_another_model(self, run: Run, model: str, limit_tokens: int | None) -> Window | None:
         if seen := self.compactions.get((run.stack, model)):
             return Window(seen[0], compacts_itself=True, left_tokens=seen[1])
-        return next(self._documented(run, model, None, limit_tokens), None)
+        return next((each for each, _ in self._documented(run, model, None, limit_tokens)), None)
 
     def _documented(
         self, run: Run, model: str | None, stated_tokens: int | None, limit_tokens: int | None
-    ) -> Iterator[Window]:
-        """The likeliest first."""
+    ) -> Iterator[tuple[Window, int]]:
+        """The likeliest first, each with the largest prompt that it allows."""
         harness = _harness(run.stack, run.stack_version)
         most_tokens = stated_tokens or limit_tokens
         if harness is None:
-            yield from [Window(most_tokens)] if most_tokens else []
+            yield from [(Window(most_tokens), most_tokens)] if most_tokens else []
             return
         usual_tokens = harness.largest_window_tokens or (
             None if stated_tokens else harness.unstated_window_tokens
@@ -71,7 +71,7 @@ class Windows(Struct, frozen=True):
             None, [usual_tokens and min(usual_tokens, most_tokens or usual_tokens), most_tokens]
         ):
             point = max(tokens // 2, round(tokens * harness.share) - harness.margin_tokens)
-            yield Window(point, compacts_itself=True, left_tokens=harness.left_tokens)
+            yield Window(point, compacts_itself=True, left_tokens=harness.left_tokens), tokens
 
 
 def measure_windows(runs: Sequence[Run]) -> Windows:

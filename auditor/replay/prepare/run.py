@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from auditor.model import ModelCall, Run
 from auditor.replay.caching import cacheable_tokens, read_cache
 from auditor.replay.learn.engines import Engines
+from auditor.replay.learn.fits import Fits
 from auditor.replay.prepare.crossings import attach_crossings
 from auditor.replay.prepare.tools import measure_tools
 from auditor.replay.prepare.waits import measure_waits
@@ -63,6 +64,8 @@ def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadS
             step.since_s = start_s - last_start_s
             if last_end_s is not None:
                 last.after_s = max(0.0, start_s - last_end_s - call.waited_s)
+        if last is not None and last.unkept_tokens and _shows_reasoning_kept(last, step, fits):
+            last.unkept_tokens = 0
         steps.append(step)
         last, before, last_start_s, last_end_s = step, size, start_s, end_s
     tail = 0
@@ -75,6 +78,15 @@ def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadS
         fullest = max(steps, key=lambda step: step.call.input_tokens or 0).engine
         window = fits.windows.of(run, thread, fullest.name, fullest.rules.window_tokens)
     return ThreadScript(thread.agent, steps, cache, (), sized, tail, window, was_compacted)
+
+
+def _shows_reasoning_kept(step: Step, following: Step, fits: Fits) -> bool:
+    """Most models keep it through a tool loop. The next prompt then grows by enough to hold it."""
+    tools = step.call.tools
+    if not tools or following.call.prompted or following.grown_tokens < step.output_tokens:
+        return False
+    results_tokens = fits.text_tokens(sum(tool.result_chars or 0 for tool in tools), step.call.model)
+    return following.grown_tokens - results_tokens >= step.output_tokens - step.unkept_tokens / 2
 
 
 def _filled(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:

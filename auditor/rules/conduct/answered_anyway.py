@@ -1,4 +1,4 @@
-from auditor.rules.cost import CHARS_PER_TOKEN, Waste
+from auditor.evidence.waste import CHARS_PER_TOKEN, Waste
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from reports.numbers import count

@@ -1,8 +1,8 @@
 from collections import Counter, defaultdict
 
 from auditor.evidence.repeats import Repeat, repeats
+from auditor.evidence.waste import Waste
 from auditor.model import Thread
-from auditor.rules.cost import Waste
 from auditor.rules.grants import is_harmless
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene

@@ -2,8 +2,9 @@ from collections import defaultdict
 from statistics import median
 
 from auditor.evidence.trouble import is_runaway
+from auditor.evidence.waste import joined
 from auditor.rules.budgets import in_units, is_limited, suggest_budget
-from auditor.rules.observation import Visit, total_usd
+from auditor.rules.observation import Visit
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from reports.numbers import count, number
 
@@ -44,7 +45,7 @@ def _judge(subject: Subject) -> Judgement:
         severity=None if pressing else "note",
         remedy=_remedy(subject, bool(stuck)),
         count=len(found),
-        cost_usd=total_usd(visit.cost_usd for visit, _ in found),
+        wastes=joined(visit.wastes for visit, _ in found),
         evidence=[visit.place for visit, _ in found],
     )
 

@@ -1,5 +1,5 @@
+from auditor.evidence.waste import CHARS_PER_TOKEN, Waste
 from auditor.model import Crossing, Thread
-from auditor.rules.cost import CHARS_PER_TOKEN, Waste
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from auditor.rules.words import commonest

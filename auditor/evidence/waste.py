@@ -1,0 +1,43 @@
+"""What a rule calls wasted. The replay prices it, like any other change."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from auditor.model import Run
+
+CHARS_PER_TOKEN = 4  # rough, so only for sizes that are given as estimates
+
+
+class Waste(Struct, frozen=True, array_like=True, gc=False):
+    """Parts of one run, as indices into `Run.threads` and `Thread.calls`."""
+
+    threads: tuple[int, ...] = ()  # their own model calls, not those of their children
+    model_calls: tuple[tuple[int, int], ...] = ()  # a thread, and one of its calls
+    opening_tokens: tuple[tuple[int, int], ...] = ()  # a thread, and so much of its first prompt
+
+    def __add__(self, other: "Waste") -> "Waste":
+        return Waste(
+            self.threads + other.threads,
+            self.model_calls + other.model_calls,
+            self.opening_tokens + other.opening_tokens,
+        )
+
+
+RunKey = tuple[str, float | None]
+Wastes = dict[RunKey, Waste]
+
+
+def key_of(run: Run) -> RunKey:
+    return run.id, run.start_s
+
+
+def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
+    """Unknown if any part is."""
+    whole: Wastes = {}
+    for part in parts:
+        if part is None:
+            return None
+        for run, waste in part.items():
+            whole[run] = whole[run] + waste if run in whole else waste
+    return whole

@@ -1,0 +1,146 @@
+import pytest
+from hypothesis import given, settings
+from msgspec.structs import replace
+
+from auditor.changes import KINDS
+from auditor.model import Thread
+from auditor.savings import runs as sampling
+from auditor.study import Choices
+from auditor.system.model import Agent, Tool
+from gates.thresholds import Thresholds
+from tests.changes.test_kinds import coder
+from tests.replay.test_properties import random_run, seeds
+from tests.scenes import cached, call, cross, fan_out, run, study, work, worked_example
+
+HARMLESS = {"tools": {name: Tool(effects=[]) for name in ("read", "look")}}
+
+
+def steps(runs, **description):
+    return [each.change for each in study(runs, **description).audit().roadmap.steps]
+
+
+@given(seeds)
+@settings(max_examples=20, deadline=None)
+def test_the_steps_add_up_and_given_as_changes_reproduce_the_roadmap(seed):
+    runs = [replace(random_run(seed), id=str(n)) for n in range(3)]
+    found = study(runs, agents={name: Agent(tools=["read"]) for name in ("lead", *"abc")}, **HARMLESS)
+    audit = found.audit()
+    roadmap, left_usd = audit.roadmap, audit.plan.before.cost_usd
+    for number, step in enumerate(roadmap.steps, 1):
+        left_usd -= step.saves_usd
+        given_so_far = tuple(each.change for each in roadmap.steps[:number])
+        plan = found.audit(Choices(frozenset(), changes=given_so_far)).plan
+        assert (plan.after, plan.unsafe) == (step.after, [])
+        assert step.after.cost_usd == pytest.approx(left_usd, abs=1e-5)
+    assert (roadmap.savings.cost_usd or 0) == pytest.approx(audit.plan.before.cost_usd - left_usd, abs=1e-5)
+
+
+@given(seeds)
+@settings(max_examples=15, deadline=None)
+def test_every_kind_composes_with_a_collapse_and_saves_no_more_than_the_bill(seed):
+    found = study([random_run(seed)])
+    values = {"cache": "=1h", "trim-prompt": "=100", "model": "=small", "limit-turns": "=3"}
+    values |= dict.fromkeys(("cap-results", "compact"), "=900")
+    children = sorted(found.graph.into)
+    for kind in (each.kind for each in KINDS if children[1:] and each.kind not in ("collapse", "drop-tools")):
+        agents = {"parallel": ",".join(children), "trim-prompt": "lead", "compact": "lead"}.get(
+            kind, children[1]
+        )
+        plan = found.audit(
+            Choices(
+                frozenset(), changes=(f"collapse:{children[0]}", f"{kind}:{agents}{values.get(kind, '')}")
+            )
+        ).plan
+        assert plan.after.cost_usd > 0
+        assert plan.before.cost_usd - plan.after.cost_usd == pytest.approx(plan.savings.cost_usd, abs=1e-5)
+
+
+def test_unused_tools_and_the_to_do_list_go_once_enough_runs_show_it():
+    assert steps([coder(str(n)) for n in range(3)]) == [
+        "drop-tools:coder=Deploy",
+        "drop-tools:coder=TodoWrite",
+    ]
+    assert steps([coder()]) == ["drop-tools:coder=TodoWrite"]
+
+
+def long_session(id, stack=None):
+    scene = run([Thread("main", cached([call(n, 5_000 + 400 * n, 10, work()) for n in range(230)]))], id=id)
+    scene.stack = stack
+    return scene
+
+
+def test_the_point_of_compaction_is_searched_within_what_the_stack_allows():
+    assert steps([long_session("a")]) == ["compact:main=50000"]
+    (step,) = study([long_session("a", "claude-code")]).audit().roadmap.steps
+    assert (step.change, step.needs_eval) == ("compact:main=75000", True)
+    assert '"autoCompactWindow": 108000' in step.setting
+    assert step.savings.range.cost_usd.low == pytest.approx(0.66 * step.saves_usd, abs=1e-5)
+
+
+def test_what_the_model_cannot_see_comes_first_and_is_stated_apart():
+    scene = long_session("a")
+    for each in scene.calls():
+        each.cache_read_tokens = 0
+    audit = study([scene]).audit()
+    first, second = audit.roadmap.steps
+    assert (first.change, first.needs_eval, second.needs_eval) == ("cache:main=on", False, True)
+    assert audit.roadmap.saves_without_eval_usd == first.saves_usd
+    assert audit.decision.headline.startswith("Cut the bill from $")
+
+
+def test_a_smaller_main_model_is_an_action_and_no_step():
+    scene = worked_example(child_model="gpt-4.1")
+    for each in scene.threads[0].calls:
+        each.model = "gpt-4.1"
+    audit = study([scene]).audit()
+    assert "model:lead=gpt-4.1-mini" in [each.change for each in audit.actions]
+    assert [each.change for each in audit.roadmap.steps] == ["model:child=gpt-4.1-mini"]
+
+
+def test_a_few_long_runs_outside_the_sample_do_not_skew_a_saving(monkeypatch):
+    runs = [replace(worked_example(child_model="gpt-4.1"), id=f"{n:02}") for n in range(20)]
+    runs[7].threads[1].calls[1].input_tokens = 900_000
+    whole = study(runs).audit()
+    monkeypatch.setattr(sampling, "WHOLE_RUNS", 1)
+    monkeypatch.setattr(sampling, "SAMPLE_RUNS", 3)
+    sampled = study(runs).audit()
+    saved_usd = [{each.change: each.savings.cost_usd for each in its.actions} for its in (whole, sampled)]
+    assert saved_usd[0]["model:child=gpt-4.1-mini"] == saved_usd[1]["model:child=gpt-4.1-mini"]
+    assert sampled.bill == whole.bill
+
+
+def test_other_thresholds_change_the_actions_and_the_roadmap_too():
+    runs = [fan_out([("a", "read", 500), ("b", "read", 500)], id=str(n)) for n in range(5)]
+    found = study(
+        runs, agents={name: Agent(tools=["read", "look"]) for name in ("lead", "a", "b")}, **HARMLESS
+    )
+    lenient = found.audit(Choices(thresholds=Thresholds(compression_ratio=0.01, min_kept_out_tokens=-10_000)))
+    assert "collapse:a,b" in [each.change for each in found.audit().roadmap.steps]
+    assert not any(each.kind == "collapse" for each in (*lenient.roadmap.steps, *lenient.actions))
+
+
+def test_a_cycle_is_merged_into_the_agent_that_starts_it():
+    threads = [Thread("ab"[n % 2], [call(n, 840, 300)]) for n in range(4)]
+    scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(3)])
+    assert study([scene]).audit(Choices(changes=("collapse:b",))).plan.titles == ["Collapse b into a"]
+
+
+@given(seeds)
+@settings(max_examples=30, deadline=None)
+def test_a_headline_is_as_sure_as_its_evidence(seed):
+    runs = [replace(random_run(seed + n), id=str(n)) for n in range(4)]
+    found = study(runs, agents={name: Agent(tools=["read"]) for name in ("lead", *"abc")}, **HARMLESS)
+    audit = found.audit()
+    every = found.audit(Choices(frozenset(found.graph.edges))).plan.savings
+    said = f"{audit.decision.headline} {audit.decision.detail}"
+    if audit.decision.headline.startswith("Do not collapse") or "all would add" in said:
+        assert max(every.range.cost_usd.high, every.interval.cost_usd.high) <= 0
+    if audit.decision.headline.startswith("Collapse"):
+        assert min(audit.roadmap.savings.cost_share, audit.plan.savings.cost_share) >= 0.01
+
+
+def test_a_cost_that_leaves_out_most_tokens_is_not_the_bill():
+    scene = worked_example(child_model="home-made")
+    audit = study([scene]).audit()
+    assert audit.coverage.is_mostly_unpriced and audit.boundaries[0].savings.cost_usd is None
+    assert "$" not in audit.decision.headline + audit.decision.detail
