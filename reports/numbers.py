@@ -5,8 +5,9 @@ unless the caller asks for more `digits`, or says that it is `exact` because it 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
+from itertools import pairwise
 from typing import TypeGuard
 
 from reports.audit.savings import Span
@@ -148,3 +149,39 @@ def _sign(value: float) -> str:
 def rounded(value: float | None, decimals: int = 6) -> float | None:
     """Sums in another order differ in their last digits, and an audit must not. Adding 0.0 ends -0.0."""
     return None if value is None else round(value, decimals) + 0.0
+
+
+class Scale:
+    """Rounds figures that stand together to one place, so that they add and subtract as printed."""
+
+    def __init__(self, largest: float, smallest: float = 0.0, *, is_money: bool = True) -> None:
+        """The largest gets three digits. It gets up to five where the smallest needs them to have two."""
+        top = Decimal(f"{abs(largest):.12g}").adjusted()
+        place = min(top - 2, max(Decimal(f"{abs(smallest or largest):.12g}").adjusted() - 1, top - 4))
+        self.unit = Decimal(1).scaleb(-2 if is_money and place == -1 else place)
+
+    @classmethod
+    def of_levels(cls, levels: Sequence[float], *, is_money: bool = True) -> "Scale":
+        steps = [abs(after - before) for before, after in pairwise(levels) if after != before]
+        return cls(max(levels), min(steps, default=0.0), is_money=is_money)
+
+    def round(self, value: float) -> Decimal:
+        return Decimal(f"{value:.12g}").quantize(self.unit, ROUND_HALF_UP)
+
+    def parts(self, values: Sequence[float]) -> list[Decimal]:
+        """They add up to their rounded sum. Those that rounding moved furthest give way."""
+        parts = list(map(self.round, values))
+        missing = int((self.round(sum(values)) - sum(parts)) / self.unit)
+        sign = 1 if missing > 0 else -1
+        furthest = sorted(range(len(parts)), key=lambda at: sign * (float(parts[at]) - values[at]))
+        for at in furthest[: abs(missing)]:
+            parts[at] += sign * self.unit
+        return parts
+
+    def plain(self, value: float | Decimal) -> str:
+        return f"{self.round(float(value)) + 0:,f}"
+
+    def usd(self, value: float | Decimal | None) -> str:
+        if value is None:
+            return UNKNOWN
+        return f"{'-' * (self.round(float(value)) < 0)}${self.plain(abs(value))}"

@@ -1,15 +1,177 @@
-"""The bill by cause, in words."""
+"""Where the money and the time go, in words. Dollars are on the one basis, and every list adds up."""
 
-# As the end of "40% of the bill is ...".
-CAUSE_PHRASES = {
-    "first_prompt": "first prompts, sent again with every call",
-    "tool_results": "tool results that stay in the context",
-    "reports": "what subagents returned",
-    "own_output": "the agents' earlier output, sent again",
-    "messages": "later messages, sent again",
-    "summaries": "compactions",
-    "cache_expired": "caches that expired during a wait",
-    "cache_broken": "cache misses with no wait before them",
-    "output": "what the models write",
-    "harness_work": "the harness's own calls",
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from reports.audit.bill import OTHER, Cause, PromptShare, TimeShare
+from reports.audit.document import Audit
+from reports.numbers import Scale, count, percent, seconds, tokens, usd
+from reports.wording import basis
+from reports.wording.common import Table, capital
+
+# A label, and the end of "40% of the bill is ...".
+CAUSES = {
+    "first_prompt": ("First prompts, sent with every call", "first prompts, sent again with every call"),
+    "tool_results": ("Tool results kept in the context", "tool results that stay in the context"),
+    "reports": ("Subagents' reports", "what subagents returned"),
+    "own_output": ("Earlier output, sent again", "the agents' earlier output, sent again"),
+    "messages": ("Later messages, sent again", "later messages, sent again"),
+    "summaries": ("Summaries of long contexts", "summaries of long contexts"),
+    "cache_expired": ("Caches that expired in a wait", "caches that expired during a wait"),
+    "cache_broken": ("Cache misses with no wait", "cache misses with no wait before them"),
+    "output": ("What the models write", "what the models write"),
+    "harness_work": ("Background calls, such as titles", "background calls, such as titles"),
+    "input_not_shown": ("Input logged only as a sum", "input that is logged only as a sum"),
 }
+FIRST_PROMPT = "A first prompt is an agent's instructions, tool definitions, memory files and task."
+_TIME = {"model_calls": "Waiting for models", "tools": "Running tools", "other": "Everything else"}
+_REST = "Everything else"
+_UNNAMED = ("(no task)", "(no file)", OTHER)
+_NOTABLE_SHARE = 0.02
+_ID_CHARACTERS = 8
+
+
+class Part(NamedTuple):
+    label: str
+    cost: str
+    share: float  # of the bill
+
+
+def cause_label(cause: str) -> str:
+    return CAUSES[cause][0] if cause in CAUSES else capital(cause.replace("_", " "))
+
+
+def parts(audit: Audit, most: int = 7) -> list[Part]:
+    """The bill by cause. An audit that was saved without causes gives it by agent, as logged."""
+    if audit.bill.causes:
+        return _parts(audit, ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes), most)
+    rows = [(agent.name, agent.cost_usd) for agent in audit.agents if agent.cost_usd]
+    gap_usd = (basis.today(audit).cost_usd or 0.0) - sum(cost_usd for _, cost_usd in rows)
+    if rows and gap_usd > 1e-6:
+        rows.append(("Estimated for gaps in the logs", gap_usd))
+    return _parts(audit, sorted(rows, key=lambda row: -row[1]), most)
+
+
+def table(head: str, found: Sequence[Part]) -> Table:
+    return Table(
+        [head, "Cost", "Share"], [[each.label, each.cost, percent(each.share)] for each in found], (1, 2)
+    )
+
+
+def highlights(audit: Audit) -> list[str]:
+    """The dearest agent, task, tool and file, and the to-do list, where each is worth a line."""
+    bill, whole_usd = audit.bill, basis.today(audit).cost_usd
+    if not whole_usd or not bill.causes:
+        return []
+    lines = []
+    if bill.by_agent[1:]:
+        lines.append((f"The dearest agent is {bill.by_agent[0].name}", bill.by_agent[0].cost_usd))
+    for task in [each for each in bill.by_task if each.name not in _UNNAMED][: len(bill.by_task) > 1]:
+        lines.append((f"The dearest task is {task.name}, in {count(task.runs, 'run')}", task.cost_usd))
+    for noun, shares in (("tool", bill.by_tool), ("file", bill.by_file)):
+        named = [each for each in shares if each.name not in _UNNAMED]
+        lines += [(f"The dearest {noun} is {each.name}", each.cost_usd) for each in named[:1]]
+    lines.append((f"{count(bill.to_do_calls, 'call')} only updated a to-do list", bill.to_do_usd))
+    return [
+        f"{what}: {percent(cost_usd / whole_usd)} of the bill."
+        for what, cost_usd in lines
+        if cost_usd >= _NOTABLE_SHARE * whole_usd
+    ]
+
+
+def breakdowns(audit: Audit, most: int = 10) -> list[Table]:
+    """By agent, task, tool, file and part of the first prompt. A list of one row says nothing."""
+    bill = audit.bill
+    lists = {
+        "By agent": [(each.name, each.cost_usd) for each in bill.by_agent],
+        "By task": [(f"{each.name}, {count(each.runs, 'run')}", each.cost_usd) for each in bill.by_task],
+        "Tool results, by tool": [(each.name, each.cost_usd) for each in bill.by_tool],
+        "Tool results, by file": [(each.name, each.cost_usd) for each in bill.by_file],
+        "First prompts, by part": [(_prompt_part(each), each.cost_usd) for each in bill.first_prompt],
+    }
+    return [table(head, _parts(audit, rows, most)) for head, rows in lists.items() if rows[1:]]
+
+
+def to_do(audit: Audit) -> str:
+    bill = audit.bill
+    if not bill.to_do_calls:
+        return ""
+    cost = f"{usd(basis.scaled(audit, bill.to_do_usd))} {basis.period(audit)}"
+    return f"{count(bill.to_do_calls, 'call')} only updated a to-do list, at {cost}, spread over the causes."
+
+
+def why_dear(causes: Sequence[Cause]) -> str:
+    """A run's two largest causes."""
+    whole_usd = sum(each.cost_usd for each in causes)
+    named = [
+        f"{percent(each.cost_usd / whole_usd)} {CAUSES[each.cause][1] if each.cause in CAUSES else each.cause}"
+        for each in causes[: 2 if whole_usd else 0]
+    ]
+    return "; ".join(named)
+
+
+def dearest_runs(audit: Audit) -> Table:
+    """Each at its own cost, whatever the basis."""
+    runs = audit.bill.dearest_runs if audit.totals.runs > 1 else []
+    short = [run.id[:_ID_CHARACTERS] for run in runs]
+    ids = short if len(set(short)) == len(short) else [run.id for run in runs]
+    rows = [
+        [
+            f"{name} ({run.task})" if run.task else name,
+            usd(run.cost_usd, exact=True),
+            f"{count(run.model_calls, 'call')}, with prompts of up to {tokens(run.peak_tokens)} tokens: "
+            + why_dear(run.causes),
+        ]
+        for name, run in zip(ids, runs, strict=True)
+    ]
+    return Table(["Dearest runs", "Cost", "Why"], rows, (1,))
+
+
+def time_tables(audit: Audit, most: int = 6) -> list[Table]:
+    """Over all runs. A subagent counts for as long as its parent waited for it."""
+    time = audit.bill.time
+    whole_s = sum(each.wall_s for each in time.causes)
+
+    def one(head: str, shares: Iterable[TimeShare]) -> Table:
+        rows = _cut([(each.name, each.wall_s) for each in shares], most)
+        cells = [[name, seconds(wall_s, digits=3), percent(wall_s / whole_s)] for name, wall_s in rows]
+        return Table([head, "Time", "Share"], cells, (1, 2))
+
+    lists = {
+        "Time, by cause": [TimeShare(_TIME.get(each.name, each.name), each.wall_s) for each in time.causes],
+        "Time, by agent": time.by_agent,
+        "Time in tools": time.by_tool,
+    }
+    return [one(head, shares) for head, shares in lists.items() if shares[1:] and whole_s]
+
+
+def _prompt_part(part: PromptShare) -> str:
+    return {
+        "instructions": "Instructions",
+        "tool": f"Definition of {part.name}",
+        "memory": f"Memory file {part.name}",
+        "listing": f"List of {part.name}",
+        "rest": OTHER if part.name == OTHER else "The task, and what the traces do not show",
+    }.get(part.kind, part.name)
+
+
+def _parts(audit: Audit, rows: Iterable[tuple[str, float]], most: int) -> list[Part]:
+    whole_usd, factor = basis.today(audit).cost_usd, basis.factor(audit)
+    kept = _cut(list(rows), most)
+    if not whole_usd or not kept:
+        return []
+    scale = Scale(whole_usd * factor)
+    costs = scale.parts([cost_usd * factor for _, cost_usd in kept])
+    return [
+        Part(label, scale.usd(cost) if cost else f"<{scale.usd(scale.unit)}", cost_usd / whole_usd)
+        for (label, cost_usd), cost in zip(kept, costs, strict=True)
+    ]
+
+
+def _cut(rows: list[tuple[str, float]], most: int) -> list[tuple[str, float]]:
+    """The last row takes the rest, so that the list still adds up."""
+    named = [row for row in rows if not row[0].startswith(OTHER)]
+    if len(named) == len(rows) <= most:
+        return rows
+    named = named[: most - 1]
+    return [*named, (_REST, sum(value for _, value in rows) - sum(value for _, value in named))]

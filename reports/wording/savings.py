@@ -17,6 +17,7 @@ from reports.numbers import (
 )
 from reports.wording.common import capital, sentence, sentences
 
+FAILING_LOOKS_CHEAP = "A model that gives up early looks like a saving, so compare scores as well as cost."
 CAUSES = {
     "brief_not_written": "Brief not written",
     "startup_prompt": "Start-up prompt",

@@ -3,7 +3,7 @@
 from auditor.study.headline.amounts import amount, bill
 from reports.audit.document import Audit, Totals
 from reports.numbers import percent, usd
-from reports.wording.bill import CAUSE_PHRASES
+from reports.wording.bill import CAUSES
 
 _SLIGHT_SHARE = 0.01
 _CLEAR_SHARE = 0.1  # a smaller saving needs a third digit to show
@@ -43,10 +43,10 @@ def cut(audit: Audit, *, as_advice: bool = True) -> str:
 
 def where_it_goes(audit: Audit) -> str:
     total_usd = audit.plan.before.cost_usd
-    named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSE_PHRASES]
+    named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSES]
     if not total_usd or not named or audit.coverage.is_mostly_unpriced:
         return ""
-    first, *rest = ((percent(each.cost_usd / total_usd), CAUSE_PHRASES[each.cause]) for each in named)
+    first, *rest = ((percent(each.cost_usd / total_usd), CAUSES[each.cause][1]) for each in named)
     return (
         f"{first[0]} of the bill is {first[1]}"
         + "".join(f", and {share} is {what}" for share, what in rest)

@@ -1,0 +1,161 @@
+"""The roadmap in words. Each row's saving is the difference of the bills beside it, as printed."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from reports.audit.document import Audit
+from reports.audit.savings import REAL_REFACTORS, Savings, Span
+from reports.numbers import Scale, known, percent, saving, saving_span, usd
+from reports.wording import basis, savings
+from reports.wording.common import Table, sentences
+from reports.wording.totals import plan_steps
+
+SAFE, TEST = "safe today", "test first"
+RISKS = (
+    "“Test first” marks a step that the model can see, so answers may change: compare them before and after."
+)
+_NOTABLE_TIME_SHARE = 0.05
+
+
+class Step(NamedTuple):
+    title: str
+    risk: str  # SAFE or TEST
+    saving: str  # such as "saves $5.46", on top of the steps before
+    range: str  # of that saving; empty where there is none
+    time: str  # such as "26% faster"; empty where it hardly changes
+    bill_after: str
+    setting: str = ""  # what to set; backticks mark code
+    detail: str = ""
+    saved_usd: float | None = None  # as printed
+
+
+class Route(NamedTuple):
+    """From today's bill to the bill after every step, on the one basis."""
+
+    title: str
+    bill_today: str
+    steps: list[Step]
+    levels_usd: list[float]  # today's and each step's, as printed; empty where the cost is unknown
+    savings: Savings  # of all the steps, over all runs
+    after_usd: Span | None  # the range of the last level
+
+
+class _Change(NamedTuple):
+    title: str
+    needs_eval: bool
+    savings: Savings
+    setting: str = ""
+    detail: str = ""
+
+
+def recommended(audit: Audit) -> Route | None:
+    """An audit that was saved with no roadmap has its plan as one step."""
+    if found := audit.roadmap.steps:
+        changes = [_Change(s.title, s.needs_eval, s.savings, s.setting, s.detail) for s in found]
+        return _route(audit, "The roadmap", changes, audit.roadmap.savings)
+    is_old = audit.plan.collapse and not audit.plan.changes
+    return _of_plan(audit, "The plan") if is_old and audit.plan.search != "given" else None
+
+
+def given(audit: Audit) -> Route | None:
+    """The plan that was asked for, as one step. The roadmap does not follow it."""
+    plan = audit.plan
+    is_given = plan.search == "given" and (plan.collapse or plan.models or plan.changes)
+    return _of_plan(audit, "The plan you asked for") if is_given else None
+
+
+def table(route: Route) -> Table:
+    rows = [
+        [f"{number}. {step.title}", step.risk, step.saving, step.bill_after]
+        for number, step in enumerate(route.steps, 1)
+    ]
+    return Table(
+        ["Step", "When", "Saving", "Bill after"], [["Today", "", "", route.bill_today], *rows], (2, 3)
+    )
+
+
+def total(audit: Audit, route: Route) -> str:
+    """Such as: In all it saves about $26 over 18 runs (21%), or $16 to $33 on other assumptions."""
+    whole = route.savings
+    if not route.levels_usd:
+        return savings.summary(whole)
+    scale = Scale.of_levels(route.levels_usd)
+    saved_usd = route.levels_usd[0] - route.levels_usd[-1]
+    share = f" ({percent(abs(whole.cost_share))})" if whole.cost_share else ""
+    span = _range(audit, whole)
+    return sentences(
+        f"In all: {saving(saved_usd, scale.usd)} {basis.period(audit)}{share}, estimated",
+        span and f"On other assumptions: {span}",
+        "Other runs like these could show the opposite" if whole.could_be_chance else None,
+        f"Runs would be {_time(whole)}" if _time(whole) else None,
+    )
+
+
+def caveats(audit: Audit, route: Route) -> list[str]:
+    """What a reader must know before acting on it. The other notes belong to the appendix."""
+    is_given = route.savings is audit.plan.savings
+    kinds = {step.kind for step in audit.roadmap.steps}
+    lines = [
+        savings.overflow(route.savings),
+        REAL_REFACTORS if (audit.plan.collapse if is_given else "collapse" in kinds) else "",
+        savings.FAILING_LOOKS_CHEAP if (audit.plan.models if is_given else "model" in kinds) else "",
+    ]
+    return [line for line in lines if line]
+
+
+def _of_plan(audit: Audit, title: str) -> Route | None:
+    plan = audit.plan
+    if not audit.totals.runs:
+        return None
+    is_unseen = plan.changes and all(spec.startswith(("cache:", "parallel:")) for spec in plan.changes)
+    words = "; ".join(step.rstrip(".") for step in plan_steps(plan))
+    return _route(audit, title, [_Change(words, not is_unseen, plan.savings)], plan.savings)
+
+
+def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> Route:
+    before, factor = basis.today(audit), basis.factor(audit)
+    levels = [before.cost_usd * factor] if known(before.cost_usd) else []
+    for each in changes:
+        saved_usd = each.savings.cost_usd
+        levels = [*levels, levels[-1] - saved_usd * factor] if levels and known(saved_usd) else []
+    steps = [
+        Step(
+            each.title,
+            TEST if each.needs_eval else SAFE,
+            savings.brief(each.savings),
+            _range(audit, each.savings),
+            _time(each.savings),
+            "unknown",
+            each.setting,
+            each.detail,
+        )
+        for each in changes
+    ]
+    if not levels:
+        return Route(title, "unknown", steps, [], whole, None)
+    scale = Scale.of_levels(levels)
+    printed = list(map(scale.round, levels))
+    steps = [
+        step._replace(
+            saving=saving(float(was - now), scale.usd), bill_after=scale.usd(now), saved_usd=float(was - now)
+        )
+        for step, (was, now) in zip(steps, pairwise(printed), strict=True)
+    ]
+    span = whole.range.cost_usd if whole.range else None
+    after = span and Span(max(levels[0] - span.high * factor, 0), max(levels[0] - span.low * factor, 0))
+    bill_today = basis.floor(before) + scale.usd(printed[0])
+    return Route(title, bill_today, steps, list(map(float, printed)), whole, after)
+
+
+def _range(audit: Audit, of: Savings) -> str:
+    span, factor = of.range.cost_usd if of.range else None, basis.factor(audit)
+    if span is None or usd(span.low * factor) == usd(span.high * factor):
+        return ""
+    return saving_span(Span(span.low * factor, span.high * factor))
+
+
+def _time(of: Savings) -> str:
+    share = of.wall_share or 0.0
+    if abs(share) < _NOTABLE_TIME_SHARE:
+        return ""
+    return f"{percent(abs(share))} {'faster' if share > 0 else 'slower'}"
