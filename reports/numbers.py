@@ -184,4 +184,4 @@ class Scale:
     def usd(self, value: float | Decimal | None) -> str:
         if value is None:
             return UNKNOWN
-        return f"{'-' * (self.round(float(value)) < 0)}${self.plain(abs(value))}"
+        return f"{'-' * (self.round(float(value)) < 0)}${self.plain(abs(float(value)))}"

@@ -10,9 +10,20 @@ def today(audit: Audit) -> Totals:
     return audit.plan.before if audit.plan.before.runs else audit.totals
 
 
+def is_design(audit: Audit) -> bool:
+    """Its runs were made up from assumed workloads, so their number means nothing to a reader."""
+    return bool(audit.assumed) and not audit.totals.runs
+
+
+def start(audit: Audit) -> str:
+    """What the bill before any change is called."""
+    return "As designed" if is_design(audit) else "Today"
+
+
 def factor(audit: Audit) -> float:
     """From dollars over all runs to dollars on this basis."""
-    return audit.runs_per_month / audit.totals.runs if audit.runs_per_month and audit.totals.runs else 1.0
+    runs = today(audit).runs
+    return (audit.runs_per_month or (1 if is_design(audit) else runs)) / runs if runs else 1.0
 
 
 def scaled(audit: Audit, cost_usd: float | None) -> float | None:
@@ -21,6 +32,8 @@ def scaled(audit: Audit, cost_usd: float | None) -> float | None:
 
 def period(audit: Audit) -> str:
     """As the end of "$64 ..."."""
+    if is_design(audit):
+        return f"a {'month' if audit.runs_per_month else 'run'}, as assumed"
     return "a month" if audit.runs_per_month else f"over {count(audit.totals.runs, 'run')}"
 
 
@@ -40,7 +53,7 @@ def bill(audit: Audit) -> str:
 def note(audit: Audit) -> str:
     """Squares the basis with the logged bill. A report says it once."""
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
-    if not known(before.cost_usd):
+    if not known(before.cost_usd) or is_design(audit):
         return ""
     runs, whole = count(logged.runs, "run"), usd(before.cost_usd, exact=True)
     is_repaired = whole != usd(logged.cost_usd, exact=True)

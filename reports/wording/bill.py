@@ -28,6 +28,7 @@ _TIME = {"model_calls": "Waiting for models", "tools": "Running tools", "other":
 _REST = "Everything else"
 _UNNAMED = ("(no task)", "(no file)", OTHER)
 _NOTABLE_SHARE = 0.02
+_SMALL_SHARE = 0.05  # a part of that size gets two digits
 _ID_CHARACTERS = 8
 
 
@@ -50,6 +51,12 @@ def parts(audit: Audit, most: int = 7) -> list[Part]:
     if rows and gap_usd > 1e-6:
         rows.append(("Estimated for gaps in the logs", gap_usd))
     return _parts(audit, sorted(rows, key=lambda row: -row[1]), most)
+
+
+def parts_of(causes: Sequence[Cause], most: int = 7) -> list[Part]:
+    """Of one run or one agent, at its own cost."""
+    rows = [(cause_label(each.cause), each.cost_usd) for each in causes]
+    return _rounded(rows, sum(each.cost_usd for each in causes), 1.0, most)
 
 
 def table(head: str, found: Sequence[Part]) -> Table:
@@ -103,11 +110,8 @@ def to_do(audit: Audit) -> str:
 def why_dear(causes: Sequence[Cause]) -> str:
     """A run's two largest causes."""
     whole_usd = sum(each.cost_usd for each in causes)
-    named = [
-        f"{percent(each.cost_usd / whole_usd)} {CAUSES[each.cause][1] if each.cause in CAUSES else each.cause}"
-        for each in causes[: 2 if whole_usd else 0]
-    ]
-    return "; ".join(named)
+    named = [(each, CAUSES.get(each.cause, ("", each.cause))[1]) for each in causes[:2] if whole_usd]
+    return "; ".join(f"{percent(each.cost_usd / whole_usd)} {what}" for each, what in named)
 
 
 def dearest_runs(audit: Audit) -> Table:
@@ -142,7 +146,9 @@ def time_tables(audit: Audit, most: int = 6) -> list[Table]:
         "Time, by agent": time.by_agent,
         "Time in tools": time.by_tool,
     }
-    return [one(head, shares) for head, shares in lists.items() if shares[1:] and whole_s]
+    return [
+        one(head, shares) for head, shares in lists.items() if shares[1:] and whole_s and audit.totals.runs
+    ]
 
 
 def _prompt_part(part: PromptShare) -> str:
@@ -156,11 +162,16 @@ def _prompt_part(part: PromptShare) -> str:
 
 
 def _parts(audit: Audit, rows: Iterable[tuple[str, float]], most: int) -> list[Part]:
-    whole_usd, factor = basis.today(audit).cost_usd, basis.factor(audit)
+    return _rounded(rows, basis.today(audit).cost_usd, basis.factor(audit), most)
+
+
+def _rounded(
+    rows: Iterable[tuple[str, float]], whole_usd: float | None, factor: float, most: int
+) -> list[Part]:
     kept = _cut(list(rows), most)
     if not whole_usd or not kept:
         return []
-    scale = Scale(whole_usd * factor)
+    scale = Scale(whole_usd * factor, whole_usd * factor * _SMALL_SHARE)
     costs = scale.parts([cost_usd * factor for _, cost_usd in kept])
     return [
         Part(label, scale.usd(cost) if cost else f"<{scale.usd(scale.unit)}", cost_usd / whole_usd)

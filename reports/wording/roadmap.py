@@ -33,6 +33,7 @@ class Route(NamedTuple):
     """From today's bill to the bill after every step, on the one basis."""
 
     title: str
+    start: str  # what the first level is called
     bill_today: str
     steps: list[Step]
     levels_usd: list[float]  # today's and each step's, as printed; empty where the cost is unknown
@@ -70,7 +71,7 @@ def table(route: Route) -> Table:
         for number, step in enumerate(route.steps, 1)
     ]
     return Table(
-        ["Step", "When", "Saving", "Bill after"], [["Today", "", "", route.bill_today], *rows], (2, 3)
+        ["Step", "When", "Saving", "Bill after"], [[route.start, "", "", route.bill_today], *rows], (2, 3)
     )
 
 
@@ -105,7 +106,7 @@ def caveats(audit: Audit, route: Route) -> list[str]:
 
 def _of_plan(audit: Audit, title: str) -> Route | None:
     plan = audit.plan
-    if not audit.totals.runs:
+    if not basis.today(audit).runs:
         return None
     is_unseen = plan.changes and all(spec.startswith(("cache:", "parallel:")) for spec in plan.changes)
     words = "; ".join(step.rstrip(".") for step in plan_steps(plan))
@@ -132,7 +133,7 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
         for each in changes
     ]
     if not levels:
-        return Route(title, "unknown", steps, [], whole, None)
+        return Route(title, basis.start(audit), "unknown", steps, [], whole, None)
     scale = Scale.of_levels(levels)
     printed = list(map(scale.round, levels))
     steps = [
@@ -141,10 +142,10 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
         )
         for step, (was, now) in zip(steps, pairwise(printed), strict=True)
     ]
-    span = whole.range.cost_usd if whole.range else None
+    span = whole.range.cost_usd if whole.range and _range(audit, whole) else None
     after = span and Span(max(levels[0] - span.high * factor, 0), max(levels[0] - span.low * factor, 0))
     bill_today = basis.floor(before) + scale.usd(printed[0])
-    return Route(title, bill_today, steps, list(map(float, printed)), whole, after)
+    return Route(title, basis.start(audit), bill_today, steps, list(map(float, printed)), whole, after)
 
 
 def _range(audit: Audit, of: Savings) -> str:
