@@ -1,12 +1,12 @@
 """The functions behind the commands."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from auditor.check.design import definitions
+from auditor.check.design import definitions, prices
 from auditor.check.scores import with_scores
 from auditor.design.study import open_study
 from auditor.errors import InputError
@@ -63,10 +63,15 @@ def audit(
             names = [collapse] if isinstance(collapse, str) else collapse
             edges = None if names is None else study.graph.named(names)
             result = study.audit(Choices(edges, dict(models or {}), changes=specs), workers)
-        if description.agents:
-            review = Study.from_runs([], description).audit() if paths or result.assumed else result
-            result = replace(result, definitions=definitions(description, review))
+        result = keeping(description)(result)
     return result if scores is None else with_scores(result, scores)
+
+
+def keeping(description: System) -> Callable[[Audit], Audit]:
+    """What adds to an audit the parts of its description that a later check needs."""
+    review = Study.from_runs([], description).audit() if description.agents else None
+    defined = definitions(description, review) if review else []
+    return lambda result: replace(result, definitions=defined, prices=prices(description))
 
 
 def pack(

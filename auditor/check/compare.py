@@ -10,6 +10,7 @@ from auditor.check.cases import cases, same_system, strays
 from auditor.check.collapse import collapse
 from auditor.check.coverage import cache_doubts, coverage
 from auditor.check.definitions import compare_definitions
+from auditor.check.design import with_saved_prices
 from auditor.check.explain import explain, movers
 from auditor.check.failures import failures
 from auditor.check.headline import headline
@@ -36,7 +37,8 @@ def check_against(
     strict: bool = False,
     **limits: object,
 ) -> Check:
-    """The description gives the policy, and any negotiated prices for both sides.
+    """The description gives the policy, and any negotiated prices for both sides. With none, the prices
+    are those that the audits were made with.
 
     `limits` override the keys of its policy, as in `max_cost_increase=0.05`. An audit of a description
     alone is checked by its definitions.
@@ -46,6 +48,7 @@ def check_against(
     require_runs(audit, "the audit", or_none=by_definitions)
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
+    system = with_saved_prices(system, baseline, audit)
     system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
     policy, pricer = overridden(system.policy, limits), Pricer(system.models)
     ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}

@@ -15,6 +15,8 @@ GapKind = Literal[
     "differing_totals",  # the log's own figure is not ours
 ]
 
+_MOST_LINES = 10
+
 
 class Gap(Struct, frozen=True, order=True):
     kind: GapKind
@@ -22,21 +24,27 @@ class Gap(Struct, frozen=True, order=True):
     reason: str  # the cause and a remedy; never text from the trace
     line: int = 0  # the first line it happened on; 0 for the whole file
     count: int = 1
+    later_lines: tuple[int, ...] = ()  # the next few
 
 
 class Gaps:
     """Counts gaps of the same kind, file and reason together."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[GapKind, str, str], tuple[int, int]] = {}
+        self._seen: dict[tuple[GapKind, str, str], tuple[list[int], int]] = {}
 
     def add(self, kind: GapKind, file: str, reason: str, line: int = 0, count: int = 1) -> None:
-        first_line, before = self._seen.get((kind, file, reason), (line, 0))
-        self._seen[kind, file, reason] = (min(first_line, line), before + count)
+        lines, before = self._seen.get((kind, file, reason), ([], 0))
+        if len(lines) < _MOST_LINES or line < lines[-1]:
+            lines = sorted({*lines, line})[:_MOST_LINES]
+        self._seen[kind, file, reason] = (lines, before + count)
 
     def extend(self, gaps: Iterable[Gap]) -> None:
         for gap in gaps:
             self.add(gap.kind, gap.file, gap.reason, gap.line, gap.count)
+            for line in gap.later_lines:
+                self.add(gap.kind, gap.file, gap.reason, line, count=0)
 
     def __iter__(self) -> Iterator[Gap]:
-        return (Gap(*key, *found) for key, found in sorted(self._seen.items()))
+        for key, (lines, count) in sorted(self._seen.items()):
+            yield Gap(*key, lines[0], count, tuple(lines[1:]))

@@ -33,7 +33,7 @@ def coverage(intake: Intake, measured: Measured, detail_runs: int) -> Coverage:
         counts[gap.kind] += gap.count
         shown[gap.kind] += 1
         if shown[gap.kind] <= _MOST_PLACES:
-            places.append(Skipped(gap.kind, gap.file, gap.reason, gap.line, gap.count))
+            places.append(Skipped(gap.kind, gap.file, gap.reason, gap.line, gap.count, list(gap.later_lines)))
     return Coverage(
         files_read=intake.files_read,
         formats=intake.formats,
@@ -101,9 +101,8 @@ def _gap_sentences(gaps: list[Gap]) -> Iterator[str]:
     for kind, (noun, fate) in _WORDS.items():
         its = [gap for gap in gaps if gap.kind == kind]
         for gap in its[:_MOST_SENTENCES]:
-            place = f"{gap.file}, line {gap.line}" if gap.line else gap.file
             what = fate if noun == "file" else f"{count(gap.count, noun)} {fate}"
-            yield f"{place}: {what}: {gap.reason.rstrip('.')}."
+            yield f"{_place(gap)}: {what}: {gap.reason.rstrip('.')}."
         if rest := its[_MOST_SENTENCES:]:
             more = count(sum(gap.count for gap in rest), f"more {noun}")
             yield f"{more} {fate}, in {count(len({gap.file for gap in rest}), 'file')}."
@@ -112,6 +111,13 @@ def _gap_sentences(gaps: list[Gap]) -> Iterator[str]:
             yield f"{unrelated[0].file}: passed over: {unrelated[0].reason.rstrip('.')}."
         else:
             yield f"Passed over as not traces: {listed([gap.file for gap in unrelated], most=3)}."
+
+
+def _place(gap: Gap) -> str:
+    lines = [str(line) for line in (gap.line, *gap.later_lines) if line]
+    if len(lines) < 2:
+        return f"{gap.file}, line {lines[0]}" if lines else gap.file
+    return f"{gap.file}, lines {', '.join(lines)}" + " and later" * (gap.count > len(lines))
 
 
 def _usage_sentences(found: Coverage, sums: Counter[str]) -> Iterator[str]:

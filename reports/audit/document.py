@@ -147,6 +147,7 @@ class Skipped(Struct, frozen=True):
     reason: str
     line: int
     count: int
+    later_lines: list[int] = []  # the next few after `line`
 
 
 class LearntPrice(Struct, frozen=True):
@@ -246,6 +247,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     runs_per_month: float | None = None
     thresholds: Thresholds = field(default_factory=Thresholds)
     price_table: str = ""
+    prices: dict[str, dict[str, bool | int | float | str]] = {}  # `models` of the description
     definitions: list[Definition] = []
     stack: str | None = None  # the coding agent or framework of most runs
     source: Source | None = None  # where Python source was read

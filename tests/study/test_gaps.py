@@ -2,6 +2,7 @@
 
 import pytest
 
+import auditor
 from auditor.model import Thread
 from auditor.study import Choices
 from auditor.system.model import Agent
@@ -69,3 +70,14 @@ def test_history_shed_by_an_estimate_has_low_confidence():
     for each in (each for scene in runs for each in scene.calls()):
         each.estimated = True
     assert audit(runs).boundaries[0].gates.compression.confidence == "low"
+
+
+def test_each_damaged_line_is_named_up_to_ten(tmp_path):
+    path = tmp_path / "calls.csv"
+    rows = ["run,agent,model,input_tokens,output_tokens", *["r,lead,gpt-4.1,9,9", "r,lead,gpt-4.1,x,9"] * 12]
+    path.write_text("\n".join(rows[:7]))
+    assert f"{path}, lines 3, 5, 7: 3 lines skipped" in auditor.audit(path).warnings[0]
+    path.write_text("\n".join(rows))
+    found = auditor.audit(path)
+    assert "19, 21 and later: 12 lines skipped" in found.warnings[0]
+    assert found.coverage.places[0].later_lines == list(range(5, 23, 2))
