@@ -19,6 +19,7 @@ from auditor.cli.target import Target, protect_inputs
     help="Add these collapses. PARENT:CHILD is one boundary; a name is all those into that agent.",
 )
 @options.model
+@options.change
 @click.option(
     "--output", "-o", type=Target(), help="Write the patch to this file instead of standard output."
 )
@@ -30,6 +31,7 @@ def command(
     systems: tuple[str, ...],
     collapse: tuple[str, ...],
     models: dict[str, str],
+    changes: tuple[str, ...],
     output: Path | None,
     work_order: Path | None,
     jobs: int | None,
@@ -55,6 +57,7 @@ def command(
             systems,
             collapse=collapse,
             models=models,
+            changes=changes,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

@@ -9,7 +9,7 @@ from auditor.errors import InputError
 from auditor.fixing.choose import Choice, choose, planned
 from auditor.fixing.client import Client
 from auditor.fixing.mentions import mentions_of
-from auditor.fixing.project import Project, root_of
+from auditor.fixing.project import Project
 from auditor.fixing.result import Fix
 from auditor.fixing.steps import Steps
 from auditor.fixing.trial import make_trial
@@ -36,8 +36,8 @@ def make_fix(
     client = Client(audit, system)
     choice = choice or choose(client, planned(client))
     folders = [path for path in systems if Path(path).is_dir()]
-    project = Project(root_of(folders or client.files()))
-    requests = sorted([*choice.limits, *choice.priced], key=lambda request: request.edit in _LAST)
+    project = Project(folders or client.files())
+    requests = sorted(map(client.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST)
     removed = {agent for each in requests if each.kind == "remove" for agent in each.agents}
     removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if client.is_gone(a)}
 
@@ -47,7 +47,7 @@ def make_fix(
         steps.make(request)
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     done = {step.change for step in steps.done}
-    to_make = [request for request in choice.priced if str(request) not in done]
+    to_make = [request for request in choice.priced if str(client.by_child(request)) not in done]
     if audit.plan.search == "given" and audit.plan.unsafe and to_make:
         lines = [
             *audit.plan.unsafe,
@@ -61,7 +61,7 @@ def make_fix(
         by_hand=steps.by_hand,
         done=steps.done,
         left_out=choice.left_out,
-        mentions=mentions_of(sorted(removed), project) if folders or client.files() else [],
+        mentions=mentions_of(sorted(removed), project) if project.is_given else [],
         trial=make_trial(client, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
         warnings=audit.warnings,
     )

@@ -9,6 +9,8 @@ from auditor.fixing.result import Step
 from auditor.stacks import Setting
 from gates.words import listed
 
+_NEEDS_EVAL = "It could change what the agent does, so it needs an eval."
+
 
 class Choice(NamedTuple):
     priced: list[Request]  # from the roadmap and the user
@@ -18,43 +20,26 @@ class Choice(NamedTuple):
 
 def choose(client: Client, given: Sequence[Request]) -> Choice:
     """The changes given, the roadmap's steps that need no eval, and the limits that findings name."""
-    audit = client.audit
-    steps: list[tuple[Request, bool]] = []
-    findings = [each for each in audit.findings if each.change and not each.ignored_because]
-    remedies = [(Request.parse(each.change or ""), each) for each in findings if each.severity != "note"]
-    safe = [request for request, needs_eval in steps if not needs_eval]
+    steps = [(client.request(step.change), step) for step in client.audit.roadmap.steps]
+    findings = (each for each in client.audit.findings if each.severity != "note" and not each.ignored_because)
+    remedies = [(client.request(each.change), each) for each in findings if each.change]
+    safe = [request for request, step in steps if not step.needs_eval]
     # A limit is mechanical where the agent was seen to run long. Elsewhere it can only cut future work.
     limits = [request for request, each in remedies if request.kind == "limit-turns" and not each.undeclared]
-    others = [request for request, needs_eval in steps if needs_eval]
-    others += [request for request, _ in remedies if request not in limits]
+    others = [request for request, step in steps if step.needs_eval]
+    others += [request for request, each in remedies if request not in limits and not each.undeclared]
 
     left_out: list[Step] = []
-    priced = [
-        each for request in (*_besides(safe, given), *given) for each in _settled(client, request, left_out)
-    ]
-    limits = [each for each in _besides(limits, given) if setting_of(client, each).possible]
-    reason = "It could change what the agent does, so it needs an eval."
-    left_out += [
-        Step(each.title, str(each), reason=reason) for each in dict.fromkeys(_besides(others, given))
-    ]
+    wanted = [*_besides(safe, given), *given]
+    priced = [each for request in wanted for each in _settled(client, request, given, left_out)]
+    limits = [each for each in _besides(limits, given) if client.setting(each).possible]
+    left_out += [Step(each.title, str(each), reason=_NEEDS_EVAL) for each in dict.fromkeys(_besides(others, given))]
     return Choice(list(dict.fromkeys(priced)), limits, left_out)
 
 
 def planned(client: Client) -> list[Request]:
     plan = client.audit.plan
-    return (
-        [Request("collapse", (c,)) for c in sorted({e.child for e in plan.collapse})]
-        + [Request("model", (a,), m) for a, m in plan.models.items()]
-        if plan.search == "given"
-        else []
-    )
-
-
-def setting_of(client: Client, request: Request) -> Setting:
-    first = request.agents[0]
-    return client.stack(first).setting(
-        request.kind, request.agents, request.value, root=client.is_root(first)
-    )
+    return list(map(client.request, plan.changes)) if plan.search == "given" else []
 
 
 def _besides(requests: Sequence[Request], given: Sequence[Request]) -> Iterator[Request]:
@@ -63,70 +48,69 @@ def _besides(requests: Sequence[Request], given: Sequence[Request]) -> Iterator[
         taken = {
             agent
             for each in given
-            if each.edit in (request.edit, "collapse", "remove")
+            if each.edit in ("collapse", "remove") or each.setting_key == request.setting_key
             for agent in each.agents
         }
         if agents := tuple(agent for agent in request.agents if agent not in taken):
             yield request._replace(agents=agents)
 
 
-def _settled(client: Client, request: Request, left_out: list[Step]) -> Iterator[Request]:
+def _settled(client: Client, request: Request, given: Sequence[Request], left_out: list[Step]) -> Iterator[Request]:
     """What can be set of it, for every agent that the setting reaches, so that the price is the patch's."""
+    if request.edit == "collapse":  # its names may be those of boundaries, and every stack can do it
+        yield request
+        return
     for part in _parts(client, request, left_out):
-        settings = {agent: setting_of(client, part._replace(agents=(agent,))) for agent in part.agents}
-        for agent, setting in settings.items():
-            if not setting.possible:
-                left_out.append(Step(part._replace(agents=(agent,)).title, reason=setting.sentence))
-        agents = [agent for agent, setting in settings.items() if setting.possible]
-        reached = [other for agent in agents for other in _reached(client, part, agent, settings[agent])]
+        settings = {agent: client.setting(part._replace(agents=(agent,))) for agent in part.agents}
+        agents = {agent for agent, setting in settings.items() if setting.possible}
+        for agent in sorted(agents):
+            agents.update(_reached(client, part, settings[agent], given))
+        refused: dict[str, list[str]] = {}
+        for agent in sorted(settings.keys() - agents):
+            refused.setdefault(settings[agent].sentence, []).append(agent)
+        left_out += [Step(part._replace(agents=tuple(names)).title, reason=why) for why, names in refused.items()]
         if agents:
-            yield part._replace(agents=tuple(dict.fromkeys(agents + reached)))
+            yield part._replace(agents=tuple(sorted(agents, key=lambda name: (not client.is_root(name), name))))
 
 
-def _parts(client: Client, request: Request, left_out: list[Step]) -> list[Request]:
+def _parts(client: Client, request: Request, left_out: list[Step]) -> Iterator[Request]:
     caps = client.stack(request.agents[0]).caps
     if request.kind == "cap-results" and caps and ":" not in request.value:
-        return [request._replace(value=f"{tool}:{request.value}") for tool in caps]
-    if request.kind != "drop-tools":
-        return [request]
-    parts = []
-    for agent in request.agents:
-        tools = [tool for tool in request.value.split(",") if tool]
-        objections = dict(_objections(client, request, agent, tools))
-        for tool, reason in objections.items():
-            left_out.append(Step(Request(request.kind, (agent,), tool).title, reason=reason))
-        if kept := [tool for tool in tools if tool not in objections]:
-            parts.append(Request(request.kind, (agent,), ",".join(kept)))
-    return parts
+        used = set[str]().union(*map(client.tools_used, request.agents))
+        reason = f"{client.stack(request.agents[0]).title} can cut only the results of {listed(sorted(caps))}."
+        left_out.append(Step(f"Cut the results of the other tools of {listed(request.agents)}", reason=reason))
+        yield from (request._replace(value=f"{tool}:{request.value}") for tool in caps if tool in used)
+    elif request.kind == "drop-tools":
+        for_all = next((agent for agent in request.agents if client.denies_for_all(agent)), None)
+        for agent in [for_all] if for_all else request.agents:
+            tools = request.value.split(",") if request.value else []
+            objections = dict(_objections(client, request, agent, tools))
+            for tool, reason in objections.items():
+                left_out.append(Step(Request(request.kind, (agent,), tool).title, reason=reason))
+            if kept := [tool for tool in tools if tool not in objections]:
+                yield Request(request.kind, request.agents if for_all else (agent,), ",".join(kept))
+    else:
+        yield request
 
 
 def _objections(client: Client, request: Request, agent: str, tools: list[str]) -> Iterator[tuple[str, str]]:
     stack, root = client.stack(agent), client.is_root(agent)
-    others = [other for other in client.seen() if other not in request.agents]
-    if stack.setting(request.kind, [agent], root=root).reach == "all" and not client.origin(agent).defined_in:
-        for tool in list(tools):
-            if users := [other for other in others if tool in client.tools_used(other)]:
-                tools = [each for each in tools if each != tool]
-                yield tool, f"The setting holds for every agent, and {listed(users)} called {tool}."
-    for tool in sorted(set(tools) - set(stack.droppable(tools, root=root))):
+    others = [other for other in client.seen() if other not in request.agents and client.denies_for_all(agent)]
+    spare = []
+    for tool in tools:
+        if users := [other for other in others if tool in client.tools_used(other)]:
+            yield tool, f"The setting holds for every agent, and {listed(users)} called {tool}."
+        else:
+            spare.append(tool)
+    for tool in sorted(set(spare) - set(stack.droppable(spare, root=root))):
         yield tool, stack.setting(request.kind, [agent], tool, root=root).sentence
 
 
-def _reached(client: Client, request: Request, agent: str, setting: Setting) -> list[str]:
-    """Children lose a root's tools too, but need not have been offered them, so that stays unpriced."""
-    if setting.reach == "agent" or request.kind == "drop-tools":
-        return []
+def _reached(client: Client, request: Request, setting: Setting, given: Sequence[Request]) -> list[str]:
     others = [other for other in client.seen() if not client.is_gone(other)]
     if setting.reach == "all":
         return others
-    children = [other for other in others if not client.is_root(other)]
     if setting.reach == "children":
-        return children
-    own = {each for given in planned(client) if given.kind == "model" for each in given.agents}
-    return [
-        child
-        for child in children
-        if child not in own
-        and client.agent(child).model is None
-        and client.models(child) <= client.models(agent)
-    ]
+        return [other for other in others if not client.is_root(other)]
+    own = {agent for each in given if each.kind == request.kind for agent in each.agents}
+    return [other for other in others if setting.reach == "heirs" and client.follows_root(other) and other not in own]

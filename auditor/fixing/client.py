@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from auditor.stacks import Stack, stack_named
+from auditor.fixing.request import Request
+from auditor.stacks import Setting, Stack, stack_named
 from auditor.system.harness import MAIN
 from auditor.system.model import Agent, Origin, System
 from auditor.system.sources.claude_project import SETTINGS_FILES
@@ -49,19 +50,43 @@ class Client:
 
     def stack_name(self, name: str) -> str | None:
         """An agent that no file defines, such as a built-in one, belongs to the stack of the traces."""
-        return _stack_of(self.origin(name)) or _stack_of(self.origin(MAIN))
+        return _stack_of(self.origin(name)) or self.audit.stack or _stack_of(self.origin(MAIN))
 
     def stack(self, name: str) -> Stack:
         defined = [each for each in self.system.agents if self.origin(each).defined_in]
         return stack_named(self.stack_name(name)).with_definitions(defined)
+
+    def request(self, change: str) -> Request:
+        return Request.parse(change, {*self.system.agents, *(each.name for each in self.audit.agents)})
+
+    def by_child(self, request: Request) -> Request:
+        """A collapse may name a boundary as PARENT:CHILD."""
+        children = {f"{edge.parent}:{edge.child}": edge.child for edge in self.audit.plan.collapse}
+        children |= {child: child for child in children.values()}
+        names = (children.get(name, name) if request.edit == "collapse" else name for name in request.agents)
+        return request._replace(agents=tuple(dict.fromkeys(names)))
+
+    def setting(self, request: Request) -> Setting:
+        first = request.agents[0]
+        return self.stack(first).setting(request.kind, request.agents, request.value, root=self.is_root(first))
+
+    def denies_for_all(self, name: str) -> bool:
+        """Whether a tool can be taken from this agent only by taking it from every agent."""
+        reach = self.setting(Request("drop-tools", (name,))).reach
+        return reach == "all" and not self.origin(name).defined_in
+
+    def follows_root(self, name: str) -> bool:
+        """Whether it names no model, and was seen on none but the root's."""
+        return name != MAIN and self.agent(name).model is None and self.models(name) <= self.models(MAIN)
 
     def is_root(self, name: str) -> bool:
         called = (each.child for each in self.audit.boundaries if each.kind != "handoff")
         return name == MAIN or name not in called
 
     def seen(self) -> list[str]:
-        """The agents that made a model call."""
-        return sorted(each.name for each in self.audit.agents if each.model_calls)
+        """The agents that made a model call, without a harness's own work."""
+        joined = {name for each in self.audit.boundaries for name in (each.parent, each.child)} | {MAIN}
+        return sorted(each.name for each in self.audit.agents if each.model_calls and each.name in joined)
 
     def tools_used(self, name: str) -> set[str]:
         return {tool for each in self.audit.agents if each.name == name for tool in each.tools_used}

@@ -14,8 +14,9 @@ _DEEPEST_AGENT = 4  # folders between a definition and its `agents` folder
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, paths: Sequence[str | Path]) -> None:
+        """From the folders or files that hold the definitions. With none, there is nothing to patch."""
+        self.root, self.is_given = _common_root(paths).resolve(), bool(paths)
         self._before: dict[Path, str | None] = {}
         self._after: dict[Path, str | None] = {}
         self._values: dict[tuple[Path, str], object] = {}
@@ -108,8 +109,8 @@ class Project:
         return raw.decode(errors="surrogateescape")
 
 
-def root_of(paths: Sequence[str | Path]) -> Path:
-    """The folder in which the patch is applied, from the folders or files that hold the definitions."""
+def _common_root(paths: Sequence[str | Path]) -> Path:
+    """The folder in which the patch is applied."""
     roots = set(map(_root, paths))
     # A user's own settings may be given beside the project's, and must not pull the root up to their home.
     roots = roots - {Path.home()} or roots

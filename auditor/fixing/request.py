@@ -1,7 +1,9 @@
 """A change in the form that --change takes, and the words for it."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
+from auditor.changes.graph import split_names
 from gates.words import listed
 
 COLLAPSES = ("collapse", "same-steps", "checklist")  # three readings of one edit
@@ -45,11 +47,11 @@ class Request(NamedTuple):
     value: str = ""
 
     @classmethod
-    def parse(cls, change: str) -> "Request":
+    def parse(cls, change: str, known_names: Collection[str] = ()) -> "Request":
         """Of a change that an audit has taken, so it is well formed."""
         kind, _, rest = change.partition(":")
-        agents, _, value = rest.partition("=")
-        return cls(kind, tuple(agents.split(",")), value)
+        names, _, value = (rest, "", "") if rest in known_names else rest.partition("=")
+        return cls(kind, tuple(split_names(names, known_names)), value)
 
     def __str__(self) -> str:
         return f"{self.kind}:{','.join(self.agents)}" + f"={self.value}" * bool(self.value)
@@ -57,6 +59,12 @@ class Request(NamedTuple):
     @property
     def edit(self) -> str:
         return "collapse" if self.kind in COLLAPSES else self.kind
+
+    @property
+    def setting_key(self) -> tuple[str, str]:
+        """Equal for two changes to one agent of which only one can hold."""
+        about = {"drop-tools": self.value, "cap-results": self.value.rpartition(":")[0]}
+        return self.edit, about.get(self.kind, "")
 
     @property
     def title(self) -> str:

@@ -2,35 +2,49 @@
 
 from collections.abc import Iterable, Mapping
 
-from auditor.api import Paths, audit, description_for
-from auditor.api import _listed as paths_in
+from auditor.api import Paths, audit, description_for, paths_of
+from auditor.errors import InputError
 from auditor.fixing.assemble import make_fix
+from auditor.fixing.choose import choose, planned
+from auditor.fixing.client import Client
 from auditor.fixing.result import Fix
-from auditor.workers import Progress
+from auditor.saved import is_saved_audit
+from auditor.study import Choices, Study
+from auditor.workers import Progress, Workers
 
 
 def fix(
     traces: Paths = (),
     system: Paths | None = None,
     *,
-    collapse: str | Iterable[str] | None = None,
+    collapse: str | Iterable[str] = (),
     models: Mapping[str, str] | None = None,
+    changes: str | Iterable[str] = (),
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Fix:
-    """A patch for the project that `system` names, with its work order. Nothing is written.
+    """A patch for the project that `system` names, with its work order and trial. Nothing is written.
 
     The arguments are those of the command. Raises `InputError` for bad input or an unsafe plan.
     """
-    paths, sources = paths_in(traces), paths_in(system)
-    result = audit(
-        paths,
-        sources,
-        collapse=collapse or "",
-        models=models,
-        jobs=jobs,
-        scheduler=scheduler,
-        progress=progress,
-    )
-    return make_fix(result, description_for(paths, sources), traces=paths, systems=sources)
+    paths, sources = paths_of(traces), paths_of(system)
+    if not paths and not sources:
+        raise InputError("there is nothing to fix. Give traces, and the project with --system.")
+    description = description_for(paths, sources)
+    if any(map(is_saved_audit, paths)):
+        saved = audit(paths, collapse=collapse or None, models=models, changes=changes)
+        return make_fix(saved, description, systems=sources)
+    with Workers(jobs, scheduler, progress) as workers:
+        study = Study.from_traces(paths, description, workers)
+        edges = study.graph.named(_several(collapse))
+        result = study.audit(Choices(edges, dict(models or {}), changes=_several(changes)), workers)
+        client = Client(result, description)
+        choice = choose(client, planned(client))
+        if choice.priced != planned(client):  # so that the trial predicts this very patch
+            result = study.audit(Choices(frozenset(), changes=tuple(map(str, choice.priced))), workers)
+    return make_fix(result, description, traces=paths, systems=sources, choice=choice)
+
+
+def _several(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

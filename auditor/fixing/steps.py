@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from auditor.fixing.choose import setting_of
 from auditor.fixing.client import Client
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job, Patcher
@@ -16,6 +15,7 @@ from auditor.fixing.request import Request
 from auditor.fixing.result import Step
 from gates.words import listed
 
+_JOINT = ("parallel", "merge-siblings")
 _RULE = "ineffective-restriction"
 
 
@@ -73,13 +73,24 @@ class Steps:
                 )
             else:
                 self.done.append(step)
-        for reason, agents in tried.failed.items():
-            step = self._step(request._replace(agents=tuple(agents)))
-            places = list(dict.fromkeys(filter(None, (self._place(agent, request.edit) for agent in agents))))
-            self.by_hand.append(replace(step, places=places, reason=reason))
+        for reason, failed in tried.failed.items():
+            for agents in self._alike(request, failed):
+                step = self._step(request._replace(agents=agents))
+                places = dict.fromkeys(filter(None, (self._place(agent, request.edit) for agent in agents)))
+                self.by_hand.append(replace(step, places=list(places), reason=reason))
+
+    def _alike(self, request: Request, agents: list[str]) -> list[tuple[str, ...]]:
+        """The agents for which one sentence says what to set."""
+        if request.kind in _JOINT or self._client.setting(request).reach != "agent":
+            return [tuple(agents)]
+        groups = defaultdict(list)
+        for agent in agents:
+            sentence = self._client.setting(request._replace(agents=(agent,))).sentence
+            groups[sentence.replace(agent, "")].append(agent)
+        return list(map(tuple, groups.values()))
 
     def _step(self, request: Request) -> Step:
-        setting = setting_of(self._client, request).sentence
+        setting = self._client.setting(request).sentence
         widenings = [
             each for agent in request.agents for each in self._opened(agent) if request.edit == "collapse"
         ]

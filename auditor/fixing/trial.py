@@ -52,7 +52,13 @@ def _savings(client: Client, priced: Sequence[Request]) -> Savings | None:
     audit = client.audit
     if priced and _each(priced) == _each(planned(client)):
         return audit.plan.savings
-    return None
+    steps = audit.roadmap.steps[: len(priced)]
+    if not priced or _each(priced) != _each([client.request(step.change) for step in steps]):
+        return None
+    if len(steps) == 1:
+        return steps[0].savings
+    before, after = audit.plan.before.cost_usd, steps[-1].after.cost_usd
+    return Savings(cost_usd=before - after, cost_share=1 - after / before) if before and after else None
 
 
 def _each(requests: Sequence[Request]) -> set[tuple[str, str, str]]:

@@ -41,12 +41,12 @@ class Project:
     def settings(self):
         return json.loads(self.text(SETTINGS))
 
-    def fix(self, *changes, used=None, collapsed=()):
+    def fix(self, *changes, used=None, collapsed=(), stack=None):
         """`used` is the tools that traces would show, by agent; `collapsed` is the plan's boundaries."""
         system, audit = load_system([self.folder]), auditor.audit(system=self.folder)
         seen = [AgentTotals(name, 1, 1, tools_used=tools) for name, tools in (used or {}).items()]
         plan = replace(audit.plan, collapse=[Edge(*edge) for edge in collapsed])
-        audit = replace(audit, agents=seen, plan=plan)
+        audit = replace(audit, agents=seen, plan=plan, stack=stack)
         choice = choose(Client(audit, system), [Request.parse(change) for change in changes])
         before = self.files()
         fix = make_fix(audit, system, systems=[self.folder], choice=choice)

@@ -5,7 +5,7 @@ from tests.fixing.build import SETTINGS, Project, agent, git, git_apply
 
 KID = ".claude/agents/kid.md"
 SKILL = ".claude/skills/kid/SKILL.md"
-INTO_MAIN = {"collapsed": [("main", "kid")]}
+INTO_MAIN = {"collapsed": [("main", "kid")], "stack": "claude-code"}
 
 
 def test_an_ignored_key_is_renamed_and_no_other_byte_moves(tmp_path):
@@ -88,7 +88,7 @@ def test_frontmatter(tmp_path, change, front, after):
 )
 def test_settings(tmp_path, change, after):
     project = Project(tmp_path, agent("kid"))
-    project.apply(change, used={"main": [], "kid": ["Edit"]})
+    project.apply(change, used={"main": ["Bash", "Read"], "kid": ["Edit"]})
     assert project.settings() == after
     assert project.text(KID) == agent("kid")[KID]
 
@@ -138,7 +138,7 @@ def test_a_collapse_makes_a_skill_and_points_out_what_still_names_the_agent(tmp_
         "README.md": "No kid gloves.",
     }
     project = Project(
-        tmp_path, agent("kid", "tools: Read\nmodel: haiku", "Check.\n\n--- a\n") | agent("x") | others
+        tmp_path, agent("kid", "tools: Read\nmodel: haiku", "Check.\n\n--- a\n") | others
     )
     fix = project.apply("collapse:kid", **INTO_MAIN)
     assert project.text(SKILL) == "---\nname: kid\ndescription: Helps.\n---\nCheck.\n\n--- a\n"

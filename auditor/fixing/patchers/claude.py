@@ -35,8 +35,8 @@ def _model(job: Job) -> None:
         if "model" not in job.client.origin(MAIN).key_lines:
             settings.set(("model",), job.value)
             return
-    elif MAIN in job.agents and job.client.agent(job.agent).model is None:
-        return  # it follows the root
+    elif MAIN in job.agents and job.client.follows_root(job.agent):
+        return
     else:
         settings.refuse_if_set(FORCE_MODEL)
     with job.editing(_file(job)) as definition:
@@ -55,7 +55,7 @@ def _limit_turns(job: Job) -> None:
 
 def _drop_tools(job: Job) -> None:
     tools = job.value.split(",")
-    if job.agent == MAIN and not job.client.origin(MAIN).defined_in:
+    if MAIN in job.agents and job.client.denies_for_all(MAIN):
         for tool in tools:
             Settings(job).deny(tool)
         return

@@ -51,7 +51,7 @@ class Settings:
 
     def _shared(self) -> Path:
         if self._home is None:
-            raise ByHandError("No `.claude` folder was given with --system.")
+            raise ByHandError("No project with a `.claude` folder or a CLAUDE.md was given with --system.")
         return self._home / _SHARED
 
     def _files(self) -> list[Path]:
@@ -76,6 +76,8 @@ class Settings:
 def _home(job: Job) -> Path | None:
     """The project's `.claude` folder, which in a copy may have a name such as `dot-claude`."""
     root, system = job.project.root, job.client.system
+    if not job.project.is_given:
+        return None
     if (root / ".claude").is_dir():
         return root / ".claude"
     files = [Path(file).absolute() for file in system.sources]

@@ -14,9 +14,11 @@ from gates.words import listed
 
 def _home(job: Job) -> Path:
     origin = job.client.origin(MAIN)
-    if not origin.codex:
-        raise ByHandError("No `.codex` folder was given with --system.")
-    return Path(origin.file).parent  # of the configuration, or of the `agents` folder
+    if origin.codex:
+        return Path(origin.file).parent  # of the configuration, or of the `agents` folder
+    if not job.project.is_given:
+        raise ByHandError("No project was given with --system.")
+    return job.project.root / ".codex"
 
 
 def _file(job: Job) -> str:
@@ -36,7 +38,7 @@ def _configure(job: Job, key: str, value: str | int) -> None:
 def _model(job: Job) -> None:
     if job.agent == MAIN:
         _configure(job, "model", job.value)
-    elif MAIN not in job.agents or job.client.agent(job.agent).model:  # or else it follows the root
+    elif not (MAIN in job.agents and job.client.follows_root(job.agent)):
         job.project.write(_file(job), toml_text.set_value(job.project.text(_file(job)), "model", job.value))
 
 
