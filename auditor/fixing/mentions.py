@@ -22,16 +22,19 @@ def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
         file, text = project.name(path), project.current(path)
         for agent in agents:
             name = agent.rpartition(":")[2]
-            if name in text and (lines := list(_lines(name, text, bool(_READ_BY_AGENTS.search(file))))):
+            if name in text and (lines := list(_lines(name, text, file))):
                 found.append(Mention(agent, file, lines))
     return sorted(found, key=lambda each: (each.agent, not _READ_BY_AGENTS.search(each.file), each.file))
 
 
-def _lines(name: str, text: str, read_by_agents: bool) -> Iterator[int]:
+def _lines(name: str, text: str, file: str) -> Iterator[int]:
+    read_by_agents = _READ_BY_AGENTS.search(file)
     word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
     set_off = re.compile(rf"""[`"'*@(]{re.escape(name)}(?![\w -])|@agent-{re.escape(name)}(?![\w-])""")
     for number, line in enumerate(text.split("\n"), 1):
         named = word.search(line) and (not name.isalpha() or _ABOUT_AGENTS.search(line))
+        if re.search(rf'"Agent\((?:.*:)?{re.escape(name)}\)"', line) and file.endswith(".json"):
+            continue  # the patch's own denial
         if named or (read_by_agents and (set_off.search(line) or (word.search(line) and _is_rare(name)))):
             yield number
 

@@ -235,3 +235,11 @@ def test_an_agent_that_replaces_a_built_in_one(tmp_path):
     assert "maxTurns: 9" in project.text(".claude/agents/Explore.md")
     project.apply("collapse:Explore", collapsed=[("main", "Explore")])
     assert project.settings() == {"permissions": {"deny": ["Agent(Explore)"]}}
+
+
+def test_removing_an_agent(tmp_path):
+    project = Project(tmp_path, agent("kid") | {"CLAUDE.md": "Always start `kid`."})
+    fix = project.apply("remove:kid")
+    assert sorted(project.files()) == [SETTINGS, "CLAUDE.md"]
+    assert project.settings() == {"permissions": {"deny": ["Agent(kid)"]}}
+    assert [each.file for each in fix.mentions] == ["CLAUDE.md"]

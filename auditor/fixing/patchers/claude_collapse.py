@@ -16,18 +16,20 @@ from gates.words import listed
 
 _GUARDS = ("permissionMode", "hooks", "isolation", "maxTurns")
 _HELPS = ("model", "effort", "skills", "memory", "mcpServers")
-_DENIABLE = BUILT_IN_AGENTS - {MAIN, "fork", "workflow-subagent"}  # those that an Agent call names
+_NOT_BY_NAME = ("fork", "workflow-subagent")
 # In a skill, Claude Code runs these before the model sees the text.
 _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 
 
 def remove(job: Job) -> None:
-    if file := job.client.origin(job.agent).defined_in:
+    """The denial also keeps out an agent of that name from a user's own folder."""
+    file, settings = job.client.origin(job.agent).defined_in, Settings(job)
+    if job.agent in _NOT_BY_NAME or job.agent == MAIN:
+        raise ByHandError(f"No Agent call names {job.agent}, so no rule can deny it.")
+    if file:
         job.project.write(file, None)
-    if job.agent in _DENIABLE:  # it would come back once a definition of that name is gone
-        Settings(job).deny(f"Agent({job.agent})")
-    elif not file:
-        raise ByHandError(f"No definition of {job.agent} is among the files given with --system.")
+    if not file or settings.can_be_patched:
+        settings.deny(f"Agent({job.agent})")
 
 
 def collapse(job: Job) -> None:
@@ -44,7 +46,9 @@ def collapse(job: Job) -> None:
         else:
             _into_checklist(job, child, host)
     if retires(job):
-        remove(job)
+        job.project.write(file, None)
+        if job.agent in BUILT_IN_AGENTS:  # it would come back once a definition of that name is gone
+            remove(job)
     _say_what_is_lost(job, child, listed(hosts))
 
 
@@ -52,7 +56,8 @@ def _collapse_undefined(job: Job, hosts: list[str]) -> None:
     if job.agent not in job.client.stack(job.agent).built_in_agents:
         if _was_moved(job, hosts):
             return
-    elif not job.client.is_gone(job.agent):
+        raise ByHandError(f"No definition of {job.agent} is among the files given with --system.")
+    if not job.client.is_gone(job.agent):
         raise ByHandError(f"Denying {job.agent} would take it from its other callers too.")
     remove(job)
     if job.agent in ("Explore", "Plan"):

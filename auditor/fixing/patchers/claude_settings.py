@@ -20,6 +20,10 @@ class Settings:
         self._job, self._project = job, job.project
         self._home = _home(job)
 
+    @property
+    def can_be_patched(self) -> bool:
+        return self._home is not None
+
     def get(self, *path: str) -> Any:
         """From the strongest file that sets it."""
         holder = self._holder(path)
