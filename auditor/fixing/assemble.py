@@ -37,7 +37,9 @@ def make_fix(
     choice = choice or choose(client, planned(client))
     folders = [path for path in systems if Path(path).is_dir()]
     project = Project(folders or client.files())
-    requests = sorted(map(client.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST)
+    requests = sorted(
+        map(client.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST
+    )
     removed = {agent for each in requests if each.kind == "remove" for agent in each.agents}
     removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if client.is_gone(a)}
 

@@ -21,7 +21,9 @@ class Choice(NamedTuple):
 def choose(client: Client, given: Sequence[Request]) -> Choice:
     """The changes given, the roadmap's steps that need no eval, and the limits that findings name."""
     steps = [(client.request(step.change), step) for step in client.audit.roadmap.steps]
-    findings = (each for each in client.audit.findings if each.severity != "note" and not each.ignored_because)
+    findings = (
+        each for each in client.audit.findings if each.severity != "note" and not each.ignored_because
+    )
     remedies = [(client.request(each.change), each) for each in findings if each.change]
     safe = [request for request, step in steps if not step.needs_eval]
     # A limit is mechanical where the agent was seen to run long. Elsewhere it can only cut future work.
@@ -33,7 +35,9 @@ def choose(client: Client, given: Sequence[Request]) -> Choice:
     wanted = [*_besides(safe, given), *given]
     priced = [each for request in wanted for each in _settled(client, request, given, left_out)]
     limits = [each for each in _besides(limits, given) if client.setting(each).possible]
-    left_out += [Step(each.title, str(each), reason=_NEEDS_EVAL) for each in dict.fromkeys(_besides(others, given))]
+    left_out += [
+        Step(each.title, str(each), reason=_NEEDS_EVAL) for each in dict.fromkeys(_besides(others, given))
+    ]
     return Choice(list(dict.fromkeys(priced)), limits, left_out)
 
 
@@ -55,7 +59,9 @@ def _besides(requests: Sequence[Request], given: Sequence[Request]) -> Iterator[
             yield request._replace(agents=agents)
 
 
-def _settled(client: Client, request: Request, given: Sequence[Request], left_out: list[Step]) -> Iterator[Request]:
+def _settled(
+    client: Client, request: Request, given: Sequence[Request], left_out: list[Step]
+) -> Iterator[Request]:
     """What can be set of it, for every agent that the setting reaches, so that the price is the patch's."""
     if request.edit == "collapse":  # its names may be those of boundaries, and every stack can do it
         yield request
@@ -68,17 +74,25 @@ def _settled(client: Client, request: Request, given: Sequence[Request], left_ou
         refused: dict[str, list[str]] = {}
         for agent in sorted(settings.keys() - agents):
             refused.setdefault(settings[agent].sentence, []).append(agent)
-        left_out += [Step(part._replace(agents=tuple(names)).title, reason=why) for why, names in refused.items()]
+        left_out += [
+            Step(part._replace(agents=tuple(names)).title, reason=why) for why, names in refused.items()
+        ]
         if agents:
-            yield part._replace(agents=tuple(sorted(agents, key=lambda name: (not client.is_root(name), name))))
+            yield part._replace(
+                agents=tuple(sorted(agents, key=lambda name: (not client.is_root(name), name)))
+            )
 
 
 def _parts(client: Client, request: Request, left_out: list[Step]) -> Iterator[Request]:
     caps = client.stack(request.agents[0]).caps
     if request.kind == "cap-results" and caps and ":" not in request.value:
         used = set[str]().union(*map(client.tools_used, request.agents))
-        reason = f"{client.stack(request.agents[0]).title} can cut only the results of {listed(sorted(caps))}."
-        left_out.append(Step(f"Cut the results of the other tools of {listed(request.agents)}", reason=reason))
+        reason = (
+            f"{client.stack(request.agents[0]).title} can cut only the results of {listed(sorted(caps))}."
+        )
+        left_out.append(
+            Step(f"Cut the results of the other tools of {listed(request.agents)}", reason=reason)
+        )
         yield from (request._replace(value=f"{tool}:{request.value}") for tool in caps if tool in used)
     elif request.kind == "drop-tools":
         for_all = next((agent for agent in request.agents if client.denies_for_all(agent)), None)
@@ -95,7 +109,9 @@ def _parts(client: Client, request: Request, left_out: list[Step]) -> Iterator[R
 
 def _objections(client: Client, request: Request, agent: str, tools: list[str]) -> Iterator[tuple[str, str]]:
     stack, root = client.stack(agent), client.is_root(agent)
-    others = [other for other in client.seen() if other not in request.agents and client.denies_for_all(agent)]
+    others = [
+        other for other in client.seen() if other not in request.agents and client.denies_for_all(agent)
+    ]
     spare = []
     for tool in tools:
         if users := [other for other in others if tool in client.tools_used(other)]:
@@ -113,4 +129,8 @@ def _reached(client: Client, request: Request, setting: Setting, given: Sequence
     if setting.reach == "children":
         return [other for other in others if not client.is_root(other)]
     own = {agent for each in given if each.kind == request.kind for agent in each.agents}
-    return [other for other in others if setting.reach == "heirs" and client.follows_root(other) and other not in own]
+    return [
+        other
+        for other in others
+        if setting.reach == "heirs" and client.follows_root(other) and other not in own
+    ]

@@ -68,7 +68,9 @@ class Client:
 
     def setting(self, request: Request) -> Setting:
         first = request.agents[0]
-        return self.stack(first).setting(request.kind, request.agents, request.value, root=self.is_root(first))
+        return self.stack(first).setting(
+            request.kind, request.agents, request.value, root=self.is_root(first)
+        )
 
     def denies_for_all(self, name: str) -> bool:
         """Whether a tool can be taken from this agent only by taking it from every agent."""

@@ -137,9 +137,7 @@ def test_a_collapse_makes_a_skill_and_points_out_what_still_names_the_agent(tmp_
         ".claude/commands/go.md": "Start `kid`.",
         "README.md": "No kid gloves.",
     }
-    project = Project(
-        tmp_path, agent("kid", "tools: Read\nmodel: haiku", "Check.\n\n--- a\n") | others
-    )
+    project = Project(tmp_path, agent("kid", "tools: Read\nmodel: haiku", "Check.\n\n--- a\n") | others)
     fix = project.apply("collapse:kid", **INTO_MAIN)
     assert project.text(SKILL) == "---\nname: kid\ndescription: Helps.\n---\nCheck.\n\n--- a\n"
     assert KID not in project.files()
