@@ -10,7 +10,7 @@ from auditor.fixing.choose import Choice, choose, planned
 from auditor.fixing.client import Client
 from auditor.fixing.mentions import mentions_of
 from auditor.fixing.project import Project
-from auditor.fixing.result import Fix
+from auditor.fixing.result import Fix, Step
 from auditor.fixing.steps import Steps
 from auditor.fixing.trial import make_trial
 from auditor.fixing.work_order import as_markdown
@@ -63,6 +63,7 @@ def make_fix(
         by_hand=steps.by_hand,
         done=steps.done,
         left_out=choice.left_out,
+        offered=[Step(each.title, str(each)) for each in choice.offered],
         mentions=mentions_of(sorted(removed), project) if project.is_given else [],
         trial=make_trial(client, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
         warnings=audit.warnings,

@@ -9,13 +9,12 @@ from auditor.fixing.result import Step
 from auditor.stacks import Setting
 from gates.words import listed
 
-_NEEDS_EVAL = "It could change what the agent does, so it needs an eval."
-
 
 class Choice(NamedTuple):
     priced: list[Request]  # from the roadmap and the user
     limits: list[Request]  # from findings; they cut no run that was seen, so they save nothing
     left_out: list[Step]
+    offered: list[Request]  # they need an eval
 
 
 def choose(client: Client, given: Sequence[Request]) -> Choice:
@@ -35,10 +34,7 @@ def choose(client: Client, given: Sequence[Request]) -> Choice:
     wanted = [*_besides(safe, given), *given]
     priced = [each for request in wanted for each in _settled(client, request, given, left_out)]
     limits = [each for each in _besides(limits, given) if client.setting(each).possible]
-    left_out += [
-        Step(each.title, str(each), reason=_NEEDS_EVAL) for each in dict.fromkeys(_besides(others, given))
-    ]
-    return Choice(list(dict.fromkeys(priced)), limits, left_out)
+    return Choice(list(dict.fromkeys(priced)), limits, left_out, list(dict.fromkeys(_besides(others, given))))
 
 
 def planned(client: Client) -> list[Request]:
@@ -49,12 +45,7 @@ def planned(client: Client) -> list[Request]:
 def _besides(requests: Sequence[Request], given: Sequence[Request]) -> Iterator[Request]:
     """The user's word on an agent outranks ours."""
     for request in requests:
-        taken = {
-            agent
-            for each in given
-            if each.edit in ("collapse", "remove") or each.setting_key == request.setting_key
-            for agent in each.agents
-        }
+        taken = {agent for each in given if each.outranks(request) for agent in each.agents}
         if agents := tuple(agent for agent in request.agents if agent not in taken):
             yield request._replace(agents=agents)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from auditor.changes.graph import split_names
+from auditor.stacks.stack import split_cap
 from gates.words import listed
 
 COLLAPSES = ("collapse", "same-steps", "checklist")  # three readings of one edit
@@ -60,11 +61,13 @@ class Request(NamedTuple):
     def edit(self) -> str:
         return "collapse" if self.kind in COLLAPSES else self.kind
 
-    @property
-    def setting_key(self) -> tuple[str, str]:
-        """Equal for two changes to one agent of which only one can hold."""
-        about = {"drop-tools": self.value, "cap-results": self.value.rpartition(":")[0]}
-        return self.edit, about.get(self.kind, "")
+    def outranks(self, other: "Request") -> bool:
+        """Whether it leaves no place for the other, in an agent that gets both."""
+        if self.edit in ("collapse", "remove") or self.kind != other.kind:
+            return self.edit in ("collapse", "remove")
+        if self.kind == "drop-tools":
+            return set(self.value.split(",")) >= set(other.value.split(","))
+        return self.kind != "cap-results" or split_cap(self.value)[0] in ("", split_cap(other.value)[0])
 
     @property
     def title(self) -> str:
@@ -78,6 +81,6 @@ class Request(NamedTuple):
         tools = listed(self.value.split(","), 8) or "unused tools"
         value = f"{int(self.value):,}" if self.value.isdigit() else self.value
         if self.kind == "cap-results":
-            tool, _, tokens = self.value.rpartition(":")
-            value = f"{int(tokens):,} tokens" + f", for {tool}" * bool(tool)
+            tool, tokens = split_cap(self.value)
+            value = f"{tokens:,} tokens" + f", for {tool}" * bool(tool)
         return template.format(kind=self.kind, agents=listed(self.agents), value=value, tools=tools)

@@ -35,7 +35,8 @@ class Fix(Struct, frozen=True, kw_only=True):
     patched: list[Step] = []
     by_hand: list[Step] = []
     done: list[Step] = []  # the project has these already
-    left_out: list[Step] = []  # asked for and not possible, or proposed and in need of an eval
+    left_out: list[Step] = []  # asked for, and not possible in the stack
+    offered: list[Step] = []  # proposed by the audit, and in need of an eval
     mentions: list[Mention] = []
     trial: Trial | None = None
     warnings: list[str] = []  # of the audit

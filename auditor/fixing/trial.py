@@ -73,9 +73,10 @@ def _prediction(client: Client, savings: Savings | None, any_priced: bool) -> It
         yield "The saving of these changes together is not known."
     else:
         share = numbers.percent(abs(savings.cost_share or 0))
+        joint = "of" if savings.cost_usd > 0 else "to"
         runs = numbers.count(client.audit.totals.runs, "run")
         yield (
-            f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} of the "
+            f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} {joint} the "
             f"{numbers.usd(before.cost_usd)} that {runs} cost ({share})."
             if savings.cost_usd
             else "Estimate, with every step made: the cost stays the same."

@@ -37,7 +37,14 @@ def _outline(fix: Fix) -> Iterator[Block]:
         yield Items(list(map(_order, fix.by_hand)), True)
     if fix.left_out:
         yield Heading("Left out")
-        yield Items([Item(each.title, each.reason + _how_to_add(each)) for each in fix.left_out])
+        yield Items([Item(each.title, each.reason) for each in fix.left_out])
+    if fix.offered:
+        yield Heading("What else could be tried")
+        yield Paragraph(
+            ["These could change what an agent does, so each needs an eval. Add its flag to get it."]
+        )
+        flags = (f"# {each.title}\n--change {shlex.quote(each.change or '')}" for each in fix.offered)
+        yield Code("\n".join(flags), "console")
     if fix.trial:
         yield Heading("The trial")
         yield Paragraph(fix.trial.sentences)
@@ -69,10 +76,6 @@ def _order(step: Step) -> Item:
 def _mention(mention: Mention) -> Item:
     lines = listed(list(map(str, mention.lines)), _MOST_PLACES)
     return Item(mention.agent, f"`{mention.file}`, {'line' if len(mention.lines) == 1 else 'lines'} {lines}")
-
-
-def _how_to_add(step: Step) -> str:
-    return f" Add it with `--change {shlex.quote(step.change)}`." if step.change else ""
 
 
 def _code(places: list[str]) -> str:
