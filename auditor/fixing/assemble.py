@@ -63,7 +63,7 @@ def make_fix(
         by_hand=steps.by_hand,
         done=steps.done,
         left_out=choice.left_out,
-        offered=[Step(each.title, str(each)) for each in choice.offered],
+        offered=[Step(client.title(each), str(each)) for each in choice.offered],
         mentions=mentions_of(sorted(removed), project) if project.is_given else [],
         trial=make_trial(client, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
         warnings=audit.warnings,

@@ -66,7 +66,8 @@ def _settled(
         for agent in sorted(settings.keys() - agents):
             refused.setdefault(settings[agent].sentence, []).append(agent)
         left_out += [
-            Step(part._replace(agents=tuple(names)).title, reason=why) for why, names in refused.items()
+            Step(client.title(part._replace(agents=tuple(names))), reason=why)
+            for why, names in refused.items()
         ]
         if agents:
             yield part._replace(
@@ -91,7 +92,7 @@ def _parts(client: Client, request: Request, left_out: list[Step]) -> Iterator[R
             tools = request.value.split(",") if request.value else []
             objections = dict(_objections(client, request, agent, tools))
             for tool, reason in objections.items():
-                left_out.append(Step(Request(request.kind, (agent,), tool).title, reason=reason))
+                left_out.append(Step(client.title(Request(request.kind, (agent,), tool)), reason=reason))
             if kept := [tool for tool in tools if tool not in objections]:
                 yield Request(request.kind, request.agents if for_all else (agent,), ",".join(kept))
     else:

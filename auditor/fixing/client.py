@@ -9,6 +9,7 @@ from auditor.system.harness import MAIN
 from auditor.system.model import Agent, Origin, System
 from auditor.system.sources.claude_project import SETTINGS_FILES
 from auditor.system.sources.codex import CONFIG
+from gates.words import listed
 from reports.audit.document import Audit
 
 CLAUDE_CODE, CODEX, CREWAI = "claude-code", "codex", "crewai"
@@ -65,6 +66,15 @@ class Client:
         children |= {child: child for child in children.values()}
         names = (children.get(name, name) if request.edit == "collapse" else name for name in request.agents)
         return request._replace(agents=tuple(dict.fromkeys(names)))
+
+    def who(self, request: Request) -> str:
+        agents, seen = set(request.agents), set(self.seen())
+        if len(agents) > 2 and agents >= seen - {MAIN} and request.kind != "parallel" and MAIN in seen:
+            return "every agent" if MAIN in agents else "every subagent"
+        return listed(request.agents)
+
+    def title(self, request: Request) -> str:
+        return request.title(self.who(request))
 
     def setting(self, request: Request) -> Setting:
         first = request.agents[0]

@@ -22,15 +22,17 @@ _WORDS = {
     "parallel": _Words("Start {agents} together", "that {agents} overlap on the timeline of a run"),
     "drop-tools": _Words("Take {tools} from {agents}", "a shorter first prompt for {agents}"),
     "cap-results": _Words(
-        "Cut tool results of {agents} at {value}", "a smaller share of the bill for tool results"
+        "Cut {tool} results for {agents} at {value} tokens", "a smaller share of the bill for tool results"
     ),
     "trim-prompt": _Words(
         "Shorten the first prompt of {agents}", "a first prompt about {value} tokens shorter"
     ),
     "compact": _Words(
-        "Compact {agents} at {value} tokens", "no prompt of {agents} much above {value} tokens"
+        "Compact {agents} at {value} tokens", "the prompts of {agents} staying under about {value} tokens"
     ),
-    "cache": _Words("Set the cache of {agents} to {value}", "a lower cost for the same tokens of {agents}"),
+    "cache": _Words(
+        "Set the cache of {agents} to {value}", "it in the cache counts of {agents}, under `runs` in its JSON"
+    ),
     "limit-turns": _Words("Limit {agents} to {value} turns", "no crossing of more than {value} model calls"),
     "merge-siblings": _Words("Merge {agents}", "one boundary in place of theirs"),
     "drop-repeated-reads": _Words("Stop {agents} reading again", "no `repeated-work` finding for {agents}"),
@@ -69,18 +71,17 @@ class Request(NamedTuple):
             return set(self.value.split(",")) >= set(other.value.split(","))
         return self.kind != "cap-results" or split_cap(self.value)[0] in ("", split_cap(other.value)[0])
 
-    @property
-    def title(self) -> str:
-        return self._fill(_WORDS.get(self.edit, _OTHER).title)
+    def title(self, who: str) -> str:
+        return self._fill(_WORDS.get(self.edit, _OTHER).title, who)
 
-    @property
-    def verify(self) -> str:
-        return f"An audit of new traces shows {self._fill(_WORDS.get(self.edit, _OTHER).verify)}."
+    def verify(self, who: str) -> str:
+        return f"An audit of new traces shows {self._fill(_WORDS.get(self.edit, _OTHER).verify, who)}."
 
-    def _fill(self, template: str) -> str:
+    def _fill(self, template: str, who: str) -> str:
         tools = listed(self.value.split(","), 8) or "unused tools"
         value = f"{int(self.value):,}" if self.value.isdigit() else self.value
+        tool = ""
         if self.kind == "cap-results":
             tool, tokens = split_cap(self.value)
-            value = f"{tokens:,} tokens" + f", for {tool}" * bool(tool)
-        return template.format(kind=self.kind, agents=listed(self.agents), value=value, tools=tools)
+            value = f"{tokens:,}"
+        return template.format(kind=self.kind, agents=who, value=value, tools=tools, tool=tool or "tool")

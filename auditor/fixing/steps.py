@@ -90,11 +90,13 @@ class Steps:
         return list(map(tuple, groups.values()))
 
     def _step(self, request: Request) -> Step:
-        setting = self._client.setting(request).sentence
+        setting, who = self._client.setting(request).sentence, self._client.who(request)
         widenings = [
             each for agent in request.agents for each in self._opened(agent) if request.edit == "collapse"
         ]
-        return Step(request.title, str(request), setting=setting, verify=request.verify, widenings=widenings)
+        return Step(
+            request.title(who), str(request), setting=setting, verify=request.verify(who), widenings=widenings
+        )
 
     def _try(self, patchers: dict[str, Patcher | None], value: str) -> _Tried:
         tried = _Tried()

@@ -40,9 +40,11 @@ def make_trial(
         size = runs_to_show(client.audit, -share, client.system)
         sentences.append(size.sentence)
         runs = size.same_tasks
+        if all(request.kind == "cache" for request in priced):
+            sentences.append("The model cannot see a cache, so a few runs are enough to verify the setting.")
     sentences.append(
         "Run the first command before the change. Then run the same tasks again, and give their traces to "
-        "the second. With --scores on both, it compares quality too."
+        "the second. With `--scores` on both, it compares quality too."
     )
     return Trial(savings.cost_usd if savings else None, runs, sentences, commands)
 

@@ -27,7 +27,13 @@ def _outline(fix: Fix) -> Iterator[Block]:
         yield Items([Item("", each) for each in widenings])
     if fix.patched:
         yield Heading("In the patch")
-        yield Items([Item(each.title, _code(each.places), tuple(each.notes)) for each in fix.patched], True)
+        yield Items(
+            [
+                Item(each.title, _code(each.places), (*each.notes, f"To verify: {each.verify}"))
+                for each in fix.patched
+            ],
+            True,
+        )
     if fix.mentions:
         yield Heading("Files that still name a removed agent")
         yield Paragraph(["Reword each place that asks for it, or the model will go on trying to start it."])

@@ -11,6 +11,7 @@ from auditor.system.sources.claude_agent import tool_entries
 from auditor.system.sources.claude_project import FORCE_MODEL
 from auditor.tokens import BYTES_PER_TOKEN
 
+_IS_RECENT = "Claude Code 2.1.358 was seen to apply this key; an older version may ignore it."
 _ALL_CACHES = ("FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING")
 
 
@@ -20,7 +21,7 @@ def _file(job: Job) -> str:
         return file
     if job.agent in job.client.stack(job.agent).built_in_agents:
         raise ByHandError(f"{job.agent} is built in, so it has no file.")
-    raise ByHandError(f"The definition of {job.agent} is not among the files given with --system.")
+    raise ByHandError(f"The definition of {job.agent} is not among the files given with `--system`.")
 
 
 def _has_built_in(job: Job) -> bool:
@@ -76,6 +77,7 @@ def _names(entry: str, tools: list[str]) -> bool:
 
 
 def _cache(job: Job) -> None:
+    job.notes.append(_IS_RECENT)
     settings = Settings(job)
     lifetime = "5m" if job.value == "on" else job.value
     settings.refuse_if_set(*_ALL_CACHES[lifetime == "5m" :])
@@ -100,6 +102,7 @@ def _set_lifetime(settings: Settings, key: str, variable: str, lifetime: str) ->
 
 
 def _compact(job: Job) -> None:
+    job.notes.append(_IS_RECENT)
     settings = Settings(job)
     settings.refuse_if_set("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
     if settings.get("autoCompactEnabled") is False:
@@ -115,6 +118,7 @@ def _compact(job: Job) -> None:
 
 
 def _cap_results(job: Job) -> None:
+    job.notes.append(_IS_RECENT)
     tool, tokens = split_cap(job.value)
     if tool == "Bash":
         Settings(job).set(("bashOutputMaxChars",), tokens * BYTES_PER_TOKEN)

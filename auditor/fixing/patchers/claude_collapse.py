@@ -56,7 +56,7 @@ def _collapse_undefined(job: Job, hosts: list[str]) -> None:
     if job.agent not in job.client.stack(job.agent).built_in_agents:
         if _was_moved(job, hosts):
             return
-        raise ByHandError(f"No definition of {job.agent} is among the files given with --system.")
+        raise ByHandError(f"No definition of {job.agent} is among the files given with `--system`.")
     if not job.client.is_gone(job.agent):
         raise ByHandError(f"Denying {job.agent} would take it from its other callers too.")
     remove(job)

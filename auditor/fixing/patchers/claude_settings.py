@@ -55,7 +55,7 @@ class Settings:
 
     def _shared(self) -> Path:
         if self._home is None:
-            raise ByHandError("No project with a `.claude` folder or a CLAUDE.md was given with --system.")
+            raise ByHandError("No project with a `.claude` folder or a CLAUDE.md was given with `--system`.")
         return self._home / _SHARED
 
     def _files(self) -> list[Path]:

@@ -17,14 +17,14 @@ def _home(job: Job) -> Path:
     if origin.codex:
         return Path(origin.file).parent  # of the configuration, or of the `agents` folder
     if not job.project.is_given:
-        raise ByHandError("No project was given with --system.")
+        raise ByHandError("No project was given with `--system`.")
     return job.project.root / ".codex"
 
 
 def _file(job: Job) -> str:
     file = job.client.origin(job.agent).defined_in
     if file is None or Path(file).name == CONFIG:
-        raise ByHandError(f"No file of {job.agent} is among those given with --system.")
+        raise ByHandError(f"No file of {job.agent} is among those given with `--system`.")
     return file
 
 

@@ -20,7 +20,7 @@ def _editing(job: Job, key: str) -> Iterator[Yaml]:
     origin = job.client.origin(job.agent)
     file = _configuration(job, origin.code, key) if origin.code else origin.defined_in
     if file is None:
-        raise ByHandError("No `agents.yaml` that defines it was given with --system.")
+        raise ByHandError("No `agents.yaml` that defines it was given with `--system`.")
     crew = Yaml(job.project.text(file), mapping)
     if job.agent not in crew.data:
         raise ByHandError(f"`{job.project.name(file)}` has no key of that name.")
