@@ -20,6 +20,7 @@ class Price(Struct, frozen=True):
     overflows: bool = False  # and nothing would compact the merged context
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
+    other_sign_if: str = ""  # the assumption at the far end of the range
 
 
 class Ruling(Struct, frozen=True):
@@ -57,10 +58,10 @@ def verdict(
     elif price.incomplete:
         doubts.append("the logs give only part of the cost")
     if price.range_spans_zero:
+        other = "save money" if price.saving < 0 else "lose money"
+        assumption = f" ({price.other_sign_if})" * bool(price.other_sign_if)
         doubts.append(
-            "it would save money if the model took fewer steps, so it is worth a trial"
-            if price.saving < 0
-            else "it would lose money if the model repeated all its steps"
+            f"collapsing it would {other} on another assumption{assumption}, so only a trial can settle it"
         )
     if price.interval_spans_zero:
         doubts.append("the saving could change sign on other runs")

@@ -1,6 +1,7 @@
 """Caching, and how long the cache lasts."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import ClassVar, Literal, Self, get_args
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from auditor.changes.change import Change
 from auditor.changes.known import Known
 from auditor.errors import InputError
-from auditor.replay.caching import with_cache
+from auditor.replay.caching import continues, with_cache
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script, ThreadScript
 
@@ -23,10 +24,16 @@ _DETAILS = {
     "5m": "An hour's cache costs more to write, and its calls seldom wait longer than five minutes.",
     "1h": "Its cache often expires during a wait, and the whole prompt is then written again.",
 }
+_NO_SWITCH = (
+    " Caching should be automatic here, so look for a gateway or setting that turns it off, or for text "
+    "at the start of the prompt that changes with each call. This is the most that mending it can save."
+)
+_FEW_SHARE = 0.1
 
 
 class SetCache(Change, frozen=True):
     kind: ClassVar[str] = "cache"
+    takes_one_value: ClassVar[bool] = True
     needs_eval: ClassVar[bool] = False
 
     mode: Mode
@@ -52,8 +59,10 @@ class SetCache(Change, frozen=True):
     @classmethod
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
         """A lifetime can be chosen only where the provider charges for writing to the cache."""
-        caches = {agent: [each.cache for each in its] for agent, its in known.threads.items()}
+        timed = {agent: its for agent, its in known.threads.items() if all(map(_shows_its_waits, its))}
+        caches = {agent: [each.cache for each in its] for agent, its in timed.items()}
         uncached = [agent for agent, its in caches.items() if all(c.is_known and not c.on for c in its)]
+        uncached = [agent for agent in uncached if _holds_conversations(known.threads[agent])]
         writing = [
             agent for agent, its in caches.items() if any(c.writes for c in its) and _is_claude(agent, known)
         ]
@@ -70,13 +79,18 @@ class SetCache(Change, frozen=True):
         return {"other runs no longer keep the first prompt cached": cold} if self.mode == "5m" else {}
 
     def suits_a_roadmap(self, known: Known) -> bool:
-        return True
+        return self.mode != "on" or self._has_a_switch(known)
+
+    def _has_a_switch(self, known: Known) -> bool:
+        """Other providers cache by themselves, and coding agents ask for it, so something else is amiss."""
+        return not known.stack.built_in_agents and all(_is_claude(agent, known) for agent in self.agents)
 
     def title(self, known: Known) -> str:
         return _TITLES[self.mode].format(known.named(self.agents))
 
     def detail(self, known: Known) -> str:
-        return _DETAILS[self.mode]
+        is_a_puzzle = self.mode == "on" and not self._has_a_switch(known)
+        return _DETAILS[self.mode] + _NO_SWITCH * is_a_puzzle
 
 
 class IdealCache(Change, frozen=True):
@@ -90,6 +104,16 @@ class IdealCache(Change, frozen=True):
     def apply(self, script: Script, learnt: Calibration) -> Script:
         unknown = ((at, each) for at, each in script.of(script.by_agent) if not each.cache.is_known)
         return script.with_threads({at: with_cache(each) for at, each in unknown})
+
+
+def _shows_its_waits(thread: ThreadScript) -> bool:
+    return len(thread.steps) == 1 or any(step.since_s for step in thread.steps)
+
+
+def _holds_conversations(threads: list[ThreadScript]) -> bool:
+    """Nearly every prompt is the one before, continued. Sizes alone cannot show more."""
+    pairs = [pair for thread in threads for pair in pairwise(thread.steps) if not pair[1].call.compacted]
+    return sum(not continues(step, before) for before, step in pairs) < _FEW_SHARE * len(pairs)
 
 
 def _is_claude(agent: str, known: Known) -> bool:

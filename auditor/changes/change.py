@@ -29,6 +29,7 @@ class Change(Struct, frozen=True):
 
     kind: ClassVar[str]  # as `--change` spells it
     needs_eval: ClassVar[bool] = True  # the model can see it
+    takes_one_value: ClassVar[bool] = False  # for each agent, so that two would contradict each other
 
     agents: tuple[str, ...]
 

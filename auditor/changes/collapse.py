@@ -112,11 +112,14 @@ class Collapse(Change, frozen=True):
     def suits_a_roadmap(self, known: Known) -> bool:
         return True
 
+    def guests(self, known: Known) -> tuple[str, ...]:
+        merged = known.graph.merges(self.edges).values()
+        return tuple(sorted({guest for its in merged for guest in its})) or self.agents
+
     def title(self, known: Known) -> str:
-        groups = known.graph.merges(self.edges)
-        guests = sorted({guest for its in groups.values() for guest in its}) or self.agents
-        into = "" if self.reading == Collapse.reading else f" ({self.reading})"
-        return f"Collapse {briefly(guests)} into {briefly(sorted(groups))}{into}"
+        hosts = briefly(list(known.graph.merges(self.edges)))
+        reading = "" if self.reading == Collapse.reading else f" ({self.reading})"
+        return f"Collapse {briefly(self.guests(known))} into {hosts}{reading}"
 
     def detail(self, known: Known) -> str:
         subject = "It passes" if len(self.agents) == 1 else "They pass"

@@ -1,6 +1,7 @@
 """Compacting a long context sooner."""
 
 from collections.abc import Iterator
+from statistics import median_high
 from typing import ClassVar, Self
 
 from auditor.changes.change import LESS_CONTEXT, Change, Trials, whole_number
@@ -16,6 +17,7 @@ _LEAST_ROOM_TOKENS = 40_000  # for work between two summaries; with less, the ag
 
 class Compact(Change, frozen=True):
     kind: ClassVar[str] = "compact"
+    takes_one_value: ClassVar[bool] = True
 
     tokens: int
 
@@ -37,9 +39,10 @@ class Compact(Change, frozen=True):
         long = [agent for agent, its in sizes.items() if max(map(max, its)) > _POINTS_TOKENS[0]]
         for agents in known.settable(cls.kind, long, str(_POINTS_TOKENS[2])):
             threads = [thread for agent in agents for thread in known.threads[agent]]
-            restart_tokens = max(
+            restart_tokens = median_high(
                 thread.prompt_sizes()[0] + (thread.window.left_tokens if thread.window else SUMMARY_TOKENS)
                 for thread in threads
+                if max(thread.prompt_sizes()) > _POINTS_TOKENS[0]
             )
             largest = max(max(each) for agent in agents for each in sizes[agent])
             points = (

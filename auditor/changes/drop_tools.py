@@ -17,7 +17,7 @@ from auditor.system.catalogue import keeps_a_to_do_list, well_known
 from gates.words import briefly, listed
 from reports.numbers import count
 
-_FEWEST_RUNS = 3  # fewer do not show that a tool is unused
+_FEWEST_RUNS, _FEWEST_TOOL_CALLS = 3, 10  # fewer do not show that a tool is unused
 _BASIC = frozenset({"Agent", "Task", "Skill", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"})
 
 
@@ -66,7 +66,7 @@ class DropTools(Change, frozen=True):
     def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
         for agents in _groups(known):
             is_root, offered = agents[0] in known.graph.roots, known.tools_offered.get(agents[0], set())
-            if _runs(agents, known) >= _FEWEST_RUNS:
+            if _runs(agents, known) >= _FEWEST_RUNS and _tool_calls(agents[0], known) >= _FEWEST_TOOL_CALLS:
                 # A coding agent that is open to any task needs its basic tools, used here or not.
                 spare = [each for each in _unused(agents, known) if not (is_root and _is_basic(each, known))]
                 sized = {part.name for part in _parts(agents, known) if part.kind == "tool"}
@@ -148,6 +148,10 @@ def _unused(agents: tuple[str, ...] | list[str], known: Known) -> tuple[str, ...
 
 def _runs(agents: tuple[str, ...], known: Known) -> int:
     return sum(agents[0] in script.by_agent for script in known.scripts)
+
+
+def _tool_calls(agent: str, known: Known) -> int:
+    return sum(len(step.call.tools) for thread in known.threads[agent] for step in thread.steps)
 
 
 def _parts(agents: tuple[str, ...], known: Known) -> set[PromptPart]:

@@ -55,14 +55,18 @@ class Graph:
         return {guest for guest in guests if collapsed.issuperset(self.into[guest])} - self.roots
 
     def merges(self, collapsed: Edges) -> dict[str, frozenset[str]]:
-        """By each agent that stays, those that it takes in. Of a cycle, the one that is entered stays."""
+        """By each agent that stays, those that it takes in. Of a cycle only one stays: where runs enter."""
         groups = absorbed(collapsed)
         hosts = {
             host
             for host in groups
             if host in self.roots or host not in self.into or not collapsed.issuperset(self.into[host])
         }
-        return {host: groups[host] for host in sorted(hosts or groups)}
+        staying: dict[str, frozenset[str]] = {}
+        for host in sorted(hosts or groups, key=lambda agent: (agent not in self.roots, agent)):
+            if not any(host in groups[other] for other in groups[host] & staying.keys()):
+                staying[host] = groups[host]
+        return dict(sorted(staying.items()))
 
 
 def split_names(listed: str, known: Container[str]) -> list[str]:

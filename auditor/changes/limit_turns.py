@@ -21,6 +21,7 @@ _FEWEST_CROSSINGS = 10
 
 class LimitTurns(Change, frozen=True):
     kind: ClassVar[str] = "limit-turns"
+    takes_one_value: ClassVar[bool] = True
 
     turns: int
 

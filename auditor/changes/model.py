@@ -19,6 +19,7 @@ _SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
 
 class ChangeModel(Change, frozen=True):
     kind: ClassVar[str] = "model"
+    takes_one_value: ClassVar[bool] = True
 
     model: str
 
@@ -50,7 +51,8 @@ class ChangeModel(Change, frozen=True):
         pricer = known.learnt.engines.pricer
         seen = {step.engine.name for its in known.threads.values() for thread in its for step in thread.steps}
         agents_by_move: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
-        for agent in known.threads:
+        forks = {edge[1] for edge, its in known.crossings.items() if its.kind == "fork"}
+        for agent in sorted(known.threads.keys() - forks):  # a fork has its parent's model
             current = known.usual_model(agent)
             if current and (cheaper := _one_step_down(current, sorted(filter(None, seen)), pricer)):
                 agents_by_move[not _is_helper(agent, known), pricer.listed_name(current), cheaper].append(

@@ -12,9 +12,11 @@ from auditor.changes.known import Known
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
+from auditor.replay.held import is_read
 from auditor.replay.script import CrossingScript, Script, Step, ThreadScript
 from auditor.system.effects import Effects
 
+_DEPENDS = "{1} receives the answer of {0}, so they cannot start together."
 _LONGEST_GROUP = 50  # every pair is compared
 
 
@@ -95,12 +97,16 @@ class Parallel(Change, frozen=True):
                 yield (cls(group),)
 
     def objections(self, known: Known) -> list[str]:
+        """Neighbours are checked in every run, and the other pairs in the sample."""
+        for edge in (edge for agent in self.agents for edge in known.graph.out_of.get(agent, ())):
+            if edge[1] in self.agents and any(each.saw_parents_answer for each in known.crossings[edge].each):
+                return [_DEPENDS.format(*edge)]
         for script in known.scripts:
             threads = [index for agent in self.agents for index in script.by_agent.get(agent, ())]
             for first, second in combinations(sorted(threads)[:_LONGEST_GROUP], 2):
                 names = script.agent_of(first), script.agent_of(second)
                 if names[0] != names[1] and _needs(second, first, script):
-                    return [f"{names[1]} receives the answer of {names[0]}, so they cannot start together."]
+                    return [_DEPENDS.format(*names)]
         return []
 
     def notes(self, known: Known) -> list[str]:
@@ -118,7 +124,10 @@ class Parallel(Change, frozen=True):
         return f"Run {known.named(self.agents)} at once"
 
     def detail(self, known: Known) -> str:
-        return "They run in turn, and none receives another's answer. It saves time, and no money."
+        return (
+            "They run in turn, none receives another's answer, and their tools appear only to read. "
+            "It saves time, and no money."
+        )
 
 
 def _own_s(thread: ThreadScript) -> float:
@@ -136,12 +145,12 @@ def _needs(later: int, earlier: int, script: Script) -> bool:
 
 
 def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
-    """Stages in a row, where the text shows that none got another's answer, and none writes or runs code."""
+    """Stages in a row, where the text shows that none got another's answer, and all only read."""
 
     def is_free(index: int) -> bool:
         thread = script.run.threads[index]
-        acts = (effects.of(tool.name).effects & {"write", "send"} for tool in thread.tool_calls())
-        return thread.saw_answers_of is not None and not any(acts)
+        tools = (tool for tool in thread.tool_calls() if tool.role == "work")
+        return thread.saw_answers_of is not None and all(is_read(tool, effects) for tool in tools)
 
     groups: dict[int, list[int]] = {}  # by their last stage
     for crossing in script.crossings:

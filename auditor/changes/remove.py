@@ -38,6 +38,12 @@ class Remove(Change, frozen=True):
         (change,) = super().parse(names, value, known)
         if roots := [agent for agent in change.agents if agent not in known.graph.into]:
             raise InputError(f"{roots[0]} starts the runs, so they cannot do without it. Name a subagent.")
+        into = (edge for agent in change.agents for edge in known.graph.into[agent])
+        if handed := [edge[1] for edge in into if edge in known.graph.onward - known.graph.coded]:
+            raise InputError(
+                f"{handed[0]} takes over the conversation, so without it nobody would answer. "
+                f"Try collapse:{handed[0]}."
+            )
         return [change]
 
     def title(self, known: Known) -> str:

@@ -38,6 +38,7 @@ class Crossed(Struct, gc=False, array_like=True):
     turns: int | None = None  # as a limit counts them
     is_spared: bool = True  # no limit may cut it off
     used: tuple[int, int, float] = (0, 0, 0.0)  # tool calls, tokens and seconds
+    saw_parents_answer: bool = False
 
     @property
     def left_out_of_replay(self) -> bool:
@@ -76,6 +77,7 @@ def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
             continue
         thread, bill = run.threads[crossing.child], bills[crossing.child].ledger
         each.model_calls, each.turns = len(child.steps), turns_of(thread)
+        each.saw_parents_answer = logged.parent in (thread.saw_answers_of or ())
         each.is_spared = is_spared(logged.outcome)
         each.used = _used(child, bill.tokens)
         each.cost_usd = None if bill.unpriced_calls or not bill.input_tokens else bill.cost_usd

@@ -47,6 +47,8 @@ def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
             step.missed_tokens = expected - read
             if read and step.since_s > longest_hit_s:
                 longest_hit_s = step.since_s
+        if size >= rules.min_cache_tokens and not read and not written and _charges_writes(step):
+            could_hit = True  # a request that asked for caching would have written to it
         if written:
             step.share_1h = call.cache_write_1h_tokens / written
         if written_total and (size >= rules.min_cache_tokens or written):
@@ -63,14 +65,20 @@ def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
         if not on:
             step.miss_read_tokens = None
     warm_tokens = steps[0].call.cache_read_tokens or 0
-    return Cache(on, is_known, written_total > 0, share_1h, lifetime_s, warm_tokens)
+    writes = written_total > 0 or (on and not read_total and _charges_writes(steps[0]))
+    return Cache(on, is_known, writes, share_1h, lifetime_s, warm_tokens)
 
 
 def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None) -> ThreadScript:
     """Every prompt is served from the one before, for as long as the lifetime or else the provider allows."""
     cache, steps = thread.cache, thread.steps
     if not cache.on:
-        steps = [replace(step, missed_tokens=0) for step in steps]
+        steps = [
+            replace(step, missed_tokens=0, miss_read_tokens=None if continues(step, before) else 0)
+            if before and step.prompt_tokens is None
+            else step
+            for before, step in zip([None, *steps], steps, strict=False)
+        ]
         cache = replace(cache, on=True, writes=_charges_writes(steps[0]))
     if lifetime is not None:
         share_1h = float(lifetime == "1h" and cache.writes)
@@ -79,6 +87,11 @@ def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None
         steps = [replace(step, share_1h=share_1h) for step in steps]
         cache = replace(cache, share_1h=share_1h, lifetime_s=_HOUR_S if lifetime == "1h" else _FIVE_MINUTES_S)
     return thread if cache is thread.cache else replace(thread, steps=steps, cache=cache)
+
+
+def continues(step: Step, before: Step) -> bool:
+    """A prompt that did not grow by the last reply is a new one, and not the last one continued."""
+    return step.prompt_tokens is None and 2 * step.grown_tokens >= before.kept_tokens
 
 
 def _lasts(step: Step, share_1h: float) -> bool:

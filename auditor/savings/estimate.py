@@ -36,6 +36,10 @@ class Estimator:
     def savings(self, question: Question, *, explained: bool = True) -> Savings:
         """The figures cover every run. The range and the causes are from the sample."""
         total = self.prices.of_all(question)
+        if total.statuses["not_replayable"] and not total.tokens.known_runs:
+            return Savings(
+                notes=["It cannot be replayed: the sizes of the requests are not logged one by one."]
+            )
         subject = [each for each in question.changes if each not in question.base]
         sums = self._known_sums(total, all(each.is_timed(self.known) for each in subject))
         cost_usd, wall_s = (sums[name].total if name in sums else None for name in ("cost_usd", "wall_s"))
@@ -63,6 +67,8 @@ class Estimator:
             overflow_runs=total.overflow_runs,
             peak_context_tokens=total.fullest.peak_tokens or None,
             window_tokens=total.fullest.window_tokens or None,
+            runs_changed=total.tokens.known_runs,
+            runs_not_replayed=total.statuses["not_replayable"],
             notes=[*dict.fromkeys(notes), *_gaps(total, "cost_usd" in sums)],
         )
 
@@ -117,16 +123,18 @@ class Estimator:
         }
 
     def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
-        """From every change at its worst to every change at its best. Nothing saves more than there is."""
-        spans, most = (
-            {},
-            {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s},
-        )
+        """From every change at its worst to every change at its best."""
+        spans = {}
         for name, each in sums.items():
             by_change = [[0.0, *(figures[name] for figures in its.values())] for its in shifts]
-            high = min(each.total + sum(map(max, by_change)), max(each.total, most[name] or 0.0))
-            spans[name] = _span(name, each.total + sum(map(min, by_change)), high)
+            low, high = each.total + sum(map(min, by_change)), each.total + sum(map(max, by_change))
+            spans[name] = self._capped(name, each, low, high)
         return Spread(**spans)
+
+    def _capped(self, name: str, saved: Sum, low: float, high: float) -> Span:
+        """Nothing saves more than there is."""
+        most = {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s}[name]
+        return _span(name, low, min(high, max(saved.total, most or 0.0)))
 
     def _interval(self, sums: dict[str, Sum], total: Total) -> Spread | None:
         runs = len(self.prices.runs) - total.statuses["not_replayable"]
@@ -134,7 +142,7 @@ class Estimator:
             name: total_interval(runs - each.unknown_runs, each.total, each.squares, each.gains != each.loses)
             for name, each in sums.items()
         }
-        spans = {name: _span(name, *ends) for name, ends in found.items() if ends}
+        spans = {name: self._capped(name, sums[name], *ends) for name, ends in found.items() if ends}
         return Spread(**spans) if spans else None
 
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:

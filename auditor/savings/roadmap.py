@@ -70,6 +70,8 @@ def is_sound(question: Question, estimator: Estimator) -> bool:
     if estimator.prices.of_all(question).broken:
         return False
     if savings.share >= SMALLEST_SHARE:
+        if not question.changes[-1].needs_eval:  # nobody will test it, so it must hold on every assumption
+            return not savings.could_be_chance and not estimator.savings(question).range_spans_zero
         return not savings.could_be_chance
     time = savings.interval.wall_s if savings.interval else None
     return (

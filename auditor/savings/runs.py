@@ -21,6 +21,7 @@ R = TypeVar("R")
 
 WHOLE_CALLS, WHOLE_RUNS = 15_000, 300  # up to both of these, the sample is every run
 SAMPLE_CALLS, SAMPLE_RUNS = 5_000, 150  # otherwise it is at most about these
+_LARGE_SHARE, _LARGE_FACTOR = 0.005, 3  # of all tokens, and times the mean run's
 _BATCH_CALLS = 5_000
 _KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
 
@@ -29,6 +30,7 @@ unpack = msgspec.msgpack.Decoder(Run).decode
 
 class PackedRun(Struct, gc=False):
     model_calls: int
+    input_tokens: int
     edges: dict[Edge, Kind]
     unsized_edges: tuple[Edge, ...]  # those of them that show no size of the child's
     packed: bytes  # a run takes a tenth of the memory this way
@@ -93,22 +95,37 @@ def _perform(job: Job[R], learnt: Calibration, packed: dict[int, bytes]) -> R:
 
 
 def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:
-    """One run from each stretch of time, and one more for each boundary that those would miss."""
+    """The largest runs, one from each stretch of time, and one for each boundary that those would miss."""
     calls = sum(run.model_calls for run in runs)
     if calls <= WHOLE_CALLS and len(runs) <= WHOLE_RUNS:
         return dict.fromkeys(range(len(runs)), 1.0)
-    count = max(1, min(SAMPLE_RUNS, len(runs) * SAMPLE_CALLS // max(1, calls)))
+    largest = _largest(runs)
+    rest = [index for index in range(len(runs)) if index not in largest]
+    calls -= sum(runs[index].model_calls for index in largest)
+    count = min(len(rest), max(1, min(SAMPLE_RUNS, len(rest) * SAMPLE_CALLS // max(1, calls))))
     # A fixed stride would meet the same case every time in a suite that cycles through its cases.
-    starts, draw = [each * len(runs) // count for each in range(count + 1)], Random(0).random
-    spread = [start + int(draw() * (end - start)) for start, end in pairwise(starts)]
-    covered = {edge for index in spread for edge in _sized_edges(runs[index])}
+    starts, draw = [each * len(rest) // max(1, count) for each in range(count + 1)], Random(0).random
+    spread = [rest[start + int(draw() * (end - start))] for start, end in pairwise(starts)]
+    covered = {edge for index in (*largest, *spread) for edge in _sized_edges(runs[index])}
     rare = []
-    for index, run in enumerate(runs):
-        if not covered.issuperset(edges := _sized_edges(run)):
+    for index in rest:
+        if not covered.issuperset(edges := _sized_edges(runs[index])):
             covered.update(edges)
             rare.append(index)
-    weights = dict.fromkeys(spread, (len(runs) - len(rare)) / count) | dict.fromkeys(rare, 1.0)
-    return dict(sorted(weights.items()))
+    weights = dict.fromkeys(spread, (len(rest) - len(rare)) / max(1, count))
+    return dict(sorted((weights | dict.fromkeys((*largest, *rare), 1.0)).items()))
+
+
+def _largest(runs: Sequence[PackedRun]) -> set[int]:
+    """A few long runs are often much of the bill. Each is taken, and stands only for itself."""
+    all_tokens, found, calls = sum(run.input_tokens for run in runs), set(), 0
+    least_tokens = max(_LARGE_SHARE, _LARGE_FACTOR / len(runs)) * all_tokens
+    for index in sorted(range(len(runs)), key=lambda index: -runs[index].input_tokens):
+        if runs[index].input_tokens <= least_tokens or calls >= SAMPLE_CALLS:
+            break
+        found.add(index)
+        calls += runs[index].model_calls
+    return found
 
 
 def _sized_edges(run: PackedRun) -> set[Edge]:

@@ -16,7 +16,7 @@ from gates.thresholds import Thresholds
 from gates.verdict import Price, Verdict, verdict
 from reports.audit.document import Boundary, Gates, Point
 from reports.audit.findings import Evidence
-from reports.audit.savings import Savings, Spread
+from reports.audit.savings import Savings
 from reports.numbers import count, rounded
 
 _MOST_POINTS = 300
@@ -105,19 +105,15 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
 
 
 def _price(savings: Savings, incomplete: bool, overflows: bool) -> Price:
-    figure = "tokens" if savings.cost_usd is None else "cost_usd"
-
-    def spans_zero(spread: Spread | None) -> bool:
-        span = spread and getattr(spread, figure)
-        return bool(span and span.low < 0 <= span.high)
-
+    by_assumption = savings.by_assumption_usd
     return Price(
-        getattr(savings, figure),
-        in_tokens=figure == "tokens",
+        None if savings.tokens is None else savings.worth,
+        in_tokens=savings.cost_usd is None,
         incomplete=incomplete,
         overflows=overflows,
-        range_spans_zero=spans_zero(savings.range),
-        interval_spans_zero=spans_zero(savings.interval),
+        range_spans_zero=savings.range_spans_zero,
+        interval_spans_zero=savings.could_be_chance,
+        other_sign_if=min(by_assumption, key=lambda name: by_assumption[name] * savings.worth, default=""),
     )
 
 

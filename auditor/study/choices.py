@@ -82,4 +82,12 @@ def _others(choices: Choices, known: Known) -> list[Change]:
         except InputError as error:
             raise InputError(f"--model: {error}") from None
     specs = (spec for spec in choices.changes if not issubclass(kind_of(spec), Collapse))
-    return changes + [each for spec in specs for each in parse(spec, known)]
+    changes += [each for spec in specs for each in parse(spec, known)]
+    values: dict[tuple[str, str], str] = {}
+    for change in (each for each in changes if each.takes_one_value):
+        for agent in change.agents:
+            if (other := values.setdefault((change.kind, agent), change.value)) != change.value:
+                raise InputError(
+                    f"--change: {change.kind} gives {agent} both {other} and {change.value}. Choose one."
+                )
+    return changes

@@ -117,6 +117,7 @@ def _take_runs(
         entries.append(
             Entry(
                 sum(len(thread.calls) for thread in run.threads),
+                sum([call.input_tokens or 0 for thread in run.threads for call in thread.calls]),
                 {run.boundary(crossing): crossing.kind for crossing in run.crossings},
                 _unsized_edges(run),
                 msgspec.msgpack.encode(run),

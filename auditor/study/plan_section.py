@@ -135,6 +135,8 @@ class Sections:
 
 def _setting(change: Change, known: Known) -> str:
     """One sentence for each way in which its agents are set."""
+    if isinstance(change, Collapse):  # the agents of a cycle are each other's children
+        change = replace(change, agents=change.guests(known))
     groups = known.settable(change.kind, change.agents, change.value)
     if change.kind == "parallel" or not groups:
         groups = [change.agents]

@@ -7,6 +7,7 @@ REAL_REFACTORS = (
     "In 11 public refactors of coding agents, the real cost after a collapse was typically a fifth away from "
     "such an estimate, and between 0.4 and 1.8 times it."
 )
+_FEWEST_RUNS = 3  # one or two cannot show what other runs would do
 
 
 class Span(Struct, frozen=True):
@@ -55,6 +56,8 @@ class Savings(Struct, frozen=True):
     peak_context_tokens: int | None = None
     window_tokens: int | None = None
     notes: list[str] = []  # what it leaves out, or why it is unknown
+    runs_changed: int | None = None
+    runs_not_replayed: int = 0  # they have what the change is about, and nothing is counted for them
 
     @property
     def worth(self) -> float:
@@ -72,9 +75,14 @@ class Savings(Struct, frozen=True):
         return self._spans_zero(self.interval)
 
     @property
+    def range_spans_zero(self) -> bool:
+        return self._spans_zero(self.range)
+
+    @property
     def is_settled(self) -> bool:
         """Neither another assumption nor other runs would change its sign."""
-        return not self._spans_zero(self.range) and not self.could_be_chance
+        is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
+        return is_shown and not self.range_spans_zero and not self.could_be_chance
 
     @property
     def is_sure_gain(self) -> bool:

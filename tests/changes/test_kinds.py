@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from auditor import InputError, load_audit, save_audit
 from auditor.changes import KINDS, Change
-from auditor.model import PromptPart, Thread
+from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
 from auditor.study import Choices
 from auditor.study.choices import chosen
@@ -216,3 +216,30 @@ def test_a_new_kind_is_one_class_and_one_line(tmp_path):
     assert "halve_output" in [each.kind for each in audit.actions]
     save_audit(audit, tmp_path / "audit.json")
     assert load_audit(tmp_path / "audit.json") == audit
+
+
+def test_a_change_that_no_run_can_replay_is_unknown_and_not_nothing():
+    scene = run([Thread("lead", [call(0, 900_000, 10, aggregate=True)])])
+    assert plan([scene], "compact:lead=50000").savings.cost_usd is None
+
+
+def test_two_values_for_one_setting_are_refused():
+    with pytest.raises(InputError, match="both 9000 and 8000"):
+        plan([worked_example()], "compact:lead=9000", "compact:lead,child=8000")
+
+
+def test_an_agent_that_takes_over_the_conversation_cannot_be_removed():
+    threads = [Thread("triage", [call(0, 900, 10, ask())]), Thread("billing", [call(1, 950, 10)])]
+    with pytest.raises(InputError, match="nobody would answer"):
+        plan([run(threads, [cross(0, 1, threads, 0, kind="handoff")])], "remove:billing")
+
+
+def test_a_stage_whose_tool_may_write_is_not_run_beside_the_next():
+    scene = stages([[], [], [0, 1]])
+    scene.threads[0].calls[0].tools = [ToolCall("upsert_vectors", "work", "ok", None, None, 900, 1, 2, 1)]
+    assert study([scene]).audit().roadmap.steps == []
+
+
+def test_a_compaction_right_after_a_call_that_is_not_made():
+    calls = [call(0, 30_000, 100, work("TodoWrite")), call(1, 5_000, 100, compacted=True)]
+    assert sizes(run([Thread("lead", calls)]), "drop-tools:lead=TodoWrite") == [(5_000, 100)]

@@ -155,3 +155,13 @@ def test_siblings_that_read_the_same_save_together_though_each_loses_alone():
         ("collapse", True)
     ] * 3
     assert audit.plan.savings.cost_usd > 0
+
+
+def test_stages_that_did_not_ask_for_caching_do_not_get_it_from_one_that_did():
+    threads = [
+        Thread(name, [call(n, 5_000, 300, model="claude-sonnet-4-5", cached=0)])
+        for n, name in enumerate("abc")
+    ]
+    threads[2].calls[0].cache_write_tokens = 5_000
+    scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)])
+    assert study([scene]).audit(Choices(changes=("collapse:b",))).plan.after.cache_read_tokens == 0

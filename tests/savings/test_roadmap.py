@@ -80,8 +80,8 @@ def test_the_point_of_compaction_is_searched_within_what_the_stack_allows():
 def test_what_the_model_cannot_see_comes_first_and_is_stated_apart():
     scene = long_session("a")
     for each in scene.calls():
-        each.cache_read_tokens = 0
-    audit = study([scene]).audit()
+        each.cache_read_tokens, each.model = 0, "claude-sonnet-4-5"
+    audit = study([replace(scene, id=id) for id in "abc"]).audit()
     first, second = audit.roadmap.steps
     assert (first.change, first.needs_eval, second.needs_eval) == ("cache:main=on", False, True)
     assert audit.roadmap.saves_without_eval_usd == first.saves_usd
@@ -144,3 +144,50 @@ def test_a_cost_that_leaves_out_most_tokens_is_not_the_bill():
     audit = study([scene]).audit()
     assert audit.coverage.is_mostly_unpriced and audit.boundaries[0].savings.cost_usd is None
     assert "$" not in audit.decision.headline + audit.decision.detail
+
+
+def test_a_rare_long_run_is_in_the_sample_and_so_shapes_the_roadmap():
+    short = [run([Thread("main", [call(0, 1_000, 10)])], id=f"{n:03}") for n in range(420)]
+    audit = study([*short[:200], long_session("200-long"), *short[200:]]).audit()
+    assert audit.coverage.detail_runs < 200
+    assert [each.change for each in audit.roadmap.steps] == ["compact:main=50000"]
+
+
+def uncached(sizes, model):
+    return run([Thread("main", [call(n, size, 100, model=model, cached=0) for n, size in enumerate(sizes)])])
+
+
+def test_a_cache_is_promised_only_where_a_switch_would_bring_it():
+    growing, documents = range(20_000, 28_000, 1_000), [20_000, 15_000, 22_000, 16_000, 21_000]
+    assert steps([uncached(growing, "claude-sonnet-4-5")]) == ["cache:main=on"]
+    assert steps([uncached(documents, "claude-sonnet-4-5")]) == steps([uncached(growing, "gpt-4.1")]) == []
+    (action,) = (
+        each for each in study([uncached(growing, "gpt-4.1")]).audit().actions if each.kind == "cache"
+    )
+    assert "should be automatic" in action.detail
+
+
+def test_a_cycle_that_either_agent_can_start_is_still_said_one_way():
+    def passing(names, id):
+        threads = [Thread(name, [call(n, 840, 300)]) for n, name in enumerate(names)]
+        return run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)], id)
+
+    plan = study([passing("aba", "1"), passing("bab", "2")]).audit(Choices(changes=("collapse:b",))).plan
+    assert (plan.titles, plan.graph.absorbed) == (["Collapse b into a"], {"a": ["b"]})
+
+
+def test_a_shorter_cache_is_not_called_safe_where_it_could_cool_every_start():
+    calls = [
+        call(n, 52_000 + 2_000 * n, 10, model="claude-sonnet-4-5", cached=50_000 + 2_000 * n)
+        for n in range(4)
+    ]
+    for each in calls:
+        each.cache_write_tokens = each.cache_write_1h_tokens = 2_000
+    audit = study([run([Thread("main", calls)])]).audit()
+    assert [each.savings.range_spans_zero for each in audit.actions if each.kind == "cache"] == [True]
+    assert audit.roadmap.steps == []
+
+
+def test_a_saving_that_rests_on_one_run_is_only_an_aim():
+    short = [run([Thread("main", [call(0, 1_000, 10)])], id=str(n)) for n in range(11)]
+    assert study([*short, long_session("long")]).audit().decision.headline.startswith("Aim to cut")

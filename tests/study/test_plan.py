@@ -45,7 +45,7 @@ def test_thin_children_are_collapsed_together():
     assert sum(asdict(savings.causes_usd).values()) == pytest.approx(savings.cost_usd, abs=1e-5)
     assert savings.range.cost_usd.low < savings.cost_usd < savings.range.cost_usd.high
     assert audit.plan.graph.absorbed == {"lead": ["a", "b"]}
-    assert audit.decision.headline.startswith("Collapse both subagents")
+    assert audit.decision.headline.startswith("Try collapsing both subagents")  # it is one run
 
 
 def test_two_collapses_that_are_safe_alone_and_unsafe_together():
@@ -190,7 +190,7 @@ def test_an_agent_that_is_given_a_model_stays_unless_it_is_collapsed_by_name():
     assert ([edge.child for edge in plan.collapse], plan.models) == (["b"], {"a": "small"})
     moot = found.audit(Choices(both("a").collapse, {"a": "small"})).plan
     assert (moot.models, moot.after) == ({}, found.audit(both("a")).plan.after)
-    assert "changes nothing" in moot.savings.notes[-1]
+    assert any("changes nothing" in note for note in moot.savings.notes)
 
 
 def test_the_sample_does_not_fall_in_step_with_cases_that_take_turns():

@@ -43,7 +43,7 @@ class _Compactor:
         self._lost: dict[str | None, ToolUse] = {}  # those of them that a summary has replaced
 
     def add(self, step: Step) -> None:
-        if step.prompt_tokens is not None and self._size < _NEARLY * step.compacted_from_tokens:
+        if step.prompt_tokens is not None and 0 < self._size < _NEARLY * step.compacted_from_tokens:
             step = self._without_its_compaction(step)
         if step.prompt_tokens is not None:
             self._least_tokens = 1

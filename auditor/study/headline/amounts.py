@@ -40,6 +40,8 @@ def effect(savings: Savings, audit: Audit) -> str:
         change += f" {'and' if slower == loses else 'but'} {percent(abs(savings.wall_share))}"
         change += " slower" if slower else " faster"
     aside = " (unpriced calls aside)" * bool(savings.cost_usd is not None and audit.coverage.unpriced_models)
+    if savings.cost_per_month_usd is not None and 2 * savings.runs_not_replayed >= audit.totals.runs > 0:
+        money += f", not counting {count(savings.runs_not_replayed, 'run')} whose logs are too thin"
     return f"{percent(abs(savings.share))} {change} a run{aside}, {money}"
 
 
@@ -49,7 +51,13 @@ def bill(audit: Audit, savings: Savings) -> str:
     if savings.cost_usd is None:
         return f"a total of {tokens((before.input_tokens or 0) + (before.output_tokens or 0))}"
     shown = usd(before.cost_usd, digits=3)
-    return f"{'a' if shown == usd(audit.totals.cost_usd, digits=3) else 'an estimated'} bill of {shown}"
+    left = savings.runs_not_replayed
+    aside = f" (not counting {count(left, 'run')} whose logs are too thin)" * (
+        2 * left >= audit.totals.runs > 0
+    )
+    return (
+        f"{'a' if shown == usd(audit.totals.cost_usd, digits=3) else 'an estimated'} bill of {shown}{aside}"
+    )
 
 
 def spending(audit: Audit) -> str:

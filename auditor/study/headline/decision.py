@@ -33,14 +33,14 @@ def _on_the_evidence(audit: Audit, stakes: Stakes) -> tuple[str, str]:
         return _collapse(audit), join(_provisional(_planned(audit)), kept(boundaries), _open(unknown))
     if stakes.best.savings.share >= _WORTH_A_TRIAL_SHARE:
         headline, detail = _trial(audit, stakes.best)
-        # The larger sum leads. A cheaper model is no rival to a collapse, since both can be had.
+        # The larger sum leads. The two may overlap, so they are offered as a choice.
         if (
             sum(step.savings.worth for step in audit.roadmap.steps if step.kind != "model")
             > stakes.best.savings.worth
         ):
             return f"{capital(cut)}.", join(headline, detail)
         return headline, join(
-            detail, cut and f"Apart from that, {roadmap_words.cut(audit, as_advice=False)}."
+            detail, cut and f"With the boundaries as they are, {roadmap_words.cut(audit, as_advice=False)}."
         )
     yours = "your subagent" if len({each.child for each in boundaries}) == 1 else "your subagents"
     inlining = _inlining_all(audit, stakes)
@@ -51,9 +51,13 @@ def _on_the_evidence(audit: Audit, stakes: Stakes) -> tuple[str, str]:
                 f"It is too early to decide on {yours}: {inlining}.", to_settle(unknown)
             )
         return f"Too early to decide on {some_of(unknown, boundaries)}: {inlining}.", to_settle(unknown)
-    is_firm = stakes.every.savings.is_sure_loss or all(each.verdict == "keep" for each in boundaries)
+    is_firm = stakes.every.savings.is_sure_loss or all(
+        each.verdict == "keep" and not each.provisional for each in boundaries
+    )
     keep = f"Keep {yours}" + " for now" * (not is_firm and stakes.fits)
     rest = barred, _open(unknown), _worth_trying(stakes.best, audit)
+    if cut and len(unknown) == len(boundaries):  # no gate is settled, and only the cost speaks
+        return f"{capital(cut)}.", join(f"Do not collapse {yours}: {inlining}.", *rest)
     if cut:
         return f"{keep}, and {cut}.", join(f"{capital(inlining)}.", *rest)
     if stakes.every.savings.is_sure_loss and not audit.plan.collapse:
@@ -65,7 +69,7 @@ def _collapse(audit: Audit) -> str:
     which = some_of(_planned(audit), audit.boundaries)
     (step,) = (each for each in audit.roadmap.steps if each.kind == "collapse")
     is_alone = len(audit.roadmap.steps) == 1
-    if step.savings.is_sure_gain:
+    if step.savings.is_sure_gain and not any(each.provisional for each in _planned(audit)):
         return (
             f"Collapse {which}: {effect(step.savings, audit)}."
             if is_alone
@@ -146,6 +150,8 @@ def _inlining_all(audit: Audit, stakes: Stakes) -> str:
         return f"{inlining} {would} {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
     if savings.worth < 0:
         return f"{inlining} {would} {adds}"
+    if savings.runs_not_replayed and savings.share < _WORTH_A_TRIAL_SHARE:
+        return f"{inlining} {would} save {amount(savings)} of {bill(audit, savings)}"
     if savings.share < _WORTH_A_TRIAL_SHARE:
         return f"{inlining} would change {bill(audit, savings)} by only {percent(savings.share)}"
     saves = f"save {amount(savings)} of {bill(audit, savings)}"

@@ -1,12 +1,12 @@
 """The roadmap and the bill, as parts of the decision."""
 
 from auditor.study.headline.amounts import amount, bill
-from reports.audit.document import Audit, Totals
+from reports.audit.document import Audit
 from reports.numbers import percent, usd
 from reports.wording.bill import CAUSES
 
 _SLIGHT_SHARE = 0.01
-_CLEAR_SHARE = 0.1  # a smaller saving needs a third digit to show
+_CLEAR_SHARE = 0.15  # a smaller saving needs a third digit to show
 _NAMED_CAUSES = 2
 
 
@@ -18,27 +18,24 @@ def cut(audit: Audit, *, as_advice: bool = True) -> str:
     lead = "" if as_advice else "the roadmap could "
     if savings.share < _SLIGHT_SHARE:
         return f"{lead}cut the time of a run by {percent(savings.wall_share)}"
-    if as_advice and not savings.is_sure_gain:
+    largest = max(steps, key=lambda step: step.savings.worth).savings
+    if as_advice and not (savings.is_sure_gain and largest.is_sure_gain):
         lead = "aim to "
     if savings.cost_usd is None:
         return f"{lead}save {amount(savings)} of {bill(audit, savings)}"
-    is_monthly = audit.plan.before.cost_per_month_usd is not None
-
-    def cost(totals: Totals) -> str:
-        before_usd, cost_usd = (
-            each.cost_per_month_usd if is_monthly else each.cost_usd for each in (audit.plan.before, totals)
-        )
-        needs_a_digit = 100 <= (before_usd or 0.0) < 200 or savings.share < _CLEAR_SHARE
-        return usd(cost_usd, digits=3 if needs_a_digit else 2)
-
-    start = f"{lead}cut the {'monthly ' * is_monthly}bill from {cost(audit.plan.before)} to about"
-    if steps[-1].kind != "model":
-        return f"{start} {cost(steps[-1].after)}"
     # A smaller model is another kind of decision, so its part is stated apart.
     same_models = [step for step in steps if step.kind != "model" and (step.saves_usd or 0.0) > 0]
+    is_monthly = audit.plan.before.cost_per_month_usd is not None
+    shown = (audit.plan.before, (same_models or steps)[-1].after, steps[-1].after)
+    costs_usd = [(each.cost_per_month_usd if is_monthly else each.cost_usd) or 0.0 for each in shown]
+    needs_a_digit = 100 <= costs_usd[0] < 200 or costs_usd[1] > (1 - _CLEAR_SHARE) * costs_usd[0]
+    before, first, last = (usd(each, digits=3 if needs_a_digit else 2) for each in costs_usd)
+    words = f"{lead}cut the {'monthly ' * is_monthly}bill from {before} to about {first}"
+    if steps[-1].kind != "model":
+        return words
     if not same_models:
-        return f"{start} {cost(steps[-1].after)} with a cheaper model, if it does the job"
-    return f"{start} {cost(same_models[-1].after)}, or {cost(steps[-1].after)} with a cheaper model"
+        return f"{words} with a cheaper model, if it does the job"
+    return f"{words}, or {last} with a cheaper model"
 
 
 def where_it_goes(audit: Audit) -> str:
