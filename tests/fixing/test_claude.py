@@ -107,7 +107,8 @@ def test_what_cannot_be_set_is_left_out_with_its_reason(tmp_path):
         ("cache:main=1h", {"env": {"FORCE_PROMPT_CACHING_5M": "1"}}, "FORCE_PROMPT_CACHING_5M"),
         ("cache:kid=1h", {"subagentPromptCacheTtl": "5m"}, "outranks its frontmatter"),
         ("compact:main=100000", {"autoCompactEnabled": False}, "turn compaction off"),
-        ("model:kid=x", {"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}}, "would outrank"),
+        ("model:kid=gpt-5-mini", {}, "another family"),
+        ("model:kid=claude-x", {"env": {"CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}}, "would outrank"),
     ],
 )
 def test_no_patch_that_another_setting_would_defeat(tmp_path, change, held, reason):

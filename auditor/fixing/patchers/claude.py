@@ -4,6 +4,7 @@ from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.claude_collapse import collapse, remove
 from auditor.fixing.patchers.claude_settings import Settings
+from auditor.fixing.patchers.model_name import check_family
 from auditor.stacks.stack import split_cap
 from auditor.system.grants import covers, denies, is_pattern
 from auditor.system.harness import MAIN
@@ -30,6 +31,7 @@ def _has_built_in(job: Job) -> bool:
 
 
 def _model(job: Job) -> None:
+    check_family(job.client.models(job.agent) or ["claude"], job.value)
     settings = Settings(job)
     if job.agent == MAIN:
         settings.refuse_if_set("ANTHROPIC_MODEL")

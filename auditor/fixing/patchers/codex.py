@@ -6,6 +6,7 @@ from pathlib import Path
 from auditor.fixing.edit import toml_text
 from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job, Patcher
+from auditor.fixing.patchers.model_name import check_family
 from auditor.fixing.patchers.skill import add_skill, retires, skill_file
 from auditor.system.harness import MAIN
 from auditor.system.sources.codex import CONFIG, read_file
@@ -36,6 +37,7 @@ def _configure(job: Job, key: str, value: str | int) -> None:
 
 
 def _model(job: Job) -> None:
+    check_family(job.client.models(job.agent) or ["gpt"], job.value)
     if job.agent == MAIN:
         _configure(job, "model", job.value)
     elif not (MAIN in job.agents and job.client.follows_root(job.agent)):

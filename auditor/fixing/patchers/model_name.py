@@ -1,6 +1,7 @@
 """A model's name as a framework takes it, which may be with its provider."""
 
 import re
+from collections.abc import Iterable
 
 from auditor.fixing.edit.lines import ByHandError
 
@@ -15,6 +16,15 @@ def in_place_of(old: str, new: str) -> str:
     if _family(was) != _family(name):
         raise ByHandError(f"`{old}` is of another family than `{new}`, so its client may have to change too.")
     return provider + name
+
+
+def check_family(seen: Iterable[str], new: str) -> None:
+    """A coding agent sends any name as it is, to the provider that it has."""
+    families = {_family(_split(model)[1]) for model in seen}
+    if families and _family(_split(new)[1]) not in families:
+        raise ByHandError(
+            f"`{new}` is of another family than today's model, so its provider may not serve it."
+        )
 
 
 def _split(model: str) -> tuple[str, str]:
