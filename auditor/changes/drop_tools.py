@@ -18,6 +18,7 @@ from gates.words import briefly, listed
 from reports.numbers import count
 
 _FEWEST_RUNS, _FEWEST_TOOL_CALLS = 3, 10  # fewer do not show that a tool is unused
+_LISTED_FOR = {"skills": "Skill", "agents": "Agent"}
 _BASIC = frozenset({"Agent", "Task", "Skill", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"})
 
 
@@ -40,7 +41,18 @@ class DropTools(Change, frozen=True):
 
     def _definition_tokens(self, index: int, script: Script, learnt: Calibration) -> int:
         parts = learnt.fits.prompt_part_tokens(script.run.threads[index])
-        return round(sum(tokens for part, tokens in parts if part.kind == "tool" and part.name in self.tools))
+        return round(sum(tokens for part, tokens in parts if self._takes(part)))
+
+    def _takes(self, part: PromptPart) -> bool:
+        """A list of skills or agents goes with the tool that uses it."""
+        tool = (
+            part.name
+            if part.kind == "tool"
+            else _LISTED_FOR.get(part.name)
+            if part.kind == "listing"
+            else None
+        )
+        return tool in self.tools
 
     @classmethod
     def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
@@ -54,6 +66,8 @@ class DropTools(Change, frozen=True):
             return [cls((agent,), _unused([agent], known)) for agent in agents]
         used = _used(agents, known)
         theirs = used.union(*(known.tools_offered.get(agent, ()) for agent in agents))
+        for held in map(known.permissions.holdings, agents):  # the description may grant what no log shows
+            theirs |= held.tools | held.delegation_tools
         tools = split_names(value, theirs)
         for tool in tools or [""]:
             if tool not in theirs:

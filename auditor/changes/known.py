@@ -32,7 +32,7 @@ class Known:
 
     @cached_property
     def agents(self) -> frozenset[str]:
-        return frozenset({*self.tools_used, *self.graph.into})
+        return frozenset({*self.tools_used, *self.graph.into, *self.graph.out_of, *self.learnt.system.agents})
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:

@@ -12,6 +12,7 @@ from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
 from auditor.study import Choices
 from auditor.study.choices import chosen
+from auditor.system.model import Agent
 from tests.scenes import ask, cached, call, cross, edit, fan_out, read, run, study, work, worked_example
 
 
@@ -243,3 +244,17 @@ def test_a_stage_whose_tool_may_write_is_not_run_beside_the_next():
 def test_a_compaction_right_after_a_call_that_is_not_made():
     calls = [call(0, 30_000, 100, work("TodoWrite")), call(1, 5_000, 100, compacted=True)]
     assert sizes(run([Thread("lead", calls)]), "drop-tools:lead=TodoWrite") == [(5_000, 100)]
+
+
+def test_the_list_of_skills_goes_with_the_skill_tool():
+    scene = coder()
+    thread = scene.threads[0]
+    thread.offered_tools.append("Skill")
+    thread.prompt_parts = [PromptPart("tool", "Skill", 400), PromptPart("listing", "skills", 4_000)]
+    assert sizes(scene, "drop-tools:coder=Skill")[0][0] == 3_000 - 100 - 1_000
+
+
+def test_a_tool_that_only_the_description_grants_can_be_named():
+    found = study([worked_example()], agents={"child": Agent(tools=["read", "Grep"])})
+    savings = found.audit(Choices(frozenset(), changes=("drop-tools:child=Grep",))).plan.savings
+    assert "do not show the definition of Grep" in savings.notes[0]
