@@ -1,8 +1,10 @@
 import json
+from statistics import median
 
 import pytest
 
 import auditor
+from reports.audit.savings import REAL_REFACTORS
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +38,13 @@ def test_each_scenario_passes_its_gate(recorded, framework, scenario, gate):
 
 def test_merging_a_real_pipeline_about_doubles_its_tokens(corpus):
     assert 0.4 < auditor.audit(corpus / "public" / "mlflow").token_multiple < 0.6
+
+
+def test_real_refactors_are_predicted_as_the_reports_say(corpus):
+    factors = []
+    for pair in map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines()):
+        plan = auditor.audit(corpus / "real" / pair["files"][0], collapse=pair["collapse"], jobs=1).plan
+        factors.append(pair["measured"] / (plan.after.cost_usd / plan.before.cost_usd))
+    assert median(max(each, 1 / each) for each in factors) <= 1.25
+    assert f"In {len(factors)} public" in REAL_REFACTORS
+    assert f"between {min(factors):.1f} and {max(factors):.1f} times" in REAL_REFACTORS
