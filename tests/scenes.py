@@ -15,6 +15,7 @@ from auditor.replay.learn.standing import measure_standing
 from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Latency
 from auditor.study import Study
+from auditor.system.effects import Effects
 from auditor.system.model import Model, System
 
 START_S = 1_800_000_000.0
@@ -100,7 +101,7 @@ def worked_example(cache=False, child_model="large"):
 class Replay:
     def __init__(self, scene, fits=SECOND_A_CALL, **description):
         system = System(models=MODELS, **description)
-        self.script = prepare(scene, Engines(Pricer(MODELS), fits))
+        self.script = prepare(scene, Engines(Pricer(MODELS), fits), Effects(system))
         self.baseline = Baseline(self.script)
         self.standing = measure_standing([self.script], fits, system)
         self.learnt = Calibration(system, fits, self.standing)

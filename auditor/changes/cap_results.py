@@ -35,23 +35,18 @@ class CapResults(Change, frozen=True):
         """A file that the agent goes on to edit stays whole, since it would have to read the rest."""
         steps, edited = list(thread.steps), set[str]()
         for at in reversed(range(len(steps) - 1)):
-            edited.update(
-                use.logged.path for use in steps[at + 1].uses if use.logged.edits and use.logged.path
-            )
-            step = steps[at]
-            long = [
-                use
-                for use in step.uses
-                if use.result_tokens > self.tokens
-                and self.tool in (None, use.logged.name)
-                and use.logged.path not in edited
-            ]
-            if long and steps[at + 1].prompt_tokens is None:
-                uses = tuple(
-                    replace(use, result_tokens=self.tokens) if use in long else use for use in step.uses
-                )
-                steps[at] = replace(step, uses=uses)
-                steps[at + 1] = shrunk(steps[at + 1], sum(use.result_tokens - self.tokens for use in long))
+            step, following, long = steps[at], steps[at + 1], []
+            for use in following.uses:
+                if use.logged.edits and use.logged.path:
+                    edited.add(use.logged.path)
+            for use in step.uses:
+                is_long = use.result_tokens > self.tokens and self.tool in (None, use.logged.name)
+                if is_long and use.logged.path not in edited:
+                    long.append(use)
+            if long and following.prompt_tokens is None:
+                uses = [replace(use, result_tokens=self.tokens) if use in long else use for use in step.uses]
+                steps[at] = replace(step, uses=tuple(uses))
+                steps[at + 1] = shrunk(following, sum([use.result_tokens - self.tokens for use in long]))
         return thread if steps == thread.steps else replace(thread, steps=steps)
 
     @classmethod

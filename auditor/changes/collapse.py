@@ -43,7 +43,7 @@ class Collapse(Change, frozen=True):
 
     def padding(self, learnt: Calibration) -> tuple[str, int] | None:
         hosts = absorbed(self.edges)
-        if len(hosts) != 1 or not self.adds_instructions or learnt.standing.models_after(self.edges):
+        if len(self.edges) != 1 or not self.adds_instructions or learnt.standing.models_after(self.edges):
             return None
         ((host, guests),) = hosts.items()
         return host, learnt.added_tokens(host, guests)
@@ -84,7 +84,7 @@ class Collapse(Change, frozen=True):
         return script
 
     def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
-        return without_held_reads(thread, index, learnt.effects)
+        return without_held_reads(thread, index)
 
     @classmethod
     def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:

@@ -23,6 +23,10 @@ class Crossings:
         self.each.append(crossed)
         self._run_of.append(run)
 
+    def merge(self, other: "Crossings") -> None:
+        self.each += other.each
+        self._run_of += other._run_of
+
     @property
     def runs(self) -> int:
         return len(set(self._run_of))

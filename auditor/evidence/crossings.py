@@ -49,7 +49,7 @@ def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
     script, bills = baseline.script, baseline.bills
     effects, thresholds = learnt.effects, learnt.system.gates
     run = script.run
-    overlap = _held_tokens(script, effects)
+    overlap = _held_tokens(script)
     has_next_stage = {
         crossing.logged.parent for crossing in script.crossings if crossing.logged.kind == "stage"
     }
@@ -98,32 +98,33 @@ def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
     return sum([len(step.uses) for step in child.steps]), tokens, seconds
 
 
-def _held_tokens(script: Script, effects: Effects) -> Counter[int]:
+def _held_tokens(script: Script) -> Counter[int]:
     """By child, what it read that its parent held, or that its boundary had read before in this run."""
     overlap: Counter[int] = Counter()
-    read_before: dict[Edge, Held] = defaultdict(lambda: Held(effects))
+    read_before: dict[Edge, Held] = defaultdict(Held)
 
     def measure(crossings: tuple[CrossingScript, ...], by_parent: Held) -> None:
         for crossing in crossings:
             if crossing.child is None or not (child := script.threads[crossing.child]):
                 continue
             earlier = read_before[crossing.edge]
-            for use in (use for step in child.steps for use in step.uses):
-                if by_parent.source(use.logged) is None and earlier.source(use.logged) is None:
-                    earlier.add(use.logged, crossing.child)
+            for use in [use for step in child.steps for use in step.uses]:
+                if by_parent.source(use) is None and earlier.source(use) is None:
+                    earlier.add(use, crossing.child)
                 else:
                     overlap[crossing.child] += use.result_tokens
 
     for index in sorted({crossing.logged.parent for crossing in script.crossings}):
         if parent := script.threads[index]:
-            held = Held(effects)
+            held = Held()
             measure(parent.opening, held)
             for step in parent.steps:
                 if step.prompt_tokens is not None:
                     held.clear()
-                measure(step.starts, held)
+                if step.starts:
+                    measure(step.starts, held)
                 for use in step.uses:
-                    held.add(use.logged, index)
+                    held.add(use, index)
     return overlap
 
 

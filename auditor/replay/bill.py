@@ -1,6 +1,6 @@
 """What one thread costs, and how long it takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from operator import attrgetter
 
@@ -69,49 +69,42 @@ class Bill(Struct, frozen=True, gc=False):
 
 
 def bill(thread: ThreadScript) -> Bill:
-    fitted = within_window(thread)
-    made = served(fitted)
-    sizes = list(map(_INPUT, made)) if fitted is thread else thread.prompt_sizes()
-    fullness = Fullness(peak_tokens=max(sizes, default=0))
+    """Every replay of every run comes through here."""
+    made, fitted = served(thread), thread
+    fullness = Fullness(False, False, peak_tokens := max(map(_INPUT, made)) if made else 0)
     if window := thread.window:
-        overflows = fullness.peak_tokens > window.tokens and (
-            fitted is thread or any(step.compacts == "to fit" for step in fitted.steps)
-        )
-        fullness = Fullness(
-            overflows and not window.compacts_itself, overflows, fullness.peak_tokens, window.tokens
-        )
+        overflows = peak_tokens > window.tokens
+        if (overflows or thread.was_compacted) and (fitted := within_window(thread)) is not thread:
+            made = served(fitted)
+            overflows = overflows and any(step.compacts == "to fit" for step in fitted.steps)
+        fullness = Fullness(overflows and not window.compacts_itself, overflows, peak_tokens, window.tokens)
     return Bill(_ledger(made), Timeline.of(fitted, _durations_s(made)), fullness)
 
 
 def _ledger(made: list[Request]) -> Ledger:
-    """Every replay of every run comes through here, so the requests of one tier are priced together."""
+    """The requests of one tier are priced together, and most threads have only one."""
+    rates = made[0].step.engine.rates if made else None
+    is_short = rates and (not rates.long_context or rates.tier(max(map(_INPUT, made))) is rates.base)
+    if rates and is_short and not [each for each in made if each.step.engine.rates is not rates]:
+        return _in_one_tier(rates.base, made, threads=1)
     ledger = Ledger(1)
-    for tier, its in _by_tier(made):
-        input_tokens = read = written = written_1h = output = 0
-        for request in its:
-            input_tokens += request.input_tokens
-            read += request.read_tokens
-            output += request.output_tokens
-            if request.written_tokens:
-                written += request.written_tokens
-                written_1h += int(request.written_tokens * request.step.share_1h + 0.5)
-        cost_usd = tier.cost_usd(input_tokens, read, written, written_1h, output) if tier else 0.0
-        ledger.add(
-            Ledger(0, len(its), input_tokens, read, written, output, cost_usd, 0 if tier else len(its))
-        )
+    for tier, its in groupby(made, Request.tier):
+        ledger.add(_in_one_tier(tier, list(its), threads=0))
     return ledger
 
 
-def _by_tier(made: list[Request]) -> Iterator[tuple[Tier | None, list[Request]]]:
-    if not made:
-        return
-    rates = made[0].step.engine.rates
-    if not [each for each in made if each.step.engine.rates is not rates] and (
-        rates is None or rates.tier(max(map(_INPUT, made))) is rates.base
-    ):
-        yield rates.base if rates else None, made
-    else:
-        yield from ((tier, list(its)) for tier, its in groupby(made, Request.tier))
+def _in_one_tier(tier: Tier | None, made: list[Request], threads: int) -> Ledger:
+    input_tokens = read = written = written_1h = output = 0
+    for request in made:
+        input_tokens += request.input_tokens
+        read += request.read_tokens
+        output += request.output_tokens
+        if request.written_tokens:
+            written += request.written_tokens
+            if request.step.share_1h:
+                written_1h += int(request.written_tokens * request.step.share_1h + 0.5)
+    cost_usd = tier.cost_usd(input_tokens, read, written, written_1h, output) if tier else 0.0
+    return Ledger(threads, len(made), input_tokens, read, written, output, cost_usd, 0 if tier else len(made))
 
 
 def _durations_s(made: list[Request]) -> list[float]:

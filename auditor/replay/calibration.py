@@ -47,5 +47,6 @@ def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Sc
     """Also returns the runs' scripts, which it has to make."""
     fits = fit(runs)
     engines = Engines(Pricer(system.models), fits)
-    scripts = [prepare(run, engines) for run in runs]
+    effects = Effects(system)
+    scripts = [prepare(run, engines, effects) for run in runs]
     return Calibration(system, fits, measure_standing(scripts, fits, system)), scripts

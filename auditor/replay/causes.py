@@ -5,7 +5,6 @@ that is read early is charged for every later call that carries it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -67,8 +66,7 @@ class _Prompt:
         if before is None or step.prompt_tokens is not None or size < before.input_tokens:
             self._restart(request)
         else:
-            grown = _growth(before.step, step, size - before.input_tokens)
-            self._parts += [_Part(key, tokens, self._token_usd) for key, tokens in grown if tokens]
+            self._grow(before.step, step, size - before.input_tokens)
         if (tier := request.tier()) is None:
             return
         output_usd = request.output_tokens * tier.output_usd
@@ -76,12 +74,26 @@ class _Prompt:
         self._costs[_OUTPUT] += output_usd
         self._token_usd += usual_usd
         if self._is_cached and (fresh_tokens := size - request.read_tokens):
-            extra_usd = (request.cost_usd() - output_usd - size * usual_usd) / fresh_tokens
+            extra_usd = (request.cost_in(tier) - output_usd - size * usual_usd) / fresh_tokens
             self._charge_fresh(request, before, fresh_tokens, extra_usd)
 
     def settle(self) -> None:
         for part in self._parts:
             self._costs[part.key] += part.tokens * (self._token_usd - part.since_usd)
+
+    def _grow(self, before: Step, step: Step, tokens: int) -> None:
+        """In the order of the prompt. What nothing else explains is a message of a person or the harness."""
+        sizes = [(_OWN_OUTPUT, before.kept_tokens)]
+        for use in before.uses:
+            sizes.append((("tool_results", use.logged.name, use.logged.path or ""), use.result_tokens))
+        if step.receives:
+            sizes.append((_REPORTS, step.reported_tokens))
+        for key, size in sizes:
+            if size := size if size < tokens else tokens:
+                tokens -= size
+                self._parts.append(_Part(key, size, self._token_usd))
+        if tokens:
+            self._parts.append(_Part(_MESSAGES, tokens, self._token_usd))
 
     def _restart(self, request: Request) -> None:
         """The first prompt stays. The rest is a summary or, if it only shrank, less of everything."""
@@ -118,20 +130,5 @@ class _Prompt:
         for part in reversed(self._parts):
             if tokens <= 0:
                 break
-            self._costs[part.key] += min(tokens, part.tokens) * extra_usd
+            self._costs[part.key] += (part.tokens if part.tokens < tokens else tokens) * extra_usd
             tokens -= part.tokens
-
-
-def _growth(before: Step, step: Step, tokens: int) -> Iterator[tuple[Key, int]]:
-    """In the order of the prompt. What nothing else explains is a message of a person or the harness."""
-    sizes = [(_OWN_OUTPUT, before.kept_tokens)]
-    sizes += [
-        (("tool_results", use.logged.name, use.logged.path or ""), use.result_tokens) for use in before.uses
-    ]
-    if step.receives:
-        sizes.append((_REPORTS, step.reported_tokens))
-    for key, size in sizes:
-        size = size if size < tokens else tokens
-        tokens -= size
-        yield key, size
-    yield _MESSAGES, tokens

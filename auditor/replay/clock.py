@@ -22,11 +22,11 @@ class Timeline(Struct, frozen=True, gc=False):
     def of(cls, thread: ThreadScript, durations_s: list[float]) -> "Timeline":
         marks = [Mark(0.0, thread.opening)] if thread.opening else []
         own_s = after_s = 0.0
-        for step, duration_s in zip(thread.steps, durations_s, strict=True):
+        for at, step in enumerate(thread.steps):
             if step.receives:
-                marks.append(Mark(own_s, awaits=step.receives))
+                marks.append(Mark(own_s, (), step.receives))
                 own_s = 0.0
-            own_s += after_s + duration_s
+            own_s += after_s + durations_s[at]
             if step.starts:
                 marks.append(Mark(own_s, step.starts))
                 own_s = 0.0
@@ -38,6 +38,8 @@ class Timeline(Struct, frozen=True, gc=False):
 
 def elapsed_s(timeline: Timeline, children_s: Mapping[int, float]) -> float:
     """Until the thread and every child that it started have ended."""
+    if len(timeline.marks) == 1:  # it has no children
+        return max(0.0, timeline.marks[0].after_s)
     now_s = last_s = 0.0
     ready_s: dict[int, float] = {}
     for mark in timeline.marks:

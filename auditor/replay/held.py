@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from functools import cache
 
 from auditor.model import ToolCall
+from auditor.replay.script import ToolUse
 from auditor.system.effects import Effects
 
 # Other tools take a path too, such as a linter or a search, and do not return the file.
@@ -18,27 +19,34 @@ _ACTS = frozenset({"write", "send", "execute"})
 class Held:
     """A file that it read, wrote or edited, whatever has changed since; or a read with the same result."""
 
-    def __init__(self, effects: Effects) -> None:
-        self._effects = effects
+    def __init__(self) -> None:
         self._sources: dict[Hashable, int] = {}
 
-    def source(self, tool: ToolCall) -> int | None:
+    def source(self, use: ToolUse) -> int | None:
         """The thread whose work brought in what this call reads. None if it is not held, or no read."""
-        if tool.outcome == "error":
-            return None
-        found = self._sources.get(tool.path) if reads_file(tool) else None
-        return self._sources.get(_result(tool)) if found is None and is_read(tool, self._effects) else found
+        found = self._sources.get(use.reads_file)
+        return self._sources.get(use.reads_result) if found is None else found
 
-    def add(self, tool: ToolCall, thread: int) -> None:
-        if tool.outcome == "error":
-            return
-        if (reads_file(tool) and not tool.partial) or writes_file(tool, self._effects):
-            self._sources[tool.path] = thread
-        elif is_read(tool, self._effects):
-            self._sources[_result(tool)] = thread
+    def add(self, use: ToolUse, thread: int) -> None:
+        if use.brings is not None:
+            self._sources[use.brings] = thread
 
     def clear(self) -> None:
         self._sources.clear()
+
+
+def note_reads(use: ToolUse, effects: Effects) -> None:
+    """Fills in what `Held` needs. Every replay of a collapse asks it of every tool call."""
+    tool = use.logged
+    if tool.outcome == "error":
+        return
+    if is_read(tool, effects):
+        use.reads_result = use.brings = tool.name, tool.arguments_print, tool.result_print
+    if tool.path is not None or tool.edits:
+        if is_file := reads_file(tool):
+            use.reads_file = tool.path
+        if (is_file and not tool.partial) or writes_file(tool, effects):
+            use.brings = tool.path
 
 
 def reads_file(tool: ToolCall) -> bool:
@@ -59,13 +67,9 @@ def is_read(tool: ToolCall, effects: Effects) -> bool:
     its = effects.of(tool.name)
     if its.source == "unknown" or (tool.path and "read_private" in its.effects and not tool.edits):
         return reads_file(tool) or (tool.result_chars or 0) > (tool.arguments_chars or 0)
-    if its.effects & _ACTS:
+    if not _ACTS.isdisjoint(its.effects):
         return tool.only_looks and tool.result_print is not None
     return bool(its.effects)
-
-
-def _result(tool: ToolCall) -> Hashable:
-    return tool.name, tool.arguments_print, tool.result_print
 
 
 @cache

@@ -4,7 +4,7 @@ A step knows how much the prompt grew since the call before, not how large it wa
 moved into another context. Steps and threads are shared between replays: copy them, never change them.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -73,6 +73,10 @@ class ToolUse(Struct, gc=False, eq=False):
     logged: ToolCall
     asked_tokens: int  # its share of the model's output
     result_tokens: int
+    # Each is None where it does not apply, or the call failed. See `Held`.
+    reads_file: str | None = None
+    reads_result: Hashable = None  # what tells this read from others
+    brings: Hashable = None  # the file or the result that its context then holds
 
 
 class Step(Struct, gc=False, eq=False):
@@ -118,7 +122,10 @@ class Step(Struct, gc=False, eq=False):
     @property
     def reported_tokens(self) -> int:
         """What the results of children add to its prompt."""
-        return sum([(each.reported_tokens or 0) + each.echoed_tokens for each in self.receives])
+        tokens = 0
+        for each in self.receives:
+            tokens += (each.reported_tokens or 0) + each.echoed_tokens
+        return tokens
 
     @property
     def controls(self) -> bool:

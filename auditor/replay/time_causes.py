@@ -4,9 +4,8 @@ from collections import defaultdict
 from itertools import groupby
 from operator import attrgetter
 
-from auditor.model import ToolCall
 from auditor.replay.baseline import Baseline
-from auditor.replay.script import CrossingScript, ThreadScript
+from auditor.replay.script import CrossingScript, ThreadScript, ToolUse
 
 Key = tuple[str, str, str]  # a cause, an agent and a tool
 Times = defaultdict[Key, float]
@@ -39,14 +38,17 @@ def _add_own(found: Times, thread: ThreadScript, weight: float) -> float:
         calls_s += step.duration_s
         if after_s := step.tools_s + step.after_s:
             tools_s += after_s
-            slowest = max([use.logged for use in step.uses], key=_took_s, default=None)
-            key = ("tools", thread.agent, slowest.name) if slowest else ("other", thread.agent, "")
-            found[key] += after_s * weight
+            if uses := step.uses:
+                slowest = max(uses, key=_took_s) if len(uses) > 1 else uses[0]
+                found["tools", thread.agent, slowest.logged.name] += after_s * weight
+            else:
+                found["other", thread.agent, ""] += after_s * weight
     found["model_calls", thread.agent, ""] += calls_s * weight
     return calls_s + tools_s
 
 
-def _took_s(tool: ToolCall) -> float:
+def _took_s(use: ToolUse) -> float:
+    tool = use.logged
     return tool.end_s - tool.start_s if tool.start_s and tool.end_s else 0.0
 
 

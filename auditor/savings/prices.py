@@ -1,8 +1,8 @@
 """Answers to questions of price, each worked out once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Protocol, Self, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,7 +12,17 @@ from auditor.savings.runs import Job, ReadyRun, Runs
 from auditor.savings.sums import Total
 from auditor.workers import Workers
 
+
+class Gatherer(Protocol):
+    """Something else that is added up over the runs while they are prepared."""
+
+    def add(self, run: ReadyRun, learnt: Calibration) -> None: ...
+
+    def merge(self, other: Self) -> None: ...
+
+
 R = TypeVar("R")
+G = TypeVar("G", bound=Gatherer)
 
 
 class Prices:
@@ -33,31 +43,61 @@ class Prices:
 
     def work_out(self, questions: Iterable[Question], workers: Workers | None) -> None:
         """Ahead of `of_all`. Preparing a run is much of the work, so one pass answers many questions."""
-        asked = dict.fromkeys(each for each in questions if each not in self._of_all)
-        if new := [each for each in asked if each.in_detail or replace(each, in_detail=True) not in asked]:
-            self.work_out_beside(_nothing, new, workers, "Replaying the changes")
+        if new := self._unanswered(questions):
+            self.work_out_beside(_Nothing, new, workers, "Replaying the changes")
 
     def work_out_beside(
-        self, job: Job[R], questions: Iterable[Question], workers: Workers | None, label: str
-    ) -> list[R]:
-        """The same pass does another job too, whose result for each batch is returned."""
-        totals = {each: Total() for each in questions}
-        results = []
-        for answers, result in self.runs.in_batches(partial(_both, list(totals), job), workers, label):
+        self, gatherer: type[G], questions: Iterable[Question], workers: Workers | None, label: str
+    ) -> G:
+        totals, whole = {each: Total() for each in self._unanswered(questions)}, gatherer()
+        for answers, gathered in self._in_batches(partial(_both, list(totals), gatherer), workers, label):
             for total, answer in zip(totals.values(), answers, strict=True):
                 total.merge(answer)
-            results.append(result)
+            whole.merge(gathered)
         self._of_all.update(totals)
         # A detailed answer is an answer to the plain question too.
         self._of_all.update((Question(each.changes, each.base), total) for each, total in totals.items())
-        return results
+        return whole
+
+    def _unanswered(self, questions: Iterable[Question]) -> list[Question]:
+        asked = dict.fromkeys(each for each in questions if each not in self._of_all)
+        return [each for each in asked if each.in_detail or replace(each, in_detail=True) not in asked]
+
+    def _in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
+        return self.runs.in_batches(job, workers, label)
+
+
+class Rehearsal(Prices):
+    """It answers for all runs from the sample, to find out which questions are coming."""
+
+    def __init__(self, prices: Prices) -> None:
+        super().__init__(prices.runs)
+        self._of_sample = prices._of_sample
+
+    @property
+    def asked(self) -> list[Question]:
+        return list(self._of_all)
+
+    def _in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
+        yield job(self.runs.learnt, self.runs.sample)
 
 
 def _both(
-    questions: list[Question], job: Job[R], learnt: Calibration, runs: list[ReadyRun]
-) -> tuple[list[Total], R]:
-    return price(questions, learnt, runs), job(learnt, runs)
+    questions: list[Question], gatherer: type[G], learnt: Calibration, runs: Iterable[ReadyRun]
+) -> tuple[list[Total], G]:
+    gathered = gatherer()
+
+    def gathering() -> Iterator[ReadyRun]:
+        for run in runs:
+            gathered.add(run, learnt)
+            yield run
+
+    return price(questions, learnt, gathering()), gathered
 
 
-def _nothing(learnt: Calibration, runs: list[ReadyRun]) -> None:
-    return None
+class _Nothing:
+    def add(self, run: ReadyRun, learnt: Calibration) -> None:
+        pass
+
+    def merge(self, other: Self) -> None:
+        pass

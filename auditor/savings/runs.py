@@ -1,6 +1,6 @@
 """The runs of a study: all of them packed, and a sample kept ready to replay."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from random import Random
@@ -42,7 +42,8 @@ class ReadyRun(NamedTuple):
     weight: float = 1.0  # the runs that it stands for
 
 
-Job = Callable[[Calibration, list[ReadyRun]], R]
+# It is given one run at a time, which keeps the memory in use small and so is much faster.
+Job = Callable[[Calibration, Iterable[ReadyRun]], R]
 
 
 class Runs:
@@ -87,11 +88,11 @@ class Runs:
 
 
 def _baseline(packed: bytes, learnt: Calibration) -> Baseline:
-    return Baseline(prepare(unpack(packed), learnt.engines))
+    return Baseline(prepare(unpack(packed), learnt.engines, learnt.effects))
 
 
 def _perform(job: Job[R], learnt: Calibration, packed: dict[int, bytes]) -> R:
-    return job(learnt, [ReadyRun(number, _baseline(each, learnt)) for number, each in packed.items()])
+    return job(learnt, (ReadyRun(number, _baseline(each, learnt)) for number, each in packed.items()))
 
 
 def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:

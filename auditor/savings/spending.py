@@ -65,7 +65,8 @@ class Spending(Struct):
         for at, step in enumerate(thread.steps):
             if not step.call.output_final:
                 self.extra_output_tokens += step.output_tokens - (step.call.output_tokens or 0)
-            if step.uses and all(_is_to_do_list(tool.name) for tool in step.call.tools):
+            tools = step.call.tools
+            if step.uses and _is_to_do_list(tools[0].name) and all(_is_to_do_list(t.name) for t in tools):
                 to_do.append(at)
         if to_do:
             made = served(thread)

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
+from auditor.changes.known import Known
+from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
 from auditor.rules import Observation, Review, review, with_costs
 from auditor.savings import roadmap
@@ -15,14 +17,16 @@ from auditor.savings.actions import actions, proposed
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import best_collapse, collapsing
 from auditor.savings.price import Question
+from auditor.savings.prices import Prices
 from auditor.savings.search import Found
 from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study.boundaries import saving_together, score_boundaries
 from auditor.study.headline.stakes import Stakes, groups_at_stake, stakes
+from auditor.study.intake import Intake
 from auditor.workers import Workers
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
-from reports.audit.document import Boundary
+from reports.audit.document import MOSTLY, Boundary
 from reports.audit.savings import Action
 
 
@@ -82,6 +86,14 @@ class Adviser:
         return Advice(
             boundaries, reviewed, found, actions(changes, estimator), steps, stakes(boundaries, estimator)
         )
+
+
+def estimator_for(
+    intake: Intake, prices: Prices, known: Known, before: Ledger, runs_per_month: float | None
+) -> Estimator:
+    known_s = [wall_s for wall_s in intake.walls_s if wall_s is not None]
+    is_priced = before.known_cost_usd is not None and intake.logged.unpriced_share() <= MOSTLY
+    return Estimator(prices, known, before, sum(known_s) if known_s else None, runs_per_month, is_priced)
 
 
 def _with(verdict: Verdict, boundaries: Sequence[Boundary]) -> Edges:

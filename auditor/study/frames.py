@@ -1,6 +1,6 @@
 """A study as pandas data frames, for questions that the report does not answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -56,7 +56,7 @@ def _frame(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     return frame
 
 
-def _rows(learnt: Calibration, runs: list[ReadyRun]) -> tuple[list[Row], list[Row]]:
+def _rows(learnt: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], list[Row]]:
     calls: list[Row] = []
     causes: list[Row] = []
     for _, baseline, _ in runs:

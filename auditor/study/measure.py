@@ -1,39 +1,44 @@
 """The second pass over the runs: what they cost, what each crossing shows, and each collapse on its own."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 from auditor.changes.graph import Graph
 from auditor.evidence.boundary import Crossings
-from auditor.evidence.crossings import Crossed, crossed
+from auditor.evidence.crossings import crossed
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Edge
 from auditor.savings.plan import collapsing
+from auditor.savings.price import Question
 from auditor.savings.prices import Prices
 from auditor.savings.runs import ReadyRun
 from auditor.savings.spending import Spending
 from auditor.workers import Workers
 
 
-@dataclass(frozen=True)
 class Measured:
-    spending: Spending
-    crossings: dict[Edge, Crossings]
+    def __init__(self) -> None:
+        self.spending = Spending()
+        self.crossings: dict[Edge, Crossings] = {}
+
+    def add(self, run: ReadyRun, learnt: Calibration) -> None:
+        self.spending.add(run.baseline, learnt)
+        for each in crossed(run.baseline, learnt):
+            self.of(each.edge).add(run.number, each)
+
+    def merge(self, other: "Measured") -> None:
+        self.spending.merge(other.spending)
+        for edge, crossings in other.crossings.items():
+            self.of(edge).merge(crossings)
+
+    def of(self, edge: Edge) -> Crossings:
+        return self.crossings.get(edge) or self.crossings.setdefault(edge, Crossings(edge))
 
 
-def measure(prices: Prices, graph: Graph, workers: Workers | None) -> Measured:
-    """The prices of the collapses stay in `prices`."""
-    found = Measured(Spending(), {edge: Crossings(edge) for edge in graph.edges})
+def measure(
+    prices: Prices, graph: Graph, workers: Workers | None, likely: Iterable[Question] = ()
+) -> Measured:
+    """The prices of the collapses stay in `prices`, as do the answers to the `likely` questions."""
     alone = [collapsing(graph.unit(edge)) for edge in graph.edges]
-    for spending, by_run in prices.work_out_beside(_measure_batch, alone, workers, "Replaying each boundary"):
-        found.spending.merge(spending)
-        for run, its in by_run.items():
-            for each in its:
-                found.crossings[each.edge].add(run, each)
+    found = prices.work_out_beside(Measured, [*alone, *likely], workers, "Replaying each boundary")
+    found.crossings = {edge: found.of(edge) for edge in graph.edges}
     return found
-
-
-def _measure_batch(learnt: Calibration, runs: list[ReadyRun]) -> tuple[Spending, dict[int, list[Crossed]]]:
-    spending = Spending()
-    for run in runs:
-        spending.add(run.baseline, learnt)
-    return spending, {run.number: crossed(run.baseline, learnt) for run in runs}

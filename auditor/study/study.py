@@ -1,6 +1,7 @@
 """Runs that were read once, and the audits that can be made of them. It reads from file to dollar."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace as replace_fields
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -21,20 +22,21 @@ from auditor.savings.bill_section import bill_section
 from auditor.savings.estimate import Estimator
 from auditor.savings.prices import Prices
 from auditor.savings.runs import Runs
-from auditor.study.advice import Advice, Adviser
+from auditor.study.advice import Advice, Adviser, estimator_for
 from auditor.study.choices import Choices, chosen
 from auditor.study.coverage import coverage, warnings, why_no_run
 from auditor.study.headline.decision import decide
 from auditor.study.intake import Intake, take_in, take_runs
 from auditor.study.measure import measure
 from auditor.study.plan_section import Sections, plan_question
+from auditor.study.rehearsal import likely_questions
 from auditor.study.source_section import source_section
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
 from auditor.workers import Workers
 from gates.thresholds import Thresholds
 from reports.audit.bill import Bill
-from reports.audit.document import MOSTLY, AgentTotals, Audit, Backtest, Decision
+from reports.audit.document import AgentTotals, Audit, Backtest, Decision
 from reports.audit.savings import Savings
 from reports.numbers import rounded
 
@@ -65,12 +67,15 @@ class Study:
         self.graph = _graph(intake, system, is_assumed=real_tools is not None)
         self.runs = Runs(self.entries, system)
         self._prices = Prices(self.runs)
-        self._measured = measure(self._prices, self.graph, workers)
         tools = intake.logged.used(), intake.logged.offered()
         permissions = Permissions(system, *(real_tools or tools), self.graph.edges, self.graph.coded)
         scripts = [run.baseline.script for run in self.runs.sample]
-        evidence = self.graph, permissions, self._measured.crossings
-        self.known = Known(scripts, self.runs.learnt, *evidence, *tools, is_assumed=real_tools is not None)
+        evidence = self.graph, permissions
+        known = Known(scripts, self.runs.learnt, *evidence, {}, *tools, is_assumed=real_tools is not None)
+        self._measured = measure(
+            self._prices, self.graph, workers, likely_questions(self._prices, known, intake)
+        )
+        self.known = replace_fields(known, crossings=self._measured.crossings)
         self.spending = self._measured.spending
         self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
         self._adviser = Adviser()
@@ -127,11 +132,7 @@ class Study:
         return replace(audit, decision=decide(audit, advice.stakes))
 
     def estimator(self, runs_per_month: float | None) -> Estimator:
-        known_s = [wall_s for wall_s in self._intake.walls_s if wall_s is not None]
-        before = self.spending.total
-        is_priced = before.known_cost_usd is not None and self._intake.logged.unpriced_share() <= MOSTLY
-        wall_s = sum(known_s) if known_s else None
-        return Estimator(self._prices, self.known, before, wall_s, runs_per_month, is_priced)
+        return estimator_for(self._intake, self._prices, self.known, self.spending.total, runs_per_month)
 
     @property
     def _seen(self) -> frozenset[str]:

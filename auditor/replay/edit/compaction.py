@@ -65,7 +65,9 @@ class _Compactor:
         self.steps.append(step)
 
     def _is_full(self, step: Step) -> bool:
-        point_tokens = min([self._window.tokens, *(round(each / _NEARLY) for each in self._put_off[:1])])
+        point_tokens = self._window.tokens
+        if self._put_off:
+            point_tokens = min(point_tokens, round(self._put_off[0] / _NEARLY))
         return self._size + step.grown_tokens > point_tokens and self._size > self._restart_tokens
 
     def _without_its_compaction(self, step: Step) -> Step:

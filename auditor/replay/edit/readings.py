@@ -15,9 +15,9 @@ _LOOKS_AROUND = re.compile(
 )
 
 
-def without_held_reads(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
+def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
     """`thread` has taken in other threads. Its own habit of reading things twice stays as it is."""
-    held, window = Held(effects), thread.window
+    held, window = Held(), thread.window
     summarised_tokens = 0  # what the compactions that are still to be put in will have dropped
     restart_tokens = thread.prompt_sizes()[0] + (window.left_tokens if window else 0)
 
@@ -32,9 +32,9 @@ def without_held_reads(thread: ThreadScript, index: int, effects: Effects) -> Th
             held.clear()
         dropped = []
         for use in step.uses:
-            source = held.source(use.logged)
+            source = held.source(use)
             if source is None or source == step.thread == index:
-                held.add(use.logged, step.thread)
+                held.add(use, step.thread)
             else:
                 dropped.append(use)
         return dropped

@@ -10,17 +10,19 @@ from auditor.replay.prepare.crossings import attach_crossings
 from auditor.replay.prepare.tools import measure_tools
 from auditor.replay.prepare.waits import measure_waits
 from auditor.replay.script import CrossingScript, Edge, Script, Step, ThreadScript
+from auditor.system.effects import Effects
 
 _SHRUNK = 0.5  # a prompt below this share of the one before has lost its history, whatever the log calls it
 
 
-def prepare(run: Run, engines: Engines) -> Script:
+def prepare(run: Run, engines: Engines, effects: Effects) -> Script:
     caches = any(call.cache_read_tokens or call.cache_write_tokens for call in run.calls())
     threads = [_thread(run, index, engines, caches) for index in range(len(run.threads))]
     crossings = attach_crossings(run, threads, engines.fits)
     measure_waits(threads, crossings)
     for index, thread in enumerate(threads):
-        measure_tools(thread.steps, engines.fits, gets_setup=index > 0 and run.threads[index].harness_prompt)
+        gets_setup = index > 0 and run.threads[index].harness_prompt
+        measure_tools(thread.steps, engines.fits, effects, gets_setup=gets_setup)
     by_agent: dict[str, list[int]] = {}
     for index, thread in enumerate(threads):
         by_agent.setdefault(thread.agent, []).append(index)
@@ -34,9 +36,11 @@ def prepare(run: Run, engines: Engines) -> Script:
 def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadScript:
     thread = run.threads[index]
     calls, fits = thread.calls, engines.fits
-    sized = any(call.input_tokens for call in calls) and not any(call.aggregate for call in calls)
-    if sized and not all(call.input_tokens for call in calls):
+    sizes = [call.input_tokens or 0 for call in calls]
+    sized = any(sizes) and not any(call.aggregate for call in calls)
+    if sized and not all(sizes):
         calls = _filled(calls, engines)
+        sizes = [call.input_tokens or 0 for call in calls]
     steps: list[Step] = []
     before, was_compacted = 0, False
     last: Step | None = None
@@ -58,12 +62,13 @@ def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadS
         if end_s is not None:
             if start_s is None:
                 start_s = min(end_s, max(end_s - fitted_s, (last_end_s or 0.0) + call.waited_s))
-            step.duration_s = max(0.0, end_s - start_s)
+            step.duration_s = end_s - start_s if end_s > start_s else 0.0
             step.residual_s = step.duration_s - fitted_s
         if last is not None and last_start_s is not None and start_s is not None:
             step.since_s = start_s - last_start_s
             if last_end_s is not None:
-                last.after_s = max(0.0, start_s - last_end_s - call.waited_s)
+                after_s = start_s - last_end_s - call.waited_s
+                last.after_s = after_s if after_s > 0 else 0.0
         if last is not None and last.unkept_tokens and _shows_reasoning_kept(last, step, fits):
             last.unkept_tokens = 0
         steps.append(step)
@@ -75,7 +80,7 @@ def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadS
     cache = read_cache(steps, run_caches or fits.caches.get(calls[0].model if calls else None))
     window = None
     if sized:
-        fullest = max(steps, key=lambda step: step.call.input_tokens or 0).engine
+        fullest = steps[sizes.index(max(sizes))].engine
         window = fits.windows.of(run, thread, fullest.name, fullest.rules.window_tokens)
     return ThreadScript(thread.agent, steps, cache, (), sized, tail, window, was_compacted)
 

@@ -1,63 +1,70 @@
 """How many tokens each tool call took to ask for, and how many its result added."""
 
-from auditor.model import ModelCall
+from itertools import pairwise
+
+from auditor.model import ToolCall
+from auditor.replay.held import note_reads
 from auditor.replay.learn.fits import Fits
 from auditor.replay.script import Step, ToolUse
+from auditor.system.effects import Effects
 
 CALL_SYNTAX_CHARS = 40  # a tool call's name and punctuation
 _RESULT_FRAME_TOKENS = 100  # the most that is put around one result
 
 
-def measure_tools(steps: list[Step], fits: Fits, *, gets_setup: bool) -> None:
+def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup: bool) -> None:
     """Sets `uses` on the steps. The reports that they receive must be known.
 
     `gets_setup` is for a coding agent's subagent, which is sent lists and reminders with its first results.
     """
-    for step, following in zip(steps, [*steps[1:], None], strict=False):
+    for step, following in pairwise([*steps, None]):
+        assert step
         call = step.call
-        tools = [tool for tool in call.tools if tool.role == "work"]
-        if not tools:
+        if not call.tools:
             continue
         per_char = fits.tokens_per_char(call.model)
-        results = [(tool.result_chars or 0) * per_char for tool in tools]
-        if (grown := _grown_tokens(step, following)) is not None:
-            known = [tool.result_chars is not None for tool in tools]
-            is_exact = following is not None and not following.call.prompted
-            if following and is_exact and gets_setup and step is steps[0] and all(known):
+        tools, results, arguments_chars, unknown = [], [], 0, 0
+        for tool in call.tools:
+            arguments_chars += tool.arguments_chars or 0
+            if tool.role == "work":
+                tools.append(tool)
+                results.append((tool.result_chars or 0) * per_char)
+                unknown += tool.result_chars is None
+        if tools and following and following.prompt_tokens is None and not following.call.estimated:
+            grown, is_exact = _grown_tokens(step, following), not following.call.prompted
+            if gets_setup and is_exact and step is steps[0] and not unknown:
                 following.setup_tokens, is_exact = max(0, grown - round(sum(results))), False
-            results = _shared(grown, results, known, is_exact=is_exact)
-        asked_per_char = max(0, step.output_tokens - call.reasoning_tokens) / _written_chars(call)
-        step.uses = tuple(
-            [
-                ToolUse(
-                    tool,
-                    int(((tool.arguments_chars or 0) + CALL_SYNTAX_CHARS) * asked_per_char),
-                    round(tokens),
-                )
-                for tool, tokens in zip(tools, results, strict=True)
-            ]
-        )
+            if is_exact and unknown and grown > sum(results):
+                results = _with_unknown(grown, results, tools)
+            else:
+                results = _shared(grown, results, is_exact)
+        written_chars = max(arguments_chars, call.output_chars or 0) + CALL_SYNTAX_CHARS * len(call.tools)
+        asked_per_char = max(0, step.output_tokens - call.reasoning_tokens) / written_chars
+        uses = []
+        for at, tool in enumerate(tools):
+            asked_tokens = int(((tool.arguments_chars or 0) + CALL_SYNTAX_CHARS) * asked_per_char)
+            uses.append(use := ToolUse(tool, asked_tokens, round(results[at])))
+            note_reads(use, effects)
+        step.uses = tuple(uses)
 
 
-def _grown_tokens(step: Step, following: Step | None) -> int | None:
-    """What the next prompt gained apart from the step's output and from reports, if that is known."""
-    if following is None or following.prompt_tokens is not None or following.call.estimated:
-        return None
-    return max(0, following.grown_tokens - step.kept_tokens - following.reported_tokens)
+def _grown_tokens(step: Step, following: Step) -> int:
+    """What the next prompt gained apart from the step's output and from reports."""
+    tokens = following.grown_tokens - step.kept_tokens - following.reported_tokens
+    return tokens if tokens > 0 else 0
 
 
-def _shared(grown: int, estimates: list[float], known: list[bool], *, is_exact: bool) -> list[float]:
+def _with_unknown(grown: int, estimates: list[float], tools: list[ToolCall]) -> list[float]:
+    """The results whose sizes are not logged share what the others leave of the growth."""
+    known = [tool.result_chars is not None for tool in tools]
+    each = (grown - sum(estimates)) / known.count(False)
+    return [tokens if is_known else each for tokens, is_known in zip(estimates, known, strict=True)]
+
+
+def _shared(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
     """The measured growth goes to the results, unless a message must have brought much of it."""
     estimated = sum(estimates)
-    if is_exact and not all(known) and grown > estimated:
-        each = (grown - estimated) / known.count(False)
-        return [tokens if is_known else each for tokens, is_known in zip(estimates, known, strict=True)]
     explains = is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(estimates)
     if estimated and (explains or grown < estimated):
         return [tokens * grown / estimated for tokens in estimates]
     return estimates
-
-
-def _written_chars(call: ModelCall) -> int:
-    arguments_chars = sum([tool.arguments_chars or 0 for tool in call.tools])
-    return max(arguments_chars, call.output_chars or 0) + CALL_SYNTAX_CHARS * len(call.tools)

@@ -1,0 +1,32 @@
+"""Guessing what the advice will ask of every run, so that the runs are prepared only once.
+
+The advice is first given on the sample alone. A wrong guess costs another pass.
+"""
+
+from dataclasses import replace
+
+from auditor.changes.known import Known
+from auditor.replay.bill import Ledger
+from auditor.savings.price import Question
+from auditor.savings.prices import Prices, Rehearsal
+from auditor.study.advice import Adviser, estimator_for
+from auditor.study.intake import Intake
+from auditor.study.measure import measure
+
+_LEAST_RUNS_PER_SAMPLED = 10  # with fewer, another pass is quicker than a rehearsal
+
+
+def likely_questions(prices: Prices, known: Known, intake: Intake) -> list[Question]:
+    """`known` has no crossings yet."""
+    runs = prices.runs
+    if len(runs) <= _LEAST_RUNS_PER_SAMPLED * len(runs.sample):
+        return []
+    rehearsal, before = Rehearsal(prices), Ledger()
+    for run in runs.sample:
+        before.add(Ledger.of(bill.ledger for bill in run.baseline.bills), round(run.weight))
+    known = replace(known, crossings=measure(rehearsal, known.graph, None).crossings)
+    observations = [entry.observation for entry in intake.entries]
+    Adviser().advise(
+        estimator_for(intake, rehearsal, known, before, None), observations, intake.system.gates, None
+    )
+    return rehearsal.asked
