@@ -8,7 +8,7 @@ from auditor.design.loads import Load, Sketch
 from auditor.errors import InputError
 from auditor.system.model import BoundaryKind
 
-_RUN_COUNTS = (1, 2, 3, 4, 5, 6, 10, 20, 50, 100, 200, 1000)
+_RUN_COUNTS = (1, 2, 3, 4, 5, 6, 10, 20, 50, 100)
 _TOLERANCE = 0.03  # how far whole crossings and turns may be from the numbers asked for
 _MOST_CALLS = 100_000
 

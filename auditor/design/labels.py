@@ -11,7 +11,7 @@ from reports.audit.savings import Savings, Span, Spread
 _ASSUMED = "it rests on assumed workloads"
 
 
-def labelled(boundary: Boundary) -> Boundary:
+def labelled(boundary: Boundary, runs: int) -> Boundary:
     gates, child = boundary.gates, boundary.child
     if not boundary.crossings:
         reason = "No assumed run crosses it: it leads back, is one of several that join, or is never taken."
@@ -24,9 +24,9 @@ def labelled(boundary: Boundary) -> Boundary:
     by_gate_2 = boundary.verdict == "keep" and gates.permission.status == "pass"
     doubts = [each for each in boundary.provisional if "crossing" not in each and "other runs" not in each]
     reason = boundary.reason.replace(gates.compression.sentence, compression.sentence)
-    if (per_run_usd := boundary.savings.cost_per_run_usd) is not None:
-        one = replace(boundary.savings, cost_usd=per_run_usd)
-        reason = reason.replace(amount(boundary.savings), f"{amount(one)} a run")
+    if (savings := boundary.savings).tokens is not None:  # they are of all the assumed runs
+        one = Savings(savings.tokens // runs, savings.cost_per_run_usd)
+        reason = reason.replace(amount(savings), f"{amount(one)} a run")
     return replace(
         boundary,
         gates=Gates(compression, gates.permission, containment),
@@ -51,7 +51,7 @@ def as_design(audit: Audit, assumed: Assumed) -> Audit:
         totals=Totals(),
         agents=[AgentTotals(each.name) for each in assumed.agents],
         boundaries=[_with_range(each, its, runs) for each, its in pairs],
-        plan=replace(audit.plan, savings=_widened(audit.plan.savings, assumed.plan_saving_range_usd, runs)),
+        plan=replace(audit.plan, savings=widened(audit.plan.savings, assumed.plan_saving_range_usd, runs)),
         backtest=Backtest(),
         coverage=Coverage(),
         outcomes=empty.outcomes,
@@ -61,11 +61,11 @@ def as_design(audit: Audit, assumed: Assumed) -> Audit:
 
 def _with_range(boundary: Boundary, assumed: AssumedBoundary, runs: int) -> Boundary:
     doubts = [] if assumed.is_firm else ["it turns within the assumed ranges"]
-    savings = _widened(boundary.savings, assumed.saving_range_usd, runs)
+    savings = widened(boundary.savings, assumed.saving_range_usd, runs)
     return replace(boundary, savings=savings, provisional=[*boundary.provisional, *doubts])
 
 
-def _widened(savings: Savings, per_run_usd: Span | None, runs: int) -> Savings:
+def widened(savings: Savings, per_run_usd: Span | None, runs: int) -> Savings:
     if not per_run_usd:
         return savings
     span = Span(round(per_run_usd.low * runs, 6), round(per_run_usd.high * runs, 6))

@@ -12,7 +12,7 @@ Basis = Literal["given", "default", "source", "traces"]
 Key = tuple[str, str]  # an agent, and one of KEYS
 
 KEYS = (
-    *("per_run", "turns", "instructions_tokens", "brief_tokens"),
+    *("per_run", "turns", "instructions_tokens", "common_tokens", "warm_tokens", "brief_tokens"),
     *("reads_tokens", "shared_tokens", "writes_tokens", "reports_tokens"),
 )
 # Wide on purpose. The other keys follow from the rest of the design where they are left out.
@@ -31,6 +31,8 @@ class Load:
     per_run: float | None = None
     turns: float | None = None
     instructions_tokens: float = 0
+    common_tokens: float = 0
+    warm_tokens: float = 0
     brief_tokens: float | None = None
     reads_tokens: float = 0
     shared_tokens: float = 0
@@ -103,13 +105,14 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
     bases: dict[Key, Basis] = {}
     for name, agent in system.agents.items():
         workload, code = agent.workload or Workload(), agent.origin.code if agent.origin else None
+        is_sized = bool(workload.instructions_tokens or workload.reports_tokens or workload.shared_tokens)
         for key in KEYS:
             if given := getattr(workload, key):
                 ranges[name, key], bases[name, key] = given, "traces" if name in measured else "given"
             elif key == "instructions_tokens" and code and code.instructions_tokens:
                 ranges[name, key], bases[name, key] = (code.instructions_tokens,) * 2, "source"
-            elif key == "reads_tokens" and (workload.shared_tokens or agent.workload or agent.tools == []):
-                ranges[name, key], bases[name, key] = workload.shared_tokens or (0, 0), "default"
+            elif key == "reads_tokens" and (is_sized or agent.tools == []):
+                ranges[name, key], bases[name, key] = workload.shared_tokens or (0, 0), "given"
             elif key in DEFAULTS and not (key == "brief_tokens" and name in passed_to):
                 ranges[name, key], bases[name, key] = DEFAULTS[key], "default"
     named = {

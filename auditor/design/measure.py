@@ -10,6 +10,11 @@ from auditor.replay.calibration import Calibration
 from auditor.replay.script import CrossingScript, Script, ThreadScript
 from auditor.system.model import Workload
 
+NEAR_SHARE = 0.15  # workloads that miss the real cost by more are said to be rough
+
+_NOTABLE_TOKENS = 200  # less is the tool that calls it, and error in the sizes
+_NONE_IF_LEFT_OUT = ("shared_tokens", "common_tokens", "warm_tokens")
+
 
 @dataclass
 class _Seen:
@@ -23,8 +28,9 @@ class _Seen:
 def measure_workloads(scripts: Sequence[Script], learnt: Calibration) -> dict[str, Workload]:
     """Of the agents whose calls have sizes, those that start runs first."""
     seen: dict[str, _Seen] = defaultdict(_Seen)
+    asked = {each.edge[1] for script in scripts for each in script.crossings if each.asked and each.child}
     for script in scripts:
-        _add_run(script, learnt, seen)
+        _add_run(script, learnt, seen, asked)
     caching = any(each.cached for each in seen.values())
     found = {}
     for agent, its in seen.items():
@@ -32,7 +38,7 @@ def measure_workloads(scripts: Sequence[Script], learnt: Calibration) -> dict[st
             continue
         means = {key: _round(fmean(values), key) for key, values in its.values.items()}
         means["per_run"] = _round(its.threads / len(scripts), "per_run")
-        given = {key: (value, value) for key, value in means.items() if value or key != "shared_tokens"}
+        given = {key: (value, value) for key, value in means.items() if value or key not in _NONE_IF_LEFT_OUT}
         caches = its.cached or (caching and not its.could_cache)
         model = min(its.models, key=lambda each: (-its.models[each], each), default=None)
         found[agent] = Workload(**given, model=model, caches=caches)
@@ -43,7 +49,8 @@ def _round(value: float, key: str) -> float:
     return float(f"{value:.3g}") if key in ("per_run", "turns") else round(float(f"{value:.3g}"))
 
 
-def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen]) -> None:
+def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen], asked: set[str]) -> None:
+    """Of an agent in `asked`, only the threads that show what its parent wrote are measured."""
     run, fits = script.run, learnt.fits
     shared: Counter[int] = Counter()
     for repeat in repeats(run):
@@ -56,12 +63,19 @@ def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen]) -> Non
             continue
         its = seen[thread.agent]
         its.threads += 1
-        if not thread.sized:
+        if not thread.sized or (
+            index and thread.agent in asked and not (index in into and into[index].asked)
+        ):
             continue
         prompt = learnt.standing.prompts.get(thread.agent)
         for key, value in _of_thread(thread, into.get(index), prompt.tokens if prompt else 0).items():
             its.values[key].append(value)
         its.values["shared_tokens"].append(min(shared[index], its.values["reads_tokens"][-1]))
+        its.values["warm_tokens"].append(thread.cache.warm_tokens)
+        if index in into:
+            own = learnt.standing.added_tokens(into[index].edge[0], [thread.agent])
+            common = its.values["instructions_tokens"][-1] - max(0, own)
+            its.values["common_tokens"].append(common if common >= _NOTABLE_TOKENS else 0)
         its.models.update(step.call.model for step in thread.steps if step.call.model)
         its.cached |= any(
             step.call.cache_read_tokens or step.call.cache_write_tokens for step in thread.steps
@@ -76,6 +90,8 @@ def _of_thread(thread: ThreadScript, into: CrossingScript | None, standing_token
     if into and into.logged.kind == "call" and into.asked:
         brief = min(first, into.brief_tokens)
         loaded = min(first - brief, into.loaded_tokens)
+    elif into and into.logged.kind == "call":  # code made the call, so no model wrote the brief
+        loaded, brief = brief, 0
     started = [crossing for step in steps for crossing in step.starts]
     briefs = sum(crossing.brief_tokens for crossing in started if crossing.returns)
     reports = sum(each.reported_tokens or 0 for step in steps for each in step.receives if each.returns)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from auditor.design.casting import Role, cast
 from auditor.design.loads import Key, Load, Sketch
-from auditor.model import Answer, Brief, Crossing, ModelCall, Run, Thread, ToolCall
+from auditor.model import Answer, Block, Brief, Crossing, ModelCall, Run, Thread, ToolCall
 from auditor.pricing import Pricer
 from auditor.probes import fingerprint
 from auditor.replay.caching import cacheable_tokens
@@ -121,7 +121,7 @@ class _Maker:
         load, (turns, loaded) = self._loads[role.agent], self._plan(role)
         instructions, opening = round(load.instructions_tokens), self._brief_tokens(role) + loaded
         thread = Thread(role.agent, [], opening_chars=_chars(opening), ending="ok")
-        thread.standing = [(fingerprint(f"instructions of {role.agent}"), _chars(instructions))]
+        thread.standing = self._standing(role.agent)
         thread.saw_answers_of = [self._index[each] for each in role.joins] or None
         writers = [turn for turn in turns if turn.reads]
         writes = _TOOL_CALL_TOKENS * len(writers) if load.writes_tokens is None else round(load.writes_tokens)
@@ -143,6 +143,19 @@ class _Maker:
         self._history[role] = self._call(thread, prompt, output, transfers) + output - instructions
         return thread
 
+    def _standing(self, agent: str) -> list[Block]:
+        """Common instructions are the start of one text, of which each agent has as much as it needs."""
+        loads, size = self._loads, self._loads[agent].instructions_tokens
+        users = [agent, *(child for parent, child in self._sketch.edges if parent == agent)]
+        common = min(size, max(loads[each].common_tokens for each in users))
+        cuts = sorted(
+            {0, common, *(each.common_tokens for each in loads.values() if each.common_tokens < common)}
+        )
+        blocks = [
+            (fingerprint(f"common {start} {end}"), _chars(end - start)) for start, end in pairwise(cuts)
+        ]
+        return [*blocks, (fingerprint(f"instructions of {agent}"), _chars(size - common))]
+
     def _call(self, thread: Thread, prompt: int, output: int, tools: list[ToolCall]) -> int:
         """Adds it, and gives the size of its prompt, which is smaller where it had to be compacted."""
         model = self._sketch.models[thread.agent]
@@ -158,11 +171,11 @@ class _Maker:
         charges = rates is not None and rates.base.cache_write_usd > rates.base.input_usd
         caches = self._sketch.caches[thread.agent]
         if caches or (caches is None and not charges):
-            call.cache_read_tokens = cacheable_tokens(before, rules)
+            size = call.input_tokens or 0
+            warm = min(size, round(self._loads[thread.agent].warm_tokens))
+            call.cache_read_tokens = cacheable_tokens(before, rules) if before else warm
             if charges:
-                call.cache_write_tokens = (
-                    cacheable_tokens(call.input_tokens or 0, rules) - call.cache_read_tokens
-                )
+                call.cache_write_tokens = max(0, cacheable_tokens(size, rules) - call.cache_read_tokens)
         thread.calls.append(call)
         return call.input_tokens or 0
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from auditor.design.headline import decide_on_design
-from auditor.design.labels import as_design, labelled
+from auditor.design.labels import as_design, labelled, widened
 from auditor.design.loads import sketch_of
-from auditor.design.measure import measure_workloads
+from auditor.design.measure import NEAR_SHARE, measure_workloads
 from auditor.design.section import assumed_section
 from auditor.design.trial import Trial, Trials
 from auditor.design.turning import corners, keys_of, saving_range
@@ -23,7 +23,7 @@ from auditor.workers import Workers
 from reports.audit.assumed import Assumed
 from reports.audit.document import Audit
 from reports.audit.savings import Savings
-from reports.numbers import rounded
+from reports.numbers import rounded, usd
 
 _NEVER = Workload(per_run=(0, 0))
 _ASKED_LATE = (
@@ -51,7 +51,7 @@ class _Design(Trial):
 
     def audit(self, choices: Choices | None = None, workers: Workers | None = None) -> Audit:
         audit, trials = super().audit(choices), self._trials
-        audit = replace(audit, boundaries=[labelled(each) for each in audit.boundaries])
+        audit = replace(audit, boundaries=[labelled(each, len(self.made)) for each in audit.boundaries])
         names = [name for group in trials.sketch.groups() for name in group]
         assumed = assumed_section(trials, names, audit.boundaries, audit.thresholds, audit.runs_per_month)
         collapsed = frozenset((each.parent, each.child) for each in audit.plan.collapse)
@@ -68,8 +68,29 @@ class _Design(Trial):
                     trials, corners(trials, keys_of(trials, touched), saved), saved
                 ),
             )
-        audit = as_design(replace(audit, warnings=self.system.warnings), assumed)
+        audit = as_design(self._with_ranges(replace(audit, warnings=self.system.warnings)), assumed)
         return replace(audit, decision=decide_on_design(audit, assumed))
+
+    def _with_ranges(self, audit: Audit) -> Audit:
+        """Each action and step is priced for the cheapest and the dearest workloads too."""
+        steps, done = [], list[str]()
+        for step in audit.roadmap.steps:
+            steps.append(replace(step, savings=self._ranged(step.savings, step.change, done)))
+            done.append(step.change)
+        actions = [
+            replace(each, savings=self._ranged(each.savings, each.change, [])) for each in audit.actions
+        ]
+        return replace(audit, actions=actions, roadmap=replace(audit.roadmap, steps=steps))
+
+    def _ranged(self, savings: Savings, spec: str | None, before: list[str]) -> Savings:
+        if not spec or not self._trials.sketch.open_keys:
+            return savings
+        base, changes = (
+            chosen(Choices(frozenset(), changes=tuple(specs)), frozenset(), self.known).changes
+            for specs in (before, [*before, spec])
+        )
+        span = saving_range(self._trials, self._trials.extremes, lambda trial: trial.savings(changes, base))
+        return widened(savings, span, len(self.made))
 
 
 class _WithAddition(Study):
@@ -82,7 +103,7 @@ class _WithAddition(Study):
         return [
             name
             for name, agent in self.system.agents.items()
-            if name not in self.known.agents
+            if name not in self.traced_agents
             and agent.workload
             and agent.workload.per_run != _NEVER.per_run
             and not agent.workload.unconfirmed
@@ -107,8 +128,22 @@ class _WithAddition(Study):
     def _addition(self, audit: Audit) -> Assumed:
         trials, without = self._trials
         edges = [edge for edge in trials.sketch.edges if not set(self._added).isdisjoint(edge)]
-        scored = [labelled(trials.at({}).boundary(edge, audit.thresholds)) for edge in sorted(edges)]
+        scored = [
+            labelled(trials.at({}).boundary(edge, audit.thresholds), len(trials.at({}).made))
+            for edge in sorted(edges)
+        ]
         found = assumed_section(trials, self._added, scored, audit.thresholds, audit.runs_per_month, without)
         added_usd, today_usd = found.cost_per_run_usd, audit.plan.before.cost_per_run_usd
         share = rounded(added_usd.value / today_usd) if added_usd and today_usd else None
-        return replace(found, cost_share=share, notes=[*found.notes, _ASKED_LATE])
+        linked = {name for edge in edges for name in edge}
+        notes = [
+            f"Nothing leads to {name}, so it is priced alone. Add it to `delegates`, or give it `after`."
+            for name in self._added
+            if name not in linked
+        ]
+        if without.cost_usd and today_usd and abs(without.cost_usd / today_usd - 1) > NEAR_SHARE:
+            notes.append(
+                f"Today's means give {usd(without.cost_usd)} a run against a real {usd(today_usd)}, "
+                "so what the addition makes its parent spend is as rough."
+            )
+        return replace(found, cost_share=share, notes=[*found.notes, *notes, _ASKED_LATE])

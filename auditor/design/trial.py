@@ -46,8 +46,8 @@ class Trial(Study):
             self._scored[edge, thresholds] = scored
         return self._scored[edge, thresholds]
 
-    def savings(self, changes: Changes) -> Savings:
-        return self.estimator(None).savings(Question(changes))
+    def savings(self, changes: Changes, base: Changes = ()) -> Savings:
+        return self.estimator(None).savings(Question(changes, base))
 
 
 class Trials:
@@ -65,6 +65,10 @@ class Trials:
         return found
 
     def ends(self) -> tuple[Trial, Trial]:
-        """The cheapest and the dearest: no number lowers the cost by growing."""
-        low, high = ({key: self.sketch.ranges[key][end] for key in self.sketch.open_keys} for end in (0, 1))
-        return self.at(low), self.at(high)
+        return self.at(self.extremes[0]), self.at(self.extremes[1])
+
+    @cached_property
+    def extremes(self) -> list[Moved]:
+        """The cheapest and the dearest. Only a warm cache lowers the cost by growing."""
+        ranges, keys = self.sketch.ranges, self.sketch.open_keys
+        return [{key: ranges[key][end ^ (key[1] == "warm_tokens")] for key in keys} for end in (0, 1)]

@@ -6,6 +6,7 @@ from typing import Literal
 from auditor.design.loads import Key
 from auditor.design.trial import Moved, Trial, Trials
 from auditor.replay.script import Edge
+from auditor.savings.roadmap import SMALLEST_SHARE
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
 from reports.audit.assumed import TurningPoint
@@ -63,19 +64,25 @@ class Turning:
         own = [key for key in self._keys if key[0] == child and key[1] in _COMPRESSES_MOST]
         gate_1 = [{key: ranges[key][_COMPRESSES_MOST[key[1]] ^ flip] for key in own} for flip in (0, 1)]
         alone = [{key: end} for key in self._keys for end in ranges[key]]
-        return all(self._verdict(each) == self._usual for each in (*alone, *self.corners, *gate_1))
+        return not any(map(self._turns, (*alone, *self.corners, *gate_1)))
+
+    def _turns(self, moved: Moved) -> bool:
+        """A saving that changes sign and stays too small to act on is no turn."""
+        if (found := self._verdict(moved)) == self._usual:
+            return False
+        shares = (abs(self.savings(self._trials.at(each)).share) for each in ({}, moved))
+        return {found, self._usual} != {"collapse", "keep_for_cost"} or max(shares) >= SMALLEST_SHARE
 
     def points(self) -> Iterator[TurningPoint]:
         """Within each range. For the child's reading, also beyond it, since gate 1 is about that."""
         ranges, reads = self._trials.sketch.ranges, (self._edge[1], "reads_tokens")
         for key in dict.fromkeys([reads, *self._keys]):
             low, high = ranges[key]
-            ends = [
-                (end, True) for end in (low, high) if low < high and self._verdict({key: end}) != self._usual
-            ]
+            ends = [(end, True) for end in (low, high) if low < high and self._turns({key: end})]
             if key == reads and not ends:
                 far = 0.0 if self._usual == "keep" else max(_MOST_READS_TOKENS, high)
-                ends = [(far, False)] if self._verdict({key: far}, keep=False) != self._usual else []
+                passes = self._verdict({key: far}, keep=False) == "keep"
+                ends = [(far, False)] if passes != (self._usual == "keep") else []
             for end, in_range in ends:
                 yield self._point(key, (low + high) / 2, end, in_range)
 
@@ -85,7 +92,8 @@ class Turning:
         while abs(other - same) > (1 if is_count else max(10, _PRECISION * max(same, other))):
             # Halving the ratio finds a point that is far from the limit of the search sooner.
             middle = round((same + other) / 2 if is_count else ((same + 100) * (other + 100)) ** 0.5 - 100)
-            if (found := self._verdict({key: middle}, keep=False)) == self._usual:
+            found = self._verdict({key: middle}, keep=False)
+            if found == self._usual or (not in_range and "keep" not in (found, self._usual)):
                 same = middle
             else:
                 other, verdict = middle, found

@@ -64,7 +64,7 @@ class _Draft:
         self._seen_tools = set[str]().union(*used.values(), *offered.values())
         children = {child for _, child in (*survey.edges, *system.boundaries())} - survey.roots
         self._agents = sorted(self._seen | set(system.agents), key=lambda name: (name in children, name))
-        self._workloads = draft_workloads(survey, system, self._agents)
+        self._workloads, self._check = draft_workloads(survey, system, self._agents)
 
     def text(self) -> str:
         parts = [
@@ -132,6 +132,7 @@ class _Draft:
         names = [name for name in self._agents if can_be_written(name)]
         names = [name for name in names if name not in built_in or name in self._workloads]
         yield "agents:" if names else "agents: {}"
+        yield from _comment(self._check)
         if built_in:
             yield from _comment(f"Built into {harness}, so they need no tools: {', '.join(built_in)}")
         undefined = [name for name in names if self._permissions.holdings(name).basis in ("used", "unseen")]

@@ -1,25 +1,39 @@
 """The workloads of a draft: measured where there are traces, and guessed where there is only source."""
 
-from typing import Any
+from dataclasses import replace as replace_fields
+from typing import Any, NamedTuple
 
-from auditor.design.loads import DEFAULTS
-from auditor.design.measure import measure_workloads
+from msgspec.structs import replace
+
+from auditor.design.loads import DEFAULTS, sketch_of
+from auditor.design.measure import NEAR_SHARE, measure_workloads
+from auditor.design.runs import make_runs
 from auditor.draft.spelling import given
 from auditor.draft.survey import Survey
+from auditor.errors import InputError
+from auditor.pricing import Pricer
+from auditor.replay.baseline import Baseline
+from auditor.replay.bill import Ledger
 from auditor.replay.calibration import calibrate
+from auditor.replay.script import Edge, Script
 from auditor.system.keys import WORKLOAD
-from auditor.system.model import Agent, System
+from auditor.system.model import Agent, BoundaryKind, System, Workload
+from reports.numbers import usd
 
 Entry = dict[str, Any]
 
 
-def draft_workloads(survey: Survey, system: System, names: list[str]) -> dict[str, tuple[Entry, str]]:
-    """By agent, its entry and a note on it."""
+class Workloads(NamedTuple):
+    entries: dict[str, tuple[Entry, str]]  # by agent, with a note
+    check: str = ""  # how near they come to the traces
+
+
+def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloads:
     if not survey.runs:
         agents = system.agents.items()
-        return {
-            name: _guessed(name, each, system) for name, each in agents if each.origin and each.origin.code
-        }
+        return Workloads(
+            {name: _guessed(name, each, system) for name, each in agents if each.origin and each.origin.code}
+        )
     learnt, scripts = calibrate(survey.sample, system)
     measured = measure_workloads(scripts, learnt)
     found = {}
@@ -27,7 +41,29 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> dict[st
         entry = given(measured[name], WORKLOAD) if name in measured else {}
         entry["per_run"] = float(f"{survey.starts[name] / survey.runs:.3g}")
         found[name] = (entry, "the mean in the traces" if name in measured else "no sizes in the traces")
-    return found
+    return Workloads(found, _check(survey, system, measured, scripts) if found else "")
+
+
+def _check(survey: Survey, system: System, measured: dict[str, Workload], scripts: list[Script]) -> str:
+    """Means cannot show a cache that expires, or sessions of very different lengths."""
+    sketch = sketch_of(replace(system, agents={name: Agent(workload=its) for name, its in measured.items()}))
+    edges: dict[Edge, BoundaryKind] = {
+        edge: "stage" if edge in survey.stages else "handoff" if edge in survey.handoffs else "call"
+        for edge in sorted(survey.edges)
+        if edge[0] != edge[1] and {*edge} <= measured.keys()
+    }
+    pricer = Pricer(system.models)
+    try:
+        made = make_runs(replace_fields(sketch, edges=edges), {}, pricer)
+    except InputError:
+        return "These runs are too large to be priced from their workloads."
+    costs = [pricer.cost_usd(call) for run in made for call in run.calls()]
+    real = Ledger.of(bill.ledger for script in scripts for bill in Baseline(script).bills)
+    if not made or None in costs or real.unpriced_calls or not real.cost_usd:
+        return ""
+    assumed_usd, real_usd = sum(filter(None, costs)) / len(made), real.cost_usd / len(scripts)
+    verdict = "" if abs(assumed_usd / real_usd - 1) <= NEAR_SHARE else " So use them only to compare designs."
+    return f"By these workloads a run costs {usd(assumed_usd)}; in the traces, {usd(real_usd)}.{verdict}"
 
 
 def _guessed(name: str, agent: Agent, system: System) -> tuple[Entry, str]:
@@ -43,10 +79,6 @@ def _guessed(name: str, agent: Agent, system: System) -> tuple[Entry, str]:
     if not code or not code.instructions_tokens:
         return entry, "its instructions are only known at run time"
     del entry["guessed_instructions_tokens"]
-    how = (
-        "counted by tiktoken"
-        if code.instructions_counted
-        else "from its length; see `boundary-audit tokenizer`"
-    )
-    note = f"instructions: their fixed text without tool definitions, {how}"
+    how = "counted by tiktoken" if code.instructions_counted else "estimated from their length"
+    note = f"fixed instructions, {how}; add its tool definitions"
     return {"instructions_tokens": code.instructions_tokens, **entry}, note

@@ -123,7 +123,7 @@ class Study:
             runs_per_month=runs_per_month,
             thresholds=thresholds,
             price_table=table_name(),
-            source=source_section(system, advice.boundaries, self._seen),
+            source=source_section(system, advice.boundaries, self.traced_agents),
             stack=self.known.stack_name,
             runs=sorted(
                 (each.record for each in self.entries), key=lambda run: (run.case or run.prompt or "", run.id)
@@ -135,8 +135,9 @@ class Study:
         return estimator_for(self._intake, self._prices, self.known, self.spending.total, runs_per_month)
 
     @property
-    def _seen(self) -> frozenset[str]:
-        return self.known.agents if self.entries and not self.known.is_assumed else frozenset()
+    def traced_agents(self) -> frozenset[str]:
+        is_traced = self.entries and not self.known.is_assumed
+        return frozenset({*self.known.tools_used, *self.graph.into} if is_traced else ())
 
     @cached_property
     def _bill(self) -> Bill:

@@ -75,6 +75,8 @@ WORKLOAD = Section(
     {
         **_LOADS,
         "shared_tokens": (_SOME, "The part of its reading that its parent holds too."),
+        "common_tokens": (_SOME, "The part of its instructions that its parent has too."),
+        "warm_tokens": (_SOME, "The part of its first prompt that is in the cache already."),
         "writes_tokens": (_SOME, "Its output apart from its answer and its briefs, such as tool calls."),
         "model": (_NAME, "The model to price it on, where that is not its `model`."),
         "caches": (Flag(), "Whether its prompts are cached. Left out: as its provider does unasked."),

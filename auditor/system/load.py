@@ -60,6 +60,7 @@ class _Sources:
         self._settings: dict[str, Data] = {}
         self._codex: dict[str, str] = {}  # the text of each file
         self._unresolved: list[Unresolved] = []
+        self._unparsed: list[tuple[str, int, str]] = []  # they may be why no agent was found
         self._all_read = True
 
     def add(self, path: Path) -> None:
@@ -73,7 +74,8 @@ class _Sources:
                 self._add_file(path, read_text(path, "replace" if path.suffix.lower() == ".md" else "strict"))
                 self._files.append(str(path))
         except UnreadableError as error:
-            self._problems.error(str(path), error.line, str(error))
+            for problem in (*self._unparsed, (str(path), error.line, str(error))):
+                self._problems.error(*problem)
             self._all_read = False
         except OSError as error:
             self._problems.error(
@@ -117,6 +119,9 @@ class _Sources:
         unresolved = data.pop("unresolved", [])
         self._unresolved += unresolved
         if not data.get("agents") and not unresolved:
+            self._unparsed += (
+                [(project.shown(at.file), at.line, why) for at, why in project.warnings] if project else []
+            )
             return False
         self._others[str(path)] = data
         self._files.append(str(path))

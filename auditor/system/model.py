@@ -60,6 +60,8 @@ class Workload(Struct, frozen=True):
     shared_tokens: Range | None = None
     writes_tokens: Range | None = None
     reports_tokens: Range | None = None
+    common_tokens: Range | None = None
+    warm_tokens: Range | None = None
     model: str | None = None
     caches: bool | None = None
     # Drafted and not yet confirmed, so never used.

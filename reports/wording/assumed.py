@@ -33,6 +33,8 @@ _WHEN = {
     "per_run": "{agent} runs {more} {value} times a run",
     "turns": "{agent} takes {more} {value} turns",
     "instructions_tokens": "{agent} has instructions of {over} {value} tokens",
+    "common_tokens": "{agent} has {over} {value} tokens of its parent's instructions",
+    "warm_tokens": "{agent} finds {over} {value} tokens in the cache",
     "brief_tokens": "{agent} gets a brief of {over} {value} tokens",
     "reads_tokens": "{agent} reads {over} {value} tokens",
     "shared_tokens": "{agent} shares {over} {value} tokens with its parent",

@@ -222,3 +222,18 @@ def test_a_description_adds_to_the_source(tmp_path):
     system = load_system([tmp_path / "app", write(tmp_path, "more.yaml", "agents: {b: {denied: [send]}}")])
     assert (wiring(system), system.agents["b"].denied) == ({"a hands to b"}, ["send"])
     assert code(system, "b").at.line == 3
+
+
+def test_the_syntax_of_python_3_12_is_read_on_any_version(tmp_path):
+    text = (
+        "from agents import Agent\ntype Names = list[str]\nclass Box[T]: ...\n"
+        'def first[T: int](x): return f"{x["é"]} {"\\n".join(f"{y["k"]}" for y in x)} {{" # it\'s\n'
+        "Agent(name='a', instructions=f\"{d[\"é\"]}\", model='o3')\n"
+    )
+    system = read(tmp_path, text)
+    assert (system.warnings, text_at(code(system, "a").model.at)) == ([], "'o3'")
+
+
+def test_where_no_agent_is_found_a_broken_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"main\.py:2: does not parse"):
+        read(tmp_path, "from agents import Agent\nAgent(")

@@ -5,13 +5,25 @@ from auditor.source.framework import Framework
 from auditor.source.python.values import Thing
 from auditor.source.settings import model_of
 
-_PACKAGES = {"openai", "anthropic", "google", "groq", "mistralai", "litellm", "ollama", "together", "?"}
+_PACKAGES = {
+    "openai",
+    "anthropic",
+    "google",
+    "groq",
+    "mistralai",
+    "litellm",
+    "ollama",
+    "together",
+    "boto3",
+    "?",
+}
 _CALLS = (
     *(".completions.create", ".completions.parse", ".responses.create", ".responses.parse"),
     *(".messages.create", ".messages.stream", ".models.generate_content", ".chat.complete"),
     *("GenerativeModel.generate_content", "litellm.completion", "litellm.acompletion", "ollama.chat"),
+    *("ollama.generate", "Client.chat", ".converse", ".converse_stream", ".invoke_model"),
 )
-_PROMPTS = ("system", "instructions", "messages", "input", "contents")
+_PROMPTS = ("system", "instructions", "messages", "input", "contents", "prompt")
 
 
 class Clients(Framework):
@@ -26,7 +38,7 @@ class Clients(Framework):
             self.name,
             call,
             waits=not any(word in call.path for word in ("Async", ".aio.", "acompletion")),
-            model=model_of("model", call.get("model") or call.receiver),
+            model=model_of("model", call.get("model") or call.get("modelId") or call.receiver),
             prompt=[*filter(None, map(call.get, _PROMPTS)), *call.args],
             tools=call.get("tools"),
             returns=call.get("response_format") or call.get("text_format"),

@@ -11,6 +11,7 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
+from auditor.source.python.newer import as_older
 from auditor.source.python.values import Module, Outside, Place
 
 MAX_FILE_BYTES = 2_000_000
@@ -96,7 +97,7 @@ class Project:
         try:
             if len(raw := self._bytes(file)) <= MAX_FILE_BYTES:
                 with warnings.catch_warnings(action="ignore"):
-                    return ast.parse(raw)
+                    return _parsed(raw)
             why = f"is larger than {MAX_FILE_BYTES // 1_000_000} MB"
         except SyntaxError as error:
             version = ".".join(map(str, sys.version_info[:2]))
@@ -181,7 +182,9 @@ class Project:
             return False
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
-                is_own = node.level or node.module not in self._packages
+                is_own = node.module not in self._packages
+                if node.level:
+                    is_own = isinstance(self.find(file, node.module or "", node.level), Module)
                 taken = {alias.asname or alias.name for alias in node.names}
                 if is_own and (name in taken or ("*" in taken and name[0].islower())):
                     return True
@@ -235,3 +238,10 @@ class Project:
             else:
                 for part in ("body", "orelse", "handlers", "finalbody", "cases"):
                     waiting += getattr(node, part, ())
+
+
+def _parsed(raw: bytes) -> ast.Module:
+    try:
+        return ast.parse(raw)
+    except SyntaxError:
+        return ast.parse(as_older(decode_source(raw)))
