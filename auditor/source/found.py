@@ -43,6 +43,7 @@ class Found:
     instructions: str = ""
     tools: dict[str, Place] = field(default_factory=dict)
     tools_known: bool = True  # all of them, and by the names that its model sees
+    is_lone: bool = False  # it is a model call in a helper or a tool, and nothing that a framework runs
     identity: Hashable = None  # where it has no name: equal for makings of the same agent
 
 

@@ -252,7 +252,7 @@ class Wiring:
         if function and function.owner and function.name in ("__call__", "run", "invoke", "ainvoke", "_run"):
             names.reverse()
         at = function.at if function else prompting.call.at
-        found = Found(prompting.framework, at, fallbacks=[*filter(None, names)], identity=at)
+        found = Found(prompting.framework, at, fallbacks=[*filter(None, names)], is_lone=True, identity=at)
         return self.prompted([prompting], found)
 
     def give_tools(self, agent: Found, tools: Value | None, at: Place) -> None:

@@ -19,6 +19,7 @@ from auditor.system.model import System, Unresolved
 from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
 from auditor.system.sources import claude_agent, claude_project, codex, crewai, mcp
+from auditor.system.sources.claude_plugin import plugin_prefix
 from auditor.system.sources.folder import files_in, is_coding_project
 from auditor.system.text import read_text
 
@@ -85,16 +86,7 @@ class _Sources:
     def _add_folder(self, folder: Path) -> None:
         files = files_in(folder)
         notes = [path for path in files if path.suffix.lower() == ".md" and not _defines_agent(path)]
-        project = open_project(folder)
-        if any(path.suffix.lower() in (".md", ".toml") and path not in notes for path in files):
-            if project and project.of_interest:
-                self._problems.warn(str(folder), 0, _SOURCE_NOT_READ)
-        elif project and self._add_code(folder, project):
-            for path in files:
-                if path.suffix == ".json":
-                    self._problems.warn(str(path), 0, _SETTINGS_NOT_READ)
-                elif path not in notes and os.path.abspath(path) not in project.data_read:  # noqa: PTH100
-                    self.add(path)
+        if self._add_python(folder, [path for path in files if path not in notes]):
             return
         if len(notes) == len(files) and is_coding_project(folder):
             self._problems.warn(
@@ -112,6 +104,24 @@ class _Sources:
                 self.add(path)
             elif "agents" in path.parts and not path.stem.isupper():  # README.md and the like
                 self._problems.warn(str(path), 0, "has no frontmatter with a `name`, so it defines no agent.")
+
+    def _add_python(self, folder: Path, others: list[Path]) -> bool:
+        """Whether the folder is read as source. `others` are the files in it that define agents too."""
+        if not (project := open_project(folder)):
+            return False
+        if any(_is_loaded_by_a_coding_agent(path) for path in others):
+            if project.of_interest:
+                self._problems.warn(str(folder), 0, _SOURCE_NOT_READ)
+            return False
+        if not self._add_code(folder, project):
+            return False
+        crews = [path for path in others if path.suffix.lower() in (".yaml", ".yml")]
+        for path in crews:
+            if os.path.abspath(path) not in project.data_read:  # noqa: PTH100
+                self.add(path)
+        for path in [path for path in others if path not in crews][:1]:
+            self._problems.warn(str(path), 0, _SETTINGS_NOT_READ)
+        return True
 
     def _add_code(self, path: Path, project: Project | None) -> bool:
         """Whether it holds any agent."""
@@ -200,6 +210,13 @@ def _overlay(weaker: Data, description: Data) -> Data:
             adds = any(agent[key] != before.get(key) for key in agent.keys() - _WIRING)
             merged["agents"][name]["origin"] = before["origin"] | (agent["origin"] if adds else {})
     return merged
+
+
+def _is_loaded_by_a_coding_agent(path: Path) -> bool:
+    """An application may keep its own agents' prompts in Markdown with the same frontmatter."""
+    if path.suffix.lower() != ".md":
+        return path.suffix.lower() == ".toml"
+    return ".claude" in path.absolute().parts or bool(plugin_prefix(path))
 
 
 def _defines_agent(path: Path) -> bool:

@@ -351,3 +351,21 @@ def test_supervisors_swarms_and_deep_agents(tmp_path):
     )
     assert wiring(system) == {"supervisor hands to a", "a hands to b", "deep calls critic"}
     assert (system.agents["b"].budget.turns, system.agents["critic"].model) == (6, "big")
+
+
+def test_a_router_that_asks_a_model_is_an_agent(tmp_path):
+    system = read(
+        tmp_path,
+        """
+        from langgraph.graph import StateGraph
+        from openai import OpenAI
+
+        def ask(prompt): return OpenAI().chat.completions.create(model="o3", messages=[prompt])
+        def find(state): return ask("Find.")
+        def grade(state): return "answer" if ask("Grade.") else "find"
+        def answer(state): return ask("Answer.")
+        StateGraph(dict).add_node(find).add_node(answer).add_conditional_edges("find", grade)
+        """,
+    )
+    assert wiring(system) == {"find then grade", "grade then find", "grade then answer"}
+    assert code(system, "grade").model.shared_with == ["answer", "find"]

@@ -237,3 +237,8 @@ def test_the_syntax_of_python_3_12_is_read_on_any_version(tmp_path):
 def test_where_no_agent_is_found_a_broken_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"main\.py:2: does not parse"):
         read(tmp_path, "from agents import Agent\nAgent(")
+
+
+def test_an_applications_own_markdown_agents_do_not_hide_its_source(tmp_path):
+    write(tmp_path, "config/agents/helper.md", "---\nname: helper\ndescription: Helps.\n---\n")
+    assert set(read(tmp_path, START).agents) == set("abcd")

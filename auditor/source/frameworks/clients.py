@@ -1,5 +1,7 @@
 """The providers' own clients, where a node calls a model with them."""
 
+import re
+
 from auditor.source.found import Prompting
 from auditor.source.framework import Framework
 from auditor.source.python.values import Thing
@@ -23,6 +25,7 @@ _CALLS = (
     *("GenerativeModel.generate_content", "litellm.completion", "litellm.acompletion", "ollama.chat"),
     *("ollama.generate", "Client.chat", ".converse", ".converse_stream", ".invoke_model"),
 )
+_WRAPPER = re.compile(r"^[a-z_]*(completion|chat|generate)")
 _PROMPTS = ("system", "instructions", "messages", "input", "contents", "prompt")
 
 
@@ -30,7 +33,9 @@ class Clients(Framework):
     name = "client"
 
     def prompting(self, call: Thing) -> Prompting | None:
-        if call.package not in _PACKAGES or not call.path.endswith(_CALLS):
+        # A wrapper from another library is known by what it is given.
+        is_wrapper = call.kwargs.keys() >= {"model", "messages"} and _WRAPPER.search(call.name)
+        if not is_wrapper and (call.package not in _PACKAGES or not call.path.endswith(_CALLS)):
             return None
         if call.package == "?" and "model" not in call.kwargs:  # such as a client for text messages
             return None

@@ -117,13 +117,24 @@ class _Graph:
         elif call.name == "set_finish_point":
             self._connect(_names(call.get("key", 0)), [END], call.at)
         elif call.name == "add_conditional_edges":
-            routes = self._routes(call.get("path", 1), call.get("path_map", 2))
-            self._connect(_names(call.get("source", 0)), routes, call.at)
+            self._branch(_names(call.get("source", 0)), call.get("path", 1), call.get("path_map", 2), call.at)
         elif call.name == "set_conditional_entry_point":
-            self._connect([START], self._routes(call.get("path", 0), call.get("path_map", 1)), call.at)
+            self._branch([START], call.get("path", 0), call.get("path_map", 1), call.at)
 
     def _connect(self, sources: list[str | None], targets: list[str | None], at: Place) -> None:
         self._edges += [(source, target, at) for source in sources for target in targets]
+
+    def _branch(
+        self, sources: list[str | None], router: Value | None, path_map: Value | None, at: Place
+    ) -> None:
+        """A router that asks a model is a step of its own."""
+        function = usual(router)
+        if isinstance(function, Function) and self._wires.enter(function)[0].calls:
+            step = f"{function.name} at {at}"
+            self._chart.steps[step] = self._runs(function.name or "router", function)
+            self._connect(sources, [step], at)
+            sources = [step]
+        self._connect(sources, self._routes(router, path_map), at)
 
     def _routes(self, router: Value | None, path_map: Value | None) -> list[str | None]:
         functions = [each for each in options(router) if isinstance(each, Function)]
@@ -179,7 +190,8 @@ class _Graph:
         ):
             action = call
         if isinstance(action, Function):
-            return self._function(name, action)
+            self._connect([name], self._next_of(action, wires.enter(action)[1], False), action.at)
+            return self._runs(name, action)
         if runnable := next(filter(wires.is_runnable, langchain.chained(action)), None):
             return _as_node(name, wires.part_of(runnable, at))
         if prompting := langchain.prompting_of(action, Thing("", at)):
@@ -192,10 +204,9 @@ class _Graph:
         wires.unresolved(at, "what this node does")
         return UNRESOLVED
 
-    def _function(self, name: str, function: Function) -> Part:
+    def _runs(self, name: str, function: Function) -> Part:
         wires = self._wires
-        flow, returned = wires.enter(function)
-        self._connect([name], self._next_of(function, returned, False), function.at)
+        flow, _ = wires.enter(function)
         if promptings := wires.promptings(flow):
             names = [name.replace(HOLE, "*"), function.name or name]
             agent = Found(langchain.NAME, function.at, fallbacks=names, identity=(name, function.at))
@@ -207,10 +218,12 @@ class _Graph:
             any(getattr(node, "id", "") == "ToolMessage" for node in ast.walk(function.node))
             or "tool" in name
         ):  # it answers a model's tool calls
-            self._tool_nodes.append((name, part, function.at))
+            self._tool_nodes.append((name, _as_node(name, part), function.at))
             return CODE
-        # A step that is skipped only when something is amiss is still the step between its neighbours.
-        return _as_node(name, Part(part.first, part.last, part.members, not part.members and part.passes))
+        if all(each.is_lone for each in part.members):
+            return part
+        # An agent that is skipped only when something is amiss is still the step between its neighbours.
+        return _as_node(name, Part(part.first, part.last, part.members))
 
 
 def _as_node(name: str, part: Part) -> Part:
