@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import networkx as nx
-
 from auditor.system.model import BoundaryKind, Range, System, Workload
 
 Basis = Literal["given", "default", "source", "traces"]
@@ -66,6 +64,8 @@ class Sketch:
 
     def groups(self) -> Iterator[list[str]]:
         """The agents with parents first. Those in one cycle come together, the one that is entered first."""
+        import networkx as nx
+
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.agents)
         graph.add_edges_from(self.edges)

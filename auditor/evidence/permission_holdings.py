@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
+from auditor.replay.merging import below
 from auditor.system.catalogue import calls_one_of, is_delegation
 from auditor.system.effects import EFFECTS, Effects
 from auditor.system.grants import covers, denies, is_pattern, unscoped
@@ -32,7 +33,7 @@ class Inventory:
         children: Mapping[str, set[str]],
     ) -> None:
         self._system, self._used, self._offered = system, used, offered
-        self._in_session = _below(MAIN, children)
+        self._in_session = below(MAIN, children)
         self.effects = Effects(system)
         self._work_tools = set[str]().union(*used.values())
         self._seen_tools = self._work_tools.union(*offered.values())
@@ -135,13 +136,6 @@ class Inventory:
                 tools.add(entry)
         denied_tools = [entry for entry in denied if entry not in EFFECTS] + self._system.blocked_tools
         return {tool for tool in tools if not denies(denied_tools, tool)}
-
-
-def _below(root: str, children: Mapping[str, set[str]]) -> set[str]:
-    import networkx as nx
-
-    graph = nx.DiGraph([(parent, child) for parent, its in children.items() for child in its])
-    return {agent for _, agent in nx.edge_bfs(graph, root)}
 
 
 def denied_among(tools: Iterable[str], denied: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from msgspec import convert
 from msgspec.structs import replace
@@ -69,8 +70,7 @@ class Pricer:
 
     def same_family(self, model: str | None, other: str | None) -> bool:
         """Whether the listed names start with the same word, such as `claude` or `gpt`."""
-        first, second = (re.split(r"[-./]", self.listed_name(name))[0] for name in (model, other))
-        return first == second
+        return _family(self.listed_name(model)) == _family(self.listed_name(other))
 
     def rules(self, model: str | None, provider: str | None = None, at_s: float | None = None) -> ModelRules:
         day_s = as_of_s() if at_s is None else at_s - at_s % 86_400
@@ -139,3 +139,8 @@ class Pricer:
         if len(periods) == 1:
             self._fixed_rates[model, provider] = periods[0].rates
         return listing
+
+
+@cache
+def _family(listed_name: str) -> str:
+    return re.split(r"[-./]", listed_name)[0]

@@ -42,19 +42,23 @@ def elapsed_s(timeline: Timeline, children_s: Mapping[int, float]) -> float:
         return max(0.0, timeline.marks[0].after_s)
     now_s = last_s = 0.0
     ready_s: dict[int, float] = {}
-    for mark in timeline.marks:
+    for mark in timeline.marks:  # it compares by hand, since `max` would take most of the time
         now_s += mark.after_s
         for crossing in mark.awaits:
-            now_s = max(now_s, ready_s.get(id(crossing.logged), 0.0))
+            if (end_s := ready_s.get(id(crossing.logged), 0.0)) > now_s:
+                now_s = end_s
         if not mark.starts:
             continue
         wave, wave_start_s, wave_end_s = -1, now_s, now_s
         for crossing in mark.starts:
             if crossing.wave != wave:
                 wave, wave_start_s = crossing.wave, wave_end_s
-            child_s = 0.0 if crossing.child is None else children_s.get(crossing.child, 0.0)
-            end_s = ready_s[id(crossing.logged)] = wave_start_s + max(0.0, crossing.overhead_s + child_s)
-            last_s = max(last_s, end_s)
-            if not crossing.logged.background:
-                wave_end_s = max(wave_end_s, end_s)
+            took_s = crossing.overhead_s + (
+                0.0 if crossing.child is None else children_s.get(crossing.child, 0.0)
+            )
+            end_s = ready_s[id(crossing.logged)] = wave_start_s + took_s if took_s > 0 else wave_start_s
+            if end_s > last_s:
+                last_s = end_s
+            if end_s > wave_end_s and not crossing.logged.background:
+                wave_end_s = end_s
     return max(now_s, last_s)

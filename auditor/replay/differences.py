@@ -24,24 +24,21 @@ class Parts(Struct, gc=False):
 def add_causes(parts: Parts, script: Script, changed: Script) -> None:
     threads = changed.threads
     real: dict[int, tuple[Request, int]] = {}
-    for index, thread in enumerate(script.threads):
-        if thread is not None and thread is not threads[index]:
-            real.update((id(request.step.call), (request, index)) for request in requests(thread))
-    inlined = [
-        crossing
-        for crossing in script.crossings
-        if crossing.child is not None and threads[crossing.child] is None
-    ]
+    indices = sorted(changed.changed)
+    for index in indices:
+        if index < len(script.threads) and (thread := script.threads[index]):
+            real.update([(id(request.step.call), (request, index)) for request in requests(thread)])
+    inlined = [each for each in script.crossings if each.child is not None and threads[each.child] is None]
     startup_tokens = {crossing.child: _startup_tokens(script, crossing) for crossing in inlined}
     for request, _ in real.values():
-        brief_tokens = sum(
-            crossing.brief_tokens for crossing in request.step.starts if crossing.child in startup_tokens
-        )
+        brief_tokens = 0
+        for crossing in request.step.starts:
+            brief_tokens += crossing.brief_tokens * (crossing.child in startup_tokens)
         brief_usd = brief_tokens * tier.output_usd if (tier := request.tier()) else 0.0
         parts.brief_not_written += brief_usd
         parts.calls_removed += request.cost_usd() - brief_usd
-    for index, thread in enumerate(threads):
-        if thread is not None and index in changed.changed:
+    for index in indices:
+        if thread := threads[index]:
             made = requests(thread)
             for earlier, request in zip([None, *made], made, strict=False):
                 if request.step.compacts:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from msgspec.structs import asdict
 
 from auditor.changes import Change, Changes
-from auditor.changes.cache import IdealCache
 from auditor.changes.collapse import Collapse
 from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
@@ -98,11 +97,10 @@ class Estimator:
             varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
             shifts = dict(zip(variants, map(_figures, self.prices.of_sample(varied)), strict=True))
             found.append(shifts | self._by_trials(question, change))
-        ideal = IdealCache(())
-        if found and any(map(ideal.acts_on, self.known.scripts)):
-            both = Question((ideal, *changes), (ideal, *question.base)), Question(changes, question.base)
-            cached, logged = map(_figures, self.prices.of_sample(both))
-            found[0]["caching is ideal"] = {name: cached[name] - logged[name] for name in _FIGURES}
+        plain = Question(changes, question.base)
+        if found and (cached := self.prices.with_ideal_cache(plain)):
+            ideal, logged = _figures(cached), _figures(self.prices.of_sample([plain])[0])
+            found[0]["caching is ideal"] = {name: ideal[name] - logged[name] for name in _FIGURES}
         return found
 
     def _by_trials(self, question: Question, change: Change) -> Shifts:

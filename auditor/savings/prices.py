@@ -30,6 +30,7 @@ class Prices:
         self.runs = runs
         self._of_all = {Question((), in_detail=detail): Total() for detail in (False, True)}
         self._of_sample = self._of_all if runs.sample_is_whole else {}
+        self._if_ideal: dict[Question, Total] = {}
 
     def of_all(self, question: Question) -> Total:
         self.work_out([question], None)
@@ -40,6 +41,12 @@ class Prices:
         if new := [each for each in dict.fromkeys(questions) if each not in self._of_sample]:
             self._of_sample.update(zip(new, price(new, self.runs.learnt, self.runs.sample), strict=True))
         return [self._of_sample[each] for each in questions]
+
+    def with_ideal_cache(self, question: Question) -> Total | None:
+        """Like `of_sample`. `None` if all its logs show whether they cache."""
+        if self.runs.ideal_sample and question not in self._if_ideal:
+            (self._if_ideal[question],) = price([question], self.runs.learnt, self.runs.ideal_sample)
+        return self._if_ideal.get(question)
 
     def work_out(self, questions: Iterable[Question], workers: Workers | None) -> None:
         """Ahead of `of_all`. Preparing a run is much of the work, so one pass answers many questions."""
@@ -72,7 +79,7 @@ class Rehearsal(Prices):
 
     def __init__(self, prices: Prices) -> None:
         super().__init__(prices.runs)
-        self._of_sample = prices._of_sample
+        self._of_sample, self._if_ideal = prices._of_sample, prices._if_ideal
 
     @property
     def asked(self) -> list[Question]:

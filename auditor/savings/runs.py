@@ -1,14 +1,16 @@
 """The runs of a study: all of them packed, and a sample kept ready to replay."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from random import Random
 from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from auditor.changes.cache import IdealCache
 from auditor.model import Kind, Run
 from auditor.replay.baseline import Baseline
 from auditor.replay.calibration import Calibration, calibrate
@@ -58,6 +60,17 @@ class Runs:
 
     def __len__(self) -> int:
         return len(self._runs)
+
+    @cached_property
+    def ideal_sample(self) -> list[ReadyRun]:
+        """The sample, had it cached wherever its logs do not say. Empty if they all do."""
+        ideal = IdealCache(())
+        if not any(ideal.acts_on(run.baseline.script) for run in self.sample):
+            return []
+        scripts = [
+            replace(ideal.apply(run.baseline.script, self.learnt), changed=frozenset()) for run in self.sample
+        ]
+        return [run._replace(baseline=Baseline(each)) for run, each in zip(self.sample, scripts, strict=True)]
 
     def baseline(self, number: int) -> Baseline:
         found = self._prepared.get(number) or _baseline(self._runs[number].packed, self.learnt)

@@ -1,5 +1,6 @@
 """Finding the best set of boundaries to collapse together."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Literal
@@ -15,6 +16,7 @@ from auditor.savings.sums import Total
 EXACT_CANDIDATES = 8
 _STEP_BUDGET = 30_000  # replayed steps for one search; beyond it, interactions are measured on fewer runs
 _FEWEST_RUNS = 12
+_MOST_TRIES = 64  # with more candidates they are tried in groups, so that the time stays linear
 
 
 class Found(Struct, frozen=True):
@@ -41,6 +43,7 @@ class Search:
         crossing = [run for run in runs.sample if every.acts_on(run.baseline.script)]
         self._runs = _thinned(crossing, 2 ** len(alone) if self._exact else 2 * len(alone))
         self._totals: dict[Edges, Total] = {}
+        self._refused: dict[Edges, str] = {}  # why, where candidates are tried in groups
 
     def must_fit(self, runs: Iterable[ReadyRun]) -> None:
         """Runs outside the sample that a plan was found to overflow."""
@@ -49,7 +52,12 @@ class Search:
 
     def best(self) -> Found:
         chosen = self._best_of_all() if self._exact else self._best_step_by_step()
-        left_out = {each: self._why_not(each, chosen) for each in self._order if each not in chosen}
+        taken = set(chosen)
+        left_out = {
+            each: self._refused.get(each) or self._why_not([each], chosen)
+            for each in self._order
+            if each not in taken
+        }
         return Found(frozenset().union(*chosen), "exact" if self._exact else "greedy", left_out)
 
     def _best_of_all(self) -> Sequence[Edges]:
@@ -63,13 +71,22 @@ class Search:
         return best
 
     def _best_step_by_step(self) -> Sequence[Edges]:
+        """A group that does not help is tried again in halves, for as long as the tries last."""
+        size = -(-len(self._order) // _MOST_TRIES)
+        groups = deque(self._order[at : at + size] for at in range(0, len(self._order), size))
         chosen: list[Edges] = []
-        best_worth = 0.0
-        for candidate in self._order:
-            worth = self._worth([*chosen, candidate])
+        best_worth, halvings = 0.0, _MOST_TRIES
+        while groups:
+            group = groups.popleft()
+            worth = self._worth([*chosen, *group])
             if worth is not None and worth >= best_worth:
-                chosen.append(candidate)
+                chosen += group
                 best_worth = worth
+            elif len(group) > 1 and (halvings > 0 or self._unsafe(frozenset().union(*chosen, *group))):
+                groups.extendleft([group[len(group) // 2 :], group[: len(group) // 2]])
+                halvings -= 1
+            elif size > 1:
+                self._refused.update(dict.fromkeys(group, self._why_not(group, chosen)))
         return chosen
 
     def _worth(self, chosen: Sequence[Edges]) -> float | None:
@@ -93,10 +110,10 @@ class Search:
     def _value(self, total: Total) -> float:
         return total.tokens.total if self._in_tokens else total.cost_usd.total
 
-    def _why_not(self, candidate: Edges, chosen: Sequence[Edges]) -> str:
-        if reasons := self._unsafe(candidate.union(*chosen)):
+    def _why_not(self, candidates: Sequence[Edges], chosen: Sequence[Edges]) -> str:
+        if reasons := self._unsafe(frozenset().union(*candidates, *chosen)):
             return reasons[0]
-        if self._worth([*chosen, candidate]) is None:
+        if self._worth([*chosen, *candidates]) is None:
             return "Together with the rest of the plan, it would overflow the context window."
         return "Together with the rest of the plan, it would cost more than it saves."
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from auditor.check.record import run_record
+from auditor.errors import InputError
 from auditor.model import Gap, Gaps, Kind, Run
 from auditor.pricing import Pricer
 from auditor.readers.collect import Batch, assemble_batch, collect
@@ -24,6 +25,7 @@ from reports.audit.document import LearntPrice
 from reports.audit.runs import RunRecord
 
 _BATCH_RUNS = 200
+MAX_DEPTH = 250  # of agents that wait for one another; real systems stay under ten
 
 
 class Entry(PackedRun, gc=False):
@@ -101,7 +103,25 @@ def _import_slow_libraries() -> None:
 
 def _take_batch(system: System, batch: Batch) -> tuple[list[Entry], Logged, list[Gap]]:
     runs, gaps = assemble_batch(batch, system)
+    for run in runs:
+        _refuse_too_deep(run)
     return *_take_runs(runs, system), gaps
+
+
+def _refuse_too_deep(run: Run) -> None:
+    """Each boundary is timed with all those above it. Stages and handoffs follow, and add no depth."""
+    if len(run.threads) <= MAX_DEPTH:
+        return
+    depths = [1] * len(run.threads)
+    for crossing in sorted(run.crossings, key=lambda each: each.parent):  # parents come first
+        if crossing.child is not None:
+            depths[crossing.child] = depths[crossing.parent] + (crossing.kind in ("call", "fork"))
+            if depths[crossing.child] > MAX_DEPTH:
+                place = run.files[crossing.file] + f":{crossing.line}" * bool(crossing.line)
+                raise InputError(
+                    f"{place}: agents are nested more than {MAX_DEPTH} deep here, which is the limit. "
+                    "Check that each names its real parent, or leave this run out."
+                )
 
 
 def _take_packed(system: System, learnt: frozenset[str], packed: list[bytes]) -> tuple[list[Entry], Logged]:

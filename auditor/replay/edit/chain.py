@@ -74,8 +74,10 @@ class Chain:
             return
         self.skip(step)
         miss_read_tokens, expired = self._miss or (None, False)
-        written = sum(each.output_tokens for each in self._unwritten)
-        unkept = sum(each.unkept_tokens for each in self._unwritten)
+        written = unkept = 0
+        for each in self._unwritten:
+            written += each.output_tokens
+            unkept += each.unkept_tokens
         self.steps.append(
             replace(
                 step,

@@ -68,8 +68,12 @@ class _Merge:
         for index, original in enumerate(steps):
             assert step is not None
             following = steps[index + 1] if index + 1 < len(steps) else None
-            if entry is None and not (background or step.starts or original.receives):
-                chain.make(step)  # most steps of a host have nothing to do with a child
+            if (
+                entry is None
+                and not background
+                and not ((step.starts or original.receives) and self._meets_guest(original))
+            ):
+                chain.make(step)  # most steps of a host have nothing to do with a guest
                 step = following
                 continue
             if entry is not None:
@@ -96,6 +100,13 @@ class _Merge:
             if original.starts:
                 background += [crossing for crossing in original.starts if crossing.logged.background]
             step = following
+
+    def _meets_guest(self, step: Step) -> bool:
+        """A child in the background counts too, since it decides what a later step is waiting for."""
+        for crossing in step.starts + step.receives:
+            if crossing.child in self._guests or crossing.logged.background:
+                return True
+        return False
 
     def _children(self, crossings: tuple[CrossingScript, ...]) -> _Walk:
         chain, inlined = self._chain, [crossing for crossing in crossings if crossing.child in self._guests]
@@ -162,7 +173,7 @@ class _Merge:
         return replace(step, engine=self._engine, prompt_tokens=None, share_1h=self._host.cache.share_1h)
 
     def _staying(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
-        return tuple(crossing for crossing in crossings if crossing.child not in self._guests)
+        return tuple([each for each in crossings if each.child not in self._guests]) if crossings else ()
 
     def _without_reports(self, step: Step) -> Step:
         left = replace(step, receives=self._staying(step.receives))
