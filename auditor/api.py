@@ -43,7 +43,7 @@ def audit(
 
     Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
     """
-    paths, sources = _listed(traces), _listed(system)
+    paths, sources = paths_of(traces), paths_of(system)
     specs = (changes,) if isinstance(changes, str) else tuple(changes)
     if not paths and not sources:
         raise InputError(
@@ -87,10 +87,10 @@ def pack(
     """Write the runs to one file with no text, and return what it holds. It raises as `audit` does."""
     from auditor.packing import write_pack
 
-    paths = _listed(traces)
+    paths = paths_of(traces)
     if any(Path(path).resolve() == Path(output).resolve() for path in paths):
         raise InputError(f"{output}: the pack would overwrite an input. Choose another file.")
-    description = description_for(paths, _listed(system))
+    description = description_for(paths, paths_of(system))
     with Workers(jobs, scheduler, progress) as workers:
         return write_pack(paths, output, description, workers, anonymous=anonymous)
 
@@ -106,11 +106,11 @@ def frames(
     """The runs, their calls and the causes of their cost, as pandas data frames."""
     from auditor.study.frames import frames_of
 
-    paths = _listed(traces)
+    paths = paths_of(traces)
     if not paths:
         raise InputError("data frames need traces.")
     with Workers(jobs, scheduler, progress) as workers:
-        return frames_of(Study.from_traces(paths, description_for(paths, _listed(system)), workers), workers)
+        return frames_of(Study.from_traces(paths, description_for(paths, paths_of(system)), workers), workers)
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:
@@ -121,5 +121,5 @@ def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path])
     return load_system(sources)
 
 
-def _listed(paths: Paths | None) -> list[str | Path]:
+def paths_of(paths: Paths | None) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths or ())

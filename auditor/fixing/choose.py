@@ -79,12 +79,9 @@ def _parts(client: Client, request: Request, left_out: list[Step]) -> Iterator[R
     caps = client.stack(request.agents[0]).caps
     if request.kind == "cap-results" and caps and ":" not in request.value:
         used = set[str]().union(*map(client.tools_used, request.agents))
-        reason = (
-            f"{client.stack(request.agents[0]).title} can cut only the results of {listed(sorted(caps))}."
-        )
-        left_out.append(
-            Step(f"Cut the results of the other tools of {listed(request.agents)}", reason=reason)
-        )
+        reason = f"Only the results of {listed(sorted(caps))} can be cut in this stack"
+        reason += ", and the traces show no call of those." if used.isdisjoint(caps) else "."
+        left_out.append(Step(f"Cut the results of every tool for {listed(request.agents)}", reason=reason))
         yield from (request._replace(value=f"{tool}:{request.value}") for tool in caps if tool in used)
     elif request.kind == "drop-tools":
         for_all = next((agent for agent in request.agents if client.denies_for_all(agent)), None)

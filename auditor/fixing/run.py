@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from auditor.api import Paths, audit, description_for
-from auditor.api import _listed as paths_of
+from auditor.api import Paths, audit, description_for, paths_of
 from auditor.errors import InputError
 from auditor.fixing.assemble import make_fix
 from auditor.fixing.choose import choose, planned
