@@ -22,6 +22,7 @@ from auditor.source.python.values import (
     Value,
     elements,
     is_opaque,
+    known,
     last_name,
     members,
     options,
@@ -154,8 +155,11 @@ class Wiring:
         if not found.name and is_blank and made.stack and (name or not made.variable):
             self.unresolved(made.at, "which agents this makes")
             return None
-        has_arguments = bool(made.stack and made.stack[-1].given)
-        found.identity = (made.at, found.instructions or (has_arguments and made.variable))
+        found.identity = (
+            made.at,
+            found.instructions,
+            None if given and all(map(known, given)) else _owner(made),
+        )
         if (holder := holder_of(made)) and made.variable in holder.attributes:  # made anew, in the same place
             found.identity = self._kept.setdefault((holder, made.variable), found.identity)
         found.tools_known = not made.open
@@ -306,3 +310,13 @@ class Wiring:
 
 def _is_in_tool(call: Thing) -> bool:
     return any("tool" in last_name(mark) for caller in call.stack for mark in caller.function.marks)
+
+
+def _owner(made: Thing) -> Hashable:
+    """What tells apart the agents of one factory, where their prompts are not wholly known."""
+    if not made.stack or not made.stack[-1].given:
+        return None
+    holder = holder_of(made)
+    if holder and made.variable in holder.attributes:
+        return holder.cls, tuple(text(each) for each in made.stack[-1].given), holder.variable
+    return made.variable, holder and holder.cls

@@ -242,3 +242,18 @@ def test_where_no_agent_is_found_a_broken_file_is_named(tmp_path):
 def test_an_applications_own_markdown_agents_do_not_hide_its_source(tmp_path):
     write(tmp_path, "config/agents/helper.md", "---\nname: helper\ndescription: Helps.\n---\n")
     assert set(read(tmp_path, START).agents) == set("abcd")
+
+
+def test_subclasses_with_one_template_are_different_agents(tmp_path):
+    system = read(
+        tmp_path,
+        """
+        from strands import Agent
+        class Base:
+            def __init__(self): self.agent = Agent(system_prompt=f"You are {load()}.")
+        class Coder(Base): ...
+        class Tester(Base): ...
+        Coder().agent("go"), Tester().agent("go"), Coder()
+        """,
+    )
+    assert wiring(system) == {"Coder then Tester"}
