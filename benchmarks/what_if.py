@@ -12,11 +12,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from streamlit.testing.v1 import AppTest
 
 from auditor.dashboard.opened import Opened
-from auditor.dashboard.opening import open_paths
+from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.server import LAUNCHER
 from auditor.dashboard.session import script
 from benchmarks.made_up_system import agent_names, write_traces
@@ -28,14 +29,34 @@ def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
     def press(label: str) -> object:
         return next(button for button in app.button if button.label == label).click()
 
-    yield "Tick or untick a boundary", lambda: app.checkbox[0].set_value(not app.checkbox[0].value)
-    yield "Another boundary", lambda: app.checkbox[-1].set_value(not app.checkbox[-1].value)
-    yield "Swap a model", lambda: app.selectbox[0].select_index(len(app.selectbox[0].options) - 1)
+    def widget(kind: str, key: str, at: int = 0) -> Any:
+        return [each for each in getattr(app, kind) if repr(key) in each.key][at]
+
+    def flip(key: str, at: int = 0) -> object:
+        return widget("checkbox", key, at).set_value(not widget("checkbox", key, at).value)
+
+    def swap() -> object:
+        box = widget("selectbox", "model")
+        return box.set_value(next(model for model in reversed(box.options) if model != box.value))
+
+    def add() -> object:
+        widget("multiselect", "agents").set_value(widget("multiselect", "agents").options[:1])
+        widget("text_input", "value").set_value("1h")
+        return press("Add")
+
+    def type_in(key: str, value: float) -> object:
+        return widget("number_input", key).set_value(value)
+
+    yield "Tick or untick a boundary", lambda: flip("tick")
+    yield "Another boundary", lambda: flip("tick", -1)
+    yield "Tick or untick a change", lambda: flip("change", -1)
+    yield "Add a change", add
+    yield "Swap a model", swap
     yield "Tick every boundary", lambda: press("All")
-    yield "Set the monthly volume", lambda: app.number_input[0].set_value(12_345.0)
-    yield "Back to the recommended plan", lambda: press("Undo the what-if")
-    yield "Raise the compression line", lambda: app.number_input[1].set_value(1000.0)
-    yield "Raise the tokens that always pass", lambda: app.number_input[3].set_value(1_000_000)
+    yield "Set the monthly volume", lambda: type_in("volume", 12_345.0)
+    yield "Back to the roadmap", lambda: press("Back to the roadmap")
+    yield "Raise the compression line", lambda: type_in("compression_ratio", 1000.0)
+    yield "Raise the tokens that always pass", lambda: type_in("any_ratio_kept_out_tokens", 1_000_000)
 
 
 def measure(opened: Opened) -> float:
@@ -46,12 +67,12 @@ def measure(opened: Opened) -> float:
     slowest_s = 0.0
     print(f"{'Change':36}{'Wall':>8}{'CPU':>8}")
     for name, change in changes(app):
-        choices = opened.choices
+        before = opened.what_if
         change()
         wall_s, cpu_s = time.perf_counter(), time.process_time()
         app.run()
         wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
-        if app.exception or opened.choices == choices:
+        if app.exception or opened.what_if == before:
             sys.exit(f"{name}: the app did not make the change.")
         print(f"{name:36}{wall_s:6.2f} s{cpu_s:6.2f} s")
         slowest_s = max(slowest_s, wall_s)
@@ -67,7 +88,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         made_up = Path(folder) / "traces.jsonl"
         traces = given.traces or [str(write_traces(made_up, agent_names(given.agents), given.runs))]
-        opened = open_paths(traces, [])
+        opened = open_inputs(traces, [])
     totals = opened.original.totals
     print(f"{totals.runs:,} runs, {totals.model_calls:,} model calls, {len(opened.original.agents)} agents")
     slowest_s = measure(opened)

@@ -17,10 +17,19 @@ def kind_of(spec: str) -> type[Change]:
 
 def parse(spec: str, known: Known) -> list[Change]:
     kind, rest = kind_of(spec), spec.partition(":")[2]
-    names, sign, value = (rest, "", "") if rest in known.agents else rest.partition("=")
+    names, sign, value = _sides(rest, known)
     try:
         if not names.strip(", "):
             raise InputError(f"it names no agent. Write {kind.kind}:AGENT.")
         return list(kind.parse(names.strip(), value.strip() if sign else None, known))
     except InputError as error:
         raise InputError(f"--change {quoted(spec)}: {error}") from None
+
+
+def _sides(text: str, known: Known) -> tuple[str, str, str]:
+    """Split at the first = that is not part of an agent's name."""
+    masked = text
+    for name in sorted((name for name in known.agents if "=" in name), key=lambda name: (-len(name), name)):
+        masked = masked.replace(name, "_" * len(name))
+    at = len(masked.partition("=")[0])
+    return text[:at], text[at : at + 1], text[at + 1 :]

@@ -6,9 +6,10 @@ from functools import partial
 
 import streamlit as st
 
-from auditor.dashboard import session, show
-from auditor.dashboard.opened import Opened
-from auditor.dashboard.opening import open_demo, open_paths, open_uploads
+from auditor.dashboard import boxes, session, show
+from auditor.dashboard.inputs import Input, places
+from auditor.dashboard.opened import Opened, Source
+from auditor.dashboard.opening import open_demo, open_inputs
 from auditor.errors import InputError
 from auditor.workers import Progress, WorkerDiedError
 from reports.numbers import count
@@ -16,26 +17,26 @@ from reports.numbers import count
 Opener = Callable[[Progress], Opened]
 
 _MOST_PROBLEMS = 12
-_DESCRIPTION = "Description of the system (optional)"
-_DESCRIPTION_HELP = (
-    "What each agent may do, and its limits, in YAML. `boundary-audit init TRACES` drafts one. "
-    "Without it, no credentials, denials or limits are assumed."
-)
+_BOXES = {
+    boxes.TRACES: "What the system did: logs, spans or a CSV, as they are or in a zip or tar. "
+    "Or a pack, or one saved audit.",
+    boxes.DESCRIPTIONS: "What each agent may do: agent definitions, Python source or YAML. "
+    "Optional, or alone for a review of the design.",
+}
 
 
 def offer(slot: session.Slot) -> bool:
     """Whether an audit was opened into the slot just now."""
-    # Under a new key the form is empty again.
-    key = f"{slot}-{st.session_state.setdefault('opened_so_far', 0)}"
-    files, folder, path = st.tabs(["Upload files", "Upload a folder", "Give a path"])
-    with files:
-        from_files = _upload(f"{key}-files", "Traces, or one saved audit", is_folder=False)
-    with folder:
-        from_folder = _upload(f"{key}-folder", "A folder of traces, with its subfolders", is_folder=True)
-    with path:
-        from_path = _path(f"{key}-path")
-    opener = from_files or from_folder or from_path
-    return opener is not None and attempt(slot, opener)
+    given = []
+    for column, (title, note) in zip(st.columns(2, border=True), _BOXES.items(), strict=True):
+        with column:
+            given.append(_box(f"{slot}-{title}", title, note))
+    traces, systems = given
+    if not (st.button("Open", type="primary") and attempt(slot, partial(open_inputs, traces, systems))):
+        return False
+    for title in _BOXES:
+        _clear(f"{slot}-{title}")
+    return True
 
 
 def offer_demo() -> bool:
@@ -63,36 +64,42 @@ def attempt(slot: session.Slot, opener: Opener) -> bool:
         kept = session.held(slot)
         show.error("This could not be opened:", *problems, f"Still open: {kept.label}." if kept else "")
         return False
-    st.session_state["opened_so_far"] = st.session_state.get("opened_so_far", 0) + 1
     bar.empty()
     return True
 
 
-def _upload(key: str, label: str, *, is_folder: bool) -> Opener | None:
-    traces = st.file_uploader(label, accept_multiple_files="directory" if is_folder else True, key=key)
-    if traces:  # in a long list, a file that the browser refused is easily missed
-        limit = f"{st.get_option('server.maxUploadSize')} MB"
-        show.notes(
-            f"{count(len(traces), 'file')} received. Any over {limit} is left out: give a path for those."
+def _box(name: str, title: str, note: str) -> list[Input]:
+    """What its three tabs hold, together."""
+    key = f"{name}-{st.session_state.setdefault(name, 0)}"
+    show.subheader(title)
+    show.notes(note)
+    files, folders, paths = st.tabs(["Files", "Folders", "Paths"])
+    upload = partial(st.file_uploader, label_visibility="collapsed")
+    with files:
+        uploads = [*upload(f"{title}: files", accept_multiple_files=True, key=f"{key}-files")]
+    with folders:
+        uploads += upload(f"{title}: folders", accept_multiple_files="directory", key=f"{key}-folders")
+    with paths:
+        typed = st.text_area(
+            f"{title}: paths",
+            placeholder="Files or folders on this machine, one a line",
+            label_visibility="collapsed",
+            key=f"{key}-paths",
         )
-    system = st.file_uploader(_DESCRIPTION, help=_DESCRIPTION_HELP, key=f"{key}-system")
-    if st.button("Open", type="primary", key=f"{key}-open", disabled=not traces and not system):
-        return partial(open_uploads, traces, [system] if system else [])
-    return None
+    given: list[Input] = [*_paths(typed), *uploads]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(f"Clear the {title.lower()}", on_click=_clear, args=(name,), size="small")
+        received = f" ({count(len(uploads), 'file')} received)" * bool(uploads)
+        show.notes(f"Chosen: {Source(places(given)).label()}{received}" if given else "")
+    return given
 
 
-def _path(key: str) -> Opener | None:
-    with st.form(key, border=False):
-        traces = st.text_input(
-            "A file or folder of traces on this machine, of any size, or a saved audit", key=f"{key}-traces"
-        )
-        system = st.text_input(_DESCRIPTION, help=_DESCRIPTION_HELP, key=f"{key}-system")
-        if st.form_submit_button("Open", type="primary", key=f"{key}-open"):
-            return partial(open_paths, _typed(traces), _typed(system))
-    return None
+def _clear(name: str) -> None:
+    """Under a new key a widget is empty again."""
+    st.session_state[name] = st.session_state.get(name, 0) + 1
 
 
-def _typed(text: str) -> list[str]:
+def _paths(typed: str) -> list[str]:
     """A path that was copied from a file manager may come in quotes."""
-    path = text.strip().strip("\"'")
-    return [os.path.expanduser(path)] if path else []  # noqa: PTH111 (Path would spoil s3://)
+    lines = (line.strip().strip("\"'") for line in typed.splitlines())
+    return [os.path.expanduser(line) for line in lines if line]  # noqa: PTH111 (Path would spoil s3://)

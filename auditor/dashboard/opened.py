@@ -1,54 +1,94 @@
 """An audit that is open in one browser tab, and the what-if on top of it."""
 
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from uuid import uuid4
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from auditor.replay.script import Edge, Edges
+from auditor.dashboard.inputs import Input, without_folders
+from auditor.dashboard.picked import Picked
+from auditor.replay.script import Edges
 from auditor.study import Choices, Study
 from auditor.study.growth import Growth, context_growth
+from gates.thresholds import Thresholds
+from gates.words import listed
 from reports.audit.document import Audit
+
+_AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
+
+
+class Source(NamedTuple):
+    places: Sequence[tuple[str, ...]]  # the parts of each path that was opened
+    traces: Sequence[str] = ()
+    systems: Sequence[Input] = ()  # uploads among them stay in memory, for a patch
+    folders: Sequence[str] = ()  # ours, and so left out of the names of files
+
+    def label(self, depth: int = 1) -> str:
+        return listed(["/".join(parts[-depth:]).replace("//", "/") for parts in self.places], 2)
+
+    def hiding(self, text: str) -> str:
+        return without_folders(text, self.folders)
+
+
+class WhatIf(Struct, frozen=True):
+    """`None` leaves it to the roadmap or the description."""
+
+    picked: Picked | None = None
+    thresholds: Thresholds | None = None
+    runs_per_month: float | None = None
 
 
 class Opened:
     def __init__(
         self,
-        label: str,
+        source: Source,
         audit: Audit,
         study: Study | None = None,
-        folder: str = "",
-        finish: Callable[[Audit], Audit] | None = None,
+        finish: Callable[[Audit], Audit] = lambda audit: audit,
     ) -> None:
-        """A saved audit has no study.
-
-        `folder` is left out of the names of files, unless `finish` is given to prepare each audit.
-        """
-        self.label = label
+        """A saved audit has no study. `finish` prepares each audit that the study makes."""
+        self.source, self.label = source, source.label()
         self.study = study
-        self.choices = Choices()
-        self._folder = folder
-        self._finish = finish or self._relative
-        self.original = self._finish(audit)
-        self._latest = (self.choices, self.original)
+        self.original = finish(audit)
+        self.what_if = WhatIf()
+        self.added: list[str] = []  # the user's own changes, which stay on offer once they are unticked
+        self._finish = finish
+        self._made: deque[tuple[Choices, Audit]] = deque(maxlen=_AUDITS_KEPT)
         self._id = uuid4().hex
         # Streamlit answers a click in a new thread, while the last one may still be replaying.
         self._lock = threading.Lock()
 
     @property
     def is_what_if(self) -> bool:
-        return self.choices != Choices()
+        return self.what_if != WhatIf()
 
     def audit(self) -> Audit:
-        """With the choices made so far. The traces are not read again."""
-        with self._lock:
-            choices = self.choices
-            if self.study is None or choices == Choices():
-                return self.original
-            if self._latest[0] != choices:
-                self._latest = (choices, self._finish(self.study.audit(choices)))
-            return self._latest[1]
+        """What the views show. The traces are not read again."""
+        return self.recommended() if self.what_if.picked is None else self.tried()
+
+    def recommended(self) -> Audit:
+        """At the what-if's thresholds and volume."""
+        return self._audit(self._settings())
+
+    def roadmap(self) -> Picked:
+        assert self.study
+        return Picked.of((step.change for step in self.recommended().roadmap.steps), self.study.known)
+
+    def picked(self) -> Picked:
+        return self.what_if.picked or self.roadmap()
+
+    def tried(self) -> Audit:
+        """Its plan is what is ticked, even while that is the roadmap."""
+        return self._audit(self.choices(self.picked()))
+
+    def choices(self, picked: Picked) -> Choices:
+        return replace(
+            self._settings(), collapse=picked.collapse, models=picked.models, changes=picked.changes
+        )
 
     def growth(self, run: int, thread: int, edges: Edges) -> Growth:
         assert self.study
@@ -59,15 +99,19 @@ class Opened:
         """For a widget, so that nothing chosen here carries over to the next audit."""
         return repr((self._id, *parts))
 
-    def without_folder(self, text: str) -> str:
-        return text.replace(self._folder, "") if self._folder else text
+    def _settings(self) -> Choices:
+        return Choices(thresholds=self.what_if.thresholds, runs_per_month=self.what_if.runs_per_month)
 
-    def _relative(self, audit: Audit) -> Audit:
-        if not self._folder:
-            return audit
-        spelt = msgspec.json.encode(self._folder)[1:-1]
-        return msgspec.json.decode(msgspec.json.encode(audit).replace(spelt, b""), type=Audit)
+    def _audit(self, choices: Choices) -> Audit:
+        if self.study is None or choices == Choices():
+            return self.original
+        with self._lock:
+            made = next((each for each in self._made if each[0] == choices), None)
+            if made:
+                self._made.remove(made)
+            self._made.append(made or (choices, self._finish(self.study.audit(choices))))
+            return self._made[-1][1]
 
 
-def planned(audit: Audit) -> frozenset[Edge]:
+def planned(audit: Audit) -> Edges:
     return frozenset((edge.parent, edge.child) for edge in audit.plan.collapse)

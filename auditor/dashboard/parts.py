@@ -1,6 +1,7 @@
 """The pieces of an audit that more than one view shows."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import streamlit as st
 
@@ -10,16 +11,14 @@ from gates.result import GateResult
 from reports.audit.document import Audit, Boundary
 from reports.audit.findings import Finding
 from reports.audit.savings import Savings
-from reports.charts import bars, waterfall
-from reports.wording import boundaries, findings, savings, totals
-from reports.wording.common import VERDICT_MARKS
-from reports.wording.tiles import tiles
+from reports.numbers import saving as in_words
+from reports.wording import basis, boundaries, findings, savings
+from reports.wording.common import VERDICT_MARKS, Section
 
 NO_BOUNDARY = "There is no boundary here: no agent passes work to another."
 _VERDICT_COLOURS = {"keep": "green", "collapse": "red", "keep_for_cost": "blue", "unknown": "yellow"}
 _STATUSES = {"pass": ("green", "●"), "fail": ("gray", "○"), "unknown": ("yellow", "?")}
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "gray"}
-_MOST_STEPS = 30
 
 
 def badge(verdict: str, label: str) -> Marked:
@@ -40,9 +39,13 @@ def signed(text: str, saved: float | None) -> Marked:
     return show.styled("green" if saved > 0 else "red", text) if saved else show.safe(text)
 
 
-def saving(saved: Savings) -> Marked:
-    worth = saved.tokens if saved.cost_usd is None else saved.cost_usd
-    return signed(savings.brief(saved), worth)
+def worth(audit: Audit, saved: Savings) -> str:
+    """On the basis of the rest of the page."""
+    return savings.brief(saved) if saved.cost_usd is None else in_words(basis.scaled(audit, saved.cost_usd))
+
+
+def saving(audit: Audit, saved: Savings) -> Marked:
+    return signed(worth(audit, saved), saved.worth)
 
 
 def unsafe(audit: Audit) -> None:
@@ -50,35 +53,13 @@ def unsafe(audit: Audit) -> None:
         show.error("Unsafe: do not carry out this plan.", *audit.plan.unsafe)
 
 
-def headline_figures(audit: Audit, *, with_bars: bool) -> None:
-    if not audit.totals.runs:
-        return
-    for column, tile in zip(st.columns(3, border=True, gap="xsmall"), tiles(audit), strict=True):
-        with column, st.container(gap="xxsmall"):
-            show.notes(tile.label)
-            show.header(signed(tile.figure, tile.saved))
-            show.notes(tile.note)
-            if with_bars and totals.changes_anything(audit.plan):
-                st.space("xsmall")
-                show.figure(bars.before_after(audit.plan, tile.measure))
-
-
-def plan(audit: Audit, *, beside: bool) -> None:
-    """The steps, and what they change. `beside` puts the chart next to the table."""
-    chosen, changes = audit.plan, totals.changes_anything(audit.plan)
-    if changes:
-        show.bullets([*totals.plan_steps(chosen, _MOST_STEPS), totals.plan_search(chosen)])
-    if audit.totals.runs:
-        left, right = st.columns([3, 2], gap="medium") if beside else (st.container(), st.container())
-        with left:
-            show.table(totals.plan_table(audit))
-        if changes:
-            with right:
-                show.figure(waterfall.causes(chosen.savings), "Where the change in cost comes from")
-        show.notes(*(doubts(chosen.savings) if changes else ()), totals.table_notes(audit))
-    if chosen.left_out:
-        show.subheader("Not in the plan")
-        show.bullets(chosen.left_out)
+def sections(found: Iterable[Section]) -> None:
+    for section in found:
+        if any(table.rows for table in section.tables) or any(section.lines):
+            show.header(section.title)
+            for table in section.tables:
+                show.table(table)
+            show.bullets(section.lines)
 
 
 def doubts(saved: Savings) -> list[str]:
@@ -106,6 +87,11 @@ def rule_findings(group: Sequence[Finding]) -> None:
             for finding in group
         )
         show.lines(_remedy(first) if shared else "")
+
+
+def file_name(audit: Audit, ending: str) -> str:
+    name = re.sub(r"[^\w-]+", "-", audit.name or "").strip("-")[:60] or "boundary"
+    return f"{name}-{ending}"
 
 
 def needs_traces(what: str) -> None:

@@ -25,6 +25,8 @@ SETTINGS: dict[str, object] = {
     "server.enableAgentApi": False,
     "server.headless": True,  # or it asks for a mail address, and writes to the home folder
     "server.fileWatcherType": "none",
+    # The browser would drop a larger file without telling the app, and the audit would lack it unawares.
+    "server.maxUploadSize": 1_000_000,
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "type",  # a message may quote a trace
     "client.showErrorLinks": False,

@@ -16,7 +16,7 @@ VIEWS = {
     "run": "One run",
     "what_if": "What if",
     "findings": "Findings",
-    "trust": "Coverage and backtest",
+    "trust": "How far to trust it",
     "compare": "Compare two audits",
     "downloads": "Downloads",
     "open": "Open another",
@@ -29,6 +29,8 @@ def held(slot: Slot) -> Opened | None:
 
 
 def hold(slot: Slot, opened: Opened | None) -> None:
+    """Another audit may be another client's, so the second side is closed with the first."""
+    st.session_state["other"] = None
     st.session_state[slot] = opened
 
 

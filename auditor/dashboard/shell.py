@@ -3,20 +3,22 @@
 import argparse
 import sys
 from functools import partial
+from pathlib import Path
 
 import streamlit as st
 
 from auditor.dashboard import chooser, session, show
 from auditor.dashboard.opened import Opened
-from auditor.dashboard.opening import open_paths
+from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.views import open as open_view
-from auditor.dashboard.what_if import changes, reset
+from auditor.dashboard.what_if import reset, what_changed
 
 _WIDTH_PX = 1180
 
 
 def main() -> None:
     st.set_page_config("Boundary audit", layout="wide", initial_sidebar_state=230)
+    st.html(Path(__file__).with_name("style.css"))
     pages = [st.Page(session.script(view), title=title) for view, title in session.VIEWS.items()]
     page = st.navigation(pages, position="sidebar" if session.held("audit") else "hidden", expanded=True)
     with st.container(width=_WIDTH_PX):
@@ -43,7 +45,7 @@ def _open_arguments() -> None:
     parser.add_argument("--system", action="append", default=[])
     given, _ = parser.parse_known_args(sys.argv[1:])
     opens = (given.traces or given.system) and chooser.attempt(
-        "audit", partial(open_paths, given.traces, given.system)
+        "audit", partial(open_inputs, given.traces, given.system)
     )
     st.session_state["arguments_tried"] = True
     if opens:
@@ -58,7 +60,7 @@ def _sidebar(opened: Opened) -> None:
 def _notice(opened: Opened) -> None:
     if opened.is_what_if:
         with st.container(horizontal=True, vertical_alignment="center"):
-            show.info(f"This is your what-if: you changed {changes(opened)}.")
+            show.info(f"This is your what-if: you changed {what_changed(opened)}.")
             st.button("Undo the what-if", on_click=reset, args=(opened,))
         with st.spinner("Replaying the runs"):
             opened.audit()

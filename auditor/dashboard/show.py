@@ -5,18 +5,21 @@ Widgets are the exception: pass their labels through `escape.markdown`, and thei
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Sequence
 from html import unescape
 
 import pandas as pd
 import streamlit as st
 from pandas.io.formats.style_render import CSSStyles
 
-from reports.escape import markdown, terminal
+from auditor.dashboard.boxes import reworded
+from reports.escape import html, markdown, markdown_with_code, terminal
 from reports.wording.common import Table
 
 _LONG_WORD = re.compile(r"\S{45}")
-_ZOOM = 1.2  # the charts are drawn for the report's smaller type
+_ZOOM = 1.15  # the charts are drawn for the report's smaller type
+_WIDTHS = {"small": 330, "medium": 470, "large": 800}  # style.css shows the widest that fits
 
 
 class Marked(str):
@@ -24,7 +27,12 @@ class Marked(str):
 
 
 def safe(text: str) -> Marked:
-    return text if isinstance(text, Marked) else Marked(markdown(text))
+    return text if isinstance(text, Marked) else Marked(markdown(reworded(text)))
+
+
+def with_code(text: str) -> Marked:
+    """Text between backticks stays code."""
+    return Marked(markdown_with_code(text))
 
 
 def joined(*texts: str, by: str = " ") -> Marked:
@@ -102,19 +110,40 @@ def table(content: Table, *, head: bool = True) -> None:
     for index, cells in enumerate(zip(*content.rows, strict=True)):
         selector = f"tr > :nth-child({index + 1})"
         if index in content.figures:
-            rules.append({"selector": selector, "props": "text-align: right !important"})
+            rules.append({"selector": selector, "props": "text-align: var(--as-left, right) !important"})
+        if index:  # for where style.css turns the table into a list
+            label = "".join(f"\\{ord(character):x} " for character in terminal(content.head[index]))
+            rules.append({"selector": selector, "props": f"--label: '{label}'"})
         if any(_LONG_WORD.search(cell) for cell in cells):  # or it would push the other columns out of view
-            rules.append({"selector": f"{selector} p", "props": "overflow-wrap: anywhere; min-width: 14rem"})
+            rules.append(
+                {"selector": f"{selector} p", "props": "overflow-wrap: anywhere; min-width: min(14rem, 40vw)"}
+            )
     styles = frame.style.set_table_styles(rules)
     st.table(styles, border="horizontal", hide_index=True, hide_header=not head)
 
 
 def figure(chart: str | None, caption: str = "") -> None:
     """`chart` comes from `svg.picture`."""
-    found = re.match(r'<svg [^>]*?width="([\d.]+)"[^>]*aria-label="([^"]*)"', chart or "")
-    if chart and found:
+    _images({"small": chart}, caption)
+
+
+def fitted(draw: Callable[[int], str | None], caption: str = "", *, may_be_wide: bool = False) -> bool:
+    """`draw` takes a width, so that its type need not shrink with the window. Whether it drew anything."""
+    sizes = list(_WIDTHS)[: None if may_be_wide else -1]
+    return _images({size: draw(_WIDTHS[size]) for size in sizes}, caption)
+
+
+def _images(charts: dict[str, str | None], caption: str) -> bool:
+    images = []
+    for size, chart in charts.items():
+        if chart and (found := re.match(r'<svg [^>]*?width="([\d.]+)"[^>]*aria-label="([^"]*)"', chart)):
+            width, source = round(float(found[1]) * _ZOOM), b64encode(chart.encode()).decode()
+            described = f'class="{size}" width="{width}" alt="{html(unescape(found[2]))}"'
+            images.append(f'<img {described} src="data:image/svg+xml;base64,{source}">')
+    if images:
         lines(bold(caption))
-        st.image(chart, width=round(float(found[1]) * _ZOOM), alt=unescape(found[2]))
+        st.html(f'<div class="chart">{"".join(images)}</div>')
+    return bool(images)
 
 
 def pick(label: str, options: Sequence[str], key: str, first: int = 0) -> int:

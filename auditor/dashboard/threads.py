@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from auditor.dashboard.runs import priced
 from auditor.model import Crossing, Run, Thread
+from auditor.replay.bill import Ledger
 from gates.words import listed
 from reports.numbers import UNKNOWN, tokens
 from reports.wording.common import Table
@@ -50,10 +52,18 @@ def strands(run: Run) -> list[Strand]:
     return _numbered(rows)
 
 
-def threads_table(rows: Sequence[Strand]) -> Table:
+def threads_table(rows: Sequence[Strand], ledgers: Sequence[Ledger]) -> Table:
+    """`ledgers` are in the order of the run's threads."""
     head = ["Thread", "Started by", "Ended", "Models", "Model calls", "Tool calls", "Tokens in", "Tokens out"]
     names = {row.place: row.name for row in rows}
-    return Table(head, [[row.name, *_start_and_end(row, names), *_work(row)] for row in rows], (4, 5, 6, 7))
+    cells = [[row.name, *_start_and_end(row, names), *_work(row), _cost(row, ledgers)] for row in rows]
+    return Table([*head, "Cost"], cells, (4, 5, 6, 7, 8))
+
+
+def _cost(row: Strand, ledgers: Sequence[Ledger]) -> str:
+    if row.place is None:
+        return UNKNOWN
+    return priced(ledgers[row.place].known_cost_usd, is_partial=bool(ledgers[row.place].unpriced_calls))
 
 
 def _numbered(rows: list[Strand]) -> list[Strand]:

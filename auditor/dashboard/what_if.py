@@ -1,56 +1,88 @@
-"""The changes that make a what-if. Each leaves no trace once it is changed back."""
+"""The edits that make a what-if. One that cannot be made raises `InputError`, and changes nothing."""
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from auditor.dashboard.opened import Opened, planned
+from auditor.changes.known import Known
+from auditor.dashboard.opened import Opened, WhatIf
+from auditor.dashboard.picked import Picked
+from auditor.errors import InputError
 from auditor.replay.script import Edge, Edges
-from auditor.study import Choices
+from auditor.study.choices import chosen
 from gates.words import listed
 
 
-def tick(opened: Opened, ticked: Edges, edge: Edge, collapses: bool) -> None:
-    """`ticked` is what the page shows, which counts until the user has a choice of their own."""
-    assert opened.study
-    choices, unit = opened.choices, opened.study.graph.unit(edge)
-    before = ticked if choices.collapse is None else choices.collapse
-    collapse(opened, before | unit if collapses else before - unit)
+def tick_change(opened: Opened, spec: str, is_made: bool) -> None:
+    edit = Picked.adding if is_made else Picked.dropping
+    pick(opened, edit(opened.picked(), spec, _known(opened)))
 
 
-def collapse(opened: Opened, edges: Edges | None) -> None:
-    """With `None` the plan follows the verdicts, as they move with the thresholds."""
-    # Other thresholds, or a model for an agent, change what is recommended.
-    as_recommended = edges == planned(opened.original) and not (
-        opened.choices.thresholds or opened.choices.models
+def add_change(opened: Opened, kind: str, agents: Sequence[str], value: str) -> None:
+    if not agents:
+        raise InputError("Choose the agents that it is for.")
+    spec = f"{kind}:{','.join(agents)}" + f"={value.strip()}" * bool(value.strip())
+    tick_change(opened, spec, is_made=True)
+    opened.added.append(spec)
+
+
+def tick_boundary(opened: Opened, edge: Edge, collapses: bool) -> None:
+    picked, known = opened.picked(), _known(opened)
+    unit = known.graph.unit(edge)
+    pick(
+        opened, replace(picked, collapse=picked.collapse | unit) if collapses else picked.keeping(unit, known)
     )
-    opened.choices = replace(opened.choices, collapse=None if as_recommended else edges)
+
+
+def collapse(opened: Opened, edges: Edges) -> None:
+    """These and no others."""
+    known = _known(opened)
+    pick(opened, replace(opened.picked().keeping(frozenset(known.graph.edges), known), collapse=edges))
 
 
 def swap_model(opened: Opened, agent: str, model: str | None) -> None:
-    models = {name: its for name, its in opened.choices.models.items() if name != agent}
-    opened.choices = replace(opened.choices, models=models | ({agent: model} if model else {}))
+    known, model = _known(opened), (model or "").strip()
+    if model and known.learnt.engines.pricer.rates(model) is None:
+        raise InputError(
+            f"{model} has no price. Use the model's full public name, or give its prices under models "
+            "in the description."
+        )
+    pick(opened, opened.picked().with_model(agent, model, known))
+
+
+def pick(opened: Opened, picked: Picked) -> None:
+    """Ticks that are the roadmap's follow it, as it moves with the thresholds."""
+    chosen(opened.choices(picked), frozenset(), _known(opened))
+    opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 
 
 def move_threshold(opened: Opened, name: str, value: float) -> None:
     original = opened.original.thresholds
-    moved = replace(opened.choices.thresholds or original, **{name: value})
-    opened.choices = replace(opened.choices, thresholds=None if moved == original else moved)
+    moved = replace(opened.what_if.thresholds or original, **{name: value})
+    opened.what_if = replace(opened.what_if, thresholds=None if moved == original else moved)
 
 
 def set_volume(opened: Opened, runs_per_month: float | None) -> None:
+    if runs_per_month == 0:
+        raise InputError("Runs a month must be above 0.")
     is_original = runs_per_month == opened.original.runs_per_month
-    opened.choices = replace(opened.choices, runs_per_month=None if is_original else runs_per_month)
+    opened.what_if = replace(opened.what_if, runs_per_month=None if is_original else runs_per_month)
 
 
 def reset(opened: Opened) -> None:
-    opened.choices = Choices()
+    opened.what_if = WhatIf()
 
 
-def changes(opened: Opened) -> str:
-    choices = opened.choices
+def what_changed(opened: Opened) -> str:
+    what_if = opened.what_if
     changed = {
-        "the boundaries to collapse": choices.collapse is not None,
-        "models": bool(choices.models),
-        "thresholds": choices.thresholds is not None,
-        "the monthly volume": choices.runs_per_month is not None,
+        "the plan": what_if.picked,
+        "thresholds": what_if.thresholds,
+        "the monthly volume": what_if.runs_per_month,
     }
-    return listed([name for name, is_changed in changed.items() if is_changed])
+    return listed([name for name, value in changed.items() if value is not None])
+
+
+def _known(opened: Opened) -> Known:
+    assert opened.study
+    return opened.study.known

@@ -1,9 +1,12 @@
 """How one thread's context grew, and how it would grow with children inlined."""
 
-from msgspec import Struct
+from itertools import zip_longest
+
+from msgspec import Struct, field
 
 from auditor.changes.collapse import Collapse
-from auditor.replay.requests import requests
+from auditor.replay.bill import Ledger, bill
+from auditor.replay.requests import Request, requests
 from auditor.replay.script import Edges, Script, ThreadScript
 from auditor.study.study import Study
 
@@ -11,28 +14,51 @@ from auditor.study.study import Study
 class Prompt(Struct, frozen=True):
     agent: str  # whose step the call was in the real run
     tokens: int
-    is_compaction: bool = False  # needed to stay inside the window
+    is_compaction: bool = False  # the context is compacted after it
 
 
 class Growth(Struct, frozen=True):
     real: list[Prompt]
     inlined: list[Prompt]  # empty if the thread itself is inlined into another
     window_tokens: int | None
+    run_before: Ledger = field(default_factory=Ledger)  # of every thread, so that the two compare
+    run_after: Ledger = field(default_factory=Ledger)
+    overflows: int = 0  # the compactions that only the inlining makes necessary
 
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
     """`run` is an index into `study.entries`. A thread without request sizes has no prompts."""
-    script, known = study.runs.baseline(run).script, study.known
-    collapse = Collapse.of(known.graph.closed(edges) & known.replayable)
-    real, inlined = script.threads[thread], collapse.apply(script, known.learnt).threads[thread]
-    window = real.window.tokens if real and real.window else None
-    return Growth(_prompts(real, script), _prompts(inlined, script), window)
+    baseline, known = study.runs.baseline(run), study.known
+    script = baseline.script
+    merged = Collapse.of(known.graph.closed(edges) & known.replayable).apply(script, known.learnt)
+    real, inlined = _requests(script.threads[thread]), _requests(merged.threads[thread])
+    window = its.window if (its := script.threads[thread]) else None
+    return Growth(
+        _prompts(real, script),
+        _prompts(inlined, script),
+        window.tokens if window else None,
+        Ledger.of(each.ledger for each in baseline.bills),
+        Ledger.of(bill(each).ledger for each in merged.threads if each),
+        sum(each.step.compacts is not None for each in inlined),
+    )
 
 
-def _prompts(thread: ThreadScript | None, script: Script) -> list[Prompt]:
-    if thread is None or not thread.sized:
-        return []
+def _requests(thread: ThreadScript | None) -> list[Request]:
+    return requests(thread) if thread and thread.sized else []
+
+
+def _prompts(made: list[Request], script: Script) -> list[Prompt]:
     return [
-        Prompt(script.agent_of(each.step.thread), each.input_tokens, each.step.compacts is not None)
-        for each in requests(thread)
+        Prompt(script.agent_of(each.step.thread), each.input_tokens, _restarts(then, each))
+        for each, then in zip_longest(made, made[1:])
     ]
+
+
+def _restarts(request: Request | None, before: Request) -> bool:
+    """An inlined child's own compaction shrinks the prompt without starting it anew."""
+    if request is None:
+        return False
+    step = request.step
+    return step.prompt_tokens is not None or (
+        step.call.compacted and request.input_tokens < before.input_tokens
+    )

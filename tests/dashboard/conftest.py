@@ -13,6 +13,7 @@ def _demo():
 @pytest.fixture
 def demo(_demo):
     what_if.reset(_demo)
+    _demo.added.clear()
     return _demo
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from html import unescape
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -41,7 +42,9 @@ class App:
         return self.run()
 
     def widget(self, kind, label):
-        return next(each for each in self.page.get(kind) if label in plain(each.label))
+        """One whose label starts so is preferred."""
+        found = [each for each in self.page.get(kind) if label in plain(each.label)]
+        return min(found, key=lambda each: not plain(each.label).startswith(label))
 
     def set(self, kind, label, value):
         self.widget(kind, label).set_value(value)
@@ -53,7 +56,7 @@ class App:
 
     def upload(self, traces=(), system=None):
         self.page.file_uploader[0].set_value([(*each, "text/plain") for each in traces] or None)
-        self.page.file_uploader[1].set_value(system and (*system, "text/plain"))
+        self.page.file_uploader[2].set_value(system and (*system, "text/plain"))
         return self.run().press("Open")
 
     def markdown(self):
@@ -68,6 +71,11 @@ class App:
         for table in page.table:
             texts += [" | ".join(row) for row in (table.value.columns, *table.value.to_numpy())]
         return texts
+
+    def charts(self):
+        """What each says of itself."""
+        found = (re.search(r'<img [^>]*alt="([^"]*)"', each.proto.body) for each in self.page.get("html"))
+        return [unescape(each[1]) for each in found if each]
 
     @property
     def text(self):

@@ -5,6 +5,7 @@ import pytest
 from auditor.dashboard.charts import axis, growth, timeline
 from auditor.dashboard.threads import strands, threads_table
 from auditor.model import Crossing, ModelCall, Run, Thread, ToolCall
+from auditor.replay.bill import Ledger
 from auditor.study.growth import Growth, Prompt
 
 
@@ -17,7 +18,7 @@ def words(chart):
 
 
 def drawn(*threads, crossings=()):
-    return timeline.draw(strands(Run("r", [], list(threads), list(crossings))))
+    return timeline.draw(strands(Run("r", [], list(threads), list(crossings))), 800)
 
 
 def test_children_follow_their_parent_and_namesakes_are_numbered():
@@ -40,8 +41,8 @@ def test_missing_counts_are_unknown_or_a_floor_and_never_zero():
         Thread("part", [call(0, 1, output_final=False), call(1, 2, input_tokens=None)]),
         Thread("guessed", [call(0, 1, estimated=True)]),
     ]
-    table = threads_table(strands(Run("r", [], threads, [Crossing(0, "lost")])))
-    assert {row[0]: row[-2:] for row in table.rows} == {
+    table = threads_table(strands(Run("r", [], threads, [Crossing(0, "lost")])), [Ledger()] * 3)
+    assert {row[0]: row[-3:-1] for row in table.rows} == {
         "whole": ["20", "10"],
         "lost": ["unknown", "unknown"],
         "part": ["at least 10", "at least 10"],
@@ -52,7 +53,7 @@ def test_missing_counts_are_unknown_or_a_floor_and_never_zero():
 def test_a_long_pause_is_cut_out_and_said():
     labels = words(drawn(Thread("main", [call(100, 110), call(3710, 3720)])))
     assert "20 s" in labels
-    assert "1 pause over a minute cut out, 60 min in all" in labels
+    assert "1 pause cut out, 60 min in all" in labels
 
 
 @pytest.mark.parametrize(("waited_s", "is_cut"), [(0, False), (3500, True)])
@@ -83,13 +84,13 @@ def test_a_huge_run_stays_small_and_counts_what_it_leaves_out():
 
 def test_growth_names_the_window_and_only_the_marks_that_it_draws():
     real = [Prompt("lead", 1_000), Prompt("lead", 2_000)]
-    alone = words(growth.draw(Growth(real, [], 200_000), "lead"))
-    assert "Context window: 200,000 tokens, off the chart" in alone
+    alone = words(growth.draw(Growth(real, [], 200_000), "lead", 800))
+    assert "Room for 200,000, off the chart" in alone
     assert "Inlined (estimated)" not in alone
     inlined = [*real, Prompt("dev", 190_000, is_compaction=True), Prompt("dev", 9_000)]
-    both = words(growth.draw(Growth(real, inlined, 200_000), "lead"))
-    assert {"Inlined (estimated)", "Compaction, to fit the window", "200,000"} <= set(both)
-    assert "The context window is unknown" in words(growth.draw(Growth([Prompt("a", 0)], [], None), "a"))
+    both = words(growth.draw(Growth(real, inlined, 200_000), "lead", 800))
+    assert {"Inlined (estimated)", "Compaction: a summary replaces the context", "200,000"} <= set(both)
+    assert "The room is unknown" in words(growth.draw(Growth([Prompt("a", 0)], [], None), "a", 800))
 
 
 def test_ticks_are_round():

@@ -3,7 +3,7 @@ import tempfile
 import pytest
 
 from auditor.dashboard import what_if
-from auditor.dashboard.opening import open_paths, open_uploads
+from auditor.dashboard.opening import open_inputs
 from auditor.demo import DEMO_SYSTEM
 from auditor.errors import InputError
 from reports import saved
@@ -46,9 +46,8 @@ def test_arguments_without_a_run_get_a_message_and_the_form(tmp_path):
 def test_a_typed_path_may_have_quotes_and_a_tilde(traces, monkeypatch):
     monkeypatch.setenv("HOME", str(traces.parent))
     app = App()
-    app.page.text_input[0].set_value(' "~/calls.jsonl" ')
-    app.page.form_submit_button[0].click()
-    assert app.run().opened.original.totals.runs == 6
+    app.page.text_area[0].set_value(' "~/calls.jsonl" ')
+    assert app.press("Open").opened.original.totals.runs == 6
 
 
 def test_an_upload_replaces_the_audit_and_its_what_if(demo, traces):
@@ -85,8 +84,8 @@ def test_a_bad_upload_gets_a_message_and_what_was_open_stays(case, demo, traces)
 def test_an_upload_gives_the_audit_of_the_same_file_in_the_working_folder(traces, scratch, monkeypatch):
     traces.write_text(traces.read_text() + "{broken\n")
     monkeypatch.chdir(traces.parent)
-    uploaded = open_uploads([Upload(traces.name, traces.read_bytes())], [])
-    direct = open_paths([traces.name], [])
+    uploaded = open_inputs([Upload(traces.name, traces.read_bytes())], [])
+    direct = open_inputs([traces.name], [])
     assert uploaded.original == direct.original
     for opened in (uploaded, direct):
         what_if.collapse(opened, frozenset())
@@ -97,7 +96,7 @@ def test_an_upload_gives_the_audit_of_the_same_file_in_the_working_folder(traces
 def test_an_uploaded_folder_is_read_like_a_folder(traces):
     data = traces.read_bytes()
     stray = Upload("logs/node_modules/x.jsonl", data.replace(b"task-", b"stray-"))
-    opened = open_uploads([Upload("logs/a/t.jsonl", data), stray], [])
+    opened = open_inputs([Upload("logs/a/t.jsonl", data), stray], [])
     assert (opened.label, opened.original.totals.runs) == ("logs", 6)
 
 
@@ -107,9 +106,9 @@ def test_nothing_stays_on_disk_after_a_failure_or_an_interruption(traces, scratc
         raise KeyboardInterrupt
 
     with pytest.raises(InputError):
-        open_uploads([Upload("t.jsonl", b"nonsense")], [Upload("s.yaml", DEMO_SYSTEM.read_bytes())])
+        open_inputs([Upload("t.jsonl", b"nonsense")], [Upload("s.yaml", DEMO_SYSTEM.read_bytes())])
     with pytest.raises(KeyboardInterrupt):
-        open_uploads([Upload("t.jsonl", traces.read_bytes())], [], interrupt)
+        open_inputs([Upload("t.jsonl", traces.read_bytes())], [], interrupt)
     assert not list(scratch.iterdir())
 
 
@@ -118,17 +117,17 @@ def test_a_name_cannot_lead_out_of_the_folder(traces, scratch):
     uploads = [
         Upload(name, traces.read_bytes().replace(b"task-", b"%d-" % n)) for n, name in enumerate(names)
     ]
-    assert open_uploads(uploads, []).original.totals.runs == 30
+    assert open_inputs(uploads, []).original.totals.runs == 30
     assert not list(scratch.iterdir())
 
 
 def test_a_name_that_cannot_be_stored_gets_a_message():
     with pytest.raises(InputError, match="cannot be stored"):
-        open_uploads([Upload("x" * 300, b"{}")], [])
+        open_inputs([Upload("x" * 300, b"{}")], [])
 
 
 def test_progress_is_reported(traces):
     steps = []
-    open_paths([str(traces)], [], lambda *step: steps.append(step))
+    open_inputs([str(traces)], [], lambda *step: steps.append(step))
     assert steps[0][1] == 0
     assert steps[-1][1] == steps[-1][2] > 0

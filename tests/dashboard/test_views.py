@@ -2,29 +2,30 @@ import re
 
 import pytest
 
-from auditor.dashboard.opened import Opened
-from auditor.dashboard.opening import open_paths
+from auditor.dashboard.opened import Opened, Source
+from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.session import VIEWS
 from auditor.demo import DEMO_SYSTEM
 from benchmarks.made_up_system import agent_names, write_traces
-from reports.wording.tiles import tiles
+from reports.wording import bill
 from tests.dashboard.driver import App, Upload, plain
 from tests.reports import audits
 
 HOSTILE = "![x](//a.test/p.png) <img src=x> :red[y]"
 
 
-def test_the_summary_gives_the_decision_the_figures_and_the_actions(demo):
+def test_the_summary_gives_the_decision_the_money_and_the_roadmap(demo):
     app, audit = App(demo), demo.original
     assert plain(app.page.title[0].value) == audit.decision.headline
-    assert all(tile.figure in app.text for tile in tiles(audit))
-    assert f"1. {audit.actions[0].title}" in app.text
-    assert "Range over assumptions" in app.text
+    money, steps = app.charts()
+    assert money.startswith(bill.cause_label(audit.bill.causes[0].cause))
+    assert steps.startswith("Today: $")
+    assert all(f"{n}. {step.title}" in app.text for n, step in enumerate(audit.roadmap.steps, 1))
 
 
 def test_the_graphs_stand_side_by_side_over_a_scorecard_in_words(demo):
     app = App(demo).go("boundaries")
-    assert len(app.page.image) == 2
+    assert len(app.charts()) == 2
     rows = {plain(row[0]).split()[0]: list(map(plain, row[1:])) for row in app.page.table[0].value.to_numpy()}
     assert rows["security_reviewer"][1:4] == ["● pass", "○ fail", "✓ keep"]
     assert rows["security_reviewer"][4].startswith("adds $")
@@ -35,7 +36,7 @@ def test_a_boundary_shows_its_own_evidence_and_stays_chosen(demo):
     app = App(demo).go("boundary")
     assert "Findings on security_reviewer" in app.text
     assert "budget" in app.page.code[0].value
-    assert len(app.page.image) == 2
+    assert len(app.charts()) == 2
     app.set("selectbox", "Boundary", 1).go("summary").go("boundary")
     assert f"Findings on {demo.original.boundaries[1].child}" in app.text
     assert "missing-budget" not in app.text
@@ -47,9 +48,10 @@ def test_a_run_shows_the_logged_context_beside_the_inlined_one(tmp_path):
     path = tmp_path / "calls.csv"
     head = "run,model,output_tokens,agent,parent,input_tokens"
     path.write_text("\n".join([head, *(f"r,claude-haiku-4-5,100,{row}" for row in rows)]))
-    app = App(open_paths([str(path)], [])).go("run")
+    app = App(open_inputs([str(path)], [])).go("run")
     assert "no timeline" in app.alerts("info")
-    assert "As it ran: 2 requests, the largest of 1,300 tokens, 2,300 in all." in app.text
+    assert "Tokens of the whole run | 314,000 |" in app.text
+    assert "Largest request of lead, in tokens | 1,300 |" in app.text
     assert "overflow" in app.alerts("warning")
     app.set("selectbox", "Compare with inlining", 1)
     assert "Inlined (estimated)" in app.text
@@ -69,7 +71,7 @@ def test_findings_are_filtered(demo):
 
 def test_coverage_names_what_was_skipped(traces):
     traces.write_text(traces.read_text() + "{broken\n")
-    app = App(open_paths([str(traces)], [])).go("trust")
+    app = App(open_inputs([str(traces)], [])).go("trust")
     assert "1 line skipped" in app.text
     assert f"calls.jsonl:{len(traces.read_text().splitlines())}" in app.text
     assert "Median error" in app.text
@@ -77,11 +79,12 @@ def test_coverage_names_what_was_skipped(traces):
 
 def test_two_audits_side_by_side(traces, tmp_path):
     larger = write_traces(tmp_path / "larger.jsonl", agent_names(6), 6)
-    app = App(open_paths([str(traces)], [])).go("compare").upload([Upload("old.jsonl", larger.read_bytes())])
-    assert "Baseline: old.jsonl" in app.text
+    app = App(open_inputs([str(traces)], [])).go("compare").upload([Upload("old.jsonl", larger.read_bytes())])
+    assert "Baseline: calls.jsonl" in app.text
+    assert "Baseline: old.jsonl" in app.set("toggle", "Swap", True).text
     assert re.search(r"lead → writer_4 \| .* \| not there \| gone", app.text)
     assert re.search(r"Cost per run \|.*\| -\d", app.text)
-    app.set("toggle", "Swap", True)
+    app.set("toggle", "Swap", False)
     assert re.search(r"lead → writer_4 \| not there \| .* \| new", app.text)
     assert re.search(r"Cost per run \|.*\| \+\d", app.text)
     assert app.press("Close the second audit").page.file_uploader
@@ -89,22 +92,23 @@ def test_two_audits_side_by_side(traces, tmp_path):
 
 def test_a_side_without_runs_is_shown_but_not_priced(demo):
     app = App(demo).go("compare").upload(system=Upload("system.yaml", DEMO_SYSTEM.read_bytes()))
-    assert "One side has no runs" in app.alerts("warning")
+    assert "Definitions only" in app.text
+    assert "One side has no runs" in app.set("toggle", "Swap", True).alerts("warning")
     assert "review_lead → security_reviewer" in app.text
 
 
 @pytest.mark.parametrize("view", ["run", "what_if"])
 def test_a_saved_audit_says_what_needs_the_traces(demo, view):
-    assert "needs the traces" in App(Opened("a.json", demo.original)).go(view).alerts("info")
+    assert "needs the traces" in App(Opened(Source([("a.json",)]), demo.original)).go(view).alerts("info")
 
 
 @pytest.mark.parametrize(
     "opening",
     [
-        lambda folder: Opened("saved", audits.unpriced()),
-        lambda folder: Opened("saved", audits.crowd(40)),
-        lambda folder: open_paths([], [str(DEMO_SYSTEM)]),
-        lambda folder: open_paths([str(write_traces(folder / "t.jsonl", ["solo"], 1))], []),
+        lambda folder: Opened(Source([("saved",)]), audits.unpriced()),
+        lambda folder: Opened(Source([("saved",)]), audits.crowd(40)),
+        lambda folder: open_inputs([], [str(DEMO_SYSTEM)]),
+        lambda folder: open_inputs([str(write_traces(folder / "t.jsonl", ["solo"], 1))], []),
     ],
     ids=["unpriced", "forty agents", "description alone", "single agent"],
 )
@@ -119,9 +123,9 @@ def test_every_view_copes_with_an_unusual_audit(opening, tmp_path):
 def test_text_from_traces_is_never_markdown(source, tmp_path):
     if source == "traces":
         path = write_traces(tmp_path / "<img src=x>.jsonl", [HOSTILE + name for name in "abc"], 6)
-        opened = open_paths([str(path)], [])
+        opened = open_inputs([str(path)], [])
     else:
-        opened = Opened(HOSTILE, audits.with_text(audits.review(), lambda text: HOSTILE + text))
+        opened = Opened(Source([(HOSTILE,)]), audits.with_text(audits.review(), lambda text: HOSTILE + text))
     app = App(opened)
     app.page.session_state["other"] = opened
     seen = 0

@@ -1,13 +1,16 @@
+import re
 import threading
 import time
 
 import pytest
 
 import auditor
+from auditor.changes import KINDS, Change
 from auditor.dashboard import what_if
 from auditor.dashboard.opened import planned
-from auditor.dashboard.opening import open_paths
+from auditor.dashboard.opening import open_inputs
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
+from auditor.study import Choices
 from tests.dashboard.driver import App, plain
 
 
@@ -17,16 +20,91 @@ def app(demo):
 
 
 def ticked(app):
-    return {plain(box.label).split()[0] for box in app.page.checkbox if box.value}
+    return {plain(box.label).split()[0] for box in app.page.checkbox if box.value and "'tick'" in box.key}
+
+
+def add(app, kind, agents, value=""):
+    app.set("selectbox", "Kind of change", [each.kind for each in KINDS].index(kind))
+    return app.set("multiselect", "For the agents", agents).set("text_input", "Value", value).press("Add")
+
+
+def test_it_starts_from_the_roadmap(app):
+    steps = app.opened.original.roadmap.steps
+    assert all(app.widget("checkbox", step.title).value for step in steps)
+    assert app.opened.tried().plan.after.cost_usd == steps[-1].after.cost_usd
+    assert not app.opened.is_what_if
 
 
 def test_unticking_gives_the_plan_that_the_command_gives(app):
     app.set("checkbox", "style_reviewer", False)
     rest = ["docs_reviewer", "performance_reviewer", "test_reviewer"]
-    expected = auditor.audit(DEMO_TRACES, DEMO_SYSTEM, collapse=rest)
+    others = [step.change for step in app.opened.original.roadmap.steps if step.kind != "collapse"]
+    expected = auditor.audit(DEMO_TRACES, DEMO_SYSTEM, collapse=rest, changes=others)
     assert ticked(app) == set(rest)
     assert app.opened.audit().plan == expected.plan != app.opened.original.plan
     assert expected.decision.headline in app.text
+
+
+def test_each_step_can_be_unticked_and_ticked_again(app):
+    for step in app.opened.original.roadmap.steps:
+        assert step.change not in app.set("checkbox", step.title, False).opened.audit().plan.changes
+        assert not app.set("checkbox", step.title, True).opened.is_what_if
+
+
+@pytest.mark.parametrize("kind", [each.kind for each in KINDS])
+def test_every_kind_of_change_is_priced_as_the_command_prices_it(app, kind):
+    values = {"cache": "1h", "model": "gpt-4.1-mini", "limit-turns": "2", "drop-tools": "read_file"}
+    values |= dict.fromkeys(["trim-prompt", "cap-results"], "200") | {"compact": "60000"}
+    agents = ["review_lead"] if kind in ("use-code", "add-boundary") else ["docs_reviewer", "style_reviewer"]
+    add(app.press("Untick everything"), kind, agents, values.get(kind, ""))
+    spec = f"{kind}:{','.join(agents)}" + (f"={values[kind]}" if kind in values else "")
+    expected = app.opened.study.audit(Choices(frozenset(), changes=(spec,))).plan
+    assert expected.changes
+    assert app.opened.audit().plan == expected
+
+
+def test_a_new_kind_of_change_needs_no_edit_here(demo):
+    class Idle(Change, frozen=True):
+        """It does nothing."""
+
+        kind = "idle"
+
+        def apply(self, script, learnt):
+            return script
+
+        def title(self, known):
+            return "Let it be"
+
+    KINDS.append(Idle)
+    try:
+        app = add(App(demo).go("what_if"), "idle", ["review_lead"])
+    finally:
+        KINDS.remove(Idle)
+    assert "It does nothing." in app.text
+    assert app.widget("checkbox", "Let it be").value
+
+
+def test_a_wrong_change_is_refused_in_the_form_s_own_words(app):
+    add(app, "compact", ["review_lead"], "soon")
+    assert re.fullmatch(
+        r"Nothing was changed.\s+It needs a whole number above 0, such as \d+\.", app.alerts("error")
+    )
+    assert not app.opened.is_what_if
+
+
+def test_unticking_a_boundary_takes_it_out_of_any_reading(app):
+    add(app.press("Untick everything"), "checklist", ["docs_reviewer", "style_reviewer"])
+    assert app.set("checkbox", "docs_reviewer", False).opened.audit().plan.changes == [
+        "checklist:style_reviewer"
+    ]
+
+
+def test_an_agent_has_one_model_whichever_way_it_was_given(app):
+    add(app.press("Untick everything"), "model", ["docs_reviewer", "style_reviewer"], "gpt-4.1-mini")
+    assert app.widget("selectbox", "docs_reviewer").value == "gpt-4.1-mini"
+    assert app.set("selectbox", "docs_reviewer", None).opened.audit().plan.models == {
+        "style_reviewer": "gpt-4.1-mini"
+    }
 
 
 def test_ticking_it_again_is_no_what_if(app):
@@ -44,26 +122,25 @@ def test_an_unsafe_choice_is_warned_of_here_and_in_the_summary(app):
 
 def test_other_views_say_that_they_show_the_what_if_until_it_is_undone(app):
     app.press("None").go("downloads")
-    assert "you changed the boundaries to collapse" in app.alerts("info")
+    assert "you changed the plan" in app.alerts("info")
     assert not ticked(app.go("what_if"))
     assert not app.go("summary").press("Undo the what-if").page.info
     assert len(ticked(app.go("what_if"))) == 4
 
 
 def test_a_cheaper_model_saves_more(app):
-    before = app.opened.original.plan.savings.cost_usd
+    before = app.press("Untick everything").press("As recommended").opened.audit().plan.savings.cost_usd
     app.set("selectbox", "security_reviewer", "gpt-4.1-mini")
     assert app.opened.audit().plan.savings.cost_usd > before
     assert "Run security_reviewer on gpt-4.1-mini" in app.text
-    assert not app.set("selectbox", "security_reviewer", None).opened.is_what_if
+    assert app.set("selectbox", "security_reviewer", None).opened.audit().plan.savings.cost_usd == before
 
 
-def test_an_agent_that_is_given_a_model_is_unticked_and_ticking_it_makes_the_model_moot(app):
+def test_a_model_for_a_collapsed_agent_stays_in_view_and_is_said_to_be_moot(app):
     app.set("selectbox", "docs_reviewer", "gpt-4.1-mini")
-    assert "docs_reviewer" not in ticked(app)
-    app.set("checkbox", "docs_reviewer", True)
+    assert app.widget("selectbox", "docs_reviewer").value == "gpt-4.1-mini"
     assert "changes nothing for docs_reviewer" in app.alerts("info")
-    assert app.opened.audit().plan.after.cost_usd == app.opened.original.plan.after.cost_usd
+    assert app.opened.audit().plan.after.cost_usd == app.opened.original.roadmap.steps[-1].after.cost_usd
 
 
 def test_a_model_without_a_price_is_refused(app):
@@ -75,7 +152,7 @@ def test_a_model_without_a_price_is_refused(app):
 
 
 def test_the_ticks_follow_a_moved_threshold(traces):
-    app = App(open_paths([str(traces)], [])).go("what_if")
+    app = App(open_inputs([str(traces)], [])).go("what_if")
     assert ticked(app) == {"qa_2", "dependency_auditor_3"}
     app.set("number_input", "read for each one", 0.5).set("number_input", "this many kept out", 0)
     assert not ticked(app)
@@ -84,10 +161,10 @@ def test_the_ticks_follow_a_moved_threshold(traces):
 
 
 def test_a_percentage_is_stored_as_a_share(app):
-    app.set("number_input", "% of crossings", 7.0)
+    app.set("number_input", "% of its uses", 7.0)
     assert app.opened.audit().thresholds.incident_rate == 0.07
     assert "change no verdict" in app.text
-    assert not app.set("number_input", "% of crossings", 2.0).opened.is_what_if
+    assert not app.set("number_input", "% of its uses", 2.0).opened.is_what_if
 
 
 def test_the_volume_scales_the_month(app):
@@ -98,10 +175,10 @@ def test_the_volume_scales_the_month(app):
 
 
 def test_the_traces_are_not_read_again(traces):
-    app = App(open_paths([str(traces)], []))
+    app = App(open_inputs([str(traces)], []))
     traces.unlink()
     assert len(app.go("what_if").press("All").opened.audit().plan.collapse) == 3
-    assert len(app.go("run").page.image) == 2
+    assert len(app.go("run").charts()) == 3
 
 
 def test_agents_that_pass_work_back_and_forth_are_unticked_together(tmp_path):
@@ -109,7 +186,7 @@ def test_agents_that_pass_work_back_and_forth_are_unticked_together(tmp_path):
     path = tmp_path / "calls.csv"
     head = "run,model,input_tokens,output_tokens,thread,agent,parent,kind"
     path.write_text("\n".join([head, *(f"r,gpt-4.1,900,100,{row}" for row in rows)]))
-    app = App(open_paths([str(path)], [])).go("what_if").press("None")
+    app = App(open_inputs([str(path)], [])).go("what_if").press("None")
     app.set("checkbox", "writer → critic", True)
     assert ticked(app) == {"writer", "critic"}
     assert not ticked(app.set("checkbox", "critic → writer", False))
@@ -129,7 +206,7 @@ def test_two_quick_clicks_do_not_share_the_study_and_both_count(demo, monkeypatc
     shown = planned(demo.original)
     threads = [threading.Thread(target=demo.audit) for _ in range(2)]
     for edge, thread in zip(sorted(shown), threads, strict=False):
-        what_if.tick(demo, shown, edge, False)
+        what_if.tick_boundary(demo, edge, False)
         thread.start()
     for thread in threads:
         thread.join()

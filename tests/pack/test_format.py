@@ -12,7 +12,7 @@ from msgspec import inspect
 
 import auditor
 from auditor.cli import main
-from auditor.dashboard.opening import open_uploads
+from auditor.dashboard.opening import open_inputs
 from auditor.errors import InputError
 from auditor.model import Run
 from auditor.readers.collect import read_runs
@@ -141,4 +141,4 @@ def test_the_app_opens_an_uploaded_pack_and_an_uploaded_zip(tmp_path):
     archive = Path(shutil.make_archive(tmp_path / "logs", "zip", LOGS))
     for path in (packed(LOGS, tmp_path / "runs.parquet"), archive):
         upload = SimpleNamespace(name=path.name, getvalue=path.read_bytes)
-        assert open_uploads([upload], []).audit().totals == auditor.audit(LOGS).totals
+        assert open_inputs([upload], []).audit().totals == auditor.audit(LOGS).totals

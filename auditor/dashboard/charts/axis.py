@@ -15,9 +15,12 @@ def ticks(largest: float, most: int) -> list[float]:
     return [step * index for index in range(int(largest / step + 1e-9) + 1)]
 
 
-def legend(y: float, entries: Iterable[tuple[Symbol, str]]) -> list[str]:
+def legend(y: float, entries: Iterable[tuple[Symbol, str]], width: float) -> tuple[list[str], float]:
+    """With the middle of its last line."""
     parts, x = [], 1.0
     for symbol, words in entries:
+        if x > 1 and x + 24 + svg.width(words, 11) > width:
+            x, y = 1.0, y + 18
         parts += [symbol(x, y), svg.text(x + 24, y, words, size=11)]
         x += 24 + svg.width(words, 11) + 12
-    return parts
+    return parts, y

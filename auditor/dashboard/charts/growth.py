@@ -5,14 +5,14 @@ from auditor.study.growth import Growth
 from reports.charts import svg
 from reports.numbers import count, tokens
 
-_WIDTH, _HEIGHT = 860, 296
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 846, 30, 226
-_MOST_DOTS = 130  # beyond that they would hide the line
+_LEFT, _TOP, _BOTTOM = 58, 30, 226
+_DOT_ROOM = 6  # with less, the dots would hide the line
 _INLINED = svg.VERDICT_COLOURS["unknown"][0]
 
 
-def draw(growth: Growth, agent: str) -> str:
+def draw(growth: Growth, agent: str, width: int) -> str:
     """`agent` is the thread's own. The window is drawn only where it is near enough to matter."""
+    right = width - 14
     real, inlined, window = growth.real, growth.inlined, growth.window_tokens
     peak = max(1, *(prompt.tokens for prompt in real + inlined))
     near = window if window and window <= 2 * peak else None
@@ -20,29 +20,27 @@ def draw(growth: Growth, agent: str) -> str:
 
     def at(request: float, size: float) -> tuple[float, float]:
         across = (request - 0.5) / requests
-        return _LEFT + across * (_RIGHT - _LEFT), _BOTTOM - size / top * (_BOTTOM - _TOP)
+        return _LEFT + across * (right - _LEFT), _BOTTOM - size / top * (_BOTTOM - _TOP)
 
     parts = [
         svg.text(0, 8, "Tokens in the prompt", fill=svg.MUTED),
-        svg.text((_LEFT + _RIGHT) / 2, _BOTTOM + 32, "Request", fill=svg.MUTED, anchor="middle"),
+        svg.text((_LEFT + right) / 2, _BOTTOM + 32, "Request", fill=svg.MUTED, anchor="middle"),
     ]
     for size in axis.ticks(top, 5):
         y = at(0, size)[1]
-        parts.append(svg.path("M", _LEFT, y, "H", _RIGHT, stroke=svg.GRID))
+        parts.append(svg.path("M", _LEFT, y, "H", right, stroke=svg.GRID))
         parts.append(svg.text(_LEFT - 7, y, tokens(size), size=11, fill=svg.MUTED, anchor="end"))
-    for request in sorted({1, *map(round, axis.ticks(requests, min(requests, 12))[1:])}):
+    for request in sorted({1, *map(round, axis.ticks(requests, min(requests, width // 70))[1:])}):
         x = at(request, 0)[0]
         parts.append(svg.text(x, _BOTTOM + 13, f"{request:,}", size=11, fill=svg.MUTED, anchor="middle"))
-    words = (
-        f"Context window: {tokens(window, digits=3)} tokens" if window else "The context window is unknown"
-    )
+    words = f"Room for {tokens(window, digits=3)}" if window else "The room is unknown"
     if near:
-        parts.append(svg.path("M", _LEFT, at(0, near)[1], "H", _RIGHT, stroke=svg.LOSS))
+        parts.append(svg.path("M", _LEFT, at(0, near)[1], "H", right, stroke=svg.LOSS))
     if window:
-        words += ", the level line" if near else ", off the chart"
-    parts.append(svg.text(_RIGHT, 8, words, size=11, fill=svg.LOSS if near else svg.MUTED, anchor="end"))
+        words += "" if near else ", off the chart"
+    parts.append(svg.text(right, 8, words, size=11, fill=svg.LOSS if near else svg.MUTED, anchor="end"))
 
-    has_dots = requests <= _MOST_DOTS
+    has_dots = requests * _DOT_ROOM <= right - _LEFT
     for prompts, colour in ((inlined, _INLINED), (real, svg.ACCENT)):
         points = [at(number, prompt.tokens) for number, prompt in enumerate(prompts, 1)]
         parts.append(_line(points, colour) if points else "")
@@ -51,9 +49,9 @@ def draw(growth: Growth, agent: str) -> str:
                 parts.append(_compaction(*point))
             elif has_dots:
                 parts.append(_dot(*point, colour, is_own=prompt.agent == agent))
-    parts += axis.legend(_HEIGHT - 10, _legend(growth, agent, has_dots))
+    legend, last = axis.legend(_BOTTOM + 56, _legend(growth, agent, has_dots), width)
     label = f"The context of {agent} over {count(len(real), 'request')}" + ", and inlined" * bool(inlined)
-    return svg.picture(_WIDTH, _HEIGHT, label, parts)
+    return svg.picture(width, last + 12, label, parts + legend)
 
 
 def _legend(growth: Growth, agent: str, has_dots: bool) -> list[tuple[axis.Symbol, str]]:
@@ -68,7 +66,7 @@ def _legend(growth: Growth, agent: str, has_dots: bool) -> list[tuple[axis.Symbo
         ),
         (
             lambda x, y: _compaction(x + 12, y),
-            "Compaction, to fit the window",
+            "Compaction: a summary replaces the context",
             any(prompt.is_compaction for prompt in growth.real + inlined),
         ),
     ]

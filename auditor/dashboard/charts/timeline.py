@@ -14,9 +14,8 @@ from reports.numbers import count, number, seconds
 
 MAX_ROWS = 80
 LONG_PAUSE_S = 60.0
-_WIDTH, _RIGHT = 860, 842
 _TOP, _ROW = 22, 20
-_NAMES = 250  # the most room that they get
+_NAMES_SHARE = 0.3  # the most room that they get
 _TOOL = "#c98a1b"
 
 Kind = Literal["open", "model", "tool", "trouble"]
@@ -58,27 +57,27 @@ class Clock:
         return at_s - self._start_s - self.cut_s[bisect_right(self._ends_s, at_s)]
 
 
-def draw(rows: Sequence[Strand]) -> str | None:
+def draw(rows: Sequence[Strand], width: int) -> str | None:
     """None where the run has no times."""
     marks = [list(_marks(row)) for row in rows]
     every = [mark for its in marks for mark in its]
     if not every or (clock := Clock(every)).length_s <= 0:
         return None
     shown = rows[:MAX_ROWS]
-    left = min(_NAMES, max(_indent(row) + svg.width(row.name) for row in shown)) + 14
+    left = min(_NAMES_SHARE * width, max(_indent(row) + svg.width(row.name) for row in shown)) + 14
     bottom = _TOP + _ROW * len(shown)
 
     def at(elapsed_s: float) -> float:
-        return left + elapsed_s / clock.length_s * (_RIGHT - left)
+        return left + elapsed_s / clock.length_s * (width - 18 - left)
 
     parts = [
-        svg.element("rect", x=0, y=_TOP + _ROW * index, width=_WIDTH, height=_ROW, fill="#f6f8fa")
+        svg.element("rect", x=0, y=_TOP + _ROW * index, width=width, height=_ROW, fill="#f6f8fa")
         for index in range(0, len(shown), 2)
     ]
     per_unit, unit = (
         (1, "s") if clock.length_s < 180 else (60, "min") if clock.length_s < 10_800 else (3600, "h")
     )
-    for tick in axis.ticks(clock.length_s / per_unit, 8):
+    for tick in axis.ticks(clock.length_s / per_unit, width // 90):
         x, words = at(tick * per_unit), f"{number(tick, digits=3)} {unit}"
         parts.append(svg.path("M", x, _TOP - 4, "V", bottom, stroke=svg.GRID))
         parts.append(svg.text(x, 8, words, size=11, fill=svg.MUTED, anchor="middle"))
@@ -93,13 +92,13 @@ def draw(rows: Sequence[Strand]) -> str | None:
             _mark(kind, at(clock.elapsed_s(start_s)), y, at(clock.elapsed_s(end_s)))
             for start_s, end_s, kind, _ in its
         )
-    parts += axis.legend(bottom + 18, _legend({mark.kind for mark in every}, clock))
+    legend, last = axis.legend(bottom + 18, _legend({mark.kind for mark in every}, clock), width)
     if len(rows) > len(shown):
-        bottom += 20
+        last += 20
         left_out = count(len(rows) - len(shown), "more thread")
-        parts.append(svg.text(1, bottom + 18, f"Not drawn: {left_out}.", size=11, fill=svg.MUTED))
+        parts.append(svg.text(1, last, f"Not drawn: {left_out}.", size=11, fill=svg.MUTED))
     label = f"A timeline of {count(len(rows), 'thread')} over {seconds(clock.length_s)}"
-    return svg.picture(_WIDTH, bottom + 30, label, parts)
+    return svg.picture(width, last + 12, label, parts + legend)
 
 
 def _marks(row: Strand) -> Iterator[Mark]:
@@ -130,7 +129,7 @@ def _legend(kinds: set[Kind], clock: Clock) -> Iterator[tuple[axis.Symbol, str]]
         if kind in kinds:
             yield partial(_symbol, kind), words
     if clock.pauses:
-        cut = f"{count(len(clock.pauses), 'pause')} over a minute cut out, {seconds(clock.cut_s[-1])} in all"
+        cut = f"{count(len(clock.pauses), 'pause')} cut out, {seconds(clock.cut_s[-1])} in all"
         yield lambda x, y: _pause(x + 14, y - 7, y + 7), cut
 
 

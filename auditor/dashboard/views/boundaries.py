@@ -5,7 +5,7 @@ import streamlit as st
 from auditor.dashboard import parts, session, show
 from reports.audit.document import Audit, Boundary
 from reports.charts import graph
-from reports.wording import boundaries, totals
+from reports.wording import boundaries, source, totals
 from reports.wording.common import GATES, VERDICT_MEANINGS, VERDICTS, Table, sentences
 
 _FEW_AGENTS = 15  # a larger graph would push the scorecard pages down
@@ -23,6 +23,7 @@ def view(audit: Audit) -> None:
     for place, section in zip(places, sections.values(), strict=True):
         with place:
             section(audit)
+    parts.sections(source.sections(audit))
 
 
 def _scores(audit: Audit) -> None:
@@ -77,13 +78,14 @@ def _legend(audit: Audit) -> None:
 def _scorecard(audit: Audit) -> Table:
     parent = boundaries.only_parent(audit.boundaries)
     head = ["Boundary" if parent is None else f"Under {parent}", *GATES.values(), "Verdict"]
-    rows = [_row(boundary, audit.thresholds.compression_ratio, parent) for boundary in audit.boundaries]
+    rows = [_row(audit, boundary, parent) for boundary in audit.boundaries]
     if not audit.totals.runs:
         return Table(head, [row[:-1] for row in rows])
     return Table([*head, "If collapsed (est.)"], rows, (len(head),))
 
 
-def _row(boundary: Boundary, line: float, parent: str | None) -> list[str]:
+def _row(audit: Audit, boundary: Boundary, parent: str | None) -> list[str]:
+    line = audit.thresholds.compression_ratio
     name = boundaries.title(boundary) if parent is None else boundary.child
     compression, *others = (parts.status(gate) for _, gate in boundaries.gates(boundary))
     return [
@@ -91,7 +93,7 @@ def _row(boundary: Boundary, line: float, parent: str | None) -> list[str]:
         show.joined(compression, boundaries.compression_ratio(boundary, line)),
         *others,
         parts.verdict(boundary),
-        parts.saving(boundary.savings),
+        parts.saving(audit, boundary.savings),
     ]
 
 

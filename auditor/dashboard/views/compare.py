@@ -5,16 +5,17 @@ import streamlit as st
 from auditor.check.compare import check_against
 from auditor.dashboard import chooser, parts, session, show
 from auditor.dashboard.opened import Opened
+from auditor.dashboard.sides import Side, in_order
 from auditor.errors import InputError
 from reports.audit.document import Audit
 from reports.charts import graph
 from reports.check.outline import outline
-from reports.markdown import lay_out
-from reports.outline import Block, Heading
+from reports.outline import Block, Heading, Item, Items, Paragraph
 from reports.wording import boundaries, totals
 from reports.wording.common import Table
 
 _LONGEST_LIST = 40
+_IN_VIEW = ("Predicted and measured",)
 
 
 def view(opened: Opened) -> None:
@@ -31,8 +32,14 @@ def view(opened: Opened) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         is_swapped = st.toggle("Swap the sides", key=other.key("swapped"), persist_state="session")
         st.button("Close the second audit", on_click=session.hold, args=("other", None))
-    baseline, now = (opened, other) if is_swapped else (other, opened)
-    show.lines(show.joined(show.bold("Baseline:"), baseline.label), show.joined(show.bold("Now:"), now.label))
+    baseline, now, why = in_order(opened, other)
+    if is_swapped:
+        baseline, now, why = now, baseline, "You swapped the sides."
+    show.lines(
+        show.joined(show.bold("Baseline:"), baseline.label),
+        show.joined(show.bold("Now:"), now.label),
+        show.small(why),
+    )
     if opened.is_what_if:
         show.info("This compares runs that really happened, so your what-if is left out.")
     _check(baseline, now)
@@ -41,37 +48,53 @@ def view(opened: Opened) -> None:
     ):
         with column:
             _side(role, side)
-    if (verdicts := _verdicts(baseline.original, now.original)).rows:
+    if (verdicts := _verdicts(baseline.audit, now.audit)).rows:
         show.header("Verdicts")
         show.table(verdicts)
 
 
-def _check(baseline: Opened, now: Opened) -> None:
+def _check(baseline: Side, now: Side) -> None:
     """The newer description gives the limits, as it does for the `check` command."""
-    systems = [side.study.system for side in (now, baseline) if side.study and side.study.system.sources]
+    studies = (side.opened.study for side in (now, baseline))
+    system = next((study.system for study in studies if study and study.system.sources), None)
     try:
-        check = check_against(now.original, baseline.original, next(iter(systems), None))
+        check = check_against(now.audit, baseline.audit, system)
     except InputError as error:
-        has_runs = baseline.original.totals.runs and now.original.totals.runs
+        has_runs = baseline.audit.totals.runs and now.audit.totals.runs
         show.warning("Costs cannot be compared.", str(error) if has_runs else "One side has no runs.")
         return
-    blocks = outline(check, _LONGEST_LIST)
-    first_heading = next(index for index, block in enumerate(blocks) if isinstance(block, Heading))
-    _blocks(blocks[:first_heading])
+    shown: list[Block] = []
+    folded: list[Block] = []
+    section = shown
+    for block in outline(check, _LONGEST_LIST)[1:]:
+        if isinstance(block, Heading):
+            section = shown if block.text in _IN_VIEW else folded
+        section.append(block)
+    show.header(check.headline)
+    _blocks(shown)
     with st.expander("The checks, and why cost changed"):
-        _blocks(blocks[first_heading:])
+        _blocks(folded)
 
 
 def _blocks(blocks: list[Block]) -> None:
     for block in blocks:
         if isinstance(block, Table):
             show.table(block)
-        else:
-            st.markdown(lay_out([block]), anchors=False)
+        elif isinstance(block, Heading):
+            show.subheader(block.text)
+        elif isinstance(block, Items):
+            show.bullets(map(_item, block.items))
+        elif isinstance(block, Paragraph):
+            show.lines(*block.lines)
 
 
-def _side(role: str, side: Opened) -> None:
-    audit = side.original
+def _item(item: Item) -> str:
+    label = show.bold(f"{item.label}:") if item.label else ""
+    return show.stacked(show.joined(label, item.text), *map(show.small, item.notes))
+
+
+def _side(role: str, side: Side) -> None:
+    audit = side.audit
     show.header(role, side.label)
     show.lines(audit.decision.headline)
     show.notes(totals.scope(audit), totals.logged(audit.totals))

@@ -1,11 +1,10 @@
 """The audit as a file, in each format of the `audit` command."""
 
-import re
 from functools import partial
 
 import streamlit as st
 
-from auditor.dashboard import session, show
+from auditor.dashboard import parts, session, show
 from auditor.dashboard.opened import Opened
 from reports.audit.document import Audit
 from reports.formats import FORMATS, render
@@ -24,19 +23,21 @@ def view(opened: Opened) -> None:
     audit = opened.audit()
     show.title("Downloads")
     show.lines("These hold names, sizes and file paths, but no prompt, argument or result from the traces.")
-    name = re.sub(r"[^\w-]+", "-", audit.name or "").strip("-")[:60] or "boundary"
+    name = parts.file_name(audit, "what-if" if opened.is_what_if else "audit")
     for kind, (label, use) in _USES.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.download_button(
                 label,
                 partial(_contents, audit, kind),
-                f"{name}-{'what-if' if opened.is_what_if else 'audit'}{FORMATS[kind].suffix}",
+                name + FORMATS[kind].suffix,
                 FORMATS[kind].media_type,
                 on_click="ignore",
                 type="primary" if kind == "html" else "secondary",
                 width=190,
             )
             show.lines(use)
+    if opened.study:
+        session.link("what_if", "The patch and the work order are made under What if")
 
 
 def _contents(audit: Audit, kind: str) -> bytes:

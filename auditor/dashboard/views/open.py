@@ -12,9 +12,10 @@ def view() -> None:
         "Find out from traces which subagents earn their boundary, and what collapsing the others would save."
     )
     show.notes(
-        "It reads the logs of Claude Code and Codex, OpenTelemetry spans, exports of Langfuse, LangSmith, "
-        "MLflow and Phoenix, and a CSV of model calls, plain or compressed.",
-        "Nothing leaves this machine, and no upload stays on its disk.",
+        "It reads the logs of Claude Code, Codex and other coding agents, OpenTelemetry spans, exports of "
+        "Langfuse, LangSmith, MLflow and Phoenix, and a CSV of model calls.",
+        "Nothing leaves this machine, and no upload stays on its disk. Uploads are held in memory, so give "
+        "a path for gigabytes.",
     )
     opens = chooser.offer("audit")
     st.divider()

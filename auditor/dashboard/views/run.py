@@ -1,7 +1,7 @@
 """One run: when each thread worked, and how a parent's context grew and would grow."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from functools import partial
 
 import streamlit as st
 from msgspec.structs import replace
@@ -9,77 +9,95 @@ from msgspec.structs import replace
 from auditor.dashboard import parts, session, show
 from auditor.dashboard.charts import growth, timeline
 from auditor.dashboard.opened import Opened, planned
+from auditor.dashboard.runs import Listed, dearest_first, priced, runs_table
 from auditor.dashboard.threads import Strand, strands, threads_table
-from auditor.model import Run, Thread
+from auditor.model import Run
+from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
+from auditor.savings.bill_section import dear_run
 from auditor.savings.runs import unpack
 from auditor.study.growth import Growth, Prompt
-from auditor.study.intake import Entry
 from gates.words import listed
+from reports.charts import money
+from reports.homes import without_homes
 from reports.numbers import count, seconds, tokens
-from reports.wording.common import arrow
+from reports.wording import bill
+from reports.wording.common import Table, arrow
 
-_ORDERS: dict[str, Callable[[Entry], float]] = {
-    "Those with subagents": lambda entry: not entry.edges,
-    "Most model calls": lambda entry: -entry.model_calls,
-    "Most boundaries": lambda entry: -len(entry.edges),
-    "Slowest": lambda entry: -(entry.wall_s or 0),
-    "Earliest": lambda entry: entry.start_s or 0,
-    "Latest": lambda entry: -(entry.start_s or 0),
+_ORDERS: dict[str, Callable[[Listed], float]] = {
+    "Dearest": lambda run: -(run.cost.cost_usd or 0),
+    "Those with subagents": lambda run: not run.entry.edges,
+    "Most model calls": lambda run: -run.entry.model_calls,
+    "Slowest": lambda run: -(run.entry.wall_s or 0),
+    "Earliest": lambda run: run.entry.start_s or 0,
+    "Latest": lambda run: -(run.entry.start_s or 0),
 }
 _MOST_ROWS = 200
+_DEAREST_IN_VIEW = 5
 
 
 def view(opened: Opened) -> None:
     show.title("One run")
-    if opened.study is None:
+    study = opened.study
+    if study is None:
         parts.needs_traces("Drawing a run")
         return
-    entries = opened.study.entries
-    if not entries:
+    if not opened.original.totals.runs:
         show.info("There is no run: this audit rests on the description alone.")
         return
-    index = _choose_run(opened, entries)
-    run = unpack(entries[index].packed)
+    runs = dearest_first(study, opened.original)
+    chosen = _choose(opened, runs)
+    _costs(runs, chosen)
+    run = unpack(chosen.entry.packed)
     rows = strands(run)
     show.header("Timeline", "a row for each thread: one agent's context window")
-    if chart := timeline.draw(rows):
-        show.figure(chart)
-        if run.wall_s is not None and any(call.waited_s for call in run.calls()):
-            show.notes(
-                f"The audit counts {seconds(run.wall_s)} for this run, without the waits for a person."
-            )
-    else:
+    if not show.fitted(partial(timeline.draw, rows), may_be_wide=True):
         show.info("The traces give no times for this run, so it has no timeline.")
-    _context(opened, index, run, rows)
-    show.header("Threads", "as logged")
-    show.table(threads_table(rows[:_MOST_ROWS]))
+    elif run.wall_s is not None and any(call.waited_s for call in run.calls()):
+        show.notes(f"The audit counts {seconds(run.wall_s)} for this run, without the waits for a person.")
+    _context(opened, chosen, run, rows)
+    show.header("Threads", "tokens as logged")
+    ledgers = [each.ledger for each in study.runs.baseline(chosen.place).bills]
+    show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",
-        f"From {listed([opened.without_folder(file) for file in run.files], 3)}." if run.files else "",
+        f"From {listed([without_homes(opened.source.hiding(file)) for file in run.files], 3)}."
+        if run.files
+        else "",
     )
 
 
-def _choose_run(opened: Opened, entries: list[Entry]) -> int:
+def _choose(opened: Opened, runs: list[Listed]) -> Listed:
     wide, narrow = st.columns([3, 1])
     with narrow:
         order = list(_ORDERS)[show.pick("List first", list(_ORDERS), opened.key("order"))]
-    ranked = sorted(
-        range(len(entries)), key=lambda index: (_ORDERS[order](entries[index]), -entries[index].model_calls)
-    )
+    ranked = sorted(runs, key=_ORDERS[order])
     with wide:
-        labels = [opened.without_folder(_label(index, entries[index])) for index in ranked]
+        labels = [opened.source.hiding(run.label()) for run in ranked]
         return ranked[show.pick("Run", labels, opened.key("run", order))]
 
 
-def _label(index: int, entry: Entry) -> str:
-    facts = [count(entry.model_calls, "model call"), seconds(entry.wall_s) if entry.wall_s else ""]
-    if entry.start_s and 0 < entry.start_s < 2**37:
-        facts.append(f"{datetime.fromtimestamp(entry.start_s, UTC):%Y-%m-%d %H:%M} UTC")
-    return " · ".join(filter(None, [f"Run {index + 1:,}", *facts, entry.id]))
+def _costs(runs: list[Listed], chosen: Listed) -> None:
+    if chosen.cost.cost_usd is None:
+        show.info("No call of this run has a price, so its cost is unknown.")
+        return
+    shares = bill.parts_of(dear_run(chosen.cost).causes)
+    left, right = st.columns(2, gap="large")
+    with left:
+        show.header(f"{chosen.name} cost {chosen.price()}")
+        show.fitted(lambda width: money.where_it_goes(shares, width))
+        show.notes("Costs include estimates for gaps in the logs, like the bill on the Summary.")
+    if runs[1:]:
+        with right:
+            show.header("The dearest runs")
+            show.table(runs_table(runs[:_DEAREST_IN_VIEW]))
+            if rest := runs[_DEAREST_IN_VIEW:_MOST_ROWS]:
+                with st.expander(f"The next {count(len(rest), 'run')}"):
+                    show.table(runs_table(rest))
 
 
-def _context(opened: Opened, index: int, run: Run, rows: list[Strand]) -> None:
+def _context(opened: Opened, chosen: Listed, run: Run, rows: list[Strand]) -> None:
+    index = chosen.place
     parents = {crossing.parent for crossing in run.crossings}
     working = [row for row in rows if row.thread.calls]
     if not working:
@@ -97,28 +115,40 @@ def _context(opened: Opened, index: int, run: Run, rows: list[Strand]) -> None:
             edges = list(options.values())[show.pick("Compare with inlining", list(options), key)]
     grown = opened.growth(index, row.place, edges)
     if grown.real:
-        _growth(grown, row.thread, inlines=bool(edges))
+        _growth(grown, row.thread.agent, chosen, inlines=bool(edges))
     else:
         show.info("The traces do not give the size of each request in this thread.")
 
 
-def _growth(grown: Growth, thread: Thread, *, inlines: bool) -> None:
+def _growth(grown: Growth, agent: str, chosen: Listed, *, inlines: bool) -> None:
     inlined = grown.inlined if grown.inlined != grown.real else []
-    show.figure(growth.draw(replace(grown, inlined=inlined), thread.agent))
-    compactions = sum(call.compacted for call in thread.calls)
-    compacted = f"; {count(compactions, 'compaction')}" if compactions else ""
-    show.lines(
-        f"As it ran: {_sizes(grown.real)}{compacted}.",
-        f"Inlined (estimated): {_sizes(inlined)}." if inlined else "",
-    )
+    show.fitted(partial(growth.draw, replace(grown, inlined=inlined), agent), may_be_wide=True)
+    columns = {"As it ran": _figures(grown.run_before, grown.real, chosen)}
+    if inlined:
+        columns["Inlined (estimated)"] = _figures(grown.run_after, inlined, chosen)
+    labels = [f"{what} of the whole run" for what in ("Cost", "Tokens", "Model calls")]
+    labels += [f"Largest request of {agent}, in tokens", f"Compactions of {agent}"]
+    show.table(Table(["", *columns], list(map(list, zip(labels, *columns.values(), strict=True))), (1, 2)))
     if inlined:
         show.notes("Inlined, it writes no briefs, but it carries its subagents' instructions and reading.")
     elif not grown.inlined:
         show.info("With that inlined, this thread is itself merged into an earlier one. Choose that thread.")
     elif inlines:
         show.info("Inlining cannot be replayed here: the subagents' logs are missing or lack sizes.")
-    if forced := sum(prompt.is_compaction for prompt in inlined):
-        show.warning("It would overflow the context window.", f"That forces {count(forced, 'compaction')}.")
+    if inlined and grown.overflows:
+        show.warning(
+            "It would overflow the context window.", f"That forces {count(grown.overflows, 'compaction')}."
+        )
+
+
+def _figures(run: Ledger, prompts: list[Prompt], chosen: Listed) -> list[str]:
+    return [
+        priced(run.known_cost_usd, is_partial=chosen.is_partial or bool(run.unpriced_calls)),
+        tokens(run.tokens, digits=3),
+        f"{run.model_calls:,}",
+        tokens(max(prompt.tokens for prompt in prompts), digits=3),
+        f"{sum(prompt.is_compaction for prompt in prompts):,}",
+    ]
 
 
 def _ways_to_inline(run: Run, rows: list[Strand], parent: Strand, plan: Edges) -> dict[str, Edges]:
@@ -134,14 +164,6 @@ def _ways_to_inline(run: Run, rows: list[Strand], parent: Strand, plan: Edges) -
         "Every agent below it": below if below != direct else frozenset(),
     }
     return {name: edges for name, edges in ways.items() if edges}
-
-
-def _sizes(prompts: list[Prompt]) -> str:
-    largest, total = max(prompt.tokens for prompt in prompts), sum(prompt.tokens for prompt in prompts)
-    return (
-        f"{count(len(prompts), 'request')}, the largest of {tokens(largest, digits=3)} tokens, "
-        f"{tokens(total, digits=3)} in all"
-    )
 
 
 if __name__ == "__main__":

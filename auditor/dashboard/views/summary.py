@@ -1,65 +1,111 @@
-"""The decision, what it changes, and the actions in order of worth."""
+"""Page one: the decision, where the money goes, the roadmap and the boundaries."""
 
 import streamlit as st
 
 from auditor.dashboard import parts, session, show
+from auditor.dashboard.opened import Opened
 from reports.audit.document import Audit
 from reports.audit.savings import Action
+from reports.charts import money
+from reports.charts.roadmap import waterfall
 from reports.numbers import count
-from reports.outline import MAX_ACTIONS
-from reports.wording import outcomes, savings, totals, trust
-from reports.wording.common import sentences
+from reports.wording import assumed, basis, bill, boundaries, outcomes, roadmap, savings, totals
+from reports.wording.common import Table, sentences
 
 
-def view(audit: Audit) -> None:
-    show.notes(totals.scope(audit))
+def view(opened: Opened) -> None:
+    audit = opened.audit()
+    show.notes(show.joined(show.bold(audit.name or ""), totals.scope(audit), by=" · "))
     show.title(audit.decision.headline)
-    show.lines(audit.decision.detail)
+    show.lines(audit.decision.detail, assumed.addition(audit), outcomes.failures(audit))
     parts.unsafe(audit)
-    parts.headline_figures(audit, with_bars=True)
-    show.lines(outcomes.failures(audit))
-    show.notes(sentences(totals.logged(audit.totals), trust.coverage(audit), trust.backtest(audit)))
+    own, recommended = roadmap.given(audit), roadmap.recommended(audit)
+    _pictures(audit, own or recommended)
+    if own:
+        _steps(audit, own, "Your what-if" if opened.is_what_if else own.title)
+    if recommended:
+        is_apart = audit.plan.search == "given"
+        _steps(audit, recommended, "The roadmap", "as recommended, without your changes" * is_apart)
+    if audit.boundaries:
+        _boundaries(audit)
+    parts.sections(assumed.sections(audit))
+    _details(audit, recommended)
     with st.container(horizontal=True):
-        if audit.boundaries:
-            session.link("boundaries", "See why")
-        if audit.warnings:
-            session.link("trust", f"Read {count(len(audit.warnings), 'warning')}")
         session.link("what_if", "Try another plan")
+        warned = f": {count(len(audit.warnings), 'warning')}" * bool(audit.warnings)
+        session.link("trust", f"How far to trust it{warned}")
         session.link("downloads", "Get the report")
-    if audit.actions:
-        _actions(audit)
-    if totals.changes_anything(audit.plan) or audit.totals.runs:
-        show.header("The plan" if totals.changes_anything(audit.plan) else "What it costs today")
-        parts.plan(audit, beside=True)
 
 
-def _actions(audit: Audit) -> None:
-    show.header("Actions", "in order of worth")
-    ranked = list(enumerate(audit.actions, 1))
-    for rank, action in ranked[:MAX_ACTIONS]:
-        _action(rank, action)
-    if smaller := ranked[MAX_ACTIONS:]:
-        with st.expander(count(len(smaller), "smaller action")):
-            for rank, action in smaller:
-                _action(rank, action)
-    show.notes(savings.footnote(audit.totals.runs, len(audit.actions), "action"))
+def _pictures(audit: Audit, route: roadmap.Route | None) -> None:
+    shares = bill.parts(audit)
+    if not shares:
+        show.lines(totals.logged(audit.totals))
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        show.header("Where the money goes", basis.bill(audit))
+        show.fitted(lambda width: money.where_it_goes(shares, width))
+    with right:
+        if route and route.levels_usd:
+            show.header("What can be saved", f"estimated, {basis.period(audit)}")
+            show.fitted(lambda width: waterfall(route, width))
+        elif highlights := bill.highlights(audit):
+            show.header("What stands out")
+            show.bullets(highlights)
+    show.notes(sentences(bill.FIRST_PROMPT if audit.bill.causes else None, basis.note(audit)))
 
 
-def _action(rank: int, action: Action) -> None:
-    saved = action.savings
-    with st.container(border=True):
-        words, worth = st.columns([5, 1])
-    with words, st.container(gap="xxsmall"):
-        caution = show.styled("yellow-badge", "needs an eval") if action.needs_eval else ""
-        show.lines(show.joined(show.bold(f"{rank}. {action.title}"), caution), action.detail)
-        show.notes(
-            sentences(savings.summary(saved), savings.at_volume(saved)),
-            savings.assumption_range(saved, cost_only=True),
-            savings.sampling_interval(saved, cost_only=True),
-            *savings.caveats(saved),
-        )
-    worth.markdown(show.bold(parts.saving(saved)), text_alignment="right")
+def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> None:
+    show.header(title, aside)
+    table = roadmap.table(route)
+    for row, step in zip(table.rows[1:], route.steps, strict=True):
+        row[1] = show.styled("green-badge" if step.risk == roadmap.SAFE else "yellow-badge", step.risk)
+        row[2] = parts.signed(step.saving, step.saved_usd)
+    show.table(table)
+    show.lines(roadmap.total(audit, route))
+    has_risk = any(step.risk == roadmap.TEST for step in route.steps)
+    show.notes(roadmap.RISKS * has_risk, *roadmap.caveats(audit, route))
+
+
+def _boundaries(audit: Audit) -> None:
+    show.header("The boundaries", boundaries.tally(audit.boundaries))
+    session.link("boundaries", "See the graph and the three gates")
+
+
+def _details(audit: Audit, route: roadmap.Route | None) -> None:
+    if route and any(step.setting or step.detail for step in route.steps):
+        with st.expander("The roadmap, step by step: what to set, and why"):
+            for number, step in enumerate(route.steps, 1):
+                show.lines(
+                    show.bold(f"{number}. {step.title}"),
+                    step.detail,
+                    show.with_code(step.setting),
+                    show.small(step.range and f"On other assumptions: {step.range}."),
+                )
+    in_roadmap = {step.change for step in audit.roadmap.steps}
+    if others := [action for action in audit.actions if action.change not in in_roadmap]:
+        with st.expander(f"{count(len(others), 'other action')} that the audit priced"):
+            show.table(Table(["Action", "Alone"], [_action(audit, each) for each in others], (1,)))
+            show.notes(
+                f"Each is an estimate for that action alone, {basis.period(audit)}. They do not add up."
+            )
+    tables = [*bill.breakdowns(audit), bill.dearest_runs(audit), *bill.time_tables(audit)]
+    if any(table.rows for table in tables):
+        with st.expander("The bill and the time in detail"):
+            show.bullets(bill.highlights(audit))
+            for table in tables:
+                show.table(table)
+
+
+def _action(audit: Audit, action: Action) -> list[str]:
+    risk = show.styled("yellow-badge", roadmap.TEST) if action.needs_eval else ""
+    notes = sentences(action.detail, savings.overflow(action.savings))
+    return [
+        show.stacked(show.joined(show.bold(action.title), risk), show.small(notes)),
+        parts.saving(audit, action.savings),
+    ]
 
 
 if __name__ == "__main__":
-    view(session.current().audit())
+    view(session.current())

@@ -5,10 +5,13 @@ import streamlit as st
 from auditor.dashboard import session, show
 from reports.audit.document import Audit
 from reports.wording import trust
+from reports.wording.common import Table
+
+_MOST_RUNS = 50
 
 
 def view(audit: Audit) -> None:
-    show.title("Coverage and backtest")
+    show.title("How far to trust it")
     show.bullets(trust.limits(audit))
     if audit.totals.runs:
         left, right = st.columns(2, gap="large")
@@ -17,7 +20,7 @@ def view(audit: Audit) -> None:
             show.lines(trust.coverage(audit))
             show.table(trust.coverage_table(audit.coverage))
         with right:
-            show.header("Backtest", "the replay against the real runs")
+            show.header("A test of the estimates", "predicting the real runs")
             show.lines(audit.backtest.sentence or trust.backtest(audit) or "There is no estimate to test.")
             show.table(trust.backtest_table(audit))
             show.notes(
@@ -30,6 +33,14 @@ def view(audit: Audit) -> None:
     if audit.coverage.places:
         show.header("Where the input had gaps")
         show.table(trust.skipped_table(audit.coverage))
+    if lacking := [
+        [run.id, f"{run.children_without_log:,}"] for run in audit.runs if run.children_without_log
+    ]:
+        show.header("Runs that lack a subagent's log")
+        show.table(Table(["Run", "Logs missing"], lacking[:_MOST_RUNS], (1,)))
+        show.notes(
+            f"And {len(lacking) - _MOST_RUNS:,} more, in the saved audit." * (len(lacking) > _MOST_RUNS)
+        )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,33 @@
+"""The widgets of a what-if. `Opened.what_if` holds their values, so they outlast a change of view."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from auditor.dashboard import parts, show
+from auditor.dashboard.controls import boundaries, changes, models, settings, widgets
+from auditor.dashboard.opened import Opened
+from auditor.study import Study
+
+
+def draw(opened: Opened, study: Study) -> None:
+    """In tabs, so that the result stays in view beside whichever is used."""
+    has_runs, has_boundaries = bool(study.entries), bool(opened.original.boundaries)
+    offered: dict[str, tuple[bool, Callable[[Opened, Study], None]]] = {
+        "Changes": (has_runs, changes.draw),
+        "Boundaries": (has_boundaries, boundaries.draw),
+        "Models": (has_runs, models.draw),
+        "Thresholds": (has_runs and has_boundaries, settings.thresholds),
+    }
+    tabs = {name: fill for name, (is_offered, fill) in offered.items() if is_offered}
+    if not tabs:
+        show.info(parts.NO_BOUNDARY)
+        return
+    for tab, fill in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
+        with tab:
+            fill(opened, study)
+    if has_runs:
+        settings.volume(opened)
+    else:
+        show.notes("Other changes, thresholds and the volume need traces, or a workload in the description.")
+    widgets.refusal()

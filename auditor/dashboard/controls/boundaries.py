@@ -1,0 +1,42 @@
+"""A tick for each boundary."""
+
+from functools import partial
+
+import streamlit as st
+
+from auditor.dashboard import parts, show, what_if
+from auditor.dashboard.controls import widgets
+from auditor.dashboard.opened import Opened, planned
+from auditor.study import Study
+from reports.wording import boundaries
+
+
+def draw(opened: Opened, study: Study) -> None:
+    audit = opened.tried()
+    has_star = any(boundary.provisional for boundary in audit.boundaries)
+    show.notes("Tick those to collapse." + " A verdict with * is provisional." * has_star)
+    ticked, parent = planned(audit), boundaries.only_parent(audit.boundaries)
+    # The recommended ones come first, and none moves when it is ticked.
+    first = planned(opened.original)
+    with widgets.rows(len(audit.boundaries)):
+        for boundary in sorted(audit.boundaries, key=lambda each: (each.parent, each.child) not in first):
+            edge = (boundary.parent, boundary.child)
+            alone = show.small(f"alone: {parts.worth(audit, boundary.savings)}") if study.entries else ""
+            tick = partial(what_if.tick_boundary, opened, edge)
+            st.checkbox(
+                show.stacked(
+                    boundaries.title(boundary) if parent is None else boundary.child,
+                    show.joined(parts.verdict(boundary), alone),
+                ),
+                wrap=True,
+                **widgets.bound(opened.key("tick", *edge), edge in ticked, tick),
+            )
+    sets = {
+        "All": frozenset(study.graph.edges),
+        "None": frozenset(),
+        "As recommended": planned(opened.recommended()),
+    }
+    with st.container(horizontal=True, gap="xsmall"):
+        for label, edges in sets.items():
+            edit = partial(what_if.collapse, opened, edges)
+            st.button(label, on_click=widgets.attempt, args=(edit,), size="small")

@@ -1,0 +1,90 @@
+"""A tick for each step of the roadmap and each action, and a form for any other change in `KINDS`."""
+
+import sys
+from functools import partial
+
+import streamlit as st
+
+from auditor.changes import KINDS, Change
+from auditor.changes.known import Known
+from auditor.changes.parse import parse
+from auditor.dashboard import boxes, parts, show, what_if
+from auditor.dashboard.controls import widgets
+from auditor.dashboard.opened import Opened
+from auditor.dashboard.picked import Picked
+from auditor.errors import InputError
+from auditor.study import Study
+from reports.escape import terminal
+from reports.wording import roadmap
+
+
+def draw(opened: Opened, study: Study) -> None:
+    groups, picked = _offers(opened, study.known), opened.picked()
+    if not any(groups.values()):
+        show.notes("No change is recommended. You can still try your own.")
+    with widgets.rows(sum(map(len, groups.values()))):
+        for heading, labels in groups.items():
+            show.notes(heading if labels else "")
+            for spec, label in labels.items():
+                is_ticked, tick = picked.has(spec, study.known), partial(what_if.tick_change, opened, spec)
+                st.checkbox(label, wrap=True, **widgets.bound(opened.key("change", spec), is_ticked, tick))
+    with st.expander("Add a change of your own"):
+        _form(opened, study.known)
+    st.button("Untick everything", on_click=what_if.pick, args=(opened, Picked()), size="small")
+
+
+def _offers(opened: Opened, known: Known) -> dict[str, dict[str, str]]:
+    """By heading, the label of each change."""
+    audit = opened.recommended()
+    route = roadmap.recommended(audit)
+    steps = {
+        step.change: show.stacked(f"{number}. {words.title}", show.small(f"{words.saving} · {words.risk}"))
+        for number, (step, words) in enumerate(
+            zip(audit.roadmap.steps, route.steps if route else (), strict=False), 1
+        )
+    }
+    actions = {
+        each.change: show.stacked(each.title, show.small(f"alone: {parts.worth(audit, each.savings)}"))
+        for each in audit.actions
+        if each.change and each.change not in steps
+    }
+    own = {
+        spec: show.joined(*(change.title(known) for change in parse(spec, known)), by="; ")
+        for spec in (*opened.added, *opened.picked().changes)
+        if spec not in steps and spec not in actions
+    }
+    return {
+        "Your own": dict(own),
+        "The roadmap: each saving is on top of the steps above it": dict(steps),
+        "Other actions": dict(actions),
+    }
+
+
+def _form(opened: Opened, known: Known) -> None:
+    kind = KINDS[show.pick("Kind of change", [each.kind for each in KINDS], opened.key("kind"))]
+    show.notes(kind.__doc__ or sys.modules[kind.__module__].__doc__ or "")
+    names = known.roots_first(known.agents)
+    agents = st.multiselect(
+        "For the agents", names, format_func=terminal, wrap=True, key=opened.key("agents")
+    )
+    value_key = opened.key("value", kind.kind)
+    st.text_input("Value, if it takes one", key=value_key)
+    show.notes(_needs(kind, agents, known))
+
+    def add() -> None:
+        # From the state, since a value that was typed just now arrives with the click.
+        what_if.add_change(
+            opened, kind.kind, st.session_state[opened.key("agents")], st.session_state[value_key]
+        )
+
+    st.button("Add", on_click=widgets.attempt, args=(add,), type="primary")
+
+
+def _needs(kind: type[Change], agents: list[str], known: Known) -> str:
+    """A kind says what it needs when it is given no value."""
+    try:
+        if agents:
+            kind.parse(",".join(agents), None, known)
+    except InputError as error:
+        return boxes.about_a_change(str(error))
+    return ""

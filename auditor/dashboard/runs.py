@@ -1,0 +1,74 @@
+"""Each run with what it cost, and why."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from auditor.savings.bill_section import dear_run
+from auditor.savings.spending import RunCost
+from auditor.study import Study
+from auditor.study.intake import Entry
+from reports.audit.document import Audit
+from reports.numbers import count, seconds, usd
+from reports.wording import bill
+from reports.wording.common import Table
+
+
+class Listed(NamedTuple):
+    place: int  # in the study's entries, which are by start
+    entry: Entry
+    cost: RunCost
+    is_partial: bool  # some of its calls have no price, no counts or no log
+
+    @property
+    def name(self) -> str:
+        return f"Run\N{NO-BREAK SPACE}{self.place + 1:,}"
+
+    def price(self) -> str:
+        return priced(self.cost.cost_usd, is_partial=self.is_partial)
+
+    def label(self) -> str:
+        entry = self.entry
+        facts = [
+            self.name,
+            "" if self.cost.cost_usd is None else self.price(),
+            self.cost.task,
+            count(entry.model_calls, "model call"),
+            seconds(entry.wall_s) if entry.wall_s else "",
+        ]
+        if entry.start_s and 0 < entry.start_s < 2**37:
+            facts.append(f"{datetime.fromtimestamp(entry.start_s, UTC):%Y-%m-%d %H:%M} UTC")
+        return " · ".join(filter(None, [*facts, entry.id]))
+
+
+def dearest_first(study: Study, audit: Audit) -> list[Listed]:
+    unpriced = {each.model for each in audit.coverage.unpriced_models}
+    runs = [
+        Listed(place, entry, cost, _is_partial(entry, unpriced))
+        for place, (entry, cost) in enumerate(zip(study.entries, study.spending.runs, strict=True))
+    ]
+    return sorted(runs, key=lambda run: (-(run.cost.cost_usd or 0), -run.entry.model_calls))
+
+
+def priced(cost_usd: float | None, *, is_partial: bool) -> str:
+    return "at least " * (is_partial and cost_usd is not None) + usd(cost_usd, exact=True)
+
+
+def runs_table(runs: Sequence[Listed]) -> Table:
+    rows = [
+        [
+            run.name,
+            run.price(),
+            f"{count(run.cost.model_calls, 'call')}: "
+            + (bill.why_dear(dear_run(run.cost).causes) or "no price"),
+        ]
+        for run in runs
+    ]
+    return Table(["Run", "Cost", "Why"], rows, (1,))
+
+
+def _is_partial(entry: Entry, unpriced: set[str]) -> bool:
+    record = entry.record
+    models = (usage.model for agent in record.agents for usage in agent.usage)
+    lacks_a_price = bool(unpriced) and any(model is None or model in unpriced for model in models)
+    return bool(record.children_without_log or record.calls_without_usage or lacks_a_price)
