@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 _STANDARD = frozenset(
-    {"standard", "default", "auto", "normal", "on_demand", "global", "not_available", "none"}
+    {"standard", "default", "auto", "normal", "on_demand", "global", "not_available", "none", "unspecified"}
 )
+_PREFIX = re.compile(r"^(on_demand|traffic_type|service_tier)_")  # of Google's names
 _WORD = re.compile(r"[a-z][a-z0-9_-]{0,23}")
 
 
@@ -40,5 +41,5 @@ class Stated(Struct, array_like=True, gc=False):
 
 def price_tier(*logged: object) -> str | None:
     """One name, such as `flex` or `fast+us`, for what a log gives as service tier, speed and region."""
-    words = {each.lower().removeprefix("on_demand_") for each in logged if isinstance(each, str)}
+    words = {_PREFIX.sub("", each.lower()) for each in logged if isinstance(each, str)}
     return "+".join(sorted(filter(_WORD.fullmatch, words - _STANDARD))) or None

@@ -16,7 +16,9 @@ _BEDROCK_NAME = re.compile(
 _LOCAL_SERVER = re.compile(r"(ollama|lm[_ -]?studio|llama[._-]?cpp|llamafile|(hosted_)?vllm|gpt4all|local)")
 _LOCAL_NAME = re.compile(r".*(:(latest|e?[\d.x]+b([-_].*)?)|\.gguf)")  # Ollama's tags, and files of weights
 _TIER_IN_NAME = re.compile(r"(.+)[-:](fast|flex|batch|priority)")
-_RELEASE_DATE = re.compile(r"[-@]\d{8}$")
+_RELEASE = re.compile(r"([-@]\d{8})?(-v\d(:\d)?)?$")
+_ON_BEDROCK = re.compile(r"(?:([a-z-]+)\.)?anthropic\.(.+)")
+_REGIONAL = Rates.flat(*[1.1] * 5)  # as the table has it for every Claude on Bedrock since 4.5
 _FREE, _ONE = Rates.flat(*[0.0] * 5), Rates.flat(*[1.0] * 5)
 
 
@@ -31,7 +33,7 @@ def is_local(model: str, provider: str | None) -> bool:
 @cache
 def find_listing(model: str, provider: str | None) -> Listing | None:
     model = model.strip().lower().removesuffix("[1m]").removeprefix("models/")
-    if model.endswith(":free"):
+    if model.endswith((":free", "-free")):
         return Listing(model, None, (Period(_FREE),))
     if is_local(model, provider):
         return None
@@ -46,9 +48,13 @@ def _listings(model: str, provider: str | None) -> Iterator[Listing]:
     spellings = list(_spellings(model, provider))
     yield from filter(None, (table_listing(*each) for each in spellings))
     for name, _ in spellings:
-        name = _RELEASE_DATE.sub("", name).replace(".", "-")
+        on_bedrock = _ON_BEDROCK.fullmatch(name)
+        name = _RELEASE.sub("", on_bedrock[2] if on_bedrock else name).replace(".", "-")
         if newer := newer_models().get(name):
-            yield Listing(name, newer["window_tokens"], (Period(Rates.flat(*newer["usd_per_mtok"])),))
+            rates = Rates.flat(*newer["usd_per_mtok"])
+            if on_bedrock and on_bedrock[1] != "global":
+                name, rates = f"regional.anthropic.{name}", marked_up(rates, _ONE, _REGIONAL)
+            yield Listing(name, newer["window_tokens"], (Period(rates),))
 
 
 def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:

@@ -187,3 +187,15 @@ def test_a_key_of_models_matches_in_any_case():
     pricer = Pricer({"GPT-4.1": Model(input_usd_per_mtok=1, output_usd_per_mtok=4)})
     assert usd("gpt-4.1-2025-04-14", pricer=pricer) == pytest.approx(0.14)
     assert pricer.described_as("gpt-4.1-2025-04-14") == {"GPT-4.1"}
+
+
+@pytest.mark.parametrize(
+    ("model", "usd_per_mtok"),
+    [
+        ("global.anthropic.claude-opus-5-6", 4),
+        ("bedrock/eu.anthropic.claude-opus-5-6-v1:0", 4.4),
+        ("kimi-k2.5-free", 0),
+    ],
+)
+def test_a_name_may_say_who_sells_a_model(model, usd_per_mtok):
+    assert Pricer().rates(model).base.input_usd * 1e6 == pytest.approx(usd_per_mtok)

@@ -1,5 +1,7 @@
 """What one span says that its request used, at which tier, and for how much."""
 
+from functools import reduce
+
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Usage
 from auditor.readers.spans.usage import fuller, settle, tier_words
@@ -18,13 +20,20 @@ def usage_of(span: RawSpan, words: Vocabulary, model: str | None) -> Usage | Non
             counts[name] = figure
     if words.omits_zeros:
         counts.setdefault("cache_read", 0)
-    usage = settle(counts, first(words.cache_apart, span), thinks_apart="gemini" in (model or ""))
-    for source in words.usage:
-        usage = fuller(usage, first((source,), span))
+    wholes: list[Usage] = [whole for source in words.usage if (whole := first((source,), span))]
+    # What Gemini's total has beyond its two counts is thinking, unless the response shows it to be input.
+    thinks_apart = "gemini" in (model or "") and all(
+        (whole.input_tokens or 0) <= counts.get("input", 0) for whole in wholes
+    )
+    usage = reduce(fuller, wholes, settle(counts, first(words.cache_apart, span), thinks_apart))
     if usage:
         usage.stated_usd = dollars(first(words.cost, span)) or usage.stated_usd
         usage.side_calls = usage.side_calls or first(words.side_calls, span) or []
-        usage.tier_words += [word for source in words.tier if type(word := first((source,), span)) is str]
+        for source in words.tier:
+            said = first((source,), span)
+            usage.tier_words += [
+                word for word in (said if type(said) is list else [said]) if type(word) is str
+            ]
         if not usage.tier_words:
             wishes = tier_words(as_mapping(first(words.parameters, span)))
             usage.wished_tier_words = [word for word in wishes if word in _PRICED_WISHES]

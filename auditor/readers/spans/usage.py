@@ -10,6 +10,8 @@ _SPELLINGS = {
     "input": "input_tokens prompt_tokens inputTokens promptTokens prompt_token_count promptTokenCount",
     "output": "output_tokens completion_tokens outputTokens completionTokens candidates_token_count "
     "candidatesTokenCount",
+    # What Gemini's own tools gave the model. It is billed as input, and is not in that count.
+    "tool_input": "tool_use_prompt_token_count toolUsePromptTokenCount",
     "total": "total_tokens totalTokens total_token_count totalTokenCount",
     "cache_read": "input_tokens_details.cached_tokens prompt_tokens_details.cached_tokens "
     "input_token_details.cache_read prompt_token_details.cache_read cache_read_input_tokens "
@@ -18,11 +20,13 @@ _SPELLINGS = {
     "cache_write": "input_tokens_details.cache_write_tokens prompt_tokens_details.cache_write_tokens "
     "prompt_tokens_details.cache_creation_tokens "
     "input_token_details.cache_creation prompt_token_details.cache_creation cache_creation_input_tokens "
-    "cache_write_input_tokens cache_creation_tokens cache_write_tokens cacheWriteInputTokens",
+    "cache_write_input_tokens cache_creation_tokens cache_write_tokens cacheWriteInputTokens "
+    "cacheCreationInputTokens",
     "cache_write_5m": "cache_creation.ephemeral_5m_input_tokens "
     "input_token_details.ephemeral_5m_input_tokens prompt_token_details.ephemeral_5m_input_tokens",
     "cache_write_1h": "cache_creation.ephemeral_1h_input_tokens cache_creation_input_tokens_above_1hr "
-    "input_token_details.ephemeral_1h_input_tokens prompt_token_details.ephemeral_1h_input_tokens",
+    "input_token_details.ephemeral_1h_input_tokens prompt_token_details.ephemeral_1h_input_tokens "
+    "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens cacheDetails.1h",
     "reasoning": "output_tokens_details.reasoning_tokens completion_tokens_details.reasoning_tokens "
     "output_token_details.reasoning completion_token_details.reasoning reasoning_tokens reasoningTokens "
     "thoughts_token_count thoughtsTokenCount",
@@ -46,7 +50,10 @@ _PLACES: tuple[tuple[str | int, ...], ...] = (
     (),
     *_MESSAGES,
     *((*message, "response_metadata") for message in _MESSAGES),
+    ("generations", 0, 0, "generation_info"),
     ("llm_output",),
+    ("response_metadata",),
+    ("response",),  # the last event of a stream
     ("raw",),
 )
 _SIDE_CALLS = {"compaction": "compact", "advisor_message": "advisor"}
@@ -58,6 +65,7 @@ def settle(
 ) -> Usage | None:
     """Counts by the names in `_SPELLINGS`. The figures themselves often show which convention they follow."""
     input_tokens, output = counts.get("input"), counts.get("output")
+    input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
     if not input_tokens and not output and not counts.get("cache_read") and not counts.get("cache_write"):
         return None  # a stream that never asked for its usage is often logged as zeros
     read, write_1h = counts.get("cache_read"), counts.get("cache_write_1h", 0)
@@ -78,7 +86,7 @@ def settle(
 def from_object(given: Any, cache_inside: bool = False) -> Usage | None:
     """A usage object in any provider's spelling."""
     given = as_mapping(given)
-    counts = _counts(given)
+    counts = counts_in(given)
     if "prompt_token_count" in given or "promptTokenCount" in given:
         counts.setdefault("cache_read", 0)  # Gemini leaves out a count of zero
     # Anthropic's own object, which has no total, keeps the cache apart. Its imitators add a total.
@@ -88,19 +96,28 @@ def from_object(given: Any, cache_inside: bool = False) -> Usage | None:
         details = as_mapping(pick(given, "input_token_details", "prompt_token_details"))
         usage.tier_words = tier_words(given) + [tier for tier in LANGCHAIN_TIERS if tier in details]
         usage.stated_usd = dollars(pick(given, "total_cost", "cost"))
-        usage.marked_free = given.get("total_cost") == 0 and "input_cost" not in given
+        usage.marked_free = (
+            given.get("total_cost") == 0 and "input_tokens" in given and "input_cost" not in given
+        )
         if "iterations" in given:
             _add_iterations(usage, [each for each in as_list(given["iterations"]) if type(each) is dict])
     return usage
 
 
-def _counts(usage: dict[str, Any]) -> dict[str, int]:
+def counts_in(usage: dict[str, Any]) -> dict[str, int]:
+    """By the names in `_SPELLINGS`."""
     counts: dict[str, int] = {}
-    for key, value in usage.items():
-        members = [(f"{key}.{k}", v) for k, v in value.items()] if type(value) is dict else [(key, value)]
-        for spelling, figure in members:
-            if (name := _COUNTS.get(spelling)) and (number := count(figure)) is not None:
+    members = list(usage.items())
+    for spelling, value in members:  # it grows by what is nested
+        if name := _COUNTS.get(spelling):
+            if (number := count(value)) is not None:
                 counts[name] = max(number, counts.get(name, 0))
+        elif type(value) is dict and spelling.count(".") < 2:
+            members += [(f"{spelling}.{key}", inner) for key, inner in value.items()]
+        elif spelling == "cacheDetails":  # Bedrock lists its writes by lifetime
+            members += [
+                (f"{spelling}.{dig(each, 'ttl')}", dig(each, "inputTokens")) for each in as_list(value)
+            ]
     return counts
 
 
@@ -109,12 +126,14 @@ def _add_iterations(usage: Usage, iterations: list[dict[str, Any]]) -> None:
     others = [each for each in iterations if each.get("type") in tuple(_SIDE_CALLS)]
     usage.summed = len(iterations) - len(others) > 1
     for each in others:
-        if side := settle(_counts(each), cache_apart=True):
+        if side := settle(counts_in(each), cache_apart=True):
             usage.side_calls.append(SideCall(_SIDE_CALLS[each["type"]], as_name(each.get("model")), side))
 
 
 def tier_words(holder: dict[str, Any]) -> list[str]:
-    return [word for key in _TIER_KEYS if type(word := holder.get(key)) is str]
+    said = (holder[key] for key in _TIER_KEYS if key in holder)
+    # Bedrock wraps the word in an object.
+    return [word for each in said if type(word := each.get("type") if type(each) is dict else each) is str]
 
 
 def from_response(response: Any) -> Usage | None:

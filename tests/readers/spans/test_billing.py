@@ -15,6 +15,10 @@ ANTHROPIC = {
     "cache_creation": {"ephemeral_1h_input_tokens": 600, "ephemeral_5m_input_tokens": 200},
 }
 LIFETIMES = {"ephemeral_1h_input_tokens": 600, "ephemeral_5m_input_tokens": 200}
+BEDROCK_WRITES = {
+    "cacheWriteInputTokens": 800,
+    "cacheDetails": [{"ttl": "1h", "inputTokens": 600}, {"ttl": "5m", "inputTokens": 200}],
+}
 TOTALS = {"input_tokens": 1010, "output_tokens": 5, "total_tokens": 1015}
 
 
@@ -42,6 +46,12 @@ def langfuse(**details):
     }
 
 
+def vercel(**by_provider):
+    counts = {"ai.usage.inputTokens": 10, "ai.usage.outputTokens": 5, "ai.usage.cachedInputTokens": 200}
+    said = {"ai.response.providerMetadata": json.dumps(by_provider)}
+    return {"ai.operationId": "ai.streamText.doStream", **counts, **said}
+
+
 def call_of(folder, attributes):
     [call] = run_of(folder, span("request", 0, 3, attributes=attributes)).calls()
     return call
@@ -66,6 +76,30 @@ LONG_LIVED = {
         output=5,
         input_cache_read=200,
         **{f"input_{key}": value for key, value in LIFETIMES.items()},
+    ),
+    "LangChain in Langfuse, which takes the writes off twice": langfuse(
+        input=0,
+        output=5,
+        total=1015,
+        input_cache_read=200,
+        input_cache_creation=800,
+        **{f"input_{key}": value for key, value in LIFETIMES.items()},
+    ),
+    "a raw response in Langfuse": langfuse(
+        input=10, output=5, cacheReadInputTokens=200, cacheWriteInputTokens=800
+    )
+    | {"langfuse.observation.output": json.dumps({"usage": ANTHROPIC})},
+    "Bedrock": inference({"usage": {"inputTokens": 10, "cacheReadInputTokens": 200} | BEDROCK_WRITES}),
+    "Bedrock in the AI SDK": vercel(bedrock={"usage": BEDROCK_WRITES}),
+    "Anthropic in the AI SDK": vercel(anthropic={"usage": ANTHROPIC}),
+    "LiteLLM": inference(
+        {
+            "usage": {
+                "prompt_tokens": 1010,
+                "cache_creation_input_tokens": 800,
+                "prompt_tokens_details": {"cached_tokens": 200, "cache_creation_token_details": LIFETIMES},
+            }
+        }
     ),
     "MLflow": {
         "mlflow.spanType": '"CHAT_MODEL"',
@@ -110,6 +144,15 @@ FLEX = {"llm.invocation_parameters": '{"service_tier": "flex"}'}
         (inference({"usage": TOTALS, "service_tier": "flex"}), "flex"),
         (inference(langchain({}, service_tier="priority")), "priority"),
         (inference({}, **FLEX), "flex"),
+        (inference({"usage": TOTALS, "serviceTier": {"type": "priority"}}), "priority"),
+        (
+            inference({"type": "response.completed", "response": {"usage": TOTALS, "service_tier": "flex"}}),
+            "flex",
+        ),
+        (inference({"usage": TOTALS | {"trafficType": "TRAFFIC_TYPE_UNSPECIFIED"}}), None),
+        (vercel(azure={"serviceTier": "priority"}), "priority"),
+        (vercel(vertex={"usageMetadata": {"trafficType": "ON_DEMAND_FLEX"}}), "flex"),
+        (LONG_LIVED["MLflow"] | {"invocation_params": '{"service_tier": "flex"}'}, "flex"),
         (inference({"usage": TOTALS, "service_tier": "default"}, **FLEX), None),
         (inference({}, **{"llm.invocation_parameters": '{"service_tier": "standard_only"}'}), None),
         (inference({"usage": TOTALS, "content": [{"input": {"speed": "fast"}}]}), None),
@@ -124,6 +167,15 @@ def test_the_tier_served_outranks_the_one_asked_for(tmp_path, attributes, tier):
     [
         inference(langchain({"input_token_details": {"flex_cache_read": 900, "flex": 110}})),
         langfuse(input=1010, output=5, total=1015, input_flex_cache_read=900, input_flex=110, output_flex=5),
+        langfuse(
+            input=0,
+            output=0,
+            total=1015,
+            input_flex_cache_read=900,
+            input_flex=110,
+            output_flex=3,
+            output_flex_reasoning=2,
+        ),
         langfuse(input=110, output=5, input_flex_cache_read=900, input_flex=110, output_flex=5),
     ],
 )
@@ -218,3 +270,60 @@ def test_langsmiths_newer_query(tmp_path):
         900,
         0.25,
     )
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        langfuse(input=810, output=5, input_cached_tokens=200, prompt_cache_miss_tokens=810),
+        genai(**TOTALS, details__cache_read_input_tokens=200),
+        genai(**TOTALS, details__cached_content_tokens=200),
+    ],
+)
+def test_other_spellings_of_the_cached_count(tmp_path, attributes):
+    call = call_of(tmp_path, attributes)
+    assert (call.input_tokens, call.cache_read_tokens) == (1010, 200)
+
+
+def test_what_geminis_own_tools_return_is_input_and_not_thinking(tmp_path):
+    counts = {"promptTokenCount": 1010, "candidatesTokenCount": 5, "toolUsePromptTokenCount": 9000}
+    more = {"llm.model_name": "gemini-2.5-flash", "llm.token_count.total": 10_015}
+    call = call_of(tmp_path, inference({"usageMetadata": counts | {"totalTokenCount": 10_015}}, **more))
+    assert (call.input_tokens, call.output_tokens) == (10_010, 5)
+
+
+def test_a_quick_answer_of_a_free_model_is_a_call(tmp_path):
+    free = inference({"usage": {"prompt_tokens": 1010, "completion_tokens": 5, "total_cost": 0}})
+    assert tokens(run_of(tmp_path, span("request", 0, 1, attributes=free))) == [(1010, 5)]
+
+
+def test_the_ai_sdk_passes_on_the_advisor(tmp_path):
+    advice = {"type": "advisor_message", "model": "wise", "input_tokens": 700, "output_tokens": 70}
+    said = vercel(anthropic={"usage": ANTHROPIC | {"iterations": [advice]}})
+    assert tokens(run_of(tmp_path, span("request", 0, 1, attributes=said))) == [(1010, 5), (700, 70)]
+
+
+def test_a_local_server_is_known_by_its_port(tmp_path):
+    attributes = genai(**TOTALS) | {"gen_ai.provider.name": "openai", "server.port": 11434}
+    assert call_of(tmp_path, attributes).provider == "ollama"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "models"),
+    [
+        ("us.anthropic.claude-opus-5-v1:0", "claude-opus-5", ["us.anthropic.claude-opus-5-v1:0"]),
+        ("prod-chat", "gpt-4.1-2025-04-14", ["gpt-4.1-2025-04-14"]),
+        ("gpt-4.1", "gpt-4.1-mini", ["gpt-4.1", "gpt-4.1-mini"]),
+    ],
+)
+def test_two_instrumentations_may_spell_the_model_in_two_ways(tmp_path, one, other, models):
+    first = span("a", 1, 3, attributes=genai(**TOTALS) | {"gen_ai.request.model": one})
+    second = span("b", 1, 3, attributes=inference({}, **{"llm.model_name": other}))
+    run = run_of(tmp_path, agent("lead", 0, 4, first, second))
+    assert [call.model for call in run.calls()] == models
+
+
+def test_one_of_two_instrumentations_may_leave_out_the_writes(tmp_path):
+    first = span("a", 1, 3, attributes=genai(input_tokens=210, output_tokens=5))
+    second = span("b", 1, 3, attributes=inference({"usage": ANTHROPIC}))
+    assert tokens(run_of(tmp_path, agent("lead", 0, 4, first, second))) == [(1010, 5)]

@@ -1,5 +1,7 @@
 """Each request once, however many spans describe it. A span that loses becomes `other`."""
 
+import re
+
 from auditor.readers.spans.span import Request, Span
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree, fill
 from auditor.readers.spans.usage import fuller
@@ -7,6 +9,8 @@ from auditor.readers.spans.usage import fuller
 _NEIGHBOURS = 32
 _MIN_OVERLAP = 0.8
 _KEY_STEP_S = 10
+# A model's own name, after whatever a cloud puts before it. Any other name may be a deployment's.
+_MODEL = re.compile(r"\b(claude|gpt|o\d|gemini|gemma|llama|mistral|grok|qwen|deepseek|kimi|glm|nova)[^/]*$")
 
 
 def merge_twins(tree: Tree) -> None:
@@ -87,6 +91,8 @@ def _absorb(kept: Span, twin: Span) -> None:
         prompts = kept.request.prompt, twin.request.prompt
         if prompts[0] and prompts[1] and len(prompts[1].standing.blocks) > len(prompts[0].standing.blocks):
             kept.request.prompt = prompts[1]
+        if not _own_name(kept.request) and _own_name(twin.request):
+            kept.request.model = twin.request.model
         fill(kept.request, twin.request)
 
 
@@ -97,7 +103,8 @@ def _could_be_one(one: Request, other: Request) -> bool:
     inputs, outputs = [], []
     for usage in (one.usage, other.usage):
         given, written = usage.input_tokens or 0, usage.output_tokens or 0
-        inputs.append({given, given - (usage.cache_read_tokens or 0) - usage.cache_write_tokens})
+        unwritten = given - usage.cache_write_tokens
+        inputs.append({given, unwritten, unwritten - (usage.cache_read_tokens or 0)})
         outputs.append({written, written - usage.reasoning_tokens})
     return bool(inputs[0] & inputs[1] and outputs[0] & outputs[1])
 
@@ -114,8 +121,7 @@ def _are_twins(one: Span, other: Span) -> bool:
     if mine.response_id and theirs.response_id and mine.response_id[:4] == theirs.response_id[:4]:
         # A gateway may give one id to every response.
         return _same_id(one, other) and (not (mine.usage and theirs.usage) or _could_be_one(mine, theirs))
-    models = (mine.model or "").rpartition("/")[2], (theirs.model or "").rpartition("/")[2]
-    if not _is_dated(*models) and not _is_dated(*reversed(models)):
+    if not _may_be_one_model(mine, theirs):
         return False
     if mine.usage and theirs.usage:
         return _could_be_one(mine, theirs)
@@ -127,9 +133,18 @@ def _same_id(one: Span, other: Span) -> bool:
     return mine is not None and mine == theirs
 
 
-def _is_dated(name: str, plain: str) -> bool:
-    """Whether `name` is `plain`, perhaps with a version after it."""
-    return not plain or (name.startswith(plain) and not name[len(plain) :].lstrip("-@:")[:1].isalpha())
+def _own_name(request: Request) -> str:
+    found = _MODEL.search((request.model or "").lower())
+    return found[0].replace(".", "-") if found else ""
+
+
+def _may_be_one_model(one: Request, other: Request) -> bool:
+    """One name is the other, perhaps with a version after it, or stands for it."""
+    names = [_own_name(each) for each in (one, other)]
+    if not any(names):
+        names = [(each.model or "").rpartition("/")[2] for each in (one, other)]
+    plain, name = sorted(names, key=len)
+    return not plain or (name.startswith(plain) and not name[len(plain) :].lstrip("-@:v")[:1].isalpha())
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:

@@ -19,7 +19,8 @@ _KINDS = {
 }
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
-_WISHED_TIER = ("openai.request.service_tier", "gen_ai.openai.request.service_tier")
+_WISHED_TIER = tuple(f"{prefix}.request.service_tier" for prefix in ("openai", "gen_ai.openai", "gen_ai"))
+_LOCAL_PORTS = {"11434": "ollama", "1234": "lmstudio"}
 _TOTALS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens")
 _FRAMEWORK_KEYS = (
     "traceloop.association.properties.ls_",
@@ -111,7 +112,12 @@ VOCABULARY = Vocabulary(
     stack=("gen_ai.provider.name", "gen_ai.system"),
     owner=("gen_ai.agent.name",),
     model=("gen_ai.response.model", "gen_ai.request.model"),
-    provider=("gen_ai.provider.name", "gen_ai.system"),
+    # A local server that speaks OpenAI's protocol is logged as OpenAI.
+    provider=(
+        lambda span: _LOCAL_PORTS.get(str(span.get("server.port"))),
+        "gen_ai.provider.name",
+        "gen_ai.system",
+    ),
     response_id=("gen_ai.response.id",),
     counts={
         "input": _usage("input_tokens", "prompt_tokens"),
@@ -121,6 +127,9 @@ VOCABULARY = Vocabulary(
             "cache_read.input_tokens",
             "cache_read_input_tokens",
             "details.cache_read_tokens",
+            "details.cache_read_input_tokens",
+            "details.cached_tokens",
+            "details.cached_content_tokens",
             "input_tokens.cached",
             "cached_tokens",
             "cache_read_tokens",
@@ -131,6 +140,7 @@ VOCABULARY = Vocabulary(
             "cache_write_input_tokens",
             "cache_creation_input_tokens",
             "details.cache_write_tokens",
+            "details.cache_creation_input_tokens",
             "input_tokens.cache_write",
         ),
         "cache_write_1h": _usage(

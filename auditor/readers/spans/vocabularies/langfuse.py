@@ -5,7 +5,7 @@ from collections import Counter
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Usage
-from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, settle
+from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, from_response, settle
 from auditor.readers.spans.values import count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
@@ -21,20 +21,17 @@ def _kind_by_usage(span: RawSpan) -> str | None:
 
 
 def _bucket(key: str) -> str | None:
-    if "cost" in key:
+    if "cost" in key or "cache_miss" in key:
         return None
+    if key.startswith("tool_use_prompt"):
+        return "tool_input"
     if lifetime := _LIFETIME.search(key):
         return "cache_write_5m" if lifetime[1] == "5m" else "cache_write_1h"
     if "cache" in key:
         return "cache_write" if "creation" in key or "write" in key else "cache_read"
     if "reasoning" in key or "thought" in key:
         return "reasoning"
-    # A tier's own count only repeats the main one.
-    return (
-        None
-        if key.endswith(LANGCHAIN_TIERS)
-        else next((side for side in _SIDES if key.startswith(side)), None)
-    )
+    return next((side for side in _SIDES if key.startswith(side)), None)
 
 
 def _usage(span: RawSpan) -> Usage | None:
@@ -43,25 +40,36 @@ def _usage(span: RawSpan) -> Usage | None:
         return from_object(details)
     figures = {key: figure for key, value in details.items() if (figure := count(value)) is not None}
     main, total = {key: figures.pop(key) for key in _SIDES if key in figures}, figures.pop("total", None)
+    # A tier's own count is what is not cached, or not reasoning, whatever was taken off the main one.
+    tiers = [tier for tier in LANGCHAIN_TIERS if f"input_{tier}" in figures]
+    if tiers:
+        main = {side: figures.pop(f"{side}_{tiers[0]}", figure) for side, figure in main.items()}
     # A total of just the main two says that the rest are parts of them. So does OpenInference's spelling.
     inside = total == sum(main.values()) or any("_details." in key for key in figures)
     parts: Counter[str] = Counter()
     for key, figure in figures.items():
-        if bucket := _bucket(key):
+        if bucket := _bucket(key.lower()):
             # One count of the cache may be there under two names.
             parts[bucket] = max(parts[bucket], figure) if "cache" in bucket else parts[bucket] + figure
     written = max(parts["cache_write"], parts["cache_write_5m"] + parts["cache_write_1h"])
     beside = {
-        "input": parts["input"] + parts["cache_read"] + written,
+        "input": parts["input"] + parts["cache_read"] + (0 if tiers else written),
         "output": parts["output"] + parts["reasoning"],
     }
     counts = {name: figure for name, figure in parts.items() if name not in _SIDES}
     counts |= {side: figure + (0 if inside else beside[side]) for side, figure in main.items()}
+    if total and figures.get("input_cache_creation") and any("input_ephemeral" in key for key in figures):
+        counts["input"] = total - counts.get("output", 0)  # the writes were taken off it twice
     usage = settle(counts, cache_apart=None if inside else False)
     if usage:
-        usage.tier_words = [tier for tier in LANGCHAIN_TIERS if f"input_{tier}" in details]
+        usage.tier_words = tiers
         usage.marked_free = details.get("total_cost") == 0
     return usage
+
+
+def _usage_in_output(span: RawSpan) -> Usage | None:
+    is_request = str(span.get(_PREFIX + "type")).lower() == "generation"
+    return from_response(span.get(_PREFIX + "output")) if is_request else None
 
 
 def _cost(span: RawSpan) -> float | None:
@@ -74,7 +82,7 @@ VOCABULARY = Vocabulary(
     marks=(_PREFIX + "type", _PREFIX + "usage_details"),
     kind=(kind_by(_PREFIX + "type", _KINDS), _kind_by_usage),
     model=(_PREFIX + "model.name",),
-    usage=(_usage,),
+    usage=(_usage, _usage_in_output),
     parameters=(_PREFIX + "model.parameters",),
     cost=(lambda span: _cost(span) or None,),
     prompt=(_PREFIX + "input",),

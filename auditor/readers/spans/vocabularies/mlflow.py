@@ -32,7 +32,7 @@ VOCABULARY = Vocabulary(
         lambda span: from_object(span.get("usage")),
         lambda span: from_response(span.get("mlflow.spanOutputs")),
     ),
-    parameters=("mlflow.spanInputs",),
+    parameters=(lambda span: span.mapping("invocation_params") or None, "mlflow.spanInputs"),
     cost=(lambda span: span.mapping("mlflow.llm.cost").get("total_cost"),),
     offered_tools=(_value("mlflow.chat.tools"),),
     prompt=(_value("mlflow.spanInputs"),),

@@ -1,11 +1,11 @@
 """The Vercel AI SDK. Its loop is an agent, named by `functionId`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import from_object
-from auditor.readers.spans.values import as_list, dig
+from auditor.readers.spans.usage import counts_in, from_object, tier_words
+from auditor.readers.spans.values import as_list, as_mapping, dig, pick
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 _LOOPS = ("ai.generatetext", "ai.streamtext", "ai.generateobject", "ai.streamobject")
@@ -22,18 +22,33 @@ def _reply(span: RawSpan) -> Any:
     return {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None
 
 
-def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
-    def value(span: RawSpan) -> Any:
-        is_request = ".do" in str(span.get("ai.operationId"))  # a loop has only its last step's
-        return dig(span.mapping("ai.response.providerMetadata"), *path) if is_request else None
+def _metadata(span: RawSpan) -> dict[str, Any]:
+    """By the provider's name. A loop has only its last step's."""
+    return span.mapping("ai.response.providerMetadata") if ".do" in str(span.get("ai.operationId")) else {}
 
-    return value
+
+def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
+    return lambda span: dig(_metadata(span), *path)
 
 
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
     """Up to version 5 the SDK's input count leaves out Anthropic's cache, and only this has the writes."""
     usage = _provider_said("anthropic", "usage")
     return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
+
+
+def _places(span: RawSpan) -> Iterator[dict[str, Any]]:
+    for said in map(as_mapping, _metadata(span).values()):
+        yield said
+        yield as_mapping(pick(said, "usage", "usageMetadata"))
+
+
+def _cache_count(name: str) -> Callable[[RawSpan], Any]:
+    return lambda span: next((n for place in _places(span) if (n := counts_in(place).get(name))), None)
+
+
+def _tier(span: RawSpan) -> list[str]:
+    return [word for place in _places(span) for word in tier_words(place)]
 
 
 def _usage(*names: str) -> tuple[str, ...]:
@@ -56,15 +71,14 @@ VOCABULARY = Vocabulary(
         "cache_read": (
             _anthropic("cache_read_tokens"),
             *_usage("inputTokenDetails.cacheReadTokens", "cachedInputTokens"),
+            _cache_count("cache_read"),
         ),
-        "cache_write": (_anthropic("cache_write_tokens"), *_usage("inputTokenDetails.cacheWriteTokens")),
-        "cache_write_1h": (_anthropic("cache_write_1h_tokens"),),
+        "cache_write": (_cache_count("cache_write"), *_usage("inputTokenDetails.cacheWriteTokens")),
+        "cache_write_1h": (_cache_count("cache_write_1h"),),
         "reasoning": _usage("outputTokenDetails.reasoningTokens", "reasoningTokens"),
     },
-    tier=(
-        _provider_said("openai", "serviceTier"),
-        *(_provider_said("anthropic", "usage", key) for key in ("service_tier", "speed", "inference_geo")),
-    ),
+    side_calls=(_anthropic("side_calls"),),
+    tier=(_tier,),
     cost=(_provider_said("gateway", "cost"), _provider_said("openrouter", "usage", "cost")),
     offered_tools=("ai.prompt.tools",),
     prompt=("ai.prompt.messages",),
