@@ -60,9 +60,11 @@ class Known:
         stacks = Counter(script.run.stack for script in self.scripts if script.run.stack)
         return min(stacks, key=lambda name: (-stacks[name], name), default=None)
 
-    @property
+    @cached_property
     def stack(self) -> Stack:
-        return stack_named(self.stack_name)
+        agents = self.learnt.system.agents
+        defined = [name for name, agent in agents.items() if agent.origin and agent.origin.claude_code]
+        return stack_named(self.stack_name).with_definitions(defined)
 
     def setting(self, kind: str, agents: Sequence[str], value: str = "") -> Setting:
         return self.stack.setting(kind, agents, value, root=agents[0] in self.graph.roots)
