@@ -52,6 +52,26 @@ def unanswered(run: Run) -> dict[str, Ending]:
     return dict(sorted(lost.items()))
 
 
+def children_cut_short(run: Run) -> int:
+    """Those whose parent got an answer, though no call in their log could have written it."""
+    cut = 0
+    for crossing in run.crossings:
+        calls = [] if crossing.child is None else run.threads[crossing.child].calls
+        if crossing.outcome == "ok" and crossing.kind in ("call", "fork") and calls and calls[-1].tools:
+            answer = crossing.answer and crossing.answer.fingerprint
+            cut += not calls[-1].aggregate and not any(
+                tool.role == "control" or _is_closing(tool.name) or (answer and tool.result_print == answer)
+                for tool in calls[-1].tools
+            )
+    return cut
+
+
+def tools_failed(run: Run) -> bool:
+    """A model whose tools are all broken still answers, and cheaply."""
+    outcomes = {tool.outcome for each in run.threads for tool in each.tool_calls() if tool.role == "work"}
+    return outcomes == {"error"}
+
+
 def _last_word(run: Run) -> int | None:
     """The crossing that passed the conversation on for the last time; None where the root kept it."""
     chain, last = {0}, None

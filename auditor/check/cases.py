@@ -3,6 +3,7 @@
 import math
 
 from auditor.check import measures
+from auditor.check.jackknife import Estimate
 from auditor.check.pairing import Sample, runs_in, unpaired
 from auditor.check.priced import PricedRun
 from auditor.check.verdict import judge
@@ -11,19 +12,35 @@ from reports.check.document import Pairing, Result, Status
 from reports.check.words import step
 from reports.numbers import count
 
+_STRAY_FACTOR = 3  # times the dearest run of the baseline
+
 
 def same_system(before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
-    """On the same cases, new names may be a rewrite."""
+    """On the same cases, new names may be a rewrite. One name in common, such as `main`, proves nothing."""
     old, new = ({each.agent for run in side for each in run.record.agents} for side in (before, after))
-    if not old or not new or old & new or (sample.paired and min(len(old), len(new)) == 1):
+    fewest, shared = min(len(old), len(new)), old & new
+    same_tasks = sample.paired and not _all_differ(before, after, "prompt")
+    if (
+        not fewest
+        or len(shared) > 1
+        or (sample.paired and (shared or fewest == 1))
+        or (shared and fewest <= 2)
+    ):
         return []
-    shared = "no agent" if sample.paired else "no agent and no case"
-    sentence = f"The baseline may be of another system: the two sides have {shared} in common."
+    other_tasks = _all_differ(before, after, "case") if shared else not same_tasks
+    agents = f"only the agent {min(shared)}" if shared else "no agent"
+    tasks = f" and no {'prompt' if sample.paired else 'case'}" if other_tasks else ""
+    sentence = f"The baseline may be of another system: the two sides have {agents}{tasks} in common."
     details = [
         f"The baseline has {briefly(sorted(old))}; these runs have {briefly(sorted(new))}.",
         "Check the two paths. If all agents were renamed, save a new baseline.",
     ]
-    return [Result("system", "Same system", "inconclusive" if sample.paired else "fail", sentence, details)]
+    return [Result("system", "Same system", "fail" if other_tasks else "inconclusive", sentence, details)]
+
+
+def _all_differ(before: list[PricedRun], after: list[PricedRun], key: str) -> bool:
+    old, new = ({getattr(run.record, key) for run in side} for side in (before, after))
+    return None not in old | new and not old & new
 
 
 def cases(
@@ -40,7 +57,7 @@ def cases(
     if nameless:
         sentences.append(f"No case is named for {count(len(nameless), 'run')}.")
     whole = measures.cost(unpaired(before, after)) if nameless else None
-    if whole and whole.estimate and judge(whole.estimate, math.log1p(limit)).status == "fail":
+    if whole and whole.estimate and _is_over(whole.estimate, before, nameless, limit):
         status = "fail"
         sentences.append(f"Over all runs, cost per run changed by {step(whole.shown.change, 'usd')}.")
     elif pairing.by:
@@ -48,6 +65,15 @@ def cases(
     details = [f"Missing: {name}" for name in pairing.missing] + [f"Added: {name}" for name in pairing.added]
     details += [f"No case: run {run.record.id}" for run in nameless]
     return [Result("cases", "Cases", status, " ".join(sentences), details)]
+
+
+def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun], limit: float) -> bool:
+    """A few very dear runs widen the interval so much that it would excuse them."""
+    line_usd = _STRAY_FACTOR * max(run.cost_usd or 0.0 for run in before)
+    dear_usd = sum(run.cost_usd for run in nameless if run.cost_usd and run.cost_usd > line_usd)
+    alone = dear_usd > limit * sum(run.cost_usd or 0.0 for run in before)
+    line = math.log1p(limit)
+    return judge(whole, line).status == "fail" or (alone and whole.change > line)
 
 
 def strays(pairing: Pairing, after: list[PricedRun], sample: Sample) -> list[PricedRun]:

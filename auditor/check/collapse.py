@@ -9,7 +9,7 @@ from reports.check.document import Change, Collapse, Result, Saving
 
 Edge = tuple[str, str]
 
-_WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed with it."
+WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed with it."
 
 
 def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Collapse | None:
@@ -28,12 +28,15 @@ def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Col
                 "The prediction is the sum of the baseline's estimates for each alone, which is rough: "
                 "a baseline saved with --collapse holds the estimate for them together."
             )
-    savings = [
-        _saving("Cost", _share(parts, "cost_share"), cost.measured or Change("usd", None, None)),
-        _saving("Tokens", _share(parts, "tokens_share"), measures.tokens(sample).shown),
-        _saving("Mean time", _share(parts, "wall_share"), measures.mean_time(sample).shown),
+    return Collapse(gone, f"{source} {WHOLE_CHANGE}", compared(parts, sample, cost))
+
+
+def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[Saving]:
+    return [
+        saving("Cost", _share(parts, "cost_share"), cost.measured or Change("usd", None, None)),
+        saving("Tokens", _share(parts, "tokens_share"), measures.tokens(sample).shown),
+        saving("Mean time", _share(parts, "wall_share"), measures.mean_time(sample).shown),
     ]
-    return Collapse(gone, f"{source} {_WHOLE_CHANGE}", savings)
 
 
 def moved_from(baseline: Audit, audit: Audit) -> dict[Edge, Edge]:
@@ -57,7 +60,7 @@ def _share(parts: list[Savings], key: str) -> float | None:
     return None if None in shares else sum(shares)
 
 
-def _saving(title: str, predicted_share: float | None, shown: Change) -> Saving:
+def saving(title: str, predicted_share: float | None, shown: Change) -> Saving:
     """The prediction carries over as a share, since its dollars were at the baseline's own prices."""
     before, after = shown.before, shown.after
     return Saving(

@@ -14,11 +14,13 @@ from auditor.check.design import with_saved_prices
 from auditor.check.explain import explain, movers
 from auditor.check.failures import failures
 from auditor.check.headline import headline
+from auditor.check.older import brought_up_to_date
 from auditor.check.pairing import pair, unpaired
 from auditor.check.policy import budgets, new_boundaries, new_findings, overridden, require_agents
 from auditor.check.priced import PricedRun, price, price_day
-from auditor.check.quality import quality
+from auditor.check.quality import other_scores, quality, vanished_work
 from auditor.check.spending import cost_limit, is_cheaper, spending
+from auditor.check.trial import trial
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
 from auditor.reconcile.learn import with_prices
@@ -55,7 +57,7 @@ def check_against(
     require_agents(policy, ran | {*system.agents})
     per_month = system.runs_per_month or audit.runs_per_month
     if not by_definitions:
-        return _of_runs(audit, baseline, policy, pricer, per_month, strict)
+        return _of_runs(audit, brought_up_to_date(baseline, audit), policy, pricer, per_month, strict)
     results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(system))
     sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
     pairing = Pairing(None, sentence, len(baseline.runs), 0)
@@ -76,6 +78,8 @@ def _of_runs(
         failures(sample, unpaired(before, after) if strays(pairing, after, sample) else None),
         quality(sample, baseline.quality, audit.quality, policy.max_score_drop, cheaper=is_cheaper(results)),
         coverage(baseline, audit, before, after, sample),
+        *other_scores(sample, policy.max_score_drop),
+        *vanished_work(results[1].measured, audit.quality),
         *cases(pairing, before, after, sample, cost_limit(policy)),
         *budgets(policy, before, after, sample),
         *([new_boundaries(baseline, audit)] if policy.no_new_failing_boundary else []),
@@ -87,6 +91,7 @@ def _of_runs(
         movers=movers(costed) if costed else [],
         # A run that breaks off before a boundary has not collapsed it.
         collapse=collapse(baseline, audit, stated, cost) if stated.after else None,
+        trial=trial(baseline, audit, stated, cost) if stated.after else None,
         warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
     )
 

@@ -1,9 +1,12 @@
 """Lost log lines look like a saving, so a fall in coverage fails."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from statistics import median
 from typing import NamedTuple
 
 from auditor.check import chance, measures
+from auditor.check.older import is_recent
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.priced import SLIGHT_SHARE, UNNAMED_MODEL, PricedRun, unpriced_share
 from reports.audit.document import Audit
@@ -20,6 +23,7 @@ _LOSSES = {
 _SHARE_NOISE = 0.1  # of calls; which ones are logged in full varies from run to run
 _ZERO_NOISE = 0.05  # of calls; now and then a reply really is empty
 _UNPAIRED_ZERO_NOISE = 0.25
+_STUB_TOKENS, _REAL_TOKENS = 1, 50  # a call; the first is what a stream's opening event says
 _CHANCE = 0.005  # low, since losses come in bursts
 _RUNS_CHANCE = 0.025
 
@@ -39,11 +43,14 @@ def coverage(
     maybe = [loss.sentence for loss in losses if not _is_sure(loss, sample)]
     slight = not sample.paired and unpriced_share(after) <= SLIGHT_SHARE
     (maybe if slight else falls).extend(_newly_unpriced(before, after))
-    falls += _zero_counts(baseline, audit, _ZERO_NOISE if sample.paired else _UNPAIRED_ZERO_NOISE)
+    maybe += _new_tiers(before, after) if is_recent(baseline) else ()
+    noise = _ZERO_NOISE if sample.paired else _UNPAIRED_ZERO_NOISE
+    falls += [*_zero_counts(baseline, audit, noise)] or _emptied_agents(baseline, audit)
     if baseline.quality and audit.quality:
-        falls += _lost_scores(sample)
+        falls += [*_lost_scores(sample)] or _blank_rows(baseline, audit)
     doubts = list(_rise(baseline, audit, "doubtful_records", "Records read on an assumption"))
     doubts += _rise(baseline, audit, "differing_totals", "Totals in the logs that the audit does not match")
+    doubts += _cut_short(baseline, audit)
     # Some doubts are of missing records and some are not, so they fail only beside a saving.
     if doubts and (measures.tokens(sample).shown.change or 0) < 0:
         falls += [each.sentence for each in doubts if _is_sure(each, sample)]
@@ -107,7 +114,7 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
     for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
         if key == "skipped_files":  # one may have held any number of runs
             yield loss._replace(chance=0.0)
-        elif key == "children_without_log" and _is_recent(baseline) and _is_recent(audit):
+        elif key == "children_without_log" and is_recent(baseline) and is_recent(audit):
             was, now = (  # one session may lose all its logs, so runs are counted
                 (sum(bool(run.children_without_log) for run in side.runs), len(side.runs))
                 for side in (baseline, audit)
@@ -117,9 +124,16 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
             yield loss
 
 
-def _is_recent(audit: Audit) -> bool:
-    """Its runs have outcomes, and the counts that came with them."""
-    return all(run.outcome is not None for run in audit.runs)
+def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
+    """Now and then a child does end on a tool, so it is taken for new only in most runs."""
+    old, new = (sum(bool(run.children_cut_short) for run in side.runs) for side in (baseline, audit))
+    sentence = (
+        f"Runs in which a subagent's log stops before its answer: {new:,} of {len(audit.runs):,}, "
+        f"against {old:,} of {len(baseline.runs):,} in the baseline."
+    )
+    for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
+        if is_recent(baseline):
+            yield loss._replace(is_new=not old and 2 * new > len(audit.runs))
 
 
 def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
@@ -130,7 +144,7 @@ def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) ->
 
 def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
     """Some exporters write 0 for a count that they lack, as when a response is streamed."""
-    if _is_recent(baseline) and _is_recent(audit):
+    if is_recent(baseline) and is_recent(audit):
         old, new = (sum(run.calls_undercounted for run in side.runs) for side in (baseline, audit))
     else:  # an older audit shows them only where they are all of an agent's calls
         old, new = _in_zero_rows(baseline), _in_zero_rows(audit)
@@ -139,6 +153,25 @@ def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
             f"Calls with a token count of 0, or far too low: {new:,} of {_calls(audit):,}, "
             f"against {old:,} of {_calls(baseline):,} in the baseline."
         )
+
+
+def _emptied_agents(baseline: Audit, audit: Audit) -> Iterator[str]:
+    """An agent with few of the calls may still make most of the bill."""
+    stub = 0 if audit.coverage.placeholder_output_calls else _STUB_TOKENS  # those are compared as a share
+    old, new = _smaller_counts(baseline), _smaller_counts(audit)
+    for agent in sorted(old.keys() & new.keys()):
+        empty = sum(each <= stub for each in new[agent])
+        if median(old[agent]) >= _REAL_TOKENS and 2 * empty > len(new[agent]):
+            yield f"The calls of {agent} now count next to no tokens in or out, unlike in the baseline."
+
+
+def _smaller_counts(audit: Audit) -> dict[str, list[float]]:
+    """By agent, for each run and model: the tokens of a call, in or out."""
+    counts = defaultdict(list)
+    for agent in (agent for run in audit.runs for agent in run.agents):
+        for row in agent.usage:
+            counts[agent.agent].append(min(row.input_tokens, row.output_tokens) / row.calls)
+    return counts
 
 
 def _in_zero_rows(audit: Audit) -> int:
@@ -165,6 +198,15 @@ def _newly_unpriced(before: list[PricedRun], after: list[PricedRun]) -> Iterator
             yield f"Newly unpriced model: {model}. Give it a price or an alias in the description."
 
 
+def _new_tiers(before: list[PricedRun], after: list[PricedRun]) -> Iterator[str]:
+    old, new = (
+        {(line.model, line.usage.price_tier) for run in side for line in run.lines if line.unlisted_tier}
+        for side in (before, after)
+    )
+    for model, tier in sorted(new - old):
+        yield f"{model} now runs in the tier {tier}, which has no listed price and may be dearer."
+
+
 def _lost_scores(sample: Sample) -> Iterator[str]:
     """A case that crashes often gets no score, which would raise the mean of the rest."""
     before, after = runs_in(sample.before), runs_in(sample.after)
@@ -174,3 +216,10 @@ def _lost_scores(sample: Sample) -> Iterator[str]:
             f"Runs without a score: {new:,} of {len(after):,}, "
             f"against {old:,} of {len(before):,} in the baseline."
         )
+
+
+def _blank_rows(baseline: Audit, audit: Audit) -> Iterator[str]:
+    """A repeat with no score hides behind the other repeats of its case."""
+    old, new = (side.quality.blank_rows if side.quality else None for side in (baseline, audit))
+    if old is not None and new and new > old and new * len(baseline.runs) > old * len(audit.runs):
+        yield f"Rows without a score: {new:,}, against {old:,} in the baseline."

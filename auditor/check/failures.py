@@ -32,10 +32,15 @@ def _did_not_finish(run: RunRecord) -> bool:
     return run.outcome not in ("ok", None)
 
 
+def _had_no_tools(run: RunRecord) -> bool:
+    return run.tools_failed
+
+
 _TESTS: tuple[tuple[Test, str], ...] = (
     (failed, "failed"),
     (_fell_short, "failed, or went without the work of an agent that did"),
     (_did_not_finish, "did not finish"),
+    (_had_no_tools, "had every tool call fail"),
 )
 
 
@@ -44,7 +49,21 @@ def failures(sample: Sample, whole: Sample | None) -> Result:
     if all(run.record.outcome is None for run in runs_in(sample.after)):
         return _result("not_checked", "Failed runs were not checked: this audit has no outcomes.")
     results = [_compared(each, test, what) for each in filter(None, [sample, whole]) for test, what in _TESTS]
+    results += _of_each_agent(sample)
     return min(results, key=lambda result: ("fail", "inconclusive", "pass").index(result.status))
+
+
+def _of_each_agent(sample: Sample) -> Iterator[Result]:
+    """An agent that often failed in the baseline must not excuse another."""
+
+    def lacks(agent: str) -> Test:
+        return lambda run: agent in run.unanswered
+
+    if any(run.record.unanswered for run in runs_in(sample.before)):
+        for agent in sorted({agent for run in runs_in(sample.after) for agent in run.record.unanswered}):
+            result = _compared(sample, lacks(agent), f"went without the work of {agent}")
+            if result.status == "fail":
+                yield result
 
 
 def finished(sample: Sample) -> Sample:
@@ -61,7 +80,7 @@ def _compared(sample: Sample, test: Test, what: str) -> Result:
         return _none_failed(sample)
     details = list(_details(sample, test))
     if all(run.record.outcome is None for run in runs_in(sample.before)):
-        if test is _did_not_finish:
+        if test in (_did_not_finish, _had_no_tools):
             return _none_failed(sample)
         status: Status = "fail" if test is failed and 2 * new > new_runs else "inconclusive"
         return _result(status, f"{now}. The baseline has no outcomes to compare; save it again.", details)
@@ -126,7 +145,10 @@ def _details(sample: Sample, test: Test) -> Iterator[str]:
 def _how(run: RunRecord) -> str:
     if run.outcome in _WORDS:
         return _WORDS[run.outcome]
-    return ", ".join(f"{agent} {_WORDS.get(outcome, outcome)}" for agent, outcome in run.unanswered.items())
+    return (
+        ", ".join(f"{agent} {_WORDS.get(outcome, outcome)}" for agent, outcome in run.unanswered.items())
+        or "no tool call worked"
+    )
 
 
 def _result(

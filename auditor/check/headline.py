@@ -25,7 +25,11 @@ def headline(
     if failed:
         outcome = "Failed"
     elif doubtful:
-        outcome = "Inconclusive, which passes" if passed else "Inconclusive, which fails a strict check"
+        outcome = (
+            "Inconclusive, which fails only a strict check"
+            if passed
+            else "Inconclusive, which fails a strict check"
+        )
     else:
         outcome = "Passed"
     sentences = [f"{outcome}.", first.sentence]

@@ -1,7 +1,7 @@
 """Cases whose cost moved far more than the others'. An interval would take them for noise."""
 
 import math
-from statistics import stdev
+from statistics import fmean, stdev
 
 from auditor.check.measures import case_means
 from auditor.check.pairing import Sample, case_name
@@ -12,23 +12,41 @@ _SUSPECT = math.log(3)
 _CERTAIN, _CERTAIN_SPREADS = math.log(30), 8
 _STEADY_SPREADS = 50
 _FEWEST_OTHERS = 4
+_FEWEST_UNPAIRED, _BEYOND_DEAREST = 10, math.log(10)
 _FLUKE_FACTOR = 5
 
 
 def runaways(sample: Sample, limit: float) -> list[Mover]:
     """Those that rose beyond any doubt, if they alone take the bill over the limit. The dearest first."""
+    if not sample.paired:
+        return _unpaired_runaways(sample, limit)
     moves = [move for move in case_moves(sample) if move.before_usd and move.after_usd]
     logs = [math.log(move.after_usd / move.before_usd) for move in moves]
     others = [each for each in logs if each < _SUSPECT]
-    if len(others) < _FEWEST_OTHERS:
+    if len(others) < 2:
         return []
     spread = stdev(others)
     line = max(_SUSPECT, _CERTAIN_SPREADS * spread, min(_CERTAIN, _STEADY_SPREADS * spread))
+    if len(others) < _FEWEST_OTHERS:  # their spread says little
+        line = max(_CERTAIN, _STEADY_SPREADS * spread)
     found = [move for move, each in zip(moves, logs, strict=True) if each >= line]
     bill_usd = sum(move.before_usd for move in moves)
     if min(_rise_usd(found), _rise_usd(moves)) <= limit * bill_usd:
         return []
     return sorted(found, key=lambda move: move.before_usd - move.after_usd)
+
+
+def _unpaired_runaways(sample: Sample, limit: float) -> list[Mover]:
+    """With no pair, a case is held against the dearest of the baseline."""
+    before, after = (case_means(side, lambda run: run.cost_usd) for side in (sample.before, sample.after))
+    logs = [math.log(each) for each in before if each]
+    if len(logs) < _FEWEST_UNPAIRED or fmean(after) <= (1 + limit) * fmean(before):
+        return []
+    line = max(max(logs) + _BEYOND_DEAREST, fmean(logs) + _CERTAIN_SPREADS * stdev(logs))
+    moves = map(Mover, map(case_name, sample.after), [fmean(before)] * len(after), after)
+    found = [move for move in moves if move.after_usd and math.log(move.after_usd) >= line]
+    alone = _rise_usd(found) > limit * fmean(before) * len(after)
+    return sorted(found, key=lambda move: -move.after_usd) if alone else []
 
 
 def rose_but_for_flukes(sample: Sample) -> bool:

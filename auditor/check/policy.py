@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from auditor.check.collapse import moved_from
+from auditor.check.older import could_have_had
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.priced import Line, PricedRun
 from auditor.errors import InputError
@@ -81,9 +82,14 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
         )
 
     def agent_budget(agent: str, limit_usd: float) -> Result:
-        return budget(
-            f"agent_budget:{agent}", f"Budget for {agent}", limit_usd, lambda line: line.agent == agent
-        )
+        name, title = f"agent_budget:{agent}", f"Budget for {agent}"
+        old, new = ({each.agent for run in side for each in run.record.agents} for side in (before, after))
+        if agent in old - new and new - old:
+            sentence = (
+                f"{title}: it no longer runs, and may have been renamed to {briefly(sorted(new - old))}."
+            )
+            return Result(name, title, "inconclusive", sentence)
+        return budget(name, title, limit_usd, lambda line: line.agent == agent)
 
     results = [agent_budget(*each) for each in sorted(policy.max_agent_cost_usd.items())]
     if policy.max_run_cost_usd is not None:
@@ -112,13 +118,17 @@ def new_findings(baseline: Audit, audit: Audit, severity: Severity) -> Result:
         return [each for each in findings if _SEVERITIES.index(each.severity) >= _SEVERITIES.index(severity)]
 
     known = {(each.rule, each.agent) for each in serious(baseline.findings)}
+    standing = [each for each in serious(audit.findings) if each.ignored_because is None]
+    unknown = [each for each in standing if (each.rule, each.agent) not in known]
     details = [
         f"{each.rule} in {each.agent} ({each.severity}): {each.message}"
-        for each in serious(audit.findings)
-        if each.ignored_because is None and (each.rule, each.agent) not in known
+        for each in unknown
+        if could_have_had(baseline, each)
     ]
     found = count(len(details), "new finding") if details else "No new finding"
     sentence = f"{found} at or above {severity}."
+    if rules := sorted({each.rule for each in unknown if not could_have_had(baseline, each)}):
+        sentence += f" Not compared, since the baseline is of older rules: {briefly(rules)}. Save it again."
     return Result("new_findings", "New findings", "fail" if details else "pass", sentence, details)
 
 

@@ -20,6 +20,7 @@ class Line(Struct, frozen=True):
     model: str  # one name for all its spellings
     usage: Usage
     rates: Rates | None
+    unlisted_tier: bool = False  # it has the standard rates, for want of its own
 
     @property
     def tokens(self) -> int:
@@ -73,6 +74,9 @@ def price(audit: Audit, pricer: Pricer, day: date) -> list[PricedRun]:
                 pricer.listed_name(usage.model, usage.provider) or UNNAMED_MODEL,
                 usage,
                 pricer.rates(usage.model, usage.provider, noon_s, usage.price_tier),
+                bool(
+                    usage.price_tier and pricer.unlisted_tiers(usage.model, usage.provider, usage.price_tier)
+                ),
             )
             for agent in record.agents
             for usage in agent.usage

@@ -3,13 +3,17 @@
 from msgspec.structs import replace
 
 from auditor.check import jackknife
-from auditor.check.measures import case_means
-from auditor.check.pairing import Sample
+from auditor.check.jackknife import Estimate, Figure
+from auditor.check.measures import Reading, case_means
+from auditor.check.pairing import Sample, runs_in
 from auditor.check.verdict import NOISE, advice, judge
 from reports.audit.runs import Quality
 from reports.check.document import Change, Result, Status
 from reports.check.words import amount, interval
-from reports.numbers import number
+from reports.numbers import number, percent
+
+_FALSE_ALARMS = 0.01  # for all the other metrics together
+_LEAST_WORK_SHARE = 0.1  # of the tokens
 
 
 def quality(
@@ -23,22 +27,17 @@ def quality(
     """`cheaper` means beyond noise. It turns the burden of proof: a saving must not come with any drop."""
     scored = sample.where(lambda run: run.record.score is not None)
     if before and not after:
-        # A saving has to show that it is free, and a limit that was asked for has to be checked.
-        unseen: Status = "fail" if cheaper or allowed_drop is not None else "inconclusive"
+        # Release 1.0 let this through, so its baselines fail only beside a saving or a limit on scores.
+        lenient = sample.before[0][0].record.outcome is None and not cheaper and allowed_drop is None
         sentence = "The baseline has scores and these runs have none, so quality could fall unseen."
         remedy = "Give --scores, or save the baseline without them."
-        return Result("quality", "Mean score", unseen, sentence, [remedy])
-    allowed_drop = allowed_drop or 0.0
+        return Result("quality", "Mean score", "inconclusive" if lenient else "fail", sentence, [remedy])
     if reason := _obstacle(scored, before, after):
-        status: Status = "inconclusive" if after else "not_checked"
+        status: Status = "inconclusive" if after or allowed_drop is not None else "not_checked"
         return Result("quality", "Mean score", status, f"Quality was not checked: {reason}")
 
-    old, new = (
-        jackknife.mean(case_means(side, lambda run: run.record.score))
-        for side in (scored.before, scored.after)
-    )
-    drop = jackknife.difference(new, old, paired=scored.paired)
-    assert drop is not None  # scores are finite
+    allowed_drop = allowed_drop or 0.0
+    old, new, drop = _drop(scored, lambda run: run.record.score)
     change, margin = round(-drop.change, 12) + 0.0, drop.margin
     ends = () if margin is None else (round(change - margin, 12), round(change + margin, 12))
     shown = Change("score", old.value, new.value, change, *ends)
@@ -62,6 +61,57 @@ def quality(
         return replace(result, status="fail", sentence=sentence, details=[doubt], runs_needed=runs)
     sentence = f"{fell}, which may be noise. {remedy}"
     return replace(result, status="inconclusive", sentence=sentence, runs_needed=runs)
+
+
+def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
+    """The pass rate and a file's other metrics must not fall beyond noise behind a steady score."""
+
+    def metric(name: str) -> Reading:
+        return lambda run: run.record.other_scores.get(name)
+
+    runs = runs_in(sample.before) + runs_in(sample.after)
+    if not any(run.record.score is not None for run in runs_in(sample.after)):
+        return []
+    names = sorted({name for run in runs_in(sample.before) for name in run.record.other_scores})
+    readings = {f"The metric {name}": metric(name) for name in names}
+    if any(run.record.passed not in (None, run.record.score) for run in runs):
+        readings["The pass rate"] = lambda run: run.record.passed
+    falls, gone = [], []
+    for title, reading in readings.items():
+        known = _with_reading(sample, reading)
+        if known.before and known.after:
+            old, new, drop = _drop(known, reading)
+            drop = replace(drop, upper_tail=1 - _FALSE_ALARMS / len(readings))
+            if judge(drop, allowed_drop or 0.0).status == "fail":
+                falls.append(
+                    f"{title} fell from {amount(old.value, 'score')} to {amount(new.value, 'score')}."
+                )
+        elif any(reading(run) is not None for run in runs_in(sample.before)):
+            gone.append(f"{title} is in the baseline, and not in these scores.")
+    status: Status = "fail" if falls else "inconclusive"
+    return [Result("other_scores", "Other scores", status, " ".join(falls + gone))] if falls or gone else []
+
+
+def vanished_work(tokens: Change | None, scores: Quality | None) -> list[Result]:
+    """A system that answers at once, without doing the task, raises no error."""
+    if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
+        return []
+    sentence = (
+        f"The runs use {percent(-tokens.change)} fewer tokens, and no score shows that they still do "
+        "the task. Read one, or give --scores."
+    )
+    return [Result("work", "Work done", "inconclusive", sentence)]
+
+
+def _with_reading(sample: Sample, reading: Reading) -> Sample:
+    return sample.where(lambda run: reading(run) is not None)
+
+
+def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
+    old, new = (jackknife.mean(case_means(side, reading)) for side in (known.before, known.after))
+    drop = jackknife.difference(new, old, paired=known.paired)
+    assert drop is not None  # scores are finite
+    return old, new, drop
 
 
 def _obstacle(scored: Sample, before: Quality | None, after: Quality | None) -> str | None:

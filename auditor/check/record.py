@@ -3,7 +3,7 @@
 from collections import Counter
 
 from auditor.model import ModelCall, Run, Thread
-from auditor.outcomes import run_outcome, unanswered
+from auditor.outcomes import children_cut_short, run_outcome, tools_failed, unanswered
 from auditor.pricing import Pricer
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
 from reports.audit.runs import AgentUsage, RunRecord, Usage
@@ -32,6 +32,8 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         ),
         calls_undercounted=sum(map(_is_undercounted, run.calls())),
         children_without_log=sum(each.child is None and not each.never_started for each in run.crossings),
+        children_cut_short=children_cut_short(run),
+        tools_failed=tools_failed(run),
         agents=[
             AgentUsage(agent, threads[agent], [rows[key] for key in sorted(rows)])
             for agent, rows in sorted(usage.items())

@@ -20,6 +20,8 @@ def make_trial(
     client: Client, priced: Sequence[Request], traces: Sequence[str | Path], systems: Sequence[str | Path]
 ) -> Trial:
     described = [word for path in systems for word in ("--system", str(path))]
+    # The baseline then holds the prediction for this very patch, and the check shows it.
+    changes = [word for request in priced for word in ("--change", str(request))]
     commands = [
         shlex.join(
             [
@@ -27,6 +29,7 @@ def make_trial(
                 "audit",
                 *(map(str, traces) if traces else ["TRACES"]),
                 *described,
+                *(["--collapse", "", *changes] if changes else []),
                 "--output",
                 _BASELINE,
             ]

@@ -49,6 +49,9 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     calls_undercounted: Count = 0  # logged with 0 tokens in or out, or with too few for their text
     children_without_log: Count = 0
     case_name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
+    children_cut_short: Count = 0  # they answered, but their logs stop before the call that wrote the answer
+    tools_failed: bool = False  # it called tools, and none of them worked
+    other_scores: dict[str, Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)]] = {}  # by metric
 
     @property
     def case_key(self) -> str:
@@ -63,3 +66,4 @@ class Quality(Struct, frozen=True):
     mean_score: float
     pass_rate: float | None = None  # None where the scores do not say what passed
     scorer: str | None = None  # its name, where the file has one
+    blank_rows: int | None = None  # rows of the file with no score; None where an older release saved it

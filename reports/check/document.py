@@ -88,6 +88,15 @@ class Collapse(Struct, frozen=True):
     savings: list[Saving]
 
 
+class Trial(Struct, frozen=True):
+    """What the baseline predicted for its changes, beside what was measured."""
+
+    source: Literal["plan", "roadmap"]
+    changes: list[str]  # in words; the roadmap's are in order
+    sentence: str
+    savings: list[Saving]
+
+
 class Check(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     status: Literal["pass", "fail", "inconclusive"]
@@ -104,3 +113,4 @@ class Check(Struct, frozen=True, kw_only=True):
     price_table: str
     price_date: str
     warnings: list[str]
+    trial: Trial | None = None

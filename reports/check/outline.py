@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gates.words import listed
-from reports.check.document import Change, Check, Collapse, Result, Saving, Unit
+from reports.check.document import Change, Check, Result, Saving, Unit
 from reports.check.words import STATUS, amount, interval, signed_usd, step
 from reports.numbers import count, usd
 from reports.outline import Block, Heading, Item, Items, Paragraph
@@ -20,7 +20,7 @@ def outline(check: Check, most: int) -> list[Block]:
         *_figures(check),
         *_results(check, most),
         *_explanation(check, most),
-        *(_collapse(check.collapse, most) if check.collapse else ()),
+        *_predictions(check, most),
         Heading("How it was compared"),
         Items(
             [
@@ -100,10 +100,22 @@ def _explanation(check: Check, most: int) -> Iterator[Block]:
         )
 
 
-def _collapse(collapse: Collapse, most: int) -> Iterator[Block]:
-    yield Heading("Predicted and measured")
-    gone = listed([arrow(*edge) for edge in collapse.boundaries], most)
-    yield Paragraph([f"Gone since the baseline: {gone}."])
+def _predictions(check: Check, most: int) -> Iterator[Block]:
+    collapse, trial = check.collapse, check.trial
+    if collapse or trial:
+        yield Heading("Predicted and measured")
+    if collapse:
+        gone = listed([arrow(*edge) for edge in collapse.boundaries], most)
+        yield Paragraph([f"Gone since the baseline: {gone}."])
+    if collapse and not (trial and trial.source == "plan"):  # a plan's prediction holds its collapses
+        yield from _beside(collapse.savings, collapse.sentence)
+    if trial:
+        label = "Step" if trial.source == "roadmap" else "Change"
+        yield Items([Item(f"{label} {n}", f"{each}.") for n, each in enumerate(trial.changes[:most], 1)])
+        yield from _beside(trial.savings[:most], trial.sentence)
+
+
+def _beside(savings: list[Saving], sentence: str) -> Iterator[Block]:
     rows = [
         [
             each.title,
@@ -111,10 +123,10 @@ def _collapse(collapse: Collapse, most: int) -> Iterator[Block]:
             _saving(each.measured, each.measured_share, each.unit),
             _interval(each),
         ]
-        for each in collapse.savings
+        for each in savings
     ]
     yield Table(["Per run", "Predicted", "Measured", "95% interval"], rows, (1, 2, 3))
-    yield Paragraph([collapse.sentence])
+    yield Paragraph([sentence])
 
 
 def _saving(value: float | None, share: float | None, unit: Unit) -> str:

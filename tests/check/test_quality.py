@@ -18,7 +18,7 @@ def test_without_scores_it_says_so_and_passes():
     assert result(done, "quality").sentence.startswith("Quality was not checked")
 
 
-def test_a_baseline_with_scores_checked_without_them_is_no_pass():
+def test_a_baseline_of_the_first_release_with_scores_checked_without_them_is_no_pass():
     assert quality(GOOD, None).status == "inconclusive"
     assert quality(GOOD, None, times=0.7).status == "fail"
     assert quality(GOOD, None, max_score_drop=0.1).status == "fail"

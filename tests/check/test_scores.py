@@ -166,7 +166,7 @@ def test_inspect(scored, tmp_path, form):
     log = {"version": 2, "status": "success", "eval": {}, "samples": SAMPLES}
     done = scored(log if form == "json" else archive(tmp_path / "log.eval", zstd=form == "zstd"))
     assert (scores(done), done.quality.scorer, done.quality.pass_rate) == ([0.75, 0.75, 0], "match", 0.25)
-    assert "only the first, match" in done.warnings[0]
+    assert "the score is the first, match" in done.warnings[0]
 
 
 def test_a_failed_row_with_no_score_counts_as_the_lowest(scored):
@@ -184,7 +184,7 @@ def test_metrics_are_not_averaged(scored, column):
         f"case,{column},score\n2,latency_ms,1200\n2,Recall,0.5\ncafé,recall,1\ncafé,latency_ms,900\n"
     )
     assert (scores(done), done.quality.scorer) == ([1, 1, 0.5], "recall")
-    assert "2 metrics, and only recall is used" in done.warnings[0]
+    assert "2 metrics, and the score is recall" in done.warnings[0]
 
 
 def test_a_pydantic_evals_report(scored):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.check.record import prompt_key
 from auditor.check.scores.match import Matcher
 from auditor.check.scores.read import read_sheet
-from auditor.check.scores.row import BadScoresError, Row
+from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
 from reports.audit.document import Audit
@@ -40,6 +40,7 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
         raise InputError(f"{path}: {error}") from error
 
     runs = [_scored(run, by_run.get(index, [])) for index, run in enumerate(audit.runs)]
+    runs = _with_other_scores(runs, sheet.others)
     warnings = list(sheet.warnings)
     if blank := [row for row in filled if row.score is None]:
         warnings.append(f"no score in {count(len(blank), 'row')} ({_places(blank)}).")
@@ -57,9 +58,18 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
     return replace(
         audit,
         runs=runs,
-        quality=_quality(runs, sheet.scorer),
+        quality=replace(_quality(runs, sheet.scorer), blank_rows=len(blank)),
         warnings=audit.warnings + [f"{path}: {warning}" for warning in warnings],
     )
+
+
+def _with_other_scores(runs: list[RunRecord], others: dict[str, list[Row]]) -> list[RunRecord]:
+    scores: list[dict[str, float]] = [{} for _ in runs]
+    for metric in sorted(name for name in others if name and not NOT_QUALITY.search(name)):
+        rows = [row for row in _with_scores(others[metric]) if row.score is not None]
+        for index, its in _assign(rows, runs)[0].items():
+            scores[index][metric] = fmean(row.score or 0.0 for row in its)
+    return [replace(run, other_scores=its) for run, its in zip(runs, scores, strict=True)]
 
 
 def _with_scores(rows: list[Row]) -> list[Row]:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from auditor.check.scores.row import BadScoresError, Row, Sheet, score_of
+from auditor.check.scores.row import BadScoresError, Row, Sheet, other_metrics, score_of
 
 
 class _Verdict(Struct):
@@ -52,9 +52,11 @@ def from_report(document: object) -> Sheet:
         else:
             score = sum(held) / len(held) if held else None
         rows.append(_row(case, place, score, all(held) if held else None))
+    values = [{name: each.value for name, each in case.scores.items()} for case in report.cases]
+    others = other_metrics(rows, values, scorer)
     rows += [_row(case, f"failure {number}", 0.0, False) for number, case in enumerate(report.failures, 1)]
-    several = f"it has {len(scorers)} scores for each case, and only the first, {scorer}, is used."
-    return Sheet(rows, scorer, [several] if len(scorers) > 1 else [])
+    several = f"it has {len(scorers)} scores for each case, and the score is the first, {scorer}."
+    return Sheet(rows, scorer, [several] if len(scorers) > 1 else [], others)
 
 
 def _row(case: _Case, place: str, score: float | None, passed: bool | None) -> Row:

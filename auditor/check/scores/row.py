@@ -1,8 +1,12 @@
 """What every kind of scores file is read into."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reports.audit.runs import LARGEST_SCORE
 
@@ -12,6 +16,11 @@ _WORDS = {
     **dict.fromkeys(["false", "no", "fail", "failed", "incorrect", "i", "n"], 0.0),
     "p": 0.5,
 }
+# Higher is not better in these.
+NOT_QUALITY = re.compile(
+    "latency|duration|time|cost|token|length|error|_ms$|_s$|toxic|hallucin|bias|harm|loss|distance",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 
@@ -28,6 +37,7 @@ class Sheet(Struct, frozen=True):
     rows: list[Row]
     scorer: str | None = None
     warnings: list[str] = []
+    others: dict[str, list[Row]] = {}  # the rows of its other metrics, by name
 
 
 class BadScoresError(Exception):
@@ -47,3 +57,15 @@ def score_of(value: object, place: str) -> float | None:
     raise BadScoresError(
         f"{place}: {text[:30]!r} is not a score. Write a number such as 0.75, or pass or fail."
     )
+
+
+def other_metrics(
+    rows: list[Row], values: Sequence[Mapping[str, object]], main: str | None
+) -> dict[str, list[Row]]:
+    """`values` has the metrics of each row, by name. A label that is no score is passed over."""
+    others = defaultdict(list)
+    for row, its in zip(rows, values, strict=True):
+        for name in its.keys() - {main}:
+            with suppress(BadScoresError):
+                others[name].append(replace(row, score=score_of(its[name], row.place), passed=None))
+    return dict(others)

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from auditor.check.scores.row import BadScoresError, Row, Sheet, score_of
+from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row, Sheet, score_of
 
 _CASE = ("case", "case_id", "test_case", "test_case_id", "test_id", "sample_id", "id", "name")
 _RUN = ("run", "run_id", "trace_id", "session_id")
@@ -15,7 +15,6 @@ _PROMPT = ("prompt", "input")
 _PASSED = ("passed", "pass", "success")
 _METRIC = ("metric", "metric_name", "scorer", "evaluator", "score_name", "criterion", "grader")
 _MAYBE_METRIC = ("name", "key", "type")
-_NOT_QUALITY = re.compile("latency|duration|time|cost|token|length|error|_ms$|_s$", re.IGNORECASE)
 _COLUMNS = "a `case` (or `run`, or `prompt`) and a `score` (or `passed`)"
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d+,\d+\s*%?\s*")
 _THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2},\d{3}\s*")
@@ -61,17 +60,24 @@ def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
     """A long table has a row for each metric. Their mean would mean nothing, so one is chosen."""
     column = next((column for column in (*_METRIC, *_MAYBE_METRIC) if _tells_metrics(column, records)), None)
     if column is None:
-        return Sheet([_row(fields, place) for place, fields in records.items()])
+        named = (_plain(fields.get(key)) for fields in records.values() for key in _METRIC)
+        return Sheet(
+            [_row(fields, place) for place, fields in records.items()], next(filter(None, named), None)
+        )
     metric_of = {place: _plain(fields.get(column)) for place, fields in records.items()}
     metrics = Counter(metric_of.values())
     # By name, so that both sides choose alike. A name on few rows may be a slip.
     rare = {name for name, rows in metrics.items() if 2 * rows < max(metrics.values())}
-    metric = min(metrics, key=lambda name: (bool(_NOT_QUALITY.search(name)), name in rare, not name, name))
-    rows = [
-        _row({**fields, column: ""}, place) for place, fields in records.items() if metric_of[place] == metric
-    ]
-    warning = f"it has {len(metrics)} metrics, and only {metric} is used. For another, keep its rows alone."
-    return Sheet(rows, metric, [warning])
+    metric = min(metrics, key=lambda name: (bool(NOT_QUALITY.search(name)), name in rare, not name, name))
+    rows = defaultdict(list)
+    for place, fields in records.items():
+        try:
+            rows[metric_of[place]].append(_row({**fields, column: ""}, place))
+        except BadScoresError:
+            if metric_of[place] == metric:  # another metric may hold labels
+                raise
+    warning = f"it has {len(metrics)} metrics, and the score is {metric}. For another, keep its rows alone."
+    return Sheet(rows.pop(metric), metric, [warning], dict(rows))
 
 
 def _tells_metrics(column: str, records: Mapping[str, Mapping[str, object]]) -> bool:

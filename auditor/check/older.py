@@ -1,0 +1,52 @@
+"""A baseline that release 1.0 saved. What that release did not look for is not new."""
+
+from msgspec.structs import replace
+
+from reports.audit.document import Audit
+from reports.audit.findings import Finding
+
+# They have since been filed under other agents, or find more.
+_REVISED = {
+    ("compound-question", "note"),
+    ("lethal-trifecta", "note"),
+    ("missing-budget", "note"),
+    ("role-casting", "note"),
+    ("undeclared-agent", "note"),
+}
+_FIRST_LATER_RULE = "answered-anyway"
+_KNOWN_FORMAT = "which this version does not read"
+
+
+def is_recent(audit: Audit) -> bool:
+    """Its runs have outcomes, and the counts that came with them."""
+    return all(run.outcome is not None for run in audit.runs)
+
+
+def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
+    """Fills in what only the newer audit can know: how the very same runs ended, and its new doubts."""
+    if is_recent(baseline):
+        return baseline
+    now = {run.id: run for run in audit.runs}
+    runs = baseline.runs
+    if all(run.id in now and now[run.id].agents == run.agents for run in runs):
+        runs = [replace(now[run.id], score=run.score, passed=run.passed, other_scores={}) for run in runs]
+    # That release passed over some formats in silence, and held no total against the logs' own.
+    named = sum(each.count for each in audit.coverage.places if _KNOWN_FORMAT in each.reason)
+    coverage = replace(
+        baseline.coverage,
+        skipped_files=max(baseline.coverage.skipped_files, named),
+        differing_totals=audit.coverage.differing_totals,
+    )
+    return replace(baseline, runs=runs, coverage=coverage)
+
+
+def could_have_had(baseline: Audit, finding: Finding) -> bool:
+    """Whether the baseline's rules would have filed it in the same way."""
+    rules = {each.rule for each in baseline.rules}
+    if not rules:
+        return True
+    if finding.rule not in rules or _FIRST_LATER_RULE in rules:
+        return finding.rule in rules
+    if finding.rule == "ineffective-restriction":  # it became graver where the agent is seen to write
+        return not any((each.rule, each.agent) == (finding.rule, finding.agent) for each in baseline.findings)
+    return (finding.rule, finding.severity) not in _REVISED
