@@ -5,6 +5,7 @@ Each function takes one line of plain text: a line break comes out as a visible 
 
 import html as _html
 import re
+from itertools import pairwise
 
 # Controls, line separators, direction overrides, invisible marks, and what UTF-8 or XML cannot hold.
 # The two joiners (200C, 200D) stay: Persian, Indic scripts and emoji are spelt with them.
@@ -23,18 +24,18 @@ _MARKUP = re.compile(
 )
 _NUMBERED_ITEM = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
-# These are found after Markdown is parsed, so a backslash does not stop them. A word joiner does.
+# These are found after Markdown is parsed, so a backslash does not stop them. A code span does.
 _FOUND_LATER = re.compile(
     r"""@(?=\S)                                 # mentions and mail addresses
     | (?:\#|\bgh-)(?=\d)                        # references to issues
     | :(?=//|[\w+-]+:|material[/_])             # addresses, emoji and icons
     | www(?=\.)
-    | \$(?!\d)                                  # the end of a formula
+    | (?<=.)\$(?!\d) | \$(?=\D)                  # the end of a formula
     | (?<!\S)(?:-(?=[->])|<(?=-)|[<>~](?==))    # Streamlit's arrows and dashes
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_WORD_JOINER = "\u2060"
+_WORD = re.compile(r"([^\s`|\\(),;]*[^\s`|\\(),;.])")  # what a code span can hold anywhere, less a full stop
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
@@ -47,14 +48,26 @@ def terminal(text: str) -> str:
 
 def markdown(text: str) -> str:
     """For GitHub and Streamlit: safe in a paragraph, heading, list item, label or table cell."""
-    text = _FOUND_LATER.sub(rf"\g<0>{_WORD_JOINER}", terminal(text).strip())
+    shown = terminal(text).strip()
+    pieces, done = [], 0
+    for word in _WORD.finditer(shown):
+        if _FOUND_LATER.search(word[0]):
+            pieces += [_escaped(shown[done : word.start()]), f"`{word[0]}`"]
+            done = word.end()
+    return "".join(pieces) + _escaped(shown[done:])
+
+
+def _escaped(text: str) -> str:
     return _NUMBERED_ITEM.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
 
 
 def markdown_with_code(text: str) -> str:
     """The same, but text between backticks stays code, which is safe as it is. Not for a table cell."""
     pieces = re.split(r"(\s*`[^`]+`\s*)", text)
-    return "".join(terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces))
+    shown = [terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces)]
+    # Two spans that touch would make one fence of their backticks, and let their text out.
+    touch = any(a.endswith("`") and b.startswith("`") for a, b in pairwise(filter(None, shown)))
+    return markdown(text) if touch else "".join(shown)
 
 
 def markdown_block(text: str, language: str = "") -> str:

@@ -26,8 +26,8 @@ FORMATS = {
 BY_ENDING = {each.suffix: name for name, each in FORMATS.items()}
 
 
-def render(audit: "Audit", format: str) -> str:
-    """The whole file, with its final line break. Write it as UTF-8."""
+def render(audit: "Audit", format: str, *, full: bool = False) -> str:
+    """The whole file, with its final line break. Write it as UTF-8. Text is page one alone, unless `full`."""
     chosen = FORMATS[format]
-    function: Callable[[Audit], str] = getattr(import_module(chosen.module), chosen.function)
-    return function(audit)
+    function: Callable[..., str] = getattr(import_module(chosen.module), chosen.function)
+    return function(audit, full=full) if format == "text" else function(audit)

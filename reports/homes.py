@@ -1,6 +1,12 @@
-"""A developer's home folder names a person, so reports show it as `~`."""
+"""A developer's home folder names a person, so reports show it as `~`. The auditor's folders they leave out."""
 
 import re
+from typing import Any, cast
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from reports.audit.document import Audit
 
 _START = r"(?<![\w.~/\\-])"
 _HOME = re.compile(
@@ -14,3 +20,20 @@ _SPELT_OUT = re.compile(r"(?<![\w-])(?:[A-Za-z]-)?-(?:Users|home)-[^-/\\\s]+")
 
 def without_homes(text: str) -> str:
     return _SPELT_OUT.sub("-~", _HOME.sub("~", text))
+
+
+def without_folders(audit: Audit) -> Audit:
+    """For a reader: every path starts at the input that was given, and none names a home."""
+    above = "|".join(map(re.escape, sorted(getattr(audit, "folders", []), key=len, reverse=True)))
+    folders = re.compile(rf"{_START}(?:{above})" if above else "$^")
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, str):
+            return without_homes(folders.sub("", value))
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        if isinstance(value, dict):
+            return {cleaned(key): cleaned(each) for key, each in value.items()}
+        return replace(value, **cleaned(asdict(value))) if isinstance(value, Struct) else value
+
+    return cast(Audit, cleaned(replace(audit, runs=[])))

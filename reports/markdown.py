@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from reports.appendix import Depth, appendix
 from reports.audit.document import Audit
-from reports.escape import markdown, markdown_block
-from reports.outline import Block, Code, Depth, Heading, Items, Paragraph, outline
+from reports.escape import markdown, markdown_block, markdown_with_code
+from reports.homes import without_folders
+from reports.numbers import percent
+from reports.outline import Bars, Block, Code, Heading, Items, Paragraph
+from reports.page_one import page_one
+from reports.wording.bill import bar
 from reports.wording.common import Table
 
 # Small enough for GitHub's limit of 65,536 characters in an issue or a comment.
@@ -13,7 +18,8 @@ _BREAK = "  \n"
 
 
 def render(audit: Audit) -> str:
-    return lay_out(outline(audit, _DEPTH))
+    audit = without_folders(audit)
+    return lay_out([*page_one(audit), *appendix(audit, _DEPTH)], markdown_with_code)
 
 
 def lay_out(blocks: Iterable[Block], escape: Callable[[str], str] = markdown) -> str:
@@ -30,8 +36,8 @@ def table(content: Table) -> Iterator[str]:
 
 def _lines(block: Block, escape: Callable[[str], str]) -> Iterator[str]:
     match block:
-        case Heading(text):
-            yield f"## {escape(text)}"
+        case Heading(text, level):
+            yield f"{'#' * level} {escape(text)}"
         case Paragraph([first, *rest], strong):
             yield _BREAK.join(
                 filter(None, [_bold(escape(first)) if strong else escape(first), *map(escape, rest)])
@@ -42,6 +48,9 @@ def _lines(block: Block, escape: Callable[[str], str]) -> Iterator[str]:
                 lead = ": ".join(filter(None, (_bold(escape(item.label)), escape(item.text))))
                 lines = filter(None, [lead, *map(escape, item.notes)])
                 yield bullet + (_BREAK + " " * len(bullet)).join(lines)
+        case Bars(head, parts):
+            rows = [[part.label, part.cost, percent(part.share), bar(part.share)] for part in parts]
+            yield from table(Table([head, "Cost", "Share", ""], rows, (1, 2)))
         case Table():
             yield from table(block)
         case Code(text, language):

@@ -60,8 +60,12 @@ def seconds(value: float | None, *, digits: int = 2) -> str:
     size = abs(value)
     if 0 < size < 0.001:
         return f"{_sign(value)}<0.001 s"
-    per_unit, unit = (1, "s") if size < 120 else (60, "min") if size < 7200 else (3600, "h")
+    per_unit, unit = time_unit(size)
     return f"{number(value / per_unit, digits=digits)} {unit}"
+
+
+def time_unit(size_s: float) -> tuple[int, str]:
+    return (1, "s") if size_s < 120 else (60, "min") if size_s < 7200 else (3600, "h")
 
 
 def percent(share: float | None, *, digits: int = 2) -> str:

@@ -2,23 +2,39 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile, zip_longest
 
 from rich.cells import cell_len, chop_cells
 
+from reports.appendix import Depth, appendix
 from reports.audit.document import Audit
 from reports.escape import terminal
-from reports.outline import Block, Code, Depth, Heading, Items, Paragraph, outline
+from reports.homes import without_folders
+from reports.numbers import percent
+from reports.outline import Bars, Block, Code, Heading, Items, Paragraph
+from reports.page_one import page_one
+from reports.wording.bill import Part, bar
 from reports.wording.common import Table
 
 COLUMNS = 80
 _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
-_NARROWEST_NAME = 8
+_NARROWEST = 8
+_MORE = "Add --full for what to set and the evidence, or --format html for a client."
 _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its unit
 
 
-def render(audit: Audit) -> str:
-    return lay_out(outline(audit, _DEPTH))
+def render(audit: Audit, *, full: bool = False) -> str:
+    """Page one, or with `full` everything. With no traces page one says too little to stand alone."""
+    audit = without_folders(audit)
+    if full or not audit.totals.runs:
+        return lay_out([*page_one(audit), *appendix(audit, _DEPTH)])
+    sections: list[list[str]] = []
+    for block in [*page_one(audit, is_tight=True), Paragraph([_MORE])]:
+        if isinstance(block, Heading) or (isinstance(block, Paragraph) and block.strong):
+            sections.append([])
+        sections[-1] += _lines(block)
+    return "\n\n".join(map("\n".join, sections)) + "\n"
 
 
 def lay_out(blocks: Iterable[Block]) -> str:
@@ -26,12 +42,12 @@ def lay_out(blocks: Iterable[Block]) -> str:
     return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
 
 
-def wrap(text: str, first: str = "", rest: str = "") -> list[str]:
+def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> list[str]:
     """Escapes and wraps one paragraph by terminal cells, which `textwrap` does not count."""
     lines, line, empty = [], first, True
     for word in _WORD.findall(terminal(text)):
-        for piece in chop_cells(word, COLUMNS - max(len(first), len(rest))):
-            if not empty and cell_len(line) + 1 + cell_len(piece) > COLUMNS:
+        for piece in chop_cells(word, columns - max(len(first), len(rest))):
+            if not empty and cell_len(line) + 1 + cell_len(piece) > columns:
                 lines.append(line)
                 line, empty = rest, True
             line += piece if empty else f" {piece}"
@@ -40,21 +56,33 @@ def wrap(text: str, first: str = "", rest: str = "") -> list[str]:
 
 
 def table(content: Table) -> Iterator[str]:
-    """A name too long for the first column gets a line of its own, so it is never cut."""
+    """The widest column wraps. A name too long for the first gets a line of its own, so it is never cut."""
     rows = [[terminal(cell) for cell in row] for row in (content.head, *content.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    room = COLUMNS - sum(width + len(_GAP) for width in widths[1:])
-    widths[0] = min(widths[0], max(room, _NARROWEST_NAME))
+    while (excess := sum(widths) + len(_GAP) * (len(widths) - 1) - COLUMNS) > 0 and max(widths) > _NARROWEST:
+        widest = widths.index(max(widths))
+        others = max([_NARROWEST, *(width - 1 for at, width in enumerate(widths) if at != widest)])
+        widths[widest] = max(widths[widest] - excess, min(others, widths[widest] - 1))
     rows.insert(1, ["-" * width for width in widths])
     for row in rows:
-        if cell_len(row[0]) > widths[0]:
+        if cell_len(row[0]) > widths[0] and max(map(cell_len, row[0].split(" "))) + len(_GAP) > widths[0]:
             yield from wrap(row[0], rest=_GAP)
             row[0] = ""
-        cells = []
-        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if column in content.figures else cell + padding)
-        yield from chop_cells(_GAP.join(cells).rstrip(), COLUMNS)
+        pieces = [
+            [cell] if cell_len(cell) <= width else wrap(cell, rest="" if at else _GAP, columns=width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        for line in zip_longest(*pieces, fillvalue=""):
+            cells = []
+            for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
+                padding = " " * (width - cell_len(cell))
+                cells.append(padding + cell if column in content.figures else cell + padding)
+            yield from chop_cells(_GAP.join(cells).rstrip(), COLUMNS)
+
+
+def _bars(parts: list[Part]) -> list[str]:
+    rows = [[part.label, part.cost, percent(part.share), bar(part.share)] for part in parts]
+    return list(dropwhile(lambda line: not line.strip("- "), table(Table([""] * 4, rows, (1, 2)))))
 
 
 def _lines(block: Block) -> Iterator[str]:
@@ -72,6 +100,8 @@ def _lines(block: Block) -> Iterator[str]:
                 yield from wrap(": ".join(filter(None, (item.label, item.text))), bullet, margin)
                 for note in item.notes:
                     yield from wrap(note, margin, margin)
+        case Bars(_, parts):
+            yield from _bars(parts)
         case Table():
             yield from table(block)
         case Code(text):  # not wrapped, so that it can be pasted

@@ -52,11 +52,11 @@ def read_against_reported(boundary: Boundary, thresholds: Thresholds) -> str | N
         _dashes("M", _LEFT, y, "h", 22),
         svg.text(_LEFT + 28, y, ratio(line), size=11),
         _dot(130, y, True),
-        svg.text(139, y, "a crossing above it", size=11),
+        svg.text(139, y, "a use above it", size=11),
         _dot(262, y, False),
         svg.text(271, y, "below it", size=11),
     ]
-    label = f"Of {count(len(above), 'crossing')} drawn, {sum(above)} read {ratio(line)} or more"
+    label = f"Of {count(len(above), 'use')} drawn, {sum(above)} read {ratio(line)} or more"
     return svg.picture(_WIDTH, _HEIGHT, label, parts)
 
 

@@ -1,6 +1,9 @@
-"""The one basis of page one: the bill that savings are measured from, a month's where the volume is known."""
+"""The one basis of a report: the bill that savings are measured from, a month's where the volume is known."""
+
+from msgspec.structs import asdict, replace
 
 from reports.audit.document import Audit, Totals
+from reports.audit.savings import Causes, Savings, Span, Spread
 from reports.numbers import count, known, number, usd
 from reports.wording.common import sentences
 
@@ -30,6 +33,42 @@ def scaled(audit: Audit, cost_usd: float | None) -> float | None:
     return cost_usd * factor(audit) if known(cost_usd) else None
 
 
+def of(audit: Audit, savings: Savings) -> Savings:
+    """The saving on this basis."""
+    return times(savings, factor(audit))
+
+
+def times(savings: Savings, by: float) -> Savings:
+    """Its shares, and its figures for a run or a month, stay as they are."""
+
+    def spread(found: Spread | None) -> Spread | None:
+        spans = asdict(found).values() if found else ()
+        return found and Spread(*(span and Span(span.low * by, span.high * by) for span in spans))
+
+    causes = savings.causes_usd
+    return replace(
+        savings,
+        tokens=savings.tokens and round(savings.tokens * by),
+        cost_usd=savings.cost_usd and savings.cost_usd * by,
+        wall_s=savings.wall_s and savings.wall_s * by,
+        range=spread(savings.range),
+        interval=spread(savings.interval),
+        by_assumption_usd={name: each * by for name, each in savings.by_assumption_usd.items()},
+        causes_usd=causes and Causes(*(each * by for each in asdict(causes).values())),
+    )
+
+
+def by_agent_usd(audit: Audit) -> dict[str, float | None]:
+    """An audit that was saved with no bill has them only as logged."""
+    billed = {each.name: each.cost_usd for each in audit.bill.by_agent}
+    return {each.name: scaled(audit, billed.get(each.name, each.cost_usd)) for each in audit.agents}
+
+
+def is_repaired(audit: Audit) -> bool:
+    """Whether estimates for gaps in the logs show in the cost."""
+    return usd(today(audit).cost_usd, exact=True) != usd(audit.totals.cost_usd, exact=True)
+
+
 def period(audit: Audit) -> str:
     """As the end of "$64 ..."."""
     if is_design(audit):
@@ -56,15 +95,14 @@ def note(audit: Audit) -> str:
     if not known(before.cost_usd) or is_design(audit):
         return ""
     runs, whole = count(logged.runs, "run"), usd(before.cost_usd, exact=True)
-    is_repaired = whole != usd(logged.cost_usd, exact=True)
     shown = f"show {usd(logged.cost_usd, exact=True)}" if known(logged.cost_usd) else "give no cost"
     return sentences(
         f"A month is {number(volume, digits=9)} run{'s' * (volume != 1)} like the {logged.runs:,} audited"
-        + f", which cost {floor(before)}{whole}" * (not is_repaired)
+        + f", which cost {floor(before)}{whole}" * (not is_repaired(audit))
         if volume
         else None,
-        f"The logs {shown} for {runs}; estimates for their gaps make it {whole}, the basis used here"
-        if is_repaired
+        f"The logs {shown} for {runs}; with estimates for their gaps it is {whole}, as used here"
+        if is_repaired(audit)
         else None,
         "Some calls have no price or no log, so the real bill is higher" if before.cost_is_partial else None,
     )

@@ -7,7 +7,7 @@ from reports.audit.bill import OTHER, Cause, PromptShare, TimeShare
 from reports.audit.document import Audit
 from reports.numbers import Scale, count, percent, seconds, tokens, usd
 from reports.wording import basis
-from reports.wording.common import Table, capital
+from reports.wording.common import Section, Table, capital
 
 # A label, and the end of "40% of the bill is ...".
 CAUSES = {
@@ -30,6 +30,7 @@ _UNNAMED = ("(no task)", "(no file)", OTHER)
 _NOTABLE_SHARE = 0.02
 _SMALL_SHARE = 0.05  # a part of that size gets two digits
 _ID_CHARACTERS = 8
+_BAR_CHARACTERS = 24
 
 
 class Part(NamedTuple):
@@ -57,6 +58,11 @@ def parts_of(causes: Sequence[Cause], most: int = 7) -> list[Part]:
     """Of one run or one agent, at its own cost."""
     rows = [(cause_label(each.cause), each.cost_usd) for each in causes]
     return _rounded(rows, sum(each.cost_usd for each in causes), 1.0, most)
+
+
+def bar(share: float) -> str:
+    """For where there are no pictures."""
+    return "█" * round(share * _BAR_CHARACTERS)
 
 
 def table(head: str, found: Sequence[Part]) -> Table:
@@ -99,6 +105,18 @@ def breakdowns(audit: Audit, most: int = 10) -> list[Table]:
     return [table(head, _parts(audit, rows, most)) for head, rows in lists.items() if rows[1:]]
 
 
+def section(audit: Audit) -> Section:
+    tables = [*breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
+    lines = [
+        f"Costs are {basis.period(audit)}, and shares are of the whole bill." * bool(breakdowns(audit)),
+        FIRST_PROMPT * bool(audit.bill.first_prompt),
+        to_do(audit),
+        f"Time is over {count(audit.totals.runs, 'run')}. A subagent counts while its parent waits for it."
+        * bool(time_tables(audit)),
+    ]
+    return Section("Where the money and the time go", tables, lines)
+
+
 def to_do(audit: Audit) -> str:
     bill = audit.bill
     if not bill.to_do_calls:
@@ -132,7 +150,6 @@ def dearest_runs(audit: Audit) -> Table:
 
 
 def time_tables(audit: Audit, most: int = 6) -> list[Table]:
-    """Over all runs. A subagent counts for as long as its parent waited for it."""
     time = audit.bill.time
     whole_s = sum(each.wall_s for each in time.causes)
 

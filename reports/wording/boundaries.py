@@ -9,17 +9,25 @@ from gates.result import GateResult, Measurement
 from gates.words import listed
 from reports.audit.document import Audit, Boundary
 from reports.numbers import UNKNOWN, between, count, known, number, percent, ratio, seconds, tokens, usd
-from reports.wording import savings
+from reports.wording import basis, savings
 from reports.wording.common import GATES, VERDICTS, Table, arrow, capital, sentences
 
 _LIST_CHARACTERS = 160
+# A gate's sentence gives means, so a total must say that it is one.
+_LABELS = {
+    "read_tokens": "Tokens read, all uses",
+    "reported_tokens": "Tokens reported, all uses",
+    "overlap_with_parent_tokens": "Tokens already held, all uses",
+    "median_kept_out_tokens": "Tokens kept out, median use",
+    "median_shed_tokens": "Tokens of history shed, median use",
+}
 
 
-def weightiest(audit: Audit, limit: int) -> list[Boundary]:
+def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -> list[Boundary]:
     """Those in the plan, then those with the most money in them; in the audit's order."""
     planned = {(edge.parent, edge.child) for edge in audit.plan.collapse}
     ranked = sorted(
-        enumerate(audit.boundaries),
+        (pair for pair in enumerate(audit.boundaries) if pair[1] not in leaving_out),
         key=lambda pair: (
             (pair[1].parent, pair[1].child) not in planned,
             -(pair[1].child_cost_usd or 0),
@@ -27,6 +35,27 @@ def weightiest(audit: Audit, limit: int) -> list[Boundary]:
         ),
     )
     return [boundary for _, boundary in sorted(ranked[:limit], key=lambda pair: pair[0])]
+
+
+def without_log(audit: Audit) -> list[Boundary]:
+    """Those whose children left no log at all. They share a row, if there are several."""
+    silent = {agent.name for agent in audit.agents if not agent.threads} - {
+        b.parent for b in audit.boundaries
+    }
+    found = [
+        b for b in audit.boundaries if b.child in silent and b.verdict == "unknown" and audit.totals.runs
+    ]
+    return found if len({each.child for each in found}) > 1 else []
+
+
+def no_log_label(agents: int) -> str:
+    return f"{count(agents, 'agent')} with no log"
+
+
+def no_log_note(unlogged: Sequence[Boundary]) -> str:
+    names = list(dict.fromkeys(each.child for each in unlogged))
+    remedy = "Their cost and their verdicts are unknown. To settle it, add their own logs, with token usage."
+    return f"{no_log_label(len(names))}: {listed(names, 20)}. {remedy}" if names else ""
 
 
 def tally(boundaries: Sequence[Boundary]) -> str:
@@ -75,7 +104,7 @@ def size(boundary: Boundary) -> str:
         return f"{boundary.kind}, never seen in a trace"
     spent = f", about {usd(boundary.child_cost_usd)} spent" if known(boundary.child_cost_usd) else ""
     runs = f" in {count(boundary.runs, 'run')}" if boundary.runs else ""
-    return f"{boundary.kind}, {count(boundary.crossings, 'crossing')}{runs}{spent}"
+    return f"{boundary.kind}, {count(boundary.crossings, 'use')}{runs}{spent}"
 
 
 def at_stake(boundary: Boundary) -> str:
@@ -103,9 +132,8 @@ def provisional(boundary: Boundary) -> str:
 
 
 def footnote(audit: Audit, shown: Sequence[Boundary]) -> str:
-    runs = audit.totals.runs
     return sentences(
-        savings.footnote(runs, len(shown), "boundary") if runs else None,
+        savings.footnote(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
         "A verdict with * is provisional" if any(boundary.provisional for boundary in shown) else None,
     )
 
@@ -117,7 +145,7 @@ def standing(gate: GateResult) -> str:
 
 def points_caption(boundary: Boundary) -> str:
     drawn, crossings = len(boundary.points), boundary.crossings
-    return "Read against reported" + (f" ({drawn:,} of {crossings:,} crossings)" if drawn < crossings else "")
+    return "Read against reported" + (f" ({drawn:,} of {crossings:,} uses)" if drawn < crossings else "")
 
 
 def outcomes(boundary: Boundary) -> str:
@@ -151,7 +179,8 @@ def _without_name(text: str, boundary: Boundary) -> str:
 def _measurement(key: str, value: Measurement) -> list[str]:
     """A measurement's name carries its unit."""
     words = key.split("_")
-    label = capital(" ".join(words[:-1] if words[-1] in ("usd", "s", "share") else words))
+    plain = " ".join(words[:-1] if words[-1] in ("usd", "s", "share") else words).replace("crossing", "use")
+    label = _LABELS.get(key) or capital(plain)
     if isinstance(value, bool):
         return [label, "yes" if value else "no"]
     if isinstance(value, list):

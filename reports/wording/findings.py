@@ -127,6 +127,17 @@ def tally(audit: Audit) -> str:
     )
 
 
+def in_brief(audit: Audit) -> str:
+    """For page one: how many there are, and the rules behind the grave ones."""
+    found = shown(audit)
+    if not found:
+        return ""
+    counts = Counter[str](finding.severity for finding in found)
+    grave = list(dict.fromkeys(finding.rule for finding in found if finding.severity != "note"))
+    sizes = listed([count(counts[name], name) for name in SEVERITIES if counts[name]])
+    return f"Findings: {sizes}{f'; look first at {listed(grave, 3)}' * bool(grave)}."
+
+
 def message(finding: Finding) -> str:
     """Names the agent once."""
     cost = ""

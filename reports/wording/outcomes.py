@@ -1,4 +1,4 @@
-"""The runs and crossings that failed, and what they cost."""
+"""The runs and uses of subagents that failed, and what they cost."""
 
 from gates.words import listed
 from reports.audit.document import Audit
@@ -19,7 +19,7 @@ def failures(audit: Audit) -> str:
     lost = outcomes.runs_with_lost_work
     return sentences(
         _failed(outcomes.runs, "run"),
-        _failed(outcomes.crossings, "crossing"),
+        _failed(outcomes.crossings, "subagent use"),
         f"{count(lost, 'run')} answered without the work of an agent that failed" if lost else None,
     )
 

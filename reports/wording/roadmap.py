@@ -3,17 +3,19 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reports.audit.document import Audit
-from reports.audit.savings import REAL_REFACTORS, Savings, Span
+from reports.audit.savings import REAL_REFACTORS, Action, Savings, Span
 from reports.numbers import Scale, known, percent, saving, saving_span, usd
 from reports.wording import basis, savings
-from reports.wording.common import Table, sentences
+from reports.wording.common import Table, capital, sentences
 from reports.wording.totals import plan_steps
 
 SAFE, TEST = "safe today", "test first"
-RISKS = (
-    "“Test first” marks a step that the model can see, so answers may change: compare them before and after."
-)
+RISKS = "Test first: the model can see that step, so compare answers before and after."
+OTHER_OPTIONS = "Other options, each priced alone"
+APART = "It starts from today's bill, and does not follow the plan you asked for."
 _NOTABLE_TIME_SHARE = 0.05
 
 
@@ -26,6 +28,7 @@ class Step(NamedTuple):
     bill_after: str
     setting: str = ""  # what to set; backticks mark code
     detail: str = ""
+    notes: tuple[str, ...] = ()  # what its saving leaves out
     saved_usd: float | None = None  # as printed
 
 
@@ -65,6 +68,37 @@ def given(audit: Audit) -> Route | None:
     return _of_plan(audit, "The plan you asked for") if is_given else None
 
 
+def routes(audit: Audit) -> list[Route]:
+    return [route for route in (given(audit), recommended(audit)) if route]
+
+
+def nothing_to_do(audit: Audit) -> str:
+    """In place of a roadmap with no step."""
+    if not audit.bill.causes or recommended(audit):
+        return ""
+    return "No change that we can recommend saves 1% of the bill or 5% of the time, beyond sampling error."
+
+
+def other_options(audit: Audit) -> list[Action]:
+    """The actions that are not steps of the roadmap, on the one basis."""
+    taken = {step.title for step in audit.roadmap.steps}
+    return [
+        replace(each, savings=basis.of(audit, each.savings))
+        for each in audit.actions
+        if each.title not in taken
+    ]
+
+
+def risk(needs_eval: bool) -> str:
+    return TEST if needs_eval else SAFE
+
+
+def effect(audit: Audit, step: Step) -> str:
+    """Such as: Test first. Saves $4.17 over 18 runs (range: saves $2.80 to $4.80)."""
+    size = f"{step.saving} {basis.period(audit)}" + f" (range: {step.range})" * bool(step.range)
+    return sentences(capital(step.risk), capital(size), step.time and f"Runs would be {step.time}")
+
+
 def table(route: Route) -> Table:
     rows = [
         [f"{number}. {step.title}", step.risk, step.saving, step.bill_after]
@@ -79,14 +113,14 @@ def total(audit: Audit, route: Route) -> str:
     """Such as: In all it saves about $26 over 18 runs (21%), or $16 to $33 on other assumptions."""
     whole = route.savings
     if not route.levels_usd:
-        return savings.summary(whole)
+        return f"In all, {basis.period(audit)}: {savings.summary(basis.of(audit, whole))}"
     scale = Scale.of_levels(route.levels_usd)
     saved_usd = route.levels_usd[0] - route.levels_usd[-1]
     share = f" ({percent(abs(whole.cost_share))})" if whole.cost_share else ""
     span = _range(audit, whole)
     return sentences(
-        f"In all: {saving(saved_usd, scale.usd)} {basis.period(audit)}{share}, estimated",
-        span and f"On other assumptions: {span}",
+        f"In all, an estimate: {saving(saved_usd, scale.usd)} {basis.period(audit)}{share}",
+        span and f"Range: {span}",
         "Other runs like these could show the opposite" if whole.could_be_chance else None,
         f"Runs would be {_time(whole)}" if _time(whole) else None,
     )
@@ -97,8 +131,9 @@ def caveats(audit: Audit, route: Route) -> list[str]:
     is_given = route.savings is audit.plan.savings
     kinds = {step.kind for step in audit.roadmap.steps}
     lines = [
+        APART if given(audit) and not is_given else "",
         savings.overflow(route.savings),
-        REAL_REFACTORS if (audit.plan.collapse if is_given else "collapse" in kinds) else "",
+        RISKS if any(step.risk == TEST for step in route.steps) and (is_given or not given(audit)) else "",
         savings.FAILING_LOOKS_CHEAP if (audit.plan.models if is_given else "model" in kinds) else "",
     ]
     return [line for line in lines if line]
@@ -122,13 +157,14 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
     steps = [
         Step(
             each.title,
-            TEST if each.needs_eval else SAFE,
-            savings.brief(each.savings),
+            risk(each.needs_eval),
+            savings.brief(basis.of(audit, each.savings)),
             _range(audit, each.savings),
             _time(each.savings),
             "unknown",
             each.setting,
             each.detail,
+            tuple(savings.caveats(each.savings, each.detail + REAL_REFACTORS)),
         )
         for each in changes
     ]

@@ -99,8 +99,9 @@ def overflow(savings: Savings) -> str:
     return f"{runs} would overflow the context window{sizes}. Compaction is priced in; what it loses is not."
 
 
-def caveats(savings: Savings) -> list[str]:
-    return [text for text in (overflow(savings), *map(sentence, savings.notes)) if text]
+def caveats(savings: Savings, said: str = "") -> list[str]:
+    """Without those that the report has `said`."""
+    return [text for text in (overflow(savings), *map(sentence, savings.notes)) if text and text not in said]
 
 
 def by_assumption(savings: Savings) -> str:
@@ -111,12 +112,11 @@ def by_assumption(savings: Savings) -> str:
     return sentence(capital("; ".join(f"{phrase}: {figure}" for phrase, figure in figures.items())))
 
 
-def footnote(runs: int, savings: int, of: str) -> str:
-    """Under a list of so many `savings`, each `of` a boundary or an action."""
-    over = f"over {'all ' if runs > 2 else ''}{count(runs, 'run')}"
+def footnote(period: str, savings: int, of: str) -> str:
+    """Under a list of so many `savings`, each `of` a boundary or an option."""
     if savings == 1:
-        return f"The saving is an estimate, {over}."
-    return f"Each saving is an estimate for that {of} alone, {over}. They do not add up."
+        return f"The saving is an estimate, {period}."
+    return f"Each saving is an estimate for that {of} alone, {period}. They do not add up."
 
 
 def causes(savings: Savings) -> list[tuple[str, float]]:

@@ -1,30 +1,40 @@
 """What was audited, what it cost, and what the plan would make of it."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 
 from gates.words import listed
 from reports.audit.document import Audit, Plan, Totals
+from reports.audit.savings import REAL_REFACTORS
 from reports.numbers import (
     UNKNOWN,
+    Scale,
     count,
     known,
     multiple,
-    number,
     percent,
     saving,
     seconds,
+    time_unit,
     tokens,
     usd,
 )
-from reports.wording.common import Table, sentences
-from reports.wording.savings import with_share
+from reports.wording import basis, boundaries, savings
+from reports.wording.basis import is_repaired as is_repaired
+from reports.wording.basis import today as today
+from reports.wording.common import Section, Table, sentences
 
 # A third digit, or a small saving would vanish between its before and its after.
 level_usd = partial(usd, digits=3)
 level_tokens = partial(tokens, digits=3)
 level_seconds = partial(seconds, digits=3)
+
+_MOST_LEFT_OUT = 10
+_PASSED_OVER = "It is not recommended: it saves under 1%, or its saving lies within sampling error."
+
+
+def title(audit: Audit) -> str:
+    return f"Boundary audit: {audit.name}" if audit.name else "Boundary audit"
 
 
 def scope(audit: Audit) -> str:
@@ -32,8 +42,8 @@ def scope(audit: Audit) -> str:
     if audit.boundaries:
         sizes.append(count(len(audit.boundaries), "boundary"))
     if not audit.totals.runs:
-        basis = "the source alone" if audit.source else "the description alone"
-        return f"{listed(sizes)}, from {'assumed workloads' if audit.assumed else basis}"
+        alone = "the source alone" if audit.source else "the description alone"
+        return f"{listed(sizes)}, from {'assumed workloads' if audit.assumed else alone}"
     sizes = [count(audit.totals.runs, "run"), *sizes, count(audit.totals.model_calls, "model call")]
     days = " to ".join(dict.fromkeys(day for day in (audit.first_day, audit.last_day) if day))
     return ", ".join(filter(None, [*sizes, days]))
@@ -57,16 +67,6 @@ def logged(totals: Totals) -> str:
     )
 
 
-def today(audit: Audit) -> Totals:
-    """What savings are measured from: the logged totals, plus estimates for what the logs leave out."""
-    return audit.plan.before if audit.plan.before.runs else audit.totals
-
-
-def is_repaired(audit: Audit) -> bool:
-    """Whether those estimates show in the cost."""
-    return level_usd(today(audit).cost_usd) != level_usd(audit.totals.cost_usd)
-
-
 def all_tokens(totals: Totals) -> int | None:
     if totals.input_tokens is None or totals.output_tokens is None:
         return None
@@ -82,7 +82,7 @@ def plan_steps(plan: Plan, limit: int = 8) -> list[str]:
     for edge in plan.collapse:
         children[edge.parent].append(edge.child)
     steps = [f"Collapse {listed(names, limit)} into {parent}." for parent, names in children.items()]
-    steps += [f"Run {agent} on {model}, after an eval." for agent, model in plan.models.items()]
+    steps += [f"Run {agent} on {model}." for agent, model in plan.models.items()]
     steps = [f"{title}." for title in plan.titles] or steps  # an audit of release 1.0 has no titles
     if len(steps) > limit:
         steps[limit - 1 :] = [f"And {len(steps) - limit + 1:,} more steps, listed in the JSON report."]
@@ -97,51 +97,86 @@ def plan_search(plan: Plan) -> str:
     }[plan.search]
 
 
-def plan_table(audit: Audit) -> Table:
-    """Today's figures alone where the plan changes nothing. A row with nothing known is left out."""
-    plan, saved = audit.plan, audit.plan.savings
-    runs = count(audit.totals.runs, "run")
-    rows: list[tuple[str, Callable[[Totals], str], str]] = [
-        (f"Cost of {runs}", lambda t: level_usd(t.cost_usd), with_share(saved.cost_usd, saved.cost_share)),
-        ("Cost a run", lambda t: level_usd(t.cost_per_run_usd), saving(saved.cost_per_run_usd)),
-        ("Cost of 1,000 runs", _per_thousand, saving(saved.cost_per_1000_runs_usd)),
-        ("Cost a month", lambda t: level_usd(t.cost_per_month_usd), saving(saved.cost_per_month_usd)),
-        (
-            f"Tokens of {runs}",
-            lambda t: level_tokens(all_tokens(t)),
-            with_share(saved.tokens, saved.tokens_share, tokens),
-        ),
-        (
-            f"Time of {runs}",
-            lambda t: level_seconds(t.wall_s),
-            with_share(saved.wall_s, saved.wall_share, seconds),
-        ),
-        ("Time, median run", lambda t: level_seconds(t.median_wall_s), ""),
-        ("Time, p95 run", lambda t: level_seconds(t.p95_wall_s), ""),
-    ]
-    if audit.totals.runs == 1:
-        rows = [row for row in rows if row[0] not in ("Cost a run", "Time, median run", "Time, p95 run")]
-    before, head = today(audit), "Today (est.)" if is_repaired(audit) else "Today"
-    cells = [
-        [label, figure(before), figure(plan.after), change]
-        for label, figure, change in rows
-        if figure(before) != UNKNOWN or runs in label
-    ]
+def plan_section(audit: Audit) -> Section:
+    """Cost, tokens and time side by side. The plan is the one that was asked for, or else only the collapse."""
+    plan, saved = audit.plan, basis.of(audit, audit.plan.savings)
+    left_out = [f"Not in the plan: {reason}" for reason in plan.left_out[:_MOST_LEFT_OUT]]
     if not changes_anything(plan):
-        return Table(["", head], [row[:2] for row in cells], (1,))
-    return Table(["", head, "After (est.)", "Change (est.)"], cells, (1, 2))
+        return Section("Cost, tokens and time", [plan_table(audit)], [token_multiple(audit), *left_out])
+    is_passed_over = plan.changes and all(step.kind != "collapse" for step in audit.roadmap.steps)
+    spreads = savings.assumption_range(saved), savings.sampling_interval(saved)
+    lines = [
+        " ".join(plan_steps(plan)),
+        _PASSED_OVER if is_passed_over and plan.search != "given" else "",
+        plan_search(plan),
+        *(f"{each[:-1]}, {basis.period(audit)}." for each in spreads if each),
+        *savings.caveats(saved, REAL_REFACTORS + savings.FAILING_LOOKS_CHEAP),
+        token_multiple(audit),
+    ]
+    title = "The plan you asked for, in detail" if plan.search == "given" else "The collapse alone"
+    return Section(title, [plan_table(audit)], [*lines, *left_out])
+
+
+def plan_table(audit: Audit) -> Table:
+    """Each row subtracts as printed. Today's figures stand alone where the plan changes nothing."""
+    before, after, saved = today(audit), audit.plan.after, audit.plan.savings
+    runs, floor = count(before.runs, "run"), basis.floor(before)
+    per_run = 1 / max(before.runs, 1)
+
+    def cost(label: str, by: float, share: float | None = None) -> list[str]:
+        was, saved_usd = (each and each * by for each in (before.cost_usd, saved.cost_usd))
+        cells = _subtracted(was, saved_usd, share)
+        return [label, *(floor * (cell != UNKNOWN) + cell for cell in cells[:2]), cells[2]]
+
+    rows = [cost(f"Cost of {runs}", 1, saved.cost_share)] if audit.totals.runs else []
+    rows += [cost("Cost a run", per_run)] * (before.runs > 1 or basis.is_design(audit))
+    rows += [cost("Cost of 1,000 runs", 1000 * per_run)]
+    rows += [cost("Cost a month", basis.factor(audit))] * bool(audit.runs_per_month)
+    if audit.totals.runs:
+        rows += [
+            [f"Tokens of {runs}", *_subtracted(all_tokens(before), saved.tokens, saved.tokens_share, "")],
+            [f"Time of {runs}", *_times(before.wall_s, saved.wall_s, saved.wall_share)],
+        ]
+    if audit.totals.runs > 1:
+        for label, key in (
+            ("Time of the median run", "median_wall_s"),
+            ("19 in 20 runs end within", "p95_wall_s"),
+        ):
+            rows.append([label, *(level_seconds(getattr(each, key)) for each in (before, after)), ""])
+    rows = [row for row in rows if row[1] != UNKNOWN or runs in row[0]] if before.runs else []
+    head = basis.start(audit) + " (est.)" * (is_repaired(audit) and not basis.is_design(audit))
+    if not changes_anything(audit.plan):
+        return Table(["", head], [row[:2] for row in rows], (1,))
+    return Table(["", head, "After (est.)", "Change (est.)"], rows, (1, 2))
+
+
+def _subtracted(was: float | None, saved: float | None, share: float | None, unit: str = "$") -> list[str]:
+    """Before, after and the change, rounded to one place. `unit` is dollars, a unit of time, or none."""
+    if not known(was):
+        return [UNKNOWN] * 3
+    scale = Scale.of_levels([was, was - (saved or 0)], is_money=unit == "$")
+
+    def words(value: float | None) -> str:
+        if unit == "$" or value is None:
+            return scale.usd(value)
+        return f"{scale.plain(value)} {unit}" if unit else tokens(value, digits=6)
+
+    first = float(scale.round(was))
+    if not known(saved):
+        return [words(first), UNKNOWN, UNKNOWN]
+    last = float(scale.round(was - saved))
+    part = f" ({percent(abs(share))})" if share and first != last else ""
+    return [words(first), words(last), saving(first - last, words) + part]
+
+
+def _times(was_s: float | None, saved_s: float | None, share: float | None) -> list[str]:
+    per_unit_s, unit = time_unit(was_s or 0.0)
+    return _subtracted(was_s and was_s / per_unit_s, saved_s and saved_s / per_unit_s, share, unit)
 
 
 def table_notes(audit: Audit) -> str:
     """What a reader needs to square the table with the bill."""
-    too_low = audit.totals.cost_is_partial and known(audit.totals.cost_usd)
-    volume = audit.runs_per_month
-    return sentences(
-        "Today's figures include estimates for what the logs leave out" if is_repaired(audit) else None,
-        "Some calls have no price or no log, so the real bill is higher" if too_low else None,
-        f"A month is {number(volume, digits=9)} run{'' if volume == 1 else 's'}" if volume else None,
-        token_multiple(audit),
-    )
+    return sentences(basis.note(audit), token_multiple(audit))
 
 
 def token_multiple(audit: Audit) -> str:
@@ -151,22 +186,16 @@ def token_multiple(audit: Audit) -> str:
 
 
 def agents_table(audit: Audit) -> Table:
+    """As logged. Their cost is in the bill, on the one basis."""
+    unlogged = {each.child for each in boundaries.without_log(audit)}
     rows = [
         [
             agent.name,
-            usd(agent.cost_usd, exact=True),
-            percent(agent.cost_share),
-            tokens(agent.model_calls, exact=True),
-            tokens(agent.input_tokens, exact=True),
-            tokens(agent.output_tokens, exact=True),
+            *(tokens(n, exact=True) for n in (agent.model_calls, agent.input_tokens, agent.output_tokens)),
             listed(agent.models, 3),
         ]
         for agent in audit.agents
+        if agent.name not in unlogged
     ]
-    return Table(
-        ["Agent", "Cost", "Share", "Calls", "Tokens in", "Tokens out", "Models"], rows, (1, 2, 3, 4, 5)
-    )
-
-
-def _per_thousand(totals: Totals) -> str:
-    return level_usd(None if totals.cost_per_run_usd is None else totals.cost_per_run_usd * 1000)
+    rows += [[boundaries.no_log_label(len(unlogged)), UNKNOWN, UNKNOWN, UNKNOWN, ""]] * bool(unlogged)
+    return Table(["Agent", "Calls", "Tokens in", "Tokens out", "Models"], rows, (1, 2, 3))

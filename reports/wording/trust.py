@@ -1,10 +1,9 @@
-"""How far to trust the figures: coverage, the backtest, and what a replay cannot know."""
+"""How far to trust the figures: coverage, the error on known runs, and what a replay cannot know."""
 
 from gates.words import listed
 from reports.audit.document import Audit, Coverage
-from reports.audit.savings import REAL_REFACTORS
 from reports.numbers import count, number, percent, tokens
-from reports.wording import assumed
+from reports.wording import assumed, basis, outcomes
 from reports.wording.common import Table, capital, sentences
 
 # The coverage field, the noun that it counts, and what happened.
@@ -16,24 +15,31 @@ _GAPS = (
     ("dropped_attributes", "span", "with dropped attributes"),
     ("unlinked_threads", "thread", "with no known parent"),
     ("children_without_log", "subagent log", "missing"),
-    ("crossings_not_replayed", "crossing", "not replayed"),
+    ("crossings_not_replayed", "subagent use", "left out of the savings"),
     ("calls_without_usage", "call", "without token counts"),
     ("calls_estimated_from_text", "call", "counted from text"),
     ("calls_without_cache_counts", "call", "without cache counts"),
-    ("placeholder_output_calls", "call", "with a placeholder output count"),
+    ("placeholder_output_calls", "call", "with output estimated"),
     ("runs_without_time", "run", "without times"),
 )
 _REPLAY = (
-    "Savings are estimates from replaying the logged runs, rounded to two digits. A model may act "
+    "Savings are estimates from replaying the logged runs. A model may act "
     "differently after a change, and no verdict says anything about the quality of answers."
 )
+
+
+def in_brief(audit: Audit) -> list[str]:
+    """For page one."""
+    return [line for line in (basis.note(audit), outcomes.failures(audit), coverage(audit)) if line]
 
 
 def coverage(audit: Audit) -> str:
     if not audit.totals.runs:
         return ""
     found = audit.coverage
-    gaps = [f"{count(n, noun)} {what}" for key, noun, what in _GAPS if (n := getattr(found, key))]
+    counts = {key: getattr(found, key) for key, _, _ in _GAPS}
+    counts["crossings_not_replayed"] -= found.children_without_log  # those are counted as missing logs
+    gaps = [f"{count(counts[key], noun)} {what}" for key, noun, what in _GAPS if counts[key] > 0]
     if found.unpriced_models:
         calls = sum(entry.model_calls for entry in found.unpriced_models)
         gaps.insert(0, f"{count(calls, 'call')} unpriced")
@@ -44,13 +50,13 @@ def backtest(audit: Audit) -> str:
     if not audit.totals.runs or not (audit.boundaries or audit.actions):
         return ""
     errors = [
-        f"{percent(error.median)} on {name}"
+        f"{name} by {percent(error.median)}"
         for name, error in (("input cost", audit.backtest.input_cost), ("time", audit.backtest.wall))
         if error
     ]
     if not errors:
-        return "Backtest: none, so the error of the estimates is unmeasured."
-    return f"Backtest error, for the median run: {listed(errors)}."
+        return "The estimates' error is unmeasured: that takes two runs or more, with prices or times."
+    return f"Asked to predict logged runs that it had not seen, our arithmetic typically missed {listed(errors)}."
 
 
 def limits(audit: Audit) -> list[str]:
@@ -60,10 +66,8 @@ def limits(audit: Audit) -> list[str]:
     if not audit.totals.runs:
         return ["With no traces, nothing was measured and no saving can be priced."]
     detail_runs, runs = audit.coverage.detail_runs, audit.totals.runs
-    prices_a_collapse = any(each.savings.tokens is not None for each in audit.boundaries)
     lines = [
         _REPLAY if audit.boundaries or audit.actions else "",
-        REAL_REFACTORS if prices_a_collapse and REAL_REFACTORS not in audit.plan.savings.notes else "",
         f"Ranges and the choice of changes rest on a sample of {detail_runs:,} of the {runs:,} runs."
         if 0 < detail_runs < runs
         else "",
@@ -89,7 +93,7 @@ def backtest_table(audit: Audit) -> Table:
         "Time": audit.backtest.wall,
     }
     rows = [[name, f"{e.runs:,}", percent(e.median), percent(e.p90)] for name, e in errors.items() if e]
-    return Table(["Predicted", "Runs", "Median error", "p90 error"], rows, (1, 2, 3))
+    return Table(["Predicted", "Runs", "Median error", "9 in 10 within"], rows, (1, 2, 3))
 
 
 def coverage_table(found: Coverage) -> Table:

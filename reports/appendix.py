@@ -1,0 +1,200 @@
+"""What follows page one in the text and Markdown reports: what to set, the evidence, and the method."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gates.words import listed
+from reports.audit.document import Audit, Boundary
+from reports.numbers import count
+from reports.outline import MAX_ACTIONS, Block, Code, Heading, Item, Items, Paragraph
+from reports.wording import (
+    assumed,
+    basis,
+    bill,
+    boundaries,
+    findings,
+    roadmap,
+    savings,
+    source,
+    totals,
+    trust,
+)
+from reports.wording.common import GATES, Section, Table, sentences
+
+
+class Depth(NamedTuple):
+    """How much a medium has room for. Whatever is left out is counted."""
+
+    rows: int
+    reasons: int
+    rules: int
+    warnings: int
+    remedies: bool  # with findings; also what moves into a parent, and drafted contracts
+
+
+def appendix(audit: Audit, depth: Depth) -> list[Block]:
+    return [
+        *_steps(audit),
+        Heading("Appendix", 1),
+        *_sections([*assumed.sections(audit), bill.section(audit), totals.plan_section(audit)], depth),
+        *_boundaries(audit, depth),
+        *_actions(audit),
+        *_sections(source.sections(audit), depth),
+        *_findings(audit, depth),
+        *_trust(audit, depth),
+        *(_contracts(audit, depth) if depth.remedies else ()),
+    ]
+
+
+def _steps(audit: Audit) -> Iterator[Block]:
+    if audit.roadmap.steps and (route := roadmap.recommended(audit)):
+        yield Heading("What to set")
+        items = [
+            Item(
+                step.title,
+                "",
+                (roadmap.effect(audit, step), step.setting, sentences(step.detail, *step.notes)),
+            )
+            for step in route.steps
+        ]
+        yield Items(items, numbered=True)
+
+
+def _sections(sections: list[Section], depth: Depth) -> Iterator[Block]:
+    for section in sections:
+        tables, lines = [each for each in section.tables if each.rows], list(filter(None, section.lines))
+        if tables or lines:
+            yield Heading(section.title)
+        for table in tables:
+            yield table._replace(rows=table.rows[: 2 * depth.rows])
+            yield Paragraph([_more(len(table.rows) - 2 * depth.rows, "more row")])
+        yield Items([Item("", line) for line in _first(lines, depth.rows)])
+
+
+def _boundaries(audit: Audit, depth: Depth) -> Iterator[Block]:
+    if not audit.boundaries:
+        return
+    unlogged = boundaries.without_log(audit)
+    shown = boundaries.weightiest(audit, depth.rows, unlogged)
+    parent = boundaries.only_parent(audit.boundaries)
+    named = [(boundaries.title(b) if parent is None else b.child, b) for b in shown]
+
+    yield Heading("The three gates")
+    head = ["Boundary" if parent is None else f"Under {parent}", "Gate 1", "Gate 2", "Gate 3", "Verdict"]
+    rows = [[*head, "If collapsed"], *([name, *_scores(audit, boundary)] for name, boundary in named)]
+    if not basis.today(audit).runs:
+        rows = [row[:-1] for row in rows]
+    gates = ", ".join(f"{n} {label.lower()}" for n, label in enumerate(GATES.values(), 1))
+    if shown:
+        yield Table(rows[0], rows[1:])
+        more = _more(len(audit.boundaries) - len(shown) - len(unlogged), "more boundary")
+        yield Paragraph([more, f"Gates: {gates}.", boundaries.footnote(audit, shown)])
+    yield from _reasons(named, audit.thresholds.compression_ratio, depth)
+    yield Paragraph([boundaries.no_log_note(unlogged)])
+
+
+def _scores(audit: Audit, boundary: Boundary) -> list[str]:
+    first, *others = (
+        "?" if gate.status == "unknown" else gate.status for _, gate in boundaries.gates(boundary)
+    )
+    first = f"{first} {boundaries.compression_ratio(boundary, audit.thresholds.compression_ratio)}".strip()
+    return [first, *others, boundaries.verdict(boundary), savings.brief(basis.of(audit, boundary.savings))]
+
+
+def _reasons(named: list[tuple[str, Boundary]], line: float, depth: Depth) -> Iterator[Block]:
+    """Boundaries with the same story share it. Unknown verdicts come first, as they ask for something."""
+    stories = defaultdict(list)
+    for name, boundary in sorted(named, key=lambda pair: pair[1].verdict != "unknown"):
+        moves = "; ".join(move.rstrip(".") for move in boundary.review.moves_into_parent)
+        story = (
+            sentences(boundaries.reason(boundary, line), boundaries.provisional(boundary)),
+            boundaries.to_settle(boundary),
+            f"Moves into the parent: {moves}." if moves and depth.remedies else "",
+        )
+        stories[story].append(name)
+    items = []
+    for (reason, *notes), names in stories.items():
+        label = names[0] if len(names) == 1 else f"{listed(names, 4)} (each)"
+        items.append(Item("" if reason.startswith(f"{label} ") else label, reason, tuple(notes)))
+    yield Items(items[: depth.reasons])
+    if items[depth.reasons :]:
+        yield Paragraph(["The HTML and JSON reports give the other reasons."])
+
+
+def _actions(audit: Audit) -> Iterator[Block]:
+    others = roadmap.other_options(audit)
+    if not others:
+        return
+    yield Heading(roadmap.OTHER_OPTIONS)
+    items = [
+        Item(
+            f"{action.title.rstrip('.')} ({roadmap.risk(action.needs_eval)})",
+            "",
+            (
+                sentences(savings.summary(action.savings), savings.at_volume(action.savings)),
+                savings.assumption_range(action.savings, cost_only=True),
+                savings.sampling_interval(action.savings, cost_only=True)
+                if savings.sign_in_doubt(action.savings)
+                else "",
+                sentences(action.detail, savings.overflow(action.savings)),
+            ),
+        )
+        for action in others[:MAX_ACTIONS]
+    ]
+    yield Items(items)
+    footnote = savings.footnote(basis.period(audit), len(items), "option")
+    yield Paragraph([footnote, _more(len(others) - len(items), "smaller option")])
+
+
+def _findings(audit: Audit, depth: Depth) -> Iterator[Block]:
+    if not audit.findings and not audit.rules:
+        return
+    yield Heading("Findings")
+    yield Paragraph([findings.tally(audit)])
+    shown = findings.shown(audit)
+    yield Items(
+        [
+            Item(
+                f"{finding.rule} ({finding.severity})",
+                findings.message(finding),
+                (
+                    f"Remedy: {finding.remedy}" if depth.remedies and finding.remedy else "",
+                    findings.places(finding) if depth.remedies else "",
+                ),
+            )
+            for finding in shown[: depth.rules]
+        ]
+    )
+    if rest := list(dict.fromkeys(finding.rule for finding in shown[depth.rules :])):
+        yield Paragraph([f"Also found: {listed(rest, 8)}. The HTML report has them all."])
+    if lines := findings.undeclared(audit, short=True):
+        yield Paragraph([f"{findings.UNDECLARED}."])
+        yield Items([Item("", line) for line in _first(lines, depth.rules)])
+    if depth.remedies:
+        yield Items([Item("Ignored", line) for line in _first(findings.ignored(audit), depth.rules)])
+
+
+def _trust(audit: Audit, depth: Depth) -> Iterator[Block]:
+    lines = [*_first(audit.warnings, depth.warnings), trust.backtest(audit), *trust.limits(audit)]
+    if any(lines):
+        yield Heading("How far to trust it")
+        yield Items([Item("", line) for line in lines if line])
+
+
+def _contracts(audit: Audit, depth: Depth) -> Iterator[Block]:
+    drafts = [b.review.contract_draft for b in boundaries.weightiest(audit, depth.reasons)]
+    if any(drafts):
+        yield Heading("Drafted contracts")
+        yield Paragraph([f"{findings.DRAFT_USE}."])
+        yield Code(findings.as_one_draft(drafts), "yaml")
+
+
+def _first(lines: list[str], limit: int) -> list[str]:
+    if len(lines) <= limit + 1:
+        return lines
+    return [*lines[:limit], f"And {len(lines) - limit:,} more, in the HTML and JSON reports."]
+
+
+def _more(number: int, noun: str) -> str:
+    return f"The HTML and JSON reports have {count(number, noun)}." if number > 0 else ""
