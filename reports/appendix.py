@@ -52,7 +52,7 @@ def _steps(audit: Audit) -> Iterator[Block]:
         yield Heading("What to set")
         items = [
             Item(
-                step.title,
+                f"{step.title} ({step.risk})",
                 "",
                 (roadmap.effect(audit, step), step.setting, sentences(step.detail, *step.notes)),
             )

@@ -1,4 +1,4 @@
-"""A developer's home folder names a person, so reports show it as `~`. The auditor's folders they leave out."""
+"""Reports leave out the folders above their inputs, and show a home folder, which names a person, as `~`."""
 
 import re
 from typing import Any, cast

@@ -9,35 +9,45 @@ from reports.audit.document import Audit, Boundary
 from reports.charts import layers, svg
 from reports.charts.layers import Lane, Link, Row
 from reports.numbers import count, usd
+from reports.wording import basis, boundaries
 from reports.wording.common import VERDICT_MARKS, VERDICTS, arrow
 
 MAX_AGENTS = 60
 _MAX_LANES = 8
-_RIGHT = 400  # of every box
+_WIDTH = 380
+_NARROWEST = 280  # of the boxes; many lanes make the picture wider instead
+_LINE = 16
 _LANE = 17
-_LOWEST = 26
+_LOWEST = 38
 _GROWTH = 54  # of the dearest box over the lowest
 _NO_VERDICT = (svg.ACCENT, "#eef1f5")
+
+
+class _Graph(NamedTuple):
+    costs: Mapping[str, float | None]
+    links: list[Link]
+    absorbed: Mapping[str, list[str]]
+    warning: str = ""
 
 
 class _Box(NamedTuple):
     x: float
     y: float
     height: float
+    right: float
 
     @property
     def middle(self) -> float:
         return self.y + self.height / 2
 
 
-def today(audit: Audit) -> str | None:
-    costs = {agent.name: agent.cost_usd for agent in audit.agents}
+def today(audit: Audit, width: int = _WIDTH) -> str | None:
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
-    return _draw(audit, "The agents today", costs, links, {})
+    return _draw(audit, "The agents today", _Graph(basis.by_agent_usd(audit), links, {}), width)
 
 
-def after(audit: Audit) -> str | None:
-    """On the same scale as `today`. A link keeps the verdict that it has today."""
+def after(audit: Audit, width: int = _WIDTH) -> str | None:
+    """On the same basis and scale as `today`. A link keeps the verdict that it has today."""
     graph = audit.plan.graph
 
     def was(parent: str, child: str) -> Boundary | None:
@@ -46,22 +56,60 @@ def after(audit: Audit) -> str | None:
         return min(found, key=lambda b: (b.child != child, b.parent != parent), default=None)
 
     links = [_link(edge.parent, edge.child, was(edge.parent, edge.child)) for edge in graph.edges]
-    return _draw(audit, "The agents after the plan", graph.cost_usd, links, graph.absorbed)
+    warning = "Unsafe: do not carry out this plan." * bool(audit.plan.unsafe)
+    drawn = _Graph(_after_usd(audit), links, graph.absorbed, warning)
+    return _draw(audit, "The agents after the plan", drawn, width)
+
+
+def caption(audit: Audit) -> str:
+    return f"costs {basis.period(audit)}" + ", as logged" * _is_only_logged(audit)
+
+
+def _is_only_logged(audit: Audit) -> bool:
+    """Saved with no bill, an audit has today's costs by agent without the estimates that those after have."""
+    return not audit.bill.by_agent and basis.is_repaired(audit)
+
+
+def _after_usd(audit: Audit) -> dict[str, float | None]:
+    costs = audit.plan.graph.cost_usd.items()
+    return {agent: None if _is_only_logged(audit) else basis.scaled(audit, each) for agent, each in costs}
 
 
 def _link(parent: str, child: str, boundary: Boundary | None) -> Link:
     if boundary is None:
         return Link(parent, child, None, follows=False)
-    return Link(parent, child, boundary.verdict, follows=boundary.kind in ("stage", "handoff"))
+    follows = boundary.kind in ("stage", "handoff")
+    return Link(parent, child, boundary.verdict, follows, is_provisional=bool(boundary.provisional))
 
 
-def _draw(
-    audit: Audit,
-    label: str,
-    costs: Mapping[str, float | None],
-    links: list[Link],
-    absorbed: Mapping[str, list[str]],
-) -> str | None:
+def _with_one_unlogged_box(audit: Audit, graph: _Graph) -> _Graph:
+    silent = {each.child for each in boundaries.without_log(audit)} & {link.child for link in graph.links}
+    if len(silent) < 2:
+        return graph
+    name = boundaries.no_log_label(len(silent))
+    links = [
+        Link(link.parent, name, "unknown", False) if link.child in silent else link for link in graph.links
+    ]
+    costs = {agent: cost_usd for agent, cost_usd in graph.costs.items() if agent not in silent}
+    return graph._replace(costs=costs, links=list(dict.fromkeys(links)))
+
+
+def _cost_words(audit: Audit, agent: str, graph: _Graph) -> str:
+    if (cost_usd := graph.costs.get(agent)) is None:
+        return "cost ?" if audit.totals.cost_usd else ""
+    own = {agent, *graph.absorbed.get(agent, [])}
+    logs = sum(each.threads for each in audit.agents if each.name == agent)
+    lacks_logs = audit.coverage.children_without_log and logs < sum(
+        each.crossings for each in audit.boundaries if each.child == agent
+    )
+    unpriced = {each.model for each in audit.coverage.unpriced_models}
+    lacks_prices = any(unpriced & set(each.models) for each in audit.agents if each.name in own)
+    words = usd(cost_usd, digits=3) if audit.runs_per_month else usd(cost_usd, exact=True)
+    return "at least " * bool(lacks_logs or lacks_prices) + words
+
+
+def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
+    costs, links, absorbed, warning = graph = _with_one_unlogged_box(audit, graph)
     named = [*costs, *(agent for link in links for agent in (link.parent, link.child))]
     rank = {agent.name: index for index, agent in enumerate(audit.agents)}
     agents = sorted(dict.fromkeys(named), key=lambda agent: rank.get(agent, len(rank)))
@@ -74,20 +122,19 @@ def _draw(
     shown = {row.agent for row in rows}
     lanes = layers.lanes(rows, [link for link in links if link.parent in shown and link.child in shown])
     drawn = [lane for lane in lanes if lane.track < _MAX_LANES]
+    beside = max((_LANE * (lane.track + 1) + 16 for lane in drawn), default=2)
+    right = max(width - beside, _NARROWEST)
 
-    every_cost = [*(agent.cost_usd for agent in audit.agents), *audit.plan.graph.cost_usd.values()]
+    every_cost = [*basis.by_agent_usd(audit).values(), *_after_usd(audit).values()]
     dearest = max((cost for cost in every_cost if cost), default=1)
-    heights = {
-        agent: max(_LOWEST + _GROWTH * (costs.get(agent) or 0) / dearest, 42 if absorbed.get(agent) else 0)
-        for agent in shown
-    }
-    boxes = _place(rows, heights)
-    parts = [_branch(row, boxes) for row in rows]
+    heights = {agent: _LOWEST + _GROWTH * (costs.get(agent) or 0) / dearest for agent in shown}
+    boxes = _place(rows, heights, absorbed, top=29 if warning else 1, right=right)
+    parts = [svg.text(1, 11, warning, size=14, fill=svg.LOSS, bold=True)] if warning else []
+    parts += [_branch(row, boxes) for row in rows]
     parts += [part for lane in drawn for part in _lane(lane, boxes)]
     parts += [_badge(link, lane, boxes) for lane in drawn for link in lane.links]
     for row in rows:
-        spent = costs.get(row.agent)
-        cost = usd(spent, exact=True) if spent is not None else "cost ?" if audit.totals.cost_usd else ""
+        cost = _cost_words(audit, row.agent, graph)
         parts.append(_node(row, boxes[row.agent], cost, absorbed.get(row.agent, [])))
 
     bottom = max(box.y + box.height for box in boxes.values()) + 2
@@ -98,8 +145,8 @@ def _draw(
     if left_out := [count(number, noun) for number, noun in hidden if number]:
         parts.append(svg.text(1, bottom + 14, f"Not drawn: {listed(left_out)}.", fill=svg.MUTED))
         bottom += 26
-    right = _RIGHT + max((_LANE * (lane.track + 1) + 16 for lane in drawn), default=2)
-    return svg.picture(right, bottom, f"{label}: {listed([row.agent for row in rows], 12)}", parts)
+    said = f"{label}: {listed([row.agent for row in rows], 12)}. {warning}".strip()
+    return svg.picture(right + beside, bottom, said, parts)
 
 
 def _dearest(rows: list[Row], agents: Sequence[str]) -> list[Row]:
@@ -115,39 +162,46 @@ def _dearest(rows: list[Row], agents: Sequence[str]) -> list[Row]:
     return [row for row in rows if row.agent in kept]
 
 
-def _place(rows: list[Row], heights: Mapping[str, float]) -> dict[str, _Box]:
-    indent = min(44, 132 / max(1, *(row.depth for row in rows)))
-    gap = 10 if len(rows) <= 15 else 4
-    boxes, y = {}, 1.0
+def _place(
+    rows: list[Row], heights: Mapping[str, float], absorbed: Mapping[str, list[str]], top: float, right: float
+) -> dict[str, _Box]:
+    indent = min(32, right / 4 / max(1, *(row.depth for row in rows)))
+    gap = 8 if len(rows) <= 15 else 4
+    boxes, y = {}, top
     for index, row in enumerate(rows):
         if index:
             y += 18 if row.in_line or row.link is None else gap
-        boxes[row.agent] = _Box(1 + row.depth * indent, y, heights[row.agent])
-        y += heights[row.agent]
+        height = heights[row.agent] + _LINE * bool(absorbed.get(row.agent))
+        boxes[row.agent] = _Box(1 + row.depth * indent, y, height, right)
+        y += height
     return boxes
 
 
 def _node(row: Row, box: _Box, cost: str, absorbed: list[str]) -> str:
+    """The name has a line to itself, so that the verdict need not shrink or crowd it on a phone."""
     verdict = row.link.verdict if row.link else None
     ink, tint = svg.VERDICT_COLOURS.get(verdict or "", _NO_VERDICT)
-    words = f"{VERDICT_MARKS[verdict]} {VERDICTS[verdict]}" if verdict else ""
-    y = box.middle - (8 if absorbed else 0)
-    left, right = box.x + 9, _RIGHT - 8
-    verdict_right = right - (max(svg.width(cost), 44) + 8 if cost else 0)
-    room = verdict_right - svg.width(words, 11, bold=True) - 8 - left
+    words = f"{VERDICT_MARKS[verdict]} {_verdict(row.link)}" if row.link and verdict else ""
+    y = box.middle - _LINE * (1 + bool(absorbed)) / 2
+    left, right = box.x + 9, box.right - 8
     took = f"takes in {listed(absorbed)}" if absorbed else ""
-    if svg.width(took, 11) > right - left:
+    if svg.width(took) > right - left:
         took = f"takes in {count(len(absorbed), 'agent')}"
+    name = svg.fit(row.agent, right - left, 13, bold=True)
     return svg.with_tooltip(
         "; ".join(filter(None, [row.agent, words, cost, listed(absorbed, 20)])),
         svg.element(
-            "rect", x=box.x, y=box.y, width=_RIGHT - box.x, height=box.height, rx=5, fill=tint, stroke=ink
+            "rect", x=box.x, y=box.y, width=box.right - box.x, height=box.height, rx=5, fill=tint, stroke=ink
         ),
-        svg.text(left, y, svg.fit(row.agent, room, 13, bold=True), size=13, bold=True),
-        svg.text(verdict_right, y, words, size=11, fill=ink, anchor="end", bold=True) if words else "",
-        svg.text(right, y, cost, anchor="end") if cost else "",
-        svg.text(left, y + 17, took, size=11, fill=svg.MUTED) if took else "",
+        svg.text(left, y if words or cost or took else box.middle, name, size=13, bold=True),
+        svg.text(left, y + _LINE, words, fill=ink, bold=True) if words else "",
+        svg.text(right, y + _LINE, cost, anchor="end") if cost else "",
+        svg.text(left, y + 2 * _LINE, took, fill=svg.MUTED) if took else "",
     )
+
+
+def _verdict(link: Link) -> str:
+    return VERDICTS[link.verdict or "unknown"] + "*" * link.is_provisional
 
 
 def _branch(row: Row, boxes: Mapping[str, _Box]) -> str:
@@ -166,12 +220,13 @@ def _branch(row: Row, boxes: Mapping[str, _Box]) -> str:
 
 def _lane(lane: Lane, boxes: Mapping[str, _Box]) -> Iterator[str]:
     """Links leave a box above its middle and enter below it."""
-    end = boxes[lane.links[0].child].middle + 7
+    box = boxes[lane.links[0].child]
+    end, right = box.middle + 7, box.right
     for link in lane.links:
         x, start = _corner(link, lane, boxes)
         bend = 5 if end > start else -5
-        yield _wire("M", _RIGHT, start, "H", x, "V", end - bend, "q", 0, bend, -5, bend, "H", _RIGHT + 6)
-    yield _tip(_RIGHT, end, -1, 0)
+        yield _wire("M", right, start, "H", x, "V", end - bend, "q", 0, bend, -5, bend, "H", right + 6)
+    yield _tip(right, end, -1, 0)
 
 
 def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
@@ -179,14 +234,15 @@ def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
         return ""
     x, y = _corner(link, lane, boxes)
     return svg.with_tooltip(
-        f"{arrow(link.parent, link.child)}: {VERDICTS[link.verdict]}",
+        f"{arrow(link.parent, link.child)}: {_verdict(link)}",
         svg.element("circle", cx=x, cy=y, r=7, fill=svg.VERDICT_COLOURS[link.verdict][0]),
-        svg.text(x, y, VERDICT_MARKS[link.verdict], size=10, fill=svg.PAPER, anchor="middle", bold=True),
+        svg.text(x, y, VERDICT_MARKS[link.verdict], size=11, fill=svg.PAPER, anchor="middle", bold=True),
+        svg.text(x + 5, y - 7, "*", bold=True) if link.is_provisional else "",
     )
 
 
 def _corner(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> tuple[float, float]:
-    return _RIGHT + 7 + _LANE * (lane.track + 1), boxes[link.parent].middle - 7
+    return boxes[link.parent].right + 7 + _LANE * (lane.track + 1), boxes[link.parent].middle - 7
 
 
 def _wire(*steps: str | float) -> str:

@@ -15,6 +15,7 @@ class Link(NamedTuple):
     child: str
     verdict: str | None
     follows: bool  # a stage or a handoff: the child comes after the parent, and does not return to it
+    is_provisional: bool = False
 
 
 class Row(NamedTuple):

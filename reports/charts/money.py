@@ -9,7 +9,7 @@ from reports.wording.bill import Part
 _ROW, _BAR = 35, 11
 
 
-def where_it_goes(parts: Sequence[Part], width: int = 400) -> str | None:
+def where_it_goes(parts: Sequence[Part], width: int = 380) -> str | None:
     if not parts:
         return None
     largest, drawn = max(part.share for part in parts), []

@@ -5,25 +5,32 @@ from markupsafe import Markup
 
 from reports import escape, numbers
 from reports.audit.document import Audit
-from reports.charts import bars, graph, scatter, svg, waterfall
+from reports.audit.savings import REAL_REFACTORS
+from reports.charts import graph, money, scatter, svg, waterfall
+from reports.charts import roadmap as roadmap_chart
+from reports.homes import without_folders
 from reports.outline import MAX_ACTIONS
 from reports.wording import (
     assumed,
+    basis,
+    bill,
     boundaries,
     common,
     findings,
-    outcomes,
+    overview,
+    roadmap,
     savings,
     source,
-    tiles,
     totals,
     trust,
 )
 
-_OPEN_BOUNDARIES = 8  # the evidence of the others is a click away
+_OPEN_BOUNDARIES = 2  # the evidence of the others is a click away
 
 
 def render(audit: Audit) -> str:
+    audit = without_folders(audit)
+    unlogged = boundaries.without_log(audit)
     environment = Environment(
         loader=PackageLoader(__name__, "templates"),
         autoescape=True,
@@ -35,7 +42,9 @@ def render(audit: Audit) -> str:
     )
     environment.globals.update(
         audit=audit,
-        open_boundaries=boundaries.weightiest(audit, _OPEN_BOUNDARIES),
+        open_boundaries=boundaries.weightiest(audit, _OPEN_BOUNDARIES, unlogged),
+        logged=[each for each in audit.boundaries if each not in unlogged],
+        real_refactors=REAL_REFACTORS,
         max_actions=MAX_ACTIONS,
         numbers=numbers,
         common=common,
@@ -43,13 +52,16 @@ def render(audit: Audit) -> str:
         source=source,
         boundaries=boundaries,
         findings=findings,
-        outcomes=outcomes,
+        basis=basis,
+        bill=bill,
+        overview=overview,
+        roadmap=roadmap,
         savings=savings,
-        tiles=tiles,
         totals=totals,
         trust=trust,
         svg=svg,
-        bars=bars,
+        where_it_goes=money.where_it_goes,
+        waterfall_of=roadmap_chart.waterfall,
         graph=graph,
         scatter=scatter,
         waterfall=waterfall,

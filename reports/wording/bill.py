@@ -79,20 +79,20 @@ def highlights(audit: Audit) -> list[str]:
     lines = []
     if bill.by_agent[1:]:
         lines.append((f"The dearest agent is {bill.by_agent[0].name}", bill.by_agent[0].cost_usd))
-    for task in [each for each in bill.by_task if each.name not in _UNNAMED][: len(bill.by_task) > 1]:
-        lines.append((f"The dearest task is {task.name}, in {count(task.runs, 'run')}", task.cost_usd))
+    if bill.by_task[1:] and (task := bill.by_task[0]).name not in _UNNAMED:
+        lines.append((f"The dearest task is {task.name} ({count(task.runs, 'run')})", task.cost_usd))
     for noun, shares in (("tool", bill.by_tool), ("file", bill.by_file)):
         named = [each for each in shares if each.name not in _UNNAMED]
         lines += [(f"The dearest {noun} is {each.name}", each.cost_usd) for each in named[:1]]
     lines.append((f"{count(bill.to_do_calls, 'call')} only updated a to-do list", bill.to_do_usd))
     return [
-        f"{what}: {percent(cost_usd / whole_usd)} of the bill."
+        f"{what}: {percent(cost_usd / whole_usd)}."
         for what, cost_usd in lines
         if cost_usd >= _NOTABLE_SHARE * whole_usd
     ]
 
 
-def breakdowns(audit: Audit, most: int = 10) -> list[Table]:
+def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
     """By agent, task, tool, file and part of the first prompt. A list of one row says nothing."""
     bill = audit.bill
     lists = {

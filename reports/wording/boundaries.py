@@ -99,26 +99,17 @@ def reason(boundary: Boundary, line: float) -> str:
     return _without_name(sentences(boundary.reason, extra), boundary)
 
 
-def size(boundary: Boundary) -> str:
+def size(audit: Audit, boundary: Boundary) -> str:
     if not boundary.crossings:
         return f"{boundary.kind}, never seen in a trace"
-    spent = f", about {usd(boundary.child_cost_usd)} spent" if known(boundary.child_cost_usd) else ""
+    spent_usd = basis.scaled(audit, boundary.child_cost_usd)
     runs = f" in {count(boundary.runs, 'run')}" if boundary.runs else ""
-    return f"{boundary.kind}, {count(boundary.crossings, 'use')}{runs}{spent}"
-
-
-def at_stake(boundary: Boundary) -> str:
-    """For an unknown verdict: the money that hangs on it."""
-    if boundary.verdict != "unknown" or not boundary.crossings:
-        return ""
-    spent, effect = boundary.child_cost_usd, savings.brief(boundary.savings)
     parts = [
-        f"it spent about {usd(spent)}" if known(spent) else "what it spent is unknown",
-        {UNKNOWN: "collapsing it cannot be priced", "no change": "collapsing it changes nothing"}.get(
-            effect, f"collapsing it {effect} (estimated)"
-        ),
+        boundary.kind,
+        f"{count(boundary.crossings, 'use')}{runs}" * (not basis.is_design(audit)),
+        f"about {usd(spent_usd)} {basis.period(audit)}" * known(spent_usd),
     ]
-    return f"At stake: {'; '.join(parts)}."
+    return ", ".join(filter(None, parts))
 
 
 def to_settle(boundary: Boundary) -> str:

@@ -10,8 +10,8 @@ from reports.wording import basis, boundaries, savings
 from reports.wording.common import VERDICTS, Table
 
 MEANING = (
-    "To collapse a subagent is to have its parent do the work. It stays if it passes a gate: "
-    "it reads far more than it reports, keeps permissions apart, or contains failures."
+    "Collapsed, a subagent's work is done by its parent. It stays if it passes a gate: "
+    "it reads far more than it reports, guards permissions, or contains failures."
 )
 
 
@@ -65,8 +65,8 @@ def notes(audit: Audit, found: Sequence[Row]) -> list[str]:
     """The one place where a report says how real collapses turned out."""
     is_priced = any(each.savings.tokens is not None for each in audit.boundaries)
     parts = [
-        f"Figures are estimates {basis.period(audit)}, each for that one alone." * is_priced,
-        "* Provisional." * any(row.label.endswith("*") for row in found),
+        f"Each figure is estimated alone, {basis.period(audit)}." * is_priced,
+        "*Provisional." * any(row.label.endswith("*") for row in found),
     ]
     lines = [" ".join(filter(None, [MEANING, *parts]))]
     return lines + [REAL_REFACTORS] * (is_priced or bool(audit.plan.collapse and audit.plan.savings.tokens))

@@ -13,7 +13,7 @@ from reports.wording.common import Table, capital, sentences
 from reports.wording.totals import plan_steps
 
 SAFE, TEST = "safe today", "test first"
-RISKS = "Test first: the model can see that step, so compare answers before and after."
+RISKS = "Test first: the step may change the answers."
 OTHER_OPTIONS = "Other options, each priced alone"
 APART = "It starts from today's bill, and does not follow the plan you asked for."
 _NOTABLE_TIME_SHARE = 0.05
@@ -94,9 +94,11 @@ def risk(needs_eval: bool) -> str:
 
 
 def effect(audit: Audit, step: Step) -> str:
-    """Such as: Test first. Saves $4.17 over 18 runs (range: saves $2.80 to $4.80)."""
-    size = f"{step.saving} {basis.period(audit)}" + f" (range: {step.range})" * bool(step.range)
-    return sentences(capital(step.risk), capital(size), step.time and f"Runs would be {step.time}")
+    """Such as: Saves $4.17 over 18 runs (range $2.80 to $4.80)."""
+    size = f"{step.saving} {basis.period(audit)}" + f" ({_ranged(step.saving, step.range)})" * bool(
+        step.range
+    )
+    return sentences(capital(size), step.time and f"Runs would be {step.time}")
 
 
 def table(route: Route) -> Table:
@@ -104,23 +106,23 @@ def table(route: Route) -> Table:
         [f"{number}. {step.title}", step.risk, step.saving, step.bill_after]
         for number, step in enumerate(route.steps, 1)
     ]
-    return Table(
-        ["Step", "When", "Saving", "Bill after"], [[route.start, "", "", route.bill_today], *rows], (2, 3)
-    )
+    floor, _, figure = route.bill_today.rpartition(" ")
+    start = [", ".join(filter(None, [route.start, floor])), "", "", figure]
+    return Table(["Step", "When", "Saving", "Bill after"], [start, *rows], (2, 3))
 
 
 def total(audit: Audit, route: Route) -> str:
-    """Such as: In all it saves about $26 over 18 runs (21%), or $16 to $33 on other assumptions."""
+    """Such as: In all it saves an estimated $25.87 over 18 runs (21%; range $16 to $33)."""
     whole = route.savings
     if not route.levels_usd:
         return f"In all, {basis.period(audit)}: {savings.summary(basis.of(audit, whole))}"
-    scale = Scale.of_levels(route.levels_usd)
-    saved_usd = route.levels_usd[0] - route.levels_usd[-1]
-    share = f" ({percent(abs(whole.cost_share))})" if whole.cost_share else ""
-    span = _range(audit, whole)
+    size = saving(route.levels_usd[0] - route.levels_usd[-1], Scale.of_levels(route.levels_usd).usd)
+    aside = [percent(abs(whole.cost_share)) if whole.cost_share else "", _ranged(size, _range(audit, whole))]
+    said = f"In all it {size.replace(' ', ' an estimated ')} {basis.period(audit)}"
     return sentences(
-        f"In all, an estimate: {saving(saved_usd, scale.usd)} {basis.period(audit)}{share}",
-        span and f"Range: {span}",
+        "The bill stays as it is"
+        if route.levels_usd[0] == route.levels_usd[-1]
+        else said + f" ({'; '.join(filter(None, aside))})" * any(aside),
         "Other runs like these could show the opposite" if whole.could_be_chance else None,
         f"Runs would be {_time(whole)}" if _time(whole) else None,
     )
@@ -189,6 +191,11 @@ def _range(audit: Audit, of: Savings) -> str:
     if span is None or usd(span.low * factor) == usd(span.high * factor):
         return ""
     return saving_span(Span(span.low * factor, span.high * factor))
+
+
+def _ranged(size: str, span: str) -> str:
+    """Beside its saving, a range need not repeat the verb."""
+    return span and f"range {span.removeprefix(size.partition(' ')[0] + ' ')}"
 
 
 def _time(of: Savings) -> str:

@@ -98,7 +98,7 @@ def plan_search(plan: Plan) -> str:
 
 
 def plan_section(audit: Audit) -> Section:
-    """Cost, tokens and time side by side. The plan is the one that was asked for, or else only the collapse."""
+    """Cost, tokens and time under the plan: the one that was asked for, or else only the collapse."""
     plan, saved = audit.plan, basis.of(audit, audit.plan.savings)
     left_out = [f"Not in the plan: {reason}" for reason in plan.left_out[:_MOST_LEFT_OUT]]
     if not changes_anything(plan):

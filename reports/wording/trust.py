@@ -56,7 +56,7 @@ def backtest(audit: Audit) -> str:
     ]
     if not errors:
         return "The estimates' error is unmeasured: that takes two runs or more, with prices or times."
-    return f"Asked to predict logged runs that it had not seen, our arithmetic typically missed {listed(errors)}."
+    return f"Tried on logged runs that it had not seen, the replay typically missed {listed(errors)}."
 
 
 def limits(audit: Audit) -> list[str]:
