@@ -45,7 +45,7 @@ def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateRe
         "unknown",
         None,
         "low",
-        f"No crossing shows both what {evidence.child} read and what it reported.",
+        f"No log shows both what {evidence.child} read and what it reported.",
         {"crossings_scored": 0},
         f"Add {evidence.child}'s own logs, with token usage, from runs in which it finishes.",
     )

@@ -55,7 +55,7 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
         return GateResult("pass", 1.0, "high", sentence, measurements)
 
     kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(evidence.contained.items()))
-    seen = f"{incidents:,} of {crossings:,} crossing{'s' * (crossings != 1)}"
+    seen = f"{incidents:,} of {crossings:,} use{'s' * (crossings != 1)}"
     if incidents and crossings > runs:
         seen += f", in {troubled_runs:,} of {runs:,} run{'s' * (runs != 1)}"
     confidence = sample_confidence(crossings, evidence.runs, spans_line, thresholds)

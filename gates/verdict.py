@@ -40,7 +40,7 @@ def verdict(
     measured = measured or crossings
     if measured < thresholds.few_crossings or 2 * measured < crossings:
         of_all = f" of {crossings:,}" * (measured < crossings)
-        doubts.append(f"it rests on {measured or 'no'} crossing{'s' * (measured != 1)}{of_all}")
+        doubts.append(f"it rests on {measured or 'no'} use{'s' * (measured != 1)}{of_all}")
 
     if passed := [gate for gate in gates if gate.status == "pass"]:
         if all(gate.spans_line for gate in passed):

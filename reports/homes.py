@@ -24,7 +24,7 @@ def without_homes(text: str) -> str:
 
 def without_folders(audit: Audit) -> Audit:
     """For a reader: every path starts at the input that was given, and none names a home."""
-    above = "|".join(map(re.escape, sorted(getattr(audit, "folders", []), key=len, reverse=True)))
+    above = "|".join(map(re.escape, sorted(audit.folders, key=len, reverse=True)))
     folders = re.compile(rf"{_START}(?:{above})" if above else "$^")
 
     def cleaned(value: Any) -> Any:
@@ -36,4 +36,5 @@ def without_folders(audit: Audit) -> Audit:
             return {cleaned(key): cleaned(each) for key, each in value.items()}
         return replace(value, **cleaned(asdict(value))) if isinstance(value, Struct) else value
 
-    return cast(Audit, cleaned(replace(audit, runs=[])))
+    named = [run for run in audit.runs if run.children_without_log]  # a report names no other
+    return cast(Audit, cleaned(replace(audit, runs=named)))

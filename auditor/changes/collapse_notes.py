@@ -6,6 +6,7 @@ from auditor.changes.known import Known
 from auditor.replay.script import Edges
 from gates.words import briefly
 from reports.numbers import count
+from reports.wording.savings import LEAVES_OUT
 
 _DEARER = 1.1  # a smaller difference is a region or a release of the same model
 
@@ -14,10 +15,18 @@ def collapse_notes(edges: Edges, known: Known) -> list[str]:
     return [*_of_the_logs(edges, known), *_of_the_graph(edges, known), *_of_the_models(edges, known)]
 
 
+def left_out(edges: Edges, known: Known) -> str:
+    """Empty where every crossing of these boundaries is priced."""
+    crossed = [each for edge in edges if edge in known.crossings for each in known.crossings[edge].each]
+    left = sum(each.left_out_of_replay for each in crossed)
+    whole = {child for _, child in edges} - {child for _, child in edges & known.replayable}
+    agents = f", and {count(len(whole), 'subagent')} altogether" * bool(whole)
+    return f"{LEAVES_OUT} {left:,} of {count(len(crossed), 'use')}{agents}, for want of logs." * bool(left)
+
+
 def _of_the_logs(edges: Edges, known: Known) -> Iterator[str]:
-    crossed = [each for edge in edges for each in known.crossings[edge].each]
-    if left := sum(each.left_out_of_replay for each in crossed):
-        yield f"It leaves out {left:,} of {count(len(crossed), 'crossing')}, which left no usable log."
+    if note := left_out(edges, known):
+        yield note
     prompts = known.learnt.standing.prompts
     children = sorted({child for _, child in edges} & prompts.keys())
     if hidden := [
@@ -49,5 +58,5 @@ def _of_the_models(edges: Edges, known: Known) -> Iterator[str]:
     if moved:
         yield (
             f"The work of {briefly(sorted(moved))} would move to a cheaper model, which is part of the "
-            "saving and needs an eval."
+            "saving and needs testing."
         )

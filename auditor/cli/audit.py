@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @options.model
 @options.change
 @options.report_format
+@options.full
 @options.output
 @options.scores
 @click.option("--strict", is_flag=True, help="Exit with 2 if a line or a trace file was skipped.")
@@ -35,6 +36,7 @@ def command(
     models: dict[str, str],
     changes: tuple[str, ...],
     report_format: str | None,
+    full: bool,
     output: Path | None,
     scores: str | None,
     strict: bool,
@@ -62,7 +64,7 @@ def command(
             scheduler=scheduler,
             progress=progress,
         )
-    show(result, report_format, output)
+    show(result, report_format, output, full=full)
     if strict:
         refuse_skipped(result)
 
@@ -72,8 +74,9 @@ def refuse_skipped(audit: "Audit") -> None:
         raise InputError("--strict: part of the input was skipped; the warnings say where.")
 
 
-def show(audit: "Audit", report_format: str, output: Path | None) -> None:
-    deliver(render(audit, report_format), output)
-    if output is not None or report_format != "text" or not sys.stdout.isatty():  # else they are in view
+def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool) -> None:
+    deliver(render(audit, report_format, full=full), output)
+    has_them = report_format == "text" and (full or not audit.totals.runs)
+    if not (has_them and output is None and sys.stdout.isatty()):
         for warning in audit.warnings:
             tell(f"warning: {warning}")

@@ -14,9 +14,14 @@ from reports.formats import BY_ENDING
 @options.collapse
 @options.model
 @options.report_format
+@options.full
 @options.output
 def command(
-    collapse: tuple[str, ...], models: dict[str, str], report_format: str | None, output: Path | None
+    collapse: tuple[str, ...],
+    models: dict[str, str],
+    report_format: str | None,
+    full: bool,
+    output: Path | None,
 ) -> None:
     """Audit a bundled code-review system of six agents.
 
@@ -27,4 +32,4 @@ def command(
 
     report_format = report_format or format_for(output, BY_ENDING)
     result = audit(DEMO_TRACES, DEMO_SYSTEM, collapse=collapse or None, models=models)
-    show(as_demo(result), report_format, output)
+    show(as_demo(result), report_format, output, full=full)

@@ -63,6 +63,7 @@ change = click.option(
     multiple=True,
     help="Put a change into the plan, such as compact:main=100000 or checklist:A,B. Repeat it for more.",
 )
+full = click.option("--full", is_flag=True, help="Add the appendix to the text report.")
 report_format = click.option(
     "--format",
     "report_format",

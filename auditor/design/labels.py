@@ -22,9 +22,10 @@ def labelled(boundary: Boundary, runs: int) -> Boundary:
         sentence = f"No trouble in {child} is assumed; only traces can show some."
         containment = replace(containment, sentence=sentence, confidence="low", measurements={})
     by_gate_2 = boundary.verdict == "keep" and gates.permission.status == "pass"
-    doubts = [each for each in boundary.provisional if "crossing" not in each and "other runs" not in each]
+    doubts = [each for each in boundary.provisional if "it rests on" not in each and "other runs" not in each]
     reason = boundary.reason.replace(gates.compression.sentence, compression.sentence)
-    if (savings := boundary.savings).tokens is not None:  # they are of all the assumed runs
+    savings = boundary.savings
+    if savings.tokens is not None and not savings.cost_per_month_usd:  # else the reason has a month's
         one = Savings(savings.tokens // runs, savings.cost_per_run_usd)
         reason = reason.replace(amount(savings), f"{amount(one)} a run")
     return replace(

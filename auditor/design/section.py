@@ -98,7 +98,7 @@ def _notes(trials: Trials, names: Sequence[str], threads: Counter[str]) -> Itera
     for name in names:
         load, made = loads[name], middle.per_run(threads[name])
         if load.per_run is not None and made < _SHORTFALL * load.per_run:
-            yield f"{name} is priced for {number(made)} crossings a run: its parents allow no more."
+            yield f"{name} is priced for {number(made)} uses a run: its parents allow no more."
         most = max((loads[parent].reads_tokens for parent, child in sketch.edges if child == name), default=0)
         if load.shared_tokens > min(most, load.reads_tokens):
             yield f"The shared_tokens of {name} count only as far as both it and its parent read that much."

@@ -13,7 +13,7 @@ class Suggestion(Struct, frozen=True):
     crossings: int  # those behind it, which did not fail
 
     def basis(self, few_crossings: int) -> str:
-        basis = f"{BASIS}, of {count(self.crossings, 'crossing')}"
+        basis = f"{BASIS}, of {count(self.crossings, 'use')}"
         return f"{basis}, too few to rely on" if self.crossings < few_crossings else basis
 
 

@@ -37,7 +37,7 @@ def _tools(case: Case, name: str) -> Iterator[Entry]:
     else:
         tools = [grant for grant in granted if any(covers([grant], t) for t in called | seen.delegates_with)]
     if tools != granted:
-        comment = f"The tools that it called in {count(seen.threads, 'crossing')}. Add any for rarer tasks."
+        comment = f"The tools that it called in {count(seen.threads, 'use')}. Add any for rarer tasks."
         yield comment, "tools", tools
 
 

@@ -22,7 +22,7 @@ _FOLDS = 5
 def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
     if len(baselines) < 2:
         return Backtest(
-            sentence="No backtest: it needs two runs or more, one to learn from and one to predict."
+            sentence="The error is unmeasured: that takes one run to learn from and one to predict."
         )
     blind_errors, told_errors, wall_errors = [], [], []
     folds = min(_FOLDS, len(baselines))
@@ -84,12 +84,12 @@ def _error(errors: list[float]) -> Error | None:
 def _sentence(found: Backtest) -> str:
     cost, wall, told = found.input_cost, found.wall, found.input_cost_given_start
     parts = [
-        f"{name} by {percent(error.median)} at the median and {percent(error.p90)} at p90"
+        f"{name} by {percent(error.median)} at the median and {percent(error.p90)} or less in 9 runs of 10"
         for name, error in (("input cost", cost), ("time", wall))
         if error
     ]
     if not parts:
-        return "No backtest: the runs have neither prices nor times."
+        return "The error is unmeasured: the runs have neither prices nor times."
     runs = count(max(error.runs for error in (cost, wall) if error), "real run")
     sentence = f"Predicting {runs} that it had not seen, the replay missed {', and '.join(parts)}."
     if (

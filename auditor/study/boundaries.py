@@ -18,6 +18,7 @@ from reports.audit.document import Boundary, Gates, Point
 from reports.audit.findings import Evidence
 from reports.audit.savings import Savings
 from reports.numbers import count, rounded
+from reports.wording.basis import times
 
 _MOST_POINTS = 300
 _NOTABLE_SHARE = 0.01  # of the bill
@@ -34,7 +35,7 @@ def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Bound
 def saving_together(boundaries: list[Boundary], plan: Edges) -> list[Boundary]:
     """A boundary that loses alone gets its verdict from the plan, if that includes it."""
     reason = (
-        "It passes no gate. Alone it is cheaper as it is, but inlined with the rest of the plan it saves."
+        "It passes no gate. Alone it is cheaper as it is, but collapsed with the rest of the plan it saves."
     )
     return [
         replace(each, verdict="collapse", reason=reason)
@@ -75,7 +76,7 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
     if not to_settle:
         to_settle = [
             f"Add traces with token usage for each request of both {parent} and {child}. "
-            f"If {parent} is plain code, it has no context to inline into."
+            f"If {parent} is plain code, it has no context to take that work in."
         ]
     costs = [each.cost_usd for each in crossings.each if each.cost_usd is not None]
     place = Evidence(described.origin.file, described.origin.line) if described and described.origin else None
@@ -117,13 +118,20 @@ def _price(savings: Savings, incomplete: bool, overflows: bool) -> Price:
     )
 
 
+def _amount(savings: Savings) -> str:
+    """A month's where the volume is known, like the rest of the report."""
+    if savings.cost_per_month_usd and savings.cost_usd:
+        return f"{amount(times(savings, savings.cost_per_month_usd / savings.cost_usd))} a month"
+    return amount(savings)
+
+
 def _reason(ruled: Verdict, gates: list[GateResult], savings: Savings, broken_runs: int) -> str:
     would = "would" if savings.is_settled else "would probably"
     if ruled == "keep":
         passed = [gate for gate in gates if gate.status == "pass"]
         buys = min(passed, key=lambda gate: gate.confidence == "low").sentence
         costs = (
-            f" That {'costs' if savings.is_settled else 'may cost'} {amount(savings)} more than one context."
+            f" That {'costs' if savings.is_settled else 'may cost'} {_amount(savings)} more than one context."
         )
         return buys + costs * (savings.share >= _NOTABLE_SHARE and not broken_runs)
     if ruled == "unknown":
@@ -131,7 +139,7 @@ def _reason(ruled: Verdict, gates: list[GateResult], savings: Savings, broken_ru
         return next(unknown, "It passes no gate, but the traces are too thin to price a collapse.")
     if broken_runs:
         runs = count(broken_runs, "run")
-        return f"It passes no gate, but inlined it would overflow the context window in {runs}."
+        return f"It passes no gate, but collapsed it would overflow the context window in {runs}."
     if ruled == "keep_for_cost":
-        return f"It passes no gate, but inlining it {would} add {amount(savings)}."
-    return f"It passes no gate, and inlining it {would} save {amount(savings)}."
+        return f"It passes no gate, but collapsing it {would} add {_amount(savings)}."
+    return f"It passes no gate, and collapsing it {would} save {_amount(savings)}."

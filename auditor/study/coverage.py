@@ -153,15 +153,15 @@ def _replay_sentences(found: Coverage, intake: Intake) -> Iterator[str]:
     if found.children_without_log:
         agents = briefly(sorted(intake.logged.children_without_log))
         yield (
-            f"There is no full log for {count(found.children_without_log, 'crossing')} into {agents}, "
+            f"There is no full log for {count(found.children_without_log, 'use')} of {agents}, "
             "so the totals lack some spend and the savings leave them out."
         )
     if (unsized := found.crossings_not_replayed - found.children_without_log) > 0:
-        yield f"The savings leave out {count(unsized, 'crossing')} where one side has no request sizes."
+        yield f"The savings leave out {count(unsized, 'subagent use')} where one side has no request sizes."
     if found.runs_without_time:
         yield f"Times are missing from {count(found.runs_without_time, 'run')}."
     if found.detail_runs < len(intake.entries):
         yield (
             f"Totals, gates, the bill and all savings cover all {len(intake.entries):,} runs. "
-            f"Ranges, the choice of changes and the backtest are from a sample of {found.detail_runs:,}."
+            f"Ranges, the choice of changes and the error are from a sample of {found.detail_runs:,}."
         )

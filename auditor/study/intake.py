@@ -48,6 +48,7 @@ class Intake:
     formats: list[str]
     system: System  # as given, with the learnt prices
     learnt_prices: list[LearntPrice]
+    paths: Sequence[str | Path] = ()  # as given
 
     @property
     def walls_s(self) -> list[float | None]:
@@ -73,7 +74,7 @@ def take_in(traces: Sequence[str | Path], system: System, workers: Workers) -> I
         collected.gaps.extend(gaps)
     entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
     intake = Intake(entries, logged, collected.gaps, collected.files_read, collected.formats, system, [])
-    return _reconciled(intake, workers)
+    return _reconciled(replace(intake, paths=traces), workers)
 
 
 def take_runs(runs: Iterable[Run], system: System) -> Intake:

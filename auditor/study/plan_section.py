@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
+from auditor.changes.collapse_notes import left_out
 from auditor.changes.graph import Graph
 from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
@@ -54,12 +55,17 @@ class Sections:
             savings = Savings(notes=["There is nothing to replay."])
         moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
         limits = [REAL_REFACTORS] * bool(chosen.collapsed & known.replayable)
-        savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot, *limits])
+        # The notes so far count only the boundaries that were priced.
+        counted, thin = (
+            left_out(each, known) for each in (chosen.collapsed & known.replayable, chosen.collapsed)
+        )
+        notes = [note for note in (thin, *(each for each in savings.notes if each != counted)) if note]
+        savings = replace(savings, notes=[*notes, *chosen.notes, *moot, *limits])
         objections = unsafe(known.permissions, chosen.collapsed)
         objections += [why for each in chosen.changes for why in each.objections(known)]
         if total.broken:
             objections.append(f"{count(len(total.broken), 'run')} would overflow the context window.")
-        left_out = recommended.left_out | {chosen.spared: "It was given a change of its own."}
+        barred = recommended.left_out | {chosen.spared: "It was given a change of its own."}
         return Plan(
             collapse=[Edge(*edge) for edge in sorted(chosen.collapsed)],
             before=self._totals(estimator.before, self.intake.walls_s),
@@ -70,7 +76,7 @@ class Sections:
             unsafe=objections,
             left_out=sorted(
                 f"{edge[0]} → {edge[1]}: {why}"
-                for unit, why in left_out.items()
+                for unit, why in barred.items()
                 for edge in unit
                 if chosen.follows_advice and edge not in chosen.collapsed
             ),

@@ -28,6 +28,7 @@ from auditor.study.coverage import coverage, warnings, why_no_run
 from auditor.study.headline.decision import decide
 from auditor.study.intake import Intake, take_in, take_runs
 from auditor.study.measure import measure
+from auditor.study.places import folders_above, name_of
 from auditor.study.plan_section import Sections, plan_question
 from auditor.study.rehearsal import likely_questions
 from auditor.study.source_section import source_section
@@ -99,7 +100,7 @@ class Study:
         undescribed = [_UNDESCRIBED] if advice.boundaries and not system.sources else []
         starts_s = [entry.start_s for entry in self.entries if entry.start_s]
         audit = Audit(
-            name=system.name,
+            name=system.name or name_of(intake.paths, system.sources),
             decision=Decision(""),
             totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
             agents=agent_totals(intake.logged) or [AgentTotals(name) for name in sorted(system.agents)],
@@ -120,6 +121,7 @@ class Study:
             last_day=_day(max(starts_s)) if starts_s else None,
             described=bool(system.sources),
             description_file=next(iter(system.sources), None),
+            folders=folders_above(intake.paths, system.sources),
             runs_per_month=runs_per_month,
             thresholds=thresholds,
             price_table=table_name(),

@@ -4,7 +4,7 @@ from msgspec.structs import asdict, replace
 
 from reports.audit.document import Audit, Totals
 from reports.audit.savings import Causes, Savings, Span, Spread
-from reports.numbers import count, known, number, usd
+from reports.numbers import UNKNOWN, Scale, count, known, number, usd
 from reports.wording.common import sentences
 
 
@@ -81,12 +81,15 @@ def floor(totals: Totals) -> str:
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
 
 
+def cost(audit: Audit) -> str:
+    """Such as: at least $125."""
+    cost_usd = scaled(audit, today(audit).cost_usd)
+    return UNKNOWN if cost_usd is None else floor(today(audit)) + Scale(cost_usd).usd(cost_usd)
+
+
 def bill(audit: Audit) -> str:
     """Such as: at least $125 over 18 runs."""
-    before = today(audit)
-    if not known(before.cost_usd):
-        return f"an unknown cost {period(audit)}"
-    return f"{floor(before)}{usd(scaled(audit, before.cost_usd), digits=3)} {period(audit)}"
+    return f"{cost(audit) if known(today(audit).cost_usd) else 'an unknown cost'} {period(audit)}"
 
 
 def note(audit: Audit) -> str:
@@ -104,5 +107,5 @@ def note(audit: Audit) -> str:
         f"The logs {shown} for {runs}; with estimates for their gaps it is {whole}, as used here"
         if is_repaired(audit)
         else None,
-        "Some calls have no price or no log, so the real bill is higher" if before.cost_is_partial else None,
+        "Some calls lack a price or a log, so the real bill is higher" if before.cost_is_partial else None,
     )

@@ -99,17 +99,21 @@ def reason(boundary: Boundary, line: float) -> str:
     return _without_name(sentences(boundary.reason, extra), boundary)
 
 
-def size(audit: Audit, boundary: Boundary) -> str:
+def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
+    """Its cost is in the bill, on the one basis."""
+    if is_assumed:
+        return boundary.kind
     if not boundary.crossings:
         return f"{boundary.kind}, never seen in a trace"
-    spent_usd = basis.scaled(audit, boundary.child_cost_usd)
     runs = f" in {count(boundary.runs, 'run')}" if boundary.runs else ""
-    parts = [
-        boundary.kind,
-        f"{count(boundary.crossings, 'use')}{runs}" * (not basis.is_design(audit)),
-        f"about {usd(spent_usd)} {basis.period(audit)}" * known(spent_usd),
-    ]
-    return ", ".join(filter(None, parts))
+    return f"{boundary.kind}, {count(boundary.crossings, 'use')}{runs}"
+
+
+def at_stake(boundary: Boundary) -> str:
+    """For an unknown verdict: the money that hangs on it."""
+    if boundary.verdict != "unknown" or not known(boundary.child_cost_usd):
+        return ""
+    return f"At stake: it spent about {usd(boundary.child_cost_usd)} in {count(boundary.runs, 'run')}."
 
 
 def to_settle(boundary: Boundary) -> str:
@@ -124,7 +128,7 @@ def provisional(boundary: Boundary) -> str:
 
 def footnote(audit: Audit, shown: Sequence[Boundary]) -> str:
     return sentences(
-        savings.footnote(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
+        savings.each_alone(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
         "A verdict with * is provisional" if any(boundary.provisional for boundary in shown) else None,
     )
 

@@ -128,12 +128,19 @@ def total(audit: Audit, route: Route) -> str:
     )
 
 
+def saved_safely(route: Route) -> str:
+    """What the steps that need no test save, as their rows add up. Empty where they save no money."""
+    saved_usd = sum(step.saved_usd or 0.0 for step in route.steps if step.risk == SAFE)
+    return saving(saved_usd, Scale.of_levels(route.levels_usd).usd) if saved_usd else ""
+
+
 def caveats(audit: Audit, route: Route) -> list[str]:
     """What a reader must know before acting on it. The other notes belong to the appendix."""
     is_given = route.savings is audit.plan.savings
     kinds = {step.kind for step in audit.roadmap.steps}
     lines = [
         APART if given(audit) and not is_given else "",
+        *(note for note in route.savings.notes if is_given and note.startswith(savings.LEAVES_OUT)),
         savings.overflow(route.savings),
         RISKS if any(step.risk == TEST for step in route.steps) and (is_given or not given(audit)) else "",
         savings.FAILING_LOOKS_CHEAP if (audit.plan.models if is_given else "model" in kinds) else "",

@@ -1,7 +1,7 @@
 """How far to trust the figures: coverage, the error on known runs, and what a replay cannot know."""
 
 from gates.words import listed
-from reports.audit.document import Audit, Coverage
+from reports.audit.document import Audit, Coverage, Skipped
 from reports.numbers import count, number, percent, tokens
 from reports.wording import assumed, basis, outcomes
 from reports.wording.common import Table, capital, sentences
@@ -66,11 +66,13 @@ def limits(audit: Audit) -> list[str]:
     if not audit.totals.runs:
         return ["With no traces, nothing was measured and no saving can be priced."]
     detail_runs, runs = audit.coverage.detail_runs, audit.totals.runs
+    lacking = [run.id for run in audit.runs if run.children_without_log]
     lines = [
         _REPLAY if audit.boundaries or audit.actions else "",
         f"Ranges and the choice of changes rest on a sample of {detail_runs:,} of the {runs:,} runs."
         if 0 < detail_runs < runs
         else "",
+        f"Runs that lack a subagent's log: {listed(lacking, 8)}." * bool(lacking),
         quality(audit),
         sentences(f"Prices: {audit.price_table}") if audit.price_table else "",
     ]
@@ -111,8 +113,8 @@ def coverage_table(found: Coverage) -> Table:
 
 
 def skipped_table(found: Coverage) -> Table:
-    rows = [
-        [place.file + (f":{place.line}" if place.line else ""), place.reason, f"{place.count:,}"]
-        for place in found.places
-    ]
+    def lines(place: Skipped) -> str:
+        return ":" + ", ".join(map(str, [place.line, *place.later_lines])) if place.line else ""
+
+    rows = [[place.file + lines(place), place.reason, f"{place.count:,}"] for place in found.places]
     return Table(["Place", "Problem", "Count"], rows, (2,))

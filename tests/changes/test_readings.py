@@ -134,7 +134,7 @@ def test_a_run_with_no_log_of_the_child_neither_pays_nor_gains():
     alone, both = (study(runs).audit().boundaries[0] for runs in ([logged], [logged, unlogged]))
     assert both.savings.cost_usd == alone.savings.cost_usd
     assert "Nothing is counted for 1 run that cannot be replayed." in both.savings.notes
-    assert both.provisional[0] == "it rests on 1 crossing of 2"
+    assert both.provisional[0] == "it rests on 1 use of 2"
 
 
 def test_a_merged_pipeline_gets_no_cache_that_it_never_had():

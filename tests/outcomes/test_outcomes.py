@@ -82,7 +82,7 @@ def test_the_audit_counts_and_prices_them_and_gate_3_uses_them():
     assert "no answer: 1" in audit.boundaries[0].gates.containment.sentence
     text = " ".join(render(audit, "text").split())
     assert "1 of 2 runs failed, at a cost of $0.032: 1 ended in an error." in text
-    assert "1 of 1 crossing failed, at a cost of $0.032: child gave no answer in 1." in text
+    assert "1 of 1 subagent use failed, at a cost of $0.032: child gave no answer in 1." in text
     assert "1 run answered without the work of an agent that failed." in render(audit, "html")
 
 

@@ -66,7 +66,7 @@ def test_nothing_is_drawn_from_nothing():
 
 def test_the_graph_names_each_verdict_and_grows_with_cost():
     chart = graph.today(audits.review())
-    assert {"✓ keep", "✕ collapse", "? unknown", "$ keep for cost"} <= set(words(chart))
+    assert {"✓ keep", "✕ collapse", "? unknown", "$ keep for cost*"} <= set(words(chart))
     lead, security, style, release, triage = (box["height"] for box in boxes(chart))
     assert security > lead > style == release > triage
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,8 +34,8 @@ def test_terminal(text, expected):
 def test_markdown_renders_as_the_text_itself(context, pieces):
     text = "".join(pieces).strip() or "a"
     page, plain = (Page(PARSER.render(context.format(inner))) for inner in (escape.markdown(text), "WORD"))
-    assert page.tags == plain.tags
-    assert page.text.replace("\u2060", "") == plain.text.replace("WORD", text)
+    assert [tag for tag in page.tags if tag != "code"] == plain.tags
+    assert page.text == plain.text.replace("WORD", text)
 
 
 @pytest.mark.parametrize(
@@ -51,10 +53,21 @@ def test_markdown_renders_as_the_text_itself(context, pieces):
         "a -> b",
     ],
 )
-def test_markdown_breaks_what_is_found_after_parsing(trigger):
-    shown = Page(PARSER.render(escape.markdown(trigger))).text.strip()
-    assert shown != trigger
-    assert shown.replace("\u2060", "") == trigger
+def test_what_is_found_after_parsing_is_code(trigger):
+    page = PARSER.render(escape.markdown(f"See ({trigger})."))
+    assert Page(page).text.strip() == f"See ({trigger})."
+    assert re.search("<code>(.*)</code>", page)[1] == escape.html(trigger.strip("ab "))
+
+
+@pytest.mark.parametrize("name", ["plugin:review:security", "--collapse", "@scope/agent"])
+def test_a_name_or_a_flag_can_be_copied(name):
+    assert escape.markdown(f"Give {name}, or not.") == f"Give `{name}`, or not."
+
+
+@given(st.lists(st.sampled_from([*"`\\ a@|", "<b>", "`@a`", "[a](b)"]), min_size=1))
+def test_backticks_let_no_markup_out(pieces):
+    page = Page(PARSER.render("a " + escape.markdown_with_code("".join(pieces))))
+    assert set(page.tags) <= {"p", "code"}
 
 
 def test_markdown_leaves_ordinary_names_fit_to_copy():

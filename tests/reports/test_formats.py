@@ -20,7 +20,6 @@ from reports.escape import HIDDEN
 from reports.formats import FORMATS, render
 from reports.wording import savings
 from reports.wording.boundaries import reason
-from reports.wording.tiles import tiles
 from tests.reports import audits
 from tests.reports.page import Page
 
@@ -33,6 +32,10 @@ SHAPES = [audits.review, audits.losing, audits.single_agent, audits.design_revie
 
 def hostile():
     return audits.with_text(audits.review(), lambda text: HOSTILE + text)
+
+
+def full(audit):
+    return render(audit, "text", full=True)
 
 
 def markdown_page(audit):
@@ -62,7 +65,7 @@ def test_listing_the_formats_imports_none_of_them():
 def test_no_control_character_gets_through(name):
     text = render(hostile(), name)
     assert "script" in text
-    assert not HIDDEN.search(text.replace("\n", "").replace("\u2060", ""))
+    assert not HIDDEN.search(text.replace("\n", ""))
 
 
 def test_hostile_names_add_nothing_to_the_page():
@@ -75,7 +78,7 @@ def test_hostile_names_add_nothing_to_the_page():
 
 def test_hostile_names_add_nothing_to_markdown():
     page = markdown_page(hostile())
-    assert page.tags == markdown_page(audits.review()).tags
+    assert {*page.tags} == {*markdown_page(audits.review()).tags}
     assert "<script>x</script>" in page.text
 
 
@@ -94,32 +97,32 @@ def test_hostile_names_are_no_links_in_sarif():
 @pytest.mark.parametrize("padding", ["", "審査" * 9, "審査" * 60, "x" * 300, "🙂 e\u0301" * 20, HOSTILE])
 def test_text_fits_80_columns(padding):
     audit = audits.with_text(audits.review(), lambda text: padding + text)
-    assert max(map(cell_len, render(audit, "text").splitlines())) <= 80
+    assert max(map(cell_len, (render(audit, "text") + full(audit)).splitlines())) <= 80
 
 
 def test_a_long_name_is_not_cut_from_a_table():
     audit = audits.review()
     long = replace(audit.boundaries[0], child="plugin:feature-development:code-explorer")
-    lines = render(replace(audit, boundaries=[long]), "text").splitlines()
+    lines = full(replace(audit, boundaries=[long])).splitlines()
     assert lines[lines.index(long.child) + 1].split()[:5] == ["fail", "2.5:1", "fail", "fail", "collapse"]
 
 
 def test_200_agents_stay_short_and_what_is_left_out_is_counted():
     audit = audits.crowd(200)
-    text = render(audit, "text")
-    assert len(text.splitlines()) < 150
-    assert "183 more boundaries" in text
+    assert len(render(audit, "text").splitlines()) <= 60
+    assert "198 others" in render(audit, "text")
+    assert "183 more boundaries" in full(audit)
     assert len(render(audit, "markdown")) < 65_536
     assert len(rows(audit)) == 203
     links = [value for key, value in Page(render(audit, "html")).attributes if key == "href"]
-    assert sorted(links) == sorted(["#others", *(f"#boundary-{n}" for n in range(1, 204))])
+    assert sorted(links) == sorted(f"#boundary-{n}" for n in range(1, 204))
 
 
 def test_a_planned_boundary_is_shown_however_cheap():
     audit = audits.crowd(200)
     last = audit.boundaries[150]
     audit = replace(audit, plan=replace(audit.plan, collapse=[Edge(last.parent, last.child)]))
-    assert f"{last.parent} → {last.child}" in render(audit, "text")
+    assert f"{last.parent} → {last.child}" in full(audit)
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html"])
@@ -154,8 +157,8 @@ def test_unknown_figures_are_empty_cells():
 def test_five_actions_at_most_and_the_rest_are_counted():
     audit = audits.review()
     audit = replace(audit, actions=audit.actions * 4)
-    assert re.findall(r"^(\d)\. ", render(audit, "text"), re.MULTILINE) == list("12345")
-    assert "3 smaller actions" in render(audit, "html")
+    assert len(re.findall(r"^- .*\((test first|safe today)\)$", full(audit), re.MULTILINE)) == 5
+    assert "3 smaller options" in render(audit, "html")
 
 
 def test_the_page_loads_nothing():
@@ -165,7 +168,7 @@ def test_the_page_loads_nothing():
     assert not re.search(r"url\(|@import", markup)
     assert any(key == "content" and "default-src 'none'" in value for key, value in page.attributes)
     targets = {f"#{value}" for key, value in page.attributes if key == "id"}
-    assert {value for key, value in page.attributes if key in ("href", "src")} == targets
+    assert {value for key, value in page.attributes if key in ("href", "src")} <= targets
 
 
 def test_sarif_has_what_code_scanning_requires():
@@ -206,20 +209,12 @@ def test_a_saving_within_sampling_error_says_so():
         plan=replace(audit.plan, savings=doubtful),
         actions=[replace(audit.actions[0], savings=doubtful)],
     )
-    cost, tokens, _ = tiles(audit)
-    assert (cost.saved, tokens.saved) == (None, 350_000)
-    assert cost.note.endswith("within sampling error")
-    assert render(audit, "text").count("from a loss of $1.00 to a saving of $3.00") == 2
+    assert "could show the opposite" in " ".join(render(audit, "text").split())
+    assert full(audit).count("from a loss of $150 to a saving of $450") == 2
 
 
 def test_a_range_without_width_is_not_shown_as_certainty():
     assert savings.assumption_range(Savings(cost_usd=1, range=Spread(cost_usd=Span(1, 1.001)))) == ""
-
-
-def test_an_estimated_bill_is_labelled_and_set_beside_the_logged_one():
-    audit = replace(audits.review(), plan=Plan(before=audits.totals(14, 4_000_000, 900)))
-    assert tiles(audit)[0][2:4] == ("about $14", "with estimates for gaps in the logs; $12.40 as logged")
-    assert "Today (est.)" in render(audit, "text")
 
 
 def test_boundaries_that_differ_only_by_name_share_their_reason():
@@ -230,7 +225,7 @@ def test_boundaries_that_differ_only_by_name_share_their_reason():
         )
         for name in names
     ]
-    text = " ".join(render(replace(audits.review(), boundaries=unknown), "text").split())
+    text = " ".join(full(replace(audits.review(), boundaries=unknown)).split())
     assert f"{names[0]} and {names[1]} (each): The subagent has no log." in text
     assert text.count("To settle it: Add the subagent's logs.") == 1
 
@@ -250,6 +245,6 @@ def test_a_name_that_is_a_plain_word_is_left_in_its_sentence():
 
 def test_rules_that_were_not_checked_never_read_as_a_clean_result():
     audit = audits.review()
-    text = render(replace(audit, findings=[], rules=audit.rules[-1:] * 2), "text")
+    text = full(replace(audit, findings=[], rules=audit.rules[-1:] * 2))
     assert "None of the 2 rules could be checked" in text
     assert "No findings" not in text

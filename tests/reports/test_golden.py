@@ -19,7 +19,7 @@ def test_review(name, monkeypatch):
 
 @pytest.mark.parametrize("case", ["losing", "single_agent", "design_review", "unpriced"])
 def test_other_shapes_as_text(case):
-    assert_golden(GOLDEN / f"{case}.txt", render(getattr(audits, case)(), "text"))
+    assert_golden(GOLDEN / f"{case}.txt", render(getattr(audits, case)(), "text", full=True))
 
 
 @pytest.mark.parametrize("case", ["review", "single_agent", "design_review"])

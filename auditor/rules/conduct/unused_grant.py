@@ -17,7 +17,7 @@ def _judge(subject: Subject) -> Judgement:
         unused = [tool for tool in unused if case.effects.of(tool).effects != {"read_private"}]
     if not unused:
         return Mark.CLEAR
-    uses = count(seen.threads, "crossing" if name in case.visits else "run")
+    uses = count(seen.threads, "use" if name in case.visits else "run")
     message = f"{name} never called {listed(unused)} in {uses}."
     needed = {effect for tool in seen.tools for effect in case.effects.of(tool).effects}
     if spare := {effect for tool in unused for effect in case.effects.of(tool).effects} - needed:
@@ -34,7 +34,7 @@ def _judge(subject: Subject) -> Judgement:
 
 RULE = Rule(
     summary="A granted tool that the agent never called",
-    needs="a description of the agent's tools, and three crossings or runs of it",
+    needs="a description of the agent's tools, and three uses or runs of it",
     severity="note",
     remedy="Take the tool away, unless it is for a case that these traces do not cover.",
     scope="described",

@@ -46,7 +46,7 @@ def _by_default(subject: Subject, parts: str) -> Judgement:
     # It is more than a key left out only once the traces show that it can do with less.
     if not (seen and used) or {e for tool in used for e in subject.case.effects.of(tool).effects} >= TRIFECTA:
         return Problem(message, "note", remedy, undeclared="tools", follows_from=cause, accepted_with=MAIN)
-    called = f"called only {listed(sorted(used), 8)} in {count(seen.threads, 'crossing')}"
+    called = f"called only {listed(sorted(used), 8)} in {count(seen.threads, 'use')}"
     return Problem(
         f"{message} It {called}.",
         "note",

@@ -21,7 +21,7 @@ def _judge(subject: Subject) -> Judgement:
         return None  # one request with no tools is not a loop
     in_definition = bool(agent.origin and agent.origin.claude_code)
     message = f"{name} has no declared limit on turns, tokens or time."
-    message += f" Its longest crossing made {count(longest, 'model call')}." if longest else ""
+    message += f" Its longest use made {count(longest, 'model call')}." if longest else ""
     remedy = setting = "Set maxTurns in the definition." if in_definition else _REMEDY
     detail, change = f"up to {longest:,} model calls", None
     if suggestion := suggest_budget(case, name):

@@ -58,7 +58,7 @@ def _judge(subject: Subject) -> Judgement:
 
 RULE = Rule(
     summary="A task that comes back to an agent that had passed it on",
-    needs="three crossings into one agent that a model chose",
+    needs="three uses of one agent that a model chose",
     severity="warning",
     remedy="Remove the way back, let the child answer blocked instead, and cap the depth in code.",
     scope="hit",

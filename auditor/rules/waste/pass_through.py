@@ -35,14 +35,14 @@ def _judge(subject: Subject) -> Judgement:
         return Mark.CLEAR
     (onward,) = tally.hits
     return Problem(
-        f"In {tally.count:,} of {count(tally.checked, 'crossing')}, {subject.name} called no tool of its own "
+        f"In {tally.count:,} of {count(tally.checked, 'use')}, {subject.name} called no tool of its own "
         f"and only passed the task on to {onward}."
     )
 
 
 RULE = Rule(
     summary="A middle agent that only relays",
-    needs="three finished crossings with the child's log",
+    needs="three finished uses with the child's log",
     severity="warning",
     remedy="Let its parent call the next agent directly.",
     scope="hit",

@@ -74,7 +74,7 @@ def _asking_calls(thread: Thread, found: list[Repeat]) -> Waste:
 def _judge(subject: Subject) -> Judgement:
     name, tally, case = subject.name, subject.tally, subject.case
     firsts = listed([f"another {each}" if each == name else each for each in ranked(tally.hits)])
-    calls, crossings = count(tally.size, "tool call"), count(tally.count, "crossing")
+    calls, crossings = count(tally.size, "tool call"), count(tally.count, "use")
     message = f"In {crossings}, {name} repeated {calls} that {firsts} had already made."
     detail = f"{calls} of {firsts}, in {crossings}"
     if any(visit.kind == "stage" for visit in case.visits.get(name, ())):
@@ -92,7 +92,7 @@ def _judge(subject: Subject) -> Judgement:
 
 RULE = Rule(
     summary="Tool calls repeated by a later stage, by a sibling at the same time, or by the parent",
-    needs="three crossings that show the arguments of tool calls",
+    needs="three uses that show the arguments of tool calls",
     severity="warning",
     remedy="Give the agents scopes that do not overlap, or make them one.",
     scope="hit",

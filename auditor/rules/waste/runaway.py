@@ -30,7 +30,7 @@ def _judge(subject: Subject) -> Judgement:
         return Mark.CLEAR
     found.sort(key=lambda each: -each[0].model_calls)
     worst, usual = found[0]
-    crossings = count(sum(map(len, boundaries)), "crossing")
+    crossings = count(sum(map(len, boundaries)), "use")
     stuck = sum(visit.looped or visit.outcome in ("error", "limit") for visit, _ in found)
     all_calls = sum(visit.model_calls for visit in case.visits[name])
     # One that finished may just have had a larger task.
@@ -61,8 +61,8 @@ def _remedy(subject: Subject, stuck: bool) -> str | None:
 
 
 RULE = Rule(
-    summary="A crossing that ran many times longer than its boundary's median",
-    needs="three crossings of one boundary with the child's log",
+    summary="A use that ran many times longer than its boundary's median",
+    needs="three uses of one boundary with the child's log",
     severity="warning",
     remedy="Read the longest: split the task if it was too large, and limit turns if it was stuck.",
     scope="any",

@@ -46,14 +46,14 @@ def _judge(subject: Subject) -> Judgement:
     tally = subject.tally
     size = numbers.tokens(tally.size / tally.count)
     return Problem(
-        f"In {tally.count:,} of {count(tally.checked, 'crossing')}, {subject.name} was handed the "
+        f"In {tally.count:,} of {count(tally.checked, 'use')}, {subject.name} was handed the "
         f"conversation of {commonest(tally.hits)}: about {size} tokens each time, paid for in every call."
     )
 
 
 RULE = Rule(
     summary="The conversation crossed the boundary, not an artifact",
-    needs="three crossings that show their briefs, or token counts on both sides of a handoff",
+    needs="three uses that show their briefs, or token counts on both sides of a handoff",
     severity="warning",
     remedy="Pass a brief or a file with the decisions and facts that it needs, and filter the history out.",
     scope="hit",

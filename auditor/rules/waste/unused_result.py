@@ -41,7 +41,7 @@ def _judge(subject: Subject) -> Judgement:
 
 RULE = Rule(
     summary="A child's result that its parent never took in",
-    needs="three finished crossings that show when the parent saw the result",
+    needs="three finished uses that show when the parent saw the result",
     severity="warning",
     remedy="Collect the result before going on, or do not start the child.",
     scope="hit",

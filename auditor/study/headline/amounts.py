@@ -3,6 +3,7 @@
 from reports.audit.document import Audit
 from reports.audit.savings import Savings
 from reports.numbers import between, count, percent, tokens, usd
+from reports.wording import basis
 
 _LEVEL_SHARE = 0.005  # a smaller change of time is no change
 _NARROW_FACTOR = 2
@@ -45,24 +46,29 @@ def effect(savings: Savings, audit: Audit) -> str:
     return f"{percent(abs(savings.share))} {change} a run{aside}, {money}"
 
 
+def sized(savings: Savings, audit: Audit) -> str:
+    """The amount on the report's one basis, to stand beside `bill`."""
+    return amount(basis.of(audit, savings))
+
+
 def bill(audit: Audit, savings: Savings) -> str:
     """What the saving is a part of, in the saving's own unit."""
-    before = audit.plan.before
+    before, monthly = audit.plan.before, "monthly " * bool(audit.runs_per_month)
     if savings.cost_usd is None:
-        return f"a total of {tokens((before.input_tokens or 0) + (before.output_tokens or 0))}"
-    shown = usd(before.cost_usd, digits=3)
+        whole = (before.input_tokens or 0) + (before.output_tokens or 0)
+        return f"a {monthly}total of {tokens(whole * basis.factor(audit))}"
+    return f"a {monthly}bill of {basis.cost(audit)}{thin_runs(audit, savings)}"
+
+
+def thin_runs(audit: Audit, savings: Savings) -> str:
     left = savings.runs_not_replayed
-    aside = f" (not counting {count(left, 'run')} whose logs are too thin)" * (
+    return f" (not counting {count(left, 'run')} whose logs are too thin)" * (
         2 * left >= audit.totals.runs > 0
-    )
-    return (
-        f"{'a' if shown == usd(audit.totals.cost_usd, digits=3) else 'an estimated'} bill of {shown}{aside}"
     )
 
 
 def spending(audit: Audit) -> str:
-    totals = audit.totals
-    runs = count(totals.runs, "run")
-    if totals.cost_usd is None or audit.coverage.is_mostly_unpriced:
+    totals, runs = audit.totals, count(audit.totals.runs, "run")
+    if basis.today(audit).cost_usd is None or audit.coverage.is_mostly_unpriced:
         return f"{runs} made {count(totals.model_calls, 'model call')} at an unknown cost"
-    return f"{runs} cost {'at least ' * totals.cost_is_partial}{usd(totals.cost_usd, exact=True)}"
+    return f"{'a month costs' if audit.runs_per_month else f'{runs} cost'} {basis.cost(audit)}"

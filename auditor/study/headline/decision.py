@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from auditor.study.headline import roadmap_words
-from auditor.study.headline.amounts import amount, bill, effect, spending
+from auditor.study.headline.amounts import bill, effect, sized, spending, thin_runs
 from auditor.study.headline.boundary_words import children, join, kept, some_of, to_settle, what_they_buy
 from auditor.study.headline.stakes import Stake, Stakes
 from gates.words import listed
@@ -43,26 +43,26 @@ def _on_the_evidence(audit: Audit, stakes: Stakes) -> tuple[str, str]:
             detail, cut and f"With the boundaries as they are, {roadmap_words.cut(audit, as_advice=False)}."
         )
     yours = "your subagent" if len({each.child for each in boundaries}) == 1 else "your subagents"
-    inlining = _inlining_all(audit, stakes)
+    collapsing = _collapsing_all(audit, stakes, names_the_bill=not cut)
     barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
     if len(unknown) == len(boundaries) and not stakes.every.savings.is_sure_loss:
         if cut:
             return f"{capital(cut)}.", join(
-                f"It is too early to decide on {yours}: {inlining}.", to_settle(unknown)
+                f"It is too early to decide on {yours}: {collapsing}.", to_settle(unknown)
             )
-        return f"Too early to decide on {some_of(unknown, boundaries)}: {inlining}.", to_settle(unknown)
+        return f"Too early to decide on {some_of(unknown, boundaries)}: {collapsing}.", to_settle(unknown)
     is_firm = stakes.every.savings.is_sure_loss or all(
         each.verdict == "keep" and not each.provisional for each in boundaries
     )
     keep = f"Keep {yours}" + " for now" * (not is_firm and stakes.fits)
     rest = barred, _open(unknown), _worth_trying(stakes.best, audit)
     if cut and len(unknown) == len(boundaries):  # no gate is settled, and only the cost speaks
-        return f"{capital(cut)}.", join(f"Do not collapse {yours}: {inlining}.", *rest)
+        return f"{capital(cut)}.", join(f"Do not collapse {yours}: {collapsing}.", *rest)
     if cut:
-        return f"{keep}, and {cut}.", join(f"{capital(inlining)}.", *rest)
+        return f"{keep}, and {cut}.", join(f"{capital(collapsing)}.", *rest)
     if stakes.every.savings.is_sure_loss and not audit.plan.collapse:
         keep = f"Do not collapse {yours}"
-    return f"{keep}: {inlining}.", join(kept(boundaries), *rest)
+    return f"{keep}: {collapsing}.", join(kept(boundaries), *rest)
 
 
 def _collapse(audit: Audit) -> str:
@@ -83,7 +83,7 @@ def _collapse(audit: Audit) -> str:
 def _trial(audit: Audit, best: Stake) -> tuple[str, str]:
     """The verdicts do not call for this collapse, or it lies within sampling error, yet much is at stake."""
     which, savings = some_of(best.boundaries, audit.boundaries), best.savings
-    could_save = f"could save {amount(savings)} of {bill(audit, savings)}"
+    could_save = f"could save {sized(savings, audit)} of {bill(audit, savings)}"
     unknown = [each for each in best.boundaries if each.verdict == "unknown"]
     if len(unknown) == len(best.boundaries):
         return f"Too early to decide on {which}: collapsing {could_save}.", to_settle(unknown)
@@ -99,7 +99,7 @@ def _worth_trying(best: Stake, audit: Audit) -> str:
     if not span or not before_usd or not failing or span.high < _WORTH_A_TRIAL_SHARE * before_usd:
         return ""
     return (
-        f"If the model took fewer steps once inlined, collapsing {children(best.boundaries)} could save "
+        f"If the model took fewer steps in one context, collapsing {children(best.boundaries)} could save "
         f"up to {percent(span.high / before_usd)}, so it is worth a trial."
     )
 
@@ -134,28 +134,31 @@ def _on_choice(audit: Audit) -> Decision:
     )
 
 
-def _inlining_all(audit: Audit, stakes: Stakes) -> str:
+def _collapsing_all(audit: Audit, stakes: Stakes, *, names_the_bill: bool) -> str:
     savings = stakes.every.savings
     if savings.tokens is None:
-        return f"the traces are too thin to price a collapse, and {spending(audit)}"
-    inlining = "inlining it" if len({each.child for each in audit.boundaries}) == 1 else "inlining them all"
+        return "the traces are too thin to price a collapse" + f", and {spending(audit)}" * names_the_bill
+    collapsing = (
+        "collapsing it" if len({each.child for each in audit.boundaries}) == 1 else "collapsing them all"
+    )
     would = "would" if savings.is_settled else "would probably"
-    adds = f"add {amount(savings)} to {bill(audit, savings)}"
+    beside = " a month" * bool(audit.runs_per_month) + thin_runs(audit, savings)
+    adds = f"add {sized(savings, audit)}{f' to {bill(audit, savings)}' if names_the_bill else beside}"
     if savings.overflow_runs and (savings.worth < 0 or not stakes.fits):
         # Forced compactions trim the context, so an overflow can look cheap for the wrong reason.
         runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
         overflow = (
             f"force a compaction in {runs}" if stakes.fits else f"overflow the context window in {runs}"
         )
-        return f"{inlining} {would} {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
+        return f"{collapsing} {would} {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
     if savings.worth < 0:
-        return f"{inlining} {would} {adds}"
+        return f"{collapsing} {would} {adds}"
     if savings.runs_not_replayed and savings.share < _WORTH_A_TRIAL_SHARE:
-        return f"{inlining} {would} save {amount(savings)} of {bill(audit, savings)}"
+        return f"{collapsing} {would} save {sized(savings, audit)} of {bill(audit, savings)}"
     if savings.share < _WORTH_A_TRIAL_SHARE:
-        return f"{inlining} would change {bill(audit, savings)} by only {percent(savings.share)}"
-    saves = f"save {amount(savings)} of {bill(audit, savings)}"
-    return f"{inlining} {would} {saves}, but put permissions together that should stay apart"
+        return f"{collapsing} would change {bill(audit, savings)} by only {percent(savings.share)}"
+    saves = f"save {sized(savings, audit)} of {bill(audit, savings)}"
+    return f"{collapsing} {would} {saves}, but put permissions together that should stay apart"
 
 
 def _provisional(planned: Sequence[Boundary]) -> str:

@@ -1,8 +1,9 @@
 """The roadmap and the bill, as parts of the decision."""
 
-from auditor.study.headline.amounts import amount, bill
+from auditor.study.headline.amounts import bill, sized
 from reports.audit.document import Audit
-from reports.numbers import percent, usd
+from reports.numbers import Scale, percent, usd
+from reports.wording import basis, roadmap
 from reports.wording.bill import CAUSES
 
 _SLIGHT_SHARE = 0.01
@@ -22,14 +23,15 @@ def cut(audit: Audit, *, as_advice: bool = True) -> str:
     if as_advice and not (savings.is_sure_gain and largest.is_sure_gain):
         lead = "aim to "
     if savings.cost_usd is None:
-        return f"{lead}save {amount(savings)} of {bill(audit, savings)}"
+        return f"{lead}save {sized(savings, audit)} of {bill(audit, savings)}"
     # A smaller model is another kind of decision, so its part is stated apart.
     same_models = [step for step in steps if step.kind != "model" and (step.saves_usd or 0.0) > 0]
     is_monthly = audit.plan.before.cost_per_month_usd is not None
     shown = (audit.plan.before, (same_models or steps)[-1].after, steps[-1].after)
     costs_usd = [(each.cost_per_month_usd if is_monthly else each.cost_usd) or 0.0 for each in shown]
     needs_a_digit = 100 <= costs_usd[0] < 200 or costs_usd[1] > (1 - _CLEAR_SHARE) * costs_usd[0]
-    before, first, last = (usd(each, digits=3 if needs_a_digit else 2) for each in costs_usd)
+    before, first, last = map(Scale(costs_usd[0]).usd if needs_a_digit else usd, costs_usd)
+    before = basis.floor(audit.plan.before) + before
     words = f"{lead}cut the {'monthly ' * is_monthly}bill from {before} to about {first}"
     if steps[-1].kind != "model":
         return words
@@ -60,7 +62,8 @@ def steps(audit: Audit) -> str:
     if not safe:
         every = "Both" if len(found) == 2 else f"All {len(found)}"
         return f"{every} steps change what the model sees, so test them first."
-    safe_usd, others = audit.roadmap.saves_without_eval_usd, len(found) - safe
+    route, others = roadmap.recommended(audit), len(found) - safe
     today = f"{'One step is' if safe == 1 else f'{safe} steps are'} safe today"
+    saved = roadmap.saved_safely(route) if route else ""
     rest = f"; test the other{f' {others}' * (others > 1)} first" * bool(others)
-    return f"{today}{f' ({usd(safe_usd)})' * bool(safe_usd)}{rest}."
+    return f"{today}{f' ({saved})' * bool(saved)}{rest}."

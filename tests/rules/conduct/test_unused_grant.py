@@ -6,7 +6,7 @@ READS = crossing(Use("read_file"))
 def test_fires_and_says_what_power_would_go(judged):
     finding = judged(pair("tools: [read_file, write_file]"), *[READS] * 3)[1]["child"]
     assert finding.severity == "warning"
-    assert "never called write_file in 3 crossings" in finding.message
+    assert "never called write_file in 3 uses" in finding.message
     assert finding.change == "drop-tools:child=write_file"
 
 

@@ -38,5 +38,5 @@ def test_an_unknown_tool_is_no_pass(judged):
 def test_inherited_tools_stand_as_a_finding_once_the_traces_show_it_needs_less(judged, definitions):
     run = Agent("main", Ask(Agent("one", Use("Read"))), Ask(Agent("two", Use("Bash"), Use("WebFetch"))))
     _, found = judged(definitions(one="description: A", two="description: B"), *[run] * 3)
-    assert found["one"].message.endswith("It called only Read in 3 crossings.")
+    assert found["one"].message.endswith("It called only Read in 3 uses.")
     assert (found["one"].undeclared, found["two"].undeclared) == (None, "tools")

@@ -11,7 +11,7 @@ def test_fires_with_values_from_the_traces(judged):
 
 def test_the_suggestion_stops_nothing_that_succeeded(judged):
     _, found = judged(pair(), *[crossing()] * 30, crossing(*[Use("read_file")] * 20))
-    assert "longest crossing made 21 model calls" in found["child"].message
+    assert "longest use made 21 model calls" in found["child"].message
     assert "Try 21 turns" in found["child"].remedy
     assert found["child"].change == "limit-turns:child=21"
 

@@ -9,7 +9,7 @@ def calls(number):
 
 def test_fires(judged):
     finding = judged(None, calls(3), calls(4), calls(4), calls(12))[1]["child"]
-    assert "1 of 4 crossings: up to 12 model calls, against a median of 4" in finding.message
+    assert "1 of 4 uses: up to 12 model calls, against a median of 4" in finding.message
     assert [at.run for at in finding.evidence] == ["run3"]
 
 
