@@ -25,4 +25,4 @@ def as_demo(audit: Audit) -> Audit:
     """It says what it is, and is the same wherever the package is installed."""
     folder = json.dumps(f"{_FOLDER}{os.sep}", ensure_ascii=False)[1:-1]
     audit = saved.loads(saved.dumps(audit).replace(folder, "demo/").encode())
-    return replace(audit, folders=[], warnings=[*audit.warnings, _SCRIPTED])
+    return replace(audit, warnings=[*audit.warnings, _SCRIPTED])

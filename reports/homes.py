@@ -1,6 +1,8 @@
 """Reports leave out the folders above their inputs, and show a home folder, which names a person, as `~`."""
 
 import re
+from collections import defaultdict
+from itertools import takewhile
 from typing import Any, cast
 
 from msgspec import Struct
@@ -16,6 +18,8 @@ _HOME = re.compile(
 )
 # Claude Code names a project's folder of logs after its path, with dashes.
 _SPELT_OUT = re.compile(r"(?<![\w-])(?:[A-Za-z]-)?-(?:Users|home)-[^-/\\\s]+")
+_OUTSIDE = re.compile(r"[/\\]|\.\.|[A-Za-z]:")  # of the working folder, below which a path gives nothing away
+_STEP = re.compile(r"[^/\\]*[/\\]")
 
 
 def without_homes(text: str) -> str:
@@ -23,8 +27,8 @@ def without_homes(text: str) -> str:
 
 
 def without_folders(audit: Audit) -> Audit:
-    """For a reader: every path starts at the input that was given, and none names a home."""
-    above = "|".join(map(re.escape, sorted(audit.folders, key=len, reverse=True)))
+    """For a reader: its paths start at the system's own folder, and none names a home."""
+    above = "|".join(map(re.escape, sorted(_folders_above(audit), key=len, reverse=True)))
     folders = re.compile(rf"{_START}(?:{above})" if above else "$^")
 
     def cleaned(value: Any) -> Any:
@@ -38,3 +42,26 @@ def without_folders(audit: Audit) -> Audit:
 
     named = [run for run in audit.runs if run.children_without_log]  # a report names no other
     return cast(Audit, cleaned(replace(audit, runs=named)))
+
+
+def _folders_above(audit: Audit) -> set[str]:
+    """For traces and for descriptions: what is above the system's name, or else all that they share."""
+    places = [at for finding in audit.findings for at in finding.evidence]
+    traces = [at.file for at in places if at.run] + [each.file for each in audit.coverage.places]
+    described = [at.file for at in places if not at.run] + [audit.description_file or ""]
+    described += [each.at.file for each in audit.source.agents] if audit.source else []
+    for each in audit.boundaries:
+        (traces if audit.totals.runs else described).append(each.place.file if each.place else "")
+    groups = defaultdict(list)
+    for kind, files in enumerate((traces, described)):
+        for file in filter(_OUTSIDE.match, files):
+            steps = _STEP.findall(file)
+            groups[kind, *steps[:3]].append(steps)  # files that part sooner are of different inputs
+    found = set()
+    for group in groups.values():
+        shared = [
+            steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*group, strict=False))
+        ]
+        names = [step[:-1] for step in shared]
+        found.add("".join(shared[: names.index(audit.name)] if audit.name in names else shared))
+    return {each for each in found if each.strip("/\\")}

@@ -28,7 +28,7 @@ from auditor.study.coverage import coverage, warnings, why_no_run
 from auditor.study.headline.decision import decide
 from auditor.study.intake import Intake, take_in, take_runs
 from auditor.study.measure import measure
-from auditor.study.places import folders_above, name_of
+from auditor.study.naming import name_of
 from auditor.study.plan_section import Sections, plan_question
 from auditor.study.rehearsal import likely_questions
 from auditor.study.source_section import source_section
@@ -121,7 +121,6 @@ class Study:
             last_day=_day(max(starts_s)) if starts_s else None,
             described=bool(system.sources),
             description_file=next(iter(system.sources), None),
-            folders=folders_above(intake.paths, system.sources),
             runs_per_month=runs_per_month,
             thresholds=thresholds,
             price_table=table_name(),

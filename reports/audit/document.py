@@ -244,7 +244,6 @@ class Audit(Struct, frozen=True, kw_only=True):
     last_day: str | None = None
     described: bool = False
     description_file: str | None = None  # the first, where several were merged
-    folders: list[str] = []  # above the inputs; a report for a reader leaves them out of its paths
     runs_per_month: float | None = None
     thresholds: Thresholds = field(default_factory=Thresholds)
     price_table: str = ""

@@ -128,7 +128,7 @@ def provisional(boundary: Boundary) -> str:
 
 def footnote(audit: Audit, shown: Sequence[Boundary]) -> str:
     return sentences(
-        savings.each_alone(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
+        savings.footnote(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
         "A verdict with * is provisional" if any(boundary.provisional for boundary in shown) else None,
     )
 

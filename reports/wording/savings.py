@@ -113,15 +113,11 @@ def by_assumption(savings: Savings) -> str:
     return sentence(capital("; ".join(f"{phrase}: {figure}" for phrase, figure in figures.items())))
 
 
-def each_alone(period: str, savings: int, of: str) -> str:
+def footnote(period: str, savings: int, of: str) -> str:
     """Under a list of so many `savings`, each `of` a boundary or an option."""
     if savings == 1:
         return f"The saving is an estimate, {period}."
     return f"Each saving is an estimate for that {of} alone, {period}. They do not add up."
-
-
-def footnote(runs: int, savings: int, of: str) -> str:
-    return each_alone(f"over {count(runs, 'run')}", savings, of)
 
 
 def causes(savings: Savings) -> list[tuple[str, float]]:

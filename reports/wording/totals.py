@@ -20,9 +20,8 @@ from reports.numbers import (
     usd,
 )
 from reports.wording import basis, boundaries, savings
-from reports.wording.basis import is_repaired as is_repaired
-from reports.wording.basis import today as today
-from reports.wording.common import Section, Table, sentences
+from reports.wording.basis import is_repaired, today
+from reports.wording.common import Section, Table
 
 # A third digit, or a small saving would vanish between its before and its after.
 level_usd = partial(usd, digits=3)
@@ -172,11 +171,6 @@ def _subtracted(was: float | None, saved: float | None, share: float | None, uni
 def _times(was_s: float | None, saved_s: float | None, share: float | None) -> list[str]:
     per_unit_s, unit = time_unit(was_s or 0.0)
     return _subtracted(was_s and was_s / per_unit_s, saved_s and saved_s / per_unit_s, share, unit)
-
-
-def table_notes(audit: Audit) -> str:
-    """What a reader needs to square the table with the bill."""
-    return sentences(basis.note(audit), token_multiple(audit))
 
 
 def token_multiple(audit: Audit) -> str:

@@ -83,7 +83,8 @@ def test_names_stay_text(format):
     if format == "text":
         assert max(map(cell_len, text.splitlines())) <= 80
     if format == "markdown":
-        assert not any(live in text for live in (" <img", "![]", "@team", "\n# "))
+        prose = re.sub(r"(?<!\\)`[^`]+`", "", text)  # in a code span, nothing is live
+        assert not any(live in prose for live in (" <img", "![]", "@team", "\n# "))
     if format == "junit":
         assert ElementTree.fromstring(text).get("failures") == "2"
 

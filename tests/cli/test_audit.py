@@ -37,8 +37,13 @@ def test_the_demo_starts_with_the_decision_fits_80_columns_and_opens_no_connecti
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it opened a connection"))
     result = invoke("demo")
     assert result.exit_code == 0
-    assert result.stdout.startswith("Collapse 4 of 5 subagents, and cut the monthly bill")
+    assert result.stdout.split("\n\n")[1].startswith("Collapse 4 of 5 subagents, and cut the monthly bill")
     assert max(map(len, result.stdout.splitlines())) <= 80
+
+
+def test_the_text_is_page_one_unless_it_is_asked_for_in_full():
+    assert "WHAT TO SET" not in invoke("demo").stdout
+    assert "WHAT TO SET" in invoke("demo", "--full").stdout
 
 
 def test_the_demos_json():
@@ -133,7 +138,7 @@ def test_a_path_or_a_flag_before_the_command_gets_the_order(calls):
 def test_a_description_among_the_traces_is_pointed_out_and_not_overwritten(calls):
     system = calls.with_name("system.yaml")
     system.write_text("# ours\nagents: {}\n")
-    assert "give it with --system" in invoke("audit", calls.parent).stdout.replace("\n", " ")
+    assert "give it with --system" in invoke("audit", calls.parent).stderr
     assert invoke("audit", calls.parent, "--output", system).exit_code == 2
     assert invoke("audit", calls, system, "--system", system).exit_code == 0
 

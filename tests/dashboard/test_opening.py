@@ -1,6 +1,7 @@
 import tempfile
 
 import pytest
+from msgspec.structs import replace
 
 from auditor.dashboard import what_if
 from auditor.dashboard.opening import open_inputs
@@ -76,7 +77,7 @@ def test_a_bad_upload_gets_a_message_and_what_was_open_stays(case, demo, traces)
         "bad description": ([good], Upload("bad.x", b"agents: [")),
     }[case]
     app = App(demo).go("open").upload(uploads, system)
-    assert "\nbad.x" in app.alerts("error")
+    assert "\nbad.x" in app.alerts("error").replace("`", "")
     assert "Still open: the demo" in app.alerts("error")
     assert app.opened is demo
 
@@ -86,10 +87,10 @@ def test_an_upload_gives_the_audit_of_the_same_file_in_the_working_folder(traces
     monkeypatch.chdir(traces.parent)
     uploaded = open_inputs([Upload(traces.name, traces.read_bytes())], [])
     direct = open_inputs([traces.name], [])
-    assert uploaded.original == direct.original
+    assert uploaded.original == replace(direct.original, name=None)
     for opened in (uploaded, direct):
         what_if.collapse(opened, frozenset())
-    assert uploaded.audit() == direct.audit()
+    assert uploaded.audit() == replace(direct.audit(), name=None)
     assert not list(scratch.iterdir())
 
 

@@ -15,11 +15,11 @@ def packed(traces, path, system=None, **options):
 
 
 def audited(traces, system=None):
-    """As JSON, without the fingerprints of prompts, which a pack gives a key, and the order that they set."""
+    """As JSON, less the folder's name, the fingerprints of prompts, which a pack keys, and their order."""
     audit = json.loads(auditor.render(auditor.audit(traces, system, jobs=1), "json"))
     for run in audit["runs"]:
         run["prompt"] = bool(run.get("prompt"))
-    return audit | {"runs": sorted(audit["runs"], key=json.dumps)}
+    return audit | {"name": None, "runs": sorted(audit["runs"], key=json.dumps)}
 
 
 def all_that_is_in(path):

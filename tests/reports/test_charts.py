@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gates.thresholds import Thresholds
-from reports.audit.document import Plan, Point
+from reports.audit.document import Point
 from reports.audit.savings import Savings
-from reports.charts import bars, graph, layers, scatter, svg, waterfall
+from reports.charts import graph, layers, scatter, svg, waterfall
 from reports.charts.layers import Link
 from tests.reports import audits
 
@@ -50,15 +50,12 @@ def assert_legible(chart):
 def test_every_chart_is_valid_and_legible(padding):
     audit = audits.with_text(audits.review(), lambda text: padding + text)
     charts = [graph.today(audit), graph.after(audit), waterfall.causes(audit.plan.savings)]
-    charts += [bars.before_after(audit.plan, measure) for measure in ("cost", "tokens", "time")]
     charts += [scatter.read_against_reported(boundary, audit.thresholds) for boundary in audit.boundaries]
     for chart in charts:
         assert_legible(chart)
 
 
 def test_nothing_is_drawn_from_nothing():
-    assert bars.before_after(audits.unpriced().plan, "cost") is None
-    assert bars.before_after(Plan(), "time") is None
     assert waterfall.causes(Savings(cost_usd=1)) is None
     assert scatter.read_against_reported(audits.design_review().boundaries[0], Thresholds()) is None
     assert graph.after(audits.single_agent()) is None
@@ -103,13 +100,6 @@ def test_a_pipeline_runs_straight_down_from_where_its_runs_start():
         ("c", 0),
         ("a", 0),
     ]
-
-
-def test_bars_are_to_scale_and_the_range_is_about_the_after():
-    chart = bars.before_after(audits.review().plan, "cost")
-    before, after = (box["width"] for box in boxes(chart))
-    assert after / before == pytest.approx(11 / 12.4, abs=0.001)
-    assert "$10.70 to $11.40" in words(chart)
 
 
 def test_dots_above_the_line_are_filled():

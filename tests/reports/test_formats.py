@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 
 from reports import saved
-from reports.audit.document import Edge, Plan
+from reports.audit.document import Edge
 from reports.audit.findings import Evidence
 from reports.audit.savings import Savings, Span, Spread
 from reports.escape import HIDDEN
@@ -122,7 +122,7 @@ def test_a_planned_boundary_is_shown_however_cheap():
     audit = audits.crowd(200)
     last = audit.boundaries[150]
     audit = replace(audit, plan=replace(audit.plan, collapse=[Edge(last.parent, last.child)]))
-    assert f"{last.parent} → {last.child}" in full(audit)
+    assert last.child in render(audit, "text").partition("BOUNDARIES")[2]
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html"])

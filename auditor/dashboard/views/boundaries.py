@@ -5,7 +5,7 @@ import streamlit as st
 from auditor.dashboard import parts, session, show
 from reports.audit.document import Audit, Boundary
 from reports.charts import graph
-from reports.wording import boundaries, source, totals
+from reports.wording import basis, boundaries, source, totals
 from reports.wording.common import GATES, VERDICT_MEANINGS, VERDICTS, Table, sentences
 
 _FEW_AGENTS = 15  # a larger graph would push the scorecard pages down
@@ -46,7 +46,7 @@ def _graphs(audit: Audit) -> None:
     changes = totals.changes_anything(audit.plan)
     left, right = st.columns(2, gap="medium")
     with left:
-        show.figure(graph.today(audit), "The system today" + " (as logged)" * totals.is_repaired(audit))
+        show.figure(graph.today(audit), f"{basis.start(audit)}, {graph.caption(audit)}")
     with right:
         if changes:
             show.figure(graph.after(audit), "After the plan" + " (estimated)" * bool(audit.totals.runs))

@@ -64,8 +64,7 @@ def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> N
         row[2] = parts.signed(step.saving, step.saved_usd)
     show.table(table)
     show.lines(roadmap.total(audit, route))
-    has_risk = any(step.risk == roadmap.TEST for step in route.steps)
-    show.notes(roadmap.RISKS * has_risk, *roadmap.caveats(audit, route))
+    show.notes(*roadmap.caveats(audit, route))
 
 
 def _boundaries(audit: Audit) -> None:

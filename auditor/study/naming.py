@@ -1,4 +1,4 @@
-"""What the paths of the input say: the system's name, and the folders that a reader need not see."""
+"""A name for a system whose description gives none."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from reports.homes import without_homes
 
 _SAYS_NOTHING = re.compile(
     r"(\.|dot-).*|[\d_.-]*|(agent|download|export|log|output|pack|project|run|session|span|trace)s?"
-    r"|before|after|data|desktop|documents|out|src|tmp.*|temp",
+    r"|before|after|data|desktop|documents|out|src|te?mp|tmp\w{8}|boundary-audit-\w{8}",
     re.IGNORECASE,
 )
 _BUNDLES = (".zip", ".tar", ".tgz", ".parquet", ".pack")
@@ -33,21 +33,6 @@ def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
             if not _SAYS_NOTHING.fullmatch(name):
                 return name
     return None
-
-
-def folders_above(traces: Sequence[str | Path], sources: Sequence[str]) -> list[str]:
-    """As they start the paths in an audit. Below the working folder, a path gives nothing away."""
-    given = [os.path.commonpath(group) for group in _by_anchor(traces) + _by_anchor(sources)]
-    above = {Path(each).parent for each in given if Path(each).is_absolute() or each.startswith("..")}
-    return sorted(f"{each}{os.sep}" for each in above if each.name)
-
-
-def _by_anchor(paths: Sequence[str | Path]) -> list[list[str]]:
-    """Only paths that start alike have a folder in common."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for path in map(Path, paths):
-        groups.setdefault(path.parts[:2], []).append(str(path))
-    return list(groups.values())
 
 
 def _common(paths: Sequence[str | Path]) -> Path | None:
