@@ -9,9 +9,10 @@ from reports.homes import without_homes
 
 _SAYS_NOTHING = re.compile(
     r"(\.|dot-).*|[\d_.-]*|(agent|download|export|log|output|pack|project|run|session|span|trace)s?"
-    r"|before|after|data|desktop|documents|out|src|te?mp|tmp\w{8}|boundary-audit-\w{8}",
+    r"|before|after|data|desktop|documents|out|src",
     re.IGNORECASE,
 )
+_TEMPORARY = re.compile(r"te?mp|tmp\w{8}|boundary-audit-\w{8}", re.IGNORECASE)  # the last holds uploads
 _BUNDLES = (".zip", ".tar", ".tgz", ".parquet", ".pack")
 _MOST_FOLDERS_UP = 3
 
@@ -26,7 +27,7 @@ def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
         nearest = [common] if is_bundle or common.is_dir() else []
         for each in [*nearest, *common.parents][:_MOST_FOLDERS_UP]:
             shown = without_homes(str(each))
-            if shown == "~" or each == Path.home():
+            if shown == "~" or each == Path.home() or _TEMPORARY.fullmatch(each.name):
                 break
             name = Path(shown).name.removeprefix("-~").lstrip("-")
             name = name if each.is_dir() else name.partition(".")[0]
