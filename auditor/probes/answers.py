@@ -37,7 +37,8 @@ def is_refusal_word(word: str) -> bool:
 
 
 class AnswerProbe:
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, doubts: set[str]) -> None:
+        self._doubts = doubts
         self._schemas = {name: agent.returns for name, agent in system.agents.items() if agent.returns}
         self._statuses = {word: status for status, words in _STATUSES.items() for word in words}
         for agent in system.agents.values():
@@ -46,7 +47,7 @@ class AnswerProbe:
 
     @cached_property
     def _checks(self) -> dict[str, SchemaCheck]:
-        return {name: SchemaCheck(schema) for name, schema in self._schemas.items()}
+        return {name: SchemaCheck(schema, self._doubts) for name, schema in self._schemas.items()}
 
     def __call__(self, content: Content) -> Answer:
         text = as_text(content)

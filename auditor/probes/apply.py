@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from auditor.model import Answer, Brief, ToolCall
+from auditor.model import Answer, Brief, Gaps, ToolCall
 from auditor.probes.answers import AnswerProbe
 from auditor.probes.declared import DeclaredChecks
 from auditor.probes.shell import only_looks
@@ -41,8 +41,14 @@ class Probes:
     """No method needs to know which agent the text belongs to, since readers often learn that later."""
 
     def __init__(self, system: System) -> None:
-        self._declared = DeclaredChecks(system) if system.agents or system.tools else None
-        self._answer = AnswerProbe(system)
+        self._doubts: set[str] = set()
+        self._declared = DeclaredChecks(system, self._doubts) if system.agents or system.tools else None
+        self._answer = AnswerProbe(system, self._doubts)
+
+    def report_doubts(self, gaps: Gaps, file: str) -> None:
+        """What could not be checked since the last report."""
+        while self._doubts:
+            gaps.add("doubtful_records", file, self._doubts.pop())
 
     def tool_call(self, name: str, arguments: Content | None) -> ToolCall:
         """The reader adds role, times, outcome and place. `arguments` may be JSON in a string."""

@@ -21,8 +21,8 @@ _DECLINED = re.compile(
 
 
 class DeclaredChecks:
-    def __init__(self, system: System) -> None:
-        self._tools = system.tools
+    def __init__(self, system: System, doubts: set[str]) -> None:
+        self._tools, self._doubts = system.tools, doubts
         self._approvers = {tool.approval for tool in system.tools.values() if tool.approval}
         checks = sorted({agent.acceptance for agent in system.agents.values() if agent.acceptance})
         self._acceptance = {check: _invocation(check) for check in checks if check.strip()}
@@ -31,7 +31,11 @@ class DeclaredChecks:
 
     @cached_property
     def _schemas(self) -> dict[str, SchemaCheck]:
-        return {name: SchemaCheck(tool.arguments) for name, tool in self._tools.items() if tool.arguments}
+        return {
+            name: SchemaCheck(tool.arguments, self._doubts)
+            for name, tool in self._tools.items()
+            if tool.arguments
+        }
 
     def apply(self, call: ToolCall, arguments: Content | None) -> None:
         if self._acceptance:

@@ -2,17 +2,28 @@
 
 from typing import Any
 
+_SLOW = (
+    "a pattern in one of the description's schemas cannot be matched within a second, so some values were "
+    "not checked against that schema; simplify the pattern"
+)
+_UNRESOLVED = (
+    "a $ref in one of the description's schemas leads nowhere, or too deep, so some values were not checked "
+    "against that schema; put what it refers to under $defs"
+)
+
 
 class SchemaCheck:
     """A fault is told in the schema's words alone, since the library's messages quote the value."""
 
-    def __init__(self, schema: dict[str, Any]) -> None:
+    def __init__(self, schema: dict[str, Any], doubts: set[str]) -> None:
+        """`doubts` is told why a value could not be judged."""
         from jsonschema import Draft202012Validator
         from jsonschema.validators import validator_for
         from referencing import Registry
 
         from auditor.probes.patterns import with_safe_patterns
 
+        self._doubts = doubts
         dialect = with_safe_patterns(validator_for(schema, Draft202012Validator))
         # At a reference to a schema that names its dialect, jsonschema would go back to its own patterns.
         schema = {key: value for key, value in schema.items() if key != "$schema"}
@@ -27,7 +38,8 @@ class SchemaCheck:
 
         try:
             error = next(iter(self._validator.iter_errors(value)), None)
-        except (Unresolvable, UnmatchableError, RecursionError):
+        except (Unresolvable, UnmatchableError, RecursionError) as cause:
+            self._doubts.add(_SLOW if isinstance(cause, UnmatchableError) else _UNRESOLVED)
             return None
         if error is None:
             return ""

@@ -81,6 +81,7 @@ def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list
         with contained(context.gaps, group.file, "a run in it"):
             assembled = list(assemblers[group.format](group.payloads, context))
             runs += [run for index, run in enumerate(assembled) if index not in group.repeats]
+        context.probes.report_doubts(context.gaps, group.file)
         for run in runs if group.aliases else ():
             apply_aliases(run, group.aliases)
     return found, list(context.gaps)

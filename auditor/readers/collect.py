@@ -14,6 +14,7 @@ from auditor.readers.batches import Batch, Grouping, assemble_batch
 from auditor.readers.crashes import contained
 from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Packed, Part
+from auditor.readers.pipes import saved_pipes
 from auditor.readers.recognise import recognise
 from auditor.readers.second_hand import count_once, coverage
 from auditor.readers.sources import find_sources
@@ -43,13 +44,14 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
     gaps, grouping = Gaps(), Grouping()
     format_of: dict[str, str] = {}
     packed: dict[str, Packed] = {}
-    tasks = plan_tasks(find_sources(paths, gaps), workers)
-    for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
-        gaps.extend(found)
-        packed |= packs
-        for reading in readings:
-            format_of[reading.file] = reading.format
-            grouping.add(reading.format, reading.file, reading.parts)
+    with saved_pipes(paths) as (others, piped):
+        tasks = plan_tasks([*piped, *find_sources(others, gaps)], workers)
+        for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
+            gaps.extend(found)
+            packed |= packs
+            for reading in readings:
+                format_of[reading.file] = reading.format
+                grouping.add(reading.format, reading.file, reading.parts)
     batches = list(grouping.batches())
     left_out = count_once(batches, packed, system, workers, gaps)
     return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
@@ -85,3 +87,4 @@ def _read(file: TraceFile, context: Context, share: Share, depth: int = 0) -> It
                 yield from _read(inner, context, Share(), depth + 1)
         elif known := recognise(file, context.gaps):
             yield _Reading(file.name, known.name, list(known.read(file, context)))
+    context.probes.report_doubts(context.gaps, file.name)

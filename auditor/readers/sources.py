@@ -19,7 +19,7 @@ from auditor.model import Gaps
 # Never entered, unless the user names one.
 IGNORED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")
-_DESCRIPTOR = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/(\d+)")
+DESCRIPTOR = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/(\d+)")
 
 
 class Source(Struct, array_like=True, frozen=True, order=True):
@@ -103,7 +103,7 @@ def _walk(paths: list[str], gaps: Gaps) -> Iterator[Source]:
 
 def _for_any_process(path: str) -> str:
     """A name such as /dev/stdin means another file in each worker."""
-    if not (found := _DESCRIPTOR.fullmatch(path)):
+    if not (found := DESCRIPTOR.fullmatch(path)):
         return path
     ours = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # which works even if the file has no name
     if os.path.exists(ours):

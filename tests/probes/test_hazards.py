@@ -1,8 +1,11 @@
 """What probes keep must not be the data itself, and no input may hang them."""
 
+import json
+
 import pytest
 
 from auditor.probes import Probes
+from auditor.readers.collect import read_runs
 from auditor.system.model import System, Tool
 
 PLAIN = Probes(System())
@@ -74,3 +77,14 @@ def test_a_pattern_that_backtracks_does_not_hang(monkeypatch, schema, arguments,
         monkeypatch.setattr("auditor.probes.patterns._LIMIT_S", 0.01)
     probes = Probes(System(tools={"search": Tool(arguments=schema)}))
     assert probes.tool_call("search", arguments).schema_fault == fault
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"), [({"pattern": "^(a|aa)+$"}, "a pattern"), ({"$ref": "#/$defs/gone"}, "a $ref")]
+)
+def test_a_schema_that_cannot_be_applied_is_a_gap(monkeypatch, tmp_path, rule, cause):
+    monkeypatch.setattr("auditor.probes.patterns._LIMIT_S", 0.01)
+    row = {"run": "r", "agent": "a", "tool": "search", "arguments": {"q": "a" * 90 + "!"}}
+    (tmp_path / "rows").write_text(json.dumps(row))
+    _, gaps = read_runs([tmp_path], System(tools={"search": Tool(arguments={"properties": {"q": rule}})}))
+    assert [gap.reason[: len(cause)] for gap in gaps] == [cause]

@@ -197,3 +197,11 @@ def test_a_file_given_by_path_and_by_address_counts_once(folder):
 def test_an_unknown_kind_of_address_is_refused():
     with pytest.raises(InputError, match="not a kind of address"):
         read_runs(["nosuchstore://bucket"])
+
+
+def test_traces_may_be_piped_in(folder):
+    script = "from auditor.cli import main; main()"
+    command = [sys.executable, "-c", script, "audit", "/dev/stdin", "--jobs", "2", "--format", "json"]
+    given = (folder / "a.jsonl").read_bytes()
+    done = subprocess.run(command, input=given, capture_output=True, timeout=100, check=True)
+    assert json.loads(done.stdout)["totals"]["input_tokens"] == 10

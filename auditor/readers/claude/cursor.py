@@ -9,7 +9,7 @@ from auditor.readers.claude.iterations import are_several
 from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, Usage, text_of
 from auditor.readers.claude.reused_ids import is_another_request, own_id
 from auditor.readers.claude.strands import Report, Strand
-from auditor.readers.claude.windows import chosen_window_tokens
+from auditor.readers.claude.windows import billed_model, chosen_window_tokens
 from auditor.readers.stamps import seconds
 
 _UUID_CHARS = 32
@@ -120,8 +120,10 @@ class Cursor:
     def _open(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
         strand = self.strand
         self._attempt = strand.ending = None
-        if line.requested_model and (window_tokens := chosen_window_tokens(line.requested_model)):
-            strand.window_tokens[model or ""] = window_tokens
+        if model and line.requested_model:
+            model = billed_model(line.requested_model, model)
+            if window_tokens := chosen_window_tokens(line.requested_model):
+                strand.window_tokens[model] = window_tokens
         call = strand.calls[call_id] = ModelCall(model, None, strand.sent_s)
         call.line, call.output_final, strand.sent_s = number, False, None
         if strand.prompted or strand.compacted:

@@ -17,6 +17,7 @@ from auditor.readers.timing import done_s
 from auditor.readers.transcripts import ROOT_AGENT, Node, build_run
 
 _ROLLOUT = msgspec.msgpack.Decoder(Rollout)
+_LONGEST_RUN_S = {"apply_patch": 30}  # a patch that took longer was waiting for approval
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -44,7 +45,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
                 context.gaps.add("unlinked_threads", rollout.file, reason)
         tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
         tops += [node for each in its for node in summaries[each.id]]
-        run = build_run(session, names, tops, placed)
+        run = build_run(session, names, tops, placed, _LONGEST_RUN_S)
         run.stack, run.stack_version, run.task = "codex", its[0].version, its[0].task
         run.workdir, run.prompt_print = its[0].workdir, None if its[0].parent else its[0].prompt_print
         if run.threads:

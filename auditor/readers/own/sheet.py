@@ -22,6 +22,10 @@ _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 _HEADER_BYTES = 8192
 _SPLIT = re.compile(r"[1-9]\d{0,2},\d{3}")
+_MAYBE_SPLIT = (
+    "the row has more cells than others, so input_tokens may have a comma for thousands that has moved them; "
+    "write plain digits, and give every row all its cells"
+)
 _NEVER_COUNTS = frozenset({"agent", "model", "provider", "tool", "price_tier", "kind", "start", "end"})
 
 
@@ -77,6 +81,8 @@ def _rows(file: TraceFile, context: Context) -> Iterator[tuple[int, Row]]:
     notation = Notation(every_cell, "." if header.separator == "," else None)
     reader = RowReader(file.name, context.gaps, notation)
     widths: set[tuple[int, int]] = set()
+    narrowest: dict[int, int] = {}  # the fewest cells under each header
+    suspects: list[tuple[int, int, int]] = []  # a line, its header's, and its number of cells
     _check_headings(file.name, above := header, reader)
     for row in _body(file, header):
         if row.header is not above:
@@ -95,10 +101,16 @@ def _rows(file: TraceFile, context: Context) -> Iterator[tuple[int, Row]]:
                 f"{file.name}:{line}: {name} seems to have a comma for thousands, which has moved the cells "
                 "after it. Write it as plain digits, or put quotes round it."
             )
+        narrowest[above.line] = min(len(cells), narrowest.get(above.line, width))
+        if header.separator == "," and _may_be_split(row):
+            suspects.append((line, above.line, len(cells)))
         if len(cells) < width and not row.ended:
             reader.skip(line, "the last row seems cut short; complete it, or end it with a line break")
         elif read := reader.row(row.named(), line):
             yield line, read
+    for line, header_line, cell_count in suspects:
+        if cell_count > narrowest[header_line]:
+            context.gaps.add("doubtful_records", file.name, _MAYBE_SPLIT, line)
 
 
 def _check_headings(file: str, header: _Header, reader: RowReader) -> None:
@@ -120,6 +132,14 @@ def _split_count(row: _Cells) -> str | None:
             if numbered & _NEVER_COUNTS or no_prompt_is_so_short or following.startswith("0"):
                 return name
     return None
+
+
+def _may_be_split(row: _Cells) -> bool:
+    """An input count that reads as thousands with the next cell, and another number after them."""
+    if "input_tokens" not in row.names:
+        return False
+    cells = row.cells[row.names.index("input_tokens") :][:3]
+    return len(cells) == 3 and cells[2].isdigit() and _SPLIT.fullmatch(",".join(cells[:2])) is not None
 
 
 def _body(file: TraceFile, header: _Header) -> Iterator[_Cells]:

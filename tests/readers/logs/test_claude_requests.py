@@ -228,3 +228,17 @@ def test_a_stream_states_its_window(tmp_path):
 def test_a_model_with_one_window_gets_none_from_the_log(tmp_path):
     run = only_run(tmp_path, {"s.jsonl": asking().result(8, "t1", agentId="a1"), "c.jsonl": child()})
     assert [thread.window_tokens for thread in run.threads] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("asked_for", "billed"),
+    [
+        ("us.anthropic.claude-opus-5", "us.anthropic.claude-opus-5"),
+        ("global.anthropic.claude-opus-5", "claude-opus-5"),
+    ],
+)
+def test_a_name_on_bedrock_states_the_region_and_the_window(tmp_path, asked_for, billed):
+    log = Log().says(0, "Fix it.").call(1, "m1", 1000, model="claude-opus-5")
+    log[-1]["requestedModel"] = asked_for
+    [thread] = only_run(tmp_path, {"s1.jsonl": log}).threads
+    assert (thread.calls[0].model, thread.window_tokens) == (billed, 200_000)

@@ -139,3 +139,9 @@ def test_rollouts_joined_in_one_file(tmp_path):
 def test_parents_that_form_a_cycle_lose_no_call(tmp_path):
     files = {f"{a}.jsonl": Rollout(a, 0, b).answers(1, ord(a)) for a, b in ("ab", "ba", "cc")}
     assert totals(*read(tmp_path, files)[0])[:2] == (3, 294)
+
+
+def test_a_slow_patch_was_waiting_for_approval(tmp_path):
+    log = Rollout("root").says(0, "Fix it.").calls(2, "p1", "apply_patch").count(2, 1000)
+    log.output(302, "p1", "Success.").answers(305, 1100)
+    assert only_run(tmp_path, {"root.jsonl": log}).wall_s == 5

@@ -206,3 +206,11 @@ def test_a_year_of_two_digits_is_found_first_or_last(read, days):
 def test_a_year_that_could_be_either(read):
     with pytest.raises(InputError, match="year first or last"):
         read(f"{COUNTED},start\nr,lead,m,9,1,26-03-25 09:00:00\n")
+
+
+@pytest.mark.parametrize(("second", "lines"), [("13240,300", [2]), ("13240,300,7", [])])
+def test_a_comma_that_may_have_moved_cells_into_other_numbers_is_reported(tmp_path, second, lines):
+    rows = ["run,agent,model,input_tokens,output_tokens,duration_s", "r,a,m,12,850,140", f"r,a,m,{second}"]
+    (tmp_path / "calls.csv").write_text("\n".join([*rows, ""]))
+    _, gaps = read_runs([tmp_path])
+    assert [gap.line for gap in gaps if "thousands" in gap.reason] == lines
