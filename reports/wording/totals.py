@@ -37,7 +37,8 @@ def title(audit: Audit) -> str:
 
 
 def scope(audit: Audit) -> str:
-    sizes = [count(len(audit.agents), "agent")]
+    # A cost with no call is what only a log's total shows.
+    sizes = [count(sum(not (each.cost_usd and each.model_calls == 0) for each in audit.agents), "agent")]
     if audit.boundaries:
         sizes.append(count(len(audit.boundaries), "boundary"))
     if not audit.totals.runs:

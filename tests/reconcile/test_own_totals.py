@@ -3,6 +3,7 @@
 import pytest
 
 import auditor
+from reports.wording.totals import scope
 from tests.readers.logs.claude_lines import Log, asking, child, text
 from tests.readers.logs.stream_lines import line, response
 from tests.readers.logs.support import write
@@ -172,3 +173,9 @@ def test_a_key_of_models_that_matches_no_call_is_reported(tmp_path):
         f"matches no logged call, so it does not change their cost. The traces have {NEW}."
         in found.warnings[0]
     )
+
+
+def test_the_harness_is_not_counted_as_an_agent(tmp_path):
+    found = audit(tmp_path, close(session(1000, 2000), spend(1000, 2000, plain=300, output=10)))
+    assert set(costs(found)) == {"main", "harness"}
+    assert "1 agent," in scope(found)

@@ -46,6 +46,7 @@ class MoreMetrics(Struct, gc=False):
     service_tier: Any = None
     speed: Any = None
     inference_geo: Any = None
+    iterations: Any = None
     reasoning_output_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     reasoning_tokens: Count | None = None

@@ -83,6 +83,7 @@ class Walker:
             call.model, call.line = step.model_name or self._agent.model_name, self._line
             call.aggregate = (step.llm_call_count or 1) > 1
             _take_counts(call, step.metrics or Metrics())
+            self._note_passes(call, step.metrics and step.metrics.extra and step.metrics.extra.iterations)
             include_cache(call, self._document.file, self._gaps)
             thread.calls.append(call)
         asked_before = len(call.tools)
@@ -92,6 +93,15 @@ class Walker:
         call.output_chars, call.end_s = (call.output_chars or 0) + chars, time_s or call.end_s
         if call.output_tokens is not None:
             call.output_final = call.output_chars <= call.output_tokens * MOST_CHARS_PER_TOKEN
+
+    def _note_passes(self, call: ModelCall, iterations: object) -> None:
+        """Anthropic's counts add up the `message` iterations, and leave out the others."""
+        if isinstance(iterations, list):
+            kinds = [each.get("type") for each in iterations if isinstance(each, dict)]
+            call.aggregate |= kinds.count("message") > 1
+            if "advisor_message" in kinds or "compaction" in kinds:
+                reason = "an advisor or a compaction is not billed; give the log that this was converted from"
+                self._gaps.add("doubtful_records", self._document.file, reason, self._line)
 
     def _tools(self, step: Step, tools: list[ToolCall], asked_at: int | None, time_s: float | None) -> None:
         asked = step.tool_calls or []

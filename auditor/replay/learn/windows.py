@@ -43,9 +43,10 @@ class Windows(Struct, frozen=True):
         for before, left in filter(None, [own and own[1:], self.compactions.get((run.stack, model))]):
             if before * _OVERSHOOT >= largest:
                 return Window(max(before, largest), compacts_itself=True, left_tokens=left)
-        for window, most_tokens in self._documented(run, model, thread.window_tokens, limit_tokens):
-            if largest <= most_tokens:  # the point may be set higher, but not the window
-                return msgspec.structs.replace(window, tokens=max(window.tokens, largest))
+        for stated_tokens in dict.fromkeys([thread.window_tokens, None]):  # Codex states 95% of the limit
+            for window, most_tokens in self._documented(run, model, stated_tokens, limit_tokens):
+                if largest <= most_tokens:  # the point may be set higher, but not the window
+                    return msgspec.structs.replace(window, tokens=max(window.tokens, largest))
         return None
 
     def on_another_model(self, run: Run, model: str, limit_tokens: int | None) -> Window | None:

@@ -139,3 +139,11 @@ def test_a_sessions_own_id_is_enough_where_a_converter_miscounts(tmp_path, promp
     converted = trajectory(session, *(agent(at, prompt) for at, prompt in enumerate(prompts)))
     source = Log(session).call(2, "m1", 1000).call(4, "m2", 1100)
     assert totals(only_run(tmp_path, {"log.jsonl": source, "trajectory.json": converted}))[:2] == (2, 2100)
+
+
+def test_a_step_of_several_passes_is_a_sum_and_its_advisor_is_reported(tmp_path):
+    passes = [{"type": kind} for kind in ("message", "advisor_message", "message")]
+    steps = user(0), agent(2, 210_000, extra={"iterations": passes})
+    [run], [gap] = read(tmp_path, {"t.json": trajectory("s", *steps)})
+    assert [call.aggregate for call in run.calls()] == [True]
+    assert "advisor" in gap.reason

@@ -1,6 +1,7 @@
 import pytest
 
 from auditor.probes import fingerprint
+from auditor.replay.learn.windows import Windows
 from tests.readers.logs.codex_lines import Rollout, family, spawning
 from tests.readers.logs.support import START_S, inputs, only_run, read, stamp, totals
 
@@ -145,3 +146,9 @@ def test_a_slow_patch_was_waiting_for_approval(tmp_path):
     log = Rollout("root").says(0, "Fix it.").calls(2, "p1", "apply_patch").count(2, 1000)
     log.output(302, "p1", "Success.").answers(305, 1100)
     assert only_run(tmp_path, {"root.jsonl": log}).wall_s == 5
+
+
+def test_a_prompt_above_the_stated_window_falls_back_on_the_models_limit(tmp_path):
+    log = Rollout("root").add(0, "event_msg", type="task_started", model_context_window=258_400)
+    run = only_run(tmp_path, {"root.jsonl": log.says(0, "Fix it.").answers(2, 268_000)})
+    assert Windows().of(run, run.threads[0], "gpt-5.1-codex", 272_000).tokens == 268_000
