@@ -10,12 +10,22 @@ from auditor.evidence.permission import Permissions
 from auditor.model import Kind
 from auditor.rules.observation import Observation, Presence, Tally, Visit, merged
 from auditor.system.effects import Effects
-from auditor.system.harness import MAIN
+from auditor.system.harness import BUILT_IN_AGENTS, MAIN
 from auditor.system.model import Agent, System
 from reports.audit.document import Boundary
 from reports.audit.findings import Evidence
 
 _UNDESCRIBED = Agent()
+
+
+def _is_bare(agent: Agent) -> bool:
+    drafted = ("model", "origin", "delegates", "handoffs", "after", "workload", "guessed_tools")
+    return agent == Agent(**{key: getattr(agent, key) for key in drafted})
+
+
+def _only_prices(name: str, agent: Agent) -> bool:
+    is_ours = not (agent.origin and (agent.origin.defined_in or agent.origin.claude_code))
+    return name in BUILT_IN_AGENTS - {MAIN} and is_ours and agent.workload is not None and _is_bare(agent)
 
 
 class Case:
@@ -26,6 +36,9 @@ class Case:
         boundaries: Sequence[Boundary],
         permissions: Permissions,
     ) -> None:
+        # A built-in agent is given an entry only to carry its workload.
+        agents = {name: each for name, each in system.agents.items() if not _only_prices(name, each)}
+        system = replace(system, agents=agents)
         self.observations = sorted(observations, key=lambda each: each.run)
         self.system, self.boundaries, self.permissions = system, boundaries, permissions
         self._holds_guesses = any(agent.guessed_tools is not None for agent in system.agents.values())
@@ -58,9 +71,7 @@ class Case:
     def is_draft(self, name: str) -> bool:
         """Whether its entry is still as `init` wrote it."""
         agent = self.agent(name)
-        wiring = {key: getattr(agent, key) for key in ("delegates", "handoffs", "after", "workload")}
-        bare = Agent(model=agent.model, origin=agent.origin, **wiring)
-        return self._holds_guesses and replace(agent, guessed_tools=None) == bare
+        return (self._holds_guesses or agent.workload is not None) and _is_bare(agent)
 
     def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
         """The line of the first of these keys that it has, or else of its entry."""

@@ -17,8 +17,9 @@ def sections(audit: Audit) -> list[Section]:
     def place(at: Evidence | None) -> str:
         return f"{at.file.removeprefix(folder)}:{at.line}" if at else "not in the source"
 
-    agents = [[each.name, place(each.at), _model(each), _value(each.limit)] for each in source.agents]
-    holdings = [[each.name, _value(each.return_type), _tools(each)] for each in source.agents]
+    settings = [
+        [each.name, _model(each), _value(each.limit), _value(each.return_type)] for each in source.agents
+    ]
     wired = [
         [arrow(each.parent, each.child), each.kind, place(each.at), str(each.crossings)]
         for each in source.boundaries
@@ -29,14 +30,21 @@ def sections(audit: Audit) -> list[Section]:
         Section(
             "Read from the source",
             [
-                Table(["Agent", "Made at", "Model", "Limit"], agents),
-                Table(["Agent", "Returns", "Tools"], holdings),
+                Table(["Agent", "Made at"], [[each.name, place(each.at)] for each in source.agents]),
+                Table(["Agent", "Model", "Limit", "Returns"], settings),
                 Table(["Boundary", "Kind", "Wired at", "Crossed"][:width], [row[:width] for row in wired]),
             ],
             [
                 f"Places are in {folder}." if folder else "",
+                "* A default, which a setting may override."
+                * any(each.model_is_default for each in source.agents),
                 f"Not in the traces: {listed(unseen, 8)}." if unseen else "",
                 *(f"Not resolved at {place(each.at)}: {capital(each.value)}" for each in source.unresolved),
+                *(
+                    f"Tools of {each.name}: {_tools(each)}."
+                    for each in source.agents
+                    if each.tools or not each.tools_known
+                ),
             ],
         )
     ]
@@ -53,11 +61,11 @@ def _value(found: Stated | None) -> str:
 
 
 def _model(agent: SourceAgent) -> str:
-    return f"{agent.model.value}{' (default)' * agent.model_is_default}" if agent.model else "?"
+    return f"{agent.model.value}{'*' * agent.model_is_default}" if agent.model else "?"
 
 
 def _tools(agent: SourceAgent) -> str:
     names = [each.value for each in agent.tools]
     if agent.tools_known:
         return listed(names, 5) or "none"
-    return f"{listed(names, 5)}; perhaps others" if names else "?"
+    return f"{listed(names, 5)}; perhaps others" if names else "only known at run time"

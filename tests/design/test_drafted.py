@@ -89,3 +89,14 @@ def test_source_is_held_against_traces(tmp_path):
     ]
     (finding,) = (each for each in audit.findings if each.rule == "boundary-mismatch")
     assert (finding.agent, finding.evidence[0].line) == ("idle", 4)
+
+
+def test_workloads_change_no_finding_on_a_coding_agents_traces(tmp_path):
+    logs = ROOT / "fixtures" / "logs" / "claude-code"
+    description = yaml.safe_load(drafted(logs))
+    assert all("workload" in each for each in description["agents"].values())
+    with_workloads = auditor.audit(logs, write(tmp_path, "a.yaml", yaml.safe_dump(description)), jobs=1)
+    without = auditor.audit(logs, jobs=1)
+    assert [(each.rule, each.agent) for each in with_workloads.findings] == [
+        (each.rule, each.agent) for each in without.findings
+    ]

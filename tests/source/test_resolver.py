@@ -251,9 +251,11 @@ def test_subclasses_with_one_template_are_different_agents(tmp_path):
         from strands import Agent
         class Base:
             def __init__(self): self.agent = Agent(system_prompt=f"You are {load()}.")
+            def close(self): ...
         class Coder(Base): ...
         class Tester(Base): ...
         Coder().agent("go"), Tester().agent("go"), Coder()
         """,
     )
     assert wiring(system) == {"Coder then Tester"}
+    assert len(system.agents) == 2

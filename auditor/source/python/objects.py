@@ -314,6 +314,8 @@ class Objects(ABC):
             if isinstance(default, Thing) and (factory := default.kwargs.get("default_factory")):
                 made.kwargs[name] = self.call(factory, [], {}, at)
         cls.instances.append(made)
+        for base_class in cls.lineage[1:]:
+            base_class.heir = base_class.heir or made
         if isinstance(start := self._of_class(cls.lineage, "__init__", made), Function):
             self._call_function(start, args, kwargs)
         else:
@@ -325,7 +327,7 @@ class Objects(ABC):
         return self._noticed(made)
 
     def instance_of(self, cls: Class) -> Value:
-        return cls.instances[0] if cls.instances else self.instantiate(cls, [], None, cls.at)
+        return cls.instances[0] if cls.instances else cls.heir or self.instantiate(cls, [], None, cls.at)
 
     def call_unseen(self, function: Function) -> Value:
         """As some caller that is not in the source would."""

@@ -123,6 +123,7 @@ class Class(Value):
     fields: list[str] = field(default_factory=list)  # the annotated names, as a dataclass takes them
     marks: list[Value] = field(default_factory=list)
     instances: list["Thing"] = field(default_factory=list)
+    heir: "Thing | None" = None  # the first instance of a subclass
     lineage: list["Class"] = field(default_factory=list)  # itself, and its bases in the project
 
     @property
