@@ -36,9 +36,15 @@ def decide_on_design(audit: Audit, assumed: Assumed) -> Decision:
             "This plan is unsafe." if plan.unsafe else "",
             f"Over the assumptions, the change for one run is: {saving_span(span, usd)}." if span else "",
             f"The verdict on {listed(hanging, 4)} turns within the assumed ranges." if hanging else "",
+            _first_turn(assumed),
             f"The verdict on {children(unknown)} is open. {' '.join(unknown[0].to_settle[:1])}"
             if unknown
             else "",
             "Nothing was measured.",
         ),
     )
+
+
+def _first_turn(assumed: Assumed) -> str:
+    turns = ((each.child, point) for each in assumed.boundaries for point in each.turns_at if point.in_range)
+    return next((f"{child}: {words.turning_point(point, child)}" for child, point in turns), "")

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from auditor.source.python import containers, library
-from auditor.source.python.objects import UNKNOWN_KEYWORDS, Frame, Keywords, Objects
+from auditor.source.python.calls import Calls
+from auditor.source.python.objects import UNKNOWN_KEYWORDS, Frame, Keywords
 from auditor.source.python.values import (
     HOLE,
     NONE,
@@ -37,7 +38,7 @@ PIPE = "|"  # the path of a thing that the operator makes of two others
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class Expressions(Objects):
+class Expressions(Calls):
     def place(self, node: ast.expr | ast.stmt) -> Place:
         end = (node.end_lineno or 0, node.end_col_offset or 0)
         return Place(self.frame.scope.file, node.lineno, node.col_offset, *end)

@@ -109,7 +109,7 @@ def _from_design(boundaries: Sequence[Boundary]) -> Decision:
         return Decision("The description has no boundary.", "List each agent's subagents under delegates.")
     passing = [each for each in boundaries if each.verdict == "keep"]
     which = some_of(passing, boundaries) if passing else "no boundary"
-    rest = "Compression, containment and every cost need traces."
+    rest = "Compression, containment and every cost need traces, or a workload for each agent."
     return Decision(f"By the description alone, permissions justify {which}.", join(kept(boundaries), rest))
 
 
