@@ -12,9 +12,9 @@ from auditor.model import Block
 # Text, or a decoded JSON value.
 Content = str | dict[str, Any] | list[Any]
 
-_USER = re.compile(r"://[^/\s]*@")
+_USER = re.compile(r"(?<=://)[^/\s]*@|^[\w.-]+:[^/\s\\]+@")
 _AFTER_URL = re.compile(r"[?#;]")
-_AFTER_PATH = re.compile(r"[?#](?=[^/=?#]+=)")
+_AFTER_PATH = re.compile(r"#(?=[^/=?#]+=)|\?(?=[^=?#]+=|[\w%-]{8})")  # and not a wildcard in a file's name
 _LONGEST_PATH_CHARS = 1024
 
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -41,9 +41,9 @@ def as_path(text: str) -> str:
 
 def without_secrets(text: str) -> str:
     """A URL's password goes, and a checksum stands for its query, so that two queries still differ."""
-    if "://" in text:
-        text = _USER.sub("://", text)
-    elif "=" not in text:
+    if "@" in text:
+        text = _USER.sub("", text)
+    if "?" not in text and "#" not in text and ";" not in text:
         return text
     found = (_AFTER_URL if "://" in text else _AFTER_PATH).search(text)
     return text[: found.start() + 1] + _stand_in(text[found.start() :]) if found else text

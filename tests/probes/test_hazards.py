@@ -88,3 +88,10 @@ def test_a_schema_that_cannot_be_applied_is_a_gap(monkeypatch, tmp_path, rule, c
     (tmp_path / "rows").write_text(json.dumps(row))
     _, gaps = read_runs([tmp_path], System(tools={"search": Tool(arguments={"properties": {"q": rule}})}))
     assert [gap.reason[: len(cause)] for gap in gaps] == [cause]
+
+
+@pytest.mark.parametrize(
+    "url", ["host.test/a?SECRET_0123", "/api?to=a/b&SECRET", "/api?a/b=SECRET", "me:SECRET@host.test/a"]
+)
+def test_a_url_with_no_scheme_loses_its_secrets_too(url):
+    assert "SECRET" not in Probes(System()).tool_call("fetch", {"path": url}).path
