@@ -14,7 +14,9 @@ Content = str | dict[str, Any] | list[Any]
 
 _USER = re.compile(r"(?<=://)[^/\s]*@|^[\w.-]+:[^/\s\\]+@")
 _AFTER_URL = re.compile(r"[?#;]")
-_AFTER_PATH = re.compile(r"#(?=[^/=?#]+=)|\?(?=[^=?#]+=|[\w%-]{8})")  # and not a wildcard in a file's name
+_AFTER_PATH = re.compile(
+    r"#(?=[^/=?#]+=)|\?(?=(?!/)[^=?#]+=|[\w%-]{8})"
+)  # and not a wildcard in a file's name
 _LONGEST_PATH_CHARS = 1024
 
 _encode = msgspec.json.Encoder(order="sorted").encode
