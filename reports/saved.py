@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NoReturn, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from gates.thresholds import Thresholds
 from reports.audit.document import SCHEMA_VERSION, Audit
@@ -15,6 +16,7 @@ from reports.escape import HIDDEN
 _LINE_COLUMNS = 110
 _SAVE_AGAIN = "Save it again with `boundary-audit audit TRACES --format json --output FILE`."
 _KEY_OR_BRACE = re.compile(r'"((?:[^"\\]|\\.)*)(?:"\s*(:)?|\\?$)|(\{)|(\})', re.DOTALL)
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class SavedAuditError(ValueError):
@@ -23,7 +25,17 @@ class SavedAuditError(ValueError):
 
 def dumps(audit: Audit) -> str:
     """Indented, with one line for each run and each list of points, so that a diff stays small."""
-    return _lay_out(_finite(msgspec.to_builtins(audit)), ()) + "\n"
+    document = _finite(msgspec.to_builtins(replace(audit, runs=[])))
+    # The runs can be nearly all of it, so they are laid out one at a time and copied only once.
+    pieces = ["{"]
+    for key, value in document.items():
+        pieces.append(f"{',' * (len(pieces) > 1)}\n  {_one_line(key)}: ")
+        if key == "runs" and audit.runs:
+            lines = (_one_line(_finite(msgspec.to_builtins(run))) for run in audit.runs)
+            pieces += [f"{',' if at else '['}\n    {line}" for at, line in enumerate(lines)] + ["\n  ]"]
+        else:
+            pieces.append(_lay_out(value, (key,)))
+    return "".join([*pieces, "\n}\n"])
 
 
 def loads(data: bytes) -> Audit:
@@ -133,7 +145,7 @@ def _finite(value: Any) -> Any:
 
 
 def _lay_out(value: Any, path: tuple[str, ...]) -> str:
-    if not isinstance(value, dict | list) or path in (("runs", ""), ("boundaries", "", "points")):
+    if not isinstance(value, dict | list) or path == ("boundaries", "", "points"):
         return _one_line(value)
     margin = "  " * len(path)
     if len(path) > 1 or not value:
@@ -151,4 +163,4 @@ def _lay_out(value: Any, path: tuple[str, ...]) -> str:
 
 def _one_line(value: Any) -> str:
     # Names stay readable in any script, but the file is also printed to terminals.
-    return HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, ensure_ascii=False))
+    return HIDDEN.sub(lambda found: json.dumps(found[0])[1:-1], _encode(value))

@@ -17,11 +17,11 @@ def collapse_notes(edges: Edges, known: Known) -> list[str]:
 
 def left_out(edges: Edges, known: Known) -> str:
     """Empty where every crossing of these boundaries is priced."""
-    crossed = [each for edge in edges if edge in known.crossings for each in known.crossings[edge].each]
-    left = sum(each.left_out_of_replay for each in crossed)
+    crossed = [known.crossings[edge] for edge in edges if edge in known.crossings]
+    left, uses = sum(its.left_out_of_replay for its in crossed), sum(len(its.each) for its in crossed)
     whole = {child for _, child in edges} - {child for _, child in edges & known.replayable}
     agents = f", and {count(len(whole), 'subagent')} altogether" * bool(whole)
-    return f"{LEAVES_OUT} {left:,} of {count(len(crossed), 'use')}{agents}, for want of logs." * bool(left)
+    return f"{LEAVES_OUT} {left:,} of {count(uses, 'use')}{agents}, for want of logs." * bool(left)
 
 
 def _of_the_logs(edges: Edges, known: Known) -> Iterator[str]:

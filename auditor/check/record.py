@@ -1,6 +1,10 @@
 """What a saved audit keeps of one run."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import astuple, replace
 
 from auditor.model import ModelCall, Run, Thread
 from auditor.outcomes import children_cut_short, run_outcome, tools_failed, unanswered
@@ -39,6 +43,25 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
             for agent, rows in sorted(usage.items())
         ],
     )
+
+
+def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
+    """The same records, with one copy of each name and count. That halves their memory."""
+    seen: dict[Any, Any] = {}
+
+    def shared(usage: Usage) -> Usage:
+        values = astuple(usage)
+        return Usage(*[seen.setdefault(value, value) for value in values])
+
+    for record in records:
+        agents = [
+            # A copy of a list has no spare room.
+            AgentUsage(
+                seen.setdefault(each.agent, each.agent), each.threads, list(map(shared, each.usage)).copy()
+            )
+            for each in record.agents
+        ]
+        yield replace(record, agents=agents)
 
 
 def prompt_key(fingerprint: int) -> str:

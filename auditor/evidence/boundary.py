@@ -6,6 +6,7 @@ from statistics import median
 from auditor.evidence.crossings import MOST_FILES, Crossed
 from auditor.evidence.trouble import is_runaway
 from auditor.model import Kind
+from auditor.model.squeezed import SqueezedList
 from auditor.replay.script import Edge
 from auditor.system.model import Agent, Budget
 from gates.compression import CompressionEvidence, Reading
@@ -16,15 +17,18 @@ from gates.thresholds import Thresholds
 class Crossings:
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
-        self.each: list[Crossed] = []
+        self.each = SqueezedList(list[Crossed])
+        self.left_out_of_replay = 0
         self._run_of: list[int] = []
 
     def add(self, run: int, crossed: Crossed) -> None:
         self.each.append(crossed)
         self._run_of.append(run)
+        self.left_out_of_replay += crossed.left_out_of_replay
 
     def merge(self, other: "Crossings") -> None:
-        self.each += other.each
+        self.each.extend(other.each)
+        self.left_out_of_replay += other.left_out_of_replay
         self._run_of += other._run_of
 
     @property
@@ -42,15 +46,16 @@ class Crossings:
         return min(kinds, key=lambda kind: (-kinds[kind], kind), default="call")
 
     def compression(self) -> CompressionEvidence:
+        crossed = list(self.each)
         readings = [
             Reading(run, each.read_tokens, each.reported_tokens, each.overlap_tokens, each.guessed)
-            for run, each in zip(self._run_of, self.each, strict=True)
+            for run, each in zip(self._run_of, crossed, strict=True)
             if each.read_tokens is not None and each.reported_tokens is not None
         ]
-        shed = [each.shed_tokens for each in self.each if each.shed_tokens is not None]
-        files = sorted({path for each in self.each for path in each.files_written})[:MOST_FILES]
-        guessed = 2 * sum(each.guessed for each in self.each if each.shed_tokens is not None) > len(shed)
-        return CompressionEvidence(self.edge[1], len(self.each), readings, shed, self.runs, files, guessed)
+        shed = [each.shed_tokens for each in crossed if each.shed_tokens is not None]
+        files = sorted({path for each in crossed for path in each.files_written})[:MOST_FILES]
+        guessed = 2 * sum(each.guessed for each in crossed if each.shed_tokens is not None) > len(shed)
+        return CompressionEvidence(self.edge[1], len(crossed), readings, shed, self.runs, files, guessed)
 
     def containment(self, child: Agent | None, thresholds: Thresholds) -> ContainmentEvidence:
         calls = [each.model_calls for each in self.each if each.model_calls]

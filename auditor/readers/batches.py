@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
+from zstandard import decompress, frame_content_size
 
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
@@ -24,7 +25,7 @@ class Group(Struct, array_like=True):
 
     format: str
     file: str  # the first that they came from
-    payloads: list[bytes]
+    payloads: list[bytes]  # each compressed, since all of them wait in one process
     repeats: set[int] = set()  # those of its runs, by index, that are counted elsewhere
     aliases: dict[int, int] = {}  # for fingerprints of instructions, where the input has several keys
 
@@ -42,6 +43,7 @@ class Grouping:
         self._assemblers = {each.name: each.assemble for each in FORMATS}
 
     def add(self, format_name: str, file: str, parts: list[Part]) -> None:
+        """Their payloads are compressed."""
         first_with = self._first_with[self._assemblers[format_name]]
         for part in parts:
             index = len(self._parts)
@@ -57,7 +59,9 @@ class Grouping:
         batch, size_bytes = [], 0
         for group in groups.values():
             batch.append(group)
-            size_bytes += BATCH_BYTES if group.format == PACK.name else sum(map(len, group.payloads))
+            size_bytes += (
+                BATCH_BYTES if group.format == PACK.name else sum(map(frame_content_size, group.payloads))
+            )
             if size_bytes >= BATCH_BYTES:
                 yield batch
                 batch, size_bytes = [], 0
@@ -79,7 +83,7 @@ def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list
     found: list[list[Run]] = [[] for _ in batch]
     for group, runs in zip(batch, found, strict=True):
         with contained(context.gaps, group.file, "a run in it"):
-            assembled = list(assemblers[group.format](group.payloads, context))
+            assembled = list(assemblers[group.format](list(map(decompress, group.payloads)), context))
             runs += [run for index, run in enumerate(assembled) if index not in group.repeats]
         context.probes.report_doubts(context.gaps, group.file)
         for run in runs if group.aliases else ():

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from zstandard import ZstdCompressor
 
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
@@ -77,6 +78,9 @@ def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], lis
         readings += _read(
             TraceFile(source.name, context.gaps, source.address, only, allowance), context, share
         )
+    compress = ZstdCompressor(level=1).compress
+    for reading in readings:
+        reading.parts = [Part(part.keys, compress(part.payload)) for part in reading.parts]
     return readings, list(context.gaps), context.packed
 
 

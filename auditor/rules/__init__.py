@@ -3,5 +3,6 @@
 from auditor.rules.apply import Review, observe, review, with_costs
 from auditor.rules.ignores import check_ignores
 from auditor.rules.observation import Observation
+from auditor.rules.observed import Observed
 
-__all__ = ["Observation", "Review", "check_ignores", "observe", "review", "with_costs"]
+__all__ = ["Observation", "Observed", "Review", "check_ignores", "observe", "review", "with_costs"]

@@ -14,7 +14,8 @@ from auditor.model import Crossing, Run
 from auditor.rules.boundaries import review_boundaries
 from auditor.rules.case import Case
 from auditor.rules.ignores import check_ignores, reason_to_ignore
-from auditor.rules.observation import MAX_EVIDENCE, Observation, Presence, Tally, Visit, shared
+from auditor.rules.observation import MAX_EVIDENCE, Observation, Presence, Tally, Visit
+from auditor.rules.observed import Observed
 from auditor.rules.packs import lacking, noting_packs
 from auditor.rules.registry import RULES
 from auditor.rules.routes import confusion_table, routing_of
@@ -40,7 +41,7 @@ class Review(Struct, frozen=True):
 
 def observe(run: Run, system: System) -> Observation:
     scene = Scene(run, system)
-    tallies = {}
+    tallies: dict[str, dict[str, Tally]] = {}
     for name, watch in _WATCHES:
         if run.withheld and lacking(name, run.withheld):
             continue
@@ -50,7 +51,7 @@ def observe(run: Run, system: System) -> Observation:
             if tally.hits and tally.waste:
                 tally.wastes, tally.waste = {key_of(run): tally.waste}, None
         if found:
-            tallies[name] = {agent: shared(tally) for agent, tally in found.items()}
+            tallies[name] = found
     visits = [_visit(scene, crossing) for crossing in scene.crossings]
     return Observation(
         run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene), run.withheld
@@ -58,13 +59,13 @@ def observe(run: Run, system: System) -> Observation:
 
 
 def review(
-    observations: Sequence[Observation],
+    observed: Observed,
     system: System,
     boundaries: Sequence[Boundary],
     permissions: Permissions,
 ) -> Review:
     check_ignores(system)
-    case = Case(observations, system, boundaries, permissions)
+    case = Case(observed, system, boundaries, permissions)
     findings, statuses, wastes = [], [], {}
     for name, rule in RULES.items():
         tallies = case.tallies(name) if rule.watch else {}
@@ -76,7 +77,7 @@ def review(
                 findings.append(_finding(name, rule, subject, judgement))
                 if wasted := subject.tally.wastes if subject.tally.hits else judgement.wastes:
                     wastes[name, agent] = wasted
-        statuses.append(noting_packs(_status(name, rule, judgements), observations))
+        statuses.append(noting_packs(_status(name, rule, judgements), observed))
     findings.sort(key=_rank)
     return Review(findings, statuses, confusion_table(case), review_boundaries(case), wastes)
 

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
 from auditor.model import Kind
-from auditor.rules.observation import Observation, Presence, Tally, Visit, merged
+from auditor.rules.observation import Tally
+from auditor.rules.observed import Observed
 from auditor.system.effects import Effects
 from auditor.system.harness import BUILT_IN_AGENTS, MAIN
 from auditor.system.model import Agent, System
@@ -31,7 +32,7 @@ def _only_prices(name: str, agent: Agent) -> bool:
 class Case:
     def __init__(
         self,
-        observations: Sequence[Observation],
+        observed: Observed,
         system: System,
         boundaries: Sequence[Boundary],
         permissions: Permissions,
@@ -39,22 +40,10 @@ class Case:
         # A built-in agent is given an entry only to carry its workload.
         agents = {name: each for name, each in system.agents.items() if not _only_prices(name, each)}
         system = replace(system, agents=agents)
-        self.observations = sorted(observations, key=lambda each: each.run)
+        self.observed, self.visits, self.presence = observed, observed.visits, observed.presence
         self.system, self.boundaries, self.permissions = system, boundaries, permissions
         self._holds_guesses = any(agent.guessed_tools is not None for agent in system.agents.values())
         self.effects = Effects(system)
-        self._tallies: dict[str, dict[str, Tally]] = {}
-        self.visits: dict[str, list[Visit]] = defaultdict(list)  # by child
-        self.presence: dict[str, Presence] = defaultdict(Presence)
-        for observation in self.observations:
-            for visit in observation.visits:
-                self.visits[visit.child].append(visit)
-            for name, seen in observation.agents.items():
-                whole = self.presence[name]
-                whole.threads += seen.threads
-                whole.tools |= seen.tools
-                whole.delegates_with |= seen.delegates_with
-                whole.standing_chars = max(whole.standing_chars, seen.standing_chars)
         linked = [name for each in boundaries for name in (each.parent, each.child)]
         self.agents = sorted({*system.agents, *self.presence, *self.visits, *linked})
 
@@ -95,21 +84,14 @@ class Case:
         return self.permissions.harness is not None and (name == MAIN or name in self._below_main)
 
     def tallies(self, rule: str) -> dict[str, Tally]:
-        if rule not in self._tallies:
-            by_agent = defaultdict(list)
-            for observation in self.observations:
-                for name, tally in observation.tallies.get(rule, {}).items():
-                    by_agent[name].append(tally)
-            self._tallies[rule] = {name: merged(tallies) for name, tallies in by_agent.items()}
-        return self._tallies[rule]
+        return self.observed.tallies.get(rule, {})
 
     @cached_property
     def _below_main(self) -> set[str]:
         defined = {
             name for name, each in self.system.agents.items() if each.origin and each.origin.claude_code
         }
-        sessions = [each for each in self.observations if MAIN in each.agents]
-        return defined.union(visit.child for each in sessions for visit in each.visits)
+        return defined | self.observed.below_main
 
     @cached_property
     def kept_edges(self) -> dict[tuple[str, str], Kind]:
@@ -124,7 +106,7 @@ class Case:
     def _is_dormant(self, name: str) -> bool:
         """A coding agent may call every definition in its project, and most tasks call few."""
         only_defined = name in self.system.agents and not self.has_contract(name)
-        return only_defined and bool(self.observations) and name not in self.visits
+        return only_defined and self.observed.runs > 0 and name not in self.visits
 
     @cached_property
     def kept(self) -> dict[str, set[Kind]]:
@@ -147,4 +129,4 @@ class Case:
     @cached_property
     def routers(self) -> set[str]:
         """The roots of the runs that carry an expected route."""
-        return {each.routing.router for each in self.observations if each.routing}
+        return {each.router for each in self.observed.routings}

@@ -1,12 +1,11 @@
 """Rules that a pack cannot answer, since they needed text or paths that it does not hold."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from auditor.model import Aspect
-from auditor.rules.observation import Observation
+from auditor.rules.observed import Observed
 from reports.audit.findings import RuleStatus
 from reports.numbers import count
 
@@ -31,15 +30,15 @@ def lacking(rule: str, withheld: tuple[Aspect, ...]) -> Aspect | None:
     return next((aspect for aspect in NEEDS.get(rule, ()) if aspect in withheld), None)
 
 
-def noting_packs(status: RuleStatus, observations: Sequence[Observation]) -> RuleStatus:
+def noting_packs(status: RuleStatus, observed: Observed) -> RuleStatus:
     """A finding stands. A pass does so only for the runs that could be checked."""
     if status.rule not in NEEDS:
         return status
-    causes = Counter(filter(None, (lacking(status.rule, each.withheld) for each in observations)))
+    causes = Counter(filter(None, (lacking(status.rule, each) for each in observed.withheld.elements())))
     if not causes:
         return status
     why = _ANONYMOUS if "paths" in causes else _UNDESCRIBED
-    if status.status == "not_checked" or (status.status == "passed" and causes.total() == len(observations)):
+    if status.status == "not_checked" or (status.status == "passed" and causes.total() == observed.runs):
         return replace(status, status="not_checked", reason=f"It {why}.")
     note = f"Not checked in {count(causes.total(), 'run')}: it {why}."
     return replace(status, reason=" ".join(filter(None, (status.reason, note))))

@@ -22,7 +22,7 @@ def routing_of(scene: Scene) -> Routing | None:
 
 def routed(case: Case) -> list[tuple[Routing, str | None]]:
     """Each labelled run with its actual route: the first agent reached that any run expects."""
-    routings = [each.routing for each in case.observations if each.routing]
+    routings = case.observed.routings
     destinations = {each.expected for each in routings}
     return [(each, _actual(each, destinations)) for each in routings]
 

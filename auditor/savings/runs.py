@@ -6,12 +6,12 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple, TypeVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.changes.cache import IdealCache
 from auditor.model import Kind, Run
+from auditor.model.squeezed import restore
 from auditor.replay.baseline import Baseline
 from auditor.replay.calibration import Calibration, calibrate
 from auditor.replay.prepare.run import prepare
@@ -27,7 +27,9 @@ _LARGE_SHARE, _LARGE_FACTOR = 0.005, 3  # of all tokens, and times the mean run'
 _BATCH_CALLS = 5_000
 _KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
 
-unpack = msgspec.msgpack.Decoder(Run).decode
+
+def unpack(packed: bytes) -> Run:
+    return restore(packed, Run)
 
 
 class PackedRun(Struct, gc=False):
@@ -35,7 +37,7 @@ class PackedRun(Struct, gc=False):
     input_tokens: int
     edges: dict[Edge, Kind]
     unsized_edges: tuple[Edge, ...]  # those of them that show no size of the child's
-    packed: bytes  # a run takes a tenth of the memory this way
+    packed: bytes  # the run, squeezed
 
 
 class ReadyRun(NamedTuple):

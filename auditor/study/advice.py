@@ -11,7 +11,7 @@ from auditor.changes.collapse import Collapse
 from auditor.changes.known import Known
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
-from auditor.rules import Observation, Review, review, with_costs
+from auditor.rules import Observed, Review, review, with_costs
 from auditor.savings import roadmap
 from auditor.savings.actions import actions, proposed
 from auditor.savings.estimate import Estimator
@@ -51,7 +51,7 @@ class Adviser:
     def advise(
         self,
         estimator: Estimator,
-        observations: Sequence[Observation],
+        observed: Observed,
         thresholds: Thresholds,
         workers: Workers | None,
     ) -> Advice:
@@ -63,7 +63,7 @@ class Adviser:
         found = self._collapses[failing]
         boundaries = saving_together(boundaries, found.edges)
         reviewed = review(
-            observations, replace(known.learnt.system, gates=thresholds), boundaries, known.permissions
+            observed, replace(known.learnt.system, gates=thresholds), boundaries, known.permissions
         )
         boundaries = [
             replace(each, review=reviewed.boundaries.get((each.parent, each.child), each.review))

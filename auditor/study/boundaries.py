@@ -82,6 +82,7 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
     place = Evidence(described.origin.file, described.origin.line) if described and described.origin else None
     if described and described.origin and (code := described.origin.code) and parent in code.reached_at:
         place = Evidence(code.reached_at[parent].file, code.reached_at[parent].line)
+    first = next(iter(crossings.each), None)
     every = -(-len(evidence.readings) // _MOST_POINTS) or 1
     return Boundary(
         parent,
@@ -99,9 +100,7 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
         runs=crossings.runs,
         child_cost_usd=rounded(sum(costs)) if costs else None,
         points=[Point(each.read_tokens, each.reported_tokens) for each in evidence.readings[::every]],
-        place=Evidence(crossings.each[0].file, crossings.each[0].line)
-        if crossings.each and crossings.each[0].file
-        else place,
+        place=Evidence(first.file, first.line) if first and first.file else place,
     )
 
 

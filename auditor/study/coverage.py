@@ -50,9 +50,7 @@ def coverage(intake: Intake, measured: Measured, detail_runs: int) -> Coverage:
         estimated_extra_output_tokens=measured.spending.extra_output_tokens,
         failed_requests=sums["failed_requests"],
         children_without_log=logged.children_without_log.total(),
-        crossings_not_replayed=sum(
-            each.left_out_of_replay for its in measured.crossings.values() for each in its.each
-        ),
+        crossings_not_replayed=sum(each.left_out_of_replay for each in measured.crossings.values()),
         runs_without_time=sum(entry.wall_s is None for entry in intake.entries),
         unpriced_models=[
             Unpriced(model, calls, logged.unpriced_tokens[model])

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
-import msgspec
-
-from auditor.check.record import run_record
+from auditor.check.record import run_record, sharing_values
 from auditor.errors import InputError
 from auditor.model import Gap, Gaps, Kind, Run
+from auditor.model.squeezed import restore, squeeze
 from auditor.pricing import Pricer
 from auditor.readers.collect import Batch, assemble_batch, collect
 from auditor.reconcile.compare import Comparison
 from auditor.reconcile.learn import learn_prices, with_prices
 from auditor.replay.script import Edge
-from auditor.rules import Observation, observe
+from auditor.rules import Observation, Observed, observe
 from auditor.savings.runs import PackedRun, unpack
 from auditor.study.logged import Logged
 from auditor.system.model import System
@@ -35,8 +34,12 @@ class Entry(PackedRun, gc=False):
     root: str  # the agent that it starts with
     start_s: float | None
     wall_s: float | None
-    record: RunRecord
-    observation: Observation
+    squeezed_record: bytes
+    squeezed_observation: bytes
+
+    @property
+    def record(self) -> RunRecord:
+        return restore(self.squeezed_record, RunRecord)
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,16 @@ class Intake:
     def walls_s(self) -> list[float | None]:
         return [entry.wall_s for entry in self.entries]
 
+    @cached_property
+    def observed(self) -> Observed:
+        by_id = sorted(self.entries, key=lambda entry: entry.id)
+        return Observed(restore(entry.squeezed_observation, Observation) for entry in by_id)
+
+    @cached_property
+    def records(self) -> list[RunRecord]:
+        records = sharing_values(entry.record for entry in self.entries)
+        return sorted(records, key=lambda run: (run.case or run.prompt or "", run.id))
+
     def kinds(self) -> dict[Edge, set[Kind]]:
         found: dict[Edge, set[Kind]] = {}
         for entry in self.entries:
@@ -66,9 +79,12 @@ def take_in(traces: Sequence[str | Path], system: System, workers: Workers) -> I
     workers.meanwhile(_import_slow_libraries)
     collected = collect(traces, system, workers)
     entries, logged = [], Logged()
+    edge_sets: dict[object, dict[Edge, Kind]] = {}
     taken = workers.map(partial(_take_batch, system), collected.batches, "Assembling runs")
     for batch, (found, sums, gaps) in zip(collected.batches, taken, strict=True):
         batch.clear()  # its memory now serves the runs that it became
+        for entry in found:  # most runs of a large system cross the same boundaries
+            entry.edges = edge_sets.setdefault(tuple(entry.edges.items()), entry.edges)
         entries += found
         logged.merge(sums)
         collected.gaps.extend(gaps)
@@ -141,13 +157,13 @@ def _take_runs(
                 sum([call.input_tokens or 0 for thread in run.threads for call in thread.calls]),
                 {run.boundary(crossing): crossing.kind for crossing in run.crossings},
                 _unsized_edges(run),
-                msgspec.msgpack.encode(run),
+                squeeze(run),
                 run.id,
                 run.threads[0].agent,
                 run.start_s,
                 run.wall_s,
-                run_record(run, pricer),
-                observe(run, system),
+                squeeze(run_record(run, pricer)),
+                squeeze(observe(run, system)),
             )
         )
     return entries, logged

@@ -25,8 +25,7 @@ def likely_questions(prices: Prices, known: Known, intake: Intake) -> list[Quest
     for run in runs.sample:
         before.add(Ledger.of(bill.ledger for bill in run.baseline.bills), round(run.weight))
     known = replace(known, crossings=measure(rehearsal, known.graph, None).crossings)
-    observations = [entry.observation for entry in intake.entries]
     Adviser().advise(
-        estimator_for(intake, rehearsal, known, before, None), observations, intake.system.gates, None
+        estimator_for(intake, rehearsal, known, before, None), intake.observed, intake.system.gates, None
     )
     return rehearsal.asked

@@ -16,7 +16,7 @@ from auditor.evidence.permission import Permissions
 from auditor.model import Kind, Run
 from auditor.pricing import table_name
 from auditor.replay.script import Edge
-from auditor.rules import check_ignores
+from auditor.rules import Observed, check_ignores
 from auditor.savings.backtest import backtest
 from auditor.savings.bill_section import bill_section
 from auditor.savings.estimate import Estimator
@@ -89,8 +89,8 @@ class Study:
         estimator = self.estimator(runs_per_month)
         chosen(choices, frozenset(), self.known)  # a misspelt name fails before the long work
         if (thresholds, runs_per_month) not in self._advice:
-            observations = [entry.observation for entry in self.entries if not self.known.is_assumed]
-            advice = self._adviser.advise(estimator, observations, thresholds, workers)
+            observed = Observed() if self.known.is_assumed else intake.observed
+            advice = self._adviser.advise(estimator, observed, thresholds, workers)
             self._advice[thresholds, runs_per_month] = advice
         advice = self._advice[thresholds, runs_per_month]
         plan = chosen(choices, advice.collapse.edges, self.known)
@@ -126,9 +126,7 @@ class Study:
             price_table=table_name(),
             source=source_section(system, advice.boundaries, self.traced_agents),
             stack=self.known.stack_name,
-            runs=sorted(
-                (each.record for each in self.entries), key=lambda run: (run.case or run.prompt or "", run.id)
-            ),
+            runs=intake.records,
         )
         return replace(audit, decision=decide(audit, advice.stakes))
 

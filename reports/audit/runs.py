@@ -14,7 +14,7 @@ LARGEST_SCORE = 1e30  # so that the squares of variances stay finite
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class Usage(Struct, frozen=True, omit_defaults=True):
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     """The calls of one agent to one model in one long-context tier, as logged."""
 
     model: str | None
@@ -29,7 +29,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     price_tier: str | None = None  # such as `fast` or `batch`; None is the standard one
 
 
-class AgentUsage(Struct, frozen=True, omit_defaults=True):
+class AgentUsage(Struct, frozen=True, omit_defaults=True, gc=False):
     agent: str
     threads: Annotated[int, Meta(ge=1, le=2**53)]
     usage: list[Usage] = []

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
-from auditor.rules import observe, review, with_costs
+from auditor.rules import Observed, observe, review, with_costs
 from auditor.savings.prices import Prices
 from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study import Study
@@ -49,7 +49,12 @@ def reviewed(tmp_path):
         ]
         stages = [edge for edge, kind in kinds.items() if kind == "stage"]
         permissions = Permissions(system, dict(used), {}, kinds, stages)
-        found = review([observe(run, system) for run in runs], system, boundaries, permissions)
+        found = review(
+            Observed(observe(run, system) for run in sorted(runs, key=lambda run: run.id)),
+            system,
+            boundaries,
+            permissions,
+        )
         prices = Prices(Study.from_runs(runs, System(models=_PRICES)).runs) if found.wastes else None
         return with_costs(
             found, {key: waste_usd(prices, leaving_out(its)) for key, its in found.wastes.items()}

@@ -14,10 +14,10 @@ def _judge(subject: Subject) -> Judgement:
     name, case = subject.name, subject.case
     if not (code := _code(subject, name)):
         return None
-    if not case.observations:
+    if not case.observed.runs:
         return Mark.UNCHECKED
     declared = {parent: kind for (parent, child), kind in case.system.boundaries().items() if child == name}
-    visits = case.visits.get(name, [])
+    visits = list(case.visits.get(name, ()))
     strays = [each for each in visits if each.parent not in declared and each.parent != name]
     # Traces draw stages from one to the next to start, and so between those that run side by side.
     strays = [

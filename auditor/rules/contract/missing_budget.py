@@ -11,7 +11,7 @@ def _judge(subject: Subject) -> Judgement:
     name, agent, case = subject.name, subject.agent, subject.case
     if is_limited(agent.budget):
         return Mark.CLEAR
-    visits = case.visits.get(name, [])
+    visits = list(case.visits.get(name, ()))
     calls = [visit.model_calls for visit in visits if visit.model_calls]
     longest = max(calls, default=0)
     loops = longest >= case.system.gates.looping_calls

@@ -27,11 +27,9 @@ def _judge(subject: Subject) -> Judgement:
     name, tally = subject.name, subject.tally
     if not any(each.parent == name and each.kind != "stage" for each in subject.case.boundaries):
         return None
-    prompts = [each.prompt_print for each in subject.case.observations if name in each.agents]
+    prompts = subject.case.observed.prompts[name]
     # The same task over and over should take the same path.
-    if len(prompts) < subject.case.system.gates.many_runs or (
-        len(set(prompts)) == 1 and prompts[0] is not None
-    ):
+    if prompts.total() < subject.case.system.gates.many_runs or (len(prompts) == 1 and None not in prompts):
         return Mark.UNCHECKED
     if len(tally.hits) != 1 or tally.count < tally.checked:
         return Mark.CLEAR
@@ -40,7 +38,7 @@ def _judge(subject: Subject) -> Judgement:
         steps[_STEPS_SHOWN - 1 :] = [f"{len(steps) - _STEPS_SHOWN + 1} more steps"]
     path = ", then ".join(steps)
     return Problem(
-        f"In all {count(len(prompts), 'run')}, the model of {name} chose the same path: {path}.",
+        f"In all {count(prompts.total(), 'run')}, the model of {name} chose the same path: {path}.",
         others=[each for names in json.loads(*tally.hits) for each in names],
     )
 

@@ -1,0 +1,49 @@
+"""What the rules kept of all the runs, put together. No verdict or threshold changes it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from auditor.model import Aspect
+from auditor.model.squeezed import SqueezedList
+from auditor.rules.observation import Observation, Presence, Routing, Tally, Visit, merged, shared
+from auditor.system.harness import MAIN
+
+
+class Observed:
+    def __init__(self, observations: Iterable[Observation] = ()) -> None:
+        """They come in the order of their runs' ids, and none is held on to."""
+        self.runs = 0
+        self.visits: dict[str, SqueezedList[Visit]] = {}  # by child
+        self.presence: dict[str, Presence] = defaultdict(Presence)
+        self.prompts: dict[str, Counter[int | None]] = defaultdict(Counter)  # of the runs of each agent
+        self.routings: list[Routing] = []
+        self.withheld: Counter[tuple[Aspect, ...]] = Counter()  # runs
+        self.below_main: set[str] = set()  # the children in coding sessions
+        tallies: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
+        for observation in observations:
+            self._add(observation)
+            for rule, by_agent in observation.tallies.items():
+                for name, tally in by_agent.items():
+                    tallies[rule][name].append(shared(tally))
+        self.tallies = {
+            rule: {name: merged(each) for name, each in its.items()} for rule, its in tallies.items()
+        }
+
+    def _add(self, observation: Observation) -> None:
+        self.runs += 1
+        self.withheld[observation.withheld] += 1
+        if observation.routing:
+            self.routings.append(observation.routing)
+        for visit in observation.visits:
+            if visit.child not in self.visits:
+                self.visits[visit.child] = SqueezedList(list[Visit])
+            self.visits[visit.child].append(visit)
+        if MAIN in observation.agents:
+            self.below_main.update(visit.child for visit in observation.visits)
+        for name, seen in observation.agents.items():
+            whole = self.presence[name]
+            whole.threads += seen.threads
+            whole.tools |= seen.tools
+            whole.delegates_with |= seen.delegates_with
+            whole.standing_chars = max(whole.standing_chars, seen.standing_chars)
+            self.prompts[name][observation.prompt_print] += 1
