@@ -10,6 +10,8 @@ from auditor.replay.bill import Bill, Fullness, Ledger, bill
 from auditor.replay.clock import Timeline, elapsed_s
 from auditor.replay.script import Script, ThreadScript
 
+_EMPTY = Fullness()
+
 
 class Saving(Struct, frozen=True, gc=False):
     """In one run. `None` is unknown."""
@@ -17,7 +19,7 @@ class Saving(Struct, frozen=True, gc=False):
     tokens: int = 0
     cost_usd: float | None = 0.0
     wall_s: float | None = 0.0
-    fullness: Fullness = Fullness()  # of the fullest thread that changed
+    fullness: Fullness = _EMPTY  # of the fullest thread that changed
     after_usd: float = 0.0  # what the threads that changed now cost
 
     def scaled(self, factor: float) -> "Saving":
@@ -34,6 +36,8 @@ class Baseline:
 
     def elapsed_s(self, timelines: Mapping[int, Timeline | None]) -> float:
         """The run's time, with these threads in place of the logged ones. None is a thread that is gone."""
+        if not timelines:
+            return sum([self.took_s[root] for root in self.roots])
         waiting = set()  # only the threads that changed, and those that wait for them, are timed again
         for start in timelines:
             index: int | None = start
@@ -76,13 +80,18 @@ class Comparer:
         self._elapsed_s: dict[Script, float] = {}
 
     def saving(self, before: Script, after: Script) -> Saving:
-        old, new = (its.values() for its in self.differing(before, after))
-        was, now = Ledger.of(each.ledger for each in old), Ledger.of(each.ledger for each in new)
+        old, new = self.differing(before, after)
+        was, now, fullness = Ledger(), Ledger(), _EMPTY
+        for each in old.values():
+            was.add(each.ledger)
+        for each in new.values():
+            now.add(each.ledger)
+            if each.fullness > fullness:
+                fullness = each.fullness
         cost_usd = None if was.unpriced_calls or now.unpriced_calls else was.cost_usd - now.cost_usd
         wall_s = None
         if after.timed:
             wall_s = min(self._time_s(before) - self._time_s(after), after.run.wall_s or 0.0)
-        fullness = max((each.fullness for each in new), default=Fullness())
         return Saving(was.tokens - now.tokens, cost_usd, wall_s, fullness, now.cost_usd)
 
     def differing(self, before: Script, after: Script) -> tuple[dict[int, Bill], dict[int, Bill]]:

@@ -195,6 +195,10 @@ class ThreadScript(Struct, frozen=True, gc=False):
             sizes.append(size)
         return sizes
 
+    @property
+    def first_tokens(self) -> int:
+        return replace(self, steps=self.steps[:1]).prompt_sizes()[0]
+
     def started(self) -> Iterator[CrossingScript]:
         yield from self.opening
         for step in self.steps:

@@ -73,9 +73,10 @@ class Study:
         scripts = [run.baseline.script for run in self.runs.sample]
         evidence = self.graph, permissions
         known = Known(scripts, self.runs.learnt, *evidence, {}, *tools, is_assumed=real_tools is not None)
-        self._measured = measure(
-            self._prices, self.graph, workers, likely_questions(self._prices, known, intake)
-        )
+        likely = likely_questions(self._prices, known, intake, workers)
+        if workers:
+            workers.meanwhile(lambda: self._backtest)
+        self._measured = measure(self._prices, self.graph, workers, likely)
         self.known = replace_fields(known, crossings=self._measured.crossings)
         self.spending = self._measured.spending
         self._advice: dict[tuple[Thresholds, float | None], Advice] = {}

@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
 from auditor.errors import InputError
@@ -15,8 +14,8 @@ Progress = Callable[[str, int, int], None]  # label, done, total
 
 # An item is meant to be a fraction of a second, so this few are done before a pool would be warm.
 _FEW_ITEMS = 4
-# Enough that one slow item leaves no worker idle, and few enough that waiting results stay small.
-_IN_FLIGHT_PER_WORKER = 8
+# Enough that a chore or a slow item leaves no worker idle, and few enough that waiting results stay small.
+_IN_FLIGHT_PER_WORKER = 12
 
 
 class Workers:
@@ -53,18 +52,26 @@ class Workers:
             return
         self._progress(label, 0, len(work))
         self._backend = self._backend or self._start(len(work), heavy)
-        results = _spread(self._backend, function, work) if self._backend else map(function, work)
-        with ThreadPoolExecutor(1) as idle:
-            # Not beside Dask's client, whose own threads import libraries too.
-            while self._backend and not self._scheduler and self._chores:
-                idle.submit(self._chores.pop())
-            for done, result in enumerate(results, 1):
-                self._progress(label, done, len(work))
-                yield result
+        results = self._spread(self._backend, function, work) if self._backend else map(function, work)
+        for done, result in enumerate(results, 1):
+            self._progress(label, done, len(work))
+            yield result
 
     def meanwhile(self, chore: Callable[[], object]) -> None:
-        """Do it in this process while the next `map` waits for other processes, if it does."""
+        """Do it in this process once the next `map` has given other processes their work, if it does."""
         self._chores.append(chore)
+
+    def _spread(self, backend: Backend, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+        most = backend.size * _IN_FLIGHT_PER_WORKER
+        waiting = deque(backend.submit(pack(function, item)) for item in items[:most])
+        while self._chores and not self._scheduler:  # not beside Dask's client, whose threads import too
+            self._chores.pop(0)()
+        for item in items[most:]:
+            outcome = waiting.popleft()()
+            waiting.append(backend.submit(pack(function, item)))
+            yield unpack(outcome)
+        while waiting:
+            yield unpack(waiting.popleft()())
 
     def _start(self, items: int, heavy: bool) -> Backend | None:
         if self._scheduler:
@@ -78,17 +85,6 @@ class Workers:
         from auditor.workers.pool import Pool
 
         return Pool(size)
-
-
-def _spread(backend: Backend, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
-    most = backend.size * _IN_FLIGHT_PER_WORKER
-    waiting: deque[Callable[[], bytes]] = deque()
-    for item in items:
-        waiting.append(backend.submit(pack(function, item)))
-        if len(waiting) >= most:
-            yield unpack(waiting.popleft()())
-    while waiting:
-        yield unpack(waiting.popleft()())
 
 
 def _cores() -> int:

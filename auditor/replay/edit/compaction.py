@@ -36,7 +36,7 @@ class _Compactor:
         self.is_changed = False
         self._thread, self._window, self._is_planned = thread, window, is_planned
         self._size = 0
-        self._restart_tokens = thread.prompt_sizes()[0] + window.left_tokens
+        self._restart_tokens = thread.first_tokens + window.left_tokens
         self._least_tokens = 1
         self._put_off: list[int] = []  # logged compactions that are not due yet, by their sizes
         self._files: dict[str | None, ToolUse] = {}  # as last read

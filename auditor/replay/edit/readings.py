@@ -19,7 +19,7 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
     """`thread` has taken in other threads. Its own habit of reading things twice stays as it is."""
     held, window = Held(), thread.window
     summarised_tokens = 0  # what the compactions that are still to be put in will have dropped
-    restart_tokens = thread.prompt_sizes()[0] + (window.left_tokens if window else 0)
+    restart_tokens = thread.first_tokens + (window.left_tokens if window else 0)
 
     def choose(step: Step, size: int) -> list[ToolUse]:
         nonlocal summarised_tokens
