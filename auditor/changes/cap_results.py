@@ -33,16 +33,31 @@ class CapResults(Change, frozen=True):
 
     def _cut(self, thread: ThreadScript) -> ThreadScript:
         """A file that the agent goes on to edit stays whole, since it would have to read the rest."""
-        steps, edited = list(thread.steps), set[str]()
-        for at in reversed(range(len(steps) - 1)):
-            step, following, long = steps[at], steps[at + 1], []
-            for use in following.uses:
-                if use.logged.edits and use.logged.path:
-                    edited.add(use.logged.path)
-            for use in step.uses:
-                is_long = use.result_tokens > self.tokens and self.tool in (None, use.logged.name)
-                if is_long and use.logged.path not in edited:
-                    long.append(use)
+        most_tokens, tool = self.tokens, self.tool
+        long_at = [
+            at
+            for at, step in enumerate(thread.steps)
+            for use in step.uses
+            if use.result_tokens > most_tokens and tool in (None, use.logged.name)
+        ]
+        if not long_at:
+            return thread
+        steps = list(thread.steps)
+        last_edit_at = {
+            use.logged.path: at
+            for at, step in enumerate(steps)
+            for use in step.uses
+            if use.logged.edits and use.logged.path
+        }
+        for at in sorted(set(long_at) - {len(steps) - 1}, reverse=True):
+            step, following = steps[at], steps[at + 1]
+            long = [
+                use
+                for use in step.uses
+                if use.result_tokens > most_tokens
+                and tool in (None, use.logged.name)
+                and last_edit_at.get(use.logged.path or "", at) <= at
+            ]
             if long and following.prompt_tokens is None:
                 uses = [replace(use, result_tokens=self.tokens) if use in long else use for use in step.uses]
                 steps[at] = replace(step, uses=tuple(uses))

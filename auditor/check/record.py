@@ -1,6 +1,6 @@
 """What a saved audit keeps of one run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -21,7 +21,7 @@ _Key = tuple[str, str, int, str]
 def run_record(run: Run, pricer: Pricer) -> RunRecord:
     """Counts as logged, like the audit's totals: pass the run before any estimate is filled in."""
     threads = Counter(thread.agent for thread in run.threads)
-    usage: dict[str, dict[_Key, Usage]] = {agent: {} for agent in threads}
+    usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
     for thread in run.threads:
         _add(thread, pricer, usage[thread.agent])
     return RunRecord(
@@ -39,7 +39,7 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         children_cut_short=children_cut_short(run),
         tools_failed=tools_failed(run),
         agents=[
-            AgentUsage(agent, threads[agent], [rows[key] for key in sorted(rows)])
+            AgentUsage(agent, threads[agent], [_usage(rows[key]) for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
         ],
     )
@@ -77,30 +77,31 @@ def _is_undercounted(call: ModelCall) -> bool:
     return known and (call.output_chars or 0) > MOST_CHARS_PER_TOKEN * (call.output_tokens or 0)
 
 
-def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, Usage]) -> None:
+def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> None:
     for call in thread.calls:
         if call.estimated or (call.input_tokens is None and call.output_tokens is None):
             continue
-        prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
         if call.aggregate:
             tier = _AGGREGATE
         else:
-            tier = rates.tier(prompt).above_tokens if (rates := pricer.rates_of(call)) else 0
-        key = call.model or "", call.provider or "", tier, call.price_tier or ""
-        row = rows.get(key) or _EMPTY
-        rows[key] = Usage(
-            call.model,
-            row.calls + 1,
-            # Each call must hold its own cache counts, or the sum would not cost what its parts do.
-            row.input_tokens + max(prompt, read + call.cache_write_tokens),
-            row.output_tokens + (call.output_tokens or 0),
-            0 if call.aggregate else max(row.largest_prompt_tokens, prompt),
-            row.cache_read_tokens + read,
-            row.cache_write_tokens + call.cache_write_tokens,
-            row.cache_write_1h_tokens + call.cache_write_1h_tokens,
-            call.provider,
-            call.price_tier,
-        )
+            rates = pricer.rates_of(call)
+            tier = rates.tier(call.input_tokens or 0).above_tokens if rates else 0
+        rows[call.model or "", call.provider or "", tier, call.price_tier or ""].append(call)
 
 
-_EMPTY = Usage(None, 0, 0, 0, 0)
+def _usage(calls: list[ModelCall]) -> Usage:
+    inputs = outputs = largest = reads = writes = writes_1h = 0
+    for call in calls:
+        prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
+        # Each call must hold its own cache counts, or the sum would not cost what its parts do.
+        cached = read + call.cache_write_tokens
+        inputs += prompt if prompt > cached else cached
+        outputs += call.output_tokens or 0
+        reads += read
+        writes += call.cache_write_tokens
+        writes_1h += call.cache_write_1h_tokens
+        if prompt > largest and not call.aggregate:
+            largest = prompt
+    last = calls[-1]
+    counts = len(calls), inputs, outputs, largest, reads, writes, writes_1h
+    return Usage(last.model, *counts, last.provider, last.price_tier)

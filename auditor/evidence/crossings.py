@@ -109,7 +109,7 @@ def _held_tokens(script: Script) -> Counter[int]:
                 continue
             earlier = read_before[crossing.edge]
             for use in [use for step in child.steps for use in step.uses]:
-                if by_parent.source(use) is None and earlier.source(use) is None:
+                if not (by_parent.has(use) or earlier.has(use)):
                     earlier.add(use, crossing.child)
                 else:
                     overlap[crossing.child] += use.result_tokens

@@ -1,6 +1,8 @@
 """A run, its threads and its crossings. Times are seconds since the epoch; `None` is unknown."""
 
 from collections.abc import Iterator
+from itertools import chain
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -25,6 +27,7 @@ Aspect = Literal[
 ]
 
 _REFUSAL_S = 1.0
+_TOOLS, _CALLS = attrgetter("tools"), attrgetter("calls")
 
 
 class ModelCall(Struct, array_like=True, gc=False):
@@ -81,9 +84,7 @@ class Thread(Struct, array_like=True, gc=False):
     told_not_to_answer: bool = False  # its instructions leave the answer to another agent
 
     def tool_calls(self) -> Iterator[ToolCall]:
-        yield from self.loose_tools
-        for call in self.calls:
-            yield from call.tools
+        return chain(self.loose_tools, chain.from_iterable(map(_TOOLS, self.calls)))
 
 
 class Crossing(Struct, array_like=True, gc=False):
@@ -136,8 +137,7 @@ class Run(Struct, array_like=True, gc=False):
     withheld: tuple[Aspect, ...] = ()  # only where it comes from a pack
 
     def calls(self) -> Iterator[ModelCall]:
-        for thread in self.threads:
-            yield from thread.calls
+        return chain.from_iterable(map(_CALLS, self.threads))
 
     def boundary(self, crossing: Crossing) -> tuple[str, str]:
         return self.threads[crossing.parent].agent, crossing.agent

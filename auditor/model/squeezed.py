@@ -1,5 +1,6 @@
 """Values kept as compressed bytes, in a thirtieth of the memory that they take as objects."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
@@ -11,12 +12,31 @@ T = TypeVar("T")
 _CHUNK_ITEMS = 128
 
 
+class _Codec(threading.local):
+    """Making one takes longer than using it, and two threads must not share it."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+
+
+def compress(data: bytes) -> bytes:
+    return _codec.compress(data)
+
+
+def decompress(data: bytes) -> bytes:
+    return _codec.decompress(data)
+
+
 def squeeze(value: object) -> bytes:
-    return zstandard.compress(msgspec.msgpack.encode(value), level=1)
+    return compress(msgspec.msgpack.encode(value))
 
 
 def restore(data: bytes, kind: type[T]) -> T:
-    return cast(T, _decoder(cast(Any, kind)).decode(zstandard.decompress(data)))
+    return cast(T, _decoder(cast(Any, kind)).decode(decompress(data)))
 
 
 @cache

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
-from zstandard import decompress, frame_content_size
+from zstandard import frame_content_size
 
 from auditor.model import Gap, Gaps, Run
+from auditor.model.squeezed import decompress
 from auditor.probes import Probes
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Part

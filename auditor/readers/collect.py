@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
-from zstandard import ZstdCompressor
 
 from auditor.model import Gap, Gaps, Run
+from auditor.model.squeezed import compress
 from auditor.probes import Probes
 from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
 from auditor.readers.batches import Batch, Grouping, assemble_batch
@@ -78,7 +78,6 @@ def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], lis
         readings += _read(
             TraceFile(source.name, context.gaps, source.address, only, allowance), context, share
         )
-    compress = ZstdCompressor(level=1).compress
     for reading in readings:
         reading.parts = [Part(part.keys, compress(part.payload)) for part in reading.parts]
     return readings, list(context.gaps), context.packed

@@ -112,7 +112,11 @@ def _durations_s(made: list[Request]) -> list[float]:
     durations_s = []
     for request in made:
         step = request.step
-        uncached_tokens = request.input_tokens - request.read_tokens
-        duration_s = step.engine.latency.predict_s(request.output_tokens, uncached_tokens) + step.residual_s
+        latency = step.engine.latency
+        duration_s = (  # as `predict_s`, whose call would be a tenth of a bill's time
+            latency.base_s
+            + latency.per_output_token_s * request.output_tokens
+            + latency.per_uncached_token_s * (request.input_tokens - request.read_tokens)
+        ) + step.residual_s
         durations_s.append(duration_s if duration_s > 0 else 0.0)
     return durations_s

@@ -20,16 +20,25 @@ class Held:
     """A file that it read, wrote or edited, whatever has changed since; or a read with the same result."""
 
     def __init__(self) -> None:
-        self._sources: dict[Hashable, int] = {}
+        self._sources: dict[Hashable, int] = {}  # the thread whose work brought each in
 
-    def source(self, use: ToolUse) -> int | None:
-        """The thread whose work brought in what this call reads. None if it is not held, or no read."""
-        found = self._sources.get(use.reads_file)
-        return self._sources.get(use.reads_result) if found is None else found
+    def has(self, use: ToolUse) -> bool:
+        return use.reads_file in self._sources or use.reads_result in self._sources
 
     def add(self, use: ToolUse, thread: int) -> None:
         if use.brings is not None:
             self._sources[use.brings] = thread
+
+    def take(self, uses: tuple[ToolUse, ...], thread: int, *, may_repeat: bool) -> list[ToolUse]:
+        """Adds the uses, and returns those that were held already. `may_repeat` spares the thread's own."""
+        sources, held = self._sources, []
+        for use in uses:
+            source = sources.get(use.reads_file, sources.get(use.reads_result))
+            if source is not None and not (may_repeat and source == thread):
+                held.append(use)
+            elif use.brings is not None:
+                sources[use.brings] = thread
+        return held
 
     def clear(self) -> None:
         self._sources.clear()

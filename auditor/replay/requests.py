@@ -46,7 +46,7 @@ def served(thread: ThreadScript) -> list[Request]:
     cache, steps, sizes = thread.cache, thread.steps, thread.prompt_sizes()
     if not cache.on:
         return [Request(step, sizes[at], 0, 0, step.output_tokens) for at, step in enumerate(steps)]
-    made = []
+    made, lifetime_s, writes = [], cache.lifetime_s, cache.writes
     cached = 0  # what the request before left in the cache
     for at, step in enumerate(steps):
         size, rules = sizes[at], step.engine.rules
@@ -55,12 +55,12 @@ def served(thread: ThreadScript) -> list[Request]:
         # What the log shows of a model outranks the listed minimum, but only for that model.
         if not is_too_small or step.engine.name == step.call.model:
             # A miss that a wait explained is a hit once the wait is gone.
-            if step.since_s <= cache.lifetime_s and (step.miss_read_tokens is None or step.expired):
+            if step.since_s <= lifetime_s and (step.miss_read_tokens is None or step.expired):
                 read = cached - step.missed_tokens
             else:
                 read = _warm_tokens(step, thread)
             read = 0 if read < 0 else size if read > size else read
-            if cache.writes and (not is_too_small or step.call.cache_write_tokens):
+            if writes and (not is_too_small or step.call.cache_write_tokens):
                 written = size - read - step.plain_tokens
         cached = 0 if is_too_small else size - size % rules.cache_step_tokens
         made.append(Request(step, size, read, written if written > 0 else 0, step.output_tokens))

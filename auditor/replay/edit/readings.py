@@ -30,14 +30,7 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
             held.clear()
         elif step.prompt_tokens is not None or step.call.compacted:
             held.clear()
-        dropped = []
-        for use in step.uses:
-            source = held.source(use)
-            if source is None or source == step.thread == index:
-                held.add(use, step.thread)
-            else:
-                dropped.append(use)
-        return dropped
+        return held.take(step.uses, step.thread, may_repeat=step.thread == index)
 
     return without_uses(thread, choose)
 

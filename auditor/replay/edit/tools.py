@@ -18,13 +18,11 @@ def without_uses(thread: ThreadScript, choose: Chooser) -> ThreadScript:
     is_changed = False
     for step in thread.steps:
         is_last = step is last
-        if gone_tokens and step.prompt_tokens is None:
-            step = shrunk(step, gone_tokens)
-        size = (
-            size + step.grown_tokens
-            if step.prompt_tokens is None
-            else step.prompt_tokens + thread.added_tokens
-        )
+        if step.prompt_tokens is not None:
+            size = step.prompt_tokens + thread.added_tokens
+        else:
+            step = shrunk(step, gone_tokens) if gone_tokens else step
+            size += step.grown_tokens
         dropped, gone_tokens = choose(step, size), 0
         if not dropped or is_last:
             chain.make(step)
