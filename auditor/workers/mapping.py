@@ -15,7 +15,7 @@ Progress = Callable[[str, int, int], None]  # label, done, total
 # An item is meant to be a fraction of a second, so this few are done before a pool would be warm.
 _FEW_ITEMS = 4
 # Enough that a chore or a slow item leaves no worker idle, and few enough that waiting results stay small.
-_IN_FLIGHT_PER_WORKER = 12
+_IN_FLIGHT_PER_WORKER = 8
 
 
 class Workers:
@@ -67,9 +67,8 @@ class Workers:
         while self._chores and not self._scheduler:  # not beside Dask's client, whose threads import too
             self._chores.pop(0)()
         for item in items[most:]:
-            outcome = waiting.popleft()()
+            yield unpack(waiting.popleft()())
             waiting.append(backend.submit(pack(function, item)))
-            yield unpack(outcome)
         while waiting:
             yield unpack(waiting.popleft()())
 
