@@ -1,4 +1,4 @@
-"""A whole audit of Claude Code logs, beside ccusage and beside merely decoding them.
+"""A whole audit of Claude Code logs and of their pack, beside ccusage and beside merely decoding them.
 
     python -m benchmarks.claude_logs PATH/TO/ccusage FOLDER...
 
@@ -43,18 +43,22 @@ def decode(path: Path) -> int:
 
 def compare(ccusage: str, folder: Path, home: str) -> None:
     scratch = {**os.environ, "HOME": home, "CLAUDE_CONFIG_DIR": str(folder.resolve())}
+    pack = Path(home, "runs.parquet")
+    packing = measure([COMMAND, "pack", folder, "--output", pack], scratch)  # it fills the caches too
     commands = {
-        "boundary-audit": ([COMMAND, "audit", folder, "--format", "json"], None),
+        "audit of the logs": ([COMMAND, "audit", folder, "--format", "json"], None),
+        "audit of the pack": ([COMMAND, "audit", pack, "--format", "json"], None),
         "ccusage": ([ccusage, "claude", "daily", "--offline", "--json", "--mode", "calculate"], scratch),
         "decoding only": ([sys.executable, "-m", "benchmarks.claude_logs", "--decode", folder], None),
     }
-    rounds = [{name: measure(*command) for name, command in commands.items()} for _ in range(ROUNDS + 1)]
-    found = {
-        name: typical([each[name] for each in rounds[1:]]) for name in commands
-    }  # the first fills caches
-    ours, theirs = (json.loads(found[name].output)["totals"] for name in ("boundary-audit", "ccusage"))
-    if ours["input_tokens"] + ours["output_tokens"] != theirs["totalTokens"]:
-        sys.exit(f"The totals differ: {ours} and {theirs}")
+    rounds = [{name: measure(*command) for name, command in commands.items()} for _ in range(ROUNDS)]
+    found = {name: typical([each[name] for each in rounds]) for name in commands}
+    theirs = json.loads(found["ccusage"].output)["totals"]
+    for name in ("audit of the logs", "audit of the pack"):
+        ours = json.loads(found[name].output)["totals"]
+        if ours["input_tokens"] + ours["output_tokens"] != theirs["totalTokens"]:
+            sys.exit(f"The totals differ: {ours} and {theirs}")
+    found[f"packing, once, to {pack.stat().st_size / 1e6:.1f} MB"] = packing
     megabytes = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
     for name, each in found.items():
         ratio = each.wall_s / found["ccusage"].wall_s

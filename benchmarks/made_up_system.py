@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 _ROLES = ("reviewer", "migration_planner", "qa", "dependency_auditor", "writer")
-_FAN_OUT = 6
 _BRIEF_TOKENS, _ANSWER_TOKENS = 1100, 280
 _START_S = 1_780_000_000.0
 
@@ -17,27 +16,27 @@ def agent_names(agents: int) -> list[str]:
     return ["lead", *(f"{_ROLES[number % len(_ROLES)]}_{number}" for number in range(1, agents))]
 
 
-def write_traces(path: Path, names: Sequence[str], runs: int) -> Path:
-    """Each agent calls up to six others. Every fifth reads a great deal, and the rest very little."""
+def write_traces(path: Path, names: Sequence[str], runs: int, fan_out: int = 6) -> Path:
+    """Each agent calls up to `fan_out` others. Every fifth reads a great deal, and the rest very little."""
     dice = random.Random(1)
     with path.open("w", encoding="utf-8") as stream:
         for run in range(runs):
-            for row in _Run(names, dice, _START_S + 3600 * run).thread(0):
+            for row in _Run(names, fan_out, dice, _START_S + 3600 * run).thread(0):
                 stream.write(json.dumps({"run": f"task-{run}", "case": f"case-{run}", **row}) + "\n")
     return path
 
 
 class _Run:
-    def __init__(self, names: Sequence[str], dice: random.Random, start_s: float) -> None:
-        self._names, self._dice, self._now_s = names, dice, start_s
+    def __init__(self, names: Sequence[str], fan_out: int, dice: random.Random, start_s: float) -> None:
+        self._names, self._fan_out, self._dice, self._now_s = names, fan_out, dice, start_s
 
     def thread(self, agent: int) -> Iterator[Row]:
         who: Row = {"agent": self._names[agent]}
         if agent:
-            who["parent"] = self._names[(agent - 1) // _FAN_OUT]
+            who["parent"] = self._names[(agent - 1) // self._fan_out]
         is_reader = agent % 5 == 1
         size, cached = self._dice.randint(1300, 1700), 0
-        children = range(_FAN_OUT * agent + 1, min(_FAN_OUT * (agent + 1) + 1, len(self._names)))
+        children = range(self._fan_out * agent + 1, min(self._fan_out * (agent + 1) + 1, len(self._names)))
         for step in range(4 if is_reader else 1):
             yield who | self._call(size, cached, 60)
             yield who | self._timed(0.4) | {"tool": "read_file", "arguments": {"path": f"{agent}/{step}.py"}}

@@ -1,6 +1,7 @@
 """The table of commands, and the exit codes."""
 
 import errno
+import os
 import os.path
 import sys
 import traceback
@@ -89,6 +90,8 @@ def main() -> None:
 
     Start with `boundary-audit demo`.
     """
-    from auditor.workers.pool import collect_garbage_rarely
+    from auditor.workers.pool import LEAN_LIBRARIES, collect_garbage_rarely
 
     collect_garbage_rarely()
+    if click.get_current_context().invoked_subcommand != "record":  # whose program is the user's own
+        os.environ.update(LEAN_LIBRARIES | dict(os.environ))

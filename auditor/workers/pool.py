@@ -18,10 +18,13 @@ from queue import SimpleQueue
 from auditor.workers.backend import WorkerDiedError, perform
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from auditor.workers.pool import serve; serve()"
-# The workers already fill the cores, and each idle BLAS thread would cost memory.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-# The price table uses pydantic, which would load whatever tracing library is installed beside it.
-_NO_PLUGINS = {"PYDANTIC_DISABLE_PLUGINS": "1"}
+LEAN_LIBRARIES = {
+    # The workers already fill the cores, and each idle BLAS thread would cost memory.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # The price table uses pydantic, which would load any tracing library that is installed beside it.
+    "PYDANTIC_DISABLE_PLUGINS": "1",
+}
 
 
 class Pool:
@@ -82,7 +85,7 @@ def _start() -> "subprocess.Popen[bytes]":
         [sys.executable, "-c", _START, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=_ONE_THREAD | _NO_PLUGINS | dict(os.environ),
+        env=LEAN_LIBRARIES | dict(os.environ),
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
