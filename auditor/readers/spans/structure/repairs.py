@@ -1,14 +1,11 @@
 """Reshapes traces that leave an agent's span out, put it beside its work, or split a call."""
 
-from bisect import bisect_left
-
 from auditor.model import Outcome
 from auditor.readers.spans.span import Span
+from auditor.readers.spans.structure.sums import take_in_siblings
 from auditor.readers.spans.usage import fuller
 
 _WORK = ("model", "tool")
-_MAX_CLIMB = 64
-_SLACK_S = 0.002
 
 
 def repair(by_id: dict[str, Span]) -> None:
@@ -20,7 +17,7 @@ def repair(by_id: dict[str, Span]) -> None:
     for span in by_id.values():
         if span.kind == "phase":
             _fold_phase(span, by_id.get(span.parent or ""))
-    _take_in_siblings(by_id)
+    take_in_siblings(by_id)
 
 
 def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) -> Span:
@@ -93,46 +90,3 @@ def _fold_phase(phase: Span, tool: Span | None) -> None:
     phase.kind = "other"
     if tool and tool.tool and phase.outcome in ("error", "interrupted") and tool.outcome != "interrupted":
         _fail(tool, phase.outcome)
-
-
-def _take_in_siblings(by_id: dict[str, Span]) -> None:
-    """An agent that streams may have its requests and tools beside its span, which holds their sum."""
-    parents = {span.parent for span in by_id.values()}
-    empty = [
-        span for span in by_id.values() if span.kind == "agent" and span.usage and span.id not in parents
-    ]
-    if not empty:
-        return
-    beside: dict[str | None, list[Span]] = {}
-    for span in sorted(by_id.values(), key=lambda span: span.order):
-        if span.kind in _WORK:
-            beside.setdefault(span.parent, []).append(span)
-    for agent in sorted(empty, key=lambda span: (span.finish - span.begin, span.id)):
-        work = beside.get(agent.parent, [])
-        start = bisect_left(work, agent.begin - _SLACK_S, key=lambda span: span.begin)
-        stop = bisect_left(work, agent.finish, key=lambda span: span.begin)
-        inside = [span for span in work[start:stop] if _may_be_of(span, agent)]
-        sizes = [span.usage.input_tokens or 0 for span in inside if span.usage]
-        adds_up = agent.usage is not None and sum(sizes) == agent.usage.input_tokens
-        if sizes and (adds_up or not _in_an_agent(agent, by_id)):
-            for span in inside:
-                span.parent = agent.id
-
-
-def _may_be_of(span: Span, agent: Span) -> bool:
-    owner = span.request.owner if span.request else None
-    return (
-        span.parent == agent.parent and span.finish <= agent.finish + _SLACK_S and owner in (None, agent.name)
-    )
-
-
-def _in_an_agent(span: Span, by_id: dict[str, Span]) -> bool:
-    """If so, the work beside it may be that one's. Work under a tool is not."""
-    for _ in range(_MAX_CLIMB):
-        parent = by_id.get(span.parent or "")
-        if parent is None or parent.kind == "tool":
-            return False
-        if parent.kind in ("agent", "candidate"):
-            return True
-        span = parent
-    return True

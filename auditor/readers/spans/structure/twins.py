@@ -3,6 +3,7 @@
 import re
 
 from auditor.readers.spans.span import Request, Span
+from auditor.readers.spans.structure.sums import drop_sums
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree, fill
 from auditor.readers.spans.usage import fuller
 
@@ -18,6 +19,7 @@ def merge_twins(tree: Tree) -> None:
     requests = [span for span in tree.spans if span.kind == "model" and span.served]
     if len({(span.source, span.name) for span in requests}) > 1:
         _merge_neighbours(tree, requests)
+        drop_sums(requests)
     _share_cache_convention(requests)
 
 
