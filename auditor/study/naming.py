@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from auditor.readers.sources import DESCRIPTOR
 from reports.homes import without_homes
 
 _SAYS_NOTHING = re.compile(
@@ -19,7 +20,8 @@ _MOST_FOLDERS_UP = 3
 
 def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
     """The nearest folder or archive whose name says something. Never a home folder, which names a person."""
-    for paths in filter(None, (traces, sources)):
+    stored = [path for path in traces if not DESCRIPTOR.fullmatch(str(path))]
+    for paths in filter(None, (stored, sources)):
         common = _common(paths)
         if common is None:
             continue

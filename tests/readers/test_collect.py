@@ -204,4 +204,5 @@ def test_traces_may_be_piped_in(folder):
     command = [sys.executable, "-c", script, "audit", "/dev/stdin", "--jobs", "2", "--format", "json"]
     given = (folder / "a.jsonl").read_bytes()
     done = subprocess.run(command, input=given, capture_output=True, timeout=100, check=True)
+    assert json.loads(done.stdout).get("name") is None
     assert json.loads(done.stdout)["totals"]["input_tokens"] == 10
