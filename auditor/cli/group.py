@@ -86,7 +86,7 @@ class _Commands(click.Group):
 @click.group("boundary-audit", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="boundary-audit", prog_name="boundary-audit")
 def main() -> None:
-    """Find out from traces which subagents earn their boundary, and what collapsing the others would save.
+    """Find where an LLM system's money goes, which subagents earn their boundary, and what to change.
 
     Start with `boundary-audit demo`.
     """
