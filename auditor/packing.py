@@ -63,7 +63,10 @@ def write_pack(
         reasons = [f"{gap.file}: {gap.reason}." for gap in made.gaps[:_MOST_REASONS]]
         raise NothingToAuditError("\n".join(["no run was found, so nothing was written.", *reasons]))
     concealer = Concealer(key.secret, anonymous=anonymous)
-    gaps = sorted(replace(gap, file=concealer.path(gap.file)) for gap in made.gaps)
+    gaps = sorted(
+        replace(gap, file=concealer.path(gap.file), reason=concealer.without_accounts(gap.reason))
+        for gap in made.gaps
+    )
     needs = {str(aspect): digests for aspect, digests in needs_of(system).items()}
     about = About(collected.files_read, collected.formats, gaps, anonymous, needs)
     data = writer.finish(msgspec.json.encode(about).decode())
@@ -75,7 +78,7 @@ def write_pack(
 def _pack_batch(system: System, secret: bytes, anonymous: bool, batch: Batch) -> tuple[bytes, Pack]:
     found, gaps = assemble_groups(batch, system)
     runs = [run for its in found for run in its]
-    concealer, part = Concealer(secret, anonymous=anonymous), Pack(gaps=gaps)
+    concealer, part = Concealer(secret, anonymous=anonymous, priced_by_name=system.models), Pack(gaps=gaps)
     for run in runs:
         concealer.conceal(run)
         _add(part, _contents(run))

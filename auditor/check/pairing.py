@@ -20,6 +20,7 @@ _KEYS: dict[Key, Callable[[RunRecord], str | None]] = {
     "prompt": lambda record: record.prompt,
     "run": lambda record: record.id,
 }
+_PLAIN_DIGITS = 13  # of `prompt_key`
 _PAIRED_BY = {"case": "case id", "prompt": "first prompt", "run": "run id (these are the same runs)"}
 
 
@@ -114,6 +115,8 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
         if stock_prompt
         else "They share too few cases"
     )
+    if _keys_differ(before, after):
+        reason = "Prompts in a pack match only those of a pack that was made with the same key"
     sentence = (
         f"Unpaired: {count(len(before), 'run')} in the baseline and {len(after):,} now. {reason}, so a "
         "difference may come from the tasks. To pair them, run the same cases and name the attribute that "
@@ -123,6 +126,14 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
     named = None not in old and None not in new
     added, missing = (_only_in(new, old), _only_in(old, new)) if named else ([], [])
     return Pairing(None, sentence, len(before), len(after), None, added, missing)
+
+
+def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
+    """A pack's fingerprint is longer than a plain one, and starts with a tag of its key."""
+    old, new = (
+        {run.record.prompt[:-_PLAIN_DIGITS] for run in side if run.record.prompt} for side in (before, after)
+    )
+    return bool(old and new) and old.isdisjoint(new)
 
 
 def _stock_prompt(runs: list[PricedRun]) -> str | None:

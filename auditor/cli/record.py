@@ -8,6 +8,7 @@ import click
 from auditor.cli import options
 from auditor.cli.console import tell
 from auditor.cli.target import protect_inputs
+from auditor.errors import InputError
 
 _NOTHING_CAME = """warning: no span arrived. The command has to export OpenTelemetry over HTTP, not gRPC.
 In Python, install opentelemetry-sdk and opentelemetry-exporter-otlp-proto-http, and run this first:
@@ -63,6 +64,8 @@ def command(
     if (systems or scores) and not baseline:
         raise click.UsageError("--system and --scores only serve --save-baseline.")
     protect_inputs(baseline, [*systems, *filter(None, [scores])])
+    if baseline and not baseline.parent.is_dir() and baseline.parent != output:
+        raise click.UsageError(f"{baseline} cannot be written: there is no folder {baseline.parent}.")
 
     from auditor.recording import record
     from reports.numbers import count
@@ -78,9 +81,14 @@ def command(
         tell(f"Recorded {count(done.spans, 'span')} in {output}.")
     elif not done.refused:
         tell(_NOTHING_CAME)
-    if baseline and done.exit_code:
-        remedy = shlex.join(["boundary-audit", "audit", str(output), "--output", str(baseline)])
-        tell(f"The command failed, so no baseline was saved. To save one all the same: {remedy}")
+    if baseline and (done.exit_code or done.refused):
+        flags = [*(f"--system={each}" for each in systems), *([f"--scores={scores}"] if scores else [])]
+        remedy = shlex.join(["boundary-audit", "audit", str(output), *flags, "--output", str(baseline)])
+        why = "The command failed" if done.exit_code else "Spans were lost"
+        message = f"{why}, so no baseline was saved. To save one all the same: {remedy}"
+        if not done.exit_code:  # a baseline with losses would excuse the same losses later
+            raise InputError(message)
+        tell(message)
     elif baseline:
         _save(output, baseline, systems, scores)
     raise click.exceptions.Exit(done.exit_code)

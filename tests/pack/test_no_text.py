@@ -176,3 +176,23 @@ def test_a_key_that_cannot_be_kept_serves_once_and_a_short_one_is_refused(tmp_pa
     monkeypatch.setenv(KEY_VARIABLE, "password")
     with pytest.raises(InputError, match="could be guessed"):
         pack_key()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "arn:aws:bedrock:us-east-1:471100004711:inference-profile/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "bedrock/arn:aws:bedrock:us-east-1:471100004711:application-inference-profile/abc",
+        "projects/shop-471100004711/locations/us-central1/publishers/google/models/gemini-2.5-pro",
+        "ft:gpt-4.1-mini-2025-04-14:shop-471100004711::AbC",
+        "/home/471100004711/models/small.gguf",
+    ],
+)
+def test_an_account_in_a_models_name_is_replaced_unless_the_description_prices_it(model, tmp_path):
+    traces, system = tmp_path / "t.jsonl", tmp_path / "system.yaml"
+    traces.write_text(json.dumps({"run": "1", "agent": "a", "model": model, "input_tokens": 9_000}))
+    system.write_text(json.dumps({"agents": {}, "models": {model: {"alias": "gpt-4.1"}}}))
+    for given in (None, system):
+        path = packed(traces, tmp_path / "p", given, anonymous=True)
+        assert ("471100004711" in all_that_is_in(path)) == bool(given)
+        assert auditor.audit(path, given, jobs=1).totals == auditor.audit(traces, given, jobs=1).totals

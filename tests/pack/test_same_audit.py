@@ -219,3 +219,9 @@ def test_check_pairs_packs_that_were_made_with_one_key(tmp_path, monkeypatch, an
     assert "first prompt: 4 cases" in auditor.check_against(side("after"), baseline).pairing.sentence
     monkeypatch.setenv(KEY_VARIABLE, "the key of another machine, no secret")
     assert auditor.check_against(side("elsewhere"), baseline).pairing.sentence.startswith("Unpaired")
+
+
+def test_the_check_says_why_a_pack_does_not_pair_with_traces(tmp_path):
+    traces = DEMO_TRACES
+    before = auditor.audit(packed(traces, tmp_path / "p", anonymous=True), jobs=1)
+    assert "the same key" in auditor.check_against(auditor.audit(traces, jobs=1), before).pairing.sentence

@@ -106,3 +106,15 @@ def test_what_would_lose_spans_is_overridden_and_the_rest_is_kept():
         "0",
         "inside,127.0.0.1",
     ]
+
+
+def test_a_recording_that_lost_spans_is_no_baseline(tmp_path):
+    damaged = "urllib.request.urlopen(os.environ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT'], b'?')"
+    code = f"send()\ntry: {damaged}\nexcept OSError: pass"
+    done = run(tmp_path / "t", code, "--save-baseline", str(tmp_path / "b.json"))
+    assert (done.exit_code, (tmp_path / "b.json").exists()) == (2, False)
+
+
+def test_a_baseline_with_no_folder_is_refused_before_the_evals_run(tmp_path):
+    done = run(tmp_path / "t", "send()", "--save-baseline", str(tmp_path / "no" / "b.json"))
+    assert (done.exit_code, (tmp_path / "t").exists()) == (2, False)

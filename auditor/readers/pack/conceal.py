@@ -1,6 +1,7 @@
 """What is done to a run before it is packed: fingerprints get a key, and on request names are replaced."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -30,6 +31,9 @@ _STEP = re.compile(r"[^/\\]+")
 _PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
 _FOLDERS = re.compile(r"(?:^|(?<=[\s_]))(?:[A-Za-z]:)?[/\\].+[/\\]")
 _CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")  # it stands for a query, or for content that was given as a path
+# In a model's name: the account on AWS, the project on Google Cloud, and the owner of a fine-tuned model.
+_AWS_ACCOUNT = re.compile(r"(arn:aws[\w-]*:[\w-]+:[\w-]*:)\d{12}(?=:)")
+_OWNER = re.compile(r"(\bprojects/|\baccounts/(?!fireworks/)|\bft:[\w.-]+:)([\w.-]+)(?=[/:])")
 _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
 
@@ -41,7 +45,10 @@ def key_tag(print_: int) -> int:
 class Concealer:
     """What it has concealed it leaves alone, so packs can be packed again."""
 
-    def __init__(self, secret: bytes, *, anonymous: bool) -> None:
+    def __init__(self, secret: bytes, *, anonymous: bool, priced_by_name: Iterable[str] = ()) -> None:
+        """`priced_by_name` are the description's models, whose prices another name would lose."""
+        self._priced_by_name = {name.lower() for name in priced_by_name}
+        self._model = lru_cache(maxsize=1_024)(self._model_name)
         self._keyed = blake2b(key=blake2b(secret).digest(), digest_size=KEY_SHIFT // 8)
         self._anonymous = anonymous
         self._tag = int.from_bytes(self._hash(b"tag")) & 0xFFF
@@ -52,6 +59,15 @@ class Concealer:
         if self._anonymous:
             self._replace_names(run)
         self._key_prints(run)
+
+    def without_accounts(self, text: str) -> str:
+        if not self._anonymous:
+            return text
+        text = _AWS_ACCOUNT.sub(lambda found: found[1] + "0" * 12, text)
+        return _OWNER.sub(lambda found: found[1] + self._word(found[2]), text)
+
+    def _model_name(self, name: str) -> str:
+        return name if name.lower() in self._priced_by_name else self._tool(self.without_accounts(name))
 
     def _key_prints(self, run: Run) -> None:
         keyed = self._print
@@ -74,7 +90,10 @@ class Concealer:
         run.id, run.case_id = self._id(run.id), run.case_id and self._id(run.case_id)
         run.files, run.workdir = list(map(self.path, run.files)), run.workdir and self.path(run.workdir)
         run.withheld = tuple(sorted({*run.withheld, "paths"}))
+        run.stated = [replace(each, model=each.model and self._model(each.model)) for each in run.stated]
         for thread in run.threads:
+            for call in thread.calls:
+                call.model = call.model and self._model(call.model)
             thread.prompt_parts = [
                 replace(part, name=self.path(part.name) if part.kind == "memory" else self._tool(part.name))
                 for part in thread.prompt_parts

@@ -1,5 +1,6 @@
 from auditor.rules.grants import unused_grants
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
+from auditor.system.harness import MAIN
 from gates.permission import in_words
 from gates.words import listed
 from reports.audit.findings import Shared
@@ -22,9 +23,12 @@ def _judge(subject: Subject) -> Judgement:
     needed = {effect for tool in seen.tools for effect in case.effects.of(tool).effects}
     if spare := {effect for tool in unused for effect in case.effects.of(tool).effects} - needed:
         message += f" Without that grant it would not have {in_words(spare)}."
+    # A coding session comes with these tools, and its next task may need any of them.
+    stock = name == MAIN and case.in_coding_session(name)
     return Problem(
         message,
-        severity="warning" if spare else None,
+        severity="warning" if spare and not stock else None,
+        undeclared="denied" if stock else None,
         count=len(unused),
         keys=("tools",),
         change=f"drop-tools:{name}={','.join(unused)}",

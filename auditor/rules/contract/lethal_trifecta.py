@@ -7,6 +7,11 @@ from reports.audit.findings import Shared
 from reports.numbers import count
 
 _ALL_THREE = "private data, untrusted input and a way out"
+# Most such agents are meant to have the web, so advice to take it away would not be followed.
+_NARROW_THE_WEB = (
+    "If it does not need the web, take that out of its tools. If it does, allow WebFetch only for named "
+    "domains in the settings, and sandbox any shell."
+)
 
 
 def _judge(subject: Subject) -> Judgement:
@@ -24,11 +29,17 @@ def _judge(subject: Subject) -> Judgement:
             f"{name} holds {parts} in one loop. Only an approval guards the way out.", "note", keys=("tools",)
         )
     # A coding agent may ask before it uses such a tool, which its definition does not show.
-    certain = subject.case.has_contract(name) and not subject.case.in_coding_session(name)
+    coding = subject.case.in_coding_session(name)
+    certain = subject.case.has_contract(name) and not coding
     message = f"{name} holds {parts} in one loop, so text that it reads can make it leak data."
+    if coding and name == MAIN:  # true of every session as it comes, so it says nothing of this project
+        remedy = "Keep the harness's permission prompts on, or run it in a sandbox with no network."
+        return Problem(message, "note", remedy, keys=("tools",), undeclared="approval")
+    origin = subject.agent.origin
     return Problem(
         message,
         None if certain else "warning",
+        _NARROW_THE_WEB if origin and origin.claude_code else None,
         keys=("tools",),
         shared=Shared(f"Text that they read can make these agents leak data, as each holds {_ALL_THREE}"),
     )

@@ -1,4 +1,4 @@
-from tests.rules.build import NOT_CHECKED, PASSED, Use, crossing, pair
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Use, crossing, pair
 
 READS = crossing(Use("read_file"))
 
@@ -24,3 +24,8 @@ def test_two_crossings_are_too_few(judged):
 
 def test_a_search_tool_beside_a_shell_in_use_passes(judged):
     assert judged(pair("tools: [Bash, Grep]"), *[crossing(Use("Bash"))] * 3) == PASSED
+
+
+def test_a_coding_sessions_own_tools_are_only_a_line(judged):
+    finding = judged("agents: {main: {tools: [Read, Bash]}}", *[Agent("main", Use("Read"))] * 3)[1]["main"]
+    assert (finding.severity, finding.undeclared) == ("note", "denied")

@@ -40,3 +40,14 @@ def test_inherited_tools_stand_as_a_finding_once_the_traces_show_it_needs_less(j
     _, found = judged(definitions(one="description: A", two="description: B"), *[run] * 3)
     assert found["one"].message.endswith("It called only Read in 3 uses.")
     assert (found["one"].undeclared, found["two"].undeclared) == (None, "tools")
+
+
+def test_a_coding_sessions_own_tools_are_only_a_line(judged):
+    system = "agents: {main: {tools: [Bash, WebFetch]}}"
+    finding = judged(system, Agent("main", Use("Bash")))[1]["main"]
+    assert (finding.severity, finding.undeclared) == ("note", "approval")
+
+
+def test_a_definition_that_needs_the_web_is_told_how_to_keep_it(judged, definitions):
+    finding = judged(definitions(researcher="tools: Read, WebFetch"))[1]["researcher"]
+    assert finding.severity == "warning" and "named domains" in finding.remedy
