@@ -143,7 +143,7 @@ def _actions(audit: Audit) -> Iterator[Block]:
         for action in others[:MAX_ACTIONS]
     ]
     yield Items(items)
-    footnote = savings.footnote(basis.period(audit), len(items), "option")
+    footnote = savings.footnote(basis.span(audit), len(items), "option")
     yield Paragraph([footnote, _more(len(others) - len(items), "smaller option")])
 
 

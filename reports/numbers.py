@@ -162,7 +162,9 @@ class Scale:
         """The largest gets three digits. It gets up to five where the smallest needs them to have two."""
         top = Decimal(f"{abs(largest):.12g}").adjusted()
         place = min(top - 2, max(Decimal(f"{abs(smallest or largest):.12g}").adjusted() - 1, top - 4))
-        self.unit = Decimal(1).scaleb(-2 if is_money and place == -1 else place)
+        if is_money:  # to the dollar or the cent, so that one bill reads alike in every table
+            place = -2 if place == -1 else min(place, max(0, top - 4))
+        self.unit = Decimal(1).scaleb(place)
 
     @classmethod
     def of_levels(cls, levels: Sequence[float], *, is_money: bool = True) -> "Scale":

@@ -16,7 +16,7 @@ def page_one(audit: Audit, *, is_tight: bool = False) -> list[Block]:
         Paragraph([decision.headline, decision.detail, assumed.addition(audit)], strong=True),
         Items([Item("Unsafe", reason) for reason in audit.plan.unsafe if reason not in decision.detail]),
         *_money(audit, is_tight),
-        *_routes(audit),
+        *_routes(audit, is_tight),
         *_boundaries(audit, is_tight),
     ]
 
@@ -33,11 +33,12 @@ def _money(audit: Audit, is_tight: bool) -> Iterator[Block]:
     yield Paragraph([" ".join(trust.in_brief(audit))])
 
 
-def _routes(audit: Audit) -> Iterator[Block]:
+def _routes(audit: Audit, is_tight: bool) -> Iterator[Block]:
     routes = roadmap.routes(audit)
     for route in routes:
         yield Heading(route.title)
-        yield roadmap.table(route)
+        if route is routes[0] or not is_tight:
+            yield roadmap.table(route)
         yield Paragraph([roadmap.total(audit, route), " ".join(roadmap.caveats(audit, route))])
     if nothing := roadmap.nothing_to_do(audit):
         yield Heading("The roadmap")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, zip_longest
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
@@ -19,6 +19,7 @@ from reports.wording.common import Table
 COLUMNS = 80
 _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
+_HANG = "   "  # of a first cell's later lines
 _NARROWEST = 8
 _MORE = "Add --full for what to set and the evidence, or --format html for a client."
 _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its unit
@@ -33,7 +34,7 @@ def render(audit: Audit, *, full: bool = False) -> str:
     for block in [*page_one(audit, is_tight=True), Paragraph([_MORE])]:
         if isinstance(block, Heading) or (isinstance(block, Paragraph) and block.strong):
             sections.append([])
-        sections[-1] += _lines(block)
+        sections[-1] += table(block, is_ruled=False) if isinstance(block, Table) else _lines(block)
     return "\n\n".join(map("\n".join, sections)) + "\n"
 
 
@@ -55,7 +56,7 @@ def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> 
     return [] if empty else [*lines, line]
 
 
-def table(content: Table) -> Iterator[str]:
+def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
     """The widest column wraps. A name too long for the first gets a line of its own, so it is never cut."""
     rows = [[terminal(cell) for cell in row] for row in (content.head, *content.rows)]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -63,13 +64,14 @@ def table(content: Table) -> Iterator[str]:
         widest = widths.index(max(widths))
         others = max([_NARROWEST, *(width - 1 for at, width in enumerate(widths) if at != widest)])
         widths[widest] = max(widths[widest] - excess, min(others, widths[widest] - 1))
-    rows.insert(1, ["-" * width for width in widths])
+    if is_ruled:
+        rows.insert(1, ["-" * width for width in widths])
     for row in rows:
-        if cell_len(row[0]) > widths[0] and max(map(cell_len, row[0].split(" "))) + len(_GAP) > widths[0]:
-            yield from wrap(row[0], rest=_GAP)
+        if cell_len(row[0]) > widths[0] and max(map(cell_len, row[0].split(" "))) + len(_HANG) > widths[0]:
+            yield from wrap(row[0], rest=_HANG)
             row[0] = ""
         pieces = [
-            [cell] if cell_len(cell) <= width else wrap(cell, rest="" if at else _GAP, columns=width)
+            [cell] if cell_len(cell) <= width else wrap(cell, rest="" if at else _HANG, columns=width)
             for at, (cell, width) in enumerate(zip(row, widths, strict=True))
         ]
         for line in zip_longest(*pieces, fillvalue=""):
@@ -82,7 +84,7 @@ def table(content: Table) -> Iterator[str]:
 
 def _bars(parts: list[Part]) -> list[str]:
     rows = [[part.label, part.cost, percent(part.share), bar(part.share)] for part in parts]
-    return list(dropwhile(lambda line: not line.strip("- "), table(Table([""] * 4, rows, (1, 2)))))
+    return list(table(Table(rows[0], rows[1:], (1, 2)), is_ruled=False))
 
 
 def _lines(block: Block) -> Iterator[str]:

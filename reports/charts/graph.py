@@ -62,7 +62,7 @@ def after(audit: Audit, width: int = _WIDTH) -> str | None:
 
 
 def caption(audit: Audit) -> str:
-    return f"costs {basis.period(audit)}" + ", as logged" * _is_only_logged(audit)
+    return f"costs {basis.span(audit)}" + ", as logged" * _is_only_logged(audit)
 
 
 def _is_only_logged(audit: Audit) -> bool:
@@ -79,7 +79,7 @@ def _link(parent: str, child: str, boundary: Boundary | None) -> Link:
     if boundary is None:
         return Link(parent, child, None, follows=False)
     follows = boundary.kind in ("stage", "handoff")
-    return Link(parent, child, boundary.verdict, follows, is_provisional=bool(boundary.provisional))
+    return Link(parent, child, boundary.verdict, follows, is_provisional=boundaries.is_starred(boundary))
 
 
 def _with_one_unlogged_box(audit: Audit, graph: _Graph) -> _Graph:

@@ -76,6 +76,11 @@ def period(audit: Audit) -> str:
     return "a month" if audit.runs_per_month else f"over {count(audit.totals.runs, 'run')}"
 
 
+def span(audit: Audit) -> str:
+    """As the end of "Costs are ..."."""
+    return f"for {period(audit).removeprefix('over ')}"
+
+
 def floor(totals: Totals) -> str:
     """What goes before a cost that lacks some calls."""
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
@@ -84,7 +89,9 @@ def floor(totals: Totals) -> str:
 def cost(audit: Audit) -> str:
     """Such as: at least $125."""
     cost_usd = scaled(audit, today(audit).cost_usd)
-    return UNKNOWN if cost_usd is None else floor(today(audit)) + Scale(cost_usd).usd(cost_usd)
+    if cost_usd is None:
+        return UNKNOWN
+    return floor(today(audit)) + Scale(cost_usd).usd(cost_usd)
 
 
 def bill(audit: Audit) -> str:

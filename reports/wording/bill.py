@@ -82,7 +82,7 @@ def highlights(audit: Audit) -> list[str]:
     if bill.by_task[1:] and (task := bill.by_task[0]).name not in _UNNAMED:
         lines.append((f"The dearest task is {task.name} ({count(task.runs, 'run')})", task.cost_usd))
     for noun, shares in (("tool", bill.by_tool), ("file", bill.by_file)):
-        named = [each for each in shares if each.name not in _UNNAMED]
+        named = [each for each in shares if each.name not in _UNNAMED and audit.totals.runs]
         lines += [(f"The dearest {noun} is {each.name}", each.cost_usd) for each in named[:1]]
     lines.append((f"{count(bill.to_do_calls, 'call')} only updated a to-do list", bill.to_do_usd))
     return [
@@ -108,7 +108,7 @@ def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
 def section(audit: Audit) -> Section:
     tables = [*breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
     lines = [
-        f"Costs are {basis.period(audit)}, and shares are of the whole bill." * bool(breakdowns(audit)),
+        f"Costs are {basis.span(audit)}, and shares are of the whole bill." * bool(breakdowns(audit)),
         FIRST_PROMPT * bool(audit.bill.first_prompt),
         to_do(audit),
         f"Time is over {count(audit.totals.runs, 'run')}. A subagent counts while its parent waits for it."
@@ -146,7 +146,7 @@ def dearest_runs(audit: Audit) -> Table:
         ]
         for name, run in zip(ids, runs, strict=True)
     ]
-    return Table(["Dearest runs", "Cost", "Why"], rows, (1,))
+    return Table(["Dearest runs", "Its cost", "Why"], rows, (1,))
 
 
 def time_tables(audit: Audit, most: int = 6) -> list[Table]:

@@ -73,8 +73,13 @@ def title(boundary: Boundary) -> str:
     return arrow(boundary.parent, boundary.child)
 
 
+def is_starred(boundary: Boundary) -> bool:
+    """An unknown verdict is open already."""
+    return bool(boundary.provisional) and boundary.verdict != "unknown"
+
+
 def verdict(boundary: Boundary) -> str:
-    return VERDICTS[boundary.verdict] + ("*" if boundary.provisional else "")
+    return VERDICTS[boundary.verdict] + "*" * is_starred(boundary)
 
 
 def gates(boundary: Boundary) -> list[tuple[str, GateResult]]:
@@ -128,8 +133,8 @@ def provisional(boundary: Boundary) -> str:
 
 def footnote(audit: Audit, shown: Sequence[Boundary]) -> str:
     return sentences(
-        savings.footnote(basis.period(audit), len(shown), "boundary") if basis.today(audit).runs else None,
-        "A verdict with * is provisional" if any(boundary.provisional for boundary in shown) else None,
+        savings.footnote(basis.span(audit), len(shown), "boundary") if basis.today(audit).runs else None,
+        "A verdict with * is provisional" if any(map(is_starred, shown)) else None,
     )
 
 

@@ -65,7 +65,7 @@ def notes(audit: Audit, found: Sequence[Row]) -> list[str]:
     """The one place where a report says how real collapses turned out."""
     is_priced = any(each.savings.tokens is not None for each in audit.boundaries)
     parts = [
-        f"Each figure is estimated alone, {basis.period(audit)}." * is_priced,
+        f"Each figure is estimated alone, {basis.span(audit)}." * is_priced,
         "*Provisional." * any(row.label.endswith("*") for row in found),
     ]
     lines = [" ".join(filter(None, [MEANING, *parts]))]

@@ -16,6 +16,7 @@ SAFE, TEST = "safe today", "test first"
 RISKS = "Test first: the step may change the answers."
 OTHER_OPTIONS = "Other options, each priced alone"
 APART = "It starts from today's bill, and does not follow the plan you asked for."
+_COMPACTING = "To compact is to replace a long history with its summary."
 _NOTABLE_TIME_SHARE = 0.05
 
 
@@ -103,7 +104,12 @@ def effect(audit: Audit, step: Step) -> str:
 
 def table(route: Route) -> Table:
     rows = [
-        [f"{number}. {step.title}", step.risk, step.saving, step.bill_after]
+        [
+            f"{number}. {step.title}{f' ({step.time})' * bool(step.time)}",
+            step.risk,
+            step.saving,
+            step.bill_after,
+        ]
         for number, step in enumerate(route.steps, 1)
     ]
     floor, _, figure = route.bill_today.rpartition(" ")
@@ -116,15 +122,16 @@ def total(audit: Audit, route: Route) -> str:
     whole = route.savings
     if not route.levels_usd:
         return f"In all, {basis.period(audit)}: {savings.summary(basis.of(audit, whole))}"
-    size = saving(route.levels_usd[0] - route.levels_usd[-1], Scale.of_levels(route.levels_usd).usd)
-    aside = [percent(abs(whole.cost_share)) if whole.cost_share else "", _ranged(size, _range(audit, whole))]
+    saved_usd, scale = route.levels_usd[0] - route.levels_usd[-1], Scale.of_levels(route.levels_usd)
+    size, span = saving(saved_usd, scale.usd), _range(audit, whole, saved_usd, scale)
+    aside = [percent(abs(whole.cost_share)) if whole.cost_share else "", _ranged(size, span)]
     said = f"In all it {size.replace(' ', ' an estimated ')} {basis.period(audit)}"
     return sentences(
         "The bill stays as it is"
         if route.levels_usd[0] == route.levels_usd[-1]
         else said + f" ({'; '.join(filter(None, aside))})" * any(aside),
         "Other runs like these could show the opposite" if whole.could_be_chance else None,
-        f"Runs would be {_time(whole)}" if _time(whole) else None,
+        f"Runs would be {_time(whole)}" if _time(whole) and route.steps[1:] else None,
     )
 
 
@@ -142,6 +149,7 @@ def caveats(audit: Audit, route: Route) -> list[str]:
         APART if given(audit) and not is_given else "",
         *(note for note in route.savings.notes if is_given and note.startswith(savings.LEAVES_OUT)),
         savings.overflow(route.savings),
+        _COMPACTING if "compact" in kinds and not is_given else "",
         RISKS if any(step.risk == TEST for step in route.steps) and (is_given or not given(audit)) else "",
         savings.FAILING_LOOKS_CHEAP if (audit.plan.models if is_given else "model" in kinds) else "",
     ]
@@ -181,23 +189,29 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
         return Route(title, basis.start(audit), "unknown", steps, [], whole, None)
     scale = Scale.of_levels(levels)
     printed = list(map(scale.round, levels))
-    steps = [
-        step._replace(
-            saving=saving(float(was - now), scale.usd), bill_after=scale.usd(now), saved_usd=float(was - now)
+    for at, (was, now) in enumerate(pairwise(printed)):
+        saved_usd = float(was - now)
+        steps[at] = steps[at]._replace(
+            saving=saving(saved_usd, scale.usd),
+            range=_range(audit, changes[at].savings, saved_usd, scale),
+            bill_after=scale.usd(now),
+            saved_usd=saved_usd,
         )
-        for step, (was, now) in zip(steps, pairwise(printed), strict=True)
-    ]
     span = whole.range.cost_usd if whole.range and _range(audit, whole) else None
     after = span and Span(max(levels[0] - span.high * factor, 0), max(levels[0] - span.low * factor, 0))
     bill_today = basis.floor(before) + scale.usd(printed[0])
     return Route(title, basis.start(audit), bill_today, steps, list(map(float, printed)), whole, after)
 
 
-def _range(audit: Audit, of: Savings) -> str:
-    span, factor = of.range.cost_usd if of.range else None, basis.factor(audit)
-    if span is None or usd(span.low * factor) == usd(span.high * factor):
+def _range(audit: Audit, of: Savings, printed_usd: float | None = None, scale: Scale | None = None) -> str:
+    """Two digits, unless they would leave the saving, as it is printed, outside its own range."""
+    spread = basis.of(audit, of).range
+    span = spread.cost_usd if spread else None
+    if span is None or usd(span.low) == usd(span.high):
         return ""
-    return saving_span(Span(span.low * factor, span.high * factor))
+    if scale and printed_usd and not float(f"{span.low:.2g}") <= printed_usd <= float(f"{span.high:.2g}"):
+        return saving_span(Span(min(span.low, printed_usd), max(span.high, printed_usd)), scale.usd)
+    return saving_span(span)
 
 
 def _ranged(size: str, span: str) -> str:

@@ -97,7 +97,7 @@ def overflow(savings: Savings) -> str:
         peak, window = (tokens(n, digits=3) for n in (savings.peak_context_tokens, savings.window_tokens))
         sizes = f" (up to {peak} of {window} tokens)"
     runs = count(savings.overflow_runs, "run")
-    return f"{runs} would overflow the context window{sizes}. Compaction is priced in; what it loses is not."
+    return f"{runs} would overflow the context{sizes} and be compacted. That is priced; what it loses is not."
 
 
 def caveats(savings: Savings, said: str = "") -> list[str]:

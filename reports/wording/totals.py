@@ -109,7 +109,7 @@ def plan_section(audit: Audit) -> Section:
         " ".join(plan_steps(plan)),
         _PASSED_OVER if is_passed_over and plan.search != "given" else "",
         plan_search(plan),
-        *(f"{each[:-1]}, {basis.period(audit)}." for each in spreads if each),
+        *(f"{each[:-1]}, {basis.span(audit)}." for each in spreads if each),
         *savings.caveats(saved, REAL_REFACTORS + savings.FAILING_LOOKS_CHEAP),
         token_multiple(audit),
     ]

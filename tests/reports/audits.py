@@ -4,6 +4,17 @@ import msgspec
 from msgspec.structs import replace
 
 from gates.result import GateResult
+from reports.audit.bill import (
+    AgentShare,
+    Bill,
+    Cause,
+    DearRun,
+    PromptShare,
+    Share,
+    TaskShare,
+    Time,
+    TimeShare,
+)
 from reports.audit.document import (
     AgentTotals,
     Audit,
@@ -17,13 +28,15 @@ from reports.audit.document import (
     GraphAfter,
     Plan,
     Point,
+    Roadmap,
+    RoadmapStep,
     Skipped,
     Totals,
     Unpriced,
 )
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.runs import Quality, RunRecord
-from reports.audit.savings import Action, Causes, Savings, Span, Spread
+from reports.audit.savings import REAL_REFACTORS, Action, Causes, Savings, Span, Spread
 
 RUNS, MONTH, BILL = 20, 3000, 12.4
 
@@ -229,6 +242,56 @@ def review():
         runs_per_month=MONTH,
         price_table="genai-prices 0.4.0",
         runs=[RunRecord("r1"), RunRecord("r2")],
+    )
+
+
+def with_roadmap():
+    """A bill with gaps, three steps whose cents round badly, and two subagents with no log."""
+    base = review()
+    before = replace(totals(13.256, 4_000_000, 900), cost_is_partial=True, cost_per_month_usd=None)
+    changes = [
+        ("cache", "Cache for five minutes in lead", 0.354, 'Set `"promptCacheTtl": "5m"`.'),
+        ("collapse", "Collapse style into lead", 1.404, "Move its tools into lead."),
+        ("model", "Run security on gpt-4.1-mini", 4.104, "Set `model: gpt-4.1-mini`."),
+    ]
+    steps, left = [], before.cost_usd
+    for kind, title, usd, setting in changes:
+        left -= usd
+        saved = saving(usd, 0, 0, range=Spread(cost_usd=Span(usd / 2, usd)))
+        after = totals(left, 4_000_000, 900)
+        steps.append(RoadmapStep(kind, kind != "cache", usd, after, kind, [], title, "", setting, saved))
+    causes = [Cause("tool_results", 6.004), Cause("first_prompt", 4.004), Cause("output", 3.248)]
+    costs = {"security": 5.5, "lead": 3.756, "style": 1.7, "release": 1.7, "triage": 0.6}
+    silent = ["plugin:review:data", "plugin:review:speed"]
+    return replace(
+        base,
+        decision=Decision("Collapse 1 of 6 subagents, and cut the bill from at least $13 to about $7.40."),
+        runs_per_month=None,
+        agents=[*base.agents, *map(AgentTotals, silent)],
+        boundaries=[
+            *base.boundaries,
+            *(boundary("lead", name, "unknown", savings=Savings()) for name in silent),
+        ],
+        plan=replace(
+            base.plan,
+            before=before,
+            changes=["collapse:style"],
+            savings=replace(base.plan.savings, notes=[REAL_REFACTORS]),
+            graph=GraphAfter(costs | {"lead": 4.056}, {"lead": ["style"]}, base.plan.graph.edges),
+        ),
+        roadmap=Roadmap(steps, saving(before.cost_usd - left, 0, 0), 0.354),
+        bill=Bill(
+            causes,
+            [AgentShare(name, usd, 62) for name, usd in costs.items()],
+            [TaskShare("/review", 12.0, 18), TaskShare("(no task)", 1.256, 2)],
+            [Share("read_file", 5.0), Share("grep", 1.004)],
+            [Share("docs/guide.md", 4.0), Share("(other)", 2.004)],
+            [PromptShare("instructions", "", 3.0), PromptShare("tool", "grep", 1.004)],
+            40,
+            1.1,
+            [DearRun("r1", "/review", 2.5, 40, 120_000, causes)],
+            Time([TimeShare("model_calls", 700), TimeShare("tools", 200)]),
+        ),
     )
 
 

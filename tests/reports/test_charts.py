@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -7,10 +8,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gates.thresholds import Thresholds
+from reports.audit.bill import Bill
 from reports.audit.document import Point
 from reports.audit.savings import Savings
 from reports.charts import graph, layers, scatter, svg, waterfall
 from reports.charts.layers import Link
+from reports.charts.money import where_it_goes
+from reports.charts.roadmap import waterfall as route_chart
+from reports.wording import bill, roadmap
 from tests.reports import audits
 
 
@@ -48,9 +53,11 @@ def assert_legible(chart):
 
 @pytest.mark.parametrize("padding", ["", "審査" * 30, "W" * 200, '<&"\x00\uffff'])
 def test_every_chart_is_valid_and_legible(padding):
-    audit = audits.with_text(audits.review(), lambda text: padding + text)
+    audit = audits.with_text(audits.with_roadmap(), lambda text: padding + text)
     charts = [graph.today(audit), graph.after(audit), waterfall.causes(audit.plan.savings)]
     charts += [scatter.read_against_reported(boundary, audit.thresholds) for boundary in audit.boundaries]
+    for width in (340, 400):
+        charts += [where_it_goes(bill.parts(audit), width), route_chart(roadmap.recommended(audit), width)]
     for chart in charts:
         assert_legible(chart)
 
@@ -72,6 +79,31 @@ def test_the_graph_after_the_plan_shows_who_took_whom_in():
     shown = words(graph.after(audits.review()))
     assert "takes in style" in shown
     assert "style" not in shown
+
+
+def test_both_graphs_are_on_one_basis_so_only_what_changes_changes():
+    audit = audits.with_roadmap()
+    today, after = words(graph.today(audit)), words(graph.after(audit))
+    assert "$5.50" in today and "$5.50" in after and "$5.10" not in today
+    assert "$3.76" in today and "$4.06" in after
+
+
+def test_an_audit_saved_with_no_bill_sets_no_estimate_beside_logged_costs():
+    audit = replace(audits.with_roadmap(), bill=Bill())
+    assert "$5.10" in words(graph.today(audit)) and "as logged" in graph.caption(audit)
+    assert not [word for word in words(graph.after(audit)) if re.match(r"\$\d", word)]
+
+
+def test_the_graph_of_an_unsafe_plan_says_so():
+    assert words(graph.after(audits.losing()))[0].startswith("Unsafe")
+    assert not words(graph.after(audits.review()))[0].startswith("Unsafe")
+
+
+def test_the_roadmap_falls_from_today_to_after_to_scale():
+    today, *steps, after = boxes(route_chart(roadmap.recommended(audits.with_roadmap())))[:5]
+    assert after["height"] / today["height"] == pytest.approx(7.39 / 13.26, abs=0.002)
+    assert steps[0]["y"] == today["y"]
+    assert steps[-1]["y"] + steps[-1]["height"] == pytest.approx(after["y"], abs=0.2)
 
 
 def test_forty_agents_are_all_drawn_and_200_say_what_is_missing():

@@ -27,11 +27,18 @@ HOSTILE = (
     '=1+1 "><script>x</script><img src=x> ![a](http://a.example) [b](1) {0} {{ 7*7 }} | `c` **d**'
     "\n# e\x1b[31m\u202e\udc80\x00 "
 )
-SHAPES = [audits.review, audits.losing, audits.single_agent, audits.design_review, audits.unpriced]
+SHAPES = [
+    audits.review,
+    audits.with_roadmap,
+    audits.losing,
+    audits.single_agent,
+    audits.design_review,
+    audits.unpriced,
+]
 
 
 def hostile():
-    return audits.with_text(audits.review(), lambda text: HOSTILE + text)
+    return audits.with_text(audits.with_roadmap(), lambda text: HOSTILE + text)
 
 
 def full(audit):
@@ -69,24 +76,24 @@ def test_no_control_character_gets_through(name):
 
 
 def test_hostile_names_add_nothing_to_the_page():
-    page, plain = Page(render(hostile(), "html")), Page(render(audits.review(), "html"))
-    assert set(page.tags) == set(plain.tags)
-    assert {key for key, _ in page.attributes} == {key for key, _ in plain.attributes}
+    page, plain = Page(render(hostile(), "html")), Page(render(audits.with_roadmap(), "html"))
+    assert set(page.tags) <= set(plain.tags)
+    assert {key for key, _ in page.attributes} <= {key for key, _ in plain.attributes}
     assert "<script>x</script>" in page.text
     assert "{{ 7*7 }}" in page.text
 
 
 def test_hostile_names_add_nothing_to_markdown():
     page = markdown_page(hostile())
-    assert {*page.tags} == {*markdown_page(audits.review()).tags}
+    assert {*page.tags} == {*markdown_page(audits.with_roadmap()).tags}
     assert "<script>x</script>" in page.text
 
 
 def test_hostile_names_are_no_formulas_and_losses_stay_numbers():
     table = rows(hostile())
-    assert [row["child"][:5] for row in table] == ["'=1+1"] * 4
+    assert [row["child"][:5] for row in table] == ["'=1+1"] * 6
     assert not any(cell.startswith("=") for row in table for cell in row.values())
-    assert [row["est_saving_usd"] for row in table] == ["1.4", "-4.2", "1.4", "-0.9"]
+    assert [row["est_saving_usd"] for row in table] == ["1.4", "-4.2", "1.4", "-0.9", "", ""]
 
 
 def test_hostile_names_are_no_links_in_sarif():
@@ -96,7 +103,7 @@ def test_hostile_names_are_no_links_in_sarif():
 
 @pytest.mark.parametrize("padding", ["", "審査" * 9, "審査" * 60, "x" * 300, "🙂 e\u0301" * 20, HOSTILE])
 def test_text_fits_80_columns(padding):
-    audit = audits.with_text(audits.review(), lambda text: padding + text)
+    audit = audits.with_text(audits.with_roadmap(), lambda text: padding + text)
     assert max(map(cell_len, (render(audit, "text") + full(audit)).splitlines())) <= 80
 
 

@@ -17,12 +17,16 @@ def test_review(name, monkeypatch):
     assert_golden(GOLDEN / f"review{FORMATS[name].suffix}", render(audits.review(), name))
 
 
+def test_page_one():
+    assert_golden(GOLDEN / "with_roadmap.txt", render(audits.with_roadmap(), "text"))
+
+
 @pytest.mark.parametrize("case", ["losing", "single_agent", "design_review", "unpriced"])
 def test_other_shapes_as_text(case):
     assert_golden(GOLDEN / f"{case}.txt", render(getattr(audits, case)(), "text", full=True))
 
 
-@pytest.mark.parametrize("case", ["review", "single_agent", "design_review"])
+@pytest.mark.parametrize("case", ["with_roadmap", "single_agent", "design_review"])
 def test_the_words_on_the_page(case):
     page = Page(render(getattr(audits, case)(), "html"))
     lines = filter(None, (re.sub(r"\s+", " ", line).strip() for line in page.text.splitlines()))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gates.words import briefly, listed
 from reports.audit.document import Boundary
+from reports.wording.overview import why
 
 
 def some_of(some: Sequence[Boundary], boundaries: Sequence[Boundary]) -> str:
@@ -27,7 +28,7 @@ def kept(boundaries: Sequence[Boundary]) -> str:
         return f"Keep {briefly(list(dict.fromkeys(names)))}." if kept else ""
     child, reason = kept[0].child, kept[0].reason
     subject = next((start for start in (f"{child} ", "It ") if reason.startswith(start)), None)
-    return f"Keep {names[0]}: it {reason.removeprefix(subject)}" if subject else f"Keep {names[0]}. {reason}"
+    return f"Keep {names[0]}: it {reason.removeprefix(subject) if subject else f'{why(kept[0])}.'}"
 
 
 def to_settle(unknown: Sequence[Boundary]) -> str:

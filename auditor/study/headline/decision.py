@@ -17,11 +17,15 @@ _WORTH_A_TRIAL_SHARE = 0.05  # of the bill, for a collapse that the verdicts do 
 def decide(audit: Audit, stakes: Stakes) -> Decision:
     """`audit` lacks only its decision."""
     if not audit.totals.runs:
-        return _from_design(audit.boundaries)
+        return _from_design(audit.boundaries, "source" if audit.source else "description")
     if audit.plan.search == "given":
         return _on_choice(audit)
     headline, detail = _on_the_evidence(audit, stakes)
-    return Decision(headline, join(detail, roadmap_words.where_it_goes(audit), roadmap_words.steps(audit)))
+    rest = roadmap_words.where_it_goes(audit), roadmap_words.steps(audit)
+    drawbacks = roadmap_words.drawbacks(audit, headline + detail)
+    # They belong beside the roadmap's figure, wherever that stands.
+    order = (detail, drawbacks) if "the roadmap could" in detail else (drawbacks, detail)
+    return Decision(headline, join(*order, *rest))
 
 
 def _on_the_evidence(audit: Audit, stakes: Stakes) -> tuple[str, str]:
@@ -104,13 +108,13 @@ def _worth_trying(best: Stake, audit: Audit) -> str:
     )
 
 
-def _from_design(boundaries: Sequence[Boundary]) -> Decision:
+def _from_design(boundaries: Sequence[Boundary], read: str) -> Decision:
     if not boundaries:
         return Decision("The description has no boundary.", "List each agent's subagents under delegates.")
     passing = [each for each in boundaries if each.verdict == "keep"]
     which = some_of(passing, boundaries) if passing else "no boundary"
     rest = "Compression, containment and every cost need traces, or a workload for each agent."
-    return Decision(f"By the description alone, permissions justify {which}.", join(kept(boundaries), rest))
+    return Decision(f"By the {read} alone, permissions justify {which}.", join(kept(boundaries), rest))
 
 
 def _on_choice(audit: Audit) -> Decision:

@@ -9,6 +9,7 @@ from reports.wording.bill import CAUSES
 _SLIGHT_SHARE = 0.01
 _CLEAR_SHARE = 0.15  # a smaller saving needs a third digit to show
 _NAMED_CAUSES = 2
+_LARGE_SHARE = 0.1  # of the bill, or of the time
 
 
 def cut(audit: Audit, *, as_advice: bool = True) -> str:
@@ -45,12 +46,26 @@ def where_it_goes(audit: Audit) -> str:
     named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSES]
     if not total_usd or not named or audit.coverage.is_mostly_unpriced:
         return ""
+    named[1:] = [each for each in named[1:] if each.cost_usd >= _LARGE_SHARE * total_usd]
     first, *rest = ((percent(each.cost_usd / total_usd), CAUSES[each.cause][1]) for each in named)
     return (
         f"{first[0]} of the bill is {first[1]}"
         + "".join(f", and {share} is {what}" for share, what in rest)
         + "."
     )
+
+
+def drawbacks(audit: Audit, said: str) -> str:
+    """What a reader who stops at the decision must still know, unless it is `said` already."""
+    found = audit.roadmap
+    # A step's time is known even where another model makes the total's unknown.
+    slower = -sum(step.savings.wall_share or 0.0 for step in found.steps)
+    parts = [
+        f"runs would be about {percent(slower)} slower" * (slower >= _LARGE_SHARE and "slower" not in said),
+        "on another assumption the bill would rise"
+        * (found.savings.range_spans_zero and "another assumption" not in said),
+    ]
+    return f"But {', and '.join(filter(None, parts))}." * any(parts)
 
 
 def steps(audit: Audit) -> str:

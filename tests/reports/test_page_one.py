@@ -1,0 +1,169 @@
+"""What a reader is promised on page one, in every format that has one."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+
+import auditor
+from reports.audit.document import Skipped
+from reports.audit.findings import Evidence
+from reports.audit.savings import REAL_REFACTORS
+from reports.formats import render
+from reports.numbers import Scale
+from reports.wording import bill, boundaries, roadmap, totals
+from tests.reports import audits
+from tests.reports.page import Page
+
+ROOT = Path(__file__).parents[2]
+PUBLIC = ROOT.parent / "shared" / "corpus" / "public"
+for_readers = pytest.mark.parametrize("name", ["text", "markdown", "html"])
+
+
+def read(audit, name, *, full=True):
+    text = render(audit, name, full=full)
+    if name != "text":
+        text = Page(
+            MarkdownIt("commonmark").enable("table").render(text) if name == "markdown" else text
+        ).text
+    return " ".join(text.split())
+
+
+def figure(cell):
+    return Decimal(re.search(r"[\d,.]*\d", cell)[0].replace(",", "")) * (-1 if "adds" in cell else 1)
+
+
+@for_readers
+def test_page_one_comes_in_the_readers_order(name):
+    text = read(audits.with_roadmap(), name).lower()
+    marks = ["pr-review", "cut the bill", "where the money goes", "the roadmap", "1 collapse", "what to set"]
+    places = [text.index(mark) for mark in [*marks, "appendix"]]
+    assert places == sorted(places)
+
+
+@for_readers
+@pytest.mark.parametrize("full", [False, True])
+def test_what_must_be_said_once_is(name, full):
+    text = read(audits.with_roadmap(), name, full=full)
+    assert text.count(REAL_REFACTORS) == 1
+    assert text.count("$12.40") == 1  # the logged bill
+    assert "at least $13.26" in text
+    assert "A model that gives up early looks like a saving" in text
+
+
+@for_readers
+def test_a_report_with_no_collapse_estimate_says_nothing_of_real_ones(name):
+    assert REAL_REFACTORS not in read(audits.single_agent(), name) + read(audits.design_review(), name)
+
+
+def test_the_roadmap_subtracts_as_printed_and_each_saving_lies_in_its_range():
+    route = roadmap.recommended(audits.with_roadmap())
+    assert [row[2:] for row in roadmap.table(route).rows] == [
+        ["", "$13.26"],
+        ["saves $0.36", "$12.90"],  # 0.354, between 13.256 and 12.902
+        ["saves $1.40", "$11.50"],
+        ["saves $4.11", "$7.39"],
+    ]
+    assert [step.range for step in route.steps] == [
+        "saves $0.18 to $0.36",
+        "saves $0.70 to $1.40",
+        "saves $2.05 to $4.11",
+    ]
+
+
+@given(st.floats(0.001, 1e6), st.floats(-1, 0.95))
+def test_the_plans_costs_subtract_as_printed(before_usd, share):
+    audit = audits.review()
+    before, saved = audits.totals(before_usd, 10, 1), audits.saving(before_usd * share, 1, 0.5)
+    table = totals.plan_table(replace(audit, plan=replace(audit.plan, before=before, savings=saved)))
+    for _, was, now, change in table.rows[:4]:
+        assert figure(was) - figure(now) == (0 if change == "no change" else figure(change.split("(")[0]))
+
+
+@given(st.lists(st.floats(0.0001, 5000), min_size=1, max_size=12))
+def test_parts_add_up_as_printed(costs_usd):
+    scale = Scale(sum(costs_usd))
+    parts = scale.parts(costs_usd)
+    assert sum(parts) == scale.round(sum(costs_usd))
+    assert all(
+        abs(float(part) - each) <= float(scale.unit) for part, each in zip(parts, costs_usd, strict=True)
+    )
+
+
+def test_with_a_volume_the_bill_the_roadmap_and_the_boundaries_are_all_a_months():
+    audit = replace(audits.with_roadmap(), runs_per_month=2000)  # 100 times the runs
+    assert [part.cost for part in bill.parts(audit)] == ["$601", "$400", "$325"]
+    text = read(audit, "text", full=False)
+    assert "at least $1,326 a month" in text
+    assert "saves $140 $1,150" in text
+    assert "reads 48× its report adds $420" in text
+
+
+@for_readers
+def test_a_given_plan_and_the_roadmap_are_told_apart(name):
+    audit = audits.with_roadmap()
+    text = read(replace(audit, plan=replace(audit.plan, search="given")), name)
+    assert text.lower().index("the plan you asked for") < text.index(roadmap.APART)
+
+
+@for_readers
+def test_agents_with_no_log_share_a_row(name):
+    text = read(audits.with_roadmap(), name)
+    assert "2 agents with no log" in text
+    assert text.count("plugin:review:data") == 1
+
+
+@for_readers
+def test_no_folder_of_ours_and_no_home_is_shown(name):
+    audit = audits.review()
+    places = [Evidence(f"/srv/clients/pr-review/logs/{day}/a.jsonl", 3, "r1") for day in (1, 2)]
+    damaged = Skipped("line", places[0].file, "not JSON", 40, 2, [44])
+    audit = replace(
+        audit,
+        findings=[replace(audit.findings[2], evidence=places, message="style read /Users/ada/app/a.py.")],
+        coverage=replace(audit.coverage, places=[damaged]),
+        description_file=r"D:\clients\secret\system.yaml",
+        warnings=[f"{places[0].file}: 2 lines skipped.", r"D:\clients\secret\system.yaml: a key is unknown."],
+    )
+    text = read(audit, name)
+    assert not re.search("srv|clients|secret|ada", text)
+    assert "pr-review/logs/1/a.jsonl" in text and "~/app/a.py" in text
+
+
+def test_a_total_is_not_mistaken_for_a_mean():
+    gate = audits.review().boundaries[0].gates.compression
+    assert ["Tokens read, all uses", "1,000"] in boundaries.measurements_table(gate).rows
+
+
+@for_readers
+def test_an_audit_of_version_1_has_a_page_one(name):
+    text = read(auditor.audit(ROOT / "fixtures" / "audits" / "v1" / "demo.json"), name, full=False)
+    assert all(each in text for each in ("$893 a month", "$515", "saves $220", "$673"))
+
+
+@for_readers
+def test_a_design_is_labelled_as_assumed(name, design):
+    text = read(design, name)
+    assert "a month, as assumed" in text and "As designed" in text
+    assert not re.search(r"Today|as logged|\d+ uses", text)
+
+
+@pytest.fixture(scope="module")
+def design():
+    return auditor.audit(system=ROOT / "fixtures" / "descriptions" / "review-panel.yaml", jobs=1)
+
+
+@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the corpus is absent")
+def test_a_real_project_fits_60_lines_of_plain_words_and_counts_what_a_plan_leaves_out():
+    traces = PUBLIC / "claude-code" / "entireio__cli"
+    audit = auditor.audit(traces, jobs=1)
+    text = render(audit, "text")
+    assert text.startswith("BOUNDARY AUDIT: entireio__cli\n") and len(text.splitlines()) <= 60
+    assert not re.search("crossing|acktest|p95|an eval|/corpus/", read(audit, "markdown"))
+    everything = auditor.audit(traces, collapse=[each.child for each in audit.boundaries], jobs=1)
+    assert "leaves out 8 of 65 uses, and 5 subagents" in read(everything, "text", full=False)
