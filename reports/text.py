@@ -21,7 +21,7 @@ _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
 _HANG = "   "  # of a first cell's later lines
 _NARROWEST = 8
-_MORE = "Add --full for what to set and the evidence, or --format html for a client."
+_MORE = "Add --full for what to set and the appendix, or --format html for a client."
 _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its unit
 
 

@@ -8,7 +8,7 @@ from gates.words import listed
 from reports.audit.document import Audit, Boundary
 from reports.charts import layers, svg
 from reports.charts.layers import Lane, Link, Row
-from reports.numbers import count, usd
+from reports.numbers import Scale, count, usd
 from reports.wording import basis, boundaries
 from reports.wording.common import VERDICT_MARKS, VERDICTS, arrow
 
@@ -104,7 +104,7 @@ def _cost_words(audit: Audit, agent: str, graph: _Graph) -> str:
     )
     unpriced = {each.model for each in audit.coverage.unpriced_models}
     lacks_prices = any(unpriced & set(each.models) for each in audit.agents if each.name in own)
-    words = usd(cost_usd, digits=3) if audit.runs_per_month else usd(cost_usd, exact=True)
+    words = usd(cost_usd, exact=True) if cost_usd < 100 else Scale(cost_usd).usd(cost_usd)
     return "at least " * bool(lacks_logs or lacks_prices) + words
 
 

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from reports.audit.savings import Savings
 from reports.charts import svg
-from reports.numbers import known, saving
+from reports.numbers import Scale, known, saving
 from reports.wording import savings as words
 
 _WIDTH = 360
@@ -24,6 +24,9 @@ def causes(savings: Savings) -> str | None:
 
     rows = [(label, value, start) for (label, value), start in zip(steps, levels, strict=False)]
     rows.append(("In all", savings.cost_usd, 0.0))
+    scale = Scale(max(abs(value) for _, value, _ in rows))
+    printed = scale.parts([value for _, value in steps])
+    said = [saving(float(each), scale.usd) for each in (*printed, sum(printed))]
     height = _ROW * len(rows)
     parts = [
         svg.path("M", 0, height - _ROW, "H", _WIDTH, stroke=svg.GRID),
@@ -38,7 +41,7 @@ def causes(savings: Savings) -> str | None:
             svg.text(0, y, label, bold=total),
             "" if total else svg.path("M", end, y, "v", _ROW, stroke_dasharray="2 2"),
             svg.element("rect", x=min(x, end), y=y - _BAR / 2, width=bar, height=_BAR, fill=colour),
-            svg.text(_WIDTH, y, saving(value), fill=colour, anchor="end", bold=total),
+            svg.text(_WIDTH, y, said[index], fill=colour, anchor="end", bold=total),
         ]
-    label = "; ".join(f"{label}: {saving(value)}" for label, value, _ in rows)
+    label = "; ".join(f"{label}: {each}" for (label, _, _), each in zip(rows, said, strict=True))
     return svg.picture(_WIDTH, height, label, parts)

@@ -128,14 +128,14 @@ def tally(audit: Audit) -> str:
 
 
 def in_brief(audit: Audit) -> str:
-    """For page one: how many there are, and the rules behind the grave ones."""
+    """For page one: how many there are, and the first error."""
     found = shown(audit)
     if not found:
         return ""
     counts = Counter[str](finding.severity for finding in found)
-    grave = list(dict.fromkeys(finding.rule for finding in found if finding.severity != "note"))
     sizes = listed([count(counts[name], name) for name in SEVERITIES if counts[name]])
-    return f"Findings: {sizes}{f'; look first at {listed(grave, 3)}' * bool(grave)}."
+    gravest = f" The gravest: {message(found[0])}" * bool(counts["error"])
+    return f"Findings in the appendix: {sizes}.{gravest}"
 
 
 def message(finding: Finding) -> str:

@@ -24,7 +24,7 @@ class Row(NamedTuple):
     boundary: Boundary | None = None  # None where the row stands for several
 
 
-def rows(audit: Audit, most: int = 8) -> list[Row]:
+def rows(audit: Audit, most: int = 9) -> list[Row]:
     """Those in the plan and the dearest, a row for the others, and a row for those with no log."""
     unlogged = boundaries.without_log(audit)
     logged = len(audit.boundaries) - len(unlogged)
@@ -81,6 +81,8 @@ def why(boundary: Boundary) -> str:
         return "sheds history" if ratio is None else f"reads {multiple(ratio)} its report"
     if gates.containment.status == "pass":
         return "contains failures"
+    if boundary.verdict == "keep_for_cost":
+        return "is cheaper apart" if boundary.savings.worth < 0 else "would not fit"
     if boundary.verdict != "unknown":
         return "passes no gate"
     if gates.compression.status == "unknown":

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reports.audit.document import Audit
 from reports.audit.savings import REAL_REFACTORS, Action, Savings, Span
-from reports.numbers import Scale, known, percent, saving, saving_span, usd
+from reports.numbers import Scale, count, known, percent, saving, saving_span, usd
 from reports.wording import basis, savings
 from reports.wording.common import Table, capital, sentences
 from reports.wording.totals import plan_steps
@@ -77,7 +77,14 @@ def nothing_to_do(audit: Audit) -> str:
     """In place of a roadmap with no step."""
     if not audit.bill.causes or recommended(audit):
         return ""
-    return "No change that we can recommend saves 1% of the bill or 5% of the time, beyond sampling error."
+    options = len(audit.actions)
+    return sentences(
+        "No change that we can recommend saves 1% of the bill or 5% of the time, beyond sampling error",
+        "That holds for the boundaries marked collapse, too"
+        if audit.plan.collapse and not given(audit)
+        else None,
+        f"The appendix prices {count(options, 'other option')}" if options else None,
+    )
 
 
 def other_options(audit: Audit) -> list[Action]:

@@ -1,0 +1,37 @@
+"""What the decision must say beside its saving."""
+
+import pytest
+from msgspec.structs import replace
+
+from auditor.study.headline.amounts import bill, sized
+from auditor.study.headline.roadmap_words import cut, drawbacks
+from reports.audit.savings import Span, Spread
+from tests.reports import audits
+
+
+@pytest.mark.parametrize(
+    ("wall_share", "low_usd", "expected"),
+    [
+        (-0.05, 1, ""),
+        (-0.69, 1, "But runs would be about 69% slower."),
+        (0.2, -1, "But on another assumption the bill would rise."),
+    ],
+)
+def test_a_roadmap_that_is_slower_or_could_lose_says_so(wall_share, low_usd, expected):
+    audit = audits.with_roadmap()
+    first, *rest = audit.roadmap.steps
+    steps = [replace(first, savings=replace(first.savings, wall_share=wall_share)), *rest]
+    whole = replace(audit.roadmap.savings, wall_share=None, range=Spread(cost_usd=Span(low_usd, 7)))
+    assert (
+        drawbacks(replace(audit, roadmap=replace(audit.roadmap, steps=steps, savings=whole)), "") == expected
+    )
+
+
+def test_a_partial_bill_is_a_floor():
+    assert "from at least $13" in cut(audits.with_roadmap())
+
+
+def test_a_saving_and_its_bill_are_both_a_months():
+    audit = audits.review()
+    savings = audit.plan.savings
+    assert (sized(savings, audit), bill(audit, savings)) == ("$160 to $260", "a monthly bill of $1,860")
