@@ -23,7 +23,7 @@ def load_audit(path: str | Path) -> Audit:
 
 
 def save_audit(audit: Audit, path: str | Path) -> None:
-    write_file(path, saved.dumps(audit))
+    write_file(path, saved.encoded(audit))
 
 
 def is_saved_audit(path: str | Path) -> bool:

@@ -1,8 +1,10 @@
 """The audit as a JSON file: the source of every report, and the baseline of `check`."""
 
+import io
 import json
 import math
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NoReturn, get_args
 
@@ -25,17 +27,28 @@ class SavedAuditError(ValueError):
 
 def dumps(audit: Audit) -> str:
     """Indented, with one line for each run and each list of points, so that a diff stays small."""
+    return "".join(_pieces(audit))
+
+
+def encoded(audit: Audit) -> bytes:
+    """`dumps` in UTF-8, in a quarter of the memory."""
+    stream = io.BytesIO()
+    stream.writelines(piece.encode() for piece in _pieces(audit))
+    return stream.getvalue()
+
+
+def _pieces(audit: Audit) -> Iterator[str]:
+    """The runs can be nearly all of it, so they are laid out one at a time."""
     document = _finite(msgspec.to_builtins(replace(audit, runs=[])))
-    # The runs can be nearly all of it, so they are laid out one at a time and copied only once.
-    pieces = ["{"]
-    for key, value in document.items():
-        pieces.append(f"{',' * (len(pieces) > 1)}\n  {_one_line(key)}: ")
+    for at, (key, value) in enumerate(document.items()):
+        yield f"{',' if at else '{'}\n  {_one_line(key)}: "
         if key == "runs" and audit.runs:
-            lines = (_one_line(_finite(msgspec.to_builtins(run))) for run in audit.runs)
-            pieces += [f"{',' if at else '['}\n    {line}" for at, line in enumerate(lines)] + ["\n  ]"]
+            for number, run in enumerate(audit.runs):
+                yield f"{',' if number else '['}\n    {_one_line(_finite(msgspec.to_builtins(run)))}"
+            yield "\n  ]"
         else:
-            pieces.append(_lay_out(value, (key,)))
-    return "".join([*pieces, "\n}\n"])
+            yield _lay_out(value, (key,))
+    yield "\n}\n"
 
 
 def loads(data: bytes) -> Audit:

@@ -75,7 +75,12 @@ def refuse_skipped(audit: "Audit") -> None:
 
 
 def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool) -> None:
-    deliver(render(audit, report_format, full=full), output)
+    if report_format == "json" and (output is not None or not sys.stdout.isatty()):
+        from reports.saved import encoded
+
+        deliver(encoded(audit), output)
+    else:
+        deliver(render(audit, report_format, full=full), output)
     has_them = report_format == "text" and (full or not audit.totals.runs)
     if not (has_them and output is None and sys.stdout.isatty()):
         for warning in audit.warnings:

@@ -34,10 +34,16 @@ def key_of(run: Run) -> RunKey:
 
 def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
     """Unknown if any part is."""
-    whole: Wastes = {}
+    whole: Wastes | None = {}
     for part in parts:
-        if part is None:
-            return None
-        for run, waste in part.items():
-            whole[run] = whole[run] + waste if run in whole else waste
+        whole = add_wastes(whole, part)
+    return whole
+
+
+def add_wastes(whole: Wastes | None, part: Wastes | None) -> Wastes | None:
+    """Changes `whole`, and returns it."""
+    if whole is None or part is None:
+        return None
+    for run, waste in part.items():
+        whole[run] = whole[run] + waste if run in whole else waste
     return whole

@@ -1,11 +1,8 @@
 """What the rules keep of one run. It is small, since it travels from a worker and stays in memory."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-
 from msgspec import Struct
 
-from auditor.evidence.waste import Waste, Wastes, joined
+from auditor.evidence.waste import Waste, Wastes, add_wastes
 from auditor.model import Aspect, Kind, Outcome
 from auditor.model.observed import Shape
 from reports.audit.findings import Evidence
@@ -36,29 +33,32 @@ class Tally(Struct, array_like=True, gc=False):
             self.evidence.append(place)
 
 
-def shared(tally: Tally) -> Tally:
-    """Most tallies have no hit, and one copy of each such will do for all agents and runs."""
-    return tally if tally.hits else _without_hits(tally.checked, tally.blind)
+class Merging:
+    """Adds up the tallies of many runs, and keeps only the first few."""
 
+    def __init__(self) -> None:
+        self._whole = Tally(wastes={})
+        self._firsts: list[Tally] = []
 
-@lru_cache(maxsize=4096)
-def _without_hits(checked: int, blind: int) -> Tally:
-    return Tally(checked, blind)
-
-
-def merged(tallies: Sequence[Tally]) -> Tally:
-    whole = Tally(sum([each.checked for each in tallies]), sum([each.blind for each in tallies]))
-    with_hits = [each for each in tallies if each.hits]
-    for each in with_hits:
-        whole.size += each.size
-        for label, count in each.hits.items():
+    def add(self, tally: Tally) -> None:
+        whole = self._whole
+        whole.checked += tally.checked
+        whole.blind += tally.blind
+        if not tally.hits:
+            return
+        whole.size += tally.size
+        for label, count in tally.hits.items():
             whole.hits[label] = whole.hits.get(label, 0) + count
-    whole.wastes = joined([each.wastes for each in with_hits])
-    # One place from each of the first runs says more than three from one.
-    firsts = with_hits[:MAX_EVIDENCE]
-    places = [each.evidence[0] for each in firsts] + [at for each in firsts for at in each.evidence[1:]]
-    whole.evidence = list(dict.fromkeys(places))[:MAX_EVIDENCE]
-    return whole
+        whole.wastes = add_wastes(whole.wastes, tally.wastes)
+        if len(self._firsts) < MAX_EVIDENCE:
+            self._firsts.append(tally)
+
+    def whole(self) -> Tally:
+        # One place from each of the first runs says more than three from one.
+        firsts = self._firsts
+        places = [each.evidence[0] for each in firsts] + [at for each in firsts for at in each.evidence[1:]]
+        self._whole.evidence = list(dict.fromkeys(places))[:MAX_EVIDENCE]
+        return self._whole
 
 
 class Spend(Struct, array_like=True, gc=False):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from auditor.model import Aspect
 from auditor.model.squeezed import SqueezedList
-from auditor.rules.observation import Observation, Presence, Routing, Tally, Visit, merged, shared
+from auditor.rules.observation import Merging, Observation, Presence, Routing, Visit
 from auditor.system.harness import MAIN
 
 
@@ -19,14 +19,14 @@ class Observed:
         self.routings: list[Routing] = []
         self.withheld: Counter[tuple[Aspect, ...]] = Counter()  # runs
         self.below_main: set[str] = set()  # the children in coding sessions
-        tallies: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
+        tallies: dict[str, dict[str, Merging]] = defaultdict(lambda: defaultdict(Merging))
         for observation in observations:
             self._add(observation)
             for rule, by_agent in observation.tallies.items():
                 for name, tally in by_agent.items():
-                    tallies[rule][name].append(shared(tally))
+                    tallies[rule][name].add(tally)
         self.tallies = {
-            rule: {name: merged(each) for name, each in its.items()} for rule, its in tallies.items()
+            rule: {name: each.whole() for name, each in its.items()} for rule, its in tallies.items()
         }
 
     def _add(self, observation: Observation) -> None:

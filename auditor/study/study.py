@@ -96,6 +96,8 @@ class Study:
         advice = self._advice[thresholds, runs_per_month]
         plan = chosen(choices, advice.collapse.edges, self.known)
         self._prices.work_out([plan_question(plan, self.known)], workers)
+        if workers:
+            workers.rest()
         sections = Sections(intake, self.spending, estimator)
         covered = coverage(intake, self._measured, len(self.runs.sample))
         undescribed = [_UNDESCRIBED] if advice.boundaries and not system.sources else []

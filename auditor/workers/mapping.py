@@ -36,6 +36,10 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.rest()
+
+    def rest(self) -> None:
+        """Stop the other processes, which frees their memory. A later `map` starts new ones."""
         backend, self._backend = self._backend, None
         if backend:
             backend.close()
