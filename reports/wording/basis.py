@@ -91,7 +91,7 @@ def cost(audit: Audit) -> str:
     cost_usd = scaled(audit, today(audit).cost_usd)
     if cost_usd is None:
         return UNKNOWN
-    return floor(today(audit)) + Scale(cost_usd).usd(cost_usd)
+    return floor(today(audit)) + (Scale(cost_usd).usd(cost_usd) if cost_usd >= 1 else usd(cost_usd, digits=3))
 
 
 def bill(audit: Audit) -> str:

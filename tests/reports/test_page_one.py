@@ -42,7 +42,7 @@ def figure(cell):
 def test_page_one_comes_in_the_readers_order(name):
     text = read(audits.with_roadmap(), name).lower()
     marks = ["pr-review", "cut the bill", "where the money goes", "the roadmap", "1 collapse", "what to set"]
-    places = [text.index(mark) for mark in [*marks, "appendix"]]
+    places = [text.index(mark) for mark in [*marks, "the three gates"]]
     assert places == sorted(places)
 
 
