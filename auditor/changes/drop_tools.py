@@ -130,7 +130,8 @@ class DropTools(Change, frozen=True):
         sized = {part.name for part in _parts(self.agents, known)}
         if unseen := [tool for tool in self.tools if tool not in sized]:
             return [
-                f"The traces do not show the definition of {briefly(unseen)}, so dropping it is not priced."
+                f"The traces do not show the definition of {briefly(unseen)}, "
+                "so the shorter prompt is not counted."
             ]
         return []
 
