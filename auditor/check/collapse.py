@@ -14,7 +14,11 @@ WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed w
 
 def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Collapse | None:
     kept = _edges(audit) | set(moved_from(baseline, audit).values())
-    gone = sorted(_edges(baseline) - kept)
+    # A child that still runs, though none of its old parents calls it, was moved and not inlined.
+    moved = {each.agent for run in audit.runs for each in run.agents} - {
+        child for _, child in _edges(baseline) & kept
+    }
+    gone = sorted(edge for edge in _edges(baseline) - kept if edge[1] not in moved)
     if not gone:
         return None
     plan = baseline.plan

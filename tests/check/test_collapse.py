@@ -2,7 +2,7 @@ import pytest
 
 from reports.audit.document import Edge, Plan
 from reports.audit.savings import Savings
-from tests.check.build import boundary, check, suite
+from tests.check.build import alike, boundary, check, costing, suite
 
 ONE, TWO = boundary("lead", "one", saves=0.1), boundary("lead", "two", saves=0.2)
 PLAN = Plan([Edge("lead", "one"), Edge("lead", "two")], savings=Savings(cost_share=0.25))
@@ -36,3 +36,9 @@ def test_a_sum_of_predictions_is_called_rough():
 def test_a_child_that_moved_up_is_not_gone():
     found = collapse([ONE, boundary("one", "leaf", saves=0.5)], [boundary("lead", "leaf")])
     assert (found.boundaries, found.savings[0].predicted_share) == ([("lead", "one")], 0.1)
+
+
+def test_stages_that_now_start_together_are_not_collapsed():
+    agents = [costing(1, name) for name in ("lead", "one", "two")]
+    before = alike("a", *agents, boundaries=[ONE, boundary("one", "two")])
+    assert check(before, alike("b", *agents, boundaries=[ONE, TWO])).collapse is None
