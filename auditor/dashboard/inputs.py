@@ -40,10 +40,10 @@ def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
             tops = {root / _write(upload, root).relative_to(root).parts[0] for upload in uploads}
             yield OnDisk([*paths, *sorted(map(str, tops))], str(root))
         except InputError as error:
-            raise InputError(without_folders(str(error), [str(root)])) from None
+            raise InputError(relative_to(str(error), [str(root)])) from None
 
 
-def without_folders(text: str, folders: Sequence[str]) -> str:
+def relative_to(text: str, folders: Sequence[str]) -> str:
     for folder in filter(None, folders):
         text = text.replace(folder + os.sep, "").replace(folder, ".")
     return text

@@ -9,7 +9,7 @@ from uuid import uuid4
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.dashboard.inputs import Input, without_folders
+from auditor.dashboard.inputs import Input, relative_to
 from auditor.dashboard.picked import Picked
 from auditor.replay.script import Edges
 from auditor.study import Choices, Study
@@ -17,6 +17,7 @@ from auditor.study.growth import Growth, context_growth
 from gates.thresholds import Thresholds
 from gates.words import listed
 from reports.audit.document import Audit
+from reports.homes import without_folders, without_homes
 
 _AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
 
@@ -31,7 +32,7 @@ class Source(NamedTuple):
         return listed(["/".join(parts[-depth:]).replace("//", "/") for parts in self.places], 2)
 
     def hiding(self, text: str) -> str:
-        return without_folders(text, self.folders)
+        return relative_to(text, self.folders)
 
 
 class WhatIf(Struct, frozen=True):
@@ -67,8 +68,17 @@ class Opened:
         return self.what_if != WhatIf()
 
     def audit(self) -> Audit:
-        """What the views show. The traces are not read again."""
+        """With the what-if, if there is one. The traces are not read again."""
         return self.recommended() if self.what_if.picked is None else self.tried()
+
+    def shown(self) -> Audit:
+        """The same for a page, which names no folder above the inputs and no home."""
+        return without_folders(self.audit())
+
+    def plain(self, text: str) -> str:
+        """Likewise, for text that comes from a run."""
+        above = [folder.rstrip("/\\") for folder in self.original.folders]
+        return without_homes(relative_to(self.source.hiding(text), above))
 
     def recommended(self) -> Audit:
         """At the what-if's thresholds and volume."""

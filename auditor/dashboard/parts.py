@@ -11,7 +11,6 @@ from gates.result import GateResult
 from reports.audit.document import Audit, Boundary
 from reports.audit.findings import Finding
 from reports.audit.savings import Savings
-from reports.numbers import saving as in_words
 from reports.wording import basis, boundaries, findings, savings
 from reports.wording.common import VERDICT_MARKS, Section
 
@@ -41,7 +40,7 @@ def signed(text: str, saved: float | None) -> Marked:
 
 def worth(audit: Audit, saved: Savings) -> str:
     """On the basis of the rest of the page."""
-    return savings.brief(saved) if saved.cost_usd is None else in_words(basis.scaled(audit, saved.cost_usd))
+    return savings.brief(basis.of(audit, saved))
 
 
 def saving(audit: Audit, saved: Savings) -> Marked:

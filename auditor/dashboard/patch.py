@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from auditor.dashboard.inputs import on_disk, without_folders
+from auditor.dashboard.inputs import on_disk, relative_to
 from auditor.dashboard.opened import Opened
 from auditor.fixing import Fix, make_fix
 from auditor.system.load import load_system
@@ -20,5 +20,5 @@ def fix_for(opened: Opened) -> Fix:
         )
     folders = [folder, *source.folders]
     return replace(
-        fix, folder=without_folders(fix.folder, folders), work_order=without_folders(fix.work_order, folders)
+        fix, folder=relative_to(fix.folder, folders), work_order=relative_to(fix.work_order, folders)
     )

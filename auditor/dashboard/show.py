@@ -112,6 +112,14 @@ def table(content: Table, *, head: bool = True) -> None:
         if index in content.figures:
             rules.append({"selector": selector, "props": "text-align: var(--as-left, right) !important"})
         if index:  # for where style.css turns the table into a list
+            rules += [
+                {
+                    "selector": f"tr:nth-child({row}) > td:nth-child({index + 1})",
+                    "props": "display: var(--as-none, table-cell) !important",
+                }
+                for row, cell in enumerate(cells, 1)
+                if not cell
+            ]
             label = "".join(f"\\{ord(character):x} " for character in terminal(content.head[index]))
             rules.append({"selector": selector, "props": f"--label: '{label}'"})
         if any(_LONG_WORD.search(cell) for cell in cells):  # or it would push the other columns out of view

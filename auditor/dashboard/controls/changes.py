@@ -56,7 +56,7 @@ def _offers(opened: Opened, known: Known) -> dict[str, dict[str, str]]:
     return {
         "Your own": dict(own),
         "The roadmap: each saving is on top of the steps above it": dict(steps),
-        "Other actions": dict(actions),
+        "Other options": dict(actions),
     }
 
 

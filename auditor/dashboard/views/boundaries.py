@@ -1,18 +1,21 @@
 """The agent graph before and after the plan, and the scorecard of boundaries by gates."""
 
+from functools import partial
+
 import streamlit as st
 
 from auditor.dashboard import parts, session, show
 from reports.audit.document import Audit, Boundary
 from reports.charts import graph
 from reports.wording import basis, boundaries, source, totals
-from reports.wording.common import GATES, VERDICT_MEANINGS, VERDICTS, Table, sentences
+from reports.wording.common import GATES, VERDICT_MEANINGS, VERDICTS, Table, capital, sentences
 
 _FEW_AGENTS = 15  # a larger graph would push the scorecard pages down
 
 
 def view(audit: Audit) -> None:
     show.title("Graph and scorecard")
+    parts.unsafe(audit)
     sections = {"Graph": _graphs}
     if audit.boundaries:
         sections["Scorecard"] = _scores
@@ -32,8 +35,10 @@ def _scores(audit: Audit) -> None:
         "A subagent earns its boundary by passing any one of three gates: it reads far more than it "
         "reports, it holds permissions that must stay apart, or it contains failures."
     )
-    show.table(_scorecard(audit))
-    show.notes(boundaries.footnote(audit, audit.boundaries))
+    unlogged = boundaries.without_log(audit)
+    logged = [each for each in audit.boundaries if each not in unlogged]
+    show.table(_scorecard(audit, logged))
+    show.notes(boundaries.footnote(audit, logged), boundaries.no_log_note(unlogged))
     session.link("boundary", "See the evidence for one boundary")
 
 
@@ -46,13 +51,18 @@ def _graphs(audit: Audit) -> None:
     changes = totals.changes_anything(audit.plan)
     left, right = st.columns(2, gap="medium")
     with left:
-        show.figure(graph.today(audit), f"{basis.start(audit)}, {graph.caption(audit)}")
+        show.fitted(partial(graph.today, audit), basis.start(audit))
     with right:
         if changes:
-            show.figure(graph.after(audit), "After the plan" + " (estimated)" * bool(audit.totals.runs))
+            plan = "your changes" if audit.plan.search == "given" else "the collapse alone"
+            caption = f"After {plan}" + " (estimated)" * bool(basis.today(audit).runs)
+            show.fitted(partial(graph.after, audit), caption)
         else:
-            show.lines(show.bold("After the plan"))
-            show.info("The same: the plan collapses nothing." if audit.boundaries else parts.NO_BOUNDARY)
+            show.info(
+                "The plan collapses nothing, so the graph stays as it is."
+                if audit.boundaries
+                else parts.NO_BOUNDARY
+            )
     if audit.boundaries:
         with st.container() if changes else right:
             _legend(audit)
@@ -66,20 +76,18 @@ def _legend(audit: Audit) -> None:
             for key, meaning in VERDICT_MEANINGS.items()
             if key in given
         ),
+        show.small("Each arrow is a boundary: one agent passing work to another."),
         show.small(
-            sentences(
-                "Each arrow is a boundary: one agent passing work to another",
-                "A taller box costs more" if audit.totals.cost_usd else None,
-            )
+            sentences(capital(graph.caption(audit)), basis.note(audit)) if basis.today(audit).cost_usd else ""
         ),
     )
 
 
-def _scorecard(audit: Audit) -> Table:
+def _scorecard(audit: Audit, shown: list[Boundary]) -> Table:
     parent = boundaries.only_parent(audit.boundaries)
     head = ["Boundary" if parent is None else f"Under {parent}", *GATES.values(), "Verdict"]
-    rows = [_row(audit, boundary, parent) for boundary in audit.boundaries]
-    if not audit.totals.runs:
+    rows = [_row(audit, boundary, parent) for boundary in shown]
+    if not basis.today(audit).runs:
         return Table(head, [row[:-1] for row in rows])
     return Table([*head, "If collapsed (est.)"], rows, (len(head),))
 
@@ -98,4 +106,4 @@ def _row(audit: Audit, boundary: Boundary, parent: str | None) -> list[str]:
 
 
 if __name__ == "__main__":
-    view(session.current().audit())
+    view(session.current().shown())

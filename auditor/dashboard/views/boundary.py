@@ -1,33 +1,33 @@
 """The evidence for one boundary."""
 
 import streamlit as st
+from msgspec.structs import replace
 
 from auditor.dashboard import parts, session, show
 from auditor.dashboard.opened import Opened
 from reports.audit.document import Audit, Boundary
 from reports.charts import scatter, waterfall
-from reports.wording import boundaries, findings, savings
-from reports.wording.common import sentences
+from reports.wording import basis, boundaries, findings, savings
+from reports.wording.common import capital, sentences
 
 _LONGEST_FIGURE = 18  # characters; a longer value is a list, which needs the whole width
 
 
 def view(opened: Opened) -> None:
-    audit = opened.audit()
+    audit = opened.shown()
     show.title("One boundary")
     if not audit.boundaries:
         show.info(parts.NO_BOUNDARY)
         return
     titles = [boundaries.title(each) for each in audit.boundaries]
     boundary = audit.boundaries[show.pick("Boundary", titles, opened.key("boundary"))]
+    boundary = replace(boundary, savings=basis.of(audit, boundary.savings))
     show.lines(
         show.joined(parts.verdict(boundary), show.bold(boundary.reason)),
         sentences(boundaries.provisional(boundary), boundaries.at_stake(boundary)),
     )
-    show.notes(
-        sentences(f"Kind: {boundaries.size(boundary)}", boundaries.outcomes(boundary)),
-        "A crossing is one use of the subagent.",
-    )
+    size = boundaries.size(boundary, is_assumed=basis.is_design(audit))
+    show.notes(sentences(capital(size), boundaries.outcomes(boundary)))
     _gates(boundary)
     if boundary.crossings:
         _charts(audit, boundary)
@@ -55,7 +55,7 @@ def _charts(audit: Audit, boundary: Boundary) -> None:
         show.figure(scatter.read_against_reported(boundary, audit.thresholds))
         show.notes("" if boundary.points else "No crossing could be measured.")
     with right:
-        show.header("If collapsed alone", "estimated")
+        show.header("If collapsed alone", f"estimated, {basis.period(audit)}")
         show.lines(sentences(savings.summary(saved), savings.at_volume(saved)))
         show.figure(waterfall.causes(saved))
         show.notes(*parts.doubts(saved))

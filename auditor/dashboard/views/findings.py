@@ -11,7 +11,7 @@ from reports.wording import findings
 
 
 def view(opened: Opened) -> None:
-    audit = opened.audit()
+    audit = opened.shown()
     show.title("Findings")
     show.lines(findings.tally(audit))
     if groups := findings.by_rule(audit):

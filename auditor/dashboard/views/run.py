@@ -19,7 +19,6 @@ from auditor.savings.runs import unpack
 from auditor.study.growth import Growth, Prompt
 from gates.words import listed
 from reports.charts import money
-from reports.homes import without_homes
 from reports.numbers import count, seconds, tokens
 from reports.wording import bill
 from reports.wording.common import Table, arrow
@@ -61,9 +60,7 @@ def view(opened: Opened) -> None:
     show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",
-        f"From {listed([without_homes(opened.source.hiding(file)) for file in run.files], 3)}."
-        if run.files
-        else "",
+        f"From {listed([opened.plain(file) for file in run.files], 3)}." if run.files else "",
     )
 
 
@@ -73,7 +70,7 @@ def _choose(opened: Opened, runs: list[Listed]) -> Listed:
         order = list(_ORDERS)[show.pick("List first", list(_ORDERS), opened.key("order"))]
     ranked = sorted(runs, key=_ORDERS[order])
     with wide:
-        labels = [opened.source.hiding(run.label()) for run in ranked]
+        labels = [opened.plain(run.label()) for run in ranked]
         return ranked[show.pick("Run", labels, opened.key("run", order))]
 
 

@@ -9,29 +9,34 @@ from reports.audit.savings import Action
 from reports.charts import money
 from reports.charts.roadmap import waterfall
 from reports.numbers import count
-from reports.wording import assumed, basis, bill, boundaries, outcomes, roadmap, savings, totals
+from reports.wording import assumed, basis, bill, boundaries, overview, roadmap, savings, totals, trust
 from reports.wording.common import Table, sentences
+
+_MOST_BOUNDARIES = 12
 
 
 def view(opened: Opened) -> None:
-    audit = opened.audit()
-    show.notes(show.joined(show.bold(audit.name or ""), totals.scope(audit), by=" · "))
+    audit = opened.shown()
+    show.notes(show.joined(show.bold(totals.title(audit)), totals.scope(audit), by=" · "))
     show.title(audit.decision.headline)
-    show.lines(audit.decision.detail, assumed.addition(audit), outcomes.failures(audit))
+    show.lines(audit.decision.detail, assumed.addition(audit))
     parts.unsafe(audit)
     own, recommended = roadmap.given(audit), roadmap.recommended(audit)
     _pictures(audit, own or recommended)
     if own:
         _steps(audit, own, "Your what-if" if opened.is_what_if else own.title)
     if recommended:
-        is_apart = audit.plan.search == "given"
-        _steps(audit, recommended, "The roadmap", "as recommended, without your changes" * is_apart)
+        _steps(audit, recommended, "The roadmap", "as recommended" * (audit.plan.search == "given"))
+    elif nothing := roadmap.nothing_to_do(audit):
+        show.header("The roadmap")
+        show.lines(nothing)
     if audit.boundaries:
         _boundaries(audit)
     parts.sections(assumed.sections(audit))
     _details(audit, recommended)
     with st.container(horizontal=True):
         session.link("what_if", "Try another plan")
+        session.link("findings", "The findings")
         warned = f": {count(len(audit.warnings), 'warning')}" * bool(audit.warnings)
         session.link("trust", f"How far to trust it{warned}")
         session.link("downloads", "Get the report")
@@ -53,7 +58,7 @@ def _pictures(audit: Audit, route: roadmap.Route | None) -> None:
         elif highlights := bill.highlights(audit):
             show.header("What stands out")
             show.bullets(highlights)
-    show.notes(sentences(bill.FIRST_PROMPT if audit.bill.causes else None, basis.note(audit)))
+    show.notes(sentences(*trust.in_brief(audit)))
 
 
 def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> None:
@@ -69,6 +74,13 @@ def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> N
 
 def _boundaries(audit: Audit) -> None:
     show.header("The boundaries", boundaries.tally(audit.boundaries))
+    rows = overview.rows(audit, _MOST_BOUNDARIES)
+    table = overview.table(audit, rows)
+    for cells, row in zip(table.rows, rows, strict=True):
+        cells[1] = parts.badge(row.verdict, row.label) if row.verdict else row.label
+        cells[2] = row.why.replace("see the appendix", "see the scorecard")
+    show.table(table)
+    show.notes(*overview.notes(audit, rows))
     session.link("boundaries", "See the graph and the three gates")
 
 
@@ -80,15 +92,12 @@ def _details(audit: Audit, route: roadmap.Route | None) -> None:
                     show.bold(f"{number}. {step.title}"),
                     step.detail,
                     show.with_code(step.setting),
-                    show.small(step.range and f"On other assumptions: {step.range}."),
+                    show.small(sentences(roadmap.effect(audit, step), *step.notes)),
                 )
-    in_roadmap = {step.change for step in audit.roadmap.steps}
-    if others := [action for action in audit.actions if action.change not in in_roadmap]:
-        with st.expander(f"{count(len(others), 'other action')} that the audit priced"):
-            show.table(Table(["Action", "Alone"], [_action(audit, each) for each in others], (1,)))
-            show.notes(
-                f"Each is an estimate for that action alone, {basis.period(audit)}. They do not add up."
-            )
+    if others := roadmap.other_options(audit):
+        with st.expander(f"{count(len(others), 'other option')}, outside the recommended roadmap"):
+            show.table(Table(["Option", "Alone"], list(map(_option, others)), (1,)))
+            show.notes(savings.each_alone(basis.period(audit), len(others), "option"))
     tables = [*bill.breakdowns(audit), bill.dearest_runs(audit), *bill.time_tables(audit)]
     if any(table.rows for table in tables):
         with st.expander("The bill and the time in detail"):
@@ -97,12 +106,12 @@ def _details(audit: Audit, route: roadmap.Route | None) -> None:
                 show.table(table)
 
 
-def _action(audit: Audit, action: Action) -> list[str]:
+def _option(action: Action) -> list[str]:
     risk = show.styled("yellow-badge", roadmap.TEST) if action.needs_eval else ""
     notes = sentences(action.detail, savings.overflow(action.savings))
     return [
         show.stacked(show.joined(show.bold(action.title), risk), show.small(notes)),
-        parts.saving(audit, action.savings),
+        parts.signed(savings.brief(action.savings), action.savings.worth),
     ]
 
 

@@ -44,4 +44,4 @@ def view(audit: Audit) -> None:
 
 
 if __name__ == "__main__":
-    view(session.current().audit())
+    view(session.current().shown())

@@ -13,6 +13,7 @@ from auditor.fixing import Fix
 from auditor.study import Study
 from gates.words import listed
 from reports.audit.document import Audit
+from reports.audit.savings import REAL_REFACTORS
 from reports.charts import money, waterfall
 from reports.numbers import count
 from reports.wording import basis, boundaries, roadmap, totals
@@ -49,13 +50,15 @@ def _result(opened: Opened, study: Study, audit: Audit) -> None:
         bills = _bills(roadmap.recommended(audit), route if is_own else None)
         show.fitted(lambda width: money.where_it_goes(bills, width), f"The bill {basis.period(audit)}")
         show.lines(roadmap.total(audit, route if is_own else roadmap.recommended(audit) or route))
-        show.notes(*roadmap.caveats(audit, route))
+        show.notes(*roadmap.caveats(audit, route), REAL_REFACTORS * bool(audit.plan.collapse))
     if changes:
         _downloads(opened, audit)
         with st.expander("The steps, and what the estimate rests on"):
             show.bullets(totals.plan_steps(audit.plan, _MOST_STEPS))
-            show.figure(waterfall.causes(audit.plan.savings), "Where the change in cost comes from")
-            show.notes(*parts.doubts(audit.plan.savings))
+            show.figure(
+                waterfall.causes(basis.of(audit, audit.plan.savings)), "Where the change in cost comes from"
+            )
+            show.notes(*parts.doubts(basis.of(audit, audit.plan.savings)))
     if audit.totals.runs:
         show.table(totals.plan_table(audit))
         show.notes(basis.note(audit))
