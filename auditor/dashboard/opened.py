@@ -82,7 +82,7 @@ class Opened:
 
     def recommended(self) -> Audit:
         """At the what-if's thresholds and volume."""
-        return self._audit(self._settings())
+        return self.audit_with(self._settings())
 
     def roadmap(self) -> Picked:
         assert self.study
@@ -93,7 +93,7 @@ class Opened:
 
     def tried(self) -> Audit:
         """Its plan is what is ticked, even while that is the roadmap."""
-        return self._audit(self.choices(self.picked()))
+        return self.audit_with(self.choices(self.picked()))
 
     def choices(self, picked: Picked) -> Choices:
         return replace(
@@ -112,7 +112,7 @@ class Opened:
     def _settings(self) -> Choices:
         return Choices(thresholds=self.what_if.thresholds, runs_per_month=self.what_if.runs_per_month)
 
-    def _audit(self, choices: Choices) -> Audit:
+    def audit_with(self, choices: Choices) -> Audit:
         if self.study is None or choices == Choices():
             return self.original
         with self._lock:

@@ -1,6 +1,9 @@
 """The function behind `boundary-audit fix`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from auditor.api import Paths, audit, description_for, paths_of
 from auditor.errors import InputError
@@ -10,7 +13,9 @@ from auditor.fixing.client import Client
 from auditor.fixing.result import Fix
 from auditor.saved import is_saved_audit
 from auditor.study import Choices, Study
+from auditor.system.model import System
 from auditor.workers import Progress, Workers
+from reports.audit.document import Audit
 
 
 def fix(
@@ -38,12 +43,24 @@ def fix(
     with Workers(jobs, scheduler, progress) as workers:
         study = Study.from_traces(paths, description, workers)
         edges = study.graph.named(_several(collapse))
-        result = study.audit(Choices(edges, dict(models or {}), changes=_several(changes)), workers)
-        client = Client(result, description)
-        choice = choose(client, planned(client))
-        if choice.priced != planned(client):  # so that the trial predicts this very patch
-            result = study.audit(Choices(frozenset(), changes=tuple(map(str, choice.priced))), workers)
-    return make_fix(result, description, traces=paths, systems=sources, choice=choice)
+        choices = Choices(edges, dict(models or {}), changes=_several(changes))
+        return priced_fix(lambda each: study.audit(each, workers), choices, description, paths, sources)
+
+
+def priced_fix(
+    audit_with: Callable[[Choices], Audit],
+    choices: Choices,
+    system: System,
+    traces: Sequence[str | Path],
+    systems: Sequence[str | Path],
+) -> Fix:
+    """A stack may reach more agents than were named, or fewer. The trial predicts the patch as it is."""
+    client = Client(result := audit_with(choices), system)
+    choice = choose(client, planned(client))
+    if choice.priced != planned(client):
+        specs = tuple(map(str, choice.priced))
+        result = audit_with(replace(choices, collapse=frozenset(), models={}, changes=specs))
+    return make_fix(result, system, traces=traces, systems=systems, choice=choice)
 
 
 def _several(given: str | Iterable[str]) -> tuple[str, ...]:

@@ -84,6 +84,10 @@ class Tab:
         self.main.locator("input[type=file]").nth(box).set_input_files(paths)
         return self.shows(f"({received} received)").settle()
 
+    def clear(self):
+        expect(self.press("Clear the traces").main).not_to_contain_text("Chosen:")
+        return self.settle()
+
     def give(self, traces=(), systems=()):
         for at, (name, paths) in enumerate({"Traces": traces, "Descriptions": systems}.items()):
             if paths:

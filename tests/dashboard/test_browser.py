@@ -20,7 +20,7 @@ from tests.dashboard.browser import WIDE, Tab, expect, playwright
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on the PATH")
-PATIENCE_MS = 90_000
+PATIENCE_MS = 40_000
 PLUGIN_AGENT = "acme:review:security-sentinel"
 
 
@@ -42,29 +42,29 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def context(server):
-    """One for all the tests, so that the app's scripts are fetched once."""
+def page(server):
+    """One for all the tests, since loading the app's scripts takes longer than most of them."""
     with playwright.sync_playwright() as driver:
-        context = driver.chromium.launch(executable_path=CHROMIUM).new_context(viewport=WIDE)
-        context.set_default_timeout(PATIENCE_MS)
+        nowhere_else = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
+        page = driver.chromium.launch(executable_path=CHROMIUM, args=[nowhere_else]).new_page()
+        page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
-        yield context
+        yield page
 
 
 @pytest.fixture
-def tab(server, context):
-    """Any request to another address is stopped, and fails the test."""
-    address, outside, page = server[0], [], context.new_page()
-
-    def refuse(route):
-        outside.append(route.request.url)
-        route.abort()
-
-    page.route(re.compile(f"^(?!{re.escape(address)}/)"), refuse)
-    page.goto(address)
-    yield Tab(page).shows("Open the demo").settle()
-    page.close()
-    assert not outside
+def tab(server, page):
+    """At an empty form. Any request to another address fails the test."""
+    address, asked, tab = server[0], [], Tab(page)
+    page.on("request", note := lambda request: asked.append(request.url))
+    page.set_viewport_size(WIDE)
+    if page.get_by_test_id("stSidebarNav").count():
+        tab.go("Open another")
+    else:
+        page.goto(address)
+    yield tab.shows("Open the demo").settle()
+    page.remove_listener("request", note)
+    assert all(url.startswith((address, "data:", "blob:")) for url in asked)
 
 
 def write_calls(path, rows):
@@ -123,9 +123,8 @@ def test_a_zip_and_several_descriptions_give_the_audit_of_their_paths(tab, tmp_p
     for name, text in zip(names, ["name: shop\nagents: {}", "runs_per_month: 50\nagents: {}"], strict=True):
         (tmp_path / name).write_text(text)
 
-    tab.upload(0, tmp_path / "t.jsonl", "1 file").press("Clear the traces")
-    expect(tab.main).not_to_contain_text("Chosen:")
-    tab.settle().upload(0, tmp_path / "shop.zip", "1 file").upload(3, project, "2 files")
+    tab.upload(0, tmp_path / "t.jsonl", "1 file").clear()
+    tab.upload(0, tmp_path / "shop.zip", "1 file").upload(3, project, "2 files")
     tab.upload(2, tmp_path / "a.yaml", "3 files").upload(2, tmp_path / "b.yaml", "4 files")
     _, text = tab.press("Open").shows("Get the report").go("Downloads").download("Saved audit (JSON)")
     assert json.loads(text) == json.loads(saved.dumps(auditor.audit("shop.zip", [*names, "project"])))
@@ -135,7 +134,7 @@ def test_a_zip_and_several_descriptions_give_the_audit_of_their_paths(tab, tmp_p
 def test_no_file_is_left_out_for_its_size(tab, tmp_path):
     with (path := tmp_path / "large.jsonl").open("wb") as stream:
         stream.truncate(201 * 2**20)
-    tab.upload(0, path, "1 file")
+    tab.upload(0, path, "1 file").clear()
 
 
 def test_before_is_compared_with_after_and_leaves_with_its_client(tab, tmp_path):
@@ -187,7 +186,7 @@ def test_an_odd_what_if_is_said_to_be_odd(tab):
 
 def test_a_copied_name_is_the_name_and_a_message_names_a_box(tab, tmp_path):
     (system := tmp_path / "system.yaml").write_text("agents: {lead: {}}")
-    tab.give([system]).shows("Give it under Descriptions.").press("Clear the traces").settle()
+    tab.give([system]).shows("Give it under Descriptions.").clear()
     tab.open(write_traces(tmp_path / "calls.jsonl", ["lead", PLUGIN_AGENT], 3))
     for view in ("Summary", "Graph and scorecard", "One boundary", "One run"):
         text = tab.go(view).shows(PLUGIN_AGENT).main.inner_text()
@@ -224,7 +223,7 @@ def test_names_from_an_upload_stay_text(tab, server, tmp_path):
         f"{server[0]}/planted :smile:",
         f"]]{server[0]}/planted",
     ]
-    tab.upload(0, write_traces(tmp_path / "calls.jsonl", names, 6), "1 file").press("Open")
+    tab.upload(0, write_traces(tmp_path / "calls.jsonl", names, 6), "1 file").open()
     for view in ("Graph and scorecard", "One run", "What if"):
         tab.go(view)
         for name in names:

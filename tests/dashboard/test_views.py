@@ -1,15 +1,21 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from auditor.dashboard.opened import Opened, Source
 from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.session import VIEWS
+from auditor.dashboard.sides import in_order
 from auditor.demo import DEMO_SYSTEM
+from auditor.model import Thread
+from auditor.study.growth import context_growth
 from benchmarks.made_up_system import agent_names, write_traces
 from reports.wording import bill
+from tests.conftest import ROOT
 from tests.dashboard.driver import App, Upload, plain
 from tests.reports import audits
+from tests.scenes import call, run, study
 
 HOSTILE = "![x](//a.test/p.png) <img src=x> :red[y]"
 
@@ -134,3 +140,28 @@ def test_text_from_traces_is_never_markdown(source, tmp_path):
             assert not re.search(r"!\[x|(?<!\\)<img|:red\[y", text), view
             seen += HOSTILE in plain(text)
     assert seen > 20
+
+
+def test_a_design_is_priced_as_assumed_and_has_no_run():
+    app = App(open_inputs([], [str(ROOT / "fixtures" / "descriptions" / "review-panel.yaml")]))
+    assert app.charts()[1].startswith("As designed: $")
+    for view in ("summary", "boundaries", "boundary", "what_if"):
+        assert "assumed" in app.go(view).text
+        assert not re.search("Today|as logged", app.text), view
+    assert "There is no run" in app.go("run").alerts("info")
+
+
+def test_the_older_runs_are_the_baseline_whichever_was_opened_first(demo):
+    def side(day):
+        return Opened(Source([("audit.json",)]), replace(demo.original, first_day=day, last_day=day))
+
+    new, old = side("2026-02-01"), side("2026-01-01")
+    baseline, now, _ = in_order(new, old)
+    assert (baseline.opened, baseline.label, now.opened) == (old, "audit.json (opened second)", new)
+
+
+def test_a_logged_compaction_is_marked():
+    calls = [call(0, 90_000, 100), call(1, 95_000, 100), replace(call(2, 9_000, 100), compacted=True)]
+    grown = context_growth(study([run([Thread("lead", calls)])]), 0, 0, frozenset())
+    assert [prompt.is_compaction for prompt in grown.real] == [False, True, False]
+    assert not grown.overflows

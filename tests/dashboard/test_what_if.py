@@ -9,6 +9,8 @@ from auditor.changes import KINDS, Change
 from auditor.dashboard import what_if
 from auditor.dashboard.opened import planned
 from auditor.dashboard.opening import open_inputs
+from auditor.dashboard.patch import fix_for
+from auditor.dashboard.picked import Picked
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from auditor.study import Choices
 from tests.dashboard.driver import App, plain
@@ -212,3 +214,14 @@ def test_two_quick_clicks_do_not_share_the_study_and_both_count(demo, monkeypatc
         thread.join()
     assert max(most) == 1
     assert planned(demo.audit()) == set(sorted(shown)[2:])
+
+
+def test_the_work_order_holds_what_is_ticked_and_no_folder_of_ours(demo):
+    what_if.pick(demo, Picked())
+    what_if.add_change(demo, "model", ["docs_reviewer"], "gpt-4.1-mini")
+    fix = fix_for(demo)
+    assert [step.change for step in fix.by_hand if "limit" not in step.change] == [
+        "model:docs_reviewer=gpt-4.1-mini"
+    ]
+    assert fix.trial.saves_usd == demo.audit().plan.savings.cost_usd
+    assert str(DEMO_TRACES.parent) not in fix.work_order
