@@ -17,7 +17,7 @@ from auditor.study.growth import Growth, context_growth
 from gates.thresholds import Thresholds
 from gates.words import listed
 from reports.audit.document import Audit
-from reports.homes import without_folders, without_homes
+from reports.homes import without_folders
 
 _AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
 
@@ -74,11 +74,6 @@ class Opened:
     def shown(self) -> Audit:
         """The same for a page, which names no folder above the inputs and no home."""
         return without_folders(self.audit())
-
-    def plain(self, text: str) -> str:
-        """Likewise, for text that comes from a run."""
-        above = [folder.rstrip("/\\") for folder in self.original.folders]
-        return without_homes(relative_to(self.source.hiding(text), above))
 
     def recommended(self) -> Audit:
         """At the what-if's thresholds and volume."""

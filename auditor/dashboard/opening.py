@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from auditor.api import description_for, keeping
 from auditor.dashboard.inputs import Input, on_disk, places
@@ -76,6 +74,4 @@ def _relative(audit: Audit, folders: Sequence[str]) -> Audit:
     saved = msgspec.json.encode(audit)
     for folder in folders:
         saved = saved.replace(msgspec.json.encode(folder + os.sep)[1:-1], b"")
-    audit = msgspec.json.decode(saved, type=Audit)
-    is_ours = any(audit.name in Path(folder).parts for folder in folders)  # named after a temporary folder
-    return replace(audit, name=None if is_ours else audit.name, folders=list(filter(None, audit.folders)))
+    return msgspec.json.decode(saved, type=Audit)

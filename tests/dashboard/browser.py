@@ -8,6 +8,7 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
 WIDE = {"width": 1400, "height": 900}
+_CRASH = "This app has encountered an error"
 
 # What is wrong with the page's layout, as a list of sentences.
 _LAYOUT_FAULTS = """() => {
@@ -20,7 +21,8 @@ _LAYOUT_FAULTS = """() => {
       if (cell.getBoundingClientRect().right > room.right + 1) faults.push(`cut off: ${cell.innerText}`);
   }
   for (const image of seen('.chart img')) {
-    const chart = atob(image.src.split(',')[1]), scale = image.clientWidth / chart.match(/width="([\\d.]+)/)[1];
+    const chart = atob(image.src.split(',')[1]);
+    const scale = image.clientWidth / chart.match(/width="([\\d.]+)/)[1];
     const least = Math.min(...[...chart.matchAll(/font-size="([\\d.]+)/g)].map((found) => found[1] * scale));
     if (least < 9.5) faults.push(`type of ${least.toFixed(1)} px in: ${image.alt}`);
   }
@@ -59,7 +61,10 @@ class Tab:
 
     def shows(self, *texts):
         for text in texts:
-            expect(self.main).to_contain_text(text, use_inner_text=True)
+            wanted = text if isinstance(text, re.Pattern) else re.compile(re.escape(text))
+            either = re.compile(f"{wanted.pattern}|{_CRASH}", wanted.flags)  # so that a crash fails at once
+            expect(self.main).to_contain_text(either, use_inner_text=True)
+            assert not self.main.get_by_test_id("stException").count()
         return self
 
     def press(self, label):

@@ -34,7 +34,7 @@ class App:
 
     def run(self):
         self.page.run()
-        assert not self.page.exception, self.page.exception[0].stack_trace
+        assert not self.page.exception, "see the captured output"
         return self
 
     def go(self, view):
@@ -88,4 +88,4 @@ class App:
 def plain(markdown):
     """Near enough to what a reader sees."""
     bare = re.sub(r"(?<!\\)(:[a-z-]+\[|\]|\*\*)", "", markdown)
-    return re.sub(r"\\(.)", r"\1", bare).replace("\u2060", "").replace("\xa0", " ")
+    return re.sub(r"\\(.)", r"\1", bare).replace("\xa0", " ")

@@ -20,7 +20,7 @@ from tests.dashboard.browser import WIDE, Tab, expect, playwright
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on the PATH")
-PATIENCE_MS = 40_000
+PATIENCE_MS = 20_000
 PLUGIN_AGENT = "acme:review:security-sentinel"
 
 

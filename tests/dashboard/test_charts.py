@@ -86,10 +86,10 @@ def test_growth_names_the_window_and_only_the_marks_that_it_draws():
     real = [Prompt("lead", 1_000), Prompt("lead", 2_000)]
     alone = words(growth.draw(Growth(real, [], 200_000), "lead", 800))
     assert "Room for 200,000, off the chart" in alone
-    assert "Inlined (estimated)" not in alone
+    assert "Collapsed (estimated)" not in alone
     inlined = [*real, Prompt("dev", 190_000, is_compaction=True), Prompt("dev", 9_000)]
     both = words(growth.draw(Growth(real, inlined, 200_000), "lead", 800))
-    assert {"Inlined (estimated)", "Compaction: a summary replaces the context", "200,000"} <= set(both)
+    assert {"Collapsed (estimated)", "Compaction: a summary replaces the context", "200,000"} <= set(both)
     assert "The room is unknown" in words(growth.draw(Growth([Prompt("a", 0)], [], None), "a", 800))
 
 

@@ -59,8 +59,8 @@ def test_a_run_shows_the_logged_context_beside_the_inlined_one(tmp_path):
     assert "Tokens of the whole run | 314,000 |" in app.text
     assert "Largest request of lead, in tokens | 1,300 |" in app.text
     assert "overflow" in app.alerts("warning")
-    app.set("selectbox", "Compare with inlining", 1)
-    assert "Inlined (estimated)" in app.text
+    app.set("selectbox", "Compare with collapsing", 1)
+    assert "Collapsed (estimated)" in app.text
     assert not app.page.warning
     assert "context window" in app.go("what_if").press("All").alerts("error")
 

@@ -50,7 +50,7 @@ def draw(growth: Growth, agent: str, width: int) -> str:
             elif has_dots:
                 parts.append(_dot(*point, colour, is_own=prompt.agent == agent))
     legend, last = axis.legend(_BOTTOM + 56, _legend(growth, agent, has_dots), width)
-    label = f"The context of {agent} over {count(len(real), 'request')}" + ", and inlined" * bool(inlined)
+    label = f"The context of {agent} over {count(len(real), 'request')}" + ", and collapsed" * bool(inlined)
     return svg.picture(width, last + 12, label, parts + legend)
 
 
@@ -58,7 +58,7 @@ def _legend(growth: Growth, agent: str, has_dots: bool) -> list[tuple[axis.Symbo
     inlined = growth.inlined
     entries: list[tuple[axis.Symbol, str, bool]] = [
         (lambda x, y: _line([(x, y), (x + 18, y)], svg.ACCENT), "As it ran", True),
-        (lambda x, y: _line([(x, y), (x + 18, y)], _INLINED), "Inlined (estimated)", bool(inlined)),
+        (lambda x, y: _line([(x, y), (x + 18, y)], _INLINED), "Collapsed (estimated)", bool(inlined)),
         (
             lambda x, y: _dot(x + 12, y, _INLINED, is_own=False),
             "A step taken over from a subagent",

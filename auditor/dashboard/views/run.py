@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 import streamlit as st
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from auditor.savings.runs import unpack
 from auditor.study.growth import Growth, Prompt
 from gates.words import listed
 from reports.charts import money
+from reports.homes import without_homes
 from reports.numbers import count, seconds, tokens
 from reports.wording import bill
 from reports.wording.common import Table, arrow
@@ -60,7 +62,7 @@ def view(opened: Opened) -> None:
     show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",
-        f"From {listed([opened.plain(file) for file in run.files], 3)}." if run.files else "",
+        f"From {listed([PurePath(file).name for file in run.files], 3)}." if run.files else "",
     )
 
 
@@ -70,7 +72,7 @@ def _choose(opened: Opened, runs: list[Listed]) -> Listed:
         order = list(_ORDERS)[show.pick("List first", list(_ORDERS), opened.key("order"))]
     ranked = sorted(runs, key=_ORDERS[order])
     with wide:
-        labels = [opened.plain(run.label()) for run in ranked]
+        labels = [without_homes(opened.source.hiding(run.label())) for run in ranked]
         return ranked[show.pick("Run", labels, opened.key("run", order))]
 
 
@@ -109,7 +111,7 @@ def _context(opened: Opened, chosen: Listed, run: Run, rows: list[Strand]) -> No
     if options := _ways_to_inline(run, rows, row, planned(opened.audit())):
         with right:
             key = opened.key("inline", index, row.place, len(options))
-            edges = list(options.values())[show.pick("Compare with inlining", list(options), key)]
+            edges = list(options.values())[show.pick("Compare with collapsing", list(options), key)]
     grown = opened.growth(index, row.place, edges)
     if grown.real:
         _growth(grown, row.thread.agent, chosen, inlines=bool(edges))
@@ -122,16 +124,20 @@ def _growth(grown: Growth, agent: str, chosen: Listed, *, inlines: bool) -> None
     show.fitted(partial(growth.draw, replace(grown, inlined=inlined), agent), may_be_wide=True)
     columns = {"As it ran": _figures(grown.run_before, grown.real, chosen)}
     if inlined:
-        columns["Inlined (estimated)"] = _figures(grown.run_after, inlined, chosen)
+        columns["Collapsed (estimated)"] = _figures(grown.run_after, inlined, chosen)
     labels = [f"{what} of the whole run" for what in ("Cost", "Tokens", "Model calls")]
     labels += [f"Largest request of {agent}, in tokens", f"Compactions of {agent}"]
     show.table(Table(["", *columns], list(map(list, zip(labels, *columns.values(), strict=True))), (1, 2)))
     if inlined:
-        show.notes("Inlined, it writes no briefs, but it carries its subagents' instructions and reading.")
+        show.notes(
+            "After a collapse it writes no briefs, but it carries its subagents' instructions and reading."
+        )
     elif not grown.inlined:
-        show.info("With that inlined, this thread is itself merged into an earlier one. Choose that thread.")
+        show.info(
+            "With that collapsed, this thread is itself merged into an earlier one. Choose that thread."
+        )
     elif inlines:
-        show.info("Inlining cannot be replayed here: the subagents' logs are missing or lack sizes.")
+        show.info("A collapse cannot be replayed here: the subagents' logs are missing or lack sizes.")
     if inlined and grown.overflows:
         show.warning(
             "It would overflow the context window.", f"That forces {count(grown.overflows, 'compaction')}."

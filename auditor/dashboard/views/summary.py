@@ -97,7 +97,7 @@ def _details(audit: Audit, route: roadmap.Route | None) -> None:
     if others := roadmap.other_options(audit):
         with st.expander(f"{count(len(others), 'other option')}, outside the recommended roadmap"):
             show.table(Table(["Option", "Alone"], list(map(_option, others)), (1,)))
-            show.notes(savings.each_alone(basis.period(audit), len(others), "option"))
+            show.notes(savings.footnote(basis.period(audit), len(others), "option"))
     tables = [*bill.breakdowns(audit), bill.dearest_runs(audit), *bill.time_tables(audit)]
     if any(table.rows for table in tables):
         with st.expander("The bill and the time in detail"):
