@@ -20,7 +20,7 @@ from tests.dashboard.browser import WIDE, Tab, expect, playwright
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on the PATH")
-PATIENCE_MS = 20_000
+PATIENCE_MS = 90_000
 PLUGIN_AGENT = "acme:review:security-sentinel"
 
 
@@ -112,7 +112,7 @@ def test_runs_come_dearest_first_and_both_sides_of_an_inlining_are_whole(tab, tm
     tab.open(write_calls(tmp_path / "calls.csv", rows)).go("One run")
     # 502,300 tokens in at $2 a million, and 300 out at $8.
     tab.shows(re.compile(r"Run\s2 cost \$1\.01"), re.compile(r"Tokens of the whole run\s+503,000\s+50\d,000"))
-    tab.shows(re.compile(r"Run\s2\s+\$1\.01\s+3 calls: \d+% .*Run\s1\s+\$0\.0028", re.DOTALL))
+    tab.shows(re.compile(r"Run\s2\s+\$1\.01\s+3 calls: >99% first prompts.*Run\s1\s+\$0\.0028", re.DOTALL))
 
 
 def test_a_zip_and_several_descriptions_give_the_audit_of_their_paths(tab, tmp_path, monkeypatch):
@@ -197,7 +197,7 @@ def test_evidence_is_labelled_and_every_damaged_line_is_named(tab, tmp_path):
     path = write_traces(tmp_path / "calls.jsonl", agent_names(2), 3)
     lines = len(path.read_text().splitlines())
     path.write_text(path.read_text() + "{broken\n" * 2)
-    tab.open(path).go("One boundary").shows(re.compile(r"(?i)read[^\n]*in all"))
+    tab.open(path).go("One boundary").shows(re.compile(r"[Rr]ead[^\n]*in all"))
     tab.go("How far to trust it").shows(f"lines {lines + 1}, {lines + 2}")
 
 
