@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from auditor.errors import InputError
@@ -12,15 +13,17 @@ _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d{1,6})")
 _MAX_LINKS = 8
 
 
-def write_file(path: str | Path, text: str | bytes) -> None:
-    data = text if isinstance(text, bytes) else text.encode(errors="backslashreplace")
+def write_file(path: str | Path, text: str | bytes | Iterator[bytes]) -> None:
+    text = text.encode(errors="backslashreplace") if isinstance(text, str) else text
+    data = [text] if isinstance(text, bytes) else text
     target = Path(path)
     try:
         if (descriptor := descriptor_of(target)) is not None:
             with os.fdopen(descriptor, "wb", closefd=False) as stream:
-                stream.write(data)
+                stream.writelines(data)
         elif target.exists() and not target.is_file():
-            target.write_bytes(data)  # a pipe or a device cannot be replaced
+            with target.open("wb") as stream:  # a pipe or a device cannot be replaced
+                stream.writelines(data)
         else:
             _replace(target.resolve(), data)
     except OSError as error:
@@ -38,11 +41,11 @@ def descriptor_of(path: Path) -> int | None:
     return None
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: Iterable[bytes]) -> None:
     draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
     try:
         with draft.open("wb") as stream:
-            stream.write(data)
+            stream.writelines(data)
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():

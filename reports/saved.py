@@ -1,6 +1,5 @@
 """The audit as a JSON file: the source of every report, and the baseline of `check`."""
 
-import io
 import json
 import math
 import re
@@ -30,11 +29,9 @@ def dumps(audit: Audit) -> str:
     return "".join(_pieces(audit))
 
 
-def encoded(audit: Audit) -> bytes:
-    """`dumps` in UTF-8, in a quarter of the memory."""
-    stream = io.BytesIO()
-    stream.writelines(piece.encode() for piece in _pieces(audit))
-    return stream.getvalue()
+def encoded(audit: Audit) -> Iterator[bytes]:
+    """`dumps` in UTF-8 and in pieces, so that a large audit is never held twice."""
+    return map(str.encode, _pieces(audit))
 
 
 def _pieces(audit: Audit) -> Iterator[str]:

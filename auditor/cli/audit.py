@@ -75,7 +75,7 @@ def refuse_skipped(audit: "Audit") -> None:
 
 
 def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool) -> None:
-    if report_format == "json" and (output is not None or not sys.stdout.isatty()):
+    if report_format == "json" and not sys.stdout.isatty():
         from reports.saved import encoded
 
         deliver(encoded(audit), output)

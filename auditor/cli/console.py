@@ -47,9 +47,10 @@ def tell(message: str) -> None:
         discard(sys.stderr)
 
 
-def deliver(text: str | bytes, output: Path | None) -> None:
+def deliver(text: str | bytes | Iterator[bytes], output: Path | None) -> None:
     if output is None or str(output) == "-" or descriptor_of(output) == 1:
-        _print(text)
+        for piece in [text] if isinstance(text, str | bytes) else text:
+            _print(piece)
     else:
         write_file(output, text)
 

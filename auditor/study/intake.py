@@ -60,7 +60,10 @@ class Intake:
     @cached_property
     def observed(self) -> Observed:
         by_id = sorted(self.entries, key=lambda entry: entry.id)
-        return Observed(restore(entry.squeezed_observation, Observation) for entry in by_id)
+        observed = Observed(restore(entry.squeezed_observation, Observation) for entry in by_id)
+        for entry in by_id:
+            entry.squeezed_observation = b""  # nothing else needs it
+        return observed
 
     @cached_property
     def records(self) -> list[RunRecord]:
