@@ -28,7 +28,7 @@ def _money(audit: Audit, is_tight: bool) -> Iterator[Block]:
     if parts := bill.parts(audit, 5 if is_tight else 7):
         yield Bars("Cause" if audit.bill.causes else "Agent", parts)
     else:
-        yield Paragraph([totals.logged(audit.totals)])
+        yield Paragraph([bill.no_parts(audit)])
     yield Items([] if is_tight else [Item("", line) for line in bill.highlights(audit)])
     yield Paragraph([" ".join(trust.in_brief(audit))])
 

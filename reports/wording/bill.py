@@ -6,8 +6,8 @@ from typing import NamedTuple
 from reports.audit.bill import OTHER, Cause, PromptShare, TimeShare
 from reports.audit.document import Audit
 from reports.numbers import Scale, count, percent, seconds, tokens, usd
-from reports.wording import basis
-from reports.wording.common import Section, Table, capital
+from reports.wording import basis, totals
+from reports.wording.common import Section, Table, capital, sentences
 
 # A label, and the end of "40% of the bill is ...".
 CAUSES = {
@@ -52,6 +52,12 @@ def parts(audit: Audit, most: int = 7) -> list[Part]:
     if rows and gap_usd > 1e-6:
         rows.append(("Estimated for gaps in the logs", gap_usd))
     return _parts(audit, sorted(rows, key=lambda row: -row[1]), most)
+
+
+def no_parts(audit: Audit) -> str:
+    """In place of the picture."""
+    remedy = "To see the cost, give the models' prices under models in a description."
+    return sentences(totals.logged(audit.totals), remedy if audit.coverage.unpriced_models else None)
 
 
 def parts_of(causes: Sequence[Cause], most: int = 7) -> list[Part]:

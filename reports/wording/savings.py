@@ -5,7 +5,6 @@ from msgspec.structs import asdict
 from gates.words import listed
 from reports.audit.savings import Savings, Span, Spread
 from reports.numbers import (
-    Formatter,
     count,
     known,
     percent,
@@ -34,11 +33,6 @@ def brief(savings: Savings) -> str:
     if savings.cost_usd is None and savings.tokens:
         return f"{saving(savings.tokens, tokens)} tokens"
     return saving(savings.cost_usd)
-
-
-def with_share(value: float | None, share: float | None, unit: Formatter = usd) -> str:
-    words = saving(value, unit)
-    return f"{words} ({percent(abs(share))})" if value and known(value) and known(share) else words
 
 
 def summary(savings: Savings) -> str:
