@@ -96,7 +96,9 @@ class Estimator:
         for change in subject:
             variants = change.variants(self.known)
             varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
-            shifts = dict(zip(variants, map(_figures, self.prices.of_sample(varied)), strict=True))
+            # Asked together, the variants and the causes share the replay of the change itself.
+            totals = self.prices.of_sample([*varied, *filter(None, [_with_causes(question)])])
+            shifts = dict(zip(variants, map(_figures, totals), strict=False))
             found.append(shifts | self._by_trials(question, change))
         plain = Question(changes, question.base)
         if found and (cached := self.prices.with_ideal_cache(plain)):
@@ -146,13 +148,9 @@ class Estimator:
 
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
         """The sample's causes, stretched to add up to the saving on all runs."""
-        if (
-            cost_usd is None
-            or question.base
-            or not all(isinstance(each, Collapse | ChangeModel) for each in question.changes)
-        ):
+        if cost_usd is None or (asked := _with_causes(question)) is None:
             return None
-        sampled = self.prices.of_sample([Question(question.changes, with_causes=True)])[0]
+        (sampled,) = self.prices.of_sample([asked])
         parts = asdict(sampled.parts)
         acted_on_usd = sampled.cost_usd.total - sampled.cost_usd.idle_total
         parts["cache"] = acted_on_usd - sum(parts.values())
@@ -163,6 +161,13 @@ class Estimator:
         parts = {name: usd + missing_usd * abs(usd) / (size_usd or 1.0) for name, usd in parts.items()}
         parts["startup_prompt"] += total.cost_usd.idle_total
         return Causes(**{name: round(usd, 6) + 0.0 for name, usd in parts.items()})
+
+
+def _with_causes(question: Question) -> Question | None:
+    """`None` where the saving cannot be divided among causes."""
+    if question.base or not all(isinstance(each, Collapse | ChangeModel) for each in question.changes):
+        return None
+    return Question(question.changes, with_causes=True)
 
 
 def _swapped(changes: Changes, old: Change, new: Change) -> Changes:

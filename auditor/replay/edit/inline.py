@@ -176,10 +176,11 @@ class _Merge:
         return tuple([each for each in crossings if each.child not in self._guests]) if crossings else ()
 
     def _without_reports(self, step: Step) -> Step:
-        left = replace(step, receives=self._staying(step.receives))
-        if len(left.receives) == len(step.receives):
+        gone = tuple([each for each in step.receives if each.child in self._guests])
+        if not gone:
             return step
-        return shrunk(left, step.reported_tokens - left.reported_tokens)
+        tokens = replace(step, receives=gone).reported_tokens
+        return shrunk(replace(step, receives=self._staying(step.receives)), tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
         """It polls or closes inlined children, or ends its turn until one of them wakes it."""
