@@ -36,7 +36,7 @@ def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
         return widget("checkbox", key, at).set_value(not widget("checkbox", key, at).value)
 
     def swap() -> object:
-        box = widget("selectbox", "model")
+        box = widget("selectbox", "model", 1)
         return box.set_value(next(model for model in reversed(box.options) if model != box.value))
 
     def add() -> object:

@@ -54,7 +54,8 @@ def _open_arguments() -> None:
 
 def _sidebar(opened: Opened) -> None:
     show.lines(show.bold("Boundary audit"), opened.original.name or "")
-    show.notes(f"From {opened.label}", "A saved audit, without traces" if opened.study is None else "")
+    origin = f"From {opened.label}" * (opened.label != opened.original.name)
+    show.notes(origin, "A saved audit, without traces" if opened.study is None else "")
 
 
 def _notice(opened: Opened) -> None:

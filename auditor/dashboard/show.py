@@ -7,14 +7,13 @@ Widgets are the exception: pass their labels through `escape.markdown`, and thei
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
-from html import unescape
 
 import pandas as pd
 import streamlit as st
 from pandas.io.formats.style_render import CSSStyles
 
 from auditor.dashboard.boxes import reworded
-from reports.escape import html, markdown, markdown_with_code, terminal
+from reports.escape import markdown, markdown_with_code, terminal
 from reports.wording.common import Table
 
 _LONG_WORD = re.compile(r"\S{45}")
@@ -146,7 +145,7 @@ def _images(charts: dict[str, str | None], caption: str) -> bool:
     for size, chart in charts.items():
         if chart and (found := re.match(r'<svg [^>]*?width="([\d.]+)"[^>]*aria-label="([^"]*)"', chart)):
             width, source = round(float(found[1]) * _ZOOM), b64encode(chart.encode()).decode()
-            described = f'class="{size}" width="{width}" alt="{html(unescape(found[2]))}"'
+            described = f'class="{size}" width="{width}" alt="{found[2]}"'
             images.append(f'<img {described} src="data:image/svg+xml;base64,{source}">')
     if images:
         lines(bold(caption))

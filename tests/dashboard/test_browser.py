@@ -197,7 +197,7 @@ def test_evidence_is_labelled_and_every_damaged_line_is_named(tab, tmp_path):
     path = write_traces(tmp_path / "calls.jsonl", agent_names(2), 3)
     lines = len(path.read_text().splitlines())
     path.write_text(path.read_text() + "{broken\n" * 2)
-    tab.open(path).go("One boundary").shows(re.compile(r"[Rr]ead[^\n]*in all"))
+    tab.open(path).go("One boundary").shows("Tokens read, all uses")
     tab.go("How far to trust it").shows(f"lines {lines + 1}, {lines + 2}")
 
 

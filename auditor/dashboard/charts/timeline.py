@@ -150,7 +150,7 @@ def _mark(kind: Kind, x: float, y: float, end: float) -> str:
 
 
 def _pause(x: float, top: float, bottom: float) -> str:
-    return svg.path("M", x, top, "V", bottom, stroke=svg.MUTED, stroke_dasharray="2 3")
+    return svg.path("M", x, top, "V", bottom, stroke=svg.LINE, stroke_dasharray="2 3")
 
 
 def _indent(row: Strand) -> int:

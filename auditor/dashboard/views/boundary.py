@@ -26,8 +26,8 @@ def view(opened: Opened) -> None:
         show.joined(parts.verdict(boundary), show.bold(boundary.reason)),
         sentences(boundaries.provisional(boundary), boundaries.at_stake(boundary)),
     )
-    size = boundaries.size(boundary, is_assumed=basis.is_design(audit))
-    show.notes(sentences(capital(size), boundaries.outcomes(boundary)))
+    if not basis.is_design(audit):
+        show.notes(sentences(capital(boundaries.size(boundary)), boundaries.outcomes(boundary)))
     _gates(boundary)
     if boundary.crossings:
         _charts(audit, boundary)
@@ -48,15 +48,16 @@ def _gates(boundary: Boundary) -> None:
 
 
 def _charts(audit: Audit, boundary: Boundary) -> None:
-    saved = boundary.savings
+    saved, is_design = boundary.savings, basis.is_design(audit)
     left, right = st.columns(2, gap="medium")
-    with left:
-        show.header(boundaries.points_caption(boundary))
-        show.figure(scatter.read_against_reported(boundary, audit.thresholds))
-        show.notes("" if boundary.points else "No crossing could be measured.")
-    with right:
+    if not is_design:
+        with left:
+            show.header(boundaries.points_caption(boundary))
+            show.figure(scatter.read_against_reported(boundary, audit.thresholds))
+            show.notes("" if boundary.points else "No use could be measured.")
+    with left if is_design else right:
         show.header("If collapsed alone", f"estimated, {basis.period(audit)}")
-        show.lines(sentences(savings.summary(saved), savings.at_volume(saved)))
+        show.lines(sentences(savings.summary(saved), "" if is_design else savings.at_volume(saved)))
         show.figure(waterfall.causes(saved))
         show.notes(*parts.doubts(saved))
 

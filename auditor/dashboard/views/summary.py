@@ -29,7 +29,7 @@ def view(opened: Opened) -> None:
         _steps(audit, recommended, "The roadmap", "as recommended" * (audit.plan.search == "given"))
     elif nothing := roadmap.nothing_to_do(audit):
         show.header("The roadmap")
-        show.lines(nothing)
+        show.lines(nothing.replace("The appendix prices", "Below are"))
     if audit.boundaries:
         _boundaries(audit)
     parts.sections(assumed.sections(audit))
@@ -56,7 +56,7 @@ def _pictures(audit: Audit, route: roadmap.Route | None) -> None:
             show.header("What can be saved", f"estimated, {basis.period(audit)}")
             show.fitted(lambda width: waterfall(route, width))
         elif highlights := bill.highlights(audit):
-            show.header("What stands out")
+            show.header("What stands out", "as shares of the bill")
             show.bullets(highlights)
     show.notes(sentences(*trust.in_brief(audit)))
 

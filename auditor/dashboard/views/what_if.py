@@ -35,6 +35,12 @@ def view(opened: Opened) -> None:
     with right, st.spinner("Replaying the runs"):
         audit = opened.tried()
     with left:
+        # Where the result does not fit beside the controls, its gist stands above them.
+        with st.container(key="when-narrow"):
+            route = roadmap.given(audit)
+            show.lines(
+                show.bold("Unsafe." * bool(audit.plan.unsafe)), roadmap.total(audit, route) if route else ""
+            )
         controls.draw(opened, opened.study)
     with right:
         _result(opened, opened.study, audit)
