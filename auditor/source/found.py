@@ -41,6 +41,7 @@ class Found:
     run_limits: list[Limit | None] = field(default_factory=list)  # one for each place that runs it
     returns: tuple[str, Place] | None = None
     instructions: str = ""
+    is_scrap: bool = False  # too little of its instructions is known to give their length
     tools: dict[str, Place] = field(default_factory=dict)
     tools_known: bool = True  # all of them, and by the names that its model sees
     is_lone: bool = False  # it is a model call in a helper or a tool, and nothing that a framework runs

@@ -1,6 +1,7 @@
 """Reads a folder, and gives each agent one name."""
 
 import gc
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
@@ -17,6 +18,7 @@ from auditor.source.wiring import Wiring
 
 _RECURSION_LIMIT = 6000
 _LONGEST_NAME_CHARS = 200
+_FACTORY = re.compile(r"_?(create|make|build|get|init|initialize|setup|new)_")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _stay_apart(names: dict[str, list[Found]]) -> bool:
 
 def _candidates(group: list[Found]) -> list[str]:
     names = list(dict.fromkeys(name for found in group for name in found.fallbacks))
+    names.sort(key=lambda name: bool(_FACTORY.match(name)))
     module, path = module_name(group[0].at.file), Path(group[0].at.file)
     return [
         *names,
@@ -112,6 +115,7 @@ def _merged(group: list[Found]) -> Found:
     model = models[0] if len({each.const.value for each in models}) == 1 else None
     if model and len({each.const.at for each in models}) > 1:  # no one literal sets it
         model = model._replace(const=replace(model.const, literal=False))
+    fullest = max(group, key=lambda found: len(found.instructions))
     return replace(
         group[0],
         fallbacks=list(dict.fromkeys(name for found in group for name in found.fallbacks)),
@@ -120,7 +124,8 @@ def _merged(group: list[Found]) -> Found:
         limit=_loosest([found.limit for found in group]),
         run_limits=[each for found in group for each in found.run_limits],
         returns=next((found.returns for found in group if found.returns), None),
-        instructions=max((found.instructions for found in group), key=len),
+        instructions=fullest.instructions,
+        is_scrap=fullest.is_scrap,
         tools={name: at for found in reversed(group) for name, at in found.tools.items()},
         tools_known=all(found.tools_known for found in group),
     )

@@ -1,6 +1,7 @@
 """An agent's model, prompt and return type, which every framework takes in much the same forms."""
 
 import glob
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from auditor.source.python.values import (
     Seq,
     Thing,
     Value,
+    is_opaque,
     known,
     options,
     usual,
@@ -23,6 +25,9 @@ from auditor.source.python.values import (
 
 _MODEL_KEYWORDS = ("model", "model_name", "model_id", "azure_deployment", "deployment_name")
 _PROMPT_KEYS = ("content", "text")
+_PROMPT_SETTINGS = ("input_variables", "optional_variables", "template_format", "name", "role")
+_NO_PROSE = re.compile(r"system|human|user|ai|assistant|placeholder|\s*\{\w+\}\s*")  # a role, or a slot
+_LEAST_PROMPT_CHARS = 200
 _TYPE_WRAPPERS = ("Output", "Strategy", "OutputSchema")
 
 
@@ -63,7 +68,13 @@ def type_of(value: Value | None, at: Place) -> tuple[str, Place] | None:
 
 def prose(*values: Value | None) -> str:
     """The fixed text in prompts, messages and templates."""
-    return "\n".join(dict.fromkeys(_pieces(list(values)))).replace(HOLE, "")
+    pieces = (each for each in _pieces(list(values)) if each != HOLE)
+    return "\n".join(dict.fromkeys(pieces)).replace(HOLE, "")
+
+
+def is_scrap(*values: Value | None) -> bool:
+    """Whether the fixed text is only a few words around something that is not known."""
+    return len(prose(*values)) < _LEAST_PROMPT_CHARS and any(HOLE in each for each in _pieces(list(values)))
 
 
 def _pieces(waiting: list[Value | None]) -> Iterator[str]:
@@ -75,15 +86,18 @@ def _pieces(waiting: list[Value | None]) -> Iterator[str]:
             continue
         seen.add(value)
         if isinstance(value, Const) and isinstance(value.value, str):
-            yield value.value
+            yield HOLE if _NO_PROSE.fullmatch(value.value) else value.value
         elif isinstance(value, Either):
             waiting += options(value)[:1]
         elif isinstance(value, Seq):
             waiting += value.items
         elif isinstance(value, Map):
             waiting += [value.items.get(key) for key in _PROMPT_KEYS]
-        elif isinstance(value, Thing) and ("Message" in value.path or "Prompt" in value.path):
-            waiting += [*value.args, *value.kwargs.values(), value.receiver]
+        elif isinstance(value, Thing) and re.search("Message(?!sPlaceholder)|Prompt", value.path):
+            given = (each for key, each in value.kwargs.items() if key not in _PROMPT_SETTINGS)
+            waiting += [*value.args, *given, value.receiver]
+        elif is_opaque(value):
+            yield HOLE
 
 
 def names_around(made: Thing) -> list[str]:

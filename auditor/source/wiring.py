@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from auditor.source.chart import END, START, Chart
-from auditor.source.found import CODE, UNRESOLVED, Found, Kind, Part, Prompting, Run
+from auditor.source.found import CODE, UNRESOLVED, Found, Given, Kind, Part, Prompting, Run
 from auditor.source.framework import Framework
 from auditor.source.python import flow as flows
 from auditor.source.python.flow import Flow
@@ -28,7 +28,7 @@ from auditor.source.python.values import (
     options,
     text,
 )
-from auditor.source.settings import as_pattern, holder_of, names_around, prose, type_of
+from auditor.source.settings import as_pattern, holder_of, is_scrap, names_around, prose, type_of
 from auditor.source.tools import tools_in
 
 # By its name, something that is not known runs agents.
@@ -51,6 +51,7 @@ class Wiring:
         self._events: dict[Thing, Run | Prompting] = {}
         self._entered: dict[object, tuple[Flow, Value]] = {}
         self._claimed: dict[Place, Found] = {}  # by function, the agent whose model calls it makes
+        self._prompters: dict[tuple[Place, str], Found] = {}  # by a model call's place and prompt
         self._blind_runs: dict[Place, bool] = {}  # with whether a caller was seen
         self._kept: dict[tuple[Thing, str | None], Hashable] = {}
         self._leftovers: set[Place] = set()
@@ -148,6 +149,7 @@ class Wiring:
         spelt = " ".join((text(name) or "").split())
         given = [self._as_text(each) for each in prompts if each]
         found = Found(framework, made.at, fallbacks=names_around(made), instructions=prose(*given))
+        found.is_scrap = is_scrap(*given)
         if spelt.strip(f"{HOLE} _-"):
             found.name = spelt.replace(HOLE, "*")
             found.patterns = [as_pattern(spelt)] if HOLE in spelt else []
@@ -173,10 +175,12 @@ class Wiring:
     def prompted(self, promptings: list[Prompting], found: Found) -> Found:
         """Fills in an agent that is a function's own calls to a model."""
         self.agents.append(found)
-        models = [each.model for each in promptings if each.model]
-        found.model = models[0] if len({each.const.value for each in models}) == 1 else None
-        found.instructions = max((prose(*each.prompt) for each in promptings), key=len)
+        found.model = _usual_model(promptings)
+        fullest = max((each.prompt for each in promptings), key=lambda prompt: len(prose(*prompt)))
+        found.instructions, found.is_scrap = prose(*fullest), is_scrap(*fullest)
         for each in promptings:
+            if not found.is_lone and (written := prose(*each.prompt)):
+                self._prompters.setdefault((each.call.at, written), found)
             found.returns = found.returns or type_of(each.returns, each.call.at)
             self.give_tools(found, each.tools, each.call.at)
         return found
@@ -203,7 +207,9 @@ class Wiring:
         return self._part_of_flow(flow, own, lambda each: each.is_sure and each.counts_anywhere)
 
     def _counts_alone(self, entry: Function | None, prompting: Prompting) -> bool:
-        """A function that nothing calls and nothing registers may be dead."""
+        """A function that nothing calls or registers may be dead, and a module may try itself out."""
+        if not prompting.call.stack and self.resolver.project.is_imported(prompting.call.at.file):
+            return False
         is_reached = entry is None or bool(entry.marks) or len(prompting.call.stack) > 1
         return prompting.is_sure and prompting.counts_anywhere and is_reached
 
@@ -247,6 +253,8 @@ class Wiring:
         for caller in stack:
             if caller.function.at in self._claimed and not _is_in_tool(prompting.call):
                 return self._claimed[caller.function.at]
+        if same := self._prompters.get((prompting.call.at, prose(*prompting.prompt))):
+            return same
         while len(stack) > 1 and (
             not stack[-1].function.name or all(each in stack[-1].given for each in prompting.prompt)
         ):
@@ -306,6 +314,15 @@ class Wiring:
 
     def unresolved(self, at: Place, what: str) -> None:
         self.gaps.add((at, f"{what} is only known at run time."))
+
+
+def _usual_model(promptings: list[Prompting]) -> Given | None:
+    models = [each.model for each in promptings if each.model]
+    if len({each.const.value for each in models}) == 1:
+        return models[0]
+    models = [each.model for each in promptings if each.model and not each.call.is_unusual]
+    is_one = len({each.const.value for each in models}) == 1
+    return models[0]._replace(const=models[0].const.as_default()) if is_one else None
 
 
 def _is_in_tool(call: Thing) -> bool:

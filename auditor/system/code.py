@@ -53,7 +53,7 @@ class _Speller:
                     self._served[given.const.at].append(name)
 
     def agent(self, name: str, found: Found) -> Data:
-        at, text = self.spot(found.at), found.instructions
+        at, text = self.spot(found.at), "" if found.is_scrap else found.instructions
         code = Code(
             found.framework,
             at,

@@ -1,5 +1,6 @@
 """Google's Agent Development Kit: https://google.github.io/adk-docs/"""
 
+import ast
 from collections.abc import Hashable
 from functools import partial
 from itertools import pairwise
@@ -60,7 +61,7 @@ class Adk(Framework):
     def part(self, made: Thing, wires: Wires) -> Part:
         if made.name in _AGENTS:
             return self._agent(made, wires)
-        if body := _body(made, wires):
+        if (body := _body(made, wires)) and not _keeps_its_order(made, body):
             return wires.part_of_flow(wires.enter(body)[0])
         if made.name == "Workflow":
             return _Workflow(made, wires).part()
@@ -88,6 +89,7 @@ class Adk(Framework):
         agent.model = model_of("model", made.get("model"))
         agent.returns = type_of(made.get("output_schema"), made.at)
         agent.tools_known &= not made.get("code_executor")
+        agent.tools_known &= bool(made.get("tools")) or not _body(made, wires)  # its own code may bring some
         wires.give_tools(agent, made.get("tools"), made.at)
         wires.later(partial(_sub_agents, agent, made, wires))
         for given in filter(None, map(made.get, _CALLBACKS)):
@@ -122,6 +124,12 @@ class Adk(Framework):
 def _body(made: Thing, wires: Wires) -> Function | None:
     found = (wires.resolver.attribute(made, name) for name in _BODIES)
     return next((each for each in found if isinstance(each, Function)), None)
+
+
+def _keeps_its_order(made: Thing, body: Function) -> bool:
+    """A container whose own code still goes through its sub-agents, as to change when it stops."""
+    loops = (each.iter for each in ast.walk(body.node) if isinstance(each, ast.For))
+    return made.name in _CONTAINERS and any(getattr(each, "attr", "") == "sub_agents" for each in loops)
 
 
 def _sub_agents(agent: Found, made: Thing, wires: Wires) -> None:

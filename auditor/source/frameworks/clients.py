@@ -1,10 +1,10 @@
-"""The providers' own clients, where a node calls a model with them."""
+"""The providers' own clients, where code calls a model or a hosted agent with them."""
 
 import re
 
-from auditor.source.found import Prompting
+from auditor.source.found import Prompting, Run
 from auditor.source.framework import Framework
-from auditor.source.python.values import Thing
+from auditor.source.python.values import UNKNOWN, Thing
 from auditor.source.settings import model_of
 
 _PACKAGES = {
@@ -25,12 +25,19 @@ _CALLS = (
     *("GenerativeModel.generate_content", "litellm.completion", "litellm.acompletion", "ollama.chat"),
     *("ollama.generate", "Client.chat", ".converse", ".converse_stream", ".invoke_model"),
 )
+_REMOTE_RUNS = ("invoke_agent", "invoke_agent_runtime", "invoke_inline_agent")
 _WRAPPER = re.compile(r"^[a-z_]*(completion|chat|generate)")
 _PROMPTS = ("system", "instructions", "messages", "input", "contents", "prompt")
 
 
 class Clients(Framework):
     name = "client"
+
+    def run(self, call: Thing) -> Run | None:
+        """A hosted agent, or a Lambda function, which may be one."""
+        is_lambda = call.name == "invoke" and "FunctionName" in call.kwargs
+        is_hosted = call.package == "boto3" and call.name in _REMOTE_RUNS
+        return Run(UNKNOWN, waits=True) if is_lambda or is_hosted else None
 
     def prompting(self, call: Thing) -> Prompting | None:
         # A wrapper from another library is known by what it is given.

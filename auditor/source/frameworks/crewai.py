@@ -31,6 +31,7 @@ from auditor.source.settings import as_pattern, model_of, prose, type_of
 _PLACEHOLDER = re.compile(r"\{[\w-]+\}")
 _RUNS = {"kickoff", "kickoff_for_each", "execute", "execute_sync", "execute_task"}
 _ASYNC_RUNS = {"kickoff_async", "akickoff", "kickoff_for_each_async", "akickoff_for_each", "execute_async"}
+_TASKS = ("Task", "ConditionalTask")
 _MORE_TOOLS = ("allow_code_execution", "apps", "mcps")
 _MANAGER = "Crew Manager"  # the role of the one that CrewAI makes
 
@@ -75,12 +76,12 @@ class CrewAi(Framework):
 
     def makes(self, made: Thing) -> bool:
         is_flow = made.name == "Flow" and made.cls is not None
-        return made.package == "crewai" and (is_flow or made.name in ("Agent", "LiteAgent", "Crew", "Task"))
+        return made.package == "crewai" and (is_flow or made.name in ("Agent", "LiteAgent", "Crew", *_TASKS))
 
     def part(self, made: Thing, wires: Wires) -> Part:
         if made.name == "Crew":
             return self._crew(made, wires)
-        if made.name == "Task":
+        if made.name in _TASKS:
             return _task(made, wires)
         return _flow(made, wires) if made.name == "Flow" else self._agent(made, wires)
 

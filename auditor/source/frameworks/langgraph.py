@@ -221,7 +221,7 @@ class _Graph:
             self._tool_nodes.append((name, _as_node(name, part), function.at))
             return CODE
         if all(each.is_lone for each in part.members):
-            return part
+            return part if "tool" in name else _as_node(name, part)
         # An agent that is skipped only when something is amiss is still the step between its neighbours.
         return _as_node(name, Part(part.first, part.last, part.members))
 

@@ -26,6 +26,7 @@ from auditor.source.python.values import (
     last_name,
     options,
     text,
+    usual,
 )
 
 _DEEPEST_CALLS = 30
@@ -56,6 +57,8 @@ class Calls(Objects):
             self.flow.last = before
             with self.in_doubt():
                 found = self.call(each, args, kwargs, at)
+            if isinstance(found, Thing) and isinstance(each, Outside):
+                found.is_unusual = usual(callee) not in (None, each)
             ends.update(self.flow.last)
             return found
 

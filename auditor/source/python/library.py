@@ -10,6 +10,7 @@ from auditor.source.python.containers import computed, item, joined, mapping
 from auditor.source.python.datafiles import parse_data
 from auditor.source.python.project import Project
 from auditor.source.python.values import (
+    HOLE,
     UNKNOWN,
     Const,
     Function,
@@ -132,6 +133,13 @@ def _dedented(_: Thing, first: Value) -> Value:
     return computed(inspect.cleandoc(spelt), first) if (spelt := text(first)) else UNKNOWN
 
 
+def _substituted(call: Thing, _: Value) -> Value:
+    """No pattern is run. A long text, such as a prompt, stays much the same, and a name may not."""
+    given = call.get("string", 2) or UNKNOWN
+    spelt = text(given) or ""
+    return computed(spelt + HOLE, given) if "\n" in spelt.strip() else UNKNOWN
+
+
 def _copied(_: Thing, first: Value) -> Value:
     return mapping([first], {}) if isinstance(first, Map) else first
 
@@ -158,6 +166,7 @@ _FUNCTIONS: dict[str, Callable[[Thing, Value], Value]] = {
     "os.path.join": lambda call, _: joined(call.args, os.sep),
     "os.path.dirname": lambda _, first: parent(first),
     "pathlib.Path": lambda call, _: joined(call.args, os.sep),
+    "re.sub": _substituted,
     "textwrap.dedent": _dedented,
     "inspect.cleandoc": _dedented,
     "pydantic.Field": _field,

@@ -37,6 +37,7 @@ class Project:
         self._trees: dict[str, ast.Module | None] = {}
         self._lines: dict[str, list[str]] = {}
         self._found: dict[tuple[str, str], Module | Outside] = {}
+        self._importers: dict[str, set[str]] = defaultdict(set)
         self.data_files: list[str] = []
         self.files = sorted(self._walk())
         self._modules = {file.removesuffix(".py") for file in self.files}
@@ -198,8 +199,7 @@ class Project:
     @cached_property
     def of_interest(self) -> Collection[str]:
         """The files that import one of the packages, directly or through each other."""
-        importers: dict[str, set[str]] = defaultdict(set)
-        found = set()
+        importers, found = self._importers, set()
         for file in self.files:
             for module in self._imports(file):
                 if isinstance(module, Module):
@@ -212,6 +212,9 @@ class Project:
             found |= new
             waiting += new
         return found
+
+    def is_imported(self, file: str) -> bool:
+        return file in self.of_interest and file != self._only and bool(self._importers[file] - {file})
 
     @property
     def starts(self) -> list[str]:

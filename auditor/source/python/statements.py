@@ -94,7 +94,7 @@ class Statements(Expressions):
                 if names.setdefault(name, value) is not value:
                     names[name] = either([names[name], value], first_is_usual)
         self.frame.scope.names = names
-        self.flow.last = frozenset().union(*(state.last for state in states))
+        self.flow.last = frozenset().union(*(state.last for state in states)) or self.flow.last
         return True
 
     def _branch(self, branches: list[Branch], first_is_usual: bool) -> bool:
@@ -145,11 +145,22 @@ class Statements(Expressions):
     def _do_try(self, node: ast.Try) -> bool:
         goes_on = self.follow(node.body) and self.follow(node.orelse)
         if node.handlers:
-            handlers = [partial(self.follow, each.body) for each in node.handlers]
+            handlers = [partial(self._handle, each.body) for each in node.handlers]
             goes_on = self._branch([lambda: goes_on, *handlers], first_is_usual=True)
         return self.follow(node.finalbody) and goes_on
 
     _do_trystar = _do_try
+
+    def _handle(self, body: list[ast.stmt]) -> bool:
+        """Giving up after an error skips steps, but does not make neighbours of those around them."""
+        ends, steps = self.frame.ends, len(self.flow.steps)
+        jumps = [(each, len(each)) for loop in self._loops[-1:] for each in (loop.breaks, loop.continues)]
+        goes_on = self.follow(body)
+        if len(self.flow.steps) == steps:
+            self.frame.ends = ends
+            for states, before in jumps:
+                states[before:] = [each._replace(last=frozenset()) for each in states[before:]]
+        return goes_on
 
     def _do_with(self, node: ast.With | ast.AsyncWith) -> bool:
         for each in node.items:

@@ -154,6 +154,7 @@ class Thing(Value):
     cls: Class | None = None
     stack: tuple[Caller, ...] = ()  # the functions that were under way, outermost first
     is_find: bool = False  # it is of interest to whoever reads the source
+    is_unusual: bool = False  # what was called is only this if a setting is changed
     open: bool = False  # it was given keywords that are not known
     attributes: dict[str, Value] = field(default_factory=dict)
     calls: list["Thing"] = field(default_factory=list)  # of its methods from outside, in order
