@@ -14,8 +14,8 @@ _READS = """
 """
 _SENDS = "book charge deploy email forward notify pay post publish push refund reply send share submit upload"
 _WRITES = """
-    add append apply cancel close commit create delete edit editor insert merge modify move patch put remove rename
-    save set store transition update upsert write
+    add append apply cancel close commit create delete edit editor insert merge modify move patch put remove
+    rename save set store transition update upsert write
 """
 _SHELLS = "bash cmd command eval exec interpreter python repl script shell terminal"
 _CHECKS = "check checks lint linter test tests"

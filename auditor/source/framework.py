@@ -79,5 +79,5 @@ class Framework:
         """Wires a tool that is another agent, or a way to one, and says whether it was."""
         return False
 
-    def tool_returned(self, value: Value, holder: Found, wires: Wires) -> None:
-        """For a tool's result that passes control on."""
+    def tool_followed(self, tool: Function, returned: Value, holder: Found, wires: Wires) -> None:
+        """For a tool that passes control on."""

@@ -99,7 +99,8 @@ def _stay_apart(names: dict[str, list[Found]]) -> bool:
 
 
 def _candidates(group: list[Found]) -> list[str]:
-    names = list(dict.fromkeys(name for found in group for name in found.fallbacks))
+    nodes_first = sorted(group, key=lambda found: not found.is_in_node)
+    names = list(dict.fromkeys(name for found in nodes_first for name in found.fallbacks))
     names.sort(key=lambda name: bool(_FACTORY.match(name)))
     module, path = module_name(group[0].at.file), Path(group[0].at.file)
     return [

@@ -21,7 +21,6 @@ from auditor.source.python.values import (
     Thing,
     Value,
     elements,
-    is_opaque,
     known,
     last_name,
     members,
@@ -86,7 +85,8 @@ class Wiring:
             if has_caller or at not in self._resolved_runs:
                 self.unresolved(at, "what this runs")
         for agent in self.agents:
-            self._named[agent.name or ""].append(agent)
+            if agent.name:
+                self._named[agent.name].append(agent)
         for parent, name, at in self._by_name:
             self.link([parent], self._named[name], "handoff", at)
             if not self._named[name]:
@@ -293,9 +293,8 @@ class Wiring:
         self.link([agent], part.first, kind, function.at)
         if len(part.members) == 1 and function.name not in part.members[0].fallbacks:
             part.members[0].fallbacks.insert(1, function.name)
-        for value in options(returned):
-            for framework in self._frameworks if is_opaque(value) else ():
-                framework.tool_returned(value, agent, self)
+        for framework in self._frameworks:
+            framework.tool_followed(function, returned, agent, self)
 
     def link(self, parents: Iterable[Found], children: Iterable[Found], kind: Kind, at: Place) -> None:
         children = list(children)

@@ -9,6 +9,7 @@ from auditor.source.chart import START, Chart
 from auditor.source.found import CODE, UNRESOLVED, Found, Part, Run, limit
 from auditor.source.framework import Framework, Wires
 from auditor.source.python.datafiles import parse_data
+from auditor.source.python.objects import Frame
 from auditor.source.python.resolver import Resolver
 from auditor.source.python.values import (
     UNKNOWN,
@@ -119,6 +120,14 @@ class Adk(Framework):
         part = wires.part_of(tool.get("agent", 0), tool.at, "the agent behind this tool")
         wires.link([holder], part.first, "call", tool.at)
         return True
+
+    def tool_followed(self, tool: Function, returned: Value, holder: Found, wires: Wires) -> None:
+        for node in ast.walk(tool.node) if holder.framework == self.name else ():
+            if isinstance(node, ast.Assign) and getattr(node.targets[0], "attr", "") == "transfer_to_agent":
+                with wires.resolver.within(Frame(tool.scope)):
+                    given, at = wires.resolver.evaluate(node.value), wires.resolver.place(node)
+                for each in options(given):
+                    wires.link_by_name(holder, text(each) or "", at)
 
 
 def _body(made: Thing, wires: Wires) -> Function | None:

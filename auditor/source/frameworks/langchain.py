@@ -40,6 +40,12 @@ _MODEL_CLASS = re.compile(
 )
 _MODEL_VARIABLE = re.compile(r"(?i).*(llm|chat_?model|language_?model)\w*|(.*[._])?model")
 _AGENTS = re.compile(r"create_(\w+_)?agent|create_supervisor|initialize_agent")
+# Ready-made runnables that call the model, or the chain, that they are given.
+_CHAINS = re.compile(
+    r"(LLM|Conversation)Chain|(create|load)_\w+_chain|from_(llm|chain_type)|RunnableWithMessageHistory"
+    r"|create_(extractor|history_aware_retriever)"
+)
+_CHAIN_PARTS = ("prompt", "llm", "runnable", "combine_docs_chain")
 _PROMPTS = ("system_prompt", "prompt", "instructions", "state_modifier", "messages_modifier")
 
 
@@ -63,8 +69,10 @@ def chained(value: Value | None, depth: int = 0) -> Iterator[Value]:
         elif isinstance(inner, Thing) and inner.name == "pipe" and inner.receiver:
             for link in (inner.receiver, *inner.args):
                 yield from chained(link, depth + 1)
-        elif isinstance(inner, Thing) and inner.name == "LLMChain":
-            yield from (link for key in ("prompt", "llm") for link in options(inner.get(key)))
+        elif isinstance(inner, Thing) and _CHAINS.fullmatch(inner.name) and inner.package != "?":
+            held = [*inner.args, *filter(None, map(inner.get, _CHAIN_PARTS))]
+            for link in sorted(held, key=lambda link: not _is_template(link)):
+                yield from chained(link, depth + 1)
         else:
             yield each
 

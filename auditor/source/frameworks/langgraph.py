@@ -61,11 +61,12 @@ class LangGraph(Framework):
                 return Run(link, call.name in langchain.RUNS, langchain.recursion_limit(call, 1, None))
         return None
 
-    def tool_returned(self, value: Value, holder: Found, wires: Wires) -> None:
-        if isinstance(value, Thing) and value.name == "Command":
-            for name in _targets(value):
-                if name != END:
-                    wires.link_by_name(holder, name or "", value.at)
+    def tool_followed(self, tool: Function, returned: Value, holder: Found, wires: Wires) -> None:
+        for value in options(returned):
+            if isinstance(value, Thing) and value.name == "Command":
+                for name in _targets(value):
+                    if name != END:
+                        wires.link_by_name(holder, name or "", value.at)
 
 
 class _Graph:
@@ -80,7 +81,7 @@ class _Graph:
         for call in self._calls:
             self._read(call)
         chart, wires = self._chart, self._wires
-        for source, target, at in self._edges:
+        for source, target, at in [*self._edges, *self._implied_edges()]:
             if {source, target} <= {START, END, *chart.steps}:
                 chart.connect(source, target, at)
             else:
@@ -91,6 +92,15 @@ class _Graph:
             for agent in chart.agents_before(name):
                 wires.later(partial(self._lend, agent, node))
         return chart.close()
+
+    def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
+        """A graph's only route to a name that is not known leads to the nodes that nothing else does."""
+        blind = {source: at for source, target, at in self._edges if target is None}
+        reached = {target for _, target, _ in self._edges}
+        if len(blind) != 1 or None in blind or all(source != START for source, _, _ in self._edges):
+            return []
+        [(source, at)] = blind.items()
+        return [(source, str(name), at) for name in self._chart.steps if name not in reached]
 
     def _lend(self, agent: Found, node: Thing) -> None:
         """Where the tools that its model is shown were not seen."""
@@ -181,8 +191,8 @@ class _Graph:
 
     def _node(self, name: str, action: Value, at: Place) -> Part:
         wires = self._wires
-        if isinstance(action, Thing) and action.name in ("RunnableLambda", "RunnableCallable"):
-            action = action.get("func", 0) or action.get("afunc", 1) or UNKNOWN
+        if not any(map(wires.is_runnable, langchain.chained(action))):
+            action = _wrapped(action) or action
         if (
             isinstance(action, Thing)
             and action.cls
@@ -195,7 +205,7 @@ class _Graph:
         if runnable := next(filter(wires.is_runnable, langchain.chained(action)), None):
             return _as_node(name, wires.part_of(runnable, at))
         if prompting := langchain.prompting_of(action, Thing("", at)):
-            found = Found(langchain.NAME, at, fallbacks=[name], identity=(name, at))
+            found = Found(langchain.NAME, at, fallbacks=[name], is_node=True, identity=(name, at))
             return Part.of(wires.prompted([prompting], found))
         if isinstance(action, Thing) and action.package != "?":
             if "ToolNode" in action.path:
@@ -209,7 +219,9 @@ class _Graph:
         flow, _ = wires.enter(function)
         if promptings := wires.promptings(flow):
             names = [name.replace(HOLE, "*"), function.name or name]
-            agent = Found(langchain.NAME, function.at, fallbacks=names, identity=(name, function.at))
+            agent = Found(
+                langchain.NAME, function.at, fallbacks=names, is_node=True, identity=(name, function.at)
+            )
             wires.claim(function, wires.prompted(promptings, agent))
             wires.link([agent], wires.part_of_flow(flow, agent).first, "call", function.at)
             return Part.of(agent)
@@ -226,11 +238,24 @@ class _Graph:
         return _as_node(name, Part(part.first, part.last, part.members))
 
 
+def _wrapped(action: Value) -> Value | None:
+    """The function inside `RunnableLambda(f)`, or inside a library's wrapper, such as one that traces it."""
+    if not isinstance(action, Thing) or action.cls or langchain.prompting_of(action, action):
+        return None
+    for link in langchain.chained(action):
+        made = langchain.unwrapped(link) if isinstance(link, Thing) else None
+        if made and "ToolNode" not in made.path:
+            given = made.get("func", 0) or made.get("afunc")
+            if isinstance(usual(given), Function) or made.name in ("RunnableLambda", "RunnableCallable"):
+                return usual(given) or UNKNOWN
+    return None
+
+
 def _as_node(name: str, part: Part) -> Part:
     """Traces know an agent by the node that wraps it."""
-    for agent in part.members if len(part.members) == 1 else ():
-        is_node = isinstance(agent.identity, tuple) and isinstance(agent.identity[0], str)
-        agent.fallbacks.insert(1 if is_node else 0, name.replace(HOLE, "*"))
+    for agent in part.members if len({each.name or each.identity for each in part.members}) == 1 else ():
+        agent.fallbacks.insert(1 if agent.is_node else 0, name.replace(HOLE, "*"))
+        agent.is_in_node = True
     return part
 
 

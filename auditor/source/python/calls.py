@@ -123,19 +123,23 @@ class Calls(Objects):
 
     def _start(self, call: Thing) -> Value | None:
         position, before = _STARTERS.get(call.name), self.flow.last
-        if call.name == "map" and len(call.args) == 2 and isinstance(call.args[0], Function):
+        if call.name == "map" and len(call.args) == 2 and _is_mapped(call):
             items = elements(call.args[1])
             given = items.items + [UNKNOWN] * items.open
             return Seq([self.call(call.args[0], [each], {}, call.at) for each in given], doubtful=items.open)
-        if position is None or position >= len(call.args):
+        if call.path == "threading.Thread" and (target := call.get("target")):
+            self.call(target, elements(call.get("args")).items, {}, call.at)
+            found: Value = call
+        elif position is not None and position < len(call.args):
+            found = self.call(call.args[position], call.args[position + 1 :], call.kwargs, call.at)
+        else:
             return None
-        found = self.call(call.args[position], call.args[position + 1 :], call.kwargs, call.at)
         self.flow.set_aside(before)
         return found
 
     def instantiate(self, cls: Class, args: list[Value], kwargs: Keywords | None, at: Place) -> Value:
         """With `kwargs` None, no call of the class was seen."""
-        if any(base.startswith("enum.") for base in cls.outside_bases):
+        if cls.is_enum:
             return args[0] if args else UNKNOWN
         base = next((each for each in cls.outside_bases if not each.startswith(_PLAIN_BASES)), "")
         made = Thing(base, at, cls=cls, stack=self.stack)
@@ -203,6 +207,8 @@ class Calls(Objects):
             default = function.defaults.get(each.arg)
             if each.arg in given:
                 names[each.arg] = given.pop(each.arg)
+            elif isinstance(default, Thing) and default.path == "fastapi.Depends" and default.args:
+                names[each.arg] = self._provided(default.args[0], default.at)
             elif default is None or (is_open and not options(default)):
                 stand_in = self._stand_in(each)
                 names[each.arg] = either([default, stand_in], True) if default else stand_in
@@ -212,6 +218,11 @@ class Calls(Objects):
             names[spec.vararg.arg] = Seq(list(args[len(positional) :]), open=kwargs is None)
         if spec.kwarg:
             names[spec.kwarg.arg] = Map(dict(given.items()), is_open)
+
+    def _provided(self, provider: Value, at: Place) -> Value:
+        """What a web framework passes for `Depends(provider)`, which may yield it."""
+        found = self.call(provider, [], {}, at)
+        return either(found.items) if isinstance(found, Seq) and found.doubtful else found
 
     def _stand_in(self, parameter: ast.arg) -> Value:
         """Its annotation may name one of the project's classes, or at least say what it is."""
@@ -225,3 +236,7 @@ class Calls(Objects):
         if isinstance(found, Class) and not found.outside_bases and found.instances:
             return found.instances[0]
         return Outside(f"?.{last_name(found)}.{name}")
+
+
+def _is_mapped(call: Thing) -> bool:
+    return call.path == "builtins.map" or isinstance(call.args[0], Function)

@@ -22,6 +22,7 @@ from auditor.source.python.values import (
     either,
     elements,
     known,
+    members,
     soften,
     text,
 )
@@ -114,6 +115,13 @@ def _pairwise(_: Thing, first: Value) -> Value:
     return _zipped([found, Seq(found.items[1:], found.open)])
 
 
+def _chained(parts: list[Value]) -> Value:
+    made = Seq()
+    for each in parts:
+        made.extend(elements(each))
+    return made
+
+
 def _partial(call: Thing, first: Value) -> Value:
     if not isinstance(first, Function):
         return UNKNOWN
@@ -156,6 +164,8 @@ _FUNCTIONS: dict[str, Callable[[Thing, Value], Value]] = {
     "builtins.dict": lambda call, _: mapping(call.args, call.kwargs),
     "collections.OrderedDict": lambda call, _: mapping(call.args, call.kwargs),
     "copy.copy": _copied,
+    "itertools.chain": lambda call, _: _chained(call.args),
+    "itertools.chain.from_iterable": lambda _, first: _chained(members(first)),
     "itertools.pairwise": _pairwise,
     "functools.partial": _partial,
     "random.choice": lambda _, first: item(first, UNKNOWN),

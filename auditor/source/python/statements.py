@@ -345,6 +345,9 @@ class Statements(Expressions):
         finally:
             self._class = outer
         made.names = scope.names
+        for name, value in made.names.items() if "enum.StrEnum" in made.outside_bases else ():
+            if last_name(value) == "auto":
+                made.names[name] = Const(name.lower(), made.at, literal=False)
         if docstring := ast.get_docstring(node):
             made.names["__doc__"] = Const(docstring)
         self.set_name(node.name, made)

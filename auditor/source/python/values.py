@@ -130,6 +130,10 @@ class Class(Value):
     def outside_bases(self) -> list[str]:
         return [base.path for each in self.lineage for base in each.bases if isinstance(base, Outside)]
 
+    @property
+    def is_enum(self) -> bool:
+        return any(base.startswith("enum.") for base in self.outside_bases)
+
 
 @dataclass(eq=False)
 class Super(Value):
@@ -271,6 +275,9 @@ def elements(value: Value | None) -> Seq:
         return value
     if isinstance(value, Map):
         return Seq([key if isinstance(key, Value) else Const(key) for key in value.items], value.open)  # type: ignore[arg-type]
+    if isinstance(value, Class) and value.is_enum:
+        given = (each for name, each in value.names.items() if name[0] != "_")
+        return Seq([each for each in given if not isinstance(each, Function)])
     if isinstance(value, Either):
         each = [elements(option) for option in options(value)]
         if len(each) == 1:
