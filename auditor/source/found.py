@@ -46,7 +46,6 @@ class Found:
     tools_known: bool = True  # all of them, and by the names that its model sees
     is_lone: bool = False  # it is a model call in a helper or a tool, and nothing that a framework runs
     is_node: bool = False  # it is the code of a graph's node
-    is_in_node: bool = False  # a graph's node wraps it, and has given it a name
     identity: Hashable = None  # where it has no name: equal for makings of the same agent
 
 

@@ -1,7 +1,6 @@
 """Reads a folder, and gives each agent one name."""
 
 import gc
-import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
@@ -18,7 +17,6 @@ from auditor.source.wiring import Wiring
 
 _RECURSION_LIMIT = 6000
 _LONGEST_NAME_CHARS = 200
-_FACTORY = re.compile(r"_?(create|make|build|get|init|initialize|setup|new)_")
 
 
 @dataclass(frozen=True)
@@ -99,9 +97,12 @@ def _stay_apart(names: dict[str, list[Found]]) -> bool:
 
 
 def _candidates(group: list[Found]) -> list[str]:
-    nodes_first = sorted(group, key=lambda found: not found.is_in_node)
-    names = list(dict.fromkeys(name for found in nodes_first for name in found.fallbacks))
-    names.sort(key=lambda name: bool(_FACTORY.match(name)))
+    """Each name has its worst rank, since a factory's comes first only where nothing better was seen."""
+    ranks: dict[str, int] = {}
+    for found in group:
+        for rank, name in enumerate(dict.fromkeys(found.fallbacks)):
+            ranks[name] = max(rank, ranks.get(name, 0))
+    names = sorted(ranks, key=ranks.__getitem__)
     module, path = module_name(group[0].at.file), Path(group[0].at.file)
     return [
         *names,

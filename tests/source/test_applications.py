@@ -114,6 +114,31 @@ def test_a_node_names_the_tool_that_its_code_calls(tmp_path):
     assert wiring(read(tmp_path, after(GRAPH, text))) == {"widen then draft"}
 
 
+def test_a_node_that_answers_tool_calls_does_not_name_a_tools_model(tmp_path):
+    text = """
+        from langchain_core.tools import tool
+        @tool
+        def widen(query): return llm.invoke("Widen.")
+        def run_tools(state): return widen.invoke(state.tool_calls)
+        graph.add_sequence([draft, run_tools])
+        """
+    assert wiring(read(tmp_path, after(GRAPH, text))) == {"draft calls widen"}
+
+
+def test_a_folder_that_is_named_after_its_framework_does_not_hide_it(tmp_path):
+    crew = """
+        from langchain.agents import create_agent
+        from langgraph.graph import MessagesState
+        a, b = create_agent("m", name="a"), create_agent("m", name="b")
+        """
+    graph = """
+        from langgraph.graph import MessagesState, StateGraph
+        from app.langgraph.crew import a, b
+        StateGraph(MessagesState).add_node(a).add_node(b).add_edge("a", "b")
+        """
+    assert wiring(read(tmp_path, app__langgraph__crew=crew, app__langgraph__graph=graph)) == {"a then b"}
+
+
 def test_a_variable_is_a_better_name_than_a_factory(tmp_path):
     system = read(
         tmp_path,
@@ -126,6 +151,15 @@ def test_a_variable_is_a_better_name_than_a_factory(tmp_path):
         """,
     )
     assert wiring(system) == {"lead calls tester"}
+
+
+def test_a_node_is_a_better_name_than_a_variable(tmp_path):
+    text = """
+        from langchain.agents import create_agent
+        finder = create_agent(llm, system_prompt="Find.")
+        graph.add_sequence([("get_flights", finder), draft])
+        """
+    assert wiring(read(tmp_path, after(GRAPH, text))) == {"get_flights then draft"}
 
 
 def test_giving_up_after_an_error_makes_no_boundary(tmp_path):

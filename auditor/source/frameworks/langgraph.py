@@ -233,7 +233,7 @@ class _Graph:
             self._tool_nodes.append((name, _as_node(name, part), function.at))
             return CODE
         if all(each.is_lone for each in part.members):
-            return part if "tool" in name else _as_node(name, part)
+            return part if part.passes else _as_node(name, part)
         # An agent that is skipped only when something is amiss is still the step between its neighbours.
         return _as_node(name, Part(part.first, part.last, part.members))
 
@@ -254,8 +254,8 @@ def _wrapped(action: Value) -> Value | None:
 def _as_node(name: str, part: Part) -> Part:
     """Traces know an agent by the node that wraps it."""
     for agent in part.members if len({each.name or each.identity for each in part.members}) == 1 else ():
-        agent.fallbacks.insert(1 if agent.is_node else 0, name.replace(HOLE, "*"))
-        agent.is_in_node = True
+        keeps_its_name = agent.is_node or (agent.is_lone and "tool" in name)
+        agent.fallbacks.insert(1 if keeps_its_name else 0, name.replace(HOLE, "*"))
     return part
 
 

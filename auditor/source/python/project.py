@@ -171,9 +171,18 @@ class Project:
             others.sort(key=lambda root: -len(os.path.commonpath([root, file])))
             for root in roots + others:
                 found = self._at(root, parts)
-                if found and not (isinstance(found, Module) and found.path == file.removesuffix(".py")):
+                if found and not (isinstance(found, Module) and self._is_namesake(found, parts, file)):
                     return found
         return Outside(".".join(parts))
+
+    def _is_namesake(self, module: Module, parts: list[str], importer: str) -> bool:
+        """No module imports itself, so where it seems to, the name is a library's."""
+        if module.path == importer.removesuffix(".py"):
+            return True
+        is_suspect = parts[0] in self._packages and module.path in self._modules
+        tree = self.tree(f"{module.path}.py") if is_suspect else None
+        imports = (each for each in (tree.body if tree else ()) if isinstance(each, ast.ImportFrom))
+        return any(each.module == ".".join(parts) and not each.level for each in imports)
 
     def _offers(self, module: Module, name: str | None, importer: str) -> bool:
         if name and self.below(module, name):
