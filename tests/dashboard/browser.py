@@ -1,6 +1,7 @@
 """The app in a browser tab, used as a person would."""
 
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -8,6 +9,7 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
 WIDE = {"width": 1400, "height": 900}
+_TRIES, _TRY_MS = 10, 8_000
 _CRASH = "This app has encountered an error"
 
 # What is wrong with the page's layout, as a list of sentences.
@@ -80,9 +82,15 @@ class Tab:
         return self
 
     def choose(self, label, option):
-        self.main.get_by_role("combobox", name=label).fill(option)
-        self.page.get_by_role("option", name=option).first.click()
-        return self
+        """The list closes if the page moves, as it does while a section opens, so it may take a new try."""
+        box = self.main.get_by_role("combobox", name=label)
+        for _ in range(_TRIES):
+            box.fill("")
+            box.fill(option)
+            with suppress(playwright.TimeoutError):
+                self.page.get_by_role("option", name=option).first.click(timeout=_TRY_MS)
+                return self
+        pytest.fail(f"{label} does not offer {option}")
 
     def upload(self, box, paths, received):
         """`box` counts the uploaders: traces' files and folders, then descriptions' files and folders."""
