@@ -20,6 +20,7 @@ class Price(Struct, frozen=True):
     overflows: bool = False  # and nothing would compact the merged context
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
+    lacks_instructions: bool = False  # the child's are not in the logs, so carrying them is not priced
     other_sign_if: str = ""  # the assumption at the far end of the range
 
 
@@ -57,6 +58,8 @@ def verdict(
         doubts.append("a model is unpriced, so tokens stand in for cost")
     elif price.incomplete:
         doubts.append("the logs give only part of the cost")
+    if price.lacks_instructions and price.saving >= 0:
+        doubts.append("its instructions are not logged, so give its definition to price carrying them")
     if price.range_spans_zero:
         other = "save money" if price.saving < 0 else "lose money"
         assumption = f" ({price.other_sign_if})" * bool(price.other_sign_if)

@@ -27,11 +27,7 @@ def left_out(edges: Edges, known: Known) -> str:
 def _of_the_logs(edges: Edges, known: Known) -> Iterator[str]:
     if note := left_out(edges, known):
         yield note
-    prompts = known.learnt.standing.prompts
-    children = sorted({child for _, child in edges} & prompts.keys())
-    if hidden := [
-        each for each in children if prompts[each].basis == "harness" and not prompts[each].own_tokens
-    ]:
+    if hidden := sorted(filter(known.learnt.standing.lacks_instructions, {child for _, child in edges})):
         yield f"The logs do not hold the instructions of {briefly(hidden)}, so carrying them is not priced."
 
 

@@ -71,6 +71,7 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
     results = [gates.compression, gates.permission, gates.containment]
     incomplete = total.statuses["unpriced"] > 0 or any(each.lacks_output for each in crossings.each)
     price = _price(savings, incomplete, bool(total.broken))
+    price = replace(price, lacks_instructions=estimator.known.learnt.standing.lacks_instructions(child))
     ruling = verdict(results, price, len(crossings.each), thresholds, crossings.measured)
     to_settle = [gate.to_settle for gate in results if gate.to_settle]
     if not to_settle:

@@ -6,9 +6,9 @@ from auditor.changes.collapse import Checklist, Collapse, SameSteps
 from auditor.model import Crossing, Thread, ToolCall
 from auditor.replay.requests import requests
 from auditor.study import Choices
-from auditor.system.model import Agent
+from auditor.system.model import Agent, Tool
 from reports.audit.savings import REAL_REFACTORS
-from tests.scenes import Replay, ask, call, cross, edit, read, run, study, work
+from tests.scenes import Replay, ask, call, cross, edit, fan_out, read, run, study, work
 
 
 def lead_calls(scene, kind=Collapse):
@@ -165,3 +165,14 @@ def test_stages_that_did_not_ask_for_caching_do_not_get_it_from_one_that_did():
     threads[2].calls[0].cache_write_tokens = 5_000
     scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)])
     assert study([scene]).audit(Choices(changes=("collapse:b",))).plan.after.cache_read_tokens == 0
+
+
+def test_a_saving_that_leaves_out_unlogged_instructions_is_provisional():
+    runs = [fan_out([("a", "Read", 500)], id=str(n)) for n in range(6)]
+    agents = {name: Agent(tools=["Read"]) for name in ("lead", "a")}
+    described = {"agents": agents, "tools": {"look": Tool(effects=[])}}
+    assert study(runs, **described).audit().boundaries[0].provisional == []
+    for scene in runs:
+        scene.threads[1].harness_prompt = True
+    (boundary,) = study(runs, **described).audit().boundaries
+    assert boundary.verdict == "collapse" and "instructions are not logged" in boundary.provisional[0]

@@ -55,6 +55,14 @@ class Standing(Struct, frozen=True):
         added -= sum(blocks.get(tool, _DELEGATING_TOOL_TOKENS) for tool in tools)
         return round(max(added, beyond_harness))
 
+    def lacks_instructions(self, agent: str) -> bool:
+        """A harness wraps them in its own text, and neither the logs nor a description show their size."""
+        return (
+            agent in self.prompts
+            and self.prompts[agent].basis == "harness"
+            and not self.prompts[agent].own_tokens
+        )
+
     def is_unseen(self, agent: str) -> bool:
         """Whether the trace hides how much of the agent's prompt its parent has too."""
         return agent in self.prompts and self.prompts[agent].basis == "size"

@@ -24,7 +24,7 @@ def amount(savings: Savings) -> str:
 
 
 def effect(savings: Savings, audit: Audit) -> str:
-    """Such as: 25% cheaper and 26% faster a run, about $220 a month."""
+    """Such as: 25% cheaper and 26% faster a run, saving about $220 a month."""
     if savings.tokens is None:
         return "the traces are too thin to price it"
     loses = savings.worth < 0
@@ -35,7 +35,7 @@ def effect(savings: Savings, audit: Audit) -> str:
         money = f"about {usd(abs(savings.cost_usd))} {'on top of' if loses else 'off'} {bill(audit, savings)}"
     else:
         change = "dearer" if loses else "cheaper"
-        money = f"about {usd(abs(savings.cost_per_month_usd))}{' more' * loses} a month"
+        money = f"{'adding' if loses else 'saving'} about {usd(abs(savings.cost_per_month_usd))} a month"
     if savings.wall_share is not None and abs(savings.wall_share) >= _LEVEL_SHARE:
         slower = savings.wall_share < 0
         change += f" {'and' if slower == loses else 'but'} {percent(abs(savings.wall_share))}"
