@@ -22,6 +22,7 @@ LEAN_LIBRARIES = {
     # The workers already fill the cores, and each idle BLAS thread would cost memory.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # its own holds on to what a pack's columns took
     # The price table uses pydantic, which would load any tracing library that is installed beside it.
     "PYDANTIC_DISABLE_PLUGINS": "1",
 }

@@ -19,7 +19,7 @@ from auditor.readers.pack.seal import (
 )
 
 ERRORS = (MisfitError, pa.ArrowException, OSError)
-GROUP_BYTES = 8 * 1024 * 1024  # in memory: about 30,000 requests, which one worker takes at a time
+GROUP_BYTES = 3 * 1024 * 1024  # in memory: about 12,000 requests, which one worker takes at a time
 
 _RUNS = column_of(Run)
 _SCHEMA = pa.schema([pa.field(FORMAT_COLUMN, pa.string(), False), *_RUNS.type])
