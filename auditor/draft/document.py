@@ -173,6 +173,12 @@ class _Draft:
             yield from _entry(key, value, 4, notes.get(key, ""))
         if held.basis == "unseen" and "guessed_tools" not in entry:
             yield "    # Nothing shows its tools. List them under `tools`."
+        if self._lacks_a_model(name):
+            yield "    # The source does not show its model. Add `model`, or it is priced on its parent's."
+
+    def _lacks_a_model(self, name: str) -> bool:
+        agent = self._system.agents.get(name)
+        return bool(agent and agent.origin and agent.origin.code and not (agent.model or self._survey.runs))
 
     def _wiring(self, name: str) -> dict[str, list[str]]:
         survey = self._survey

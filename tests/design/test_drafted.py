@@ -74,6 +74,12 @@ def test_from_source_the_instructions_are_measured_and_the_rest_is_guessed(tmp_p
     assert auditor.audit(system=confirmed).assumed.cost_per_run_usd.value > 0
 
 
+def test_what_the_source_does_not_show_is_said_to_be_unknown(tmp_path):
+    write(tmp_path, "app.py", APP)
+    assert drafted(tmp_path).count("does not show its model") == 2
+    assert "not known whether permissions" in repr(auditor.audit(system=tmp_path, jobs=1))
+
+
 def test_source_is_held_against_traces(tmp_path):
     audit = auditor.audit(DEMO, write(tmp_path, "main.py", APP), jobs=1)
     seen = {each.name: each.in_traces for each in audit.source.agents}

@@ -114,7 +114,10 @@ def _from_design(boundaries: Sequence[Boundary], read: str) -> Decision:
     passing = [each for each in boundaries if each.verdict == "keep"]
     which = some_of(passing, boundaries) if passing else "no boundary"
     rest = "Compression, containment and every cost need traces, or a workload for each agent."
-    return Decision(f"By the {read} alone, permissions justify {which}.", join(kept(boundaries), rest))
+    claim = f"permissions justify {which}"
+    if not passing and any(each.gates.permission.status == "unknown" for each in boundaries):
+        claim = "it is not known whether permissions justify any boundary"
+    return Decision(f"By the {read} alone, {claim}.", join(kept(boundaries), rest))
 
 
 def _on_choice(audit: Audit) -> Decision:
