@@ -9,7 +9,7 @@ def view() -> None:
     is_first = session.held("audit") is None
     show.title("Boundary audit" if is_first else "Open another audit")
     show.lines(
-        "Find out from traces which subagents earn their boundary, and what collapsing the others would save."
+        "Find where an LLM system's money goes, which subagents earn their boundary, and what to change."
     )
     show.notes(
         "It reads the logs of Claude Code, Codex and other coding agents, OpenTelemetry spans, exports of "
