@@ -1,5 +1,6 @@
 """The workloads of a draft: measured where there are traces, and guessed where there is only source."""
 
+from collections import Counter
 from dataclasses import replace as replace_fields
 from typing import Any, NamedTuple
 
@@ -76,9 +77,21 @@ def _guessed(name: str, agent: Agent, system: System) -> tuple[Entry, str]:
     for key, span in DEFAULTS.items():
         if (key != "reads_tokens" or uses_tools) and (key != "brief_tokens" or not is_passed_to):
             entry[f"guessed_{key}"] = list(span)
-    if not code or not code.instructions_tokens:
-        return entry, "its instructions are only known at run time"
-    del entry["guessed_instructions_tokens"]
-    how = "counted by tiktoken" if code.instructions_counted else "estimated from their length"
-    note = f"fixed instructions, {how}; add its tool definitions"
-    return {"instructions_tokens": code.instructions_tokens, **entry}, note
+    note = "its instructions are only known at run time"
+    if code and code.instructions_tokens:
+        del entry["guessed_instructions_tokens"]
+        entry = {"instructions_tokens": code.instructions_tokens, **entry}
+        how = "counted by tiktoken" if code.instructions_counted else "estimated from their length"
+        note = f"fixed instructions, {how}; add its tool definitions"
+    # Left out, per_run would charge every run for every branch of a router.
+    if (branches := _branches(name, system)) > 1:
+        entry["guessed_per_run"] = [float(f"{1 / branches:.2g}"), 1]
+        note += f"; per_run is below 1 if a router picks among these {branches} stages"
+    return entry, note
+
+
+def _branches(name: str, system: System) -> int:
+    """The most stages that follow one agent, of the agents that this one follows."""
+    stages = [edge for edge, kind in system.boundaries().items() if kind == "stage" and edge[0] != edge[1]]
+    following = Counter(parent for parent, _ in stages)
+    return max((following[parent] for parent, child in stages if child == name), default=0)

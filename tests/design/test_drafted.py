@@ -14,6 +14,16 @@ style = Agent("Style Reviewer", instructions="Check the style. ", mcp_servers=[s
 idle = Agent(name="idle", instructions="Wait.")
 Agent(name="review_lead", model="gpt-4.1", instructions="Lead.", tools=[style.as_tool(), idle.as_tool()])
 """
+ROUTED = """
+from langchain_openai import ChatOpenAI
+from langgraph.graph import StateGraph
+llm = ChatOpenAI(model="gpt-4.1")
+graph = StateGraph(dict)
+graph.add_node("triage", lambda state: llm.invoke("Sort the ticket."))
+graph.add_node("billing", lambda state: llm.invoke("Answer on billing."))
+graph.add_node("sales", lambda state: llm.invoke("Answer on sales."))
+graph.add_conditional_edges("triage", lambda state: state["topic"], ["billing", "sales"])
+"""
 
 
 def drafted(*paths):
@@ -72,6 +82,17 @@ def test_from_source_the_instructions_are_measured_and_the_rest_is_guessed(tmp_p
     assert auditor.audit(system=write(tmp_path, "a.yaml", text)).assumed is None
     confirmed = write(tmp_path, "b.yaml", text.replace("guessed_", ""))
     assert auditor.audit(system=confirmed).assumed.cost_per_run_usd.value > 0
+
+
+def test_the_price_of_branches_covers_a_router_that_picks_one(tmp_path):
+    write(tmp_path, "app/main.py", ROUTED)
+    text = drafted(tmp_path / "app")
+    rates = {
+        name: each["workload"].get("guessed_per_run") for name, each in yaml.safe_load(text)["agents"].items()
+    }
+    assert rates == {"triage": None, "billing": [0.5, 1], "sales": [0.5, 1]}
+    audit = auditor.audit(system=write(tmp_path, "b.yaml", text.replace("guessed_", "")))
+    assert sum(each.crossings_per_run for each in audit.assumed.agents) == pytest.approx(2.5)
 
 
 def test_what_the_source_does_not_show_is_said_to_be_unknown(tmp_path):
