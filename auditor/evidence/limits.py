@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from auditor.model import Outcome, Run, Thread
+from auditor.model import Outcome, Thread
 
 _HEADROOM = 1.5
 _QUANTILE = 0.95
@@ -31,14 +31,3 @@ def turns_of(thread: Thread) -> int | None:
     if any(call.aggregate for call in thread.calls):
         return None
     return len(thread.calls) + thread.failed_requests or None
-
-
-def turn_limit(runs: Iterable[Run], agent: str) -> int | None:
-    """Give it every run, not a sample: the longest success decides."""
-    turns = (
-        turns_of(run.threads[crossing.child])
-        for run in runs
-        for crossing in run.crossings
-        if crossing.agent == agent and is_spared(crossing.outcome) and crossing.child is not None
-    )
-    return suggested_limit(filter(None, turns))

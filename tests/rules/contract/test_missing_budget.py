@@ -1,6 +1,4 @@
-from auditor.evidence.limits import turn_limit
-from auditor.system.model import System
-from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, build, crossing, pair
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, crossing, pair
 
 
 def test_fires_with_values_from_the_traces(judged):
@@ -57,7 +55,13 @@ def test_every_place_gives_the_same_limit(reviewed):
     runs = [*[crossing(Use("grep"))] * 30, crossing(*[Use("grep")] * 16)]
     result = reviewed(pair(), *runs)
     remedies = {each.rule: each.remedy for each in result.findings}
-    assert turn_limit([build(run, System()) for run in runs], "child") == 17
     assert "17 turns" in remedies["missing-budget"]
     assert "17 turns" in remedies["runaway"]
     assert "turns: 17" in result.boundaries["lead", "child"].contract_draft
+
+
+def test_only_logged_successes_set_the_limit(reviewed):
+    failed = crossing(*[Use("grep")] * 30, outcome="limit")
+    result = reviewed(pair(), crossing(Use("grep")), failed, crossing(logged=False))
+    (finding,) = (each for each in result.findings if each.rule == "missing-budget")
+    assert "3 turns" in finding.remedy
