@@ -18,6 +18,11 @@ def send():
         address = os.environ["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"]
         urllib.request.urlopen(urllib.request.Request(address, line, {{"Content-Type": "application/json"}}))
 """
+RECORD = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+from auditor.cli import main; main()
+"""
 posix_only = pytest.mark.skipif(os.name != "posix", reason="signals and process groups")
 
 
@@ -29,7 +34,7 @@ def run(folder, code, *flags):
 
 def started(folder, code):
     words = ["record", "-o", str(folder), "--", sys.executable, "-c", SEND + code]
-    command = [sys.executable, "-c", "from auditor.cli import main; main()", *words]
+    command = [sys.executable, "-c", RECORD, *words]
     return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, start_new_session=True)
 
 
@@ -69,8 +74,9 @@ def test_a_command_that_cannot_start_replaces_nothing(tmp_path):
 def test_a_signal_reaches_the_command_once_and_its_last_spans_are_kept(tmp_path, name, kill):
     code = f"""
 import signal, time
-signal.signal(signal.{name}, lambda *_: got.append(1))
 got = []
+signal.signal(signal.{name}, lambda *_: got.append(1))
+signal.alarm(60)  # a lost signal must fail the test, not hang it
 print(flush=True)
 while not got: time.sleep(0.01)
 time.sleep(0.2); send(); exit(40 + len(got))
