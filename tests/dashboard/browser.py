@@ -92,6 +92,16 @@ class Tab:
                 return self
         pytest.fail(f"{label} does not offer {option}")
 
+    def include(self, label, option):
+        """In a box of several choices, which can miss a click while its list is still being filtered."""
+        chosen = self.main.get_by_test_id("stMultiSelect").filter(has_text=label)
+        for _ in range(_TRIES):
+            self.choose(label, option).page.keyboard.press("Escape")
+            with suppress(AssertionError):
+                expect(chosen).to_contain_text(option, timeout=_TRY_MS)
+                return self
+        pytest.fail(f"{label} does not keep {option}")
+
     def upload(self, box, paths, received):
         """`box` counts the uploaders: traces' files and folders, then descriptions' files and folders."""
         self.main.locator("input[type=file]").nth(box).set_input_files(paths)
