@@ -1,6 +1,7 @@
 """The workloads of a draft: measured where there are traces, and guessed where there is only source."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace as replace_fields
 from typing import Any, NamedTuple
 
@@ -31,9 +32,15 @@ class Workloads(NamedTuple):
 
 def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloads:
     if not survey.runs:
-        agents = system.agents.items()
+        edges = system.boundaries()
+        passed_to = {child for (_, child), kind in edges.items() if kind != "call"}
+        branches = _branches(edges)
         return Workloads(
-            {name: _guessed(name, each, system) for name, each in agents if each.origin and each.origin.code}
+            {
+                name: _guessed(each, name in passed_to, branches[name])
+                for name, each in system.agents.items()
+                if each.origin and each.origin.code
+            }
         )
     learnt, scripts = calibrate(survey.sample, system)
     measured = measure_workloads(scripts, learnt)
@@ -67,10 +74,9 @@ def _check(survey: Survey, system: System, measured: dict[str, Workload], script
     return f"By these workloads a run costs {usd(assumed_usd)}; in the traces, {usd(real_usd)}.{verdict}"
 
 
-def _guessed(name: str, agent: Agent, system: System) -> tuple[Entry, str]:
+def _guessed(agent: Agent, is_passed_to: bool, branches: int) -> tuple[Entry, str]:
     code = agent.origin.code if agent.origin else None
     uses_tools = agent.tools != []
-    is_passed_to = any(child == name and kind != "call" for (_, child), kind in system.boundaries().items())
     least = 1 + uses_tools + bool(agent.delegates)
     most = min(least + 4 * uses_tools, (agent.budget and agent.budget.turns) or 1000)
     entry: Entry = {"guessed_turns": [least, most] if least < most else most}
@@ -84,14 +90,16 @@ def _guessed(name: str, agent: Agent, system: System) -> tuple[Entry, str]:
         how = "counted by tiktoken" if code.instructions_counted else "estimated from their length"
         note = f"fixed instructions, {how}; add its tool definitions"
     # Left out, per_run would charge every run for every branch of a router.
-    if (branches := _branches(name, system)) > 1:
+    if branches > 1:
         entry["guessed_per_run"] = [float(f"{1 / branches:.2g}"), 1]
         note += f"; per_run is below 1 if a router picks among these {branches} stages"
     return entry, note
 
 
-def _branches(name: str, system: System) -> int:
-    """The most stages that follow one agent, of the agents that this one follows."""
-    stages = [edge for edge, kind in system.boundaries().items() if kind == "stage" and edge[0] != edge[1]]
-    following = Counter(parent for parent, _ in stages)
-    return max((following[parent] for parent, child in stages if child == name), default=0)
+def _branches(edges: Mapping[Edge, BoundaryKind]) -> Counter[str]:
+    """By stage, the most stages that follow any one of the agents that it follows."""
+    stages = [edge for edge, kind in edges.items() if kind == "stage" and edge[0] != edge[1]]
+    following, most = Counter(parent for parent, _ in stages), Counter[str]()
+    for parent, child in stages:
+        most[child] = max(most[child], following[parent])
+    return most
