@@ -56,7 +56,8 @@ class LimitTurns(Change, frozen=True):
                 and len(crossed) >= _FEWEST_CROSSINGS
                 and known.setting(cls.kind, [agent], str(limit)).possible
             ):
-                yield tuple(cls((agent,), limit) for each in crossed if (each.turns or 0) > limit)[:1]
+                would_stop_one = any((each.turns or 0) > limit for each in crossed)
+                yield (cls((agent,), limit),) if would_stop_one else ()
 
     @property
     def value(self) -> str:
