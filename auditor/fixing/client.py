@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.fixing.request import Request
+from auditor.replay.merging import below
 from auditor.stacks import Setting, Stack, stack_named
 from auditor.system.harness import MAIN
 from auditor.system.model import Agent, Origin, System
@@ -108,15 +109,10 @@ class Client:
 
     def hosts(self, name: str) -> list[str]:
         """The agents that do this one's work once the plan's collapses are made."""
-        hosts, waiting, met = set(), [name], {name}
-        while waiting:
-            child = waiting.pop()
-            for parent in {edge.parent for edge in self.audit.plan.collapse if edge.child == child} - met:
-                met.add(parent)
-                waiting.append(parent)
-                if not self.is_gone(parent):
-                    hosts.add(parent)
-        return sorted(hosts)
+        parents: dict[str, list[str]] = {}
+        for edge in self.audit.plan.collapse:
+            parents.setdefault(edge.child, []).append(edge.parent)
+        return sorted(each for each in below(name, parents) - {name} if not self.is_gone(each))
 
     def is_gone(self, name: str) -> bool:
         """Whether the plan collapses every boundary into it that the traces cross."""
