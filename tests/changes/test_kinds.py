@@ -8,12 +8,26 @@ from msgspec.structs import replace
 
 from auditor import InputError, load_audit, save_audit
 from auditor.changes import KINDS, Change
+from auditor.changes.drop_repeated_reads import DropRepeatedReads
 from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
 from auditor.study import Choices
 from auditor.study.choices import chosen
 from auditor.system.model import Agent
-from tests.scenes import ask, cached, call, cross, edit, fan_out, read, run, study, work, worked_example
+from tests.scenes import (
+    Replay,
+    ask,
+    cached,
+    call,
+    cross,
+    edit,
+    fan_out,
+    read,
+    run,
+    study,
+    work,
+    worked_example,
+)
 
 
 def plan(runs, *changes):
@@ -258,3 +272,16 @@ def test_a_tool_that_only_the_description_grants_can_be_named():
     found = study([worked_example()], agents={"child": Agent(tools=["read", "Grep"])})
     savings = found.audit(Choices(frozenset(), changes=("drop-tools:child=Grep",))).plan.savings
     assert "do not show the definition of Grep" in savings.notes[0]
+
+
+@pytest.mark.parametrize(("compacted", "is_waste"), [(False, True), (True, False)])
+def test_reading_a_file_again_is_no_waste_after_a_compaction(compacted, is_waste):
+    start_tokens = 1_200 if compacted else 5_100
+    calls = [
+        call(0, 1_000, 20, read("a.py")),
+        call(1, 5_000, 20, work("look")),
+        call(2, start_tokens, 20, read("a.py"), compacted=compacted),
+        call(3, start_tokens + 4_000, 20),
+    ]
+    saving = Replay(run([Thread("main", calls)])).saved_by(DropRepeatedReads(("main",)))
+    assert (saving.tokens > 0) == is_waste

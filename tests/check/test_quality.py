@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from reports.audit.runs import Quality
-from tests.check.build import check, result, suite
+from tests.check.build import audit, check, result, suite
 
 GOOD, ONE_WORSE = [1] * 6, [1, 1, 1, 1, 1, 0]
 
@@ -60,3 +60,18 @@ def test_a_case_that_lost_its_score_is_lost_coverage():
     assert result(done, "coverage").details == [
         "Runs without a score: 1 of 6, against 0 of 6 in the baseline."
     ]
+
+
+def test_the_chance_of_a_false_alarm_is_shared_among_the_other_metrics():
+    def with_metrics(side, tone, steady):
+        runs = suite(side, scores=GOOD).runs
+        scores = [{"tone": value} | {f"steady{n}": 1.0 for n in range(steady)} for value in tone]
+        return audit([replace(run, other_scores=named) for run, named in zip(runs, scores, strict=True)])
+
+    def statuses(steady):
+        before = with_metrics("a", [1.0] * 6, steady)
+        after = with_metrics("b", [0.9, 0.7, 1.0, 0.8, 0.7, 0.8], steady)
+        return [found.status for found in check(before, after).results if found.name == "other_scores"]
+
+    assert statuses(steady=0) == ["fail"]
+    assert statuses(steady=19) == []

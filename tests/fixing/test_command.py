@@ -4,12 +4,15 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 import auditor
+from auditor.check.sizing import runs_to_show
 from auditor.cli import main
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from auditor.fixing import make_fix
 from auditor.system.load import load_system
+from tests.check.build import suite
 from tests.fixing.build import Project, agent, git_apply
 from tests.readers.logs.claude_lines import Log, delegate, text, tool
 
@@ -133,3 +136,24 @@ def test_names_stay_text_in_the_work_order(tmp_path):
     )
     order = auditor.fix(system=tmp_path).work_order
     assert "`<img src=x>`\\[b\\](c)\\\\x1b" in order
+
+
+def test_the_trial_is_sized_for_a_fall_in_cost(logs, project):
+    audit = auditor.audit(logs, project.folder, jobs=1)
+    audit = replace(audit, runs=suite("varied", costs=[1, 2, 4, 8, 3, 5]).runs)
+    fix = make_fix(audit, load_system([project.folder]), systems=[project.folder])
+    share = audit.roadmap.steps[0].savings.cost_share
+    fall, rise = (runs_to_show(audit, change).same_tasks for change in (-share, share))
+    assert fix.trial.runs_a_side == fall < rise
+
+
+def test_the_remedy_of_an_ignored_finding_is_not_patched(project):
+    system, audit = load_system([project.folder]), auditor.audit(system=project.folder)
+    finding = replace(audit.findings[0], severity="warning", change="limit-turns:kid=12", undeclared=False)
+
+    def patch(**fields):
+        findings = [replace(finding, **fields)]
+        return make_fix(replace(audit, findings=findings), system, systems=[project.folder]).patch
+
+    assert b"maxTurns: 12" in patch()
+    assert b"maxTurns: 12" not in patch(ignored_because="Long runs are expected.")

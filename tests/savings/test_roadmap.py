@@ -3,8 +3,11 @@ from hypothesis import given, settings
 from msgspec.structs import replace
 
 from auditor.changes import KINDS
+from auditor.changes.collapse import Collapse
 from auditor.model import Thread
 from auditor.savings import runs as sampling
+from auditor.savings.price import Question
+from auditor.savings.roadmap import confirm_steps
 from auditor.study import Choices
 from auditor.system.model import Agent, Tool
 from gates.thresholds import Thresholds
@@ -191,3 +194,24 @@ def test_a_shorter_cache_is_not_called_safe_where_it_could_cool_every_start():
 def test_a_saving_that_rests_on_one_run_is_only_an_aim():
     short = [run([Thread("main", [call(0, 1_000, 10)])], id=str(n)) for n in range(11)]
     assert study([*short, long_session("long")]).audit().decision.headline.startswith("Aim to cut")
+
+
+def confirmed(runs):
+    """The collapse of `a` as a roadmap step, once it is held to every run, and what it would save."""
+    estimator, steps = study(runs).estimator(None), (Collapse.of([("lead", "a")]),)
+    return confirm_steps(steps, estimator, None), estimator.savings(Question(steps))
+
+
+def test_a_step_that_overflows_a_window_in_one_run_is_dropped_although_it_saves():
+    thin = [fan_out([("a", "read", 100)], id=str(n)) for n in range(40)]
+    assert confirmed(thin)[0]
+    steps, savings = confirmed([*thin, fan_out([("a", "read", 12_000)], id="full", lead_tokens=90_000)])
+    assert (savings.overflow_runs, savings.share > 0.01, savings.could_be_chance) == (1, True, False)
+    assert steps == ()
+
+
+def test_a_step_whose_saving_is_within_sampling_error_is_dropped():
+    thin = [fan_out([("a", "read", 100)], id=str(n)) for n in range(3)]
+    steps, savings = confirmed([*thin, fan_out([("a", "read", 30_000)], id="cheap", model="small")])
+    assert (savings.overflow_runs, savings.share > 0.01, savings.could_be_chance) == (0, True, True)
+    assert steps == ()

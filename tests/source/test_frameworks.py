@@ -369,3 +369,30 @@ def test_a_router_that_asks_a_model_is_an_agent(tmp_path):
     )
     assert wiring(system) == {"find then grade", "grade then find", "grade then answer"}
     assert code(system, "grade").model.shared_with == ["answer", "find"]
+
+
+def test_an_odd_recursion_limit_allows_the_last_model_call(tmp_path):
+    system = read(
+        tmp_path,
+        """
+        from langchain.agents import create_agent
+
+        worker = create_agent("m", name="worker")
+        worker.invoke({}, {"recursion_limit": 25})
+        """,
+    )
+    assert system.agents["worker"].budget.turns == 13
+
+
+def test_of_several_call_sites_the_loosest_limit_holds(tmp_path):
+    system = read(
+        tmp_path,
+        """
+        from agents import Agent, Runner
+
+        worker = Agent(name="worker", instructions="Work.")
+        Runner.run_sync(worker, "a", max_turns=3)
+        Runner.run_sync(worker, "b", max_turns=8)
+        """,
+    )
+    assert system.agents["worker"].budget.turns == 8
