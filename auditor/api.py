@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from auditor.check.design import definitions, prices
 from auditor.check.scores import with_scores
-from auditor.design.study import open_study
 from auditor.errors import InputError
 from auditor.saved import head_of, is_saved_audit, load_audit
 from auditor.study import Choices, Study
+from auditor.study.definitions import definitions, prices
+from auditor.study.design.study import open_study
 from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description

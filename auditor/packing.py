@@ -10,8 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from auditor.errors import NothingToAuditError
+from auditor.files.output import write_file
 from auditor.model import Gap, Run
-from auditor.output import write_file
 from auditor.probes.needs import needs_of
 from auditor.readers.batches import Batch, assemble_groups
 from auditor.readers.collect import collect

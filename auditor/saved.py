@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from auditor.errors import InputError
-from auditor.output import write_file
+from auditor.files.output import write_file
 from reports import saved
 from reports.audit.document import Audit
 

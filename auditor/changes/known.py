@@ -12,7 +12,7 @@ from auditor.evidence.permission import Permissions
 from auditor.replay.calibration import Calibration
 from auditor.replay.merging import absorbed
 from auditor.replay.script import Edge, Edges, Script, ThreadScript
-from auditor.stacks import Setting, Stack, stack_named
+from auditor.system.stacks import Setting, Stack, stack_named
 from gates.words import briefly
 
 

@@ -9,7 +9,7 @@ from auditor.changes.change import Change, whole_number
 from auditor.changes.known import Known
 from auditor.evidence.crossings import Crossed
 from auditor.evidence.limits import suggested_limit
-from auditor.outcomes import thread_outcomes
+from auditor.evidence.outcomes import thread_outcomes
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.remove import threads_below
 from auditor.replay.script import Script, ThreadScript

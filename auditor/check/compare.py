@@ -10,7 +10,6 @@ from auditor.check.cases import cases, same_system, strays
 from auditor.check.collapse import collapse
 from auditor.check.coverage import cache_doubts, coverage
 from auditor.check.definitions import compare_definitions
-from auditor.check.design import with_saved_prices
 from auditor.check.explain import explain, movers
 from auditor.check.failures import failures
 from auditor.check.headline import headline
@@ -23,7 +22,8 @@ from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.check.trial import trial
 from auditor.errors import InputError
 from auditor.pricing import Pricer, table_name
-from auditor.reconcile.learn import with_prices
+from auditor.pricing.reconcile.learn import with_prices
+from auditor.study.definitions import with_saved_prices
 from auditor.system.effects import Effects
 from auditor.system.load import load_system
 from auditor.system.model import Policy, System

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from auditor.errors import InputError
-from auditor.output import descriptor_of, write_file
+from auditor.files.output import descriptor_of, write_file
 
 if TYPE_CHECKING:
     from rich.progress import TaskID

@@ -51,8 +51,8 @@ def _would_be_read(path: Path) -> bool:
     from auditor.model import Gaps
     from auditor.readers.files import TraceFile
     from auditor.readers.recognise import recognise
-    from auditor.system.sources.claude_agent import is_definition
-    from auditor.system.sources.claude_project import SETTINGS_FILES
+    from auditor.system.definitions.claude_agent import is_definition
+    from auditor.system.definitions.claude_project import SETTINGS_FILES
 
     file = TraceFile(str(path), Gaps())
     text = file.head.decode(errors="replace").replace("\r\n", "\n")

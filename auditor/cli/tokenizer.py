@@ -6,7 +6,7 @@ import click
 
 from auditor import tokens
 from auditor.errors import InputError
-from auditor.output import write_file
+from auditor.files.output import write_file
 
 _MOST_BYTES = 16 * 1024 * 1024  # the vocabulary has 3.6 MB
 

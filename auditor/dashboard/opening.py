@@ -9,11 +9,11 @@ from auditor.api import description_for, keeping
 from auditor.dashboard.inputs import Input, on_disk, places
 from auditor.dashboard.opened import Opened, Source
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
-from auditor.design.study import open_study
 from auditor.errors import InputError
 from auditor.model import Gaps
 from auditor.readers.sources import find_sources
 from auditor.saved import is_saved_audit, load_audit
+from auditor.study.design.study import open_study
 from auditor.system.model import System
 from auditor.workers import Progress, Workers
 from reports.audit.document import Audit

@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from auditor.design.loads import DEFAULTS, sketch_of
-from auditor.design.measure import NEAR_SHARE, measure_workloads
-from auditor.design.runs import make_runs
 from auditor.draft.spelling import given
 from auditor.draft.survey import Survey
 from auditor.errors import InputError
@@ -18,6 +15,9 @@ from auditor.replay.baseline import Baseline
 from auditor.replay.bill import Ledger
 from auditor.replay.calibration import calibrate
 from auditor.replay.script import Edge, Script
+from auditor.study.design.loads import DEFAULTS, sketch_of
+from auditor.study.design.measure import NEAR_SHARE, measure_workloads
+from auditor.study.design.runs import make_runs
 from auditor.system.keys import WORKLOAD
 from auditor.system.model import Agent, BoundaryKind, System, Workload
 from reports.numbers import usd

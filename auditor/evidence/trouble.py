@@ -1,7 +1,7 @@
 """What counts as an agent going wrong."""
 
+from auditor.evidence.outcomes import crossing_outcomes
 from auditor.model import Run, Thread, ToolCall
-from auditor.outcomes import crossing_outcomes
 from gates.thresholds import Thresholds
 
 _FAILED = {"error": "error", "limit": "limit hit", "no_answer": "no answer"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from auditor.fixing.client import Client
 from auditor.fixing.request import Request
 from auditor.fixing.result import Step
-from auditor.stacks import Setting
+from auditor.system.stacks import Setting
 from gates.words import listed
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from auditor.fixing.request import Request
 from auditor.replay.merging import below
-from auditor.stacks import Setting, Stack, stack_named
+from auditor.system.definitions.claude_project import SETTINGS_FILES
+from auditor.system.definitions.codex import CONFIG
 from auditor.system.harness import MAIN
 from auditor.system.model import Agent, Origin, System
-from auditor.system.sources.claude_project import SETTINGS_FILES
-from auditor.system.sources.codex import CONFIG
+from auditor.system.stacks import Setting, Stack, stack_named
 from gates.words import listed
 from reports.audit.document import Audit
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from auditor.changes.graph import split_names
-from auditor.stacks.stack import split_cap
+from auditor.system.stacks.stack import split_cap
 from gates.words import listed
 
 COLLAPSES = ("collapse", "same-steps", "checklist")  # three readings of one edit

@@ -8,6 +8,7 @@ from zstandard import frame_content_size
 
 from auditor.model import Gap, Gaps, Run
 from auditor.model.squeezed import decompress
+from auditor.pricing.reconcile.remainder import bill_remainder
 from auditor.probes import Probes
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Part
@@ -15,7 +16,6 @@ from auditor.readers.names import rename_agents
 from auditor.readers.pack import PACK
 from auditor.readers.pack.align import apply_aliases
 from auditor.readers.registry import FORMATS
-from auditor.reconcile.remainder import bill_remainder
 from auditor.system.model import System
 
 BATCH_BYTES = 1024 * 1024  # of parts: a few thousand model calls

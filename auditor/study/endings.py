@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
+from auditor.evidence.outcomes import crossing_outcomes, run_outcome, unanswered
 from auditor.model import Run
-from auditor.outcomes import crossing_outcomes, run_outcome, unanswered
 from reports.audit.outcomes import Ended, Ending, Outcomes
 
 _Key = tuple[str, Ending]  # the agent of a crossing, or _RUN

@@ -6,18 +6,18 @@ from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 
-from auditor.check.record import run_record, sharing_values
 from auditor.errors import InputError
 from auditor.model import Gap, Gaps, Kind, Run
 from auditor.model.squeezed import restore, squeeze
 from auditor.pricing import Pricer
+from auditor.pricing.reconcile.compare import Comparison
+from auditor.pricing.reconcile.learn import learn_prices, with_prices
 from auditor.readers.collect import Batch, assemble_batch, collect
-from auditor.reconcile.compare import Comparison
-from auditor.reconcile.learn import learn_prices, with_prices
 from auditor.replay.script import Edge
 from auditor.rules import Observation, Observed, observe
 from auditor.savings.runs import PackedRun, unpack
 from auditor.study.logged import Logged
+from auditor.study.run_record import run_record, sharing_values
 from auditor.system.model import System
 from auditor.workers import Workers
 from reports.audit.document import LearntPrice

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
-from auditor.reconcile.compare import Comparison
+from auditor.pricing.reconcile.compare import Comparison
 from auditor.study.endings import Endings
 
 UNNAMED_MODEL = "(no model name)"

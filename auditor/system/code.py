@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import msgspec
 
-from auditor.source.found import Found, Given, Limit
-from auditor.source.python.project import Project
-from auditor.source.python.values import Place
-from auditor.source.read import read_project
 from auditor.system.description import Data
 from auditor.system.model import Code, Setting, Spot, Unresolved
 from auditor.system.problems import Problems
+from auditor.system.source.found import Found, Given, Limit
+from auditor.system.source.python.project import Project
+from auditor.system.source.python.values import Place
+from auditor.system.source.read import read_project
 from auditor.tokens import rough_tokens, token_counter
 
 _KEYS = {"call": "delegates", "handoff": "handoffs"}

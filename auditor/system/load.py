@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from auditor.source.python.project import Project
-from auditor.source.read import open_project
 from auditor.system.code import read_code
+from auditor.system.definitions import claude_agent, claude_project, codex, crewai, mcp
+from auditor.system.definitions.claude_plugin import plugin_prefix
+from auditor.system.definitions.folder import files_in, is_coding_project
 from auditor.system.description import Data, check_names, read_description
 from auditor.system.keys import DESCRIPTION
 from auditor.system.kinds import Place
 from auditor.system.model import System, Unresolved
 from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
-from auditor.system.sources import claude_agent, claude_project, codex, crewai, mcp
-from auditor.system.sources.claude_plugin import plugin_prefix
-from auditor.system.sources.folder import files_in, is_coding_project
+from auditor.system.source.python.project import Project
+from auditor.system.source.read import open_project
 from auditor.system.text import read_text
 
 _SOURCES = (

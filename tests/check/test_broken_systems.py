@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 import auditor
-from auditor.check.record import prompt_key
+from auditor.study.run_record import prompt_key
 from reports.audit.document import Skipped
 from reports.audit.findings import Finding, RuleStatus
 from tests.check import build

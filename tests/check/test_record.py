@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.check.priced import price
-from auditor.check.record import run_record
 from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
+from auditor.study.run_record import run_record
 from tests.check.build import MODELS, audit
 
 PRICER = Pricer(MODELS)

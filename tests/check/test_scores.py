@@ -5,10 +5,10 @@ import zlib
 import pytest
 import zstandard
 
-from auditor.check.record import prompt_key
 from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
+from auditor.study.run_record import prompt_key
 from reports.audit.runs import RunRecord
 from tests.check.build import audit
 

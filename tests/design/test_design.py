@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import auditor
-from auditor.design.loads import sketch_of
-from auditor.design.runs import make_runs
 from auditor.pricing import Pricer
+from auditor.study.design.loads import sketch_of
+from auditor.study.design.runs import make_runs
 from auditor.system.model import Agent, System, Workload
 from reports.formats import render
 from tests.conftest import ROOT

@@ -1,8 +1,8 @@
 import pytest
 
 import auditor
+from auditor.evidence.outcomes import crossing_outcomes, run_outcome, unanswered
 from auditor.model import Answer, Crossing, Run, Thread, ToolCall
-from auditor.outcomes import crossing_outcomes, run_outcome, unanswered
 from reports.formats import render
 from tests.scenes import ask, call, cross, run, study, work
 

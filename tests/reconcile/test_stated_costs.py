@@ -5,8 +5,8 @@ from random import Random
 import pytest
 
 from auditor.model import ModelCall, Run, Thread
-from auditor.reconcile.counts import Counts
-from auditor.reconcile.learn import Bill, learn_prices
+from auditor.pricing.reconcile.counts import Counts
+from auditor.pricing.reconcile.learn import Bill, learn_prices
 from auditor.study import Study
 from auditor.system.model import System
 

@@ -3,9 +3,9 @@ import os
 import pytest
 
 from auditor.errors import InputError
-from auditor.source.python.effort import MOST_STATEMENTS
-from auditor.source.python.resolver import Resolver
 from auditor.system.load import load_system
+from auditor.system.source.python.effort import MOST_STATEMENTS
+from auditor.system.source.python.resolver import Resolver
 from tests.source.reading import code, read, text_at, wiring
 from tests.system.loading import write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from auditor.stacks import stack_named
+from auditor.system.stacks import stack_named
 
 STACKS = [
     *("claude-code", "codex", "opencode", "gemini-cli", "qwen-code", "langgraph", "pydantic-ai"),

@@ -7,12 +7,12 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from auditor.check.record import prompt_key
 from auditor.check.scores.match import Matcher
 from auditor.check.scores.read import read_sheet
 from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
+from auditor.study.run_record import prompt_key
 from reports.audit.document import Audit
 from reports.audit.runs import Quality, RunRecord
 from reports.numbers import count

@@ -4,9 +4,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from auditor.check.record import prompt_key
 from auditor.check.scores.row import Row
 from auditor.probes.text import fingerprint
+from auditor.study.run_record import prompt_key
 from reports.audit.runs import RunRecord
 
 

@@ -4,7 +4,7 @@ import re
 
 from auditor.fixing.edit.lines import BYTE_ORDER_MARK, ByHandError, ending_of
 from auditor.fixing.edit.yaml_text import Yaml
-from auditor.system.sources import frontmatter
+from auditor.system.definitions import frontmatter
 
 _PARTS = re.compile(
     rf"({BYTE_ORDER_MARK}?---[ \t]*\r?\n)(.*?)(^---[ \t]*(?:\r?\n|\Z))(.*)", re.DOTALL | re.MULTILINE

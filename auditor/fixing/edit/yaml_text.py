@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from auditor.fixing.edit.lines import BYTE_ORDER_MARK, ByHandError, ending_of, lines_of, readable
-from auditor.system.sources.claude_agent import tool_entries
+from auditor.system.definitions.claude_agent import tool_entries
 
 Data = dict[str, Any]
 

@@ -5,11 +5,11 @@ from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.claude_collapse import collapse, remove
 from auditor.fixing.patchers.claude_settings import Settings
 from auditor.fixing.patchers.model_name import check_family
-from auditor.stacks.stack import split_cap
+from auditor.system.definitions.claude_agent import tool_entries
+from auditor.system.definitions.claude_project import FORCE_MODEL
 from auditor.system.grants import covers, denies, is_pattern
 from auditor.system.harness import MAIN
-from auditor.system.sources.claude_agent import tool_entries
-from auditor.system.sources.claude_project import FORCE_MODEL
+from auditor.system.stacks.stack import split_cap
 from auditor.tokens import BYTES_PER_TOKEN
 
 _IS_RECENT = "Claude Code 2.1.358 was seen to apply this key; an older version may ignore it."

@@ -8,10 +8,10 @@ from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job
 from auditor.fixing.patchers.claude_settings import Settings
 from auditor.fixing.patchers.skill import add_skill, retires, skill_file
+from auditor.system.definitions.claude_agent import tool_entries
+from auditor.system.definitions.claude_plugin import MANIFEST
 from auditor.system.grants import covers, denies
 from auditor.system.harness import BUILT_IN_AGENTS, MAIN
-from auditor.system.sources.claude_agent import tool_entries
-from auditor.system.sources.claude_plugin import MANIFEST
 from gates.words import listed
 
 _GUARDS = ("permissionMode", "hooks", "isolation", "maxTurns")

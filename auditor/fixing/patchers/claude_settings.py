@@ -7,9 +7,9 @@ from typing import Any
 from auditor.fixing.edit import json_text
 from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job
+from auditor.system.definitions.claude_plugin import plugin_prefix
+from auditor.system.definitions.claude_project import SETTINGS_FILES
 from auditor.system.grants import denies
-from auditor.system.sources.claude_plugin import plugin_prefix
-from auditor.system.sources.claude_project import SETTINGS_FILES
 
 _SHARED, _LOCAL, _MANAGED = SETTINGS_FILES
 _OFF = (None, "", "0", "false")

@@ -8,8 +8,8 @@ from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import check_family
 from auditor.fixing.patchers.skill import add_skill, retires, skill_file
+from auditor.system.definitions.codex import CONFIG, read_file
 from auditor.system.harness import MAIN
-from auditor.system.sources.codex import CONFIG, read_file
 from gates.words import listed
 
 

@@ -10,8 +10,8 @@ from auditor.fixing.edit.lines import ByHandError, lines_of
 from auditor.fixing.edit.yaml_text import Yaml
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import in_place_of
+from auditor.system.definitions.frontmatter import mapping
 from auditor.system.model import Code
-from auditor.system.sources.frontmatter import mapping
 from gates.words import listed
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job
 from auditor.system.catalogue import is_delegation, well_known
+from auditor.system.definitions.claude_agent import tool_entries
 from auditor.system.grants import covers, is_whole, mcp_parts, unscoped
-from auditor.system.sources.claude_agent import tool_entries
 from gates.words import listed
 
 _MEANT = {

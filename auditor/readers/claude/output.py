@@ -1,9 +1,9 @@
 """Output counts, many of which are placeholders that were logged before the response had ended."""
 
 from auditor.model import Run
+from auditor.pricing.reconcile.remainder import share_output
 from auditor.readers.claude.strands import Turn
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
-from auditor.reconcile.remainder import share_output
 
 _USUAL_CHARS_PER_TOKEN = 5
 _LARGEST_PLACEHOLDER_TOKENS = 100

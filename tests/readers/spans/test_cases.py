@@ -1,4 +1,4 @@
-from auditor.outcomes import run_outcome
+from auditor.evidence.outcomes import run_outcome
 from auditor.probes.text import fingerprint
 from tests.readers.spans.build import agent, agents, chat, flat, read, run_of, span
 

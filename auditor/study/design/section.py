@@ -1,0 +1,109 @@
+"""The audit's section on what was assumed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from auditor.study.design.loads import KEYS
+from auditor.study.design.trial import Trial, Trials
+from auditor.study.design.turning import Turning, saving_range
+from gates.thresholds import Thresholds
+from gates.words import listed
+from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Assumption, Figure
+from reports.audit.document import Boundary
+from reports.numbers import number
+
+_SHORTFALL = 0.9
+
+
+def assumed_section(
+    trials: Trials,
+    names: Sequence[str],
+    boundaries: list[Boundary],
+    thresholds: Thresholds,
+    runs_per_month: float | None,
+    without: Trial | None = None,
+) -> Assumed:
+    """Of the agents with these names. For an addition, `without` is the system as it is today."""
+    middle = trials.at({})
+    before_usd = without.cost_usd if without else 0.0
+    before_tokens = _tokens(without) if without else 0.0
+
+    def cost_usd(trial: Trial, times: float | None = 1) -> float | None:
+        if trial.cost_usd is None or before_usd is None or times is None:
+            return None
+        return (trial.cost_usd - before_usd) * times
+
+    threads = Counter(thread.agent for run in middle.made for thread in run.threads)
+    return Assumed(
+        added=list(names) if without else [],
+        cost_per_run_usd=_figure(trials, cost_usd),
+        cost_per_month_usd=_figure(trials, lambda trial: cost_usd(trial, runs_per_month)),
+        tokens_per_run=_figure(trials, lambda trial: round(_tokens(trial) - before_tokens)),
+        agents=[_agent(trials, name, middle.per_run(threads[name])) for name in names],
+        boundaries=[_boundary(trials, each, thresholds) for each in boundaries],
+        notes=list(_notes(trials, names, threads)),
+    )
+
+
+def _tokens(trial: Trial) -> float:
+    return trial.per_run(trial.spending.total.tokens)
+
+
+def _figure(trials: Trials, of: Callable[[Trial], float | None]) -> Figure | None:
+    values = [round(value, 9) for value in map(of, (trials.at({}), *trials.ends())) if value is not None]
+    return Figure(values[0], min(values), max(values)) if len(values) == 3 else None
+
+
+def _agent(trials: Trials, name: str, per_run: float) -> AssumedAgent:
+    sketch = trials.sketch
+    keys = [key for key in KEYS if (name, key) in sketch.ranges]
+    return AssumedAgent(
+        name,
+        sketch.models[name],
+        round(per_run, 3),
+        _figure(trials, lambda trial: trial.agent_cost_usd(name)),
+        {key: Assumption(*sketch.ranges[name, key], sketch.bases[name, key]) for key in keys},
+    )
+
+
+def _boundary(trials: Trials, scored: Boundary, thresholds: Thresholds) -> AssumedBoundary:
+    edge = (scored.parent, scored.child)
+    if not scored.crossings:
+        return AssumedBoundary(*edge, scored.verdict, scored.reason)
+    turning = Turning(trials, edge, thresholds)
+    # One that saves only with the rest of the plan turns on its own only by passing a gate.
+    is_own = trials.at({}).boundary(edge, thresholds).verdict == scored.verdict
+    return AssumedBoundary(
+        *edge,
+        scored.verdict,
+        scored.reason,
+        scored.savings.cost_per_run_usd,
+        saving_range(trials, turning.corners, turning.savings),
+        [each for each in turning.points() if is_own or each.verdict == "keep"],
+        turning.is_firm(),
+    )
+
+
+def _notes(trials: Trials, names: Sequence[str], threads: Counter[str]) -> Iterator[str]:
+    sketch, middle = trials.sketch, trials.at({})
+    if unpriced := [name for name in sketch.agents if middle.agent_cost_usd(name) is None]:
+        yield (
+            f"The model of {listed(unpriced, 4)} is not given or has no price, so the cost is unknown. "
+            "Give each a `model` by its full public name, or a price under `models`."
+        )
+    defaulted = [name for name in names if any(sketch.bases.get((name, key)) == "default" for key in KEYS)]
+    if defaulted := [name for name in defaulted if threads[name]]:
+        yield f"The workload of {listed(defaulted, 4)} is incomplete, so defaults stand in for the rest."
+    loads = sketch.loads({})
+    for name in names:
+        load, made = loads[name], middle.per_run(threads[name])
+        if load.per_run is not None and made < _SHORTFALL * load.per_run:
+            yield f"{name} is priced for {number(made)} uses a run: its parents allow no more."
+        most = max((loads[parent].reads_tokens for parent, child in sketch.edges if child == name), default=0)
+        if load.shared_tokens > min(most, load.reads_tokens):
+            yield f"The shared_tokens of {name} count only as far as both it and its parent read that much."
+        calls = [len(each.calls) for run in middle.made for each in run.threads if each.agent == name]
+        if load.turns and calls and min(calls) >= load.turns + 1:
+            yield f"{name} is priced with {min(calls)} turns, as it needs them to read, to ask and to answer."
+    if any(call.compacted for run in middle.made for call in run.calls()):
+        yield "A context would pass its model's window, and is taken to be compacted there."

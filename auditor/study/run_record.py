@@ -1,0 +1,107 @@
+"""What a saved audit keeps of one run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import astuple, replace
+
+from auditor.evidence.outcomes import children_cut_short, run_outcome, tools_failed, unanswered
+from auditor.model import ModelCall, Run, Thread
+from auditor.pricing import Pricer
+from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
+from reports.audit.runs import AgentUsage, RunRecord, Usage
+
+_AGGREGATE = -1  # in place of a tier
+
+# Model, provider, long-context tier and price tier.
+_Key = tuple[str, str, int, str]
+
+
+def run_record(run: Run, pricer: Pricer) -> RunRecord:
+    """Counts as logged, like the audit's totals: pass the run before any estimate is filled in."""
+    threads = Counter(thread.agent for thread in run.threads)
+    usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
+    for thread in run.threads:
+        _add(thread, pricer, usage[thread.agent])
+    return RunRecord(
+        id=run.id,
+        case=run.case_id,
+        prompt=None if run.prompt_print is None else prompt_key(run.prompt_print),
+        outcome=run_outcome(run),
+        unanswered=unanswered(run),
+        wall_s=None if run.wall_s is None else round(max(run.wall_s, 0.0), 3),
+        calls_without_usage=sum(
+            call.estimated or call.input_tokens is None or call.output_tokens is None for call in run.calls()
+        ),
+        calls_undercounted=sum(map(_is_undercounted, run.calls())),
+        children_without_log=sum(each.child is None and not each.never_started for each in run.crossings),
+        children_cut_short=children_cut_short(run),
+        tools_failed=tools_failed(run),
+        agents=[
+            AgentUsage(agent, threads[agent], [_usage(rows[key]) for key in sorted(rows)])
+            for agent, rows in sorted(usage.items())
+        ],
+    )
+
+
+def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
+    """The same records, with one copy of each name and count. That halves their memory."""
+    seen: dict[Any, Any] = {}
+
+    def shared(usage: Usage) -> Usage:
+        values = astuple(usage)
+        return Usage(*[seen.setdefault(value, value) for value in values])
+
+    for record in records:
+        agents = [
+            # A copy of a list has no spare room.
+            AgentUsage(
+                seen.setdefault(each.agent, each.agent), each.threads, list(map(shared, each.usage)).copy()
+            )
+            for each in record.agents
+        ]
+        yield replace(record, agents=agents)
+
+
+def prompt_key(fingerprint: int) -> str:
+    return f"{fingerprint:013x}"
+
+
+def _is_undercounted(call: ModelCall) -> bool:
+    if call.remainder or call.estimated:
+        return False
+    if 0 in (call.input_tokens, call.output_tokens):
+        return True
+    known = call.output_final and call.output_tokens is not None
+    return known and (call.output_chars or 0) > MOST_CHARS_PER_TOKEN * (call.output_tokens or 0)
+
+
+def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> None:
+    for call in thread.calls:
+        if call.estimated or (call.input_tokens is None and call.output_tokens is None):
+            continue
+        if call.aggregate:
+            tier = _AGGREGATE
+        else:
+            rates = pricer.rates_of(call)
+            tier = rates.tier(call.input_tokens or 0).above_tokens if rates else 0
+        rows[call.model or "", call.provider or "", tier, call.price_tier or ""].append(call)
+
+
+def _usage(calls: list[ModelCall]) -> Usage:
+    inputs = outputs = largest = reads = writes = writes_1h = 0
+    for call in calls:
+        prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
+        # Each call must hold its own cache counts, or the sum would not cost what its parts do.
+        cached = read + call.cache_write_tokens
+        inputs += prompt if prompt > cached else cached
+        outputs += call.output_tokens or 0
+        reads += read
+        writes += call.cache_write_tokens
+        writes_1h += call.cache_write_1h_tokens
+        if prompt > largest and not call.aggregate:
+            largest = prompt
+    last = calls[-1]
+    counts = len(calls), inputs, outputs, largest, reads, writes, writes_1h
+    return Usage(last.model, *counts, last.provider, last.price_tier)

@@ -1,0 +1,90 @@
+"""The files in a folder that describe agents."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from auditor.system.definitions import codex
+from auditor.system.definitions.claude_plugin import MANIFEST, listed_agents, plugin_prefix
+from auditor.system.definitions.claude_project import SETTINGS_FILES
+from auditor.system.problems import UnreadableError
+
+MAX_FOLDERS = 50_000
+
+_SIGNS = (".claude", "CLAUDE.md", ".claude-plugin", ".codex", ".agents", "AGENTS.md")
+_CREWS = ("agents.yaml", "agents.yml")
+# Other people's code, copies of the project, and Markdown that has the same frontmatter as an agent.
+_PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktrees", "skills", "commands"}
+
+
+def files_in(folder: Path) -> list[Path]:
+    files = sorted(_walk(folder))
+    definitions = _definitions(folder, [path for path in files if path.suffix.lower() == ".md"])
+    for plugin in (path.parent.parent for path in files if path.name == MANIFEST.name):
+        if (listed := listed_agents(plugin)) is not None:
+            definitions = [path for path in definitions if not path.is_relative_to(plugin / "agents")]
+            definitions += [path for path in listed if path.is_file() and path not in definitions]
+    homes = {folder / ".claude"} | ({folder} if folder.absolute().name == ".claude" else set())
+    if not (folder / ".claude").is_dir():  # a copy may have another name, and lie beside its agents
+        above = (parent for path in definitions for parent in path.relative_to(folder).parents)
+        homes |= {folder / parent.parent for parent in above if parent.name == "agents"}
+    settings = [home / name for home in sorted(homes) for name in SETTINGS_FILES if (home / name).is_file()]
+    crews = [path for path in files if path.name in _CREWS]
+    # Both coding agents call their root `main`, so a project set up for both is read as Claude Code's.
+    theirs = _codex_files(folder)
+    has_agents = any(path.name != codex.CONFIG for path in theirs)
+    if (
+        theirs
+        and not any("agents" in path.parts for path in definitions)
+        and (has_agents or not settings + crews)
+    ):
+        return theirs + crews
+    return settings + definitions + crews
+
+
+def is_coding_project(folder: Path) -> bool:
+    """A coding agent works in it, though it may define nothing, as after its last subagent was collapsed."""
+    return any((folder / sign).exists() or folder.absolute().name == sign for sign in _SIGNS)
+
+
+def _codex_files(folder: Path) -> list[Path]:
+    whole = folder.absolute()
+    if whole.name == "agents" and whole.parent.name == ".codex":
+        return sorted(folder.rglob("*.toml"))
+    return codex.files_in(folder if whole.name == ".codex" else folder / ".codex")
+
+
+def _definitions(folder: Path, markdown: list[Path]) -> list[Path]:
+    """Where Claude Code would look; failing that, in any `agents` folder; failing that, right here."""
+    nested = [path for path in markdown if "agents" in path.relative_to(folder).parts]
+    loaded = [path for path in nested if path.is_relative_to(folder / ".claude") or plugin_prefix(path)]
+    if loaded and (folder / ".claude").is_dir():
+        return loaded
+    is_agents = folder.absolute().name == "agents"
+    return nested or [path for path in markdown if is_agents or path.parent == folder]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    visited = set()
+    for current, below, names in os.walk(folder, followlinks=True):
+        here = Path(current)
+        visited.add(here.resolve())
+        if len(visited) > MAX_FOLDERS:
+            raise UnreadableError(f"holds more than {MAX_FOLDERS:,} folders. Name the agents folder itself.")
+        among_agents = "agents" in (folder.absolute().name, *here.relative_to(folder).parts)
+        all_load = "/.claude/agents/" in f"{here.absolute().as_posix()}/"
+        if MANIFEST.parts[0] in below and (here / MANIFEST).is_file():
+            yield here / MANIFEST
+        below[:] = [
+            name
+            for name in sorted(below)
+            if (all_load or name == ".claude" or not (name.startswith(".") or name in _PASSED_OVER))
+            # Shared agents are often linked in. Other links could lead anywhere.
+            and (among_agents or name == "agents" or not (here / name).is_symlink())
+            and (here / name).resolve() not in visited
+        ]
+        yield from (
+            path
+            for name in names
+            if name.lower().endswith((".md", *_CREWS)) and (path := here / name).is_file()
+        )

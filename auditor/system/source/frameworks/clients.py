@@ -1,0 +1,58 @@
+"""The providers' own clients, where code calls a model or a hosted agent with them."""
+
+import re
+
+from auditor.system.source.found import Prompting, Run
+from auditor.system.source.framework import Framework
+from auditor.system.source.python.values import UNKNOWN, Thing
+from auditor.system.source.settings import model_of
+
+_PACKAGES = {
+    "openai",
+    "anthropic",
+    "google",
+    "groq",
+    "mistralai",
+    "litellm",
+    "ollama",
+    "together",
+    "boto3",
+    "?",
+}
+_CALLS = (
+    *(".completions.create", ".completions.parse", ".responses.create", ".responses.parse"),
+    *(".messages.create", ".messages.stream", ".models.generate_content", ".chat.complete"),
+    *("GenerativeModel.generate_content", "litellm.completion", "litellm.acompletion", "ollama.chat"),
+    *("ollama.generate", "Client.chat", ".converse", ".converse_stream", ".invoke_model"),
+)
+_REMOTE_RUNS = ("invoke_agent", "invoke_agent_runtime", "invoke_inline_agent")
+_WRAPPER = re.compile(r"^[a-z_]*(completion|chat|generate)")
+_PROMPTS = ("system", "instructions", "messages", "input", "contents", "prompt")
+
+
+class Clients(Framework):
+    name = "client"
+
+    def run(self, call: Thing) -> Run | None:
+        """A hosted agent, or a Lambda function, which may be one."""
+        is_lambda = call.name == "invoke" and "FunctionName" in call.kwargs
+        is_hosted = call.package == "boto3" and call.name in _REMOTE_RUNS
+        return Run(UNKNOWN, waits=True) if is_lambda or is_hosted else None
+
+    def prompting(self, call: Thing) -> Prompting | None:
+        # A wrapper from another library is known by what it is given.
+        is_wrapper = call.kwargs.keys() >= {"model", "messages"} and _WRAPPER.search(call.name)
+        if not is_wrapper and (call.package not in _PACKAGES or not call.path.endswith(_CALLS)):
+            return None
+        if call.package == "?" and "model" not in call.kwargs:  # such as a client for text messages
+            return None
+        return Prompting(
+            self.name,
+            call,
+            waits=not any(word in call.path for word in ("Async", ".aio.", "acompletion")),
+            model=model_of("model", call.get("model") or call.get("modelId") or call.receiver),
+            prompt=[*filter(None, map(call.get, _PROMPTS)), *call.args],
+            tools=call.get("tools"),
+            returns=call.get("response_format") or call.get("text_format"),
+            counts_anywhere=False,
+        )

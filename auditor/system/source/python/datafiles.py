@@ -1,0 +1,72 @@
+"""Configuration files as values, each with its place."""
+
+import json
+import re
+import tomllib
+from typing import Any
+
+import yaml
+
+from auditor.system.source.python.values import UNKNOWN, Const, Map, Place, Seq, Value
+
+_JSONC_EXTRAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def parse_data(file: str, text: str) -> Value:
+    """`UNKNOWN` if it does not parse."""
+    try:
+        if file.endswith(".toml"):
+            return _plain(tomllib.loads(text), Place(file, 0))
+        if file.endswith((".json", ".jsonc")):
+            # JSON is YAML, which keeps places, once tabs and comments are blanked.
+            text = _JSONC_EXTRAS.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+            text = text.replace("\t", " ")
+        root = yaml.compose(text, yaml.SafeLoader)
+        return _composed(root, file, {}) if root else UNKNOWN
+    except (yaml.YAMLError, json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError):
+        return UNKNOWN
+
+
+def _plain(data: Any, at: Place) -> Value:
+    if isinstance(data, dict):
+        return Map({key: _plain(each, at) for key, each in data.items()}, at=at)
+    if isinstance(data, list):
+        return Seq([_plain(each, at) for each in data])
+    return Const(data, at, literal=False) if isinstance(data, str | int | float) else UNKNOWN
+
+
+def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
+    """An alias shares its anchor's value, so that aliases cannot multiply the work."""
+    if id(node) in done:
+        return done[id(node)]
+    done[id(node)] = UNKNOWN
+    start, end = node.start_mark, node.end_mark
+    at = Place(file, start.line + 1, start.column, end.line + 1, end.column)
+    found: Value
+    if isinstance(node, yaml.SequenceNode):
+        found = Seq([_composed(each, file, done) for each in node.value])
+    elif isinstance(node, yaml.MappingNode):
+        found = Map(at=at)
+        for key, each in node.value:
+            value = _composed(each, file, done)
+            if key.value == "<<" and isinstance(value, Map):
+                found.items = value.items | found.items
+            elif isinstance(key.value, str):
+                found.items[key.value] = value
+                if isinstance(value, Map) and value.name is None:
+                    value.name, value.at = key.value, Place(file, key.start_mark.line + 1)
+    else:
+        is_one_line = start.line == end.line
+        found = Const(_scalar(node), at, literal=is_one_line)
+    done[id(node)] = found
+    return found
+
+
+def _scalar(node: yaml.Node) -> str | int | bool | None:
+    kind, spelt = node.tag.rpartition(":")[2], str(node.value)
+    if kind == "int" and re.fullmatch(r"-?\d{1,18}", spelt):
+        return int(spelt)
+    if kind == "bool":
+        return _FLAGS.get(spelt.lower())
+    return None if kind == "null" else spelt

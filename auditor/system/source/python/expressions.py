@@ -1,0 +1,322 @@
+"""The value of an expression."""
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from auditor.system.source.python import containers, library
+from auditor.system.source.python.calls import Calls
+from auditor.system.source.python.objects import UNKNOWN_KEYWORDS, Frame, Keywords
+from auditor.system.source.python.values import (
+    HOLE,
+    NONE,
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Map,
+    Module,
+    Outside,
+    Place,
+    Scope,
+    Seq,
+    Thing,
+    Truth,
+    Value,
+    either,
+    elements,
+    is_opaque,
+    known,
+    last_name,
+    options,
+    truth,
+    usual,
+)
+
+PIPE = "|"  # the path of a thing that the operator makes of two others
+
+_Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+
+
+class Expressions(Calls):
+    def place(self, node: ast.expr | ast.stmt) -> Place:
+        end = (node.end_lineno or 0, node.end_col_offset or 0)
+        return Place(self.frame.scope.file, node.lineno, node.col_offset, *end)
+
+    def can_afford(self) -> bool:
+        """Counts one statement, or one round of a comprehension."""
+        return self.effort.spend(self.frame.function, self.frame.scope.file)
+
+    def evaluate(self, node: ast.expr) -> Value:
+        handler: Callable[[ast.expr], Value] | None = getattr(self, f"_{type(node).__name__.lower()}", None)
+        return handler(node) if handler else UNKNOWN
+
+    def assign(self, target: ast.expr, value: Value, names_it: bool = True) -> None:
+        if isinstance(target, ast.Name):
+            self.set_name(target.id, value)
+        elif isinstance(target, ast.Attribute):
+            self.set_attribute(self.evaluate(target.value), target.attr, value)
+        elif isinstance(target, ast.Subscript):
+            key = self.evaluate(target.slice)
+            for holder in options(self.evaluate(target.value)):
+                if isinstance(holder, Map):
+                    containers.store(holder, key, value, self.may_not_happen_to(holder))
+            if names_it and (spelt := known(key)):
+                self._name_it(value, str(spelt.value))
+        elif isinstance(target, ast.Tuple | ast.List):
+            starred = False
+            for index, each in enumerate(target.elts):
+                starred |= isinstance(each, ast.Starred)
+                self.assign(each, containers.item(value, UNKNOWN if starred else Const(index)), names_it)
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, Seq([value], doubtful=True), False)
+        if names_it and isinstance(target, ast.Name | ast.Attribute):
+            self._name_it(value, target.id if isinstance(target, ast.Name) else target.attr)
+
+    def _name_it(self, value: Value, name: str) -> None:
+        found = options(value)
+        for each in found:
+            # Of several things that it may be, the name is of those that have none yet.
+            if isinstance(each, Thing) and len(each.variables) < 20 and not (found[1:] and each.variables):
+                # Only the code that made it, or called its maker, names it.
+                callers = zip(self.stack, each.stack, strict=False)
+                if len(self.stack) <= len(each.stack) and all(ours is its for ours, its in callers):
+                    each.variables.append((len(self.stack), name))
+
+    def set_name(self, name: str, value: Value) -> None:
+        scope = self.frame.scope
+        if name not in scope.outer_names:
+            scope.names[name] = value
+            return
+        while scope.parent and (scope is self.frame.scope or name not in scope.names):
+            scope = scope.parent
+        scope.names[name] = either([scope.names.get(name, NONE), value])
+
+    def make_function(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope
+    ) -> Function:
+        spec = node.args
+        positional = [*spec.posonlyargs, *spec.args]
+        pairs = [
+            *zip(reversed(positional), reversed(spec.defaults), strict=False),
+            *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
+        ]
+        defaults = {each.arg: self.evaluate(default) for each, default in pairs if default}
+        return Function(node, scope, self.place(node), defaults=defaults)
+
+    def _constant(self, node: ast.Constant) -> Value:
+        if isinstance(node.value, str):
+            return Const(node.value.replace(HOLE, ""), self.place(node))
+        is_small = isinstance(node.value, int | float) and abs(node.value) < 1e18
+        return Const(node.value, self.place(node)) if is_small or node.value is None else UNKNOWN  # type: ignore[arg-type]
+
+    def _name(self, node: ast.Name) -> Value:
+        return self.look_up(node.id)
+
+    def _attribute(self, node: ast.Attribute) -> Value:
+        return self.attribute(self.evaluate(node.value), node.attr)
+
+    def _lambda(self, node: ast.Lambda) -> Value:
+        return self.make_function(node, self.frame.scope)
+
+    def _joinedstr(self, node: ast.JoinedStr) -> Value:
+        parts = [
+            self.evaluate(getattr(each, "value", each) if _is_field(each) else each) for each in node.values
+        ]
+        found = containers.joined(parts)
+        return replace(found, at=self.place(node)) if isinstance(found, Const) else found
+
+    def _list(self, node: ast.List | ast.Tuple | ast.Set) -> Seq:
+        return self._spread(node.elts)
+
+    _tuple = _set = _list
+
+    def _spread(self, nodes: list[ast.expr]) -> Seq:
+        made = Seq()
+        for each in nodes:
+            if isinstance(each, ast.Starred):
+                made.extend(elements(self.evaluate(each.value)))
+            else:
+                made.extend(Seq([self.evaluate(each)]))
+        return made
+
+    def _dict(self, node: ast.Dict) -> Value:
+        made = Map(at=self.place(node))
+        for key, each in zip(node.keys, node.values, strict=True):
+            if key is None:
+                containers.dict_method(made, "update", [self.evaluate(each)], {}, False)
+                continue
+            name, value = self.evaluate(key), self.evaluate(each)
+            containers.store(made, name, value, False)
+            if isinstance(each, ast.Call) and (spelt := known(name)):
+                self._name_it(value, str(spelt.value))
+        return made
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        holder = self.evaluate(node.value)
+        if isinstance(node.slice, ast.Slice):
+            bounds = (node.slice.lower, node.slice.upper, node.slice.step)
+            return containers.sliced(holder, [self.evaluate(each) if each else NONE for each in bounds])
+        key = self.evaluate(node.slice)
+        if last_name(holder) == "Literal":
+            return either(key.items if isinstance(key, Seq) else [key])
+        if isinstance(holder, Class) or (isinstance(holder, Outside) and last_name(holder)[:1].isupper()):
+            return holder  # a generic class
+        if isinstance(holder, Outside) and holder.path == "builtins.list" and isinstance(key, Class):
+            return Outside(f"builtins.list[{key.name}]")
+        if isinstance(node.value, ast.Attribute) and node.value.attr == "parents" and (steps := known(key)):
+            path = getattr(holder, "holder", UNKNOWN)
+            for _ in range(min(steps.value, 20) + 1 if isinstance(steps.value, int) else 0):
+                path = library.parent(path)
+            return path
+        return containers.item(holder, key)
+
+    def _binop(self, node: ast.BinOp) -> Value:
+        return self.operate(self.evaluate(node.left), node.op, self.evaluate(node.right), self.place(node))
+
+    def operate(self, left: Value, op: ast.operator, right: Value, at: Place) -> Value:
+        if isinstance(op, ast.BitOr) and any(map(is_opaque, options(left) + options(right))):
+            return Thing(PIPE, at, [left, right], stack=self.stack)
+        return containers.combined(left, op, right)
+
+    def _unaryop(self, node: ast.UnaryOp) -> Value:
+        operand = self.evaluate(node.operand)
+        if isinstance(node.op, ast.Not):
+            return _as_value(containers.negated(truth(operand)))
+        return containers.combined(Const(0), ast.Sub(), operand) if isinstance(node.op, ast.USub) else UNKNOWN
+
+    def _compare(self, node: ast.Compare) -> Value:
+        left, *rest = map(self.evaluate, [node.left, *node.comparators])
+        return UNKNOWN if rest[1:] else _as_value(containers.compared(left, node.ops[0], rest[0]))
+
+    def _boolop(self, node: ast.BoolOp) -> Value:
+        stops_at = isinstance(node.op, ast.Or)
+        likely: list[Value] = []
+        unlikely: list[Value] = []
+        settled = False
+        for each in node.values:
+            value = self.evaluate(each)
+            found = truth(value)
+            if found.value is not (not stops_at) or each is node.values[-1]:
+                (unlikely if settled else likely).append(value)
+            elif found.soft:
+                unlikely.append(UNKNOWN if isinstance(value, Const) else value)
+            settled |= found.value is stops_at
+            if found == Truth(stops_at):
+                break
+        if stops_at and likely[1:] and not any(map(_is_something, likely[:-1])) and _is_something(likely[-1]):
+            likely, unlikely = likely[-1:], likely[:-1] + unlikely  # `given or default`
+        return either(likely + unlikely, len(likely) == 1)
+
+    def _ifexp(self, node: ast.IfExp) -> Value:
+        found = truth(self.evaluate(node.test))
+        first, second = (node.orelse, node.body) if found.value is False else (node.body, node.orelse)
+        if found.value is not None and not found.soft:
+            return self.evaluate(first)
+        before, ends, values = self.flow.last, set[int](), []
+        for each in (first, second):
+            self.flow.last = before
+            with self.in_doubt():
+                values.append(self.evaluate(each))
+            ends |= self.flow.last
+        self.flow.last = frozenset(ends)
+        return either(values, found.soft)
+
+    def _namedexpr(self, node: ast.NamedExpr) -> Value:
+        self.assign(node.target, value := self.evaluate(node.value))
+        return value
+
+    def _await(self, node: ast.Await) -> Value:
+        value = self.evaluate(node.value)
+        self.flow.wait()
+        return value
+
+    def _yield(self, node: ast.Yield | ast.YieldFrom) -> Value:
+        value = self.evaluate(node.value) if node.value else NONE
+        self.frame.yields = self.frame.yields or Seq(doubtful=True)
+        self.frame.yields.extend(Seq([value]) if isinstance(node, ast.Yield) else elements(value))
+        return UNKNOWN
+
+    _yieldfrom = _yield
+
+    def _call(self, node: ast.Call) -> Value:
+        callee, args = self.evaluate(node.func), self._spread(node.args)
+        kwargs: Keywords = {}
+        for each in node.keywords:
+            value = self.evaluate(each.value)
+            if each.arg:
+                kwargs[each.arg] = value
+                continue
+            given = usual(value)
+            if isinstance(given, Map):
+                kwargs |= {key: its for key, its in given.items.items() if isinstance(key, str)}
+            if not isinstance(given, Map) or given.open or not all(isinstance(k, str) for k in given.items):
+                kwargs[UNKNOWN_KEYWORDS] = UNKNOWN
+        if isinstance(callee, Outside) and callee.path == "importlib.import_module" and args.items:
+            name = known(args.items[0])
+            return self.import_module(str(name.value)) if name and name.value else UNKNOWN
+        if isinstance(callee, Outside) and callee.path == "builtins.isinstance" and len(args.items) == 2:
+            return _is_instance(*args.items)
+        return self.call(callee, args.items, kwargs, self.place(node))
+
+    def import_module(self, dotted: str) -> Module | Outside:
+        name = dotted.lstrip(".")
+        return self.project.find(self.frame.scope.file, name, len(dotted) - len(name))
+
+    def _listcomp(self, node: _Comprehension) -> Value:
+        made, outer = Seq(), self.frame
+        with self.within(Frame(Scope(outer.scope.file, outer.scope), outer.function)):
+            for _ in self._rounds(node.generators, made):
+                parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+                values = [self.evaluate(each) for each in parts]
+                made.extend(Seq([Seq(values) if values[1:] else values[0]]))
+        return containers.mapping([made], {}) if isinstance(node, ast.DictComp) else made
+
+    _setcomp = _generatorexp = _dictcomp = _listcomp
+
+    def _rounds(self, loops: list[ast.comprehension], made: Seq) -> Iterator[None]:
+        if not loops:
+            yield
+            return
+        items = elements(self.evaluate(loops[0].iter))
+        made.doubtful |= items.doubtful or items.open
+        might_pass = False
+        for each in items.items + [UNKNOWN] * items.open:
+            if not self.can_afford():
+                made.open = True
+                return
+            self.assign(loops[0].target, each, names_it=False)
+            tests = [truth(self.evaluate(test)) for test in loops[0].ifs]
+            if all(test.value is not False for test in tests):
+                made.doubtful |= any(test.value is None for test in tests)
+                yield from self._rounds(loops[1:], made)
+            elif all(test.value is not False or test.soft for test in tests):
+                might_pass = True
+        made.open |= might_pass and not made.items
+
+
+def _is_field(part: ast.expr) -> bool:
+    return not isinstance(part, ast.Constant)
+
+
+def _is_something(value: Value) -> bool:
+    return bool(truth(value).value)
+
+
+def _as_value(found: Truth) -> Value:
+    return UNKNOWN if found.value is None else Const(found.value, soft=found.soft)
+
+
+def _is_instance(value: Value, cls: Value) -> Value:
+    if isinstance(cls, Class) and isinstance(value, Thing) and value.cls:
+        return Const(cls in value.cls.lineage)
+    kind = last_name(cls)
+    is_made = isinstance(value, Seq | Map | Function) or (
+        isinstance(value, Thing) and value.name[:1].isupper()
+    )
+    if kind in ("list", "tuple", "dict", "str") and (is_made or isinstance(value, Const)):
+        if isinstance(value, Seq) and kind in ("list", "tuple"):
+            return Const(True, soft=True)
+        is_text = isinstance(value, Const) and isinstance(value.value, str)
+        return Const(isinstance(value, Map) if kind == "dict" else is_text and kind == "str", soft=True)
+    return UNKNOWN

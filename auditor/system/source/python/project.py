@@ -1,0 +1,259 @@
+"""The Python files of a folder, and which of them an import means."""
+
+import ast
+import os
+import re
+import sys
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+
+from auditor.system.source.python.newer import as_older
+from auditor.system.source.python.values import Module, Outside, Place
+
+MAX_FILE_BYTES = 2_000_000
+
+_PASSED_OVER = {
+    *("test", "tests", "node_modules", "site-packages", "dist-packages", "__pycache__", "__pypackages__"),
+    *("venv", "build", "dist", "vendor", "vendored", "_vendor", "third_party"),
+}
+_TEST = re.compile(r"test_.*|.*_test\.py|tests?\.py|conftest\.py")
+_DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc", ".toml", ".md", ".txt", ".j2", ".jinja", ".prompt")
+
+
+class Project:
+    def __init__(self, given: Path, packages: Mapping[str, Sequence[str]]) -> None:
+        """`packages` are those of interest, each with files by which a copy of it is known."""
+        self._packages = packages
+        self._only = None if given.is_dir() else os.path.abspath(given)  # noqa: PTH100 (links stay)
+        self._shown = given.parent if self._only else given
+        self.folder = os.path.abspath(self._shown)  # noqa: PTH100
+        self.warnings: set[tuple[Place, str]] = set()
+        self.data_read: set[str] = set()
+        self._copies: dict[str, str] = {}  # by folder, the package that it is a copy of
+        self._trees: dict[str, ast.Module | None] = {}
+        self._lines: dict[str, list[str]] = {}
+        self._found: dict[tuple[str, str], Module | Outside] = {}
+        self._importers: dict[str, set[str]] = defaultdict(set)
+        self.data_files: list[str] = []
+        self.files = sorted(self._walk())
+        self._modules = {file.removesuffix(".py") for file in self.files}
+        self._folders = {str(parent) for file in self.files for parent in Path(file).parents}
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for path in sorted(self._modules | self._folders):
+            self._by_name[Path(path).name].append(path)
+
+    def _walk(self) -> Iterator[str]:
+        for current, below, names in os.walk(self.folder):
+            here = Path(current)
+            package = next((name for name in self._packages if self._is_copy(here, name)), None)
+            if package:
+                self._copies[current] = package
+            if package or "pyvenv.cfg" in names or "conda-meta" in below:
+                below.clear()
+                continue
+            below[:] = sorted(name for name in below if name[0] != "." and name not in _PASSED_OVER)
+            for name in sorted(names):
+                path = here / name
+                if name.endswith(_DATA_SUFFIXES):
+                    self.data_files.append(str(path))
+                elif name.endswith(".py") and (not _TEST.fullmatch(name) or str(path) == self._only):
+                    yield from [str(path)] if path.is_file() else []
+
+    def _is_copy(self, folder: Path, package: str) -> bool:
+        marks = self._packages[package]
+        return folder.name == package.rpartition(".")[2] and all((folder / mark).exists() for mark in marks)
+
+    def shown(self, file: str) -> str:
+        """The path as the user would spell it."""
+        return str(self._shown / os.path.relpath(file, self.folder))
+
+    def _bytes(self, file: str) -> bytes:
+        with Path(file).open("rb") as opened:
+            return opened.read(MAX_FILE_BYTES + 1)
+
+    @cached_property
+    def mentions_packages(self) -> bool:
+        """Without parsing anything, since most folders are no such project."""
+        names = "|".join(sorted({re.escape(name.rpartition(".")[2]) for name in self._packages}))
+        pattern = re.compile(rf"(?:from|import)[ \t][\w. \t,]{{0,200}}?\b(?:{names})".encode())
+        for file in self.files:
+            try:
+                if pattern.search(self._bytes(file)):
+                    return True
+            except OSError:
+                continue
+        return False
+
+    def tree(self, file: str) -> ast.Module | None:
+        if file not in self._trees:
+            self._trees[file] = self._parse(file)
+        return self._trees[file]
+
+    def _parse(self, file: str) -> ast.Module | None:
+        line = 0
+        try:
+            if len(raw := self._bytes(file)) <= MAX_FILE_BYTES:
+                with warnings.catch_warnings(action="ignore"):
+                    return _parsed(raw)
+            why = f"is larger than {MAX_FILE_BYTES // 1_000_000} MB"
+        except SyntaxError as error:
+            version = ".".join(map(str, sys.version_info[:2]))
+            line, why = error.lineno or 0, f"does not parse as Python {version} ({error.msg[:80]})"
+        except (ValueError, RecursionError, MemoryError):
+            why = "does not parse"
+        except OSError as error:
+            why = f"cannot be read ({error.strerror})"
+        self.warnings.add((Place(file, line), f"{why}, so any agent in it is left out."))
+        return None
+
+    def characters(self, file: str, line: int, column: int) -> int:
+        """A column in characters."""
+        if not file.endswith(".py") or not line:
+            return column
+        if file not in self._lines:
+            self._lines[file] = decode_source(self._bytes(file)).split("\n")
+        return len(self._lines[file][line - 1].encode()[:column].decode(errors="ignore"))
+
+    def data(self, path: str, near: str) -> tuple[str, str] | None:
+        """The path and text of a prompt or configuration file. Nothing outside the folder is opened."""
+        if not path.lower().endswith(_DATA_SUFFIXES):
+            return None
+        for base in Path(near).parents:
+            try:
+                found = base / path
+                if found.resolve().is_relative_to(Path(self.folder).resolve()) and found.is_file():
+                    file = os.path.normpath(found)
+                    if len(raw := self._bytes(file)) > MAX_FILE_BYTES:
+                        return None
+                    self.data_read.add(file)
+                    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+                    return file, raw.decode(encoding, "replace").replace("\r\n", "\n").replace("\0", "")
+            except (OSError, ValueError, RuntimeError):
+                return None
+        return None
+
+    def file_of(self, module: Module) -> str | None:
+        package = f"{module.path}{os.sep}__init__"
+        return next((f"{path}.py" for path in (package, module.path) if path in self._modules), None)
+
+    def below(self, module: Module, name: str) -> Module | Outside | None:
+        return self._at(module.path, [name])
+
+    def _at(self, base: str, parts: Sequence[str]) -> Module | Outside | None:
+        for index, part in enumerate(parts):
+            base = f"{base.rstrip(os.sep)}{os.sep}{part}"
+            if base in self._copies:
+                return Outside(".".join([self._copies[base], *parts[index + 1 :]]))
+        return Module(base) if base in self._modules or base in self._folders else None
+
+    def find(self, file: str, dotted: str, level: int = 0, name: str | None = None) -> Module | Outside:
+        """The module that `file` imports as `dotted`, perhaps to take `name` from it."""
+        parts, above = dotted.split(".") if dotted else [], Path(file).parents
+        if level:
+            return (level <= len(above) and self._at(str(above[level - 1]), parts)) or Outside("?")
+        if (file, dotted) not in self._found:
+            self._found[file, dotted] = self._absolute(file, parts)
+        found = self._found[file, dotted]
+        # A project's own `agents` folder often stands beside the library of that name.
+        if isinstance(found, Module) and dotted in self._packages and not self._offers(found, name, file):
+            return Outside(dotted)
+        return found
+
+    def _absolute(self, file: str, parts: list[str]) -> Module | Outside:
+        if parts[0] not in sys.stdlib_module_names:
+            roots = [str(parent) for parent in Path(file).parents]
+            others = [str(Path(path).parent) for path in self._by_name.get(parts[0], ())[:50]]
+            others = [root for root in others if f"{root}{os.sep}__init__" not in self._modules]
+            others.sort(key=lambda root: -len(os.path.commonpath([root, file])))
+            for root in roots + others:
+                found = self._at(root, parts)
+                if found and not (isinstance(found, Module) and self._is_namesake(found, parts, file)):
+                    return found
+        return Outside(".".join(parts))
+
+    def _is_namesake(self, module: Module, parts: list[str], importer: str) -> bool:
+        """No module imports itself, so where it seems to, the name is a library's."""
+        if module.path == importer.removesuffix(".py"):
+            return True
+        is_suspect = parts[0] in self._packages and module.path in self._modules
+        tree = self.tree(f"{module.path}.py") if is_suspect else None
+        imports = (each for each in (tree.body if tree else ()) if isinstance(each, ast.ImportFrom))
+        return any(each.module == ".".join(parts) and not each.level for each in imports)
+
+    def _offers(self, module: Module, name: str | None, importer: str) -> bool:
+        if name and self.below(module, name):
+            return True
+        file = self.file_of(module)
+        if not (name and file and file != importer and (tree := self.tree(file))):
+            return False
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom):
+                is_own = node.module not in self._packages
+                if node.level:
+                    is_own = isinstance(self.find(file, node.module or "", node.level), Module)
+                taken = {alias.asname or alias.name for alias in node.names}
+                if is_own and (name in taken or ("*" in taken and name[0].islower())):
+                    return True
+            elif isinstance(node, ast.Name):
+                if node.id == name and isinstance(node.ctx, ast.Store):
+                    return True
+            elif not isinstance(node, ast.alias) and getattr(node, "name", None) == name:
+                return True
+        return name == "*"
+
+    @cached_property
+    def of_interest(self) -> Collection[str]:
+        """The files that import one of the packages, directly or through each other."""
+        importers, found = self._importers, set()
+        for file in self.files:
+            for module in self._imports(file):
+                if isinstance(module, Module):
+                    importers[self.file_of(module) or ""].add(file)
+                elif f"{module.path}.".startswith(self._prefixes):
+                    found.add(file)
+        waiting = list(found)
+        while waiting:
+            new = importers[waiting.pop()] - found
+            found |= new
+            waiting += new
+        return found
+
+    def is_imported(self, file: str) -> bool:
+        return file in self.of_interest and file != self._only and bool(self._importers[file] - {file})
+
+    @property
+    def starts(self) -> list[str]:
+        """The files to read first. What they import is read when it is needed."""
+        return [self._only] if self._only else sorted(self.of_interest)
+
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(f"{name}{end}" for name in self._packages for end in "._")
+
+    def _imports(self, file: str) -> Iterator[Module | Outside]:
+        waiting: list[ast.AST] = [tree] if (tree := self.tree(file)) else []
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ast.Import):
+                yield from (self.find(file, alias.name, name="*") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    module = self.find(file, node.module or "", node.level, alias.name)
+                    if isinstance(module, Outside):
+                        yield Outside(f"{module.path}.{alias.name}")
+                    else:
+                        yield self.below(module, alias.name) or module
+            else:
+                for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+                    waiting += getattr(node, part, ())
+
+
+def _parsed(raw: bytes) -> ast.Module:
+    try:
+        return ast.parse(raw)
+    except SyntaxError:
+        return ast.parse(as_older(decode_source(raw)))

@@ -1,0 +1,367 @@
+"""Following statements. A branch that may be taken is followed, and what the branches bind is merged."""
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from auditor.system.source.python import containers
+from auditor.system.source.python.expressions import Expressions
+from auditor.system.source.python.flow import Steps
+from auditor.system.source.python.objects import Frame, Watcher
+from auditor.system.source.python.project import Project
+from auditor.system.source.python.values import (
+    NONE,
+    UNKNOWN,
+    Class,
+    Const,
+    Function,
+    Import,
+    Module,
+    Scope,
+    Seq,
+    Thing,
+    Truth,
+    Value,
+    either,
+    elements,
+    is_opaque,
+    last_name,
+    soften,
+    tick,
+    truth,
+)
+
+Branch = Callable[[], bool]  # follows some code, and says whether what comes after it is reached
+
+
+class _State(NamedTuple):
+    names: dict[str, Value]
+    last: Steps
+
+
+@dataclass
+class _Loop:
+    breaks: list[_State] = field(default_factory=list)
+    continues: list[_State] = field(default_factory=list)
+
+
+class Statements(Expressions):
+    def __init__(self, project: Project, watcher: Watcher) -> None:
+        super().__init__(project, watcher)
+        self.functions: dict[ast.AST, Function] = {}  # each as it was first defined
+        self._loop_names: dict[ast.stmt, dict[str, bool]] = {}
+        self._loops: list[_Loop] = []
+        self._class: tuple[Class, Scope] | None = None  # the one whose body is being followed
+
+    def run_body(self, function: Function) -> Value:
+        if isinstance(function.node, ast.Lambda):
+            return self.evaluate(function.node.body)
+        frame = self.frame
+        if self.follow(function.node.body):
+            self._note_return(NONE)
+        self.flow.last = frame.ends or self.flow.last
+        if frame.yields:
+            is_manager = any("contextmanager" in last_name(mark) for mark in function.marks)
+            return either(frame.yields.items) if is_manager else frame.yields
+        likely = [value for value, is_usual in frame.returns if is_usual]
+        return either([*likely, *(value for value, _ in frame.returns)], len(likely) == 1)
+
+    def follow(self, body: Sequence[ast.stmt]) -> bool:
+        """Whether its end is reached."""
+        for node in body:
+            if not self.can_afford():
+                self._note_return(UNKNOWN)
+                return False
+            handler = getattr(self, f"_do_{type(node).__name__.lower()}", None)
+            if handler and handler(node) is False:
+                return False
+        return True
+
+    def _state(self) -> _State:
+        return _State(dict(self.frame.scope.names), self.flow.last)
+
+    def _restore(self, state: _State) -> None:
+        self.frame.scope.names, self.flow.last = dict(state.names), state.last
+
+    def _merge(self, states: list[_State], first_is_usual: bool = False) -> bool:
+        if not states:
+            return False
+        names = dict(states[0].names)
+        for state in states[1:]:
+            for name, value in state.names.items():
+                if names.setdefault(name, value) is not value:
+                    names[name] = either([names[name], value], first_is_usual)
+        self.frame.scope.names = names
+        self.flow.last = frozenset().union(*(state.last for state in states)) or self.flow.last
+        return True
+
+    def _branch(self, branches: list[Branch], first_is_usual: bool) -> bool:
+        frame, start, ends = self.frame, self._state(), []
+        was_unusual, first_goes_on = frame.unusual, False
+        jumps = self._jumps()
+        for index, branch in enumerate(branches):
+            self._restore(start)
+            frame.unusual = was_unusual or (first_is_usual and index > 0)
+            with self.in_doubt():
+                if branch():
+                    ends.append(self._state())
+                    first_goes_on |= index == 0
+        frame.unusual = was_unusual or (first_is_usual and not first_goes_on and bool(frame.returns))
+        if self._jumps() > jumps:  # the rest of the loop's body may be skipped
+            self.doubt_since = tick()
+        return self._merge(ends, first_is_usual and first_goes_on)
+
+    def _jumps(self) -> int:
+        return sum(len(loop.breaks) + len(loop.continues) for loop in self._loops[-1:])
+
+    def _choose(self, test: Truth, yes: Branch, no: Branch) -> bool:
+        branches = [no, yes] if test.value is False else [yes, no]
+        return (
+            branches[0]() if test.value is not None and not test.soft else self._branch(branches, test.soft)
+        )
+
+    def _do_if(self, node: ast.If) -> bool:
+        test = truth(self.evaluate(node.test))
+        if test.value is None and _supplies_default(node):
+            test = Truth(True, True)
+        return self._choose(test, partial(self.follow, node.body), partial(self.follow, node.orelse))
+
+    def _do_match(self, node: ast.Match) -> bool:
+        return self._cases(self.evaluate(node.subject), node.cases)
+
+    def _cases(self, subject: Value, cases: list[ast.match_case]) -> bool:
+        if not cases:
+            return True
+        pattern, test = cases[0].pattern, Truth()
+        if isinstance(pattern, ast.MatchValue):
+            test = containers.compared(subject, ast.Eq(), self.evaluate(pattern.value))
+        elif isinstance(pattern, ast.MatchAs) and not pattern.pattern:
+            test = Truth(True)
+        body, rest = partial(self.follow, cases[0].body), partial(self._cases, subject, cases[1:])
+        return self._choose(Truth() if cases[0].guard else test, body, rest)
+
+    def _do_try(self, node: ast.Try) -> bool:
+        goes_on = self.follow(node.body) and self.follow(node.orelse)
+        if node.handlers:
+            handlers = [partial(self._handle, each.body) for each in node.handlers]
+            goes_on = self._branch([lambda: goes_on, *handlers], first_is_usual=True)
+        return self.follow(node.finalbody) and goes_on
+
+    _do_trystar = _do_try
+
+    def _handle(self, body: list[ast.stmt]) -> bool:
+        """Giving up after an error skips steps, but does not make neighbours of those around them."""
+        ends, steps = self.frame.ends, len(self.flow.steps)
+        jumps = [(each, len(each)) for loop in self._loops[-1:] for each in (loop.breaks, loop.continues)]
+        goes_on = self.follow(body)
+        if len(self.flow.steps) == steps:
+            self.frame.ends = ends
+            for states, before in jumps:
+                states[before:] = [each._replace(last=frozenset()) for each in states[before:]]
+        return goes_on
+
+    def _do_with(self, node: ast.With | ast.AsyncWith) -> bool:
+        for each in node.items:
+            value = self.evaluate(each.context_expr)
+            if isinstance(value, Thing) and value.cls:
+                for name in ("__enter__", "__aenter__"):
+                    if isinstance(enter := self.attribute(value, name), Function):
+                        self.call(enter, [], {}, enter.at)
+            if each.optional_vars:
+                self.assign(each.optional_vars, value)
+        goes_on = self.follow(node.body)
+        self.flow.wait()
+        return goes_on
+
+    _do_asyncwith = _do_with
+
+    def _do_for(self, node: ast.For | ast.AsyncFor) -> bool:
+        items = elements(self.evaluate(node.iter))
+        if isinstance(node, ast.AsyncFor):
+            self.flow.wait()
+        loop, doubt_since = _Loop(), self.doubt_since
+        goes_on = True
+        for each in list(items.items):
+            self.doubt_since = tick() if items.doubtful else doubt_since
+            self.assign(node.target, each, names_it=False)
+            if not (goes_on := self._round(loop, node.body)):
+                break
+        if items.open and goes_on:
+            self.assign(node.target, UNKNOWN, names_it=False)
+            # Rounds that are counted refine one piece of work. Rounds over data each have their own.
+            is_counted = isinstance(node.iter, ast.Call) and getattr(node.iter.func, "id", "") == "range"
+            self._repeat(loop, node, leads_back=is_counted)
+            goes_on = True
+        self.doubt_since = doubt_since
+        ends = [self._state()] if goes_on and self.follow(node.orelse) else []
+        return self._merge(ends + loop.breaks)
+
+    _do_asyncfor = _do_for
+
+    def _do_while(self, node: ast.While) -> bool:
+        loop, test = _Loop(), truth(self.evaluate(node.test))
+        # Each round of a chat is another run.
+        self._repeat(loop, node, leads_back="input" not in self._names_in(node))
+        is_endless = isinstance(node.test, ast.Constant) and test.value and loop.breaks
+        return self._merge(loop.breaks if is_endless else [self._state(), *loop.breaks])
+
+    def _repeat(self, loop: _Loop, node: ast.For | ast.AsyncFor | ast.While, leads_back: bool) -> None:
+        """Any number of rounds, as one in which no variable is sure to have its first value."""
+        names = self.frame.scope.names
+        for name, is_bound in self._names_in(node).items():
+            if is_bound and name in names:
+                names[name] = soften(names[name])
+        start, steps = self._state(), len(self.flow.steps)
+        head = self.flow.add(None)
+        with self.in_doubt():
+            goes_on = self._round(loop, node.body)
+        if goes_on and leads_back:
+            self.flow.lead_to(head)
+        ran = len(self.flow.steps) > steps + 1
+        ends = [self._state()] if goes_on else []
+        self._merge([*ends, start._replace(last=ends[0].last if ends and ran else start.last)])
+
+    def _names_in(self, loop: ast.stmt) -> dict[str, bool]:
+        """With whether it binds each."""
+        if loop not in self._loop_names:
+            found = [each for each in ast.walk(loop) if isinstance(each, ast.Name)]
+            bound = {each.id for each in found if isinstance(each.ctx, ast.Store)}
+            self._loop_names[loop] = {each.id: each.id in bound for each in found}
+        return self._loop_names[loop]
+
+    def _round(self, loop: _Loop, body: list[ast.stmt]) -> bool:
+        self._loops.append(loop)
+        try:
+            ends = [self._state()] if self.follow(body) else []
+        finally:
+            self._loops.pop()
+        ends, loop.continues = ends + loop.continues, []
+        return self._merge(ends)
+
+    def _do_break(self, node: ast.Break | ast.Continue) -> bool:
+        for loop in self._loops[-1:]:
+            (loop.breaks if isinstance(node, ast.Break) else loop.continues).append(self._state())
+        return False
+
+    _do_continue = _do_break
+
+    def _do_return(self, node: ast.Return) -> bool:
+        self._note_return(self.evaluate(node.value) if node.value else NONE)
+        return False
+
+    def _note_return(self, value: Value) -> None:
+        self.frame.returns.append((value, not self.frame.unusual))
+        self.frame.ends |= self.flow.last
+
+    def _do_raise(self, _: ast.Raise) -> bool:
+        return not self.frame.function and self.doubt_since < 0  # a module's definitions still count
+
+    def _do_expr(self, node: ast.Expr) -> None:
+        self.evaluate(node.value)
+
+    def _do_assign(self, node: ast.Assign) -> None:
+        value = self.evaluate(node.value)
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _do_annassign(self, node: ast.AnnAssign) -> None:
+        if self._class and self._class[1] is self.frame.scope and isinstance(node.target, ast.Name):
+            self._class[0].fields.append(node.target.id)
+        if node.value:
+            self.assign(node.target, self.evaluate(node.value))
+
+    def _do_augassign(self, node: ast.AugAssign) -> None:
+        old, value = self.evaluate(node.target), self.evaluate(node.value)
+        if isinstance(old, Seq):
+            containers.list_method(old, "extend", [value], self.may_not_happen_to(old))
+        else:
+            self.assign(node.target, soften(self.operate(old, node.op, value, self.place(node))))
+
+    def _do_global(self, node: ast.Global | ast.Nonlocal) -> None:
+        if self.frame.scope.parent:
+            self.frame.scope.outer_names.update(node.names)
+
+    _do_nonlocal = _do_global
+
+    def _do_import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            self._load_early(module := self.import_module(alias.name))
+            first = alias.name.partition(".")[0]
+            self.set_name(alias.asname or first, module if alias.asname else self.import_module(first))
+
+    def _do_importfrom(self, node: ast.ImportFrom) -> None:
+        scope = self.frame.scope
+        for alias in node.names:
+            module = self.project.find(scope.file, node.module or "", node.level, alias.name)
+            if alias.name == "*":
+                self._load_early(module)
+                scope.stars.append(module)
+            elif not isinstance(module, Module):
+                self.set_name(alias.asname or alias.name, self.attribute(module, alias.name))
+            else:
+                below = self.project.below(module, alias.name)
+                self._load_early(below or module)
+                is_own = below and self.project.file_of(module) == scope.file
+                self.set_name(
+                    alias.asname or alias.name, below if below and is_own else Import(module, alias.name)
+                )
+
+    def _load_early(self, module: Value) -> None:
+        """An import may fill a registry."""
+        if isinstance(module, Module) and self.project.file_of(module) in self.project.of_interest:
+            self.scope_of(module)
+
+    def _do_functiondef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        scope = self.frame.scope
+        owner = self._class[0] if self._class and self._class[1] is scope else None
+        function = self.make_function(node, scope.parent if owner and scope.parent else scope)
+        function.owner = owner
+        self.functions.setdefault(node, function)
+        self._decorate(function, node.decorator_list)
+        self.set_name(node.name, function)
+
+    _do_asyncfunctiondef = _do_functiondef
+
+    def _decorate(self, made: Function | Class, decorators: list[ast.expr]) -> None:
+        """It keeps its name and its body. A decorator is followed in case it registers it."""
+        for each in reversed(decorators):
+            made.marks.append(mark := self.evaluate(each))
+            if not is_opaque(mark) or getattr(mark, "receiver", None):
+                wrapper = self.call(mark, [made], {}, self.place(each))
+                if isinstance(wrapper, Function) and wrapper is not made:
+                    self.entered.add(wrapper.node)
+
+    def _do_classdef(self, node: ast.ClassDef) -> None:
+        made = Class(node.name, self.place(node), [self.evaluate(each) for each in node.bases])
+        above = (each for base in made.bases if isinstance(base, Class) for each in base.lineage)
+        made.lineage = list(dict.fromkeys([made, *above]))[:50]
+        scope = Scope(self.frame.scope.file, self.frame.scope)
+        outer, self._class = self._class, (made, scope)
+        try:
+            with self.within(Frame(scope, self.frame.function)):
+                self.follow(node.body)
+        finally:
+            self._class = outer
+        made.names = scope.names
+        for name, value in made.names.items() if "enum.StrEnum" in made.outside_bases else ():
+            if last_name(value) == "auto":
+                made.names[name] = Const(name.lower(), made.at, literal=False)
+        if docstring := ast.get_docstring(node):
+            made.names["__doc__"] = Const(docstring)
+        self.set_name(node.name, made)
+        self._decorate(made, node.decorator_list)
+
+
+def _supplies_default(node: ast.If) -> bool:
+    """As in `if not model: model = ...`."""
+    test, first = node.test, node.body[0]
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        tested = test.operand
+    elif isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Is):
+        tested = test.left
+    else:
+        return False
+    targets = first.targets if isinstance(first, ast.Assign) else []
+    return any(isinstance(each, ast.Name) and each.id == getattr(tested, "id", None) for each in targets)
