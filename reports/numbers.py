@@ -10,7 +10,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from itertools import pairwise
 from typing import TypeGuard
 
-from reports.audit.savings import Span
+from reports.audit.savings import Bounds
 
 UNKNOWN = "unknown"
 _SMALLEST_USD = 0.000001
@@ -123,7 +123,7 @@ def between(low: float | None, high: float | None, unit: Formatter = usd) -> str
     return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
-def saving_span(span: Span | None, unit: Formatter = usd) -> str:
+def saving_span(span: Bounds | None, unit: Formatter = usd) -> str:
     """Saves $3 to $5; adds $61 to $99; or, with the sign in doubt, from a loss of $2 to a saving of $5."""
     if span is None or not known(span.low) or not known(span.high):
         return UNKNOWN

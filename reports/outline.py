@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reports.wording.bill import Part
+from reports.wording.bill import ShownCause
 from reports.wording.common import Table
 
 MAX_ACTIONS = 5
@@ -36,7 +36,7 @@ class Code(NamedTuple):
 
 class Bars(NamedTuple):
     head: str
-    parts: list[Part]
+    parts: list[ShownCause]
 
 
 Block = Heading | Paragraph | Items | Table | Code | Bars

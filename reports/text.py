@@ -13,7 +13,7 @@ from reports.homes import without_folders
 from reports.numbers import percent
 from reports.outline import Bars, Block, Code, Heading, Items, Paragraph
 from reports.page_one import page_one
-from reports.wording.bill import Part, bar
+from reports.wording.bill import ShownCause, bar
 from reports.wording.common import Table
 
 COLUMNS = 80
@@ -82,7 +82,7 @@ def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
             yield from chop_cells(_GAP.join(cells).rstrip(), COLUMNS)
 
 
-def _bars(parts: list[Part]) -> list[str]:
+def _bars(parts: list[ShownCause]) -> list[str]:
     rows = [[part.label, part.cost, percent(part.share), bar(part.share)] for part in parts]
     return list(table(Table(rows[0], rows[1:], (1, 2)), is_ruled=False))
 

@@ -9,9 +9,9 @@ from auditor.pricing import Pricer
 from auditor.probes import fingerprint
 from auditor.replay.baseline import Baseline, Comparer, Saving
 from auditor.replay.calibration import Calibration
+from auditor.replay.learn.agent_prompts import measure_agent_prompts
 from auditor.replay.learn.engines import Engines
 from auditor.replay.learn.fits import Fits
-from auditor.replay.learn.standing import measure_standing
 from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Latency
 from auditor.study import Study
@@ -103,13 +103,13 @@ class Replay:
         system = System(models=MODELS, **description)
         self.script = prepare(scene, Engines(Pricer(MODELS), fits), Effects(system))
         self.baseline = Baseline(self.script)
-        self.standing = measure_standing([self.script], fits, system)
-        self.learnt = Calibration(system, fits, self.standing)
+        self.standing = measure_agent_prompts([self.script], fits, system)
+        self.calibration = Calibration(system, fits, self.standing)
 
     def after(self, *changes):
         script = self.script
         for change in changes:
-            script = change.apply(script, self.learnt)
+            script = change.apply(script, self.calibration)
         return script
 
     def saved_by(self, *changes):

@@ -19,7 +19,7 @@ from auditor.changes import (
     use_code,
 )
 from auditor.changes.change import Change, Changes
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 
 # Changes are applied in this order, whichever way they were given. It is the roadmap's order too:
 # what the model cannot see, then structure, then context, and last the model.
@@ -47,8 +47,8 @@ KINDS: list[type[Change]] = [
 _FOR_A_DESIGN = (cache.SetCache, collapse.Collapse, merge_siblings.MergeSiblings, model.ChangeModel)
 
 
-def kinds_to_propose(known: Known) -> list[type[Change]]:
-    return [kind for kind in KINDS if not known.is_assumed or kind in _FOR_A_DESIGN]
+def kinds_to_propose(context: ChangeContext) -> list[type[Change]]:
+    return [kind for kind in KINDS if not context.is_assumed or kind in _FOR_A_DESIGN]
 
 
 def in_order(changes: Iterable[Change]) -> Changes:

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.model import Crossing
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import CrossingScript, Script, ThreadScript
@@ -21,10 +21,10 @@ _READS = frozenset({"read_private", "read_untrusted"})
 class AddBoundary(Change, frozen=True):
     kind: ClassVar[str] = "add-boundary"
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
-        ratio = max(1.0, learnt.system.gates.compression_ratio)
+    def apply(self, script: Script, calibration: Calibration) -> Script:
+        ratio = max(1.0, calibration.system.gates.compression_ratio)
         for index, thread in list(script.of(self.agents)):
-            if not (stretches := _stretches(thread, learnt)):
+            if not (stretches := _stretches(thread, calibration)):
                 continue
             steps, readers = list(thread.steps), {}
             for child, stretch in enumerate(reversed(stretches), len(script.threads)):
@@ -49,42 +49,44 @@ class AddBoundary(Change, frozen=True):
         return script
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        return ((cls((agent,)),) for agent in known.threads if _sizes(agent, known))
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        return ((cls((agent,)),) for agent in context.threads if _sizes(agent, context))
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def title(self, known: Known) -> str:
-        return f"Give {known.named(self.agents)} a subagent for its long stretches of reading"
+    def title(self, context: ChangeContext) -> str:
+        return f"Give {context.named(self.agents)} a subagent for its long stretches of reading"
 
-    def detail(self, known: Known) -> str:
-        sizes = [size for agent in self.agents for size in _sizes(agent, known)] or [0]
+    def detail(self, context: ChangeContext) -> str:
+        sizes = [size for agent in self.agents for size in _sizes(agent, context)] or [0]
         return (
             f"In {count(len(sizes), 'stretch', 'stretches')} it read about "
             f"{tokens(sum(sizes) / len(sizes))} tokens at a time without acting, and carried them "
             "through every later call. This assumes a child on the same model, and that a report of "
-            f"one token in {known.learnt.system.gates.compression_ratio:g} is enough."
+            f"one token in {context.calibration.system.gates.compression_ratio:g} is enough."
         )
 
 
-def _sizes(agent: str, known: Known) -> list[int]:
-    threads = known.threads.get(agent, ())
-    return [_read_tokens(thread, each) for thread in threads for each in _stretches(thread, known.learnt)]
+def _sizes(agent: str, context: ChangeContext) -> list[int]:
+    threads = context.threads.get(agent, ())
+    return [
+        _read_tokens(thread, each) for thread in threads for each in _stretches(thread, context.calibration)
+    ]
 
 
-def _stretches(thread: ThreadScript, learnt: Calibration) -> list[range]:
+def _stretches(thread: ThreadScript, calibration: Calibration) -> list[range]:
     steps, found = thread.steps, []
     # A file that it goes on to edit has to be in its own context.
     edited = {use.logged.path for step in steps for use in step.uses if use.logged.edits} - {None}
-    fewest_tokens = learnt.system.gates.any_ratio_kept_out_tokens
+    fewest_tokens = calibration.system.gates.any_ratio_kept_out_tokens
 
     def only_reads(index: int) -> bool:
         step, following = steps[index], steps[index + 1]
         if step.starts or following.receives or following.prompt_tokens or following.call.prompted:
             return False
-        its = [learnt.effects.of(tool.name).effects for tool in step.call.tools]
+        its = [calibration.effects.of(tool.name).effects for tool in step.call.tools]
         return (
             bool(step.uses)
             and not edited.intersection(use.logged.path for use in step.uses)

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self, get_args
 from msgspec.structs import replace
 
 from auditor.changes.change import Change
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.caching import continues, with_cache
 from auditor.replay.calibration import Calibration
@@ -39,7 +39,7 @@ class SetCache(Change, frozen=True):
     mode: Mode
     starts_cold: bool = False
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: self._set(thread) for index, thread in script.of(self.agents)})
 
     def _set(self, thread: ThreadScript) -> ThreadScript:
@@ -50,46 +50,48 @@ class SetCache(Change, frozen=True):
         return replace(changed, steps=steps, cache=replace(changed.cache, warm_tokens=0))
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
         for mode in get_args(Mode):
             if mode == value:
-                return [cls(known.agents_named(names), mode)]
+                return [cls(context.agents_named(names), mode)]
         raise InputError("it needs =on, =5m or =1h.")
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         """A lifetime can be chosen only where the provider charges for writing to the cache."""
-        timed = {agent: its for agent, its in known.threads.items() if all(map(_shows_its_waits, its))}
+        timed = {agent: its for agent, its in context.threads.items() if all(map(_shows_its_waits, its))}
         caches = {agent: [each.cache for each in its] for agent, its in timed.items()}
         uncached = [agent for agent, its in caches.items() if all(c.is_known and not c.on for c in its)]
-        uncached = [agent for agent in uncached if _holds_conversations(known.threads[agent])]
+        uncached = [agent for agent in uncached if _holds_conversations(context.threads[agent])]
         writing = [
-            agent for agent, its in caches.items() if any(c.writes for c in its) and _is_claude(agent, known)
+            agent
+            for agent, its in caches.items()
+            if any(c.writes for c in its) and _is_claude(agent, context)
         ]
-        yield from ((cls(agents, "on"),) for agents in known.settable(cls.kind, uncached, "on"))
-        for agents in known.settable(cls.kind, writing, "1h"):
+        yield from ((cls(agents, "on"),) for agents in context.settable(cls.kind, uncached, "on"))
+        for agents in context.settable(cls.kind, writing, "1h"):
             yield cls(agents, "5m"), cls(agents, "1h")
 
     @property
     def value(self) -> str:
         return self.mode
 
-    def variants(self, known: Known) -> Mapping[str, Change]:
+    def variants(self, context: ChangeContext) -> Mapping[str, Change]:
         cold = replace(self, starts_cold=True)
         return {"other runs no longer keep the first prompt cached": cold} if self.mode == "5m" else {}
 
-    def suits_a_roadmap(self, known: Known) -> bool:
-        return self.mode != "on" or self._has_a_switch(known)
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
+        return self.mode != "on" or self._has_a_switch(context)
 
-    def _has_a_switch(self, known: Known) -> bool:
+    def _has_a_switch(self, context: ChangeContext) -> bool:
         """Other providers cache by themselves, and coding agents ask for it, so something else is amiss."""
-        return not known.stack.built_in_agents and all(_is_claude(agent, known) for agent in self.agents)
+        return not context.stack.built_in_agents and all(_is_claude(agent, context) for agent in self.agents)
 
-    def title(self, known: Known) -> str:
-        return _TITLES[self.mode].format(known.named(self.agents))
+    def title(self, context: ChangeContext) -> str:
+        return _TITLES[self.mode].format(context.named(self.agents))
 
-    def detail(self, known: Known) -> str:
-        is_a_puzzle = self.mode == "on" and not self._has_a_switch(known)
+    def detail(self, context: ChangeContext) -> str:
+        is_a_puzzle = self.mode == "on" and not self._has_a_switch(context)
         return _DETAILS[self.mode] + _NO_SWITCH * is_a_puzzle
 
 
@@ -101,7 +103,7 @@ class IdealCache(Change, frozen=True):
     def acts_on(self, script: Script) -> bool:
         return any(each and each.sized and not each.cache.is_known for each in script.threads)
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         unknown = ((at, each) for at, each in script.of(script.by_agent) if not each.cache.is_known)
         return script.with_threads({at: with_cache(each) for at, each in unknown})
 
@@ -116,6 +118,6 @@ def _holds_conversations(threads: list[ThreadScript]) -> bool:
     return sum(not continues(step, before) for before, step in pairs) < _FEW_SHARE * len(pairs)
 
 
-def _is_claude(agent: str, known: Known) -> bool:
+def _is_claude(agent: str, context: ChangeContext) -> bool:
     """No other provider sells both lifetimes."""
-    return "claude" in (known.usual_model(agent) or "")
+    return "claude" in (context.usual_model(agent) or "")

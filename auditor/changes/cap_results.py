@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials, whole_number
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.context import ChangeContext
 from auditor.changes.graph import suggestion
-from auditor.changes.known import Known
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import shrunk
@@ -28,7 +28,7 @@ class CapResults(Change, frozen=True):
     tokens: int
     tool: str | None = None
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: self._cut(thread) for index, thread in script.of(self.agents)})
 
     def _cut(self, thread: ThreadScript) -> ThreadScript:
@@ -65,33 +65,36 @@ class CapResults(Change, frozen=True):
         return thread if steps == thread.steps else replace(thread, steps=steps)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        agents = known.agents_named(names)
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        agents = context.agents_named(names)
         tool, _, tokens = (value or "").rpartition(":")
         used = {
-            each for agent in agents for a in known.with_guests(agent) for each in known.tools_used.get(a, ())
+            each
+            for agent in agents
+            for a in context.with_guests(agent)
+            for each in context.tools_used.get(a, ())
         }
         if tool and tool not in used:
             raise InputError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
         return [cls(agents, whole_number(tokens, "cap-results:AGENT=2000 or =TOOL:2000"), tool or None)]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         users: dict[str | None, set[str]] = defaultdict(set)
-        for agent, threads in known.threads.items():
+        for agent, threads in context.threads.items():
             for use in (use for thread in threads for step in thread.steps for use in step.uses):
                 if use.result_tokens > _LOWEST_TOKENS:
-                    users[use.logged.name if known.stack.caps_one_tool else None].add(agent)
+                    users[use.logged.name if context.stack.caps_one_tool else None].add(agent)
         for tool in sorted(users, key=str):
-            for agents in known.settable(cls.kind, users[tool], cls((), _LOWEST_TOKENS, tool).value):
-                sizes = cls(agents, 0, tool)._sizes(known)
+            for agents in context.settable(cls.kind, users[tool], cls((), _LOWEST_TOKENS, tool).value):
+                sizes = cls(agents, 0, tool)._sizes(context)
                 if len(sizes) >= _FEWEST_RESULTS:
                     tokens = -(-round(quantile(sizes, _SPARED_SHARE)) // _STEP_TOKENS) * _STEP_TOKENS
                     yield (cls(agents, max(_LOWEST_TOKENS, tokens), tool),)
 
-    def _sizes(self, known: Known) -> list[int]:
+    def _sizes(self, context: ChangeContext) -> list[int]:
         steps = (
-            step for agent in self.agents for each in known.threads.get(agent, ()) for step in each.steps
+            step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
         )
         return [
             use.result_tokens for step in steps for use in step.uses if self.tool in (None, use.logged.name)
@@ -102,22 +105,22 @@ class CapResults(Change, frozen=True):
         return f"{self.tool}:{self.tokens}" if self.tool else str(self.tokens)
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def title(self, known: Known) -> str:
+    def title(self, context: ChangeContext) -> str:
         results = f"the results of {self.tool}" if self.tool else "tool results"
-        return f"Cut {results} to {self.tokens:,} tokens in {known.named(self.agents)}"
+        return f"Cut {results} to {self.tokens:,} tokens in {context.named(self.agents)}"
 
-    def detail(self, known: Known) -> str:
-        sizes = self._sizes(known)
+    def detail(self, context: ChangeContext) -> str:
+        sizes = self._sizes(context)
         return (
             f"{sum(size > self.tokens for size in sizes):,} of {count(len(sizes), 'result')} are longer, and "
             "every later call carries them. Files that are then edited are priced whole."
         )
 
-    def notes(self, known: Known) -> list[str]:
+    def notes(self, context: ChangeContext) -> list[str]:
         return ["It assumes that the agent does not ask for the part that was cut."]

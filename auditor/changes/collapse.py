@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from auditor.changes.change import Change
 from auditor.changes.collapse_notes import collapse_notes
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import Closing, can_inline, inline
@@ -41,38 +41,44 @@ class Collapse(Change, frozen=True):
     def can_replay(self, script: Script) -> bool:
         return any(can_inline(each, script) for edge in self.edges for each in script.by_edge.get(edge, ()))
 
-    def padding(self, learnt: Calibration) -> tuple[str, int] | None:
+    def padding(self, calibration: Calibration) -> tuple[str, int] | None:
         hosts = absorbed(self.edges)
-        if len(self.edges) != 1 or not self.adds_instructions or learnt.standing.models_after(self.edges):
+        if (
+            len(self.edges) != 1
+            or not self.adds_instructions
+            or calibration.agent_prompts.models_after(self.edges)
+        ):
             return None
         ((host, guests),) = hosts.items()
-        return host, learnt.added_tokens(host, guests)
+        return host, calibration.added_tokens(host, guests)
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         crossed = {
             edge: [each for each in script.by_edge[edge] if can_inline(each, script)]
             for edge in sorted(script.by_edge.keys() & self.edges)
         }
         # Where a run shows nothing of a child's work, it does not pay for the child's instructions either.
         edges = self.edges - {edge for edge, its in crossed.items() if not its}
-        script = self._with_hosts_ready(script, edges, learnt)
+        script = self._with_hosts_ready(script, edges, calibration)
         crossings = [each for its in crossed.values() for each in its]
         script = inline(self._with_children_ready(script, crossings), crossings, self.closing)
         hosts = {script.host_of(each.logged.parent) for each in crossings}
         merged = {index: thread for index in hosts if (thread := script.threads[index]) and thread.sized}
-        return script.with_threads({at: self._merged(thread, at, learnt) for at, thread in merged.items()})
+        return script.with_threads(
+            {at: self._merged(thread, at, calibration) for at, thread in merged.items()}
+        )
 
-    def _with_hosts_ready(self, script: Script, edges: Edges, learnt: Calibration) -> Script:
+    def _with_hosts_ready(self, script: Script, edges: Edges, calibration: Calibration) -> Script:
         """A host has its guests' instructions, and their model if it needs that, from its first call."""
-        models, changed = learnt.standing.models_after(edges), {}
+        models, changed = calibration.agent_prompts.models_after(edges), {}
         for host, guests in absorbed(edges).items():
             for index in map(script.host_of, script.by_agent.get(host, ())):
                 if not (thread := script.threads[index]) or not thread.sized:
                     continue
                 if host in models:
-                    thread = on_model(thread, models[host], script.run, learnt.engines)
-                tokens = learnt.added_tokens(thread.agent, thread.guests | guests)
-                tokens -= learnt.added_tokens(thread.agent, thread.guests)
+                    thread = on_model(thread, models[host], script.run, calibration.engines)
+                tokens = calibration.added_tokens(thread.agent, thread.guests | guests)
+                tokens -= calibration.added_tokens(thread.agent, thread.guests)
                 if tokens and self.adds_instructions:
                     thread = replace(
                         thread, added_tokens=thread.added_tokens + tokens, guests=thread.guests | guests
@@ -83,19 +89,19 @@ class Collapse(Change, frozen=True):
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
         return script
 
-    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
+    def _merged(self, thread: ThreadScript, index: int, calibration: Calibration) -> ThreadScript:
         return without_held_reads(thread, index)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
         if value is not None:
             raise InputError(f"it takes no value. Write {cls.kind}:{names}.")
-        return [cls.of(known.graph.closed(known.graph.named([names], flag=None)))]
+        return [cls.of(context.graph.closed(context.graph.named([names], flag=None)))]
 
-    def spec(self, known: Known) -> str:
-        return f"{self.kind}:{','.join(known.graph.names_of(self.edges))}"
+    def spec(self, context: ChangeContext) -> str:
+        return f"{self.kind}:{','.join(context.graph.names_of(self.edges))}"
 
-    def variants(self, known: Known) -> Mapping[str, Change]:
+    def variants(self, context: ChangeContext) -> Mapping[str, Change]:
         fields = self.agents, self.edges
         found: dict[str, Change] = {
             SameSteps.reading: SameSteps(*fields),
@@ -103,30 +109,30 @@ class Collapse(Change, frozen=True):
         }
         found[Checklist.reading] = _CheapEnd(*fields)
         del found[self.reading]
-        if self.edges - known.graph.onward:
+        if self.edges - context.graph.onward:
             found["the parent needs one more call"] = replace(self, closing="call made")
-        if any(map(known.learnt.standing.is_unseen, self.agents)):
+        if any(map(context.calibration.agent_prompts.is_unseen, self.agents)):
             found["the parent has the child's instructions already"] = replace(self, adds_instructions=False)
         return found
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def guests(self, known: Known) -> tuple[str, ...]:
-        merged = known.graph.merges(self.edges).values()
+    def guests(self, context: ChangeContext) -> tuple[str, ...]:
+        merged = context.graph.merges(self.edges).values()
         return tuple(sorted({guest for its in merged for guest in its})) or self.agents
 
-    def title(self, known: Known) -> str:
-        hosts = briefly(list(known.graph.merges(self.edges)))
+    def title(self, context: ChangeContext) -> str:
+        hosts = briefly(list(context.graph.merges(self.edges)))
         reading = "" if self.reading == Collapse.reading else f" ({self.reading})"
-        return f"Collapse {briefly(self.guests(known))} into {hosts}{reading}"
+        return f"Collapse {briefly(self.guests(context))} into {hosts}{reading}"
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
         subject = "It passes" if len(self.agents) == 1 else "They pass"
         return f"{subject} no gate. Confirm the saving, and the quality, with boundary-audit check."
 
-    def notes(self, known: Known) -> list[str]:
-        return collapse_notes(self.edges, known)
+    def notes(self, context: ChangeContext) -> list[str]:
+        return collapse_notes(self.edges, context)
 
     @property
     def action_kind(self) -> str:
@@ -139,7 +145,7 @@ class SameSteps(Collapse, frozen=True):
     kind: ClassVar[str] = "same-steps"
     reading: ClassVar[str] = "same steps"
 
-    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
+    def _merged(self, thread: ThreadScript, index: int, calibration: Calibration) -> ThreadScript:
         return thread
 
 
@@ -177,8 +183,8 @@ class _CheapEnd(Checklist, frozen=True):
             {index: _without_report(child) for index in lone if (child := script.threads[index])}
         )
 
-    def _merged(self, thread: ThreadScript, index: int, learnt: Calibration) -> ThreadScript:
-        return without_detours(super()._merged(thread, index, learnt), index, learnt.effects)
+    def _merged(self, thread: ThreadScript, index: int, calibration: Calibration) -> ThreadScript:
+        return without_detours(super()._merged(thread, index, calibration), index, calibration.effects)
 
 
 def _starts_with_others(crossing: CrossingScript, script: Script) -> bool:

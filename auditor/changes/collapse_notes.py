@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.replay.script import Edges
 from gates.words import briefly
 from reports.numbers import count
@@ -11,28 +11,30 @@ from reports.wording.savings import LEAVES_OUT
 _DEARER = 1.1  # a smaller difference is a region or a release of the same model
 
 
-def collapse_notes(edges: Edges, known: Known) -> list[str]:
-    return [*_of_the_logs(edges, known), *_of_the_graph(edges, known), *_of_the_models(edges, known)]
+def collapse_notes(edges: Edges, context: ChangeContext) -> list[str]:
+    return [*_of_the_logs(edges, context), *_of_the_graph(edges, context), *_of_the_models(edges, context)]
 
 
-def left_out(edges: Edges, known: Known) -> str:
+def left_out(edges: Edges, context: ChangeContext) -> str:
     """Empty where every crossing of these boundaries is priced."""
-    crossed = [known.crossings[edge] for edge in edges if edge in known.crossings]
+    crossed = [context.crossings[edge] for edge in edges if edge in context.crossings]
     left, uses = sum(its.left_out_of_replay for its in crossed), sum(len(its.each) for its in crossed)
-    whole = {child for _, child in edges} - {child for _, child in edges & known.replayable}
+    whole = {child for _, child in edges} - {child for _, child in edges & context.replayable}
     agents = f", and {count(len(whole), 'subagent')} altogether" * bool(whole)
     return f"{LEAVES_OUT} {left:,} of {count(uses, 'use')}{agents}, for want of logs." * bool(left)
 
 
-def _of_the_logs(edges: Edges, known: Known) -> Iterator[str]:
-    if note := left_out(edges, known):
+def _of_the_logs(edges: Edges, context: ChangeContext) -> Iterator[str]:
+    if note := left_out(edges, context):
         yield note
-    if hidden := sorted(filter(known.learnt.standing.lacks_instructions, {child for _, child in edges})):
+    if hidden := sorted(
+        filter(context.calibration.agent_prompts.lacks_instructions, {child for _, child in edges})
+    ):
         yield f"The logs do not hold the instructions of {briefly(hidden)}, so carrying them is not priced."
 
 
-def _of_the_graph(edges: Edges, known: Known) -> Iterator[str]:
-    graph = known.graph
+def _of_the_graph(edges: Edges, context: ChangeContext) -> Iterator[str]:
+    graph = context.graph
     inlined = {child for parent, child in edges if parent != child}
     if below := {edge for agent in inlined for edge in graph.out_of.get(agent, ())} - edges - graph.onward:
         names = briefly(sorted({child for _, child in below}))
@@ -41,14 +43,14 @@ def _of_the_graph(edges: Edges, known: Known) -> Iterator[str]:
         yield "Agents that pass the work back and forth are merged in both directions."
 
 
-def _of_the_models(edges: Edges, known: Known) -> Iterator[str]:
-    standing = known.learnt.standing
-    for host, model in standing.models_after(edges).items():
+def _of_the_models(edges: Edges, context: ChangeContext) -> Iterator[str]:
+    agent_prompts = context.calibration.agent_prompts
+    for host, model in agent_prompts.models_after(edges).items():
         yield f"{host} would run on {model}, like the agent whose work it takes over."
-    usual = standing.usual_models
+    usual = agent_prompts.usual_models
     moved = {
         child
-        for parent, child in edges - known.graph.onward
+        for parent, child in edges - context.graph.onward
         if parent in usual and child in usual and usual[child][0] > _DEARER * usual[parent][0]
     }
     if moved:

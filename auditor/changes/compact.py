@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from statistics import median_high
 from typing import ClassVar, Self
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials, whole_number
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.compaction import compacted
 from auditor.replay.script import SUMMARY_TOKENS, Script, Window
@@ -21,7 +21,7 @@ class Compact(Change, frozen=True):
 
     tokens: int
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
         for index, thread in script.of(self.agents):
             if max(thread.prompt_sizes()) > self.tokens:
@@ -30,15 +30,15 @@ class Compact(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        return [cls(known.agents_named(names), whole_number(value, "compact:AGENT=100000"))]
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        return [cls(context.agents_named(names), whole_number(value, "compact:AGENT=100000"))]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        sizes = {agent: [each.prompt_sizes() for each in its] for agent, its in known.threads.items()}
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        sizes = {agent: [each.prompt_sizes() for each in its] for agent, its in context.threads.items()}
         long = [agent for agent, its in sizes.items() if max(map(max, its)) > _POINTS_TOKENS[0]]
-        for agents in known.settable(cls.kind, long, str(_POINTS_TOKENS[2])):
-            threads = [thread for agent in agents for thread in known.threads[agent]]
+        for agents in context.settable(cls.kind, long, str(_POINTS_TOKENS[2])):
+            threads = [thread for agent in agents for thread in context.threads[agent]]
             restart_tokens = median_high(
                 thread.prompt_sizes()[0] + (thread.window.left_tokens if thread.window else SUMMARY_TOKENS)
                 for thread in threads
@@ -49,7 +49,7 @@ class Compact(Change, frozen=True):
                 each for each in _POINTS_TOKENS if restart_tokens + _LEAST_ROOM_TOKENS <= each < largest
             )
             yield tuple(
-                cls(agents, each) for each in points if known.setting(cls.kind, agents, str(each)).possible
+                cls(agents, each) for each in points if context.setting(cls.kind, agents, str(each)).possible
             )
 
     @property
@@ -57,17 +57,17 @@ class Compact(Change, frozen=True):
         return str(self.tokens)
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def title(self, known: Known) -> str:
-        return f"Compact {known.named(self.agents)} at {self.tokens:,} tokens"
+    def title(self, context: ChangeContext) -> str:
+        return f"Compact {context.named(self.agents)} at {self.tokens:,} tokens"
 
-    def detail(self, known: Known) -> str:
-        peaks = [max(each.prompt_sizes()) for agent in self.agents for each in known.threads.get(agent, ())]
+    def detail(self, context: ChangeContext) -> str:
+        peaks = [max(each.prompt_sizes()) for agent in self.agents for each in context.threads.get(agent, ())]
         return (
             f"{count(sum(peak > self.tokens for peak in peaks), 'context')} grew beyond that, up to "
             f"{tokens(max(peaks, default=0))} tokens. Each summary is paid for, with a cold cache after it, "

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.tools import without_uses
 from auditor.replay.held import is_read
@@ -16,28 +16,29 @@ from reports.numbers import count
 class DropRepeatedReads(Change, frozen=True):
     kind: ClassVar[str] = "drop-repeated-reads"
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
         for index, thread in script.of(self.agents):
-            if repeats := _repeats(thread, learnt.effects):
+            if repeats := _repeats(thread, calibration.effects):
                 changed[index] = _without(thread, repeats)
         return script.with_threads(changed)
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        if agents := tuple(agent for agent in known.threads if _count(agent, known)):
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        if agents := tuple(agent for agent in context.threads if _count(agent, context)):
             yield (cls(agents),)
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def title(self, known: Known) -> str:
-        return f"Tell {known.named(self.agents)} not to read again what is already in the context"
+    def title(self, context: ChangeContext) -> str:
+        return f"Tell {context.named(self.agents)} not to read again what is already in the context"
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
+        repeats = sum(_count(agent, context) for agent in self.agents)
         return (
-            f"{count(sum(_count(agent, known) for agent in self.agents), 'tool call')} got a result that the "
+            f"{count(repeats, 'tool call')} got a result that the "
             "same context already held. This is the most that it can save."
         )
 
@@ -46,8 +47,10 @@ def _without(thread: ThreadScript, repeats: set[ToolUse]) -> ThreadScript:
     return without_uses(thread, lambda step, _: [use for use in step.uses if use in repeats])
 
 
-def _count(agent: str, known: Known) -> int:
-    return sum(len(_repeats(thread, known.learnt.effects)) for thread in known.threads.get(agent, ()))
+def _count(agent: str, context: ChangeContext) -> int:
+    return sum(
+        len(_repeats(thread, context.calibration.effects)) for thread in context.threads.get(agent, ())
+    )
 
 
 def _repeats(thread: ThreadScript, effects: Effects) -> set[ToolUse]:

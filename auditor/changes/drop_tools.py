@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.changes.graph import split_names, suggestion
-from auditor.changes.known import Known
 from auditor.errors import InputError
 from auditor.model import PromptPart
 from auditor.replay.calibration import Calibration
@@ -28,19 +28,19 @@ class DropTools(Change, frozen=True):
     tools: tuple[str, ...]
     are_called: bool = False
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
         for index, thread in script.of(self.agents):
             if self.are_called:
                 thread = without_uses(
                     thread, lambda step, _: [u for u in step.uses if u.logged.name in self.tools]
                 )
-            tokens = self._definition_tokens(index, script, learnt)
+            tokens = self._definition_tokens(index, script, calibration)
             changed[index] = replace(thread, added_tokens=thread.added_tokens - tokens) if tokens else thread
         return script.with_threads(changed)
 
-    def _definition_tokens(self, index: int, script: Script, learnt: Calibration) -> int:
-        parts = learnt.fits.prompt_part_tokens(script.run.threads[index])
+    def _definition_tokens(self, index: int, script: Script, calibration: Calibration) -> int:
+        parts = calibration.fits.prompt_part_tokens(script.run.threads[index])
         return round(sum(tokens for part, tokens in parts if self._takes(part)))
 
     def _takes(self, part: PromptPart) -> bool:
@@ -55,18 +55,18 @@ class DropTools(Change, frozen=True):
         return tool in self.tools
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        agents = known.agents_named(names)
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        agents = context.agents_named(names)
         if value is None:
-            if unknown := [agent for agent in agents if agent not in known.tools_offered]:
+            if unknown := [agent for agent in agents if agent not in context.tools_offered]:
                 raise InputError(
                     f"the traces do not show which tools {unknown[0]} is offered. "
                     f"Name them, as in drop-tools:{unknown[0]}=TOOL."
                 )
-            return [cls((agent,), _unused([agent], known)) for agent in agents]
-        used = _used(agents, known)
-        theirs = used.union(*(known.tools_offered.get(agent, ()) for agent in agents))
-        for held in map(known.permissions.holdings, agents):  # the description may grant what no log shows
+            return [cls((agent,), _unused([agent], context)) for agent in agents]
+        used = _used(agents, context)
+        theirs = used.union(*(context.tools_offered.get(agent, ()) for agent in agents))
+        for held in map(context.permissions.holdings, agents):  # the description may grant what no log shows
             theirs |= held.tools | held.delegation_tools
         tools = split_names(value, theirs)
         for tool in tools or [""]:
@@ -77,17 +77,22 @@ class DropTools(Change, frozen=True):
         return [cls(agents, tuple(sorted(set(tools))), not used.isdisjoint(tools))]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        for agents in _groups(known):
-            is_root, offered = agents[0] in known.graph.roots, known.tools_offered.get(agents[0], set())
-            if _runs(agents, known) >= _FEWEST_RUNS and _tool_calls(agents[0], known) >= _FEWEST_TOOL_CALLS:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        for agents in _groups(context):
+            is_root, offered = agents[0] in context.graph.roots, context.tools_offered.get(agents[0], set())
+            if (
+                _runs(agents, context) >= _FEWEST_RUNS
+                and _tool_calls(agents[0], context) >= _FEWEST_TOOL_CALLS
+            ):
                 # A coding agent that is open to any task needs its basic tools, used here or not.
-                spare = [each for each in _unused(agents, known) if not (is_root and _is_basic(each, known))]
-                sized = {part.name for part in _parts(agents, known) if part.kind == "tool"}
+                spare = [
+                    each for each in _unused(agents, context) if not (is_root and _is_basic(each, context))
+                ]
+                sized = {part.name for part in _parts(agents, context) if part.kind == "tool"}
                 spare = [tool for tool in spare if tool in sized]
-                if tools := known.stack.droppable(spare, root=is_root, offered=offered):
+                if tools := context.stack.droppable(spare, root=is_root, offered=offered):
                     yield (cls(agents, tuple(tools)),)
-            if to_do := sorted(filter(keeps_a_to_do_list, _used(agents, known))):
+            if to_do := sorted(filter(keeps_a_to_do_list, _used(agents, context))):
                 yield (cls(agents, tuple(to_do), are_called=True),)
 
     @property
@@ -95,28 +100,28 @@ class DropTools(Change, frozen=True):
         return ",".join(self.tools)
 
     @property
-    def trials(self) -> Trials | None:
+    def trials(self) -> TrialEvidence | None:
         return LESS_CONTEXT if self.are_called else None
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def title(self, known: Known) -> str:
-        agents = known.named(self.agents)
+    def title(self, context: ChangeContext) -> str:
+        agents = context.named(self.agents)
         if not self.are_called:
             return f"Take {count(len(self.tools), 'unused tool')} away from {agents}"
         if all(map(keeps_a_to_do_list, self.tools)):
             return f"Take the to-do list away from {agents}"
         return f"Take {briefly(self.tools)} away from {agents}"
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
         if not self.are_called:
             return (
                 f"Every call carries the definitions of {listed(self.tools, 8)}, which were never called. "
                 "Keep any that a rare task needs."
             )
         steps = (
-            step for agent in self.agents for each in known.threads.get(agent, ()) for step in each.steps
+            step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
         )
         calls = sum(
             bool(s.uses) and not s.starts and all(u.logged.name in self.tools for u in s.uses) for s in steps
@@ -126,8 +131,8 @@ class DropTools(Change, frozen=True):
             "prompt. A model may lose track of a long task without it."
         )
 
-    def notes(self, known: Known) -> list[str]:
-        sized = {part.name for part in _parts(self.agents, known)}
+    def notes(self, context: ChangeContext) -> list[str]:
+        sized = {part.name for part in _parts(self.agents, context)}
         if unseen := [tool for tool in self.tools if tool not in sized]:
             return [
                 f"The traces do not show the definition of {briefly(unseen)}, "
@@ -136,45 +141,48 @@ class DropTools(Change, frozen=True):
         return []
 
 
-def _groups(known: Known) -> list[tuple[str, ...]]:
+def _groups(context: ChangeContext) -> list[tuple[str, ...]]:
     """Each agent alone, and with all the others where its setting holds for them too."""
     groups = []
-    for agent in known.roots_first(known.threads):
-        setting = known.setting(DropTools.kind, [agent])
+    for agent in context.roots_first(context.threads):
+        setting = context.setting(DropTools.kind, [agent])
         if setting.possible:
             groups.append(
-                tuple(dict.fromkeys([agent, *known.threads])) if setting.reach == "all" else (agent,)
+                tuple(dict.fromkeys([agent, *context.threads])) if setting.reach == "all" else (agent,)
             )
     return groups
 
 
-def _used(agents: Iterable[str], known: Known) -> set[str]:
+def _used(agents: Iterable[str], context: ChangeContext) -> set[str]:
     return {
         tool
         for agent in agents
-        for each in known.with_guests(agent)
-        for tool in known.tools_used.get(each, ())
+        for each in context.with_guests(agent)
+        for tool in context.tools_used.get(each, ())
     }
 
 
-def _unused(agents: tuple[str, ...] | list[str], known: Known) -> tuple[str, ...]:
-    return tuple(sorted(known.tools_offered.get(agents[0], set()) - _used(agents, known)))
+def _unused(agents: tuple[str, ...] | list[str], context: ChangeContext) -> tuple[str, ...]:
+    return tuple(sorted(context.tools_offered.get(agents[0], set()) - _used(agents, context)))
 
 
-def _runs(agents: tuple[str, ...], known: Known) -> int:
-    return sum(agents[0] in script.by_agent for script in known.scripts)
+def _runs(agents: tuple[str, ...], context: ChangeContext) -> int:
+    return sum(agents[0] in script.by_agent for script in context.scripts)
 
 
-def _tool_calls(agent: str, known: Known) -> int:
-    return sum(len(step.call.tools) for thread in known.threads[agent] for step in thread.steps)
+def _tool_calls(agent: str, context: ChangeContext) -> int:
+    return sum(len(step.call.tools) for thread in context.threads[agent] for step in thread.steps)
 
 
-def _parts(agents: tuple[str, ...], known: Known) -> set[PromptPart]:
+def _parts(agents: tuple[str, ...], context: ChangeContext) -> set[PromptPart]:
     indices = (
-        (script, at) for script in known.scripts for agent in agents for at in script.by_agent.get(agent, ())
+        (script, at)
+        for script in context.scripts
+        for agent in agents
+        for at in script.by_agent.get(agent, ())
     )
     return {part for script, at in indices for part in script.run.threads[at].prompt_parts}
 
 
-def _is_basic(tool: str, known: Known) -> bool:
-    return bool(known.stack.built_in_agents) and (bool(well_known(tool)) or tool in _BASIC)
+def _is_basic(tool: str, context: ChangeContext) -> bool:
+    return bool(context.stack.built_in_agents) and (bool(well_known(tool)) or tool in _BASIC)

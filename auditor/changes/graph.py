@@ -69,19 +69,19 @@ class Graph:
         return dict(sorted(staying.items()))
 
 
-def split_names(listed: str, known: Container[str]) -> list[str]:
+def split_names(listed: str, context: Container[str]) -> list[str]:
     """At commas, except those inside a known name."""
     parts, names = listed.split(","), []
     while parts:
         longest = next(
-            (n for n in range(min(len(parts), 5), 1, -1) if ",".join(parts[:n]).strip() in known), 1
+            (n for n in range(min(len(parts), 5), 1, -1) if ",".join(parts[:n]).strip() in context), 1
         )
         names.append(",".join(parts[:longest]).strip())
         del parts[:longest]
     return list(filter(None, names))
 
 
-def suggestion(name: str, known: Iterable[str], offered: Iterable[str]) -> str:
+def suggestion(name: str, context: Iterable[str], offered: Iterable[str]) -> str:
     names = sorted(offered)
     choose = f"Choose from {', '.join(names[:_MOST_NAMES])}{' and others' * (len(names) > _MOST_NAMES)}."
-    return did_you_mean(name, known, choose if names else "The traces show none.")
+    return did_you_mean(name, context, choose if names else "The traces show none.")

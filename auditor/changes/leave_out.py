@@ -26,7 +26,7 @@ class LeaveOut(Change, frozen=True):
     def can_replay(self, script: Script) -> bool:
         return False  # if leaving the work out changes nothing, its size is not logged
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         if (waste := _by_run(self.wastes).get(key_of(script.run))) is None:
             return script
         calls = defaultdict(set)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from auditor.changes.change import Change, whole_number
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.evidence.crossings import Crossed
 from auditor.evidence.limits import suggested_limit
 from auditor.evidence.outcomes import thread_outcomes
@@ -25,7 +25,7 @@ class LimitTurns(Change, frozen=True):
 
     turns: int
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         """The last turn still writes the answer."""
         changed: dict[int, ThreadScript | None] = {}
         for index, thread in sorted(script.of(self.agents), key=lambda each: each[0]):
@@ -42,19 +42,21 @@ class LimitTurns(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        return [cls(known.agents_named(names), whole_number(value, "limit-turns:AGENT=30"))]
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        return [cls(context.agents_named(names), whole_number(value, "limit-turns:AGENT=30"))]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         """Only a limit that every success stays within, so it saves on failures alone."""
-        for agent in sorted(set(known.children) - known.graph.roots - {host for host, _ in known.collapsed}):
-            crossed = _crossed(agent, known)
+        for agent in sorted(
+            set(context.children) - context.graph.roots - {host for host, _ in context.collapsed}
+        ):
+            crossed = _crossed(agent, context)
             limit = suggested_limit(each.turns or 0 for each in crossed if each.is_spared)
             if (
                 limit
                 and len(crossed) >= _FEWEST_CROSSINGS
-                and known.setting(cls.kind, [agent], str(limit)).possible
+                and context.setting(cls.kind, [agent], str(limit)).possible
             ):
                 would_stop_one = any((each.turns or 0) > limit for each in crossed)
                 yield (cls((agent,), limit),) if would_stop_one else ()
@@ -63,14 +65,14 @@ class LimitTurns(Change, frozen=True):
     def value(self) -> str:
         return str(self.turns)
 
-    def objections(self, known: Known) -> list[str]:
+    def objections(self, context: ChangeContext) -> list[str]:
         found = []
         for agent in self.agents:
-            cut = sum(each.is_spared and (each.turns or 0) > self.turns for each in _crossed(agent, known))
+            cut = sum(each.is_spared and (each.turns or 0) > self.turns for each in _crossed(agent, context))
             cut += sum(
                 len(script.run.threads[0].calls) > self.turns
                 and thread_outcomes(script.run)[0] not in FAILURES
-                for script in known.scripts
+                for script in context.scripts
                 if script.agent_of(0) == agent
             )
             if cut:
@@ -79,23 +81,23 @@ class LimitTurns(Change, frozen=True):
                 )
         return found
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def title(self, known: Known) -> str:
-        return f"Limit {known.named(self.agents)} to {self.turns} turns"
+    def title(self, context: ChangeContext) -> str:
+        return f"Limit {context.named(self.agents)} to {self.turns} turns"
 
-    def detail(self, known: Known) -> str:
-        turns = [each.turns or 0 for agent in self.agents for each in _crossed(agent, known)]
+    def detail(self, context: ChangeContext) -> str:
+        turns = [each.turns or 0 for agent in self.agents for each in _crossed(agent, context)]
         return (
             f"It would have stopped {sum(each > self.turns for each in turns)} of {count(len(turns), 'use')} "
             f"sooner, none of which succeeded; the longest took {max(turns, default=0)} turns."
         )
 
-    def notes(self, known: Known) -> list[str]:
+    def notes(self, context: ChangeContext) -> list[str]:
         return ["Making up for the work that is cut off is not priced."]
 
 
-def _crossed(agent: str, known: Known) -> list[Crossed]:
-    edges = known.graph.into.get(agent, ())
-    return [each for edge in edges for each in known.crossings[edge].each if each.turns]
+def _crossed(agent: str, context: ChangeContext) -> list[Crossed]:
+    edges = context.graph.into.get(agent, ())
+    return [each for edge in edges for each in context.crossings[edge].each if each.turns]

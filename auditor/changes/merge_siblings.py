@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
 from auditor.replay.script import CrossingScript, Script, ThreadScript
@@ -17,7 +17,7 @@ from gates.words import briefly
 class MergeSiblings(Change, frozen=True):
     kind: ClassVar[str] = "merge-siblings"
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         group = frozenset(self.agents)
         parents = {each.logged.parent for each in script.crossings if each.edge[1] in group}
         changed: dict[int, ThreadScript | None] = {}
@@ -43,7 +43,8 @@ class MergeSiblings(Change, frozen=True):
             {
                 index: replace(
                     child,
-                    added_tokens=child.added_tokens + learnt.added_tokens(child.agent, group - {child.agent}),
+                    added_tokens=child.added_tokens
+                    + calibration.added_tokens(child.agent, group - {child.agent}),
                 )
                 for index, child in script.of(self.agents)
                 if index in children
@@ -51,33 +52,33 @@ class MergeSiblings(Change, frozen=True):
         )
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        for parent, group in _usual_groups(known).items():
-            failing = tuple(each for each in group if (parent, each) not in known.kept)
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        for parent, group in _usual_groups(context).items():
+            failing = tuple(each for each in group if (parent, each) not in context.kept)
             yield tuple(
-                cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, known)
+                cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, context)
             )
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def title(self, known: Known) -> str:
-        return f"Merge {known.named(self.agents)} into one subagent with a checklist"
+    def title(self, context: ChangeContext) -> str:
+        return f"Merge {context.named(self.agents)} into one subagent with a checklist"
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
         parents = set.intersection(
-            *({edge[0] for edge in known.graph.into.get(each, ())} for each in self.agents)
+            *({edge[0] for edge in context.graph.into.get(each, ())} for each in self.agents)
         )
         starts = f"{briefly(sorted(parents))} starts them together. " * bool(parents)
         return f"{starts}One context would do their steps in turn, and answer once."
 
 
-def _usual_groups(known: Known) -> dict[str, tuple[str, ...]]:
+def _usual_groups(context: ChangeContext) -> dict[str, tuple[str, ...]]:
     seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     # One that mostly has children of its own would be named in the title, and not merged in the price.
-    leaves = {agent for agent, its in known.threads.items() if 2 * sum(map(_delegates, its)) < len(its)}
-    for parent, threads in known.threads.items():
+    leaves = {agent for agent, its in context.threads.items() if 2 * sum(map(_delegates, its)) < len(its)}
+    for parent, threads in context.threads.items():
         for step in (step for thread in threads for step in thread.steps if len(step.starts) > 1):
             group = sorted({each.edge[1] for each in step.starts if each.logged.kind == "call"} & leaves)
             if len(group) > 1:
@@ -87,17 +88,19 @@ def _usual_groups(known: Known) -> dict[str, tuple[str, ...]]:
     return {
         parent: group
         for parent, (group, times) in commonest.items()
-        if all(2 * times >= len(known.threads[agent]) for agent in group)
+        if all(2 * times >= len(context.threads[agent]) for agent in group)
     }
 
 
-def _may_merge(agents: tuple[str, ...], known: Known) -> bool:
+def _may_merge(agents: tuple[str, ...], context: ChangeContext) -> bool:
     """They are on one model, and their boundaries keep no powers apart."""
-    models = {step.engine.name for each in agents for thread in known.threads[each] for step in thread.steps}
-    credentials = {known.permissions.holdings(agent).credentials for agent in agents}
+    models = {
+        step.engine.name for each in agents for thread in context.threads[each] for step in thread.steps
+    }
+    credentials = {context.permissions.holdings(agent).credentials for agent in agents}
     if len(agents) < 2 or len(models) > 1 or len(credentials) > 1:
         return False
-    return not known.permissions.unsafe(agents[0], agents[1:])
+    return not context.permissions.unsafe(agents[0], agents[1:])
 
 
 def _is_plain(crossing: CrossingScript, script: Script) -> bool:

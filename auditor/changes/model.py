@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from auditor.changes.change import Change, Trials
-from auditor.changes.known import Known
+from auditor.changes.change import Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.pricing import Pricer
 from auditor.replay.calibration import Calibration
@@ -23,22 +23,25 @@ class ChangeModel(Change, frozen=True):
 
     model: str
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         indices = (index for agent in self.agents for index in script.by_agent.get(agent, ()))
         threads = {index: thread for index in indices if (thread := script.threads[index])}
         return script.with_threads(
-            {at: on_model(thread, self.model, script.run, learnt.engines) for at, thread in threads.items()}
+            {
+                at: on_model(thread, self.model, script.run, calibration.engines)
+                for at, thread in threads.items()
+            }
         )
 
     def can_replay(self, script: Script) -> bool:
         return True
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
         if not value:
             raise InputError("it needs a model, as in model:AGENT=gpt-4.1-mini.")
-        agents = known.agents_named(names)
-        if known.learnt.engines.pricer.rates(value) is None:
+        agents = context.agents_named(names)
+        if context.calibration.engines.pricer.rates(value) is None:
             raise InputError(
                 f"{value!r} has no price. Use the model's full public name, "
                 "or give its prices under `models` in the description."
@@ -46,58 +49,61 @@ class ChangeModel(Change, frozen=True):
         return [cls(agents, value)]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         """The agents that do the main work are proposed apart from their helpers."""
-        pricer = known.learnt.engines.pricer
-        seen = {step.engine.name for its in known.threads.values() for thread in its for step in thread.steps}
+        pricer = context.calibration.engines.pricer
+        seen = {
+            step.engine.name for its in context.threads.values() for thread in its for step in thread.steps
+        }
         agents_by_move: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
-        forks = {edge[1] for edge, its in known.crossings.items() if its.kind == "fork"}
-        for agent in sorted(known.threads.keys() - forks):  # a fork has its parent's model
-            current = known.usual_model(agent)
+        forks = {edge[1] for edge, its in context.crossings.items() if its.kind == "fork"}
+        for agent in sorted(context.threads.keys() - forks):  # a fork has its parent's model
+            current = context.usual_model(agent)
             if current and (cheaper := _one_step_down(current, sorted(filter(None, seen)), pricer)):
-                agents_by_move[not _is_helper(agent, known), pricer.listed_name(current), cheaper].append(
+                agents_by_move[not _is_helper(agent, context), pricer.listed_name(current), cheaper].append(
                     agent
                 )
         for (_, _, cheaper), agents in sorted(agents_by_move.items()):
-            yield from ((cls(group, cheaper),) for group in known.settable(cls.kind, agents, cheaper))
+            yield from ((cls(group, cheaper),) for group in context.settable(cls.kind, agents, cheaper))
 
     @property
     def value(self) -> str:
         return self.model
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         """Eight in ten of 31 public pairs in which the cheaper model still did the job."""
-        return Trials("cost after", best=0.73, worst=1.25)
+        return TrialEvidence("cost after", best=0.73, worst=1.25)
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         """Any system is cheaper on a smaller main model, and no trace shows that it would still work."""
-        return all(_is_helper(agent, known) for agent in self.agents)
+        return all(_is_helper(agent, context) for agent in self.agents)
 
-    def title(self, known: Known) -> str:
-        return f"Run {known.named(self.agents)} on {known.learnt.engines.pricer.listed_name(self.model)}"
+    def title(self, context: ChangeContext) -> str:
+        name = context.calibration.engines.pricer.listed_name(self.model)
+        return f"Run {context.named(self.agents)} on {name}"
 
-    def detail(self, known: Known) -> str:
-        current = known.learnt.engines.pricer.listed_name(known.usual_model(self.agents[0]))
+    def detail(self, context: ChangeContext) -> str:
+        current = context.calibration.engines.pricer.listed_name(context.usual_model(self.agents[0]))
         return f"In place of {current}. {_FAILING}"
 
-    def notes(self, known: Known) -> list[str]:
+    def notes(self, context: ChangeContext) -> list[str]:
         notes = ["Another model is assumed to take the same steps and count the same tokens.", _FAILING]
-        if not self.is_timed(known):
+        if not self.is_timed(context):
             notes.append(f"The time is unknown: the traces do not show how fast {self.model} is.")
         return notes
 
-    def is_timed(self, known: Known) -> bool:
-        return self.model in known.learnt.fits.latency
+    def is_timed(self, context: ChangeContext) -> bool:
+        return self.model in context.calibration.fits.latency
 
     @property
     def action_kind(self) -> str:
         return "change_model"
 
 
-def _is_helper(agent: str, known: Known) -> bool:
+def _is_helper(agent: str, context: ChangeContext) -> bool:
     """It reports to another agent, which can catch its mistakes."""
-    graph = known.graph
+    graph = context.graph
     return agent not in graph.roots and graph.onward.isdisjoint(graph.into.get(agent, ()))
 
 

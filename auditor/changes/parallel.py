@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from auditor.changes.change import Change
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
@@ -24,7 +24,7 @@ class Parallel(Change, frozen=True):
     kind: ClassVar[str] = "parallel"
     needs_eval: ClassVar[bool] = False
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         parents = sorted({each.logged.parent for each in script.crossings if each.edge[1] in self.agents})
         longest_s: dict[int | None, float] = {}  # by stage, the slowest of those that it now runs beside
         changed = {}
@@ -76,32 +76,34 @@ class Parallel(Change, frozen=True):
         return tuple(sorted(moved, key=lambda each: each.wave))
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        (change,) = super().parse(names, value, known)
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        (change,) = super().parse(names, value, context)
         if len(change.agents) < 2:
             raise InputError("it needs two agents or more, as in parallel:A,B.")
         return [change]
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         groups = Counter(
-            group for script in known.scripts for group in _independent(script, known.learnt.effects)
+            group for script in context.scripts for group in _independent(script, context.calibration.effects)
         )
         taken: set[str] = set()
         for group in sorted(groups, key=lambda each: (-groups[each], each)):
             # A stage that can be followed by several others decides which of them runs.
-            decides = any(len(known.graph.out_of[agent]) > 1 for agent in group[:-1])
-            always = groups[group] == sum(len(each.by_agent.get(group[0], ())) for each in known.scripts)
-            if always and not decides and taken.isdisjoint(group) and not cls(group).objections(known):
+            decides = any(len(context.graph.out_of[agent]) > 1 for agent in group[:-1])
+            always = groups[group] == sum(len(each.by_agent.get(group[0], ())) for each in context.scripts)
+            if always and not decides and taken.isdisjoint(group) and not cls(group).objections(context):
                 taken.update(group)
                 yield (cls(group),)
 
-    def objections(self, known: Known) -> list[str]:
+    def objections(self, context: ChangeContext) -> list[str]:
         """Neighbours are checked in every run, and the other pairs in the sample."""
-        for edge in (edge for agent in self.agents for edge in known.graph.out_of.get(agent, ())):
-            if edge[1] in self.agents and any(each.saw_parents_answer for each in known.crossings[edge].each):
+        for edge in (edge for agent in self.agents for edge in context.graph.out_of.get(agent, ())):
+            if edge[1] in self.agents and any(
+                each.saw_parents_answer for each in context.crossings[edge].each
+            ):
                 return [_DEPENDS.format(*edge)]
-        for script in known.scripts:
+        for script in context.scripts:
             threads = [index for agent in self.agents for index in script.by_agent.get(agent, ())]
             for first, second in combinations(sorted(threads)[:_LONGEST_GROUP], 2):
                 names = script.agent_of(first), script.agent_of(second)
@@ -109,21 +111,21 @@ class Parallel(Change, frozen=True):
                     return [_DEPENDS.format(*names)]
         return []
 
-    def notes(self, known: Known) -> list[str]:
+    def notes(self, context: ChangeContext) -> list[str]:
         threads = (
-            each for script in known.scripts for each in script.run.threads if each.agent in self.agents
+            each for script in context.scripts for each in script.run.threads if each.agent in self.agents
         )
         if any(thread.saw_answers_of is None for thread in threads):
             return ["The traces do not show that these agents can do without each other's answers."]
         return []
 
-    def suits_a_roadmap(self, known: Known) -> bool:
+    def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
 
-    def title(self, known: Known) -> str:
-        return f"Run {known.named(self.agents)} at once"
+    def title(self, context: ChangeContext) -> str:
+        return f"Run {context.named(self.agents)} at once"
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
         return (
             "They run in turn, none receives another's answer, and their tools appear only to read. "
             "It saves time, and no money."

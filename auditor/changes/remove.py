@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from auditor.changes.change import Change
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import inline
@@ -16,7 +16,7 @@ from auditor.replay.script import Script, ThreadScript
 class Remove(Change, frozen=True):
     kind: ClassVar[str] = "remove"
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         """Its brief, its report and its own subagents go. The stages after it still run."""
         crossings = [
             each for each in script.crossings if each.edge[1] in self.agents and each.child is not None
@@ -34,20 +34,20 @@ class Remove(Change, frozen=True):
         return inline(script, [each for each, its in parents if its and its.sized], "answer written later")
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        (change,) = super().parse(names, value, known)
-        if roots := [agent for agent in change.agents if agent not in known.graph.into]:
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        (change,) = super().parse(names, value, context)
+        if roots := [agent for agent in change.agents if agent not in context.graph.into]:
             raise InputError(f"{roots[0]} starts the runs, so they cannot do without it. Name a subagent.")
-        into = (edge for agent in change.agents for edge in known.graph.into[agent])
-        if handed := [edge[1] for edge in into if edge in known.graph.onward - known.graph.coded]:
+        into = (edge for agent in change.agents for edge in context.graph.into[agent])
+        if handed := [edge[1] for edge in into if edge in context.graph.onward - context.graph.coded]:
             raise InputError(
                 f"{handed[0]} takes over the conversation, so without it nobody would answer. "
                 f"Try collapse:{handed[0]}."
             )
         return [change]
 
-    def title(self, known: Known) -> str:
-        return f"Remove {known.named(self.agents)}"
+    def title(self, context: ChangeContext) -> str:
+        return f"Remove {context.named(self.agents)}"
 
-    def notes(self, known: Known) -> list[str]:
+    def notes(self, context: ChangeContext) -> list[str]:
         return ["It assumes that no other agent makes up for the work that is not done."]

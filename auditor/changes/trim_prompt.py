@@ -4,8 +4,8 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials, whole_number
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script
@@ -16,7 +16,7 @@ class TrimPrompt(Change, frozen=True):
 
     tokens: int
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
         for index, thread in script.of(self.agents):
             cut_tokens = min(self.tokens, min(thread.prompt_sizes()) - 1)
@@ -24,11 +24,11 @@ class TrimPrompt(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, known: Known) -> list[Self]:
-        change = cls(known.agents_named(names), whole_number(value, "trim-prompt:AGENT=5000"))
-        for agent in set(change.agents) & known.threads.keys():
-            added_tokens = known.learnt.added_tokens(agent, known.with_guests(agent) - {agent})
-            longest = max(thread.prompt_sizes()[0] for thread in known.threads[agent]) + added_tokens
+    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+        change = cls(context.agents_named(names), whole_number(value, "trim-prompt:AGENT=5000"))
+        for agent in set(change.agents) & context.threads.keys():
+            added_tokens = context.calibration.added_tokens(agent, context.with_guests(agent) - {agent})
+            longest = max(thread.prompt_sizes()[0] for thread in context.threads[agent]) + added_tokens
             if change.tokens >= longest:
                 raise InputError(f"the first prompt of {agent} has only {longest:,} tokens. Cut fewer.")
         return [change]
@@ -38,8 +38,8 @@ class TrimPrompt(Change, frozen=True):
         return str(self.tokens)
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def title(self, known: Known) -> str:
-        return f"Cut {self.tokens:,} tokens from the first prompt of {known.named(self.agents)}"
+    def title(self, context: ChangeContext) -> str:
+        return f"Cut {self.tokens:,} tokens from the first prompt of {context.named(self.agents)}"

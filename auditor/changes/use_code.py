@@ -5,8 +5,8 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, Trials
-from auditor.changes.known import Known
+from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain, shrunk
 from auditor.replay.script import Script, ThreadScript
@@ -15,36 +15,38 @@ from auditor.replay.script import Script, ThreadScript
 class UseCode(Change, frozen=True):
     kind: ClassVar[str] = "use-code"
 
-    def apply(self, script: Script, learnt: Calibration) -> Script:
+    def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: _coded(thread) for index, thread in script.of(self.agents)})
 
     @classmethod
-    def propose(cls, known: Known) -> Iterator[tuple[Self, ...]]:
-        for agent, threads in known.threads.items():
+    def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
+        for agent, threads in context.threads.items():
             orders = {_order(thread) for thread in threads}
             is_fixed = len(orders) == 1 and orders.pop()
-            if is_fixed and _runs(agent, known) >= known.learnt.system.gates.many_runs:
+            if is_fixed and _runs(agent, context) >= context.calibration.system.gates.many_runs:
                 yield (cls((agent,)),)
 
     @property
-    def trials(self) -> Trials:
+    def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
 
-    def title(self, known: Known) -> str:
-        threads = [thread for agent in self.agents for thread in known.threads.get(agent, ())]
+    def title(self, context: ChangeContext) -> str:
+        threads = [thread for agent in self.agents for thread in context.threads.get(agent, ())]
         children = dict.fromkeys(child for each in threads for together in _order(each) for child in together)
-        return f"Let code, not {known.named(self.agents)}, call {known.named(list(children)) or 'subagents'}"
+        return (
+            f"Let code, not {context.named(self.agents)}, call {context.named(list(children)) or 'subagents'}"
+        )
 
-    def detail(self, known: Known) -> str:
+    def detail(self, context: ChangeContext) -> str:
         agent = self.agents[0]
         return (
-            f"{agent} chose the same subagents in the same order in all {_runs(agent, known)} runs. "
+            f"{agent} chose the same subagents in the same order in all {_runs(agent, context)} runs. "
             "Its calls that only delegate go away, and the briefs become templates."
         )
 
 
-def _runs(agent: str, known: Known) -> int:
-    return sum(agent in script.by_agent for script in known.scripts)
+def _runs(agent: str, context: ChangeContext) -> int:
+    return sum(agent in script.by_agent for script in context.scripts)
 
 
 def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:

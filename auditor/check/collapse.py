@@ -5,14 +5,14 @@ from auditor.check.pairing import Sample
 from auditor.replay.merging import absorbed
 from reports.audit.document import Audit
 from reports.audit.savings import Savings
-from reports.check.document import Change, Collapse, Result, Saving
+from reports.check.document import CollapseCheck, ComparedSaving, Difference, Result
 
 Edge = tuple[str, str]
 
 WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed with it."
 
 
-def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Collapse | None:
+def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> CollapseCheck | None:
     kept = _edges(audit) | set(moved_from(baseline, audit).values())
     # A child that still runs, though none of its old parents calls it, was moved and not inlined.
     moved = {each.agent for run in audit.runs for each in run.agents} - {
@@ -32,12 +32,12 @@ def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Col
                 "The prediction is the sum of the baseline's estimates for each alone, which is rough: "
                 "a baseline saved with --collapse holds the estimate for them together."
             )
-    return Collapse(gone, f"{source} {WHOLE_CHANGE}", compared(parts, sample, cost))
+    return CollapseCheck(gone, f"{source} {WHOLE_CHANGE}", compared(parts, sample, cost))
 
 
-def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[Saving]:
+def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[ComparedSaving]:
     return [
-        saving("Cost", _share(parts, "cost_share"), cost.measured or Change("usd", None, None)),
+        saving("Cost", _share(parts, "cost_share"), cost.measured or Difference("usd", None, None)),
         saving("Tokens", _share(parts, "tokens_share"), measures.tokens(sample).shown),
         saving("Mean time", _share(parts, "wall_share"), measures.mean_time(sample).shown),
     ]
@@ -64,10 +64,10 @@ def _share(parts: list[Savings], key: str) -> float | None:
     return None if None in shares else sum(shares)
 
 
-def saving(title: str, predicted_share: float | None, shown: Change) -> Saving:
+def saving(title: str, predicted_share: float | None, shown: Difference) -> ComparedSaving:
     """The prediction carries over as a share, since its dollars were at the baseline's own prices."""
     before, after = shown.before, shown.after
-    return Saving(
+    return ComparedSaving(
         title,
         shown.unit,
         predicted=None if predicted_share is None or before is None else predicted_share * before,

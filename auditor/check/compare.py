@@ -28,7 +28,7 @@ from auditor.system.effects import Effects
 from auditor.system.load import load_system
 from auditor.system.model import Policy, System
 from reports.audit.document import Audit
-from reports.check.document import Check, Pairing, Part, Result
+from reports.check.document import Check, CostPart, Pairing, Result
 
 
 def check_against(
@@ -98,7 +98,7 @@ def _of_runs(
 
 def _concluded(
     results: list[Result],
-    parts: list[Part],
+    parts: list[CostPart],
     pairing: Pairing,
     day: date,
     per_month: float | None,

@@ -20,7 +20,7 @@ from reports.audit.design import Definition
 from reports.audit.document import Audit
 from reports.audit.findings import Finding
 from reports.audit.outcomes import FAILURES
-from reports.check.document import Part, Result, Status
+from reports.check.document import CostPart, Result, Status
 from reports.check.words import step
 from reports.numbers import count
 
@@ -29,7 +29,7 @@ ByAgent = dict[str, Definition]
 
 def compare_definitions(
     review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects
-) -> tuple[list[Result], list[Part]]:
+) -> tuple[list[Result], list[CostPart]]:
     """The results, with cost first, and the parts of the estimated change in cost."""
     old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
     before = price(baseline, pricer, price_day(baseline))

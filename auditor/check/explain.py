@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.check.factors import Factors, factors
 from auditor.check.outliers import case_moves
 from auditor.check.pairing import Sample
-from reports.check.document import Cause, Mover, Part
+from reports.check.document import Cause, CostPart, Mover
 from reports.numbers import number, percent, tokens
 
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
@@ -18,22 +18,24 @@ _NOTHING_USD = 1e-12
 _MOST_MOVERS = 3
 
 
-def explain(sample: Sample) -> list[Part]:
+def explain(sample: Sample) -> list[CostPart]:
     """Every run of the sample must have a cost."""
     before, after = factors(sample.before), factors(sample.after)
     parts = [
-        Part(agent, "crossings", -old.cost_usd, "agent gone", f"{_figure(old.crossings)} → 0 crossings a run")
+        CostPart(
+            agent, "crossings", -old.cost_usd, "agent gone", f"{_figure(old.crossings)} → 0 crossings a run"
+        )
         for agent, old in before.items()
         if agent not in after
     ]
     for agent, new in after.items():
         if old := before.get(agent):
             parts += (
-                Part(agent, cause, usd, *_words(cause, old, new, usd)) for cause, usd in _shares(old, new)
+                CostPart(agent, cause, usd, *_words(cause, old, new, usd)) for cause, usd in _shares(old, new)
             )
         else:
             parts.append(
-                Part(
+                CostPart(
                     agent,
                     "crossings",
                     new.cost_usd,

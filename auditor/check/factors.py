@@ -15,7 +15,7 @@ class Prompts(Struct, frozen=True):
     surcharge: float  # what long-context tiers multiply the bill by
 
 
-class Prices(Struct, frozen=True):
+class UnitPrices(Struct, frozen=True):
     """Dollars per token in the base tier, over the agent's mix of models."""
 
     input_usd: tuple[float, ...]  # in the order of `Factors.cache`
@@ -31,7 +31,7 @@ class Factors(Struct, frozen=True):
     prompts: Prompts
     answers: float  # output tokens of a call
     cache: tuple[float, ...]  # the shares of input: uncached, read, written, written for an hour
-    model: Prices
+    model: UnitPrices
 
     @property
     def cost_usd(self) -> float:
@@ -74,7 +74,7 @@ def _factors(threads: float, entries: list[_Entry]) -> Factors:
         prompts=Prompts(input_tokens / calls, cost_usd / base_usd if base_usd else 1.0),
         answers=output_tokens / calls,
         cache=tuple(tokens / input_tokens if input_tokens else 0.0 for tokens, _ in inputs),
-        model=Prices(tuple(usd for _, usd in inputs), output_usd, tuple(sorted(models))),
+        model=UnitPrices(tuple(usd for _, usd in inputs), output_usd, tuple(sorted(models))),
     )
 
 

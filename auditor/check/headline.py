@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from reports.check.document import Part, Result
+from reports.check.document import CostPart, Result
 from reports.check.words import signed_usd
 from reports.numbers import usd
 
@@ -11,7 +11,7 @@ _MAIN_SHARE = 0.5  # of the change, for a cause to be named as the reason
 
 def headline(
     results: list[Result],
-    parts: list[Part],
+    parts: list[CostPart],
     change_usd: float | None,
     month_usd: float | None,
     *,
@@ -42,7 +42,7 @@ def headline(
     return " ".join(sentences)
 
 
-def _main_cause(parts: list[Part], change_usd: float) -> list[str]:
+def _main_cause(parts: list[CostPart], change_usd: float) -> list[str]:
     by_label = defaultdict(list)
     for part in parts:
         by_label[part.label].append(part)

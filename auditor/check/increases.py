@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from auditor.check.measures import Measure
 from auditor.check.verdict import Verdict, advice, judge
-from reports.check.document import Change, Result
+from reports.check.document import Difference, Result
 from reports.check.words import amount, interval, is_too_wide, step
 
 
@@ -31,7 +31,7 @@ def limited(
     return replace(result, status=verdict.status, sentence=f"{words}, {side} {line}.")
 
 
-def moved(title: str, shown: Change, limit: float | None) -> str:
+def moved(title: str, shown: Difference, limit: float | None) -> str:
     change = shown.change or 0.0
     size = step(change, shown.unit, line=limit).lstrip("+-")
     words = f"{title} {'rose' if change > 0 else 'fell'} {size}" if change else f"{title} did not change"

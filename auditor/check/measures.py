@@ -10,7 +10,7 @@ from auditor.check import jackknife
 from auditor.check.jackknife import Estimate, Figure
 from auditor.check.pairing import Case, Sample
 from auditor.check.priced import PricedRun
-from reports.check.document import Change, Unit
+from reports.check.document import Difference, Unit
 
 Reading = Callable[[PricedRun], float | None]
 
@@ -19,7 +19,7 @@ _LARGEST_LOG = 50.0  # three wild cases give an interval that no float holds
 
 class Measure(Struct, frozen=True):
     sample: Sample  # the runs that have this figure
-    shown: Change
+    shown: Difference
     estimate: Estimate | None = None
 
 
@@ -42,7 +42,7 @@ def middle_cost(sample: Sample) -> Measure:
     known = sample.where(lambda run: bool(run.cost_usd))
     pairs = zip(known.before, known.after, strict=True) if known.paired else ()
     estimate = jackknife.trimmed_mean([_log_cost(now) - _log_cost(was) for was, now in pairs])
-    return _shown(known, Change("usd", None, None), estimate)
+    return _shown(known, Difference("usd", None, None), estimate)
 
 
 def cost_per_pass(sample: Sample) -> Measure:
@@ -87,19 +87,21 @@ def _mean(sample: Sample, unit: Unit, reading: Reading) -> Measure:
 
 def _measure(sample: Sample, unit: Unit, figure: Callable[[list[Case]], Figure]) -> Measure:
     if not sample.before or not sample.after:
-        return Measure(sample, Change(unit, None, None))
+        return Measure(sample, Difference(unit, None, None))
     before, after = figure(sample.before), figure(sample.after)
     old, new = (side.value if math.isfinite(side.value) else None for side in (before, after))
     estimate = jackknife.difference(before.log(), after.log(), paired=sample.paired)
-    return _shown(sample, Change(unit, old, new), estimate)
+    return _shown(sample, Difference(unit, old, new), estimate)
 
 
-def _shown(sample: Sample, levels: Change, estimate: Estimate | None) -> Measure:
+def _shown(sample: Sample, levels: Difference, estimate: Estimate | None) -> Measure:
     if estimate is None:
         return Measure(sample, levels)
     change, margin = estimate.change, estimate.margin
     ends = () if margin is None else (_share(change - margin), _share(change + margin))
-    return Measure(sample, Change(levels.unit, levels.before, levels.after, _share(change), *ends), estimate)
+    return Measure(
+        sample, Difference(levels.unit, levels.before, levels.after, _share(change), *ends), estimate
+    )
 
 
 def _share(log_ratio: float) -> float:

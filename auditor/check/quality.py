@@ -8,7 +8,7 @@ from auditor.check.measures import Reading, case_means
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.verdict import NOISE, advice, judge
 from reports.audit.runs import Quality
-from reports.check.document import Change, Result, Status
+from reports.check.document import Difference, Result, Status
 from reports.check.words import amount, interval
 from reports.numbers import number, percent
 
@@ -40,7 +40,7 @@ def quality(
     old, new, drop = _drop(scored, lambda run: run.record.score)
     change, margin = round(-drop.change, 12) + 0.0, drop.margin
     ends = () if margin is None else (round(change - margin, 12), round(change + margin, 12))
-    shown = Change("score", old.value, new.value, change, *ends)
+    shown = Difference("score", old.value, new.value, change, *ends)
     result = Result("quality", "Mean score", "pass", "", measured=shown, limit=0.0 - allowed_drop)
 
     scores = f"from {amount(old.value, 'score')} to {amount(new.value, 'score')}"
@@ -92,7 +92,7 @@ def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
     return [Result("other_scores", "Other scores", status, " ".join(falls + gone))] if falls or gone else []
 
 
-def vanished_work(tokens: Change | None, scores: Quality | None) -> list[Result]:
+def vanished_work(tokens: Difference | None, scores: Quality | None) -> list[Result]:
     """A system that answers at once, without doing the task, raises no error."""
     if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
         return []

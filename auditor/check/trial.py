@@ -5,13 +5,13 @@ from auditor.check.collapse import WHOLE_CHANGE, compared, saving
 from auditor.check.pairing import Sample
 from gates.words import briefly
 from reports.audit.document import Audit, Totals
-from reports.check.document import Change, Result, Trial
+from reports.check.document import Difference, PredictionCheck, Result
 from reports.wording.common import arrow
 
 _COLLAPSE = "collapse"
 
 
-def trial(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Trial | None:
+def trial(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> PredictionCheck | None:
     """Traces do not show which settings were changed, so a plan is taken to be carried out."""
     plan = baseline.plan
     if plan.search != "given" or all(each.partition(":")[0] == _COLLAPSE for each in plan.changes):
@@ -22,10 +22,10 @@ def trial(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Trial 
         arrow(each.parent, each.child) for each in plan.collapse if (each.parent, each.child) in standing
     ]:
         sentence += f" Not yet collapsed: {briefly(left)}."
-    return Trial("plan", plan.titles, sentence, compared([plan.savings], sample, cost))
+    return PredictionCheck("plan", plan.titles, sentence, compared([plan.savings], sample, cost))
 
 
-def _of_roadmap(baseline: Audit, sample: Sample, cost: Result) -> Trial | None:
+def _of_roadmap(baseline: Audit, sample: Sample, cost: Result) -> PredictionCheck | None:
     """Only beside a saving: most checks are of changes that have nothing to do with it."""
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):
@@ -45,10 +45,10 @@ def _of_roadmap(baseline: Audit, sample: Sample, cost: Result) -> Trial | None:
         "These are the steps of the baseline's roadmap, each predicted with all before it. For another "
         f"choice, save the baseline with --change. {WHOLE_CHANGE}"
     )
-    return Trial("roadmap", [step.title for step in steps], sentence, savings)
+    return PredictionCheck("roadmap", [step.title for step in steps], sentence, savings)
 
 
-def _fell(shown: Change | None) -> bool:
+def _fell(shown: Difference | None) -> bool:
     """Beyond noise, where there are runs enough to tell."""
     return shown is not None and (shown.change or 0.0) < 0 and (shown.high is None or shown.high < 0)
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from auditor.dashboard import boxes, session, show
 from auditor.dashboard.inputs import Input, places
-from auditor.dashboard.opened import Opened, Source
+from auditor.dashboard.opened import Inputs, Opened
 from auditor.dashboard.opening import open_demo, open_inputs
 from auditor.errors import InputError
 from auditor.workers import Progress, WorkerDiedError
@@ -90,7 +90,7 @@ def _box(name: str, title: str, note: str) -> list[Input]:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(f"Clear the {title.lower()}", on_click=_clear, args=(name,), size="small")
         received = f" ({count(len(uploads), 'file')} received)" * bool(uploads)
-        show.notes(f"Chosen: {Source(places(given)).label()}{received}" if given else "")
+        show.notes(f"Chosen: {Inputs(places(given)).label()}{received}" if given else "")
     return given
 
 

@@ -22,7 +22,7 @@ from reports.homes import without_folders
 _AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
 
 
-class Source(NamedTuple):
+class Inputs(NamedTuple):
     places: Sequence[tuple[str, ...]]  # the parts of each path that was opened
     traces: Sequence[str] = ()
     systems: Sequence[Input] = ()  # uploads among them stay in memory, for a patch
@@ -46,7 +46,7 @@ class WhatIf(Struct, frozen=True):
 class Opened:
     def __init__(
         self,
-        source: Source,
+        source: Inputs,
         audit: Audit,
         study: Study | None = None,
         finish: Callable[[Audit], Audit] = lambda audit: audit,
@@ -81,7 +81,7 @@ class Opened:
 
     def roadmap(self) -> Picked:
         assert self.study
-        return Picked.of((step.change for step in self.recommended().roadmap.steps), self.study.known)
+        return Picked.of((step.change for step in self.recommended().roadmap.steps), self.study.context)
 
     def picked(self) -> Picked:
         return self.what_if.picked or self.roadmap()

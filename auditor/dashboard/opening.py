@@ -7,7 +7,7 @@ import msgspec
 
 from auditor.api import description_for, keeping
 from auditor.dashboard.inputs import Input, on_disk, places
-from auditor.dashboard.opened import Opened, Source
+from auditor.dashboard.opened import Inputs, Opened
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
 from auditor.errors import InputError
 from auditor.model import Gaps
@@ -33,18 +33,18 @@ def open_inputs(
     # Apart, since a client's two folders often have one name.
     with on_disk(traces) as read, on_disk(systems) as described:
         folders = [folder for folder in (read.folder, described.folder) if folder]
-        source = Source(places(traces or systems), read.paths, systems, folders)
+        source = Inputs(places(traces or systems), read.paths, systems, folders)
         return _read(source, described.paths, lambda audit: _relative(audit, folders), progress)
 
 
 def open_demo(progress: Progress | None = None) -> Opened:
     systems = [str(DEMO_SYSTEM)]
-    source = Source([("the demo",)], [str(DEMO_TRACES)], systems, [str(DEMO_TRACES.parent)])
+    source = Inputs([("the demo",)], [str(DEMO_TRACES)], systems, [str(DEMO_TRACES.parent)])
     return _read(source, systems, as_demo, progress)
 
 
 def _read(
-    source: Source, systems: Sequence[str], tidy: Callable[[Audit], Audit], progress: Progress | None
+    source: Inputs, systems: Sequence[str], tidy: Callable[[Audit], Audit], progress: Progress | None
 ) -> Opened:
     found = _saved_or_described(source.traces, systems)
     if isinstance(found, Audit):

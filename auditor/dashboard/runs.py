@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from auditor.savings.bill_section import dear_run
+from auditor.savings.bill_section import expensive_run
 from auditor.savings.spending import RunCost
 from auditor.study import Study
 from auditor.study.intake import Entry
@@ -60,7 +60,7 @@ def runs_table(runs: Sequence[Listed]) -> Table:
             run.name,
             run.price(),
             f"{count(run.cost.model_calls, 'call')}: "
-            + (bill.why_dear(dear_run(run.cost).causes) or "no price"),
+            + (bill.why_dear(expensive_run(run.cost).causes) or "no price"),
         ]
         for run in runs
     ]

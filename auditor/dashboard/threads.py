@@ -20,7 +20,7 @@ OUTCOMES = {
 }
 
 
-class Strand(NamedTuple):
+class ThreadRow(NamedTuple):
     name: str  # numbered, where its agent has several threads
     thread: Thread
     place: int | None  # in Run.threads; None for a child that left no log
@@ -29,14 +29,14 @@ class Strand(NamedTuple):
     depth: int  # a stage or a handoff follows its parent, and is no deeper
 
 
-def strands(run: Run) -> list[Strand]:
+def strands(run: Run) -> list[ThreadRow]:
     children = defaultdict(list)
     for crossing in run.crossings:
         child = Thread(crossing.agent) if crossing.child is None else run.threads[crossing.child]
         children[crossing.parent].append((child, crossing))
     entered = {crossing.child for crossing in run.crossings}
     waiting = [
-        Strand(thread.agent, thread, index, None, (), 0)
+        ThreadRow(thread.agent, thread, index, None, (), 0)
         for index, thread in reversed(list(enumerate(run.threads)))
         if index not in entered
     ]
@@ -47,12 +47,14 @@ def strands(run: Run) -> list[Strand]:
             for child, crossing in reversed(children[row.place]):
                 depth = row.depth + (crossing.kind in ("call", "fork"))
                 waiting.append(
-                    Strand(child.agent, child, crossing.child, crossing, (*row.ancestors, row.place), depth)
+                    ThreadRow(
+                        child.agent, child, crossing.child, crossing, (*row.ancestors, row.place), depth
+                    )
                 )
     return _numbered(rows)
 
 
-def threads_table(rows: Sequence[Strand], ledgers: Sequence[Ledger]) -> Table:
+def threads_table(rows: Sequence[ThreadRow], ledgers: Sequence[Ledger]) -> Table:
     """`ledgers` are in the order of the run's threads."""
     head = ["Thread", "Started by", "Ended", "Models", "Model calls", "Tool calls", "Tokens in", "Tokens out"]
     names = {row.place: row.name for row in rows}
@@ -60,13 +62,13 @@ def threads_table(rows: Sequence[Strand], ledgers: Sequence[Ledger]) -> Table:
     return Table([*head, "Cost"], cells, (4, 5, 6, 7, 8))
 
 
-def _cost(row: Strand, ledgers: Sequence[Ledger]) -> str:
+def _cost(row: ThreadRow, ledgers: Sequence[Ledger]) -> str:
     if row.place is None:
         return UNKNOWN
     return priced(ledgers[row.place].known_cost_usd, is_partial=bool(ledgers[row.place].unpriced_calls))
 
 
-def _numbered(rows: list[Strand]) -> list[Strand]:
+def _numbered(rows: list[ThreadRow]) -> list[ThreadRow]:
     threads, seen = Counter(row.name for row in rows), Counter[str]()
     numbered = []
     for row in rows:
@@ -75,14 +77,14 @@ def _numbered(rows: list[Strand]) -> list[Strand]:
     return numbered
 
 
-def _start_and_end(row: Strand, names: dict[int | None, str]) -> list[str]:
+def _start_and_end(row: ThreadRow, names: dict[int | None, str]) -> list[str]:
     if row.crossing is None:
         return ["the harness" if row.thread.housekeeping else "", ""]
     how = row.crossing.kind + ", in the background" * row.crossing.background
     return [f"{names[row.crossing.parent]} ({how})", OUTCOMES[row.crossing.outcome]]
 
 
-def _work(row: Strand) -> list[str]:
+def _work(row: ThreadRow) -> list[str]:
     if row.place is None:
         return ["left no log", *[UNKNOWN] * 4]
     calls = row.thread.calls

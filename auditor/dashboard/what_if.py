@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.dashboard.opened import Opened, WhatIf
 from auditor.dashboard.picked import Picked
 from auditor.errors import InputError
@@ -15,7 +15,7 @@ from gates.words import listed
 
 def tick_change(opened: Opened, spec: str, is_made: bool) -> None:
     edit = Picked.adding if is_made else Picked.dropping
-    pick(opened, edit(opened.picked(), spec, _known(opened)))
+    pick(opened, edit(opened.picked(), spec, _context(opened)))
 
 
 def add_change(opened: Opened, kind: str, agents: Sequence[str], value: str) -> None:
@@ -27,32 +27,33 @@ def add_change(opened: Opened, kind: str, agents: Sequence[str], value: str) -> 
 
 
 def tick_boundary(opened: Opened, edge: Edge, collapses: bool) -> None:
-    picked, known = opened.picked(), _known(opened)
-    unit = known.graph.unit(edge)
+    picked, context = opened.picked(), _context(opened)
+    unit = context.graph.unit(edge)
     pick(
-        opened, replace(picked, collapse=picked.collapse | unit) if collapses else picked.keeping(unit, known)
+        opened,
+        replace(picked, collapse=picked.collapse | unit) if collapses else picked.keeping(unit, context),
     )
 
 
 def collapse(opened: Opened, edges: Edges) -> None:
     """These and no others."""
-    known = _known(opened)
-    pick(opened, replace(opened.picked().keeping(frozenset(known.graph.edges), known), collapse=edges))
+    context = _context(opened)
+    pick(opened, replace(opened.picked().keeping(frozenset(context.graph.edges), context), collapse=edges))
 
 
 def swap_model(opened: Opened, agent: str, model: str | None) -> None:
-    known, model = _known(opened), (model or "").strip()
-    if model and known.learnt.engines.pricer.rates(model) is None:
+    context, model = _context(opened), (model or "").strip()
+    if model and context.calibration.engines.pricer.rates(model) is None:
         raise InputError(
             f"{model} has no price. Use the model's full public name, or give its prices under models "
             "in the description."
         )
-    pick(opened, opened.picked().with_model(agent, model, known))
+    pick(opened, opened.picked().with_model(agent, model, context))
 
 
 def pick(opened: Opened, picked: Picked) -> None:
     """Ticks that are the roadmap's follow it, as it moves with the thresholds."""
-    chosen(opened.choices(picked), frozenset(), _known(opened))
+    chosen(opened.choices(picked), frozenset(), _context(opened))
     opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 
 
@@ -83,6 +84,6 @@ def what_changed(opened: Opened) -> str:
     return listed([name for name, value in changed.items() if value is not None])
 
 
-def _known(opened: Opened) -> Known:
+def _context(opened: Opened) -> ChangeContext:
     assert opened.study
-    return opened.study.known
+    return opened.study.context

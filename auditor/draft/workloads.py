@@ -42,8 +42,8 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloa
                 if each.origin and each.origin.code
             }
         )
-    learnt, scripts = calibrate(survey.sample, system)
-    measured = measure_workloads(scripts, learnt)
+    calibration, scripts = calibrate(survey.sample, system)
+    measured = measure_workloads(scripts, calibration)
     found = {}
     for name in names if measured else ():
         entry = given(measured[name], WORKLOAD) if name in measured else {}

@@ -6,7 +6,7 @@ from statistics import median
 from auditor.evidence.crossings import MOST_FILES, Crossed
 from auditor.evidence.trouble import is_runaway
 from auditor.model import Kind
-from auditor.model.squeezed import SqueezedList
+from auditor.model.compressed import CompressedList
 from auditor.replay.script import Edge
 from auditor.system.model import Agent, Budget
 from gates.compression import CompressionEvidence, Reading
@@ -17,7 +17,7 @@ from gates.thresholds import Thresholds
 class Crossings:
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
-        self.each = SqueezedList(list[Crossed])
+        self.each = CompressedList(list[Crossed])
         self.left_out_of_replay = 0
         self._run_of: list[int] = []
 

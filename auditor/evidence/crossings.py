@@ -45,9 +45,9 @@ class Crossed(Struct, gc=False, array_like=True):
         return not self.replayable and not self.never_started
 
 
-def crossed(baseline: Baseline, learnt: Calibration) -> list[Crossed]:
+def crossed(baseline: Baseline, calibration: Calibration) -> list[Crossed]:
     script, bills = baseline.script, baseline.bills
-    effects, thresholds = learnt.effects, learnt.system.gates
+    effects, thresholds = calibration.effects, calibration.system.gates
     run = script.run
     overlap = _held_tokens(script)
     has_next_stage = {

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from auditor.errors import InputError
 from auditor.fixing.choose import Choice, choose, planned
-from auditor.fixing.client import Client
+from auditor.fixing.context import FixContext
 from auditor.fixing.mentions import mentions_of
 from auditor.fixing.project import Project
-from auditor.fixing.result import Fix, Step
+from auditor.fixing.result import Fix, FixStep
 from auditor.fixing.steps import Steps
 from auditor.fixing.trial import make_trial
 from auditor.fixing.work_order import as_markdown
@@ -33,23 +33,23 @@ def make_fix(
     It reads the files that `system` came from. `traces` and `systems` are the paths that the user gave.
     Raises `InputError` if the plan is unsafe.
     """
-    client = Client(audit, system)
-    choice = choice or choose(client, planned(client))
+    context = FixContext(audit, system)
+    choice = choice or choose(context, planned(context))
     folders = [path for path in systems if Path(path).is_dir()]
-    project = Project(folders or client.files())
+    project = Project(folders or context.files())
     requests = sorted(
-        map(client.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST
+        map(context.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST
     )
     removed = {agent for each in requests if each.kind == "remove" for agent in each.agents}
-    removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if client.is_gone(a)}
+    removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if context.is_gone(a)}
 
-    steps = Steps(client, project)
+    steps = Steps(context, project)
     steps.rename_ignored_keys(leaving=removed)
     for request in requests:
         steps.make(request)
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     done = {step.change for step in steps.done}
-    to_make = [request for request in choice.priced if str(client.by_child(request)) not in done]
+    to_make = [request for request in choice.priced if str(context.by_child(request)) not in done]
     if audit.plan.search == "given" and audit.plan.unsafe and to_make:
         lines = [
             *audit.plan.unsafe,
@@ -63,9 +63,9 @@ def make_fix(
         by_hand=steps.by_hand,
         done=steps.done,
         left_out=choice.left_out,
-        offered=[Step(client.title(each), str(each)) for each in choice.offered],
+        offered=[FixStep(context.title(each), str(each)) for each in choice.offered],
         mentions=mentions_of(sorted(removed), project) if project.is_given else [],
-        trial=make_trial(client, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
+        trial=make_trial(context, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
         warnings=audit.warnings,
     )
     return replace(fix, work_order=as_markdown(fix))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from auditor.fixing.client import Client
+from auditor.fixing.context import FixContext
 from auditor.fixing.edit.definition import Definition
 from auditor.fixing.project import Project
 
@@ -13,7 +13,7 @@ from auditor.fixing.project import Project
 class Job:
     """One change to one agent. A patcher that cannot make it raises `ByHandError`."""
 
-    client: Client
+    context: FixContext
     project: Project
     agent: str
     value: str = ""

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Step(Struct, frozen=True):
+class FixStep(Struct, frozen=True):
     title: str
     change: str | None = None  # as --change takes it; None for a finding's remedy that has no such name
     places: list[str] = []  # the files that the patch changes, or where to make the change
@@ -22,7 +22,7 @@ class Mention(Struct, frozen=True):
     lines: list[int]
 
 
-class Trial(Struct, frozen=True):
+class TrialAdvice(Struct, frozen=True):
     saves_usd: float | None  # over the audited runs, once every step is made; an estimate
     runs_a_side: int | None
     sentences: list[str]
@@ -32,12 +32,12 @@ class Trial(Struct, frozen=True):
 class Fix(Struct, frozen=True, kw_only=True):
     patch: bytes  # a unified diff; bytes, since the client's files need not be UTF-8
     folder: str  # where to run `git apply`
-    patched: list[Step] = []
-    by_hand: list[Step] = []
-    done: list[Step] = []  # the project has these already
-    left_out: list[Step] = []  # asked for, and not possible in the stack
-    offered: list[Step] = []  # proposed by the audit, and in need of an eval
+    patched: list[FixStep] = []
+    by_hand: list[FixStep] = []
+    done: list[FixStep] = []  # the project has these already
+    left_out: list[FixStep] = []  # asked for, and not possible in the stack
+    offered: list[FixStep] = []  # proposed by the audit, and in need of an eval
     mentions: list[Mention] = []
-    trial: Trial | None = None
+    trial: TrialAdvice | None = None
     warnings: list[str] = []  # of the audit
     work_order: str = ""  # all but the patch, in Markdown

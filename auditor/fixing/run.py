@@ -9,7 +9,7 @@ from auditor.api import Paths, audit, description_for, paths_of
 from auditor.errors import InputError
 from auditor.fixing.assemble import make_fix
 from auditor.fixing.choose import choose, planned
-from auditor.fixing.client import Client
+from auditor.fixing.context import FixContext
 from auditor.fixing.result import Fix
 from auditor.saved import is_saved_audit
 from auditor.study import Choices, Study
@@ -55,9 +55,9 @@ def priced_fix(
     systems: Sequence[str | Path],
 ) -> Fix:
     """A stack may reach more agents than were named, or fewer. The trial predicts the patch as it is."""
-    client = Client(result := audit_with(choices), system)
-    choice = choose(client, planned(client))
-    if choice.priced != planned(client):
+    context = FixContext(result := audit_with(choices), system)
+    choice = choose(context, planned(context))
+    if choice.priced != planned(context):
         specs = tuple(map(str, choice.priced))
         result = audit_with(replace(choices, collapse=frozenset(), models={}, changes=specs))
     return make_fix(result, system, traces=traces, systems=systems, choice=choice)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from auditor.fixing.client import Client
+from auditor.fixing.context import FixContext
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers import ignored_keys, patcher_for
 from auditor.fixing.project import Project
 from auditor.fixing.request import Request
-from auditor.fixing.result import Step
+from auditor.fixing.result import FixStep
 from gates.words import listed
 
 _JOINT = ("parallel", "merge-siblings")
@@ -29,20 +29,20 @@ class _Tried:
 
 
 class Steps:
-    def __init__(self, client: Client, project: Project) -> None:
-        self._client, self._project = client, project
-        self.patched: list[Step] = []
-        self.by_hand: list[Step] = []
-        self.done: list[Step] = []
+    def __init__(self, context: FixContext, project: Project) -> None:
+        self._client, self._project = context, project
+        self.patched: list[FixStep] = []
+        self.by_hand: list[FixStep] = []
+        self.done: list[FixStep] = []
 
     def rename_ignored_keys(self, leaving: Iterable[str]) -> None:
         """One step for each key, however many agents have it."""
-        client, by_key = self._client, defaultdict(list)
+        context, by_key = self._client, defaultdict(list)
         found = {
-            each.agent for each in client.audit.findings if each.rule == _RULE and not each.ignored_because
+            each.agent for each in context.audit.findings if each.rule == _RULE and not each.ignored_because
         }
         for agent in sorted(found - set(leaving)):
-            for key in client.origin(agent).ignored_keys:
+            for key in context.origin(agent).ignored_keys:
                 by_key[key].append(agent)
         for key, agents in sorted(by_key.items()):
             tried = self._try(dict.fromkeys(agents, ignored_keys.rename), key)
@@ -50,12 +50,14 @@ class Steps:
             if tried.files:
                 title = f"Rename `{key}` to `{ignored_keys.meant_by(key)}` for {listed(tried.agents)}"
                 notes = [f"Claude Code ignores `{key}`, so the limit that it states holds only from now on."]
-                self.patched.append(Step(title, None, tried.files, verify=verify, notes=notes + tried.notes))
+                self.patched.append(
+                    FixStep(title, None, tried.files, verify=verify, notes=notes + tried.notes)
+                )
             for reason, names in tried.failed.items():
                 title = f"Replace the ignored key `{key}` of {listed(names)}"
                 places = [self._place(name, key) for name in names]
                 setting = "Say it with a key that the program applies, or delete it."
-                self.by_hand.append(Step(title, None, places, setting, reason, verify))
+                self.by_hand.append(FixStep(title, None, places, setting, reason, verify))
 
     def make(self, request: Request) -> None:
         patchers = {agent: patcher_for(self._client, request.edit, agent) for agent in request.agents}
@@ -89,12 +91,12 @@ class Steps:
             groups[sentence.replace(agent, "")].append(agent)
         return list(map(tuple, groups.values()))
 
-    def _step(self, request: Request) -> Step:
+    def _step(self, request: Request) -> FixStep:
         setting, who = self._client.setting(request).sentence, self._client.who(request)
         widenings = [
             each for agent in request.agents for each in self._opened(agent) if request.edit == "collapse"
         ]
-        return Step(
+        return FixStep(
             request.title(who), str(request), setting=setting, verify=request.verify(who), widenings=widenings
         )
 

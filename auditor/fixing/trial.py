@@ -6,9 +6,9 @@ from pathlib import Path
 
 from auditor.check.sizing import runs_to_show
 from auditor.fixing.choose import planned
-from auditor.fixing.client import Client
+from auditor.fixing.context import FixContext
 from auditor.fixing.request import Request
-from auditor.fixing.result import Trial
+from auditor.fixing.result import TrialAdvice
 from reports import numbers
 from reports.audit.savings import Savings
 
@@ -17,8 +17,11 @@ _SMALLEST_SHARE = 0.001
 
 
 def make_trial(
-    client: Client, priced: Sequence[Request], traces: Sequence[str | Path], systems: Sequence[str | Path]
-) -> Trial:
+    context: FixContext,
+    priced: Sequence[Request],
+    traces: Sequence[str | Path],
+    systems: Sequence[str | Path],
+) -> TrialAdvice:
     described = [word for path in systems for word in ("--system", str(path))]
     # The baseline then holds the prediction for this very patch, and the check shows it.
     changes = [word for request in priced for word in ("--change", str(request))]
@@ -36,11 +39,11 @@ def make_trial(
         ),
         shlex.join(["boundary-audit", "check", "NEW_TRACES", *described, "--baseline", _BASELINE]),
     ]
-    savings = _savings(client, priced)
-    sentences, runs = list(_prediction(client, savings, bool(priced))), None
+    savings = _savings(context, priced)
+    sentences, runs = list(_prediction(context, savings, bool(priced))), None
     share = savings and savings.cost_share
     if share and abs(share) >= _SMALLEST_SHARE:
-        size = runs_to_show(client.audit, -share, client.system)
+        size = runs_to_show(context.audit, -share, context.system)
         sentences.append(size.sentence)
         runs = size.same_tasks
         if all(request.kind == "cache" for request in priced):
@@ -49,16 +52,16 @@ def make_trial(
         "Run the first command before the change. Then run the same tasks again, and give their traces to "
         "the second. With `--scores` on both, it compares quality too."
     )
-    return Trial(savings.cost_usd if savings else None, runs, sentences, commands)
+    return TrialAdvice(savings.cost_usd if savings else None, runs, sentences, commands)
 
 
-def _savings(client: Client, priced: Sequence[Request]) -> Savings | None:
+def _savings(context: FixContext, priced: Sequence[Request]) -> Savings | None:
     """Only a figure that the audit made for exactly these changes."""
-    audit = client.audit
-    if priced and _each(priced) == _each(planned(client)):
+    audit = context.audit
+    if priced and _each(priced) == _each(planned(context)):
         return audit.plan.savings
     steps = audit.roadmap.steps[: len(priced)]
-    if not priced or _each(priced) != _each([client.request(step.change) for step in steps]):
+    if not priced or _each(priced) != _each([context.request(step.change) for step in steps]):
         return None
     if len(steps) == 1:
         return steps[0].savings
@@ -70,8 +73,8 @@ def _each(requests: Sequence[Request]) -> set[tuple[str, str, str]]:
     return {(each.kind, agent, each.value) for each in requests for agent in each.agents}
 
 
-def _prediction(client: Client, savings: Savings | None, any_priced: bool) -> Iterator[str]:
-    before = client.audit.plan.before
+def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) -> Iterator[str]:
+    before = context.audit.plan.before
     if not any_priced:
         yield "These steps make limits hold, and no saving is estimated for them."
     elif savings is None or savings.cost_usd is None:
@@ -79,7 +82,7 @@ def _prediction(client: Client, savings: Savings | None, any_priced: bool) -> It
     else:
         share = numbers.percent(abs(savings.cost_share or 0))
         joint = "of" if savings.cost_usd > 0 else "to"
-        runs = numbers.count(client.audit.totals.runs, "run")
+        runs = numbers.count(context.audit.totals.runs, "run")
         yield (
             f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} {joint} the "
             f"{numbers.usd(before.cost_usd)} that {runs} cost ({share})."

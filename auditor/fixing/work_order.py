@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from auditor.fixing.result import Fix, Mention, Step
+from auditor.fixing.result import Fix, FixStep, Mention
 from gates.words import listed
 from reports import escape, markdown, text
 from reports.numbers import count
@@ -70,7 +70,7 @@ def _summary(fix: Fix) -> Iterator[str]:
         yield f"Done already: {'; '.join(step.title for step in fix.done)}."
 
 
-def _order(step: Step) -> Item:
+def _order(step: FixStep) -> Item:
     notes = (
         step.places and f"Where: {_code(step.places)}",
         step.reason and f"Not patched: {step.reason}",

@@ -7,7 +7,7 @@ from msgspec import Struct
 from zstandard import frame_content_size
 
 from auditor.model import Gap, Gaps, Run
-from auditor.model.squeezed import decompress
+from auditor.model.compressed import decompress
 from auditor.pricing.reconcile.remainder import bill_remainder
 from auditor.probes import Probes
 from auditor.readers.crashes import contained

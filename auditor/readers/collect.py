@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from auditor.model import Gap, Gaps, Run
-from auditor.model.squeezed import compress
+from auditor.model.compressed import compress
 from auditor.probes import Probes
 from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
 from auditor.readers.batches import Batch, Grouping, assemble_batch

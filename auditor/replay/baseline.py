@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.replay.bill import Bill, Fullness, Ledger, bill
+from auditor.replay.bill import Fullness, Ledger, ThreadBill, bill
 from auditor.replay.clock import Timeline, elapsed_s
 from auditor.replay.script import Script, ThreadScript
 
@@ -76,7 +76,9 @@ class Comparer:
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
-        self._bills: dict[int, tuple[ThreadScript, Bill]] = {}  # by id, which holding the thread keeps unique
+        self._bills: dict[
+            int, tuple[ThreadScript, ThreadBill]
+        ] = {}  # by id, which holding the thread keeps unique
         self._elapsed_s: dict[Script, float] = {}
 
     def saving(self, before: Script, after: Script) -> Saving:
@@ -94,7 +96,7 @@ class Comparer:
             wall_s = min(self._time_s(before) - self._time_s(after), after.run.wall_s or 0.0)
         return Saving(was.tokens - now.tokens, cost_usd, wall_s, fullness, now.cost_usd)
 
-    def differing(self, before: Script, after: Script) -> tuple[dict[int, Bill], dict[int, Bill]]:
+    def differing(self, before: Script, after: Script) -> tuple[dict[int, ThreadBill], dict[int, ThreadBill]]:
         """By thread, the bills on each side of the threads that are not the same on both."""
         old, new = {}, {}
         for index in sorted(before.changed | after.changed):
@@ -106,7 +108,7 @@ class Comparer:
                     new[index] = now
         return old, new
 
-    def _bill(self, script: Script, index: int) -> Bill | None:
+    def _bill(self, script: Script, index: int) -> ThreadBill | None:
         thread = script.threads[index] if index < len(script.threads) else None
         if thread is None:
             return None

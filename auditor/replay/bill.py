@@ -62,13 +62,13 @@ class Fullness(Struct, frozen=True, order=True, gc=False):
     window_tokens: int = 0  # 0 where it is unknown
 
 
-class Bill(Struct, frozen=True, gc=False):
+class ThreadBill(Struct, frozen=True, gc=False):
     ledger: Ledger
     timeline: Timeline
     fullness: Fullness
 
 
-def bill(thread: ThreadScript) -> Bill:
+def bill(thread: ThreadScript) -> ThreadBill:
     """Every replay of every run comes through here."""
     made, fitted = served(thread), thread
     fullness = Fullness(False, False, peak_tokens := max(map(_INPUT, made)) if made else 0)
@@ -78,7 +78,7 @@ def bill(thread: ThreadScript) -> Bill:
             made = served(fitted)
             overflows = overflows and any(step.compacts == "to fit" for step in fitted.steps)
         fullness = Fullness(overflows and not window.compacts_itself, overflows, peak_tokens, window.tokens)
-    return Bill(_ledger(made), Timeline.of(fitted, _durations_s(made)), fullness)
+    return ThreadBill(_ledger(made), Timeline.of(fitted, _durations_s(made)), fullness)
 
 
 def _ledger(made: list[Request]) -> Ledger:

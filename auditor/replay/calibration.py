@@ -6,9 +6,9 @@ from functools import cached_property
 
 from auditor.model import Run
 from auditor.pricing import Pricer
+from auditor.replay.learn.agent_prompts import AgentPrompts, measure_agent_prompts
 from auditor.replay.learn.engines import Engines
 from auditor.replay.learn.fits import Fits, fit
-from auditor.replay.learn.standing import Standing, measure_standing
 from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Script
 from auditor.system.effects import Effects
@@ -19,7 +19,7 @@ from auditor.system.model import System
 class Calibration:
     system: System
     fits: Fits
-    standing: Standing
+    agent_prompts: AgentPrompts
 
     @cached_property
     def engines(self) -> Engines:
@@ -32,15 +32,15 @@ class Calibration:
     def added_tokens(self, host: str, guests: frozenset[str]) -> int:
         """What the host's first prompt gains with the instructions and tools of the guests."""
         if (host, guests) not in self._added_tokens:
-            self._added_tokens[host, guests] = self.standing.added_tokens(host, guests) if guests else 0
+            self._added_tokens[host, guests] = self.agent_prompts.added_tokens(host, guests) if guests else 0
         return self._added_tokens[host, guests]
 
     @cached_property
     def _added_tokens(self) -> dict[tuple[str, frozenset[str]], int]:
         return {}
 
-    def __reduce__(self) -> tuple[type["Calibration"], tuple[System, Fits, Standing]]:
-        return Calibration, (self.system, self.fits, self.standing)  # without what is cached
+    def __reduce__(self) -> tuple[type["Calibration"], tuple[System, Fits, AgentPrompts]]:
+        return Calibration, (self.system, self.fits, self.agent_prompts)  # without what is cached
 
 
 def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Script]]:
@@ -49,4 +49,4 @@ def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Sc
     engines = Engines(Pricer(system.models), fits)
     effects = Effects(system)
     scripts = [prepare(run, engines, effects) for run in runs]
-    return Calibration(system, fits, measure_standing(scripts, fits, system)), scripts
+    return Calibration(system, fits, measure_agent_prompts(scripts, fits, system)), scripts

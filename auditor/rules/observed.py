@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from auditor.model import Aspect
-from auditor.model.squeezed import SqueezedList
+from auditor.model.compressed import CompressedList
 from auditor.rules.observation import Merging, Observation, Presence, Routing, Visit
 from auditor.system.harness import MAIN
 
@@ -13,7 +13,7 @@ class Observed:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
         """They come in the order of their runs' ids, and none is held on to."""
         self.runs = 0
-        self.visits: dict[str, SqueezedList[Visit]] = {}  # by child
+        self.visits: dict[str, CompressedList[Visit]] = {}  # by child
         self.presence: dict[str, Presence] = defaultdict(Presence)
         self.prompts: dict[str, Counter[int | None]] = defaultdict(Counter)  # of the runs of each agent
         self.routings: list[Routing] = []
@@ -36,7 +36,7 @@ class Observed:
             self.routings.append(observation.routing)
         for visit in observation.visits:
             if visit.child not in self.visits:
-                self.visits[visit.child] = SqueezedList(list[Visit])
+                self.visits[visit.child] = CompressedList(list[Visit])
             self.visits[visit.child].append(visit)
         if MAIN in observation.agents:
             self.below_main.update(visit.child for visit in observation.visits)

@@ -27,11 +27,11 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
     blind_errors, told_errors, wall_errors = [], [], []
     folds = min(_FOLDS, len(baselines))
     for fold in range(folds):
-        known = [each.script for index, each in enumerate(baselines) if index % folds != fold]
+        training = [each.script for index, each in enumerate(baselines) if index % folds != fold]
         speeds = replace(
-            fits, latency=fit_latency([call for each in known for call in each.run.calls()], fits)
+            fits, latency=fit_latency([call for each in training for call in each.run.calls()], fits)
         )
-        caches = CacheGuess(known)
+        caches = CacheGuess(training)
         for baseline in baselines[fold::folds]:
             script = baseline.script
             blind, told = list(script.threads), list(script.threads)

@@ -10,7 +10,7 @@ from reports.audit.bill import (
     AgentShare,
     Bill,
     Cause,
-    DearRun,
+    ExpensiveRun,
     PromptShare,
     Share,
     TaskShare,
@@ -59,14 +59,14 @@ def bill_section(spending: Spending) -> Bill:
         first_prompt=[PromptShare(*part, usd) for part, usd in _top(first, ("rest", OTHER), 2 * _MOST_ROWS)],
         to_do_calls=spending.to_do_calls,
         to_do_usd=round(spending.to_do_usd, _DECIMALS),
-        dearest_runs=list(map(dear_run, priced[:_DEAREST_RUNS])),
+        dearest_runs=list(map(expensive_run, priced[:_DEAREST_RUNS])),
         time=time,
     )
 
 
-def dear_run(run: RunCost) -> DearRun:
+def expensive_run(run: RunCost) -> ExpensiveRun:
     cost_usd = round(run.cost_usd or 0.0, _DECIMALS)
-    return DearRun(
+    return ExpensiveRun(
         run.id, run.task, cost_usd, run.model_calls, run.peak_tokens, _causes(run.causes_usd.items())
     )
 

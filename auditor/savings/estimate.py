@@ -7,14 +7,14 @@ from msgspec.structs import asdict
 
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
 from auditor.savings.price import Question
-from auditor.savings.prices import Prices
+from auditor.savings.prices import PriceCache
 from auditor.savings.sums import Sum, Total
 from gates.sampling import total_interval
-from reports.audit.savings import Causes, Savings, Span, Spread
+from reports.audit.savings import Bounds, Causes, Savings, Spread
 from reports.numbers import count, rounded
 
 _FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # and the decimals that each keeps
@@ -25,8 +25,8 @@ Shifts = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Estimator:
-    prices: Prices
-    known: Known
+    prices: PriceCache
+    context: ChangeContext
     before: Ledger  # what savings are a share of
     wall_s: float | None
     runs_per_month: float | None
@@ -41,7 +41,7 @@ class Estimator:
                 notes=["It cannot be replayed: the sizes of the requests are not logged one by one."]
             )
         subject = [each for each in question.changes if each not in question.base]
-        sums = self._known_sums(total, all(each.is_timed(self.known) for each in subject))
+        sums = self._known_sums(total, all(each.is_timed(self.context) for each in subject))
         cost_usd, wall_s = (sums[name].total if name in sums else None for name in ("cost_usd", "wall_s"))
         per_run_usd = _ratio(cost_usd, len(self.prices.runs) - total.cost_usd.unknown_weight)
         per_month_usd = (
@@ -49,7 +49,7 @@ class Estimator:
         )
         explained = explained and self.explains and bool(subject)
         shifts = self._shifts(question, subject) if explained else []
-        notes = [note for each in subject for note in each.notes(self.known)] if explained else []
+        notes = [note for each in subject for note in each.notes(self.context)] if explained else []
         return Savings(
             tokens=round(total.tokens.total),
             cost_usd=rounded(cost_usd),
@@ -61,7 +61,7 @@ class Estimator:
             cost_per_1000_runs_usd=rounded(per_run_usd and per_run_usd * 1000),
             cost_per_month_usd=rounded(per_month_usd),
             range=self._range(sums, shifts) if explained else None,
-            interval=None if self.known.is_assumed else self._interval(sums, total),
+            interval=None if self.context.is_assumed else self._interval(sums, total),
             by_assumption_usd=_by_assumption(cost_usd, shifts, subject) if explained else {},
             causes_usd=self._causes(question, total, cost_usd) if explained else None,
             overflow_runs=total.overflow_runs,
@@ -94,7 +94,7 @@ class Estimator:
         """One set for each change. The others stay as they are while it is varied."""
         changes, found = question.changes, []
         for change in subject:
-            variants = change.variants(self.known)
+            variants = change.variants(self.context)
             varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
             # Asked together, the variants and the causes share the replay of the change itself.
             totals = self.prices.of_sample([*varied, *filter(None, [_with_causes(question)])])
@@ -132,7 +132,7 @@ class Estimator:
             spans[name] = self._capped(name, each, low, high)
         return Spread(**spans)
 
-    def _capped(self, name: str, saved: Sum, low: float, high: float) -> Span:
+    def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
         """Nothing saves more than there is."""
         most = {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s}[name]
         return _span(name, low, min(high, max(saved.total, most or 0.0)))
@@ -182,8 +182,8 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
 
 
-def _span(name: str, low: float, high: float) -> Span:
-    return Span(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
+def _span(name: str, low: float, high: float) -> Bounds:
+    return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
 
 
 def _by_assumption(

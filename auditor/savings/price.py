@@ -26,12 +26,12 @@ class Question(Struct, frozen=True):
     with_causes: bool = False  # only with no base
 
 
-def price(questions: Sequence[Question], learnt: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
+def price(questions: Sequence[Question], calibration: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
     totals = [Total() for _ in questions]
     subjects = [[each for each in its.changes if each not in its.base] for its in questions]
-    paddings = [_padding(each, learnt) for each in questions]
+    paddings = [_padding(each, calibration) for each in questions]
     for run in runs:
-        replay, script = _Replay(run, learnt), run.baseline.script
+        replay, script = _Replay(run, calibration), run.baseline.script
         idle: dict[str, list[tuple[int, Question, Total]]] = defaultdict(list)
         for question, subject, padding, total in zip(questions, subjects, paddings, totals, strict=True):
             acting = [change for change in subject if change.acts_on(script)]
@@ -48,18 +48,18 @@ def price(questions: Sequence[Question], learnt: Calibration, runs: Iterable[Rea
     return totals
 
 
-def _padding(question: Question, learnt: Calibration) -> tuple[str, int] | None:
+def _padding(question: Question, calibration: Calibration) -> tuple[str, int] | None:
     """The agent and the tokens, where all that the question does to an idle run is to lengthen one prompt."""
     if question.base or question.in_detail or len(question.changes) != 1:
         return None
-    return question.changes[0].padding(learnt)
+    return question.changes[0].padding(calibration)
 
 
 class _Replay:
     """One run. Lists of changes that begin alike share that part of the work."""
 
-    def __init__(self, run: ReadyRun, learnt: Calibration) -> None:
-        self._run, self._learnt = run, learnt
+    def __init__(self, run: ReadyRun, calibration: Calibration) -> None:
+        self._run, self._calibration = run, calibration
         self._comparer = Comparer(run.baseline)
         self._scripts: dict[Changes, Script] = {(): run.baseline.script}
 
@@ -103,5 +103,5 @@ class _Replay:
 
     def _script(self, changes: Changes) -> Script:
         if changes not in self._scripts:
-            self._scripts[changes] = changes[-1].apply(self._script(changes[:-1]), self._learnt)
+            self._scripts[changes] = changes[-1].apply(self._script(changes[:-1]), self._calibration)
         return self._scripts[changes]

@@ -16,7 +16,7 @@ from auditor.workers import Workers
 class Gatherer(Protocol):
     """Something else that is added up over the runs while they are prepared."""
 
-    def add(self, run: ReadyRun, learnt: Calibration) -> None: ...
+    def add(self, run: ReadyRun, calibration: Calibration) -> None: ...
 
     def merge(self, other: Self) -> None: ...
 
@@ -25,7 +25,7 @@ R = TypeVar("R")
 G = TypeVar("G", bound=Gatherer)
 
 
-class Prices:
+class PriceCache:
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
         self._of_all = {Question((), in_detail=detail): Total() for detail in (False, True)}
@@ -39,13 +39,13 @@ class Prices:
     def of_sample(self, questions: Sequence[Question]) -> list[Total]:
         """Scaled up to all the runs."""
         if new := [each for each in dict.fromkeys(questions) if each not in self._of_sample]:
-            self._of_sample.update(zip(new, price(new, self.runs.learnt, self.runs.sample), strict=True))
+            self._of_sample.update(zip(new, price(new, self.runs.calibration, self.runs.sample), strict=True))
         return [self._of_sample[each] for each in questions]
 
     def with_ideal_cache(self, question: Question) -> Total | None:
         """Like `of_sample`. `None` if all its logs show whether they cache."""
         if self.runs.ideal_sample and question not in self._if_ideal:
-            (self._if_ideal[question],) = price([question], self.runs.learnt, self.runs.ideal_sample)
+            (self._if_ideal[question],) = price([question], self.runs.calibration, self.runs.ideal_sample)
         return self._if_ideal.get(question)
 
     def work_out(self, questions: Iterable[Question], workers: Workers | None) -> None:
@@ -74,10 +74,10 @@ class Prices:
         return self.runs.in_batches(job, workers, label)
 
 
-class Rehearsal(Prices):
+class Rehearsal(PriceCache):
     """It answers for all runs from the sample, to find out which questions are coming."""
 
-    def __init__(self, prices: Prices) -> None:
+    def __init__(self, prices: PriceCache) -> None:
         super().__init__(prices.runs)
         self._of_sample, self._if_ideal = prices._of_sample, prices._if_ideal
 
@@ -86,24 +86,24 @@ class Rehearsal(Prices):
         return list(self._of_all)
 
     def _in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
-        yield job(self.runs.learnt, self.runs.sample)
+        yield job(self.runs.calibration, self.runs.sample)
 
 
 def _both(
-    questions: list[Question], gatherer: type[G], learnt: Calibration, runs: Iterable[ReadyRun]
+    questions: list[Question], gatherer: type[G], calibration: Calibration, runs: Iterable[ReadyRun]
 ) -> tuple[list[Total], G]:
     gathered = gatherer()
 
     def gathering() -> Iterator[ReadyRun]:
         for run in runs:
-            gathered.add(run, learnt)
+            gathered.add(run, calibration)
             yield run
 
-    return price(questions, learnt, gathering()), gathered
+    return price(questions, calibration, gathering()), gathered
 
 
 class _Nothing:
-    def add(self, run: ReadyRun, learnt: Calibration) -> None:
+    def add(self, run: ReadyRun, calibration: Calibration) -> None:
         pass
 
     def merge(self, other: Self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor.changes import Change, Changes, kinds_to_propose
 from auditor.changes.collapse import Collapse
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.replay.script import Edges
 from auditor.savings.actions import SMALLEST_TIME_SHARE, best_of
 from auditor.savings.estimate import Estimator
@@ -19,11 +19,11 @@ _MOST_STEPS = 12
 def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
     """On the sample. `confirm_steps` then holds them to every run."""
     steps: Changes = ()
-    known = estimator.known
-    for kind in kinds_to_propose(known):
-        for rivals in _rivals(kind, collapse, known):
+    context = estimator.context
+    for kind in kinds_to_propose(context):
+        for rivals in _rivals(kind, collapse, context):
             best = best_of(
-                [each for each in rivals if each.suits_a_roadmap(known)], steps, estimator.prices, known
+                [each for each in rivals if each.suits_a_roadmap(context)], steps, estimator.prices, context
             )
             if best is None or len(steps) == _MOST_STEPS:
                 continue
@@ -32,14 +32,14 @@ def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
             is_whole = estimator.prices.runs.sample_is_whole
             if is_sound(question, estimator) if is_whole else estimator.could_reach(total, SMALLEST_SHARE):
                 steps = question.changes
-                known = replace(known, collapsed=collapse) if kind is Collapse else known
+                context = replace(context, collapsed=collapse) if kind is Collapse else context
     return steps
 
 
-def _rivals(kind: type[Change], collapse: Edges, known: Known) -> Iterable[tuple[Change, ...]]:
+def _rivals(kind: type[Change], collapse: Edges, context: ChangeContext) -> Iterable[tuple[Change, ...]]:
     if kind is Collapse:
         return [(Collapse.of(collapse),)] if collapse else []
-    return kind.propose(known) if kind.suits_a_roadmap is not Change.suits_a_roadmap else []
+    return kind.propose(context) if kind.suits_a_roadmap is not Change.suits_a_roadmap else []
 
 
 def questions(steps: Changes) -> list[Question]:

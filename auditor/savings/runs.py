@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from auditor.changes.cache import IdealCache
 from auditor.model import Kind, Run
-from auditor.model.squeezed import restore
+from auditor.model.compressed import from_compressed
 from auditor.replay.baseline import Baseline
 from auditor.replay.calibration import Calibration, calibrate
 from auditor.replay.prepare.run import prepare
@@ -29,7 +29,7 @@ _KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
 
 
 def unpack(packed: bytes) -> Run:
-    return restore(packed, Run)
+    return from_compressed(packed, Run)
 
 
 class PackedRun(Struct, gc=False):
@@ -54,7 +54,7 @@ class Runs:
     def __init__(self, runs: Sequence[PackedRun], system: System) -> None:
         self._runs = runs
         weights = _sample_weights(runs)
-        self.learnt, scripts = calibrate([unpack(runs[number].packed) for number in weights], system)
+        self.calibration, scripts = calibrate([unpack(runs[number].packed) for number in weights], system)
         self._prepared = dict(zip(weights, map(Baseline, scripts), strict=True))
         self.sample = [ReadyRun(number, self._prepared[number], weight) for number, weight in weights.items()]
         self.sample_is_whole = len(weights) == len(runs)
@@ -70,12 +70,13 @@ class Runs:
         if not any(ideal.acts_on(run.baseline.script) for run in self.sample):
             return []
         scripts = [
-            replace(ideal.apply(run.baseline.script, self.learnt), changed=frozenset()) for run in self.sample
+            replace(ideal.apply(run.baseline.script, self.calibration), changed=frozenset())
+            for run in self.sample
         ]
         return [run._replace(baseline=Baseline(each)) for run, each in zip(self.sample, scripts, strict=True)]
 
     def baseline(self, number: int) -> Baseline:
-        found = self._prepared.get(number) or _baseline(self._runs[number].packed, self.learnt)
+        found = self._prepared.get(number) or _baseline(self._runs[number].packed, self.calibration)
         if self._keeps_all:
             self._prepared[number] = found
         return found
@@ -89,9 +90,9 @@ class Runs:
         """The job's result for each batch, in the order of the runs. Without workers it runs here."""
         if self.sample_is_whole or workers is None:
             ready = ([ReadyRun(number, self.baseline(number)) for number in its] for its in self._batches())
-            return (job(self.learnt, batch) for batch in ready)
+            return (job(self.calibration, batch) for batch in ready)
         packed = ({number: self._runs[number].packed for number in its} for its in self._batches())
-        return workers.map(partial(_perform, job, self.learnt), packed, label)
+        return workers.map(partial(_perform, job, self.calibration), packed, label)
 
     def _batches(self) -> Iterator[range]:
         start = calls = 0
@@ -102,12 +103,14 @@ class Runs:
                 start, calls = end, 0
 
 
-def _baseline(packed: bytes, learnt: Calibration) -> Baseline:
-    return Baseline(prepare(unpack(packed), learnt.engines, learnt.effects))
+def _baseline(packed: bytes, calibration: Calibration) -> Baseline:
+    return Baseline(prepare(unpack(packed), calibration.engines, calibration.effects))
 
 
-def _perform(job: Job[R], learnt: Calibration, packed: dict[int, bytes]) -> R:
-    return job(learnt, (ReadyRun(number, _baseline(each, learnt)) for number, each in packed.items()))
+def _perform(job: Job[R], calibration: Calibration, packed: dict[int, bytes]) -> R:
+    return job(
+        calibration, (ReadyRun(number, _baseline(each, calibration)) for number, each in packed.items())
+    )
 
 
 def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:

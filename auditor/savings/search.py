@@ -19,7 +19,7 @@ _FEWEST_RUNS = 12
 _MOST_TRIES = 64  # with more candidates they are tried in groups, so that the time stays linear
 
 
-class Found(Struct, frozen=True):
+class CollapseSet(Struct, frozen=True):
     edges: Edges
     search: Literal["exact", "greedy"]
     left_out: dict[Edges, str]  # why, by candidate
@@ -34,7 +34,7 @@ class Search:
     def __init__(
         self, runs: Runs, alone: Mapping[Edges, Total], unsafe: Callable[[Edges], list[str]]
     ) -> None:
-        self._learnt, self._unsafe = runs.learnt, unsafe
+        self._calibration, self._unsafe = runs.calibration, unsafe
         self._in_tokens = any(total.cost_usd.value is None for total in alone.values())
         self._alone = {edges: self._value(total) for edges, total in alone.items()}
         self._order = sorted(alone, key=lambda edges: (-self._alone[edges], sorted(edges)))
@@ -50,7 +50,7 @@ class Search:
         self._runs += [run._replace(weight=0.0) for run in runs]
         self._totals.clear()
 
-    def best(self) -> Found:
+    def best(self) -> CollapseSet:
         chosen = self._best_of_all() if self._exact else self._best_step_by_step()
         taken = set(chosen)
         left_out = {
@@ -58,7 +58,7 @@ class Search:
             for each in self._order
             if each not in taken
         }
-        return Found(frozenset().union(*chosen), "exact" if self._exact else "greedy", left_out)
+        return CollapseSet(frozenset().union(*chosen), "exact" if self._exact else "greedy", left_out)
 
     def _best_of_all(self) -> Sequence[Edges]:
         best: Sequence[Edges] = ()
@@ -104,7 +104,7 @@ class Search:
 
     def _total(self, edges: Edges) -> Total:
         if edges not in self._totals:
-            (self._totals[edges],) = price([Question((Collapse.of(edges),))], self._learnt, self._runs)
+            (self._totals[edges],) = price([Question((Collapse.of(edges),))], self._calibration, self._runs)
         return self._totals[edges]
 
     def _value(self, total: Total) -> float:

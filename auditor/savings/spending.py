@@ -40,9 +40,9 @@ class Spending(Struct):
     def total(self) -> Ledger:
         return Ledger.of(self.by_agent[agent] for agent in sorted(self.by_agent))
 
-    def add(self, baseline: Baseline, learnt: Calibration) -> None:
+    def add(self, baseline: Baseline, calibration: Calibration) -> None:
         run, causes_usd = baseline.script.run, defaultdict[str, float](float)
-        for agent, key, usd in costs_of(baseline, learnt):
+        for agent, key, usd in costs_of(baseline, calibration):
             self.costs[agent, key] += usd
             causes_usd[key[0]] += usd
         for thread, bill in zip(baseline.script.threads, baseline.bills, strict=True):
@@ -86,13 +86,13 @@ class Spending(Struct):
         self.extra_output_tokens += other.extra_output_tokens
 
 
-def costs_of(baseline: Baseline, learnt: Calibration) -> Iterator[tuple[str, Key, float]]:
+def costs_of(baseline: Baseline, calibration: Calibration) -> Iterator[tuple[str, Key, float]]:
     """One run's bill, by agent and cause. A file inside the project is named from there."""
     run = baseline.script.run
     for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
         assert thread
         costs: Costs = defaultdict(float)
-        add_costs(costs, thread, logged, learnt.fits)
+        add_costs(costs, thread, logged, calibration.fits)
         for (cause, what, name), usd in costs.items():
             yield thread.agent, (cause, what, _relative(name, run.workdir) if name else ""), usd
 

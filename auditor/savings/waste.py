@@ -3,7 +3,7 @@
 from auditor.changes.leave_out import LeaveOut
 from auditor.evidence.waste import Wastes
 from auditor.savings.price import Question
-from auditor.savings.prices import Prices
+from auditor.savings.prices import PriceCache
 from reports.numbers import rounded
 
 
@@ -11,7 +11,7 @@ def leaving_out(wastes: Wastes) -> Question:
     return Question((LeaveOut((), frozenset(wastes.items())),))
 
 
-def waste_usd(prices: Prices, question: Question) -> float | None:
+def waste_usd(prices: PriceCache, question: Question) -> float | None:
     """Unknown if any of the work is unpriced, or of unknown size."""
     total = prices.of_all(question)
     is_known = not total.statuses["unpriced"] and not total.statuses["not_replayable"]

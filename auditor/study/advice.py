@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
 from auditor.rules import Observed, Review, review, with_costs
@@ -17,8 +17,8 @@ from auditor.savings.actions import actions, proposed
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import best_collapse, collapsing
 from auditor.savings.price import Question
-from auditor.savings.prices import Prices
-from auditor.savings.search import Found
+from auditor.savings.prices import PriceCache
+from auditor.savings.search import CollapseSet
 from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study.boundaries import saving_together, score_boundaries
 from auditor.study.headline.stakes import Stakes, groups_at_stake, stakes
@@ -34,7 +34,7 @@ from reports.audit.savings import Action
 class Advice:
     boundaries: list[Boundary]
     review: Review
-    collapse: Found
+    collapse: CollapseSet
     actions: list[Action]
     steps: Changes  # of the roadmap
     stakes: Stakes
@@ -44,7 +44,7 @@ class Adviser:
     """It remembers its searches, since most changes of a threshold change no verdict."""
 
     def __init__(self) -> None:
-        self._collapses: dict[tuple[Edges, Edges], Found] = {}
+        self._collapses: dict[tuple[Edges, Edges], CollapseSet] = {}
         self._proposals: dict[Edges, list[Change]] = {}  # by the boundaries that pass a gate
         self._steps: dict[Edges, Changes] = {}  # by the collapse
 
@@ -55,15 +55,15 @@ class Adviser:
         thresholds: Thresholds,
         workers: Workers | None,
     ) -> Advice:
-        prices, known = estimator.prices, estimator.known
+        prices, context = estimator.prices, estimator.context
         boundaries = score_boundaries(estimator, thresholds)
         failing = _with("collapse", boundaries), _with("keep_for_cost", boundaries)
         if failing not in self._collapses:
-            self._collapses[failing] = best_collapse(*failing, prices, known, workers)
+            self._collapses[failing] = best_collapse(*failing, prices, context, workers)
         found = self._collapses[failing]
         boundaries = saving_together(boundaries, found.edges)
         reviewed = review(
-            observed, replace(known.learnt.system, gates=thresholds), boundaries, known.permissions
+            observed, replace(context.calibration.system, gates=thresholds), boundaries, context.permissions
         )
         boundaries = [
             replace(each, review=reviewed.boundaries.get((each.parent, each.child), each.review))
@@ -72,14 +72,14 @@ class Adviser:
 
         # Everything is chosen on the sample first, so that one more pass prices it all on every run.
         if (kept := _with("keep", boundaries)) not in self._proposals:
-            self._proposals[kept] = proposed(estimator, replace_fields(known, kept=kept))
+            self._proposals[kept] = proposed(estimator, replace_fields(context, kept=kept))
         if found.edges not in self._steps:
             self._steps[found.edges] = roadmap.choose_steps(found.edges, estimator)
         changes = self._proposals[kept] + [Collapse.of(found.edges)] * bool(found.edges)
         questions = [Question((each,)) for each in changes] + roadmap.questions(self._steps[found.edges])
         wasted = {key: leaving_out(its) for key, its in reviewed.wastes.items()}
         prices.work_out(
-            [*questions, *wasted.values(), *map(collapsing, groups_at_stake(boundaries, known))], workers
+            [*questions, *wasted.values(), *map(collapsing, groups_at_stake(boundaries, context))], workers
         )
         reviewed = with_costs(reviewed, {key: waste_usd(prices, its) for key, its in wasted.items()})
         steps = roadmap.confirm_steps(self._steps[found.edges], estimator, workers)
@@ -89,11 +89,11 @@ class Adviser:
 
 
 def estimator_for(
-    intake: Intake, prices: Prices, known: Known, before: Ledger, runs_per_month: float | None
+    intake: Intake, prices: PriceCache, context: ChangeContext, before: Ledger, runs_per_month: float | None
 ) -> Estimator:
     known_s = [wall_s for wall_s in intake.walls_s if wall_s is not None]
     is_priced = before.known_cost_usd is not None and intake.logged.unpriced_share() <= MOSTLY
-    return Estimator(prices, known, before, sum(known_s) if known_s else None, runs_per_month, is_priced)
+    return Estimator(prices, context, before, sum(known_s) if known_s else None, runs_per_month, is_priced)
 
 
 def _with(verdict: Verdict, boundaries: Sequence[Boundary]) -> Edges:

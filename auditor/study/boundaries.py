@@ -27,7 +27,7 @@ _NOTABLE_SHARE = 0.01  # of the bill
 def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Boundary]:
     """The dearest first."""
     scored = [
-        score_boundary(crossings, estimator, thresholds) for crossings in estimator.known.crossings.values()
+        score_boundary(crossings, estimator, thresholds) for crossings in estimator.context.crossings.values()
     ]
     return sorted(scored, key=lambda each: (-(each.child_cost_usd or 0.0), -each.crossings))
 
@@ -47,19 +47,19 @@ def saving_together(boundaries: list[Boundary], plan: Edges) -> list[Boundary]:
 
 def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total]:
     """Of collapsing the boundary alone."""
-    if crossings.edge not in estimator.known.replayable:
+    if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
             if crossings.each
             else "no trace crosses it"
         )
         return Savings(notes=[f"It cannot be replayed: {why}."]), Total()
-    question = collapsing(estimator.known.graph.unit(crossings.edge))
+    question = collapsing(estimator.context.graph.unit(crossings.edge))
     return estimator.savings(question), estimator.prices.of_all(question)
 
 
 def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
-    system, permissions = estimator.known.learnt.system, estimator.known.permissions
+    system, permissions = estimator.context.calibration.system, estimator.context.permissions
     savings, total = _savings(crossings, estimator)
     parent, child = crossings.edge
     evidence, described = crossings.compression(), system.agents.get(child)
@@ -71,7 +71,9 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
     results = [gates.compression, gates.permission, gates.containment]
     incomplete = total.statuses["unpriced"] > 0 or any(each.lacks_output for each in crossings.each)
     price = _price(savings, incomplete, bool(total.broken))
-    price = replace(price, lacks_instructions=estimator.known.learnt.standing.lacks_instructions(child))
+    price = replace(
+        price, lacks_instructions=estimator.context.calibration.agent_prompts.lacks_instructions(child)
+    )
     ruling = verdict(results, price, len(crossings.each), thresholds, crossings.measured)
     to_settle = [gate.to_settle for gate in results if gate.to_settle]
     if not to_settle:

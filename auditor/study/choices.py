@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from auditor.changes import Change, Changes, in_order
 from auditor.changes.collapse import Collapse
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.changes.parse import kind_of, parse
 from auditor.errors import InputError
@@ -37,22 +37,22 @@ class Chosen(Struct, frozen=True):
     follows_advice: bool  # it starts from the recommended collapse
 
 
-def chosen(choices: Choices, recommended: Edges, known: Known) -> Chosen:
+def chosen(choices: Choices, recommended: Edges, context: ChangeContext) -> Chosen:
     """The user's changes, joined to the recommended collapse unless they replace it."""
-    graph = known.graph
-    readings = _readings([spec for spec in choices.changes if issubclass(kind_of(spec), Collapse)], known)
+    graph = context.graph
+    readings = _readings([spec for spec in choices.changes if issubclass(kind_of(spec), Collapse)], context)
     given = frozenset[Edge]().union(*readings.values())
     spared: Edges = frozenset()
     if choices.collapse is None:
         # Whoever changes an agent means to keep it.
-        named = {agent for each in _others(choices, known) for agent in each.agents}
+        named = {agent for each in _others(choices, context) for agent in each.agents}
         spared = graph.closed(edge for edge in recommended if edge[1] in named) - given
     plain = recommended - spared if choices.collapse is None else graph.closed(choices.collapse)
     readings[Collapse] = readings.get(Collapse, frozenset()) | (plain - given)
     collapsed = plain | given
     changes: list[Change] = [kind.of(edges) for kind, edges in readings.items() if edges]
     gone, notes = graph.gone(collapsed), []
-    for change in _others(choices, replace_fields(known, collapsed=collapsed)):
+    for change in _others(choices, replace_fields(context, collapsed=collapsed)):
         moot = gone.intersection(change.agents) if change.kind not in ("remove", "parallel") else set()
         what = "another model" if isinstance(change, ChangeModel) else change.kind
         notes += [f"{agent} is collapsed, so {what} for it changes nothing." for agent in sorted(moot)]
@@ -61,9 +61,9 @@ def chosen(choices: Choices, recommended: Edges, known: Known) -> Chosen:
     return Chosen(in_order(changes), collapsed, spared, notes, choices.collapse is None)
 
 
-def _readings(specs: list[str], known: Known) -> dict[type[Collapse], Edges]:
+def _readings(specs: list[str], context: ChangeContext) -> dict[type[Collapse], Edges]:
     found: dict[type[Collapse], Edges] = {}
-    for change in (each for spec in specs for each in parse(spec, known)):
+    for change in (each for spec in specs for each in parse(spec, context)):
         assert isinstance(change, Collapse)
         for kind, edges in found.items():
             if kind is not type(change) and (both := sorted(edges & change.edges)):
@@ -74,15 +74,15 @@ def _readings(specs: list[str], known: Known) -> dict[type[Collapse], Edges]:
     return found
 
 
-def _others(choices: Choices, known: Known) -> list[Change]:
+def _others(choices: Choices, context: ChangeContext) -> list[Change]:
     changes: list[Change] = []
     for agent, model in sorted(choices.models.items()):
         try:
-            changes += ChangeModel.parse(agent, model, known)
+            changes += ChangeModel.parse(agent, model, context)
         except InputError as error:
             raise InputError(f"--model: {error}") from None
     specs = (spec for spec in choices.changes if not issubclass(kind_of(spec), Collapse))
-    changes += [each for spec in specs for each in parse(spec, known)]
+    changes += [each for spec in specs for each in parse(spec, context)]
     values: dict[tuple[str, str], str] = {}
     for change in (each for each in changes if each.takes_one_value):
         for agent in change.agents:

@@ -56,7 +56,7 @@ def _frame(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
     return frame
 
 
-def _rows(learnt: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], list[Row]]:
+def _rows(calibration: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], list[Row]]:
     calls: list[Row] = []
     causes: list[Row] = []
     for _, baseline, _ in runs:
@@ -71,12 +71,14 @@ def _rows(learnt: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], lis
                     request.written_tokens,
                     request.output_tokens,
                 )
-                known = counts if request.input_tokens or request.output_tokens else (None,) * 4
+                known_counts = counts if request.input_tokens or request.output_tokens else (None,) * 4
                 is_estimated = call.estimated or not call.output_final or call.output_tokens is None
                 cost_usd = request.cost_usd() if request.tier() and any(counts) else None
                 where = run.id, index, thread.agent, call.model, call.start_s, took_s
-                calls.append((*where, *known, is_estimated, [tool.name for tool in call.tools], cost_usd))
-        for agent, (cause, what, name), usd in costs_of(baseline, learnt):
+                calls.append(
+                    (*where, *known_counts, is_estimated, [tool.name for tool in call.tools], cost_usd)
+                )
+        for agent, (cause, what, name), usd in costs_of(baseline, calibration):
             details: Row
             if cause == "first_prompt":
                 details = (name if what == "tool" else None), (name if what == "memory" else None), what

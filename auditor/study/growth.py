@@ -28,9 +28,9 @@ class Growth(Struct, frozen=True):
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
     """`run` is an index into `study.entries`. A thread without request sizes has no prompts."""
-    baseline, known = study.runs.baseline(run), study.known
+    baseline, context = study.runs.baseline(run), study.context
     script = baseline.script
-    merged = Collapse.of(known.graph.closed(edges) & known.replayable).apply(script, known.learnt)
+    merged = Collapse.of(context.graph.closed(edges) & context.replayable).apply(script, context.calibration)
     real, inlined = _requests(script.threads[thread]), _requests(merged.threads[thread])
     window = its.window if (its := script.threads[thread]) else None
     return Growth(

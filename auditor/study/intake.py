@@ -8,7 +8,7 @@ from pathlib import Path
 
 from auditor.errors import InputError
 from auditor.model import Gap, Gaps, Kind, Run
-from auditor.model.squeezed import restore, squeeze
+from auditor.model.compressed import from_compressed, to_compressed
 from auditor.pricing import Pricer
 from auditor.pricing.reconcile.compare import Comparison
 from auditor.pricing.reconcile.learn import learn_prices, with_prices
@@ -20,7 +20,7 @@ from auditor.study.logged import Logged
 from auditor.study.run_record import run_record, sharing_values
 from auditor.system.model import System
 from auditor.workers import Workers
-from reports.audit.document import LearntPrice
+from reports.audit.document import InferredPrice
 from reports.audit.runs import RunRecord
 
 _BATCH_RUNS = 200
@@ -34,12 +34,12 @@ class Entry(PackedRun, gc=False):
     root: str  # the agent that it starts with
     start_s: float | None
     wall_s: float | None
-    squeezed_record: bytes
-    squeezed_observation: bytes
+    compressed_record: bytes
+    compressed_observation: bytes
 
     @property
     def record(self) -> RunRecord:
-        return restore(self.squeezed_record, RunRecord)
+        return from_compressed(self.compressed_record, RunRecord)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Intake:
     files_read: int
     formats: list[str]
     system: System  # as given, with the learnt prices
-    learnt_prices: list[LearntPrice]
+    learnt_prices: list[InferredPrice]
     paths: Sequence[str | Path] = ()  # as given
 
     @property
@@ -60,9 +60,9 @@ class Intake:
     @cached_property
     def observed(self) -> Observed:
         by_id = sorted(self.entries, key=lambda entry: entry.id)
-        observed = Observed(restore(entry.squeezed_observation, Observation) for entry in by_id)
+        observed = Observed(from_compressed(entry.compressed_observation, Observation) for entry in by_id)
         for entry in by_id:
-            entry.squeezed_observation = b""  # nothing else needs it
+            entry.compressed_observation = b""  # nothing else needs it
         return observed
 
     @cached_property
@@ -103,11 +103,14 @@ def take_runs(runs: Iterable[Run], system: System) -> Intake:
 
 def _reconciled(intake: Intake, workers: Workers) -> Intake:
     """Where the logs' dollars settle a missing price, every run is priced once more with it."""
-    if learnt := learn_prices(intake.logged.own.bills):
-        system, packed = with_prices(intake.system, learnt), [entry.packed for entry in intake.entries]
-        intake = replace(intake, entries=[], logged=Logged(), system=system, learnt_prices=learnt)
+    if inferred_prices := learn_prices(intake.logged.own.bills):
+        system, packed = (
+            with_prices(intake.system, inferred_prices),
+            [entry.packed for entry in intake.entries],
+        )
+        intake = replace(intake, entries=[], logged=Logged(), system=system, learnt_prices=inferred_prices)
         batches = [packed[start : start + _BATCH_RUNS] for start in range(0, len(packed), _BATCH_RUNS)]
-        take = partial(_take_packed, system, frozenset(each.model for each in learnt))
+        take = partial(_take_packed, system, frozenset(each.model for each in inferred_prices))
         for found, sums in workers.map(take, batches, "Pricing runs"):
             intake.entries.extend(found)
             intake.logged.merge(sums)
@@ -144,14 +147,16 @@ def _refuse_too_deep(run: Run) -> None:
                 )
 
 
-def _take_packed(system: System, learnt: frozenset[str], packed: list[bytes]) -> tuple[list[Entry], Logged]:
-    return _take_runs(list(map(unpack, packed)), system, learnt)
+def _take_packed(
+    system: System, inferred_prices: frozenset[str], packed: list[bytes]
+) -> tuple[list[Entry], Logged]:
+    return _take_runs(list(map(unpack, packed)), system, inferred_prices)
 
 
 def _take_runs(
-    runs: list[Run], system: System, learnt: frozenset[str] = frozenset()
+    runs: list[Run], system: System, inferred_prices: frozenset[str] = frozenset()
 ) -> tuple[list[Entry], Logged]:
-    pricer, logged, entries = Pricer(system.models), Logged(own=Comparison(learnt)), []
+    pricer, logged, entries = Pricer(system.models), Logged(own=Comparison(inferred_prices)), []
     for run in sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)):
         logged.add(run, pricer)
         entries.append(
@@ -160,13 +165,13 @@ def _take_runs(
                 sum([call.input_tokens or 0 for thread in run.threads for call in thread.calls]),
                 {run.boundary(crossing): crossing.kind for crossing in run.crossings},
                 _unsized_edges(run),
-                squeeze(run),
+                to_compressed(run),
                 run.id,
                 run.threads[0].agent,
                 run.start_s,
                 run.wall_s,
-                squeeze(run_record(run, pricer)),
-                squeeze(observe(run, system)),
+                to_compressed(run_record(run, pricer)),
+                to_compressed(observe(run, system)),
             )
         )
     return entries, logged

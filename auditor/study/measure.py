@@ -9,7 +9,7 @@ from auditor.replay.calibration import Calibration
 from auditor.replay.script import Edge
 from auditor.savings.plan import collapsing
 from auditor.savings.price import Question
-from auditor.savings.prices import Prices
+from auditor.savings.prices import PriceCache
 from auditor.savings.runs import ReadyRun
 from auditor.savings.spending import Spending
 from auditor.workers import Workers
@@ -20,9 +20,9 @@ class Measured:
         self.spending = Spending()
         self.crossings: dict[Edge, Crossings] = {}
 
-    def add(self, run: ReadyRun, learnt: Calibration) -> None:
-        self.spending.add(run.baseline, learnt)
-        for each in crossed(run.baseline, learnt):
+    def add(self, run: ReadyRun, calibration: Calibration) -> None:
+        self.spending.add(run.baseline, calibration)
+        for each in crossed(run.baseline, calibration):
             self.of(each.edge).add(run.number, each)
 
     def merge(self, other: "Measured") -> None:
@@ -35,7 +35,7 @@ class Measured:
 
 
 def measure(
-    prices: Prices, graph: Graph, workers: Workers | None, likely: Iterable[Question] = ()
+    prices: PriceCache, graph: Graph, workers: Workers | None, likely: Iterable[Question] = ()
 ) -> Measured:
     """The prices of the collapses stay in `prices`, as do the answers to the `likely` questions."""
     alone = [collapsing(graph.unit(edge)) for edge in graph.edges]

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
 from auditor.changes.collapse_notes import left_out
+from auditor.changes.context import ChangeContext
 from auditor.changes.graph import Graph
-from auditor.changes.known import Known
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
@@ -17,7 +17,7 @@ from auditor.savings.actions import detail
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import unsafe
 from auditor.savings.price import Question
-from auditor.savings.search import Found
+from auditor.savings.search import CollapseSet
 from auditor.savings.spending import Spending
 from auditor.study.choices import Chosen
 from auditor.study.intake import Intake
@@ -27,10 +27,10 @@ from reports.audit.savings import REAL_REFACTORS, Savings
 from reports.numbers import count, rounded
 
 
-def plan_question(chosen: Chosen, known: Known) -> Question:
+def plan_question(chosen: Chosen, context: ChangeContext) -> Question:
     """A boundary that no run can replay is listed in the plan, and not priced."""
     changes = (
-        type(each).of(each.edges & known.replayable) if isinstance(each, Collapse) else each
+        type(each).of(each.edges & context.replayable) if isinstance(each, Collapse) else each
         for each in chosen.changes
     )
     return Question(tuple(each for each in changes if each.agents), in_detail=True)
@@ -42,10 +42,10 @@ class Sections:
     spending: Spending
     estimator: Estimator
 
-    def plan(self, chosen: Chosen, recommended: Found, *, is_given: bool) -> Plan:
+    def plan(self, chosen: Chosen, recommended: CollapseSet, *, is_given: bool) -> Plan:
         estimator = self.estimator
-        known = replace_fields(estimator.known, collapsed=chosen.collapsed)
-        question = plan_question(chosen, known)
+        context = replace_fields(estimator.context, collapsed=chosen.collapsed)
+        question = plan_question(chosen, context)
         total, savings = estimator.prices.of_all(question), estimator.savings(question)
         swaps = [each for each in chosen.changes if isinstance(each, ChangeModel)]
         models = dict(sorted({agent: each.model for each in swaps for agent in each.agents}.items()))
@@ -54,15 +54,15 @@ class Sections:
         if not self.intake.entries or (chosen.changes and not is_seen):
             savings = Savings(notes=["There is nothing to replay."])
         moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
-        limits = [REAL_REFACTORS] * bool(chosen.collapsed & known.replayable)
+        limits = [REAL_REFACTORS] * bool(chosen.collapsed & context.replayable)
         # The notes so far count only the boundaries that were priced.
         counted, thin = (
-            left_out(each, known) for each in (chosen.collapsed & known.replayable, chosen.collapsed)
+            left_out(each, context) for each in (chosen.collapsed & context.replayable, chosen.collapsed)
         )
         notes = [note for note in (thin, *(each for each in savings.notes if each != counted)) if note]
         savings = replace(savings, notes=[*notes, *chosen.notes, *moot, *limits])
-        objections = unsafe(known.permissions, chosen.collapsed)
-        objections += [why for each in chosen.changes for why in each.objections(known)]
+        objections = unsafe(context.permissions, chosen.collapsed)
+        objections += [why for each in chosen.changes for why in each.objections(context)]
         if total.broken:
             objections.append(f"{count(len(total.broken), 'run')} would overflow the context window.")
         barred = recommended.left_out | {chosen.spared: "It was given a change of its own."}
@@ -80,9 +80,9 @@ class Sections:
                 for edge in unit
                 if chosen.follows_advice and edge not in chosen.collapsed
             ),
-            graph=_graph_after(known.graph, chosen, self._ledgers_after(question)),
-            changes=[each.spec(known) for each in chosen.changes],
-            titles=[each.title(known) for each in chosen.changes],
+            graph=_graph_after(context.graph, chosen, self._ledgers_after(question)),
+            changes=[each.spec(context) for each in chosen.changes],
+            titles=[each.title(context) for each in chosen.changes],
         )
 
     def roadmap(self, steps: Changes) -> Roadmap:
@@ -92,7 +92,7 @@ class Sections:
             *(each.edges for each in steps if isinstance(each, Collapse))
         )
         estimator = replace_fields(
-            self.estimator, known=replace_fields(self.estimator.known, collapsed=collapsed)
+            self.estimator, context=replace_fields(self.estimator.context, collapsed=collapsed)
         )
         rows = [self._step(steps[: at + 1], estimator) for at in range(len(steps))]
         savings = estimator.savings(Question(steps, in_detail=True))
@@ -100,18 +100,18 @@ class Sections:
         return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd))
 
     def _step(self, chain: Changes, estimator: Estimator) -> RoadmapStep:
-        known, change = estimator.known, chain[-1]
+        context, change = estimator.context, chain[-1]
         whole, savings = Question(chain, in_detail=True), estimator.savings(Question(chain, chain[:-1]))
         return RoadmapStep(
-            change=change.spec(known),
+            change=change.spec(context),
             needs_eval=change.needs_eval,
             saves_usd=savings.cost_usd,
             after=self._after(whole, estimator.savings(whole, explained=False), is_changed=True),
             kind=change.kind,
             agents=list(change.agents),
-            title=change.title(known),
+            title=change.title(context),
             detail=detail(change, estimator),
-            setting=_setting(change, known),
+            setting=_setting(change, context),
             savings=savings,
         )
 
@@ -139,14 +139,14 @@ class Sections:
         return {agent: ledger for agent, ledger in ledgers.items() if ledger.threads}
 
 
-def _setting(change: Change, known: Known) -> str:
+def _setting(change: Change, context: ChangeContext) -> str:
     """One sentence for each way in which its agents are set."""
     if isinstance(change, Collapse):  # the agents of a cycle are each other's children
-        change = replace(change, agents=change.guests(known))
-    groups = known.settable(change.kind, change.agents, change.value)
+        change = replace(change, agents=change.guests(context))
+    groups = context.settable(change.kind, change.agents, change.value)
     if change.kind == "parallel" or not groups:
         groups = [change.agents]
-    return " ".join(known.setting(change.kind, agents, change.value).sentence for agents in groups)
+    return " ".join(context.setting(change.kind, agents, change.value).sentence for agents in groups)
 
 
 def _graph_after(graph: Graph, chosen: Chosen, ledgers: dict[str, Ledger]) -> GraphAfter:

@@ -5,11 +5,11 @@ The advice is first given on the sample alone. A wrong guess costs another pass.
 
 from dataclasses import replace
 
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.replay.bill import Ledger
 from auditor.rules import Observed
 from auditor.savings.price import Question
-from auditor.savings.prices import Prices, Rehearsal
+from auditor.savings.prices import PriceCache, Rehearsal
 from auditor.study.advice import Adviser, estimator_for
 from auditor.study.intake import Intake
 from auditor.study.measure import measure
@@ -18,7 +18,9 @@ from auditor.workers import Workers
 _LEAST_RUNS_PER_SAMPLED = 10  # with fewer, another pass is quicker than a rehearsal
 
 
-def likely_questions(prices: Prices, known: Known, intake: Intake, workers: Workers | None) -> list[Question]:
+def likely_questions(
+    prices: PriceCache, context: ChangeContext, intake: Intake, workers: Workers | None
+) -> list[Question]:
     """`known` has no crossings yet."""
     runs = prices.runs
     if len(runs) <= _LEAST_RUNS_PER_SAMPLED * len(runs.sample):
@@ -26,8 +28,8 @@ def likely_questions(prices: Prices, known: Known, intake: Intake, workers: Work
     rehearsal, before = Rehearsal(prices), Ledger()
     for run in runs.sample:
         before.add(Ledger.of(bill.ledger for bill in run.baseline.bills), round(run.weight))
-    known = replace(known, crossings=measure(rehearsal, known.graph, None).crossings)
-    adviser, estimator = Adviser(), estimator_for(intake, rehearsal, known, before, None)
+    context = replace(context, crossings=measure(rehearsal, context.graph, None).crossings)
+    adviser, estimator = Adviser(), estimator_for(intake, rehearsal, context, before, None)
     adviser.advise(replace(estimator, explains=False), intake.observed, intake.system.gates, None)
     if workers:  # ranges and causes are from the sample anyway, so they need not wait for the pass
         workers.meanwhile(lambda: adviser.advise(estimator, Observed(), intake.system.gates, None))

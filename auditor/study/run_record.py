@@ -73,8 +73,8 @@ def _is_undercounted(call: ModelCall) -> bool:
         return False
     if 0 in (call.input_tokens, call.output_tokens):
         return True
-    known = call.output_final and call.output_tokens is not None
-    return known and (call.output_chars or 0) > MOST_CHARS_PER_TOKEN * (call.output_tokens or 0)
+    is_known = call.output_final and call.output_tokens is not None
+    return is_known and (call.output_chars or 0) > MOST_CHARS_PER_TOKEN * (call.output_tokens or 0)
 
 
 def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> None:

@@ -9,8 +9,8 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from auditor.changes.context import ChangeContext
 from auditor.changes.graph import Graph
-from auditor.changes.known import Known
 from auditor.errors import NothingToAuditError
 from auditor.evidence.permission import Permissions
 from auditor.model import Kind, Run
@@ -20,7 +20,7 @@ from auditor.rules import Observed, check_ignores
 from auditor.savings.backtest import backtest
 from auditor.savings.bill_section import bill_section
 from auditor.savings.estimate import Estimator
-from auditor.savings.prices import Prices
+from auditor.savings.prices import PriceCache
 from auditor.savings.runs import Runs
 from auditor.study.advice import Advice, Adviser, estimator_for
 from auditor.study.choices import Choices, chosen
@@ -67,17 +67,19 @@ class Study:
         self.system, self.entries, self._intake = system, intake.entries, intake
         self.graph = _graph(intake, system, is_assumed=real_tools is not None)
         self.runs = Runs(self.entries, system)
-        self._prices = Prices(self.runs)
+        self._prices = PriceCache(self.runs)
         tools = intake.logged.used(), intake.logged.offered()
         permissions = Permissions(system, *(real_tools or tools), self.graph.edges, self.graph.coded)
         scripts = [run.baseline.script for run in self.runs.sample]
         evidence = self.graph, permissions
-        known = Known(scripts, self.runs.learnt, *evidence, {}, *tools, is_assumed=real_tools is not None)
-        likely = likely_questions(self._prices, known, intake, workers)
+        context = ChangeContext(
+            scripts, self.runs.calibration, *evidence, {}, *tools, is_assumed=real_tools is not None
+        )
+        likely = likely_questions(self._prices, context, intake, workers)
         if workers:
             workers.meanwhile(lambda: self._backtest)
         self._measured = measure(self._prices, self.graph, workers, likely)
-        self.known = replace_fields(known, crossings=self._measured.crossings)
+        self.context = replace_fields(context, crossings=self._measured.crossings)
         self.spending = self._measured.spending
         self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
         self._adviser = Adviser()
@@ -88,14 +90,14 @@ class Study:
         thresholds = choices.thresholds or system.gates
         runs_per_month = choices.runs_per_month or system.runs_per_month
         estimator = self.estimator(runs_per_month)
-        chosen(choices, frozenset(), self.known)  # a misspelt name fails before the long work
+        chosen(choices, frozenset(), self.context)  # a misspelt name fails before the long work
         if (thresholds, runs_per_month) not in self._advice:
-            observed = Observed() if self.known.is_assumed else intake.observed
+            observed = Observed() if self.context.is_assumed else intake.observed
             advice = self._adviser.advise(estimator, observed, thresholds, workers)
             self._advice[thresholds, runs_per_month] = advice
         advice = self._advice[thresholds, runs_per_month]
-        plan = chosen(choices, advice.collapse.edges, self.known)
-        self._prices.work_out([plan_question(plan, self.known)], workers)
+        plan = chosen(choices, advice.collapse.edges, self.context)
+        self._prices.work_out([plan_question(plan, self.context)], workers)
         if workers:
             workers.rest()
         sections = Sections(intake, self.spending, estimator)
@@ -128,18 +130,18 @@ class Study:
             thresholds=thresholds,
             price_table=table_name(),
             source=source_section(system, advice.boundaries, self.traced_agents),
-            stack=self.known.stack_name,
+            stack=self.context.stack_name,
             runs=intake.records,
         )
         return replace(audit, decision=decide(audit, advice.stakes))
 
     def estimator(self, runs_per_month: float | None) -> Estimator:
-        return estimator_for(self._intake, self._prices, self.known, self.spending.total, runs_per_month)
+        return estimator_for(self._intake, self._prices, self.context, self.spending.total, runs_per_month)
 
     @property
     def traced_agents(self) -> frozenset[str]:
-        is_traced = self.entries and not self.known.is_assumed
-        return frozenset({*self.known.tools_used, *self.graph.into} if is_traced else ())
+        is_traced = self.entries and not self.context.is_assumed
+        return frozenset({*self.context.tools_used, *self.graph.into} if is_traced else ())
 
     @cached_property
     def _bill(self) -> Bill:
@@ -147,7 +149,7 @@ class Study:
 
     @cached_property
     def _backtest(self) -> Backtest:
-        return backtest([run.baseline for run in self.runs.sample], self.runs.learnt.fits)
+        return backtest([run.baseline for run in self.runs.sample], self.runs.calibration.fits)
 
 
 def _graph(intake: Intake, system: System, is_assumed: bool) -> Graph:

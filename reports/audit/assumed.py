@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gates.verdict import Verdict
-from reports.audit.savings import Span
+from reports.audit.savings import Bounds
 
 
 class Figure(Struct, frozen=True):
@@ -47,7 +47,7 @@ class AssumedBoundary(Struct, frozen=True):
     verdict: Verdict
     reason: str
     saving_per_run_usd: float | None = None  # of collapsing it alone
-    saving_range_usd: Span | None = None  # for one run, over the workloads and the readings of a collapse
+    saving_range_usd: Bounds | None = None  # for one run, over the workloads and the readings of a collapse
     turns_at: list[TurningPoint] = []
     is_firm: bool = True  # the verdict held at every end of the ranges that was tried
 
@@ -61,7 +61,7 @@ class Assumed(Struct, frozen=True):
     tokens_per_run: Figure | None = None
     cost_share: float | None = None  # of an addition, in today's bill
     plan_saving_per_run_usd: float | None = None
-    plan_saving_range_usd: Span | None = None  # for one run, over the workloads and the plan's own range
+    plan_saving_range_usd: Bounds | None = None  # for one run, over the workloads and the plan's own range
     agents: list[AssumedAgent] = []
     boundaries: list[AssumedBoundary] = []
     notes: list[str] = []

@@ -34,7 +34,7 @@ class PromptShare(Struct, frozen=True):
     cost_usd: float
 
 
-class DearRun(Struct, frozen=True):
+class ExpensiveRun(Struct, frozen=True):
     id: str
     task: str | None
     cost_usd: float
@@ -67,5 +67,5 @@ class Bill(Struct, frozen=True):
     first_prompt: list[PromptShare] = []  # they add up to that cause
     to_do_calls: int = 0  # calls that only updated a to-do list; their cost is spread over the causes
     to_do_usd: float = 0.0
-    dearest_runs: list[DearRun] = []
+    dearest_runs: list[ExpensiveRun] = []
     time: Time = Time()

@@ -150,7 +150,7 @@ class Skipped(Struct, frozen=True):
     later_lines: list[int] = []  # the next few after `line`
 
 
-class LearntPrice(Struct, frozen=True):
+class InferredPrice(Struct, frozen=True):
     """Of a model that the price table lacks, from the logs' own dollars."""
 
     model: str
@@ -195,7 +195,7 @@ class Coverage(Struct, frozen=True):
     detail_runs: int = 0  # the runs behind ranges, causes and remedies; fewer than all on large inputs
     places: list[Skipped] = []
     unpriced_share: float = 0.0  # of all tokens
-    learnt_prices: list[LearntPrice] = []
+    learnt_prices: list[InferredPrice] = []
     differing_totals: int = 0
     reconciled: Reconciled = Reconciled()
 

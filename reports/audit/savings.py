@@ -10,7 +10,7 @@ REAL_REFACTORS = (
 _FEWEST_RUNS = 3  # one or two cannot show what other runs would do
 
 
-class Span(Struct, frozen=True):
+class Bounds(Struct, frozen=True):
     low: float
     high: float
 
@@ -18,9 +18,9 @@ class Span(Struct, frozen=True):
 class Spread(Struct, frozen=True):
     """How far each figure of a saving could move."""
 
-    tokens: Span | None = None
-    cost_usd: Span | None = None
-    wall_s: Span | None = None
+    tokens: Bounds | None = None
+    cost_usd: Bounds | None = None
+    wall_s: Bounds | None = None
 
 
 class Causes(Struct, frozen=True):

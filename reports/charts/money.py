@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from reports.charts import svg
 from reports.numbers import percent
-from reports.wording.bill import Part
+from reports.wording.bill import ShownCause
 
 _ROW, _BAR = 35, 11
 
 
-def where_it_goes(parts: Sequence[Part], width: int = 380) -> str | None:
+def where_it_goes(parts: Sequence[ShownCause], width: int = 380) -> str | None:
     if not parts:
         return None
     largest, drawn = max(part.share for part in parts), []

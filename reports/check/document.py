@@ -14,7 +14,7 @@ Unit = Literal["usd", "tokens", "s", "score"]
 Cause = Literal["crossings", "turns", "prompts", "answers", "cache", "model"]
 
 
-class Change(Struct, frozen=True):
+class Difference(Struct, frozen=True):
     """`change` and its 95% interval are shares of `before`; for a score, they are points."""
 
     unit: Unit
@@ -33,8 +33,8 @@ class Result(Struct, frozen=True):
     status: Status
     sentence: str
     details: list[str] = []
-    measured: Change | None = None
-    typical: Change | None = None  # of cost alone: the geometric mean over cases
+    measured: Difference | None = None
+    typical: Difference | None = None  # of cost alone: the geometric mean over cases
     limit: float | None = None  # in the terms of `measured.change`, so negative for a score
     runs_needed: int | None = None  # on each side, to settle an inconclusive result
 
@@ -49,7 +49,7 @@ class Pairing(Struct, frozen=True):
     missing: list[str] = []
 
 
-class Part(Struct, frozen=True):
+class CostPart(Struct, frozen=True):
     """One agent's part in the change of cost per run. The parts add up to that change."""
 
     agent: str
@@ -67,7 +67,7 @@ class Mover(Struct, frozen=True):
     after_usd: float
 
 
-class Saving(Struct, frozen=True):
+class ComparedSaving(Struct, frozen=True):
     """A negative saving is a loss. Shares are of the baseline."""
 
     title: str
@@ -80,21 +80,21 @@ class Saving(Struct, frozen=True):
     high_share: float | None
 
 
-class Collapse(Struct, frozen=True):
+class CollapseCheck(Struct, frozen=True):
     """The boundaries of the baseline that are gone, and what came of it."""
 
     boundaries: list[tuple[str, str]]  # parent and child
     sentence: str
-    savings: list[Saving]
+    savings: list[ComparedSaving]
 
 
-class Trial(Struct, frozen=True):
+class PredictionCheck(Struct, frozen=True):
     """What the baseline predicted for its changes, beside what was measured."""
 
     source: Literal["plan", "roadmap"]
     changes: list[str]  # in words; the roadmap's are in order
     sentence: str
-    savings: list[Saving]
+    savings: list[ComparedSaving]
 
 
 class Check(Struct, frozen=True, kw_only=True):
@@ -107,10 +107,10 @@ class Check(Struct, frozen=True, kw_only=True):
     pairing: Pairing
     change_usd: float | None  # of cost per run
     change_per_month_usd: float | None  # given runs_per_month
-    explanation: list[Part]  # the largest first
+    explanation: list[CostPart]  # the largest first
     movers: list[Mover]
-    collapse: Collapse | None
+    collapse: CollapseCheck | None
     price_table: str
     price_date: str
     warnings: list[str]
-    trial: Trial | None = None
+    trial: PredictionCheck | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gates.words import listed
-from reports.check.document import Change, Check, Result, Saving, Unit
+from reports.check.document import Check, ComparedSaving, Difference, Result, Unit
 from reports.check.words import STATUS, amount, interval, signed_usd, step
 from reports.numbers import count, usd
 from reports.outline import Block, Heading, Item, Items, Paragraph
@@ -44,7 +44,7 @@ def _figures(check: Check) -> Iterator[Block]:
         yield Table(["", "Baseline", "Now", "Change", "95% interval", "Limit"], rows, (1, 2, 3, 4, 5))
 
 
-def _cells(shown: Change) -> list[str]:
+def _cells(shown: Difference) -> list[str]:
     unit = shown.unit
     return [amount(shown.before, unit), amount(shown.after, unit), step(shown.change, unit), interval(shown)]
 
@@ -115,7 +115,7 @@ def _predictions(check: Check, most: int) -> Iterator[Block]:
         yield from _beside(trial.savings[:most], trial.sentence)
 
 
-def _beside(savings: list[Saving], sentence: str) -> Iterator[Block]:
+def _beside(savings: list[ComparedSaving], sentence: str) -> Iterator[Block]:
     rows = [
         [
             each.title,
@@ -136,10 +136,10 @@ def _saving(value: float | None, share: float | None, unit: Unit) -> str:
     return f"{'+' if value < 0 else '-'}{amount(abs(value), unit)} ({step(-share, unit)})"
 
 
-def _interval(saved: Saving) -> str:
+def _interval(saved: ComparedSaving) -> str:
     if saved.low_share is None or saved.high_share is None:
         return "none"
-    return interval(Change(saved.unit, None, None, None, 0.0 - saved.high_share, 0.0 - saved.low_share))
+    return interval(Difference(saved.unit, None, None, None, 0.0 - saved.high_share, 0.0 - saved.low_share))
 
 
 def _first(lines: list[str], most: int) -> list[str]:

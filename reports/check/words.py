@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from reports import numbers
-from reports.check.document import Change, Status, Unit
+from reports.check.document import Difference, Status, Unit
 
 STATUS: dict[Status, str] = {
     "pass": "Pass",
@@ -39,7 +39,7 @@ def signed_usd(value: float | None, *, digits: int = 3) -> str:
     return _plus(value) + numbers.usd(value, digits=digits)
 
 
-def interval(measured: Change) -> str:
+def interval(measured: Difference) -> str:
     if measured.low is None or measured.high is None:
         return "none"
     if is_too_wide(measured):
@@ -47,7 +47,7 @@ def interval(measured: Change) -> str:
     return numbers.between(measured.low, measured.high, lambda end: step(end, measured.unit))
 
 
-def is_too_wide(measured: Change) -> bool:
+def is_too_wide(measured: Difference) -> bool:
     """It spans no change, and its ends are so far apart that their digits mean nothing."""
     low, high = measured.low, measured.high
     if measured.unit == "score" or low is None or high is None:

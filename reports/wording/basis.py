@@ -3,7 +3,7 @@
 from msgspec.structs import asdict, replace
 
 from reports.audit.document import Audit, Totals
-from reports.audit.savings import Causes, Savings, Span, Spread
+from reports.audit.savings import Bounds, Causes, Savings, Spread
 from reports.numbers import UNKNOWN, Scale, count, known, number, usd
 from reports.wording.common import sentences
 
@@ -43,7 +43,7 @@ def times(savings: Savings, by: float) -> Savings:
 
     def spread(found: Spread | None) -> Spread | None:
         spans = asdict(found).values() if found else ()
-        return found and Spread(*(span and Span(span.low * by, span.high * by) for span in spans))
+        return found and Spread(*(span and Bounds(span.low * by, span.high * by) for span in spans))
 
     causes = savings.causes_usd
     return replace(

@@ -33,7 +33,7 @@ _ID_CHARACTERS = 8
 _BAR_CHARACTERS = 24
 
 
-class Part(NamedTuple):
+class ShownCause(NamedTuple):
     label: str
     cost: str
     share: float  # of the bill
@@ -43,7 +43,7 @@ def cause_label(cause: str) -> str:
     return CAUSES[cause][0] if cause in CAUSES else capital(cause.replace("_", " "))
 
 
-def parts(audit: Audit, most: int = 7) -> list[Part]:
+def parts(audit: Audit, most: int = 7) -> list[ShownCause]:
     """The bill by cause. An audit that was saved without causes gives it by agent, as logged."""
     if audit.bill.causes:
         return _parts(audit, ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes), most)
@@ -60,7 +60,7 @@ def no_parts(audit: Audit) -> str:
     return sentences(totals.logged(audit.totals), remedy if audit.coverage.unpriced_models else None)
 
 
-def parts_of(causes: Sequence[Cause], most: int = 7) -> list[Part]:
+def parts_of(causes: Sequence[Cause], most: int = 7) -> list[ShownCause]:
     """Of one run or one agent, at its own cost."""
     rows = [(cause_label(each.cause), each.cost_usd) for each in causes]
     return _rounded(rows, sum(each.cost_usd for each in causes), 1.0, most)
@@ -71,7 +71,7 @@ def bar(share: float) -> str:
     return "█" * round(share * _BAR_CHARACTERS)
 
 
-def table(head: str, found: Sequence[Part]) -> Table:
+def table(head: str, found: Sequence[ShownCause]) -> Table:
     return Table(
         [head, "Cost", "Share"], [[each.label, each.cost, percent(each.share)] for each in found], (1, 2)
     )
@@ -184,20 +184,20 @@ def _prompt_part(part: PromptShare) -> str:
     }.get(part.kind, part.name)
 
 
-def _parts(audit: Audit, rows: Iterable[tuple[str, float]], most: int) -> list[Part]:
+def _parts(audit: Audit, rows: Iterable[tuple[str, float]], most: int) -> list[ShownCause]:
     return _rounded(rows, basis.today(audit).cost_usd, basis.factor(audit), most)
 
 
 def _rounded(
     rows: Iterable[tuple[str, float]], whole_usd: float | None, factor: float, most: int
-) -> list[Part]:
+) -> list[ShownCause]:
     kept = _cut(list(rows), most)
     if not whole_usd or not kept:
         return []
     scale = Scale(whole_usd * factor, whole_usd * factor * _SMALL_SHARE)
     costs = scale.parts([cost_usd * factor for _, cost_usd in kept])
     return [
-        Part(label, scale.usd(cost) if cost else f"<{scale.usd(scale.unit)}", cost_usd / whole_usd)
+        ShownCause(label, scale.usd(cost) if cost else f"<{scale.usd(scale.unit)}", cost_usd / whole_usd)
         for (label, cost_usd), cost in zip(kept, costs, strict=True)
     ]
 

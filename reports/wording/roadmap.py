@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reports.audit.document import Audit
-from reports.audit.savings import REAL_REFACTORS, Action, Savings, Span
+from reports.audit.savings import REAL_REFACTORS, Action, Bounds, Savings
 from reports.numbers import Scale, count, known, percent, saving, saving_span, usd
 from reports.wording import basis, savings
 from reports.wording.common import Table, capital, sentences
@@ -20,7 +20,7 @@ _COMPACTING = "To compact is to replace a long history with its summary."
 _NOTABLE_TIME_SHARE = 0.05
 
 
-class Step(NamedTuple):
+class ShownStep(NamedTuple):
     title: str
     risk: str  # SAFE or TEST
     saving: str  # such as "saves $5.46", on top of the steps before
@@ -39,10 +39,10 @@ class Route(NamedTuple):
     title: str
     start: str  # what the first level is called
     bill_today: str
-    steps: list[Step]
+    steps: list[ShownStep]
     levels_usd: list[float]  # today's and each step's, as printed; empty where the cost is unknown
     savings: Savings  # of all the steps, over all runs
-    after_usd: Span | None  # the range of the last level
+    after_usd: Bounds | None  # the range of the last level
 
 
 class _Change(NamedTuple):
@@ -101,7 +101,7 @@ def risk(needs_eval: bool) -> str:
     return TEST if needs_eval else SAFE
 
 
-def effect(audit: Audit, step: Step) -> str:
+def effect(audit: Audit, step: ShownStep) -> str:
     """Such as: Saves $4.17 over 18 runs (range $2.80 to $4.80)."""
     size = f"{step.saving} {basis.period(audit)}" + f" ({_ranged(step.saving, step.range)})" * bool(
         step.range
@@ -179,7 +179,7 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
         saved_usd = each.savings.cost_usd
         levels = [*levels, levels[-1] - saved_usd * factor] if levels and known(saved_usd) else []
     steps = [
-        Step(
+        ShownStep(
             each.title,
             risk(each.needs_eval),
             savings.brief(basis.of(audit, each.savings)),
@@ -205,7 +205,7 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
             saved_usd=saved_usd,
         )
     span = whole.range.cost_usd if whole.range and _range(audit, whole) else None
-    after = span and Span(max(levels[0] - span.high * factor, 0), max(levels[0] - span.low * factor, 0))
+    after = span and Bounds(max(levels[0] - span.high * factor, 0), max(levels[0] - span.low * factor, 0))
     bill_today = basis.floor(before) + scale.usd(printed[0])
     return Route(title, basis.start(audit), bill_today, steps, list(map(float, printed)), whole, after)
 
@@ -217,7 +217,7 @@ def _range(audit: Audit, of: Savings, printed_usd: float | None = None, scale: S
     if span is None or usd(span.low) == usd(span.high):
         return ""
     if scale and printed_usd and not float(f"{span.low:.2g}") <= printed_usd <= float(f"{span.high:.2g}"):
-        return saving_span(Span(min(span.low, printed_usd), max(span.high, printed_usd)), scale.usd)
+        return saving_span(Bounds(min(span.low, printed_usd), max(span.high, printed_usd)), scale.usd)
     return saving_span(span)
 
 

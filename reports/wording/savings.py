@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from gates.words import listed
-from reports.audit.savings import Savings, Span, Spread
+from reports.audit.savings import Bounds, Savings, Spread
 from reports.numbers import (
     count,
     known,
@@ -74,7 +74,7 @@ def sampling_interval(savings: Savings, *, cost_only: bool = False) -> str:
     return _spread("Sampling interval (95%)", savings.interval, cost_only)
 
 
-def spans_zero(span: Span | None) -> bool:
+def spans_zero(span: Bounds | None) -> bool:
     return span is not None and span.low < 0 < span.high
 
 

@@ -36,9 +36,9 @@ def plan(runs, *changes):
 
 def sizes(scene, *specs):
     found = study([scene])
-    script = found.known.scripts[0]
-    for change in chosen(Choices(frozenset(), changes=specs), frozenset(), found.known).changes:
-        script = pickle.loads(pickle.dumps(change)).apply(script, found.known.learnt)
+    script = found.context.scripts[0]
+    for change in chosen(Choices(frozenset(), changes=specs), frozenset(), found.context).changes:
+        script = pickle.loads(pickle.dumps(change)).apply(script, found.context.calibration)
     return [(each.input_tokens, each.output_tokens) for each in requests(script.threads[0])]
 
 
@@ -203,7 +203,7 @@ def test_names_may_hold_colons_and_commas():
 class HalveOutput(Change, frozen=True):
     kind: ClassVar[str] = "halve-output"
 
-    def apply(self, script, learnt):
+    def apply(self, script, calibration):
         return script.with_threads(
             {
                 at: replace(
@@ -213,11 +213,11 @@ class HalveOutput(Change, frozen=True):
             }
         )
 
-    def title(self, known):
+    def title(self, context):
         return "Write half as much"
 
     @classmethod
-    def propose(cls, known):
+    def propose(cls, context):
         yield (cls(("lead",)),)
 
 

@@ -116,8 +116,8 @@ def test_the_cheap_end_of_a_lone_child_drops_detours_and_its_report():
     child = [call(1 + n, 1_200 + 100 * n, 10, tool) for n, tool in enumerate(tools)] + [call(6, 1_700, 300)]
     threads = [Thread("lead", [call(0, 1_000, 200, ask()), call(7, 1_500, 100)]), Thread("child", child)]
     found = study([run(threads, [cross(0, 1, threads, 0)])])
-    cheap = Collapse.of(found.graph.edges).variants(found.known)["one pass"]
-    lead = cheap.apply(found.known.scripts[0], found.known.learnt).threads[0]
+    cheap = Collapse.of(found.graph.edges).variants(found.context)["one pass"]
+    lead = cheap.apply(found.context.scripts[0], found.context.calibration).threads[0]
     assert [[use.logged.name for use in step.uses] for step in lead.steps] == [
         ["Bash"],
         ["Edit"],

@@ -3,7 +3,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from auditor.dashboard.opened import Opened, Source
+from auditor.dashboard.opened import Inputs, Opened
 from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.session import VIEWS
 from auditor.dashboard.sides import in_order
@@ -105,14 +105,14 @@ def test_a_side_without_runs_is_shown_but_not_priced(demo):
 
 @pytest.mark.parametrize("view", ["run", "what_if"])
 def test_a_saved_audit_says_what_needs_the_traces(demo, view):
-    assert "needs the traces" in App(Opened(Source([("a.json",)]), demo.original)).go(view).alerts("info")
+    assert "needs the traces" in App(Opened(Inputs([("a.json",)]), demo.original)).go(view).alerts("info")
 
 
 @pytest.mark.parametrize(
     "opening",
     [
-        lambda folder: Opened(Source([("saved",)]), audits.unpriced()),
-        lambda folder: Opened(Source([("saved",)]), audits.crowd(40)),
+        lambda folder: Opened(Inputs([("saved",)]), audits.unpriced()),
+        lambda folder: Opened(Inputs([("saved",)]), audits.crowd(40)),
         lambda folder: open_inputs([], [str(DEMO_SYSTEM)]),
         lambda folder: open_inputs([str(write_traces(folder / "t.jsonl", ["solo"], 1))], []),
     ],
@@ -131,7 +131,7 @@ def test_text_from_traces_is_never_markdown(source, tmp_path):
         path = write_traces(tmp_path / "<img src=x>.jsonl", [HOSTILE + name for name in "abc"], 6)
         opened = open_inputs([str(path)], [])
     else:
-        opened = Opened(Source([(HOSTILE,)]), audits.with_text(audits.review(), lambda text: HOSTILE + text))
+        opened = Opened(Inputs([(HOSTILE,)]), audits.with_text(audits.review(), lambda text: HOSTILE + text))
     app = App(opened)
     app.page.session_state["other"] = opened
     seen = 0
@@ -153,7 +153,7 @@ def test_a_design_is_priced_as_assumed_and_has_no_run():
 
 def test_the_older_runs_are_the_baseline_whichever_was_opened_first(demo):
     def side(day):
-        return Opened(Source([("audit.json",)]), replace(demo.original, first_day=day, last_day=day))
+        return Opened(Inputs([("audit.json",)]), replace(demo.original, first_day=day, last_day=day))
 
     new, old = side("2026-02-01"), side("2026-01-01")
     baseline, now, _ = in_order(new, old)

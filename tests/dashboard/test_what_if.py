@@ -71,10 +71,10 @@ def test_a_new_kind_of_change_needs_no_edit_here(demo):
 
         kind = "idle"
 
-        def apply(self, script, learnt):
+        def apply(self, script, calibration):
             return script
 
-        def title(self, known):
+        def title(self, context):
             return "Let it be"
 
     KINDS.append(Idle)

@@ -151,8 +151,12 @@ def unlisted(**more):
 def test_an_unlisted_model_gets_the_rates_of_the_logs_dollars(tmp_path):
     log, cost_usd = unlisted()
     found = audit(tmp_path, log)
-    (learnt,) = found.coverage.learnt_prices
-    assert (learnt.input_usd_per_mtok, learnt.cache_read_usd_per_mtok, learnt.output_usd_per_mtok) == (
+    (calibration,) = found.coverage.learnt_prices
+    assert (
+        calibration.input_usd_per_mtok,
+        calibration.cache_read_usd_per_mtok,
+        calibration.output_usd_per_mtok,
+    ) == (
         7,
         0.7,
         35,

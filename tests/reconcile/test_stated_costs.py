@@ -6,7 +6,7 @@ import pytest
 
 from auditor.model import ModelCall, Run, Thread
 from auditor.pricing.reconcile.counts import Counts
-from auditor.pricing.reconcile.learn import Bill, learn_prices
+from auditor.pricing.reconcile.learn import StatedBill, learn_prices
 from auditor.study import Study
 from auditor.system.model import System
 
@@ -17,28 +17,29 @@ def bills(count, rates=ODD, digits=12):
     draw = Random(0).randrange
     rows = [Counts(*(draw(1_000, 90_000) for _ in rates)) for _ in range(count)]
     return [
-        Bill(row, round(sum(n * r for n, r in zip(row, rates, strict=True)) / 1e6, digits)) for row in rows
+        StatedBill(row, round(sum(n * r for n, r in zip(row, rates, strict=True)) / 1e6, digits))
+        for row in rows
     ]
 
 
-def learnt(its):
+def calibration(its):
     found = learn_prices({"new": its})
     return found and tuple(getattr(found[0], key) for key in found[0].__struct_fields__[1:])
 
 
 def test_enough_bills_settle_any_rates():
-    assert learnt(bills(6)) == ODD
-    assert learnt(bills(200, digits=6)) == pytest.approx(ODD, rel=0.01)
+    assert calibration(bills(6)) == ODD
+    assert calibration(bills(200, digits=6)) == pytest.approx(ODD, rel=0.01)
 
 
 def test_a_few_bills_settle_only_the_usual_proportions():
-    assert learnt(bills(1, usual := (3, 15, 0.3, 3.75, 6))) == usual
-    assert not learnt(bills(5))
+    assert calibration(bills(1, usual := (3, 15, 0.3, 3.75, 6))) == usual
+    assert not calibration(bills(5))
 
 
 def test_bills_that_no_one_set_of_rates_gives_settle_nothing():
-    assert not learnt(bills(20) + bills(1, rates=[2 * rate for rate in ODD]))
-    assert not learnt(bills(20, digits=2))
+    assert not calibration(bills(20) + bills(1, rates=[2 * rate for rate in ODD]))
+    assert not calibration(bills(20, digits=2))
 
 
 def audit(*calls):

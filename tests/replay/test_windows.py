@@ -25,7 +25,7 @@ def session(sizes, stack="claude-code", version="2.1.107", stated=None, id="run"
 
 
 def window(*scenes):
-    return study(scenes).known.scripts[0].threads[0].window
+    return study(scenes).context.scripts[0].threads[0].window
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from reports.audit.bill import (
     AgentShare,
     Bill,
     Cause,
-    DearRun,
+    ExpensiveRun,
     PromptShare,
     Share,
     TaskShare,
@@ -36,14 +36,14 @@ from reports.audit.document import (
 )
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.runs import Quality, RunRecord
-from reports.audit.savings import REAL_REFACTORS, Action, Causes, Savings, Span, Spread
+from reports.audit.savings import REAL_REFACTORS, Action, Bounds, Causes, Savings, Spread
 
 RUNS, MONTH, BILL = 20, 3000, 12.4
 
 
 def saving(usd, tokens, seconds, **more):
     def spread(by):
-        return Spread(*(Span(x - abs(x) * by, x + abs(x) * by) for x in (tokens, usd, seconds)))
+        return Spread(*(Bounds(x - abs(x) * by, x + abs(x) * by) for x in (tokens, usd, seconds)))
 
     figures = Savings(
         tokens=tokens,
@@ -257,7 +257,7 @@ def with_roadmap():
     steps, left = [], before.cost_usd
     for kind, title, usd, setting in changes:
         left -= usd
-        saved = saving(usd, 0, 0, range=Spread(cost_usd=Span(usd / 2, usd)))
+        saved = saving(usd, 0, 0, range=Spread(cost_usd=Bounds(usd / 2, usd)))
         after = totals(left, 4_000_000, 900)
         steps.append(RoadmapStep(kind, kind != "cache", usd, after, kind, [], title, "", setting, saved))
     causes = [Cause("tool_results", 6.004), Cause("first_prompt", 4.004), Cause("output", 3.248)]
@@ -289,7 +289,7 @@ def with_roadmap():
             [PromptShare("instructions", "", 3.0), PromptShare("tool", "grep", 1.004)],
             40,
             1.1,
-            [DearRun("r1", "/review", 2.5, 40, 120_000, causes)],
+            [ExpensiveRun("r1", "/review", 2.5, 40, 120_000, causes)],
             Time([TimeShare("model_calls", 700), TimeShare("tools", 200)]),
         ),
     )

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 from reports import saved
 from reports.audit.document import Edge
 from reports.audit.findings import Evidence
-from reports.audit.savings import Savings, Span, Spread
+from reports.audit.savings import Bounds, Savings, Spread
 from reports.escape import HIDDEN
 from reports.formats import FORMATS, render
 from reports.wording import savings
@@ -210,7 +210,7 @@ def test_sarif_locations_are_uris(file, uri):
 
 def test_a_saving_within_sampling_error_says_so():
     audit = audits.review()
-    doubtful = replace(audit.plan.savings, interval=Spread(cost_usd=Span(-1, 3)))
+    doubtful = replace(audit.plan.savings, interval=Spread(cost_usd=Bounds(-1, 3)))
     audit = replace(
         audit,
         plan=replace(audit.plan, savings=doubtful),
@@ -221,7 +221,7 @@ def test_a_saving_within_sampling_error_says_so():
 
 
 def test_a_range_without_width_is_not_shown_as_certainty():
-    assert savings.assumption_range(Savings(cost_usd=1, range=Spread(cost_usd=Span(1, 1.001)))) == ""
+    assert savings.assumption_range(Savings(cost_usd=1, range=Spread(cost_usd=Bounds(1, 1.001)))) == ""
 
 
 def test_boundaries_that_differ_only_by_name_share_their_reason():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reports import numbers
-from reports.audit.savings import Span
+from reports.audit.savings import Bounds
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_counts():
     ],
 )
 def test_a_span_says_which_way_it_goes(low, high, expected):
-    assert numbers.saving_span(Span(low, high)) == expected
+    assert numbers.saving_span(Bounds(low, high)) == expected
 
 
 @given(st.floats(1e-6, 1e12))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from auditor.evidence.permission import Permissions
 from auditor.rules import Observed, observe, review, with_costs
-from auditor.savings.prices import Prices
+from auditor.savings.prices import PriceCache
 from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study import Study
 from auditor.system.load import load_system
@@ -55,7 +55,7 @@ def reviewed(tmp_path):
             boundaries,
             permissions,
         )
-        prices = Prices(Study.from_runs(runs, System(models=_PRICES)).runs) if found.wastes else None
+        prices = PriceCache(Study.from_runs(runs, System(models=_PRICES)).runs) if found.wastes else None
         return with_costs(
             found, {key: waste_usd(prices, leaving_out(its)) for key, its in found.wastes.items()}
         )

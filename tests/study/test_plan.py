@@ -200,8 +200,8 @@ def test_the_sample_does_not_fall_in_step_with_cases_that_take_turns():
 
 
 def test_a_plan_that_loses_on_all_runs_falls_back_to_the_best_collapse(monkeypatch):
-    def losing(questions, learnt, runs):
-        totals = price(questions, learnt, runs)
+    def losing(questions, calibration, runs):
+        totals = price(questions, calibration, runs)
         for question, total in zip(questions, totals, strict=True):
             if question.in_detail and len(question.changes[0].edges) > 1:
                 total.cost_usd.total = -1.0

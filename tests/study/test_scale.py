@@ -4,7 +4,7 @@ import pytest
 
 import auditor
 from auditor.errors import InputError
-from auditor.model.squeezed import SqueezedList
+from auditor.model.compressed import CompressedList
 from auditor.savings import runs, search
 from auditor.study import intake, rehearsal
 from benchmarks.made_up_system import agent_names, write_traces
@@ -49,6 +49,6 @@ def test_nesting_beyond_the_limit_is_refused_with_its_place(tmp_path, monkeypatc
 @pytest.mark.parametrize("length", [0, 127, 128, 300])
 def test_a_squeezed_list_gives_back_what_it_was_given(length):
     items = [(str(number), number / 7) for number in range(length)]
-    squeezed = SqueezedList(list[tuple[str, float]])
+    squeezed = CompressedList(list[tuple[str, float]])
     squeezed.extend(items)
     assert (list(squeezed), len(squeezed), bool(squeezed)) == (items, length, length > 0)

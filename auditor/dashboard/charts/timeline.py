@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from auditor.dashboard.charts import axis
-from auditor.dashboard.threads import Strand
+from auditor.dashboard.threads import ThreadRow
 from auditor.model import Crossing, ToolCall
 from reports.charts import svg
 from reports.numbers import count, number, seconds
@@ -57,7 +57,7 @@ class Clock:
         return at_s - self._start_s - self.cut_s[bisect_right(self._ends_s, at_s)]
 
 
-def draw(rows: Sequence[Strand], width: int) -> str | None:
+def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
     """None where the run has no times."""
     marks = [list(_marks(row)) for row in rows]
     every = [mark for its in marks for mark in its]
@@ -101,7 +101,7 @@ def draw(rows: Sequence[Strand], width: int) -> str | None:
     return svg.picture(width, last + 12, label, parts + legend)
 
 
-def _marks(row: Strand) -> Iterator[Mark]:
+def _marks(row: ThreadRow) -> Iterator[Mark]:
     """In the order of drawing. A tool that only serves a crossing shows as that crossing."""
     calls, crossings = row.thread.calls, [row.crossing] if row.crossing else []
     tools = [tool for tool in row.thread.tool_calls() if tool.role == "work"]
@@ -153,5 +153,5 @@ def _pause(x: float, top: float, bottom: float) -> str:
     return svg.path("M", x, top, "V", bottom, stroke=svg.LINE, stroke_dasharray="2 3")
 
 
-def _indent(row: Strand) -> int:
+def _indent(row: ThreadRow) -> int:
     return 4 + 12 * min(row.depth, 8)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from auditor.changes import KINDS, Change
-from auditor.changes.known import Known
+from auditor.changes.context import ChangeContext
 from auditor.changes.parse import parse
 from auditor.dashboard import boxes, parts, show, what_if
 from auditor.dashboard.controls import widgets
@@ -19,21 +19,21 @@ from reports.wording import roadmap
 
 
 def draw(opened: Opened, study: Study) -> None:
-    groups, picked = _offers(opened, study.known), opened.picked()
+    groups, picked = _offers(opened, study.context), opened.picked()
     if not any(groups.values()):
         show.notes("No change is recommended. You can still try your own.")
     with widgets.rows(sum(map(len, groups.values()))):
         for heading, labels in groups.items():
             show.notes(heading if labels else "")
             for spec, label in labels.items():
-                is_ticked, tick = picked.has(spec, study.known), partial(what_if.tick_change, opened, spec)
+                is_ticked, tick = picked.has(spec, study.context), partial(what_if.tick_change, opened, spec)
                 st.checkbox(label, wrap=True, **widgets.bound(opened.key("change", spec), is_ticked, tick))
     with st.expander("Add a change of your own"):
-        _form(opened, study.known)
+        _form(opened, study.context)
     st.button("Untick everything", on_click=what_if.pick, args=(opened, Picked()), size="small")
 
 
-def _offers(opened: Opened, known: Known) -> dict[str, dict[str, str]]:
+def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[str, str]]:
     """By heading, the label of each change."""
     audit = opened.recommended()
     route = roadmap.recommended(audit)
@@ -49,7 +49,7 @@ def _offers(opened: Opened, known: Known) -> dict[str, dict[str, str]]:
         if each.change and each.change not in steps
     }
     own = {
-        spec: show.joined(*(change.title(known) for change in parse(spec, known)), by="; ")
+        spec: show.joined(*(change.title(context) for change in parse(spec, context)), by="; ")
         for spec in (*opened.added, *opened.picked().changes)
         if spec not in steps and spec not in actions
     }
@@ -60,16 +60,16 @@ def _offers(opened: Opened, known: Known) -> dict[str, dict[str, str]]:
     }
 
 
-def _form(opened: Opened, known: Known) -> None:
+def _form(opened: Opened, context: ChangeContext) -> None:
     kind = KINDS[show.pick("Kind of change", [each.kind for each in KINDS], opened.key("kind"))]
     show.notes(kind.__doc__ or sys.modules[kind.__module__].__doc__ or "")
-    names = known.roots_first(known.agents)
+    names = context.roots_first(context.agents)
     agents = st.multiselect(
         "For the agents", names, format_func=terminal, wrap=True, key=opened.key("agents")
     )
     value_key = opened.key("value", kind.kind)
     st.text_input("Value, if it takes one", key=value_key)
-    show.notes(_needs(kind, agents, known))
+    show.notes(_needs(kind, agents, context))
 
     def add() -> None:
         # From the state, since a value that was typed just now arrives with the click.
@@ -80,11 +80,11 @@ def _form(opened: Opened, known: Known) -> None:
     st.button("Add", on_click=widgets.attempt, args=(add,), type="primary")
 
 
-def _needs(kind: type[Change], agents: list[str], known: Known) -> str:
+def _needs(kind: type[Change], agents: list[str], context: ChangeContext) -> str:
     """A kind says what it needs when it is given no value."""
     try:
         if agents:
-            kind.parse(",".join(agents), None, known)
+            kind.parse(",".join(agents), None, context)
     except InputError as error:
         return boxes.about_a_change(str(error))
     return ""

@@ -11,11 +11,11 @@ from auditor.dashboard import parts, session, show
 from auditor.dashboard.charts import growth, timeline
 from auditor.dashboard.opened import Opened, planned
 from auditor.dashboard.runs import Listed, dearest_first, priced, runs_table
-from auditor.dashboard.threads import Strand, strands, threads_table
+from auditor.dashboard.threads import ThreadRow, strands, threads_table
 from auditor.model import Run
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
-from auditor.savings.bill_section import dear_run
+from auditor.savings.bill_section import expensive_run
 from auditor.savings.runs import unpack
 from auditor.study.growth import Growth, Prompt
 from gates.words import listed
@@ -80,7 +80,7 @@ def _costs(runs: list[Listed], chosen: Listed) -> None:
     if chosen.cost.cost_usd is None:
         show.info("No call of this run has a price, so its cost is unknown.")
         return
-    shares = bill.parts_of(dear_run(chosen.cost).causes)
+    shares = bill.parts_of(expensive_run(chosen.cost).causes)
     left, right = st.columns(2, gap="large")
     with left:
         show.header(f"{chosen.name} cost {chosen.price()}")
@@ -95,7 +95,7 @@ def _costs(runs: list[Listed], chosen: Listed) -> None:
                     show.table(runs_table(rest))
 
 
-def _context(opened: Opened, chosen: Listed, run: Run, rows: list[Strand]) -> None:
+def _context(opened: Opened, chosen: Listed, run: Run, rows: list[ThreadRow]) -> None:
     index = chosen.place
     parents = {crossing.parent for crossing in run.crossings}
     working = [row for row in rows if row.thread.calls]
@@ -154,7 +154,7 @@ def _figures(run: Ledger, prompts: list[Prompt], chosen: Listed) -> list[str]:
     ]
 
 
-def _ways_to_inline(run: Run, rows: list[Strand], parent: Strand, plan: Edges) -> dict[str, Edges]:
+def _ways_to_inline(run: Run, rows: list[ThreadRow], parent: ThreadRow, plan: Edges) -> dict[str, Edges]:
     """The likeliest to be wanted comes first."""
     direct = frozenset(run.boundary(each) for each in run.crossings if each.parent == parent.place)
     below = frozenset(

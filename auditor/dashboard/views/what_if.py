@@ -17,7 +17,7 @@ from reports.audit.savings import REAL_REFACTORS
 from reports.charts import money, waterfall
 from reports.numbers import count
 from reports.wording import basis, boundaries, roadmap, totals
-from reports.wording.bill import Part
+from reports.wording.bill import ShownCause
 
 _MOST_STEPS = 30
 _MOST_CAUTIONS = 3
@@ -70,13 +70,13 @@ def _result(opened: Opened, study: Study, audit: Audit) -> None:
         show.notes(basis.note(audit))
 
 
-def _bills(recommended: roadmap.Route | None, own: roadmap.Route | None) -> list[Part]:
+def _bills(recommended: roadmap.Route | None, own: roadmap.Route | None) -> list[ShownCause]:
     routes = {"After the roadmap": recommended, "After your what-if": own}
     priced = {
         name: route for name, route in routes.items() if route and route.levels_usd and route.levels_usd[0]
     }
-    return [Part(route.start, route.bill_today, 1.0) for route in list(priced.values())[:1]] + [
-        Part(name, f"about {route.steps[-1].bill_after}", route.levels_usd[-1] / route.levels_usd[0])
+    return [ShownCause(route.start, route.bill_today, 1.0) for route in list(priced.values())[:1]] + [
+        ShownCause(name, f"about {route.steps[-1].bill_after}", route.levels_usd[-1] / route.levels_usd[0])
         for name, route in priced.items()
     ]
 
@@ -91,12 +91,12 @@ def _cautions(opened: Opened, study: Study, audit: Audit) -> None:
     if against:
         more = [f"And {len(against) - _MOST_CAUTIONS:,} more."] * (len(against) > _MOST_CAUTIONS)
         show.warning("The verdicts do not support this.", *against[:_MOST_CAUTIONS], *more)
-    if idle := sorted(picked.all_models(study.known).keys() - audit.plan.models.keys()):
+    if idle := sorted(picked.all_models(study.context).keys() - audit.plan.models.keys()):
         show.info(f"Another model changes nothing for {listed(idle)}: collapsed work runs on the parent's.")
     # A value with a colon is for one tool, and several of those are meant to go together.
     settings = Counter(
         (each.kind, each.value.rpartition(":")[0], agent)
-        for each in picked.parsed(study.known)
+        for each in picked.parsed(study.context)
         if each.value
         for agent in each.agents
     )

@@ -18,27 +18,27 @@ _ALL_CACHES = ("FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING")
 
 def _file(job: Job) -> str:
     """The agent's own definition."""
-    if file := job.client.origin(job.agent).defined_in:
+    if file := job.context.origin(job.agent).defined_in:
         return file
-    if job.agent in job.client.stack(job.agent).built_in_agents:
+    if job.agent in job.context.stack(job.agent).built_in_agents:
         raise ByHandError(f"{job.agent} is built in, so it has no file.")
     raise ByHandError(f"The definition of {job.agent} is not among the files given with `--system`.")
 
 
 def _has_built_in(job: Job) -> bool:
     """Whether the change is also for a child that only the settings can reach."""
-    return not set(job.client.stack(job.agent).built_in_agents).isdisjoint(job.agents)
+    return not set(job.context.stack(job.agent).built_in_agents).isdisjoint(job.agents)
 
 
 def _model(job: Job) -> None:
-    check_family(job.client.models(job.agent) or ["claude"], job.value)
+    check_family(job.context.models(job.agent) or ["claude"], job.value)
     settings = Settings(job)
     if job.agent == MAIN:
         settings.refuse_if_set("ANTHROPIC_MODEL")
-        if "model" not in job.client.origin(MAIN).key_lines:
+        if "model" not in job.context.origin(MAIN).key_lines:
             settings.set(("model",), job.value)
             return
-    elif MAIN in job.agents and job.client.follows_root(job.agent):
+    elif MAIN in job.agents and job.context.follows_root(job.agent):
         return
     else:
         settings.refuse_if_set(FORCE_MODEL)
@@ -58,7 +58,7 @@ def _limit_turns(job: Job) -> None:
 
 def _drop_tools(job: Job) -> None:
     tools = job.value.split(",")
-    if MAIN in job.agents and job.client.denies_for_all(MAIN):
+    if MAIN in job.agents and job.context.denies_for_all(MAIN):
         for tool in tools:
             Settings(job).deny(tool)
         return
@@ -69,7 +69,7 @@ def _drop_tools(job: Job) -> None:
             ["tools"], [each for each in listed if not is_pattern(each) and _names(each, tools)]
         )
         # What a pattern, `memory` or a server of its own brings is not in the list.
-        left = [each for each in listed if is_pattern(each)] + job.client.origin(job.agent).extra_tools
+        left = [each for each in listed if is_pattern(each)] + job.context.origin(job.agent).extra_tools
         denied = tool_entries(head.get("disallowedTools"))
         head.add_items(["disallowedTools"], [t for t in tools if covers(left, t) and not denies(denied, t)])
 
@@ -109,7 +109,7 @@ def _compact(job: Job) -> None:
     settings.refuse_if_set("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
     if settings.get("autoCompactEnabled") is False:
         raise ByHandError("The settings turn compaction off, with `autoCompactEnabled`.")
-    window = int(job.value) + job.client.stack(job.agent).compaction_margin_tokens
+    window = int(job.value) + job.context.stack(job.agent).compaction_margin_tokens
     if MAIN not in job.agents and not _has_built_in(job):
         with job.editing(_file(job)) as definition:
             definition.head.set(["autoCompactWindow"], window)

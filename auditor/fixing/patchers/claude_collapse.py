@@ -23,7 +23,7 @@ _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 
 def remove(job: Job) -> None:
     """The denial also keeps out an agent of that name from a user's own folder."""
-    file, settings = job.client.origin(job.agent).defined_in, Settings(job)
+    file, settings = job.context.origin(job.agent).defined_in, Settings(job)
     if job.agent in _NOT_BY_NAME or job.agent == MAIN:
         raise ByHandError(f"No Agent call names {job.agent}, so no rule can deny it.")
     if file:
@@ -33,7 +33,7 @@ def remove(job: Job) -> None:
 
 
 def collapse(job: Job) -> None:
-    file, hosts = job.client.origin(job.agent).defined_in, job.client.hosts(job.agent)
+    file, hosts = job.context.origin(job.agent).defined_in, job.context.hosts(job.agent)
     if not hosts:
         raise ByHandError(f"{job.agent} calls only itself.")
     if file is None:
@@ -41,7 +41,7 @@ def collapse(job: Job) -> None:
         return
     child = Definition(job.project.text(file))
     for host in hosts:
-        if host == MAIN and not job.client.origin(MAIN).defined_in:
+        if host == MAIN and not job.context.origin(MAIN).defined_in:
             _into_skill(job, child, Path(file))
         else:
             _into_checklist(job, child, host)
@@ -53,11 +53,11 @@ def collapse(job: Job) -> None:
 
 
 def _collapse_undefined(job: Job, hosts: list[str]) -> None:
-    if job.agent not in job.client.stack(job.agent).built_in_agents:
+    if job.agent not in job.context.stack(job.agent).built_in_agents:
         if _was_moved(job, hosts):
             return
         raise ByHandError(f"No definition of {job.agent} is among the files given with `--system`.")
-    if not job.client.is_gone(job.agent):
+    if not job.context.is_gone(job.agent):
         raise ByHandError(f"Denying {job.agent} would take it from its other callers too.")
     remove(job)
     if job.agent in ("Explore", "Plan"):
@@ -66,7 +66,7 @@ def _collapse_undefined(job: Job, hosts: list[str]) -> None:
 
 def _was_moved(job: Job, hosts: list[str]) -> bool:
     skill = "/".join(skill_file(Path("skills"), job.agent).parts)
-    files = filter(None, (job.client.origin(host).defined_in for host in hosts))
+    files = filter(None, (job.context.origin(host).defined_in for host in hosts))
     return any(_heading(job) in job.project.text(file) for file in files) or any(
         any(job.project.root.glob(f"{above}{skill}")) for above in ("", "*/", "*/*/")
     )
@@ -77,7 +77,7 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
         raise ByHandError(
             "Its instructions hold `!` before a backtick, which a skill would run as a command."
         )
-    if denies(job.client.system.blocked_tools, "Skill"):
+    if denies(job.context.system.blocked_tools, "Skill"):
         raise ByHandError("The settings deny the Skill tool.")
     above = file.absolute().parents
     home = next((each for each in above if (each / MANIFEST).is_file()), None) if ":" in job.agent else None
@@ -92,7 +92,7 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
 
 def _into_checklist(job: Job, child: Definition, host: str) -> None:
     """A subagent seldom has the Skill tool, so the instructions go into its own."""
-    file = job.client.origin(host).defined_in
+    file = job.context.origin(host).defined_in
     if file is None:
         raise ByHandError(f"Its caller {host} has no definition to take the instructions.")
     with job.editing(file) as parent:
@@ -103,7 +103,7 @@ def _into_checklist(job: Job, child: Definition, host: str) -> None:
             parent.body += gap + "".join(line + parent.ending for line in lines) + steps
         if "tools" in parent.head.data:
             held = tool_entries(parent.head.get("tools"))
-            needed = job.client.tools_used(job.agent) or job.client.agent(job.agent).tools or ()
+            needed = job.context.tools_used(job.agent) or job.context.agent(job.agent).tools or ()
             if gained := sorted(tool for tool in needed if not covers(held, tool)):
                 parent.head.add_items(["tools"], gained)
                 job.widenings.append(f"{host} gains {listed(gained, 20)}, to do the work of {job.agent}.")
@@ -116,7 +116,7 @@ def _heading(job: Job) -> str:
 
 
 def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
-    agent = job.client.agent(job.agent)
+    agent = job.context.agent(job.agent)
     if agent.tools is not None or agent.denied:
         bound = f"was denied {listed(agent.denied)}" if agent.tools is None else f"had {_only(agent.tools)}"
         job.widenings.append(f"{job.agent} {bound}. Its instructions now run with every tool of {hosts}.")

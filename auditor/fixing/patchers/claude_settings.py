@@ -79,7 +79,7 @@ class Settings:
 
 def _home(job: Job) -> Path | None:
     """The project's `.claude` folder, which in a copy may have a name such as `dot-claude`."""
-    root, system = job.project.root, job.client.system
+    root, system = job.project.root, job.context.system
     if not job.project.is_given:
         return None
     if (root / ".claude").is_dir():

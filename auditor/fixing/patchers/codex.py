@@ -14,7 +14,7 @@ from gates.words import listed
 
 
 def _home(job: Job) -> Path:
-    origin = job.client.origin(MAIN)
+    origin = job.context.origin(MAIN)
     if origin.codex:
         return Path(origin.file).parent  # of the configuration, or of the `agents` folder
     if not job.project.is_given:
@@ -23,7 +23,7 @@ def _home(job: Job) -> Path:
 
 
 def _file(job: Job) -> str:
-    file = job.client.origin(job.agent).defined_in
+    file = job.context.origin(job.agent).defined_in
     if file is None or Path(file).name == CONFIG:
         raise ByHandError(f"No file of {job.agent} is among those given with `--system`.")
     return file
@@ -37,16 +37,16 @@ def _configure(job: Job, key: str, value: str | int) -> None:
 
 
 def _model(job: Job) -> None:
-    check_family(job.client.models(job.agent) or ["gpt"], job.value)
+    check_family(job.context.models(job.agent) or ["gpt"], job.value)
     if job.agent == MAIN:
         _configure(job, "model", job.value)
-    elif not (MAIN in job.agents and job.client.follows_root(job.agent)):
+    elif not (MAIN in job.agents and job.context.follows_root(job.agent)):
         job.project.write(_file(job), toml_text.set_value(job.project.text(_file(job)), "model", job.value))
 
 
 def _collapse(job: Job) -> None:
     skill = skill_file(_home(job).parent / ".agents" / "skills", job.agent)
-    if job.agent not in job.client.system.agents and job.project.read(skill):
+    if job.agent not in job.context.system.agents and job.project.read(skill):
         return
     given = read_file(readable(job.project.text(_file(job))))
     if not given.keys() >= {"description", "developer_instructions"}:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from auditor.fixing.client import is_yaml
+from auditor.fixing.context import is_yaml
 from auditor.fixing.edit.lines import ByHandError, lines_of
 from auditor.fixing.edit.yaml_text import Yaml
 from auditor.fixing.job import Job, Patcher
@@ -17,7 +17,7 @@ from gates.words import listed
 
 @contextmanager
 def _editing(job: Job, key: str) -> Iterator[Yaml]:
-    origin = job.client.origin(job.agent)
+    origin = job.context.origin(job.agent)
     file = _configuration(job, origin.code, key) if origin.code else origin.defined_in
     if file is None:
         raise ByHandError("No `agents.yaml` that defines it was given with `--system`.")

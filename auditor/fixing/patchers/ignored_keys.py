@@ -24,7 +24,7 @@ def meant_by(key: str) -> str | None:
 
 def rename(job: Job) -> None:
     """The job's value is the key."""
-    origin, key = job.client.origin(job.agent), job.value
+    origin, key = job.context.origin(job.agent), job.value
     meant = meant_by(key)
     if meant is None or not origin.claude_code or origin.defined_in is None:
         raise ByHandError("No key that works says the same.")
@@ -39,7 +39,7 @@ def _check_tools(job: Job, value: Any) -> None:
     tools = tool_entries(value)
     if not any(_is_real(unscoped(tool)) for tool in tools):
         raise ByHandError(f"The list of {job.agent} names no tool of Claude Code, so it would not start.")
-    used = job.client.tools_used(job.agent)
+    used = job.context.tools_used(job.agent)
     if lost := sorted(tool for tool in used if not covers(tools, tool) and not _is_bookkeeping(tool)):
         job.notes.append(
             f"{job.agent} has called {listed(lost)}, which its list leaves out. It will lose that."
@@ -55,7 +55,7 @@ def _check_denials(job: Job, value: Any) -> None:
             f"Under `disallowedTools`, `{scoped[0]}` would take all of {unscoped(scoped[0])} away. "
             "A rule with a scope belongs in `permissions.deny` in the settings, and holds for every agent."
         )
-    if lost := sorted(tool for tool in job.client.tools_used(job.agent) if covers(tools, tool)):
+    if lost := sorted(tool for tool in job.context.tools_used(job.agent) if covers(tools, tool)):
         job.notes.append(f"{job.agent} has called {listed(lost)}. It will lose that.")
 
 

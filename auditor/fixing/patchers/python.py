@@ -4,7 +4,7 @@ import ast
 import json
 import re
 
-from auditor.fixing.client import CREWAI, is_yaml
+from auditor.fixing.context import CREWAI, is_yaml
 from auditor.fixing.edit.lines import BYTE_ORDER_MARK, ByHandError
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import in_place_of

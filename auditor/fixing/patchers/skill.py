@@ -27,6 +27,6 @@ def add_skill(job: Job, file: Path, description: str, body: str, ending: str) ->
 
 def retires(job: Job) -> bool:
     """It does unless the plan leaves a caller that still needs it."""
-    if not (gone := job.client.is_gone(job.agent)):
+    if not (gone := job.context.is_gone(job.agent)):
         job.notes.append(f"{job.agent} stays for its other callers, so tell this one not to start it.")
     return gone

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.model import Gap, ModelCall, Run, Stated
 from auditor.pricing import Pricer
 from auditor.pricing.reconcile.counts import Counts, Covered, covered
-from auditor.pricing.reconcile.learn import Bill
+from auditor.pricing.reconcile.learn import StatedBill
 from auditor.pricing.reconcile.remainder import UNLOGGED_AGENT
 
 _CLOSE_SHARE = 0.005
@@ -33,7 +33,7 @@ class Comparison(Struct):
     fees_usd: float = 0.0
     lacks_spend: bool = False  # the logs state some that our cost does not have
     gaps: list[Gap] = []
-    bills: dict[str, list[Bill]] = {}  # of the models that have no price
+    bills: dict[str, list[StatedBill]] = {}  # of the models that have no price
 
     def add(self, run: Run, pricer: Pricer) -> None:
         totals, before = list(covered(run)), len(self.gaps)
@@ -66,7 +66,7 @@ class Comparison(Struct):
     def _differs(self, run: Run, file: int, line: int, reason: str) -> None:
         self.gaps.append(Gap("differing_totals", run.files[file] if run.files else run.id, reason, line))
 
-    def _keep(self, model: str, bills: list[Bill]) -> None:
+    def _keep(self, model: str, bills: list[StatedBill]) -> None:
         kept = self.bills.setdefault(model, [])
         kept += bills[: _MOST_BILLS - len(kept)]
 
@@ -91,7 +91,9 @@ class Comparison(Struct):
             return None
         if not all(pricer.rates(*model) for model in models):
             if each.model and not any(call.price_tier for call in each.calls):
-                self._keep(each.model, [Bill(each.stated_counts() or Counts.of(each.calls), stated_usd)])
+                self._keep(
+                    each.model, [StatedBill(each.stated_counts() or Counts.of(each.calls), stated_usd)]
+                )
             return None
         own_usd = sum(pricer.cost_usd(call) or 0.0 for call in each.calls)
         self.stated_usd += stated_usd

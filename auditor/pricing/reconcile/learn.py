@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.pricing import Pricer
 from auditor.pricing.reconcile.counts import Counts
 from auditor.system.model import Model, System
-from reports.audit.document import LearntPrice
+from reports.audit.document import InferredPrice
 
 # Dollars a million tokens, in the order of `Counts`. None for a kind of token that no bill has.
 _Prices = tuple[float | None, ...]
@@ -21,26 +21,26 @@ _EXACT = 1e-9
 _MOST_ERROR = 0.01  # of a price, that the rounding of the log's dollars could cause
 
 
-class Bill(NamedTuple):
+class StatedBill(NamedTuple):
     counts: Counts
     cost_usd: float
 
 
-def learn_prices(bills_by_model: Mapping[str, Sequence[Bill]]) -> list[LearntPrice]:
-    learnt = []
+def learn_prices(bills_by_model: Mapping[str, Sequence[StatedBill]]) -> list[InferredPrice]:
+    inferred_prices = []
     for model, its in sorted(bills_by_model.items()):
         bills = sorted({bill for bill in its if any(bill.counts)})
         prices = (_solved(bills) or _in_usual_proportions(bills)) if bills else None
         if prices and prices[0] is not None and prices[1] is not None:
-            learnt.append(LearntPrice(model, prices[0], prices[1], *prices[2:]))
-    return learnt
+            inferred_prices.append(InferredPrice(model, prices[0], prices[1], *prices[2:]))
+    return inferred_prices
 
 
-def with_prices(system: System, learnt: Iterable[LearntPrice]) -> System:
+def with_prices(system: System, inferred_prices: Iterable[InferredPrice]) -> System:
     """A price from the description or the table stands."""
     models = dict(system.models)
-    for each in learnt:
-        keys = [key for key in LearntPrice.__struct_fields__ if key != "model"]
+    for each in inferred_prices:
+        keys = [key for key in InferredPrice.__struct_fields__ if key != "model"]
         given = models.get(each.model, Model())
         if Pricer(models).rates(each.model) is None:
             missing = {key: getattr(each, key) for key in keys if getattr(given, key) is None}
@@ -48,7 +48,7 @@ def with_prices(system: System, learnt: Iterable[LearntPrice]) -> System:
     return replace(system, models=models)
 
 
-def _solved(bills: list[Bill]) -> _Prices | None:
+def _solved(bills: list[StatedBill]) -> _Prices | None:
     """It takes more bills than prices, since only the spare ones show that the prices are right."""
     import numpy
 
@@ -67,7 +67,7 @@ def _solved(bills: list[Bill]) -> _Prices | None:
     return tuple(float(f"{next(found):.5g}") if is_used else None for is_used in used)
 
 
-def _in_usual_proportions(bills: list[Bill]) -> _Prices | None:
+def _in_usual_proportions(bills: list[StatedBill]) -> _Prices | None:
     """For a few bills: the one usual set of proportions that gives them all exactly, at a round price."""
     used = [any(column) for column in zip(*(bill.counts for bill in bills), strict=True)]
     used[0] = True

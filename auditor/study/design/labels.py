@@ -6,7 +6,7 @@ from auditor.study.headline.amounts import amount
 from gates.result import GateResult
 from reports.audit.assumed import Assumed, AssumedBoundary
 from reports.audit.document import AgentTotals, Audit, Backtest, Boundary, Coverage, Gates, Totals
-from reports.audit.savings import Savings, Span, Spread
+from reports.audit.savings import Bounds, Savings, Spread
 
 _ASSUMED = "it rests on assumed workloads"
 
@@ -66,8 +66,8 @@ def _with_range(boundary: Boundary, assumed: AssumedBoundary, runs: int) -> Boun
     return replace(boundary, savings=savings, provisional=[*boundary.provisional, *doubts])
 
 
-def widened(savings: Savings, per_run_usd: Span | None, runs: int) -> Savings:
+def widened(savings: Savings, per_run_usd: Bounds | None, runs: int) -> Savings:
     if not per_run_usd:
         return savings
-    span = Span(round(per_run_usd.low * runs, 6), round(per_run_usd.high * runs, 6))
+    span = Bounds(round(per_run_usd.low * runs, 6), round(per_run_usd.high * runs, 6))
     return replace(savings, range=replace(savings.range or Spread(), cost_usd=span))

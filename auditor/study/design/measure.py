@@ -25,12 +25,12 @@ class _Seen:
     could_cache: bool = False
 
 
-def measure_workloads(scripts: Sequence[Script], learnt: Calibration) -> dict[str, Workload]:
+def measure_workloads(scripts: Sequence[Script], calibration: Calibration) -> dict[str, Workload]:
     """Of the agents whose calls have sizes, those that start runs first."""
     seen: dict[str, _Seen] = defaultdict(_Seen)
     asked = {each.edge[1] for script in scripts for each in script.crossings if each.asked and each.child}
     for script in scripts:
-        _add_run(script, learnt, seen, asked)
+        _add_run(script, calibration, seen, asked)
     caching = any(each.cached for each in seen.values())
     found = {}
     for agent, its in seen.items():
@@ -49,9 +49,9 @@ def _round(value: float, key: str) -> float:
     return float(f"{value:.3g}") if key in ("per_run", "turns") else round(float(f"{value:.3g}"))
 
 
-def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen], asked: set[str]) -> None:
+def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Seen], asked: set[str]) -> None:
     """Of an agent in `asked`, only the threads that show what its parent wrote are measured."""
-    run, fits = script.run, learnt.fits
+    run, fits = script.run, calibration.fits
     shared: Counter[int] = Counter()
     for repeat in repeats(run):
         if repeat.held_by_parent:
@@ -67,13 +67,13 @@ def _add_run(script: Script, learnt: Calibration, seen: dict[str, _Seen], asked:
             index and thread.agent in asked and not (index in into and into[index].asked)
         ):
             continue
-        prompt = learnt.standing.prompts.get(thread.agent)
+        prompt = calibration.agent_prompts.prompts.get(thread.agent)
         for key, value in _of_thread(thread, into.get(index), prompt.tokens if prompt else 0).items():
             its.values[key].append(value)
         its.values["shared_tokens"].append(min(shared[index], its.values["reads_tokens"][-1]))
         its.values["warm_tokens"].append(thread.cache.warm_tokens)
         if index in into:
-            own = learnt.standing.added_tokens(into[index].edge[0], [thread.agent])
+            own = calibration.agent_prompts.added_tokens(into[index].edge[0], [thread.agent])
             common = its.values["instructions_tokens"][-1] - max(0, own)
             its.values["common_tokens"].append(common if common >= _NOTABLE_TOKENS else 0)
         its.models.update(step.call.model for step in thread.steps if step.call.model)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from auditor.study.design.loads import KEYS
-from auditor.study.design.trial import Trial, Trials
+from auditor.study.design.scenario import Scenario, Scenarios
 from auditor.study.design.turning import Turning, saving_range
 from gates.thresholds import Thresholds
 from gates.words import listed
@@ -16,76 +16,78 @@ _SHORTFALL = 0.9
 
 
 def assumed_section(
-    trials: Trials,
+    scenarios: Scenarios,
     names: Sequence[str],
     boundaries: list[Boundary],
     thresholds: Thresholds,
     runs_per_month: float | None,
-    without: Trial | None = None,
+    without: Scenario | None = None,
 ) -> Assumed:
     """Of the agents with these names. For an addition, `without` is the system as it is today."""
-    middle = trials.at({})
+    middle = scenarios.at({})
     before_usd = without.cost_usd if without else 0.0
     before_tokens = _tokens(without) if without else 0.0
 
-    def cost_usd(trial: Trial, times: float | None = 1) -> float | None:
-        if trial.cost_usd is None or before_usd is None or times is None:
+    def cost_usd(scenario: Scenario, times: float | None = 1) -> float | None:
+        if scenario.cost_usd is None or before_usd is None or times is None:
             return None
-        return (trial.cost_usd - before_usd) * times
+        return (scenario.cost_usd - before_usd) * times
 
     threads = Counter(thread.agent for run in middle.made for thread in run.threads)
     return Assumed(
         added=list(names) if without else [],
-        cost_per_run_usd=_figure(trials, cost_usd),
-        cost_per_month_usd=_figure(trials, lambda trial: cost_usd(trial, runs_per_month)),
-        tokens_per_run=_figure(trials, lambda trial: round(_tokens(trial) - before_tokens)),
-        agents=[_agent(trials, name, middle.per_run(threads[name])) for name in names],
-        boundaries=[_boundary(trials, each, thresholds) for each in boundaries],
-        notes=list(_notes(trials, names, threads)),
+        cost_per_run_usd=_figure(scenarios, cost_usd),
+        cost_per_month_usd=_figure(scenarios, lambda scenario: cost_usd(scenario, runs_per_month)),
+        tokens_per_run=_figure(scenarios, lambda scenario: round(_tokens(scenario) - before_tokens)),
+        agents=[_agent(scenarios, name, middle.per_run(threads[name])) for name in names],
+        boundaries=[_boundary(scenarios, each, thresholds) for each in boundaries],
+        notes=list(_notes(scenarios, names, threads)),
     )
 
 
-def _tokens(trial: Trial) -> float:
-    return trial.per_run(trial.spending.total.tokens)
+def _tokens(scenario: Scenario) -> float:
+    return scenario.per_run(scenario.spending.total.tokens)
 
 
-def _figure(trials: Trials, of: Callable[[Trial], float | None]) -> Figure | None:
-    values = [round(value, 9) for value in map(of, (trials.at({}), *trials.ends())) if value is not None]
+def _figure(scenarios: Scenarios, of: Callable[[Scenario], float | None]) -> Figure | None:
+    values = [
+        round(value, 9) for value in map(of, (scenarios.at({}), *scenarios.ends())) if value is not None
+    ]
     return Figure(values[0], min(values), max(values)) if len(values) == 3 else None
 
 
-def _agent(trials: Trials, name: str, per_run: float) -> AssumedAgent:
-    sketch = trials.sketch
+def _agent(scenarios: Scenarios, name: str, per_run: float) -> AssumedAgent:
+    sketch = scenarios.sketch
     keys = [key for key in KEYS if (name, key) in sketch.ranges]
     return AssumedAgent(
         name,
         sketch.models[name],
         round(per_run, 3),
-        _figure(trials, lambda trial: trial.agent_cost_usd(name)),
+        _figure(scenarios, lambda scenario: scenario.agent_cost_usd(name)),
         {key: Assumption(*sketch.ranges[name, key], sketch.bases[name, key]) for key in keys},
     )
 
 
-def _boundary(trials: Trials, scored: Boundary, thresholds: Thresholds) -> AssumedBoundary:
+def _boundary(scenarios: Scenarios, scored: Boundary, thresholds: Thresholds) -> AssumedBoundary:
     edge = (scored.parent, scored.child)
     if not scored.crossings:
         return AssumedBoundary(*edge, scored.verdict, scored.reason)
-    turning = Turning(trials, edge, thresholds)
+    turning = Turning(scenarios, edge, thresholds)
     # One that saves only with the rest of the plan turns on its own only by passing a gate.
-    is_own = trials.at({}).boundary(edge, thresholds).verdict == scored.verdict
+    is_own = scenarios.at({}).boundary(edge, thresholds).verdict == scored.verdict
     return AssumedBoundary(
         *edge,
         scored.verdict,
         scored.reason,
         scored.savings.cost_per_run_usd,
-        saving_range(trials, turning.corners, turning.savings),
+        saving_range(scenarios, turning.corners, turning.savings),
         [each for each in turning.points() if is_own or each.verdict == "keep"],
         turning.is_firm(),
     )
 
 
-def _notes(trials: Trials, names: Sequence[str], threads: Counter[str]) -> Iterator[str]:
-    sketch, middle = trials.sketch, trials.at({})
+def _notes(scenarios: Scenarios, names: Sequence[str], threads: Counter[str]) -> Iterator[str]:
+    sketch, middle = scenarios.sketch, scenarios.at({})
     if unpriced := [name for name in sketch.agents if middle.agent_cost_usd(name) is None]:
         yield (
             f"The model of {listed(unpriced, 4)} is not given or has no price, so the cost is unknown. "

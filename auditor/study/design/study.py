@@ -14,8 +14,8 @@ from auditor.study.design.headline import decide_on_design
 from auditor.study.design.labels import as_design, labelled, widened
 from auditor.study.design.loads import sketch_of
 from auditor.study.design.measure import NEAR_SHARE, measure_workloads
+from auditor.study.design.scenario import Scenario, Scenarios
 from auditor.study.design.section import assumed_section
-from auditor.study.design.trial import Trial, Trials
 from auditor.study.design.turning import corners, keys_of, saving_range
 from auditor.study.study import Tools
 from auditor.system.model import Agent, System, Workload
@@ -43,29 +43,29 @@ def open_study(traces: Sequence[str | Path], system: System, workers: Workers) -
     return Study.from_traces(traces, system, workers)
 
 
-class _Design(Trial):
+class _Design(Scenario):
     def __init__(self, system: System) -> None:
         tools: Tools = {}, {}
-        self._trials = Trials(sketch_of(system), system, tools)
-        super().__init__(self._trials.sketch, {}, system, tools)
+        self._scenarios = Scenarios(sketch_of(system), system, tools)
+        super().__init__(self._scenarios.sketch, {}, system, tools)
 
     def audit(self, choices: Choices | None = None, workers: Workers | None = None) -> Audit:
-        audit, trials = super().audit(choices), self._trials
+        audit, scenarios = super().audit(choices), self._scenarios
         audit = replace(audit, boundaries=[labelled(each, len(self.made)) for each in audit.boundaries])
-        names = [name for group in trials.sketch.groups() for name in group]
-        assumed = assumed_section(trials, names, audit.boundaries, audit.thresholds, audit.runs_per_month)
+        names = [name for group in scenarios.sketch.groups() for name in group]
+        assumed = assumed_section(scenarios, names, audit.boundaries, audit.thresholds, audit.runs_per_month)
         collapsed = frozenset((each.parent, each.child) for each in audit.plan.collapse)
-        if changes := chosen(choices or Choices(), collapsed, self.known).changes:
+        if changes := chosen(choices or Choices(), collapsed, self.context).changes:
 
-            def saved(trial: Trial) -> Savings:
-                return trial.savings(changes)
+            def saved(scenario: Scenario) -> Savings:
+                return scenario.savings(changes)
 
             touched = {agent for each in changes for agent in each.agents}.union(*collapsed)
             assumed = replace(
                 assumed,
                 plan_saving_per_run_usd=audit.plan.savings.cost_per_run_usd,
                 plan_saving_range_usd=saving_range(
-                    trials, corners(trials, keys_of(trials, touched), saved), saved
+                    scenarios, corners(scenarios, keys_of(scenarios, touched), saved), saved
                 ),
             )
         audit = as_design(self._with_ranges(replace(audit, warnings=self.system.warnings)), assumed)
@@ -83,13 +83,15 @@ class _Design(Trial):
         return replace(audit, actions=actions, roadmap=replace(audit.roadmap, steps=steps))
 
     def _ranged(self, savings: Savings, spec: str | None, before: list[str]) -> Savings:
-        if not spec or not self._trials.sketch.open_keys:
+        if not spec or not self._scenarios.sketch.open_keys:
             return savings
         base, changes = (
-            chosen(Choices(frozenset(), changes=tuple(specs)), frozenset(), self.known).changes
+            chosen(Choices(frozenset(), changes=tuple(specs)), frozenset(), self.context).changes
             for specs in (before, [*before, spec])
         )
-        span = saving_range(self._trials, self._trials.extremes, lambda trial: trial.savings(changes, base))
+        span = saving_range(
+            self._scenarios, self._scenarios.extremes, lambda scenario: scenario.savings(changes, base)
+        )
         return widened(savings, span, len(self.made))
 
 
@@ -110,29 +112,31 @@ class _WithAddition(Study):
         ]
 
     @cached_property
-    def _trials(self) -> tuple[Trials, Trial]:
+    def _scenarios(self) -> tuple[Scenarios, Scenario]:
         """With the addition, and without it. Both are made of assumed runs, so that only it differs."""
-        measured = measure_workloads(self.known.scripts, self.known.learnt)
+        measured = measure_workloads(self.context.scripts, self.context.calibration)
         described, added = self.system.agents, frozenset(self._added)
         agents = {name: replace(described.get(name, Agent()), workload=its) for name, its in measured.items()}
         system = replace(self.system, agents=agents | {name: described[name] for name in self._added})
         sketch = sketch_of(system, frozenset(measured))
         edges = {edge: kind for edge, kind in sketch.edges.items() if not added.isdisjoint(edge)}
-        for edge, crossings in self.known.crossings.items():
+        for edge, crossings in self.context.crossings.items():
             if edge[0] != edge[1] and {*edge} <= measured.keys():
                 edges[edge] = "call" if crossings.kind == "fork" else crossings.kind
         sketch = replace_fields(sketch, edges=edges, late=added).with_inherited_models()
-        tools = self.known.tools_used, self.known.tools_offered
-        return Trials(sketch, self.system, tools), Trial(sketch.without(added), {}, self.system, tools)
+        tools = self.context.tools_used, self.context.tools_offered
+        return Scenarios(sketch, self.system, tools), Scenario(sketch.without(added), {}, self.system, tools)
 
     def _addition(self, audit: Audit) -> Assumed:
-        trials, without = self._trials
-        edges = [edge for edge in trials.sketch.edges if not set(self._added).isdisjoint(edge)]
+        scenarios, without = self._scenarios
+        edges = [edge for edge in scenarios.sketch.edges if not set(self._added).isdisjoint(edge)]
         scored = [
-            labelled(trials.at({}).boundary(edge, audit.thresholds), len(trials.at({}).made))
+            labelled(scenarios.at({}).boundary(edge, audit.thresholds), len(scenarios.at({}).made))
             for edge in sorted(edges)
         ]
-        found = assumed_section(trials, self._added, scored, audit.thresholds, audit.runs_per_month, without)
+        found = assumed_section(
+            scenarios, self._added, scored, audit.thresholds, audit.runs_per_month, without
+        )
         added_usd, today_usd = found.cost_per_run_usd, audit.plan.before.cost_per_run_usd
         share = rounded(added_usd.value / today_usd) if added_usd and today_usd else None
         linked = {name for edge in edges for name in edge}

@@ -31,11 +31,11 @@ def decompress(data: bytes) -> bytes:
     return _codec.decompress(data)
 
 
-def squeeze(value: object) -> bytes:
+def to_compressed(value: object) -> bytes:
     return compress(msgspec.msgpack.encode(value))
 
 
-def restore(data: bytes, kind: type[T]) -> T:
+def from_compressed(data: bytes, kind: type[T]) -> T:
     return cast(T, _decoder(cast(Any, kind)).decode(decompress(data)))
 
 
@@ -44,7 +44,7 @@ def _decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
     return msgspec.msgpack.Decoder(kind)
 
 
-class SqueezedList(Generic[T]):
+class CompressedList(Generic[T]):
     """A list that only grows and is only read in order. Items must not change once they are in it."""
 
     def __init__(self, kind: type[list[T]]) -> None:
@@ -55,7 +55,7 @@ class SqueezedList(Generic[T]):
     def append(self, item: T) -> None:
         self._rest.append(item)
         if len(self._rest) == _CHUNK_ITEMS:
-            self._chunks.append(squeeze(self._rest))
+            self._chunks.append(to_compressed(self._rest))
             self._rest = []
 
     def extend(self, items: Iterable[T]) -> None:
@@ -67,5 +67,5 @@ class SqueezedList(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         for chunk in self._chunks:
-            yield from restore(chunk, self._kind)
+            yield from from_compressed(chunk, self._kind)
         yield from self._rest

@@ -17,9 +17,9 @@ from gates.words import briefly
 
 
 @dataclass(frozen=True)
-class Known:
+class ChangeContext:
     scripts: Sequence[Script]  # of the sample
-    learnt: Calibration
+    calibration: Calibration
     # The rest is of every run.
     graph: Graph
     permissions: Permissions
@@ -32,7 +32,9 @@ class Known:
 
     @cached_property
     def agents(self) -> frozenset[str]:
-        return frozenset({*self.tools_used, *self.graph.into, *self.graph.out_of, *self.learnt.system.agents})
+        return frozenset(
+            {*self.tools_used, *self.graph.into, *self.graph.out_of, *self.calibration.system.agents}
+        )
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:
@@ -62,7 +64,7 @@ class Known:
 
     @cached_property
     def stack(self) -> Stack:
-        agents = self.learnt.system.agents
+        agents = self.calibration.system.agents
         defined = [name for name, agent in agents.items() if agent.origin and agent.origin.claude_code]
         return stack_named(self.stack_name).with_definitions(defined)
 
@@ -89,7 +91,7 @@ class Known:
             return self.roots_first(self.threads)
         if setting.reach == "children":
             return self.children
-        described, usual = self.learnt.system.agents, self.usual_model
+        described, usual = self.calibration.system.agents, self.usual_model
         return [
             child
             for child in self.children
@@ -104,7 +106,7 @@ class Known:
         return absorbed(self.collapsed).get(agent, frozenset()) | {agent}
 
     def usual_model(self, agent: str) -> str | None:
-        return self.learnt.standing.usual_models.get(agent, (0.0, None))[1]
+        return self.calibration.agent_prompts.usual_models.get(agent, (0.0, None))[1]
 
     def agents_named(self, listed: str) -> tuple[str, ...]:
         names = split_names(listed, self.agents)

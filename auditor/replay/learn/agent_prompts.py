@@ -27,7 +27,7 @@ class Prompt(Struct, frozen=True):
     own_tokens: int | None = None  # under a harness: its own instructions, from a description
 
 
-class Standing(Struct, frozen=True):
+class AgentPrompts(Struct, frozen=True):
     prompts: dict[str, Prompt] = {}
     tool_blocks: dict[str, int] = {}  # by agent, the block of the tool that calls it and no other
     usual_models: dict[str, tuple[float, str]] = {}  # by agent, the output price and name of its usual model
@@ -81,7 +81,7 @@ class Standing(Struct, frozen=True):
         return found
 
 
-def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> Standing:
+def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System) -> AgentPrompts:
     """Each agent is represented by its thread of median size."""
     seen: dict[str, list[Prompt]] = defaultdict(list)
     for script in scripts:
@@ -103,7 +103,7 @@ def measure_standing(scripts: Sequence[Script], fits: Fits, system: System) -> S
         prompts[agent] = next(prompt for prompt in its if prompt.tokens == middle)
     prompts |= _without_framing(prompts, scripts, system)
     onward = frozenset(each.edge for script in scripts for each in script.crossings if not each.returns)
-    return Standing(prompts, _tool_blocks(scripts), _usual_models(scripts), onward)
+    return AgentPrompts(prompts, _tool_blocks(scripts), _usual_models(scripts), onward)
 
 
 def _without_framing(

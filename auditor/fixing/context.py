@@ -20,7 +20,7 @@ _NOWHERE = Origin("")
 
 
 @dataclass(frozen=True)
-class Client:
+class FixContext:
     audit: Audit
     system: System
 

@@ -21,7 +21,7 @@ from reports.audit.savings import Savings
 Moved = Mapping[Key, float]
 
 
-class Trial(Study):
+class Scenario(Study):
     def __init__(self, sketch: Sketch, moved: Moved, system: System, tools: Tools) -> None:
         self.made = make_runs(sketch, moved, Pricer(system.models))
         super().__init__(take_runs(self.made, system), None, tools)
@@ -42,7 +42,7 @@ class Trial(Study):
 
     def boundary(self, edge: Edge, thresholds: Thresholds) -> Boundary:
         if (edge, thresholds) not in self._scored:
-            scored = score_boundary(self.known.crossings[edge], self.estimator(None), thresholds)
+            scored = score_boundary(self.context.crossings[edge], self.estimator(None), thresholds)
             self._scored[edge, thresholds] = scored
         return self._scored[edge, thresholds]
 
@@ -50,21 +50,21 @@ class Trial(Study):
         return self.estimator(None).savings(Question(changes, base))
 
 
-class Trials:
+class Scenarios:
     """Each is made once."""
 
     def __init__(self, sketch: Sketch, system: System, tools: Tools) -> None:
         self.sketch, self._system, self._tools = sketch, system, tools
-        self._made: dict[frozenset[tuple[Key, float]], Trial] = {}
+        self._made: dict[frozenset[tuple[Key, float]], Scenario] = {}
 
-    def at(self, moved: Moved, keep: bool = True) -> Trial:
+    def at(self, moved: Moved, keep: bool = True) -> Scenario:
         key = frozenset(moved.items())
-        found = self._made.get(key) or Trial(self.sketch, moved, self._system, self._tools)
+        found = self._made.get(key) or Scenario(self.sketch, moved, self._system, self._tools)
         if keep:
             self._made[key] = found
         return found
 
-    def ends(self) -> tuple[Trial, Trial]:
+    def ends(self) -> tuple[Scenario, Scenario]:
         return self.at(self.extremes[0]), self.at(self.extremes[1])
 
     @cached_property
