@@ -1,4 +1,4 @@
-"""A run as it was logged, with its bills, and what a changed script saves beside it."""
+"""The bill and time of a run as logged, and what a changed script saves in comparison."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -14,7 +14,7 @@ _EMPTY = Fullness()
 
 
 class Saving(Struct, frozen=True, gc=False):
-    """In one run. `None` is unknown."""
+    """What changes save in one run. A negative figure is an increase, and `None` is unknown."""
 
     tokens: int = 0
     cost_usd: float | None = 0.0
@@ -28,14 +28,17 @@ class Saving(Struct, frozen=True, gc=False):
 
 
 class Baseline:
-    """It keeps the logged script's bills, so that a replay pays only for the threads that it changed."""
+    """A run's script as logged, with the bill and the elapsed time of each thread.
+
+    Keeping these lets a replay bill only the threads that it changed.
+    """
 
     def __init__(self, script: Script) -> None:
         self.script = script
         self.bills = [bill(thread) for thread in script.threads if thread]
 
     def elapsed_s(self, timelines: Mapping[int, Timeline | None]) -> float:
-        """The run's time, with these threads in place of the logged ones. None is a thread that is gone."""
+        """Return the run's time with `timelines` in place of the logged ones. `None` is a removed thread."""
         if not timelines:
             return sum([self.took_s[root] for root in self.roots])
         waiting = set()  # only the threads that changed, and those that wait for them, are timed again
@@ -49,18 +52,19 @@ class Baseline:
 
     @cached_property
     def took_s(self) -> dict[int, float]:
-        """By thread, until it and all its children had ended."""
+        """Map each logged thread to the time from its start until it and all its children had ended."""
         return self._timed(range(len(self.bills)), {}, {})
 
     @cached_property
     def roots(self) -> list[int]:
-        """The main thread, and any other that has children but no parent."""
+        """The indices of the main thread, and of any other thread that has children but no parent."""
         parents = {crossing.logged.parent for crossing in self.script.crossings}
         return sorted({0} | (parents - self._parents.keys()))
 
     def _timed(
         self, indices: Iterable[int], timelines: Mapping[int, Timeline | None], took_s: dict[int, float]
     ) -> dict[int, float]:
+        """Compute the elapsed time of the threads at `indices`, store it in `took_s`, and return that."""
         for index in sorted(indices, reverse=True):  # children come after their parents
             timeline = timelines[index] if index in timelines else self.bills[index].timeline
             took_s[index] = 0.0 if timeline is None else elapsed_s(timeline, took_s)
@@ -76,36 +80,39 @@ class Comparer:
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
-        self._bills: dict[
-            int, tuple[ThreadScript, ThreadBill]
-        ] = {}  # by id, which holding the thread keeps unique
+        # Keyed by `id(thread)`. The value keeps the thread alive, so that its id is not reused.
+        self._bills: dict[int, tuple[ThreadScript, ThreadBill]] = {}
         self._elapsed_s: dict[Script, float] = {}
 
     def saving(self, before: Script, after: Script) -> Saving:
         old, new = self.differing(before, after)
-        was, now, fullness = Ledger(), Ledger(), _EMPTY
-        for each in old.values():
-            was.add(each.ledger)
-        for each in new.values():
-            now.add(each.ledger)
-            if each.fullness > fullness:
-                fullness = each.fullness
-        cost_usd = None if was.unpriced_calls or now.unpriced_calls else was.cost_usd - now.cost_usd
+        old_total, new_total, fullness = Ledger(), Ledger(), _EMPTY
+        for thread_bill in old.values():
+            old_total.add(thread_bill.ledger)
+        for thread_bill in new.values():
+            new_total.add(thread_bill.ledger)
+            if thread_bill.fullness > fullness:
+                fullness = thread_bill.fullness
+        cost_usd = (
+            None
+            if old_total.unpriced_calls or new_total.unpriced_calls
+            else old_total.cost_usd - new_total.cost_usd
+        )
         wall_s = None
         if after.timed:
             wall_s = min(self._time_s(before) - self._time_s(after), after.run.wall_s or 0.0)
-        return Saving(was.tokens - now.tokens, cost_usd, wall_s, fullness, now.cost_usd)
+        return Saving(old_total.tokens - new_total.tokens, cost_usd, wall_s, fullness, new_total.cost_usd)
 
     def differing(self, before: Script, after: Script) -> tuple[dict[int, ThreadBill], dict[int, ThreadBill]]:
-        """By thread, the bills on each side of the threads that are not the same on both."""
+        """Return the old and the new bills, by thread index, of the threads that differ in the scripts."""
         old, new = {}, {}
         for index in sorted(before.changed | after.changed):
-            was, now = self._bill(before, index), self._bill(after, index)
-            if was is not now:
-                if was:
-                    old[index] = was
-                if now:
-                    new[index] = now
+            old_bill, new_bill = self._bill(before, index), self._bill(after, index)
+            if old_bill is not new_bill:
+                if old_bill:
+                    old[index] = old_bill
+                if new_bill:
+                    new[index] = new_bill
         return old, new
 
     def _bill(self, script: Script, index: int) -> ThreadBill | None:
@@ -121,6 +128,6 @@ class Comparer:
     def _time_s(self, script: Script) -> float:
         if script not in self._elapsed_s:
             bills = {index: self._bill(script, index) for index in script.changed}
-            timelines = {index: each.timeline if each else None for index, each in bills.items()}
+            timelines = {index: billed.timeline if billed else None for index, billed in bills.items()}
             self._elapsed_s[script] = self._baseline.elapsed_s(timelines)
         return self._elapsed_s[script]

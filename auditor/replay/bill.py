@@ -16,7 +16,7 @@ _INPUT = attrgetter("input_tokens")
 
 
 class Ledger(Struct, gc=False):
-    """Sums over threads or runs, estimates included."""
+    """Totals of model calls, tokens and cost over some threads or runs. They include estimated counts."""
 
     threads: int = 0
     model_calls: int = 0
@@ -50,11 +50,12 @@ class Ledger(Struct, gc=False):
 
     @property
     def known_cost_usd(self) -> float | None:
+        """The cost of the priced requests, or `None` where a zero would only mean that nothing is priced."""
         return self.cost_usd if self.cost_usd or (self.tokens and not self.unpriced_calls) else None
 
 
 class Fullness(Struct, frozen=True, order=True, gc=False):
-    """How a thread stands to its window. The worse of two is the greater."""
+    """How full a thread's context window gets. Of two values, the worse compares greater."""
 
     breaks: bool = False  # it overflows, and nothing would compact it
     overflows: bool = False
@@ -69,33 +70,36 @@ class ThreadBill(Struct, frozen=True, gc=False):
 
 
 def bill(thread: ThreadScript) -> ThreadBill:
-    """Every replay of every run comes through here."""
-    made, fitted = served(thread), thread
-    fullness = Fullness(False, False, peak_tokens := max(map(_INPUT, made)) if made else 0)
+    """Return the thread's cost, timeline and fullness, after any compactions that its window requires.
+
+    This is the hot path: every replay of every run calls it.
+    """
+    requests, fitted = served(thread), thread
+    fullness = Fullness(False, False, peak_tokens := max(map(_INPUT, requests)) if requests else 0)
     if window := thread.window:
         overflows = peak_tokens > window.tokens
         if (overflows or thread.was_compacted) and (fitted := within_window(thread)) is not thread:
-            made = served(fitted)
+            requests = served(fitted)
             overflows = overflows and any(step.compacts == "to fit" for step in fitted.steps)
         fullness = Fullness(overflows and not window.compacts_itself, overflows, peak_tokens, window.tokens)
-    return ThreadBill(_ledger(made), Timeline.of(fitted, _durations_s(made)), fullness)
+    return ThreadBill(_ledger(requests), Timeline.of(fitted, _durations_s(requests)), fullness)
 
 
-def _ledger(made: list[Request]) -> Ledger:
-    """The requests of one tier are priced together, and most threads have only one."""
-    rates = made[0].step.engine.rates if made else None
-    is_short = rates and (not rates.long_context or rates.tier(max(map(_INPUT, made))) is rates.base)
-    if rates and is_short and not [each for each in made if each.step.engine.rates is not rates]:
-        return _in_one_tier(rates.base, made, threads=1)
+def _ledger(requests: list[Request]) -> Ledger:
+    """Total one thread's requests, pricing those of one tier together. Most threads have only one tier."""
+    rates = requests[0].step.engine.rates if requests else None
+    is_short = rates and (not rates.long_context or rates.tier(max(map(_INPUT, requests))) is rates.base)
+    if rates and is_short and not [request for request in requests if request.step.engine.rates is not rates]:
+        return _in_one_tier(rates.base, requests, threads=1)
     ledger = Ledger(1)
-    for tier, its in groupby(made, Request.tier):
-        ledger.add(_in_one_tier(tier, list(its), threads=0))
+    for tier, in_tier in groupby(requests, Request.tier):
+        ledger.add(_in_one_tier(tier, list(in_tier), threads=0))
     return ledger
 
 
-def _in_one_tier(tier: Tier | None, made: list[Request], threads: int) -> Ledger:
+def _in_one_tier(tier: Tier | None, requests: list[Request], threads: int) -> Ledger:
     input_tokens = read = written = written_1h = output = 0
-    for request in made:
+    for request in requests:
         input_tokens += request.input_tokens
         read += request.read_tokens
         output += request.output_tokens
@@ -104,16 +108,18 @@ def _in_one_tier(tier: Tier | None, made: list[Request], threads: int) -> Ledger
             if request.step.share_1h:
                 written_1h += int(request.written_tokens * request.step.share_1h + 0.5)
     cost_usd = tier.cost_usd(input_tokens, read, written, written_1h, output) if tier else 0.0
-    return Ledger(threads, len(made), input_tokens, read, written, output, cost_usd, 0 if tier else len(made))
+    return Ledger(
+        threads, len(requests), input_tokens, read, written, output, cost_usd, 0 if tier else len(requests)
+    )
 
 
-def _durations_s(made: list[Request]) -> list[float]:
-    """A call keeps its logged duration, moved by what the latency fit says of its new size."""
+def _durations_s(requests: list[Request]) -> list[float]:
+    """Return each request's duration: the logged one, adjusted by the latency model for its new size."""
     durations_s = []
-    for request in made:
+    for request in requests:
         step = request.step
         latency = step.engine.latency
-        duration_s = (  # as `predict_s`, whose call would be a tenth of a bill's time
+        duration_s = (  # `predict_s` inlined: calling it would take a tenth of a bill's time
             latency.base_s
             + latency.per_output_token_s * request.output_tokens
             + latency.per_uncached_token_s * (request.input_tokens - request.read_tokens)

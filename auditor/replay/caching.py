@@ -1,4 +1,4 @@
-"""Reading from a thread's counts how it used the cache, so that a replay keeps its misses."""
+"""Infer from a thread's token counts how it used the prompt cache, so that a replay keeps its misses."""
 
 from typing import Literal
 
@@ -8,22 +8,28 @@ from auditor.pricing import ModelRules
 from auditor.replay.script import Cache, Step, ThreadScript
 
 _FIVE_MINUTES_S, _HOUR_S = 300.0, 3_600.0
-# The share of the prompt before that makes a hit. Past the lifetime, less is only what other runs keep warm.
+# A call is a hit if it reads this share of the previous prompt from the cache. After the lifetime the share
+# is higher, since a smaller read is only the prefix that other runs keep warm.
 _HIT, _LATE_HIT = 0.5, 0.95
 
 
 def cacheable_tokens(prompt_tokens: int, rules: ModelRules) -> int:
+    """Return how much of a prompt the provider can cache, given its minimum and its block size."""
     if prompt_tokens < rules.min_cache_tokens:
         return 0
     return prompt_tokens - prompt_tokens % rules.cache_step_tokens
 
 
 def listed_lifetime_s(rules: ModelRules, share_1h: float) -> float:
+    """Return the cache's documented lifetime: an hour if most writes ask for that, else the default."""
     return _HOUR_S if share_1h > 0.5 else rules.cache_lifetime_s or float("inf")
 
 
 def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
-    """Fills in the cache fields of the steps. `others_cache` is what other threads show, if anything."""
+    """Return how a thread used the cache, and fill in the cache fields of its steps.
+
+    `others_cache` says whether other threads use the cache, or is `None` if they do not show it.
+    """
     if not steps:
         return Cache()
     written_total = sum([step.call.cache_write_tokens for step in steps])
@@ -41,7 +47,7 @@ def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
         elif read < expected * (_LATE_HIT if step.since_s > lifetime_s else _HIT):
             step.miss_read_tokens, could_hit = read, True
             misses.append(step)
-        elif not expected and step.since_s > lifetime_s:  # there was nothing to lose
+        elif not expected and step.since_s > lifetime_s:  # nothing was cached, so nothing expired
             step.miss_read_tokens = read
         else:
             step.missed_tokens = expected - read
@@ -56,7 +62,7 @@ def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
         reported = reported or call.cache_read_tokens is not None
         read_total += read
         expected = cacheable_tokens(size, rules)
-    # A thread too small or too short for a hit says nothing, so the others decide.
+    # A thread that is too small or too short for a hit shows nothing, so the other threads decide.
     on = bool(read_total or written_total) or (not could_hit and reported and bool(others_cache))
     is_known = reported and (on or could_hit or others_cache is not None)
     lifetime_s = max(lifetime_s, longest_hit_s)
@@ -70,7 +76,10 @@ def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
 
 
 def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None) -> ThreadScript:
-    """Every prompt is served from the one before, for as long as the lifetime or else the provider allows."""
+    """Return the thread with caching on, so that each prompt is served from the previous one.
+
+    Entries last for `lifetime` or, without one, as long as the provider allows.
+    """
     cache, steps = thread.cache, thread.steps
     if not cache.on:
         steps = [
@@ -82,7 +91,7 @@ def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None
         cache = replace(cache, on=True, writes=_charges_writes(steps[0]))
     if lifetime is not None:
         share_1h = float(lifetime == "1h" and cache.writes)
-        if cache is thread.cache and cache.writes and all(_lasts(step, share_1h) for step in steps):
+        if cache is thread.cache and cache.writes and all(_has_lifetime(step, share_1h) for step in steps):
             return thread
         steps = [replace(step, share_1h=share_1h) for step in steps]
         cache = replace(cache, share_1h=share_1h, lifetime_s=_HOUR_S if lifetime == "1h" else _FIVE_MINUTES_S)
@@ -90,16 +99,17 @@ def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None
 
 
 def continues(step: Step, before: Step) -> bool:
-    """A prompt that did not grow by the last reply is a new one, and not the last one continued."""
+    """Whether the step's prompt extends the previous one. If it did not grow by the last reply, it is new."""
     return step.prompt_tokens is None and 2 * step.grown_tokens >= before.kept_tokens
 
 
-def _lasts(step: Step, share_1h: float) -> bool:
+def _has_lifetime(step: Step, share_1h: float) -> bool:
+    """Whether the step's cache writes, if it has any, already have this share of one-hour entries."""
     return step.share_1h == share_1h or not step.call.cache_write_tokens
 
 
 def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:
-    """A new provider may charge for writes, or forget sooner."""
+    """Adapt `cache` to the model of `new`, whose provider may charge for writes or expire entries sooner."""
     lifetime_s = new.engine.rules.cache_lifetime_s
     if lifetime_s is None or lifetime_s == old.engine.rules.cache_lifetime_s:
         lifetime_s = cache.lifetime_s

@@ -1,4 +1,4 @@
-"""What was learnt from a sample of the runs. It is all that a worker needs to replay any run."""
+"""What the replay measures on a sample of the runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,12 @@ from auditor.system.model import System
 
 @dataclass(frozen=True)
 class Calibration:
+    """Everything that a worker needs to replay any run.
+
+    It holds the system's description and what was measured on a sample: tokens per character, latency,
+    context windows and each agent's prompt.
+    """
+
     system: System
     fits: Fits
     agent_prompts: AgentPrompts
@@ -30,7 +36,7 @@ class Calibration:
         return Effects(self.system)
 
     def added_tokens(self, host: str, guests: frozenset[str]) -> int:
-        """What the host's first prompt gains with the instructions and tools of the guests."""
+        """Return how much the host's first prompt grows with the guests' instructions and tools."""
         if (host, guests) not in self._added_tokens:
             self._added_tokens[host, guests] = self.agent_prompts.added_tokens(host, guests) if guests else 0
         return self._added_tokens[host, guests]
@@ -40,11 +46,11 @@ class Calibration:
         return {}
 
     def __reduce__(self) -> tuple[type["Calibration"], tuple[System, Fits, AgentPrompts]]:
-        return Calibration, (self.system, self.fits, self.agent_prompts)  # without what is cached
+        return Calibration, (self.system, self.fits, self.agent_prompts)  # omits the caches
 
 
 def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Script]]:
-    """Also returns the runs' scripts, which it has to make."""
+    """Measure a calibration on `runs`. Also return their scripts, which it has to build anyway."""
     fits = fit(runs)
     engines = Engines(Pricer(system.models), fits)
     effects = Effects(system)

@@ -1,4 +1,4 @@
-"""Time along the critical path."""
+"""Compute a thread's elapsed time along the critical path."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,9 @@ from auditor.replay.script import CrossingScript, ThreadScript
 
 
 class Mark(Struct, frozen=True, gc=False):
-    after_s: float  # the thread's own work since the mark before
+    """A moment at which a thread starts children or waits for their results."""
+
+    after_s: float  # the thread's own working time since the previous mark
     starts: tuple[CrossingScript, ...] = ()
     awaits: tuple[CrossingScript, ...] = ()
 
@@ -37,12 +39,12 @@ class Timeline(Struct, frozen=True, gc=False):
 
 
 def elapsed_s(timeline: Timeline, children_s: Mapping[int, float]) -> float:
-    """Until the thread and every child that it started have ended."""
+    """Return the time until the thread and all its children have ended, given each child's elapsed time."""
     if len(timeline.marks) == 1:  # it has no children
         return max(0.0, timeline.marks[0].after_s)
     now_s = last_s = 0.0
     ready_s: dict[int, float] = {}
-    for mark in timeline.marks:  # it compares by hand, since `max` would take most of the time
+    for mark in timeline.marks:  # comparisons are written out, since `max` would take most of the time
         now_s += mark.after_s
         for crossing in mark.awaits:
             if (end_s := ready_s.get(id(crossing.logged), 0.0)) > now_s:

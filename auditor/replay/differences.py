@@ -1,4 +1,4 @@
-"""Why a change saves or costs money, by comparing each request with the real one that it came from."""
+"""Explain why a change saves or costs money, by comparing each request with its logged original."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from auditor.replay.script import CrossingScript, Script, ThreadScript
 
 
 class Parts(Struct, gc=False):
-    """Dollars saved. What they leave unexplained is the doing of the cache."""
+    """A saving in dollars, split by cause. Whatever these leave unexplained is due to the cache."""
 
     brief_not_written: float = 0.0
     startup_prompt: float = 0.0
@@ -22,31 +22,37 @@ class Parts(Struct, gc=False):
 
 
 def add_causes(parts: Parts, script: Script, changed: Script) -> None:
+    """Add to `parts` what `changed` saves over `script`, by cause."""
     threads = changed.threads
-    real: dict[int, tuple[Request, int]] = {}
+    originals: dict[int, tuple[Request, int]] = {}
     indices = sorted(changed.changed)
     for index in indices:
         if index < len(script.threads) and (thread := script.threads[index]):
-            real.update([(id(request.step.call), (request, index)) for request in requests(thread)])
-    inlined = [each for each in script.crossings if each.child is not None and threads[each.child] is None]
+            originals.update([(id(request.step.call), (request, index)) for request in requests(thread)])
+    inlined = [
+        crossing
+        for crossing in script.crossings
+        if crossing.child is not None and threads[crossing.child] is None
+    ]
     startup_tokens = {crossing.child: _startup_tokens(script, crossing) for crossing in inlined}
-    for request, _ in real.values():
+    for request, _ in originals.values():
         brief_tokens = 0
         for crossing in request.step.starts:
-            brief_tokens += crossing.brief_tokens * (crossing.child in startup_tokens)
+            if crossing.child in startup_tokens:
+                brief_tokens += crossing.brief_tokens
         brief_usd = brief_tokens * tier.output_usd if (tier := request.tier()) else 0.0
         parts.brief_not_written += brief_usd
         parts.calls_removed += request.cost_usd() - brief_usd
     for index in indices:
         if thread := threads[index]:
-            made = requests(thread)
-            for earlier, request in zip([None, *made], made, strict=False):
+            new_requests = requests(thread)
+            for earlier, request in zip([None, *new_requests], new_requests, strict=False):
                 if request.step.compacts:
                     parts.context_carried -= request.cost_usd()
                 elif request.step.is_new:
                     parts.calls_removed -= request.cost_usd()
                 else:
-                    old, origin = real[id(request.step.call)]
+                    old, origin = originals[id(request.step.call)]
                     _compare(parts, old, request, thread, startup_tokens.get(origin, 0), earlier)
 
 
@@ -58,11 +64,18 @@ def _compare(
     dropped_startup_tokens: int,
     earlier: Request | None,
 ) -> None:
+    """Add to `parts` the causes of the difference in cost between two versions of one request.
+
+    `earlier` is the request that precedes `new` in `thread`.
+    """
     tier = new.tier()
-    missed = _missed(new) or bool(earlier and earlier.step.compacts)
+    missed = _missed_cache(new) or bool(earlier and earlier.step.compacts)
     if tier is None:
         return
-    bare_old, bare_new = _without_start(old, dropped_startup_tokens), _without_start(new, thread.added_tokens)
+    bare_old, bare_new = (
+        _without_prefix(old, dropped_startup_tokens),
+        _without_prefix(new, thread.added_tokens),
+    )
     old_usd = bare_old_usd = old.cost_usd()
     if dropped_startup_tokens or thread.added_tokens:
         bare_old_usd = bare_old.cost_usd(old)
@@ -73,14 +86,14 @@ def _compare(
     fresh_usd = tier.cost_usd(1, 0, 1, round(new.step.share_1h), 0) if new.written_tokens else tier.input_usd
     prompt_usd = tier.cache_read_usd if new.read_tokens or (thread.cache.on and missed) else fresh_usd
     parts.context_carried -= (bare_new.input_tokens - bare_old.input_tokens) * prompt_usd
-    if not _missed(old) and not missed:
-        # What a removed call was the first to read is now first read, at the full price, by this one.
+    if not _missed_cache(old) and not missed:
+        # Input that a removed call was the first to send is now first sent, at the full price, by this one.
         fresh = bare_new.input_tokens - bare_new.read_tokens - bare_old.input_tokens + bare_old.read_tokens
         parts.calls_removed -= fresh * (fresh_usd - prompt_usd)
 
 
-def _without_start(request: Request, tokens: int) -> Request:
-    """A prompt starts with what was read from the cache, and goes on with what was written to it."""
+def _without_prefix(request: Request, tokens: int) -> Request:
+    """Return the request without its first `tokens`, which come out of cache reads first, then writes."""
     if not tokens:
         return request
     return replace(
@@ -91,12 +104,14 @@ def _without_start(request: Request, tokens: int) -> Request:
     )
 
 
-def _missed(request: Request) -> bool:
+def _missed_cache(request: Request) -> bool:
+    """Whether the request continues a prompt, yet read less than half of that prompt from the cache."""
     step = request.step
     return step.prompt_tokens is None and 2 * request.read_tokens < request.input_tokens - step.grown_tokens
 
 
 def _startup_tokens(script: Script, crossing: CrossingScript) -> int:
+    """Return the size of the child's first prompt, without the material that code loaded into it."""
     child = script.threads[crossing.child or 0]
     if child is None or crossing.logged.kind in ("fork", "handoff"):
         return 0  # its first prompt is mostly the parent's conversation

@@ -1,4 +1,4 @@
-"""What a context already holds, and so need not read again."""
+"""Recognise the tool calls that read or write, and track what a context contains and need not read again."""
 
 import re
 from collections.abc import Hashable
@@ -13,16 +13,21 @@ _FILE_READER = re.compile(
     r"(?:^|__)(?:(?:read|view|open|cat|get)_?(?:text_?)?(?:file(?:_?contents?)?)?|notebookread|file_?read)(?:tool)?$",
     re.IGNORECASE,
 )
-_ACTS = frozenset({"write", "send", "execute"})
+_SIDE_EFFECTS = frozenset({"write", "send", "execute"})
 
 
 class Held:
-    """A file that it read, wrote or edited, whatever has changed since; or a read with the same result."""
+    """The files and tool results that a context already contains.
+
+    A file counts once it was read whole, written or edited, even if it has changed since. Any other read
+    counts only if the tool, the arguments and the result are the same.
+    """
 
     def __init__(self) -> None:
-        self._sources: dict[Hashable, int] = {}  # the thread whose work brought each in
+        self._sources: dict[Hashable, int] = {}  # maps each item to the thread that added it
 
     def has(self, use: ToolUse) -> bool:
+        """Whether the context already contains what `use` reads."""
         return use.reads_file in self._sources or use.reads_result in self._sources
 
     def add(self, use: ToolUse, thread: int) -> None:
@@ -30,22 +35,28 @@ class Held:
             self._sources[use.brings] = thread
 
     def take(self, uses: tuple[ToolUse, ...], thread: int, *, may_repeat: bool) -> list[ToolUse]:
-        """Adds the uses, and returns those that were held already. `may_repeat` spares the thread's own."""
-        sources, held = self._sources, []
+        """Add the uses of `thread`, and return those that read something that the context already contains.
+
+        With `may_repeat`, reading again what `thread` itself added does not count.
+        """
+        sources, repeated = self._sources, []
         for use in uses:
             source = sources.get(use.reads_file, sources.get(use.reads_result))
             if source is not None and not (may_repeat and source == thread):
-                held.append(use)
+                repeated.append(use)
             elif use.brings is not None:
                 sources[use.brings] = thread
-        return held
+        return repeated
 
     def clear(self) -> None:
         self._sources.clear()
 
 
 def note_reads(use: ToolUse, effects: Effects) -> None:
-    """Fills in what `Held` needs. Every replay of a collapse asks it of every tool call."""
+    """Set the keys of `use` that `ContextContents` looks up.
+
+    They are computed once, because every replay of a collapse needs them for every tool call.
+    """
     tool = use.logged
     if tool.outcome == "error":
         return
@@ -65,20 +76,22 @@ def reads_file(tool: ToolCall) -> bool:
 def writes_file(tool: ToolCall, effects: Effects) -> bool:
     if tool.path is None or tool.edits:
         return tool.edits
-    its = effects.of(tool.name).effects
-    return "write" in its and "read_private" not in its
+    tool_effects = effects.of(tool.name).effects
+    return "write" in tool_effects and "read_private" not in tool_effects
 
 
 def is_read(tool: ToolCall, effects: Effects) -> bool:
-    """A tool of unknown effect is taken to read if it returns more than it is given."""
+    """Whether the call only reads. A tool of unknown effect does if it returns more than it is given."""
     if tool.arguments_print is None:
         return False
-    its = effects.of(tool.name)
-    if its.source == "unknown" or (tool.path and "read_private" in its.effects and not tool.edits):
+    tool_effects = effects.of(tool.name)
+    if tool_effects.source == "unknown" or (
+        tool.path and "read_private" in tool_effects.effects and not tool.edits
+    ):
         return reads_file(tool) or (tool.result_chars or 0) > (tool.arguments_chars or 0)
-    if not _ACTS.isdisjoint(its.effects):
+    if not _SIDE_EFFECTS.isdisjoint(tool_effects.effects):
         return tool.only_looks and tool.result_print is not None
-    return bool(its.effects)
+    return bool(tool_effects.effects)
 
 
 @cache

@@ -8,7 +8,7 @@ from auditor.replay.script import Edges
 
 @lru_cache(maxsize=512)
 def absorbed(edges: Edges) -> dict[str, frozenset[str]]:
-    """By each agent that is a parent, all the others whose work it takes over."""
+    """Map each parent in `edges` to all the agents whose work it takes over if those edges are collapsed."""
     children: dict[str, list[str]] = {}
     for parent, child in sorted(edges):
         children.setdefault(parent, []).append(child)
@@ -16,11 +16,11 @@ def absorbed(edges: Edges) -> dict[str, frozenset[str]]:
 
 
 def below(root: str, children: Mapping[str, Collection[str]]) -> set[str]:
-    """Every agent that the root reaches. A graph library would add a tenth of a second to each process."""
-    found, waiting = set[str](), [root]
-    while waiting:
-        for child in children.get(waiting.pop(), ()):
-            if child not in found:
-                found.add(child)
-                waiting.append(child)
-    return found
+    """Return every agent reachable from `root`. Importing a graph library would cost each process 0.1 s."""
+    reached, stack = set[str](), [root]
+    while stack:
+        for child in children.get(stack.pop(), ()):
+            if child not in reached:
+                reached.add(child)
+                stack.append(child)
+    return reached

@@ -1,4 +1,4 @@
-"""From a thread's steps to the requests that a provider would bill: how large, and how much is cached."""
+"""Turn a thread's steps into the requests that a provider would bill, with their sizes and cache use."""
 
 from msgspec import Struct
 
@@ -8,6 +8,8 @@ from auditor.replay.script import Step, ThreadScript
 
 
 class Request(Struct, frozen=True, gc=False):
+    """The token counts that one step is billed for. `input_tokens` includes cache reads and writes."""
+
     step: Step
     input_tokens: int
     read_tokens: int
@@ -15,6 +17,7 @@ class Request(Struct, frozen=True, gc=False):
     output_tokens: int
 
     def tier(self) -> Tier | None:
+        """Return the price tier for a request of this size, or `None` if its model is unpriced."""
         rates = self.step.engine.rates
         if rates is None:
             return None
@@ -25,7 +28,7 @@ class Request(Struct, frozen=True, gc=False):
         )
 
     def cost_usd(self, like: "Request | None" = None) -> float:
-        """At its own rates, or at those of another request; nothing where those are unpriced."""
+        """Return the cost at this request's own rates, or at those of `like`. It is 0 if they are unknown."""
         tier = (like or self).tier()
         return self.cost_in(tier) if tier else 0.0
 
@@ -37,24 +40,24 @@ class Request(Struct, frozen=True, gc=False):
 
 
 def requests(thread: ThreadScript) -> list[Request]:
-    """With the compactions that keep the thread inside its window."""
+    """Return the thread's requests, including the compactions that keep it inside its window."""
     return served(within_window(thread))
 
 
 def served(thread: ThreadScript) -> list[Request]:
-    """One request for each step, as the cache would serve it."""
+    """Return one request for each step, as the cache would serve it. No compactions are added."""
     cache, steps, sizes = thread.cache, thread.steps, thread.prompt_sizes()
     if not cache.on:
         return [Request(step, sizes[at], 0, 0, step.output_tokens) for at, step in enumerate(steps)]
-    made, lifetime_s, writes = [], cache.lifetime_s, cache.writes
-    cached = 0  # what the request before left in the cache
+    result, lifetime_s, writes = [], cache.lifetime_s, cache.writes
+    cached = 0  # what the previous request left in the cache
     for at, step in enumerate(steps):
         size, rules = sizes[at], step.engine.rules
         read = written = 0
         is_too_small = size < rules.min_cache_tokens
-        # What the log shows of a model outranks the listed minimum, but only for that model.
+        # For the logged model, the logged cache counts override the documented minimum size.
         if not is_too_small or step.engine.name == step.call.model:
-            # A miss that a wait explained is a hit once the wait is gone.
+            # A miss that was due to expiry becomes a hit once the wait is gone.
             if step.since_s <= lifetime_s and (step.miss_read_tokens is None or step.expired):
                 read = cached - step.missed_tokens
             else:
@@ -63,11 +66,11 @@ def served(thread: ThreadScript) -> list[Request]:
             if writes and (not is_too_small or step.call.cache_write_tokens):
                 written = size - read - step.plain_tokens
         cached = 0 if is_too_small else size - size % rules.cache_step_tokens
-        made.append(Request(step, size, read, written if written > 0 else 0, step.output_tokens))
-    return made
+        result.append(Request(step, size, read, written if written > 0 else 0, step.output_tokens))
+    return result
 
 
 def _warm_tokens(step: Step, thread: ThreadScript) -> int:
-    """A miss serves only the start that other runs keep warm."""
+    """Return what a cache miss still reads: the prefix that other runs keep warm."""
     tokens = thread.cache.warm_tokens if step.miss_read_tokens is None else step.miss_read_tokens
     return tokens + thread.added_tokens if tokens else 0

@@ -1,7 +1,9 @@
-"""A run in the form that can be replayed.
+"""The replayable form of a run: a `Script` of threads, each a list of steps.
 
-A step knows how much the prompt grew since the call before, not how large it was, so that it can be
-moved into another context. Steps and threads are shared between replays: copy them, never change them.
+A step stores how much the prompt grew since the previous call, not how large it was, so that it can be moved
+into another context. Steps and threads are shared between replays: copy them, never mutate them.
+
+When a child is inlined, the thread that takes over its steps is the *host*, and the child is a *guest*.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -16,10 +18,12 @@ from auditor.pricing import ModelRules, Rates
 Edge = tuple[str, str]  # parent and child
 Edges = frozenset[Edge]
 
-SUMMARY_TOKENS = 4_000  # assumed for what a compaction writes
+SUMMARY_TOKENS = 4_000  # the assumed length of the summary that a compaction writes
 
 
 class Latency(Struct, frozen=True, gc=False):
+    """A linear model of how long a model call takes."""
+
     base_s: float = 0.0
     per_output_token_s: float = 0.0
     per_uncached_token_s: float = 0.0
@@ -33,7 +37,7 @@ class Latency(Struct, frozen=True, gc=False):
 
 
 class Engine(Struct, frozen=True, gc=False):
-    """A model on a day."""
+    """A model with the prices, provider rules and latency that apply to it at the time of a call."""
 
     name: str | None
     rates: Rates | None
@@ -42,7 +46,10 @@ class Engine(Struct, frozen=True, gc=False):
 
 
 class CrossingScript(Struct, gc=False, eq=False):
-    """A crossing. Token counts are derived from consecutive prompts where they can be."""
+    """One use of a subagent, with the tokens and the time that it took.
+
+    Token counts are derived from the growth of the parent's prompt where possible, and otherwise estimated.
+    """
 
     logged: Crossing
     edge: Edge
@@ -51,68 +58,69 @@ class CrossingScript(Struct, gc=False, eq=False):
     brief_tokens: int = 0  # written by the parent
     echoed_tokens: int = 0  # a second copy of the brief in the parent's history
     loaded_tokens: int = 0  # put into the child's first prompt by code, and new to the parent
-    reported_tokens: int | None = None  # what came back
-    received: bool = False  # the parent made a call after it
-    wave: int = 0  # of the crossings that one step starts, each wave waits for the one before
-    overhead_s: float = 0.0  # its time beyond the child's own calls and tools
+    reported_tokens: int | None = None  # the size of the child's report; None if unknown
+    received: bool = False  # the parent made a model call after the child returned
+    wave: int = 0  # the crossings that one step starts run in waves, one wave after another
+    overhead_s: float = 0.0  # the part of `duration_s` not spent in the child's calls and tools
     duration_s: float = 0.0
 
     @property
     def returns(self) -> bool:
+        """Whether the child reports back to its parent, which a handoff or a stage does not."""
         return self.logged.kind in ("call", "fork")
 
     @property
     def asked(self) -> bool:
-        """By a model, not by code."""
+        """Whether a model, rather than code, started the child."""
         return self.logged.asked_at is not None and self.logged.kind != "stage"
 
 
 class ToolUse(Struct, gc=False, eq=False):
-    """A tool call that does work, as against delegating, polling or answering."""
+    """A tool call that does work (not delegating, polling or answering), with its sizes in tokens."""
 
     logged: ToolCall
     asked_tokens: int  # its share of the model's output
     result_tokens: int
-    # Each is None where it does not apply, or the call failed. See `Held`.
-    reads_file: str | None = None
-    reads_result: Hashable = None  # what tells this read from others
-    brings: Hashable = None  # the file or the result that its context then holds
+    # Keys for `ContextContents`. Each is None where it does not apply, or where the call failed.
+    reads_file: str | None = None  # the path of the file that it reads
+    reads_result: Hashable = None  # identifies a read by its tool, arguments and result
+    brings: Hashable = None  # the path or the read that the context contains afterwards
 
 
 class Step(Struct, gc=False, eq=False):
-    """One model call and what follows it."""
+    """One model call, with the tool calls and children that it starts and the time until the next call."""
 
-    call: ModelCall  # the logged call that it stands for or, if it is new, the one beside it
-    thread: int  # the logged thread whose work it is
+    call: ModelCall  # the logged call; a new step has a copy of its neighbour's
+    thread: int  # index of the logged thread that the step came from
     engine: Engine
-    grown_tokens: int  # since the prompt before
+    grown_tokens: int  # growth since the previous prompt
     output_tokens: int
-    prompt_tokens: int | None = None  # the whole prompt, for a first call and after a compaction
-    unkept_tokens: int = 0  # the part of the output that later prompts do not hold
-    # The cache serves the prompt before, less `missed_tokens`, unless the step had a miss.
+    prompt_tokens: int | None = None  # the full size, set only for a first call or after a compaction
+    unkept_tokens: int = 0  # output that later prompts omit, such as discarded reasoning
+    # On a hit, the cache serves the previous prompt less `missed_tokens`.
     missed_tokens: int = 0
-    miss_read_tokens: int | None = None  # all that it served on a miss
-    expired: bool = False  # time explains that miss, so it goes away with the wait
+    miss_read_tokens: int | None = None  # tokens read from the cache on a miss; None on a hit
+    expired: bool = False  # the miss was due to expiry, so a shorter wait makes it a hit
     plain_tokens: int = 0  # neither read from the cache nor written to it
-    share_1h: float = 0.0  # of what is written
-    since_s: float = 0.0  # from the start of the call before
-    waited_s: float = 0.0  # the part of that spent waiting for a person
-    duration_s: float = 0.0  # of the logged call; fitted where its times are missing
-    residual_s: float = 0.0  # how much longer the call took than its latency predicts
-    tools_s: float = 0.0  # its own tools, which run beside its children
+    share_1h: float = 0.0  # the share of its cache writes that has the one-hour lifetime
+    since_s: float = 0.0  # time since the previous call started
+    waited_s: float = 0.0  # the part of `since_s` spent waiting for a person
+    duration_s: float = 0.0  # the logged call's duration; predicted if its times are missing
+    residual_s: float = 0.0  # the logged duration less the predicted one
+    tools_s: float = 0.0  # time in its own tools, which run in parallel with its children
     after_s: float = 0.0  # all other time until the next call
-    starts: tuple[CrossingScript, ...] = ()
-    receives: tuple[CrossingScript, ...] = ()  # their results are new in this prompt
+    starts: tuple[CrossingScript, ...] = ()  # the children that start after this call
+    receives: tuple[CrossingScript, ...] = ()  # the children whose reports are new in this prompt
     uses: tuple[ToolUse, ...] = ()
-    setup_tokens: int = 0  # the part of its growth that a harness tells each new context, and only once
-    answer_tokens: int = 0  # the part of its output that it writes for calls that are not made
-    compacted_from_tokens: int = 0  # the prompt before, where the harness chose to compact it
-    is_new: bool = False  # a change put it in
-    compacts: Literal["as planned", "to fit"] | None = None  # for a new step that writes a summary
+    setup_tokens: int = 0  # growth due to text that a harness sends once to each new context
+    answer_tokens: int = 0  # output that it writes on behalf of calls that a change removed
+    compacted_from_tokens: int = 0  # the previous prompt's size, if the harness chose to compact it
+    is_new: bool = False  # a change inserted this step
+    compacts: Literal["as planned", "to fit"] | None = None  # why a new step writes a summary
 
     @property
     def kept_tokens(self) -> int:
-        """The part of the output that later prompts hold."""
+        """The part of the output that later prompts include."""
         return self.output_tokens - self.unkept_tokens
 
     @property
@@ -121,26 +129,26 @@ class Step(Struct, gc=False, eq=False):
 
     @property
     def reported_tokens(self) -> int:
-        """What the results of children add to its prompt."""
+        """The tokens that children's reports, and echoes of their briefs, add to this step's prompt."""
         tokens = 0
-        for each in self.receives:
-            tokens += (each.reported_tokens or 0) + each.echoed_tokens
+        for crossing in self.receives:
+            tokens += (crossing.reported_tokens or 0) + crossing.echoed_tokens
         return tokens
 
     @property
     def controls(self) -> bool:
-        """It polls or closes a child, or hands in the answer."""
+        """Whether the call polls or closes a child, or submits the agent's final answer."""
         return any(tool.role == "control" for tool in self.call.tools)
 
     def beside(self, grown_tokens: int, output_tokens: int) -> "Step":
-        """A new step on the same model."""
+        """Return a new step, without tool calls, in the same thread and on the same model as this one."""
         call = replace(self.call, tools=[], prompted=False, compacted=False)
         return Step(
             call, self.thread, self.engine, grown_tokens, output_tokens, share_1h=self.share_1h, is_new=True
         )
 
     def joining(self, grown_tokens: int) -> "Step":
-        """A first call, as the next call of a context that is already there."""
+        """Return a copy that extends an existing prompt by `grown_tokens`, instead of starting a new one."""
         return replace(
             self,
             grown_tokens=grown_tokens,
@@ -156,35 +164,36 @@ class Cache(Struct, frozen=True, gc=False):
 
     on: bool = False
     is_known: bool = True  # False where no count shows whether a long prompt would be cached
-    writes: bool = False  # writes are counted apart
+    writes: bool = False  # cache writes are counted separately from other input
     share_1h: float = 0.0
     lifetime_s: float = float("inf")
-    warm_tokens: int = 0  # the start of the prompt that other runs keep cached
+    warm_tokens: int = 0  # the prefix of the prompt that other runs keep cached
 
 
 class Window(Struct, frozen=True, gc=False):
-    """How large a prompt may grow."""
+    """A thread's context window: how large its prompt may grow, and what happens beyond that."""
 
     tokens: int
     compacts_itself: bool = False  # otherwise a larger prompt is an error
-    left_tokens: int = SUMMARY_TOKENS  # by a compaction, beyond the thread's first prompt
+    left_tokens: int = SUMMARY_TOKENS  # what a compaction leaves, in addition to the first prompt
 
 
 class ThreadScript(Struct, frozen=True, gc=False):
-    """A thread: one context window."""
+    """The replayable form of a thread: the steps that one agent takes in one context window."""
 
     agent: str
     steps: list[Step]
     cache: Cache = Cache()
-    opening: tuple[CrossingScript, ...] = ()  # started before its first call
-    sized: bool = True  # False where the size of its prompts is unknown, so that nothing can move in or out
+    opening: tuple[CrossingScript, ...] = ()  # children started before its first call
+    sized: bool = True  # False if its prompt sizes are unknown, so that no step can move in or out
     tail_tokens: int = 0  # what its last call and that call's tools would add to a next prompt
     window: Window | None = None  # None where it is unknown
-    was_compacted: bool = False  # by its harness, in the log
-    added_tokens: int = 0  # to its first prompt, such as the instructions of other agents
+    was_compacted: bool = False  # the log shows that its harness compacted it
+    added_tokens: int = 0  # what changes added to its first prompt, such as its guests' instructions
     guests: frozenset[str] = frozenset()  # the agents whose work it took over
 
     def prompt_sizes(self) -> list[int]:
+        """Return the size of each step's prompt, in tokens."""
         sizes, size = [], 0
         for step in self.steps:
             if step.prompt_tokens is None:
@@ -197,47 +206,53 @@ class ThreadScript(Struct, frozen=True, gc=False):
 
     @property
     def first_tokens(self) -> int:
+        """The size of the first prompt."""
         return replace(self, steps=self.steps[:1]).prompt_sizes()[0]
 
     def started(self) -> Iterator[CrossingScript]:
+        """Yield the crossings that this thread starts, in order."""
         yield from self.opening
         for step in self.steps:
             yield from step.starts
 
 
-# By the index of the thread that each began as. `None` is a thread that a change took away.
+# Indexed like `Run.threads`, with new threads at the end. `None` is a thread that a change removed.
 Threads = list[ThreadScript | None]
 
 
 class Script(Struct, frozen=True, eq=False):
-    """A run, as logged or after changes."""
+    """A run in the form that can be edited, billed and timed.
+
+    `prepare` builds the script of the run as logged. A change returns a new script, which shares the threads
+    that it left alone.
+    """
 
     run: Run
     threads: Threads
     crossings: list[CrossingScript]  # one for each of the run's crossings
     timed: bool  # whether calls have durations, logged or fitted
-    # These two let a change find its part of a large run at once. They are of the run as logged.
+    # These two indexes let a change find its part of a large run quickly. They describe the run as logged.
     by_agent: dict[str, list[int]]
     by_edge: dict[Edge, list[CrossingScript]]
-    changed: frozenset[int] = frozenset()  # the threads that are no longer as logged
-    hosts: dict[int, int] = {}  # by a thread that was inlined, the thread that took it in
+    changed: frozenset[int] = frozenset()  # indices of the threads that differ from the log
+    hosts: dict[int, int] = {}  # maps each inlined thread to the thread that it was inlined into
 
     def with_threads(self, threads: Mapping[int, ThreadScript | None]) -> "Script":
-        """Threads are replaced, taken away, or added right after the last."""
-        news = {
+        """Return a copy with the threads at these indices replaced, removed (`None`) or appended."""
+        updates = {
             index: thread
             for index, thread in threads.items()
             if index >= len(self.threads) or thread is not self.threads[index]
         }
-        if not news:
+        if not updates:
             return self
-        whole = self.threads + [None] * (max(news) + 1 - len(self.threads))
-        for index, thread in news.items():
-            whole[index] = thread
-        return replace(self, threads=whole, changed=self.changed.union(news))
+        updated = self.threads + [None] * (max(updates) + 1 - len(self.threads))
+        for index, thread in updates.items():
+            updated[index] = thread
+        return replace(self, threads=updated, changed=self.changed.union(updates))
 
     def of(self, agents: Iterable[str]) -> Iterator[tuple[int, ThreadScript]]:
-        """The agents' threads that can be edited, each with its index."""
+        """Yield each editable thread of these agents (one with steps of known size), with its index."""
         for agent in agents:
             for index in self.by_agent.get(agent, ()):
                 if (thread := self.threads[index]) and thread.sized and thread.steps:
@@ -248,7 +263,7 @@ class Script(Struct, frozen=True, eq=False):
         return thread.agent if thread else self.run.threads[index].agent
 
     def host_of(self, index: int) -> int:
-        """The thread that now does this thread's work."""
+        """Return the index of the thread that now does this thread's work: itself, unless it was inlined."""
         while index in self.hosts:
             index = self.hosts[index]
         return index

@@ -1,4 +1,4 @@
-"""A run's time by cause, along the critical path."""
+"""Break a run's wall time down by cause, along the critical path."""
 
 from collections import defaultdict
 from itertools import groupby
@@ -12,27 +12,31 @@ Times = defaultdict[Key, float]
 
 
 def add_times(times: Times, baseline: Baseline) -> None:
-    """Adds exactly the run's time. A child counts by the share of it that its parent had to wait."""
+    """Add the run's wall time to `times`, by cause. The amounts sum to exactly that time.
+
+    A child's time is weighted by the share of it that its parent had to wait for.
+    """
     script, wall_s = baseline.script, baseline.script.run.wall_s
     if wall_s is None:
         return
-    found: Times = defaultdict(float)
+    run_times: Times = defaultdict(float)
     weights = dict.fromkeys(baseline.roots if script.timed else (), 1.0)
     for index, thread in enumerate(script.threads):  # parents come before their children
         if thread and (weight := weights.get(index)):
-            waited_s = baseline.took_s[index] - _add_own(found, thread, weight)
+            waited_s = baseline.took_s[index] - _add_own(run_times, thread, weight)
             slowest = _slowest_of_each_wave(thread, baseline)
             if waited_s > 0 and (all_s := sum(slowest.values())):
                 share = weight * min(1.0, waited_s / all_s)
-                weights.update((each.child, share) for each in slowest if each.child is not None)
-    explained_s = sum(found.values())
+                weights.update((crossing.child, share) for crossing in slowest if crossing.child is not None)
+    explained_s = sum(run_times.values())
     scale = min(1.0, wall_s / explained_s) if explained_s else 0.0
-    for key, seconds in found.items():
+    for key, seconds in run_times.items():
         times[key] += seconds * scale
     times["other", script.agent_of(0), ""] += wall_s - explained_s * scale
 
 
-def _add_own(found: Times, thread: ThreadScript, weight: float) -> float:
+def _add_own(times: Times, thread: ThreadScript, weight: float) -> float:
+    """Add the thread's own model and tool time, multiplied by `weight`. Return the unweighted total."""
     calls_s = tools_s = 0.0
     for step in thread.steps:
         calls_s += step.duration_s
@@ -40,10 +44,10 @@ def _add_own(found: Times, thread: ThreadScript, weight: float) -> float:
             tools_s += after_s
             if uses := step.uses:
                 slowest = max(uses, key=_took_s) if len(uses) > 1 else uses[0]
-                found["tools", thread.agent, slowest.logged.name] += after_s * weight
+                times["tools", thread.agent, slowest.logged.name] += after_s * weight
             else:
-                found["other", thread.agent, ""] += after_s * weight
-    found["model_calls", thread.agent, ""] += calls_s * weight
+                times["other", thread.agent, ""] += after_s * weight
+    times["model_calls", thread.agent, ""] += calls_s * weight
     return calls_s + tools_s
 
 
@@ -53,10 +57,14 @@ def _took_s(use: ToolUse) -> float:
 
 
 def _slowest_of_each_wave(thread: ThreadScript, baseline: Baseline) -> dict[CrossingScript, float]:
+    """Map the slowest crossing in each of the thread's waves to its duration."""
+
     def took_s(crossing: CrossingScript) -> float:
         child_s = 0.0 if crossing.child is None else baseline.took_s[crossing.child]
         return max(0.0, crossing.overhead_s + child_s)
 
     rounds = [thread.opening, *(step.starts for step in thread.steps if step.starts)]
-    slowest = (max(wave, key=took_s) for its in rounds for _, wave in groupby(its, attrgetter("wave")))
+    slowest = (
+        max(wave, key=took_s) for crossings in rounds for _, wave in groupby(crossings, attrgetter("wave"))
+    )
     return {crossing: took_s(crossing) for crossing in slowest}

@@ -1,1 +1,1 @@
-"""The edits of a script that changes are made of."""
+"""The edits of a script from which changes are built."""

@@ -1,4 +1,4 @@
-"""Building a new sequence of steps out of old ones."""
+"""Build a new sequence of steps from old ones."""
 
 from msgspec.structs import replace
 
@@ -6,13 +6,17 @@ from auditor.replay.script import CrossingScript, Step
 
 
 class Chain:
-    """What comes before a call that is not made (growth, a wait, a cache miss) passes to the next that is."""
+    """Builds a thread's list of steps one call at a time, where some calls are left out.
+
+    What preceded a call that is left out (prompt growth, a wait, a cache miss, reports) carries over to the
+    next call that is made.
+    """
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.opening: tuple[CrossingScript, ...] = ()
         self._reset()
-        self._unwritten: list[Step] = []
+        self._deferred: list[Step] = []
 
     def _reset(self) -> None:
         self._pending = False
@@ -24,20 +28,22 @@ class Chain:
         self._receives: tuple[CrossingScript, ...] = ()
 
     def grow(self, tokens: int) -> None:
+        """Add `tokens` to the prompt of the next call that is made."""
         self._grown_tokens += tokens
         self._pending = True
 
     def pause(self, since_s: float) -> None:
-        """Sets the time from the last call made to the next, if no skipped call has."""
+        """Set the time from the last call made to the next, unless a skipped call or a pause has set it."""
         if self._since_s is None:
             self._since_s, self._pending = since_s, True
 
     def receive(self, crossings: tuple[CrossingScript, ...]) -> None:
+        """Make the next call wait for these children."""
         self._receives += crossings
         self._pending = True
 
     def start(self, crossings: tuple[CrossingScript, ...]) -> None:
-        """After everything that the last call started."""
+        """Start these children after the last call, in waves that follow those that it already starts."""
         if not crossings:
             return
         earlier = self.steps[-1].starts if self.steps else self.opening
@@ -51,7 +57,7 @@ class Chain:
             self.opening = crossings
 
     def skip(self, step: Step) -> None:
-        """The call is not made. Its output is not taken out of the next step's growth: callers do that."""
+        """Leave the call out. The caller must subtract its output from the next step's growth."""
         if step.prompt_tokens is None:
             self._grown_tokens += step.grown_tokens
         else:
@@ -64,20 +70,21 @@ class Chain:
         self._pending = True
 
     def defer(self, step: Step) -> None:
-        """The call is not made, and its output is written in the next one that is."""
+        """Leave the call out, and have the next call that is made write its output."""
         self.skip(step)
-        self._unwritten.append(step)
+        self._deferred.append(step)
 
     def make(self, step: Step) -> None:
+        """Append the call, together with whatever has carried over since the previous one."""
         if not self._pending:
             self.steps.append(step)
             return
         self.skip(step)
         miss_read_tokens, expired = self._miss or (None, False)
         written = unkept = 0
-        for each in self._unwritten:
-            written += each.output_tokens
-            unkept += each.unkept_tokens
+        for deferred in self._deferred:
+            written += deferred.output_tokens
+            unkept += deferred.unkept_tokens
         self.steps.append(
             replace(
                 step,
@@ -96,19 +103,24 @@ class Chain:
             )
         )
         self._reset()
-        self._unwritten = []
+        self._deferred = []
         if written:
             self.grow(written - unkept)
 
     def finish(self) -> list[Step]:
-        if self._unwritten:  # no later call could write the answer, so its own call is made after all
-            last = self._unwritten.pop()
+        """Return the steps. If no later call wrote the deferred output, the last deferred call is made."""
+        if self._deferred:
+            last = self._deferred.pop()
             self.make(replace(last, grown_tokens=0, prompt_tokens=None, miss_read_tokens=None, receives=()))
         return self.steps
 
 
 def shrunk(step: Step, tokens: int) -> Step:
-    """Never below no growth: the tokens taken out are estimates, and the growth is measured."""
+    """Return the step with up to `tokens` removed from its prompt.
+
+    The tokens are an estimate and the sizes are measured, so growth is never cut below zero, nor a full
+    prompt below half.
+    """
     if step.prompt_tokens is not None:
         return replace(step, prompt_tokens=max(step.prompt_tokens // 2, step.prompt_tokens - tokens))
     return replace(step, grown_tokens=step.grown_tokens - max(0, min(tokens, step.grown_tokens)))

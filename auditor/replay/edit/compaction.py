@@ -1,17 +1,20 @@
-"""Putting compactions into a thread."""
+"""Insert compactions into a thread."""
 
 from msgspec.structs import replace
 
 from auditor.replay.held import reads_file
 from auditor.replay.script import SUMMARY_TOKENS, Step, ThreadScript, ToolUse, Window
 
-_ASKING_TOKENS = 60  # for a call that only asks for a file
-_NEARLY = 0.9  # of the size at which a logged compaction happened
-_NOTHING_WRITTEN = 2**53
+_ASKING_TOKENS = 60  # the output of a call that only asks for a file
+_NEARLY = 0.9  # a logged compaction stays if the prompt still reaches this share of its logged size
+_NOTHING_WRITTEN = 2**53  # as `plain_tokens`, it keeps a request from writing to the cache
 
 
 def within_window(thread: ThreadScript) -> ThreadScript:
-    """The same thread, if it still fits its window and compacts where its log does."""
+    """Return the thread with compactions added or postponed to suit its prompt sizes and its window.
+
+    The result is the same object if the thread still fits, and still compacts where its log does.
+    """
     window = thread.window
     if (
         window is None
@@ -23,37 +26,43 @@ def within_window(thread: ThreadScript) -> ThreadScript:
 
 
 def compacted(thread: ThreadScript, window: Window, *, is_planned: bool) -> ThreadScript:
-    """It is summarised whenever it would outgrow the window, and then reads again the files that it edits."""
-    work = _Compactor(thread, window, is_planned)
+    """Return the thread with a summary inserted wherever its prompt would outgrow `window`.
+
+    After a summary, the thread reads a file again before it edits it. `is_planned` says that a change asked
+    for the compactions, rather than an overflow forcing them.
+    """
+    compactor = _Compactor(thread, window, is_planned)
     for step in thread.steps:
-        work.add(step)
-    return replace(thread, steps=work.steps) if work.is_changed else thread
+        compactor.add(step)
+    return replace(thread, steps=compactor.steps) if compactor.is_changed else thread
 
 
 class _Compactor:
+    """Copies a thread's steps in order, tracking the prompt's size and compacting when it is full."""
+
     def __init__(self, thread: ThreadScript, window: Window, is_planned: bool) -> None:
         self.steps: list[Step] = []
         self.is_changed = False
         self._thread, self._window, self._is_planned = thread, window, is_planned
         self._size = 0
         self._restart_tokens = thread.first_tokens + window.left_tokens
-        self._least_tokens = 1
-        self._put_off: list[int] = []  # logged compactions that are not due yet, by their sizes
-        self._files: dict[str | None, ToolUse] = {}  # as last read
-        self._lost: dict[str | None, ToolUse] = {}  # those of them that a summary has replaced
+        self._min_tokens = 1
+        self._postponed: list[int] = []  # the prompt sizes of logged compactions that are not due yet
+        self._files: dict[str | None, ToolUse] = {}  # the latest read of each file
+        self._lost: dict[str | None, ToolUse] = {}  # the reads that a summary has replaced
 
     def add(self, step: Step) -> None:
         if step.prompt_tokens is not None and 0 < self._size < _NEARLY * step.compacted_from_tokens:
-            step = self._without_its_compaction(step)
+            step = self._postpone_compaction(step)
         if step.prompt_tokens is not None:
-            self._least_tokens = 1
-            self._lost.clear()  # what the logged compaction made it read again is in the log
+            self._min_tokens = 1
+            self._lost.clear()  # the log already has the reads that this compaction caused
         elif self._is_full(step):
             step = self._summarise(step)
-        elif self._size + step.grown_tokens < self._least_tokens:
+        elif self._size + step.grown_tokens < self._min_tokens:
             # An inlined child's own compaction cannot drop again what a summary has dropped.
-            step = replace(step, grown_tokens=self._least_tokens - self._size)
-        self._append(self._after_reading_again(step) if self._lost else step)
+            step = replace(step, grown_tokens=self._min_tokens - self._size)
+        self._append(self._reread_files(step) if self._lost else step)
         for use in step.uses:
             if reads_file(use.logged):
                 self._files[use.logged.path] = use
@@ -66,13 +75,13 @@ class _Compactor:
 
     def _is_full(self, step: Step) -> bool:
         point_tokens = self._window.tokens
-        if self._put_off:
-            point_tokens = min(point_tokens, round(self._put_off[0] / _NEARLY))
+        if self._postponed:
+            point_tokens = min(point_tokens, round(self._postponed[0] / _NEARLY))
         return self._size + step.grown_tokens > point_tokens and self._size > self._restart_tokens
 
-    def _without_its_compaction(self, step: Step) -> Step:
-        """A context that is smaller than it was is compacted later, or never."""
-        self._put_off.append(step.compacted_from_tokens)
+    def _postpone_compaction(self, step: Step) -> Step:
+        """Return the step without its logged compaction: a smaller context is compacted later, or never."""
+        self._postponed.append(step.compacted_from_tokens)
         self.is_changed = True
         before = self.steps[-1]
         grown_tokens = before.kept_tokens + before.result_tokens + step.reported_tokens
@@ -85,10 +94,10 @@ class _Compactor:
         )
 
     def _summarise(self, step: Step) -> Step:
-        """Returns the step as it is after the summary: short, and with a cold cache."""
+        """Compact before the step, and return the step as it is afterwards: short, and with a cold cache."""
         self.is_changed = True
-        if self._put_off:  # the log has paid for this one
-            self._put_off.pop(0)
+        if self._postponed:  # a logged compaction, so it adds no cost
+            self._postponed.pop(0)
         else:
             summary = step.beside(0, SUMMARY_TOKENS)
             summary.compacts = "as planned" if self._is_planned else "to fit"
@@ -97,15 +106,15 @@ class _Compactor:
             summary.expired = step.expired
             self._append(summary)
             self._lost = dict(self._files)
-        self._least_tokens = self._restart_tokens
+        self._min_tokens = self._restart_tokens
         prompt_tokens = self._restart_tokens + max(0, step.grown_tokens) - self._thread.added_tokens
         warm_tokens = self._thread.cache.warm_tokens
         return replace(
             step, prompt_tokens=prompt_tokens, miss_read_tokens=warm_tokens, expired=False, since_s=0.0
         )
 
-    def _after_reading_again(self, step: Step) -> Step:
-        """A new call fetches the lost files that the step edits."""
+    def _reread_files(self, step: Step) -> Step:
+        """Insert a call that rereads the lost files that the step edits, and return the adjusted step."""
         paths = dict.fromkeys(use.logged.path for use in step.uses if use.logged.edits)
         again = tuple(self._lost.pop(path) for path in paths if path in self._lost)
         if not again:

@@ -1,4 +1,4 @@
-"""Collapsing boundaries: moving a child's steps into its parent's context."""
+"""Collapse boundaries by moving a child's steps into its parent's context."""
 
 from collections.abc import Container, Iterable, Iterator
 from typing import Literal
@@ -8,20 +8,24 @@ from msgspec.structs import replace
 from auditor.replay.edit.chain import Chain, shrunk
 from auditor.replay.script import CrossingScript, Script, Step, Threads, ThreadScript
 
-# What becomes of a child's closing call. The headline is the first.
+# What happens to the call in which a child writes its answer. The headline figure assumes the first.
 Closing = Literal["answer written later", "call made"]
 
 
 def can_inline(crossing: CrossingScript, script: Script) -> bool:
-    """Both sides need known prompt sizes."""
+    """Whether both the child and its host still exist and have known prompt sizes."""
     parent = script.threads[script.host_of(crossing.logged.parent)]
     child = None if crossing.child is None else script.threads[crossing.child]
     return parent is not None and child is not None and parent.sized and child.sized
 
 
 def inline(script: Script, crossings: Iterable[CrossingScript], closing: Closing) -> Script:
-    """The children's steps move into their parents. Each crossing must pass `can_inline`."""
-    hosts = {each.child: script.host_of(each.logged.parent) for each in crossings if each.child is not None}
+    """Return the script with the children's steps moved into their parents. All must pass `can_inline`."""
+    hosts = {
+        crossing.child: script.host_of(crossing.logged.parent)
+        for crossing in crossings
+        if crossing.child is not None
+    }
     changed: dict[int, ThreadScript | None] = dict.fromkeys(hosts)
     for index in set(hosts.values()) - hosts.keys():
         if host := script.threads[index]:
@@ -33,6 +37,8 @@ _Walk = Iterator["_Walk"]
 
 
 class _Merge:
+    """Builds one host's thread, with each guest's steps at the point where the guest was started."""
+
     def __init__(
         self, host: ThreadScript, threads: Threads, guests: Container[int | None], closing: Closing
     ) -> None:
@@ -53,11 +59,14 @@ class _Merge:
         return merged if steps else replace(merged, sized=False, window=None)
 
     def _walk(self, thread: ThreadScript, entry: CrossingScript | None, closing: Closing) -> _Walk:
-        """Adds the steps of the host, or of the guest that came in through `entry`."""
+        """Add the steps of the host, or of the guest that `entry` leads to.
+
+        It yields a walk for each nested guest, which the caller must finish before it resumes this one.
+        """
         chain, steps = self._chain, thread.steps
         staying = self._staying(thread.opening)
         chain.start(staying)
-        if not steps:  # its work is not done, or another child does it
+        if not steps:  # a change removed its work, or gave it to another child
             yield from self._children(thread.opening)
             return
         step: Step | None = steps[0] if entry is None else steps[0].joining(entry.loaded_tokens)
@@ -102,26 +111,35 @@ class _Merge:
             step = following
 
     def _meets_guest(self, step: Step) -> bool:
-        """A child in the background counts too, since it decides what a later step is waiting for."""
+        """Whether the step starts or receives a guest or a background child.
+
+        A background child counts because it determines what a later step is waiting for.
+        """
         for crossing in step.starts + step.receives:
             if crossing.child in self._guests or crossing.logged.background:
                 return True
         return False
 
     def _children(self, crossings: tuple[CrossingScript, ...]) -> _Walk:
+        """Yield a walk for each guest among `crossings`, in the order in which the host does their work."""
         chain, inlined = self._chain, [crossing for crossing in crossings if crossing.child in self._guests]
         # Of stages that fan out, the one that leads on to the rest of the pipeline comes last.
         # Calls go in the order in which the parent wrote them, whichever happened to start first.
-        inlined.sort(key=lambda each: (0.0 if each.returns else each.duration_s, each.logged.tool_at or 0))
+        inlined.sort(
+            key=lambda crossing: (
+                0.0 if crossing.returns else crossing.duration_s,
+                crossing.logged.tool_at or 0,
+            )
+        )
         for crossing in inlined:
-            made = len(chain.steps)
+            steps_before = len(chain.steps)
             child = self._threads[crossing.child or 0]
             assert child is not None
-            # One extra call for each round of delegation, not for each child.
+            # "call made" adds one call for each round of delegation, not one for each child.
             last = crossing is inlined[-1] or self._closing != "call made"
             yield self._walk(child, crossing, self._closing if last else "answer written later")
-            started = chain.steps[-1].starts if crossing.returns and len(chain.steps) > made else ()
-            if onward := tuple(each for each in started if not each.returns):
+            started = chain.steps[-1].starts if crossing.returns and len(chain.steps) > steps_before else ()
+            if onward := tuple(nested for nested in started if not nested.returns):
                 # The child passed the work on to agents that stay, so the answer still comes from them.
                 chain.receive(onward)
                 chain.grow(crossing.reported_tokens or 0)
@@ -129,26 +147,32 @@ class _Merge:
     def _delegate(
         self, step: Step, staying: tuple[CrossingScript, ...], following: Step | None, thread: ThreadScript
     ) -> Step | None:
-        """Makes the call that asked for children, if it did anything else, without their briefs."""
+        """Add the call that started guests, without their briefs, or skip it if it did nothing else.
+
+        Return `following`, the next step, adjusted to match.
+        """
         inlined = [crossing for crossing in step.starts if crossing.child in self._guests]
-        said = step.kept_tokens
+        kept_tokens = step.kept_tokens
         if any(crossing.asked for crossing in inlined) and not staying and not step.uses:
             self._chain.skip(step)
-            unsaid = said
+            removed_tokens = kept_tokens
         else:
-            unsaid = min(said, sum(crossing.brief_tokens for crossing in inlined))
-            self._chain.make(replace(step, output_tokens=step.output_tokens - unsaid, starts=staying))
+            removed_tokens = min(kept_tokens, sum(crossing.brief_tokens for crossing in inlined))
+            self._chain.make(replace(step, output_tokens=step.output_tokens - removed_tokens, starts=staying))
             children_s = max(
                 (crossing.duration_s for crossing in staying if not crossing.logged.background), default=0.0
             )
             self._chain.pause(step.duration_s + max(step.tools_s, children_s) + step.after_s)
         if following is None or following.prompt_tokens is not None:
-            self._chain.grow((said if following else thread.tail_tokens) - unsaid)
+            self._chain.grow((kept_tokens if following else thread.tail_tokens) - removed_tokens)
             return following
-        return self._advance(shrunk(following, min(unsaid, max(0, following.grown_tokens))))
+        return self._advance(shrunk(following, min(removed_tokens, max(0, following.grown_tokens))))
 
     def _advance(self, step: Step) -> Step:
-        """What the step's prompt gains apart from the inlined results is there before those children run."""
+        """Apply the step's prompt growth now, before the guests run, and return the step without it.
+
+        The guests' reports are left out of that growth.
+        """
         step = self._without_reports(step)
         self._chain.skip(
             replace(step, miss_read_tokens=step.prompt_tokens and step.miss_read_tokens, waited_s=0.0)
@@ -159,6 +183,7 @@ class _Merge:
         )
 
     def _close(self, step: Step, thread: ThreadScript, entry: CrossingScript, closing: Closing) -> None:
+        """Add a guest's last call, or defer it if it only writes the answer and `closing` allows that."""
         answers = entry.returns and not step.starts and not step.uses
         if not answers or closing == "call made":
             self._chain.make(step)
@@ -168,28 +193,38 @@ class _Merge:
             self._chain.defer(step)
 
     def _as_guest(self, step: Step) -> Step:
-        """A guest's own compaction shrinks the context by what it dropped, and no more."""
+        """Adapt a guest's step to the host's model and cache, and remove the harness's setup text.
+
+        A guest's own compaction then shrinks the host's context by what it dropped, and no more.
+        """
         step = shrunk(step, step.setup_tokens) if step.setup_tokens else step
         return replace(step, engine=self._engine, prompt_tokens=None, share_1h=self._host.cache.share_1h)
 
     def _staying(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
-        return tuple([each for each in crossings if each.child not in self._guests]) if crossings else ()
+        """Return the crossings that are not being inlined."""
+        return (
+            tuple([crossing for crossing in crossings if crossing.child not in self._guests])
+            if crossings
+            else ()
+        )
 
     def _without_reports(self, step: Step) -> Step:
-        gone = tuple([each for each in step.receives if each.child in self._guests])
-        if not gone:
+        """Return the step without the guests' reports in its prompt."""
+        inlined = tuple([crossing for crossing in step.receives if crossing.child in self._guests])
+        if not inlined:
             return step
-        tokens = replace(step, receives=gone).reported_tokens
+        tokens = replace(step, receives=inlined).reported_tokens
         return shrunk(replace(step, receives=self._staying(step.receives)), tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
-        """It polls or closes inlined children, or ends its turn until one of them wakes it."""
+        """Whether the step only polls or closes guests, or ends its turn until one of them wakes it."""
         if step.starts or following.call.prompted or self._staying(tuple(background)):
             return False
         tools = step.call.tools
         return all(tool.role == "control" for tool in tools) if tools else bool(following.receives)
 
     def _stop_waiting(self, step: Step, following: Step) -> Step:
+        """Leave out a step that only waits, and return `following` without the growth that it caused."""
         if step.call.tools:
             self._chain.skip(step)
             return shrunk(following, max(0, following.grown_tokens - following.reported_tokens))

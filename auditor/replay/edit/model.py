@@ -1,4 +1,4 @@
-"""Running a thread on another model."""
+"""Run a thread on another model."""
 
 from msgspec.structs import replace
 
@@ -9,7 +9,10 @@ from auditor.replay.script import Engine, Step, ThreadScript
 
 
 def on_model(thread: ThreadScript, model: str, run: Run, engines: Engines) -> ThreadScript:
-    """Token counts are kept, although another tokenizer would count differently."""
+    """Return the thread with the prices, latency, cache rules and window of `model`.
+
+    Token counts are kept, although another tokenizer would count differently.
+    """
     name, listed_name = engines.pricer.listed_name(model), engines.pricer.listed_name
     swapped: dict[int, Engine] = {}  # by the id of the old engine
     for step in thread.steps:
@@ -27,6 +30,11 @@ def on_model(thread: ThreadScript, model: str, run: Run, engines: Engines) -> Th
 
 
 def _engine(step: Step, model: str, engines: Engines) -> Engine:
+    """Return the engine for running the step on `model`.
+
+    It keeps the step's provider and price tier within one model family, and its latency if `model` has no
+    fit.
+    """
     call = step.call
     engine = engines.get(model, call.provider, call.start_s or call.end_s, call.price_tier)
     if engine.rates is None or not engines.pricer.same_family(model, call.model):

@@ -1,4 +1,4 @@
-"""How much of an inlined child's work a model would really do again."""
+"""The readings of a collapse: assumptions about how much of an inlined child's work is really done again."""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +10,18 @@ from auditor.replay.held import Held, writes_file
 from auditor.replay.script import CrossingScript, Script, Step, ThreadScript, ToolUse
 from auditor.system.effects import Effects
 
-_LOOKS_AROUND = re.compile(
+_SEARCH_TOOL = re.compile(
     r"(?:^|__)(?:glob|grep|ls|list_(?:dir|directory|files)|directory_tree)$", re.IGNORECASE
 )
 
 
 def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
-    """`thread` has taken in other threads. Its own habit of reading things twice stays as it is."""
-    held, window = Held(), thread.window
-    summarised_tokens = 0  # what the compactions that are still to be put in will have dropped
+    """Return the host `thread`, at `index`, without reads of what its merged context already contains.
+
+    Where the host repeats one of its own reads, the repeat stays.
+    """
+    contents, window = Held(), thread.window
+    summarised_tokens = 0  # what compactions, which are inserted later, will have dropped
     restart_tokens = thread.first_tokens + (window.left_tokens if window else 0)
 
     def choose(step: Step, size: int) -> list[ToolUse]:
@@ -27,16 +30,19 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
             summarised_tokens = 0
         if window and size - summarised_tokens > window.tokens:
             summarised_tokens = size - restart_tokens - step.grown_tokens
-            held.clear()
+            contents.clear()
         elif step.prompt_tokens is not None or step.call.compacted:
-            held.clear()
-        return held.take(step.uses, step.thread, may_repeat=step.thread == index)
+            contents.clear()
+        return contents.take(step.uses, step.thread, may_repeat=step.thread == index)
 
     return without_uses(thread, choose)
 
 
 def without_detours(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
-    """The guests neither look around, nor run a command again with no write in between."""
+    """Return the host `thread`, at `index`, without its guests' exploration.
+
+    That is their searches, listings and read-only commands, and commands rerun with no write in between.
+    """
     ran: set[tuple[str, int | None]] = set()
 
     def choose(step: Step, _: int) -> list[ToolUse]:
@@ -45,7 +51,7 @@ def without_detours(thread: ThreadScript, index: int, effects: Effects) -> Threa
             tool, is_detour = use.logged, False
             if writes_file(tool, effects):
                 ran.clear()
-            elif tool.only_looks or _LOOKS_AROUND.search(tool.name):
+            elif tool.only_looks or _SEARCH_TOOL.search(tool.name):
                 is_detour = True
             elif "execute" in effects.of(tool.name).effects and tool.arguments_print is not None:
                 is_detour = (tool.name, tool.arguments_print) in ran
@@ -58,21 +64,28 @@ def without_detours(thread: ThreadScript, index: int, effects: Effects) -> Threa
 
 
 def in_one_pass(siblings: Sequence[CrossingScript], script: Script) -> dict[int, ThreadScript]:
-    """The first asks for the tools of all at once, and then answers for all. The others do nothing."""
-    children = {each.child or 0: thread for each in siblings if (thread := script.threads[each.child or 0])}
+    """Return the siblings' threads, by index, with all their work done by the first in one pass.
+
+    The first requests everyone's tool calls at once and then writes all the answers. The others get no steps.
+    """
+    children = {
+        crossing.child or 0: thread
+        for crossing in siblings
+        if (thread := script.threads[crossing.child or 0])
+    }
     first, *_ = children.values()
     steps = [step for child in children.values() for step in child.steps]
     uses = tuple(use for step in steps for use in step.uses)
     answers = [child.steps[-1] for child in children.values() if not child.steps[-1].uses]
-    loaded_tokens = sum(each.loaded_tokens for each in siblings[1:])
+    loaded_tokens = sum(crossing.loaded_tokens for crossing in siblings[1:])
     closing = first.steps[-1].beside(0, sum(step.output_tokens for step in answers))
     closing.unkept_tokens = sum(step.unkept_tokens for step in answers)
-    passed = [closing]
+    pass_steps = [closing]
     if uses:
         asking = replace(first.steps[0].beside(0, sum(use.asked_tokens for use in uses)), uses=uses)
         asking.after_s = max(step.after_s for step in steps if step.uses)
         closing.grown_tokens = asking.kept_tokens + asking.result_tokens + loaded_tokens
         closing.since_s = first.steps[0].duration_s + asking.after_s
-        passed.insert(0, asking)
+        pass_steps.insert(0, asking)
     idle = {index: replace(child, steps=[]) for index, child in children.items()}
-    return idle | {next(iter(children)): replace(first, steps=passed, tail_tokens=closing.kept_tokens)}
+    return idle | {next(iter(children)): replace(first, steps=pass_steps, tail_tokens=closing.kept_tokens)}

@@ -1,4 +1,4 @@
-"""Work that is not done at all."""
+"""Find the threads that disappear when a crossing is removed."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,10 +6,10 @@ from auditor.replay.script import CrossingScript, Script
 
 
 def threads_below(crossings: Iterable[CrossingScript], script: Script) -> Iterator[int]:
-    """The crossings' children, and all that those start in turn."""
-    waiting = list(crossings)
-    while waiting:
-        child = waiting.pop().child
+    """Yield the indices of the crossings' child threads and of all their descendants."""
+    stack = list(crossings)
+    while stack:
+        child = stack.pop().child
         if child is not None and (thread := script.threads[child]):
-            waiting += thread.started()
+            stack += thread.started()
             yield child

@@ -1,4 +1,4 @@
-"""Taking tool calls out of a thread."""
+"""Remove tool calls from a thread."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,41 +7,44 @@ from msgspec.structs import replace
 from auditor.replay.edit.chain import Chain, shrunk
 from auditor.replay.script import Step, ThreadScript, ToolUse
 
-# Is given each step in turn, with the size that its prompt now has, and answers with the uses that go.
+# Takes each step in turn, with the current size of its prompt, and returns the tool calls to remove.
 Chooser = Callable[[Step, int], Sequence[ToolUse]]
 
 
 def without_uses(thread: ThreadScript, choose: Chooser) -> ThreadScript:
-    """Their results go too, and a model call that is left with no tool call is not made."""
+    """Return the thread without the chosen tool calls and their results. The last step keeps its own.
+
+    A model call that is left with no tool call is removed too.
+    """
     chain, last = Chain(), thread.steps[-1]
-    size = gone_tokens = 0
+    size = removed_tokens = 0
     is_changed = False
     for step in thread.steps:
         is_last = step is last
         if step.prompt_tokens is not None:
             size = step.prompt_tokens + thread.added_tokens
         else:
-            step = shrunk(step, gone_tokens) if gone_tokens else step
+            step = shrunk(step, removed_tokens) if removed_tokens else step
             size += step.grown_tokens
-        dropped, gone_tokens = choose(step, size), 0
+        dropped, removed_tokens = choose(step, size), 0
         if not dropped or is_last:
             chain.make(step)
             continue
         is_changed = True
-        gone_tokens = sum([use.result_tokens for use in dropped])
+        removed_tokens = sum([use.result_tokens for use in dropped])
         if len(dropped) == len(step.uses) and not step.starts and not step.controls:
-            gone_tokens += step.kept_tokens
+            removed_tokens += step.kept_tokens
             _leave_out(step, chain)
         else:
             asked_tokens = min(step.kept_tokens, sum([use.asked_tokens for use in dropped]))
-            gone_tokens += asked_tokens
+            removed_tokens += asked_tokens
             uses = tuple(use for use in step.uses if use not in dropped)
             chain.make(replace(step, uses=uses, output_tokens=step.output_tokens - asked_tokens))
     return replace(thread, steps=chain.finish()) if is_changed else thread
 
 
 def _leave_out(step: Step, chain: Chain) -> None:
-    """The answers that it was to write for other calls pass on to the next."""
+    """Skip the step, passing on to the next call any answers that it was to write for removed calls."""
     if step.answer_tokens:
         chain.defer(replace(step, output_tokens=step.answer_tokens, unkept_tokens=0))
     else:

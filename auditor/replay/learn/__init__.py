@@ -1,1 +1,1 @@
-"""What the runs teach about models, prompts and harnesses, for the replay to use."""
+"""Measure from the runs what the replay needs to know about models, prompts and harnesses."""

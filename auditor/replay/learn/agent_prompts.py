@@ -13,11 +13,11 @@ from auditor.replay.merging import absorbed
 from auditor.replay.script import CrossingScript, Edge, Script
 from auditor.system.model import System
 
-_DELEGATING_TOOL_TOKENS = 40  # where the trace does not show the definition of the tool that called a child
+_DELEGATING_TOOL_TOKENS = 40  # assumed if the trace lacks the definition of the tool that calls a child
 
 
 class Prompt(Struct, frozen=True):
-    """An agent's standing prompt."""
+    """An agent's standing prompt: the instructions and tool definitions that its threads start with."""
 
     # `text`: the trace shows it. `size`: it shows the size, and at most a part of the text.
     # `harness`: like `size`, but most of it is text that every agent of the harness has.
@@ -28,13 +28,18 @@ class Prompt(Struct, frozen=True):
 
 
 class AgentPrompts(Struct, frozen=True):
+    """Each agent's standing prompt and usual model, which determine what a host gains in a collapse."""
+
     prompts: dict[str, Prompt] = {}
-    tool_blocks: dict[str, int] = {}  # by agent, the block of the tool that calls it and no other
+    tool_blocks: dict[str, int] = {}  # by agent, the fingerprint of the tool that calls only that agent
     usual_models: dict[str, tuple[float, str]] = {}  # by agent, the output price and name of its usual model
     onward: frozenset[Edge] = frozenset()  # the handoffs and stages
 
     def added_tokens(self, host: str, guests: Iterable[str]) -> int:
-        """Shared parts count once, and the tools that called the guests go away."""
+        """Return how much the host's standing prompt grows when it takes over the guests.
+
+        Shared blocks count once, and the tools that called the guests are subtracted.
+        """
         own = self.prompts.get(host)
         blocks = dict(own.block_tokens) if own else {}
         added = beyond_harness = 0.0
@@ -56,7 +61,7 @@ class AgentPrompts(Struct, frozen=True):
         return round(max(added, beyond_harness))
 
     def lacks_instructions(self, agent: str) -> bool:
-        """A harness wraps them in its own text, and neither the logs nor a description show their size."""
+        """Whether a harness wraps the agent's instructions, and no log or description gives their size."""
         return (
             agent in self.prompts
             and self.prompts[agent].basis == "harness"
@@ -68,73 +73,91 @@ class AgentPrompts(Struct, frozen=True):
         return agent in self.prompts and self.prompts[agent].basis == "size"
 
     def models_after(self, edges: frozenset[Edge]) -> dict[str, str]:
-        """The agents that need a dearer model, once they do the work that they used to pass on.
+        """Map each host that needs a more expensive model, once `edges` are collapsed, to that model.
 
-        A triage agent on a small model must not look like a way to run its specialist on that model too.
+        A host needs it to do the work that it used to pass on by a handoff or a stage. Otherwise a triage
+        agent on a small model would look like a way to run its specialist on that model too.
         """
-        usual, found = self.usual_models, {}
+        usual, upgrades = self.usual_models, {}
         for host, guests in absorbed(edges & self.onward).items():
             if host in usual:
-                price_usd, model = max(usual[each] for each in (host, *guests) if each in usual)
+                price_usd, model = max(usual[agent] for agent in (host, *guests) if agent in usual)
                 if price_usd > usual[host][0]:
-                    found[host] = model
-        return found
+                    upgrades[host] = model
+        return upgrades
 
 
 def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System) -> AgentPrompts:
-    """Each agent is represented by its thread of median size."""
+    """Measure each agent's standing prompt and usual model.
+
+    An agent's prompt is the one of median size among those that the traces show best.
+    """
     seen: dict[str, list[Prompt]] = defaultdict(list)
     for script in scripts:
-        into = {crossing.child: crossing for crossing in script.crossings}
-        met: dict[str, Prompt] = {}
+        crossing_into = {crossing.child: crossing for crossing in script.crossings}
+        in_run: dict[str, Prompt] = {}
         for index, thread in enumerate(script.threads):
-            crossing = into.get(index)
+            crossing = crossing_into.get(index)
             kind = crossing and crossing.logged.kind
             # A fork has only its parent's prompt, and history hides that of an agent that is handed back to.
-            if thread and thread.sized and kind != "fork" and not (kind == "handoff" and thread.agent in met):
-                given_tokens = _given_tokens(script, crossing, met) if crossing else 0
-                met[thread.agent] = _prompt(script, index, given_tokens, fits, system)
-                seen[thread.agent].append(met[thread.agent])
+            if (
+                thread
+                and thread.sized
+                and kind != "fork"
+                and not (kind == "handoff" and thread.agent in in_run)
+            ):
+                given_tokens = _given_tokens(script, crossing, in_run) if crossing else 0
+                in_run[thread.agent] = _prompt(script, index, given_tokens, fits, system)
+                seen[thread.agent].append(in_run[thread.agent])
     prompts = {}
-    for agent, its in seen.items():
-        best = min((prompt.basis for prompt in its), key=("text", "harness", "size").index)
-        its = [prompt for prompt in its if prompt.basis == best]
-        middle = median_low(prompt.tokens for prompt in its)
-        prompts[agent] = next(prompt for prompt in its if prompt.tokens == middle)
+    for agent, candidates in seen.items():
+        best = min((prompt.basis for prompt in candidates), key=("text", "harness", "size").index)
+        candidates = [prompt for prompt in candidates if prompt.basis == best]
+        middle = median_low(prompt.tokens for prompt in candidates)
+        prompts[agent] = next(prompt for prompt in candidates if prompt.tokens == middle)
     prompts |= _without_framing(prompts, scripts, system)
-    onward = frozenset(each.edge for script in scripts for each in script.crossings if not each.returns)
+    onward = frozenset(
+        crossing.edge for script in scripts for crossing in script.crossings if not crossing.returns
+    )
     return AgentPrompts(prompts, _tool_blocks(scripts), _usual_models(scripts), onward)
 
 
 def _without_framing(
     prompts: dict[str, Prompt], scripts: Sequence[Script], system: System
 ) -> dict[str, Prompt]:
-    """A coding agent tells each subagent how to be one. That text does not move into the parent."""
+    """Return the prompts of a coding agent's subagents, without the text that the harness gives them all.
+
+    That text tells each how to be a subagent, so it does not move into the parent.
+    """
     children = {
         crossing.edge[1]
         for script in scripts
         for crossing in script.crossings
         if crossing.child is not None and script.run.threads[crossing.child].harness_prompt
     }
-    shown = {agent: its for agent, its in prompts.items() if agent in children and its.basis == "text"}
-    holders = Counter(block for prompt in shown.values() for block in prompt.block_tokens)
-    found = {}
+    shown = {
+        agent: prompt for agent, prompt in prompts.items() if agent in children and prompt.basis == "text"
+    }
+    agents_per_block = Counter(block for prompt in shown.values() for block in prompt.block_tokens)
+    stripped = {}
     for agent, prompt in shown.items():
-        own = {block: tokens for block, tokens in prompt.block_tokens.items() if holders[block] == 1}
+        own = {block: tokens for block, tokens in prompt.block_tokens.items() if agents_per_block[block] == 1}
         if len(shown) > 1:
-            found[agent] = Prompt("text", round(sum(own.values())), own)
+            stripped[agent] = Prompt("text", round(sum(own.values())), own)
         elif own_tokens := _described_tokens(agent, system):
-            found[agent] = Prompt("harness", prompt.tokens, own_tokens=own_tokens)
-    return found
+            stripped[agent] = Prompt("harness", prompt.tokens, own_tokens=own_tokens)
+    return stripped
 
 
 def _described_tokens(agent: str, system: System) -> int | None:
+    """Estimate the size of the agent's instructions from the description, if that gives their length."""
     described = system.agents.get(agent)
     own_chars = described.origin.instructions_chars if described and described.origin else None
     return own_chars and round(own_chars * DEFAULT_TOKENS_PER_CHAR)
 
 
 def _usual_models(scripts: Sequence[Script]) -> dict[str, tuple[float, str]]:
+    """Map each agent to the output price and the name of the priced model that it calls most often."""
     calls: dict[str, Counter[str]] = defaultdict(Counter)
     prices_usd = {}
     for thread in (thread for script in scripts for thread in script.threads if thread):
@@ -142,22 +165,26 @@ def _usual_models(scripts: Sequence[Script]) -> dict[str, tuple[float, str]]:
             if step.engine.name and step.engine.rates:
                 calls[thread.agent][step.engine.name] += 1
                 prices_usd[step.engine.name] = step.engine.rates.base.output_usd
-    usual = {agent: its.most_common(1)[0][0] for agent, its in calls.items()}
+    usual = {agent: counts.most_common(1)[0][0] for agent, counts in calls.items()}
     return {agent: (prices_usd[model], model) for agent, model in usual.items()}
 
 
 def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:
-    """A tool that is not named after the child may serve others, so it stays."""
-    found = {}
+    """Map each agent to the fingerprint of the tool that calls it, if that tool is named after it.
+
+    A tool with another name may call other agents too, so it stays after a collapse.
+    """
+    blocks = {}
     for script in scripts:
         for crossing in script.crossings:
             agent = crossing.logged.agent
             if crossing.tool and agent.lower().replace(" ", "_") in crossing.tool.lower():
-                found[agent] = fingerprint(crossing.tool)
-    return found
+                blocks[agent] = fingerprint(crossing.tool)
+    return blocks
 
 
 def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: System) -> Prompt:
+    """Measure the standing prompt of thread `index`, whose parent gave it `given_tokens` of input."""
     logged, thread = script.run.threads[index], script.threads[index]
     assert thread is not None
     tokens_per_char = fits.tokens_per_prompt_char(logged)
@@ -174,7 +201,7 @@ def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: S
 
 
 def _given_tokens(script: Script, crossing: CrossingScript, prompts: dict[str, Prompt]) -> int:
-    """The part of a child's first prompt that came from its parent."""
+    """Return the size of the part of a child's first prompt that came from its parent."""
     parent = script.threads[crossing.logged.parent]
     if crossing.returns or parent is None or not parent.sized:
         return crossing.brief_tokens + crossing.loaded_tokens

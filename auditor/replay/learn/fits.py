@@ -1,4 +1,4 @@
-"""What the user's own logs say about the size of text and the speed of models."""
+"""Fit token counts from text length, and latency from token counts, on the user's own logs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,36 +12,44 @@ from auditor.replay.learn.windows import Windows, measure_windows
 from auditor.replay.script import Latency
 
 DEFAULT_TOKENS_PER_CHAR = 0.28  # between prose and code
-_MIN_SAMPLES = 8  # with fewer, a model takes the fit of all models together
+_MIN_SAMPLES = 8  # a model with fewer uses the pooled fit of all models
 _LONG_RESULT_CHARS = 1_000  # the wrapping of a shorter result would distort its ratio
 _MOST_HIDDEN = 2  # a prompt with this many times the tokens of its visible text is partly hidden
-_STALL_S = 600  # a call that took this long, and a second more for each token, tells nothing of speed
+_STALL_S = 600  # a call this long, plus a second for each output token, has stalled and is not fitted
 _CACHEABLE_TOKENS = 4_096  # no provider's minimum is higher
 _ALL = None  # the key of the pooled fit
 
 
 class OutputSize(Struct, frozen=True, gc=False):
+    """A linear model of a response's tokens, given its logged characters."""
+
     base_tokens: float = 0.0
     tokens_per_char: float = DEFAULT_TOKENS_PER_CHAR
 
 
 class Fits(Struct, frozen=True):
-    """Each table is by model name."""
+    """Statistics fitted on a sample of the runs, used to estimate what a log does not state.
 
-    text: dict[str | None, float] = {}
+    Tables are keyed by model name unless noted. The key `None` holds the pooled fit of all models.
+    """
+
+    text: dict[str | None, float] = {}  # tokens per character
     output: dict[str | None, OutputSize] = {}
     latency: dict[str | None, Latency] = {}
-    usual_blocks: dict[str, frozenset[int]] = {}  # by agent, the pieces of its standing prompt that recur
-    caches: dict[str | None, bool] = {}  # where some call shows whether the model's prompts are cached
+    usual_blocks: dict[str, frozenset[int]] = {}  # by agent, the blocks of its standing prompt that recur
+    caches: dict[str | None, bool] = {}  # whether the model's prompts are cached, if any call shows it
     windows: Windows = Windows()
 
     def standing(self, thread: Thread) -> list[Block]:
-        """Text that code puts into the instructions anew for each run is material, not instructions."""
+        """Return the blocks of the thread's standing prompt that recur in its agent's other threads.
+
+        Text that code puts into the instructions anew for each run is input material, not instructions.
+        """
         usual = self.usual_blocks.get(thread.agent)
         return thread.standing if usual is None else [block for block in thread.standing if block[0] in usual]
 
     def tokens_per_prompt_char(self, thread: Thread) -> float | None:
-        """`None` unless the trace shows the whole of the thread's first prompt."""
+        """Return tokens per character in the thread's first prompt, or `None` if part of it is hidden."""
         chars = (thread.opening_chars or 0) + sum(chars for _, chars in thread.standing)
         first = thread.calls[0] if thread.calls else None
         if first is None or not first.input_tokens or not chars or thread.opening_chars is None:
@@ -50,7 +58,7 @@ class Fits(Struct, frozen=True):
         return first.input_tokens / chars if is_whole else None
 
     def prompt_part_tokens(self, thread: Thread) -> list[tuple[PromptPart, float]]:
-        """The parts that the trace shows. They never add up to more than the first prompt."""
+        """Estimate the tokens in each logged part of the first prompt. Their sum never exceeds the prompt."""
         if not thread.prompt_parts or not thread.calls:
             return []
         first = thread.calls[0]
@@ -60,7 +68,7 @@ class Fits(Struct, frozen=True):
         return [(part, part.chars * per_char) for part in thread.prompt_parts]
 
     def opening_tokens(self, thread: Thread) -> int | None:
-        """The part of a thread's first prompt that is not its standing instructions and tools."""
+        """Estimate the tokens in a thread's first prompt other than its standing instructions and tools."""
         if thread.opening_chars is None or not thread.calls:
             return None
         varying_chars = sum(chars for _, chars in thread.standing) - sum(c for _, c in self.standing(thread))
@@ -76,7 +84,7 @@ class Fits(Struct, frozen=True):
         return round(chars * self.tokens_per_char(model))
 
     def output_tokens(self, call: ModelCall) -> int:
-        """The logged count, or an estimate where that is missing or may be a placeholder."""
+        """Return the logged output count, or an estimate if that is missing or may be a placeholder."""
         if call.output_tokens is not None and call.output_final:
             return call.output_tokens
         if call.output_chars is None:
@@ -101,22 +109,25 @@ def fit(runs: Sequence[Run]) -> Fits:
 
 
 def _caches(runs: Sequence[Run]) -> dict[str | None, bool]:
-    found: dict[str | None, bool] = {}
+    """Map each model to whether its prompts are cached. Models for which no call shows it are omitted."""
+    is_cached: dict[str | None, bool] = {}
     for thread in (thread for run in runs for thread in run.threads):
         for before, call in zip([None, *thread.calls], thread.calls, strict=False):
             if call.cache_read_tokens or call.cache_write_tokens:
-                found[call.model] = True
+                is_cached[call.model] = True
             elif call.cache_read_tokens == 0 and before and (before.input_tokens or 0) >= _CACHEABLE_TOKENS:
-                found.setdefault(call.model, False)
-    return found
+                is_cached.setdefault(call.model, False)
+    return is_cached
 
 
 def fit_latency(calls: list[ModelCall], sizes: Fits) -> dict[str | None, Latency]:
+    """Fit a latency model for each model name. `sizes` estimates the output counts that are missing."""
     timings = _by_model(_latency_rows(calls, sizes), fewest_pooled=1)
     return {model: _latency(rows) for model, rows in timings.items()}
 
 
 def _usual_blocks(runs: Sequence[Run]) -> dict[str, frozenset[int]]:
+    """Map each agent with at least three threads to the prompt blocks that recur in a third of them."""
     threads: Counter[str] = Counter()
     seen: dict[str, Counter[int]] = defaultdict(Counter)
     for run in runs:
@@ -137,19 +148,21 @@ Row = tuple[float, ...]
 def _by_model(
     rows: Iterable[tuple[str | None, Row]], fewest_pooled: int = _MIN_SAMPLES
 ) -> dict[str | None, list[Row]]:
+    """Group rows by model, and pool them all under `_ALL`. Groups too small to fit are dropped."""
     groups: dict[str | None, list[Row]] = defaultdict(list)
     for model, row in rows:
         groups[_ALL].append(row)
         if model is not _ALL:
             groups[model].append(row)
     return {
-        model: its
-        for model, its in groups.items()
-        if len(its) >= (fewest_pooled if model is _ALL else _MIN_SAMPLES)
+        model: group
+        for model, group in groups.items()
+        if len(group) >= (fewest_pooled if model is _ALL else _MIN_SAMPLES)
     }
 
 
 def _text_rows(runs: Sequence[Run]) -> Iterable[tuple[str | None, Row]]:
+    """Yield the tokens per character of long tool results, measured by how much the next prompt grew."""
     for run in runs:
         for thread in run.threads:
             for call, following in pairwise(thread.calls):
@@ -187,17 +200,17 @@ def _latency(rows: list[Row]) -> Latency:
 
 
 def _regress(rows: list[Row]) -> list[float]:
-    """Non-negative weights that predict each row's first value from the others.
+    """Return non-negative weights that predict each row's first value from its other values.
 
-    Errors grow with size and have a long upper tail, so rows are weighted by their prediction and
-    capped at five times it: one stalled request must not set the speed of all the others.
+    Errors grow with size and have a long upper tail, so rows are weighted by their prediction and capped at
+    five times it: one stalled request must not set the speed of all the others.
     """
     import numpy as np
     from scipy.optimize import nnls
 
     table = np.array(rows, dtype=float)
     target, features = table[:, 0], table[:, 1:]
-    used = max(1, min(len(rows) - 1, features.shape[1]))  # few rows cannot settle many weights
+    used = max(1, min(len(rows) - 1, features.shape[1]))  # few rows cannot determine many weights
     weights = np.zeros(features.shape[1])
     expected = np.maximum(target, np.median(target))
     for _ in range(6):

@@ -21,6 +21,8 @@ _Key = tuple[str | None, str | None]  # a stack and a model
 
 
 class _Harness(Struct, frozen=True, forbid_unknown_fields=True):
+    """An entry of `harnesses.toml`: when a coding agent compacts its context."""
+
     stack: str
     from_version: tuple[int, ...] = ()
     share: float = 1.0
@@ -31,37 +33,42 @@ class _Harness(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Windows(Struct, frozen=True):
-    """What the logs show."""
+    """The compactions and largest prompts in the logs, by stack and model, used to infer context windows."""
 
-    compactions: dict[_Key, tuple[int, int]] = {}  # the usual size before one, and what it left
+    compactions: dict[_Key, tuple[int, int]] = {}  # the median prompt size before one, and tokens left after
     largest_tokens: dict[_Key, int] = {}
 
     def of(self, run: Run, thread: Thread, model: str | None, limit_tokens: int | None) -> Window | None:
-        """For the thread as logged. A logged prompt above a window shows that the window was another."""
+        """Infer the window of a logged thread, or return `None` if it is unknown.
+
+        The thread's own compactions come first, then those of other threads, then the documented limits. A
+        candidate is rejected if a logged prompt is too large for it.
+        """
         largest = max([call.input_tokens or 0 for call in thread.calls])
         own = next(iter(_compactions(thread)), None)
         for before, left in filter(None, [own and own[1:], self.compactions.get((run.stack, model))]):
             if before * _OVERSHOOT >= largest:
                 return Window(max(before, largest), compacts_itself=True, left_tokens=left)
         for stated_tokens in dict.fromkeys([thread.window_tokens, None]):  # Codex states 95% of the limit
-            for window, most_tokens in self._documented(run, model, stated_tokens, limit_tokens):
-                if largest <= most_tokens:  # the point may be set higher, but not the window
+            for window, max_tokens in self._documented(run, model, stated_tokens, limit_tokens):
+                if largest <= max_tokens:  # a user can raise the compaction point, but not the window
                     return msgspec.structs.replace(window, tokens=max(window.tokens, largest))
         return None
 
     def on_another_model(self, run: Run, model: str, limit_tokens: int | None) -> Window | None:
+        """Infer the window that a thread of `run` would have on `model`, whose limit is `limit_tokens`."""
         if seen := self.compactions.get((run.stack, model)):
             return Window(seen[0], compacts_itself=True, left_tokens=seen[1])
-        return next((each for each, _ in self._documented(run, model, None, limit_tokens)), None)
+        return next((window for window, _ in self._documented(run, model, None, limit_tokens)), None)
 
     def _documented(
         self, run: Run, model: str | None, stated_tokens: int | None, limit_tokens: int | None
     ) -> Iterator[tuple[Window, int]]:
-        """The likeliest first, each with the largest prompt that it allows."""
+        """Yield the documented windows, likeliest first, each with the largest prompt that it allows."""
         harness = _harness(run.stack, run.stack_version)
-        most_tokens = stated_tokens or limit_tokens
+        max_tokens = stated_tokens or limit_tokens
         if harness is None:
-            yield from [(Window(most_tokens), most_tokens)] if most_tokens else []
+            yield from [(Window(max_tokens), max_tokens)] if max_tokens else []
             return
         usual_tokens = harness.largest_window_tokens or (
             None if stated_tokens else harness.unstated_window_tokens
@@ -69,7 +76,7 @@ class Windows(Struct, frozen=True):
         if usual_tokens and self.largest_tokens.get((run.stack, model), 0) > usual_tokens:
             usual_tokens = harness.largest_window_tokens  # other runs show that the user has the long window
         for tokens in filter(
-            None, [usual_tokens and min(usual_tokens, most_tokens or usual_tokens), most_tokens]
+            None, [usual_tokens and min(usual_tokens, max_tokens or usual_tokens), max_tokens]
         ):
             point = max(tokens // 2, round(tokens * harness.share) - harness.margin_tokens)
             yield Window(point, compacts_itself=True, left_tokens=harness.left_tokens), tokens
@@ -86,23 +93,23 @@ def measure_windows(runs: Sequence[Run]) -> Windows:
                 if not call.aggregate and (call.input_tokens or 0) > largest[run.stack, call.model]:
                     largest[run.stack, call.model] = call.input_tokens or 0
     usual = {
-        key: (median_low(each[0] for each in its), median_low(each[1] for each in its))
-        for key, its in seen.items()
+        key: (median_low(pair[0] for pair in sizes), median_low(pair[1] for pair in sizes))
+        for key, sizes in seen.items()
     }
     return Windows(usual, dict(largest))
 
 
 def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:
-    """The model, the prompt before and what was left, for each one that the harness chose to make."""
-    found = []
+    """Return the model, the previous prompt's size and the tokens left, for each automatic compaction."""
+    compactions = []
     for before, call in pairwise(thread.calls):
         if call.compacted and not call.compacted_on_request and before.input_tokens and call.input_tokens:
             first_tokens = thread.calls[0].input_tokens or 0
-            # One that left most of the history only cleared old results.
+            # A compaction that left most of the history only cleared old results.
             if 2 * (call.input_tokens - first_tokens) < before.input_tokens - first_tokens:
                 left_tokens = max(SUMMARY_TOKENS, call.input_tokens - first_tokens)
-                found.append((before.model, before.input_tokens, left_tokens))
-    return found
+                compactions.append((before.model, before.input_tokens, left_tokens))
+    return compactions
 
 
 @cache

@@ -1,1 +1,1 @@
-"""From a run to its script."""
+"""Convert a logged run into its script."""

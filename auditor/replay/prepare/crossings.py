@@ -1,4 +1,4 @@
-"""Where each crossing starts and ends in its parent, and how many tokens cross."""
+"""Find the steps of its parent at which each crossing starts and returns, and how many tokens cross."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -15,24 +15,24 @@ _TEMPLATE_TOKENS = 500  # a first prompt may exceed its brief by this much witho
 
 
 def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[CrossingScript]:
-    """Sets `starts` and `receives` on the steps, and `opening` on the threads."""
+    """Return a script for each crossing, and set `starts`, `receives` and `opening` in `threads`."""
     crossings = [CrossingScript(logged, run.boundary(logged), logged.child) for logged in run.crossings]
     by_parent: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
         by_parent[crossing.logged.parent].append(crossing)
-    for parent, its in by_parent.items():
+    for parent, outgoing in by_parent.items():
         steps = threads[parent].steps
         clock = _Clock(steps)
         opening, received_at = [], set()
-        asked_at = [clock.asked_at(crossing.logged) for crossing in its]
-        for crossing, asked in zip(its, asked_at, strict=True):
+        asked_at = [clock.asked_at(crossing.logged) for crossing in outgoing]
+        for crossing, asked in zip(outgoing, asked_at, strict=True):
             if asked < 0:
                 opening.append(crossing)
             else:
                 steps[asked].starts += (crossing,)
         for asked in set(asked_at) - {-1}:
-            _read_briefs(steps[asked])
-        for crossing, asked in zip(its, asked_at, strict=True):
+            _measure_briefs(steps[asked])
+        for crossing, asked in zip(outgoing, asked_at, strict=True):
             if (returned := clock.returned_at(crossing, asked)) < len(steps):
                 steps[returned].receives += (crossing,)
                 crossing.received = True
@@ -49,7 +49,7 @@ def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[
 
 
 class _Clock:
-    """Places crossings that the trace ties to no call by their times."""
+    """Locates crossings among a parent's steps: by the logged indices, or else by their times."""
 
     def __init__(self, steps: list[Step]) -> None:
         self._steps = steps
@@ -59,6 +59,7 @@ class _Clock:
         return [step.call.start_s or step.call.end_s or 0.0 for step in self._steps]
 
     def asked_at(self, logged: Crossing) -> int:
+        """Return the index of the step that started the crossing, or -1 if it started before the first."""
         if logged.asked_at is not None:
             return min(logged.asked_at, len(self._steps) - 1)
         if logged.start_s is None:
@@ -66,6 +67,7 @@ class _Clock:
         return bisect_right(self._starts_s, logged.start_s) - 1
 
     def returned_at(self, crossing: CrossingScript, asked: int) -> int:
+        """Return the index of the first step that saw the result, or the number of steps if none did."""
         logged = crossing.logged
         if logged.returned_at is not None:
             return max(logged.returned_at, asked + 1)
@@ -76,8 +78,11 @@ class _Clock:
         return asked + 1
 
 
-def _read_briefs(step: Step) -> None:
-    """A brief is its tool call's share of what the parent wrote. Children of one tool call divide it."""
+def _measure_briefs(step: Step) -> None:
+    """Set `brief_tokens` and `tool` on the crossings that the step asked for.
+
+    A brief is its tool call's share of the step's output. The children of one tool call divide that share.
+    """
     asked = [crossing for crossing in step.starts if crossing.asked]
     tools, written = step.call.tools, max(0, step.output_tokens - step.call.reasoning_tokens)
     places = [crossing.logged.tool_at for crossing in asked]
@@ -101,6 +106,7 @@ def _read_briefs(step: Step) -> None:
 def _estimate_report(
     crossing: CrossingScript, child: ThreadScript | None, model: str | None, fits: Fits
 ) -> None:
+    """Set `reported_tokens` from the answer's length, or else from the output of the child's last call."""
     last = child.steps[-1].call if child and child.steps else None
     if crossing.logged.answer is not None:
         crossing.reported_tokens = fits.text_tokens(crossing.logged.answer.chars, model)
@@ -109,13 +115,16 @@ def _estimate_report(
 
 
 def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
-    """Shares the prompt's real growth among the results that caused it, where they explain it."""
+    """Correct the sizes of the reports that `step` receives from its prompt's measured growth.
+
+    The estimates stay if reports and tool results cannot explain that growth.
+    """
     if step.prompt_tokens is not None or step.call.prompted or step.call.estimated or before.call.estimated:
         return
     if any(crossing.logged.answer_in_parts for crossing in step.receives):
         return
-    said = before.kept_tokens
-    grown = step.grown_tokens - said
+    kept_tokens = before.kept_tokens
+    grown = step.grown_tokens - kept_tokens
     others = [tool.result_chars for tool in before.call.tools if tool.role == "work"]
     if grown <= 0 or not before.call.output_final or None in others:
         return
@@ -127,23 +136,26 @@ def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
     elif known and (known / 2 <= grown <= 2 * known + 100 or not step.receives[0].returns):
         for crossing in step.receives:
             crossing.reported_tokens = (crossing.reported_tokens or 0) * grown // known
-    elif abs(grown - known - said) < said / 5:  # the history holds code both as a reply and as a tool call
+    elif (
+        abs(grown - known - kept_tokens) < kept_tokens / 5
+    ):  # the history holds code both as a reply and as a tool call
         for crossing in step.receives:
             crossing.echoed_tokens = crossing.brief_tokens if crossing in before.starts else 0
 
 
 def _loaded_tokens(crossing: CrossingScript, run: Run, parent: ThreadScript, asked: int, fits: Fits) -> int:
+    """Estimate the material that code put into the child's first prompt, and that its parent did not have."""
     logged = crossing.logged
     opening = None if crossing.child is None else fits.opening_tokens(run.threads[crossing.child])
     if opening is None or logged.kind in ("fork", "handoff"):
         return 0
-    held = 0
+    parent_tokens = 0
     if asked >= 0 and parent.sized:
         first, last = parent.steps[0], parent.steps[asked]
-        held = (fits.opening_tokens(run.threads[logged.parent]) or 0) + last.kept_tokens
-        history = held + (last.call.input_tokens or 0) - (first.call.input_tokens or 0)
+        parent_tokens = (fits.opening_tokens(run.threads[logged.parent]) or 0) + last.kept_tokens
+        history = parent_tokens + (last.call.input_tokens or 0) - (first.call.input_tokens or 0)
         if abs(opening - history) < history / 10:
             return 0  # it was given the parent's conversation
     if logged.asked_at is not None and logged.kind == "call":
-        held = crossing.brief_tokens
-    return opening - held if opening - held > _TEMPLATE_TOKENS else 0
+        parent_tokens = crossing.brief_tokens
+    return opening - parent_tokens if opening - parent_tokens > _TEMPLATE_TOKENS else 0

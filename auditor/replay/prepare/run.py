@@ -1,4 +1,4 @@
-"""From a run to a script that, unchanged, gives the run's own bill."""
+"""Convert a run into a script."""
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ _SHRUNK = 0.5  # a prompt below this share of the one before has lost its histor
 
 
 def prepare(run: Run, engines: Engines, effects: Effects) -> Script:
+    """Build the run's script. Replayed without changes, it gives the run's own bill."""
     caches = any(call.cache_read_tokens or call.cache_write_tokens for call in run.calls())
     threads = [_thread(run, index, engines, caches) for index in range(len(run.threads))]
     crossings = attach_crossings(run, threads, engines.fits)
@@ -34,12 +35,16 @@ def prepare(run: Run, engines: Engines, effects: Effects) -> Script:
 
 
 def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadScript:
+    """Build the script of thread `index`, without its crossings and tool uses.
+
+    `run_caches` says whether any call in the run used the cache.
+    """
     thread = run.threads[index]
     calls, fits = thread.calls, engines.fits
     sizes = [call.input_tokens or 0 for call in calls]
     sized = any(sizes) and not any(call.aggregate for call in calls)
     if sized and not all(sizes):
-        calls = _filled(calls, engines)
+        calls = _fill_missing_usage(calls, engines)
         sizes = [call.input_tokens or 0 for call in calls]
     steps: list[Step] = []
     before, was_compacted = 0, False
@@ -86,7 +91,10 @@ def _thread(run: Run, index: int, engines: Engines, run_caches: bool) -> ThreadS
 
 
 def _shows_reasoning_kept(step: Step, following: Step, fits: Fits) -> bool:
-    """Most models keep it through a tool loop. The next prompt then grows by enough to hold it."""
+    """Whether the next prompt grew by enough to include the step's reasoning.
+
+    Most models keep their reasoning through a tool loop.
+    """
     tools = step.call.tools
     if not tools or following.call.prompted or following.grown_tokens < step.output_tokens:
         return False
@@ -94,22 +102,22 @@ def _shows_reasoning_kept(step: Step, following: Step, fits: Fits) -> bool:
     return following.grown_tokens - results_tokens >= step.output_tokens - step.unkept_tokens / 2
 
 
-def _filled(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:
-    """A call with no usage is taken to have had the prompt of the nearest call before it."""
-    model = next(call for call in calls if call.input_tokens)
+def _fill_missing_usage(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:
+    """Give each call without usage the prompt size of the nearest earlier call that has one, or the first."""
+    donor = next(call for call in calls if call.input_tokens)
     filled = []
     for call in calls:
         if call.input_tokens:
-            model = call
+            donor = call
         else:
-            size = model.input_tokens or 0
-            rules = engines.get(model.model, model.provider, model.start_s).rules
-            cached = model.cache_read_tokens or model.cache_write_tokens
+            size = donor.input_tokens or 0
+            rules = engines.get(donor.model, donor.provider, donor.start_s).rules
+            cached = donor.cache_read_tokens or donor.cache_write_tokens
             call = replace(
                 call,
-                model=call.model or model.model,
+                model=call.model or donor.model,
                 input_tokens=size,
-                cache_read_tokens=cacheable_tokens(size, rules) if cached else model.cache_read_tokens,
+                cache_read_tokens=cacheable_tokens(size, rules) if cached else donor.cache_read_tokens,
                 estimated=True,
             )
         filled.append(call)

@@ -9,11 +9,11 @@ from auditor.replay.script import Step, ToolUse
 from auditor.system.effects import Effects
 
 CALL_SYNTAX_CHARS = 40  # a tool call's name and punctuation
-_RESULT_FRAME_TOKENS = 100  # the most that is put around one result
+_RESULT_FRAME_TOKENS = 100  # the most tokens that wrap one result
 
 
 def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup: bool) -> None:
-    """Sets `uses` on the steps. The reports that they receive must be known.
+    """Set `uses` on the steps. The sizes of the reports that they receive must already be set.
 
     `gets_setup` is for a coding agent's subagent, which is sent lists and reminders with its first results.
     """
@@ -37,7 +37,7 @@ def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup
             if is_exact and unknown and grown > sum(results):
                 results = _with_unknown(grown, results, tools)
             else:
-                results = _shared(grown, results, is_exact)
+                results = _scaled_to_growth(grown, results, is_exact)
         written_chars = max(arguments_chars, call.output_chars or 0) + CALL_SYNTAX_CHARS * len(call.tools)
         asked_per_char = max(0, step.output_tokens - call.reasoning_tokens) / written_chars
         uses = []
@@ -49,20 +49,20 @@ def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup
 
 
 def _grown_tokens(step: Step, following: Step) -> int:
-    """What the next prompt gained apart from the step's output and from reports."""
+    """Return how much the next prompt grew, apart from the step's output and children's reports."""
     tokens = following.grown_tokens - step.kept_tokens - following.reported_tokens
     return tokens if tokens > 0 else 0
 
 
 def _with_unknown(grown: int, estimates: list[float], tools: list[ToolCall]) -> list[float]:
-    """The results whose sizes are not logged share what the others leave of the growth."""
+    """Return result sizes in which those that were not logged share the unexplained growth equally."""
     known = [tool.result_chars is not None for tool in tools]
-    each = (grown - sum(estimates)) / known.count(False)
-    return [tokens if is_known else each for tokens, is_known in zip(estimates, known, strict=True)]
+    share = (grown - sum(estimates)) / known.count(False)
+    return [tokens if is_known else share for tokens, is_known in zip(estimates, known, strict=True)]
 
 
-def _shared(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
-    """The measured growth goes to the results, unless a message must have brought much of it."""
+def _scaled_to_growth(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
+    """Scale the estimated result sizes to the measured growth, unless a message caused much of it."""
     estimated = sum(estimates)
     explains = is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(estimates)
     if estimated and (explains or grown < estimated):

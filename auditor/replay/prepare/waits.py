@@ -1,4 +1,4 @@
-"""Telling apart the time that a parent spent on its children from the time that it spent anyway."""
+"""Separate the time that a parent waited for its children from the time that it would have spent anyway."""
 
 from collections import defaultdict
 
@@ -7,7 +7,7 @@ from auditor.replay.script import CrossingScript, Step, ThreadScript
 
 
 def measure_waits(threads: list[ThreadScript], crossings: list[CrossingScript]) -> None:
-    """Fills in the times of the crossings, and of the steps around them."""
+    """Set each crossing's wave, duration and overhead, and the times of the steps around it."""
     parents: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
         parents[crossing.logged.parent].append(crossing)
@@ -26,7 +26,7 @@ def measure_waits(threads: list[ThreadScript], crossings: list[CrossingScript]) 
 
 
 def _waits_for_a_person_s(threads: list[ThreadScript], crossings: list[CrossingScript]) -> list[float]:
-    """By thread, its children's included."""
+    """Return the time that each thread, including its descendants, spent waiting for a person."""
     away_s = [sum([step.waited_s for step in thread.steps]) for thread in threads] if crossings else []
     for crossing in sorted(crossings, key=lambda crossing: -crossing.logged.parent):
         if crossing.child is not None:
@@ -60,6 +60,7 @@ def _measure_crossings(
     threads: list[ThreadScript],
     took_s: dict[int, float],
 ) -> None:
+    """Set the wave, duration and overhead of crossings that follow a call that ended at `from_s`."""
     wave, wave_end_s = 0, None
     for crossing in crossings:
         start_s, end_s = _span_s(crossing, threads)
@@ -75,12 +76,13 @@ def _measure_crossings(
         crossing.duration_s = max(0.0, end_s - (start_s if from_s is None else from_s))
         crossing.overhead_s = crossing.duration_s - child_s
         if not crossing.returns:
-            # Its own end leaves out the stages after it, which its time includes.
+            # A stage's logged end excludes the later stages, but its elapsed time must include them.
             crossing.overhead_s = 0.0 if from_s is None else max(0.0, start_s - from_s)
             crossing.duration_s = crossing.overhead_s + child_s
 
 
 def _span_s(crossing: CrossingScript, threads: list[ThreadScript]) -> tuple[float | None, float | None]:
+    """Return the crossing's start and end, taken from the child's calls where they were not logged."""
     steps = [] if crossing.child is None else threads[crossing.child].steps
     logged = crossing.logged
     if not steps:
@@ -89,6 +91,7 @@ def _span_s(crossing: CrossingScript, threads: list[ThreadScript]) -> tuple[floa
 
 
 def _measure_wait(before: Step, step: Step, threads: list[ThreadScript]) -> None:
+    """Take the time spent on tools and on waiting for children out of `before.after_s`, and set `tools_s`."""
     if before.call.end_s is None:
         return
     before.tools_s = min(before.after_s, _tools_s(before))
@@ -100,5 +103,6 @@ def _measure_wait(before: Step, step: Step, threads: list[ThreadScript]) -> None
 
 
 def _tools_s(step: Step) -> float:
+    """Return the duration of the step's slowest work tool."""
     tools = [tool for tool in step.call.tools if tool.role == "work"]
     return max((tool.end_s - tool.start_s for tool in tools if tool.start_s and tool.end_s), default=0.0)
