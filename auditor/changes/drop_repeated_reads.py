@@ -7,7 +7,7 @@ from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
 from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.tools import without_uses
-from auditor.replay.held import is_read
+from auditor.replay.reads import is_read
 from auditor.replay.script import Script, ThreadScript, ToolUse
 from auditor.system.effects import Effects
 from reports.numbers import count

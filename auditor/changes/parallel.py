@@ -12,7 +12,7 @@ from auditor.changes.context import ChangeContext
 from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
-from auditor.replay.held import is_read
+from auditor.replay.reads import is_read
 from auditor.replay.script import CrossingScript, Script, Step, ThreadScript
 from auditor.system.effects import Effects
 

@@ -10,7 +10,7 @@ from auditor.model import Kind, Thread
 from auditor.replay.baseline import Baseline
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import can_inline
-from auditor.replay.held import Held
+from auditor.replay.reads import ContextContents
 from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
 
@@ -101,9 +101,9 @@ def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
 def _held_tokens(script: Script) -> Counter[int]:
     """By child, what it read that its parent held, or that its boundary had read before in this run."""
     overlap: Counter[int] = Counter()
-    read_before: dict[Edge, Held] = defaultdict(Held)
+    read_before: dict[Edge, ContextContents] = defaultdict(ContextContents)
 
-    def measure(crossings: tuple[CrossingScript, ...], by_parent: Held) -> None:
+    def measure(crossings: tuple[CrossingScript, ...], by_parent: ContextContents) -> None:
         for crossing in crossings:
             if crossing.child is None or not (child := script.threads[crossing.child]):
                 continue
@@ -116,7 +116,7 @@ def _held_tokens(script: Script) -> Counter[int]:
 
     for index in sorted({crossing.logged.parent for crossing in script.crossings}):
         if parent := script.threads[index]:
-            held = Held()
+            held = ContextContents()
             measure(parent.opening, held)
             for step in parent.steps:
                 if step.prompt_tokens is not None:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from auditor.replay.held import reads_file
+from auditor.replay.reads import reads_file
 from auditor.replay.script import SUMMARY_TOKENS, Step, ThreadScript, ToolUse, Window
 
 _ASKING_TOKENS = 60  # the output of a call that only asks for a file

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from auditor.replay.edit.tools import without_uses
-from auditor.replay.held import Held, writes_file
+from auditor.replay.reads import ContextContents, writes_file
 from auditor.replay.script import CrossingScript, Script, Step, ThreadScript, ToolUse
 from auditor.system.effects import Effects
 
@@ -20,7 +20,7 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
 
     Where the host repeats one of its own reads, the repeat stays.
     """
-    contents, window = Held(), thread.window
+    contents, window = ContextContents(), thread.window
     summarised_tokens = 0  # what compactions, which are inserted later, will have dropped
     restart_tokens = thread.first_tokens + (window.left_tokens if window else 0)
 

@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from auditor.model import ToolCall
-from auditor.replay.held import note_reads
 from auditor.replay.learn.fits import Fits
+from auditor.replay.reads import note_reads
 from auditor.replay.script import Step, ToolUse
 from auditor.system.effects import Effects
 

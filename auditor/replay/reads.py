@@ -16,7 +16,7 @@ _FILE_READER = re.compile(
 _SIDE_EFFECTS = frozenset({"write", "send", "execute"})
 
 
-class Held:
+class ContextContents:
     """The files and tool results that a context already contains.
 
     A file counts once it was read whole, written or edited, even if it has changed since. Any other read
