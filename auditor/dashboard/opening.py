@@ -10,8 +10,8 @@ from auditor.dashboard.inputs import Input, on_disk, places
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
 from auditor.errors import InputError
+from auditor.files.paths import find_files
 from auditor.model import Gaps
-from auditor.readers.sources import find_sources
 from auditor.saved import is_saved_audit, load_audit
 from auditor.study.design.study import open_study
 from auditor.system.model import System
@@ -22,7 +22,7 @@ from reports.audit.document import Audit
 def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
     """Finds what is wrong with them, short of reading the traces."""
     _saved_or_described(traces, systems)
-    find_sources(traces, Gaps())
+    find_files(traces, Gaps())
 
 
 def open_inputs(

@@ -1,1 +1,1 @@
-"""File handling that is not particular to this product: archives, compression, text, JSON and safe output."""
+"""Generic file handling: paths, archives, compression, text, JSON records, SQLite and safe output."""

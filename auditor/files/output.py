@@ -1,4 +1,4 @@
-"""Writing a file that is never left half written."""
+"""Write a file atomically, so that it is never left half written."""
 
 import os
 import re
@@ -31,7 +31,10 @@ def write_file(path: str | Path, text: str | bytes | Iterator[bytes]) -> None:
 
 
 def descriptor_of(path: Path) -> int | None:
-    """For a name such as /dev/stdout. The file behind it is the shell's, and may be a log to add to."""
+    """Return the file descriptor that a path such as /dev/stdout names, or None for any other path.
+
+    The shell owns the file behind a descriptor and may be appending to it, so it must not be replaced.
+    """
     for _ in range(_MAX_LINKS):
         if found := _DESCRIPTOR.fullmatch(name := os.path.normpath(path.absolute())):
             return int(found[1])

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from auditor.files.archives import MAX_DEPTH, ZipShare, files_in, is_archive
+from auditor.files.compression import ExpansionLimit
+from auditor.files.input_file import InputFile
+from auditor.files.paths import find_files
+from auditor.files.pipes import saved_pipes
 from auditor.model import Gap, Gaps, Run
 from auditor.model.compressed import compress
 from auditor.probes import Probes
-from auditor.readers.archives import MAX_DEPTH, Share, files_in, is_archive
 from auditor.readers.batches import Batch, Grouping, assemble_batch
 from auditor.readers.crashes import contained
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Packed, Part
-from auditor.readers.pipes import saved_pipes
 from auditor.readers.recognise import recognise
 from auditor.readers.second_hand import count_once, coverage
-from auditor.readers.sources import find_sources
 from auditor.readers.tasks import Piece, plan_tasks
-from auditor.readers.unpacking import Allowance
 from auditor.system.model import System
 from auditor.workers import Workers
 
@@ -46,7 +46,7 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
     format_of: dict[str, str] = {}
     packed: dict[str, Packed] = {}
     with saved_pipes(paths) as (others, piped):
-        tasks = plan_tasks([*piped, *find_sources(others, gaps)], workers)
+        tasks = plan_tasks([*piped, *find_files(others, gaps)], workers)
         for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
             gaps.extend(found)
             packed |= packs
@@ -73,21 +73,21 @@ def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tupl
 def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap], dict[str, Packed]]:
     context = Context(Probes(system), system.traces, Gaps(), system)
     readings: list[_Reading] = []
-    for source, only, share in pieces:
-        allowance = Allowance(source.size_bytes // share.of)
+    for source, line_range, share in pieces:
+        expansion_limit = ExpansionLimit(source.size_bytes // share.of)
         readings += _read(
-            TraceFile(source.name, context.gaps, source.address, only, allowance), context, share
+            InputFile(source.name, context.gaps, source.address, line_range, expansion_limit), context, share
         )
     for reading in readings:
         reading.parts = [Part(part.keys, compress(part.payload)) for part in reading.parts]
     return readings, list(context.gaps), context.packed
 
 
-def _read(file: TraceFile, context: Context, share: Share, depth: int = 0) -> Iterator[_Reading]:
-    with contained(context.gaps, file.name, "part of the file" if file.only else "the file"):
+def _read(file: InputFile, context: Context, share: ZipShare, depth: int = 0) -> Iterator[_Reading]:
+    with contained(context.gaps, file.name, "part of the file" if file.line_range else "the file"):
         if is_archive(file.head) and depth < MAX_DEPTH:
             for inner in files_in(file, context.gaps, share):
-                yield from _read(inner, context, Share(), depth + 1)
+                yield from _read(inner, context, ZipShare(), depth + 1)
         elif known := recognise(file, context.gaps):
             yield _Reading(file.name, known.name, list(known.read(file, context)))
     context.probes.report_doubts(context.gaps, file.name)

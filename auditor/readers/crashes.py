@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from auditor.errors import InputError
+from auditor.files.paths import describe_os_error
 from auditor.model import Gaps
-from auditor.readers.sources import unreadable
 
 # In the environment, so that it reaches worker processes. The tests set it.
 RAISE_VARIABLE = "BOUNDARY_AUDIT_DEBUG"
@@ -20,7 +20,7 @@ def contained(gaps: Gaps, file: str, what: str) -> Iterator[None]:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno is not None:
-            gaps.add("skipped_files", file, unreadable(error))
+            gaps.add("skipped_files", file, describe_os_error(error))
             return
         if os.environ.get(RAISE_VARIABLE):
             raise

@@ -10,9 +10,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from auditor.files.input_file import InputFile
 from auditor.model import Gap, Gaps, Run
 from auditor.probes import Probes
-from auditor.readers.files import TraceFile
 from auditor.system.model import System, TraceHints
 
 
@@ -46,8 +46,8 @@ Assemble = Callable[[list[bytes], Context], Iterable[Run]]
 @dataclass(frozen=True)
 class Format:
     name: str
-    recognises: Callable[[TraceFile], bool]  # from `head`, never from the file's name
-    read: Callable[[TraceFile, Context], Iterable[Part]]
+    recognises: Callable[[InputFile], bool]  # from `head`, never from the file's name
+    read: Callable[[InputFile, Context], Iterable[Part]]
     assemble: Assemble  # must not depend on the order of parts; formats with the same one can share a run
     splittable: bool = False  # `read` may be given any stretch of the lines of a huge JSON Lines file
     second_hand: Literal["converted", "packed"] | None = None  # its runs may be in the input in another form

@@ -2,10 +2,10 @@
 
 import re
 
+from auditor.files.archives import is_archive, is_office_document
+from auditor.files.input_file import InputFile
+from auditor.files.sqlite import is_database, is_write_ahead_log
 from auditor.model import Gaps
-from auditor.readers.archives import is_archive, is_office_document
-from auditor.readers.databases import is_database, is_write_ahead_log
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Format
 from auditor.readers.registry import FORMATS
 from auditor.readers.unread import lookalike, unread_format
@@ -14,7 +14,7 @@ from auditor.system.text import is_description
 _OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a\x07")
 
 
-def recognise(file: TraceFile, gaps: Gaps) -> Format | None:
+def recognise(file: InputFile, gaps: Gaps) -> Format | None:
     """An archive is in no format. Its caller opens it, if it is to be opened."""
     head = file.head
     if is_office_document(head):
@@ -33,7 +33,7 @@ def recognise(file: TraceFile, gaps: Gaps) -> Format | None:
     return None
 
 
-def _why_closed(file: TraceFile) -> str | None:
+def _why_closed(file: InputFile) -> str | None:
     """These come first, or a format would take the first record in one for the whole."""
     if is_archive(file.head):
         return "an archive inside too many others; unpack them first"

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from auditor.files.archives import ZipShare, is_zip
+from auditor.files.input_file import InputFile, LineRange
+from auditor.files.json_scanner import MAX_RECORD_BYTES
+from auditor.files.paths import StoredFile, open_stored
+from auditor.files.streams import CHUNK_BYTES
 from auditor.model import Gaps
-from auditor.readers.archives import Share, is_zip
 from auditor.readers.crashes import contained
-from auditor.readers.documents import MAX_RECORD_BYTES
-from auditor.readers.files import Slice, TraceFile
 from auditor.readers.recognise import recognise
-from auditor.readers.sources import Source, open_stored
-from auditor.readers.unpacking import CHUNK_BYTES
 from auditor.workers import Workers
 
 TASK_BYTES = 16 * 1024 * 1024
@@ -21,12 +21,12 @@ _MOST_SHARES = 32  # each reads the whole list of files
 
 
 class Piece(NamedTuple):
-    source: Source
-    only: Slice | None = None  # None for the whole file
-    share: Share = Share()  # of an archive
+    source: StoredFile
+    line_range: LineRange | None = None  # None for the whole file
+    share: ZipShare = ZipShare()  # of an archive
 
 
-def plan_tasks(sources: list[Source], workers: Workers) -> list[list[Piece]]:
+def plan_tasks(sources: list[StoredFile], workers: Workers) -> list[list[Piece]]:
     huge = [source for source in sources if source.size_bytes > 2 * TASK_BYTES and _splittable(source)]
     ranges = [(source, start) for source in huge for start in range(0, source.size_bytes, TASK_BYTES)]
     line_ends: dict[str, list[tuple[int, int]]] = {source.address: [] for source in huge}
@@ -37,27 +37,27 @@ def plan_tasks(sources: list[Source], workers: Workers) -> list[list[Piece]]:
     return list(_tasks(piece for each in sources for piece in _pieces(each, line_ends.get(each.address))))
 
 
-def _shares(source: Source) -> int:
+def _shares(source: StoredFile) -> int:
     """A zip can be read from several places at once. A compressed tar cannot."""
     if source.size_bytes < TASK_BYTES // 2 or not source.name.endswith(".zip"):
         return 1
     unheard = Gaps()
     with contained(unheard, source.name, "the file"):
-        if is_zip(TraceFile(source.name, unheard, source.address).head):
+        if is_zip(InputFile(source.name, unheard, source.address).head):
             return min(_MOST_SHARES, source.size_bytes // (TASK_BYTES // 4))
     return 1
 
 
-def _splittable(source: Source) -> bool:
+def _splittable(source: StoredFile) -> bool:
     unheard = Gaps()  # whatever is wrong with the file will be met again when it is read
     with contained(unheard, source.name, "the file"):
-        file = TraceFile(source.name, unheard, source.address)
+        file = InputFile(source.name, unheard, source.address)
         known = recognise(file, unheard)
         return bool(known and known.splittable and file.can_be_sliced())
     return False
 
 
-def _line_ends(byte_range: tuple[Source, int]) -> tuple[int, int]:
+def _line_ends(byte_range: tuple[StoredFile, int]) -> tuple[int, int]:
     """How many lines end in the range, and where the line after the last of them starts."""
     source, start = byte_range
     lines = next_start = 0
@@ -70,17 +70,17 @@ def _line_ends(byte_range: tuple[Source, int]) -> tuple[int, int]:
     return lines, next_start
 
 
-def _pieces(source: Source, line_ends: list[tuple[int, int]] | None) -> list[Piece]:
+def _pieces(source: StoredFile, line_ends: list[tuple[int, int]] | None) -> list[Piece]:
     if not line_ends:
         shares = _shares(source)
-        return [Piece(source, None, Share(number, shares)) for number in range(shares)]
+        return [Piece(source, None, ZipShare(number, shares)) for number in range(shares)]
     slices, start, line = [], 0, 1
     for lines, next_start in line_ends:
         if lines:
-            slices.append(Slice(start, next_start, line))
+            slices.append(LineRange(start, next_start, line))
             start, line = next_start, line + lines
     if start < source.size_bytes:
-        slices.append(Slice(start, source.size_bytes, line))
+        slices.append(LineRange(start, source.size_bytes, line))
     if any(each.end_byte - each.start_byte > MAX_RECORD_BYTES for each in slices):
         return [Piece(source)]  # a slice is held whole, while a stream can step over a line that is too long
     return [Piece(source, each) for each in slices]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from auditor.readers.heads import has_top_level
+from auditor.files.json_sniffing import has_top_level
 
 _SNIFFED_BYTES = 16 * 1024
 _NOT_READ = "which this version does not read"

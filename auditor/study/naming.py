@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from auditor.readers.sources import DESCRIPTOR
+from auditor.files.paths import DESCRIPTOR
 from reports.homes import without_homes
 
 _SAYS_NOTHING = re.compile(

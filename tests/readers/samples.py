@@ -4,8 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+from auditor.files.input_file import InputFile
 from auditor.model import Gaps
-from auditor.readers.files import TraceFile
 from auditor.readers.recognise import recognise
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -20,13 +20,13 @@ _JUNK = [
 
 
 def trace_files(folder=FIXTURES):
-    files = (TraceFile(str(path), Gaps()) for path in sorted(folder.rglob("*")) if path.is_file())
+    files = (InputFile(str(path), Gaps()) for path in sorted(folder.rglob("*")) if path.is_file())
     return [Path(file.name) for file in files if recognise(file, Gaps())]
 
 
 def plain_bytes(path):
     """The start of a large file of lines is enough."""
-    with TraceFile(str(path), Gaps()).open() as stream:
+    with InputFile(str(path), Gaps()).open() as stream:
         data = stream.read()
     lines = data.startswith(b"{") and data.partition(b"\n")[0].rstrip().endswith(b"}")
     return data[: data.find(b"\n", _LARGE_BYTES) + 1 or None] if lines else data

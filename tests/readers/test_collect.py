@@ -10,7 +10,8 @@ import fsspec
 import pytest
 
 from auditor.errors import InputError
-from auditor.readers import batches, files, tasks
+from auditor.files import input_file
+from auditor.readers import batches, tasks
 from auditor.readers.collect import assemble_batch, collect, read_runs
 from auditor.readers.crashes import RAISE_VARIABLE
 from auditor.readers.own import OWN_JSON
@@ -100,7 +101,7 @@ def test_a_file_that_may_not_be_read_is_a_gap(folder, monkeypatch):
     def forbidden(_):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(files, "open_stored", forbidden)  # file modes do not stop root
+    monkeypatch.setattr(input_file, "open_stored", forbidden)  # file modes do not stop root
     _, [gap] = read_runs([folder])
     assert gap.kind == "skipped_files"
     assert "Permission denied" in gap.reason

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import msgspec
 
+from auditor.files.input_file import InputFile
+from auditor.files.json_sniffing import has_top_level
 from auditor.model import PromptPart, Thread
 from auditor.probes.text import as_text
 from auditor.readers.atif.records import Agent, Document, Ref, Trajectory
 from auditor.readers.atif.steps import Walker
 from auditor.readers.fields import version_of
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
-from auditor.readers.heads import has_top_level
 
 _TRAJECTORY = msgspec.json.Decoder(Trajectory, strict=False)
 _VERSION = re.compile(rb'"schema_version"\s*:\s*"ATIF')
@@ -21,11 +21,11 @@ _COMPRESSED = re.compile(r"\.(?:gz|xz|zst|bz2)$")
 _STACKS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     return b'"ATIF' in file.head and has_top_level(file.head, _VERSION)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     path = posixpath.normpath(_COMPRESSED.sub("", file.name).replace("\\", "/"))
     for line, top in file.records(_TRAJECTORY):
         trajectories, documents, keys = [top], [], set()

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
+from auditor.files.json_records import decode
 from auditor.model import Answer, ModelCall, Outcome, ToolCall
 from auditor.model.observed import ToolRole
 from auditor.probes import Probes
 from auditor.probes.text import decoded
 from auditor.readers.claude.lines import DelegationResult, Line
 from auditor.readers.claude.strands import Report, Spawn
-from auditor.readers.records import decode
 
 DEFAULT_AGENT = "general-purpose"
 WORKFLOW_AGENT = "workflow-subagent"

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from auditor.readers.documents import Scanner
-from auditor.readers.heads import has_top_level, opens_with_json
-from auditor.readers.records import decode
+from auditor.files.json_records import decode
+from auditor.files.json_scanner import Scanner
+from auditor.files.json_sniffing import has_top_level, opens_with_json
 
 # A `sidecar` gives a child's type, and a `journal` lists a workflow's children.
 Layout = Literal["lines", "wrapped", "sidecar", "journal"]

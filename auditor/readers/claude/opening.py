@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from auditor.files.json_records import decode
 from auditor.model import Block, PromptPart, Thread
 from auditor.probes.text import as_path, as_text, blocks, fingerprint
 from auditor.readers.claude.lines import Attachment, Line
-from auditor.readers.records import decode
 
 _LISTINGS = {"skill_listing": "skills", "agent_listing_delta": "agents", "deferred_tools_delta": "tools"}
 _ANY = msgspec.json.Decoder()

@@ -6,24 +6,24 @@ from collections.abc import Iterator
 
 import msgspec
 
+from auditor.files.input_file import InputFile
+from auditor.files.json_records import decode, describe_mismatch
 from auditor.readers.claude.layout import ANY, layout_of, unwrapped
 from auditor.readers.claude.lines import LINE, SIDECAR, Line
 from auditor.readers.claude.reused_ids import rename_reused
 from auditor.readers.claude.scan import Scanner
 from auditor.readers.claude.strands import Payload, Strand
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
-from auditor.readers.records import decode, mismatch
 
 _WORKFLOW_FOLDER = re.compile(r"workflows[/\\]([^/\\]+)[/\\]$")
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     return layout_of(file.head) is not None
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     layout = layout_of(file.head)
     # Only their paths tie a child to its sidecar and to its workflow.
     folder, _, name = file.name.rpartition("agent-")
@@ -65,10 +65,10 @@ def _by_session(strands: list[Strand]) -> list[list[Strand]]:
     return list(sessions.values())
 
 
-def _wrapped_lines(file: TraceFile, context: Context) -> Iterator[tuple[int, Line]]:
+def _wrapped_lines(file: InputFile, context: Context) -> Iterator[tuple[int, Line]]:
     for number, record in file.records(ANY):
         if message := unwrapped(record):
             try:
                 yield number, decode(LINE, msgspec.json.encode(message))
             except msgspec.DecodeError as error:
-                context.gaps.add("skipped_lines", file.name, mismatch(error), number)
+                context.gaps.add("skipped_lines", file.name, describe_mismatch(error), number)

@@ -5,25 +5,25 @@ from collections.abc import Iterator
 
 import msgspec
 
+from auditor.files.input_file import InputFile
+from auditor.files.json_sniffing import has_top_level
 from auditor.model import Thread
 from auditor.readers.codex.cursor import Cursor
 from auditor.readers.codex.items import as_object, text_of
 from auditor.readers.codex.records import Line, Payload, Rollout
 from auditor.readers.fields import version_of
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
-from auditor.readers.heads import has_top_level
 from auditor.readers.stamps import seconds
 
 _LINE = msgspec.json.Decoder(Line, strict=False)
 _LINE_TYPE = re.compile(rb'"type"\s*:\s*"(?:session_meta|response_item|turn_context|event_msg)"')
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     return b'"payload"' in file.head and has_top_level(file.head, _LINE_TYPE)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     cursor: Cursor | None = None
     first_own = 0  # the lines before this one are a copy of the parent's
     for number, line in file.records(_LINE):

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from auditor.files.input_file import InputFile
+from auditor.files.json_sniffing import has_top_level
 from auditor.model import Crossing, ModelCall, Thread, ToolCall
 from auditor.probes.text import as_path
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_counts, text_of
-from auditor.readers.heads import has_top_level
 from auditor.readers.sessions import Session, Spawn
 from auditor.readers.stamps import Timestamp, seconds
 from auditor.readers.transcripts import Count, include_cache
@@ -65,16 +65,16 @@ _WORKSPACE = re.compile(r"(?:Workspace Directories:\*\*\s+- |working in the dire
 _DELEGATING = ("invoke_agent", "delegate_to_agent")
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     head = file.head
     likely = b'"projectHash"' in head or (b'"gemini"' in head and b'"tokens"' in head)
     return likely and has_top_level(head, _MARK)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     chats: dict[tuple[str | None, Timestamp], _Chat] = {}
     chat = None
-    for line, record in file.records(_RECORD, cut=("messages",)):
+    for line, record in file.records(_RECORD, split_keys=("messages",)):
         if record.session_id or chat is None:
             key = record.session_id, record.start_time
             chat = chats[key] = chats.get(key) or _Chat(record, file.name, line, context)

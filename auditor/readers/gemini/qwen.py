@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 import msgspec
 
+from auditor.files.input_file import InputFile
+from auditor.files.json_sniffing import has_top_level
 from auditor.model import ModelCall, Thread
 from auditor.probes.text import as_path
 from auditor.readers.fields import version_of
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Part
 from auditor.readers.gemini.content import OUTCOMES, text_of
 from auditor.readers.gemini.qwen_records import Event, Record
 from auditor.readers.gemini.qwen_turns import Turns, counted_call
-from auditor.readers.heads import has_top_level
 from auditor.readers.sessions import Session
 from auditor.readers.stamps import seconds
 
@@ -28,7 +28,7 @@ _CHILDS_PROMPT = re.compile(r"([^#]+#[^#]+)#\d+")
 _HARNESS_AGENTS = "managed-"  # they keep its memory
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     start = file.head[:_SNIFFED_BYTES]
     if b'"parts"' in start or b'"systemPayload"' in start:
         return b'"sessionId"' in file.head and b'"parentUuid"' in file.head and has_top_level(start, _MARK)
@@ -41,7 +41,7 @@ def _is_sidecar(start: bytes) -> bool:
     return marked and has_top_level(start, _SIDECAR_MARK)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     if _is_sidecar(file.head[:_SNIFFED_BYTES]):
         return
     chat = _Chat(file.name, context)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from auditor.readers.databases import is_database, opened
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.json_records import decode, describe_mismatch
+from auditor.files.sqlite import is_database, open_database
 from auditor.readers.format import Context, Part
 from auditor.readers.opencode.messages import Follower
 from auditor.readers.opencode.records import About, Info, Message, Piece
-from auditor.readers.records import decode, mismatch
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -22,16 +22,16 @@ _INFO = msgspec.json.Decoder(Info, strict=False)
 _PIECE = msgspec.json.Decoder(Piece, strict=False)
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     if not is_database(file.head):
         return False
-    with opened(file, ()) as database:
+    with open_database(file, ()) as database:
         return database is not None and _tables(database) >= _TABLES
     return False
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
-    with opened(file, {*_TABLES, _NEWER_TABLE}) as database:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
+    with open_database(file, {*_TABLES, _NEWER_TABLE}) as database:
         if database is None:
             return
         sessions = "SELECT id, parent_id, directory, version FROM session ORDER BY id"
@@ -59,7 +59,7 @@ def _messages(database: "Connection", session: str, file: str, context: Context)
         try:
             return decode(decoder, data or b"")
         except msgspec.DecodeError as error:
-            context.gaps.add("skipped_lines", file, mismatch(error))
+            context.gaps.add("skipped_lines", file, describe_mismatch(error))
             return None
 
     messages = "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"

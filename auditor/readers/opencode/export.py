@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.json_records import decode, describe_mismatch
+from auditor.files.json_sniffing import has_top_level
 from auditor.readers.format import Context, Part
-from auditor.readers.heads import has_top_level
 from auditor.readers.opencode.messages import Follower
 from auditor.readers.opencode.records import About, Message
-from auditor.readers.records import decode, mismatch
 
 
 class _Export(Struct, gc=False):
@@ -25,21 +25,21 @@ _INFO = re.compile(rb'"info"\s*:\s*\{')
 _SESSION_ID = re.compile(rb'"id"\s*:\s*"ses_')
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     return b'"ses_' in file.head and bool(_SESSION_ID.search(file.head)) and has_top_level(file.head, _INFO)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     followers: dict[str, Follower] = {}
     seen: set[str | None] = set()
-    for line, export in file.records(_EXPORT, cut=("messages",)):
+    for line, export in file.records(_EXPORT, split_keys=("messages",)):
         if export.info.id not in followers:
             followers[export.info.id] = Follower(export.info, file.name, context)
         for raw in export.messages:
             try:
                 message = decode(_MESSAGE, raw)
             except msgspec.DecodeError as error:
-                context.gaps.add("skipped_lines", file.name, mismatch(error), line)
+                context.gaps.add("skipped_lines", file.name, describe_mismatch(error), line)
                 continue
             if message.info.id is None or message.info.id not in seen:
                 seen.add(message.info.id)

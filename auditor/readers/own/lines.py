@@ -7,21 +7,21 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.documents import Scanner
-from auditor.readers.files import HEAD_BYTES, TraceFile
+from auditor.files.input_file import HEAD_BYTES, InputFile
+from auditor.files.json_records import decode
+from auditor.files.json_scanner import Scanner
 from auditor.readers.format import Context, Part
 from auditor.readers.own.columns import Row, are_ours, column
 from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
-from auditor.readers.records import decode
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 _KEY = re.compile(rb'[{,]\s*"([\w -]{1,30})"\s*:')
 _SNIFFED_ROWS = 50
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     if not are_ours(keys := {key.decode() for key in _KEY.findall(file.head)}):
         return False
     # Other formats have such keys further in. A first row too long to see whole gets the benefit of doubt.
@@ -36,11 +36,11 @@ def recognises(file: TraceFile) -> bool:
     return are_ours(keys)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     return parts(_rows(file, context), file.name, context)
 
 
-def _rows(file: TraceFile, context: Context) -> Iterator[tuple[int, Row]]:
+def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
     # No other cell is asked to settle a doubt: JSON has numbers of its own, and this may be only a slice.
     reader = RowReader(file.name, context.gaps, Notation(tuple, "."))
     for line, record in file.records(_OBJECT):

@@ -9,14 +9,14 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from auditor.errors import InputError
-from auditor.readers.documents import MAX_RECORD_BYTES
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.json_scanner import MAX_RECORD_BYTES
+from auditor.files.text import as_text
 from auditor.readers.format import Context, Part
 from auditor.readers.own.columns import COUNTS, Row, are_ours, column
 from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
-from auditor.readers.repair import as_text
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
@@ -46,11 +46,11 @@ class _Cells(NamedTuple):
         return {name: cell for name, cell in zip(self.names, self.cells, strict=False) if name and cell}
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     return _header(file.head) is not None
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     return parts(_rows(file, context), file.name, context)
 
 
@@ -69,7 +69,7 @@ def _header(head: bytes) -> _Header | None:
     return None
 
 
-def _rows(file: TraceFile, context: Context) -> Iterator[tuple[int, Row]]:
+def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
     header = _header(file.head)
     assert header
 
@@ -142,7 +142,7 @@ def _may_be_split(row: _Cells) -> bool:
     return len(cells) == 3 and cells[2].isdigit() and _SPLIT.fullmatch(",".join(cells[:2])) is not None
 
 
-def _body(file: TraceFile, header: _Header) -> Iterator[_Cells]:
+def _body(file: InputFile, header: _Header) -> Iterator[_Cells]:
     """The rows below the header that hold anything."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     last = ""

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
+from auditor.files.input_file import InputFile
 from auditor.model import Aspect, Gap, Run
 from auditor.probes.needs import needs_of, unmet
-from auditor.readers.files import TraceFile
 from auditor.readers.format import Context, Packed, Part
 from auditor.readers.pack.seal import CHECKSUM_KEY, TAIL_BYTES, damaged, verify, version_in
 
@@ -35,7 +35,7 @@ class _Payload(Struct, array_like=True):
     rows: bytes
 
 
-def recognises(file: TraceFile) -> bool:
+def recognises(file: InputFile) -> bool:
     if version_in(file.head):
         return True
     if not file.head.startswith(b"PAR1"):
@@ -46,7 +46,7 @@ def recognises(file: TraceFile) -> bool:
         return CHECKSUM_KEY.encode() in stream.read(TAIL_BYTES)
 
 
-def read(file: TraceFile, context: Context) -> Iterator[Part]:
+def read(file: InputFile, context: Context) -> Iterator[Part]:
     from auditor.readers.pack import table
 
     with file.open() as stream:

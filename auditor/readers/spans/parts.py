@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.format import Context, Part
 from auditor.readers.spans.content import prompt_is_cut, prompt_of
 from auditor.readers.spans.digest import Digester
@@ -34,7 +34,7 @@ NO_AGENT_SPANS = "it has spans, but none of a model call, a tool or an agent; tu
 NO_ID = "a record has no span id or no trace id; check what wrote or edited it"
 
 
-def read(container: Container, file: TraceFile, context: Context) -> Iterator[Part]:
+def read(container: Container, file: InputFile, context: Context) -> Iterator[Part]:
     digest, held, kinds = Digester(context), _Held(file.name, context), set()
     for raw in _spans(container, file, context):
         words = vocabulary_of(raw)
@@ -53,7 +53,7 @@ def read(container: Container, file: TraceFile, context: Context) -> Iterator[Pa
         context.gaps.add("unrelated_files", file.name, NO_AGENT_SPANS)
 
 
-def _spans(container: Container, file: TraceFile, context: Context) -> Iterator[RawSpan]:
+def _spans(container: Container, file: InputFile, context: Context) -> Iterator[RawSpan]:
     empty = True
     try:
         for raw in placed(container.spans(file), file):

@@ -4,17 +4,17 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.streams import CHUNK_BYTES
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.values import identifier
-from auditor.readers.unpacking import CHUNK_BYTES
 
 _INDENTED = re.compile(rb'\n[ \t]+"[^"\n]+" ?:')
 _ID = re.compile(rb'\n([ \t]++)"(?:span_id|[sS]panI[dD]|context\.span_id|id)" ?: ?"([^"\\\n]{1,64})"')
 _MOST_IDS = 200_000  # bounds the memory; later spans keep the line of their record
 
 
-def placed(spans: Iterable[RawSpan], file: TraceFile) -> Iterator[RawSpan]:
+def placed(spans: Iterable[RawSpan], file: InputFile) -> Iterator[RawSpan]:
     """Each span, moved to the line of its id."""
     lines = _lines_of_ids(file) if _INDENTED.search(file.head, 0, 4096) else {}
     for span in spans:
@@ -24,7 +24,7 @@ def placed(spans: Iterable[RawSpan], file: TraceFile) -> Iterator[RawSpan]:
         yield span
 
 
-def _lines_of_ids(file: TraceFile) -> dict[str, list[int]]:
+def _lines_of_ids(file: InputFile) -> dict[str, list[int]]:
     """A link to a span lies deeper than the span's own id."""
     indents: dict[str, int] = {}
     lines: dict[str, list[int]] = {}

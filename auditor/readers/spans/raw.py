@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from auditor.files.input_file import InputFile
 from auditor.model import GapKind
-from auditor.readers.files import TraceFile
 from auditor.readers.spans.values import parsed
 
 Attributes = dict[str, Any]
@@ -62,6 +62,6 @@ def not_a_span(line: int) -> RawSpan:
 @dataclass(frozen=True)
 class Container:
     name: str
-    recognises: Callable[[TraceFile], bool]
-    spans: Callable[[TraceFile], Iterable[RawSpan]]
+    recognises: Callable[[InputFile], bool]
+    spans: Callable[[InputFile], Iterable[RawSpan]]
     splittable: bool = True  # each line of a JSON Lines file can be read without the others

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.records import decode
+from auditor.files.json_records import decode
 
 _any_json = msgspec.json.Decoder()
 _MAX_COUNT = 10**12

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from auditor.files.input_file import InputFile
+from auditor.files.sqlite import open_database
 from auditor.model import Gaps
 from auditor.probes import fingerprint
-from auditor.readers.databases import opened
-from auditor.readers.files import TraceFile
 from tests.readers.logs.opencode_messages import (
     database,
     envelope,
@@ -160,7 +160,7 @@ def test_the_database_is_left_as_it_was_and_its_latest_changes_are_read(tmp_path
 @pytest.mark.parametrize("statement", ["SELECT * FROM credential", "DELETE FROM session"])
 def test_nothing_but_reading_the_named_tables_is_possible(tmp_path, statement):
     gaps = Gaps()
-    with opened(TraceFile(str(database(tmp_path / "opencode.db")), gaps), ["session"]) as connection:
+    with open_database(InputFile(str(database(tmp_path / "opencode.db")), gaps), ["session"]) as connection:
         connection.execute(statement)
     assert ["SQLITE_AUTH" in gap.reason for gap in gaps] == [True]
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
+from auditor.files.input_file import InputFile
 from auditor.model import Gaps
-from auditor.readers.files import TraceFile
 from auditor.readers.spans import places
 from auditor.readers.spans.containers import otlp
 
@@ -12,7 +12,7 @@ FIRST, SECOND = "a" * 16, "b" * 16
 
 
 def lines_of(path):
-    file = TraceFile(str(path), Gaps())
+    file = InputFile(str(path), Gaps())
     return [span.line for span in places.placed(otlp.CONTAINER.spans(file), file)]
 
 

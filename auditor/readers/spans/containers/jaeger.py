@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan, not_a_span
 from auditor.readers.spans.values import as_name, count, identifier, pick
@@ -62,7 +62,7 @@ def _event(log: _Log) -> Event:
     return str(fields.get("event", "")), fields
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, document in file.records(_documents, ("data",)):
         if document.data is None and document.spans is None:
             yield not_a_span(line)

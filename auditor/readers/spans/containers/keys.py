@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 
 _OPENS_JSON = re.compile(rb"\s*[\[{]|.*\n\{")
 
 
-def has_keys(*required: str) -> Callable[[TraceFile], bool]:
+def has_keys(*required: str) -> Callable[[InputFile], bool]:
     """Each of `required` is a pattern that some key must match. Keys quoted inside strings do not count."""
     patterns = [re.compile(rb'"(?:%b)"\s*:' % key.encode()) for key in required]
     return lambda file: (

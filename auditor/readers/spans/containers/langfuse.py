@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Container, RawSpan
 from auditor.readers.spans.values import as_mapping, as_name, identifier, parsed, pick
@@ -68,7 +68,7 @@ def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSp
     )
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_records, ("data",)):
         for observation, trace in _observations(record):
             yield _raw(observation, trace, line)

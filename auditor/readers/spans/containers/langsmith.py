@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Container, RawSpan
 from auditor.readers.spans.values import as_list, as_mapping, as_name, dig
@@ -66,7 +66,7 @@ def _raw(run: dict[str, Any], line: int) -> RawSpan:
     )
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     halves: dict[str | None, tuple[dict[str, Any], int]] = {}
     for line, record in file.records(_records, _LISTS):
         for run in _runs(record):

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.rows import raw_span
 from auditor.readers.spans.raw import Container, RawSpan
@@ -14,7 +14,7 @@ from auditor.readers.spans.values import as_list, as_mapping, dig, parsed, pick
 _records = msgspec.json.Decoder(dict[str, Any])
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_records, ("traces",)):
         for trace in map(as_mapping, as_list(record.get("traces")) or [record]):
             info = as_mapping(trace.get("info"))

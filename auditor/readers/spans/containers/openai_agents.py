@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
 from auditor.readers.spans.values import as_mapping, as_name, dig
@@ -89,7 +89,7 @@ def _raw(item: _Item, data: _Data, line: int) -> RawSpan:
     )
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_items, ("data",)):
         for item in [record] if record.data is None else record.data:
             if item.span_data is None and item.trace_id:

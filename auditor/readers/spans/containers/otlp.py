@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
 from auditor.readers.spans.values import identifier
@@ -127,7 +127,7 @@ def listed_attributes(pairs: list[Any]) -> Attributes:
         return {str(pair.get("key")): pair.get("value") for pair in pairs if type(pair) is dict}
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, outer in file.records(_documents, _CUT):
         document = outer.data or outer.trace or outer.result or outer
         other_signal = document.resource_logs or document.resource_metrics

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from auditor.readers.documents import MAX_RECORD_BYTES
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.json_scanner import MAX_RECORD_BYTES
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, UnreadableError
 from auditor.readers.spans.values import identifier
 from auditor.readers.stamps import seconds
@@ -18,7 +18,7 @@ _ERROR_CODE = 2
 DAMAGED = "the protobuf is damaged or cut short, so the rest is left out; export it again"
 
 
-def _recognises(file: TraceFile) -> bool:
+def _recognises(file: InputFile) -> bool:
     return bool(_OPENING.match(file.head) and _SPAN_IDS.search(file.head))
 
 
@@ -52,7 +52,7 @@ def _attributes(pairs: Any) -> Attributes:
     return {pair.key: _value(pair.value) for pair in pairs}
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.rows import raw_span
 from auditor.readers.spans.raw import Attributes, Container, RawSpan, UnreadableError
@@ -47,11 +47,11 @@ def _raw(row: dict[str, Any], line: int) -> RawSpan:
     return raw_span(row | times | {"context": context, "attributes": attributes, "events": events}, line)
 
 
-def _json_spans(file: TraceFile) -> Iterator[RawSpan]:
+def _json_spans(file: InputFile) -> Iterator[RawSpan]:
     return (_raw(row, line) for line, row in file.records(_records))
 
 
-def _parquet_spans(file: TraceFile) -> Iterator[RawSpan]:
+def _parquet_spans(file: InputFile) -> Iterator[RawSpan]:
     import pyarrow  # type: ignore[import-untyped]
     import pyarrow.parquet  # type: ignore[import-untyped]
 

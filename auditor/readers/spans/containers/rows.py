@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.otlp import listed_attributes
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan
@@ -97,7 +97,7 @@ def raw_span(row: dict[str, Any], line: int, trace: Any = None) -> RawSpan:
     )
 
 
-def _spans(file: TraceFile) -> Iterator[RawSpan]:
+def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_records, _LISTS):
         for row, trace in _rows(record):
             yield raw_span(row, line, trace)

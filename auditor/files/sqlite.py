@@ -1,12 +1,12 @@
-"""Opens a SQLite database so that nothing is written, and only the named tables can be read."""
+"""Open a SQLite database read-only, with access to the named tables alone."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auditor.readers.documents import MAX_RECORD_BYTES
-from auditor.readers.files import TraceFile
+from auditor.files.input_file import InputFile
+from auditor.files.json_scanner import MAX_RECORD_BYTES
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -23,8 +23,8 @@ def is_write_ahead_log(head: bytes) -> bool:
 
 
 @contextmanager
-def opened(file: TraceFile, tables: Collection[str]) -> Iterator["Connection | None"]:
-    """A failure, here or in the block, ends the block and becomes a gap."""
+def open_database(file: InputFile, tables: Collection[str]) -> Iterator["Connection | None"]:
+    """Yield a connection, or None if that fails. A SQLite error in the block ends it and becomes a gap."""
     import sqlite3
 
     def allow(action: int, table: str | None, *_: object) -> int:
@@ -45,19 +45,20 @@ def opened(file: TraceFile, tables: Collection[str]) -> Iterator["Connection | N
         return
     with closing(database):
         try:
-            database.execute("BEGIN")  # one state throughout, though its program may be running
+            database.execute("BEGIN")  # read one snapshot, even if the owner is writing
             database.set_authorizer(allow)
             yield database
         except sqlite3.Error as error:
             give_up(error)
 
 
-def _connect(file: TraceFile) -> "Connection | None":
+def _connect(file: InputFile) -> "Connection | None":
     import sqlite3
 
     if file.local_path:
         path = Path(file.local_path).resolve()
-        # Even to read, SQLite leaves files beside a database. That is needed only where a log is there.
+        # A read-only connection creates files beside the database, and an immutable one ignores the
+        # write-ahead log. So the first is used only where there is such a log.
         has_log = Path(f"{path}-wal").is_file()
         return sqlite3.connect(f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}", uri=True)
     with file.open() as stream:
@@ -67,7 +68,7 @@ def _connect(file: TraceFile) -> "Connection | None":
             f"a database of over {MAX_RECORD_BYTES >> 20} MB is read only as a plain, local file; unpack it"
         )
         return None
-    data[_JOURNAL_MODE] = b"\x01\x01"  # one in memory cannot have a write-ahead log
+    data[_JOURNAL_MODE] = b"\x01\x01"  # an in-memory database cannot use a write-ahead log
     database = sqlite3.connect(":memory:")
     database.deserialize(data)
     return database

@@ -1,4 +1,4 @@
-"""Telling a log of JSON records by the start of its file."""
+"""Cheap tests on the first bytes of a file, for recognising a format of JSON records."""
 
 import re
 from itertools import islice
@@ -9,20 +9,20 @@ _MEMBERS_TRIED = 20
 
 
 def opens_with_json(head: bytes) -> bool:
-    """A banner or a cut line may come first, but a page of prose with an example in it is no log."""
+    """Whether JSON starts within the first four lines, which allows for a banner or a truncated line."""
     return _OPENING.match(head) is not None
 
 
 def has_top_level(head: bytes, member: re.Pattern[bytes]) -> bool:
-    """Whether a record has this member itself, and not inside a value that it carries."""
+    """Whether `member` matches a member of a record itself, and not of an object nested in one."""
     if not opens_with_json(head):
         return False
     depth = start = 0
     for found in islice(member.finditer(head), _MEMBERS_TRIED):
-        if (record_at := head.rfind(b"\n{", start, found.start())) >= 0:  # whatever came before it
+        if (record_at := head.rfind(b"\n{", start, found.start())) >= 0:  # a new record resets the depth
             depth, start = 0, record_at
-        bare = _STRING.sub(b"", head[start : found.start()])
-        depth, start = depth + bare.count(b"{") - bare.count(b"}"), found.start()
+        without_strings = _STRING.sub(b"", head[start : found.start()])
+        depth, start = depth + without_strings.count(b"{") - without_strings.count(b"}"), found.start()
         if depth <= 1:
             return True
     return False

@@ -9,9 +9,9 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from auditor.files import compression, input_file, json_records, json_scanner
+from auditor.files.input_file import InputFile
 from auditor.model import Gaps
-from auditor.readers import documents, files, records, unpacking
-from auditor.readers.files import TraceFile
 
 ANY = msgspec.json.Decoder(dict)
 RECORDS = [{"n": n, "text": f'é "{n}" \\ud800 NaN }}]\n😀', "more": [{"a": None}]} for n in range(5)]
@@ -26,7 +26,7 @@ def read(tmp_path):
         path = tmp_path / "traces"
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         gaps = Gaps()
-        file = TraceFile(str(path), gaps)
+        file = InputFile(str(path), gaps)
         assert isinstance(file.head, bytes)  # as recognising does first
         return list(file.records(decoder, cut)), list(gaps)
 
@@ -34,9 +34,9 @@ def read(tmp_path):
 
 
 def small_buffers(monkeypatch, size):
-    for module in (documents, records, unpacking):
+    for module in (json_scanner, json_records, compression):
         monkeypatch.setattr(module, "CHUNK_BYTES", size)
-    for module in (documents, records):
+    for module in (json_scanner, json_records):
         monkeypatch.setattr(module, "LARGE_BYTES", 4 * size)
 
 
@@ -174,7 +174,7 @@ def test_a_damaged_archive_is_reported(read, kind):
 
 @pytest.mark.parametrize("kind", ["xz", "zstd"])
 def test_endless_expansion_is_refused(read, monkeypatch, kind):
-    monkeypatch.setattr(unpacking, "FREE_EXPANSION_BYTES", 100_000)
+    monkeypatch.setattr(compression, "FREE_EXPANSION_BYTES", 100_000)
     _, [gap] = read(COMPRESSORS[kind](LINES.encode() + b"\n" * 5_000_000))
     assert "1,000 times" in gap.reason
 
@@ -183,18 +183,18 @@ def test_endless_expansion_is_refused(read, monkeypatch, kind):
 @pytest.mark.parametrize("chars", [990, 5000])
 def test_a_line_past_the_limit_is_stepped_over(read, monkeypatch, position, chars):
     small_buffers(monkeypatch, 100)
-    for module in (documents, records):
+    for module in (json_scanner, json_records):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 1000)
     lines = LINES.splitlines()
     lines.insert(position, json.dumps({"text": "x" * chars}))
     found, [gap] = read("\n".join(lines))
     assert values(found) == RECORDS
     assert found[-1][0] == 6
-    assert (gap.line, gap.reason) == (position + 1, documents.Damage.TOO_LONG.value)
+    assert (gap.line, gap.reason) == (position + 1, json_scanner.Damage.TOO_LONG.value)
 
 
 def test_a_file_of_little_but_damage_is_given_up(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_SKIPPED_RECORDS", 10)
+    monkeypatch.setattr(input_file, "MAX_SKIPPED_RECORDS", 10)
     found, gaps = read(LINES + "x\n" * 1000)
     assert values(found) == RECORDS
     assert [(gap.kind, gap.count) for gap in gaps] == [("skipped_files", 1), ("skipped_lines", 11)]
@@ -245,7 +245,7 @@ def test_a_large_document_is_never_held_whole(tmp_path, monkeypatch):
     path = tmp_path / "export.json"
     size_bytes = path.write_text(json.dumps(export(6000)))
     tracemalloc.start()
-    count = sum(1 for _ in spans(value for _, value in TraceFile(str(path), Gaps()).records(ANY, SPAN_KEYS)))
+    count = sum(1 for _ in spans(value for _, value in InputFile(str(path), Gaps()).records(ANY, SPAN_KEYS)))
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 24_000
@@ -269,5 +269,5 @@ def test_the_scanner_agrees_with_the_standard_library(written, indent, as_array,
     documents_written = [written] if as_array else written
     data = "\n".join(json.dumps(each, indent=indent) for each in documents_written).encode()
     chunks = (data[at : at + step] for at in range(0, len(data), step))
-    scanner = documents.Scanner(b"", lambda _: next(chunks, b""))
+    scanner = json_scanner.Scanner(b"", lambda _: next(chunks, b""))
     assert [json.loads(value) for _, value in scanner] == written

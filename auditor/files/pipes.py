@@ -1,4 +1,4 @@
-"""Traces that a shell pipes in. A reader may go over a file twice, and in another process."""
+"""Copy piped input to temporary files, because a reader may read a file twice and in another process."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from auditor.errors import InputError
-from auditor.readers.sources import DESCRIPTOR, Source
+from auditor.files.paths import DESCRIPTOR, StoredFile
 
 
 @contextmanager
-def saved_pipes(paths: Sequence[str | Path]) -> Iterator[tuple[list[str | Path], list[Source]]]:
-    """The other paths, and a private copy of each pipe. A named pipe might never be written to."""
+def saved_pipes(paths: Sequence[str | Path]) -> Iterator[tuple[list[str | Path], list[StoredFile]]]:
+    """Yield the paths that are not pipes, and a temporary copy of each pipe such as /dev/stdin.
+
+    Named pipes are not copied, because nothing may ever write to one.
+    """
     pipes = sorted({str(path) for path in paths if DESCRIPTOR.fullmatch(str(path)) and Path(path).is_fifo()})
     with ExitStack() as stack:
         saved = []
@@ -26,5 +29,5 @@ def saved_pipes(paths: Sequence[str | Path]) -> Iterator[tuple[list[str | Path],
                     f"{name}: it cannot be copied to the temporary folder ({error.strerror}). "
                     "Save the traces to a file, and give that."
                 ) from error
-            saved.append(Source(name, str(copy), copy.stat().st_size))
+            saved.append(StoredFile(name, str(copy), copy.stat().st_size))
         yield [path for path in paths if str(path) not in pipes], saved

@@ -1,4 +1,4 @@
-"""Find the records in JSON that is not one to a line, holding only a few megabytes of it at a time."""
+"""Find the records in JSON that is not JSON Lines, holding only a few megabytes of it at a time."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -6,19 +6,21 @@ from enum import Enum
 
 import msgspec
 
-from auditor.readers.repair import repair_syntax
-from auditor.readers.unpacking import CHUNK_BYTES
+from auditor.files.json_repair import repair_syntax
+from auditor.files.streams import CHUNK_BYTES
 
 MAX_RECORD_BYTES = 256 * 1024 * 1024
-LARGE_BYTES = 8 * 1024 * 1024  # a document past this size is cut up, where its reader allows
+LARGE_BYTES = 8 * 1024 * 1024  # a larger document is split, where its reader allows that
 
 _skip_value = msgspec.json.Decoder(msgspec.Raw).decode
 _OFFSET = re.compile(r"\(byte (\d+)\)")
 _FILLER = re.compile(rb"(?:[ \t\r\n,\x1e]++|\xef\xbb\xbf)*+")  # a BOM is left where files were joined
-_TOKEN_BYTES = 12  # an error this near the end of the buffer may be only a token that is not all there
+_TOKEN_BYTES = 12  # an error this near the end of the buffer may only be an incomplete token
 
 
 class Damage(Enum):
+    """Why a record cannot be read. The value is the message for the user."""
+
     CUT_SHORT = "the JSON stops in the middle, as if still being written; copy or export it again"
     MALFORMED = "not valid JSON; repair or remove it, or export the file again"
     TOO_DEEP = "nested hundreds of levels deep, which no trace is; remove it"
@@ -31,35 +33,36 @@ class _DamageError(Exception):
         self.damage = damage
 
 
-Found = tuple[int, bytes | Damage]  # with the line that it starts on
-Outline = tuple[int, list[bytes]]  # the number of an object that is cut, and its members, its arrays emptied
+ScannedValue = tuple[int, bytes | Damage]  # the line on which a value starts, and its bytes or its damage
+# The index of a split object, and its members with the split arrays emptied.
+Outline = tuple[int, list[bytes]]
 
 
 class Scanner:
-    """Yields each top-level value, or each item of a top-level array.
+    """Iterates over the top-level JSON values of a stream, or over the items of a top-level array.
 
-    msgspec finds where a value ends: that is the place of its complaint about trailing characters.
-    `outlines` is `outlines()` of a second scanner of the same bytes. It runs ahead, and only where an object
-    is cut, so that each piece also has the members that follow the array.
+    A large or damaged object is split at the arrays under `split_keys`, into small objects of the same shape.
+    Each piece also needs the members that follow the array. They come from `outlines`: the `outlines()` of a
+    second scanner of the same bytes, which reads ahead only when an object is split.
     """
 
     def __init__(
         self,
         start: bytes,
         read: Callable[[int], bytes] | None = None,
-        cut: Collection[str] = (),
+        split_keys: Collection[str] = (),
         outlines: Iterable[Outline] = (),
     ) -> None:
-        self._buffer, self._at, self._line = start, 0, 1
+        self._buffer, self._position, self._line = start, 0, 1
         self._read = read  # None once everything is in the buffer
         self._repaired = False
         self._indent = b""
-        self._cut = {msgspec.json.encode(key) for key in cut}
-        self._objects_cut = 0
-        self._outlines, self._foreseen = iter(outlines), dict[int, list[bytes]]()
+        self._split_keys = {msgspec.json.encode(key) for key in split_keys}
+        self._objects_split = 0
+        self._outlines, self._members_ahead = iter(outlines), dict[int, list[bytes]]()
         self._finished: list[Outline] | None = None  # kept only by a scanner that runs ahead
 
-    def __iter__(self) -> Iterator[Found]:
+    def __iter__(self) -> Iterator[ScannedValue]:
         in_array = False
         while byte := self._peek():
             if byte == (b"]" if in_array else b"["):
@@ -68,7 +71,7 @@ class Scanner:
                 continue
             indent = self._indent
             try:
-                if self._cut and byte == b"{":
+                if self._split_keys and byte == b"{":
                     yield from self._whole_or_pieces()
                 else:
                     yield self._line, self._value(MAX_RECORD_BYTES, record=not in_array)
@@ -82,16 +85,18 @@ class Scanner:
             yield self._line, Damage.CUT_SHORT
 
     def outlines(self) -> Iterator[Outline]:
+        """Scan the whole stream, and yield the outline of every object that is split."""
         self._finished = []
         for _ in self:
             yield from self._finished
             self._finished.clear()
         yield from self._finished
 
-    def _foresee(self, number: int) -> list[bytes]:
-        while number not in self._foreseen and (outline := next(self._outlines, None)):
-            self._foreseen[outline[0]] = outline[1]
-        return self._foreseen.get(number, [])
+    def _look_ahead(self, number: int) -> list[bytes]:
+        """Return all members of the split object with this index, from the scanner that reads ahead."""
+        while number not in self._members_ahead and (outline := next(self._outlines, None)):
+            self._members_ahead[outline[0]] = outline[1]
+        return self._members_ahead.get(number, [])
 
     def _whole_or_pieces(self) -> Iterator[tuple[int, bytes]]:
         try:
@@ -102,11 +107,14 @@ class Scanner:
             yield from self._pieces(b"", b"", 0)
 
     def _pieces(self, before: bytes, after: bytes, depth: int) -> Iterator[tuple[int, bytes]]:
-        """An object that is large or damaged, as small ones that each hold part of its array."""
-        if depth > len(self._cut):  # the keys nest in themselves, as no format's do
+        """Split the next object into small ones that each hold a part of its array.
+
+        `before` and `after` are the JSON of the enclosing objects, which is put around every piece.
+        """
+        if depth > len(self._split_keys):  # no format nests a split key inside itself
             raise _DamageError(Damage.TOO_DEEP)
-        line, number, members = self._line, self._objects_cut, list[bytes]()
-        self._objects_cut += 1
+        line, number, members = self._line, self._objects_split, list[bytes]()
+        self._objects_split += 1
         self._take(1)
         try:
             while (byte := self._peek()) != b"}":
@@ -114,15 +122,15 @@ class Scanner:
                 if byte != b'"' or self._peek() != b":":
                     raise _DamageError(Damage.MALFORMED if self._peek() else Damage.CUT_SHORT)
                 self._take(1)
-                if self._peek() == b"[" and key in self._cut:
+                if self._peek() == b"[" and key in self._split_keys:
                     opens = b"{" + b",".join([*members, key + b":["])
-                    closes = b",".join([b"]", *self._foresee(number)[len(members) + 1 :]]) + b"}"
+                    closes = b",".join([b"]", *self._look_ahead(number)[len(members) + 1 :]]) + b"}"
                     yield from self._items(before + opens, closes + after, depth + 1)
                     members.append(key + b":[]")
                 else:
                     members.append(key + b":" + self._value(MAX_RECORD_BYTES - sum(map(len, members))))
         finally:
-            self._foreseen.pop(number, None)
+            self._members_ahead.pop(number, None)
             if self._finished is not None:
                 self._finished.append((number, members))
         self._take(1)
@@ -148,24 +156,34 @@ class Scanner:
                 yield from self._pieces(before, after, depth)
         self._take(1)
 
-    def _value(self, most_bytes: int, *, record: bool = False) -> bytes:
-        if record and self._buffer[self._at] != ord("{"):
+    def _value(self, max_bytes: int, *, record: bool = False) -> bytes:
+        """Consume and return the next value. With `record`, it must be an object."""
+        if record and self._buffer[self._position] != ord("{"):
             raise _DamageError(Damage.MALFORMED)
-        while not isinstance(size := self._measure(), int):
+        while not isinstance(size := self._next_value_size(), int):
             if size is not Damage.CUT_SHORT or not self._read:
                 if self._repaired or size is Damage.TOO_DEEP:
                     raise _DamageError(size)
-                self._buffer, self._at, self._repaired = repair_syntax(self._buffer[self._at :]), 0, True
-            elif (held := len(self._buffer) - self._at) > most_bytes:
+                self._buffer, self._position, self._repaired = (
+                    repair_syntax(self._buffer[self._position :]),
+                    0,
+                    True,
+                )
+            elif (held := len(self._buffer) - self._position) > max_bytes:
                 raise _DamageError(Damage.TOO_LONG)
             else:
-                self._fill(min(3 * held, most_bytes - held))
+                self._fill(min(3 * held, max_bytes - held))
         if size > MAX_RECORD_BYTES:
             raise _DamageError(Damage.TOO_LONG)
         return self._take(size)
 
-    def _measure(self) -> int | Damage:
-        rest = memoryview(self._buffer)[self._at :]
+    def _next_value_size(self) -> int | Damage:
+        """Return the size in bytes of the value at the current position.
+
+        msgspec has no call for this, so the size is taken from its error about trailing characters.
+        tests/files/test_error_wording.py fails if that error is reworded.
+        """
+        rest = memoryview(self._buffer)[self._position :]
         try:
             _skip_value(rest)
         except RecursionError:
@@ -178,17 +196,17 @@ class Scanner:
         return Damage.CUT_SHORT if self._read else len(rest)
 
     def _peek(self) -> bytes:
-        """The next byte that means something, or nothing at the end."""
+        """Skip whitespace and separators, and return the next byte. It is empty at the end of the stream."""
         while True:
-            filler = _FILLER.match(self._buffer, self._at)
-            self._take(filler.end() - self._at if filler else 0)
-            if not self._read or len(self._buffer) - self._at > _TOKEN_BYTES:
-                return self._buffer[self._at : self._at + 1]
+            filler = _FILLER.match(self._buffer, self._position)
+            self._take(filler.end() - self._position if filler else 0)
+            if not self._read or len(self._buffer) - self._position > _TOKEN_BYTES:
+                return self._buffer[self._position : self._position + 1]
             self._fill()
 
     def _take(self, size: int) -> bytes:
-        taken = self._buffer[self._at : self._at + size]
-        self._at += size
+        taken = self._buffer[self._position : self._position + size]
+        self._position += size
         if (last := taken.rfind(b"\n")) >= 0:
             self._line += taken.count(b"\n")
             tail = taken[last + 1 : last + 100]
@@ -198,17 +216,17 @@ class Scanner:
     def _fill(self, size: int = 0) -> None:
         more = self._read(max(size, CHUNK_BYTES)) if self._read else b""
         if more:
-            self._buffer, self._at, self._repaired = self._buffer[self._at :] + more, 0, False
+            self._buffer, self._position, self._repaired = self._buffer[self._position :] + more, 0, False
         else:
             self._read = None
 
     def _resume(self, indent: bytes) -> bool:
-        """Go on at the next line that starts an object as far in as the damaged one did."""
+        """Skip to the next line that starts an object at this indentation. Return False if none does."""
         marker = b"\n" + indent + b"{"
-        while (found := self._buffer.find(marker, self._at)) < 0:
+        while (found := self._buffer.find(marker, self._position)) < 0:
             if not self._read:
                 return False
-            self._take(max(0, len(self._buffer) - self._at - len(marker)))
+            self._take(max(0, len(self._buffer) - self._position - len(marker)))
             self._fill()
-        self._take(found - self._at + len(marker) - 1)
+        self._take(found - self._position + len(marker) - 1)
         return True

@@ -1,4 +1,4 @@
-"""Typed records from JSON in any layout. What cannot be used is reported without quoting it."""
+"""Decode typed records from JSON in any layout. Unusable records are reported, but never quoted."""
 
 import io
 import re
@@ -7,22 +7,23 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from auditor.readers.documents import LARGE_BYTES, MAX_RECORD_BYTES, Damage, Found, Outline, Scanner
-from auditor.readers.repair import as_text, repair_syntax
-from auditor.readers.unpacking import CHUNK_BYTES
+from auditor.files.json_repair import repair_syntax
+from auditor.files.json_scanner import LARGE_BYTES, MAX_RECORD_BYTES, Damage, Outline, ScannedValue, Scanner
+from auditor.files.streams import CHUNK_BYTES
+from auditor.files.text import as_text
 
 T = TypeVar("T")
-Skip = Callable[[int, str], None]  # told the line and the reason of each record that is left out
+OnSkip = Callable[[int, str], None]  # receives the line and the reason of each record that is left out
 
 _OBJECT_LINE = re.compile(rb"\n\{.*\}(?=\r?\n|\Z)")
 _FIRST_LINE = re.compile(rb"\s*+(\{.*+)\n")
 _ARRAY = re.compile(rb"\s*+\[\s*+[\[{\]]")
-_FREE_OF_TEXT = re.compile(r"Expected `[\w |]+`(, got `\w+`)?|Object missing required field `[^`]+`")
+_SAFE_TO_QUOTE = re.compile(r"Expected `[\w |]+`(, got `\w+`)?|Object missing required field `[^`]+`")
 _any_value = msgspec.json.Decoder(msgspec.Raw)
 
 
 def decode(decoder: msgspec.json.Decoder[T], raw: bytes | str | msgspec.Raw) -> T:
-    """Decode despite bad bytes, lone surrogates and NaN. Whatever else is wrong is a `DecodeError`."""
+    """Decode JSON, tolerating invalid UTF-8, lone surrogates and NaN. Other faults raise `DecodeError`."""
     try:
         try:
             return decoder.decode(raw)
@@ -35,8 +36,8 @@ def decode(decoder: msgspec.json.Decoder[T], raw: bytes | str | msgspec.Raw) -> 
         raise msgspec.DecodeError("nested too deeply") from None
 
 
-def opening(stream: IO[bytes]) -> bytes:
-    """Enough to tell the layout: whole lines, unless one is very long."""
+def read_start(stream: IO[bytes]) -> bytes:
+    """Read enough of a stream to tell its layout. It ends at a line end, unless the line is very long."""
     return stream.read(CHUNK_BYTES) + stream.readline(LARGE_BYTES)
 
 
@@ -45,7 +46,8 @@ def is_json_lines(start: bytes) -> bool:
         return False
     if (line := _FIRST_LINE.match(start)) and _is_json(line[1]):
         return True
-    # Perhaps only the first line is damaged: it starts no longer document, and another line is a record.
+    # The first line may be damaged. It is still JSON Lines if that line starts no longer document and a later
+    # line is a record.
     _, first = next(iter(Scanner(start)), (0, Damage.CUT_SHORT))
     if first is Damage.CUT_SHORT or (isinstance(first, bytes) and b"\n" in first):
         return False
@@ -56,24 +58,26 @@ def read_records(
     stream: IO[bytes],
     open_again: Callable[[], IO[bytes]],
     decoder: msgspec.json.Decoder[T],
-    cut: Collection[str],
-    skip: Skip,
+    split_keys: Collection[str],
+    skip: OnSkip,
 ) -> Iterator[tuple[int, T]]:
-    start = opening(stream)
+    start = read_start(stream)
     if is_json_lines(start):
         return read_lines(start, stream, 1, decoder, skip)
-    return _decoded(iter(Scanner(start, stream.read, cut, _outlines(open_again, cut))), decoder, skip)
+    return _decoded(
+        iter(Scanner(start, stream.read, split_keys, _outlines(open_again, split_keys))), decoder, skip
+    )
 
 
-def _outlines(open_again: Callable[[], IO[bytes]], cut: Collection[str]) -> Iterator[Outline]:
+def _outlines(open_again: Callable[[], IO[bytes]], split_keys: Collection[str]) -> Iterator[Outline]:
     with open_again() as stream:
-        yield from Scanner(opening(stream), stream.read, cut).outlines()
+        yield from Scanner(read_start(stream), stream.read, split_keys).outlines()
 
 
 def read_lines(
-    chunk: bytes, stream: IO[bytes], first_line: int, decoder: msgspec.json.Decoder[T], skip: Skip
+    chunk: bytes, stream: IO[bytes], first_line: int, decoder: msgspec.json.Decoder[T], skip: OnSkip
 ) -> Iterator[tuple[int, T]]:
-    """JSON Lines, of which `chunk` is already read. Nearly all input passes through the inner loop."""
+    """Decode JSON Lines from `chunk` and then from `stream`. The inner loop is the hot path."""
     decode_clean, number = decoder.decode, first_line - 1
     while chunk:
         chunk, too_long = (chunk, False) if chunk.endswith(b"\n") else _to_line_end(chunk, stream)
@@ -85,7 +89,7 @@ def read_lines(
                 record = decode_clean(line)
             except (msgspec.DecodeError, UnicodeError, RecursionError):
                 if not line.isspace():
-                    yield from _decoded(_odd_line(number, line), decoder, skip)
+                    yield from _decoded(_scan_line(number, line), decoder, skip)
             else:
                 yield number, record
         if too_long:
@@ -95,7 +99,7 @@ def read_lines(
 
 
 def _to_line_end(chunk: bytes, stream: IO[bytes]) -> tuple[bytes, bool]:
-    """The chunk with the rest of its last line, or without that line if it is too long."""
+    """Extend the chunk to the end of its last line. If that line is too long, drop it and return True."""
     whole_bytes = chunk.rfind(b"\n") + 1
     pieces, line_bytes = [chunk], len(chunk) - whole_bytes
     while piece := stream.readline(CHUNK_BYTES):
@@ -108,8 +112,11 @@ def _to_line_end(chunk: bytes, stream: IO[bytes]) -> tuple[bytes, bool]:
     return (chunk[:whole_bytes], True) if line_bytes > MAX_RECORD_BYTES else (b"".join(pieces), False)
 
 
-def _odd_line(number: int, line: bytes) -> Iterator[Found]:
-    """A line may hold several records. If any of it is damaged, what looks whole may be a fragment."""
+def _scan_line(number: int, line: bytes) -> Iterator[ScannedValue]:
+    """Yield the records of a line that did not decode as one.
+
+    Any damage discards the whole line, because what looks like a record may be a fragment of one.
+    """
     values = [value for _, value in Scanner(line.rstrip())]
     damage = next((value for value in values if isinstance(value, Damage)), None)
     if damage:
@@ -118,7 +125,9 @@ def _odd_line(number: int, line: bytes) -> Iterator[Found]:
         yield from ((number, value) for value in values)
 
 
-def _decoded(found: Iterator[Found], decoder: msgspec.json.Decoder[T], skip: Skip) -> Iterator[tuple[int, T]]:
+def _decoded(
+    found: Iterator[ScannedValue], decoder: msgspec.json.Decoder[T], skip: OnSkip
+) -> Iterator[tuple[int, T]]:
     for line, value in found:
         if isinstance(value, Damage):
             skip(line, value.value)
@@ -126,21 +135,25 @@ def _decoded(found: Iterator[Found], decoder: msgspec.json.Decoder[T], skip: Ski
         try:
             record = decode(decoder, value)
         except msgspec.DecodeError as error:
-            skip(line, mismatch(error))
+            skip(line, describe_mismatch(error))
         else:
             yield line, record
 
 
-def mismatch(error: msgspec.DecodeError) -> str:
-    """msgspec quotes some values. Its type names and paths come from our own structs, so they are safe."""
+def describe_mismatch(error: msgspec.DecodeError) -> str:
+    """Word a decoding error without any value from the trace, which msgspec's own message may quote.
+
+    Type names and paths come from our structs, so they are kept. tests/files/test_error_wording.py fails if
+    msgspec rewords the messages that are parsed here.
+    """
     problem, _, place = str(error).rpartition(" - at `$") if str(error).endswith("`") else ("", "", "")
     if not re.fullmatch(r"[\w.\[\]]+`", place):
         problem, place = str(error), ""
-    safe = _FREE_OF_TEXT.match(problem)
+    safe = _SAFE_TO_QUOTE.match(problem)
     what = (
         safe[0].replace("`", "").replace("Object missing", "missing").lower() if safe else "an unusable value"
     )
-    # Without indexes, so that the same fault in many records is counted as one gap.
+    # Indexes are removed, so that the same fault in many records is counted as one gap.
     where = " at " + re.sub(r"\[\d+\]", "[]", place.rstrip("`")).lstrip(".") if place else ""
     return f"not a record of this format ({what}{where}); check what wrote or edited it"
 

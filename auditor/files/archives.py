@@ -1,4 +1,4 @@
-"""The files in a zip or tar archive, read where they lie. Nothing is written to disk."""
+"""Read the files in a zip or tar archive without extracting them to disk."""
 
 import io
 import posixpath
@@ -13,17 +13,17 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from auditor.files.compression import ExpansionLimit, UnpackingError
+from auditor.files.input_file import InputFile
+from auditor.files.paths import IGNORED_FOLDERS, printable
+from auditor.files.streams import CHUNK_BYTES, ChunkStream, Tape
 from auditor.model import Gaps
-from auditor.readers.files import TraceFile
-from auditor.readers.sources import IGNORED_FOLDERS, printable
-from auditor.readers.tape import Tape
-from auditor.readers.unpacking import CHUNK_BYTES, Allowance, ChunkStream, UnpackingError
 
-MAX_DEPTH = 3  # a CI system wraps what it is given in a zip of its own
+MAX_DEPTH = 3  # of nested archives: a CI system wraps an artifact in a zip of its own
 _ZIP = re.compile(rb"PK\x03\x04|PK\x05\x06")
 _TAR = re.compile(rb".{257}ustar(\x00|  \x00)", re.DOTALL)
 _OFFICE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
-_DAMAGE = (
+_DAMAGE_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
@@ -34,8 +34,8 @@ _DAMAGE = (
 )
 
 
-class Share(NamedTuple):
-    """One of several equal stretches of a zip's files."""
+class ZipShare(NamedTuple):
+    """The part of a zip's files that one worker reads: part `number` (from 0) of `of` equal parts."""
 
     number: int = 0
     of: int = 1
@@ -60,9 +60,9 @@ def is_archive(head: bytes) -> bool:
     return is_zip(head) or _TAR.match(head) is not None
 
 
-def files_in(archive: TraceFile, gaps: Gaps, share: Share) -> Iterator[TraceFile]:
-    """Each is named as if the archive were a folder, and can be read only until the next is asked for."""
-    members = _in_zip(archive, share) if is_zip(archive.head) else _in_tar(archive)
+def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputFile]:
+    """Yield the archive's files, named as if it were a folder. Each is closed when the next is yielded."""
+    members = _zip_members(archive, share) if is_zip(archive.head) else _tar_members(archive)
     try:
         for member in members:
             path = posixpath.normpath("/" + member.path.replace("\\", "/"))
@@ -72,30 +72,30 @@ def files_in(archive: TraceFile, gaps: Gaps, share: Share) -> Iterator[TraceFile
             if member.refusal:
                 gaps.add("skipped_files", name, f"{member.refusal}; unpack the archive first")
                 continue
-            with _as_file(member, name, gaps, archive.allowance) as file:
+            with _as_file(member, name, gaps, archive.expansion_limit) as file:
                 yield file
     except UnpackingError as error:
         archive.give_up(str(error))
-    except _DAMAGE:
+    except _DAMAGE_ERRORS:
         archive.give_up("the archive is damaged or cut short, so it was not read to its end; copy it again")
 
 
 @contextmanager
-def _as_file(member: _Member, name: str, gaps: Gaps, allowance: Allowance) -> Iterator[TraceFile]:
+def _as_file(member: _Member, name: str, gaps: Gaps, expansion_limit: ExpansionLimit) -> Iterator[InputFile]:
     def chunks() -> Iterator[bytes]:
         try:
             yield from member.chunks()
-        except _DAMAGE:
+        except _DAMAGE_ERRORS:
             file.give_up(
                 "it is damaged in the archive, so it was not read to its end; copy the archive again"
             )
 
     with closing(Tape(lambda: io.BufferedReader(ChunkStream(chunks())))) as tape:
-        file = TraceFile(name, gaps, partial(tape.window, member.size_bytes), allowance=allowance)
+        file = InputFile(name, gaps, partial(tape.window, member.size_bytes), expansion_limit=expansion_limit)
         yield file
 
 
-def _in_zip(archive: TraceFile, share: Share) -> Iterator[_Member]:
+def _zip_members(archive: InputFile, share: ZipShare) -> Iterator[_Member]:
     with archive.open() as stream, zipfile.ZipFile(stream) as zipped:
         entries = sorted(zipped.infolist(), key=lambda entry: entry.header_offset)
         first, end = (len(entries) * number // share.of for number in (share.number, share.number + 1))
@@ -108,33 +108,35 @@ def _in_zip(archive: TraceFile, share: Share) -> Iterator[_Member]:
             # Python cannot read some other methods, and cannot limit how far the rest expand.
             elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 refusal = "it is compressed by a method other than deflate"
-            archive.allowance.spend(0 if refusal else entry.file_size)  # the library reads no more than this
-            yield _Member(entry.filename, entry.file_size, partial(_inflated, zipped, entry), refusal)
+            archive.expansion_limit.spend(
+                0 if refusal else entry.file_size
+            )  # the library reads no more than this
+            yield _Member(entry.filename, entry.file_size, partial(_zip_chunks, zipped, entry), refusal)
 
 
-def _in_tar(archive: TraceFile) -> Iterator[_Member]:
+def _tar_members(archive: InputFile) -> Iterator[_Member]:
     with closing(Tape(archive.open)) as tape:
-        # A header may claim any size for a name.
-        headers = tape.window(sys.maxsize, most_bytes=CHUNK_BYTES)
+        # A header may claim a name of any length, so the size of one read is limited.
+        headers = tape.window(sys.maxsize, max_read_bytes=CHUNK_BYTES)
         with tarfile.open(fileobj=headers, mode="r:") as tar:
             while entry := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]
                 if entry.isfile():
                     refusal = "it is stored as a sparse file" if entry.issparse() else None
-                    opener = partial(_stretch, tape, entry.offset_data, entry.offset_data + entry.size)
+                    opener = partial(_byte_range, tape, entry.offset_data, entry.offset_data + entry.size)
                     yield _Member(entry.name, entry.size, opener, refusal)
-            # The library takes a damaged header, or none, for the end.
+            # Tarfile treats a damaged or missing header as the end of the archive.
             if tape.read(tar.offset, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise EOFError
-            tape.read(tar.offset + CHUNK_BYTES, 1)  # as far as the checksum of its compression
+            tape.read(tar.offset + CHUNK_BYTES, 1)  # read on, so that the compression's checksum is verified
 
 
-def _inflated(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+def _zip_chunks(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
     with zipped.open(entry) as stream:
         yield from iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
-def _stretch(tape: Tape, start: int, end: int) -> Iterator[bytes]:
+def _byte_range(tape: Tape, start: int, end: int) -> Iterator[bytes]:
     while start < end and (chunk := tape.read(start, min(CHUNK_BYTES, end - start))):
         yield chunk
         start += len(chunk)

@@ -7,7 +7,8 @@ import zipfile
 import pytest
 import zstandard
 
-from auditor.readers import archives, tape, tasks, unpacking
+from auditor.files import archives, compression, streams
+from auditor.readers import tasks
 from auditor.readers.collect import read_runs
 from tests.readers.same import placeless
 from tests.readers.samples import FIXTURES
@@ -80,12 +81,12 @@ def test_files_are_named_inside_the_archive_and_clutter_is_passed_over(read, pac
 
 
 def test_a_compressed_tar_of_large_files_is_passed_through_once(read, monkeypatch):
-    for module in (archives, tape, tasks, unpacking):
+    for module in (archives, streams, tasks, compression):
         monkeypatch.setattr(module, "CHUNK_BYTES", 16_384)
-    monkeypatch.setattr("auditor.readers.files.CHUNK_BYTES", 16_384)
+    monkeypatch.setattr("auditor.files.input_file.CHUNK_BYTES", 16_384)
     starts = []
-    decompressor = unpacking._decompressor
-    monkeypatch.setattr(unpacking, "_decompressor", lambda kind: starts.append(kind) or decompressor(kind))
+    decompressor = compression._decompressor
+    monkeypatch.setattr(compression, "_decompressor", lambda kind: starts.append(kind) or decompressor(kind))
     runs, gaps = read(tarred({f"{n}.jsonl": rows(str(n), 600) for n in range(8)}, "gz"))
     assert ([len(list(run.calls())) for run in runs], gaps) == ([600] * 8, [])
     assert len(starts) == 2  # the first is for its head
@@ -124,8 +125,8 @@ def test_a_damaged_or_closed_file_in_a_zip_costs_only_itself(read):
 
 
 def test_the_files_of_an_archive_share_one_limit_on_size(read, monkeypatch):
-    monkeypatch.setattr(unpacking, "FREE_EXPANSION_BYTES", 100_000)
-    monkeypatch.setattr(unpacking, "MAX_EXPANSION", 1)
+    monkeypatch.setattr(compression, "FREE_EXPANSION_BYTES", 100_000)
+    monkeypatch.setattr(compression, "MAX_EXPANSION", 1)
     for pack in (bytes, gzip.compress):
         runs, gaps = read(zipped({f"{n}.jsonl": pack(rows(str(n)) + b"\n" * 40_000) for n in range(9)}))
         assert len(runs) == 2

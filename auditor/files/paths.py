@@ -1,4 +1,4 @@
-"""From the paths and addresses that a user gives to the files behind them, each once."""
+"""Expand the paths and URLs that a user gives into a list of files, without duplicates."""
 
 # Making a Path costs more than the system call, and there may be 100,000 files.
 # ruff: noqa: PTH109, PTH110, PTH114, PTH116, PTH118, PTH123
@@ -16,34 +16,34 @@ from msgspec import Struct
 from auditor.errors import InputError
 from auditor.model import Gaps
 
-# Never entered, unless the user names one.
+# These folders are skipped, unless the user names one.
 IGNORED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
-_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://")
+_URL = re.compile(r"[a-z][a-z0-9+]+://")
 DESCRIPTOR = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/(\d+)")
 
 
-class Source(Struct, array_like=True, frozen=True, order=True):
+class StoredFile(Struct, array_like=True, frozen=True, order=True):
     name: str  # as the user would write it, and safe to encode
-    address: str  # what opens it, from any working directory
+    address: str  # an absolute path or a URL, for `open_stored`
     size_bytes: int
 
 
-def find_sources(paths: Sequence[str | Path], gaps: Gaps) -> list[Source]:
-    """Sorted by name, and the same whatever the order of `paths`."""
-    given = sorted({_local_if_it_is(str(path)) for path in paths})
-    local = [path for path in given if not _ADDRESS.match(path)]
-    if problems := [f"{printable(path)}: {problem}" for path in local if (problem := _problem(path))]:
+def find_files(paths: Sequence[str | Path], gaps: Gaps) -> list[StoredFile]:
+    """Return the files at or below `paths`, sorted by name. A bad path raises `InputError`."""
+    given = sorted({_file_url_to_path(str(path)) for path in paths})
+    local = [path for path in given if not _URL.match(path)]
+    if problems := [f"{printable(path)}: {problem}" for path in local if (problem := _path_problem(path))]:
         raise InputError("\n".join(problems))
-    remote = {source for path in given if _ADDRESS.match(path) for source in _list_remote(path)}
+    remote = {source for path in given if _URL.match(path) for source in _list_remote(path)}
     return sorted([*remote, *_walk(sorted(str(Path(path)) for path in local), gaps)])
 
 
 def is_remote(address: str) -> bool:
-    return _ADDRESS.match(address) is not None
+    return _URL.match(address) is not None
 
 
 def open_stored(address: str) -> IO[bytes]:
-    if not _ADDRESS.match(address):
+    if not _URL.match(address):
         return open(address, "rb")
     files, path = _file_system(address)
     try:
@@ -52,32 +52,32 @@ def open_stored(address: str) -> IO[bytes]:
         raise OSError(0, type(error).__name__) from error
 
 
-def unreadable(error: OSError) -> str:
+def describe_os_error(error: OSError) -> str:
     cause = error.strerror or type(error).__name__
     return f"it cannot be read ({cause}); check that it is there and that you may read it"
 
 
-def _local_if_it_is(path: str) -> str:
-    """A file:// address becomes a path, so that it is told apart from the other local files like any."""
+def _file_url_to_path(path: str) -> str:
+    """Turn a file:// URL into a path, so that it is de-duplicated with the other local files."""
     return _file_system(path)[1] if path.startswith("file://") else path
 
 
-def _problem(path: str) -> str | None:
+def _path_problem(path: str) -> str | None:
     try:
         mode = os.stat(path).st_mode
     except (FileNotFoundError, ValueError):
         return "no such file or folder. Check the path."
     except OSError as error:
-        return f"{unreadable(error)}."
+        return f"{describe_os_error(error)}."
     if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
         return None
     return "this is a pipe or a device, not a file. Save the traces to a file, and give that."
 
 
-def _walk(paths: list[str], gaps: Gaps) -> Iterator[Source]:
+def _walk(paths: list[str], gaps: Gaps) -> Iterator[StoredFile]:
     here = os.getcwd()
     seen: set[object] = set()
-    # Links wait until the rest is done, so that a file goes by its own name if it has one in the input.
+    # Symbolic links are followed last, so that a file keeps its own name if the input has both.
     plain = deque(path for path in paths if not os.path.islink(path))
     links = deque(path for path in paths if os.path.islink(path))
     while plain or links:
@@ -90,7 +90,7 @@ def _walk(paths: list[str], gaps: Gaps) -> Iterator[Source]:
             seen.add(identity)
             if stat.S_ISREG(status.st_mode):
                 address = os.path.join(here, path)
-                yield Source(printable(path), _for_any_process(address), status.st_size)
+                yield StoredFile(printable(path), _for_any_process(address), status.st_size)
             elif stat.S_ISDIR(status.st_mode):
                 for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                     if entry.name not in IGNORED_FOLDERS:
@@ -98,14 +98,14 @@ def _walk(paths: list[str], gaps: Gaps) -> Iterator[Source]:
             else:
                 gaps.add("unrelated_files", printable(path), "a pipe, socket or device, not a file")
         except OSError as error:
-            gaps.add("skipped_files", printable(path), unreadable(error))
+            gaps.add("skipped_files", printable(path), describe_os_error(error))
 
 
 def _for_any_process(path: str) -> str:
-    """A name such as /dev/stdin means another file in each worker."""
+    """Return a path that worker processes can open too: /dev/stdin means another file in each of them."""
     if not (found := DESCRIPTOR.fullmatch(path)):
         return path
-    ours = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # which works even if the file has no name
+    ours = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # this works even for a deleted file
     if os.path.exists(ours):
         return ours
     import fcntl
@@ -115,7 +115,7 @@ def _for_any_process(path: str) -> str:
     return os.fsdecode(fcntl.fcntl(int(found[1] or 0), fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
 
 
-def _list_remote(address: str) -> list[Source]:
+def _list_remote(address: str) -> list[StoredFile]:
     files, root = _file_system(address)
     try:
         found = files.find(root, detail=True)
@@ -127,14 +127,14 @@ def _list_remote(address: str) -> list[Source]:
         raise InputError(
             f"{address}: it cannot be listed ({type(error).__name__}). Check the address and your access."
         ) from error
-    sources = []
+    stored_files = []
     for path, details in found.items():
         below = path.removeprefix(root).strip("/")
         if IGNORED_FOLDERS.isdisjoint(below.split("/")):
-            # Built on the given address, since fsspec's own names leave out a host and a login.
+            # The URL is built from the given one, because fsspec's names leave out the host and the login.
             full = f"{address.rstrip('/')}/{below}" if below else address
-            sources.append(Source(printable(_without_secrets(full)), full, details.get("size") or 0))
-    return sources
+            stored_files.append(StoredFile(printable(_without_secrets(full)), full, details.get("size") or 0))
+    return stored_files
 
 
 def _file_system(address: str) -> tuple[Any, str]:
@@ -152,9 +152,10 @@ def _file_system(address: str) -> tuple[Any, str]:
 
 
 def _without_secrets(address: str) -> str:
-    """A password or a signed query must not reach a report."""
+    """Remove a URL's login and query, because a password or a signature must not reach a report."""
     return re.sub(r"(?<=://)[^/@]*@", "", address).partition("?")[0]
 
 
 def printable(path: str) -> str:
+    """Escape the bytes of a file name that are not UTF-8."""
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,152 @@
+"""An input file, read as plain UTF-8 however it is compressed or encoded."""
+
+import io
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
+from typing import IO, NamedTuple, TypeVar
+
+import msgspec
+
+from auditor.files.compression import ExpansionLimit, UnpackingError, decompressed_chunks, is_compressed
+from auditor.files.json_records import is_json_lines, read_lines, read_records, read_start
+from auditor.files.paths import is_remote, open_stored
+from auditor.files.streams import CHUNK_BYTES, ChunkStream
+from auditor.files.text import as_utf8, needs_transcoding
+from auditor.model import Gaps
+
+T = TypeVar("T")
+HEAD_BYTES = 256 * 1024
+MAX_SKIPPED_RECORDS = 100_000
+
+
+class LineRange(NamedTuple):
+    """A range of whole lines in an uncompressed JSON Lines file, which one worker reads."""
+
+    start_byte: int
+    end_byte: int
+    first_line: int
+
+
+class _TooManySkippedError(Exception):
+    pass
+
+
+class InputFile:
+    def __init__(
+        self,
+        name: str,
+        gaps: Gaps,
+        stored: str | Callable[[], IO[bytes]] | None = None,
+        line_range: LineRange | None = None,
+        expansion_limit: ExpansionLimit | None = None,
+    ) -> None:
+        """`stored` is an address or an opener. The files of one archive share an `expansion_limit`."""
+        self.name = name
+        self.broken = False  # True once a gap says that the file cannot be read to its end
+        self._gaps = gaps
+        self._stored = stored or name
+        self._open = partial(open_stored, self._stored) if isinstance(self._stored, str) else self._stored
+        self._expansion_limit = expansion_limit
+        self._expanded_bytes = 0
+        self.line_range = line_range
+        self._skipped = 0
+
+    def open(self) -> IO[bytes]:
+        """Open the content, which ends early if compressed data is damaged. Only a plain file can seek."""
+        if self._is_plain:
+            return self._open_stored()
+        return io.BufferedReader(ChunkStream(self._unpacked()), 64 * 1024)
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes of the content, even if `line_range` starts later."""
+        if self._is_plain:
+            return self._start[:HEAD_BYTES]
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @property
+    def local_path(self) -> str | None:
+        """The file's path, if it is on this machine's disk and neither compressed nor transcoded."""
+        stored = self._stored
+        return stored if isinstance(stored, str) and not is_remote(stored) and self._is_plain else None
+
+    @property
+    def expansion_limit(self) -> ExpansionLimit:
+        if self._expansion_limit is None:
+            with self._open_stored() as stored:
+                self._expansion_limit = ExpansionLimit(stored.seek(0, io.SEEK_END))
+        return self._expansion_limit
+
+    def records(
+        self, decoder: msgspec.json.Decoder[T], split_keys: Collection[str] = ()
+    ) -> Iterator[tuple[int, T]]:
+        """Yield each JSON record with its line, from JSON Lines, consecutive documents or an array.
+
+        A record that is damaged, or not of the decoder's type, is counted as a gap and skipped. A large or
+        damaged document may be split at the arrays under `split_keys`. It then comes as several documents of
+        the same shape, each with some of the items and all of the other members.
+        """
+        try:
+            with self.open() as stream:
+                if self.line_range:
+                    stream.seek(self.line_range.start_byte)
+                    lines = stream.read(self.line_range.end_byte - self.line_range.start_byte)
+                    yield from read_lines(
+                        lines, io.BytesIO(), self.line_range.first_line, decoder, self._skip
+                    )
+                else:
+                    yield from read_records(stream, self.open, decoder, split_keys, self._skip)
+        except _TooManySkippedError:
+            self.give_up(
+                f"over {MAX_SKIPPED_RECORDS:,} of its records are unusable, so the rest is left out; "
+                "remove what is not a trace from it"
+            )
+
+    def can_be_sliced(self) -> bool:
+        if not self._is_plain:
+            return False
+        with self.open() as stream:
+            return is_json_lines(read_start(stream))
+
+    @cached_property
+    def _start(self) -> bytes:
+        """The first chunk of the stored bytes. Most files fit in it, and so are opened only once."""
+        with self._open() as stored:
+            size_bytes = stored.seek(0, io.SEEK_END)
+            stored.seek(0)
+            # A read allocates as many bytes as it asks for.
+            return stored.read(min(size_bytes, CHUNK_BYTES))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether the stored bytes need neither decompressing nor transcoding."""
+        return not (is_compressed(self._start) or needs_transcoding(self._start))
+
+    def _open_stored(self) -> IO[bytes]:
+        return io.BytesIO(self._start) if len(self._start) < CHUNK_BYTES else self._open()
+
+    def _unpacked(self) -> Iterator[bytes]:
+        with self._open_stored() as stored:
+            size_bytes = 0
+            try:
+                for chunk in as_utf8(decompressed_chunks(stored, self._start)):
+                    size_bytes += len(chunk)
+                    # Only new bytes count towards the limit, because a file may be read several times.
+                    self.expansion_limit.spend(max(0, size_bytes - self._expanded_bytes))
+                    self._expanded_bytes = max(size_bytes, self._expanded_bytes)
+                    yield chunk
+            except UnpackingError as error:
+                self.give_up(str(error))
+
+    def _skip(self, line: int, reason: str) -> None:
+        self._gaps.add("skipped_lines", self.name, reason, line)
+        self._skipped += 1
+        if self._skipped > MAX_SKIPPED_RECORDS:
+            raise _TooManySkippedError
+
+    def give_up(self, reason: str) -> None:
+        """Record that the rest of the file cannot be read. Only the first reason is reported."""
+        if not self.broken:
+            self._gaps.add("skipped_files", self.name, reason)
+        self.broken = True
