@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from auditor.evidence.crossings import MOST_FILES, Crossed
+from auditor.evidence.crossings import MAX_FILES, Crossed
 from auditor.evidence.trouble import is_runaway
 from auditor.model import Kind
 from auditor.model.compressed import CompressedList
@@ -15,11 +15,13 @@ from gates.thresholds import Thresholds
 
 
 class Crossings:
+    """All the measured crossings of one boundary, from which the evidence for gates 1 and 3 is built."""
+
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
         self.each = CompressedList(list[Crossed])
         self.left_out_of_replay = 0
-        self._run_of: list[int] = []
+        self._run_of: list[int] = []  # for each crossing, the number of its run
 
     def add(self, run: int, crossed: Crossed) -> None:
         self.each.append(crossed)
@@ -33,39 +35,48 @@ class Crossings:
 
     @property
     def runs(self) -> int:
+        """The number of runs that cross this boundary."""
         return len(set(self._run_of))
 
     @property
     def measured(self) -> int:
-        """The crossings whose child left a log with sizes."""
-        return sum(each.shed_tokens is not None or each.read_tokens is not None for each in self.each)
+        """The number of crossings whose child left a log with token counts."""
+        return sum(
+            crossed.shed_tokens is not None or crossed.read_tokens is not None for crossed in self.each
+        )
 
     @property
     def kind(self) -> Kind:
-        kinds = Counter(each.kind for each in self.each)
+        """The most common kind of crossing, or `call` if there is none."""
+        kinds = Counter(crossed.kind for crossed in self.each)
         return min(kinds, key=lambda kind: (-kinds[kind], kind), default="call")
 
     def compression(self) -> CompressionEvidence:
-        crossed = list(self.each)
+        crossings = list(self.each)
         readings = [
-            Reading(run, each.read_tokens, each.reported_tokens, each.overlap_tokens, each.guessed)
-            for run, each in zip(self._run_of, crossed, strict=True)
-            if each.read_tokens is not None and each.reported_tokens is not None
+            Reading(
+                run, crossed.read_tokens, crossed.reported_tokens, crossed.overlap_tokens, crossed.guessed
+            )
+            for run, crossed in zip(self._run_of, crossings, strict=True)
+            if crossed.read_tokens is not None and crossed.reported_tokens is not None
         ]
-        shed = [each.shed_tokens for each in crossed if each.shed_tokens is not None]
-        files = sorted({path for each in crossed for path in each.files_written})[:MOST_FILES]
-        guessed = 2 * sum(each.guessed for each in crossed if each.shed_tokens is not None) > len(shed)
-        return CompressionEvidence(self.edge[1], len(crossed), readings, shed, self.runs, files, guessed)
+        shed = [crossed.shed_tokens for crossed in crossings if crossed.shed_tokens is not None]
+        files = sorted({path for crossed in crossings for path in crossed.files_written})[:MAX_FILES]
+        guessed = 2 * sum(crossed.guessed for crossed in crossings if crossed.shed_tokens is not None) > len(
+            shed
+        )
+        return CompressionEvidence(self.edge[1], len(crossings), readings, shed, self.runs, files, guessed)
 
     def containment(self, child: Agent | None, thresholds: Thresholds) -> ContainmentEvidence:
-        calls = [each.model_calls for each in self.each if each.model_calls]
+        """Build the evidence for gate 3. `child` is the child agent's description, if there is one."""
+        calls = [crossed.model_calls for crossed in self.each if crossed.model_calls]
         usual_calls = median(calls) if calls else 0
         contained: Counter[str] = Counter()
         troubled_runs = set()
-        for run, each in zip(self._run_of, self.each, strict=True):
-            ran_away = each.model_calls and is_runaway(each.model_calls, usual_calls, thresholds)
-            if each.parent_went_on and (each.trouble or ran_away):
-                contained[each.trouble or "runaway"] += 1
+        for run, crossed in zip(self._run_of, self.each, strict=True):
+            ran_away = crossed.model_calls and is_runaway(crossed.model_calls, usual_calls, thresholds)
+            if crossed.parent_went_on and (crossed.trouble or ran_away):
+                contained[crossed.trouble or "runaway"] += 1
                 troubled_runs.add(run)
         budget = child.budget if child and child.budget != Budget() else None
         return ContainmentEvidence(
@@ -82,10 +93,10 @@ class Crossings:
         )
 
     def _could_trip(self, budget: Budget, runaway_factor: float) -> bool:
-        """Some limit is within reach of the largest crossing, were that to run away."""
+        """Whether some limit would stop the largest crossing if it grew by `runaway_factor`."""
         limits = budget.turns, budget.tool_calls, budget.tokens, budget.seconds
-        used = [(each.turns or 0, *each.used) for each in self.each]
-        most = [max(column) for column in zip(*used, strict=True)]
+        used = [(crossed.turns or 0, *crossed.used) for crossed in self.each]
+        largest = [max(column) for column in zip(*used, strict=True)]
         return any(
-            limit and limit <= runaway_factor * each for limit, each in zip(limits, most, strict=False)
+            limit and limit <= runaway_factor * amount for limit, amount in zip(limits, largest, strict=False)
         )

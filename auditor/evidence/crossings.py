@@ -1,4 +1,4 @@
-"""What one crossing contributes to gates 1 and 3."""
+"""Measure what each crossing contributes to gates 1 and 3."""
 
 from collections import Counter, defaultdict
 
@@ -14,29 +14,32 @@ from auditor.replay.reads import ContextContents
 from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
 
-MOST_FILES = 10
+MAX_FILES = 10
 
 
 class Crossed(Struct, gc=False, array_like=True):
+    """The measurements of one crossing: what its child read, reported and cost, and how it ended."""
+
     edge: Edge
     kind: Kind
     file: str
     line: int
     replayable: bool
     parent_went_on: bool
-    trouble: str | None = None  # apart from running away, which needs the boundary's other crossings
+    trouble: str | None = None  # excludes a runaway, which only the boundary's other crossings can reveal
     never_started: bool = False
     model_calls: int | None = None  # None where the child left no log
     cost_usd: float | None = None
     read_tokens: int | None = None
     reported_tokens: int | None = None
-    overlap_tokens: int = 0
-    shed_tokens: int | None = None  # only where it reports to no other context
-    guessed: bool = False
+    overlap_tokens: int = 0  # read again, and so not counted in `read_tokens`
+    # The history that the child did not take over; set only if it reports to no one.
+    shed_tokens: int | None = None
+    guessed: bool = False  # some of its token counts are estimates
     lacks_output: bool = False
     files_written: list[str] = []
-    turns: int | None = None  # as a limit counts them
-    is_spared: bool = True  # no limit may cut it off
+    turns: int | None = None  # model calls, as a turn limit counts them
+    is_spared: bool = True  # it succeeded or may have, so a suggested limit must not cut it off
     used: tuple[int, int, float] = (0, 0, 0.0)  # tool calls, tokens and seconds
     saw_parents_answer: bool = False
 
@@ -46,23 +49,24 @@ class Crossed(Struct, gc=False, array_like=True):
 
 
 def crossed(baseline: Baseline, calibration: Calibration) -> list[Crossed]:
+    """Measure every crossing of the baseline's run, in order."""
     script, bills = baseline.script, baseline.bills
     effects, thresholds = calibration.effects, calibration.system.gates
     run = script.run
-    overlap = _held_tokens(script)
+    overlap = _overlap_tokens(script)
     has_next_stage = {
         crossing.logged.parent for crossing in script.crossings if crossing.logged.kind == "stage"
     }
     last_start = {crossing.logged.parent: crossing for crossing in script.crossings}
     trouble = dict(zip(map(id, run.crossings), troubles(run, thresholds), strict=True))
-    found = []
+    records = []
     for crossing in script.crossings:
         logged = crossing.logged
         if logged.kind == "stage":
             went_on = crossing.child in has_next_stage or last_start[logged.parent] is not crossing
         else:
             went_on = crossing.received
-        each = Crossed(
+        record = Crossed(
             crossing.edge,
             logged.kind,
             run.files[logged.file] if run.files else "",
@@ -72,65 +76,71 @@ def crossed(baseline: Baseline, calibration: Calibration) -> list[Crossed]:
             trouble[id(logged)],
             logged.never_started,
         )
-        found.append(each)
+        records.append(record)
         if crossing.child is None or (child := script.threads[crossing.child]) is None or not child.steps:
             continue
         thread, bill = run.threads[crossing.child], bills[crossing.child].ledger
-        each.model_calls, each.turns = len(child.steps), turns_of(thread)
-        each.saw_parents_answer = logged.parent in (thread.saw_answers_of or ())
-        each.is_spared = is_spared(logged.outcome)
-        each.used = _used(child, bill.tokens)
-        each.cost_usd = None if bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
-        each.files_written = _files_written(thread, effects)
+        record.model_calls, record.turns = len(child.steps), turns_of(thread)
+        record.saw_parents_answer = logged.parent in (thread.saw_answers_of or ())
+        record.is_spared = is_spared(logged.outcome)
+        record.used = _used(child, bill.tokens)
+        record.cost_usd = None if bill.unpriced_calls or not bill.input_tokens else bill.cost_usd
+        record.files_written = _files_written(thread, effects)
         if not child.sized:
             continue
-        each.lacks_output = any(call.lacks_output for call in thread.calls)
-        each.guessed = each.lacks_output or any(step.call.estimated for step in child.steps)
+        record.lacks_output = any(call.lacks_output for call in thread.calls)
+        record.guessed = record.lacks_output or any(step.call.estimated for step in child.steps)
         if crossing.returns or (logged.kind == "stage" and crossing.child in has_next_stage):
-            _measure_reading(each, crossing, child, overlap[crossing.child])
+            _measure_reading(record, crossing, child, overlap[crossing.child])
         else:
-            each.shed_tokens = _shed_tokens(script, crossing, child)
-    return found
+            record.shed_tokens = _shed_tokens(script, crossing, child)
+    return records
 
 
 def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
+    """Return what the child used, in the units of a budget: tool calls, tokens and seconds."""
     seconds = sum([step.since_s for step in child.steps]) + child.steps[-1].duration_s
     return sum([len(step.uses) for step in child.steps]), tokens, seconds
 
 
-def _held_tokens(script: Script) -> Counter[int]:
-    """By child, what it read that its parent held, or that its boundary had read before in this run."""
+def _overlap_tokens(script: Script) -> Counter[int]:
+    """Map each child thread to the tokens that it read a second time.
+
+    A read counts if the parent's context already contained it, or if it was made earlier in this run across
+    the same boundary.
+    """
     overlap: Counter[int] = Counter()
     read_before: dict[Edge, ContextContents] = defaultdict(ContextContents)
 
-    def measure(crossings: tuple[CrossingScript, ...], by_parent: ContextContents) -> None:
+    def measure(crossings: tuple[CrossingScript, ...], parent_contents: ContextContents) -> None:
         for crossing in crossings:
             if crossing.child is None or not (child := script.threads[crossing.child]):
                 continue
             earlier = read_before[crossing.edge]
             for use in [use for step in child.steps for use in step.uses]:
-                if not (by_parent.has(use) or earlier.has(use)):
+                if not (parent_contents.has(use) or earlier.has(use)):
                     earlier.add(use, crossing.child)
                 else:
                     overlap[crossing.child] += use.result_tokens
 
     for index in sorted({crossing.logged.parent for crossing in script.crossings}):
         if parent := script.threads[index]:
-            held = ContextContents()
-            measure(parent.opening, held)
+            parent_contents = ContextContents()
+            measure(parent.opening, parent_contents)
             for step in parent.steps:
                 if step.prompt_tokens is not None:
-                    held.clear()
+                    parent_contents.clear()
                 if step.starts:
-                    measure(step.starts, held)
+                    measure(step.starts, parent_contents)
                 for use in step.uses:
-                    held.add(use, index)
+                    parent_contents.add(use, index)
     return overlap
 
 
 def _measure_reading(
-    each: Crossed, crossing: CrossingScript, child: ThreadScript, overlap_tokens: int
+    record: Crossed, crossing: CrossingScript, child: ThreadScript, overlap_tokens: int
 ) -> None:
+    """Set how many tokens the child read and reported, if it succeeded."""
     if crossing.logged.outcome != "ok":
         return  # an error message is no report
     grown = segment = 0
@@ -140,17 +150,18 @@ def _measure_reading(
         else:
             grown, segment = grown + max(0, segment), 0
     read = grown + max(0, segment) + crossing.loaded_tokens
-    each.overlap_tokens = min(read, overlap_tokens)
-    each.read_tokens, each.reported_tokens = read - each.overlap_tokens, crossing.reported_tokens
+    record.overlap_tokens = min(read, overlap_tokens)
+    record.read_tokens, record.reported_tokens = read - record.overlap_tokens, crossing.reported_tokens
 
 
 def _shed_tokens(script: Script, crossing: CrossingScript, child: ThreadScript) -> int | None:
+    """Return how much smaller the child's first prompt is than the context of the agent before it."""
     parent = script.threads[crossing.logged.parent]
     if parent is None or not parent.sized:
         return None
     asked = next((step for step in reversed(parent.steps) if crossing in step.starts), parent.steps[0])
-    held = (asked.call.input_tokens or 0) + asked.kept_tokens
-    return max(0, held - ((child.steps[0].prompt_tokens or 0) - crossing.loaded_tokens))
+    parent_tokens = (asked.call.input_tokens or 0) + asked.kept_tokens
+    return max(0, parent_tokens - ((child.steps[0].prompt_tokens or 0) - crossing.loaded_tokens))
 
 
 def _files_written(thread: Thread, effects: Effects) -> list[str]:
@@ -159,4 +170,4 @@ def _files_written(thread: Thread, effects: Effects) -> list[str]:
         for tool in thread.tool_calls()
         if tool.path and tool.outcome == "ok" and "write" in effects.of(tool.name).effects
     }
-    return sorted(paths)[:MOST_FILES]
+    return sorted(paths)[:MAX_FILES]

@@ -1,4 +1,4 @@
-"""The one limit that an audit suggests for an agent. It never stops work that succeeded."""
+"""The limit that an audit suggests for an agent. It never stops work that succeeded."""
 
 import math
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ BASIS = f"{_HEADROOM} times the 95th percentile, and no less than the longest"
 
 
 def suggested_limit(finished: Iterable[float]) -> int | None:
-    """From what each crossing that succeeded used, in any unit. None if there was none."""
+    """Return a limit from what each successful crossing used, in any unit, or `None` if nothing was used."""
     used = sorted(finished)
     if not used or not used[-1]:
         return None
@@ -22,12 +22,12 @@ def suggested_limit(finished: Iterable[float]) -> int | None:
 
 
 def is_spared(outcome: Outcome) -> bool:
-    """A crossing whose log ends early may have succeeded too."""
+    """Whether a limit must let such a crossing finish: it succeeded, or may have after its log ends."""
     return outcome in ("ok", "unfinished")
 
 
 def turns_of(thread: Thread) -> int | None:
-    """Requests that failed count too. None where the log does not show them one by one."""
+    """Count the thread's requests, failed ones included, or return `None` if the log does not list them."""
     if any(call.aggregate for call in thread.calls):
         return None
     return len(thread.calls) + thread.failed_requests or None

@@ -1,11 +1,11 @@
-"""How runs, threads and crossings ended. It needs no scores, and says nothing of an answer's quality."""
+"""Determine how runs, threads and crossings ended. This needs no scores, and does not judge answers."""
 
 import re
 
 from auditor.model import Crossing, ModelCall, Outcome, Run, Thread
 from reports.audit.outcomes import FAILURES, Ending
 
-# A tool of such a name hands in the work, so nothing has to follow it.
+# A tool with such a name submits the work, so no model call has to follow it.
 _CLOSING_TOOL = re.compile(
     r"(^|[^a-z])(submit|finish|final|finali[sz]e|answer|respond|complete|completion|done|exit|terminate"
     r"|escalate|transfer|handoff|structured ?output)($|[^a-z])"
@@ -14,38 +14,43 @@ _EMPTY_REPLY_TOKENS = 5  # an empty reply is billed for its stop token
 
 
 def run_outcome(run: Run) -> Ending:
-    """That of the agent which had the last word. A run may be `ok` although a subagent failed."""
+    """Return the outcome of the agent that ended the run. A run may be `ok` although a subagent failed."""
     if run.ending is not None:
-        return _stated(run.ending)
-    last = _last_word(run)
+        return _as_ending(run.ending)
+    last = _last_transfer(run)
     return thread_outcomes(run)[0] if last is None else crossing_outcomes(run)[last]
 
 
 def thread_outcomes(run: Run) -> list[Ending]:
-    """In the order of `run.threads`."""
+    """Return each thread's outcome, in the order of `run.threads`."""
     into = {crossing.child: crossing for crossing in run.crossings}
     senders = {crossing.parent for crossing in run.crossings if crossing.kind == "handoff"}
-    return [_ended(thread, into.get(index), index in senders) for index, thread in enumerate(run.threads)]
+    return [
+        _thread_ending(thread, into.get(index), index in senders) for index, thread in enumerate(run.threads)
+    ]
 
 
 def crossing_outcomes(run: Run) -> list[Ending]:
-    """In the order of `run.crossings`. Without a log of the child, it is what the parent was told."""
+    """Return each crossing's outcome, in order. If the child left no log, it is what the parent was told."""
     threads = thread_outcomes(run)
-    return [_stated(each.outcome) if each.child is None else threads[each.child] for each in run.crossings]
+    return [
+        _as_ending(crossing.outcome) if crossing.child is None else threads[crossing.child]
+        for crossing in run.crossings
+    ]
 
 
 def unanswered(run: Run) -> dict[str, Ending]:
-    """The agents whose work the run went without: they failed, and no later use of them answered."""
+    """Map each agent that failed, and whose work no retry supplied, to the way in which it failed."""
     uses = list(zip(run.crossings, crossing_outcomes(run), strict=True))
     lost: dict[str, Ending] = {}
-    if _last_word(run) is not None and (first := thread_outcomes(run)[0]) in FAILURES:
+    if _last_transfer(run) is not None and (first := thread_outcomes(run)[0]) in FAILURES:
         lost[run.threads[0].agent] = first
     failed_at_s: dict[str, float | None] = {}
     for crossing, outcome in uses:
         if outcome in FAILURES:
             lost[crossing.agent], failed_at_s[crossing.agent] = outcome, crossing.end_s
         elif outcome == "ok" and crossing.agent in lost:
-            # One that was already running had a task of its own, and is no second try.
+            # A child that was already running had a task of its own, and is not a retry.
             ended_s = failed_at_s.get(crossing.agent)
             if ended_s is None or crossing.start_s is None or crossing.start_s >= ended_s:
                 del lost[crossing.agent]
@@ -53,7 +58,7 @@ def unanswered(run: Run) -> dict[str, Ending]:
 
 
 def children_cut_short(run: Run) -> int:
-    """Those whose parent got an answer, though no call in their log could have written it."""
+    """Count the children with a truncated log: the parent got an answer that no logged call wrote."""
     cut = 0
     for crossing in run.crossings:
         calls = [] if crossing.child is None else run.threads[crossing.child].calls
@@ -67,13 +72,13 @@ def children_cut_short(run: Run) -> int:
 
 
 def tools_failed(run: Run) -> bool:
-    """A model whose tools are all broken still answers, and cheaply."""
-    outcomes = {tool.outcome for each in run.threads for tool in each.tool_calls() if tool.role == "work"}
+    """Whether the run called work tools and all failed. A model then still answers, and cheaply."""
+    outcomes = {tool.outcome for thread in run.threads for tool in thread.tool_calls() if tool.role == "work"}
     return outcomes == {"error"}
 
 
-def _last_word(run: Run) -> int | None:
-    """The crossing that passed the conversation on for the last time; None where the root kept it."""
+def _last_transfer(run: Run) -> int | None:
+    """Return the index of the run's final handoff or stage, or `None` if the root ended the run."""
     chain, last = {0}, None
     for index, crossing in enumerate(run.crossings):
         if crossing.kind in ("handoff", "stage") and crossing.parent in chain:
@@ -85,15 +90,19 @@ def _last_word(run: Run) -> int | None:
     return None if came_back else last
 
 
-def _stated(outcome: Outcome) -> Ending:
+def _as_ending(outcome: Outcome) -> Ending:
     return "unknown" if outcome == "unfinished" else outcome
 
 
-def _ended(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending:
+def _thread_ending(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending:
+    """Return how a thread ended, from the log's own statement or else from its last call.
+
+    `crossing` is the one that leads into the thread.
+    """
     if crossing and crossing.outcome != "ok":
-        return _stated(crossing.outcome)
+        return _as_ending(crossing.outcome)
     if thread.ending is not None and thread.ending != "closed":
-        return _stated(thread.ending)
+        return _as_ending(thread.ending)
     if hands_off:
         return "ok"
     if not thread.calls:
@@ -109,7 +118,7 @@ def _ended(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending
 
 
 def _stopped_at_tools(thread: Thread, crossing: Crossing | None) -> Ending:
-    """Its last call asked for tools, and no call read their results."""
+    """Return the outcome of a thread whose last call asked for tools, whose results no call read."""
     last = thread.calls[-1]
     outcomes = {tool.outcome for tool in last.tools}
     if "interrupted" in outcomes:
@@ -127,7 +136,7 @@ def _is_closing(name: str) -> bool:
 
 
 def _is_empty(call: ModelCall) -> bool:
-    """The count must agree, since an exporter may have left the text out."""
+    """Whether the reply has no text and almost no tokens. Both count, as an exporter may omit the text."""
     if call.output_chars != 0 or call.output_tokens is None:
         return False
     return call.output_tokens - call.reasoning_tokens <= _EMPTY_REPLY_TOKENS

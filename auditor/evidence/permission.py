@@ -16,10 +16,11 @@ _ANY_EFFECT: Effects = frozenset(EFFECTS)
 
 
 class Permissions:
-    """`used` has the work tools that each agent called, and an entry for every agent that left a log.
+    """Answers what each agent may do, what a boundary keeps apart, and whether a merge is safe.
 
-    `offered` has the tools that its model was shown, where the traces say. `edges` are the boundaries,
-    and `stages` those of them that code crosses, which give the parent no power to delegate.
+    `used` has the work tools that each agent called, with an entry for every agent that left a log. `offered`
+    has the tools that its model was shown, where the traces say. `edges` are the boundaries, and `stages` are
+    those of them that code crosses, which give the parent no power to delegate.
     """
 
     def __init__(
@@ -50,58 +51,66 @@ class Permissions:
         return self._inventory.of(agent)
 
     def evidence(self, parent: str, child: str) -> PermissionEvidence:
-        above, below = self.holdings(parent), self.holdings(child)
+        """Build the evidence for gate 2 on one boundary."""
+        parent_holdings, child_holdings = self.holdings(parent), self.holdings(child)
         denied = self._inventory.described(parent).denied
         # A general tool such as `Agent` reaches other agents too; one named after the child does not.
-        parent_delegates = bool(self._delegates[parent] - {child}) or covers(above.delegation_tools, "Agent")
+        parent_delegates = bool(self._delegates[parent] - {child}) or covers(
+            parent_holdings.delegation_tools, "Agent"
+        )
         return PermissionEvidence(
             self._side(parent, parent_delegates),
-            self._side(child, bool(self._delegates[child] or below.delegation_tools)),
-            gained_tools=self._gained(above, below),
-            denied_tools=denied_among(below.tools | below.delegation_tools, denied),
+            self._side(child, bool(self._delegates[child] or child_holdings.delegation_tools)),
+            gained_tools=self._gained(parent_holdings, child_holdings),
+            denied_tools=denied_among(child_holdings.tools | child_holdings.delegation_tools, denied),
             denied_effects=_ANY_EFFECT.intersection(denied),
-            doubts=self._doubts(above, below),
-            sources=self._sources(above.tools | below.tools),
+            doubts=self._doubts(parent_holdings, child_holdings),
+            sources=self._sources(parent_holdings.tools | child_holdings.tools),
             drafted=self._is_drafted(parent) or self._is_drafted(child),
             harness=self.harness,
         )
 
     def unsafe(self, host: str, absorbed: Collection[str]) -> list[str]:
-        """Why these agents must not share the host's loop, in sentences; empty if they may."""
+        """Return a sentence for each reason why these agents must not share the host's loop, if any."""
         return self._safety.objections((host, *sorted(set(absorbed) - {host})))
 
     def _side(self, name: str, delegates: bool) -> Side:
-        held, agent = self.holdings(name), self._system.agents.get(name)
-        # A draft that nobody confirmed says nothing, and nor does a source that cannot state denials.
+        holdings, agent = self.holdings(name), self._system.agents.get(name)
+        # An unconfirmed draft does not count as a description, nor does a source that cannot state denials.
         described = agent is not None and (
             agent.tools is not None
             or bool(agent.denied)
             or (agent.guessed_tools is None and (agent.origin is None or agent.origin.has_contract))
         )
-        return Side(name, held.basis, held.effects, held.credentials, delegates, described)
+        return Side(name, holdings.basis, holdings.effects, holdings.credentials, delegates, described)
 
     def _is_drafted(self, name: str) -> bool:
-        held = self.holdings(name)
-        entries = (entry for tool in held.unknown_tools for entry in self._inventory.effects.entries(tool))
+        """Whether the description has unconfirmed guesses about the agent's tools or their effects."""
+        holdings = self.holdings(name)
+        entries = (
+            entry for tool in holdings.unknown_tools for entry in self._inventory.effects.entries(tool)
+        )
         return any(entry.guessed_effects is not None for entry in entries) or (
-            held.basis in ("used", "offered") and self._inventory.described(name).guessed_tools is not None
+            holdings.basis in ("used", "offered")
+            and self._inventory.described(name).guessed_tools is not None
         )
 
-    def _gained(self, above: Holdings, below: Holdings) -> list[str]:
-        """Tools without any effect, such as a to-do list, are no gain."""
-        whole = [tool for tool in above.tools if unscoped(tool) == tool]
+    def _gained(self, parent_holdings: Holdings, child_holdings: Holdings) -> list[str]:
+        """Return the child's tools that the parent lacks, except harmless ones such as a to-do list."""
+        whole = [tool for tool in parent_holdings.tools if unscoped(tool) == tool]
         return sorted(
             tool
-            for tool in below.tools - above.tools
+            for tool in child_holdings.tools - parent_holdings.tools
             if not covers(whole, tool)
             and (self._inventory.effects.of(tool).effects or self._inventory.possible([tool]))
         )
 
-    def _doubts(self, above: Holdings, below: Holdings) -> Doubts:
-        shared = above.unknown_tools & below.unknown_tools
+    def _doubts(self, parent_holdings: Holdings, child_holdings: Holdings) -> Doubts:
+        """Return the effects that unknown tools may have, split by which agent holds the tools."""
+        shared = parent_holdings.unknown_tools & child_holdings.unknown_tools
         parent, child = (
-            Doubt(_ANY_EFFECT) if held.basis == "unseen" else self._doubt(held.unknown_tools - shared)
-            for held in (above, below)
+            Doubt(_ANY_EFFECT) if holdings.basis == "unseen" else self._doubt(holdings.unknown_tools - shared)
+            for holdings in (parent_holdings, child_holdings)
         )
         return Doubts(child, self._doubt(shared), parent)
 
@@ -109,6 +118,7 @@ class Permissions:
         return Doubt(self._inventory.possible(tools), sorted(tools))
 
     def _sources(self, tools: Iterable[str]) -> dict[str, list[str]]:
+        """Group the tools by where the knowledge of their effects came from."""
         sources = defaultdict(list)
         for tool in sorted(tools):
             sources[self._inventory.effects.of(tool).source].append(tool)

@@ -1,4 +1,4 @@
-"""What each agent holds, from its description, its traces and its harness's defaults."""
+"""Work out each agent's tools and credentials from its description, its traces and its harness's defaults."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -16,6 +16,8 @@ _UNDESCRIBED = Agent()
 
 
 class Holdings(Struct, frozen=True):
+    """The tools and credentials that one agent holds, and the effects that those tools have."""
+
     tools: frozenset[str]  # without the tools that only delegate
     effects: frozenset[Effect]  # those that are known
     credentials: frozenset[str]
@@ -25,6 +27,8 @@ class Holdings(Struct, frozen=True):
 
 
 class Inventory:
+    """Computes and caches each agent's `Holdings`. `children` maps each agent to those that it starts."""
+
     def __init__(
         self,
         system: System,
@@ -39,65 +43,77 @@ class Inventory:
         self._seen_tools = self._work_tools.union(*offered.values())
         self._agents = set[str]().union(system.agents, used, offered, children, *children.values())
         described = system.agents.values()
-        defined = any(each.inherits_tools or (each.origin and each.origin.claude_code) for each in described)
-        named_tools = self._seen_tools.union(*(each.tools or () for each in described))
-        by_file = CODEX_CLI if any(each.origin and each.origin.codex for each in described) else None
+        defined = any(
+            agent.inherits_tools or (agent.origin and agent.origin.claude_code) for agent in described
+        )
+        named_tools = self._seen_tools.union(*(agent.tools or () for agent in described))
+        by_file = CODEX_CLI if any(agent.origin and agent.origin.codex for agent in described) else None
         self.harness = CLAUDE if defined else by_file or recognise(self._agents, named_tools)
         self._listed_tools = [*system.tools, *(self.harness.tools if self.harness else ())]
-        self._held: dict[str, Holdings] = {}
-        self._namesakes: dict[str, set[str]] = {}  # by tool, the agents that it is named after
+        self._holdings: dict[str, Holdings] = {}
+        self._agents_by_tool: dict[str, set[str]] = {}  # by tool, the agents that it is named after
 
     def described(self, name: str) -> Agent:
+        """Return the agent's description, which is empty if it has none."""
         return self._system.agents.get(name, _UNDESCRIBED)
 
     def of(self, name: str) -> Holdings:
-        if name not in self._held:
-            self._held[name] = self._gather(name)
-        return self._held[name]
+        if name not in self._holdings:
+            self._holdings[name] = self._find_holdings(name)
+        return self._holdings[name]
 
     def possible(self, tools: Iterable[str]) -> frozenset[Effect]:
-        """What these tools may do, beyond what they are known to."""
+        """Return the effects that these tools may have, beyond those that they are known to have."""
         return frozenset[Effect]().union(*(self.effects.of(tool).possible for tool in tools))
 
-    def _gather(self, name: str) -> Holdings:
+    def _find_holdings(self, name: str) -> Holdings:
         basis, granted = self._grant(name)
-        # What the traces show is held, whatever the description says.
-        held = granted | self._used.get(name, set()) | self._offered.get(name, set())
-        delegation = {tool for tool in held if self._delegates(name, tool)}
-        found = {tool: self.effects.of(tool) for tool in held - delegation}
+        # The agent holds any tool that the traces show, whatever the description says.
+        tools = granted | self._used.get(name, set()) | self._offered.get(name, set())
+        delegation = {tool for tool in tools if self._delegates(name, tool)}
+        by_tool = {tool: self.effects.of(tool) for tool in tools - delegation}
         return Holdings(
-            frozenset(found),
-            frozenset[Effect]().union(*(each.effects for each in found.values())),
+            frozenset(by_tool),
+            frozenset[Effect]().union(*(info.effects for info in by_tool.values())),
             frozenset(self.described(name).credentials),
-            frozenset(tool for tool, each in found.items() if each.possible),
+            frozenset(tool for tool, info in by_tool.items() if info.possible),
             basis,
             frozenset(delegation),
         )
 
     def _delegates(self, name: str, tool: str) -> bool:
+        """Whether the tool only starts another agent: it is a delegation tool, or named after an agent."""
         if self.effects.of(tool).source == "description":
             return False
-        if tool not in self._namesakes:
+        if tool not in self._agents_by_tool:
             may_call = self.effects.of(tool).source == "unknown" and tool not in self._work_tools
-            self._namesakes[tool] = {each for each in self._agents if may_call and calls_one_of(tool, [each])}
-        return bool(self._namesakes[tool] - {name}) or is_delegation(unscoped(tool))
+            self._agents_by_tool[tool] = {
+                agent for agent in self._agents if may_call and calls_one_of(tool, [agent])
+            }
+        return bool(self._agents_by_tool[tool] - {name}) or is_delegation(unscoped(tool))
 
     def _grant(self, name: str) -> tuple[Basis, set[str]]:
+        """Return how the agent's tools are known, and those that its description or its harness grants it."""
         agent = self.described(name)
         if agent.tools is not None:
             return "declared", self._expand(agent.tools, agent.denied)
         if name in self._offered:
             return "offered", set()
         if self.harness and name == MAIN:
-            return "harness", self._by_default([*self.harness.tools, *self._passed_on()], agent.denied)
+            return "harness", self._by_default(
+                [*self.harness.tools, *self._tools_implied_by_children()], agent.denied
+            )
         if (withheld := self._withheld(name)) is not None:
             root = self.of(MAIN)
             inherited = [*root.tools, *root.delegation_tools, *self._extra_tools(name)]
             return "harness", self._by_default(inherited, [*agent.denied, *withheld])
         return "used" if name in self._used else "unseen", set()
 
-    def _passed_on(self) -> Iterator[str]:
-        """A harness's children draw their tools from the root's, unless their definition adds a server."""
+    def _tools_implied_by_children(self) -> Iterator[str]:
+        """Yield the tools that the root must hold because its children do.
+
+        A harness's children draw their tools from the root's, unless their definition adds a server.
+        """
         for name in self._agents - {MAIN}:
             agent = self.described(name)
             if self._withheld(name) is not None or (agent.origin and agent.origin.claude_code):
@@ -106,7 +122,7 @@ class Inventory:
                         yield unscoped(tool)
 
     def _by_default(self, grants: list[str], denied: list[str]) -> set[str]:
-        """What is declared outranks what is assumed, so a denied effect takes its tools away."""
+        """Expand assumed grants, without tools that have a denied effect: declarations beat assumptions."""
         tools = self._expand(grants, denied)
         return {tool for tool in tools if self.effects.of(tool).effects.isdisjoint(denied)}
 
@@ -115,7 +131,7 @@ class Inventory:
         return origin.extra_tools if origin else []
 
     def _withheld(self, name: str) -> tuple[str, ...] | None:
-        """Which of the root's tools the harness keeps from this agent; None if it does not inherit."""
+        """Return the root's tools that the harness keeps from this agent; `None` if it does not inherit."""
         agent = self.described(name)
         if not self.harness or agent.tools is not None:
             return None
@@ -124,7 +140,10 @@ class Inventory:
         return self.harness.inheriting.get(name)
 
     def _expand(self, grants: Iterable[str], denied: list[str]) -> set[str]:
-        """Replace patterns by the tools known to match. One that may hide other tools stays as well."""
+        """Replace patterns by the known tools that match, and remove denied tools.
+
+        A pattern that may match other tools is kept as well.
+        """
         tools = set()
         for entry in grants:
             if not is_pattern(entry):
@@ -139,10 +158,11 @@ class Inventory:
 
 
 def denied_among(tools: Iterable[str], denied: list[str]) -> list[str]:
-    """A grant that is a pattern, such as a whole server, holds every denied tool that it covers."""
+    """Return those of `tools` that are denied, including any pattern that covers a denied tool."""
     entries = [entry for entry in denied if entry not in EFFECTS]
     return sorted(
         tool
         for tool in tools
-        if denies(entries, tool) or any(unscoped(each) == each and covers([tool], each) for each in entries)
+        if denies(entries, tool)
+        or any(unscoped(entry) == entry and covers([tool], entry) for entry in entries)
     )

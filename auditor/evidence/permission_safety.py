@@ -1,4 +1,4 @@
-"""Whether several agents may share one loop. The plan search asks this of thousands of sets."""
+"""Decide whether several agents may share one loop."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,18 +14,22 @@ Members = tuple[str, ...]  # the host first
 
 
 class Safety:
+    """Checks whether merges are safe. It caches, because the plan search checks thousands of sets."""
+
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
         self._unknowns = cache(self._find_unknowns)
-        self._breach = cache(self._find_breach)
-        self._found: dict[Members, list[str]] = {}
+        self._violation = cache(self._find_violation)
+        self._objections: dict[Members, list[str]] = {}
 
     def objections(self, members: Members) -> list[str]:
-        if members not in self._found:
-            self._found[members] = [*self._trifecta(members), *self._denials(members)]
-        return list(self._found[members])
+        """Return a sentence for each reason why the members must not be merged."""
+        if members not in self._objections:
+            self._objections[members] = [*self._trifecta(members), *self._denials(members)]
+        return list(self._objections[members])
 
     def _trifecta(self, members: Members) -> Iterator[str]:
+        """Yield an objection if merging would or could assemble a lethal trifecta that no member has."""
         known: dict[str, Effects] = {name: self._inventory.of(name).effects for name in members}
         if any(effects >= TRIFECTA for effects in known.values()):
             return
@@ -43,7 +47,7 @@ class Safety:
             )
 
     def _could_assemble(self, known: dict[str, Effects]) -> bool:
-        """Whether some reading of the unknown tools supplies what is missing and completes no member."""
+        """Whether unknown tools could complete the trifecta in the merged agent, but in no one member."""
         holders: dict[tuple[str, Effects], set[str]] = defaultdict(set)
         for name in known:
             for unknown in self._unknowns(name).items():
@@ -58,26 +62,29 @@ class Safety:
         return False
 
     def _denials(self, members: Members) -> Iterator[str]:
-        """One sentence for each member that would be wronged, a certain breach before a possible one."""
+        """Yield a sentence for each member that would gain what it is denied, a certain case if any."""
         for name in members:
             if self._inventory.described(name).denied:
-                breaches = [
-                    breach
+                violations = [
+                    violation
                     for giver in members
-                    if giver != name and (breach := self._breach(name, giver, name == members[0]))
+                    if giver != name and (violation := self._violation(name, giver, name == members[0]))
                 ]
-                if breaches:
-                    yield max(breaches, key=lambda breach: breach[0])[1]
+                if violations:
+                    yield max(violations, key=lambda violation: violation[0])[1]
 
-    def _find_breach(self, name: str, giver: str, is_host: bool) -> tuple[bool, str] | None:
-        """Whether it is certain, and the sentence."""
-        denied, held = self._inventory.described(name).denied, self._inventory.of(giver)
+    def _find_violation(self, name: str, giver: str, is_host: bool) -> tuple[bool, str] | None:
+        """Check whether `name` would get from `giver` something that it is denied.
+
+        Return whether that is certain and a sentence that says so, or `None`.
+        """
+        denied, holdings = self._inventory.described(name).denied, self._inventory.of(giver)
         # A guest that may not delegate is in a host that already does.
-        tools = held.tools | held.delegation_tools if is_host else held.tools
+        tools = holdings.tools | holdings.delegation_tools if is_host else holdings.tools
         things = [
             *denied_among(tools, denied),
-            *sorted(held.credentials.intersection(denied)),
-            *(in_words([effect]) for effect in sorted(held.effects.intersection(denied))),
+            *sorted(holdings.credentials.intersection(denied)),
+            *(in_words([effect]) for effect in sorted(holdings.effects.intersection(denied))),
         ]
         if things:
             return True, f"{name} is denied {listed(things)}, and would get that from {giver}."
@@ -88,8 +95,8 @@ class Safety:
         return None
 
     def _find_unknowns(self, name: str) -> dict[str, Effects]:
-        """What is not known of an agent, and the effects that it could turn out to be."""
-        held = self._inventory.of(name)
-        if held.basis == "unseen":
+        """Map each unknown tool of the agent (or its whole unseen set) to the effects that it may have."""
+        holdings = self._inventory.of(name)
+        if holdings.basis == "unseen":
             return {f"the tools of {name}": frozenset(EFFECTS)}
-        return {tool: self._inventory.possible([tool]) for tool in sorted(held.unknown_tools)}
+        return {tool: self._inventory.possible([tool]) for tool in sorted(holdings.unknown_tools)}

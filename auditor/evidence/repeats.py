@@ -1,4 +1,4 @@
-"""Tool calls that another thread of the run had already made, with the same result."""
+"""Find tool calls that another thread of the run had already made, with the same result."""
 
 from collections import defaultdict
 
@@ -8,6 +8,8 @@ from auditor.model import Crossing, Run, ToolCall
 
 
 class Repeat(Struct, frozen=True, gc=False):
+    """A tool call that repeats the work of another thread."""
+
     thread: int  # index into Run.threads
     call: int  # index into that thread's calls
     tool: ToolCall
@@ -16,25 +18,27 @@ class Repeat(Struct, frozen=True, gc=False):
 
 
 def repeats(run: Run) -> list[Repeat]:
-    """Where results are not logged, equal arguments are enough. A failed call is nobody's work."""
+    """Return the run's repeats. Equal arguments suffice if results are not logged. Failures never count."""
     if len(run.threads) < 2:
         return []
-    made: dict[tuple[str, int, int | None], list[tuple[float, int, int, ToolCall]]] = defaultdict(list)
+    calls_by_key: dict[tuple[str, int, int | None], list[tuple[float, int, int, ToolCall]]] = defaultdict(
+        list
+    )
     for index, thread in enumerate(run.threads):
         for at, call in enumerate(thread.calls):
             for tool in call.tools:
                 if tool.role == "work" and tool.arguments_print is not None and tool.outcome != "error":
                     key = (tool.name, tool.arguments_print, tool.result_print)
-                    made[key].append((tool.start_s or call.end_s or 0.0, index, at, tool))
+                    calls_by_key[key].append((tool.start_s or call.end_s or 0.0, index, at, tool))
     into = {crossing.child: crossing for crossing in run.crossings}
-    found = []
-    for same in made.values():
+    repeated = []
+    for same in calls_by_key.values():
         if len(same) < 2:
             continue
-        if all(each[0] for each in same):
-            same.sort(key=lambda each: each[:3])
+        if all(entry[0] for entry in same):
+            same.sort(key=lambda entry: entry[:3])
         else:
-            same.sort(key=lambda each: _place(each[1], each[2], run, into))
+            same.sort(key=lambda entry: _call_order(entry[1], entry[2], run, into))
         first_thread = same[0][1]
         first_made_at: dict[int, int] = {}
         last_made_at: dict[int, int] = {}
@@ -47,14 +51,14 @@ def repeats(run: Run) -> list[Repeat]:
                     in_time = end is None or first_made_at[crossing.parent] < end
                     held = in_time and not any(call.compacted for call in since)
                 other = first_thread if first_thread != index else next(t for t in last_made_at if t != index)
-                found.append(Repeat(index, at, tool, other, held))
+                repeated.append(Repeat(index, at, tool, other, held))
             first_made_at.setdefault(index, at)
             last_made_at[index] = at
-    return sorted(found, key=lambda repeat: (repeat.thread, repeat.call))
+    return sorted(repeated, key=lambda repeat: (repeat.thread, repeat.call))
 
 
-def _place(thread: int, call: int, run: Run, into: dict[int | None, Crossing]) -> list[int]:
-    """Orders calls that have no times: a child's come right after the call that asked for it."""
+def _call_order(thread: int, call: int, run: Run, into: dict[int | None, Crossing]) -> list[int]:
+    """Return a sort key for calls without times: a child's calls follow the call that asked for it."""
     path = [call, thread]
     while crossing := into.get(thread):
         thread = crossing.parent

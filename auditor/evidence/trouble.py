@@ -1,4 +1,4 @@
-"""What counts as an agent going wrong."""
+"""Define what counts as an agent going wrong."""
 
 from auditor.evidence.outcomes import crossing_outcomes
 from auditor.model import Run, Thread, ToolCall
@@ -8,8 +8,11 @@ _FAILED = {"error": "error", "limit": "limit hit", "no_answer": "no answer"}
 
 
 def troubles(run: Run, thresholds: Thresholds) -> list[str | None]:
-    """For each of `run.crossings`. Running away is left out, as it needs the boundary's other crossings."""
-    found = []
+    """Return what went wrong in each of `run.crossings`, or `None` where nothing did.
+
+    Runaways are not detected here, as that needs the boundary's other crossings.
+    """
+    result = []
     for crossing, outcome in zip(run.crossings, crossing_outcomes(run), strict=True):
         trouble = None if crossing.never_started else _FAILED.get(outcome)
         if (
@@ -18,12 +21,12 @@ def troubles(run: Run, thresholds: Thresholds) -> list[str | None]:
             and looping_call(run.threads[crossing.child], thresholds)
         ):
             trouble = "repeated call"
-        found.append(trouble)
-    return found
+        result.append(trouble)
+    return result
 
 
 def looping_call(thread: Thread, thresholds: Thresholds) -> ToolCall | None:
-    """The call at which the thread had got the same result from the same call too often."""
+    """Return the first tool call that has repeated too often with the same arguments and result, if any."""
     seen: dict[tuple[str, int, int], int] = {}
     for tool in thread.tool_calls():
         if tool.role == "work" and tool.arguments_print is not None and tool.result_print is not None:
@@ -35,5 +38,5 @@ def looping_call(thread: Thread, thresholds: Thresholds) -> ToolCall | None:
 
 
 def is_runaway(model_calls: int, median_calls: float, thresholds: Thresholds) -> bool:
-    """`median_calls` is over the logged crossings of the same boundary."""
+    """Whether a crossing made far more model calls than `median_calls`, the median for its boundary."""
     return model_calls >= thresholds.runaway_calls and model_calls >= thresholds.runaway_factor * median_calls

@@ -1,4 +1,4 @@
-"""What a rule calls wasted. The replay prices it, like any other change."""
+"""The work that a rule flags as wasted. The replay prices its removal, like any other change."""
 
 from collections.abc import Iterable
 
@@ -10,11 +10,11 @@ CHARS_PER_TOKEN = 4  # rough, so only for sizes that are given as estimates
 
 
 class Waste(Struct, frozen=True, array_like=True, gc=False):
-    """Parts of one run, as indices into `Run.threads` and `Thread.calls`."""
+    """The wasted parts of one run, as indices into `Run.threads` and `Thread.calls`."""
 
     threads: tuple[int, ...] = ()  # their own model calls, not those of their children
     model_calls: tuple[tuple[int, int], ...] = ()  # a thread, and one of its calls
-    opening_tokens: tuple[tuple[int, int], ...] = ()  # a thread, and so much of its first prompt
+    opening_tokens: tuple[tuple[int, int], ...] = ()  # a thread, and the wasted tokens of its first prompt
 
     def __add__(self, other: "Waste") -> "Waste":
         return Waste(
@@ -33,7 +33,7 @@ def key_of(run: Run) -> RunKey:
 
 
 def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
-    """Unknown if any part is."""
+    """Combine the wastes into a new mapping. The result is unknown (`None`) if any part is."""
     whole: Wastes | None = {}
     for part in parts:
         whole = add_wastes(whole, part)
@@ -41,7 +41,7 @@ def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
 
 
 def add_wastes(whole: Wastes | None, part: Wastes | None) -> Wastes | None:
-    """Changes `whole`, and returns it."""
+    """Add `part` to `whole` in place and return it, or return `None` if either is unknown."""
     if whole is None or part is None:
         return None
     for run, waste in part.items():
