@@ -1,4 +1,4 @@
-"""What readers make of traces. It holds sizes, names and the outcomes of probes, and no text."""
+"""The data model that readers build from traces. It holds sizes, names and probe results, but no text."""
 
 from auditor.model.gaps import Gap, GapKind, Gaps
 from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall

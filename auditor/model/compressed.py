@@ -13,7 +13,7 @@ _CHUNK_ITEMS = 128
 
 
 class _Codec(threading.local):
-    """Making one takes longer than using it, and two threads must not share it."""
+    """A zstd compressor and decompressor for each thread: they are slow to create, and not thread-safe."""
 
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=1).compress
@@ -45,7 +45,7 @@ def _decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
 
 
 class CompressedList(Generic[T]):
-    """A list that only grows and is only read in order. Items must not change once they are in it."""
+    """An append-only list, stored in compressed chunks and read in order. Added items must not change."""
 
     def __init__(self, kind: type[list[T]]) -> None:
         self._kind = kind

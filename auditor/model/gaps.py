@@ -1,4 +1,4 @@
-"""What a reader could not use. Gaps are values, so that they reach the report."""
+"""Gaps record what a reader could not use. They are values, so that they reach the report."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -12,23 +12,25 @@ GapKind = Literal[
     "dropped_attributes",  # spans that the exporter cut
     "unlinked_threads",  # children whose parent is not in the input
     "doubtful_records",  # read, but on an assumption that `reason` states
-    "differing_totals",  # the log's own figure is not ours
+    "differing_totals",  # the log's own total differs from ours
 ]
 
 _MOST_LINES = 10
 
 
 class Gap(Struct, frozen=True, order=True):
+    """One problem with one input file, with the number of times that it occurred and where."""
+
     kind: GapKind
     file: str
     reason: str  # the cause and a remedy; never text from the trace
     line: int = 0  # the first line it happened on; 0 for the whole file
     count: int = 1
-    later_lines: tuple[int, ...] = ()  # the next few
+    later_lines: tuple[int, ...] = ()  # the next few lines that it happened on
 
 
 class Gaps:
-    """Counts gaps of the same kind, file and reason together."""
+    """Collects gaps, and merges those with the same kind, file and reason into one with a count."""
 
     def __init__(self) -> None:
         self._seen: dict[tuple[GapKind, str, str], tuple[list[int], int]] = {}

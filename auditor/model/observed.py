@@ -1,4 +1,4 @@
-"""What probes keep of text. `None` always means that the trace did not show it."""
+"""The facts that probes extract from a trace's text. `None` always means that the trace did not show it."""
 
 from typing import Literal
 
@@ -28,42 +28,46 @@ class PromptPart(Struct, array_like=True, gc=False, frozen=True):
 
 
 class ToolCall(Struct, array_like=True, gc=False):
+    """One call of a tool. Its arguments and result are kept only as lengths and hashes."""
+
     name: str
     role: ToolRole = "work"
     outcome: Outcome = "unfinished"
     start_s: float | None = None
     end_s: float | None = None
     arguments_chars: int | None = None
-    arguments_print: int | None = None
+    arguments_print: int | None = None  # a hash of the arguments
     result_chars: int | None = None
-    result_print: int | None = None
+    result_print: int | None = None  # a hash of the result
     path: str | None = None  # the file that it read or wrote
     file: int = 0  # index into Run.files
     line: int = 0  # 0 where the format has no lines
-    edits: bool = False  # it changes a file that was there before
+    edits: bool = False  # it changes an existing file
     refused_unread: bool = False  # the harness turned it down because the file had not been read
     declined: bool = False  # it asked for an approval, and the answer was no
     schema_fault: str | None = None  # how its arguments break the declared schema; "" if they fit
     runs_checks: tuple[str, ...] = ()  # the declared acceptance checks that it runs
-    writer: str | None = None  # a known command in it that changes files; sought only if an agent must not
+    # A known command in it that writes files; looked for only if an agent must not write.
+    writer: str | None = None
     partial: bool = False  # it asks for a part of the file
     only_looks: bool = False  # a shell command that changes nothing
 
 
 class Brief(Struct, array_like=True, gc=False):
-    """The task that went into a crossing."""
+    """The task that a parent gave to a child."""
 
     chars: int
     fingerprint: int
-    pasted_replies: int = 0  # a model's turns of a conversation that it quotes
+    pasted_replies: int = 0  # how many model replies it quotes from a conversation
 
 
 class Answer(Struct, array_like=True, gc=False):
-    """The result that came out of a crossing."""
+    """The result that a child returned."""
 
     chars: int
     fingerprint: int
     status: str | None = None  # from a fixed list of words, or one that the description names
     reason: str | None = None  # only a code that a declared return schema lists
-    shape: Shape | None = None  # where it is JSON
-    schema_faults: dict[str, str] | None = None  # by agent, how it breaks that one's `returns`; "" if it fits
+    shape: Shape | None = None  # only if it is JSON
+    # By agent, how it breaks that agent's `returns` schema; "" if it fits.
+    schema_faults: dict[str, str] | None = None

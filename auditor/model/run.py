@@ -12,7 +12,8 @@ from auditor.model.stated import Stated
 
 Kind = Literal["call", "handoff", "stage", "fork"]
 
-# What a pack may lack. `paths` are the real ones; the rest depend on the description (see probes/needs.py).
+# What a pack may lack. `paths` means real file paths; the rest depend on the description (see
+# probes/needs.py).
 Aspect = Literal[
     "paths",
     "path_arguments",
@@ -31,7 +32,7 @@ _TOOLS, _CALLS = attrgetter("tools"), attrgetter("calls")
 
 
 class ModelCall(Struct, array_like=True, gc=False):
-    """One request that was served. A request that failed is counted on its thread instead."""
+    """One request that a model served. A request that failed is counted on its thread instead."""
 
     model: str | None = None
     provider: str | None = None
@@ -53,19 +54,22 @@ class ModelCall(Struct, array_like=True, gc=False):
     aggregate: bool = False  # the counts are a sum over requests that were not logged one by one
     file: int = 0  # index into Run.files
     line: int = 0
-    compacted_on_request: bool = False  # a person asked for that summary, so it shows no limit
+    compacted_on_request: bool = False  # a person asked for the compaction, so it reveals no limit
     price_tier: str | None = None  # from `price_tier()`; None is the standard one
     stated_usd: float | None = None  # what the log says that it cost; only compared with ours
-    remainder: bool = False  # no request, but what the log's own total has beyond its requests
+    remainder: bool = False  # not a request: the part of the log's total that no request explains
 
     @property
     def lacks_output(self) -> bool:
-        """Its prompt is counted, and its response is not."""
+        """Whether the log counts the call's input but not its output."""
         return self.output_tokens is None and self.output_final and self.input_tokens is not None
 
 
 class Thread(Struct, array_like=True, gc=False):
-    """One context window. A thread that no crossing leads to is a root, or the harness's own."""
+    """One agent's model calls in one context window.
+
+    A thread that no crossing leads to is a root, or the harness's own work.
+    """
 
     agent: str
     calls: list[ModelCall] = []  # in order
@@ -79,7 +83,7 @@ class Thread(Struct, array_like=True, gc=False):
     prompt_parts: list[PromptPart] = []  # as far as the trace shows them
     window_tokens: int | None = None  # the limit on input, where the log states one
     saw_answers_of: list[int] | None = None  # the earlier threads whose answers its first prompt holds
-    # Only where the log shows it. `closed` is an end with no error, which does not prove an answer.
+    # Set only where the log shows it. `closed` is an end with no error, which does not prove an answer.
     ending: Outcome | Literal["closed"] | None = None
     told_not_to_answer: bool = False  # its instructions leave the answer to another agent
 
@@ -88,7 +92,7 @@ class Thread(Struct, array_like=True, gc=False):
 
 
 class Crossing(Struct, array_like=True, gc=False):
-    """One use of a subagent, failed attempts included."""
+    """One use of a subagent: its parent starts it and may get a result. A failed attempt counts too."""
 
     parent: int  # index into Run.threads; for a stage, the stage before
     agent: str  # the child's name
@@ -110,7 +114,7 @@ class Crossing(Struct, array_like=True, gc=False):
 
     @property
     def never_started(self) -> bool:
-        """The harness turned the request down at once, so no child ran and none is missing."""
+        """Whether the harness refused the request at once, so that no child ran and no log is missing."""
         if self.child is not None or self.outcome != "error" or self.start_s is None or self.end_s is None:
             return False
         return self.end_s - self.start_s < _REFUSAL_S
@@ -134,10 +138,11 @@ class Run(Struct, array_like=True, gc=False):
     task: str | None = None  # the slash command or skill that the run starts with
     stated: list[Stated] = []  # the log's own totals, which do not overlap
     ending: Outcome | None = None  # where the log states it of the whole run, beyond its threads
-    withheld: tuple[Aspect, ...] = ()  # only where it comes from a pack
+    withheld: tuple[Aspect, ...] = ()  # what its pack lacks, if it comes from one
 
     def calls(self) -> Iterator[ModelCall]:
         return chain.from_iterable(map(_CALLS, self.threads))
 
     def boundary(self, crossing: Crossing) -> tuple[str, str]:
+        """Return the names of the crossing's parent and child agents."""
         return self.threads[crossing.parent].agent, crossing.agent

@@ -1,4 +1,4 @@
-"""What a log says of its own bill."""
+"""The totals and price tiers that a log states about its own bill."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _WORD = re.compile(r"[a-z][a-z0-9_-]{0,23}")
 
 
 class Stated(Struct, array_like=True, gc=False):
-    """A log's own total for a whole run, children included. Its counts mean what a call's do."""
+    """A log's own total for a whole run, children included. Its counts are defined as in `ModelCall`."""
 
     model: str | None = None  # None where it covers every model
     cost_usd: float | None = None
@@ -26,11 +26,11 @@ class Stated(Struct, array_like=True, gc=False):
     line: int = 0
     cache_write_1h_tokens: int | None = None
     fees_usd: float = 0.0  # the part of the cost that is not for tokens
-    may_inherit: bool = False  # it may include an earlier session, which this run goes on from
+    may_inherit: bool = False  # it may include an earlier session that this run resumes
 
     @staticmethod
     def sum_of(totals: Sequence["Stated"]) -> "Stated":
-        """A figure that any of them lacks is unknown."""
+        """Add up the totals. A figure that any of them lacks is unknown in the sum."""
         whole = replace(totals[-1])
         for key in Stated.__struct_fields__:
             if key.endswith(("_usd", "_tokens")):
@@ -40,6 +40,9 @@ class Stated(Struct, array_like=True, gc=False):
 
 
 def price_tier(*logged: object) -> str | None:
-    """One name, such as `flex` or `fast+us`, for what a log gives as service tier, speed and region."""
-    words = {_PREFIX.sub("", each.lower()) for each in logged if isinstance(each, str)}
+    """Combine a log's service tier, speed and region into one name, such as `flex` or `fast+us`.
+
+    Return `None` for the standard tier.
+    """
+    words = {_PREFIX.sub("", value.lower()) for value in logged if isinstance(value, str)}
     return "+".join(sorted(filter(_WORD.fullmatch, words - _STANDARD))) or None
