@@ -12,26 +12,32 @@ from gates.thresholds import Thresholds
 
 
 class Reading(Struct, frozen=True, gc=False, array_like=True):
-    """One crossing whose sizes are known."""
+    """How many tokens the child read and reported in one crossing."""
 
     run: int
-    read_tokens: int  # less the overlap
+    read_tokens: int  # excludes the overlap
     reported_tokens: int
-    overlap_tokens: int = 0  # what the parent held, or the boundary had read before in the run
+    overlap_tokens: int = 0  # already in the parent's context, or read earlier across this boundary
     guessed: bool = False  # sizes come from text, not from usage
 
 
 class CompressionEvidence(Struct, frozen=True):
+    """What gate 1 needs to know about one boundary."""
+
     child: str
     crossings: int
-    readings: list[Reading] = []  # of crossings that report to another context
-    shed_tokens: list[int] = []  # of those that do not: the history that the child did not take over
+    readings: list[Reading] = []  # for crossings that report to another context
+    shed_tokens: list[int] = []  # for the others: the history that the child did not take over
     runs: int = 0
     files_written: list[str] = []
     shed_is_guessed: bool = False
 
 
 def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
+    """Score gate 1 by the ratio of tokens read to tokens reported.
+
+    If most crossings report to no one, as handoffs do, score it by the history that the child sheds instead.
+    """
     if evidence.readings and len(evidence.readings) >= len(evidence.shed_tokens):
         return _by_ratio(evidence, thresholds)
     if evidence.shed_tokens:
@@ -52,36 +58,37 @@ def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateRe
 
 
 def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    readings, line = evidence.readings, thresholds.compression_ratio
+    """Pass on a high ratio with enough tokens kept out of the parent, or on very many at any ratio."""
+    readings, threshold = evidence.readings, thresholds.compression_ratio
     by_run: dict[int, list[int]] = defaultdict(lambda: [0, 0])
-    for each in readings:
-        by_run[each.run][0] += each.read_tokens
-        by_run[each.run][1] += each.reported_tokens
+    for reading in readings:
+        by_run[reading.run][0] += reading.read_tokens
+        by_run[reading.run][1] += reading.reported_tokens
     read, reported = (sum(sums[side] for sums in by_run.values()) for side in (0, 1))
     ratio = read / max(reported, len(readings))
-    kept_out = median(each.read_tokens - each.reported_tokens for each in readings)
+    kept_out = median(reading.read_tokens - reading.reported_tokens for reading in readings)
     interval = ratio_interval([(sums[0], sums[1]) for sums in by_run.values()])
 
-    by_ratio = min(_share(ratio, line), _share(kept_out, thresholds.min_kept_out_tokens))
+    by_ratio = min(_share(ratio, threshold), _share(kept_out, thresholds.min_kept_out_tokens))
     by_size = _share(kept_out, thresholds.any_ratio_kept_out_tokens)
     score = max(by_ratio, by_size)
     ratio_decides = by_size < 1 and kept_out >= thresholds.min_kept_out_tokens
-    spans_line = ratio_decides and interval is not None and interval[0] < line <= interval[1]
+    spans_line = ratio_decides and interval is not None and interval[0] < threshold <= interval[1]
 
     facts = (
         f"{evidence.child} reads {_tokens(read / len(readings))} tokens to report "
-        f"{_tokens(reported / len(readings))} ({_ratio(ratio, line)}:1)"
+        f"{_tokens(reported / len(readings))} ({_ratio(ratio, threshold)}:1)"
     )
     if by_ratio >= 1:
         sentence = f"{facts}."
     elif by_size >= 1:
         sentence = f"{facts}, and typically keeps {_tokens(kept_out)} out, which is enough at any ratio."
-    elif ratio >= line:
+    elif ratio >= threshold:
         sentence = (
             f"{facts}, but typically keeps only {_tokens(max(0, kept_out))} out, too few for a boundary."
         )
     else:
-        sentence = f"{facts}, short of {line:g}:1."
+        sentence = f"{facts}, short of {threshold:g}:1."
     measurements: dict[str, Measurement] = {
         "ratio": round(ratio, 3),
         "ratio_low": interval and round(interval[0], 3),
@@ -89,11 +96,11 @@ def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResu
         "read_tokens": read,
         "reported_tokens": reported,
         "median_kept_out_tokens": round(kept_out),
-        "overlap_with_parent_tokens": sum(each.overlap_tokens for each in readings),
+        "overlap_with_parent_tokens": sum(reading.overlap_tokens for reading in readings),
         "files_written": evidence.files_written,
         "crossings_scored": len(readings),
     }
-    guessed = 2 * sum(each.guessed for each in readings) > len(readings)
+    guessed = 2 * sum(reading.guessed for reading in readings) > len(readings)
     confidence = sample_confidence(len(readings), len(by_run), spans_line or guessed, thresholds)
     return GateResult(
         "pass" if score >= 1 else "fail",
@@ -106,6 +113,7 @@ def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResu
 
 
 def _by_history_shed(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
+    """Pass if the child typically starts without a large part of the history before it."""
     shed = max(0, median(evidence.shed_tokens))
     score = _share(shed, thresholds.any_ratio_kept_out_tokens)
     if score >= 1:
@@ -126,23 +134,25 @@ def _by_history_shed(evidence: CompressionEvidence, thresholds: Thresholds) -> G
     return GateResult("pass" if score >= 1 else "fail", _rounded(score), confidence, sentence, measurements)
 
 
-def _share(value: float, line: float) -> float:
-    return 1.0 if value >= line else max(0.0, value / line) if line else 0.0
+def _share(value: float, threshold: float) -> float:
+    """Return `value` as a share of `threshold`, limited to between 0 and 1."""
+    return 1.0 if value >= threshold else max(0.0, value / threshold) if threshold else 0.0
 
 
 def _rounded(score: float) -> float:
-    """Only a pass scores 1."""
+    """Round the score, but never up to 1, which means a pass."""
     return 1.0 if score >= 1 else min(0.999, round(score, 3))
 
 
 def _tokens(count: float) -> str:
+    """Format a count to two significant digits."""
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def _ratio(ratio: float, line: float) -> str:
-    """With enough digits to stay on its own side of the line."""
+def _ratio(ratio: float, threshold: float) -> str:
+    """Format the ratio with enough digits that it does not appear to cross the threshold."""
     for digits in (2, 3, 6):
         shown = float(f"{ratio:.{digits}g}")
-        if (shown >= line) == (ratio >= line):
+        if (shown >= threshold) == (ratio >= threshold):
             break
     return f"{shown:,g}"

@@ -9,6 +9,8 @@ from gates.thresholds import Thresholds
 
 
 class ContainmentEvidence(Struct, frozen=True):
+    """What gate 3 needs to know about one boundary."""
+
     parent: str
     child: str
     crossings: int
@@ -24,6 +26,11 @@ class ContainmentEvidence(Struct, frozen=True):
 
 
 def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateResult:
+    """Score gate 3.
+
+    It passes if the parent carries on after the child's failures often enough, if a declared limit bounds a
+    child that goes wrong, or if a run can restart at the child's checked artifact.
+    """
     child, crossings = evidence.child, evidence.crossings
     if not crossings:
         sentence = f"No trace shows whether {child} runs into trouble."
@@ -32,13 +39,13 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
         sentence = f"A handoff contains nothing: if {child} fails, the whole run does."
         return GateResult("fail", 0.0, "high", sentence)
 
-    incidents, line = sum(evidence.contained.values()), thresholds.incident_rate
+    incidents, threshold = sum(evidence.contained.values()), thresholds.incident_rate
     # The crossings of one run are not independent, so one bad run counts once.
     runs = evidence.runs or crossings
     troubled_runs = evidence.troubled_runs or min(incidents, runs)
     rate = min(incidents / crossings, troubled_runs / runs)
     low, high = rate_interval(troubled_runs, runs)
-    spans_line = low < line <= high
+    spans_line = low < threshold <= high
     measurements: dict[str, Measurement] = {
         "incidents": incidents,
         "runs_with_incidents": troubled_runs,
@@ -55,20 +62,20 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
         return GateResult("pass", 1.0, "high", sentence, measurements)
 
     kinds = ", ".join(f"{kind}: {count}" for kind, count in sorted(evidence.contained.items()))
-    seen = f"{incidents:,} of {crossings:,} use{'s' * (crossings != 1)}"
+    seen = f"{incidents:,} of {crossings:,} {'use' if crossings == 1 else 'uses'}"
     if incidents and crossings > runs:
-        seen += f", in {troubled_runs:,} of {runs:,} run{'s' * (runs != 1)}"
+        seen += f", in {troubled_runs:,} of {runs:,} {'run' if runs == 1 else 'runs'}"
     confidence = sample_confidence(crossings, evidence.runs, spans_line, thresholds)
-    if incidents and rate >= line:
+    if incidents and rate >= threshold:
         sentence = f"{evidence.parent} went on after {child} ran into trouble in {seen} ({kinds})."
         return GateResult("pass", 1.0, confidence, sentence, measurements, spans_line=spans_line)
     if incidents and loops and evidence.limit_could_trip:
         sentence = f"{child} strayed in {seen} ({kinds}), and a declared limit bounds it."
         return GateResult("pass", 1.0, confidence, sentence, measurements)
 
-    score = min(0.999, round(rate / line if line else 0.0, 3))
+    score = min(0.999, round(rate / threshold if threshold else 0.0, 3))
     sentence = f"Trouble was contained in {seen}; it could happen in up to {100 * high:.2g}% of runs."
-    # Any clean sample under 149 runs spans the line. That lowers confidence, and the sentence says so.
+    # Any clean sample under 149 runs spans the threshold. That lowers confidence, and the sentence says so.
     return GateResult(
         "fail", score, confidence, sentence, measurements, spans_line=spans_line and incidents > 0
     )

@@ -15,7 +15,7 @@ Effects = frozenset[str]
 
 TRIFECTA = frozenset({"read_private", "read_untrusted", "send"})
 ACTS = frozenset({"write", "send", "execute"})
-_OF_A_SHELL = frozenset({"read_private", "write", "send"})
+_SHELL_EFFECTS = frozenset({"read_private", "write", "send"})
 _CONFIRM = "Check the guesses in the description, and take guessed_ off their keys."
 _WORDS = {
     "read_private": "private data",
@@ -27,23 +27,25 @@ _WORDS = {
 
 
 class Side(Struct, frozen=True):
+    """What one of the two agents at a boundary may do."""
+
     name: str
     basis: Basis
     effects: Effects = frozenset()  # those that are known
     credentials: frozenset[str] = frozenset()
     delegates: bool = False  # for the parent: to an agent other than this child
-    described: bool = False  # so what it is denied is known
+    described: bool = False  # it has a description, so what it is denied is known
 
 
 class Doubt(Struct, frozen=True):
     """Effects that tools may or may not have."""
 
     possible: Effects = frozenset()
-    tools: list[str] = []  # none for an agent whose tools are unseen
+    tools: list[str] = []  # empty for an agent whose tools are unseen
 
 
 class Doubts(Struct, frozen=True):
-    """By who holds the tools."""
+    """The uncertain effects at a boundary, split by which agent holds the tools."""
 
     child: Doubt = Doubt()
     both: Doubt = Doubt()
@@ -54,29 +56,32 @@ class Doubts(Struct, frozen=True):
 
 
 class PermissionEvidence(Struct, frozen=True):
+    """What gate 2 needs to know about one boundary."""
+
     parent: Side
     child: Side
-    gained_tools: list[str] = []  # the child's, which the parent lacks
-    denied_tools: list[str] = []  # the child's, which the parent is denied
+    gained_tools: list[str] = []  # the child's tools that the parent lacks
+    denied_tools: list[str] = []  # the child's tools that the parent is denied
     denied_effects: Effects = frozenset()  # all that the parent is denied
     doubts: Doubts = Doubts()
     sources: dict[str, list[str]] = {}  # the tools of both, by where their effects came from
     drafted: bool = False  # the description holds guesses about these two that await confirmation
-    harness: str | None = None  # whose defaults stand behind the basis `harness`
+    harness: str | None = None  # the coding agent whose defaults the basis `harness` assumes
 
 
 def permission(evidence: PermissionEvidence) -> GateResult:
+    """Score gate 2. The result is `unknown` if it depends on tools whose effects are not known."""
     parent, child = evidence.parent, evidence.child
     if parent.name == child.name:
         return _result(evidence, "fail", f"{child.name} calls a copy of itself, which holds the same tools")
     # The answer has to be the same whatever the tools of unknown effect turn out to do.
-    answers = {_answer(evidence, *case) for case in _cases(evidence)}
+    answers = {_answer(evidence, *case) for case in _possible_pairs(evidence)}
     if len(answers) > 1:
-        return _in_doubt(evidence)
+        return _undecided(evidence)
     if answers == {"pass"}:
         return _result(evidence, "pass", _separation(evidence, parent.effects, child.effects) or "")
     if answers == {"fail"}:
-        return _result(evidence, "fail", _nothing_apart(evidence))
+        return _result(evidence, "fail", _why_it_fails(evidence))
     return _result(
         evidence,
         "unknown",
@@ -87,13 +92,14 @@ def permission(evidence: PermissionEvidence) -> GateResult:
 
 
 def _answer(evidence: PermissionEvidence, parent_has: Effects, child_has: Effects) -> Status:
+    """Return the gate's status, supposing that the two agents have exactly these effects."""
     if _separation(evidence, parent_has, child_has):
         return "pass"
     return "unknown" if not evidence.parent.described and (child_has - parent_has) & ACTS else "fail"
 
 
 def _separation(evidence: PermissionEvidence, parent_has: Effects, child_has: Effects) -> str | None:
-    """What the boundary keeps apart, if the two agents have these effects."""
+    """Describe what the boundary keeps apart if the two agents have these effects, or return `None`."""
     parent, child = evidence.parent, evidence.child
 
     # (a) The child holds what the parent must not.
@@ -109,8 +115,8 @@ def _separation(evidence: PermissionEvidence, parent_has: Effects, child_has: Ef
     # (b) Only together would they have private data, untrusted input and a way out.
     if assembles_trifecta([parent_has, child_has]):
         return (
-            f"Merging would add {child.name}'s {_bare(TRIFECTA - parent_has)} to {parent.name}'s "
-            f"{_bare(TRIFECTA & parent_has)}, and neither has all three today"
+            f"Merging would add {child.name}'s {_without_article(TRIFECTA - parent_has)} to {parent.name}'s "
+            f"{_without_article(TRIFECTA & parent_has)}, and neither has all three today"
         )
 
     # (c) The child reads untrusted input where it cannot act on it, and the parent could.
@@ -124,32 +130,38 @@ def _separation(evidence: PermissionEvidence, parent_has: Effects, child_has: Ef
 
 
 def assembles_trifecta(members: Collection[Effects]) -> bool:
-    return TRIFECTA.issubset(frozenset().union(*members)) and not any(each >= TRIFECTA for each in members)
+    """Whether the members have private data, untrusted input and a way out together, but none alone."""
+    return TRIFECTA.issubset(frozenset().union(*members)) and not any(
+        effects >= TRIFECTA for effects in members
+    )
 
 
 def _powers(effects: Effects, delegates: bool) -> list[str]:
-    return [_WORDS[each] for each in ("write", "execute") if each in effects] + ["delegation"] * delegates
+    powers = [_WORDS[effect] for effect in ("write", "execute") if effect in effects]
+    return [*powers, "delegation"] if delegates else powers
 
 
-def _cases(evidence: PermissionEvidence) -> set[tuple[Effects, Effects]]:
-    """Every pair of effects that parent and child may really have."""
+def _possible_pairs(evidence: PermissionEvidence) -> set[tuple[Effects, Effects]]:
+    """Return every pair of effect sets that the parent and the child may really have."""
     doubts = evidence.doubts
-    parents = _ways(evidence.parent.effects, doubts.parent.possible)
-    children = _ways(evidence.child.effects, doubts.child.possible)
+    parents = _possible_effects(evidence.parent.effects, doubts.parent.possible)
+    children = _possible_effects(evidence.child.effects, doubts.child.possible)
     return {
         (parent, child)
-        for shared in _ways(frozenset(), doubts.both.possible)
-        for parent in {each | shared for each in parents}
-        for child in {each | shared for each in children}
+        for shared in _possible_effects(frozenset(), doubts.both.possible)
+        for parent in {own | shared for own in parents}
+        for child in {own | shared for own in children}
     }
 
 
-def _ways(known: Effects, possible: Effects) -> set[Effects]:
-    ways = (known.union(some) for size in range(len(possible) + 1) for some in combinations(possible, size))
-    return {way | _OF_A_SHELL if "execute" in way else way for way in ways}
+def _possible_effects(known: Effects, possible: Effects) -> set[Effects]:
+    """Return `known` combined with each subset of `possible`. A shell brings the effects that it implies."""
+    sets = (known.union(some) for size in range(len(possible) + 1) for some in combinations(possible, size))
+    return {effects | _SHELL_EFFECTS if "execute" in effects else effects for effects in sets}
 
 
-def _in_doubt(evidence: PermissionEvidence) -> GateResult:
+def _undecided(evidence: PermissionEvidence) -> GateResult:
+    """Return an `unknown` result that names the tools or agents on which the answer depends."""
     if unseen := [side.name for side in (evidence.parent, evidence.child) if side.basis == "unseen"]:
         return _result(
             evidence,
@@ -167,18 +179,18 @@ def _in_doubt(evidence: PermissionEvidence) -> GateResult:
 
 
 def _deciding_tools(evidence: PermissionEvidence) -> list[str]:
-    """Leave out the parent's own unknown tools where nothing that they might do would matter."""
+    """Return the unknown tools, without the parent's own if nothing that those might do would matter."""
     doubts = evidence.doubts
-    parents = _ways(evidence.parent.effects, doubts.parent.possible)
+    parents = _possible_effects(evidence.parent.effects, doubts.parent.possible)
     matter = any(
         len({_answer(evidence, parent | shared, child | shared) for parent in parents}) > 1
-        for shared in _ways(frozenset(), doubts.both.possible)
-        for child in _ways(evidence.child.effects, doubts.child.possible)
+        for shared in _possible_effects(frozenset(), doubts.both.possible)
+        for child in _possible_effects(evidence.child.effects, doubts.child.possible)
     )
     return doubts.tools() if matter else doubts.child.tools + doubts.both.tools
 
 
-def _nothing_apart(evidence: PermissionEvidence) -> str:
+def _why_it_fails(evidence: PermissionEvidence) -> str:
     parent, child = evidence.parent, evidence.child
     if child.basis == "unseen":
         return f"Whatever tools {child.name} holds, the boundary keeps nothing dangerous apart"
@@ -219,6 +231,7 @@ def _result(
 
 
 def _confidence(evidence: PermissionEvidence) -> Confidence:
+    """Rate the result by how the agents' tools are known. It is high only if both declare them."""
     bases = {evidence.parent.basis, evidence.child.basis}
     if bases & {"used", "unseen"} or "hints" in evidence.sources:
         return "low"
@@ -226,6 +239,7 @@ def _confidence(evidence: PermissionEvidence) -> Confidence:
 
 
 def _caveat(evidence: PermissionEvidence) -> str:
+    """Return a parenthesis that names the assumptions behind the result, or an empty string."""
     sides = (evidence.parent, evidence.child)
     grounds = []
     if any(side.basis == "harness" for side in sides):
@@ -242,5 +256,5 @@ def in_words(effects: Iterable[str]) -> str:
     return listed([words for effect, words in _WORDS.items() if effect in wanted])
 
 
-def _bare(effects: Effects) -> str:
+def _without_article(effects: Effects) -> str:
     return in_words(effects).replace("a way", "way")

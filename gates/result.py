@@ -1,4 +1,4 @@
-"""What every gate answers."""
+"""The result that every gate returns."""
 
 from typing import Literal
 
@@ -11,9 +11,9 @@ Measurement = bool | int | float | str | list[str] | None
 
 class GateResult(Struct, frozen=True):
     status: Status
-    score: float | None  # the share of the way to the nearest pass; None when unknown
+    score: float | None  # progress towards the easiest pass, from 0 to 1; None when unknown
     confidence: Confidence
     sentence: str
     measurements: dict[str, Measurement] = {}
     to_settle: str | None = None  # the evidence that would decide an unknown
-    spans_line: bool = False  # its interval reaches both sides of the threshold
+    spans_line: bool = False  # its confidence interval includes the threshold

@@ -1,10 +1,10 @@
-"""Sampling error. Runs are the independent units: crossings within one run are not."""
+"""Confidence intervals. Runs are the independent units: crossings within one run are not."""
 
 import math
 from collections.abc import Sequence
 
 LEVEL = 0.95
-_FEWEST_RUNS = 3
+_MIN_RUNS = 3
 
 
 def quantile(values: Sequence[float], share: float) -> float:
@@ -15,23 +15,29 @@ def quantile(values: Sequence[float], share: float) -> float:
 
 
 def ratio_interval(runs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
-    """For the sum of the first values over the sum of the second, leaving out one run at a time."""
+    """Return a jackknife interval for the sum of the first values over the sum of the second.
+
+    It is `None` if there are too few runs, or if either sum is not positive.
+    """
     count = len(runs)
-    above, below = sum(run[0] for run in runs), sum(run[1] for run in runs)
-    if count < _FEWEST_RUNS or above <= 0 or below <= 0:
+    numerator, denominator = sum(run[0] for run in runs), sum(run[1] for run in runs)
+    if count < _MIN_RUNS or numerator <= 0 or denominator <= 0:
         return None
-    logs = [math.log(max(1.0, above - first) / max(1.0, below - second)) for first, second in runs]
+    logs = [math.log(max(1.0, numerator - first) / max(1.0, denominator - second)) for first, second in runs]
     mean = sum(logs) / count
-    error = math.sqrt((count - 1) / count * sum((each - mean) ** 2 for each in logs))
+    error = math.sqrt((count - 1) / count * sum((log - mean) ** 2 for log in logs))
     factor = math.exp(_student(count) * error)
-    return above / below / factor, above / below * factor
+    return numerator / denominator / factor, numerator / denominator * factor
 
 
 def total_interval(
     count: int, total: float, sum_of_squares: float, one_sign: bool
 ) -> tuple[float, float] | None:
-    """For a sum over `count` runs. Values of one sign are skewed, so their interval is on a log scale."""
-    if count < _FEWEST_RUNS:
+    """Return a Student's t interval for a sum over `count` runs, or `None` if they are too few.
+
+    Values of one sign are skewed, so their interval is computed on a log scale.
+    """
+    if count < _MIN_RUNS:
         return None
     variance = max(0.0, sum_of_squares - total**2 / count) / (count - 1)
     margin = _student(count) * math.sqrt(variance * count)
@@ -42,7 +48,7 @@ def total_interval(
 
 
 def rate_interval(events: int, trials: int) -> tuple[float, float]:
-    """Clopper and Pearson's bounds, each one-sided: the rates that the sample cannot exclude."""
+    """Return one-sided Clopper-Pearson bounds: the lowest and highest rates that the sample allows."""
     from scipy.special import betaincinv
 
     low = betaincinv(events, trials - events + 1, 1 - LEVEL) if events else 0.0
@@ -51,6 +57,7 @@ def rate_interval(events: int, trials: int) -> tuple[float, float]:
 
 
 def _student(count: int) -> float:
+    """Return the two-sided critical value of Student's t for a sample of `count`."""
     from scipy.special import stdtrit
 
     return float(stdtrit(count - 1, (1 + LEVEL) / 2))

@@ -1,4 +1,4 @@
-"""The lines that the gates draw. A description's `gates` section overrides them by these names."""
+"""The gates' thresholds. A description's `gates` section overrides them by these names."""
 
 from msgspec import Struct
 

@@ -12,19 +12,21 @@ Verdict = Literal["keep", "collapse", "keep_for_cost", "unknown"]
 
 
 class Price(Struct, frozen=True):
-    """Of collapsing the boundary alone."""
+    """What collapsing this boundary alone would save, and the reasons to doubt that figure."""
 
     saving: float | None  # in dollars or, where a model is unpriced, in tokens; None if it cannot be replayed
     in_tokens: bool = False
     incomplete: bool = False  # some runs are unpriced, or some output is not counted
-    overflows: bool = False  # and nothing would compact the merged context
+    overflows: bool = False  # the merged context overflows, and nothing would compact it
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
-    lacks_instructions: bool = False  # the child's are not in the logs, so carrying them is not priced
+    lacks_instructions: bool = False  # the child's are not logged, so carrying them is not priced
     other_sign_if: str = ""  # the assumption at the far end of the range
 
 
 class Ruling(Struct, frozen=True):
+    """A verdict, with the reasons why it is only provisional."""
+
     verdict: Verdict
     provisional: list[str]  # why it may change; empty when it is firm
 
@@ -36,12 +38,15 @@ def verdict(
     thresholds: Thresholds,
     measured: int | None = None,
 ) -> Ruling:
-    """`measured` is how many of the crossings show what the child did, if not all."""
+    """Keep a boundary that passes any gate. If it fails all three, collapse it unless that costs more.
+
+    `measured` is the number of crossings that show what the child did, if not all of them do.
+    """
     doubts = []
     measured = measured or crossings
     if measured < thresholds.few_crossings or 2 * measured < crossings:
-        of_all = f" of {crossings:,}" * (measured < crossings)
-        doubts.append(f"it rests on {measured or 'no'} use{'s' * (measured != 1)}{of_all}")
+        of_all = f" of {crossings:,}" if measured < crossings else ""
+        doubts.append(f"it rests on {measured or 'no'} {'use' if measured == 1 else 'uses'}{of_all}")
 
     if passed := [gate for gate in gates if gate.status == "pass"]:
         if all(gate.spans_line for gate in passed):
@@ -62,7 +67,7 @@ def verdict(
         doubts.append("its instructions are not logged, so give its definition to price carrying them")
     if price.range_spans_zero:
         other = "save money" if price.saving < 0 else "lose money"
-        assumption = f" ({price.other_sign_if})" * bool(price.other_sign_if)
+        assumption = f" ({price.other_sign_if})" if price.other_sign_if else ""
         doubts.append(
             f"collapsing it would {other} on another assumption{assumption}, so only a trial can settle it"
         )
