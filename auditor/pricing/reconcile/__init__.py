@@ -1,5 +1,5 @@
-"""Holds our bill against what a log says of its own, in any format.
+"""Check our bill against the totals that a log states, whatever its format.
 
-`remainder` bills what only a total shows, `compare` reports what still differs, and `learn` takes the rates
-of an unlisted model from the log's dollars.
+`remainder` bills the tokens that only a total shows, `compare` reports what still differs, and `learn` infers
+the prices of an unlisted model from the log's costs.
 """

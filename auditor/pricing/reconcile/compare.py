@@ -1,4 +1,4 @@
-"""Where our count or cost differs from the log's own. That is how a change of format shows."""
+"""Report where our token counts or costs differ from the log's own. This is how a changed format shows up."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from auditor.pricing.reconcile.remainder import UNLOGGED_AGENT
 
 _CLOSE_SHARE = 0.005
 _ROUNDING_USD = 0.00005  # of a cost that is given to four decimals
-_MOST_BILLS = 500  # of each model
+_MAX_BILLS = 500  # of each model
 # What programs that price their own calls are known to overlook.
 _OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
     ({"cache_write_1h_tokens": 0}, "the higher price of long-lived cache writes"),
@@ -25,31 +25,37 @@ _OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
 
 
 class Comparison(Struct):
-    learnt_models: frozenset[str] = frozenset()  # priced from some of these logs, and held against them all
-    runs: int = 0  # those that state anything
+    """Accumulates, over many runs, the differences between our figures and those that the logs state."""
+
+    # Priced from some of these logs, and checked against all of them.
+    inferred_models: frozenset[str] = frozenset()
+    runs: int = 0  # runs whose log states any figure
     differing_runs: int = 0
-    stated_usd: float = 0.0  # wherever both sides have a list price
+    stated_usd: float = 0.0  # this and `own_usd` cover only the calls with a list price
     own_usd: float = 0.0
     fees_usd: float = 0.0
-    lacks_spend: bool = False  # the logs state some that our cost does not have
+    lacks_spend: bool = False  # the logs state spending that our cost does not include
     gaps: list[Gap] = []
-    bills: dict[str, list[StatedBill]] = {}  # of the models that have no price
+    bills: dict[str, list[StatedBill]] = {}  # the stated costs of unpriced models, from which to infer prices
 
     def add(self, run: Run, pricer: Pricer) -> None:
+        """Compare one run with what its log states, and record a gap for each difference."""
         totals, before = list(covered(run)), len(self.gaps)
-        if not any(each.total.cost_usd for each in totals):
+        if not any(coverage.total.cost_usd for coverage in totals):
             totals += self._costs_of_calls(run, pricer)
-        for each in totals:
-            self.fees_usd += each.total.fees_usd
-            tokens_differ, dollars_differ = _tokens(each), self._dollars(each, pricer)
-            self.lacks_spend |= bool(each.total.fees_usd or (tokens_differ and _is_short(each)))
+        for coverage in totals:
+            self.fees_usd += coverage.total.fees_usd
+            tokens_differ, dollars_differ = _token_difference(coverage), self._compare_cost(coverage, pricer)
+            self.lacks_spend |= bool(
+                coverage.total.fees_usd or (tokens_differ and _is_undercounted(coverage))
+            )
             if reason := tokens_differ or dollars_differ:
-                self._differs(run, each.total.file, each.total.line, reason)
-        cut_logs = list(_tool_calls(run))
+                self._add_gap(run, coverage.total.file, coverage.total.line, reason)
+        cut_logs = list(_truncated_logs(run))
         self.lacks_spend |= bool(cut_logs and not run.stated)
-        for file, line, reason in (*_unlogged(run), *cut_logs):
-            self._differs(run, file, line, reason)
-        self.runs += bool(totals) or any(each.stated_tool_calls is not None for each in run.crossings)
+        for file, line, reason in (*_unlogged_requests(run), *cut_logs):
+            self._add_gap(run, file, line, reason)
+        self.runs += bool(totals) or any(crossing.stated_tool_calls is not None for crossing in run.crossings)
         self.differing_runs += len(self.gaps) > before
 
     def merge(self, other: "Comparison") -> None:
@@ -61,51 +67,62 @@ class Comparison(Struct):
         self.lacks_spend |= other.lacks_spend
         self.gaps += other.gaps
         for model, bills in other.bills.items():
-            self._keep(model, bills)
+            self._keep_bills(model, bills)
 
-    def _differs(self, run: Run, file: int, line: int, reason: str) -> None:
+    def _add_gap(self, run: Run, file: int, line: int, reason: str) -> None:
         self.gaps.append(Gap("differing_totals", run.files[file] if run.files else run.id, reason, line))
 
-    def _keep(self, model: str, bills: list[StatedBill]) -> None:
+    def _keep_bills(self, model: str, bills: list[StatedBill]) -> None:
         kept = self.bills.setdefault(model, [])
-        kept += bills[: _MOST_BILLS - len(kept)]
+        kept += bills[: _MAX_BILLS - len(kept)]
 
     def _costs_of_calls(self, run: Run, pricer: Pricer) -> Iterator[Covered]:
-        """Summed by model, but one by one where they may settle a price. A cost of zero means unknown."""
+        """Yield the costs that single calls state, as totals. A cost of zero means unknown.
+
+        They are summed by model, except for an unpriced model, whose separate costs may determine its prices.
+        """
         by_model: dict[str | None, list[ModelCall]] = defaultdict(list)
         for call in run.calls():
             if call.stated_usd and not call.estimated:
                 by_model[call.model].append(call)
         for calls in by_model.values():
-            for its in [calls] if pricer.rates_of(calls[0]) else [[call] for call in calls]:
-                cost_usd = sum(call.stated_usd or 0.0 for call in its)
-                yield Covered(Stated(its[0].model, cost_usd, file=its[0].file, line=its[0].line), its)
+            for group in [calls] if pricer.rates_of(calls[0]) else [[call] for call in calls]:
+                cost_usd = sum(call.stated_usd or 0.0 for call in group)
+                yield Covered(Stated(group[0].model, cost_usd, file=group[0].file, line=group[0].line), group)
 
-    def _dollars(self, each: Covered, pricer: Pricer) -> str | None:
-        if not each.total.cost_usd:
+    def _compare_cost(self, coverage: Covered, pricer: Pricer) -> str | None:
+        """Compare a stated cost with ours, and return a sentence on the difference, if there is one.
+
+        The cost of an unpriced model is kept in `bills` instead. A model whose price the user gave is
+        skipped.
+        """
+        if not coverage.total.cost_usd:
             return None
-        stated_usd = each.total.cost_usd - each.total.fees_usd
-        models = {(call.model, call.provider) for call in each.calls}
-        listed = (model for model in models if model[0] not in self.learnt_models)
+        stated_usd = coverage.total.cost_usd - coverage.total.fees_usd
+        models = {(call.model, call.provider) for call in coverage.calls}
+        listed = (model for model in models if model[0] not in self.inferred_models)
         if any(pricer.has_own_price(*model) and pricer.rates(*model) for model in listed):
             return None
         if not all(pricer.rates(*model) for model in models):
-            if each.model and not any(call.price_tier for call in each.calls):
-                self._keep(
-                    each.model, [StatedBill(each.stated_counts() or Counts.of(each.calls), stated_usd)]
+            if coverage.model and not any(call.price_tier for call in coverage.calls):
+                self._keep_bills(
+                    coverage.model,
+                    [StatedBill(coverage.stated_counts() or Counts.of(coverage.calls), stated_usd)],
                 )
             return None
-        own_usd = sum(pricer.cost_usd(call) or 0.0 for call in each.calls)
+        own_usd = sum(pricer.cost_usd(call) or 0.0 for call in coverage.calls)
         self.stated_usd += stated_usd
         self.own_usd += own_usd
         if _is_close(own_usd, stated_usd):
             return None
         cause = "if the log's prices are the ones you pay, give them under models in a description"
         for change, oversight in _OVERSIGHTS:
-            if _is_close(sum(pricer.cost_usd(replace(c, **change)) or 0.0 for c in each.calls), stated_usd):
+            if _is_close(
+                sum(pricer.cost_usd(replace(c, **change)) or 0.0 for c in coverage.calls), stated_usd
+            ):
                 cause = f"the log's figure leaves out {oversight}"
                 break
-        what = each.model or "these calls"
+        what = coverage.model or "these calls"
         return f"the log puts {what} at ${stated_usd:,.4f} and we at ${own_usd:,.4f}; {cause}"
 
 
@@ -113,14 +130,15 @@ def _is_close(own_usd: float, stated_usd: float) -> bool:
     return abs(own_usd - stated_usd) <= _CLOSE_SHARE * stated_usd + _ROUNDING_USD
 
 
-def _is_short(each: Covered) -> bool:
-    return sum(each.stated_counts() or ()) > sum(Counts.of(each.calls))
+def _is_undercounted(coverage: Covered) -> bool:
+    return sum(coverage.stated_counts() or ()) > sum(Counts.of(coverage.calls))
 
 
-def _tokens(each: Covered) -> str | None:
-    if (stated := each.stated_counts()) is None:
+def _token_difference(coverage: Covered) -> str | None:
+    """Return a sentence on the first kind of token for which our count differs from the stated one."""
+    if (stated := coverage.stated_counts()) is None:
         return None
-    own, of_model = Counts.of(each.calls), f" of {each.model}" if each.model else ""
+    own, of_model = Counts.of(coverage.calls), f" of {coverage.model}" if coverage.model else ""
     kinds = {
         "input": (stated.plain + stated.cached, own.plain + own.cached),
         "cached": (stated.read, own.read),
@@ -138,7 +156,8 @@ def _tokens(each: Covered) -> str | None:
     return None
 
 
-def _unlogged(run: Run) -> Iterator[tuple[int, int, str]]:
+def _unlogged_requests(run: Run) -> Iterator[tuple[int, int, str]]:
+    """Yield the file, line and reason of each remainder that was billed to `UNLOGGED_AGENT`."""
     for thread in run.threads:
         for call in thread.calls if thread.agent == UNLOGGED_AGENT and thread.housekeeping else ():
             reason = (
@@ -148,7 +167,8 @@ def _unlogged(run: Run) -> Iterator[tuple[int, int, str]]:
             yield call.file, call.line, reason
 
 
-def _tool_calls(run: Run) -> Iterator[tuple[int, int, str]]:
+def _truncated_logs(run: Run) -> Iterator[tuple[int, int, str]]:
+    """Yield the file, line and reason for each child that logged fewer tool calls than its parent states."""
     for crossing in run.crossings:
         if crossing.stated_tool_calls is not None and crossing.child is not None:
             logged = sum(1 for _ in run.threads[crossing.child].tool_calls())

@@ -1,4 +1,4 @@
-"""Which calls a stated total covers, and their tokens by what each kind costs."""
+"""Match each stated total to the calls that it covers, and count tokens by the price that they pay."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from auditor.model import ModelCall, Run, Stated
 
 
 class Counts(NamedTuple):
-    """They do not overlap, and are in the order of a tier's prices."""
+    """Token counts of the five separately priced kinds, without overlap, in the order of a tier's prices."""
 
     plain: int
     output: int
@@ -34,17 +34,19 @@ class Counts(NamedTuple):
 
 
 class Covered(NamedTuple):
+    """A total that a log states, with the calls that it covers."""
+
     total: Stated
     calls: list[ModelCall]
 
     @property
     def model(self) -> str | None:
-        """As the calls spell it. None where there are several."""
+        """The model's name as the calls give it, or else as the total does. `None` if there are several."""
         models = {call.model for call in self.calls} or {self.total.model}
         return models.pop() if len(models) == 1 else None
 
     def stated_counts(self) -> Counts | None:
-        """A count that the total does not give is taken to be ours."""
+        """Return the total's counts, with ours for any that it omits, or `None` if it states no input."""
         total, own = self.total, Counts.of(self.calls)
         if total.input_tokens is None:
             return None
@@ -59,10 +61,10 @@ class Covered(NamedTuple):
 
 
 def covered(run: Run) -> Iterator[Covered]:
-    """Each total with its calls.
+    """Yield each of the run's stated totals with the calls that it covers.
 
-    A total may name a model as it was asked for, and the calls as it answered. So if any call has no total
-    of its name, the totals that have no call are taken together, and cover those calls.
+    A total may use the model name that was requested, and the calls the name in the response. So if some
+    calls match no total by name, the totals that match no call are summed, and cover those calls.
     """
     if not run.stated:
         return

@@ -1,4 +1,4 @@
-"""The rates of a model that no table lists, where a log's own dollars settle them."""
+"""Infer the prices of an unlisted model, where the costs that a log states determine them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
@@ -18,18 +18,21 @@ _Prices = tuple[float | None, ...]
 # The proportions to the input price that providers use.
 _PROPORTIONS = list(product([1], [2, 3, 4, 5, 6, 8], [0.025, 0.05, 0.1, 0.2, 0.25, 0.5], [1, 1.25], [2]))
 _EXACT = 1e-9
-_MOST_ERROR = 0.01  # of a price, that the rounding of the log's dollars could cause
+_MAX_ERROR = 0.01  # the largest relative error in a price that rounded costs may cause
 
 
 class StatedBill(NamedTuple):
+    """Token counts, with the cost that a log states for them."""
+
     counts: Counts
     cost_usd: float
 
 
 def learn_prices(bills_by_model: Mapping[str, Sequence[StatedBill]]) -> list[InferredPrice]:
+    """Return the prices of each model whose bills determine at least its input and output prices."""
     inferred_prices = []
-    for model, its in sorted(bills_by_model.items()):
-        bills = sorted({bill for bill in its if any(bill.counts)})
+    for model, stated in sorted(bills_by_model.items()):
+        bills = sorted({bill for bill in stated if any(bill.counts)})
         prices = (_solved(bills) or _in_usual_proportions(bills)) if bills else None
         if prices and prices[0] is not None and prices[1] is not None:
             inferred_prices.append(InferredPrice(model, prices[0], prices[1], *prices[2:]))
@@ -37,19 +40,22 @@ def learn_prices(bills_by_model: Mapping[str, Sequence[StatedBill]]) -> list[Inf
 
 
 def with_prices(system: System, inferred_prices: Iterable[InferredPrice]) -> System:
-    """A price from the description or the table stands."""
+    """Return the system with the inferred prices added. Prices from the description or the table win."""
     models = dict(system.models)
-    for each in inferred_prices:
+    for inferred in inferred_prices:
         keys = [key for key in InferredPrice.__struct_fields__ if key != "model"]
-        given = models.get(each.model, Model())
-        if Pricer(models).rates(each.model) is None:
-            missing = {key: getattr(each, key) for key in keys if getattr(given, key) is None}
-            models[each.model] = replace(given, **missing)
+        given = models.get(inferred.model, Model())
+        if Pricer(models).rates(inferred.model) is None:
+            missing = {key: getattr(inferred, key) for key in keys if getattr(given, key) is None}
+            models[inferred.model] = replace(given, **missing)
     return replace(system, models=models)
 
 
 def _solved(bills: list[StatedBill]) -> _Prices | None:
-    """It takes more bills than prices, since only the spare ones show that the prices are right."""
+    """Solve for the prices by least squares, or return `None` if the bills do not determine them.
+
+    There must be more bills than prices, since only the extra bills can confirm the solution.
+    """
     import numpy
 
     counts = numpy.array([bill.counts for bill in bills], dtype=float) / 1e6
@@ -61,14 +67,17 @@ def _solved(bills: list[StatedBill]) -> _Prices | None:
     inverse = numpy.linalg.pinv(counts)
     prices = inverse @ costs_usd
     misfit_usd = max(abs(counts @ prices - costs_usd).max(), 1e-13)
-    if (numpy.linalg.norm(inverse, axis=1) * 3 * misfit_usd > _MOST_ERROR * prices).any():
+    if (numpy.linalg.norm(inverse, axis=1) * 3 * misfit_usd > _MAX_ERROR * prices).any():
         return None
-    found = iter(prices)
-    return tuple(float(f"{next(found):.5g}") if is_used else None for is_used in used)
+    solved = iter(prices)
+    return tuple(float(f"{next(solved):.5g}") if is_used else None for is_used in used)
 
 
 def _in_usual_proportions(bills: list[StatedBill]) -> _Prices | None:
-    """For a few bills: the one usual set of proportions that gives them all exactly, at a round price."""
+    """Infer prices from too few bills to solve, or return `None`.
+
+    Exactly one of the usual sets of proportions, at a round input price, must reproduce every bill.
+    """
     used = [any(column) for column in zip(*(bill.counts for bill in bills), strict=True)]
     used[0] = True
     fitting = set()
