@@ -1,4 +1,4 @@
-"""What each coding agent and framework lets a user set, and in which words. `settings.toml` has the facts."""
+"""What each stack (a coding agent or a framework) lets a user set, and how. `settings.toml` has the facts."""
 
 from auditor.system.stacks.stack import Setting, Stack, stack_named
 

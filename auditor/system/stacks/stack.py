@@ -1,4 +1,4 @@
-"""From a change to the sentence that says how to make it."""
+"""Turn a change into the sentence that says how to make it in a given stack."""
 
 import tomllib
 from collections.abc import Collection, Sequence
@@ -23,19 +23,23 @@ _LIFETIMES_S = {"5m": 300, "1h": 3600}
 
 
 class Setting(Struct, frozen=True):
+    """How to make one change in one stack, or why it cannot be made."""
+
     sentence: str  # what to set, or why it cannot be set
     possible: bool = True
     reach: Reach = "agent"
 
 
 class Cap(Struct, frozen=True, forbid_unknown_fields=True):
-    """The setting that cuts one tool's results."""
+    """The setting that limits the size of one tool's results."""
 
     sentence: str
     lowest_tokens: int = 1
 
 
 class Stack(Struct, frozen=True, forbid_unknown_fields=True):
+    """A coding agent or framework, with the settings that it offers and their limits."""
+
     title: str
     changes: dict[str, dict[str, Setting]] = {}  # by kind and role; the sentences are templates
     built_in_agents: tuple[str, ...] = ()
@@ -47,25 +51,25 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     caps_one_tool: bool = True  # False where one setting holds for all tools
     tool_traps: dict[str, str] = {}  # tools that no agent should lose, with the reason
     root_tool_traps: dict[str, str] = {}
-    root_drops_only_with: dict[str, str] = {}  # a tool, and the one that has to go too
+    root_drops_only_with: dict[str, str] = {}  # maps a tool to the one that must be dropped with it
 
     def with_definitions(self, agents: Collection[str]) -> "Stack":
-        """A project's own agent replaces the built-in one of that name."""
+        """Return the stack without the built-in agents that the project redefines under the same name."""
         return replace(
-            self, built_in_agents=tuple(each for each in self.built_in_agents if each not in agents)
+            self, built_in_agents=tuple(name for name in self.built_in_agents if name not in agents)
         )
 
     def role(self, agent: str, root: bool) -> Role:
         return "root" if root else "built_in" if agent in self.built_in_agents else "custom"
 
     def droppable(self, tools: Collection[str], *, root: bool, offered: Collection[str] = ()) -> list[str]:
-        """Those of `tools` whose removal makes the prompt shorter. `offered` is all that the agent has."""
+        """Return those of `tools` whose removal shortens the prompt. `offered` is all the agent's tools."""
         needs = self.root_drops_only_with if root else {}
         stays = set(offered or needs.values()) - set(tools)
         return [tool for tool in tools if tool not in self._traps(root) and needs.get(tool) not in stays]
 
     def setting(self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False) -> Setting:
-        """For the change `kind:agents=value`. `root` says whether the first agent starts runs."""
+        """Return how to make the change `kind:agents=value`. `root` says if the first agent starts runs."""
         kind = _SAME_AS.get(kind, kind)
         by_role = self.changes.get(kind) or _stacks()[_ANY].changes.get(kind)
         if by_role is None:
@@ -80,6 +84,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         return self.tool_traps | (self.root_tool_traps if root else {})
 
     def _refusal(self, kind: str, value: str, root: bool) -> str | None:
+        """Return why this stack cannot take `value` for this kind of change, or `None` if it can."""
         if kind == "cache" and value not in self.cache_values:
             return f"{self.title} has no setting for a cache lifetime of {value}."
         if kind == "compact":
@@ -114,6 +119,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         return None
 
     def _words(self, kind: str, agents: Sequence[str], value: str) -> dict[str, str | int]:
+        """Return the values for the placeholders in a setting's sentence."""
         words: dict[str, str | int] = {"agent": listed(agents), "value": value, "title": self.title}
         if kind == "drop-tools":
             words["tools"] = listed(value.split(","), most=12) or "the tools that it never calls"
@@ -133,14 +139,17 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def split_cap(value: str) -> tuple[str, int]:
-    """`Bash:2000`, or `2000` with an empty name for all tools."""
+    """Split `Bash:2000` into a tool and a number of tokens. A bare `2000` gives an empty name: all tools."""
     tool, _, tokens = value.rpartition(":")
     return tool, int(tokens)
 
 
 def stack_named(name: str | None) -> Stack:
-    """By `Run.stack`. An unknown one is taken to be the user's own code, in which anything can be set."""
-    name = "langgraph" if name == "langchain" else name  # whose agents are graphs
+    """Return the stack for a `Run.stack`.
+
+    An unknown one is taken to be the user's own code, in which anything can be set.
+    """
+    name = "langgraph" if name == "langchain" else name  # LangChain's agents are LangGraph graphs
     return _stacks().get(name or _ANY) or _stacks()[_ANY]
 
 
@@ -151,6 +160,7 @@ def _stacks() -> dict[str, Stack]:
         for kind, roles in stack["changes"].items():
             by_role = {_ANY: roles} if isinstance(roles, str) or "sentence" in roles else roles
             stack["changes"][kind] = {
-                role: {"sentence": each} if isinstance(each, str) else each for role, each in by_role.items()
+                role: {"sentence": setting} if isinstance(setting, str) else setting
+                for role, setting in by_role.items()
             }
     return msgspec.convert(table, dict[str, Stack])
