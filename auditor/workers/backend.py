@@ -11,6 +11,8 @@ class WorkerDiedError(Exception):
 
 
 class Backend(Protocol):
+    """Something that runs tasks outside this process: a pool or a cluster."""
+
     @property
     def size(self) -> int:
         """How many tasks can run at once."""
@@ -27,6 +29,7 @@ def pack(function: Callable[[Any], object], item: object) -> bytes:
 
 
 def perform(task: bytes) -> bytes:
+    """Run a task from `pack`, and return its pickled result, or its exception and traceback."""
     try:
         function, item = pickle.loads(task)
         return pickle.dumps((function(item), None), pickle.HIGHEST_PROTOCOL)
@@ -35,6 +38,7 @@ def perform(task: bytes) -> bytes:
 
 
 def unpack(outcome: bytes) -> Any:
+    """Return the result in an outcome from `perform`, or raise the exception that the task raised."""
     result, failure = pickle.loads(outcome)
     if failure:
         error, where = failure
@@ -43,6 +47,7 @@ def unpack(outcome: bytes) -> Any:
 
 
 def _portable(error: Exception) -> Exception:
+    """Return the error if it survives pickling, and otherwise a `RuntimeError` with its message."""
     try:
         pickle.loads(pickle.dumps(error))
     except Exception:

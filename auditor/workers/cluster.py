@@ -1,4 +1,4 @@
-"""The workers of a Dask `distributed` scheduler. Dask itself repeats the tasks of a worker that dies."""
+"""Run tasks on a Dask `distributed` cluster. Dask itself retries the tasks of a worker that dies."""
 
 import time
 from collections.abc import Callable
@@ -47,12 +47,13 @@ class Cluster:
         return sum(self._client.nthreads().values())
 
     def _wait(self, future: Any) -> bytes:
-        staffed_at = time.monotonic()
+        """Wait for a task's outcome. Raise `WorkerDiedError` if the cluster can no longer produce it."""
+        workers_seen_at = time.monotonic()
         try:
             while not self._finishes_soon(future):
                 if self._threads():
-                    staffed_at = time.monotonic()
-                elif time.monotonic() - staffed_at > NO_WORKERS_TIMEOUT_S:
+                    workers_seen_at = time.monotonic()
+                elif time.monotonic() - workers_seen_at > NO_WORKERS_TIMEOUT_S:
                     raise WorkerDiedError(
                         f"{self._address}: the cluster has had no workers for {NO_WORKERS_TIMEOUT_S:.0f} s, "
                         "so there is no result. Start some with `dask worker`."

@@ -12,14 +12,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # label, done, total
 
-# An item is meant to be a fraction of a second, so this few are done before a pool would be warm.
+# An item should take a fraction of a second, so this many are done before a pool could start.
 _FEW_ITEMS = 4
 # Enough that a chore or a slow item leaves no worker idle, and few enough that waiting results stay small.
 _IN_FLIGHT_PER_WORKER = 8
 
 
 class Workers:
-    """Use as a context manager. A stated number of `jobs` is always used; the default suits the work."""
+    """Maps a function over items in this process, in a process pool or on a Dask cluster.
+
+    Use it as a context manager. A given number of `jobs` is always used; by default a few items run in this
+    process, and more on every core.
+    """
 
     def __init__(
         self, jobs: int | None = None, scheduler: str | None = None, progress: Progress | None = None
@@ -47,7 +51,7 @@ class Workers:
     def map(
         self, function: Callable[[T], R], items: Iterable[T], label: str, *, heavy: bool = False
     ) -> Iterator[R]:
-        """Results in the order of `items`. `heavy` says that even two of them are worth a pool.
+        """Yield results in the order of `items`. `heavy` says that even two items are worth starting a pool.
 
         `function` must be importable by name, or be a `functools.partial` of one that is.
         """
@@ -62,21 +66,27 @@ class Workers:
             yield result
 
     def meanwhile(self, chore: Callable[[], object]) -> None:
-        """Do it in this process once the next `map` has given other processes their work, if it does."""
+        """Queue `chore` to run in this process while a pool works on the next `map`.
+
+        Without a pool it never runs, so it must only be an optimisation.
+        """
         self._chores.append(chore)
 
     def _spread(self, backend: Backend, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
-        most = backend.size * _IN_FLIGHT_PER_WORKER
-        waiting = deque(backend.submit(pack(function, item)) for item in items[:most])
-        while self._chores and not self._scheduler:  # not beside Dask's client, whose threads import too
+        """Run the items on the backend, a limited number at a time, and yield their results in order."""
+        max_in_flight = backend.size * _IN_FLIGHT_PER_WORKER
+        waiting = deque(backend.submit(pack(function, item)) for item in items[:max_in_flight])
+        # Not with Dask's client, whose threads also import modules.
+        while self._chores and not self._scheduler:
             self._chores.pop(0)()
-        for item in items[most:]:
+        for item in items[max_in_flight:]:
             yield unpack(waiting.popleft()())
             waiting.append(backend.submit(pack(function, item)))
         while waiting:
             yield unpack(waiting.popleft()())
 
     def _start(self, items: int, heavy: bool) -> Backend | None:
+        """Start the backend that suits this many items, or return `None` to work in this process."""
         if self._scheduler:
             from auditor.workers.cluster import Cluster
 

@@ -22,7 +22,7 @@ LEAN_LIBRARIES = {
     # The workers already fill the cores, and each idle BLAS thread would cost memory.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",  # its own holds on to what a pack's columns took
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own pool keeps the memory that a pack's columns used
     # The price table uses pydantic, which would load any tracing library that is installed beside it.
     "PYDANTIC_DISABLE_PLUGINS": "1",
 }
@@ -41,7 +41,7 @@ class Pool:
         if len(self._processes) < self.size:  # never more processes than tasks, however many cores
             self._processes.append(_start())
             self._idle.put(self._processes[-1])
-        return self._threads.submit(self._ask, task).result
+        return self._threads.submit(self._run_task, task).result
 
     def close(self) -> None:
         for process in self._processes:
@@ -51,7 +51,7 @@ class Pool:
             with contextlib.suppress(OSError), process:  # closes its pipes
                 process.wait()
 
-    def _ask(self, task: bytes) -> bytes:
+    def _run_task(self, task: bytes) -> bytes:
         process = self._idle.get()
         assert process.stdin and process.stdout
         try:
@@ -59,13 +59,13 @@ class Pool:
             process.stdin.flush()
             outcome: bytes = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise self._death_of(process) from None
+            raise self._handle_death(process) from None
         finally:
             self._idle.put(process)
         return outcome
 
-    def _death_of(self, process: "subprocess.Popen[bytes]") -> WorkerDiedError:
-        """The others' work is now useless, so they are stopped. All report the first death."""
+    def _handle_death(self, process: "subprocess.Popen[bytes]") -> WorkerDiedError:
+        """Stop all workers, whose work is now useless, and return an error that describes the first death."""
         with self._death_lock:
             if self._first_exit_code is None:
                 process.kill()
@@ -93,12 +93,15 @@ def _start() -> "subprocess.Popen[bytes]":
 
 
 def collect_garbage_rarely() -> None:
-    """For processes of our own. An audit makes millions of small lists, and hardly a cycle."""
+    """Raise the garbage collector's thresholds. Call it only in processes that this program owns.
+
+    An audit creates millions of small lists, and hardly any reference cycles.
+    """
     gc.set_threshold(100_000, 20, 100)
 
 
 def serve() -> None:
-    """A worker's life."""
+    """Run a worker process: read tasks from standard input, and write their outcomes to standard output."""
     collect_garbage_rarely()
     tasks: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[tasks], daemon=True).start()
@@ -113,7 +116,10 @@ def serve() -> None:
 
 
 def _listen(tasks: SimpleQueue[bytes]) -> None:
-    """The pipe closes when the parent ends, however that happens. Then so does the worker, even if busy."""
+    """Queue the tasks from standard input, and end the process, even if it is busy, once that pipe closes.
+
+    The pipe closes when the parent ends, however that happens.
+    """
     # Not sys.stdin: Python cannot shut down while a thread waits on that.
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as pipe:
         while True:
