@@ -13,16 +13,16 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from auditor.files.compression import ExpansionLimit, UnpackingError
+from auditor.files.compression import ZIP_SIGNATURE, ExpansionLimit, UnpackingError
 from auditor.files.input_file import InputFile
 from auditor.files.paths import IGNORED_FOLDERS, printable
 from auditor.files.streams import CHUNK_BYTES, ChunkStream, Tape
 from auditor.model import Gaps
 
 MAX_DEPTH = 3  # of nested archives: a CI system wraps an artifact in a zip of its own
-_ZIP = re.compile(rb"PK\x03\x04|PK\x05\x06")
+_ZIP = (ZIP_SIGNATURE, b"PK\x05\x06")  # the second is an empty archive
 _TAR = re.compile(rb".{257}ustar(\x00|  \x00)", re.DOTALL)
-_OFFICE = re.compile(rb"PK\x03\x04.{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
+_OFFICE = re.compile(ZIP_SIGNATURE + rb".{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
 _DAMAGE_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -49,7 +49,7 @@ class _Member(NamedTuple):
 
 
 def is_zip(head: bytes) -> bool:
-    return _ZIP.match(head) is not None and not is_office_document(head)
+    return head.startswith(_ZIP) and not is_office_document(head)
 
 
 def is_office_document(head: bytes) -> bool:

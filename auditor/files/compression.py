@@ -12,6 +12,7 @@ from auditor.files.streams import CHUNK_BYTES
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 256 * 1024 * 1024
 
+ZIP_SIGNATURE = b"PK\x03\x04"
 _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\x00)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
     rb"|(?P<bzip2>BZh[1-9]1AY&SY)"

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from auditor.files.json_sniffing import has_top_level
+from auditor.files.sqlite import is_database
 
 _SNIFFED_BYTES = 16 * 1024
 _NOT_READ = "which this version does not read"
@@ -77,7 +78,7 @@ def lookalike(head: bytes) -> str | None:
 
 def unread_format(head: bytes) -> str | None:
     """For a file that no reader took."""
-    if head.startswith(b"SQLite format 3") and (b"cursorDiskKV" in head or b"TABLE blobs" in head):
+    if is_database(head) and (b"cursorDiskKV" in head or b"TABLE blobs" in head):
         return f"a database of Cursor, {_NOT_READ}, since it has no token counts for each request"
     if head.lstrip().startswith((b"{", b"[")) and _AGENTOPS.search(head[:_SNIFFED_BYTES]):
         return f"an export of AgentOps, {_NOT_READ}; {_SPANS}"

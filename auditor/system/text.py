@@ -4,13 +4,13 @@ import codecs
 import re
 from pathlib import Path
 
+from auditor.files.compression import ZIP_SIGNATURE, is_compressed
 from auditor.system.problems import UnreadableError
 
 MAX_FILE_BYTES = 20_000_000
 
 _OPENS_YAML = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|---)*+[\w-]+:\s")
 _AGENTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?agents:", re.MULTILINE)
-_PACKED = (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")  # gzip, xz, zstd, zip
 _MARKS = (  # UTF-32 first: its little-endian mark starts with UTF-16's
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -32,7 +32,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
             f"is larger than {MAX_FILE_BYTES // 1_000_000} MB, which no description is. "
             "If it holds traces, give it without --system."
         )
-    if raw.startswith(_PACKED):
+    if is_compressed(raw) or raw.startswith(ZIP_SIGNATURE):
         raise UnreadableError(
             "is compressed. If it holds traces, give it without --system; if not, unpack it."
         )

@@ -1,5 +1,8 @@
+import bz2
 import contextlib
+import gzip
 import json
+import lzma
 
 import msgspec
 import pytest
@@ -296,3 +299,9 @@ def test_no_edit_crashes_the_loader(tmp_path_factory, edits):
         text = text[:at] + piece + text[at + removed :]
     with contextlib.suppress(InputError):
         assert isinstance(load(tmp_path_factory.getbasetemp(), text), System)
+
+
+@pytest.mark.parametrize("compress", [bz2.compress, gzip.compress, lzma.compress])
+def test_a_compressed_description_is_named_as_such(tmp_path, compress):
+    with pytest.raises(InputError, match="is compressed"):
+        load_system([write(tmp_path, "system.yaml", compress(b"agents: {}"))])

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from auditor.check.scores import inspect_log, promptfoo, pydantic_evals, table
 from auditor.check.scores.row import BadScoresError, Sheet
+from auditor.files.compression import ZIP_SIGNATURE
 
 
 def read_sheet(path: Path) -> Sheet:
     try:
         with path.open("rb") as file:
-            head = file.read(4)
-            data = b"" if head == b"PK\x03\x04" else head + file.read()
+            head = file.read(len(ZIP_SIGNATURE))
+            data = b"" if head == ZIP_SIGNATURE else head + file.read()
         if head and not data:
             return inspect_log.from_archive(path)
     except OSError as error:
