@@ -24,5 +24,5 @@ _SCRIPTED = (
 def as_demo(audit: Audit) -> Audit:
     """It says what it is, and is the same wherever the package is installed."""
     folder = json.dumps(f"{_FOLDER}{os.sep}", ensure_ascii=False)[1:-1]
-    audit = saved.loads(saved.dumps(audit).replace(folder, "demo/").encode())
+    audit = saved.loads(saved.dumps(audit).replace(folder, "demo/"))
     return replace(audit, warnings=[*audit.warnings, _SCRIPTED])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from auditor.errors import InputError
 from auditor.files.output import write_file
+from auditor.files.text import STRICT, InvalidTextError, decode, decode_head
 from reports import saved
 from reports.audit.document import Audit
 
@@ -13,7 +14,7 @@ _HEAD_BYTES = 65_536
 def load_audit(path: str | Path) -> Audit:
     """Raises `InputError` for a file that is damaged, not an audit, or from a newer version."""
     try:
-        return saved.loads(Path(path).read_bytes())
+        return saved.loads(_text(Path(path).read_bytes()))
     except OSError as error:
         remedy = "Make one with `boundary-audit audit TRACES --format json --output FILE`."
         cause = "a folder, not a saved audit" if Path(path).is_dir() else f"cannot be read: {error.strerror}"
@@ -22,12 +23,19 @@ def load_audit(path: str | Path) -> Audit:
         raise InputError(f"{path}: {error}") from error
 
 
+def _text(data: bytes) -> str:
+    try:
+        return decode(data, STRICT)
+    except InvalidTextError:
+        raise saved.unparsable(decode_head(data[:_HEAD_BYTES]), "it is not UTF-8 or UTF-16 text") from None
+
+
 def save_audit(audit: Audit, path: str | Path) -> None:
     write_file(path, saved.encoded(audit))
 
 
 def is_saved_audit(path: str | Path) -> bool:
-    return saved.is_audit(head_of(path))
+    return saved.is_audit(decode_head(head_of(path)))
 
 
 def head_of(path: str | Path) -> bytes:

@@ -48,9 +48,9 @@ def _pieces(audit: Audit) -> Iterator[str]:
     yield "\n}\n"
 
 
-def loads(data: bytes) -> Audit:
+def loads(text: str) -> Audit:
     """Keys that a later release added are ignored."""
-    document = _parse(data)
+    document = _parse(text)
     if not isinstance(document, dict) or "schema_version" not in document:
         raise SavedAuditError(f"not a saved audit: it has no `schema_version`. {_SAVE_AGAIN}")
     version = document["schema_version"]
@@ -72,9 +72,9 @@ def loads(data: bytes) -> Audit:
         raise SavedAuditError(f"the saved audit is damaged: {error}. {_SAVE_AGAIN}") from None
 
 
-def is_audit(head: bytes) -> bool:
-    """Whether a file that starts with these bytes is meant as a saved audit. A few kilobytes are enough."""
-    text = head.decode(json.detect_encoding(head), "ignore").lstrip()
+def is_audit(head: str) -> bool:
+    """Whether a file that starts with this text is meant as a saved audit. A few kilobytes are enough."""
+    text = head.lstrip()
     if not text.startswith("{"):
         return False
     keys = _outer_keys(text)
@@ -83,6 +83,12 @@ def is_audit(head: bytes) -> bool:
     # Saved again in another key order, one long list may fill the head. Its own keys then tell.
     ours = keys & _audit_keys()
     return sum(len(path) == 2 for path in ours) >= 2 and len(ours) > len(keys - ours)
+
+
+def unparsable(text: str, cause: str) -> SavedAuditError:
+    """Return the error for a file that is not JSON. Its start shows whether it was meant as an audit."""
+    what = "the saved audit is damaged or cut short" if is_audit(text[:4096]) else "not a saved audit"
+    return SavedAuditError(f"{what} ({cause}). {_SAVE_AGAIN}")
 
 
 def _outer_keys(text: str) -> set[tuple[str, ...]]:
@@ -111,21 +117,18 @@ def _audit_keys() -> set[tuple[str, ...]]:
     return keys
 
 
-def _parse(data: bytes) -> Any:
-    if not data.strip():
+def _parse(text: str) -> Any:
+    if not text.strip():
         raise SavedAuditError(f"the file is empty. {_SAVE_AGAIN}")
     try:
-        return json.loads(data, parse_constant=_refuse_constant, object_pairs_hook=_without_repeats)
+        return json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         cause = f"line {error.lineno}, column {error.colno}: {error.msg.removesuffix(' at')}"
-    except UnicodeDecodeError:
-        cause = "it is not UTF-8 or UTF-16 text"
     except RecursionError:
         cause = "it is nested too deeply"
     except ValueError as error:
         cause = str(error)
-    what = "the saved audit is damaged or cut short" if is_audit(data[:4096]) else "not a saved audit"
-    raise SavedAuditError(f"{what} ({cause}). {_SAVE_AGAIN}")
+    raise unparsable(text, cause)
 
 
 def _refuse_constant(name: str) -> NoReturn:

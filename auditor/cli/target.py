@@ -49,11 +49,12 @@ def protect_inputs(target: Path | None, inputs: Iterable[str]) -> None:
 
 def _would_be_read(path: Path) -> bool:
     from auditor.files.input_file import InputFile
+    from auditor.files.text import decode_head, with_line_feeds
     from auditor.model import Gaps
     from auditor.readers.recognise import recognise
     from auditor.system.definitions.claude_agent import is_definition
     from auditor.system.definitions.claude_project import SETTINGS_FILES
 
     file = InputFile(str(path), Gaps())
-    text = file.head.decode(errors="replace").replace("\r\n", "\n")
+    text = with_line_feeds(decode_head(file.head))
     return bool(recognise(file, Gaps())) or is_definition(text) or path.name in SETTINGS_FILES

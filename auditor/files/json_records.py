@@ -10,7 +10,7 @@ import msgspec
 from auditor.files.json_repair import repair_syntax
 from auditor.files.json_scanner import LARGE_BYTES, MAX_RECORD_BYTES, Damage, Outline, ScannedValue, Scanner
 from auditor.files.streams import CHUNK_BYTES
-from auditor.files.text import as_text
+from auditor.files.text import decode_utf8
 
 T = TypeVar("T")
 OnSkip = Callable[[int, str], None]  # receives the line and the reason of each record that is left out
@@ -31,7 +31,7 @@ def decode(decoder: msgspec.json.Decoder[T], raw: bytes | str | msgspec.Raw) -> 
             raise
         except (msgspec.DecodeError, UnicodeError):
             data = raw.encode(errors="replace") if isinstance(raw, str) else bytes(raw)
-            return decoder.decode(as_text(repair_syntax(data)))
+            return decoder.decode(decode_utf8(repair_syntax(data)))
     except RecursionError:
         raise msgspec.DecodeError("nested too deeply") from None
 

@@ -1,38 +1,95 @@
-"""Convert a stream of text to UTF-8. Its first bytes show its encoding."""
+"""Turn bytes into text. Every file that a user gives is decoded here.
+
+The first bytes tell UTF-8, UTF-16 and UTF-32 apart. Invalid bytes are handled by one of two policies:
+`STRICT` raises `InvalidTextError`, and `LENIENT` reads them as Windows-1252, because they nearly always
+come from a Windows editor or spreadsheet.
+"""
 
 import codecs
+import io
+import json
 import re
 from collections.abc import Iterator
+from typing import IO, Final, Literal
 
-_ENCODED = re.compile(
-    rb"(?P<utf_8_sig>\xef\xbb\xbf)|(?P<utf_32>\xff\xfe\x00\x00|\x00\x00\xfe\xff)|(?P<utf_16>\xff\xfe|\xfe\xff)"
-    rb"|(?P<utf_16_le>([\t-~]\x00){6})|(?P<utf_16_be>(\x00[\t-~]){6})"
+Policy = Literal["strict", "auditor.lenient"]  # names of error handlers in `codecs`
+STRICT: Final = "strict"
+LENIENT: Final = "auditor.lenient"
+
+_BOM = "\ufeff"
+_SNIFFED_BYTES = 12
+# A trace may be binary, so UTF-16 without a byte order mark must start with six ASCII characters.
+_NOT_PLAIN_UTF8 = re.compile(
+    rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|\x00\x00\xfe\xff|(?:[\t-~]\x00){6}|(?:\x00[\t-~]){6}"
 )
-# Bytes that are not UTF-8 nearly always come from a Windows editor or spreadsheet.
-_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+
+
+class InvalidTextError(ValueError):
+    def __init__(self, encoding: str, line: int) -> None:
+        super().__init__(encoding, line)
+        self.encoding = encoding.upper()
+        self.line = line
+
+
+def decode(data: bytes, policy: Policy) -> str:
+    """Decode a whole file, and remove its byte order mark."""
+    encoding = _encoding(data)
+    try:
+        return data.decode(encoding, policy).lstrip(_BOM)
+    except UnicodeDecodeError as error:
+        raise InvalidTextError(encoding, data.count(b"\n", 0, error.start) + 1) from None
+
+
+def decode_head(head: bytes) -> str:
+    """Decode the start of a file in order to recognise it. The file may be binary, and so is read fast."""
+    return head.decode(_encoding(head), "replace").lstrip(_BOM)
+
+
+def decode_utf8(data: bytes) -> str:
+    """Decode a part of a stream that `as_utf8` has converted, leniently."""
+    return data.decode("utf-8", LENIENT)
+
+
+def text_stream(stream: IO[bytes]) -> io.TextIOWrapper:
+    """Decode a stream that `as_utf8` has converted, leniently and with its line endings unchanged."""
+    return io.TextIOWrapper(stream, "utf-8", LENIENT, newline="")
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def needs_transcoding(start: bytes) -> bool:
-    return _ENCODED.match(start) is not None
-
-
-def as_text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode(errors="surrogateescape").translate(_WINDOWS_1252)
+    """Whether `as_utf8` would change a stream that begins with these bytes."""
+    return _NOT_PLAIN_UTF8.match(start) is not None
 
 
 def as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Convert a stream of text to UTF-8 without a byte order mark. Binary data passes unchanged."""
     start = b""
-    while len(start) < 12 and (chunk := next(chunks, None)) is not None:
+    while len(start) < _SNIFFED_BYTES and (chunk := next(chunks, None)) is not None:
         start += chunk
-    encoding = found.lastgroup if (found := _ENCODED.match(start)) else None
-    if encoding in (None, "utf_8_sig"):
+    if not needs_transcoding(start) or (encoding := _encoding(start)) == "utf-8":
         yield start.removeprefix(codecs.BOM_UTF8)
         yield from chunks
         return
-    decoder = codecs.getincrementaldecoder(str(encoding))("replace")
+    decoder = codecs.getincrementaldecoder(encoding)(LENIENT)
     yield decoder.decode(start).encode()
     for chunk in chunks:
         yield decoder.decode(chunk).encode()
+
+
+def _encoding(start: bytes) -> str:
+    """JSON's rule needs only a byte order mark or an ASCII first character, so it suits any text."""
+    return json.detect_encoding(start).removesuffix("-sig")
+
+
+def _read_leniently(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    if error.encoding != "utf-8":
+        return "\ufffd", error.end
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(LENIENT, _read_leniently)

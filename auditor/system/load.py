@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from auditor.files.text import LENIENT, STRICT
 from auditor.system.code import read_code
 from auditor.system.definitions import claude_agent, claude_project, codex, crewai, mcp
 from auditor.system.definitions.claude_plugin import plugin_prefix
@@ -72,7 +73,7 @@ class _Sources:
                 if not self._add_code(path, open_project(path)):
                     raise UnreadableError(f"makes no agent of {_FRAMEWORKS}. Try its folder.")
             else:
-                self._add_file(path, read_text(path, "replace" if path.suffix.lower() == ".md" else "strict"))
+                self._add_file(path, read_text(path, LENIENT if path.suffix.lower() == ".md" else STRICT))
                 self._files.append(str(path))
         except UnreadableError as error:
             for problem in (*self._unparsed, (str(path), error.line, str(error))):
@@ -221,7 +222,7 @@ def _is_loaded_by_a_coding_agent(path: Path) -> bool:
 
 def _defines_agent(path: Path) -> bool:
     try:
-        return claude_agent.defines_agent(path, read_text(path, "replace"))
+        return claude_agent.defines_agent(path, read_text(path, LENIENT))
     except UnreadableError:
         return True  # so that reading it reports why
 

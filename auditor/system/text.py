@@ -1,25 +1,19 @@
-"""A file's text, however an editor saved it."""
+"""Read a description or an agent's definition as text, and refuse files that cannot be one."""
 
-import codecs
 import re
 from pathlib import Path
 
 from auditor.files.compression import ZIP_SIGNATURE, is_compressed
+from auditor.files.text import STRICT, InvalidTextError, Policy, decode, with_line_feeds
 from auditor.system.problems import UnreadableError
 
 MAX_FILE_BYTES = 20_000_000
 
 _OPENS_YAML = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|---)*+[\w-]+:\s")
 _AGENTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?agents:", re.MULTILINE)
-_MARKS = (  # UTF-32 first: its little-endian mark starts with UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def read_text(path: Path, errors: str = "strict") -> str:
+def read_text(path: Path, policy: Policy = STRICT) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)
@@ -36,25 +30,12 @@ def read_text(path: Path, errors: str = "strict") -> str:
         raise UnreadableError(
             "is compressed. If it holds traces, give it without --system; if not, unpack it."
         )
-    encoding = _encoding(raw)
     try:
-        text = raw.decode(encoding, errors)
-    except UnicodeDecodeError as error:
-        raise UnreadableError(
-            f"is not valid {encoding.upper()} text. Save it as UTF-8.", raw.count(b"\n", 0, error.start) + 1
-        ) from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return with_line_feeds(decode(raw, policy))
+    except InvalidTextError as error:
+        raise UnreadableError(f"is not valid {error.encoding} text. Save it as UTF-8.", error.line) from None
 
 
 def is_description(head: bytes) -> bool:
-    """Whether a file that starts so is our YAML, for telling someone who gave it as traces."""
+    """Whether a file with this start is a description, so that a user who gave it as traces is told."""
     return bool(_AGENTS_KEY.search(head)) and bool(_OPENS_YAML.match(head))
-
-
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    if len(raw) >= 2 and raw[:2].count(0) == 1:  # an ASCII character in UTF-16 with no mark
-        return "utf-16-le" if raw[0] else "utf-16-be"
-    return "utf-8"

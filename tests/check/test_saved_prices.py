@@ -17,7 +17,7 @@ def sides(tmp_path):
     for input_tokens in (1_000_000, 500_000):
         path = tmp_path / "calls.csv"
         path.write_text(f"run,agent,model,input_tokens,output_tokens\nr,lead,gpt-4.1,{input_tokens},10")
-        audits.append(saved.loads(saved.dumps(auditor.audit(path, system)).encode()))
+        audits.append(saved.loads(saved.dumps(auditor.audit(path, system))))
     return audits
 
 

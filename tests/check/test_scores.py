@@ -44,6 +44,8 @@ def scores(done):
         "case,score\ncafé,1\n2,0.5\n",
         "\ufeffScores of Monday\r\n\r\nCase ID;Score;\r\ncafé;1,0;\r\n;;\r\n2;0,5;\r\n",
         "case\tscore\ncafé\tPASS\n2\t50%".encode("utf-16"),
+        "case,score\ncafé,1\n2,0.5".encode("utf-16-le"),
+        "case,score\ncafé,1\n2,0.5".encode("utf-32"),
         "case, score\ncafé, true\n2, P".encode("cp1252"),
         "case,score\ncafe\u0301,1\n2,0.5",
         "prompt,score\nSay yes,1\nSay no,0.5",

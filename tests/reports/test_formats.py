@@ -59,7 +59,7 @@ def test_a_saved_audit_renders_as_the_first_did(shape, name):
     text = render(shape(), name)
     assert text.endswith("\n")
     assert "None" not in text
-    again = render(saved.loads(saved.dumps(shape()).encode()), name)
+    again = render(saved.loads(saved.dumps(shape())), name)
     assert json.loads(again) == json.loads(text) if name == "json" else again == text
 
 

@@ -259,3 +259,12 @@ def test_subclasses_with_one_template_are_different_agents(tmp_path):
     )
     assert wiring(system) == {"Coder then Tester"}
     assert len(system.agents) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_a_prompt_file_is_decoded_and_a_guess_gets_a_warning(tmp_path, encoding):
+    write(tmp_path, "names.yaml", "# ours\r\nlead: Rédacteur\r\n".encode(encoding))
+    system = read(tmp_path, START + "import yaml\nAgent(name=yaml.safe_load(open('names.yaml'))['lead'])")
+    assert "Rédacteur" in system.agents
+    warned = [warning for warning in system.warnings if "names.yaml:2: is not valid UTF-8" in warning]
+    assert len(warned) == (1 if encoding == "cp1252" else 0)

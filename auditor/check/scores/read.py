@@ -1,12 +1,12 @@
 """Recognise a scores file by its content, and read it."""
 
-import codecs
 import json
 from pathlib import Path
 
 from auditor.check.scores import inspect_log, promptfoo, pydantic_evals, table
 from auditor.check.scores.row import BadScoresError, Sheet
 from auditor.files.compression import ZIP_SIGNATURE
+from auditor.files.text import LENIENT, decode, with_line_feeds
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -23,14 +23,10 @@ def read_sheet(path: Path) -> Sheet:
 
 
 def _text(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # what Excel on Windows calls CSV
+    text = decode(data, LENIENT)
     if "\0" in text:
         raise BadScoresError("not a text file. Unpack it, or save it as CSV in UTF-8.")
-    return text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return with_line_feeds(text.rstrip("\x1a"))
 
 
 def _from_json(text: str) -> Sheet:

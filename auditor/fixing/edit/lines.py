@@ -2,6 +2,8 @@
 
 import re
 
+from auditor.files.text import LENIENT, decode
+
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -21,4 +23,4 @@ def ending_of(text: str) -> str:
 
 def readable(text: str) -> str:
     """As the loaders see it."""
-    return text.encode(errors="surrogateescape").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return decode(text.encode(errors="surrogateescape"), LENIENT).replace("\r\n", "\n")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from auditor.errors import InputError
 from auditor.files.input_file import InputFile
 from auditor.files.json_scanner import MAX_RECORD_BYTES
-from auditor.files.text import as_text
+from auditor.files.text import decode_utf8, text_stream
 from auditor.readers.format import Context, Part
 from auditor.readers.own.columns import COUNTS, Row, are_ours, column
 from auditor.readers.own.events import parts
@@ -57,7 +57,7 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 def _header(head: bytes) -> _Header | None:
     if head.lstrip()[:2] in (b'{"', b"[{"):
         return None
-    lines = [as_text(line) for line in head[:_HEADER_BYTES].splitlines()[: _TITLE_LINES + 2]]
+    lines = [decode_utf8(line) for line in head[:_HEADER_BYTES].splitlines()[: _TITLE_LINES + 2]]
     for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=False), 1):
         if line.startswith("```") or following.lstrip("|: ").startswith("---"):
             return None  # an example or a table in a Markdown page
@@ -150,10 +150,9 @@ def _body(file: InputFile, header: _Header) -> Iterator[_Cells]:
     def lines(stream: io.TextIOBase) -> Iterator[str]:
         nonlocal last
         for last in islice(iter(partial(stream.readline, MAX_RECORD_BYTES), ""), header.line, None):
-            # Latin-1 kept every byte as it was, so that each line can be decoded for what it is.
-            yield last if last.isascii() else as_text(last.encode("latin-1")).removeprefix("\ufeff")
+            yield last.removeprefix("\ufeff")  # a byte order mark is left where files were joined
 
-    with io.TextIOWrapper(file.open(), "latin-1", newline="") as stream:
+    with text_stream(file.open()) as stream:
         # Strict, or one stray quote would swallow the rows after it.
         rows = csv.reader(lines(stream), delimiter=header.separator, skipinitialspace=True, strict=True)
         line, above, names = header.line + 1, header, list(map(column, header.headings))

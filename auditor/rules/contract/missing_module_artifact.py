@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from auditor.files.text import decode_head
 from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject
 from gates.words import listed
 from reports.audit.findings import Evidence
@@ -46,8 +47,8 @@ def _fault(folder: Path, artifact: str) -> str | None:
 
 
 def _has_text(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return bool(file.read(4096).strip())
+    with path.open("rb") as file:
+        return bool(decode_head(file.read(4096)).strip())
 
 
 RULE = Rule(

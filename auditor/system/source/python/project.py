@@ -11,6 +11,7 @@ from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 
+from auditor.files.text import LENIENT, STRICT, InvalidTextError, decode, with_line_feeds
 from auditor.system.source.python.newer import as_older
 from auditor.system.source.python.values import Module, Outside, Place
 
@@ -130,11 +131,20 @@ class Project:
                     if len(raw := self._bytes(file)) > MAX_FILE_BYTES:
                         return None
                     self.data_read.add(file)
-                    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-                    return file, raw.decode(encoding, "replace").replace("\r\n", "\n").replace("\0", "")
+                    return file, self._data_text(file, raw)
             except (OSError, ValueError, RuntimeError):
                 return None
         return None
+
+    def _data_text(self, file: str, raw: bytes) -> str:
+        """Decode a data file. The source may open it in any encoding, so invalid bytes get a warning."""
+        try:
+            text = decode(raw, STRICT)
+        except InvalidTextError as error:
+            warning = f"is not valid {error.encoding} text, so some characters in it may be misread."
+            self.warnings.add((Place(file, error.line), warning))
+            text = decode(raw, LENIENT)
+        return with_line_feeds(text).replace("\0", "")
 
     def file_of(self, module: Module) -> str | None:
         package = f"{module.path}{os.sep}__init__"
