@@ -48,6 +48,7 @@ def scores(done):
         "case,score\ncafé,1\n2,0.5".encode("utf-32"),
         "case, score\ncafé, true\n2, P".encode("cp1252"),
         "case,score\ncafe\u0301,1\n2,0.5",
+        '"Monday\ncase,"our\nnotes",score\ncafé,,1\n2,,0.5',
         "prompt,score\nSay yes,1\nSay no,0.5",
         "case,score\nSay yes,1\nt3,0.5",
         '{"case": "café", "score": true}\n\n{"caseId": 2, "score": 0.5}\n',

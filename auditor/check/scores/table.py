@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row, Sheet, score_of
+from auditor.files.csv_header import Header, find_header
 
 _CASE = ("case", "case_id", "test_case", "test_case_id", "test_id", "sample_id", "id", "name")
 _RUN = ("run", "run_id", "trace_id", "session_id")
@@ -34,26 +35,26 @@ def from_objects(objects: Mapping[str, object]) -> Sheet:
 
 
 def from_csv(text: str) -> Sheet:
-    for delimiter in ",;\t|":
-        lines = _lines(text, delimiter)
-        # Any lines above the header are a title.
-        headers = (list(map(_column, cells)) for _, cells in lines)
-        if header := next(filter(_is_complete, headers), None):
-            return _sheet(dict(_records(header, lines)))
-    raise BadScoresError(
-        f"found no header row with {_COLUMNS} column. Start a CSV file with the line `case,score`, "
-        "or give JSON Lines, or a result of promptfoo, Inspect or pydantic-evals."
-    )
+    lines = io.StringIO(text, newline="").readlines()
+    header = find_header(lines, lambda headings: _is_complete(list(map(_column, headings))))
+    if header is None:
+        raise BadScoresError(
+            f"found no header row with {_COLUMNS} column. Start a CSV file with the line `case,score`, "
+            "or give JSON Lines, or a result of promptfoo, Inspect or pydantic-evals."
+        )
+    return _sheet(dict(_records(list(map(_column, header.headings)), _body(lines, header))))
 
 
-def _lines(text: str, delimiter: str) -> _Lines:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _body(lines: list[str], header: Header) -> _Lines:
+    """Yield the cells of each row below the header that is not empty, with the line on which it ends."""
+    reader = csv.reader(lines[header.last_line :], delimiter=header.delimiter, skipinitialspace=True)
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield reader.line_num, cells
+                yield header.last_line + reader.line_num, cells
     except csv.Error as error:
-        raise BadScoresError(f"line {reader.line_num}: {error}. Check its quotes.") from error
+        line = header.last_line + reader.line_num
+        raise BadScoresError(f"line {line}: {error}. Check its quotes.") from error
 
 
 def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:

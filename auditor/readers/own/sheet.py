@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from auditor.errors import InputError
+from auditor.files.csv_header import Header, find_header
 from auditor.files.input_file import InputFile
 from auditor.files.json_scanner import MAX_RECORD_BYTES
 from auditor.files.text import decode_utf8, text_stream
@@ -18,7 +19,6 @@ from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
 
-_SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 _HEADER_BYTES = 8192
 _SPLIT = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -29,17 +29,11 @@ _MAYBE_SPLIT = (
 _NEVER_COUNTS = frozenset({"agent", "model", "provider", "tool", "price_tier", "kind", "start", "end"})
 
 
-class _Header(NamedTuple):
-    line: int
-    separator: str
-    headings: list[str]
-
-
 class _Cells(NamedTuple):
     line: int
     cells: list[str]
     ended: bool  # by a line break
-    header: _Header  # the nearest above it, since files may have been joined
+    header: Header  # the nearest above it, since files may have been joined
     names: list[str | None]  # the columns of that header
 
     def named(self) -> dict[str, str]:
@@ -54,19 +48,18 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
     return parts(_rows(file, context), file.name, context)
 
 
-def _header(head: bytes) -> _Header | None:
+def _header(head: bytes) -> Header | None:
     if head.lstrip()[:2] in (b'{"', b"[{"):
         return None
-    lines = [decode_utf8(line) for line in head[:_HEADER_BYTES].splitlines()[: _TITLE_LINES + 2]]
-    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=False), 1):
-        if line.startswith("```") or following.lstrip("|: ").startswith("---"):
-            return None  # an example or a table in a Markdown page
-        for separator in _SEPARATORS:
-            if separator in line:
-                headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if are_ours(headings):
-                    return _Header(number, separator, headings)
-    return None
+    lines = list(map(decode_utf8, head[:_HEADER_BYTES].splitlines(keepends=True)[: _TITLE_LINES + 2]))
+    header = find_header(lines, are_ours)
+    return None if header is None or _is_markdown(lines, header) else header
+
+
+def _is_markdown(lines: list[str], header: Header) -> bool:
+    """Whether the header belongs to an example or a table in a Markdown page."""
+    has_fence = any(line.startswith("```") for line in lines[: header.line])
+    return has_fence or any(line.lstrip("|: ").startswith("---") for line in lines[1 : header.line + 1])
 
 
 def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
@@ -78,7 +71,7 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
             yield from ((name, cell.strip()) for name, cell in row.named().items())
 
     # Only where commas separate the cells is a point surely decimal.
-    notation = Notation(every_cell, "." if header.separator == "," else None)
+    notation = Notation(every_cell, "." if header.delimiter == "," else None)
     reader = RowReader(file.name, context.gaps, notation)
     widths: set[tuple[int, int]] = set()
     narrowest: dict[int, int] = {}  # the fewest cells under each header
@@ -96,13 +89,13 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
                     line, "more cells than the header has; put quotes round any that hold the separator"
                 )
                 continue
-        if header.separator == "," and (name := _split_count(row)):
+        if header.delimiter == "," and (name := _split_count(row)):
             raise InputError(
                 f"{file.name}:{line}: {name} seems to have a comma for thousands, which has moved the cells "
                 "after it. Write it as plain digits, or put quotes round it."
             )
         narrowest[above.line] = min(len(cells), narrowest.get(above.line, width))
-        if header.separator == "," and _may_be_split(row):
+        if header.delimiter == "," and _may_be_split(row):
             suspects.append((line, above.line, len(cells)))
         if len(cells) < width and not row.ended:
             reader.skip(line, "the last row seems cut short; complete it, or end it with a line break")
@@ -113,7 +106,7 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
             context.gaps.add("doubtful_records", file.name, _MAYBE_SPLIT, line)
 
 
-def _check_headings(file: str, header: _Header, reader: RowReader) -> None:
+def _check_headings(file: str, header: Header, reader: RowReader) -> None:
     names = [column(heading) for heading in header.headings]
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise InputError(f"{file}:{header.line}: two columns both mean {twice}. Remove or rename one.")
@@ -142,29 +135,29 @@ def _may_be_split(row: _Cells) -> bool:
     return len(cells) == 3 and cells[2].isdigit() and _SPLIT.fullmatch(",".join(cells[:2])) is not None
 
 
-def _body(file: InputFile, header: _Header) -> Iterator[_Cells]:
+def _body(file: InputFile, header: Header) -> Iterator[_Cells]:
     """The rows below the header that hold anything."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     last = ""
 
     def lines(stream: io.TextIOBase) -> Iterator[str]:
         nonlocal last
-        for last in islice(iter(partial(stream.readline, MAX_RECORD_BYTES), ""), header.line, None):
+        for last in islice(iter(partial(stream.readline, MAX_RECORD_BYTES), ""), header.last_line, None):
             yield last.removeprefix("\ufeff")  # a byte order mark is left where files were joined
 
     with text_stream(file.open()) as stream:
         # Strict, or one stray quote would swallow the rows after it.
-        rows = csv.reader(lines(stream), delimiter=header.separator, skipinitialspace=True, strict=True)
-        line, above, names = header.line + 1, header, list(map(column, header.headings))
+        rows = csv.reader(lines(stream), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        line, above, names = header.last_line + 1, header, list(map(column, header.headings))
         try:
             for cells in rows:
                 filled = [cell for cell in cells if cell.strip()]
                 comment = len(filled) == 1 and filled[0].startswith("#")
                 if not any(map(str.isdigit, filled)) and are_ours(cell for cell in filled if len(cell) < 40):
-                    above, names = _Header(line, header.separator, cells), list(map(column, cells))
+                    above, names = header._replace(line=line, headings=cells), list(map(column, cells))
                 elif filled and not comment:
                     yield _Cells(line, cells, last.endswith(("\n", "\r")), above, names)
-                line = header.line + rows.line_num + 1
+                line = header.last_line + rows.line_num + 1
         except csv.Error:
             raise InputError(
                 f"{file.name}:{line}: a quoted cell in this row does not end where it should. "

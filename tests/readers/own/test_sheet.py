@@ -66,6 +66,7 @@ FORMS = {
     "bars": sheet("|"),
     "header case": sheet(header=[f" {name.replace('_', ' ').title()}" for name in HEADER]),
     "titles": "sep=,\nCalls in März,,\n,,,\n\n".encode("cp1252") + CLEAN.encode(),
+    "wrapped heading": '"our\nnotes",' + CLEAN.strip().replace("\n", "\n,"),
     "empty rows": CLEAN.replace("\n", "\n,,,,\n\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "padded": CLEAN.replace(",", " , "),
