@@ -8,7 +8,7 @@ import msgspec
 from auditor.system.description import Data
 from auditor.system.model import Code, Setting, Spot, Unresolved
 from auditor.system.problems import Problems
-from auditor.system.source.found import Found, Given, Limit
+from auditor.system.source.agents import AgentSite, Limit, ModelSetting
 from auditor.system.source.python.project import Project
 from auditor.system.source.python.values import Place
 from auditor.system.source.read import read_project
@@ -43,7 +43,7 @@ def read_code(project: Project, problems: Problems) -> Data:
 
 class _Speller:
     def __init__(
-        self, project: Project, agents: dict[str, Found], count: Callable[[str], int] | None
+        self, project: Project, agents: dict[str, AgentSite], count: Callable[[str], int] | None
     ) -> None:
         self._project, self._count = project, count
         self._served: dict[Place | None, list[str]] = defaultdict(list)
@@ -52,8 +52,8 @@ class _Speller:
                 if given:
                     self._served[given.const.at].append(name)
 
-    def agent(self, name: str, found: Found) -> Data:
-        at, text = self.spot(found.at), "" if found.is_scrap else found.instructions
+    def agent(self, name: str, found: AgentSite) -> Data:
+        at, text = self.spot(found.at), "" if found.prompt_is_fragment else found.instructions
         code = Code(
             found.framework,
             at,
@@ -83,7 +83,7 @@ class _Speller:
         end_column = self._project.characters(at.file, at.end_line, at.end_column)
         return Spot(self._project.shown(at.file), at.line, column, at.end_line, end_column)
 
-    def _setting(self, name: str, given: Given | Limit | None) -> Setting | None:
+    def _setting(self, name: str, given: ModelSetting | Limit | None) -> Setting | None:
         if not given or not given.const.at or not isinstance(given.const.value, str | int):
             return None
         others = [each for each in self._served[given.const.at] if each != name]

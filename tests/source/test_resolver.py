@@ -4,7 +4,7 @@ import pytest
 
 from auditor.errors import InputError
 from auditor.system.load import load_system
-from auditor.system.source.python.effort import MOST_STATEMENTS
+from auditor.system.source.python.effort import MAX_STATEMENTS
 from auditor.system.source.python.resolver import Resolver
 from tests.source.reading import code, read, text_at, wiring
 from tests.system.loading import write
@@ -189,7 +189,7 @@ def test_the_work_is_bounded(tmp_path, monkeypatch, text):
     spend = Resolver.can_afford
     monkeypatch.setattr(Resolver, "can_afford", lambda self: followed.append(1) or spend(self))
     assert set(read(tmp_path, START + text).agents) == set("abcd")
-    assert len(followed) < 12 * MOST_STATEMENTS
+    assert len(followed) < 12 * MAX_STATEMENTS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])

@@ -1,21 +1,26 @@
-"""Steps in an order that code fixes. Between agents, it draws stage boundaries across plain code."""
+"""Derive stage boundaries from the order in which code runs its steps."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import pairwise
 
-from auditor.system.source.found import UNRESOLVED, Found, Kind, Part
+from auditor.system.source.agents import UNRESOLVED, AgentSite, Component, Kind
 from auditor.system.source.python.values import Place
 
 START, END = "__start__", "__end__"
 
-Link = Callable[[Iterable[Found], Iterable[Found], Kind, Place], None]
+Link = Callable[[Iterable[AgentSite], Iterable[AgentSite], Kind, Place], None]
 
 
 class Chart:
+    """A directed graph of steps, each of which is a `Component`.
+
+    Closing it adds a stage boundary between agents that follow each other, even with plain code in between.
+    """
+
     def __init__(self, link: Link) -> None:
         self._link = link
-        self.steps: dict[Hashable, Part] = {}
+        self.steps: dict[Hashable, Component] = {}
         self._next: dict[Hashable, dict[Hashable, Place]] = defaultdict(dict)
         self._before: dict[Hashable, dict[Hashable, Place]] = defaultdict(dict)
 
@@ -23,46 +28,50 @@ class Chart:
         self._next[source].setdefault(target, at)
         self._before[target].setdefault(source, at)
 
-    def chain(self, parts: list[Part], at: Place, loops: bool = False) -> Part:
-        self.steps |= dict(enumerate(parts))
-        for source, target in pairwise([START, *range(len(parts)), END]):
+    def chain(self, components: list[Component], at: Place, loops: bool = False) -> Component:
+        """Connect the components in sequence, in a cycle if `loops`, and close the chart."""
+        self.steps |= dict(enumerate(components))
+        for source, target in pairwise([START, *range(len(components)), END]):
             self.connect(source, target, at)
-        if loops and parts:
-            self.connect(len(parts) - 1, 0, at)
+        if loops and components:
+            self.connect(len(components) - 1, 0, at)
         return self.close()
 
-    def agents_before(self, step: Hashable) -> list[Found]:
-        return [agent for each, _ in self._reach(step, self._before) for agent in self._part(each).last]
+    def agents_before(self, step: Hashable) -> list[AgentSite]:
+        """Return the agents that can be the last to run before `step`."""
+        return [
+            agent for earlier, _ in self._reach(step, self._before) for agent in self._component(earlier).last
+        ]
 
-    def close(self) -> Part:
-        """A step that leads nowhere ends the whole."""
+    def close(self) -> Component:
+        """Add the stage boundaries, and return the chart as one component. A dead end counts as an exit."""
         for step in self.steps:
             if not self._next[step]:
                 self.connect(step, END, Place("", 0))
-        for step, part in self.steps.items():
-            for target, at in self._reach(step, self._next) if part.last else ():
+        for step, component in self.steps.items():
+            for target, at in self._reach(step, self._next) if component.last else ():
                 if target != step:
-                    self._link(part.last, self._part(target).first, "stage", at)
+                    self._link(component.last, self._component(target).first, "stage", at)
         onward = [step for step, _ in self._reach(START, self._next)]
-        return Part(
-            Part.any_of(map(self._part, onward)).first,
+        return Component(
+            Component.any_of(map(self._component, onward)).first,
             tuple(dict.fromkeys(self.agents_before(END))),
-            Part.any_of(self.steps.values()).members,
+            Component.any_of(self.steps.values()).members,
             END in onward,
         )
 
-    def _part(self, step: Hashable) -> Part:
+    def _component(self, step: Hashable) -> Component:
         return self.steps.get(step, UNRESOLVED)
 
     def _reach(
         self, start: Hashable, edges: dict[Hashable, dict[Hashable, Place]]
     ) -> Iterator[tuple[Hashable, Place]]:
-        """The steps that are next to it, or have only plain code in between."""
+        """Yield the steps that `edges` lead to from `start`, directly or through plain code."""
         seen, waiting = set(), [start]
         while waiting:
             for step, at in edges[waiting.pop()].items():
                 if step not in seen:
                     seen.add(step)
                     yield step, at
-                    if self._part(step).passes:
+                    if self._component(step).passes:
                         waiting.append(step)

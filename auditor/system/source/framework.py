@@ -1,49 +1,51 @@
-"""What a framework's file has to say."""
+"""The interface between a framework's file and the rest of the source reader."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar, Protocol
 
+from auditor.system.source.agents import AgentSite, Component, DirectCall, Kind, RunCall
 from auditor.system.source.chart import Chart
-from auditor.system.source.found import Found, Kind, Part, Prompting, Run
 from auditor.system.source.python.flow import Flow
 from auditor.system.source.python.resolver import Resolver
-from auditor.system.source.python.values import Function, Place, Thing, Value
+from auditor.system.source.python.values import CallResult, Function, Place, Value
 
 
 class Wires(Protocol):
-    """What a framework may ask for. `wiring.Wiring` has the details."""
+    """The methods of `wiring.Wiring` that a framework may call. They are documented there."""
 
     resolver: Resolver
 
     def agent(
-        self, framework: str, made: Thing, name: Value | None, *prompts: Value | None
-    ) -> Found | None: ...
+        self, framework: str, instance: CallResult, name: Value | None, *prompts: Value | None
+    ) -> AgentSite | None: ...
 
-    def prompted(self, promptings: list[Prompting], found: Found) -> Found: ...
+    def add_direct_caller(self, direct_calls: list[DirectCall], site: AgentSite) -> AgentSite: ...
 
-    def give_tools(self, agent: Found, tools: Value | None, at: Place) -> None: ...
+    def give_tools(self, agent: AgentSite, tools: Value | None, at: Place) -> None: ...
 
-    def part_of(self, value: Value | None, at: Place, what: str = "") -> Part: ...
+    def component_of(self, value: Value | None, at: Place, what: str = "") -> Component: ...
 
     def is_runnable(self, value: Value) -> bool: ...
 
     def enter(self, function: Function) -> tuple[Flow, Value]: ...
 
-    def part_of_flow(self, flow: Flow, own: Found | None = None) -> Part: ...
+    def component_of_flow(self, flow: Flow, own: AgentSite | None = None) -> Component: ...
 
-    def promptings(self, flow: Flow) -> list[Prompting]: ...
+    def direct_calls(self, flow: Flow) -> list[DirectCall]: ...
 
-    def follow_later(self, agent: Found, functions: Iterable[Value], kind: Kind = "call") -> None: ...
+    def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None: ...
 
     def later(self, work: Callable[[], object]) -> None: ...
 
-    def claim(self, function: Function, agent: Found) -> None: ...
+    def claim(self, function: Function, agent: AgentSite) -> None: ...
 
-    def link(self, parents: Iterable[Found], children: Iterable[Found], kind: Kind, at: Place) -> None: ...
+    def link(
+        self, parents: Iterable[AgentSite], children: Iterable[AgentSite], kind: Kind, at: Place
+    ) -> None: ...
 
-    def link_by_name(self, parent: Found, name: str, at: Place) -> None: ...
+    def link_by_name(self, parent: AgentSite, name: str, at: Place) -> None: ...
 
-    def also_named(self, name: str, part: Part) -> None: ...
+    def also_named(self, name: str, component: Component) -> None: ...
 
     def chart(self) -> Chart: ...
 
@@ -51,33 +53,36 @@ class Wires(Protocol):
 
 
 class Framework:
-    name: ClassVar[str]
-    packages: ClassVar[Mapping[str, Sequence[str]]] = {}  # each with files by which a copy of it is known
-    definition_files: ClassVar[tuple[str, ...]] = ()  # that it loads with no Python at all
+    """The base class for a framework: its hooks say what that framework's calls mean."""
 
-    def notice(self, call: Thing, resolver: Resolver) -> None:
-        """Called while the code is followed, for what the framework does that later code relies on."""
+    name: ClassVar[str]
+    # Maps each package to files that identify a vendored copy.
+    packages: ClassVar[Mapping[str, Sequence[str]]] = {}
+    definition_files: ClassVar[tuple[str, ...]] = ()  # names of files that define agents without any Python
+
+    def notice(self, call: CallResult, resolver: Resolver) -> None:
+        """Imitate a side effect that later code relies on. Called for each external call and instance."""
 
     def load(self, file: str, resolver: Resolver) -> Value | None:
-        """What it makes of one of its `definition_files`."""
+        """Return the object that the framework would build from one of its `definition_files`."""
 
-    def makes(self, made: Thing) -> bool:
-        """Whether it is an agent of this framework, or something that runs agents."""
+    def recognises(self, instance: CallResult) -> bool:
+        """Whether the object is an agent of this framework, or something that runs agents."""
         return False
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        """Of something that it `makes`. Asked once, after the code that sets it up has been followed."""
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        """Build the component for an object that it `recognises`. Called once, after the object is set up."""
         raise NotImplementedError
 
-    def run(self, call: Thing) -> Run | None:
-        """What the call runs, if it runs anything."""
+    def run(self, call: CallResult) -> RunCall | None:
+        """Return what the call runs, if it runs an agent or another component."""
 
-    def prompting(self, call: Thing) -> Prompting | None:
-        """Where the call goes straight to a model."""
+    def direct_call(self, call: CallResult) -> DirectCall | None:
+        """Describe the call, if it goes straight to a model."""
 
-    def agent_as_tool(self, tool: Value, holder: Found, wires: Wires) -> bool:
-        """Wires a tool that is another agent, or a way to one, and says whether it was."""
+    def agent_as_tool(self, tool: Value, holder: AgentSite, wires: Wires) -> bool:
+        """If the tool is another agent or leads to one, link `holder` to that agent and return true."""
         return False
 
-    def tool_followed(self, tool: Function, returned: Value, holder: Found, wires: Wires) -> None:
-        """For a tool that passes control on."""
+    def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:
+        """Link any handoff that one of `holder`'s tools makes. Called after the tool's body is followed."""

@@ -1,4 +1,4 @@
-"""Reads a folder, and gives each agent one name."""
+"""Read the agents and boundaries of a project, and give each agent one name."""
 
 import gc
 import sys
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from auditor.system.source.found import Found, Kind, Limit
+from auditor.system.source.agents import AgentSite, Kind, Limit
 from auditor.system.source.frameworks import FRAMEWORKS
 from auditor.system.source.python.project import Project
 from auditor.system.source.python.values import Place
@@ -16,48 +16,55 @@ from auditor.system.source.settings import module_name
 from auditor.system.source.wiring import Wiring
 
 _RECURSION_LIMIT = 6000
-_LONGEST_NAME_CHARS = 200
+_MAX_NAME_CHARS = 200
 
 
 @dataclass(frozen=True)
-class Reading:
-    agents: dict[str, Found]
+class ProjectAgents:
+    """The agents of a project by name, the links between them, and what could not be resolved."""
+
+    agents: dict[str, AgentSite]
     links: dict[tuple[str, str, Kind], Place]
     gaps: list[tuple[Place, str]]
 
 
 def open_project(path: Path) -> Project | None:
-    """None where nothing in it uses one of the frameworks."""
-    project = Project(path, {name: marks for each in FRAMEWORKS for name, marks in each.packages.items()})
-    definitions = {name for each in FRAMEWORKS for name in each.definition_files}
+    """Return the project at `path`, or `None` if nothing in it uses a supported framework."""
+    project = Project(
+        path, {name: files for framework in FRAMEWORKS for name, files in framework.packages.items()}
+    )
+    definitions = {name for framework in FRAMEWORKS for name in framework.definition_files}
     has_definitions = any(Path(file).name in definitions for file in project.data_files)
     return project if has_definitions or project.mentions_packages else None
 
 
-def read_project(project: Project) -> Reading:
+def read_project(project: Project) -> ProjectAgents:
     wiring = Wiring(project, FRAMEWORKS)
-    with _room_to_work():
+    with _deep_recursion_without_gc():
         wiring.read()
-    groups: dict[Hashable, list[Found]] = defaultdict(list)
-    for found in wiring.agents:
-        groups[found.name or found.identity].append(found)
-    named = _named(list(groups.values()))
-    names = {found: name for name, group in named.items() for found in group}
+    groups: dict[Hashable, list[AgentSite]] = defaultdict(list)
+    for site in wiring.agents:
+        groups[site.name or site.identity].append(site)
+    named = _assign_names(list(groups.values()))
+    names = {site: name for name, group in named.items() for site in group}
     links: dict[tuple[str, str, Kind], Place] = {}
     for (parent, child, kind), at in wiring.links.items():
         if names[parent] != names[child]:
             links.setdefault((names[parent], names[child], kind), at)
     agents = {name: _merged(group) for name, group in sorted(named.items())}
-    _pass_limits_on(agents, links)
-    gaps = wiring.gaps | set(_namesakes(named))
+    _propagate_limits(agents, links)
+    gaps = wiring.gaps | set(_duplicate_names(named))
     too_long = "this is too long or too deep to follow to its end."
     gaps |= {(at, too_long) for at in wiring.resolver.effort.cut_short if at.file in project.of_interest}
-    return Reading(agents, dict(sorted(links.items())), sorted(gaps))
+    return ProjectAgents(agents, dict(sorted(links.items())), sorted(gaps))
 
 
 @contextmanager
-def _room_to_work() -> Iterator[None]:
-    """Looking for garbage among the syntax trees of a large project would take longer than reading them."""
+def _deep_recursion_without_gc() -> Iterator[None]:
+    """Raise the recursion limit and turn off garbage collection, for the duration.
+
+    Scanning the syntax trees of a large project for garbage would take longer than reading them.
+    """
     before, was_collecting = sys.getrecursionlimit(), gc.isenabled()
     gc.disable()
     sys.setrecursionlimit(max(before, _RECURSION_LIMIT))
@@ -69,10 +76,10 @@ def _room_to_work() -> Iterator[None]:
             gc.enable()
 
 
-def _named(groups: list[list[Found]]) -> dict[str, list[Found]]:
-    """One with no name of its own gets the first of its other names that is not another's too."""
+def _assign_names(groups: list[list[AgentSite]]) -> dict[str, list[AgentSite]]:
+    """Map a name to each group of sites. An unnamed group takes its first candidate that no other wants."""
     named = {name: group for group in groups if (name := group[0].name)}
-    alike: dict[tuple[str, ...], list[Found]] = defaultdict(list)  # nothing tells these apart by name
+    alike: dict[tuple[str, ...], list[AgentSite]] = defaultdict(list)  # nothing tells these apart by name
     for group in groups:
         if not group[0].name:
             alike[tuple(_candidates(group))] += group
@@ -85,22 +92,30 @@ def _named(groups: list[list[Found]]) -> dict[str, list[Found]]:
             else:
                 left.append((group, others))
         waiting = left
-    return {_printable(name): group for name, group in named.items()} if _stay_apart(named) else named
+    return (
+        {_printable(name): group for name, group in named.items()}
+        if _distinct_when_printable(named)
+        else named
+    )
 
 
 def _printable(name: str) -> str:
-    return "".join(each if each.isprintable() else "?" for each in name[:_LONGEST_NAME_CHARS])
+    return "".join(char if char.isprintable() else "?" for char in name[:_MAX_NAME_CHARS])
 
 
-def _stay_apart(names: dict[str, list[Found]]) -> bool:
+def _distinct_when_printable(names: dict[str, list[AgentSite]]) -> bool:
     return len(set(map(_printable, names))) == len(names)
 
 
-def _candidates(group: list[Found]) -> list[str]:
-    """Each name has its worst rank, since a factory's comes first only where nothing better was seen."""
+def _candidates(group: list[AgentSite]) -> list[str]:
+    """Return the possible names of an unnamed agent, best first, ending with its module and its location.
+
+    A name gets its worst rank over the sites, since a factory's name only ranks first where a site saw no
+    better.
+    """
     ranks: dict[str, int] = {}
-    for found in group:
-        for rank, name in enumerate(dict.fromkeys(found.fallbacks)):
+    for site in group:
+        for rank, name in enumerate(dict.fromkeys(site.fallbacks)):
             ranks[name] = max(rank, ranks.get(name, 0))
     names = sorted(ranks, key=ranks.__getitem__)
     module, path = module_name(group[0].at.file), Path(group[0].at.file)
@@ -112,39 +127,40 @@ def _candidates(group: list[Found]) -> list[str]:
     ]
 
 
-def _merged(group: list[Found]) -> Found:
-    models = [found.model for found in group if found.model]
-    model = models[0] if len({each.const.value for each in models}) == 1 else None
-    if model and len({each.const.at for each in models}) > 1:  # no one literal sets it
+def _merged(group: list[AgentSite]) -> AgentSite:
+    """Merge the sites of one agent into one. It has a model only if those that name one agree."""
+    models = [site.model for site in group if site.model]
+    model = models[0] if len({setting.const.value for setting in models}) == 1 else None
+    if model and len({setting.const.at for setting in models}) > 1:  # no one literal sets it
         model = model._replace(const=replace(model.const, literal=False))
-    fullest = max(group, key=lambda found: len(found.instructions))
+    fullest = max(group, key=lambda site: len(site.instructions))
     return replace(
         group[0],
-        fallbacks=list(dict.fromkeys(name for found in group for name in found.fallbacks)),
-        patterns=list(dict.fromkeys(each for found in group for each in found.patterns)),
+        fallbacks=list(dict.fromkeys(name for site in group for name in site.fallbacks)),
+        patterns=list(dict.fromkeys(pattern for site in group for pattern in site.patterns)),
         model=model,
-        limit=_loosest([found.limit for found in group]),
-        run_limits=[each for found in group for each in found.run_limits],
-        returns=next((found.returns for found in group if found.returns), None),
+        limit=_loosest([site.limit for site in group]),
+        run_limits=[limit for site in group for limit in site.run_limits],
+        returns=next((site.returns for site in group if site.returns), None),
         instructions=fullest.instructions,
-        is_scrap=fullest.is_scrap,
-        tools={name: at for found in reversed(group) for name, at in found.tools.items()},
-        tools_known=all(found.tools_known for found in group),
+        prompt_is_fragment=fullest.prompt_is_fragment,
+        tools={name: at for site in reversed(group) for name, at in site.tools.items()},
+        tools_known=all(site.tools_known for site in group),
     )
 
 
 def _loosest(limits: list[Limit | None]) -> Limit | None:
-    """It has a limit only if it has one wherever it is made or run."""
-    given = [each for each in limits if each]
+    """Return the highest limit, or `None` if any is missing: an agent is limited only if it always is."""
+    given = [limit for limit in limits if limit]
     if not given or len(given) < len(limits):
         return None
-    found = max(given, key=lambda each: (each.turns is None, each.turns or 0))
-    is_one = len({each.const.at for each in given}) == 1
-    return found if is_one else found._replace(const=replace(found.const, literal=False))
+    loosest = max(given, key=lambda limit: (limit.turns is None, limit.turns or 0))
+    is_one = len({limit.const.at for limit in given}) == 1
+    return loosest if is_one else loosest._replace(const=replace(loosest.const, literal=False))
 
 
-def _pass_limits_on(agents: dict[str, Found], links: dict[tuple[str, str, Kind], Place]) -> None:
-    """A limit on a run holds for whoever takes it over."""
+def _propagate_limits(agents: dict[str, AgentSite], links: dict[tuple[str, str, Kind], Place]) -> None:
+    """Limit each agent that has no limit of its own by the runs that reach it, including through handoffs."""
     onward = defaultdict(list)
     for parent, child, kind in links:
         if kind == "handoff":
@@ -157,11 +173,12 @@ def _pass_limits_on(agents: dict[str, Found], links: dict[tuple[str, str, Kind],
                 limits[child] |= limits[parent]
                 waiting.append(child)
     for name, agent in agents.items():
-        in_order = sorted(limits[name], key=lambda each: (each and each.const.at) or Place("", 0))
+        in_order = sorted(limits[name], key=lambda limit: (limit and limit.const.at) or Place("", 0))
         agent.limit = agent.limit or _loosest(in_order)
 
 
-def _namesakes(named: dict[str, list[Found]]) -> Iterator[tuple[Place, str]]:
+def _duplicate_names(named: dict[str, list[AgentSite]]) -> Iterator[tuple[Place, str]]:
+    """Yield a gap for each agent that has the name of one in another file, but different instructions."""
     for name, (first, *others) in named.items():
         for other in others:
             if other.at.file != first.at.file and other.instructions != first.instructions:

@@ -1,19 +1,19 @@
-"""What an agent's tools are called, and which of them run other agents."""
+"""Find the names of an agent's tools, and the functions that implement them."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from auditor.system.source.python.objects import Objects
 from auditor.system.source.python.values import (
+    CallResult,
     Class,
     Const,
+    External,
     Function,
     Map,
     Module,
-    Outside,
     Place,
     Seq,
-    Thing,
     Value,
     known,
     members,
@@ -21,30 +21,30 @@ from auditor.system.source.python.values import (
 )
 
 _NAME_KEYWORDS = ("name", "name_override", "tool_name")
-_BODIES = ("_run", "_arun", "run_async", "run", "stream", "__call__")
-_OF_A_SET = ("tool", "tool_plain", "add_function", "add_tool")
+_RUN_METHODS = ("_run", "_arun", "run_async", "run", "stream", "__call__")
+_TOOLSET_METHODS = ("tool", "tool_plain", "add_function", "add_tool")
 _HOSTED = {"WebSearchTool": "web_search", "FileSearchTool": "file_search"}
-_SETS = ("mcp", "toolset", "toolkit", "adapter")
+_TOOLSET_WORDS = ("mcp", "toolset", "toolkit", "adapter")
 
 
 @dataclass
 class Tool:
-    name: str | None  # None where it stands for any number of tools that are not known
+    name: str | None  # None represents any number of unknown tools
     at: Place
     bodies: list[Function] = field(default_factory=list)
     is_exact: bool = True  # its model sees it by this name
 
 
 def tools_in(value: Value, at: Place, objects: Objects, depth: int = 0) -> list[Tool]:
-    """`at` is where it is given to the agent."""
+    """Return the tools that one item of a tool list provides. `at` is where it is given to the agent."""
     if isinstance(value, Function):
-        return [Tool(_marked_name(value) or value.name or None, value.at, [value])]
+        return [Tool(_name_from_decorator(value) or value.name or None, value.at, [value])]
     if isinstance(value, Class):
         return [Tool(value.name, value.at)]
     if isinstance(value, Module):
         name = Path(value.path).name
         return [Tool(name, at, _functions(objects.in_module(value, name)))]
-    if isinstance(value, Outside):
+    if isinstance(value, External):
         return [Tool(None if value.path.startswith("?") or value.receiver else value.path.split(".")[-1], at)]
     if isinstance(value, Map):
         found = known(value.items.get("name") or value.items.get("type"))
@@ -52,47 +52,64 @@ def tools_in(value: Value, at: Place, objects: Objects, depth: int = 0) -> list[
     if isinstance(value, Const):
         return [Tool(str(value.value) if known(value) else None, value.at or at, is_exact=False)]
     if isinstance(value, Seq) and depth < 3:
-        return [tool for each in members(value) for tool in tools_in(each, at, objects, depth + 1)]
-    return _of_thing(value, objects, depth) if isinstance(value, Thing) and depth < 3 else [Tool(None, at)]
+        return [tool for member in members(value) for tool in tools_in(member, at, objects, depth + 1)]
+    return (
+        _tools_of_object(value, objects, depth)
+        if isinstance(value, CallResult) and depth < 3
+        else [Tool(None, at)]
+    )
 
 
-def _of_thing(made: Thing, objects: Objects, depth: int) -> list[Tool]:
-    name = _given_name(made)
-    if made.name == "FunctionToolset":
-        inner = [*members(made.get("tools", 0)), *decorated(made, *_OF_A_SET)]
-        return [tool for each in inner for tool in tools_in(each, made.at, objects, depth + 1)]
-    if made.cls and not any(word in made.name.lower() for word in _SETS):
-        found = known(objects.attribute(made, "name"))
-        bodies = [body for method in _BODIES for body in _functions(objects.attribute(made, method))]
-        return [Tool(str(found.value) if found else made.cls.name, made.at, bodies[:1], found is not None)]
-    given = [each for value in (*made.args, *made.kwargs.values()) for each in options(value)]
-    wrapped = next((each for each in given if isinstance(each, Function | Class)), None)
-    if any(word in made.path.lower() for word in _SETS) or made.package == "?":
-        return [Tool(None, made.at)]
+def _tools_of_object(instance: CallResult, objects: Objects, depth: int) -> list[Tool]:
+    """Return the tools of a toolset, a tool object, or a library's wrapper around a function."""
+    name = _given_name(instance)
+    if instance.name == "FunctionToolset":
+        inner = [*members(instance.get("tools", 0)), *decorated(instance, *_TOOLSET_METHODS)]
+        return [tool for member in inner for tool in tools_in(member, instance.at, objects, depth + 1)]
+    if instance.cls and not any(word in instance.name.lower() for word in _TOOLSET_WORDS):
+        found = known(objects.attribute(instance, "name"))
+        bodies = [body for method in _RUN_METHODS for body in _functions(objects.attribute(instance, method))]
+        return [
+            Tool(str(found.value) if found else instance.cls.name, instance.at, bodies[:1], found is not None)
+        ]
+    given = [argument for value in (*instance.args, *instance.kwargs.values()) for argument in options(value)]
+    wrapped = next((argument for argument in given if isinstance(argument, Function | Class)), None)
+    if any(word in instance.path.lower() for word in _TOOLSET_WORDS) or instance.package == "?":
+        return [Tool(None, instance.at)]
     if wrapped:
-        name = name or (made.receiver and _given_name(made.receiver)) or wrapped.name or None
+        name = name or (instance.receiver and _given_name(instance.receiver)) or wrapped.name or None
         return [Tool(name, wrapped.at, _functions(wrapped))]
-    if made.name[:1].isupper():
-        name = name or _HOSTED.get(made.name)
-        return [Tool(name or made.name, made.at, is_exact=name is not None)]
-    return [Tool(None, made.at)]
+    if instance.name[:1].isupper():
+        name = name or _HOSTED.get(instance.name)
+        return [Tool(name or instance.name, instance.at, is_exact=name is not None)]
+    return [Tool(None, instance.at)]
 
 
-def _given_name(made: Thing) -> str | None:
-    first = made.args[0] if made.args and made.name in ("tool", "Tool") else None
-    found = known(next(filter(None, map(made.get, _NAME_KEYWORDS)), first))
+def _given_name(instance: CallResult) -> str | None:
+    first = instance.args[0] if instance.args and instance.name in ("tool", "Tool") else None
+    found = known(next(filter(None, map(instance.get, _NAME_KEYWORDS)), first))
     return found.value if found and isinstance(found.value, str) else None
 
 
-def _marked_name(function: Function) -> str | None:
-    return next(filter(None, (_given_name(each) for each in function.marks if isinstance(each, Thing))), None)
+def _name_from_decorator(function: Function) -> str | None:
+    return next(
+        filter(
+            None,
+            (
+                _given_name(decorator)
+                for decorator in function.decorators
+                if isinstance(decorator, CallResult)
+            ),
+        ),
+        None,
+    )
 
 
 def _functions(value: Value) -> list[Function]:
-    return [each for each in options(value) if isinstance(each, Function)]
+    return [option for option in options(value) if isinstance(option, Function)]
 
 
-def decorated(owner: Thing, *methods: str) -> list[Value]:
-    """What was handed to these methods, as in `@agent.tool`, `@agent.tool(...)` or `agent.tool(f)`."""
-    calls = [each for call in owner.called(*methods) for each in (call, *call.called("__call__"))]
-    return [each for call in calls for each in options(call.get("func", 0))]
+def decorated(owner: CallResult, *methods: str) -> list[Value]:
+    """Return the functions given to these methods: `@agent.tool`, `@agent.tool(...)` or `agent.tool(f)`."""
+    calls = [use for call in owner.called(*methods) for use in (call, *call.called("__call__"))]
+    return [function for call in calls for function in options(call.get("func", 0))]

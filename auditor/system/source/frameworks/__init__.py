@@ -1,4 +1,4 @@
-"""One file for each framework, and one line here."""
+"""The supported frameworks. To add one, write its file and list it here."""
 
 from auditor.system.source.framework import Framework
 from auditor.system.source.frameworks.adk import Adk

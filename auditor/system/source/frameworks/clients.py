@@ -2,9 +2,9 @@
 
 import re
 
-from auditor.system.source.found import Prompting, Run
+from auditor.system.source.agents import DirectCall, RunCall
 from auditor.system.source.framework import Framework
-from auditor.system.source.python.values import UNKNOWN, Thing
+from auditor.system.source.python.values import UNKNOWN, CallResult
 from auditor.system.source.settings import model_of
 
 _PACKAGES = {
@@ -33,20 +33,20 @@ _PROMPTS = ("system", "instructions", "messages", "input", "contents", "prompt")
 class Clients(Framework):
     name = "client"
 
-    def run(self, call: Thing) -> Run | None:
-        """A hosted agent, or a Lambda function, which may be one."""
+    def run(self, call: CallResult) -> RunCall | None:
+        """Treat a call of a hosted agent as an unknown run. A Lambda function may be such an agent."""
         is_lambda = call.name == "invoke" and "FunctionName" in call.kwargs
         is_hosted = call.package == "boto3" and call.name in _REMOTE_RUNS
-        return Run(UNKNOWN, waits=True) if is_lambda or is_hosted else None
+        return RunCall(UNKNOWN, waits=True) if is_lambda or is_hosted else None
 
-    def prompting(self, call: Thing) -> Prompting | None:
-        # A wrapper from another library is known by what it is given.
+    def direct_call(self, call: CallResult) -> DirectCall | None:
+        # A wrapper from another library is recognised by its arguments.
         is_wrapper = call.kwargs.keys() >= {"model", "messages"} and _WRAPPER.search(call.name)
         if not is_wrapper and (call.package not in _PACKAGES or not call.path.endswith(_CALLS)):
             return None
         if call.package == "?" and "model" not in call.kwargs:  # such as a client for text messages
             return None
-        return Prompting(
+        return DirectCall(
             self.name,
             call,
             waits=not any(word in call.path for word in ("Async", ".aio.", "acompletion")),

@@ -3,20 +3,20 @@
 import re
 from pathlib import Path
 
+from auditor.system.source.agents import CODE, UNRESOLVED, AgentSite, Component, RunCall, limit
 from auditor.system.source.chart import START
-from auditor.system.source.found import CODE, UNRESOLVED, Found, Part, Run, limit
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.python.datafiles import parse_data
 from auditor.system.source.python.resolver import Resolver
 from auditor.system.source.python.values import (
     HOLE,
     UNKNOWN,
+    CallResult,
     Const,
     Function,
     Map,
     Place,
     Seq,
-    Thing,
     Value,
     elements,
     last_name,
@@ -33,7 +33,7 @@ _RUNS = {"kickoff", "kickoff_for_each", "execute", "execute_sync", "execute_task
 _ASYNC_RUNS = {"kickoff_async", "akickoff", "kickoff_for_each_async", "akickoff_for_each", "execute_async"}
 _TASKS = ("Task", "ConditionalTask")
 _MORE_TOOLS = ("allow_code_execution", "apps", "mcps")
-_MANAGER = "Crew Manager"  # the role of the one that CrewAI makes
+_MANAGER = "Crew Manager"  # the role of the manager that CrewAI creates
 
 
 class CrewAi(Framework):
@@ -41,12 +41,12 @@ class CrewAi(Framework):
     packages = {"crewai": ("crew.py", "task.py", "process.py")}  # noqa: RUF012
     definition_files = ("crew.json", "crew.jsonc")
 
-    def notice(self, call: Thing, resolver: Resolver) -> None:
-        if call.cls and any(last_name(mark) == "CrewBase" for mark in call.cls.marks):
+    def notice(self, call: CallResult, resolver: Resolver) -> None:
+        if call.cls and any(last_name(decorator) == "CrewBase" for decorator in call.cls.decorators):
             _set_up(call, resolver)
 
     def load(self, file: str, resolver: Resolver) -> Value | None:
-        """A crew in JSON, whose agents each have a file in `agents`."""
+        """Load a crew from JSON. Each of its agents has a file in the `agents` folder."""
         crew = _data(file, file, resolver)
         if not isinstance(crew, Map):
             return None
@@ -58,42 +58,46 @@ class CrewAi(Framework):
             for config in (_data(path, file, resolver) for path in paths):
                 if isinstance(config, Map) and name not in agents:
                     config.name = name
-                    agents[name] = Thing(
+                    agents[name] = CallResult(
                         "crewai.Agent", config.at or Place(file, 1), kwargs={"config": config}
                     )
-        tasks = [each for each in members(crew.items.get("tasks")) if isinstance(each, Map)]
+        tasks = [task for task in members(crew.items.get("tasks")) if isinstance(task, Map)]
         for config in (crew, *tasks):
             for key in {"agent", "manager_agent"} & config.items.keys():
                 config.items[key] = agents.get(text(config.items[key]), UNKNOWN)
         given: dict[str, Value] = {
             "config": crew,
-            "agents": Seq([agents.get(text(each), UNKNOWN) for each in members(crew.items.get("agents"))]),
+            "agents": Seq([agents.get(text(name), UNKNOWN) for name in members(crew.items.get("agents"))]),
             "tasks": Seq(
-                [Thing("crewai.Task", each.at or Place(file, 1), kwargs={"config": each}) for each in tasks]
+                [
+                    CallResult("crewai.Task", task.at or Place(file, 1), kwargs={"config": task})
+                    for task in tasks
+                ]
             ),
         }
-        return Thing("crewai.Crew", Place(file, 1), kwargs=given)
+        return CallResult("crewai.Crew", Place(file, 1), kwargs=given)
 
-    def makes(self, made: Thing) -> bool:
-        is_flow = made.name == "Flow" and made.cls is not None
-        return made.package == "crewai" and (is_flow or made.name in ("Agent", "LiteAgent", "Crew", *_TASKS))
+    def recognises(self, instance: CallResult) -> bool:
+        is_flow = instance.name == "Flow" and instance.cls is not None
+        return instance.package == "crewai" and (
+            is_flow or instance.name in ("Agent", "LiteAgent", "Crew", *_TASKS)
+        )
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        if made.name == "Crew":
-            return self._crew(made, wires)
-        if made.name in _TASKS:
-            return _task(made, wires)
-        return _flow(made, wires) if made.name == "Flow" else self._agent(made, wires)
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        if instance.name == "Crew":
+            return self._crew(instance, wires)
+        if instance.name in _TASKS:
+            return _task(instance, wires)
+        return _flow(instance, wires) if instance.name == "Flow" else self._agent(instance, wires)
 
-    def _agent(self, made: Thing, wires: Wires) -> Part:
-        config, role = usual(made.get("config")), _get(made, "role")
+    def _agent(self, instance: CallResult, wires: Wires) -> Component:
+        config, role = usual(instance.get("config")), _get(instance, "role")
         key = config.name if isinstance(config, Map) else None
-        if (
-            not key and not role and config and made.stack
-        ):  # its YAML is not there, and its method has the key's name
-            key = made.stack[-1].function.name
-        prompts = (_get(made, each) for each in ("role", "goal", "backstory"))
-        if not (agent := wires.agent(self.name, made, Const(key) if key else role or UNKNOWN, *prompts)):
+        if not key and not role and config and instance.stack:
+            # Its YAML file is missing, but by convention its method has the name of the key.
+            key = instance.stack[-1].function.name
+        prompts = (_get(instance, field) for field in ("role", "goal", "backstory"))
+        if not (agent := wires.agent(self.name, instance, Const(key) if key else role or UNKNOWN, *prompts)):
             return UNRESOLVED
         if key and text(role):  # two crews may have one key for different roles
             agent.name, agent.fallbacks, agent.identity = (
@@ -102,71 +106,76 @@ class CrewAi(Framework):
                 text(role),
             )
         # Traces name it by its role, with the placeholders filled in.
-        if (spelt := _PLACEHOLDER.sub(HOLE, (text(role) or "").strip())).strip(f"{HOLE} "):
-            agent.patterns.append(as_pattern(spelt))
-        agent.model = model_of("llm", _get(made, "llm"))
-        agent.limit = limit("max_iter", _get(made, "max_iter"))
+        if (role_pattern := _PLACEHOLDER.sub(HOLE, (text(role) or "").strip())).strip(f"{HOLE} "):
+            agent.patterns.append(as_pattern(role_pattern))
+        agent.model = model_of("llm", _get(instance, "llm"))
+        agent.limit = limit("max_iter", _get(instance, "max_iter"))
         agent.tools_known &= config is None or isinstance(config, Map)
         agent.tools_known &= all(
-            truth(each).value is False for key in _MORE_TOOLS if (each := _get(made, key))
+            truth(value).value is False for key in _MORE_TOOLS if (value := _get(instance, key))
         )
-        wires.give_tools(agent, _get(made, "tools"), made.at)
-        return Part.of(agent)
+        wires.give_tools(agent, _get(instance, "tools"), instance.at)
+        return Component.of(agent)
 
-    def _crew(self, made: Thing, wires: Wires) -> Part:
-        crew = members(_get(made, "agents"))
-        staff = Part.any_of(wires.part_of(each, made.at) for each in crew)
-        process = usual(_get(made, "process"))
+    def _crew(self, instance: CallResult, wires: Wires) -> Component:
+        crew = members(_get(instance, "agents"))
+        staff = Component.any_of(wires.component_of(member, instance.at) for member in crew)
+        process = usual(_get(instance, "process"))
         if "hierarchical" in (last_name(process), text(process)):
-            return self._managed(made, staff, wires)
-        for each in crew:
-            if isinstance(each, Thing) and truth(_get(each, "allow_delegation") or Const(False)).value:
-                wires.link(wires.part_of(each, made.at).first, staff.first, "call", each.at)
-        tasks = elements(_get(made, "tasks"))
-        steps: list[list[Part]] = []
+            return self._managed(instance, staff, wires)
+        for member in crew:
+            if (
+                isinstance(member, CallResult)
+                and truth(_get(member, "allow_delegation") or Const(False)).value
+            ):
+                wires.link(wires.component_of(member, instance.at).first, staff.first, "call", member.at)
+        tasks = elements(_get(instance, "tasks"))
+        steps: list[list[Component]] = []
         was_async = False
-        for task in tasks.items + [UNKNOWN] * tasks.open:
-            flag = _get(task, "async_execution") if isinstance(task, Thing) else None
+        for task in tasks.items_and_rest():
+            flag = _get(task, "async_execution") if isinstance(task, CallResult) else None
             is_async = bool(flag and truth(flag).value)
             if not (is_async and was_async):
                 steps.append([])
-            steps[-1].append(part := wires.part_of(task, made.at, "a task of this crew"))
-            if isinstance(task, Thing) and not part.members:
+            steps[-1].append(component := wires.component_of(task, instance.at, "a task of this crew"))
+            if isinstance(task, CallResult) and not component.members:
                 wires.unresolved(task.at, "the agent of this task")
             was_async = is_async
-        return wires.chart().chain([Part.all_of(step) for step in steps], made.at)
+        return wires.chart().chain([Component.all_of(step) for step in steps], instance.at)
 
-    def _managed(self, made: Thing, staff: Part, wires: Wires) -> Part:
-        if given := _get(made, "manager_agent"):
-            manager = wires.part_of(given, made.at, "the manager of this crew")
+    def _managed(self, instance: CallResult, staff: Component, wires: Wires) -> Component:
+        """Return the manager of a hierarchical crew, linked to each agent of its staff."""
+        if given := _get(instance, "manager_agent"):
+            manager = wires.component_of(given, instance.at, "the manager of this crew")
         else:
-            found = wires.agent(self.name, Thing("", made.at), Const(_MANAGER))
-            manager = Part.of(found) if found else UNRESOLVED
-            for each in manager.first:
-                each.model = model_of("manager_llm", _get(made, "manager_llm"))
-        wires.link(manager.first, staff.first, "call", made.at)
+            site = wires.agent(self.name, CallResult("", instance.at), Const(_MANAGER))
+            manager = Component.of(site) if site else UNRESOLVED
+            for agent in manager.first:
+                agent.model = model_of("manager_llm", _get(instance, "manager_llm"))
+        wires.link(manager.first, staff.first, "call", instance.at)
         return manager
 
-    def run(self, call: Thing) -> Run | None:
-        if call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.makes(call.receiver):
-            return Run(call.receiver, call.name in _RUNS)
+    def run(self, call: CallResult) -> RunCall | None:
+        if call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.recognises(call.receiver):
+            return RunCall(call.receiver, call.name in _RUNS)
         return None
 
 
-def _get(made: Thing, key: str) -> Value | None:
-    """An argument wins over its `config`."""
-    config = usual(made.get("config"))
-    found = made.get(key) or (config.items.get(key) if isinstance(config, Map) else None)
+def _get(instance: CallResult, key: str) -> Value | None:
+    """Return a setting from the constructor's arguments, or else from its `config`."""
+    config = usual(instance.get("config"))
+    found = instance.get(key) or (config.items.get(key) if isinstance(config, Map) else None)
     return found if options(found) else None
 
 
-def _task(made: Thing, wires: Wires) -> Part:
-    part = wires.part_of(_get(made, "agent"), made.at)
-    for agent in part.first:
+def _task(instance: CallResult, wires: Wires) -> Component:
+    """Return the task's agent, after giving it the task's tools and output type."""
+    component = wires.component_of(_get(instance, "agent"), instance.at)
+    for agent in component.first:
         for key in ("output_pydantic", "output_json", "response_model"):
-            agent.returns = agent.returns or type_of(_get(made, key), made.at)
-        wires.give_tools(agent, _get(made, "tools"), made.at)
-    return part
+            agent.returns = agent.returns or type_of(_get(instance, key), instance.at)
+        wires.give_tools(agent, _get(instance, "tools"), instance.at)
+    return component
 
 
 def _data(path: str, near: str, resolver: Resolver) -> Value:
@@ -174,20 +183,23 @@ def _data(path: str, near: str, resolver: Resolver) -> Value:
     return parse_data(*found) if found else UNKNOWN
 
 
-def _methods(made: Thing, resolver: Resolver, *marks: str) -> dict[str, Function]:
-    names = (name for cls in reversed(made.cls.lineage if made.cls else []) for name in cls.names)
+def _methods(instance: CallResult, resolver: Resolver, *wanted: str) -> dict[str, Function]:
+    """Return the instance's bound methods that have one of these decorators, by name."""
+    names = (name for cls in reversed(instance.cls.lineage if instance.cls else []) for name in cls.names)
     marked = (
         name
         for name in dict.fromkeys(names)
-        if made.cls
-        and isinstance(each := resolver.attribute(made.cls, name), Function)
-        and any(last_name(mark) in marks for mark in each.marks)
+        if instance.cls
+        and isinstance(method := resolver.attribute(instance.cls, name), Function)
+        and any(last_name(decorator) in wanted for decorator in method.decorators)
     )
-    return {name: each for name in marked if isinstance(each := resolver.attribute(made, name), Function)}
+    return {
+        name: method for name in marked if isinstance(method := resolver.attribute(instance, name), Function)
+    }
 
 
-def _set_up(crew: Thing, resolver: Resolver) -> None:
-    """What `@CrewBase` does: it loads the YAML, and puts what marked methods make in place of names."""
+def _set_up(crew: CallResult, resolver: Resolver) -> None:
+    """Imitate `@CrewBase`: load the YAML, and replace names in it by the decorated methods' results."""
     near = crew.cls.at.file if crew.cls else crew.at.file
     for kind in ("agents", "tasks"):
         given = resolver.attribute(crew, f"{kind}_config")
@@ -195,61 +207,67 @@ def _set_up(crew: Thing, resolver: Resolver) -> None:
             given if isinstance(given, Map) else _data(text(given) or f"config/{kind}.yaml", near, resolver)
         )
         crew.attributes[f"{kind}_config"] = config
-    made: dict[str | None, Value] = {}
-    for kind, marks in (("", ("llm", "tool")), ("agents", ("agent",)), ("tasks", ("task",))):
+    built: dict[str | None, Value] = {}
+    for kind, decorators in (("", ("llm", "tool")), ("agents", ("agent",)), ("tasks", ("task",))):
         config = crew.attributes.get(f"{kind}_config", UNKNOWN)
         for entry in config.items.values() if isinstance(config, Map) else ():
             if isinstance(entry, Map):
                 for key in {"agent", "llm"} & entry.items.keys():
-                    entry.items[key] = made.get(text(entry.items[key]), entry.items[key])
+                    entry.items[key] = built.get(text(entry.items[key]), entry.items[key])
                 if "tools" in entry.items:
                     entry.items["tools"] = Seq(
-                        [made.get(text(it), it) for it in members(entry.items["tools"])]
+                        [built.get(text(tool), tool) for tool in members(entry.items["tools"])]
                     )
         results = {
-            name: resolver.call(it, [], {}, it.at) for name, it in _methods(crew, resolver, *marks).items()
+            name: resolver.call(method, [], {}, method.at)
+            for name, method in _methods(crew, resolver, *decorators).items()
         }
-        made.update(results.items())
+        built.update(results.items())
         if kind:
             crew.attributes[kind] = Seq(list(results.values()))
 
 
-def _flow(made: Thing, wires: Wires) -> Part:
+def _flow(instance: CallResult, wires: Wires) -> Component:
+    """Build the component of a `Flow` class from its `@start`, `@listen` and `@router` methods."""
     chart = wires.chart()
-    methods = _methods(made, wires.resolver, "start", "listen", "router")
+    methods = _methods(instance, wires.resolver, "start", "listen", "router")
     for name, method in methods.items():
         flow, returned = wires.enter(method)
-        promptings = wires.promptings(flow)
+        direct_calls = wires.direct_calls(flow)
         own = (
-            wires.prompted(promptings, Found("crewai", method.at, None, [name], identity=method.at))
-            if promptings
+            wires.add_direct_caller(
+                direct_calls, AgentSite("crewai", method.at, None, [name], identity=method.at)
+            )
+            if direct_calls
             else None
         )
-        chart.steps[name] = wires.part_of_flow(flow, own)
+        chart.steps[name] = wires.component_of_flow(flow, own)
         if own:
             wires.claim(method, own)
             wires.link([own], chart.steps[name].first, "stage", method.at)
-            chart.steps[name] = Part(
+            chart.steps[name] = Component(
                 (own,), chart.steps[name].last or (own,), (own, *chart.steps[name].members)
             )
-        for mark in method.marks:
-            if last_name(mark) == "start":
+        for decorator in method.decorators:
+            if last_name(decorator) == "start":
                 chart.connect(START, name, method.at)
-            for label in filter(None, map(text, options(returned))) if last_name(mark) == "router" else ():
+            for label in (
+                filter(None, map(text, options(returned))) if last_name(decorator) == "router" else ()
+            ):
                 chart.connect(name, ("route", label), method.at)
                 chart.steps["route", label] = CODE
-            for trigger in _triggers(mark) if isinstance(mark, Thing) else ():
+            for trigger in _triggers(decorator) if isinstance(decorator, CallResult) else ():
                 chart.connect(trigger, name, method.at)
                 chart.connect(("route", trigger), name, method.at)
     return chart.close()
 
 
-def _triggers(condition: Thing) -> list[str]:
-    """The methods and routes that it listens to, through `or_` and `and_`."""
+def _triggers(condition: CallResult) -> list[str]:
+    """Return the methods and routes that a condition listens to, looking through `or_` and `and_`."""
     found = []
-    for each in (*condition.args, *condition.kwargs.values()):
-        if isinstance(each, Thing):
-            found += _triggers(each)
-        elif name := each.name if isinstance(each, Function) else text(each):
+    for argument in (*condition.args, *condition.kwargs.values()):
+        if isinstance(argument, CallResult):
+            found += _triggers(argument)
+        elif name := argument.name if isinstance(argument, Function) else text(argument):
             found.append(name)
     return found

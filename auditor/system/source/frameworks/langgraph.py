@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
+from auditor.system.source.agents import CODE, UNRESOLVED, AgentSite, Component, RunCall
 from auditor.system.source.chart import END, START
-from auditor.system.source.found import CODE, UNRESOLVED, Found, Part, Run
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.frameworks import langchain
 from auditor.system.source.python.objects import Frame
 from auditor.system.source.python.values import (
     HOLE,
     UNKNOWN,
+    CallResult,
     Function,
     Map,
     Place,
     Seq,
-    Thing,
     Value,
     last_name,
     members,
@@ -29,55 +29,60 @@ from auditor.system.source.python.values import (
 _GRAPHS = ("StateGraph", "MessageGraph", "Graph")
 
 
-def _builder(made: Thing) -> Thing | None:
-    """The graph that it is, or that it was compiled from."""
-    while made.receiver and (made.name in langchain.SETTERS or made.name.startswith(("add_", "set_"))):
-        made = made.receiver
-    return made if made.package == "langgraph" and made.name in _GRAPHS else None
+def _builder(instance: CallResult) -> CallResult | None:
+    """Return the graph builder that this object is, or was compiled from, or `None`."""
+    while instance.receiver and (
+        instance.name in langchain.SETTERS or instance.name.startswith(("add_", "set_"))
+    ):
+        instance = instance.receiver
+    return instance if instance.package == "langgraph" and instance.name in _GRAPHS else None
 
 
 class LangGraph(Framework):
     name = langchain.NAME
     packages = {"langgraph": ("graph/state.py", "pregel")}  # noqa: RUF012
 
-    def makes(self, made: Thing) -> bool:
-        return made.package == "langgraph" and _builder(made) is not None
+    def recognises(self, instance: CallResult) -> bool:
+        return instance.package == "langgraph" and _builder(instance) is not None
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        if (builder := _builder(made)) is made:
-            return _Graph(made, wires).part()
-        part = wires.part_of(builder, made.at)
-        for agent in part.members if made.name == "with_config" else ():
-            agent.limit = agent.limit or langchain.recursion_limit(made, 0, None)
-        if made.name == "compile" and (name := text(made.get("name"))):
-            wires.also_named(name, part)
-        return part
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        if (builder := _builder(instance)) is instance:
+            return _Graph(instance, wires).component()
+        component = wires.component_of(builder, instance.at)
+        for agent in component.members if instance.name == "with_config" else ():
+            agent.limit = agent.limit or langchain.recursion_limit(instance, 0, None)
+        if instance.name == "compile" and (name := text(instance.get("name"))):
+            wires.also_named(name, component)
+        return component
 
-    def run(self, call: Thing) -> Run | None:
+    def run(self, call: CallResult) -> RunCall | None:
         if call.name not in langchain.RUNS | langchain.ASYNC_RUNS:
             return None
         for link in langchain.chained(call.receiver):
-            if isinstance(link, Thing) and self.makes(link):
-                return Run(link, call.name in langchain.RUNS, langchain.recursion_limit(call, 1, None))
+            if isinstance(link, CallResult) and self.recognises(link):
+                return RunCall(link, call.name in langchain.RUNS, langchain.recursion_limit(call, 1, None))
         return None
 
-    def tool_followed(self, tool: Function, returned: Value, holder: Found, wires: Wires) -> None:
+    def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:
         for value in options(returned):
-            if isinstance(value, Thing) and value.name == "Command":
+            if isinstance(value, CallResult) and value.name == "Command":
                 for name in _targets(value):
                     if name != END:
                         wires.link_by_name(holder, name or "", value.at)
 
 
 class _Graph:
-    def __init__(self, builder: Thing, wires: Wires) -> None:
-        self._wires, self._chart = wires, wires.chart()
-        self._calls = sorted(_calls_on(builder), key=lambda call: call.born)
-        self._edges: list[tuple[str | None, str | None, Place]] = []
-        self._tool_nodes: list[tuple[str, Part, Place]] = []  # with what their code runs
-        self._tools: list[tuple[str, Thing]] = []
+    """Builds the component of a graph from the calls that were made on its builder."""
 
-    def part(self) -> Part:
+    def __init__(self, builder: CallResult, wires: Wires) -> None:
+        self._wires, self._chart = wires, wires.chart()
+        self._calls = sorted(_calls_on(builder), key=lambda call: call.created_at)
+        self._edges: list[tuple[str | None, str | None, Place]] = []
+        # Custom tool nodes, each with what its code runs.
+        self._tool_nodes: list[tuple[str, Component, Place]] = []
+        self._tools: list[tuple[str, CallResult]] = []
+
+    def component(self) -> Component:
         for call in self._calls:
             self._read(call)
         chart, wires = self._chart, self._wires
@@ -86,28 +91,32 @@ class _Graph:
                 chart.connect(source, target, at)
             else:
                 wires.unresolved(at, "an end of this edge")
-        for name, part, at in self._tool_nodes:
-            wires.link(chart.agents_before(name), part.first, "call", at)
+        for name, component, at in self._tool_nodes:
+            wires.link(chart.agents_before(name), component.first, "call", at)
         for name, node in self._tools:
             for agent in chart.agents_before(name):
-                wires.later(partial(self._lend, agent, node))
+                wires.later(partial(self._give_node_tools, agent, node))
         return chart.close()
 
     def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
-        """A graph's only route to a name that is not known leads to the nodes that nothing else does."""
-        blind = {source: at for source, target, at in self._edges if target is None}
+        """If exactly one node routes to an unknown name, return edges from it to all unreached nodes."""
+        unknown_routes = {source: at for source, target, at in self._edges if target is None}
         reached = {target for _, target, _ in self._edges}
-        if len(blind) != 1 or None in blind or all(source != START for source, _, _ in self._edges):
+        if (
+            len(unknown_routes) != 1
+            or None in unknown_routes
+            or all(source != START for source, _, _ in self._edges)
+        ):
             return []
-        [(source, at)] = blind.items()
+        [(source, at)] = unknown_routes.items()
         return [(source, str(name), at) for name in self._chart.steps if name not in reached]
 
-    def _lend(self, agent: Found, node: Thing) -> None:
-        """Where the tools that its model is shown were not seen."""
+    def _give_node_tools(self, agent: AgentSite, node: CallResult) -> None:
+        """Give the agent the tools of the `ToolNode` that follows it, if its own were not found."""
         if not agent.tools and not agent.tools_known:
             self._wires.give_tools(agent, node.get("tools", 0), node.at)
 
-    def _read(self, call: Thing) -> None:
+    def _read(self, call: CallResult) -> None:
         if call.name == "add_node":
             first, action = call.get("node", 0), call.get("action", 1)
             is_named = action is not None and text(action) is None
@@ -115,8 +124,8 @@ class _Graph:
             self._connect([name], _names(call.get("destinations"), keys=True), call.at)
         elif call.name == "add_sequence":
             pairs = (
-                each.items if isinstance(each, Seq) else [None, each]
-                for each in members(call.get("nodes", 0))
+                node.items if isinstance(node, Seq) else [None, node]
+                for node in members(call.get("nodes", 0))
             )
             names = [self._add(pair[0], pair[-1], call.at) for pair in pairs if pair]
             self._edges += [(source, target, call.at) for source, target in pairwise(names)]
@@ -137,33 +146,39 @@ class _Graph:
     def _branch(
         self, sources: list[str | None], router: Value | None, path_map: Value | None, at: Place
     ) -> None:
-        """A router that asks a model is a step of its own."""
+        """Add conditional edges. A router that calls a model or an agent becomes a step of its own."""
         function = usual(router)
         if isinstance(function, Function) and self._wires.enter(function)[0].calls:
             step = f"{function.name} at {at}"
-            self._chart.steps[step] = self._runs(function.name or "router", function)
+            self._chart.steps[step] = self._function_node(function.name or "router", function)
             self._connect(sources, [step], at)
             sources = [step]
         self._connect(sources, self._routes(router, path_map), at)
 
     def _routes(self, router: Value | None, path_map: Value | None) -> list[str | None]:
-        functions = [each for each in options(router) if isinstance(each, Function)]
+        """Return the nodes that a router may choose. `None` is an unknown one."""
+        functions = [function for function in options(router) if isinstance(function, Function)]
         returned = [
-            name for each in functions for name in self._next_of(each, self._wires.enter(each)[1], True)
+            name
+            for function in functions
+            for name in self._next_of(function, self._wires.enter(function)[1], True)
         ]
         if path_map:
             return _names(path_map)
         return ["tools", END] if last_name(router) == "tools_condition" else returned or [None]
 
     def _next_of(self, function: Function, returned: Value, is_router: bool) -> list[str | None]:
-        """Where it sends the run, by its results and by its annotation."""
+        """Return the nodes that a function may send the run to, by its results and its return annotation."""
         results = [
-            each
+            result
             for value in options(returned)
-            for each in (members(value) if isinstance(value, Seq) else [value])
+            for result in (members(value) if isinstance(value, Seq) else [value])
         ]
         found = [
-            name for each in results if is_router or last_name(each) == "Command" for name in _targets(each)
+            name
+            for result in results
+            if is_router or last_name(result) == "Command"
+            for name in _targets(result)
         ]
         resolver, annotation = self._wires.resolver, getattr(function.node, "returns", None)
         promised: list[str | None] = []
@@ -178,88 +193,95 @@ class _Graph:
         )
 
     def _add(self, given: Value | None, action: Value | None, at: Place) -> str | None:
+        """Add a node and return its name, or `None` if that is unknown."""
         single = usual(action)
         name = text(given) if given else text(self._wires.resolver.attribute(single or UNKNOWN, "name"))
         name = name or (None if given or last_name(single) != "ToolNode" else "tools")
         if not name or not name.strip(f"{HOLE} _-"):
             self._wires.unresolved(at, "the name of this node")
             return None
-        part = Part.any_of(self._node(name, each, at) for each in options(action))
-        self._chart.steps[name] = Part.any_of([part, self._chart.steps.get(name, UNRESOLVED)])
-        self._wires.also_named(name, part)
+        component = Component.any_of(self._node(name, option, at) for option in options(action))
+        self._chart.steps[name] = Component.any_of([component, self._chart.steps.get(name, UNRESOLVED)])
+        self._wires.also_named(name, component)
         return name
 
-    def _node(self, name: str, action: Value, at: Place) -> Part:
+    def _node(self, name: str, action: Value, at: Place) -> Component:
+        """Return the component for a node's action: a function, a runnable, a model or a tool node."""
         wires = self._wires
         if not any(map(wires.is_runnable, langchain.chained(action))):
             action = _wrapped(action) or action
         if (
-            isinstance(action, Thing)
+            isinstance(action, CallResult)
             and action.cls
             and isinstance(call := wires.resolver.attribute(action, "__call__"), Function)
         ):
             action = call
         if isinstance(action, Function):
             self._connect([name], self._next_of(action, wires.enter(action)[1], False), action.at)
-            return self._runs(name, action)
+            return self._function_node(name, action)
         if runnable := next(filter(wires.is_runnable, langchain.chained(action)), None):
-            return _as_node(name, wires.part_of(runnable, at))
-        if prompting := langchain.prompting_of(action, Thing("", at)):
-            found = Found(langchain.NAME, at, fallbacks=[name], is_node=True, identity=(name, at))
-            return Part.of(wires.prompted([prompting], found))
-        if isinstance(action, Thing) and action.package != "?":
+            return _as_node(name, wires.component_of(runnable, at))
+        if direct_call := langchain.direct_call_of(action, CallResult("", at)):
+            found = AgentSite(langchain.NAME, at, fallbacks=[name], is_node=True, identity=(name, at))
+            return Component.of(wires.add_direct_caller([direct_call], found))
+        if isinstance(action, CallResult) and action.package != "?":
             if "ToolNode" in action.path:
                 self._tools.append((name, langchain.unwrapped(action)))
             return CODE
         wires.unresolved(at, "what this node does")
         return UNRESOLVED
 
-    def _runs(self, name: str, function: Function) -> Part:
+    def _function_node(self, name: str, function: Function) -> Component:
+        """Return the component for a node that is a function. It is an agent if it calls a model itself."""
         wires = self._wires
         flow, _ = wires.enter(function)
-        if promptings := wires.promptings(flow):
+        if direct_calls := wires.direct_calls(flow):
             names = [name.replace(HOLE, "*"), function.name or name]
-            agent = Found(
+            agent = AgentSite(
                 langchain.NAME, function.at, fallbacks=names, is_node=True, identity=(name, function.at)
             )
-            wires.claim(function, wires.prompted(promptings, agent))
-            wires.link([agent], wires.part_of_flow(flow, agent).first, "call", function.at)
-            return Part.of(agent)
-        part = wires.part_of_flow(flow)
+            wires.claim(function, wires.add_direct_caller(direct_calls, agent))
+            wires.link([agent], wires.component_of_flow(flow, agent).first, "call", function.at)
+            return Component.of(agent)
+        component = wires.component_of_flow(flow)
         if any(getattr(node, "attr", "") == "tool_calls" for node in ast.walk(function.node)) and (
             any(getattr(node, "id", "") == "ToolMessage" for node in ast.walk(function.node))
             or "tool" in name
         ):  # it answers a model's tool calls
-            self._tool_nodes.append((name, _as_node(name, part), function.at))
+            self._tool_nodes.append((name, _as_node(name, component), function.at))
             return CODE
-        if all(each.is_lone for each in part.members):
-            return part if part.passes else _as_node(name, part)
-        # An agent that is skipped only when something is amiss is still the step between its neighbours.
-        return _as_node(name, Part(part.first, part.last, part.members))
+        if all(member.is_standalone for member in component.members):
+            return component if component.passes else _as_node(name, component)
+        # An agent that is skipped only on an error is still the step between its neighbours.
+        return _as_node(name, Component(component.first, component.last, component.members))
 
 
 def _wrapped(action: Value) -> Value | None:
-    """The function inside `RunnableLambda(f)`, or inside a library's wrapper, such as one that traces it."""
-    if not isinstance(action, Thing) or action.cls or langchain.prompting_of(action, action):
+    """Return the function inside `RunnableLambda(f)`, or inside a library's wrapper, such as a tracer."""
+    if not isinstance(action, CallResult) or action.cls or langchain.direct_call_of(action, action):
         return None
     for link in langchain.chained(action):
-        made = langchain.unwrapped(link) if isinstance(link, Thing) else None
-        if made and "ToolNode" not in made.path:
-            given = made.get("func", 0) or made.get("afunc")
-            if isinstance(usual(given), Function) or made.name in ("RunnableLambda", "RunnableCallable"):
+        instance = langchain.unwrapped(link) if isinstance(link, CallResult) else None
+        if instance and "ToolNode" not in instance.path:
+            given = instance.get("func", 0) or instance.get("afunc")
+            if isinstance(usual(given), Function) or instance.name in ("RunnableLambda", "RunnableCallable"):
                 return usual(given) or UNKNOWN
     return None
 
 
-def _as_node(name: str, part: Part) -> Part:
-    """Traces know an agent by the node that wraps it."""
-    for agent in part.members if len({each.name or each.identity for each in part.members}) == 1 else ():
-        keeps_its_name = agent.is_node or (agent.is_lone and "tool" in name)
+def _as_node(name: str, component: Component) -> Component:
+    """If the component is one agent, offer the node's name as its name, since traces will use that."""
+    for agent in (
+        component.members
+        if len({member.name or member.identity for member in component.members}) == 1
+        else ()
+    ):
+        keeps_its_name = agent.is_node or (agent.is_standalone and "tool" in name)
         agent.fallbacks.insert(1 if keeps_its_name else 0, name.replace(HOLE, "*"))
-    return part
+    return component
 
 
-def _calls_on(builder: Thing) -> Iterator[Thing]:
+def _calls_on(builder: CallResult) -> Iterator[CallResult]:
     waiting = list(builder.calls)
     while waiting:
         yield (call := waiting.pop())
@@ -267,23 +289,26 @@ def _calls_on(builder: Thing) -> Iterator[Thing]:
 
 
 def _names(value: Value | None, keys: bool = False) -> list[str | None]:
-    """The nodes that it names. None is one that is not known."""
+    """Return the node names in `value`, with `None` for an unknown one. `keys` reads a dictionary's keys."""
     found: list[str | None] = []
-    for each in options(value):
-        if isinstance(each, Map) and not keys:
-            inner = [*each.items.values(), *[UNKNOWN] * each.open]
+    for candidate in options(value):
+        if isinstance(candidate, Map) and not keys:
+            inner = candidate.values_and_rest()
         else:
-            inner = members(each) if isinstance(each, Seq | Map) else [each]
+            inner = members(candidate) if isinstance(candidate, Seq | Map) else [candidate]
         for name in (option for item in inner for option in options(item)):
             found.append({"START": START, "END": END}.get(last_name(name)) or text(name))
     return found
 
 
 def _targets(result: Value) -> list[str | None]:
-    if isinstance(result, Thing) and result.name == "Send":
+    """Return the nodes that a result leads to: a name, a `Send` or a `Command`."""
+    if isinstance(result, CallResult) and result.name == "Send":
         return _names(result.get("node", 0))
-    if isinstance(result, Thing) and result.name == "Command":
+    if isinstance(result, CallResult) and result.name == "Command":
         given = options(result.get("goto"))
-        inner = [each for value in given for each in (members(value) if isinstance(value, Seq) else [value])]
-        return [name for each in inner for name in _targets(each)]
+        inner = [
+            target for value in given for target in (members(value) if isinstance(value, Seq) else [value])
+        ]
+        return [name for target in inner for name in _targets(target)]
     return _names(result)

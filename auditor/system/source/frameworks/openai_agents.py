@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from auditor.system.source.found import UNRESOLVED, Found, Part, Run, limit
+from auditor.system.source.agents import UNRESOLVED, AgentSite, Component, RunCall, limit
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.python.resolver import Resolver
-from auditor.system.source.python.values import UNKNOWN, Thing, Value, members
+from auditor.system.source.python.values import UNKNOWN, CallResult, Value, members
 from auditor.system.source.settings import model_of, type_of
 
 _AGENTS = ("Agent", "RealtimeAgent", "SandboxAgent")
@@ -15,51 +15,59 @@ class OpenAiAgents(Framework):
     name = "openai-agents"
     packages = {"agents": ("guardrail.py", "function_schema.py", "run.py")}  # noqa: RUF012
 
-    def notice(self, call: Thing, resolver: Resolver) -> None:
-        if call.name == "clone" and (original := call.receiver) and self.makes(original):
+    def notice(self, call: CallResult, resolver: Resolver) -> None:
+        if call.name == "clone" and (original := call.receiver) and self.recognises(original):
             call.path, call.args, call.receiver = original.path, original.args, None
             call.kwargs = original.kwargs | original.attributes | call.kwargs
 
-    def makes(self, made: Thing) -> bool:
-        return made.package == "agents" and made.name in _AGENTS
+    def recognises(self, instance: CallResult) -> bool:
+        return instance.package == "agents" and instance.name in _AGENTS
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        agent = wires.agent(self.name, made, made.get("name", 0), made.get("instructions"))
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        agent = wires.agent(self.name, instance, instance.get("name", 0), instance.get("instructions"))
         if not agent:
             return UNRESOLVED
-        agent.model = model_of("model", made.get("model"))
-        agent.returns = type_of(made.get("output_type"), made.at)
-        agent.tools_known &= not members(made.get("mcp_servers")) and made.name != "SandboxAgent"
-        wires.give_tools(agent, made.get("tools"), made.at)
-        wires.later(partial(_hand_off, agent, made, wires))
-        for guardrail in members(made.get("input_guardrails")) + members(made.get("output_guardrails")):
-            function = guardrail.get("guardrail_function", 0) if isinstance(guardrail, Thing) else guardrail
+        agent.model = model_of("model", instance.get("model"))
+        agent.returns = type_of(instance.get("output_type"), instance.at)
+        agent.tools_known &= not members(instance.get("mcp_servers")) and instance.name != "SandboxAgent"
+        wires.give_tools(agent, instance.get("tools"), instance.at)
+        wires.later(partial(_hand_off, agent, instance, wires))
+        for guardrail in members(instance.get("input_guardrails")) + members(
+            instance.get("output_guardrails")
+        ):
+            function = (
+                guardrail.get("guardrail_function", 0) if isinstance(guardrail, CallResult) else guardrail
+            )
             wires.follow_later(agent, [function or UNKNOWN])
-        return Part.of(agent)
+        return Component.of(agent)
 
-    def run(self, call: Thing) -> Run | None:
+    def run(self, call: CallResult) -> RunCall | None:
         if call.package != "agents":
             return None
         is_runner = call.path.endswith(("Runner.run", "Runner.run_sync", "Runner.run_streamed"))
         if not is_runner and call.name not in ("run_demo_loop", "RealtimeRunner", "SingleAgentVoiceWorkflow"):
             return None
         target = call.get("starting_agent", 0) or call.get("agent") or UNKNOWN
-        return Run(target, call.name != "run", limit("max_turns", call.get("max_turns")))
+        return RunCall(target, call.name != "run", limit("max_turns", call.get("max_turns")))
 
-    def agent_as_tool(self, tool: Value, holder: Found, wires: Wires) -> bool:
-        if not isinstance(tool, Thing) or tool.name != "as_tool" or holder.framework != self.name:
+    def agent_as_tool(self, tool: Value, holder: AgentSite, wires: Wires) -> bool:
+        if not isinstance(tool, CallResult) or tool.name != "as_tool" or holder.framework != self.name:
             return False
-        part = wires.part_of(tool.receiver, tool.at, "the agent behind this tool")
-        wires.link([holder], part.first, "call", tool.at)
-        for child in part.first:
+        component = wires.component_of(tool.receiver, tool.at, "the agent behind this tool")
+        wires.link([holder], component.first, "call", tool.at)
+        for child in component.first:
             child.run_limits.append(limit("max_turns", tool.get("max_turns")))
         return True
 
 
-def _hand_off(agent: Found, made: Thing, wires: Wires) -> None:
-    for each in members(made.get("handoffs")):
-        is_wrapped = isinstance(each, Thing) and each.name in ("handoff", "realtime_handoff")
+def _hand_off(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
+    for handoff in members(instance.get("handoffs")):
+        is_wrapped = isinstance(handoff, CallResult) and handoff.name in ("handoff", "realtime_handoff")
         target, at = (
-            (each.get("agent", 0), each.at) if isinstance(each, Thing) and is_wrapped else (each, made.at)
+            (handoff.get("agent", 0), handoff.at)
+            if isinstance(handoff, CallResult) and is_wrapped
+            else (handoff, instance.at)
         )
-        wires.link([agent], wires.part_of(target, at, "an agent that this hands off to").first, "handoff", at)
+        wires.link(
+            [agent], wires.component_of(target, at, "an agent that this hands off to").first, "handoff", at
+        )

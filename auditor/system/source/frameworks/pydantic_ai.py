@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Iterator
 
+from auditor.system.source.agents import CODE, UNRESOLVED, Component, RunCall, limit
 from auditor.system.source.chart import END, START, Chart
-from auditor.system.source.found import CODE, UNRESOLVED, Part, Run, limit
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.python.datafiles import parse_data
 from auditor.system.source.python.resolver import Resolver
 from auditor.system.source.python.values import (
     UNKNOWN,
+    CallResult,
     Class,
     Function,
     Map,
     Seq,
-    Thing,
     Value,
     last_name,
     members,
@@ -37,90 +37,99 @@ class PydanticAi(Framework):
         "pydantic_graph": ("exceptions.py", "__init__.py"),
     }
 
-    def notice(self, call: Thing, resolver: Resolver) -> None:
+    def notice(self, call: CallResult, resolver: Resolver) -> None:
         if call.package != "pydantic_ai" or not call.path.endswith(("Agent.from_file", "Agent.from_spec")):
             return
         spec = usual(call.get("spec", 0) or call.get("path"))
         if (path := text(spec)) and (found := resolver.project.data(path, call.at.file)):
             spec = parse_data(*found)
-        given = {str(key): each for key, each in spec.items.items()} if isinstance(spec, Map) else {}
+        given = {str(key): value for key, value in spec.items.items()} if isinstance(spec, Map) else {}
         call.path, call.args, call.kwargs = "pydantic_ai.Agent", [], given | call.kwargs
         call.open |= not given
 
-    def makes(self, made: Thing) -> bool:
-        if made.package == "pydantic_graph":
-            return made.name in ("Graph", "GraphBuilder") or made.path.endswith("GraphBuilder.build")
-        return made.package == "pydantic_ai" and made.name in ("Agent", *_WRAPPERS)
+    def recognises(self, instance: CallResult) -> bool:
+        if instance.package == "pydantic_graph":
+            return instance.name in ("Graph", "GraphBuilder") or instance.path.endswith("GraphBuilder.build")
+        return instance.package == "pydantic_ai" and instance.name in ("Agent", *_WRAPPERS)
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        if made.name == "Graph":
-            return _of_nodes(made, wires)
-        if made.name == "GraphBuilder":
-            return _of_steps(made, wires)
-        if made.name != "Agent":
-            return wires.part_of(made.receiver or made.get("wrapped", 0), made.at, "what this wraps")
-        prompts = [made.get("system_prompt"), made.get("instructions")]
-        prompts += decorated(made, "system_prompt", "instructions")
-        if not (agent := wires.agent(self.name, made, made.get("name"), *prompts)):
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        if instance.name == "Graph":
+            return _node_graph(instance, wires)
+        if instance.name == "GraphBuilder":
+            return _step_graph(instance, wires)
+        if instance.name != "Agent":
+            return wires.component_of(
+                instance.receiver or instance.get("wrapped", 0), instance.at, "what this wraps"
+            )
+        prompts = [instance.get("system_prompt"), instance.get("instructions")]
+        prompts += decorated(instance, "system_prompt", "instructions")
+        if not (agent := wires.agent(self.name, instance, instance.get("name"), *prompts)):
             return UNRESOLVED
-        runs = made.called(*_RUNS, *_ASYNC_RUNS)
+        runs = instance.called(*_RUNS, *_ASYNC_RUNS)
         agent.model = model_of(
-            "model", made.get("model", 0) or next((run.get("model") for run in runs), None)
+            "model", instance.get("model", 0) or next((run.get("model") for run in runs), None)
         )
-        output = made.get("output_type") or made.get("result_type")
-        agent.returns = type_of(output, made.at)
-        agent.tools_known &= not any(members(made.get(key)) for key in _MORE_TOOLS) and not made.called(
-            "toolset"
-        )
-        added = Seq(decorated(made, "tool", "tool_plain"))
-        for tools in (made.get("tools"), made.get("toolsets"), added, *(run.get("toolsets") for run in runs)):
-            wires.give_tools(agent, tools, made.at)
-        wires.follow_later(agent, decorated(made, "output_validator", "result_validator"))
+        output = instance.get("output_type") or instance.get("result_type")
+        agent.returns = type_of(output, instance.at)
+        agent.tools_known &= not any(
+            members(instance.get(key)) for key in _MORE_TOOLS
+        ) and not instance.called("toolset")
+        added = Seq(decorated(instance, "tool", "tool_plain"))
+        for tools in (
+            instance.get("tools"),
+            instance.get("toolsets"),
+            added,
+            *(run.get("toolsets") for run in runs),
+        ):
+            wires.give_tools(agent, tools, instance.at)
+        wires.follow_later(agent, decorated(instance, "output_validator", "result_validator"))
         wires.follow_later(agent, _output_functions(output), "handoff")
-        return Part.of(agent)
+        return Component.of(agent)
 
-    def run(self, call: Thing) -> Run | None:
-        if not (call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.makes(call.receiver)):
+    def run(self, call: CallResult) -> RunCall | None:
+        if not (call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.recognises(call.receiver)):
             return None
         limits = usual(call.get("usage_limits"))
-        most = limits.get("request_limit") if isinstance(limits, Thing) else None
-        return Run(call.receiver, call.name in _RUNS, limit("request_limit", most))
+        max_requests = limits.get("request_limit") if isinstance(limits, CallResult) else None
+        return RunCall(call.receiver, call.name in _RUNS, limit("request_limit", max_requests))
 
 
 def _output_functions(output: Value | None) -> Iterator[Value]:
-    """The agent's run ends in one, so an agent that it runs takes over."""
-    for each in members(output) if isinstance(output, Seq) else options(output):
-        yield from each.args if isinstance(each, Thing) else [each]
+    """Yield the agent's output functions. Its run ends in one, so any agent that one runs takes over."""
+    for option in members(output) if isinstance(output, Seq) else options(output):
+        yield from option.args if isinstance(option, CallResult) else [option]
 
 
-def _of_nodes(graph: Thing, wires: Wires) -> Part:
-    """Each node is a class, whose `run` returns the next."""
+def _node_graph(graph: CallResult, wires: Wires) -> Component:
+    """Build the component of a `Graph`. Each node is a class whose `run` returns the next node."""
     chart = wires.chart()
     for node in members(graph.get("nodes", 0)):
         _add_node(node, chart, graph, wires)
-    starts = [each for call in graph.calls for each in options(call.get("start_node", 0))]
-    for start in [each.cls for each in starts if isinstance(each, Thing) and each.cls] or list(chart.steps)[
-        :1
-    ]:
+    starts = [node for call in graph.calls for node in options(call.get("start_node", 0))]
+    classes = [node.cls for node in starts if isinstance(node, CallResult) and node.cls]
+    for start in classes or list(chart.steps)[:1]:
         chart.connect(START, start, graph.at)
     return chart.close()
 
 
-def _add_node(node: Value, chart: Chart, graph: Thing, wires: Wires) -> None:
+def _add_node(node: Value, chart: Chart, graph: CallResult, wires: Wires) -> None:
     body = wires.resolver.attribute(node, "run") if isinstance(node, Class) else node
     if not isinstance(body, Function):
         wires.unresolved(graph.at, "a node of this graph")
         return
     flow, returned = wires.enter(body)
-    chart.steps[node] = wires.part_of_flow(flow)
-    for each in options(returned):
-        if isinstance(each, Thing) and (each.name == "End" or (each.cls and each.name == "BaseNode")):
-            chart.connect(node, each.cls or END, each.at)
+    chart.steps[node] = wires.component_of_flow(flow)
+    for result in options(returned):
+        if isinstance(result, CallResult) and (
+            result.name == "End" or (result.cls and result.name == "BaseNode")
+        ):
+            chart.connect(node, result.cls or END, result.at)
 
 
-def _of_steps(builder: Thing, wires: Wires) -> Part:
+def _step_graph(builder: CallResult, wires: Wires) -> Component:
+    """Build the component of a `GraphBuilder` from its steps and edges."""
     chart = wires.chart()
-    nodes = [each for call in builder.called("node") for each in options(call.get("node_type", 0))]
+    nodes = [node for call in builder.called("node") for node in options(call.get("node_type", 0))]
     for node in [*decorated(builder, "step", "stream"), *nodes]:
         _add_node(node, chart, builder, wires)
     chart.steps |= dict.fromkeys(builder.called("join"), CODE)
@@ -128,20 +137,25 @@ def _of_steps(builder: Thing, wires: Wires) -> Part:
     pairs += [(call.args, _destinations(call), call) for call in builder.called("edge_from")]
     for sources, targets, call in pairs:
         for source in sources:
-            for target in (inner for each in targets for inner in _branches(each)):
+            for target in (inner for destination in targets for inner in _branches(destination)):
                 chart.connect(_step(source), _step(target), call.at)
     return chart.close()
 
 
-def _destinations(path: Thing) -> list[Value]:
-    """Past `map`, `label` and the like."""
-    return [each for call in path.calls for each in (call.args if call.name == "to" else _destinations(call))]
+def _destinations(path: CallResult) -> list[Value]:
+    """Return the arguments of `.to(...)` in an edge's path, looking past `map`, `label` and the like."""
+    return [
+        target for call in path.calls for target in (call.args if call.name == "to" else _destinations(call))
+    ]
 
 
 def _branches(target: Value) -> list[Value]:
-    if isinstance(target, Thing) and target.name == "branch":
+    """Return the destinations of a decision's branches, or the target itself if it is no decision."""
+    if isinstance(target, CallResult) and target.name == "branch":
         rest = _branches(target.receiver) if target.receiver and target.receiver.name == "branch" else []
-        return rest + [each for branch in target.args for each in getattr(branch, "args", [UNKNOWN])]
+        return rest + [
+            destination for branch in target.args for destination in getattr(branch, "args", [UNKNOWN])
+        ]
     return [target]
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable
 
+from auditor.system.source.agents import UNRESOLVED, AgentSite, Component, RunCall, limit
 from auditor.system.source.chart import START
-from auditor.system.source.found import UNRESOLVED, Found, Part, Run, limit
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.python.containers import item
 from auditor.system.source.python.datafiles import parse_data
 from auditor.system.source.python.resolver import Resolver
 from auditor.system.source.python.values import (
     UNKNOWN,
+    CallResult,
     Const,
     Function,
     Map,
-    Thing,
     Value,
     last_name,
     members,
@@ -28,20 +28,23 @@ from auditor.system.source.settings import model_of, type_of
 _RUNS = {"__call__", "structured_output"}
 _ASYNC_RUNS = {"invoke_async", "stream_async", "structured_output_async", "execute_async"}
 _KINDS = ("Agent", "BidiAgent", "A2AAgent", "Swarm", "GraphBuilder", "MultiAgentBase")
-_MAKE_AGENTS = ("use_agent", "use_llm", "swarm", "graph", "agent_graph", "workflow")  # as their model asks
+# Tools that create agents at run time.
+_MAKE_AGENTS = ("use_agent", "use_llm", "swarm", "graph", "agent_graph", "workflow")
 
 
 class Strands(Framework):
     name = "strands"
     packages = {"strands": ("agent/agent.py", "event_loop")}  # noqa: RUF012
 
-    def notice(self, call: Thing, resolver: Resolver) -> None:
+    def notice(self, call: CallResult, resolver: Resolver) -> None:
         if call.package == "strands" and call.name == "config_to_agent":
             config = usual(call.get("config", 0))
             if (path := text(config)) and (found := resolver.project.data(path, call.at.file)):
                 config = parse_data(*found)
             given = config.items if isinstance(config, Map) else {}
-            renamed = {"system_prompt" if key == "prompt" else str(key): each for key, each in given.items()}
+            renamed = {
+                "system_prompt" if key == "prompt" else str(key): value for key, value in given.items()
+            }
             call.path, call.args, call.kwargs, call.open = (
                 "strands.Agent",
                 [],
@@ -49,78 +52,87 @@ class Strands(Framework):
                 not given,
             )
 
-    def makes(self, made: Thing) -> bool:
-        is_built = made.name == "build" and "GraphBuilder" in made.path
-        return made.package == "strands" and (made.name in _KINDS or is_built)
+    def recognises(self, instance: CallResult) -> bool:
+        is_built = instance.name == "build" and "GraphBuilder" in instance.path
+        return instance.package == "strands" and (instance.name in _KINDS or is_built)
 
-    def part(self, made: Thing, wires: Wires) -> Part:
-        if made.name == "build":
-            return wires.part_of(made.receiver, made.at)
-        if made.name == "GraphBuilder":
-            return _graph(made, wires)
-        if made.name == "Swarm":
-            return _swarm(made, wires)
-        if made.name in ("Agent", "BidiAgent"):
-            return self._agent(made, wires)
-        if isinstance(body := wires.resolver.attribute(made, "invoke_async"), Function):
-            return wires.part_of_flow(wires.enter(body)[0])
-        wires.unresolved(made.at, "what this remote agent does")
+    def component(self, instance: CallResult, wires: Wires) -> Component:
+        if instance.name == "build":
+            return wires.component_of(instance.receiver, instance.at)
+        if instance.name == "GraphBuilder":
+            return _graph(instance, wires)
+        if instance.name == "Swarm":
+            return _swarm(instance, wires)
+        if instance.name in ("Agent", "BidiAgent"):
+            return self._agent(instance, wires)
+        if isinstance(body := wires.resolver.attribute(instance, "invoke_async"), Function):
+            return wires.component_of_flow(wires.enter(body)[0])
+        wires.unresolved(instance.at, "what this remote agent does")
         return UNRESOLVED
 
-    def _agent(self, made: Thing, wires: Wires) -> Part:
-        if not (agent := wires.agent(self.name, made, made.get("name"), made.get("system_prompt", 3))):
+    def _agent(self, instance: CallResult, wires: Wires) -> Component:
+        if not (
+            agent := wires.agent(self.name, instance, instance.get("name"), instance.get("system_prompt", 3))
+        ):
             return UNRESOLVED
-        agent.model = model_of("model", made.get("model", 0))
-        outputs = [each.get("structured_output_model") for each in (made, *made.calls)]
-        outputs += [each.get("output_model", 0) for each in made.calls if "structured_output" in each.name]
-        agent.returns = type_of(next(filter(None, outputs), None), made.at)
-        agent.tools_known &= not made.get("load_tools_from_directory") and not made.get("plugins")
-        wires.give_tools(agent, made.get("tools", 2), made.at)
-        return Part.of(agent)
+        agent.model = model_of("model", instance.get("model", 0))
+        outputs = [call.get("structured_output_model") for call in (instance, *instance.calls)]
+        outputs += [
+            call.get("output_model", 0) for call in instance.calls if "structured_output" in call.name
+        ]
+        agent.returns = type_of(next(filter(None, outputs), None), instance.at)
+        agent.tools_known &= not instance.get("load_tools_from_directory") and not instance.get("plugins")
+        wires.give_tools(agent, instance.get("tools", 2), instance.at)
+        return Component.of(agent)
 
-    def run(self, call: Thing) -> Run | None:
-        if not (call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.makes(call.receiver)):
+    def run(self, call: CallResult) -> RunCall | None:
+        if not (call.receiver and call.name in _RUNS | _ASYNC_RUNS and self.recognises(call.receiver)):
             return None
         turns = item(call.get("limits") or UNKNOWN, Const("turns"))
-        return Run(call.receiver, call.name in _RUNS, limit("turns", turns))
+        return RunCall(call.receiver, call.name in _RUNS, limit("turns", turns))
 
-    def agent_as_tool(self, tool: Value, holder: Found, wires: Wires) -> bool:
+    def agent_as_tool(self, tool: Value, holder: AgentSite, wires: Wires) -> bool:
         if path_of(tool).startswith("strands_tools.") and last_name(tool) in _MAKE_AGENTS:
             wires.unresolved(holder.at, f"which agents the tool {last_name(tool)} makes")
-        if not isinstance(tool, Thing):
+        if not isinstance(tool, CallResult):
             return False
         is_wrapped = tool.name == "as_tool" and holder.framework == self.name
-        if not (is_wrapped or self.makes(tool)):
+        if not (is_wrapped or self.recognises(tool)):
             return False
         at = tool.at if is_wrapped else holder.at
-        part = wires.part_of(tool.receiver if is_wrapped else tool, at, "the agent behind this tool")
+        component = wires.component_of(
+            tool.receiver if is_wrapped else tool, at, "the agent behind this tool"
+        )
         takes_over = is_wrapped and truth(tool.get("delegate") or Const(False)).value
-        wires.link([holder], part.first, "handoff" if takes_over else "call", at)
+        wires.link([holder], component.first, "handoff" if takes_over else "call", at)
         return True
 
 
-def _swarm(made: Thing, wires: Wires) -> Part:
-    """Each may hand off to any other."""
-    parts = [wires.part_of(each, made.at, "a member of this swarm") for each in members(made.get("nodes", 0))]
-    everyone = Part.any_of(parts)
-    wires.link(everyone.last, everyone.first, "handoff", made.at)
+def _swarm(instance: CallResult, wires: Wires) -> Component:
+    """Build the component of a swarm, in which each member may hand off to any other."""
+    components = [
+        wires.component_of(member, instance.at, "a member of this swarm")
+        for member in members(instance.get("nodes", 0))
+    ]
+    everyone = Component.any_of(components)
+    wires.link(everyone.last, everyone.first, "handoff", instance.at)
     for agent in everyone.members:
-        agent.limit = agent.limit or limit("max_iterations", made.get("max_iterations"), None)
-    entry = wires.part_of(made.get("entry_point"), made.at).first or everyone.first[:1]
-    return Part(entry, everyone.last, everyone.members)
+        agent.limit = agent.limit or limit("max_iterations", instance.get("max_iterations"), None)
+    entry = wires.component_of(instance.get("entry_point"), instance.at).first or everyone.first[:1]
+    return Component(entry, everyone.last, everyone.members)
 
 
-def _graph(builder: Thing, wires: Wires) -> Part:
+def _graph(builder: CallResult, wires: Wires) -> Component:
     chart = wires.chart()
     for call in builder.called("add_node"):
         executor = call.get("executor", 0)
-        part = wires.part_of(executor, call.at, "this node")
-        names = [text(each.get("name")) for each in options(executor) if isinstance(each, Thing)]
+        component = wires.component_of(executor, call.at, "this node")
+        names = [text(option.get("name")) for option in options(executor) if isinstance(option, CallResult)]
         name = text(call.get("node_id", 1)) or next(filter(None, names), None)
         call.attributes["node_id"] = Const(name) if name else call
-        chart.steps[name or call] = part
-        if name and len(part.members) == 1:
-            part.members[0].fallbacks.insert(1, name)
+        chart.steps[name or call] = component
+        if name and len(component.members) == 1:
+            component.members[0].fallbacks.insert(1, name)
     targets = set()
     for call in builder.called("add_edge"):
         source, target = _step(call.get("from_node", 0)), _step(call.get("to_node", 1))
@@ -139,6 +151,6 @@ def _graph(builder: Thing, wires: Wires) -> Part:
 
 
 def _step(end: Value | None) -> Hashable:
-    """A node's name, or what `add_node` returned."""
-    name = end.get("node_id") if isinstance(end, Thing) else end
+    """Return the chart's key for one end of an edge: the node's name, or else what `add_node` returned."""
+    name = end.get("node_id") if isinstance(end, CallResult) else end
     return text(name) or end

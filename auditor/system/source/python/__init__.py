@@ -1,5 +1,5 @@
-"""Works out what Python source would build and run, from its syntax alone. It knows no agent framework.
+"""Work out what Python source would build and run, from its syntax alone. No agent framework is known here.
 
-Nothing is imported or run. The project's own functions are followed with stand-in values; a call of
-anything from outside is only recorded, with its arguments and its place.
+Nothing is imported or run. The project's own functions are followed (interpreted) with abstract values. A
+call to anything external is only recorded, with its arguments and its location.
 """

@@ -1,25 +1,25 @@
-"""Calls of functions, classes and whatever comes from outside."""
+"""Evaluate calls of the project's functions and classes, and of external code."""
 
 import ast
 
 from auditor.system.source.python import containers, library
-from auditor.system.source.python.containers import each_of
+from auditor.system.source.python.containers import map_options
 from auditor.system.source.python.objects import UNKNOWN_KEYWORDS, Frame, Keywords, Method, Objects
 from auditor.system.source.python.values import (
     NONE,
     UNKNOWN,
     Caller,
+    CallResult,
     Class,
     Const,
     Either,
+    External,
     Function,
     Map,
-    Outside,
     Place,
     Scope,
     Seq,
     Super,
-    Thing,
     Value,
     either,
     elements,
@@ -29,58 +29,62 @@ from auditor.system.source.python.values import (
     usual,
 )
 
-_DEEPEST_CALLS = 30
+_MAX_CALL_DEPTH = 30
 _PLAIN_BASES = ("builtins.", "abc.", "typing", "enum.", "pydantic.", "pydantic_settings.")
-# By name, the position of the function that it starts.
+# Calls that start a function concurrently, each with the position of that function among its arguments.
 _STARTERS = {"to_thread": 0, "submit": 0, "run_in_executor": 1, "start_soon": 0, "add_task": 0}
 _WAITERS = {"asyncio.run", "anyio.run", "run_until_complete", "result", "as_completed"}
 
 
 class Calls(Objects):
+    """The layer of the evaluator that handles calls."""
+
     def call(self, callee: Value, args: list[Value], kwargs: Keywords, at: Place) -> Value:
         if isinstance(callee, Either):
-            return self._call_each(callee, args, kwargs, at)
+            return self._call_options(callee, args, kwargs, at)
         if isinstance(callee, Function):
             return self._call_function(callee, args, kwargs)
         if isinstance(callee, Class):
             return self.instantiate(callee, args, kwargs, at)
-        if isinstance(callee, Thing):
+        if isinstance(callee, CallResult):
             return self.call(self.attribute(callee, "__call__"), args, kwargs, at)
         if isinstance(callee, Method):
             return self._call_method(callee, args, kwargs, at)
-        return self._call_outside(callee, args, kwargs, at) if isinstance(callee, Outside) else UNKNOWN
+        return self._call_external(callee, args, kwargs, at) if isinstance(callee, External) else UNKNOWN
 
-    def _call_each(self, callee: Either, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+    def _call_options(self, callee: Either, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        """Call each option of `callee` as a branch of its own, and combine the results."""
         before, ends = self.flow.last, set[int]()
 
-        def call_one(each: Value) -> Value:
+        def call_one(option: Value) -> Value:
             self.flow.last = before
-            with self.in_doubt():
-                found = self.call(each, args, kwargs, at)
-            if isinstance(found, Thing) and isinstance(each, Outside):
-                found.is_unusual = usual(callee) not in (None, each)
+            with self.conditional_branch():
+                found = self.call(option, args, kwargs, at)
+            if isinstance(found, CallResult) and isinstance(option, External):
+                found.is_unusual = usual(callee) not in (None, option)
             ends.update(self.flow.last)
             return found
 
-        found = each_of(callee, call_one)
+        found = map_options(callee, call_one)
         self.flow.last = frozenset(ends - before) or before
         return found
 
     def _call_method(self, method: Method, args: list[Value], kwargs: Keywords, at: Place) -> Value:
         holder, name = method.holder, method.name
         if isinstance(holder, Seq):
-            return containers.list_method(holder, name, args, self.may_not_happen_to(holder))
+            return containers.list_method(holder, name, args, self.is_conditional_for(holder))
         if isinstance(holder, Map):
-            return containers.dict_method(holder, name, args, kwargs, self.may_not_happen_to(holder))
+            return containers.dict_method(holder, name, args, kwargs, self.is_conditional_for(holder))
         if not isinstance(holder.value, str):
             return UNKNOWN
         found = library.path_method(holder, name, args, at, self.project)
         return found or containers.text_method(holder, name, args, kwargs)
 
-    def _call_outside(self, callee: Outside, args: list[Value], kwargs: Keywords, at: Place) -> Value:
-        call = Thing(callee.path, at, args, kwargs, callee.receiver, None, self.stack)
+    def _call_external(self, callee: External, args: list[Value], kwargs: Keywords, at: Place) -> Value:
+        """Evaluate an external call if its effect is known, and otherwise record it and tell the watcher."""
+        call = CallResult(callee.path, at, args, kwargs, callee.receiver, None, self.stack)
         call.open = UNKNOWN_KEYWORDS in kwargs
-        if found := self._follow(call) or library.follow(call, self.project):
+        if found := self._follow_external(call) or library.follow(call, self.project):
             if call.path in _WAITERS:
                 self.flow.wait()
             return found
@@ -88,45 +92,47 @@ class Calls(Objects):
             self.flow.wait()
         if call.receiver:
             call.receiver.calls.append(call)
-        return self._noticed(call)
+        return self._notify(call)
 
-    def _noticed(self, made: Thing) -> Thing:
-        made.is_find = self.watcher.notice(made)
-        self.effort.finds += made.is_find
-        return made
+    def _notify(self, instance: CallResult) -> CallResult:
+        instance.is_relevant = self.watcher.notice(instance)
+        self.effort.relevant_calls += instance.is_relevant
+        return instance
 
-    def _follow(self, call: Thing) -> Value | None:
-        """The calls from outside that reach back into the project's own values."""
+    def _follow_external(self, call: CallResult) -> Value | None:
+        """Evaluate an external call that acts on the project's values, like `getattr`, or return `None`."""
         args, owner, function = call.args, call.receiver, self.frame.function
         if call.path == "builtins.super" and function and function.owner and self.stack[-1].given:
             return Super(self.stack[-1].given[0], function.owner)
         if call.path == "builtins.getattr" and len(args) > 1:
             found = self.attribute(args[0], name) if (name := text(args[1])) else UNKNOWN
-            return either([args[2], found], True) if len(args) > 2 and isinstance(found, Outside) else found
+            return either([args[2], found], True) if len(args) > 2 and isinstance(found, External) else found
         if call.name in ("setattr", "__setattr__") and len(args) == 3 and (name := text(args[1])):
             self.set_attribute(args[0], name, args[2])
             return NONE
         if call.name == "__init__" and (target := owner or next(iter(args), None)):
-            if isinstance(target, Thing):
+            if isinstance(target, CallResult):
                 target.args, target.open = args if owner else args[1:], call.open
                 target.kwargs.update(call.kwargs)
             return NONE
-        if owner and call.name in ("append", "extend", "insert"):  # to a list that its maker left empty
+        # On a list attribute that the constructor left empty.
+        if owner and call.name in ("append", "extend", "insert"):
             name = call.path.split(".")[-2]
             if call.path == f"{owner.path}.{name}.{call.name}":
-                self.set_attribute(owner, name, made := Seq(born=owner.born))
-                return containers.list_method(made, call.name, args, self.may_not_happen_to(made))
+                self.set_attribute(owner, name, items := Seq(created_at=owner.created_at))
+                return containers.list_method(items, call.name, args, self.is_conditional_for(items))
         if call.name == "get" and len(args) == 2 and call.package == "?":
             default = args[1].as_default() if isinstance(args[1], Const) else args[1]
             return either([default, containers.unknown_named(args[0])], True)
-        return self._start(call)
+        return self._follow_callback(call)
 
-    def _start(self, call: Thing) -> Value | None:
+    def _follow_callback(self, call: CallResult) -> Value | None:
+        """Follow the function passed to `map`, a thread or an executor. Return `None` for any other call."""
         position, before = _STARTERS.get(call.name), self.flow.last
         if call.name == "map" and len(call.args) == 2 and _is_mapped(call):
             items = elements(call.args[1])
-            given = items.items + [UNKNOWN] * items.open
-            return Seq([self.call(call.args[0], [each], {}, call.at) for each in given], doubtful=items.open)
+            given = items.items_and_rest()
+            return Seq([self.call(call.args[0], [item], {}, call.at) for item in given], doubtful=items.open)
         if call.path == "threading.Thread" and (target := call.get("target")):
             self.call(target, elements(call.get("args")).items, {}, call.at)
             found: Value = call
@@ -134,109 +140,121 @@ class Calls(Objects):
             found = self.call(call.args[position], call.args[position + 1 :], call.kwargs, call.at)
         else:
             return None
-        self.flow.set_aside(before)
+        self.flow.run_concurrently(before)
         return found
 
     def instantiate(self, cls: Class, args: list[Value], kwargs: Keywords | None, at: Place) -> Value:
-        """With `kwargs` None, no call of the class was seen."""
+        """Create an instance and follow its initialisers. `kwargs` is `None` if the arguments are unknown."""
         if cls.is_enum:
             return args[0] if args else UNKNOWN
-        base = next((each for each in cls.outside_bases if not each.startswith(_PLAIN_BASES)), "")
-        made = Thing(base, at, cls=cls, stack=self.stack)
-        fields = list(dict.fromkeys(name for each in reversed(cls.lineage) for name in each.fields))
+        base = next((path for path in cls.external_bases if not path.startswith(_PLAIN_BASES)), "")
+        instance = CallResult(base, at, cls=cls, stack=self.stack)
+        fields = list(dict.fromkeys(name for ancestor in reversed(cls.lineage) for name in ancestor.fields))
         for name in fields:
             default = self._of_class(cls.lineage, name, cls)
-            if isinstance(default, Thing) and (factory := default.kwargs.get("default_factory")):
-                made.kwargs[name] = self.call(factory, [], {}, at)
-        cls.instances.append(made)
+            if isinstance(default, CallResult) and (factory := default.kwargs.get("default_factory")):
+                instance.kwargs[name] = self.call(factory, [], {}, at)
+        cls.instances.append(instance)
         for base_class in cls.lineage[1:]:
-            base_class.heir = base_class.heir or made
-        if isinstance(start := self._of_class(cls.lineage, "__init__", made), Function):
+            base_class.subclass_instance = base_class.subclass_instance or instance
+        if isinstance(start := self._of_class(cls.lineage, "__init__", instance), Function):
             self._call_function(start, args, kwargs)
         else:
-            made.args, made.open = args, kwargs is None or UNKNOWN_KEYWORDS in kwargs
-            made.kwargs |= ({} if base else dict(zip(fields, args, strict=False))) | (kwargs or {})
+            instance.args, instance.open = args, kwargs is None or UNKNOWN_KEYWORDS in kwargs
+            instance.kwargs |= ({} if base else dict(zip(fields, args, strict=False))) | (kwargs or {})
         for name in ("__post_init__", "model_post_init"):
-            if isinstance(later := self._of_class(cls.lineage, name, made), Function):
+            if isinstance(later := self._of_class(cls.lineage, name, instance), Function):
                 self._call_function(later, [], {})
-        return self._noticed(made)
+        return self._notify(instance)
 
     def instance_of(self, cls: Class) -> Value:
-        return cls.instances[0] if cls.instances else cls.heir or self.instantiate(cls, [], None, cls.at)
+        """Return the first instance of the class or a subclass, or create one with unknown arguments."""
+        return (
+            cls.instances[0]
+            if cls.instances
+            else cls.subclass_instance or self.instantiate(cls, [], None, cls.at)
+        )
 
     def call_unseen(self, function: Function) -> Value:
-        """As some caller that is not in the source would."""
+        """Call the function with unknown arguments, as a caller outside the source would."""
         return self._call_function(function, [], None)
 
     def _call_function(self, function: Function, args: list[Value], kwargs: Keywords | None) -> Value:
+        """Follow the function's body, within the limits on recursion and effort, and return its result."""
         node = function.node
-        if sum(each.function.node is node for each in self.stack) > 1:
+        if sum(caller.function.node is node for caller in self.stack) > 1:
             return UNKNOWN
-        if len(self.stack) >= _DEEPEST_CALLS:
+        if len(self.stack) >= _MAX_CALL_DEPTH:
             self.effort.cut_short.add(self.stack[0].function.at)
             return UNKNOWN
-        given, finds = (*function.args, *args), self.effort.finds
+        given, relevant_calls = (*function.args, *args), self.effort.relevant_calls
         values = (*given, *(kwargs or {}).values())
-        if found := self.effort.instead_of(function, values):
+        if found := self.effort.shortcut(function, values):
             return found
         self.entered.add(node)
         scope, stack, flow = Scope(function.scope.file, function.scope), self.stack, self.flow
-        before, under_way, doubt_since = flow.last, flow.under_way, self.doubt_since
+        before, in_progress, branch_entered_at = flow.last, flow.in_progress, self.branch_entered_at
         self.stack = (*stack, Caller(function, values))
-        flow.under_way = frozenset()
+        flow.in_progress = frozenset()
         try:
             with self.within(Frame(scope, function)):
                 self._bind(function, given, kwargs)
                 found = self.run_body(function)
         finally:
-            self.stack, self.doubt_since = stack, doubt_since
+            self.stack, self.branch_entered_at = stack, branch_entered_at
         if isinstance(node, ast.AsyncFunctionDef):
             flow.wait()
-            flow.set_aside(before)
-        flow.under_way |= under_way
-        self.effort.note(function, values, found, finds)
+            flow.run_concurrently(before)
+        flow.in_progress |= in_progress
+        self.effort.note(function, values, found, relevant_calls)
         return found
 
     def _bind(self, function: Function, args: tuple[Value, ...], kwargs: Keywords | None) -> None:
+        """Bind the parameters in the current scope. `kwargs` is `None` if the arguments are unknown."""
         spec, names = function.node.args, self.frame.scope.names
         given = function.kwargs | (kwargs or {})
         is_open = given.pop(UNKNOWN_KEYWORDS, None) is not None or kwargs is None
         positional = [*spec.posonlyargs, *spec.args]
-        names.update(zip((each.arg for each in positional), args, strict=False))
-        for each in (*positional[len(args) :], *spec.kwonlyargs):
-            default = function.defaults.get(each.arg)
-            if each.arg in given:
-                names[each.arg] = given.pop(each.arg)
-            elif isinstance(default, Thing) and default.path == "fastapi.Depends" and default.args:
-                names[each.arg] = self._provided(default.args[0], default.at)
+        names.update(zip((parameter.arg for parameter in positional), args, strict=False))
+        for parameter in (*positional[len(args) :], *spec.kwonlyargs):
+            default = function.defaults.get(parameter.arg)
+            if parameter.arg in given:
+                names[parameter.arg] = given.pop(parameter.arg)
+            elif isinstance(default, CallResult) and default.path == "fastapi.Depends" and default.args:
+                names[parameter.arg] = self._dependency(default.args[0], default.at)
             elif default is None or (is_open and not options(default)):
-                stand_in = self._stand_in(each)
-                names[each.arg] = either([default, stand_in], True) if default else stand_in
+                placeholder = self._placeholder(parameter)
+                names[parameter.arg] = either([default, placeholder], True) if default else placeholder
             else:
-                names[each.arg] = default.as_default() if is_open and isinstance(default, Const) else default
+                names[parameter.arg] = (
+                    default.as_default() if is_open and isinstance(default, Const) else default
+                )
         if spec.vararg:
             names[spec.vararg.arg] = Seq(list(args[len(positional) :]), open=kwargs is None)
         if spec.kwarg:
             names[spec.kwarg.arg] = Map(dict(given.items()), is_open)
 
-    def _provided(self, provider: Value, at: Place) -> Value:
-        """What a web framework passes for `Depends(provider)`, which may yield it."""
+    def _dependency(self, provider: Value, at: Place) -> Value:
+        """Return what a web framework passes for `Depends(provider)`: what the provider returns or yields."""
         found = self.call(provider, [], {}, at)
         return either(found.items) if isinstance(found, Seq) and found.doubtful else found
 
-    def _stand_in(self, parameter: ast.arg) -> Value:
-        """Its annotation may name one of the project's classes, or at least say what it is."""
+    def _placeholder(self, parameter: ast.arg) -> Value:
+        """Return a value for a parameter that was not passed, based on its annotation.
+
+        That is an existing instance if it names one of the project's classes, and otherwise a named unknown.
+        """
         annotation, name = parameter.annotation, parameter.arg
         if isinstance(annotation, ast.Subscript) and isinstance(annotation.slice, ast.Name):
             held = self.evaluate(annotation.slice)
             holder = last_name(self.evaluate(annotation.value))
             if isinstance(held, Class) and held.instances:
-                return self.watcher.stand_in(name, holder, held.instances[0]) or Outside(f"?.{name}")
+                return self.watcher.placeholder(name, holder, held.instances[0]) or External(f"?.{name}")
         found = self.evaluate(annotation) if isinstance(annotation, ast.Name | ast.Attribute) else UNKNOWN
-        if isinstance(found, Class) and not found.outside_bases and found.instances:
+        if isinstance(found, Class) and not found.external_bases and found.instances:
             return found.instances[0]
-        return Outside(f"?.{last_name(found)}.{name}")
+        return External(f"?.{last_name(found)}.{name}")
 
 
-def _is_mapped(call: Thing) -> bool:
+def _is_mapped(call: CallResult) -> bool:
     return call.path == "builtins.map" or isinstance(call.args[0], Function)

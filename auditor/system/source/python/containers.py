@@ -1,4 +1,4 @@
-"""Indexing, operators and the methods of strings, lists and dictionaries."""
+"""Evaluate indexing, operators and the methods of strings, lists and dictionaries."""
 
 import ast
 import operator
@@ -8,16 +8,16 @@ from typing import Any
 
 from auditor.system.source.python.values import (
     HOLE,
-    MOST_CHARS,
-    MOST_ITEMS,
+    MAX_CHARS,
+    MAX_ITEMS,
     NONE,
     UNKNOWN,
+    CallResult,
     Const,
     Either,
+    External,
     Map,
-    Outside,
     Seq,
-    Thing,
     Truth,
     Value,
     either,
@@ -33,7 +33,7 @@ from auditor.system.source.python.values import (
 )
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
-_ON_TEXT = {
+_STRING_METHODS = {
     *("lower", "upper", "title", "capitalize", "casefold", "strip", "lstrip", "rstrip", "split", "rsplit"),
     *("removeprefix", "removesuffix", "startswith", "endswith", "partition", "rpartition"),
 }
@@ -52,45 +52,48 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 
 
 def computed(value: Any, *parts: Value) -> Value:
-    """A constant that is as sure as its parts, and has the place of the first."""
+    """Wrap a Python value computed from `parts`. It is soft if any part is, and has the first's location."""
     if isinstance(value, list | tuple):
-        return Seq([computed(each, *parts) for each in value[:MOST_ITEMS]])
-    if (isinstance(value, str) and len(value) > MOST_CHARS) or (isinstance(value, int) and abs(value) > 1e18):
+        return Seq([computed(element, *parts) for element in value[:MAX_ITEMS]])
+    if (isinstance(value, str) and len(value) > MAX_CHARS) or (isinstance(value, int) and abs(value) > 1e18):
         return UNKNOWN
     soft = any(not isinstance(part, Const) or part.soft for part in parts)
     return Const(value, next((part.at for part in parts if isinstance(part, Const)), None), soft, False)
 
 
-def spelt(value: Value) -> str:
+def as_string(value: Value) -> str:
+    """Return the value as a string, or `HOLE` if it is not a constant."""
     found = usual(value)
     return str(found.value) if isinstance(found, Const) else HOLE
 
 
 def joined(parts: list[Value], glue: str = "") -> Value:
-    pieces = [spelt(part) for part in parts]
-    if sum(map(len, pieces)) + len(glue) * len(pieces) > MOST_CHARS:
+    pieces = [as_string(part) for part in parts]
+    if sum(map(len, pieces)) + len(glue) * len(pieces) > MAX_CHARS:
         return UNKNOWN
     return computed(glue.join(pieces), *parts)
 
 
-def each_of(value: Either, change: Callable[[Value], Value]) -> Value:
+def map_options(value: Either, change: Callable[[Value], Value]) -> Value:
+    """Apply `change` to each option of the value, and combine the results."""
     found = options(value)
     return either(map(change, found), value.first_is_usual and not is_none(value.options[0]))
 
 
 def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
+    """Evaluate `holder[key]`. `missing` is the result for a key that a dictionary lacks."""
     if isinstance(holder, Either):
-        return each_of(holder, lambda each: item(each, key, missing))
+        return map_options(holder, lambda option: item(option, key, missing))
     if isinstance(key, Either):
-        return each_of(key, lambda each: item(holder, each, missing))
+        return map_options(key, lambda option: item(holder, option, missing))
     index = known(key)
     if isinstance(holder, Map):
         if key_of(key) in holder.items:
             found = holder.items[key_of(key)]
             return found.as_default() if isinstance(found, Const) and index and index.soft else soften(found)
         if not index:
-            return either([*holder.items.values(), *[UNKNOWN] * holder.open])
-        loose = [each for its_key, each in holder.items.items() if isinstance(its_key, Value)]
+            return either(holder.values_and_rest())
+        loose = [value for stored_key, value in holder.items.items() if isinstance(stored_key, Value)]
         if loose or holder.open:
             return either([*loose, missing] if loose else [missing, unknown_named(key)], not loose)
         return missing.as_default() if isinstance(missing, Const) else missing
@@ -99,28 +102,30 @@ def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
             return holder.items[index.value]
         if index and holder.items and not holder.open:  # past its end, on a path that is never taken
             return NONE.as_default()
-        return either([*holder.items, *[UNKNOWN] * holder.open])
-    if isinstance(holder, Thing) and index and isinstance(index.value, str):
+        return either(holder.items_and_rest())
+    if isinstance(holder, CallResult) and index and isinstance(index.value, str):
         return holder.get(index.value) or unknown_named(key)
     return unknown_named(key)
 
 
 def unknown_named(key: Value) -> Value:
-    return Outside(f"?.{name}") if (name := text(key)) and name.isidentifier() else UNKNOWN
+    """Return an unknown value named after `key`, so that the name can still hint at what it is."""
+    return External(f"?.{name}") if (name := text(key)) and name.isidentifier() else UNKNOWN
 
 
 def sliced(holder: Value, bounds: list[Value]) -> Value:
     if not isinstance(holder, Seq):
         return UNKNOWN
-    found = [known(each) for each in bounds]
-    numbers = [each.value for each in found if each and isinstance(each.value, int | None)]
+    found = [known(bound) for bound in bounds]
+    numbers = [const.value for const in found if const and isinstance(const.value, int | None)]
     if len(numbers) < len(bounds) or numbers[2] == 0:
         return Seq(list(holder.items), holder.open, doubtful=True)
     return Seq(holder.items[slice(*numbers)], holder.open, holder.doubtful)
 
 
 def combined(left: Value, op: ast.operator, right: Value) -> Value:
-    if isinstance(op, ast.Add) and any(isinstance(each, Seq) for each in options(left) + options(right)):
+    """Evaluate a binary operator on lists, dictionaries, strings, paths or integers."""
+    if isinstance(op, ast.Add) and any(isinstance(option, Seq) for option in options(left) + options(right)):
         both = Seq()
         both.extend(elements(left))
         both.extend(elements(right))
@@ -142,7 +147,7 @@ def combined(left: Value, op: ast.operator, right: Value) -> Value:
 def compared(left: Value, op: ast.cmpop, right: Value) -> Truth:
     first, second = known(left), known(right)
     if isinstance(op, ast.In | ast.NotIn):
-        found = _holds(right, first) if first else Truth()
+        found = _contains(right, first) if first else Truth()
     elif isinstance(op, ast.Is | ast.IsNot) and is_none(right) and not isinstance(left, Const):
         exists = Truth(True) if isinstance(left, Seq | Map) else truth(left)
         found = Truth(False, exists.soft) if exists.value else Truth()
@@ -159,28 +164,28 @@ def negated(found: Truth) -> Truth:
     return found if found.value is None else Truth(not found.value, found.soft)
 
 
-def _holds(holder: Value, wanted: Const) -> Truth:
+def _contains(holder: Value, wanted: Const) -> Truth:
     if (whole := known(holder)) and isinstance(whole.value, str) and isinstance(wanted.value, str):
         return Truth(wanted.value in whole.value, whole.soft or wanted.soft)
     items = elements(holder)
-    found = [known(each) for each in items.items]
-    if any(each and each.value == wanted.value for each in found):
+    found = [known(element) for element in items.items]
+    if any(const and const.value == wanted.value for const in found):
         return Truth(True, wanted.soft or items.doubtful)
     return Truth() if items.open or None in found else Truth(False, True)
 
 
 def text_method(holder: Const, name: str, args: list[Value], kwargs: dict[str, Value]) -> Value:
-    whole, given = str(holder.value), [each.value for each in map(known, args) if each]
+    whole, given = str(holder.value), [const.value for const in map(known, args) if const]
     if name == "format":
         return _formatted(holder, args, kwargs)
     if name == "join" and args:
         parts = elements(args[0])
-        return joined([*parts.items, *[UNKNOWN] * (parts.open or parts.doubtful)], whole)
+        return joined([*parts.items, UNKNOWN] if parts.open or parts.doubtful else parts.items, whole)
     if name == "replace" and len(args) >= 2 and (old := text(args[0])):
-        new = spelt(args[1])
-        fits = whole.count(old) * len(new) < MOST_CHARS
+        new = as_string(args[1])
+        fits = whole.count(old) * len(new) < MAX_CHARS
         return computed(whole.replace(old, new), holder, *args) if fits else UNKNOWN
-    if name in _ON_TEXT and len(given) == len(args) and (known(holder) or name.endswith("strip")):
+    if name in _STRING_METHODS and len(given) == len(args) and (known(holder) or name.endswith("strip")):
         try:
             return computed(getattr(whole, name)(*given), holder, *args)
         except (TypeError, ValueError):
@@ -201,12 +206,13 @@ def _formatted(template: Const, args: list[Value], kwargs: dict[str, Value]) -> 
     return joined([*parts, Const(whole[done:], template.at)])
 
 
-def list_method(holder: Seq, name: str, args: list[Value], in_doubt: bool) -> Value:
+def list_method(holder: Seq, name: str, args: list[Value], is_conditional: bool) -> Value:
+    """Evaluate a method of a list or a set. `is_conditional` says that the call may not happen."""
     if name in ("append", "add", "insert", "extend", "update") and args:
         new = elements(args[0]) if name in ("extend", "update") else Seq([args[-1]])
         size, index = len(holder.items), known(args[0])
         holder.extend(new)
-        holder.doubtful |= in_doubt
+        holder.doubtful |= is_conditional
         if name == "insert" and index and isinstance(index.value, int) and len(holder.items) > size:
             holder.items.insert(index.value, holder.items.pop())
         return NONE
@@ -217,29 +223,32 @@ def list_method(holder: Seq, name: str, args: list[Value], in_doubt: bool) -> Va
     return either(holder.items) if name == "pop" else UNKNOWN
 
 
-def store(holder: Map, key: Value, value: Value, in_doubt: bool) -> None:
+def store(holder: Map, key: Value, value: Value, is_conditional: bool) -> None:
+    """Evaluate `holder[key] = value`. If that is conditional, the old value stays as the usual option."""
     old = holder.items.get(key_of(key))
-    if len(holder.items) >= MOST_ITEMS and not old:
+    if len(holder.items) >= MAX_ITEMS and not old:
         holder.open = True
     else:
-        holder.items[key_of(key)] = either([old, value], True) if old and in_doubt else value
+        holder.items[key_of(key)] = either([old, value], True) if old and is_conditional else value
 
 
 def mapping(args: list[Value], kwargs: dict[str, Value]) -> Map:
-    """As `dict` makes it."""
-    made = Map()
+    """Evaluate `dict(*args, **kwargs)`."""
+    result = Map()
     if args and isinstance(source := usual(args[0]), Map):
-        made = Map(dict(source.items), source.open, source.at, source.name)
+        result = Map(dict(source.items), source.open, source.at, source.name)
     elif args:
         pairs = elements(args[0])
-        made.open = pairs.open
+        result.open = pairs.open
         for pair in pairs.items:
-            store(made, item(pair, Const(0)), item(pair, Const(1)), False)
-    made.items.update(kwargs.items())
-    return made
+            store(result, item(pair, Const(0)), item(pair, Const(1)), False)
+    result.items.update(kwargs.items())
+    return result
 
 
-def dict_method(holder: Map, name: str, args: list[Value], kwargs: dict[str, Value], in_doubt: bool) -> Value:
+def dict_method(
+    holder: Map, name: str, args: list[Value], kwargs: dict[str, Value], is_conditional: bool
+) -> Value:
     if name in ("get", "pop", "setdefault") and args:
         found = item(holder, args[0], args[1] if len(args) > 1 else NONE)
         if name == "pop":
@@ -251,7 +260,7 @@ def dict_method(holder: Map, name: str, args: list[Value], kwargs: dict[str, Val
         new = mapping(args, kwargs)
         holder.open |= new.open
         for key, value in zip(elements(new).items, new.items.values(), strict=True):
-            store(holder, key, value, in_doubt)
+            store(holder, key, value, is_conditional)
         return NONE
     keys, values = elements(holder), list(holder.items.values())
     if name == "items":

@@ -1,4 +1,4 @@
-"""Configuration files as values, each with its place."""
+"""Parse configuration files into abstract values that know their locations."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 
 def parse_data(file: str, text: str) -> Value:
-    """`UNKNOWN` if it does not parse."""
+    """Parse YAML, JSON or TOML, chosen by the file's suffix. Return `UNKNOWN` if it does not parse."""
     try:
         if file.endswith(".toml"):
             return _plain(tomllib.loads(text), Place(file, 0))
@@ -29,15 +29,16 @@ def parse_data(file: str, text: str) -> Value:
 
 
 def _plain(data: Any, at: Place) -> Value:
+    """Convert parsed data, which has no locations of its own, into values that are all located at `at`."""
     if isinstance(data, dict):
-        return Map({key: _plain(each, at) for key, each in data.items()}, at=at)
+        return Map({key: _plain(value, at) for key, value in data.items()}, at=at)
     if isinstance(data, list):
-        return Seq([_plain(each, at) for each in data])
+        return Seq([_plain(value, at) for value in data])
     return Const(data, at, literal=False) if isinstance(data, str | int | float) else UNKNOWN
 
 
 def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
-    """An alias shares its anchor's value, so that aliases cannot multiply the work."""
+    """Convert a YAML node into a value. Aliases share their anchor's, so they cannot multiply the work."""
     if id(node) in done:
         return done[id(node)]
     done[id(node)] = UNKNOWN
@@ -45,11 +46,11 @@ def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
     at = Place(file, start.line + 1, start.column, end.line + 1, end.column)
     found: Value
     if isinstance(node, yaml.SequenceNode):
-        found = Seq([_composed(each, file, done) for each in node.value])
+        found = Seq([_composed(child, file, done) for child in node.value])
     elif isinstance(node, yaml.MappingNode):
         found = Map(at=at)
-        for key, each in node.value:
-            value = _composed(each, file, done)
+        for key, child in node.value:
+            value = _composed(child, file, done)
             if key.value == "<<" and isinstance(value, Map):
                 found.items = value.items | found.items
             elif isinstance(key.value, str):
@@ -64,9 +65,9 @@ def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
 
 
 def _scalar(node: yaml.Node) -> str | int | bool | None:
-    kind, spelt = node.tag.rpartition(":")[2], str(node.value)
-    if kind == "int" and re.fullmatch(r"-?\d{1,18}", spelt):
-        return int(spelt)
+    kind, raw = node.tag.rpartition(":")[2], str(node.value)
+    if kind == "int" and re.fullmatch(r"-?\d{1,18}", raw):
+        return int(raw)
     if kind == "bool":
-        return _FLAGS.get(spelt.lower())
-    return None if kind == "null" else spelt
+        return _FLAGS.get(raw.lower())
+    return None if kind == "null" else raw

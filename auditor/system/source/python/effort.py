@@ -1,4 +1,4 @@
-"""Bounds the work on each function, so that the whole is at most a constant times the size of the source."""
+"""Limit the work spent on each function, so that the total is linear in the size of the source."""
 
 import ast
 from collections import Counter
@@ -17,47 +17,53 @@ from auditor.system.source.python.values import (
     text,
 )
 
-MOST_STATEMENTS = 5000  # followed in one function, over all its calls
-_MOST_IDLE_STATEMENTS = 100  # in one that has neither made nor run anything of interest
-_MOST_LOOK_UP_STATEMENTS = 1000  # in an idle one that is given a name, as to look up a prompt or a model
+MAX_STATEMENTS = 5000  # followed in one function, over all its calls
+_MAX_IDLE_STATEMENTS = 100  # in an idle one, which has neither built nor run anything relevant
+_MAX_LOOK_UP_STATEMENTS = 1000  # in an idle one that is passed a string, as to look up a prompt or a model
 
 
 class Effort:
+    """Counts the statements followed in each function, and caches the results of idle functions."""
+
     def __init__(self) -> None:
-        self.finds = 0  # the calls of interest so far
-        self.cut_short: set[Place] = set()
+        self.relevant_calls = 0  # how many there have been so far
+        self.cut_short: set[Place] = set()  # the functions and modules that were not followed to their end
         self._spent: Counter[ast.AST | str] = Counter()
-        self._fruitful: set[ast.AST] = set()
+        self._productive: set[ast.AST] = set()
         self._results: dict[Hashable, Value] = {}
 
     def spend(self, function: Function | None, file: str) -> bool:
-        """Counts one statement, and says whether it may be followed."""
+        """Count one statement against the function or else the file. Return whether it may be followed."""
         payer = function.node if function else file
         self._spent[payer] += 1
-        if self._spent[payer] <= MOST_STATEMENTS * (1 if function else 10):
+        if self._spent[payer] <= MAX_STATEMENTS * (1 if function else 10):
             return True
-        if not function or function.node in self._fruitful:
+        if not function or function.node in self._productive:
             self.cut_short.add(function.at if function else Place(file, 1))
         return False
 
-    def instead_of(self, function: Function, given: tuple[Value, ...]) -> Value | None:
-        """A result for a call that is not worth following again."""
+    def shortcut(self, function: Function, given: tuple[Value, ...]) -> Value | None:
+        """Return a cached or unknown result if the call is not worth following, and `None` if it is."""
         spent = self._spent[function.node]
-        if function.node in self._fruitful or spent <= _MOST_IDLE_STATEMENTS:
+        if function.node in self._productive or spent <= _MAX_IDLE_STATEMENTS:
             return None if self.spend(function, "") else UNKNOWN
         if (found := self._results.get(_key(function, given))) is not None:
             return replace(found, items=found.items.copy()) if isinstance(found, Seq | Map) else found  # type: ignore[arg-type]
-        is_look_up = spent <= _MOST_LOOK_UP_STATEMENTS and any(text(each) for each in given)
-        is_given_a_find = any(getattr(each, "is_find", False) for each in given)
-        return None if (is_look_up or is_given_a_find) and self.spend(function, "") else UNKNOWN
+        is_look_up = spent <= _MAX_LOOK_UP_STATEMENTS and any(text(argument) for argument in given)
+        has_relevant_argument = any(getattr(argument, "is_relevant", False) for argument in given)
+        return None if (is_look_up or has_relevant_argument) and self.spend(function, "") else UNKNOWN
 
-    def note(self, function: Function, given: tuple[Value, ...], result: Value, finds_before: int) -> None:
-        if self.finds > finds_before:
-            self._fruitful.add(function.node)
+    def note(self, function: Function, given: tuple[Value, ...], result: Value, relevant_before: int) -> None:
+        """After a call, mark the function productive if it did anything relevant, or cache its result."""
+        if self.relevant_calls > relevant_before:
+            self._productive.add(function.node)
         else:
             self._results[_key(function, given)] = result
 
 
 def _key(function: Function, given: Iterable[Value]) -> Hashable:
-    alike = (each.value if isinstance(each, Const) else not is_opaque(each) and each for each in given)
+    alike = (
+        argument.value if isinstance(argument, Const) else not is_opaque(argument) and argument
+        for argument in given
+    )
     return (function.node, function.scope, *alike)

@@ -1,4 +1,4 @@
-"""The value of an expression."""
+"""Evaluate expressions."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -11,16 +11,16 @@ from auditor.system.source.python.values import (
     HOLE,
     NONE,
     UNKNOWN,
+    CallResult,
     Class,
     Const,
+    External,
     Function,
     Map,
     Module,
-    Outside,
     Place,
     Scope,
     Seq,
-    Thing,
     Truth,
     Value,
     either,
@@ -33,18 +33,23 @@ from auditor.system.source.python.values import (
     usual,
 )
 
-PIPE = "|"  # the path of a thing that the operator makes of two others
+PIPE = "|"  # the path of the `CallResult` for `a | b` on external objects
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 class Expressions(Calls):
+    """The layer of the evaluator that handles expressions.
+
+    `evaluate` dispatches on the node's type: `ast.Name` goes to `_name`, and so on.
+    """
+
     def place(self, node: ast.expr | ast.stmt) -> Place:
         end = (node.end_lineno or 0, node.end_col_offset or 0)
         return Place(self.frame.scope.file, node.lineno, node.col_offset, *end)
 
     def can_afford(self) -> bool:
-        """Counts one statement, or one round of a comprehension."""
+        """Count one statement or one round of a comprehension, and return whether the budget allows it."""
         return self.effort.spend(self.frame.function, self.frame.scope.file)
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -52,6 +57,7 @@ class Expressions(Calls):
         return handler(node) if handler else UNKNOWN
 
     def assign(self, target: ast.expr, value: Value, names_it: bool = True) -> None:
+        """Assign `value` to `target`. With `names_it`, an object also records the target as its name."""
         if isinstance(target, ast.Name):
             self.set_name(target.id, value)
         elif isinstance(target, ast.Attribute):
@@ -60,28 +66,33 @@ class Expressions(Calls):
             key = self.evaluate(target.slice)
             for holder in options(self.evaluate(target.value)):
                 if isinstance(holder, Map):
-                    containers.store(holder, key, value, self.may_not_happen_to(holder))
-            if names_it and (spelt := known(key)):
-                self._name_it(value, str(spelt.value))
+                    containers.store(holder, key, value, self.is_conditional_for(holder))
+            if names_it and (constant := known(key)):
+                self._name_it(value, str(constant.value))
         elif isinstance(target, ast.Tuple | ast.List):
             starred = False
-            for index, each in enumerate(target.elts):
-                starred |= isinstance(each, ast.Starred)
-                self.assign(each, containers.item(value, UNKNOWN if starred else Const(index)), names_it)
+            for index, element in enumerate(target.elts):
+                starred |= isinstance(element, ast.Starred)
+                self.assign(element, containers.item(value, UNKNOWN if starred else Const(index)), names_it)
         elif isinstance(target, ast.Starred):
             self.assign(target.value, Seq([value], doubtful=True), False)
         if names_it and isinstance(target, ast.Name | ast.Attribute):
             self._name_it(value, target.id if isinstance(target, ast.Name) else target.attr)
 
     def _name_it(self, value: Value, name: str) -> None:
+        """Record `name` as a variable of the objects that `value` may be, to name agents by later."""
         found = options(value)
-        for each in found:
-            # Of several things that it may be, the name is of those that have none yet.
-            if isinstance(each, Thing) and len(each.variables) < 20 and not (found[1:] and each.variables):
-                # Only the code that made it, or called its maker, names it.
-                callers = zip(self.stack, each.stack, strict=False)
-                if len(self.stack) <= len(each.stack) and all(ours is its for ours, its in callers):
-                    each.variables.append((len(self.stack), name))
+        for option in found:
+            # If the value has several options, only those without a name get this one.
+            if (
+                isinstance(option, CallResult)
+                and len(option.variables) < 20
+                and not (found[1:] and option.variables)
+            ):
+                # Only the code that created the object, or one of that code's callers, names it.
+                callers = zip(self.stack, option.stack, strict=False)
+                if len(self.stack) <= len(option.stack) and all(ours is theirs for ours, theirs in callers):
+                    option.variables.append((len(self.stack), name))
 
     def set_name(self, name: str, value: Value) -> None:
         scope = self.frame.scope
@@ -101,7 +112,7 @@ class Expressions(Calls):
             *zip(reversed(positional), reversed(spec.defaults), strict=False),
             *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
         ]
-        defaults = {each.arg: self.evaluate(default) for each, default in pairs if default}
+        defaults = {parameter.arg: self.evaluate(default) for parameter, default in pairs if default}
         return Function(node, scope, self.place(node), defaults=defaults)
 
     def _constant(self, node: ast.Constant) -> Value:
@@ -121,7 +132,7 @@ class Expressions(Calls):
 
     def _joinedstr(self, node: ast.JoinedStr) -> Value:
         parts = [
-            self.evaluate(getattr(each, "value", each) if _is_field(each) else each) for each in node.values
+            self.evaluate(getattr(part, "value", part) if _is_field(part) else part) for part in node.values
         ]
         found = containers.joined(parts)
         return replace(found, at=self.place(node)) if isinstance(found, Const) else found
@@ -132,38 +143,39 @@ class Expressions(Calls):
     _tuple = _set = _list
 
     def _spread(self, nodes: list[ast.expr]) -> Seq:
-        made = Seq()
-        for each in nodes:
-            if isinstance(each, ast.Starred):
-                made.extend(elements(self.evaluate(each.value)))
+        """Evaluate the nodes into a sequence, expanding any `*iterable`."""
+        result = Seq()
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                result.extend(elements(self.evaluate(node.value)))
             else:
-                made.extend(Seq([self.evaluate(each)]))
-        return made
+                result.extend(Seq([self.evaluate(node)]))
+        return result
 
     def _dict(self, node: ast.Dict) -> Value:
-        made = Map(at=self.place(node))
-        for key, each in zip(node.keys, node.values, strict=True):
+        result = Map(at=self.place(node))
+        for key, value_node in zip(node.keys, node.values, strict=True):
             if key is None:
-                containers.dict_method(made, "update", [self.evaluate(each)], {}, False)
+                containers.dict_method(result, "update", [self.evaluate(value_node)], {}, False)
                 continue
-            name, value = self.evaluate(key), self.evaluate(each)
-            containers.store(made, name, value, False)
-            if isinstance(each, ast.Call) and (spelt := known(name)):
-                self._name_it(value, str(spelt.value))
-        return made
+            name, value = self.evaluate(key), self.evaluate(value_node)
+            containers.store(result, name, value, False)
+            if isinstance(value_node, ast.Call) and (constant := known(name)):
+                self._name_it(value, str(constant.value))
+        return result
 
     def _subscript(self, node: ast.Subscript) -> Value:
         holder = self.evaluate(node.value)
         if isinstance(node.slice, ast.Slice):
             bounds = (node.slice.lower, node.slice.upper, node.slice.step)
-            return containers.sliced(holder, [self.evaluate(each) if each else NONE for each in bounds])
+            return containers.sliced(holder, [self.evaluate(bound) if bound else NONE for bound in bounds])
         key = self.evaluate(node.slice)
         if last_name(holder) == "Literal":
             return either(key.items if isinstance(key, Seq) else [key])
-        if isinstance(holder, Class) or (isinstance(holder, Outside) and last_name(holder)[:1].isupper()):
+        if isinstance(holder, Class) or (isinstance(holder, External) and last_name(holder)[:1].isupper()):
             return holder  # a generic class
-        if isinstance(holder, Outside) and holder.path == "builtins.list" and isinstance(key, Class):
-            return Outside(f"builtins.list[{key.name}]")
+        if isinstance(holder, External) and holder.path == "builtins.list" and isinstance(key, Class):
+            return External(f"builtins.list[{key.name}]")
         if isinstance(node.value, ast.Attribute) and node.value.attr == "parents" and (steps := known(key)):
             path = getattr(holder, "holder", UNKNOWN)
             for _ in range(min(steps.value, 20) + 1 if isinstance(steps.value, int) else 0):
@@ -176,7 +188,7 @@ class Expressions(Calls):
 
     def operate(self, left: Value, op: ast.operator, right: Value, at: Place) -> Value:
         if isinstance(op, ast.BitOr) and any(map(is_opaque, options(left) + options(right))):
-            return Thing(PIPE, at, [left, right], stack=self.stack)
+            return CallResult(PIPE, at, [left, right], stack=self.stack)
         return containers.combined(left, op, right)
 
     def _unaryop(self, node: ast.UnaryOp) -> Value:
@@ -194,17 +206,17 @@ class Expressions(Calls):
         likely: list[Value] = []
         unlikely: list[Value] = []
         settled = False
-        for each in node.values:
-            value = self.evaluate(each)
+        for operand in node.values:
+            value = self.evaluate(operand)
             found = truth(value)
-            if found.value is not (not stops_at) or each is node.values[-1]:
+            if found.value is not (not stops_at) or operand is node.values[-1]:
                 (unlikely if settled else likely).append(value)
             elif found.soft:
                 unlikely.append(UNKNOWN if isinstance(value, Const) else value)
             settled |= found.value is stops_at
             if found == Truth(stops_at):
                 break
-        if stops_at and likely[1:] and not any(map(_is_something, likely[:-1])) and _is_something(likely[-1]):
+        if stops_at and likely[1:] and not any(map(_is_truthy, likely[:-1])) and _is_truthy(likely[-1]):
             likely, unlikely = likely[-1:], likely[:-1] + unlikely  # `given or default`
         return either(likely + unlikely, len(likely) == 1)
 
@@ -214,10 +226,10 @@ class Expressions(Calls):
         if found.value is not None and not found.soft:
             return self.evaluate(first)
         before, ends, values = self.flow.last, set[int](), []
-        for each in (first, second):
+        for branch in (first, second):
             self.flow.last = before
-            with self.in_doubt():
-                values.append(self.evaluate(each))
+            with self.conditional_branch():
+                values.append(self.evaluate(branch))
             ends |= self.flow.last
         self.flow.last = frozenset(ends)
         return either(values, found.soft)
@@ -242,64 +254,68 @@ class Expressions(Calls):
     def _call(self, node: ast.Call) -> Value:
         callee, args = self.evaluate(node.func), self._spread(node.args)
         kwargs: Keywords = {}
-        for each in node.keywords:
-            value = self.evaluate(each.value)
-            if each.arg:
-                kwargs[each.arg] = value
+        for keyword in node.keywords:
+            value = self.evaluate(keyword.value)
+            if keyword.arg:
+                kwargs[keyword.arg] = value
                 continue
             given = usual(value)
             if isinstance(given, Map):
-                kwargs |= {key: its for key, its in given.items.items() if isinstance(key, str)}
+                kwargs |= {key: argument for key, argument in given.items.items() if isinstance(key, str)}
             if not isinstance(given, Map) or given.open or not all(isinstance(k, str) for k in given.items):
                 kwargs[UNKNOWN_KEYWORDS] = UNKNOWN
-        if isinstance(callee, Outside) and callee.path == "importlib.import_module" and args.items:
+        if isinstance(callee, External) and callee.path == "importlib.import_module" and args.items:
             name = known(args.items[0])
             return self.import_module(str(name.value)) if name and name.value else UNKNOWN
-        if isinstance(callee, Outside) and callee.path == "builtins.isinstance" and len(args.items) == 2:
+        if isinstance(callee, External) and callee.path == "builtins.isinstance" and len(args.items) == 2:
             return _is_instance(*args.items)
         return self.call(callee, args.items, kwargs, self.place(node))
 
-    def import_module(self, dotted: str) -> Module | Outside:
+    def import_module(self, dotted: str) -> Module | External:
         name = dotted.lstrip(".")
         return self.project.find(self.frame.scope.file, name, len(dotted) - len(name))
 
     def _listcomp(self, node: _Comprehension) -> Value:
-        made, outer = Seq(), self.frame
+        result, outer = Seq(), self.frame
         with self.within(Frame(Scope(outer.scope.file, outer.scope), outer.function)):
-            for _ in self._rounds(node.generators, made):
+            for _ in self._rounds(node.generators, result):
                 parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-                values = [self.evaluate(each) for each in parts]
-                made.extend(Seq([Seq(values) if values[1:] else values[0]]))
-        return containers.mapping([made], {}) if isinstance(node, ast.DictComp) else made
+                values = [self.evaluate(part) for part in parts]
+                result.extend(Seq([Seq(values) if values[1:] else values[0]]))
+        return containers.mapping([result], {}) if isinstance(node, ast.DictComp) else result
 
     _setcomp = _generatorexp = _dictcomp = _listcomp
 
-    def _rounds(self, loops: list[ast.comprehension], made: Seq) -> Iterator[None]:
+    def _rounds(self, loops: list[ast.comprehension], result: Seq) -> Iterator[None]:
+        """Bind a comprehension's variables and yield, once for each round that may pass its conditions.
+
+        `result` is marked as open or doubtful where the rounds are uncertain.
+        """
         if not loops:
             yield
             return
         items = elements(self.evaluate(loops[0].iter))
-        made.doubtful |= items.doubtful or items.open
+        result.doubtful |= items.doubtful or items.open
         might_pass = False
-        for each in items.items + [UNKNOWN] * items.open:
+        for item in items.items_and_rest():
             if not self.can_afford():
-                made.open = True
+                result.open = True
                 return
-            self.assign(loops[0].target, each, names_it=False)
+            self.assign(loops[0].target, item, names_it=False)
             tests = [truth(self.evaluate(test)) for test in loops[0].ifs]
             if all(test.value is not False for test in tests):
-                made.doubtful |= any(test.value is None for test in tests)
-                yield from self._rounds(loops[1:], made)
+                result.doubtful |= any(test.value is None for test in tests)
+                yield from self._rounds(loops[1:], result)
             elif all(test.value is not False or test.soft for test in tests):
                 might_pass = True
-        made.open |= might_pass and not made.items
+        result.open |= might_pass and not result.items
 
 
 def _is_field(part: ast.expr) -> bool:
     return not isinstance(part, ast.Constant)
 
 
-def _is_something(value: Value) -> bool:
+def _is_truthy(value: Value) -> bool:
     return bool(truth(value).value)
 
 
@@ -308,13 +324,14 @@ def _as_value(found: Truth) -> Value:
 
 
 def _is_instance(value: Value, cls: Value) -> Value:
-    if isinstance(cls, Class) and isinstance(value, Thing) and value.cls:
+    """Evaluate `isinstance(value, cls)` for the project's classes and the basic built-in types."""
+    if isinstance(cls, Class) and isinstance(value, CallResult) and value.cls:
         return Const(cls in value.cls.lineage)
     kind = last_name(cls)
-    is_made = isinstance(value, Seq | Map | Function) or (
-        isinstance(value, Thing) and value.name[:1].isupper()
+    is_constructed = isinstance(value, Seq | Map | Function) or (
+        isinstance(value, CallResult) and value.name[:1].isupper()
     )
-    if kind in ("list", "tuple", "dict", "str") and (is_made or isinstance(value, Const)):
+    if kind in ("list", "tuple", "dict", "str") and (is_constructed or isinstance(value, Const)):
         if isinstance(value, Seq) and kind in ("list", "tuple"):
             return Const(True, soft=True)
         is_text = isinstance(value, Const) and isinstance(value.value, str)

@@ -1,4 +1,4 @@
-"""The functions of Python and of common libraries that pass values on."""
+"""Evaluate the functions of Python and of common libraries that pass values on."""
 
 import inspect
 import os
@@ -12,12 +12,12 @@ from auditor.system.source.python.project import Project
 from auditor.system.source.python.values import (
     HOLE,
     UNKNOWN,
+    CallResult,
     Const,
     Function,
     Map,
     Place,
     Seq,
-    Thing,
     Value,
     either,
     elements,
@@ -27,7 +27,7 @@ from auditor.system.source.python.values import (
     text,
 )
 
-_MOST_IN_RANGE = 24
+_MAX_IN_RANGE = 24
 _SAME_VALUE = {
     *("builtins.str", "builtins.open", "builtins.staticmethod", "copy.deepcopy", "os.fspath"),
     *("os.path.abspath", "os.path.realpath", "os.path.normpath", "tqdm.tqdm", "contextlib.aclosing"),
@@ -39,8 +39,8 @@ _PARSERS = {"yaml.safe_load", "yaml.load", "yaml.full_load", "json.load", "json.
 _SAME_PATH = {"resolve", "absolute", "expanduser", "open", "as_posix"}
 
 
-def follow(call: Thing, project: Project) -> Value | None:
-    """The call's result, or None if it is of no function that is known here."""
+def follow(call: CallResult, project: Project) -> Value | None:
+    """Return the call's result, or `None` if it calls no function that is known here."""
     first = call.args[0] if call.args else UNKNOWN
     if call.path in _SAME_VALUE:
         return first
@@ -53,7 +53,7 @@ def follow(call: Thing, project: Project) -> Value | None:
 
 
 def path_method(path: Const, name: str, args: list[Value], at: Place, project: Project) -> Value | None:
-    """A path, and a file that is open, stand as the text of the path."""
+    """Evaluate a method of a path or an open file, or return `None`. Both are represented by the path."""
     if name in _SAME_PATH:
         return path
     if name in ("joinpath", "with_name"):
@@ -65,10 +65,11 @@ def path_method(path: Const, name: str, args: list[Value], at: Place, project: P
 
 
 def parent(path: Value) -> Value:
-    return computed(str(Path(spelt).parent), path) if (spelt := text(path)) else UNKNOWN
+    return computed(str(Path(string).parent), path) if (string := text(path)) else UNKNOWN
 
 
 def _parsed(source: Value, at: Place, project: Project) -> Value:
+    """Evaluate a YAML, JSON or TOML load, where `source` is a project file's path or text read from one."""
     if not (found := known(source)):
         return UNKNOWN
     was_read = found.at and not found.at.file.endswith(".py") and not found.at.end_line
@@ -77,23 +78,23 @@ def _parsed(source: Value, at: Place, project: Project) -> Value:
 
 
 def _default(found: Value | None) -> Value:
-    """A setting that the environment or a caller may override."""
+    """Return the value as a default that the environment or a caller may override."""
     if found is None:
         return UNKNOWN
     return found.as_default() if isinstance(found, Const) else found
 
 
-def _length(_: Thing, first: Value) -> Value:
+def _length(_: CallResult, first: Value) -> Value:
     found = elements(first)
     return UNKNOWN if found.open else Const(len(found.items), soft=found.doubtful or not found.items)
 
 
-def _range(call: Thing, _: Value) -> Value:
-    numbers = [each.value for each in map(known, call.args) if each and isinstance(each.value, int)]
+def _range(call: CallResult, _: Value) -> Value:
+    numbers = [const.value for const in map(known, call.args) if const and isinstance(const.value, int)]
     if 1 <= len(numbers) == len(call.args) <= 3 and 0 not in numbers[2:]:
-        found = range(*numbers)[: _MOST_IN_RANGE + 1]
-        if len(found) <= _MOST_IN_RANGE:
-            return Seq([Const(each) for each in found])
+        found = range(*numbers)[: _MAX_IN_RANGE + 1]
+        if len(found) <= _MAX_IN_RANGE:
+            return Seq([Const(number) for number in found])
     return Seq(open=True)
 
 
@@ -103,61 +104,64 @@ def _zipped(parts: list[Seq]) -> Value:
     return Seq(rows, all(part.open for part in parts), any(part.doubtful for part in parts))
 
 
-def _enumerated(call: Thing, first: Value) -> Value:
+def _enumerated(call: CallResult, first: Value) -> Value:
     found, given = elements(first), known(call.get("start", 1))
     start = given.value if given and isinstance(given.value, int) else 0
     counts: list[Value] = [Const(start + at, soft=found.doubtful) for at in range(len(found.items))]
     return _zipped([Seq(counts, found.open), found])
 
 
-def _pairwise(_: Thing, first: Value) -> Value:
+def _pairwise(_: CallResult, first: Value) -> Value:
     found = elements(first)
     return _zipped([found, Seq(found.items[1:], found.open)])
 
 
 def _chained(parts: list[Value]) -> Value:
-    made = Seq()
-    for each in parts:
-        made.extend(elements(each))
-    return made
+    result = Seq()
+    for part in parts:
+        result.extend(elements(part))
+    return result
 
 
-def _partial(call: Thing, first: Value) -> Value:
+def _partial(call: CallResult, first: Value) -> Value:
     if not isinstance(first, Function):
         return UNKNOWN
     return replace(first, args=(*first.args, *call.args[1:]), kwargs=first.kwargs | call.kwargs)
 
 
-def _whole_number(_: Thing, first: Value) -> Value:
-    spelt = str(found.value) if (found := known(first)) else ""
-    return computed(int(spelt), soften(first)) if spelt.isdecimal() and len(spelt) < 18 else UNKNOWN
+def _whole_number(_: CallResult, first: Value) -> Value:
+    string = str(found.value) if (found := known(first)) else ""
+    return computed(int(string), soften(first)) if string.isdecimal() and len(string) < 18 else UNKNOWN
 
 
-def _field(call: Thing, _: Value) -> Value:
+def _field(call: CallResult, _: Value) -> Value:
     return _default(call.get("default", 0)) if "default_factory" not in call.kwargs else call
 
 
-def _dedented(_: Thing, first: Value) -> Value:
-    return computed(inspect.cleandoc(spelt), first) if (spelt := text(first)) else UNKNOWN
+def _dedented(_: CallResult, first: Value) -> Value:
+    return computed(inspect.cleandoc(string), first) if (string := text(first)) else UNKNOWN
 
 
-def _substituted(call: Thing, _: Value) -> Value:
-    """No pattern is run. A long text, such as a prompt, stays much the same, and a name may not."""
+def _substituted(call: CallResult, _: Value) -> Value:
+    """Approximate `re.sub` without running the pattern.
+
+    A text of several lines, such as a prompt, stays much the same. A short one, such as a name, is unknown.
+    """
     given = call.get("string", 2) or UNKNOWN
-    spelt = text(given) or ""
-    return computed(spelt + HOLE, given) if "\n" in spelt.strip() else UNKNOWN
+    string = text(given) or ""
+    return computed(string + HOLE, given) if "\n" in string.strip() else UNKNOWN
 
 
-def _copied(_: Thing, first: Value) -> Value:
+def _copied(_: CallResult, first: Value) -> Value:
     return mapping([first], {}) if isinstance(first, Map) else first
 
 
-_FUNCTIONS: dict[str, Callable[[Thing, Value], Value]] = {
+_FUNCTIONS: dict[str, Callable[[CallResult, Value], Value]] = {
     "builtins.len": _length,
     "builtins.range": _range,
     "builtins.enumerate": _enumerated,
     "builtins.int": _whole_number,
-    "builtins.zip": lambda call, _: _zipped([elements(each) for each in call.args]),
+    "builtins.zip": lambda call, _: _zipped([elements(argument) for argument in call.args]),
     "builtins.reversed": lambda _, first: replace(elements(first), items=elements(first).items[::-1]),
     "builtins.next": lambda call, first: either([*elements(first).items, *call.args[1:]]),
     "builtins.filter": lambda call, _: replace(elements(call.get("", 1)), doubtful=True),

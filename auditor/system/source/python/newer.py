@@ -1,4 +1,4 @@
-"""Lets Python 3.11 parse source for 3.12, by blanking what it lacks. Places stay as they are."""
+"""Let Python 3.11 parse source written for 3.12."""
 
 import re
 
@@ -10,6 +10,7 @@ _TYPE_ALIAS = re.compile(r"(?m)^([ \t]*)type([ \t]+)(\w+)(?=[ \t]*=)")
 
 
 def as_older(text: str) -> str:
+    """Blank out type parameters, `type` keywords and 3.12-only f-string fields, keeping every location."""
     text = _TYPE_PARAMETERS.sub(lambda found: found[1] + _blank(found[2]), text)
     text = _TYPE_ALIAS.sub(lambda found: f"{found[1]}{found[3]}    {found[2]}", text)
     pieces, done, at = [], 0, 0
@@ -23,11 +24,11 @@ def as_older(text: str) -> str:
 
 
 def _blank(text: str) -> str:
-    return "".join(each if each == "\n" else " " * len(each.encode()) for each in text)
+    return "".join(char if char == "\n" else " " * len(char.encode()) for char in text)
 
 
 def _string(text: str, start: re.Match[str]) -> tuple[int, list[tuple[int, int]]]:
-    """Where it ends, and where its fields are if it is an f-string."""
+    """Return where the string literal ends, and the spans of its fields if it is an f-string."""
     at, fields, has_fields = start.end(), [], "f" in start["prefix"].lower()
     while at < len(text) and not text.startswith(start["quote"], at):
         if has_fields and text[at] == "{" and not text.startswith("{{", at):

@@ -1,4 +1,8 @@
-"""Names and attributes. `calls`, `expressions`, `statements` and `resolver` each build on the one before."""
+"""Look up names and attributes.
+
+This is the lowest layer of the evaluator. `calls`, `expressions`, `statements` and `resolver` each subclass
+the layer before.
+"""
 
 import ast
 import builtins
@@ -9,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from auditor.system.source.python import library
-from auditor.system.source.python.containers import each_of
+from auditor.system.source.python.containers import map_options
 from auditor.system.source.python.effort import Effort
 from auditor.system.source.python.flow import Flow, Steps
 from auditor.system.source.python.project import Project
@@ -17,19 +21,19 @@ from auditor.system.source.python.values import (
     NONE,
     UNKNOWN,
     Caller,
+    CallResult,
     Class,
     Const,
     Either,
+    External,
     Function,
     Import,
     Map,
     Module,
-    Outside,
     Place,
     Scope,
     Seq,
     Super,
-    Thing,
     Value,
     either,
     is_none,
@@ -40,44 +44,51 @@ from auditor.system.source.python.values import (
 )
 
 Keywords = dict[str, Value]
-UNKNOWN_KEYWORDS = "**"  # the key that stands for keywords that are not known
+UNKNOWN_KEYWORDS = "**"  # this key is present if a call has unknown keyword arguments
 
-_LONGEST_PATH_CHARS = 200
+_MAX_PATH_CHARS = 200
 
 
 class Watcher(Protocol):
-    def notice(self, call: Thing) -> bool:
-        """Told of every call from outside and every new instance. Says whether it is of interest."""
+    """What the evaluator reports to, and asks about frameworks."""
 
-    def stand_in(self, name: str, holder: str, held: Value) -> Value | None:
-        """A value for a parameter that is annotated as `holder[held]`."""
+    def notice(self, call: CallResult) -> bool:
+        """Observe an external call or a new instance, and return whether it is relevant."""
+
+    def placeholder(self, name: str, holder: str, held: Value) -> Value | None:
+        """Return a value for a parameter that is annotated as `holder[held]`, or `None`."""
 
 
 @dataclass
 class Frame:
+    """The state of the function or module that is being followed."""
+
     scope: Scope
     function: Function | None = None
-    returns: list[tuple[Value, bool]] = field(default_factory=list)  # with whether it is the usual way
-    ends: Steps = frozenset()
-    unusual: bool = False  # the code at hand needs a setting to be changed, or something to fail
+    # Each with whether its path is the usual one.
+    returns: list[tuple[Value, bool]] = field(default_factory=list)
+    ends: Steps = frozenset()  # the flow's steps after which it may return
+    unusual: bool = False  # the current code runs only if a setting is changed or something fails
     yields: Seq | None = None
 
 
 @dataclass(eq=False)
 class Method(Value):
-    """Of a string, a list or a dictionary."""
+    """A bound method of a built-in string, list or dictionary."""
 
     holder: Const | Seq | Map
     name: str
 
 
 class Objects(ABC):
+    """The evaluator's state, and its handling of names and attributes."""
+
     def __init__(self, project: Project, watcher: Watcher) -> None:
         self.project, self.watcher = project, watcher
         self.flow = Flow()
         self.frame = Frame(Scope(""))
         self.stack: tuple[Caller, ...] = ()
-        self.doubt_since = -1  # when the innermost branch that may not be taken was entered
+        self.branch_entered_at = -1  # when the innermost branch that may not be taken was entered
         self.entered: set[ast.AST] = set()
         self.effort = Effort()
 
@@ -95,6 +106,7 @@ class Objects(ABC):
 
     @contextmanager
     def within(self, frame: Frame) -> Iterator[None]:
+        """Make `frame` the current frame, for the duration."""
         outer, self.frame = self.frame, frame
         try:
             yield
@@ -102,24 +114,26 @@ class Objects(ABC):
             self.frame = outer
 
     @contextmanager
-    def in_doubt(self) -> Iterator[None]:
-        outer, self.doubt_since = self.doubt_since, tick()
+    def conditional_branch(self) -> Iterator[None]:
+        """Treat the code that is followed inside as a branch that may not be taken."""
+        outer, self.branch_entered_at = self.branch_entered_at, tick()
         try:
             yield
         finally:
-            self.doubt_since = outer
+            self.branch_entered_at = outer
 
-    def may_not_happen_to(self, holder: Seq | Map | Thing) -> bool:
-        return holder.born < self.doubt_since
+    def is_conditional_for(self, holder: Seq | Map | CallResult) -> bool:
+        """Whether a change made now to `holder` is conditional: it predates the current uncertain branch."""
+        return holder.created_at < self.branch_entered_at
 
     def look_up(self, name: str) -> Value:
         scope: Scope | None = self.frame.scope
         while scope:
             if found := self._in_scope(scope, name):
-                # Another function may have changed it by then.
+                # Another function may have changed a global by the time that this one runs.
                 return soften(found) if scope.parent is None and self.frame.function else found
             scope = scope.parent
-        return Outside(f"builtins.{name}" if hasattr(builtins, name) else f"?.{name}")
+        return External(f"builtins.{name}" if hasattr(builtins, name) else f"?.{name}")
 
     def _in_scope(self, scope: Scope, name: str, depth: int = 0) -> Value | None:
         if name in scope.names:
@@ -128,85 +142,95 @@ class Objects(ABC):
             if isinstance(star, Module) and (inner := self.scope_of(star)):
                 if inner is not scope and (found := self._in_scope(inner, name, depth + 1)):
                     return found
-            elif isinstance(star, Outside) and not hasattr(builtins, name):
-                return Outside(f"{star.path}.{name}")
+            elif isinstance(star, External) and not hasattr(builtins, name):
+                return External(f"{star.path}.{name}")
         return None
 
     def _imported(self, value: Value, depth: int) -> Value:
-        if isinstance(value, Either) and any(isinstance(each, Import) for each in value.options):
-            return either((self._imported(each, depth) for each in value.options), value.first_is_usual)
+        """Resolve a lazy `Import` to the value that it names. Other values are returned as they are."""
+        if isinstance(value, Either) and any(isinstance(option, Import) for option in value.options):
+            return either((self._imported(option, depth) for option in value.options), value.first_is_usual)
         return self.in_module(value.module, value.name, depth + 1) if isinstance(value, Import) else value
 
     def in_module(self, module: Module, name: str, depth: int = 0) -> Value:
         scope = self.scope_of(module) if depth < 20 else None
         below = self.project.below(module, name)
         own = scope and (not below or name in scope.names) and self._in_scope(scope, name, depth)
-        return own or below or Outside(f"?.{name}")
+        return own or below or External(f"?.{name}")
 
     def attribute(self, holder: Value, name: str) -> Value:
         if isinstance(holder, Either):
-            return each_of(holder, lambda each: self.attribute(each, name))
+            return map_options(holder, lambda option: self.attribute(option, name))
         if isinstance(holder, Module):
             return self.in_module(holder, name)
-        if isinstance(holder, Thing):
-            return self._of_thing(holder, name)
+        if isinstance(holder, CallResult):
+            return self._of_instance(holder, name)
         if isinstance(holder, Class):
             found = self._of_class(holder.lineage, name, holder)
-            base = next(iter(holder.outside_bases), "?")
-            return found or (Const(holder.name) if name == "__name__" else Outside(f"{base}.{name}"))
+            base = next(iter(holder.external_bases), "?")
+            return found or (Const(holder.name) if name == "__name__" else External(f"{base}.{name}"))
         if isinstance(holder, Super):
             return self._of_super(holder, name)
-        if isinstance(holder, Outside):
-            return Outside(_extended(holder.path, name), holder.receiver)
+        if isinstance(holder, External):
+            return External(_extended(holder.path, name), holder.receiver)
         if isinstance(holder, Function):
             # A decorator may have made an object of it, whose methods run it.
-            return Const(holder.name) if name in ("name", "__name__") else holder if holder.marks else UNKNOWN
-        if isinstance(holder, Const) and (name == "value" or is_none(holder)):  # as of an enumeration
+            return (
+                Const(holder.name)
+                if name in ("name", "__name__")
+                else holder
+                if holder.decorators
+                else UNKNOWN
+            )
+        if isinstance(holder, Const) and (name == "value" or is_none(holder)):  # as on an enum member
             return soften(holder) if is_none(holder) else holder
         if isinstance(holder, Const) and name == "parent":
             return library.parent(holder)
         return Method(holder, name) if isinstance(holder, Const | Seq | Map) else UNKNOWN
 
-    def _of_thing(self, thing: Thing, name: str) -> Value:
-        if found := thing.attributes.get(name) or thing.kwargs.get(name):
+    def _of_instance(self, instance: CallResult, name: str) -> Value:
+        if found := instance.attributes.get(name) or instance.kwargs.get(name):
             return soften(found)
-        if thing.cls and name == "__class__":
-            return thing.cls
-        if thing.cls and (found := self._of_class(thing.cls.lineage, name, thing)):
-            if isinstance(found, Function) and _is_marked(found, "property", "cached_property"):
+        if instance.cls and name == "__class__":
+            return instance.cls
+        if instance.cls and (found := self._of_class(instance.cls.lineage, name, instance)):
+            if isinstance(found, Function) and _has_decorator(found, "property", "cached_property"):
                 return self.call(found, [], {}, found.at)
-            is_field = any(name in each.fields for each in thing.cls.lineage)
+            is_field = any(name in cls.fields for cls in instance.cls.lineage)
             return found.as_default() if isinstance(found, Const) and is_field else soften(found)
-        return Outside(_extended(thing.path or "?", name), thing)
+        return External(_extended(instance.path or "?", name), instance)
 
     def _of_class(self, lineage: list[Class], name: str, holder: Value) -> Value | None:
-        found = next((each.names[name] for each in lineage if name in each.names), None)
-        if not isinstance(found, Function) or not found.owner or _is_marked(found, "staticmethod"):
+        """Look `name` up along `lineage`, and bind it to `holder` if it is a method."""
+        found = next((cls.names[name] for cls in lineage if name in cls.names), None)
+        if not isinstance(found, Function) or not found.owner or _has_decorator(found, "staticmethod"):
             return found
-        if _is_marked(found, "classmethod"):
-            return replace(found, args=(holder.cls or holder if isinstance(holder, Thing) else holder,))
-        return replace(found, args=(holder,)) if isinstance(holder, Thing) else found
+        if _has_decorator(found, "classmethod"):
+            return replace(found, args=(holder.cls or holder if isinstance(holder, CallResult) else holder,))
+        return replace(found, args=(holder,)) if isinstance(holder, CallResult) else found
 
     def _of_super(self, start: Super, name: str) -> Value:
-        thing = start.instance if isinstance(start.instance, Thing) else None
-        lineage = (thing.cls if thing and thing.cls else start.above).lineage
+        instance = start.instance if isinstance(start.instance, CallResult) else None
+        lineage = (instance.cls if instance and instance.cls else start.above).lineage
         rest = lineage[lineage.index(start.above) + 1 :] if start.above in lineage else []
-        base = (thing and thing.path) or next(iter(start.above.outside_bases), "?")
-        return self._of_class(rest, name, start.instance) or Outside(f"{base}.{name}", thing)
+        base = (instance and instance.path) or next(iter(start.above.external_bases), "?")
+        return self._of_class(rest, name, start.instance) or External(f"{base}.{name}", instance)
 
     def set_attribute(self, holder: Value, name: str, value: Value) -> None:
-        for each in options(holder):
-            if isinstance(each, Thing):
-                old = each.attributes.get(name) or each.kwargs.get(name)
-                is_weak = old and (each is not holder or self.may_not_happen_to(each))
-                each.attributes[name] = either([old, value], True) if old and is_weak else value
-            elif isinstance(each, Class):
-                each.names[name] = either([each.names.get(name, NONE), value])
+        """Evaluate `holder.name = value`. If that is conditional, the old value stays as an option."""
+        for option in options(holder):
+            if isinstance(option, CallResult):
+                old = option.attributes.get(name) or option.kwargs.get(name)
+                is_weak = old and (option is not holder or self.is_conditional_for(option))
+                option.attributes[name] = either([old, value], True) if old and is_weak else value
+            elif isinstance(option, Class):
+                option.names[name] = either([option.names.get(name, NONE), value])
 
 
-def _is_marked(function: Function, *names: str) -> bool:
-    return any(last_name(mark) in names for mark in function.marks)
+def _has_decorator(function: Function, *names: str) -> bool:
+    return any(last_name(decorator) in names for decorator in function.decorators)
 
 
 def _extended(path: str, name: str) -> str:
-    return f"{path}.{name}" if len(path) < _LONGEST_PATH_CHARS else f"{path.partition('.')[0]}.{name}"
+    """Append `name` to a dotted path. A path that is too long is first cut back to its package."""
+    return f"{path}.{name}" if len(path) < _MAX_PATH_CHARS else f"{path.partition('.')[0]}.{name}"

@@ -1,4 +1,4 @@
-"""The Python files of a folder, and which of them an import means."""
+"""List the Python files of a folder, and resolve imports among them."""
 
 import ast
 import os
@@ -13,11 +13,11 @@ from pathlib import Path
 
 from auditor.files.text import LENIENT, STRICT, InvalidTextError, decode, with_line_feeds
 from auditor.system.source.python.newer import as_older
-from auditor.system.source.python.values import Module, Outside, Place
+from auditor.system.source.python.values import External, Module, Place
 
 MAX_FILE_BYTES = 2_000_000
 
-_PASSED_OVER = {
+_SKIPPED_FOLDERS = {
     *("test", "tests", "node_modules", "site-packages", "dist-packages", "__pycache__", "__pypackages__"),
     *("venv", "build", "dist", "vendor", "vendored", "_vendor", "third_party"),
 }
@@ -26,18 +26,20 @@ _DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc", ".toml", ".md", ".txt", ".
 
 
 class Project:
+    """The Python and data files in a folder, without tests, environments and vendored packages."""
+
     def __init__(self, given: Path, packages: Mapping[str, Sequence[str]]) -> None:
-        """`packages` are those of interest, each with files by which a copy of it is known."""
+        """`packages` maps each framework package to files that identify a vendored copy of it."""
         self._packages = packages
         self._only = None if given.is_dir() else os.path.abspath(given)  # noqa: PTH100 (links stay)
         self._shown = given.parent if self._only else given
         self.folder = os.path.abspath(self._shown)  # noqa: PTH100
         self.warnings: set[tuple[Place, str]] = set()
         self.data_read: set[str] = set()
-        self._copies: dict[str, str] = {}  # by folder, the package that it is a copy of
+        self._copies: dict[str, str] = {}  # maps a vendored folder to the package that it copies
         self._trees: dict[str, ast.Module | None] = {}
         self._lines: dict[str, list[str]] = {}
-        self._found: dict[tuple[str, str], Module | Outside] = {}
+        self._found: dict[tuple[str, str], Module | External] = {}
         self._importers: dict[str, set[str]] = defaultdict(set)
         self.data_files: list[str] = []
         self.files = sorted(self._walk())
@@ -56,7 +58,7 @@ class Project:
             if package or "pyvenv.cfg" in names or "conda-meta" in below:
                 below.clear()
                 continue
-            below[:] = sorted(name for name in below if name[0] != "." and name not in _PASSED_OVER)
+            below[:] = sorted(name for name in below if name[0] != "." and name not in _SKIPPED_FOLDERS)
             for name in sorted(names):
                 path = here / name
                 if name.endswith(_DATA_SUFFIXES):
@@ -65,11 +67,11 @@ class Project:
                     yield from [str(path)] if path.is_file() else []
 
     def _is_copy(self, folder: Path, package: str) -> bool:
-        marks = self._packages[package]
-        return folder.name == package.rpartition(".")[2] and all((folder / mark).exists() for mark in marks)
+        files = self._packages[package]
+        return folder.name == package.rpartition(".")[2] and all((folder / file).exists() for file in files)
 
     def shown(self, file: str) -> str:
-        """The path as the user would spell it."""
+        """Return the file's path in the form in which the user gave the project's."""
         return str(self._shown / os.path.relpath(file, self.folder))
 
     def _bytes(self, file: str) -> bytes:
@@ -78,7 +80,7 @@ class Project:
 
     @cached_property
     def mentions_packages(self) -> bool:
-        """Without parsing anything, since most folders are no such project."""
+        """Whether any file seems to import a framework. It parses nothing, since most folders use none."""
         names = "|".join(sorted({re.escape(name.rpartition(".")[2]) for name in self._packages}))
         pattern = re.compile(rf"(?:from|import)[ \t][\w. \t,]{{0,200}}?\b(?:{names})".encode())
         for file in self.files:
@@ -90,6 +92,7 @@ class Project:
         return False
 
     def tree(self, file: str) -> ast.Module | None:
+        """Return the file's syntax tree, or `None`, with a warning, if it cannot be read or parsed."""
         if file not in self._trees:
             self._trees[file] = self._parse(file)
         return self._trees[file]
@@ -112,7 +115,7 @@ class Project:
         return None
 
     def characters(self, file: str, line: int, column: int) -> int:
-        """A column in characters."""
+        """Convert a `Place`'s column to characters. For Python files it is in UTF-8 bytes."""
         if not file.endswith(".py") or not line:
             return column
         if file not in self._lines:
@@ -120,7 +123,10 @@ class Project:
         return len(self._lines[file][line - 1].encode()[:column].decode(errors="ignore"))
 
     def data(self, path: str, near: str) -> tuple[str, str] | None:
-        """The path and text of a prompt or configuration file. Nothing outside the folder is opened."""
+        """Return the path and text of a prompt or configuration file, sought in the folders above `near`.
+
+        Nothing outside the project's folder is opened.
+        """
         if not path.lower().endswith(_DATA_SUFFIXES):
             return None
         for base in Path(near).parents:
@@ -150,30 +156,31 @@ class Project:
         package = f"{module.path}{os.sep}__init__"
         return next((f"{path}.py" for path in (package, module.path) if path in self._modules), None)
 
-    def below(self, module: Module, name: str) -> Module | Outside | None:
+    def below(self, module: Module, name: str) -> Module | External | None:
+        """Return the submodule `name` of a package, if there is one."""
         return self._at(module.path, [name])
 
-    def _at(self, base: str, parts: Sequence[str]) -> Module | Outside | None:
+    def _at(self, base: str, parts: Sequence[str]) -> Module | External | None:
         for index, part in enumerate(parts):
             base = f"{base.rstrip(os.sep)}{os.sep}{part}"
             if base in self._copies:
-                return Outside(".".join([self._copies[base], *parts[index + 1 :]]))
+                return External(".".join([self._copies[base], *parts[index + 1 :]]))
         return Module(base) if base in self._modules or base in self._folders else None
 
-    def find(self, file: str, dotted: str, level: int = 0, name: str | None = None) -> Module | Outside:
-        """The module that `file` imports as `dotted`, perhaps to take `name` from it."""
+    def find(self, file: str, dotted: str, level: int = 0, name: str | None = None) -> Module | External:
+        """Return the module that `file` imports as `dotted`, perhaps to take `name` from it."""
         parts, above = dotted.split(".") if dotted else [], Path(file).parents
         if level:
-            return (level <= len(above) and self._at(str(above[level - 1]), parts)) or Outside("?")
+            return (level <= len(above) and self._at(str(above[level - 1]), parts)) or External("?")
         if (file, dotted) not in self._found:
             self._found[file, dotted] = self._absolute(file, parts)
         found = self._found[file, dotted]
-        # A project's own `agents` folder often stands beside the library of that name.
-        if isinstance(found, Module) and dotted in self._packages and not self._offers(found, name, file):
-            return Outside(dotted)
+        # A project often has its own `agents` folder, and also uses the library of that name.
+        if isinstance(found, Module) and dotted in self._packages and not self._defines(found, name, file):
+            return External(dotted)
         return found
 
-    def _absolute(self, file: str, parts: list[str]) -> Module | Outside:
+    def _absolute(self, file: str, parts: list[str]) -> Module | External:
         if parts[0] not in sys.stdlib_module_names:
             roots = [str(parent) for parent in Path(file).parents]
             others = [str(Path(path).parent) for path in self._by_name.get(parts[0], ())[:50]]
@@ -181,20 +188,21 @@ class Project:
             others.sort(key=lambda root: -len(os.path.commonpath([root, file])))
             for root in roots + others:
                 found = self._at(root, parts)
-                if found and not (isinstance(found, Module) and self._is_namesake(found, parts, file)):
+                if found and not (isinstance(found, Module) and self._shadows_library(found, parts, file)):
                     return found
-        return Outside(".".join(parts))
+        return External(".".join(parts))
 
-    def _is_namesake(self, module: Module, parts: list[str], importer: str) -> bool:
-        """No module imports itself, so where it seems to, the name is a library's."""
+    def _shadows_library(self, module: Module, parts: list[str], importer: str) -> bool:
+        """Whether the module only shares a name with the library that is meant: none imports itself."""
         if module.path == importer.removesuffix(".py"):
             return True
         is_suspect = parts[0] in self._packages and module.path in self._modules
         tree = self.tree(f"{module.path}.py") if is_suspect else None
-        imports = (each for each in (tree.body if tree else ()) if isinstance(each, ast.ImportFrom))
-        return any(each.module == ".".join(parts) and not each.level for each in imports)
+        imports = (node for node in (tree.body if tree else ()) if isinstance(node, ast.ImportFrom))
+        return any(node.module == ".".join(parts) and not node.level for node in imports)
 
-    def _offers(self, module: Module, name: str | None, importer: str) -> bool:
+    def _defines(self, module: Module, name: str | None, importer: str) -> bool:
+        """Whether the project's module provides `name` itself, rather than importing it from a framework."""
         if name and self.below(module, name):
             return True
         file = self.file_of(module)
@@ -233,6 +241,7 @@ class Project:
         return found
 
     def is_imported(self, file: str) -> bool:
+        """Whether another file of the project imports this one, unless the user named this file."""
         return file in self.of_interest and file != self._only and bool(self._importers[file] - {file})
 
     @property
@@ -244,7 +253,7 @@ class Project:
     def _prefixes(self) -> tuple[str, ...]:
         return tuple(f"{name}{end}" for name in self._packages for end in "._")
 
-    def _imports(self, file: str) -> Iterator[Module | Outside]:
+    def _imports(self, file: str) -> Iterator[Module | External]:
         waiting: list[ast.AST] = [tree] if (tree := self.tree(file)) else []
         while waiting:
             node = waiting.pop()
@@ -253,8 +262,8 @@ class Project:
             elif isinstance(node, ast.ImportFrom):
                 for alias in node.names:
                     module = self.find(file, node.module or "", node.level, alias.name)
-                    if isinstance(module, Outside):
-                        yield Outside(f"{module.path}.{alias.name}")
+                    if isinstance(module, External):
+                        yield External(f"{module.path}.{alias.name}")
                     else:
                         yield self.below(module, alias.name) or module
             else:

@@ -1,4 +1,4 @@
-"""Where following starts: at the top of each module, and in the functions that nothing was seen to call."""
+"""Choose where the evaluator starts: at the top of each module, and in functions that nothing calls."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -12,24 +12,28 @@ from auditor.system.source.python.project import Project
 from auditor.system.source.python.statements import Statements
 from auditor.system.source.python.values import UNKNOWN, Const, Function, Module, Place, Scope, Value
 
-_DEEPEST_IMPORTS = 40
-_MOST_ROUNDS = 12
+_MAX_IMPORT_DEPTH = 40
+_MAX_ROUNDS = 12
 
 
 class Resolver(Statements):
+    """The complete evaluator. It follows a project's modules and functions, and reports to a `Watcher`."""
+
     def __init__(self, project: Project, watcher: Watcher) -> None:
         super().__init__(project, watcher)
-        self.flows: list[tuple[Flow, Function | None]] = []  # of each module, and each function so entered
+        # One for each module, and for each function followed with no caller.
+        self.flows: list[tuple[Flow, Function | None]] = []
         self._scopes: dict[str, Scope] = {}
         self._importing = 0
 
     def scope_of(self, module: Module) -> Scope | None:
+        """Return the module's global scope, following its code on first use."""
         file = self.project.file_of(module)
-        if file and file not in self._scopes and self._importing < _DEEPEST_IMPORTS:
+        if file and file not in self._scopes and self._importing < _MAX_IMPORT_DEPTH:
             scope = self._scopes[file] = Scope(file, names={"__file__": Const(file), "__name__": UNKNOWN})
             if tree := self.project.tree(file):
                 self._importing += 1
-                flow, _ = self._apart(Place(file, 1), Frame(scope), partial(self._run_module, tree))
+                flow, _ = self._isolated(Place(file, 1), Frame(scope), partial(self._run_module, tree))
                 self._importing -= 1
                 self.flows.append((flow, None))
         return self._scopes.get(file or "")
@@ -38,23 +42,24 @@ class Resolver(Statements):
         self.follow(tree.body)
         return UNKNOWN
 
-    def _apart(self, at: Place, frame: Frame, follow: Callable[[], Value]) -> tuple[Flow, Value]:
-        outer = (self.flow, self.stack, self.doubt_since)
+    def _isolated(self, at: Place, frame: Frame, follow: Callable[[], Value]) -> tuple[Flow, Value]:
+        """Run `follow` with a new flow and an empty call stack, and return that flow and the result."""
+        outer = (self.flow, self.stack, self.branch_entered_at)
         flow = Flow()
-        self.flow, self.stack, self.doubt_since = flow, (), -1
+        self.flow, self.stack, self.branch_entered_at = flow, (), -1
         try:
             with self.within(frame):
                 found = follow()
         except RecursionError:
             self.effort.cut_short.add(at)
             found = UNKNOWN
-        self.flow, self.stack, self.doubt_since = outer
+        self.flow, self.stack, self.branch_entered_at = outer
         flow.wait()
         return flow, found
 
     def enter(self, function: Function) -> tuple[Flow, Value]:
-        """What it does and returns when it is called from outside, with arguments that are not known."""
-        return self._apart(function.at, Frame(function.scope), partial(self._enter, function))
+        """Call the function with unknown arguments, and return its flow and its result."""
+        return self._isolated(function.at, Frame(function.scope), partial(self._enter, function))
 
     def _enter(self, function: Function) -> Value:
         if function.owner and not function.args and function.name != "__init__":
@@ -73,30 +78,35 @@ class Resolver(Statements):
             self.scope_of(Module(str(path.parent if path.stem == "__init__" else path.with_suffix(""))))
 
     def entry_points(self) -> list[Function]:
-        """The functions that no code names, such as the handlers of a web server."""
+        """Return the functions that no code refers to by name, such as the handlers of a web server."""
         trees = (self.project.tree(file) for file in self.project.of_interest)
         named = {name for tree in trees if tree for name in _names_in(tree)}
-        return [each for each in self._unentered() if _called_as(each) not in named]
+        return [function for function in self._unentered() if _called_as(function) not in named]
 
     def leftovers(self) -> Iterator[Function]:
-        """The functions that are still not entered, callers first, so that callees get real arguments."""
+        """Yield the functions not followed yet, callers first, so that callees get real arguments."""
         names_in = cache(_names_in)
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             waiting = self._unentered()
-            named = {name for each in waiting for name in names_in(each.node) - {_called_as(each)}}
-            for each in [each for each in waiting if _called_as(each) not in named] or waiting:
-                if each.node not in self.entered:
-                    yield each
+            named = {
+                name for function in waiting for name in names_in(function.node) - {_called_as(function)}
+            }
+            for function in [
+                function for function in waiting if _called_as(function) not in named
+            ] or waiting:
+                if function.node not in self.entered:
+                    yield function
 
     def follow_from(self, function: Function) -> None:
+        """Follow the function as an entry point and keep its flow, unless it has been followed already."""
         if function.node not in self.entered:
             self.flows.append((self.enter(function)[0], function))
             self.entered.add(function.node)
 
     def _unentered(self) -> list[Function]:
         wanted = set(self.project.starts)
-        found = (each for each in self.functions.values() if each.node not in self.entered)
-        return [each for each in found if each.at.file in wanted]
+        found = (function for function in self.functions.values() if function.node not in self.entered)
+        return [function for function in found if function.at.file in wanted]
 
 
 def _called_as(function: Function) -> str:

@@ -1,4 +1,4 @@
-"""Following statements. A branch that may be taken is followed, and what the branches bind is merged."""
+"""Follow statements. Every branch that may be taken is followed, and the branches' variables are merged."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from auditor.system.source.python.project import Project
 from auditor.system.source.python.values import (
     NONE,
     UNKNOWN,
+    CallResult,
     Class,
     Const,
     Function,
@@ -21,7 +22,6 @@ from auditor.system.source.python.values import (
     Module,
     Scope,
     Seq,
-    Thing,
     Truth,
     Value,
     either,
@@ -33,7 +33,7 @@ from auditor.system.source.python.values import (
     truth,
 )
 
-Branch = Callable[[], bool]  # follows some code, and says whether what comes after it is reached
+Branch = Callable[[], bool]  # follows some code, and returns whether execution continues after it
 
 
 class _State(NamedTuple):
@@ -48,14 +48,20 @@ class _Loop:
 
 
 class Statements(Expressions):
+    """The layer of the evaluator that handles statements.
+
+    `follow` dispatches on the node's type: `ast.If` goes to `_do_if`, and so on.
+    """
+
     def __init__(self, project: Project, watcher: Watcher) -> None:
         super().__init__(project, watcher)
-        self.functions: dict[ast.AST, Function] = {}  # each as it was first defined
+        self.functions: dict[ast.AST, Function] = {}  # every function seen, as it was first defined
         self._loop_names: dict[ast.stmt, dict[str, bool]] = {}
         self._loops: list[_Loop] = []
-        self._class: tuple[Class, Scope] | None = None  # the one whose body is being followed
+        self._class: tuple[Class, Scope] | None = None  # the class whose body is being followed
 
     def run_body(self, function: Function) -> Value:
+        """Follow the function's body in the current frame, and return what it may return or yield."""
         if isinstance(function.node, ast.Lambda):
             return self.evaluate(function.node.body)
         frame = self.frame
@@ -63,13 +69,13 @@ class Statements(Expressions):
             self._note_return(NONE)
         self.flow.last = frame.ends or self.flow.last
         if frame.yields:
-            is_manager = any("contextmanager" in last_name(mark) for mark in function.marks)
+            is_manager = any("contextmanager" in last_name(decorator) for decorator in function.decorators)
             return either(frame.yields.items) if is_manager else frame.yields
         likely = [value for value, is_usual in frame.returns if is_usual]
         return either([*likely, *(value for value, _ in frame.returns)], len(likely) == 1)
 
     def follow(self, body: Sequence[ast.stmt]) -> bool:
-        """Whether its end is reached."""
+        """Follow the statements, and return whether execution reaches their end."""
         for node in body:
             if not self.can_afford():
                 self._note_return(UNKNOWN)
@@ -86,6 +92,7 @@ class Statements(Expressions):
         self.frame.scope.names, self.flow.last = dict(state.names), state.last
 
     def _merge(self, states: list[_State], first_is_usual: bool = False) -> bool:
+        """Continue from the union of the states. Return false if there are none, so that nothing follows."""
         if not states:
             return False
         names = dict(states[0].names)
@@ -98,25 +105,27 @@ class Statements(Expressions):
         return True
 
     def _branch(self, branches: list[Branch], first_is_usual: bool) -> bool:
+        """Follow each branch from the same state and merge the results. Return whether any continues."""
         frame, start, ends = self.frame, self._state(), []
         was_unusual, first_goes_on = frame.unusual, False
         jumps = self._jumps()
         for index, branch in enumerate(branches):
             self._restore(start)
             frame.unusual = was_unusual or (first_is_usual and index > 0)
-            with self.in_doubt():
+            with self.conditional_branch():
                 if branch():
                     ends.append(self._state())
                     first_goes_on |= index == 0
         frame.unusual = was_unusual or (first_is_usual and not first_goes_on and bool(frame.returns))
         if self._jumps() > jumps:  # the rest of the loop's body may be skipped
-            self.doubt_since = tick()
+            self.branch_entered_at = tick()
         return self._merge(ends, first_is_usual and first_goes_on)
 
     def _jumps(self) -> int:
         return sum(len(loop.breaks) + len(loop.continues) for loop in self._loops[-1:])
 
     def _choose(self, test: Truth, yes: Branch, no: Branch) -> bool:
+        """Follow only the branch that a certain test selects, and otherwise both, the likelier first."""
         branches = [no, yes] if test.value is False else [yes, no]
         return (
             branches[0]() if test.value is not None and not test.soft else self._branch(branches, test.soft)
@@ -145,32 +154,37 @@ class Statements(Expressions):
     def _do_try(self, node: ast.Try) -> bool:
         goes_on = self.follow(node.body) and self.follow(node.orelse)
         if node.handlers:
-            handlers = [partial(self._handle, each.body) for each in node.handlers]
+            handlers = [partial(self._handle, handler.body) for handler in node.handlers]
             goes_on = self._branch([lambda: goes_on, *handlers], first_is_usual=True)
         return self.follow(node.finalbody) and goes_on
 
     _do_trystar = _do_try
 
     def _handle(self, body: list[ast.stmt]) -> bool:
-        """Giving up after an error skips steps, but does not make neighbours of those around them."""
+        """Follow an `except` body, and return whether execution continues after it.
+
+        A handler that only gives up skips later steps, but must not connect the steps on either side of them.
+        """
         ends, steps = self.frame.ends, len(self.flow.steps)
-        jumps = [(each, len(each)) for loop in self._loops[-1:] for each in (loop.breaks, loop.continues)]
+        jumps = [
+            (states, len(states)) for loop in self._loops[-1:] for states in (loop.breaks, loop.continues)
+        ]
         goes_on = self.follow(body)
         if len(self.flow.steps) == steps:
             self.frame.ends = ends
             for states, before in jumps:
-                states[before:] = [each._replace(last=frozenset()) for each in states[before:]]
+                states[before:] = [state._replace(last=frozenset()) for state in states[before:]]
         return goes_on
 
     def _do_with(self, node: ast.With | ast.AsyncWith) -> bool:
-        for each in node.items:
-            value = self.evaluate(each.context_expr)
-            if isinstance(value, Thing) and value.cls:
+        for item in node.items:
+            value = self.evaluate(item.context_expr)
+            if isinstance(value, CallResult) and value.cls:
                 for name in ("__enter__", "__aenter__"):
                     if isinstance(enter := self.attribute(value, name), Function):
                         self.call(enter, [], {}, enter.at)
-            if each.optional_vars:
-                self.assign(each.optional_vars, value)
+            if item.optional_vars:
+                self.assign(item.optional_vars, value)
         goes_on = self.follow(node.body)
         self.flow.wait()
         return goes_on
@@ -181,20 +195,21 @@ class Statements(Expressions):
         items = elements(self.evaluate(node.iter))
         if isinstance(node, ast.AsyncFor):
             self.flow.wait()
-        loop, doubt_since = _Loop(), self.doubt_since
+        loop, branch_entered_at = _Loop(), self.branch_entered_at
         goes_on = True
-        for each in list(items.items):
-            self.doubt_since = tick() if items.doubtful else doubt_since
-            self.assign(node.target, each, names_it=False)
+        for item in list(items.items):
+            self.branch_entered_at = tick() if items.doubtful else branch_entered_at
+            self.assign(node.target, item, names_it=False)
             if not (goes_on := self._round(loop, node.body)):
                 break
         if items.open and goes_on:
             self.assign(node.target, UNKNOWN, names_it=False)
-            # Rounds that are counted refine one piece of work. Rounds over data each have their own.
+            # A loop over `range` refines one piece of work, so it leads back. A loop over data does a
+            # separate piece in each round.
             is_counted = isinstance(node.iter, ast.Call) and getattr(node.iter.func, "id", "") == "range"
             self._repeat(loop, node, leads_back=is_counted)
             goes_on = True
-        self.doubt_since = doubt_since
+        self.branch_entered_at = branch_entered_at
         ends = [self._state()] if goes_on and self.follow(node.orelse) else []
         return self._merge(ends + loop.breaks)
 
@@ -202,20 +217,23 @@ class Statements(Expressions):
 
     def _do_while(self, node: ast.While) -> bool:
         loop, test = _Loop(), truth(self.evaluate(node.test))
-        # Each round of a chat is another run.
+        # Each round of a loop that calls `input` is a separate run.
         self._repeat(loop, node, leads_back="input" not in self._names_in(node))
         is_endless = isinstance(node.test, ast.Constant) and test.value and loop.breaks
         return self._merge(loop.breaks if is_endless else [self._state(), *loop.breaks])
 
     def _repeat(self, loop: _Loop, node: ast.For | ast.AsyncFor | ast.While, leads_back: bool) -> None:
-        """Any number of rounds, as one in which no variable is sure to have its first value."""
+        """Follow a loop of unknown length as one round, in which the variables that it assigns are uncertain.
+
+        With `leads_back`, the flow gets an edge from the end of the body to its start.
+        """
         names = self.frame.scope.names
         for name, is_bound in self._names_in(node).items():
             if is_bound and name in names:
                 names[name] = soften(names[name])
         start, steps = self._state(), len(self.flow.steps)
         head = self.flow.add(None)
-        with self.in_doubt():
+        with self.conditional_branch():
             goes_on = self._round(loop, node.body)
         if goes_on and leads_back:
             self.flow.lead_to(head)
@@ -224,14 +242,15 @@ class Statements(Expressions):
         self._merge([*ends, start._replace(last=ends[0].last if ends and ran else start.last)])
 
     def _names_in(self, loop: ast.stmt) -> dict[str, bool]:
-        """With whether it binds each."""
+        """Map each name that the loop uses to whether the loop assigns it."""
         if loop not in self._loop_names:
-            found = [each for each in ast.walk(loop) if isinstance(each, ast.Name)]
-            bound = {each.id for each in found if isinstance(each.ctx, ast.Store)}
-            self._loop_names[loop] = {each.id: each.id in bound for each in found}
+            found = [node for node in ast.walk(loop) if isinstance(node, ast.Name)]
+            bound = {node.id for node in found if isinstance(node.ctx, ast.Store)}
+            self._loop_names[loop] = {node.id: node.id in bound for node in found}
         return self._loop_names[loop]
 
     def _round(self, loop: _Loop, body: list[ast.stmt]) -> bool:
+        """Follow a loop's body once, and return whether another round can follow."""
         self._loops.append(loop)
         try:
             ends = [self._state()] if self.follow(body) else []
@@ -256,7 +275,7 @@ class Statements(Expressions):
         self.frame.ends |= self.flow.last
 
     def _do_raise(self, _: ast.Raise) -> bool:
-        return not self.frame.function and self.doubt_since < 0  # a module's definitions still count
+        return not self.frame.function and self.branch_entered_at < 0  # a module's definitions still count
 
     def _do_expr(self, node: ast.Expr) -> None:
         self.evaluate(node.value)
@@ -275,7 +294,7 @@ class Statements(Expressions):
     def _do_augassign(self, node: ast.AugAssign) -> None:
         old, value = self.evaluate(node.target), self.evaluate(node.value)
         if isinstance(old, Seq):
-            containers.list_method(old, "extend", [value], self.may_not_happen_to(old))
+            containers.list_method(old, "extend", [value], self.is_conditional_for(old))
         else:
             self.assign(node.target, soften(self.operate(old, node.op, value, self.place(node))))
 
@@ -309,7 +328,7 @@ class Statements(Expressions):
                 )
 
     def _load_early(self, module: Value) -> None:
-        """An import may fill a registry."""
+        """Follow a relevant module when it is imported, not when it is used, since it may fill a registry."""
         if isinstance(module, Module) and self.project.file_of(module) in self.project.of_interest:
             self.scope_of(module)
 
@@ -324,38 +343,41 @@ class Statements(Expressions):
 
     _do_asyncfunctiondef = _do_functiondef
 
-    def _decorate(self, made: Function | Class, decorators: list[ast.expr]) -> None:
-        """It keeps its name and its body. A decorator is followed in case it registers it."""
-        for each in reversed(decorators):
-            made.marks.append(mark := self.evaluate(each))
-            if not is_opaque(mark) or getattr(mark, "receiver", None):
-                wrapper = self.call(mark, [made], {}, self.place(each))
-                if isinstance(wrapper, Function) and wrapper is not made:
+    def _decorate(self, definition: Function | Class, nodes: list[ast.expr]) -> None:
+        """Record the decorators, and call those that might register the definition.
+
+        The definition keeps its name and its body, whatever they return.
+        """
+        for node in reversed(nodes):
+            definition.decorators.append(decorator := self.evaluate(node))
+            if not is_opaque(decorator) or getattr(decorator, "receiver", None):
+                wrapper = self.call(decorator, [definition], {}, self.place(node))
+                if isinstance(wrapper, Function) and wrapper is not definition:
                     self.entered.add(wrapper.node)
 
     def _do_classdef(self, node: ast.ClassDef) -> None:
-        made = Class(node.name, self.place(node), [self.evaluate(each) for each in node.bases])
-        above = (each for base in made.bases if isinstance(base, Class) for each in base.lineage)
-        made.lineage = list(dict.fromkeys([made, *above]))[:50]
+        cls = Class(node.name, self.place(node), [self.evaluate(base) for base in node.bases])
+        above = (ancestor for base in cls.bases if isinstance(base, Class) for ancestor in base.lineage)
+        cls.lineage = list(dict.fromkeys([cls, *above]))[:50]
         scope = Scope(self.frame.scope.file, self.frame.scope)
-        outer, self._class = self._class, (made, scope)
+        outer, self._class = self._class, (cls, scope)
         try:
             with self.within(Frame(scope, self.frame.function)):
                 self.follow(node.body)
         finally:
             self._class = outer
-        made.names = scope.names
-        for name, value in made.names.items() if "enum.StrEnum" in made.outside_bases else ():
+        cls.names = scope.names
+        for name, value in cls.names.items() if "enum.StrEnum" in cls.external_bases else ():
             if last_name(value) == "auto":
-                made.names[name] = Const(name.lower(), made.at, literal=False)
+                cls.names[name] = Const(name.lower(), cls.at, literal=False)
         if docstring := ast.get_docstring(node):
-            made.names["__doc__"] = Const(docstring)
-        self.set_name(node.name, made)
-        self._decorate(made, node.decorator_list)
+            cls.names["__doc__"] = Const(docstring)
+        self.set_name(node.name, cls)
+        self._decorate(cls, node.decorator_list)
 
 
 def _supplies_default(node: ast.If) -> bool:
-    """As in `if not model: model = ...`."""
+    """Whether the `if` gives a variable its default, as in `if not model: model = ...`."""
     test, first = node.test, node.body[0]
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
         tested = test.operand
@@ -364,4 +386,6 @@ def _supplies_default(node: ast.If) -> bool:
     else:
         return False
     targets = first.targets if isinstance(first, ast.Assign) else []
-    return any(isinstance(each, ast.Name) and each.id == getattr(tested, "id", None) for each in targets)
+    return any(
+        isinstance(target, ast.Name) and target.id == getattr(tested, "id", None) for target in targets
+    )

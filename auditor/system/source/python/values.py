@@ -1,4 +1,4 @@
-"""What an expression may stand for."""
+"""The abstract values that an expression can evaluate to."""
 
 import ast
 from collections.abc import Hashable, Iterable
@@ -7,12 +7,12 @@ from itertools import count
 from typing import NamedTuple
 
 HOLE = "\0"  # in a string, a part that is only known at run time
-MOST_ITEMS = 1000
-MOST_CHARS = 400_000
-_MOST_OPTIONS = 64
-_MOST_PLAIN_OPTIONS = 4  # of those that only came from outside and are of no interest
+MAX_ITEMS = 1000
+MAX_CHARS = 400_000
+_MAX_OPTIONS = 64
+_MAX_PLAIN_OPTIONS = 4  # for options that are external and irrelevant
 
-tick = count().__next__  # orders the making of values and the entering of branches
+tick = count().__next__  # a counter that orders the creation of values and the entering of branches
 
 
 class Place(NamedTuple):
@@ -29,12 +29,15 @@ class Value:
 
 @dataclass(eq=False)
 class Const(Value):
+    """A string, number, boolean or `None`. A string may contain `HOLE`s."""
+
     value: str | int | float | bool | None
     at: Place | None = None  # the literal that it comes from
     soft: bool = False  # it may have changed by run time, so a test of it rules out no branch
     literal: bool = True  # False once it is computed, or is only a default
 
     def as_default(self) -> "Const":
+        """Return a copy that is marked as a default, which something may override at run time."""
         return replace(self, soft=True, literal=False)
 
 
@@ -45,35 +48,50 @@ class Seq(Value):
     items: list[Value] = field(default_factory=list)
     open: bool = False  # it has items that are not known
     doubtful: bool = False  # some of its items may be absent, or repeated
-    born: int = field(default_factory=tick)
+    created_at: int = field(default_factory=tick)
+
+    def items_and_rest(self) -> list[Value]:
+        """Return the items, followed by one `UNKNOWN` if there are unknown ones."""
+        return [*self.items, UNKNOWN] if self.open else list(self.items)
 
     def extend(self, other: "Seq") -> None:
-        self.open |= other.open or len(self.items) + len(other.items) > MOST_ITEMS
+        self.open |= other.open or len(self.items) + len(other.items) > MAX_ITEMS
         self.doubtful |= other.doubtful
-        self.items += other.items[: MOST_ITEMS - len(self.items)]
+        self.items += other.items[: MAX_ITEMS - len(self.items)]
 
 
 @dataclass(eq=False)
 class Map(Value):
+    """A dictionary."""
+
     items: dict[Hashable, Value] = field(default_factory=dict)  # a constant key is stored as itself
-    open: bool = False
+    open: bool = False  # it has entries that are not known
     at: Place | None = None
     name: str | None = None  # its key in the data file that it comes from
-    born: int = field(default_factory=tick)
+    created_at: int = field(default_factory=tick)
+
+    def values_and_rest(self) -> list[Value]:
+        """Return the values, followed by one `UNKNOWN` if there are unknown entries."""
+        return [*self.items.values(), UNKNOWN] if self.open else list(self.items.values())
 
 
 @dataclass(eq=False)
 class Either(Value):
+    """A value that is one of several options, depending on what happens at run time."""
+
     options: list[Value]
-    first_is_usual: bool = False  # the others need a setting to be changed, or something to fail
+    first_is_usual: bool = False  # the others occur only if a setting is changed or something fails
 
 
 @dataclass(eq=False)
-class Outside(Value):
-    """A name from outside the project, or an attribute of something that is. `?` starts an unknown one."""
+class External(Value):
+    """A dotted name from outside the project, or an attribute of an external object.
+
+    A path that starts with `?` has an unknown origin.
+    """
 
     path: str
-    receiver: "Thing | None" = None
+    receiver: "CallResult | None" = None
 
 
 @dataclass(eq=False)
@@ -92,7 +110,7 @@ class Module(Value):
 
 @dataclass(eq=False)
 class Import(Value):
-    """A name of a module that is not read until the name is used."""
+    """A name imported from one of the project's modules, which is not read until the name is used."""
 
     module: Module
     name: str
@@ -104,8 +122,8 @@ class Function(Value):
     scope: Scope
     at: Place
     owner: "Class | None" = None
-    marks: list[Value] = field(default_factory=list)  # its decorators
-    args: tuple[Value, ...] = ()  # already given, by binding it to an instance or by `partial`
+    decorators: list[Value] = field(default_factory=list)
+    args: tuple[Value, ...] = ()  # already bound, by an instance or by `partial`
     kwargs: dict[str, Value] = field(default_factory=dict)
     defaults: dict[str, Value] = field(default_factory=dict)
 
@@ -121,49 +139,54 @@ class Class(Value):
     bases: list[Value]
     names: dict[str, Value] = field(default_factory=dict)
     fields: list[str] = field(default_factory=list)  # the annotated names, as a dataclass takes them
-    marks: list[Value] = field(default_factory=list)
-    instances: list["Thing"] = field(default_factory=list)
-    heir: "Thing | None" = None  # the first instance of a subclass
-    lineage: list["Class"] = field(default_factory=list)  # itself, and its bases in the project
+    decorators: list[Value] = field(default_factory=list)
+    instances: list["CallResult"] = field(default_factory=list)
+    subclass_instance: "CallResult | None" = None  # the first instance of a subclass
+    lineage: list["Class"] = field(default_factory=list)  # the class itself, then its bases in the project
 
     @property
-    def outside_bases(self) -> list[str]:
-        return [base.path for each in self.lineage for base in each.bases if isinstance(base, Outside)]
+    def external_bases(self) -> list[str]:
+        return [base.path for cls in self.lineage for base in cls.bases if isinstance(base, External)]
 
     @property
     def is_enum(self) -> bool:
-        return any(base.startswith("enum.") for base in self.outside_bases)
+        return any(base.startswith("enum.") for base in self.external_bases)
 
 
 @dataclass(eq=False)
 class Super(Value):
+    """The result of `super()` in a method of the class `above`."""
+
     instance: Value
     above: Class
 
 
 class Caller(NamedTuple):
+    """An entry of the call stack: a function and the arguments that it was given."""
+
     function: Function
     given: tuple[Value, ...]
 
 
 @dataclass(eq=False)
-class Thing(Value):
-    """The result of calling something from outside, or an instance of one of the project's classes."""
+class CallResult(Value):
+    """The result of a call to something external, or an instance of one of the project's classes."""
 
-    path: str  # of what was called; for an instance, of its base from outside, if any
+    path: str  # the callee's dotted name; for an instance, that of its external base, if any
     at: Place
     args: list[Value] = field(default_factory=list)
     kwargs: dict[str, Value] = field(default_factory=dict)
-    receiver: "Thing | None" = None  # whose method was called
+    receiver: "CallResult | None" = None  # the object whose method was called
     cls: Class | None = None
-    stack: tuple[Caller, ...] = ()  # the functions that were under way, outermost first
-    is_find: bool = False  # it is of interest to whoever reads the source
-    is_unusual: bool = False  # what was called is only this if a setting is changed
+    stack: tuple[Caller, ...] = ()  # the call stack at its creation, outermost first
+    is_relevant: bool = False  # the `Watcher` reported it as relevant
+    is_unusual: bool = False  # this callee is used only if a setting is changed
     open: bool = False  # it was given keywords that are not known
     attributes: dict[str, Value] = field(default_factory=dict)
-    calls: list["Thing"] = field(default_factory=list)  # of its methods from outside, in order
-    variables: list[tuple[int, str]] = field(default_factory=list)  # with the depth of the call stack
-    born: int = field(default_factory=tick)
+    calls: list["CallResult"] = field(default_factory=list)  # the calls of its external methods, in order
+    # Its names, each with the stack depth of the assignment.
+    variables: list[tuple[int, str]] = field(default_factory=list)
+    created_at: int = field(default_factory=tick)
 
     @property
     def package(self) -> str:
@@ -174,22 +197,23 @@ class Thing(Value):
         return self.path.rpartition(".")[2]
 
     def get(self, keyword: str, position: int | None = None) -> Value | None:
-        """An argument, or what was assigned over it. None if it was not given, or given as None."""
+        """Return an argument, or the attribute that has replaced it. `None` if it is absent or was `None`."""
         found = self.attributes.get(keyword) or self.kwargs.get(keyword)
         if found is None and position is not None and position < len(self.args):
             found = self.args[position]
         return None if found is None or is_none(found) else found
 
-    def called(self, *methods: str) -> list["Thing"]:
+    def called(self, *methods: str) -> list["CallResult"]:
+        """Return the calls that were made to any of these methods of the object."""
         return [call for call in self.calls if call.name in methods]
 
     @property
     def variable(self) -> str | None:
-        """The first name that it got in the outermost code, where a factory's result is named."""
-        return min(self.variables, key=lambda each: each[0], default=(0, None))[1]
+        """The first name assigned to it in the outermost code, where a factory's result is named."""
+        return min(self.variables, key=lambda entry: entry[0], default=(0, None))[1]
 
 
-UNKNOWN = Outside("?")
+UNKNOWN = External("?")
 NONE = Const(None)
 
 
@@ -198,25 +222,27 @@ def is_none(value: Value) -> bool:
 
 
 def is_opaque(value: Value) -> bool:
-    return isinstance(value, Outside) or (isinstance(value, Thing) and value.cls is None)
+    """Whether the value is external, so that its code cannot be followed."""
+    return isinstance(value, External) or (isinstance(value, CallResult) and value.cls is None)
 
 
 def path_of(value: Value | None) -> str:
-    return value.path if isinstance(value, Outside | Thing) else ""
+    return value.path if isinstance(value, External | CallResult) else ""
 
 
 def last_name(value: Value | None) -> str:
+    """Return the last part of the value's dotted path, or an empty string if it has none."""
     return path_of(value).rpartition(".")[2]
 
 
 def options(value: Value | None) -> list[Value]:
-    """What it may be, apart from None."""
+    """Return the alternatives that the value may be, except `None`."""
     found = value.options if isinstance(value, Either) else [value] if value else []
-    return [each for each in found if not is_none(each)]
+    return [option for option in found if not is_none(option)]
 
 
 def usual(value: Value | None) -> Value | None:
-    """The one thing that it is unless a setting is changed."""
+    """Return what the value is unless a setting is changed, or `None` if there is no single such value."""
     found = options(value)
     if not isinstance(value, Either):
         return found[0] if found else None
@@ -226,39 +252,40 @@ def usual(value: Value | None) -> Value | None:
 
 
 def either(values: Iterable[Value], first_is_usual: bool = False) -> Value:
+    """Combine alternatives into one value: flattened, without duplicates, and limited in number."""
     given = list(values)
     if len(given) == 1:
         return given[0]
     found: dict[Hashable, Value] = {}
     for value in given:
-        for each in value.options if isinstance(value, Either) else (value,):
-            found.setdefault(_identity(each), each)
+        for option in value.options if isinstance(value, Either) else (value,):
+            found.setdefault(_identity(option), option)
     kept = list(found.values())
     if len(kept) <= 1:
         return kept[0] if kept else UNKNOWN
-    if len(kept) > _MOST_PLAIN_OPTIONS:
-        plain = [each for each in kept if is_opaque(each) and not getattr(each, "is_find", False)]
-        dropped = set(plain[_MOST_PLAIN_OPTIONS:])
-        kept = [each for each in kept if each not in dropped]
-    if len(kept) > _MOST_OPTIONS:
-        kept[_MOST_OPTIONS:] = [UNKNOWN]
+    if len(kept) > _MAX_PLAIN_OPTIONS:
+        plain = [option for option in kept if is_opaque(option) and not getattr(option, "is_relevant", False)]
+        dropped = set(plain[_MAX_PLAIN_OPTIONS:])
+        kept = [option for option in kept if option not in dropped]
+    if len(kept) > _MAX_OPTIONS:
+        kept[_MAX_OPTIONS:] = [UNKNOWN]
     return Either(kept, first_is_usual and getattr(given[0], "first_is_usual", True))
 
 
 def _identity(value: Value) -> Hashable:
     if isinstance(value, Const):
         return (value.value,)
-    return (value.path, value.receiver) if isinstance(value, Outside) else value
+    return (value.path, value.receiver) if isinstance(value, External) else value
 
 
 def text(value: Value | None) -> str | None:
-    """The string that it usually is, which may have holes."""
+    """Return the string that the value usually is, which may contain `HOLE`s, or `None`."""
     found = usual(value)
     return found.value if isinstance(found, Const) and isinstance(found.value, str) else None
 
 
 def known(value: Value | None) -> Const | None:
-    """The constant that it usually is, if all of it is known."""
+    """Return the constant that the value usually is, or `None` if any of it is unknown."""
     found = usual(value) if isinstance(value, Either) else value
     if isinstance(found, Const) and not (isinstance(found.value, str) and HOLE in found.value):
         return found
@@ -266,38 +293,41 @@ def known(value: Value | None) -> Const | None:
 
 
 def key_of(value: Value) -> Hashable:
+    """Return the key under which a `Map` stores this value."""
     return found.value if (found := known(value)) else value
 
 
 def elements(value: Value | None) -> Seq:
-    """What iterating over it gives."""
+    """Return what iterating over the value would give."""
     if isinstance(value, Seq):
         return value
     if isinstance(value, Map):
         return Seq([key if isinstance(key, Value) else Const(key) for key in value.items], value.open)  # type: ignore[arg-type]
     if isinstance(value, Class) and value.is_enum:
-        given = (each for name, each in value.names.items() if name[0] != "_")
-        return Seq([each for each in given if not isinstance(each, Function)])
+        given = (member for name, member in value.names.items() if name[0] != "_")
+        return Seq([member for member in given if not isinstance(member, Function)])
     if isinstance(value, Either):
-        each = [elements(option) for option in options(value)]
-        if len(each) == 1:
-            return each[0]
-        items = list(dict.fromkeys(item for part in each for item in part.items))
-        return Seq(items[:MOST_ITEMS], any(part.open for part in each), doubtful=True)
+        sequences = [elements(option) for option in options(value)]
+        if len(sequences) == 1:
+            return sequences[0]
+        items = list(dict.fromkeys(item for sequence in sequences for item in sequence.items))
+        return Seq(items[:MAX_ITEMS], any(sequence.open for sequence in sequences), doubtful=True)
     return Seq(open=value is not None and not is_none(value))
 
 
 def members(value: Value | None) -> list[Value]:
-    """Everything that a list may hold. The unknown rest of one stands as `UNKNOWN`."""
-    found = elements(value)
-    return [each for item in found.items for each in options(item)] + [UNKNOWN] * found.open
+    """Return every value that a collection may contain, with one `UNKNOWN` for any unknown items."""
+    return [option for item in elements(value).items_and_rest() for option in options(item)]
 
 
 def soften(value: Value) -> Value:
+    """Mark a constant as possibly changed by run time. Other values are returned as they are."""
     return replace(value, soft=True) if isinstance(value, Const) and not value.soft else value
 
 
 class Truth(NamedTuple):
+    """The outcome of a test: `None` if it is unknown, and `soft` if it is only the usual outcome."""
+
     value: bool | None = None
     soft: bool = False
 
@@ -308,8 +338,8 @@ def truth(value: Value) -> Truth:
     if isinstance(value, Seq | Map):
         return Truth() if value.open or getattr(value, "doubtful", False) else Truth(bool(value.items), True)
     if isinstance(value, Either):
-        found = [truth(each).value for each in value.options]
+        found = [truth(option).value for option in value.options]
         return Truth(found[0], True) if value.first_is_usual or len(set(found)) == 1 else Truth()
     if is_opaque(value):
-        return Truth(True, True) if isinstance(value, Thing) and value.name[:1].isupper() else Truth()
+        return Truth(True, True) if isinstance(value, CallResult) and value.name[:1].isupper() else Truth()
     return Truth(True)

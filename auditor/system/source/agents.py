@@ -1,0 +1,114 @@
+"""What is found in source: agents, the components built from them, and the calls that run them."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from auditor.system.source.python.values import CallResult, Const, Place, Value, known
+
+Kind = Literal["call", "handoff", "stage"]
+
+
+class ModelSetting(NamedTuple):
+    """A model name in the source, with the keyword argument that sets it."""
+
+    keyword: str
+    const: Const
+
+
+class Limit(NamedTuple):
+    """A numeric limit on an agent in the source, with the keyword argument that sets it."""
+
+    keyword: str
+    const: Const
+    turns: int | None  # the model calls that it allows, where it counts those
+
+
+def limit(keyword: str, value: Value | None, steps_per_turn: int | None = 1) -> Limit | None:
+    """Return a `Limit` if `value` is a known positive integer.
+
+    `steps_per_turn` is how many of its units one model call uses, or `None` if it does not count model calls.
+    """
+    found = known(value)
+    if not found or type(found.value) is not int or found.value < 1:
+        return None
+    return Limit(keyword, found, -(-found.value // steps_per_turn) if steps_per_turn else None)
+
+
+@dataclass(eq=False)
+class AgentSite:
+    """A place in the source where an agent is constructed. Several may turn out to be the same agent."""
+
+    framework: str
+    at: Place
+    name: str | None = None  # the name that the code gives it, which traces will use
+    fallbacks: list[str] = field(default_factory=list)  # other names, the best first
+    patterns: list[str] = field(default_factory=list)  # globs for its name in traces
+    model: ModelSetting | None = None
+    limit: Limit | None = None  # set on the agent itself
+    run_limits: list[Limit | None] = field(default_factory=list)  # one for each place that runs it
+    returns: tuple[str, Place] | None = None
+    instructions: str = ""
+    prompt_is_fragment: bool = False  # too little of its instructions is known to give their length
+    tools: dict[str, Place] = field(default_factory=dict)
+    tools_known: bool = True  # all its tools are known, by the names that its model sees
+    is_standalone: bool = False  # it is a direct model call in a helper or a tool, not a framework's agent
+    is_node: bool = False  # it is the code of a graph's node
+    identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
+
+
+@dataclass(frozen=True)
+class Component:
+    """Anything that may run agents (an agent, a graph, a crew or a function), as seen from outside."""
+
+    first: tuple[AgentSite, ...] = ()  # the agents that can run first
+    last: tuple[AgentSite, ...] = ()  # the agents that can run last
+    members: tuple[AgentSite, ...] = ()  # all its agents
+    passes: bool = False  # control can pass through it without any agent running
+
+    @classmethod
+    def of(cls, agent: AgentSite) -> "Component":
+        return cls((agent,), (agent,), (agent,))
+
+    @classmethod
+    def any_of(cls, components: Iterable["Component"]) -> "Component":
+        """Combine alternatives. Control can pass through without an agent if it can through any of them."""
+        given = list(components)
+        first, last, members = (
+            tuple(dict.fromkeys(agent for component in given for agent in getattr(component, end)))
+            for end in ("first", "last", "members")
+        )
+        return cls(first, last, members, any(component.passes for component in given))
+
+    @classmethod
+    def all_of(cls, components: Iterable["Component"]) -> "Component":
+        """Combine components that all run in parallel. Control passes through only if it does through all."""
+        given = list(components)
+        found = cls.any_of(given)
+        return cls(found.first, found.last, found.members, all(component.passes for component in given))
+
+
+CODE = Component(passes=True)  # plain code, with no agent
+UNRESOLVED = Component()  # it may hold an agent, so no boundary is drawn across it
+
+
+class RunCall(NamedTuple):
+    """A call in the source that runs an agent or another component, such as `Runner.run(agent)`."""
+
+    target: Value
+    waits: bool  # it blocks until the run ends
+    limit: Limit | None = None
+
+
+class DirectCall(NamedTuple):
+    """A call in the source that goes straight to a model, without a framework's agent."""
+
+    framework: str
+    call: CallResult
+    waits: bool
+    model: ModelSetting | None
+    prompt: list[Value]
+    tools: Value | None = None
+    returns: Value | None = None
+    is_sure: bool = True  # False where only a variable's name says that it is a model
+    counts_anywhere: bool = True  # False where traces show it as an agent only inside a node
