@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from auditor.check.scores import with_scores
 from auditor.errors import InputError
+from auditor.hints import Hint
 from auditor.saved import head_of, is_saved_audit, load_audit
 from auditor.study import Choices, Study
 from auditor.study.definitions import definitions, prices
@@ -117,7 +118,7 @@ def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path])
     """One given among the traces would be passed over, and the audit would then ask for a description."""
     for path in traces if not sources else ():
         if is_description(head_of(path)):
-            raise InputError(f"{path}: a description, not traces. Give it as --system {path}.")
+            raise InputError(f"{path}: a description, not traces. ", Hint.GIVE_AS_DESCRIPTION, path=path)
     return load_system(sources)
 
 

@@ -1,7 +1,24 @@
-"""Errors that are the input's fault. Anything else that is raised is a bug of ours."""
+"""Errors whose message is meant for the user. Any other exception is a bug of ours."""
+
+from auditor.hints import COMMAND_WORDING, Hint, Wording
 
 
-class InputError(Exception):
+class UserFacingError(Exception):
+    """An error that can be worded for the command or for the app. `str` gives the command's wording."""
+
+    def __init__(self, *parts: str | Hint, **facts: object) -> None:
+        """The message is the parts joined together. `facts` fill the braces of its hints."""
+        self._parts, self._facts = parts, facts
+        super().__init__(self.worded(COMMAND_WORDING))
+
+    def worded(self, wording: Wording) -> str:
+        return "".join(
+            wording[part].format(**self._facts) if isinstance(part, Hint) else str(part)
+            for part in self._parts
+        )
+
+
+class InputError(UserFacingError):
     """Bad usage or input. The message gives the place, the cause and a remedy, one problem a line."""
 
 

@@ -11,6 +11,7 @@ MAX_ACTIONS = 5
 class Heading(NamedTuple):
     text: str
     level: int = 2
+    is_essential: bool = False  # the app shows this section, and folds the others away
 
 
 class Paragraph(NamedTuple):

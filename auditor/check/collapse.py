@@ -2,6 +2,7 @@
 
 from auditor.check import measures
 from auditor.check.pairing import Sample
+from auditor.hints import Hint, Wording
 from auditor.replay.merging import absorbed
 from reports.audit.document import Audit
 from reports.audit.savings import Savings
@@ -12,7 +13,9 @@ Edge = tuple[str, str]
 WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed with it."
 
 
-def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> CollapseCheck | None:
+def collapse(
+    baseline: Audit, audit: Audit, sample: Sample, cost: Result, wording: Wording
+) -> CollapseCheck | None:
     kept = _edges(audit) | set(moved_from(baseline, audit).values())
     # A child that still runs, though none of its old parents calls it, was moved and not inlined.
     moved = {each.agent for run in audit.runs for each in run.agents} - {
@@ -30,7 +33,7 @@ def collapse(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Col
         if len(parts) > 1:
             source = (
                 "The prediction is the sum of the baseline's estimates for each alone, which is rough: "
-                "a baseline saved with --collapse holds the estimate for them together."
+                + wording[Hint.SAVE_WITH_COLLAPSES]
             )
     return CollapseCheck(gone, f"{source} {WHOLE_CHANGE}", compared(parts, sample, cost))
 

@@ -21,6 +21,7 @@ from auditor.check.quality import other_scores, quality, vanished_work
 from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.check.trial import trial
 from auditor.errors import InputError
+from auditor.hints import COMMAND_WORDING, Wording
 from auditor.pricing import Pricer, table_name
 from auditor.pricing.reconcile.learn import with_prices
 from auditor.study.definitions import with_saved_prices
@@ -37,13 +38,14 @@ def check_against(
     system: System | str | Path | Sequence[str | Path] | None = None,
     *,
     strict: bool = False,
+    wording: Wording = COMMAND_WORDING,
     **limits: object,
 ) -> Check:
     """The description gives the policy, and any negotiated prices for both sides. With none, the prices
     are those that the audits were made with.
 
     `limits` override the keys of its policy, as in `max_cost_increase=0.05`. An audit of a description
-    alone is checked by its definitions.
+    alone is checked by its definitions. The app gives its own `wording` for hints that name an option.
     """
     by_definitions = not audit.totals.runs and bool(audit.definitions)
     require_runs(baseline, "the baseline", or_none=by_definitions)
@@ -57,8 +59,10 @@ def check_against(
     require_agents(policy, ran | {*system.agents})
     per_month = system.runs_per_month or audit.runs_per_month
     if not by_definitions:
-        return _of_runs(audit, brought_up_to_date(baseline, audit), policy, pricer, per_month, strict)
-    results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(system))
+        return _of_runs(
+            audit, brought_up_to_date(baseline, audit), policy, pricer, per_month, strict, wording
+        )
+    results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(system), wording)
     sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
     pairing = Pairing(None, sentence, len(baseline.runs), 0)
     check = _concluded(results, parts, pairing, price_day(baseline), per_month, strict)
@@ -66,7 +70,13 @@ def check_against(
 
 
 def _of_runs(
-    audit: Audit, baseline: Audit, policy: Policy, pricer: Pricer, per_month: float | None, strict: bool
+    audit: Audit,
+    baseline: Audit,
+    policy: Policy,
+    pricer: Pricer,
+    per_month: float | None,
+    strict: bool,
+    wording: Wording,
 ) -> Check:
     day = price_day(audit)
     before, after = price(baseline, pricer, day), price(audit, pricer, day)
@@ -76,10 +86,17 @@ def _of_runs(
     results += [
         *same_system(before, after, sample),
         failures(sample, unpaired(before, after) if strays(pairing, after, sample) else None),
-        quality(sample, baseline.quality, audit.quality, policy.max_score_drop, cheaper=is_cheaper(results)),
+        quality(
+            sample,
+            baseline.quality,
+            audit.quality,
+            policy.max_score_drop,
+            wording,
+            cheaper=is_cheaper(results),
+        ),
         coverage(baseline, audit, before, after, sample),
         *other_scores(sample, policy.max_score_drop),
-        *vanished_work(results[1].measured, audit.quality),
+        *vanished_work(results[1].measured, audit.quality, wording),
         *cases(pairing, before, after, sample, cost_limit(policy)),
         *budgets(policy, before, after, sample),
         *([new_boundaries(baseline, audit)] if policy.no_new_failing_boundary else []),
@@ -90,8 +107,8 @@ def _of_runs(
         _concluded(results, explain(costed) if costed else [], pairing, day, per_month, strict),
         movers=movers(costed) if costed else [],
         # A run that breaks off before a boundary has not collapsed it.
-        collapse=collapse(baseline, audit, stated, cost) if stated.after else None,
-        trial=trial(baseline, audit, stated, cost) if stated.after else None,
+        collapse=collapse(baseline, audit, stated, cost, wording) if stated.after else None,
+        trial=trial(baseline, audit, stated, cost, wording) if stated.after else None,
         warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
     )
 

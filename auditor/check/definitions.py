@@ -12,6 +12,7 @@ from auditor.check.policy import budgets, new_boundaries, new_findings
 from auditor.check.priced import PricedRun, price, price_day
 from auditor.check.spending import cost_limit
 from auditor.check.verdict import NOISE
+from auditor.hints import Hint, Wording
 from auditor.pricing import Pricer
 from auditor.system.effects import Effects
 from auditor.system.model import Policy
@@ -28,7 +29,7 @@ ByAgent = dict[str, Definition]
 
 
 def compare_definitions(
-    review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects
+    review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects, wording: Wording
 ) -> tuple[list[Result], list[CostPart]]:
     """The results, with cost first, and the parts of the estimated change in cost."""
     old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
@@ -53,7 +54,7 @@ def compare_definitions(
         *_turn_limits(old, new, before),
         *(budgets(policy, before, after, sample) if before else ()),
         *([new_boundaries(baseline, review)] if policy.no_new_failing_boundary else []),
-        _edits(old, new),
+        _edits(old, new, wording),
     ]
     return results, explain(costed) if costed.after else []
 
@@ -125,10 +126,11 @@ def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[
         )
 
 
-def _edits(old: ByAgent, new: ByAgent) -> Result:
+def _edits(old: ByAgent, new: ByAgent, wording: Wording) -> Result:
     if not old:
         sentence = (
-            "The baseline holds no definitions, so only findings are compared. Save it again with --system."
+            "The baseline holds no definitions, so only findings are compared. "
+            + wording[Hint.SAVE_WITH_DESCRIPTION]
         )
         return Result("definitions", "Definitions", "inconclusive", sentence)
     edits = [

@@ -7,6 +7,7 @@ from auditor.check.jackknife import Estimate, Figure
 from auditor.check.measures import Reading, case_means
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.verdict import NOISE, advice, judge
+from auditor.hints import Hint, Wording
 from reports.audit.runs import Quality
 from reports.check.document import Difference, Result, Status
 from reports.check.words import amount, interval
@@ -21,6 +22,7 @@ def quality(
     before: Quality | None,
     after: Quality | None,
     allowed_drop: float | None,
+    wording: Wording,
     *,
     cheaper: bool,
 ) -> Result:
@@ -30,9 +32,9 @@ def quality(
         # Release 1.0 let this through, so its baselines fail only beside a saving or a limit on scores.
         lenient = sample.before[0][0].record.outcome is None and not cheaper and allowed_drop is None
         sentence = "The baseline has scores and these runs have none, so quality could fall unseen."
-        remedy = "Give --scores, or save the baseline without them."
+        remedy = wording[Hint.GIVE_SCORES]
         return Result("quality", "Mean score", "inconclusive" if lenient else "fail", sentence, [remedy])
-    if reason := _obstacle(scored, before, after):
+    if reason := _obstacle(scored, before, after, wording):
         status: Status = "inconclusive" if after or allowed_drop is not None else "not_checked"
         return Result("quality", "Mean score", status, f"Quality was not checked: {reason}")
 
@@ -56,7 +58,7 @@ def quality(
         return replace(result, status="fail", sentence=f"{fell}.")
     runs, remedy = advice(verdict, drop, scored)
     if cheaper:
-        doubt = f"The drop may be noise. {remedy} To accept a drop of this size, set --max-score-drop."
+        doubt = f"The drop may be noise. {remedy} {wording[Hint.ALLOW_SCORE_DROP]}"
         sentence = f"The system is cheaper and scores worse. {fell}."
         return replace(result, status="fail", sentence=sentence, details=[doubt], runs_needed=runs)
     sentence = f"{fell}, which may be noise. {remedy}"
@@ -92,13 +94,13 @@ def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
     return [Result("other_scores", "Other scores", status, " ".join(falls + gone))] if falls or gone else []
 
 
-def vanished_work(tokens: Difference | None, scores: Quality | None) -> list[Result]:
+def vanished_work(tokens: Difference | None, scores: Quality | None, wording: Wording) -> list[Result]:
     """A system that answers at once, without doing the task, raises no error."""
     if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
         return []
     sentence = (
         f"The runs use {percent(-tokens.change)} fewer tokens, and no score shows that they still do "
-        "the task. Read one, or give --scores."
+        f"the task. {wording[Hint.READ_A_RUN_OR_GIVE_SCORES]}"
     )
     return [Result("work", "Work done", "inconclusive", sentence)]
 
@@ -114,9 +116,9 @@ def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
     return old, new, drop
 
 
-def _obstacle(scored: Sample, before: Quality | None, after: Quality | None) -> str | None:
+def _obstacle(scored: Sample, before: Quality | None, after: Quality | None, wording: Wording) -> str | None:
     if after is None:
-        return "no scores were given (--scores)."
+        return wording[Hint.NO_SCORES]
     if before is None:
         return "the baseline has no scores. Save it again with audit --scores."
     if before.scorer and after.scorer and before.scorer != after.scorer:

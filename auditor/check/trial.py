@@ -3,6 +3,7 @@
 from auditor.check import measures
 from auditor.check.collapse import WHOLE_CHANGE, compared, saving
 from auditor.check.pairing import Sample
+from auditor.hints import Hint, Wording
 from gates.words import briefly
 from reports.audit.document import Audit, Totals
 from reports.check.document import Difference, PredictionCheck, Result
@@ -11,11 +12,13 @@ from reports.wording.common import arrow
 _COLLAPSE = "collapse"
 
 
-def trial(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> PredictionCheck | None:
+def trial(
+    baseline: Audit, audit: Audit, sample: Sample, cost: Result, wording: Wording
+) -> PredictionCheck | None:
     """Traces do not show which settings were changed, so a plan is taken to be carried out."""
     plan = baseline.plan
     if plan.search != "given" or all(each.partition(":")[0] == _COLLAPSE for each in plan.changes):
-        return _of_roadmap(baseline, sample, cost)
+        return _of_roadmap(baseline, sample, cost, wording)
     sentence = f"The prediction is for all of these changes. {WHOLE_CHANGE}"
     standing = {(each.parent, each.child) for each in audit.boundaries if each.crossings}
     if left := [
@@ -25,7 +28,7 @@ def trial(baseline: Audit, audit: Audit, sample: Sample, cost: Result) -> Predic
     return PredictionCheck("plan", plan.titles, sentence, compared([plan.savings], sample, cost))
 
 
-def _of_roadmap(baseline: Audit, sample: Sample, cost: Result) -> PredictionCheck | None:
+def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording) -> PredictionCheck | None:
     """Only beside a saving: most checks are of changes that have nothing to do with it."""
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):
@@ -42,8 +45,8 @@ def _of_roadmap(baseline: Audit, sample: Sample, cost: Result) -> PredictionChec
         if shown
     ]
     sentence = (
-        "These are the steps of the baseline's roadmap, each predicted with all before it. For another "
-        f"choice, save the baseline with --change. {WHOLE_CHANGE}"
+        "These are the steps of the baseline's roadmap, each predicted with all before it. "
+        f"{wording[Hint.SAVE_WITH_CHANGES]} {WHOLE_CHANGE}"
     )
     return PredictionCheck("roadmap", [step.title for step in steps], sentence, savings)
 

@@ -1,33 +1,32 @@
-"""The audit's messages name the command's flags. On the page they name the app's boxes instead."""
+"""The names of the app's input boxes, and the app's wording of the hints that name an input or an option."""
 
 import re
 
+from auditor.hints import Hint, Wording
 from reports.wording.common import capital
 
 TRACES, DESCRIPTIONS = "Traces", "Descriptions"
 
-# A flag that belongs to another command, such as `pack`, stays as it is.
-_FLAGS = {
-    r"\bwithout --system": f"under {TRACES}",
-    r"\bas --system .*\.$": f"under {DESCRIPTIONS}.",
-    r"give --system once for each part": f"give each part under {DESCRIPTIONS}",
-    r"(?<!again )\b(?:with|to) --system": f"under {DESCRIPTIONS}",
-    r"Save it again with --system": "Save it again with its description",
-    r"saved with --collapse": "saved from a what-if",
-    r" \(--scores\)": "",
-    r"Give --scores, or save": "Open two saved audits with scores, or save",
-    r"set --max-score-drop": "set max_score_drop in the description's policy",
-    r"try again with fewer --jobs": "close other programs, or open fewer traces",
+WORDING: Wording = {
+    Hint.CHECK_DESCRIPTION_PATH: f"Check the path given under {DESCRIPTIONS}.",
+    Hint.GIVE_AS_DESCRIPTION: f"Give it under {DESCRIPTIONS}.",
+    Hint.GIVE_AS_TRACES: f"If it holds traces, give it under {TRACES}.",
+    Hint.GIVE_AS_TRACES_OR_UNPACK: f"If it holds traces, give it under {TRACES}; if not, unpack it.",
+    Hint.SPLIT_DESCRIPTION: f"Split it, and give each part under {DESCRIPTIONS}.",
+    Hint.USE_LESS_MEMORY: "close other programs, or open fewer traces.",
+    Hint.NO_SCORES: "no scores were given.",
+    Hint.GIVE_SCORES: "Open two saved audits with scores, or save the baseline without them.",
+    Hint.READ_A_RUN_OR_GIVE_SCORES: "Read one, or open two saved audits with scores.",
+    Hint.ALLOW_SCORE_DROP: "To accept a drop of this size, set max_score_drop in the description's policy.",
+    Hint.SAVE_WITH_DESCRIPTION: "Save it again with its description.",
+    Hint.SAVE_WITH_COLLAPSES: "a baseline saved from a what-if holds the estimate for them together.",
+    Hint.SAVE_WITH_CHANGES: "For another choice, save the baseline from a what-if.",
 }
 _SYNTAX = {
     r"^--(?:change|model)(?: (['\"`]).*?\1)?: ": "",
     r"\bas in [a-z-]+:[^=\s]+=": "such as ",
     r", as in [a-z-]+:\S+(?=\.$)| Write [a-z-]+:.*$": "",
 }
-
-
-def reworded(text: str) -> str:
-    return _replaced(text, _FLAGS) if "--" in text else text
 
 
 def about_a_change(message: str) -> str:

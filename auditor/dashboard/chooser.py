@@ -10,8 +10,8 @@ from auditor.dashboard import boxes, session, show
 from auditor.dashboard.inputs import Input, places
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.dashboard.opening import open_demo, open_inputs
-from auditor.errors import InputError
-from auditor.workers import Progress, WorkerDiedError
+from auditor.errors import UserFacingError
+from auditor.workers import Progress
 from reports.numbers import count
 
 Opener = Callable[[Progress], Opened]
@@ -55,9 +55,9 @@ def attempt(slot: session.Slot, opener: Opener) -> bool:
 
     try:
         session.hold(slot, opener(progress))
-    except (InputError, WorkerDiedError) as error:
+    except UserFacingError as error:
         bar.empty()
-        problems = str(error).split("\n")
+        problems = error.worded(boxes.WORDING).split("\n")
         if len(problems) > _MOST_PROBLEMS:
             left_out = len(problems) - _MOST_PROBLEMS
             problems[_MOST_PROBLEMS - 1 : -1] = [f"And {left_out:,} more."]

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Protocol
 
+from auditor.dashboard.boxes import WORDING
 from auditor.errors import InputError
 
 
@@ -40,7 +41,7 @@ def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
             tops = {root / _write(upload, root).relative_to(root).parts[0] for upload in uploads}
             yield OnDisk([*paths, *sorted(map(str, tops))], str(root))
         except InputError as error:
-            raise InputError(relative_to(str(error), [str(root)])) from None
+            raise InputError(relative_to(error.worded(WORDING), [str(root)])) from None
 
 
 def relative_to(text: str, folders: Sequence[str]) -> str:

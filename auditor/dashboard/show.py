@@ -12,7 +12,6 @@ import pandas as pd
 import streamlit as st
 from pandas.io.formats.style_render import CSSStyles
 
-from auditor.dashboard.boxes import reworded
 from reports.escape import markdown, markdown_with_code, terminal
 from reports.wording.common import Table
 
@@ -26,7 +25,7 @@ class Marked(str):
 
 
 def safe(text: str) -> Marked:
-    return text if isinstance(text, Marked) else Marked(markdown(reworded(text)))
+    return text if isinstance(text, Marked) else Marked(markdown(text))
 
 
 def with_code(text: str) -> Marked:

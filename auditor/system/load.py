@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from auditor.files.text import LENIENT, STRICT
+from auditor.hints import Hint
 from auditor.system.code import read_code
 from auditor.system.definitions import claude_agent, claude_project, codex, crewai, mcp
 from auditor.system.definitions.claude_plugin import plugin_prefix
@@ -76,8 +77,9 @@ class _Sources:
                 self._add_file(path, read_text(path, LENIENT if path.suffix.lower() == ".md" else STRICT))
                 self._files.append(str(path))
         except UnreadableError as error:
-            for problem in (*self._unparsed, (str(path), error.line, str(error))):
+            for problem in self._unparsed:
                 self._problems.error(*problem)
+            self._problems.error(str(path), error.line, str(error), error.hint)
             self._all_read = False
         except OSError as error:
             self._problems.error(
@@ -97,8 +99,8 @@ class _Sources:
             raise UnreadableError(
                 "holds no Claude Code agents or settings, no Codex agents, no CrewAI agents.yaml, "
                 f"and no Python that makes an agent of {_FRAMEWORKS}. "
-                "Name a description or an MCP tools/list result by its own path. "
-                "If it holds traces, give it without --system."
+                "Name a description or an MCP tools/list result by its own path.",
+                hint=Hint.GIVE_AS_TRACES,
             )
         for path in files:
             if path not in notes:
@@ -253,7 +255,7 @@ def _refuse_other_files(path: Path, text: str, document: Any) -> None:
             "Save each server's tools/list result as SERVER.json and give those."
         )
     if isinstance(document, list) or (isinstance(document, dict) and document.keys() & _KEYS_OF_TRACES):
-        raise UnreadableError(f"is not {_SOURCES}. If it holds traces, give it without --system.")
+        raise UnreadableError(f"is not {_SOURCES}.", hint=Hint.GIVE_AS_TRACES)
     if path.suffix.lower() == ".md":
         raise UnreadableError(
             "has no frontmatter with a `name` between two `---` lines, so it defines no agent."

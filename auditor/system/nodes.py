@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from auditor.hints import Hint
 from auditor.system.problems import UnreadableError, quoted
 
 MAX_CHARS = 1_000_000
@@ -60,9 +61,7 @@ def as_number(text: str) -> int | float | None:
 
 def parse(text: str) -> Document:
     if len(text) > MAX_CHARS:
-        raise UnreadableError(
-            f"has more than {MAX_CHARS:,} characters. Split it, and give --system once for each part."
-        )
+        raise UnreadableError(f"has more than {MAX_CHARS:,} characters.", hint=Hint.SPLIT_DESCRIPTION)
     text = text.replace("\u00a0", " ")  # as in text pasted from a page
     if odd := _ODD_INDENT.search(text):
         raise UnreadableError(

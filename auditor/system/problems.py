@@ -1,58 +1,74 @@
-"""Gathers what is wrong with a description, so that it is all said at once."""
+"""Collect everything that is wrong with a description, so that it is all reported at once."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import NamedTuple
 
 from auditor.errors import InputError
+from auditor.hints import Hint
 
 _MOST_SHOWN = 100
 _LONGEST_QUOTE_CHARS = 60
 
 
+class _Problem(NamedTuple):
+    file: str
+    line: int  # 0 for the whole file
+    message: str
+    hint: str | Hint = ""
+
+    def parts(self) -> list[str | Hint]:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return [f"{place}: {self.message} ", self.hint] if self.hint else [f"{place}: {self.message}"]
+
+
 class Problems:
     def __init__(self) -> None:
-        # Sets, because an alias repeats its anchor's faults.
-        self._errors: set[tuple[str, int, str]] = set()
-        self._warnings: set[tuple[str, int, str]] = set()
+        # These are sets, because a YAML alias repeats the problems of its anchor.
+        self._errors: set[_Problem] = set()
+        self._warnings: set[_Problem] = set()
 
-    def error(self, file: str, line: int, message: str) -> None:
-        """`line` is 0 for the whole file."""
-        self._errors.add((file, line, message))
+    def error(self, file: str, line: int, message: str, hint: Hint | None = None) -> None:
+        """`line` is 0 for the whole file. A `hint` is shown after the message."""
+        self._errors.add(_Problem(file, line, message, hint or ""))
 
     def warn(self, file: str, line: int, message: str) -> None:
-        self._warnings.add((file, line, message))
+        self._warnings.add(_Problem(file, line, message))
 
     def warnings(self) -> list[str]:
-        return _lines(self._warnings)
+        return ["".join(parts) for parts in _lines(self._warnings)]
 
     def raise_errors(self) -> None:
         if self._errors:
-            raise InputError("\n".join(_lines(self._errors)))
+            parts = [part for line in _lines(self._errors) for part in ("\n", *line)]
+            raise InputError(*parts[1:])
 
 
 class UnreadableError(Exception):
     """A fault after which the rest of the file cannot be read."""
 
-    def __init__(self, message: str, line: int = 0) -> None:
+    def __init__(self, message: str, line: int = 0, hint: Hint | None = None) -> None:
         super().__init__(message)
         self.line = line
+        self.hint = hint
 
 
-def _lines(problems: set[tuple[str, int, str]]) -> list[str]:
-    lines = [f"{file}:{line}: {text}" if line else f"{file}: {text}" for file, line, text in sorted(problems)]
+def _lines(problems: set[_Problem]) -> list[list[str | Hint]]:
+    """Return the parts of each line to show, in the order of files and lines."""
+    lines = [problem.parts() for problem in sorted(problems)]
     left = len(lines) - _MOST_SHOWN
-    return lines if left <= 0 else [*lines[:_MOST_SHOWN], f"... and {left} more."]
+    return lines if left <= 0 else [*lines[:_MOST_SHOWN], [f"... and {left} more."]]
 
 
 def quoted(text: str) -> str:
-    """Short, on one line, and with control characters spelt out."""
+    """Quote user text for a message: shortened, on one line, and with control characters escaped."""
     return repr(text if len(text) <= _LONGEST_QUOTE_CHARS else f"{text[:_LONGEST_QUOTE_CHARS]}...")
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    plain = {_plain(each): each for each in sorted(known)}
-    found = get_close_matches(_plain(word[:200]), plain, n=1, cutoff=cutoff)
-    return plain[found[0]] if found else None
+    by_plain_name = {_plain(name): name for name in sorted(known)}
+    found = get_close_matches(_plain(word[:200]), by_plain_name, n=1, cutoff=cutoff)
+    return by_plain_name[found[0]] if found else None
 
 
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from auditor.files.compression import ZIP_SIGNATURE, is_compressed
 from auditor.files.text import STRICT, InvalidTextError, Policy, decode, with_line_feeds
+from auditor.hints import Hint
 from auditor.system.problems import UnreadableError
 
 MAX_FILE_BYTES = 20_000_000
@@ -18,18 +19,16 @@ def read_text(path: Path, policy: Policy = STRICT) -> str:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
-        raise UnreadableError("there is no such file or folder. Check the path given to --system.") from None
+        raise UnreadableError("there is no such file or folder.", hint=Hint.CHECK_DESCRIPTION_PATH) from None
     except OSError as error:
         raise UnreadableError(f"cannot be read: {error.strerror}. Check the path and its rights.") from None
     if len(raw) > MAX_FILE_BYTES:
         raise UnreadableError(
-            f"is larger than {MAX_FILE_BYTES // 1_000_000} MB, which no description is. "
-            "If it holds traces, give it without --system."
+            f"is larger than {MAX_FILE_BYTES // 1_000_000} MB, which no description is.",
+            hint=Hint.GIVE_AS_TRACES,
         )
     if is_compressed(raw) or raw.startswith(ZIP_SIGNATURE):
-        raise UnreadableError(
-            "is compressed. If it holds traces, give it without --system; if not, unpack it."
-        )
+        raise UnreadableError("is compressed.", hint=Hint.GIVE_AS_TRACES_OR_UNPACK)
     try:
         return with_line_feeds(decode(raw, policy))
     except InvalidTextError as error:

@@ -5,8 +5,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from auditor.errors import UserFacingError
 
-class WorkerDiedError(Exception):
+
+class WorkerDiedError(UserFacingError):
     """A worker ended in the middle of a task, so any total would be too small."""
 
 

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
+from auditor.hints import Hint
 from auditor.workers.backend import WorkerDiedError, perform
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from auditor.workers.pool import serve; serve()"
@@ -76,7 +77,8 @@ class Pool:
         ending = f"was stopped by signal {-code}" if code < 0 else f"ended with exit code {code}"
         return WorkerDiedError(
             f"A worker process {ending} before its work was done, so there is no result. "
-            "The usual cause is a lack of memory: try again with fewer --jobs."
+            "The usual cause is a lack of memory: ",
+            Hint.USE_LESS_MEMORY,
         )
 
 

@@ -103,7 +103,7 @@ def _explanation(check: Check, most: int) -> Iterator[Block]:
 def _predictions(check: Check, most: int) -> Iterator[Block]:
     collapse, trial = check.collapse, check.trial
     if collapse or trial:
-        yield Heading("Predicted and measured")
+        yield Heading("Predicted and measured", is_essential=True)
     if collapse:
         gone = listed([arrow(*edge) for edge in collapse.boundaries], most)
         yield Paragraph([f"Gone since the baseline: {gone}."])

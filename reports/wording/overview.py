@@ -24,7 +24,7 @@ class Row(NamedTuple):
     boundary: Boundary | None = None  # None where the row stands for several
 
 
-def rows(audit: Audit, most: int = 9) -> list[Row]:
+def rows(audit: Audit, most: int = 9, details_in: str = "the appendix") -> list[Row]:
     """Those in the plan and the dearest, a row for the others, and a row for those with no log."""
     unlogged = boundaries.without_log(audit)
     logged = len(audit.boundaries) - len(unlogged)
@@ -42,7 +42,7 @@ def rows(audit: Audit, most: int = 9) -> list[Row]:
         for each in shown
     ]
     if others := [each for each in audit.boundaries if each not in shown and each not in unlogged]:
-        found.append(_of_several(others))
+        found.append(_of_several(others, details_in))
     if unlogged:
         label = boundaries.no_log_label(len({each.child for each in unlogged}))
         found.append(Row(label, "unknown", VERDICTS["unknown"], "add their logs", UNKNOWN))
@@ -90,9 +90,9 @@ def why(boundary: Boundary) -> str:
     return "permissions unknown" if gates.permission.status == "unknown" else "needs fuller logs"
 
 
-def _of_several(others: Sequence[Boundary]) -> Row:
+def _of_several(others: Sequence[Boundary], details_in: str) -> Row:
     name, verdicts = count(len(others), "other"), {each.verdict for each in others}
     if len(verdicts) > 1:
-        return Row(name, None, "mixed", "see the appendix", "")
+        return Row(name, None, "mixed", f"see {details_in}", "")
     doubted = next((each for each in others if each.provisional), others[0])
-    return Row(name, doubted.verdict, boundaries.verdict(doubted), "see the appendix", "")
+    return Row(name, doubted.verdict, boundaries.verdict(doubted), f"see {details_in}", "")

@@ -73,7 +73,7 @@ def routes(audit: Audit) -> list[Route]:
     return [route for route in (given(audit), recommended(audit)) if route]
 
 
-def nothing_to_do(audit: Audit) -> str:
+def nothing_to_do(audit: Audit, before_options: str = "The appendix prices") -> str:
     """In place of a roadmap with no step."""
     if not audit.bill.causes or recommended(audit):
         return ""
@@ -83,7 +83,7 @@ def nothing_to_do(audit: Audit) -> str:
         "That holds for the boundaries marked collapse, too"
         if audit.plan.collapse and not given(audit)
         else None,
-        f"The appendix prices {count(options, 'other option')}" if options else None,
+        f"{before_options} {count(options, 'other option')}" if options else None,
     )
 
 

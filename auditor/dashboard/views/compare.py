@@ -3,7 +3,7 @@
 import streamlit as st
 
 from auditor.check.compare import check_against
-from auditor.dashboard import chooser, parts, session, show
+from auditor.dashboard import boxes, chooser, parts, session, show
 from auditor.dashboard.opened import Opened
 from auditor.dashboard.sides import Side, in_order
 from auditor.errors import InputError
@@ -15,7 +15,6 @@ from reports.wording import boundaries, totals
 from reports.wording.common import Table
 
 _LONGEST_LIST = 40
-_IN_VIEW = ("Predicted and measured",)
 
 
 def view(opened: Opened) -> None:
@@ -58,7 +57,7 @@ def _check(baseline: Side, now: Side) -> None:
     studies = (side.opened.study for side in (now, baseline))
     system = next((study.system for study in studies if study and study.system.sources), None)
     try:
-        check = check_against(now.audit, baseline.audit, system)
+        check = check_against(now.audit, baseline.audit, system, wording=boxes.WORDING)
     except InputError as error:
         has_runs = baseline.audit.totals.runs and now.audit.totals.runs
         show.warning("Costs cannot be compared.", str(error) if has_runs else "One side has no runs.")
@@ -68,7 +67,7 @@ def _check(baseline: Side, now: Side) -> None:
     section = shown
     for block in outline(check, _LONGEST_LIST)[1:]:
         if isinstance(block, Heading):
-            section = shown if block.text in _IN_VIEW else folded
+            section = shown if block.is_essential else folded
         section.append(block)
     show.header(check.headline)
     _blocks(shown)

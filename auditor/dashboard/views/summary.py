@@ -27,9 +27,9 @@ def view(opened: Opened) -> None:
         _steps(audit, own, "Your what-if" if opened.is_what_if else own.title)
     if recommended:
         _steps(audit, recommended, "The roadmap", "as recommended" * (audit.plan.search == "given"))
-    elif nothing := roadmap.nothing_to_do(audit):
+    elif nothing := roadmap.nothing_to_do(audit, before_options="Below are"):
         show.header("The roadmap")
-        show.lines(nothing.replace("The appendix prices", "Below are"))
+        show.lines(nothing)
     if audit.boundaries:
         _boundaries(audit)
     parts.sections(assumed.sections(audit))
@@ -74,11 +74,10 @@ def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> N
 
 def _boundaries(audit: Audit) -> None:
     show.header("The boundaries", boundaries.tally(audit.boundaries))
-    rows = overview.rows(audit, _MOST_BOUNDARIES)
+    rows = overview.rows(audit, _MOST_BOUNDARIES, details_in="the scorecard")
     table = overview.table(audit, rows)
     for cells, row in zip(table.rows, rows, strict=True):
         cells[1] = parts.badge(row.verdict, row.label) if row.verdict else row.label
-        cells[2] = row.why.replace("see the appendix", "see the scorecard")
     show.table(table)
     show.notes(*overview.notes(audit, rows))
     session.link("boundaries", "See the graph and the three gates")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import streamlit as st
 
-from auditor.dashboard import controls, parts, session, show
+from auditor.dashboard import boxes, controls, parts, session, show
 from auditor.dashboard.opened import Opened, planned
 from auditor.dashboard.patch import fix_for
 from auditor.dashboard.what_if import reset
@@ -132,7 +132,7 @@ def _downloads(opened: Opened, audit: Audit) -> None:
             try:
                 fix = fix_for(opened)
             except InputError as error:
-                show.error("There is no patch:", *str(error).split("\n"))
+                show.error("There is no patch:", *error.worded(boxes.WORDING).split("\n"))
                 return
             st.session_state[key] = opened.what_if, fix
             button.empty()
