@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reports.audit.document import Audit
 
 
-@click.command("audit", short_help="Score each boundary in some traces, and price the collapse.")
+@click.command("audit", short_help="Explain the bill, score each boundary and give a roadmap.")
 @options.traces
 @options.system
 @options.collapse
@@ -43,10 +43,10 @@ def command(
     jobs: int | None,
     scheduler: str | None,
 ) -> None:
-    """Score each boundary on the three gates, and price collapsing it.
+    """Break the bill down by cause, score each boundary on the three gates, and price a roadmap of changes.
 
     TRACES are files or folders, recognised by content, or one saved audit to show again.
-    With only --system, it reviews the design.
+    With only --system, it reviews the design, and prices it if the agents have workloads.
     """
     from auditor.api import audit
 

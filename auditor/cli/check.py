@@ -52,7 +52,7 @@ def _agent_usd(text: str) -> tuple[str, float]:
 
 
 # The limits reach the function under the names of the keys of `Policy` that they override.
-@click.command("check", short_help="Fail if some traces cost more than a saved baseline.")
+@click.command("check", short_help="Fail if runs break or cost more than in a saved baseline.")
 @options.traces
 @click.option("--baseline", metavar="AUDIT.json", required=True, help="An audit saved with --format json.")
 @options.system

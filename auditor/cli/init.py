@@ -9,7 +9,7 @@ from auditor.cli.console import deliver, progress_bar, tell
 from auditor.errors import InputError, NothingToAuditError
 
 
-@click.command("init")
+@click.command("init", short_help="Draft a description from traces or Python source.")
 @options.traces
 @options.system
 @options.output

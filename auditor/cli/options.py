@@ -11,8 +11,8 @@ system = click.option(
     "systems",
     metavar="PATH",
     multiple=True,
-    help="A description: our YAML, a Claude Code project, CrewAI's agents.yaml or an MCP tool list. "
-    "Repeat it to merge several.",
+    help="A YAML description, Python source, a Claude Code or Codex project, CrewAI's agents.yaml or an MCP "
+    "tool list. Repeat it to merge several.",
 )
 output = click.option(
     "--output",
@@ -23,10 +23,13 @@ output = click.option(
 scores = click.option(
     "--scores",
     metavar="FILE",
-    help="Eval scores by case: CSV, JSON Lines, or a promptfoo or Inspect results file.",
+    help="Eval scores by case: CSV, JSON, or the results of promptfoo, Inspect or pydantic-evals.",
 )
 jobs = click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), help="Processes to use.  [default: all cores]"
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    help="Processes to use.  [default: one for a small input, otherwise all cores]",
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 
