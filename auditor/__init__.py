@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import InputError, NothingToAuditError
 
 if TYPE_CHECKING:
-    from auditor.api import audit, frames, pack
+    from auditor.api import audit, fix, frames, pack
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
     from auditor.fixing import Fix
-    from auditor.fixing.run import fix
     from auditor.recording import record
     from auditor.saved import load_audit, save_audit
     from reports.audit.document import Audit
@@ -39,7 +38,7 @@ _HOMES = {
     "Fix": "auditor.fixing",
     "audit": "auditor.api",
     "check_against": "auditor.check.compare",
-    "fix": "auditor.fixing.run",
+    "fix": "auditor.api",
     "frames": "auditor.api",
     "load_audit": "auditor.saved",
     "pack": "auditor.api",

@@ -1,18 +1,15 @@
 """The functions behind the commands."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from msgspec.structs import replace
 
 from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.hints import Hint
 from auditor.saved import head_of, is_saved_audit, load_audit
-from auditor.study import Choices, Study
-from auditor.study.definitions import definitions, prices
-from auditor.study.design.study import open_study
+from auditor.study import open_study, parse_flags
 from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description
@@ -20,9 +17,8 @@ from auditor.workers import Progress, Workers
 from reports.audit.document import Audit
 
 if TYPE_CHECKING:
+    from auditor.fixing import Fix
     from auditor.packing import Pack
-
-if TYPE_CHECKING:
     from auditor.study.frames import Frames
 
 Paths = str | Path | Sequence[str | Path]
@@ -45,13 +41,12 @@ def audit(
     Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
     """
     paths, sources = paths_of(traces), paths_of(system)
-    specs = (changes,) if isinstance(changes, str) else tuple(changes)
     if not paths and not sources:
         raise InputError(
             "there is nothing to audit. Give traces, or a description, or try `boundary-audit demo`."
         )
     if saved := [path for path in paths if is_saved_audit(path)]:
-        if len(paths) > 1 or sources or collapse is not None or models or specs:
+        if len(paths) > 1 or sources or collapse is not None or models or changes:
             raise InputError(
                 f"{saved[0]}: a saved audit holds no traces, so it can only be shown as it is. "
                 "Give it alone, or audit the traces again."
@@ -61,18 +56,38 @@ def audit(
         description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:
             study = open_study(paths, description, workers)
-            names = [collapse] if isinstance(collapse, str) else collapse
-            edges = None if names is None else study.graph.named(names)
-            result = study.audit(Choices(edges, dict(models or {}), changes=specs), workers)
-        result = keeping(description)(result)
+            result = study.audit(parse_flags(study.context, collapse, models, changes), workers)
     return result if scores is None else with_scores(result, scores)
 
 
-def keeping(description: System) -> Callable[[Audit], Audit]:
-    """What adds to an audit the parts of its description that a later check needs."""
-    review = Study.from_runs([], description).audit() if description.agents else None
-    defined = definitions(description, review) if review else []
-    return lambda result: replace(result, definitions=defined, prices=prices(description))
+def fix(
+    traces: Paths = (),
+    system: Paths | None = None,
+    *,
+    collapse: str | Iterable[str] = (),
+    models: Mapping[str, str] | None = None,
+    changes: str | Iterable[str] = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> "Fix":
+    """Make a patch for the project that `system` names, with its work order and trial. Nothing is written.
+
+    The arguments are those of the command. Raises `InputError` for bad input or an unsafe plan.
+    """
+    from auditor.fixing import make_fix, priced_fix
+
+    paths, sources = paths_of(traces), paths_of(system)
+    if not paths and not sources:
+        raise InputError("there is nothing to fix. Give traces, and the project with --system.")
+    description = description_for(paths, sources)
+    if any(map(is_saved_audit, paths)):
+        saved = audit(paths, collapse=collapse or None, models=models, changes=changes)
+        return make_fix(saved, description, systems=sources)
+    with Workers(jobs, scheduler, progress) as workers:
+        study = open_study(paths, description, workers, prices_designs=False)
+        choices = parse_flags(study.context, collapse or (), models, changes)
+        return priced_fix(partial(study.audit, workers=workers), choices, description, paths, sources)
 
 
 def pack(
@@ -111,7 +126,9 @@ def frames(
     if not paths:
         raise InputError("data frames need traces.")
     with Workers(jobs, scheduler, progress) as workers:
-        return frames_of(Study.from_traces(paths, description_for(paths, paths_of(system)), workers), workers)
+        return frames_of(
+            open_study(paths, description_for(paths, paths_of(system)), workers).measured, workers
+        )
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:

@@ -9,26 +9,45 @@ from gates.result import GateResult
 from gates.thresholds import Thresholds
 
 Verdict = Literal["keep", "collapse", "keep_for_cost", "unknown"]
+CaveatCode = Literal[
+    "few_uses",
+    "gate_could_fail",
+    "gate_could_pass",
+    "unpriced",
+    "cost_incomplete",
+    "instructions_unseen",
+    "other_assumption",
+    "sign_could_change",
+    "assumed",
+    "turns_in_range",
+]
 
 
 class Price(Struct, frozen=True):
-    """What collapsing this boundary alone would save, and the reasons to doubt that figure."""
+    """What collapsing the boundary alone would save, and how certain that is."""
 
     saving: float | None  # in dollars or, where a model is unpriced, in tokens; None if it cannot be replayed
     in_tokens: bool = False
     incomplete: bool = False  # some runs are unpriced, or some output is not counted
-    overflows: bool = False  # the merged context overflows, and nothing would compact it
+    overflows: bool = False  # the merged context would not fit, and nothing would compact it
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
-    lacks_instructions: bool = False  # the child's are not logged, so carrying them is not priced
+    lacks_instructions: bool = False  # the logs lack the child's instructions, so their cost is left out
     other_sign_if: str = ""  # the assumption at the far end of the range
 
 
-class Ruling(Struct, frozen=True):
-    """A verdict, with the reasons why it is only provisional."""
+class Caveat(Struct, frozen=True):
+    """A reason why a verdict may change. `reports.wording.verdicts` puts it into words."""
 
+    code: CaveatCode
+    measured_uses: int = 0  # for `few_uses`
+    all_uses: int = 0
+    assumption: str = ""  # for `other_assumption`
+
+
+class Ruling(Struct, frozen=True):
     verdict: Verdict
-    provisional: list[str]  # why it may change; empty when it is firm
+    provisional: list[Caveat]  # empty when the verdict is firm
 
 
 def verdict(
@@ -38,39 +57,31 @@ def verdict(
     thresholds: Thresholds,
     measured: int | None = None,
 ) -> Ruling:
-    """Keep a boundary that passes any gate. If it fails all three, collapse it unless that costs more.
-
-    `measured` is the number of crossings that show what the child did, if not all of them do.
-    """
-    doubts = []
+    """`measured` is how many of the crossings show what the child did, if not all."""
+    caveats = []
     measured = measured or crossings
     if measured < thresholds.few_crossings or 2 * measured < crossings:
-        of_all = f" of {crossings:,}" if measured < crossings else ""
-        doubts.append(f"it rests on {measured or 'no'} {'use' if measured == 1 else 'uses'}{of_all}")
+        caveats.append(Caveat("few_uses", measured, crossings))
 
     if passed := [gate for gate in gates if gate.status == "pass"]:
         if all(gate.spans_line for gate in passed):
-            doubts.append("the gate that it passes could fail on other runs")
-        return Ruling("keep", doubts)
+            caveats.append(Caveat("gate_could_fail"))
+        return Ruling("keep", caveats)
     if price.saving is None or any(gate.status == "unknown" for gate in gates):
-        return Ruling("unknown", doubts)
+        return Ruling("unknown", caveats)
 
     if any(gate.spans_line for gate in gates):
-        doubts.append("a gate that it fails could pass on other runs")
+        caveats.append(Caveat("gate_could_pass"))
     if price.overflows:
-        return Ruling("keep_for_cost", doubts)
+        return Ruling("keep_for_cost", caveats)
     if price.in_tokens:
-        doubts.append("a model is unpriced, so tokens stand in for cost")
+        caveats.append(Caveat("unpriced"))
     elif price.incomplete:
-        doubts.append("the logs give only part of the cost")
+        caveats.append(Caveat("cost_incomplete"))
     if price.lacks_instructions and price.saving >= 0:
-        doubts.append("its instructions are not logged, so give its definition to price carrying them")
+        caveats.append(Caveat("instructions_unseen"))
     if price.range_spans_zero:
-        other = "save money" if price.saving < 0 else "lose money"
-        assumption = f" ({price.other_sign_if})" if price.other_sign_if else ""
-        doubts.append(
-            f"collapsing it would {other} on another assumption{assumption}, so only a trial can settle it"
-        )
+        caveats.append(Caveat("other_assumption", assumption=price.other_sign_if))
     if price.interval_spans_zero:
-        doubts.append("the saving could change sign on other runs")
-    return Ruling("keep_for_cost" if price.saving < 0 else "collapse", doubts)
+        caveats.append(Caveat("sign_could_change"))
+    return Ruling("keep_for_cost" if price.saving < 0 else "collapse", caveats)

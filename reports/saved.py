@@ -17,6 +17,7 @@ from reports.escape import HIDDEN
 _LINE_COLUMNS = 110
 _SAVE_AGAIN = "Save it again with `boundary-audit audit TRACES --format json --output FILE`."
 _KEY_OR_BRACE = re.compile(r'"((?:[^"\\]|\\.)*)(?:"\s*(:)?|\\?$)|(\{)|(\})', re.DOTALL)
+_FIRST_KEYS = ("schema_version", "name", "decision")  # `is_audit` looks for them at the start of a file
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -36,7 +37,7 @@ def encoded(audit: Audit) -> Iterator[bytes]:
 
 def _pieces(audit: Audit) -> Iterator[str]:
     """The runs can be nearly all of it, so they are laid out one at a time."""
-    document = _finite(msgspec.to_builtins(replace(audit, runs=[])))
+    document = dict.fromkeys(_FIRST_KEYS) | _finite(msgspec.to_builtins(replace(audit, runs=[])))
     for at, (key, value) in enumerate(document.items()):
         yield f"{',' if at else '{'}\n  {_one_line(key)}: "
         if key == "runs" and audit.runs:

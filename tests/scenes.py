@@ -14,9 +14,10 @@ from auditor.replay.learn.engines import Engines
 from auditor.replay.learn.fits import Fits
 from auditor.replay.prepare.run import prepare
 from auditor.replay.script import Latency
-from auditor.study import Study
+from auditor.study import Choices, study_of_runs
 from auditor.system.effects import Effects
 from auditor.system.model import Model, System
+from reports.audit.change import ChangeSpec, boundary_name
 
 START_S = 1_800_000_000.0
 
@@ -132,7 +133,16 @@ def changes(*edges, models=None, instructions=True, kind=Collapse, **fields):
 
 def study(runs, **description):
     system = System(models=MODELS, sources=["system.yaml"] * bool(description), **description)
-    return Study.from_runs(runs, system)
+    return study_of_runs(runs, system)
+
+
+def asking(collapse=None, models=None, changes=(), **settings):
+    """The choices that the flags would give. `collapse` is a set of edges."""
+    specs = (
+        [ChangeSpec("collapse", tuple(boundary_name(*edge) for edge in sorted(collapse)))] if collapse else []
+    )
+    specs += [ChangeSpec("model", (agent,), model) for agent, model in (models or {}).items()]
+    return Choices((*specs, *map(ChangeSpec.parse, changes)), collapse is None, **settings)
 
 
 def fan_out(children, id="run", lead_tokens=2_000, **call_options):

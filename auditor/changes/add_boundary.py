@@ -20,6 +20,8 @@ _READS = frozenset({"read_private", "read_untrusted"})
 
 class AddBoundary(Change, frozen=True):
     kind: ClassVar[str] = "add-boundary"
+    order_title: ClassVar[str] = "Give the heavy reading of {agents} to a subagent"
+    order_result: ClassVar[str] = "smaller prompts for {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         ratio = max(1.0, calibration.system.gates.compression_ratio)
@@ -58,6 +60,10 @@ class AddBoundary(Change, frozen=True):
 
     def title(self, context: ChangeContext) -> str:
         return f"Give {context.named(self.agents)} a subagent for its long stretches of reading"
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return True
 
     def detail(self, context: ChangeContext) -> str:
         sizes = [size for agent in self.agents for size in _sizes(agent, context)] or [0]

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.replay.caching import continues, with_cache
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script, ThreadScript
+from reports.audit.change import ChangeSpec
 
 Mode = Literal["on", "5m", "1h"]
 _TITLES = {
@@ -33,8 +34,9 @@ _FEW_SHARE = 0.1
 
 class SetCache(Change, frozen=True):
     kind: ClassVar[str] = "cache"
+    order_title: ClassVar[str] = "Set the cache of {agents} to {value}"
+    order_result: ClassVar[str] = "it in the cache counts of {agents}, under `runs` in its JSON"
     takes_one_value: ClassVar[bool] = True
-    needs_eval: ClassVar[bool] = False
 
     mode: Mode
     starts_cold: bool = False
@@ -50,11 +52,11 @@ class SetCache(Change, frozen=True):
         return replace(changed, steps=steps, cache=replace(changed.cache, warm_tokens=0))
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
         for mode in get_args(Mode):
-            if mode == value:
-                return [cls(context.agents_named(names), mode)]
-        raise InputError("it needs =on, =5m or =1h.")
+            if mode == spec.value:
+                return [cls(context.checked_agents(spec.agents), mode)]
+        raise ChangeError("it needs =on, =5m or =1h.")
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
 from auditor.changes.context import ChangeContext
-from auditor.changes.graph import suggestion
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError, suggestion
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import shrunk
 from auditor.replay.script import Script, ThreadScript
+from auditor.system.stacks.stack import split_cap
 from gates.sampling import quantile
+from reports.audit.change import ChangeSpec
 from reports.numbers import count
 
 _LOWEST_TOKENS = 2_000
@@ -24,6 +25,8 @@ _FEWEST_RESULTS = 10
 
 class CapResults(Change, frozen=True):
     kind: ClassVar[str] = "cap-results"
+    order_title: ClassVar[str] = "Cut {tool} results for {agents} at {value} tokens"
+    order_result: ClassVar[str] = "a smaller share of the bill for tool results"
 
     tokens: int
     tool: str | None = None
@@ -65,9 +68,9 @@ class CapResults(Change, frozen=True):
         return thread if steps == thread.steps else replace(thread, steps=steps)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        agents = context.agents_named(names)
-        tool, _, tokens = (value or "").rpartition(":")
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        agents = context.checked_agents(spec.agents)
+        tool, _, tokens = spec.value.rpartition(":")
         used = {
             each
             for agent in agents
@@ -75,8 +78,8 @@ class CapResults(Change, frozen=True):
             for each in context.tools_used.get(a, ())
         }
         if tool and tool not in used:
-            raise InputError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
-        return [cls(agents, whole_number(tokens, "cap-results:AGENT=2000 or =TOOL:2000"), tool or None)]
+            raise ChangeError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
+        return [cls(agents, whole_number(tokens, cls.kind, "2000 or =TOOL:2000"), tool or None)]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
@@ -104,6 +107,15 @@ class CapResults(Change, frozen=True):
     def value(self) -> str:
         return f"{self.tool}:{self.tokens}" if self.tool else str(self.tokens)
 
+    @classmethod
+    def outranks(cls, spec: ChangeSpec, other: ChangeSpec) -> bool:
+        return other.kind == cls.kind and split_cap(spec.value)[0] in ("", split_cap(other.value)[0])
+
+    @classmethod
+    def order_words(cls, value: str) -> dict[str, str]:
+        tool, tokens = split_cap(value)
+        return {"tool": tool or "tool", "value": f"{tokens:,}"}
+
     @property
     def trials(self) -> TrialEvidence:
         return LESS_CONTEXT
@@ -114,6 +126,10 @@ class CapResults(Change, frozen=True):
     def title(self, context: ChangeContext) -> str:
         results = f"the results of {self.tool}" if self.tool else "tool results"
         return f"Cut {results} to {self.tokens:,} tokens in {context.named(self.agents)}"
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return True
 
     def detail(self, context: ChangeContext) -> str:
         sizes = self._sizes(context)

@@ -1,4 +1,4 @@
-"""What every kind of change is."""
+"""The base class of every kind of change."""
 
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Literal, Self
@@ -6,13 +6,14 @@ from typing import ClassVar, Literal, Self
 from msgspec import Struct
 
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script
+from reports.audit.change import ChangeSpec
 
 
 class TrialEvidence(Struct, frozen=True):
-    """How changes of a kind turned out with real models: what was measured, over what was predicted."""
+    """How changes of one kind turned out with real models, as measured over predicted."""
 
     of: Literal["saving", "cost after"]
     best: float
@@ -25,101 +26,129 @@ LESS_CONTEXT = TrialEvidence("saving", best=1.16, worst=0.66)
 
 
 class Change(Struct, frozen=True):
-    """A small value that turns one script into another. Only `apply` and `title` have no default."""
+    """A `ChangeSpec` that was checked against a system, and that turns one script into another.
 
-    kind: ClassVar[str]  # as `--change` spells it
-    needs_eval: ClassVar[bool] = True  # the model can see it
-    takes_one_value: ClassVar[bool] = False  # for each agent, so that two would contradict each other
+    A subclass must define `kind`, `apply` and `title`.
+    """
+
+    kind: ClassVar[str]  # its name in `--change`
+    takes_one_value: ClassVar[bool] = False  # two values for one agent would contradict each other
+    # Templates for a work order: the step's title, and what an audit of new traces shows once it is made.
+    order_title: ClassVar[str] = "Make the change {kind} to {agents}"
+    order_result: ClassVar[str] = "a lower cost for {agents}"
 
     agents: tuple[str, ...]
 
-    # What it does to a run. These are called in worker processes too.
+    # What the change does to a run. Worker processes call these too.
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """The same script, if there is nothing to change."""
+        """Return the changed script, or the same object if there is nothing to change."""
         raise NotImplementedError
 
     def acts_on(self, script: Script) -> bool:
-        """Whether the run has what the change is about."""
+        """Whether the run contains the agents or boundaries that the change is about."""
         return any(agent in script.by_agent for agent in self.agents)
 
     def can_replay(self, script: Script) -> bool:
-        """Whether the run shows enough of that."""
+        """Whether the run logs enough about those agents to replay the change."""
         return any(script.of(self.agents))
 
-    def padding(self, calibration: Calibration) -> tuple[str, int] | None:
-        """An agent and some tokens, if all it does to the runs that it does not act on is to add those."""
+    def prompt_growth(self, calibration: Calibration) -> tuple[str, int] | None:
+        """Return whose prompt grows, and by how many tokens, in runs that the change does not act on.
+
+        Return `None` if the change does anything else to those runs.
+        """
         return None
 
-    # Where it comes from.
+    # Where the change comes from.
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        """From the two sides of `AGENTS=VALUE`."""
-        if value is not None:
-            raise InputError(f"it takes no value. Write {cls.kind}:{names}.")
-        return [cls(context.agents_named(names))]
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        """Build the changes that a user asked for. Raises `ChangeError` if they do not fit the system."""
+        refuse_value(spec)
+        return [cls(context.checked_agents(spec.agents))]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """Changes worth pricing. Those of one tuple are rivals, of which the best is taken."""
+        """Yield changes worth pricing. Each tuple holds alternatives, of which only the best is kept."""
         return iter(())
 
     def suits_a_roadmap(self, context: ChangeContext) -> bool:
-        """A setting makes it so, and its figure could be promised. Otherwise it is only an action."""
+        """Whether the change may be a roadmap step. Otherwise it is only listed as an option."""
         return False
 
     @property
     def value(self) -> str:
         return ""
 
-    def spec(self, context: ChangeContext) -> str:
-        """As `--change` takes it, with nothing left to work out."""
-        return f"{self.kind}:{','.join(self.agents)}" + f"={self.value}" * bool(self.value)
+    def spec(self, context: ChangeContext) -> ChangeSpec:
+        """Return the spec that gives exactly this change, with every default filled in."""
+        return ChangeSpec(self.kind, self.agents, self.value)
 
-    # How sure its saving is.
+    @classmethod
+    def outranks(cls, spec: ChangeSpec, other: ChangeSpec) -> bool:
+        """Whether `spec`, of this kind, makes `other` needless for an agent that is given both."""
+        return other.kind == spec.kind
+
+    # How certain its saving is.
 
     def variants(self, context: ChangeContext) -> Mapping[str, "Change"]:
-        """The same change under other assumptions, each by a short phrase. They make its range."""
+        """Map a short phrase for each other assumption to the change under it. These make the range."""
         return {}
 
     @property
     def trials(self) -> TrialEvidence | None:
-        """These widen the range."""
+        """The results of real trials of this kind, which widen the range."""
         return None
 
     def is_timed(self, context: ChangeContext) -> bool:
-        """False where nothing in the traces says how fast the result would be."""
+        """Whether the traces show how fast the changed system would be."""
         return True
 
-    # What is said of it.
+    # What the report says about it.
 
     def title(self, context: ChangeContext) -> str:
-        """Imperative, and without its saving."""
+        """Name the change in the imperative, without its saving."""
         raise NotImplementedError
 
     def detail(self, context: ChangeContext) -> str:
-        """Why it is proposed, and what it assumes."""
+        """Say why the change is proposed, and what it assumes."""
         return ""
 
+    @property
+    def detail_has_counts(self) -> bool:
+        """Whether `detail` gives counts, which on large input are those of the sample."""
+        return False
+
     def notes(self, context: ChangeContext) -> list[str]:
-        """What its saving leaves out."""
+        """Say what the estimated saving leaves out."""
         return []
 
     def objections(self, context: ChangeContext) -> list[str]:
-        """Why it should not be made."""
+        """Give the reasons why the change should not be made."""
         return []
+
+    @classmethod
+    def order_words(cls, value: str) -> dict[str, str]:
+        """Return the words that the work order's templates need for this value."""
+        return {"value": f"{int(value):,}" if value.isdigit() else value}
 
     @property
     def action_kind(self) -> str:
+        """The kind as the JSON key `actions[].kind` names it."""
         return self.kind.replace("-", "_")
 
 
 Changes = tuple[Change, ...]
 
 
-def whole_number(value: str | None, example: str) -> int:
-    digits = (value or "").strip().replace("_", "")
+def refuse_value(spec: ChangeSpec) -> None:
+    if spec.value:
+        raise ChangeError("it takes no value.", correction=ChangeSpec(spec.kind, spec.agents))
+
+
+def whole_number(text: str, kind: str, example: str) -> int:
+    digits = text.strip().replace("_", "")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 13 and int(digits)):
-        raise InputError(f"it needs a whole number above 0, as in {example}.")
+        raise ChangeError("it needs a whole number above 0", example=ChangeSpec(kind, ("AGENT",), example))
     return int(digits)

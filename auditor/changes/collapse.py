@@ -6,10 +6,9 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import Change
+from auditor.changes.change import Change, refuse_value
 from auditor.changes.collapse_notes import collapse_notes
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import Closing, can_inline, inline
 from auditor.replay.edit.model import on_model
@@ -17,12 +16,15 @@ from auditor.replay.edit.readings import in_one_pass, without_detours, without_h
 from auditor.replay.merging import absorbed
 from auditor.replay.script import CrossingScript, Edge, Edges, Script, ThreadScript
 from gates.words import briefly
+from reports.audit.change import ChangeSpec
 
 
 class Collapse(Change, frozen=True):
     """One context: the children's steps, less the reads of what the context already holds."""
 
     kind: ClassVar[str] = "collapse"
+    order_title: ClassVar[str] = "Collapse {agents}"
+    order_result: ClassVar[str] = "no crossing into {agents}"
     reading: ClassVar[str] = "one context"
 
     edges: Edges = frozenset()
@@ -41,7 +43,7 @@ class Collapse(Change, frozen=True):
     def can_replay(self, script: Script) -> bool:
         return any(can_inline(each, script) for edge in self.edges for each in script.by_edge.get(edge, ()))
 
-    def padding(self, calibration: Calibration) -> tuple[str, int] | None:
+    def prompt_growth(self, calibration: Calibration) -> tuple[str, int] | None:
         hosts = absorbed(self.edges)
         if (
             len(self.edges) != 1
@@ -93,13 +95,16 @@ class Collapse(Change, frozen=True):
         return without_held_reads(thread, index)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        if value is not None:
-            raise InputError(f"it takes no value. Write {cls.kind}:{names}.")
-        return [cls.of(context.graph.closed(context.graph.named([names], flag=None)))]
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        refuse_value(spec)
+        return [cls.of(context.graph.closed(context.graph.named(spec.agents)))]
 
-    def spec(self, context: ChangeContext) -> str:
-        return f"{self.kind}:{','.join(context.graph.names_of(self.edges))}"
+    def spec(self, context: ChangeContext) -> ChangeSpec:
+        return ChangeSpec(self.kind, tuple(context.graph.names_of(self.edges)))
+
+    @classmethod
+    def outranks(cls, spec: ChangeSpec, other: ChangeSpec) -> bool:
+        return True  # the agent is gone
 
     def variants(self, context: ChangeContext) -> Mapping[str, Change]:
         fields = self.agents, self.edges

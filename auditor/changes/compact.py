@@ -9,6 +9,7 @@ from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.compaction import compacted
 from auditor.replay.script import SUMMARY_TOKENS, Script, Window
+from reports.audit.change import ChangeSpec
 from reports.numbers import count, tokens
 
 _POINTS_TOKENS = (50_000, 75_000, 100_000, 125_000, 150_000, 200_000, 300_000, 500_000)
@@ -17,6 +18,8 @@ _LEAST_ROOM_TOKENS = 40_000  # for work between two summaries; with less, the ag
 
 class Compact(Change, frozen=True):
     kind: ClassVar[str] = "compact"
+    order_title: ClassVar[str] = "Compact {agents} at {value} tokens"
+    order_result: ClassVar[str] = "the prompts of {agents} staying under about {value} tokens"
     takes_one_value: ClassVar[bool] = True
 
     tokens: int
@@ -30,8 +33,8 @@ class Compact(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        return [cls(context.agents_named(names), whole_number(value, "compact:AGENT=100000"))]
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        return [cls(context.checked_agents(spec.agents), whole_number(spec.value, cls.kind, "100000"))]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
@@ -65,6 +68,10 @@ class Compact(Change, frozen=True):
 
     def title(self, context: ChangeContext) -> str:
         return f"Compact {context.named(self.agents)} at {self.tokens:,} tokens"
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return True
 
     def detail(self, context: ChangeContext) -> str:
         peaks = [max(each.prompt_sizes()) for agent in self.agents for each in context.threads.get(agent, ())]

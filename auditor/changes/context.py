@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from auditor.changes.graph import Graph, split_names, suggestion
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError, suggestion
+from auditor.changes.graph import Graph
 from auditor.evidence.boundary import Crossings
 from auditor.evidence.permission import Permissions
 from auditor.replay.calibration import Calibration
@@ -35,6 +35,11 @@ class ChangeContext:
         return frozenset(
             {*self.tools_used, *self.graph.into, *self.graph.out_of, *self.calibration.system.agents}
         )
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every name of an agent or a boundary that a change may use."""
+        return self.agents.union(self.graph.by_name)
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:
@@ -108,11 +113,11 @@ class ChangeContext:
     def usual_model(self, agent: str) -> str | None:
         return self.calibration.agent_prompts.usual_models.get(agent, (0.0, None))[1]
 
-    def agents_named(self, listed: str) -> tuple[str, ...]:
-        names = split_names(listed, self.agents)
+    def checked_agents(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Return the names without repeats. Raises `ChangeError` for one that is no agent's."""
         for name in names:
             if name not in self.agents:
-                raise InputError(f"there is no agent {name!r}. {suggestion(name, self.agents, self.agents)}")
+                raise ChangeError(f"there is no agent {name!r}. {suggestion(name, self.agents, self.agents)}")
         return tuple(dict.fromkeys(names))
 
     def named(self, agents: Sequence[str]) -> str:

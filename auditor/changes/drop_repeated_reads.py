@@ -15,6 +15,8 @@ from reports.numbers import count
 
 class DropRepeatedReads(Change, frozen=True):
     kind: ClassVar[str] = "drop-repeated-reads"
+    order_title: ClassVar[str] = "Stop {agents} reading again"
+    order_result: ClassVar[str] = "no `repeated-work` finding for {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
@@ -34,6 +36,10 @@ class DropRepeatedReads(Change, frozen=True):
 
     def title(self, context: ChangeContext) -> str:
         return f"Tell {context.named(self.agents)} not to read again what is already in the context"
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return True
 
     def detail(self, context: ChangeContext) -> str:
         repeats = sum(_count(agent, context) for agent in self.agents)

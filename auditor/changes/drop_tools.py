@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
 from auditor.changes.context import ChangeContext
-from auditor.changes.graph import split_names, suggestion
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError, suggestion
 from auditor.model import PromptPart
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.tools import without_uses
 from auditor.replay.script import Script
 from auditor.system.catalogue import keeps_a_to_do_list, well_known
 from gates.words import briefly, listed
+from reports.audit.change import ChangeSpec, split_names
 from reports.numbers import count
 
 _FEWEST_RUNS, _FEWEST_TOOL_CALLS = 3, 10  # fewer do not show that a tool is unused
@@ -24,6 +24,8 @@ _BASIC = frozenset({"Agent", "Task", "Skill", "AskUserQuestion", "EnterPlanMode"
 
 class DropTools(Change, frozen=True):
     kind: ClassVar[str] = "drop-tools"
+    order_title: ClassVar[str] = "Take {tools} from {agents}"
+    order_result: ClassVar[str] = "a shorter first prompt for {agents}"
 
     tools: tuple[str, ...]
     are_called: bool = False
@@ -55,24 +57,25 @@ class DropTools(Change, frozen=True):
         return tool in self.tools
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        agents = context.agents_named(names)
-        if value is None:
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        agents = context.checked_agents(spec.agents)
+        if not spec.value:
             if unknown := [agent for agent in agents if agent not in context.tools_offered]:
-                raise InputError(
-                    f"the traces do not show which tools {unknown[0]} is offered. "
-                    f"Name them, as in drop-tools:{unknown[0]}=TOOL."
+                raise ChangeError(
+                    f"the traces do not show which tools {unknown[0]} is offered. Name them",
+                    example=ChangeSpec(cls.kind, (unknown[0],), "TOOL"),
                 )
             return [cls((agent,), _unused([agent], context)) for agent in agents]
         used = _used(agents, context)
         theirs = used.union(*(context.tools_offered.get(agent, ()) for agent in agents))
         for held in map(context.permissions.holdings, agents):  # the description may grant what no log shows
             theirs |= held.tools | held.delegation_tools
-        tools = split_names(value, theirs)
+        tools = split_names(spec.value, theirs)
         for tool in tools or [""]:
             if tool not in theirs:
-                raise InputError(
-                    f"{briefly(agents)} has no tool {tool!r}. {suggestion(tool, theirs, theirs)}"
+                raise ChangeError(
+                    f"{briefly(agents)} has no tool {tool!r}. {suggestion(tool, theirs, theirs)}",
+                    starts_with_name=True,
                 )
         return [cls(agents, tuple(sorted(set(tools))), not used.isdisjoint(tools))]
 
@@ -99,6 +102,14 @@ class DropTools(Change, frozen=True):
     def value(self) -> str:
         return ",".join(self.tools)
 
+    @classmethod
+    def outranks(cls, spec: ChangeSpec, other: ChangeSpec) -> bool:
+        return other.kind == cls.kind and set(spec.value.split(",")) >= set(other.value.split(","))
+
+    @classmethod
+    def order_words(cls, value: str) -> dict[str, str]:
+        return {"tools": listed(value.split(","), 8) or "unused tools"}
+
     @property
     def trials(self) -> TrialEvidence | None:
         return LESS_CONTEXT if self.are_called else None
@@ -113,6 +124,10 @@ class DropTools(Change, frozen=True):
         if all(map(keeps_a_to_do_list, self.tools)):
             return f"Take the to-do list away from {agents}"
         return f"Take {briefly(self.tools)} away from {agents}"
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return self.are_called
 
     def detail(self, context: ChangeContext) -> str:
         if not self.are_called:

@@ -1,14 +1,13 @@
 """The boundaries of a system, and the names that users give them."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError, suggestion
 from auditor.model import Kind
 from auditor.replay.merging import absorbed
 from auditor.replay.script import Edge, Edges
-from auditor.system.problems import did_you_mean
-
-_MOST_NAMES = 20
+from reports.audit.change import boundary_name
 
 
 class Graph:
@@ -31,21 +30,27 @@ class Graph:
     def closed(self, edges: Iterable[Edge]) -> Edges:
         return frozenset().union(*map(self.unit, edges))
 
-    def named(self, names: Iterable[str], flag: str | None = "--collapse") -> Edges:
-        """`PARENT:CHILD` is one boundary, and an agent's name all those into it. Commas separate names."""
-        by_name = {f"{parent}:{child}": [(parent, child)] for parent, child in self.edges} | self.into
-        chosen: set[Edge] = set()
-        for name in (name for listed in names for name in split_names(listed, by_name)):
-            if name not in by_name:
-                problem = f"no boundary leads to {name!r}. {suggestion(name, by_name, self.into)}"
-                raise InputError(f"{flag}: {problem}" if flag else problem)
-            chosen.update(by_name[name])
-        return frozenset(chosen)
+    @cached_property
+    def by_name(self) -> dict[str, list[Edge]]:
+        """`PARENT:CHILD` names one boundary, and an agent's name stands for every boundary into it."""
+        return {boundary_name(*edge): [edge] for edge in self.edges} | self.into
+
+    def named(self, names: Iterable[str]) -> Edges:
+        """Return the boundaries with these names. Raises `ChangeError` for an unknown name."""
+        edges: set[Edge] = set()
+        for name in names:
+            if name not in self.by_name:
+                raise ChangeError(
+                    f"no boundary leads to {name!r}. {suggestion(name, self.by_name, self.into)}"
+                )
+            edges.update(self.by_name[name])
+        return frozenset(edges)
 
     def names_of(self, edges: Edges) -> list[str]:
         """The shortest names that `named` turns back into these boundaries."""
         names = (
-            child if edges.issuperset(self.into[child]) else f"{parent}:{child}" for parent, child in edges
+            child if edges.issuperset(self.into[child]) else boundary_name(parent, child)
+            for parent, child in edges
         )
         return sorted(set(names))
 
@@ -55,7 +60,7 @@ class Graph:
         return {guest for guest in guests if collapsed.issuperset(self.into[guest])} - self.roots
 
     def merges(self, collapsed: Edges) -> dict[str, frozenset[str]]:
-        """By each agent that stays, those that it takes in. Of a cycle only one stays: where runs enter."""
+        """Map each remaining agent to the agents merged into it. A cycle keeps its entry point."""
         groups = absorbed(collapsed)
         hosts = {
             host
@@ -67,21 +72,3 @@ class Graph:
             if not any(host in groups[other] for other in groups[host] & staying.keys()):
                 staying[host] = groups[host]
         return dict(sorted(staying.items()))
-
-
-def split_names(listed: str, context: Container[str]) -> list[str]:
-    """At commas, except those inside a known name."""
-    parts, names = listed.split(","), []
-    while parts:
-        longest = next(
-            (n for n in range(min(len(parts), 5), 1, -1) if ",".join(parts[:n]).strip() in context), 1
-        )
-        names.append(",".join(parts[:longest]).strip())
-        del parts[:longest]
-    return list(filter(None, names))
-
-
-def suggestion(name: str, context: Iterable[str], offered: Iterable[str]) -> str:
-    names = sorted(offered)
-    choose = f"Choose from {', '.join(names[:_MOST_NAMES])}{' and others' * (len(names) > _MOST_NAMES)}."
-    return did_you_mean(name, context, choose if names else "The traces show none.")

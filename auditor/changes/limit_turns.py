@@ -13,6 +13,7 @@ from auditor.evidence.outcomes import thread_outcomes
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.remove import threads_below
 from auditor.replay.script import Script, ThreadScript
+from reports.audit.change import ChangeSpec
 from reports.audit.outcomes import FAILURES
 from reports.numbers import count
 
@@ -21,6 +22,8 @@ _FEWEST_CROSSINGS = 10
 
 class LimitTurns(Change, frozen=True):
     kind: ClassVar[str] = "limit-turns"
+    order_title: ClassVar[str] = "Limit {agents} to {value} turns"
+    order_result: ClassVar[str] = "no crossing of more than {value} model calls"
     takes_one_value: ClassVar[bool] = True
 
     turns: int
@@ -42,8 +45,8 @@ class LimitTurns(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        return [cls(context.agents_named(names), whole_number(value, "limit-turns:AGENT=30"))]
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        return [cls(context.checked_agents(spec.agents), whole_number(spec.value, cls.kind, "30"))]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:

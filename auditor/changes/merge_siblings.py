@@ -16,6 +16,8 @@ from gates.words import briefly
 
 class MergeSiblings(Change, frozen=True):
     kind: ClassVar[str] = "merge-siblings"
+    order_title: ClassVar[str] = "Merge {agents}"
+    order_result: ClassVar[str] = "one boundary in place of theirs"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         group = frozenset(self.agents)

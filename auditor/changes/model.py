@@ -6,11 +6,12 @@ from typing import ClassVar, Self
 
 from auditor.changes.change import Change, TrialEvidence
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.pricing import Pricer
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.model import on_model
 from auditor.replay.script import Script
+from reports.audit.change import ChangeSpec
 
 _MOST_OF_PRICE = 0.75  # a smaller step down is not worth an eval
 _FAILING = "A model that gives up early looks like a saving, so compare scores as well as cost."
@@ -19,6 +20,8 @@ _SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
 
 class ChangeModel(Change, frozen=True):
     kind: ClassVar[str] = "model"
+    order_title: ClassVar[str] = "Run {agents} on {value}"
+    order_result: ClassVar[str] = "only {value} among the models of {agents}"
     takes_one_value: ClassVar[bool] = True
 
     model: str
@@ -37,16 +40,17 @@ class ChangeModel(Change, frozen=True):
         return True
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        if not value:
-            raise InputError("it needs a model, as in model:AGENT=gpt-4.1-mini.")
-        agents = context.agents_named(names)
-        if context.calibration.engines.pricer.rates(value) is None:
-            raise InputError(
-                f"{value!r} has no price. Use the model's full public name, "
-                "or give its prices under `models` in the description."
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        if not spec.value:
+            raise ChangeError("it needs a model", example=ChangeSpec(cls.kind, ("AGENT",), "gpt-4.1-mini"))
+        agents = context.checked_agents(spec.agents)
+        if context.calibration.engines.pricer.rates(spec.value) is None:
+            raise ChangeError(
+                f"{spec.value!r} has no price. Use the model's full public name, "
+                "or give its prices under `models` in the description.",
+                starts_with_name=True,
             )
-        return [cls(agents, value)]
+        return [cls(agents, spec.value)]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
 from auditor.replay.reads import is_read
 from auditor.replay.script import CrossingScript, Script, Step, ThreadScript
 from auditor.system.effects import Effects
+from reports.audit.change import ChangeSpec
 
 _DEPENDS = "{1} receives the answer of {0}, so they cannot start together."
 _LONGEST_GROUP = 50  # every pair is compared
@@ -22,7 +23,8 @@ _LONGEST_GROUP = 50  # every pair is compared
 
 class Parallel(Change, frozen=True):
     kind: ClassVar[str] = "parallel"
-    needs_eval: ClassVar[bool] = False
+    order_title: ClassVar[str] = "Start {agents} together"
+    order_result: ClassVar[str] = "that {agents} overlap on the timeline of a run"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         parents = sorted({each.logged.parent for each in script.crossings if each.edge[1] in self.agents})
@@ -76,10 +78,10 @@ class Parallel(Change, frozen=True):
         return tuple(sorted(moved, key=lambda each: each.wave))
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        (change,) = super().parse(names, value, context)
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        (change,) = super().from_spec(spec, context)
         if len(change.agents) < 2:
-            raise InputError("it needs two agents or more, as in parallel:A,B.")
+            raise ChangeError("it needs two agents or more", example=ChangeSpec(cls.kind, ("A", "B")))
         return [change]
 
     @classmethod

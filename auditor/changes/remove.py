@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.inline import inline
 from auditor.replay.edit.remove import threads_below
 from auditor.replay.script import Script, ThreadScript
+from reports.audit.change import ChangeSpec
 
 
 class Remove(Change, frozen=True):
     kind: ClassVar[str] = "remove"
+    order_title: ClassVar[str] = "Remove {agents}"
+    order_result: ClassVar[str] = "no calls by {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         """Its brief, its report and its own subagents go. The stages after it still run."""
@@ -34,17 +37,25 @@ class Remove(Change, frozen=True):
         return inline(script, [each for each, its in parents if its and its.sized], "answer written later")
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        (change,) = super().parse(names, value, context)
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        (change,) = super().from_spec(spec, context)
         if roots := [agent for agent in change.agents if agent not in context.graph.into]:
-            raise InputError(f"{roots[0]} starts the runs, so they cannot do without it. Name a subagent.")
+            raise ChangeError(
+                f"{roots[0]} starts the runs, so they cannot do without it. Name a subagent.",
+                starts_with_name=True,
+            )
         into = (edge for agent in change.agents for edge in context.graph.into[agent])
         if handed := [edge[1] for edge in into if edge in context.graph.onward - context.graph.coded]:
-            raise InputError(
+            raise ChangeError(
                 f"{handed[0]} takes over the conversation, so without it nobody would answer. "
-                f"Try collapse:{handed[0]}."
+                f"Try collapse:{handed[0]}.",
+                starts_with_name=True,
             )
         return [change]
+
+    @classmethod
+    def outranks(cls, spec: ChangeSpec, other: ChangeSpec) -> bool:
+        return True  # the agent is gone
 
     def title(self, context: ChangeContext) -> str:
         return f"Remove {context.named(self.agents)}"

@@ -6,13 +6,16 @@ from msgspec.structs import replace
 
 from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
 from auditor.changes.context import ChangeContext
-from auditor.errors import InputError
+from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script
+from reports.audit.change import ChangeSpec
 
 
 class TrimPrompt(Change, frozen=True):
     kind: ClassVar[str] = "trim-prompt"
+    order_title: ClassVar[str] = "Shorten the first prompt of {agents}"
+    order_result: ClassVar[str] = "a first prompt about {value} tokens shorter"
 
     tokens: int
 
@@ -24,13 +27,13 @@ class TrimPrompt(Change, frozen=True):
         return script.with_threads(changed)
 
     @classmethod
-    def parse(cls, names: str, value: str | None, context: ChangeContext) -> list[Self]:
-        change = cls(context.agents_named(names), whole_number(value, "trim-prompt:AGENT=5000"))
+    def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
+        change = cls(context.checked_agents(spec.agents), whole_number(spec.value, cls.kind, "5000"))
         for agent in set(change.agents) & context.threads.keys():
             added_tokens = context.calibration.added_tokens(agent, context.with_guests(agent) - {agent})
             longest = max(thread.prompt_sizes()[0] for thread in context.threads[agent]) + added_tokens
             if change.tokens >= longest:
-                raise InputError(f"the first prompt of {agent} has only {longest:,} tokens. Cut fewer.")
+                raise ChangeError(f"the first prompt of {agent} has only {longest:,} tokens. Cut fewer.")
         return [change]
 
     @property

@@ -14,6 +14,8 @@ from auditor.replay.script import Script, ThreadScript
 
 class UseCode(Change, frozen=True):
     kind: ClassVar[str] = "use-code"
+    order_title: ClassVar[str] = "Let code do the delegating of {agents}"
+    order_result: ClassVar[str] = "fewer model calls by {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: _coded(thread) for index, thread in script.of(self.agents)})
@@ -36,6 +38,10 @@ class UseCode(Change, frozen=True):
         return (
             f"Let code, not {context.named(self.agents)}, call {context.named(list(children)) or 'subagents'}"
         )
+
+    @property
+    def detail_has_counts(self) -> bool:
+        return True
 
     def detail(self, context: ChangeContext) -> str:
         agent = self.agents[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from auditor.check.cases import cases, same_system, strays
@@ -24,10 +25,9 @@ from auditor.errors import InputError
 from auditor.hints import COMMAND_WORDING, Wording
 from auditor.pricing import Pricer, table_name
 from auditor.pricing.reconcile.learn import with_prices
-from auditor.study.definitions import with_saved_prices
 from auditor.system.effects import Effects
 from auditor.system.load import load_system
-from auditor.system.model import Policy, System
+from auditor.system.model import Model, Policy, System
 from reports.audit.document import Audit
 from reports.check.document import Check, CostPart, Pairing, Result
 
@@ -52,7 +52,7 @@ def check_against(
     require_runs(audit, "the audit", or_none=by_definitions)
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
-    system = with_saved_prices(system, baseline, audit)
+    system = _with_saved_prices(system, baseline, audit)
     system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
     policy, pricer = overridden(system.policy, limits), Pricer(system.models)
     ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}
@@ -169,3 +169,13 @@ def _doubts(baseline: Audit, audit: Audit, runs: list[PricedRun]) -> Iterator[st
             f"The long-context tiers of {', '.join(models)} changed since some runs were audited, so their "
             "cost is overstated. Save a new baseline."
         )
+
+
+def _with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
+    """A description outranks both audits, and the newer audit outranks the baseline."""
+    if system.sources or system.models:
+        return system
+    try:
+        return replace(system, models=msgspec.convert(baseline.prices | audit.prices, dict[str, Model]))
+    except msgspec.ValidationError as error:
+        raise InputError(f"the prices in a saved audit are damaged: {error}. Save it again.") from None

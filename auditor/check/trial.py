@@ -17,7 +17,7 @@ def trial(
 ) -> PredictionCheck | None:
     """Traces do not show which settings were changed, so a plan is taken to be carried out."""
     plan = baseline.plan
-    if plan.search != "given" or all(each.partition(":")[0] == _COLLAPSE for each in plan.changes):
+    if plan.search != "given" or all(spec.kind == _COLLAPSE for spec in baseline.planned_changes()):
         return _of_roadmap(baseline, sample, cost, wording)
     sentence = f"The prediction is for all of these changes. {WHOLE_CHANGE}"
     standing = {(each.parent, each.child) for each in audit.boundaries if each.crossings}

@@ -42,7 +42,7 @@ def command(
     By default the patch holds the findings' mechanical remedies and the roadmap's steps that need no eval.
     What it does, what is left to do by hand, and the trial go to standard error.
     """
-    from auditor.fixing.run import fix
+    from auditor.api import fix
     from auditor.fixing.work_order import as_text
 
     if work_order and (str(work_order) == "-" or (output and output.resolve() == work_order.resolve())):

@@ -1,9 +1,6 @@
 """The names of the app's input boxes, and the app's wording of the hints that name an input or an option."""
 
-import re
-
 from auditor.hints import Hint, Wording
-from reports.wording.common import capital
 
 TRACES, DESCRIPTIONS = "Traces", "Descriptions"
 
@@ -22,20 +19,3 @@ WORDING: Wording = {
     Hint.SAVE_WITH_COLLAPSES: "a baseline saved from a what-if holds the estimate for them together.",
     Hint.SAVE_WITH_CHANGES: "For another choice, save the baseline from a what-if.",
 }
-_SYNTAX = {
-    r"^--(?:change|model)(?: (['\"`]).*?\1)?: ": "",
-    r"\bas in [a-z-]+:[^=\s]+=": "such as ",
-    r", as in [a-z-]+:\S+(?=\.$)| Write [a-z-]+:.*$": "",
-}
-
-
-def about_a_change(message: str) -> str:
-    """Without the syntax of `--change`, which the form spares the user."""
-    plain = _replaced(message, _SYNTAX)
-    return capital(plain) if plain.startswith(("it ", "there ")) else plain
-
-
-def _replaced(text: str, words_by_pattern: dict[str, str]) -> str:
-    for pattern, words in words_by_pattern.items():
-        text = re.sub(pattern, words, text)
-    return text

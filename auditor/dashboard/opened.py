@@ -16,6 +16,7 @@ from auditor.study import Choices, Study
 from auditor.study.growth import Growth, context_growth
 from gates.thresholds import Thresholds
 from gates.words import listed
+from reports.audit.change import ChangeSpec
 from reports.audit.document import Audit
 from reports.homes import without_folders
 
@@ -56,7 +57,9 @@ class Opened:
         self.study = study
         self.original = finish(audit)
         self.what_if = WhatIf()
-        self.added: list[str] = []  # the user's own changes, which stay on offer once they are unticked
+        self.added: list[
+            ChangeSpec
+        ] = []  # the user's own changes, which stay on offer once they are unticked
         self._finish = finish
         self._made: deque[tuple[Choices, Audit]] = deque(maxlen=_AUDITS_KEPT)
         self._id = uuid4().hex
@@ -81,7 +84,10 @@ class Opened:
 
     def roadmap(self) -> Picked:
         assert self.study
-        return Picked.of((step.change for step in self.recommended().roadmap.steps), self.study.context)
+        audit = self.recommended()
+        return Picked.of(
+            (audit.parse_change(step.change) for step in audit.roadmap.steps), self.study.context
+        )
 
     def picked(self) -> Picked:
         return self.what_if.picked or self.roadmap()
@@ -91,9 +97,8 @@ class Opened:
         return self.audit_with(self.choices(self.picked()))
 
     def choices(self, picked: Picked) -> Choices:
-        return replace(
-            self._settings(), collapse=picked.collapse, models=picked.models, changes=picked.changes
-        )
+        assert self.study
+        return replace(self._settings(), changes=picked.specs(self.study.context), follows_advice=False)
 
     def growth(self, run: int, thread: int, edges: Edges) -> Growth:
         assert self.study

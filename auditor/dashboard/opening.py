@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from auditor.api import description_for, keeping
+from auditor.api import description_for
 from auditor.dashboard.inputs import Input, on_disk, places
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
@@ -13,7 +13,7 @@ from auditor.errors import InputError
 from auditor.files.paths import find_files
 from auditor.model import Gaps
 from auditor.saved import is_saved_audit, load_audit
-from auditor.study.design.study import open_study
+from auditor.study import open_study
 from auditor.system.model import System
 from auditor.workers import Progress, Workers
 from reports.audit.document import Audit
@@ -52,9 +52,8 @@ def _read(
     with Workers(progress=progress) as workers:
         study = open_study(source.traces, found, workers)
         audit = study.audit(workers=workers)
-    study.runs.prepare_all()
-    keep = keeping(found)
-    return Opened(source, audit, study, lambda each: tidy(keep(each)))
+    study.measured.runs.prepare_all()
+    return Opened(source, audit, study, tidy)
 
 
 def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit | System:

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from auditor.dashboard.inputs import on_disk, relative_to
 from auditor.dashboard.opened import Opened
-from auditor.fixing import Fix
-from auditor.fixing.run import priced_fix
+from auditor.fixing import Fix, priced_fix
 from auditor.study import Choices
 from auditor.system.load import load_system
 from reports.audit.document import Audit, Roadmap

@@ -1,4 +1,4 @@
-"""The changes that are ticked in a what-if. Nothing here knows a kind but collapses and models."""
+"""The changes that are ticked in a what-if."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -6,84 +6,83 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.changes import Change
 from auditor.changes.collapse import Collapse
 from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
-from auditor.changes.parse import parse
+from auditor.changes.resolve import resolve
 from auditor.replay.script import Edges
+from auditor.study.choices import with_collapse
+from reports.audit.change import ChangeSpec
 
 
 class Picked(Struct, frozen=True):
-    """A change is named as `--change` takes it. Each method raises `InputError` for one that is wrong."""
+    """One field for each kind of control on the page. A change that is wrong raises `ChangeError`."""
 
-    collapse: Edges = frozenset()
+    collapse: Edges = frozenset()  # ticked boundary by boundary
     models: dict[str, str] = {}  # chosen agent by agent
-    changes: tuple[str, ...] = ()  # all the rest
+    changes: tuple[ChangeSpec, ...] = ()  # all the rest
 
     @classmethod
-    def of(cls, specs: Iterable[str], context: ChangeContext) -> Self:
+    def of(cls, specs: Iterable[ChangeSpec], context: ChangeContext) -> Self:
         picked = cls()
         for spec in specs:
             picked = picked.adding(spec, context)
         return picked
 
+    def specs(self, context: ChangeContext) -> tuple[ChangeSpec, ...]:
+        """Return everything that is ticked, as one list."""
+        swaps = (
+            ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted(self.models.items())
+        )
+        return with_collapse(self.collapse, [*swaps, *self.changes], context)
+
     def is_like(self, other: "Picked") -> bool:
         return replace(self, changes=other.changes) == other and {*self.changes} == {*other.changes}
 
-    def has(self, spec: str, context: ChangeContext) -> bool:
-        edges = _plain_collapse(spec, context)
-        return edges <= self.collapse if edges else spec in self.changes
+    def has(self, spec: ChangeSpec, context: ChangeContext) -> bool:
+        return _edges(spec, context) <= self.collapse if spec.kind == Collapse.kind else spec in self.changes
 
-    def adding(self, spec: str, context: ChangeContext) -> Self:
-        if edges := _plain_collapse(spec, context):
-            return replace(self, collapse=self.collapse | edges)
-        swapped = {
-            agent for each in parse(spec, context) if type(each) is ChangeModel for agent in each.agents
-        }
-        rest = self._without_models(swapped, context) if swapped else self
+    def adding(self, spec: ChangeSpec, context: ChangeContext) -> Self:
+        resolve(spec, context)
+        if spec.kind == Collapse.kind:
+            return replace(self, collapse=self.collapse | _edges(spec, context))
+        rest = self._without_models(set(spec.agents)) if spec.kind == ChangeModel.kind else self
         return replace(rest, changes=tuple(dict.fromkeys([*rest.changes, spec])))
 
-    def dropping(self, spec: str, context: ChangeContext) -> Self:
-        changes = tuple(each for each in self.changes if each != spec)
-        return replace(self, collapse=self.collapse - _plain_collapse(spec, context), changes=changes)
+    def dropping(self, spec: ChangeSpec, context: ChangeContext) -> Self:
+        if spec.kind == Collapse.kind:
+            return replace(self, collapse=self.collapse - _edges(spec, context))
+        return replace(self, changes=tuple(other for other in self.changes if other != spec))
 
     def keeping(self, edges: Edges, context: ChangeContext) -> Self:
-        """These boundaries stay, whichever reading had collapsed them."""
+        """Keep these boundaries, whichever reading had collapsed them."""
         changes = []
         for spec in self.changes:
-            first = parse(spec, context)[0]
-            if not isinstance(first, Collapse) or edges.isdisjoint(first.edges):
+            if spec.edit != Collapse.kind or edges.isdisjoint(_edges(spec, context)):
                 changes.append(spec)
-            elif left := first.edges - edges:
-                changes.append(first.of(left).spec(context))
+            elif left := _edges(spec, context) - edges:
+                changes.append(spec.for_agents(context.graph.names_of(left)))
         return replace(self, collapse=self.collapse - edges, changes=tuple(changes))
 
-    def with_model(self, agent: str, model: str | None, context: ChangeContext) -> Self:
-        rest = self._without_models({agent}, context)
+    def with_model(self, agent: str, model: str | None) -> Self:
+        rest = self._without_models({agent})
         return replace(rest, models=rest.models | {agent: model}) if model else rest
 
-    def all_models(self, context: ChangeContext) -> dict[str, str]:
-        swaps = (each for each in self.parsed(context) if isinstance(each, ChangeModel))
-        return {agent: each.model for each in swaps for agent in each.agents} | self.models
+    def all_models(self) -> dict[str, str]:
+        swaps = (spec for spec in self.changes if spec.kind == ChangeModel.kind)
+        return {agent: spec.value for spec in swaps for agent in spec.agents} | self.models
 
-    def parsed(self, context: ChangeContext) -> list[Change]:
-        return [each for spec in self.changes for each in parse(spec, context)]
-
-    def _without_models(self, agents: set[str], context: ChangeContext) -> Self:
+    def _without_models(self, agents: set[str]) -> Self:
         """An agent has one model, so the newest choice for it wins."""
-        changes = []
-        for spec in self.changes:
-            first = parse(spec, context)[0]
-            if not isinstance(first, ChangeModel) or agents.isdisjoint(first.agents):
-                changes.append(spec)
-            elif left := tuple(agent for agent in first.agents if agent not in agents):
-                changes.append(replace(first, agents=left).spec(context))
+        changes = (
+            spec.for_agents(name for name in spec.agents if name not in agents)
+            if spec.kind == ChangeModel.kind
+            else spec
+            for spec in self.changes
+        )
         models = {agent: model for agent, model in self.models.items() if agent not in agents}
-        return replace(self, models=models, changes=tuple(changes))
+        return replace(self, models=models, changes=tuple(spec for spec in changes if spec.agents))
 
 
-def _plain_collapse(spec: str, context: ChangeContext) -> Edges:
-    """Its boundaries, if it is the reading that a tick beside a boundary means."""
-    first = parse(spec, context)[0]
-    return first.edges if type(first) is Collapse else frozenset()
+def _edges(spec: ChangeSpec, context: ChangeContext) -> Edges:
+    return context.graph.closed(context.graph.named(spec.agents))

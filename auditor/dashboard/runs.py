@@ -7,7 +7,7 @@ from typing import NamedTuple
 from auditor.savings.bill_section import expensive_run
 from auditor.savings.spending import RunCost
 from auditor.study import Study
-from auditor.study.intake import Entry
+from auditor.study.read import RunEntry
 from reports.audit.document import Audit
 from reports.numbers import count, seconds, usd
 from reports.wording import bill
@@ -16,7 +16,7 @@ from reports.wording.common import Table
 
 class Listed(NamedTuple):
     place: int  # in the study's entries, which are by start
-    entry: Entry
+    entry: RunEntry
     cost: RunCost
     is_partial: bool  # some of its calls have no price, no counts or no log
 
@@ -45,7 +45,9 @@ def dearest_first(study: Study, audit: Audit) -> list[Listed]:
     unpriced = {each.model for each in audit.coverage.unpriced_models}
     runs = [
         Listed(place, entry, cost, _is_partial(entry, unpriced))
-        for place, (entry, cost) in enumerate(zip(study.entries, study.spending.runs, strict=True))
+        for place, (entry, cost) in enumerate(
+            zip(study.measured.intake.entries, study.measured.spending.runs, strict=True)
+        )
     ]
     return sorted(runs, key=lambda run: (-(run.cost.cost_usd or 0), -run.entry.model_calls))
 
@@ -67,7 +69,7 @@ def runs_table(runs: Sequence[Listed]) -> Table:
     return Table(["Run", "Cost", "Why"], rows, (1,))
 
 
-def _is_partial(entry: Entry, unpriced: set[str]) -> bool:
+def _is_partial(entry: RunEntry, unpriced: set[str]) -> bool:
     record = entry.record
     models = (usage.model for agent in record.agents for usage in agent.usage)
     lacks_a_price = bool(unpriced) and any(model is None or model in unpriced for model in models)

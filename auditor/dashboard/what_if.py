@@ -9,11 +9,12 @@ from auditor.dashboard.opened import Opened, WhatIf
 from auditor.dashboard.picked import Picked
 from auditor.errors import InputError
 from auditor.replay.script import Edge, Edges
-from auditor.study.choices import chosen
+from auditor.study.choices import resolve_plan
 from gates.words import listed
+from reports.audit.change import ChangeSpec
 
 
-def tick_change(opened: Opened, spec: str, is_made: bool) -> None:
+def tick_change(opened: Opened, spec: ChangeSpec, is_made: bool) -> None:
     edit = Picked.adding if is_made else Picked.dropping
     pick(opened, edit(opened.picked(), spec, _context(opened)))
 
@@ -21,7 +22,7 @@ def tick_change(opened: Opened, spec: str, is_made: bool) -> None:
 def add_change(opened: Opened, kind: str, agents: Sequence[str], value: str) -> None:
     if not agents:
         raise InputError("Choose the agents that it is for.")
-    spec = f"{kind}:{','.join(agents)}" + f"={value.strip()}" * bool(value.strip())
+    spec = ChangeSpec(kind, tuple(agents), value.strip())
     tick_change(opened, spec, is_made=True)
     opened.added.append(spec)
 
@@ -48,12 +49,12 @@ def swap_model(opened: Opened, agent: str, model: str | None) -> None:
             f"{model} has no price. Use the model's full public name, or give its prices under models "
             "in the description."
         )
-    pick(opened, opened.picked().with_model(agent, model, context))
+    pick(opened, opened.picked().with_model(agent, model))
 
 
 def pick(opened: Opened, picked: Picked) -> None:
     """Ticks that are the roadmap's follow it, as it moves with the thresholds."""
-    chosen(opened.choices(picked), frozenset(), _context(opened))
+    resolve_plan(opened.choices(picked), frozenset(), _context(opened))
     opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 
 

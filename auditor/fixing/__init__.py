@@ -1,6 +1,6 @@
 """From an audit to a patch for the client's project, a work order for the rest, and the trial."""
 
-from auditor.fixing.assemble import make_fix
+from auditor.fixing.assemble import make_fix, priced_fix
 from auditor.fixing.result import Fix
 
-__all__ = ["Fix", "make_fix"]
+__all__ = ["Fix", "make_fix", "priced_fix"]

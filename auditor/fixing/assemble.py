@@ -1,6 +1,6 @@
 """Puts a fix together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,10 +14,27 @@ from auditor.fixing.result import Fix, FixStep
 from auditor.fixing.steps import Steps
 from auditor.fixing.trial import make_trial
 from auditor.fixing.work_order import as_markdown
+from auditor.study import Choices
 from auditor.system.model import System
 from reports.audit.document import Audit
 
 _LAST = ("collapse", "remove")  # they delete files that other changes edit
+
+
+def priced_fix(
+    audit_with: Callable[[Choices], Audit],
+    choices: Choices,
+    system: System,
+    traces: Sequence[str | Path],
+    systems: Sequence[str | Path],
+) -> Fix:
+    """Make a fix that is priced as it is patched: a setting may reach other agents than were named."""
+    audit = audit_with(choices)
+    context = FixContext(audit, system)
+    choice = choose(context, planned(context))
+    if choice.priced != planned(context):
+        audit = audit_with(replace(choices, changes=tuple(choice.priced), follows_advice=False))
+    return make_fix(audit, system, traces=traces, systems=systems, choice=choice)
 
 
 def make_fix(
@@ -37,19 +54,19 @@ def make_fix(
     choice = choice or choose(context, planned(context))
     folders = [path for path in systems if Path(path).is_dir()]
     project = Project(folders or context.files())
-    requests = sorted(
-        map(context.by_child, [*choice.limits, *choice.priced]), key=lambda request: request.edit in _LAST
+    specs = sorted(
+        map(context.by_child, [*choice.limits, *choice.priced]), key=lambda spec: spec.edit in _LAST
     )
-    removed = {agent for each in requests if each.kind == "remove" for agent in each.agents}
-    removed |= {a for each in requests if each.edit == "collapse" for a in each.agents if context.is_gone(a)}
+    removed = {agent for each in specs if each.kind == "remove" for agent in each.agents}
+    removed |= {a for each in specs if each.edit == "collapse" for a in each.agents if context.is_gone(a)}
 
     steps = Steps(context, project)
     steps.rename_ignored_keys(leaving=removed)
-    for request in requests:
-        steps.make(request)
+    for spec in specs:
+        steps.make(spec)
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     done = {step.change for step in steps.done}
-    to_make = [request for request in choice.priced if str(context.by_child(request)) not in done]
+    to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in done]
     if audit.plan.search == "given" and audit.plan.unsafe and to_make:
         lines = [
             *audit.plan.unsafe,

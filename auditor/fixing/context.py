@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from auditor.fixing.request import Request
+from auditor.changes.resolve import kind_of
 from auditor.replay.merging import below
 from auditor.system.definitions.claude_project import SETTINGS_FILES
 from auditor.system.definitions.codex import CONFIG
@@ -11,6 +11,7 @@ from auditor.system.harness import MAIN
 from auditor.system.model import Agent, Origin, System
 from auditor.system.stacks import Setting, Stack, stack_named
 from gates.words import listed
+from reports.audit.change import ChangeSpec, boundary_name
 from reports.audit.document import Audit
 
 CLAUDE_CODE, CODEX, CREWAI = "claude-code", "codex", "crewai"
@@ -58,34 +59,36 @@ class FixContext:
         defined = [each for each in self.system.agents if self.origin(each).defined_in]
         return stack_named(self.stack_name(name)).with_definitions(defined)
 
-    def request(self, change: str) -> Request:
-        return Request.parse(change, {*self.system.agents, *(each.name for each in self.audit.agents)})
-
-    def by_child(self, request: Request) -> Request:
+    def by_child(self, spec: ChangeSpec) -> ChangeSpec:
         """A collapse may name a boundary as PARENT:CHILD."""
-        children = {f"{edge.parent}:{edge.child}": edge.child for edge in self.audit.plan.collapse}
+        children = {boundary_name(edge.parent, edge.child): edge.child for edge in self.audit.plan.collapse}
         children |= {child: child for child in children.values()}
-        names = (children.get(name, name) if request.edit == "collapse" else name for name in request.agents)
-        return request._replace(agents=tuple(dict.fromkeys(names)))
+        names = (children.get(name, name) if spec.edit == "collapse" else name for name in spec.agents)
+        return spec.for_agents(tuple(dict.fromkeys(names)))
 
-    def who(self, request: Request) -> str:
-        agents, seen = set(request.agents), set(self.seen())
-        if len(agents) > 2 and agents >= seen - {MAIN} and request.kind != "parallel" and MAIN in seen:
+    def who(self, spec: ChangeSpec) -> str:
+        agents, seen = set(spec.agents), set(self.seen())
+        if len(agents) > 2 and agents >= seen - {MAIN} and spec.kind != "parallel" and MAIN in seen:
             return "every agent" if MAIN in agents else "every subagent"
-        return listed(request.agents)
+        return listed(spec.agents)
 
-    def title(self, request: Request) -> str:
-        return request.title(self.who(request))
+    def title(self, spec: ChangeSpec) -> str:
+        return self._worded(kind_of(spec).order_title, spec)
 
-    def setting(self, request: Request) -> Setting:
-        first = request.agents[0]
-        return self.stack(first).setting(
-            request.kind, request.agents, request.value, root=self.is_root(first)
-        )
+    def verification(self, spec: ChangeSpec) -> str:
+        return f"An audit of new traces shows {self._worded(kind_of(spec).order_result, spec)}."
+
+    def _worded(self, template: str, spec: ChangeSpec) -> str:
+        words = kind_of(spec).order_words(spec.value)
+        return template.format(kind=spec.kind, agents=self.who(spec), **words)
+
+    def setting(self, spec: ChangeSpec) -> Setting:
+        first = spec.agents[0]
+        return self.stack(first).setting(spec.kind, spec.agents, spec.value, root=self.is_root(first))
 
     def denies_for_all(self, name: str) -> bool:
         """Whether a tool can be taken from this agent only by taking it from every agent."""
-        reach = self.setting(Request("drop-tools", (name,))).reach
+        reach = self.setting(ChangeSpec("drop-tools", (name,))).reach
         return reach == "all" and not self.origin(name).defined_in
 
     def follows_root(self, name: str) -> bool:

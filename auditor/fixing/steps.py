@@ -11,9 +11,9 @@ from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers import ignored_keys, patcher_for
 from auditor.fixing.project import Project
-from auditor.fixing.request import Request
 from auditor.fixing.result import FixStep
 from gates.words import listed
+from reports.audit.change import ChangeSpec
 
 _JOINT = ("parallel", "merge-siblings")
 _RULE = "ineffective-restriction"
@@ -30,14 +30,14 @@ class _Tried:
 
 class Steps:
     def __init__(self, context: FixContext, project: Project) -> None:
-        self._client, self._project = context, project
+        self._context, self._project = context, project
         self.patched: list[FixStep] = []
         self.by_hand: list[FixStep] = []
         self.done: list[FixStep] = []
 
     def rename_ignored_keys(self, leaving: Iterable[str]) -> None:
         """One step for each key, however many agents have it."""
-        context, by_key = self._client, defaultdict(list)
+        context, by_key = self._context, defaultdict(list)
         found = {
             each.agent for each in context.audit.findings if each.rule == _RULE and not each.ignored_because
         }
@@ -59,11 +59,11 @@ class Steps:
                 setting = "Say it with a key that the program applies, or delete it."
                 self.by_hand.append(FixStep(title, None, places, setting, reason, verify))
 
-    def make(self, request: Request) -> None:
-        patchers = {agent: patcher_for(self._client, request.edit, agent) for agent in request.agents}
-        tried = self._try(patchers, request.value)
+    def make(self, spec: ChangeSpec) -> None:
+        patchers = {agent: patcher_for(self._context, spec.edit, agent) for agent in spec.agents}
+        tried = self._try(patchers, spec.value)
         if tried.agents:
-            step = self._step(request._replace(agents=tuple(tried.agents)))
+            step = self._step(spec.for_agents(tuple(tried.agents)))
             if tried.files:
                 self.patched.append(
                     replace(
@@ -76,34 +76,36 @@ class Steps:
             else:
                 self.done.append(step)
         for reason, failed in tried.failed.items():
-            for agents in self._alike(request, failed):
-                step = self._step(request._replace(agents=agents))
-                places = dict.fromkeys(filter(None, (self._place(agent, request.edit) for agent in agents)))
+            for agents in self._alike(spec, failed):
+                step = self._step(spec.for_agents(agents))
+                places = dict.fromkeys(filter(None, (self._place(agent, spec.edit) for agent in agents)))
                 self.by_hand.append(replace(step, places=list(places), reason=reason))
 
-    def _alike(self, request: Request, agents: list[str]) -> list[tuple[str, ...]]:
+    def _alike(self, spec: ChangeSpec, agents: list[str]) -> list[tuple[str, ...]]:
         """The agents for which one sentence says what to set."""
-        if request.kind in _JOINT or self._client.setting(request).reach != "agent":
+        if spec.kind in _JOINT or self._context.setting(spec).reach != "agent":
             return [tuple(agents)]
         groups = defaultdict(list)
         for agent in agents:
-            sentence = self._client.setting(request._replace(agents=(agent,))).sentence
+            sentence = self._context.setting(spec.for_agents((agent,))).sentence
             groups[sentence.replace(agent, "")].append(agent)
         return list(map(tuple, groups.values()))
 
-    def _step(self, request: Request) -> FixStep:
-        setting, who = self._client.setting(request).sentence, self._client.who(request)
-        widenings = [
-            each for agent in request.agents for each in self._opened(agent) if request.edit == "collapse"
-        ]
+    def _step(self, spec: ChangeSpec) -> FixStep:
+        context = self._context
+        widenings = [each for agent in spec.agents for each in self._opened(agent) if spec.edit == "collapse"]
         return FixStep(
-            request.title(who), str(request), setting=setting, verify=request.verify(who), widenings=widenings
+            context.title(spec),
+            str(spec),
+            setting=context.setting(spec).sentence,
+            verify=context.verification(spec),
+            widenings=widenings,
         )
 
     def _try(self, patchers: dict[str, Patcher | None], value: str) -> _Tried:
         tried = _Tried()
         for agent, patcher in patchers.items():
-            job = Job(self._client, self._project, agent, value, tuple(patchers))
+            job = Job(self._context, self._project, agent, value, tuple(patchers))
             try:
                 with self._project.trying() as files:
                     if patcher is None:
@@ -124,7 +126,7 @@ class Steps:
 
     def _opened(self, agent: str) -> list[str]:
         """Where a collapsed boundary passes gate 2."""
-        audit = self._client.audit
+        audit = self._context.audit
         parents = {edge.parent for edge in audit.plan.collapse if edge.child == agent}
         gates = (
             each.gates.permission
@@ -134,5 +136,5 @@ class Steps:
         return [f"This separation goes: {gate.sentence}" for gate in gates if gate.status == "pass"]
 
     def _place(self, agent: str, key: str) -> str:
-        file, line = self._client.place(agent, key)
+        file, line = self._context.place(agent, key)
         return file and self._project.name(file) + f":{line}" * bool(line)

@@ -7,9 +7,9 @@ from pathlib import Path
 from auditor.check.sizing import runs_to_show
 from auditor.fixing.choose import planned
 from auditor.fixing.context import FixContext
-from auditor.fixing.request import Request
 from auditor.fixing.result import TrialAdvice
 from reports import numbers
+from reports.audit.change import ChangeSpec
 from reports.audit.savings import Savings
 
 _BASELINE = "baseline.json"
@@ -18,13 +18,13 @@ _SMALLEST_SHARE = 0.001
 
 def make_trial(
     context: FixContext,
-    priced: Sequence[Request],
+    priced: Sequence[ChangeSpec],
     traces: Sequence[str | Path],
     systems: Sequence[str | Path],
 ) -> TrialAdvice:
     described = [word for path in systems for word in ("--system", str(path))]
     # The baseline then holds the prediction for this very patch, and the check shows it.
-    changes = [word for request in priced for word in ("--change", str(request))]
+    changes = [word for spec in priced for word in ("--change", str(spec))]
     commands = [
         shlex.join(
             [
@@ -46,7 +46,7 @@ def make_trial(
         size = runs_to_show(context.audit, -share, context.system)
         sentences.append(size.sentence)
         runs = size.same_tasks
-        if all(request.kind == "cache" for request in priced):
+        if all(spec.kind == "cache" for spec in priced):
             sentences.append("The model cannot see a cache, so a few runs are enough to verify the setting.")
     sentences.append(
         "Run the first command before the change. Then run the same tasks again, and give their traces to "
@@ -55,13 +55,13 @@ def make_trial(
     return TrialAdvice(savings.cost_usd if savings else None, runs, sentences, commands)
 
 
-def _savings(context: FixContext, priced: Sequence[Request]) -> Savings | None:
+def _savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:
     """Only a figure that the audit made for exactly these changes."""
     audit = context.audit
     if priced and _each(priced) == _each(planned(context)):
         return audit.plan.savings
     steps = audit.roadmap.steps[: len(priced)]
-    if not priced or _each(priced) != _each([context.request(step.change) for step in steps]):
+    if not priced or _each(priced) != _each([context.audit.parse_change(step.change) for step in steps]):
         return None
     if len(steps) == 1:
         return steps[0].savings
@@ -69,8 +69,8 @@ def _savings(context: FixContext, priced: Sequence[Request]) -> Savings | None:
     return Savings(cost_usd=before - after, cost_share=1 - after / before) if before and after else None
 
 
-def _each(requests: Sequence[Request]) -> set[tuple[str, str, str]]:
-    return {(each.kind, agent, each.value) for each in requests for agent in each.agents}
+def _each(specs: Sequence[ChangeSpec]) -> set[tuple[str, str, str]]:
+    return {(each.kind, agent, each.value) for each in specs for agent in each.agents}
 
 
 def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) -> Iterator[str]:

@@ -23,8 +23,8 @@ from auditor.rules.rule import Judgement, Mark, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene, spend_of
 from auditor.system.model import System
 from gates.words import listed
-from reports.audit.document import Boundary
 from reports.audit.findings import BoundaryReview, Finding, Route, RuleStatus, Severity
+from reports.audit.verdicts import ScoredBoundary
 from reports.homes import without_homes
 
 _WATCHES = [(name, rule.watch) for name, rule in RULES.items() if rule.watch]
@@ -61,7 +61,7 @@ def observe(run: Run, system: System) -> Observation:
 def review(
     observed: Observed,
     system: System,
-    boundaries: Sequence[Boundary],
+    boundaries: Sequence[ScoredBoundary],
     permissions: Permissions,
 ) -> Review:
     check_ignores(system)
@@ -147,7 +147,7 @@ def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Findi
         evidence=(problem.evidence or tally.evidence or described_at)[:MAX_EVIDENCE],
         ignored_because=reason_to_ignore(case.system, name, subject.name, problem.accepted_with),
         other_agents=sorted(set(others) - {subject.name}),
-        change=problem.change,
+        change=str(problem.change) if problem.change else None,
         shared=problem.shared,
         follows_from=problem.follows_from,
         undeclared=problem.undeclared,

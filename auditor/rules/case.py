@@ -13,8 +13,8 @@ from auditor.rules.observed import Observed
 from auditor.system.effects import Effects
 from auditor.system.harness import BUILT_IN_AGENTS, MAIN
 from auditor.system.model import Agent, System
-from reports.audit.document import Boundary
 from reports.audit.findings import Evidence
+from reports.audit.verdicts import ScoredBoundary
 
 _UNDESCRIBED = Agent()
 
@@ -34,7 +34,7 @@ class Case:
         self,
         observed: Observed,
         system: System,
-        boundaries: Sequence[Boundary],
+        boundaries: Sequence[ScoredBoundary],
         permissions: Permissions,
     ) -> None:
         # A built-in agent is given an entry only to carry its workload.

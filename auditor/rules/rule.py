@@ -15,6 +15,7 @@ from auditor.rules.case import Case
 from auditor.rules.observation import Tally
 from auditor.rules.scene import Scene
 from auditor.system.model import Agent
+from reports.audit.change import ChangeSpec
 from reports.audit.findings import Evidence, Severity, Shared
 
 PATTERN_CROSSINGS = 3  # fewer may be chance
@@ -39,7 +40,7 @@ class Problem:
     evidence: list[Evidence] | None = None
     keys: tuple[str, ...] = ()  # it is placed at the first of these that the agent's entry has
     others: list[str] | None = None  # the other agents that it names
-    change: str | None = None
+    change: ChangeSpec | None = None
     shared: Shared | None = None
     follows_from: str | None = None
     undeclared: str | None = None

@@ -43,7 +43,8 @@ def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
         if is_worth_it and not estimator.prices.of_all(question).broken:
             what = change.action_kind, list(change.agents), change.title(context), detail(change, estimator)
             model = change.model if isinstance(change, ChangeModel) else None
-            found.append(Action(*what, savings, change.needs_eval, model, change.spec(context)))
+            spec = change.spec(context)
+            found.append(Action(*what, savings, spec.needs_eval, model, str(spec)))
     return sorted(
         found, key=lambda each: (-(each.savings.cost_usd or 0.0), -(each.savings.tokens or 0), each.title)
     )
@@ -51,7 +52,5 @@ def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
 
 def detail(change: Change, estimator: Estimator) -> str:
     text = change.detail(estimator.context)
-    is_counted = any(char.isdigit() for char in text) and not isinstance(change, ChangeModel)
-    return text + " Counts are those of a sample." * (
-        is_counted and not estimator.prices.runs.sample_is_whole
-    )
+    is_sampled = change.detail_has_counts and not estimator.prices.runs.sample_is_whole
+    return f"{text} Counts are those of a sample." if is_sampled else text

@@ -31,7 +31,6 @@ class Estimator:
     wall_s: float | None
     runs_per_month: float | None
     is_priced: bool  # a cost that leaves out most of the tokens is no basis for a saving
-    explains: bool = True
 
     def savings(self, question: Question, *, explained: bool = True) -> Savings:
         """The figures cover every run. The range and the causes are from the sample."""
@@ -47,7 +46,7 @@ class Estimator:
         per_month_usd = (
             None if self.runs_per_month is None else per_run_usd and per_run_usd * self.runs_per_month
         )
-        explained = explained and self.explains and bool(subject)
+        explained = explained and bool(subject)
         shifts = self._shifts(question, subject) if explained else []
         notes = [note for each in subject for note in each.notes(self.context)] if explained else []
         return Savings(

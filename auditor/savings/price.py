@@ -52,7 +52,7 @@ def _padding(question: Question, calibration: Calibration) -> tuple[str, int] | 
     """The agent and the tokens, where all that the question does to an idle run is to lengthen one prompt."""
     if question.base or question.in_detail or len(question.changes) != 1:
         return None
-    return question.changes[0].padding(calibration)
+    return question.changes[0].prompt_growth(calibration)
 
 
 class _Replay:

@@ -74,21 +74,6 @@ class PriceCache:
         return self.runs.in_batches(job, workers, label)
 
 
-class Rehearsal(PriceCache):
-    """It answers for all runs from the sample, to find out which questions are coming."""
-
-    def __init__(self, prices: PriceCache) -> None:
-        super().__init__(prices.runs)
-        self._of_sample, self._if_ideal = prices._of_sample, prices._if_ideal
-
-    @property
-    def asked(self) -> list[Question]:
-        return list(self._of_all)
-
-    def _in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
-        yield job(self.runs.calibration, self.runs.sample)
-
-
 def _both(
     questions: list[Question], gatherer: type[G], calibration: Calibration, runs: Iterable[ReadyRun]
 ) -> tuple[list[Total], G]:

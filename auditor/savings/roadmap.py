@@ -11,6 +11,7 @@ from auditor.savings.actions import SMALLEST_TIME_SHARE, best_of
 from auditor.savings.estimate import Estimator
 from auditor.savings.price import Question
 from auditor.workers import Workers
+from reports.audit.change import UNSEEN_KINDS
 
 SMALLEST_SHARE = 0.01  # of the bill
 _MOST_STEPS = 12
@@ -70,7 +71,9 @@ def is_sound(question: Question, estimator: Estimator) -> bool:
     if estimator.prices.of_all(question).broken:
         return False
     if savings.share >= SMALLEST_SHARE:
-        if not question.changes[-1].needs_eval:  # nobody will test it, so it must hold on every assumption
+        if (
+            question.changes[-1].kind in UNSEEN_KINDS
+        ):  # nobody will test it, so it must hold on every assumption
             return not savings.could_be_chance and not estimator.savings(question).range_spans_zero
         return not savings.could_be_chance
     time = savings.interval.wall_s if savings.interval else None

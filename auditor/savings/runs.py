@@ -28,16 +28,16 @@ _BATCH_CALLS = 5_000
 _KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
 
 
-def unpack(packed: bytes) -> Run:
-    return from_compressed(packed, Run)
-
-
-class PackedRun(Struct, gc=False):
+class StoredRun(Struct, gc=False):
     model_calls: int
     input_tokens: int
     edges: dict[Edge, Kind]
     unsized_edges: tuple[Edge, ...]  # those of them that show no size of the child's
-    packed: bytes  # the run, squeezed
+    compressed: bytes  # the run itself
+
+    @property
+    def run(self) -> Run:
+        return from_compressed(self.compressed, Run)
 
 
 class ReadyRun(NamedTuple):
@@ -51,10 +51,10 @@ Job = Callable[[Calibration, Iterable[ReadyRun]], R]
 
 
 class Runs:
-    def __init__(self, runs: Sequence[PackedRun], system: System) -> None:
+    def __init__(self, runs: Sequence[StoredRun], system: System) -> None:
         self._runs = runs
         weights = _sample_weights(runs)
-        self.calibration, scripts = calibrate([unpack(runs[number].packed) for number in weights], system)
+        self.calibration, scripts = calibrate([runs[number].run for number in weights], system)
         self._prepared = dict(zip(weights, map(Baseline, scripts), strict=True))
         self.sample = [ReadyRun(number, self._prepared[number], weight) for number, weight in weights.items()]
         self.sample_is_whole = len(weights) == len(runs)
@@ -76,7 +76,7 @@ class Runs:
         return [run._replace(baseline=Baseline(each)) for run, each in zip(self.sample, scripts, strict=True)]
 
     def baseline(self, number: int) -> Baseline:
-        found = self._prepared.get(number) or _baseline(self._runs[number].packed, self.calibration)
+        found = self._prepared.get(number) or _baseline(self._runs[number].compressed, self.calibration)
         if self._keeps_all:
             self._prepared[number] = found
         return found
@@ -91,7 +91,7 @@ class Runs:
         if self.sample_is_whole or workers is None:
             ready = ([ReadyRun(number, self.baseline(number)) for number in its] for its in self._batches())
             return (job(self.calibration, batch) for batch in ready)
-        packed = ({number: self._runs[number].packed for number in its} for its in self._batches())
+        packed = ({number: self._runs[number].compressed for number in its} for its in self._batches())
         return workers.map(partial(_perform, job, self.calibration), packed, label)
 
     def _batches(self) -> Iterator[range]:
@@ -104,7 +104,7 @@ class Runs:
 
 
 def _baseline(packed: bytes, calibration: Calibration) -> Baseline:
-    return Baseline(prepare(unpack(packed), calibration.engines, calibration.effects))
+    return Baseline(prepare(from_compressed(packed, Run), calibration.engines, calibration.effects))
 
 
 def _perform(job: Job[R], calibration: Calibration, packed: dict[int, bytes]) -> R:
@@ -113,7 +113,7 @@ def _perform(job: Job[R], calibration: Calibration, packed: dict[int, bytes]) ->
     )
 
 
-def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:
+def _sample_weights(runs: Sequence[StoredRun]) -> dict[int, float]:
     """The largest runs, one from each stretch of time, and one for each boundary that those would miss."""
     calls = sum(run.model_calls for run in runs)
     if calls <= WHOLE_CALLS and len(runs) <= WHOLE_RUNS:
@@ -135,7 +135,7 @@ def _sample_weights(runs: Sequence[PackedRun]) -> dict[int, float]:
     return dict(sorted((weights | dict.fromkeys((*largest, *rare), 1.0)).items()))
 
 
-def _largest(runs: Sequence[PackedRun]) -> set[int]:
+def _largest(runs: Sequence[StoredRun]) -> set[int]:
     """A few long runs are often much of the bill. Each is taken, and stands only for itself."""
     all_tokens, found, calls = sum(run.input_tokens for run in runs), set(), 0
     least_tokens = max(_LARGE_SHARE, _LARGE_FACTOR / len(runs)) * all_tokens
@@ -147,6 +147,6 @@ def _largest(runs: Sequence[PackedRun]) -> set[int]:
     return found
 
 
-def _sized_edges(run: PackedRun) -> set[Edge]:
+def _sized_edges(run: StoredRun) -> set[Edge]:
     """Only these show how large the child's instructions are."""
     return run.edges.keys() - run.unsized_edges

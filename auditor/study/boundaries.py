@@ -1,4 +1,4 @@
-"""Scoring one boundary: its three gates, its verdict, and the reason in a sentence."""
+"""Score each boundary on the three gates, and give it a verdict."""
 
 from msgspec.structs import replace
 
@@ -7,46 +7,103 @@ from auditor.replay.script import Edges
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import collapsing
 from auditor.savings.sums import Total
-from auditor.study.headline.amounts import amount
+from auditor.system.model import System
 from gates.compression import compression
 from gates.containment import containment
 from gates.permission import permission
-from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Price, Verdict, verdict
-from reports.audit.document import Boundary, Gates, Point
-from reports.audit.findings import Evidence
+from reports.audit.document import Boundary, Point
+from reports.audit.findings import BoundaryReview, Evidence
 from reports.audit.savings import Savings
-from reports.numbers import count, rounded
-from reports.wording.basis import times
+from reports.audit.verdicts import Gates, Reason, ScoredBoundary
+from reports.numbers import rounded
+from reports.wording import verdicts
 
 _MOST_POINTS = 300
-_NOTABLE_SHARE = 0.01  # of the bill
 
 
-def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[Boundary]:
-    """The dearest first."""
-    scored = [
-        score_boundary(crossings, estimator, thresholds) for crossings in estimator.context.crossings.values()
-    ]
-    return sorted(scored, key=lambda each: (-(each.child_cost_usd or 0.0), -each.crossings))
+def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[ScoredBoundary]:
+    """Return every boundary, the one with the most expensive child first."""
+    scored = [score_boundary(found, estimator, thresholds) for found in estimator.context.crossings.values()]
+    return sorted(scored, key=lambda boundary: (-(boundary.child_cost_usd or 0.0), -boundary.crossings))
 
 
-def saving_together(boundaries: list[Boundary], plan: Edges) -> list[Boundary]:
-    """A boundary that loses alone gets its verdict from the plan, if that includes it."""
-    reason = (
-        "It passes no gate. Alone it is cheaper as it is, but collapsed with the rest of the plan it saves."
+def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> ScoredBoundary:
+    context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.each)
+    system = context.calibration.system
+    gates = Gates(
+        compression(crossings.compression(), thresholds),
+        permission(context.permissions.evidence(parent, child)),
+        containment(crossings.containment(system.agents.get(child), thresholds), thresholds),
     )
+    savings, total = _savings_alone(crossings, estimator)
+    by_assumption = savings.by_assumption_usd
+    price = Price(
+        None if savings.tokens is None else savings.worth,
+        in_tokens=savings.cost_usd is None,
+        incomplete=total.statuses["unpriced"] > 0 or any(use.lacks_output for use in uses),
+        overflows=bool(total.broken),
+        range_spans_zero=savings.range_spans_zero,
+        interval_spans_zero=savings.could_be_chance,
+        lacks_instructions=context.calibration.agent_prompts.lacks_instructions(child),
+        other_sign_if=min(by_assumption, key=lambda name: by_assumption[name] * savings.worth, default=""),
+    )
+    ruling = verdict(list(gates.by_name().values()), price, len(uses), thresholds, crossings.measured)
+    costs_usd = [use.cost_usd for use in uses if use.cost_usd is not None]
+    return ScoredBoundary(
+        parent,
+        child,
+        crossings.kind if uses else system.boundaries().get(crossings.edge, "call"),
+        len(uses),
+        ruling.verdict,
+        gates,
+        savings,
+        _reason(ruling.verdict, gates, price, is_traced=bool(uses)),
+        ruling.provisional,
+        child_cost_usd=rounded(sum(costs_usd)) if costs_usd else None,
+        broken_runs=len(total.broken),
+    )
+
+
+def with_plan(boundaries: list[ScoredBoundary], plan: Edges) -> list[ScoredBoundary]:
+    """Mark as `collapse` a boundary that loses money alone, but saves as part of the recommended plan."""
     return [
-        replace(each, verdict="collapse", reason=reason)
-        if each.verdict == "keep_for_cost" and (each.parent, each.child) in plan
-        else each
-        for each in boundaries
+        replace(boundary, verdict="collapse", reason_code="saves_together")
+        if boundary.verdict == "keep_for_cost" and boundary.edge in plan
+        else boundary
+        for boundary in boundaries
     ]
 
 
-def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total]:
-    """Of collapsing the boundary alone."""
+def describe(
+    scored: ScoredBoundary, crossings: Crossings, review: BoundaryReview, system: System
+) -> Boundary:
+    """Put a scored boundary into words, as the audit holds it."""
+    readings = [] if scored.assumed_runs else crossings.compression().readings
+    stride = -(-len(readings) // _MOST_POINTS) or 1
+    return Boundary(
+        scored.parent,
+        scored.child,
+        scored.kind,
+        scored.crossings,
+        scored.verdict,
+        scored.gates,
+        scored.savings,
+        reason=verdicts.reason(scored),
+        provisional=[verdicts.caveat(caveat, scored.savings) for caveat in scored.caveats],
+        to_settle=verdicts.to_settle(scored),
+        runs=crossings.runs,
+        child_cost_usd=scored.child_cost_usd,
+        points=[Point(reading.read_tokens, reading.reported_tokens) for reading in readings[::stride]],
+        place=_place(crossings, system),
+        review=review,
+        reason_code=scored.reason_code,
+        provisional_codes=[caveat.code for caveat in scored.caveats],
+    )
+
+
+def _savings_alone(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total]:
     if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
@@ -58,90 +115,25 @@ def _savings(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total
     return estimator.savings(question), estimator.prices.of_all(question)
 
 
-def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> Boundary:
-    system, permissions = estimator.context.calibration.system, estimator.context.permissions
-    savings, total = _savings(crossings, estimator)
-    parent, child = crossings.edge
-    evidence, described = crossings.compression(), system.agents.get(child)
-    gates = Gates(
-        compression(evidence, thresholds),
-        permission(permissions.evidence(parent, child)),
-        containment(crossings.containment(described, thresholds), thresholds),
-    )
-    results = [gates.compression, gates.permission, gates.containment]
-    incomplete = total.statuses["unpriced"] > 0 or any(each.lacks_output for each in crossings.each)
-    price = _price(savings, incomplete, bool(total.broken))
-    price = replace(
-        price, lacks_instructions=estimator.context.calibration.agent_prompts.lacks_instructions(child)
-    )
-    ruling = verdict(results, price, len(crossings.each), thresholds, crossings.measured)
-    to_settle = [gate.to_settle for gate in results if gate.to_settle]
-    if not to_settle:
-        to_settle = [
-            f"Add traces with token usage for each request of both {parent} and {child}. "
-            f"If {parent} is plain code, it has no context to take that work in."
-        ]
-    costs = [each.cost_usd for each in crossings.each if each.cost_usd is not None]
-    place = Evidence(described.origin.file, described.origin.line) if described and described.origin else None
-    if described and described.origin and (code := described.origin.code) and parent in code.reached_at:
-        place = Evidence(code.reached_at[parent].file, code.reached_at[parent].line)
-    first = next(iter(crossings.each), None)
-    every = -(-len(evidence.readings) // _MOST_POINTS) or 1
-    return Boundary(
-        parent,
-        child,
-        crossings.kind if crossings.each else system.boundaries().get(crossings.edge, "call"),
-        len(crossings.each),
-        ruling.verdict,
-        gates,
-        savings,
-        reason=_reason(ruling.verdict, results, savings, len(total.broken))
-        if crossings.each
-        else gates.permission.sentence,
-        provisional=ruling.provisional,
-        to_settle=list(dict.fromkeys(to_settle)) if ruling.verdict == "unknown" else [],
-        runs=crossings.runs,
-        child_cost_usd=rounded(sum(costs)) if costs else None,
-        points=[Point(each.read_tokens, each.reported_tokens) for each in evidence.readings[::every]],
-        place=Evidence(first.file, first.line) if first and first.file else place,
-    )
-
-
-def _price(savings: Savings, incomplete: bool, overflows: bool) -> Price:
-    by_assumption = savings.by_assumption_usd
-    return Price(
-        None if savings.tokens is None else savings.worth,
-        in_tokens=savings.cost_usd is None,
-        incomplete=incomplete,
-        overflows=overflows,
-        range_spans_zero=savings.range_spans_zero,
-        interval_spans_zero=savings.could_be_chance,
-        other_sign_if=min(by_assumption, key=lambda name: by_assumption[name] * savings.worth, default=""),
-    )
-
-
-def _amount(savings: Savings) -> str:
-    """A month's where the volume is known, like the rest of the report."""
-    if savings.cost_per_month_usd and savings.cost_usd:
-        return f"{amount(times(savings, savings.cost_per_month_usd / savings.cost_usd))} a month"
-    return amount(savings)
-
-
-def _reason(ruled: Verdict, gates: list[GateResult], savings: Savings, broken_runs: int) -> str:
-    would = "would" if savings.is_settled else "would probably"
-    if ruled == "keep":
-        passed = [gate for gate in gates if gate.status == "pass"]
-        buys = min(passed, key=lambda gate: gate.confidence == "low").sentence
-        costs = (
-            f" That {'costs' if savings.is_settled else 'may cost'} {_amount(savings)} more than one context."
-        )
-        return buys + costs * (savings.share >= _NOTABLE_SHARE and not broken_runs)
+def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> Reason:
+    if passed := gates.deciding():
+        return passed
+    if not is_traced:
+        return "not_traced"
     if ruled == "unknown":
-        unknown = (gate.sentence for gate in gates if gate.status == "unknown")
-        return next(unknown, "It passes no gate, but the traces are too thin to price a collapse.")
-    if broken_runs:
-        runs = count(broken_runs, "run")
-        return f"It passes no gate, but collapsed it would overflow the context window in {runs}."
-    if ruled == "keep_for_cost":
-        return f"It passes no gate, but collapsing it {would} add {_amount(savings)}."
-    return f"It passes no gate, and collapsing it {would} save {_amount(savings)}."
+        has_unknown_gate = any(gate.status == "unknown" for gate in gates.by_name().values())
+        return "gate_unknown" if has_unknown_gate else "not_priced"
+    if price.overflows:
+        return "overflows"
+    return "costs_more" if ruled == "keep_for_cost" else "saves"
+
+
+def _place(crossings: Crossings, system: System) -> Evidence | None:
+    """Locate the boundary's first crossing, or else the place where the source or description has it."""
+    parent, child = crossings.edge
+    if (first := next(iter(crossings.each), None)) and first.file:
+        return Evidence(first.file, first.line)
+    origin = system.agents[child].origin if child in system.agents else None
+    if origin and origin.code and (call := origin.code.reached_at.get(parent)):
+        return Evidence(call.file, call.line)
+    return Evidence(origin.file, origin.line) if origin else None

@@ -1,5 +1,6 @@
-"""What a user may change without the traces being read again."""
+"""What a user may choose without the traces being read again, and the plan that results."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as replace_fields
 
 from msgspec import Struct
@@ -8,86 +9,129 @@ from msgspec.structs import replace
 from auditor.changes import Change, Changes, in_order
 from auditor.changes.collapse import Collapse
 from auditor.changes.context import ChangeContext
+from auditor.changes.errors import ChangeError
 from auditor.changes.model import ChangeModel
-from auditor.changes.parse import kind_of, parse
+from auditor.changes.resolve import kind_of, resolve
 from auditor.errors import InputError
-from auditor.replay.script import Edge, Edges
+from auditor.replay.script import Edges
 from gates.thresholds import Thresholds
+from reports.audit.change import ChangeSpec, split_names
 
 
 class Choices(Struct, frozen=True):
-    """`None` leaves the choice to the audit or the description."""
+    """The user's changes and settings. `None` leaves a setting to the description."""
 
-    collapse: frozenset[Edge] | None = None
-    models: dict[str, str] = {}  # by agent
-    thresholds: Thresholds | None = None  # `repeated_calls` is applied while reading, so it stays
+    changes: tuple[ChangeSpec, ...] = ()
+    follows_advice: bool = True  # the changes join the recommended collapse, and do not replace it
+    thresholds: Thresholds | None = None  # `repeated_calls` is applied while reading, so it cannot change
     runs_per_month: float | None = None
-    changes: tuple[str, ...] = ()  # as `--change` takes them
 
     @property
     def give_a_plan(self) -> bool:
-        return self.collapse is not None or bool(self.models or self.changes)
+        return bool(self.changes) or not self.follows_advice
 
 
-class Chosen(Struct, frozen=True):
+class ResolvedPlan(Struct, frozen=True):
+    """The changes that the audit's `plan` prices."""
+
     changes: Changes  # in the order in which they are applied
     collapsed: Edges  # by any reading
-    spared: Edges  # recommended, but left out since the user has other plans for the child
-    notes: list[str]  # on what was asked for and changes nothing
-    follows_advice: bool  # it starts from the recommended collapse
+    spared: Edges  # recommended for collapse, but kept since the user gave the child another change
+    notes: list[str]  # about changes that were asked for and have no effect
 
 
-def chosen(choices: Choices, recommended: Edges, context: ChangeContext) -> Chosen:
-    """The user's changes, joined to the recommended collapse unless they replace it."""
-    graph = context.graph
-    readings = _readings([spec for spec in choices.changes if issubclass(kind_of(spec), Collapse)], context)
-    given = frozenset[Edge]().union(*readings.values())
+def parse_flags(
+    context: ChangeContext,
+    collapse: str | Iterable[str] | None = None,
+    models: Mapping[str, str] | None = None,
+    changes: str | Iterable[str] = (),
+) -> Choices:
+    """Turn `--collapse`, `--model` and `--change` into one list of changes. An error names its flag."""
+    specs = [_parse_change(text, context) for text in _as_list(changes)]
+    swaps = [ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted((models or {}).items())]
+    names = [name for text in _as_list(collapse or ()) for name in split_names(text, context.names)]
+    try:
+        edges = context.graph.named(names)
+    except ChangeError as error:
+        raise InputError(f"--collapse: {error.problem}") from None
+    try:
+        for swap in swaps:
+            resolve(swap, context)
+    except ChangeError as error:
+        raise InputError(f"--model: {error.problem}") from None
+    return Choices(with_collapse(edges, [*swaps, *specs], context), follows_advice=collapse is None)
+
+
+def with_collapse(
+    edges: Edges, specs: Sequence[ChangeSpec], context: ChangeContext
+) -> tuple[ChangeSpec, ...]:
+    """Add to `specs` a plain collapse of those `edges` that they do not collapse already."""
+    rest = context.graph.closed(edges).difference(*_readings(specs, context).values())
+    return (Collapse.of(rest).spec(context), *specs) if rest else tuple(specs)
+
+
+def resolve_plan(choices: Choices, recommended: Edges, context: ChangeContext) -> ResolvedPlan:
+    """Check the user's changes, and join them to the recommended collapse unless they replace it."""
+    graph, readings = context.graph, _readings(choices.changes, context)
+    given = frozenset().union(*readings.values())
     spared: Edges = frozenset()
-    if choices.collapse is None:
-        # Whoever changes an agent means to keep it.
-        named = {agent for each in _others(choices, context) for agent in each.agents}
+    if choices.follows_advice:
+        # A user who changes an agent means to keep it.
+        named = {agent for change in _other_changes(choices, context) for agent in change.agents}
         spared = graph.closed(edge for edge in recommended if edge[1] in named) - given
-    plain = recommended - spared if choices.collapse is None else graph.closed(choices.collapse)
-    readings[Collapse] = readings.get(Collapse, frozenset()) | (plain - given)
-    collapsed = plain | given
+        readings[Collapse] = readings.get(Collapse, frozenset()) | (recommended - spared - given)
+    collapsed = frozenset().union(*readings.values())
     changes: list[Change] = [kind.of(edges) for kind, edges in readings.items() if edges]
     gone, notes = graph.gone(collapsed), []
-    for change in _others(choices, replace_fields(context, collapsed=collapsed)):
+    for change in _other_changes(choices, replace_fields(context, collapsed=collapsed)):
         moot = gone.intersection(change.agents) if change.kind not in ("remove", "parallel") else set()
         what = "another model" if isinstance(change, ChangeModel) else change.kind
         notes += [f"{agent} is collapsed, so {what} for it changes nothing." for agent in sorted(moot)]
         if agents := tuple(agent for agent in change.agents if agent not in moot):
             changes.append(replace(change, agents=agents))
-    return Chosen(in_order(changes), collapsed, spared, notes, choices.collapse is None)
+    return ResolvedPlan(in_order(changes), collapsed, spared, notes)
 
 
-def _readings(specs: list[str], context: ChangeContext) -> dict[type[Collapse], Edges]:
-    found: dict[type[Collapse], Edges] = {}
-    for change in (each for spec in specs for each in parse(spec, context)):
+def _as_list(given: str | Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _parse_change(text: str, context: ChangeContext) -> ChangeSpec:
+    spec = ChangeSpec.parse(text, context.names)
+    if not spec.agents:
+        correction = ChangeSpec(kind_of(spec).kind, ("AGENT",))
+        raise ChangeError("it names no agent.", correction=correction).about(text)
+    # With its value missing, `drop-tools:A=$UNSET` would quietly drop every unused tool.
+    if text.rstrip().endswith("=") and not str(spec).endswith("="):
+        raise ChangeError("no value follows the =. Give one, or leave the = out.").about(text)
+    return spec
+
+
+def _readings(specs: Iterable[ChangeSpec], context: ChangeContext) -> dict[type[Collapse], Edges]:
+    """Map each reading of a collapse to the boundaries that `specs` give it."""
+    readings: dict[type[Collapse], Edges] = {}
+    for change in (change for spec in specs if spec.edit == "collapse" for change in resolve(spec, context)):
         assert isinstance(change, Collapse)
-        for kind, edges in found.items():
+        for kind, edges in readings.items():
             if kind is not type(change) and (both := sorted(edges & change.edges)):
-                raise InputError(
-                    f"--change: {both[0][1]} is given both {kind.kind} and {change.kind}. Choose one."
+                raise ChangeError(
+                    f"{both[0][1]} is given both {kind.kind} and {change.kind}. Choose one.",
+                    starts_with_name=True,
                 )
-        found[type(change)] = found.get(type(change), frozenset()) | change.edges
-    return found
+        readings[type(change)] = readings.get(type(change), frozenset()) | change.edges
+    return readings
 
 
-def _others(choices: Choices, context: ChangeContext) -> list[Change]:
-    changes: list[Change] = []
-    for agent, model in sorted(choices.models.items()):
-        try:
-            changes += ChangeModel.parse(agent, model, context)
-        except InputError as error:
-            raise InputError(f"--model: {error}") from None
-    specs = (spec for spec in choices.changes if not issubclass(kind_of(spec), Collapse))
-    changes += [each for spec in specs for each in parse(spec, context)]
+def _other_changes(choices: Choices, context: ChangeContext) -> list[Change]:
+    """Resolve every change that is not a collapse."""
+    specs = (spec for spec in choices.changes if spec.edit != "collapse")
+    changes = [change for spec in specs for change in resolve(spec, context)]
     values: dict[tuple[str, str], str] = {}
-    for change in (each for each in changes if each.takes_one_value):
+    for change in (change for change in changes if change.takes_one_value):
         for agent in change.agents:
             if (other := values.setdefault((change.kind, agent), change.value)) != change.value:
-                raise InputError(
-                    f"--change: {change.kind} gives {agent} both {other} and {change.value}. Choose one."
+                raise ChangeError(
+                    f"{change.kind} gives {agent} both {other} and {change.value}. Choose one.",
+                    starts_with_name=True,
                 )
     return changes

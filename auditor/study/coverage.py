@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from auditor.model import Gap, GapKind
 from auditor.study.bill_notes import bill_sentences
-from auditor.study.intake import Intake
 from auditor.study.logged import Logged
 from auditor.study.measure import Measured
+from auditor.study.read import Intake
 from gates.words import briefly, listed
 from reports.audit.document import Coverage, Reconciled, Skipped, Unpriced
 from reports.numbers import count, tokens
@@ -24,19 +24,20 @@ _WORDS: dict[GapKind, tuple[str, str]] = {
 }
 
 
-def coverage(intake: Intake, measured: Measured, detail_runs: int) -> Coverage:
+def coverage(measured: Measured) -> Coverage:
+    intake = measured.intake
     logged, sums = intake.logged, intake.logged.whole().sums
     counts: Counter[str] = Counter()
     shown: Counter[str] = Counter()
     places = []
-    for gap in intake.gaps:
+    for gap in intake.inputs.gaps:
         counts[gap.kind] += gap.count
         shown[gap.kind] += 1
         if shown[gap.kind] <= _MOST_PLACES:
             places.append(Skipped(gap.kind, gap.file, gap.reason, gap.line, gap.count, list(gap.later_lines)))
     return Coverage(
-        files_read=intake.files_read,
-        formats=intake.formats,
+        files_read=intake.inputs.files_read,
+        formats=list(intake.inputs.formats),
         skipped_lines=counts["skipped_lines"],
         skipped_files=counts["skipped_files"],
         unrelated_files=counts["unrelated_files"],
@@ -50,16 +51,16 @@ def coverage(intake: Intake, measured: Measured, detail_runs: int) -> Coverage:
         estimated_extra_output_tokens=measured.spending.extra_output_tokens,
         failed_requests=sums["failed_requests"],
         children_without_log=logged.children_without_log.total(),
-        crossings_not_replayed=sum(each.left_out_of_replay for each in measured.crossings.values()),
+        crossings_not_replayed=sum(each.left_out_of_replay for each in measured.context.crossings.values()),
         runs_without_time=sum(entry.wall_s is None for entry in intake.entries),
         unpriced_models=[
             Unpriced(model, calls, logged.unpriced_tokens[model])
             for model, calls in sorted(logged.unpriced_calls.items())
         ],
-        detail_runs=detail_runs,
+        detail_runs=len(measured.runs.sample),
         places=places,
         unpriced_share=round(logged.unpriced_share(), 6),
-        learnt_prices=intake.learnt_prices,
+        learnt_prices=intake.inferred_prices,
         differing_totals=counts["differing_totals"],
         reconciled=_reconciled(logged, sums["remainder_tokens"]),
     )
@@ -80,7 +81,7 @@ def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
 
 def warnings(found: Coverage, intake: Intake) -> list[str]:
     return [
-        *_gap_sentences(list(intake.gaps)),
+        *_gap_sentences(list(intake.inputs.gaps)),
         *bill_sentences(found, intake.logged, intake.system),
         *_usage_sentences(found, intake.logged.whole().sums),
         *_replay_sentences(found, intake),
@@ -88,9 +89,11 @@ def warnings(found: Coverage, intake: Intake) -> list[str]:
 
 
 def why_no_run(intake: Intake) -> str:
-    reasons = list(_gap_sentences(list(intake.gaps)))
-    if intake.files_read:
-        reasons.append(f"{count(intake.files_read, 'file')} of {listed(intake.formats)} had no model call.")
+    reasons = list(_gap_sentences(list(intake.inputs.gaps)))
+    if intake.inputs.files_read:
+        reasons.append(
+            f"{count(intake.inputs.files_read, 'file')} of {listed(intake.inputs.formats)} had no model call."
+        )
     remedy = "Give JSON, CSV or Parquet traces; docs/traces.md in the source says how to export them."
     return "\n".join(["no run was found.", *(reasons or ["There are no files there."]), remedy])
 

@@ -9,7 +9,7 @@ from auditor.replay.calibration import Calibration
 from auditor.replay.requests import served
 from auditor.savings.runs import ReadyRun
 from auditor.savings.spending import costs_of
-from auditor.study.study import Study
+from auditor.study.measure import Measured
 from auditor.workers import Workers
 
 _RUNS = ["run", "task", "outcome", "start", "wall_s", "model_calls", "peak_tokens", "cost_usd"]
@@ -30,7 +30,7 @@ class Frames(NamedTuple):
     causes: pd.DataFrame
 
 
-def frames_of(study: Study, workers: Workers | None) -> Frames:
+def frames_of(measured: Measured, workers: Workers | None) -> Frames:
     runs = [
         (
             cost.id,
@@ -42,9 +42,9 @@ def frames_of(study: Study, workers: Workers | None) -> Frames:
             cost.peak_tokens,
             cost.cost_usd,
         )
-        for run, cost in zip(study.entries, study.spending.runs, strict=True)
+        for run, cost in zip(measured.intake.entries, measured.spending.runs, strict=True)
     ]
-    batches = list(study.runs.in_batches(_rows, workers, "Listing calls"))
+    batches = list(measured.runs.in_batches(_rows, workers, "Listing calls"))
     calls, causes = ([row for batch in batches for row in batch[side]] for side in (0, 1))
     return Frames(_frame(runs, _RUNS), _frame(calls, _CALLS), _frame(causes, _CAUSES))
 

@@ -28,7 +28,7 @@ class Growth(Struct, frozen=True):
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
     """`run` is an index into `study.entries`. A thread without request sizes has no prompts."""
-    baseline, context = study.runs.baseline(run), study.context
+    baseline, context = study.measured.runs.baseline(run), study.context
     script = baseline.script
     merged = Collapse.of(context.graph.closed(edges) & context.replayable).apply(script, context.calibration)
     real, inlined = _requests(script.threads[thread]), _requests(merged.threads[thread])

@@ -1,44 +1,106 @@
-"""The second pass over the runs: what they cost, what each crossing shows, and each collapse on its own."""
+"""Step 2 of a study: replay every run as it was, for the bill by cause and the evidence for the gates."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 
+from auditor.changes.context import ChangeContext
 from auditor.changes.graph import Graph
 from auditor.evidence.boundary import Crossings
 from auditor.evidence.crossings import crossed
+from auditor.evidence.permission import Permissions
+from auditor.model import Kind
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Edge
+from auditor.savings.backtest import backtest
+from auditor.savings.bill_section import bill_section
+from auditor.savings.estimate import Estimator
 from auditor.savings.plan import collapsing
-from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
-from auditor.savings.runs import ReadyRun
+from auditor.savings.runs import ReadyRun, Runs
 from auditor.savings.spending import Spending
+from auditor.study.read import Intake
 from auditor.workers import Workers
+from reports.audit.bill import Bill
+from reports.audit.document import MOSTLY, Backtest
 
 
+@dataclass(frozen=True)
 class Measured:
+    """The result of measuring. No choice of the user's changes it, so what-ifs share it."""
+
+    intake: Intake
+    prices: PriceCache
+    context: ChangeContext
+    spending: Spending
+
+    @property
+    def runs(self) -> Runs:
+        return self.prices.runs
+
+    @property
+    def traced_agents(self) -> frozenset[str]:
+        if not self.intake.entries or self.intake.is_assumed:
+            return frozenset()
+        return frozenset({*self.context.tools_used, *self.context.graph.into})
+
+    @cached_property
+    def bill(self) -> Bill:
+        return bill_section(self.spending)
+
+    @cached_property
+    def backtest(self) -> Backtest:
+        return backtest([run.baseline for run in self.runs.sample], self.runs.calibration.fits)
+
+    def estimator(self, runs_per_month: float | None) -> Estimator:
+        before, logged = self.spending.total, self.intake.logged
+        walls_s = [wall_s for wall_s in self.intake.walls_s if wall_s is not None]
+        is_priced = before.known_cost_usd is not None and logged.unpriced_share() <= MOSTLY
+        total_s = sum(walls_s) if walls_s else None
+        return Estimator(self.prices, self.context, before, total_s, runs_per_month, is_priced)
+
+
+def measure(intake: Intake, workers: Workers | None) -> Measured:
+    graph, prices = _graph(intake), PriceCache(Runs(intake.entries, intake.system))
+    alone = [collapsing(graph.unit(edge)) for edge in graph.edges]
+    evidence = prices.work_out_beside(_Evidence, alone, workers, "Replaying each boundary")
+    context = ChangeContext(
+        [run.baseline.script for run in prices.runs.sample],
+        prices.runs.calibration,
+        graph,
+        Permissions(intake.system, *intake.real_tools, graph.edges, graph.coded),
+        {edge: evidence.of(edge) for edge in graph.edges},
+        intake.logged.used(),
+        intake.logged.offered(),
+        is_assumed=intake.is_assumed,
+    )
+    return Measured(intake, prices, context, evidence.spending)
+
+
+class _Evidence:
+    """The spending and the crossings of some runs. Workers add these up, batch by batch."""
+
     def __init__(self) -> None:
         self.spending = Spending()
         self.crossings: dict[Edge, Crossings] = {}
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None:
         self.spending.add(run.baseline, calibration)
-        for each in crossed(run.baseline, calibration):
-            self.of(each.edge).add(run.number, each)
+        for crossing in crossed(run.baseline, calibration):
+            self.of(crossing.edge).add(run.number, crossing)
 
-    def merge(self, other: "Measured") -> None:
+    def merge(self, other: "_Evidence") -> None:
         self.spending.merge(other.spending)
         for edge, crossings in other.crossings.items():
             self.of(edge).merge(crossings)
 
     def of(self, edge: Edge) -> Crossings:
-        return self.crossings.get(edge) or self.crossings.setdefault(edge, Crossings(edge))
+        if edge not in self.crossings:
+            self.crossings[edge] = Crossings(edge)
+        return self.crossings[edge]
 
 
-def measure(
-    prices: PriceCache, graph: Graph, workers: Workers | None, likely: Iterable[Question] = ()
-) -> Measured:
-    """The prices of the collapses stay in `prices`, as do the answers to the `likely` questions."""
-    alone = [collapsing(graph.unit(edge)) for edge in graph.edges]
-    found = prices.work_out_beside(Measured, [*alone, *likely], workers, "Replaying each boundary")
-    found.crossings = {edge: found.of(edge) for edge in graph.edges}
-    return found
+def _graph(intake: Intake) -> Graph:
+    """Real traces outrank the description: a boundary that none of them crosses is not audited."""
+    declared = intake.system.boundaries() if intake.is_assumed or not intake.entries else {}
+    kinds: dict[Edge, set[Kind]] = {edge: {kind} for edge, kind in declared.items()}
+    return Graph(kinds | intake.kinds(), (entry.root for entry in intake.entries))

@@ -19,15 +19,15 @@ from auditor.savings.plan import unsafe
 from auditor.savings.price import Question
 from auditor.savings.search import CollapseSet
 from auditor.savings.spending import Spending
-from auditor.study.choices import Chosen
-from auditor.study.intake import Intake
+from auditor.study.choices import Choices, ResolvedPlan
+from auditor.study.read import Intake
 from auditor.study.totals import estimated_totals
 from reports.audit.document import Edge, GraphAfter, Plan, Roadmap, RoadmapStep, Totals
 from reports.audit.savings import REAL_REFACTORS, Savings
 from reports.numbers import count, rounded
 
 
-def plan_question(chosen: Chosen, context: ChangeContext) -> Question:
+def plan_question(chosen: ResolvedPlan, context: ChangeContext) -> Question:
     """A boundary that no run can replay is listed in the plan, and not priced."""
     changes = (
         type(each).of(each.edges & context.replayable) if isinstance(each, Collapse) else each
@@ -42,7 +42,7 @@ class Sections:
     spending: Spending
     estimator: Estimator
 
-    def plan(self, chosen: Chosen, recommended: CollapseSet, *, is_given: bool) -> Plan:
+    def plan(self, chosen: ResolvedPlan, recommended: CollapseSet, choices: Choices) -> Plan:
         estimator = self.estimator
         context = replace_fields(estimator.context, collapsed=chosen.collapsed)
         question = plan_question(chosen, context)
@@ -72,16 +72,16 @@ class Sections:
             after=self._after(question, savings, is_changed=bool(chosen.changes)),
             savings=savings,
             models=models,
-            search="given" if is_given else recommended.search,
+            search="given" if choices.give_a_plan else recommended.search,
             unsafe=objections,
             left_out=sorted(
                 f"{edge[0]} → {edge[1]}: {why}"
                 for unit, why in barred.items()
                 for edge in unit
-                if chosen.follows_advice and edge not in chosen.collapsed
+                if choices.follows_advice and edge not in chosen.collapsed
             ),
             graph=_graph_after(context.graph, chosen, self._ledgers_after(question)),
-            changes=[each.spec(context) for each in chosen.changes],
+            changes=[str(each.spec(context)) for each in chosen.changes],
             titles=[each.title(context) for each in chosen.changes],
         )
 
@@ -102,9 +102,10 @@ class Sections:
     def _step(self, chain: Changes, estimator: Estimator) -> RoadmapStep:
         context, change = estimator.context, chain[-1]
         whole, savings = Question(chain, in_detail=True), estimator.savings(Question(chain, chain[:-1]))
+        spec = change.spec(context)
         return RoadmapStep(
-            change=change.spec(context),
-            needs_eval=change.needs_eval,
+            change=str(spec),
+            needs_eval=spec.needs_eval,
             saves_usd=savings.cost_usd,
             after=self._after(whole, estimator.savings(whole, explained=False), is_changed=True),
             kind=change.kind,
@@ -149,7 +150,7 @@ def _setting(change: Change, context: ChangeContext) -> str:
     return " ".join(context.setting(change.kind, agents, change.value).sentence for agents in groups)
 
 
-def _graph_after(graph: Graph, chosen: Chosen, ledgers: dict[str, Ledger]) -> GraphAfter:
+def _graph_after(graph: Graph, chosen: ResolvedPlan, ledgers: dict[str, Ledger]) -> GraphAfter:
     """A child that another parent still calls, or that could not be inlined somewhere, stays in the graph."""
     collapsed: Edges = chosen.collapsed
     removed = {agent for each in chosen.changes if each.kind == "remove" for agent in each.agents}

@@ -55,14 +55,17 @@ class Workers:
 
         `function` must be importable by name, or be a `functools.partial` of one that is.
         """
-        work = list(items)
-        if not work:
+        work = deque(items)  # an item leaves it when its turn comes, which frees its memory
+        if not (total := len(work)):
             return
-        self._progress(label, 0, len(work))
-        self._backend = self._backend or self._start(len(work), heavy)
-        results = self._spread(self._backend, function, work) if self._backend else map(function, work)
+        self._progress(label, 0, total)
+        self._backend = self._backend or self._start(total, heavy)
+        if self._backend:
+            results = self._spread(self._backend, function, work)
+        else:
+            results = (function(work.popleft()) for _ in range(total))
         for done, result in enumerate(results, 1):
-            self._progress(label, done, len(work))
+            self._progress(label, done, total)
             yield result
 
     def meanwhile(self, chore: Callable[[], object]) -> None:
@@ -72,16 +75,16 @@ class Workers:
         """
         self._chores.append(chore)
 
-    def _spread(self, backend: Backend, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+    def _spread(self, backend: Backend, function: Callable[[T], R], items: deque[T]) -> Iterator[R]:
         """Run the items on the backend, a limited number at a time, and yield their results in order."""
-        max_in_flight = backend.size * _IN_FLIGHT_PER_WORKER
-        waiting = deque(backend.submit(pack(function, item)) for item in items[:max_in_flight])
+        in_flight = min(len(items), backend.size * _IN_FLIGHT_PER_WORKER)
+        waiting = deque(backend.submit(pack(function, items.popleft())) for _ in range(in_flight))
         # Not with Dask's client, whose threads also import modules.
         while self._chores and not self._scheduler:
             self._chores.pop(0)()
-        for item in items[max_in_flight:]:
+        while items:
             yield unpack(waiting.popleft()())
-            waiting.append(backend.submit(pack(function, item)))
+            waiting.append(backend.submit(pack(function, items.popleft())))
         while waiting:
             yield unpack(waiting.popleft()())
 

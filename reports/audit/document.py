@@ -4,17 +4,18 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from gates.result import GateResult
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
 from reports.audit.assumed import Assumed
 from reports.audit.bill import Bill
+from reports.audit.change import ChangeSpec, boundary_name
 from reports.audit.design import Definition
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
 from reports.audit.savings import Action, Savings
 from reports.audit.source import Source
+from reports.audit.verdicts import Gates
 
 SCHEMA_VERSION = 1
 MOSTLY = 0.5
@@ -51,12 +52,6 @@ class AgentTotals(Struct, frozen=True):
     tools_used: list[str] = []
 
 
-class Gates(Struct, frozen=True):
-    compression: GateResult
-    permission: GateResult
-    containment: GateResult
-
-
 class Point(Struct, frozen=True, array_like=True):
     """One crossing."""
 
@@ -80,6 +75,12 @@ class Boundary(Struct, frozen=True):
     points: list[Point] = []  # evenly thinned when there are many
     place: Evidence | None = None  # its first crossing, or the child in the description
     review: BoundaryReview = field(default_factory=BoundaryReview)
+    reason_code: str | None = None  # `reason` as a code, such as permission or costs_more
+    provisional_codes: list[str] = []  # a code for each entry of `provisional`
+
+    @property
+    def edge(self) -> tuple[str, str]:
+        return self.parent, self.child
 
 
 class Edge(Struct, frozen=True, order=True):
@@ -133,6 +134,7 @@ class Roadmap(Struct, frozen=True):
 class Decision(Struct, frozen=True):
     headline: str
     detail: str = ""
+    code: str | None = None  # what is decided, such as collapse or keep
 
 
 class Unpriced(Struct, frozen=True):
@@ -220,10 +222,11 @@ class Backtest(Struct, frozen=True):
     input_cost_given_start: Error | None = None  # told each thread's first cache read, and its write lifetime
 
 
-class Audit(Struct, frozen=True, kw_only=True):
+class AuditFacts(Struct, frozen=True, kw_only=True):
+    """Everything in an audit but the decision, which is worded from these."""
+
     schema_version: int = SCHEMA_VERSION
     name: str | None = None
-    decision: Decision
     totals: Totals  # as the logs report them, each request once
     agents: list[AgentTotals] = []  # the dearest first
     boundaries: list[Boundary] = []
@@ -253,3 +256,16 @@ class Audit(Struct, frozen=True, kw_only=True):
     source: Source | None = None  # where Python source was read
     assumed: Assumed | None = None  # for a design, every figure of the audit is assumed
     runs: list[RunRecord] = []
+
+    def parse_change(self, text: str) -> ChangeSpec:
+        """Parse a change that this audit holds, such as a roadmap step's."""
+        boundaries = [(boundary.parent, boundary.child) for boundary in self.boundaries]
+        names = {agent.name for agent in self.agents}.union(*boundaries)
+        return ChangeSpec.parse(text, names.union(boundary_name(*pair) for pair in boundaries))
+
+    def planned_changes(self) -> list[ChangeSpec]:
+        return [self.parse_change(text) for text in self.plan.changes]
+
+
+class Audit(AuditFacts, frozen=True, kw_only=True):
+    decision: Decision

@@ -2,38 +2,38 @@
 
 from msgspec.structs import asdict, replace
 
-from reports.audit.document import Audit, Totals
+from reports.audit.document import AuditFacts, Totals
 from reports.audit.savings import Bounds, Causes, Savings, Spread
 from reports.numbers import UNKNOWN, Scale, count, known, number, usd
 from reports.wording.common import sentences
 
 
-def today(audit: Audit) -> Totals:
+def today(audit: AuditFacts) -> Totals:
     """The logged totals, plus estimates for what the logs leave out."""
     return audit.plan.before if audit.plan.before.runs else audit.totals
 
 
-def is_design(audit: Audit) -> bool:
+def is_design(audit: AuditFacts) -> bool:
     """Its runs were made up from assumed workloads, so their number means nothing to a reader."""
     return bool(audit.assumed) and not audit.totals.runs
 
 
-def start(audit: Audit) -> str:
+def start(audit: AuditFacts) -> str:
     """What the bill before any change is called."""
     return "As designed" if is_design(audit) else "Today"
 
 
-def factor(audit: Audit) -> float:
+def factor(audit: AuditFacts) -> float:
     """From dollars over all runs to dollars on this basis."""
     runs = today(audit).runs
     return (audit.runs_per_month or (1 if is_design(audit) else runs)) / runs if runs else 1.0
 
 
-def scaled(audit: Audit, cost_usd: float | None) -> float | None:
+def scaled(audit: AuditFacts, cost_usd: float | None) -> float | None:
     return cost_usd * factor(audit) if known(cost_usd) else None
 
 
-def of(audit: Audit, savings: Savings) -> Savings:
+def of(audit: AuditFacts, savings: Savings) -> Savings:
     """The saving on this basis."""
     return times(savings, factor(audit))
 
@@ -58,25 +58,25 @@ def times(savings: Savings, by: float) -> Savings:
     )
 
 
-def by_agent_usd(audit: Audit) -> dict[str, float | None]:
+def by_agent_usd(audit: AuditFacts) -> dict[str, float | None]:
     """An audit that was saved with no bill has them only as logged."""
     billed = {each.name: each.cost_usd for each in audit.bill.by_agent}
     return {each.name: scaled(audit, billed.get(each.name, each.cost_usd)) for each in audit.agents}
 
 
-def is_repaired(audit: Audit) -> bool:
+def is_repaired(audit: AuditFacts) -> bool:
     """Whether estimates for gaps in the logs show in the cost."""
     return usd(today(audit).cost_usd, exact=True) != usd(audit.totals.cost_usd, exact=True)
 
 
-def period(audit: Audit) -> str:
+def period(audit: AuditFacts) -> str:
     """As the end of "$64 ..."."""
     if is_design(audit):
         return f"a {'month' if audit.runs_per_month else 'run'}, as assumed"
     return "a month" if audit.runs_per_month else f"over {count(audit.totals.runs, 'run')}"
 
 
-def span(audit: Audit) -> str:
+def span(audit: AuditFacts) -> str:
     """As the end of "Costs are ..."."""
     return f"for {period(audit).removeprefix('over ')}"
 
@@ -86,7 +86,7 @@ def floor(totals: Totals) -> str:
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
 
 
-def cost(audit: Audit) -> str:
+def cost(audit: AuditFacts) -> str:
     """Such as: at least $125."""
     cost_usd = scaled(audit, today(audit).cost_usd)
     if cost_usd is None:
@@ -94,12 +94,12 @@ def cost(audit: Audit) -> str:
     return floor(today(audit)) + (Scale(cost_usd).usd(cost_usd) if cost_usd >= 1 else usd(cost_usd, digits=3))
 
 
-def bill(audit: Audit) -> str:
+def bill(audit: AuditFacts) -> str:
     """Such as: at least $125 over 18 runs."""
     return f"{cost(audit) if known(today(audit).cost_usd) else 'an unknown cost'} {period(audit)}"
 
 
-def note(audit: Audit) -> str:
+def note(audit: AuditFacts) -> str:
     """Squares the basis with the logged bill. A report says it once."""
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
     if not known(before.cost_usd) or is_design(audit):

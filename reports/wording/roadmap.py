@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reports.audit.document import Audit
+from reports.audit.document import AuditFacts
 from reports.audit.savings import REAL_REFACTORS, Action, Bounds, Savings
 from reports.numbers import Scale, count, known, percent, saving, saving_span, usd
 from reports.wording import basis, savings
@@ -53,7 +53,7 @@ class _Change(NamedTuple):
     detail: str = ""
 
 
-def recommended(audit: Audit) -> Route | None:
+def recommended(audit: AuditFacts) -> Route | None:
     """An audit that was saved with no roadmap has its plan as one step."""
     if found := audit.roadmap.steps:
         changes = [_Change(s.title, s.needs_eval, s.savings, s.setting, s.detail) for s in found]
@@ -62,18 +62,18 @@ def recommended(audit: Audit) -> Route | None:
     return _of_plan(audit, "The plan") if is_old and audit.plan.search != "given" else None
 
 
-def given(audit: Audit) -> Route | None:
+def given(audit: AuditFacts) -> Route | None:
     """The plan that was asked for, as one step. The roadmap does not follow it."""
     plan = audit.plan
     is_given = plan.search == "given" and (plan.collapse or plan.models or plan.changes)
     return _of_plan(audit, "The plan you asked for") if is_given else None
 
 
-def routes(audit: Audit) -> list[Route]:
+def routes(audit: AuditFacts) -> list[Route]:
     return [route for route in (given(audit), recommended(audit)) if route]
 
 
-def nothing_to_do(audit: Audit, before_options: str = "The appendix prices") -> str:
+def nothing_to_do(audit: AuditFacts, before_options: str = "The appendix prices") -> str:
     """In place of a roadmap with no step."""
     if not audit.bill.causes or recommended(audit):
         return ""
@@ -87,7 +87,7 @@ def nothing_to_do(audit: Audit, before_options: str = "The appendix prices") -> 
     )
 
 
-def other_options(audit: Audit) -> list[Action]:
+def other_options(audit: AuditFacts) -> list[Action]:
     """The actions that are not steps of the roadmap, on the one basis."""
     taken = {step.title for step in audit.roadmap.steps}
     return [
@@ -101,7 +101,7 @@ def risk(needs_eval: bool) -> str:
     return TEST if needs_eval else SAFE
 
 
-def effect(audit: Audit, step: ShownStep) -> str:
+def effect(audit: AuditFacts, step: ShownStep) -> str:
     """Such as: Saves $4.17 over 18 runs (range $2.80 to $4.80)."""
     size = f"{step.saving} {basis.period(audit)}" + f" ({_ranged(step.saving, step.range)})" * bool(
         step.range
@@ -124,7 +124,7 @@ def table(route: Route) -> Table:
     return Table(["Step", "When", "Saving", "Bill after"], [start, *rows], (2, 3))
 
 
-def total(audit: Audit, route: Route) -> str:
+def total(audit: AuditFacts, route: Route) -> str:
     """Such as: In all it saves an estimated $25.87 over 18 runs (21%; range $16 to $33)."""
     whole = route.savings
     if not route.levels_usd:
@@ -148,7 +148,7 @@ def saved_safely(route: Route) -> str:
     return saving(saved_usd, Scale.of_levels(route.levels_usd).usd) if saved_usd else ""
 
 
-def caveats(audit: Audit, route: Route) -> list[str]:
+def caveats(audit: AuditFacts, route: Route) -> list[str]:
     """What a reader must know before acting on it. The other notes belong to the appendix."""
     is_given = route.savings is audit.plan.savings
     kinds = {step.kind for step in audit.roadmap.steps}
@@ -163,16 +163,16 @@ def caveats(audit: Audit, route: Route) -> list[str]:
     return [line for line in lines if line]
 
 
-def _of_plan(audit: Audit, title: str) -> Route | None:
+def _of_plan(audit: AuditFacts, title: str) -> Route | None:
     plan = audit.plan
     if not basis.today(audit).runs:
         return None
-    is_unseen = plan.changes and all(spec.startswith(("cache:", "parallel:")) for spec in plan.changes)
+    is_unseen = plan.changes and not any(spec.needs_eval for spec in audit.planned_changes())
     words = "; ".join(step.rstrip(".") for step in plan_steps(plan))
     return _route(audit, title, [_Change(words, not is_unseen, plan.savings)], plan.savings)
 
 
-def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> Route:
+def _route(audit: AuditFacts, title: str, changes: list[_Change], whole: Savings) -> Route:
     before, factor = basis.today(audit), basis.factor(audit)
     levels = [before.cost_usd * factor] if known(before.cost_usd) else []
     for each in changes:
@@ -210,7 +210,9 @@ def _route(audit: Audit, title: str, changes: list[_Change], whole: Savings) -> 
     return Route(title, basis.start(audit), bill_today, steps, list(map(float, printed)), whole, after)
 
 
-def _range(audit: Audit, of: Savings, printed_usd: float | None = None, scale: Scale | None = None) -> str:
+def _range(
+    audit: AuditFacts, of: Savings, printed_usd: float | None = None, scale: Scale | None = None
+) -> str:
     """Two digits, unless they would leave the saving, as it is printed, outside its own range."""
     spread = basis.of(audit, of).range
     span = spread.cost_usd if spread else None

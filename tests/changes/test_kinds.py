@@ -11,12 +11,13 @@ from auditor.changes import KINDS, Change
 from auditor.changes.drop_repeated_reads import DropRepeatedReads
 from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
-from auditor.study import Choices
-from auditor.study.choices import chosen
+from auditor.study import parse_flags
+from auditor.study.choices import resolve_plan
 from auditor.system.model import Agent
 from tests.scenes import (
     Replay,
     ask,
+    asking,
     cached,
     call,
     cross,
@@ -31,13 +32,14 @@ from tests.scenes import (
 
 
 def plan(runs, *changes):
-    return study(runs).audit(Choices(frozenset(), changes=changes)).plan
+    found = study(runs)
+    return found.audit(parse_flags(found.context, "", changes=changes)).plan
 
 
 def sizes(scene, *specs):
     found = study([scene])
     script = found.context.scripts[0]
-    for change in chosen(Choices(frozenset(), changes=specs), frozenset(), found.context).changes:
+    for change in resolve_plan(asking(frozenset(), changes=specs), frozenset(), found.context).changes:
         script = pickle.loads(pickle.dumps(change)).apply(script, found.context.calibration)
     return [(each.input_tokens, each.output_tokens) for each in requests(script.threads[0])]
 
@@ -224,7 +226,7 @@ class HalveOutput(Change, frozen=True):
 def test_a_new_kind_is_one_class_and_one_line(tmp_path):
     KINDS.append(HalveOutput)
     try:
-        audit = study([worked_example()]).audit(Choices(changes=("halve-output:lead", "collapse:child")))
+        audit = study([worked_example()]).audit(asking(changes=("halve-output:lead", "collapse:child")))
     finally:
         KINDS.pop()
     assert audit.plan.after.output_tokens == 450 // 2
@@ -270,7 +272,7 @@ def test_the_list_of_skills_goes_with_the_skill_tool():
 
 def test_a_tool_that_only_the_description_grants_can_be_named():
     found = study([worked_example()], agents={"child": Agent(tools=["read", "Grep"])})
-    savings = found.audit(Choices(frozenset(), changes=("drop-tools:child=Grep",))).plan.savings
+    savings = found.audit(asking(frozenset(), changes=("drop-tools:child=Grep",))).plan.savings
     assert "do not show the definition of Grep" in savings.notes[0]
 
 
@@ -285,3 +287,8 @@ def test_reading_a_file_again_is_no_waste_after_a_compaction(compacted, is_waste
     ]
     saving = Replay(run([Thread("main", calls)])).saved_by(DropRepeatedReads(("main",)))
     assert (saving.tokens > 0) == is_waste
+
+
+def test_a_value_that_is_missing_after_the_sign_is_refused():
+    with pytest.raises(InputError, match="no value follows the ="):
+        plan([coder()], "drop-tools:coder=")

@@ -2,9 +2,8 @@ import pytest
 
 from auditor.changes.merge_siblings import MergeSiblings
 from auditor.model import Thread
-from auditor.study import Choices
 from auditor.system.model import Agent, Tool
-from tests.scenes import Replay, ask, call, cross, fan_out, read, run, study, work, worked_example
+from tests.scenes import Replay, ask, asking, call, cross, fan_out, read, run, study, work, worked_example
 
 READ = {"read": Tool(effects=["read_private"]), "look": Tool(effects=[])}
 
@@ -57,7 +56,7 @@ def test_a_turn_limit_saves_only_on_work_that_failed():
 
 
 def test_a_limit_that_would_cut_off_a_success_is_priced_and_called_unsafe():
-    plan = study([with_turns(8)]).audit(Choices(changes=("limit-turns:child=6",))).plan
+    plan = study([with_turns(8)]).audit(asking(changes=("limit-turns:child=6",))).plan
     assert plan.savings.tokens == 1_600 + 1_700 + 2 * 10
     assert plan.unsafe == ["A limit of 6 would cut off child in 1 task that it finished."]
 

@@ -5,10 +5,9 @@ import pytest
 from auditor.changes.collapse import Checklist, Collapse, SameSteps
 from auditor.model import Crossing, Thread, ToolCall
 from auditor.replay.requests import requests
-from auditor.study import Choices
 from auditor.system.model import Agent, Tool
 from reports.audit.savings import REAL_REFACTORS
-from tests.scenes import Replay, ask, call, cross, edit, fan_out, read, run, study, work
+from tests.scenes import Replay, ask, asking, call, cross, edit, fan_out, read, run, study, work
 
 
 def lead_calls(scene, kind=Collapse):
@@ -101,8 +100,7 @@ def test_a_checklist_asks_for_everything_at_once():
 def test_the_range_runs_from_the_same_steps_to_one_pass():
     found = study([panel()])
     plans = [
-        found.audit(Choices(changes=(f"{kind}:a,b",))).plan
-        for kind in ("same-steps", "collapse", "checklist")
+        found.audit(asking(changes=(f"{kind}:a,b",))).plan for kind in ("same-steps", "collapse", "checklist")
     ]
     dear, headline, cheap = (plan.savings.cost_usd for plan in plans)
     span = plans[1].savings.range.cost_usd
@@ -116,7 +114,7 @@ def test_the_cheap_end_of_a_lone_child_drops_detours_and_its_report():
     child = [call(1 + n, 1_200 + 100 * n, 10, tool) for n, tool in enumerate(tools)] + [call(6, 1_700, 300)]
     threads = [Thread("lead", [call(0, 1_000, 200, ask()), call(7, 1_500, 100)]), Thread("child", child)]
     found = study([run(threads, [cross(0, 1, threads, 0)])])
-    cheap = Collapse.of(found.graph.edges).variants(found.context)["one pass"]
+    cheap = Collapse.of(found.context.graph.edges).variants(found.context)["one pass"]
     lead = cheap.apply(found.context.scripts[0], found.context.calibration).threads[0]
     assert [[use.logged.name for use in step.uses] for step in lead.steps] == [
         ["Bash"],
@@ -140,7 +138,7 @@ def test_a_run_with_no_log_of_the_child_neither_pays_nor_gains():
 def test_a_merged_pipeline_gets_no_cache_that_it_never_had():
     threads = [Thread(name, [call(n, 5_000, 300, cached=0)]) for n, name in enumerate("abc")]
     scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)])
-    plan = study([scene]).audit(Choices(changes=("collapse:b,c",))).plan
+    plan = study([scene]).audit(asking(changes=("collapse:b,c",))).plan
     assert plan.after.cache_read_tokens == 0
     assert plan.savings.by_assumption_usd["caching is ideal"] > plan.savings.cost_usd
 
@@ -164,7 +162,7 @@ def test_stages_that_did_not_ask_for_caching_do_not_get_it_from_one_that_did():
     ]
     threads[2].calls[0].cache_write_tokens = 5_000
     scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)])
-    assert study([scene]).audit(Choices(changes=("collapse:b",))).plan.after.cache_read_tokens == 0
+    assert study([scene]).audit(asking(changes=("collapse:b",))).plan.after.cache_read_tokens == 0
 
 
 def test_a_saving_that_leaves_out_unlogged_instructions_is_provisional():

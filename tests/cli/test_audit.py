@@ -188,7 +188,7 @@ def test_a_damaged_line_is_shown_and_strict_fails_on_it(calls):
 
 
 def test_a_bug_exits_with_4(calls, monkeypatch):
-    monkeypatch.setattr("auditor.study.study.decide", lambda *_: 1 / 0)
+    monkeypatch.setattr("auditor.study.study.conclude", lambda *_: 1 / 0)
     result = invoke("audit", calls)
     assert result.exit_code == 4
     assert "This is a bug" in result.stderr

@@ -12,8 +12,8 @@ from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.patch import fix_for
 from auditor.dashboard.picked import Picked
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
-from auditor.study import Choices
 from tests.dashboard.driver import App, plain
+from tests.scenes import asking
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_every_kind_of_change_is_priced_as_the_command_prices_it(app, kind):
     agents = ["review_lead"] if kind in ("use-code", "add-boundary") else ["docs_reviewer", "style_reviewer"]
     add(app.press("Untick everything"), kind, agents, values.get(kind, ""))
     spec = f"{kind}:{','.join(agents)}" + (f"={values[kind]}" if kind in values else "")
-    expected = app.opened.study.audit(Choices(frozenset(), changes=(spec,))).plan
+    expected = app.opened.study.audit(asking(frozenset(), changes=(spec,))).plan
     assert expected.changes
     assert app.opened.audit().plan == expected
 

@@ -10,11 +10,13 @@ import auditor
 from auditor.check.sizing import runs_to_show
 from auditor.cli import main
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
-from auditor.fixing import make_fix
+from auditor.fixing import make_fix, priced_fix
+from auditor.study import parse_flags
 from auditor.system.load import load_system
 from tests.check.build import suite
 from tests.fixing.build import Project, agent, git_apply
 from tests.readers.logs.claude_lines import Log, delegate, text, tool
+from tests.scenes import fan_out, study
 
 CACHED = {"promptCacheTtl": "5m"}
 
@@ -157,3 +159,10 @@ def test_the_remedy_of_an_ignored_finding_is_not_patched(project):
 
     assert b"maxTurns: 12" in patch()
     assert b"maxTurns: 12" not in patch(ignored_because="Long runs are expected.")
+
+
+def test_fix_reads_a_name_with_an_equals_sign_as_audit_does():
+    found = study([fan_out([("env=prod", "read", 500)])])
+    choices = parse_flags(found.context, "", changes="model:env=prod=small")
+    (step,) = priced_fix(found.audit, choices, found.measured.intake.system, [], []).by_hand
+    assert (step.title, step.change) == ("Run env=prod on small", "model:env=prod=small")

@@ -7,7 +7,7 @@ import pytest
 from auditor.model import ModelCall, Run, Thread
 from auditor.pricing.reconcile.counts import Counts
 from auditor.pricing.reconcile.learn import StatedBill, learn_prices
-from auditor.study import Study
+from auditor.study import study_of_runs
 from auditor.system.model import System
 
 ODD = (0.37, 1.93, 0.011, 0.41, 0.83)
@@ -43,7 +43,7 @@ def test_bills_that_no_one_set_of_rates_gives_settle_nothing():
 
 
 def audit(*calls):
-    return Study.from_runs([Run("r", ["spans.json"], [Thread("lead", list(calls))])], System()).audit()
+    return study_of_runs([Run("r", ["spans.json"], [Thread("lead", list(calls))])], System()).audit()
 
 
 def call(model="gpt-5.5", input_tokens=100_000, output_tokens=10_000, **fields):

@@ -6,9 +6,8 @@ from auditor.changes.cap_results import CapResults
 from auditor.model import Thread
 from auditor.replay.requests import requests
 from auditor.replay.script import Window
-from auditor.study import Choices
 from auditor.system.model import Agent, Tool
-from tests.scenes import Replay, ask, call, cross, run, study, work
+from tests.scenes import Replay, ask, asking, call, cross, run, study, work
 
 TOOLS = {"read": Tool(effects=[])}
 OPUS = "claude-opus-4-7"  # its own limit is a million tokens
@@ -79,7 +78,7 @@ def test_a_logged_compaction_waits_when_a_change_leaves_the_context_smaller():
 
 def test_a_model_swapped_for_itself_saves_nothing_even_above_its_listed_window():
     scene = run([Thread("lead", [call(n, 90_000 * (n + 1), 100) for n in range(4)])])
-    savings = study([scene]).audit(Choices(models={"lead": "large"})).plan.savings
+    savings = study([scene]).audit(asking(models={"lead": "large"})).plan.savings
     assert (savings.cost_usd, savings.overflow_runs) == (0, 0)
 
 

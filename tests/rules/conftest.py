@@ -7,7 +7,7 @@ from auditor.evidence.permission import Permissions
 from auditor.rules import Observed, observe, review, with_costs
 from auditor.savings.prices import PriceCache
 from auditor.savings.waste import leaving_out, waste_usd
-from auditor.study import Study
+from auditor.study import study_of_runs
 from auditor.system.load import load_system
 from auditor.system.model import Model, System
 from gates.result import GateResult
@@ -55,7 +55,9 @@ def reviewed(tmp_path):
             boundaries,
             permissions,
         )
-        prices = PriceCache(Study.from_runs(runs, System(models=_PRICES)).runs) if found.wastes else None
+        prices = (
+            PriceCache(study_of_runs(runs, System(models=_PRICES)).measured.runs) if found.wastes else None
+        )
         return with_costs(
             found, {key: waste_usd(prices, leaving_out(its)) for key, its in found.wastes.items()}
         )

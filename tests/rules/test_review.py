@@ -8,7 +8,7 @@ from auditor.errors import InputError
 from auditor.model import ModelCall, Thread
 from auditor.rules import observe
 from auditor.rules.registry import RULES
-from auditor.study import Study
+from auditor.study import study_of_runs
 from auditor.system.load import load_system
 from auditor.system.model import System
 from tests.conftest import ROOT
@@ -82,7 +82,7 @@ def test_no_text_reaches_a_run_an_observation_or_a_review(reviewed, tmp_path):
 
 def test_an_unpriced_model_leaves_the_cost_unknown():
     runs = [build(crossing(Ask(Agent("far"))), System(), f"run{n}") for n in range(3)]
-    findings = Study.from_runs(runs, System()).audit().findings
+    findings = study_of_runs(runs, System()).audit().findings
     assert [each.cost_usd for each in findings if each.rule == "pass-through"] == [None]
 
 

@@ -8,12 +8,11 @@ from auditor.model import Thread
 from auditor.savings import runs as sampling
 from auditor.savings.price import Question
 from auditor.savings.roadmap import confirm_steps
-from auditor.study import Choices
 from auditor.system.model import Agent, Tool
 from gates.thresholds import Thresholds
 from tests.changes.test_kinds import coder
 from tests.replay.test_properties import random_run, seeds
-from tests.scenes import cached, call, cross, fan_out, run, study, work, worked_example
+from tests.scenes import asking, cached, call, cross, fan_out, run, study, work, worked_example
 
 HARMLESS = {"tools": {name: Tool(effects=[]) for name in ("read", "look")}}
 
@@ -32,7 +31,7 @@ def test_the_steps_add_up_and_given_as_changes_reproduce_the_roadmap(seed):
     for number, step in enumerate(roadmap.steps, 1):
         left_usd -= step.saves_usd
         given_so_far = tuple(each.change for each in roadmap.steps[:number])
-        plan = found.audit(Choices(frozenset(), changes=given_so_far)).plan
+        plan = found.audit(asking(frozenset(), changes=given_so_far)).plan
         assert (plan.after, plan.unsafe) == (step.after, [])
         assert step.after.cost_usd == pytest.approx(left_usd, abs=1e-5)
     assert (roadmap.savings.cost_usd or 0) == pytest.approx(audit.plan.before.cost_usd - left_usd, abs=1e-5)
@@ -44,15 +43,13 @@ def test_every_kind_composes_with_a_collapse_and_saves_no_more_than_the_bill(see
     found = study([random_run(seed)])
     values = {"cache": "=1h", "trim-prompt": "=100", "model": "=small", "limit-turns": "=3"}
     values |= dict.fromkeys(("cap-results", "compact"), "=900")
-    children = sorted(found.graph.into)
+    children = sorted(found.context.graph.into)
     for kind in (each.kind for each in KINDS if children[1:] and each.kind not in ("collapse", "drop-tools")):
         agents = {"parallel": ",".join(children), "trim-prompt": "lead", "compact": "lead"}.get(
             kind, children[1]
         )
         plan = found.audit(
-            Choices(
-                frozenset(), changes=(f"collapse:{children[0]}", f"{kind}:{agents}{values.get(kind, '')}")
-            )
+            asking(frozenset(), changes=(f"collapse:{children[0]}", f"{kind}:{agents}{values.get(kind, '')}"))
         ).plan
         assert plan.after.cost_usd > 0
         assert plan.before.cost_usd - plan.after.cost_usd == pytest.approx(plan.savings.cost_usd, abs=1e-5)
@@ -117,7 +114,7 @@ def test_other_thresholds_change_the_actions_and_the_roadmap_too():
     found = study(
         runs, agents={name: Agent(tools=["read", "look"]) for name in ("lead", "a", "b")}, **HARMLESS
     )
-    lenient = found.audit(Choices(thresholds=Thresholds(compression_ratio=0.01, min_kept_out_tokens=-10_000)))
+    lenient = found.audit(asking(thresholds=Thresholds(compression_ratio=0.01, min_kept_out_tokens=-10_000)))
     assert "collapse:a,b" in [each.change for each in found.audit().roadmap.steps]
     assert not any(each.kind == "collapse" for each in (*lenient.roadmap.steps, *lenient.actions))
 
@@ -125,7 +122,7 @@ def test_other_thresholds_change_the_actions_and_the_roadmap_too():
 def test_a_cycle_is_merged_into_the_agent_that_starts_it():
     threads = [Thread("ab"[n % 2], [call(n, 840, 300)]) for n in range(4)]
     scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(3)])
-    assert study([scene]).audit(Choices(changes=("collapse:b",))).plan.titles == ["Collapse b into a"]
+    assert study([scene]).audit(asking(changes=("collapse:b",))).plan.titles == ["Collapse b into a"]
 
 
 @given(seeds)
@@ -134,7 +131,7 @@ def test_a_headline_is_as_sure_as_its_evidence(seed):
     runs = [replace(random_run(seed + n), id=str(n)) for n in range(4)]
     found = study(runs, agents={name: Agent(tools=["read"]) for name in ("lead", *"abc")}, **HARMLESS)
     audit = found.audit()
-    every = found.audit(Choices(frozenset(found.graph.edges))).plan.savings
+    every = found.audit(asking(frozenset(found.context.graph.edges))).plan.savings
     said = f"{audit.decision.headline} {audit.decision.detail}"
     if audit.decision.headline.startswith("Do not collapse") or "all would add" in said:
         assert max(every.range.cost_usd.high, every.interval.cost_usd.high) <= 0
@@ -175,7 +172,7 @@ def test_a_cycle_that_either_agent_can_start_is_still_said_one_way():
         threads = [Thread(name, [call(n, 840, 300)]) for n, name in enumerate(names)]
         return run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(2)], id)
 
-    plan = study([passing("aba", "1"), passing("bab", "2")]).audit(Choices(changes=("collapse:b",))).plan
+    plan = study([passing("aba", "1"), passing("bab", "2")]).audit(asking(changes=("collapse:b",))).plan
     assert (plan.titles, plan.graph.absorbed) == (["Collapse b into a"], {"a": ["b"]})
 
 
@@ -198,7 +195,7 @@ def test_a_saving_that_rests_on_one_run_is_only_an_aim():
 
 def confirmed(runs):
     """The collapse of `a` as a roadmap step, once it is held to every run, and what it would save."""
-    estimator, steps = study(runs).estimator(None), (Collapse.of([("lead", "a")]),)
+    estimator, steps = study(runs).measured.estimator(None), (Collapse.of([("lead", "a")]),)
     return confirm_steps(steps, estimator, None), estimator.savings(Question(steps))
 
 

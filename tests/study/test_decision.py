@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from auditor.study.headline.amounts import bill, sized
-from auditor.study.headline.roadmap_words import cut, drawbacks
 from reports.audit.savings import Bounds, Spread
+from reports.wording.decision.amounts import bill, sized
+from reports.wording.decision.roadmap_words import cut, drawbacks
 from tests.reports import audits
 
 
@@ -22,9 +22,7 @@ def test_a_roadmap_that_is_slower_or_could_lose_says_so(wall_share, low_usd, exp
     first, *rest = audit.roadmap.steps
     steps = [replace(first, savings=replace(first.savings, wall_share=wall_share)), *rest]
     whole = replace(audit.roadmap.savings, wall_share=None, range=Spread(cost_usd=Bounds(low_usd, 7)))
-    assert (
-        drawbacks(replace(audit, roadmap=replace(audit.roadmap, steps=steps, savings=whole)), "") == expected
-    )
+    assert drawbacks(replace(audit, roadmap=replace(audit.roadmap, steps=steps, savings=whole))) == expected
 
 
 def test_a_partial_bill_is_a_floor():

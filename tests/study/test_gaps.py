@@ -4,12 +4,11 @@ import pytest
 
 import auditor
 from auditor.model import Thread
-from auditor.study import Choices
 from auditor.system.model import Agent
 from gates.thresholds import Thresholds
-from tests.scenes import call, run, study, worked_example
+from tests.scenes import asking, call, run, study, worked_example
 
-ALL = Choices(frozenset({("lead", "child")}))
+ALL = asking(frozenset({("lead", "child")}))
 STRICT = Thresholds(compression_ratio=20)
 
 
@@ -56,7 +55,7 @@ def test_another_model_for_an_agent_without_usage_has_no_price():
     scene = worked_example()
     for each in scene.threads[1].calls:
         each.input_tokens = each.output_tokens = None
-    found = audit([scene], Choices(models={"child": "small"}))
+    found = audit([scene], asking(models={"child": "small"}))
     assert found.plan.savings.cost_usd is None
     assert found.plan.before.cost_is_partial
     assert found.decision.headline == "Running child on small: the traces are too thin to price it."

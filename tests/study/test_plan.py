@@ -7,9 +7,9 @@ from auditor.model import Crossing, Thread
 from auditor.savings import runs as sampling
 from auditor.savings import search
 from auditor.savings.price import price
-from auditor.study import Choices
 from auditor.system.model import Agent, Tool
-from tests.scenes import ask, call, cross, fan_out, run, study, work, worked_example
+from reports.audit.change import split_names
+from tests.scenes import ask, asking, call, cross, fan_out, run, study, work, worked_example
 
 TOOLS = {
     "look": Tool(effects=[]),
@@ -33,7 +33,7 @@ def children(audit):
 
 
 def both(*names):
-    return Choices(collapse=frozenset(("lead", name) for name in names))
+    return asking(collapse=frozenset(("lead", name) for name in names))
 
 
 def test_thin_children_are_collapsed_together():
@@ -133,19 +133,19 @@ def test_a_parent_pays_for_instructions_in_runs_that_never_call_the_child():
 
 def test_another_model_changes_the_plan_and_not_the_totals():
     found = study([worked_example()])
-    plain, swapped = found.audit(), found.audit(Choices(frozenset(), {"child": "small"}))
+    plain, swapped = found.audit(), found.audit(asking(frozenset(), {"child": "small"}))
     assert (swapped.totals, swapped.agents) == (plain.totals, plain.agents)
     assert swapped.plan.after.cost_usd == pytest.approx(0.08403)
     assert swapped.plan.savings.causes_usd.model_price == pytest.approx(swapped.plan.savings.cost_usd)
     assert swapped.plan.savings.wall_s is None  # no trace shows how fast it is
     with pytest.raises(InputError, match="no price"):
-        found.audit(Choices(models={"child": "home-made"}))
+        found.audit(asking(models={"child": "home-made"}))
 
 
 def test_stages_that_form_a_cycle_merge_in_both_directions():
     threads = [Thread("ab"[n % 2], [call(n, 840, 300)]) for n in range(4)]
     scene = run(threads, [cross(n, n + 1, threads, kind="stage") for n in range(3)])
-    plan = study([scene]).audit(Choices(frozenset({("a", "b")}))).plan
+    plan = study([scene]).audit(asking(frozenset({("a", "b")}))).plan
     assert [(edge.parent, edge.child) for edge in plan.collapse] == [("a", "b"), ("b", "a")]
     assert list(plan.graph.cost_usd) == ["a"]
 
@@ -164,7 +164,8 @@ EDGES = [("main", "kit:review"), ("main", "x"), ("kit:review", "x"), ("main", "a
     ],
 )
 def test_names_of_boundaries(names, expected):
-    assert Graph({edge: set() for edge in EDGES}).named(names) == expected
+    graph = Graph({edge: set() for edge in EDGES})
+    assert graph.named(name for text in names for name in split_names(text, graph.by_name)) == expected
 
 
 def test_a_misspelt_name_gets_a_suggestion():
@@ -186,16 +187,18 @@ def test_the_causes_in_the_docs():
 
 def test_an_agent_that_is_given_a_model_stays_unless_it_is_collapsed_by_name():
     found = described([fan_out([("a", "files", 500), ("b", "files", 500)])])
-    plan = found.audit(Choices(models={"a": "small"})).plan
+    plan = found.audit(asking(models={"a": "small"})).plan
     assert ([edge.child for edge in plan.collapse], plan.models) == (["b"], {"a": "small"})
-    moot = found.audit(Choices(both("a").collapse, {"a": "small"})).plan
+    moot = found.audit(asking({("lead", "a")}, {"a": "small"})).plan
     assert (moot.models, moot.after) == ({}, found.audit(both("a")).plan.after)
     assert any("changes nothing" in note for note in moot.savings.notes)
 
 
 def test_the_sample_does_not_fall_in_step_with_cases_that_take_turns():
     runs = [fan_out([("ab"[n % 2], "files", 500)], id=f"{n:03}") for n in range(600)]
-    weights = [each.weight for each in study(runs).runs.sample if "b" in each.baseline.script.by_agent]
+    weights = [
+        each.weight for each in study(runs).measured.runs.sample if "b" in each.baseline.script.by_agent
+    ]
     assert 240 < sum(weights) < 360
 
 
@@ -241,7 +244,7 @@ def test_a_parent_is_not_given_a_delegation_that_it_is_denied():
     agents = {"lead": Agent(tools=[], denied=["ask_reader"]), "mid": Agent(tools=["ask_reader"])}
     studied = study([three_deep()], agents=agents, tools=TOOLS)
     assert children(studied.audit()) == []
-    forced = studied.audit(Choices(frozenset({("lead", "mid")})))
+    forced = studied.audit(asking(frozenset({("lead", "mid")})))
     assert forced.plan.unsafe == ["lead is denied ask_reader, and would get that from mid."]
 
 

@@ -5,27 +5,9 @@ import pytest
 import auditor
 from auditor.errors import InputError
 from auditor.model.compressed import CompressedList
-from auditor.savings import runs, search
-from auditor.study import intake, rehearsal
+from auditor.savings import search
+from auditor.study import read as intake
 from benchmarks.made_up_system import agent_names, write_traces
-
-
-def audited(path):
-    labels = []
-    audit = auditor.audit(path, jobs=1, progress=lambda label, done, total: done or labels.append(label))
-    return auditor.render(audit, "json"), [label for label in labels if label.startswith("Replaying")]
-
-
-def test_a_rehearsal_saves_passes_and_changes_nothing(tmp_path, monkeypatch):
-    path = write_traces(tmp_path / "traces.jsonl", agent_names(4), 120)
-    monkeypatch.setattr(runs, "WHOLE_RUNS", 10)
-    monkeypatch.setattr(runs, "SAMPLE_RUNS", 10)
-    rehearsed, passes = audited(path)
-    assert passes == ["Replaying each boundary"]
-    monkeypatch.setattr(rehearsal, "_LEAST_RUNS_PER_SAMPLED", 1_000)
-    plain, more_passes = audited(path)
-    assert len(more_passes) > 1
-    assert plain == rehearsed
 
 
 def test_candidates_that_are_tried_in_groups_give_the_same_plan(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from auditor.study import Study
 
 def draw(opened: Opened, study: Study) -> None:
     """In tabs, so that the result stays in view beside whichever is used."""
-    has_runs, has_boundaries = bool(study.entries), bool(opened.original.boundaries)
+    has_runs, has_boundaries = bool(study.measured.intake.entries), bool(opened.original.boundaries)
     offered: dict[str, tuple[bool, Callable[[Opened, Study], None]]] = {
         "Changes": (has_runs, changes.draw),
         "Boundaries": (has_boundaries, boundaries.draw),

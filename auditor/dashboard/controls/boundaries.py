@@ -21,7 +21,11 @@ def draw(opened: Opened, study: Study) -> None:
     with widgets.rows(len(audit.boundaries)):
         for boundary in sorted(audit.boundaries, key=lambda each: (each.parent, each.child) not in first):
             edge = (boundary.parent, boundary.child)
-            alone = show.small(f"alone: {parts.worth(audit, boundary.savings)}") if study.entries else ""
+            alone = (
+                show.small(f"alone: {parts.worth(audit, boundary.savings)}")
+                if study.measured.intake.entries
+                else ""
+            )
             tick = partial(what_if.tick_boundary, opened, edge)
             st.checkbox(
                 show.stacked(
@@ -32,7 +36,7 @@ def draw(opened: Opened, study: Study) -> None:
                 **widgets.bound(opened.key("tick", *edge), edge in ticked, tick),
             )
     sets = {
-        "All": frozenset(study.graph.edges),
+        "All": frozenset(study.context.graph.edges),
         "None": frozenset(),
         "As recommended": planned(opened.recommended()),
     }

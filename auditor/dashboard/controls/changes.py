@@ -7,13 +7,14 @@ import streamlit as st
 
 from auditor.changes import KINDS, Change
 from auditor.changes.context import ChangeContext
-from auditor.changes.parse import parse
-from auditor.dashboard import boxes, parts, show, what_if
+from auditor.changes.errors import ChangeError
+from auditor.changes.resolve import resolve
+from auditor.dashboard import parts, show, what_if
 from auditor.dashboard.controls import widgets
 from auditor.dashboard.opened import Opened
 from auditor.dashboard.picked import Picked
-from auditor.errors import InputError
 from auditor.study import Study
+from reports.audit.change import ChangeSpec
 from reports.escape import terminal
 from reports.wording import roadmap
 
@@ -27,29 +28,35 @@ def draw(opened: Opened, study: Study) -> None:
             show.notes(heading if labels else "")
             for spec, label in labels.items():
                 is_ticked, tick = picked.has(spec, study.context), partial(what_if.tick_change, opened, spec)
-                st.checkbox(label, wrap=True, **widgets.bound(opened.key("change", spec), is_ticked, tick))
+                st.checkbox(
+                    label, wrap=True, **widgets.bound(opened.key("change", str(spec)), is_ticked, tick)
+                )
     with st.expander("Add a change of your own"):
         _form(opened, study.context)
     st.button("Untick everything", on_click=what_if.pick, args=(opened, Picked()), size="small")
 
 
-def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[str, str]]:
+def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec, str]]:
     """By heading, the label of each change."""
     audit = opened.recommended()
     route = roadmap.recommended(audit)
     steps = {
-        step.change: show.stacked(f"{number}. {words.title}", show.small(f"{words.saving} · {words.risk}"))
+        audit.parse_change(step.change): show.stacked(
+            f"{number}. {words.title}", show.small(f"{words.saving} · {words.risk}")
+        )
         for number, (step, words) in enumerate(
             zip(audit.roadmap.steps, route.steps if route else (), strict=False), 1
         )
     }
     actions = {
-        each.change: show.stacked(each.title, show.small(f"alone: {parts.worth(audit, each.savings)}"))
+        audit.parse_change(each.change): show.stacked(
+            each.title, show.small(f"alone: {parts.worth(audit, each.savings)}")
+        )
         for each in audit.actions
-        if each.change and each.change not in steps
+        if each.change and audit.parse_change(each.change) not in steps
     }
     own = {
-        spec: show.joined(*(change.title(context) for change in parse(spec, context)), by="; ")
+        spec: show.joined(*(change.title(context) for change in resolve(spec, context)), by="; ")
         for spec in (*opened.added, *opened.picked().changes)
         if spec not in steps and spec not in actions
     }
@@ -84,7 +91,7 @@ def _needs(kind: type[Change], agents: list[str], context: ChangeContext) -> str
     """A kind says what it needs when it is given no value."""
     try:
         if agents:
-            kind.parse(",".join(agents), None, context)
-    except InputError as error:
-        return boxes.about_a_change(str(error))
+            kind.from_spec(ChangeSpec(kind.kind, tuple(agents)), context)
+    except ChangeError as error:
+        return error.for_form()
     return ""

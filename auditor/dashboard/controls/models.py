@@ -13,14 +13,14 @@ from reports.escape import terminal
 
 
 def draw(opened: Opened, study: Study) -> None:
-    audit, chosen = opened.recommended(), opened.picked().all_models(study.context)
+    audit, chosen = opened.recommended(), opened.picked().all_models()
     today = {agent.name: agent.models for agent in audit.agents if agent.model_calls}
     if not today and audit.assumed:
         today = {agent.name: [agent.model] if agent.model else [] for agent in audit.assumed.agents}
     names = {model for models in today.values() for model in models}
     names |= {action.model for action in audit.actions if action.model}
-    names |= {*study.system.models, *chosen.values()}
-    options = sorted(filter(study.runs.calibration.engines.pricer.rates, names))
+    names |= {*study.measured.intake.system.models, *chosen.values()}
+    options = sorted(filter(study.measured.runs.calibration.engines.pricer.rates, names))
     show.notes("Pick one, or type the name of any model with a public price.")
     with widgets.rows(len(today)):
         for agent, models in today.items():

@@ -6,7 +6,8 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from auditor.dashboard import boxes, show
+from auditor.changes.errors import ChangeError
+from auditor.dashboard import show
 from auditor.errors import InputError
 
 _SCROLL_FROM = 7  # rows, so that the result stays in view
@@ -29,8 +30,10 @@ def bound(key: str, value: object, edit: Callable[[Any], None]) -> dict[str, Any
 def attempt(edit: Callable[[], None]) -> None:
     try:
         edit()
+    except ChangeError as error:
+        st.session_state[_REFUSED] = error.for_form()
     except InputError as error:
-        st.session_state[_REFUSED] = boxes.about_a_change(str(error))
+        st.session_state[_REFUSED] = str(error)
 
 
 def refusal() -> None:

@@ -55,7 +55,10 @@ def view(opened: Opened) -> None:
 def _check(baseline: Side, now: Side) -> None:
     """The newer description gives the limits, as it does for the `check` command."""
     studies = (side.opened.study for side in (now, baseline))
-    system = next((study.system for study in studies if study and study.system.sources), None)
+    system = next(
+        (study.measured.intake.system for study in studies if study and study.measured.intake.system.sources),
+        None,
+    )
     try:
         check = check_against(now.audit, baseline.audit, system, wording=boxes.WORDING)
     except InputError as error:

@@ -16,7 +16,6 @@ from auditor.model import Run
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
 from auditor.savings.bill_section import expensive_run
-from auditor.savings.runs import unpack
 from auditor.study.growth import Growth, Prompt
 from gates.words import listed
 from reports.charts import money
@@ -49,7 +48,7 @@ def view(opened: Opened) -> None:
     runs = dearest_first(study, opened.original)
     chosen = _choose(opened, runs)
     _costs(runs, chosen)
-    run = unpack(chosen.entry.packed)
+    run = chosen.entry.run
     rows = strands(run)
     show.header("Timeline", "a row for each thread: one agent's context window")
     if not show.fitted(partial(timeline.draw, rows), may_be_wide=True):
@@ -58,7 +57,7 @@ def view(opened: Opened) -> None:
         show.notes(f"The audit counts {seconds(run.wall_s)} for this run, without the waits for a person.")
     _context(opened, chosen, run, rows)
     show.header("Threads", "tokens as logged")
-    ledgers = [each.ledger for each in study.runs.baseline(chosen.place).bills]
+    ledgers = [each.ledger for each in study.measured.runs.baseline(chosen.place).bills]
     show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",

@@ -91,12 +91,12 @@ def _cautions(opened: Opened, study: Study, audit: Audit) -> None:
     if against:
         more = [f"And {len(against) - _MOST_CAUTIONS:,} more."] * (len(against) > _MOST_CAUTIONS)
         show.warning("The verdicts do not support this.", *against[:_MOST_CAUTIONS], *more)
-    if idle := sorted(picked.all_models(study.context).keys() - audit.plan.models.keys()):
+    if idle := sorted(picked.all_models().keys() - audit.plan.models.keys()):
         show.info(f"Another model changes nothing for {listed(idle)}: collapsed work runs on the parent's.")
     # A value with a colon is for one tool, and several of those are meant to go together.
     settings = Counter(
         (each.kind, each.value.rpartition(":")[0], agent)
-        for each in picked.parsed(study.context)
+        for each in picked.changes
         if each.value
         for agent in each.agents
     )

@@ -3,6 +3,7 @@ from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule
 from auditor.system.harness import MAIN
 from gates.permission import in_words
 from gates.words import listed
+from reports.audit.change import ChangeSpec
 from reports.audit.findings import Shared
 from reports.numbers import count
 
@@ -31,7 +32,7 @@ def _judge(subject: Subject) -> Judgement:
         undeclared="denied" if stock else None,
         count=len(unused),
         keys=("tools",),
-        change=f"drop-tools:{name}={','.join(unused)}",
+        change=ChangeSpec("drop-tools", (name,), ",".join(unused)),
         shared=Shared("These agents hold tools that they never called", f"{listed(unused)}, in {uses}"),
     )
 

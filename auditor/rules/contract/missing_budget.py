@@ -1,6 +1,7 @@
 from auditor.rules.budgets import in_units, is_limited, suggest_budget
 from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule, Subject
 from gates.words import listed
+from reports.audit.change import ChangeSpec
 from reports.audit.findings import Shared
 from reports.numbers import count
 
@@ -30,7 +31,7 @@ def _judge(subject: Subject) -> Judgement:
         if turns := suggestion.limits.get("turns"):
             detail += f"; try {in_units('turns', turns)}"
             if suggestion.crossings >= case.system.gates.few_crossings:
-                change = f"limit-turns:{name}={turns}"
+                change = ChangeSpec("limit-turns", (name,), str(turns))
     # Few definitions for a coding agent set a limit, so it is pressing only where the agent loops.
     pressing = case.has_contract(name) or loops
     if longest < case.system.gates.runaway_calls:

@@ -9,8 +9,9 @@ from auditor.study.design.turning import Turning, saving_range
 from gates.thresholds import Thresholds
 from gates.words import listed
 from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Assumption, Figure
-from reports.audit.document import Boundary
+from reports.audit.verdicts import ScoredBoundary
 from reports.numbers import number
+from reports.wording import verdicts
 
 _SHORTFALL = 0.9
 
@@ -18,7 +19,7 @@ _SHORTFALL = 0.9
 def assumed_section(
     scenarios: Scenarios,
     names: Sequence[str],
-    boundaries: list[Boundary],
+    boundaries: list[ScoredBoundary],
     thresholds: Thresholds,
     runs_per_month: float | None,
     without: Scenario | None = None,
@@ -33,7 +34,7 @@ def assumed_section(
             return None
         return (scenario.cost_usd - before_usd) * times
 
-    threads = Counter(thread.agent for run in middle.made for thread in run.threads)
+    threads = Counter(thread.agent for run in middle.runs for thread in run.threads)
     return Assumed(
         added=list(names) if without else [],
         cost_per_run_usd=_figure(scenarios, cost_usd),
@@ -46,7 +47,7 @@ def assumed_section(
 
 
 def _tokens(scenario: Scenario) -> float:
-    return scenario.per_run(scenario.spending.total.tokens)
+    return scenario.per_run(scenario.measured.spending.total.tokens)
 
 
 def _figure(scenarios: Scenarios, of: Callable[[Scenario], float | None]) -> Figure | None:
@@ -68,17 +69,17 @@ def _agent(scenarios: Scenarios, name: str, per_run: float) -> AssumedAgent:
     )
 
 
-def _boundary(scenarios: Scenarios, scored: Boundary, thresholds: Thresholds) -> AssumedBoundary:
+def _boundary(scenarios: Scenarios, scored: ScoredBoundary, thresholds: Thresholds) -> AssumedBoundary:
     edge = (scored.parent, scored.child)
     if not scored.crossings:
-        return AssumedBoundary(*edge, scored.verdict, scored.reason)
+        return AssumedBoundary(*edge, scored.verdict, verdicts.reason(scored))
     turning = Turning(scenarios, edge, thresholds)
     # One that saves only with the rest of the plan turns on its own only by passing a gate.
     is_own = scenarios.at({}).boundary(edge, thresholds).verdict == scored.verdict
     return AssumedBoundary(
         *edge,
         scored.verdict,
-        scored.reason,
+        verdicts.reason(scored),
         scored.savings.cost_per_run_usd,
         saving_range(scenarios, turning.corners, turning.savings),
         [each for each in turning.points() if is_own or each.verdict == "keep"],
@@ -104,8 +105,8 @@ def _notes(scenarios: Scenarios, names: Sequence[str], threads: Counter[str]) ->
         most = max((loads[parent].reads_tokens for parent, child in sketch.edges if child == name), default=0)
         if load.shared_tokens > min(most, load.reads_tokens):
             yield f"The shared_tokens of {name} count only as far as both it and its parent read that much."
-        calls = [len(each.calls) for run in middle.made for each in run.threads if each.agent == name]
+        calls = [len(each.calls) for run in middle.runs for each in run.threads if each.agent == name]
         if load.turns and calls and min(calls) >= load.turns + 1:
             yield f"{name} is priced with {min(calls)} turns, as it needs them to read, to ask and to answer."
-    if any(call.compacted for run in middle.made for call in run.calls()):
+    if any(call.compacted for run in middle.runs for call in run.calls()):
         yield "A context would pass its model's window, and is taken to be compacted there."

@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from auditor.tokens import BYTES_PER_TOKEN
 from gates.words import listed
+from reports.audit.change import edit_of
 
 Role = Literal["root", "built_in", "custom"]
 # Who gets the setting: the agents named, also those that name no model, every child, or every agent.
 Reach = Literal["agent", "heirs", "children", "all"]
 
 _ANY = "any"  # as a role, and as a stack
-_SAME_AS = {"same-steps": "collapse", "checklist": "collapse"}
 _LIFETIMES_S = {"5m": 300, "1h": 3600}
 
 
@@ -70,7 +70,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
 
     def setting(self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False) -> Setting:
         """Return how to make the change `kind:agents=value`. `root` says if the first agent starts runs."""
-        kind = _SAME_AS.get(kind, kind)
+        kind = edit_of(kind)
         by_role = self.changes.get(kind) or _stacks()[_ANY].changes.get(kind)
         if by_role is None:
             return Setting(f"How to make this change in {self.title} is not known.", possible=False)

@@ -1,6 +1,6 @@
 """Savings as parts of a sentence."""
 
-from reports.audit.document import Audit
+from reports.audit.document import AuditFacts
 from reports.audit.savings import Savings
 from reports.numbers import between, count, percent, tokens, usd
 from reports.wording import basis
@@ -23,7 +23,7 @@ def amount(savings: Savings) -> str:
     return both if high_usd <= _NARROW_FACTOR * low_usd else f"{about} ({both})"
 
 
-def effect(savings: Savings, audit: Audit) -> str:
+def effect(savings: Savings, audit: AuditFacts) -> str:
     """Such as: 25% cheaper and 26% faster a run, saving about $220 a month."""
     if savings.tokens is None:
         return "the traces are too thin to price it"
@@ -46,12 +46,12 @@ def effect(savings: Savings, audit: Audit) -> str:
     return f"{percent(abs(savings.share))} {change} a run{aside}, {money}"
 
 
-def sized(savings: Savings, audit: Audit) -> str:
+def sized(savings: Savings, audit: AuditFacts) -> str:
     """The amount on the report's one basis, to stand beside `bill`."""
     return amount(basis.of(audit, savings))
 
 
-def bill(audit: Audit, savings: Savings) -> str:
+def bill(audit: AuditFacts, savings: Savings) -> str:
     """What the saving is a part of, in the saving's own unit."""
     before, monthly = audit.plan.before, "monthly " * bool(audit.runs_per_month)
     if savings.cost_usd is None:
@@ -60,14 +60,14 @@ def bill(audit: Audit, savings: Savings) -> str:
     return f"a {monthly}bill of {basis.cost(audit)}{thin_runs(audit, savings)}"
 
 
-def thin_runs(audit: Audit, savings: Savings) -> str:
+def thin_runs(audit: AuditFacts, savings: Savings) -> str:
     left = savings.runs_not_replayed
     return f" (not counting {count(left, 'run')} whose logs are too thin)" * (
         2 * left >= audit.totals.runs > 0
     )
 
 
-def spending(audit: Audit) -> str:
+def spending(audit: AuditFacts) -> str:
     totals, runs = audit.totals, count(audit.totals.runs, "run")
     if basis.today(audit).cost_usd is None or audit.coverage.is_mostly_unpriced:
         return f"{runs} made {count(totals.model_calls, 'model call')} at an unknown cost"

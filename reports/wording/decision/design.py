@@ -1,14 +1,14 @@
 """The decision on a design."""
 
-from auditor.study.headline.boundary_words import children, join, some_of
 from gates.words import listed
 from reports.audit.assumed import Assumed
-from reports.audit.document import Audit, Decision
+from reports.audit.document import AuditFacts
 from reports.numbers import saving_span, usd
 from reports.wording import assumed as words
+from reports.wording.decision.boundary_words import children, join, some_of
 
 
-def decide_on_design(audit: Audit, assumed: Assumed) -> Decision:
+def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
     plan, boundaries = audit.plan, [each for each in audit.boundaries if each.crossings]
     costs = f"a run {words.run_size(assumed)}"
     unknown = [each for each in boundaries if each.verdict == "unknown"]
@@ -30,7 +30,7 @@ def decide_on_design(audit: Audit, assumed: Assumed) -> Decision:
     else:
         headline = f"As assumed, {costs}."
     hanging = list(dict.fromkeys(each.child for each in assumed.boundaries if not each.is_firm))
-    return Decision(
+    return (
         headline,
         join(
             "This plan is unsafe." if plan.unsafe else "",

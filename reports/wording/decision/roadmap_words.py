@@ -1,10 +1,10 @@
 """The roadmap and the bill, as parts of the decision."""
 
-from auditor.study.headline.amounts import bill, sized
-from reports.audit.document import Audit
+from reports.audit.document import AuditFacts
 from reports.numbers import Scale, percent, usd
 from reports.wording import basis, roadmap
 from reports.wording.bill import CAUSES
+from reports.wording.decision.amounts import bill, sized
 
 _SLIGHT_SHARE = 0.01
 _CLEAR_SHARE = 0.15  # a smaller saving needs a third digit to show
@@ -12,7 +12,7 @@ _NAMED_CAUSES = 2
 _LARGE_SHARE = 0.1  # of the bill, or of the time
 
 
-def cut(audit: Audit, *, as_advice: bool = True) -> str:
+def cut(audit: AuditFacts, *, as_advice: bool = True) -> str:
     """Such as: cut the bill from $64 to about $45. Empty where there is no roadmap."""
     steps, savings = audit.roadmap.steps, audit.roadmap.savings
     if not steps:
@@ -41,7 +41,7 @@ def cut(audit: Audit, *, as_advice: bool = True) -> str:
     return f"{words}, or {last} with a cheaper model"
 
 
-def where_it_goes(audit: Audit) -> str:
+def where_it_goes(audit: AuditFacts) -> str:
     total_usd = audit.plan.before.cost_usd
     named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSES]
     if not total_usd or not named or audit.coverage.is_mostly_unpriced:
@@ -55,20 +55,20 @@ def where_it_goes(audit: Audit) -> str:
     )
 
 
-def drawbacks(audit: Audit, said: str) -> str:
-    """What a reader who stops at the decision must still know, unless it is `said` already."""
+def drawbacks(audit: AuditFacts, *, time_is_said: bool = False, assumption_is_said: bool = False) -> str:
+    """Say what a reader who stops at the decision must still know."""
     found = audit.roadmap
     # A step's time is known even where another model makes the total's unknown.
     slower = -sum(step.savings.wall_share or 0.0 for step in found.steps)
     parts = [
-        f"runs would be about {percent(slower)} slower" * (slower >= _LARGE_SHARE and "slower" not in said),
+        f"runs would be about {percent(slower)} slower" * (slower >= _LARGE_SHARE and not time_is_said),
         "on another assumption the bill would rise"
-        * (found.savings.range_spans_zero and "another assumption" not in said),
+        * (found.savings.range_spans_zero and not assumption_is_said),
     ]
     return f"But {', and '.join(filter(None, parts))}." * any(parts)
 
 
-def steps(audit: Audit) -> str:
+def steps(audit: AuditFacts) -> str:
     found = audit.roadmap.steps
     safe = sum(not step.needs_eval for step in found)
     if len(found) < 2:

@@ -1,0 +1,36 @@
+"""Price the collapse of groups of boundaries whatever their verdicts, so that the decision can weigh it."""
+
+from collections.abc import Iterable, Sequence
+
+from auditor.changes.context import ChangeContext
+from auditor.replay.script import Edges
+from auditor.savings.estimate import Estimator
+from auditor.savings.plan import collapsing, unsafe
+from reports.audit.savings import Savings
+from reports.audit.stakes import Stake, Stakes
+from reports.audit.verdicts import ScoredBoundary
+
+
+def groups_at_stake(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> list[Edges]:
+    """Return the group of all boundaries, followed by the groups that might be worth a trial."""
+
+    def edges_of(group: Iterable[ScoredBoundary]) -> Edges:
+        return context.graph.closed(boundary.edge for boundary in group) & context.replayable
+
+    unguarded = [boundary for boundary in boundaries if boundary.gates.permission.status != "pass"]
+    groups = [edges_of(unguarded), edges_of(boundary for boundary in unguarded if boundary.savings.worth > 0)]
+    # Where permissions are unknown, the decision asks for them and still shows what is at stake.
+    if all(boundary.gates.permission.status == "fail" for boundary in unguarded):
+        groups = [edges for edges in groups if not unsafe(context.permissions, edges)]
+    return [edges_of(boundaries), *filter(None, groups)]
+
+
+def stakes(boundaries: Sequence[ScoredBoundary], estimator: Estimator) -> Stakes:
+    def stake(edges: Edges) -> Stake:
+        return Stake(edges, estimator.savings(collapsing(edges)) if edges else Savings())
+
+    every, *groups = groups_at_stake(boundaries, estimator.context)
+    totals = {edges: estimator.prices.of_all(collapsing(edges)) for edges in (every, *groups)}
+    fitting = (edges for edges in groups if not totals[edges].broken)
+    best = max(fitting, key=lambda edges: totals[edges].worth, default=frozenset())
+    return Stakes(stake(every), stake(best), not totals[every].broken)

@@ -1,0 +1,97 @@
+"""Step 3 of a study: from the evidence to verdicts, findings, the best collapse, options and the roadmap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import replace as replace_fields
+
+from msgspec.structs import replace
+
+from auditor.changes import Change, Changes
+from auditor.changes.collapse import Collapse
+from auditor.replay.script import Edges
+from auditor.rules import Review, review, with_costs
+from auditor.savings import roadmap
+from auditor.savings.actions import actions, proposed
+from auditor.savings.estimate import Estimator
+from auditor.savings.plan import best_collapse, collapsing
+from auditor.savings.price import Question
+from auditor.savings.search import CollapseSet
+from auditor.savings.stakes import groups_at_stake, stakes
+from auditor.savings.waste import leaving_out, waste_usd
+from auditor.study.boundaries import score_boundaries, with_plan
+from auditor.study.measure import Measured
+from auditor.workers import Workers
+from gates.thresholds import Thresholds
+from gates.verdict import Verdict
+from reports.audit.savings import Action
+from reports.audit.stakes import Stakes
+from reports.audit.verdicts import ScoredBoundary
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What the audit recommends at one set of thresholds and one monthly volume."""
+
+    thresholds: Thresholds
+    estimator: Estimator
+    boundaries: list[ScoredBoundary]
+    review: Review
+    collapse: CollapseSet
+    actions: list[Action]
+    steps: Changes  # of the roadmap
+    stakes: Stakes
+
+
+class Adviser:
+    """Advises on one study. It caches its searches, since moving a threshold seldom changes a verdict."""
+
+    def __init__(self, measured: Measured) -> None:
+        self._measured = measured
+        self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
+        self._collapses: dict[tuple[Edges, Edges], CollapseSet] = {}
+        self._proposals: dict[Edges, list[Change]] = {}  # by the boundaries that pass a gate
+        self._steps: dict[Edges, Changes] = {}  # by the collapse
+
+    def advise(self, thresholds: Thresholds, runs_per_month: float | None, workers: Workers | None) -> Advice:
+        key = thresholds, runs_per_month
+        if key not in self._advice:
+            self._advice[key] = self._advise(thresholds, self._measured.estimator(runs_per_month), workers)
+        return self._advice[key]
+
+    def _advise(self, thresholds: Thresholds, estimator: Estimator, workers: Workers | None) -> Advice:
+        intake, prices, context = self._measured.intake, estimator.prices, estimator.context
+        boundaries = score_boundaries(estimator, thresholds)
+        failing = _with("collapse", boundaries), _with("keep_for_cost", boundaries)
+        if failing not in self._collapses:
+            self._collapses[failing] = best_collapse(*failing, prices, context, workers)
+        collapse = self._collapses[failing]
+        boundaries = with_plan(boundaries, collapse.edges)
+        system = replace(intake.system, gates=thresholds)
+        reviewed = review(intake.observed, system, boundaries, context.permissions)
+
+        # Everything is chosen on the sample first, so that one more pass prices it all on every run.
+        if (kept := _with("keep", boundaries)) not in self._proposals:
+            self._proposals[kept] = proposed(estimator, replace_fields(context, kept=kept))
+        if collapse.edges not in self._steps:
+            self._steps[collapse.edges] = roadmap.choose_steps(collapse.edges, estimator)
+        changes = self._proposals[kept] + ([Collapse.of(collapse.edges)] if collapse.edges else [])
+        questions = [Question((change,)) for change in changes] + roadmap.questions(
+            self._steps[collapse.edges]
+        )
+        wasted = {key: leaving_out(wastes) for key, wastes in reviewed.wastes.items()}
+        at_stake = map(collapsing, groups_at_stake(boundaries, context))
+        prices.work_out([*questions, *wasted.values(), *at_stake], workers)
+        return Advice(
+            thresholds,
+            estimator,
+            boundaries,
+            with_costs(reviewed, {key: waste_usd(prices, question) for key, question in wasted.items()}),
+            collapse,
+            actions(changes, estimator),
+            roadmap.confirm_steps(self._steps[collapse.edges], estimator, workers),
+            stakes(boundaries, estimator),
+        )
+
+
+def _with(verdict: Verdict, boundaries: Sequence[ScoredBoundary]) -> Edges:
+    return frozenset(boundary.edge for boundary in boundaries if boundary.verdict == verdict)

@@ -1,0 +1,113 @@
+"""Step 4 of a study: put the measurements, the advice and the user's plan together as an `Audit`."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict
+
+from auditor.pricing import table_name
+from auditor.study.advise import Advice
+from auditor.study.boundaries import describe
+from auditor.study.choices import Choices, ResolvedPlan
+from auditor.study.coverage import coverage, warnings
+from auditor.study.measure import Measured
+from auditor.study.naming import name_of
+from auditor.study.plan_section import Sections
+from auditor.study.source_section import source_section
+from auditor.study.totals import agent_totals, logged_totals
+from auditor.system.model import System
+from reports.audit.assumed import Assumed
+from reports.audit.design import Definition
+from reports.audit.document import AgentTotals, Audit, AuditFacts
+from reports.audit.savings import Savings
+from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stakes, Stance
+from reports.numbers import rounded
+from reports.wording.decision import word_decision
+
+_UNDESCRIBED = "There is no description, so no credentials, denials or limits are assumed."
+
+
+def assemble(
+    measured: Measured,
+    advice: Advice,
+    choices: Choices,
+    plan: ResolvedPlan,
+    definitions: Sequence[Definition],
+    assumed: Assumed | None = None,
+) -> AuditFacts:
+    intake, context, runs_per_month = measured.intake, measured.context, advice.estimator.runs_per_month
+    system, sections = intake.system, Sections(intake, measured.spending, advice.estimator)
+    boundaries = [
+        describe(scored, context.crossings[scored.edge], advice.review.boundaries[scored.edge], system)
+        for scored in advice.boundaries
+    ]
+    covered = coverage(measured)
+    undescribed = [_UNDESCRIBED] if boundaries and not system.sources else []
+    starts_s = [entry.start_s for entry in intake.entries if entry.start_s]
+    return AuditFacts(
+        name=system.name or name_of(intake.inputs.paths, system.sources),
+        totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
+        agents=agent_totals(intake.logged) or [AgentTotals(name) for name in sorted(system.agents)],
+        boundaries=boundaries,
+        plan=sections.plan(plan, advice.collapse, choices),
+        bill=measured.bill,
+        roadmap=sections.roadmap(advice.steps),
+        actions=advice.actions,
+        findings=advice.review.findings,
+        rules=advice.review.rules,
+        routes=advice.review.routes,
+        token_multiple=_token_multiple(advice.stakes.every.savings),
+        backtest=measured.backtest,
+        outcomes=intake.logged.endings.section(),
+        coverage=covered,
+        warnings=[*warnings(covered, intake), *system.warnings, *undescribed],
+        first_day=_day(min(starts_s)) if starts_s else None,
+        last_day=_day(max(starts_s)) if starts_s else None,
+        described=bool(system.sources),
+        description_file=next(iter(system.sources), None),
+        runs_per_month=runs_per_month,
+        thresholds=advice.thresholds,
+        price_table=table_name(),
+        prices=_own_prices(intake.description),
+        definitions=list(definitions),
+        source=source_section(system, boundaries, measured.traced_agents),
+        assumed=assumed,
+        stack=context.stack_name,
+        runs=intake.records,
+    )
+
+
+def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
+    """Decide what the facts call for, and only then put that into words."""
+    return Audit(**asdict(facts), decision=word_decision(_stance(facts, stakes), facts, stakes))
+
+
+def _stance(facts: AuditFacts, stakes: Stakes) -> Stance:
+    if not facts.totals.runs:
+        return "design" if facts.assumed else "description_only"
+    if facts.plan.search == "given":
+        return "given"
+    if not facts.boundaries:
+        return "no_subagent"
+    if any(step.kind == "collapse" for step in facts.roadmap.steps):
+        return "collapse"
+    if stakes.best.savings.share >= WORTH_A_TRIAL_SHARE:
+        return "trial"
+    is_open = all(boundary.verdict == "unknown" for boundary in facts.boundaries)
+    return "too_early" if is_open and not stakes.every.savings.is_sure_loss else "keep"
+
+
+def _own_prices(description: System) -> dict[str, dict[str, bool | int | float | str]]:
+    return {
+        name: {key: value for key, value in asdict(model).items() if value is not None}
+        for name, model in sorted(description.models.items())
+    }
+
+
+def _day(at_s: float) -> str:
+    return datetime.fromtimestamp(min(max(at_s, 0), 2**37), UTC).date().isoformat()
+
+
+def _token_multiple(all_in_one: Savings) -> float | None:
+    saved_share = all_in_one.tokens_share
+    return None if saved_share is None or saved_share >= 1 else rounded(1 / (1 - saved_share), 3)

@@ -1,1 +1,0 @@
-"""The decision, in a sentence with money in it."""

@@ -1,0 +1,238 @@
+"""Step 1 of a study: read the runs, and keep what can be worked out from one run at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from auditor.errors import InputError
+from auditor.model import Gap, Gaps, Kind, Run
+from auditor.model.compressed import from_compressed, to_compressed
+from auditor.pricing import Pricer
+from auditor.pricing.reconcile.compare import Comparison
+from auditor.pricing.reconcile.learn import learn_prices, with_prices
+from auditor.readers.collect import Batch, assemble_batch, collect
+from auditor.replay.script import Edge
+from auditor.rules import Observation, Observed, observe
+from auditor.savings.runs import StoredRun
+from auditor.study.logged import Logged
+from auditor.study.run_record import run_record, sharing_values
+from auditor.system.model import System
+from auditor.workers import Workers
+from reports.audit.document import InferredPrice
+from reports.audit.runs import RunRecord
+
+_BATCH_RUNS = 200
+MAX_DEPTH = 250  # of agents that wait for one another; real systems stay under ten
+
+
+class RunEntry(StoredRun, gc=False):
+    """A stored run, with the few facts that a study needs without decompressing it."""
+
+    id: str
+    root: str  # the agent that the run starts with
+    start_s: float | None
+    wall_s: float | None
+    compressed_record: bytes
+
+    @property
+    def record(self) -> RunRecord:
+        return from_compressed(self.compressed_record, RunRecord)
+
+
+class ToolSets(NamedTuple):
+    """The tools of each agent, as real traces show them."""
+
+    used: Mapping[str, set[str]]
+    offered: Mapping[str, set[str]]
+
+
+class Inputs(NamedTuple):
+    """The files behind the runs."""
+
+    paths: Sequence[str | Path] = ()  # as the user gave them
+    files_read: int = 0
+    formats: Sequence[str] = ()
+    gaps: Sequence[Gap] = ()
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The result of reading: every run, and the totals as logged."""
+
+    entries: list[RunEntry]  # in order of start
+    logged: Logged
+    observed: Observed  # what the rules saw in the runs
+    inputs: Inputs
+    description: System  # as the user gave it
+    system: System  # the description, plus the inferred prices
+    inferred_prices: list[InferredPrice]
+    real_tools: ToolSets
+    is_assumed: bool  # the runs were made from a design, and show nothing of tools or conduct
+
+    @property
+    def walls_s(self) -> list[float | None]:
+        return [entry.wall_s for entry in self.entries]
+
+    @cached_property
+    def records(self) -> list[RunRecord]:
+        records = sharing_values(entry.record for entry in self.entries)
+        return sorted(records, key=lambda run: (run.case or run.prompt or "", run.id))
+
+    def kinds(self) -> dict[Edge, set[Kind]]:
+        """Map each boundary that the runs cross to the kinds of its crossings."""
+        found: dict[Edge, set[Kind]] = {}
+        for entry in self.entries:
+            for edge, kind in entry.edges.items():
+                found.setdefault(edge, set()).add(kind)
+        return found
+
+
+@dataclass
+class _Digest:
+    """What is kept of some runs. Workers make one for each batch, and the digests are then merged."""
+
+    entries: list[RunEntry] = field(default_factory=list)
+    logged: Logged = field(default_factory=Logged)
+    observations: list[tuple[str, bytes]] = field(default_factory=list)  # compressed, with the run's id
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) -> Intake:
+    workers.meanwhile(_import_slow_libraries)
+    collected = collect(traces, system, workers)
+    digest = _merged(
+        workers.map(partial(_digest_batch, system), _drained(collected.batches), "Assembling runs")
+    )
+    inputs = Inputs(traces, collected.files_read, collected.formats, [*collected.gaps, *digest.gaps])
+    return _intake(digest, inputs, system, workers)
+
+
+def read_runs(runs: Iterable[Run], system: System, *, assumed_with: ToolSets | None = None) -> Intake:
+    """Take in runs that no file holds. For a design's runs, `assumed_with` has any real traces' tools."""
+    return _intake(_digest(runs, system), Inputs(), system, Workers(jobs=1), assumed_with)
+
+
+def _intake(
+    digest: _Digest,
+    inputs: Inputs,
+    description: System,
+    workers: Workers,
+    assumed_with: ToolSets | None = None,
+) -> Intake:
+    system = description
+    # Where the logs' own dollars settle a missing price, every run is priced once more with it.
+    if inferred := learn_prices(digest.logged.own.bills):
+        system, stored = with_prices(system, inferred), [entry.compressed for entry in digest.entries]
+        batches = [stored[start : start + _BATCH_RUNS] for start in range(0, len(stored), _BATCH_RUNS)]
+        task = partial(_digest_stored, system, frozenset(price.model for price in inferred))
+        digest = _merged(workers.map(task, batches, "Pricing runs"))
+    gaps, logged = Gaps(), digest.logged
+    gaps.extend([*inputs.gaps, *logged.own.gaps])
+    observations = [] if assumed_with else sorted(digest.observations, key=lambda pair: pair[0])
+    return Intake(
+        digest.entries,
+        logged,
+        Observed(from_compressed(data, Observation) for _, data in observations),
+        inputs._replace(gaps=list(gaps)),
+        description,
+        system,
+        inferred,
+        assumed_with or ToolSets(logged.used(), logged.offered()),
+        is_assumed=assumed_with is not None,
+    )
+
+
+def _drained(batches: list[Batch]) -> Iterator[Batch]:
+    """Hand the batches over, so that the memory of each is freed once it has become runs."""
+    while batches:
+        yield batches.pop(0)
+
+
+def _merged(digests: Iterable[_Digest]) -> _Digest:
+    whole, edge_sets = _Digest(), dict[object, dict[Edge, Kind]]()
+    for digest in digests:
+        for entry in digest.entries:  # most runs of a large system cross the same boundaries
+            entry.edges = edge_sets.setdefault(tuple(entry.edges.items()), entry.edges)
+        whole.entries += digest.entries
+        whole.logged.merge(digest.logged)
+        whole.observations += digest.observations
+        whole.gaps += digest.gaps
+    whole.entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
+    return whole
+
+
+def _import_slow_libraries() -> None:
+    """Import them while the workers read, so that the workers need not wait for them afterwards."""
+    for name in ("genai_prices.data", "numpy", "scipy.optimize"):
+        import_module(name)
+
+
+def _digest_batch(system: System, batch: Batch) -> _Digest:
+    runs, gaps = assemble_batch(batch, system)
+    for run in runs:
+        _refuse_too_deep(run)
+    return _digest(runs, system, gaps=gaps)
+
+
+def _digest_stored(system: System, inferred_models: frozenset[str], stored: list[bytes]) -> _Digest:
+    return _digest((from_compressed(data, Run) for data in stored), system, inferred_models)
+
+
+def _digest(
+    runs: Iterable[Run],
+    system: System,
+    inferred_models: frozenset[str] = frozenset(),
+    gaps: Iterable[Gap] = (),
+) -> _Digest:
+    pricer, digest = (
+        Pricer(system.models),
+        _Digest(logged=Logged(own=Comparison(inferred_models)), gaps=[*gaps]),
+    )
+    for run in sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)):
+        digest.logged.add(run, pricer)
+        digest.entries.append(
+            RunEntry(
+                sum(len(thread.calls) for thread in run.threads),
+                sum([call.input_tokens or 0 for thread in run.threads for call in thread.calls]),
+                {run.boundary(crossing): crossing.kind for crossing in run.crossings},
+                _unsized_edges(run),
+                to_compressed(run),
+                run.id,
+                run.threads[0].agent,
+                run.start_s,
+                run.wall_s,
+                to_compressed(run_record(run, pricer)),
+            )
+        )
+        digest.observations.append((run.id, to_compressed(observe(run, system))))
+    return digest
+
+
+def _refuse_too_deep(run: Run) -> None:
+    """Timing a boundary involves all those above it. Stages and handoffs follow on, and add no depth."""
+    if len(run.threads) <= MAX_DEPTH:
+        return
+    depths = [1] * len(run.threads)
+    for crossing in sorted(run.crossings, key=lambda crossing: crossing.parent):  # parents come first
+        if crossing.child is not None:
+            depths[crossing.child] = depths[crossing.parent] + (crossing.kind in ("call", "fork"))
+            if depths[crossing.child] > MAX_DEPTH:
+                file = run.files[crossing.file]
+                place = f"{file}:{crossing.line}" if crossing.line else file
+                raise InputError(
+                    f"{place}: agents are nested more than {MAX_DEPTH} deep here, which is the limit. "
+                    "Check that each names its real parent, or leave this run out."
+                )
+
+
+def _unsized_edges(run: Run) -> tuple[Edge, ...]:
+    """Return the run's boundaries for which no crossing logs the size of the child's requests."""
+    sized = {
+        run.boundary(crossing)
+        for crossing in run.crossings
+        if crossing.child is not None and any(call.input_tokens for call in run.threads[crossing.child].calls)
+    }
+    return tuple(sorted(set(map(run.boundary, run.crossings)) - sized))

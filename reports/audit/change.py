@@ -1,0 +1,65 @@
+"""A change as a user names it, with the one parser and printer of `KIND:AGENTS[=VALUE]`."""
+
+from collections.abc import Collection, Container, Iterable
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+COLLAPSE_KINDS = ("collapse", "same-steps", "checklist")  # three readings of the same edit
+UNSEEN_KINDS = ("cache", "parallel")  # the model cannot see these changes, so they need no eval
+
+_MOST_COMMAS_IN_NAME = 4
+
+
+class ChangeSpec(Struct, frozen=True):
+    """A kind of change, the agents that it is for, and its value. A saved audit holds it as text."""
+
+    kind: str
+    agents: tuple[str, ...]  # a collapse may also name one boundary, as PARENT:CHILD
+    value: str = ""
+
+    @classmethod
+    def parse(cls, text: str, names: Collection[str] = ()) -> Self:
+        """`names` are the system's agents and boundaries, which may themselves contain `,` or `=`."""
+        kind, _, rest = text.partition(":")
+        masked = rest
+        for name in sorted((name for name in names if "=" in name), key=lambda name: (-len(name), name)):
+            masked = masked.replace(name, "_" * len(name))
+        sign_at = len(masked.partition("=")[0])
+        return cls(kind.strip(), tuple(split_names(rest[:sign_at], names)), rest[sign_at + 1 :].strip())
+
+    def __str__(self) -> str:
+        text = f"{self.kind}:{','.join(self.agents)}"
+        return f"{text}={self.value}" if self.value else text
+
+    def for_agents(self, agents: Iterable[str]) -> Self:
+        return replace(self, agents=tuple(agents))
+
+    @property
+    def edit(self) -> str:
+        """The kind of edit that makes this change in a project."""
+        return edit_of(self.kind)
+
+    @property
+    def needs_eval(self) -> bool:
+        return self.kind not in UNSEEN_KINDS
+
+
+def edit_of(kind: str) -> str:
+    return "collapse" if kind in COLLAPSE_KINDS else kind
+
+
+def boundary_name(parent: str, child: str) -> str:
+    return f"{parent}:{child}"
+
+
+def split_names(text: str, names: Container[str]) -> list[str]:
+    """Split `text` at its commas, except for commas inside one of `names`."""
+    pieces, found = text.split(","), []
+    while pieces:
+        lengths = range(min(len(pieces), _MOST_COMMAS_IN_NAME + 1), 1, -1)
+        length = next((n for n in lengths if ",".join(pieces[:n]).strip() in names), 1)
+        found.append(",".join(pieces[:length]).strip())
+        del pieces[:length]
+    return [name for name in found if name]

@@ -1,0 +1,27 @@
+"""What the decision is made from, beyond the audit's own sections."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reports.audit.savings import Savings
+
+# What is decided, as the JSON key `decision.code` gives it.
+Stance = Literal[
+    "description_only", "design", "given", "no_subagent", "collapse", "trial", "too_early", "keep"
+]
+
+WORTH_A_TRIAL_SHARE = 0.05  # of the bill, for a collapse that the verdicts do not call for
+
+
+class Stake(Struct, frozen=True):
+    """What collapsing a group of boundaries together would save."""
+
+    edges: frozenset[tuple[str, str]]
+    savings: Savings
+
+
+class Stakes(Struct, frozen=True):
+    every: Stake  # all the boundaries
+    best: Stake  # the safe group that would save most, whatever the verdicts
+    fits: bool  # whether every run would fit in one context

@@ -1,0 +1,63 @@
+"""A boundary's verdict as values, before any of it is put into words."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from gates.result import GateResult
+from gates.verdict import Caveat, Verdict
+from reports.audit.savings import Savings
+
+GateName = Literal["compression", "permission", "containment"]
+Reason = (
+    GateName  # the boundary passes that gate
+    | Literal[
+        "not_traced",
+        "gate_unknown",
+        "not_priced",
+        "overflows",
+        "costs_more",
+        "saves",
+        "saves_together",  # collapsing it alone costs more, but the plan that includes it saves
+    ]
+)
+
+
+class Gates(Struct, frozen=True):
+    compression: GateResult
+    permission: GateResult
+    containment: GateResult
+
+    def by_name(self) -> dict[GateName, GateResult]:
+        return {
+            "compression": self.compression,
+            "permission": self.permission,
+            "containment": self.containment,
+        }
+
+    def deciding(self) -> GateName | None:
+        """Name the gate that is given as the reason to keep the boundary, or `None` if it passes none."""
+        gates = self.by_name()
+        passed = [name for name, gate in gates.items() if gate.status == "pass"]
+        return min(passed, key=lambda name: gates[name].confidence == "low", default=None)
+
+
+class ScoredBoundary(Struct, frozen=True):
+    """What the search for a plan and the rules know of a boundary."""
+
+    parent: str
+    child: str
+    kind: Literal["call", "handoff", "stage", "fork"]
+    crossings: int
+    verdict: Verdict
+    gates: Gates
+    savings: Savings  # of collapsing this boundary alone
+    reason_code: Reason
+    caveats: list[Caveat]
+    child_cost_usd: float | None = None
+    broken_runs: int = 0  # runs in which the merged context would not fit
+    assumed_runs: int = 0  # above 0 where the runs were made from a design
+
+    @property
+    def edge(self) -> tuple[str, str]:
+        return self.parent, self.child
