@@ -85,7 +85,7 @@ def fix(
         saved = audit(paths, collapse=collapse or None, models=models, changes=changes)
         return make_fix(saved, description, systems=sources)
     with Workers(jobs, scheduler, progress) as workers:
-        study = open_study(paths, description, workers, prices_designs=False)
+        study = open_study(paths, description, workers)
         choices = parse_flags(study.context, collapse or (), models, changes)
         return priced_fix(partial(study.audit, workers=workers), choices, description, paths, sources)
 

@@ -82,7 +82,7 @@ def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) 
     else:
         share = numbers.percent(abs(savings.cost_share or 0))
         joint = "of" if savings.cost_usd > 0 else "to"
-        runs = numbers.count(context.audit.totals.runs, "run")
+        runs = numbers.count(before.runs, "run" if context.audit.totals.runs else "assumed run")
         yield (
             f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} {joint} the "
             f"{numbers.usd(before.cost_usd)} that {runs} cost ({share})."

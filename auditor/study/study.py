@@ -24,12 +24,10 @@ from reports.audit.design import Definition
 from reports.audit.document import Audit
 
 
-def open_study(
-    traces: Sequence[str | Path], system: System, workers: Workers, prices_designs: bool = True
-) -> "Study":
+def open_study(traces: Sequence[str | Path], system: System, workers: Workers) -> "Study":
     """Study the traces or, without any, the design in the description. Every command starts here."""
     check_ignores(system)
-    if prices_designs and not traces and (design := Design.of(system)):
+    if not traces and (design := Design.of(system)):
         return Study(design.measured, design)
     intake = read_traces(traces, system, workers)
     if traces and not intake.entries:

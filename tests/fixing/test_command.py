@@ -14,6 +14,7 @@ from auditor.fixing import make_fix, priced_fix
 from auditor.study import parse_flags
 from auditor.system.load import load_system
 from tests.check.build import suite
+from tests.conftest import ROOT
 from tests.fixing.build import Project, agent, git_apply
 from tests.readers.logs.claude_lines import Log, delegate, text, tool
 from tests.scenes import fan_out, study
@@ -166,3 +167,10 @@ def test_fix_reads_a_name_with_an_equals_sign_as_audit_does():
     choices = parse_flags(found.context, "", changes="model:env=prod=small")
     (step,) = priced_fix(found.audit, choices, found.measured.intake.system, [], []).by_hand
     assert (step.title, step.change) == ("Run env=prod on small", "model:env=prod=small")
+
+
+def test_fix_prices_a_design_as_audit_does():
+    design = ROOT / "fixtures/descriptions/review-panel.yaml"
+    audit = auditor.audit(system=design, collapse="style")
+    assert auditor.fix(system=design, collapse="style").trial.saves_usd == audit.plan.savings.cost_usd > 0
+    assert "that 1 assumed run cost" in auditor.fix(system=design, collapse="style").work_order
