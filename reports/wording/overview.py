@@ -73,13 +73,14 @@ def notes(audit: Audit, found: Sequence[Row]) -> list[str]:
 
 
 def why(boundary: Boundary) -> str:
-    gates = boundary.gates
-    if gates.permission.status == "pass":
+    """Give the reason for the verdict in a few words, which can follow "it"."""
+    gates, deciding = boundary.gates, boundary.gates.deciding()
+    if deciding == "permission":
         return "guards permissions"
-    if gates.compression.status == "pass":
+    if deciding == "compression":
         ratio = boundaries.measured_ratio(boundary)
         return "sheds history" if ratio is None else f"reads {multiple(ratio)} its report"
-    if gates.containment.status == "pass":
+    if deciding == "containment":
         return "contains failures"
     if boundary.verdict == "keep_for_cost":
         return "is cheaper apart" if boundary.savings.worth < 0 else "would not fit"

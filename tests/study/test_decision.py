@@ -3,9 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
+import auditor
+from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from reports.audit.savings import Bounds, Spread
 from reports.wording.decision.amounts import bill, sized
 from reports.wording.decision.roadmap_words import cut, drawbacks
+from reports.wording.overview import why
 from tests.reports import audits
 
 
@@ -33,3 +36,12 @@ def test_a_saving_and_its_bill_are_both_a_months():
     audit = audits.review()
     savings = audit.plan.savings
     assert (sized(savings, audit), bill(audit, savings)) == ("$160 to $260", "a monthly bill of $1,860")
+
+
+def test_the_headline_the_table_and_the_appendix_give_one_reason_to_keep():
+    audit = auditor.audit(DEMO_TRACES, DEMO_SYSTEM)
+    (kept,) = (boundary for boundary in audit.boundaries if boundary.verdict == "keep")
+    assert kept.gates.compression.status == kept.gates.permission.status == "pass"
+    assert (kept.reason_code, why(kept)) == ("permission", "guards permissions")
+    assert kept.reason.startswith(kept.gates.permission.sentence)
+    assert "Keep security_reviewer: it guards permissions." in audit.decision.detail

@@ -26,9 +26,7 @@ def kept(boundaries: Sequence[Boundary]) -> str:
     names = [each.child + f" (under {each.parent})" * (each.child in elsewhere) for each in kept]
     if len(kept) != 1:
         return f"Keep {briefly(list(dict.fromkeys(names)))}." if kept else ""
-    child, reason = kept[0].child, kept[0].reason
-    subject = next((start for start in (f"{child} ", "It ") if reason.startswith(start)), None)
-    return f"Keep {names[0]}: it {reason.removeprefix(subject) if subject else f'{why(kept[0])}.'}"
+    return f"Keep {names[0]}: it {why(kept[0])}."
 
 
 def to_settle(unknown: Sequence[Boundary]) -> str:
