@@ -46,7 +46,8 @@ def _why_closed(file: InputFile) -> str | None:
 
 def _why_unknown(head: bytes) -> str:
     if is_description(head):
-        return "a description, not a trace; give it with --system"
+        # An audit stores this reason, and may be opened by either the command or the app.
+        return "a description, not a trace; give it with --system, or under Descriptions in the app"
     if head.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer in place of the file; run `git lfs pull`"
     if is_database(head):
