@@ -14,7 +14,6 @@ _REVISED = {
     ("undeclared-agent", "note"),
 }
 _FIRST_LATER_RULE = "answered-anyway"
-_KNOWN_FORMAT = "which this version does not read"
 
 
 def is_recent(audit: Audit) -> bool:
@@ -31,7 +30,7 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
     if all(run.id in now and now[run.id].agents == run.agents for run in runs):
         runs = [replace(now[run.id], score=run.score, passed=run.passed, other_scores={}) for run in runs]
     # That release passed over some formats in silence, and held no total against the logs' own.
-    named = sum(each.count for each in audit.coverage.places if _KNOWN_FORMAT in each.reason)
+    named = sum(place.count for place in audit.coverage.places if place.code == "unread_format")
     coverage = replace(
         baseline.coverage,
         skipped_files=max(baseline.coverage.skipped_files, named),

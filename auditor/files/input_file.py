@@ -6,13 +6,14 @@ from functools import cached_property, partial
 from typing import IO, NamedTuple, TypeVar
 
 import msgspec
+from msgspec import UNSET
 
 from auditor.files.compression import ExpansionLimit, UnpackingError, decompressed_chunks, is_compressed
 from auditor.files.json_records import is_json_lines, read_lines, read_records, read_start
 from auditor.files.paths import is_remote, open_stored
 from auditor.files.streams import CHUNK_BYTES, ChunkStream
 from auditor.files.text import as_utf8, needs_transcoding
-from auditor.model import Gaps
+from auditor.model.gaps import GapCode, Gaps
 
 T = TypeVar("T")
 HEAD_BYTES = 256 * 1024
@@ -145,8 +146,8 @@ class InputFile:
         if self._skipped > MAX_SKIPPED_RECORDS:
             raise _TooManySkippedError
 
-    def give_up(self, reason: str) -> None:
+    def give_up(self, reason: str, code: GapCode = UNSET) -> None:
         """Record that the rest of the file cannot be read. Only the first reason is reported."""
         if not self.broken:
-            self._gaps.add("skipped_files", self.name, reason)
+            self._gaps.add("skipped_files", self.name, reason, code=code)
         self.broken = True

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 GapKind = Literal[
     "skipped_lines",  # damaged records
@@ -14,6 +14,9 @@ GapKind = Literal[
     "doubtful_records",  # read, but on an assumption that `reason` states
     "differing_totals",  # the log's own total differs from ours
 ]
+
+# Names a cause that code acts on, so that no code tests the reason. Most gaps have none.
+GapCode = Literal["unread_format"] | UnsetType
 
 _MOST_LINES = 10
 
@@ -27,26 +30,29 @@ class Gap(Struct, frozen=True, order=True):
     line: int = 0  # the first line it happened on; 0 for the whole file
     count: int = 1
     later_lines: tuple[int, ...] = ()  # the next few lines that it happened on
+    code: GapCode = UNSET
 
 
 class Gaps:
     """Collects gaps, and merges those with the same kind, file and reason into one with a count."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[GapKind, str, str], tuple[list[int], int]] = {}
+        self._seen: dict[tuple[GapKind, str, str], tuple[list[int], int, GapCode]] = {}
 
-    def add(self, kind: GapKind, file: str, reason: str, line: int = 0, count: int = 1) -> None:
-        lines, before = self._seen.get((kind, file, reason), ([], 0))
+    def add(
+        self, kind: GapKind, file: str, reason: str, line: int = 0, count: int = 1, code: GapCode = UNSET
+    ) -> None:
+        lines, before, known_code = self._seen.get((kind, file, reason), ([], 0, UNSET))
         if len(lines) < _MOST_LINES or line < lines[-1]:
             lines = sorted({*lines, line})[:_MOST_LINES]
-        self._seen[kind, file, reason] = (lines, before + count)
+        self._seen[kind, file, reason] = (lines, before + count, code or known_code)
 
     def extend(self, gaps: Iterable[Gap]) -> None:
         for gap in gaps:
-            self.add(gap.kind, gap.file, gap.reason, gap.line, gap.count)
+            self.add(gap.kind, gap.file, gap.reason, gap.line, gap.count, gap.code)
             for line in gap.later_lines:
                 self.add(gap.kind, gap.file, gap.reason, line, count=0)
 
     def __iter__(self) -> Iterator[Gap]:
-        for key, (lines, count) in sorted(self._seen.items()):
-            yield Gap(*key, lines[0], count, tuple(lines[1:]))
+        for key, (lines, count, code) in sorted(self._seen.items()):
+            yield Gap(*key, lines[0], count, tuple(lines[1:]), code)

@@ -19,15 +19,17 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
     head = file.head
     if is_office_document(head):
         gaps.add("unrelated_files", file.name, "an office document; save a sheet of calls as CSV")
-    elif reason := _why_closed(file) or lookalike(head):
+    elif reason := _why_closed(file):
         file.give_up(reason)
+    elif reason := lookalike(head):
+        file.give_up(reason, "unread_format")
     elif not head or head.isspace():
         if not file.broken:
             gaps.add("unrelated_files", file.name, "an empty file")
     elif known := next((each for each in FORMATS if each.recognises(file)), None):
         return known
     elif reason := unread_format(head):
-        file.give_up(reason)
+        file.give_up(reason, "unread_format")
     elif not file.broken:
         gaps.add("unrelated_files", file.name, _why_unknown(head))
     return None

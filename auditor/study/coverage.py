@@ -34,7 +34,9 @@ def coverage(measured: Measured) -> Coverage:
         counts[gap.kind] += gap.count
         shown[gap.kind] += 1
         if shown[gap.kind] <= _MOST_PLACES:
-            places.append(Skipped(gap.kind, gap.file, gap.reason, gap.line, gap.count, list(gap.later_lines)))
+            places.append(
+                Skipped(gap.kind, gap.file, gap.reason, gap.line, gap.count, list(gap.later_lines), gap.code)
+            )
     return Coverage(
         files_read=intake.inputs.files_read,
         formats=list(intake.inputs.formats),

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
@@ -150,6 +150,7 @@ class Skipped(Struct, frozen=True):
     line: int
     count: int
     later_lines: list[int] = []  # the next few after `line`
+    code: str | UnsetType = UNSET  # "unread_format" for a known format that has no reader; else left out
 
 
 class InferredPrice(Struct, frozen=True):

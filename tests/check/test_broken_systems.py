@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 import auditor
 from auditor.study.run_record import prompt_key
-from reports.audit.document import Skipped
 from reports.audit.findings import Finding, RuleStatus
 from tests.check import build
 from tests.check.build import result
+from tests.readers.samples import FIXTURES
 
 AGENTS = ("lead", "coder", "judge")
 
@@ -143,10 +143,11 @@ def test_the_roadmap_is_shown_only_beside_a_saving(audited):
     assert shown.savings[-1].predicted_share == pytest.approx(before.roadmap.savings.cost_share, abs=0.001)
 
 
-def test_what_the_first_release_could_not_see_is_not_new(audited):
+def test_what_the_first_release_could_not_see_is_not_new(audited, tmp_path):
     now = audited(edited(OLD, "lead", agent_outcome="error")[:200] + OLD[200:])
     old = replace(now, runs=[replace(run, outcome=None, unanswered={}) for run in now.runs])
-    unread = Skipped("skipped_files", "m.json", "metrics, which this version does not read", 0, 1)
+    (tmp_path / "m.json").write_text('{"resourceMetrics": []}')
+    (unread,) = auditor.audit([tmp_path / "m.json", FIXTURES / "logs" / "codex"]).coverage.places
     now = replace(now, coverage=replace(now.coverage, differing_totals=2, skipped_files=1, places=[unread]))
     done = auditor.check_against(now, old)
     assert [result(done, name).status for name in ("outcomes", "coverage")] == ["pass", "pass"]
