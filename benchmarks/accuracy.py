@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 import auditor
 from auditor.model import Run
-from auditor.readers.collect import read_runs
 from auditor.replay.learn.fits import fit
+from benchmarks.read_runs import read_runs
 
 FIGURES = ("model_calls", "tokens", "cost_usd", "wall_s")
 

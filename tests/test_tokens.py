@@ -12,7 +12,7 @@ from tiktoken_ext import openai_public
 from auditor import tokens
 from auditor.cli import main
 from auditor.errors import InputError
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 
 # Every byte, and one word.
 PIECES = [bytes([byte]) for byte in range(256)] + [b"he", b"ll", b"hell", b"hello"]

@@ -8,7 +8,14 @@ from typing import IO, TypeVar
 import msgspec
 
 from auditor.files.json_repair import repair_syntax
-from auditor.files.json_scanner import LARGE_BYTES, MAX_RECORD_BYTES, Damage, Outline, ScannedValue, Scanner
+from auditor.files.json_scanner import (
+    LARGE_BYTES,
+    MAX_RECORD_BYTES,
+    Damage,
+    ObjectOutline,
+    ScannedValue,
+    Scanner,
+)
 from auditor.files.streams import CHUNK_BYTES
 from auditor.files.text import decode_utf8
 
@@ -69,7 +76,7 @@ def read_records(
     )
 
 
-def _outlines(open_again: Callable[[], IO[bytes]], split_keys: Collection[str]) -> Iterator[Outline]:
+def _outlines(open_again: Callable[[], IO[bytes]], split_keys: Collection[str]) -> Iterator[ObjectOutline]:
     with open_again() as stream:
         yield from Scanner(read_start(stream), stream.read, split_keys).outlines()
 

@@ -35,7 +35,7 @@ class _DamageError(Exception):
 
 ScannedValue = tuple[int, bytes | Damage]  # the line on which a value starts, and its bytes or its damage
 # The index of a split object, and its members with the split arrays emptied.
-Outline = tuple[int, list[bytes]]
+ObjectOutline = tuple[int, list[bytes]]
 
 
 class Scanner:
@@ -51,7 +51,7 @@ class Scanner:
         start: bytes,
         read: Callable[[int], bytes] | None = None,
         split_keys: Collection[str] = (),
-        outlines: Iterable[Outline] = (),
+        outlines: Iterable[ObjectOutline] = (),
     ) -> None:
         self._buffer, self._position, self._line = start, 0, 1
         self._read = read  # None once everything is in the buffer
@@ -60,7 +60,7 @@ class Scanner:
         self._split_keys = {msgspec.json.encode(key) for key in split_keys}
         self._objects_split = 0
         self._outlines, self._members_ahead = iter(outlines), dict[int, list[bytes]]()
-        self._finished: list[Outline] | None = None  # kept only by a scanner that runs ahead
+        self._finished: list[ObjectOutline] | None = None  # kept only by a scanner that runs ahead
 
     def __iter__(self) -> Iterator[ScannedValue]:
         in_array = False
@@ -84,7 +84,7 @@ class Scanner:
         if in_array:
             yield self._line, Damage.CUT_SHORT
 
-    def outlines(self) -> Iterator[Outline]:
+    def outlines(self) -> Iterator[ObjectOutline]:
         """Scan the whole stream, and yield the outline of every object that is split."""
         self._finished = []
         for _ in self:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Final, Literal
 
-Policy = Literal["strict", "auditor.lenient"]  # names of error handlers in `codecs`
+DecodingPolicy = Literal["strict", "auditor.lenient"]  # names of error handlers in `codecs`
 STRICT: Final = "strict"
 LENIENT: Final = "auditor.lenient"
 
@@ -31,7 +31,7 @@ class InvalidTextError(ValueError):
         self.line = line
 
 
-def decode(data: bytes, policy: Policy) -> str:
+def decode(data: bytes, policy: DecodingPolicy) -> str:
     """Decode a whole file, and remove its byte order mark."""
     encoding = _encoding(data)
     try:

@@ -1,1 +1,1 @@
-"""Readers absorb every difference of format and provider, and yield runs."""
+"""The trace formats, and the steps that collect files and link their records into runs."""

@@ -1,4 +1,4 @@
-"""Bring together the parts of each run, wherever their files were, and make runs of them."""
+"""Group the parts of each run, wherever their files were, and assemble batches of groups into runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,17 +18,17 @@ from auditor.readers.pack.align import apply_aliases
 from auditor.readers.registry import FORMATS
 from auditor.system.model import System
 
-BATCH_BYTES = 1024 * 1024  # of parts: a few thousand model calls
+BATCH_BYTES = 1024 * 1024  # of parts in one batch, which is a few thousand model calls
 
 
 class Group(Struct, array_like=True):
-    """Parts that share keys. Mostly one run."""
+    """Parts that share keys, and so are assembled together. A group is usually one run."""
 
     format: str
-    file: str  # the first that they came from
-    payloads: list[bytes]  # each compressed, since all of them wait in one process
-    repeats: set[int] = set()  # those of its runs, by index, that are counted elsewhere
-    aliases: dict[int, int] = {}  # for fingerprints of instructions, where the input has several keys
+    file: str  # the file of the first part
+    payloads: list[bytes]  # compressed, because all groups are held in one process
+    repeats: set[int] = set()  # the indices of its runs that are counted from another input
+    aliases: dict[int, int] = {}  # maps fingerprints between pack keys; see `pack.align`
 
 
 Batch = list[Group]
@@ -44,7 +44,7 @@ class Grouping:
         self._assemblers = {each.name: each.assemble for each in FORMATS}
 
     def add(self, format_name: str, file: str, parts: list[Part]) -> None:
-        """Their payloads are compressed."""
+        """Add the parts of one file. Their payloads must already be compressed."""
         first_with = self._first_with[self._assemblers[format_name]]
         for part in parts:
             index = len(self._parts)
@@ -78,7 +78,7 @@ class Grouping:
 
 
 def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list[Gap]]:
-    """The runs of each group, as their readers make them."""
+    """Return the runs of each group as its reader makes them, before agents are renamed, and the gaps."""
     context = Context(Probes(system), system.traces, Gaps())
     assemblers = {each.name: each.assemble for each in FORMATS}
     found: list[list[Run]] = [[] for _ in batch]

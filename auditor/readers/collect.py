@@ -1,4 +1,4 @@
-"""From paths to runs, in two steps that workers can share: files to parts, then batches to runs."""
+"""Read paths into batches of parts, which `assemble_batch` turns into runs. Workers share both steps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from auditor.files.compression import ExpansionLimit
 from auditor.files.input_file import InputFile
 from auditor.files.paths import find_files
 from auditor.files.pipes import saved_pipes
-from auditor.model import Gap, Gaps, Run
+from auditor.model import Gap, Gaps
 from auditor.model.compressed import compress
 from auditor.probes import Probes
 from auditor.readers.batches import Batch, Grouping, assemble_batch
@@ -24,7 +24,7 @@ from auditor.readers.tasks import Piece, plan_tasks
 from auditor.system.model import System
 from auditor.workers import Workers
 
-__all__ = ["Batch", "Collected", "assemble_batch", "collect", "read_runs"]
+__all__ = ["Batch", "Collected", "assemble_batch", "collect"]
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,6 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
     batches = list(grouping.batches())
     left_out = count_once(batches, packed, system, workers, gaps)
     return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
-
-
-def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tuple[list[Run], Gaps]:
-    """Read everything in this process, and return the runs sorted by start."""
-    system = system or System()
-    collected = collect(paths, system, Workers(jobs=1))
-    runs: list[Run] = []
-    for batch in collected.batches:
-        assembled, gaps = assemble_batch(batch, system)
-        runs += assembled
-        collected.gaps.extend(gaps)
-    return sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)), collected.gaps
 
 
 def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap], dict[str, Packed]]:

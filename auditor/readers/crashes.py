@@ -1,4 +1,4 @@
-"""One odd file must not cost the whole audit, so a reader's crash becomes a gap."""
+"""Turn a reader's crash into a gap, so that one odd file does not stop the whole audit."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from auditor.errors import InputError
 from auditor.files.paths import describe_os_error
 from auditor.model import Gaps
 
-# In the environment, so that it reaches worker processes. The tests set it.
+# This is an environment variable, so that it reaches worker processes. The tests set it.
 RAISE_VARIABLE = "BOUNDARY_AUDIT_DEBUG"
 
 
@@ -24,7 +24,7 @@ def contained(gaps: Gaps, file: str, what: str) -> Iterator[None]:
             return
         if os.environ.get(RAISE_VARIABLE):
             raise
-        # Only the type: the message may quote the trace.
+        # Only the type is reported, because the message may quote the trace.
         gaps.add(
             "skipped_files",
             file,

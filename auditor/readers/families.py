@@ -1,11 +1,11 @@
-"""Threads that name their parents, as trees."""
+"""Group threads that name their parents into trees."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 
 def families(parents: dict[str, str | None]) -> Iterator[list[str]]:
-    """Each tree, parents before their children. Those in a cycle come last, and none is lost."""
+    """Yield the keys of each tree, parents before children. Threads in a cycle come last, but are kept."""
     below = defaultdict(list)
     for key, parent in parents.items():
         below[parent].append(key)

@@ -17,6 +17,6 @@ def version_of(logged: object) -> str | None:
 def whole_output(
     prompt_tokens: int, output_tokens: int, reasoning_tokens: int, total_tokens: int | None
 ) -> int:
-    """Providers differ on whether the output count holds the reasoning. Their total tells."""
+    """Return output tokens with reasoning. The total shows whether the provider already included it."""
     included = total_tokens == prompt_tokens + output_tokens and reasoning_tokens <= output_tokens
     return output_tokens if included else output_tokens + reasoning_tokens

@@ -24,7 +24,7 @@ class Part(Struct, array_like=True, gc=False):
 
 
 class Packed(Struct, array_like=True):
-    """The reading that a pack was made from."""
+    """What was read when a pack was made: the original files' count, formats and gaps."""
 
     files_read: int
     formats: list[str]
@@ -50,4 +50,5 @@ class Format:
     read: Callable[[InputFile, Context], Iterable[Part]]
     assemble: Assemble  # must not depend on the order of parts; formats with the same one can share a run
     splittable: bool = False  # `read` may be given any stretch of the lines of a huge JSON Lines file
-    second_hand: Literal["converted", "packed"] | None = None  # its runs may be in the input in another form
+    # Set if the input may also hold its runs in another form.
+    second_hand: Literal["converted", "packed"] | None = None

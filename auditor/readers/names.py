@@ -10,7 +10,7 @@ from auditor.system.model import System
 
 
 def rename_agents(runs: list[Run], system: System) -> list[Gap]:
-    """Each match by spelling alone is an assumption, and is returned as one."""
+    """Rename agents in place. Return a gap for each match that rests on spelling alone."""
     merge, spellings = system.traces.merge, _spellings(system)
 
     @cache
@@ -47,7 +47,7 @@ def _plain(name: str) -> str:
 
 
 def _spellings(system: System) -> dict[str, str]:
-    """Those that only one agent of the source has. A name outranks another agent's alias."""
+    """Map each normalised name or alias to its agent, if unambiguous. A name outranks an alias."""
     found: dict[str, str] = {}
     coded = {
         name: each.origin.code for name, each in system.agents.items() if each.origin and each.origin.code
@@ -62,7 +62,7 @@ def _spellings(system: System) -> dict[str, str]:
 
 
 def _matches(names: set[str], present: set[str], system: System, spellings: dict[str, str]) -> dict[str, str]:
-    """Two names in one run are two agents, so they are never matched to one."""
+    """Match names in a run to agents of the source. Two names in one run never match the same agent."""
     strangers = {name: spellings.get(_plain(name)) for name in sorted(names - system.agents.keys())}
     wanted = list(strangers.values())
     return {

@@ -48,7 +48,7 @@ def outline(run: Run) -> Outline:
 
 
 def origin(group: Group) -> object:
-    """Runs of one origin are already counted once."""
+    """Return a key for a group's source. Runs of one origin have already been de-duplicated."""
     known = _NAMED[group.format]
     return group.file if known.second_hand == "packed" else known.assemble
 
@@ -65,7 +65,7 @@ def may_overlap(groups: list[Group]) -> bool:
 
 
 def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, Sighting]]:
-    """Each run to leave out, with the one that stands for it: the fuller, or else the nearer to the log."""
+    """Yield each duplicate run with the copy that is kept: the fuller one, or else the nearer to the log."""
     kept: dict[object, dict[object, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
     stood_for: set[tuple[int, object]] = set()  # a run has at most one repeat in each origin
     for each in sorted(sightings, key=_preference):
@@ -99,7 +99,7 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
 
 
 def _preference(each: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
-    """A converter may give one request's counts to several steps."""
+    """Sort the best copy first. Distinct sizes count, as a converter may repeat one request's counts."""
     sizes = each.run.prompts_tokens
     is_spans = _NAMED[each.group.format] in SPAN_FORMATS
     is_packed = _NAMED[each.group.format].second_hand == "packed"
@@ -115,7 +115,7 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
     shared = _shared(one, other)
     is_unique = len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one)
     if one.id == other.id and (is_unique or _start_alike(one, other)):
-        # With nothing in common they are two stretches of it, unless a converter counts in another way.
+        # With no request in common they are two parts of one session, unless a converter counts differently.
         return bool(shared) or not one.prompts_tokens or lesser.converted != fuller.converted
     if shared < _SHARED * len(one.prompts_tokens):
         return False
@@ -141,11 +141,11 @@ def _distance(one: Outline, other: Outline) -> tuple[bool, bool, bool]:
 
 
 def _id_kind(run: Outline) -> str:
-    """Only ids of one kind can be compared."""
+    """Return an anonymous id's key prefix, or "" for a plain id. Only ids of one kind are comparable."""
     return found[0] if (found := ANONYMOUS.match(run.id)) else ""
 
 
 def _start_alike(one: Outline, other: Outline) -> bool:
-    """Runs that are started together may well share a whole second, and the size of their first prompt."""
+    """Whether both first requests have the same size and time. Whole seconds are too coarse to count."""
     is_exact = one.first_s is not None and not one.first_s.is_integer()
     return is_exact and (one.first_s, one.first_tokens) == (other.first_s, other.first_tokens)

@@ -1,42 +1,111 @@
-"""Which format a file is in, or why it is in none."""
+"""Tell which format a file is in, or else why it is not read and what to give instead."""
 
 import re
+from typing import NamedTuple
 
 from auditor.files.archives import is_archive, is_office_document
 from auditor.files.input_file import InputFile
+from auditor.files.json_sniffing import has_top_level
 from auditor.files.sqlite import is_database, is_write_ahead_log
 from auditor.model import Gaps
 from auditor.readers.format import Format
 from auditor.readers.registry import FORMATS
-from auditor.readers.unread import lookalike, unread_format
 from auditor.system.text import is_description
 
 _OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a\x07")
 
 
+_SNIFFED_BYTES = 16 * 1024
+_NOT_READ = "which this version does not read"
+_SPANS = "its OpenTelemetry spans can be given instead"
+
+
+class _UnreadFormat(NamedTuple):
+    """A format that we can recognise but do not read."""
+
+    words: tuple[bytes, ...]  # all of these occur near the start of the file
+    member: bytes  # a pattern for a top-level member of one of its records
+    reason: str
+
+
+# These would be taken for Claude Code's stream.
+_LOOKALIKES = (
+    _UnreadFormat(
+        (b'"qwen_code_version"',),
+        rb'"qwen_code_version"\s*:',
+        f"Qwen Code's stream, {_NOT_READ}; give its logs in ~/.qwen/projects",
+    ),
+    _UnreadFormat(
+        (b'ToolCall"', b'"session_id"', b'"call_id"'),
+        rb'"type"\s*:\s*"tool_call"\s*,\s*"subtype"',
+        f"the Cursor CLI's stream, {_NOT_READ}, since it has no token counts for each request",
+    ),
+)
+_OTHERS = (
+    _UnreadFormat(
+        (b'"resource',),
+        rb'"resource(?:Logs|Metrics)"\s*:',
+        f"OpenTelemetry logs or metrics, {_NOT_READ}; export traces",
+    ),
+    _UnreadFormat(
+        (b'"data"',),
+        rb'"type"\s*:\s*"(?:session\.(?:start|resume|shutdown)|assistant\.(?:turn_start|message|usage))"',
+        f"a log of GitHub Copilot CLI, {_NOT_READ}; {_SPANS}",
+    ),
+    _UnreadFormat(
+        (b'"role"', b'"content"'),
+        rb'"role"\s*:\s*"(?:user|assistant)"\s*,\s*"message"\s*:\s*\{\s*"content"',
+        f"a transcript of Cursor, {_NOT_READ}, since it has no token counts",
+    ),
+    _UnreadFormat(
+        (b'"thread_id"',),
+        rb'"type"\s*:\s*"thread\.started"',
+        f"the output of `codex exec --json`, {_NOT_READ}; give the rollouts in ~/.codex/sessions",
+    ),
+    _UnreadFormat(
+        (b'"ses_', b'"part"'),
+        rb'"sessionID"\s*:',
+        f"the output of `opencode run`, {_NOT_READ}; give ~/.local/share/opencode/opencode.db",
+    ),
+    _UnreadFormat(
+        (b'"ses_', b'"modelID"'),
+        rb'"sessionID"\s*:',
+        f"a message in OpenCode's old storage, {_NOT_READ}; give the output of `opencode export`",
+    ),
+    _UnreadFormat(
+        (b'"session_id"', b'"model"', b'"timestamp"'),
+        rb'"type"\s*:\s*"init"',
+        f"Gemini CLI's stream, {_NOT_READ}; give its chats in ~/.gemini/tmp",
+    ),
+)
+_AGENTOPS = re.compile(
+    rb'"span_attributes".{0,4000}?"agentops[".]|"event_type"\s*:\s*"llms"|"llm_events"', re.S
+)
+
+
 def recognise(file: InputFile, gaps: Gaps) -> Format | None:
-    """An archive is in no format. Its caller opens it, if it is to be opened."""
+    """Return the file's format, or add a gap and return None. The caller opens any archive first."""
     head = file.head
     if is_office_document(head):
         gaps.add("unrelated_files", file.name, "an office document; save a sheet of calls as CSV")
-    elif reason := _why_closed(file):
+    elif reason := _why_not_opened(file):
         file.give_up(reason)
-    elif reason := lookalike(head):
+    elif reason := _why_lookalike(head):
         file.give_up(reason, "unread_format")
     elif not head or head.isspace():
         if not file.broken:
             gaps.add("unrelated_files", file.name, "an empty file")
-    elif known := next((each for each in FORMATS if each.recognises(file)), None):
+    elif known := next((candidate for candidate in FORMATS if candidate.recognises(file)), None):
         return known
-    elif reason := unread_format(head):
+    elif reason := _why_unread(head):
         file.give_up(reason, "unread_format")
     elif not file.broken:
         gaps.add("unrelated_files", file.name, _why_unknown(head))
     return None
 
 
-def _why_closed(file: InputFile) -> str | None:
-    """These come first, or a format would take the first record in one for the whole."""
+def _why_not_opened(file: InputFile) -> str | None:
+    """Say why a container is not read. This comes first, or a format would match a record inside it."""
     if is_archive(file.head):
         return "an archive inside too many others; unpack them first"
     if _OTHER_ARCHIVE.match(file.head):
@@ -57,3 +126,24 @@ def _why_unknown(head: bytes) -> str:
     if is_write_ahead_log(head):
         return "a database's latest changes, which are read with the database"
     return "binary data in no known trace format" if b"\x00" in head else "not a known trace format"
+
+
+def _why_lookalike(head: bytes) -> str | None:
+    return _matching_reason(head, _LOOKALIKES)
+
+
+def _why_unread(head: bytes) -> str | None:
+    """Name the known format of a file that no reader took, with a remedy, or return None."""
+    if is_database(head) and (b"cursorDiskKV" in head or b"TABLE blobs" in head):
+        return f"a database of Cursor, {_NOT_READ}, since it has no token counts for each request"
+    if head.lstrip().startswith((b"{", b"[")) and _AGENTOPS.search(head[:_SNIFFED_BYTES]):
+        return f"an export of AgentOps, {_NOT_READ}; {_SPANS}"
+    return _matching_reason(head, _OTHERS)
+
+
+def _matching_reason(head: bytes, formats: tuple[_UnreadFormat, ...]) -> str | None:
+    start = head[:_SNIFFED_BYTES]
+    for known in formats:
+        if all(word in start for word in known.words) and has_top_level(start, re.compile(known.member)):
+            return known.reason
+    return None

@@ -1,4 +1,4 @@
-"""A child that is given a second task goes on in its old log. Each use becomes a thread of its own."""
+"""Split the log of a resumed child, which holds several tasks, into one thread for each task."""
 
 from bisect import bisect_right
 from collections.abc import Iterable

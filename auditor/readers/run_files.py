@@ -1,4 +1,4 @@
-"""Calls and crossings name their file by its place in `Run.files`."""
+"""Maintain the indices into `Run.files` by which calls and crossings name their file."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from auditor.model import Crossing, ModelCall, Run, Stated, ToolCall
 
 
 def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCall] = ()) -> None:
-    """A file's place among the run's files is known only when the run is assembled."""
+    """Set the file index of calls and their tools. It is known only when the run is assembled."""
     for tool in loose_tools:
         tool.file = file
     for call in calls:
@@ -16,7 +16,7 @@ def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCa
 
 
 def keep_own_files(run: Run, also: Iterable[int] = ()) -> Run:
-    """For a run that was assembled with others, and was given the files of them all."""
+    """Reduce `run.files` to the files that the run refers to, and those in `also`, and renumber them."""
     tools = (tool for thread in run.threads for tool in thread.tool_calls())
     placed: list[ModelCall | ToolCall | Crossing | Stated] = [
         *run.calls(),

@@ -1,4 +1,4 @@
-"""The pass over input that mixes packs or conversions with other input, and the coverage that packs bring."""
+"""Count runs and files once where the input mixes packs or conversions with other traces."""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -11,13 +11,13 @@ from auditor.readers.pack.align import Prompts, aliases, prompts_of
 from auditor.system.model import System
 from auditor.workers import Workers
 
-Repeat = tuple[Sighting, Sighting]  # a run that is left out, and the one that stands for it
+Repeat = tuple[Sighting, Sighting]  # a duplicate run that is left out, and the copy that is kept
 
 
 def count_once(
     batches: list[Batch], packed: dict[str, Packed], system: System, workers: Workers, gaps: Gaps
 ) -> list[Repeat]:
-    """Marks the repeats in the batches, and takes out the groups that hold nothing else."""
+    """Mark duplicate runs in the batches, remove groups that hold nothing else, and return the duplicates."""
     if not may_overlap([group for batch in batches for group in batch]):
         return []
     sightings, prompts = [], []
@@ -52,8 +52,9 @@ def coverage(
     left_out: list[Repeat],
     gaps: Gaps,
 ) -> tuple[int, list[str]]:
-    """The files and formats read, where a pack stands for those it was made from. Adds the packs' gaps."""
-    twice: dict[str, set[str]] = defaultdict(set)  # by pack, its files that another input has too
+    """Return the count and formats of the files read, with each pack's original files. Add packs' gaps."""
+    # For each pack, its original files that another input has too.
+    twice: dict[str, set[str]] = defaultdict(set)
     for repeat, kept in left_out:
         if packs := [each for each in (repeat, kept) if each.group.file in packed]:
             twice[packs[0].group.file].update(packs[0].run.files)

@@ -1,10 +1,10 @@
-"""The one reading of a timestamp, for every format."""
+"""Parse timestamps, in the same way for every format."""
 
 from datetime import UTC, datetime
 
 Timestamp = str | float | None
 
-# For telling that a child's clock is off.
+# These thresholds detect a child whose clock is off.
 ZONE_STEP_S = 900  # time zones differ by whole quarters of an hour
 PROMPTLY_S = 60  # a child starts this soon after it was asked for
 FAR_S = 600

@@ -17,7 +17,7 @@ TASK_BYTES = 16 * 1024 * 1024
 TASK_FILES = 500
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".zst", ".bz2", ".tgz", ".zip")
 _USUAL_EXPANSION = 10
-_MOST_SHARES = 32  # each reads the whole list of files
+_MOST_SHARES = 32  # each share reads the zip's whole list of files
 
 
 class Piece(NamedTuple):
@@ -38,7 +38,7 @@ def plan_tasks(sources: list[StoredFile], workers: Workers) -> list[list[Piece]]
 
 
 def _shares(source: StoredFile) -> int:
-    """A zip can be read from several places at once. A compressed tar cannot."""
+    """Return how many workers can share the file. A zip has random access, but a compressed tar does not."""
     if source.size_bytes < TASK_BYTES // 2 or not source.name.endswith(".zip"):
         return 1
     unheard = Gaps()
@@ -58,7 +58,7 @@ def _splittable(source: StoredFile) -> bool:
 
 
 def _line_ends(byte_range: tuple[StoredFile, int]) -> tuple[int, int]:
-    """How many lines end in the range, and where the line after the last of them starts."""
+    """Return the number of line ends in a byte range, and the offset that follows the last of them."""
     source, start = byte_range
     lines = next_start = 0
     with open_stored(source.address) as stored:

@@ -1,4 +1,4 @@
-"""How long a coding agent's run took, without its waits for a person."""
+"""Work out how long a coding agent's run took, without its waits for a person."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 
 def done_s(call: ModelCall) -> float | None:
-    """When the call and the tools that it asked for had all ended."""
+    """Return the time at which the call and all the tools that it asked for had ended."""
     latest = call.end_s
     for tool in call.tools:
         if tool.end_s is not None and (latest is None or tool.end_s > latest):
@@ -22,7 +22,7 @@ def done_s(call: ModelCall) -> float | None:
 
 
 def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None:
-    """A tool that took longer than `longest_run_s` gives for it was waiting for a person."""
+    """Set the run's start, duration and waits. A tool slower than its `longest_run_s` was waiting."""
     limits_s = {**dict.fromkeys(_QUESTIONS, 0.0), **(longest_run_s or {})}
     # A warm-up starts with the program, which may be long before anyone asks for anything.
     working = [t for t in run.threads if t.calls and not t.housekeeping] or [
@@ -67,7 +67,7 @@ def _waits(
 
 
 def _children_at_work(run: Run) -> Iterator[Interval]:
-    """While a child works, the run is not waiting for a person, even if its root is idle."""
+    """Yield the intervals in which a child works. They are not waits, even if the root is idle."""
     for crossing in run.crossings:
         if crossing.child is not None and (crossing.background or crossing.end_s is None):
             for index, call in enumerate(run.threads[crossing.child].calls):

@@ -1,4 +1,4 @@
-"""What the logs of coding agents have in common: counts, and linked threads as a run."""
+"""What the readers of coding agents' logs share: token counts, and building a run from linked threads."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 
 def include_cache(call: ModelCall, file: str, gaps: Gaps) -> None:
-    """For formats whose input count should include the cached tokens, where a writer left them out."""
+    """Add the cached tokens to a call's input if they exceed it, which shows that they were left out."""
     cached_tokens = (call.cache_read_tokens or 0) + call.cache_write_tokens
     if call.input_tokens is not None and cached_tokens > call.input_tokens:
         call.input_tokens += cached_tokens
@@ -39,9 +39,9 @@ def build_run(
     placed: set[Node],
     longest_run_s: Mapping[str, float] | None = None,
 ) -> Run:
-    """The run of `tops`, root first, and of all that they lead to.
+    """Build the run of the `tops`, root first, and of all their descendants.
 
-    No node in `placed` is taken again, which also cuts links that form a cycle.
+    Nodes in `placed` are skipped and new ones are added to it, which also cuts links that form a cycle.
     """
     run = Run(run_id, files, [])
     for top in tops:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from auditor.files.compression import ZIP_SIGNATURE, is_compressed
-from auditor.files.text import STRICT, InvalidTextError, Policy, decode, with_line_feeds
+from auditor.files.text import STRICT, DecodingPolicy, InvalidTextError, decode, with_line_feeds
 from auditor.hints import Hint
 from auditor.system.problems import UnreadableError
 
@@ -14,7 +14,7 @@ _OPENS_YAML = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|---)*+[\w-]+:\s")
 _AGENTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?agents:", re.MULTILINE)
 
 
-def read_text(path: Path, policy: Policy = STRICT) -> str:
+def read_text(path: Path, policy: DecodingPolicy = STRICT) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)

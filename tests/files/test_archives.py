@@ -9,7 +9,7 @@ import zstandard
 
 from auditor.files import archives, compression, streams
 from auditor.readers import tasks
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.same import placeless
 from tests.readers.samples import FIXTURES
 

@@ -15,9 +15,9 @@ from auditor.cli import main
 from auditor.dashboard.opening import open_inputs
 from auditor.errors import InputError
 from auditor.model import Run
-from auditor.readers.collect import read_runs
 from auditor.readers.pack import table
 from auditor.readers.pack.columns import leaves
+from benchmarks.read_runs import read_runs
 from tests.pack.support import EVERY_FORMAT, packed, rewritten
 from tests.pack.test_no_text import filled
 from tests.readers.samples import FIXTURES

@@ -11,10 +11,10 @@ import auditor
 from auditor.errors import InputError
 from auditor.model import Run
 from auditor.probes import fingerprint
-from auditor.readers.collect import read_runs
 from auditor.readers.pack import conceal
 from auditor.readers.pack.key import KEY_VARIABLE, pack_key
 from auditor.rules.paths import resolved
+from benchmarks.read_runs import read_runs
 from tests.pack.support import all_that_is_in, packed
 from tests.readers.logs.claude_lines import Log, tool
 from tests.readers.logs.support import write

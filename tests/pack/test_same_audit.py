@@ -7,11 +7,11 @@ import pytest
 
 import auditor
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
-from auditor.readers.collect import read_runs
 from auditor.readers.pack import table
 from auditor.readers.pack.key import KEY_VARIABLE
 from auditor.rules.packs import NEEDS
 from auditor.rules.registry import RULES
+from benchmarks.read_runs import read_runs
 from tests.pack.support import EVERY_FORMAT, audited, packed
 from tests.readers.logs.claude_lines import Log, asking, child, tool
 from tests.readers.logs.codex_lines import Rollout

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from auditor.probes import Probes
-from auditor.readers.collect import read_runs
 from auditor.system.model import System, Tool
+from benchmarks.read_runs import read_runs
 
 PLAIN = Probes(System())
 

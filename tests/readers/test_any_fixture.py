@@ -13,8 +13,8 @@ import zstandard
 
 from auditor.errors import InputError
 from auditor.model import Run
-from auditor.readers.collect import read_runs
 from auditor.readers.crashes import RAISE_VARIABLE
+from benchmarks.read_runs import read_runs
 from tests.readers.same import placeless
 from tests.readers.samples import (
     FIXTURES,

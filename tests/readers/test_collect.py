@@ -12,12 +12,13 @@ import pytest
 from auditor.errors import InputError
 from auditor.files import input_file
 from auditor.readers import batches, tasks
-from auditor.readers.collect import assemble_batch, collect, read_runs
+from auditor.readers.collect import assemble_batch, collect
 from auditor.readers.crashes import RAISE_VARIABLE
 from auditor.readers.own import OWN_JSON
 from auditor.readers.registry import FORMATS
 from auditor.system.model import System, TraceHints
 from auditor.workers import Workers
+from benchmarks.read_runs import read_runs
 
 
 def row(run, agent="lead", **more):

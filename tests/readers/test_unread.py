@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 
 CURSOR_STREAM = [
     {"type": "system", "subtype": "init", "session_id": "s", "model": "Auto"},

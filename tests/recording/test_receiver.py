@@ -7,9 +7,9 @@ from http.client import HTTPConnection
 import pytest
 
 import auditor
-from auditor.readers.collect import read_runs
 from auditor.recording import receiver
 from auditor.recording.store import Store
+from benchmarks.read_runs import read_runs
 from tests.conftest import ROOT
 
 JSON, PROTOBUF = {"Content-Type": "application/json"}, {"Content-Type": "application/x-protobuf"}

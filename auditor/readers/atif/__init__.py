@@ -1,4 +1,4 @@
-"""The Agent Trajectory Interchange Format: one JSON document a thread, or a part of one."""
+"""Read the Agent Trajectory Interchange Format: a JSON document holds a thread, or a part of one."""
 
 from auditor.readers.atif.assemble import assemble
 from auditor.readers.atif.read import read, recognises

@@ -1,4 +1,4 @@
-"""From trajectories that refer to each other to their runs."""
+"""Assemble runs from trajectories that refer to each other."""
 
 import posixpath
 from collections import defaultdict
@@ -22,13 +22,13 @@ _UNNAMED_AGENT = "subagent"
 class _Entry:
     document: Document
     node: Node
-    record: int  # those embedded in one record have the same
-    taken: bool = False  # it is a child, or the later part of a thread
+    record: int  # trajectories embedded in one record share this number
+    taken: bool = False  # already used as a child, or as the later part of a thread
     below: list["_Entry"] = field(default_factory=list)
 
 
 class _Index:
-    """Ids need not be unique, so a reference goes to the nearest trajectory that is still free."""
+    """Resolves references. Ids need not be unique, so one goes to the nearest trajectory not yet taken."""
 
     def __init__(self, entries: list[_Entry]) -> None:
         self._named: dict[tuple[int, object, str], list[_Entry]] = defaultdict(list)
@@ -85,12 +85,12 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _entries(payloads: list[bytes], files: dict[str, int]) -> list[_Entry]:
-    """Without copies, among which counts an earlier state of a trajectory that has grown since."""
+    """Decode the trajectories, dropping copies and earlier states of those that have grown since."""
     records = sorted(
         ((_DOCUMENTS.decode(payload), payload) for payload in payloads),
         key=lambda pair: (-len(pair[0][0].steps), pair[0][0].file, pair[1]),
     )
-    # Every beginning of a kept trajectory has a number, found by the beginning before it and one step.
+    # A trie of steps: each prefix of a kept trajectory has a number. A copy adds no new prefix.
     beginnings: dict[tuple[object, int], int] = {}
     entries = []
     for record, (documents, _) in enumerate(records):
@@ -181,7 +181,7 @@ def _adopted(parent: _Entry, crossing: Crossing, child: _Entry) -> Node | None:
 def _attach(
     child: _Entry, ref: Ref, index: _Index, asking: dict[tuple[_Entry, str | None], int], gaps: Gaps
 ) -> None:
-    """For a child that names its parent, though the parent does not name it."""
+    """Link a child that names its parent, although the parent does not name the child."""
     parent = next(index.find(ref, child, free=False), None)
     if parent and ref.tool_call_id and (at := asking.get((parent, ref.tool_call_id))) is not None:
         crossing, linked = parent.node.links[at]

@@ -10,7 +10,7 @@ from auditor.files.input_file import InputFile
 from auditor.files.json_sniffing import has_top_level
 from auditor.model import PromptPart, Thread
 from auditor.probes.text import as_text
-from auditor.readers.atif.records import Agent, Document, Ref, Trajectory
+from auditor.readers.atif.records import AtifAgent, Document, Ref, Trajectory
 from auditor.readers.atif.steps import Walker
 from auditor.readers.fields import version_of
 from auditor.readers.format import Context, Part
@@ -43,12 +43,12 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
                     )
             for ref in filter(None, (*refs, document.parent, document.continued_in, document.own)):
                 keys |= {ref.session_id, ref.trajectory_id, ref.trajectory_path}
-            keys.add(f"steps {document.steps[:3]}")  # so that copies with no id meet
+            keys.add(f"steps {document.steps[:3]}")  # this key groups copies that have no id
         yield Part(sorted(f"atif {key}" for key in keys if key), msgspec.msgpack.encode(documents))
 
 
 def _document(trajectory: Trajectory, file: str, line: int, context: Context) -> Document:
-    agent = trajectory.agent or Agent()
+    agent = trajectory.agent or AtifAgent()
     thread = Thread(agent.name or "", harness_prompt=True)
     if agent.tool_definitions:
         functions = (tool.get("function", tool) for tool in agent.tool_definitions)

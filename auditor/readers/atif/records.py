@@ -61,7 +61,7 @@ class Metrics(Struct, gc=False):
     extra: MoreMetrics | None = None
 
 
-class Step(Struct, gc=False):
+class AtifStep(Struct, gc=False):
     step_id: int | str | None = None
     timestamp: Timestamp = None
     source: str | None = None
@@ -76,7 +76,7 @@ class Step(Struct, gc=False):
     extra: dict[str, Any] | None = None
 
 
-class Agent(Struct, gc=False):
+class AtifAgent(Struct, gc=False):
     name: str | None = None
     version: Any = None
     model_name: str | None = None
@@ -85,10 +85,10 @@ class Agent(Struct, gc=False):
 
 
 class Trajectory(Struct, gc=False):
-    steps: list[Step]
+    steps: list[AtifStep]
     session_id: str | None = None
     trajectory_id: str | None = None
-    agent: Agent | None = None
+    agent: AtifAgent | None = None
     project_path: str | None = None
     continued_trajectory_ref: str | Ref | None = None
     parent_trajectory_ref: str | Ref | None = None
@@ -104,9 +104,9 @@ class Link(Struct, array_like=True, gc=False):
 
 class Document(Struct, array_like=True, gc=False):
     file: str
-    own: Ref  # what others may call it; the path is None for an embedded one
+    own: Ref  # the names by which others may refer to it; an embedded one has no path
     thread: Thread
-    steps: list[int] = []  # a fingerprint of each, to tell copies by
+    steps: list[int] = []  # a fingerprint of each step, for detecting copies
     links: list[Link] = []
     parent: Ref | None = None
     continued_in: Ref | None = None

@@ -5,7 +5,17 @@ from typing import Any
 from auditor.model import Crossing, ModelCall, PromptPart, ToolCall, price_tier
 from auditor.probes import blocks, fingerprint
 from auditor.probes.text import as_text
-from auditor.readers.atif.records import Agent, Call, Document, Lifetimes, Link, Metrics, Ref, Result, Step
+from auditor.readers.atif.records import (
+    AtifAgent,
+    AtifStep,
+    Call,
+    Document,
+    Lifetimes,
+    Link,
+    Metrics,
+    Ref,
+    Result,
+)
 from auditor.readers.format import Context
 from auditor.readers.stamps import seconds
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN, include_cache
@@ -24,12 +34,12 @@ _SUMMARY = "This session is being continued from a previous conversation"
 
 
 class Walker:
-    def __init__(self, document: Document, agent: Agent, line: int, context: Context) -> None:
+    def __init__(self, document: Document, agent: AtifAgent, line: int, context: Context) -> None:
         self._document, self._agent, self._line = document, agent, line
         self._probes, self._gaps = context.probes, context.gaps
         self._next = ModelCall()
 
-    def walk(self, steps: list[Step]) -> None:
+    def walk(self, steps: list[AtifStep]) -> None:
         document = self._document
         has_counts = any(step.metrics for step in steps)
         seen = set()
@@ -53,7 +63,7 @@ class Walker:
             for call in calls:
                 call.cache_read_tokens = call.cache_read_tokens or (None if call.input_tokens is None else 0)
 
-    def _input(self, step: Step, text: str) -> None:
+    def _input(self, step: AtifStep, text: str) -> None:
         document, thread = self._document, self._document.thread
         refs = [ref for result in _results(step) for ref in _refs(result)]
         document.links += map(Link, refs)
@@ -68,7 +78,7 @@ class Walker:
             thread.standing, thread.harness_prompt = blocks(text, [*self._agent.tool_definitions]), False
             thread.prompt_parts.insert(0, PromptPart("instructions", "", len(text)))
 
-    def _response(self, step: Step, text: str, has_counts: bool) -> None:
+    def _response(self, step: AtifStep, text: str, has_counts: bool) -> None:
         thread, time_s = self._document.thread, seconds(step.timestamp)
         if step.llm_call_count == 0:  # code took this step
             self._tools(step, thread.loose_tools, None, time_s)
@@ -95,7 +105,7 @@ class Walker:
             call.output_final = call.output_chars <= call.output_tokens * MOST_CHARS_PER_TOKEN
 
     def _note_passes(self, call: ModelCall, iterations: object) -> None:
-        """Anthropic's counts add up the `message` iterations, and leave out the others."""
+        """Flag a response of several iterations. Anthropic's counts add up only those of type `message`."""
         if isinstance(iterations, list):
             kinds = [each.get("type") for each in iterations if isinstance(each, dict)]
             call.aggregate |= kinds.count("message") > 1
@@ -103,7 +113,9 @@ class Walker:
                 reason = "an advisor or a compaction is not billed; give the log that this was converted from"
                 self._gaps.add("doubtful_records", self._document.file, reason, self._line)
 
-    def _tools(self, step: Step, tools: list[ToolCall], asked_at: int | None, time_s: float | None) -> None:
+    def _tools(
+        self, step: AtifStep, tools: list[ToolCall], asked_at: int | None, time_s: float | None
+    ) -> None:
         asked = step.tool_calls or []
         results: dict[str | None, list[Result]] = {}
         for result in _results(step):
@@ -152,7 +164,7 @@ class Walker:
         if brief := _text(given.get("prompt") or given.get("message") or request.arguments):
             crossing.brief = self._probes.brief(brief)
         crossing.background = tool.name == "spawn_agent" or given.get("run_in_background") is True
-        # Of a child in the background, the result is only a receipt.
+        # For a background child, the result only confirms the launch.
         if not crossing.background and any(result.content is not None for result in results):
             crossing.answer = self._probes.answer(_result_text(results))
         return crossing
@@ -174,18 +186,18 @@ def _take_counts(call: ModelCall, metrics: Metrics) -> None:
     long_lived = lifetimes.ephemeral_1h_input_tokens or 0
     written = extra.cache_creation_input_tokens or long_lived + (lifetimes.ephemeral_5m_input_tokens or 0)
     if written and not call.cache_write_tokens:
-        # Writers differ on whether these are in the prompt's count. They are, if there is room.
+        # Writers differ on whether `prompt_tokens` includes cache writes. Assume so if they fit in it.
         fits = (metrics.cached_tokens or 0) + written <= metrics.prompt_tokens
         call.cache_write_tokens, call.input_tokens = written, metrics.prompt_tokens + (0 if fits else written)
     call.cache_write_1h_tokens = min(long_lived, call.cache_write_tokens)
 
 
-def _counts(step: Step) -> tuple[int, int]:
+def _counts(step: AtifStep) -> tuple[int, int]:
     metrics = step.metrics or Metrics()
     return metrics.prompt_tokens or 0, metrics.completion_tokens or 0
 
 
-def _results(step: Step) -> list[Result]:
+def _results(step: AtifStep) -> list[Result]:
     return (step.observation.results if step.observation else None) or []
 
 

@@ -1,4 +1,4 @@
-"""From the strands of sessions that belong together to their runs."""
+"""Assemble runs from the strands of the sessions that belong together."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,19 +6,31 @@ from collections.abc import Iterator
 import msgspec
 
 from auditor.model import Gaps, Run
-from auditor.readers.claude import output
+from auditor.pricing.reconcile.remainder import share_output
 from auditor.readers.claude.crossings import cross, cross_typed
 from auditor.readers.claude.link import Log, link, log_of
 from auditor.readers.claude.merge import merged_threads
-from auditor.readers.claude.permission_prompts import LONGEST_RUN_S
-from auditor.readers.claude.strands import Payload, Strand
+from auditor.readers.claude.strands import Payload, Strand, Turn
 from auditor.readers.claude.totals import state_totals
 from auditor.readers.format import Context
 from auditor.readers.run_files import keep_own_files, set_file
-from auditor.readers.transcripts import Node, build_run
+from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN, Node, build_run
 
 _PAYLOAD = msgspec.msgpack.Decoder(Payload)
 STACK = "claude-code"
+
+
+# A permission prompt leaves no record, so a tool that took longer than it can run was waiting at one.
+_LONGEST_RUN_S = {
+    **dict.fromkeys(("ExitPlanMode", "EnterPlanMode"), 0),
+    **dict.fromkeys(("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"), 30),
+    **dict.fromkeys(("Glob", "Grep"), 120),
+    **dict.fromkeys(("Bash", "WebFetch", "WebSearch"), 630),  # a shell command is stopped after ten minutes
+}
+
+
+_USUAL_CHARS_PER_TOKEN = 5
+_LARGEST_PLACEHOLDER_TOKENS = 100
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -30,24 +42,26 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         delegation.parent.aside += cross(delegation)
     by_thread = {id(log.node.thread): log for log in logs}
     placed: set[Node] = set()
-    for session, its in sessions.items():
-        first = its[0]
-        for log in its if not first.strand.child else ():
+    for session, session_logs in sessions.items():
+        first = session_logs[0]
+        for log in session_logs if not first.strand.child else ():
             if log.strand.typed and log.node.thread.calls and not log.linked:
                 cross_typed(first, log)
         live = [
-            log for log in its if log.node.thread.calls or log.node.thread.failed_requests or log.node.links
+            log
+            for log in session_logs
+            if log.node.thread.calls or log.node.thread.failed_requests or log.node.links
         ]
         tops = [log.node for log in live if not log.linked]
         for log in live:
             if log.strand.child and not log.linked:
-                _account_for(log, files, context.gaps)
+                _report_unlinked(log, files, context.gaps)
         if session == next(reversed(sessions)):
-            # What is still unplaced after these was only reachable through a cycle.
+            # Threads that are still unplaced were only reachable through a cycle. The last run takes them.
             tops += [log.node for log in logs if log.node.thread.calls]
-        run = build_run(session, files, tops, placed, LONGEST_RUN_S)
+        run = build_run(session, files, tops, placed, _LONGEST_RUN_S)
         if any(thread.calls or thread.failed_requests for thread in run.threads):
-            _finish(run, first, [by_thread[id(each)] for each in run.threads if id(each) in by_thread])
+            _finish(run, first, [by_thread[id(thread)] for thread in run.threads if id(thread) in by_thread])
             yield run if len(sessions) == 1 else keep_own_files(run, [first.strand.file])
         elif not first.linked and any(total.in_stream for total in first.strand.totals):
             reason = (
@@ -57,7 +71,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
-    """The transcripts' strands, each with its place and with what its sidecar file says."""
+    """Decode the payloads into file names and strands, and add what each child's sidecar file says."""
     sidecars: dict[str | None, Strand] = {}
     files: dict[str, int] = {}
     strands = []
@@ -80,7 +94,7 @@ def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
 
 
 def _sessions(logs: list[Log]) -> dict[str, list[Log]]:
-    """The logs of each run, its root first. A resumed session goes by its first id."""
+    """Group the logs by run, with the root first. A resumed session is keyed by its first id."""
     first_id: dict[str, str] = {}
     sessions: dict[str, list[Log]] = defaultdict(list)
     for log in logs:
@@ -92,11 +106,10 @@ def _sessions(logs: list[Log]) -> dict[str, list[Log]]:
     return sessions
 
 
-def _account_for(log: Log, files: list[str], gaps: Gaps) -> None:
+def _report_unlinked(log: Log, files: list[str], gaps: Gaps) -> None:
     thread = log.node.thread
-    if log.forked and not (
-        thread.housekeeping or log.strand.agent_type
-    ):  # it repeats the history, and nobody asked for it
+    # A fork that no call started and that has no type is a side question from the user.
+    if log.forked and not (thread.housekeeping or log.strand.agent_type):
         thread.agent, thread.housekeeping = "side-question", True
     if not thread.housekeeping:
         reason = "no logged call started this subagent, so it is billed but not scored; add its session's log"
@@ -104,10 +117,13 @@ def _account_for(log: Log, files: list[str], gaps: Gaps) -> None:
 
 
 def _finish(run: Run, first: Log, logs: list[Log]) -> None:
+    """Fill in the run's metadata, context windows, output counts and the totals that the log states."""
     root, strand = run.threads[0], first.strand
     run.threads += [thread for log in logs for thread in log.aside]
     run.workdir, run.stack, run.stack_version = strand.workdir, STACK, strand.version
-    starts_forked = any(each.asked_at is None and not each.returned_at for each in run.crossings[:1])
+    starts_forked = any(
+        crossing.asked_at is None and not crossing.returned_at for crossing in run.crossings[:1]
+    )
     run.task = strand.typed_name if starts_forked else strand.task
     for log in logs:
         if calls := log.node.thread.calls:
@@ -116,12 +132,36 @@ def _finish(run: Run, first: Log, logs: list[Log]) -> None:
     if strand.brief and not strand.child:
         run.prompt_print = strand.brief.fingerprint
     if root.offered_tools and any(tool.name == "Agent" for tool in root.tool_calls()):
-        # The list still gives the tool its old name.
+        # The list of offered tools still uses the old name of the Agent tool.
         root.offered_tools = ["Agent" if name == "Task" else name for name in root.offered_tools]
-    output.flag_placeholders(run)
+    _flag_placeholders(run)
     if strand.turns:
-        output.take_turns(run, strand.turns)
-    if (
-        not first.forked
-    ):  # the total of a forked session includes the history, which another run is billed for
+        _apply_turn_totals(run, strand.turns)
+    # The total of a forked session includes its history, which is billed to another run.
+    if not first.forked:
         state_totals(run, [strand, *(log.strand for log in logs if log.strand.member and log is not first)])
+
+
+def _flag_placeholders(run: Run) -> None:
+    """Set `output_final` to False where the output count was logged before the response had ended.
+
+    Until now the field only says whether a stop reason was logged. The length of the text settles it.
+    """
+    for thread in run.threads:
+        for call in thread.calls:
+            tokens, chars = call.output_tokens or 0, call.output_chars or 0
+            if call.output_final:
+                call.output_final = chars <= tokens * MOST_CHARS_PER_TOKEN or call.output_tokens is None
+            elif tokens > _LARGEST_PLACEHOLDER_TOKENS:
+                call.output_final = chars <= tokens * _USUAL_CHARS_PER_TOKEN
+
+
+def _apply_turn_totals(run: Run, turns: list[Turn]) -> None:
+    """Correct the root's output counts from a stream's turn totals, if both cover the same requests."""
+    turns = list({turn.key: turn for turn in turns}.values())
+    root = run.threads[0].calls
+    extra_tokens = sum(turn.output_tokens for turn in turns) - sum(call.output_tokens or 0 for call in root)
+    if extra_tokens >= 0 and sum(t.input_tokens for t in turns) == sum(c.input_tokens or 0 for c in root):
+        share_output(extra_tokens, [call for call in root if not call.output_final])
+    # Turn lengths need no timestamps, and include the wait for a turn's first response.
+    run.wall_s = max(run.wall_s or 0.0, sum(turn.duration_s or 0.0 for turn in turns)) or None

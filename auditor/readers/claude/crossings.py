@@ -1,4 +1,4 @@
-"""Makes the crossings of a delegation, and completes its child from what the parent was told."""
+"""Turn a delegation into crossings, and complete the child's thread from the results in the parent's log."""
 
 from collections.abc import Iterator
 from math import inf
@@ -13,7 +13,7 @@ from auditor.readers.transcripts import Node
 
 
 def cross(delegation: Delegation) -> Iterator[Thread]:
-    """Link the parent to each child. Yields threads that hold spend but are not the child's log."""
+    """Link the parent to the delegation's children. Yield extra threads for spend that no child log holds."""
     spawn, tool = delegation.spawn, delegation.tool
     crossing = Crossing(0, delegation.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
     crossing.asked_at, crossing.tool_at = delegation.asked_at, delegation.tool_at
@@ -32,7 +32,8 @@ def cross(delegation: Delegation) -> Iterator[Thread]:
     if result and result.closing:
         _close(node.thread.calls, result.closing, log.strand.sent_s if log else tool.start_s, tool.file)
         if not logged and result.tool_uses != 0:
-            # One request of many would pass for a child that read nothing.
+            # Only the child's last request is known. As a thread, it would look like a child that read
+            # nothing.
             result.closing.start_s = None
             yield replace(node.thread, calls=[node.thread.calls.pop()])
         else:
@@ -49,7 +50,7 @@ def cross(delegation: Delegation) -> Iterator[Thread]:
 
 
 def cross_typed(parent: Log, child: Log) -> None:
-    """A person typed a skill that forks. The parent asks for nothing, and holds the answer from then on."""
+    """Link a child that a person's slash command forked. The parent made no call, but gets the answer."""
     thread, calls = child.node.thread, parent.node.thread.calls
     last = thread.calls[-1]
     crossing = Crossing(
@@ -66,7 +67,10 @@ def cross_typed(parent: Log, child: Log) -> None:
 
 
 def _end(crossing: Crossing, delegation: Delegation) -> None:
-    """A result may be queued, announced and fetched. The first that the parent read is the answer."""
+    """Set the crossing's outcome, end time and answer from the reports about the child.
+
+    One result may be queued, announced and fetched. The first that the parent read is the answer.
+    """
     endings = [r for r in delegation.reports if r.outcome and (r.answer or r.outcome != "unfinished")]
     if not endings:
         return
@@ -97,7 +101,7 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
 
 
 def _parts(first: Report, endings: list[Report], background: bool) -> list[Report]:
-    """All that the parent read, once each. A child may send messages, and answer again when it is woken."""
+    """Return the distinct reports that the parent read: a child may send messages and answer again."""
     results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
     results = [first] if first.kind == "result" else results[:1]
     if results and not background:
@@ -120,7 +124,7 @@ def _chars(report: Report) -> int:
 
 
 def _close(calls: list[ModelCall], closing: ModelCall, sent_s: float | None, file: int) -> None:
-    """The parent's result has the usage of the child's last request, which relays and streams leave out."""
+    """Add the child's last request, whose usage is in the parent's result but not in relays or streams."""
     same = next((call for call in reversed(calls) if _prompt(call) == _prompt(closing)), None)
     if same is not None:
         same.output_tokens = max(same.output_tokens or 0, closing.output_tokens or 0)
@@ -135,7 +139,7 @@ def _prompt(call: ModelCall) -> tuple[int | None, int | None, int]:
 
 
 def _judge(crossing: Crossing, thread: Thread, log: Log | None, max_turns: int | None) -> None:
-    """Add what only the child's own log shows."""
+    """Correct the crossing's outcome and end time from the child's own log."""
     last = thread.calls[-1]
     if crossing.background:
         if crossing.outcome == "unfinished" and not last.tools and last.output_final:
@@ -148,7 +152,7 @@ def _judge(crossing: Crossing, thread: Thread, log: Log | None, max_turns: int |
 
 
 def _workflow_links(whole: Crossing, children: list[Log]) -> Iterator[tuple[Crossing, Node]]:
-    """A script briefs these children, and the parent gets one answer when the last has ended."""
+    """Yield a crossing for each child of a workflow script. The one that ends last carries the answer."""
     children = sorted(children, key=lambda log: start_of(log) or 0.0)
     ends = [(done_s(log.node.thread.calls[-1]) if log.node.thread.calls else None) for log in children]
     last = max(range(len(children)), key=lambda index: ends[index] or 0.0)

@@ -1,12 +1,14 @@
-"""Follows one thread through the lines of one file."""
+"""Build the strand of one thread from its lines in one file."""
+
+import re
 
 from auditor.model import ModelCall, ToolCall
 from auditor.probes import Probes
 from auditor.probes.text import fingerprint
-from auditor.readers.claude import delegation, task
+from auditor.readers.claude import delegation
 from auditor.readers.claude.delegation import ROLES
 from auditor.readers.claude.iterations import are_several
-from auditor.readers.claude.lines import Block, Line, Message, Piece, Source, Usage, text_of
+from auditor.readers.claude.lines import Block, ClaudeUsage, Line, MediaSource, Message, Piece, text_of
 from auditor.readers.claude.reused_ids import is_another_request, own_id
 from auditor.readers.claude.strands import Report, Strand
 from auditor.readers.claude.windows import billed_model, chosen_window_tokens
@@ -15,8 +17,12 @@ from auditor.readers.stamps import seconds
 _UUID_CHARS = 32
 
 
+_TEAM_LEAD = "team-lead"
+_COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
+
+
 class Cursor:
-    """`response` and `request` run for nearly every line of a log, so they are written for speed."""
+    """The state of one thread during a scan. `response` and `request` are the hot path."""
 
     __slots__ = (
         "_attempt",
@@ -37,8 +43,10 @@ class Cursor:
         self._tools: dict[str, ToolCall] = {}
         self._seen: set[str | None] = set()
         self._unseen_reports: list[Report] = []
-        self._may_spawn: dict[str, object] = {}  # the arguments of tool calls whose result will tell
-        self._attempt: tuple[str, str | None] | None = None  # the key and source of one with no response yet
+        # By tool call id, the arguments of calls that may start a child.
+        self._may_spawn: dict[str, object] = {}
+        # The key and the source of the logged request that has no response yet.
+        self._attempt: tuple[str, str | None] | None = None
         self._own_ids: dict[tuple[str, int], str] = {}  # by reused message id and prompt size
 
     def is_repeat(self, line: Line) -> bool:
@@ -48,7 +56,7 @@ class Cursor:
         return False
 
     def response(self, line: Line, message: Message, number: int) -> ModelCall | None:
-        """An `assistant` line, which is one block of a response."""
+        """Record an `assistant` line, which is one block of a response, and return its call."""
         if message.model == "<synthetic>":
             if line.api_error or line.error:
                 self.failure(line, number)
@@ -66,7 +74,7 @@ class Cursor:
         ):
             call_id = self._own_id(call_id, usage, time_s or line.uuid)
             call = self.strand.calls.get(call_id)
-        call = call or self._open(call_id, message.model, line, number)
+        call = call or self._open_call(call_id, message.model, line, number)
         if time_s and time_s > (call.end_s or 0.0):
             call.end_s = time_s
         if usage:
@@ -90,24 +98,24 @@ class Cursor:
         return call
 
     def _made_up_id(self, line_id: str) -> str:
-        """A line with no message id is a request of its own. Only a real UUID is unique across sessions."""
+        """Make a call id for a line with no message id. Only a real UUID is unique across sessions."""
         return (
             line_id
             if len(line_id) >= _UUID_CHARS
             else f"{self.strand.sessions[0]}/{self.strand.agent_id}/{line_id}"
         )
 
-    def _own_id(self, message_id: str, usage: Usage, moment: object) -> str:
+    def _own_id(self, message_id: str, usage: ClaudeUsage, moment: object) -> str:
         size = usage.prompt_tokens
         self.strand.reused_ids.add(message_id)
         return self._own_ids.setdefault((message_id, size), own_id(message_id, size, moment))
 
-    def keep_iterations(self, call_id: str, usage: Usage) -> None:
+    def keep_iterations(self, call_id: str, usage: ClaudeUsage) -> None:
         if usage.iterations and are_several(usage.iterations):
             self.strand.iterations[call_id] = usage.iterations
 
     def attempt(self, line: Line, number: int) -> None:
-        """A child's retried request leaves nothing but a second one of these."""
+        """Record an `api-request` line. A second one with no response between them means a retry."""
         if self._attempt and self._attempt[1] == line.query_source:
             self._give_up_attempt()
         self._attempt = str(line.timestamp or number), line.query_source
@@ -117,7 +125,7 @@ class Cursor:
             self.strand.unanswered.append(self._attempt[0])
         self._attempt = None
 
-    def _open(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
+    def _open_call(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
         strand = self.strand
         self._attempt = strand.ending = None
         if model and line.requested_model:
@@ -148,14 +156,14 @@ class Cursor:
         if name in delegation.MAY_SPAWN:
             self._may_spawn[tool_id] = block.input
             if name == "Skill" and len(self._tools) == len(self.strand.calls) == 1:
-                task.take_first_skill(self.strand, block.input)
+                _take_first_skill(self.strand, block.input)
         if name in ROLES:
             tool.role = ROLES[name]
             if tool.role == "delegate":
                 self.strand.spawns[tool_id] = delegation.spawn_of(call_id, name, block.input, self._probes)
 
     def request(self, line: Line, message: Message, number: int) -> None:
-        """A `user` line: the results of tools, or a message from a person, a parent or a task."""
+        """Record a `user` line: tool results, or a message from a person, a parent or a background task."""
         content, has_results = message.content, False
         if isinstance(content, list):
             for block in content:
@@ -197,9 +205,9 @@ class Cursor:
         text = "\n".join(p if isinstance(p, str) else p.text or p.tool_name or "" for p in pieces)
         self._probes.tool_result(tool, text)
         images = [
-            p.source.data or "" for p in pieces if isinstance(p, Piece) and isinstance(p.source, Source)
+            p.source.data or "" for p in pieces if isinstance(p, Piece) and isinstance(p.source, MediaSource)
         ]
-        if images:  # their size in characters says nothing of their tokens
+        if images:  # an image's size in characters says nothing about its tokens
             tool.result_chars, tool.result_print = None, fingerprint("".join([text, *images]))
         return text
 
@@ -209,7 +217,7 @@ class Cursor:
         from_a_task = delegation.is_from_a_task(text)
         if not strand.calls:
             strand.opening.message_chars += len(text)
-            task.take_teammate(strand, line)
+            _take_teammate(strand, line)
         if text.startswith("[Request interrupted by user"):
             self._attempt, strand.ending = None, "interrupted"
         if line.summary_of_history:
@@ -224,7 +232,7 @@ class Cursor:
         elif not (strand.child or line.meta or line.synthetic):
             strand.prompted, self._attempt = True, None
             if not strand.calls:
-                task.take_first_prompt(strand, text, self._probes)
+                _take_first_prompt(strand, text, self._probes)
 
     def report(self, report: Report) -> None:
         self.strand.reports.append(report)
@@ -241,3 +249,33 @@ class Cursor:
 
     def failure(self, line: Line, number: int) -> None:
         self.strand.failures.append(line.uuid or f"line {number}")
+
+
+def _take_teammate(strand: Strand, line: Line) -> None:
+    """Mark the strand as a child if it is a teammate. One in its own pane is logged like a root."""
+    if line.team_name and line.agent_name not in (None, _TEAM_LEAD) and not strand.child:
+        strand.child, strand.agent_type = True, line.agent_name
+        strand.agent_id, strand.member = strand.sessions[0], f"{line.agent_name}@{line.team_name}"
+
+
+def _take_first_prompt(strand: Strand, text: str, probes: Probes) -> None:
+    """Set the task from a prompt before the first request. The last wins, as local commands come first."""
+    strand.task = None
+    if text.startswith("<command-"):
+        name, arguments = delegation.between(text, "command-name"), delegation.between(text, "command-args")
+        strand.task = _task_name(name)
+        text = f"{name} {arguments}" if arguments else ""  # the name alone says nothing of this run
+    elif text.startswith("/"):
+        strand.typed_name = _task_name(text)
+    strand.brief = probes.brief(text) if text else None
+
+
+def _take_first_skill(strand: Strand, arguments: object) -> None:
+    if isinstance(arguments, dict) and not strand.task:
+        strand.task = _task_name(arguments.get("skill") or arguments.get("command"))
+
+
+def _task_name(command: object) -> str | None:
+    """Return `/name` for a skill or a slash command, so that both count as the same task."""
+    found = _COMMAND.fullmatch(command.partition(" ")[0]) if isinstance(command, str) else None
+    return f"/{found[1]}" if found else None

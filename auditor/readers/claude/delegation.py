@@ -1,4 +1,4 @@
-"""How a parent asks for a child, and the several ways in which it hears back."""
+"""Parse a parent's calls that start children, and the results and notices that report back."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from auditor.model.observed import ToolRole
 from auditor.probes import Probes
 from auditor.probes.text import decoded
 from auditor.readers.claude.lines import DelegationResult, Line
-from auditor.readers.claude.strands import Report, Spawn
+from auditor.readers.claude.strands import ClaudeSpawn, Report
 
 DEFAULT_AGENT = "general-purpose"
 WORKFLOW_AGENT = "workflow-subagent"
@@ -44,7 +44,7 @@ _FORKED_SKILL = re.compile(r'Skill "[^"]{1,200}" (completed|launched) \(forked e
 _RESUMED = re.compile(r'"resumedAgentId": ?"([\w@-]{1,200})"')
 _TURN_LIMIT = re.compile(r"stopped at its \d+-turn limit")
 _OWN_WORDS = re.compile(r"\[Subagent hand-back\][^\n]*\n|\(forked execution\)\.\s+Result:\n")
-_FRAME_CHARS = 2_000  # of notes and warnings before a child's own words
+_FRAME_CHARS = 2_000  # the most that the harness puts before a child's own words
 _PREAMBLE_CHARS = 600  # the harness may put a few sentences before a tag
 
 
@@ -52,18 +52,18 @@ def failure(text: str) -> Outcome:
     """The outcome of a tool result that is flagged as an error."""
     if text.startswith(_STOPPED):
         return "interrupted"
-    # It was called off because another call of the same response failed.
+    # These calls were cancelled because another call of the same response failed.
     called_off = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel")
     return "unfinished" if text.startswith(called_off) else "error"
 
 
-def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) -> Spawn:
+def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) -> ClaudeSpawn:
     if tool_name == "Workflow":
-        return Spawn(call_id, WORKFLOW_AGENT, workflow=True)
+        return ClaudeSpawn(call_id, WORKFLOW_AGENT, workflow=True)
     given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
     texts = {key: value for key, value in given.items() if isinstance(value, str) and value}
     max_turns = str(given.get("max_turns"))
-    return Spawn(
+    return ClaudeSpawn(
         call_id,
         texts.get("subagent_type", DEFAULT_AGENT),
         probes.brief(texts["prompt"]) if "prompt" in texts else None,
@@ -76,8 +76,8 @@ def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) ->
 
 def shown_spawn(
     call_id: str, tool_name: str, arguments: object, text: str, line: Line, probes: Probes
-) -> Spawn | None:
-    """For a tool that starts a child only sometimes, as its result shows."""
+) -> ClaudeSpawn | None:
+    """Return the spawn of a Skill or SendMessage call, or None if its result shows that no child ran."""
     result, head = _structured_result(line), text[:_PREAMBLE_CHARS]
     given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
     task = given.get("args") or given.get("message")
@@ -85,9 +85,9 @@ def shown_spawn(
         forked = _FORKED_SKILL.search(head)
         if not forked and result.status != "forked":
             return None
-        spawn = Spawn(call_id, None, background=bool(forked and forked[1] == "launched"))
+        spawn = ClaudeSpawn(call_id, None, background=bool(forked and forked[1] == "launched"))
     elif resumed := result.resumed_agent_id or next(iter(_RESUMED.findall(head)), None):
-        spawn = Spawn(call_id, None, background=True, resumes=resumed)
+        spawn = ClaudeSpawn(call_id, None, background=True, resumes=resumed)
     else:
         return None
     spawn.brief = probes.brief(task) if isinstance(task, str) else None
@@ -95,7 +95,7 @@ def shown_spawn(
 
 
 def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: Probes) -> Report:
-    """From the result of a delegation. A child's own file may lack the structured part."""
+    """Make a report from a delegation's tool result, whose structured part may be missing."""
     result = _structured_result(line)
     trailer_at = text.rfind("agentId: ")
     named = (
@@ -127,12 +127,12 @@ def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: P
 def _structured_result(line: Line) -> DelegationResult:
     try:
         return decode(_RESULT, line.tool_result or line.tool_use_result or b"{}")
-    except msgspec.DecodeError:  # it is plain text after an error
+    except msgspec.DecodeError:  # after an error the result is plain text
         return DelegationResult()
 
 
 def polled_report(tool: ToolCall, text: str, probes: Probes) -> Report | None:
-    """From the result of `TaskOutput`, once the child has ended."""
+    """Make a report from a `TaskOutput` result. Return None for a shell job or an unfinished child."""
     head = text.partition("<output>")[0]
     if "bash" in (between(head, "task_type") or ""):
         tool.role = "work"
@@ -150,7 +150,7 @@ def is_from_a_task(text: str) -> bool:
 
 
 def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator[Report]:
-    """From notifications and teammates' messages. Those of shell jobs will match no child."""
+    """Yield the reports in notifications and teammates' messages. A shell job's will match no child."""
     for notice in _NOTIFICATION.split(text)[1:]:
         head = notice.partition("<result>")[0]
         if outcome := ENDINGS.get(between(head, "status") or ""):
@@ -182,7 +182,7 @@ def teammate_messages(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _answer(own_text: str, received_chars: int, probes: Probes) -> Answer:
-    """Probes judge the child's own words, but the parent also reads what is wrapped round them."""
+    """Probe only the child's own words, but count all the characters that the parent received."""
     if frame := _OWN_WORDS.search(own_text, 0, _FRAME_CHARS):
         own_text = dedent(own_text[frame.end() :])
     answer = probes.answer(own_text)

@@ -6,18 +6,18 @@ https://platform.claude.com/docs/en/agents-and-tools/tool-use/advisor-tool#usage
 from collections import defaultdict
 
 from auditor.model import ModelCall, Thread
-from auditor.readers.claude.lines import Usage, take_prompt
+from auditor.readers.claude.lines import ClaudeUsage, take_prompt
 from auditor.readers.claude.strands import Strand
 
 _SIDE_AGENTS = {"advisor_message": "advisor", "compaction": "compact"}
 
 
-def are_several(iterations: list[Usage]) -> bool:
+def are_several(iterations: list[ClaudeUsage]) -> bool:
     return len(iterations) > 1 or iterations[0].type in _SIDE_AGENTS
 
 
 def split_iterations(strand: Strand) -> list[Thread]:
-    """Gives the strand a call for each of its own passes, and returns the threads of the others."""
+    """Replace each response by a call for each of its iterations. Return advisor and compaction threads."""
     if not strand.iterations:
         return []
     calls: dict[str, ModelCall] = {}
@@ -35,8 +35,10 @@ def split_iterations(strand: Strand) -> list[Thread]:
     return [Thread(agent, its, housekeeping=True) for agent, its in aside.items()]
 
 
-def _split(call: ModelCall, iterations: list[Usage], aside: dict[str, list[ModelCall]]) -> list[ModelCall]:
-    """The call keeps its tools and becomes the last pass. Returns the passes before it."""
+def _split(
+    call: ModelCall, iterations: list[ClaudeUsage], aside: dict[str, list[ModelCall]]
+) -> list[ModelCall]:
+    """Turn `call` into its last iteration, and return the earlier ones. Side requests go into `aside`."""
     own: list[ModelCall] = []
     compacted, fell_back = False, any(usage.type == "fallback_message" for usage in iterations)
     for usage in iterations:

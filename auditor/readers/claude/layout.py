@@ -1,4 +1,4 @@
-"""Tells from its start which of Claude's kinds of file this is, if any."""
+"""Tell from the first bytes of a file which kind of Claude Code file it is, if any."""
 
 import re
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def layout_of(head: bytes) -> Layout | None:
 
 
 def _first_records(head: bytes) -> Iterator[bytes]:
-    """By line, which gets past a banner or a damaged start, and then in any other layout."""
+    """Yield candidate records: first line by line, to get past a banner or damage, then from a scanner."""
     yield from islice(BytesIO(head), _SNIFFED_RECORDS)
     yield from (raw for _, raw in islice(Scanner(head), _SNIFFED_RECORDS) if isinstance(raw, bytes))
 
@@ -105,7 +105,7 @@ def _sniff(raw: bytes) -> _Sniffed | None:
 
 
 def unwrapped(value: object, time: object = None, depth: int = 0) -> dict[str, Any] | None:
-    """The SDK message in another program's envelope, with the envelope's time if it has none."""
+    """Find the SDK message inside another program's envelope. It gets the envelope's time if it has none."""
     if not isinstance(value, dict) or depth > _WRAPPER_DEPTH:
         return None
     if "session_id" in value and "uuid" in value and str(value.get("type")) in _MESSAGE_TYPES:

@@ -1,4 +1,4 @@
-"""The fields that we need of a line. Whatever is not named here is skipped without being decoded."""
+"""The fields that we need of a Claude Code line. All other fields are skipped without being decoded."""
 
 from functools import lru_cache
 from typing import Annotated, Any
@@ -22,7 +22,7 @@ class Lifetimes(Struct, gc=False):
     ephemeral_1h_input_tokens: Count | None = None
 
 
-class Usage(Struct, gc=False):
+class ClaudeUsage(Struct, gc=False):
     input_tokens: Count | None = None  # without cache reads and writes
     cache_creation_input_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -32,8 +32,8 @@ class Usage(Struct, gc=False):
     service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
-    iterations: "list[Usage] | None" = None
-    # Of an iteration.
+    iterations: "list[ClaudeUsage] | None" = None
+    # Only the entries of `iterations` have these.
     type: str | None = None
     model: str | None = None
 
@@ -46,7 +46,7 @@ class Usage(Struct, gc=False):
         )
 
     def raise_counts(self, call: ModelCall) -> ModelCall:
-        """Every line of a response repeats its usage, so the largest counts stand."""
+        """Raise the call's counts to these. Every line of a response repeats them; the largest wins."""
         read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
         for_an_hour = 0
         if lifetimes := self.cache_creation:
@@ -76,7 +76,7 @@ def take_prompt(call: ModelCall, other: ModelCall) -> None:
     )
 
 
-class Source(Struct, gc=False):
+class MediaSource(Struct, gc=False):
     data: str | None = None
 
 
@@ -85,7 +85,7 @@ class Piece(Struct, gc=False):
 
     text: str | None = None
     tool_name: str | None = None
-    source: Source | str | None = None  # of an image or a document
+    source: MediaSource | str | None = None  # of an image or a document
 
 
 class Block(Struct, gc=False):
@@ -105,7 +105,7 @@ class Message(Struct, gc=False):
     id: str | None = None
     content: str | list[Block] | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: ClaudeUsage | None = None
 
 
 class Progress(Struct, gc=False):
@@ -132,7 +132,7 @@ class Compaction(Struct, gc=False):
 class StreamEvent(Struct, gc=False):
     type: str | None = None
     message: Message | None = None
-    usage: Usage | None = None
+    usage: ClaudeUsage | None = None
 
 
 class Line(Struct, gc=False):
@@ -181,7 +181,7 @@ class Line(Struct, gc=False):
     tool_use_id: str | None = None
     status: Any = None
     summary: Any = None
-    usage: Usage | None = None
+    usage: ClaudeUsage | None = None
     usage_by_model: dict[str, "ModelUsage"] | None = field(default=None, name="modelUsage")
     duration_ms: float | None = None
     is_error: Any = None
@@ -211,7 +211,7 @@ class DelegationResult(Struct, gc=False, rename="camel"):
     run_id: str | None = None
     resolved_model: str | None = None
     total_tool_use_count: Count | None = None
-    usage: Usage | None = None  # of the child's last request alone
+    usage: ClaudeUsage | None = None  # of the child's last request alone
 
 
 class Sidecar(Struct, gc=False, rename="camel"):
@@ -226,7 +226,7 @@ SIDECAR = msgspec.json.Decoder(Sidecar)
 
 
 def text_of(content: str | list[Block] | None) -> str:
-    """What a person or a parent wrote, without the notes that the harness adds."""
+    """Return what a person or a parent wrote, without the notes that the harness adds."""
     if isinstance(content, list):
         texts = [block.text for block in content if block.text]
         return "\n".join([text for text in texts if not text.startswith(("<ide_", "<system-"))] or texts)

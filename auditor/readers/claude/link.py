@@ -1,4 +1,4 @@
-"""Finds the child that each delegation started, and what came back."""
+"""Match each delegation with the child that it started and the reports that came back."""
 
 import re
 from bisect import bisect_right
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.model import ModelCall, Thread, ToolCall
 from auditor.readers.claude.delegation import DEFAULT_AGENT, WORKFLOW_AGENT
 from auditor.readers.claude.iterations import split_iterations
-from auditor.readers.claude.strands import Report, Spawn, Strand
+from auditor.readers.claude.strands import ClaudeSpawn, Report, Strand
 from auditor.readers.transcripts import ROOT_AGENT, Node
 
 _CHORE_ID = re.compile(r"a(compact|side_question|prompt_suggestion)-")
@@ -25,18 +25,18 @@ class Log:
     node: Node
     forked: bool = False
     linked: bool = False
-    aside: list[Thread] = field(default_factory=list)  # spend that is in no log of a thread
+    aside: list[Thread] = field(default_factory=list)  # extra threads for spend that no thread's log holds
 
 
 @dataclass(eq=False)
 class Delegation:
     parent: Log
     spawn_id: str
-    spawn: Spawn
+    spawn: ClaudeSpawn
     tool: ToolCall
     asked_at: int
     tool_at: int
-    position: dict[str, int]  # of each of the parent's calls
+    position: dict[str, int]  # the index of each of the parent's calls, by id
     reports: list[Report] = field(default_factory=list)
     children: list[Log] = field(default_factory=list)
     agent: str = DEFAULT_AGENT
@@ -58,7 +58,7 @@ def log_of(strand: Strand, forked: bool) -> Log:
     thread.ending = None if strand.child else strand.ending
     thread.offered_tools = strand.offered_tools
     strand.opening.describe(thread)
-    if forked:  # its first prompt also holds a history that this log does not
+    if forked:  # a fork's first prompt also holds a history that is not in this log
         thread.opening_chars = None
     if strand.warmup:
         thread.agent, thread.housekeeping = "warmup", True
@@ -68,7 +68,7 @@ def log_of(strand: Strand, forked: bool) -> Log:
 
 
 def link(logs: list[Log]) -> list[Delegation]:
-    """Every delegation with its reports and children, by the surest evidence first."""
+    """Return every delegation with its reports and children, matched by id first and then by likeness."""
     delegations = [each for log in logs if log.strand.spawns for each in _delegations(log)]
     delegations.sort(key=lambda each: each.tool.start_s or 0.0)
     _hand_out_reports(delegations, logs)
@@ -153,7 +153,7 @@ def _link_by_id(delegations: list[Delegation], children: list[Log]) -> None:
 
 
 def _share_resumed(delegations: list[Delegation], child: Log) -> None:
-    """A resumed child goes on in its old log. Each use gets the requests made since it was asked."""
+    """Split a resumed child's log between its delegations: each gets the requests made after it."""
     calls: dict[Delegation, list[ModelCall]] = defaultdict(list)
     for call in child.node.thread.calls:
         calls[_latest_before(delegations, call.end_s)].append(call)
@@ -167,7 +167,7 @@ def _share_resumed(delegations: list[Delegation], child: Log) -> None:
 
 
 def _link_by_likeness(delegations: list[Delegation], children: list[Log]) -> None:
-    """For a child that was interrupted, is a teammate, or comes from a log with no ids."""
+    """Match children by brief or name: those that were interrupted, are teammates, or have no ids."""
     waiting: dict[int | str, deque[Delegation]] = defaultdict(deque)
     workflows = [each for each in delegations if each.spawn.workflow]
     # A call that failed is tried last, because its retry has the same brief.
@@ -188,7 +188,7 @@ def _link_by_likeness(delegations: list[Delegation], children: list[Log]) -> Non
 
 
 def _next_free(waiting: deque[Delegation], child: Log) -> Delegation | None:
-    """Children come in order of start, so a call that was over before this one began is of no more use."""
+    """Pop the next delegation that has no child and had not already failed when this child started."""
     start_s = start_of(child)
     while waiting and waiting[0].parent is not child:
         each = waiting.popleft()

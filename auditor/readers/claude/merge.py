@@ -1,4 +1,4 @@
-"""Counts each request once, however many files, relays and resumed sessions repeat it."""
+"""Join the strands of each thread, counting a request once however many files or sessions repeat it."""
 
 from collections import defaultdict
 
@@ -21,7 +21,7 @@ _FIRST_KNOWN = (
 
 
 def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
-    """One strand a thread, roots first, and the `id()` of each that began with another's history."""
+    """Return one strand for each thread, roots first, and the `id()` of those that are forks."""
     agent_of = {r.spawn_id: r.agent_id for s in strands for r in s.reports if r.spawn_id and r.agent_id}
     chain_of = _chain_heads(strands)
     session_of = {later: s.sessions[0] for s in strands if not s.child for later in s.sessions[1:]}
@@ -46,7 +46,7 @@ def _order(strand: Strand) -> tuple[float, bool, bool, int, int]:
 
 
 def _chain_heads(strands: list[Strand]) -> dict[int, str]:
-    """For each piece of a child that has no id, the first line of its whole chain."""
+    """Map the `id()` of each strand of a child without an id to the uuid of that child's first line."""
     holder = {uuid: strand for strand in strands for uuid in strand.uuids}
     heads: dict[int, str] = {}
     for strand in strands:
@@ -135,7 +135,7 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
 
 
 def _pick_up(whole: Strand, call_id: str, call: ModelCall) -> None:
-    """Hand the first request of a file what the end of the file before had left for it."""
+    """Give the first request of a file the start time, flags and reports that the previous file left."""
     call.start_s = call.start_s or whole.sent_s
     call.prompted |= whole.prompted
     call.compacted |= whole.compacted
@@ -218,7 +218,7 @@ def _without_copies(threads: list[Strand]) -> tuple[list[Strand], set[int]]:
 
 
 def _depths(threads: list[Strand]) -> dict[int, int]:
-    """How many delegations lie between each thread and a root; 0 where nothing names it."""
+    """Map the `id()` of each thread to its depth below a root, or to 0 if no report names it."""
     by_agent = {thread.agent_id: thread for thread in threads if thread.agent_id}
     queue = [thread for thread in threads if not thread.child]
     depth = {id(thread): 0 for thread in queue}

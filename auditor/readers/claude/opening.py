@@ -1,4 +1,4 @@
-"""A thread's first prompt, as far as the log shows it."""
+"""Collect the sizes of the parts of a thread's first prompt, as far as the log shows them."""
 
 from collections import Counter
 from functools import lru_cache
@@ -26,11 +26,14 @@ class Opening(Struct, array_like=True, gc=False):
     message_chars: int = 0
 
     def take_shape(self, shape: Raw) -> None:
-        """The system prompt and tools of the first request, exactly as sent."""
+        """Record the system prompt and tools of the first request, exactly as they were sent."""
         self.system, self.tool_chars = _shape(bytes(shape))
 
     def take_snapshot(self, snapshot: Attachment) -> None:
-        """It stands in where there is no shape. The tools are only in a later one."""
+        """Take the system prompt and tools from a snapshot, where the request's own were not logged.
+
+        Only a later snapshot lists the tools, so the two are taken separately.
+        """
         if self.system is None and (texts := _texts(_items(snapshot.system_prompt), "text")):
             self.system = blocks("\n".join(texts), [])
         if self.tool_chars is None and snapshot.tools:
@@ -60,6 +63,7 @@ class Opening(Struct, array_like=True, gc=False):
             self.attached += blocks(text, [])
 
     def describe(self, thread: Thread) -> None:
+        """Set the thread's prompt parts and offered tools from what was collected."""
         parts = [PromptPart("instructions", "", sum(size for _, size in self.system or ()))]
         parts += [PromptPart("tool", name, size) for name, size in (self.tool_chars or {}).items()]
         chars: Counter[PromptPart] = Counter()
@@ -74,7 +78,7 @@ class Opening(Struct, array_like=True, gc=False):
                 thread.opening_chars = self.message_chars or None
 
 
-@lru_cache(maxsize=32)  # most threads of a project have one of a few
+@lru_cache(maxsize=32)  # most threads of a project share a few shapes
 def _shape(raw: bytes) -> tuple[list[Block] | None, dict[str, int] | None]:
     shape = decode(_ANY, raw)
     if not isinstance(shape, dict):
@@ -92,7 +96,7 @@ def _tool_chars(tools: list[Any]) -> dict[str, int]:
 
 
 def _items(raw: Raw) -> list[Any]:
-    """These fields are undocumented, so one of another type costs its own content and not the line."""
+    """Decode an undocumented field as a list. Decoding it late means an odd type cannot lose the line."""
     return _listed(decode(_ANY, raw)) if raw else []
 
 

@@ -1,4 +1,4 @@
-"""Turns a file into one part a session."""
+"""Read a Claude Code file into one part for each session."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from auditor.files.json_records import decode, describe_mismatch
 from auditor.readers.claude.layout import ANY, layout_of, unwrapped
 from auditor.readers.claude.lines import LINE, SIDECAR, Line
 from auditor.readers.claude.reused_ids import rename_reused
-from auditor.readers.claude.scan import Scanner
+from auditor.readers.claude.scan import StrandScanner
 from auditor.readers.claude.strands import Payload, Strand
 from auditor.readers.format import Context, Part
 
@@ -34,7 +34,7 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
             strand.agent_type = said.custom_agent_type or said.agent_type
             yield Part([folder + named_id], _encode(Payload(file.name, [strand])))
     elif layout != "journal":
-        scanner = Scanner(context.probes)
+        scanner = StrandScanner(context.probes)
         scanner.scan(_wrapped_lines(file, context) if layout == "wrapped" else file.records(LINE))
         for number in scanner.unread_lines:
             reason = "it has token counts but is not of type `assistant`; check what wrote or edited it"
@@ -55,7 +55,7 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 def _by_session(strands: list[Strand]) -> list[list[Strand]]:
-    """Lines that name no session belong to the file's first, or else to one named after a request."""
+    """Group strands by session. Those without one get the file's first session, or else a request's id."""
     known = next((session for strand in strands for session in strand.sessions if session), None)
     known = known or next((call_id for strand in strands for call_id in strand.calls), "unnamed")
     sessions = defaultdict(list)

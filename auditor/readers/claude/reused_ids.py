@@ -1,4 +1,4 @@
-"""A gateway may give many responses one id. A request has one prompt, so another size is another request."""
+"""Tell apart responses that a gateway gave the same id, by the size of their prompts."""
 
 from auditor.model import ModelCall
 from auditor.readers.claude.iterations import are_several
@@ -7,7 +7,7 @@ from auditor.readers.claude.strands import Strand
 
 
 def is_another_request(first: ModelCall, message: Message) -> bool:
-    """For a line that repeats the id of `first` after a message or a tool's result."""
+    """Whether a line that reuses the id of `first`, after a message or a tool result, is a new request."""
     usage = message.usage
     if usage is None or not first.input_tokens or usage.prompt_tokens in (0, first.input_tokens):
         return False
@@ -17,7 +17,7 @@ def is_another_request(first: ModelCall, message: Message) -> bool:
 
 
 def rename_reused(strands: list[Strand]) -> None:
-    """The first request of each thread that has such an id gets one that only its copies share."""
+    """Give each request that still has a reused id a new one, which only copies of that request share."""
     reused = {call_id for strand in strands for call_id in strand.reused_ids}
     split = {call_id for strand in strands for call_id in strand.iterations}
     prompt_tokens: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Sorts the lines of one file into strands."""
+"""Sort the lines of one file into strands, one for each thread."""
 
 import re
 from collections.abc import Iterable
@@ -18,10 +18,10 @@ _NOTE_TYPES = frozenset({"api-request", "api-request-shape", "cost-state"})
 _VERSION = re.compile(r"\d{1,4}(\.\d{1,6}){1,3}")
 
 
-class Scanner:
+class StrandScanner:
     def __init__(self, probes: Probes) -> None:
         self.strands: list[Strand] = []
-        self.unread_lines: list[int] = []  # they have token counts, but a type that we do not know
+        self.unread_lines: list[int] = []  # lines that have token counts but an unknown type
         self._probes = probes
         self._cursors: dict[tuple[str, str | None], Cursor] = {}
         self._chains: dict[str | None, Cursor] = {}
@@ -77,7 +77,7 @@ class Scanner:
         return cursor
 
     def _chain(self, line: Line, number: int) -> Cursor:
-        """Children that are logged inline are interleaved, and only `parentUuid` tells them apart."""
+        """Return the cursor of a child without an id. Only `parentUuid` tells such children apart."""
         cursor = self._chains.get(line.uuid) or self._chains.get(line.parent_uuid)
         if cursor is None:
             cursor = self._start(Strand([self._session], True, line=number, follows=line.parent_uuid))
@@ -108,7 +108,7 @@ class Scanner:
                 self._cursors[key].request(inner, inner.message, number)
 
     def _note(self, line: Line, number: int) -> None:
-        """A line about a thread, which cannot start one."""
+        """Record a line of metadata about a thread that has already started."""
         cursor = self._cursors.get((line.session or self._session, line.agent_id))
         if cursor is None:
             self._session = self._session if self.strands else line.session or self._session
@@ -120,7 +120,7 @@ class Scanner:
             cursor.strand.opening.take_shape(line.shape)
 
     def _queued(self, line: Line) -> None:
-        """A notification is queued when the child ends, which may be long before the parent reads it."""
+        """Record when a child ended. Its notification is queued then, and may be read much later."""
         cursor = self._cursors.get((line.session or self._session, None))
         text = line.content
         if (
@@ -134,7 +134,7 @@ class Scanner:
                 cursor.strand.reports.append(report)
 
     def _aside(self, cursor: Cursor, line: Line, number: int) -> None:
-        """A line that is not a message."""
+        """Record a line that is not a message."""
         if isinstance(line.event, StreamEvent):
             _stream_event(cursor, line, line.event, number)
         elif cursor.is_repeat(line):
@@ -164,7 +164,7 @@ class Scanner:
         elif line.subtype == "task_started":
             strand.reports.append(Report(line.tool_use_id, line.task_id, outcome="unfinished"))
         elif line.subtype == "task_notification" and (outcome := delegation.ENDINGS.get(str(line.status))):
-            # Of a child in the foreground the summary is only a title, and the tool's result follows.
+            # For a foreground child the summary is only a title, and the tool's result follows.
             if not cursor.awaits(line.tool_use_id):
                 answer = self._probes.answer(line.summary) if isinstance(line.summary, str) else None
                 outcome, time_s = "limit" if line.turn_limit else outcome, seconds(line.timestamp)

@@ -1,15 +1,15 @@
-"""What one file says about one thread, without the text."""
+"""Strands: what one file says about one thread, without the text."""
 
 from typing import Literal
 
 from msgspec import Struct, field
 
 from auditor.model import Answer, Brief, ModelCall, Outcome, Stated, ToolCall
-from auditor.readers.claude.lines import Usage
+from auditor.readers.claude.lines import ClaudeUsage
 from auditor.readers.claude.opening import Opening
 
 
-class Spawn(Struct, array_like=True, gc=False):
+class ClaudeSpawn(Struct, array_like=True, gc=False):
     """A tool call that starts a child."""
 
     call_id: str
@@ -23,7 +23,7 @@ class Spawn(Struct, array_like=True, gc=False):
 
 
 class Report(Struct, array_like=True, gc=False):
-    """Word of a child that reached its parent. It names the child in at least one of three ways."""
+    """News of a child that reached its parent. At least one of the first three fields names the child."""
 
     spawn_id: str | None = None
     agent_id: str | None = None
@@ -41,7 +41,7 @@ class Report(Struct, array_like=True, gc=False):
 
 
 class Turn(Struct, array_like=True, frozen=True, gc=False):
-    """A stream's own account of one turn of its root."""
+    """The totals that a stream states for one turn of its root."""
 
     key: str
     duration_s: float | None
@@ -49,13 +49,13 @@ class Turn(Struct, array_like=True, frozen=True, gc=False):
     output_tokens: int
 
 
-class Total(Struct, array_like=True, gc=False):
-    """A session's own account of all its spend so far."""
+class SessionTotal(Struct, array_like=True, gc=False):
+    """The total that a session states for all its spend so far."""
 
     parts: list[Stated]  # by model
     in_stream: bool
-    started: str  # the same for as long as it is carried over
-    after_call: str | None  # the root's last request by then
+    started: str  # the start time, which stays the same while a total is carried over
+    after_call: str | None  # the id of the root's last request before this total
     file: int = 0
 
 
@@ -68,14 +68,14 @@ class Strand(Struct, array_like=True, gc=False):
     calls: dict[str, ModelCall] = {}  # by message id, in order
     asked_by: dict[str, str] = {}  # the message id for each tool call's id, in order
     stray_results: dict[str, ToolCall] = {}  # their tool calls are in another file
-    spawns: dict[str, Spawn] = {}  # by tool call id
+    spawns: dict[str, ClaudeSpawn] = {}  # by tool call id
     reports: list[Report] = []
     failures: list[str] = []  # the keys of requests that failed
     unanswered: list[str] = []  # the keys of logged attempts that got no response
-    iterations: dict[str, list[Usage]] = {}  # by message id, where a response was several requests
+    iterations: dict[str, list[ClaudeUsage]] = {}  # by message id, where a response was several requests
     reused_ids: set[str] = set()  # message ids that more than one request has
     turns: list[Turn] = []
-    totals: list[Total] = []
+    totals: list[SessionTotal] = []
     command_outputs: list[Report] = []  # of the commands that a person ran
     ending: Outcome | None = None  # where the log says that it did not end well
     member: str | None = None  # name@team, of a teammate that has a session of its own
@@ -88,19 +88,17 @@ class Strand(Struct, array_like=True, gc=False):
     workdir: str | None = None
     version: str | None = None
     task: str | None = None
-    typed_name: str | None = (
-        None  # a prompt before the first request looks like this command, which may have run as a child
-    )
+    typed_name: str | None = None  # a slash command before the first request; it may have run as a child
     window_tokens: dict[str, int] = {}  # by model, where the log states it
     # Old logs give a child no id, so its lines are tied together by their own ids.
     follows: str | None = None
     uuids: list[str] = []
-    # What the next request will be marked with. It is left over where a file ends between two.
+    # The start time and flags for the next request. They remain set if the file ends before it.
     sent_s: float | None = None
     prompted: bool = False
     compacted: bool = False
     compacted_on_request: bool = False
-    # From the files round the transcript.
+    # These come from the sidecar file and from the transcript's path.
     agent_type: str | None = None
     workflow_id: str | None = None
     file: int = 0

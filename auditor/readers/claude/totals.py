@@ -1,4 +1,4 @@
-"""A session's own totals: `cost-state` in its log, and the `result` lines of a stream."""
+"""Read the totals that a session states: `cost-state` in its log, and the `result` lines of a stream."""
 
 from collections import defaultdict
 
@@ -6,22 +6,24 @@ from msgspec.structs import replace
 
 from auditor.model import Run, Stated
 from auditor.readers.claude.lines import Line, ModelUsage
-from auditor.readers.claude.strands import Strand, Total
+from auditor.readers.claude.strands import SessionTotal, Strand
 
 _SEARCH_USD = 0.01  # https://platform.claude.com/docs/en/about-claude/pricing#web-search-tool
 
 
-def total_of(line: Line, strand: Strand, number: int) -> Total:
+def total_of(line: Line, strand: Strand, number: int) -> SessionTotal:
     by_model = defaultdict(list)
     for name, used in (line.usage_by_model or {}).items():
         stated = _stated(name.partition("[")[0], used)  # `[1m]` marks the long window
         stated.line, stated.may_inherit = number, line.type == "result"
-        # A model that Claude Code does not know gets the dollars of one that it does.
+        # Claude Code prices an unknown model as another one, so that cost is not used.
         if line.has_unknown_model_cost or used.cost_basis == "unknown":
             stated.cost_usd = None
         by_model[stated.model].append(stated)
     parts = [Stated.sum_of(its) for its in by_model.values()]
-    return Total(parts, line.type == "result", str(line.start_time), next(reversed(strand.calls), None))
+    return SessionTotal(
+        parts, line.type == "result", str(line.start_time), next(reversed(strand.calls), None)
+    )
 
 
 def _stated(model: str, used: ModelUsage) -> Stated:
@@ -33,7 +35,7 @@ def _stated(model: str, used: ModelUsage) -> Stated:
 
 
 def state_totals(run: Run, sessions: list[Strand]) -> None:
-    """`sessions` are the run's processes: its root, and any teammate in a pane. Each must have a total."""
+    """Set `run.stated` from the sessions (the root, and teammates in panes), if all have a final total."""
     own_tokens = sum(call.input_tokens or 0 for call in run.calls())
     by_model = defaultdict(list)
     for strand in sessions:
@@ -45,8 +47,11 @@ def state_totals(run: Run, sessions: list[Strand]) -> None:
     run.stated = [Stated.sum_of(its) for its in by_model.values()]
 
 
-def _final(strand: Strand, own_tokens: int) -> list[Total]:
-    """Totals run on through a resume, unless the process before it left none. None is final in a live log."""
+def _final(strand: Strand, own_tokens: int) -> list[SessionTotal]:
+    """Return the totals that add up to the session's spend, or none if the log is still being written.
+
+    A total continues through a resume, unless the previous process left none.
+    """
     totals = [total for total in strand.totals if not total.in_stream] or strand.totals
     last_call = next(reversed(strand.calls), None)
     if not any(total.after_call in (last_call, None) for total in totals):
@@ -59,5 +64,5 @@ def _final(strand: Strand, own_tokens: int) -> list[Total]:
     return min([totals[-1]], separate, key=lambda its: abs(sum(map(_tokens, its)) - own_tokens))
 
 
-def _tokens(total: Total) -> int:
+def _tokens(total: SessionTotal) -> int:
     return sum(part.input_tokens or 0 for part in total.parts)

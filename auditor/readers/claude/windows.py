@@ -1,4 +1,4 @@
-"""The window and the region that the name of a requested model states. Responses do not repeat that name."""
+"""Derive the context window and the region from a requested model's name, which responses do not repeat."""
 
 import re
 
@@ -15,6 +15,6 @@ def chosen_window_tokens(requested_model: str) -> int | None:
 
 
 def billed_model(requested_model: str, model: str) -> str:
-    """Bedrock's regional endpoints cost more, and answer under the model's plain name."""
+    """Return the requested name for a regional Bedrock endpoint, which costs more, and otherwise `model`."""
     regional = _REGIONAL.search(requested_model) if ".anthropic." in requested_model else None
     return regional[0] if regional and model in regional[0] else model

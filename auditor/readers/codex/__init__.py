@@ -1,4 +1,4 @@
-"""Codex rollouts: one file a thread."""
+"""Read Codex's session logs, which it calls rollouts. Each file holds one thread."""
 
 from auditor.readers.codex.assemble import assemble
 from auditor.readers.codex.read import read, recognises

@@ -1,4 +1,4 @@
-"""From the rollouts of related threads to their runs."""
+"""Assemble runs from the rollouts of related threads."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -73,12 +73,12 @@ def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
 
 
 def _only_failed(rollout: Rollout) -> bool:
-    """A run whose first request failed is still a run."""
+    """Whether this is a root with failed requests, which is a run even if it has no call."""
     return rollout.parent is None and rollout.thread.failed_requests > 0
 
 
 def _merge(whole: Rollout, copy: Rollout) -> None:
-    """The same thread in a second file: an archived copy, or its continuation."""
+    """Add a second file of the same thread: an archived copy, or its continuation."""
     if new := {key: call for key, call in copy.calls.items() if key not in whole.calls}:
         whole.calls |= new
         whole.spawns = copy.spawns | whole.spawns
@@ -89,7 +89,10 @@ def _merge(whole: Rollout, copy: Rollout) -> None:
 
 
 def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
-    """A fork may open with its parent's counts. The parent's log tells which, and else their age does."""
+    """Remove the calls that forks copied from their parents, and return the ids of the forks.
+
+    The parent's log shows which calls are copies. Without that log, their age does.
+    """
     logged = {key: {*rollout.calls, *rollout.echoes} for key, rollout in rollouts.items()}
     of_siblings: dict[str | None, set[tuple[str, int | None]]] = defaultdict(set)
     forked = set()
@@ -117,7 +120,7 @@ def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
 def _shared_with_sibling(
     fork: Rollout, copied: set[str], seen: set[tuple[str, int | None]], gaps: Gaps
 ) -> set[str]:
-    """Two forks that open with the same requests copied them from the parent that is missing."""
+    """Return the calls with which another fork also starts. Both copied them from a missing parent."""
     marks = [(key, call.output_chars) for key, call in fork.calls.items() if key not in copied]
     shared = {key for key, _ in takewhile(seen.__contains__, marks)}
     seen.update(marks)
@@ -167,21 +170,21 @@ def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Cross
         heard = [ending for name in names for ending in endings[name] if (ending.time_s or 0.0) >= since_s]
         _end(crossing, heard, position)
         yield crossing, child
-    for child in unclaimed.values():  # code that the model wrote can start one too
+    for child in unclaimed.values():  # a script that the model wrote can start a child too
         crossing = Crossing(0, DEFAULT_AGENT, outcome="unfinished", background=True, start_s=child.start_s)
         _end(crossing, endings[child.id] + endings[child.path or ""], position)
         yield crossing, child
 
 
 def _resumes(follow_up: Crossing, before: Crossing, child: Rollout) -> bool:
-    """The child had answered, and worked again."""
+    """Whether a follow-up restarted the child: it had already answered, and then made more calls."""
     if not (follow_up.start_s and before.end_s and before.end_s <= follow_up.start_s):
         return False
     return any((call.end_s or 0.0) > follow_up.start_s for call in child.calls.values())
 
 
 def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, int]) -> None:
-    """The answer arrives up to three times. The first counts here, and the rest are tools' results."""
+    """Set the crossing's outcome and answer from the first report. Repeats stay plain tool results."""
     if endings:
         first = min(
             endings, key=lambda ending: (position.get(ending.seen_by, len(position)), ending.time_s or 0)
@@ -197,7 +200,7 @@ def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, i
 
 
 def _judge(crossing: Crossing, thread: Thread) -> None:
-    """Add what only the child's own rollout shows."""
+    """Correct the crossing's outcome and end time from the child's own rollout."""
     if crossing.outcome == "unfinished" and thread.ending:
         crossing.outcome = "ok" if thread.ending == "closed" else thread.ending
     if thread.calls and crossing.outcome != "unfinished":
@@ -205,7 +208,7 @@ def _judge(crossing: Crossing, thread: Thread) -> None:
 
 
 def _sessions(rollouts: dict[str, Rollout]) -> dict[str, list[Rollout]]:
-    """The rollouts of each run, parents before their children."""
+    """Group the rollouts by run, with parents before their children."""
     parents = {key: each.parent if each.parent in rollouts else None for key, each in rollouts.items()}
     sessions: dict[str, list[Rollout]] = defaultdict(list)
     for family in families(parents):

@@ -1,4 +1,4 @@
-"""What a thread asks of its children, and hears from them."""
+"""Track the children that a Codex thread starts, and the reports that it gets from them."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from auditor.model import Crossing, ToolCall
 from auditor.model.observed import ToolRole
 from auditor.probes import Probes
 from auditor.readers.codex import items
-from auditor.readers.codex.records import Ending, Rollout, Spawn
+from auditor.readers.codex.records import CodexSpawn, Ending, Rollout
 
 DEFAULT_AGENT = "default"
 _FOLLOW_UPS = ("send_input", "followup_task")
@@ -18,12 +18,12 @@ ROLES: dict[str, ToolRole] = {
 
 
 class Children:
-    """A request gets its key only with its counts, so spawns and endings wait here for it."""
+    """Holds spawns and endings until their request has a key, which comes only with its token counts."""
 
     def __init__(self, rollout: Rollout, probes: Probes) -> None:
         self._rollout, self._probes = rollout, probes
         self._closing: dict[str, str] = {}  # the child that each `close_agent` call is about
-        self._new_spawns: list[Spawn] = []
+        self._new_spawns: list[CodexSpawn] = []
         self._unseen: list[Ending] = []
         self._seen_by_next: list[Ending] = []
 
@@ -60,7 +60,7 @@ class Children:
             crossing.brief = self._probes.brief(brief)
         if given.get("fork_context") is True or given.get("fork_turns") not in (None, "none"):
             crossing.kind = "fork"
-        spawn = self._rollout.spawns[call_id] = Spawn(crossing, asked_by)
+        spawn = self._rollout.spawns[call_id] = CodexSpawn(crossing, asked_by)
         if tool.name in _FOLLOW_UPS:
             spawn.follows_up, spawn.names = True, [target]
         if not asked_by:
@@ -81,8 +81,8 @@ class Children:
             self._rollout.endings.append(ending)
             self._unseen.append(ending)
 
-    def _receipt(self, spawn: Spawn, tool: ToolCall, text: str) -> None:
-        """A spawn that fails gives plain text, and no flag."""
+    def _receipt(self, spawn: CodexSpawn, tool: ToolCall, text: str) -> None:
+        """Take the child's names from a spawn's result. A result that names no child means that it failed."""
         receipt = items.as_object(text)
         spawn.names += [
             str(receipt[key]) for key in ("agent_id", "task_name", "agent_path") if receipt.get(key)

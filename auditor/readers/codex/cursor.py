@@ -13,7 +13,7 @@ from auditor.probes import fingerprint
 from auditor.readers.codex import items
 from auditor.readers.codex.children import ROLES, Children
 from auditor.readers.codex.opening import Opening
-from auditor.readers.codex.records import Info, Item, Payload, Rollout, Usage
+from auditor.readers.codex.records import CodexUsage, Info, Item, Payload, Rollout
 from auditor.readers.format import Context
 from auditor.readers.transcripts import include_cache
 
@@ -31,7 +31,8 @@ class Cursor:
         self._model: str | None = None
         self._tier: str | None = None
         self._opening = Opening(items.text_of([meta.base_instructions]))
-        self._last: tuple[str, tuple[int, ...]] | None = None  # counts that only one kind of line has given
+        # The last counts, while only one of the two kinds of line has given them.
+        self._last: tuple[str, tuple[int, ...]] | None = None
         self._bare: str | None = None  # the last call, if it had no items
         self._running: ToolCall | None = None
         self._next = ModelCall()  # the response that is being logged, or else the one to come
@@ -65,7 +66,7 @@ class Cursor:
             self._mail(payload, time_s)
 
     def inherit(self, kind: str | None, payload: Payload) -> None:
-        """A line that a fork copied. It is in the first prompt, and is no work of this thread."""
+        """Record a line that a fork copied from its parent. It counts only towards the first prompt."""
         if kind == "response_item":
             self._open_with(payload, True)
         elif kind == "turn_context":
@@ -123,7 +124,7 @@ class Cursor:
         self._in_copied_turn, self.rollout.thread.ending = copied, None
 
     def _did(self, item: Item) -> None:
-        """A script's result does not say how its commands ended, or which files it changed."""
+        """Record a script's exit code or changed file, which the script's own result does not give."""
         if (tool := self._running) and tool.name == "exec":
             if item.type == "CommandExecution":
                 tool.outcome = "error" if item.exit_code else "unfinished"
@@ -152,7 +153,7 @@ class Cursor:
         return is_new
 
     def _response(self, time_s: float | None, line: int, chars: int) -> ModelCall:
-        """The call that an item of output belongs to."""
+        """Add an output item of `chars` characters to its call, and return that call."""
         call = self.rollout.calls[self._counted_early] if self._counted_early else self._next
         if not self._counted_early:
             self._begin(line)
@@ -170,7 +171,7 @@ class Cursor:
         if not self._next.line:
             self._next.start_s = time_s
 
-    def _record(self, record: Payload, usage: Usage, time_s: float | None, line: int) -> None:
+    def _record(self, record: Payload, usage: CodexUsage, time_s: float | None, line: int) -> None:
         own = _counts(usage)
         key = str(record.response_id or f"{own} {time_s}")
         if key in self.rollout.calls or not any(own):
@@ -204,7 +205,7 @@ class Cursor:
             rollout.echoes.append(key)
             return
         self._last, self._counted_early = ("token_count", own), None if self._next.line else key
-        # With no count of its own, the first total of a copied history may be mostly its parent's.
+        # Without per-request counts, a fork's first total may be mostly its parent's, so it is unknown.
         known = info.last_token_usage or any(before) or not self._may_hold_copies
         self._bill(key, own if known else None, time_s, line)
 
@@ -276,7 +277,7 @@ class Cursor:
         self._input(time_s)
 
     def _set_aside(self) -> None:
-        """A response that no counts followed: it was interrupted, or the version logs none."""
+        """Close a response that got no token counts, because of an interrupt or an old version."""
         if self._next.line:
             key = f"uncounted {self._next.end_s or self._next.line}"
             self._uncounted.append(key)
@@ -295,10 +296,10 @@ class Cursor:
         return rollout
 
 
-def _counts(usage: Usage) -> tuple[int, ...]:
+def _counts(usage: CodexUsage) -> tuple[int, ...]:
     return tuple(count or 0 for count in astuple(usage))
 
 
 def _tier(logged: object) -> str | None:
-    """What Codex calls fast is sent as priority."""
+    """Return the price tier. Codex's `fast` is sent to the provider as `priority`."""
     return price_tier("priority" if logged == "fast" else logged)

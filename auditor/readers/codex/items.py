@@ -1,4 +1,4 @@
-"""What the text of a rollout's items says: exit codes, edited files and children's results."""
+"""Parse the text of a rollout's items: exit codes, edited files and children's results."""
 
 import re
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def is_context(text: str) -> bool:
 
 
 def outcome_of(text: str) -> Outcome:
-    """Results carry no error flag."""
+    """Infer a tool's outcome from the text of its result, because Codex logs no error flag."""
     head = text[:_HEADER_CHARS].partition("Output:\n")[0]
     if _STOPPED.search(head):
         return "interrupted"
@@ -84,7 +84,7 @@ def status_ending(name: str, status: object, time_s: float | None, probes: Probe
 
 
 def mailed_endings(author: str, text: str, time_s: float | None, probes: Probes) -> Iterator[Ending]:
-    """Newer versions pass a child's result as a message between agents, with a header."""
+    """Yield a child's result from a message between agents, which is how newer versions pass it."""
     header, found, body = text.partition("Payload:")
     if found and "FINAL_ANSWER" in header:
         answer = probes.answer(body.strip())

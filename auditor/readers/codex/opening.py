@@ -1,4 +1,4 @@
-"""A thread's first prompt, from the items that come before its first response."""
+"""Collect the parts of a thread's first prompt from the items before its first response."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Opening:
         self._standing |= dict.fromkeys(text_of([part]) for part in parts)
 
     def tell(self, content: object) -> None:
-        """Anything but instructions: a prompt, a brief, or the history that a fork starts with."""
+        """Add content that is not instructions: a prompt, a brief, or the history that a fork starts with."""
         for part in content if isinstance(content, list) else [{"text": content}]:
             text = text_of([part]) or text_of(as_object(part).get("encrypted_content"))
             if text.startswith((_MEMORY, "<environment_context>")):
@@ -44,7 +44,7 @@ class Opening:
         for text in filter(None, self._standing):
             sizes[_part(text)] = sizes.get(_part(text), 0) + len(text)
         thread.prompt_parts = [PromptPart(part.kind, part.name, chars) for part, chars in sizes.items()]
-        if self._tools is None:  # so the log shows only a part of the prompt
+        if self._tools is None:  # without the tools, the log shows only a part of the prompt
             return
         thread.prompt_parts += [PromptPart("tool", name, len(as_text(d))) for name, d in self._tools.items()]
         thread.offered_tools, thread.harness_prompt = list(self._tools), False
@@ -62,7 +62,7 @@ def _part(text: str) -> PromptPart:
 
 
 def _definitions(tools: object) -> Iterator[tuple[str, dict[str, Any]]]:
-    """By the name that a call has in the log, which leaves out the namespace."""
+    """Yield each tool definition under the name that calls use, which leaves out its namespace."""
     for tool in map(as_object, tools if isinstance(tools, list) else ()):
         if tool.get("type") == "namespace":
             yield from _definitions(tool.get("tools"))

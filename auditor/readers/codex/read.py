@@ -51,7 +51,7 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 def _starts_another(rollout: Rollout, meta: Payload) -> bool:
-    """Rollouts may be joined in one file, but a fork also copies the first line of its ancestors."""
+    """Whether a `session_meta` line starts another rollout, and is not a fork's copy of an ancestor's."""
     is_copy = rollout.parent or rollout.forked_from
     return meta.id != rollout.id and not (is_copy and len(rollout.calls) == len(rollout.inherited))
 

@@ -9,8 +9,8 @@ from auditor.readers.stamps import Timestamp
 from auditor.readers.transcripts import Count
 
 
-class Usage(Struct, frozen=True, gc=False):
-    input_tokens: Count | None = None  # the next two are parts of it
+class CodexUsage(Struct, frozen=True, gc=False):
+    input_tokens: Count | None = None  # includes the two cache counts below
     cached_input_tokens: Count | None = None
     cache_write_input_tokens: Count | None = None
     output_tokens: Count | None = None  # reasoning included
@@ -18,13 +18,13 @@ class Usage(Struct, frozen=True, gc=False):
 
 
 class Info(Struct, gc=False):
-    total_token_usage: Usage | None = None
-    last_token_usage: Usage | None = None
+    total_token_usage: CodexUsage | None = None
+    last_token_usage: CodexUsage | None = None
     model_context_window: Count | None = None
 
 
 class Item(Struct, gc=False):
-    """Something that a tool did. The tool may be a script that does several things."""
+    """One action of a tool. A script tool may perform several."""
 
     type: Any = None
     exit_code: Any = None
@@ -32,7 +32,7 @@ class Item(Struct, gc=False):
 
 
 class Payload(Struct, gc=False):
-    """Loosely typed where kinds of line use one key for different things."""
+    """The payload of any line. Fields are loosely typed where kinds of line use one key differently."""
 
     type: str | None = None
     id: Any = None
@@ -59,7 +59,7 @@ class Payload(Struct, gc=False):
     new_thread_id: str | None = None
     info: Info | None = None
     item: Item | None = None
-    usage: Usage | None = None
+    usage: CodexUsage | None = None
     thread_id: Any = None
     response_id: Any = None
     compaction_response_id: Any = None
@@ -80,11 +80,11 @@ class Line(Struct, gc=False):
     payload: Payload | None = None
 
 
-class Spawn(Struct, array_like=True, gc=False):
+class CodexSpawn(Struct, array_like=True, gc=False):
     crossing: Crossing
     asked_by: str | None = None  # the key of the request
     names: list[str] = []  # the child's thread id and its path, as far as they were logged
-    follows_up: bool = False  # a message to a child, which is a new use of it if it had answered
+    follows_up: bool = False  # a message to a child, which starts a new use if the child had answered
 
 
 class Ending(Struct, array_like=True, gc=False):
@@ -103,14 +103,14 @@ class Rollout(Struct, array_like=True, gc=False):
     forked_from: str | None = None
     role: str | None = None
     path: str | None = None
-    chore: str | None = None  # what the harness started it for, if no agent did
+    chore: str | None = None  # the harness's purpose for this thread, if no agent started it
     start_s: float | None = None
     workdir: str | None = None
     calls: dict[str, ModelCall] = {}  # by the response's id, or by their own and their running token counts
-    echoes: list[str] = []  # the counts of the calls that go by an id
+    echoes: list[str] = []  # the count-based keys of the calls that are stored by response id
     compactions: list[str] = []  # the calls that wrote a summary of the history
     inherited: list[str] = []  # the calls that are older than the thread
-    spawns: dict[str, Spawn] = {}
+    spawns: dict[str, CodexSpawn] = {}
     endings: list[Ending] = []
     prompt_print: int | None = None
     version: str | None = None

@@ -1,4 +1,4 @@
-"""Gemini CLI's chats: one file a session. A message is written again as its tool calls go on."""
+"""Read Gemini CLI's chats. A file holds one session, and logs a message again as its tools progress."""
 
 import re
 from collections.abc import Iterator
@@ -102,7 +102,7 @@ class _Chat:
         self._tools: set[tuple[str, str | None]] = set()
 
     def keep(self, message: _Record, line: int) -> None:
-        """The last writing of each. A history that is written anew may lack the counts."""
+        """Keep the latest version of a message, with the counts of an earlier one if it lacks them."""
         if message.type:
             key = message.id or f"{message.timestamp} {message.type}"
             line, before = self._messages.get(key, (line, message))
@@ -140,7 +140,7 @@ class _Chat:
             session.prompt_print = session.prompt_print or self._probes.brief(text).fingerprint
 
     def _is_request(self, message: _Record) -> bool:
-        """The harness writes some replies itself, and repeats old ones after a compaction."""
+        """Whether a model wrote this reply. The harness writes some, and repeats some after a compaction."""
         asked = {(str(tool.id), tool.name) for tool in message.tool_calls or ()}
         is_new = bool(asked - self._tools) if asked else message.model is not None
         self._tools |= asked

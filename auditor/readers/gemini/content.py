@@ -1,4 +1,4 @@
-"""The parts of a message, the counts of a response, and how a subagent ended."""
+"""Helpers for what Gemini CLI and Qwen Code share: message parts, token counts and outcomes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -38,6 +38,6 @@ def result_of(response: dict[str, Any]) -> str:
 def take_counts(
     call: ModelCall, prompt: int, cached: int, output: int, thoughts: int, total: int | None
 ) -> None:
-    """The prompt's count includes the cached tokens."""
+    """Set the call's token counts. `prompt` includes the cached tokens."""
     call.input_tokens, call.cache_read_tokens, call.reasoning_tokens = prompt, cached, thoughts
     call.output_tokens = whole_output(prompt, output, thoughts, total)

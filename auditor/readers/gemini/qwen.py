@@ -25,7 +25,7 @@ _MARK = re.compile(rb'"message"\s*:\s*\{\s*(?:"role"\s*:\s*"\w+"\s*,\s*)?"parts"
 _SIDECAR_MARK = re.compile(rb'"parentSessionId"\s*:')
 _SNIFFED_BYTES = 8192
 _CHILDS_PROMPT = re.compile(r"([^#]+#[^#]+)#\d+")
-_HARNESS_AGENTS = "managed-"  # they keep its memory
+_HARNESS_AGENTS = "managed-"  # the prefix of the harness's own agents, which maintain its memory
 
 
 def recognises(file: InputFile) -> bool:
@@ -36,7 +36,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def _is_sidecar(start: bytes) -> bool:
-    """It says nothing that the transcript beside it does not."""
+    """Whether this is a subagent's metadata file, which adds nothing to the transcript beside it."""
     marked = b'"parentSessionId"' in start and b'"agentType"' in start and b'"createdAt"' in start
     return marked and has_top_level(start, _SIDECAR_MARK)
 

@@ -8,7 +8,7 @@ from auditor.readers.stamps import Timestamp
 from auditor.readers.transcripts import Count
 
 
-class Usage(Struct, gc=False, rename="camel"):
+class QwenUsage(Struct, gc=False, rename="camel"):
     prompt_token_count: Count | None = None
     cached_content_token_count: Count | None = None
     candidates_token_count: Count | None = None
@@ -35,8 +35,8 @@ class Event(Struct, gc=False):
     status: Any = None
     content_length: Count | None = None
 
-    def usage(self) -> Usage:
-        return Usage(
+    def usage(self) -> QwenUsage:
+        return QwenUsage(
             self.input_token_count,
             self.cached_content_token_count,
             self.output_token_count,
@@ -71,7 +71,7 @@ class Record(Struct, gc=False, rename="camel"):
     agent_name: str | None = None
     model: str | None = None
     message: Message | None = None
-    usage_metadata: Usage | None = None
+    usage_metadata: QwenUsage | None = None
     context_window_size: Count | None = None
     tool_call_result: ToolResult | None = None
     system_payload: SystemPayload | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from auditor.model import Crossing, Gaps, ModelCall, ToolCall
 from auditor.readers.format import Context
 from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_counts, text_of
-from auditor.readers.gemini.qwen_records import Record, ToolResult, Usage
+from auditor.readers.gemini.qwen_records import QwenUsage, Record, ToolResult
 from auditor.readers.sessions import Session, Spawn
 from auditor.readers.stamps import seconds
 from auditor.readers.transcripts import include_cache
@@ -20,9 +20,9 @@ _NOTICES_RESULT = re.compile(r"<result>(.*)</result>", re.S)
 
 
 def counted_call(
-    usage: Usage, end_s: float | None, line: int, file: str, gaps: Gaps
+    usage: QwenUsage, end_s: float | None, line: int, file: str, gaps: Gaps
 ) -> tuple[str, ModelCall]:
-    """With a key that its telemetry shares, since the two records have no id in common."""
+    """Return a call and a key made of its counts, since a turn and its telemetry share no id."""
     call = ModelCall(end_s=end_s, line=line)
     if not (prompt := usage.prompt_token_count):
         return f"uncounted {end_s}", call
@@ -38,11 +38,11 @@ class Turns:
         self._next = ModelCall()
         self._expected: list[tuple[str, ModelCall]] = []
         self._waiting: list[tuple[str, ToolCall, Spawn | None]] = []
-        self._key: str | None = None  # of the latest request
+        self._key: str | None = None  # the key of the latest request
         self._responses: set[tuple[str | None, str]] = set()
 
     def expect(self, key: str, call: ModelCall) -> None:
-        """Telemetry of a request. If no turn follows with its counts, the harness made it for itself."""
+        """Hold a request from telemetry. If no turn with its counts follows, it is the harness's own."""
         self._expected.append((key, call))
 
     def fail(self) -> None:
@@ -115,7 +115,7 @@ class Turns:
 
     def _begin(self, record: Record, time_s: float | None, line: int) -> None:
         session, before = self._session, self._next
-        key, call = counted_call(record.usage_metadata or Usage(), time_s, line, session.file, self._gaps)
+        key, call = counted_call(record.usage_metadata or QwenUsage(), time_s, line, session.file, self._gaps)
         call.model, call.prompted, call.compacted = record.model, before.prompted, before.compacted
         call.compacted_on_request = before.compacted and before.compacted_on_request
         # A subagent's telemetry, which is in another file, has the true start.
@@ -142,7 +142,7 @@ class Turns:
         return f"{self._session.parent or self._session.name}#{agent_id}"
 
     def _result(self, response: dict[str, Any], logged: ToolResult, time_s: float | None) -> None:
-        """Older versions give the call no id, and answer in order."""
+        """Attach a result to its tool call by id, or by name and order in old versions that log no id."""
         same_id = (each for each in self._waiting if each[0] == response.get("id"))
         same_name = (each for each in self._waiting if not each[0] and each[1].name == response.get("name"))
         if (found := next(same_id, None) or next(same_name, None)) is None:

@@ -16,7 +16,7 @@ from auditor.readers.opencode.records import About, Message
 
 class _Export(Struct, gc=False):
     info: About
-    messages: list[Raw]  # so that an odd one costs only itself
+    messages: list[Raw]  # decoded one by one, so that a bad message does not lose the others
 
 
 _EXPORT = msgspec.json.Decoder(_Export, strict=False)

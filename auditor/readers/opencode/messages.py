@@ -67,7 +67,7 @@ class Follower:
     def _step(
         self, key: str, info: Info, pieces: list[Piece], start_s: float | None, line: int
     ) -> float | None:
-        """One request and its tools. Returns when they had ended."""
+        """Record one request and its tools, and return the time at which they had all ended."""
         counted = pieces[-1] if pieces and pieces[-1].tokens else None
         # Before a step has ended, a message of several steps still has the counts of the one before.
         tokens = counted.tokens if counted else info.tokens if key.endswith(" 0") else None
@@ -125,7 +125,7 @@ class Follower:
         return tool
 
     def _answered(self, crossing: Crossing, text: str, time_s: float | None) -> None:
-        """The parent reads the envelope too, but what the child said is inside it."""
+        """Set the crossing's answer: the text inside the envelope, with the size of the whole."""
         envelope, inner = _TASK.match(text), _RESULT.search(text)
         crossing.answer = self._probes.answer(inner[1] if inner else text)
         crossing.answer.chars, crossing.end_s = len(text), time_s
@@ -133,7 +133,7 @@ class Follower:
 
 
 def _steps(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    """A message is one request today, and was a whole loop in early versions."""
+    """Split a message's parts into requests. Only early versions put several in one message."""
     step: list[Piece] = []
     whole = False
     for piece in pieces:
@@ -150,7 +150,8 @@ def _take_counts(call: ModelCall, tokens: Tokens) -> None:
     call.input_tokens = tokens.input + tokens.cache.read + tokens.cache.write
     total = tokens.total
     if total is None and not re.search("gemini|grok", call.model or ""):
-        # Versions that log no total pass on the provider's count, and only those two leave reasoning out.
+        # Versions that log no total pass on the provider's output count. Only Gemini and Grok leave reasoning
+        # out of it.
         total = call.input_tokens + tokens.output
     call.output_tokens = whole_output(call.input_tokens, tokens.output, tokens.reasoning, total)
     call.reasoning_tokens = tokens.reasoning

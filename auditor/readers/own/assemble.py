@@ -1,4 +1,4 @@
-"""From the rows of one run to its threads and crossings."""
+"""Assemble the rows of one run into its threads and crossings."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
@@ -13,7 +13,7 @@ from auditor.readers.format import Context
 from auditor.readers.own.clocks import align_clocks
 from auditor.readers.own.events import Event
 from auditor.readers.own.order import distinct, doubt_order, ordered
-from auditor.readers.own.strands import Strand, strands
+from auditor.readers.own.strands import ThreadRows, strands
 from auditor.readers.transcripts import Node, build_run
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     yield run
 
 
-def _thread(strand: Strand, files: dict[str, int], gaps: Gaps) -> Thread:
+def _thread(strand: ThreadRows, files: dict[str, int], gaps: Gaps) -> Thread:
     thread = Thread(strand.agent, standing=_first(e.standing or None for e in strand.events) or [])
     thread.ending = strand.said("agent_outcome")
     if chars := sum(chars for _, chars in thread.standing):
@@ -71,7 +71,7 @@ def _thread(strand: Strand, files: dict[str, int], gaps: Gaps) -> Thread:
     return thread
 
 
-def _crossing(strand: Strand, files: dict[str, int]) -> Crossing:
+def _crossing(strand: ThreadRows, files: dict[str, int]) -> Crossing:
     events = strand.events
     closing = _first(event for event in reversed(events) if event.call)
     return Crossing(
@@ -89,7 +89,7 @@ def _crossing(strand: Strand, files: dict[str, int]) -> Crossing:
     )
 
 
-def _place(crossing: Crossing, strand: Strand, parent: Strand, last_position: int) -> None:
+def _place(crossing: Crossing, strand: ThreadRows, parent: ThreadRows, last_position: int) -> None:
     """Find the parent's call that asked for the crossing, and the one that saw its result."""
     calls = parent.call_positions
     if crossing.kind != "stage" and (before := bisect_left(calls, strand.began)):
@@ -98,9 +98,10 @@ def _place(crossing: Crossing, strand: Strand, parent: Strand, last_position: in
         crossing.returned_at = after
 
 
-def _tie_to_tools(parent: Strand, node: Node) -> None:
+def _tie_to_tools(parent: ThreadRows, node: Node) -> None:
     """Give each crossing its delegating tool call: one named after the child, a marked one, or a new one."""
-    # By the call that asked, and by name; a marked tool that is named after no child has None.
+    # The keys are the index of the call and the tool's name. The name is None for a delegating tool that is
+    # not named after a child.
     waiting: dict[tuple[int, str | None], deque[tuple[int, Event]]] = defaultdict(deque)
     children = {crossing.agent for crossing, _ in node.links}
     call_at, tool_at = -1, 0
@@ -128,26 +129,26 @@ def _tie_to_tools(parent: Strand, node: Node) -> None:
             tools[-1].file, tools[-1].line = crossing.file, crossing.line
 
 
-def _last_positions(found: list[Strand]) -> dict[Strand, int]:
-    """Where each thread's work ends, that of the threads below it included."""
-    last: dict[Strand, int] = {}
+def _last_positions(found: list[ThreadRows]) -> dict[ThreadRows, int]:
+    """Return the position at which each thread's work ends, including that of its foreground children."""
+    last: dict[ThreadRows, int] = {}
     ends = {strand: (strand.call_positions or strand.positions)[-1] for strand in found}
     for latest in sorted(found, key=ends.__getitem__, reverse=True):
-        strand: Strand | None = latest
+        strand: ThreadRows | None = latest
         while strand and strand not in last:
             last[strand] = ends[latest]
             strand = None if strand.background else strand.parent
     return last
 
 
-def _describe(run: Run, events: list[Event], root: Strand) -> None:
+def _describe(run: Run, events: list[Event], root: ThreadRows) -> None:
     run.case_id = _first(event.row.case for event in events)
     run.expected_route = _first(event.row.expected_route for event in events)
     run.workdir = _first(event.row.workdir for event in events)
     if task := _first(event.brief for event in root.events):
         run.prompt_print = task.fingerprint
     if not all(call.start_s and call.end_s for call in run.calls()):
-        run.wall_s = None  # the times of only some calls would make it too short
+        run.wall_s = None  # with times for only some calls, the total would be too short
 
 
 def _first(values: Iterable[T | None]) -> T | None:

@@ -1,4 +1,4 @@
-"""Agents whose clocks disagree with their parents'."""
+"""Detect agents whose clocks disagree with their parents', and correct offsets of a time zone."""
 
 from collections import defaultdict
 
@@ -20,7 +20,7 @@ _APART = (
 
 
 def align_clocks(events: list[Event], gaps: Gaps) -> bool:
-    """Moves times that are off by a zone. False if some are off by something else."""
+    """Shift times that are off by a time zone. Return False if any are off for another reason."""
     timed: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         if event.row.start or event.row.end:
@@ -64,7 +64,7 @@ def _far_apart(mine: list[float], theirs: list[float]) -> bool:
 
 
 def _zone_offset_s(start_s: float, parents: list[float]) -> float | None:
-    """The offset that has the child start most promptly after something that its parent did."""
+    """Return the zone offset under which the child starts soonest after an event of its parent, or None."""
     late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, ZONE_STEP_S)[::-1] for moment in parents)
     offset_s = steps * ZONE_STEP_S
     return offset_s if late_s <= PROMPTLY_S and abs(offset_s) <= _WIDEST_ZONES_S else None

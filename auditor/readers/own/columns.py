@@ -12,8 +12,8 @@ from auditor.model import Kind, Outcome
 from auditor.model.observed import ToolRole
 
 
-class Row(Struct, array_like=True, gc=False):
-    """`None` is a cell left empty. Text columns hold text or any JSON value."""
+class CallRow(Struct, array_like=True, gc=False):
+    """One row of the plain format. `None` is an empty cell. Text columns hold text or any JSON value."""
 
     run: str
     agent: str
@@ -60,7 +60,7 @@ class Row(Struct, array_like=True, gc=False):
     workdir: str | None = None
 
 
-COLUMNS = Row.__struct_fields__
+COLUMNS = CallRow.__struct_fields__
 COUNTS = frozenset(name for name in COLUMNS if name.endswith("_tokens"))
 TEXTS = frozenset({"input_text", "output_text", "arguments", "result", "brief", "answer", "instructions"})
 _WORK = COUNTS | {"model", "tool", "input_text", "output_text"}
@@ -79,7 +79,7 @@ _SPELLINGS = {name.replace("_", ""): name for name in COLUMNS} | {
     "completiontokens": "output_tokens",
     "cachedtokens": "cache_read_tokens",
 }
-# Columns of the user's own that say something we need, under a name that leaves its meaning open.
+# Headings that suggest data we need but are ambiguous, with the columns to suggest instead.
 _UNCLEAR = {
     "outcome": "agent_outcome, tool_outcome or failed",
     "status": "agent_outcome, tool_outcome or failed",
@@ -102,7 +102,7 @@ def column(heading: str) -> str | None:
 
 
 def are_ours(headings: Iterable[str]) -> bool:
-    """A file that lacks only `run` or `agent` is ours too, so that its rows get a message."""
+    """Whether these are the plain format's columns. `run` or `agent` may be missing, to get a message."""
     found = set(map(column, headings))
     if {"run", "agent"} <= found:
         return not _WORK.isdisjoint(found)
@@ -110,7 +110,7 @@ def are_ours(headings: Iterable[str]) -> bool:
 
 
 def doubt_about(heading: str) -> str | None:
-    """Columns of the user's own are ignored in silence, unless they seem meant for us."""
+    """Return a warning for an unknown column that looks like one of ours, and otherwise None."""
     squeezed = _squeezed(heading)
     if not squeezed.isascii() or squeezed == "totaltokens":
         return None

@@ -1,4 +1,4 @@
-"""What is kept of a row once its text has been probed and dropped."""
+"""Turn rows into events: what is kept of a row once its text has been probed and dropped."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from auditor.model import Answer, Block, Brief, ModelCall, ToolCall, price_tier
 from auditor.probes import Content, blocks
 from auditor.probes.text import as_text, decoded
 from auditor.readers.format import Context, Part
-from auditor.readers.own.columns import COUNTS, TEXTS, Row
+from auditor.readers.own.columns import COUNTS, TEXTS, CallRow
 
 _ROUGH = (
     f"calls with text and no usage are estimated at {tokens.BYTES_PER_TOKEN} bytes a token; "
@@ -21,7 +21,7 @@ _ROUGH = (
 
 
 class Event(Struct, array_like=True, gc=False):
-    row: Row  # without its text
+    row: CallRow  # without its text
     file: str
     line: int
     call: ModelCall | None = None
@@ -35,7 +35,7 @@ class Event(Struct, array_like=True, gc=False):
     input_chars: int | None = None
 
 
-def parts(rows: Iterable[tuple[int, Row]], file: str, context: Context) -> Iterator[Part]:
+def parts(rows: Iterable[tuple[int, CallRow]], file: str, context: Context) -> Iterator[Part]:
     by_run: dict[str, list[bytes]] = defaultdict(list)
     for line, row in rows:
         by_run[row.run].append(msgspec.msgpack.encode(_event(row, file, line, context)))
@@ -43,7 +43,7 @@ def parts(rows: Iterable[tuple[int, Row]], file: str, context: Context) -> Itera
         yield Part([run], msgspec.msgpack.encode([msgspec.Raw(event) for event in events]))
 
 
-def _event(row: Row, file: str, line: int, context: Context) -> Event:
+def _event(row: CallRow, file: str, line: int, context: Context) -> Event:
     texts = {name: _content(value) for name in TEXTS if (value := getattr(row, name)) is not None}
     for name in texts:
         setattr(row, name, None)
@@ -64,7 +64,7 @@ def _event(row: Row, file: str, line: int, context: Context) -> Event:
 
 
 def _content(value: Any) -> Content:
-    """JSON is measured in one spelling, whether it came as a value or as the text of a cell."""
+    """Normalise a cell, so that JSON has the same size whether it came as a value or as text."""
     if isinstance(value, str):
         return decoded(value)
     return value if isinstance(value, dict | list) else msgspec.json.encode(value).decode()
@@ -83,7 +83,7 @@ def _model_call(event: Event, texts: dict[str, Content], context: Context) -> Mo
         event.input_chars = len(prompt)
     if reply is not None:
         call.output_chars, event.reply = len(reply), context.probes.answer(texts["output_text"])
-    if row.input_tokens or row.output_tokens:  # no request that was served has none of either
+    if row.input_tokens or row.output_tokens:  # a served request cannot have zero for both
         call.input_tokens, call.output_tokens = row.input_tokens or None, row.output_tokens
         call.cache_read_tokens = row.cache_read_tokens
         call.cache_write_tokens = row.cache_write_tokens or 0

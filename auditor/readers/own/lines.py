@@ -1,4 +1,4 @@
-"""Rows as JSON objects."""
+"""Read the plain format's rows from JSON objects."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from auditor.files.input_file import HEAD_BYTES, InputFile
 from auditor.files.json_records import decode
 from auditor.files.json_scanner import Scanner
 from auditor.readers.format import Context, Part
-from auditor.readers.own.columns import Row, are_ours, column
+from auditor.readers.own.columns import CallRow, are_ours, column
 from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
@@ -24,7 +24,8 @@ _SNIFFED_ROWS = 50
 def recognises(file: InputFile) -> bool:
     if not are_ours(keys := {key.decode() for key in _KEY.findall(file.head)}):
         return False
-    # Other formats have such keys further in. A first row too long to see whole gets the benefit of doubt.
+    # Other formats have such keys in nested objects, so only top-level keys count. If the first row is longer
+    # than the head, its first key decides.
     if len(file.head) == HEAD_BYTES and b"\n" not in file.head and (first := _KEY.match(file.head)):
         return column(first[1].decode()) is not None
     keys.clear()
@@ -40,8 +41,9 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
     return parts(_rows(file, context), file.name, context)
 
 
-def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
-    # No other cell is asked to settle a doubt: JSON has numbers of its own, and this may be only a slice.
+def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, CallRow]]:
+    # Other cells are not used to settle an ambiguous number: JSON has real numbers, and this may be only a
+    # slice of the file.
     reader = RowReader(file.name, context.gaps, Notation(tuple, "."))
     for line, record in file.records(_OBJECT):
         cells: dict[str, Any] = {}

@@ -25,11 +25,11 @@ _FIRST_YEAR = 20  # no agent ran before 2020
 
 
 class AmbiguousError(Exception):
-    """The message is the cause and a remedy."""
+    """A cell can be read in two ways. The message gives the cause and a remedy."""
 
 
 class Notation:
-    """Each method raises `ValueError` for a cell that it cannot read at all."""
+    """Parses the cells of one file. Each method raises `ValueError` for a cell that it cannot read."""
 
     def __init__(self, cells: Callable[[], Iterable[tuple[str, str]]], usual_mark: str | None) -> None:
         self._cells = cells  # the whole file as (column, cell), read only when some cell is in doubt
@@ -63,7 +63,7 @@ class Notation:
         )
 
     def dollars(self, cell: str) -> float:
-        """No call costs thousands, so a mark sets off decimals."""
+        """Parse an amount. No call costs thousands, so a comma or a point is always the decimal mark."""
         return float(cell.strip("$ ").replace(",", "."))
 
     def moment_s(self, cell: str) -> float:
@@ -94,7 +94,7 @@ class Notation:
         return epoch_s(start_s + float(found[7].replace(",", ".")))
 
     def _opens_with_year(self, found: re.Match[str]) -> bool:
-        """For a date such as 26-03-17."""
+        """Whether a date with a two-digit year, such as 26-03-17, has the year first."""
         if len(found[4]) > 2 or int(found[1]) < _FIRST_YEAR or int(found[3]) > 12:
             return False
         firsts, thirds = (
@@ -122,7 +122,7 @@ class Notation:
         return (cell for name, cell in self._cells() if name in names)
 
     def _is_grouped(self, column: str, mark: str) -> bool | None:
-        """Whether `mark` before three zeros sets off thousands. The cell's own column is asked first."""
+        """Whether `mark` before 000 is a thousands separator, or None if the file's cells do not show it."""
         for columns in ({column}, COUNTS):
             shown = {mark != decimal for name, decimal in self._count_marks if name in columns and decimal}
             if shown:
@@ -133,7 +133,7 @@ class Notation:
 
     @cached_property
     def _count_marks(self) -> set[tuple[str, str | None]]:
-        """Each column with the decimal marks that its cells show. None stands for a short integer."""
+        """Pairs of a count column and a decimal mark that its cells imply. None marks a short integer."""
         found: set[tuple[str, str | None]] = set()
         for name, cell in self._cells():
             if name not in COUNTS:
@@ -160,7 +160,7 @@ class Notation:
 
 
 def epoch_s(stamp: object) -> float:
-    """A small number is not Unix time, but a spreadsheet's serial date or an offset."""
+    """Parse a time. Refuse a small number, which is a spreadsheet's serial date or an offset."""
     if (found := seconds(stamp)) is None or found < _EARLIEST_S:
         raise ValueError
     return found

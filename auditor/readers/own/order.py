@@ -1,4 +1,4 @@
-"""The rows of one run, each once and in the order in which they happened."""
+"""Remove duplicate rows of a run, and sort the rest into the order in which they happened."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ import msgspec
 
 from auditor.model import Gaps
 from auditor.readers.own.events import Event
-from auditor.readers.own.strands import Strand
+from auditor.readers.own.strands import ThreadRows
 
 _SAME_CALL = (
     "a model call has the id, or the start and input, of an earlier one, and counts again; "
@@ -27,7 +27,7 @@ _LONGEST_PAUSE_S = 60
 
 
 def ordered(events: list[Event]) -> list[Event]:
-    """By start. A row with no time follows the one written before it, in its thread if there is one."""
+    """Sort by start. A row with no time follows the row before it, in its own thread if it has one."""
     keys, previous_s = [], -math.inf
     thread_s: dict[tuple[str | None, str], float] = {}
     for event in events:
@@ -38,8 +38,8 @@ def ordered(events: list[Event]) -> list[Event]:
     return [event for _, event in sorted(zip(keys, events, strict=True), key=lambda pair: pair[0])]
 
 
-def doubt_order(found: list[Strand], gaps: Gaps) -> None:
-    """Without times, nothing but the order of the rows says which call asked for a child."""
+def doubt_order(found: list[ThreadRows], gaps: Gaps) -> None:
+    """Add a gap where rows without times may be out of order. Only order then ties a child to its call."""
     for strand in found:
         if any(event.row.start or event.row.end for event in strand.events):
             continue
@@ -50,12 +50,12 @@ def doubt_order(found: list[Strand], gaps: Gaps) -> None:
             gaps.add("doubtful_records", first.file, _SORTED, first.line)
 
 
-def _files(strand: Strand) -> set[str]:
+def _files(strand: ThreadRows) -> set[str]:
     return {event.file for event in strand.events}
 
 
-def _seems_sorted(strand: Strand) -> bool:
-    """Its prompts only shrink, or it stands outside the calls of the parent that it returns to."""
+def _seems_sorted(strand: ThreadRows) -> bool:
+    """Whether the rows seem re-sorted: prompts only shrink, or the child lies outside its parent's calls."""
     sizes = [
         event.call.input_tokens or 0 for event in strand.events if event.call and not event.call.compacted
     ]
@@ -71,7 +71,7 @@ def _seems_sorted(strand: Strand) -> bool:
 
 
 def distinct(events: list[Event], gaps: Gaps) -> list[Event]:
-    """Equal rows in two files are copies. In one file they are a repeated call, unless they have an id."""
+    """Drop rows that copy those of another file. Equal rows in one file stay, unless they have an id."""
     kept: list[Event] = []
     in_file: Counter[tuple[str, bytes]] = Counter()
     most: Counter[bytes] = Counter()
@@ -104,7 +104,7 @@ def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
 
 
 def _is_rotated(events: list[Event]) -> bool:
-    """Whether the run only goes on in a new file: its first agent's context grows, and never starts anew."""
+    """Whether one run continues in a rotated log: the first agent's context only grows, with no pause."""
     calls = [event.row for event in events if event.call]
     if not calls or not all(row.start for row in calls):
         return False

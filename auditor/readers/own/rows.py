@@ -1,4 +1,4 @@
-"""From the cells of a row, in either kind of file, to a checked `Row`."""
+"""Parse and check the cells of one row, from JSON or CSV, into a `CallRow`."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from unicodedata import normalize
 from auditor.errors import InputError
 from auditor.model import Gaps, Kind, Outcome
 from auditor.model.observed import ToolRole
-from auditor.readers.own.columns import COUNTS, TEXTS, Row, doubt_about
+from auditor.readers.own.columns import COUNTS, TEXTS, CallRow, doubt_about
 from auditor.readers.own.notation import AmbiguousError, Notation, epoch_s
 
 _EMPTY = frozenset({"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
@@ -29,7 +29,7 @@ class RowReader:
     def __init__(self, file: str, gaps: Gaps, notation: Notation) -> None:
         self._file, self._gaps, self._notation = file, gaps, notation
         self._doubted: set[str] = set()
-        # For each column, what reads it and what a message says that it wants.
+        # For each column: its parser, and the words for the value that it expects.
         self._readers: dict[str, tuple[Callable[[Any], object], str]] = {
             **{name: (partial(self._count, name), _A_COUNT) for name in COUNTS},
             **dict.fromkeys(
@@ -53,7 +53,7 @@ class RowReader:
     def skip(self, line: int, reason: str) -> None:
         self._gaps.add("skipped_lines", self._file, reason, line)
 
-    def row(self, cells: dict[str, Any], line: int) -> Row | None:
+    def row(self, cells: dict[str, Any], line: int) -> CallRow | None:
         values: dict[str, Any] = {}
         for name, cell in cells.items():
             read, wanted = self._readers.get(name, (_name, "a name"))
@@ -71,9 +71,9 @@ class RowReader:
         if missing := next((name for name in ("run", "agent") if name not in values), None):
             self.skip(line, f"the row has no {missing}; every row needs a run and an agent")
             return None
-        return self._consistent(Row(**values), line)
+        return self._consistent(CallRow(**values), line)
 
-    def _consistent(self, row: Row, line: int) -> Row:
+    def _consistent(self, row: CallRow, line: int) -> CallRow:
         row.cache_write_tokens = row.cache_write_tokens or row.cache_write_1h_tokens
         cached = (row.cache_read_tokens or 0) + (row.cache_write_tokens or 0)
         if row.input_tokens is None and row.uncached_input_tokens is not None:
@@ -121,7 +121,7 @@ def _filled(name: str, cell: Any) -> Any:
     return None if cell.lower() in _EMPTY else cell
 
 
-def _contradiction(row: Row, cached: int) -> str | None:
+def _contradiction(row: CallRow, cached: int) -> str | None:
     if row.input_tokens is not None and cached > row.input_tokens:
         return (
             "the cached tokens are more than input_tokens, which must include them. If the column leaves "
@@ -143,7 +143,7 @@ def _quantity(value: Any) -> float:
 
 
 def _name(cell: Any) -> str:
-    if isinstance(cell, float) and cell.is_integer():  # pandas writes a column of ids with blanks so
+    if isinstance(cell, float) and cell.is_integer():  # pandas writes ids as floats if a column has blanks
         cell = int(cell)
     if isinstance(cell, bool) or not isinstance(cell, str | int | float):
         raise ValueError

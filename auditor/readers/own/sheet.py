@@ -1,4 +1,4 @@
-"""Rows as CSV, in the forms that spreadsheets save it."""
+"""Read the plain format's rows from CSV, in the forms in which spreadsheets save it."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from auditor.files.input_file import InputFile
 from auditor.files.json_scanner import MAX_RECORD_BYTES
 from auditor.files.text import decode_utf8, text_stream
 from auditor.readers.format import Context, Part
-from auditor.readers.own.columns import COUNTS, Row, are_ours, column
+from auditor.readers.own.columns import COUNTS, CallRow, are_ours, column
 from auditor.readers.own.events import parts
 from auditor.readers.own.notation import Notation
 from auditor.readers.own.rows import RowReader
@@ -32,7 +32,7 @@ _NEVER_COUNTS = frozenset({"agent", "model", "provider", "tool", "price_tier", "
 class _Cells(NamedTuple):
     line: int
     cells: list[str]
-    ended: bool  # by a line break
+    ended: bool  # whether a line break ends the row
     header: Header  # the nearest above it, since files may have been joined
     names: list[str | None]  # the columns of that header
 
@@ -62,7 +62,7 @@ def _is_markdown(lines: list[str], header: Header) -> bool:
     return has_fence or any(line.lstrip("|: ").startswith("---") for line in lines[1 : header.line + 1])
 
 
-def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
+def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, CallRow]]:
     header = _header(file.head)
     assert header
 
@@ -70,7 +70,7 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, Row]]:
         for row in _body(file, header):
             yield from ((name, cell.strip()) for name, cell in row.named().items())
 
-    # Only where commas separate the cells is a point surely decimal.
+    # A point is surely the decimal mark only where commas separate the cells.
     notation = Notation(every_cell, "." if header.delimiter == "," else None)
     reader = RowReader(file.name, context.gaps, notation)
     widths: set[tuple[int, int]] = set()
@@ -116,7 +116,7 @@ def _check_headings(file: str, header: Header, reader: RowReader) -> None:
 
 
 def _split_count(row: _Cells) -> str | None:
-    """The count that an unquoted comma has cut in two, in a row that was short enough to hide it."""
+    """Return the column whose count an unquoted thousands comma has split into two cells, if any."""
     cells = list(zip(row.names, row.cells, strict=False))
     for index, ((name, cell), (_, following)) in enumerate(pairwise(cells)):
         if len(following) == 3 and name in COUNTS and _SPLIT.fullmatch(f"{cell},{following}"):
@@ -128,7 +128,7 @@ def _split_count(row: _Cells) -> str | None:
 
 
 def _may_be_split(row: _Cells) -> bool:
-    """An input count that reads as thousands with the next cell, and another number after them."""
+    """Whether input_tokens and the next cell read as one number with a comma, and a number follows."""
     if "input_tokens" not in row.names:
         return False
     cells = row.cells[row.names.index("input_tokens") :][:3]
@@ -136,7 +136,7 @@ def _may_be_split(row: _Cells) -> bool:
 
 
 def _body(file: InputFile, header: Header) -> Iterator[_Cells]:
-    """The rows below the header that hold anything."""
+    """Yield the rows below the header, except empty ones, comments and repeated headers."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     last = ""
 

@@ -9,12 +9,12 @@ from auditor.readers.own.events import Event
 
 
 @dataclass(eq=False)
-class Strand:
+class ThreadRows:
     """The rows of one thread. A position is a place in the order of the whole run."""
 
     agent: str
     parent_name: str | None = None
-    parent: "Strand | None" = None
+    parent: "ThreadRows | None" = None
     background: bool = False
     worked: bool = False  # some row is a request or a tool call
     events: list[Event] = field(default_factory=list)
@@ -26,22 +26,22 @@ class Strand:
         return (self.call_positions or self.positions)[0]
 
     def said(self, column: str) -> Any:
-        """The last value that any of its rows gives."""
+        """Return the last value that any of the thread's rows gives for the column."""
         values = (getattr(event.row, column) for event in reversed(self.events))
         return next((value for value in values if value is not None), None)
 
 
-def strands(events: list[Event], gaps: Gaps) -> list[Strand]:
-    """In order of their first rows. The links to parents form no cycle."""
-    found: list[Strand] = []
-    by_id: dict[tuple[str, str], Strand] = {}
-    latest: dict[str, Strand] = {}  # by agent
-    ids: dict[str, Strand] = {}
+def strands(events: list[Event], gaps: Gaps) -> list[ThreadRows]:
+    """Group events into threads, in the order of their first rows. The links to parents form no cycle."""
+    found: list[ThreadRows] = []
+    by_id: dict[tuple[str, str], ThreadRows] = {}
+    latest: dict[str, ThreadRows] = {}  # by agent
+    ids: dict[str, ThreadRows] = {}
     for position, event in enumerate(events):
         row = event.row
         current = by_id.get((row.thread, row.agent)) if row.thread else latest.get(row.agent)
         if current is None or (not row.thread and _starts_anew(current, event, latest)):
-            found.append(strand := Strand(row.agent))
+            found.append(strand := ThreadRows(row.agent))
             if current and row.parent in (None, current.parent_name):
                 row.parent, row.kind = current.parent_name, row.kind or current.said("kind")
         else:
@@ -64,8 +64,8 @@ def strands(events: list[Event], gaps: Gaps) -> list[Strand]:
     return found
 
 
-def _starts_anew(current: Strand, event: Event, latest: dict[str, Strand]) -> bool:
-    """Without thread ids, an agent's rows are one use of it until its parent has gone on."""
+def _starts_anew(current: ThreadRows, event: Event, latest: dict[str, ThreadRows]) -> bool:
+    """Whether a row without a thread id starts a new use of its agent, as when the parent has moved on."""
     row, parent = event.row, current.parent
     if row.parent and row.parent != current.parent_name:
         # An agent that had no parent is either being described late, or is handed the work back.
@@ -88,8 +88,8 @@ def _is_work(event: Event) -> bool:
     return bool(event.call or event.tool or event.row.failed)
 
 
-def _link_the_rest(found: list[Strand], ids: dict[str, Strand], gaps: Gaps) -> None:
-    by_agent: dict[str, list[Strand]] = defaultdict(list)
+def _link_the_rest(found: list[ThreadRows], ids: dict[str, ThreadRows], gaps: Gaps) -> None:
+    by_agent: dict[str, list[ThreadRows]] = defaultdict(list)
     for strand in found:
         by_agent[strand.agent].append(strand)
     for strand in found:
@@ -106,7 +106,7 @@ def _link_the_rest(found: list[Strand], ids: dict[str, Strand], gaps: Gaps) -> N
     _cut_cycles(found, gaps)
 
 
-def _doubt_spellings(found: list[Strand], gaps: Gaps) -> None:
+def _doubt_spellings(found: list[ThreadRows], gaps: Gaps) -> None:
     spelling: dict[str, str] = {}
     for strand in found:
         if spelling.setdefault(strand.agent.casefold().rstrip("."), strand.agent) != strand.agent:
@@ -114,10 +114,10 @@ def _doubt_spellings(found: list[Strand], gaps: Gaps) -> None:
             gaps.add("doubtful_records", strand.events[0].file, reason, strand.events[0].line)
 
 
-def _cut_cycles(found: list[Strand], gaps: Gaps) -> None:
-    walk_of: dict[Strand, Strand] = {}
+def _cut_cycles(found: list[ThreadRows], gaps: Gaps) -> None:
+    walk_of: dict[ThreadRows, ThreadRows] = {}
     for start in found:
-        strand: Strand | None = start
+        strand: ThreadRows | None = start
         while strand and strand not in walk_of:
             walk_of[strand] = start
             strand = strand.parent

@@ -1,7 +1,7 @@
-"""Finds the same lines of instructions in runs whose fingerprints have different keys, or none.
+"""Match lines of instructions between runs whose fingerprints were made with different keys, or none.
 
-An agent whose instructions seemed to differ from pack to pack would have them taken for material. Lines are
-matched by their lengths, where several in a row agree.
+Otherwise an agent's instructions would seem to differ from pack to pack, and would be taken for task
+material. Lines are matched by their lengths, where several in a row agree.
 """
 
 from collections import defaultdict
@@ -27,7 +27,7 @@ def prompts_of(runs: Iterable[Run]) -> Prompts:
 
 
 def aliases(found: Iterable[Prompts]) -> dict[int, int]:
-    """For a line's fingerprint, the one that it has under the lowest key."""
+    """Map each line's fingerprint to the fingerprint that the same line has under the lowest key."""
     variants: dict[str, dict[int, list[list[Block]]]] = defaultdict(lambda: defaultdict(list))
     for prompts in found:
         for (agent, tag), blocks in prompts.items():

@@ -24,7 +24,7 @@ _PLAIN = {
 
 
 class MisfitError(Exception):
-    """A column is not what its field must hold."""
+    """A column's type or values do not fit its field."""
 
 
 class Column(Protocol):
@@ -43,7 +43,7 @@ def column_of(struct: type) -> Column:
 
 
 def leaves(kind: pa.DataType, path: str = "") -> Iterator[tuple[str, pa.DataType]]:
-    """The plain columns, by their paths in a Parquet file."""
+    """Yield the primitive columns with their paths in a Parquet file."""
     if pa.types.is_struct(kind):
         for field in kind:
             yield from leaves(field.type, f"{path}.{field.name}" if path else field.name)
@@ -56,7 +56,7 @@ def leaves(kind: pa.DataType, path: str = "") -> Iterator[tuple[str, pa.DataType
 def _column(kind: inspect.Type, name: str) -> Column:
     if isinstance(kind, inspect.UnionType):
         kinds = [each for each in kind.types if not isinstance(each, inspect.NoneType)]
-        if len(kinds) > 1:  # only lists of words can be joined
+        if len(kinds) > 1:  # the only unions allowed are those of string literals
             words = tuple(word for each in kinds for word in cast(inspect.LiteralType, each).values)
             column: Column = _Plain(pa.string(), frozenset(words))
         else:
@@ -94,7 +94,7 @@ class _Plain:
         return pa.array(values, self.type)
 
     def from_arrow(self, array: pa.Array) -> list[Any]:
-        """Through numpy, which makes Python's values many times faster than Arrow does."""
+        """Convert through numpy, which makes Python values many times faster than Arrow does."""
         is_text = self.type == pa.string()
         if (
             array.type.value_type if pa.types.is_dictionary(array.type) and is_text else array.type
@@ -191,7 +191,7 @@ def _with_nulls(values: list[Any], array: pa.Array) -> list[Any]:
 
 
 def _numbers(array: pa.Array) -> "np.ndarray[Any, Any]":
-    """Whatever lies under a null comes too."""
+    """View the array's values as numpy. Positions that are null hold arbitrary values."""
     if pa.types.is_boolean(array.type):
         return _bits(array, 1)
     kind = np.dtype(f"{'f' if pa.types.is_floating(array.type) else 'i'}{array.type.byte_width}")

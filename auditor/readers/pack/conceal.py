@@ -1,4 +1,4 @@
-"""What is done to a run before it is packed: fingerprints get a key, and on request names are replaced."""
+"""Conceal a run before it is packed: hash its fingerprints with a key, and on request replace names."""
 
 import re
 from collections.abc import Iterable
@@ -24,10 +24,11 @@ REPLACED = "Run.id Run.case_id Run.files Run.workdir ToolCall.path PromptPart.na
 # A keyed fingerprint is a mark, 12 bits that tell keys apart, and 48 bits of hash.
 KEY_SHIFT = 48
 _MARK = 1 << 60
-ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")  # its start is the same for one key
+# The prefix is the same for all ids under one key.
+ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")
 
 _STEP = re.compile(r"[^/\\]+")
-# These say how a path is built, and nothing of what is there.
+# These segments show only how a path is built, so they are kept.
 _PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
 _FOLDERS = re.compile(r"(?:^|(?<=[\s_]))(?:[A-Za-z]:)?[/\\].+[/\\]")
 _CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")  # it stands for a query, or for content that was given as a path
@@ -38,12 +39,12 @@ _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
 
 def key_tag(print_: int) -> int:
-    """Equal for fingerprints that can be compared; 0 for those with no key."""
+    """Return the tag of the key behind a fingerprint, or 0 for none. Only equal tags are comparable."""
     return print_ >> KEY_SHIFT if print_ >= _MARK else 0
 
 
 class Concealer:
-    """What it has concealed it leaves alone, so packs can be packed again."""
+    """Conceals runs. Values that are already concealed are left alone, so a pack can be packed again."""
 
     def __init__(self, secret: bytes, *, anonymous: bool, priced_by_name: Iterable[str] = ()) -> None:
         """`priced_by_name` are the description's models, whose prices another name would lose."""
@@ -128,11 +129,11 @@ class Concealer:
         )
 
     def _path(self, path: str) -> str:
-        """Step by step, so that a relative and an absolute path to one file still meet."""
+        """Conceal each segment apart, so that a relative and an absolute path to one file still match."""
         return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
 
     def _tool(self, name: str) -> str:
-        """Some frameworks name a server's tools after the command that starts it."""
+        """Conceal the folders in a name. Some frameworks name a server's tools after its start command."""
         return _FOLDERS.sub(lambda folders: self.path(folders[0]), name)
 
     def _key(self, key: re.Match[str]) -> str:
@@ -145,6 +146,6 @@ class Concealer:
 
 
 def _prints_of_tool_names(thread: Thread) -> set[int]:
-    """A tool's definition is known by its name, which the pack holds anyway."""
+    """Return the fingerprints of the thread's tool names. They need no key: the pack holds the names."""
     names = [part.name for part in thread.prompt_parts if part.kind == "tool"] + (thread.offered_tools or [])
     return set(map(fingerprint, names)) if thread.standing else set()

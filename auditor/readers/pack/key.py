@@ -15,11 +15,11 @@ _LEAST_CHARS = 32
 
 class Key(NamedTuple):
     secret: bytes
-    place: str | None  # where it is kept; None if it serves only once
+    place: str | None  # where the key is kept; None if it could not be saved
 
 
 def pack_key() -> Key:
-    """The same each time, so that packs made on different days can be compared."""
+    """Return this machine's key, creating it once, so that packs of different days can be compared."""
     if given := os.environ.get(KEY_VARIABLE):
         return _checked(os.fsencode(given), KEY_VARIABLE)
     try:
@@ -43,12 +43,10 @@ def _checked(secret: bytes, place: str) -> Key:
 
 
 def _create(path: Path) -> None:
-    """Whole or not at all, and never over the key of another pack that is being made at the same time."""
+    """Create the key file atomically, and never replace one that another process has just made."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        NamedTemporaryFile(dir=path.parent) as draft,
-        suppress(FileExistsError),
-    ):  # only its owner may read it
+    # A temporary file is readable only by its owner.
+    with NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
         draft.write(secrets.token_hex(32).encode() + b"\n")
         draft.flush()
         os.link(draft.name, path)

@@ -20,7 +20,7 @@ _OTHER_STRUCTURE = (
 
 
 class About(Struct):
-    """In the footer, as JSON."""
+    """The pack's metadata, which is stored as JSON in the Parquet footer."""
 
     files_read: int
     formats: list[str]
@@ -40,7 +40,7 @@ def recognises(file: InputFile) -> bool:
         return True
     if not file.head.startswith(b"PAR1"):
         return False
-    with file.open() as stream:  # its start may be what is damaged
+    with file.open() as stream:  # the start may be damaged, so look at the end
         if stream.seekable():
             stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
         return CHECKSUM_KEY.encode() in stream.read(TAIL_BYTES)

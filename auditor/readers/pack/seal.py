@@ -1,4 +1,4 @@
-"""What marks a Parquet file as a whole pack: the format's name at its start, a checksum in its footer."""
+"""Seal and verify a pack: it has the format's name near its start, and a checksum in its footer."""
 
 import hashlib
 import re

@@ -37,7 +37,7 @@ class Rows(Struct, array_like=True):
 
 
 def to_batch(runs: list[Run]) -> bytes:
-    """Arrow's own serial form, in which runs travel from a worker."""
+    """Serialise runs as an Arrow record batch, which is how a worker returns them."""
     arrays = [pa.array([FORMAT_NAME] * len(runs), pa.string()), *_RUNS.to_arrow(runs).flatten()]
     return bytes(pa.RecordBatch.from_arrays(arrays, schema=_SCHEMA).serialize())
 
@@ -83,7 +83,7 @@ def _encoding(path: str, kind: pa.DataType) -> str | None:
 
 
 def split(data: bytes) -> tuple[bytes, Iterable[Rows]]:
-    """What the pack says of itself, and its runs in pieces that can be read apart."""
+    """Return the pack's metadata, and its row groups, each of which can be read on its own."""
     metadata = pq.read_metadata(pa.BufferReader(data))
     footer = data[-8 - metadata.serialized_size :]
 

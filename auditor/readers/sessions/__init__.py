@@ -1,4 +1,4 @@
-"""For coding agents that log each context as a session, and name the child in the call that starts it."""
+"""Shared assembly for coding agents that log each thread as a session: Gemini CLI, Qwen Code, OpenCode."""
 
 from auditor.readers.sessions.assemble import assemble
 from auditor.readers.sessions.session import Session, Spawn

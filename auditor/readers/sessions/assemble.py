@@ -1,4 +1,4 @@
-"""From sessions that refer to each other to their runs."""
+"""Assemble runs from sessions that refer to each other."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _merged(found: list[Session], files: dict[str, int]) -> list[Session]:
-    """Each session once, by start. Its copies may be older, or show other things of each request."""
+    """Merge the copies of each session, which may be older or differ in detail, and sort by start."""
     sessions: dict[str, Session] = {}
     for copy in sorted(found, key=lambda each: (-len(each.calls), each.file, each.id)):
         file = files.setdefault(copy.file, len(files))
@@ -74,7 +74,7 @@ def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
 
 
 def _drop_copied_history(sessions: list[Session]) -> None:
-    """A branch of a session is billed only for what it added."""
+    """Remove the calls that a branch of a session copied, so that it is billed only for its own."""
     seen: set[str | None] = set()
     tops = [each for each in sessions if each.parent is None]
     chores = [each for each in sessions if each.thread.housekeeping]
@@ -87,7 +87,7 @@ def _drop_copied_history(sessions: list[Session]) -> None:
 
 
 def _age(session: Session) -> list[float]:
-    """The original is the one that went on first from where the two part."""
+    """Return a sort key that puts an original before its branches: it continued first after they part."""
     return [call.end_s or 0.0 for call in session.calls.values()]
 
 
@@ -96,7 +96,7 @@ def _is_used(session: Session, node: Node) -> bool:
 
 
 def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[str, list[Session]]:
-    """The sessions of each run, parents before their children."""
+    """Group the sessions by run, with parents before their children."""
     named = {each.name: each for each in sorted(sessions, key=lambda each: each.parent is None)}
     parents = {}
     for session in sessions:

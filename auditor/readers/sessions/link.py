@@ -16,7 +16,7 @@ def start_of(session: Session) -> float:
 
 
 def link(sessions: list[Session]) -> tuple[dict[str, Node], dict[str, Session]]:
-    """By id, the node of each session, and the parent of each that a spawn leads to."""
+    """Link spawns to children. Return the node of each session and the parent of each child, by id."""
     nodes = {each.id: Node(each.thread) for each in sessions}
     children = [each for each in sessions if each.parent is not None and not each.thread.housekeeping]
     named = {each.name: each for each in children}
@@ -62,7 +62,7 @@ def _place(crossing: Crossing, asked_at: int | None, calls: list[ModelCall]) -> 
 
 
 def _take_likeliest(children: list[Session], spawn: Spawn) -> Session | None:
-    """For a child that was interrupted, or a version that logs no id: one that ran during the call."""
+    """Remove and return a child that ran during the spawn, for logs that do not name the child."""
     crossing = spawn.crossing
     if crossing.start_s is None:
         return None

@@ -1,4 +1,4 @@
-"""What one file says of one context window."""
+"""The `Session`: what one file says about one thread."""
 
 import msgspec
 from msgspec import Struct
@@ -15,8 +15,8 @@ class Spawn(Struct, array_like=True, gc=False):
 
 class Session(Struct, array_like=True, gc=False):
     stack: str
-    id: str  # copies of a session have the same
-    name: str  # what other sessions call it
+    id: str  # shared by all copies of the session
+    name: str  # how other sessions refer to it
     file: str
     thread: Thread  # still without its calls; a child's agent may be ""
     parent: str | None = None  # the `name` of its parent, or else of the session at the top
@@ -28,7 +28,7 @@ class Session(Struct, array_like=True, gc=False):
     task: str | None = None
 
     def chore(self, agent: str, key: str, call: ModelCall) -> "Session":
-        """A request that the harness made for itself during this session."""
+        """Return a housekeeping session for one request that the harness made for itself during this one."""
         name, thread = f"{self.id} {agent} {key}", Thread(agent, harness_prompt=True, housekeeping=True)
         return Session(self.stack, name, name, self.file, thread, self.name, {key: call})
 
@@ -40,7 +40,7 @@ class Session(Struct, array_like=True, gc=False):
 
 
 def mark_of(call: ModelCall) -> str | None:
-    """A branch of a session copies its requests under new ids, with their times and counts."""
+    """Return a key that identifies a call across branches, which copy times and counts but not ids."""
     return (
         f"{call.end_s} {call.input_tokens} {call.output_tokens}" if call.end_s and call.input_tokens else None
     )

@@ -1,7 +1,7 @@
-"""Traces made of spans.
+"""Read traces that are made of spans.
 
 A container (`containers/`) says how spans are stored, and a vocabulary (`vocabularies/`) what their
-attributes mean. `digest` leaves the text behind, and `structure/` finds agents and boundaries in the rest.
+attributes mean. `digest` drops a span's text, and `structure/` finds agents and boundaries in what remains.
 """
 
 from functools import partial

@@ -1,4 +1,4 @@
-"""From the spans of traces that belong together to runs."""
+"""Assemble runs from the spans of traces that belong together."""
 
 from collections.abc import Iterator
 
@@ -56,7 +56,7 @@ def _tree(spans: list[Span]) -> Tree:
 
 
 def _joined(trees: list[Tree]) -> list[list[Tree]]:
-    """Traces come together to be compared too, but only a session or `traces.join_by` makes them one run."""
+    """Group traces into runs by session or `traces.join_by`. Others came together only to find twins."""
     runs: dict[tuple[str | None, str], list[Tree]] = {}
     for tree in trees:
         join = next((span.notes.join for span in tree.spans if span.notes and span.notes.join), None)

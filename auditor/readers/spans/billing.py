@@ -1,9 +1,9 @@
-"""What one span says that its request used, at which tier, and for how much."""
+"""Read a request's token usage, price tier and stated cost from its span."""
 
 from functools import reduce
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Usage
+from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.usage import fuller, settle, tier_words
 from auditor.readers.spans.values import as_mapping, count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
@@ -13,15 +13,16 @@ _PRICED_WISHES = ("flex", "priority", "fast", "us")
 _CACHE_HIT_S = 2.0
 
 
-def usage_of(span: RawSpan, words: Vocabulary, model: str | None) -> Usage | None:
+def usage_of(span: RawSpan, words: Vocabulary, model: str | None) -> SpanUsage | None:
     counts = {}
     for name, sources in words.counts.items():
         if (figure := count(first(sources, span))) is not None:
             counts[name] = figure
     if words.omits_zeros:
         counts.setdefault("cache_read", 0)
-    wholes: list[Usage] = [whole for source in words.usage if (whole := first((source,), span))]
-    # What Gemini's total has beyond its two counts is thinking, unless the response shows it to be input.
+    wholes: list[SpanUsage] = [whole for source in words.usage if (whole := first((source,), span))]
+    # Tokens in Gemini's total beyond input and output are thinking, unless the response shows that they are
+    # input.
     thinks_apart = "gemini" in (model or "") and all(
         (whole.input_tokens or 0) <= counts.get("input", 0) for whole in wholes
     )
@@ -40,6 +41,6 @@ def usage_of(span: RawSpan, words: Vocabulary, model: str | None) -> Usage | Non
     return usage
 
 
-def is_cache_hit(span: RawSpan, usage: Usage | None) -> bool:
+def is_cache_hit(span: RawSpan, usage: SpanUsage | None) -> bool:
     """LangChain's response cache repeats the first request's usage at once, with a cost of zero."""
     return bool(usage and usage.marked_free) and (span.end_s or 0) - (span.start_s or 0) < _CACHE_HIT_S

@@ -1,4 +1,4 @@
-"""pydantic-evals runs all its cases in one trace. Each is a run of its own."""
+"""Split a pydantic-evals trace, which holds all of an eval's cases, into one run for each case."""
 
 from typing import Literal
 
@@ -25,11 +25,12 @@ def case_of(raw: RawSpan) -> str | None:
 
 
 def split_cases(spans: list[Span]) -> list[list[Span]]:
-    """What a case's evaluators ask a model is the eval's spending and not the system's, so it is left out."""
+    """Group spans by eval case. Evaluators' spans are left out: they are not the system's spend."""
     if not any(span.notes and span.notes.eval_part == "case" for span in spans):
         return [spans]
     by_id = {span.id: span for span in spans}
-    homes: dict[str | None, tuple[str | None, bool]] = {}  # by span: its case's span, and whether it judges
+    # By span id: the id of its case's span, and whether it is in an evaluator.
+    homes: dict[str | None, tuple[str | None, bool]] = {}
     cases: dict[str | None, list[Span]] = {}
     for span in spans:
         case, judges = _home(span, by_id, homes)

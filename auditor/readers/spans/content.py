@@ -39,7 +39,8 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
             opening = opening or "\n".join(message.texts)
         else:
             has_history, since_reply = True, []
-    # A history that holds a stage's tool results, which are most of the text, holds its answer too.
+    # Tool results are left out of the phrases: they are most of the text, and a history that holds a stage's
+    # results holds its answer too.
     spoken = (text for message in rest if message.role != "tool" for text in message.texts)
     return Prompt(
         _standing(instructions, None if tools is None else as_text(tools)),
@@ -52,7 +53,7 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
 
 
 def prompt_is_cut(span: RawSpan, words: Vocabulary) -> bool:
-    """A limit on length leaves no mark but JSON that never closes. For speed, nothing is parsed."""
+    """Whether the exporter truncated the prompt, so that its JSON never closes. Nothing is parsed."""
     for source in words.prompt:
         if type(source) is str and type(value := span.attributes.get(source)) is str:
             return value.startswith(('[{"', '{"')) and not value[-8:].rstrip().endswith(("]", "}"))
@@ -60,7 +61,7 @@ def prompt_is_cut(span: RawSpan, words: Vocabulary) -> bool:
 
 
 def declared_prompt(span: RawSpan, words: Vocabulary) -> Prompt | None:
-    """What an agent's own span says of its standing prompt."""
+    """Return the instructions and tool names that an agent's own span declares."""
     instructions, tools = first(words.agent_instructions, span), parsed(first(words.agent_tools, span))
     names = list(filter(None, map(as_name, tools))) if type(tools) is list else None
     if type(instructions) is not str and names is None:
@@ -83,7 +84,7 @@ def _standing(instructions: str, tools: str | None) -> Standing:
     tool_chars = team_chars | {
         name: len(as_text(each)) + 1 for name, each in zip(names, definitions, strict=True)
     }
-    # A tool's block goes by its name: an agent has one tool of a name, and a replay takes a child's away.
+    # A tool's block is keyed by its name, so that a replay can find and remove a child's tool.
     tool_blocks = [(fingerprint(name), chars) for name, chars in tool_chars.items()]
     parts = [PromptPart("instructions", "", len(instructions))] if instructions else []
     parts += [PromptPart("tool", name, chars - 1) for name, chars in tool_chars.items()]
@@ -126,7 +127,7 @@ def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
 
 def _rounds(reply: list[Message]) -> int:
     roles = [message.role for message in reply]
-    # With a user's message in it, it repeats the history.
+    # A reply that contains a user message only repeats the history.
     return 1 if "user" in roles else 1 + list(pairwise(roles)).count(("tool", "assistant"))
 
 

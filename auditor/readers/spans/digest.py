@@ -1,17 +1,17 @@
-"""From a span as stored to one without text."""
+"""Turn a stored span into a `Span`, which holds sizes and fingerprints but no text."""
 
 import fnmatch
 import re
 from typing import cast
 
+from auditor.model import Outcome
 from auditor.probes.text import fingerprint, without_secrets
 from auditor.readers.format import Context
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
 from auditor.readers.spans.content import declared_prompt, reply_of
-from auditor.readers.spans.outcomes import outcome
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Notes, Request, Span, SpanKind
+from auditor.readers.spans.span import Notes, Span, SpanKind, SpanRequest
 from auditor.readers.spans.stacks import stack_of
 from auditor.readers.spans.tools import handoff, tool_use
 from auditor.readers.spans.values import as_name, count, one_line
@@ -19,23 +19,42 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
 # Frameworks that put their own name where the provider's belongs.
 _NOT_PROVIDERS = re.compile(r"langchain|strands|gcp\.vertex\.agent|agent_framework|crewai|autogen|generic")
-# All that smolagents keeps of a managed agent that raised is this, on its manager's step.
+# When a managed agent raises, smolagents keeps only this error, on its manager's step.
 _LOST_AGENT = re.compile(r"(?:team member '|failed at line '.{0,200}?\b(?=\w+\(task=))([\w.-]{1,100})")
 _NO_NOTES = Notes()
 _MAX_NAME_CHARS = 200
+
+
+# Frameworks raise these to hand off, to pause for a person or to close a stream.
+_CONTROL_FLOW = (
+    "ParentCommand|GraphInterrupt|NodeInterrupt|GraphBubbleUp|CallDeferred|ApprovalRequired|GeneratorExit"
+)
+_LIMITS = (
+    "Max ?[Tt]urns|UsageLimitExceeded|GraphRecursionError|CallsLimitExceeded|CallLimitExceeded|MaxSteps"
+    "|MaxTokensReached|error_max_turns|[Mm]ax(imum)?[ _]iterations|Recursion limit of"
+)
+_MEANINGS: tuple[tuple[re.Pattern[str], Outcome], ...] = (
+    (re.compile(rf"{_CONTROL_FLOW}|^Command\(|^\(Interrupt\(", re.MULTILINE), "ok"),
+    (re.compile("KeyboardInterrupt|CancelledError|AbortError"), "interrupted"),
+    (re.compile(_LIMITS), "limit"),
+)
+# Only the start of an error is matched, because the rest may quote a whole conversation.
+_KIND_CHARS = 80
 
 
 class Digester:
     def __init__(self, context: Context) -> None:
         self._probes = context.probes
         hints = context.hints
-        patterns = [each for name in hints.agent_spans for each in (fnmatch.translate(name), re.escape(name))]
+        patterns = [
+            pattern for name in hints.agent_spans for pattern in (fnmatch.translate(name), re.escape(name))
+        ]
         self._agent_spans = re.compile("|".join(patterns)) if patterns else None
         keys = (hints.join_by, hints.case_attribute, hints.route_attribute)
         self._noted_keys = keys if any(keys) else None
 
     def __call__(self, raw: RawSpan, words: Vocabulary) -> Span:
-        """Everything but the prompt, which few requests need."""
+        """Digest everything but the prompt, which is read later and only for the requests that need it."""
         kind, name = self._identify(raw, words)
         span = Span(
             raw.id,
@@ -44,7 +63,7 @@ class Digester:
             without_secrets(name)[:_MAX_NAME_CHARS],
             raw.start_s,
             raw.end_s,
-            first(words.outcome, raw) or outcome(raw),
+            first(words.outcome, raw) or _outcome(raw),
             "",
             raw.line,
         )
@@ -93,7 +112,7 @@ class Digester:
             return "candidate", label.removeprefix("agent_run [").removesuffix("]")
         return kind, label
 
-    def _request(self, raw: RawSpan, words: Vocabulary) -> Request:
+    def _request(self, raw: RawSpan, words: Vocabulary) -> SpanRequest:
         request = _counted_request(raw, words)
         request.reply = reply_of(raw, words, self._probes)
         request.response_id = as_name(first(words.response_id, raw))
@@ -133,7 +152,7 @@ def _kind(raw: RawSpan, words: Vocabulary) -> str:
     return "model" if model and "embed" not in str(model) else "other"
 
 
-def _counted_request(raw: RawSpan, words: Vocabulary) -> Request:
+def _counted_request(raw: RawSpan, words: Vocabulary) -> SpanRequest:
     model = as_name(first(words.model, raw))
     provider = None
     for source in words.provider:
@@ -141,12 +160,23 @@ def _counted_request(raw: RawSpan, words: Vocabulary) -> Request:
         if said and not _NOT_PROVIDERS.search(said := said.lower()):
             provider = said
             break
-    return Request(model, provider, usage_of(raw, words, model))
+    return SpanRequest(model, provider, usage_of(raw, words, model))
 
 
 def _noted(raw: RawSpan, key: str | None) -> str | None:
-    """An attribute that the description names: the span's own, in its metadata, or its resource's."""
+    """Look up an attribute that the description names: on the span, in its metadata, or on its resource."""
     if key is None:
         return None
     found = (raw.get(key), raw.mapping("metadata").get(key.removeprefix("metadata.")), raw.resource.get(key))
     return next(filter(None, map(as_name, found)), None)
+
+
+def _outcome(span: RawSpan) -> Outcome:
+    """Classify a span's error. Some exceptions are only control flow, a limit or an interrupt."""
+    if span.error is None and "error.type" not in span.attributes:
+        return "unfinished" if span.start_s and not span.end_s else "ok"
+    signs = (span.get("error.type"), span.event("exception").get("exception.type"), span.error)
+    said = "\n".join(str(sign)[:_KIND_CHARS] for sign in signs if sign)
+    if span.error is None and not said:
+        return "ok"
+    return next((meaning for pattern, meaning in _MEANINGS if pattern.search(said)), "error")

@@ -1,11 +1,11 @@
-"""Signs that a run's spans are not all there, or do not say enough."""
+"""Find signs that a run's spans are incomplete or say too little, to be reported as gaps."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 from auditor.model import GapKind
 from auditor.readers.spans.span import Span
-from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree
 
 CIRCLE = "the parent links of some spans form a circle, which was cut; check what wrote or edited the ids"
@@ -37,7 +37,7 @@ NO_AGENTS = (
 )
 
 
-def doubts(tree: Tree, agents: list[Agent]) -> Iterator[tuple[GapKind, Span, str]]:
+def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Span, str]]:
     for span in tree.cut:
         yield "doubtful_records", span, CIRCLE
     if agents and not any(agent.requests or agent.failures for agent in agents):

@@ -1,7 +1,7 @@
-"""Which prompts are worth reading.
+"""Decide which prompts are worth parsing.
 
-Each request repeats its whole history, yet only the first prompt of a thread is used. While a file is read
-its threads are not known, but it often shows that a request follows another of the same agent.
+Each request repeats its whole history, but only the first prompt of a thread is used. Threads are not known
+while a file is read, but the spans often show that a request follows another of the same agent.
 """
 
 from operator import attrgetter
@@ -12,7 +12,7 @@ _MAX_CLIMB = 64
 
 
 class FirstPrompts:
-    """Of one trace. `spans` holds those seen so far, by id, and may grow."""
+    """Tracks the earliest requests of one trace. `spans` holds the spans seen so far, and may grow."""
 
     __slots__ = ("_first_end_s", "spans")
 
@@ -21,7 +21,7 @@ class FirstPrompts:
         self._first_end_s: dict[tuple[object, ...], float] = {}
 
     def may_be_first(self, span: Span) -> bool:
-        """False only if a request that was asked about earlier ended before this one, in the same place."""
+        """Return False only if a request of the same agent, seen before, ended before this one began."""
         assert span.request
         place = (self._anchor(span), span.request.owner, span.source)
         earlier_end_s = self._first_end_s.get(place)
@@ -32,7 +32,7 @@ class FirstPrompts:
         return True
 
     def _anchor(self, span: Span) -> object:
-        """The nearest span above that could start a thread."""
+        """Return a key for the nearest ancestor that could start a thread."""
         for _ in range(_MAX_CLIMB):
             parent = self.spans.get(span.parent or "")
             if parent and parent.kind == "step":
@@ -44,7 +44,7 @@ class FirstPrompts:
 
 
 def drop_later_prompts(spans: dict[str, Span]) -> None:
-    """How many more were read depends on the order of the input, and a run must not."""
+    """Drop prompts that were parsed needlessly, so that a run does not depend on the input's order."""
     prompts = FirstPrompts(spans)
     requests = [span for span in spans.values() if span.kind == "model"]
     for span in sorted(requests, key=attrgetter("finish")):

@@ -154,7 +154,7 @@ def _text(value: Any) -> str:
 
 
 def tool_definitions(value: Any) -> list[dict[str, Any]]:
-    """Each definition without its envelope, so that the same tool has the same size in every format."""
+    """Return the tool definitions without their envelopes, so that sizes agree between formats."""
     found: list[Any] = []
     for tool in map(parsed, as_list(value)):
         if type(tool) is dict:
@@ -172,7 +172,7 @@ class ToolResult(Struct, gc=False):
 
 
 def tool_result(value: Any) -> ToolResult:
-    """What the model was shown of a result, which LangChain logs inside a message or a command."""
+    """Extract what the model saw of a tool's result. LangChain wraps it in a message or a command."""
     if type(value) is str and '"tool_call_id"' not in value:
         return ToolResult(value)
     outer = as_mapping(value)

@@ -1,4 +1,4 @@
-"""From a file to parts, a bounded number of spans at a time."""
+"""Read a file of spans into parts, holding a bounded number of spans at a time."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from auditor.readers.spans.content import prompt_is_cut, prompt_of
 from auditor.readers.spans.digest import Digester
 from auditor.readers.spans.first_prompts import FirstPrompts
 from auditor.readers.spans.places import placed
-from auditor.readers.spans.raw import Container, RawSpan, UnreadableError
+from auditor.readers.spans.raw import Container, ContainerError, RawSpan
 from auditor.readers.spans.shown_results import has_result, latest_in
 from auditor.readers.spans.span import Excerpt, Span
 from auditor.readers.spans.structure.twins import twin_key
@@ -62,7 +62,7 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
                 yield raw
             else:
                 context.gaps.add("skipped_lines", file.name, NO_ID, raw.line)
-    except UnreadableError as error:
+    except ContainerError as error:
         context.gaps.add(error.kind, file.name, str(error))
     else:
         if empty and not file.broken:
@@ -72,14 +72,14 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
 
 
 class _Held:
-    """Spans on their way out. A prompt waits a while, since a span's parent is written after it."""
+    """A buffer of digested spans. Prompts are parsed late, since a span's parent is written after it."""
 
     def __init__(self, file: str, context: Context) -> None:
         self.count = 0
         self._file = file
         self._probes = context.probes
         self._traces: dict[str, tuple[list[Span], FirstPrompts]] = {}
-        self._with_results: set[str] = set()  # traces
+        self._with_results: set[str] = set()  # the ids of traces in which a tool's span has a result
         self._prompts: deque[tuple[Span, RawSpan, Vocabulary]] = deque()
 
     def add(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:

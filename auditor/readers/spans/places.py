@@ -1,4 +1,4 @@
-"""The line of each span in an indented file, where one record holds many spans."""
+"""Find the line of each span in an indented file, where one record holds many spans."""
 
 import re
 from bisect import bisect_left
@@ -15,7 +15,7 @@ _MOST_IDS = 200_000  # bounds the memory; later spans keep the line of their rec
 
 
 def placed(spans: Iterable[RawSpan], file: InputFile) -> Iterator[RawSpan]:
-    """Each span, moved to the line of its id."""
+    """Yield the spans, each with `line` set to the line of its id."""
     lines = _lines_of_ids(file) if _INDENTED.search(file.head, 0, 4096) else {}
     for span in spans:
         # Small ids may come again in another record of the file.
@@ -25,7 +25,7 @@ def placed(spans: Iterable[RawSpan], file: InputFile) -> Iterator[RawSpan]:
 
 
 def _lines_of_ids(file: InputFile) -> dict[str, list[int]]:
-    """A link to a span lies deeper than the span's own id."""
+    """Map span ids to lines. Only the least indented mention counts: deeper ones are links to the span."""
     indents: dict[str, int] = {}
     lines: dict[str, list[int]] = {}
     line = 0

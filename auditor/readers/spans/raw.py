@@ -14,8 +14,8 @@ Attributes = dict[str, Any]
 Event = tuple[str, Attributes]
 
 
-class UnreadableError(Exception):
-    """A container cannot go on. What it gave until then is kept, and this becomes a gap."""
+class ContainerError(Exception):
+    """A container cannot read further. The spans so far are kept, and this becomes a gap."""
 
     def __init__(self, kind: GapKind, reason: str) -> None:
         super().__init__(reason)
@@ -42,7 +42,7 @@ class RawSpan(Struct, gc=False):
         return self.attributes.get(key)
 
     def mapping(self, key: str) -> Attributes:
-        """An attribute that holds an object, as such or as JSON."""
+        """Return an attribute as a dict, parsing it if it is JSON. Anything else gives an empty dict."""
         value = self.attributes.get(key)
         if type(value) is str:
             value = parsed(value)
@@ -55,7 +55,7 @@ class RawSpan(Struct, gc=False):
 
 
 def not_a_span(line: int) -> RawSpan:
-    """Stands for a record that holds none, so that it is counted as skipped."""
+    """Return a placeholder for a record that holds no span, so that it is counted as skipped."""
     return RawSpan("", "", None, "", None, None, {}, line)
 
 

@@ -1,6 +1,6 @@
-"""Tools' results as the next prompt shows them, for traces in which no tool's span has one.
+"""Recover tool results from the next prompt, for traces whose tool spans hold no results.
 
-Reading every prompt is slow, so it is done only until such a span turns up.
+Parsing every prompt is slow, so it stops as soon as a tool span with a result is seen.
 """
 
 from collections.abc import Collection
@@ -31,7 +31,7 @@ def latest_in(span: RawSpan, words: Vocabulary) -> Latest | None:
 
 
 def drop_unneeded(spans: Collection[Span]) -> None:
-    """How many were read depends on the order of the input, and a run must not."""
+    """Drop recovered results if any tool span has one, so that a run does not depend on the input's order."""
     if any(map(has_result, spans)):
         for span in spans:
             if span.request:

@@ -1,4 +1,4 @@
-"""A span without its text: what goes from reading to assembly."""
+"""A span without its text, as it is passed from reading to assembly."""
 
 from typing import Literal
 
@@ -14,7 +14,7 @@ SpanKind = Literal["model", "tool", "agent", "candidate", "node", "step", "team"
 Stack = tuple[str, str | None]  # a framework and its version
 
 
-class Usage(Struct, array_like=True, gc=False):
+class SpanUsage(Struct, array_like=True, gc=False):
     input_tokens: int | None = None  # cache reads and writes included
     output_tokens: int | None = None  # reasoning included
     cache_read_tokens: int | None = None
@@ -23,19 +23,19 @@ class Usage(Struct, array_like=True, gc=False):
     reasoning_tokens: int = 0
     cache_apart: bool | None = None  # the source logged its cache outside the input; None if nothing shows
     tier_words: list[str] = []  # the service tier, speed and region that it was served at
-    wished_tier_words: list[str] = []  # those that it asked for, where that is all that the span says
+    wished_tier_words: list[str] = []  # the requested ones, used if the span does not say what was served
     stated_usd: float | None = None
     marked_free: bool = False
-    summed: bool = False  # over several requests
+    summed: bool = False  # the counts are a sum over several requests
     side_calls: "list[SideCall]" = []
 
 
 class SideCall(Struct, array_like=True, gc=False):
-    """What the provider ran beside a request and billed with it: a compaction, or an advisor."""
+    """A request that the provider ran and billed along with another: a compaction, or an advisor."""
 
-    name: str  # of its thread
+    name: str  # the name of the housekeeping thread that it is billed to
     model: str | None  # None for the request's own
-    usage: Usage
+    usage: SpanUsage
 
 
 class Standing(Struct, array_like=True, gc=False):
@@ -58,7 +58,7 @@ class Prompt(Struct, array_like=True, gc=False):
 class Latest(Struct, array_like=True, gc=False):
     """What a prompt holds after the model's last reply."""
 
-    results: list[tuple[int, int]]  # the length and fingerprint of each tool's
+    results: list[tuple[int, int]]  # the length and fingerprint of each tool result
     phrases: Phrases
 
 
@@ -67,7 +67,7 @@ class Asked(Struct, array_like=True, gc=False):
 
     id: str | None
     call: ToolCall
-    bare_print: int | None = None  # of the value of its only argument, which is all that some spans log
+    bare_print: int | None = None  # a hash of its only argument's value, which is all that some spans log
 
 
 class Reply(Struct, array_like=True, gc=False):
@@ -75,13 +75,13 @@ class Reply(Struct, array_like=True, gc=False):
     asked: list[Asked]
     answer: Answer | None
     phrases: Phrases = b""  # of its answer, and of any document that it hands to a tool
-    rounds: int = 1  # more where it holds tools' results and what the model said to them
+    rounds: int = 1  # above 1 if the reply holds tool results and the model's responses to them
 
 
-class Request(Struct, array_like=True, gc=False):
+class SpanRequest(Struct, array_like=True, gc=False):
     model: str | None = None
     provider: str | None = None
-    usage: Usage | None = None
+    usage: SpanUsage | None = None
     reply: Reply | None = None
     response_id: str | None = None
     owner: str | None = None  # the agent that the span says it belongs to
@@ -96,13 +96,13 @@ class ToolUse(Struct, array_like=True, gc=False):
     exact_arguments: bool = False  # they were logged as an object, as the model wrote them
     hands_off: bool = False
     delegate: str | None = None  # the agent that its arguments or the description name
-    brief: Brief | None = None  # these two only where its arguments name the agent
+    brief: Brief | None = None  # `brief` and `answer` are set only if the arguments name the agent
     answer: Answer | None = None
     phrases: Phrases | None = None  # of its result
 
 
 class Notes(Struct, array_like=True, gc=False):
-    """What few spans say."""
+    """Facts that only a few spans carry."""
 
     join: str | None = None
     case: str | None = None
@@ -114,7 +114,7 @@ class Notes(Struct, array_like=True, gc=False):
     instance: str | None = None  # the id of the agent that it belongs to, where that has no span
     event_of: str | None = None  # the request or tool call, where each of its events is a span
     session: str | None = None
-    waits: bool = False  # for a person
+    waits: bool = False  # the span is a wait for a person
     task_print: int | None = None
 
 
@@ -128,7 +128,7 @@ class Span(Struct, array_like=True, gc=False):
     outcome: Outcome = "ok"
     source: str = ""  # its vocabularies, which tell two instrumentations apart
     line: int = 0
-    request: Request | None = None  # on an agent, the sum of its requests and the prompt that it declares
+    request: SpanRequest | None = None  # on an agent, the sum of its requests and the prompt that it declares
     tool: ToolUse | None = None
     notes: Notes | None = None
     stack: Stack | None = None
@@ -148,7 +148,7 @@ class Span(Struct, array_like=True, gc=False):
         return self.begin, self.finish, self.id
 
     @property
-    def usage(self) -> Usage | None:
+    def usage(self) -> SpanUsage | None:
         return self.request.usage if self.request else None
 
     @property

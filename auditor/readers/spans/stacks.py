@@ -48,11 +48,11 @@ def _named(said: str) -> str | None:
 
 
 def run_stack(spans: Iterable[Span]) -> tuple[str | None, str | None]:
-    """The outermost, since one framework may call its models through another. `spans` has parents first."""
+    """Return the outermost framework and its version. `spans` must list parents before children."""
     stacks = list(dict.fromkeys(span.stack for span in spans if span.stack))
     if not stacks:
         return None, None
     name = stacks[0][0]
     if name == "langchain" and any(found == "langgraph" for found, _ in stacks):
-        name = "langgraph"  # only its nodes say so, and the graph around them does not
+        name = "langgraph"  # only the nodes name LangGraph; the graph around them does not
     return name, next((version for found, version in stacks if found == name and version), None)

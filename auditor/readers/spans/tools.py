@@ -1,4 +1,4 @@
-"""What a tool span says, without its text."""
+"""Digest a tool span or a handoff span into a `ToolUse`."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, prob
 
 
 def handoff(span: RawSpan, words: Vocabulary, probes: Probes) -> ToolUse:
-    """Its status is left out: a framework also marks as an error a handoff that went ahead."""
+    """Digest a handoff. Its status is ignored, because frameworks mark successful ones as errors too."""
     target = as_name(first(words.delegate, span))
     call = probes.tool_call(f"transfer_to_{target or 'agent'}", None)
     call.outcome = "ok"
@@ -47,12 +47,12 @@ def handoff(span: RawSpan, words: Vocabulary, probes: Probes) -> ToolUse:
 
 
 def _is_hidden(value: Any) -> bool:
-    """Logfire scrubs a whole value for one word such as "session"."""
+    """Whether a value was redacted. Logfire scrubs a whole value for one word such as "session"."""
     return type(value) is str and (value == REDACTED or value.startswith(("[Scrubbed due", '"[Scrubbed due')))
 
 
 def _arguments(logged: Any) -> Any:
-    """The arguments as the model gave them, out of what instrumentation wraps them in."""
+    """Unwrap the arguments that the model gave from whatever the instrumentation put around them."""
     value = parsed(logged)
     if type(value) is str:
         return None if _is_hidden(value) else python_object(value) or value

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from auditor.readers.spans.span import SideCall, Usage
+from auditor.readers.spans.span import SideCall, SpanUsage
 from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, dollars, pick
 
 # Where providers and frameworks put each count in a usage object. A dot is a step into a nested one.
@@ -62,8 +62,8 @@ _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
 
 def settle(
     counts: dict[str, int], cache_apart: bool | None = None, thinks_apart: bool = False
-) -> Usage | None:
-    """Counts by the names in `_SPELLINGS`. The figures themselves often show which convention they follow."""
+) -> SpanUsage | None:
+    """Normalise counts, keyed as in `_SPELLINGS`. The figures often show which convention they follow."""
     input_tokens, output = counts.get("input"), counts.get("output")
     input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
     if not input_tokens and not output and not counts.get("cache_read") and not counts.get("cache_write"):
@@ -80,11 +80,11 @@ def settle(
             output += reasoning
         elif thinks_apart and input_tokens and not reasoning and unexplained > 0:
             output, reasoning = output + unexplained, unexplained
-    return Usage(input_tokens, output, read, write, write_1h, reasoning, cache_apart)
+    return SpanUsage(input_tokens, output, read, write, write_1h, reasoning, cache_apart)
 
 
-def from_object(given: Any, cache_inside: bool = False) -> Usage | None:
-    """A usage object in any provider's spelling."""
+def from_object(given: Any, cache_inside: bool = False) -> SpanUsage | None:
+    """Read a usage object in any provider's spelling."""
     given = as_mapping(given)
     counts = counts_in(given)
     if "prompt_token_count" in given or "promptTokenCount" in given:
@@ -105,10 +105,10 @@ def from_object(given: Any, cache_inside: bool = False) -> Usage | None:
 
 
 def counts_in(usage: dict[str, Any]) -> dict[str, int]:
-    """By the names in `_SPELLINGS`."""
+    """Return the token counts in a usage object, keyed as in `_SPELLINGS`."""
     counts: dict[str, int] = {}
     members = list(usage.items())
-    for spelling, value in members:  # it grows by what is nested
+    for spelling, value in members:  # nested members are appended during the loop
         if name := _COUNTS.get(spelling):
             if (number := count(value)) is not None:
                 counts[name] = max(number, counts.get(name, 0))
@@ -121,8 +121,8 @@ def counts_in(usage: dict[str, Any]) -> dict[str, int]:
     return counts
 
 
-def _add_iterations(usage: Usage, iterations: list[dict[str, Any]]) -> None:
-    """Anthropic's counts add up the `message` iterations, and leave out compactions and advisors."""
+def _add_iterations(usage: SpanUsage, iterations: list[dict[str, Any]]) -> None:
+    """Add compactions and advisors as side calls: Anthropic's counts cover only `message` iterations."""
     others = [each for each in iterations if each.get("type") in tuple(_SIDE_CALLS)]
     usage.summed = len(iterations) - len(others) > 1
     for each in others:
@@ -136,8 +136,8 @@ def tier_words(holder: dict[str, Any]) -> list[str]:
     return [word for each in said if type(word := each.get("type") if type(each) is dict else each) is str]
 
 
-def from_response(response: Any) -> Usage | None:
-    """The usage inside a raw response, which may hold it more than once."""
+def from_response(response: Any) -> SpanUsage | None:
+    """Find the usage inside a raw response, which may hold it more than once."""
     if type(response) is str and "usage" not in response:
         return None
     response, usage, words = as_mapping(response), None, []
@@ -151,8 +151,8 @@ def from_response(response: Any) -> Usage | None:
     return usage
 
 
-def fuller(known: Usage | None, other: Usage | None) -> Usage | None:
-    """Two accounts of one request. The first stands, unless the second shows what it left out."""
+def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None:
+    """Merge two usages of one request. The first wins, unless the second shows cache that it left out."""
     if known is None or other is None:
         return known or other
     base, rest = (other, known) if _shows_more_cache(other, known) else (known, other)
@@ -173,10 +173,10 @@ def fuller(known: Usage | None, other: Usage | None) -> Usage | None:
     return base
 
 
-def _shows_more_cache(other: Usage, known: Usage) -> bool:
+def _shows_more_cache(other: SpanUsage, known: SpanUsage) -> bool:
     more_tokens = (other.input_tokens or 0) - (known.input_tokens or 0)
     if other.cache_read_tokens is None or known.cache_read_tokens is None:
         return other.cache_read_tokens is not None and more_tokens >= 0
-    # The first took for part of the input a cache that the provider counts beside it.
+    # `known` assumed that its input included cache tokens that the provider counts separately.
     left_out = (other.cache_write_tokens, other.cache_write_tokens + other.cache_read_tokens)
     return bool(other.cache_apart) and more_tokens > 0 and more_tokens in left_out

@@ -15,7 +15,7 @@ _MAX_LITERAL_CHARS = 100_000
 
 
 def parsed(value: Any) -> Any:
-    """What a string of JSON stands for. Anything else is returned as it is."""
+    """Parse a string that holds JSON. Return any other value unchanged."""
     if type(value) is str and value.lstrip().startswith(("{", "[", '"')):
         try:
             return decode(_any_json, value)
@@ -39,7 +39,7 @@ def as_name(value: Any) -> str | None:
 
 
 def one_line(name: str) -> str:
-    """A role that is written as a block of YAML has line breaks."""
+    """Collapse whitespace in a name. A role that was written as a YAML block has line breaks."""
     return " ".join(name.split())
 
 
@@ -72,7 +72,7 @@ def count(value: Any) -> int | None:
 
 
 def dollars(value: Any) -> float | None:
-    """A platform that has no price for a model writes zero, so that is no statement either."""
+    """Return a positive cost, or None. Zero is unknown: platforms write it for a model with no price."""
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -81,7 +81,7 @@ def dollars(value: Any) -> float | None:
 
 
 def python_object(text: str) -> Any:
-    """Some instrumentation logs `str(mapping)`."""
+    """Parse a dict that instrumentation logged with `str()`, or return None."""
     if not text.startswith("{'") or len(text) > _MAX_LITERAL_CHARS:
         return None
     try:
@@ -92,7 +92,7 @@ def python_object(text: str) -> Any:
 
 
 def identifier(value: object) -> str:
-    """One spelling for an id, so that the same span exported in two formats counts once. "" for none."""
+    """Normalise an id, so that a span exported in two formats counts once. A missing id gives ""."""
     if type(value) is not str:
         return f"{value:0{16 if value < 1 << 64 else 32}x}" if type(value) is int and value else ""
     if len(value) in (16, 32) and value[0] != "0":  # as nearly all are

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "logs"
 START_S = datetime(2026, 3, 2, 9, tzinfo=UTC).timestamp()

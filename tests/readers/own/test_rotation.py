@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 
 
 @pytest.mark.parametrize(("later_s", "input_tokens", "doubts"), [(2, 200, 0), (2, 100, 1), (3600, 200, 1)])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from auditor.errors import InputError
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "own"
 

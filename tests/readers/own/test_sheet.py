@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from auditor.errors import InputError
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.same import placeless
 
 FIXTURES = Path(__file__).parents[3] / "fixtures" / "own"

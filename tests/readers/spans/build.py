@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
-from auditor.readers.collect import read_runs
 from auditor.system.model import System, TraceHints
+from benchmarks.read_runs import read_runs
 
 START_S = 1_780_000_000
 TRACE = "5eed" * 8

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.spans.build import agent, chat, run_of, span, tokens, write
 
 ANTHROPIC = {

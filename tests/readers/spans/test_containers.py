@@ -7,7 +7,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.same import placeless
 from tests.readers.spans import story
 from tests.readers.spans.build import (

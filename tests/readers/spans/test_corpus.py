@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.test_any_fixture import assert_sound
 
 PUBLIC = [

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from auditor import audit
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.spans.build import (
     agent,
     agents,

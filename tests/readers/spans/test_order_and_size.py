@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditor.readers.collect import read_runs
 from auditor.readers.spans import parts
+from benchmarks.read_runs import read_runs
 from tests.readers.same import placeless
 from tests.readers.spans import story
 from tests.readers.spans.build import agent, agents, chat, flat, node, otlp, read, run_of, span, tool, write

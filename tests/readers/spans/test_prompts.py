@@ -5,7 +5,7 @@ import json
 import pytest
 
 from auditor.model import PromptPart
-from auditor.readers.collect import read_runs
+from benchmarks.read_runs import read_runs
 from tests.readers.spans.build import agent, chat, flat, inference, node, otlp, run_of, span, tool, write
 
 TASK = "Write a report on the market for heat pumps. Keep it short and cite every figure that you use."

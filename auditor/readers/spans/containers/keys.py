@@ -9,7 +9,7 @@ _OPENS_JSON = re.compile(rb"\s*[\[{]|.*\n\{")
 
 
 def has_keys(*required: str) -> Callable[[InputFile], bool]:
-    """Each of `required` is a pattern that some key must match. Keys quoted inside strings do not count."""
+    """Return a test that each pattern matches a JSON key in a file's head, outside quoted strings."""
     patterns = [re.compile(rb'"(?:%b)"\s*:' % key.encode()) for key in required]
     return lambda file: (
         bool(_OPENS_JSON.match(file.head)) and all(each.search(file.head) for each in patterns)

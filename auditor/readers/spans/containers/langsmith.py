@@ -27,13 +27,13 @@ def _runs(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _kind(run: dict[str, Any]) -> Any:
-    """A `patch` without its `post` has no type, but its outputs show that of a model call."""
+    """Return the run's type. A `patch` without its `post` has none, so its outputs decide."""
     outputs = as_mapping(run.get("outputs"))
     return run.get("run_type") or ("llm" if "generations" in outputs or "choices" in outputs else "chain")
 
 
 def _counts(run: dict[str, Any]) -> dict[str, Any]:
-    """`runs.query` has the details one level down."""
+    """Return the run's token counts. `runs.query` nests the details under `raw`."""
     names = [key for key in run if key.endswith(("_tokens", "_token_details"))]
     return {key: dig(run[key], "raw") or run[key] for key in names}
 

@@ -98,7 +98,7 @@ _CUT = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans",
 
 
 def _held(value: _Value | None) -> Any:
-    """Integers stay strings, as they are in many other formats too."""
+    """Unwrap a typed OTLP value. Integers stay strings, as they are in many other formats too."""
     if value is None:
         return None
     if value.string_value:
@@ -120,7 +120,7 @@ def _attributes(pairs: list[_Attribute] | None) -> Attributes:
 
 
 def listed_attributes(pairs: list[Any]) -> Attributes:
-    """OTLP's list of keys and typed values, where another container keeps it."""
+    """Convert OTLP's list of keys and typed values to a dict, for other containers that keep that form."""
     try:
         return _attributes(_pairs.decode(_SNAKE_CASE.sub(rb'"\1Value":', msgspec.json.encode(pairs))))
     except (msgspec.DecodeError, RecursionError):

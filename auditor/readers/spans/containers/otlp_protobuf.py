@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from auditor.files.input_file import InputFile
 from auditor.files.json_scanner import MAX_RECORD_BYTES
-from auditor.readers.spans.raw import Attributes, Container, RawSpan, UnreadableError
+from auditor.readers.spans.raw import Attributes, Container, ContainerError, RawSpan
 from auditor.readers.spans.values import identifier
 from auditor.readers.stamps import seconds
 
@@ -23,9 +23,9 @@ def _recognises(file: InputFile) -> bool:
 
 
 def _messages(stream: IO[bytes]) -> Iterator[bytes]:
-    """Each `ResourceSpans` by itself, so that the file need not fit in memory."""
+    """Yield the bytes of each `ResourceSpans`, so that the file need not fit in memory."""
     while tag := stream.read(1):
-        if tag < _RESOURCE_SPANS:  # the first byte of a request's length, which only repeats its fields'
+        if tag < _RESOURCE_SPANS:  # a length prefix, which is skipped: each field has its own length
             stream.read(_LENGTH_BYTES - 1)
             continue
         size = 0
@@ -35,7 +35,7 @@ def _messages(stream: IO[bytes]) -> Iterator[bytes]:
             if byte < b"\x80":
                 break
         if tag != _RESOURCE_SPANS or size >= MAX_RECORD_BYTES or len(message := stream.read(size)) < size:
-            raise UnreadableError("skipped_files", DAMAGED)
+            raise ContainerError("skipped_files", DAMAGED)
         yield message
 
 
@@ -61,7 +61,7 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
             try:
                 resource = ResourceSpans.FromString(message)
             except DecodeError:
-                raise UnreadableError("skipped_files", DAMAGED) from None
+                raise ContainerError("skipped_files", DAMAGED) from None
             described = _attributes(resource.resource.attributes)
             for tracer, span in ((each.scope, span) for each in resource.scope_spans for span in each.spans):
                 yield RawSpan(

@@ -10,7 +10,7 @@ import msgspec
 from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.rows import raw_span
-from auditor.readers.spans.raw import Attributes, Container, RawSpan, UnreadableError
+from auditor.readers.spans.raw import Attributes, Container, ContainerError, RawSpan
 
 _PREFIX = "attributes."
 _WHOLE = ("metadata", "input.value", "output.value", "tool.parameters")
@@ -23,7 +23,7 @@ NOT_SPANS = "a Parquet file, but not a dataframe of spans from Phoenix"
 
 
 def _flatten(into: Attributes, key: str, value: Any, depth: int = 0) -> None:
-    """A dataframe nests what OpenInference spells with dots."""
+    """Flatten a dataframe's nested value into the dotted keys that OpenInference uses."""
     nests = type(value) is dict or (type(value) is list and value and type(value[0]) is dict)
     if nests and key not in _WHOLE and not key.endswith(_WHOLE_ENDINGS) and depth < _MAX_DEPTH:
         for step, item in value.items() if type(value) is dict else enumerate(value):
@@ -59,11 +59,11 @@ def _parquet_spans(file: InputFile) -> Iterator[RawSpan]:
         try:
             table = pyarrow.parquet.ParquetFile(stream if stream.seekable() else io.BytesIO(stream.read()))
             if "context.span_id" not in table.schema_arrow.names:
-                raise UnreadableError("unrelated_files", NOT_SPANS)
+                raise ContainerError("unrelated_files", NOT_SPANS)
             for rows in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
                 yield from (_raw(row, 0) for row in rows.to_pylist())
         except (pyarrow.ArrowException, OSError, ValueError):
-            raise UnreadableError("skipped_files", DAMAGED) from None
+            raise ContainerError("skipped_files", DAMAGED) from None
 
 
 CONTAINER = Container("Phoenix", has_keys(r"context\.span_id|attributes\.input\.mime_type"), _json_spans)

@@ -41,7 +41,7 @@ def _attributes(value: Any) -> Attributes:
 
 
 def _dotted(column: Any, prefix: str = "") -> Attributes:
-    """A ClickHouse column of the JSON type nests attributes at the dots of their names."""
+    """Flatten a ClickHouse JSON column, which nests attributes at the dots of their names."""
     found: Attributes = {}
     for key, value in _attributes(column).items():
         if type(value) is dict and prefix.count(".") < _MAX_DOTS:

@@ -1,4 +1,4 @@
-"""One agent's work in a trace, on its way to becoming a thread."""
+"""The `TracedAgent`: one agent's work in a trace, before it becomes a thread."""
 
 from dataclasses import dataclass, field
 
@@ -8,14 +8,14 @@ from auditor.readers.stamps import FAR_S, PROMPTLY_S, ZONE_STEP_S
 
 
 @dataclass(slots=True, eq=False)
-class Agent:
+class TracedAgent:
     name: str
     span: Span
-    host: "Agent | None" = None  # the agent that it runs inside
+    host: "TracedAgent | None" = None  # the agent that it runs inside
     tool: Span | None = None  # the host's tool that it runs inside
     team: int | None = None  # the outermost wrapper between it and its host
     unmarked: bool = False  # no span stands for it: its calls were found outside every agent
-    missing_parent: str | None = None  # what the top span above it names as its parent
+    missing_parent: str | None = None  # the parent id of its topmost ancestor, if that parent is absent
     aside: bool = False  # calls that a tool or a hook makes for itself, outside its agent's context
     requests: list[Span] = field(default_factory=list)
     tools: list[Span] = field(default_factory=list)
@@ -31,11 +31,11 @@ class Agent:
     outcome: Outcome = "ok"
 
     # Set by `boundaries.link`.
-    parent: "Agent | None" = None
+    parent: "TracedAgent | None" = None
     kind: Kind = "call"
     asked: tuple[ModelCall | None, ToolCall] | None = None
     followed: bool = False  # a sibling began after it had finished
-    merged_into: "Agent | None" = None
+    merged_into: "TracedAgent | None" = None
 
     @property
     def prompt(self) -> Prompt | None:
@@ -44,7 +44,7 @@ class Agent:
 
     @property
     def clock_is_off(self) -> bool:
-        """Work in a queue may start late, but hardly by a whole number of quarters of an hour."""
+        """Whether it starts long before its caller, or after it by a whole number of quarter hours."""
         around = self.tool or (self.host.span if self.host and not self.host.unmarked else None)
         if around is None or not around.start_s or not self.span.start_s:
             return False
@@ -53,6 +53,6 @@ class Agent:
         return late_s < -FAR_S or (by_a_zone and around.end_s is not None)
 
     @property
-    def current(self) -> "Agent":
+    def current(self) -> "TracedAgent":
         """The agent whose thread this one continues, or itself."""
         return self.merged_into or self

@@ -1,4 +1,4 @@
-"""Which spans are agents, and whose each model call and tool call is.
+"""Find which spans are agents, and which agent each model call and tool call belongs to.
 
 An agent is a span that calls a model itself. One that only holds other agents is a wrapper, and one with
 nothing in it is a parser or a prompt template that merely has "agent" in its name.
@@ -7,29 +7,35 @@ nothing in it is a parser or a prompt template that merely has "agent" in its na
 from typing import NamedTuple
 
 from auditor.readers.spans.span import Span
-from auditor.readers.spans.structure.agent import Agent
-from auditor.readers.spans.structure.graphs import settle_graphs
-from auditor.readers.spans.structure.names import UNNAMED_ROOT, is_default, is_hook, is_placeholder, plain
+from auditor.readers.spans.structure.agent import TracedAgent
+from auditor.readers.spans.structure.names import (
+    UNNAMED_ROOT,
+    is_default,
+    is_hook,
+    is_loop_node,
+    is_placeholder,
+    plain,
+)
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree
 
-# What lies below a span. All but the last stop at tools and agents.
+# Bit flags for what lies below a span. Only `_USAGE` propagates up through tools and agents.
 _CALLS, _MORE_CALLS, _ASKS, _TOOLS, _AGENTS, _USAGE = 1, 2, 4, 8, 16, 32
 _AGENT_KINDS = ("agent", "candidate", "node")
 
 
 class _Place(NamedTuple):
-    """Where a span lies, as its children see it."""
+    """The context that a span passes down to its children."""
 
-    agent: Agent | None = None
+    agent: TracedAgent | None = None
     tool: Span | None = None
     team: int | None = None
     name: str | None = None  # of the nearest wrapper, for an agent that has none
-    caller: Agent | None = None  # who model calls belong to, where that is not `agent`
+    caller: TracedAgent | None = None  # who model calls belong to, where that is not `agent`
     missing_parent: str | None = None
 
 
-def find_agents(tree: Tree) -> list[Agent]:
-    settle_graphs(tree)
+def find_agents(tree: Tree) -> list[TracedAgent]:
+    _classify_graphs(tree)
     return _Finder(tree).find()
 
 
@@ -55,13 +61,13 @@ class _Finder:
         self._tree = tree
         self._below = _contents(tree)
         self._has_requests = any(span.kind == "model" for span in tree.spans)
-        self._agents: list[Agent] = []
-        self._latest: dict[int | None, Agent] = {}  # by team; under None, of those with no host
-        self._unmarked: dict[str, Agent] = {}
-        self._unmarked_in: dict[str | None, Agent] = {}  # by the parent of a request for tools
+        self._agents: list[TracedAgent] = []
+        self._latest: dict[int | None, TracedAgent] = {}  # by team; under None, of those with no host
+        self._unmarked: dict[str, TracedAgent] = {}
+        self._unmarked_in: dict[str | None, TracedAgent] = {}  # by the parent of a request for tools
         self._stray_tools: list[Span] = []
 
-    def find(self) -> list[Agent]:
+    def find(self) -> list[TracedAgent]:
         places: list[_Place] = []
         for index, (span, parent) in enumerate(zip(self._tree.spans, self._tree.parents, strict=True)):
             place = _Place(missing_parent=span.parent) if parent == NO_PARENT else places[parent]
@@ -84,12 +90,12 @@ class _Finder:
         return self._agents
 
     @staticmethod
-    def _did_something(agent: Agent) -> bool:
+    def _did_something(agent: TracedAgent) -> bool:
         return bool(
             agent.requests or agent.tools or agent.failures or agent.span.outcome in ("error", "limit")
         )
 
-    def _new(self, agent: Agent) -> Agent:
+    def _new(self, agent: TracedAgent) -> TracedAgent:
         self._agents.append(agent)
         if not agent.aside:
             self._latest[agent.team] = agent
@@ -97,8 +103,8 @@ class _Finder:
                 self._latest[None] = agent
         return agent
 
-    def _aside(self, span: Span, owner: Agent | None) -> Agent:
-        return self._new(Agent(owner.name if owner else UNNAMED_ROOT, span, aside=True))
+    def _aside(self, span: Span, owner: TracedAgent | None) -> TracedAgent:
+        return self._new(TracedAgent(owner.name if owner else UNNAMED_ROOT, span, aside=True))
 
     def _add_request(self, span: Span, place: _Place) -> None:
         agent = place.caller or place.agent
@@ -108,7 +114,7 @@ class _Finder:
             name = _owner(span) or UNNAMED_ROOT
             if name not in self._unmarked:
                 self._unmarked[name] = self._new(
-                    Agent(name, span, unmarked=True, missing_parent=place.missing_parent)
+                    TracedAgent(name, span, unmarked=True, missing_parent=place.missing_parent)
                 )
             agent = self._latest[None] = self._unmarked[name]
             if place.missing_parent and span.request and span.request.reply and span.request.reply.asked:
@@ -145,12 +151,13 @@ class _Finder:
         # A tool may call a model without being an agent. It is one if that model has tools of its own.
         loops = below & _MORE_CALLS and below & (_ASKS | _TOOLS)
         if loops or (span.tool.delegate and below & (_CALLS | _TOOLS)):
-            return _Place(self._new(Agent(span.tool.delegate or name, span, owner, span)))
+            return _Place(self._new(TracedAgent(span.tool.delegate or name, span, owner, span)))
         return _Place(owner, span, caller=self._aside(span, owner) if below & _CALLS else None)
 
     def _add_agent(self, index: int, span: Span, place: _Place) -> _Place:
         below, name = self._below[index], self._name(span, place)
-        # A sum stands in for model spans only where there are none, and a wrapper's repeats its agents'.
+        # An agent's summed usage is used only where there are no model spans. A wrapper's sum repeats that of
+        # its agents.
         summed = span.usage is not None and not (below & _USAGE and (self._has_requests or name is None))
         if not below & _CALLS and not summed and not self._is_silent_agent(span, below, place):
             if not below & _AGENTS:
@@ -160,14 +167,14 @@ class _Finder:
             return _Place(place.agent)  # a second span for the same agent
         # An agent whose own span is missing still hosts those that ran in one of its steps.
         host = place.agent or self._unmarked_in.get(span.parent)
-        agent = self._new(Agent(name or UNNAMED_ROOT, span, host, place.tool, place.team))
+        agent = self._new(TracedAgent(name or UNNAMED_ROOT, span, host, place.tool, place.team))
         agent.missing_parent = None if host else place.missing_parent
         if summed:
             agent.requests.append(span)
         return _Place(agent)
 
     def _is_silent_agent(self, span: Span, below: int, place: _Place) -> bool:
-        """An agent whose model calls were not logged, or that failed before its first."""
+        """Whether this is an agent whose model calls were not logged, or that failed before its first."""
         if below & _USAGE or span.kind == "node":
             return False
         if not self._has_requests and below & _TOOLS:
@@ -188,3 +195,32 @@ class _Finder:
 def _owner(span: Span) -> str | None:
     owner = span.request.owner if span.request else None
     return None if owner is None or is_placeholder(owner) else owner
+
+
+def _classify_graphs(tree: Tree) -> None:
+    """Decide for each graph whether it is one agent's loop or a pipeline of agents.
+
+    Every graph becomes a `candidate`, and each node that is part of a loop becomes a `step`.
+    """
+    nodes: dict[int, list[tuple[int, Span]]] = {}
+    for index, span in enumerate(tree.spans):
+        if span.kind in ("node", "step"):
+            nodes.setdefault(tree.parents[index], []).append((index, span))
+    if not nodes:
+        return
+    calls_model = set()  # spans with a model call below them, and no tool in between
+    for index, span, parent in tree.upwards():
+        if span.kind == "model" or (index in calls_model and span.kind != "tool"):
+            calls_model.add(parent)
+    enclosed: list[bool] = []  # for each span, whether it is inside a tool or a node that can name it
+    for span, parent in zip(tree.spans, tree.parents, strict=True):
+        enclosed.append(span.kind in ("tool", "node") or (parent != NO_PARENT and enclosed[parent]))
+    for graph, members in nodes.items():
+        names = {span.name for index, span in members if index in calls_model and not is_hook(span.name)}
+        is_graph = graph != NO_PARENT and tree.spans[graph].kind not in ("tool", "model")
+        is_loop = all(map(is_loop_node, names)) or (len(names) == 1 and is_graph and enclosed[graph])
+        for index, span in members:
+            if index not in calls_model or (is_loop and not (index in nodes and not is_loop_node(span.name))):
+                span.kind = "step"
+        if is_graph and tree.spans[graph].kind in ("other", "team", "step"):
+            tree.spans[graph].kind = "candidate"

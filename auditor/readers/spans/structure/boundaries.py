@@ -1,11 +1,11 @@
-"""Who started each agent, and in what way."""
+"""Find who started each agent, and whether by a call, a handoff or as a stage."""
 
 from bisect import bisect_right
 from heapq import heappop, heappush
 
 from auditor.model import ModelCall, ToolCall
 from auditor.readers.spans.span import Span
-from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.names import is_transfer, plain
 from auditor.readers.spans.structure.tree import by_start
 from auditor.readers.spans.structure.turns import fill_calls
@@ -17,13 +17,13 @@ _NEIGHBOURS = 64
 _MIN_FILL = 0.9
 
 
-def link(agents: list[Agent]) -> list[Agent]:
-    """The agents that start a thread, in order of start, each with its `parent`, `kind` and `asked`."""
+def link(agents: list[TracedAgent]) -> list[TracedAgent]:
+    """Set each agent's `parent`, `kind` and `asked`. Return those that start a thread, in order of start."""
     for agent in agents:
         fill_calls(agent)
     agents = sorted(agents, key=lambda agent: agent.span.begin)
     _adopt(agents)
-    siblings: dict[tuple[int, int], list[Agent]] = {}
+    siblings: dict[tuple[int, int], list[TracedAgent]] = {}
     for agent in agents:
         if not agent.aside and not agent.unmarked:
             siblings.setdefault((id(agent.host), id(agent.tool)), []).append(agent)
@@ -35,8 +35,8 @@ def link(agents: list[Agent]) -> list[Agent]:
     return [agent for agent in agents if agent.merged_into is None]
 
 
-def _adopt(agents: list[Agent]) -> None:
-    """An agent used as a tool may lie beside its caller, tied to the tool only by time and name."""
+def _adopt(agents: list[TracedAgent]) -> None:
+    """Attach agents that lie beside their caller to the tool span that ran them, by time and name."""
     loose = [agent for agent in agents if agent.tool is None and not agent.aside]
     if len(loose) < 2:
         return
@@ -57,7 +57,7 @@ def _adopt(agents: list[Agent]) -> None:
             taken.add(id(agent.tool))
 
 
-def _fit(agent: Agent, span: Span, taken: set[int]) -> float:
+def _fit(agent: TracedAgent, span: Span, taken: set[int]) -> float:
     """How likely it is that the agent is this tool's work; 0 for not at all."""
     if span.finish + SLACK_S < agent.worked_until_s or span.finish <= span.begin or not span.tool:
         return 0
@@ -68,10 +68,10 @@ def _fit(agent: Agent, span: Span, taken: set[int]) -> float:
     return filled + 2 if named else filled if filled >= _MIN_FILL else 0
 
 
-def _link_siblings(group: list[Agent]) -> None:
-    running: list[tuple[float, int, Agent]] = []
+def _link_siblings(group: list[TracedAgent]) -> None:
+    running: list[tuple[float, int, TracedAgent]] = []
     before = None  # the sibling that finished last before this one began
-    by_name: dict[str, Agent] = {}
+    by_name: dict[str, TracedAgent] = {}
     for number, agent in enumerate(group):
         while running and running[0][0] <= agent.span.begin + SLACK_S:
             before = heappop(running)[2]
@@ -84,8 +84,8 @@ def _link_siblings(group: list[Agent]) -> None:
         heappush(running, (agent.worked_until_s, number, agent))
 
 
-def _link_next_turn(agent: Agent, before: Agent, namesake: Agent) -> None:
-    """In a conversation of several traces, a person has spoken again."""
+def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAgent) -> None:
+    """Link an agent that starts a new trace of a conversation, after a person has spoken again."""
     if agent.host:
         _link_to_host(agent)
     elif _resumes(agent, namesake):
@@ -95,7 +95,7 @@ def _link_next_turn(agent: Agent, before: Agent, namesake: Agent) -> None:
         _merge(namesake, agent)
 
 
-def _follow(agent: Agent, before: Agent) -> bool:
+def _follow(agent: TracedAgent, before: TracedAgent) -> bool:
     """Link an agent to the sibling before it, if that is where its work came from."""
     sender = before.current
     if before.name != agent.name and (transfer := _transfer(before, agent)):
@@ -106,7 +106,7 @@ def _follow(agent: Agent, before: Agent) -> bool:
     elif agent.host and (agent.team is None or agent.team != before.team):
         return False
     elif before.missing_parent != agent.missing_parent and before.span.trace == agent.span.trace:
-        return False  # what joined them is lost
+        return False  # the span that joined them is missing
     elif before.name != agent.name:
         agent.parent, agent.kind = sender, "stage"
         # A swarm notes a transfer, lets the agent finish, and starts the next one on a fresh prompt.
@@ -119,7 +119,7 @@ def _follow(agent: Agent, before: Agent) -> bool:
     return True
 
 
-def _link_to_host(agent: Agent) -> None:
+def _link_to_host(agent: TracedAgent) -> None:
     host = agent.host
     if host is None:
         return
@@ -138,12 +138,12 @@ def _link_to_host(agent: Agent) -> None:
         agent.asked = _asked_without_span(host, index, agent)
 
 
-def _call_before(sender: Agent, agent: Agent) -> int | None:
+def _call_before(sender: TracedAgent, agent: TracedAgent) -> int | None:
     index = bisect_right(sender.requests, agent.span.begin, key=lambda span: span.begin) - 1
     return index if index >= 0 and not sender.calls[index].aggregate else None
 
 
-def _transfer(sender: Agent, agent: Agent) -> tuple[ModelCall | None, ToolCall] | None:
+def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None, ToolCall] | None:
     """The tool call with which `sender`, as its last act before `agent` began, gave up the conversation."""
     index = _call_before(sender, agent)
     asker = None if index is None else sender.calls[index]
@@ -158,8 +158,13 @@ def _transfer(sender: Agent, agent: Agent) -> tuple[ModelCall | None, ToolCall] 
     return (asker, chosen) if chosen else None
 
 
-def _asked_without_span(host: Agent, index: int, agent: Agent) -> tuple[ModelCall, ToolCall] | None:
-    """smolagents has no tool span for a managed agent. Otherwise, code started it."""
+def _asked_without_span(
+    host: TracedAgent, index: int, agent: TracedAgent
+) -> tuple[ModelCall, ToolCall] | None:
+    """Find or create the tool call behind a child that has no tool span, as in smolagents.
+
+    Return None if the host's code, and not its model, started the child.
+    """
     asker, waiting = host.calls[index], host.unexecuted.get(id(host.calls[index]), [])
     call = next((each for each in waiting if plain(agent.name) in plain(each.name)), None)
     if call:
@@ -173,7 +178,7 @@ def _asked_without_span(host: Agent, index: int, agent: Agent) -> tuple[ModelCal
     return asker, call
 
 
-def _resumes(agent: Agent, earlier: Agent) -> bool:
+def _resumes(agent: TracedAgent, earlier: TracedAgent) -> bool:
     """Whether an agent carries on in the context of its earlier self."""
     if agent.prompt and agent.prompt.has_history is not None:
         return agent.prompt.has_history
@@ -182,7 +187,7 @@ def _resumes(agent: Agent, earlier: Agent) -> bool:
     return (agent.calls[0].input_tokens or 0) > (earlier.calls[-1].input_tokens or 0)
 
 
-def _merge(earlier: Agent, later: Agent) -> None:
+def _merge(earlier: TracedAgent, later: TracedAgent) -> None:
     later.merged_into = earlier
     earlier.followed = False
     earlier.requests += later.requests

@@ -1,4 +1,4 @@
-"""The record of each crossing: when it was asked for and returned, and what went in and out."""
+"""Build each crossing: when it was asked for and returned, and what went in and out."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from auditor.model import Answer, Brief, Crossing, ModelCall, ToolCall
 from auditor.readers.spans.span import Span
-from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.boundaries import SLACK_S
 
 
-def find_crossings(agents: list[Agent], threads: list[Agent]) -> list[Crossing]:
-    """`threads` are those of `agents` that the run keeps a thread for, in its order."""
+def find_crossings(agents: list[TracedAgent], threads: list[TracedAgent]) -> list[Crossing]:
+    """Return a run's crossings. `threads` are the agents that have a thread, in the run's order."""
     finder = _Finder(agents, threads)
     found = [finder.into(agent, agent.parent) for agent in agents if agent.parent]
     used = {id(agent.asked[1]) for agent in agents if agent.asked}
@@ -25,13 +25,13 @@ def find_crossings(agents: list[Agent], threads: list[Agent]) -> list[Crossing]:
 
 
 class _Finder:
-    def __init__(self, agents: list[Agent], threads: list[Agent]) -> None:
+    def __init__(self, agents: list[TracedAgent], threads: list[TracedAgent]) -> None:
         self._threads = {agent: index for index, agent in enumerate(threads)}
         self._calls = {id(call): index for agent in threads for index, call in enumerate(agent.calls)}
         self._children_of_tool = Counter(id(agent.tool) for agent in agents)
-        self._held_chars: dict[Agent, int | None] = {}
+        self._held_chars: dict[TracedAgent, int | None] = {}
 
-    def into(self, agent: Agent, parent: Agent) -> Crossing:
+    def into(self, agent: TracedAgent, parent: TracedAgent) -> Crossing:
         span = agent.span
         crossing = Crossing(
             self._threads[parent], agent.name, self._threads.get(agent), agent.kind, agent.outcome
@@ -63,7 +63,7 @@ class _Finder:
             agent.asked[1].outcome = crossing.outcome
         return crossing
 
-    def without_log(self, parent: Agent, span: Span) -> Crossing:
+    def without_log(self, parent: TracedAgent, span: Span) -> Crossing:
         assert span.tool
         crossing = Crossing(self._threads[parent], span.tool.delegate or "", file=span.file, line=span.line)
         self._ask(crossing, *parent.askers[id(span)])
@@ -71,7 +71,7 @@ class _Finder:
         self._as_its_tool_shows(crossing, span, parent, span.finish)
         return crossing
 
-    def _passed_on_chars(self, stage: Agent) -> int | None:
+    def _passed_on_chars(self, stage: TracedAgent) -> int | None:
         """The most that a stage can hand to the next: the task, and each answer so far."""
         task, answer = stage.prompt.brief if stage.prompt else None, _answer(stage)
         before = self._held_chars.get(stage, task.chars if task else 0)
@@ -83,7 +83,7 @@ class _Finder:
             crossing.asked_at = self._calls[id(asker)]
             crossing.tool_at = next(index for index, each in enumerate(asker.tools) if each is call)
 
-    def _return(self, crossing: Crossing, parent: Agent, end_s: float) -> None:
+    def _return(self, crossing: Crossing, parent: TracedAgent, end_s: float) -> None:
         earliest = 0 if crossing.asked_at is None else crossing.asked_at + 1
         after = bisect_left(parent.requests, end_s - SLACK_S, earliest, key=lambda span: span.begin)
         crossing.returned_at = after if after < len(parent.requests) else None
@@ -92,16 +92,16 @@ class _Finder:
         )
 
     def _as_its_tool_shows(
-        self, crossing: Crossing, span: Span, parent: Agent, worked_until_s: float
+        self, crossing: Crossing, span: Span, parent: TracedAgent, worked_until_s: float
     ) -> None:
-        """The tool's input and output are what really crossed."""
+        """Take the crossing's brief, answer and times from its tool span, which shows what really crossed."""
         use, call = span.tool, parent.askers[id(span)][1]
         assert use
         crossing.brief = use.brief or crossing.brief
         if crossing.brief is None and call.arguments_chars and call.arguments_print is not None:
             crossing.brief = Brief(call.arguments_chars, call.arguments_print)
         if span.finish + SLACK_S < worked_until_s:
-            return  # the tool only launched it
+            return  # the tool only launched the child, which ran on in the background
         crossing.start_s, crossing.end_s = span.start_s, span.end_s
         if crossing.outcome in ("ok", "unfinished"):
             crossing.outcome = call.outcome
@@ -114,7 +114,7 @@ class _Finder:
             crossing.answer = replace(written, chars=received.chars) if written else received
 
 
-def _answer(agent: Agent) -> Answer | None:
+def _answer(agent: TracedAgent) -> Answer | None:
     request = agent.requests[-1].request if agent.requests else None
     if request is None or request.reply is None:
         return None
@@ -126,13 +126,13 @@ def _answer(agent: Agent) -> Answer | None:
 
 
 def _at_most(brief: Brief | None, written_chars: int | None) -> Brief | None:
-    """What a first message holds beyond what the parent wrote was loaded by code."""
+    """Cap a brief at what the parent wrote. The rest of the child's first message was loaded by code."""
     if brief and written_chars is not None and written_chars < brief.chars:
         return replace(brief, chars=written_chars)
     return brief
 
 
-def _inherits(agent: Agent, parent: Agent) -> bool:
+def _inherits(agent: TracedAgent, parent: TracedAgent) -> bool:
     mine, theirs = agent.prompt, parent.prompt
     if not mine or not theirs or not mine.has_history or mine.first_message_print is None:
         return False

@@ -1,4 +1,4 @@
-"""What names say about a span."""
+"""Classify spans by their names: placeholders, loop nodes, hooks and transfers."""
 
 import re
 from functools import lru_cache
@@ -23,7 +23,7 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """Frameworks and proxies respell names: `Helm-Agent` is `helm_agent`."""
+    """Normalise a name for comparison, since frameworks respell names: `Helm-Agent` is `helm_agent`."""
     return _PUNCTUATION.sub("", name).lower()
 
 
@@ -44,5 +44,5 @@ def is_hook(name: str) -> bool:
 
 
 def is_transfer(tool: str) -> bool:
-    """Only a hint: `transfer_to_savings` is work, unless another agent takes over after it."""
+    """Whether a tool's name suggests a handoff. It is one only if another agent then takes over."""
     return _TRANSFER.match(tool) is not None

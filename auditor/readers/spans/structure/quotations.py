@@ -1,19 +1,19 @@
-"""Which earlier answers each stage was shown."""
+"""Find which earlier answers each stage of a pipeline was shown, by matching phrases."""
 
 from itertools import groupby
 
 from auditor.probes.phrases import Phrases, checksums
 from auditor.readers.spans.span import Reply
-from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.boundaries import SLACK_S
 
 # Texts on one subject share a phrase here and there, but not this many in a row.
 _QUOTED_PHRASES = 3
-_MAX_THREADS = 200  # each is compared with each
+_MAX_THREADS = 200  # the comparison is quadratic
 
 
-def answers_seen(threads: list[Agent]) -> dict[Agent, list[int]]:
-    """Indices into `threads`. A stage is left out where the logged text does not settle the question."""
+def answers_seen(threads: list[TracedAgent]) -> dict[TracedAgent, list[int]]:
+    """Map each stage to the indices of the threads that it quotes. Omit it if the text cannot tell."""
     stages = {each for agent in threads if agent.kind == "stage" for each in (agent, agent.parent)}
     if not stages or len(threads) > _MAX_THREADS:
         return {}
@@ -39,25 +39,25 @@ def answers_seen(threads: list[Agent]) -> dict[Agent, list[int]]:
     return seen
 
 
-def _last_reply(agent: Agent) -> Reply | None:
+def _last_reply(agent: TracedAgent) -> Reply | None:
     request = agent.requests[-1].request if agent.requests else None
     return request.reply if request and request.reply and request.reply.chars else None
 
 
-def _prompts(agent: Agent) -> list[Phrases]:
+def _prompts(agent: TracedAgent) -> list[Phrases]:
     prompts = (span.request.prompt for span in agent.requests if span.request)
     return [prompt.phrases for prompt in prompts if prompt and prompt.phrases is not None]
 
 
-def _written(agent: Agent) -> list[list[int]]:
-    """Each text's phrases, without those that repeat its task, which other stages may have been given too."""
+def _written(agent: TracedAgent) -> list[list[int]]:
+    """Return the phrases of each reply, except those from its task, which other stages may share."""
     given = set(checksums(*_prompts(agent)[:1]))
     replies = (span.request.reply for span in agent.requests if span.request)
     texts = [checksums(reply.phrases) for reply in replies if reply and reply.phrases]
     return [[phrase for phrase in text if phrase not in given] or text for text in texts]
 
 
-def _fetched(agent: Agent) -> list[list[int]]:
+def _fetched(agent: TracedAgent) -> list[list[int]]:
     found = [span.tool.phrases for span in agent.tools if span.tool]
     found += [
         span.request.latest.phrases for span in agent.requests[1:] if span.request and span.request.latest
@@ -70,8 +70,8 @@ def _is_quoted(text: list[int], shown: set[int]) -> bool:
     return 2 * sum(stretches) >= len(text) or max(stretches, default=0) >= _QUOTED_PHRASES
 
 
-def _all_logged(agent: Agent) -> bool:
-    """Every prompt was read, or adds only tool results that were."""
+def _all_logged(agent: TracedAgent) -> bool:
+    """Whether all of the agent's input is known: each prompt was read, or adds only logged results."""
     results = [span for span in agent.tools if span.tool and span.tool.phrases is not None]
     read = {id(agent.askers[id(span)][1]) for span in results}
     explained = [False] + [bool(call.tools) and read.issuperset(map(id, call.tools)) for call in agent.calls]

@@ -1,4 +1,4 @@
-"""Reshapes traces that leave an agent's span out, put it beside its work, or split a call."""
+"""Repair traces that omit an agent's span, put it beside its work, or split one call into events."""
 
 from auditor.model import Outcome
 from auditor.readers.spans.span import Span
@@ -36,7 +36,7 @@ def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) ->
 
 
 def _restore_lost_agents(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Stand in for an agent span that was never exported, where an error around its children names it."""
+    """Create an agent span that was never exported, where an error around its children names it."""
     witnesses = [(span, span.notes.lost_agent) for span in noted if span.notes and span.notes.lost_agent]
     orphans: dict[str, list[Span]] = {}
     for span in by_id.values() if witnesses else ():
@@ -64,7 +64,7 @@ def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _join_events(noted: list[Span]) -> None:
-    """The first event's span stands for the whole, which ends when the last event begins."""
+    """Merge the event spans of one call into the first, which then ends when the last one begins."""
     opening: dict[str, Span] = {}
     for span in noted:
         key = span.notes.event_of if span.notes and span.kind in _WORK else None

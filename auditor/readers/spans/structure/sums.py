@@ -1,4 +1,4 @@
-"""Spans that hold the sum of requests which lie beside them, not below them."""
+"""Handle spans that hold the summed usage of requests that are their siblings, not their children."""
 
 from bisect import bisect_left
 
@@ -7,11 +7,11 @@ from auditor.readers.spans.span import Span
 _MAX_CLIMB = 64
 _SLACK_S = 0.002
 _MOST_PARTS = 500  # so that a wide fan-out does not take quadratic time
-_MOST_SUMS = 4096  # tried for one agent
+_MOST_SUMS = 4096  # the most partial sums that are tried for one agent
 
 
 def take_in_siblings(by_id: dict[str, Span]) -> None:
-    """An agent that streams may have its requests and tools beside its span, which holds their sum."""
+    """Move requests and tools under the agent span beside them that holds their sum, as in streaming."""
     parents = {span.parent for span in by_id.values() if span.kind != "tool"}
     empty = [
         span for span in by_id.values() if span.kind == "agent" and span.usage and span.id not in parents
@@ -35,7 +35,7 @@ def take_in_siblings(by_id: dict[str, Span]) -> None:
 
 
 def drop_sums(requests: list[Span]) -> None:
-    """A model span whose counts are just those of the requests made beside it, within its time."""
+    """Demote each model span whose counts are only the sum of its siblings' during its time."""
     beside: dict[str | None, list[Span]] = {}
     for span in sorted(requests, key=lambda span: span.begin):
         if span.usage and span.kind == "model":
@@ -54,7 +54,7 @@ def drop_sums(requests: list[Span]) -> None:
 
 
 def _during(whole: Span, spans: list[Span]) -> list[Span]:
-    """Those that begin within its time. They are given by their start."""
+    """Return the spans that begin during `whole`. `spans` must be sorted by start."""
     start = bisect_left(spans, whole.begin - _SLACK_S, key=lambda span: span.begin)
     return spans[start : bisect_left(spans, whole.finish, key=lambda span: span.begin)]
 
@@ -64,7 +64,7 @@ def _counts(span: Span) -> tuple[int, int]:
 
 
 def _adding_up_to(whole: Span, requests: list[Span]) -> list[Span]:
-    """Requests, made one after another, that have exactly its counts."""
+    """Find consecutive requests whose counts add up exactly to those of `whole`."""
     chains: dict[tuple[int, int], list[Span]] = {_counts(whole): []}  # by the counts that are left
     for span in requests:
         given, written = _counts(span)
@@ -89,7 +89,7 @@ def _may_be_of(span: Span, agent: Span) -> bool:
 
 
 def _in_an_agent(span: Span, by_id: dict[str, Span]) -> bool:
-    """If so, the work beside it may be that one's. Work under a tool is not."""
+    """Whether the span is inside an agent with no tool in between, so its siblings may be that agent's."""
     for _ in range(_MAX_CLIMB):
         parent = by_id.get(span.parent or "")
         if parent is None or parent.kind == "tool":

@@ -16,7 +16,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 def distinct(spans: list[Span]) -> dict[str, Span]:
-    """Each span once. Records repeat, and one written at a span's start has less than one at its end."""
+    """Merge repeated records of each span. One written at a span's start has less than one at its end."""
     by_id = {span.id: span for span in spans}
     if len(by_id) == len(spans):
         return by_id
@@ -54,7 +54,7 @@ def fill(kept: Struct, other: Struct) -> None:
 
 
 class Tree:
-    """`spans` has each parent before its children, and siblings in order of start."""
+    """A trace's spans. `spans` lists parents before children, and `parents` has each one's parent index."""
 
     __slots__ = ("cut", "end_s", "order", "parents", "spans", "start_s", "trace")
 
@@ -66,7 +66,7 @@ class Tree:
             children.setdefault(span.parent if span.parent in by_id else None, []).append(span)
         self.spans: list[Span] = []
         self.parents: list[int] = []
-        self.cut: list[Span] = []  # made roots, to break a circle of parent links
+        self.cut: list[Span] = []  # spans that were made roots, to break a cycle of parent links
         self._descend(children.pop(None, []), children)
         if len(self.spans) < len(ordered):
             self._cut_circles(ordered, by_id, children)
@@ -76,7 +76,7 @@ class Tree:
         self.order = (self.start_s or 0.0, self.trace)
 
     def upwards(self) -> Iterator[tuple[int, Span, int]]:
-        """Each index, span and parent's index, children first."""
+        """Yield each span's index, the span and its parent's index, with children before parents."""
         return zip(
             range(len(self.spans) - 1, -1, -1), reversed(self.spans), reversed(self.parents), strict=True
         )

@@ -1,21 +1,21 @@
-"""An agent's model calls, each with the tool calls that it asked for."""
+"""Build an agent's model calls, each with the tool calls that it asked for."""
 
 from bisect import bisect_left
 from collections.abc import Callable
 
 from auditor.model import ModelCall, Outcome, Thread, ToolCall, price_tier
 from auditor.readers.spans.content import ANSWER_TOOLS
-from auditor.readers.spans.span import Asked, Span, ToolUse, Usage
-from auditor.readers.spans.structure.agent import Agent
+from auditor.readers.spans.span import Asked, Span, SpanUsage, ToolUse
+from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.names import is_transfer, plain
 from auditor.readers.spans.structure.tree import by_start
 
-_NO_USAGE = Usage()
+_NO_USAGE = SpanUsage()
 _COMPACTED_SHARE = 0.6
 _SHORTEST_REQUEST_S = 0.25
 
 
-def fill_calls(agent: Agent) -> None:
+def fill_calls(agent: TracedAgent) -> None:
     agent.requests.sort(key=by_start)
     agent.tools.sort(key=by_start)
     agent.calls = [_model_call(span, span.usage) for span in agent.requests]
@@ -54,7 +54,7 @@ def fill_calls(agent: Agent) -> None:
     agent.outcome = _outcome(agent)
 
 
-def _model_call(span: Span, usage: Usage | None) -> ModelCall:
+def _model_call(span: Span, usage: SpanUsage | None) -> ModelCall:
     request = span.request
     assert request
     usage, served = usage or _NO_USAGE, request.usage or _NO_USAGE
@@ -78,8 +78,8 @@ def _model_call(span: Span, usage: Usage | None) -> ModelCall:
     )
 
 
-def side_threads(agent: Agent) -> list[Thread]:
-    """What the provider billed with the agent's requests, outside their context."""
+def side_threads(agent: TracedAgent) -> list[Thread]:
+    """Return housekeeping threads for the side calls that the provider billed with the agent's requests."""
     threads: dict[str, Thread] = {}
     for span in agent.requests:
         for side in span.usage.side_calls if span.usage else ():
@@ -90,7 +90,7 @@ def side_threads(agent: Agent) -> list[Thread]:
 
 
 def _holds_its_loop(last: Span, tools: list[Span]) -> bool:
-    """Tools ran inside an agent's last request, which then went on: the later requests are in it too."""
+    """Whether the last request's span covers a whole loop: tools ran inside it, and it then went on."""
     inside = [span for span in tools if span.parent == last.id]
     if not inside or any(_use(span).hands_off or is_transfer(_use(span).call.name) for span in inside):
         return False
@@ -98,7 +98,7 @@ def _holds_its_loop(last: Span, tools: list[Span]) -> bool:
 
 
 def _mark_compactions(calls: list[ModelCall]) -> None:
-    """No span says that a history was summarised or trimmed, but the prompt then shrinks and stays small."""
+    """Mark a call as compacted where the prompt shrinks and stays small. No span states a compaction."""
     sizes = [call.input_tokens or 0 for call in calls]
     for index in range(1, len(calls) - 1):
         if 0 < sizes[index] < sizes[index - 1] * _COMPACTED_SHARE and sizes[index + 1] < sizes[index - 1]:
@@ -117,7 +117,7 @@ def _placed(span: Span, call: ToolCall) -> ToolCall:
     return call
 
 
-def _match(agent: Agent, asker: ModelCall, asked: list[Asked], ran: list[Span], is_last: bool) -> None:
+def _match(agent: TracedAgent, asker: ModelCall, asked: list[Asked], ran: list[Span], is_last: bool) -> None:
     """Pair what the model asked for with what ran. The model's order is kept."""
     waiting = dict(enumerate(asked))
     placed: dict[int, ToolCall] = {}
@@ -138,7 +138,7 @@ def _match(agent: Agent, asker: ModelCall, asked: list[Asked], ran: list[Span], 
     for index, each in waiting.items():
         call = placed[index] = each.call
         call.file, call.line = asker.file, asker.line
-        # With no span and no call after it, it was the form of the answer. Otherwise its result came back.
+        # This call has no span. If it is the last, it carries the answer; otherwise its result came back.
         call.outcome = "ok"
         if is_last or call.name in ANSWER_TOOLS:
             call.role = "control"
@@ -156,7 +156,7 @@ def _with_result(written: ToolCall, ran: ToolCall) -> ToolCall:
 
 
 def _second_spans(ran: list[Span]) -> dict[int, Span]:
-    """By the id of a second instrumentation's span for a tool call, the first one's."""
+    """Map the `id()` of each duplicate tool span, from a second instrumentation, to the original span."""
     previous: dict[str, Span] = {}
     twins = {}
     for span in ran:
@@ -173,7 +173,8 @@ def _same_arguments(use: ToolUse, asked: Asked) -> bool:
     return use.call.name == asked.call.name and use.call.arguments_print in prints
 
 
-# The surest first. A handoff's span is named after its target, whatever the tool was called.
+# Tests for matching a span to a requested call, the surest first. A handoff's span is named after its target,
+# whatever the tool was called.
 _SIGNS: tuple[Callable[[ToolUse, Asked], bool], ...] = (
     lambda use, asked: use.id is not None and use.id == asked.id and _same_arguments(use, asked),
     lambda use, asked: use.id is not None and use.id == asked.id,
@@ -184,7 +185,7 @@ _SIGNS: tuple[Callable[[ToolUse, Asked], bool], ...] = (
 
 
 def _requests_behind(ran: list[Span], asked: list[Asked]) -> dict[int, int]:
-    """By the id of a tool's span, its index in `asked`. Tools that run at once start in any order."""
+    """Map the `id()` of each tool span to its index in `asked`. Parallel tools start in any order."""
     waiting = dict(enumerate(asked))
     found: dict[int, int] = {}
     for fits in _SIGNS:
@@ -197,7 +198,7 @@ def _requests_behind(ran: list[Span], asked: list[Asked]) -> dict[int, int]:
     return found
 
 
-def _outcome(agent: Agent) -> Outcome:
+def _outcome(agent: TracedAgent) -> Outcome:
     span = agent.span
     if agent.unmarked or span.outcome != "ok":
         return "ok" if agent.unmarked else span.outcome

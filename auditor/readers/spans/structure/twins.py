@@ -1,8 +1,8 @@
-"""Each request once, however many spans describe it. A span that loses becomes `other`."""
+"""Count each request once, however many spans describe it. Duplicates (twins) get the kind `other`."""
 
 import re
 
-from auditor.readers.spans.span import Request, Span
+from auditor.readers.spans.span import Span, SpanRequest
 from auditor.readers.spans.structure.sums import drop_sums
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree, fill
 from auditor.readers.spans.usage import fuller
@@ -24,7 +24,7 @@ def merge_twins(tree: Tree) -> None:
 
 
 def _unwrap(tree: Tree) -> None:
-    """A model span around others is a framework's view of them, or a wrapper."""
+    """Resolve model spans that contain other model spans: the outer is usually only a wrapper."""
     # The requests just below each span. Those beyond a tool are its own, though some frameworks keep the
     # model span open meanwhile. So are those beyond a named agent, if the span used a tool to reach it.
     near: dict[int, list[Span]] = {}
@@ -53,7 +53,7 @@ def _unwrap(tree: Tree) -> None:
 
 
 def _is_its_agents_loop(tree: Tree, index: int) -> bool:
-    """An agent's one span for all its requests, with no span for the tool through which it called another."""
+    """Whether this span sums all of its agent's requests, and the model spans inside it are a child's."""
     span, parent = tree.spans[index], tree.parents[index]
     if span.usage is None or parent == NO_PARENT or tree.spans[parent].kind != "agent":
         return False
@@ -98,8 +98,8 @@ def _absorb(kept: Span, twin: Span) -> None:
         fill(kept.request, twin.request)
 
 
-def _could_be_one(one: Request, other: Request) -> bool:
-    """The same counts, though either may have left out the cache or the reasoning."""
+def _could_be_one(one: SpanRequest, other: SpanRequest) -> bool:
+    """Whether two requests have the same counts, allowing for omitted cache or reasoning tokens."""
     if not one.usage or not other.usage:
         return False
     inputs, outputs = [], []
@@ -112,7 +112,7 @@ def _could_be_one(one: Request, other: Request) -> bool:
 
 
 def _are_twins(one: Span, other: Span) -> bool:
-    """One instrumentation never logs a request twice side by side, but it does log equal requests at once."""
+    """Whether two instrumentations logged the same request. Equal spans from one are parallel requests."""
     if (one.source, one.name) == (other.source, other.name) or not one.request or not other.request:
         return False
     shared_s = min(one.finish, other.finish) - max(one.begin, other.begin)
@@ -135,13 +135,13 @@ def _same_id(one: Span, other: Span) -> bool:
     return mine is not None and mine == theirs
 
 
-def _own_name(request: Request) -> str:
+def _own_name(request: SpanRequest) -> str:
     found = _MODEL.search((request.model or "").lower())
     return found[0].replace(".", "-") if found else ""
 
 
-def _may_be_one_model(one: Request, other: Request) -> bool:
-    """One name is the other, perhaps with a version after it, or stands for it."""
+def _may_be_one_model(one: SpanRequest, other: SpanRequest) -> bool:
+    """Whether the model names agree, allowing for a version suffix or a deployment's own name."""
     names = [_own_name(each) for each in (one, other)]
     if not any(names):
         names = [(each.model or "").rpartition("/")[2] for each in (one, other)]
@@ -150,7 +150,7 @@ def _may_be_one_model(one: Request, other: Request) -> bool:
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
-    """Two instrumentations may put one request in different branches. The deeper one knows its agent."""
+    """Merge twins that lie in different branches. The deeper is kept, since it knows its agent."""
     depths: list[int] = []
     for parent in tree.parents:
         depths.append(0 if parent == NO_PARENT else depths[parent] + 1)
@@ -172,7 +172,7 @@ def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
 
 
 def _share_cache_convention(requests: list[Span]) -> None:
-    """More cache than input proves that a source keeps them apart, and so it does in its other calls."""
+    """If one call shows that a source counts the cache outside its input, correct its other calls too."""
     counted = [
         (span.source, span.request, usage) for span in requests if span.request and (usage := span.usage)
     ]
@@ -184,7 +184,7 @@ def _share_cache_convention(requests: list[Span]) -> None:
 
 
 def twin_key(span: Span, steps_later: int = 0) -> str | None:
-    """Brings together the traces in which two instrumentations may have logged one request."""
+    """Return a key of counts and end time, which groups the traces that may log the same request."""
     usage = span.usage
     if usage is None or not span.end_s:
         return None

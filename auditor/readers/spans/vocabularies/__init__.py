@@ -66,7 +66,7 @@ _SPAN_NAMES = [re.compile(vocabulary.span_names) for vocabulary in VOCABULARIES 
 
 
 def vocabulary_of(span: RawSpan) -> Vocabulary:
-    """The vocabularies that apply to this span, as one, without the keys that it lacks."""
+    """Combine the vocabularies that apply to this span, leaving out the keys that it lacks."""
     return _combined(_KNOWN_KEYS.intersection(span.attributes), _pattern_of(span.name))
 
 

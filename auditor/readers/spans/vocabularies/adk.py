@@ -11,7 +11,7 @@ _PREFIX = "gcp.vertex.agent."
 
 
 def _payload(name: str, logged_with: str | None = None) -> Callable[[RawSpan], Any]:
-    """With content off every payload is "{}", which only for arguments is also a real value."""
+    """Return a source for a payload. With content off it is "{}", so `logged_with` tells if that is real."""
     key, witness = _PREFIX + name, _PREFIX + (logged_with or name)
     return lambda span: None if span.get(witness) == "{}" else span.get(key)
 

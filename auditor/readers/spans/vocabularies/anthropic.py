@@ -1,7 +1,7 @@
 """What Anthropic's SDK and API add to the GenAI conventions."""
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import SideCall, Usage
+from auditor.readers.spans.span import SideCall, SpanUsage
 from auditor.readers.spans.values import count
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
@@ -9,9 +9,9 @@ _COMPACTION = "anthropic.usage.compaction."
 
 
 def _compaction(span: RawSpan) -> list[SideCall] | None:
-    """The request's own counts leave it out."""
+    """Return a compaction as a side call, since the request's own counts leave it out."""
     given, written = (count(span.get(_COMPACTION + key)) for key in ("input_tokens", "output_tokens"))
-    return [SideCall("compact", None, Usage(given, written))] if given else None
+    return [SideCall("compact", None, SpanUsage(given, written))] if given else None
 
 
 VOCABULARY = Vocabulary(

@@ -9,7 +9,7 @@ _EVENT = re.compile(r"((agent|backend|tool)\.[\w.]+)\.\w+-(\d+)")
 
 
 def _kind(span: RawSpan) -> str | None:
-    """The events of an agent's loop are all marked as agents."""
+    """Treat the events of an agent's loop as phases. The instrumentation marks each of them as an agent."""
     event = _EVENT.fullmatch(span.name)
     return "phase" if event and event[2] == "agent" else None
 

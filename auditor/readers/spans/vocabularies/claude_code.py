@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Usage
+from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.usage import settle
 from auditor.readers.spans.values import count
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
@@ -33,7 +33,7 @@ _CHILD_SIDE_SOURCES = ("compact", "agent_summary", "web_fetch", "web_search", "h
 
 
 def _attribute(key: str) -> Callable[[RawSpan], Any]:
-    """Its keys are too plain to show whose span it is."""
+    """Wrap a key in a function, so that so generic a key does not mark a span as Claude Code's."""
     return lambda span: span.get(key)
 
 
@@ -50,13 +50,13 @@ def _owner(span: RawSpan) -> str | None:
 
 
 def _is_aside(span: RawSpan) -> bool:
-    """Titles, compactions and the like."""
+    """Whether the harness made this request for itself, as for a title or a compaction."""
     if span.get("agent_id"):
         return _source(span).startswith(_CHILD_SIDE_SOURCES)
     return bool(_source(span)) and not _source(span).startswith(_LOOP_SOURCES)
 
 
-def _usage(span: RawSpan) -> Usage | None:
+def _usage(span: RawSpan) -> SpanUsage | None:
     counts = {name: figure for name, key in _COUNTS.items() if (figure := count(span.get(key))) is not None}
     return settle(counts, cache_apart=True)
 

@@ -15,7 +15,7 @@ _ROLE = re.compile(r"""\brole=(['"])(.{1,300}?)\1(?:,? \w+=|\)|$)""")
 
 
 def _role(span: RawSpan) -> Any:
-    """Older instrumentation gives every agent's span one name. A task that failed has only its input."""
+    """Read the agent's role from the span's output or input, since old instrumentation does not name it."""
     if "graph.node.id" in span.attributes or not span.name.endswith("_execute_core"):
         return None
     given, returned = (

@@ -3,7 +3,7 @@
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Usage
+from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.usage import from_object
 from auditor.readers.spans.values import dollars, parsed, pick, python_object
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
@@ -40,7 +40,7 @@ def _kind(span: RawSpan) -> str | None:
         return _KINDS.get(span.name.partition(" ")[0]) if " " in span.name else None
     if operation == "execute_tool" and span.name.endswith("(merged)"):
         return "other"  # Google ADK's summary of parallel tool calls
-    return _KINDS.get(operation)  # one of its own making may still show itself a request by its counts
+    return _KINDS.get(operation)  # an unknown operation may still be a request, if it has counts
 
 
 def _label(span: RawSpan) -> str | None:
@@ -79,7 +79,7 @@ def _usage(*names: str) -> tuple[str, ...]:
     return tuple(f"gen_ai.usage.{name}" for name in names)
 
 
-def _whole_usage(span: RawSpan) -> Usage | None:
+def _whole_usage(span: RawSpan) -> SpanUsage | None:
     if usage := span.get("gen_ai.usage"):
         return from_object(usage)
     if type(details := span.get("gen_ai.usage.input_token_details")) is not str:
@@ -89,7 +89,7 @@ def _whole_usage(span: RawSpan) -> Usage | None:
 
 
 def _is_bedrocks_own(span: RawSpan) -> bool | None:
-    """OpenLLMetry passes on Bedrock's count, which has no cache in it, and makes up a total to match."""
+    """Whether the input count is Bedrock's own, which leaves out the cache. OpenLLMetry passes it on."""
     provider = str(span.get("gen_ai.provider.name") or span.get("gen_ai.system")).lower()
     if provider not in ("aws.bedrock", "aws") or not any(key in span.attributes for key in _TOTALS):
         return None

@@ -12,7 +12,7 @@ _RUNTIME = "langsmith.runtime"
 
 
 def metadata(span: RawSpan, key: str) -> Any:
-    """Exporters keep it as one object, or as an attribute for each key."""
+    """Look up a metadata key. Exporters keep the metadata as one object, or as an attribute for each key."""
     if said := span.mapping("metadata"):
         return said.get(key)
     return parsed(pick(span.attributes, *(prefix + key for prefix in _PREFIXES)))
@@ -25,7 +25,7 @@ def _metadata(key: str) -> Callable[[RawSpan], Any]:
 def _kind(span: RawSpan) -> str | None:
     if span.name == "model" and metadata(span, "ls_integration") == "langchain_create_agent":
         return "step"
-    # Of all LangChain's callbacks, only a tool's is told a colour.
+    # LangChain passes `color` only to the callbacks of tools.
     said = span.mapping("metadata")
     return "tool" if "color" in said and "tags" in said else None
 

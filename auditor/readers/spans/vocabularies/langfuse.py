@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.span import Usage
+from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, from_response, settle
 from auditor.readers.spans.values import count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
@@ -34,7 +34,7 @@ def _bucket(key: str) -> str | None:
     return next((side for side in _SIDES if key.startswith(side)), None)
 
 
-def _usage(span: RawSpan) -> Usage | None:
+def _usage(span: RawSpan) -> SpanUsage | None:
     details = span.mapping(_PREFIX + "usage_details")
     if "input" not in details and "output" not in details:
         return from_object(details)
@@ -67,7 +67,7 @@ def _usage(span: RawSpan) -> Usage | None:
     return usage
 
 
-def _usage_in_output(span: RawSpan) -> Usage | None:
+def _usage_in_output(span: RawSpan) -> SpanUsage | None:
     is_request = str(span.get(_PREFIX + "type")).lower() == "generation"
     return from_response(span.get(_PREFIX + "output")) if is_request else None
 

@@ -10,7 +10,7 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 
 def _sole_member(value: dict[str, Any], key: str) -> Any:
-    """Inputs and outputs are always objects, so a plain value gets a wrapper."""
+    """Unwrap a plain value. LangSmith wraps one in an object, since inputs and outputs must be objects."""
     return value[key] if value.keys() == {key} else value or None
 
 

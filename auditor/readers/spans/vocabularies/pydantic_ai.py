@@ -5,7 +5,7 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
 
 def _kind(span: RawSpan) -> str | None:
-    """Before instrumentation version 3, agents and tools had no operation name."""
+    """Infer the kind for instrumentation before version 3, whose agents and tools had no operation name."""
     if "gen_ai.operation.name" in span.attributes:
         return None
     return "tool" if "gen_ai.tool.name" in span.attributes else "agent" if span.get("agent_name") else None

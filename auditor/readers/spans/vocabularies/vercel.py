@@ -23,7 +23,7 @@ def _reply(span: RawSpan) -> Any:
 
 
 def _metadata(span: RawSpan) -> dict[str, Any]:
-    """By the provider's name. A loop has only its last step's."""
+    """Return a request's metadata by provider. A loop's span is skipped: it has only its last step's."""
     return span.mapping("ai.response.providerMetadata") if ".do" in str(span.get("ai.operationId")) else {}
 
 
@@ -32,7 +32,7 @@ def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
 
 
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
-    """Up to version 5 the SDK's input count leaves out Anthropic's cache, and only this has the writes."""
+    """Return a source for a field of Anthropic's own usage. Up to version 5 the SDK's omits the cache."""
     usage = _provider_said("anthropic", "usage")
     return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
 

@@ -13,7 +13,7 @@ Sources = tuple[str | Callable[[RawSpan], Any], ...]
 
 
 class Vocabulary(Struct, frozen=True):
-    """It applies to a span that has one of its `marks`, any key among its sources, or its `span_names`."""
+    """Applies to a span that has one of `marks`, a key among the sources, or a name in `span_names`."""
 
     name: str
     marks: tuple[str, ...] = ()
@@ -24,9 +24,9 @@ class Vocabulary(Struct, frozen=True):
     label: Sources = ()  # the span's name without decoration
     node: Sources = ()  # the graph node that the span is, or is in
     agent: Sources = ()  # on an agent's span, its declared name
-    agent_instructions: Sources = ()  # for where its model spans lack them
+    agent_instructions: Sources = ()  # used where the agent's model spans lack them
     agent_tools: Sources = ()  # likewise; only the names
-    framework_prompt: Sources = ()  # there if the framework gives every agent the same long prompt
+    framework_prompt: Sources = ()  # present if the framework gives every agent the same long prompt
     own_input_tokens: Sources = ()  # of this one invocation's own requests, which few agent spans give
     turn_limit: Sources = ()
     stack: Sources = ()  # anything that may name the framework
@@ -44,7 +44,7 @@ class Vocabulary(Struct, frozen=True):
     provider: Sources = ()
     response_id: Sources = ()
     counts: Mapping[str, Sources] = {}  # by the names that `usage.settle` takes
-    usage: Sources = ()  # each a whole `Usage`, which may show what `counts` leave out
+    usage: Sources = ()  # each gives a whole `SpanUsage`, which may show what `counts` leave out
     cache_apart: Sources = ()  # true if the input in `counts` is known to leave out the cache
     side_calls: Sources = ()
     tier: Sources = ()  # each a service tier, speed or region that it was served at, or a list of them
@@ -66,7 +66,7 @@ class Vocabulary(Struct, frozen=True):
 
 
 def first(sources: Sources, span: RawSpan) -> Any:
-    """`sources` come from `vocabulary_of`, so the span has every key among them."""
+    """Return the first value that a source gives. `vocabulary_of` removed the keys that the span lacks."""
     for source in sources:
         value = span.attributes[source] if type(source) is str else source(span)  # type: ignore[operator]
         if value is not None and value != "":
@@ -75,7 +75,7 @@ def first(sources: Sources, span: RawSpan) -> Any:
 
 
 def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | None]:
-    """The kind that an attribute's value stands for. A value that is not listed is "other"."""
+    """Return a source that maps an attribute's value to a kind. A value that is not listed is "other"."""
 
     def kind(span: RawSpan) -> str | None:
         value = span.get(key)
@@ -85,7 +85,7 @@ def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | Non
 
 
 def flattened(prefix: str) -> Callable[[RawSpan], list[Any] | None]:
-    """The list that is spelt out in attributes such as `prefix.0.role`."""
+    """Return a source that rebuilds a list from flat attributes such as `prefix.0.role`."""
     prefix += "."
 
     def unflatten(span: RawSpan) -> list[Any] | None:
