@@ -2,8 +2,8 @@
 
     python -m benchmarks.check_simulation FOLDER [--trials N]
 
-FOLDER holds the costs that docs/check.md credits. Each trial deals the repeats of some tasks to two sides,
-makes one side dearer or leaves it alone, and runs the real check.
+FOLDER holds the costs that docs/accuracy.md credits. Each trial deals the repeats of some tasks to two
+sides, makes one side dearer or leaves it alone, and runs the real check.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from auditor.system.model import System
 from reports.audit.document import Audit
 from reports.numbers import count, percent
 
-# Of log cost between repeats of a task. docs/check.md has the public sets that it lies among.
+# Of log cost between repeats of a task. docs/accuracy.md has the public sets that it lies among.
 USUAL_REPEAT_SPREAD = 0.35
 _FEWEST_REPEATS = 4  # degrees of freedom; a spread from fewer says little
 

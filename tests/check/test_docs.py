@@ -12,6 +12,7 @@ from reports.check.document import Check
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
+REFERENCE = (ROOT / "docs" / "check-reference.md").read_text(encoding="utf-8")
 
 
 def block(language):
@@ -46,6 +47,6 @@ def test_the_pytest_example_passes(checkout):
 def test_every_key_and_limit_is_documented():
     found = keys(inspect.type_info(Check)) | keys(inspect.type_info(RunRecord))
     assert "largest_prompt_tokens" in found
-    assert found - set(re.findall(r"`(\w+)(?:\[\])?`", PAGE)) == set()
+    assert found - set(re.findall(r"`(\w+)(?:\[\])?`", REFERENCE)) == set()
     flags = [each.opts[0] for each in command.params if each.opts[0].startswith(("--max", "--no", "--fail"))]
     assert [flag for flag in flags if f"`{flag}" not in PAGE] == []
