@@ -12,11 +12,14 @@ from reports.check.document import Pairing, Result, Status
 from reports.check.words import step
 from reports.numbers import count
 
-_STRAY_FACTOR = 3  # times the dearest run of the baseline
+_STRAY_FACTOR = 3  # times the baseline's most expensive run
 
 
 def same_system(before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
-    """On the same cases, new names may be a rewrite. One name in common, such as `main`, proves nothing."""
+    """Flag a baseline that may be of another system, because the sides share too few agents or tasks.
+
+    On the same cases, new names may be a rewrite. One name in common, such as `main`, proves nothing.
+    """
     old, new = ({each.agent for run in side for each in run.record.agents} for side in (before, after))
     fewest, shared = min(len(old), len(new)), old & new
     same_tasks = sample.paired and not _all_differ(before, after, "prompt")
@@ -46,7 +49,7 @@ def _all_differ(before: list[PricedRun], after: list[PricedRun], key: str) -> bo
 def cases(
     pairing: Pairing, before: list[PricedRun], after: list[PricedRun], sample: Sample, limit: float
 ) -> list[Result]:
-    """A case that did not run may be the one that got dear, and so may a run that belongs to no case."""
+    """Report cases that are missing or added, and runs with no case. Either may hide a rise in cost."""
     nameless = strays(pairing, after, sample)
     if not pairing.added and not pairing.missing and not nameless:
         return []
@@ -68,7 +71,7 @@ def cases(
 
 
 def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun], limit: float) -> bool:
-    """A few very dear runs widen the interval so much that it would excuse them."""
+    """Whether cost over all runs exceeds the limit, even where a few expensive runs widen the interval."""
     line_usd = _STRAY_FACTOR * max(run.cost_usd or 0.0 for run in before)
     dear_usd = sum(run.cost_usd for run in nameless if run.cost_usd and run.cost_usd > line_usd)
     alone = dear_usd > limit * sum(run.cost_usd or 0.0 for run in before)
@@ -77,7 +80,7 @@ def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun]
 
 
 def strays(pairing: Pairing, after: list[PricedRun], sample: Sample) -> list[PricedRun]:
-    """The runs that pairing left out for want of a case."""
+    """Return the new runs that pairing left out because they have no case or prompt."""
     if pairing.by not in ("case", "prompt"):
         return []
     compared = {run.record.id for run in runs_in(sample.after)}

@@ -7,14 +7,14 @@ from scipy.special import bdtrc, gammaln
 
 from auditor.check.jackknife import Values
 
-# One side of one case, or of all: the runs that it happened in, and all its runs.
+# The number of runs in which something happened, and the number of all runs.
 Rate = tuple[int, int]
 
 
 def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
-    """The chance of so many on the second side, if each pair's runs were dealt to the sides at random.
+    """Return the p-value of so many hits on the second side, if each pair's runs were dealt at random.
 
-    For one pair it is Fisher's test, and for pairs of single runs the sign test.
+    For one pair this is Fisher's exact test, and for pairs of single runs it is the sign test.
     """
     chances, seen = np.ones(1), 0
     for (old, old_runs), (new, new_runs) in pairs:
@@ -29,11 +29,11 @@ def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
 
 
 def of_counts(old: int, old_size: int, new: int, new_size: int) -> float:
-    """The same for events that a run may have any number of."""
+    """Return the p-value of `new` or more events at an unchanged rate. A run may have any number of them."""
     return float(bdtrc(new - 1, old + new, new_size / (old_size + new_size))) if new else 1.0
 
 
 def _log_choose(whole: int, parts: Values) -> Values:
-    """Without the term that is the same for all `parts`."""
+    """Return the log of the binomial coefficients, without the term that is the same for all `parts`."""
     logs: Values = -gammaln(parts + 1) - gammaln(whole - parts + 1)
     return logs

@@ -1,4 +1,4 @@
-"""For the boundaries that are gone: the saving that the baseline predicted, beside the one measured."""
+"""Compare the predicted and the measured saving for the boundaries that are gone since the baseline."""
 
 from auditor.check import measures
 from auditor.check.pairing import Sample
@@ -47,7 +47,7 @@ def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[Compare
 
 
 def moved_from(baseline: Audit, audit: Audit) -> dict[Edge, Edge]:
-    """When a middle agent is inlined, its children pass to its parent. By new boundary, the one it was."""
+    """Map each new boundary to the old one that it replaces, where a middle agent was inlined."""
     old, new = _edges(baseline), _edges(audit)
     gone = sorted(old - new)
     moved = {}
@@ -68,7 +68,7 @@ def _share(parts: list[Savings], key: str) -> float | None:
 
 
 def saving(title: str, predicted_share: float | None, shown: Difference) -> ComparedSaving:
-    """The prediction carries over as a share, since its dollars were at the baseline's own prices."""
+    """Set a prediction beside a measurement. It is applied as a share, since prices may have changed."""
     before, after = shown.before, shown.after
     return ComparedSaving(
         title,

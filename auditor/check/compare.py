@@ -149,7 +149,7 @@ def _change_usd(cost: Result) -> float | None:
 
 
 def require_runs(audit: Audit, name: str, *, or_none: bool = False) -> None:
-    """Runs that were lost from a file, as in a bad merge, would change the cases in silence."""
+    """Raise if the audit lists fewer runs than it counts, as after a bad merge, or has none."""
     if not (audit.runs or or_none) or len(audit.runs) != audit.totals.runs:
         raise InputError(
             f"{name}: it lists {len(audit.runs):,} of its {audit.totals.runs:,} runs, so it cannot be "

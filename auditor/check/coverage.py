@@ -1,4 +1,4 @@
-"""Lost log lines look like a saving, so a fall in coverage fails."""
+"""Check that the traces are as complete as the baseline's. Lost log lines would look like a saving."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,16 +23,21 @@ _LOSSES = {
 _SHARE_NOISE = 0.1  # of calls; which ones are logged in full varies from run to run
 _ZERO_NOISE = 0.05  # of calls; now and then a reply really is empty
 _UNPAIRED_ZERO_NOISE = 0.25
-_STUB_TOKENS, _REAL_TOKENS = 1, 50  # a call; the first is what a stream's opening event says
+_STUB_TOKENS, _REAL_TOKENS = 1, 50  # tokens of a call; a stream's opening event reports 1
 _CHANCE = 0.005  # low, since losses come in bursts
 _RUNS_CHANCE = 0.025
 
 
 class _Loss(NamedTuple):
-    sentence: str
+    title: str
+    figures: str
     is_new: bool  # the baseline had none
-    chance: float  # of so large a rise, at an unchanged rate
-    unpaired_chance: float | None = None  # where it is another among different tasks
+    chance: float  # the p-value of so large a rise, at an unchanged rate
+    unpaired_chance: float | None = None  # a second p-value, which must also hold if the tasks differ
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.title}: {self.figures}"
 
 
 def coverage(
@@ -67,7 +72,7 @@ def coverage(
         )
         return Result("coverage", "Coverage", "inconclusive", sentence)
     if gains := list(_losses(audit, baseline)):
-        names = ", ".join(gain.sentence.partition(":")[0].lower() for gain in gains)
+        names = ", ".join(gain.title.lower() for gain in gains)
         sentence = (
             f"Coverage rose: the baseline had more {names}, so a rise in cost may be spending that it "
             "missed. Save a new baseline."
@@ -77,7 +82,7 @@ def coverage(
 
 
 def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """A call without cache counts is priced as uncached."""
+    """Yield a warning if many calls lack cache counts, since those calls are priced as uncached."""
     old, new = (each.coverage.calls_without_cache_counts / _calls(each) for each in (baseline, audit))
     if abs(new - old) > _SHARE_NOISE:
         yield (
@@ -89,7 +94,7 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _is_sure(loss: _Loss, sample: Sample) -> bool:
-    """Other tasks lose other things, and a loss that the baseline had too varies by chance."""
+    """Whether a loss is beyond chance. On paired cases, a kind of loss that is new always is."""
     if sample.paired:
         return loss.is_new or loss.chance <= _CHANCE
     return loss.chance <= _CHANCE and (loss.unpaired_chance or 0.0) <= _RUNS_CHANCE
@@ -97,11 +102,8 @@ def _is_sure(loss: _Loss, sample: Sample) -> bool:
 
 def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
     old, new = _without_usage(baseline), _without_usage(audit)
-    sentence = (
-        f"Calls without usage: {new:,} of {_calls(audit):,}, "
-        f"against {old:,} of {_calls(baseline):,} in the baseline."
-    )
-    yield from _if_more(sentence, old, _calls(baseline), new, _calls(audit))
+    figures = f"{new:,} of {_calls(audit):,}, against {old:,} of {_calls(baseline):,} in the baseline."
+    yield from _if_more("Calls without usage", figures, old, _calls(baseline), new, _calls(audit))
     for key, title in _LOSSES.items():
         yield from _rise(baseline, audit, key, title)
 
@@ -110,9 +112,9 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
     old, new = getattr(baseline.coverage, key), getattr(audit.coverage, key)
     place = next((each for each in audit.coverage.places if each.kind == key), None)
     where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
-    sentence = f"{title}: {new:,}, against {old:,} in the baseline.{where}"
-    for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
-        if key == "skipped_files":  # one may have held any number of runs
+    figures = f"{new:,}, against {old:,} in the baseline.{where}"
+    for loss in _if_more(title, figures, old, len(baseline.runs), new, len(audit.runs)):
+        if key == "skipped_files":  # one file may have held any number of runs
             yield loss._replace(chance=0.0)
         elif key == "children_without_log" and is_recent(baseline) and is_recent(audit):
             was, now = (  # one session may lose all its logs, so runs are counted
@@ -125,25 +127,23 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
 
 
 def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
-    """Now and then a child does end on a tool, so it is taken for new only in most runs."""
+    """Yield a loss if more runs have a child's log that stops early. It is new only if most runs do."""
     old, new = (sum(bool(run.children_cut_short) for run in side.runs) for side in (baseline, audit))
-    sentence = (
-        f"Runs in which a subagent's log stops before its answer: {new:,} of {len(audit.runs):,}, "
-        f"against {old:,} of {len(baseline.runs):,} in the baseline."
-    )
-    for loss in _if_more(sentence, old, len(baseline.runs), new, len(audit.runs)):
+    title = "Runs in which a subagent's log stops before its answer"
+    figures = f"{new:,} of {len(audit.runs):,}, against {old:,} of {len(baseline.runs):,} in the baseline."
+    for loss in _if_more(title, figures, old, len(baseline.runs), new, len(audit.runs)):
         if is_recent(baseline):
             yield loss._replace(is_new=not old and 2 * new > len(audit.runs))
 
 
-def _if_more(sentence: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
-    """A larger suite may lose more at the same rate, and a smaller one the same at a higher rate."""
+def _if_more(title: str, figures: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
+    """Yield a loss only if both its count and its rate rose, since the suites may differ in size."""
     if new > old and new * old_size > old * new_size:
-        yield _Loss(sentence, not old, chance.of_counts(old, old_size, new, new_size))
+        yield _Loss(title, figures, not old, chance.of_counts(old, old_size, new, new_size))
 
 
 def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
-    """Some exporters write 0 for a count that they lack, as when a response is streamed."""
+    """Report a rise in calls with a zero count, which some exporters write for a count that they lack."""
     if is_recent(baseline) and is_recent(audit):
         old, new = (sum(run.calls_undercounted for run in side.runs) for side in (baseline, audit))
     else:  # an older audit shows them only where they are all of an agent's calls
@@ -156,8 +156,9 @@ def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
 
 
 def _emptied_agents(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """An agent with few of the calls may still make most of the bill."""
-    stub = 0 if audit.coverage.placeholder_output_calls else _STUB_TOKENS  # those are compared as a share
+    """Report agents whose calls now count almost no tokens. Few calls may make most of the bill."""
+    # Placeholders are compared as a share.
+    stub = 0 if audit.coverage.placeholder_output_calls else _STUB_TOKENS
     old, new = _smaller_counts(baseline), _smaller_counts(audit)
     for agent in sorted(old.keys() & new.keys()):
         empty = sum(each <= stub for each in new[agent])
@@ -166,7 +167,7 @@ def _emptied_agents(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _smaller_counts(audit: Audit) -> dict[str, list[float]]:
-    """By agent, for each run and model: the tokens of a call, in or out."""
+    """Return, by agent, the smaller of a call's mean input and output tokens in each run and model."""
     counts = defaultdict(list)
     for agent in (agent for run in audit.runs for agent in run.agents):
         for row in agent.usage:
@@ -208,7 +209,7 @@ def _new_tiers(before: list[PricedRun], after: list[PricedRun]) -> Iterator[str]
 
 
 def _lost_scores(sample: Sample) -> Iterator[str]:
-    """A case that crashes often gets no score, which would raise the mean of the rest."""
+    """Report a rise in runs without a score. Crashed cases often have none, which raises the mean."""
     before, after = runs_in(sample.before), runs_in(sample.after)
     old, new = (sum(run.record.score is None for run in side) for side in (before, after))
     if new > old and new * len(before) > old * len(after):
@@ -219,7 +220,7 @@ def _lost_scores(sample: Sample) -> Iterator[str]:
 
 
 def _blank_rows(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """A repeat with no score hides behind the other repeats of its case."""
+    """Report a rise in rows without a score, which the other repeats of their cases would hide."""
     old, new = (side.quality.blank_rows if side.quality else None for side in (baseline, audit))
     if old is not None and new and new > old and new * len(baseline.runs) > old * len(audit.runs):
         yield f"Rows without a score: {new:,}, against {old:,} in the baseline."

@@ -60,7 +60,8 @@ def compare_definitions(
 
 
 def _cost(sample: Sample, limit: float, unknowns: list[str]) -> Result:
-    shown = replace(cost(sample).shown, low=None, high=None)  # no sampling is behind its doubt
+    # This is an estimate, so a sampling interval would mislead.
+    shown = replace(cost(sample).shown, low=None, high=None)
     title, line = "Cost per run (est.)", f"the limit of {step(limit, 'usd')}"
     if shown.change is None:
         sentence = "Cost was not checked: the baseline has no priced runs to estimate it from."
@@ -102,7 +103,10 @@ def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) ->
 
 
 def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[Result]:
-    """A baseline has only each run's mean of calls for a use, so a limit may cut more than this finds."""
+    """Fail if a new turn limit would cut off runs that succeeded.
+
+    A baseline has only the mean calls of a use in each run, so a limit may cut more than this finds.
+    """
     cuts = []
     answered = [run.record for run in runs if run.record.outcome not in FAILURES]
     for name, now in new.items():

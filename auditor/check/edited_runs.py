@@ -18,7 +18,7 @@ _WHOLE_FAMILY = "4-5"  # a version that has all three sizes
 def edited(
     baseline: Audit, old: Mapping[str, Definition], new: Mapping[str, Definition], pricer: Pricer
 ) -> tuple[Audit, list[str]]:
-    """Also returns the edits that could not be priced, in words."""
+    """Return the baseline with the edits applied to its runs, and the edits that could not be priced."""
     calls: dict[str, Counter[str]] = {}
     for each in (each for run in baseline.runs for each in run.agents):
         for row in each.usage:
@@ -54,7 +54,7 @@ def edited(
 
 
 def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> str | None:
-    """A size stands for the model of that size in the baseline, or else for a relative of the current one."""
+    """Resolve a definition's model to a priced name. A size such as `haiku` prefers the baseline's own."""
     names = [named, named.partition(":")[2], named.partition("/")[2]]
     if _SIZE.fullmatch(size := named.removesuffix("[1m]")):
         sibling = _SIZE.sub(size, pricer.listed_name(current) or current)
@@ -63,7 +63,7 @@ def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> s
 
 
 def _edited(row: Usage, threads: int, model: str | None, added_tokens: int) -> Usage:
-    """Where there is a cache, each thread pays for the added text once and then reads it."""
+    """Apply a new model and prompt size. With a cache, each thread writes the added text once."""
     first_calls = min(threads, row.calls)
     read = (
         max(0, row.cache_read_tokens + added_tokens * (row.calls - first_calls))

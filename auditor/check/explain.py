@@ -1,15 +1,18 @@
-"""Splits the change in cost per run by agent and cause, so that the parts add up to it."""
+"""Split the change in cost per run by agent and cause, so that the parts add up to the whole change."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from math import comb
 from typing import get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.check.factors import Factors, factors
 from auditor.check.outliers import case_moves
-from auditor.check.pairing import Sample
+from auditor.check.pairing import Case, Sample
+from auditor.check.priced import Line
+from auditor.pricing import Rates
 from reports.check.document import Cause, CostPart, Mover
 from reports.numbers import number, percent, tokens
 
@@ -18,9 +21,45 @@ _NOTHING_USD = 1e-12
 _MOST_MOVERS = 3
 
 
+class Prompts(Struct, frozen=True):
+    tokens: float  # input tokens of one call
+    surcharge: float  # what long-context tiers multiply the bill by
+
+
+class UnitPrices(Struct, frozen=True):
+    """Dollars per token in the base tier, over the agent's mix of models."""
+
+    input_usd: tuple[float, ...]  # in the order of `Factors.cache`
+    output_usd: float
+    models: tuple[str, ...]
+
+
+class Factors(Struct, frozen=True):
+    """An agent's cost per run as a product of factors. Each field is named after a `Cause`."""
+
+    crossings: float  # threads in a run
+    turns: float  # calls in a thread
+    prompts: Prompts
+    answers: float  # output tokens of a call
+    cache: tuple[float, ...]  # the shares of input: uncached, read, written, written for an hour
+    model: UnitPrices
+
+    @property
+    def cost_usd(self) -> float:
+        input_usd = sum(share * usd for share, usd in zip(self.cache, self.model.input_usd, strict=True))
+        call_usd = self.prompts.tokens * input_usd + self.answers * self.model.output_usd
+        return self.crossings * self.turns * call_usd * self.prompts.surcharge
+
+
+class _Entry(Struct, frozen=True):
+    weight: float  # its run's share in the mean
+    line: Line
+    rates: Rates
+
+
 def explain(sample: Sample) -> list[CostPart]:
-    """Every run of the sample must have a cost."""
-    before, after = factors(sample.before), factors(sample.after)
+    """Return the parts of the change in cost, largest first. Every run of the sample must have a cost."""
+    before, after = _agent_factors(sample.before), _agent_factors(sample.after)
     parts = [
         CostPart(
             agent, "crossings", -old.cost_usd, "agent gone", f"{_figure(old.crossings)} → 0 crossings a run"
@@ -51,7 +90,9 @@ def movers(sample: Sample) -> list[Mover]:
     ranked = sorted(
         case_moves(sample), key=lambda mover: (-abs(mover.after_usd - mover.before_usd), mover.case)
     )
-    return [each for each in ranked[:_MOST_MOVERS] if abs(each.after_usd - each.before_usd) > _NOTHING_USD]
+    return [
+        mover for mover in ranked[:_MOST_MOVERS] if abs(mover.after_usd - mover.before_usd) > _NOTHING_USD
+    ]
 
 
 def _shares(old: Factors, new: Factors) -> Iterator[tuple[Cause, float]]:
@@ -92,7 +133,7 @@ def _words(cause: Cause, old: Factors, new: Factors, cost_usd: float) -> tuple[s
 
 
 def _cache_change(old: tuple[float, ...], new: tuple[float, ...]) -> str:
-    """Names the share that moved most, and reads where they moved as much as any."""
+    """Describe the cache share that moved most. Reads count double, so that they win a tie."""
     names = {1: "read", 2: "written", 3: "written for 1 h"}
     index = max(names, key=lambda index: abs(new[index] - old[index]) * (2 if index == 1 else 1))
     return f"{percent(old[index])} → {percent(new[index])} of input {names[index]}"
@@ -104,3 +145,55 @@ def _token_change(old: float, new: float) -> str:
 
 def _figure(value: float) -> str:
     return number(value, digits=3)
+
+
+def _agent_factors(cases: list[Case]) -> dict[str, Factors]:
+    """Return each agent's factors. Every case has the same weight, as it does in cost per run."""
+    threads: dict[str, float] = defaultdict(float)
+    entries = defaultdict(list)
+    for case in cases:
+        weight = 1 / (len(case) * len(cases))
+        for run in case:
+            for agent in run.record.agents:
+                threads[agent.agent] += weight * agent.threads
+            for line in run.lines:
+                if line.rates is not None:
+                    entries[line.agent].append(_Entry(weight, line, line.rates))
+    return {agent: _factors(threads[agent], agent_entries) for agent, agent_entries in entries.items()}
+
+
+def _factors(threads: float, entries: list[_Entry]) -> Factors:
+    calls = sum(entry.weight * entry.line.usage.calls for entry in entries)
+    cost_usd = sum(entry.weight * (entry.line.cost_usd or 0.0) for entry in entries)
+    base_usd = sum(entry.weight * entry.line.cost_at(entry.rates.base) for entry in entries)
+    *inputs, (output_tokens, output_usd) = _token_classes(entries)
+    input_tokens = sum(tokens for tokens, _ in inputs)
+    models = {entry.line.model for entry in entries}
+    return Factors(
+        crossings=threads,
+        turns=calls / threads,
+        prompts=Prompts(input_tokens / calls, cost_usd / base_usd if base_usd else 1.0),
+        answers=output_tokens / calls,
+        cache=tuple(tokens / input_tokens if input_tokens else 0.0 for tokens, _ in inputs),
+        model=UnitPrices(tuple(usd for _, usd in inputs), output_usd, tuple(sorted(models))),
+    )
+
+
+def _token_classes(entries: list[_Entry]) -> Iterator[tuple[float, float]]:
+    """Yield, for each class of token, the count per run and the mean price of one token."""
+    for column in zip(*map(_tokens_and_prices, entries), strict=True):
+        tokens = [entry.weight * count for entry, (count, _) in zip(entries, column, strict=True)]
+        # A class that this side never used still needs a price, for the other side's tokens.
+        weights = tokens if any(tokens) else [entry.weight * (entry.line.tokens or 1) for entry in entries]
+        yield sum(tokens), sum(w * usd for w, (_, usd) in zip(weights, column, strict=True)) / sum(weights)
+
+
+def _tokens_and_prices(entry: _Entry) -> list[tuple[int, float]]:
+    usage, tier = entry.line.usage, entry.rates.base
+    return [
+        (max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens), tier.input_usd),
+        (usage.cache_read_tokens, tier.cache_read_usd),
+        (usage.cache_write_tokens - usage.cache_write_1h_tokens, tier.cache_write_usd),
+        (usage.cache_write_1h_tokens, tier.cache_write_1h_usd),
+        (usage.output_tokens, tier.output_usd),
+    ]

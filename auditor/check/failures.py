@@ -15,7 +15,7 @@ from reports.wording.outcomes import HOW
 
 Test = Callable[[RunRecord], bool]
 
-_CHANCE = 0.032  # five new failures and no cure are just within it; exact tests err less often than this
+_CHANCE = 0.032  # five new failures and no fixed one just reach this; exact tests err less often
 _WORDS = HOW | {"interrupted": "was interrupted", "unknown": "has no end in the log"}
 
 
@@ -28,7 +28,7 @@ def _fell_short(run: RunRecord) -> bool:
 
 
 def _did_not_finish(run: RunRecord) -> bool:
-    """An eval's timeout looks like an interrupt, and a process that is killed leaves no end."""
+    """Whether a run ended in any way but success. A timeout or a killed process logs no error."""
     return run.outcome not in ("ok", None)
 
 
@@ -45,7 +45,7 @@ _TESTS: tuple[tuple[Test, str], ...] = (
 
 
 def failures(sample: Sample, whole: Sample | None) -> Result:
-    """`whole` is all runs, where some have no case: a run that crashes early may not even log its prompt."""
+    """Check whether more runs fail. `whole` is all runs, given where some crashed before logging a case."""
     if all(run.record.outcome is None for run in runs_in(sample.after)):
         return _result("not_checked", "Failed runs were not checked: this audit has no outcomes.")
     results = [_compared(each, test, what) for each in filter(None, [sample, whole]) for test, what in _TESTS]
@@ -54,7 +54,7 @@ def failures(sample: Sample, whole: Sample | None) -> Result:
 
 
 def _of_each_agent(sample: Sample) -> Iterator[Result]:
-    """An agent that often failed in the baseline must not excuse another."""
+    """Compare each agent's failures alone, so that one that often failed before excuses no other."""
 
     def lacks(agent: str) -> Test:
         return lambda run: agent in run.unanswered
@@ -67,7 +67,7 @@ def _of_each_agent(sample: Sample) -> Iterator[Result]:
 
 
 def finished(sample: Sample) -> Sample:
-    """The runs that a saving can be stated for. Work that was lost as often before is part of the system."""
+    """Keep the runs that finished. A child's lost work excludes a run only if that became more common."""
     old, new = (_share(side, lambda run: bool(run.unanswered)) for side in (sample.before, sample.after))
     test = _fell_short if new > old else failed
     return sample.where(lambda run: not test(run.record) and run.record.outcome != "interrupted")
@@ -105,7 +105,7 @@ def _none_failed(sample: Sample) -> Result:
 
 
 def _chance(sample: Sample, test: Test) -> float:
-    """Pooling sees more on few cases, and pairing where some cases always fail."""
+    """Return the lower of two p-values: pooled, for few cases, and paired, for cases that always fail."""
     old, new = ((round(_share(side, test) * len(side)), len(side)) for side in (sample.before, sample.after))
     pooled = chance.of_rates([(old, new)])
     if not sample.paired:
@@ -128,12 +128,12 @@ def _rate(cases: list[Case], test: Test) -> chance.Rate:
 
 
 def _share(cases: list[Case], test: Test) -> float:
-    """Each case counts once, however often it ran."""
+    """Return the share of runs that meet the test. Each case counts once, however often it ran."""
     return round(fmean(fmean(test(run.record) for run in case) for case in cases), 12)
 
 
 def _details(sample: Sample, test: Test) -> Iterator[str]:
-    """The cases that did not fail before come first."""
+    """Yield a line for each way in which a case failed. Cases that did not fail before come first."""
     befores = sample.before if sample.paired else [[] for _ in sample.after]
     for was, case in sorted(zip(befores, sample.after, strict=True), key=lambda pair: _rate([pair[0]], test)):
         said = Counter(_how(run.record) for run in case if test(run.record))

@@ -1,4 +1,4 @@
-"""One figure held against a limit on how much it may rise, in words."""
+"""Hold one figure against a limit on its rise, and word the result."""
 
 import math
 

@@ -21,7 +21,7 @@ Values = NDArray[np.float64]
 FEWEST_CASES = 3  # two cases that both fail by chance would show no spread at all
 MOST_CASES = 10_000  # beyond this, "more runs" is no advice
 _TRIMMED_SHARE = 0.2  # of the cases, at each end
-_POWER_Z = 0.84  # the cases needed would settle it four times in five
+_POWER_Z = 0.84  # the z-score for 80% power
 _MOST_GROUPS = 200  # each one costs a pass over all runs
 
 
@@ -30,7 +30,7 @@ class Figure(Struct, frozen=True):
 
     value: float
     without: Values
-    weights: Values  # how much each case's noise moves it
+    weights: Values  # how much each case's noise moves the statistic
 
     def log(self) -> "Figure":
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -40,7 +40,7 @@ class Figure(Struct, frozen=True):
 class Estimate(Struct, frozen=True):
     change: float
     error: float | None  # the standard error; None where there are too few cases to tell
-    freedom: float  # degrees of
+    freedom: float  # degrees of freedom
     cases: int  # of the smaller side
     upper_tail: float = 0.975
 
@@ -66,19 +66,19 @@ class Estimate(Struct, frozen=True):
 
 
 def mean(values: Sequence[float]) -> Figure:
-    """Of values that are all equally noisy."""
+    """Return the mean of values that are all equally noisy."""
     return replace(ratio(values, [1.0] * len(values)), weights=np.ones(len(values)))
 
 
 def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Figure:
-    """Of their sums. A top's noise is taken to grow with its size."""
+    """Return sum(tops) / sum(bottoms). The noise of each top is taken to grow with its size."""
     top, bottom = np.array(tops, dtype=float), np.array(bottoms, dtype=float)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Figure(float(top.sum() / bottom.sum()), (top.sum() - top) / (bottom.sum() - bottom), top)
 
 
 def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
-    """Interpolated, as in the audit. The jackknife fails on that, so the noise is Harrell and Davis's."""
+    """Return an interpolated quantile. Its noise is Harrell and Davis's, as the plain jackknife fails."""
     values = np.concatenate(cases)
     groups = np.repeat(np.arange(len(cases)) % _MOST_GROUPS, [len(case) for case in cases])
     order = np.argsort(values, kind="stable")
@@ -97,7 +97,7 @@ def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
 
 
 def trimmed_mean(changes: Sequence[float]) -> Estimate | None:
-    """Of the middle cases, with Tukey and McLaughlin's error. None for too few to leave any out."""
+    """Return the mean of the middle cases, with Tukey and McLaughlin's error, or None for too few."""
     cases, ordered = len(changes), np.sort(changes)
     if not (cut := int(_TRIMMED_SHARE * cases)):
         return None
@@ -109,7 +109,7 @@ def trimmed_mean(changes: Sequence[float]) -> Estimate | None:
 
 
 def difference(before: Figure, after: Figure, *, paired: bool) -> Estimate | None:
-    """None where a side has no value, such as the logarithm of zero."""
+    """Estimate `after` minus `before`. Return None if a side has no value, such as the log of zero."""
     change = after.value - before.value
     if not math.isfinite(change):
         return None

@@ -28,7 +28,7 @@ def cost(sample: Sample) -> Measure:
 
 
 def typical_cost(sample: Sample) -> Measure:
-    """Logarithms are averaged within a case too, so that more repeats on one side do not raise it."""
+    """Measure the geometric mean cost. Logs are averaged within a case, so repeats do not raise it."""
 
     def figure(cases: list[Case]) -> Figure:
         logs = jackknife.mean(list(map(_log_cost, cases)))
@@ -38,7 +38,7 @@ def typical_cost(sample: Sample) -> Measure:
 
 
 def middle_cost(sample: Sample) -> Measure:
-    """The typical change without the cases that rose or fell most, where the heavy tails of repeats lie."""
+    """Measure the change in cost without the cases that rose or fell most, which are mostly noise."""
     known = sample.where(lambda run: bool(run.cost_usd))
     pairs = zip(known.before, known.after, strict=True) if known.paired else ()
     estimate = jackknife.trimmed_mean([_log_cost(now) - _log_cost(was) for was, now in pairs])
@@ -70,7 +70,7 @@ def p95_time(sample: Sample) -> Measure:
 
 
 def case_means(cases: list[Case], reading: Reading) -> list[float]:
-    """Every run must have the reading."""
+    """Return the mean reading of each case. Every run must have the reading."""
     return [fmean([reading(run) or 0.0 for run in case]) for case in cases]
 
 

@@ -1,11 +1,11 @@
-"""A baseline that release 1.0 saved. What that release did not look for is not new."""
+"""Adapt a baseline that release 1.0 saved, so that what it did not look for is not reported as new."""
 
 from msgspec.structs import replace
 
 from reports.audit.document import Audit
 from reports.audit.findings import Finding
 
-# They have since been filed under other agents, or find more.
+# Rules that now file findings under other agents, or find more, than in release 1.0.
 _REVISED = {
     ("compound-question", "note"),
     ("lethal-trifecta", "note"),
@@ -17,12 +17,12 @@ _FIRST_LATER_RULE = "answered-anyway"
 
 
 def is_recent(audit: Audit) -> bool:
-    """Its runs have outcomes, and the counts that came with them."""
+    """Whether the audit is from release 1.1 or later, whose runs have outcomes and related counts."""
     return all(run.outcome is not None for run in audit.runs)
 
 
 def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
-    """Fills in what only the newer audit can know: how the very same runs ended, and its new doubts."""
+    """Fill an old baseline in from the new audit: the outcomes of identical runs, and new kinds of gap."""
     if is_recent(baseline):
         return baseline
     now = {run.id: run for run in audit.runs}
@@ -40,7 +40,7 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
 
 
 def could_have_had(baseline: Audit, finding: Finding) -> bool:
-    """Whether the baseline's rules would have filed it in the same way."""
+    """Whether the release that saved the baseline would have reported this finding in the same way."""
     rules = {each.rule for each in baseline.rules}
     if not rules:
         return True

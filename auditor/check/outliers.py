@@ -17,7 +17,7 @@ _FLUKE_FACTOR = 5
 
 
 def runaways(sample: Sample, limit: float) -> list[Mover]:
-    """Those that rose beyond any doubt, if they alone take the bill over the limit. The dearest first."""
+    """Return the cases whose cost rose beyond any noise, if they alone break the limit. Largest first."""
     if not sample.paired:
         return _unpaired_runaways(sample, limit)
     moves = [move for move in case_moves(sample) if move.before_usd and move.after_usd]
@@ -37,7 +37,7 @@ def runaways(sample: Sample, limit: float) -> list[Mover]:
 
 
 def _unpaired_runaways(sample: Sample, limit: float) -> list[Mover]:
-    """With no pair, a case is held against the dearest of the baseline."""
+    """Find runaway cases without pairs, by comparing with the baseline's most expensive case."""
     before, after = (case_means(side, lambda run: run.cost_usd) for side in (sample.before, sample.after))
     logs = [math.log(each) for each in before if each]
     if len(logs) < _FEWEST_UNPAIRED or fmean(after) <= (1 + limit) * fmean(before):

@@ -25,14 +25,14 @@ _PAIRED_BY = {"case": "case id", "prompt": "first prompt", "run": "run id (these
 
 
 class Sample(Struct, frozen=True):
-    """Where it is paired, the two lists hold the same cases in the same order."""
+    """The cases of both sides. If `paired`, the two lists hold the same cases in the same order."""
 
     before: list[Case]
     after: list[Case]
     paired: bool
 
     def where(self, known: Callable[[PricedRun], bool]) -> "Sample":
-        """Without the runs that lack a figure, and without any pair that this breaks."""
+        """Keep the runs for which `known` holds, and drop any pair that loses one side."""
         before, after = ([list(filter(known, case)) for case in side] for side in (self.before, self.after))
         if not self.paired:
             return Sample(list(filter(None, before)), list(filter(None, after)), paired=False)
@@ -60,7 +60,7 @@ def unpaired(before: list[PricedRun], after: list[PricedRun]) -> Sample:
 
 
 def case_name(case: Case) -> str:
-    """A fingerprint means nothing to a reader, so a case with no name goes by one of its runs."""
+    """Return a case's name for a reader. One with no name is named after its first run."""
     names = (run.record.case or run.record.case_name for run in case)
     return next(filter(None, names), f"run {case[0].record.id}")
 
@@ -77,7 +77,7 @@ def _group(runs: list[PricedRun], key: Key) -> dict[str | None, Case]:
 
 
 def _pair_the_rest(sample: Sample, old: dict[str | None, Case], new: dict[str | None, Case]) -> None:
-    """Moves to the sample those runs without the key that another key pairs."""
+    """Pair the runs that lack the main key by prompt or run id, and move them into the sample."""
     for key in ("prompt", "run"):
         was, now = _group(old.get(None, []), key), _group(new.get(None, []), key)
         for name in sorted(name for name in was if name is not None and name in now):
@@ -129,7 +129,7 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
 
 
 def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
-    """A pack's fingerprint is longer than a plain one, and starts with a tag of its key."""
+    """Whether the sides' prompts were hashed with different pack keys, which their prefixes show."""
     old, new = (
         {run.record.prompt[:-_PLAIN_DIGITS] for run in side if run.record.prompt} for side in (before, after)
     )
@@ -137,7 +137,7 @@ def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
 
 
 def _stock_prompt(runs: list[PricedRun]) -> str | None:
-    """A prompt that starts most runs is a command, such as `/implement`, whose task is somewhere else."""
+    """Return the prompt that starts most runs, if any. It is a command, and tells no cases apart."""
     prompt, uses = Counter(run.record.prompt for run in runs).most_common(1)[0]
     return prompt if 2 * uses > len(runs) else None
 

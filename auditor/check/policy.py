@@ -24,7 +24,7 @@ _SEVERITIES = get_args(Severity)
 
 
 def overridden(policy: Policy, limits: Mapping[str, object]) -> Policy:
-    """A limit that is `None` leaves the policy's own."""
+    """Return the policy with these limits applied. A limit of `None` keeps the policy's own."""
     given = {key: value for key, value in limits.items() if value is not None}
     if unknown := sorted(limits.keys() - set(Policy.__struct_fields__)):
         raise InputError(f"{unknown[0]} is no limit. The limits are {', '.join(Policy.__struct_fields__)}.")
@@ -41,7 +41,7 @@ def overridden(policy: Policy, limits: Mapping[str, object]) -> Policy:
 
 
 def require_agents(policy: Policy, agents: set[str]) -> None:
-    """A budget for a misspelt agent could never be exceeded."""
+    """Raise if a budget names an unknown agent, since such a budget could never be exceeded."""
     known = {name.lower(): name for name in sorted(agents)}
     for name in sorted(policy.max_agent_cost_usd.keys() - agents):
         close = get_close_matches(name.lower(), known, 1)
@@ -98,7 +98,7 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
 
 
 def new_boundaries(baseline: Audit, audit: Audit) -> Result:
-    """One that the baseline had is not new, whatever its verdict was, nor is one that only moved up."""
+    """Fail on a new boundary that fails all gates. One that only moved to another parent is not new."""
     known = {(each.parent, each.child) for each in baseline.boundaries} | set(moved_from(baseline, audit))
     new = [each for each in audit.boundaries if (each.parent, each.child) not in known]
     name, title = "new_boundaries", "New boundaries"
@@ -112,7 +112,7 @@ def new_boundaries(baseline: Audit, audit: Audit) -> Result:
 
 
 def new_findings(baseline: Audit, audit: Audit, severity: Severity) -> Result:
-    """A finding is its rule and its agent: its message holds figures that differ from run to run."""
+    """Fail on new findings at or above `severity`. Findings are matched by rule and agent alone."""
 
     def serious(findings: list[Finding]) -> list[Finding]:
         return [each for each in findings if _SEVERITIES.index(each.severity) >= _SEVERITIES.index(severity)]

@@ -20,7 +20,7 @@ class Line(Struct, frozen=True):
     model: str  # one name for all its spellings
     usage: Usage
     rates: Rates | None
-    unlisted_tier: bool = False  # it has the standard rates, for want of its own
+    unlisted_tier: bool = False  # its price tier is not listed, so it has the standard rates
 
     @property
     def tokens(self) -> int:
@@ -32,7 +32,7 @@ class Line(Struct, frozen=True):
 
     @property
     def spans_tiers(self) -> bool:
-        """Its calls were one tier when they were recorded, and are not at these rates."""
+        """Whether today's rates put these calls in several long-context tiers, though they were in one."""
         usage = self.usage
         if self.rates is None or not usage.largest_prompt_tokens:
             return False
@@ -88,6 +88,6 @@ def price(audit: Audit, pricer: Pricer, day: date) -> list[PricedRun]:
 
 
 def unpriced_share(runs: list[PricedRun]) -> float:
-    """Of tokens."""
+    """Return the share of the runs' tokens that have no price."""
     unpriced = sum(line.tokens for run in runs for line in run.lines if line.rates is None)
     return unpriced / sum(run.tokens or 0 for run in runs) if unpriced else 0.0

@@ -13,7 +13,7 @@ from reports.check.document import Difference, Result, Status
 from reports.check.words import amount, interval
 from reports.numbers import number, percent
 
-_FALSE_ALARMS = 0.01  # for all the other metrics together
+_FALSE_ALARMS = 0.01  # the false alarm rate for all the other metrics together
 _LEAST_WORK_SHARE = 0.1  # of the tokens
 
 
@@ -26,7 +26,7 @@ def quality(
     *,
     cheaper: bool,
 ) -> Result:
-    """`cheaper` means beyond noise. It turns the burden of proof: a saving must not come with any drop."""
+    """Check the mean score. If the system is `cheaper` beyond noise, even an uncertain drop fails."""
     scored = sample.where(lambda run: run.record.score is not None)
     if before and not after:
         # Release 1.0 let this through, so its baselines fail only beside a saving or a limit on scores.
@@ -66,7 +66,7 @@ def quality(
 
 
 def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
-    """The pass rate and a file's other metrics must not fall beyond noise behind a steady score."""
+    """Check that the pass rate and other metrics did not fall beyond noise behind a steady score."""
 
     def metric(name: str) -> Reading:
         return lambda run: run.record.other_scores.get(name)
@@ -95,7 +95,7 @@ def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
 
 
 def vanished_work(tokens: Difference | None, scores: Quality | None, wording: Wording) -> list[Result]:
-    """A system that answers at once, without doing the task, raises no error."""
+    """Flag unscored runs whose tokens nearly vanished: they may answer without doing the task."""
     if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
         return []
     sentence = (

@@ -13,13 +13,13 @@ from auditor.system.model import System
 from reports.audit.document import Audit
 from reports.numbers import count, percent
 
-# Of log cost between repeats of a task. docs/accuracy.md has the public sets that it lies among.
+# The standard deviation of log cost between repeats of a task. docs/accuracy.md lists public sets.
 USUAL_REPEAT_SPREAD = 0.35
 _FEWEST_REPEATS = 4  # degrees of freedom; a spread from fewer says little
 
 
 class TrialSize(Struct, frozen=True):
-    """Runs on each side that would show the change four times in five. None: too many, or no way to tell."""
+    """The runs needed on each side for 80% power. `None` means too many, or no way to tell."""
 
     same_tasks: int | None
     any_tasks: int | None
@@ -28,7 +28,7 @@ class TrialSize(Struct, frozen=True):
 
 
 def runs_to_show(audit: Audit, change_share: float, system: System | None = None) -> TrialSize:
-    """`change_share` is of cost per run: -0.25 for a saving of a quarter."""
+    """Size a trial for a change in cost per run. `change_share` is -0.25 for a saving of a quarter."""
     runs = price(audit, Pricer(system.models if system else {}), price_day(audit))
     priced = any(run.cost_usd for run in runs)
     sizes: dict[str, list[float]] = defaultdict(list)
@@ -44,7 +44,7 @@ def runs_to_show(audit: Audit, change_share: float, system: System | None = None
     else:  # repeats of one task differ no more than runs of any task do
         within = min(USUAL_REPEAT_SPREAD**2, math.inf if between is None else between)
     distance = abs(math.log1p(max(change_share, -0.999)))
-    # The dear cases make most of a bill, so it is as noisy as if there were fewer.
+    # Expensive cases make most of a bill, so it is as noisy as if there were fewer cases.
     same = _runs(within * (1 + (between or 0.0)), distance)
     other = None if between is None else _runs(between, distance)
     if same and other:

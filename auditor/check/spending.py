@@ -1,18 +1,27 @@
-"""The results for cost, tokens and time, and the runs that they are stated for."""
+"""Check cost, tokens and time against their limits, and choose the runs that they are stated for."""
+
+import math
 
 from msgspec.structs import replace
 
-from auditor.check import measures
-from auditor.check.cost import cost
+from auditor.check import measures, outliers
 from auditor.check.failures import finished
-from auditor.check.increases import limited
+from auditor.check.increases import limited, moved
+from auditor.check.measures import Measure
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.priced import SLIGHT_SHARE, unpriced_share
+from auditor.check.verdict import Verdict, judge
 from auditor.system.model import Policy
 from reports.check.document import Result
-from reports.numbers import count, percent
+from reports.check.words import step
+from reports.numbers import count, percent, usd
 
 DEFAULT_COST_LIMIT = 0.1
+
+
+# The test of the mean gives a false alarm on up to 2.5% of unchanged systems. The two extra tests overlap
+# with it and with each other, so they use a stricter tail.
+_UPPER_TAIL = 0.985
 
 
 def cost_limit(policy: Policy) -> float:
@@ -20,29 +29,33 @@ def cost_limit(policy: Policy) -> float:
 
 
 def spending(sample: Sample, policy: Policy) -> tuple[list[Result], Sample]:
-    """Cost comes first. A saving is stated for the runs that finished, but a rise counts in any run."""
+    """Return the results, cost first, and the sample behind them.
+
+    A saving is stated only for the runs that finished, but a rise counts in any run.
+    """
     results, done = _results(sample, sample, policy), finished(sample)
     left_out = _runs(sample) - _runs(done)
     if not left_out:
         return results, sample
-    of_done = _results(done, sample, policy)
-    if _rise(results) > max(_rise(of_done), (False, 0.0)):
+    done_results = _results(done, sample, policy)
+    if _rise(results) > max(_rise(done_results), (False, 0.0)):
         return results, sample
     if done.before and done.after:
         runs = f"{left_out:,} of {count(_runs(sample), 'run')}"
         note = f"The figures are for the runs that finished, and leave out {runs}."
-        first = replace(of_done[0], details=[*of_done[0].details, note])
+        first = replace(done_results[0], details=[*done_results[0].details, note])
     else:
-        first = replace(of_done[0], sentence="Cost cannot be compared: no case finished on both sides.")
+        first = replace(done_results[0], sentence="Cost cannot be compared: no case finished on both sides.")
     # A limit that the failed runs break is still broken.
     rest = [
-        all_ if all_.status == "fail" else own for all_, own in zip(results[1:], of_done[1:], strict=True)
+        of_all if of_all.status == "fail" else of_finished
+        for of_all, of_finished in zip(results[1:], done_results[1:], strict=True)
     ]
     return [first, *rest], done
 
 
 def is_cheaper(results: list[Result]) -> bool:
-    """Beyond noise. Tokens decide only where cost cannot be compared."""
+    """Whether cost fell beyond noise. Tokens decide only where cost cannot be compared."""
     bill = results[0].measured
     shown = bill if bill and bill.change is not None else results[1].measured
     return shown is not None and shown.high is not None and shown.high < 0
@@ -58,7 +71,7 @@ def _rise(results: list[Result]) -> tuple[bool, float]:
 
 
 def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
-    """A figure with no limit is shown, and not checked. Cost per pass always counts the `whole` bill."""
+    """Hold each figure against its limit, if it has one. Cost per pass always uses the `whole` sample."""
     limit = cost_limit(policy)
     unpriced = unpriced_share(runs_in(whole.before)), unpriced_share(runs_in(whole.after))
     stand_in = policy.max_token_increase is None and max(unpriced) > SLIGHT_SHARE
@@ -67,7 +80,7 @@ def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
     if stand_in:
         tokens = replace(tokens, details=["Tokens stand in for cost, since a model has no price."])
     results = [
-        _less_unpriced(cost(sample, limit), *unpriced),
+        _less_unpriced(_cost_result(sample, limit), *unpriced),
         tokens,
         limited("time", "p95 time", measures.p95_time(sample), policy.max_time_increase),
     ]
@@ -88,3 +101,48 @@ def _less_unpriced(result: Result, before_share: float, after_share: float) -> R
         sentence = "Cost cannot be compared, since work moved to or from a model that has no price."
         return Result("cost", result.title, "inconclusive", sentence, [left_out], limit=result.limit)
     return replace(result, details=[*result.details, left_out])
+
+
+def _cost_result(sample: Sample, limit: float) -> Result:
+    """Check whether cost per run rose above its limit.
+
+    A few expensive cases make most of a bill and most of its noise. So where the mean is inconclusive, three
+    more signs count: a rise in the typical case, a rise in the middle cases, and a case that ran away.
+    """
+    bill, typical = measures.cost(sample), measures.typical_cost(sample)
+    line = math.log1p(limit)
+    verdict = judge(bill.estimate, line) if bill.estimate else None
+    sentence, details = None, []
+    if bill.estimate and verdict and verdict.status == "inconclusive":
+        overall = moved("Cost per run", bill.shown, limit)
+        if ran_away := outliers.runaways(bill.sample, limit):
+            verdict = Verdict("fail")
+            sentence = (
+                f"Cost per run changed by {step(bill.shown.change, 'usd', line=limit)}, above the limit of "
+                f"{step(limit, 'usd')}: {count(len(ran_away), 'case')} ran away, beyond any noise."
+            )
+            details = [
+                f"{mover.case}: {usd(mover.before_usd, digits=3)} → {usd(mover.after_usd, digits=3)}"
+                for mover in ran_away
+            ]
+        elif bill.estimate.change > 0 or outliers.rose_but_for_flukes(bill.sample):
+            signs = {"a typical case": typical, "the middle cases": measures.middle_cost(sample)}
+            verdict, name = _verdict_from_signs(verdict, signs, line)
+            if name:
+                rose = moved(f"The cost of {name}", signs[name].shown, limit)
+                sentence = f"{rose}, above the limit of {step(limit, 'usd')}. {overall}."
+    result = limited("cost", "Cost per run", bill, limit, verdict)
+    return replace(result, typical=typical.shown, sentence=sentence or result.sentence, details=details)
+
+
+def _verdict_from_signs(
+    verdict: Verdict, signs: dict[str, Measure], line: float
+) -> tuple[Verdict, str | None]:
+    needed = [verdict.cases_needed]
+    for name, sign in signs.items():
+        if sign.estimate and sign.estimate.change > line:
+            second = judge(replace(sign.estimate, upper_tail=_UPPER_TAIL), line)
+            if second.status == "fail":
+                return second, name
+            needed.append(second.cases_needed)
+    return Verdict("inconclusive", min(filter(None, needed), default=None)), None

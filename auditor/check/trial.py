@@ -15,7 +15,7 @@ _COLLAPSE = "collapse"
 def trial(
     baseline: Audit, audit: Audit, sample: Sample, cost: Result, wording: Wording
 ) -> PredictionCheck | None:
-    """Traces do not show which settings were changed, so a plan is taken to be carried out."""
+    """Compare a plan's predicted saving with the measured one, assuming that the plan was carried out."""
     plan = baseline.plan
     if plan.search != "given" or all(spec.kind == _COLLAPSE for spec in baseline.planned_changes()):
         return _of_roadmap(baseline, sample, cost, wording)
@@ -29,7 +29,7 @@ def trial(
 
 
 def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording) -> PredictionCheck | None:
-    """Only beside a saving: most checks are of changes that have nothing to do with it."""
+    """Compare with the baseline's roadmap, but only if cost or time fell. Most checks are unrelated."""
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):
         return None
@@ -52,7 +52,7 @@ def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording)
 
 
 def _fell(shown: Difference | None) -> bool:
-    """Beyond noise, where there are runs enough to tell."""
+    """Whether a figure fell, and did so beyond noise if there are enough runs for an interval."""
     return shown is not None and (shown.change or 0.0) < 0 and (shown.high is None or shown.high < 0)
 
 

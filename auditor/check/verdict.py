@@ -29,7 +29,7 @@ def judge(estimate: Estimate, limit: float) -> Verdict:
 
 
 def advice(verdict: Verdict, estimate: Estimate, sample: Sample) -> tuple[int | None, str]:
-    """For an inconclusive verdict: the runs that would tell, at today's repeats, and that as a sentence."""
+    """Return the runs that would settle an inconclusive verdict, and a sentence that says so."""
     cases = verdict.cases_needed
     if cases is None and estimate.error is None:
         return None, "One case makes the whole figure, so it has no interval."

@@ -1,4 +1,4 @@
-"""Rates and rules for a model on a day: the description first, then the public table."""
+"""Look up a model's rates and rules on a day. A description's prices override the public table."""
 
 import re
 from collections.abc import Mapping
@@ -9,17 +9,19 @@ from msgspec.structs import replace
 
 from auditor.model import ModelCall
 from auditor.pricing.listings import find_listing, is_local
-from auditor.pricing.overrides import negotiated
 from auditor.pricing.provider_rules import ModelRules, as_of_s, listed_rules
-from auditor.pricing.rates import Rates, marked_up, with_long_writes
+from auditor.pricing.rates import Rates, Tier, marked_up, with_long_writes
 from auditor.pricing.table import Listing, Period
 from auditor.system.model import Model
 
 _NO_OVERRIDES = Model()
 
 
+_NO_DISCOUNTS = Tier(0, 1.0, 1.0, 1.0, 1.0, 1.0)
+
+
 class Pricer:
-    """`None` always means unpriced, never free."""
+    """Prices model calls. A result of `None` always means unpriced, never free."""
 
     def __init__(self, models: Mapping[str, Model] | None = None) -> None:
         self._models = models or {}
@@ -35,7 +37,7 @@ class Pricer:
         at_s: float | None = None,
         price_tier: str | None = None,
     ) -> Rates | None:
-        """A tier with no listed price has the standard rates."""
+        """Return a model's rates at a time. A price tier with no listed price gets the standard rates."""
         listing = self._listing(model, provider)
         at_s = as_of_s() if at_s is None else at_s
         rates = listing.rates_at(at_s)
@@ -49,7 +51,7 @@ class Pricer:
         return fixed or self.rates(call.model, call.provider, call.start_s or call.end_s, call.price_tier)
 
     def cost_usd(self, call: ModelCall) -> float | None:
-        """Of the counts that the call has; `None` if it has none."""
+        """Return the cost of the token counts that the call has, or `None` without counts or a price."""
         rates = self.rates_of(call)
         if rates is None or (call.input_tokens is None and call.output_tokens is None):
             return None
@@ -65,7 +67,7 @@ class Pricer:
         )
 
     def listed_name(self, model: str | None, provider: str | None = None) -> str:
-        """One name for all spellings and dated releases of a model."""
+        """Return the one name that stands for all spellings and dated releases of a model."""
         return self._listing(model, provider).id
 
     def same_family(self, model: str | None, other: str | None) -> bool:
@@ -89,7 +91,7 @@ class Pricer:
         return self._rules[model, provider, day_s]
 
     def unlisted_tiers(self, model: str | None, provider: str | None, price_tier: str) -> list[str]:
-        """The parts of a call's tier that `rates` has no price for."""
+        """Return the parts of a call's price tier for which `rates` has no price."""
         listing = self._listing(model, provider)
         return [name for name in price_tier.split("+") if listing.markup_at(name, as_of_s()) is None]
 
@@ -99,7 +101,7 @@ class Pricer:
         return {key for key in keys if key is not None}
 
     def has_own_price(self, model: str | None, provider: str | None = None) -> bool:
-        """Whether the description prices it, so that a log's dollars are bound to differ."""
+        """Whether the description prices the model, so that a log's stated cost is bound to differ."""
         given = self._overrides(model, self.listed_name(model, provider))
         return any(getattr(given, key) is not None for key in Model.__struct_fields__ if "usd" in key)
 
@@ -110,7 +112,7 @@ class Pricer:
         return _NO_OVERRIDES if key is None else self._models[key]
 
     def _key_of_overrides(self, model: str | None, listed_name: str) -> str | None:
-        """A logged name is matched first, so `claude-sonnet-4-5` also covers its dated releases."""
+        """Find the description's entry by logged name, or else by the name shared by dated releases."""
         own = self._described(key := self._key(model))
         only_names = own == Model(alias=own.alias, provider=own.provider)
         return self._key(listed_name) if only_names else key
@@ -131,7 +133,7 @@ class Pricer:
         long_write_factor = listed_rules(listing.id, as_of_s()).get("long_write_factor")
         periods = []
         for period in listing.periods:
-            rates = period.rates if given is _NO_OVERRIDES else negotiated(period.rates, given)
+            rates = period.rates if given is _NO_OVERRIDES else _negotiated(period.rates, given)
             if rates and long_write_factor and not rates.long_writes_priced:
                 rates = with_long_writes(rates, long_write_factor)
             periods.append(replace(period, rates=rates))
@@ -144,3 +146,47 @@ class Pricer:
 @cache
 def _family(listed_name: str) -> str:
     return re.split(r"[-./]", listed_name)[0]
+
+
+def _negotiated(listed: Rates | None, model: Model) -> Rates | None:
+    """Apply a description's prices. A cache price that it omits keeps its ratio to the input price."""
+    if listed is None and None in (model.input_usd_per_mtok, model.output_usd_per_mtok):
+        return None
+    old = listed.base if listed else _NO_DISCOUNTS
+    input_usd = _per_token(model.input_usd_per_mtok, old.input_usd)
+    scale = _ratio(input_usd, old.input_usd)
+    write_usd = _per_token(model.cache_write_usd_per_mtok, old.cache_write_usd * scale)
+    base = Tier(
+        0,
+        input_usd,
+        _per_token(model.output_usd_per_mtok, old.output_usd),
+        _per_token(model.cache_read_usd_per_mtok, old.cache_read_usd * scale),
+        write_usd,
+        _per_token(model.cache_write_1h_usd_per_mtok, max(write_usd, old.cache_write_1h_usd * scale)),
+    )
+    tiers = listed.long_context if listed else ()
+    if model.long_context_tokens is not None:
+        tiers = (replace(tiers[0] if tiers else old, above_tokens=model.long_context_tokens),)
+    has_1h = model.cache_write_1h_usd_per_mtok is not None or bool(listed and listed.long_writes_priced)
+    return Rates(base, tuple(_long_context(base, old, tier, model) for tier in tiers), has_1h)
+
+
+def _long_context(base: Tier, old_base: Tier, old: Tier, model: Model) -> Tier:
+    input_factor = model.long_context_input_factor or _ratio(old.input_usd, old_base.input_usd)
+    output_factor = model.long_context_output_factor or _ratio(old.output_usd, old_base.output_usd)
+    return Tier(
+        old.above_tokens,
+        base.input_usd * input_factor,
+        base.output_usd * output_factor,
+        base.cache_read_usd * input_factor,
+        base.cache_write_usd * input_factor,
+        base.cache_write_1h_usd * input_factor,
+    )
+
+
+def _per_token(given_usd_per_mtok: float | None, otherwise_usd: float) -> float:
+    return otherwise_usd if given_usd_per_mtok is None else given_usd_per_mtok / 1e6
+
+
+def _ratio(new: float, old: float) -> float:
+    return new / old if old else 1.0

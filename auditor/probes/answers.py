@@ -1,13 +1,14 @@
-"""What a child's result says of itself, and whether it keeps to the declared schemas."""
+"""Probe a child's result: the status that it states, its JSON shape, and whether it fits the schemas."""
 
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 from auditor.model import Answer
+from auditor.model.observed import Shape
 from auditor.probes.schemas import SchemaCheck
-from auditor.probes.shape import shape_of
 from auditor.probes.text import Content, as_text, decoded, fingerprint
 from auditor.system.model import System
 
@@ -26,6 +27,24 @@ _OPENING_WORD = re.compile(r"[\s#*]*([A-Z_]{4,})\**(?:$|[:.\n]| [-—] )")
 _HEAD_CHARS = 300
 _FENCE = re.compile(r"^```(?:json)?[ \t]*\r?\n(?=\s*[{\[])", re.M)
 _WRAPPERS = ("result", "output", "response")
+
+
+_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+_FIELD_NAME = re.compile(r"[A-Za-z_][A-Za-z_-]{0,39}\d{0,2}").fullmatch
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_COMMON_FIELD_TEXT = """
+    action amount analysis answer approved assumption body category change check citation claim code column
+    comment confidence content context count coverage data date decision description detail error evidence
+    explanation fact file finding fix id impact issue item key kind label level limitation line link location
+    message name next note number ok outcome output passed path plan priority problem query question quote
+    rating rationale reason reasoning recommendation reference report response result risk rule score severity
+    snippet source state status step success suggestion summary tag task test text title topic total type url
+    value verdict version warning
+"""
+_COMMON_FIELD_WORDS = frozenset(word + ending for word in _COMMON_FIELD_TEXT.split() for ending in ("", "s"))
+_MAX_DEPTH = 3
+_MAX_FIELDS = 30
+_MAX_ITEMS = 20
 
 
 def status_word(text: str) -> str:
@@ -60,7 +79,7 @@ class AnswerProbe:
             if 2 * embedded[1] >= len(value):  # otherwise it is a quotation in a report
                 value = embedded[0]
         if not isinstance(value, str):
-            answer.shape = shape_of(value)
+            answer.shape = _shape_of(value)
         answer.status = self._statuses.get(status_word(_stated_status(value)))
         if answer.status and isinstance(value, dict):
             codes = {v for k, v in value.items() if "reason" in str(k).lower() and isinstance(v, str)}
@@ -71,7 +90,7 @@ class AnswerProbe:
         return answer
 
     def _faults(self, forms: list[object]) -> dict[str, str]:
-        """Readers learn whose answer it is later, so it is tried against every agent's schema."""
+        """Check the answer against every agent's schema, since readers learn whose it is only later."""
         found = {}
         for name, check in self._checks.items():
             fault = check.fault(forms[-1])
@@ -83,7 +102,7 @@ class AnswerProbe:
 
 
 def _unwrapped(value: Content) -> Content:
-    """Without the envelope that a framework puts round a tool's result."""
+    """Remove the envelope that a framework puts around a tool's result."""
     inner: object = None
     if isinstance(value, dict) and len(value) == 1:
         inner = next((value[key] for key in _WRAPPERS if key in value), None)
@@ -95,7 +114,7 @@ def _unwrapped(value: Content) -> Content:
 
 
 def _embedded_json(text: str) -> tuple[Content, int] | None:
-    """The object that opens the text, or else its last fenced one, with its length."""
+    """Return the JSON that opens the text, or else its last fenced block, with its length."""
     text = text.lstrip()
     if not text.startswith("{"):
         fences = list(_FENCE.finditer(text)) if "```" in text else []
@@ -126,3 +145,38 @@ def _listed_values(schema: object) -> Iterator[str]:
     if isinstance(schema, list):
         for part in schema:
             yield from _listed_values(part)
+
+
+def _shape_of(value: object) -> Shape:
+    """Return the keys and types of a JSON value, without the values and without keys that may be data."""
+    return sorted(set(_walk(value, "", 0)))
+
+
+def _walk(value: object, place: str, depth: int) -> Iterator[tuple[str, str]]:
+    yield place, _TYPES.get(type(value), "null")
+    if depth == _MAX_DEPTH:
+        return
+    if isinstance(value, list):
+        for item in value[:_MAX_ITEMS]:
+            yield from _walk(item, f"{place}.[]", depth + 1)
+    elif isinstance(value, dict):
+        for key in _field_names(value):
+            yield from _walk(value[key], f"{place}.{key}", depth + 1)
+
+
+def _field_names(value: dict[Any, Any]) -> list[str]:
+    """Return the keys that are surely field names, and not data such as people's names in a map.
+
+    A map's values are all of one type, and a record's seldom are.
+    """
+    if len(value) > _MAX_FIELDS or not all(isinstance(key, str) and _FIELD_NAME(key) for key in value):
+        return []
+    types = {float if type(item) is int else type(item) for item in value.values() if item is not None}
+    is_record = len(types) > 1 and any(map(_is_common_field, value))
+    return [key for key in value if _is_common_field(key) or (is_record and key[0].islower())]
+
+
+@lru_cache(maxsize=1024)
+def _is_common_field(key: str) -> bool:
+    words = _WORD.findall(key)
+    return bool(words) and all(word.lower() in _COMMON_FIELD_WORDS for word in words)

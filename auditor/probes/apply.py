@@ -1,4 +1,4 @@
-"""The probes that readers call. Without a description each costs a few microseconds."""
+"""The probes through which readers turn text into sizes and fingerprints. Each takes microseconds."""
 
 import re
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 from auditor.model import Answer, Brief, Gaps, ToolCall
 from auditor.probes.answers import AnswerProbe
 from auditor.probes.declared import DeclaredChecks
-from auditor.probes.shell import only_looks
 from auditor.probes.text import Content, as_path, as_text, decoded, fingerprint, without_secrets
 from auditor.system.model import System
 
@@ -26,7 +25,8 @@ _PART_ARGUMENTS = frozenset(
         "tail",
     }
 )
-# Beside a command or a prompt these only label it for a person. Elsewhere they may be the substance.
+# Next to a command or a prompt, these arguments are only labels for a person. Elsewhere they may be the real
+# content.
 _LABELS = frozenset({"description", "explanation", "justification"})
 _LABELLED = frozenset({"command", "cmd", "prompt"})
 _KEY_PUNCTUATION_CHARS = len(',"":""')
@@ -37,8 +37,21 @@ _REPLIES = (
 )
 
 
+_READ_ONLY_PROGRAM = (
+    r"(?:cd|ls|pwd|cat|head|tail|wc|grep|rg|tree|stat|file|which|echo|sort|uniq|cut|nl|jq|diff|sed -n"
+    r"|find(?![^;&|\n]*-(?:exec|delete))|git (?:status|diff|log|show|ls-files|blame|rev-parse))(?![\w.-])"
+)
+# Quoted text may hold any character. Outside quotes, only stderr may be redirected, and substitution is not
+# allowed.
+_ARGUMENTS = r"""(?:[^;&|\n<>'"`$2]|'[^']*'|"[^"`$]*"|2>&1|2>/dev/null|2)*+"""
+_READ_ONLY_COMMAND = re.compile(
+    rf"\s*{_READ_ONLY_PROGRAM}{_ARGUMENTS}(?:(?:&&|\|\||[;|\n])\s*{_READ_ONLY_PROGRAM}{_ARGUMENTS})*+"
+)
+_MAX_COMMAND_CHARS = 2_000
+
+
 class Probes:
-    """No method needs to know which agent the text belongs to, since readers often learn that later."""
+    """Measures the text in traces. No method needs the agent, which readers often learn only later."""
 
     def __init__(self, system: System) -> None:
         self._doubts: set[str] = set()
@@ -46,12 +59,12 @@ class Probes:
         self._answer = AnswerProbe(system, self._doubts)
 
     def report_doubts(self, gaps: Gaps, file: str) -> None:
-        """What could not be checked since the last report."""
+        """Add a gap for everything that could not be checked since the last call."""
         while self._doubts:
             gaps.add("doubtful_records", file, self._doubts.pop())
 
     def tool_call(self, name: str, arguments: Content | None) -> ToolCall:
-        """The reader adds role, times, outcome and place. `arguments` may be JSON in a string."""
+        """Probe a call's arguments, which may be JSON text. The reader adds role, times and outcome."""
         call = ToolCall(without_secrets(name) if "/" in name else name)
         if isinstance(arguments, str):
             arguments = decoded(arguments)
@@ -97,4 +110,9 @@ def _read_arguments(call: ToolCall, arguments: dict[str, Any]) -> None:
             call.partial = not _PART_ARGUMENTS.isdisjoint(arguments)
             break
     if isinstance(command := arguments.get("command") or arguments.get("cmd"), str):
-        call.only_looks = only_looks(command)
+        call.only_looks = _is_read_only(command)
+
+
+def _is_read_only(command: str) -> bool:
+    """Whether a shell command only reads, like `ls` or `git diff`."""
+    return len(command) <= _MAX_COMMAND_CHARS and _READ_ONLY_COMMAND.fullmatch(command) is not None

@@ -10,7 +10,7 @@ from auditor.model import Run, ToolCall
 Moment = tuple[float, int]
 
 
-class Step(NamedTuple):
+class ToolEvent(NamedTuple):
     thread: int
     tool: ToolCall
     start: Moment
@@ -28,7 +28,7 @@ class Timeline:
         for crossing in run.crossings:
             if crossing.child is not None:
                 self._children.setdefault((crossing.parent, crossing.asked_at), []).append(crossing.child)
-        self.steps: list[Step] = []
+        self.steps: list[ToolEvent] = []
         self.began: dict[int, Moment] = {}  # by thread
         for index in range(len(run.threads)):
             # A stack and not recursion, since a pipeline's stages nest as deep as it is long.
@@ -51,7 +51,7 @@ class Timeline:
             starts = [self._moment(tool.start_s) for tool in tools]
             yield from self._children.get((index, asked_at), ())
             for tool, start in zip(tools, starts, strict=True):
-                self.steps.append(Step(index, tool, start, self._moment(tool.end_s or tool.start_s)))
+                self.steps.append(ToolEvent(index, tool, start, self._moment(tool.end_s or tool.start_s)))
 
     def _moment(self, at_s: float | None) -> Moment:
         return (at_s or 0.0) if self._timed else 0.0, next(self._ticks)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from auditor.system.description import Data
-from auditor.system.model import Code, Setting, Spot, Unresolved
+from auditor.system.model import Code, SourceSetting, Spot, Unresolved
 from auditor.system.problems import Problems
 from auditor.system.source.agents import AgentSite, Limit, ModelSetting
 from auditor.system.source.python.project import Project
@@ -83,10 +83,10 @@ class _Speller:
         end_column = self._project.characters(at.file, at.end_line, at.end_column)
         return Spot(self._project.shown(at.file), at.line, column, at.end_line, end_column)
 
-    def _setting(self, name: str, given: ModelSetting | Limit | None) -> Setting | None:
+    def _setting(self, name: str, given: ModelSetting | Limit | None) -> SourceSetting | None:
         if not given or not given.const.at or not isinstance(given.const.value, str | int):
             return None
         others = [each for each in self._served[given.const.at] if each != name]
-        return Setting(
+        return SourceSetting(
             given.keyword, given.const.value, self.spot(given.const.at), given.const.literal, others
         )

@@ -10,7 +10,7 @@ from auditor.system.catalogue import well_known
 from auditor.system.grants import covers, is_pattern, mcp_parts, unscoped
 from auditor.system.model import Effect, Hints, System, Tool
 
-Source = Literal["description", "catalogue", "hints", "unknown"]
+EffectsSource = Literal["description", "catalogue", "hints", "unknown"]
 
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
 _OF_A_SHELL: frozenset[Effect] = frozenset({"read_private", "write", "send"})
@@ -18,7 +18,7 @@ _OF_A_SHELL: frozenset[Effect] = frozenset({"read_private", "write", "send"})
 
 class ToolEffects(Struct, frozen=True):
     effects: frozenset[Effect]  # what it is known to do
-    source: Source
+    source: EffectsSource
     possible: frozenset[Effect] = frozenset()  # what it may do besides; empty when all is known
 
 

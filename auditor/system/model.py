@@ -88,7 +88,7 @@ class Spot(Struct, frozen=True, order=True):
     end_column: int = 0  # just past its last character
 
 
-class Setting(Struct, frozen=True):
+class SourceSetting(Struct, frozen=True):
     """A value that source code gives an agent."""
 
     keyword: str  # as the framework spells it, such as `llm` or `max_turns`
@@ -103,8 +103,8 @@ class Code(Struct, frozen=True):
 
     framework: str
     at: Spot  # the call that makes it
-    model: Setting | None = None
-    limit: Setting | None = None
+    model: SourceSetting | None = None
+    limit: SourceSetting | None = None
     return_type: str | None = None
     return_type_at: Spot | None = None
     tools_at: dict[str, Spot] = {}  # those that are known, even where others are not

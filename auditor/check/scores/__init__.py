@@ -1,15 +1,16 @@
 """Eval scores: read a file of them, and attach them to the runs of an audit."""
 
 import re
+import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
 from msgspec.structs import replace
 
-from auditor.check.scores.match import Matcher
 from auditor.check.scores.read import read_sheet
-from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row
+from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
 from auditor.study.run_record import prompt_key
@@ -25,11 +26,44 @@ _HOW_TO_MATCH = (
 )
 
 
+class _Matcher:
+    """Finds the runs that a row of scores is about, as indices into the audit's runs."""
+
+    def __init__(self, runs: Sequence[RunRecord]) -> None:
+        self._by_id: dict[str, list[int]] = defaultdict(list)
+        self._by_case: dict[str, list[int]] = defaultdict(list)
+        self._by_prompt: dict[str, list[int]] = defaultdict(list)
+        self._runs = runs
+        for index, run in enumerate(runs):
+            self._by_id[run.id].append(index)
+            if run.case is not None:
+                self._by_case[_normalised(run.case)].append(index)
+            if run.prompt is not None:
+                self._by_prompt[run.prompt].append(index)
+
+    def own_run(self, row: ScoreRow) -> list[int]:
+        """The run that the row names by its id."""
+        ids = [row.run] if row.run else [name for name in row.names if _normalised(name) not in self._by_case]
+        return next((self._by_id[run_id] for run_id in ids if run_id in self._by_id), [])
+
+    def runs_of_case(self, row: ScoreRow) -> list[int]:
+        for name in row.names:
+            if found := self._by_case.get(_normalised(name)) or self._by_prompt.get(name):
+                return found
+        for prompt in row.prompts:
+            for text in (prompt, prompt.strip()):
+                found = self._by_prompt.get(prompt_key(fingerprint(text)), [])
+                # Cases that share a prompt are told apart by their ids alone.
+                if len({self._runs[index].case for index in found}) == 1:
+                    return found
+        return []
+
+
 def with_scores(audit: Audit, path: str | Path) -> Audit:
-    """A run takes the rows that name it, or else the mean of the rows that name its case."""
+    """Attach a file's scores to an audit. A run gets the rows that name it, or else its case's mean."""
     try:
         sheet = read_sheet(Path(path))
-        filled = _with_scores(sheet.rows)
+        filled = _fill_missing_scores(sheet.rows)
         rows = _with_passes([row for row in filled if row.score is not None])
         if not rows:
             raise BadScoresError("it holds no scores. Check that the eval ran to its end.")
@@ -48,7 +82,7 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
         warnings.append(
             f"no run for {count(len(unmatched), 'score')} ({_places(unmatched)}). {_HOW_TO_MATCH}"
         )
-    if mixed := [row for its in by_run.values() if _mixes_scales(its) for row in its]:
+    if mixed := [row for run_rows in by_run.values() if _mixes_scales(run_rows) for row in run_rows]:
         warnings.append(
             f"scores of very different size are averaged for one case ({_places(mixed)}). If they are of "
             "several metrics, name each in a `metric` column."
@@ -63,33 +97,33 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
     )
 
 
-def _with_other_scores(runs: list[RunRecord], others: dict[str, list[Row]]) -> list[RunRecord]:
+def _with_other_scores(runs: list[RunRecord], others: dict[str, list[ScoreRow]]) -> list[RunRecord]:
     scores: list[dict[str, float]] = [{} for _ in runs]
     for metric in sorted(name for name in others if name and not NOT_QUALITY.search(name)):
-        rows = [row for row in _with_scores(others[metric]) if row.score is not None]
-        for index, its in _assign(rows, runs)[0].items():
-            scores[index][metric] = fmean(row.score or 0.0 for row in its)
-    return [replace(run, other_scores=its) for run, its in zip(runs, scores, strict=True)]
+        rows = [row for row in _fill_missing_scores(others[metric]) if row.score is not None]
+        for index, run_rows in _assign(rows, runs)[0].items():
+            scores[index][metric] = fmean(row.score or 0.0 for row in run_rows)
+    return [replace(run, other_scores=by_metric) for run, by_metric in zip(runs, scores, strict=True)]
 
 
-def _with_scores(rows: list[Row]) -> list[Row]:
-    """A case that failed often has no score, and leaving it out would raise the mean of the rest."""
+def _fill_missing_scores(rows: list[ScoreRow]) -> list[ScoreRow]:
+    """Derive a missing score from `passed`. Leaving a failed case out would raise the mean."""
     scores = [row.score for row in rows if row.score is not None]
     by_verdict = {None: None, False: min([0.0, *scores]), True: max(scores, default=0.0) or 1.0}
     return [replace(row, score=by_verdict[row.passed]) if row.score is None else row for row in rows]
 
 
-def _with_passes(rows: list[Row]) -> list[Row]:
+def _with_passes(rows: list[ScoreRow]) -> list[ScoreRow]:
     """Where every score is 0 or 1, a 1 is a pass. No pass mark is guessed for any other scale."""
     if all(row.score in (0, 1) for row in rows):
         return [replace(row, passed=row.score == 1) if row.passed is None else row for row in rows]
     return rows
 
 
-def _assign(rows: list[Row], runs: list[RunRecord]) -> tuple[dict[int, list[Row]], list[Row]]:
-    matcher = Matcher(runs)
-    own: dict[int, list[Row]] = defaultdict(list)
-    shared: dict[int, list[Row]] = defaultdict(list)
+def _assign(rows: list[ScoreRow], runs: list[RunRecord]) -> tuple[dict[int, list[ScoreRow]], list[ScoreRow]]:
+    matcher = _Matcher(runs)
+    own: dict[int, list[ScoreRow]] = defaultdict(list)
+    shared: dict[int, list[ScoreRow]] = defaultdict(list)
     unmatched = []
     for row in rows:
         named = matcher.own_run(row)
@@ -101,25 +135,25 @@ def _assign(rows: list[Row], runs: list[RunRecord]) -> tuple[dict[int, list[Row]
     return shared | own, unmatched
 
 
-def _mixes_scales(rows: list[Row]) -> bool:
+def _mixes_scales(rows: list[ScoreRow]) -> bool:
     sizes = [abs(row.score) for row in rows if row.score]
     return bool(sizes) and max(sizes) > _SCALE_FACTOR * max(1.0, min(sizes))
 
 
-def _scored(run: RunRecord, rows: list[Row]) -> RunRecord:
+def _scored(run: RunRecord, rows: list[ScoreRow]) -> RunRecord:
     score = _mean([row.score for row in rows])
     name = None if run.case else next(filter(None, (_name(run, row) for row in rows)), None)
     return replace(run, score=score, passed=_mean([row.passed for row in rows]), case_name=name)
 
 
-def _name(run: RunRecord, row: Row) -> str | None:
-    """An audit holds no prompt, so only a short label that did not itself find the run is kept."""
+def _name(run: RunRecord, row: ScoreRow) -> str | None:
+    """Return the row's name as a case label, unless it may be a prompt, which an audit must not hold."""
     name = next(iter(row.names), "")
     if name in (run.id, run.prompt) or prompt_key(fingerprint(name)) == run.prompt:
         return None
     return (
         name
-        if _LABEL.fullmatch(name) and (row.run or any(name not in each for each in row.prompts))
+        if _LABEL.fullmatch(name) and (row.run or any(name not in prompt for prompt in row.prompts))
         else None
     )
 
@@ -131,18 +165,23 @@ def _quality(runs: list[RunRecord], scorer: str | None) -> Quality:
             cases[run.case_key].append(run)
     return Quality(
         cases=len(cases),
-        mean_score=fmean(fmean(run.score or 0.0 for run in its) for its in cases.values()),
-        pass_rate=_mean([_mean([run.passed for run in its]) for its in cases.values()]),
+        mean_score=fmean(fmean(run.score or 0.0 for run in repeats) for repeats in cases.values()),
+        pass_rate=_mean([_mean([run.passed for run in repeats]) for repeats in cases.values()]),
         scorer=scorer,
     )
 
 
 def _mean(values: list[float | None]) -> float | None:
-    """Unknown unless every value is known."""
+    """Return the mean, or None unless every value is known."""
     known = [value for value in values if value is not None]
     return fmean(known) if known and len(known) == len(values) else None
 
 
-def _places(rows: list[Row]) -> str:
+def _places(rows: list[ScoreRow]) -> str:
     places = list(dict.fromkeys(row.place for row in rows))
     return ", ".join(places[:3]) + (" and more" if len(places) > 3 else "")
+
+
+def _normalised(name: str) -> str:
+    """Normalise a name, since macOS and Windows encode an accented letter differently."""
+    return unicodedata.normalize("NFC", name.strip())

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from auditor.check.scores.messages import first_user_text
-from auditor.check.scores.row import BadScoresError, Row, Sheet, other_metrics, score_of
+from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, other_metrics, score_of
 
 _ZSTANDARD = 93  # Inspect's compression method, which `zipfile` reads only from Python 3.14
 _ENTRY_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and the extra field
@@ -88,13 +88,15 @@ def _sheet(samples: list[_Sample]) -> Sheet:
         score = score_of(its.get(scorer), place)
         # A grade says what passed even where some samples got partial credit; a number does not.
         passed = its[scorer] == "C" if its.get(scorer) in ("C", "P", "I", "N") else None
-        rows.append(Row(place, score, passed, names=(str(sample.id),), prompts=(prompt,) if prompt else ()))
+        rows.append(
+            ScoreRow(place, score, passed, names=(str(sample.id),), prompts=(prompt,) if prompt else ())
+        )
     several = f"it has {len(scorers)} scores for each sample, and the score is the first, {scorer}."
     return Sheet(rows, scorer, [several] if len(scorers) > 1 else [], other_metrics(rows, values, scorer))
 
 
 def _values(sample: _Sample) -> dict[str, object]:
-    """By scorer. One scorer may give several named values."""
+    """Return a sample's scores by scorer. One scorer may give several named values."""
     values: dict[str, object] = {}
     for scorer, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):

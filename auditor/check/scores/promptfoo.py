@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from auditor.check.scores.messages import first_user_text
-from auditor.check.scores.row import BadScoresError, Row, Sheet, score_of
+from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, score_of
 
 _CASE_KEYS = ("testCaseId", "case", "case_id", "caseId", "id")
 
@@ -58,15 +58,15 @@ def from_results(objects: Mapping[str, object]) -> Sheet:
             "it scores several prompts or providers, and the traces are of one system. Run promptfoo "
             "with one prompt and one provider, or turn on its tracing so that each result names its trace."
         )
-    return Sheet([Row(at, score_of(r.score, at), r.success, r.trace_id) for at, r in results.items()])
+    return Sheet([ScoreRow(at, score_of(r.score, at), r.success, r.trace_id) for at, r in results.items()])
 
 
-def _row(result: _Result, place: str) -> Row:
+def _row(result: _Result, place: str) -> ScoreRow:
     variables = result.vars or result.test_case.vars or {}
     names = [*_ids(result.test_case.metadata or {}), *_ids(variables), result.test_case.description]
     # An agent behind a custom provider often takes a variable as its prompt, not the rendered template.
     prompts = [*_prompts(result.prompt.raw), *(v for _, v in sorted(variables.items()) if isinstance(v, str))]
-    return Row(
+    return ScoreRow(
         place,
         score=score_of(result.score, place),
         passed=result.success,
@@ -81,7 +81,7 @@ def _ids(fields: dict[str, Any]) -> list[str]:
 
 
 def _prompts(raw: object) -> Iterator[str]:
-    """A chat prompt is a list of messages, as JSON in a string."""
+    """Yield the texts that may be the first prompt. A chat prompt is a JSON list of messages."""
     if isinstance(raw, str):
         yield raw
         try:

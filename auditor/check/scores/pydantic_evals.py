@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from auditor.check.scores.row import BadScoresError, Row, Sheet, other_metrics, score_of
+from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, other_metrics, score_of
 
 
 class _Verdict(Struct):
@@ -46,7 +46,7 @@ def from_report(document: object) -> Sheet:
         place = f"case {number}"
         held = [bool(each.value) for each in case.assertions.values()]
         if case.evaluator_failures:
-            held = []  # those that are left would pass for all of them
+            held = []  # the remaining assertions must not be taken for all of them
         if scorer is not None:
             score = score_of(case.scores.get(scorer, _Verdict()).value, place)
         else:
@@ -59,8 +59,8 @@ def from_report(document: object) -> Sheet:
     return Sheet(rows, scorer, [several] if len(scorers) > 1 else [], others)
 
 
-def _row(case: _Case, place: str, score: float | None, passed: bool | None) -> Row:
-    return Row(
+def _row(case: _Case, place: str, score: float | None, passed: bool | None) -> ScoreRow:
+    return ScoreRow(
         place,
         score,
         passed,

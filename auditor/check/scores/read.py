@@ -46,7 +46,7 @@ def _from_json(text: str) -> Sheet:
 
 
 def _values(text: str) -> dict[str, object]:
-    """One JSON value, or one a line, by place. The standard decoder takes the NaN that Python writes."""
+    """Parse one JSON value, or one a line, keyed by place. `json` accepts the NaN that Python writes."""
     try:
         return {"line 1": json.loads(text)}
     except json.JSONDecodeError as error:

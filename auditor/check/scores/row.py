@@ -24,7 +24,7 @@ NOT_QUALITY = re.compile(
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 
-class Row(Struct, frozen=True):
+class ScoreRow(Struct, frozen=True):
     place: str  # such as `line 4`; it stands for the row in warnings, since a name may be a prompt
     score: float | None  # None where the eval gave none
     passed: bool | None = None
@@ -34,18 +34,18 @@ class Row(Struct, frozen=True):
 
 
 class Sheet(Struct, frozen=True):
-    rows: list[Row]
+    rows: list[ScoreRow]
     scorer: str | None = None
     warnings: list[str] = []
-    others: dict[str, list[Row]] = {}  # the rows of its other metrics, by name
+    others: dict[str, list[ScoreRow]] = {}  # the rows of its other metrics, by name
 
 
 class BadScoresError(Exception):
-    """The message lacks only the name of the file."""
+    """A scores file cannot be used. The caller puts the file's name before the message."""
 
 
 def score_of(value: object, place: str) -> float | None:
-    """A number, a percentage or a word such as `pass`. Nothing, or NaN, is no score."""
+    """Parse a number, a percentage or a word such as `pass`. An empty cell or NaN gives None."""
     text = "" if value is None else str(value).strip().lower().replace("−", "-")
     if text in ("", "nan", "null", "none", "na", "n/a", "#n/a", "-", "–", "—"):
         return None
@@ -60,9 +60,9 @@ def score_of(value: object, place: str) -> float | None:
 
 
 def other_metrics(
-    rows: list[Row], values: Sequence[Mapping[str, object]], main: str | None
-) -> dict[str, list[Row]]:
-    """`values` has the metrics of each row, by name. A label that is no score is passed over."""
+    rows: list[ScoreRow], values: Sequence[Mapping[str, object]], main: str | None
+) -> dict[str, list[ScoreRow]]:
+    """Return the rows of each metric but `main`. `values` has each row's metrics; labels are skipped."""
     others = defaultdict(list)
     for row, its in zip(rows, values, strict=True):
         for name in its.keys() - {main}:

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from auditor.check.scores.row import NOT_QUALITY, BadScoresError, Row, Sheet, score_of
+from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow, Sheet, score_of
 from auditor.files.csv_header import Header, find_header
 
 _CASE = ("case", "case_id", "test_case", "test_case_id", "test_id", "sample_id", "id", "name")
@@ -24,7 +24,7 @@ _Lines = Iterator[tuple[int, list[str]]]
 
 
 def from_objects(objects: Mapping[str, object]) -> Sheet:
-    """The objects come by their place in the file."""
+    """Read scores from JSON objects, which are keyed by their place in the file."""
     records = {}
     for place, fields in objects.items():
         named = {_column(key): value for key, value in fields.items()} if isinstance(fields, dict) else {}
@@ -58,7 +58,7 @@ def _body(lines: list[str], header: Header) -> _Lines:
 
 
 def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
-    """A long table has a row for each metric. Their mean would mean nothing, so one is chosen."""
+    """Build the sheet. Where each metric has its own rows, one metric is chosen as the score."""
     column = next((column for column in (*_METRIC, *_MAYBE_METRIC) if _tells_metrics(column, records)), None)
     if column is None:
         named = (_plain(fields.get(key)) for fields in records.values() for key in _METRIC)
@@ -67,7 +67,7 @@ def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
         )
     metric_of = {place: _plain(fields.get(column)) for place, fields in records.items()}
     metrics = Counter(metric_of.values())
-    # By name, so that both sides choose alike. A name on few rows may be a slip.
+    # The choice goes by name, so that both sides agree. A name on few rows may be a typing error.
     rare = {name for name, rows in metrics.items() if 2 * rows < max(metrics.values())}
     metric = min(metrics, key=lambda name: (bool(NOT_QUALITY.search(name)), name in rare, not name, name))
     rows = defaultdict(list)
@@ -82,7 +82,7 @@ def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
 
 
 def _tells_metrics(column: str, records: Mapping[str, Mapping[str, object]]) -> bool:
-    """Whether it differs between rows or, where it might name the case instead, between one case's rows."""
+    """Whether a column names metrics: it varies between rows, or within a case if it may be a name."""
     keys = [key for key in (*_RUN, *_CASE, *_PROMPT) if key != column and column in _MAYBE_METRIC]
     values = defaultdict(set)
     for fields in records.values():
@@ -126,7 +126,7 @@ def _is_complete(columns: list[str]) -> bool:
     return not {*_CASE, *_RUN, *_PROMPT}.isdisjoint(columns) and not {"score", *_PASSED}.isdisjoint(columns)
 
 
-def _row(fields: Mapping[str, object], place: str) -> Row:
+def _row(fields: Mapping[str, object], place: str) -> ScoreRow:
     def texts(columns: tuple[str, ...]) -> tuple[str, ...]:
         values = (fields.get(column) for column in columns)
         return tuple(str(v) for v in values if isinstance(v, str | int | float) and str(v).strip())
@@ -135,7 +135,7 @@ def _row(fields: Mapping[str, object], place: str) -> Row:
     if passed not in (None, 0, 1):
         raise BadScoresError(f"{place}: `passed` must be true or false. Put a grade in `score`.")
     names = tuple(name.strip() for name in texts(_CASE)[:1])
-    return Row(
+    return ScoreRow(
         place,
         score=score_of(fields["score"], place) if "score" in fields else passed,
         passed=None if passed is None else bool(passed),

@@ -8,7 +8,7 @@ from auditor.fixing.context import CREWAI, is_yaml
 from auditor.fixing.edit.lines import BYTE_ORDER_MARK, ByHandError
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import in_place_of
-from auditor.system.model import Code, Setting
+from auditor.system.model import Code, SourceSetting
 from gates.words import listed
 
 # Other limits count graph steps, loops or the calls of a whole run.
@@ -24,18 +24,18 @@ def patchers_for(code: Code) -> dict[str, Patcher]:
     return patchers
 
 
-def _is_a_crews(code: Code, setting: Setting) -> bool:
+def _is_a_crews(code: Code, setting: SourceSetting) -> bool:
     """That file is edited key by key, which can also add one."""
     return code.framework == CREWAI and is_yaml(setting.at.file)
 
 
-def _limit(job: Job, limit: Setting) -> None:
+def _limit(job: Job, limit: SourceSetting) -> None:
     if limit.keyword not in _COUNT_TURNS:
         raise ByHandError(f"Its `{limit.keyword}` does not count the turns of one agent.")
     _replace(job, limit, int(job.value))
 
 
-def _replace(job: Job, setting: Setting, value: str | int) -> None:
+def _replace(job: Job, setting: SourceSetting, value: str | int) -> None:
     if value == setting.value:
         return
     if not setting.literal:
