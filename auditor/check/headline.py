@@ -33,7 +33,7 @@ def headline(
     else:
         outcome = "Passed"
     sentences = [f"{outcome}.", first.sentence]
-    if first is cost and change_usd and parts and cost.status != "inconclusive":
+    if first is cost and change_usd and parts and cost.status != "inconclusive" and not cost.warmth:
         month = f", or {signed_usd(month_usd, digits=2)} a month" if month_usd else ""
         sentences.append(f"That is {signed_usd(change_usd)} a run{month}.")
         sentences += _main_cause(parts, change_usd) if change_usd > 0 else []

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from reports.audit.document import Audit
 from reports.audit.findings import Finding
+from reports.audit.runs import AgentUsage, RunRecord
 
 # Rules that now file findings under other agents, or find more, than in release 1.0.
 _REVISED = {
@@ -27,7 +28,7 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
         return baseline
     now = {run.id: run for run in audit.runs}
     runs = baseline.runs
-    if all(run.id in now and now[run.id].agents == run.agents for run in runs):
+    if all(run.id in now and _counts(now[run.id]) == _counts(run) for run in runs):
         runs = [replace(now[run.id], score=run.score, passed=run.passed, other_scores={}) for run in runs]
     # That release passed over some formats in silence, and held no total against the logs' own.
     named = sum(place.count for place in audit.coverage.places if place.code == "unread_format")
@@ -37,6 +38,14 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
         differing_totals=audit.coverage.differing_totals,
     )
     return replace(baseline, runs=runs, coverage=coverage)
+
+
+def _counts(run: RunRecord) -> list[AgentUsage]:
+    """Return the run's usage without the count that later releases added."""
+    return [
+        replace(agent, usage=[replace(row, inherited_read_tokens=None) for row in agent.usage])
+        for agent in run.agents
+    ]
 
 
 def could_have_had(baseline: Audit, finding: Finding) -> bool:

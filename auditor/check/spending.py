@@ -11,6 +11,7 @@ from auditor.check.measures import Measure
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.priced import SLIGHT_SHARE, unpriced_share
 from auditor.check.verdict import Verdict, judge
+from auditor.check.warmth import allowing_for_warmth, as_cold, is_recorded
 from auditor.system.model import Policy
 from reports.check.document import Result
 from reports.check.words import step
@@ -58,7 +59,7 @@ def is_cheaper(results: list[Result]) -> bool:
     """Whether cost fell beyond noise. Tokens decide only where cost cannot be compared."""
     bill = results[0].measured
     shown = bill if bill and bill.change is not None else results[1].measured
-    return shown is not None and shown.high is not None and shown.high < 0
+    return not results[0].warmth and shown is not None and shown.high is not None and shown.high < 0
 
 
 def _runs(sample: Sample) -> int:
@@ -80,14 +81,26 @@ def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
     if stand_in:
         tokens = replace(tokens, details=["Tokens stand in for cost, since a model has no price."])
     results = [
-        _less_unpriced(_cost_result(sample, limit), *unpriced),
+        _less_unpriced(_cost_allowing_for_warmth(sample, limit), *unpriced),
         tokens,
         limited("time", "p95 time", measures.p95_time(sample), policy.max_time_increase),
     ]
     per_pass = measures.cost_per_pass(whole)
     if per_pass.sample.after or policy.max_cost_per_pass_increase is not None:
-        results.append(limited("cost_per_pass", "Cost per pass", per_pass, policy.max_cost_per_pass_increase))
+        billed, cold = (
+            limited("cost_per_pass", "Cost per pass", each, policy.max_cost_per_pass_increase)
+            for each in (per_pass, measures.cost_per_pass(as_cold(whole)))
+        )
+        results.append(allowing_for_warmth(billed, cold, whole))
     return results
+
+
+def _cost_allowing_for_warmth(sample: Sample, limit: float) -> Result:
+    billed = _cost_result(sample, limit)
+    if billed.status == "fail" and not is_recorded(sample):
+        note = "An older release saved one side, so a warm cache cannot be allowed for. Save it again."
+        return replace(billed, details=[*billed.details, note])
+    return allowing_for_warmth(billed, _cost_result(as_cold(sample), limit), sample)
 
 
 def _less_unpriced(result: Result, before_share: float, after_share: float) -> Result:

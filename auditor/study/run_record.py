@@ -10,6 +10,7 @@ from auditor.evidence.outcomes import children_cut_short, run_outcome, tools_fai
 from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
+from auditor.study.inherited_reads import inherited_reads
 from reports.audit.runs import AgentUsage, RunRecord, Usage
 
 _AGGREGATE = -1  # in place of a tier
@@ -24,6 +25,7 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
     usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
     for thread in run.threads:
         _add(thread, pricer, usage[thread.agent])
+    inherited = inherited_reads(run, pricer)
     return RunRecord(
         id=run.id,
         case=run.case_id,
@@ -39,7 +41,7 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         children_cut_short=children_cut_short(run),
         tools_failed=tools_failed(run),
         agents=[
-            AgentUsage(agent, threads[agent], [_usage(rows[key]) for key in sorted(rows)])
+            AgentUsage(agent, threads[agent], [_usage(rows[key], inherited) for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
         ],
     )
@@ -89,7 +91,7 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> N
         rows[call.model or "", call.provider or "", tier, call.price_tier or ""].append(call)
 
 
-def _usage(calls: list[ModelCall]) -> Usage:
+def _usage(calls: list[ModelCall], inherited: dict[int, int]) -> Usage:
     inputs = outputs = largest = reads = writes = writes_1h = 0
     for call in calls:
         prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
@@ -104,4 +106,5 @@ def _usage(calls: list[ModelCall]) -> Usage:
             largest = prompt
     last = calls[-1]
     counts = len(calls), inputs, outputs, largest, reads, writes, writes_1h
-    return Usage(last.model, *counts, last.provider, last.price_tier)
+    inherited_tokens = sum([inherited.get(id(call), 0) for call in calls]) if reads else None
+    return Usage(last.model, *counts, last.provider, last.price_tier, inherited_tokens)

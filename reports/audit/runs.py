@@ -27,6 +27,8 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     cache_write_1h_tokens: Count = 0
     provider: str | None = None
     price_tier: str | None = None  # such as `fast` or `batch`; None is the standard one
+    # The cache reads that an earlier run left. None where there are no reads, or an older release saved it.
+    inherited_read_tokens: Count | None = None
 
 
 class AgentUsage(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -37,6 +37,8 @@ class Result(Struct, frozen=True):
     typical: Difference | None = None  # of cost alone: the geometric mean over cases
     limit: float | None = None  # in the terms of `measured.change`, so negative for a score
     runs_needed: int | None = None  # on each side, to settle an inconclusive result
+    cold: Difference | None = None  # of a cost, with the cache reads that runs inherited priced as cold
+    warmth: bool = False  # `measured` and `cold` disagree, so this is no failure and no saving
 
 
 class Pairing(Struct, frozen=True):

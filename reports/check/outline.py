@@ -38,6 +38,8 @@ def _figures(check: Check) -> Iterator[Block]:
         if result.measured and result.measured.before is not None:
             limit = "" if result.limit is None else step(result.limit, result.measured.unit)
             rows.append([result.title, *_cells(result.measured), limit])
+        if result.cold and result.name == "cost":
+            rows.append(["On a cold cache", *_cells(result.cold), ""])
         if result.typical and result.typical.before is not None:
             rows.append(["Typical case", *_cells(result.typical), ""])
     if rows:

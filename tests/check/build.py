@@ -24,7 +24,8 @@ COSTS = [1.0, 2.0, 1.5, 3.0, 0.8, 1.2]
 
 def agent(name="lead", *, threads=1, turns=2, prompt=10_000, answer=500, cached=0.5, model="plain"):
     calls = threads * turns
-    usage = Usage(model, calls, calls * prompt, calls * answer, prompt, round(calls * prompt * cached))
+    counts = calls, calls * prompt, calls * answer, prompt, round(calls * prompt * cached)
+    usage = Usage(model, *counts, inherited_read_tokens=0)
     return AgentUsage(name, threads, [usage])
 
 

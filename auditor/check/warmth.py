@@ -1,0 +1,128 @@
+"""Cache warmth: a run that starts on a cache left by an earlier run is cheaper through no merit of the code.
+
+So a cost is compared twice: as billed, and with those inherited reads priced as if the cache had been cold.
+Caching within a run is the code's own, and counts both times.
+"""
+
+from collections import defaultdict
+from typing import Literal
+
+from msgspec.structs import replace
+
+from auditor.check.increases import moved
+from auditor.check.pairing import Case, Sample, runs_in
+from auditor.check.priced import Line, PricedRun
+from reports.audit.runs import Usage
+from reports.check.document import Result
+from reports.numbers import percent
+
+_NOTABLE = 0.05  # a smaller gap between the two changes is not worth a sentence
+_CLEAR_SAVING = 0.01  # what is left after repricing is not exact, since providers cache in blocks
+
+Writes = dict[str, tuple[int, int]]  # by model: the tokens written to the cache, and those for an hour
+
+
+def as_cold(sample: Sample) -> Sample:
+    """Return the sample with every run priced as if it had started on a cold cache.
+
+    The sample comes back unchanged if a side is from a release that did not record inherited reads.
+    """
+    if not is_recorded(sample):
+        return sample
+    old, new = _writes(sample.before), _writes(sample.after)
+    # A side that was wholly warm wrote nothing, so the other side shows how the model is written to.
+    before, after = (
+        [[_cold_run(run, writes) for run in case] for case in side]
+        for side, writes in ((sample.before, new | old), (sample.after, old | new))
+    )
+    return Sample(before, after, sample.paired)
+
+
+def is_recorded(sample: Sample) -> bool:
+    rows = _rows(sample.before + sample.after)
+    return all(row.inherited_read_tokens is not None for row in rows if row.cache_read_tokens)
+
+
+def inherited_share(cases: list[Case]) -> float:
+    """Return the share of these runs' input tokens that they read from an earlier run's cache."""
+    rows = _rows(cases)
+    inherited_tokens = sum(row.inherited_read_tokens or 0 for row in rows)
+    return inherited_tokens / sum(row.input_tokens for row in rows) if inherited_tokens else 0.0
+
+
+def allowing_for_warmth(billed: Result, cold: Result, sample: Sample) -> Result:
+    """Combine the two comparisons of a cost. A failure or a saving stands only if both show it."""
+    shown, repriced = billed.measured, cold.measured
+    if shown is None or repriced is None or shown.change is None or repriced.change is None:
+        return billed
+    if shown == repriced:
+        return billed
+    both = replace(billed, cold=repriced)
+    on_cold = f"With those reads priced as cold, {moved(billed.title.lower(), repriced, billed.limit)}."
+    shares = (
+        f"The baseline read {percent(inherited_share(sample.before))} of its input from a cache that earlier "
+        f"runs had left, and these runs {percent(inherited_share(sample.after))}."
+    )
+    verdicts = _verdict(billed), _verdict(cold)
+    if verdicts[0] == verdicts[1] or verdicts == (None, "saving"):
+        is_notable = abs(shown.change - repriced.change) > _NOTABLE
+        return replace(both, details=[*billed.details, f"{shares} {on_cold}"]) if is_notable else both
+    as_billed = f"{moved(billed.title, shown, billed.limit)} as billed, but that depends on cache warmth"
+    sentence = f"{as_billed}, so it is no {'failure' if 'fail' in verdicts else 'saving'}. {shares} {on_cold}"
+    if "fail" not in verdicts:
+        return replace(both, status=cold.status, sentence=sentence, runs_needed=cold.runs_needed, warmth=True)
+    remedy = "To settle it, record both sides after the provider's cache has expired."
+    if verdicts[0] == "fail":
+        remedy += " If the change stops runs from sharing a prefix, as a timestamp does, the rise is real."
+    details = [*billed.details, remedy]
+    return replace(
+        both, status="inconclusive", sentence=sentence, details=details, runs_needed=None, warmth=True
+    )
+
+
+def _verdict(result: Result) -> Literal["fail", "saving"] | None:
+    if result.status == "fail":
+        return "fail"
+    shown = result.measured
+    is_saving = shown and shown.high is not None and shown.high < 0 and (shown.change or 0) < -_CLEAR_SAVING
+    return "saving" if is_saving else None
+
+
+def _rows(cases: list[Case]) -> list[Usage]:
+    return [line.usage for run in runs_in(cases) for line in run.lines]
+
+
+def _writes(cases: list[Case]) -> Writes:
+    lines = defaultdict(list)
+    for line in (line for run in runs_in(cases) for line in run.lines if line.usage.cache_write_tokens):
+        lines[line.model].append(line.usage)
+    return {
+        model: (sum(row.cache_write_tokens for row in rows), sum(row.cache_write_1h_tokens for row in rows))
+        for model, rows in lines.items()
+    }
+
+
+def _cold_run(run: PricedRun, writes: Writes) -> PricedRun:
+    if not any(line.usage.inherited_read_tokens for line in run.lines):
+        return run
+    lines = [_cold_line(line, writes) for line in run.lines]
+    cost_usd = None if run.cost_usd is None else sum(line.cost_usd or 0.0 for line in lines)
+    return replace(run, lines=lines, cost_usd=cost_usd)
+
+
+def _cold_line(line: Line, writes: Writes) -> Line:
+    """Turn inherited reads into writes where the model's writes are logged, and else into plain input."""
+    usage = line.usage
+    tokens = min(usage.inherited_read_tokens or 0, usage.cache_read_tokens)
+    written, written_1h = writes.get(line.model, (0, 0))
+    if usage.cache_write_tokens:  # agents on one model may ask for different lifetimes
+        written, written_1h = usage.cache_write_tokens, usage.cache_write_1h_tokens
+    cold = replace(
+        usage,
+        cache_read_tokens=usage.cache_read_tokens - tokens,
+        cache_write_tokens=usage.cache_write_tokens + (tokens if written else 0),
+        cache_write_1h_tokens=usage.cache_write_1h_tokens
+        + (tokens * written_1h // written if written else 0),
+        inherited_read_tokens=0,
+    )
+    return replace(line, usage=cold)

@@ -1,0 +1,101 @@
+"""Which of a run's cache reads it inherited from an earlier run, and which it cached itself.
+
+No provider says who wrote a cache entry. So a read counts as inherited only where no earlier call of the same
+run can explain it. In doubt it is the run's own, because a change that breaks caching must stay visible.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from auditor.model import Block, ModelCall, Run, Thread
+from auditor.pricing import Pricer
+from auditor.replay.caching import cacheable_tokens
+
+_WHOLE_PROMPT = 0.9  # of what can be cached; a call that reads this much repeats an earlier request
+_CHARS_PER_TOKEN = 4
+
+
+class _Opening(NamedTuple):
+    """A thread's first call to one model."""
+
+    thread: Thread
+    call: ModelCall
+    reach_tokens: int  # the most that the thread left in the cache
+    inherited_tokens: int
+    is_repeat: bool  # it inherited its whole prompt
+
+
+def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
+    """Map the `id` of each call that inherited cache reads to their number."""
+    if not any(call.cache_read_tokens for call in run.calls()):
+        return {}
+    found: dict[int, int] = {}
+    forks = {id(run.threads[each.child]) for each in run.crossings if each.kind == "fork" and each.child}
+    # By model, the first opening of each distinct prompt. A run may have thousands of threads.
+    openings: dict[str | None, dict[object, _Opening]] = defaultdict(dict)
+    for thread, calls in sorted(_sequences(run), key=lambda pair: pair[1][0].start_s or 0.0):
+        first = calls[0]
+        rules, earlier = pricer.rules(first.model, first.provider, first.start_s), openings[first.model]
+        own = (_shared_tokens(thread, first, other, id(thread) in forks) for other in earlier.values())
+        read, own_tokens = first.cache_read_tokens or 0, max(own, default=0)
+        # The margin covers an estimate from characters.
+        found[id(first)] = 0 if _WHOLE_PROMPT * read <= own_tokens else read - own_tokens
+        is_repeat = found[id(first)] > 0 and read >= _WHOLE_PROMPT * (first.input_tokens or 0) - (
+            rules.cache_step_tokens
+        )
+        reach = cacheable_tokens(max(call.input_tokens or 0 for call in calls), rules)
+        earlier.setdefault(
+            (thread.agent, tuple(thread.standing)),
+            _Opening(thread, first, reach, found[id(first)], is_repeat),
+        )
+        # A later call can only inherit more while the whole conversation repeats an earlier one.
+        largest = 0
+        for before, call in pairwise(calls):
+            size, read = before.input_tokens or 0, call.cache_read_tokens or 0
+            if (before.cache_read_tokens or 0) < _WHOLE_PROMPT * cacheable_tokens(size, rules):
+                break
+            largest = max(largest, size)
+            if read > largest:
+                found[id(call)] = read - cacheable_tokens(largest, rules)
+    return found
+
+
+def _sequences(run: Run) -> Iterator[tuple[Thread, list[ModelCall]]]:
+    """Yield each thread's requests to each model, since models do not share a cache."""
+    for thread in run.threads:
+        by_model = defaultdict(list)
+        for call in thread.calls:
+            if call.input_tokens and not (call.estimated or call.aggregate or call.remainder):
+                by_model[call.model].append(call)
+        yield from ((thread, calls) for calls in by_model.values())
+
+
+def _shared_tokens(thread: Thread, first: ModelCall, other: _Opening, is_fork: bool) -> int:
+    """Return how much of a thread's first prompt an earlier thread of the same run may have cached."""
+    are_known = bool(thread.standing and other.thread.standing)
+    is_alike = thread.standing == other.thread.standing if are_known else thread.agent == other.thread.agent
+    if is_fork or not (other.inherited_tokens or (are_known and not is_alike)):
+        return other.reach_tokens
+    if other.inherited_tokens and _overlap(other.call, first):
+        return 0  # on a cold cache, the other call's entry would not have been there yet
+    if is_alike and not (other.is_repeat and are_known and thread.opening_chars is not None):
+        return other.reach_tokens
+    if not are_known:
+        return 0
+    common_chars = _chars(list((Counter(thread.standing) & Counter(other.thread.standing)).elements()))
+    if thread.opening_chars is None:
+        common_tokens = common_chars // _CHARS_PER_TOKEN
+    else:
+        whole_chars = _chars(thread.standing) + thread.opening_chars
+        common_tokens = (first.input_tokens or 0) * common_chars // max(1, whole_chars)
+    return min(common_tokens, other.reach_tokens)
+
+
+def _overlap(earlier: ModelCall, later: ModelCall) -> bool:
+    return earlier.end_s is not None and later.start_s is not None and later.start_s < earlier.end_s
+
+
+def _chars(blocks: list[Block]) -> int:
+    return sum(chars for _, chars in blocks)
