@@ -35,7 +35,7 @@ def command(
 
     from auditor.draft import Survey, draft_description, survey_traces
     from auditor.model import Gaps
-    from auditor.system.load import holds_source, load_system
+    from auditor.system.load import for_stack, holds_source, load_system
     from auditor.workers import Workers
 
     # A folder may hold both, as where a script has saved its traces beside itself.
@@ -44,6 +44,7 @@ def command(
     system = load_system([*sources, *systems])
     with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
         survey, gaps = survey_traces(traces, system, workers) if traces else (Survey(), Gaps())
+    system = for_stack(system, survey.stack)
     expects_runs = bool(set(traces) - set(sources))
     shown = [gap for gap in gaps if (gap.kind.startswith("skipped") if survey.runs else expects_runs)]
     for warning in (*system.warnings, *(f"{gap.file}: {gap.reason}" for gap in shown[:10])):

@@ -14,7 +14,7 @@ from auditor.evidence.permission import Permissions
 from auditor.pricing.pricer import Pricer
 from auditor.system.effects import EFFECTS, Effects, ToolEffects
 from auditor.system.grants import is_pattern, unscoped
-from auditor.system.harness import BUILT_IN_AGENTS, CLAUDE
+from auditor.system.harness import CLAUDE, built_in_agents
 from auditor.system.keys import DESCRIPTION, VERSION
 from auditor.system.model import System
 from gates.words import listed
@@ -126,9 +126,8 @@ class _Draft:
 
     def _agent_entries(self) -> Iterator[str]:
         harness = self._permissions.harness
-        built_in = [
-            name for name in self._agents if harness and name in BUILT_IN_AGENTS - self._system.agents.keys()
-        ]
+        not_redefined = built_in_agents(self._survey.stack) - self._system.agents.keys()
+        built_in = [name for name in self._agents if harness and name in not_redefined]
         names = [name for name in self._agents if can_be_written(name)]
         names = [name for name in names if name not in built_in or name in self._workloads]
         yield "agents:" if names else "agents: {}"

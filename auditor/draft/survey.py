@@ -32,9 +32,16 @@ class Survey:
     starts: Counter[str] = field(default_factory=Counter)  # by agent, with the crossings that left no log
     sample: list[Run] = field(default_factory=list)
     models: set[tuple[str, str | None]] = field(default_factory=set)  # with the provider
+    stacks: Counter[str] = field(default_factory=Counter)  # runs
+
+    @property
+    def stack(self) -> str | None:
+        return min(self.stacks, key=lambda name: (-self.stacks[name], name), default=None)
 
     def add_run(self, run: Run) -> None:
         self.runs += 1
+        if run.stack:
+            self.stacks[run.stack] += 1
         self.roots.add(run.threads[0].agent)
         self.sample.append(run)
         self.starts.update(thread.agent for thread in run.threads if not thread.housekeeping)
@@ -63,6 +70,7 @@ class Survey:
 
     def add(self, other: "Survey") -> None:
         self.runs += other.runs
+        self.stacks += other.stacks
         self.threads += other.threads
         self.most_calls |= other.most_calls
         self.used += other.used

@@ -15,6 +15,7 @@ from auditor.fixing.steps import Steps
 from auditor.fixing.trial import make_trial
 from auditor.fixing.work_order import as_markdown
 from auditor.study import Choices
+from auditor.system.load import for_stack
 from auditor.system.model import System
 from reports.audit.document import Audit
 
@@ -30,6 +31,7 @@ def priced_fix(
 ) -> Fix:
     """Make a fix that is priced as it is patched: a setting may reach other agents than were named."""
     audit = audit_with(choices)
+    system = for_stack(system, audit.stack)
     context = FixContext(audit, system)
     choice = choose(context, planned(context))
     if choice.priced != planned(context):
@@ -50,7 +52,7 @@ def make_fix(
     It reads the files that `system` came from. `traces` and `systems` are the paths that the user gave.
     Raises `InputError` if the plan is unsafe.
     """
-    context = FixContext(audit, system)
+    context = FixContext(audit, for_stack(system, audit.stack))
     choice = choice or choose(context, planned(context))
     folders = [path for path in systems if Path(path).is_dir()]
     project = Project(folders or context.files())

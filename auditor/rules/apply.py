@@ -54,7 +54,14 @@ def observe(run: Run, system: System) -> Observation:
             tallies[name] = found
     visits = [_visit(scene, crossing) for crossing in scene.crossings]
     return Observation(
-        run.id, run.prompt_print, _presence(scene), visits, tallies, routing_of(scene), run.withheld
+        run.id,
+        run.prompt_print,
+        _presence(scene),
+        visits,
+        tallies,
+        routing_of(scene),
+        run.withheld,
+        run.stack,
     )
 
 
@@ -93,6 +100,7 @@ def _presence(scene: Scene) -> dict[str, Presence]:
         seen = agents.setdefault(thread.agent, Presence())
         seen.threads += bool(thread.calls or thread.loose_tools)
         seen.tools.update([tool.name for tool in scene.work[index]])
+        seen.other_tools.update([tool.name for tool in thread.tool_calls() if tool.role != "work"])
         seen.standing_chars = seen.standing_chars or sum([chars for _, chars in thread.standing])
         if index in scene.out_of:
             seen.delegates_with.update([tool.name for tool in thread.tool_calls() if tool.role == "delegate"])

@@ -11,7 +11,7 @@ from auditor.model import Kind
 from auditor.rules.observation import Tally
 from auditor.rules.observed import Observed
 from auditor.system.effects import Effects
-from auditor.system.harness import BUILT_IN_AGENTS, MAIN
+from auditor.system.harness import MAIN
 from auditor.system.model import Agent, System
 from reports.audit.findings import Evidence
 from reports.audit.verdicts import ScoredBoundary
@@ -24,9 +24,9 @@ def _is_bare(agent: Agent) -> bool:
     return agent == Agent(**{key: getattr(agent, key) for key in drafted})
 
 
-def _only_prices(name: str, agent: Agent) -> bool:
+def _only_prices(agent: Agent) -> bool:
     is_ours = not (agent.origin and (agent.origin.defined_in or agent.origin.claude_code))
-    return name in BUILT_IN_AGENTS - {MAIN} and is_ours and agent.workload is not None and _is_bare(agent)
+    return is_ours and agent.workload is not None and _is_bare(agent)
 
 
 class Case:
@@ -38,7 +38,12 @@ class Case:
         permissions: Permissions,
     ) -> None:
         # A built-in agent is given an entry only to carry its workload.
-        agents = {name: each for name, each in system.agents.items() if not _only_prices(name, each)}
+        built_in = observed.built_in - {MAIN}
+        agents = {
+            name: agent
+            for name, agent in system.agents.items()
+            if not (name in built_in and _only_prices(agent))
+        }
         system = replace(system, agents=agents)
         self.observed, self.visits, self.presence = observed, observed.visits, observed.presence
         self.system, self.boundaries, self.permissions = system, boundaries, permissions

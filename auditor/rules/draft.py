@@ -9,7 +9,6 @@ from auditor.rules.returns import inferred, required_fields
 from auditor.rules.rule import PATTERN_CROSSINGS
 from auditor.system.catalogue import is_delegation
 from auditor.system.grants import covers
-from auditor.system.harness import BUILT_IN_AGENTS
 from reports.numbers import count
 
 # A comment, a key of an agent, and its value.
@@ -18,7 +17,7 @@ Entry = tuple[str, str, object]
 
 def draft_contract(case: Case, name: str) -> str | None:
     """Only what its own crossings show, and what all of them keep to. None if that is nothing."""
-    if name in BUILT_IN_AGENTS and name not in case.system.agents and case.in_coding_session(name):
+    if name in case.observed.built_in and name not in case.system.agents and case.in_coding_session(name):
         return None  # the harness sets these, not its user
     entries = [*_tools(case, name), *_budget(case, name), *_result(case, name)]
     if not entries:
@@ -35,7 +34,7 @@ def _tools(case: Case, name: str) -> Iterator[Entry]:
     if granted is None:
         tools = sorted(called)
     else:
-        tools = [grant for grant in granted if any(covers([grant], t) for t in called | seen.delegates_with)]
+        tools = [grant for grant in granted if any(covers([grant], t) for t in called | seen.other_tools)]
     if tools != granted:
         comment = f"The tools that it called in {count(seen.threads, 'use')}. Add any for rarer tasks."
         yield comment, "tools", tools

@@ -17,7 +17,7 @@ def is_harmless(effects: Effects, tool: str) -> bool:
 
 
 def unused_grants(case: Case, name: str) -> list[str]:
-    used = case.presence[name].tools
+    used = case.presence[name].tools | case.presence[name].other_tools
     return [
         grant
         for grant in case.agent(name).tools or ()

@@ -95,6 +95,7 @@ class Presence(Struct, array_like=True, gc=False):
     tools: set[str] = set()  # the work tools that it called
     standing_chars: int = 0
     delegates_with: set[str] = set()  # the tools through which it started subagents
+    other_tools: set[str] = set()  # all that it called besides work tools: to delegate, poll or answer
 
 
 class Routing(Struct, array_like=True, gc=False):
@@ -113,3 +114,4 @@ class Observation(Struct, array_like=True, gc=False):
     tallies: dict[str, dict[str, Tally]]  # by rule, then by agent
     routing: Routing | None
     withheld: tuple[Aspect, ...] = ()
+    stack: str | None = None

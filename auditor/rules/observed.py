@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from auditor.model import Aspect
 from auditor.model.compressed import CompressedList
 from auditor.rules.observation import Merging, Observation, Presence, Routing, Visit
-from auditor.system.harness import MAIN
+from auditor.system.harness import BUILT_IN_AGENTS, MAIN, built_in_agents
 
 
 class Observed:
@@ -19,6 +19,7 @@ class Observed:
         self.routings: list[Routing] = []
         self.withheld: Counter[tuple[Aspect, ...]] = Counter()  # runs
         self.below_main: set[str] = set()  # the children in coding sessions
+        self.built_in = set(BUILT_IN_AGENTS)  # the agents that need no definition
         tallies: dict[str, dict[str, Merging]] = defaultdict(lambda: defaultdict(Merging))
         for observation in observations:
             self._add(observation)
@@ -39,11 +40,13 @@ class Observed:
                 self.visits[visit.child] = CompressedList(list[Visit])
             self.visits[visit.child].append(visit)
         if MAIN in observation.agents:
+            self.built_in |= built_in_agents(observation.stack)
             self.below_main.update(visit.child for visit in observation.visits)
         for name, seen in observation.agents.items():
             whole = self.presence[name]
             whole.threads += seen.threads
             whole.tools |= seen.tools
             whole.delegates_with |= seen.delegates_with
+            whole.other_tools |= seen.other_tools
             whole.standing_chars = max(whole.standing_chars, seen.standing_chars)
             self.prompts[name][observation.prompt_print] += 1

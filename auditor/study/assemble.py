@@ -45,7 +45,7 @@ def assemble(
     undescribed = [_UNDESCRIBED] if boundaries and not system.sources else []
     starts_s = [entry.start_s for entry in intake.entries if entry.start_s]
     return AuditFacts(
-        name=system.name or name_of(intake.inputs.paths, system.sources),
+        name=system.name or name_of(intake.inputs.paths, system.given_paths),
         totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
         agents=agent_totals(intake.logged) or [AgentTotals(name) for name in sorted(system.agents)],
         boundaries=boundaries,

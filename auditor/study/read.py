@@ -1,5 +1,6 @@
 """Step 1 of a study: read the runs, and keep what can be worked out from one run at a time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from auditor.rules import Observation, Observed, observe
 from auditor.savings.runs import StoredRun
 from auditor.study.logged import Logged
 from auditor.study.run_record import run_record, sharing_values
+from auditor.system.load import for_stack
 from auditor.system.model import System
 from auditor.workers import Workers
 from reports.audit.document import InferredPrice
@@ -98,16 +100,22 @@ class _Digest:
     logged: Logged = field(default_factory=Logged)
     observations: list[tuple[str, bytes]] = field(default_factory=list)  # compressed, with the run's id
     gaps: list[Gap] = field(default_factory=list)
+    stacks: Counter[str] = field(default_factory=Counter)  # runs
 
 
 def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) -> Intake:
     workers.meanwhile(_import_slow_libraries)
     collected = collect(traces, system, workers)
+    if len(collected.formats) == 1:  # a coding agent's own format has its name, which saves a pass below
+        system = for_stack(system, collected.formats[0])
     digest = _merged(
         workers.map(partial(_digest_batch, system), _drained(collected.batches), "Assembling runs")
     )
     inputs = Inputs(traces, collected.files_read, collected.formats, [*collected.gaps, *digest.gaps])
-    return _intake(digest, inputs, system, workers)
+    stack = min(digest.stacks, key=lambda name: (-digest.stacks[name], name), default=None)
+    if (of_stack := for_stack(system, stack)) is not system:
+        digest = _digest_again(digest, of_stack, frozenset(), workers)
+    return _intake(digest, inputs, of_stack, workers)
 
 
 def read_runs(runs: Iterable[Run], system: System, *, assumed_with: ToolSets | None = None) -> Intake:
@@ -125,10 +133,8 @@ def _intake(
     system = description
     # Where the logs' own dollars settle a missing price, every run is priced once more with it.
     if inferred := learn_prices(digest.logged.own.bills):
-        system, stored = with_prices(system, inferred), [entry.compressed for entry in digest.entries]
-        batches = [stored[start : start + _BATCH_RUNS] for start in range(0, len(stored), _BATCH_RUNS)]
-        task = partial(_digest_stored, system, frozenset(price.model for price in inferred))
-        digest = _merged(workers.map(task, batches, "Pricing runs"))
+        system = with_prices(system, inferred)
+        digest = _digest_again(digest, system, frozenset(price.model for price in inferred), workers)
     gaps, logged = Gaps(), digest.logged
     gaps.extend([*inputs.gaps, *logged.own.gaps])
     observations = [] if assumed_with else sorted(digest.observations, key=lambda pair: pair[0])
@@ -143,6 +149,14 @@ def _intake(
         assumed_with or ToolSets(logged.used(), logged.offered()),
         is_assumed=assumed_with is not None,
     )
+
+
+def _digest_again(
+    digest: _Digest, system: System, inferred_models: frozenset[str], workers: Workers
+) -> _Digest:
+    stored = [entry.compressed for entry in digest.entries]
+    batches = [stored[start : start + _BATCH_RUNS] for start in range(0, len(stored), _BATCH_RUNS)]
+    return _merged(workers.map(partial(_digest_stored, system, inferred_models), batches, "Pricing runs"))
 
 
 def _drained(batches: list[Batch]) -> Iterator[Batch]:
@@ -160,6 +174,7 @@ def _merged(digests: Iterable[_Digest]) -> _Digest:
         whole.logged.merge(digest.logged)
         whole.observations += digest.observations
         whole.gaps += digest.gaps
+        whole.stacks += digest.stacks
     whole.entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
     return whole
 
@@ -193,6 +208,8 @@ def _digest(
     )
     for run in sorted(runs, key=lambda run: (run.start_s or 0.0, run.id)):
         digest.logged.add(run, pricer)
+        if run.stack:
+            digest.stacks[run.stack] += 1
         digest.entries.append(
             RunEntry(
                 sum(len(thread.calls) for thread in run.threads),

@@ -6,7 +6,7 @@ from typing import Any
 from auditor.system.catalogue import well_known
 from auditor.system.effects import EFFECTS
 from auditor.system.grants import is_pattern, unscoped
-from auditor.system.harness import BUILT_IN_AGENTS
+from auditor.system.harness import BUILT_IN_AGENTS, CODING_STACKS, MAIN, built_in_agents
 from auditor.system.keys import DESCRIPTION, VERSION
 from auditor.system.kinds import Place
 from auditor.system.nodes import Node, as_number
@@ -64,9 +64,10 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
     }
     for name, agent in _under(root, "agents").items():
         here = place.at("agents").at(name)
+        built_in = BUILT_IN_AGENTS.union(*map(built_in_agents, CODING_STACKS if MAIN in known else ()))
         for key in ("delegates", "handoffs", "after", "expects"):
             for child, line in _names(agent, key, agents.get(name, {})):
-                if child not in known and child not in BUILT_IN_AGENTS:
+                if child not in known and child not in built_in:
                     match = nearest(child, known - {name})
                     remedy = f"Did you mean {quoted(match)}? If not, add" if match else "Add"
                     here.at(key).error(line, f"there is no agent {quoted(child)}. {remedy} it to `agents`.")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from auditor.system.catalogue import CLAUDE_CODE, CODEX, names_in
+from auditor.system.stacks import stack_named
 
 MAIN = "main"  # the root agent of a coding session
 
@@ -27,8 +28,17 @@ CLAUDE = Harness(
 )
 CODEX_CLI = Harness("Codex", ("apply_patch", "exec_command", "spawn_agent"), {}, all_inherit=True)
 
-# They need no definition.
+CODING_STACKS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")  # values of `Run.stack`
+
+# Claude Code's, which need no definition.
 BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guide", "statusline-setup"})
+
+
+def built_in_agents(stack: str | None) -> frozenset[str]:
+    """The agents that a session of this coding agent has without a definition; by default, Claude Code's."""
+    if stack not in CODING_STACKS:
+        return BUILT_IN_AGENTS
+    return frozenset({MAIN, *stack_named(stack).built_in_agents})
 
 
 def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None:

@@ -13,9 +13,9 @@ from auditor.files.text import LENIENT, STRICT
 from auditor.hints import Hint
 from auditor.system.code import read_code
 from auditor.system.definitions import claude_agent, claude_project, codex, crewai, mcp
-from auditor.system.definitions.claude_plugin import plugin_prefix
-from auditor.system.definitions.folder import files_in, is_coding_project
+from auditor.system.definitions.folder import files_in, is_coding_project, loaded_by
 from auditor.system.description import Data, check_names, read_description
+from auditor.system.harness import CODING_STACKS
 from auditor.system.keys import DESCRIPTION
 from auditor.system.kinds import Place
 from auditor.system.model import System, Unresolved
@@ -23,6 +23,7 @@ from auditor.system.nodes import Node, parse
 from auditor.system.problems import Problems, UnreadableError, quoted
 from auditor.system.source.python.project import Project
 from auditor.system.source.read import open_project
+from auditor.system.stacks import stack_named
 from auditor.system.text import read_text
 
 _SOURCES = (
@@ -36,16 +37,27 @@ _SOURCE_NOT_READ = (
 _SETTINGS_NOT_READ = (
     "is not read, since the folder's Python makes agents. To read it instead, name its folder."
 )
+_STACK_BY_SUFFIX = {".md": "claude-code", ".json": "claude-code", ".toml": "codex"}
 _WIRING = {"origin", "delegates", "handoffs", "after", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
 
 
-def load_system(paths: Sequence[str | Path]) -> System:
-    """Raises `InputError` with every problem of every file. Of two descriptions, the later wins."""
-    sources = _Sources()
-    for path in dict.fromkeys(map(Path, paths)):
+def load_system(paths: Sequence[str | Path], stack: str | None = None) -> System:
+    """Raises `InputError` with every problem of every file. Of two descriptions, the later wins.
+
+    With the `stack` of a coding agent, other coding agents' files in a folder are left out.
+    """
+    sources, given = _Sources(stack), list(dict.fromkeys(map(Path, paths)))
+    for path in given:
         sources.add(path)
-    return sources.merged()
+    return replace(sources.merged(), given_paths=list(map(str, given)))
+
+
+def for_stack(system: System, stack: str | None) -> System:
+    """Read the project again if it was read as one coding agent's, and another one ran."""
+    if stack not in CODING_STACKS or system.coding_stack in (None, stack):
+        return system
+    return load_system(system.given_paths, stack)
 
 
 def holds_source(path: Path) -> bool:
@@ -55,7 +67,9 @@ def holds_source(path: Path) -> bool:
 
 
 class _Sources:
-    def __init__(self) -> None:
+    def __init__(self, stack: str | None) -> None:
+        self._stack = stack
+        self._stacks_read: set[str] = set()
         self._problems = Problems()
         self._files: list[str] = []
         self._descriptions: list[tuple[Node, Data, Place]] = []
@@ -87,9 +101,20 @@ class _Sources:
             )
 
     def _add_folder(self, folder: Path) -> None:
-        files = files_in(folder)
+        files = files_in(folder, self._stack)
         notes = [path for path in files if path.suffix.lower() == ".md" and not _defines_agent(path)]
-        if self._add_python(folder, [path for path in files if path not in notes]):
+        defining = [path for path in files if path not in notes]
+        # A coding agent's traces are not described by the Python that it worked on.
+        if not self._stack and self._add_python(folder, defining):
+            return
+        self._stacks_read.update(_STACK_BY_SUFFIX.get(path.suffix.lower(), "") for path in defining)
+        if self._stack and not defining:
+            title = stack_named(self._stack).title
+            self._problems.warn(
+                str(folder),
+                0,
+                f"has no agents or settings that were read for {title}, whose traces these are.",
+            )
             return
         if len(notes) == len(files) and is_coding_project(folder):
             self._problems.warn(
@@ -112,7 +137,7 @@ class _Sources:
         """Whether the folder is read as source. `others` are the files in it that define agents too."""
         if not (project := open_project(folder)):
             return False
-        if any(_is_loaded_by_a_coding_agent(path) for path in others):
+        if any(loaded_by(path) and path.suffix.lower() != ".json" for path in others):
             if project.of_interest:
                 self._problems.warn(str(folder), 0, _SOURCE_NOT_READ)
             return False
@@ -179,6 +204,7 @@ class _Sources:
                 check_names(root, data, place)
         self._problems.raise_errors()
         data |= {"sources": sorted(set(self._files)), "warnings": self._problems.warnings()}
+        data["coding_stack"] = self._stack or min(self._stacks_read - {""}, default=None)
         return replace(msgspec.convert(data, System), unresolved=sorted(set(self._unresolved)))
 
     def _merge_others(self) -> Data:
@@ -213,13 +239,6 @@ def _overlay(weaker: Data, description: Data) -> Data:
             adds = any(agent[key] != before.get(key) for key in agent.keys() - _WIRING)
             merged["agents"][name]["origin"] = before["origin"] | (agent["origin"] if adds else {})
     return merged
-
-
-def _is_loaded_by_a_coding_agent(path: Path) -> bool:
-    """An application may keep its own agents' prompts in Markdown with the same frontmatter."""
-    if path.suffix.lower() != ".md":
-        return path.suffix.lower() == ".toml"
-    return ".claude" in path.absolute().parts or bool(plugin_prefix(path))
 
 
 def _defines_agent(path: Path) -> bool:

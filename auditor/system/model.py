@@ -231,6 +231,8 @@ class System(Struct, frozen=True):
     sources: list[str] = []  # the files it came from; empty when there is no description
     warnings: list[str] = []
     unresolved: list[Unresolved] = []
+    given_paths: list[str] = []  # the files and folders that the user named
+    coding_stack: str | None = None  # the coding agent whose files were read from a folder, if any
 
     def boundaries(self) -> dict[tuple[str, str], BoundaryKind]:
         """Those that are declared, by parent and child. One that is declared twice has its first kind."""

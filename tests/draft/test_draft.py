@@ -70,7 +70,7 @@ def test_a_draft_fits_the_published_schema():
 def test_drafting_from_a_description_keeps_all_that_it_says(tmp_path):
     def said(system):
         agents = {name: msgspec.structs.replace(each, origin=None) for name, each in system.agents.items()}
-        return msgspec.structs.replace(system, agents=agents, sources=[], warnings=[])
+        return msgspec.structs.replace(system, agents=agents, sources=[], given_paths=[], warnings=[])
 
     before = load_system([VERSION_1])
     assert said(load(tmp_path, draft_description(Survey(), before))) == said(before)

@@ -30,6 +30,7 @@ class Ask:
     background: bool = False
     collected: bool = True
     logged: bool = True
+    tool: str | None = None  # by default it is named after the child
 
 
 class Person:
@@ -99,7 +100,7 @@ class _Builder:
         return tool
 
     def delegate(self, parent, ask):
-        tool = self.probes.tool_call(ask.child.name, {"input": ask.brief})
+        tool = self.probes.tool_call(ask.tool or ask.child.name, {"input": ask.brief})
         tool.role, tool.outcome, tool.start_s = "delegate", ask.outcome, self.now()
         calls = self.run.threads[parent].calls
         crossing = self.cross(parent, ask)

@@ -21,7 +21,7 @@ TEXT = VERSION_1.read_text()
 def content(system):
     """Without the places, which differ between spellings."""
     agents = {name: msgspec.structs.replace(agent, origin=None) for name, agent in system.agents.items()}
-    return msgspec.structs.replace(system, agents=agents, sources=[], warnings=[])
+    return msgspec.structs.replace(system, agents=agents, sources=[], given_paths=[], warnings=[])
 
 
 def test_no_paths_is_no_description():

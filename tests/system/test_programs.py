@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 import auditor
 from auditor.errors import InputError
@@ -149,7 +150,7 @@ def test_codex_agent_files(tmp_path):
     assert reviewer.origin.key_lines["sandbox_mode"] == 6
     assert "half.toml:1: has no `description`" in system.warnings[0]
     assert "mixed.toml:1: has 'max_turns'" in system.warnings[1]
-    assert load_system([tmp_path / ".codex"]) == system
+    assert replace(load_system([tmp_path / ".codex"]), given_paths=system.given_paths) == system
 
 
 def test_toml_that_is_broken_or_not_codexs(tmp_path):

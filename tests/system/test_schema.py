@@ -13,7 +13,15 @@ from tests.conftest import ROOT
 from tests.system.loading import VERSION_1, errors
 
 SCHEMA = json.loads(json_schema())
-FILLED_BY_THE_LOADER = {"sources", "warnings", "unresolved", "agents.origin", "tools.hints"}
+FILLED_BY_THE_LOADER = {
+    "sources",
+    "given_paths",
+    "coding_stack",
+    "warnings",
+    "unresolved",
+    "agents.origin",
+    "tools.hints",
+}
 
 
 def key_paths(kind, above=""):

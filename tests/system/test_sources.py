@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from auditor.errors import InputError
 from auditor.system.effects import Effects
@@ -87,7 +88,7 @@ def test_a_project_with_settings(tmp_path):
     assert system.agents["main"].delegates == ["scout"]
     assert system.blocked_tools == ["Agent(retired)", "Bash(rm *)", "WebFetch"]
     assert system.warnings == []
-    assert load_system([tmp_path / ".claude"]) == system
+    assert replace(load_system([tmp_path / ".claude"]), given_paths=system.given_paths) == system
 
 
 def test_the_root_may_run_as_a_defined_agent(tmp_path):
@@ -166,7 +167,7 @@ def test_our_description_wins_in_any_order(tmp_path):
     assert (scout.model, scout.budget, scout.denied) == ("opus", Budget(7, seconds=5), ["Bash", "send"])
     assert (scout.origin.file, scout.origin.defined_in) == (str(ours), str(theirs))
     assert (scout.origin.has_contract, scout.origin.ignored_keys) == (True, ["readonly"])
-    assert load_system([theirs, ours]) == system
+    assert replace(load_system([theirs, ours]), given_paths=system.given_paths) == system
 
 
 CREW = """

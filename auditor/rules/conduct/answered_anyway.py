@@ -20,7 +20,9 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
             continue
         tally.checked += 1
         if not last.tools and (chars := last.output_chars or 0) > _SIGN_OFF_CHARS:
-            tally.hit("replied", scene.place(last), Waste(threads=(index,)), size=chars)
+            # The remedy keeps the calls that gather the facts, so only the reply is waste.
+            reply = Waste(model_calls=((index, len(thread.calls) - 1),))
+            tally.hit("replied", scene.place(last), reply, size=chars)
 
 
 def _judge(subject: Subject) -> Judgement:

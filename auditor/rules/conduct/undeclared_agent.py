@@ -1,7 +1,7 @@
 from auditor.rules.rule import Judgement, Problem, Rule, Subject, Tallies
 from auditor.rules.scene import Scene
 from auditor.rules.words import commonest
-from auditor.system.harness import BUILT_IN_AGENTS, MAIN
+from auditor.system.harness import CODING_STACKS, MAIN, built_in_agents
 from auditor.system.model import Agent
 from reports.audit.findings import Shared
 from reports.numbers import count
@@ -9,10 +9,12 @@ from reports.numbers import count
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
     agents = scene.system.agents
-    if not agents:
+    stack = scene.run.stack
+    # Where two coding agents ran, the project was read for one of them only.
+    if not agents or (stack in CODING_STACKS and scene.system.coding_stack not in (None, stack)):
         return
     root = scene.run.threads[0]
-    built_in = BUILT_IN_AGENTS if root.agent == MAIN else frozenset()
+    built_in = built_in_agents(stack) if root.agent == MAIN else frozenset()
     tallies[root.agent].checked += 1
     if root.agent not in agents and root.agent not in built_in:
         tallies[root.agent].hit("the start of a run", scene.place(root))

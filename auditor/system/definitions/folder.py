@@ -17,7 +17,8 @@ _CREWS = ("agents.yaml", "agents.yml")
 _PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktrees", "skills", "commands"}
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, stack: str | None = None) -> list[Path]:
+    """List the files that describe agents. `stack` is the coding agent that ran, if that is known."""
     files = sorted(_walk(folder))
     definitions = _definitions(folder, [path for path in files if path.suffix.lower() == ".md"])
     for plugin in (path.parent.parent for path in files if path.name == MANIFEST.name):
@@ -30,16 +31,27 @@ def files_in(folder: Path) -> list[Path]:
         homes |= {folder / parent.parent for parent in above if parent.name == "agents"}
     settings = [home / name for home in sorted(homes) for name in SETTINGS_FILES if (home / name).is_file()]
     crews = [path for path in files if path.name in _CREWS]
-    # Both coding agents call their root `main`, so a project set up for both is read as Claude Code's.
-    theirs = _codex_files(folder)
-    has_agents = any(path.name != codex.CONFIG for path in theirs)
-    if (
-        theirs
-        and not any("agents" in path.parts for path in definitions)
-        and (has_agents or not settings + crews)
-    ):
-        return theirs + crews
-    return settings + definitions + crews
+    # Both coding agents call their root `main`, so only one of them can be read.
+    codex_files = _codex_files(folder)
+    if stack is None:
+        has_agents = any(path.name != codex.CONFIG for path in codex_files)
+        is_codex = not any("agents" in path.parts for path in definitions) and (
+            has_agents or not settings + crews
+        )
+    else:
+        is_codex = stack == "codex"
+    files = codex_files + crews if codex_files and is_codex else settings + definitions + crews
+    return [path for path in files if stack is None or loaded_by(path) in (None, stack)]
+
+
+def loaded_by(path: Path) -> str | None:
+    """Return the coding agent that loads this file. An application's own prompts belong to none."""
+    if path.suffix.lower() == ".toml":
+        return "codex"
+    is_claude = path.suffix.lower() in (".md", ".json") and (
+        ".claude" in path.absolute().parts or plugin_prefix(path)
+    )
+    return "claude-code" if is_claude else None
 
 
 def is_coding_project(folder: Path) -> bool:

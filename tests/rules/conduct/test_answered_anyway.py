@@ -7,10 +7,10 @@ def planner(*steps, reply_chars=400, told=True):
     return Agent("planner", *steps, reply_chars=reply_chars, told_not_to_answer=told)
 
 
-def test_fires_with_the_cost_of_those_tasks(judged):
+def test_fires_with_the_cost_of_the_replies_alone(judged):
     _, found = judged(None, *[planner(Use("lookup"))] * 3, planner(Use("lookup"), reply_chars=5))
     assert "in 3 of 4 tasks" in found["planner"].message
-    assert found["planner"].cost_usd == pytest.approx(3 * 2_100 / 1e6)
+    assert found["planner"].cost_usd == pytest.approx(3 * 1_100 / 1e6)
 
 
 def test_a_sign_off_is_no_answer(judged):

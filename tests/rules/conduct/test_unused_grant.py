@@ -1,4 +1,4 @@
-from tests.rules.build import NOT_CHECKED, PASSED, Agent, Use, crossing, pair
+from tests.rules.build import NOT_CHECKED, PASSED, Agent, Ask, Use, crossing, pair
 
 READS = crossing(Use("read_file"))
 
@@ -29,3 +29,9 @@ def test_a_search_tool_beside_a_shell_in_use_passes(judged):
 def test_a_coding_sessions_own_tools_are_only_a_line(judged):
     finding = judged("agents: {main: {tools: [Read, Bash]}}", *[Agent("main", Use("Read"))] * 3)[1]["main"]
     assert (finding.severity, finding.undeclared) == ("note", "denied")
+
+
+def test_a_tool_that_starts_a_child_was_called_whatever_its_name(judged):
+    description = "agents: {lead: {tools: [get_a_second_opinion, write_file]}}"
+    run = Agent("lead", Ask(Agent("child"), tool="get_a_second_opinion"))
+    assert judged(description, *[run] * 3)[1]["lead"].change == "drop-tools:lead=write_file"
