@@ -9,7 +9,7 @@ from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.hints import Hint
 from auditor.saved import head_of, is_saved_audit, load_audit
-from auditor.study import open_study, parse_flags
+from auditor.study import Flags, open_study
 from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description
@@ -40,13 +40,13 @@ def audit(
 
     Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
     """
-    paths, sources = paths_of(traces), paths_of(system)
+    paths, sources, flags = paths_of(traces), paths_of(system), Flags.of(collapse, models, changes)
     if not paths and not sources:
         raise InputError(
             "there is nothing to audit. Give traces, or a description, or try `boundary-audit demo`."
         )
     if saved := [path for path in paths if is_saved_audit(path)]:
-        if len(paths) > 1 or sources or collapse is not None or models or changes:
+        if len(paths) > 1 or sources or flags != Flags():
             raise InputError(
                 f"{saved[0]}: a saved audit holds no traces, so it can only be shown as it is. "
                 "Give it alone, or audit the traces again."
@@ -55,8 +55,8 @@ def audit(
     else:
         description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:
-            study = open_study(paths, description, workers)
-            result = study.audit(parse_flags(study.context, collapse, models, changes), workers)
+            study = open_study(paths, description, workers, flags)
+            result = study.audit(flags.parse(study.context), workers)
     return result if scores is None else with_scores(result, scores)
 
 
@@ -85,8 +85,9 @@ def fix(
         saved = audit(paths, collapse=collapse or None, models=models, changes=changes)
         return make_fix(saved, description, systems=sources)
     with Workers(jobs, scheduler, progress) as workers:
-        study = open_study(paths, description, workers)
-        choices = parse_flags(study.context, collapse or (), models, changes)
+        flags = Flags.of(collapse or (), models, changes)
+        study = open_study(paths, description, workers, flags)
+        choices = flags.parse(study.context)
         return priced_fix(partial(study.audit, workers=workers), choices, description, paths, sources)
 
 

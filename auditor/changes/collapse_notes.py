@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from auditor.changes.context import ChangeContext
 from auditor.replay.script import Edges
 from gates.words import briefly
-from reports.numbers import count
-from reports.wording.savings import LEAVES_OUT
 
 _DEARER = 1.1  # a smaller difference is a region or a release of the same model
 
@@ -15,18 +13,7 @@ def collapse_notes(edges: Edges, context: ChangeContext) -> list[str]:
     return [*_of_the_logs(edges, context), *_of_the_graph(edges, context), *_of_the_models(edges, context)]
 
 
-def left_out(edges: Edges, context: ChangeContext) -> str:
-    """Empty where every crossing of these boundaries is priced."""
-    crossed = [context.crossings[edge] for edge in edges if edge in context.crossings]
-    left, uses = sum(its.left_out_of_replay for its in crossed), sum(len(its.each) for its in crossed)
-    whole = {child for _, child in edges} - {child for _, child in edges & context.replayable}
-    agents = f", and {count(len(whole), 'subagent')} altogether" * bool(whole)
-    return f"{LEAVES_OUT} {left:,} of {count(uses, 'use')}{agents}, for want of logs." * bool(left)
-
-
 def _of_the_logs(edges: Edges, context: ChangeContext) -> Iterator[str]:
-    if note := left_out(edges, context):
-        yield note
     if hidden := sorted(
         filter(context.calibration.agent_prompts.lacks_instructions, {child for _, child in edges})
     ):

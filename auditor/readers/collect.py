@@ -47,7 +47,7 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
     packed: dict[str, Packed] = {}
     with saved_pipes(paths) as (others, piped):
         tasks = plan_tasks([*piped, *find_files(others, gaps)], workers)
-        for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading", heavy=True):
+        for readings, found, packs in workers.map(partial(_read_task, system), tasks, "Reading"):
             gaps.extend(found)
             packed |= packs
             for reading in readings:

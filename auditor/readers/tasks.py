@@ -30,9 +30,7 @@ def plan_tasks(sources: list[StoredFile], workers: Workers) -> list[list[Piece]]
     huge = [source for source in sources if source.size_bytes > 2 * TASK_BYTES and _splittable(source)]
     ranges = [(source, start) for source in huge for start in range(0, source.size_bytes, TASK_BYTES)]
     line_ends: dict[str, list[tuple[int, int]]] = {source.address: [] for source in huge}
-    for (source, _), found in zip(
-        ranges, workers.map(_line_ends, ranges, "Indexing", heavy=True), strict=True
-    ):
+    for (source, _), found in zip(ranges, workers.map(_line_ends, ranges, "Indexing"), strict=True):
         line_ends[source.address].append(found)
     return list(_tasks(piece for each in sources for piece in _pieces(each, line_ends.get(each.address))))
 

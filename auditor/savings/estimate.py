@@ -1,7 +1,7 @@
 """From priced changes to the `Savings` of the report: the figure, its range, its interval and its causes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from msgspec.structs import asdict
 
@@ -10,45 +10,76 @@ from auditor.changes.collapse import Collapse
 from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
+from auditor.replay.script import Edges
 from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
 from auditor.savings.sums import Sum, Total
+from auditor.workers import Workers
 from gates.sampling import total_interval
-from reports.audit.savings import Bounds, Causes, Savings, Spread
+from reports.audit.savings import Bounds, Causes, Savings, Spread, UnloggedUses
 from reports.numbers import count, rounded
+from reports.wording.savings import unlogged
 
-_FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # and the decimals that each keeps
+_FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # with the decimals that each keeps
 
-# How much more each assumption saves than the headline does: by the assumption, and then by figure.
+# How much more is saved under each assumption than in the estimate: by assumption, and then by figure.
 Shifts = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Estimator:
+    """Turns totals into `Savings`. Ranges and causes always come from the sample."""
+
     prices: PriceCache
     context: ChangeContext
-    before: Ledger  # what savings are a share of
+    before: Ledger  # the bill that savings are a share of
     wall_s: float | None
     runs_per_month: float | None
-    is_priced: bool  # a cost that leaves out most of the tokens is no basis for a saving
+    is_priced: bool  # False if most tokens have no price, so that the known cost is no basis for a saving
+    is_sampled: bool = False  # the figures too come from the sample, and not from every run
 
-    def savings(self, question: Question, *, explained: bool = True) -> Savings:
-        """The figures cover every run. The range and the causes are from the sample."""
-        total = self.prices.of_all(question)
-        if total.statuses["not_replayable"] and not total.tokens.known_runs:
-            return Savings(
-                notes=["It cannot be replayed: the sizes of the requests are not logged one by one."]
+    def on_sample(self) -> "Estimator":
+        return self if self.prices.runs.sample_is_whole else replace(self, is_sampled=True)
+
+    def total(self, question: Question) -> Total:
+        return self.prices.of_sample([question])[0] if self.is_sampled else self.prices.of_all(question)
+
+    def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
+        """Price several questions together, which is much faster than one by one."""
+        if self.is_sampled:
+            self.prices.of_sample(list(questions))
+        else:
+            self.prices.prefetch(questions, workers)
+
+    def savings(
+        self, question: Question, *, explained: bool = True, collapsed: Edges | None = None
+    ) -> Savings:
+        """`explained` adds the range, the causes and the notes, which take further replays.
+
+        `collapsed` is every boundary that was asked for, if the question leaves out those that have no log.
+        """
+        total, runs = self.total(question), self.prices.runs
+        subject = [change for change in question.changes if change not in question.base]
+        explained = explained and bool(subject)
+        if total.not_replayable and not total.tokens.known:
+            return self.unknown(
+                "It cannot be replayed: the sizes of the requests are not logged one by one.", collapsed
             )
-        subject = [each for each in question.changes if each not in question.base]
-        sums = self._known_sums(total, all(each.is_timed(self.context) for each in subject))
+        sums = self._known_sums(total, all(change.is_timed(self.context) for change in subject))
         cost_usd, wall_s = (sums[name].total if name in sums else None for name in ("cost_usd", "wall_s"))
-        per_run_usd = _ratio(cost_usd, len(self.prices.runs) - total.cost_usd.unknown_weight)
+        per_run_usd = _ratio(cost_usd, len(runs) - total.cost_usd.unknown.weight)
         per_month_usd = (
             None if self.runs_per_month is None else per_run_usd and per_run_usd * self.runs_per_month
         )
-        explained = explained and bool(subject)
         shifts = self._shifts(question, subject) if explained else []
-        notes = [note for each in subject for note in each.notes(self.context)] if explained else []
+        if collapsed is None and explained:
+            collapsed = frozenset().union(
+                *(change.edges for change in subject if isinstance(change, Collapse))
+            )
+        missing = self._unlogged_uses(collapsed)
+        notes = [note for change in subject for note in change.notes(self.context)] if explained else []
+        if self.is_sampled:
+            notes.append(f"It is estimated from a sample of {len(runs.sample):,} of the {len(runs):,} runs.")
         return Savings(
             tokens=round(total.tokens.total),
             cost_usd=rounded(cost_usd),
@@ -63,23 +94,30 @@ class Estimator:
             interval=None if self.context.is_assumed else self._interval(sums, total),
             by_assumption_usd=_by_assumption(cost_usd, shifts, subject) if explained else {},
             causes_usd=self._causes(question, total, cost_usd) if explained else None,
-            overflow_runs=total.overflow_runs,
+            overflow_runs=int(total.overflows),
             peak_context_tokens=total.fullest.peak_tokens or None,
             window_tokens=total.fullest.window_tokens or None,
-            runs_changed=total.tokens.known_runs,
-            runs_not_replayed=total.statuses["not_replayable"],
-            notes=[*dict.fromkeys(notes), *_gaps(total, "cost_usd" in sums)],
+            notes=list(
+                dict.fromkeys(filter(None, [unlogged(missing), *notes, *_gaps(total, "cost_usd" in sums)]))
+            ),
+            runs_changed=int(total.tokens.known),
+            runs_not_replayed=int(total.not_replayable),
+            sampled_runs=len(runs.sample) if self.is_sampled else None,
+            unlogged_uses=missing,
         )
 
-    def could_reach(self, sampled: Total, share: float) -> bool:
-        """Whether a change is worth pricing on every run: it may save that share, or much time."""
-        margin = 1.0 if self.prices.runs.sample_is_whole else 0.5
-        in_usd = self.is_priced and sampled.cost_usd.value is not None
-        saved, whole = (
-            (sampled.worth, self.before.cost_usd) if in_usd else (sampled.tokens.total, self.before.tokens)
-        )
-        is_faster = saved >= 0 and sampled.wall_s.total > share * (self.wall_s or 0.0)
-        return is_faster or (saved > 0 and saved >= margin * share * whole)
+    def unknown(self, reason: str, collapsed: Edges | None = None) -> Savings:
+        """Return a saving that has no figure, only the reason for that."""
+        missing = self._unlogged_uses(collapsed)
+        return Savings(notes=[note for note in (unlogged(missing), reason) if note], unlogged_uses=missing)
+
+    def _unlogged_uses(self, collapsed: Edges | None) -> UnloggedUses | None:
+        edges = (collapsed or frozenset()) & self.context.crossings.keys()
+        crossings = [self.context.crossings[edge] for edge in edges]
+        if not (uses := sum(found.left_out_of_replay for found in crossings)):
+            return None
+        agents = {child for _, child in edges} - {child for _, child in edges & self.context.replayable}
+        return UnloggedUses(uses, sum(len(found.each) for found in crossings), len(agents))
 
     def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
         sums = {"tokens": total.tokens}
@@ -87,14 +125,14 @@ class Estimator:
             sums["cost_usd"] = total.cost_usd
         if is_timed and self.wall_s is not None:
             sums["wall_s"] = total.wall_s
-        return {name: each for name, each in sums.items() if each.value is not None}
+        return {name: found for name, found in sums.items() if found.value is not None}
 
     def _shifts(self, question: Question, subject: Sequence[Change]) -> list[Shifts]:
-        """One set for each change. The others stay as they are while it is varied."""
+        """Vary the assumptions of each change in turn, while the other changes stay as they are."""
         changes, found = question.changes, []
         for change in subject:
             variants = change.variants(self.context)
-            varied = [Question(_swapped(changes, change, each), changes) for each in variants.values()]
+            varied = [Question(_swapped(changes, change, variant), changes) for variant in variants.values()]
             # Asked together, the variants and the causes share the replay of the change itself.
             totals = self.prices.of_sample([*varied, *filter(None, [_with_causes(question)])])
             shifts = dict(zip(variants, map(_figures, totals), strict=False))
@@ -108,9 +146,9 @@ class Estimator:
     def _by_trials(self, question: Question, change: Change) -> Shifts:
         if (trials := change.trials) is None:
             return {}
-        others = tuple(each for each in question.changes if each != change)
+        others = tuple(other for other in question.changes if other != change)
         if others == question.base:
-            own = self.prices.of_all(question)
+            own = self.total(question)
         else:
             (own,) = self.prices.of_sample([Question(question.changes, others)])
         sizes = _figures(own) | {"wall_s": 0.0}
@@ -123,34 +161,41 @@ class Estimator:
         }
 
     def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
-        """From every change at its worst to every change at its best."""
+        """Return the span from every change at its worst to every change at its best."""
         spans = {}
-        for name, each in sums.items():
-            by_change = [[0.0, *(figures[name] for figures in its.values())] for its in shifts]
-            low, high = each.total + sum(map(min, by_change)), each.total + sum(map(max, by_change))
-            spans[name] = self._capped(name, each, low, high)
+        for name, saved in sums.items():
+            by_change = [[0.0, *(figures[name] for figures in shift.values())] for shift in shifts]
+            low, high = saved.total + sum(map(min, by_change)), saved.total + sum(map(max, by_change))
+            spans[name] = self._capped(name, saved, low, high)
         return Spread(**spans)
 
     def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
-        """Nothing saves more than there is."""
+        """Round the bounds of a figure, which cannot save more than there is."""
         most = {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s}[name]
-        return _span(name, low, min(high, max(saved.total, most or 0.0)))
+        high = min(high, max(saved.total, most or 0.0))
+        return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
 
     def _interval(self, sums: dict[str, Sum], total: Total) -> Spread | None:
-        runs = len(self.prices.runs) - total.statuses["not_replayable"]
+        """Return the 95% intervals. They rest on the runs that were replayed, so a sample widens them."""
+        runs = (
+            len(self.prices.runs.sample if self.is_sampled else self.prices.runs)
+            - total.not_replayable.replayed
+        )
         found = {
-            name: total_interval(runs - each.unknown_runs, each.total, each.squares, each.gains != each.loses)
-            for name, each in sums.items()
+            name: total_interval(
+                runs - saved.unknown.replayed, saved.total, saved.squares, saved.gains != saved.loses
+            )
+            for name, saved in sums.items()
         }
         spans = {name: self._capped(name, sums[name], *ends) for name, ends in found.items() if ends}
         return Spread(**spans) if spans else None
 
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
-        """The sample's causes, stretched to add up to the saving on all runs."""
+        """Split the saving by cause as in the sample, scaled so that the parts add up to it."""
         if cost_usd is None or (asked := _with_causes(question)) is None:
             return None
         (sampled,) = self.prices.of_sample([asked])
-        parts = asdict(sampled.parts)
+        parts = asdict(sampled.causes)
         acted_on_usd = sampled.cost_usd.total - sampled.cost_usd.idle_total
         parts["cache"] = acted_on_usd - sum(parts.values())
         size_usd = sum(map(abs, parts.values()))
@@ -163,14 +208,14 @@ class Estimator:
 
 
 def _with_causes(question: Question) -> Question | None:
-    """`None` where the saving cannot be divided among causes."""
-    if question.base or not all(isinstance(each, Collapse | ChangeModel) for each in question.changes):
+    """Return the question that splits this saving by cause, or `None` if it cannot be split."""
+    if question.base or not all(isinstance(change, Collapse | ChangeModel) for change in question.changes):
         return None
     return Question(question.changes, with_causes=True)
 
 
 def _swapped(changes: Changes, old: Change, new: Change) -> Changes:
-    return tuple(new if each == old else each for each in changes)
+    return tuple(new if change == old else change for change in changes)
 
 
 def _figures(total: Total) -> dict[str, float]:
@@ -181,32 +226,34 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
     return part / whole if part is not None and whole else None
 
 
-def _span(name: str, low: float, high: float) -> Bounds:
-    return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
-
-
 def _by_assumption(
     cost_usd: float | None, shifts: list[Shifts], subject: Sequence[Change]
 ) -> dict[str, float]:
+    """Map each assumption to the saving under it."""
     if cost_usd is None or not any(shifts):
         return {}
-    readings = [each.reading for each in subject if isinstance(each, Collapse)]
+    readings = [change.reading for change in subject if isinstance(change, Collapse)]
     moved_usd = {readings[0] if readings else "same steps": 0.0}
-    for name, figures in sorted((each for its in shifts for each in its.items()), key=lambda each: each[0]):
+    for name, figures in sorted(
+        (item for shift in shifts for item in shift.items()), key=lambda item: item[0]
+    ):
         moved_usd[name] = moved_usd.get(name, 0.0) + figures["cost_usd"]
     return {name: round(cost_usd + usd, 6) + 0.0 for name, usd in moved_usd.items()}
 
 
 def _gaps(total: Total, is_priced: bool) -> list[str]:
+    """Say which runs the figures leave out."""
     notes = []
     if not is_priced:
         notes.append("The cost is unknown, since a model is unpriced.")
-    elif total.cost_usd.unknown_runs:
+    elif total.cost_usd.unknown:
         notes.append(
-            f"The cost leaves out {count(total.cost_usd.unknown_runs, 'run')} with an unpriced model."
+            f"The cost leaves out {count(int(total.cost_usd.unknown), 'run')} with an unpriced model."
         )
-    if left := total.statuses["not_replayable"]:
-        notes.append(f"Nothing is counted for {count(left, 'run')} that cannot be replayed.")
-    if total.wall_s.value is not None and total.wall_s.unknown_runs:
-        notes.append(f"The time leaves out {count(total.wall_s.unknown_runs, 'run')} without times.")
+    if total.not_replayable:
+        notes.append(
+            f"Nothing is counted for {count(int(total.not_replayable), 'run')} that cannot be replayed."
+        )
+    if total.wall_s.value is not None and total.wall_s.unknown:
+        notes.append(f"The time leaves out {count(int(total.wall_s.unknown), 'run')} without times.")
     return notes

@@ -1,14 +1,13 @@
-"""Which boundaries to collapse together."""
+"""Choose which boundaries to collapse together."""
 
 from functools import partial
 
 from auditor.changes.collapse import Collapse
-from auditor.changes.context import ChangeContext
 from auditor.evidence.permission import Permissions
 from auditor.replay.merging import absorbed
 from auditor.replay.script import Edges
+from auditor.savings.estimate import Estimator
 from auditor.savings.price import Question
-from auditor.savings.prices import PriceCache
 from auditor.savings.runs import ReadyRun
 from auditor.savings.search import CollapseSet, Search
 from auditor.savings.sums import Total
@@ -23,30 +22,29 @@ def collapsing(edges: Edges, *, in_detail: bool = False) -> Question:
 
 
 def best_collapse(
-    collapsible: Edges, failing: Edges, prices: PriceCache, context: ChangeContext, workers: Workers | None
+    collapsible: Edges, losing: Edges, estimator: Estimator, workers: Workers | None
 ) -> CollapseSet:
-    """`failing` pass no gate, but lose alone. Siblings that read the same things may still save together."""
-    found = _best_set(collapsible, prices, context, workers)
-    every = context.graph.closed(collapsible | failing)
-    if not failing or len(every) < 2 or every != collapsible | failing or unsafe(context.permissions, every):
+    """`losing` pass no gate, but cost more if collapsed alone. They may still save together."""
+    context, found = estimator.context, _best_set(collapsible, estimator, workers)
+    every = context.graph.closed(collapsible | losing)
+    if not losing or len(every) < 2 or every != collapsible | losing or unsafe(context.permissions, every):
         return found
     questions = [collapsing(every, in_detail=True), collapsing(found.edges, in_detail=True)]
-    if not _is_better(*prices.of_sample(questions)):
+    if not _is_better(*estimator.prices.of_sample(questions)):
         return found
-    prices.work_out(questions, workers)
-    return CollapseSet(every, found.search, {}) if _is_better(*map(prices.of_all, questions)) else found
+    estimator.prefetch(questions, workers)
+    return CollapseSet(every, found.search, {}) if _is_better(*map(estimator.total, questions)) else found
 
 
 def _is_better(total: Total, other: Total) -> bool:
     return not total.broken and total.worth > max(0.0, other.worth)
 
 
-def _best_set(
-    collapsible: Edges, prices: PriceCache, context: ChangeContext, workers: Workers | None
-) -> CollapseSet:
-    """The search looks at a sample, so its answer is replayed on every run before it is given."""
+def _best_set(collapsible: Edges, estimator: Estimator, workers: Workers | None) -> CollapseSet:
+    """Search on the sample, and accept the result only once the estimator's own runs confirm it."""
+    context, prices = estimator.context, estimator.prices
     units = [context.graph.unit(edge) for edge in sorted(collapsible)]
-    alone = {unit: prices.of_all(collapsing(unit)) for unit in units if unit <= collapsible}
+    alone = {unit: prices.of_sample([collapsing(unit)])[0] for unit in units if unit <= collapsible}
     stuck = {
         unit & collapsible: "The boundary in the other direction stays."
         for unit in units
@@ -55,23 +53,26 @@ def _best_set(
     search = Search(prices.runs, alone, partial(unsafe, context.permissions))
     for _ in range(_ROUNDS):
         found = search.best()
-        if not found.edges:
-            return CollapseSet(found.edges, found.search, found.left_out | stuck)
-        prices.work_out([question := collapsing(found.edges, in_detail=True)], workers)
-        total = prices.of_all(question)
+        estimator.prefetch([question := collapsing(found.edges, in_detail=True)], workers)
+        total = estimator.total(question)
         if not total.broken and total.worth >= 0:
             return CollapseSet(found.edges, found.search, found.left_out | stuck)
         if not total.broken:
             break
-        search.must_fit(ReadyRun(run, prices.runs.baseline(run)) for run in total.broken[:_GUARD_RUNS])
+        search.must_fit(ReadyRun(run, prices.runs.baseline(run)) for run in list(total.broken)[:_GUARD_RUNS])
     safe = [unit for unit in alone if unit <= found.edges and not unsafe(context.permissions, unit)]
     best = max(safe, key=lambda unit: alone[unit].worth, default=frozenset())
+    # A single collapse was priced only on the sample, and may fail on all runs too.
+    estimator.prefetch([question := collapsing(best, in_detail=True)], workers)
+    if estimator.total(question).broken or estimator.total(question).worth < 0:
+        best = frozenset()
     why = "some runs would overflow the window" if total.broken else "it would cost more than it saves"
-    rest = dict.fromkeys(alone.keys() - {best}, f"With the other collapses, {why}.")
-    return CollapseSet(best, "greedy", rest | stuck)
+    scope = "With the other collapses" if best else "On all runs"
+    return CollapseSet(best, "greedy", dict.fromkeys(alone.keys() - {best}, f"{scope}, {why}.") | stuck)
 
 
 def unsafe(permissions: Permissions, edges: Edges) -> list[str]:
+    """Give the reasons why collapsing these boundaries would join permissions that should stay apart."""
     groups = absorbed(edges)
     return list(
         dict.fromkeys(why for host in sorted(groups) for why in permissions.unsafe(host, groups[host]))

@@ -1,7 +1,8 @@
-"""The one place where changes are applied to runs and summed. Every saving in an audit comes from here."""
+"""The loop that applies changes to runs and sums what they save. Every saving in an audit comes from here."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -18,45 +19,55 @@ _EXACT_IDLE_CHANGES = 8
 
 
 class Question(Struct, frozen=True):
-    """What the runs cost after `base`, less what they cost after `changes`. Each list stands for itself."""
+    """Asks what the runs cost after `base`, less what they cost after `changes`.
+
+    `changes` is the whole list, including those in `base`.
+    """
 
     changes: Changes
     base: Changes = ()
-    in_detail: bool = False  # also the figures of each agent and each run
-    with_causes: bool = False  # only with no base
+    in_detail: bool = False  # also ask for the figures of each agent and each run
+    with_causes: bool = False  # also split the saving by cause, which needs an empty `base`
+
+
+class _Growth(NamedTuple):
+    """A question whose only effect on a run is to make one agent's prompt longer."""
+
+    tokens: int
+    question: Question
+    total: Total
 
 
 def price(questions: Sequence[Question], calibration: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
+    """Return a total for each question. A run is idle if it has nothing that the changes name."""
     totals = [Total() for _ in questions]
-    subjects = [[each for each in its.changes if each not in its.base] for its in questions]
-    paddings = [_padding(each, calibration) for each in questions]
+    subjects = [[change for change in asked.changes if change not in asked.base] for asked in questions]
+    growths = [_prompt_growth(question, calibration) for question in questions]
     for run in runs:
         replay, script = _Replay(run, calibration), run.baseline.script
-        idle: dict[str, list[tuple[int, Question, Total]]] = defaultdict(list)
-        for question, subject, padding, total in zip(questions, subjects, paddings, totals, strict=True):
+        growths_by_agent: dict[str, list[_Growth]] = defaultdict(list)
+        for question, subject, growth, total in zip(questions, subjects, growths, totals, strict=True):
             acting = [change for change in subject if change.acts_on(script)]
-            if not acting and padding:
-                idle[padding[0]].append((padding[1], question, total))
+            if not acting and growth:
+                growths_by_agent[growth[0]].append(_Growth(growth[1], question, total))
             elif replay.answer(question, total, idle=not acting):
                 continue
             elif any(not change.can_replay(script) for change in acting):
-                total.statuses["not_replayable"] += 1
-            else:
-                total.statuses["untouched"] += 1
-        for its in idle.values():
-            replay.answer_idle(its)
+                total.not_replayable.add(run.weight)
+        for agent_growths in growths_by_agent.values():
+            replay.answer_idle(agent_growths)
     return totals
 
 
-def _padding(question: Question, calibration: Calibration) -> tuple[str, int] | None:
-    """The agent and the tokens, where all that the question does to an idle run is to lengthen one prompt."""
+def _prompt_growth(question: Question, calibration: Calibration) -> tuple[str, int] | None:
+    """Return the agent and the added tokens, if the question only lengthens one prompt in an idle run."""
     if question.base or question.in_detail or len(question.changes) != 1:
         return None
     return question.changes[0].prompt_growth(calibration)
 
 
 class _Replay:
-    """One run. Lists of changes that begin alike share that part of the work."""
+    """Answers questions on one run. Lists of changes with the same start share that part of the work."""
 
     def __init__(self, run: ReadyRun, calibration: Calibration) -> None:
         self._run, self._calibration = run, calibration
@@ -64,7 +75,7 @@ class _Replay:
         self._scripts: dict[Changes, Script] = {(): run.baseline.script}
 
     def answer(self, question: Question, total: Total, *, idle: bool) -> bool:
-        """False if the changes leave the run as it is."""
+        """Add this run's saving to `total`. Return False if the changes leave the run as it is."""
         number, _, weight = self._run
         before, after = self._script(question.base), self._script(question.changes)
         saving = self._comparer.saving(before, after) if after is not before else None
@@ -73,33 +84,32 @@ class _Replay:
         total.add(number, saving, weight, idle=idle)
         if question.in_detail:
             total.saved_s[number] = saving.wall_s or 0.0
-            for times, script, bills in zip(
+            for sign, script, bills in zip(
                 (-1, 1), (before, after), self._comparer.differing(before, after), strict=True
             ):
                 for index, bill in bills.items():
-                    total.by_agent.setdefault(script.agent_of(index), Ledger()).add(bill.ledger, times)
+                    total.by_agent.setdefault(script.agent_of(index), Ledger()).add(bill.ledger, sign)
         if question.with_causes and saving.cost_usd is not None and not idle:
-            add_causes(parts := Parts(), before, after)
-            total.parts.add(parts, weight)
+            add_causes(causes := Parts(), before, after)
+            total.causes.add(causes, weight)
         return True
 
-    def answer_idle(self, padded: list[tuple[int, Question, Total]]) -> None:
-        """A parent pays for a child's instructions even in runs that never call it.
+    def answer_idle(self, growths: list[_Growth]) -> None:
+        """Charge a parent for a child's instructions in a run that never calls the child.
 
-        For a parent of many children, one replay gives the price of a token of instructions for all.
+        For a parent of many children, one replay gives the price of a token of instructions for all of them.
         """
-        most_tokens, largest, _ = max(padded, key=lambda each: each[0])
-        if len(padded) > _EXACT_IDLE_CHANGES and most_tokens > 0:
-            probe = self._comparer.saving(self._script(()), self._script(largest.changes))
+        largest = max(growths, key=lambda growth: growth.tokens)
+        if len(growths) > _EXACT_IDLE_CHANGES and largest.tokens > 0:
+            probe = self._comparer.saving(self._script(()), self._script(largest.question.changes))
             if probe.fullness.peak_tokens and not probe.fullness.overflows:
-                for tokens, _, total in padded:
+                for tokens, _, total in growths:
                     if tokens:
-                        total.add(
-                            self._run.number, probe.scaled(tokens / most_tokens), self._run.weight, idle=True
-                        )
+                        saving = probe.scaled(tokens / largest.tokens)
+                        total.add(self._run.number, saving, self._run.weight, idle=True)
                 return
-        for _, question, total in padded:
-            total.statuses["untouched"] += not self.answer(question, total, idle=True)
+        for _, question, total in growths:
+            self.answer(question, total, idle=True)
 
     def _script(self, changes: Changes) -> Script:
         if changes not in self._scripts:

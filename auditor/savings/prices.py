@@ -1,4 +1,4 @@
-"""Answers to questions of price, each worked out once."""
+"""A cache of the totals that `price` gives, on the sample and on all runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -8,86 +8,87 @@ from msgspec.structs import replace
 
 from auditor.replay.calibration import Calibration
 from auditor.savings.price import Question, price
-from auditor.savings.runs import Job, ReadyRun, Runs
+from auditor.savings.runs import ReadyRun, Runs
 from auditor.savings.sums import Total
 from auditor.workers import Workers
 
 
-class Gatherer(Protocol):
-    """Something else that is added up over the runs while they are prepared."""
+class Accumulator(Protocol):
+    """Anything else that is added up over the runs while they are being priced."""
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None: ...
 
     def merge(self, other: Self) -> None: ...
 
 
-R = TypeVar("R")
-G = TypeVar("G", bound=Gatherer)
+A = TypeVar("A", bound=Accumulator)
 
 
 class PriceCache:
+    """Prices each question once. On small input the sample is every run, and the two share their answers."""
+
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
         self._of_all = {Question((), in_detail=detail): Total() for detail in (False, True)}
         self._of_sample = self._of_all if runs.sample_is_whole else {}
-        self._if_ideal: dict[Question, Total] = {}
+        self._with_ideal_cache: dict[Question, Total] = {}
 
     def of_all(self, question: Question) -> Total:
-        self.work_out([question], None)
+        self.prefetch([question], None)
         return self._of_all[question]
 
     def of_sample(self, questions: Sequence[Question]) -> list[Total]:
-        """Scaled up to all the runs."""
-        if new := [each for each in dict.fromkeys(questions) if each not in self._of_sample]:
+        """Price the questions on the sample, weighted to represent all runs."""
+        if new := [question for question in dict.fromkeys(questions) if question not in self._of_sample]:
             self._of_sample.update(zip(new, price(new, self.runs.calibration, self.runs.sample), strict=True))
-        return [self._of_sample[each] for each in questions]
+        return [self._of_sample[question] for question in questions]
 
     def with_ideal_cache(self, question: Question) -> Total | None:
-        """Like `of_sample`. `None` if all its logs show whether they cache."""
-        if self.runs.ideal_sample and question not in self._if_ideal:
-            (self._if_ideal[question],) = price([question], self.runs.calibration, self.runs.ideal_sample)
-        return self._if_ideal.get(question)
+        """Like `of_sample`, with caching wherever the logs do not show it. `None` if they always do."""
+        if self.runs.ideal_sample and question not in self._with_ideal_cache:
+            (total,) = price([question], self.runs.calibration, self.runs.ideal_sample)
+            self._with_ideal_cache[question] = total
+        return self._with_ideal_cache.get(question)
 
-    def work_out(self, questions: Iterable[Question], workers: Workers | None) -> None:
-        """Ahead of `of_all`. Preparing a run is much of the work, so one pass answers many questions."""
+    def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
+        """Price these on all runs in one pass, ahead of `of_all`. Preparing the runs is much of a pass."""
         if new := self._unanswered(questions):
-            self.work_out_beside(_Nothing, new, workers, "Replaying the changes")
+            self.prefetch_and_accumulate(_NoAccumulator, new, workers, "Replaying the changes")
 
-    def work_out_beside(
-        self, gatherer: type[G], questions: Iterable[Question], workers: Workers | None, label: str
-    ) -> G:
-        totals, whole = {each: Total() for each in self._unanswered(questions)}, gatherer()
-        for answers, gathered in self._in_batches(partial(_both, list(totals), gatherer), workers, label):
+    def prefetch_and_accumulate(
+        self, accumulator: type[A], questions: Iterable[Question], workers: Workers | None, label: str
+    ) -> A:
+        """Like `prefetch`, and also add every run to an accumulator in the same pass."""
+        totals, whole = {question: Total() for question in self._unanswered(questions)}, accumulator()
+        job = partial(_price_and_accumulate, list(totals), accumulator)
+        for answers, accumulated in self.runs.in_batches(job, workers, label):
             for total, answer in zip(totals.values(), answers, strict=True):
                 total.merge(answer)
-            whole.merge(gathered)
+            whole.merge(accumulated)
         self._of_all.update(totals)
         # A detailed answer is an answer to the plain question too.
-        self._of_all.update((Question(each.changes, each.base), total) for each, total in totals.items())
+        self._of_all.update((Question(asked.changes, asked.base), total) for asked, total in totals.items())
         return whole
 
     def _unanswered(self, questions: Iterable[Question]) -> list[Question]:
-        asked = dict.fromkeys(each for each in questions if each not in self._of_all)
-        return [each for each in asked if each.in_detail or replace(each, in_detail=True) not in asked]
-
-    def _in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
-        return self.runs.in_batches(job, workers, label)
+        new = dict.fromkeys(question for question in questions if question not in self._of_all)
+        return [asked for asked in new if asked.in_detail or replace(asked, in_detail=True) not in new]
 
 
-def _both(
-    questions: list[Question], gatherer: type[G], calibration: Calibration, runs: Iterable[ReadyRun]
-) -> tuple[list[Total], G]:
-    gathered = gatherer()
+def _price_and_accumulate(
+    questions: list[Question], accumulator: type[A], calibration: Calibration, runs: Iterable[ReadyRun]
+) -> tuple[list[Total], A]:
+    accumulated = accumulator()
 
-    def gathering() -> Iterator[ReadyRun]:
+    def accumulating() -> Iterator[ReadyRun]:
         for run in runs:
-            gathered.add(run, calibration)
+            accumulated.add(run, calibration)
             yield run
 
-    return price(questions, calibration, gathering()), gathered
+    return price(questions, calibration, accumulating()), accumulated
 
 
-class _Nothing:
+class _NoAccumulator:
     def add(self, run: ReadyRun, calibration: Calibration) -> None:
         pass
 

@@ -1,4 +1,4 @@
-"""One ordered list of changes, each priced on top of those before it, so that it adds up."""
+"""The roadmap: one ordered list of changes, each priced on top of those before it, so that it adds up."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,24 +15,22 @@ from reports.audit.change import UNSEEN_KINDS
 
 SMALLEST_SHARE = 0.01  # of the bill
 _MOST_STEPS = 12
+# A step that the sample chose stays if all runs show this part of the least saving. Dropping it costs a pass.
+_CONFIRMING_PART = 0.5
 
 
 def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
-    """On the sample. `confirm_steps` then holds them to every run."""
+    """Choose the steps on the sample, kind by kind. `confirm_steps` then checks them on every run."""
     steps: Changes = ()
-    context = estimator.context
+    context, runs = estimator.context, estimator.prices.runs
+    if not runs.sample_is_whole:  # a share of the sample's own bill is known before the runs are measured
+        estimator = replace(estimator, before=runs.sample_bill, is_sampled=True)
     for kind in kinds_to_propose(context):
         for rivals in _rivals(kind, collapse, context):
-            best = best_of(
-                [each for each in rivals if each.suits_a_roadmap(context)], steps, estimator.prices, context
-            )
-            if best is None or len(steps) == _MOST_STEPS:
-                continue
-            change, total = best
-            question = Question((*steps, change), steps)
-            is_whole = estimator.prices.runs.sample_is_whole
-            if is_sound(question, estimator) if is_whole else estimator.could_reach(total, SMALLEST_SHARE):
-                steps = question.changes
+            suitable = [change for change in rivals if change.suits_a_roadmap(context)]
+            best = best_of(suitable, steps, estimator.prices, context)
+            if best and len(steps) < _MOST_STEPS and is_sound(Question((*steps, best), steps), estimator):
+                steps = (*steps, best)
                 context = replace(context, collapsed=collapse) if kind is Collapse else context
     return steps
 
@@ -44,41 +42,42 @@ def _rivals(kind: type[Change], collapse: Edges, context: ChangeContext) -> Iter
 
 
 def questions(steps: Changes) -> list[Question]:
-    """For each step, what it adds and where that leaves the totals."""
+    """Ask, for each step, what it adds and what the totals are after it."""
     chains = [steps[:end] for end in range(1, len(steps) + 1)]
-    return [
-        each for chain in chains for each in (Question(chain, chain[:-1]), Question(chain, in_detail=True))
-    ]
+    pairs = ((Question(chain, chain[:-1]), Question(chain, in_detail=True)) for chain in chains)
+    return [question for pair in pairs for question in pair]
 
 
 def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None) -> Changes:
-    """Without those that do not hold up on every run."""
+    """Drop the steps that do not hold up on every run."""
+    part = 1.0 if estimator.prices.runs.sample_is_whole else _CONFIRMING_PART
     while True:
-        estimator.prices.work_out(questions(steps), workers)
+        estimator.prefetch(questions(steps), workers)
         sound = tuple(
-            each
-            for at, each in enumerate(steps)
-            if is_sound(Question(steps[: at + 1], steps[:at]), estimator)
+            step
+            for at, step in enumerate(steps)
+            if is_sound(Question(steps[: at + 1], steps[:at]), estimator, part)
         )
         if sound == steps:
             return steps
         steps = sound
 
 
-def is_sound(question: Question, estimator: Estimator) -> bool:
-    """It fits, and saves enough money or time, beyond sampling error."""
+def is_sound(question: Question, estimator: Estimator, part: float = 1.0) -> bool:
+    """Whether the last change fits every window, and saves `part` of the least money or time, beyond chance.
+
+    A sample's wide interval would reject steps that all runs support, so chance is judged on all runs only.
+    """
     savings = estimator.savings(question, explained=False)
-    if estimator.prices.of_all(question).broken:
+    if estimator.total(question).broken:
         return False
-    if savings.share >= SMALLEST_SHARE:
-        if (
-            question.changes[-1].kind in UNSEEN_KINDS
-        ):  # nobody will test it, so it must hold on every assumption
-            return not savings.could_be_chance and not estimator.savings(question).range_spans_zero
-        return not savings.could_be_chance
-    time = savings.interval.wall_s if savings.interval else None
-    return (
-        savings.worth >= 0
-        and (savings.wall_share or 0.0) >= SMALLEST_TIME_SHARE
-        and not (time and time.low < 0)
-    )
+    if savings.share >= part * SMALLEST_SHARE:
+        if savings.could_be_chance and not estimator.is_sampled:
+            return False
+        # Nobody will test a change that the model cannot see, so it must save on every assumption.
+        return (
+            question.changes[-1].kind not in UNSEEN_KINDS or not estimator.savings(question).range_spans_zero
+        )
+    time = savings.interval.wall_s if savings.interval and not estimator.is_sampled else None
+    is_faster = (savings.wall_share or 0.0) >= part * SMALLEST_TIME_SHARE and not (time and time.low < 0)
+    return savings.worth >= 0 and is_faster

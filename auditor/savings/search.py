@@ -1,4 +1,4 @@
-"""Finding the best set of boundaries to collapse together."""
+"""Find the best set of boundaries to collapse together."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,6 +20,8 @@ _MOST_TRIES = 64  # with more candidates they are tried in groups, so that the t
 
 
 class CollapseSet(Struct, frozen=True):
+    """The boundaries to collapse together, as a search found them."""
+
     edges: Edges
     search: Literal["exact", "greedy"]
     left_out: dict[Edges, str]  # why, by candidate
@@ -28,7 +30,7 @@ class CollapseSet(Struct, frozen=True):
 class Search:
     """A candidate is a boundary, with its reverse where the two can only go together.
 
-    A set is worth what its members save alone, on all runs, plus how they interact, on the sample.
+    A set is worth what its members save alone, plus how they interact, which is measured on fewer runs.
     """
 
     def __init__(
@@ -43,20 +45,22 @@ class Search:
         crossing = [run for run in runs.sample if every.acts_on(run.baseline.script)]
         self._runs = _thinned(crossing, 2 ** len(alone) if self._exact else 2 * len(alone))
         self._totals: dict[Edges, Total] = {}
+        self._has_guard_runs = False
         self._refused: dict[Edges, str] = {}  # why, where candidates are tried in groups
 
     def must_fit(self, runs: Iterable[ReadyRun]) -> None:
-        """Runs outside the sample that a plan was found to overflow."""
+        """Add runs from outside the sample in which a plan was found to overflow the window."""
         self._runs += [run._replace(weight=0.0) for run in runs]
+        self._has_guard_runs = True
         self._totals.clear()
 
     def best(self) -> CollapseSet:
         chosen = self._best_of_all() if self._exact else self._best_step_by_step()
         taken = set(chosen)
         left_out = {
-            each: self._refused.get(each) or self._why_not([each], chosen)
-            for each in self._order
-            if each not in taken
+            candidate: self._refused.get(candidate) or self._why_not([candidate], chosen)
+            for candidate in self._order
+            if candidate not in taken
         }
         return CollapseSet(frozenset().union(*chosen), "exact" if self._exact else "greedy", left_out)
 
@@ -71,7 +75,7 @@ class Search:
         return best
 
     def _best_step_by_step(self) -> Sequence[Edges]:
-        """A group that does not help is tried again in halves, for as long as the tries last."""
+        """Add candidates greedily. A group that does not help is retried in halves, while tries remain."""
         size = -(-len(self._order) // _MOST_TRIES)
         groups = deque(self._order[at : at + size] for at in range(0, len(self._order), size))
         chosen: list[Edges] = []
@@ -90,17 +94,19 @@ class Search:
         return chosen
 
     def _worth(self, chosen: Sequence[Edges]) -> float | None:
-        """`None` if the set must not be collapsed."""
+        """Return what the set saves, or `None` if it must not be collapsed."""
         edges = frozenset().union(*chosen)
         if self._unsafe(edges):
             return None
-        worth = sum(self._alone[each] for each in chosen)
-        if len(chosen) == 1:
+        worth = sum(self._alone[candidate] for candidate in chosen)
+        if len(chosen) == 1 and not self._has_guard_runs:
             return worth
         together = self._total(edges)
         if together.broken:
             return None
-        return worth + self._value(together) - sum(self._value(self._total(each)) for each in chosen)
+        return (
+            worth + self._value(together) - sum(self._value(self._total(candidate)) for candidate in chosen)
+        )
 
     def _total(self, edges: Edges) -> Total:
         if edges not in self._totals:
@@ -119,6 +125,7 @@ class Search:
 
 
 def _thinned(runs: list[ReadyRun], replays: int) -> list[ReadyRun]:
+    """Keep as many of the runs as can be replayed that often within the budget."""
     steps = sum(bill.ledger.model_calls for run in runs for bill in run.baseline.bills)
     every = min(max(1, steps * replays // _STEP_BUDGET), max(1, len(runs) // _FEWEST_RUNS))
     kept = runs[::every]

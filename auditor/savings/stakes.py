@@ -11,7 +11,7 @@ from reports.audit.stakes import Stake, Stakes
 from reports.audit.verdicts import ScoredBoundary
 
 
-def groups_at_stake(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> list[Edges]:
+def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> list[Edges]:
     """Return the group of all boundaries, followed by the groups that might be worth a trial."""
 
     def edges_of(group: Iterable[ScoredBoundary]) -> Edges:
@@ -29,8 +29,8 @@ def stakes(boundaries: Sequence[ScoredBoundary], estimator: Estimator) -> Stakes
     def stake(edges: Edges) -> Stake:
         return Stake(edges, estimator.savings(collapsing(edges)) if edges else Savings())
 
-    every, *groups = groups_at_stake(boundaries, estimator.context)
-    totals = {edges: estimator.prices.of_all(collapsing(edges)) for edges in (every, *groups)}
+    every, *groups = _groups(boundaries, estimator.context)
+    totals = {edges: estimator.total(collapsing(edges)) for edges in (every, *groups)}
     fitting = (edges for edges in groups if not totals[edges].broken)
     best = max(fitting, key=lambda edges: totals[edges].worth, default=frozenset())
     return Stakes(stake(every), stake(best), not totals[every].broken)

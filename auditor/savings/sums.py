@@ -1,7 +1,4 @@
-"""Adding up the savings of single runs."""
-
-from collections import Counter
-from typing import Literal
+"""Add up the savings of single runs. A sampled run counts with its weight."""
 
 from msgspec import Struct, field
 
@@ -9,44 +6,64 @@ from auditor.replay.baseline import Saving
 from auditor.replay.bill import Fullness, Ledger
 from auditor.replay.differences import Parts
 
-# What became of one run. One that cannot be replayed neither pays nor gains.
-Status = Literal["priced", "untouched", "not_replayable", "unpriced"]
+
+class RunCount(Struct, gc=False):
+    """A number of runs: as replayed, and scaled up from the sample to all runs."""
+
+    replayed: int = 0
+    weight: float = 0.0
+
+    def add(self, weight: float) -> None:
+        self.replayed += 1
+        self.weight += weight
+
+    def merge(self, other: "RunCount") -> None:
+        self.replayed += other.replayed
+        self.weight += other.weight
+
+    def __bool__(self) -> bool:
+        return self.replayed > 0
+
+    def __int__(self) -> int:
+        return round(self.weight)
 
 
-class Sum(Struct, gc=False):
+class Sum(Struct):
+    """The sum of one figure, such as dollars, with what its interval needs."""
+
     total: float = 0.0
-    idle_total: float = 0.0  # the part of it in runs that only gain instructions
+    idle_total: float = 0.0  # the part from idle runs, which only gain instructions
     squares: float = 0.0
-    known_runs: int = 0  # of those that the change is meant for
-    unknown_runs: int = 0
-    unknown_weight: float = 0.0  # the runs that those stand for
+    known: RunCount = field(default_factory=RunCount)  # the runs that have a figure, idle ones aside
+    unknown: RunCount = field(default_factory=RunCount)
     gains: bool = False  # in some run
     loses: bool = False
 
     def add(self, value: float | None, weight: float, idle: bool) -> None:
         if value is None:
-            self.unknown_runs += 1
-            self.unknown_weight += weight
+            self.unknown.add(weight)
+            return
+        weighted = value * weight
+        self.total += weighted
+        self.squares += weighted * weighted
+        if idle:
+            self.idle_total += weighted
         else:
-            self.total += value * weight
-            self.idle_total += value * weight * idle
-            self.squares += value * value * weight
-            self.known_runs += not idle
-            self.gains, self.loses = self.gains or value > 0, self.loses or value < 0
+            self.known.add(weight)
+        self.gains, self.loses = self.gains or value > 0, self.loses or value < 0
 
     def merge(self, other: "Sum") -> None:
         self.total += other.total
         self.idle_total += other.idle_total
         self.squares += other.squares
-        self.known_runs += other.known_runs
-        self.unknown_runs += other.unknown_runs
-        self.unknown_weight += other.unknown_weight
+        self.known.merge(other.known)
+        self.unknown.merge(other.unknown)
         self.gains, self.loses = self.gains or other.gains, self.loses or other.loses
 
     @property
     def value(self) -> float | None:
-        """Unknown unless most of the runs that the change is meant for have a figure."""
-        return None if self.unknown_runs and self.unknown_runs >= self.known_runs else self.total
+        """The total, or `None` unless most of the runs that the change is meant for have a figure."""
+        return None if self.unknown and self.unknown.weight >= self.known.weight else self.total
 
 
 class Total(Struct):
@@ -55,42 +72,43 @@ class Total(Struct):
     tokens: Sum = field(default_factory=Sum)
     cost_usd: Sum = field(default_factory=Sum)
     wall_s: Sum = field(default_factory=Sum)
-    statuses: Counter[Status] = field(default_factory=Counter)
+    not_replayable: RunCount = field(default_factory=RunCount)  # these runs neither pay nor gain
     after_usd: float = 0.0  # what the threads that changed now cost
-    overflow_runs: int = 0
-    broken: list[int] = []  # the numbers of the runs that overflow with nothing to compact them
+    overflows: RunCount = field(default_factory=RunCount)
+    broken: dict[int, float] = {}  # the weight of each run that overflows with nothing to compact it
     fullest: Fullness = Fullness()
-    by_agent: dict[str, Ledger] = {}  # after less before, where that was asked for
-    saved_s: dict[int, float] = {}  # by run, likewise
-    parts: Parts = field(default_factory=Parts)  # where causes were asked for
+    by_agent: dict[str, Ledger] = {}  # after less before, for a question in detail
+    saved_s: dict[int, float] = {}  # by run, for a question in detail
+    causes: Parts = field(default_factory=Parts)  # for a question with causes
 
     def add(self, run: int, saving: Saving, weight: float, *, idle: bool) -> None:
         """An idle run lacks what the changes are about, so its figure cannot stand in for the others."""
-        self.statuses["unpriced" if saving.cost_usd is None else "priced"] += 1
         self.tokens.add(saving.tokens, weight, idle)
         self.cost_usd.add(saving.cost_usd, weight, idle)
         self.wall_s.add(saving.wall_s, weight, idle)
-        self.after_usd += saving.after_usd * weight * (saving.cost_usd is not None)
-        self.overflow_runs += saving.fullness.overflows
+        if saving.cost_usd is not None:
+            self.after_usd += saving.after_usd * weight
+        if saving.fullness.overflows:
+            self.overflows.add(weight)
         if saving.fullness.breaks:
-            self.broken.append(run)
+            self.broken[run] = weight
         self.fullest = max(self.fullest, saving.fullness)
 
     def merge(self, other: "Total") -> None:
         self.tokens.merge(other.tokens)
         self.cost_usd.merge(other.cost_usd)
         self.wall_s.merge(other.wall_s)
-        self.statuses.update(other.statuses)
+        self.not_replayable.merge(other.not_replayable)
         self.after_usd += other.after_usd
-        self.overflow_runs += other.overflow_runs
-        self.broken += other.broken
+        self.overflows.merge(other.overflows)
+        self.broken |= other.broken
         self.fullest = max(self.fullest, other.fullest)
         for agent, ledger in other.by_agent.items():
             self.by_agent.setdefault(agent, Ledger()).add(ledger)
         self.saved_s.update(other.saved_s)
-        self.parts.add(other.parts, 1.0)
+        self.causes.add(other.causes, 1.0)
 
     @property
     def worth(self) -> float:
-        """Dollars or, where those are unknown, tokens."""
+        """The saving in dollars or, where those are unknown, in tokens."""
         return self.tokens.total if self.cost_usd.value is None else self.cost_usd.total

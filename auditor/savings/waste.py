@@ -1,4 +1,4 @@
-"""The cost of what a finding flags."""
+"""The cost of the work that a finding flags."""
 
 from auditor.changes.leave_out import LeaveOut
 from auditor.evidence.waste import Wastes
@@ -12,7 +12,6 @@ def leaving_out(wastes: Wastes) -> Question:
 
 
 def waste_usd(prices: PriceCache, question: Question) -> float | None:
-    """Unknown if any of the work is unpriced, or of unknown size."""
+    """Return `None` if any of the work is unpriced, or of unknown size."""
     total = prices.of_all(question)
-    is_known = not total.statuses["unpriced"] and not total.statuses["not_replayable"]
-    return rounded(total.cost_usd.total) if is_known else None
+    return None if total.cost_usd.unknown or total.not_replayable else rounded(total.cost_usd.total)

@@ -16,10 +16,13 @@ from auditor.savings.estimate import Estimator
 from auditor.savings.plan import best_collapse, collapsing
 from auditor.savings.price import Question
 from auditor.savings.search import CollapseSet
-from auditor.savings.stakes import groups_at_stake, stakes
+from auditor.savings.stakes import stakes
 from auditor.savings.waste import leaving_out, waste_usd
 from auditor.study.boundaries import score_boundaries, with_plan
+from auditor.study.choices import Flags, resolve_plan
 from auditor.study.measure import Measured
+from auditor.study.plan_section import plan_question
+from auditor.study.read import Intake
 from auditor.workers import Workers
 from gates.thresholds import Thresholds
 from gates.verdict import Verdict
@@ -61,36 +64,70 @@ class Adviser:
     def _advise(self, thresholds: Thresholds, estimator: Estimator, workers: Workers | None) -> Advice:
         intake, prices, context = self._measured.intake, estimator.prices, estimator.context
         boundaries = score_boundaries(estimator, thresholds)
-        failing = _with("collapse", boundaries), _with("keep_for_cost", boundaries)
-        if failing not in self._collapses:
-            self._collapses[failing] = best_collapse(*failing, prices, context, workers)
-        collapse = self._collapses[failing]
+        collapse = self._collapse(boundaries, estimator, workers)
         boundaries = with_plan(boundaries, collapse.edges)
         system = replace(intake.system, gates=thresholds)
         reviewed = review(intake.observed, system, boundaries, context.permissions)
-
-        # Everything is chosen on the sample first, so that one more pass prices it all on every run.
         if (kept := _with("keep", boundaries)) not in self._proposals:
-            self._proposals[kept] = proposed(estimator, replace_fields(context, kept=kept))
+            self._proposals[kept] = proposed(prices, replace_fields(context, kept=kept))
         if collapse.edges not in self._steps:
             self._steps[collapse.edges] = roadmap.choose_steps(collapse.edges, estimator)
-        changes = self._proposals[kept] + ([Collapse.of(collapse.edges)] if collapse.edges else [])
-        questions = [Question((change,)) for change in changes] + roadmap.questions(
-            self._steps[collapse.edges]
+        steps, wasted = (
+            self._steps[collapse.edges],
+            {key: leaving_out(work) for key, work in reviewed.wastes.items()},
         )
-        wasted = {key: leaving_out(wastes) for key, wastes in reviewed.wastes.items()}
-        at_stake = map(collapsing, groups_at_stake(boundaries, context))
-        prices.work_out([*questions, *wasted.values(), *at_stake], workers)
+        prices.prefetch([*roadmap.questions(steps), *wasted.values()], workers)
+        options = self._proposals[kept] + ([Collapse.of(collapse.edges)] if collapse.edges else [])
         return Advice(
             thresholds,
             estimator,
             boundaries,
             with_costs(reviewed, {key: waste_usd(prices, question) for key, question in wasted.items()}),
             collapse,
-            actions(changes, estimator),
-            roadmap.confirm_steps(self._steps[collapse.edges], estimator, workers),
-            stakes(boundaries, estimator),
+            actions(options, estimator),
+            roadmap.confirm_steps(steps, estimator, workers),
+            stakes(boundaries, estimator.on_sample()),
         )
+
+    def _collapse(
+        self, boundaries: list[ScoredBoundary], estimator: Estimator, workers: Workers | None
+    ) -> CollapseSet:
+        failing = _failing(boundaries)
+        if failing not in self._collapses:
+            self._collapses[failing] = best_collapse(*failing, estimator, workers)
+        return self._collapses[failing]
+
+
+def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) -> list[Question]:
+    """Choose the plan and the roadmap on the sample, so that they are priced while the runs are measured.
+
+    The advice makes the same choices, unless the gates or the prices of all runs overturn one. Only then are
+    the runs prepared a second time.
+    """
+    context, thresholds = sampled.context, intake.system.gates
+    boundaries = score_boundaries(sampled, thresholds, explained=False)
+    edges = best_collapse(*_failing(boundaries), sampled, None).edges
+    plan = resolve_plan(flags.parse(context), edges, context)
+    wastes = review(intake.observed, intake.system, with_plan(boundaries, edges), context.permissions).wastes
+
+    def price_the_rest() -> None:
+        """Fill the cache with what needs only the sample, while the workers are busy."""
+        stakes(score_boundaries(sampled, thresholds), sampled)
+        actions(proposed(sampled.prices, context), sampled)
+        sampled.prices.runs.backtest  # noqa: B018
+
+    workers.meanwhile(price_the_rest)
+    return [
+        collapsing(edges, in_detail=True),
+        plan_question(plan, context),
+        *roadmap.questions(roadmap.choose_steps(edges, sampled)),
+        *map(leaving_out, wastes.values()),
+    ]
+
+
+def _failing(boundaries: Sequence[ScoredBoundary]) -> tuple[Edges, Edges]:
+    """Return the boundaries that pass no gate: those that save if collapsed alone, and the others."""
+    return _with("collapse", boundaries), _with("keep_for_cost", boundaries)
 
 
 def _with(verdict: Verdict, boundaries: Sequence[ScoredBoundary]) -> Edges:

@@ -57,7 +57,7 @@ def assemble(
         rules=advice.review.rules,
         routes=advice.review.routes,
         token_multiple=_token_multiple(advice.stakes.every.savings),
-        backtest=measured.backtest,
+        backtest=measured.runs.backtest,
         outcomes=intake.logged.endings.section(),
         coverage=covered,
         warnings=[*warnings(covered, intake), *system.warnings, *undescribed],

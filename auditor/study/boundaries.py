@@ -23,13 +23,25 @@ from reports.wording import verdicts
 _MOST_POINTS = 300
 
 
-def score_boundaries(estimator: Estimator, thresholds: Thresholds) -> list[ScoredBoundary]:
-    """Return every boundary, the one with the most expensive child first."""
-    scored = [score_boundary(found, estimator, thresholds) for found in estimator.context.crossings.values()]
+def score_boundaries(
+    estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
+) -> list[ScoredBoundary]:
+    """Return every boundary, the most expensive child first. `explained` adds the ranges."""
+    context = estimator.context
+    alone = [
+        collapsing(context.graph.unit(edge)) for edge in context.graph.edges if edge in context.replayable
+    ]
+    estimator.on_sample().prefetch(alone, None)
+    scored = [
+        score_boundary(found, estimator, thresholds, explained=explained)
+        for found in context.crossings.values()
+    ]
     return sorted(scored, key=lambda boundary: (-(boundary.child_cost_usd or 0.0), -boundary.crossings))
 
 
-def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thresholds) -> ScoredBoundary:
+def score_boundary(
+    crossings: Crossings, estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
+) -> ScoredBoundary:
     context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.each)
     system = context.calibration.system
     gates = Gates(
@@ -37,12 +49,12 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
         permission(context.permissions.evidence(parent, child)),
         containment(crossings.containment(system.agents.get(child), thresholds), thresholds),
     )
-    savings, total = _savings_alone(crossings, estimator)
+    savings, total = _savings_alone(crossings, estimator.on_sample(), explained)
     by_assumption = savings.by_assumption_usd
     price = Price(
         None if savings.tokens is None else savings.worth,
         in_tokens=savings.cost_usd is None,
-        incomplete=total.statuses["unpriced"] > 0 or any(use.lacks_output for use in uses),
+        incomplete=bool(total.cost_usd.unknown) or any(use.lacks_output for use in uses),
         overflows=bool(total.broken),
         range_spans_zero=savings.range_spans_zero,
         interval_spans_zero=savings.could_be_chance,
@@ -62,7 +74,7 @@ def score_boundary(crossings: Crossings, estimator: Estimator, thresholds: Thres
         _reason(ruling.verdict, gates, price, is_traced=bool(uses)),
         ruling.provisional,
         child_cost_usd=rounded(sum(costs_usd)) if costs_usd else None,
-        broken_runs=len(total.broken),
+        broken_runs=round(sum(total.broken.values())),
     )
 
 
@@ -103,7 +115,7 @@ def describe(
     )
 
 
-def _savings_alone(crossings: Crossings, estimator: Estimator) -> tuple[Savings, Total]:
+def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) -> tuple[Savings, Total]:
     if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
@@ -112,7 +124,7 @@ def _savings_alone(crossings: Crossings, estimator: Estimator) -> tuple[Savings,
         )
         return Savings(notes=[f"It cannot be replayed: {why}."]), Total()
     question = collapsing(estimator.context.graph.unit(crossings.edge))
-    return estimator.savings(question), estimator.prices.of_all(question)
+    return estimator.savings(question, explained=explained), estimator.total(question)
 
 
 def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> Reason:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as replace_fields
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,26 +41,39 @@ class ResolvedPlan(Struct, frozen=True):
     notes: list[str]  # about changes that were asked for and have no effect
 
 
-def parse_flags(
-    context: ChangeContext,
-    collapse: str | Iterable[str] | None = None,
-    models: Mapping[str, str] | None = None,
-    changes: str | Iterable[str] = (),
-) -> Choices:
-    """Turn `--collapse`, `--model` and `--change` into one list of changes. An error names its flag."""
-    specs = [_parse_change(text, context) for text in _as_list(changes)]
-    swaps = [ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted((models or {}).items())]
-    names = [name for text in _as_list(collapse or ()) for name in split_names(text, context.names)]
-    try:
-        edges = context.graph.named(names)
-    except ChangeError as error:
-        raise InputError(f"--collapse: {error.problem}") from None
-    try:
-        for swap in swaps:
-            resolve(swap, context)
-    except ChangeError as error:
-        raise InputError(f"--model: {error.problem}") from None
-    return Choices(with_collapse(edges, [*swaps, *specs], context), follows_advice=collapse is None)
+class Flags(Struct, frozen=True):
+    """`--collapse`, `--model` and `--change` as they were typed. Parsing them needs the agents' names."""
+
+    collapse: tuple[str, ...] | None = None
+    models: Mapping[str, str] = {}
+    changes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        collapse: str | Iterable[str] | None = None,
+        models: Mapping[str, str] | None = None,
+        changes: str | Iterable[str] = (),
+    ) -> Self:
+        return cls(None if collapse is None else _as_tuple(collapse), models or {}, _as_tuple(changes))
+
+    def parse(self, context: ChangeContext) -> Choices:
+        """Turn the three flags into one list of changes. An error names its flag."""
+        specs = [_parse_change(text, context) for text in self.changes]
+        swaps = [
+            ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted(self.models.items())
+        ]
+        names = [name for text in self.collapse or () for name in split_names(text, context.names)]
+        try:
+            edges = context.graph.named(names)
+        except ChangeError as error:
+            raise InputError(f"--collapse: {error.problem}") from None
+        try:
+            for swap in swaps:
+                resolve(swap, context)
+        except ChangeError as error:
+            raise InputError(f"--model: {error.problem}") from None
+        return Choices(with_collapse(edges, [*swaps, *specs], context), follows_advice=self.collapse is None)
 
 
 def with_collapse(
@@ -92,8 +106,8 @@ def resolve_plan(choices: Choices, recommended: Edges, context: ChangeContext) -
     return ResolvedPlan(in_order(changes), collapsed, spared, notes)
 
 
-def _as_list(given: str | Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _as_tuple(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _parse_change(text: str, context: ChangeContext) -> ChangeSpec:

@@ -165,6 +165,7 @@ def _replay_sentences(found: Coverage, intake: Intake) -> Iterator[str]:
         yield f"Times are missing from {count(found.runs_without_time, 'run')}."
     if found.detail_runs < len(intake.entries):
         yield (
-            f"Totals, gates, the bill and all savings cover all {len(intake.entries):,} runs. "
-            f"Ranges, the choice of changes and the error are from a sample of {found.detail_runs:,}."
+            f"Totals, gates, the bill, the plan and the roadmap cover all {len(intake.entries):,} runs. "
+            "The savings of single boundaries and of options, the ranges and the choice of changes are "
+            f"from a sample of {found.detail_runs:,}."
         )

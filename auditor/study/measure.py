@@ -1,5 +1,6 @@
 """Step 2 of a study: replay every run as it was, for the bill by cause and the evidence for the gates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,19 +10,21 @@ from auditor.evidence.boundary import Crossings
 from auditor.evidence.crossings import crossed
 from auditor.evidence.permission import Permissions
 from auditor.model import Kind
+from auditor.replay.bill import Ledger
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Edge
-from auditor.savings.backtest import backtest
 from auditor.savings.bill_section import bill_section
 from auditor.savings.estimate import Estimator
-from auditor.savings.plan import collapsing
+from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
 from auditor.savings.runs import ReadyRun, Runs
 from auditor.savings.spending import Spending
 from auditor.study.read import Intake
 from auditor.workers import Workers
 from reports.audit.bill import Bill
-from reports.audit.document import MOSTLY, Backtest
+from reports.audit.document import MOSTLY
+
+Draft = Callable[[Estimator], list[Question]]
 
 
 @dataclass(frozen=True)
@@ -47,33 +50,48 @@ class Measured:
     def bill(self) -> Bill:
         return bill_section(self.spending)
 
-    @cached_property
-    def backtest(self) -> Backtest:
-        return backtest([run.baseline for run in self.runs.sample], self.runs.calibration.fits)
-
     def estimator(self, runs_per_month: float | None) -> Estimator:
-        before, logged = self.spending.total, self.intake.logged
-        walls_s = [wall_s for wall_s in self.intake.walls_s if wall_s is not None]
-        is_priced = before.known_cost_usd is not None and logged.unpriced_share() <= MOSTLY
-        total_s = sum(walls_s) if walls_s else None
-        return Estimator(self.prices, self.context, before, total_s, runs_per_month, is_priced)
+        return _estimator(self.intake, self.prices, self.context, self.spending.total, runs_per_month)
 
 
-def measure(intake: Intake, workers: Workers | None) -> Measured:
-    graph, prices = _graph(intake), PriceCache(Runs(intake.entries, intake.system))
-    alone = [collapsing(graph.unit(edge)) for edge in graph.edges]
-    evidence = prices.work_out_beside(_Evidence, alone, workers, "Replaying each boundary")
-    context = ChangeContext(
-        [run.baseline.script for run in prices.runs.sample],
-        prices.runs.calibration,
-        graph,
+def measure(intake: Intake, workers: Workers | None, draft: Draft | None = None) -> Measured:
+    """Prepare each run once. On large input the same pass prices what `draft` asks for, given the sample."""
+    graph, runs = _graph(intake), Runs(intake.entries, intake.system)
+    prices, permissions = (
+        PriceCache(runs),
         Permissions(intake.system, *intake.real_tools, graph.edges, graph.coded),
-        {edge: evidence.of(edge) for edge in graph.edges},
-        intake.logged.used(),
-        intake.logged.offered(),
-        is_assumed=intake.is_assumed,
     )
-    return Measured(intake, prices, context, evidence.spending)
+
+    def context_with(evidence: _Evidence) -> ChangeContext:
+        return ChangeContext(
+            [run.baseline.script for run in runs.sample],
+            runs.calibration,
+            graph,
+            permissions,
+            {edge: evidence.of(edge) for edge in graph.edges},
+            intake.logged.used(),
+            intake.logged.offered(),
+            is_assumed=intake.is_assumed,
+        )
+
+    questions: list[Question] = []
+    if draft and not runs.sample_is_whole:
+        sampled = _Evidence()
+        for run in runs.sample:
+            sampled.add_crossings(run, runs.calibration)
+        questions = draft(
+            _estimator(intake, prices, context_with(sampled), runs.sample_bill, None).on_sample()
+        )
+    evidence = prices.prefetch_and_accumulate(_Evidence, questions, workers, "Replaying the runs")
+    return Measured(intake, prices, context_with(evidence), evidence.spending)
+
+
+def _estimator(
+    intake: Intake, prices: PriceCache, context: ChangeContext, before: Ledger, runs_per_month: float | None
+) -> Estimator:
+    walls_s = [wall_s for wall_s in intake.walls_s if wall_s is not None]
+    is_priced = before.known_cost_usd is not None and intake.logged.unpriced_share() <= MOSTLY
+    return Estimator(prices, context, before, sum(walls_s) if walls_s else None, runs_per_month, is_priced)
 
 
 class _Evidence:
@@ -85,6 +103,9 @@ class _Evidence:
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None:
         self.spending.add(run.baseline, calibration)
+        self.add_crossings(run, calibration)
+
+    def add_crossings(self, run: ReadyRun, calibration: Calibration) -> None:
         for crossing in crossed(run.baseline, calibration):
             self.of(crossing.edge).add(run.number, crossing)
 

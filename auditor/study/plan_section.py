@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
-from auditor.changes.collapse_notes import left_out
 from auditor.changes.context import ChangeContext
 from auditor.changes.graph import Graph
 from auditor.changes.model import ChangeModel
@@ -46,21 +45,16 @@ class Sections:
         estimator = self.estimator
         context = replace_fields(estimator.context, collapsed=chosen.collapsed)
         question = plan_question(chosen, context)
-        total, savings = estimator.prices.of_all(question), estimator.savings(question)
+        total, savings = estimator.total(question), estimator.savings(question, collapsed=chosen.collapsed)
         swaps = [each for each in chosen.changes if isinstance(each, ChangeModel)]
         models = dict(sorted({agent: each.model for each in swaps for agent in each.agents}.items()))
         uncounted = [agent for agent in models if not self.spending.by_agent.get(agent, Ledger()).tokens]
         is_seen = any(agent not in uncounted for each in question.changes for agent in each.agents)
         if not self.intake.entries or (chosen.changes and not is_seen):
-            savings = Savings(notes=["There is nothing to replay."])
+            savings = estimator.unknown("There is nothing to replay.", chosen.collapsed)
         moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
         limits = [REAL_REFACTORS] * bool(chosen.collapsed & context.replayable)
-        # The notes so far count only the boundaries that were priced.
-        counted, thin = (
-            left_out(each, context) for each in (chosen.collapsed & context.replayable, chosen.collapsed)
-        )
-        notes = [note for note in (thin, *(each for each in savings.notes if each != counted)) if note]
-        savings = replace(savings, notes=[*notes, *chosen.notes, *moot, *limits])
+        savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot, *limits])
         objections = unsafe(context.permissions, chosen.collapsed)
         objections += [why for each in chosen.changes for why in each.objections(context)]
         if total.broken:
@@ -119,7 +113,7 @@ class Sections:
     def _after(self, question: Question, savings: Savings, *, is_changed: bool) -> Totals:
         total, before = self.estimator.prices.of_all(question), self.estimator.before
         ledger = Ledger.of(self._ledgers_after(question).values())
-        if savings.cost_usd is not None and total.cost_usd.unknown_runs:
+        if savings.cost_usd is not None and total.cost_usd.unknown:
             # The runs that the saving leaves out stay at their known cost, so that the two totals compare.
             cost_usd = before.cost_usd - total.cost_usd.total
             ledger = replace(ledger, cost_usd=cost_usd, unpriced_calls=before.unpriced_calls)

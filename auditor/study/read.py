@@ -17,7 +17,7 @@ from auditor.pricing.reconcile.learn import learn_prices, with_prices
 from auditor.readers.collect import Batch, assemble_batch, collect
 from auditor.replay.script import Edge
 from auditor.rules import Observation, Observed, observe
-from auditor.savings.runs import StoredRun
+from auditor.savings.sampling import StoredRun
 from auditor.study.logged import Logged
 from auditor.study.run_record import run_record, sharing_values
 from auditor.system.load import for_stack

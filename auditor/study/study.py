@@ -1,16 +1,16 @@
 """A study: read, measure, advise and assemble. The first two happen once, and the rest for each what-if."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from auditor.changes.context import ChangeContext
 from auditor.errors import NothingToAuditError
 from auditor.model import Run
 from auditor.rules import check_ignores
-from auditor.study.advise import Adviser
+from auditor.study.advise import Adviser, draft
 from auditor.study.assemble import assemble, conclude
-from auditor.study.choices import Choices, resolve_plan
+from auditor.study.choices import Choices, Flags, resolve_plan
 from auditor.study.coverage import why_no_run
 from auditor.study.definitions import definitions
 from auditor.study.design.addition import Addition
@@ -24,15 +24,20 @@ from reports.audit.design import Definition
 from reports.audit.document import Audit
 
 
-def open_study(traces: Sequence[str | Path], system: System, workers: Workers) -> "Study":
-    """Study the traces or, without any, the design in the description. Every command starts here."""
+def open_study(
+    traces: Sequence[str | Path], system: System, workers: Workers, flags: Flags | None = None
+) -> "Study":
+    """Study the traces or, without any, the design in the description. Every command starts here.
+
+    `flags` are the plan that will be asked for, which is then priced without another pass over the runs.
+    """
     check_ignores(system)
     if not traces and (design := Design.of(system)):
         return Study(design.measured, design)
     intake = read_traces(traces, system, workers)
     if traces and not intake.entries:
         raise NothingToAuditError(why_no_run(intake))
-    return Study(measure(intake, workers))
+    return Study(measure(intake, workers, partial(draft, intake, flags or Flags(), workers)))
 
 
 def study_of_runs(runs: Iterable[Run], system: System) -> "Study":
@@ -60,7 +65,7 @@ class Study:
             choices.thresholds or system.gates, choices.runs_per_month or system.runs_per_month, workers
         )
         plan = resolve_plan(choices, advice.collapse.edges, self.context)
-        measured.prices.work_out([plan_question(plan, self.context)], workers)
+        measured.prices.prefetch([plan_question(plan, self.context)], workers)
         if workers:
             workers.rest()
         if self._design:

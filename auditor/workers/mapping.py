@@ -13,7 +13,7 @@ R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # label, done, total
 
 # An item should take a fraction of a second, so this many are done before a pool could start.
-_FEW_ITEMS = 4
+_FEW_ITEMS = 6
 # Enough that a chore or a slow item leaves no worker idle, and few enough that waiting results stay small.
 _IN_FLIGHT_PER_WORKER = 8
 
@@ -48,10 +48,8 @@ class Workers:
         if backend:
             backend.close()
 
-    def map(
-        self, function: Callable[[T], R], items: Iterable[T], label: str, *, heavy: bool = False
-    ) -> Iterator[R]:
-        """Yield results in the order of `items`. `heavy` says that even two items are worth starting a pool.
+    def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
+        """Yield results in the order of `items`.
 
         `function` must be importable by name, or be a `functools.partial` of one that is.
         """
@@ -59,7 +57,7 @@ class Workers:
         if not (total := len(work)):
             return
         self._progress(label, 0, total)
-        self._backend = self._backend or self._start(total, heavy)
+        self._backend = self._backend or self._start(total)
         if self._backend:
             results = self._spread(self._backend, function, work)
         else:
@@ -88,14 +86,13 @@ class Workers:
         while waiting:
             yield unpack(waiting.popleft()())
 
-    def _start(self, items: int, heavy: bool) -> Backend | None:
+    def _start(self, items: int) -> Backend | None:
         """Start the backend that suits this many items, or return `None` to work in this process."""
         if self._scheduler:
             from auditor.workers.cluster import Cluster
 
             return Cluster(self._scheduler)
-        small = items <= (1 if heavy else _FEW_ITEMS)
-        size = self._jobs or (1 if small else _cores())
+        size = self._jobs or (1 if items <= _FEW_ITEMS else _cores())
         if size == 1:
             return None
         from auditor.workers.pool import Pool

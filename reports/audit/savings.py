@@ -34,6 +34,14 @@ class Causes(Struct, frozen=True):
     cache: float = 0.0
 
 
+class UnloggedUses(Struct, frozen=True):
+    """The uses of collapsed subagents that a saving leaves out, since they have no full log."""
+
+    uses: int
+    of_uses: int
+    agents: int  # the subagents none of whose uses is priced
+
+
 class Savings(Struct, frozen=True):
     """Always an estimate. For a collapse, the three headline figures are those of one context."""
 
@@ -58,6 +66,8 @@ class Savings(Struct, frozen=True):
     notes: list[str] = []  # what it leaves out, or why it is unknown
     runs_changed: int | None = None
     runs_not_replayed: int = 0  # they have what the change is about, and nothing is counted for them
+    sampled_runs: int | None = None  # the size of the sample, where the figures do not cover every run
+    unlogged_uses: UnloggedUses | None = None
 
     @property
     def worth(self) -> float:

@@ -154,7 +154,7 @@ def caveats(audit: AuditFacts, route: Route) -> list[str]:
     kinds = {step.kind for step in audit.roadmap.steps}
     lines = [
         APART if given(audit) and not is_given else "",
-        *(note for note in route.savings.notes if is_given and note.startswith(savings.LEAVES_OUT)),
+        savings.unlogged(route.savings.unlogged_uses) if is_given else "",
         savings.overflow(route.savings),
         _COMPACTING if "compact" in kinds and not is_given else "",
         RISKS if any(step.risk == TEST for step in route.steps) and (is_given or not given(audit)) else "",

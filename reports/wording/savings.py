@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from gates.words import listed
-from reports.audit.savings import Bounds, Savings, Spread
+from reports.audit.savings import Bounds, Savings, Spread, UnloggedUses
 from reports.numbers import (
     count,
     known,
@@ -16,7 +16,6 @@ from reports.numbers import (
 )
 from reports.wording.common import capital, sentence, sentences
 
-LEAVES_OUT = "It leaves out"  # starts the note on uses of subagents that are not priced
 FAILING_LOOKS_CHEAP = "A model that gives up early looks like a saving, so compare scores as well as cost."
 CAUSES = {
     "brief_not_written": "Brief not written",
@@ -92,6 +91,13 @@ def overflow(savings: Savings) -> str:
         sizes = f" (up to {peak} of {window} tokens)"
     runs = count(savings.overflow_runs, "run")
     return f"{runs} would overflow the context{sizes} and be compacted. That is priced; what it loses is not."
+
+
+def unlogged(missing: UnloggedUses | None) -> str:
+    if missing is None:
+        return ""
+    agents = f", and {count(missing.agents, 'subagent')} altogether" if missing.agents else ""
+    return f"It leaves out {missing.uses:,} of {count(missing.of_uses, 'use')}{agents}, for want of logs."
 
 
 def caveats(savings: Savings, said: str = "") -> list[str]:

@@ -11,7 +11,7 @@ from auditor.changes import KINDS, Change
 from auditor.changes.drop_repeated_reads import DropRepeatedReads
 from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
-from auditor.study import parse_flags
+from auditor.study import Flags
 from auditor.study.choices import resolve_plan
 from auditor.system.model import Agent
 from tests.scenes import (
@@ -33,7 +33,7 @@ from tests.scenes import (
 
 def plan(runs, *changes):
     found = study(runs)
-    return found.audit(parse_flags(found.context, "", changes=changes)).plan
+    return found.audit(Flags.of("", changes=changes).parse(found.context)).plan
 
 
 def sizes(scene, *specs):

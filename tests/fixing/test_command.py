@@ -11,7 +11,7 @@ from auditor.check.sizing import runs_to_show
 from auditor.cli import main
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from auditor.fixing import make_fix, priced_fix
-from auditor.study import parse_flags
+from auditor.study import Flags
 from auditor.system.load import load_system
 from tests.check.build import suite
 from tests.conftest import ROOT
@@ -164,7 +164,7 @@ def test_the_remedy_of_an_ignored_finding_is_not_patched(project):
 
 def test_fix_reads_a_name_with_an_equals_sign_as_audit_does():
     found = study([fan_out([("env=prod", "read", 500)])])
-    choices = parse_flags(found.context, "", changes="model:env=prod=small")
+    choices = Flags.of("", changes="model:env=prod=small").parse(found.context)
     (step,) = priced_fix(found.audit, choices, found.measured.intake.system, [], []).by_hand
     assert (step.title, step.change) == ("Run env=prod on small", "model:env=prod=small")
 

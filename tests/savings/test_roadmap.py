@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from auditor.changes import KINDS
 from auditor.changes.collapse import Collapse
 from auditor.model import Thread
-from auditor.savings import runs as sampling
+from auditor.savings import sampling
 from auditor.savings.price import Question
 from auditor.savings.roadmap import confirm_steps
 from auditor.system.model import Agent, Tool

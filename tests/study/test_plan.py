@@ -1,11 +1,13 @@
 import pytest
 from msgspec.structs import asdict
 
+import auditor
+from auditor import demo
 from auditor.changes.graph import Graph
 from auditor.errors import InputError
 from auditor.model import Crossing, Thread
-from auditor.savings import runs as sampling
-from auditor.savings import search
+from auditor.savings import runs as study_runs
+from auditor.savings import sampling, search
 from auditor.savings.price import price
 from auditor.system.model import Agent, Tool
 from reports.audit.change import split_names
@@ -105,17 +107,46 @@ def test_an_overflow_outside_the_sample_is_found_too(monkeypatch):
     assert (len(audit.plan.collapse), audit.plan.savings.overflow_runs) == (1, 0)
 
 
-def test_a_sample_changes_no_headline_figure(monkeypatch):
-    runs = [fan_out([("a", "files", 500 * n), ("b", "files", 90)], f"run{n:02}") for n in range(20)]
-    whole = described(runs).audit()
+def varied_runs():
+    return [
+        fan_out([("a", "files", 90), ("b", "files", 90)], f"run{n:02}", 2_000 + 500 * n) for n in range(20)
+    ]
+
+
+def test_a_sample_changes_neither_the_bill_nor_the_plan_nor_the_roadmap(monkeypatch):
+    whole = described(varied_runs()).audit()
     monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)
     monkeypatch.setattr(sampling, "SAMPLE_CALLS", 35)
-    sampled = described(runs).audit()
-    assert sampled.plan.after == whole.plan.after
-    assert [each.savings.cost_usd for each in sampled.boundaries] == [
-        each.savings.cost_usd for each in whole.boundaries
-    ]
+    sampled = described(varied_runs()).audit()
+    assert (sampled.bill, sampled.plan.after) == (whole.bill, whole.plan.after)
+    assert [step.after for step in sampled.roadmap.steps] == [step.after for step in whole.roadmap.steps]
+    assert [found.gates for found in sampled.boundaries] == [found.gates for found in whole.boundaries]
+    assert sampled.plan.savings.sampled_runs is None
     assert any("sample of 5" in warning for warning in sampled.warnings)
+
+
+def test_a_boundary_priced_on_a_sample_says_so_and_its_interval_holds_the_true_figure(monkeypatch):
+    exact = next(found for found in described(varied_runs()).audit().boundaries if found.child == "a").savings
+    monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)
+    monkeypatch.setattr(sampling, "SAMPLE_CALLS", 35)
+    sampled = next(
+        found for found in described(varied_runs()).audit().boundaries if found.child == "a"
+    ).savings
+    assert (exact.sampled_runs, sampled.sampled_runs) == (None, 5)
+    assert "It is estimated from a sample of 5 of the 20 runs." in sampled.notes
+    assert sampled.interval.cost_usd.low < exact.interval.cost_usd.low < exact.cost_usd
+    assert exact.cost_usd < sampled.interval.cost_usd.high
+
+
+@pytest.mark.parametrize("collapse", [None, "docs_reviewer"])
+def test_an_audit_of_large_input_prepares_each_run_once(monkeypatch, collapse):
+    prepared, real = [], study_runs._baseline
+    monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)
+    monkeypatch.setattr(sampling, "SAMPLE_CALLS", 60)
+    monkeypatch.setattr(study_runs, "_KEPT_CALLS", 0)
+    monkeypatch.setattr(study_runs, "_baseline", lambda *args: prepared.append(args[0]) or real(*args))
+    audit = auditor.audit(demo.DEMO_TRACES, demo.DEMO_SYSTEM, collapse=collapse, jobs=1)
+    assert audit.coverage.detail_runs < audit.totals.runs == len(prepared) == len(set(prepared))
 
 
 def test_a_large_system_is_searched_greedily_and_says_so(monkeypatch):
@@ -257,9 +288,10 @@ def test_the_sample_takes_a_rare_child_from_a_run_that_logs_it(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_RUNS", 1)
     audit = study(runs).audit()
     savings = audit.boundaries[0].savings
-    assert savings.cost_usd == pytest.approx(0.0298 - 18 * 0.01)  # the run with no child log pays nothing
+    assert savings.cost_usd == pytest.approx(0.0298 - 18 * 0.01, rel=0.1)
     assert savings.causes_usd.brief_not_written == pytest.approx(0.02, rel=0.1)  # from the sample
-    assert "add about $0.15" in audit.decision.headline
+    chosen = study(runs).audit(both("child")).plan.savings
+    assert chosen.cost_usd == pytest.approx(0.0298 - 18 * 0.01)  # the run with no child log pays nothing
 
 
 def test_the_plan_leaves_out_a_collapse_that_saves_alone_and_loses_beside_another():

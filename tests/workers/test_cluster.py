@@ -11,7 +11,7 @@ from auditor.cli import main
 from auditor.errors import InputError
 from auditor.readers import batches
 from auditor.readers import tasks as reading
-from auditor.savings import runs
+from auditor.savings import runs, sampling
 from auditor.workers import WorkerDiedError, Workers, cluster
 from tests.workers import tasks
 
@@ -43,7 +43,7 @@ def test_the_audit_is_the_same_wherever_it_runs(address, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr(reading, "TASK_FILES", 5)
     monkeypatch.setattr(batches, "BATCH_BYTES", 10_000)
-    monkeypatch.setattr(runs, "WHOLE_CALLS", 10)  # so that the replays run on the workers too
+    monkeypatch.setattr(sampling, "WHOLE_CALLS", 10)  # so that the replays run on the workers too
     monkeypatch.setattr(runs, "_BATCH_CALLS", 50)
     alone = audit("--jobs", "1")
     assert audit("--jobs", "2") == alone

@@ -23,7 +23,7 @@ def test_small_work_stays_here_and_one_pool_does_the_rest(monkeypatch):
     monkeypatch.setattr(mapping, "_cores", lambda: 2)
     with Workers() as workers:
         assert set(workers.map(tasks.process_id, range(3), "")) == {os.getpid()}
-        pool = {pid for _ in range(3) for pid in workers.map(tasks.process_id, range(3), "", heavy=True)}
+        pool = {pid for _ in range(3) for pid in workers.map(tasks.process_id, range(7), "")}
     assert os.getpid() not in pool
     assert len(pool) == 2
     assert not any(map(psutil.pid_exists, pool))
