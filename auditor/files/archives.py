@@ -8,6 +8,7 @@ import sys
 import tarfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -23,6 +24,8 @@ MAX_DEPTH = 3  # of nested archives: a CI system wraps an artifact in a zip of i
 _ZIP = (ZIP_SIGNATURE, b"PK\x05\x06")  # the second is an empty archive
 _TAR = re.compile(rb".{257}ustar(\x00|  \x00)", re.DOTALL)
 _OFFICE = re.compile(ZIP_SIGNATURE + rb".{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
+_TRAILING_DATA = "other data is joined on after the end of the archive, and is not read; give it separately"
+_JOINED_ZIPS = "another archive is joined on before this zip, and is not read; give each one separately"
 _DAMAGE_ERRORS = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -63,12 +66,16 @@ def is_archive(head: bytes) -> bool:
 def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputFile]:
     """Yield the archive's files, named as if it were a folder. Each is closed when the next is yielded."""
     members = _zip_members(archive, share) if is_zip(archive.head) else _tar_members(archive)
+    copies: Counter[str] = Counter()
     try:
         for member in members:
             path = posixpath.normpath("/" + member.path.replace("\\", "/"))
             if not IGNORED_FOLDERS.isdisjoint(path.split("/")) or posixpath.basename(path).startswith("._"):
                 continue
             name = archive.name + printable(path)
+            copies[name] += 1
+            if copies[name] > 1:  # readers tell files apart by name
+                name = f"{archive.name}/({copies[name]}){printable(path)}"
             if member.refusal:
                 gaps.add("skipped_files", name, f"{member.refusal}; unpack the archive first")
                 continue
@@ -98,6 +105,9 @@ def _as_file(member: _Member, name: str, gaps: Gaps, expansion_limit: ExpansionL
 def _zip_members(archive: InputFile, share: ZipShare) -> Iterator[_Member]:
     with archive.open() as stream, zipfile.ZipFile(stream) as zipped:
         entries = sorted(zipped.infolist(), key=lambda entry: entry.header_offset)
+        # A zip is read from its end, so of two that were joined only the last is seen.
+        if entries and entries[0].header_offset and share.number == 0:
+            archive.give_up(_JOINED_ZIPS)
         first, end = (len(entries) * number // share.of for number in (share.number, share.number + 1))
         for entry in entries[first:end]:
             if entry.filename.endswith("/"):
@@ -118,17 +128,31 @@ def _tar_members(archive: InputFile) -> Iterator[_Member]:
     with closing(Tape(archive.open)) as tape:
         # A header may claim a name of any length, so the size of one read is limited.
         headers = tape.window(sys.maxsize, max_read_bytes=CHUNK_BYTES)
-        with tarfile.open(fileobj=headers, mode="r:") as tar:
-            while entry := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]
-                if entry.isfile():
-                    refusal = "it is stored as a sparse file" if entry.issparse() else None
-                    opener = partial(_byte_range, tape, entry.offset_data, entry.offset_data + entry.size)
-                    yield _Member(entry.name, entry.size, opener, refusal)
-            # Tarfile treats a damaged or missing header as the end of the archive.
-            if tape.read(tar.offset, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise EOFError
-            tape.read(tar.offset + CHUNK_BYTES, 1)  # read on, so that the compression's checksum is verified
+        start: int | None = 0
+        while start is not None:  # archives may have been joined with `cat`
+            headers.seek(start)
+            with tarfile.open(fileobj=headers, mode="r:") as tar:
+                while entry := tar.next():
+                    tar.members.clear()  # type: ignore[attr-defined]
+                    if entry.isfile():
+                        refusal = "it is stored as a sparse file" if entry.issparse() else None
+                        opener = partial(_byte_range, tape, entry.offset_data, entry.offset_data + entry.size)
+                        yield _Member(entry.name, entry.size, opener, refusal)
+                # Tarfile treats a damaged or missing header as the end of the archive.
+                if tape.read(tar.offset, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise EOFError
+                start = _after_padding(tape, tar.offset)
+            if start is not None and not _TAR.match(tape.read(start, tarfile.BLOCKSIZE)):
+                raise UnpackingError(_TRAILING_DATA)
+
+
+def _after_padding(tape: Tape, offset: int) -> int | None:
+    """Return the offset of the next byte that is not zero. Reading to the end also verifies a checksum."""
+    while chunk := tape.read(offset, CHUNK_BYTES):
+        if rest := chunk.lstrip(b"\0"):
+            return offset + len(chunk) - len(rest)
+        offset += len(chunk)
+    return None
 
 
 def _zip_chunks(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -51,6 +51,7 @@ class InputFile:
         self._expanded_bytes = 0
         self.line_range = line_range
         self._skipped = 0
+        self._incomplete = False
 
     def open(self) -> IO[bytes]:
         """Open the content, which ends early if compressed data is damaged. Only a plain file can seek."""
@@ -104,6 +105,11 @@ class InputFile:
                 "remove what is not a trace from it"
             )
 
+    @property
+    def damaged(self) -> bool:
+        """Whether a gap already explains why the file gave less than it should."""
+        return self.broken or self._skipped > 0
+
     def can_be_sliced(self) -> bool:
         if not self._is_plain:
             return False
@@ -145,6 +151,11 @@ class InputFile:
         self._skipped += 1
         if self._skipped > MAX_SKIPPED_RECORDS:
             raise _TooManySkippedError
+
+    def report_missing(self, reason: str, line: int) -> None:
+        """Record that a record says it lacks some of its content. The rest of the file is still read."""
+        self._gaps.add("skipped_files", self.name, reason, line, count=0 if self._incomplete else 1)
+        self._incomplete = True
 
     def give_up(self, reason: str, code: GapCode = UNSET) -> None:
         """Record that the rest of the file cannot be read. Only the first reason is reported."""

@@ -21,16 +21,27 @@ _TOKEN_BYTES = 12  # an error this near the end of the buffer may only be an inc
 class Damage(Enum):
     """Why a record cannot be read. The value is the message for the user."""
 
-    CUT_SHORT = "the JSON stops in the middle, as if still being written; copy or export it again"
+    CUT_SHORT = (
+        "the JSON stops in the middle, as if still being written, so the whole record is left out; "
+        "copy or export it again"
+    )
     MALFORMED = "not valid JSON; repair or remove it, or export the file again"
     TOO_DEEP = "nested hundreds of levels deep, which no trace is; remove it"
     TOO_LONG = f"one record of over {MAX_RECORD_BYTES >> 20} MB; export it as JSON Lines, in smaller records"
-    REST_LOST = "damaged JSON, and no later record could be found; repair it, or export it as JSON Lines"
+    RECORD_LOST = (
+        "not valid JSON, so the whole record around this line is left out, which may be an entire run; "
+        "repair it, or export the file again"
+    )
+    REST_LOST = (
+        "damaged JSON, so the whole record around this line and the rest of the file are left out, which may "
+        "be entire runs; repair it, or export it as JSON Lines"
+    )
 
 
 class _DamageError(Exception):
-    def __init__(self, damage: Damage) -> None:
+    def __init__(self, damage: Damage, lines_ahead: int = 0) -> None:
         self.damage = damage
+        self.lines_ahead = lines_ahead  # from the scanner's position to the fault
 
 
 ScannedValue = tuple[int, bytes | Damage]  # the line on which a value starts, and its bytes or its damage
@@ -69,18 +80,19 @@ class Scanner:
                 in_array = not in_array
                 self._take(1)
                 continue
-            indent = self._indent
+            indent, first_line = self._indent, self._line
             try:
                 if self._split_keys and byte == b"{":
                     yield from self._whole_or_pieces()
                 else:
                     yield self._line, self._value(MAX_RECORD_BYTES, record=not in_array)
             except _DamageError as error:
-                line, damage = self._line, error.damage
+                line, damage = self._line + error.lines_ahead, error.damage
                 if not self._resume(indent):
                     yield line, Damage.REST_LOST if damage is Damage.MALFORMED else damage
                     return
-                yield line, damage
+                spans_lines = self._line > first_line + 1
+                yield line, Damage.RECORD_LOST if damage is Damage.MALFORMED and spans_lines else damage
         if in_array:
             yield self._line, Damage.CUT_SHORT
 
@@ -163,7 +175,7 @@ class Scanner:
         while not isinstance(size := self._next_value_size(), int):
             if size is not Damage.CUT_SHORT or not self._read:
                 if self._repaired or size is Damage.TOO_DEEP:
-                    raise _DamageError(size)
+                    raise _DamageError(size, self._lines_to_fault() if size is Damage.MALFORMED else 0)
                 self._buffer, self._position, self._repaired = (
                     repair_syntax(self._buffer[self._position :]),
                     0,
@@ -194,6 +206,16 @@ class Scanner:
                 return Damage.CUT_SHORT
             return int(found[1]) - 1 if "trailing characters" in str(error) else Damage.MALFORMED
         return Damage.CUT_SHORT if self._read else len(rest)
+
+    def _lines_to_fault(self) -> int:
+        """Count the lines between the current position and the byte at which its value stops being JSON."""
+        try:
+            _skip_value(memoryview(self._buffer)[self._position :])
+        except msgspec.DecodeError as error:
+            if found := _OFFSET.search(str(error)):
+                # The offset may be just past the fault, which in a cut string is the line break itself.
+                return self._buffer.count(b"\n", self._position, self._position + int(found[1]) - 1)
+        return 0
 
     def _peek(self) -> bytes:
         """Skip whitespace and separators, and return the next byte. It is empty at the end of the stream."""

@@ -19,6 +19,11 @@ from auditor.model import Gaps
 # These folders are skipped, unless the user names one.
 IGNORED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
+_FILE_ENDING = re.compile(r"\.[a-z]\w*\Z", re.IGNORECASE)
+_USE_PULL = (
+    "To fetch traces from Phoenix, MLflow, Langfuse or LangSmith, use "
+    "`boundary-audit pull STORE --url URL --project NAME --output FOLDER`."
+)
 DESCRIPTOR = re.compile(r"/dev/stdin|/(?:dev|proc/self)/fd/(\d+)")
 
 
@@ -116,16 +121,33 @@ def _for_any_process(path: str) -> str:
 
 
 def _list_remote(address: str) -> list[StoredFile]:
+    if address.startswith(("http://", "https://")):
+        return _list_on_web(address)
+    return _list_with_fsspec(address)
+
+
+def _list_on_web(address: str) -> list[StoredFile]:
+    """A file on the web can be read with fsspec, but most such addresses are those of a trace store."""
+    try:
+        if _FILE_ENDING.search(address.partition("://")[2].partition("?")[0].partition("/")[2]):
+            return _list_with_fsspec(address)
+    except InputError as error:
+        raise InputError(f"{error} {_USE_PULL}") from error
+    raise InputError(f"{_without_secrets(address)}: this is not the address of a file. {_USE_PULL}")
+
+
+def _list_with_fsspec(address: str) -> list[StoredFile]:
     files, root = _file_system(address)
     try:
         found = files.find(root, detail=True)
         if not found and not files.exists(root):
             raise FileNotFoundError(root)
     except FileNotFoundError:
-        raise InputError(f"{address}: no such file or folder. Check the address.") from None
+        raise InputError(f"{_without_secrets(address)}: no such file or folder. Check the address.") from None
     except Exception as error:  # each store has errors of its own
         raise InputError(
-            f"{address}: it cannot be listed ({type(error).__name__}). Check the address and your access."
+            f"{_without_secrets(address)}: it cannot be listed ({type(error).__name__}). "
+            "Check the address and your access."
         ) from error
     stored_files = []
     for path, details in found.items():

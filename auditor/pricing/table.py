@@ -1,17 +1,27 @@
 """The public price table. No other module knows that it is genai-prices."""
 
+import re
 from datetime import UTC, date, datetime, time
 from functools import cache
+from math import isclose
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from auditor.errors import InputError
 from auditor.pricing.rates import Rates, Tier
 
 if TYPE_CHECKING:
     from genai_prices.types import ConditionalPrice, ModelInfo, ModelPrice
 
 _DAY_S = 86_400
+# Such as `4`, `4.1` or `4-6`, but not a date (`-0613`, `-20260205`, `-08-2024`), `-001` or a size (`-70b`).
+_VERSION = re.compile(r"(?<!\d)\d{1,2}(?!\d)(?:\.\d{1,3}(?![\da-z])|-(?!0\d|\d\d-20\d\d)\d{1,3}(?![\da-z]|\.\d+b))*")
+_DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|1\d|2[0-8])(?!\d)")
+
+
+class _MisreadError(Exception):
+    """Our reading of a price gives another bill than the table's own calculator."""
 
 
 class Period(Struct, frozen=True):
@@ -40,11 +50,13 @@ class Listing(Struct, frozen=True):
     window_tokens: int | None
     periods: tuple[Period, ...]  # a later one wins
     markups: tuple[Markup, ...] = ()  # by date
+    request_fee_usd: float = 0.0  # the most that a request costs besides its tokens
 
     def markup_at(self, name: str, at_s: float) -> Markup | None:
         """The table dates a tier from when it was first checked, so the first also holds before that."""
-        its = [markup for markup in self.markups if markup.name == name]
-        return next((markup for markup in reversed(its) if markup.from_s <= at_s), its[0] if its else None)
+        named = [markup for markup in self.markups if markup.name == name]
+        in_force = (markup for markup in reversed(named) if markup.from_s <= at_s)
+        return next(in_force, named[0] if named else None)
 
     def rates_at(self, at_s: float) -> Rates | None:
         for period in self.periods[:0:-1]:
@@ -64,7 +76,28 @@ def midnight_s(day: date) -> float:
 
 
 @cache
+def newest_release_day() -> date | None:
+    """The latest date in the name of a listed model. The table states no date, but cannot be older."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    names = (f"{info.id} {info.match}" for each in get_snapshot().providers for info in each.models)
+    days = (date(*map(int, found)) for name in names for found in _DATE_IN_NAME.findall(name))
+    return max(days, default=None)
+
+
+@cache
 def table_listing(name: str, provider: str | None) -> Listing | None:
+    """Any later release of the table is allowed, so each listing is checked against its own calculator."""
+    try:
+        return _checked_listing(name, provider)
+    except (AttributeError, ImportError, TypeError, _MisreadError) as error:
+        raise InputError(
+            f"{table_name()} lists the prices of {name} in a way that this release cannot read. Upgrade "
+            "boundary-audit, or run `pip install 'genai-prices<0.5'` in its environment."
+        ) from error
+
+
+def _checked_listing(name: str, provider: str | None) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import ModelPrice
 
@@ -72,11 +105,45 @@ def table_listing(name: str, provider: str | None) -> Listing | None:
         _, info = get_snapshot().find_provider_model(name, None, provider, None)
     except LookupError:
         return None
+    if _is_another_version(name, info):
+        return None
     if isinstance(info.prices, ModelPrice):
         periods: tuple[Period, ...] = (Period(_rates(info.prices)),)
+        latest = info.prices
     else:
         periods = tuple(map(_period, info.prices)) or (Period(None),)
-    return Listing(info.id, info.context_window, periods, _markups(info))
+        latest = info.prices[-1].prices if info.prices else ModelPrice()
+    fee_usd = float(getattr(latest, "requests_kcount", None) or 0) / 1000
+    _check_rates(periods[-1].rates, fee_usd, latest)
+    return Listing(info.id, info.context_window, periods, _markups(info), fee_usd)
+
+
+def _is_another_version(name: str, info: "ModelInfo") -> bool:
+    """Whether the name matches only by the start of its version, as `opus-4-66` matches `opus-4-6`.
+
+    That is so if the version is needed for the match, but its last digit makes no difference.
+    """
+    for version in _VERSION.finditer(name):
+        start, end = version.span()
+        if not info.is_match(f"{name[:start]}x{name[end:]}") and all(
+            info.is_match(f"{name[: end - 1]}{digit}{name[end:]}") for digit in "0123456789"
+        ):
+            return True
+    return False
+
+
+def _check_rates(rates: Rates | None, fee_usd: float, price: "ModelPrice") -> None:
+    from genai_prices import Usage
+
+    usage = Usage(input_tokens=7000, cache_read_tokens=3000, cache_write_tokens=2000, output_tokens=500)
+    listed = price.calc_price(usage)
+    if rates is None:
+        agrees = not listed["input_price"]
+    else:
+        own_usd = rates.tier(7000).cost_usd(7000, 3000, 2000, 0, 500) + fee_usd
+        agrees = isclose(own_usd, float(listed["total_price"]), rel_tol=1e-6)
+    if not agrees:
+        raise _MisreadError
 
 
 def _markups(info: "ModelInfo") -> tuple[Markup, ...]:

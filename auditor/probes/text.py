@@ -1,23 +1,18 @@
 """Sizes and fingerprints of text."""
 
 import json
-import re
 import zlib
 from typing import Any
 
 import msgspec
 
 from auditor.model import Block
+from auditor.probes.secrets import as_path, without_secrets
+
+__all__ = ["Content", "as_path", "as_text", "blocks", "decoded", "fingerprint", "without_secrets"]
 
 # Text, or a decoded JSON value.
 Content = str | dict[str, Any] | list[Any]
-
-_USER = re.compile(r"(?<=://)[^/\s]*@|^[\w.-]+:[^/\s\\]+@")
-_AFTER_URL = re.compile(r"[?#;]")
-_AFTER_PATH = re.compile(
-    r"#(?=[^/=?#]+=)|\?(?=(?!/)[^=?#]+=|[\w%-]{8})"
-)  # and not a wildcard in a file's name
-_LONGEST_PATH_CHARS = 1024
 
 _encode = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
@@ -31,28 +26,6 @@ def as_text(content: Content) -> str:
     except (TypeError, ValueError):  # a lone surrogate, or a key or value that JSON has no form for
         plain = json.loads(json.dumps(content, default=str, skipkeys=True))
         return json.dumps(plain, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
-
-
-def as_path(text: str) -> str:
-    """A path is kept, so it must hold no secret, and no lone surrogate, which cannot be saved."""
-    text = without_secrets(text)
-    if len(text) > _LONGEST_PATH_CHARS or "\n" in text or text.startswith("data:"):
-        return _stand_in(text)  # content, in an argument that is named like a path
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
-
-
-def without_secrets(text: str) -> str:
-    """A URL's password goes, and a checksum stands for its query, so that two queries still differ."""
-    if "@" in text:
-        text = _USER.sub("", text)
-    if "?" not in text and "#" not in text and ";" not in text:
-        return text
-    found = (_AFTER_URL if "://" in text else _AFTER_PATH).search(text)
-    return text[: found.start() + 1] + _stand_in(text[found.start() :]) if found else text
-
-
-def _stand_in(text: str) -> str:
-    return f"[{fingerprint(text) & 0xFFFFFF:06x}]"
 
 
 def decoded(text: str) -> Content:

@@ -20,6 +20,27 @@ PLAIN = Probes(System())
         "/api/x?token=SECRET",
         "data:text/plain,SECRET",
         "a whole\nSECRET file",
+        "Server=h;User Id=app;Password=SECRET",
+        "Driver={ODBC 18};Server=tcp:h,1433;Uid=app;Pw=SECRET",
+        "DefaultEndpointsProtocol=https;AccountName=a;AccountKey=SECRET/x+y==",
+        "Endpoint=sb://bus.example.org/;SharedAccessKey=SECRET",
+        "host=db user=app password=SECRET",
+        "jdbc:sqlserver://h:1433;password=SECRET",
+        "jdbc:oracle:thin:app/SECRET@h:1521/orders",
+        "app/SECRET@h:1521/orders",
+        "app:SECRET@tcp(h:3306)/orders",
+        "postgres://app:SECRET/1@h/orders",
+        "redis:6379,password=SECRET",
+        "/data/orders.db;Password=SECRET",
+        "https://hooks.example.com/services/T0/B0/SECRET",
+        "https://api.example.org/bot123:SECRET/sendMessage",
+        "https://eo1SECRET23456.m.example.net",
+        "hooks.example.com/services/T0/B0/SECRET",
+        "localhost:5678/webhook/SECRET",
+        "s3://bucket/a.csv?X-Amz-Signature=SECRET",
+        "Authorization: Bearer SECRET",
+        "/keys/sk-proj-SECRET0123456789abcdef",
+        '{"pin": "SECRET"}',
     ],
 )
 def test_a_path_keeps_no_secret(path):
@@ -27,10 +48,29 @@ def test_a_path_keeps_no_secret(path):
     assert "SECRET" not in call.path + call.name
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/repo/year=2026 password reset.csv",
+        "year=2026/month=01/key=5/part.parquet",
+        "s3://bucket/year=2026/part.parquet",
+        "file:///repo/a.py",
+        "github.com/org/tool/main.go",
+        "node_modules/@types/node/index.d.ts",
+        "img/logo@2x.png",
+        "C:\\Users\\me@corp\\a;b.txt",
+        "src/auth/token.py",
+        "docs/sk-learn-notes-for-beginners.md",
+    ],
+)
+def test_a_file_keeps_its_name(path):
+    assert PLAIN.tool_call("read", {"path": path}).path == path
+
+
 def test_two_queries_still_differ_and_a_plain_path_stays():
     given = ["https://example.org/x?a=1", "https://example.org/x?a=2", "src/c#/what?/a=b.py"]
     first, second, plain = (PLAIN.tool_call("get", {"path": path}).path for path in given)
-    assert (first != second, first.startswith("https://example.org/x?"), plain) == (True, True, given[2])
+    assert (first != second, first.startswith("https://example.org/["), plain) == (True, True, given[2])
 
 
 @pytest.mark.parametrize(

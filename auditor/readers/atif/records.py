@@ -48,8 +48,29 @@ class MoreMetrics(Struct, gc=False):
     inference_geo: Any = None
     iterations: Any = None
     reasoning_output_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
     reasoning_tokens: Count | None = None
+    # Each converter keeps its own agent's name for cache writes.
+    cache_creation_input_tokens: Count | None = None
+    cache_creation_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    cacheWriteTokens: Count | None = None
+    input_cache_creation: Count | None = None
+    prompt_tokens_details: "MoreMetrics | None" = None
+    input_tokens_details: "MoreMetrics | None" = None
+
+    @property
+    def written_tokens(self) -> int:
+        details = self.prompt_tokens_details or self.input_tokens_details
+        return (
+            self.cache_creation_input_tokens
+            or self.cache_creation_tokens
+            or self.cache_write_input_tokens
+            or self.cache_write_tokens
+            or self.cacheWriteTokens
+            or self.input_cache_creation
+            or (details.written_tokens if details else 0)
+        )
 
 
 class Metrics(Struct, gc=False):

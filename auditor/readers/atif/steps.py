@@ -184,7 +184,7 @@ def _take_counts(call: ModelCall, metrics: Metrics) -> None:
     call.price_tier = price_tier(extra.service_tier, extra.speed, extra.inference_geo)
     lifetimes = extra.cache_creation or Lifetimes()
     long_lived = lifetimes.ephemeral_1h_input_tokens or 0
-    written = extra.cache_creation_input_tokens or long_lived + (lifetimes.ephemeral_5m_input_tokens or 0)
+    written = extra.written_tokens or long_lived + (lifetimes.ephemeral_5m_input_tokens or 0)
     if written and not call.cache_write_tokens:
         # Writers differ on whether `prompt_tokens` includes cache writes. Assume so if they fit in it.
         fits = (metrics.cached_tokens or 0) + written <= metrics.prompt_tokens

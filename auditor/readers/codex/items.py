@@ -53,7 +53,7 @@ def outcome_of(text: str) -> Outcome:
 
 def note_patched_file(tool: ToolCall, patch: object) -> None:
     if found := _PATCHED.search(text_of(as_object(patch).get("input", patch))):
-        tool.path, tool.edits = found[2].strip(), found[1] != "Add"
+        tool.path, tool.edits = as_path(found[2].strip()), found[1] != "Add"
 
 
 def note_changed_file(tool: ToolCall, changes: object) -> None:

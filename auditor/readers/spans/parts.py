@@ -65,7 +65,7 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
     except ContainerError as error:
         context.gaps.add(error.kind, file.name, str(error))
     else:
-        if empty and not file.broken:
+        if empty and not file.damaged:
             context.gaps.add(
                 "unrelated_files", file.name, f"it looks like {container.name}, but has no spans"
             )

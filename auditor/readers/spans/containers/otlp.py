@@ -15,6 +15,11 @@ from auditor.readers.stamps import seconds
 
 _Scalar = str | int | float | None
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "ERROR")
+_PARTIAL = ("PARTIAL", 1)
+PARTIAL_TRACE = (
+    "Tempo returned only a part of the trace, so its cost is too low and subagents may be missing; "
+    "raise max_bytes_per_trace and record again, or leave the trace out"
+)
 
 
 class _Value(Struct, gc=False, rename="camel"):
@@ -89,6 +94,7 @@ class _Document(Struct, gc=False, rename="camel"):
     data: "_Document | None" = None
     trace: "_Document | None" = None
     result: "_Document | None" = None
+    status: Any = None  # Tempo's, which says whether the trace is whole
 
 
 _documents = msgspec.json.Decoder(_Document)
@@ -129,6 +135,8 @@ def listed_attributes(pairs: list[Any]) -> Attributes:
 
 def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, outer in file.records(_documents, _CUT):
+        if outer.status in _PARTIAL:
+            file.report_missing(PARTIAL_TRACE, line)
         document = outer.data or outer.trace or outer.result or outer
         other_signal = document.resource_logs or document.resource_metrics
         if document.resource_spans is None and document.batches is None and not other_signal:

@@ -1,0 +1,72 @@
+"""Paths and names are the only text that an audit keeps, so secrets are taken out of them.
+
+A tool's `path` argument may hold anything: a file, a webhook's address or a connection string. What may be
+secret is replaced by a short hash, so that two different values still differ.
+"""
+
+import re
+import zlib
+
+_LONGEST_PATH_CHARS = 1024
+# A login: after a scheme, as `user:password@host`, or as Oracle's `user/password@host:port`.
+_LOGIN = re.compile(
+    r"(?<=://)[^/\s]*@|(?<=://)[^/:\s]*:(?!\d+/)\S*@|^(?![A-Za-z]:[/\\])[\w.-]+:(?!//)\S+@"
+    r"|^\w+/[^/\s]+@(?=//|\(|[\w.-]+:\d)"
+)
+# Under these schemes a path names a file. Under any other it may be the secret, as in a webhook's address.
+_FILE_SCHEMES = re.compile(r"file|s3[an]?|gc?s|az|abfss?|wasbs?|hdfs|dbfs|s?ftps?|smb", re.IGNORECASE)
+_URL = re.compile(r"(?<![a-z0-9+])([a-z][a-z0-9+]*)://([^/?#;]*)", re.IGNORECASE)
+_BARE_HOST = re.compile(
+    r"(?://)?(?:(?:[\w-]+\.)+(?:com|org|net|io|ai|app|dev|co|me|cloud|cn|sh|internal|local|test|example)"
+    r"(?::\d+)?|[\w.-]+:\d+|\d+(?:\.\d+){3})(?=/)"
+)
+_FILE_ENDING = re.compile(r"\.[a-z0-9]{1,8}\Z")
+_QUERY_OF_URL = re.compile(r"[?#;]")
+_QUERY_OF_PATH = re.compile(r"#(?=[^/=?#]+=)|\?(?=(?!/)[^=?#]+=|[\w%-]{8})")  # not a wildcard in a name
+_CONNECTION_STRING = re.compile(r"\s*[\w .:-]+=(?:[^;]*;|[^\s/]*\s)\s*[\w .-]+=")
+_SECRET_SETTING = re.compile(
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|private|secret)[-_ ]?key|signature"
+    r"""|credentials?|authorization)["']?\s*(?:=|:(?!\d+\Z))|\bbearer (?=\S{8,}\Z)""",
+    re.IGNORECASE,
+)
+# The keys of OpenAI, Anthropic, Stripe, GitHub, GitLab, Slack, AWS and Google, and signed web tokens.
+_KEY = re.compile(
+    r"\b(?:sk-(?=[\w-]*[A-Z])|[sr]k_(?:live|test)_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|A[KS]IA|AIza|eyJ)"
+    r"[\w.-]{16,}"
+)
+_SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)")
+
+
+def as_path(text: str) -> str:
+    """Return a tool's path in a form that can be kept: with no secret, and no lone surrogate."""
+    is_content = len(text) > _LONGEST_PATH_CHARS or "\n" in text or text.startswith(("data:", '{"'))
+    if is_content or ("=" in text and _CONNECTION_STRING.match(text)):
+        return _hashed(text)
+    text = _KEY.sub(lambda key: _hashed(key[0]), without_secrets(text))
+    if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may be named so too
+        text = _cut(text, host.end() + 1)
+    elif setting := _SECRET_SETTING.search(text):
+        text = _cut(text, setting.end())
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def without_secrets(text: str) -> str:
+    """Remove the login of an address in the text, and hash its query and, on the web, its path."""
+    if "@" in text:
+        text = _LOGIN.sub("", text)
+    if url := "://" in text and _URL.search(text):
+        if _FILE_SCHEMES.fullmatch(url[1]):
+            query = _QUERY_OF_URL.search(text, url.end())
+            return _cut(text, query.end()) if query else text
+        host = _SUBDOMAIN_WITH_ID.sub(lambda name: _hashed(name[0]), url[2])
+        return text[: url.start(2)] + host + _cut(text[url.end() :], 1)
+    query = ("?" in text or "#" in text) and _QUERY_OF_PATH.search(text)
+    return _cut(text, query.end()) if query else text
+
+
+def _cut(text: str, at: int) -> str:
+    return text[:at] + _hashed(text[at:]) if text[at:] else text
+
+
+def _hashed(text: str) -> str:
+    return f"[{zlib.crc32(text.encode(errors='surrogatepass')) & 0xFFFFFF:06x}]"
