@@ -1,6 +1,10 @@
 """Find out which subagents earn their boundary. The names here are the public Python API."""
 
+import sys
+import warnings
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.errors import InputError, NothingToAuditError
@@ -52,4 +56,23 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'auditor' has no attribute {name!r}")
+    if name != "record" and (problem := _name_clash()):  # `record` needs neither package
+        raise ImportError(problem)
     return getattr(import_module(_HOMES[name]), name)
+
+
+def _name_clash() -> str | None:
+    """Say so if a module of the user's hides `reports` or `gates`, which are installed beside `auditor`."""
+    for package in ("reports", "gates"):
+        found = sys.modules.get(package)
+        origin = getattr(found, "__file__", None) if found else getattr(find_spec(package), "origin", None)
+        if origin and Path(origin).resolve().parent != (Path(__file__).parent.parent / package).resolve():
+            return (
+                f"{origin} hides boundary-audit's own package `{package}`, since it has the same name. Rename "
+                "it, or run the `boundary-audit` command, which is not affected."
+            )
+    return None
+
+
+if _clash := _name_clash():  # an import of a submodule does not pass through `__getattr__`
+    warnings.warn(_clash, stacklevel=2)

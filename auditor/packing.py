@@ -36,6 +36,10 @@ class Pack:
     tools: set[str] = field(default_factory=set)  # called, or only offered
     models: set[str] = field(default_factory=set)
     commands: set[str] = field(default_factory=set)  # slash commands and skills that runs start with
+    providers: set[str] = field(default_factory=set)
+    price_tiers: set[str] = field(default_factory=set)
+    programs: set[str] = field(default_factory=set)  # frameworks and coding agents, with their versions
+    notes: list[str] = field(default_factory=list)  # the gaps' reasons, as the pack has them
     files_read: int = 0
     gaps: list[Gap] = field(default_factory=list)  # under the files' real names
     size_bytes: int = 0
@@ -67,6 +71,7 @@ def write_pack(
         replace(gap, file=concealer.path(gap.file), reason=concealer.without_accounts(gap.reason))
         for gap in made.gaps
     )
+    made.notes = sorted({gap.reason for gap in gaps})
     needs = {str(aspect): digests for aspect, digests in needs_of(system).items()}
     about = About(collected.files_read, collected.formats, gaps, anonymous, needs)
     data = writer.finish(msgspec.json.encode(about).decode())
@@ -95,8 +100,19 @@ def _contents(run: Run) -> Pack:
         run.expected_route,
     ]
     models = [*(call.model for call in calls), *(total.model for total in run.stated)]
-    tools = {*called, *offered}
-    return Pack(1, len(calls), called.total(), _named(agents), tools, _named(models), _named([run.task]))
+    defined = (part.name for thread in run.threads for part in thread.prompt_parts if part.kind == "tool")
+    return Pack(
+        runs=1,
+        model_calls=len(calls),
+        tool_calls=called.total(),
+        agents=_named(agents),
+        tools={*called, *offered, *defined},
+        models=_named(models),
+        commands=_named([run.task]),
+        providers=_named([call.provider for call in calls]),
+        price_tiers=_named([call.price_tier for call in calls]),
+        programs=_named([" ".join(filter(None, (run.stack, run.stack_version)))]),
+    )
 
 
 def _named(names: list[str | None]) -> set[str]:
@@ -111,3 +127,6 @@ def _add(whole: Pack, part: Pack) -> None:
     whole.tools |= part.tools
     whole.models |= part.models
     whole.commands |= part.commands
+    whole.providers |= part.providers
+    whole.price_tiers |= part.price_tiers
+    whole.programs |= part.programs

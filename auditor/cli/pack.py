@@ -80,7 +80,15 @@ def _statement(made: "Pack", output: Path) -> Iterator[str]:
         f"{count(made.model_calls, 'model call')} and {count(made.tool_calls, 'tool call')}."
     )
     yield from ("", "It holds:", "- token counts, costs, times, outcomes, and the length of each text")
-    named = {"agents": made.agents, "tools": made.tools, "models": made.models, "commands": made.commands}
+    named = {
+        "agents": made.agents,
+        "tools": made.tools,
+        "models": made.models,
+        "providers": made.providers,
+        "price tiers": made.price_tiers,
+        "commands": made.commands,
+        "programs": made.programs,
+    }
     yield from (
         f"- the names of {kind}: {', '.join(sorted(names))}" for kind, names in named.items() if names
     )
@@ -94,7 +102,8 @@ def _statement(made: "Pack", output: Path) -> Iterator[str]:
     if made.described:
         yield "- the outcomes of the description's checks, in the description's own words"
     if made.gaps:
-        yield f"- {count(len(made.gaps), 'note')} on input that was not used, each with its place and cause"
+        yield f"- {count(len(made.gaps), 'note')} on input that was not used, each with its place, saying:"
+        yield from (f"  - {note}" for note in made.notes)
     yield ""
     yield "It holds no prompt, answer or tool result, and of tools' arguments nothing but those paths."
     yield "It is a Parquet file, so any tool for those can show all that is in it."

@@ -19,7 +19,7 @@ from auditor.model import Gaps
 # These folders are skipped, unless the user names one.
 IGNORED_FOLDERS = frozenset({".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
-_FILE_ENDING = re.compile(r"\.[a-z]\w*\Z", re.IGNORECASE)
+_FILE_OR_FOLDER = re.compile(r"(\.[a-z]\w*|/)\Z", re.IGNORECASE)
 _USE_PULL = (
     "To fetch traces from Phoenix, MLflow, Langfuse or LangSmith, use "
     "`boundary-audit pull STORE --url URL --project NAME --output FOLDER`."
@@ -127,9 +127,9 @@ def _list_remote(address: str) -> list[StoredFile]:
 
 
 def _list_on_web(address: str) -> list[StoredFile]:
-    """A file on the web can be read with fsspec, but most such addresses are those of a trace store."""
+    """A file or folder on the web can be read with fsspec, but most such addresses are those of a trace store."""
     try:
-        if _FILE_ENDING.search(address.partition("://")[2].partition("?")[0].partition("/")[2]):
+        if _FILE_OR_FOLDER.search(address.partition("://")[2].partition("?")[0].partition("/")[2]):
             return _list_with_fsspec(address)
     except InputError as error:
         raise InputError(f"{error} {_USE_PULL}") from error

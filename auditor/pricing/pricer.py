@@ -95,6 +95,10 @@ class Pricer:
         listing = self._listing(model, provider)
         return [name for name in price_tier.split("+") if listing.markup_at(name, as_of_s()) is None]
 
+    def request_fee_usd(self, model: str | None, provider: str | None = None) -> float:
+        """The most that a request costs besides its tokens. It depends on options that traces do not log."""
+        return 0.0 if self.has_own_price(model, provider) else self._listing(model, provider).request_fee_usd
+
     def described_as(self, model: str | None, provider: str | None = None) -> set[str]:
         """The keys of the description's `models` that apply to this model."""
         keys = {self._key(model), self._key_of_overrides(model, self.listed_name(model, provider))}

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 _DAY_S = 86_400
 # Such as `4`, `4.1` or `4-6`, but not a date (`-0613`, `-20260205`, `-08-2024`), `-001` or a size (`-70b`).
-_VERSION = re.compile(r"(?<!\d)\d{1,2}(?!\d)(?:\.\d{1,3}(?![\da-z])|-(?!0\d|\d\d-20\d\d)\d{1,3}(?![\da-z]|\.\d+b))*")
+_VERSION = re.compile(
+    r"(?<!\d)\d{1,2}(?!\d)(?:\.\d{1,3}(?![\da-z])|-(?!0\d|\d\d-20\d\d)\d{1,3}(?![\da-z]|\.\d+b))*"
+)
 _DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|1\d|2[0-8])(?!\d)")
 
 

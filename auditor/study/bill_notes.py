@@ -1,16 +1,21 @@
 """Sentences on what the cost rests on: missing and learnt prices, and the logs' own totals."""
 
 from collections.abc import Iterator
+from datetime import UTC, date, datetime
 from difflib import get_close_matches
 
 from auditor.pricing import Pricer
 from auditor.pricing.listings import is_local
+from auditor.pricing.provider_rules import as_of_s
+from auditor.pricing.table import midnight_s, newest_release_day, table_name
 from auditor.study.logged import UNNAMED_MODEL, Logged
 from auditor.system.model import System
 from reports.audit.document import Coverage, Reconciled
 from reports.numbers import count, tokens, usd
 
 _OWN_PRICES = "under models in a description"
+_DAY_S = 86_400
+_OLD_AFTER_S = 90 * _DAY_S
 
 
 def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[str]:
@@ -26,6 +31,19 @@ def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[
     if logged.usage:
         yield from _unused_keys(logged, system, pricer)
     yield from _own_totals(found.reconciled)
+
+
+def old_table_sentences(last_run_s: float) -> Iterator[str]:
+    """The table's age is measured from the last run, so that an audit does not change from day to day."""
+    if last_run_s - as_of_s() < _OLD_AFTER_S:
+        return
+    table_s = max(as_of_s(), midnight_s(newest_release_day() or date.min))
+    if last_run_s - table_s >= _OLD_AFTER_S:
+        yield (
+            f"The price table ({table_name()}) is old: it dates from about "
+            f"{datetime.fromtimestamp(table_s, UTC):%B %Y}, {(last_run_s - table_s) // _DAY_S:,.0f} days before "
+            "the last run, so prices may have changed. Run `pip install --upgrade genai-prices`."
+        )
 
 
 def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
@@ -55,6 +73,11 @@ def _unlisted_terms(logged: Logged, pricer: Pricer) -> Iterator[str]:
             yield (
                 f"No price is listed for {use.model} in the tier `{tier}`, so the cost has "
                 f"{count(calls, 'call')} at the standard price."
+            )
+        if fee_usd := pricer.request_fee_usd(use.model, use.provider):
+            yield (
+                f"{use.model} also charges a fee of up to ${fee_usd:g} for each request. The cost leaves it "
+                f"out, and so is too low by up to {usd(fee_usd * calls, exact=True)}."
             )
         if use.writes_for_long and not rates.long_writes_priced:
             yield (

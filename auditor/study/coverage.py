@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditor.model import Gap, GapKind
-from auditor.study.bill_notes import bill_sentences
+from auditor.study.bill_notes import bill_sentences, old_table_sentences
 from auditor.study.logged import Logged
 from auditor.study.measure import Measured
 from auditor.study.read import Intake
@@ -85,6 +85,7 @@ def warnings(found: Coverage, intake: Intake) -> list[str]:
     return [
         *_gap_sentences(list(intake.inputs.gaps)),
         *bill_sentences(found, intake.logged, intake.system),
+        *old_table_sentences(max((entry.start_s or 0.0 for entry in intake.entries), default=0.0)),
         *_usage_sentences(found, intake.logged.whole().sums),
         *_replay_sentences(found, intake),
     ]

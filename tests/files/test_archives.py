@@ -139,3 +139,18 @@ def test_archives_too_deep_in_each_other_and_office_documents(read):
         data = zipped({"in": data})
     assert ["too many others" in gap.reason for gap in read(data)[1]] == [True]
     assert [gap.kind for gap in read(zipped({"docProps/app.xml": b"<a/>"}))[1]] == ["unrelated_files"]
+
+
+@pytest.mark.parametrize("packer", ["tar", "tar.gz", "tar.zst"])
+@pytest.mark.parametrize("second_name", ["a.jsonl", "b.jsonl"])
+def test_joined_tars_are_both_read(read, packer, second_name):
+    pack = PACKERS[packer]
+    runs, gaps = read(pack({"a.jsonl": rows("a")}) + pack({second_name: rows("b")}))
+    assert (sorted(run.id for run in runs), gaps) == (["a", "b"], [])
+    assert runs[0].files != runs[1].files
+
+
+@pytest.mark.parametrize(("first", "second"), [("zip", "zip"), ("tar", "zip"), ("tar", "tar.gz")])
+def test_a_joined_archive_that_cannot_be_read_is_reported(read, first, second):
+    runs, [gap] = read(PACKERS[first]({"a.jsonl": rows("a")}) + PACKERS[second]({"b.jsonl": rows("b")}))
+    assert (len(runs), gap.kind, "joined" in gap.reason) == (1, "skipped_files", True)

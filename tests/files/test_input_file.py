@@ -132,7 +132,7 @@ def test_a_damaged_line_costs_only_itself_and_is_not_quoted(read, damaged, posit
 def test_a_damaged_item_of_a_pretty_array_costs_only_itself(read):
     found, [gap] = read(json.dumps(RECORDS, indent=2).replace('"n": 1,', '"n": oops,'))
     assert values(found) == RECORDS[:1] + RECORDS[2:]
-    assert gap.line == 11
+    assert (gap.line, gap.reason) == (12, json_scanner.Damage.RECORD_LOST.value)
 
 
 def test_damage_in_an_array_on_one_line_says_that_the_rest_is_lost(read):

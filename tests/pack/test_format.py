@@ -119,6 +119,15 @@ def test_the_command_says_what_the_file_holds(tmp_path, flags):
     assert ("stand-ins" in said) == bool(flags)
 
 
+def test_the_statement_has_the_provider_the_tier_and_the_text_of_each_note(tmp_path):
+    (tmp_path / "calls.csv").write_text(
+        "run,agent,model,provider,price_tier,input_tokens,output_tokens,acme_heading_tokens\n"
+        "r,a,gpt-4.1,acme-gateway,acmetier,1000,10,5\n"
+    )
+    said = invoke("pack", tmp_path / "calls.csv", "--anonymous", "-o", tmp_path / "p.parquet").output
+    assert all(name in said for name in ("acme-gateway", "acmetier", "acme_heading_tokens"))
+
+
 def test_nothing_is_written_without_runs_or_over_an_input(tmp_path):
     (tmp_path / "notes.txt").write_text("Not a trace.")
     assert invoke("pack", tmp_path, "-o", tmp_path / "p").exit_code == 3
