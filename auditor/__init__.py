@@ -68,8 +68,8 @@ def _name_clash() -> str | None:
         origin = getattr(found, "__file__", None) if found else getattr(find_spec(package), "origin", None)
         if origin and Path(origin).resolve().parent != (Path(__file__).parent.parent / package).resolve():
             return (
-                f"{origin} hides boundary-audit's own package `{package}`, since it has the same name. Rename "
-                "it, or run the `boundary-audit` command, which is not affected."
+                f"{origin} hides boundary-audit's own package `{package}`, since it has the same name. "
+                "Rename it, or run the `boundary-audit` command, which is not affected."
             )
     return None
 

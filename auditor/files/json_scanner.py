@@ -33,8 +33,8 @@ class Damage(Enum):
         "repair it, or export the file again"
     )
     REST_LOST = (
-        "damaged JSON, so the whole record around this line and the rest of the file are left out, which may "
-        "be entire runs; repair it, or export it as JSON Lines"
+        "damaged JSON, so the whole record around this line is left out, which may be an entire run, and no "
+        "later record could be found; repair it, or export it as JSON Lines"
     )
 
 

@@ -41,8 +41,8 @@ def old_table_sentences(last_run_s: float) -> Iterator[str]:
     if last_run_s - table_s >= _OLD_AFTER_S:
         yield (
             f"The price table ({table_name()}) is old: it dates from about "
-            f"{datetime.fromtimestamp(table_s, UTC):%B %Y}, {(last_run_s - table_s) // _DAY_S:,.0f} days before "
-            "the last run, so prices may have changed. Run `pip install --upgrade genai-prices`."
+            f"{datetime.fromtimestamp(table_s, UTC):%B %Y}, {(last_run_s - table_s) // _DAY_S:,.0f} days "
+            "before the last run, so prices may have changed. Run `pip install --upgrade genai-prices`."
         )
 
 

@@ -152,7 +152,7 @@ def test_the_checksum_of_a_query_gets_the_key_too(tmp_path):
         next(read_runs([each])[0][0].threads[0].tool_calls()).path
         for each in (logs, packed(logs, tmp_path / "p"))
     )
-    assert keyed.startswith("https://example.com/a?[") and plain.partition("?")[2] not in keyed
+    assert keyed.startswith("https://example.com/[") and plain.rpartition("/")[2] not in keyed
 
 
 @pytest.mark.parametrize("path", ["src/a.py", "/repo/src/a.py", "./docs/../src/a.py", "\\repo\\src\\a.py"])

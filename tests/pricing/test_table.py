@@ -6,7 +6,7 @@ from auditor.pricing import Pricer, table
 
 def warnings_for(tmp_path, model, start="2026-12-01T10:00:00Z"):
     (tmp_path / "calls.csv").write_text(
-        f"run,agent,model,start,input_tokens,output_tokens\nr,lead,{model},{start},5000,500\n"
+        f"run,agent,model,start,end,input_tokens,output_tokens\nr,lead,{model},{start},{start},5000,500\n"
     )
     return " ".join(auditor.audit(tmp_path, jobs=1).warnings)
 

@@ -44,7 +44,7 @@ PLAIN = Probes(System())
     ],
 )
 def test_a_path_keeps_no_secret(path):
-    call = PLAIN.tool_call(f"GET {path}" if "example" in path else "get", {"path": path})
+    call = PLAIN.tool_call(f"GET {path}" if "://" in path else "get", {"path": path})
     assert "SECRET" not in call.path + call.name
 
 
