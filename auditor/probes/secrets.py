@@ -60,7 +60,7 @@ def without_secrets(text: str) -> str:
             return _cut(text, query.end()) if query else text
         host = _SUBDOMAIN_WITH_ID.sub(lambda name: _hashed(name[0]), url[2])
         return text[: url.start(2)] + host + _cut(text[url.end() :], 1)
-    query = ("?" in text or "#" in text) and _QUERY_OF_PATH.search(text)
+    query = _QUERY_OF_PATH.search(text) if "?" in text or "#" in text else None
     return _cut(text, query.end()) if query else text
 
 
