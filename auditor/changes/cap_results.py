@@ -14,6 +14,7 @@ from auditor.replay.edit.chain import shrunk
 from auditor.replay.script import Script, ThreadScript
 from auditor.system.stacks.stack import split_cap
 from gates.sampling import quantile
+from gates.words import briefly
 from reports.audit.change import ChangeSpec
 from reports.numbers import count
 
@@ -30,18 +31,27 @@ class CapResults(Change, frozen=True):
 
     tokens: int
     tool: str | None = None
+    also_cut: tuple[str, ...] = ()  # the other tools whose results the stack's setting for `tool` cuts
+
+    def _cuts(self, tool: str) -> bool:
+        return self.tool in (None, tool) or tool in self.also_cut
+
+    @classmethod
+    def _as_set(cls, agents: tuple[str, ...], tokens: int, tool: str | None, context: ChangeContext) -> Self:
+        together = context.stack.cut_together(tool, set[str]().union(*context.tools_used.values())) if tool else ()
+        return cls(agents, tokens, tool, tuple(other for other in together if other != tool))
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: self._cut(thread) for index, thread in script.of(self.agents)})
 
     def _cut(self, thread: ThreadScript) -> ThreadScript:
         """A file that the agent goes on to edit stays whole, since it would have to read the rest."""
-        most_tokens, tool = self.tokens, self.tool
+        most_tokens = self.tokens
         long_at = [
             at
             for at, step in enumerate(thread.steps)
             for use in step.uses
-            if use.result_tokens > most_tokens and tool in (None, use.logged.name)
+            if use.result_tokens > most_tokens and self._cuts(use.logged.name)
         ]
         if not long_at:
             return thread
@@ -58,7 +68,7 @@ class CapResults(Change, frozen=True):
                 use
                 for use in step.uses
                 if use.result_tokens > most_tokens
-                and tool in (None, use.logged.name)
+                and self._cuts(use.logged.name)
                 and last_edit_at.get(use.logged.path or "", at) <= at
             ]
             if long and following.prompt_tokens is None:
@@ -79,7 +89,7 @@ class CapResults(Change, frozen=True):
         }
         if tool and tool not in used:
             raise ChangeError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
-        return [cls(agents, whole_number(tokens, cls.kind, "2000 or =TOOL:2000"), tool or None)]
+        return [cls._as_set(agents, whole_number(tokens, cls.kind, "2000 or =TOOL:2000"), tool or None, context)]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
@@ -88,19 +98,24 @@ class CapResults(Change, frozen=True):
             for use in (use for thread in threads for step in thread.steps for use in step.uses):
                 if use.result_tokens > _LOWEST_TOKENS:
                     users[use.logged.name if context.stack.caps_one_tool else None].add(agent)
+        # Tools that share one setting get one proposal, under the first of their names.
+        long_tools = sorted(filter(None, users))
+        for name in long_tools:
+            if (first := context.stack.cut_together(name, long_tools)[0]) != name:
+                users[first] |= users.pop(name)
         for tool in sorted(users, key=str):
             for agents in context.settable(cls.kind, users[tool], cls((), _LOWEST_TOKENS, tool).value):
-                sizes = cls(agents, 0, tool)._sizes(context)
+                sizes = cls._as_set(agents, 0, tool, context)._sizes(context)
                 if len(sizes) >= _FEWEST_RESULTS:
                     tokens = -(-round(quantile(sizes, _SPARED_SHARE)) // _STEP_TOKENS) * _STEP_TOKENS
-                    yield (cls(agents, max(_LOWEST_TOKENS, tokens), tool),)
+                    yield (cls._as_set(agents, max(_LOWEST_TOKENS, tokens), tool, context),)
 
     def _sizes(self, context: ChangeContext) -> list[int]:
         steps = (
             step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
         )
         return [
-            use.result_tokens for step in steps for use in step.uses if self.tool in (None, use.logged.name)
+            use.result_tokens for step in steps for use in step.uses if self._cuts(use.logged.name)
         ]
 
     @property
@@ -124,7 +139,7 @@ class CapResults(Change, frozen=True):
         return True
 
     def title(self, context: ChangeContext) -> str:
-        results = f"the results of {self.tool}" if self.tool else "tool results"
+        results = f"the results of {briefly([self.tool, *self.also_cut])}" if self.tool else "tool results"
         return f"Cut {results} to {self.tokens:,} tokens in {context.named(self.agents)}"
 
     @property

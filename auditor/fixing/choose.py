@@ -77,13 +77,15 @@ def _settled(
 
 
 def _parts(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> Iterator[ChangeSpec]:
-    caps = context.stack(spec.agents[0]).caps
+    stack = context.stack(spec.agents[0])
+    caps = stack.caps
     if spec.kind == "cap-results" and caps and ":" not in spec.value:
         used = set[str]().union(*map(context.tools_used, spec.agents))
-        reason = f"Only the results of {listed(sorted(caps))} can be cut in this stack"
-        reason += ", and the traces show no call of those." if used.isdisjoint(caps) else "."
+        one_per_setting = sorted({stack.cut_together(tool, used)[0] for tool in used if stack.cap_of(tool)})
+        reason = f"Only the results of {listed(list(caps))} can be cut in this stack"
+        reason += "." if one_per_setting else ", and the traces show no call of those."
         left_out.append(FixStep(f"Cut the results of every tool for {listed(spec.agents)}", reason=reason))
-        yield from (replace(spec, value=f"{tool}:{spec.value}") for tool in caps if tool in used)
+        yield from (replace(spec, value=f"{tool}:{spec.value}") for tool in one_per_setting)
     elif spec.kind == "drop-tools":
         for_all = next((agent for agent in spec.agents if context.denies_for_all(agent)), None)
         for agent in [for_all] if for_all else spec.agents:

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 import auditor
 from tests.fixing.build import SETTINGS, Project, agent, git, git_apply
@@ -242,3 +243,25 @@ def test_removing_an_agent(tmp_path):
     assert sorted(project.files()) == [SETTINGS, "CLAUDE.md"]
     assert project.settings() == {"permissions": {"deny": ["Agent(kid)"]}}
     assert [each.file for each in fix.mentions] == ["CLAUDE.md"]
+
+
+@pytest.mark.parametrize(
+    ("front", "description"),
+    [
+        ("x-about: &about Reviews code\ndescription: *about", "Reviews code"),
+        ("description: |\n  Use it for\n  #payments only.", "Use it for\n#payments only.\n"),
+        ("description: Use it when: tests fail", "Use it when: tests fail"),
+    ],
+)
+def test_a_skill_has_the_whole_description_of_its_agent(tmp_path, front, description):
+    project = Project(tmp_path, {KID: f"---\nname: kid\n{front}\n---\nCheck.\n"})
+    project.apply("collapse:kid", **INTO_MAIN)
+    _, head, body = project.text(SKILL).split("---\n")
+    assert (yaml.safe_load(head), body) == ({"name": "kid", "description": description}, "Check.\n")
+
+
+def test_one_setting_cuts_the_results_of_every_mcp_tool(tmp_path):
+    project = Project(tmp_path, agent("kid"))
+    fix = project.apply("cap-results:main=4000", used={"main": ["mcp__a__x", "mcp__b__y", "Grep"]})
+    assert project.settings() == {"env": {"MAX_MCP_OUTPUT_TOKENS": "4000"}}
+    assert (len(fix.patched), fix.done) == (1, [])

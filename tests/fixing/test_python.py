@@ -60,3 +60,49 @@ def test_a_limit_on_graph_steps_is_not_taken_for_turns(tmp_path):
     fix = project.apply("limit-turns:bot=5", "model:bot=gpt-5-mini")
     assert project.text("app.py") == code.replace("gpt-5", "gpt-5-mini")
     assert "ModelCallLimitMiddleware(run_limit=5)" in fix.by_hand[0].setting
+
+
+STRANDS = """\
+from strands import Agent
+helper = Agent(name="helper", system_prompt="Help.")
+lead = Agent(name="lead", system_prompt="Lead.", tools=[TOOLS])
+lead("Go", limits={"turns": 40})
+"""
+HANDOFF = """\
+from agents import Agent, Runner
+helper = Agent(name="helper", instructions="Help.")
+lead = Agent(name="lead", instructions="Lead.", handoffs=[helper])
+Runner.run(lead, "Go", max_turns=40)
+"""
+PYDANTIC = """\
+from pydantic_ai import Agent, UsageLimits
+helper = Agent("openai:gpt-5", name="helper")
+lead = Agent("openai:gpt-5", name="lead")
+@lead.tool
+async def ask(ctx):
+    return await helper.run("Help."USAGE)
+lead.run_sync("Go", usage_limits=UsageLimits(request_limit=40))
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "change", "remedy"),
+    [
+        (STRANDS.replace("TOOLS", "helper"), "limit-turns:lead=3", "BeforeModelCallEvent"),
+        (HANDOFF, "limit-turns:lead=3", "on_llm_start"),
+        (HANDOFF, "limit-turns:lead,helper=3", "on_llm_start"),
+        (PYDANTIC.replace("USAGE", ", usage=ctx.usage"), "limit-turns:lead=3", "before_model_request"),
+    ],
+)
+def test_a_limit_that_counts_other_agents_turns_is_not_lowered(tmp_path, code, change, remedy):
+    fix = Project(tmp_path, {"app.py": code}).fix(change)
+    assert fix.patch == b""
+    assert remedy in fix.by_hand[0].setting
+    assert "max_turns=3" not in fix.work_order
+
+
+@pytest.mark.parametrize("code", [STRANDS.replace("TOOLS", ""), PYDANTIC.replace("USAGE", "")])
+def test_a_limit_that_counts_only_its_own_turns_is_lowered(tmp_path, code):
+    project = Project(tmp_path, {"app.py": code})
+    project.apply("limit-turns:lead=3")
+    assert project.text("app.py") == code.replace("40", "3")

@@ -384,6 +384,45 @@ def test_an_odd_recursion_limit_allows_the_last_model_call(tmp_path):
     assert system.agents["worker"].budget.turns == 13
 
 
+@pytest.mark.parametrize(
+    ("middleware", "turns"),
+    [("SummarizationMiddleware('m')", 10), ("Audit(), log", 8), ("ToolRetryMiddleware()", 15)],
+)
+def test_each_middleware_hook_uses_a_step_of_the_recursion_limit(tmp_path, middleware, turns):
+    system = read(
+        tmp_path,
+        f"""
+        from langchain.agents import create_agent
+        from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware, ToolRetryMiddleware
+        from langchain.agents.middleware import before_model
+
+        class Audit(AgentMiddleware):
+            async def aafter_model(self, state, runtime): ...
+
+        @before_model
+        def log(state, runtime): ...
+
+        worker = create_agent("m", name="worker", middleware=[{middleware}])
+        worker.invoke({{}}, {{"recursion_limit": 30}})
+        """,
+    )
+    assert system.agents["worker"].budget.turns == turns
+
+
+def test_a_managed_agent_of_adk_has_its_own_model_and_tools(tmp_path):
+    system = read(
+        tmp_path,
+        """
+        from google.adk.agents import LlmAgent, ManagedAgent
+
+        coder = ManagedAgent(name="coder", agent_id="agents/1", mode="single_turn")
+        LlmAgent(name="lead", model="gemini-2.5-pro", sub_agents=[coder])
+        """,
+    )
+    assert wiring(system) == {"lead calls coder"}
+    assert (system.agents["coder"].model, system.agents["coder"].tools) == (None, None)
+
+
 def test_of_several_call_sites_the_loosest_limit_holds(tmp_path):
     system = read(
         tmp_path,

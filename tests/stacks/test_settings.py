@@ -40,7 +40,7 @@ def test_claude_code_compacts_below_the_number_that_is_set():
     assert not CLAUDE.setting("compact", ["main"], "66000", root=True).possible
 
 
-def test_claude_code_cuts_two_tools_only():
+def test_claude_code_cuts_only_some_tools():
     assert '"bashOutputMaxChars": 8000' in CLAUDE.setting("cap-results", ["a"], "Bash:2000").sentence
     assert not any(CLAUDE.setting("cap-results", ["a"], each).possible for each in ("Grep:2000", "2000"))
     assert stack_named("codex").setting("cap-results", ["a"], "2000").possible
@@ -62,3 +62,23 @@ def test_the_cache_setting_depends_on_the_role():
     assert '"promptCacheTtl": "1h"' in root.sentence
     assert (custom.reach, built_in.reach) == ("agent", "children")
     assert not stack_named("openai-agents").setting("cache", ["x"], "1h").possible
+
+
+def test_opencode_has_one_permission_for_all_its_editing_tools():
+    stack = stack_named("opencode")
+    assert stack.droppable(["write", "bash"], root=True) == ["bash"]
+    assert stack.droppable(["edit", "write"], root=True, offered=["edit", "write", "patch"]) == []
+    assert "one permission" in stack.setting("drop-tools", ["a"], "edit").sentence
+    for tools in ("edit,write", "apply_patch"):
+        assert stack.setting("drop-tools", ["a"], tools).sentence.startswith("Set edit to")
+
+
+def test_a_cap_reaches_every_tool_that_shares_its_setting():
+    used = ["read_file", "run_shell_command", "mcp_crm_find", "web_fetch"]
+    assert stack_named("qwen-code").cut_together("read_file", used) == ("read_file", "run_shell_command")
+    assert stack_named("gemini-cli").cut_together("mcp_crm_find", used) == ("mcp_crm_find", "run_shell_command")
+    assert stack_named("strands").cut_together("read_file", used) == ("read_file",)
+
+
+def test_adk_keeps_its_default_lifetime_when_the_cache_is_only_turned_on():
+    assert "ttl_seconds=1800" in stack_named("google-adk").setting("cache", ["a"], "on").sentence

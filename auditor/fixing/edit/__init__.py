@@ -1,1 +1,1 @@
-"""Edits to one value of a file's text. Every other byte stays, and the result is parsed to be sure of it."""
+"""Editors that change one value in a file, keep every other byte, and parse the result to check it."""

@@ -1,4 +1,4 @@
-"""A Markdown file with frontmatter."""
+"""Edit a Markdown file that has YAML frontmatter."""
 
 import re
 

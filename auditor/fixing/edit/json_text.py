@@ -1,4 +1,4 @@
-"""JSON, edited in place."""
+"""Edit JSON text in place, keeping its layout."""
 
 import json
 import re
@@ -20,7 +20,7 @@ class _Member(NamedTuple):
 
 
 def set_value(text: str, path: Sequence[str], value: Any) -> str:
-    """Objects that are missing on the way are made."""
+    """Set the value at `path`, creating any objects that are missing on the way."""
     opening = _skip(text, 0)
     for depth, key in enumerate(path):
         if text[opening] != "{":
@@ -35,7 +35,7 @@ def set_value(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def add_item(text: str, path: Sequence[str], item: Any) -> str:
-    """To the list at `path`, which is made if it is missing."""
+    """Append an item to the list at `path`, creating the list if it is missing."""
     opening = _skip(text, 0)
     for key in path:
         found = [member for member in _members(text, opening) if member.key == key]
@@ -69,27 +69,27 @@ def _replace(text: str, member: _Member, value: Any) -> str:
 
 
 def _add(text: str, opening: int, key: str | None, value: Any) -> str:
-    """After the last member, and laid out as that one is."""
-    members, step = _members(text, opening), _step(text)
+    """Add a member after the last one, with the same layout."""
+    members, step = _members(text, opening), _indent_unit(text)
     if members:
         last = members[-1]
         gap = text[len(text[: last.start].rstrip()) : last.start]
         gap = gap if "\n" in gap else " "
-        return f"{text[: last.end]},{gap}{_spelt(key, value, gap, step)}{text[last.end :]}"
+        return f"{text[: last.end]},{gap}{_formatted(key, value, gap, step)}{text[last.end :]}"
     outer = ending_of(text) + _indent_at(text, opening)
-    inside = outer + step + _spelt(key, value, outer + step, step) + outer
+    inside = outer + step + _formatted(key, value, outer + step, step) + outer
     return text[: opening + 1] + inside + text[_skip(text, opening + 1) :]
 
 
-def _spelt(key: str | None, value: Any, gap: str, step: str) -> str:
+def _formatted(key: str | None, value: Any, gap: str, step: str) -> str:
     new_line = re.search(r"\r?\n[ \t]*\Z", gap)
-    spelt = json.dumps(value, indent=step if new_line else None, ensure_ascii=False)
-    spelt = spelt.replace("\n", new_line[0]) if new_line else spelt
-    return spelt if key is None else f"{json.dumps(key)}: {spelt}"
+    written = json.dumps(value, indent=step if new_line else None, ensure_ascii=False)
+    written = written.replace("\n", new_line[0]) if new_line else written
+    return written if key is None else f"{json.dumps(key)}: {written}"
 
 
-def _step(text: str) -> str:
-    """One level of indentation."""
+def _indent_unit(text: str) -> str:
+    """Return the text's whitespace for one level of indentation."""
     first = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     return first[1] if first else "  "
 

@@ -1,4 +1,4 @@
-"""What the editors share."""
+"""The error and the line handling that all the editors share."""
 
 import re
 
@@ -12,15 +12,15 @@ class ByHandError(Exception):
 
 
 def lines_of(text: str) -> list[str]:
-    """With their endings. Only a line feed ends a line, as for git."""
+    """Split the text into lines that keep their endings. As in git, only a line feed ends a line."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def ending_of(text: str) -> str:
-    """The line ending that new lines get."""
+    """Return the line ending to use for lines that are added to this text."""
     return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
 
 
 def readable(text: str) -> str:
-    """As the loaders see it."""
+    """Return the text as the loaders decode it, with plain line feeds."""
     return decode(text.encode(errors="surrogateescape"), LENIENT).replace("\r\n", "\n")

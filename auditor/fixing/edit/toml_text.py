@@ -1,4 +1,4 @@
-"""A top-level key of TOML, edited in place."""
+"""Edit a top-level key of a TOML text in place."""
 
 import json
 import re
@@ -18,16 +18,16 @@ def set_value(text: str, key: str, value: str | int) -> str:
     if before.get(key) == value:
         return text
     # A line of a long string may look like a key, so each place is tried.
-    for edited in _tries(text, key, json.dumps(value, ensure_ascii=False)):
+    for edited in _candidate_edits(text, key, json.dumps(value, ensure_ascii=False)):
         if _parsed(edited) == before | {key: value}:
             return edited
     raise ByHandError(f"`{key}` is not written as one plain value.")
 
 
-def _tries(text: str, key: str, spelt: str) -> Iterator[str]:
+def _candidate_edits(text: str, key: str, written: str) -> Iterator[str]:
     for found in re.finditer(rf"""\b{key}["']?[ \t]*=[ \t]*({_VALUE})""", text, re.VERBOSE):
-        yield text[: found.start(1)] + spelt + text[found.end(1) :]
-    line = f"{key} = {spelt}{ending_of(text)}"
+        yield text[: found.start(1)] + written + text[found.end(1) :]
+    line = f"{key} = {written}{ending_of(text)}"
     first_key = re.search(rf"^{BYTE_ORDER_MARK}?+(?=[ \t]*[\w\"'])", text, re.MULTILINE)
     places = [found.end() for found in re.finditer(r"^name[ \t]*=.*\n", text, re.MULTILINE)]
     for index in (*places, *([first_key.end()] if first_key else []), int(text.startswith(BYTE_ORDER_MARK))):

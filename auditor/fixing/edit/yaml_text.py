@@ -1,4 +1,4 @@
-"""YAML in block style, edited line by line, so that a file which is not quite valid can be edited too."""
+"""Edit block-style YAML line by line, so that a file which is not quite valid can be edited too."""
 
 import copy
 import json
@@ -16,20 +16,21 @@ _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)(?:[A-Za-z][\w./@\[
 _LINE = re.compile(
     r"""([^:]*:)([ \t]*)("[^"]*"(?=\s*(?:\#|\Z))|.*?)((?:(?<=[ \t])\#.*?|[ \t]+\#.*?|[ \t]*)\r?\n?)\Z"""
 )
+_OPENS_BLOCK_SCALAR = re.compile(r"[:-][ \t]+(?:[&!]\S+[ \t]+)*[|>][-+\d]*\s*(?:#.*\s*)?\Z")
 
 
 class _Span(NamedTuple):
-    """The lines of a key and its value, as a slice."""
+    """The range of lines that holds a key and its value."""
 
     start: int
     end: int
 
 
 class Yaml:
-    """`parse` is the reader of the program that loads the file, and gives None for what it cannot read."""
+    """An editable YAML text. `parse` reads it as the program that loads it does, or returns `None`."""
 
     def __init__(self, text: str, parse: Callable[[str], Data | None], ending: str | None = None) -> None:
-        self._mark = BYTE_ORDER_MARK * text.startswith(BYTE_ORDER_MARK)
+        self._mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
         self._lines = lines_of(text.removeprefix(BYTE_ORDER_MARK))
         self._ending = ending or ending_of(text)
         self._parse = parse
@@ -60,7 +61,7 @@ class Yaml:
             self._confirm(path, lambda found: str(found) == str(value))
 
     def rename(self, key: str, new_key: str) -> None:
-        """A top-level key."""
+        """Rename a top-level key."""
         index = self._span([key]).start
         self._lines[index] = self._lines[index].replace(key, new_key, 1)
         value = self.data.pop(key)
@@ -91,25 +92,25 @@ class Yaml:
         text = "".join(self._lines[span.start : span.end])
         key, _, value = text.partition(":")
         for name in sorted(set(had) - set(kept)):
-            value = _without(value, name)
+            value = _without_item(value, name)
         self._lines[span.start : span.end] = lines_of(f"{key}:{value}")
         if not kept:
             self._write(path, "[]")
         self._confirm(path, lambda found: tool_entries(found) == kept)
 
-    def _write(self, path: Sequence[str], spelt: str) -> None:
+    def _write(self, path: Sequence[str], written: str) -> None:
         if span := self._find(path):
             head, gap, value, tail = self._parts(span.start)
-            if value[:1] in ("'", '"') and _PLAIN.fullmatch(spelt):
-                spelt = value[0] + spelt + value[0]
+            if value[:1] in ("'", '"') and _PLAIN.fullmatch(written):
+                written = value[0] + written + value[0]
             tail = f" {tail}" if tail.startswith("#") else tail
-            self._lines[span.start : span.end] = [head + (gap or " ") + spelt + tail]
+            self._lines[span.start : span.end] = [head + (gap or " ") + written + tail]
             return
         depth = next(depth for depth in range(len(path) - 1, -1, -1) if not depth or self._find(path[:depth]))
         above = self._span(path[:depth]) if depth else _Span(-1, len(self._lines))
         indent = self._indent(above) or ("  " * depth)
         keys = [f"{indent}{'  ' * level}{key}:" for level, key in enumerate(path[depth:])]
-        self._insert(above.end, [*keys[:-1], f"{keys[-1]} {spelt}"])
+        self._insert(above.end, [*keys[:-1], f"{keys[-1]} {written}"])
 
     def _insert(self, index: int, lines: list[str]) -> None:
         new = [line + self._ending for line in lines]
@@ -125,7 +126,7 @@ class Yaml:
         return parts.groups()
 
     def _indent(self, above: _Span) -> str:
-        """Of the keys below the one on the span's first line."""
+        """Return the indentation of the keys nested under the span's first line."""
         first = next((line for line in self._lines[above.start + 1 : above.end] if _has_content(line)), "")
         return first[: len(first) - len(first.lstrip(" \t"))]
 
@@ -136,7 +137,7 @@ class Yaml:
         return span
 
     def _find(self, path: Sequence[str]) -> _Span | None:
-        """Of a key that is given twice, the last."""
+        """Return the lines of the key at `path`. If a key appears twice, the last one counts."""
         span = _Span(-1, len(self._lines))
         for key in path:
             indent = self._indent(span)
@@ -144,19 +145,27 @@ class Yaml:
             starts = [index for index in range(span.start + 1, span.end) if opens.match(self._lines[index])]
             if not starts:
                 return None
-            end = starts[-1] + 1
-            for index in range(end, span.end):
-                if _has_content(line := self._lines[index]):
-                    if not re.match(rf"{indent}(?:[ \t]|- )", line):
-                        break
-                    end = index + 1
-            span = _Span(starts[-1], end)
+            span = _Span(starts[-1], self._end_of_value(starts[-1], span.end, indent))
         return span
 
+    def _end_of_value(self, start: int, limit: int, indent: str) -> int:
+        """Return the index just past the last line of the value whose key is on line `start`."""
+        end, in_block_scalar = start + 1, False
+        for index in range(start + 1, limit):
+            line = self._lines[index]
+            in_block_scalar |= bool(_OPENS_BLOCK_SCALAR.search(self._lines[index - 1]))
+            is_nested = re.match(rf"{indent}(?:[ \t]|- )", line)
+            # In a block scalar, a line that starts with `#` or `---` is text.
+            if _has_content(line) or (in_block_scalar and is_nested and line.strip()):
+                if not is_nested:
+                    break
+                end = index + 1
+        return end
+
     def _confirm(self, path: Sequence[str], is_right: Callable[[Any], bool]) -> None:
-        """That the key reads as it should, and that every other reads as before."""
+        """Parse the edited text, and check that the key has the right value and nothing else changed."""
         before, self.data = self.data, self._parse(readable(self.text)) or {}
-        if not is_right(self.get(*path)) or _less(self.data, path) != _less(before, path):
+        if not is_right(self.get(*path)) or _without_key(self.data, path) != _without_key(before, path):
             raise ByHandError(f"`{'.'.join(path)}` cannot be edited there without changing more than that.")
 
 
@@ -164,8 +173,8 @@ def _has_content(line: str) -> bool:
     return bool(line.strip()) and not line.lstrip().startswith(("#", "---"))
 
 
-def _without(value: str, name: str) -> str:
-    """An item on a line of its own goes with its line, and one among others with a separator."""
+def _without_item(value: str, name: str) -> str:
+    """Remove a list item, with its line if it has one to itself, or else with one separator."""
     item = rf"""(?:"{re.escape(name)}"|'{re.escape(name)}'|{re.escape(name)})"""
     value = re.sub(rf"(?<=\n)[ \t]*(?:- +)?{item},?[ \t]*(?:\#.*)?(?:\r?\n|\Z)", "", value)
     start, end = r"""(?<![^\s,\["'])""", r"""(?![^\s,\]"'])"""
@@ -180,10 +189,10 @@ def _without(value: str, name: str) -> str:
     return value
 
 
-def _less(data: Data, path: Sequence[str]) -> Data:
-    """Without the key, and without a parent that held only it."""
+def _without_key(data: Data, path: Sequence[str]) -> Data:
+    """Return the data without the key at `path`, and without any parent that held only that key."""
     rest = copy.copy(data)
     inner = rest.pop(path[0], None)
-    if len(path) > 1 and isinstance(inner, dict) and (left := _less(inner, path[1:])):
+    if len(path) > 1 and isinstance(inner, dict) and (left := _without_key(inner, path[1:])):
         rest[path[0]] = left
     return rest

@@ -1,4 +1,4 @@
-"""Claude Code's frontmatter and settings. docs/accuracy.md has what each patch did to real requests."""
+"""Patch Claude Code's frontmatter and settings. docs/accuracy.md says how each patch was tested."""
 
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job, Patcher
@@ -7,17 +7,16 @@ from auditor.fixing.patchers.claude_settings import Settings
 from auditor.fixing.patchers.model_name import check_family
 from auditor.system.definitions.claude_agent import tool_entries
 from auditor.system.definitions.claude_project import FORCE_MODEL
-from auditor.system.grants import covers, denies, is_pattern
+from auditor.system.grants import covers, denies, is_pattern, mcp_parts
 from auditor.system.harness import MAIN
 from auditor.system.stacks.stack import split_cap
 from auditor.tokens import BYTES_PER_TOKEN
 
 _IS_RECENT = "Claude Code 2.1.358 was seen to apply this key; an older version may ignore it."
-_ALL_CACHES = ("FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING")
 
 
 def _file(job: Job) -> str:
-    """The agent's own definition."""
+    """Return the file that defines the agent."""
     if file := job.context.origin(job.agent).defined_in:
         return file
     if job.agent in job.context.stack(job.agent).built_in_agents:
@@ -26,7 +25,7 @@ def _file(job: Job) -> str:
 
 
 def _has_built_in(job: Job) -> bool:
-    """Whether the change is also for a child that only the settings can reach."""
+    """Whether the change also applies to a built-in agent, which only the settings can configure."""
     return not set(job.context.stack(job.agent).built_in_agents).isdisjoint(job.agents)
 
 
@@ -66,15 +65,15 @@ def _drop_tools(job: Job) -> None:
         head = definition.head
         listed = tool_entries(head.get("tools")) if "tools" in head.data else ["*"]
         head.remove_items(
-            ["tools"], [each for each in listed if not is_pattern(each) and _names(each, tools)]
+            ["tools"], [entry for entry in listed if not is_pattern(entry) and _grants_any(entry, tools)]
         )
-        # What a pattern, `memory` or a server of its own brings is not in the list.
-        left = [each for each in listed if is_pattern(each)] + job.context.origin(job.agent).extra_tools
+        # Tools that come from a pattern, from `memory` or from the agent's own servers have to be denied.
+        left = [entry for entry in listed if is_pattern(entry)] + job.context.origin(job.agent).extra_tools
         denied = tool_entries(head.get("disallowedTools"))
         head.add_items(["disallowedTools"], [t for t in tools if covers(left, t) and not denies(denied, t)])
 
 
-def _names(entry: str, tools: list[str]) -> bool:
+def _grants_any(entry: str, tools: list[str]) -> bool:
     return any(covers([entry], tool) for tool in tools)
 
 
@@ -82,7 +81,9 @@ def _cache(job: Job) -> None:
     job.notes.append(_IS_RECENT)
     settings = Settings(job)
     lifetime = "5m" if job.value == "on" else job.value
-    settings.refuse_if_set(*_ALL_CACHES[lifetime == "5m" :])
+    settings.refuse_if_set("DISABLE_PROMPT_CACHING")
+    if lifetime != "5m":
+        settings.refuse_if_set("FORCE_PROMPT_CACHING_5M")
     if job.agent == MAIN:
         _set_lifetime(settings, "promptCacheTtl", "CLAUDE_CODE_PROMPT_CACHE_TTL", lifetime)
         return
@@ -120,8 +121,12 @@ def _compact(job: Job) -> None:
 
 
 def _cap_results(job: Job) -> None:
-    job.notes.append(_IS_RECENT)
     tool, tokens = split_cap(job.value)
+    if mcp_parts(tool):
+        Settings(job).set(("env", "MAX_MCP_OUTPUT_TOKENS"), str(tokens))
+        job.notes.append("It cuts the results of every MCP tool, unless the tool's server sets its own limit.")
+        return
+    job.notes.append(_IS_RECENT)
     if tool == "Bash":
         Settings(job).set(("bashOutputMaxChars",), tokens * BYTES_PER_TOKEN)
     else:

@@ -1,4 +1,4 @@
-"""Collapsing or removing a Claude Code agent."""
+"""Collapse or remove a Claude Code agent."""
 
 import re
 from pathlib import Path
@@ -7,22 +7,22 @@ from auditor.fixing.edit.definition import Definition
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job
 from auditor.fixing.patchers.claude_settings import Settings
-from auditor.fixing.patchers.skill import add_skill, retires, skill_file
+from auditor.fixing.patchers.skill import add_skill, can_delete_agent, skill_file
 from auditor.system.definitions.claude_agent import tool_entries
 from auditor.system.definitions.claude_plugin import MANIFEST
 from auditor.system.grants import covers, denies
 from auditor.system.harness import BUILT_IN_AGENTS, MAIN
 from gates.words import listed
 
-_GUARDS = ("permissionMode", "hooks", "isolation", "maxTurns")
-_HELPS = ("model", "effort", "skills", "memory", "mcpServers")
+_RESTRICTING_KEYS = ("permissionMode", "hooks", "isolation", "maxTurns")
+_CAPABILITY_KEYS = ("model", "effort", "skills", "memory", "mcpServers")
 _NOT_BY_NAME = ("fork", "workflow-subagent")
 # In a skill, Claude Code runs these before the model sees the text.
 _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 
 
 def remove(job: Job) -> None:
-    """The denial also keeps out an agent of that name from a user's own folder."""
+    """Delete the agent and deny it, which also blocks an agent of that name in a user's own folder."""
     file, settings = job.context.origin(job.agent).defined_in, Settings(job)
     if job.agent in _NOT_BY_NAME or job.agent == MAIN:
         raise ByHandError(f"No Agent call names {job.agent}, so no rule can deny it.")
@@ -45,7 +45,7 @@ def collapse(job: Job) -> None:
             _into_skill(job, child, Path(file))
         else:
             _into_checklist(job, child, host)
-    if retires(job):
+    if can_delete_agent(job):
         job.project.write(file, None)
         if job.agent in BUILT_IN_AGENTS:  # it would come back once a definition of that name is gone
             remove(job)
@@ -80,18 +80,19 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
     if denies(job.context.system.blocked_tools, "Skill"):
         raise ByHandError("The settings deny the Skill tool.")
     above = file.absolute().parents
-    home = next((each for each in above if (each / MANIFEST).is_file()), None) if ":" in job.agent else None
-    home = home or next((each.parent for each in above if each.name == "agents"), None)
+    home = next((folder for folder in above if (folder / MANIFEST).is_file()), None) if ":" in job.agent else None
+    home = home or next((folder.parent for folder in above if folder.name == "agents"), None)
     if home is None:
         raise ByHandError("Its file is in no `agents` folder, so the place for skills is not known.")
     skill = skill_file(home / "skills", job.agent)
     if job.project.read(home / "commands" / f"{skill.parent.name}.md") is not None:
         raise ByHandError(f"A skill named {skill.parent.name} would hide the command of that name.")
-    add_skill(job, skill, child.head.lines_of_key("description"), child.body, child.ending)
+    description, lines = child.head.get("description"), child.head.lines_of_key("description")
+    add_skill(job, skill, description, child.body, child.ending, lines)
 
 
 def _into_checklist(job: Job, child: Definition, host: str) -> None:
-    """A subagent seldom has the Skill tool, so the instructions go into its own."""
+    """Append the child's instructions to the host's, since a subagent seldom has the Skill tool."""
     file = job.context.origin(host).defined_in
     if file is None:
         raise ByHandError(f"Its caller {host} has no definition to take the instructions.")
@@ -120,10 +121,10 @@ def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
     if agent.tools is not None or agent.denied:
         bound = f"was denied {listed(agent.denied)}" if agent.tools is None else f"had {_only(agent.tools)}"
         job.widenings.append(f"{job.agent} {bound}. Its instructions now run with every tool of {hosts}.")
-    if guards := [f"`{key}`" for key in _GUARDS if child.head.get(key)]:
+    if guards := [f"`{key}`" for key in _RESTRICTING_KEYS if child.head.get(key)]:
         job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")
-    if helps := [f"`{key}`" for key in _HELPS if child.head.get(key) not in (None, "inherit")]:
-        job.notes.append(f"What {job.agent} set under {listed(helps)} does not move with it.")
+    if capabilities := [f"`{key}`" for key in _CAPABILITY_KEYS if child.head.get(key) not in (None, "inherit")]:
+        job.notes.append(f"What {job.agent} set under {listed(capabilities)} does not move with it.")
 
 
 def _only(tools: list[str]) -> str:

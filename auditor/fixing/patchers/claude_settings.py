@@ -1,4 +1,4 @@
-"""Claude Code's settings files."""
+"""Read and patch Claude Code's settings files."""
 
 import json
 from pathlib import Path
@@ -25,7 +25,7 @@ class Settings:
         return self._home is not None
 
     def get(self, *path: str) -> Any:
-        """From the strongest file that sets it."""
+        """Return the value from the file with the highest precedence that sets it."""
         holder = self._holder(path)
         return None if holder is None else self._get(holder, path)
 
@@ -35,7 +35,7 @@ class Settings:
                 raise ByHandError(f"`{variable}` under `env` in the settings would outrank it.")
 
     def set(self, path: tuple[str, ...], value: str | int) -> None:
-        """In the file that sets it today, or else in the one that the team shares."""
+        """Set the value in the file that sets it today, or else in the one that the team shares."""
         file = self._holder(path) or self._shared()
         self._project.reserve(file, path[-1], value)
         if self._get(file, path) == value:
@@ -47,7 +47,7 @@ class Settings:
         self._project.write(file, json_text.set_value(self._text(file), path, value))
 
     def deny(self, rule: str) -> None:
-        """The lists of all files add up."""
+        """Add a rule to `permissions.deny`, unless one of the files already has it."""
         rules = [each for file in self._files() for each in self._get(file, ("permissions", "deny")) or ()]
         if rule not in rules and ("(" in rule or not denies(rules, rule)):
             file = self._shared()
@@ -65,7 +65,8 @@ class Settings:
         return next((file for file in reversed(self._files()) if self._get(file, path) is not None), None)
 
     def _text(self, file: Path) -> str:
-        return self._project.read(file) or "{}\n"
+        text = self._project.read(file) or ""
+        return text if readable(text).strip() else "{}\n"
 
     def _get(self, file: Path, path: tuple[str, ...]) -> Any:
         try:
@@ -78,7 +79,7 @@ class Settings:
 
 
 def _home(job: Job) -> Path | None:
-    """The project's `.claude` folder, which in a copy may have a name such as `dot-claude`."""
+    """Return the project's `.claude` folder, which in a copy may have a name such as `dot-claude`."""
     root, system = job.project.root, job.context.system
     if not job.project.is_given:
         return None

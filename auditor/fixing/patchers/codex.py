@@ -1,13 +1,12 @@
-"""Codex's `config.toml` and agent files."""
+"""Patch Codex's `config.toml` and agent files."""
 
-import json
 from pathlib import Path
 
 from auditor.fixing.edit import toml_text
 from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job, Patcher
 from auditor.fixing.patchers.model_name import check_family
-from auditor.fixing.patchers.skill import add_skill, retires, skill_file
+from auditor.fixing.patchers.skill import add_skill, can_delete_agent, skill_file
 from auditor.system.definitions.codex import CONFIG, read_file
 from auditor.system.harness import MAIN
 from gates.words import listed
@@ -51,9 +50,8 @@ def _collapse(job: Job) -> None:
     given = read_file(readable(job.project.text(_file(job))))
     if not given.keys() >= {"description", "developer_instructions"}:
         raise ByHandError(f"{job.agent} is declared in `{CONFIG}`, which has to change too.")
-    description = f"description: {json.dumps(given['description'], ensure_ascii=False)}\n"
-    add_skill(job, skill, description, given["developer_instructions"].strip("\n") + "\n", "\n")
-    if retires(job):
+    add_skill(job, skill, given["description"], given["developer_instructions"].strip("\n") + "\n", "\n")
+    if can_delete_agent(job):
         job.project.write(_file(job), None)
     if guards := [f"`{key}`" for key in ("sandbox_mode", "approval_policy", "mcp_servers") if key in given]:
         job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")

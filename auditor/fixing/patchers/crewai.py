@@ -1,4 +1,4 @@
-"""CrewAI's `agents.yaml`."""
+"""Patch CrewAI's `agents.yaml`."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def _editing(job: Job, key: str) -> Iterator[Yaml]:
 
 
 def _configuration(job: Job, code: Code, key: str) -> str:
-    """The YAML file that the agent's constructor is given, unless the constructor has the last word."""
+    """Return the YAML file that configures the agent. Raises if an argument in code overrides `key`."""
     if is_yaml(code.at.file):
         return code.at.file
     call = "".join(lines_of(job.project.original(code.at.file))[code.at.line - 1 : code.at.end_line])

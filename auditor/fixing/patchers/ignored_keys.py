@@ -1,4 +1,4 @@
-"""Keys that look like restrictions and that Claude Code ignores, renamed to the ones that it applies."""
+"""Rename keys that look like restrictions, but that Claude Code ignores, to the keys that it applies."""
 
 import re
 from typing import Any
@@ -18,12 +18,12 @@ _MEANT = {
 
 
 def meant_by(key: str) -> str | None:
-    """Not `permissionMode`: a mode that starts to work may be one that asks less."""
+    """Return the key that was probably meant. It is never `permissionMode`, which could loosen the agent."""
     return _MEANT.get(re.sub("[^a-z]", "", key.lower()))
 
 
 def rename(job: Job) -> None:
-    """The job's value is the key."""
+    """Rename the key that the job's value names."""
     origin, key = job.context.origin(job.agent), job.value
     meant = meant_by(key)
     if meant is None or not origin.claude_code or origin.defined_in is None:
@@ -66,7 +66,7 @@ def _check_turns(job: Job, value: Any) -> None:
 
 
 def _is_real(tool: str) -> bool:
-    """The catalogue's names in lower case are other frameworks'."""
+    """Whether Claude Code has this tool. The catalogue's lower-case names belong to other frameworks."""
     return tool == "*" or mcp_parts(tool) is not None or (tool[:1].isupper() and well_known(tool) is not None)
 
 

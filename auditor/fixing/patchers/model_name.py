@@ -1,4 +1,4 @@
-"""A model's name as a framework takes it, which may be with its provider."""
+"""Write a model's name as a framework expects it, which may include the provider."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ _PARTS = re.compile(r"(.*[/:](?=[A-Za-z]))?(.*)", re.DOTALL)
 
 
 def in_place_of(old: str, new: str) -> str:
-    """`gpt-5-mini` in place of `openai:gpt-5` is `openai:gpt-5-mini`."""
+    """Return `new` with the provider of `old`: `gpt-5-mini` for `openai:gpt-5` is `openai:gpt-5-mini`."""
     (provider, was), (own_provider, name) = _split(old), _split(new)
     if own_provider and provider[-1:] == own_provider[-1]:
         return new
@@ -19,7 +19,7 @@ def in_place_of(old: str, new: str) -> str:
 
 
 def check_family(seen: Iterable[str], new: str) -> None:
-    """A coding agent sends any name as it is, to the provider that it has."""
+    """Refuse a model of another family, since a coding agent would send its name to today's provider."""
     families = {_family(_split(model)[1]) for model in seen}
     if families and _family(_split(new)[1]) not in families:
         raise ByHandError(

@@ -1,4 +1,4 @@
-"""A model or a turn limit that Python source, or a YAML file that it loads, gives as a literal."""
+"""Patch a model or a turn limit that is a literal in Python source, or in a YAML file that it loads."""
 
 import ast
 import json
@@ -17,22 +17,36 @@ _COUNT_TURNS = ("max_turns", "max_iter", "request_limit", "run_limit", "turns")
 
 def patchers_for(code: Code) -> dict[str, Patcher]:
     patchers: dict[str, Patcher] = {}
-    if (model := code.model) and not _is_a_crews(code, model):
+    if (model := code.model) and not _is_in_crew_yaml(code, model):
         patchers["model"] = lambda job: _replace(job, model, in_place_of(str(model.value), job.value))
-    if (limit := code.limit) and not _is_a_crews(code, limit):
+    if (limit := code.limit) and not _is_in_crew_yaml(code, limit):
         patchers["limit-turns"] = lambda job: _limit(job, limit)
     return patchers
 
 
-def _is_a_crews(code: Code, setting: SourceSetting) -> bool:
-    """That file is edited key by key, which can also add one."""
+def _is_in_crew_yaml(code: Code, setting: SourceSetting) -> bool:
+    """Whether the setting is in CrewAI's YAML, which has a patcher of its own."""
     return code.framework == CREWAI and is_yaml(setting.at.file)
 
 
 def _limit(job: Job, limit: SourceSetting) -> None:
     if limit.keyword not in _COUNT_TURNS:
         raise ByHandError(f"Its `{limit.keyword}` does not count the turns of one agent.")
+    if job.context.shares_turn_limit(job.agent):
+        raise ByHandError(f"Its `{limit.keyword}` also counts the turns of other agents in the same run.")
+    if limit.keyword == "request_limit" and _may_share_usage(job, limit):
+        raise ByHandError("A run passes `usage` on, so its `request_limit` may count other agents' requests.")
     _replace(job, limit, int(job.value))
+
+
+def _may_share_usage(job: Job, limit: SourceSetting) -> bool:
+    """Whether a file that runs this Pydantic AI agent, or one of its children, has a `usage=` argument."""
+    files = {limit.at.file}
+    for parent, child in job.context.system.boundaries():
+        code = job.context.origin(child).code
+        if job.agent in (parent, child) and code and parent in code.reached_at:
+            files |= {code.reached_at[parent].file, code.at.file}
+    return any(re.search(r"[(,]\s*usage\s*=|^\s+usage=", job.project.original(file), re.M) for file in files)
 
 
 def _replace(job: Job, setting: SourceSetting, value: str | int) -> None:

@@ -1,10 +1,12 @@
-"""An agent's instructions as a skill, and its file gone. Claude Code and Codex share the format."""
+"""Turn an agent's instructions into a skill. Claude Code and Codex share the format."""
 
+import json
 import re
 from pathlib import Path
 
-from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.job import Job
+from auditor.system.definitions.frontmatter import mapping
 
 
 def skill_file(skills: Path, agent: str) -> Path:
@@ -14,9 +16,16 @@ def skill_file(skills: Path, agent: str) -> Path:
     return skills / name / "SKILL.md"
 
 
-def add_skill(job: Job, file: Path, description: str, body: str, ending: str) -> None:
-    """`description` is the key and its value, as lines of YAML."""
-    text = f"---{ending}name: {file.parent.name}{ending}{description}---{ending}{body}"
+def add_skill(job: Job, file: Path, description: object, body: str, ending: str, lines: str = "") -> None:
+    """Write the skill. `lines` are the YAML lines of the agent's description, which are reused if possible."""
+    if not isinstance(description, str) or not description.strip():
+        raise ByHandError(f"{job.agent} has no description in plain text, which a skill needs.")
+    # Lines that use an alias, for example, mean something else outside their own file.
+    if mapping(readable(lines)) != {"description": description}:
+        lines = f"description: {json.dumps(description, ensure_ascii=False)}{ending}"
+    name = file.parent.name
+    written_name = name if mapping(f"name: {name}") == {"name": name} else json.dumps(name)
+    text = f"---{ending}name: {written_name}{ending}{lines}---{ending}{body}"
     if job.project.read(file) not in (None, text):
         raise ByHandError(f"There is a skill named {file.parent.name} already.")
     job.project.write(file, text)
@@ -25,8 +34,8 @@ def add_skill(job: Job, file: Path, description: str, body: str, ending: str) ->
     )
 
 
-def retires(job: Job) -> bool:
-    """It does unless the plan leaves a caller that still needs it."""
+def can_delete_agent(job: Job) -> bool:
+    """Whether no caller needs the agent after the plan. If one does, a note on the job says so."""
     if not (gone := job.context.is_gone(job.agent)):
         job.notes.append(f"{job.agent} stays for its other callers, so tell this one not to start it.")
     return gone

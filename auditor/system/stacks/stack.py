@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from typing import Literal
@@ -31,10 +32,11 @@ class Setting(Struct, frozen=True):
 
 
 class Cap(Struct, frozen=True, forbid_unknown_fields=True):
-    """The setting that limits the size of one tool's results."""
+    """A setting that limits the size of some tools' results."""
 
     sentence: str
     lowest_tokens: int = 1
+    tools: tuple[str, ...] = ()  # names or glob patterns; by default, the cap's own name
 
 
 class Stack(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,11 +49,16 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     lowest_compaction_tokens: int = 1
     highest_compaction_tokens: int | None = None
     compaction_margin_tokens: int = 0  # it compacts this far below the number that is set
-    caps: dict[str, Cap] | None = None  # by tool; None where any tool's results can be cut
+    caps: dict[str, Cap] | None = None  # by what it cuts; None where any tool's results can be cut
     caps_one_tool: bool = True  # False where one setting holds for all tools
     tool_traps: dict[str, str] = {}  # tools that no agent should lose, with the reason
     root_tool_traps: dict[str, str] = {}
     root_drops_only_with: dict[str, str] = {}  # maps a tool to the one that must be dropped with it
+    drops_only_with: dict[str, str] = {}  # the same for any agent, where one permission covers both tools
+    permission_keys: dict[str, str] = {}  # maps a tool to its permission, where that has another name
+    default_cache_s: int = 300
+    # The kinds of boundary across which the stack's own turn limit counts or stops other agents too.
+    turn_limit_spans: tuple[str, ...] = ()
 
     def with_definitions(self, agents: Collection[str]) -> "Stack":
         """Return the stack without the built-in agents that the project redefines under the same name."""
@@ -64,21 +71,50 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
 
     def droppable(self, tools: Collection[str], *, root: bool, offered: Collection[str] = ()) -> list[str]:
         """Return those of `tools` whose removal shortens the prompt. `offered` is all the agent's tools."""
-        needs = self.root_drops_only_with if root else {}
+        needs = self.drops_only_with | (self.root_drops_only_with if root else {})
         stays = set(offered or needs.values()) - set(tools)
-        return [tool for tool in tools if tool not in self._traps(root) and needs.get(tool) not in stays]
+        needed_permissions = {self._permission(tool) for tool in stays if offered}
+        return [
+            tool
+            for tool in tools
+            if tool not in self._traps(root)
+            and needs.get(tool) not in stays
+            and self._permission(tool) not in needed_permissions
+        ]
 
-    def setting(self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False) -> Setting:
-        """Return how to make the change `kind:agents=value`. `root` says if the first agent starts runs."""
+    def cap_of(self, tool: str) -> Cap | None:
+        """Return the setting that cuts this tool's results, in a stack that can cut only some tools."""
+        for name, cap in (self.caps or {}).items():
+            if any(fnmatchcase(tool, pattern) for pattern in cap.tools or (name,)):
+                return cap
+        return None
+
+    def cut_together(self, tool: str, used: Collection[str]) -> tuple[str, ...]:
+        """Return `tool` and the other tools in `used` whose results the same setting cuts, sorted."""
+        cap = self.cap_of(tool)
+        return tuple(sorted({tool, *(other for other in used if cap and self.cap_of(other) is cap)}))
+
+    def setting(
+        self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False, shared: bool = False
+    ) -> Setting:
+        """Return how to make the change `kind:agents=value`.
+
+        `root` says that the first agent starts runs, and `shared` that its turn limit affects other agents.
+        """
         kind = edit_of(kind)
         by_role = self.changes.get(kind) or _stacks()[_ANY].changes.get(kind)
         if by_role is None:
             return Setting(f"How to make this change in {self.title} is not known.", possible=False)
         found = by_role.get(self.role(agents[0], root)) or by_role[_ANY]
+        if shared and kind == "limit-turns":
+            found = by_role.get("shared") or by_role[_ANY]
         words = self._words(kind, agents, value)
         if found.possible and (reason := self._refusal(kind, value, root)):
             return Setting(reason, possible=False)
         return Setting(found.sentence.format_map(words), found.possible, found.reach)
+
+    def _permission(self, tool: str) -> str:
+        return self.permission_keys.get(tool, tool)
 
     def _traps(self, root: bool) -> dict[str, str]:
         return self.tool_traps | (self.root_tool_traps if root else {})
@@ -94,6 +130,8 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         if kind == "drop-tools":
             tools = value.split(",")
             for tool in sorted(set(tools) - set(self.droppable(tools, root=root))):
+                if partner := self.drops_only_with.get(tool):
+                    return f"{self.title} has one permission for {tool} and {partner}, so both would go."
                 partner = self.root_drops_only_with.get(tool)
                 return self._traps(root).get(
                     tool, f"Without {tool} the prompt grows, unless {partner} goes too."
@@ -112,9 +150,9 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
             return f"{self.title} has one limit for the results of all tools."
         if self.caps is None:
             return None
-        if tool not in self.caps:
-            return f"{self.title} can cut only the results of {listed(sorted(self.caps))}, each by its name."
-        if tokens < (lowest := self.caps[tool].lowest_tokens):
+        if not (cap := self.cap_of(tool)):
+            return f"{self.title} can cut only the results of {listed(list(self.caps))}, each by its name."
+        if tokens < (lowest := cap.lowest_tokens):
             return f"{self.title} cannot cut the results of {tool} below about {lowest:,} tokens."
         return None
 
@@ -122,10 +160,11 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         """Return the values for the placeholders in a setting's sentence."""
         words: dict[str, str | int] = {"agent": listed(agents), "value": value, "title": self.title}
         if kind == "drop-tools":
-            words["tools"] = listed(value.split(","), most=12) or "the tools that it never calls"
+            keys = list(dict.fromkeys(map(self._permission, value.split(","))))
+            words["tools"] = listed(keys, most=12) or "the tools that it never calls"
         elif kind == "cache":
             lifetime = value if value in _LIFETIMES_S else "5m"
-            words |= {"lifetime": lifetime, "seconds": _LIFETIMES_S[lifetime]}
+            words |= {"lifetime": lifetime, "seconds": _LIFETIMES_S.get(value, self.default_cache_s)}
         elif kind == "compact":
             words |= {"tokens": int(value), "window": int(value) + self.compaction_margin_tokens}
         elif kind == "trim-prompt":
@@ -133,7 +172,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         elif kind == "cap-results":
             tool, tokens = split_cap(value)
             words |= {"tool": tool or "each tool", "tokens": tokens, "chars": tokens * BYTES_PER_TOKEN}
-            if cap := (self.caps or {}).get(tool):
+            if cap := self.cap_of(tool):
                 words["cap"] = cap.sentence.format_map(words)
         return {"cap": ""} | words
 

@@ -27,7 +27,7 @@ from auditor.system.source.python.values import (
 )
 from auditor.system.source.settings import model_of, type_of
 
-_AGENTS = ("Agent", "LlmAgent")
+_AGENTS = ("Agent", "LlmAgent", "ManagedAgent")
 _CONTAINERS = ("SequentialAgent", "ParallelAgent", "LoopAgent")
 _OTHERS = ("BaseAgent", "Workflow", "LangGraphAgent", "RemoteA2aAgent")
 _BODIES = ("_run_async_impl", "_run_impl", "run_node_impl")
@@ -88,7 +88,8 @@ class Adk(Framework):
             return UNRESOLVED
         agent.model = model_of("model", instance.get("model"))
         agent.returns = type_of(instance.get("output_schema"), instance.at)
-        agent.tools_known &= not instance.get("code_executor")
+        # A managed agent runs on Google's servers, with tools and a model that the source does not show.
+        agent.tools_known &= not instance.get("code_executor") and instance.name != "ManagedAgent"
         agent.tools_known &= bool(instance.get("tools")) or not _body(
             instance, wires
         )  # its own code may bring some
@@ -157,10 +158,9 @@ def _sub_agents(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
         wires.link(
             [agent], component.first, "call" if mode in ("task", "single_turn") else "handoff", instance.at
         )
-        for child in (
-            component.members if isinstance(sub_agent, CallResult) and not sub_agent.get("model") else ()
-        ):
-            child.model = child.model or agent.model
+        if isinstance(sub_agent, CallResult) and not sub_agent.get("model") and sub_agent.name != "ManagedAgent":
+            for child in component.members:
+                child.model = child.model or agent.model
 
 
 class _Workflow:

@@ -1,6 +1,7 @@
 """LangChain's models and ready-made agents, with the supervisor, swarm and deep agent helpers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -22,6 +23,7 @@ from auditor.system.source.python.values import (
     CallResult,
     Const,
     External,
+    Function,
     Map,
     Value,
     elements,
@@ -56,6 +58,12 @@ _CHAINS = re.compile(
 )
 _CHAIN_PARTS = ("prompt", "llm", "runnable", "combine_docs_chain")
 _PROMPTS = ("system_prompt", "prompt", "instructions", "state_modifier", "messages_modifier")
+# The middleware of langchain 1.7.1 that has each hook.
+_BUILT_IN_HOOKS = {
+    "before_agent": ("ModelRouter", "ShellTool", "ToolSearch"),
+    "before_model": ("ModelCallLimit", "PII", "Summarization"),
+    "after_model": ("HumanInTheLoop", "ModelCallLimit", "PII", "TodoList", "ToolCallLimit"),
+}
 
 
 def is_langchain(instance: CallResult) -> bool:
@@ -143,10 +151,37 @@ def _model(value: Value | None) -> ModelSetting | None:
     return model_of("model", unwrapped(link) if isinstance(link, CallResult) and link.receiver else value)
 
 
-def recursion_limit(call: CallResult, position: int, steps_per_turn: int | None) -> Limit | None:
+def recursion_limit(call: CallResult, position: int) -> Limit | None:
     """Return the `recursion_limit` in the call's `config`, which may also be the argument at `position`."""
     config = call.get("config", position) or call
-    return limit("recursion_limit", item(config, Const("recursion_limit")), steps_per_turn)
+    return limit("recursion_limit", item(config, Const("recursion_limit")), None)
+
+
+def _limit_of_run(call: CallResult, agent: CallResult) -> Limit | None:
+    """Return the run's `recursion_limit`, with the number of model calls that fit into so many steps.
+
+    The model, the tools and each middleware hook are one step each. A hook that is not known is not counted,
+    so the result is an upper bound.
+    """
+    found = recursion_limit(call, 1)
+    if not found or not isinstance(steps := found.const.value, int):
+        return None
+    hooks = Counter(hook for middleware in members(agent.get("middleware")) for hook in _hooks(middleware))
+    before_model = hooks["before_model"] + bool(agent.get("pre_model_hook"))
+    after_model = hooks["after_model"] + bool(agent.get("post_model_hook"))
+    steps_after_first_call = steps - hooks["before_agent"] - before_model - 1
+    return found._replace(turns=max(1, 1 + steps_after_first_call // (2 + before_model + after_model)))
+
+
+def _hooks(middleware: Value) -> set[str]:
+    """Return the hooks of a built-in middleware, one of the project's classes or a decorated function."""
+    if isinstance(middleware, Function):
+        return set(map(last_name, middleware.decorators))
+    if not isinstance(middleware, CallResult):
+        return set()
+    methods = {name for cls in middleware.cls.lineage for name in cls.names} if middleware.cls else set()
+    own = {hook for hook in ("before_agent", "before_model", "after_model") if {hook, f"a{hook}"} & methods}
+    return own | {hook for hook, names in _BUILT_IN_HOOKS.items() if middleware.name.removesuffix("Middleware") in names}
 
 
 def called_on(call: CallResult) -> Value:
@@ -172,7 +207,7 @@ class LangChain(Framework):
             component = wires.component_of(base, instance.at)
             for agent in component.members if len(component.members) == 1 else component.first:
                 agent.fallbacks[:0] = [instance.variable] if instance.variable and not base.variable else []
-                agent.limit = agent.limit or recursion_limit(instance, 0, None)
+                agent.limit = agent.limit or recursion_limit(instance, 0)
             return component
         if instance.name == "create_swarm":
             components = [
@@ -189,8 +224,7 @@ class LangChain(Framework):
     def run(self, call: CallResult) -> RunCall | None:
         if call.name not in RUNS | ASYNC_RUNS or not (call.receiver and self.recognises(call.receiver)):
             return None
-        # A turn is two steps of its graph: the model, then the tools.
-        return RunCall(call.receiver, call.name in RUNS, recursion_limit(call, 1, 2))
+        return RunCall(call.receiver, call.name in RUNS, _limit_of_run(call, unwrapped(call.receiver)))
 
     def direct_call(self, call: CallResult) -> DirectCall | None:
         if call.name not in RUNS | ASYNC_RUNS or (call.name in ("run", "predict") and not is_langchain(call)):

@@ -50,7 +50,7 @@ class LangGraph(Framework):
             return _Graph(instance, wires).component()
         component = wires.component_of(builder, instance.at)
         for agent in component.members if instance.name == "with_config" else ():
-            agent.limit = agent.limit or langchain.recursion_limit(instance, 0, None)
+            agent.limit = agent.limit or langchain.recursion_limit(instance, 0)
         if instance.name == "compile" and (name := text(instance.get("name"))):
             wires.also_named(name, component)
         return component
@@ -60,7 +60,7 @@ class LangGraph(Framework):
             return None
         for link in langchain.chained(call.receiver):
             if isinstance(link, CallResult) and self.recognises(link):
-                return RunCall(link, call.name in langchain.RUNS, langchain.recursion_limit(call, 1, None))
+                return RunCall(link, call.name in langchain.RUNS, langchain.recursion_limit(call, 1))
         return None
 
     def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:
