@@ -38,7 +38,9 @@ class CapResults(Change, frozen=True):
 
     @classmethod
     def _as_set(cls, agents: tuple[str, ...], tokens: int, tool: str | None, context: ChangeContext) -> Self:
-        together = context.stack.cut_together(tool, set[str]().union(*context.tools_used.values())) if tool else ()
+        together = (
+            context.stack.cut_together(tool, set[str]().union(*context.tools_used.values())) if tool else ()
+        )
         return cls(agents, tokens, tool, tuple(other for other in together if other != tool))
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
@@ -89,7 +91,9 @@ class CapResults(Change, frozen=True):
         }
         if tool and tool not in used:
             raise ChangeError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")
-        return [cls._as_set(agents, whole_number(tokens, cls.kind, "2000 or =TOOL:2000"), tool or None, context)]
+        return [
+            cls._as_set(agents, whole_number(tokens, cls.kind, "2000 or =TOOL:2000"), tool or None, context)
+        ]
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
@@ -114,9 +118,7 @@ class CapResults(Change, frozen=True):
         steps = (
             step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
         )
-        return [
-            use.result_tokens for step in steps for use in step.uses if self._cuts(use.logged.name)
-        ]
+        return [use.result_tokens for step in steps for use in step.uses if self._cuts(use.logged.name)]
 
     @property
     def value(self) -> str:

@@ -7,7 +7,7 @@ from auditor.changes.resolve import kind_of
 from auditor.replay.merging import below
 from auditor.system.definitions.claude_project import SETTINGS_FILES
 from auditor.system.definitions.codex import CONFIG
-from auditor.system.harness import MAIN
+from auditor.system.harness import CODING_STACKS, MAIN
 from auditor.system.model import Agent, Origin, System
 from auditor.system.stacks import Setting, Stack, stack_named
 from gates.words import listed
@@ -29,7 +29,10 @@ class FixContext:
         return self.system.agents.get(name, Agent())
 
     def origin(self, name: str) -> Origin:
-        return self.agent(name).origin or _NOWHERE
+        """Return where the agent is defined, unless that is for a coding agent that did not run."""
+        origin, stack = self.agent(name).origin or _NOWHERE, self.audit.stack
+        is_foreign = (origin.claude_code and stack != CLAUDE_CODE) or (origin.codex and stack != CODEX)
+        return _NOWHERE if is_foreign and stack in CODING_STACKS else origin
 
     def files(self) -> list[str]:
         """Those that the programs read, as against our own description."""
@@ -84,7 +87,20 @@ class FixContext:
 
     def setting(self, spec: ChangeSpec) -> Setting:
         first = spec.agents[0]
-        return self.stack(first).setting(spec.kind, spec.agents, spec.value, root=self.is_root(first))
+        shared = spec.kind == "limit-turns" and self.shares_turn_limit(first)
+        stack = self.stack(first)
+        return stack.setting(spec.kind, spec.agents, spec.value, root=self.is_root(first), shared=shared)
+
+    def shares_turn_limit(self, name: str) -> bool:
+        """Whether the framework's own turn limit for this agent would also count or stop other agents."""
+        edges: dict[tuple[str, str], str] = {**self.system.boundaries()}
+        edges |= {(boundary.parent, boundary.child): boundary.kind for boundary in self.audit.boundaries}
+        spans = self.stack(name).turn_limit_spans
+        # An agent that is called as a tool can be given a limit of its own.
+        return any(
+            kind in spans and (name == parent or (name == child and kind != "call"))
+            for (parent, child), kind in edges.items()
+        )
 
     def denies_for_all(self, name: str) -> bool:
         """Whether a tool can be taken from this agent only by taking it from every agent."""

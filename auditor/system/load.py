@@ -173,7 +173,9 @@ class _Sources:
         if claude_agent.defines_agent(path, text):
             self._others[place.file] = claude_agent.read_definition(path, text, place)
             return
-        document = _as_json(text, required=path.name in claude_project.SETTINGS_FILES)
+        is_settings = path.name in claude_project.SETTINGS_FILES
+        # An empty settings file sets nothing.
+        document = {} if is_settings and not text.strip() else _as_json(text, required=is_settings)
         if (tools := mcp.listed_tools(document)) is not None:
             self._others[place.file] = mcp.read_tools(tools, server=path.name.split(".")[0])
         elif claude_project.is_settings(document, path.name):

@@ -125,3 +125,19 @@ def test_a_sibling_with_children_of_its_own_is_not_named():
     scene.threads.append(Thread("helper", [call(2.5, 500, 10)]))
     scene.crossings.append(cross(3, 4, scene.threads, 0))
     assert action("merge_siblings", [scene]).agents == ["a", "b"]
+
+
+def test_a_cap_is_priced_for_every_tool_that_its_setting_cuts():
+    def saved_tokens(stack):
+        calls = [
+            call(0, 1_000, 20, work("run_shell_command", 3_000)),
+            call(1, 4_020, 20, work("read_file", 3_000)),
+            call(2, 7_040, 20),
+        ]
+        session = run([Thread("main", calls)], [])
+        session.stack = stack
+        plan = study([session]).audit(asking(changes=("cap-results:main=run_shell_command:1000",))).plan
+        return plan.savings.tokens
+
+    assert saved_tokens("gemini-cli") == pytest.approx(2 * 2_000, rel=0.05)
+    assert saved_tokens("qwen-code") == pytest.approx(3 * 2_000, rel=0.05)

@@ -11,7 +11,7 @@ import auditor
 from auditor.fixing import make_fix
 from auditor.fixing.choose import choose
 from auditor.fixing.context import FixContext
-from auditor.system.load import load_system
+from auditor.system.load import for_stack, load_system
 from reports.audit.change import ChangeSpec
 from reports.audit.document import AgentTotals, Edge
 
@@ -47,7 +47,9 @@ class Project:
         seen = [AgentTotals(name, 1, 1, tools_used=tools) for name, tools in (used or {}).items()]
         plan = replace(audit.plan, collapse=[Edge(*edge) for edge in collapsed])
         audit = replace(audit, agents=seen, plan=plan, stack=stack)
-        choice = choose(FixContext(audit, system), [ChangeSpec.parse(change) for change in changes])
+        choice = choose(
+            FixContext(audit, for_stack(system, stack)), [ChangeSpec.parse(change) for change in changes]
+        )
         before = self.files()
         fix = make_fix(audit, system, systems=[self.folder], choice=choice)
         assert self.files() == before

@@ -265,3 +265,10 @@ def test_one_setting_cuts_the_results_of_every_mcp_tool(tmp_path):
     fix = project.apply("cap-results:main=4000", used={"main": ["mcp__a__x", "mcp__b__y", "Grep"]})
     assert project.settings() == {"env": {"MAX_MCP_OUTPUT_TOKENS": "4000"}}
     assert (len(fix.patched), fix.done) == (1, [])
+
+
+@pytest.mark.parametrize("text", ["", "\n", "\ufeff \r\n"])
+def test_an_empty_settings_file_is_patched(tmp_path, text):
+    project = Project(tmp_path, agent("kid") | {".claude/settings.json": text})
+    project.apply("cache:main=1h")
+    assert project.settings() == {"promptCacheTtl": "1h"}

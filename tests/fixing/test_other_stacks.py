@@ -1,3 +1,7 @@
+import pytest
+
+import auditor
+from tests.conftest import ROOT
 from tests.fixing.build import Project
 
 CREW = """\
@@ -83,3 +87,20 @@ def test_a_crew_that_is_read_with_its_code(tmp_path):
     assert [(each.change, each.places) for each in fix.by_hand] == [
         ("limit-turns:editor=8", ["desk/crew.py:12"])
     ]
+
+
+@pytest.mark.parametrize(
+    ("stack", "patched"), [("codex", ".codex/config.toml"), ("claude-code", ".claude/settings.json")]
+)
+def test_of_two_coding_agents_only_the_one_that_ran_is_patched(tmp_path, stack, patched):
+    files = {".codex/config.toml": 'model = "gpt-5"\n', ".claude/settings.json": {"model": "sonnet"}}
+    fix = Project(tmp_path, files).fix("compact:main=100000", stack=stack)
+    assert [step.places for step in fix.patched] == [[patched]]
+
+
+def test_naming_the_other_coding_agents_file_does_not_get_it_patched(tmp_path):
+    files = {".codex/config.toml": 'model = "gpt-5"\n', ".claude/settings.json": {"model": "sonnet"}}
+    Project(tmp_path, files)
+    logs, given = ROOT / "fixtures" / "logs" / "codex", [tmp_path / name for name in files]
+    fix = auditor.fix(logs, system=given, changes=["compact:main=100000"], jobs=1)
+    assert {place for step in fix.patched for place in step.places} == {".codex/config.toml"}

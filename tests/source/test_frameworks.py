@@ -1,3 +1,5 @@
+import pytest
+
 from tests.source.reading import code, read, text_at, wiring
 
 

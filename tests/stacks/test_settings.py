@@ -76,7 +76,10 @@ def test_opencode_has_one_permission_for_all_its_editing_tools():
 def test_a_cap_reaches_every_tool_that_shares_its_setting():
     used = ["read_file", "run_shell_command", "mcp_crm_find", "web_fetch"]
     assert stack_named("qwen-code").cut_together("read_file", used) == ("read_file", "run_shell_command")
-    assert stack_named("gemini-cli").cut_together("mcp_crm_find", used) == ("mcp_crm_find", "run_shell_command")
+    assert stack_named("gemini-cli").cut_together("mcp_crm_find", used) == (
+        "mcp_crm_find",
+        "run_shell_command",
+    )
     assert stack_named("strands").cut_together("read_file", used) == ("read_file",)
 
 

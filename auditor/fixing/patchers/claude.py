@@ -124,7 +124,9 @@ def _cap_results(job: Job) -> None:
     tool, tokens = split_cap(job.value)
     if mcp_parts(tool):
         Settings(job).set(("env", "MAX_MCP_OUTPUT_TOKENS"), str(tokens))
-        job.notes.append("It cuts the results of every MCP tool, unless the tool's server sets its own limit.")
+        job.notes.append(
+            "It cuts the results of every MCP tool, unless the tool's server sets its own limit."
+        )
         return
     job.notes.append(_IS_RECENT)
     if tool == "Bash":

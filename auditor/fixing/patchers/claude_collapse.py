@@ -80,7 +80,11 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
     if denies(job.context.system.blocked_tools, "Skill"):
         raise ByHandError("The settings deny the Skill tool.")
     above = file.absolute().parents
-    home = next((folder for folder in above if (folder / MANIFEST).is_file()), None) if ":" in job.agent else None
+    home = (
+        next((folder for folder in above if (folder / MANIFEST).is_file()), None)
+        if ":" in job.agent
+        else None
+    )
     home = home or next((folder.parent for folder in above if folder.name == "agents"), None)
     if home is None:
         raise ByHandError("Its file is in no `agents` folder, so the place for skills is not known.")
@@ -123,7 +127,9 @@ def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
         job.widenings.append(f"{job.agent} {bound}. Its instructions now run with every tool of {hosts}.")
     if guards := [f"`{key}`" for key in _RESTRICTING_KEYS if child.head.get(key)]:
         job.widenings.append(f"The work of {job.agent} is no longer held by its {listed(guards)}.")
-    if capabilities := [f"`{key}`" for key in _CAPABILITY_KEYS if child.head.get(key) not in (None, "inherit")]:
+    if capabilities := [
+        f"`{key}`" for key in _CAPABILITY_KEYS if child.head.get(key) not in (None, "inherit")
+    ]:
         job.notes.append(f"What {job.agent} set under {listed(capabilities)} does not move with it.")
 
 

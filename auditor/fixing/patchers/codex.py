@@ -23,6 +23,8 @@ def _home(job: Job) -> Path:
 
 def _file(job: Job) -> str:
     file = job.context.origin(job.agent).defined_in
+    if job.agent in job.context.stack(job.agent).built_in_agents:
+        raise ByHandError(f"{job.agent} is built in, so it has no file.")
     if file is None or Path(file).name == CONFIG:
         raise ByHandError(f"No file of {job.agent} is among those given with `--system`.")
     return file

@@ -158,7 +158,11 @@ def _sub_agents(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
         wires.link(
             [agent], component.first, "call" if mode in ("task", "single_turn") else "handoff", instance.at
         )
-        if isinstance(sub_agent, CallResult) and not sub_agent.get("model") and sub_agent.name != "ManagedAgent":
+        if (
+            isinstance(sub_agent, CallResult)
+            and not sub_agent.get("model")
+            and sub_agent.name != "ManagedAgent"
+        ):
             for child in component.members:
                 child.model = child.model or agent.model
 

@@ -181,7 +181,9 @@ def _hooks(middleware: Value) -> set[str]:
         return set()
     methods = {name for cls in middleware.cls.lineage for name in cls.names} if middleware.cls else set()
     own = {hook for hook in ("before_agent", "before_model", "after_model") if {hook, f"a{hook}"} & methods}
-    return own | {hook for hook, names in _BUILT_IN_HOOKS.items() if middleware.name.removesuffix("Middleware") in names}
+    return own | {
+        hook for hook, names in _BUILT_IN_HOOKS.items() if middleware.name.removesuffix("Middleware") in names
+    }
 
 
 def called_on(call: CallResult) -> Value:
