@@ -1,7 +1,11 @@
 """`boundary-audit record`"""
 
+import os
 import shlex
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,27 +14,22 @@ from auditor.cli.console import tell
 from auditor.cli.target import protect_inputs
 from auditor.errors import InputError
 
-_NOTHING_CAME = """warning: no span arrived. The command has to export OpenTelemetry over HTTP, not gRPC.
-In Python, install opentelemetry-sdk and opentelemetry-exporter-otlp-proto-http, and run this first:
+if TYPE_CHECKING:
+    from auditor.recording import Recording
 
-    from opentelemetry import trace
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.trace import TracerProvider, export
-    provider = TracerProvider()
-    provider.add_span_processor(export.BatchSpanProcessor(OTLPSpanExporter()))
-    trace.set_tracer_provider(provider)
-
-Then switch on the framework's spans:
-    Pydantic AI        Agent.instrument_all()
-    LangGraph          LangChainInstrumentor().instrument(), of openinference-instrumentation-langchain
-    OpenAI Agents SDK  OpenAIAgentsInstrumentor().instrument(), of openinference-instrumentation-openai-agents
-    Google ADK         nothing more
-An endpoint that is set in code or in a settings file outranks ours, and a container cannot reach it."""
+_NOTHING_CAME = """warning: no span arrived, so there is nothing to audit.
+In Python, `record` turns on Pydantic AI, Google ADK and any instrumentor that is installed, such as
+openinference-instrumentation-langchain. They all need opentelemetry-sdk.
+Any other program has to export OpenTelemetry over HTTP, not gRPC. An endpoint that is set in code or in a
+settings file outranks ours, and a container cannot reach it."""
+_NO_BOOTSTRAP = """No Python process ran the bootstrap. If the command is Python, it must keep PYTHONPATH (write
+PYTHONPATH=$PYTHONPATH:src, and let tox pass on PYTHONPATH and BOUNDARY_AUDIT_RECORDING), and not use -I or -E."""
+_SDK_DISABLED = "OTEL_SDK_DISABLED is set, which turns off the tracing of programs other than Python."
 
 
 @click.command(
     "record",
-    short_help="Run your evals, and keep the traces that they export.",
+    short_help="Run your evals, and keep their traces and outcomes.",
     context_settings={"allow_interspersed_args": False},
 )
 @click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
@@ -39,6 +38,8 @@ An endpoint that is set in code or in a settings file outranks ours, and a conta
 )
 @click.option("--append", is_flag=True, help="Add to an earlier recording in the folder.")
 @click.option("--replace", is_flag=True, help="Delete an earlier recording in the folder.")
+@click.option("--repeats", type=click.IntRange(min=1), default=1, metavar="N", help="Run the command N times.")
+@click.option("--no-instrument", is_flag=True, help="Turn nothing on in Python: keep only what the command exports.")
 @click.option(
     "--save-baseline",
     "baseline",
@@ -53,13 +54,15 @@ def command(
     output: Path,
     append: bool,
     replace: bool,
+    repeats: int,
+    no_instrument: bool,
     baseline: Path | None,
     systems: tuple[str, ...],
     scores: str | None,
 ) -> None:
-    """Run COMMAND with a receiver for its OpenTelemetry spans, and exit with its code.
+    """Run COMMAND and keep its OpenTelemetry spans, then exit with its code.
 
-    It listens on a loopback port and sets the standard variables, so no collector is needed.
+    A Python project needs no edits and no collector. Under pytest, each test is a named, scored case.
     """
     if (systems or scores) and not baseline:
         raise click.UsageError("--system and --scores only serve --save-baseline.")
@@ -68,20 +71,18 @@ def command(
         raise click.UsageError(f"{baseline} cannot be written: there is no folder {baseline.parent}.")
 
     from auditor.recording import record
-    from reports.numbers import count
+    from auditor.recording.environment import claude_code_settings_with_a_collector
 
     if systems:  # a fault in it should show before the evals are paid for
         from auditor.system.load import load_system
 
         load_system(systems)
-    done = record(words, output, append=append, replace=replace)
-    for reason, requests in done.refused.items():
-        tell(f"warning: the spans of {count(requests, 'request')} are lost: {reason}.")
-    if done.spans:
-        tell(f"Recorded {count(done.spans, 'span')} in {output}.")
-    elif not done.refused:
-        tell(_NOTHING_CAME)
-    if baseline and (done.exit_code or done.refused):
+    if settings := claude_code_settings_with_a_collector(os.environ, None):
+        tell(f"warning: {settings} names another collector, so Claude Code's tracing was not turned on.")
+    done = record(words, output, append=append, replace=replace, repeats=repeats, instrument=not no_instrument)
+    for line in (*_warnings(done), *_summary(done, output)):
+        tell(line)
+    if baseline and (done.exit_code or not done.is_complete):
         flags = [*(f"--system={each}" for each in systems), *([f"--scores={scores}"] if scores else [])]
         remedy = shlex.join(["boundary-audit", "audit", str(output), *flags, "--output", str(baseline)])
         why = "The command failed" if done.exit_code else "Spans were lost"
@@ -92,6 +93,43 @@ def command(
     elif baseline:
         _save(output, baseline, systems, scores)
     raise click.exceptions.Exit(done.exit_code)
+
+
+def _warnings(done: "Recording") -> Iterator[str]:
+    from reports.numbers import count
+
+    for subject, error in done.faults.items():
+        yield f"warning: {subject} could not be traced: {error}"
+    for reason, requests in done.refused.items():
+        yield f"warning: the spans of {count(requests, 'request')} are lost: {reason}."
+    if done.lost_spans:
+        yield f"warning: {count(done.lost_spans, 'span')} started and never arrived, as when a process is killed."
+    if done.outlived:
+        yield "warning: a process outlived the command, so its later spans are lost. Make the command wait for it."
+    if done.untraced_requests:
+        remedy = f"Run: {done.install_command}" if done.install_command else "Check that the project leaves tracing on."
+        yield f"warning: the bill lacks {count(done.untraced_requests, 'model request')} with no span. {remedy}"
+
+
+def _summary(done: "Recording", output: Path) -> Iterator[str]:
+    from reports.numbers import count
+
+    if not done.spans:
+        if done.is_complete and not done.install_command:
+            yield _NOTHING_CAME
+            if not done.python_processes:
+                yield _NO_BOOTSTRAP
+            if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
+                yield _SDK_DISABLED
+        return
+    yield f"Recorded {count(done.spans, 'span')} in {output}."
+    if traced := [case for case in done.cases if case.spans]:
+        names = {case.name for case in traced}
+        runs = f" in {count(len(traced), 'run')}" if len(traced) > len(names) else ""
+        outcomes = Counter(case.outcome for case in traced).most_common()
+        yield f"{count(len(names), 'case')}{runs}: {', '.join(f'{number:,} {outcome}' for outcome, number in outcomes)}."
+    if unseen := {case.name for case in done.cases if case.outcome == "failed" and not case.spans}:
+        yield f"warning: {count(len(unseen), 'test')} failed without making a span, and cannot be scored."
 
 
 def _save(traces: Path, baseline: Path, systems: tuple[str, ...], scores: str | None) -> None:

@@ -1,12 +1,14 @@
 """Runs the command so that it gets each signal once, and reports its end as a shell would."""
 
 import os
+import select
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from auditor.errors import InputError
 
@@ -14,48 +16,119 @@ _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)
 ]
 _FROM_KEYBOARD = (signal.SIGINT, getattr(signal, "SIGQUIT", None))
-_STRAGGLERS_S = 5.0  # for processes that outlive the command to send their last spans
-_POLL_S = 0.05
+_IS_POSIX = os.name == "posix"
+_STRAGGLERS_S = 5.0  # for processes that outlive the command, counted from their latest span
+_LONGEST_STRAGGLERS_S = 120.0
+_GRACE_S = 3.0  # for a command that is asked to stop, before it is killed
+_POLL_S = 0.02
 
 
-def run_child(command: Sequence[str], environment: Mapping[str, str], settle: Callable[[], None]) -> int:
-    """`settle` runs after the command, while a signal still cannot cut it short."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    # At a terminal it must share our group to read the keyboard. Elsewhere, a signal to our group would
-    # reach it twice, and the second would interrupt its flush.
-    own_group = os.name == "posix" and on_main_thread and not _has_the_terminal()
-    child: subprocess.Popen[bytes] | None = None
-    signals: list[int] = []
+class Child:
+    """One run of the command. While it is entered, the signals that we get are passed on."""
 
-    def pass_on(number: int, _: object = None) -> None:
-        signals.append(number)
-        with suppress(ProcessLookupError, PermissionError):
-            if child and own_group:
-                os.killpg(child.pid, number)
-            elif child and number not in _FROM_KEYBOARD:
-                child.send_signal(number)
+    def __init__(self, *, is_detached: bool) -> None:
+        self.was_signalled = False
+        self._on_main_thread = threading.current_thread() is threading.main_thread()
+        # At a terminal it must share our group to read the keyboard. Elsewhere, a signal to our group would
+        # reach it twice, and the second would interrupt its flush.
+        self._has_own_group = _IS_POSIX and (is_detached or (self._on_main_thread and not _has_the_terminal()))
+        self._is_detached = is_detached
+        self._process: subprocess.Popen[bytes] | None = None
+        self._early_signals: list[int] = []
+        self._lifeline: int | None = None
+        self._cleanup = ExitStack()
 
-    with _handling(_SIGNALS if on_main_thread else [], pass_on):
-        try:
-            started = subprocess.Popen(command, env=environment, process_group=0 if own_group else None)
-        except OSError as error:
-            raise InputError(
-                f"{command[0]}: cannot be run: {error.strerror}. Check the command after --."
-            ) from None
-        early, child = signals[:], started
-        for number in early:
-            pass_on(number)
-        code = child.wait()
-        deadline_s = time.monotonic() + _STRAGGLERS_S
-        while own_group and _is_alive(child.pid) and time.monotonic() < deadline_s:
+    def __enter__(self) -> "Child":
+        self._cleanup.enter_context(_handling(_SIGNALS if self._on_main_thread else [], self._pass_on))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def start(self, command: Sequence[str], environment: Mapping[str, str], cwd: Path | None, log: Path | None) -> None:
+        with ExitStack() as handed_over:
+            try:
+                output = handed_over.enter_context(log.open("ab")) if log else None
+            except OSError as error:
+                raise InputError(f"{log}: cannot be written: {error.strerror}. Choose another place.") from None
+            inherited = []
+            if _IS_POSIX and not self._has_own_group:
+                # With no group to watch, this pipe stays open while any process that inherited it runs.
+                self._lifeline, theirs = os.pipe()
+                self._cleanup.callback(os.close, self._lifeline)
+                handed_over.callback(os.close, theirs)
+                inherited.append(theirs)
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    env=environment,
+                    cwd=cwd,
+                    stdin=subprocess.DEVNULL if self._is_detached else None,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=inherited,
+                    process_group=0 if self._has_own_group else None,
+                )
+            except OSError as error:
+                raise InputError(
+                    f"{error.filename or command[0]}: cannot be run: {error.strerror}. Check the command after --."
+                ) from None
+        for number in self._early_signals[:]:
+            self._pass_on(number)
+
+    def wait(self, must_stop: Callable[[], bool]) -> int:
+        """Return the exit code. Once `must_stop` is true, the command is interrupted and then killed."""
+        assert self._process
+        while self._process.poll() is None and not must_stop():
             time.sleep(_POLL_S)
-        settle()
-    return code if code >= 0 else 128 - code
+        if self._process.poll() is None:
+            self._send(signal.SIGINT if _IS_POSIX else signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_S)
+        if must_stop():
+            self.kill()
+        code = self._process.wait()
+        return code if code >= 0 else 128 - code
+
+    def wait_for_stragglers(self, are_connected: Callable[[], bool], count_spans: Callable[[], int]) -> bool:
+        """Wait for what the command left running, while it keeps sending. Return whether any still runs."""
+        start_s = latest_s = time.monotonic()
+        spans = count_spans()
+        while are_connected() or self._has_descendants():
+            now_s = time.monotonic()
+            if spans != count_spans() and not self.was_signalled:
+                spans, latest_s = count_spans(), now_s
+            if now_s > min(latest_s + _STRAGGLERS_S, start_s + _LONGEST_STRAGGLERS_S):
+                return True
+            time.sleep(_POLL_S)
+        return False
+
+    def kill(self) -> None:
+        self._send(signal.SIGKILL if _IS_POSIX else signal.SIGTERM)
+
+    def _pass_on(self, number: int, _: object = None) -> None:
+        self.was_signalled = True
+        if not self._process:
+            self._early_signals.append(number)
+        elif self._has_own_group or number not in _FROM_KEYBOARD:
+            self._send(number)
+
+    def _send(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if self._process and self._has_own_group:
+                os.killpg(self._process.pid, number)
+            elif self._process:
+                self._process.send_signal(number)
+
+    def _has_descendants(self) -> bool:
+        if self._lifeline is not None:
+            return not select.select([self._lifeline], [], [], 0)[0]
+        return bool(self._process and self._has_own_group and _is_running(self._process.pid))
 
 
 @contextmanager
 def _handling(numbers: list[int], handler: Callable[[int, object], None]) -> Iterator[None]:
-    """One that is ignored, as under nohup, stays so."""
+    """A signal that is ignored, as under nohup, stays ignored."""
     heeded = [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, handler) for number in heeded}
     try:
@@ -73,9 +146,16 @@ def _has_the_terminal() -> bool:
         return False
 
 
-def _is_alive(group: int) -> bool:
+def _is_running(group: int) -> bool:
     try:
         os.killpg(group, 0)
     except OSError:
         return False
-    return True
+    # In a container whose first process reaps no orphans, those that have ended stay in the group.
+    statuses = list(Path("/proc").glob("[0-9]*/stat"))
+    for path in statuses:
+        with suppress(OSError):
+            state, _, its_group = path.read_bytes().rpartition(b")")[2].split()[:3]
+            if int(its_group) == group and state != b"Z":
+                return True
+    return not statuses

@@ -1,31 +1,41 @@
-"""OTLP over HTTP on a free loopback port (opentelemetry.io/docs/specs/otlp)."""
+"""A server on a free loopback port, for OTLP over HTTP (opentelemetry.io/docs/specs/otlp) and the bootstrap."""
 
+import re
+import socket
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
-from auditor.recording.store import BadRequestError, Store
+import msgspec
 
-MOST_BYTES = 64 * 1024 * 1024  # of a request, packed or unpacked
+from auditor.files.json_scanner import MAX_RECORD_BYTES
+from auditor.recording import messages, otlp
+from auditor.recording.otlp import BadRequestError
+from auditor.recording.session import Session
+
+MOST_BYTES = MAX_RECORD_BYTES  # of a request, packed or unpacked; the readers take no larger record
 _QUIET_S = 0.25  # with no request, before the recording ends
 _LONGEST_WAIT_S = 10.0
 _POLL_S = 0.02
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 _CUT_SHORT = "cut short"
+_PATH = re.compile(r"(?:/lane/(\w+))?(.*?)/*")
 
 
-class _Server(ThreadingTCPServer):
+class Receiver(ThreadingTCPServer):
     daemon_threads = True  # an idle connection must not hold up the exit
     request_queue_size = 1024
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.store = store
+        self.port: int = self.server_address[1]
+        self.session = session
         self.busy: set[object] = set()
+        self.python_processes: set[socket.socket] = set()  # the connections of those that are running
         self.last_s = 0.0
 
     def settle(self) -> None:
@@ -33,35 +43,53 @@ class _Server(ThreadingTCPServer):
         self.last_s = start_s = time.monotonic()
         while self.busy or time.monotonic() < self.last_s + _QUIET_S:
             if time.monotonic() > start_s + _LONGEST_WAIT_S:
-                self.store.refuse("still being sent after the command had ended")
+                self.session.refuse("still being sent after the command had ended")
                 return
             time.sleep(_POLL_S)
 
 
 @contextmanager
-def receiving(store: Store) -> Iterator[tuple[str, Callable[[], None]]]:
-    """Gives the endpoint, and a function that waits until all that was sent is stored."""
-    with _Server(store) as server:
+def receiving(session: Session) -> Iterator[Receiver]:
+    with Receiver(session) as server:
         threading.Thread(target=server.serve_forever, args=(_POLL_S,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_address[1]}", server.settle
+            yield server
         finally:
             server.shutdown()
+            for connection in server.python_processes.copy():
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
 
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    server: _Server
+    server: Receiver
 
     def handle(self) -> None:
         with suppress(OSError):  # the sender went away
-            super().handle()
+            if self.connection.recv(1, socket.MSG_PEEK) == b"{":
+                self._talk_to_bootstrap()
+            else:
+                super().handle()
+
+    def _talk_to_bootstrap(self) -> None:
+        """A span in a message that is cut short or too long stays awaited, and so is reported as lost."""
+        self.server.python_processes.add(self.connection)
+        try:
+            while (line := self.rfile.readline(MOST_BYTES)).endswith(b"\n"):
+                answer = self.server.session.answer(messages.DECODER.decode(line))
+                self.wfile.write(msgspec.json.encode(answer) + b"\n")
+        except msgspec.DecodeError:
+            self.server.session.refuse("not a message of this version's bootstrap")
+        finally:
+            self.server.python_processes.discard(self.connection)
 
     def log_message(self, format: str, *args: object) -> None:
         """The terminal belongs to the command."""
 
     def do_POST(self) -> None:
-        path = self.path.partition("?")[0].rstrip("/")
+        found = _PATH.fullmatch(self.path.partition("?")[0])
+        lane, path = found.groups("") if found else ("", self.path)
         if path in ("/v1/metrics", "/v1/logs"):
             with suppress(BadRequestError):
                 self._body()
@@ -69,9 +97,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         self.server.busy.add(self)
         try:
-            self._store(path)
+            self._store(path, lane)
         except BadRequestError as error:
-            self.server.store.refuse(str(error))
+            self.server.session.refuse(str(error))
             self._reply(error.status, close=True)
         else:
             self._reply(200)
@@ -79,15 +107,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.last_s = time.monotonic()
             self.server.busy.discard(self)
 
-    def _store(self, path: str) -> None:
+    def _store(self, path: str, lane: str) -> None:
         body, kind = self._body(), self.headers.get_content_type()
-        if path != "/v1/traces":
+        if path not in ("/v1/traces", ""):  # promptfoo takes the base endpoint for the whole address
             raise BadRequestError(404, "not sent to /v1/traces")
         body = _unpacked(body, self.headers.get("Content-Encoding", "identity").lower())
         if kind == _JSON:
-            self.server.store.add_json(body)
+            self.server.session.add_exported(otlp.json_spans(body), otlp.JSON_FILE, lane)
         elif kind in (_PROTOBUF, "application/protobuf"):
-            self.server.store.add_protobuf(body)
+            self.server.session.add_exported(otlp.protobuf_spans(body), otlp.PROTOBUF_FILE, lane)
         else:
             raise BadRequestError(415, "neither protobuf nor JSON")
 

@@ -16,6 +16,8 @@ from auditor.study.plan_section import Sections
 from auditor.study.source_section import source_section
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
+from auditor.study.run_record import quality_of
+from reports.audit.runs import RECORDED_SCORER
 from reports.audit.assumed import Assumed
 from reports.audit.design import Definition
 from reports.audit.document import AgentTotals, Audit, AuditFacts
@@ -74,6 +76,7 @@ def assemble(
         assumed=assumed,
         stack=context.stack_name,
         runs=intake.records,
+        quality=quality_of(intake.records, RECORDED_SCORER),
     )
 
 

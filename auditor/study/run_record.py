@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -11,7 +12,7 @@ from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
 from auditor.study.inherited_reads import inherited_reads
-from reports.audit.runs import AgentUsage, RunRecord, Usage
+from reports.audit.runs import AgentUsage, Quality, RunRecord, Usage
 
 _AGGREGATE = -1  # in place of a tier
 
@@ -29,6 +30,8 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
     return RunRecord(
         id=run.id,
         case=run.case_id,
+        score=None if run.passed is None else float(run.passed),
+        passed=None if run.passed is None else float(run.passed),
         prompt=None if run.prompt_print is None else prompt_key(run.prompt_print),
         outcome=run_outcome(run),
         unanswered=unanswered(run),
@@ -44,6 +47,23 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
             AgentUsage(agent, threads[agent], [_usage(rows[key], inherited) for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
         ],
+    )
+
+
+def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:
+    """Sum up the runs' scores, counting each case once. Return None if no run has a score."""
+    cases = defaultdict(list)
+    for run in runs:
+        if run.score is not None:
+            cases[run.case_key].append(run)
+    if not cases:
+        return None
+    all_say = all(run.passed is not None for repeats in cases.values() for run in repeats)
+    return Quality(
+        cases=len(cases),
+        mean_score=fmean(fmean(run.score or 0.0 for run in repeats) for repeats in cases.values()),
+        pass_rate=fmean(fmean(run.passed or 0.0 for run in repeats) for repeats in cases.values()) if all_say else None,
+        scorer=scorer,
     )
 
 

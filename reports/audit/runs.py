@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from reports.audit.outcomes import Ending
 
+RECORDED_SCORER = "recorded outcomes"  # `Quality.scorer`, where the scores are the tests that `record` ran
 LARGEST_SCORE = 1e30  # so that the squares of variances stay finite
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]

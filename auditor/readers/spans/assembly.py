@@ -6,6 +6,7 @@ import msgspec
 
 from auditor.model import Run
 from auditor.readers.format import Context
+from auditor.readers.spans import recorded_cases
 from auditor.readers.spans.cases import split_cases
 from auditor.readers.spans.doubts import doubts
 from auditor.readers.spans.first_prompts import drop_later_prompts
@@ -32,11 +33,14 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             span.trace, span.file = excerpt.trace, numbers[excerpt.file]
         traces.setdefault(excerpt.trace, []).extend(excerpt.spans)
 
-    cases = [case for spans in traces.values() for case in split_cases(spans)]
+    passed = recorded_cases.take_outcomes(traces)
+    tests = [test for spans in traces.values() for test in recorded_cases.split(spans)]
+    cases = [case for spans in tests for case in split_cases(spans)]
     trees = sorted(map(_tree, cases), key=lambda tree: tree.order)
     trees, dropped = drop_twin_traces(trees)
     for span in dropped:
         context.gaps.add("doubtful_records", files[span.file], TWIN_TRACES, span.line)
+    recorded_runs = []
     for joined in _joined(trees):
         agents = []
         for tree in joined:
@@ -44,7 +48,13 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             for kind, span, reason in doubts(tree, found):
                 context.gaps.add(kind, files[span.file], reason, span.line)
         if agents:
-            yield build_run(joined, link(agents), files)
+            run = build_run(joined, link(agents), files)
+            if recorded := recorded_cases.case_of(joined[0].spans):
+                recorded_runs.append((run, recorded))
+            else:
+                yield run
+    recorded_cases.label(recorded_runs, passed)
+    yield from (run for run, _ in recorded_runs)
 
 
 def _tree(spans: list[Span]) -> Tree:
@@ -56,9 +66,10 @@ def _tree(spans: list[Span]) -> Tree:
 
 
 def _joined(trees: list[Tree]) -> list[list[Tree]]:
-    """Group traces into runs by session or `traces.join_by`. Others came together only to find twins."""
+    """Group traces into runs by test, session or `traces.join_by`. Others came together to find twins."""
     runs: dict[tuple[str | None, str], list[Tree]] = {}
     for tree in trees:
-        join = next((span.notes.join for span in tree.spans if span.notes and span.notes.join), None)
+        joins = (span.notes.join for span in tree.spans if span.notes and span.notes.join)
+        join = recorded_cases.join_key(tree) or next(joins, None)
         runs.setdefault((join, "" if join else tree.trace), []).append(tree)
     return list(runs.values())

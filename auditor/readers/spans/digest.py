@@ -7,6 +7,7 @@ from typing import cast
 from auditor.model import Outcome
 from auditor.probes.text import fingerprint, without_secrets
 from auditor.readers.format import Context
+from auditor.readers.spans import recorded_cases
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
 from auditor.readers.spans.content import declared_prompt, reply_of
@@ -87,6 +88,9 @@ class Digester:
         has_notes = self._noted_keys or raw.error or span.kind == "agent" or words.span_names
         if has_notes or (not span.source and is_of_an_eval(raw)):
             span.notes = self._notes(raw, words)
+        if recorded_cases.ID in raw.resource:
+            span.notes = span.notes or Notes()
+            span.notes.recorded = recorded_cases.read(raw)
         return span
 
     def _is_agent(self, *names: str) -> bool:

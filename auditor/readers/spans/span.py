@@ -101,6 +101,14 @@ class ToolUse(Struct, array_like=True, gc=False):
     phrases: Phrases | None = None  # of its result
 
 
+class RecordedCase(Struct, array_like=True, gc=False):
+    """The test that `record` was running when a span started."""
+
+    id: str  # of this run of it
+    name: str
+    outcome: str | None = None
+
+
 class Notes(Struct, array_like=True, gc=False):
     """Facts that only a few spans carry."""
 
@@ -116,6 +124,7 @@ class Notes(Struct, array_like=True, gc=False):
     session: str | None = None
     waits: bool = False  # the span is a wait for a person
     task_print: int | None = None
+    recorded: RecordedCase | None = None
 
 
 class Span(Struct, array_like=True, gc=False):

@@ -1,0 +1,126 @@
+"""Run code after the project imports a module, and report which of its own files it imported."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from . import recorder
+
+_NOT_THE_PROJECTS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+
+_after_module: dict[str, list[Callable[[Any], None]]] = {}
+_after_libraries: list[Callable[[], None]] = []
+_reported: set[str] = set()
+
+
+class _Thread(threading.local):
+    is_finding = False
+    is_in_library = False
+
+
+_thread = _Thread()
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())
+    atexit.register(report_project_files)
+
+
+def after(name: str, callback: Callable[[Any], None]) -> None:
+    """Call back with the module as soon as its code has run. The callback must import nothing new."""
+    if name in sys.modules:
+        callback(sys.modules[name])
+    else:
+        _after_module.setdefault(name, []).append(callback)
+
+
+def after_libraries(callback: Callable[[], None]) -> None:
+    """Call back whenever libraries have been imported and none is half imported, so imports are safe."""
+    _after_libraries.append(callback)
+
+
+def notify_if_settled() -> None:
+    frame: Any = sys._getframe()
+    while frame:
+        is_import = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+        # A library that pytest imports for itself, as a plugin, does not pass through our finder.
+        if is_import and is_installed(frame.f_code.co_filename):
+            return
+        frame = frame.f_back
+    was_in_library, _thread.is_in_library = _thread.is_in_library, True
+    try:
+        for callback in _after_libraries:
+            with recorder.reporting_faults("a library"):
+                callback()
+    finally:
+        _thread.is_in_library = was_in_library
+
+
+def is_installed(path: str) -> bool:
+    return "site-packages" in path or "dist-packages" in path
+
+
+def report_project_files() -> None:
+    files = []
+    for name in sys.modules.copy().keys() - _reported:
+        _reported.add(name)
+        try:  # not `getattr`, which would load a lazy module
+            path = object.__getattribute__(sys.modules[name], "__dict__")["__file__"]
+        except (AttributeError, KeyError):
+            continue
+        if isinstance(path, str) and not is_installed(path) and not path.startswith(_NOT_THE_PROJECTS):
+            files.append(os.path.abspath(path))
+    if files:
+        recorder.ask("imported", files=files)
+
+
+class _Finder:
+    """Lets the other finders find a module, and wraps its loader if we need to know when it has run."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if _thread.is_finding or (_thread.is_in_library and name not in _after_module):
+            return None
+        _thread.is_finding = True
+        try:
+            later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+            specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
+            spec = next(filter(None, specs), None)
+        finally:
+            _thread.is_finding = False
+        if spec and hasattr(spec.loader, "exec_module"):
+            is_library = not _thread.is_in_library and is_installed(spec.origin or "")
+            if is_library or name in _after_module:
+                spec.loader = _Loader(spec, is_library)  # type: ignore[assignment]
+        return spec
+
+
+class _Loader:
+    def __init__(self, spec: Any, is_outermost_library: bool) -> None:
+        self._spec, self._loader, self._is_outermost_library = spec, spec.loader, is_outermost_library
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        __tracebackhide__ = True
+        self._spec.loader = module.__loader__ = self._loader
+        was_in_library = _thread.is_in_library
+        _thread.is_in_library = was_in_library or self._is_outermost_library
+        try:
+            self._loader.exec_module(module)
+        finally:
+            _thread.is_in_library = was_in_library
+        name = self._spec.name
+        for callback in _after_module.pop(name, ()):
+            with recorder.reporting_faults(name):
+                callback(module)
+        if self._is_outermost_library and not was_in_library:
+            parent, _, child = name.rpartition(".")
+            if parent in sys.modules and name in sys.modules:  # Python does this only after we return
+                setattr(sys.modules[parent], child, sys.modules[name])
+            notify_if_settled()

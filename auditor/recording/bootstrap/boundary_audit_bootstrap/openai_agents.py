@@ -1,0 +1,67 @@
+"""What the OpenAI Agents SDK needs beyond its instrumentor."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from . import imports, recorder
+
+# By OpenInference attribute: where the SDK's usage has the count.
+_DETAILS = {
+    "llm.token_count.prompt_details.cache_read": ("input_tokens_details", "cached_tokens"),
+    "llm.token_count.prompt_details.cache_write": ("input_tokens_details", "cache_write_tokens"),
+    "llm.token_count.completion_details.reasoning": ("output_tokens_details", "reasoning_tokens"),
+}
+
+_our_processors: list[Any] = []
+
+
+def install() -> None:
+    imports.after("openinference.instrumentation.openai_agents._processor", _add_token_details)
+
+
+def _add_token_details(module: Any) -> None:
+    """For Chat Completions the instrumentor omits cached tokens, which would be billed at the full price."""
+
+    @recorder.wrap(module, "_get_attributes_from_chat_completions_usage")
+    def _(original: Any, usage: Any) -> Iterator[tuple[str, Any]]:
+        yield from original(usage)
+        for attribute, (group, name) in _DETAILS.items():
+            details = (usage or {}).get(group)
+            count = details.get(name) if isinstance(details, dict) else getattr(details, name, None)
+            if count is not None:
+                yield attribute, count
+
+
+def instrument(instrumentor: Any, options: dict[str, Any]) -> None:
+    """Add our processor to the project's, and keep it when the project replaces them or turns tracing off."""
+    provider_class = sys.modules["agents.tracing.provider"].DefaultTraceProvider
+    processors = sys.modules["agents.tracing"].get_trace_provider()._multi_processor
+    theirs = processors._processors
+    instrumentor.instrument(**options, exclusive_processor=False)
+    _our_processors[:] = [processor for processor in processors._processors if processor not in theirs]
+
+    # Projects turn tracing off to stop uploads to OpenAI. This provider has no processor that uploads.
+    private = provider_class()
+    private.set_disabled(False)
+    private.set_processors(_our_processors)
+
+    def create(original: Any, provider: Any, *args: Any, **kwargs: Any) -> Any:
+        created = original(provider, *args, **kwargs)
+        return original(private, *args, **kwargs) if provider._disabled and _our_processors else created
+
+    recorder.wrap(provider_class, "create_trace")(create)
+    recorder.wrap(provider_class, "create_span")(create)
+
+    @recorder.wrap(provider_class, "set_processors")
+    def _(original: Any, provider: Any, processors: list[Any]) -> None:
+        original(provider, [*processors, *(ours for ours in _our_processors if ours not in processors)])
+
+
+def release() -> None:
+    """The project is about to turn on an instrumentor of its own."""
+    processors = sys.modules["agents.tracing"].get_trace_provider()._multi_processor
+    processors.set_processors([kept for kept in processors._processors if kept not in _our_processors])
+    _our_processors.clear()

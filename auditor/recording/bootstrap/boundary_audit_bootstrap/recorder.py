@@ -1,0 +1,115 @@
+"""The connection to `record`: one line of JSON for each message, and one for its answer.
+
+A message is stored before it is answered, so nothing waits in a buffer for a killed process to lose it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+from _socket import AF_INET, SOCK_STREAM, socket  # test plugins replace `socket.socket` to block the network
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+VARIABLE = "BOUNDARY_AUDIT_RECORDING"
+SETTINGS: dict[str, Any] = json.loads(os.environ[VARIABLE])
+
+
+class _Connection:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.socket: socket | None = None
+        self.is_busy = False
+
+    def exchange(self, line: bytes) -> dict[str, Any] | None:
+        with self.lock:
+            if self.is_busy:  # a finalizer or a signal handler has interrupted this thread's own message
+                return _Connection().exchange(line)
+            self.is_busy = True
+            # It is put back only after a whole answer, so an interrupt cannot leave it out of step.
+            connected, self.socket = self.socket, None
+            try:
+                connected = connected or _connect()
+                connected.sendall(line)
+                answer = b""
+                while not answer.endswith(b"\n"):
+                    if not (received := connected.recv(65536)):
+                        return None
+                    answer += received
+                self.socket = connected
+                return dict(json.loads(answer))
+            except OSError:
+                return None
+            finally:
+                self.is_busy = False
+
+
+def _connect() -> socket:
+    connected = socket(AF_INET, SOCK_STREAM)
+    connected.settimeout(None)
+    connected.connect(("127.0.0.1", SETTINGS["port"]))
+    return connected
+
+
+_connection = _Connection()
+
+
+def _after_fork() -> None:
+    global _connection
+    if _connection.socket:
+        _connection.socket.close()
+    _connection = _Connection()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def ask(kind: str, **facts: object) -> dict[str, Any] | None:
+    """Send a message and return its answer, or None if `record` has gone."""
+    text = json.dumps({"kind": kind, "lane": SETTINGS["lane"], **facts}, ensure_ascii=False)
+    return _connection.exchange(text.encode(errors="replace") + b"\n")
+
+
+def must_stop(answer: dict[str, Any] | None) -> bool:
+    """A command whose budget is watched must not go on spending after its watcher has died."""
+    return bool(SETTINGS["supervised"] if answer is None else answer.get("stop"))
+
+
+@contextmanager
+def reporting_faults(subject: str) -> Iterator[None]:
+    """A fault in the recording must not break the project, and must not pass unseen."""
+    try:
+        yield
+    except Exception as error:
+        ask("fault", subject=subject, error=f"{type(error).__name__}: {error}"[:300])
+
+
+def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Decorate a function to replace `owner.name` with it. It gets the original as its first argument."""
+    from functools import wraps
+
+    def replace(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @wraps(original)
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            return wrapper(original, *args, **kwargs)
+
+        setattr(owner, name, replacement)
+
+    return replace
+
+
+def modules_on_stack() -> list[str]:
+    """The modules of the functions that are running in this thread, outermost first."""
+    frame: Any = sys._getframe()
+    names = []
+    while frame:
+        names.append(str(frame.f_globals.get("__name__")))
+        frame = frame.f_back
+    return names[::-1]

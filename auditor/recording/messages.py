@@ -1,0 +1,77 @@
+"""What the bootstrap sends from each Python process, one line of JSON at a time."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from auditor.recording.result import CaseOutcome
+
+
+class _Message(Struct, tag_field="kind"):
+    lane: str
+
+
+class Hello(_Message, tag="hello"):
+    pass
+
+
+class SpanStarted(_Message, tag="span_started"):
+    trace_id: str
+    span_id: str
+
+
+class SpanEnded(_Message, tag="span"):
+    trace_id: str
+    span_id: str
+    resource: list[Any]
+    scope: Any
+    span: msgspec.Raw
+
+
+class ModelRequest(_Message, tag="model_request"):
+    missing: list[str]  # the packages without which it gets no span
+    python: str
+    is_in_span: bool
+    project_has_tracing: bool
+
+
+class PytestStarted(_Message, tag="pytest_started"):
+    pass
+
+
+class Listed(_Message, tag="listed"):
+    names: list[str]
+
+
+class CaseStarted(_Message, tag="case_started"):
+    name: str
+
+
+class CaseEnded(_Message, tag="case_ended"):
+    outcome: CaseOutcome
+    failure: str
+
+
+class Imported(_Message, tag="imported"):
+    files: list[str]
+
+
+class Fault(_Message, tag="fault"):
+    subject: str
+    error: str
+
+
+Message = (
+    Hello
+    | SpanStarted
+    | SpanEnded
+    | ModelRequest
+    | PytestStarted
+    | Listed
+    | CaseStarted
+    | CaseEnded
+    | Imported
+    | Fault
+)
+DECODER: "msgspec.json.Decoder[Message]" = msgspec.json.Decoder(Message)

@@ -1,0 +1,52 @@
+"""What a recording reports to its caller."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+CaseOutcome = Literal["passed", "failed", "skipped", "interrupted"]
+
+
+class Arrival(Struct, frozen=True):
+    """Spans that have just been written."""
+
+    case: str | None  # None for spans outside any case
+    case_id: str | None
+    spans: int
+    files: list[Path]  # everything written so far for this run of the case, or outside any case
+
+
+class CaseResult(Struct, frozen=True):
+    """One run of one case."""
+
+    name: str
+    id: str | None  # the id of its run in an audit; None if it made no span
+    outcome: CaseOutcome  # the last two leave its run without a score
+    failure: str  # pytest's report of a failure; this is not written to the folder
+    duration_s: float
+    spans: int
+    files: list[Path]  # these hold this run of the case and nothing else
+    lost_spans: int = 0  # spans that had started, and were not stored by the time that the case ended
+
+
+class Recording(Struct, frozen=True):
+    exit_code: int  # the command's; 128 and the signal's number, where one ended it
+    spans: int
+    files: list[Path]
+    refused: dict[str, int]  # requests whose spans are lost, by reason
+    cases: list[CaseResult] = []  # in the order in which they ended
+    lost_spans: int = 0  # spans that a Python process started and never delivered
+    outlived: bool = False  # a process was still running when the recording ended
+    interrupted: bool = False  # by a signal, or by `stop`
+    untraced_requests: int = 0  # model requests that had no span
+    missing_packages: list[str] = []  # what those requests needed
+    install_command: str | None = None
+    faults: dict[str, str] = {}  # errors of the bootstrap or an instrumentor, by what failed
+    python_processes: int = 0  # those that ran the bootstrap
+    imported: list[Path] = []  # the files that they imported, apart from installed packages
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every span that was made is in the folder, as far as can be known."""
+        return not (self.refused or self.lost_spans or self.outlived)
