@@ -8,7 +8,7 @@ from auditor.check.measures import Reading, case_means
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.verdict import NOISE, advice, judge
 from auditor.hints import Hint, Wording
-from reports.audit.runs import Quality
+from reports.audit.runs import RECORDED_SCORER, Quality
 from reports.check.document import Difference, Result, Status
 from reports.check.words import amount, interval
 from reports.numbers import number, percent
@@ -28,6 +28,8 @@ def quality(
 ) -> Result:
     """Check the mean score. If the system is `cheaper` beyond noise, even an uncertain drop fails."""
     scored = sample.where(lambda run: run.record.score is not None)
+    if after and after.scorer == RECORDED_SCORER and not (before and before.scorer == RECORDED_SCORER):
+        after = None  # nobody asked for these scores, and the baseline has none of their kind
     if before and not after:
         # Release 1.0 let this through, so its baselines fail only beside a saving or a limit on scores.
         lenient = sample.before[0][0].record.outcome is None and not cheaper and allowed_drop is None

@@ -22,8 +22,8 @@ In Python, `record` turns on Pydantic AI, Google ADK and any instrumentor that i
 openinference-instrumentation-langchain. They all need opentelemetry-sdk.
 Any other program has to export OpenTelemetry over HTTP, not gRPC. An endpoint that is set in code or in a
 settings file outranks ours, and a container cannot reach it."""
-_NO_BOOTSTRAP = """No Python process ran the bootstrap. If the command is Python, it must keep PYTHONPATH (write
-PYTHONPATH=$PYTHONPATH:src, and let tox pass on PYTHONPATH and BOUNDARY_AUDIT_RECORDING), and not use -I or -E."""
+_NO_BOOTSTRAP = """No Python process was recorded. If the command runs Python, it must not use -I or -E, and
+must keep the variables PYTHONPATH and BOUNDARY_AUDIT_RECORDING. Write PYTHONPATH=$PYTHONPATH:src."""
 _SDK_DISABLED = "OTEL_SDK_DISABLED is set, which turns off the tracing of programs other than Python."
 
 
@@ -38,8 +38,12 @@ _SDK_DISABLED = "OTEL_SDK_DISABLED is set, which turns off the tracing of progra
 )
 @click.option("--append", is_flag=True, help="Add to an earlier recording in the folder.")
 @click.option("--replace", is_flag=True, help="Delete an earlier recording in the folder.")
-@click.option("--repeats", type=click.IntRange(min=1), default=1, metavar="N", help="Run the command N times.")
-@click.option("--no-instrument", is_flag=True, help="Turn nothing on in Python: keep only what the command exports.")
+@click.option(
+    "--repeats", type=click.IntRange(min=1), default=1, metavar="N", help="Run the command N times."
+)
+@click.option(
+    "--no-instrument", is_flag=True, help="Turn nothing on in Python: keep only what the command exports."
+)
 @click.option(
     "--save-baseline",
     "baseline",
@@ -79,7 +83,9 @@ def command(
         load_system(systems)
     if settings := claude_code_settings_with_a_collector(os.environ, None):
         tell(f"warning: {settings} names another collector, so Claude Code's tracing was not turned on.")
-    done = record(words, output, append=append, replace=replace, repeats=repeats, instrument=not no_instrument)
+    done = record(
+        words, output, append=append, replace=replace, repeats=repeats, instrument=not no_instrument
+    )
     for line in (*_warnings(done), *_summary(done, output)):
         tell(line)
     if baseline and (done.exit_code or not done.is_complete):
@@ -103,12 +109,17 @@ def _warnings(done: "Recording") -> Iterator[str]:
     for reason, requests in done.refused.items():
         yield f"warning: the spans of {count(requests, 'request')} are lost: {reason}."
     if done.lost_spans:
-        yield f"warning: {count(done.lost_spans, 'span')} started and never arrived, as when a process is killed."
+        yield f"warning: {count(done.lost_spans, 'span')} started and never arrived. Was a process killed?"
     if done.outlived:
-        yield "warning: a process outlived the command, so its later spans are lost. Make the command wait for it."
+        yield "warning: a process outlived the command, so its later spans are lost. Wait for it, or stop it."
     if done.untraced_requests:
-        remedy = f"Run: {done.install_command}" if done.install_command else "Check that the project leaves tracing on."
-        yield f"warning: the bill lacks {count(done.untraced_requests, 'model request')} with no span. {remedy}"
+        requests_said = count(done.untraced_requests, 'model request')
+        remedy = (
+            f"Run: {done.install_command}"
+            if done.install_command
+            else "Check that the project leaves tracing on."
+        )
+        yield f"warning: the bill lacks {requests_said} with no span. {remedy}"
 
 
 def _summary(done: "Recording", output: Path) -> Iterator[str]:
@@ -127,7 +138,8 @@ def _summary(done: "Recording", output: Path) -> Iterator[str]:
         names = {case.name for case in traced}
         runs = f" in {count(len(traced), 'run')}" if len(traced) > len(names) else ""
         outcomes = Counter(case.outcome for case in traced).most_common()
-        yield f"{count(len(names), 'case')}{runs}: {', '.join(f'{number:,} {outcome}' for outcome, number in outcomes)}."
+        tally = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes)
+        yield f"{count(len(names), 'case')}{runs}: {tally}."
     if unseen := {case.name for case in done.cases if case.outcome == "failed" and not case.spans}:
         yield f"warning: {count(len(unseen), 'test')} failed without making a span, and cannot be scored."
 

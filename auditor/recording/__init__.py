@@ -30,7 +30,9 @@ class MissingPackagesError(InputError):
 
     def __init__(self, recording: Recording) -> None:
         self.packages = recording.missing_packages
-        faults = "".join(f"{subject} could not be traced: {error}\n" for subject, error in recording.faults.items())
+        faults = "".join(
+            f"{subject} could not be traced: {error}\n" for subject, error in recording.faults.items()
+        )
         super().__init__(
             f"{faults}the command was stopped before it called a model, because the call could not be "
             f"recorded. Install what is missing, and run it again:\n\n    {recording.install_command}"
@@ -114,7 +116,9 @@ def list_cases(
             raise KeyboardInterrupt
         if recording.exit_code or not session.listed:
             output = "\n".join(log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:])
-            raise InputError(f"pytest listed no tests (exit code {recording.exit_code}). It printed:\n{output}")
+            raise InputError(
+                f"pytest listed no tests (exit code {recording.exit_code}). It printed:\n{output}"
+            )
     return list(dict.fromkeys(session.listed))
 
 
@@ -136,14 +140,18 @@ def _run(
     supervised = plan.stop is not None
     exit_code, outlived, interrupted = 0, False, False
     with receiving(session) as receiver:
-        variables = with_bootstrap(inherited, receiver.port, folder, instrument=plan.instrument, supervised=supervised)
+        variables = with_bootstrap(
+            inherited, receiver.port, folder, instrument=plan.instrument, supervised=supervised
+        )
         for _ in range(plan.repeats):
             with Child(is_detached=supervised or log_file is not None) as child:
                 if plan.case is not None:
                     session.start_case(plan.case)
                 child.start(keeping_the_bootstrap(command), variables, folder, log_file)
                 code = child.wait(lambda: session.must_stop)
-                outlived |= child.wait_for_stragglers(lambda: bool(receiver.python_processes), lambda: session.spans)
+                outlived |= child.wait_for_stragglers(
+                    lambda: bool(receiver.python_processes), lambda: session.spans
+                )
                 if supervised:
                     child.kill()
                 receiver.settle()

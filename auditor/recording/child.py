@@ -31,7 +31,9 @@ class Child:
         self._on_main_thread = threading.current_thread() is threading.main_thread()
         # At a terminal it must share our group to read the keyboard. Elsewhere, a signal to our group would
         # reach it twice, and the second would interrupt its flush.
-        self._has_own_group = _IS_POSIX and (is_detached or (self._on_main_thread and not _has_the_terminal()))
+        self._has_own_group = _IS_POSIX and (
+            is_detached or (self._on_main_thread and not _has_the_terminal())
+        )
         self._is_detached = is_detached
         self._process: subprocess.Popen[bytes] | None = None
         self._early_signals: list[int] = []
@@ -45,12 +47,16 @@ class Child:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def start(self, command: Sequence[str], environment: Mapping[str, str], cwd: Path | None, log: Path | None) -> None:
+    def start(
+        self, command: Sequence[str], environment: Mapping[str, str], cwd: Path | None, log: Path | None
+    ) -> None:
         with ExitStack() as handed_over:
             try:
                 output = handed_over.enter_context(log.open("ab")) if log else None
             except OSError as error:
-                raise InputError(f"{log}: cannot be written: {error.strerror}. Choose another place.") from None
+                raise InputError(
+                    f"{log}: cannot be written: {error.strerror}. Choose another place."
+                ) from None
             inherited = []
             if _IS_POSIX and not self._has_own_group:
                 # With no group to watch, this pipe stays open while any process that inherited it runs.
@@ -71,7 +77,8 @@ class Child:
                 )
             except OSError as error:
                 raise InputError(
-                    f"{error.filename or command[0]}: cannot be run: {error.strerror}. Check the command after --."
+                    f"{error.filename or command[0]}: cannot be run: {error.strerror}. "
+"Check the command after --."
                 ) from None
         for number in self._early_signals[:]:
             self._pass_on(number)

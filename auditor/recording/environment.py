@@ -1,4 +1,4 @@
-"""The variables that start the bootstrap, and make an OpenTelemetry SDK or Claude Code send its spans to us."""
+"""The variables that start the bootstrap, and make an OpenTelemetry SDK or Claude Code send us spans."""
 
 import json
 import os
@@ -96,7 +96,9 @@ def keeping_the_bootstrap(command: Sequence[str]) -> list[str]:
     if Path(command[0]).name != "env":
         return list(command)
     return [
-        f"PYTHONPATH={_with_bootstrap_first(word.partition('=')[2])}" if word.startswith("PYTHONPATH=") else word
+        f"PYTHONPATH={_with_bootstrap_first(word.partition('=')[2])}"
+        if word.startswith("PYTHONPATH=")
+        else word
         for word in command
     ]
 
@@ -110,7 +112,11 @@ def claude_code_settings_with_a_collector(inherited: Mapping[str, str], cwd: Pat
     project = (cwd or Path()) / ".claude"
     home = inherited.get("HOME") or inherited.get("USERPROFILE")
     user = inherited.get("CLAUDE_CONFIG_DIR") or (home and Path(home, ".claude"))
-    paths = [project / "settings.json", project / "settings.local.json", *map(Path, _CLAUDE_CODE_MANAGED_SETTINGS)]
+    paths = [
+        project / "settings.json",
+        project / "settings.local.json",
+        *map(Path, _CLAUDE_CODE_MANAGED_SETTINGS),
+    ]
     for path in [*paths, Path(user, "settings.json")] if user else paths:
         with suppress(OSError, ValueError, LookupError, TypeError):
             if any(map(_OTHER_DESTINATION.fullmatch, json.loads(path.read_bytes())["env"])):

@@ -1,4 +1,4 @@
-"""A server on a free loopback port, for OTLP over HTTP (opentelemetry.io/docs/specs/otlp) and the bootstrap."""
+"""A loopback server for OTLP over HTTP (opentelemetry.io/docs/specs/otlp) and the bootstrap."""
 
 import re
 import socket

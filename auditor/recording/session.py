@@ -98,7 +98,11 @@ class Session:
                 case messages.PytestStarted(lane):
                     is_inside = bool(self._cases.running(lane))
                     plan = self._plan
-                    return {"is_inside_a_case": is_inside, "is_listing": plan.is_listing, "select": plan.select}
+                    return {
+                        "is_inside_a_case": is_inside,
+                        "is_listing": plan.is_listing,
+                        "select": plan.select,
+                    }
                 case messages.Listed(_, names):
                     self.listed = [*(self.listed or ()), *names]
                 case messages.CaseStarted(lane, name) if not self.must_stop:
@@ -136,7 +140,9 @@ class Session:
                     f"{error.filename or self._store.folder}: {error.strerror}. Record again."
                 ) from None
             untraced = [
-                request for request in self._untraced if not (request.project_has_tracing and self._has_token_counts)
+                request
+                for request in self._untraced
+                if not (request.project_has_tracing and self._has_token_counts)
             ]
             return Recording(
                 exit_code,
@@ -177,7 +183,7 @@ class Session:
             raise BadRequestError(503, "sent after the recording had ended")
         files = case.files if case else self._files_outside_cases
         try:
-            files.add(self._store.append(case and case.number, ending, b"".join(records)))
+            files.add(self._store.append(case.number if case else None, ending, b"".join(records)))
         except OSError as error:
             if case:
                 case.refused_spans += len(records)
@@ -194,7 +200,9 @@ class Session:
         self._write_outcome(case)
         lost = case.refused_spans + sum(awaited is case for awaited in self._awaited.values())
         duration_s = (case.end_ns - case.start_ns) / 1e9
-        result = CaseResult(case.name, case.id, outcome, failure, duration_s, case.spans, sorted(case.files), lost)
+        result = CaseResult(
+            case.name, case.id, outcome, failure, duration_s, case.spans, sorted(case.files), lost
+        )
         self._results.append(result)
         self._call(self._plan.on_case, result)
 

@@ -13,14 +13,14 @@ from auditor.study.coverage import coverage, warnings
 from auditor.study.measure import Measured
 from auditor.study.naming import name_of
 from auditor.study.plan_section import Sections
+from auditor.study.run_record import quality_of
 from auditor.study.source_section import source_section
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
-from auditor.study.run_record import quality_of
-from reports.audit.runs import RECORDED_SCORER
 from reports.audit.assumed import Assumed
 from reports.audit.design import Definition
 from reports.audit.document import AgentTotals, Audit, AuditFacts
+from reports.audit.runs import RECORDED_SCORER
 from reports.audit.savings import Savings
 from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stakes, Stance
 from reports.numbers import rounded

@@ -62,7 +62,9 @@ def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:
     return Quality(
         cases=len(cases),
         mean_score=fmean(fmean(run.score or 0.0 for run in repeats) for repeats in cases.values()),
-        pass_rate=fmean(fmean(run.passed or 0.0 for run in repeats) for repeats in cases.values()) if all_say else None,
+        pass_rate=fmean(fmean(run.passed or 0.0 for run in repeats) for repeats in cases.values())
+        if all_say
+        else None,
         scorer=scorer,
     )
 

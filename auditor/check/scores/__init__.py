@@ -13,9 +13,9 @@ from auditor.check.scores.read import read_sheet
 from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
-from auditor.study.run_record import prompt_key
+from auditor.study.run_record import prompt_key, quality_of
 from reports.audit.document import Audit
-from reports.audit.runs import Quality, RunRecord
+from reports.audit.runs import RunRecord
 from reports.numbers import count
 
 _SCALE_FACTOR = 20
@@ -89,10 +89,11 @@ def with_scores(audit: Audit, path: str | Path) -> Audit:
         )
     if unscored := len(runs) - len(by_run):
         warnings.append(f"no score for {unscored:,} of {count(len(runs), 'run')}.")
+    quality = quality_of(runs, sheet.scorer)
     return replace(
         audit,
         runs=runs,
-        quality=replace(_quality(runs, sheet.scorer), blank_rows=len(blank)),
+        quality=quality and replace(quality, blank_rows=len(blank)),
         warnings=audit.warnings + [f"{path}: {warning}" for warning in warnings],
     )
 
@@ -155,19 +156,6 @@ def _name(run: RunRecord, row: ScoreRow) -> str | None:
         name
         if _LABEL.fullmatch(name) and (row.run or any(name not in prompt for prompt in row.prompts))
         else None
-    )
-
-
-def _quality(runs: list[RunRecord], scorer: str | None) -> Quality:
-    cases = defaultdict(list)
-    for run in runs:
-        if run.score is not None:
-            cases[run.case_key].append(run)
-    return Quality(
-        cases=len(cases),
-        mean_score=fmean(fmean(run.score or 0.0 for run in repeats) for repeats in cases.values()),
-        pass_rate=_mean([_mean([run.passed for run in repeats]) for repeats in cases.values()]),
-        scorer=scorer,
     )
 
 

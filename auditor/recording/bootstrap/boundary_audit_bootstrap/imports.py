@@ -11,7 +11,10 @@ from typing import Any
 
 from . import recorder
 
-_NOT_THE_PROJECTS = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
+_NOT_THE_PROJECTS = (
+    os.path.dirname(os.__file__) + os.sep,
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+)
 
 _after_module: dict[str, list[Callable[[Any], None]]] = {}
 _after_libraries: list[Callable[[], None]] = []

@@ -1,4 +1,4 @@
-"""Ask `record` before each request to a model, so that no money is spent on a call that cannot be recorded."""
+"""Ask `record` before each request to a model, so that no call is paid for that cannot be recorded."""
 
 from __future__ import annotations
 
@@ -86,12 +86,17 @@ def _missing_packages(callers: list[Library], stack: list[str]) -> list[str]:
         for name in stack
     )
     # A framework that we do not know may trace the request, and LiteLLM may have moved it to a new thread.
-    is_unsure = bool(instrumentors.traced - BY_NAME.keys()) or (not frameworks and BY_NAME["litellm"] in clients)
+    is_unsure = bool(instrumentors.traced - BY_NAME.keys()) or (
+        not frameworks and BY_NAME["litellm"] in clients
+    )
     if not has_span and not (is_unsure and spans.any_is_open()):
         needed += clients[:1]
     if spans.provider():
         return [library.package for library in needed]
-    return ["opentelemetry-sdk", *(library.package for library in needed if not instrumentors.is_installed(library.name))]
+    return [
+        "opentelemetry-sdk",
+        *(library.package for library in needed if not instrumentors.is_installed(library.name)),
+    ]
 
 
 def _exit() -> None:

@@ -27,7 +27,11 @@ def encode(span: Any) -> dict[str, Any]:
             "attributes": _pairs(span.attributes),
             "droppedAttributesCount": span.dropped_attributes,
             "events": [
-                {"name": event.name, "timeUnixNano": str(event.timestamp), "attributes": _pairs(event.attributes)}
+                {
+                    "name": event.name,
+                    "timeUnixNano": str(event.timestamp),
+                    "attributes": _pairs(event.attributes),
+                }
                 for event in span.events
             ],
             "status": {"code": span.status.status_code.value, "message": span.status.description or ""},

@@ -1,14 +1,14 @@
 """Make each test a case, named by its node id and scored by its outcome.
 
-A process runs one test at a time, so `record` gives a test the spans that start while it runs. Unlike a parent
-span, that also holds across threads, subprocesses and event loops that outlive a test.
+A process runs one test at a time, so `record` gives a test the spans that start while it runs. Unlike a
+parent span, that also holds across threads, subprocesses and event loops that outlive a test.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
 
@@ -42,7 +42,7 @@ def _take_a_lane() -> None:
 
 def _plugin(is_listing: bool, select: list[str] | None) -> object:
     pytest = import_module("pytest")
-    hook: Any = pytest.hookimpl
+    hook: Callable[..., Callable[[Any], Any]] = pytest.hookimpl
 
     class Plugin:
         def __init__(self) -> None:
@@ -94,7 +94,9 @@ def _plugin(is_listing: bool, select: list[str] | None) -> object:
 
 def _outcome(reports: list[Any], is_cut_short: bool) -> tuple[str, str]:
     # An expected failure is still a wrong answer.
-    failures = [report for report in reports if report.failed or (report.skipped and hasattr(report, "wasxfail"))]
+    failures = [
+        report for report in reports if report.failed or (report.skipped and hasattr(report, "wasxfail"))
+    ]
     if failures:
         return "failed", "\n".join(report.longreprtext for report in failures)
     if any(report.when == "call" and report.passed for report in reports):

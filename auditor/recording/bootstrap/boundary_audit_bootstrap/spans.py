@@ -103,7 +103,9 @@ class _RecordingSampler:
         result = self._sampler.should_sample(context, trace_id, name, kind, attributes, *rest)
         if result.decision.is_recording():
             return result
-        return self._sampling.SamplingResult(self._sampling.Decision.RECORD_ONLY, attributes, result.trace_state)
+        return self._sampling.SamplingResult(
+            self._sampling.Decision.RECORD_ONLY, attributes, result.trace_state
+        )
 
 
 def _watch_providers(sdk: Any) -> None:
