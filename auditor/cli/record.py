@@ -113,7 +113,7 @@ def _warnings(done: "Recording") -> Iterator[str]:
     if done.outlived:
         yield "warning: a process outlived the command, so its later spans are lost. Wait for it, or stop it."
     if done.untraced_requests:
-        requests_said = count(done.untraced_requests, 'model request')
+        requests_said = count(done.untraced_requests, "model request")
         remedy = (
             f"Run: {done.install_command}"
             if done.install_command

@@ -78,7 +78,7 @@ class Child:
             except OSError as error:
                 raise InputError(
                     f"{error.filename or command[0]}: cannot be run: {error.strerror}. "
-"Check the command after --."
+                    "Check the command after --."
                 ) from None
         for number in self._early_signals[:]:
             self._pass_on(number)

@@ -50,7 +50,7 @@ def test_it_keeps_what_is_sent_at_exit_and_exits_with_the_commands_code(tmp_path
 
 def test_it_says_what_to_switch_on(tmp_path):
     done = run(tmp_path, "")
-    assert (done.exit_code, "Agent.instrument_all()" in done.stderr) == (0, True)
+    assert (done.exit_code, "no span arrived" in done.stderr) == (0, True)
 
 
 def test_two_recordings_are_not_mixed_unasked(tmp_path):

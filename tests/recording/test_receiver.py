@@ -8,6 +8,7 @@ import pytest
 
 import auditor
 from auditor.recording import receiver
+from auditor.recording.session import Plan, Session
 from auditor.recording.store import Store
 from benchmarks.read_runs import read_runs
 from tests.conftest import ROOT
@@ -18,8 +19,11 @@ LINES = (ROOT / "fixtures/spans/otlp-genai.jsonl").read_bytes().splitlines()
 
 
 class Receiver:
-    def __init__(self, store, endpoint, settle):
-        self.store, self.address, self.settle = store, endpoint.removeprefix("http://"), settle
+    def __init__(self, server):
+        self.session, self.address, self.settle = server.session, f"127.0.0.1:{server.port}", server.settle
+
+    def close(self):
+        return self.session.close(0, outlived=False, interrupted=False)
 
     def post(self, body, headers, path="/v1/traces"):
         connection = HTTPConnection(self.address, timeout=10)
@@ -33,8 +37,8 @@ class Receiver:
 @pytest.fixture
 def to(tmp_path):
     store = Store(tmp_path, append=False, replace=False)
-    with receiver.receiving(store) as started:
-        yield Receiver(store, *started)
+    with receiver.receiving(Session(store, Plan())) as server:
+        yield Receiver(server)
 
 
 def calls(path):
@@ -90,14 +94,14 @@ def test_a_refused_request_spoils_no_other_and_shows_in_the_audit(
     monkeypatch.setattr(receiver, "MOST_BYTES", 100_000)
     assert to.post(body, headers) == status
     assert {to.post(line, JSON) for line in LINES} == {200}
-    assert sum(to.store.close(0).refused.values()) == 1
+    assert sum(to.close().refused.values()) == 1
     audit = auditor.audit(tmp_path, jobs=1)
     assert (audit.totals.runs, audit.coverage.skipped_lines) == (1, 1)
 
 
 def test_metrics_logs_and_empty_requests_are_taken_and_not_kept(to, tmp_path):
     assert [to.post(b"{}", JSON, f"/v1/{kind}") for kind in ("metrics", "logs", "traces")] == [200] * 3
-    assert (to.store.close(0).refused, list(tmp_path.iterdir())) == ({}, [])
+    assert (to.close().refused, list(tmp_path.iterdir())) == ({}, [])
 
 
 def test_a_sender_that_dies_half_way_is_counted(to):
@@ -105,4 +109,4 @@ def test_a_sender_that_dies_half_way_is_counted(to):
     with socket.create_connection((host, int(port))) as sender:
         sender.sendall(b"POST /v1/traces HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
     to.settle()
-    assert (host, to.store.close(0).refused) == ("127.0.0.1", {"cut short": 1})
+    assert (host, to.close().refused) == ("127.0.0.1", {"cut short": 1})

@@ -39,7 +39,7 @@ def read(container: Container, file: InputFile, context: Context) -> Iterator[Pa
     for raw in _spans(container, file, context):
         words = vocabulary_of(raw)
         span = digest(raw, words)
-        kinds.add(span.kind)
+        kinds.add("recorded" if span.notes and span.notes.recorded else span.kind)
         if raw.dropped and words.name:
             context.gaps.add("dropped_attributes", file.name, DROPPED, raw.line)
         elif span.kind == "model" and prompt_is_cut(raw, words):
@@ -102,6 +102,9 @@ class _Held:
         for trace, (spans, _) in self._traces.items():
             keys = {f"trace {trace}"}
             keys.update([f"join {span.notes.join}" for span in spans if span.notes and span.notes.join])
+            keys.update(
+                [f"case {span.notes.recorded.id}" for span in spans if span.notes and span.notes.recorded]
+            )
             keys.update(filter(None, [twin_key(span) for span in spans if span.kind == "model"]))
             yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans)))
 

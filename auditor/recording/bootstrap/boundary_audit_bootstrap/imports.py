@@ -50,7 +50,7 @@ def after_libraries(callback: Callable[[], None]) -> None:
 def notify_if_settled() -> None:
     frame: Any = sys._getframe()
     while frame:
-        is_import = frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+        is_import = frame.f_code.co_name == "<module>" and is_loading(frame.f_globals.get("__spec__"))
         # A library that pytest imports for itself, as a plugin, does not pass through our finder.
         if is_import and is_installed(frame.f_code.co_filename):
             return
@@ -62,6 +62,10 @@ def notify_if_settled() -> None:
                 callback()
     finally:
         _thread.is_in_library = was_in_library
+
+
+def is_loading(spec: object) -> bool:
+    return bool(getattr(spec, "_initializing", False))
 
 
 def is_installed(path: str) -> bool:
