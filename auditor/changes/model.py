@@ -7,15 +7,13 @@ from typing import ClassVar, Self
 from auditor.changes.change import Change, TrialEvidence
 from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError
-from auditor.pricing import Pricer
+from auditor.changes.smaller_model import one_step_down, shown_name
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.model import on_model
 from auditor.replay.script import Script
 from reports.audit.change import ChangeSpec
 
-_MOST_OF_PRICE = 0.75  # a smaller step down is not worth an eval
 _FAILING = "A model that gives up early looks like a saving, so compare scores as well as cost."
-_SIZES = [("opus", "sonnet"), ("sonnet", "haiku"), ("-pro", "-flash")]
 
 
 class ChangeModel(Change, frozen=True):
@@ -63,7 +61,7 @@ class ChangeModel(Change, frozen=True):
         forks = {edge[1] for edge, its in context.crossings.items() if its.kind == "fork"}
         for agent in sorted(context.threads.keys() - forks):  # a fork has its parent's model
             current = context.usual_model(agent)
-            if current and (cheaper := _one_step_down(current, sorted(filter(None, seen)), pricer)):
+            if current and (cheaper := one_step_down(current, sorted(filter(None, seen)), pricer)):
                 agents_by_move[not _is_helper(agent, context), pricer.listed_name(current), cheaper].append(
                     agent
                 )
@@ -84,11 +82,11 @@ class ChangeModel(Change, frozen=True):
         return all(_is_helper(agent, context) for agent in self.agents)
 
     def title(self, context: ChangeContext) -> str:
-        name = context.calibration.engines.pricer.listed_name(self.model)
+        name = shown_name(self.model, context.calibration.engines.pricer)
         return f"Run {context.named(self.agents)} on {name}"
 
     def detail(self, context: ChangeContext) -> str:
-        current = context.calibration.engines.pricer.listed_name(context.usual_model(self.agents[0]))
+        current = shown_name(context.usual_model(self.agents[0]), context.calibration.engines.pricer)
         return f"In place of {current}. {_FAILING}"
 
     def notes(self, context: ChangeContext) -> list[str]:
@@ -109,25 +107,3 @@ def _is_helper(agent: str, context: ChangeContext) -> bool:
     """It reports to another agent, which can catch its mistakes."""
     graph = context.graph
     return agent not in graph.roots and graph.onward.isdisjoint(graph.into.get(agent, ()))
-
-
-def _one_step_down(model: str, seen: list[str], pricer: Pricer) -> str | None:
-    """Its small sibling, or else the dearest of its family in the traces that is clearly cheaper."""
-    name = pricer.listed_name(model)
-    siblings = [name.replace(large, small) for large, small in _SIZES if large in name] + [f"{name}-mini"]
-    # The traces' own spelling of the sibling has a fitted speed.
-    spelling = {pricer.listed_name(each): each for each in seen}
-    siblings = [spelling.get(each, each) for each in siblings if pricer.listed_name(each) == each]
-    for candidates in (siblings, [each for each in seen if pricer.same_family(model, each)]):
-        shares = {each: _price_share(each, model, pricer) for each in candidates}
-        if cheaper := [each for each in candidates if shares[each] < _MOST_OF_PRICE]:
-            return max(cheaper, key=shares.__getitem__)
-    return None
-
-
-def _price_share(model: str, other: str, pricer: Pricer) -> float:
-    """The larger of the shares for input and output; 1 where either model is unpriced or free."""
-    rates, theirs = pricer.rates(model), pricer.rates(other)
-    if rates is None or theirs is None or not theirs.base.input_usd or not theirs.base.output_usd:
-        return 1.0
-    return max(rates.base.input_usd / theirs.base.input_usd, rates.base.output_usd / theirs.base.output_usd)

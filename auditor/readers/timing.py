@@ -1,11 +1,14 @@
-"""Work out how long a coding agent's run took, without its waits for a person."""
+"""Work out how long a coding agent's run took, without its waits for a person or its idle time."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from math import inf
 
-from auditor.model import ModelCall, Run
+from auditor.model import ModelCall, Run, Thread
+from auditor.system.harness import MAIN
 
+_STOPPED = ("interrupted", "unfinished")
 # Tools whose whole time is a person's.
 _QUESTIONS = ("AskUserQuestion", "request_user_input", "question", "ask_user", "ask_user_question")
 
@@ -35,6 +38,12 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
     run.start_s = min(starts)
     busy = union(_children_at_work(run))
     woken = {c.returned_at for c in run.crossings if c.background and c.parent == 0}
+    pauses = list(_pauses(run, run.start_s))
+    # A subagent that someone else gave a task may wake the root too.
+    resumed_s = sorted(end_s for call, (_, end_s) in pauses if call)
+    woken |= {
+        at for at, (start_s, end_s) in _between_turns(run.threads[0]) if _any_in(resumed_s, start_s, end_s)
+    }
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):
         for before, wait in _waits(thread.calls, woken if index == 0 else set(), limits_s):
@@ -42,8 +51,61 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
                 waits.append((start_s, end_s))
                 if before < len(thread.calls):
                     thread.calls[before].waited_s += end_s - start_s
+    if pauses:
+        waits += _idle(run, pauses, union(waits))
     waited_s = sum(end_s - start_s for start_s, end_s in union(waits))
     run.wall_s = max(0.0, max(ends) - run.start_s - waited_s)
+
+
+def _pauses(run: Run, start_s: float) -> Iterator[tuple[ModelCall | None, Interval]]:
+    """Yield the times in which a subagent that no one waits for has no task, each with the call after it.
+
+    That is before its first task, and between its tasks. The parent's log need not show who gave it one.
+    """
+    in_background = {crossing.child: crossing.background for crossing in run.crossings}
+    for index, thread in enumerate(run.threads):
+        is_awaited = not in_background.get(index, thread.harness_prompt)
+        if is_awaited or thread.housekeeping or not thread.calls or _is_session(run, index):
+            continue
+        if (first_s := thread.calls[0].start_s or thread.calls[0].end_s) and first_s > start_s:
+            yield None, (start_s, first_s)
+        yield from ((thread.calls[at], gap) for at, gap in _between_turns(thread))
+
+
+def _is_session(run: Run, index: int) -> bool:
+    """Whether the thread is the one that a person prompts, and not a subagent whose parent left no log."""
+    return index == 0 and (run.threads[0].agent == MAIN or not run.threads[0].harness_prompt)
+
+
+def _between_turns(thread: Thread) -> Iterator[tuple[int, Interval]]:
+    """Yield each gap after a call that left no tool running, with the index of the next call."""
+    for at, (call, following) in enumerate(pairwise(thread.calls), 1):
+        if all(tool.outcome in _STOPPED for tool in call.tools):
+            start_s, end_s = done_s(call), following.start_s or following.end_s
+            if start_s and end_s and start_s < end_s:
+                yield at, (start_s, end_s)
+
+
+def _any_in(times_s: list[float], start_s: float, end_s: float) -> bool:
+    return bisect_right(times_s, start_s) < bisect_right(times_s, end_s)
+
+
+def _idle(run: Run, pauses: list[tuple[ModelCall | None, Interval]], waits: list[Interval]) -> list[Interval]:
+    """Return the parts of the pauses in which nothing else ran, and record them as the next call's wait."""
+    occupied = list(_children_at_work(run))
+    for index, thread in enumerate(run.threads):
+        starts_s = [start_s for call in thread.calls if (start_s := call.start_s or call.end_s)]
+        if starts_s and not thread.housekeeping:
+            whole = min(starts_s), max(filter(None, map(done_s, thread.calls)), default=0.0)
+            gaps = [] if _is_session(run, index) else union(gap for _, gap in _between_turns(thread))
+            occupied += outside(whole, gaps)
+    running = union(part for interval in occupied for part in outside(interval, waits))
+    idle = []
+    for call, pause in pauses:
+        idle += (parts := list(outside(pause, running)))
+        if call is not None:
+            call.waited_s = max(call.waited_s, sum(end_s - start_s for start_s, end_s in parts))
+    return idle
 
 
 def _waits(

@@ -39,8 +39,8 @@ class Observed:
             if visit.child not in self.visits:
                 self.visits[visit.child] = CompressedList(list[Visit])
             self.visits[visit.child].append(visit)
+        self.built_in |= built_in_agents(observation.stack)
         if MAIN in observation.agents:
-            self.built_in |= built_in_agents(observation.stack)
             self.below_main.update(visit.child for visit in observation.visits)
         for name, seen in observation.agents.items():
             whole = self.presence[name]

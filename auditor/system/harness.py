@@ -30,6 +30,8 @@ CODEX_CLI = Harness("Codex", ("apply_patch", "exec_command", "spawn_agent"), {},
 
 CODING_STACKS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code")  # values of `Run.stack`
 
+CODEX_TASKS = ("review", "agent_job")  # agents that Codex starts for the user: `/review`, and batch jobs
+
 # Claude Code's, which need no definition.
 BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guide", "statusline-setup"})
 
@@ -38,7 +40,7 @@ def built_in_agents(stack: str | None) -> frozenset[str]:
     """The agents that a session of this coding agent has without a definition; by default, Claude Code's."""
     if stack not in CODING_STACKS:
         return BUILT_IN_AGENTS
-    return frozenset({MAIN, *stack_named(stack).built_in_agents})
+    return frozenset({MAIN, *stack_named(stack).built_in_agents, *(CODEX_TASKS if stack == "codex" else ())})
 
 
 def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None:

@@ -108,8 +108,9 @@ def _sessions(logs: list[Log]) -> dict[str, list[Log]]:
 
 def _report_unlinked(log: Log, files: list[str], gaps: Gaps) -> None:
     thread = log.node.thread
-    # A fork that no call started and that has no type is a side question from the user.
-    if log.forked and not (thread.housekeeping or log.strand.agent_type):
+    # A fork that no call started and that has no type is a side question from the user, unless it does work.
+    does_work = any(tool.outcome == "ok" for tool in thread.tool_calls())
+    if log.forked and not (thread.housekeeping or log.strand.agent_type or does_work):
         thread.agent, thread.housekeeping = "side-question", True
     if not thread.housekeeping:
         reason = "no logged call started this subagent, so it is billed but not scored; add its session's log"

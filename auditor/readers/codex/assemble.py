@@ -15,7 +15,9 @@ from auditor.readers.resumed import share_resumed
 from auditor.readers.run_files import keep_own_files, set_file
 from auditor.readers.timing import done_s
 from auditor.readers.transcripts import ROOT_AGENT, Node, build_run
+from auditor.system.harness import CODEX_TASKS
 
+_CHORES = ("compact", "guardian", "memory_consolidation")
 _ROLLOUT = msgspec.msgpack.Decoder(Rollout)
 _LONGEST_RUN_S = {"apply_patch": 30}  # a patch that took longer was waiting for approval
 
@@ -40,7 +42,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     names = list(files)
     for session, its in _sessions(rollouts).items():
         for rollout in its:
-            if rollout.parent and rollout.parent not in rollouts and not rollout.chore:
+            if rollout.parent and rollout.parent not in rollouts and not rollout.purpose:
                 reason = "the rollout of this subagent's parent is missing, so it is billed but not scored"
                 context.gaps.add("unlinked_threads", rollout.file, reason)
         tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
@@ -58,7 +60,7 @@ def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
     for rollout in rollouts.values():
         children[rollout.parent].append(rollout)
     for key, rollout in rollouts.items():
-        for crossing, child in _crossings(rollout, [each for each in children[key] if not each.chore]):
+        for crossing, child in _crossings(rollout, [each for each in children[key] if not each.purpose]):
             if child:
                 crossing.agent = nodes[child.id].thread.agent = child.role or crossing.agent
                 if child.id in forked:
@@ -137,9 +139,17 @@ def _take_summaries(rollout: Rollout) -> list[Node]:
 
 def _thread(rollout: Rollout) -> Thread:
     thread = rollout.thread
-    thread.agent = rollout.chore or (rollout.role or DEFAULT_AGENT if rollout.parent else ROOT_AGENT)
-    thread.calls, thread.housekeeping = list(rollout.calls.values()), rollout.chore is not None
+    thread.agent = rollout.purpose or (rollout.role or DEFAULT_AGENT if rollout.parent else ROOT_AGENT)
+    thread.calls = list(rollout.calls.values())
+    thread.housekeeping = rollout.purpose is not None and _is_chore(thread)
     return thread
+
+
+def _is_chore(thread: Thread) -> bool:
+    """Whether Codex started the thread for its own upkeep. One of an unknown kind that uses tools is work."""
+    if thread.agent in _CHORES or thread.agent in CODEX_TASKS:
+        return thread.agent in _CHORES
+    return not any(call.tools for call in thread.calls)
 
 
 def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Crossing, Rollout | None]]:

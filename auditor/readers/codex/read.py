@@ -65,8 +65,9 @@ def _rollout(meta: Payload, file: str, time_s: float | None) -> Rollout:
     rollout.role = text_of(spawn.get("agent_role") or spawn.get("agent_type")) or meta.agent_role
     rollout.path = text_of(spawn.get("agent_path")) or meta.agent_path
     rollout.start_s, rollout.workdir = seconds(meta.timestamp) or time_s, text_of(meta.cwd) or None
-    if origin and not spawn:  # such as "compact", or {"other": "guardian"}
-        rollout.chore = text_of(as_object(origin).get("other", origin))[:40] or "housekeeping"
+    if origin and not spawn:  # such as "review", {"other": "guardian"} or {"other": "agent_job:ID"}
+        label = text_of(as_object(origin).get("other", origin))
+        rollout.purpose = label.partition(":")[0][:40] or "housekeeping"
     return rollout
 
 

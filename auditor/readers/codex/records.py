@@ -103,7 +103,7 @@ class Rollout(Struct, array_like=True, gc=False):
     forked_from: str | None = None
     role: str | None = None
     path: str | None = None
-    chore: str | None = None  # the harness's purpose for this thread, if no agent started it
+    purpose: str | None = None  # why the harness started this thread, if no agent did
     start_s: float | None = None
     workdir: str | None = None
     calls: dict[str, ModelCall] = {}  # by the response's id, or by their own and their running token counts

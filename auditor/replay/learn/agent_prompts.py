@@ -10,6 +10,7 @@ from msgspec import Struct
 from auditor.probes import fingerprint
 from auditor.replay.learn.fits import DEFAULT_TOKENS_PER_CHAR, Fits
 from auditor.replay.merging import absorbed
+from auditor.replay.resumed import may_hold_history
 from auditor.replay.script import CrossingScript, Edge, Script
 from auditor.system.model import System
 
@@ -96,6 +97,7 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
     for script in scripts:
         crossing_into = {crossing.child: crossing for crossing in script.crossings}
         in_run: dict[str, Prompt] = {}
+        resumed = may_hold_history(script.run)
         for index, thread in enumerate(script.threads):
             crossing = crossing_into.get(index)
             kind = crossing and crossing.logged.kind
@@ -108,7 +110,9 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
             ):
                 given_tokens = _given_tokens(script, crossing, in_run) if crossing else 0
                 in_run[thread.agent] = _prompt(script, index, given_tokens, fits, system)
-                seen[thread.agent].append(in_run[thread.agent])
+                # Where only the size shows, a resumed agent's history would pass for its instructions.
+                if index not in resumed or in_run[thread.agent].basis == "text":
+                    seen[thread.agent].append(in_run[thread.agent])
     prompts = {}
     for agent, candidates in seen.items():
         best = min((prompt.basis for prompt in candidates), key=("text", "harness", "size").index)

@@ -6,12 +6,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from auditor.model import Crossing, Run
+from auditor.model import Crossing, Run, Thread
 from auditor.replay.learn.fits import Fits
 from auditor.replay.prepare.tools import CALL_SYNTAX_CHARS
+from auditor.replay.resumed import may_hold_history
 from auditor.replay.script import CrossingScript, Step, ThreadScript
 
 _TEMPLATE_TOKENS = 500  # a first prompt may exceed its brief by this much without holding any material
+_FRAMING_TOKENS = 50  # what a provider adds around a few messages
 
 
 def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[CrossingScript]:
@@ -20,6 +22,7 @@ def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[
     by_parent: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
         by_parent[crossing.logged.parent].append(crossing)
+    resumed = may_hold_history(run)
     for parent, outgoing in by_parent.items():
         steps = threads[parent].steps
         clock = _Clock(steps)
@@ -40,6 +43,8 @@ def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[
             child = None if crossing.child is None else threads[crossing.child]
             _estimate_report(crossing, child, steps[0].call.model if steps else None, fits)
             crossing.loaded_tokens = _loaded_tokens(crossing, run, threads[parent], asked, fits)
+            if crossing.loaded_tokens and _only_continues(crossing, run, resumed.get(crossing.child or 0)):
+                crossing.loaded_tokens = 0
         for returned in received_at:
             if returned > 0:
                 _derive_reports(steps[returned - 1], steps[returned], fits)
@@ -159,3 +164,16 @@ def _loaded_tokens(crossing: CrossingScript, run: Run, parent: ThreadScript, ask
     if logged.asked_at is not None and logged.kind == "call":
         parent_tokens = crossing.brief_tokens
     return opening - parent_tokens if opening - parent_tokens > _TEMPLATE_TOKENS else 0
+
+
+def _only_continues(crossing: CrossingScript, run: Run, earlier: Thread | None) -> bool:
+    """Whether the child's first prompt is just the whole context of its earlier task, and the new brief."""
+    if earlier is None or crossing.child is None:
+        return False
+    last = earlier.calls[-1]
+    history_tokens = (last.input_tokens or 0) + (last.output_tokens or 0)
+    # Two tasks that each start from material of the same size would otherwise match by chance.
+    if history_tokens - (earlier.calls[0].input_tokens or 0) <= _TEMPLATE_TOKENS:
+        return False
+    new_tokens = (run.threads[crossing.child].calls[0].input_tokens or 0) - history_tokens
+    return -last.reasoning_tokens - _FRAMING_TOKENS <= new_tokens <= crossing.brief_tokens + _FRAMING_TOKENS

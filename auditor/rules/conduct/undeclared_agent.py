@@ -14,7 +14,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
     if not agents or (stack in CODING_STACKS and scene.system.coding_stack not in (None, stack)):
         return
     root = scene.run.threads[0]
-    built_in = built_in_agents(stack) if root.agent == MAIN else frozenset()
+    built_in = built_in_agents(stack) if root.agent == MAIN or stack in CODING_STACKS else frozenset()
     tallies[root.agent].checked += 1
     if root.agent not in agents and root.agent not in built_in:
         tallies[root.agent].hit("the start of a run", scene.place(root))

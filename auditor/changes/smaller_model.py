@@ -1,0 +1,104 @@
+"""Choose the cheaper model to propose, under an id that the current model's provider accepts."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+from msgspec import Struct
+
+from auditor.pricing import Pricer
+
+_MOST_OF_PRICE = 0.75  # a smaller step down is not worth an eval
+_BEDROCK_PREFIX = re.compile(r"([a-z-]+\.)?anthropic\.")
+_VERSION = re.compile(r"(?<!\d)(\d{1,2})(?:[-.](\d)(?!\d))?")
+
+
+class _Size(Struct, frozen=True):
+    names: str
+    offers: list[str]
+
+
+class _Line(Struct, frozen=True):
+    names: str
+    sizes: list[_Size]
+
+
+class _Catalogue(Struct, frozen=True):
+    line: list[_Line]
+    released: dict[str, str]
+
+
+def one_step_down(model: str, seen: Sequence[str], pricer: Pricer) -> str | None:
+    """Return the vendor's next smaller model, or else the nearest cheaper one of its family in `seen`."""
+
+    def is_cheaper(other: str) -> bool:
+        return _price_share(other, model, pricer) < _MOST_OF_PRICE
+
+    if smaller := next(filter(is_cheaper, _smaller_models(model, pricer)), None):
+        # The traces' own spelling of that model has a fitted speed.
+        same = (name for name in seen if pricer.listed_name(name) == pricer.listed_name(smaller))
+        return next(same, smaller)
+    cheaper = [name for name in seen if pricer.same_family(model, name) and is_cheaper(name)]
+    return max(cheaper, key=lambda name: _price_share(name, model, pricer), default=None)
+
+
+def shown_name(model: str | None, pricer: Pricer) -> str:
+    """Return the model's usual name. For Bedrock, the price table has labels that are no model's id."""
+    listed = pricer.listed_name(model)
+    return model if model and re.match(r"(regional|global)\.", listed) else listed
+
+
+def _smaller_models(model: str, pricer: Pricer) -> Iterator[str]:
+    """Yield the models of each smaller size in turn, those of the nearest generation first."""
+    name = re.sub(r".*(anthropic\.|/)", "", pricer.listed_name(model))
+    line = next((line for line in _catalogue().line if re.match(line.names, name)), None)
+    if line is None:  # other vendors' siblings are known only where the price table has that very name
+        siblings = (name.replace("-pro", "-flash"), f"{name}-mini")
+        yield from (sibling for sibling in siblings if pricer.listed_name(sibling) == sibling)
+        return
+    at = next((at for at, size in enumerate(line.sizes) if re.search(size.names, name)), len(line.sizes))
+    for size in line.sizes[at + 1 :]:
+        offers = [offer for offer in size.offers if "codex" not in offer or "codex" in model]
+        for offer in sorted(offers, key=lambda offer: _distance(offer, name)):
+            yield _spelled_like(model, offer)
+
+
+def _distance(offer: str, name: str) -> tuple[bool, int, int]:
+    """Sort the same major version first, then the nearest version, then the older one."""
+    offered, current = _version(offer), _version(name)
+    return offered // 10 != current // 10, abs(offered - current), offered
+
+
+def _version(name: str) -> int:
+    """Return the version in tenths. A name without one is taken for the newest."""
+    found = _VERSION.search(name)
+    return int(found[1]) * 10 + int(found[2] or 0) if found else 1_000
+
+
+def _spelled_like(model: str, offer: str) -> str:
+    """Spell a Claude model as Bedrock, Vertex AI or a gateway does, if `model` is spelled that way."""
+    if not offer.startswith("claude-"):
+        return offer
+    released = _catalogue().released.get(offer)
+    if prefix := _BEDROCK_PREFIX.search(model):
+        return prefix[0] + (f"{offer}-{released}-v1:0" if released else offer)
+    if "@" in model and released:
+        return f"{offer}@{released}"
+    return re.sub(r"(?<=\d)-(?=\d)", ".", offer) if re.search(r"\d\.\d", model) else offer
+
+
+def _price_share(model: str, other: str, pricer: Pricer) -> float:
+    """Return the larger of the shares for input and output, or 1 if either model is unpriced or free."""
+    rates, theirs = pricer.rates(model), pricer.rates(other)
+    if rates is None or theirs is None or not theirs.base.input_usd or not theirs.base.output_usd:
+        return 1.0
+    return max(rates.base.input_usd / theirs.base.input_usd, rates.base.output_usd / theirs.base.output_usd)
+
+
+@cache
+def _catalogue() -> _Catalogue:
+    text = files(__package__).joinpath("model_lines.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomllib.loads(text), _Catalogue)
