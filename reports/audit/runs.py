@@ -55,6 +55,7 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     children_cut_short: Count = 0  # they answered, but their logs stop before the call that wrote the answer
     tools_failed: bool = False  # it called tools, and none of them worked
     other_scores: dict[str, Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)]] = {}  # by metric
+    case_scores: Count = 0  # where `score` is the mean of its case's scores, their number
 
     @property
     def case_key(self) -> str:

@@ -215,3 +215,61 @@ def test_the_scores_name_a_case_but_never_by_its_prompt(tmp_path, table, name):
     (tmp_path / "scores.csv").write_text(table)
     unnamed = audit([RunRecord("t1", None, prompt_key(fingerprint("Say yes")))])
     assert with_scores(unnamed, tmp_path / "scores.csv").runs[0].case_name == name
+
+
+def junit(*tests, suite="pytest"):
+    inner = "".join(tests)
+    return f'<?xml version="1.0"?><testsuites><testsuite name="{suite}">{inner}</testsuite></testsuites>'
+
+
+def entry(name, inner="", classname="evals.test_a"):
+    return f'<testcase classname="{classname}" name="{name}">{inner}</testcase>'
+
+
+def junit_scores(tmp_path, text, *cases):
+    path = tmp_path / "junit.xml"
+    path.write_text(text, encoding="utf-8")
+    return scores(with_scores(audit([RunRecord(f"r{n}", case) for n, case in enumerate(cases)]), path))
+
+
+def test_junit_outcomes(tmp_path):
+    inners = ["", "<failure/>", "<error/>", '<skipped type="pytest.xfail"/>', "<skipped/>", "<flakyFailure/>"]
+    text = junit(*(entry(f"t{n}", inner) for n, inner in enumerate(inners)))
+    assert junit_scores(tmp_path, text, *(f"t{n}" for n in range(6))) == [1, 0, 0, 0, None, 1]
+
+
+def test_junit_tests_match_node_ids_and_never_a_namesake(tmp_path):
+    text = junit(
+        entry("test_p[a/b.py::c]", classname="v1.2.test_a.TestK"), entry("test_p[a/b.py::c]", "<failure/>")
+    )
+    cases = "v1.2/test_a.py::TestK::test_p[a/b.py::c]", "evals/test_a.py::test_p[a/b.py::c]"
+    assert junit_scores(tmp_path, text, *cases, "test_p[a/b.py::c]") == [1, 0, None]
+
+
+def test_a_try_that_pytest_reran_is_no_pass_but_another_runners_repeats_count(tmp_path):
+    tries = entry("t"), entry("t", "<failure/>")
+    assert junit_scores(tmp_path, junit(*tries), "t") == [0]
+    assert junit_scores(tmp_path, junit(*tries, suite="go"), "t") == [0.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"), [(junit(entry("2"))[:-9], "not valid XML .*line 1"), (junit(), "holds no `testcase`")]
+)
+def test_bad_junit(scored, text, says):
+    with pytest.raises(InputError, match=says):
+        scored(text)
+
+
+def test_promptfoos_named_scores_are_other_metrics_unless_lower_is_better(scored):
+    named = {"accuracy": 0.5, "sentiment": 1, "harmlessness": 1, "toxicity": 0.1, "label": "fine"}
+    done = scored([{"success": True, "score": 1, "vars": {"case": "2"}, "namedScores": named}])
+    assert done.runs[2].other_scores == {"accuracy": 0.5, "harmlessness": 1, "sentiment": 1}
+
+
+def test_a_chunked_inspect_sample(scored, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "log.eval", "w") as file:
+        file.writestr("header.json", "{}")
+        file.writestr("samples/2_epoch_1/sample.json", '{"id": 2, "scores": {"match": {"value": "C"}}}')
+        file.writestr("samples/2_epoch_1/messages/0.json", "[]")
+        file.writestr("samples/2_epoch_1/metadata.json", "{}")
+    assert scores(scored(path.read_bytes())) == [None, None, 1]

@@ -9,6 +9,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from auditor.check.scores.junit import dotted
 from auditor.check.scores.read import read_sheet
 from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow
 from auditor.errors import InputError
@@ -38,6 +39,8 @@ class _Matcher:
             self._by_id[run.id].append(index)
             if run.case is not None:
                 self._by_case[_normalised(run.case)].append(index)
+                if "::" in run.case:
+                    self._by_case[_normalised(dotted(run.case))].append(index)
             if run.prompt is not None:
                 self._by_prompt[run.prompt].append(index)
 
@@ -144,7 +147,9 @@ def _mixes_scales(rows: list[ScoreRow]) -> bool:
 def _scored(run: RunRecord, rows: list[ScoreRow]) -> RunRecord:
     score = _mean([row.score for row in rows])
     name = None if run.case else next(filter(None, (_name(run, row) for row in rows)), None)
-    return replace(run, score=score, passed=_mean([row.passed for row in rows]), case_name=name)
+    is_own = any(run.id in (row.run, *row.names) and run.id != run.case for row in rows)
+    passed = _mean([row.passed for row in rows])
+    return replace(run, score=score, passed=passed, case_name=name, case_scores=0 if is_own else len(rows))
 
 
 def _name(run: RunRecord, row: ScoreRow) -> str | None:

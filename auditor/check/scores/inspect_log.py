@@ -1,5 +1,6 @@
 """An Inspect log, as `.eval` or `.json` (inspect.aisi.org.uk/eval-logs.html)."""
 
+import re
 import struct
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from auditor.check.scores.messages import first_user_text
 from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, other_metrics, score_of
 
 _ZSTANDARD = 93  # Inspect's compression method, which `zipfile` reads only from Python 3.14
+_CHUNKED = re.compile(r"samples/.*_epoch_\d+/(.+)")
 _ENTRY_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and the extra field
 
 
@@ -53,11 +55,17 @@ def from_archive(path: Path) -> Sheet:
                 [
                     msgspec.convert(json.loads(_read(archive, file, entry)), _Sample)
                     for name, entry in entries.items()
-                    if name.startswith("samples/") and name.endswith(".json")
+                    if _is_sample(name)
                 ]
             )
     except (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error, ValueError, RuntimeError) as e:
         raise BadScoresError(f"a damaged Inspect log ({e}). Copy it again, or rerun the eval.") from e
+
+
+def _is_sample(name: str) -> bool:
+    """A sample is one entry or, if it is chunked, a folder whose `sample.json` has the scores."""
+    chunk = _CHUNKED.fullmatch(name)
+    return chunk[1] == "sample.json" if chunk else name.startswith("samples/") and name.endswith(".json")
 
 
 def _read(archive: zipfile.ZipFile, file: IO[bytes], entry: zipfile.ZipInfo) -> bytes:

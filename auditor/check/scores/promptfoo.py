@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct, field
 
 from auditor.check.scores.messages import first_user_text
-from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, score_of
+from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, other_metrics, score_of
 
 _CASE_KEYS = ("testCaseId", "case", "case_id", "caseId", "id")
 
@@ -30,6 +30,7 @@ class _Result(Struct, rename="camel"):
     test_case: _Test = field(default_factory=_Test)
     prompt: _Prompt = field(default_factory=_Prompt)
     vars: dict[str, Any] | None = None
+    named_scores: dict[str, Any] | None = None  # of the assertions that have a `metric`
 
 
 def results_in(document: object) -> list[object] | None:
@@ -51,14 +52,17 @@ def from_results(objects: Mapping[str, object]) -> Sheet:
         except msgspec.ValidationError as error:
             raise BadScoresError(f"{place}: not a promptfoo result ({error}). Export it again.") from error
     if len({result.prompt_idx for result in results.values()}) == 1:
-        return Sheet([_row(result, place) for place, result in results.items()])
+        rows = [_row(result, place) for place, result in results.items()]
     # The same case was scored for several systems, and only a trace id says which one the traces show.
-    if not all(result.trace_id for result in results.values()):
+    elif all(result.trace_id for result in results.values()):
+        rows = [ScoreRow(at, score_of(r.score, at), r.success, r.trace_id) for at, r in results.items()]
+    else:
         raise BadScoresError(
             "it scores several prompts or providers, and the traces are of one system. Run promptfoo "
             "with one prompt and one provider, or turn on its tracing so that each result names its trace."
         )
-    return Sheet([ScoreRow(at, score_of(r.score, at), r.success, r.trace_id) for at, r in results.items()])
+    named = [result.named_scores or {} for result in results.values()]
+    return Sheet(rows, others=other_metrics(rows, named, None))
 
 
 def _row(result: _Result, place: str) -> ScoreRow:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from auditor.check.scores import inspect_log, promptfoo, pydantic_evals, table
+from auditor.check.scores import inspect_log, junit, promptfoo, pydantic_evals, table
 from auditor.check.scores.row import BadScoresError, Sheet
 from auditor.files.compression import ZIP_SIGNATURE
 from auditor.files.text import LENIENT, decode, with_line_feeds
@@ -19,6 +19,8 @@ def read_sheet(path: Path) -> Sheet:
     except OSError as error:
         raise BadScoresError(f"cannot be read ({error.strerror}). Check the path.") from error
     text = _text(data)
+    if text.lstrip().startswith(("<?xml", "<testsuite", "<!--")):
+        return junit.from_xml(text)
     return _from_json(text) if text.lstrip().startswith(("{", "[")) else table.from_csv(text)
 
 

@@ -40,7 +40,7 @@ def from_csv(text: str) -> Sheet:
     if header is None:
         raise BadScoresError(
             f"found no header row with {_COLUMNS} column. Start a CSV file with the line `case,score`, "
-            "or give JSON Lines, or a result of promptfoo, Inspect or pydantic-evals."
+            "or give JSON Lines, JUnit XML, or a result of promptfoo, Inspect or pydantic-evals."
         )
     return _sheet(dict(_records(list(map(_column, header.headings)), _body(lines, header))))
 
