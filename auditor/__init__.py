@@ -11,6 +11,7 @@ from auditor.errors import InputError, NothingToAuditError
 
 if TYPE_CHECKING:
     from auditor.api import audit, fix, frames, pack
+    from auditor.check.baseline import save_baseline
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
     from auditor.fixing import Fix
@@ -33,6 +34,7 @@ __all__ = [
     "record",
     "render",
     "save_audit",
+    "save_baseline",
     "with_scores",
 ]
 
@@ -49,6 +51,7 @@ _HOMES = {
     "record": "auditor.recording",
     "render": "reports.formats",
     "save_audit": "auditor.saved",
+    "save_baseline": "auditor.check.baseline",
     "with_scores": "auditor.check.scores",
 }
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from auditor.check.scores import with_scores
 from auditor.errors import InputError
 from auditor.hints import Hint
-from auditor.saved import head_of, is_saved_audit, load_audit
+from auditor.saved import head_of, is_saved_audit, load_whole_audit
 from auditor.study import Flags, open_study
 from auditor.system.load import load_system
 from auditor.system.model import System
@@ -51,7 +51,7 @@ def audit(
                 f"{saved[0]}: a saved audit holds no traces, so it can only be shown as it is. "
                 "Give it alone, or audit the traces again."
             )
-        result = load_audit(saved[0])
+        result = load_whole_audit(saved[0])
     else:
         description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:

@@ -17,6 +17,8 @@ class Hint(StrEnum):
     GIVE_SCORES = "Give --scores, or save the baseline without them."
     READ_A_RUN_OR_GIVE_SCORES = "Read one, or give --scores."
     ALLOW_SCORE_DROP = "To accept a drop of this size, set --max-score-drop."
+    RECORD_REPEATS = "Record with --repeats {repeats}."
+    UPDATE_BASELINE = "Save the baseline again (--update-baseline)"
     SAVE_WITH_DESCRIPTION = "Save it again with --system."
     SAVE_WITH_COLLAPSES = "a baseline saved with --collapse holds the estimate for them together."
     SAVE_WITH_CHANGES = "For another choice, save the baseline with --change."

@@ -23,6 +23,16 @@ def load_audit(path: str | Path) -> Audit:
         raise InputError(f"{path}: {error}") from error
 
 
+def load_whole_audit(path: str | Path) -> Audit:
+    """Open an audit to show it. A baseline's missing sections would read as if nothing had been found."""
+    audit = load_audit(path)
+    if audit.decision.code == saved.BASELINE_CODE:
+        raise InputError(
+            f"{path}: a baseline, which holds only what `check` compares. For a report, audit the traces."
+        )
+    return audit
+
+
 def _text(data: bytes) -> str:
     try:
         return decode(data, STRICT)

@@ -14,10 +14,13 @@ from gates.thresholds import Thresholds
 from reports.audit.document import SCHEMA_VERSION, Audit
 from reports.escape import HIDDEN
 
+BASELINE_CODE = "baseline"  # the `decision.code` of a file that holds only what `check` reads
+
 _LINE_COLUMNS = 110
 _SAVE_AGAIN = "Save it again with `boundary-audit audit TRACES --format json --output FILE`."
 _KEY_OR_BRACE = re.compile(r'"((?:[^"\\]|\\.)*)(?:"\s*(:)?|\\?$)|(\{)|(\})', re.DOTALL)
 _FIRST_KEYS = ("schema_version", "name", "decision")  # `is_audit` looks for them at the start of a file
+_SELDOM_CHANGED = ("rules",)
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -47,6 +50,17 @@ def _pieces(audit: Audit) -> Iterator[str]:
         else:
             yield _lay_out(value, (key,))
     yield "\n}\n"
+
+
+def as_baseline(document: dict[str, Any]) -> str:
+    """Lay an audit out with one line for each record, such as a run or a boundary, and its `cases` first."""
+    lines = []
+    for key, value in (dict.fromkeys((*_FIRST_KEYS, "cases")) | _finite(document)).items():
+        text = _one_line(value)
+        if isinstance(value, list) and value and key not in _SELDOM_CHANGED:
+            text = "[\n    " + ",\n    ".join(map(_one_line, value)) + "\n  ]"
+        lines.append(f"  {_one_line(key)}: {text}")
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def loads(text: str) -> Audit:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from auditor.check.cases import cases, same_system, strays
@@ -14,22 +13,26 @@ from auditor.check.definitions import compare_definitions
 from auditor.check.explain import explain, movers
 from auditor.check.failures import failures
 from auditor.check.headline import headline
+from auditor.check.history import read_history, snapshots
 from auditor.check.older import brought_up_to_date
+from auditor.check.packed import with_plain_names
 from auditor.check.pairing import pair, unpaired
 from auditor.check.policy import budgets, new_boundaries, new_findings, overridden, require_agents
 from auditor.check.priced import PricedRun, price, price_day
+from auditor.check.prices import prices_used, replaced_prices, with_saved_prices
 from auditor.check.quality import other_scores, quality, vanished_work
 from auditor.check.spending import cost_limit, is_cheaper, spending
 from auditor.check.trial import trial
 from auditor.errors import InputError
-from auditor.hints import COMMAND_WORDING, Wording
+from auditor.hints import COMMAND_WORDING, Hint, Wording
 from auditor.pricing import Pricer, table_name
-from auditor.pricing.reconcile.learn import with_prices
 from auditor.system.effects import Effects
 from auditor.system.load import load_system
-from auditor.system.model import Model, Policy, System
+from auditor.system.model import Policy, System
 from reports.audit.document import Audit
 from reports.check.document import Check, CostPart, Pairing, Result
+
+_WORTH_SAVING = 0.02  # of cost per run
 
 
 def check_against(
@@ -38,6 +41,7 @@ def check_against(
     system: System | str | Path | Sequence[str | Path] | None = None,
     *,
     strict: bool = False,
+    history: str | Path | None = None,
     wording: Wording = COMMAND_WORDING,
     **limits: object,
 ) -> Check:
@@ -46,27 +50,38 @@ def check_against(
 
     `limits` override the keys of its policy, as in `max_cost_increase=0.05`. An audit of a description
     alone is checked by its definitions. The app gives its own `wording` for hints that name an option.
+    `history` is a folder of saved audits, whose trend the result then holds.
     """
     by_definitions = not audit.totals.runs and bool(audit.definitions)
     require_runs(baseline, "the baseline", or_none=by_definitions)
     require_runs(audit, "the audit", or_none=by_definitions)
     if not isinstance(system, System):
         system = load_system([system] if isinstance(system, str | Path) else system or [])
-    system = _with_saved_prices(system, baseline, audit)
-    system = with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])
-    policy, pricer = overridden(system.policy, limits), Pricer(system.models)
+    earlier, left_out = ([], []) if history is None else read_history(history)
+    priced = with_saved_prices(system, baseline, audit)
+    policy, pricer = overridden(system.policy, limits), Pricer(priced.models)
     ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}
     require_agents(policy, ran | {*system.agents})
     per_month = system.runs_per_month or audit.runs_per_month
-    if not by_definitions:
-        return _of_runs(
+    day = price_day(baseline if by_definitions else audit)
+    if by_definitions:
+        results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(priced), wording)
+        sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
+        pairing = Pairing(None, sentence, len(baseline.runs), 0)
+        check = _concluded(results, parts, pairing, day, per_month, strict)
+    else:
+        baseline = with_plain_names(baseline, audit)
+        audit = with_plain_names(audit, baseline)
+        check = _of_runs(
             audit, brought_up_to_date(baseline, audit), policy, pricer, per_month, strict, wording
         )
-    results, parts = compare_definitions(audit, baseline, policy, pricer, Effects(system), wording)
-    sentence = "Definitions only: nothing was run, so outcomes and quality are not checked."
-    pairing = Pairing(None, sentence, len(baseline.runs), 0)
-    check = _concluded(results, parts, pairing, price_day(baseline), per_month, strict)
-    return replace(check, warnings=audit.warnings)
+    now = [("now", audit)] if earlier and audit.runs else []
+    return replace(
+        check,
+        prices=prices_used(system, baseline, audit, day),
+        history=snapshots([*earlier, *now], priced),
+        warnings=[*replaced_prices(pricer, baseline, day), *check.warnings, *left_out, *audit.warnings],
+    )
 
 
 def _of_runs(
@@ -103,14 +118,26 @@ def _of_runs(
         *([new_findings(baseline, audit, policy.fail_on_finding)] if policy.fail_on_finding else []),
     ]
     costed = None if _change_usd(cost) is None else stated.where(lambda run: run.cost_usd is not None)
+    check = _concluded(results, explain(costed) if costed else [], pairing, day, per_month, strict)
+    if _is_clear_saving(results):
+        advice = f"{wording[Hint.UPDATE_BASELINE]} to keep the saving: until then, undoing it would pass."
+        check = replace(check, baseline_is_stale=True, headline=f"{check.headline} {advice}")
     return replace(
-        _concluded(results, explain(costed) if costed else [], pairing, day, per_month, strict),
+        check,
         movers=movers(costed) if costed else [],
         # A run that breaks off before a boundary has not collapsed it.
         collapse=collapse(baseline, audit, stated, cost, wording) if stated.after else None,
         trial=trial(baseline, audit, stated, cost, wording) if stated.after else None,
-        warnings=[*_doubts(baseline, audit, before + after), *audit.warnings],
+        warnings=list(_doubts(baseline, audit, before + after)),
     )
+
+
+def _is_clear_saving(results: list[Result]) -> bool:
+    """Whether cost fell enough to be worth a new baseline, with no sign that work or data was lost."""
+    bill = results[0].cold or results[0].measured
+    is_large = bill is not None and bill.change is not None and bill.change <= -_WORTH_SAVING
+    doubts = [each for each in results if each.status == "inconclusive" and each.name != "quality"]
+    return is_cheaper(results) and is_large and not doubts and all(each.status != "fail" for each in results)
 
 
 def _concluded(
@@ -169,13 +196,3 @@ def _doubts(baseline: Audit, audit: Audit, runs: list[PricedRun]) -> Iterator[st
             f"The long-context tiers of {', '.join(models)} changed since some runs were audited, so their "
             "cost is overstated. Save a new baseline."
         )
-
-
-def _with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
-    """A description outranks both audits, and the newer audit outranks the baseline."""
-    if system.sources or system.models:
-        return system
-    try:
-        return replace(system, models=msgspec.convert(baseline.prices | audit.prices, dict[str, Model]))
-    except msgspec.ValidationError as error:
-        raise InputError(f"the prices in a saved audit are damaged: {error}. Save it again.") from None

@@ -7,7 +7,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from auditor.check.packed import PLAIN_DIGITS
 from auditor.check.priced import PricedRun
+from auditor.readers.pack.conceal import ANONYMOUS
+from auditor.readers.pack.key import KEY_VARIABLE
 from reports.audit.runs import RunRecord
 from reports.check.document import Pairing
 from reports.numbers import count
@@ -20,7 +23,6 @@ _KEYS: dict[Key, Callable[[RunRecord], str | None]] = {
     "prompt": lambda record: record.prompt,
     "run": lambda record: record.id,
 }
-_PLAIN_DIGITS = 13  # of `prompt_key`
 _PAIRED_BY = {"case": "case id", "prompt": "first prompt", "run": "run id (these are the same runs)"}
 
 
@@ -115,12 +117,13 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
         if stock_prompt
         else "They share too few cases"
     )
+    remedy = "run the same cases and name the attribute that holds their id in traces.case_attribute"
     if _keys_differ(before, after):
-        reason = "Prompts in a pack match only those of a pack that was made with the same key"
+        reason = "A pack's hashes match only those that are made with the same key"
+        remedy = f"set {KEY_VARIABLE} to the key that made the pack, or {remedy}"
     sentence = (
         f"Unpaired: {count(len(before), 'run')} in the baseline and {len(after):,} now. {reason}, so a "
-        "difference may come from the tasks. To pair them, run the same cases and name the attribute that "
-        "holds their id in traces.case_attribute."
+        f"difference may come from the tasks. To pair them, {remedy}."
     )
     old, new = _group(before, "case"), _group(after, "case")
     named = None not in old and None not in new
@@ -129,11 +132,17 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
 
 
 def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
-    """Whether the sides' prompts were hashed with different pack keys, which their prefixes show."""
-    old, new = (
-        {run.record.prompt[:-_PLAIN_DIGITS] for run in side if run.record.prompt} for side in (before, after)
+    """Whether the sides' prompts or case ids were hashed with different pack keys, as their prefixes show."""
+
+    def prefixes(runs: list[PricedRun]) -> tuple[set[str], set[str]]:
+        cases = (ANONYMOUS.match(run.record.case) for run in runs if run.record.case)
+        prompts = {run.record.prompt[:-PLAIN_DIGITS] for run in runs if run.record.prompt}
+        return prompts, {found[0] if found else "" for found in cases}
+
+    return any(
+        old and new and old.isdisjoint(new)
+        for old, new in zip(prefixes(before), prefixes(after), strict=True)
     )
-    return bool(old and new) and old.isdisjoint(new)
 
 
 def _stock_prompt(runs: list[PricedRun]) -> str | None:

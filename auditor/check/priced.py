@@ -64,8 +64,12 @@ def price_day(audit: Audit) -> date:
         return datetime.fromtimestamp(as_of_s(), UTC).date()
 
 
+def noon_s(day: date) -> float:
+    return datetime.combine(day, time(12), UTC).timestamp()
+
+
 def price(audit: Audit, pricer: Pricer, day: date) -> list[PricedRun]:
-    noon_s = datetime.combine(day, time(12), UTC).timestamp()
+    at_s = noon_s(day)
     runs = []
     for record in sorted(audit.runs, key=lambda record: record.id):
         lines = [
@@ -73,7 +77,7 @@ def price(audit: Audit, pricer: Pricer, day: date) -> list[PricedRun]:
                 agent.agent,
                 pricer.listed_name(usage.model, usage.provider) or UNNAMED_MODEL,
                 usage,
-                pricer.rates(usage.model, usage.provider, noon_s, usage.price_tier),
+                pricer.rates(usage.model, usage.provider, at_s, usage.price_tier),
                 bool(
                     usage.price_tier and pricer.unlisted_tiers(usage.model, usage.provider, usage.price_tier)
                 ),

@@ -2,16 +2,17 @@
 
 from msgspec.structs import replace
 
-from auditor.check import jackknife
+from auditor.check import flaky, jackknife
 from auditor.check.jackknife import Estimate, Figure
 from auditor.check.measures import Reading, case_means
 from auditor.check.pairing import Sample, runs_in
 from auditor.check.verdict import NOISE, advice, judge
 from auditor.hints import Hint, Wording
+from gates.words import briefly
 from reports.audit.runs import RECORDED_SCORER, Quality
 from reports.check.document import Difference, Result, Status
 from reports.check.words import amount, interval
-from reports.numbers import number, percent
+from reports.numbers import count, number, percent
 
 _FALSE_ALARMS = 0.01  # the false alarm rate for all the other metrics together
 _LEAST_WORK_SHARE = 0.1  # of the tokens
@@ -26,7 +27,10 @@ def quality(
     *,
     cheaper: bool,
 ) -> Result:
-    """Check the mean score. If the system is `cheaper` beyond noise, even an uncertain drop fails."""
+    """Check the mean score. If the system is `cheaper` beyond noise, an uncertain drop fails too.
+
+    Repeats can settle a drop either way: it does not fail for flaky cases, and does for a broken one.
+    """
     scored = sample.where(lambda run: run.record.score is not None)
     if after and after.scorer == RECORDED_SCORER and not (before and before.scorer == RECORDED_SCORER):
         after = None  # nobody asked for these scores, and the baseline has none of their kind
@@ -45,26 +49,49 @@ def quality(
     change, margin = round(-drop.change, 12) + 0.0, drop.margin
     ends = () if margin is None else (round(change - margin, 12), round(change + margin, 12))
     shown = Difference("score", old.value, new.value, change, *ends)
+    cases = flaky.repeats(scored)
+    fallen, broken = flaky.fallen(cases), flaky.surely_broken(cases)
     result = Result("quality", "Mean score", "pass", "", measured=shown, limit=0.0 - allowed_drop)
 
     scores = f"from {amount(old.value, 'score')} to {amount(new.value, 'score')}"
     if drop.change <= allowed_drop + NOISE:
         allowed = f", within the allowed drop of {number(allowed_drop)}" if change < 0 else ""
         sentence = f"The mean score went {scores}{allowed}." if change else "The mean score did not change."
-        return replace(result, sentence=sentence)
+        return replace(result, sentence=sentence, details=[case.sentence for case in broken])
     fell = f"The mean score fell {scores}" + (
         f" (95% interval of the change {interval(shown)})" if margin else ""
     )
+    details = [case.sentence for case in fallen]
     verdict = judge(drop, allowed_drop)
     if verdict.status == "fail":
-        return replace(result, status="fail", sentence=f"{fell}.")
+        return replace(result, status="fail", sentence=f"{fell}.", details=details)
+    if broken:
+        sentence = f"{count(len(broken), 'case')} broke, and failed in every repeat. {fell}."
+        return replace(result, status="fail", sentence=sentence, details=details)
     runs, remedy = advice(verdict, drop, scored)
+    kinds = {case.kind for case in fallen}
+    if "unrepeated" in kinds or "broken" in kinds:
+        details.insert(0, _repeats_to_settle(fallen, wording))
+    result = replace(result, status="inconclusive", details=details, runs_needed=runs)
+    if kinds == {"flaky"} and not flaky.fail_more_often(cases):
+        sentence = f"{fell}, but only in {count(len(fallen), 'flaky case')}, which may be noise."
+        return replace(result, sentence=sentence)
     if cheaper:
-        doubt = f"The drop may be noise. {remedy} {wording[Hint.ALLOW_SCORE_DROP]}"
+        doubt = f"The drop may be noise. {remedy}" if kinds != {"flaky"} else "The drop is beyond chance."
         sentence = f"The system is cheaper and scores worse. {fell}."
-        return replace(result, status="fail", sentence=sentence, details=[doubt], runs_needed=runs)
-    sentence = f"{fell}, which may be noise. {remedy}"
-    return replace(result, status="inconclusive", sentence=sentence, runs_needed=runs)
+        details = [f"{doubt} {wording[Hint.ALLOW_SCORE_DROP]}", *details]
+        return replace(result, status="fail", sentence=sentence, details=details)
+    return replace(result, sentence=f"{fell}, which may be noise. {remedy}")
+
+
+def _repeats_to_settle(fallen: list[flaky.Repeats], wording: Wording) -> str:
+    unsettled = [case for case in fallen if case.kind in ("unrepeated", "broken")]
+    fewest = min(len(side) for case in unsettled for side in (case.before, case.after))
+    repeats = max(flaky.SETTLING_REPEATS, fewest + 2)
+    return (
+        f"{repeats} repeats of {briefly([case.name for case in unsettled])} on each side would tell a flaky "
+        f"case from a broken one. {wording[Hint.RECORD_REPEATS].format(repeats=repeats)}"
+    )
 
 
 def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:

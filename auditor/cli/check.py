@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,9 +11,16 @@ from auditor.cli.audit import refuse_skipped
 from auditor.cli.console import StandardOutputError, deliver, progress_bar, tell
 from auditor.cli.target import format_for, protect_inputs
 from auditor.errors import InputError
+from auditor.hints import COMMAND_WORDING, Hint, Wording
 from reports.check.formats import BY_ENDING, FORMATS, render
+from reports.numbers import count
+
+if TYPE_CHECKING:
+    from reports.audit.document import Audit
+    from reports.check.document import Check
 
 FAILED = 1
+_UPDATING: Wording = {**COMMAND_WORDING, Hint.UPDATE_BASELINE: "Commit the new baseline"}
 
 
 def _amount(text: str, example: str) -> float:
@@ -54,7 +61,9 @@ def _agent_usd(text: str) -> tuple[str, float]:
 # The limits reach the function under the names of the keys of `Policy` that they override.
 @click.command("check", short_help="Fail if runs break or cost more than in a saved baseline.")
 @options.traces
-@click.option("--baseline", metavar="AUDIT.json", required=True, help="An audit saved with --format json.")
+@click.option("--baseline", metavar="AUDIT.json", required=True, help="A baseline, or a saved audit.")
+@click.option("--update-baseline", is_flag=True, help="Accept these runs, and save them as the baseline.")
+@click.option("--history", metavar="FOLDER", help="Show cost per case and pass rate over the audits in it.")
 @options.system
 @options.scores
 @click.option("--max-cost-increase", type=_share, metavar="SHARE", help="Of cost per run.  [default: 10%]")
@@ -99,6 +108,8 @@ def _agent_usd(text: str) -> tuple[str, float]:
 def command(
     traces: tuple[str, ...],
     baseline: str,
+    update_baseline: bool,
+    history: str | None,
     systems: tuple[str, ...],
     scores: str | None,
     agent_budgets: tuple[tuple[str, float], ...],
@@ -119,6 +130,8 @@ def command(
         raise click.UsageError("Give the traces to check, or --system to check the definitions alone.")
     if scores and not traces:
         raise click.UsageError("--scores needs the traces that were scored.")
+    if update_baseline and not traces:
+        raise click.UsageError("--update-baseline needs the traces to save.")
     protect_inputs(output, [*traces, *systems, baseline, *filter(None, [scores])])
     report_format = report_format or format_for(output, BY_ENDING)
 
@@ -128,16 +141,67 @@ def command(
     from auditor.system.load import load_system
 
     # The small files first, so that a fault in one shows before the traces are read.
-    before, system = load_audit(baseline), load_system(systems)
-    require_runs(before, baseline, or_none=not traces)
+    before = _replaceable(baseline, traces, output) if update_baseline else load_audit(baseline)
+    system = load_system(systems)
+    if before:
+        require_runs(before, baseline, or_none=not traces)
     if not traces and not system.agents:
         raise InputError(f"{systems[0]}: it defines no agent, and there are no traces. Check the path.")
     sources = () if any(map(is_saved_audit, traces)) else systems
     with progress_bar() as progress:
         after = audit(traces, sources, scores=scores, jobs=jobs, scheduler=scheduler, progress=progress)
     limits["max_agent_cost_usd"] = system.policy.max_agent_cost_usd | dict(agent_budgets)
-    check = check_against(after, before, system, strict=strict, **limits)
+    wording = _UPDATING if update_baseline else COMMAND_WORDING
+    check = before and check_against(
+        after, before, system, strict=strict, history=history, wording=wording, **limits
+    )
+    if check:
+        _report(check, report_format, output)
+    if strict:
+        refuse_skipped(after)
+    if update_baseline:
+        _save(after, baseline)
+    elif check and not check.passed:
+        raise click.exceptions.Exit(FAILED)
 
+
+def _replaceable(baseline: str, traces: tuple[str, ...], output: Path | None) -> "Audit | None":
+    """Return the baseline that is about to be replaced, or `None` if there is none to compare with."""
+    from auditor.check.compare import require_runs
+    from auditor.saved import is_saved_audit, load_audit
+
+    path = Path(baseline)
+    if any(each and each.resolve() == path.resolve() for each in (*map(Path, traces), output)):
+        raise InputError(f"{baseline}: the baseline must be a file of its own. Choose another.")
+    if not path.exists():
+        return None
+    if not is_saved_audit(path):
+        raise InputError(f"{baseline}: not a saved audit, so it is not replaced. Delete it, or name another.")
+    try:
+        require_runs(before := load_audit(path), baseline)
+    except InputError:  # such as after a merge conflict, for which saving it again is the remedy
+        tell(f"warning: {baseline} cannot be compared with, so it is replaced without a check.")
+        return None
+    return before
+
+
+def _save(after: "Audit", baseline: str) -> None:
+    from auditor.check.baseline import save_baseline
+    from auditor.check.compare import require_runs
+
+    require_runs(after, "the audit")
+    if after.coverage.skipped_files:  # a baseline with losses would excuse the same losses later
+        place = next(
+            (f" See {each.file}." for each in after.coverage.places if each.kind == "skipped_files"), ""
+        )
+        raise InputError(
+            f"some traces are lost or unreadable, so no baseline was saved.{place} Record again."
+        )
+    save_baseline(after, baseline)
+    tell(f"Saved {count(after.totals.runs, 'run')} as the baseline {baseline}.")
+
+
+def _report(check: "Check", report_format: str, output: Path | None) -> None:
     shown = output is None and report_format == "text"
     try:
         deliver(render(check, report_format), output)
@@ -146,7 +210,3 @@ def command(
         tell(f"warning: {error}")
     if not shown:  # the log of a CI job should say why it failed
         tell("\n".join([*(f"warning: {warning}" for warning in check.warnings), check.headline]))
-    if strict:
-        refuse_skipped(after)
-    if not check.passed:
-        raise click.exceptions.Exit(FAILED)

@@ -146,11 +146,11 @@ def _summary(done: "Recording", output: Path) -> Iterator[str]:
 
 def _save(traces: Path, baseline: Path, systems: tuple[str, ...], scores: str | None) -> None:
     from auditor.api import audit
-    from auditor.saved import save_audit
+    from auditor.check.baseline import save_baseline
     from reports.numbers import count
     from reports.wording import outcomes, totals
 
     result = audit(traces, systems, scores=scores)
-    save_audit(result, baseline)
+    save_baseline(result, baseline, whole=True)
     saved = f"Saved {count(result.totals.runs, 'run')} as {baseline}. {totals.logged(result.totals)}"
     tell(f"{saved} {outcomes.failures(result)}".strip())

@@ -15,6 +15,8 @@ WORDING: Wording = {
     Hint.GIVE_SCORES: "Open two saved audits with scores, or save the baseline without them.",
     Hint.READ_A_RUN_OR_GIVE_SCORES: "Read one, or open two saved audits with scores.",
     Hint.ALLOW_SCORE_DROP: "To accept a drop of this size, set max_score_drop in the description's policy.",
+    Hint.RECORD_REPEATS: "Open two audits in which each case ran {repeats} times.",
+    Hint.UPDATE_BASELINE: "Save the later audit as the baseline",
     Hint.SAVE_WITH_DESCRIPTION: "Save it again with its description.",
     Hint.SAVE_WITH_COLLAPSES: "a baseline saved from a what-if holds the estimate for them together.",
     Hint.SAVE_WITH_CHANGES: "For another choice, save the baseline from a what-if.",

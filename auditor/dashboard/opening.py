@@ -12,7 +12,7 @@ from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
 from auditor.errors import InputError
 from auditor.files.paths import find_files
 from auditor.model import Gaps
-from auditor.saved import is_saved_audit, load_audit
+from auditor.saved import is_saved_audit, load_whole_audit
 from auditor.study import open_study
 from auditor.system.model import System
 from auditor.workers import Progress, Workers
@@ -64,7 +64,7 @@ def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit 
         raise InputError(
             f"{saved}: a saved audit cannot be combined with traces or a description. Open it alone."
         )
-    return load_audit(saved)
+    return load_whole_audit(saved)
 
 
 def _relative(audit: Audit, folders: Sequence[str]) -> Audit:

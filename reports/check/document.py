@@ -11,6 +11,7 @@ SCHEMA_VERSION = 1
 
 Status = Literal["pass", "fail", "inconclusive", "not_checked"]
 Unit = Literal["usd", "tokens", "s", "score"]
+PriceSource = Literal["table", "description", "audit", "baseline", "logs"]
 Cause = Literal["crossings", "turns", "prompts", "answers", "cache", "model"]
 
 
@@ -99,6 +100,27 @@ class PredictionCheck(Struct, frozen=True):
     savings: list[ComparedSaving]
 
 
+class ModelPrice(Struct, frozen=True):
+    """A model's price in its base tier."""
+
+    model: str
+    source: PriceSource
+    input_usd_per_mtok: float
+    cache_read_usd_per_mtok: float
+    output_usd_per_mtok: float
+
+
+class Snapshot(Struct, frozen=True):
+    """One audit in a history. Each case counts once, however often it ran."""
+
+    name: str
+    day: str | None  # of its newest run
+    cases: int
+    cost_per_case_usd: float | None  # None unless nearly all of its tokens have a price
+    pass_rate: float | None
+    other_cases: bool = False  # they are not those of the snapshot before
+
+
 class Check(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     status: Literal["pass", "fail", "inconclusive"]
@@ -116,3 +138,6 @@ class Check(Struct, frozen=True, kw_only=True):
     price_date: str
     warnings: list[str]
     trial: PredictionCheck | None = None
+    prices: list[ModelPrice] = []
+    baseline_is_stale: bool = False  # cost clearly fell, so a later rise back to the baseline would pass
+    history: list[Snapshot] = []  # the oldest first, and the checked runs last

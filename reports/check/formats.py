@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from reports.check.document import Check
 
-FORMATS = ["text", "json", "markdown", "junit"]
-BY_ENDING = {".json": "json", ".md": "markdown", ".xml": "junit"}
+FORMATS = ["text", "json", "markdown", "junit", "html"]
+BY_ENDING = {".json": "json", ".md": "markdown", ".xml": "junit", ".html": "html", ".htm": "html"}
 
 
 def render(check: "Check", format: str) -> str:

@@ -4,7 +4,7 @@ from reports.check.document import Check
 from reports.check.outline import outline
 from reports.markdown import lay_out
 
-MOST_BYTES = 65_536  # GitHub's limit for a comment is this many characters, so bytes are on the safe side
+MOST_BYTES = 65_000  # GitHub's limit for a comment is 65,536 characters, and the Action adds a few lines
 _LONGEST_LISTS = (16, 6, 2)
 _CUT = "\n\nCut short to fit a comment. The JSON result has all of it.\n"
 

@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 
 from gates.words import listed
-from reports.check.document import Check, ComparedSaving, Difference, Result, Unit
-from reports.check.words import STATUS, amount, interval, signed_usd, step
+from reports.check import history
+from reports.check.document import Check, ComparedSaving, Difference, PriceSource, Result, Unit
+from reports.check.words import STATUS, amount, interval, per_million, signed_usd, step
 from reports.numbers import count, usd
 from reports.outline import Block, Heading, Item, Items, Paragraph
 from reports.wording.common import Table, arrow
 
 _ORDER = ["fail", "inconclusive", "pass", "not_checked"]
 _LONGEST_CELL = 36  # characters; a list of models would push the table past 80 columns
+_PRICE_SOURCES: dict[PriceSource, str] = {
+    "description": "from the description",
+    "audit": "as saved with the newer audit",
+    "baseline": "as saved with the baseline",
+    "logs": "inferred from the logs",
+}
 
 
 def outline(check: Check, most: int) -> list[Block]:
@@ -21,15 +28,29 @@ def outline(check: Check, most: int) -> list[Block]:
         *_results(check, most),
         *_explanation(check, most),
         *_predictions(check, most),
+        *history.section(check.history),
         Heading("How it was compared"),
         Items(
             [
                 Item("", check.pairing.sentence),
-                Item("", f"Both sides are priced with {check.price_table} as of {check.price_date}."),
+                _prices(check, most),
                 *(Item("", warning) for warning in _first(check.warnings, most // 2)),
             ]
         ),
     ]
+
+
+def _prices(check: Check, most: int) -> Item:
+    table = f"{check.price_table} as of {check.price_date}"
+    own = [
+        f"{each.model}, {_PRICE_SOURCES[each.source]}: {per_million(each)}."
+        for each in check.prices
+        if each.source != "table"
+    ]
+    if not own:
+        return Item("", f"Both sides are priced with {table}.")
+    lead = f"with {table}, except" if len(own) < len(check.prices) else "alike"
+    return Item("", f"Both sides are priced {lead}:", tuple(_first(own, most // 2)))
 
 
 def _figures(check: Check) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from reports import numbers
-from reports.check.document import Difference, Status, Unit
+from reports.check.document import Difference, ModelPrice, Status, Unit
 
 STATUS: dict[Status, str] = {
     "pass": "Pass",
@@ -37,6 +37,12 @@ def step(change: float | None, unit: Unit, *, line: float | None = None) -> str:
 
 def signed_usd(value: float | None, *, digits: int = 3) -> str:
     return _plus(value) + numbers.usd(value, digits=digits)
+
+
+def per_million(price: ModelPrice) -> str:
+    prices = price.input_usd_per_mtok, price.cache_read_usd_per_mtok, price.output_usd_per_mtok
+    given, cached, output = (numbers.usd(each, digits=4) for each in prices)
+    return f"{given} in, {cached} cached and {output} out per million tokens"
 
 
 def interval(measured: Difference) -> str:

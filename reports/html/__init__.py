@@ -31,16 +31,8 @@ _OPEN_BOUNDARIES = 2  # the evidence of the others is a click away
 def render(audit: Audit) -> str:
     audit = without_folders(audit)
     unlogged = boundaries.without_log(audit)
-    environment = Environment(
-        loader=PackageLoader(__name__, "templates"),
-        autoescape=True,
-        finalize=_as_text,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.globals.update(
+    templates = environment()
+    templates.globals.update(
         audit=audit,
         open_boundaries=boundaries.weightiest(audit, _OPEN_BOUNDARIES, unlogged),
         logged=[each for each in audit.boundaries if each not in unlogged],
@@ -59,14 +51,28 @@ def render(audit: Audit) -> str:
         savings=savings,
         totals=totals,
         trust=trust,
-        svg=svg,
         where_it_goes=money.where_it_goes,
         waterfall_of=roadmap_chart.waterfall,
         graph=graph,
         scatter=scatter,
         waterfall=waterfall,
     )
-    return environment.get_template("report.html").render()
+    return templates.get_template("report.html").render()
+
+
+def environment() -> Environment:
+    """Return the templates of all HTML pages, with every value escaped."""
+    templates = Environment(
+        loader=PackageLoader(__name__, "templates"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals.update(svg=svg)
+    return templates
 
 
 def _as_text(value: object) -> Markup:

@@ -1,5 +1,7 @@
 """Small audits for the tests of the check."""
 
+from statistics import fmean
+
 from auditor.check.compare import check_against
 from auditor.system.model import Model, Policy, System
 from gates.result import GateResult
@@ -35,7 +37,7 @@ def costing(cost_usd, name="lead", model="plain"):
 
 def audit(runs, **fields):
     scores = [run.score for run in runs if run.score is not None]
-    fields.setdefault("quality", Quality(len(scores), sum(scores) / len(scores)) if scores else None)
+    fields.setdefault("quality", Quality(len(scores), fmean(scores), fmean(scores)) if scores else None)
     fields.setdefault("last_day", "2026-01-05")
     calls = sum(usage.calls for run in runs for each in run.agents for usage in each.usage)
     return Audit(decision=Decision(""), totals=Totals(len(runs), calls), runs=runs, **fields)

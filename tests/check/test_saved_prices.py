@@ -6,6 +6,7 @@ from auditor.check.compare import check_against
 from auditor.errors import InputError
 from auditor.system.model import System
 from reports import saved
+from reports.check.formats import render
 
 
 @pytest.fixture
@@ -34,3 +35,18 @@ def test_damaged_prices_are_refused(sides):
     damaged = replace(sides[1], prices={"gpt-4.1": {"input_usd_per_mtok": "cheap"}})
     with pytest.raises(InputError, match="prices in a saved audit are damaged"):
         check_against(damaged, sides[0])
+
+
+def test_the_report_names_negotiated_prices_and_not_the_table(sides):
+    done = check_against(replace(sides[1], prices={}), sides[0])
+    report = " ".join(render(done, "text").split())
+    assert "gpt-4.1, as saved with the baseline: $1.00 in, $0.25 cached and $1.00 out per million" in report
+    assert done.price_table not in report
+    assert not any("negotiated" in warning for warning in done.warnings)
+
+
+def test_it_says_when_a_description_replaces_negotiated_prices(sides):
+    done = check_against(sides[1], sides[0], System(sources=["system.yaml"]))
+    assert [(each.source, each.input_usd_per_mtok) for each in done.prices] == [("table", 2)]
+    assert "negotiated price for gpt-4.1 ($1.00 in" in done.warnings[0]
+    assert "both sides use the list price: $2.00 in" in done.warnings[0]

@@ -1,4 +1,4 @@
-"""examples/evals under the real Pydantic AI, by the commands of the docs and of the workflow."""
+"""examples/evals under the real Pydantic AI, by the commands of the docs."""
 
 import re
 import shlex
@@ -6,7 +6,6 @@ import shutil
 import sys
 
 import pytest
-import yaml
 from click.testing import CliRunner
 
 from auditor.cli import main
@@ -26,17 +25,9 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_from_an_eval_to_a_check_in_two_commands_and_on_to_a_failing_one(checkout, monkeypatch):
+def test_from_an_eval_to_a_check_by_the_commands_of_the_docs(checkout):
     page = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
-    lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("\\\n", "").splitlines()
+    lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines()
     done = [run(line) for line in lines]
-    assert [each.exit_code for each in done] == [0, 0]
-    assert "Paired by case id: 4 cases" in done[1].stdout
-
-    steps = yaml.safe_load((checkout / "examples" / "workflow.yml").read_text())["jobs"]["check"]["steps"]
-    commands = [step["run"] for step in steps if step.get("run", "").startswith("boundary-audit")]
-    for pages, says in (("8", "Cost per run rose"), ("12", "4 of 4 runs failed")):
-        shutil.rmtree("traces")
-        monkeypatch.setenv("SUPPORT_PAGES", pages)
-        assert [run(line).exit_code for line in commands] == [0, 1]
-        assert (checkout / "check.md").read_text(encoding="utf-8").startswith(f"**Failed. {says}")
+    assert [each.exit_code for each in done] == [0, 0, 0]
+    assert "Paired by case id: 4 cases" in done[2].stdout

@@ -18,19 +18,29 @@ class Key(NamedTuple):
     place: str | None  # where the key is kept; None if it could not be saved
 
 
+def existing_key() -> Key | None:
+    """Return this machine's key if it has one, and create none."""
+    try:
+        return pack_key() if os.environ.get(KEY_VARIABLE) or _key_path().exists() else None
+    except (OSError, RuntimeError):
+        return None
+
+
 def pack_key() -> Key:
     """Return this machine's key, creating it once, so that packs of different days can be compared."""
     if given := os.environ.get(KEY_VARIABLE):
         return _checked(os.fsencode(given), KEY_VARIABLE)
     try:
-        path = Path(
-            os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "boundary-audit", "pack-key"
-        )
+        path = _key_path()
         if not path.exists():
             _create(path)
         return _checked(path.read_bytes(), str(path))
     except (OSError, RuntimeError):  # no home, or one that cannot be written
         return Key(secrets.token_bytes(32), None)
+
+
+def _key_path() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "boundary-audit", "pack-key")
 
 
 def _checked(secret: bytes, place: str) -> Key:

@@ -17,7 +17,9 @@
       <skipped message="Not checked: Failed runs were not checked: this audit has no outcomes.">Not checked: Failed runs were not checked: this audit has no outcomes.</skipped>
     </testcase>
     <testcase classname="boundary-audit" name="quality">
-      <skipped message="Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.">Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.</skipped>
+      <skipped message="Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.">Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would tell, if the change is as measured.
+3 repeats of case-5 on each side would tell a flaky case from a broken one. Record with --repeats 3.
+Fell: case-5 passed 1 of 1 in the baseline, and 0 of 1 now.</skipped>
     </testcase>
     <testcase classname="boundary-audit" name="coverage">
       <failure message="FAIL: Coverage fell, so a saving may be lost data.">FAIL: Coverage fell, so a saving may be lost data.
@@ -55,6 +57,9 @@ CHECKS
 - Inconclusive: The mean score fell from 1 to 0.833 (95% interval of the change
   -0.6 to +0.26), which may be noise. About 50 runs on each side (44 more) would
   tell, if the change is as measured.
+  3 repeats of case-5 on each side would tell a flaky case from a broken one.
+  Record with --repeats 3.
+  Fell: case-5 passed 1 of 1 in the baseline, and 0 of 1 now.
 - Inconclusive: 1 case missing and 0 added. Only the cases on both sides are
   compared.
   Missing: case-6
@@ -93,7 +98,9 @@ is the whole change, whatever else changed with it.
 HOW IT WAS COMPARED
 
 - Paired by case id: 6 cases, with 6 runs in the baseline and 6 now.
-- Both sides are priced with table 1.0 as of 2026-01-05.
+- Both sides are priced alike:
+  plain, from the description: $1.00 in, $0.10 cached and $4.00 out per million
+  tokens.
 </system-out>
   </testsuite>
 </testsuites>

@@ -1,0 +1,106 @@
+"""Tell a flaky case from a broken one by the scores of its repeats."""
+
+from collections.abc import Iterator
+from math import comb
+from statistics import fmean
+from typing import Literal
+
+from msgspec import Struct
+from scipy.special import pdtrc
+
+from auditor.check import chance
+from auditor.check.pairing import Case, Sample, case_name
+from auditor.check.verdict import NOISE
+from reports.check.words import amount
+
+# Three passes and then three failures are one of the 20 orders of six results.
+SETTLING_REPEATS = 3
+_CHANCE = 0.05
+_RATES_CHANCE = 0.032  # as for failed runs
+
+Kind = Literal["broken", "worse", "unrepeated", "flaky"]
+_KINDS: tuple[Kind, ...] = ("broken", "worse", "unrepeated", "flaky")
+
+
+class Repeats(Struct, frozen=True):
+    """The scores of one case on both sides."""
+
+    name: str
+    before: list[float]
+    after: list[float]
+
+    @property
+    def fell(self) -> bool:
+        return fmean(self.after) < fmean(self.before) - NOISE
+
+    @property
+    def is_pass_or_fail(self) -> bool:
+        return {*self.before, *self.after} <= {0, 1}
+
+    @property
+    def kind(self) -> Kind:
+        """How a case that fell did so. It is flaky if its best score now reaches its worst score before."""
+        if max(self.after) >= min(self.before):
+            return "flaky"
+        if len(self.after) == 1:
+            return "unrepeated"
+        return "broken" if self.is_pass_or_fail else "worse"
+
+    @property
+    def sentence(self) -> str:
+        label = {"unrepeated": "Fell", "worse": "Worse in every repeat"}.get(
+            self.kind, self.kind.capitalize()
+        )
+        if self.is_pass_or_fail:
+            old, new = (f"{sum(side):.0f} of {len(side)}" for side in (self.before, self.after))
+            return f"{label}: {self.name} passed {old} in the baseline, and {new} now."
+        old, new = (amount(fmean(side), "score") for side in (self.before, self.after))
+        return f"{label}: {self.name}, from {old} to {new}."
+
+
+def repeats(scored: Sample) -> list[Repeats]:
+    """Return the scores of each case. Without pairs, no case can be followed."""
+    pairs = zip(scored.before, scored.after, strict=True) if scored.paired else ()
+    return [Repeats(case_name(now + was), _scores(was), _scores(now)) for was, now in pairs]
+
+
+def fallen(cases: list[Repeats]) -> list[Repeats]:
+    """Return the cases whose score fell, the most serious first."""
+    return sorted((case for case in cases if case.fell), key=lambda case: _KINDS.index(case.kind))
+
+
+def surely_broken(cases: list[Repeats]) -> list[Repeats]:
+    """Return the broken cases, unless so many cases are flaky that some would look broken by chance."""
+    broken = [case for case in fallen(cases) if case.kind == "broken"]
+    expected = sum(_chances_to_look_broken(cases))
+    return broken if broken and pdtrc(len(broken) - 1, expected) <= _CHANCE else []
+
+
+def fail_more_often(cases: list[Repeats]) -> bool:
+    """Whether the repeats fail more often than before, by an exact test within each case."""
+    rates = [
+        ((case.before.count(0), len(case.before)), (case.after.count(0), len(case.after)))
+        for case in cases
+        if case.is_pass_or_fail
+    ]
+    return chance.of_rates(rates) <= _RATES_CHANCE
+
+
+def _chances_to_look_broken(cases: list[Repeats]) -> Iterator[float]:
+    """Take every case with mixed results as flaky, with any number of passes equally likely."""
+    for case in cases:
+        results = case.before + case.after
+        if set(results) == {0, 1} and len(case.after) > 1:
+            yield 1 / (len(results) - 1) / comb(len(results), len(case.after))
+
+
+def _scores(case: Case) -> list[float]:
+    """Return one score for each repeat. Runs that share their case's scores are not repeats of each other."""
+    records = [run.record for run in case]
+    scores = [record.score or 0.0 for record in records if not record.case_scores]
+    if shared := next((record for record in records if record.case_scores), None):
+        if shared.passed is None or shared.passed != shared.score:
+            return [*scores, shared.score or 0.0]
+        passes = round(shared.passed * shared.case_scores)
+        return scores + [1.0] * passes + [0.0] * (shared.case_scores - passes)
+    return scores

@@ -1,0 +1,53 @@
+"""Pair runs from a pack with fresh traces. A pack's hashes have a key, and a trace's have none."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from auditor.model import Run
+from auditor.readers.pack.conceal import ANONYMOUS, Concealer
+from auditor.readers.pack.key import existing_key
+from auditor.study.run_record import prompt_key
+from reports.audit.document import Audit
+from reports.audit.runs import RunRecord
+
+PLAIN_DIGITS = len(prompt_key(0))
+
+
+def with_plain_names(packed: Audit, plain: Audit) -> Audit:
+    """Give a pack's runs the prompts and ids that they have in `plain`, if this machine has its key."""
+    if not any(map(_is_concealed, packed.runs)) or (key := existing_key()) is None:
+        return packed
+    prompts, ids = _plain_names(plain.runs, Concealer(key.secret, anonymous=True))
+    runs = [
+        replace(
+            run,
+            id=ids.get(run.id, run.id),
+            case=run.case and ids.get(run.case, run.case),
+            prompt=run.prompt and prompts.get(run.prompt, run.prompt),
+        )
+        for run in packed.runs
+    ]
+    return replace(packed, runs=runs)
+
+
+def _is_concealed(run: RunRecord) -> bool:
+    return len(run.prompt or "") > PLAIN_DIGITS or bool(ANONYMOUS.match(run.id))
+
+
+def _plain_names(runs: Sequence[RunRecord], concealer: Concealer) -> tuple[dict[str, str], dict[str, str]]:
+    """Map what a pack would make of each prompt, and of each run or case id, back to the original."""
+    prompts, ids = {}, {}
+    for record in runs:
+        try:
+            fingerprint = int(record.prompt or "", 16)
+        except ValueError:
+            fingerprint = None
+        run = Run(record.id, [], [], case_id=record.case, prompt_print=fingerprint)
+        concealer.conceal(run)
+        ids[run.id] = record.id
+        if run.case_id and record.case:
+            ids[run.case_id] = record.case
+        if run.prompt_print and record.prompt:
+            prompts[prompt_key(run.prompt_print)] = record.prompt
+    return prompts, ids
