@@ -110,3 +110,9 @@ def test_a_sender_that_dies_half_way_is_counted(to):
         sender.sendall(b"POST /v1/traces HTTP/1.1\r\nContent-Length: 99\r\n\r\n{")
     to.settle()
     assert (host, to.close().refused) == ("127.0.0.1", {"cut short": 1})
+
+
+def test_promptfoo_may_send_to_the_base_address(to, tmp_path):
+    assert {to.post(line, JSON, "/") for line in LINES} == {200}
+    assert calls(tmp_path) == calls(ROOT / "fixtures/spans/otlp-genai.jsonl")
+    assert to.post(LINES[0], JSON, "/elsewhere") == 404
