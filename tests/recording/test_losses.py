@@ -95,7 +95,7 @@ call()
         ("subprocess.Popen(['cat', 'fifo'], close_fds=False)", True),
         (
             "subprocess.Popen([sys.executable, '-uc', 'print(); open(\"fifo\").read()'], "
-"start_new_session=True, stdout=-1).stdout.readline()",
+            "start_new_session=True, stdout=-1).stdout.readline()",
             False,
         ),
     ],
