@@ -14,7 +14,7 @@ from auditor.files.output import write_file
 from auditor.model import Gap, Run
 from auditor.probes.needs import needs_of
 from auditor.readers.batches import Batch, assemble_groups
-from auditor.readers.collect import collect
+from auditor.readers.collect import Collected, collect
 from auditor.readers.pack import table
 from auditor.readers.pack.conceal import Concealer
 from auditor.readers.pack.key import pack_key
@@ -39,6 +39,7 @@ class Pack:
     providers: set[str] = field(default_factory=set)
     price_tiers: set[str] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)  # frameworks and coding agents, with their versions
+    metrics: set[str] = field(default_factory=set)  # of eval scores
     notes: list[str] = field(default_factory=list)  # the gaps' reasons, as the pack has them
     files_read: int = 0
     gaps: list[Gap] = field(default_factory=list)  # under the files' real names
@@ -51,8 +52,14 @@ class Pack:
 def write_pack(
     traces: Sequence[str | Path], output: str | Path, system: System, workers: Workers, *, anonymous: bool
 ) -> Pack:
+    pack_key()  # a bad key must not be found only after the reading
+    return pack_collected(collect(traces, system, workers), output, system, workers, anonymous=anonymous)
+
+
+def pack_collected(
+    collected: Collected, output: str | Path, system: System, workers: Workers, *, anonymous: bool
+) -> Pack:
     key = pack_key()
-    collected = collect(traces, system, workers)
     made, writer = Pack(anonymous=anonymous, key_place=key.place), table.Writer()
     task = partial(_pack_batch, system, key.secret, anonymous)
     for batch, (rows, part) in zip(
@@ -111,6 +118,7 @@ def _contents(run: Run) -> Pack:
         commands=_named([run.task]),
         providers=_named([call.provider for call in calls]),
         price_tiers=_named([call.price_tier for call in calls]),
+        metrics=set(run.scores),
         programs=_named([" ".join(filter(None, (run.stack, run.stack_version)))]),
     )
 
@@ -129,4 +137,5 @@ def _add(whole: Pack, part: Pack) -> None:
     whole.commands |= part.commands
     whole.providers |= part.providers
     whole.price_tiers |= part.price_tiers
+    whole.metrics |= part.metrics
     whole.programs |= part.programs

@@ -44,7 +44,6 @@ def command(
     protect_inputs(output, (*traces, *systems))
 
     from auditor.api import pack
-    from reports.escape import terminal
 
     with progress_bar() as progress:
         made = pack(
@@ -55,11 +54,17 @@ def command(
         tell(f"warning: {gap.file}: {gap.reason}")
     if len(shown) > _MOST_WARNINGS:
         tell(f"warning: and {len(shown) - _MOST_WARNINGS:,} more; an audit of the pack lists them.")
-    text = "\n".join(_wrapped(terminal(line)) for line in _statement(made, output))
+    text = statement(made, output)
     if output.is_file() and not str(output).startswith("/dev/"):
         deliver(f"{text}\n", None)
     else:  # the pack itself may have gone to standard output
         tell(text)
+
+
+def statement(made: "Pack", output: Path) -> str:
+    from reports.escape import terminal
+
+    return "\n".join(_wrapped(terminal(line)) for line in _statement(made, output))
 
 
 def _wrapped(line: str) -> str:
@@ -88,6 +93,7 @@ def _statement(made: "Pack", output: Path) -> Iterator[str]:
         "price tiers": made.price_tiers,
         "commands": made.commands,
         "programs": made.programs,
+        "metrics, with each run's score": made.metrics,
     }
     yield from (
         f"- the names of {kind}: {', '.join(sorted(names))}" for kind, names in named.items() if names

@@ -140,6 +140,7 @@ class Run(Struct, array_like=True, gc=False):
     ending: Outcome | None = None  # where the log states it of the whole run, beyond its threads
     withheld: tuple[Aspect, ...] = ()  # what its pack lacks, if it comes from one
     passed: bool | None = None  # the outcome of its test, where `record` ran it
+    scores: dict[str, float] = {}  # its eval scores by metric, where `pull` fetched them
 
     def calls(self) -> Iterator[ModelCall]:
         return chain.from_iterable(map(_CALLS, self.threads))

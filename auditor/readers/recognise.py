@@ -9,6 +9,7 @@ from auditor.files.json_sniffing import has_top_level
 from auditor.files.sqlite import is_database, is_write_ahead_log
 from auditor.model import Gaps
 from auditor.readers.format import Format
+from auditor.readers.pull_manifest import is_manifest, read_manifest
 from auditor.readers.registry import FORMATS
 from auditor.system.text import is_description
 
@@ -90,6 +91,8 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
         gaps.add("unrelated_files", file.name, "an office document; save a sheet of calls as CSV")
     elif reason := _why_not_opened(file):
         file.give_up(reason)
+    elif is_manifest(head):
+        read_manifest(head, file.name, gaps)
     elif reason := _why_lookalike(head):
         file.give_up(reason, "unread_format")
     elif not head or head.isspace():

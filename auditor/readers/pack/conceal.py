@@ -13,7 +13,8 @@ from auditor.probes.answers import STATUS_KEYS
 
 # Every field of a run that can hold text is in one of these two, or is one of a fixed list of words.
 KEPT = {
-    "names": "Thread.agent Crossing.agent Run.expected_route Run.task ToolCall.name Thread.offered_tools",
+    "names": "Thread.agent Crossing.agent Run.expected_route Run.task ToolCall.name Thread.offered_tools "
+    "Run.scores",
     "the model and the program": "ModelCall.model ModelCall.provider ModelCall.price_tier Stated.model "
     "Run.stack Run.stack_version",
     "our words or the description's": "Answer.status Answer.reason Answer.schema_faults "

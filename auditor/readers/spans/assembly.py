@@ -1,6 +1,7 @@
 """Assemble runs from the spans of traces that belong together."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 import msgspec
 
@@ -40,6 +41,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     trees, dropped = drop_twin_traces(trees)
     for span in dropped:
         context.gaps.add("doubtful_records", files[span.file], TWIN_TRACES, span.line)
+    scores = {excerpt.trace: excerpt.scores for excerpt in excerpts if excerpt.scores}
     recorded_runs = []
     for joined in _joined(trees):
         agents = []
@@ -49,12 +51,19 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
                 context.gaps.add(kind, files[span.file], reason, span.line)
         if agents:
             run = build_run(joined, link(agents), files)
+            run.scores = _means([scores[tree.trace] for tree in joined if tree.trace in scores])
             if recorded := recorded_cases.case_of(joined[0].spans):
                 recorded_runs.append((run, recorded))
             else:
                 yield run
     recorded_cases.label(recorded_runs, passed)
     yield from (run for run, _ in recorded_runs)
+
+
+def _means(scores: list[dict[str, float]]) -> dict[str, float]:
+    """A run of several traces gets the mean of each metric."""
+    metrics = sorted({metric for scored in scores for metric in scored})
+    return {metric: fmean(scored[metric] for scored in scores if metric in scored) for metric in metrics}
 
 
 def _tree(spans: list[Span]) -> Tree:

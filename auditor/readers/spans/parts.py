@@ -80,6 +80,7 @@ class _Held:
         self._probes = context.probes
         self._traces: dict[str, tuple[list[Span], FirstPrompts]] = {}
         self._with_results: set[str] = set()  # the ids of traces in which a tool's span has a result
+        self._scores: dict[str, dict[str, float]] = {}
         self._prompts: deque[tuple[Span, RawSpan, Vocabulary]] = deque()
 
     def add(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
@@ -88,6 +89,8 @@ class _Held:
             self._traces[raw.trace] = [], FirstPrompts({})
         spans, prompts = self._traces[raw.trace]
         spans.append(span)
+        if raw.scores:
+            self._scores[raw.trace] = raw.scores
         prompts.spans[span.id] = span
         if has_result(span):
             self._with_results.add(raw.trace)
@@ -106,7 +109,7 @@ class _Held:
                 [f"case {span.notes.recorded.id}" for span in spans if span.notes and span.notes.recorded]
             )
             keys.update(filter(None, [twin_key(span) for span in spans if span.kind == "model"]))
-            yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans)))
+            yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans, self._scores.get(trace, {}))))
 
     def _settle(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
         if span.request and self._traces[raw.trace][1].may_be_first(span):

@@ -172,3 +172,4 @@ class Excerpt(Struct, array_like=True, gc=False):
     file: str
     trace: str
     spans: list[Span]
+    scores: dict[str, float] = {}  # by metric

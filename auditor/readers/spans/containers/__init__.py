@@ -9,12 +9,14 @@ from auditor.readers.spans.containers import (
     otlp,
     otlp_protobuf,
     phoenix,
+    pulled,
     rows,
 )
 
 CONTAINERS = (
     otlp_protobuf.CONTAINER,
     phoenix.PARQUET,
+    *pulled.CONTAINERS,
     otlp.CONTAINER,
     openai_agents.CONTAINER,
     jaeger.CONTAINER,

@@ -26,7 +26,7 @@ def _observations(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict
             yield item, {}
 
 
-def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSpan:
+def raw_span(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSpan:
     metadata = as_mapping(observation.get("metadata"))
     attributes = as_mapping(metadata.get("attributes")) | {
         "metadata": as_mapping(as_mapping(metadata.get("attributes")).get("metadata")) or metadata,
@@ -71,7 +71,7 @@ def _raw(observation: dict[str, Any], trace: dict[str, Any], line: int) -> RawSp
 def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_records, ("data",)):
         for observation, trace in _observations(record):
-            yield _raw(observation, trace, line)
+            yield raw_span(observation, trace, line)
 
 
 _has_observations = has_keys("parentObservationId|parent_observation_id|usageDetails|usage_details")

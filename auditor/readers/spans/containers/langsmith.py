@@ -38,7 +38,7 @@ def _counts(run: dict[str, Any]) -> dict[str, Any]:
     return {key: dig(run[key], "raw") or run[key] for key in names}
 
 
-def _raw(run: dict[str, Any], line: int) -> RawSpan:
+def raw_span(run: dict[str, Any], line: int) -> RawSpan:
     extra = as_mapping(run.get("extra"))
     ancestors = [step[-_UUID_CHARS:] for step in (as_name(run.get("dotted_order")) or "").split(".")]
     # Only `runs.query` lists them in order, and it alone has no `parent_run_id`.
@@ -76,10 +76,10 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
                 post, patch = (run, other) if other.get("end_time") else (other, run)
                 run = post | {key: value for key, value in patch.items() if value}
             if run_id is None or (run.get("run_type") and run.get("end_time")):
-                yield _raw(run, first_line)
+                yield raw_span(run, first_line)
             else:
                 halves[run_id] = run, first_line
-    yield from (_raw(run, line) for run, line in halves.values())
+    yield from (raw_span(run, line) for run, line in halves.values())
 
 
 CONTAINER = Container("LangSmith", has_keys("run_type|dotted_order", "id"), _spans, splittable=False)

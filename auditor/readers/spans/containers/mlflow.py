@@ -14,21 +14,22 @@ from auditor.readers.spans.values import as_list, as_mapping, dig, parsed, pick
 _records = msgspec.json.Decoder(dict[str, Any])
 
 
+def trace_spans(trace: dict[str, Any], line: int) -> Iterator[RawSpan]:
+    info = as_mapping(trace.get("info"))
+    described = as_mapping(pick(info, "trace_metadata", "request_metadata")) | as_mapping(info.get("tags"))
+    for row in as_list(dig(trace, "data", "spans") or trace.get("spans")) or [trace]:
+        span = raw_span(as_mapping(row), line)
+        span.resource = described
+        span.attributes = {
+            key: value if key.startswith("mlflow.") else parsed(value) for key, value in span.attributes.items()
+        }
+        yield span
+
+
 def _spans(file: InputFile) -> Iterator[RawSpan]:
     for line, record in file.records(_records, ("traces",)):
-        for trace in map(as_mapping, as_list(record.get("traces")) or [record]):
-            info = as_mapping(trace.get("info"))
-            described = as_mapping(pick(info, "trace_metadata", "request_metadata")) | as_mapping(
-                info.get("tags")
-            )
-            for row in as_list(dig(trace, "data", "spans") or trace.get("spans")) or [trace]:
-                span = raw_span(as_mapping(row), line)
-                span.resource = described
-                span.attributes = {
-                    key: value if key.startswith("mlflow.") else parsed(value)
-                    for key, value in span.attributes.items()
-                }
-                yield span
+        for trace in as_list(record.get("traces")) or [record]:
+            yield from trace_spans(as_mapping(trace), line)
 
 
 CONTAINER = Container(

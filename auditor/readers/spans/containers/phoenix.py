@@ -1,4 +1,4 @@
-"""Phoenix's dataframe of spans, saved as JSON records or as Parquet."""
+"""Phoenix's dataframe of spans, saved as JSON records or as Parquet, and the spans of its API."""
 
 import io
 from collections.abc import Iterator
@@ -45,6 +45,28 @@ def _raw(row: dict[str, Any], line: int) -> RawSpan:
         if type(event) is dict
     ]
     return raw_span(row | times | {"context": context, "attributes": attributes, "events": events}, line)
+
+
+def api_span(row: dict[str, Any], line: int) -> RawSpan:
+    """Read a span of the REST API, which flattens even the attributes that were sent as one JSON value."""
+    span = raw_span(row, line)
+    for whole in ("metadata", "tool.parameters"):
+        if keys := [key for key in span.attributes if key.startswith(f"{whole}.")]:
+            span.attributes[whole] = _nested({key[len(whole) + 1 :]: span.attributes[key] for key in keys})
+    return span
+
+
+def _nested(flat: Attributes) -> Attributes:
+    """Add each dotted key as a path too. The key stays, since its dots may have been part of its name."""
+    nested = dict(flat)
+    for key in [key for key in flat if "." in key]:
+        *steps, last = key.split(".")
+        into: Any = nested
+        for step in steps:
+            into = into.setdefault(step, {}) if type(into) is dict else None
+        if type(into) is dict:
+            into[last] = flat[key]
+    return nested
 
 
 def _json_spans(file: InputFile) -> Iterator[RawSpan]:
