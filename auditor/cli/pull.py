@@ -20,7 +20,9 @@ _LINE_EVERY_S = 10
 
 
 @click.command("pull")
-@click.argument("store", type=click.Choice(["phoenix", "mlflow", "langfuse", "langsmith"], case_sensitive=False))
+@click.argument(
+    "store", type=click.Choice(["phoenix", "mlflow", "langfuse", "langsmith"], case_sensitive=False)
+)
 @click.option("--url", help="The store's base address.  [default: from the store's usual variable]")
 @click.option("--project", metavar="NAME", required=True, help="The project, or MLflow's experiment.")
 @click.option("--since", metavar="7d|DATE", help="The earliest start of a trace.  [default: no limit]")

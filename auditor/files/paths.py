@@ -18,7 +18,9 @@ from auditor.model import Gaps
 
 PULL_STATE_FOLDER = ".pulling"
 # These folders are skipped, unless the user names one.
-IGNORED_FOLDERS = frozenset({PULL_STATE_FOLDER, ".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"})
+IGNORED_FOLDERS = frozenset(
+    {PULL_STATE_FOLDER, ".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"}
+)
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 _FILE_OR_FOLDER = re.compile(r"(\.[a-z]\w*|/)\Z", re.IGNORECASE)
 _USE_PULL = (

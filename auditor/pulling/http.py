@@ -108,7 +108,7 @@ class Http:
         if 300 <= status < 400:
             return (
                 "Redirects are not followed, so that no key goes elsewhere. Give the final address (often "
-                f"https in place of http), or, if it leads to a login page, check {self._login.key_variables}."
+                f"https in place of http). If it leads to a login page, check {self._login.key_variables}."
             )
         return "Try again later." if status in _RETRIES else self._check_address()
 

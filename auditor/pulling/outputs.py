@@ -45,7 +45,9 @@ class FolderOutput:
         self._existed = path.exists()
         if self._existed and not path.is_dir():
             raise InputError(f"{path}: it is a file. Give a folder, or a name that ends in .parquet.")
-        taken = [self._manifest] if self._manifest.exists() and not is_manifest(head_of(self._manifest)) else []
+        taken = (
+            [self._manifest] if self._manifest.exists() and not is_manifest(head_of(self._manifest)) else []
+        )
         if not self.plan_path.exists():
             taken += sorted(path.glob("traces-[0-9]*.jsonl"))
         if taken:

@@ -118,7 +118,9 @@ class Plan:
 
     def add_page(self, number: int, ids: list[str], scored: int, digest: bytes) -> None:
         with self._database:
-            self._database.execute("INSERT INTO pages VALUES (?, ?, ?, ?)", (number, len(ids), scored, digest))
+            self._database.execute(
+                "INSERT INTO pages VALUES (?, ?, ?, ?)", (number, len(ids), scored, digest)
+            )
             self._database.executemany(
                 "UPDATE traces SET page = ? WHERE id = ?", [(number, each) for each in ids]
             )

@@ -6,4 +6,6 @@ from auditor.pulling.stores.langsmith import LangSmith
 from auditor.pulling.stores.mlflow import MLflow
 from auditor.pulling.stores.phoenix import Phoenix
 
-STORES: dict[str, type[Store]] = {store.name.lower(): store for store in (Phoenix, MLflow, Langfuse, LangSmith)}
+STORES: dict[str, type[Store]] = {
+    store.name.lower(): store for store in (Phoenix, MLflow, Langfuse, LangSmith)
+}

@@ -112,7 +112,10 @@ class Langfuse(Store):
         whole = self._http.get(f"/api/public/traces/{quote(trace_id, safe='')}", _WholeTrace)
         scores = [
             # The number of a categorical score is only its category's code.
-            (str(row.get("name")), row.get("stringValue" if row.get("dataType") == "CATEGORICAL" else "value"))
+            (
+                str(row.get("name")),
+                row.get("stringValue" if row.get("dataType") == "CATEGORICAL" else "value"),
+            )
             for row in whole.scores
         ]
         return Trace(trace_id, whole.observations, any(map(_is_ended_root, whole.observations)), scores)

@@ -87,13 +87,14 @@ class MLflow(Store):
 
     def traces_in(self, window: Window) -> Iterator[Listed]:
         since_ms = int(window.since.timestamp() * 1000) if window.since else 0
+        until_ms = ceil(window.until.timestamp() * 1000)
 
         def page(token: str | None) -> tuple[list[_Info], str | None]:
             reply = self._http.post(
                 "/api/3.0/mlflow/traces/search",
                 _Page,
                 locations=[self._location],
-                filter=f"timestamp_ms >= {since_ms} AND timestamp_ms < {ceil(window.until.timestamp() * 1000)}",
+                filter=f"timestamp_ms >= {since_ms} AND timestamp_ms < {until_ms}",
                 order_by=["timestamp_ms ASC"],  # the token is an offset, which new traces must not move
                 max_results=_LISTED_AT_ONCE,
                 page_token=token,
@@ -108,7 +109,7 @@ class MLflow(Store):
 
     def fetch(self, wanted: list[Listed]) -> list[Trace]:
         (listed,) = wanted
-        # Unlike `batchGet`, this also serves spans that are in the artifact store, and keeps their JSON types.
+        # Unlike `batchGet`, this also serves spans in the artifact store, and keeps their JSON types.
         spans = self._http.get("/ajax-api/2.0/mlflow/get-trace-artifact", _Spans, request_id=listed.id).spans
         info = listed.details["info"]
         sizes = as_mapping(dig(info, "trace_metadata", "mlflow.trace.sizeStats"))

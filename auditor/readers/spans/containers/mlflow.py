@@ -21,7 +21,8 @@ def trace_spans(trace: dict[str, Any], line: int) -> Iterator[RawSpan]:
         span = raw_span(as_mapping(row), line)
         span.resource = described
         span.attributes = {
-            key: value if key.startswith("mlflow.") else parsed(value) for key, value in span.attributes.items()
+            key: value if key.startswith("mlflow.") else parsed(value)
+            for key, value in span.attributes.items()
         }
         yield span
 

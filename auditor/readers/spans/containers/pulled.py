@@ -41,7 +41,9 @@ def _spans(convert: _Convert, file: InputFile) -> Iterator[RawSpan]:
 
 def _container(store: str) -> Container:
     mark = re.compile(rb'"boundary_audit_pulled_from"\s*:\s*"%b"' % store.encode())
-    return Container(f"{store} pull", lambda file: bool(mark.search(file.head)), partial(_spans, _CONVERTERS[store]))
+    return Container(
+        f"{store} pull", lambda file: bool(mark.search(file.head)), partial(_spans, _CONVERTERS[store])
+    )
 
 
 CONTAINERS = tuple(map(_container, _CONVERTERS))
