@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import InputError, NothingToAuditError
 
 if TYPE_CHECKING:
-    from auditor.api import audit, fix, frames, pack
+    from auditor.api import audit, fix, frames, pack, pull
     from auditor.check.baseline import save_baseline
     from auditor.check.compare import check_against
     from auditor.check.scores import with_scores
@@ -31,6 +31,7 @@ __all__ = [
     "frames",
     "load_audit",
     "pack",
+    "pull",
     "record",
     "render",
     "save_audit",
@@ -48,6 +49,7 @@ _HOMES = {
     "frames": "auditor.api",
     "load_audit": "auditor.saved",
     "pack": "auditor.api",
+    "pull": "auditor.api",
     "record": "auditor.recording",
     "render": "reports.formats",
     "save_audit": "auditor.saved",

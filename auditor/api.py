@@ -1,6 +1,6 @@
 """The functions behind the commands."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ from reports.audit.document import Audit
 if TYPE_CHECKING:
     from auditor.fixing import Fix
     from auditor.packing import Pack
+    from auditor.pulling import Pull
     from auditor.study.frames import Frames
 
 Paths = str | Path | Sequence[str | Path]
@@ -110,6 +111,35 @@ def pack(
     description = description_for(paths, paths_of(system))
     with Workers(jobs, scheduler, progress) as workers:
         return write_pack(paths, output, description, workers, anonymous=anonymous)
+
+
+def pull(
+    store: str,
+    project: str,
+    output: str | Path,
+    *,
+    url: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    system: Paths | None = None,
+    anonymous: bool = False,
+    progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
+) -> "Pull":
+    """Fetch whole traces from a store into a folder or a pack. The arguments are those of the command.
+
+    `notify` is told of each wait. Raises `InputError` if the pull stops; the same call then resumes it.
+    """
+    from auditor.pulling import Request, pull_traces
+
+    # `str` also takes a `date` or a `datetime`.
+    request = Request(store, project, url, since and str(since), until and str(until), sample, seed)
+    description = load_system(sources) if (sources := paths_of(system)) else System()
+    return pull_traces(
+        request, Path(output), description, anonymous=anonymous, progress=progress, notify=notify
+    )
 
 
 def frames(

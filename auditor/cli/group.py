@@ -21,6 +21,7 @@ COMMANDS = [
     "fix",
     "record",
     "check",
+    "pull",
     "pack",
     "ui",
     "tokenizer",

@@ -69,7 +69,11 @@ def _running(name, arguments, settings, folder, port, health):
     environment = {"PATH": f"{programs}{os.pathsep}{os.defpath}", "HOME": str(folder), **settings}
     with (folder / "log").open("w") as log:
         server = psutil.Popen(
-            [programs / "python", *arguments], cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT
+            [programs / "python", *arguments],
+            cwd=folder,
+            env=environment,
+            stdout=log,
+            stderr=subprocess.STDOUT,
         )
     try:
         with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120) as client:
