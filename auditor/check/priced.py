@@ -28,7 +28,9 @@ class Line(Struct, frozen=True):
 
     @property
     def cost_usd(self) -> float | None:
-        return None if self.rates is None else self.cost_at(self.rates.tier(self.usage.largest_prompt_tokens))
+        if self.rates is None:
+            return None
+        return self.cost_at(self.rates.tier(self.usage.largest_prompt_tokens)) + self.usage.media_usd
 
     @property
     def spans_tiers(self) -> bool:

@@ -1,7 +1,11 @@
-"""Open a SQLite database read-only, with access to the named tables alone."""
+"""Open a SQLite database read-only, with access to the named tables alone. Nothing is written beside it."""
 
+import re
+import shutil
+import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +16,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _JOURNAL_MODE = slice(18, 20)
+_DEFINITIONS = "SELECT name, sql FROM sqlite_master WHERE type = 'table' ORDER BY name"
 
 
 def is_database(head: bytes) -> bool:
@@ -20,6 +25,19 @@ def is_database(head: bytes) -> bool:
 
 def is_write_ahead_log(head: bytes) -> bool:
     return head.startswith((b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83"))
+
+
+def tables_of(file: InputFile) -> dict[str, set[str]]:
+    """Map each table to the words of its definition, which include its columns. Other files have none."""
+    return _definitions(file) if is_database(file.head) else {}
+
+
+@lru_cache(maxsize=1)  # every format of database asks in turn
+def _definitions(file: InputFile) -> dict[str, set[str]]:
+    with open_database(file, ()) as database:
+        rows = database.execute(_DEFINITIONS) if database else ()
+        return {name: set(re.findall(r"\w+", str(sql))) for name, sql in rows}
+    return {}
 
 
 @contextmanager
@@ -35,15 +53,16 @@ def open_database(file: InputFile, tables: Collection[str]) -> Iterator["Connect
         cause = getattr(error, "sqlite_errorname", type(error).__name__)  # the message may quote the data
         file.give_up(f"the database cannot be read ({cause}); close its program, and copy it again")
 
-    try:
-        database = _connect(file)
-    except sqlite3.Error as error:
-        give_up(error)
-        database = None
-    if database is None:
-        yield None
-        return
-    with closing(database):
+    with ExitStack() as stack:
+        try:
+            database = _connect(file, stack)
+        except sqlite3.Error as error:
+            give_up(error)
+            database = None
+        if database is None:
+            yield None
+            return
+        stack.enter_context(closing(database))
         try:
             database.execute("BEGIN")  # read one snapshot, even if the owner is writing
             database.set_authorizer(allow)
@@ -52,15 +71,25 @@ def open_database(file: InputFile, tables: Collection[str]) -> Iterator["Connect
             give_up(error)
 
 
-def _connect(file: InputFile) -> "Connection | None":
+def _address(path: Path, stack: ExitStack) -> str:
+    """Return a URI that opens the database with its latest changes, and touches no file beside it."""
+    log = Path(f"{path}-wal")
+    if not log.is_file() or not log.stat().st_size:
+        return f"{path.as_uri()}?immutable=1"  # this ignores the write-ahead log
+    if Path(f"{path}-shm").is_file():
+        return f"{path.as_uri()}?mode=ro&readonly_shm=1"
+    # Even a read-only connection would create the log's index, so it gets a private copy.
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "copy.db"
+    shutil.copyfile(path, copy)
+    shutil.copyfile(log, f"{copy}-wal")
+    return f"{copy.as_uri()}?mode=ro"
+
+
+def _connect(file: InputFile, stack: ExitStack) -> "Connection | None":
     import sqlite3
 
     if file.local_path:
-        path = Path(file.local_path).resolve()
-        # A read-only connection creates files beside the database, and an immutable one ignores the
-        # write-ahead log. So the first is used only where there is such a log.
-        has_log = Path(f"{path}-wal").is_file()
-        return sqlite3.connect(f"{path.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}", uri=True)
+        return sqlite3.connect(_address(Path(file.local_path).resolve(), stack), uri=True)
     with file.open() as stream:
         data = bytearray(stream.read(MAX_RECORD_BYTES + 1))
     if len(data) > MAX_RECORD_BYTES:

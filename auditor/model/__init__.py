@@ -2,10 +2,11 @@
 
 from auditor.model.gaps import Gap, GapKind, Gaps
 from auditor.model.observed import Answer, Block, Brief, Outcome, PromptPart, ToolCall
-from auditor.model.run import Aspect, Crossing, Kind, ModelCall, Run, Thread
+from auditor.model.run import EMBEDDINGS, Aspect, Crossing, Kind, Media, ModelCall, Run, Thread
 from auditor.model.stated import Stated, price_tier
 
 __all__ = [
+    "EMBEDDINGS",
     "Answer",
     "Aspect",
     "Block",
@@ -15,6 +16,7 @@ __all__ = [
     "GapKind",
     "Gaps",
     "Kind",
+    "Media",
     "ModelCall",
     "Outcome",
     "PromptPart",

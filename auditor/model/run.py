@@ -27,8 +27,23 @@ Aspect = Literal[
     "structure",
 ]
 
+EMBEDDINGS = "embeddings"  # the name of the housekeeping thread that holds a run's embedding requests
+
 _REFUSAL_S = 1.0
 _TOOLS, _CALLS = attrgetter("tools"), attrgetter("calls")
+
+
+class Media(Struct, array_like=True, gc=False):
+    """The tokens of a call that are not text. They are part of its input and output counts."""
+
+    input_audio_tokens: int = 0  # cached ones included
+    input_image_tokens: int = 0
+    input_video_tokens: int = 0
+    output_audio_tokens: int = 0
+    output_image_tokens: int = 0
+    output_video_tokens: int = 0
+    cached_audio_tokens: int | None = None
+    cached_image_tokens: int | None = None
 
 
 class ModelCall(Struct, array_like=True, gc=False):
@@ -57,7 +72,9 @@ class ModelCall(Struct, array_like=True, gc=False):
     compacted_on_request: bool = False  # a person asked for the compaction, so it reveals no limit
     price_tier: str | None = None  # from `price_tier()`; None is the standard one
     stated_usd: float | None = None  # what the log says that it cost; only compared with ours
-    remainder: bool = False  # not a request: the part of the log's total that no request explains
+    # In the cost, but no call of a language model: an embedding, or what only the log's total shows.
+    remainder: bool = False
+    media: Media | None = None
 
     @property
     def lacks_output(self) -> bool:

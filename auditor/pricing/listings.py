@@ -66,6 +66,8 @@ def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | No
     if _BEDROCK_NAME.match(model):
         yield model, "aws"
     yield model, None
+    if model.startswith("text-embedding-"):  # the table does not tell the provider from this name
+        yield model, "openai"
     if prefixed := re.fullmatch(r"([\w.-]+)[/:](.+)", model):
         yield from _spellings(prefixed[2].removeprefix("models/"), prefixed[1])
         yield model, "openrouter"

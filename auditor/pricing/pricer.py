@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.model import ModelCall
 from auditor.pricing.listings import find_listing, is_local
 from auditor.pricing.provider_rules import ModelRules, as_of_s, listed_rules
-from auditor.pricing.rates import Rates, Tier, marked_up, with_long_writes
+from auditor.pricing.rates import MediaFactors, Rates, Tier, marked_up, with_long_writes
 from auditor.pricing.table import Listing, Period
 from auditor.system.model import Model
 
@@ -58,13 +58,14 @@ class Pricer:
         input_tokens = call.input_tokens or 0
         # A sum over several requests says nothing of how large any one prompt was.
         tier = rates.tier(input_tokens) if rates.long_context and not call.aggregate else rates.base
-        return tier.cost_usd(
+        cost_usd = tier.cost_usd(
             input_tokens,
             call.cache_read_tokens or 0,
             call.cache_write_tokens,
             call.cache_write_1h_tokens,
             call.output_tokens or 0,
         )
+        return cost_usd + rates.media_usd(call) if call.media else cost_usd
 
     def listed_name(self, model: str | None, provider: str | None = None) -> str:
         """Return the one name that stands for all spellings and dated releases of a model."""
@@ -172,7 +173,8 @@ def _negotiated(listed: Rates | None, model: Model) -> Rates | None:
     if model.long_context_tokens is not None:
         tiers = (replace(tiers[0] if tiers else old, above_tokens=model.long_context_tokens),)
     has_1h = model.cache_write_1h_usd_per_mtok is not None or bool(listed and listed.long_writes_priced)
-    return Rates(base, tuple(_long_context(base, old, tier, model) for tier in tiers), has_1h)
+    long_context = tuple(_long_context(base, old, tier, model) for tier in tiers)
+    return Rates(base, long_context, has_1h, listed.media if listed else MediaFactors())
 
 
 def _long_context(base: Tier, old_base: Tier, old: Tier, model: Model) -> Tier:

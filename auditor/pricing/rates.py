@@ -5,6 +5,8 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from auditor.model import Media, ModelCall
+
 
 class Tier(Struct, frozen=True, gc=False):
     """Dollars per token, for every token of a request whose prompt is larger than `above_tokens`."""
@@ -28,10 +30,42 @@ class Tier(Struct, frozen=True, gc=False):
         )
 
 
+class MediaFactors(Struct, frozen=True, gc=False):
+    """The price of a token of audio, an image or video, as a multiple of the price of text."""
+
+    input_audio: float = 1.0
+    input_image: float = 1.0
+    input_video: float = 1.0
+    output_audio: float = 1.0
+    output_image: float = 1.0
+    output_video: float = 1.0
+    cached_audio: float = 1.0
+    cached_image: float = 1.0
+
+    def extra_usd(self, media: Media, tier: Tier, cached_share: float) -> float:
+        """Return what the tokens cost above text. `cached_share` applies where the log does not say."""
+        inputs = (
+            (media.input_audio_tokens, media.cached_audio_tokens, self.input_audio, self.cached_audio),
+            (media.input_image_tokens, media.cached_image_tokens, self.input_image, self.cached_image),
+            (media.input_video_tokens, None, self.input_video, 1.0),
+        )
+        extra_usd = tier.output_usd * (
+            media.output_audio_tokens * (self.output_audio - 1)
+            + media.output_image_tokens * (self.output_image - 1)
+            + media.output_video_tokens * (self.output_video - 1)
+        )
+        for tokens, logged_cached, factor, cached_factor in inputs:
+            cached = tokens * cached_share if logged_cached is None else min(logged_cached, tokens)
+            extra_usd += (tokens - cached) * (factor - 1) * tier.input_usd
+            extra_usd += cached * (cached_factor - 1) * tier.cache_read_usd
+        return extra_usd
+
+
 class Rates(Struct, frozen=True, gc=False):
     base: Tier
     long_context: tuple[Tier, ...] = ()  # ascending
     long_writes_priced: bool = True  # False where the short-lived write's price stands in for theirs
+    media: MediaFactors = MediaFactors()
 
     @classmethod
     def flat(cls, *usd_per_mtok: float) -> "Rates":
@@ -44,6 +78,16 @@ class Rates(Struct, frozen=True, gc=False):
             if prompt_tokens > tier.above_tokens:
                 found = tier
         return found
+
+    def media_usd(self, call: ModelCall) -> float:
+        """Return what a call's audio, images and video add to the cost of its tokens as text."""
+        if call.media is None:
+            return 0.0
+        input_tokens = call.input_tokens or 0
+        cached_share = min((call.cache_read_tokens or 0) / input_tokens, 1.0) if input_tokens else 0.0
+        return self.media.extra_usd(
+            call.media, self.tier(0 if call.aggregate else input_tokens), cached_share
+        )
 
 
 @cache
@@ -58,7 +102,7 @@ def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
         return Tier(above_tokens, *prices)
 
     starts = {each.above_tokens for its in (rates, standard, special) for each in its.long_context}
-    return Rates(tier(0), tuple(map(tier, sorted(starts))), rates.long_writes_priced)
+    return Rates(tier(0), tuple(map(tier, sorted(starts))), rates.long_writes_priced, rates.media)
 
 
 def with_long_writes(rates: Rates, times_input: float) -> Rates:
@@ -66,4 +110,4 @@ def with_long_writes(rates: Rates, times_input: float) -> Rates:
         replace(tier, cache_write_1h_usd=tier.input_usd * times_input)
         for tier in (rates.base, *rates.long_context)
     ]
-    return Rates(tiers[0], tuple(tiers[1:]))
+    return Rates(tiers[0], tuple(tiers[1:]), media=rates.media)

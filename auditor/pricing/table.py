@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from auditor.errors import InputError
-from auditor.pricing.rates import Rates, Tier
+from auditor.pricing.rates import MediaFactors, Rates, Tier
 
 if TYPE_CHECKING:
     from genai_prices.types import ConditionalPrice, ModelInfo, ModelPrice
@@ -198,6 +198,15 @@ def _rates(price: "ModelPrice") -> Rates | None:
             usd(above_tokens, "cache_write_1h_mtok", "cache_write_mtok", "input_mtok"),
         )
 
+    def factor(key: str, *text_keys: str) -> float:
+        text_usd = usd(0, *text_keys)
+        return usd(0, key) / text_usd if text_usd and getattr(price, key, None) is not None else 1.0
+
+    kinds = ("audio", "image", "video")
+    media = MediaFactors(
+        *(factor(f"{side}_{kind}_mtok", f"{side}_mtok") for side in ("input", "output") for kind in kinds),
+        *(factor(f"cache_{kind}_read_mtok", "cache_read_mtok", "input_mtok") for kind in kinds[:2]),
+    )
     tiered = [value for value in vars(price).values() if isinstance(value, TieredPrices)]
     starts = sorted({each.start for value in tiered for each in value.tiers})
-    return Rates(tier(0), tuple(map(tier, starts)), price.cache_write_1h_mtok is not None)
+    return Rates(tier(0), tuple(map(tier, starts)), price.cache_write_1h_mtok is not None, media)

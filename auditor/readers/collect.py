@@ -18,7 +18,7 @@ from auditor.probes import Probes
 from auditor.readers.batches import Batch, Grouping, assemble_batch
 from auditor.readers.crashes import contained
 from auditor.readers.format import Context, Packed, Part
-from auditor.readers.recognise import recognise
+from auditor.readers.recognise import is_inspect_log, recognise
 from auditor.readers.second_hand import count_once, coverage
 from auditor.readers.tasks import Piece, plan_tasks
 from auditor.system.model import System
@@ -73,7 +73,7 @@ def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], lis
 
 def _read(file: InputFile, context: Context, share: ZipShare, depth: int = 0) -> Iterator[_Reading]:
     with contained(context.gaps, file.name, "part of the file" if file.line_range else "the file"):
-        if is_archive(file.head) and depth < MAX_DEPTH:
+        if is_archive(file.head) and depth < MAX_DEPTH and not is_inspect_log(file.head):
             for inner in files_in(file, context.gaps, share):
                 yield from _read(inner, context, ZipShare(), depth + 1)
         elif known := recognise(file, context.gaps):

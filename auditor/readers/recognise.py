@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditor.files.archives import is_archive, is_office_document
 from auditor.files.input_file import InputFile
-from auditor.files.json_sniffing import has_top_level
+from auditor.files.json_sniffing import has_top_level, opens_with_json
 from auditor.files.sqlite import is_database, is_write_ahead_log
 from auditor.model import Gaps
 from auditor.readers.format import Format
@@ -19,6 +19,7 @@ _OTHER_ARCHIVE = re.compile(rb"7z\xbc\xaf|Rar!\x1a\x07")
 _SNIFFED_BYTES = 16 * 1024
 _NOT_READ = "which this version does not read"
 _SPANS = "its OpenTelemetry spans can be given instead"
+_OPENHANDS = f"a log of OpenHands, {_NOT_READ}; {_SPANS}"
 
 
 class _UnreadFormat(NamedTuple):
@@ -78,7 +79,33 @@ _OTHERS = (
         rb'"type"\s*:\s*"init"',
         f"Gemini CLI's stream, {_NOT_READ}; give its chats in ~/.gemini/tmp",
     ),
+    _UnreadFormat((b'"source"', b'"timestamp"', b'"args"'), rb'"action"\s*:\s*"[a-z_]+"', _OPENHANDS),
+    _UnreadFormat((b'"source"', b'"timestamp"', b'"extras"'), rb'"observation"\s*:\s*"[a-z_]+"', _OPENHANDS),
+    _UnreadFormat(
+        (b'"source"', b'"timestamp"'),
+        rb'"kind"\s*:\s*"(?:Action|Observation|Message|SystemPrompt)Event"',
+        _OPENHANDS,
+    ),
+    _UnreadFormat((b'"accumulated_token_usage"',), rb'"(?:stats|metrics|history)"\s*:', _OPENHANDS),
 )
+_OWN_FORMAT = "give spans instead, or convert it to our own format (docs/own-format.md)"
+_BEDROCK = f"Amazon Bedrock's invocation logs, {_NOT_READ}, since they name no run or agent; {_OWN_FORMAT}"
+_INSPECT = f"a log of Inspect, {_NOT_READ} as traces; give it with --scores, beside that eval's spans"
+# Formats that come as JSON, as JSON inside JSON or as CSV, and so are known by words alone.
+_BY_WORDS = (
+    ((b"ModelInvocationLog", b"modelId"), _BEDROCK),
+    ((b"inputContentType", b"requestId", b"modelId"), _BEDROCK),  # a long prompt comes before the schema
+    (
+        (b"request_id", b"spend", b"call_type", b"prompt_tokens"),
+        f"LiteLLM's spend logs, {_NOT_READ}, since they name no agent or tool; turn on its `otel` callback",
+    ),
+    (
+        (b"generation_id", b"tokens_prompt", b"tokens_completion"),
+        f"OpenRouter's activity export, {_NOT_READ}, since it names no run or agent; {_OWN_FORMAT}",
+    ),
+)
+_INSPECT_ARCHIVE = re.compile(rb"PK\x03\x04.{26}_journal/start\.json", re.DOTALL)
+_INSPECT_MEMBER = re.compile(rb'"eval"\s*:\s*\{')
 _AGENTOPS = re.compile(
     rb'"span_attributes".{0,4000}?"agentops[".]|"event_type"\s*:\s*"llms"|"llm_events"', re.S
 )
@@ -100,6 +127,9 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
             gaps.add("unrelated_files", file.name, "an empty file")
     elif known := next((candidate for candidate in FORMATS if candidate.recognises(file)), None):
         return known
+    elif is_inspect_log(head):
+        # It often lies beside the traces as their scores, so it does not count as lost input.
+        gaps.add("unrelated_files", file.name, _INSPECT)
     elif reason := _why_unread(head):
         file.give_up(reason, "unread_format")
     elif not file.broken:
@@ -109,7 +139,7 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
 
 def _why_not_opened(file: InputFile) -> str | None:
     """Say why a container is not read. This comes first, or a format would match a record inside it."""
-    if is_archive(file.head):
+    if is_archive(file.head) and not is_inspect_log(file.head):
         return "an archive inside too many others; unpack them first"
     if _OTHER_ARCHIVE.match(file.head):
         return "a 7z or RAR archive; unpack it first, or make it a zip or a tar"
@@ -125,7 +155,7 @@ def _why_unknown(head: bytes) -> str:
     if head.startswith(b"version https://git-lfs"):
         return "a Git LFS pointer in place of the file; run `git lfs pull`"
     if is_database(head):
-        return "a SQLite database, but not OpenCode's"
+        return "a SQLite database, but not one of OpenCode, Google ADK, Mastra or Agno"
     if is_write_ahead_log(head):
         return "a database's latest changes, which are read with the database"
     return "binary data in no known trace format" if b"\x00" in head else "not a known trace format"
@@ -141,7 +171,16 @@ def _why_unread(head: bytes) -> str | None:
         return f"a database of Cursor, {_NOT_READ}, since it has no token counts for each request"
     if head.lstrip().startswith((b"{", b"[")) and _AGENTOPS.search(head[:_SNIFFED_BYTES]):
         return f"an export of AgentOps, {_NOT_READ}; {_SPANS}"
-    return _matching_reason(head, _OTHERS)
+    start = head[:_SNIFFED_BYTES]
+    record = start if opens_with_json(start) else start.partition(b"\n")[0]  # of a CSV file, its header
+    named = (reason for words, reason in _BY_WORDS if all(word in record for word in words))
+    return _matching_reason(head, _OTHERS) or next(named, None)
+
+
+def is_inspect_log(head: bytes) -> bool:
+    start = head[:_SNIFFED_BYTES]
+    is_json = b'"task_id"' in start and b'"status"' in start and has_top_level(start, _INSPECT_MEMBER)
+    return is_json or _INSPECT_ARCHIVE.match(head) is not None
 
 
 def _matching_reason(head: bytes, formats: tuple[_UnreadFormat, ...]) -> str | None:

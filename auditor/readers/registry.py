@@ -8,10 +8,11 @@ from auditor.readers.gemini import GEMINI, QWEN
 from auditor.readers.opencode import OPENCODE_FORMATS
 from auditor.readers.own import OWN_CSV, OWN_JSON
 from auditor.readers.pack import PACK
-from auditor.readers.spans import SPAN_FORMATS
+from auditor.readers.spans import DATABASE_FORMATS, SPAN_FORMATS
 
 FORMATS: list[Format] = [
     PACK,
+    *DATABASE_FORMATS,  # early, since their pages may hold any JSON
     QWEN,  # its records have the envelope of Claude Code's
     CLAUDE,
     CODEX,

@@ -99,15 +99,18 @@ def _ledger(requests: list[Request]) -> Ledger:
 
 def _in_one_tier(tier: Tier | None, requests: list[Request], threads: int) -> Ledger:
     input_tokens = read = written = written_1h = output = 0
+    media_usd = 0.0
     for request in requests:
         input_tokens += request.input_tokens
         read += request.read_tokens
         output += request.output_tokens
+        if request.step.call.media:
+            media_usd += request.media_usd()
         if request.written_tokens:
             written += request.written_tokens
             if request.step.share_1h:
                 written_1h += int(request.written_tokens * request.step.share_1h + 0.5)
-    cost_usd = tier.cost_usd(input_tokens, read, written, written_1h, output) if tier else 0.0
+    cost_usd = tier.cost_usd(input_tokens, read, written, written_1h, output) + media_usd if tier else 0.0
     return Ledger(
         threads, len(requests), input_tokens, read, written, output, cost_usd, 0 if tier else len(requests)
     )

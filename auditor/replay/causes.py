@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from auditor.model import Thread
+from auditor.model import EMBEDDINGS, Thread
 from auditor.replay.learn.fits import Fits
 from auditor.replay.requests import Request, served
 from auditor.replay.script import Step, ThreadScript
@@ -35,7 +35,8 @@ def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) ->
     """Add the thread's cost to `costs`, by cause. The amounts sum to exactly its bill."""
     requests = served(thread)
     if logged.housekeeping:
-        key = _SUMMARIES if "compact" in thread.agent else ("harness_work", "", "")
+        cause = "embeddings" if thread.agent == EMBEDDINGS else "harness_work"
+        key = _SUMMARIES if "compact" in thread.agent else (cause, "", "")
         costs[key] += sum(request.cost_usd() for request in requests)
         return
     if not thread.sized:
@@ -79,8 +80,10 @@ class _Prompt:
         usual_usd = tier.cache_read_usd if self._is_cached else tier.input_usd
         self._costs[_OUTPUT] += output_usd
         self._token_usd += usual_usd
+        if media_usd := request.media_usd() if step.call.media else 0.0:
+            self._costs["media", "", ""] += media_usd
         if self._is_cached and (uncached_tokens := size - request.read_tokens):
-            extra_usd = (request.cost_in(tier) - output_usd - size * usual_usd) / uncached_tokens
+            extra_usd = (request.cost_in(tier) - media_usd - output_usd - size * usual_usd) / uncached_tokens
             self._charge_uncached(request, before, uncached_tokens, extra_usd)
 
     def settle(self) -> None:

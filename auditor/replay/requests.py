@@ -34,9 +34,15 @@ class Request(Struct, frozen=True, gc=False):
 
     def cost_in(self, tier: Tier) -> float:
         written_1h = int(self.written_tokens * self.step.share_1h + 0.5)
-        return tier.cost_usd(
+        cost_usd = tier.cost_usd(
             self.input_tokens, self.read_tokens, self.written_tokens, written_1h, self.output_tokens
         )
+        return cost_usd + self.media_usd() if self.step.call.media else cost_usd
+
+    def media_usd(self) -> float:
+        """Return the surcharge for the logged call's audio, images and video. A change adds only text."""
+        step = self.step
+        return step.engine.rates.media_usd(step.call) if step.engine.rates and not step.is_new else 0.0
 
 
 def requests(thread: ThreadScript) -> list[Request]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
 
+from auditor.model import EMBEDDINGS
 from auditor.pricing import Pricer
 from auditor.pricing.listings import is_local
 from auditor.pricing.provider_rules import as_of_s
@@ -30,6 +31,12 @@ def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[
     yield from _unlisted_terms(logged, pricer)
     if logged.usage:
         yield from _unused_keys(logged, system, pricer)
+    if (log := logged.agents.get(EMBEDDINGS)) and log.sums["embedding_tokens"] and log.cost_usd:
+        yield (
+            f"Embedding requests used {tokens(log.sums['embedding_tokens'])} tokens, at "
+            f"{usd(log.cost_usd, exact=True)}. They are in the cost, "
+            "but not in the counts of calls and tokens."
+        )
     yield from _own_totals(found.reconciled)
 
 

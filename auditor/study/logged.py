@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from auditor.model import ModelCall, Run, Thread
+from auditor.model import EMBEDDINGS, ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.pricing.reconcile.compare import Comparison
 from auditor.study.endings import Endings
@@ -107,7 +107,9 @@ class Logged(Struct):
         thread_usd = None
         for call in thread.calls:
             cost_usd = pricer.cost_usd(call)
-            if call.remainder:
+            if call.remainder and thread.agent == EMBEDDINGS:
+                log.sums["embedding_tokens"] += _tokens(call)
+            elif call.remainder:
                 log.sums["remainder_tokens"] += _tokens(call)
                 self.remainder_usd += cost_usd or 0.0
             elif call.estimated:
@@ -149,7 +151,9 @@ class Logged(Struct):
     def unpriced_share(self) -> float:
         """Of all tokens."""
         sums = self.whole().sums
-        whole = sum(sums[f"{kind}_tokens"] for kind in ("input", "output", "estimated", "remainder"))
+        whole = sum(
+            sums[f"{kind}_tokens"] for kind in ("input", "output", "estimated", "remainder", "embedding")
+        )
         return self.unpriced_tokens.total() / whole if whole else 0.0
 
 

@@ -44,7 +44,7 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         children_cut_short=children_cut_short(run),
         tools_failed=tools_failed(run),
         agents=[
-            AgentUsage(agent, threads[agent], [_usage(rows[key], inherited) for key in sorted(rows)])
+            AgentUsage(agent, threads[agent], [_usage(rows[key], inherited, pricer) for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
         ],
     )
@@ -113,8 +113,9 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> N
         rows[call.model or "", call.provider or "", tier, call.price_tier or ""].append(call)
 
 
-def _usage(calls: list[ModelCall], inherited: dict[int, int]) -> Usage:
+def _usage(calls: list[ModelCall], inherited: dict[int, int], pricer: Pricer) -> Usage:
     inputs = outputs = largest = reads = writes = writes_1h = 0
+    media_usd = 0.0
     for call in calls:
         prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
         # Each call must hold its own cache counts, or the sum would not cost what its parts do.
@@ -126,7 +127,9 @@ def _usage(calls: list[ModelCall], inherited: dict[int, int]) -> Usage:
         writes_1h += call.cache_write_1h_tokens
         if prompt > largest and not call.aggregate:
             largest = prompt
+        if call.media and (rates := pricer.rates_of(call)):
+            media_usd += rates.media_usd(call)
     last = calls[-1]
     counts = len(calls), inputs, outputs, largest, reads, writes, writes_1h
     inherited_tokens = sum([inherited.get(id(call), 0) for call in calls]) if reads else None
-    return Usage(last.model, *counts, last.provider, last.price_tier, inherited_tokens)
+    return Usage(last.model, *counts, last.provider, last.price_tier, inherited_tokens, round(media_usd, 9))

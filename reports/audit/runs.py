@@ -30,6 +30,7 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     price_tier: str | None = None  # such as `fast` or `batch`; None is the standard one
     # The cache reads that an earlier run left. None where there are no reads, or an older release saved it.
     inherited_read_tokens: Count | None = None
+    media_usd: float = 0.0  # what its audio, images and video cost above text, at the prices of that day
 
 
 class AgentUsage(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -21,6 +21,8 @@ CAUSES = {
     "cache_broken": ("Cache misses with no wait", "cache misses with no wait before them"),
     "output": ("What the models write", "what the models write"),
     "harness_work": ("Background calls, such as titles", "background calls, such as titles"),
+    "embeddings": ("Embeddings", "embeddings"),
+    "media": ("Audio and images, above the price of text", "the higher price of audio and images"),
     "input_not_shown": ("Input logged only as a sum", "input that is logged only as a sum"),
 }
 FIRST_PROMPT = "A first prompt is an agent's instructions, tool definitions, memory files and task."

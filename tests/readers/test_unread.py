@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import pytest
 
@@ -27,6 +28,11 @@ LOGS = {
     "codex exec": [{"type": "thread.started", "thread_id": "t"}],
     "opencode run": [{"type": "step_start", "sessionID": "ses_1", "part": {}}],
     "Gemini CLI's stream": [{"type": "init", "timestamp": "2026-03-02", "session_id": "s", "model": "m"}],
+    "Bedrock": [{"schemaType": "ModelInvocationLog", "modelId": "m", "input": {"inputTokenCount": 9}}],
+    "invocation logs": [{"message": json.dumps({"schemaType": "ModelInvocationLog", "modelId": "m"})}],
+    "LiteLLM": [{"request_id": "r", "call_type": "acompletion", "spend": 0.1, "prompt_tokens": 9}],
+    "OpenHands": [{"id": 0, "timestamp": "2026-03-02", "source": "agent", "action": "run", "args": {}}],
+    "log of OpenHands": [{"kind": "ActionEvent", "id": "e", "timestamp": "2026-03-02", "source": "agent"}],
     "Qwen Code's stream": [
         {"type": "system", "subtype": "init", "session_id": "s", "qwen_code_version": "0.24.4"}
     ],
@@ -55,3 +61,26 @@ def test_a_trace_that_only_quotes_one_is_read(tmp_path, name):
         "arguments": {"a": LOGS[name]},
     }
     assert not any("does not read" in gap.reason for gap in gaps_of(tmp_path, [row]))
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("OpenRouter", "generation_id,created_at,cost_total,tokens_prompt,tokens_completion,model_permaslug"),
+        ("LiteLLM", "request_id;call_type;spend;prompt_tokens;completion_tokens;model"),
+    ],
+)
+def test_a_gateways_sheet_is_named(tmp_path, name, header):
+    (tmp_path / "log.csv").write_text(f"{header}\n")
+    (gap,) = read_runs([tmp_path])[1]
+    assert (gap.kind, name in gap.reason) == ("skipped_files", True)
+
+
+def test_an_inspect_log_is_named_but_is_no_lost_input(tmp_path):
+    log = {"version": 2, "status": "success", "eval": {"task_id": "t", "model": "m"}, "samples": []}
+    with zipfile.ZipFile(tmp_path / "log.eval", "w") as archive:
+        archive.writestr("_journal/start.json", json.dumps(log))
+        archive.writestr("samples/1_epoch_1.json", "{}")
+    assert [(gap.kind, "--scores" in gap.reason) for gap in gaps_of(tmp_path, [log])] == [
+        ("unrelated_files", True)
+    ] * 2

@@ -7,7 +7,7 @@ import msgspec
 
 from auditor.files.input_file import InputFile
 from auditor.files.json_records import decode, describe_mismatch
-from auditor.files.sqlite import is_database, open_database
+from auditor.files.sqlite import open_database, tables_of
 from auditor.readers.format import Context, Part
 from auditor.readers.opencode.messages import Follower
 from auditor.readers.opencode.records import About, Info, Message, Piece
@@ -23,11 +23,7 @@ _PIECE = msgspec.json.Decoder(Piece, strict=False)
 
 
 def recognises(file: InputFile) -> bool:
-    if not is_database(file.head):
-        return False
-    with open_database(file, ()) as database:
-        return database is not None and _tables(database) >= _TABLES
-    return False
+    return tables_of(file).keys() >= _TABLES
 
 
 def read(file: InputFile, context: Context) -> Iterator[Part]:
@@ -41,17 +37,13 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
             for message in _messages(database, session, file.name, context):
                 follower.take(message, 0)
             yield from follower.parts()
-        if _NEWER_TABLE in _tables(database):
+        if _NEWER_TABLE in tables_of(file):
             unread = f"""
                 SELECT DISTINCT session_id FROM {_NEWER_TABLE}
                 WHERE type = 'assistant' AND session_id NOT IN (SELECT session_id FROM message)
             """
             if database.execute(unread).fetchone():
                 file.give_up("some of its sessions are only in a newer table, which is not read; export them")
-
-
-def _tables(database: "Connection") -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
 def _messages(database: "Connection", session: str, file: str, context: Context) -> Iterator[Message]:

@@ -2,6 +2,7 @@
 
 A container (`containers/`) says how spans are stored, and a vocabulary (`vocabularies/`) what their
 attributes mean. `digest` drops a span's text, and `structure/` finds agents and boundaries in what remains.
+A framework's own database (`databases/`) is read by making spans of its records.
 """
 
 from functools import partial
@@ -9,8 +10,16 @@ from functools import partial
 from auditor.readers.format import Format
 from auditor.readers.spans.assembly import assemble
 from auditor.readers.spans.containers import CONTAINERS
+from auditor.readers.spans.databases import DATABASES
 from auditor.readers.spans.parts import read
+from auditor.readers.spans.raw import Container
 
-SPAN_FORMATS = [
-    Format(each.name, each.recognises, partial(read, each), assemble, each.splittable) for each in CONTAINERS
-]
+
+def _format(container: Container) -> Format:
+    return Format(
+        container.name, container.recognises, partial(read, container), assemble, container.splittable
+    )
+
+
+SPAN_FORMATS = list(map(_format, CONTAINERS))
+DATABASE_FORMATS = list(map(_format, DATABASES))

@@ -15,6 +15,8 @@ from auditor.readers.spans.shown_results import drop_unneeded
 from auditor.readers.spans.span import Excerpt, Span
 from auditor.readers.spans.structure.agents import find_agents
 from auditor.readers.spans.structure.boundaries import link
+from auditor.readers.spans.structure.conventions import share_conventions
+from auditor.readers.spans.structure.extent import follow_links, split_late_runs
 from auditor.readers.spans.structure.runs import build_run
 from auditor.readers.spans.structure.tree import Tree, distinct
 from auditor.readers.spans.structure.twins import drop_twin_traces, merge_twins
@@ -22,6 +24,8 @@ from auditor.readers.spans.structure.twins import drop_twin_traces, merge_twins
 _decode = msgspec.msgpack.Decoder(Excerpt).decode
 
 TWIN_TRACES = "two instrumentations logged the same requests in separate traces; each is counted once"
+JUDGES = "model calls under an evaluator's span are taken for an eval's judge, and left out of the bill"
+NO_RUN = "embedding requests in traces with no model call belong to no run, so the cost leaves them out"
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -34,14 +38,20 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             span.trace, span.file = excerpt.trace, numbers[excerpt.file]
         traces.setdefault(excerpt.trace, []).extend(excerpt.spans)
 
+    def report(spans: list[Span], reason: str) -> None:
+        for span in spans:
+            context.gaps.add("doubtful_records", files[span.file], reason, span.line)
+
     passed = recorded_cases.take_outcomes(traces)
-    tests = [test for spans in traces.values() for test in recorded_cases.split(spans)]
-    cases = [case for spans in tests for case in split_cases(spans)]
-    trees = sorted(map(_tree, cases), key=lambda tree: tree.order)
-    trees, dropped = drop_twin_traces(trees)
-    for span in dropped:
-        context.gaps.add("doubtful_records", files[span.file], TWIN_TRACES, span.line)
-    scores = {excerpt.trace: excerpt.scores for excerpt in excerpts if excerpt.scores}
+    traces = follow_links(traces)
+    scores = {excerpt.spans[0].trace: excerpt.scores for excerpt in excerpts if excerpt.scores}
+    trees = []
+    for test in (test for spans in traces.values() for test in recorded_cases.split(spans)):
+        cases, judged = split_cases(test)
+        report(judged, JUDGES)
+        trees += [_tree(run) for case in cases for run in split_late_runs(case)]
+    trees, dropped = drop_twin_traces(sorted(trees, key=lambda tree: tree.order))
+    report(dropped, TWIN_TRACES)
     recorded_runs = []
     for joined in _joined(trees):
         agents = []
@@ -49,13 +59,15 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
             agents += (found := find_agents(tree))
             for kind, span, reason in doubts(tree, found):
                 context.gaps.add(kind, files[span.file], reason, span.line)
-        if agents:
-            run = build_run(joined, link(agents), files)
-            run.scores = _means([scores[tree.trace] for tree in joined if tree.trace in scores])
-            if recorded := recorded_cases.case_of(joined[0].spans):
-                recorded_runs.append((run, recorded))
-            else:
-                yield run
+        if not agents:
+            report([span for tree in joined for span in tree.spans if span.kind == "embedding"], NO_RUN)
+            continue
+        run = build_run(joined, link(agents), files)
+        run.scores = _means([scores[tree.trace] for tree in joined if tree.trace in scores])
+        if recorded := recorded_cases.case_of(joined[0].spans):
+            recorded_runs.append((run, recorded))
+        else:
+            yield run
     recorded_cases.label(recorded_runs, passed)
     yield from (run for run, _ in recorded_runs)
 
@@ -71,6 +83,7 @@ def _tree(spans: list[Span]) -> Tree:
     drop_later_prompts(by_id)
     drop_unneeded(by_id.values())
     merge_twins(tree := Tree(by_id))
+    share_conventions(tree.spans)
     return tree
 
 

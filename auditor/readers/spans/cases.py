@@ -1,12 +1,14 @@
-"""Split a pydantic-evals trace, which holds all of an eval's cases, into one run for each case."""
+"""Tell an eval's own spans from the system's: split a trace by case, and leave out the judges."""
 
 from typing import Literal
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Span
+from auditor.readers.spans.structure.misplaced import AGENT_KINDS, ancestors
 from auditor.readers.spans.values import as_name
 
 _CASE_NAME = "test.case.name"  # OpenTelemetry's own name for it
+_Home = tuple[str | None, bool]  # the id of the span of a span's case, and whether it is in a judge
 
 
 def eval_part(raw: RawSpan) -> Literal["case", "evaluator"] | None:
@@ -24,26 +26,40 @@ def case_of(raw: RawSpan) -> str | None:
     return as_name(raw.get(_CASE_NAME) or (raw.get("case_name") if eval_part(raw) == "case" else None))
 
 
-def split_cases(spans: list[Span]) -> list[list[Span]]:
-    """Group spans by eval case. Evaluators' spans are left out: they are not the system's spend."""
-    if not any(span.notes and span.notes.eval_part == "case" for span in spans):
-        return [spans]
+def split_cases(spans: list[Span]) -> tuple[list[list[Span]], list[Span]]:
+    """Group spans by eval case, since pydantic-evals puts all cases in one trace, and leave out the judges.
+
+    Also return the judges' requests that were outside such a case, where it is less sure whose they are.
+    """
+    if not any(span.notes and span.notes.eval_part for span in spans):
+        return [spans], []
     by_id = {span.id: span for span in spans}
-    # By span id: the id of its case's span, and whether it is in an evaluator.
-    homes: dict[str | None, tuple[str | None, bool]] = {}
+    homes: dict[str | None, _Home] = {}
     cases: dict[str | None, list[Span]] = {}
+    judged = []
     for span in spans:
         case, judges = _home(span, by_id, homes)
         if case is not None:
             span.trace = f"{span.trace}-{case}"
         if not judges:
             cases.setdefault(case, []).append(span)
-    return list(cases.values())
+        elif case is None and span.kind == "model":
+            judged.append(span)
+    if judged and None in cases:
+        _end_before_judging(cases[None], judged)
+    return list(cases.values()), judged
 
 
-def _home(
-    span: Span, by_id: dict[str, Span], homes: dict[str | None, tuple[str | None, bool]]
-) -> tuple[str | None, bool]:
+def _end_before_judging(spans: list[Span], judged: list[Span]) -> None:
+    """Cut the judges' time off the spans around them, if the system had finished by then."""
+    start_s = min(span.begin for span in judged)
+    around = [span for span in spans if span.finish > start_s]
+    if all(span.kind == "other" and span.begin < start_s for span in around):
+        for span in around:
+            span.end_s = span.finish = start_s
+
+
+def _home(span: Span, by_id: dict[str, Span], homes: dict[str | None, _Home]) -> _Home:
     path: dict[str, Span] = {}
     at: str | None = span.id
     while at in by_id and at not in homes and at not in path:
@@ -52,7 +68,13 @@ def _home(
     case, judges = homes.get(at, (None, False))
     for each in reversed(path.values()):
         part = each.notes.eval_part if each.notes else None
-        judges = judges or (part == "evaluator" and case is not None)
+        judges = judges or (part == "evaluator" and (case is not None or not _serves_an_agent(each, by_id)))
         case = case or (each.id if part == "case" else None)
         homes[each.id] = case, judges
     return case, judges
+
+
+def _serves_an_agent(evaluator: Span, by_id: dict[str, Span]) -> bool:
+    """Whether an agent waits for the evaluator, which makes it a part of the system."""
+    above = ancestors(evaluator, by_id)
+    return any(span.kind in AGENT_KINDS and span.finish >= evaluator.finish for span in above)

@@ -10,7 +10,9 @@ from auditor.readers.format import Context
 from auditor.readers.spans import recorded_cases
 from auditor.readers.spans.billing import is_cache_hit, usage_of
 from auditor.readers.spans.cases import case_of, eval_part, is_of_an_eval
+from auditor.readers.spans.checks import check_prompt, check_total
 from auditor.readers.spans.content import declared_prompt, reply_of
+from auditor.readers.spans.models import billed_model, is_for_embedding, once
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import Notes, Span, SpanKind, SpanRequest
 from auditor.readers.spans.stacks import stack_of
@@ -22,6 +24,10 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 _NOT_PROVIDERS = re.compile(r"langchain|strands|gcp\.vertex\.agent|agent_framework|crewai|autogen|generic")
 # When a managed agent raises, smolagents keeps only this error, on its manager's step.
 _LOST_AGENT = re.compile(r"(?:team member '|failed at line '.{0,200}?\b(?=\w+\(task=))([\w.-]{1,100})")
+# LlamaIndex marks every method of a model's client as a request, such as `_prepare_chat_with_tools`.
+_HELPER_METHOD = re.compile(r"\._*a?(prepare|validate|get|format|build|parse|convert|count|bind)_")
+# An id that differs from run to run: a UUID, random hex digits, or Agno's `adjective-name-hex`.
+_GENERATED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{16}|^[a-z]+-[a-z]+-[0-9a-f]{8}$")
 _NO_NOTES = Notes()
 _MAX_NAME_CHARS = 200
 
@@ -70,24 +76,35 @@ class Digester:
         )
         if kind == "model":
             request = self._request(raw, words)
-            if not is_cache_hit(raw, request.usage):
+            if is_cache_hit(raw, words, request.usage):
+                span.kind = "cached"
+            elif request.usage or not _HELPER_METHOD.search(raw.name):
                 span.kind, span.source, span.request = "model", f"{words.name} {raw.tracer}", request
+        elif kind == "embedding":
+            request = _counted_request(raw, words)
+            span.kind = "cached" if is_cache_hit(raw, words, request.usage) else "embedding"
+            span.request = request if span.kind == "embedding" else None
         elif kind == "tool":
             span.kind, span.tool = "tool", tool_use(raw, words, span.name, span.outcome, self._probes)
-            span.source = f"{words.name} {raw.tracer}"
+            span.source, span.tool.owner = f"{words.name} {raw.tracer}", _owner(raw, words)
             if span.tool.delegate is None and self._is_agent(raw.name, span.tool.call.name):
                 span.tool.delegate = span.tool.call.name
         elif kind == "handoff":
             span.kind, span.tool = "tool", handoff(raw, words, self._probes)
-        elif kind != "other":
+        elif kind not in ("other", "evaluator"):
             span.kind = cast(SpanKind, kind)
             if kind in ("agent", "candidate"):
                 span.request = _counted_request(raw, words)
                 span.request.prompt = declared_prompt(raw, words)
         span.stack = stack_of(raw, words)
-        has_notes = self._noted_keys or raw.error or span.kind == "agent" or words.span_names
-        if has_notes or (not span.source and is_of_an_eval(raw)):
-            span.notes = self._notes(raw, words)
+        is_noted = self._noted_keys or raw.error or words.span_names or words.overwritten or raw.links
+        if (
+            is_noted
+            or kind == "evaluator"
+            or span.kind == "agent"
+            or (not span.source and is_of_an_eval(raw))
+        ):
+            span.notes = self._notes(raw, words, kind)
         if recorded_cases.ID in raw.resource:
             span.notes = span.notes or Notes()
             span.notes.recorded = recorded_cases.read(raw)
@@ -108,7 +125,7 @@ class Digester:
         if words.node and first(words.node, raw) == label:
             return "node", label
         if kind in ("agent", "loop"):
-            if declared := as_name(first(words.agent, raw)):
+            if declared := _agent_name(raw, words):
                 return "agent", one_line(declared)
             return "candidate", label if kind == "agent" else ""
         # Google ADK's first schema has agents with no attributes, and LangChain's executor has no kind.
@@ -120,13 +137,15 @@ class Digester:
         request = _counted_request(raw, words)
         request.reply = reply_of(raw, words, self._probes)
         request.response_id = as_name(first(words.response_id, raw))
-        request.owner = one_line(as_name(first(words.owner, raw)) or "") or None
+        request.owner = _owner(raw, words)
         request.aside = bool(first(words.aside, raw))
         if request.usage and request.reply and request.reply.rounds > 1:
             request.usage.summed = True
+        if request.usage:
+            check_prompt(request.usage, raw, words)
         return request
 
-    def _notes(self, raw: RawSpan, words: Vocabulary) -> Notes | None:
+    def _notes(self, raw: RawSpan, words: Vocabulary, kind: str) -> Notes | None:
         join, case, route = (_noted(raw, key) for key in self._noted_keys or (None, None, None))
         if not (self._noted_keys and self._noted_keys[1]):
             case = case_of(raw)
@@ -139,32 +158,57 @@ class Digester:
             notes.task_print = fingerprint(task)
         notes.event_of = first(words.event_of, raw)
         notes.instance, notes.waits = as_name(first(words.instance, raw)), bool(first(words.waits, raw))
+        notes.turn_of, notes.overwritten = first(words.turn_of, raw), bool(first(words.overwritten, raw))
+        if kind == "evaluator":
+            notes.eval_part = "evaluator"
+        if not raw.parent and len(raw.links) == 1:  # a span with several links handles a batch
+            notes.link = raw.links[0]
         return None if notes == _NO_NOTES else notes
 
 
 def _kind(raw: RawSpan, words: Vocabulary) -> str:
+    kind = _stated_kind(raw, words)
+    # A span that no vocabulary gives a kind is a request if it has a model and counts.
+    if kind == "model" or (kind is None and "input" in words.counts):
+        model = first(words.model, raw)
+        if is_for_embedding(model):
+            return "embedding"
+        return "model" if kind or (model and "output" in words.counts) else "other"
+    return kind or "other"
+
+
+def _stated_kind(raw: RawSpan, words: Vocabulary) -> str | None:
     said = None
     for source in words.kind:
         if kind := raw.get(source) if isinstance(source, str) else source(raw):
             if kind != "other":
                 return str(kind)
-            said = kind
-    # A span that no vocabulary gives a kind is a request if it has a model and both counts. An embedding
-    # has no output.
-    is_request = not said and "input" in words.counts and "output" in words.counts
-    model = first(words.model, raw) if is_request else None
-    return "model" if model and "embed" not in str(model) else "other"
+            said = "other"
+    return said
+
+
+def _agent_name(raw: RawSpan, words: Vocabulary) -> str | None:
+    ids = (as_name(first((source,), raw)) for source in words.agent_id)
+    chosen = (name for name in ids if name and not _GENERATED_ID.search(name))
+    return as_name(first(words.agent, raw)) or next(chosen, None)
+
+
+def _owner(raw: RawSpan, words: Vocabulary) -> str | None:
+    return one_line(as_name(first(words.owner, raw)) or "") or None
 
 
 def _counted_request(raw: RawSpan, words: Vocabulary) -> SpanRequest:
-    model = as_name(first(words.model, raw))
+    model, usage = as_name(first(words.model, raw)), usage_of(raw, words)
+    model = billed_model(model and once(model), usage.served_model if usage else None)
     provider = None
     for source in words.provider:
         said = as_name(first((source,), raw))
         if said and not _NOT_PROVIDERS.search(said := said.lower()):
-            provider = said
+            provider = once(said)
             break
-    return SpanRequest(model, provider, usage_of(raw, words, model))
+    if usage:
+        check_total(usage, model)
+    return SpanRequest(model, provider, usage)
 
 
 def _noted(raw: RawSpan, key: str | None) -> str | None:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from auditor.model import GapKind
-from auditor.readers.spans.span import Span
+from auditor.readers.spans.models import is_for_media
+from auditor.readers.spans.span import CountDoubt, Span
 from auditor.readers.spans.structure.agent import TracedAgent
+from auditor.readers.spans.structure.names import is_transfer
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree
 
 CIRCLE = "the parent links of some spans form a circle, which was cut; check what wrote or edited the ids"
@@ -35,12 +37,48 @@ NO_AGENTS = (
     "model calls with no agent span around them do not form one growing conversation; "
     "if they belong to several agents, name their spans in `traces.agent_spans`"
 )
+NO_HANDOFF = (
+    "a tool hands off, but no span marks an agent, so several agents may be read as one; "
+    "log the spans' inputs, or name the agents' spans in `traces.agent_spans`"
+)
+LATE = (
+    "an agent starts long after the spans around it ended, and is read as a part of their run; "
+    "if these are several runs, start a trace for each"
+)
+OVERWRITTEN = (
+    "LiteLLM wrote its requests over its caller's span, so only the last of them has counts and the totals "
+    "may be too low; record with USE_OTEL_LITELLM_REQUEST_SPAN=true"
+)
+CACHED = (
+    "a response cache answered these requests, so they are left out of the calls and the cost; "
+    "turn it off to measure the system"
+)
+UNCOUNTED_EMBEDDINGS = "embedding requests have no token count, so the cost leaves them out"
+JUDGE_INSIDE = "an evaluator runs inside an agent, so its model calls are billed to the system"
+MEDIA = (
+    "the model handles audio or images, but the span does not count those tokens apart, so they are priced "
+    "as text and the cost may be several times too low"
+)
+_COUNTS: dict[CountDoubt, str] = {
+    "cache": "the counts do not settle whether the input includes the cache; the likelier reading is "
+    "assumed, so compare the bill with the provider's",
+    "surplus": "a call's total is above its input and output, and the surplus is billed as reasoning",
+    "total": "a call's input and output do not add up to its own total; they are billed as logged, so "
+    "compare the bill with the provider's",
+    "chunks": "a call's input count was summed over the chunks of its stream, so it is divided by their "
+    "number; update the instrumentation",
+    "above_prompt": "a call's input count is far larger than its prompt as logged, and is billed as it "
+    "stands; either a part of the prompt is not logged, or the count was summed over a stream's chunks",
+}
+_LATE_S = 30.0
 
 
 def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Span, str]]:
     for span in tree.cut:
         yield "doubtful_records", span, CIRCLE
-    if agents and not any(agent.requests or agent.failures for agent in agents):
+    of_spans = list(_span_doubts(tree))
+    yield from (("doubtful_records", span, reason) for span, reason in of_spans)
+    if agents and not any(agent.requests or agent.failures for agent in agents) and not of_spans:
         yield "doubtful_records", agents[0].span, NO_CALLS
     # One root without its parent is usual: the caller was another service.
     several_tops = tree.parents.count(NO_PARENT) > 1
@@ -63,7 +101,50 @@ def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Spa
             and agent.span.stack[0] == _MAF
         ):
             yield "doubtful_records", agent.span, MAYBE_TWICE
+        if len(agents) == 1 and agent.unmarked and _hands_off(agent):
+            yield "doubtful_records", agent.span, NO_HANDOFF
+        if _is_late(agent) and not agent.clock_is_off:
+            yield "doubtful_records", agent.span, LATE
         if agent.missing_parent and (several_tops if agent.unmarked else several_origins):
             yield "unlinked_threads", agent.span, NO_PARENTS
         elif agent.unmarked and any(0 < after < before for before, after in pairwise(sizes)):
             yield "doubtful_records", agent.span, NO_AGENTS
+
+
+def _span_doubts(tree: Tree) -> Iterator[tuple[Span, str]]:
+    in_evaluator = set()
+    for index, (span, parent) in enumerate(zip(tree.spans, tree.parents, strict=True)):
+        if parent in in_evaluator or (span.notes and span.notes.eval_part == "evaluator"):
+            in_evaluator.add(index)
+        if span.kind == "model" and span.request and (usage := span.request.usage):
+            if usage.doubt:
+                yield span, _COUNTS[usage.doubt]
+            if usage.media is None and is_for_media(span.request.model):
+                yield span, MEDIA
+            if index in in_evaluator:
+                yield span, JUDGE_INSIDE
+        elif span.kind == "cached":
+            yield span, CACHED
+        elif span.kind == "embedding" and span.usage is None and span.outcome == "ok":
+            yield span, UNCOUNTED_EMBEDDINGS
+        if span.notes and span.notes.overwritten and not _has_every_request(span, tree):
+            yield span, OVERWRITTEN
+
+
+def _has_every_request(caller: Span, tree: Tree) -> bool:
+    requests = [span for span in tree.spans if span.parent == caller.id and span.kind == "model"]
+    return bool(requests) and all(span.usage for span in requests)
+
+
+def _hands_off(agent: TracedAgent) -> bool:
+    """Whether a model was called after a tool that hands off."""
+    last_s = max((span.begin for span in agent.requests), default=0.0)
+    return any(span.tool and is_transfer(span.tool.call.name) and span.begin < last_s for span in agent.tools)
+
+
+def _is_late(agent: TracedAgent) -> bool:
+    """Whether an agent that no tool started began long after its outermost host had ended."""
+    host = agent.host
+    if host is None or host.host or host.unmarked or agent.tool or not host.span.end_s:
+        return False
+    return agent.span.parent == host.span.id and agent.span.begin > host.span.finish + _LATE_S

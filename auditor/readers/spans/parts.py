@@ -108,6 +108,7 @@ class _Held:
             keys.update(
                 [f"case {span.notes.recorded.id}" for span in spans if span.notes and span.notes.recorded]
             )
+            keys.update([f"trace {span.notes.link[0]}" for span in spans if span.notes and span.notes.link])
             keys.update(filter(None, [twin_key(span) for span in spans if span.kind == "model"]))
             yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans, self._scores.get(trace, {}))))
 

@@ -37,6 +37,7 @@ class RawSpan(Struct, gc=False):
     dropped: bool = False  # the exporter cut some of its attributes
     tracer: str = ""  # the name of its instrumentation scope
     tracer_version: str | None = None
+    links: list[tuple[str, str]] = []  # the trace id and span id of each
     scores: dict[str, float] | None = None  # of its trace, by metric, where a store gave them
 
     def get(self, key: str) -> Any:

@@ -4,13 +4,18 @@ from typing import Literal
 
 from msgspec import Struct
 
-from auditor.model import Answer, Block, Brief, Outcome, PromptPart, ToolCall
+from auditor.model import Answer, Block, Brief, Media, Outcome, PromptPart, ToolCall
 from auditor.probes.phrases import Phrases
 
 # An `agent` is declared as one. A `candidate` is one only if it calls a model itself. A `node` of a graph
 # may be an agent, but a `step` is a node of an agent's own loop. A `team` holds agents, and `other` spans
-# only hold the tree together. A `phase` is a part of the tool call above it.
-SpanKind = Literal["model", "tool", "agent", "candidate", "node", "step", "team", "phase", "other"]
+# only hold the tree together. A `phase` is a part of the tool call above it. A `cached` request was answered
+# from a response cache, so no model served it.
+SpanKind = Literal[
+    "model", "embedding", "cached", "tool", "agent", "candidate", "node", "step", "team", "phase", "other"
+]
+# Why a request's counts are in doubt. `doubts.py` has the wording.
+CountDoubt = Literal["cache", "surplus", "total", "chunks", "above_prompt"]
 Stack = tuple[str, str | None]  # a framework and its version
 
 
@@ -28,6 +33,12 @@ class SpanUsage(Struct, array_like=True, gc=False):
     marked_free: bool = False
     summed: bool = False  # the counts are a sum over several requests
     side_calls: "list[SideCall]" = []
+    writes_apart: bool = False  # the logged input could hold the cache reads, but not the writes too
+    cache_guessed: bool = False  # only the size of the cache counts shows that they are outside the input
+    total_tokens: int | None = None  # as logged, plus whatever was added to the input and output
+    media: Media | None = None
+    served_model: str | None = None  # the model that the logged response names
+    doubt: CountDoubt | None = None
 
 
 class SideCall(Struct, array_like=True, gc=False):
@@ -99,6 +110,7 @@ class ToolUse(Struct, array_like=True, gc=False):
     brief: Brief | None = None  # `brief` and `answer` are set only if the arguments name the agent
     answer: Answer | None = None
     phrases: Phrases | None = None  # of its result
+    owner: str | None = None  # the agent that the span says it belongs to
 
 
 class RecordedCase(Struct, array_like=True, gc=False):
@@ -125,6 +137,9 @@ class Notes(Struct, array_like=True, gc=False):
     waits: bool = False  # the span is a wait for a person
     task_print: int | None = None
     recorded: RecordedCase | None = None
+    turn_of: str | None = None  # the agent whose turn it is, from this span on
+    overwritten: bool = False  # it is the caller's span, with the attributes of its last request
+    link: tuple[str, str] | None = None  # the trace and span that a span with no parent links to
 
 
 class Span(Struct, array_like=True, gc=False):

@@ -25,6 +25,7 @@ _SPELLINGS = {
     "beeai": "beeai",
     "llamaindex": r"llama\.?index",
     "mastra": "mastra",
+    "agno": "agno",
     "vercel-ai": r"^(gen\.)?ai$|vercel\.ai",
 }
 # Tracers that are part of their framework. Any other has a version of its own.

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from msgspec.structs import astuple
+
+from auditor.model import Media
 from auditor.readers.spans.span import SideCall, SpanUsage
 from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, dollars, pick
 
@@ -16,21 +19,40 @@ _SPELLINGS = {
     "cache_read": "input_tokens_details.cached_tokens prompt_tokens_details.cached_tokens "
     "input_token_details.cache_read prompt_token_details.cache_read cache_read_input_tokens "
     "cached_input_tokens cached_prompt_tokens cached_tokens cache_read_tokens cachedInputTokens "
-    "cacheReadInputTokens cached_content_token_count cachedContentTokenCount prompt_cache_hit_tokens",
+    "cacheReadInputTokens cached_content_token_count cachedContentTokenCount prompt_cache_hit_tokens "
+    "input_token_details.cached_tokens inputDetails.cacheRead promptCacheHitTokens",
     "cache_write": "input_tokens_details.cache_write_tokens prompt_tokens_details.cache_write_tokens "
     "prompt_tokens_details.cache_creation_tokens "
     "input_token_details.cache_creation prompt_token_details.cache_creation cache_creation_input_tokens "
     "cache_write_input_tokens cache_creation_tokens cache_write_tokens cacheWriteInputTokens "
-    "cacheCreationInputTokens",
-    "cache_write_5m": "cache_creation.ephemeral_5m_input_tokens "
+    "cacheCreationInputTokens inputDetails.cacheWrite",
+    "cache_write_5m": "cache_creation.ephemeral_5m_input_tokens inputDetails.cacheWrite5m "
     "input_token_details.ephemeral_5m_input_tokens prompt_token_details.ephemeral_5m_input_tokens",
     "cache_write_1h": "cache_creation.ephemeral_1h_input_tokens cache_creation_input_tokens_above_1hr "
     "input_token_details.ephemeral_1h_input_tokens prompt_token_details.ephemeral_1h_input_tokens "
-    "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens cacheDetails.1h",
+    "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens cacheDetails.1h "
+    "inputDetails.cacheWrite1h",
     "reasoning": "output_tokens_details.reasoning_tokens completion_tokens_details.reasoning_tokens "
     "output_token_details.reasoning completion_token_details.reasoning reasoning_tokens reasoningTokens "
-    "thoughts_token_count thoughtsTokenCount",
+    "thoughts_token_count thoughtsTokenCount outputDetails.reasoning",
 }
+# The same for audio, images and video. `{}` stands for the medium.
+_MEDIA_SPELLINGS = {
+    "input": "prompt_tokens_details.{}_tokens input_tokens_details.{}_tokens input_token_details.{}_tokens "
+    "input_token_details.{} prompt_token_details.{} inputDetails.{} {}_input_tokens "
+    "prompt_tokens_details.{} promptTokensDetails.{}",
+    "output": "completion_tokens_details.{}_tokens output_tokens_details.{}_tokens "
+    "output_token_details.{}_tokens output_token_details.{} completion_token_details.{} outputDetails.{} "
+    "{}_output_tokens candidates_tokens_details.{} candidatesTokensDetails.{} "
+    "response_tokens_details.{} responseTokensDetails.{}",
+    "cached": "input_token_details.cached_tokens_details.{}_tokens "
+    "prompt_tokens_details.cached_tokens_details.{}_tokens cache_tokens_details.{} cacheTokensDetails.{}",
+}
+MEDIA_COUNTS = tuple(field.removesuffix("_tokens") for field in Media.__struct_fields__)  # as `input_audio`
+_MEDIA_COUNTS = frozenset(MEDIA_COUNTS)
+for _name in MEDIA_COUNTS:
+    _side, _medium = _name.split("_")
+    _SPELLINGS[_name] = _MEDIA_SPELLINGS[_side].replace("{}", _medium)
 _COUNTS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 # LangChain puts these in front of its details, as in `flex_cache_read`.
 LANGCHAIN_TIERS = ("flex", "priority")
@@ -58,11 +80,10 @@ _PLACES: tuple[tuple[str | int, ...], ...] = (
 )
 _SIDE_CALLS = {"compaction": "compact", "advisor_message": "advisor"}
 _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
+_MODEL_KEYS = ("model", "model_name", "model_version", "modelVersion")
 
 
-def settle(
-    counts: dict[str, int], cache_apart: bool | None = None, thinks_apart: bool = False
-) -> SpanUsage | None:
+def settle(counts: dict[str, int], cache_apart: bool | None = None) -> SpanUsage | None:
     """Normalise counts, keyed as in `_SPELLINGS`. The figures often show which convention they follow."""
     input_tokens, output = counts.get("input"), counts.get("output")
     input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
@@ -71,16 +92,26 @@ def settle(
     read, write_1h = counts.get("cache_read"), counts.get("cache_write_1h", 0)
     write = max(counts.get("cache_write", 0), counts.get("cache_write_5m", 0) + write_1h)
     cached, reasoning = (read or 0) + write, counts.get("reasoning", 0)
+    usage = SpanUsage(input_tokens, output, read, write, write_1h, reasoning, cache_apart)
     unexplained = counts.get("total", 0) - (input_tokens or 0) - (output or 0)
-    apart = cache_apart or cached > (input_tokens or 0) or unexplained in (cached, cached + reasoning)
-    if input_tokens is not None and cached and apart:
-        input_tokens, unexplained, cache_apart = input_tokens + cached, unexplained - cached, True
-    if output is not None:
-        if reasoning and (reasoning > output or unexplained == reasoning):
-            output += reasoning
-        elif thinks_apart and input_tokens and not reasoning and unexplained > 0:
-            output, reasoning = output + unexplained, unexplained
-    return SpanUsage(input_tokens, output, read, write, write_1h, reasoning, cache_apart)
+    added = 0
+    if input_tokens is not None and cached:
+        if cache_apart or unexplained in (cached, cached + reasoning):
+            added, usage.cache_apart = cached, True
+        elif (read or 0) > input_tokens:
+            added, usage.cache_apart, usage.cache_guessed = cached, True, True
+        elif cached > input_tokens or unexplained == write != 0:
+            added, usage.writes_apart = write, True
+        usage.input_tokens = input_tokens + added
+        unexplained -= added if unexplained >= added else 0
+    if output is not None and reasoning and (reasoning > output or unexplained == reasoning):
+        usage.output_tokens = output + reasoning
+        unexplained -= reasoning if unexplained >= reasoning else 0
+    if counts.get("total") and usage.input_tokens and usage.output_tokens is not None:
+        usage.total_tokens = usage.input_tokens + usage.output_tokens + unexplained
+    if not _MEDIA_COUNTS.isdisjoint(counts) and any(map(counts.get, MEDIA_COUNTS)):
+        usage.media = Media(**{f"{name}_tokens": counts[name] for name in MEDIA_COUNTS if name in counts})
+    return usage
 
 
 def from_object(given: Any, cache_inside: bool = False) -> SpanUsage | None:
@@ -118,7 +149,13 @@ def counts_in(usage: dict[str, Any]) -> dict[str, int]:
             members += [
                 (f"{spelling}.{dig(each, 'ttl')}", dig(each, "inputTokens")) for each in as_list(value)
             ]
+        elif type(value) is list and spelling.endswith(("_details", "Details")):  # Gemini lists its media
+            members += [_medium_count(spelling, each) for each in value if type(each) is dict]
     return counts
+
+
+def _medium_count(spelling: str, item: dict[str, Any]) -> tuple[str, Any]:
+    return f"{spelling}.{str(item.get('modality')).lower()}", pick(item, "token_count", "tokenCount")
 
 
 def _add_iterations(usage: SpanUsage, iterations: list[dict[str, Any]]) -> None:
@@ -140,14 +177,16 @@ def from_response(response: Any) -> SpanUsage | None:
     """Find the usage inside a raw response, which may hold it more than once."""
     if type(response) is str and "usage" not in response:
         return None
-    response, usage, words = as_mapping(response), None, []
+    response, usage, words, model = as_mapping(response), None, [], None
     for path in _PLACES:
         if (not path or path[0] in response) and type(place := dig(response, *path)) is dict:
             words += tier_words(place)
+            model = model or as_name(pick(place, *_MODEL_KEYS))
             for key in _USAGE_KEYS:
                 usage = fuller(usage, from_object(found)) if (found := place.get(key)) else usage
     if usage:
         usage.tier_words += words
+        usage.served_model = model
     return usage
 
 
@@ -159,8 +198,11 @@ def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None
     if base.input_tokens is None:
         base.input_tokens = rest.input_tokens
     if base.output_tokens is None or base.output_tokens + rest.reasoning_tokens == rest.output_tokens:
+        if base.output_tokens != rest.output_tokens:
+            base.total_tokens = None  # it may lack the reasoning too
         base.output_tokens = rest.output_tokens
     if base.input_tokens == rest.input_tokens:
+        base.total_tokens = base.total_tokens or rest.total_tokens
         base.cache_write_tokens = base.cache_write_tokens or rest.cache_write_tokens
     if base.cache_write_tokens == rest.cache_write_tokens:
         base.cache_write_1h_tokens = base.cache_write_1h_tokens or rest.cache_write_1h_tokens
@@ -168,9 +210,16 @@ def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None
     base.tier_words = sorted({*base.tier_words, *rest.tier_words})
     base.wished_tier_words = base.wished_tier_words or rest.wished_tier_words
     base.stated_usd = known.stated_usd or other.stated_usd
+    base.media = max(base.media, rest.media, key=_media_counts)
+    base.served_model = base.served_model or rest.served_model
     base.side_calls = max(base.side_calls, rest.side_calls, key=len)
     base.summed, base.marked_free = base.summed or rest.summed, base.marked_free or rest.marked_free
     return base
+
+
+def _media_counts(media: Media | None) -> int:
+    """Return how many of the media counts are known to be above zero."""
+    return sum(map(bool, astuple(media))) if media else 0
 
 
 def _shows_more_cache(other: SpanUsage, known: SpanUsage) -> bool:
@@ -178,5 +227,7 @@ def _shows_more_cache(other: SpanUsage, known: SpanUsage) -> bool:
     if other.cache_read_tokens is None or known.cache_read_tokens is None:
         return other.cache_read_tokens is not None and more_tokens >= 0
     # `known` assumed that its input included cache tokens that the provider counts separately.
-    left_out = (other.cache_write_tokens, other.cache_write_tokens + other.cache_read_tokens)
-    return bool(other.cache_apart) and more_tokens > 0 and more_tokens in left_out
+    left_out = [other.cache_write_tokens, other.cache_write_tokens + other.cache_read_tokens]
+    if known.writes_apart:
+        left_out.append(other.cache_read_tokens)
+    return bool(other.cache_apart or other.writes_apart) and more_tokens > 0 and more_tokens in left_out

@@ -80,14 +80,19 @@ def dollars(value: Any) -> float | None:
     return number if 0 < number < _MAX_COUNT and value is not True else None
 
 
-def python_object(text: str) -> Any:
-    """Parse a dict that instrumentation logged with `str()`, or return None."""
-    if not text.startswith("{'") or len(text) > _MAX_LITERAL_CHARS:
-        return None
+def literal(value: Any) -> Any:
+    """Parse JSON, or dicts that were logged with `str()`. Return any other value unchanged."""
+    if type(value) is not str or not value.startswith(("{'", "[{'")):
+        return parsed(value)
     try:
-        value = ast.literal_eval(text)
+        return ast.literal_eval(value) if len(value) <= _MAX_LITERAL_CHARS else None
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None
+
+
+def python_object(text: str) -> Any:
+    """Parse a dict that instrumentation logged with `str()`, or return None."""
+    value = literal(text) if text.startswith("{'") else None
     return value if type(value) is dict and all(type(key) is str for key in value) else None
 
 

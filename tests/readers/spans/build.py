@@ -23,6 +23,7 @@ class Span:
     id: str = ""
     parent: str | None = None
     trace: str = TRACE
+    links: tuple = ()  # spans of other traces
 
 
 def span(name, start, end, *children, **rest):
@@ -121,6 +122,7 @@ def otlp_span(each):
         "events": [{"name": name, "attributes": _pairs(found)} for name, found in each.events],
         "status": None if each.error is None else {"code": 2, "message": each.error},
         "droppedAttributesCount": each.dropped,
+        "links": [{"traceId": to.trace, "spanId": to.id} for to in each.links],
     }
     return {key: value for key, value in record.items() if value}
 
@@ -145,6 +147,10 @@ def run_of(folder, *roots, **hints):
     [run], gaps = read(folder, *flat(*roots), **hints)
     assert gaps == []
     return run
+
+
+def reasons(gaps):
+    return " | ".join(gap.reason for gap in gaps)
 
 
 def tokens(run):

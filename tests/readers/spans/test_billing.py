@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.read_runs import read_runs
-from tests.readers.spans.build import agent, chat, run_of, span, tokens, write
+from tests.readers.spans.build import agent, chat, flat, read, run_of, span, tokens, write
 
 ANTHROPIC = {
     "input_tokens": 10,
@@ -209,7 +209,9 @@ def test_bedrocks_own_count_leaves_out_the_cache(tmp_path, more, input_tokens):
 def test_an_answer_from_langchains_response_cache_is_no_call(tmp_path, seconds, calls):
     first = span("ChatOpenAI", 0, 3, attributes=inference(langchain({})))
     again = span("ChatOpenAI", 4, 4 + seconds, attributes=inference(langchain({"total_cost": 0})))
-    assert tokens(run_of(tmp_path, agent("lead", 0, 10, first, again))) == [(1010, 5)] * calls
+    [run], gaps = read(tmp_path, *flat(agent("lead", 0, 10, first, again)))
+    assert tokens(run) == [(1010, 5)] * calls
+    assert ["response cache" in gap.reason for gap in gaps] == [True] * (2 - calls)
 
 
 @pytest.mark.parametrize(

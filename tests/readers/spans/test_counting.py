@@ -141,7 +141,8 @@ def test_a_source_that_keeps_its_cache_apart_does_so_in_every_call(tmp_path):
         llm(1, 2, 4, 1, prompt_details__cache_read=2000),
         llm(3, 4, 5000, 1, prompt_details__cache_read=2000),
     )
-    assert tokens(run_of(tmp_path, agent("lead", 0, 5, *calls))) == [(2004, 1), (7000, 1)]
+    [run], _ = read(tmp_path, *flat(agent("lead", 0, 5, *calls)))
+    assert tokens(run) == [(2004, 1), (7000, 1)]
 
 
 def test_no_cached_count_is_unknown_unless_the_source_leaves_out_zeros(tmp_path):
@@ -224,7 +225,8 @@ def test_an_embedding_is_not_a_model_call(tmp_path):
     embedding = span(
         "InvokeModel", 1, 2, attributes={"gen_ai.request.model": "titan-embed", **usage((37, 0))}
     )
-    assert tokens(run_of(tmp_path, agent("lead", 0, 5, embedding, chat(3, 4, (9, 1))))) == [(9, 1)]
+    run = run_of(tmp_path, agent("lead", 0, 5, embedding, chat(3, 4, (9, 1))))
+    assert [(call.input_tokens, call.remainder) for call in run.calls()] == [(9, False), (37, True)]
 
 
 def test_a_failed_request_is_not_a_call(tmp_path):

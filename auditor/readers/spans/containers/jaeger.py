@@ -92,6 +92,7 @@ def _raw(span: _Span, resource: Attributes, line: int) -> RawSpan:
         bool(count(tags.get("otel.dropped_attributes_count"))),
         as_name(pick(tags, "otel.scope.name", "otel.library.name")) or "",
         as_name(pick(tags, "otel.scope.version", "otel.library.version")),
+        [(identifier(to.trace), identifier(to.span)) for to in span.references or () if to not in parents],
     )
 
 

@@ -54,6 +54,11 @@ class _Status(Struct, gc=False):
     message: str | None = None
 
 
+class _Link(Struct, gc=False, rename="camel"):
+    trace_id: _Scalar = None
+    span_id: _Scalar = None
+
+
 class _Span(Struct, gc=False, rename="camel"):
     trace_id: _Scalar = None
     span_id: _Scalar = None
@@ -65,6 +70,7 @@ class _Span(Struct, gc=False, rename="camel"):
     events: list[_Event] | None = None
     status: _Status | None = None
     dropped_attributes_count: _Scalar = None
+    links: list[_Link] | None = None
 
 
 class _Tracer(Struct, gc=False):
@@ -164,6 +170,7 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
                         span.dropped_attributes_count not in (None, 0, "0"),
                         tracer.name or "",
                         tracer.version,
+                        [(identifier(link.trace_id), identifier(link.span_id)) for link in span.links or ()],
                     )
 
 

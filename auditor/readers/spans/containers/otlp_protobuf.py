@@ -78,6 +78,9 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
                     dropped=span.dropped_attributes_count > 0,
                     tracer=tracer.name,
                     tracer_version=tracer.version,
+                    links=[
+                        (identifier(to.trace_id.hex()), identifier(to.span_id.hex())) for to in span.links
+                    ],
                 )
 
 

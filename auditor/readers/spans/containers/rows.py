@@ -9,7 +9,7 @@ from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.otlp import listed_attributes
 from auditor.readers.spans.raw import Attributes, Container, Event, RawSpan
-from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, identifier, pick
+from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, identifier, parsed, pick
 from auditor.readers.stamps import seconds
 
 _LISTS = ("spans", "sessionSpans", "data", "traces", "resource_spans", "scope_spans")
@@ -23,17 +23,41 @@ _MAX_DOTS = 16
 _records = msgspec.json.Decoder(dict[str, Any] | list[Any])
 
 
+def _as_one_row(items: list[Any]) -> list[Any]:
+    """CloudWatch gives a row as a list of fields and their values."""
+    if items and all(type(item) is dict and item.keys() == {"field", "value"} for item in items):
+        return [{str(item["field"]): item["value"] for item in items}]
+    return items
+
+
 def _rows(record: Any, trace: Any = None, depth: int = 0) -> Iterator[tuple[dict[str, Any], Any]]:
     """The spans in a record, each with the trace id of what holds it."""
     if type(record) is list and depth < 6:
-        for item in record:
+        for item in _as_one_row(record):
             yield from _rows(item, trace, depth + 1)
     elif type(record) is dict:
-        inner = None if pick(record, *_SPAN_IDS, "context") else pick(record, *_LISTS)
+        inner = _contents(record)
         if type(inner) in (list, dict) and depth < 6:
             yield from _rows(inner, pick(record, *_TRACE_IDS) or trace, depth + 1)
         else:
             yield record, trace
+
+
+def _contents(record: dict[str, Any]) -> Any:
+    """Return the spans that a record wraps, or None. A log store keeps each span in a field of its row."""
+    has_id = pick(record, *_SPAN_IDS, "context")
+    if has_id and pick(record, *_STARTS):
+        return None
+    if not has_id and (listed := pick(record, *_LISTS)) is not None:
+        return listed
+    return next((found for found in map(parsed, record.values()) if _holds_a_span(found)), None)
+
+
+def _holds_a_span(value: Any, depth: int = 0) -> bool:
+    if type(value) is dict and pick(value, *_SPAN_IDS, "context") and pick(value, *_STARTS):
+        return True
+    members = value.values() if type(value) is dict else value if type(value) is list else ()
+    return depth < 4 and any(_holds_a_span(parsed(member), depth + 1) for member in members)
 
 
 def _attributes(value: Any) -> Attributes:
@@ -57,6 +81,14 @@ def _events(row: dict[str, Any]) -> list[Event]:
         return [(str(name), as_mapping(each)) for name, each in zip(names, attributes, strict=False)]
     events = map(as_mapping, as_list(pick(row, "events", "span_events")))
     return [(str(pick(each, "name", "event_name")), _attributes(each.get("attributes"))) for each in events]
+
+
+def _links(row: dict[str, Any]) -> list[tuple[str, str]]:
+    if traces := as_list(pick(row, "Links.TraceId", "LinksTraceId")):
+        spans = as_list(pick(row, "Links.SpanId", "LinksSpanId"))
+        return list(zip(map(identifier, traces), map(identifier, spans), strict=False))
+    links = (as_mapping(dig(link, "context") or link) for link in as_list(row.get("links")))
+    return [(identifier(pick(link, *_TRACE_IDS)), identifier(pick(link, *_SPAN_IDS))) for link in links]
 
 
 def _error(row: dict[str, Any]) -> str | None:
@@ -94,6 +126,7 @@ def raw_span(row: dict[str, Any], line: int, trace: Any = None) -> RawSpan:
         bool(count(pick(row, "dropped_attributes_count", "droppedAttributesCount"))),
         as_name(tracer.get("name") or row.get("ScopeName")) or "",
         as_name(tracer.get("version") or row.get("ScopeVersion")),
+        _links(row),
     )
 
 
@@ -103,8 +136,11 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
             yield raw_span(row, line, trace)
 
 
-CONTAINER = Container(
-    "span rows",
-    has_keys("|".join(_SPAN_IDS), "|".join(_TRACE_IDS), "attributes|SpanAttributes", "|".join(_STARTS)),
-    _spans,
+_KEYS = ("|".join(_SPAN_IDS), "|".join(_TRACE_IDS), "attributes|SpanAttributes", "|".join(_STARTS))
+_has_rows = has_keys(*_KEYS)
+# The same keys in a string of JSON, under a name that log stores give to a whole record.
+_has_quoted_rows = has_keys(
+    r"@?message|@ptr|field|raw\w*|_raw|body|log|textPayload", *(rf"(?:{keys})\\" for keys in _KEYS)
 )
+
+CONTAINER = Container("span rows", lambda file: _has_rows(file) or _has_quoted_rows(file), _spans)

@@ -20,6 +20,7 @@ from auditor.readers.spans.structure.tree import NO_PARENT, Tree
 
 # Bit flags for what lies below a span. Only `_USAGE` propagates up through tools and agents.
 _CALLS, _MORE_CALLS, _ASKS, _TOOLS, _AGENTS, _USAGE = 1, 2, 4, 8, 16, 32
+_ECHO_OVERLAP = 0.8
 _AGENT_KINDS = ("agent", "candidate", "node")
 
 
@@ -87,7 +88,24 @@ class _Finder:
         # Some instrumentation repeats each agent as an empty span in a trace of its own.
         if len(self._agents) == 1 and not self._did_something(self._agents[0]):
             return []
-        return self._agents
+        return self._without_echoes()
+
+    def _without_echoes(self) -> list[TracedAgent]:
+        """Leave out each empty agent that only repeats the span of a working agent beside it."""
+        hosts = {agent.host for agent in self._agents}
+        empty = [agent for agent in self._agents if agent not in hosts and not self._did_something(agent)]
+        if not empty:
+            return self._agents
+        working: dict[tuple[int, int, str], list[Span]] = {}
+        for agent in self._agents:
+            if agent.requests and not agent.aside:
+                working.setdefault(_seat(agent), []).append(agent.span)
+        echoes = {
+            agent
+            for agent in empty
+            if any(_coincide(agent.span, span) for span in working.get(_seat(agent), ()))
+        }
+        return [agent for agent in self._agents if agent not in echoes]
 
     @staticmethod
     def _did_something(agent: TracedAgent) -> bool:
@@ -190,6 +208,15 @@ class _Finder:
         if use and is_default(span.name):
             return place.name or use.delegate or use.call.name
         return place.name if is_placeholder(span.name) else span.name
+
+
+def _seat(agent: TracedAgent) -> tuple[int, int, str]:
+    return id(agent.host), id(agent.tool), plain(agent.name)
+
+
+def _coincide(one: Span, other: Span) -> bool:
+    shared_s = min(one.finish, other.finish) - max(one.begin, other.begin)
+    return shared_s >= _ECHO_OVERLAP * min(one.finish - one.begin, other.finish - other.begin)
 
 
 def _owner(span: Span) -> str | None:

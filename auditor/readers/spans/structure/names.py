@@ -11,7 +11,10 @@ _PLACEHOLDERS = frozenset(
     | {"beeaiframeworkmain", "anthropicmessagestoolrunner"}
 )
 # Defaults that will do for a root, but give way to the name of the tool that starts the agent.
-_DEFAULTS = frozenset({"agent", "codeagent", "toolcallingagent", "strandsagents", "claudeagentsdkagent"})
+_DEFAULTS = frozenset(
+    {"agent", "codeagent", "toolcallingagent", "strandsagents", "claudeagentsdkagent"}
+    | {"agentrun", "agentarun", "teamrun", "teamarun"}
+)
 # Usual names of the node that calls the model in an agent's own loop.
 _LOOP_NODES = frozenset(
     {"agent", "model", "llm", "callmodel", "callllm", "llmcall", "chatbot", "assistant", "modelrequest"}

@@ -1,11 +1,15 @@
-"""Repair traces that omit an agent's span, put it beside its work, or split one call into events."""
+"""Repair traces that omit an agent's span, misplace its work, or log calls that were never made."""
+
+from itertools import pairwise
 
 from auditor.model import Outcome
 from auditor.readers.spans.span import Span
+from auditor.readers.spans.structure.misplaced import leave_ended_agents, return_to_owners
 from auditor.readers.spans.structure.sums import take_in_siblings
 from auditor.readers.spans.usage import fuller
 
 _WORK = ("model", "tool")
+_PREPARATION_S = 0.2  # less than any model takes to answer
 
 
 def repair(by_id: dict[str, Span]) -> None:
@@ -13,10 +17,15 @@ def repair(by_id: dict[str, Span]) -> None:
     if noted:
         _restore_lost_agents(by_id, noted)
         _enclose_instances(by_id, noted)
+        _enclose_turns(by_id, noted)
         _join_events(noted)
+        _name_models(by_id, noted)
     for span in by_id.values():
         if span.kind == "phase":
             _fold_phase(span, by_id.get(span.parent or ""))
+    _drop_preparations(by_id)
+    return_to_owners(by_id)
+    leave_ended_agents(by_id)
     take_in_siblings(by_id)
 
 
@@ -61,6 +70,57 @@ def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
         by_id[span_id] = _stand_in(span_id, spans[0].parent, name, spans)
         for span in spans:
             span.parent = span_id
+
+
+def _enclose_turns(by_id: dict[str, Span], noted: list[Span]) -> None:
+    """Give a span to each agent that shows only as a name on some of a workflow's steps."""
+    steps: dict[str | None, list[Span]] = {
+        span.parent: [] for span in noted if span.notes and span.notes.turn_of
+    }
+    for span in sorted(by_id.values(), key=lambda span: span.order) if steps else ():
+        if span.parent in steps:
+            steps[span.parent].append(span)
+    for parent, siblings in steps.items():
+        turns: list[tuple[str, list[Span]]] = []
+        for span in siblings:
+            name = span.notes.turn_of if span.notes else None
+            if name and (not turns or name != turns[-1][0]):
+                turns.append((name, []))
+            if turns:
+                turns[-1][1].append(span)
+        for name, spans in turns:
+            agent = _stand_in(f"agent {spans[0].id}", parent, name, spans)
+            by_id[agent.id] = agent
+            for span in spans:
+                span.parent = agent.id
+        if parent in by_id:
+            agent.outcome = by_id[parent].outcome  # a workflow fails in its last turn
+
+
+def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
+    """Give requests with no model the one that was written over their caller's span."""
+    callers = {span.id: span.request for span in noted if span.notes and span.notes.overwritten}
+    for span in by_id.values() if callers else ():
+        if span.request and not span.request.model and (caller := callers.get(span.parent or "")):
+            span.request.model = caller.model
+
+
+def _drop_preparations(by_id: dict[str, Span]) -> None:
+    """Demote brief model spans of a name that never has usage, if each comes just before a real request."""
+    requests = [span for span in by_id.values() if span.kind == "model"]
+    counted = {span.name for span in requests if span.usage}
+    if not counted or all(span.name in counted for span in requests):
+        return
+    requests.sort(key=lambda span: (span.parent or "", span.order))
+    for span, after in pairwise(requests):
+        is_brief = span.outcome == "ok" and after.begin - span.begin < _PREPARATION_S
+        is_before = span.parent == after.parent and span.finish <= after.begin and after.usage
+        if span.name not in counted and is_brief and is_before and _tracer(span) == _tracer(after):
+            span.kind = "other"
+
+
+def _tracer(span: Span) -> str:
+    return span.source.partition(" ")[2]
 
 
 def _join_events(noted: list[Span]) -> None:

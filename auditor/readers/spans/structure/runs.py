@@ -10,7 +10,7 @@ from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.crossings import find_crossings
 from auditor.readers.spans.structure.quotations import answers_seen
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree
-from auditor.readers.spans.structure.turns import side_threads
+from auditor.readers.spans.structure.turns import embedding_threads, side_threads
 from auditor.readers.timing import outside, union
 
 
@@ -24,6 +24,7 @@ def build_run(trees: list[Tree], agents: list[TracedAgent], files: list[str]) ->
     stack, stack_version = run_stack(span for tree in trees for span in tree.spans)
     threads = [_thread(agent, seen.get(agent)) for agent in logged]
     threads += [thread for agent in logged for thread in side_threads(agent)]
+    threads += embedding_threads(trees)
     wall_s, waited_s = _wall_s(trees), _record_waits(trees, logged)
     # The session id is preferred, so that a run given both as spans and as a log counts once.
     session = next((note.session for note in notes if note.session), None)

@@ -3,12 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from auditor.model import ModelCall, Outcome, Thread, ToolCall, price_tier
+from auditor.model import EMBEDDINGS, ModelCall, Outcome, Thread, ToolCall, price_tier
 from auditor.readers.spans.content import ANSWER_TOOLS
 from auditor.readers.spans.span import Asked, Span, SpanUsage, ToolUse
 from auditor.readers.spans.structure.agent import TracedAgent
 from auditor.readers.spans.structure.names import is_transfer, plain
-from auditor.readers.spans.structure.tree import by_start
+from auditor.readers.spans.structure.tree import Tree, by_start
 
 _NO_USAGE = SpanUsage()
 _COMPACTED_SHARE = 0.6
@@ -75,6 +75,7 @@ def _model_call(span: Span, usage: SpanUsage | None) -> ModelCall:
         line=span.line,
         price_tier=price_tier(*words) if (words := served.tier_words or served.wished_tier_words) else None,
         stated_usd=usage.stated_usd,
+        media=usage.media,
     )
 
 
@@ -87,6 +88,15 @@ def side_threads(agent: TracedAgent) -> list[Thread]:
             call.model, call.output_chars = side.model or call.model, None
             threads.setdefault(side.name, Thread(side.name, housekeeping=True)).calls.append(call)
     return list(threads.values())
+
+
+def embedding_threads(trees: list[Tree]) -> list[Thread]:
+    """Return a housekeeping thread for the embedding requests that have a count, if there are any."""
+    spans = [span for tree in trees for span in tree.spans if span.kind == "embedding" and span.usage]
+    calls = [_model_call(span, span.usage) for span in sorted(spans, key=by_start)]
+    for call in calls:
+        call.remainder, call.output_tokens = True, 0
+    return [Thread(EMBEDDINGS, calls, housekeeping=True)] if calls else []
 
 
 def _holds_its_loop(last: Span, tools: list[Span]) -> bool:

@@ -1,7 +1,6 @@
 """Count each request once, however many spans describe it. Duplicates (twins) get the kind `other`."""
 
-import re
-
+from auditor.readers.spans.models import may_be_one_model, own_name
 from auditor.readers.spans.span import Span, SpanRequest
 from auditor.readers.spans.structure.sums import drop_sums
 from auditor.readers.spans.structure.tree import NO_PARENT, Tree, fill
@@ -10,17 +9,16 @@ from auditor.readers.spans.usage import fuller
 _NEIGHBOURS = 32
 _MIN_OVERLAP = 0.8
 _KEY_STEP_S = 10
-# A model's own name, after whatever a cloud puts before it. Any other name may be a deployment's.
-_MODEL = re.compile(r"\b(claude|gpt|o\d|gemini|gemma|llama|mistral|grok|qwen|deepseek|kimi|glm|nova)[^/]*$")
+_STRUCTURE = ("agent", "candidate", "node", "step", "tool")
 
 
 def merge_twins(tree: Tree) -> None:
     _unwrap(tree)
+    _unwrap_embeddings(tree)
     requests = [span for span in tree.spans if span.kind == "model" and span.served]
     if len({(span.source, span.name) for span in requests}) > 1:
         _merge_neighbours(tree, requests)
         drop_sums(requests)
-    _share_cache_convention(requests)
 
 
 def _unwrap(tree: Tree) -> None:
@@ -50,6 +48,17 @@ def _unwrap(tree: Tree) -> None:
             if found is not inner:
                 shorter, near[parent] = sorted((found, inner), key=len)
                 near[parent] += shorter
+
+
+def _unwrap_embeddings(tree: Tree) -> None:
+    """Of nested embedding spans, keep the innermost that have a count, or else the outermost."""
+    counted_below: set[int] = set()
+    for index, span, parent in tree.upwards() if any(s.kind == "embedding" for s in tree.spans) else ():
+        is_inner = parent != NO_PARENT and tree.spans[parent].kind in ("embedding", "cached")
+        if index in counted_below or (span.kind == "embedding" and span.usage):
+            counted_below.add(parent)
+        if span.kind == "embedding" and (index in counted_below or (is_inner and not span.usage)):
+            span.kind = "other"
 
 
 def _is_its_agents_loop(tree: Tree, index: int) -> bool:
@@ -93,7 +102,7 @@ def _absorb(kept: Span, twin: Span) -> None:
         prompts = kept.request.prompt, twin.request.prompt
         if prompts[0] and prompts[1] and len(prompts[1].standing.blocks) > len(prompts[0].standing.blocks):
             kept.request.prompt = prompts[1]
-        if not _own_name(kept.request) and _own_name(twin.request):
+        if not own_name(kept.request.model) and own_name(twin.request.model):
             kept.request.model = twin.request.model
         fill(kept.request, twin.request)
 
@@ -123,7 +132,7 @@ def _are_twins(one: Span, other: Span) -> bool:
     if mine.response_id and theirs.response_id and mine.response_id[:4] == theirs.response_id[:4]:
         # A gateway may give one id to every response.
         return _same_id(one, other) and (not (mine.usage and theirs.usage) or _could_be_one(mine, theirs))
-    if not _may_be_one_model(mine, theirs):
+    if not may_be_one_model(mine.model, theirs.model):
         return False
     if mine.usage and theirs.usage:
         return _could_be_one(mine, theirs)
@@ -133,20 +142,6 @@ def _are_twins(one: Span, other: Span) -> bool:
 def _same_id(one: Span, other: Span) -> bool:
     mine, theirs = (span.request.response_id if span.request else None for span in (one, other))
     return mine is not None and mine == theirs
-
-
-def _own_name(request: SpanRequest) -> str:
-    found = _MODEL.search((request.model or "").lower())
-    return found[0].replace(".", "-") if found else ""
-
-
-def _may_be_one_model(one: SpanRequest, other: SpanRequest) -> bool:
-    """Whether the model names agree, allowing for a version suffix or a deployment's own name."""
-    names = [_own_name(each) for each in (one, other)]
-    if not any(names):
-        names = [(each.model or "").rpartition("/")[2] for each in (one, other)]
-    plain, name = sorted(names, key=len)
-    return not plain or (name.startswith(plain) and not name[len(plain) :].lstrip("-@:v")[:1].isalpha())
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
@@ -169,18 +164,6 @@ def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
                 merged.add((other.source, other.name))
                 kept, twin = sorted((kept, other), key=lambda each: -depth[each.id])
                 _absorb(kept, twin)
-
-
-def _share_cache_convention(requests: list[Span]) -> None:
-    """If one call shows that a source counts the cache outside its input, correct its other calls too."""
-    counted = [
-        (span.source, span.request, usage) for span in requests if span.request and (usage := span.usage)
-    ]
-    apart = {(source, request.model) for source, request, usage in counted if usage.cache_apart}
-    for source, request, usage in counted if apart else ():
-        if usage.cache_apart is None and usage.input_tokens is not None and (source, request.model) in apart:
-            usage.input_tokens += (usage.cache_read_tokens or 0) + usage.cache_write_tokens
-            usage.cache_apart = True
 
 
 def twin_key(span: Span, steps_later: int = 0) -> str | None:
@@ -220,6 +203,8 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
     return [tree for tree in trees if tree.trace not in emptied], dropped
 
 
-def _fullest_first(tree: Tree) -> tuple[int, int, str]:
+def _fullest_first(tree: Tree) -> tuple[bool, int, int, int, str]:
+    """A trace that shows agents or tools comes before one of bare requests, however many that has."""
     kinds = [span.kind for span in tree.spans]
-    return -kinds.count("model"), -kinds.count("agent"), tree.trace
+    structure = sum(kind in _STRUCTURE for kind in kinds)
+    return not structure, -kinds.count("model"), -kinds.count("agent"), -structure, tree.trace

@@ -15,6 +15,8 @@ from auditor.readers.spans.vocabularies import (
     langchain,
     langfuse,
     langsmith,
+    litellm,
+    llamaindex,
     mastra,
     mlflow,
     monocle,
@@ -22,6 +24,7 @@ from auditor.readers.spans.vocabularies import (
     openllmetry,
     pydantic_ai,
     smolagents,
+    stored,
     strands,
     vercel,
 )
@@ -29,13 +32,16 @@ from auditor.readers.spans.vocabularies.vocabulary import Sources, Vocabulary
 
 VOCABULARIES = (
     claude_code.VOCABULARY,
+    stored.VOCABULARY,
     beeai.VOCABULARY,
     vercel.VOCABULARY,
     mastra.VOCABULARY,
     monocle.VOCABULARY,
     crewai.VOCABULARY,
     smolagents.VOCABULARY,
+    llamaindex.VOCABULARY,
     openinference.VOCABULARY,
+    litellm.VOCABULARY,
     genai.VOCABULARY,
     anthropic.VOCABULARY,
     pydantic_ai.VOCABULARY,

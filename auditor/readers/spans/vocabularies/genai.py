@@ -4,16 +4,18 @@ from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import SpanUsage
-from auditor.readers.spans.usage import from_object
+from auditor.readers.spans.usage import MEDIA_COUNTS, from_object, from_response
 from auditor.readers.spans.values import dollars, parsed, pick, python_object
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
 _KINDS = {
     **dict.fromkeys(("chat", "generate_content", "text_completion", "call_llm"), "model"),
     **dict.fromkeys(("chat.completions", "responses"), "model"),
+    **dict.fromkeys(("embeddings", "embedding", "embed"), "embedding"),
+    **dict.fromkeys(("evaluate", "evaluation"), "evaluator"),
     **dict.fromkeys(("invoke_workflow", "invoke_swarm", "invoke_graph"), "team"),
     **dict.fromkeys(("agent_handoff", "handoff"), "handoff"),
-    **dict.fromkeys(("embeddings", "retrieval", "create_agent", "execute_event_loop_cycle"), "other"),
+    **dict.fromkeys(("retrieval", "create_agent", "execute_event_loop_cycle"), "other"),
     "invoke_agent": "agent",
     "execute_tool": "tool",
 }
@@ -79,6 +81,22 @@ def _usage(*names: str) -> tuple[str, ...]:
     return tuple(f"gen_ai.usage.{name}" for name in names)
 
 
+def _media(name: str) -> tuple[str, ...]:
+    """Return the keys of a count such as `input_audio`, in the conventions and in Pydantic AI."""
+    side, medium = name.split("_")
+    if side == "cached":
+        return _usage(f"{medium}.cache_read.input_tokens", f"details.cache_{medium}_read_tokens")
+    older = "prompt" if side == "input" else "candidates"
+    return _usage(
+        f"{medium}.{side}_tokens",
+        f"{side}_tokens.{medium}",
+        f"{side}_{medium}_tokens",
+        f"{medium}_{side}_tokens",
+        f"details.{side}_{medium}_tokens",
+        f"details.{medium}_{older}_tokens",
+    )
+
+
 def _whole_usage(span: RawSpan) -> SpanUsage | None:
     if usage := span.get("gen_ai.usage"):
         return from_object(usage)
@@ -108,6 +126,7 @@ VOCABULARY = Vocabulary(
     kind=(_kind,),
     label=(_label,),
     agent=("gen_ai.agent.name",),
+    agent_id=("gen_ai.agent.id",),
     agent_tools=("gen_ai.agent.tools",),
     stack=("gen_ai.provider.name", "gen_ai.system"),
     owner=("gen_ai.agent.name",),
@@ -156,8 +175,9 @@ VOCABULARY = Vocabulary(
             "experimental.reasoning_tokens",
             "output_tokens.reasoning",
         ),
+        **{name: _media(name) for name in MEDIA_COUNTS},
     },
-    usage=(_whole_usage,),
+    usage=(_whole_usage, lambda span: from_response(span.get("gen_ai.completion"))),
     cache_apart=(_is_bedrocks_own,),
     tier=(
         "openai.response.service_tier",

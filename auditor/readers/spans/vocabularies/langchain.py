@@ -48,7 +48,10 @@ def _version(span: RawSpan) -> Any:
 
 VOCABULARY = Vocabulary(
     "langchain",
-    marks=("metadata", *(prefix + key for prefix in _PREFIXES for key in ("ls_provider", "langgraph_node"))),
+    marks=(
+        "metadata",
+        *(prefix + key for prefix in _PREFIXES for key in ("ls_provider", "langgraph_node", "cache_hit")),
+    ),
     kind=(_kind,),
     node=(_metadata("langgraph_node"),),
     stack=(_stack,),
@@ -56,5 +59,6 @@ VOCABULARY = Vocabulary(
     owner=(_metadata("lc_agent_name"),),
     model=(_metadata("ls_model_name"),),
     provider=(_metadata("ls_provider"),),
+    cache_hit=(_metadata("cache_hit"), _metadata("ls_cache_hit")),
     tool_id=(_metadata("lc_tool_call_id"),),
 )

@@ -10,8 +10,16 @@ from auditor.readers.spans.values import count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 _PREFIX = "langfuse.observation."
-_KINDS = {"generation": "model", "tool": "tool", "agent": "agent"}
+_KINDS = {
+    "generation": "model",
+    "tool": "tool",
+    "agent": "agent",
+    "embedding": "embedding",
+    "evaluator": "evaluator",
+}
 _SIDES = ("input", "output")
+_SIDE_NAMES = {"prompt": "input", "completion": "output"}
+_MEDIUM = re.compile(r"(input|output|prompt|completion)_.*?(audio|image|video)")
 _LIFETIME = re.compile(r"(?:cache|ephemeral).*?_(5m|1h|12h)")
 
 
@@ -60,6 +68,9 @@ def _usage(span: RawSpan) -> SpanUsage | None:
     counts |= {side: figure + (0 if inside else beside[side]) for side, figure in main.items()}
     if total and figures.get("input_cache_creation") and any("input_ephemeral" in key for key in figures):
         counts["input"] = total - counts.get("output", 0)  # the writes were taken off it twice
+    for key, figure in figures.items():
+        if (medium := _MEDIUM.match(key)) and "cache" not in key:
+            counts[f"{_SIDE_NAMES.get(medium[1], medium[1])}_{medium[2]}"] = figure
     usage = settle(counts, cache_apart=None if inside else False)
     if usage:
         usage.tier_words = tiers

@@ -21,7 +21,7 @@ def _outputs(span: RawSpan) -> dict[str, Any]:
 VOCABULARY = Vocabulary(
     "langsmith",
     marks=("langsmith.span.kind",),
-    kind=(kind_by("langsmith.span.kind", {"llm": "model", "tool": "tool"}),),
+    kind=(kind_by("langsmith.span.kind", {"llm": "model", "tool": "tool", "embedding": "embedding"}),),
     node=("langsmith.metadata.langgraph_node",),
     model=(
         lambda span: dig(_outputs(span), "llm_output", "model_name") or _outputs(span).get("model"),

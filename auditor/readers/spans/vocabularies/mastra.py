@@ -2,9 +2,11 @@
 
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
+_KINDS = {"model_step": "model", "scorer_run": "evaluator", "rag_embedding": "embedding"}
+
 VOCABULARY = Vocabulary(
     "mastra",
     marks=("mastra.span.type",),
-    kind=(lambda span: "model" if span.get("mastra.span.type") == "model_step" else None,),
+    kind=(lambda span: _KINDS.get(str(span.get("mastra.span.type"))),),
     stack=(lambda span: "mastra",),
 )

@@ -8,7 +8,14 @@ from auditor.readers.spans.usage import from_object, from_response
 from auditor.readers.spans.values import parsed
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
-_KINDS = {"chat_model": "model", "llm": "model", "tool": "tool", "agent": "agent"}
+_KINDS = {
+    "chat_model": "model",
+    "llm": "model",
+    "tool": "tool",
+    "agent": "agent",
+    "embedding": "embedding",
+    "evaluator": "evaluator",
+}
 
 
 def _value(key: str) -> Callable[[RawSpan], Any]:

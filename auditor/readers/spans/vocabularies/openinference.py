@@ -7,8 +7,15 @@ from auditor.readers.spans.usage import from_response
 from auditor.readers.spans.values import dig
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, flattened
 
-_KINDS = {"LLM": "model", "TOOL": "tool", "AGENT": "agent"}
+_KINDS = {
+    "LLM": "model",
+    "TOOL": "tool",
+    "AGENT": "agent",
+    "EMBEDDING": "embedding",
+    "EVALUATOR": "evaluator",
+}
 _HANDOFF = "handoff to "
+_MEDIA = ("audio", "image", "video")
 
 
 def _kind(span: RawSpan) -> str | None:
@@ -42,8 +49,9 @@ VOCABULARY = Vocabulary(
     marks=("openinference.span.kind", "output.value"),
     kind=(_kind,),
     label=(_label,),
-    agent=("agent.name", "graph.node.id"),
-    model=("llm.model_name",),
+    agent=("agent.name",),
+    agent_id=("agno.agent.id", "agno.team.id", "graph.node.id", "graph.node.name"),
+    model=("llm.model_name", "embedding.model_name"),
     provider=("llm.provider", "llm.system"),
     counts={
         "input": _count("prompt"),
@@ -52,6 +60,8 @@ VOCABULARY = Vocabulary(
         "cache_read": _count("prompt_details.cache_read"),
         "cache_write": _count("prompt_details.cache_write"),
         "reasoning": _count("completion_details.reasoning"),
+        **{f"input_{medium}": _count(f"prompt_details.{medium}") for medium in _MEDIA},
+        **{f"output_{medium}": _count(f"completion_details.{medium}") for medium in _MEDIA},
     },
     usage=(lambda span: from_response(span.get("output.value")),),
     parameters=("llm.invocation_parameters",),

@@ -7,6 +7,8 @@ from auditor.readers.spans.values import dig, parsed
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, flattened, kind_by
 
 _KINDS = {"agent": "agent", "tool": "tool", "workflow": "team"}
+# A request of any other type is a model call if it has a model and both counts.
+_REQUEST_KINDS = {"chat": "model", "completion": "model", "embedding": "embedding", "rerank": "other"}
 _SDKS = ("traceloop", "ioa_observe")
 _functions = flattened("llm.request.functions")
 
@@ -35,11 +37,12 @@ VOCABULARY = Vocabulary(
     marks=(*_keys("span.kind"), "llm.request.type", "gen_ai.prompt.0.role", "gen_ai.prompt.0.content"),
     kind=(
         *(kind_by(key, _KINDS) for key in _keys("span.kind")),
-        kind_by("llm.request.type", {"chat": "model", "completion": "model"}),
+        lambda span: _REQUEST_KINDS.get(str(span.get("llm.request.type")).lower()),
         lambda span: "model" if span.name.endswith(".chat") else None,
     ),
     label=(*_keys("entity.name"), _label),
     node=_keys("association.properties.langgraph_node"),
+    owner=_keys("association.properties.lc_agent_name"),
     provider=_keys("association.properties.ls_provider"),
     offered_tools=(_offered_tools,),
     prompt=(flattened("gen_ai.prompt"),),

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import counts_in, from_object, tier_words
+from auditor.readers.spans.usage import MEDIA_COUNTS, counts_in, from_object, tier_words
 from auditor.readers.spans.values import as_list, as_mapping, dig, pick
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
+_COUNTS = "ai.response.providerMetadata counts"
 _LOOPS = ("ai.generatetext", "ai.streamtext", "ai.generateobject", "ai.streamobject")
 _KINDS = {
     **dict.fromkeys(_LOOPS, "loop"),
     **{f"{loop}.{request}": "model" for loop in _LOOPS for request in ("dogenerate", "dostream")},
     "ai.toolcall": "tool",
+    **dict.fromkeys(("ai.embed.doembed", "ai.embedmany.doembed"), "embedding"),
 }
 
 
@@ -43,8 +45,16 @@ def _places(span: RawSpan) -> Iterator[dict[str, Any]]:
         yield as_mapping(pick(said, "usage", "usageMetadata"))
 
 
-def _cache_count(name: str) -> Callable[[RawSpan], Any]:
-    return lambda span: next((n for place in _places(span) if (n := counts_in(place).get(name))), None)
+def _provider_counts(span: RawSpan) -> dict[str, int]:
+    """Return the counts in the provider's metadata. They are kept on the span, since many are looked up."""
+    if _COUNTS not in span.attributes:
+        found = [counts_in(place) for place in _places(span)]
+        span.attributes[_COUNTS] = {name: n for counts in reversed(found) for name, n in counts.items() if n}
+    return span.mapping(_COUNTS)
+
+
+def _provider_count(name: str) -> Callable[[RawSpan], Any]:
+    return lambda span: _provider_counts(span).get(name)
 
 
 def _tier(span: RawSpan) -> list[str]:
@@ -60,22 +70,24 @@ VOCABULARY = Vocabulary(
     marks=("ai.operationId",),
     kind=(kind_by("ai.operationId", _KINDS),),
     agent=("ai.telemetry.functionId",),
+    owner=("ai.telemetry.functionId",),
     stack=(lambda span: "vercel-ai",),
     model=("ai.response.model", "ai.model.id"),
     provider=("ai.model.provider",),
     response_id=("ai.response.id",),
     counts={
-        "input": (_anthropic("input_tokens"), *_usage("inputTokens", "promptTokens")),
+        "input": (_anthropic("input_tokens"), *_usage("inputTokens", "promptTokens", "tokens")),
         "output": _usage("outputTokens", "completionTokens"),
         "total": _usage("totalTokens"),
         "cache_read": (
             _anthropic("cache_read_tokens"),
             *_usage("inputTokenDetails.cacheReadTokens", "cachedInputTokens"),
-            _cache_count("cache_read"),
+            _provider_count("cache_read"),
         ),
-        "cache_write": (_cache_count("cache_write"), *_usage("inputTokenDetails.cacheWriteTokens")),
-        "cache_write_1h": (_cache_count("cache_write_1h"),),
+        "cache_write": (_provider_count("cache_write"), *_usage("inputTokenDetails.cacheWriteTokens")),
+        "cache_write_1h": (_provider_count("cache_write_1h"),),
         "reasoning": _usage("outputTokenDetails.reasoningTokens", "reasoningTokens"),
+        **{name: (_provider_count(name),) for name in MEDIA_COUNTS},
     },
     side_calls=(_anthropic("side_calls"),),
     tier=(_tier,),

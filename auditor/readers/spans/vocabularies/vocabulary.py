@@ -19,11 +19,13 @@ class Vocabulary(Struct, frozen=True):
     marks: tuple[str, ...] = ()
     span_names: str = ""  # a pattern
 
-    # A `SpanKind`, "handoff", or "loop" for an agent that may have no name. Any other kind beats "other".
+    # A `SpanKind`, "handoff", "evaluator", or "loop" for an agent that may have no name. Any other kind
+    # beats "other".
     kind: Sources = ()
     label: Sources = ()  # the span's name without decoration
     node: Sources = ()  # the graph node that the span is, or is in
     agent: Sources = ()  # on an agent's span, its declared name
+    agent_id: Sources = ()  # used as its name if it has none, unless the id looks generated
     agent_instructions: Sources = ()  # used where the agent's model spans lack them
     agent_tools: Sources = ()  # likewise; only the names
     framework_prompt: Sources = ()  # present if the framework gives every agent the same long prompt
@@ -37,8 +39,10 @@ class Vocabulary(Struct, frozen=True):
     outcome: Sources = ()  # where the status does not say it
     waits: Sources = ()  # true if the span is a wait for a person
     task: Sources = ()  # what the person asked for, where no request logs its prompt
+    turn_of: Sources = ()  # the agent whose turn it is, on a step of a workflow whose agents have no span
+    overwritten: Sources = ()  # true if a request's attributes were written over those of its caller's span
 
-    owner: Sources = ()  # on a model span, its agent
+    owner: Sources = ()  # on a model or tool span, its agent
     aside: Sources = ()  # true if the harness made the request for itself
     model: Sources = ()
     provider: Sources = ()
@@ -46,6 +50,7 @@ class Vocabulary(Struct, frozen=True):
     counts: Mapping[str, Sources] = {}  # by the names that `usage.settle` takes
     usage: Sources = ()  # each gives a whole `SpanUsage`, which may show what `counts` leave out
     cache_apart: Sources = ()  # true if the input in `counts` is known to leave out the cache
+    cache_hit: Sources = ()  # true if a response cache answered, so that no model did
     side_calls: Sources = ()
     tier: Sources = ()  # each a service tier, speed or region that it was served at, or a list of them
     parameters: Sources = ()  # of the request, for the tier that it asked for

@@ -1,0 +1,65 @@
+"""What a model's name says: which model it is, and how its provider counts tokens."""
+
+import re
+from functools import lru_cache
+
+# A model's own name, after whatever a cloud puts before it. Any other name may be a deployment's.
+_OWN_NAME = re.compile(
+    r"\b(claude|gpt|o\d|gemini|gemma|llama|mistral|grok|qwen|deepseek|kimi|glm|nova)[^/]*$"
+)
+_REPEATED = re.compile(r"^(o\d|[^/]{4,}?|.{4,}?[^/])(?:\1)*(?=\1)")
+_MAX_NAME_CHARS = 20_000
+
+
+@lru_cache(maxsize=1024)
+def once(name: str) -> str:
+    """Undo the repetition of a name. LangChain joins the strings of a stream's chunks when it merges them."""
+    return _REPEATED.sub("", name) if len(name) < _MAX_NAME_CHARS else name
+
+
+@lru_cache(maxsize=1024)
+def own_name(model: str | None) -> str:
+    """Return the part of a name that identifies a well-known model, or "" if it has none."""
+    found = _OWN_NAME.search((model or "").lower())
+    return found[0].replace(".", "-") if found else ""
+
+
+def may_be_one_model(one: str | None, other: str | None) -> bool:
+    """Whether two names agree, allowing for a version suffix or a deployment's own name."""
+    names = [own_name(one), own_name(other)]
+    if not any(names):
+        names = [(name or "").rpartition("/")[2] for name in (one, other)]
+    plain, name = sorted(names, key=len)
+    return not plain or (name.startswith(plain) and not name[len(plain) :].lstrip("-@:v")[:1].isalpha())
+
+
+@lru_cache(maxsize=1024)
+def billed_model(logged: str | None, served: str | None) -> str | None:
+    """Choose between the span's name for the model and the response's.
+
+    The span's name may say more, such as a region. But it may also be that of a deployment or a router.
+    """
+    served = served and once(served)
+    if own_name(served) and not (own_name(logged) and may_be_one_model(logged, served)):
+        return served
+    return logged or served
+
+
+def counts_cache_apart(model: str | None) -> bool:
+    """Whether the provider's own input count may leave out the cache, as Anthropic's and Bedrock's do."""
+    name = own_name(model)
+    return not name or name.startswith(("claude", "nova"))
+
+
+def counts_reasoning_apart(model: str | None) -> bool:
+    """Whether the provider's own output count leaves out reasoning."""
+    return own_name(model).startswith(("gemini", "grok"))
+
+
+@lru_cache(maxsize=1024)
+def is_for_media(model: str | None) -> bool:
+    return re.search(r"-(audio|realtime|image|live|tts)\b", own_name(model)) is not None
+
+
+def is_for_embedding(model: object) -> bool:
+    return "embed" in str(model).lower()
