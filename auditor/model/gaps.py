@@ -16,7 +16,7 @@ GapKind = Literal[
 ]
 
 # Names a cause that code acts on, so that no code tests the reason. Most gaps have none.
-GapCode = Literal["unread_format"] | UnsetType
+GapCode = Literal["counts_disagree", "unread_format"] | UnsetType
 
 _MOST_LINES = 10
 

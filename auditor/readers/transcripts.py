@@ -12,6 +12,8 @@ from auditor.readers.timing import time_run
 ROOT_AGENT = "main"
 MOST_CHARS_PER_TOKEN = 12  # no text packs tighter, so a smaller output count is a placeholder
 
+_TOTAL_SLACK = 0.01
+
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 
@@ -22,6 +24,14 @@ def include_cache(call: ModelCall, file: str, gaps: Gaps) -> None:
         call.input_tokens += cached_tokens
         reason = "a request has more cached tokens than input tokens, so they were added to its input"
         gaps.add("doubtful_records", file, reason, call.line)
+
+
+def check_total(call: ModelCall, total_tokens: int | None, file: str, gaps: Gaps) -> None:
+    """Add a gap if the call's input and output are not the total that the log states for it."""
+    counted_tokens = (call.input_tokens or 0) + (call.output_tokens or 0)
+    if total_tokens and counted_tokens and abs(total_tokens - counted_tokens) > _TOTAL_SLACK * total_tokens:
+        reason = "a request's input and output do not add up to its own total; they are billed as logged"
+        gaps.add("doubtful_records", file, reason, call.line, code="counts_disagree")
 
 
 @dataclass(eq=False)

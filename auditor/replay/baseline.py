@@ -89,10 +89,15 @@ class Comparer:
         old_total, new_total, fullness = Ledger(), Ledger(), _EMPTY
         for thread_bill in old.values():
             old_total.add(thread_bill.ledger)
-        for thread_bill in new.values():
+        for index, thread_bill in new.items():
             new_total.add(thread_bill.ledger)
-            if thread_bill.fullness > fullness:
-                fullness = thread_bill.fullness
+            own = thread_bill.fullness
+            if own.overflows and index in old and (was := old[index].fullness).overflows:
+                # It overflowed without the change too, so the change is not the cause.
+                newly_breaks = own.breaks and not was.breaks
+                own = replace(own, overflows=newly_breaks, breaks=newly_breaks)
+            if own > fullness:
+                fullness = own
         cost_usd = (
             None
             if old_total.unpriced_calls or new_total.unpriced_calls

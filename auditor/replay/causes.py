@@ -56,6 +56,15 @@ def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) ->
     prompt.settle()
 
 
+def missed_tokens(request: Request, before: Request) -> int:
+    """Return how much of the previous prompt a cache miss made the request pay for again."""
+    step = request.step
+    is_miss = step.miss_read_tokens is not None or step.missed_tokens >= _SMALLEST_MISS_TOKENS
+    if not is_miss or step.prompt_tokens is not None or step.call.compacted:
+        return 0
+    return max(0, min(before.input_tokens, request.input_tokens) - request.read_tokens)
+
+
 class _Prompt:
     """Tracks the segments of a growing prompt, and charges their cost to their causes.
 
@@ -140,14 +149,9 @@ class _Prompt:
         if before is not None and step.call.compacted:
             self._costs[_SUMMARIES] += tokens * extra_usd
             return
-        if before is not None and step.prompt_tokens is None:
-            is_miss = step.miss_read_tokens is not None or step.missed_tokens >= _SMALLEST_MISS_TOKENS
-            if (
-                is_miss
-                and (missed := min(before.input_tokens, request.input_tokens) - request.read_tokens) > 0
-            ):
-                self._costs["cache_expired" if step.expired else "cache_broken", "", ""] += missed * extra_usd
-                tokens -= missed
+        if before is not None and (missed := missed_tokens(request, before)):
+            self._costs["cache_expired" if step.expired else "cache_broken", "", ""] += missed * extra_usd
+            tokens -= missed
         for segment in reversed(self._segments):
             if tokens <= 0:
                 break

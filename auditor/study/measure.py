@@ -19,6 +19,7 @@ from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
 from auditor.savings.runs import ReadyRun, Runs
 from auditor.savings.spending import Spending
+from auditor.study.doubts import Oddities
 from auditor.study.read import Intake
 from auditor.workers import Workers
 from reports.audit.bill import Bill
@@ -35,6 +36,7 @@ class Measured:
     prices: PriceCache
     context: ChangeContext
     spending: Spending
+    oddities: Oddities
 
     @property
     def runs(self) -> Runs:
@@ -83,7 +85,7 @@ def measure(intake: Intake, workers: Workers | None, draft: Draft | None = None)
             _estimator(intake, prices, context_with(sampled), runs.sample_bill, None).on_sample()
         )
     evidence = prices.prefetch_and_accumulate(_Evidence, questions, workers, "Replaying the runs")
-    return Measured(intake, prices, context_with(evidence), evidence.spending)
+    return Measured(intake, prices, context_with(evidence), evidence.spending, evidence.oddities)
 
 
 def _estimator(
@@ -95,14 +97,16 @@ def _estimator(
 
 
 class _Evidence:
-    """The spending and the crossings of some runs. Workers add these up, batch by batch."""
+    """The spending, the crossings and the oddities of some runs. Workers add these up, batch by batch."""
 
     def __init__(self) -> None:
         self.spending = Spending()
+        self.oddities = Oddities()
         self.crossings: dict[Edge, Crossings] = {}
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None:
         self.spending.add(run.baseline, calibration)
+        self.oddities.add(run.baseline.script)
         self.add_crossings(run, calibration)
 
     def add_crossings(self, run: ReadyRun, calibration: Calibration) -> None:
@@ -111,6 +115,7 @@ class _Evidence:
 
     def merge(self, other: "_Evidence") -> None:
         self.spending.merge(other.spending)
+        self.oddities.merge(other.oddities)
         for edge, crossings in other.crossings.items():
             self.of(edge).merge(crossings)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from auditor.changes.context import ChangeContext
 from auditor.errors import NothingToAuditError
 from auditor.model import Run
@@ -15,7 +17,9 @@ from auditor.study.coverage import why_no_run
 from auditor.study.definitions import definitions
 from auditor.study.design.addition import Addition
 from auditor.study.design.design import Design
+from auditor.study.doubts import find_doubts
 from auditor.study.measure import Measured, measure
+from auditor.study.open_causes import open_causes
 from auditor.study.plan_section import plan_question
 from auditor.study.read import read_runs, read_traces
 from auditor.system.model import System
@@ -73,6 +77,11 @@ class Study:
         else:
             added = self._addition.section(advice) if self._addition else None
             facts = assemble(measured, advice, choices, plan, self._definitions, added)
+            facts = replace(
+                facts,
+                doubts=find_doubts(facts, measured.intake, measured.oddities, self.context),
+                open_causes=open_causes(facts, measured.runs.sample),
+            )
         return conclude(facts, advice.stakes)
 
     @cached_property

@@ -10,6 +10,7 @@ from reports.audit.assumed import Assumed
 from reports.audit.bill import Bill
 from reports.audit.change import ChangeSpec, boundary_name
 from reports.audit.design import Definition
+from reports.audit.doubts import Doubt, OpenCause
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
@@ -256,6 +257,8 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     stack: str | None = None  # the coding agent or framework of most runs
     source: Source | None = None  # where Python source was read
     assumed: Assumed | None = None  # for a design, every figure of the audit is assumed
+    doubts: list[Doubt] = []  # the checks that figures failed
+    open_causes: list[OpenCause] = []  # the large causes of the bill that no step addresses
     runs: list[RunRecord] = []
 
     def parse_change(self, text: str) -> ChangeSpec:

@@ -15,7 +15,7 @@ from auditor.readers.codex.children import ROLES, Children
 from auditor.readers.codex.opening import Opening
 from auditor.readers.codex.records import CodexUsage, Info, Item, Payload, Rollout
 from auditor.readers.format import Context
-from auditor.readers.transcripts import include_cache
+from auditor.readers.transcripts import check_total, include_cache
 
 _PRICED_PROVIDERS = ("openai", "azure", "ollama", "lmstudio")  # any other is a name from the user's settings
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7").match
@@ -181,6 +181,7 @@ class Cursor:
             return
         bare = not self._next.line
         call = self._bill(key, own, time_s, line)
+        check_total(call, usage.total_tokens, self.rollout.file, self._gaps)
         call.model = record.model or call.model
         call.price_tier = _tier(record.service_tier) if record.service_tier else call.price_tier
         self._last, self._bare, self._counted_early = ("record", own), key if bare else None, None
@@ -207,7 +208,9 @@ class Cursor:
         self._last, self._counted_early = ("token_count", own), None if self._next.line else key
         # Without per-request counts, a fork's first total may be mostly its parent's, so it is unknown.
         known = info.last_token_usage or any(before) or not self._may_hold_copies
-        self._bill(key, own if known else None, time_s, line)
+        call = self._bill(key, own if known else None, time_s, line)
+        if info.last_token_usage:
+            check_total(call, info.last_token_usage.total_tokens, rollout.file, self._gaps)
 
     def _bill(self, key: str, own: tuple[int, ...] | None, time_s: float | None, line: int) -> ModelCall:
         rollout = self.rollout
@@ -297,7 +300,8 @@ class Cursor:
 
 
 def _counts(usage: CodexUsage) -> tuple[int, ...]:
-    return tuple(count or 0 for count in astuple(usage))
+    """Return the five counts, without their total."""
+    return tuple(count or 0 for count in astuple(usage)[:-1])
 
 
 def _tier(logged: object) -> str | None:

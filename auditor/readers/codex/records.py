@@ -15,6 +15,7 @@ class CodexUsage(Struct, frozen=True, gc=False):
     cache_write_input_tokens: Count | None = None
     output_tokens: Count | None = None  # reasoning included
     reasoning_output_tokens: Count | None = None
+    total_tokens: Count | None = None
 
 
 class Info(Struct, gc=False):

@@ -15,7 +15,7 @@ from auditor.readers.format import Context, Part
 from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_counts, text_of
 from auditor.readers.sessions import Session, Spawn
 from auditor.readers.stamps import Timestamp, seconds
-from auditor.readers.transcripts import Count, include_cache
+from auditor.readers.transcripts import Count, check_total, include_cache
 
 
 class _Tokens(Struct, gc=False):
@@ -153,6 +153,7 @@ class _Chat:
                 call, prompt, tokens.cached or 0, tokens.output or 0, tokens.thoughts or 0, tokens.total
             )
             include_cache(call, self._session.file, self._gaps)
+            check_total(call, tokens.total, self._session.file, self._gaps)
         for logged in message.tool_calls or ():
             call.tools.append(self._tool(key, logged, call))
         call.output_chars = len(text_of(message.content)) + sum(t.arguments_chars or 0 for t in call.tools)

@@ -10,7 +10,7 @@ from auditor.readers.gemini.content import OUTCOMES, parts_of, result_of, take_c
 from auditor.readers.gemini.qwen_records import QwenUsage, Record, ToolResult
 from auditor.readers.sessions import Session, Spawn
 from auditor.readers.stamps import seconds
-from auditor.readers.transcripts import include_cache
+from auditor.readers.transcripts import check_total, include_cache
 
 _DELEGATING = ("agent", "task")
 _CONTROLS = ("send_message", "task_stop", "list_agents")
@@ -29,6 +29,7 @@ def counted_call(
     cached, output = usage.cached_content_token_count or 0, usage.candidates_token_count or 0
     take_counts(call, prompt, cached, output, usage.thoughts_token_count or 0, usage.total_token_count)
     include_cache(call, file, gaps)
+    check_total(call, usage.total_token_count, file, gaps)
     return f"{prompt} {cached} {output}", call
 
 

@@ -10,6 +10,7 @@ from auditor.readers.format import Context, Part
 from auditor.readers.opencode.records import About, Info, Message, Metadata, Piece, State, Tokens
 from auditor.readers.sessions import Session, Spawn
 from auditor.readers.stamps import seconds
+from auditor.readers.transcripts import check_total
 
 _TASK = re.compile(r'\s*<task id="([^"]+)" state="(\w+)">')
 _RESULT = re.compile(r"<task_(?:result|error)>\n?(.*?)\n?</task_", re.S)
@@ -23,7 +24,7 @@ class Follower:
         self._session = Session("opencode", about.id, about.id, file, thread, about.parent)
         self._session.workdir = as_path(_text(about.directory)) or None
         self._session.version = version_of(about.version)
-        self._probes = context.probes
+        self._probes, self._gaps = context.probes, context.gaps
         self._next = ModelCall()
         self._chores: list[Session] = []
 
@@ -93,6 +94,7 @@ class Follower:
         call.end_s = max(filter(None, ends_s), default=None) or seconds(info.time.completed)
         if tokens:
             _take_counts(call, tokens)
+            check_total(call, tokens.total, self._session.file, self._gaps)
         if is_summary:
             self._chores.append(self._session.chore("compact", key, call))
             self._next.compacted = True

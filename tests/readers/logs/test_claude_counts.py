@@ -93,6 +93,14 @@ def test_a_side_question_does_not_bill_the_history_that_it_repeats(tmp_path):
     ]
 
 
+def test_an_unlinked_fork_that_uses_tools_is_no_side_question(tmp_path):
+    main = Log().says(0, "Go.").call(1, "m1", 1000)
+    fork = main.copy_as(agent="a77").call(6, "q", 1050, tool("t9")).result(7, "t9").call(8, "r", 1100)
+    (run,), gaps = read(tmp_path, {"z.jsonl": main, "a.jsonl": fork})
+    assert [thread.housekeeping for thread in run.threads] == [False, False]
+    assert [gap.kind for gap in gaps] == ["unlinked_threads"]
+
+
 def test_a_forked_child_is_billed_from_the_fork_on(tmp_path):
     main = asking(agent="fork")
     fork = main.copy_as(agent="a1").call(4, "own", 1080)

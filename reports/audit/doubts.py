@@ -1,0 +1,73 @@
+"""The checks that a figure of the audit failed, and the large causes of the bill that no step addresses."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reports.audit.findings import Evidence
+
+DoubtCode = Literal[
+    "changes_other_runs",  # `found` tokens are added to calls in runs that never use the agent
+    "count_not_caused",  # `found` runs are said to overflow, but the change is about only `limit` runs
+    "time_not_worked",  # in `found` seconds of the time, nothing was running
+    "mostly_estimated",  # a share `found` of the bill is estimated for gaps in the logs
+    "catch_all_cause",  # a share `found` of the bill has the catch-all cause `name`
+    "counts_disagree",  # a share `found` of the calls contradict their own totals
+    "beyond_window",  # a share `found` of the input is in calls that are too large for the model `name`
+    "within_error",  # the saving of `found` dollars rests on the cache, whose error is `limit` dollars
+]
+# `audit` is the totals and the bill. The others each have a `Savings`.
+Subject = Literal["audit", "boundary", "plan", "roadmap", "step", "action"]
+# `cost` includes the tokens. `causes` is the bill's split by cause.
+Figure = Literal["cost", "causes", "time", "overflow_runs"]
+
+
+class Doubt(Struct, frozen=True, kw_only=True):
+    """One figure that failed one check. The JSON keeps the figure as it was computed."""
+
+    code: DoubtCode
+    subject: Subject = "audit"
+    key: str | None = None  # a boundary's PARENT:CHILD, or the `change` of a step or an action
+    figure: Figure
+    withheld: bool = False  # a report must not show the figure; otherwise it shows it with the reason
+    found: float
+    limit: float
+    agent: str | None = None
+    name: str | None = None
+    place: Evidence | None = None
+
+
+CauseReason = Literal[
+    # Of cache misses.
+    "model_changed",
+    "tools_changed",
+    "history_rewritten",
+    "long_gap",
+    "new_message",
+    "prefix_changes",
+    "nothing_cached",
+    # Of caches that expired.
+    "waited_for_person",
+    "waited_for_subagent",
+    "waited_for_tool",
+    # Of the other causes.
+    "tool",
+    "prompt_part",
+    "reasoning",
+    "agent",
+]
+
+
+class OpenCause(Struct, frozen=True, kw_only=True):
+    """A large cause of the bill that no step of the roadmap addresses, with its likeliest reason."""
+
+    cause: str
+    cost_share: float  # of the bill
+    reason: CauseReason
+    reason_share: float  # of the cause
+    agent: str | None = None  # the agent that has most of it
+    name: str | None = None  # the tool, or the part of the first prompt
+    kind: str | None = None  # of that part, as in `bill.first_prompt`
+    tokens: int | None = None  # the median of the tokens that a miss still read from the cache
+    wait_s: float | None = None  # the median time since the previous call
+    place: Evidence | None = None  # the largest example

@@ -1,0 +1,196 @@
+"""Each check fires on figures that cannot be true, and stays quiet beside them."""
+
+from contextlib import suppress
+
+import pytest
+from msgspec.structs import replace
+
+import auditor
+from auditor.changes.trim_prompt import TrimPrompt
+from auditor.model import Thread
+from auditor.replay.baseline import Comparer
+from reports.audit.findings import Evidence
+from reports.wording.doubts import doubt_sentences, doubts_about, is_withheld
+from tests.readers.logs.codex_lines import Rollout
+from tests.readers.logs.support import write
+from tests.scenes import (
+    START_S,
+    Replay,
+    ask,
+    asking,
+    cached,
+    call,
+    changes,
+    cross,
+    run,
+    study,
+    work,
+    worked_example,
+)
+
+COLLAPSE = asking({("lead", "child")})
+
+
+def codes(audit, subject="audit", key=None):
+    return [doubt.code for doubt in doubts_about(audit, subject, key)]
+
+
+def alone(*calls, id="alone"):
+    return run([Thread("lead", list(calls))], id=id)
+
+
+def with_child(first_tokens, child_starts_s=1):
+    lead = [call(0, 2_000, 200, ask()), call(child_starts_s + 2, 2_500, 100)]
+    child = [
+        call(child_starts_s, first_tokens, 50, work(), line=7),
+        call(child_starts_s + 1, first_tokens + 500, 300),
+    ]
+    threads = [Thread("lead", lead), Thread("child", child)]
+    return run(threads, [cross(0, 1, threads, asked_at=0, line=3)])
+
+
+def test_a_sound_audit_has_no_doubts():
+    assert study([replace(worked_example(cache=True), id=str(n)) for n in range(3)]).audit().doubts == []
+
+
+def test_a_collapse_that_adds_a_history_to_runs_without_the_child_is_withheld():
+    audit = study([with_child(60_000), alone(call(0, 2_000, 100))]).audit(COLLAPSE)
+    (doubt,) = doubts_about(audit, "boundary", "lead:child")
+    assert (doubt.code, doubt.agent, doubt.place) == ("changes_other_runs", "child", Evidence("trace", 3))
+    assert is_withheld(audit, "plan") and not is_withheld(audit, "audit")
+    (sentence,) = doubt_sentences(audit.doubts)
+    assert sentence.startswith("The saving is withheld: collapsing child would add 60,000 tokens")
+    assert sentence.endswith("(see trace:3).")
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [with_child(20_000), alone(call(0, 2_000, 100))],
+        [with_child(60_000), run([Thread("other", [call(0, 2_000, 100)])], id="other")],
+    ],
+    ids=["plausible", "its parent always uses it"],
+)
+def test_long_instructions_are_no_doubt(runs):
+    assert study(runs).audit(COLLAPSE).doubts == []
+
+
+def test_more_overflows_than_runs_that_use_the_child_are_withheld():
+    full = [alone(call(0, 2_000, 100), call(1, 99_000, 100), id=str(n)) for n in range(3)]
+    audit = study([with_child(5_000), *full]).audit(COLLAPSE)
+    (doubt,) = doubts_about(audit, "plan", figure="overflow_runs")
+    assert (doubt.code, doubt.found, doubt.limit) == ("count_not_caused", 3, 1)
+    assert "3 runs would overflow, but the change is about only 1" in doubt_sentences([doubt])[0]
+
+
+def test_a_later_change_is_not_blamed_for_the_overflow_of_an_earlier_one():
+    replay = Replay(with_child(99_000))
+    collapsed = replay.after(*changes("lead>child"))
+    trimmed = TrimPrompt(("lead",), 10).apply(collapsed, replay.calibration)
+    comparer = Comparer(replay.baseline)
+    assert comparer.saving(replay.script, trimmed).fullness.overflows
+    assert not comparer.saving(collapsed, trimmed).fullness.overflows
+
+
+def test_hours_in_which_nothing_ran_are_no_time_and_no_saving():
+    audit = study([with_child(1_000, child_starts_s=90_000)]).audit(COLLAPSE)
+    (doubt,) = doubts_about(audit, "audit")
+    assert (doubt.code, doubt.agent, doubt.place.line) == ("time_not_worked", "child", 7)
+    assert is_withheld(audit, "audit", figure="time") and is_withheld(audit, "plan", figure="time")
+    assert not is_withheld(audit, "plan")
+    assert "for 25 h no model call or tool was running" in doubt_sentences(audit.doubts)[0]
+
+
+@pytest.mark.parametrize("end_s", [None, START_S + 90_000], ids=["untimed", "timed"])
+def test_a_slow_tool_is_work(end_s):
+    scene = alone(call(0, 2_000, 100, replace(work(), end_s=end_s)), call(90_000, 2_500, 100))
+    assert study([scene]).audit().doubts == []
+
+
+@pytest.mark.parametrize(("estimated_calls", "withheld"), [(1, []), (5, [False]), (20, [True])])
+def test_a_bill_that_is_largely_our_estimate(estimated_calls, withheld):
+    calls = [call(n, 2_000, 100, estimated=n >= 10, line=n) for n in range(10 + estimated_calls)]
+    doubts = study([alone(*calls)]).audit().doubts
+    assert [(doubt.code, doubt.withheld, doubt.place.line) for doubt in doubts] == [
+        ("mostly_estimated", flag, 10) for flag in withheld
+    ]
+
+
+@pytest.mark.parametrize(("chore_tokens", "expected"), [(100, []), (9_000, [("harness_work", "titles", 4)])])
+def test_a_large_catch_all_cause(chore_tokens, expected):
+    chore = Thread("titles", [call(1, chore_tokens, 1, line=4)], housekeeping=True)
+    audit = study([run([Thread("lead", [call(0, 2_000, 100)]), chore])]).audit()
+    assert [(doubt.name, doubt.agent, doubt.place.line) for doubt in audit.doubts] == expected
+    assert all("calls by titles" in sentence for sentence in doubt_sentences(audit.doubts))
+
+
+@pytest.mark.parametrize("fields", [{"cached": 2_001}, {"reasoning_tokens": 101}])
+def test_a_part_that_is_larger_than_its_whole(fields):
+    assert codes(study([alone(call(0, 2_000, 100, **fields))]).audit()) == ["counts_disagree"]
+
+
+@pytest.mark.parametrize(("total_tokens", "expected"), [(1_030, []), (1_530, ["counts_disagree"])])
+def test_counts_that_do_not_add_up_to_the_logs_own_total(total_tokens, expected, tmp_path):
+    log = Rollout("root").says(0, "Go.").answers(1, 1_000)
+    log[-1]["payload"]["info"]["last_token_usage"]["total_tokens"] = total_tokens
+    assert codes(auditor.audit(write(tmp_path, {"root.jsonl": log}), jobs=1)) == expected
+
+
+def test_a_call_beyond_its_window_withholds_the_bill_and_every_saving():
+    audit = study([alone(call(0, 2_000, 100), call(1, 800_000, 100, line=9))]).audit()
+    (doubt,) = audit.doubts
+    assert (doubt.code, doubt.name, doubt.place.line) == ("beyond_window", "large", 9)
+    assert is_withheld(audit, "audit") and is_withheld(audit, "roadmap")
+    assert "too large for the window of large" in doubt_sentences(audit.doubts)[0]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        run([Thread("lead", [call(0, 800_000, 100)], window_tokens=1_000_000)]),
+        alone(call(0, 800_000, 100, model="claude-sonnet-4-5")),
+    ],
+    ids=["the log states a larger window", "the model has a price for long prompts"],
+)
+def test_a_window_may_be_larger_than_listed(scene):
+    assert study([scene]).audit().doubts == []
+
+
+def cached_for_an_hour(n, misses):
+    calls = cached([call(10 * at, 20_000 + 100 * at, 10, model="claude-sonnet-4-6") for at in range(10)])
+    for at, logged in enumerate(calls):
+        logged.cache_read_tokens = 0 if at in misses else logged.cache_read_tokens
+        logged.cache_write_tokens = logged.cache_write_1h_tokens = (
+            logged.input_tokens - logged.cache_read_tokens
+        )
+    return alone(*calls, id=str(n))
+
+
+@pytest.mark.parametrize(("misses", "expected"), [((), []), ((2, 4, 6), ["within_error"])])
+def test_a_saving_from_the_cache_that_is_smaller_than_the_backtests_error(misses, expected):
+    runs = [cached_for_an_hour(n, misses) for n in range(4)]
+    audit = study(runs).audit(asking(changes=["cache:lead=5m"]))
+    assert audit.plan.savings.cost_usd > 0
+    assert codes(audit, "plan") == expected
+    assert all("less than our error" in sentence for sentence in doubt_sentences(audit.doubts))
+
+
+# These have placeholder output counts, warm-ups, text without counts, or sums of requests.
+EXPECTED_IN_CORPUS = {
+    "claude-code/ai4curation__ai-blame": {"mostly_estimated", "catch_all_cause"},
+    "claude-code/iansherr__claude-code-log": {"mostly_estimated"},
+    "langsmith/langchain-ai__langsmith-sdk": {"mostly_estimated"},
+    "openinference/strands-agents__evals": {"catch_all_cause"},
+}
+
+
+def test_the_checks_find_only_what_is_known_of_real_projects(corpus):
+    """The recordings and the real pairs are checked where they are predicted, in test_corpus.py."""
+    found = {}
+    for folder in [*corpus.glob("public/*/*/"), *corpus.glob("harness/*/*/")]:
+        with suppress(auditor.NothingToAuditError):
+            if folder.parent.name not in ("agent-definitions", "LICENSES"):
+                doubts = auditor.audit(folder, jobs=1).doubts
+                found[f"{folder.parent.name}/{folder.name}"] = {doubt.code for doubt in doubts}
+    assert len(found) > 40
+    assert {name: codes for name, codes in found.items() if codes} == EXPECTED_IN_CORPUS
