@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from auditor.system.source.python.values import CallResult, Const, Place, Value, known
+from auditor.system.source.python.values import CallResult, Const, Function, Place, Value, known
 
 Kind = Literal["call", "handoff", "stage"]
 
@@ -55,6 +55,17 @@ class AgentSite:
     is_standalone: bool = False  # it is a direct model call in a helper or a tool, not a framework's agent
     is_node: bool = False  # it is the code of a graph's node
     identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
+    instance: CallResult | None = None  # the object that the framework's constructor returned
+    prompts: list[Value] = field(default_factory=list)  # the values that `instructions` was read from
+
+
+class Delegation(NamedTuple):
+    """A tool, or an entry in a list of subagents, through which one agent calls another."""
+
+    parent: AgentSite
+    child: AgentSite
+    tool: Value
+    body: Function | None  # the project's function that runs the child, unless the framework runs it
 
 
 @dataclass(frozen=True)

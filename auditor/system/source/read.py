@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,20 +26,25 @@ class ProjectAgents:
     agents: dict[str, AgentSite]
     links: dict[tuple[str, str, Kind], Place]
     gaps: list[tuple[Place, str]]
+    names: dict[AgentSite, str]  # the agent that each site constructs
 
 
-def open_project(path: Path) -> Project | None:
+def open_project(path: Path, edited: Mapping[str, bytes | None] | None = None) -> Project | None:
     """Return the project at `path`, or `None` if nothing in it uses a supported framework."""
-    project = Project(
-        path, {name: files for framework in FRAMEWORKS for name, files in framework.packages.items()}
-    )
+    packages = {name: files for framework in FRAMEWORKS for name, files in framework.packages.items()}
+    project = Project(path, packages, edited)
     definitions = {name for framework in FRAMEWORKS for name in framework.definition_files}
     has_definitions = any(Path(file).name in definitions for file in project.data_files)
     return project if has_definitions or project.mentions_packages else None
 
 
 def read_project(project: Project) -> ProjectAgents:
-    wiring = Wiring(project, FRAMEWORKS)
+    return read_with(Wiring(project, FRAMEWORKS))
+
+
+def read_with(wiring: Wiring) -> ProjectAgents:
+    """Read the project of `wiring`, which the caller can inspect afterwards."""
+    project = wiring.resolver.project
     with _deep_recursion_without_gc():
         wiring.read()
     groups: dict[Hashable, list[AgentSite]] = defaultdict(list)
@@ -56,7 +61,7 @@ def read_project(project: Project) -> ProjectAgents:
     gaps = wiring.gaps | set(_duplicate_names(named))
     too_long = "this is too long or too deep to follow to its end."
     gaps |= {(at, too_long) for at in wiring.resolver.effort.cut_short if at.file in project.of_interest}
-    return ProjectAgents(agents, dict(sorted(links.items())), sorted(gaps))
+    return ProjectAgents(agents, dict(sorted(links.items())), sorted(gaps), names)
 
 
 @contextmanager

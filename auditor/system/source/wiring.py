@@ -11,6 +11,7 @@ from auditor.system.source.agents import (
     UNRESOLVED,
     AgentSite,
     Component,
+    Delegation,
     DirectCall,
     Kind,
     ModelSetting,
@@ -53,8 +54,11 @@ class Wiring:
     the methods that `Wires` lists.
     """
 
-    def __init__(self, project: Project, frameworks: Sequence[Framework]) -> None:
-        self.resolver = Resolver(project, self)
+    def __init__(
+        self, project: Project, frameworks: Sequence[Framework], resolver: type[Resolver] = Resolver
+    ) -> None:
+        self.resolver = resolver(project, self)
+        self.delegations: list[Delegation] = []
         self.agents: list[AgentSite] = []
         self.links: dict[tuple[AgentSite, AgentSite, Kind], Place] = {}
         self.gaps: set[tuple[Place, str]] = set()
@@ -184,6 +188,7 @@ class Wiring:
         given = [self._as_text(prompt) for prompt in prompts if prompt]
         site = AgentSite(framework, instance.at, fallbacks=names_around(instance), instructions=prose(*given))
         site.prompt_is_fragment = is_fragment(*given)
+        site.instance, site.prompts = instance, given
         if name_text.strip(f"{HOLE} _-"):
             site.name = name_text.replace(HOLE, "*")
             site.patterns = [as_pattern(name_text)] if HOLE in name_text else []
@@ -215,6 +220,7 @@ class Wiring:
             (direct_call.prompt for direct_call in direct_calls), key=lambda prompt: len(prose(*prompt))
         )
         site.instructions, site.prompt_is_fragment = prose(*fullest), is_fragment(*fullest)
+        site.prompts = fullest
         for direct_call in direct_calls:
             if not site.is_standalone and (written := prose(*direct_call.prompt)):
                 self._agents_by_prompt.setdefault((direct_call.call.at, written), site)
@@ -232,6 +238,12 @@ class Wiring:
         if key not in self._entered:
             self._entered[key] = self.resolver.enter(function)
         return self._entered[key]
+
+    def runs_of(self, agent: Value) -> list[CallResult]:
+        """Return the calls in the project's own code that run this agent."""
+        runs = ((call, event) for call, event in self._events.items() if isinstance(event, RunCall))
+        wanted = set(self.component_of(agent, Place("", 0)).members)
+        return [call for call, run in runs if wanted & set(self.component_of(run.target, call.at).members)]
 
     def direct_calls(self, flow: Flow) -> list[DirectCall]:
         """Return the flow's direct model calls, except those made inside a tool."""
@@ -338,7 +350,7 @@ class Wiring:
                 agent.tools_known &= tool.is_exact and tool.name is not None
                 if tool.name:
                     agent.tools.setdefault(tool.name, tool.at)
-                self.follow_later(agent, tool.bodies)
+                self._waiting += (partial(self._follow, agent, body, "call", value) for body in tool.bodies)
 
     def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None:
         """Follow the functions later, and link `agent` to the agents that they run."""
@@ -346,10 +358,12 @@ class Wiring:
             if isinstance(function, Function):
                 self._waiting.append(partial(self._follow, agent, function, kind))
 
-    def _follow(self, agent: AgentSite, function: Function, kind: Kind) -> None:
+    def _follow(self, agent: AgentSite, function: Function, kind: Kind, tool: Value | None = None) -> None:
         flow, returned = self.enter(function)
         component = self.component_of_flow(flow)
         self.link([agent], component.first, kind, function.at)
+        if tool:
+            self.delegations += [Delegation(agent, child, tool, function) for child in component.first]
         if len(component.members) == 1 and function.name not in component.members[0].fallbacks:
             component.members[0].fallbacks.insert(1, function.name)
         for framework in self._frameworks:
@@ -362,6 +376,12 @@ class Wiring:
         for parent in parents:
             for child in children:
                 self.links.setdefault((parent, child, kind), at)
+
+    def delegate(self, parent: AgentSite, children: Iterable[AgentSite], tool: Value, at: Place) -> None:
+        """Record that the framework runs `children` when `parent` calls `tool`."""
+        for child in children:
+            self.link([parent], [child], "call", at)
+            self.delegations.append(Delegation(parent, child, tool, None))
 
     def link_by_name(self, parent: AgentSite, name: str, at: Place) -> None:
         """Record a handoff to the agent called `name`, which is resolved once all agents are known."""

@@ -124,7 +124,7 @@ class Adk(Framework):
         ):
             return False
         component = wires.component_of(tool.get("agent", 0), tool.at, "the agent behind this tool")
-        wires.link([holder], component.first, "call", tool.at)
+        wires.delegate(holder, component.first, tool, tool.at)
         return True
 
     def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:

@@ -25,6 +25,7 @@ from auditor.system.source.python.values import (
     External,
     Function,
     Map,
+    Seq,
     Value,
     elements,
     last_name,
@@ -239,7 +240,7 @@ class LangChain(Framework):
         if tool.name == "create_handoff_tool":
             wires.link_by_name(holder, text(tool.get("agent_name")) or "", tool.at)
         elif tool.name == "as_tool" and tool.receiver and wires.is_runnable(tool.receiver):
-            wires.link([holder], wires.component_of(tool.receiver, tool.at).first, "call", tool.at)
+            wires.delegate(holder, wires.component_of(tool.receiver, tool.at).first, tool, tool.at)
         else:
             return False
         return True
@@ -250,7 +251,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
     name = (instance.get("supervisor_name") or Const("supervisor")) if is_supervisor else instance.get("name")
     # Early deep agents took their tools first.
     tools_first = instance.name == "initialize_agent" or (
-        is_deep and instance.args and members(instance.args[0])[:1] != [UNKNOWN]
+        is_deep and instance.args and isinstance(usual(instance.args[0]), Seq)
     )
     prompts = [*map(instance.get, _PROMPTS), *instance.args[1 if tools_first else 2 :]]
     if not (agent := wires.agent(NAME, instance, name, *prompts)):
@@ -281,6 +282,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
 
 def _subagent(given: Value, parent: AgentSite, kind: str, wires: Wires) -> None:
     """Link `parent` to a subagent, which is given as a dictionary, a `SubAgent` or a runnable."""
+    entry = given
     if isinstance(given, Map):
         keywords = {str(key): value for key, value in given.items.items()}
         given = CallResult("deepagents.SubAgent", given.at or parent.at, kwargs=keywords)
@@ -295,7 +297,10 @@ def _subagent(given: Value, parent: AgentSite, kind: str, wires: Wires) -> None:
                 child.model = parent.model
     else:
         component = wires.component_of(given, parent.at, "a subagent of this")
-    wires.link([parent], component.first, "handoff" if kind == "handoff" else "call", parent.at)
+    if kind == "handoff":
+        wires.link([parent], component.first, "handoff", parent.at)
+    else:
+        wires.delegate(parent, component.first, entry, parent.at)
 
 
 def _executor(instance: CallResult, wires: Wires) -> Component:

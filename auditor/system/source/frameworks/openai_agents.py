@@ -54,7 +54,7 @@ class OpenAiAgents(Framework):
         if not isinstance(tool, CallResult) or tool.name != "as_tool" or holder.framework != self.name:
             return False
         component = wires.component_of(tool.receiver, tool.at, "the agent behind this tool")
-        wires.link([holder], component.first, "call", tool.at)
+        wires.delegate(holder, component.first, tool, tool.at)
         for child in component.first:
             child.run_limits.append(limit("max_turns", tool.get("max_turns")))
         return True

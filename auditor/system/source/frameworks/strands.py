@@ -103,8 +103,10 @@ class Strands(Framework):
         component = wires.component_of(
             tool.receiver if is_wrapped else tool, at, "the agent behind this tool"
         )
-        takes_over = is_wrapped and truth(tool.get("delegate") or Const(False)).value
-        wires.link([holder], component.first, "handoff" if takes_over else "call", at)
+        if is_wrapped and truth(tool.get("delegate") or Const(False)).value:
+            wires.link([holder], component.first, "handoff", at)
+        else:
+            wires.delegate(holder, component.first, tool, at)
         return True
 
 

@@ -28,9 +28,17 @@ _DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc", ".toml", ".md", ".txt", ".
 class Project:
     """The Python and data files in a folder, without tests, environments and vendored packages."""
 
-    def __init__(self, given: Path, packages: Mapping[str, Sequence[str]]) -> None:
-        """`packages` maps each framework package to files that identify a vendored copy of it."""
-        self._packages = packages
+    def __init__(
+        self,
+        given: Path,
+        packages: Mapping[str, Sequence[str]],
+        edited: Mapping[str, bytes | None] | None = None,
+    ) -> None:
+        """`packages` maps each framework package to files that identify a vendored copy of it.
+
+        `edited` has contents, by absolute path, to read in place of those on disk. `None` is a deleted file.
+        """
+        self._packages, self._edited = packages, edited or {}
         self._only = None if given.is_dir() else os.path.abspath(given)  # noqa: PTH100 (links stay)
         self._shown = given.parent if self._only else given
         self.folder = os.path.abspath(self._shown)  # noqa: PTH100
@@ -42,7 +50,7 @@ class Project:
         self._found: dict[tuple[str, str], Module | External] = {}
         self._importers: dict[str, set[str]] = defaultdict(set)
         self.data_files: list[str] = []
-        self.files = sorted(self._walk())
+        self.files = sorted(file for file in self._walk() if self._edited.get(file, b"") is not None)
         self._modules = {file.removesuffix(".py") for file in self.files}
         self._folders = {str(parent) for file in self.files for parent in Path(file).parents}
         self._by_name: dict[str, list[str]] = defaultdict(list)
@@ -75,6 +83,10 @@ class Project:
         return str(self._shown / os.path.relpath(file, self.folder))
 
     def _bytes(self, file: str) -> bytes:
+        if file in self._edited:
+            if (content := self._edited[file]) is None:
+                raise FileNotFoundError(file)
+            return content
         with Path(file).open("rb") as opened:
             return opened.read(MAX_FILE_BYTES + 1)
 

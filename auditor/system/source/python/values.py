@@ -35,6 +35,7 @@ class Const(Value):
     at: Place | None = None  # the literal that it comes from
     soft: bool = False  # it may have changed by run time, so a test of it rules out no branch
     literal: bool = True  # False once it is computed, or is only a default
+    origin: object = None  # the evaluation that produced it, if evaluations are being traced
 
     def as_default(self) -> "Const":
         """Return a copy that is marked as a default, which something may override at run time."""

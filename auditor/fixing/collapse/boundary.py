@@ -1,0 +1,237 @@
+"""The boundary to collapse, and the checks that the parent can do all that the child did."""
+
+import ast
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from auditor.fixing.collapse.reading import Reading
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import REGISTRATIONS
+from auditor.system.source.agents import AgentSite, Delegation
+from auditor.system.source.python.tracing import Evaluation
+from auditor.system.source.python.values import (
+    CallResult,
+    Class,
+    Const,
+    External,
+    Function,
+    Map,
+    Seq,
+    Value,
+    text,
+    truth,
+)
+from auditor.system.source.tools import tools_in
+
+
+class Keywords(NamedTuple):
+    """What the arguments of a framework's agent mean for a collapse. Any other argument prevents one."""
+
+    prompts: dict[str, int | None]  # each with its position, if it can be given without its keyword
+    tools: dict[str, int | None]
+    dropped: tuple[str, ...]  # they only tune the child's own model calls, or describe it to the parent
+
+
+_ALWAYS_DROPPED = ("name", "model", "description")
+KEYWORDS = {
+    "pydantic-ai": Keywords(
+        {"instructions": None, "system_prompt": None},
+        {"tools": None, "toolsets": None},
+        (
+            *("model_settings", "retries", "output_retries", "output_type", "result_type", "deps_type"),
+            *("instrument", "defer_model_check", "end_strategy", "metadata"),
+        ),
+    ),
+    "openai-agents": Keywords(
+        {"instructions": None},
+        {"tools": None, "mcp_servers": None},
+        ("model_settings", "handoff_description", "output_type", "reset_tool_choice"),
+    ),
+    "google-adk": Keywords(
+        {"instruction": None, "static_instruction": None},
+        {"tools": None},
+        (
+            *("generate_content_config", "output_key", "input_schema", "output_schema", "include_contents"),
+            *("disallow_transfer_to_parent", "disallow_transfer_to_peers", "planner"),
+        ),
+    ),
+    "langgraph": Keywords({"system_prompt": None, "prompt": None}, {"tools": 1}, ("response_format", "debug", "context_schema")),
+    "strands": Keywords(
+        {"system_prompt": 3},
+        {"tools": 2},
+        ("callback_handler", "trace_attributes", "agent_id", "conversation_manager", "structured_output_model"),
+    ),
+}
+# The arguments of a delegation that change neither when it may run nor what becomes of its result.
+_PLAIN_DELEGATION = {
+    *("agent", "func", "function", "coroutine", "name", "tool_name", "name_override", "description"),
+    *("tool_description", "description_override", "max_turns", "retries", "max_retries", "takes_ctx", "context"),
+    *("parse_docstring", "docstring_format", "require_parameter_descriptions", "args_schema", "infer_schema"),
+    *("strict_mode", "failure_error_function", "preserve_context", "runnable", "graph"),
+}
+_PLAIN_METHODS = re.compile(r"(a?invoke|run)(_sync|_async)?|__call__|as_tool|with_config|Agent|LlmAgent|clone")
+
+
+@dataclass(frozen=True)
+class Boundary:
+    reading: Reading
+    parent_name: str
+    child_name: str
+    parent: CallResult
+    child: CallResult
+    delegation: Delegation
+
+    @property
+    def framework(self) -> str:
+        return self.delegation.parent.framework
+
+    @property
+    def keywords(self) -> Keywords:
+        return KEYWORDS[self.framework]
+
+    @property
+    def tool_name(self) -> str:
+        """The name by which the parent's model asks for the child."""
+        tool, body = self.delegation.tool, self.delegation.body
+        if body:
+            named = tools_in(tool, body.at, self.reading.trace)
+            return next((found.name for found in named if found.name and found.bodies and found.bodies[0].node is body.node), self.child_name)
+        given = tool.get("tool_name", 0) or tool.get("name") if isinstance(tool, CallResult) else None
+        return text(given) or self.child_name
+
+    @property
+    def construction(self) -> Evaluation:
+        """The call that makes the parent: its constructor, or its call of a factory that others share."""
+        reading, scope = self.reading, None
+        for evaluation in made.outwards() if (made := reading.creation(self.parent)) else ():
+            if evaluation.scope is not scope and isinstance(evaluation.node, ast.Call):
+                scope = evaluation.scope
+                results = (other.value for other in reading.trace.by_node[evaluation.node])
+                if {reading.agent_of.get(value) for value in results} <= {self.parent_name, None}:
+                    return evaluation
+        raise RefusedError("not_editable", f"No call in the source makes {self.parent_name} alone.")
+
+
+def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
+    """Return the boundary if the child is a tool of the parent, and nothing of the child would be lost."""
+    names = reading.found.names
+    kinds = {kind for *edge, kind in reading.found.links if edge == [parent, child]}
+    if kinds != {"call"}:
+        raise RefusedError("not_a_tool", _not_a_tool(kinds, parent, child))
+    found = [way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)]
+    ends = [site for way in found[:1] for site in (way.parent, way.child)]
+    if not ends or not ends[0].instance or not ends[1].instance or ends[0].framework not in KEYWORDS:
+        raise RefusedError("not_a_tool", f"{child} is not an agent in the list of tools of {parent}.")
+    if ends[0].framework != ends[1].framework:
+        raise RefusedError("own_behaviour", f"{child} and {parent} are built with different frameworks.")
+    for name in (parent, child):
+        if len({(site.at, site.instructions, *site.tools) for site in reading.sites(name)}) > 1:
+            raise RefusedError("not_editable", f"The source makes {name} in more than one way.")
+    boundary = Boundary(reading, parent, child, ends[0].instance, ends[1].instance, found[0])
+    _check_runs(boundary)
+    if problem := next(_losses(boundary, ends[1]), None):
+        raise RefusedError("own_behaviour", problem)
+    return boundary
+
+
+def _not_a_tool(kinds: set[str], parent: str, child: str) -> str:
+    if "handoff" in kinds:
+        return f"{parent} hands the conversation off to {child}, so who answers the user would change."
+    if "stage" in kinds:
+        return f"Code runs {child} as a stage after {parent}, so the code around it has to change too."
+    return f"The source does not show how {parent} calls {child}."
+
+
+def _check_runs(boundary: Boundary) -> None:
+    """Refuse a child that code runs for its own use, and not on behalf of a model."""
+    reading = boundary.reading
+    bodies = {way.body.node for way in reading.wiring.delegations if way.body}
+    runs = [run for site in reading.sites(boundary.child_name) if site.instance for run in reading.wiring.runs_of(site.instance)]
+    delegated = [run for run in runs if run.stack and run.stack[0].function.node in bodies]
+    helpers = {caller.function.node for run in delegated for caller in run.stack}
+    for run in runs:
+        if (run.stack and run.stack[0].function.node in helpers) or not (made := reading.creation(run)):
+            continue
+        start = list(made.outwards())[-1]
+        if not reading.file(start.file).is_in_self_test(start.node):
+            where = reading.where(start.file, start.node)
+            raise RefusedError("used_by_code", f"Code at {where} runs {boundary.child_name}, and uses its result.")
+
+
+def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
+    """Yield a sentence for each thing that would stop working once the parent does the child's work."""
+    child, parent, name = boundary.child, boundary.parent, boundary.child_name
+    keywords = boundary.keywords
+    if child.cls or child.open or child.name == "create_deep_agent":
+        yield f"{name} has a class of its own, built-in tools, or arguments that are only known at run time."
+    if len(child.args) > (2 if boundary.framework == "langgraph" else 1):
+        yield f"{name} is given settings by position."
+    known = {*_ALWAYS_DROPPED, *keywords.dropped, *keywords.prompts, *keywords.tools}
+    for keyword, value in (child.kwargs | child.attributes).items():
+        if keyword not in known and _is_set(value) and not is_same(value, parent.get(keyword)):
+            yield f"The `{keyword}` of {name} would be lost, or would apply to all of {boundary.parent_name}."
+    for call in child.calls:
+        if call.name not in REGISTRATIONS and not _PLAIN_METHODS.fullmatch(call.name):
+            yield f"{name} relies on its `{call.name}`, at {boundary.reading.where(call.at.file, call.at.line)}."
+    for source, target, kind in boundary.reading.found.links:
+        if source == name and kind != "call":
+            yield f"{name} passes the work on to {target}."
+    yield from _delegation_losses(boundary)
+    if text(parent.get("tool_use_behavior") or Const("run_llm_again")) != "run_llm_again":
+        yield f"The `tool_use_behavior` of {boundary.parent_name} would apply to the tools that it gains."
+    if (key := text(child.get("output_key"))) and (file := _reader_of(key, boundary.reading)):
+        yield f"`{file}` reads the state `{key}`, which {name} writes."
+
+
+def _delegation_losses(boundary: Boundary) -> Iterator[str]:
+    tool, body = boundary.delegation.tool, boundary.delegation.body
+    layers = [tool, *(body.decorators if body else ())]
+    layers += [layer.receiver for layer in layers if isinstance(layer, CallResult) and layer.name == "__call__" and layer.receiver]
+    for layer in layers:
+        if layer is not tool and isinstance(layer, Function | Class):
+            yield f"The decorator `{layer.name}` may do more than call {boundary.child_name}."
+        is_plain_call = isinstance(layer, CallResult) and layer is not boundary.child
+        if isinstance(layer, CallResult) and is_plain_call and layer.name != "FunctionToolset":
+            for keyword, value in layer.kwargs.items():
+                if keyword not in _PLAIN_DELEGATION and _is_set(value):
+                    yield f"The tool that calls {boundary.child_name} sets `{keyword}`, which would be lost."
+
+
+def _is_set(value: Value) -> bool:
+    return truth(value).value is not False
+
+
+def _reader_of(key: str, reading: Reading) -> str | None:
+    """Return a file that reads a key of ADK's session state, in a prompt's placeholder or in code."""
+    use = re.compile(rf"""\{{{re.escape(key)}\??\}}|(?<!output_key=)["']{re.escape(key)}["']""")
+    files = (*reading.modules.files, *sorted(reading.modules.data_read))
+    return next((reading.project.name(path) for path in files if use.search(reading.text(path))), None)
+
+
+def is_same(first: Value | None, second: Value | None) -> bool:
+    """Whether two values are the same object, or are written alike and so behave alike."""
+    return first is second or _signature(first, 0) == _signature(second, 0)
+
+
+def _signature(value: Value | None, depth: int) -> Hashable:
+    if depth > 6:
+        return value
+    if isinstance(value, Const):
+        return (value.value,)
+    if isinstance(value, Function) and not value.scope.parent and not isinstance(value.node, ast.Lambda):
+        parts = (value.node.args, *value.node.body)
+        return value.name, value.scope.file, value.args, *value.kwargs.items(), *map(ast.dump, parts)
+    if isinstance(value, Function):
+        return value.node, value.scope, value.args, *value.kwargs.items()
+    if isinstance(value, External) and not value.path.startswith("?"):
+        return value.path, value.receiver
+    if isinstance(value, Seq) and not value.open:
+        return tuple(_signature(item, depth + 1) for item in value.items)
+    if isinstance(value, Map) and not value.open:
+        return frozenset((key, _signature(item, depth + 1)) for key, item in value.items.items())
+    if isinstance(value, CallResult) and value.package != "?" and not value.cls:
+        given = (Seq(value.args), Map(dict(value.kwargs.items())), value.receiver)
+        return value.path, *(_signature(part, depth + 1) for part in given)
+    return value

@@ -1,0 +1,129 @@
+"""Edit Python text at the positions of its nodes. Every byte outside an edit stays as it is."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import SourceFile, bound_name, first_line
+from auditor.fixing.edit.lines import ending_of
+
+INDENT = "    "
+_END_OF_ITEM = re.compile(r"[ \t]*,?[ \t]*(#[^\r\n]*)?(\r\n?|\n|\Z)")
+
+
+class Edits:
+    """Edits to several files. Their positions are all those of the text before any edit."""
+
+    def __init__(self) -> None:
+        self._spans: dict[SourceFile, list[tuple[int, int, str]]] = defaultdict(list)
+        self.data_files: dict[str, str] = {}  # the new text of files that are not Python
+
+    def replace(self, file: SourceFile, start: int, end: int, text: str) -> None:
+        span = (start, end, text.replace("\n", ending_of(file.text)))
+        if span not in self._spans[file]:
+            self._spans[file].append(span)
+
+    def insert(self, file: SourceFile, at: int, text: str) -> None:
+        self.replace(file, at, at, text)
+
+    def insert_lines(self, file: SourceFile, before_line: int, text: str) -> None:
+        at = file.line_start(before_line)
+        lacks_ending = at == len(file.text) and not file.text.endswith(("\n", "\r"))
+        self.insert(file, at, f"\n{text}" if lacks_ending else f"{text}\n")
+
+    def add_items(self, file: SourceFile, last: Any, texts: Sequence[str]) -> None:
+        """Add items to a comma-separated list, after its item `last`."""
+        rest = _END_OF_ITEM.match(file.text, file.end(last))
+        if file.starts_line(last) and rest and rest[0].lstrip().startswith(","):
+            lines = "\n".join(f"{file.indent(last)}{text}," for text in texts)
+            self.insert_lines(file, last.end_lineno + 1, lines)
+        else:
+            self.insert(file, file.end(last), "".join(f", {text}" for text in texts))
+
+    def add_keyword(self, file: SourceFile, call: ast.Call, text: str) -> None:
+        arguments: list[ast.AST] = [*call.args, *call.keywords]
+        if arguments:
+            self.add_items(file, max(arguments, key=file.end), [text])
+        else:
+            self.insert(file, file.end(call) - 1, text)
+
+    def replace_item(self, file: SourceFile, item: ast.AST, texts: Sequence[str]) -> None:
+        separator = f",\n{file.indent(item)}" if file.starts_line(item) else ", "
+        self.replace(file, file.start(item), file.end(item), separator.join(texts))
+
+    def remove_item(self, file: SourceFile, item: Any) -> None:
+        """Remove an element of a list, tuple or set, a value of a dictionary with its key, or an import."""
+        holder = file.parents[item]
+        items = getattr(holder, "elts", None) or getattr(holder, "values", None) or getattr(holder, "names")  # noqa: B009
+        heads = [key or value for key, value in zip(getattr(holder, "keys", items), items, strict=True)]
+        index = items.index(item)
+        rest = _END_OF_ITEM.match(file.text, file.end(item))
+        keeps_comma = isinstance(holder, ast.Tuple) and len(items) == 2
+        if file.starts_line(heads[index]) and rest:
+            start, end = file.line_start(heads[index].lineno), rest.end()
+        elif index + 1 < len(items):
+            start, end = file.start(heads[index]), file.start(heads[index + 1])
+        elif index:
+            start, end = file.end(items[index - 1]), file.end(item)
+        else:
+            comma = re.compile(r"(\s*,)?").match(file.text, file.end(item))
+            start, end = file.start(heads[index]), comma.end() if comma else file.end(item)
+        self.replace(file, start, end, "")
+        if keeps_comma and not (index and file.starts_line(item) and rest):
+            if not file.text[file.end(items[1]) :].lstrip().startswith(","):
+                self.insert(file, file.end(items[1]), ",")
+
+    def remove_decorator(self, file: SourceFile, node: ast.expr) -> None:
+        self.replace(file, file.line_start(node.lineno), file.line_start((node.end_lineno or 0) + 1), "")
+
+    def remove_statement(self, file: SourceFile, node: ast.stmt) -> None:
+        """Remove a statement's lines, a comment above that names it, and the smaller of the gaps round it."""
+        first, last = first_line(node), node.end_lineno or node.lineno
+        if not file.starts_line(node) or not _END_OF_ITEM.match(file.text, file.end(node)):
+            raise RefusedError("not_editable", f"Line {first} holds several statements.")
+        owner = file.parents[node]
+        block = next(value for _, value in ast.iter_fields(owner) if isinstance(value, list) and node in value)
+        if len(block) == 1 and not isinstance(owner, ast.Module):
+            self.replace(file, file.line_start(first), file.line_start(last + 1), f"{file.indent(node)}pass\n")
+            return
+        first -= _own_comment_lines(file, node, first)
+        above, below = _blank_lines(file, first, -1), _blank_lines(file, last, 1)
+        if node is block[-1] or (node is not block[0] and above < below):
+            first -= above
+        else:
+            last += below
+        self.replace(file, file.line_start(first), file.line_start(last + 1), "")
+
+    def texts(self) -> dict[str, str]:
+        """Return the new text of each file."""
+        found = dict(self.data_files)
+        for file, spans in self._spans.items():
+            pieces, done = [], 0
+            for start, end, text in sorted(spans, key=lambda span: span[:2]):
+                if start < done and start < end and text:
+                    raise RefusedError("not_editable", "Two of its edits fall on the same lines.")
+                pieces += [file.text[done:start], text]
+                done = max(done, end)
+            found[file.path] = "".join([*pieces, file.text[done:]])
+        return found
+
+
+def _blank_lines(file: SourceFile, line: int, step: int) -> int:
+    count = 0
+    while (line := line + step) > 0 and file.line(line).isspace():
+        count += 1
+    return count
+
+
+def _own_comment_lines(file: SourceFile, node: ast.stmt, first: int) -> int:
+    """Count the comment lines just above a definition, if they name it. Others may head a whole section."""
+    count = 0
+    while first - count > 1 and file.line(first - count - 1).lstrip().startswith("#"):
+        count += 1
+    name = bound_name(node.targets[0] if isinstance(node, ast.Assign) else node) or ""
+    comment = file.text[file.line_start(first - count) : file.line_start(first)].lower()
+    words = set(name.lower().split("_")) - {"", "agent", "ask", "make", "build", "create", "tool", "prompt"}
+    return count if words and words <= set(re.findall(r"[a-z0-9]+", comment)) else 0

@@ -1,0 +1,286 @@
+"""Rewrite an expression so that it has the same value at another place in the project."""
+
+import ast
+import builtins
+import copy
+import io
+import re
+import textwrap
+import tokenize
+from pathlib import Path
+from typing import Any
+
+from auditor.fixing.collapse.edits import Edits
+from auditor.fixing.collapse.imports import (
+    Imported,
+    aliases,
+    import_statement,
+    imported,
+    loaded_by,
+    module_of,
+    module_spelling,
+)
+from auditor.fixing.collapse.reading import Reading
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import FUNCTIONS, SourceFile, bound_name, first_line, is_docstring, is_registration
+from auditor.system.source.python.tracing import READS, Evaluation
+from auditor.system.source.python.values import Const, Function, Module, Scope, Value
+
+_OF_THE_MODULE = ("__file__", "__name__", "__package__", "__doc__", "__spec__")
+
+
+class Destination:
+    """A place that expressions move to. It adds the imports that they need."""
+
+    def __init__(self, reading: Reading, at: Evaluation, edits: Edits, label: str) -> None:
+        """`label` is the child's name, for the new names that a clash makes necessary."""
+        self._reading, self._at, self._edits = reading, at, edits
+        self._label = re.sub(r"\W+|^(?=\d)", "_", label).lower()
+        self.file = reading.file(at.file)
+        self._new_names: dict[Imported, str] = {}
+
+    def expression(self, value: Value, *, is_text: bool) -> ast.expr:
+        """Return an expression for the value. Only for text may it repeat the making of other objects."""
+        evaluations = self._reading.trace.evaluations_of(value)
+        if not evaluations:
+            raise RefusedError("not_editable", "No expression in the source gives all of its settings.")
+        return self._moved(evaluations[0], is_text, may_copy=True)
+
+    def has_name_for(self, value: Value) -> ast.expr | None:
+        """Return an expression that reads the value at the destination with no new import, if there is one."""
+        for evaluation in self._reading.trace.evaluations_of(value):
+            names = _free_names(evaluation.node).values()
+            if isinstance(evaluation.node, READS) and all(self._is_visible(name, evaluation) for name in names):
+                return evaluation.node
+        return None
+
+    def function_name(self, function: Function) -> str:
+        """Return the destination's name for a function, which no expression need have named so far."""
+        file, name = self._reading.file(function.at.file), ast.Name(function.name, ast.Load())
+        file.parents[ast.copy_location(name, function.node)] = function.node  # as if it were a decorator
+        return self._name(name, Evaluation(name, function.scope, None))
+
+    def library_name(self, module: str, name: str) -> str:
+        return self._import(Imported(module, name, False), name, self._at)
+
+    def _moved(self, evaluation: Evaluation, is_text: bool, may_copy: bool) -> ast.expr:
+        value = evaluation.value
+        evaluations = self._reading.trace.evaluations_of(value)
+        refusal = None
+        for other in dict.fromkeys([evaluation, *evaluations]):
+            if isinstance(other.node, READS):
+                try:
+                    return self._reference(other)
+                except RefusedError as error:
+                    refusal = refusal or error
+        made = evaluations[0]
+        # A second object would not share the state of the first.
+        is_copyable = is_text or isinstance(value, Const) or (may_copy and not getattr(value, "calls", None))
+        if refusal and (isinstance(made.node, ast.Name) or (made is not evaluation and not is_copyable)):
+            raise refusal
+        if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
+            return self._through_constant(made, is_text)
+        return self._rewritten(made.node, made, is_text, set(_stored_names(made.node)))
+
+    def _rewritten(self, node: Any, owner: Evaluation, is_text: bool, own_names: set[str]) -> Any:
+        """Copy a node of the expression `owner`, and move each of its subexpressions."""
+        if isinstance(node, list):
+            return [self._rewritten(item, owner, is_text, own_names) for item in node]
+        if not isinstance(node, ast.AST) or isinstance(node, ast.Constant):
+            return node
+        if isinstance(node, ast.Name) and node.id in own_names:
+            return node
+        # Inside a comprehension or a lambda, one expression may have many values.
+        if not own_names and (part := owner.part(node)) and not isinstance(node, ast.FormattedValue):
+            return self._moved(part, is_text, may_copy=not isinstance(node, READS))
+        if isinstance(node, ast.Name):
+            return ast.Name(self._name(node, owner))
+        moved = copy.copy(node)
+        for field, child in ast.iter_fields(node):
+            setattr(moved, field, self._rewritten(child, owner, is_text, own_names))
+        return moved
+
+    def _reference(self, evaluation: Evaluation) -> ast.expr:
+        """Return the name, attribute or item that an evaluation reads, as the destination has to spell it."""
+        node = evaluation.node
+        if isinstance(node, ast.Name):
+            return ast.Name(self._name(node, evaluation))
+        if all(self._is_visible(name, evaluation) for name in _free_names(node).values()) and not any(
+            isinstance(part, ast.Call) for part in ast.walk(node)
+        ):
+            return node
+        holder = evaluation.part(node.value) if isinstance(node, ast.Attribute) else None
+        if holder and isinstance(holder.value, Module) and isinstance(node, ast.Attribute):
+            return ast.Name(self._import(Imported(holder.value.path, node.attr, True), node.attr, evaluation))
+        raise self._unreachable(node, evaluation)
+
+    def _name(self, node: ast.Name, evaluation: Evaluation) -> str:
+        if self._is_visible(node, evaluation):
+            return node.id
+        file = self._reading.file(evaluation.file)
+        variable = file.variable(node.id, node)
+        binders = file.bindings.get(variable, [])
+        if len(binders) == 1 and isinstance(alias := binders[0], ast.alias):
+            is_dotted = "." in alias.name and not alias.asname
+            target = imported(self._reading.modules, file, alias)
+            if not is_dotted:
+                return self._import(target, node.id, evaluation)
+            if not target.is_own and node.id not in self.file.words:
+                self.add_import(f"import {alias.name}")
+                return node.id
+        elif len(binders) == 1 and file is not self.file and variable[0] is file.tree:
+            is_in_loop = any(isinstance(outer, ast.For | ast.While) for outer in file.ancestors(binders[0]))
+            if not is_in_loop and not file.is_in_self_test(binders[0]):
+                return self._import(Imported(module_of(file.path), node.id, True), node.id, evaluation)
+        elif len(binders) == 1 and isinstance(binders[0], FUNCTIONS) and variable[0] is not file.tree:
+            return self._through_top_level(binders[0], file, evaluation)
+        raise self._unreachable(node, evaluation)
+
+    def _is_visible(self, node: ast.Name, evaluation: Evaluation) -> bool:
+        """Whether the name means the same at the destination, and has its value by then."""
+        file, name = self._reading.file(evaluation.file), node.id
+        theirs, ours = file.variable(name, node), self.file.variable(name, self._at.node)
+        if theirs not in file.bindings:
+            return ours not in self.file.bindings and (file is self.file or (hasattr(builtins, name) and name[0] != "_"))
+        is_same_call = _owner(evaluation.scope, name) is _owner(self._at.scope, name)
+        return theirs == ours and is_same_call and self._is_bound(name)
+
+    def _is_bound(self, name: str) -> bool:
+        """Whether the name is bound exactly once, and before the destination runs."""
+        file, node = self.file, self._at.node
+        scope, _ = variable = file.variable(name, node)
+        binders = file.bindings.get(variable, [])
+        if len(binders) != 1:
+            return False
+        around = set(file.ancestors(node))
+        branches = (outer for outer in file.ancestors(binders[0]) if isinstance(outer, ast.If | ast.For | ast.While))
+        if not around.issuperset(branches):
+            return False
+        if isinstance(binders[0], ast.arg):
+            return True
+        running = (outer for outer in self._at.outwards() if outer.file == file.path)
+        uses = [outer.node for outer in running if file.scopes(outer.node)[0] is scope]
+        return all(file.end(file.statement(binders[0])) <= file.start(use) for use in uses)
+
+    def _import(self, target: Imported, name: str, evaluation: Evaluation) -> str:
+        """Return the destination's name for something in another module, and import it if it has none."""
+        reading, file = self._reading, self.file
+        if target.name and target.module == module_of(file.path):
+            if file.variable(target.name, self._at.node)[0] is file.tree and self._is_bound(target.name):
+                return target.name
+            raise self._unreachable(evaluation.node, evaluation)
+        for alias in aliases(file):
+            local = bound_name(alias) or ""
+            is_in_scope = file.bindings.get(file.variable(local, self._at.node)) == [alias]
+            if is_in_scope and imported(reading.modules, file, alias) == target and self._is_bound(local):
+                return local
+        if target not in self._new_names:
+            local = self._unused_name(name, file)
+            spelling = self.spelling(target.module, evaluation.file) if target.is_own else target.module
+            self.add_import(import_statement(spelling, target.name, local))
+            self._new_names[target] = local
+        return self._new_names[target]
+
+    def spelling(self, module: str, known_to: str) -> str:
+        """Return the name by which the destination can import one of the project's modules."""
+        reading = self._reading
+        path = reading.modules.file_of(Module(module))
+        if path and self.file.path in loaded_by(reading.modules, path, reading.file):
+            raise RefusedError("not_editable", f"Importing from `{reading.project.name(path)}` would make a cycle.")
+        if not (found := module_spelling(reading.modules, module, self.file, [reading.file(known_to)])):
+            raise RefusedError("not_editable", f"No import shows how to reach `{reading.project.name(module)}`.")
+        return found
+
+    def add_import(self, statement: str) -> None:
+        """Add the name to an import from the same module, or else the statement after the last import."""
+        file, limit = self.file, first_line(self.file.top_statement(self._at.node))
+        imports = [node for node in file.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+        imports = [node for node in imports if node.lineno < limit]
+        head, _, name = statement.partition(" import ")
+        for node in imports:
+            if name and "#" not in name and ast.unparse(node).startswith(f"{head} import ") and node.names[0].name != "*":
+                if earlier := [alias for alias in node.names if alias.name < name]:
+                    self._edits.add_items(file, earlier[-1], [name])
+                else:
+                    first = node.names[0]
+                    gap = f"\n{file.indent(first)}" if file.starts_line(first) else " "
+                    self._edits.insert(file, file.start(first), f"{name},{gap}")
+                return
+        self._edits.insert_lines(file, (imports[-1].end_lineno or 0) + 1 if imports else limit, statement)
+
+    def _through_constant(self, made: Evaluation, is_text: bool) -> ast.expr:
+        """Name an expression in its own module, and import that, since it depends on where the module is."""
+        file = self._reading.file(made.file)
+        top = file.top_statement(made.node)
+        anchor = Evaluation(top, _module_scope(made.scope), None)  # type: ignore[arg-type]
+        moved = Destination(self._reading, anchor, self._edits, self._label)._moved(made, is_text, True)
+        name = f"{self._label.upper()}_{'INSTRUCTIONS' if is_text else 'TOOL'}"
+        if name in file.words:
+            raise self._unreachable(made.node, made)
+        self._edits.insert_lines(file, first_line(top), f"{name} = {as_source(moved)}\n")
+        return ast.Name(self._import(Imported(module_of(file.path), name, True), name, made))
+
+    def _through_top_level(self, function: Any, file: SourceFile, evaluation: Evaluation) -> str:
+        """Copy a nested function to the top of its module, if it uses nothing of the function around it."""
+        name, around = function.name, set(file.scopes(function)) - {file.tree}
+        decorators = [node for node in function.decorator_list if not is_registration(node)]
+        parts = [part for node in (function.args, *function.body, *decorators) for part in ast.walk(node)]
+        is_closure = any(isinstance(part, ast.Name) and file.variable(part.id, part)[0] in around for part in parts)
+        # Removing the indentation would change a string of several lines.
+        strings = (part for part in parts if isinstance(part, ast.Constant) and not is_docstring(file.parents[part]))
+        if is_closure or (file.tree, name) in file.bindings or any("\n" in file.source(part) for part in strings):
+            raise self._unreachable(evaluation.node, evaluation)
+        body = file.text[file.line_start(function.lineno) : file.end(function)].replace("\r\n", "\n")
+        heads = "".join(f"@{as_source(node)}\n" for node in decorators)
+        users = [function, self._at.node] if file is self.file else [function]
+        line = min(first_line(file.top_statement(node)) for node in users)
+        self._edits.insert_lines(file, line, f"{heads}{textwrap.dedent(body)}\n\n")
+        return name if file is self.file else self._import(Imported(module_of(file.path), name, True), name, evaluation)
+
+    def _unused_name(self, name: str, file: SourceFile) -> str:
+        taken = file.words | set(self._new_names.values()) | set(dir(builtins))
+        prefix = self._label.upper() if name.isupper() else self._label
+        for candidate in (name, f"{prefix}_{name}"):
+            if candidate not in taken:
+                return candidate
+        raise RefusedError("not_editable", f"The name `{name}` is taken in `{Path(file.path).name}`.")
+
+    def _unreachable(self, node: ast.expr, evaluation: Evaluation) -> RefusedError:
+        where = self._reading.where
+        return RefusedError(
+            "not_editable",
+            f"`{ast.unparse(node)[:60]}` at {where(evaluation.file, node)} has no certain value at "
+            f"{where(self.file.path, self._at.node)}, where the parent needs it.",
+        )
+
+
+def as_source(node: ast.expr) -> str:
+    """Return the expression on one line, with double quotes where that needs no escape."""
+    try:
+        text = ast.unparse(node)
+    except ValueError:  # before Python 3.12, an f-string cannot hold every expression
+        raise RefusedError("not_editable", "Its instructions cannot be written as one expression.") from None
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        is_plain = token.type == tokenize.STRING and token.string.count("'") == 2 and '"' not in token.string
+        if is_plain and "\n" not in text and "f'" not in text and 'f"' not in text:
+            text = text[: token.start[1]] + token.string.replace("'", '"') + text[token.end[1] :]
+    return text
+
+
+def _stored_names(node: ast.AST) -> list[str]:
+    return [name for part in ast.walk(node) if (name := getattr(part, "arg", None) if isinstance(part, ast.arg) else bound_name(part))]
+
+
+def _free_names(node: ast.AST) -> dict[str, ast.Name]:
+    own = _stored_names(node)
+    return {part.id: part for part in ast.walk(node) if isinstance(part, ast.Name) and part.id not in own}
+
+
+def _owner(scope: Scope, name: str) -> Scope:
+    while name not in scope.names and scope.parent:
+        scope = scope.parent
+    return scope
+
+
+def _module_scope(scope: Scope) -> Scope:
+    return _owner(scope, "")

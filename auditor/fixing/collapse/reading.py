@@ -1,0 +1,65 @@
+"""The project's agents as its source would define them with the edits made so far."""
+
+import ast
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import SourceFile, parse
+from auditor.fixing.project import Project
+from auditor.system.source.agents import AgentSite
+from auditor.system.source.frameworks import FRAMEWORKS
+from auditor.system.source.python.tracing import Evaluation, TracingResolver
+from auditor.system.source.python.values import Value
+from auditor.system.source.read import open_project, read_with
+from auditor.system.source.wiring import Wiring
+
+Texts = Mapping[str, str | None]  # by absolute path; `None` is a deleted file
+
+
+class Reading:
+    def __init__(self, source: Path, project: Project, edited: Texts) -> None:
+        """`source` is the folder or file to read. `edited` takes the place of what is on disk."""
+        self.source, self.project, self.edited = source, project, edited
+        contents = {path: None if text is None else text.encode(errors="surrogateescape") for path, text in edited.items()}
+        if not (modules := open_project(source, contents)):
+            raise RefusedError("not_editable", f"`{project.name(source)}` no longer defines any agent.")
+        self.modules = modules
+        self.wiring = Wiring(modules, FRAMEWORKS, TracingResolver)
+        self.found = read_with(self.wiring)
+        self.trace = cast(TracingResolver, self.wiring.resolver)
+        self._files: dict[str, SourceFile] = {}
+
+    def after(self, texts: Texts) -> "Reading":
+        return Reading(self.source, self.project, {**self.edited, **texts})
+
+    def text(self, path: str) -> str:
+        return self.edited[path] or "" if path in self.edited else self.project.current(Path(path))
+
+    def file(self, path: str) -> SourceFile:
+        """Return the file with the very nodes that the trace refers to."""
+        if path not in self._files:
+            text, tree = self.text(path), self.modules.tree(path) if path.endswith(".py") else None
+            if not tree or not text or not parse(text):
+                raise RefusedError(
+                    "not_editable", f"`{self.project.name(path)}` is not Python that can be edited here."
+                )
+            self._files[path] = SourceFile(path, text, tree)
+        return self._files[path]
+
+    def sites(self, agent: str) -> list[AgentSite]:
+        return [site for site, name in self.found.names.items() if name == agent]
+
+    @cached_property
+    def agent_of(self) -> dict[Value, str]:
+        return {site.instance: name for site, name in self.found.names.items() if site.instance}
+
+    def creation(self, value: Value | None) -> Evaluation | None:
+        """Return the evaluation that created the value, unless a statement or a data file did."""
+        return next(iter(self.trace.evaluations_of(value)), None) if value else None
+
+    def where(self, path: str, at: ast.AST | int) -> str:
+        """Return a place as a sentence gives it."""
+        return f"`{self.project.name(path)}:{getattr(at, 'lineno', at)}`"

@@ -1,0 +1,93 @@
+"""Read the patched source again, and check that the collapse is the only thing that changed."""
+
+import ast
+from collections.abc import Iterator
+
+from pyflakes.checker import Checker
+from pyflakes.messages import UndefinedExport, UndefinedLocal, UndefinedName
+
+from auditor.fixing.collapse.boundary import Boundary
+from auditor.fixing.collapse.reading import Reading, Texts
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import REGISTRATIONS, parse
+from auditor.system.source.agents import AgentSite
+from auditor.system.source.python.tracing import READS
+from auditor.system.source.python.values import HOLE, Class, Function, text
+
+
+def read_back(boundary: Boundary, texts: Texts) -> Reading:
+    """Return the reading of the edited source. Raise `RefusedError` if it is not what a collapse gives."""
+    before = boundary.reading
+    check_syntax(before, texts)
+    for path, new in texts.items():
+        if path.endswith(".py") and (names := _undefined(new or "") - _undefined(before.text(path))):
+            raise _unverified(f"`{min(names)}` would be undefined in `{before.project.name(path)}`")
+    after = before.after(texts)
+    if problem := next(_differences(boundary, after), None):
+        raise _unverified(problem)
+    return after
+
+
+def check_syntax(reading: Reading, texts: Texts) -> None:
+    for path, new in texts.items():
+        if path.endswith(".py") and not parse(new or ""):
+            raise _unverified(f"`{reading.project.name(path)}` would not parse")
+
+
+def _unverified(problem: str) -> RefusedError:
+    return RefusedError("not_verified", f"The edit was tried and withdrawn, since {problem}.")
+
+
+def _undefined(source: str) -> set[str]:
+    messages = Checker(parse(source) or ast.Module([], [])).messages
+    kinds = (UndefinedName, UndefinedLocal, UndefinedExport)
+    return {str(message.message_args[0]) for message in messages if isinstance(message, kinds)}
+
+
+def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
+    parent, child = boundary.parent_name, boundary.child_name
+    old, new = boundary.reading.found, after.found
+    for name in sorted((old.agents.keys() | new.agents.keys()) - {parent}):
+        is_gone = name == child and name not in new.agents
+        if not is_gone and _facts(old.agents.get(name)) != _facts(new.agents.get(name)):
+            yield f"{name} would change too"
+    if parent not in new.agents:
+        yield f"{parent} would be lost"
+        return
+    links = {link for link in old.links if link[:2] != (parent, child) and (child in new.agents or link[0] != child)}
+    links |= {(parent, target, kind) for source, target, kind in old.links if source == child and target != parent}
+    for source, target, _ in sorted(links ^ new.links.keys()):
+        yield f"the boundary from {source} to {target} would be wrong"
+    merged, sources = new.agents[parent], (old.agents[parent], old.agents[child])
+    if merged.tools.keys() != (sources[0].tools.keys() - {boundary.tool_name}) | sources[1].tools.keys():
+        yield f"{parent} would not have the tools of both agents"
+    whole = "".join(merged.instructions.split())
+    pieces = (piece for site in sources for prompt in site.prompts for piece in (text(prompt) or "").split(HOLE))
+    if any("".join(piece.split()) not in whole for piece in pieces):
+        yield f"{parent} would not have the instructions of both agents, word for word"
+
+
+def _facts(site: AgentSite | None) -> object:
+    return site and (site.instructions, sorted(site.tools), site.model and site.model.const.value)
+
+
+def check_not_needed(boundary: Boundary, after: Reading) -> None:
+    """Refuse if code still works with a child that no agent calls any more, or looks for its tool by name."""
+    child = boundary.child_name
+    is_called = any(target == child for _, target, _ in after.found.links)
+    for site in after.sites(child) if not is_called else ():
+        for use in after.trace.evaluations_of(site.instance) if site.instance else ():
+            file = after.file(use.file)
+            holder = file.parents[use.node]
+            called = use.outer.part(getattr(use.outer.node, "func", holder)) if use.outer else None
+            is_passed_on = not called or isinstance(called.value, Function | Class)
+            is_used = getattr(holder, "attr", "tool") not in REGISTRATIONS or not is_passed_on
+            if isinstance(use.node, READS) and is_used and not file.is_in_self_test(use.node):
+                raise RefusedError("used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}.")
+    for path in after.modules.files if not is_called else ():
+        tree = after.modules.tree(path) if boundary.tool_name in after.text(path) else None
+        for node in ast.walk(tree) if tree else ():
+            is_setting = isinstance(node, ast.keyword) and node.arg == "interrupt_on"
+            parts = ast.walk(node) if is_setting or isinstance(node, ast.Compare | ast.MatchValue) else ()
+            if any(isinstance(part, ast.Constant) and part.value == boundary.tool_name for part in parts):
+                raise RefusedError("used_by_code", f"Code at {after.where(path, node)} looks for `{boundary.tool_name}` by name.")
