@@ -1,6 +1,18 @@
-"""What `fix` gives back. In its sentences, text between backticks is code."""
+"""The result of `fix`. In its sentences, text between backticks is code."""
 
 from msgspec import Struct
+
+from reports.audit.savings import Savings
+
+
+class Merge(Struct, frozen=True):
+    """How to collapse children into one parent by hand. Lines are those after the patch is applied."""
+
+    parent: str
+    place: str  # where the parent is defined
+    prompt: str  # the parent's instructions, followed by a checklist for each child
+    tools: list[str]  # the children's tools that the parent lacks
+    delete: list[str]  # the lines that define or call the children, as `FILE:FIRST-LAST`
 
 
 class FixStep(Struct, frozen=True):
@@ -12,10 +24,23 @@ class FixStep(Struct, frozen=True):
     verify: str = ""
     notes: list[str] = []
     widenings: list[str] = []  # what an agent, or its instructions, may do afterwards and may not today
+    reason_code: str = ""  # for a collapse in Python source: see `collapse.refusal.Code`
+    merges: list[Merge] = []  # for such a collapse, if it is to be made by hand
+    number: int | None = None  # for a change that is offered, its number in the roadmap
+
+
+class Edit(Struct, frozen=True):
+    """The smallest part of the patch that can be left out: one change, usually for one agent."""
+
+    id: str  # what `leave_out` takes
+    title: str
+    change: str | None  # as --change takes it; None for a finding's remedy that has no such name
+    files: list[str]
+    widenings: list[str] = []
 
 
 class Mention(Struct, frozen=True):
-    """A file that still names an agent which the patch removes."""
+    """A file that still names an agent which the patch removes, or the tool that called it."""
 
     agent: str
     file: str
@@ -33,11 +58,15 @@ class Fix(Struct, frozen=True, kw_only=True):
     patch: bytes  # a unified diff; bytes, since the client's files need not be UTF-8
     folder: str  # where to run `git apply`
     patched: list[FixStep] = []
-    by_hand: list[FixStep] = []
-    done: list[FixStep] = []  # the project has these already
-    left_out: list[FixStep] = []  # asked for, and not possible in the stack
-    offered: list[FixStep] = []  # proposed by the audit, and in need of an eval
+    by_hand: list[FixStep] = []  # the work order's changes, each with the reason that it is not patched
+    done: list[FixStep] = []  # changes that the project has already
+    left_out: list[FixStep] = []  # changes that the stack cannot make, or that the caller left out
+    offered: list[FixStep] = []  # changes that the audit proposes, and that were not asked for
+    edits: list[Edit] = []  # everything in the patch
+    patched_changes: list[str] = []  # the priced changes that the patch makes, as --change takes them
+    patched_savings: Savings | None = None  # the estimate for those alone; None if there is none
+    has_project: bool = True  # False if no file that defines an agent was given
     mentions: list[Mention] = []
     trial: TrialAdvice | None = None
     warnings: list[str] = []  # of the audit
-    work_order: str = ""  # all but the patch, in Markdown
+    work_order: str = ""  # everything but the patch, in Markdown

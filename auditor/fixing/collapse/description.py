@@ -1,0 +1,59 @@
+"""Update the project's description, so that it still matches the source after a collapse."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from auditor.fixing.collapse.merge import Merged
+from auditor.fixing.context import is_yaml
+from auditor.fixing.edit.lines import ByHandError, readable
+from auditor.fixing.edit.yaml_text import Yaml
+from auditor.fixing.job import Job
+from auditor.system.definitions.frontmatter import mapping
+
+_INHERITED = ("tools", "credentials", "delegates")
+
+
+def update_descriptions(job: Job, merged: Merged) -> None:
+    """A description that cannot be edited gets a note, since the program does not depend on it."""
+    parent, child = merged.boundary.parent_name, merged.boundary.child_name
+    for path in _descriptions(job, parent, child):
+        try:
+            description = Yaml(job.project.text(path), mapping)
+            _update(description, merged)
+            job.project.write(path, description.text)
+        except ByHandError as error:
+            job.notes.append(f"Move {child} into {parent} in `{job.project.name(path)}` by hand. {error}")
+            continue
+        if description.get("agents", parent, "workload"):
+            job.notes.append(f"The `workload` of {parent} in `{job.project.name(path)}` has to cover {child} too.")
+
+
+def _descriptions(job: Job, parent: str, child: str) -> Iterator[Path]:
+    """Yield those that were given, and those at the top of the project that describe this very boundary."""
+    given = {Path(source).resolve() for source in job.context.system.sources if Path(source).is_file()}
+    for path in sorted(given | {path for path in job.project.root.iterdir() if is_yaml(path.name)}):
+        text = "" if path.suffix == ".py" else job.project.current(path)
+        agents = (mapping(readable(text)) or {}).get("agents") if child in text else None
+        if isinstance(agents, dict):
+            entry = agents.get(parent)
+            if path in given or (isinstance(entry, dict) and child in (entry.get("delegates") or ())):
+                yield path
+
+
+def _update(description: Yaml, merged: Merged) -> None:
+    boundary, agents = merged.boundary, merged.after.found.agents
+    parent, child = ("agents", boundary.parent_name), ("agents", boundary.child_name)
+    for key in _INHERITED:
+        moved = description.get(*child, key) or (list(agents[boundary.parent_name].tools) if key == "tools" else [])
+        moved = [name for name in moved if name != boundary.parent_name] if isinstance(moved, list) else [moved]
+        if description.get(*parent, key):
+            description.add_items([*parent, key], moved)
+        # With no list, the parent's tools are read from the source.
+        elif moved and description.get(*parent) and (key != "tools" or description.get(*parent, key) == []):
+            description.set_list([*parent, key], moved)
+    description.remove_items([*parent, "delegates"], [boundary.child_name])
+    description.remove_items([*parent, "tools"], [boundary.tool_name])
+    description.remove([*parent, "expects", boundary.child_name])
+    if boundary.child_name not in agents:
+        description.remove(child)
+        description.remove(["policy", "max_agent_cost_usd", boundary.child_name])

@@ -1,0 +1,141 @@
+"""Make the plan's collapses in a project's Python source, one child at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from auditor.fixing.collapse.description import update_descriptions
+from auditor.fixing.collapse.merge import Merged, merge
+from auditor.fixing.collapse.order import merge_by_hand
+from auditor.fixing.collapse.prompt import heading
+from auditor.fixing.collapse.reading import Reading
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.context import FixContext
+from auditor.fixing.job import Job
+from auditor.fixing.project import Project
+from auditor.fixing.result import Merge
+from auditor.system.source.python.values import Map
+from gates.words import listed
+
+_LOST_SETTINGS = ("model_settings", "generate_content_config", "planner", "retries", "conversation_manager")
+
+
+class SourceCollapser:
+    def __init__(self, context: FixContext, project: Project) -> None:
+        self._context, self._project = context, project
+        self._latest: Reading | None = None
+        self._hosts: dict[str, list[str]] = {}  # maps each child that the patch collapses to its parents
+        self.removed_names: dict[str, list[str]] = {}  # by child, the names that the patch does away with
+
+    def handles(self, child: str) -> bool:
+        return self._source(child) is not None
+
+    def collapse(self, job: Job) -> None:
+        """The patcher. It collapses every planned boundary into the child, or none."""
+        reading, child, done = self._read(job.agent), job.agent, []
+        for parent in self._parents(child, reading):
+            if not _is_done(reading, parent, child):
+                done.append(merge(reading, parent, child))
+                reading = done[-1].after
+        for path, text in reading.edited.items():
+            self._project.write(path, text)
+        for merged in done:
+            update_descriptions(job, merged)
+            job.widenings.extend(_widenings(merged))
+            job.notes.extend(_notes(merged))
+        if done:
+            job.notes.extend(_why_it_stays(done[-1]))
+            self._latest, self._hosts[child] = reading, [merged.boundary.parent_name for merged in done]
+            is_gone = child not in reading.found.agents
+            self.removed_names[child] = [child, *(merged.boundary.tool_name for merged in done)] if is_gone else []
+
+    def by_hand(self, children: Sequence[str]) -> list[Merge]:
+        """Describe the collapses that were not patched, as they are to be made once the patch is applied."""
+        with suppress(RefusedError):
+            reading = self._read(children[0])
+            agents, by_parent = reading.found.agents, dict[str, list[str]]()
+            for child in filter(agents.__contains__, children):
+                for parent in self._context.hosts(child) or self._parents(child, reading):
+                    if parent in agents and parent != child:
+                        by_parent.setdefault(parent, []).append(child)
+            planned = {(edge.parent, edge.child) for edge in self._context.audit.plan.collapse}
+            stays = {child for parent, child, _ in reading.found.links if (parent, child) not in planned}
+            return [merge_by_hand(reading, parent, merged, stays) for parent, merged in by_parent.items()]
+        return []
+
+    def _parents(self, child: str, reading: Reading) -> list[str]:
+        """Return the child's parents in the plan. For one that is collapsed already, return its own."""
+        parents = [edge.parent for edge in self._context.audit.plan.collapse if edge.child == child]
+        for collapsed, hosts in self._hosts.items():
+            if collapsed in parents:
+                parents = [name for name in parents if name in reading.found.agents] + hosts
+        if not parents:
+            raise RefusedError("not_a_tool", f"The plan has no boundary into {child}.")
+        return list(dict.fromkeys(parents))
+
+    def _source(self, child: str) -> Path | None:
+        """Return the folder or file, among those given, that defines the child or its parent."""
+        context = self._context
+        parents = (edge.parent for edge in context.audit.plan.collapse if edge.child == child)
+        sources = [Path(source).resolve() for source in context.system.sources]
+        for name in (child, *parents):
+            if code := context.origin(name).code:
+                file = Path(code.at.file).resolve()
+                holding = (source for source in sources if file.is_relative_to(source))
+                return next(holding, next((source for source in sources if source.suffix == ".py"), None))
+        return None
+
+    def _read(self, child: str) -> Reading:
+        project, source = self._project, self._source(child) or self._project.root
+        edited = {str(path): project.read(path) for path in project.changed()}
+        latest = self._latest
+        relevant = {*latest.modules.files, *latest.modules.data_read, *latest.edited} if latest else set()
+        if not latest or latest.source != source or any(latest.edited.get(path, "") != text for path, text in edited.items() if path in relevant):
+            descriptions = {str(Path(file).resolve()) for file in self._context.system.sources if not file.endswith(".py")}
+            latest = Reading(source, project, {path: text for path, text in edited.items() if path not in descriptions})
+        self._latest = latest
+        return latest
+
+
+def _is_done(reading: Reading, parent: str, child: str) -> bool:
+    site = reading.found.agents.get(parent)
+    has_checklist = site is not None and f"{heading(child)}\n" in site.instructions
+    return has_checklist and all(link[:2] != (parent, child) for link in reading.found.links)
+
+
+def _widenings(merged: Merged) -> Iterator[str]:
+    boundary, before = merged.boundary, merged.boundary.reading.found
+    parent, child = boundary.parent_name, boundary.child_name
+    gained = [tool for tool in before.agents[child].tools if tool not in before.agents[parent].tools]
+    gained += [f"the agent {target}" for source, target, _ in before.links if source == child and (parent, target, "call") not in before.links]
+    gained += [f"its `{key}`" for key in boundary.keywords.tools if key != "tools" and boundary.child.get(key)]
+    if gained:
+        yield f"{parent} gains {listed(gained, 20)}, to do the work of {child}."
+    if gained and isinstance(boundary.delegation.tool, Map):
+        yield f"Any subagent of {parent} that lists no tools inherits those too."
+
+
+def _notes(merged: Merged) -> Iterator[str]:
+    boundary, agents = merged.boundary, merged.boundary.reading.found.agents
+    parent, child = boundary.parent_name, boundary.child_name
+    ours, theirs = (site.model and site.model.const.value for site in (agents[parent], agents[child]))
+    if theirs and ours != theirs:
+        yield f"{child} ran on {theirs}. Its work now runs on {ours or f'the model of {parent}'}."
+    if returns := agents[child].returns:
+        yield f"{child} answered in the form of `{returns[0]}`, which nothing enforces any more."
+    if lost := [f"`{key}`" for key in _LOST_SETTINGS if boundary.child.get(key)]:
+        yield f"What {child} set under {listed(lost)} does not move with it."
+    if limit := agents[child].limit:
+        yield f"The work of {child} is no longer held by its `{limit.keyword}`."
+    if limit := agents[parent].limit:
+        yield f"The `{limit.keyword}` of {parent} now has to cover its children's work too."
+
+
+def _why_it_stays(merged: Merged) -> Iterator[str]:
+    child, found = merged.boundary.child_name, merged.after.found
+    if parents := [parent for parent, target, _ in found.links if target == child]:
+        yield f"{child} stays, since {listed(parents)} still needs it."
+    elif child in found.agents:
+        where = merged.after.where(found.agents[child].at.file, found.agents[child].at.line)
+        why = "a test or a `__main__` block uses it" if merged.is_kept_for_tests else "other code refers to it"
+        yield f"No agent calls {child} any more. Its definition at {where} stays, since {why}."
