@@ -1,6 +1,6 @@
 """The functions behind the commands."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,13 +68,16 @@ def fix(
     collapse: str | Iterable[str] = (),
     models: Mapping[str, str] | None = None,
     changes: str | Iterable[str] = (),
+    steps: str | Iterable[int] | None = None,
+    leave_out: Collection[str] = (),
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "Fix":
     """Make a patch for the project that `system` names, with its work order and trial. Nothing is written.
 
-    The arguments are those of the command. Raises `InputError` for bad input or an unsafe plan.
+    The arguments are those of the command, and `leave_out` takes ids from the `edits` of an earlier result.
+    Raises `InputError` for bad input or an unsafe plan.
     """
     from auditor.fixing import make_fix, priced_fix
 
@@ -84,12 +87,13 @@ def fix(
     description = description_for(paths, sources)
     if any(map(is_saved_audit, paths)):
         saved = audit(paths, collapse=collapse or None, models=models, changes=changes)
-        return make_fix(saved, description, systems=sources)
+        return make_fix(saved, description, systems=sources, steps=steps, leave_out=leave_out)
     with Workers(jobs, scheduler, progress) as workers:
         flags = Flags.of(collapse or (), models, changes)
         study = open_study(paths, description, workers, flags)
         choices = flags.parse(study.context)
-        return priced_fix(partial(study.audit, workers=workers), choices, description, paths, sources)
+        audit_with = partial(study.audit, workers=workers)
+        return priced_fix(audit_with, choices, description, paths, sources, steps=steps, leave_out=leave_out)
 
 
 def pack(

@@ -18,6 +18,11 @@ from auditor.cli.target import Target, protect_inputs
     multiple=True,
     help="Add these collapses. PARENT:CHILD is one boundary; a name is all those into that agent.",
 )
+@click.option(
+    "--steps",
+    metavar="all|1,3",
+    help="Patch these steps of the roadmap, by the numbers that `audit` prints, in place of the default.",
+)
 @options.model
 @options.change
 @click.option(
@@ -30,6 +35,7 @@ def command(
     traces: tuple[str, ...],
     systems: tuple[str, ...],
     collapse: tuple[str, ...],
+    steps: str | None,
     models: dict[str, str],
     changes: tuple[str, ...],
     output: Path | None,
@@ -58,6 +64,7 @@ def command(
             collapse=collapse,
             models=models,
             changes=changes,
+            steps=steps,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

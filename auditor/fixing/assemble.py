@@ -1,22 +1,24 @@
-"""Puts a fix together."""
+"""Assemble a fix: the patch, the work order and the price of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from auditor.errors import InputError
-from auditor.fixing.choose import Choice, choose, planned
+from auditor.fixing.choose import Choice, planned
 from auditor.fixing.context import FixContext
 from auditor.fixing.mentions import mentions_of
 from auditor.fixing.project import Project
 from auditor.fixing.result import Fix, FixStep
+from auditor.fixing.selection import StepNumbers, select, with_collapses
 from auditor.fixing.steps import Steps
-from auditor.fixing.trial import make_trial
+from auditor.fixing.trial import known_savings, make_trial
 from auditor.fixing.work_order import as_markdown
 from auditor.study import Choices
 from auditor.system.load import for_stack
 from auditor.system.model import System
+from reports.audit.change import ChangeSpec
 from reports.audit.document import Audit
 
 _LAST = ("collapse", "remove")  # they delete files that other changes edit
@@ -28,15 +30,29 @@ def priced_fix(
     system: System,
     traces: Sequence[str | Path],
     systems: Sequence[str | Path],
+    *,
+    steps: StepNumbers = None,
+    leave_out: Collection[str] = (),
 ) -> Fix:
-    """Make a fix that is priced as it is patched: a setting may reach other agents than were named."""
+    """Make a fix as `make_fix` does, and audit again wherever the changes differ from those that were priced.
+
+    They differ when a setting reaches more agents than were named, or when only some can be patched.
+    """
+
+    def audit_of(specs: Sequence[ChangeSpec]) -> Audit:
+        return audit_with(replace(choices, changes=tuple(specs), follows_advice=False))
+
     audit = audit_with(choices)
     system = for_stack(system, audit.stack)
     context = FixContext(audit, system)
-    choice = choose(context, planned(context))
+    choice = select(context, steps, leave_out)
     if choice.priced != planned(context):
-        audit = audit_with(replace(choices, changes=tuple(choice.priced), follows_advice=False))
-    return make_fix(audit, system, traces=traces, systems=systems, choice=choice)
+        audit = audit_of(choice.priced)
+    fix = make_fix(audit, system, traces=traces, systems=systems, choice=choice, leave_out=leave_out)
+    if fix.patched_changes and fix.patched_savings is None:
+        savings = audit_of([audit.parse_change(change) for change in fix.patched_changes]).plan.savings
+        fix = _with_work_order(replace(fix, patched_savings=savings))
+    return fix
 
 
 def make_fix(
@@ -46,45 +62,76 @@ def make_fix(
     traces: Sequence[str | Path] = (),
     systems: Sequence[str | Path] = (),
     choice: Choice | None = None,
+    steps: StepNumbers = None,
+    leave_out: Collection[str] = (),
 ) -> Fix:
-    """The findings' mechanical remedies, the roadmap's steps that need no eval, and the plan if it was given.
+    """Patch the findings' mechanical remedies, the roadmap's steps that need no eval, and any given plan.
 
+    `steps` ("all", "1,3" or numbers) names the roadmap's steps to take in place of those remedies and steps,
+    so with `steps=()` only the given plan is patched. `leave_out` has ids from the `edits` of an earlier fix.
     It reads the files that `system` came from. `traces` and `systems` are the paths that the user gave.
-    Raises `InputError` if the plan is unsafe.
+    Raises `InputError` if the plan is unsafe, or a step does not exist.
     """
-    context = FixContext(audit, for_stack(system, audit.stack))
-    choice = choice or choose(context, planned(context))
-    folders = [path for path in systems if Path(path).is_dir()]
+    system = for_stack(system, audit.stack)
+    choice = choice or select(FixContext(audit, system), steps, leave_out)
+    context = FixContext(with_collapses(audit, choice.priced), system)
+    folders = [path for path in systems or system.sources if Path(path).is_dir()]
     project = Project(folders or context.files())
     specs = sorted(
         map(context.by_child, [*choice.limits, *choice.priced]), key=lambda spec: spec.edit in _LAST
     )
-    removed = {agent for each in specs if each.kind == "remove" for agent in each.agents}
-    removed |= {a for each in specs if each.edit == "collapse" for a in each.agents if context.is_gone(a)}
+    removed = {agent for spec in specs if spec.kind == "remove" for agent in spec.agents}
+    collapsed = (agent for spec in specs if spec.edit == "collapse" for agent in spec.agents)
+    removed |= set(filter(context.is_gone, collapsed))
 
-    steps = Steps(context, project)
-    steps.rename_ignored_keys(leaving=removed)
+    made = Steps(context, project)
+    if choice.has_remedies:
+        made.rename_ignored_keys(leaving=removed, leave_out=leave_out)
     for spec in specs:
-        steps.make(spec)
-    # Once a collapse is made, old traces and new definitions no longer describe one system.
-    done = {step.change for step in steps.done}
-    to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in done]
-    if audit.plan.search == "given" and audit.plan.unsafe and to_make:
-        lines = [
-            *audit.plan.unsafe,
-            "Leave that change out. `boundary-audit audit` with the same flags shows the plan.",
-        ]
-        raise InputError("\n".join(["the plan is unsafe, so there is no patch.", *lines]))
+        made.make(spec)
+    _refuse_if_unsafe(context, choice, made.done)
+    patched = _patched(context, choice.priced, made.patched)
+    numbers = {step.change: number for number, step in enumerate(audit.roadmap.steps, 1)}
     fix = Fix(
         patch=project.patch(),
         folder=str(project.root),
-        patched=steps.patched,
-        by_hand=steps.by_hand,
-        done=steps.done,
-        left_out=choice.left_out,
-        offered=[FixStep(context.title(each), str(each)) for each in choice.offered],
-        mentions=mentions_of(sorted(removed), project) if project.is_given else [],
-        trial=make_trial(context, choice.priced, traces, systems) if steps.patched or steps.by_hand else None,
+        patched=made.patched,
+        by_hand=made.work_order(),
+        done=made.done,
+        left_out=[*choice.left_out, *made.left_out],
+        offered=[
+            FixStep(context.title(spec), str(spec), number=numbers.get(str(spec))) for spec in choice.offered
+        ],
+        edits=made.edits,
+        patched_changes=list(map(str, patched)),
+        patched_savings=known_savings(context, patched),
+        has_project=project.is_given,
+        mentions=mentions_of(made.removed_names(removed), project) if project.is_given else [],
         warnings=audit.warnings,
     )
+    trial = make_trial(context, choice.priced, traces, systems) if fix.patched or fix.by_hand else None
+    return _with_work_order(replace(fix, trial=trial))
+
+
+def _with_work_order(fix: Fix) -> Fix:
     return replace(fix, work_order=as_markdown(fix))
+
+
+def _refuse_if_unsafe(context: FixContext, choice: Choice, done: list[FixStep]) -> None:
+    # Once a collapse is made, old traces and new definitions no longer describe one system.
+    plan, finished = context.audit.plan, {step.change for step in done}
+    to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in finished]
+    if plan.search == "given" and plan.unsafe and to_make:
+        remedy = "Leave that change out. `boundary-audit audit` with the same flags shows the plan."
+        raise InputError("\n".join(["the plan is unsafe, so there is no patch.", *plan.unsafe, remedy]))
+
+
+def _patched(context: FixContext, priced: Sequence[ChangeSpec], steps: list[FixStep]) -> list[ChangeSpec]:
+    """Return the part of each priced change that is in the patch."""
+    made = [context.audit.parse_change(step.change) for step in steps if step.change]
+    parts = {spec.for_agents([agent]) for spec in made for agent in spec.agents}
+    found = (
+        spec.for_agents(name for name in spec.agents if context.by_child(spec.for_agents([name])) in parts)
+        for spec in priced
+    )
+    return [spec for spec in found if spec.agents]

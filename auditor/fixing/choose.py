@@ -18,6 +18,7 @@ class Choice(NamedTuple):
     limits: list[ChangeSpec]  # from findings; they cut no run that was seen, so they save nothing
     left_out: list[FixStep]
     offered: list[ChangeSpec]  # they need an eval
+    has_remedies: bool = True  # the findings' other mechanical remedies are wanted too
 
 
 def choose(context: FixContext, given: Sequence[ChangeSpec]) -> Choice:

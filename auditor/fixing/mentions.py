@@ -12,13 +12,14 @@ _LARGEST_FILE_BYTES = 1_000_000
 _PASSED_OVER = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__", "worktrees"}
 _LOGS = (".jsonl", ".log", ".patch", ".diff")
 _READ_BY_AGENTS = re.compile(r"(?:^|/)(?:(?:\.|dot-)(?:claude|codex|agents)/|(?:CLAUDE|AGENTS)[.\w]*\.md$)")
+_CHECKLIST = re.compile(r"## Checklist: |Do this yourself, in place of calling ")  # the patch's own words
 _ABOUT_AGENTS = re.compile(r"agent|\bTask\b", re.IGNORECASE)
 
 
 def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
     """A name that is a plain word, such as `test`, counts only in text about agents, or for them."""
     found = []
-    for path in _files(project) if agents else ():
+    for path in searchable_files(project) if agents else ():
         file, text = project.name(path), project.current(path)
         for agent in agents:
             name = agent.rpartition(":")[2]
@@ -35,6 +36,8 @@ def _lines(name: str, text: str, file: str) -> Iterator[int]:
         named = word.search(line) and (not name.isalpha() or _ABOUT_AGENTS.search(line))
         if re.search(rf'"Agent\((?:.*:)?{re.escape(name)}\)"', line) and file.endswith(".json"):
             continue  # the patch's own denial
+        if _CHECKLIST.search(line):
+            continue
         if named or (read_by_agents and (set_off.search(line) or (word.search(line) and _is_rare(name)))):
             yield number
 
@@ -44,7 +47,8 @@ def _is_rare(name: str) -> bool:
     return len(name) > 4
 
 
-def _files(project: Project) -> Iterator[Path]:
+def searchable_files(project: Project) -> Iterator[Path]:
+    """Yield the project's files, without environments, logs and large files."""
     for folder, below, names in os.walk(project.root):
         below[:] = sorted(set(below) - _PASSED_OVER)
         for path in (Path(folder, name) for name in sorted(names) if not name.endswith(_LOGS)):

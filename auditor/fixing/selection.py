@@ -20,13 +20,19 @@ def select(context: FixContext, steps: StepNumbers, leave_out: Collection[str]) 
     choice = choose(context, planned(context))
     if steps is not None:
         audit = context.audit
-        wanted = [replace(audit.roadmap.steps[number - 1], needs_eval=False) for number in _numbers(steps, audit)]
+        wanted = [
+            replace(audit.roadmap.steps[number - 1], needs_eval=False) for number in _numbers(steps, audit)
+        ]
         narrowed = replace(audit, roadmap=replace(audit.roadmap, steps=wanted), findings=[])
         taken = [audit.parse_change(step.change) for step in wanted]
         offered = [spec for spec in choice.offered if spec not in taken]
-        choice = choose(FixContext(narrowed, context.system), planned(context))._replace(offered=offered)
+        choice = choose(FixContext(narrowed, context.system), planned(context))._replace(
+            offered=offered, has_remedies=False
+        )
     left_out = list(choice.left_out)
-    priced, limits = (_without(context, specs, leave_out, left_out) for specs in (choice.priced, choice.limits))
+    priced, limits = (
+        _without(context, specs, leave_out, left_out) for specs in (choice.priced, choice.limits)
+    )
     return choice._replace(priced=priced, limits=limits, left_out=left_out)
 
 
@@ -40,18 +46,26 @@ def _numbers(steps: str | Iterable[int], audit: Audit) -> list[int]:
             has = f"The roadmap has {count(len(valid), 'step')}" if valid else "The roadmap is empty"
             raise InputError(
                 f"--steps: there is no step {word!r}. {has}. "
-                "Give `all`, or numbers as `boundary-audit audit` prints them for the same input, such as 1,3."
+                "Give `all`, or numbers such as 1,3 from the report of `boundary-audit audit`."
             )
     return sorted(set(map(int, words)))
 
 
-def _without(context: FixContext, specs: Sequence[ChangeSpec], ids: Collection[str], left_out: list[FixStep]) -> list[ChangeSpec]:
+def _without(
+    context: FixContext, specs: Sequence[ChangeSpec], ids: Collection[str], left_out: list[FixStep]
+) -> list[ChangeSpec]:
     kept = []
     for spec in specs:
-        dropped = [name for name in spec.agents if str(spec) in ids or str(context.by_child(spec.for_agents([name]))) in ids]
+        dropped = [
+            name
+            for name in spec.agents
+            if str(spec) in ids or str(context.by_child(spec.for_agents([name]))) in ids
+        ]
         if dropped:
             part = spec.for_agents(dropped)
-            left_out.append(FixStep(context.title(context.by_child(part)), str(part), reason="You left it out."))
+            left_out.append(
+                FixStep(context.title(context.by_child(part)), str(part), reason="You left it out.")
+            )
         if len(dropped) < len(spec.agents):
             kept.append(spec.for_agents(name for name in spec.agents if name not in dropped))
     return kept
@@ -65,5 +79,7 @@ def with_collapses(audit: Audit, specs: Sequence[ChangeSpec]) -> Audit:
     edges = audit.plan.collapse
     if not names <= {name for edge in edges for name in (edge.child, boundary_name(edge.parent, edge.child))}:
         edges = sorted({*edges, *(Edge(boundary.parent, boundary.child) for boundary in audit.boundaries)})
-    edges = [edge for edge in edges if not names.isdisjoint((edge.child, boundary_name(edge.parent, edge.child)))]
+    edges = [
+        edge for edge in edges if not names.isdisjoint((edge.child, boundary_name(edge.parent, edge.child)))
+    ]
     return replace(audit, plan=replace(audit.plan, collapse=edges))

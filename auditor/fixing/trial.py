@@ -39,7 +39,7 @@ def make_trial(
         ),
         shlex.join(["boundary-audit", "check", "NEW_TRACES", *described, "--baseline", _BASELINE]),
     ]
-    savings = _savings(context, priced)
+    savings = known_savings(context, priced)
     sentences, runs = list(_prediction(context, savings, bool(priced))), None
     share = savings and savings.cost_share
     if share and abs(share) >= _SMALLEST_SHARE:
@@ -55,7 +55,7 @@ def make_trial(
     return TrialAdvice(savings.cost_usd if savings else None, runs, sentences, commands)
 
 
-def _savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:
+def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:
     """Only a figure that the audit made for exactly these changes."""
     audit = context.audit
     if priced and _each(priced) == _each(planned(context)):

@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
-from auditor.fixing.result import Fix, FixStep, Mention
+from auditor.fixing.result import Fix, FixStep, Mention, Merge
 from gates.words import listed
 from reports import escape, markdown, text
-from reports.numbers import count
+from reports.numbers import count, saving
 from reports.outline import Block, Code, Heading, Item, Items, Paragraph
 
 _MOST_PLACES = 12
@@ -41,6 +41,9 @@ def _outline(fix: Fix) -> Iterator[Block]:
     if fix.by_hand:
         yield Heading("Work order")
         yield Items(list(map(_order, fix.by_hand)), True)
+    for step in fix.by_hand:
+        for merge in step.merges:
+            yield from _merge(step, merge, bool(fix.patch))
     if fix.left_out:
         yield Heading("Left out")
         yield Items([Item(each.title, each.reason) for each in fix.left_out])
@@ -49,7 +52,7 @@ def _outline(fix: Fix) -> Iterator[Block]:
         yield Paragraph(
             ["These could change what an agent does, so each needs an eval. Add its flag to get it."]
         )
-        flags = (f"# {each.title}\n--change {shlex.quote(each.change or '')}" for each in fix.offered)
+        flags = (f"# {step.title}\n{_flag(step)}" for step in fix.offered)
         yield Code("\n".join(flags), "console")
     if fix.trial:
         yield Heading("The trial")
@@ -64,10 +67,49 @@ def _summary(fix: Fix) -> Iterator[str]:
         more = f", and leaves {by_hand}" if fix.by_hand else ""
         yield f"The patch makes {count(len(fix.patched), 'change')} in {count(files, 'file')}{more}."
         yield f"Nothing was written. Run `git apply` on it in `{fix.folder}`."
+        if fix.by_hand and fix.patched_savings and fix.patched_savings.cost_usd:
+            effect = saving(fix.patched_savings.cost_usd)
+            yield f"Estimate for the patch alone: it {effect} over the audited runs."
     else:
-        yield f"There is nothing to patch, and {by_hand}." if fix.by_hand else "There is nothing to change."
+        yield from _what_next(fix, by_hand)
     if fix.done:
         yield f"Done already: {'; '.join(step.title for step in fix.done)}."
+
+
+def _what_next(fix: Fix, by_hand: str) -> Iterator[str]:
+    """Say why there is no patch, and what to ask for to get one."""
+    if fix.by_hand:
+        yield f"There is nothing to patch, and {by_hand}."
+    elif fix.offered and not fix.done:
+        yield "There is no patch yet, since each change that the audit proposes needs an eval."
+    else:
+        yield "There is nothing to change."
+    if not fix.has_project and (fix.by_hand or fix.offered):
+        yield "For a patch, give the folder that defines the agents with `--system`."
+    if any(step.number for step in fix.offered):
+        yield "Add `--steps all` to patch the whole roadmap, or choose among the flags below."
+    elif fix.offered:
+        yield "Add one of the flags below to ask for that change."
+    elif not fix.by_hand:
+        yield "To try a change of your own, name it with `--collapse`, `--model` or `--change`."
+
+
+def _flag(step: FixStep) -> str:
+    change = f"--change {shlex.quote(step.change or '')}"
+    return f"--steps {step.number}  # or {change}" if step.number else change
+
+
+def _merge(step: FixStep, merge: Merge, has_patch: bool) -> Iterator[Block]:
+    yield Heading(f"{step.title} into {merge.parent}, by hand", 3)
+    yield Paragraph(
+        [
+            f"Delete or rewrite {_code(merge.delete)}." if merge.delete else "",
+            f"Give {merge.parent} the tools {_code(merge.tools)}." if merge.tools else "",
+            "Line numbers are those after the patch is applied." if has_patch else "",
+            f"These are the merged instructions for {merge.parent}, at `{merge.place}`:",
+        ]
+    )
+    yield Code(merge.prompt, "text")
 
 
 def _order(step: FixStep) -> Item:

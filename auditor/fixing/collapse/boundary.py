@@ -9,7 +9,7 @@ from typing import NamedTuple
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import REGISTRATIONS
-from auditor.system.source.agents import AgentSite, Delegation
+from auditor.system.source.agents import AgentSite, Delegation, Kind
 from auditor.system.source.python.tracing import Evaluation
 from auditor.system.source.python.values import (
     CallResult,
@@ -57,21 +57,39 @@ KEYWORDS = {
             *("disallow_transfer_to_parent", "disallow_transfer_to_peers", "planner"),
         ),
     ),
-    "langgraph": Keywords({"system_prompt": None, "prompt": None}, {"tools": 1}, ("response_format", "debug", "context_schema")),
+    "langgraph": Keywords(
+        {"system_prompt": None, "prompt": None}, {"tools": 1}, ("response_format", "debug", "context_schema")
+    ),
     "strands": Keywords(
         {"system_prompt": 3},
         {"tools": 2},
-        ("callback_handler", "trace_attributes", "agent_id", "conversation_manager", "structured_output_model"),
+        (
+            "callback_handler",
+            "trace_attributes",
+            "agent_id",
+            "conversation_manager",
+            "structured_output_model",
+        ),
     ),
 }
 # The arguments of a delegation that change neither when it may run nor what becomes of its result.
 _PLAIN_DELEGATION = {
     *("agent", "func", "function", "coroutine", "name", "tool_name", "name_override", "description"),
-    *("tool_description", "description_override", "max_turns", "retries", "max_retries", "takes_ctx", "context"),
+    *(
+        "tool_description",
+        "description_override",
+        "max_turns",
+        "retries",
+        "max_retries",
+        "takes_ctx",
+        "context",
+    ),
     *("parse_docstring", "docstring_format", "require_parameter_descriptions", "args_schema", "infer_schema"),
     *("strict_mode", "failure_error_function", "preserve_context", "runnable", "graph"),
 }
-_PLAIN_METHODS = re.compile(r"(a?invoke|run)(_sync|_async)?|__call__|as_tool|with_config|Agent|LlmAgent|clone")
+_PLAIN_METHODS = re.compile(
+    r"(a?invoke|run)(_sync|_async)?|__call__|as_tool|with_config|Agent|LlmAgent|clone"
+)
 
 
 @dataclass(frozen=True)
@@ -97,7 +115,14 @@ class Boundary:
         tool, body = self.delegation.tool, self.delegation.body
         if body:
             named = tools_in(tool, body.at, self.reading.trace)
-            return next((found.name for found in named if found.name and found.bodies and found.bodies[0].node is body.node), self.child_name)
+            return next(
+                (
+                    found.name
+                    for found in named
+                    if found.name and found.bodies and found.bodies[0].node is body.node
+                ),
+                self.child_name,
+            )
         given = tool.get("tool_name", 0) or tool.get("name") if isinstance(tool, CallResult) else None
         return text(given) or self.child_name
 
@@ -120,7 +145,9 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
     kinds = {kind for *edge, kind in reading.found.links if edge == [parent, child]}
     if kinds != {"call"}:
         raise RefusedError("not_a_tool", _not_a_tool(kinds, parent, child))
-    found = [way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)]
+    found = [
+        way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)
+    ]
     ends = [site for way in found[:1] for site in (way.parent, way.child)]
     if not ends or not ends[0].instance or not ends[1].instance or ends[0].framework not in KEYWORDS:
         raise RefusedError("not_a_tool", f"{child} is not an agent in the list of tools of {parent}.")
@@ -136,7 +163,7 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
     return boundary
 
 
-def _not_a_tool(kinds: set[str], parent: str, child: str) -> str:
+def _not_a_tool(kinds: set[Kind], parent: str, child: str) -> str:
     if "handoff" in kinds:
         return f"{parent} hands the conversation off to {child}, so who answers the user would change."
     if "stage" in kinds:
@@ -148,7 +175,12 @@ def _check_runs(boundary: Boundary) -> None:
     """Refuse a child that code runs for its own use, and not on behalf of a model."""
     reading = boundary.reading
     bodies = {way.body.node for way in reading.wiring.delegations if way.body}
-    runs = [run for site in reading.sites(boundary.child_name) if site.instance for run in reading.wiring.runs_of(site.instance)]
+    runs = [
+        run
+        for site in reading.sites(boundary.child_name)
+        if site.instance
+        for run in reading.wiring.runs_of(site.instance)
+    ]
     delegated = [run for run in runs if run.stack and run.stack[0].function.node in bodies]
     helpers = {caller.function.node for run in delegated for caller in run.stack}
     for run in runs:
@@ -157,7 +189,9 @@ def _check_runs(boundary: Boundary) -> None:
         start = list(made.outwards())[-1]
         if not reading.file(start.file).is_in_self_test(start.node):
             where = reading.where(start.file, start.node)
-            raise RefusedError("used_by_code", f"Code at {where} runs {boundary.child_name}, and uses its result.")
+            raise RefusedError(
+                "used_by_code", f"Code at {where} runs {boundary.child_name}, and uses its result."
+            )
 
 
 def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
@@ -174,7 +208,8 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
             yield f"The `{keyword}` of {name} would be lost, or would apply to all of {boundary.parent_name}."
     for call in child.calls:
         if call.name not in REGISTRATIONS and not _PLAIN_METHODS.fullmatch(call.name):
-            yield f"{name} relies on its `{call.name}`, at {boundary.reading.where(call.at.file, call.at.line)}."
+            where = boundary.reading.where(call.at.file, call.at.line)
+            yield f"{name} relies on its `{call.name}`, at {where}."
     for source, target, kind in boundary.reading.found.links:
         if source == name and kind != "call":
             yield f"{name} passes the work on to {target}."
@@ -188,7 +223,11 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
 def _delegation_losses(boundary: Boundary) -> Iterator[str]:
     tool, body = boundary.delegation.tool, boundary.delegation.body
     layers = [tool, *(body.decorators if body else ())]
-    layers += [layer.receiver for layer in layers if isinstance(layer, CallResult) and layer.name == "__call__" and layer.receiver]
+    layers += [
+        layer.receiver
+        for layer in layers
+        if isinstance(layer, CallResult) and layer.name == "__call__" and layer.receiver
+    ]
     for layer in layers:
         if layer is not tool and isinstance(layer, Function | Class):
             yield f"The decorator `{layer.name}` may do more than call {boundary.child_name}."

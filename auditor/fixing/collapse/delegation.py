@@ -26,7 +26,10 @@ def entries(boundary: Boundary) -> list[Entry]:
     """Return what may have to be removed, the likeliest first. Only reading the result again can tell."""
     found = {entry.at.node: entry for entry in reversed([*_direct(boundary), *_rows(boundary)])}
     if not found:
-        raise RefusedError("not_editable", f"No one place in the source gives {boundary.child_name} to {boundary.parent_name}.")
+        raise RefusedError(
+            "not_editable",
+            f"No one place in the source gives {boundary.child_name} to {boundary.parent_name}.",
+        )
     return list(reversed(found.values()))[:_MOST_ENTRIES]
 
 
@@ -34,23 +37,38 @@ def _direct(boundary: Boundary) -> Iterator[Entry]:
     reading, way = boundary.reading, boundary.delegation
     for decorator in getattr(way.body.node, "decorator_list", ()) if way.body else ():
         if is_registration(decorator) and way.body:
-            yield from (Entry(found) for found in reading.trace.by_node[decorator] if found.scope is way.body.scope)
+            yield from (
+                Entry(found) for found in reading.trace.by_node[decorator] if found.scope is way.body.scope
+            )
     tools = members(boundary.parent.get("tools", boundary.keywords.tools["tools"]))
     for value in dict.fromkeys(filter(None, (way.tool, way.body, boundary.child))):
         uses = reading.trace.evaluations_of(value)
         for use in sorted(uses, key=lambda use: boundary.construction not in use.outwards()):
             file = reading.file(use.file)
             holder = file.parents[use.node]
-            if isinstance(holder, DISPLAYS) and use.outer and _is_list_of_its_kind(boundary, use.outer, value):
+            if (
+                isinstance(holder, DISPLAYS)
+                and use.outer
+                and _is_list_of_its_kind(boundary, use.outer, value)
+            ):
                 yield Entry(use, value in tools and not _is_iterated(boundary, use.outer))
-            elif isinstance(statement := file.statement(holder), ast.Expr) and use.outer and statement.value is use.outer.node:
-                if callee(statement.value) is not use.node and isinstance(statement.value, ast.Call):
-                    yield Entry(use.outer)
+            elif (
+                (
+                    isinstance(statement := file.statement(holder), ast.Expr)
+                    and use.outer
+                    and statement.value is use.outer.node
+                )
+                and callee(statement.value) is not use.node
+                and isinstance(statement.value, ast.Call)
+            ):
+                yield Entry(use.outer)
 
 
 def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) -> bool:
     """Whether a display lists tools or agents, and is not one row of a table."""
-    return value is boundary.delegation.tool or all(item in boundary.reading.agent_of or type(item) is type(value) for item in members(display.value))
+    return value is boundary.delegation.tool or all(
+        item in boundary.reading.agent_of or type(item) is type(value) for item in members(display.value)
+    )
 
 
 def _rows(boundary: Boundary) -> Iterator[Entry]:
@@ -66,8 +84,15 @@ def _rows(boundary: Boundary) -> Iterator[Entry]:
         if isinstance(node, (*DISPLAYS, ast.Dict)) and _is_iterated(boundary, table := evaluations[0]):
             items = node.values if isinstance(node, ast.Dict) else node.elts
             for key, item in zip(getattr(node, "keys", items), items, strict=True):
-                parts = (found.value for root in {key or item, item} for part in ast.walk(root) for found in reading.trace.by_node.get(part, [])[:1])
-                score = len({value if value in marks else text(value) for value in parts} & (marks | words - {""}))
+                parts = (
+                    found.value
+                    for root in {key or item, item}
+                    for part in ast.walk(root)
+                    for found in reading.trace.by_node.get(part, [])[:1]
+                )
+                score = len(
+                    {value if value in marks else text(value) for value in parts} & (marks | words - {""})
+                )
                 if score and (row := table.part(item)):
                     scored.append((score, row))
     yield from (Entry(row) for _, row in sorted(scored, key=lambda entry: -entry[0]))
@@ -109,9 +134,13 @@ def _check_entry(boundary: Boundary, entry: Entry, file: SourceFile) -> None:
         uses += tables
         for use in tables:
             holder = reading.file(use.file).parents[use.node]
-            if isinstance(holder, ast.Subscript) and isinstance(holder.slice, ast.Constant | ast.Slice | ast.UnaryOp):
+            if isinstance(holder, ast.Subscript) and isinstance(
+                holder.slice, ast.Constant | ast.Slice | ast.UnaryOp
+            ):
                 where = reading.where(use.file, holder)
-                raise RefusedError("used_by_code", f"Code at {where} picks from the list that holds {boundary.child_name}.")
+                raise RefusedError(
+                    "used_by_code", f"Code at {where} picks from the list that holds {boundary.child_name}."
+                )
     for use in uses:
         source = reading.file(use.file)
         for outer in set(source.ancestors(use.node)) - always if not source.is_in_self_test(use.node) else ():
@@ -119,5 +148,6 @@ def _check_entry(boundary: Boundary, entry: Entry, file: SourceFile) -> None:
             if is_filtered or isinstance(outer, ast.If | ast.IfExp | ast.BoolOp | ast.Match):
                 raise RefusedError(
                     "own_behaviour",
-                    f"A condition at {reading.where(use.file, outer)} decides whether {boundary.parent_name} has {boundary.child_name}.",
+                    f"A condition at {reading.where(use.file, outer)} decides whether "
+                    f"{boundary.parent_name} has {boundary.child_name}.",
                 )

@@ -25,7 +25,9 @@ def update_descriptions(job: Job, merged: Merged) -> None:
             job.notes.append(f"Move {child} into {parent} in `{job.project.name(path)}` by hand. {error}")
             continue
         if description.get("agents", parent, "workload"):
-            job.notes.append(f"The `workload` of {parent} in `{job.project.name(path)}` has to cover {child} too.")
+            job.notes.append(
+                f"The `workload` of {parent} in `{job.project.name(path)}` has to cover {child} too."
+            )
 
 
 def _descriptions(job: Job, parent: str, child: str) -> Iterator[Path]:
@@ -44,8 +46,12 @@ def _update(description: Yaml, merged: Merged) -> None:
     boundary, agents = merged.boundary, merged.after.found.agents
     parent, child = ("agents", boundary.parent_name), ("agents", boundary.child_name)
     for key in _INHERITED:
-        moved = description.get(*child, key) or (list(agents[boundary.parent_name].tools) if key == "tools" else [])
-        moved = [name for name in moved if name != boundary.parent_name] if isinstance(moved, list) else [moved]
+        moved = description.get(*child, key) or (
+            list(agents[boundary.parent_name].tools) if key == "tools" else []
+        )
+        moved = (
+            [name for name in moved if name != boundary.parent_name] if isinstance(moved, list) else [moved]
+        )
         if description.get(*parent, key):
             description.add_items([*parent, key], moved)
         # With no list, the parent's tools are read from the source.
@@ -53,7 +59,13 @@ def _update(description: Yaml, merged: Merged) -> None:
             description.set_list([*parent, key], moved)
     description.remove_items([*parent, "delegates"], [boundary.child_name])
     description.remove_items([*parent, "tools"], [boundary.tool_name])
-    description.remove([*parent, "expects", boundary.child_name])
+    _remove_entry(description, [*parent, "expects"], boundary.child_name)
     if boundary.child_name not in agents:
         description.remove(child)
-        description.remove(["policy", "max_agent_cost_usd", boundary.child_name])
+        _remove_entry(description, ["policy", "max_agent_cost_usd"], boundary.child_name)
+
+
+def _remove_entry(description: Yaml, path: list[str], name: str) -> None:
+    """Remove an entry of a mapping, or the whole mapping if it has no other."""
+    is_alone = list(description.get(*path) or ()) == [name]
+    description.remove(path if is_alone else [*path, name])

@@ -61,7 +61,6 @@ class Edits:
         heads = [key or value for key, value in zip(getattr(holder, "keys", items), items, strict=True)]
         index = items.index(item)
         rest = _END_OF_ITEM.match(file.text, file.end(item))
-        keeps_comma = isinstance(holder, ast.Tuple) and len(items) == 2
         if file.starts_line(heads[index]) and rest:
             start, end = file.line_start(heads[index].lineno), rest.end()
         elif index + 1 < len(items):
@@ -72,9 +71,11 @@ class Edits:
             comma = re.compile(r"(\s*,)?").match(file.text, file.end(item))
             start, end = file.start(heads[index]), comma.end() if comma else file.end(item)
         self.replace(file, start, end, "")
-        if keeps_comma and not (index and file.starts_line(item) and rest):
-            if not file.text[file.end(items[1]) :].lstrip().startswith(","):
-                self.insert(file, file.end(items[1]), ",")
+        # A tuple of one needs its comma.
+        if isinstance(holder, ast.Tuple) and len(items) == 2:
+            after = file.text[file.end(items[0]) : start] + file.text[end:] if index else file.text[file.end(items[1]) :]
+            if not after.lstrip().startswith(","):
+                self.insert(file, file.end(items[1 - index]), ",")
 
     def remove_decorator(self, file: SourceFile, node: ast.expr) -> None:
         self.replace(file, file.line_start(node.lineno), file.line_start((node.end_lineno or 0) + 1), "")
@@ -85,9 +86,13 @@ class Edits:
         if not file.starts_line(node) or not _END_OF_ITEM.match(file.text, file.end(node)):
             raise RefusedError("not_editable", f"Line {first} holds several statements.")
         owner = file.parents[node]
-        block = next(value for _, value in ast.iter_fields(owner) if isinstance(value, list) and node in value)
+        block = next(
+            value for _, value in ast.iter_fields(owner) if isinstance(value, list) and node in value
+        )
         if len(block) == 1 and not isinstance(owner, ast.Module):
-            self.replace(file, file.line_start(first), file.line_start(last + 1), f"{file.indent(node)}pass\n")
+            self.replace(
+                file, file.line_start(first), file.line_start(last + 1), f"{file.indent(node)}pass\n"
+            )
             return
         first -= _own_comment_lines(file, node, first)
         above, below = _blank_lines(file, first, -1), _blank_lines(file, last, 1)

@@ -27,7 +27,10 @@ def imported(modules: Modules, file: SourceFile, alias: ast.alias) -> Imported:
         tree = modules.tree(package) if package and package != file.path else None
         # `from .style import style` in a package hides the module behind one of its own names.
         imports = (node for node in (tree.body if tree else ()) if isinstance(node, ast.ImportFrom))
-        if not any(node.module and alias.name in [name.asname or name.name for name in node.names] for node in imports):
+        if not any(
+            node.module and alias.name in [name.asname or name.name for name in node.names]
+            for node in imports
+        ):
             return Imported(below.path, None, True)
     return Imported(found.path, alias.name, isinstance(found, Module))
 
@@ -55,13 +58,23 @@ def _loaded_directly(modules: Modules, file: SourceFile) -> Iterator[str]:
     for alias in aliases(file):
         target = imported(modules, file, alias)
         guard = getattr(file.top_statement(alias), "test", None)
-        if target.is_own and file.scopes(alias)[0] is file.tree and not (guard and "TYPE_CHECKING" in ast.unparse(guard)):
+        if (
+            target.is_own
+            and file.scopes(alias)[0] is file.tree
+            and not (guard and "TYPE_CHECKING" in ast.unparse(guard))
+        ):
             # The packages above the importer are being imported already.
-            packages = (folder for folder in Path(target.module).parents if folder not in Path(file.path).parents)
-            yield from filter(None, (modules.file_of(Module(str(path))) for path in (target.module, *packages)))
+            packages = (
+                folder for folder in Path(target.module).parents if folder not in Path(file.path).parents
+            )
+            yield from filter(
+                None, (modules.file_of(Module(str(path))) for path in (target.module, *packages))
+            )
 
 
-def module_spelling(modules: Modules, module: str, importer: SourceFile, others: list[SourceFile]) -> str | None:
+def module_spelling(
+    modules: Modules, module: str, importer: SourceFile, others: list[SourceFile]
+) -> str | None:
     """Return the dotted name by which `importer` can import a module, in the style of its own imports.
 
     An absolute name is counted from a folder that an existing import shows to be on the path.

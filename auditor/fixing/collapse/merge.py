@@ -63,13 +63,14 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 
 
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
-    """Delete the file that held the child's instructions, if they are now in the parent's and none reads it."""
+    """Delete the file that held the child's instructions, if its text has moved and nothing reads it."""
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
     sources = [after.text(path) for path in after.modules.files]
     return {
         path: None
         for path in boundary.reading.modules.data_read - after.modules.data_read
-        if "".join(after.text(path).lstrip("\ufeff").split()) in merged and not any(Path(path).name in text for text in sources)
+        if "".join(after.text(path).lstrip("\ufeff").split()) in merged
+        and not any(Path(path).name in text for text in sources)
     }
 
 
@@ -80,12 +81,16 @@ def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts
     still = loaded_by(after.modules, path, cleaner.file)
     done = {effect for other in still for effect in _effects(cleaner.file(other))}
     for lost in sorted(before - still):
-        if set(_effects(cleaner.file(lost))) - done and (made := after.creation(after.sites(boundary.parent_name)[0].instance)):
+        if set(_effects(cleaner.file(lost))) - done and (
+            made := after.creation(after.sites(boundary.parent_name)[0].instance)
+        ):
             at = next(step for step in made.outwards() if step.file == path)
             destination = Destination(after, at, edits, boundary.child_name)
             statement = import_statement(destination.spelling(module_of(lost), lost), None, None)
             if statement.split()[-1] in destination.file.words:
-                raise RefusedError("not_editable", f"Importing `{after.project.name(lost)}` has effects that would be lost.")
+                raise RefusedError(
+                    "not_editable", f"Importing `{after.project.name(lost)}` has effects that would be lost."
+                )
             destination.add_import(f"{statement}  # noqa: F401 (importing it has effects)")
     return edits.texts()
 
@@ -93,7 +98,16 @@ def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts
 def _effects(file: SourceFile | None) -> Iterator[str]:
     """Yield the statements of a module that act on something outside it, such as `load_dotenv()`."""
     for node in ast.walk(file.tree) if file else ():
-        if file and isinstance(node, ast.stmt) and file.scopes(node) == [file.tree] and not file.is_in_self_test(node):
-            is_call = isinstance(node, ast.Expr) and not is_docstring(node) and not is_registration(node.value)
-            if is_call or (isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name | ast.Tuple)):
+        if (
+            file
+            and isinstance(node, ast.stmt)
+            and file.scopes(node) == [file.tree]
+            and not file.is_in_self_test(node)
+        ):
+            is_call = (
+                isinstance(node, ast.Expr) and not is_docstring(node) and not is_registration(node.value)
+            )
+            if is_call or (
+                isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name | ast.Tuple)
+            ):
                 yield ast.dump(node)

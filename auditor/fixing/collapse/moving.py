@@ -8,7 +8,7 @@ import re
 import textwrap
 import tokenize
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from auditor.fixing.collapse.edits import Edits
 from auditor.fixing.collapse.imports import (
@@ -22,7 +22,14 @@ from auditor.fixing.collapse.imports import (
 )
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import FUNCTIONS, SourceFile, bound_name, first_line, is_docstring, is_registration
+from auditor.fixing.collapse.syntax import (
+    FUNCTIONS,
+    SourceFile,
+    bound_name,
+    first_line,
+    is_docstring,
+    is_registration,
+)
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import Const, Function, Module, Scope, Value
 
@@ -47,10 +54,12 @@ class Destination:
         return self._moved(evaluations[0], is_text, may_copy=True)
 
     def has_name_for(self, value: Value) -> ast.expr | None:
-        """Return an expression that reads the value at the destination with no new import, if there is one."""
+        """Return an expression that reads the value here with no new import, if there is one."""
         for evaluation in self._reading.trace.evaluations_of(value):
             names = _free_names(evaluation.node).values()
-            if isinstance(evaluation.node, READS) and all(self._is_visible(name, evaluation) for name in names):
+            if isinstance(evaluation.node, READS) and all(
+                self._is_visible(name, evaluation) for name in names
+            ):
                 return evaluation.node
         return None
 
@@ -80,7 +89,7 @@ class Destination:
             raise refusal
         if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
             return self._through_constant(made, is_text)
-        return self._rewritten(made.node, made, is_text, set(_stored_names(made.node)))
+        return cast(ast.expr, self._rewritten(made.node, made, is_text, set(_stored_names(made.node))))
 
     def _rewritten(self, node: Any, owner: Evaluation, is_text: bool, own_names: set[str]) -> Any:
         """Copy a node of the expression `owner`, and move each of its subexpressions."""
@@ -141,7 +150,9 @@ class Destination:
         file, name = self._reading.file(evaluation.file), node.id
         theirs, ours = file.variable(name, node), self.file.variable(name, self._at.node)
         if theirs not in file.bindings:
-            return ours not in self.file.bindings and (file is self.file or (hasattr(builtins, name) and name[0] != "_"))
+            return ours not in self.file.bindings and (
+                file is self.file or (hasattr(builtins, name) and name[0] != "_")
+            )
         is_same_call = _owner(evaluation.scope, name) is _owner(self._at.scope, name)
         return theirs == ours and is_same_call and self._is_bound(name)
 
@@ -153,7 +164,9 @@ class Destination:
         if len(binders) != 1:
             return False
         around = set(file.ancestors(node))
-        branches = (outer for outer in file.ancestors(binders[0]) if isinstance(outer, ast.If | ast.For | ast.While))
+        branches = (
+            outer for outer in file.ancestors(binders[0]) if isinstance(outer, ast.If | ast.For | ast.While)
+        )
         if not around.issuperset(branches):
             return False
         if isinstance(binders[0], ast.arg):
@@ -186,9 +199,13 @@ class Destination:
         reading = self._reading
         path = reading.modules.file_of(Module(module))
         if path and self.file.path in loaded_by(reading.modules, path, reading.file):
-            raise RefusedError("not_editable", f"Importing from `{reading.project.name(path)}` would make a cycle.")
+            raise RefusedError(
+                "not_editable", f"Importing from `{reading.project.name(path)}` would make a cycle."
+            )
         if not (found := module_spelling(reading.modules, module, self.file, [reading.file(known_to)])):
-            raise RefusedError("not_editable", f"No import shows how to reach `{reading.project.name(module)}`.")
+            raise RefusedError(
+                "not_editable", f"No import shows how to reach `{reading.project.name(module)}`."
+            )
         return found
 
     def add_import(self, statement: str) -> None:
@@ -198,7 +215,12 @@ class Destination:
         imports = [node for node in imports if node.lineno < limit]
         head, _, name = statement.partition(" import ")
         for node in imports:
-            if name and "#" not in name and ast.unparse(node).startswith(f"{head} import ") and node.names[0].name != "*":
+            if (
+                name
+                and "#" not in name
+                and ast.unparse(node).startswith(f"{head} import ")
+                and node.names[0].name != "*"
+            ):
                 if earlier := [alias for alias in node.names if alias.name < name]:
                     self._edits.add_items(file, earlier[-1], [name])
                 else:
@@ -225,17 +247,29 @@ class Destination:
         name, around = function.name, set(file.scopes(function)) - {file.tree}
         decorators = [node for node in function.decorator_list if not is_registration(node)]
         parts = [part for node in (function.args, *function.body, *decorators) for part in ast.walk(node)]
-        is_closure = any(isinstance(part, ast.Name) and file.variable(part.id, part)[0] in around for part in parts)
+        is_closure = any(
+            isinstance(part, ast.Name) and file.variable(part.id, part)[0] in around for part in parts
+        )
         # Removing the indentation would change a string of several lines.
-        strings = (part for part in parts if isinstance(part, ast.Constant) and not is_docstring(file.parents[part]))
-        if is_closure or (file.tree, name) in file.bindings or any("\n" in file.source(part) for part in strings):
+        strings = (
+            part for part in parts if isinstance(part, ast.Constant) and not is_docstring(file.parents[part])
+        )
+        if (
+            is_closure
+            or (file.tree, name) in file.bindings
+            or any("\n" in file.source(part) for part in strings)
+        ):
             raise self._unreachable(evaluation.node, evaluation)
         body = file.text[file.line_start(function.lineno) : file.end(function)].replace("\r\n", "\n")
         heads = "".join(f"@{as_source(node)}\n" for node in decorators)
         users = [function, self._at.node] if file is self.file else [function]
         line = min(first_line(file.top_statement(node)) for node in users)
         self._edits.insert_lines(file, line, f"{heads}{textwrap.dedent(body)}\n\n")
-        return name if file is self.file else self._import(Imported(module_of(file.path), name, True), name, evaluation)
+        return (
+            name
+            if file is self.file
+            else self._import(Imported(module_of(file.path), name, True), name, evaluation)
+        )
 
     def _unused_name(self, name: str, file: SourceFile) -> str:
         taken = file.words | set(self._new_names.values()) | set(dir(builtins))
@@ -268,7 +302,11 @@ def as_source(node: ast.expr) -> str:
 
 
 def _stored_names(node: ast.AST) -> list[str]:
-    return [name for part in ast.walk(node) if (name := getattr(part, "arg", None) if isinstance(part, ast.arg) else bound_name(part))]
+    return [
+        name
+        for part in ast.walk(node)
+        if (name := getattr(part, "arg", None) if isinstance(part, ast.arg) else bound_name(part))
+    ]
 
 
 def _free_names(node: ast.AST) -> dict[str, ast.Name]:

@@ -42,10 +42,19 @@ def _instructions(reading: Reading, agent: str) -> str:
 def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[Place]:
     """Yield what wires the child to the parent, and unless it stays, what defines the child alone."""
     names, sites = reading.found.names, reading.sites(child)
-    ways = [way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)]
+    ways = [
+        way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)
+    ]
     for way in ways:
         yield from _list_items(reading, way.tool, reading.sites(parent))
-        if way.body and not stays and all(other.body is None or other.body.node is not way.body.node or names[other.child] == child for other in reading.wiring.delegations):
+        if (
+            way.body
+            and not stays
+            and all(
+                other.body is None or other.body.node is not way.body.node or names[other.child] == child
+                for other in reading.wiring.delegations
+            )
+        ):
             yield _statement(reading, way.body.at)
     for site in sites:
         if site.instance and not ways:
@@ -59,7 +68,9 @@ def _list_items(reading: Reading, value: Value, owners: list[AgentSite] | None) 
     uses = [
         use
         for use in reading.trace.evaluations_of(value)
-        if use.outer and isinstance(use.outer.node, DISPLAYS) and not any(isinstance(step.node, COMPREHENSIONS) for step in use.outwards())
+        if use.outer
+        and isinstance(use.outer.node, DISPLAYS)
+        and not any(isinstance(step.node, COMPREHENSIONS) for step in use.outwards())
     ]
     made = {reading.creation(site.instance) for site in owners or ()}
     for use in [use for use in uses if not made.isdisjoint(use.outwards())] or uses:
@@ -75,7 +86,9 @@ def _definition(reading: Reading, site: AgentSite, name: str) -> Iterator[Place]
     for use in reading.trace.evaluations_of(site.instance) if site.instance else ():
         results = {reading.agent_of.get(other.value) for other in reading.trace.by_node[use.node]}
         if isinstance(use.node, ast.Call) and results == {name}:
-            yield _statement(reading, Place(use.file, use.node.lineno, use.node.col_offset, use.node.end_lineno or 0))
+            yield _statement(
+                reading, Place(use.file, use.node.lineno, use.node.col_offset, use.node.end_lineno or 0)
+            )
             return
 
 
@@ -86,7 +99,10 @@ def _statement(reading: Reading, at: Place) -> Place:
     except ByHandError:
         return at
     for node in file.parents:
-        if isinstance(node, (ast.Call, *FUNCTIONS)) and (node.lineno, node.col_offset) == (at.line, at.column):
+        if isinstance(node, (ast.Call, *FUNCTIONS)) and (node.lineno, node.col_offset) == (
+            at.line,
+            at.column,
+        ):
             is_value = getattr(file.statement(node), "value", None) is node
             whole = file.statement(node) if is_value else node
             holder = file.parents[whole]
@@ -98,7 +114,11 @@ def _statement(reading: Reading, at: Place) -> Place:
 
 def _outermost(places: set[Place]) -> list[Place]:
     def holds(outer: Place, inner: Place) -> bool:
-        return outer != inner and outer.file == inner.file and outer.line <= inner.line <= inner.end_line <= outer.end_line
+        return (
+            outer != inner
+            and outer.file == inner.file
+            and outer.line <= inner.line <= inner.end_line <= outer.end_line
+        )
 
     return sorted(place for place in places if not any(holds(other, place) for other in places))
 

@@ -47,7 +47,9 @@ class SourceCollapser:
             job.notes.extend(_why_it_stays(done[-1]))
             self._latest, self._hosts[child] = reading, [merged.boundary.parent_name for merged in done]
             is_gone = child not in reading.found.agents
-            self.removed_names[child] = [child, *(merged.boundary.tool_name for merged in done)] if is_gone else []
+            self.removed_names[child] = (
+                [child, *(merged.boundary.tool_name for merged in done)] if is_gone else []
+            )
 
     def by_hand(self, children: Sequence[str]) -> list[Merge]:
         """Describe the collapses that were not patched, as they are to be made once the patch is applied."""
@@ -90,9 +92,17 @@ class SourceCollapser:
         edited = {str(path): project.read(path) for path in project.changed()}
         latest = self._latest
         relevant = {*latest.modules.files, *latest.modules.data_read, *latest.edited} if latest else set()
-        if not latest or latest.source != source or any(latest.edited.get(path, "") != text for path, text in edited.items() if path in relevant):
-            descriptions = {str(Path(file).resolve()) for file in self._context.system.sources if not file.endswith(".py")}
-            latest = Reading(source, project, {path: text for path, text in edited.items() if path not in descriptions})
+        if (
+            not latest
+            or latest.source != source
+            or any(latest.edited.get(path, "") != text for path, text in edited.items() if path in relevant)
+        ):
+            descriptions = {
+                str(Path(file).resolve()) for file in self._context.system.sources if not file.endswith(".py")
+            }
+            latest = Reading(
+                source, project, {path: text for path, text in edited.items() if path not in descriptions}
+            )
         self._latest = latest
         return latest
 
@@ -107,8 +117,14 @@ def _widenings(merged: Merged) -> Iterator[str]:
     boundary, before = merged.boundary, merged.boundary.reading.found
     parent, child = boundary.parent_name, boundary.child_name
     gained = [tool for tool in before.agents[child].tools if tool not in before.agents[parent].tools]
-    gained += [f"the agent {target}" for source, target, _ in before.links if source == child and (parent, target, "call") not in before.links]
-    gained += [f"its `{key}`" for key in boundary.keywords.tools if key != "tools" and boundary.child.get(key)]
+    gained += [
+        f"the agent {target}"
+        for source, target, _ in before.links
+        if source == child and (parent, target, "call") not in before.links
+    ]
+    gained += [
+        f"its `{key}`" for key in boundary.keywords.tools if key != "tools" and boundary.child.get(key)
+    ]
     if gained:
         yield f"{parent} gains {listed(gained, 20)}, to do the work of {child}."
     if gained and isinstance(boundary.delegation.tool, Map):
@@ -137,5 +153,7 @@ def _why_it_stays(merged: Merged) -> Iterator[str]:
         yield f"{child} stays, since {listed(parents)} still needs it."
     elif child in found.agents:
         where = merged.after.where(found.agents[child].at.file, found.agents[child].at.line)
-        why = "a test or a `__main__` block uses it" if merged.is_kept_for_tests else "other code refers to it"
+        why = (
+            "a test or a `__main__` block uses it" if merged.is_kept_for_tests else "other code refers to it"
+        )
         yield f"No agent calls {child} any more. Its definition at {where} stays, since {why}."

@@ -32,7 +32,19 @@ from auditor.system.source.tools import decorated
 
 Part = str | ast.expr  # fixed text, or an expression that gives text
 
-_RETURN_TEXT = {"read", "read_text", "render", "format", "strip", "rstrip", "dedent", "cleandoc", "substitute", "decode", "str"}
+_RETURN_TEXT = {
+    "read",
+    "read_text",
+    "render",
+    "format",
+    "strip",
+    "rstrip",
+    "dedent",
+    "cleandoc",
+    "substitute",
+    "decode",
+    "str",
+}
 _LINE_CHARS = 96
 _PLACEHOLDER = re.compile(r"\{[\w.:]+\??\}")
 
@@ -55,14 +67,24 @@ class Checklist(NamedTuple):
 def checklist_of(boundary: Boundary, requests: list[str]) -> Checklist:
     """`requests` is the fixed wording of what the child was asked, which may hold instructions too."""
     child, texts, functions = boundary.child, [], []
-    given = [child.get(keyword, position) for keyword, position in reversed(boundary.keywords.prompts.items())]
+    given = [
+        child.get(keyword, position) for keyword, position in reversed(boundary.keywords.prompts.items())
+    ]
     for value in (*given, *decorated(child, "system_prompt", "instructions")):
         for item in value.items if isinstance(value, Seq) and not value.open else filter(None, [value]):
             fixed = _returned(boundary.reading, item) if isinstance(item, Function) else None
-            if isinstance(item, Function) and not (fixed and known(fixed.value)) and boundary.framework == "pydantic-ai":
+            if (
+                isinstance(item, Function)
+                and not (fixed and known(fixed.value))
+                and boundary.framework == "pydantic-ai"
+            ):
                 functions.append(item)
             else:
-                texts.append(_text_of(boundary, fixed.value if fixed and known(fixed.value) else item, boundary.child_name))
+                texts.append(
+                    _text_of(
+                        boundary, fixed.value if fixed and known(fixed.value) else item, boundary.child_name
+                    )
+                )
     asked = (words.replace(HOLE, "...").replace("{", "(").replace("}", ")").strip() for words in requests)
     closing = "".join(f"\nThe request was: {words}" for words in asked)
     return Checklist(texts, functions, introduction(boundary.child_name, boundary.tool_name), closing)
@@ -76,15 +98,22 @@ def ways_to_add(boundary: Boundary, checklist: Checklist) -> Iterator[Callable[[
     has_other_parent = sum(child == boundary.child_name for _, child, _ in reading.found.links) > 1
     # A copy of a template would no longer follow its variables, nor a copy for one parent the original.
     is_filled_in = any(
-        isinstance(step.node, ast.JoinedStr | ast.BinOp) or last_word(step.node) in ("format", "replace", "join")
-        for value in checklist.texts if not _whole_file(reading, value) for step in _steps(reading, value)
+        isinstance(step.node, ast.JoinedStr | ast.BinOp)
+        or last_word(step.node) in ("format", "replace", "join")
+        for value in checklist.texts
+        if not _whole_file(reading, value)
+        for step in _steps(reading, value)
     )
-    ways = [_add_expressions, _add_text] if is_filled_in or has_other_parent else [_add_text, _add_expressions]
+    ways = (
+        [_add_expressions, _add_text] if is_filled_in or has_other_parent else [_add_text, _add_expressions]
+    )
     for way in ways if is_fixed else [_add_expressions]:
         yield partial(_add, way, boundary, checklist)
 
 
-def _add(way: Callable[[Boundary, Checklist, Edits], None], boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
+def _add(
+    way: Callable[[Boundary, Checklist, Edits], None], boundary: Boundary, checklist: Checklist, edits: Edits
+) -> None:
     _check_placeholders(boundary, checklist)
     way(boundary, checklist, edits)
     for function in checklist.functions:
@@ -118,8 +147,14 @@ def _add_expressions(boundary: Boundary, checklist: Checklist, edits: Edits) -> 
         is_made_per_call = boundary.delegation.body and any(
             caller.function.node is boundary.delegation.body.node for caller in boundary.child.stack
         )
-        if is_made_per_call and not known(value) and any(isinstance(node, ast.Call) for node in ast.walk(moved)):
-            raise RefusedError("own_behaviour", f"The instructions of {boundary.child_name} are computed for each call.")
+        if (
+            is_made_per_call
+            and not known(value)
+            and any(isinstance(node, ast.Call) for node in ast.walk(moved))
+        ):
+            raise RefusedError(
+                "own_behaviour", f"The instructions of {boundary.child_name} are computed for each call."
+            )
         parts += ["\n" if index else "", *_parts(moved)]
     parts.append(checklist.closing)
     if prompt:
@@ -151,13 +186,17 @@ def _own_expression(boundary: Boundary, prompt: Value) -> Evaluation:
     """Return the expression that gives the prompt to the parent, and to no other agent."""
     reading, call = boundary.reading, boundary.construction
     for keyword, position in boundary.keywords.prompts.items():
-        if isinstance(function := boundary.parent.get(keyword, position), Function):
-            if returned := _returned(reading, function, any_body=True):
-                return returned
+        function = boundary.parent.get(keyword, position)
+        if isinstance(function, Function) and (returned := _returned(reading, function, any_body=True)):
+            return returned
     uses = reading.trace.evaluations_of(prompt)
     written = [use for use in uses if use.scope is call.scope and call in use.outwards()]
     # A shared factory may put its own words round the text that it is given.
-    fragments = [part for part in call.inner if len((words := text(part.value) or "").split()) > 3 and words in (text(prompt) or "")]
+    fragments = [
+        part
+        for part in call.inner
+        if len((words := text(part.value) or "").split()) > 3 and words in (text(prompt) or "")
+    ]
     if found := written[-1:] or sorted(fragments, key=lambda part: -len(text(part.value) or "")):
         return found[0]
     messages = [use for use in uses if use.outer and last_word(use.outer.node) == "SystemMessage"]
@@ -167,7 +206,9 @@ def _own_expression(boundary: Boundary, prompt: Value) -> Evaluation:
 
 
 def _no_place(boundary: Boundary) -> RefusedError:
-    return RefusedError("not_editable", f"No one expression gives {boundary.parent_name} alone its instructions.")
+    return RefusedError(
+        "not_editable", f"No one expression gives {boundary.parent_name} alone its instructions."
+    )
 
 
 def _returned(reading: Reading, function: Function, any_body: bool = False) -> Evaluation | None:
@@ -188,7 +229,9 @@ def _text_of(boundary: Boundary, value: Value, agent: str) -> Value:
     if isinstance(value, CallResult) and value.name == "SystemMessage":
         value = value.get("content", 0) or value
     if not _is_text(boundary.reading, value):
-        raise RefusedError("not_editable", f"The instructions of {agent} are computed, and may not be plain text.")
+        raise RefusedError(
+            "not_editable", f"The instructions of {agent} are computed, and may not be plain text."
+        )
     return value
 
 
@@ -208,17 +251,28 @@ def _is_text(reading: Reading, value: Value) -> bool:
 
 def _check_placeholders(boundary: Boundary, checklist: Checklist) -> None:
     """ADK fills in `{name}` only in an `instruction` that is a string, so both agents must agree in that."""
-    if boundary.framework == "google-adk" and any(_PLACEHOLDER.search(text(value) or "") for value in checklist.texts):
-        kinds = {isinstance(agent.get("instruction"), Function) for agent in (boundary.parent, boundary.child)}
+    if boundary.framework == "google-adk" and any(
+        _PLACEHOLDER.search(text(value) or "") for value in checklist.texts
+    ):
+        kinds = {
+            isinstance(agent.get("instruction"), Function) for agent in (boundary.parent, boundary.child)
+        }
         if len(kinds) > 1 or boundary.child.get("static_instruction"):
-            raise RefusedError("own_behaviour", f"The braces in the instructions of {boundary.child_name} would change their meaning.")
+            raise RefusedError(
+                "own_behaviour",
+                f"The braces in the instructions of {boundary.child_name} would change their meaning.",
+            )
 
 
 def _whole_file(reading: Reading, value: Value | None) -> str | None:
     """Return the path of the file whose whole text the value is, if there is one."""
     found = known(value)
     path = found.at.file if found and found.at else ""
-    is_whole = found and path in reading.modules.data_read and str(found.value).split() == reading.text(path).lstrip("\ufeff").split()
+    is_whole = (
+        found
+        and path in reading.modules.data_read
+        and str(found.value).split() == reading.text(path).lstrip("\ufeff").split()
+    )
     return path if is_whole else None
 
 
@@ -255,7 +309,9 @@ def _parts(node: ast.expr) -> Iterator[Part]:
             yield from (*_parts(left), *_parts(right))
         case ast.JoinedStr(values=values):
             yield from (part for value in values for part in _parts(value))
-        case ast.FormattedValue(value=ast.Constant(value=str()) | ast.JoinedStr() as inner, conversion=-1, format_spec=None):
+        case ast.FormattedValue(
+            value=ast.Constant(value=str()) | ast.JoinedStr() as inner, conversion=-1, format_spec=None
+        ):
             yield from _parts(inner)
         case _:
             yield node
@@ -264,15 +320,17 @@ def _parts(node: ast.expr) -> Iterator[Part]:
 def _extend(file: SourceFile, node: ast.expr, parts: list[Part], edits: Edits) -> None:
     """Add the parts to the end of a string's expression."""
     source, end = file.source(node), file.end(node)
-    is_one_literal = source[:3] in ('"""', "'''") and source.count(source[:3]) == 2 and source.endswith(source[:3])
+    is_one_literal = (
+        source[:3] in ('"""', "'''") and source.count(source[:3]) == 2 and source.endswith(source[:3])
+    )
     if is_one_literal and isinstance(node, ast.Constant) and all(isinstance(part, str) for part in parts):
         words = "".join(map(str, parts)).rstrip().replace("\\", "\\\\").replace("\r", "\\r")
         inside = source[:-3].rstrip()
         words = words.replace(source[:3], f"\\{source[0]}" * 3)
-        if words.isprintable() or words.replace("\n", "").replace("\t", "").isprintable():
-            if not inside.endswith("\\") and not words.endswith(source[0]):
-                edits.insert(file, file.start(node) + len(inside), words)
-                return
+        is_printable = words.replace("\n", "").replace("\t", "").isprintable()
+        if is_printable and not inside.endswith("\\") and not words.endswith(source[0]):
+            edits.insert(file, file.start(node) + len(inside), words)
+            return
     is_loose = isinstance(node, ast.IfExp | ast.BoolOp | ast.NamedExpr)
     is_on_own_line = file.starts_line(node)
     indent = file.indent(node) if is_on_own_line else file.indent(node) + INDENT
@@ -300,7 +358,9 @@ def _lines(parts: list[Part], indent_chars: int, follows_literal: bool) -> Itera
             merged.append(part)
     for part in merged:
         is_literal = isinstance(part, str | ast.FormattedValue)
-        for line in _literals(part, _LINE_CHARS - indent_chars) if isinstance(part, str) else [_operand(part)]:
+        for line in (
+            _literals(part, _LINE_CHARS - indent_chars) if isinstance(part, str) else [_operand(part)]
+        ):
             yield line if is_literal and follows_literal else f"+ {line}"
             follows_literal = is_literal
 
@@ -316,8 +376,13 @@ def _operand(node: ast.expr) -> str:
 def _literals(words: str, width: int) -> Iterator[str]:
     for line in re.findall(r"\n*[^\n]+\n*|\n+", words):
         pieces = textwrap.wrap(
-            line, max(width, 40), expand_tabs=False, replace_whitespace=False, drop_whitespace=False,
-            break_long_words=False, break_on_hyphens=False,
+            line,
+            max(width, 40),
+            expand_tabs=False,
+            replace_whitespace=False,
+            drop_whitespace=False,
+            break_long_words=False,
+            break_on_hyphens=False,
         )
         # A JSON string is also a Python string, apart from its escapes of characters beyond 16 bits.
         yield from (json.dumps(piece, ensure_ascii=False) for piece in pieces)

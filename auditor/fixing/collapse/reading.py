@@ -23,7 +23,10 @@ class Reading:
     def __init__(self, source: Path, project: Project, edited: Texts) -> None:
         """`source` is the folder or file to read. `edited` takes the place of what is on disk."""
         self.source, self.project, self.edited = source, project, edited
-        contents = {path: None if text is None else text.encode(errors="surrogateescape") for path, text in edited.items()}
+        contents = {
+            path: None if text is None else text.encode(errors="surrogateescape")
+            for path, text in edited.items()
+        }
         if not (modules := open_project(source, contents)):
             raise RefusedError("not_editable", f"`{project.name(source)}` no longer defines any agent.")
         self.modules = modules

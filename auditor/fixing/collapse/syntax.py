@@ -100,12 +100,16 @@ class SourceFile:
 
     def variable(self, name: str, at: ast.AST) -> Variable:
         """Return the variable that `name` means at a node. A name that nothing binds counts as global."""
-        return next(((scope, name) for scope in self.scopes(at) if (scope, name) in self.bindings), (self.tree, name))
+        return next(
+            ((scope, name) for scope in self.scopes(at) if (scope, name) in self.bindings), (self.tree, name)
+        )
 
     @cached_property
     def words(self) -> set[str]:
         """Every name that the file binds or reads, in any scope."""
-        return {name for _, name in self.bindings} | {node.id for node in self.parents if isinstance(node, ast.Name)}
+        return {name for _, name in self.bindings} | {
+            node.id for node in self.parents if isinstance(node, ast.Name)
+        }
 
     def is_in_self_test(self, node: ast.AST) -> bool:
         """Whether the node is under `if __name__ == "__main__":`."""

@@ -13,26 +13,45 @@ from auditor.system.source.python.values import CallResult, Either, Function, Se
 from auditor.system.source.tools import decorated, tools_in
 
 # Gemini does not take these beside function tools, which is the usual reason for an `AgentTool`.
-_ADK_BUILT_IN = ("google_search", "url_context", "VertexAiSearchTool", "enterprise_web_search", "google_maps_grounding")
+_ADK_BUILT_IN = (
+    "google_search",
+    "url_context",
+    "VertexAiSearchTool",
+    "enterprise_web_search",
+    "google_maps_grounding",
+)
 _REGISTER = ("tool", "tool_plain")
 
 
 def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
     """Return the child's tools that the parent lacks, by the keyword that takes them."""
     child, name = boundary.child, boundary.child_name
-    held = [tool for keyword in boundary.keywords.tools for tool in _tools(boundary, boundary.parent, keyword)]
+    held = [
+        tool for keyword in boundary.keywords.tools for tool in _tools(boundary, boundary.parent, keyword)
+    ]
     missing: dict[str, list[Value]] = {}
     for keyword, position in boundary.keywords.tools.items():
         given = child.get(keyword, position) or Seq()
-        if not isinstance(given, Seq) or given.open or given.doubtful or any(isinstance(tool, Either) for tool in given.items):
+        if (
+            not isinstance(given, Seq)
+            or given.open
+            or given.doubtful
+            or any(isinstance(tool, Either) for tool in given.items)
+        ):
             raise RefusedError("not_editable", f"The `{keyword}` of {name} are only known at run time.")
         for tool in _tools(boundary, child, keyword):
             if any(is_same(tool, other) for other in held):
                 continue
             if clash := _names(boundary, [tool]) & _names(boundary, held):
-                raise RefusedError("own_behaviour", f"{name} and {boundary.parent_name} have different tools named {min(clash)}.")
+                raise RefusedError(
+                    "own_behaviour",
+                    f"{name} and {boundary.parent_name} have different tools named {min(clash)}.",
+                )
             if boundary.framework == "google-adk" and last_name(tool) in _ADK_BUILT_IN:
-                raise RefusedError("own_behaviour", f"The built-in `{last_name(tool)}` of {name} may not work beside other tools.")
+                raise RefusedError(
+                    "own_behaviour",
+                    f"The built-in `{last_name(tool)}` of {name} may not work beside other tools.",
+                )
             missing.setdefault(keyword, []).append(tool)
             held.append(tool)
     return missing
@@ -56,10 +75,18 @@ def spell_tools(boundary: Boundary, tools: list[Value], at: Evaluation, edits: E
     for tool in tools:
         registration = next(_registrations(boundary, tool), None)
         try:
-            item = as_source(destination.expression(tool, is_text=False)) if not registration else _registered(destination, tool, registration)
+            item = (
+                as_source(destination.expression(tool, is_text=False))
+                if not registration
+                else _registered(destination, tool, registration)
+            )
             items.append(item)
         except RefusedError:
-            if boundary.framework != "pydantic-ai" or not isinstance(tool, Function) or (registration and registration.kwargs):
+            if (
+                boundary.framework != "pydantic-ai"
+                or not isinstance(tool, Function)
+                or (registration and registration.kwargs)
+            ):
                 raise
             takes_context = any("RunContext" in ast.unparse(first) for first in tool.node.args.args[:1])
             register_on_parent(boundary, tool, "tool" if takes_context else "tool_plain", edits)
@@ -74,13 +101,15 @@ def _registrations(boundary: Boundary, tool: Value) -> Iterator[CallResult]:
 
 def _registered(destination: Destination, tool: Value, registration: CallResult) -> str:
     """Spell a function that a decorator gave to the child, with the decorator's arguments."""
-    name = destination.function_name(tool) if isinstance(tool, Function) else as_source(destination.expression(tool, is_text=False))
+    name = (
+        destination.function_name(tool)
+        if isinstance(tool, Function)
+        else as_source(destination.expression(tool, is_text=False))
+    )
     if not registration.kwargs:
         return name
-    settings = (
-        f"{'max_retries' if key == 'retries' else key}={as_source(destination.expression(value, is_text=False))}"
-        for key, value in registration.kwargs.items()
-    )
+    given = {"max_retries" if key == "retries" else key: value for key, value in registration.kwargs.items()}
+    settings = (f"{key}={as_source(destination.expression(value, is_text=False))}" for key, value in given.items())
     return f"{destination.library_name('pydantic_ai', 'Tool')}({name}, {', '.join(settings)})"
 
 
@@ -91,7 +120,9 @@ def register_on_parent(boundary: Boundary, function: Function, method: str, edit
     parent = Destination(reading, at, edits, boundary.child_name).has_name_for(boundary.parent)
     if parent is None or isinstance(node, ast.Lambda):
         where = reading.where(function.at.file, node)
-        raise RefusedError("not_editable", f"The function at {where} cannot be given to {boundary.parent_name}.")
+        raise RefusedError(
+            "not_editable", f"The function at {where} cannot be given to {boundary.parent_name}."
+        )
     file = reading.file(function.at.file)
     edits.insert_lines(file, first_line(node), f"{file.indent(node)}@{as_source(parent)}.{method}")
 
@@ -103,8 +134,13 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
     lists = [part for part in call.inner if isinstance(part.value, Seq)]
     if call is not reading.creation(boundary.parent):
         # A shared factory may copy the list that it is given.
-        lists = [part for part in lists if isinstance(held, Seq) and set(members(part.value)) <= set(held.items)]
-    at = next((part for part in lists if part.value is held), lists[0] if lists and call is not reading.creation(boundary.parent) else call)
+        lists = [
+            part for part in lists if isinstance(held, Seq) and set(members(part.value)) <= set(held.items)
+        ]
+    at = next(
+        (part for part in lists if part.value is held),
+        lists[0] if lists and call is not reading.creation(boundary.parent) else call,
+    )
     if not (items := spell_tools(boundary, tools, at, edits)):
         return
     node = at.node
@@ -116,7 +152,11 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
         is_simple = isinstance(node, (*READS, ast.Call, ast.ListComp))
         edits.insert(file, file.start(node), "[*" if is_simple else "[*(")
         edits.insert(file, file.end(node), f"{'' if is_simple else ')'}, {', '.join(items)}]")
-    elif isinstance(node, ast.Call) and not members(held) and all(given.arg not in (keyword, None) for given in node.keywords):
+    elif (
+        isinstance(node, ast.Call)
+        and not members(held)
+        and all(given.arg not in (keyword, None) for given in node.keywords)
+    ):
         edits.add_keyword(file, node, f"{keyword}=[{', '.join(items)}]")
     else:
         raise RefusedError("not_editable", f"No one list gives {boundary.parent_name} alone its `{keyword}`.")

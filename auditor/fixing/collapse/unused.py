@@ -2,37 +2,27 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from auditor.fixing.collapse.edits import Edits
 from auditor.fixing.collapse.imports import aliases, imported, module_of
 from auditor.fixing.collapse.reading import Reading, Texts
-from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import (
-    FUNCTIONS,
-    SourceFile,
-    bound_name,
-    callee,
-    is_docstring,
-    is_registration,
-    last_word,
-    parse,
+from auditor.fixing.collapse.symbols import (
+    ATTRIBUTE,
+    GLOBAL,
+    Symbol,
+    attachments_of,
+    definitions_of,
+    symbol_at,
+    uses_in,
 )
+from auditor.fixing.collapse.syntax import FUNCTIONS, SourceFile, bound_name, callee, is_docstring, last_word, parse
 from auditor.fixing.mentions import searchable_files
-from auditor.system.source.python.values import CallResult, External, Module
+from auditor.system.source.python.values import CallResult, External
 
-_ATTRIBUTE = (".",)  # in place of a scope, for an attribute or a method of any object
-
-
-class Symbol(NamedTuple):
-    """A variable, named so that it can be found again after its file is edited."""
-
-    path: str
-    scope: tuple[str, ...]
-    name: str
+_SEARCHED = (".py", ".json", ".toml")  # a setting may name an entry point
 
 
 class Cleaner:
@@ -42,150 +32,120 @@ class Cleaner:
         """`texts` are the edits made since `reading`. Tests include `if __name__ == "__main__":` blocks."""
         self._reading, self._counts_tests = reading, counts_tests
         self.texts = dict(texts)
-        self._paths = [str(path) for path in searchable_files(reading.project) if path.suffix in (".py", ".json", ".toml")]
-        self._parsed: dict[tuple[str, str], SourceFile | None] = {}
-        self._disposable = set(_disposable(reading))
-        self.is_held_by_tests = False
+        self._paths = [str(path) for path in searchable_files(reading.project) if path.suffix in _SEARCHED]
+        self._old_texts: dict[str, str] = {}
+        self._files: dict[tuple[str, str], SourceFile | None] = {}
+        self._uses: dict[SourceFile, list[tuple[Symbol, ast.AST]]] = {}
 
     def clean(self) -> Texts:
-        removed: set[Symbol] = set()
-        while symbol := next((found for found in sorted(self._released() - removed) if self._remove(found)), None):
-            removed.add(symbol)
+        while symbols := next(filter(None, map(self._to_remove, sorted(self._released()))), None):
+            for symbol in symbols:
+                self._delete(symbol)
         for path in sorted(self.texts):
             if self._is_empty(path) and not self._is_imported(path):
                 self.texts[path] = None
         return self.texts
 
     def file(self, path: str, before: bool = False) -> SourceFile | None:
-        text = self._reading.text(path) if before else self._text(path)
-        if (path, text) not in self._parsed:
+        """Return the file as it is now, or as it was before the edit. `None` if it is not valid Python."""
+        text = self._text(path, before)
+        if (path, text) not in self._files:
             tree = parse(text) if path.endswith(".py") else None
-            self._parsed[path, text] = SourceFile(path, text, tree) if tree else None
-        return self._parsed[path, text]
+            self._files[path, text] = SourceFile(path, text, tree) if tree else None
+        return self._files[path, text]
 
-    def _text(self, path: str) -> str:
-        return self.texts[path] or "" if path in self.texts else self._reading.text(path)
+    def _text(self, path: str, before: bool = False) -> str:
+        if path in self.texts and not before:
+            return self.texts[path] or ""
+        if path not in self._old_texts:
+            self._old_texts[path] = self._reading.text(path)
+        return self._old_texts[path]
+
+    def _is_test(self, path: str) -> bool:
+        return path.endswith(".py") and path not in self._reading.modules.files
+
+    def _uses_in(self, file: SourceFile | None) -> list[tuple[Symbol, ast.AST]]:
+        if file and file not in self._uses:
+            uses = uses_in(self._reading.modules, file)
+            self._uses[file] = [use for use in uses if self._counts_tests or not file.is_in_self_test(use[1])]
+        return self._uses[file] if file else []
 
     def _released(self) -> set[Symbol]:
-        """Return the symbols that an edited file used before, and no longer does."""
+        """Return the symbols that an edited file uses less often than it did."""
         found: set[Symbol] = set()
         for path in self.texts:
-            if (before := self.file(path, before=True)) and (after := self.file(path)):
-                old, new = ({symbol for symbol, _ in self._uses(file, True) if self._counts(file, _)} for file in (before, after))
-                found |= old - new
-                # A module that lost its last use of a name may have kept it only for others.
-                found |= {symbol for symbol in old & new if symbol.path != path and self._lost_a_use(before, after, symbol)}
+            old, new = (self._uses_in(self.file(path, before)) for before in (True, False))
+            lost = Counter(symbol for symbol, _ in old) - Counter(symbol for symbol, _ in new)
+            found |= {symbol for symbol, node in old if symbol in lost and _is_certain(symbol, node)}
         return found
 
-    def _lost_a_use(self, before: SourceFile, after: SourceFile, symbol: Symbol) -> bool:
-        old, new = (sum(used == symbol for used, _ in self._uses(file, True)) for file in (before, after))
-        return new < old
+    def _to_remove(self, symbol: Symbol) -> list[Symbol]:
+        """If the symbol can go, return it after the imports that have to go with it."""
+        file = self.file(symbol.path)
+        definitions = definitions_of(file, symbol) if file else []
+        if not file or len(definitions) != 1 or not self._only_defines(file, definitions[0]):
+            return []
+        imports = self._idle_imports(symbol, frozenset())
+        return [] if imports is None else [*imports, symbol]
 
-    def _counts(self, file: SourceFile, node: ast.AST) -> bool:
-        is_test = file.path not in self._reading.modules.files or file.is_in_self_test(node)
-        return self._counts_tests or not is_test
-
-    def _uses(self, file: SourceFile, with_registered: bool = False) -> Iterator[tuple[Symbol, ast.AST]]:
-        """Yield each symbol that the file uses, with the node that uses it."""
-        for node, holder in file.parents.items():
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-                if not _registration(file, node):
-                    yield _symbol(file, node.id, node), node
-            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-                yield Symbol(file.path, _ATTRIBUTE, node.attr), node
-                if path := self._module_file(file, node.value):
-                    yield Symbol(path, (), node.attr), node
-            elif isinstance(node, ast.alias) and isinstance(holder, ast.ImportFrom):
-                target = imported(self._reading.modules, file, node)
-                if target.is_own and target.name and (path := self._reading.modules.file_of(Module(target.module))):
-                    names = file.words if target.name == "*" else [target.name]
-                    yield from ((Symbol(path, (), name), node) for name in names)
-            elif isinstance(node, FUNCTIONS) and any(map(is_registration, node.decorator_list)):
-                yield _symbol(file, node.name, node), node
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _is_annotation(file, node):
-                yield from ((_symbol(file, word, node), node) for word in re.findall(r"\w+", node.value))
-
-    def _module_file(self, file: SourceFile, node: ast.expr) -> str | None:
-        """Return the project's file that a name, or a dotted name, imports."""
-        modules, root = self._reading.modules, node
-        while isinstance(root, ast.Attribute):
-            root = root.value
-        binders = file.bindings.get(file.variable(root.id, root), []) if isinstance(root, ast.Name) else []
-        for alias in (binder for binder in binders if isinstance(binder, ast.alias)):
-            target = imported(modules, file, alias)
-            if target.is_own and not target.name:
-                is_dotted = "." in alias.name and not alias.asname
-                base = Path(target.module).parents[alias.name.count(".") - 1] if is_dotted else Path(target.module)
-                return modules.file_of(Module(str(base.joinpath(*ast.unparse(node).split(".")[1:]))))
-        return None
-
-    def _importers(self, symbol: Symbol, seen: frozenset[Symbol] = frozenset()) -> list[Symbol] | None:
+    def _idle_imports(self, symbol: Symbol, seen: frozenset[Symbol]) -> list[Symbol] | None:
         """Return the imports that pass the symbol on to no use, or `None` if anything does use it."""
         found: list[Symbol] = []
-        for path in self._paths if symbol.scope in ((), _ATTRIBUTE) else [symbol.path]:
-            if symbol.name not in (text := self._text(path)):
+        for path in self._paths if symbol.scope in (GLOBAL, ATTRIBUTE) else [symbol.path]:
+            if symbol.name not in self._text(path) or (self._is_test(path) and not self._counts_tests):
                 continue
-            # A setting or `mock.patch` may name it in a string, and a file that cannot be parsed may use it.
-            in_string = rf"\b{re.escape(Path(module_of(symbol.path)).name)}(\.py)?[:.]{re.escape(symbol.name)}[\"']"
-            is_code = path.endswith(".py")
-            if not (file := self.file(path)) or (re.search(in_string, text) and path != symbol.path):
-                if re.search(rf"\b{re.escape(symbol.name)}\b" if is_code and not file else in_string, text) and (self._counts_tests or not is_code or path in self._reading.modules.files):
+            if self._may_name(path, symbol):
+                return None
+            file = self.file(path)
+            for node in _uses_of(symbol, file, self._uses_in(file)) if file else ():
+                if not file or not isinstance(node, ast.alias) or node.name == "*" or self._is_test(path):
                     return None
-            for used, node in self._uses(file) if file else ():
-                if not file or used[1:] != symbol[1:] or (used.path != symbol.path and symbol.scope != _ATTRIBUTE):
-                    continue
-                if not self._counts(file, node) or self._is_inside(symbol, file, node):
-                    continue
-                if not isinstance(node, ast.alias) or node.name == "*":
-                    self.is_held_by_tests |= file.path not in self._reading.modules.files or file.is_in_self_test(node)
+                onward = symbol_at(file, bound_name(node) or "", node)
+                further = [] if onward in seen else self._idle_imports(onward, seen | {symbol})
+                if further is None:
                     return None
-                onward = _symbol(file, bound_name(node) or "", node)
-                more = [] if onward in seen else self._importers(onward, seen | {symbol})
-                if more is None or path not in self._reading.modules.files:
-                    self.is_held_by_tests |= path not in self._reading.modules.files
-                    return None
-                found += [*more, onward]
+                found += [*further, onward]
         return found
 
-    def _is_inside(self, symbol: Symbol, file: SourceFile, node: ast.AST) -> bool:
-        """Whether the use is a function's call of itself."""
-        functions = (outer for outer in file.ancestors(node) if isinstance(outer, FUNCTIONS))
-        return any(_symbol(file, outer.name, outer) == symbol for outer in functions)
+    def _may_name(self, path: str, symbol: Symbol) -> bool:
+        """Whether a string names the symbol, as in `mock.patch`, or Python that cannot be parsed may."""
+        module, name = re.escape(Path(module_of(symbol.path)).name), re.escape(symbol.name)
+        is_unparsed = path.endswith(".py") and not self.file(path)
+        pattern = rf"\b{name}\b" if is_unparsed else rf"""\b{module}(\.py)?[:.]{name}["']"""
+        return bool(re.search(pattern, self._text(path)))
 
-    def _remove(self, symbol: Symbol) -> bool:
-        """Remove the symbol if nothing uses it and its definition does nothing else. Return whether it did."""
-        file = self.file(symbol.path)
-        binders = _binders(file, symbol) if file else []
-        if not file or len(binders) != 1 or not self._is_removable(file, binders[0], symbol):
-            return False
-        if (importers := self._importers(symbol)) is None:
-            return False
-        for target in (*importers, symbol):
-            with suppress(RefusedError):
-                self._delete(target)
-        return True
-
-    def _is_removable(self, file: SourceFile, binder: ast.AST, symbol: Symbol) -> bool:
+    def _only_defines(self, file: SourceFile, binder: ast.AST) -> bool:
+        """Whether the definition has no effect but to bind its name."""
+        holder = file.parents[binder]
         if isinstance(binder, (*FUNCTIONS, ast.ClassDef)):
-            # A method of an object or a function of the project may register what it decorates.
-            names = [callee(decorator) for decorator in binder.decorator_list]
-            imports = {bound_name(alias) for alias in aliases(file) if not imported(self._reading.modules, file, alias).is_own}
-            is_plain = all(ast.unparse(name).partition(".")[0] in (*imports, "staticmethod", "property") for name in names)
-            return is_plain and not (symbol.scope == _ATTRIBUTE and getattr(file.parents[binder], "bases", None))
-        statement = file.parents[binder]
-        if isinstance(statement, ast.AnnAssign | ast.Assign) and len(getattr(statement, "targets", [binder])) == 1:
-            is_field = isinstance(statement, ast.AnnAssign) and isinstance(file.parents[statement], ast.ClassDef)
-            has_call = any(isinstance(node, ast.Call) for node in ast.walk(statement))
-            return not is_field and (not has_call or (symbol.path, symbol.name) in self._disposable)
+            # The project's own decorator may register a function, and a base class may call a method.
+            libraries = (alias for alias in aliases(file) if not imported(self._reading.modules, file, alias).is_own)
+            plain = {*map(bound_name, libraries), "staticmethod", "property"}
+            roots = {ast.unparse(callee(decorator)).partition(".")[0] for decorator in binder.decorator_list}
+            return roots <= plain and not getattr(holder, "bases", None)
+        if isinstance(holder, ast.AnnAssign | ast.Assign) and len(getattr(holder, "targets", [binder])) == 1:
+            is_field = isinstance(holder, ast.AnnAssign) and isinstance(file.parents[holder], ast.ClassDef)
+            has_call = any(isinstance(node, ast.Call) for node in ast.walk(holder))
+            return not is_field and (not has_call or self._only_builds(file.path, ast.dump(holder)))
         return isinstance(binder, ast.alias)
 
+    def _only_builds(self, path: str, statement: str) -> bool:
+        """Whether an assignment's call only builds a value, such as an agent, a tool, a model or a prompt."""
+        tree = self._reading.modules.tree(path)
+        for node in ast.walk(tree) if tree else ():
+            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and ast.dump(node) == statement:
+                values = [found.value for found in self._reading.trace.by_node.get(node.value, ())]
+                unknown = (value for value in values if isinstance(value, External | CallResult))
+                is_understood = all(getattr(value, "is_relevant", False) for value in unknown)
+                return bool(values) and (is_understood or last_word(node.value)[:1].isupper())
+        return False
+
     def _delete(self, symbol: Symbol) -> None:
-        """Delete a symbol's definition, its entry in `__all__`, and what registers functions with it."""
-        while (file := self.file(symbol.path)) and (node := next(_traces(file, symbol), None)):
-            edits, holder = Edits(), file.parents[node]
+        while (file := self.file(symbol.path)) and (nodes := [*attachments_of(file, symbol), *definitions_of(file, symbol)]):
+            edits, node, holder = Edits(), nodes[0], file.parents[nodes[0]]
             if isinstance(node, ast.Constant) or len(getattr(holder, "names", ())) > 1:
                 edits.remove_item(file, node)
-            elif node in getattr(holder, "decorator_list", ()) and isinstance(node, ast.expr):
+            elif isinstance(node, ast.expr) and node in getattr(holder, "decorator_list", ()):
                 edits.remove_decorator(file, node)
             else:
                 edits.remove_statement(file, file.statement(node))
@@ -198,71 +158,26 @@ class Cleaner:
         return bool(file) and is_empty and Path(path).stem != "__init__"
 
     def _is_imported(self, path: str) -> bool:
+        name = re.compile(rf"\b{re.escape(Path(path).stem)}\b")
         for other in self._paths:
-            if other != path and re.search(rf"\b{re.escape(Path(path).stem)}\b", self._text(other)):
-                file = self.file(other)
-                targets = (imported(self._reading.modules, file, alias).module for alias in aliases(file)) if file else ()
-                if not file or module_of(path) in targets:
+            if other != path and other.endswith(".py") and name.search(self._text(other)):
+                if not (file := self.file(other)):
+                    return True
+                if any(imported(self._reading.modules, file, alias).module == module_of(path) for alias in aliases(file)):
                     return True
         return False
 
 
-def _symbol(file: SourceFile, name: str, at: ast.AST) -> Symbol:
-    scope, _ = file.variable(name, at)
-    names = (getattr(outer, "name", type(outer).__name__) for outer in (scope, *file.ancestors(scope)) if outer is scope or isinstance(outer, (*FUNCTIONS, ast.ClassDef)))
-    return Symbol(file.path, () if scope is file.tree else tuple(names), name)
+def _is_certain(symbol: Symbol, use: ast.AST) -> bool:
+    """An attribute is certain to be one of the file's own classes only on `self` or on a class."""
+    owner = last_word(use.value) if isinstance(use, ast.Attribute) else ""
+    return symbol.scope != ATTRIBUTE or owner == "self" or owner[:1].isupper()
 
 
-def _binders(file: SourceFile, symbol: Symbol) -> list[ast.AST]:
-    if symbol.scope != _ATTRIBUTE:
-        named = (nodes for (_, name), nodes in file.bindings.items() if name == symbol.name)
-        return [node for nodes in named for node in nodes if not isinstance(node, ast.arg) and _symbol(file, symbol.name, node) == symbol] if not _is_parameter(file, symbol) else []
-    stores = (node for node in file.parents if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store))
-    members = (nodes for (scope, name), nodes in file.bindings.items() if isinstance(scope, ast.ClassDef) and name == symbol.name)
-    own = [node for node in stores if node.attr == symbol.name and last_word(node.value) == "self"]
-    return [*own, *(node for nodes in members for node in nodes)]
-
-
-def _is_parameter(file: SourceFile, symbol: Symbol) -> bool:
-    scopes = (scope for (scope, name), nodes in file.bindings.items() if name == symbol.name and any(isinstance(node, ast.arg) for node in nodes))
-    return any((getattr(scope, "name", ""),) == symbol.scope[:1] for scope in scopes)
-
-
-def _traces(file: SourceFile, symbol: Symbol) -> Iterator[ast.AST]:
-    """Yield the nodes that go with a symbol, its definition last."""
-    for node in file.parents:
-        if isinstance(node, ast.Name) and node.id == symbol.name and _symbol(file, node.id, node) == symbol:
-            yield from filter(None, [_registration(file, node)])
-        elif isinstance(node, ast.Constant) and node.value == symbol.name and not symbol.scope:
-            if ast.unparse(file.statement(node)).startswith("__all__"):
+def _uses_of(symbol: Symbol, file: SourceFile, uses: list[tuple[Symbol, ast.AST]]) -> Iterator[ast.AST]:
+    """Yield the nodes that use the symbol, except where a function calls itself."""
+    for used, node in uses:
+        if used == symbol or (symbol.scope == ATTRIBUTE and used[1:] == symbol[1:]):
+            functions = (outer for outer in file.ancestors(node) if isinstance(outer, FUNCTIONS))
+            if all(symbol_at(file, function.name, function) != symbol for function in functions):
                 yield node
-    yield from _binders(file, symbol)
-
-
-def _registration(file: SourceFile, name: ast.Name) -> ast.expr | None:
-    """Return the decorator or the statement's call, if the name only has a function registered with it."""
-    node: ast.AST = file.parents[name]
-    if not isinstance(node, ast.Attribute) or not is_registration(node):
-        return None
-    while getattr(file.parents[node], "func", None) is node:
-        node = file.parents[node]
-    holder = file.parents[node]
-    is_whole = isinstance(holder, ast.Expr) or node in getattr(holder, "decorator_list", ())
-    return node if is_whole and isinstance(node, ast.expr) else None
-
-
-def _is_annotation(file: SourceFile, node: ast.AST) -> bool:
-    around = [node, *file.ancestors(node)]
-    return any(getattr(outer, field, None) in around for outer in around for field in ("annotation", "returns"))
-
-
-def _disposable(reading: Reading) -> Iterator[tuple[str, str]]:
-    """Yield the variables whose call only builds a value, such as an agent, a tool, a model or a prompt."""
-    for path in reading.modules.files:
-        tree = reading.modules.tree(path)
-        for node in ast.walk(tree) if tree else ():
-            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                values = [found.value for found in reading.trace.by_node.get(node.value, ())]
-                is_opaque = any(isinstance(value, External) or (isinstance(value, CallResult) and not value.is_relevant) for value in values)
-                if values and (not is_opaque or last_word(node.value)[:1].isupper()):
-                    yield path, last_word(node.targets[0] if isinstance(node, ast.Assign) else node.target)

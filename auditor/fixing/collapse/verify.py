@@ -54,15 +54,23 @@ def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
     if parent not in new.agents:
         yield f"{parent} would be lost"
         return
-    links = {link for link in old.links if link[:2] != (parent, child) and (child in new.agents or link[0] != child)}
-    links |= {(parent, target, kind) for source, target, kind in old.links if source == child and target != parent}
+    links = {
+        link
+        for link in old.links
+        if link[:2] != (parent, child) and (child in new.agents or link[0] != child)
+    }
+    links |= {
+        (parent, target, kind) for source, target, kind in old.links if source == child and target != parent
+    }
     for source, target, _ in sorted(links ^ new.links.keys()):
         yield f"the boundary from {source} to {target} would be wrong"
     merged, sources = new.agents[parent], (old.agents[parent], old.agents[child])
     if merged.tools.keys() != (sources[0].tools.keys() - {boundary.tool_name}) | sources[1].tools.keys():
         yield f"{parent} would not have the tools of both agents"
     whole = "".join(merged.instructions.split())
-    pieces = (piece for site in sources for prompt in site.prompts for piece in (text(prompt) or "").split(HOLE))
+    pieces = (
+        piece for site in sources for prompt in site.prompts for piece in (text(prompt) or "").split(HOLE)
+    )
     if any("".join(piece.split()) not in whole for piece in pieces):
         yield f"{parent} would not have the instructions of both agents, word for word"
 
@@ -83,11 +91,16 @@ def check_not_needed(boundary: Boundary, after: Reading) -> None:
             is_passed_on = not called or isinstance(called.value, Function | Class)
             is_used = getattr(holder, "attr", "tool") not in REGISTRATIONS or not is_passed_on
             if isinstance(use.node, READS) and is_used and not file.is_in_self_test(use.node):
-                raise RefusedError("used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}.")
+                raise RefusedError(
+                    "used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}."
+                )
     for path in after.modules.files if not is_called else ():
         tree = after.modules.tree(path) if boundary.tool_name in after.text(path) else None
         for node in ast.walk(tree) if tree else ():
             is_setting = isinstance(node, ast.keyword) and node.arg == "interrupt_on"
             parts = ast.walk(node) if is_setting or isinstance(node, ast.Compare | ast.MatchValue) else ()
             if any(isinstance(part, ast.Constant) and part.value == boundary.tool_name for part in parts):
-                raise RefusedError("used_by_code", f"Code at {after.where(path, node)} looks for `{boundary.tool_name}` by name.")
+                raise RefusedError(
+                    "used_by_code",
+                    f"Code at {after.where(path, node)} looks for `{boundary.tool_name}` by name.",
+                )

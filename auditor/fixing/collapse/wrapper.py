@@ -24,7 +24,16 @@ _TEXT_CALLS = {"str", "dict", "len", "format", "strip", "join", "dedent"}
 _LOGGING = re.compile(r"print|(\w+\.)*_?(log|logger|logging|logfire|console)\.\w+", re.IGNORECASE)
 _SPANS = ("span", "trace", "start_as_current_span", "custom_span")
 _CONTEXT_TYPES = re.compile(r"Context|Runtime|Injected|RunnableConfig")
-_RUN_SETTINGS = {"usage", "usage_limits", "max_turns", "limits", "config", "run_config", "model_settings", "model"}
+_RUN_SETTINGS = {
+    "usage",
+    "usage_limits",
+    "max_turns",
+    "limits",
+    "config",
+    "run_config",
+    "model_settings",
+    "model",
+}
 
 
 def check_wrapper(boundary: Boundary) -> list[str]:
@@ -61,7 +70,9 @@ def _strings(value: Value) -> Iterator[str]:
 
 
 class _Wrapper:
-    def __init__(self, boundary: Boundary, function: Function, call: Evaluation | None, answers: set[str]) -> None:
+    def __init__(
+        self, boundary: Boundary, function: Function, call: Evaluation | None, answers: set[str]
+    ) -> None:
         """`call` leads to the child's run, and `answers` are the variables that hold its answer."""
         self._boundary, self._function, self._call, self._answers = boundary, function, call, answers
         spec = function.node.args
@@ -69,7 +80,8 @@ class _Wrapper:
         self._contexts = {
             parameter.arg
             for parameter in parameters
-            if parameter.arg in ("self", "ctx") or (parameter.annotation and _CONTEXT_TYPES.search(ast.unparse(parameter.annotation)))
+            if parameter.arg in ("self", "ctx")
+            or (parameter.annotation and _CONTEXT_TYPES.search(ast.unparse(parameter.annotation)))
         }
         # What the parent's model wrote, or what was made from that alone.
         self._requests = {parameter.arg for parameter in parameters} - self._contexts
@@ -132,7 +144,10 @@ class _Wrapper:
                 return name in self._answers
             case ast.Await(value=inner) | ast.FormattedValue(value=inner):
                 return self._is_answer(inner)
-            case ast.Attribute(value=inner, attr=part) | ast.Subscript(value=inner, slice=ast.Constant(value=str(part))):
+            case (
+                ast.Attribute(value=inner, attr=part)
+                | ast.Subscript(value=inner, slice=ast.Constant(value=str(part)))
+            ):
                 return part in _WHOLE_ANSWER and self._is_answer(inner)
             case ast.Subscript(value=inner, slice=index):
                 return ast.unparse(index) in ("-1", "0") and self._is_answer(inner)
@@ -155,7 +170,9 @@ class _Wrapper:
             return False
         helpers = [value for value in self._values(node.func) if isinstance(value, Function)]
         if not helpers:
-            return last_word(node) in _CONVERSIONS and (last_word(node) != "run" or "asyncio" in ast.unparse(node.func))
+            return last_word(node) in _CONVERSIONS and (
+                last_word(node) != "run" or "asyncio" in ast.unparse(node.func)
+            )
         parameters = [parameter.arg for parameter in helpers[0].node.args.args][len(helpers[0].args) :]
         answers = {name for name, given in zip(parameters, node.args, strict=False) if self._is_answer(given)}
         if helpers[0].node is self._function.node:
@@ -165,7 +182,10 @@ class _Wrapper:
 
     def _tests_for_an_answer(self, node: ast.expr) -> bool:
         match node:
-            case ast.UnaryOp(op=ast.Not(), operand=inner) | ast.Call(func=ast.Name(id="len" | "isinstance"), args=[inner, *_]):
+            case (
+                ast.UnaryOp(op=ast.Not(), operand=inner)
+                | ast.Call(func=ast.Name(id="len" | "isinstance"), args=[inner, *_])
+            ):
                 return self._tests_for_an_answer(inner)
             case ast.Compare(left=inner, comparators=[ast.Constant(value=0 | None | "")]):
                 return self._tests_for_an_answer(inner)
@@ -176,26 +196,42 @@ class _Wrapper:
         for given in (*call.args, *call.keywords):
             keyword, node = (given.arg, given.value) if isinstance(given, ast.keyword) else (None, given)
             is_context = getattr(node, "id", None) in self._contexts or (
-                keyword in ("deps", "context") and getattr(node, "attr", None) == keyword
+                keyword in ("deps", "context")
+                and getattr(node, "attr", None) == keyword
                 and getattr(getattr(node, "value", None), "id", None) in self._contexts
             )
             is_child = any(self._boundary.child in options(value) for value in self._values(node))
             is_request = keyword not in ("deps", "context") and self._is_request(node)
             if not (keyword in _RUN_SETTINGS or is_context or is_child or is_request):
                 where = self._boundary.reading.where(self._function.at.file, node)
-                raise RefusedError("used_by_code", f"Code at {where} gives {self._boundary.child_name} more than its parent wrote.")
+                raise RefusedError(
+                    "used_by_code",
+                    f"Code at {where} gives {self._boundary.child_name} more than its parent wrote.",
+                )
 
     def _is_request(self, node: ast.AST) -> bool:
         """Whether the expression is made only of the tool's arguments and fixed text."""
         if isinstance(node, ast.Name) and node.id in self._requests:
             return True
-        if isinstance(node, ast.Name | ast.Attribute) and (values := self._values(node)) and all(map(known, values)):
+        if (
+            isinstance(node, ast.Name | ast.Attribute)
+            and (values := self._values(node))
+            and all(map(known, values))
+        ):
             return True
         if isinstance(node, ast.Name | ast.Await | ast.Yield | ast.NamedExpr):
             return False
         if isinstance(node, ast.Call):
             name = last_word(node)
-            parts = [*node.args, *node.keywords, *([node.func.value] if name in ("format", "strip", "join") and isinstance(node.func, ast.Attribute) else [])]
+            parts = [
+                *node.args,
+                *node.keywords,
+                *(
+                    [node.func.value]
+                    if name in ("format", "strip", "join") and isinstance(node.func, ast.Attribute)
+                    else []
+                ),
+            ]
             return (name in _TEXT_CALLS or name.endswith("Message")) and all(map(self._is_request, parts))
         return all(map(self._is_request, ast.iter_child_nodes(node)))
 
@@ -207,7 +243,11 @@ class _Wrapper:
             return False
         child = self._boundary.child
         parts = [child, *child.args, *child.kwargs.values()]
-        if any(is_part in parts or getattr(is_part, "origin", 0) in [getattr(part, "origin", 1) for part in parts] for is_part in self._values(node)):
+        if any(
+            is_part in parts
+            or getattr(is_part, "origin", 0) in [getattr(part, "origin", 1) for part in parts]
+            for is_part in self._values(node)
+        ):
             return True
         return all(last_word(part)[:1].isupper() for part in ast.walk(node) if isinstance(part, ast.Call))
 
@@ -219,4 +259,6 @@ class _Wrapper:
         if not holds:
             where = self._boundary.reading.where(self._function.at.file, node)
             child = self._boundary.child_name
-            raise RefusedError("used_by_code", f"Code at {where} uses the result of {child}, or does more than pass it on.")
+            raise RefusedError(
+                "used_by_code", f"Code at {where} uses the result of {child}, or does more than pass it on."
+            )

@@ -67,6 +67,20 @@ class Yaml:
         value = self.data.pop(key)
         self._confirm([new_key], lambda found: found == value)
 
+    def set_list(self, path: Sequence[str], names: Sequence[str]) -> None:
+        written = (name if _PLAIN.fullmatch(name) else json.dumps(name) for name in names)
+        self._write(path, f"[{', '.join(written)}]")
+        self._confirm(path, lambda found: found == list(names))
+
+    def remove(self, path: Sequence[str]) -> None:
+        """Remove a key and its value, if it is there."""
+        holder = self.get(*path[:-1])
+        if not isinstance(holder, dict) or path[-1] not in holder:
+            return
+        span = self._span(path)
+        del self._lines[span.start : span.end]
+        self._confirm(path, lambda found: found is None)
+
     def add_items(self, path: Sequence[str], names: Sequence[str]) -> None:
         had = tool_entries(self.get(*path))
         if not (new := [name for name in names if name not in had]):

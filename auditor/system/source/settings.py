@@ -75,8 +75,12 @@ def type_of(value: Value | None, at: Place) -> tuple[str, Place] | None:
 
 def prose(*values: Value | None) -> str:
     """Return the fixed text in prompts, messages and templates, without the parts filled in at run time."""
-    pieces = (piece for piece in _pieces(list(values)) if piece != HOLE)
-    return "\n".join(dict.fromkeys(pieces)).replace(HOLE, "")
+    return prose_with_gaps(*values).replace(HOLE, "")
+
+
+def prose_with_gaps(*values: Value | None) -> str:
+    """Return the same text as `prose`, with `HOLE` where a part is filled in at run time."""
+    return "\n".join(dict.fromkeys(piece for piece in _pieces(list(values)) if piece != HOLE))
 
 
 def is_fragment(*values: Value | None) -> bool:
