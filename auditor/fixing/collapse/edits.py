@@ -73,7 +73,11 @@ class Edits:
         self.replace(file, start, end, "")
         # A tuple of one needs its comma.
         if isinstance(holder, ast.Tuple) and len(items) == 2:
-            after = file.text[file.end(items[0]) : start] + file.text[end:] if index else file.text[file.end(items[1]) :]
+            after = (
+                file.text[file.end(items[0]) : start] + file.text[end:]
+                if index
+                else file.text[file.end(items[1]) :]
+            )
             if not after.lstrip().startswith(","):
                 self.insert(file, file.end(items[1 - index]), ",")
 

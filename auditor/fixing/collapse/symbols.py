@@ -76,7 +76,9 @@ def definitions_of(file: SourceFile, symbol: Symbol) -> list[ast.AST]:
     named = [(scope, nodes) for (scope, name), nodes in file.bindings.items() if name == symbol.name]
     if symbol.scope != ATTRIBUTE:
         return [node for scope, nodes in named if _scope_name(file, scope) == symbol.scope for node in nodes]
-    attributes = (node for node in file.parents if isinstance(node, ast.Attribute) and node.attr == symbol.name)
+    attributes = (
+        node for node in file.parents if isinstance(node, ast.Attribute) and node.attr == symbol.name
+    )
     return [
         *(node for node in attributes if isinstance(node.ctx, ast.Store) and last_word(node.value) == "self"),
         *(node for scope, nodes in named if isinstance(scope, ast.ClassDef) for node in nodes),

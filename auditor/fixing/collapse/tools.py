@@ -109,7 +109,9 @@ def _registered(destination: Destination, tool: Value, registration: CallResult)
     if not registration.kwargs:
         return name
     given = {"max_retries" if key == "retries" else key: value for key, value in registration.kwargs.items()}
-    settings = (f"{key}={as_source(destination.expression(value, is_text=False))}" for key, value in given.items())
+    settings = (
+        f"{key}={as_source(destination.expression(value, is_text=False))}" for key, value in given.items()
+    )
     return f"{destination.library_name('pydantic_ai', 'Tool')}({name}, {', '.join(settings)})"
 
 

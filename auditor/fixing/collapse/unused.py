@@ -18,7 +18,15 @@ from auditor.fixing.collapse.symbols import (
     symbol_at,
     uses_in,
 )
-from auditor.fixing.collapse.syntax import FUNCTIONS, SourceFile, bound_name, callee, is_docstring, last_word, parse
+from auditor.fixing.collapse.syntax import (
+    FUNCTIONS,
+    SourceFile,
+    bound_name,
+    callee,
+    is_docstring,
+    last_word,
+    parse,
+)
 from auditor.fixing.mentions import searchable_files
 from auditor.system.source.python.values import CallResult, External
 
@@ -119,7 +127,9 @@ class Cleaner:
         holder = file.parents[binder]
         if isinstance(binder, (*FUNCTIONS, ast.ClassDef)):
             # The project's own decorator may register a function, and a base class may call a method.
-            libraries = (alias for alias in aliases(file) if not imported(self._reading.modules, file, alias).is_own)
+            libraries = (
+                alias for alias in aliases(file) if not imported(self._reading.modules, file, alias).is_own
+            )
             plain = {*map(bound_name, libraries), "staticmethod", "property"}
             roots = {ast.unparse(callee(decorator)).partition(".")[0] for decorator in binder.decorator_list}
             return roots <= plain and not getattr(holder, "bases", None)
@@ -141,7 +151,9 @@ class Cleaner:
         return False
 
     def _delete(self, symbol: Symbol) -> None:
-        while (file := self.file(symbol.path)) and (nodes := [*attachments_of(file, symbol), *definitions_of(file, symbol)]):
+        while (file := self.file(symbol.path)) and (
+            nodes := [*attachments_of(file, symbol), *definitions_of(file, symbol)]
+        ):
             edits, node, holder = Edits(), nodes[0], file.parents[nodes[0]]
             if isinstance(node, ast.Constant) or len(getattr(holder, "names", ())) > 1:
                 edits.remove_item(file, node)
@@ -163,7 +175,10 @@ class Cleaner:
             if other != path and other.endswith(".py") and name.search(self._text(other)):
                 if not (file := self.file(other)):
                     return True
-                if any(imported(self._reading.modules, file, alias).module == module_of(path) for alias in aliases(file)):
+                if any(
+                    imported(self._reading.modules, file, alias).module == module_of(path)
+                    for alias in aliases(file)
+                ):
                     return True
         return False
 

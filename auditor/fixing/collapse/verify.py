@@ -1,15 +1,13 @@
 """Read the patched source again, and check that the collapse is the only thing that changed."""
 
 import ast
+import builtins
 from collections.abc import Iterator
-
-from pyflakes.checker import Checker
-from pyflakes.messages import UndefinedExport, UndefinedLocal, UndefinedName
 
 from auditor.fixing.collapse.boundary import Boundary
 from auditor.fixing.collapse.reading import Reading, Texts
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import REGISTRATIONS, parse
+from auditor.fixing.collapse.syntax import REGISTRATIONS, SourceFile, parse
 from auditor.system.source.agents import AgentSite
 from auditor.system.source.python.tracing import READS
 from auditor.system.source.python.values import HOLE, Class, Function, text
@@ -39,9 +37,10 @@ def _unverified(problem: str) -> RefusedError:
 
 
 def _undefined(source: str) -> set[str]:
-    messages = Checker(parse(source) or ast.Module([], [])).messages
-    kinds = (UndefinedName, UndefinedLocal, UndefinedExport)
-    return {str(message.message_args[0]) for message in messages if isinstance(message, kinds)}
+    """Return the names that the file reads and never binds. Built-in names count as bound."""
+    file = SourceFile("", source, parse(source) or ast.Module([], []))
+    names = (node for node in file.parents if isinstance(node, ast.Name))
+    return {node.id for node in names if file.variable(node.id, node) not in file.bindings} - {*dir(builtins)}
 
 
 def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
