@@ -5,9 +5,8 @@ python -m benchmarks.accuracy CORPUS
 
 import json
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
-from statistics import median
 
 from msgspec.structs import replace
 
@@ -15,29 +14,24 @@ import auditor
 from auditor.model import Run
 from auditor.replay.learn.fits import fit
 from benchmarks.read_runs import read_runs
+from reports.wording.savings import word_finding
 
 FIGURES = ("model_calls", "tokens", "cost_usd", "wall_s")
 
 
 def real_pairs(corpus: Path) -> None:
-    """Each ratio is the cost after a collapse over the cost before."""
-    print("| Pair | Runs | Predicted | Range | Measured | 95% |\n|---" + "|--:" * 5 + "|")
-    factors = []
+    """Print the pairs of reports/audit/real_trials.toml, and how often each range held the real result."""
+    inside = Counter[str]()
     for pair in map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines()):
-        plan = auditor.audit(
-            [corpus / "real" / each for each in pair["files"]], collapse=pair["collapse"]
-        ).plan
-        before_usd, saved = plan.before.cost_usd, plan.savings.range and plan.savings.range.cost_usd
-        assert before_usd and saved and plan.after.cost_usd
-        ratio, (low, high) = plan.after.cost_usd / before_usd, pair["measured_95"]
-        factors.append(pair["measured"] / ratio)
-        print(
-            f"| {Path(pair['files'][0]).parent.name} | {pair['runs'][0]}, {pair['runs'][1]} | {ratio:.2f} "
-            f"| {1 - saved.high / before_usd:.2f} to {1 - saved.low / before_usd:.2f} "
-            f"| {pair['measured']:.2f} | {low:.2f} to {high:.2f} |"
-        )
-    miss = median(max(factor, 1 / factor) for factor in factors)
-    print(f"Median miss {miss:.2f} times; measured over predicted {min(factors):.2f} to {max(factors):.2f}.")
+        files = [corpus / "real" / name for name in pair["files"]]
+        plan = auditor.audit(files, collapse=pair["collapse"], changes=pair.get("change", ())).plan
+        before_usd, after_usd = plan.before.cost_usd, plan.after.cost_usd
+        assert before_usd and after_usd
+        print(f"    [{after_usd / before_usd:.3f}, {pair['measured']}], # {files[0].parent.name}")
+        for name in ("range", "likely") if pair["collapse"] else ():
+            saved = getattr(plan.savings, name).cost_usd
+            inside[name] += saved.low <= (1 - pair["measured"]) * before_usd <= saved.high
+    print(f"Collapses inside each range: {dict(inside)}. {word_finding('collapse')}")
 
 
 def twins(corpus: Path) -> None:

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gates.result import Confidence, GateResult, Measurement, Status
 from gates.words import listed
@@ -12,6 +13,7 @@ from gates.words import listed
 # How an agent's tools are known. `used` shows only a part of them, and `unseen` none.
 Basis = Literal["declared", "offered", "harness", "used", "unseen"]
 Effects = frozenset[str]
+Separation = Literal["credential", "denied tool", "denied access", "trifecta", "untrusted input"]
 
 TRIFECTA = frozenset({"read_private", "read_untrusted", "send"})
 ACTS = frozenset({"write", "send", "execute"})
@@ -67,6 +69,9 @@ class PermissionEvidence(Struct, frozen=True):
     sources: dict[str, list[str]] = {}  # the tools of both, by where their effects came from
     drafted: bool = False  # the description holds guesses about these two that await confirmation
     harness: str | None = None  # the coding agent whose defaults the basis `harness` assumes
+    # Whether the child has a source of untrusted input that the parent does not read. None is unknown.
+    reads_alone: bool | None = True
+    read_by_both: list[str] = []  # the child's sources of untrusted input that the parent reads too
 
 
 def permission(evidence: PermissionEvidence) -> GateResult:
@@ -75,11 +80,18 @@ def permission(evidence: PermissionEvidence) -> GateResult:
     if parent.name == child.name:
         return _result(evidence, "fail", f"{child.name} calls a copy of itself, which holds the same tools")
     # The answer has to be the same whatever the tools of unknown effect turn out to do.
-    answers = {_answer(evidence, *case) for case in _possible_pairs(evidence)}
+    readings = [True, False] if evidence.reads_alone is None else [evidence.reads_alone]
+    answers = {
+        _answer(replace(evidence, reads_alone=alone), *case)
+        for alone in readings
+        for case in _possible_pairs(evidence)
+    }
     if len(answers) > 1:
         return _undecided(evidence)
     if answers == {"pass"}:
-        return _result(evidence, "pass", _separation(evidence, parent.effects, child.effects) or "")
+        code, sentence = _separation(evidence, parent.effects, child.effects) or (None, "")
+        result = _result(evidence, "pass", sentence)
+        return replace(result, measurements={"keeps_apart": code} | result.measurements)
     if answers == {"fail"}:
         return _result(evidence, "fail", _why_it_fails(evidence))
     return _result(
@@ -98,31 +110,40 @@ def _answer(evidence: PermissionEvidence, parent_has: Effects, child_has: Effect
     return "unknown" if not evidence.parent.described and (child_has - parent_has) & ACTS else "fail"
 
 
-def _separation(evidence: PermissionEvidence, parent_has: Effects, child_has: Effects) -> str | None:
-    """Describe what the boundary keeps apart if the two agents have these effects, or return `None`."""
+def _separation(
+    evidence: PermissionEvidence, parent_has: Effects, child_has: Effects
+) -> tuple[Separation, str] | None:
+    """Name and describe what the boundary keeps apart, if anything, when the agents have these effects."""
     parent, child = evidence.parent, evidence.child
 
     # (a) The child holds what the parent must not.
     if credentials := child.credentials - parent.credentials:
         noun = "credential" if len(credentials) == 1 else "credentials"
-        return f"{child.name} holds the {noun} {listed(sorted(credentials))}, which {parent.name} lacks"
+        return (
+            "credential",
+            f"{child.name} holds the {noun} {listed(sorted(credentials))}, which {parent.name} lacks",
+        )
     if evidence.denied_tools:
-        return f"{child.name} holds {listed(evidence.denied_tools)}, which {parent.name} is denied"
+        return (
+            "denied tool",
+            f"{child.name} holds {listed(evidence.denied_tools)}, which {parent.name} is denied",
+        )
     if denied := child_has & evidence.denied_effects:
         breach = f", although {parent.name} has it today" if denied <= parent_has else ""
-        return f"{child.name} has {in_words(denied)}, which {parent.name} is denied{breach}"
+        return "denied access", f"{child.name} has {in_words(denied)}, which {parent.name} is denied{breach}"
 
     # (b) Only together would they have private data, untrusted input and a way out.
     if assembles_trifecta([parent_has, child_has]):
-        return (
+        return "trifecta", (
             f"Merging would add {child.name}'s {_without_article(TRIFECTA - parent_has)} to {parent.name}'s "
             f"{_without_article(TRIFECTA & parent_has)}, and neither has all three today"
         )
 
-    # (c) The child reads untrusted input where it cannot act on it, and the parent could.
+    # (c) Only the child reads some untrusted input. It cannot act on that input, and the parent could.
     parent_powers = _powers(parent_has, parent.delegates)
-    if "read_untrusted" in child_has and not _powers(child_has, child.delegates) and parent_powers:
-        return (
+    is_shield = "read_untrusted" in child_has and evidence.reads_alone
+    if is_shield and not _powers(child_has, child.delegates) and parent_powers:
+        return "untrusted input", (
             f"{child.name} reads untrusted input with no write access, shell or delegation, "
             f"while {parent.name} has {listed(parent_powers)}"
         )
@@ -194,6 +215,9 @@ def _why_it_fails(evidence: PermissionEvidence) -> str:
     parent, child = evidence.parent, evidence.child
     if child.basis == "unseen":
         return f"Whatever tools {child.name} holds, the boundary keeps nothing dangerous apart"
+    if evidence.read_by_both and not evidence.reads_alone and not _powers(child.effects, child.delegates):
+        sources = listed(evidence.read_by_both)
+        return f"{parent.name} reads {sources} itself, so {child.name} keeps no untrusted input from it"
     if not evidence.gained_tools:
         same = f"{child.name} holds no tool that {parent.name} lacks"
         if "execute" in child.effects:
@@ -221,6 +245,7 @@ def _result(
         "parent_tools_basis": parent.basis,
         "child_tools_basis": child.basis,
         **{f"effects_from_{source}": tools for source, tools in evidence.sources.items()},
+        "untrusted_tools_read_by_both": evidence.read_by_both,
         "tools_of_unknown_effect": evidence.doubts.tools(),
     }
     if status == "unknown":

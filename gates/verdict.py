@@ -18,6 +18,7 @@ CaveatCode = Literal[
     "instructions_unseen",
     "other_assumption",
     "sign_could_change",
+    "replay_only",
     "assumed",
     "turns_in_range",
 ]
@@ -84,4 +85,6 @@ def verdict(
         caveats.append(Caveat("other_assumption", assumption=price.other_sign_if))
     if price.interval_spans_zero:
         caveats.append(Caveat("sign_could_change"))
-    return Ruling("keep_for_cost" if price.saving < 0 else "collapse", caveats)
+    if price.saving < 0:  # real models have often saved where the replay predicted a loss
+        return Ruling("keep_for_cost", [*caveats, Caveat("replay_only")])
+    return Ruling("collapse", caveats)

@@ -16,11 +16,12 @@ from reports.wording import (
     findings,
     roadmap,
     savings,
+    scorecard,
     source,
     totals,
     trust,
 )
-from reports.wording.common import GATES, Section, Table, sentences
+from reports.wording.common import Section, sentences
 
 
 class Depth(NamedTuple):
@@ -52,7 +53,7 @@ def _steps(audit: Audit) -> Iterator[Block]:
         yield Heading("What to set")
         items = [
             Item(
-                f"{step.title} ({step.risk})",
+                f"{step.title} ({step.basis})",
                 "",
                 (roadmap.effect(audit, step), step.setting, sentences(step.detail, *step.notes)),
             )
@@ -80,26 +81,13 @@ def _boundaries(audit: Audit, depth: Depth) -> Iterator[Block]:
     parent = boundaries.only_parent(audit.boundaries)
     named = [(boundaries.title(b) if parent is None else b.child, b) for b in shown]
 
-    yield Heading("The three gates")
-    head = ["Boundary" if parent is None else f"Under {parent}", "Gate 1", "Gate 2", "Gate 3", "Verdict"]
-    rows = [[*head, "If collapsed"], *([name, *_scores(audit, boundary)] for name, boundary in named)]
-    if not basis.today(audit).runs:
-        rows = [row[:-1] for row in rows]
-    gates = ", ".join(f"{n} {label.lower()}" for n, label in enumerate(GATES.values(), 1))
-    if shown:
-        yield Table(rows[0], rows[1:])
-        more = _more(len(audit.boundaries) - len(shown) - len(unlogged), "more boundary")
-        yield Paragraph([more, f"Gates: {gates}.", boundaries.footnote(audit, shown)])
+    yield Heading("The verdicts, and their reasons")
+    if len(shown) > len(
+        [row for row in scorecard.rows(audit) if row.boundary]
+    ):  # page one had no room for all
+        yield scorecard.table(audit, scorecard.rows(audit, depth.rows))
     yield from _reasons(named, audit.thresholds.compression_ratio, depth)
     yield Paragraph([boundaries.no_log_note(unlogged)])
-
-
-def _scores(audit: Audit, boundary: Boundary) -> list[str]:
-    first, *others = (
-        "?" if gate.status == "unknown" else gate.status for _, gate in boundaries.gates(boundary)
-    )
-    first = f"{first} {boundaries.compression_ratio(boundary, audit.thresholds.compression_ratio)}".strip()
-    return [first, *others, boundaries.verdict(boundary), savings.brief(basis.of(audit, boundary.savings))]
 
 
 def _reasons(named: list[tuple[str, Boundary]], line: float, depth: Depth) -> Iterator[Block]:
@@ -129,13 +117,13 @@ def _actions(audit: Audit) -> Iterator[Block]:
     yield Heading(roadmap.OTHER_OPTIONS)
     items = [
         Item(
-            f"{action.title.rstrip('.')} ({roadmap.risk(action.needs_eval)})",
+            f"{action.title.rstrip('.')} ({roadmap.basis_of(action.needs_eval)})",
             "",
             (
                 sentences(savings.summary(action.savings), savings.at_volume(action.savings)),
-                savings.assumption_range(action.savings, cost_only=True),
+                sentences(savings.likely_sentence(action.savings), savings.findings(action.savings)),
                 savings.sampling_interval(action.savings, cost_only=True)
-                if savings.sign_in_doubt(action.savings)
+                if savings.sign_in_doubt(action.savings) or action.savings.sampled_runs
                 else "",
                 sentences(action.detail, savings.overflow(action.savings)),
             ),

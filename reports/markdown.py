@@ -28,6 +28,9 @@ def lay_out(blocks: Iterable[Block], escape: Callable[[str], str] = markdown) ->
 
 
 def table(content: Table) -> Iterator[str]:
+    if any(content.notes):
+        rows = [[*row, note] for row, note in zip(content.rows, content.notes, strict=True)]
+        content = Table([*content.head, "Notes"], rows, content.figures)
     head, *rows = ([markdown(cell) for cell in row] for row in (content.head, *content.rows))
     rule = ["--:" if column in content.figures else "---" for column in range(len(head))]
     for row in (head, rule, *rows):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 
 from rich.cells import cell_len, chop_cells
 
@@ -57,16 +57,14 @@ def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> 
 
 
 def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
-    """The widest column wraps. A name too long for the first gets a line of its own, so it is never cut."""
+    """A name too long for the first column gets a line of its own, so that it is never cut."""
     rows = [[terminal(cell) for cell in row] for row in (content.head, *content.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    while (excess := sum(widths) + len(_GAP) * (len(widths) - 1) - COLUMNS) > 0 and max(widths) > _NARROWEST:
-        widest = widths.index(max(widths))
-        others = max([_NARROWEST, *(width - 1 for at, width in enumerate(widths) if at != widest)])
-        widths[widest] = max(widths[widest] - excess, min(others, widths[widest] - 1))
+    widths = _widths(list(zip(*rows, strict=True)))
+    notes = ["", *content.notes]
     if is_ruled:
         rows.insert(1, ["-" * width for width in widths])
-    for row in rows:
+        notes.insert(1, "")
+    for row, note in zip(rows, chain(notes, repeat("")), strict=False):
         if cell_len(row[0]) > widths[0] and max(map(cell_len, row[0].split(" "))) + len(_HANG) > widths[0]:
             yield from wrap(row[0], rest=_HANG)
             row[0] = ""
@@ -80,6 +78,19 @@ def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
                 padding = " " * (width - cell_len(cell))
                 cells.append(padding + cell if column in content.figures else cell + padding)
             yield from chop_cells(_GAP.join(cells).rstrip(), COLUMNS)
+        yield from wrap(note, _HANG, _HANG)
+
+
+def _widths(columns: list[tuple[str, ...]]) -> list[int]:
+    """Narrow the widest column until the table fits, first among those that can wrap between words."""
+    widths = [min(COLUMNS, max(map(cell_len, column))) for column in columns]
+    words = [max(cell_len(word) for cell in column for word in cell.split(" ")) for column in columns]
+    for least in ([max(_NARROWEST, word) for word in words], [_NARROWEST] * len(columns)):
+        while sum(widths) + len(_GAP) * (len(widths) - 1) > COLUMNS:
+            if not (wide := [at for at, width in enumerate(widths) if width > least[at]]):
+                break
+            widths[max(wide, key=lambda at: widths[at] - least[at])] -= 1
+    return widths
 
 
 def _bars(parts: list[ShownCause]) -> list[str]:

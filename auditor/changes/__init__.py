@@ -1,4 +1,4 @@
-"""Everything that can be priced. A kind of change is one file here, and one line in `KINDS`."""
+"""Everything that can be priced. docs/changes.md says how to add a kind of change."""
 
 from collections.abc import Iterable
 

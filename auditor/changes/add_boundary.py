@@ -6,11 +6,12 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.model import Crossing
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import CrossingScript, Script, ThreadScript
+from reports.audit.real_trials import EvidenceName
 from reports.numbers import count, tokens
 
 _BRIEF_TOKENS = 300
@@ -54,9 +55,8 @@ class AddBoundary(Change, frozen=True):
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         return ((cls((agent,)),) for agent in context.threads if _sizes(agent, context))
 
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        return "collapse"  # the nearest change of structure that has real trials
 
     def title(self, context: ChangeContext) -> str:
         return f"Give {context.named(self.agents)} a subagent for its long stretches of reading"

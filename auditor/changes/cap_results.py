@@ -6,16 +6,18 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.change import Change, whole_number
 from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError, suggestion
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import shrunk
-from auditor.replay.script import Script, ThreadScript
+from auditor.replay.reads import reads_file
+from auditor.replay.script import Script, ThreadScript, ToolUse
 from auditor.system.stacks.stack import split_cap
 from gates.sampling import quantile
 from gates.words import briefly
 from reports.audit.change import ChangeSpec
+from reports.audit.real_trials import EvidenceName
 from reports.numbers import count
 
 _LOWEST_TOKENS = 2_000
@@ -114,11 +116,13 @@ class CapResults(Change, frozen=True):
                     tokens = -(-round(quantile(sizes, _SPARED_SHARE)) // _STEP_TOKENS) * _STEP_TOKENS
                     yield (cls._as_set(agents, max(_LOWEST_TOKENS, tokens), tool, context),)
 
+    def _uses(self, context: ChangeContext) -> list[ToolUse]:
+        threads = (thread for agent in self.agents for thread in context.threads.get(agent, ()))
+        uses = (use for thread in threads for step in thread.steps for use in step.uses)
+        return [use for use in uses if self._cuts(use.logged.name)]
+
     def _sizes(self, context: ChangeContext) -> list[int]:
-        steps = (
-            step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
-        )
-        return [use.result_tokens for step in steps for use in step.uses if self._cuts(use.logged.name)]
+        return [use.result_tokens for use in self._uses(context)]
 
     @property
     def value(self) -> str:
@@ -133,12 +137,17 @@ class CapResults(Change, frozen=True):
         tool, tokens = split_cap(value)
         return {"tool": tool or "tool", "value": f"{tokens:,}"}
 
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        return "cut_files" if self._cuts_files(context) else "cut_output"
+
+    def _cuts_files(self, context: ChangeContext) -> bool:
+        """Whether most of what it cuts is from files, the rest of which a model goes back to read."""
+        long = [use for use in self._uses(context) if use.result_tokens > self.tokens]
+        cut = [(reads_file(use.logged), use.result_tokens - self.tokens) for use in long]
+        return 2 * sum(tokens for is_file, tokens in cut if is_file) > sum(tokens for _, tokens in cut)
 
     def suits_a_roadmap(self, context: ChangeContext) -> bool:
-        return True
+        return not self._cuts_files(context)
 
     def title(self, context: ChangeContext) -> str:
         results = f"the results of {briefly([self.tool, *self.also_cut])}" if self.tool else "tool results"

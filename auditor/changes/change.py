@@ -1,7 +1,7 @@
 """The base class of every kind of change."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 from msgspec import Struct
 
@@ -9,20 +9,8 @@ from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
 from auditor.replay.script import Script
-from reports.audit.change import ChangeSpec
-
-
-class TrialEvidence(Struct, frozen=True):
-    """How changes of one kind turned out with real models, as measured over predicted."""
-
-    of: Literal["saving", "cost after"]
-    best: float
-    worst: float
-
-
-# In The Complexity Trap, summaries and masked results cost 0.84 to 1.34 times what was predicted,
-# which was about half the bill.
-LESS_CONTEXT = TrialEvidence("saving", best=1.16, worst=0.66)
+from reports.audit.change import UNSEEN_KINDS, ChangeSpec
+from reports.audit.real_trials import EvidenceName
 
 
 class Change(Struct, frozen=True):
@@ -96,10 +84,9 @@ class Change(Struct, frozen=True):
         """Map a short phrase for each other assumption to the change under it. These make the range."""
         return {}
 
-    @property
-    def trials(self) -> TrialEvidence | None:
-        """The results of real trials of this kind, which widen the range."""
-        return None
+    def evidence(self, context: ChangeContext) -> EvidenceName | None:
+        """Name the real trials that give its likely range. A change that the model cannot see needs none."""
+        return None if self.kind in UNSEEN_KINDS else "untested"
 
     def is_timed(self, context: ChangeContext) -> bool:
         """Whether the traces show how fast the changed system would be."""
@@ -119,6 +106,10 @@ class Change(Struct, frozen=True):
     def detail_has_counts(self) -> bool:
         """Whether `detail` gives counts, which on large input are those of the sample."""
         return False
+
+    def caveat(self, context: ChangeContext) -> str:
+        """Say what a reader must know before agreeing to this step. Page one shows it."""
+        return ""
 
     def notes(self, context: ChangeContext) -> list[str]:
         """Say what the estimated saving leaves out."""

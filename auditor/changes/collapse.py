@@ -17,6 +17,8 @@ from auditor.replay.merging import absorbed
 from auditor.replay.script import CrossingScript, Edge, Edges, Script, ThreadScript
 from gates.words import briefly
 from reports.audit.change import ChangeSpec
+from reports.audit.real_trials import EvidenceName
+from reports.audit.savings import SHARED_INSTRUCTIONS
 
 
 class Collapse(Change, frozen=True):
@@ -117,8 +119,11 @@ class Collapse(Change, frozen=True):
         if self.edges - context.graph.onward:
             found["the parent needs one more call"] = replace(self, closing="call made")
         if any(map(context.calibration.agent_prompts.is_unseen, self.agents)):
-            found["the parent has the child's instructions already"] = replace(self, adds_instructions=False)
+            found[SHARED_INSTRUCTIONS] = replace(self, adds_instructions=False)
         return found
+
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        return "collapse"
 
     def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
@@ -134,7 +139,7 @@ class Collapse(Change, frozen=True):
 
     def detail(self, context: ChangeContext) -> str:
         subject = "It passes" if len(self.agents) == 1 else "They pass"
-        return f"{subject} no gate. Confirm the saving, and the quality, with boundary-audit check."
+        return f"{subject} no gate. Confirm the saving, and the quality, with boundary-audit trial."
 
     def notes(self, context: ChangeContext) -> list[str]:
         return collapse_notes(self.edges, context)
@@ -145,7 +150,7 @@ class Collapse(Change, frozen=True):
 
 
 class SameSteps(Collapse, frozen=True):
-    """The dear end: every call is made again in the parent."""
+    """The expensive end: every call is made again in the parent."""
 
     kind: ClassVar[str] = "same-steps"
     reading: ClassVar[str] = "same steps"

@@ -6,7 +6,7 @@ from auditor.changes.context import ChangeContext
 from auditor.replay.script import Edges
 from gates.words import briefly
 
-_DEARER = 1.1  # a smaller difference is a region or a release of the same model
+_HIGHER_PRICE = 1.1  # a smaller difference is a region or a release of the same model
 
 
 def collapse_notes(edges: Edges, context: ChangeContext) -> list[str]:
@@ -38,7 +38,7 @@ def _of_the_models(edges: Edges, context: ChangeContext) -> Iterator[str]:
     moved = {
         child
         for parent, child in edges - context.graph.onward
-        if parent in usual and child in usual and usual[child][0] > _DEARER * usual[parent][0]
+        if parent in usual and child in usual and usual[child][0] > _HIGHER_PRICE * usual[parent][0]
     }
     if moved:
         yield (

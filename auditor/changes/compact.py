@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from statistics import median_high
 from typing import ClassVar, Self
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.change import Change, whole_number
+from auditor.changes.collapse import Collapse
 from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.compaction import compacted
-from auditor.replay.script import SUMMARY_TOKENS, Script, Window
+from auditor.replay.script import SUMMARY_TOKENS, Script, ThreadScript, Window
 from reports.audit.change import ChangeSpec
+from reports.audit.real_trials import EvidenceName
 from reports.numbers import count, tokens
 
 _POINTS_TOKENS = (50_000, 75_000, 100_000, 125_000, 150_000, 200_000, 300_000, 500_000)
@@ -25,12 +27,17 @@ class Compact(Change, frozen=True):
     tokens: int
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        changed = {}
-        for index, thread in script.of(self.agents):
-            if max(thread.prompt_sizes()) > self.tokens:
-                left_tokens = thread.window.left_tokens if thread.window else SUMMARY_TOKENS
-                changed[index] = compacted(thread, Window(self.tokens, True, left_tokens), is_planned=True)
-        return script.with_threads(changed)
+        long = ((at, thread) for at, thread in script.of(self.agents) if self._is_long(thread))
+        return script.with_threads({at: self._compacted(thread, calibration) for at, thread in long})
+
+    def _is_long(self, thread: ThreadScript) -> bool:
+        return max(thread.prompt_sizes()) > self.tokens
+
+    def _compacted(self, thread: ThreadScript, calibration: Calibration) -> ThreadScript:
+        window = Window(self.tokens, True, thread.window.left_tokens if thread.window else SUMMARY_TOKENS)
+        return compacted(
+            thread, window, is_planned=True, reread_tokens=calibration.fits.windows.reread_tokens
+        )
 
     @classmethod
     def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
@@ -59,9 +66,8 @@ class Compact(Change, frozen=True):
     def value(self) -> str:
         return str(self.tokens)
 
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        return "compaction"
 
     def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True
@@ -74,9 +80,37 @@ class Compact(Change, frozen=True):
         return True
 
     def detail(self, context: ChangeContext) -> str:
-        peaks = [max(each.prompt_sizes()) for agent in self.agents for each in context.threads.get(agent, ())]
+        windows = context.calibration.fits.windows
+        peaks = [max(thread.prompt_sizes()) for thread in self._threads(context)]
+        source = "public sessions" if windows.own_reread_tokens is None else "the compactions in these logs"
         return (
             f"{count(sum(peak > self.tokens for peak in peaks), 'context')} grew beyond that, up to "
-            f"{tokens(max(peaks, default=0))} tokens. Each summary is paid for, with a cold cache after it, "
-            "and reading again the files that are then edited."
+            f"{tokens(max(peaks, default=0))} tokens. Each summary is paid for, with a cold cache after it. "
+            f"The agent then reads about {tokens(windows.reread_tokens)} tokens again, as in {source}, "
+            "or more if it edits more."
         )
+
+    def caveat(self, context: ChangeContext) -> str:
+        collapse, calibration = Collapse.of(context.collapsed), context.calibration
+        scripts = (self.apply(collapse.apply(script, calibration), calibration) for script in context.scripts)
+        by_run = [
+            sum(
+                step.compacts == "as planned" for _, thread in script.of(self.agents) for step in thread.steps
+            )
+            for script in scripts
+        ]
+        if not (times := list(filter(None, by_run))):
+            return ""
+        usual, most = median_high(times), max(times)
+        runs = f"{len(times):,} of {count(len(by_run), 'run')}"
+        return (
+            f"Compacting replaces a history with its summary. It would happen in {runs} examined, "
+            f"typically {_times(usual)}" + f" and at most {_times(most)}" * (most > usual) + "."
+        )
+
+    def _threads(self, context: ChangeContext) -> list[ThreadScript]:
+        return [thread for agent in self.agents for thread in context.threads.get(agent, ())]
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")

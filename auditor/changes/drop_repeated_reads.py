@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.tools import without_uses
@@ -29,10 +29,6 @@ class DropRepeatedReads(Change, frozen=True):
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         if agents := tuple(agent for agent in context.threads if _count(agent, context)):
             yield (cls(agents),)
-
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
 
     def title(self, context: ChangeContext) -> str:
         return f"Tell {context.named(self.agents)} not to read again what is already in the context"

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError, suggestion
 from auditor.model import PromptPart
@@ -109,10 +109,6 @@ class DropTools(Change, frozen=True):
     @classmethod
     def order_words(cls, value: str) -> dict[str, str]:
         return {"tools": listed(value.split(","), 8) or "unused tools"}
-
-    @property
-    def trials(self) -> TrialEvidence | None:
-        return LESS_CONTEXT if self.are_called else None
 
     def suits_a_roadmap(self, context: ChangeContext) -> bool:
         return True

@@ -6,12 +6,13 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain
 from auditor.replay.script import CrossingScript, Script, ThreadScript
 from gates.words import briefly
+from reports.audit.real_trials import EvidenceName
 
 
 class MergeSiblings(Change, frozen=True):
@@ -61,9 +62,8 @@ class MergeSiblings(Change, frozen=True):
                 cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, context)
             )
 
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        return "collapse"  # the nearest change of structure that has real trials
 
     def title(self, context: ChangeContext) -> str:
         return f"Merge {context.named(self.agents)} into one subagent with a checklist"

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar, Self
 
-from auditor.changes.change import Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError
-from auditor.changes.smaller_model import one_step_down, shown_name
+from auditor.changes.smaller_model import one_step_down, price_share, shown_name
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.model import on_model
 from auditor.replay.script import Script
 from reports.audit.change import ChangeSpec
+from reports.audit.real_trials import EvidenceName
 
 _FAILING = "A model that gives up early looks like a saving, so compare scores as well as cost."
 
@@ -72,14 +73,11 @@ class ChangeModel(Change, frozen=True):
     def value(self) -> str:
         return self.model
 
-    @property
-    def trials(self) -> TrialEvidence:
-        """Eight in ten of 31 public pairs in which the cheaper model still did the job."""
-        return TrialEvidence("cost after", best=0.73, worst=1.25)
-
-    def suits_a_roadmap(self, context: ChangeContext) -> bool:
-        """Any system is cheaper on a smaller main model, and no trace shows that it would still work."""
-        return all(_is_helper(agent, context) for agent in self.agents)
+    def evidence(self, context: ChangeContext) -> EvidenceName:
+        pricer = context.calibration.engines.pricer
+        today = filter(None, map(context.usual_model, self.agents))
+        is_cheaper = any(price_share(self.model, model, pricer) < 1 for model in today)
+        return "cheaper_model" if is_cheaper else "other_model"
 
     def title(self, context: ChangeContext) -> str:
         name = shown_name(self.model, context.calibration.engines.pricer)
@@ -87,7 +85,7 @@ class ChangeModel(Change, frozen=True):
 
     def detail(self, context: ChangeContext) -> str:
         current = shown_name(context.usual_model(self.agents[0]), context.calibration.engines.pricer)
-        return f"In place of {current}. {_FAILING}"
+        return f"In place of {current}."
 
     def notes(self, context: ChangeContext) -> list[str]:
         notes = ["Another model is assumed to take the same steps and count the same tokens.", _FAILING]

@@ -35,14 +35,14 @@ def one_step_down(model: str, seen: Sequence[str], pricer: Pricer) -> str | None
     """Return the vendor's next smaller model, or else the nearest cheaper one of its family in `seen`."""
 
     def is_cheaper(other: str) -> bool:
-        return _price_share(other, model, pricer) < _MOST_OF_PRICE
+        return price_share(other, model, pricer) < _MOST_OF_PRICE
 
     if smaller := next(filter(is_cheaper, _smaller_models(model, pricer)), None):
         # The traces' own spelling of that model has a fitted speed.
         same = (name for name in seen if pricer.listed_name(name) == pricer.listed_name(smaller))
         return next(same, smaller)
     cheaper = [name for name in seen if pricer.same_family(model, name) and is_cheaper(name)]
-    return max(cheaper, key=lambda name: _price_share(name, model, pricer), default=None)
+    return max(cheaper, key=lambda name: price_share(name, model, pricer), default=None)
 
 
 def shown_name(model: str | None, pricer: Pricer) -> str:
@@ -90,7 +90,7 @@ def _spelled_like(model: str, offer: str) -> str:
     return re.sub(r"(?<=\d)-(?=\d)", ".", offer) if re.search(r"\d\.\d", model) else offer
 
 
-def _price_share(model: str, other: str, pricer: Pricer) -> float:
+def price_share(model: str, other: str, pricer: Pricer) -> float:
     """Return the larger of the shares for input and output, or 1 if either model is unpriced or free."""
     rates, theirs = pricer.rates(model), pricer.rates(other)
     if rates is None or theirs is None or not theirs.base.input_usd or not theirs.base.output_usd:

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence, whole_number
+from auditor.changes.change import Change, whole_number
 from auditor.changes.context import ChangeContext
 from auditor.changes.errors import ChangeError
 from auditor.replay.calibration import Calibration
@@ -39,10 +39,6 @@ class TrimPrompt(Change, frozen=True):
     @property
     def value(self) -> str:
         return str(self.tokens)
-
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
 
     def title(self, context: ChangeContext) -> str:
         return f"Cut {self.tokens:,} tokens from the first prompt of {context.named(self.agents)}"

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from auditor.changes.change import LESS_CONTEXT, Change, TrialEvidence
+from auditor.changes.change import Change
 from auditor.changes.context import ChangeContext
 from auditor.replay.calibration import Calibration
 from auditor.replay.edit.chain import Chain, shrunk
@@ -27,10 +27,6 @@ class UseCode(Change, frozen=True):
             is_fixed = len(orders) == 1 and orders.pop()
             if is_fixed and _runs(agent, context) >= context.calibration.system.gates.many_runs:
                 yield (cls((agent,)),)
-
-    @property
-    def trials(self) -> TrialEvidence:
-        return LESS_CONTEXT
 
     def title(self, context: ChangeContext) -> str:
         threads = [thread for agent in self.agents for thread in context.threads.get(agent, ())]

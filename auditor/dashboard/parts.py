@@ -11,7 +11,7 @@ from gates.result import GateResult
 from reports.audit.document import Audit, Boundary
 from reports.audit.findings import Finding
 from reports.audit.savings import Savings
-from reports.wording import basis, boundaries, findings, savings
+from reports.wording import basis, boundaries, findings, savings, scorecard, trial
 from reports.wording.common import VERDICT_MARKS, Section
 
 NO_BOUNDARY = "There is no boundary here: no agent passes work to another."
@@ -28,9 +28,13 @@ def verdict(boundary: Boundary) -> Marked:
     return badge(boundary.verdict, boundaries.verdict(boundary))
 
 
-def status(gate: GateResult) -> Marked:
+def status(gate: GateResult | scorecard.Score) -> Marked:
     colour, mark = _STATUSES[gate.status]
     return show.styled(colour, f"{mark}\N{NO-BREAK SPACE}{gate.status}")
+
+
+def score(found: scorecard.Score) -> Marked:
+    return show.stacked(status(found) if found.status else "", show.small(found.measure))
 
 
 def signed(text: str, saved: float | None) -> Marked:
@@ -62,12 +66,14 @@ def sections(found: Iterable[Section]) -> None:
 
 
 def doubts(saved: Savings) -> list[str]:
-    return [
-        savings.assumption_range(saved),
-        savings.by_assumption(saved),
-        savings.sampling_interval(saved),
-        *savings.caveats(saved),
-    ]
+    return [*savings.ranges(saved), *savings.caveats(saved)]
+
+
+def next_trial(audit: Audit) -> None:
+    if found := audit.next_trial:
+        show.header(trial.title(audit))
+        show.lines(trial.advice(audit, found))
+        st.code(trial.command(audit, found), language="sh", wrap_lines=True)
 
 
 def rule_findings(group: Sequence[Finding]) -> None:

@@ -41,7 +41,7 @@ class Listed(NamedTuple):
         return " · ".join(filter(None, [*facts, entry.id]))
 
 
-def dearest_first(study: Study, audit: Audit) -> list[Listed]:
+def most_expensive_first(study: Study, audit: Audit) -> list[Listed]:
     unpriced = {each.model for each in audit.coverage.unpriced_models}
     runs = [
         Listed(place, entry, cost, _is_partial(entry, unpriced))
@@ -62,7 +62,7 @@ def runs_table(runs: Sequence[Listed]) -> Table:
             run.name,
             run.price(),
             f"{count(run.cost.model_calls, 'call')}: "
-            + (bill.why_dear(expensive_run(run.cost).causes) or "no price"),
+            + (bill.why_expensive(expensive_run(run.cost).causes) or "no price"),
         ]
         for run in runs
     ]

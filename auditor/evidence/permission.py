@@ -31,7 +31,7 @@ class Permissions:
         edges: Iterable[tuple[str, str]],
         stages: Collection[tuple[str, str]] = (),
     ) -> None:
-        self._system = system
+        self._system, self._used = system, used
         declared = [edge for edge, kind in system.boundaries().items() if kind != "stage"]
         children: dict[str, set[str]] = defaultdict(set)
         self._delegates: dict[str, set[str]] = defaultdict(set)
@@ -58,6 +58,13 @@ class Permissions:
         parent_delegates = bool(self._delegates[parent] - {child}) or covers(
             parent_holdings.delegation_tools, "Agent"
         )
+        # Traces show what the parent really reads. Without them, it reads whatever it can.
+        parent_reads = self._used.get(parent, parent_holdings.tools)
+        untrusted = {
+            tool
+            for tool in child_holdings.tools
+            if "read_untrusted" in self._inventory.effects.of(tool).effects
+        }
         return PermissionEvidence(
             self._side(parent, parent_delegates),
             self._side(child, bool(self._delegates[child] or child_holdings.delegation_tools)),
@@ -68,6 +75,8 @@ class Permissions:
             sources=self._sources(parent_holdings.tools | child_holdings.tools),
             drafted=self._is_drafted(parent) or self._is_drafted(child),
             harness=self.harness,
+            reads_alone=self._reads_alone(child_holdings, untrusted, parent_reads),
+            read_by_both=sorted(untrusted.intersection(parent_reads)),
         )
 
     def unsafe(self, host: str, absorbed: Collection[str]) -> list[str]:
@@ -83,6 +92,16 @@ class Permissions:
             or (agent.guessed_tools is None and (agent.origin is None or agent.origin.has_contract))
         )
         return Side(name, holdings.basis, holdings.effects, holdings.credentials, delegates, described)
+
+    def _reads_alone(
+        self, child: Holdings, untrusted: set[str], parent_reads: Collection[str]
+    ) -> bool | None:
+        """Whether the child has a source of untrusted input that the parent does not read, if known."""
+        if untrusted.difference(parent_reads):
+            return True
+        own_unknown = child.unknown_tools.difference(parent_reads)
+        may_have_one = child.basis == "unseen" or "read_untrusted" in self._inventory.possible(own_unknown)
+        return None if may_have_one else False
 
     def _is_drafted(self, name: str) -> bool:
         """Whether the description has unconfirmed guesses about the agent's tools or their effects."""

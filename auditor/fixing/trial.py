@@ -11,6 +11,7 @@ from auditor.fixing.result import TrialAdvice
 from reports import numbers
 from reports.audit.change import ChangeSpec
 from reports.audit.savings import Savings
+from reports.wording.savings import findings, likely_sentence
 
 _BASELINE = "baseline.json"
 _SMALLEST_SHARE = 0.001
@@ -89,12 +90,7 @@ def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) 
             if savings.cost_usd
             else "Estimate, with every step made: the cost stays the same."
         )
-        if (
-            savings.range
-            and savings.range.cost_usd
-            and savings.range.cost_usd.low != savings.range.cost_usd.high
-        ):
-            yield f"Under other assumptions: {numbers.saving_span(savings.range.cost_usd)}."
+        yield from filter(None, [likely_sentence(savings), findings(savings)])
     if savings and savings.wall_share and abs(savings.wall_share) >= 0.01:
         way = "shorter" if savings.wall_share > 0 else "longer"
         yield f"Runs would be about {numbers.percent(abs(savings.wall_share))} {way}."

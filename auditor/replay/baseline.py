@@ -37,6 +37,10 @@ class Baseline:
         self.script = script
         self.bills = [bill(thread) for thread in script.threads if thread]
 
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger.of(thread_bill.ledger for thread_bill in self.bills)
+
     def elapsed_s(self, timelines: Mapping[int, Timeline | None]) -> float:
         """Return the run's time with `timelines` in place of the logged ones. `None` is a removed thread."""
         if not timelines:

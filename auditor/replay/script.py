@@ -19,6 +19,8 @@ Edge = tuple[str, str]  # parent and child
 Edges = frozenset[Edge]
 
 SUMMARY_TOKENS = 4_000  # the assumed length of the summary that a compaction writes
+# After 83 public compactions, the context grew by this much more than usual over this many calls.
+REREAD_TOKENS, REREAD_CALLS = 11_200, 20
 
 
 class Latency(Struct, frozen=True, gc=False):

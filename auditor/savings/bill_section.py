@@ -23,7 +23,7 @@ K = TypeVar("K", str, tuple[str, str])
 
 NO_TASK, NO_FILE = "(no task)", "(no file)"
 _MOST_ROWS = 25
-_DEAREST_RUNS = 5
+_EXPENSIVE_RUNS = 5
 _DECIMALS = 9
 
 
@@ -59,7 +59,7 @@ def bill_section(spending: Spending) -> Bill:
         first_prompt=[PromptShare(*part, usd) for part, usd in _top(first, ("rest", OTHER), 2 * _MOST_ROWS)],
         to_do_calls=spending.to_do_calls,
         to_do_usd=round(spending.to_do_usd, _DECIMALS),
-        dearest_runs=list(map(expensive_run, priced[:_DEAREST_RUNS])),
+        dearest_runs=list(map(expensive_run, priced[:_EXPENSIVE_RUNS])),
         time=time,
     )
 

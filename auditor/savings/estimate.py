@@ -11,11 +11,13 @@ from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
 from auditor.replay.script import Edges
+from auditor.savings.likely import Exposure, Reach, joint_reach, reach_of
 from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
 from auditor.savings.sums import Sum, Total
 from auditor.workers import Workers
 from gates.sampling import total_interval
+from reports.audit.real_trials import real_trials
 from reports.audit.savings import Bounds, Causes, Savings, Spread, UnloggedUses
 from reports.numbers import count, rounded
 from reports.wording.savings import unlogged
@@ -72,6 +74,7 @@ class Estimator:
             None if self.runs_per_month is None else per_run_usd and per_run_usd * self.runs_per_month
         )
         shifts = self._shifts(question, subject) if explained else []
+        interval = None if self.context.is_assumed else self._interval(sums, total)
         if collapsed is None and explained:
             collapsed = frozenset().union(
                 *(change.edges for change in subject if isinstance(change, Collapse))
@@ -91,7 +94,9 @@ class Estimator:
             cost_per_1000_runs_usd=rounded(per_run_usd and per_run_usd * 1000),
             cost_per_month_usd=rounded(per_month_usd),
             range=self._range(sums, shifts) if explained else None,
-            interval=None if self.context.is_assumed else self._interval(sums, total),
+            interval=interval,
+            likely=self._likely(question, subject, sums, shifts, interval) if explained else None,
+            evidence=sorted({name for change in subject if (name := change.evidence(self.context))}),
             by_assumption_usd=_by_assumption(cost_usd, shifts, subject) if explained else {},
             causes_usd=self._causes(question, total, cost_usd) if explained else None,
             overflow_runs=int(total.overflows),
@@ -135,39 +140,73 @@ class Estimator:
             varied = [Question(_swapped(changes, change, variant), changes) for variant in variants.values()]
             # Asked together, the variants and the causes share the replay of the change itself.
             totals = self.prices.of_sample([*varied, *filter(None, [_with_causes(question)])])
-            shifts = dict(zip(variants, map(_figures, totals), strict=False))
-            found.append(shifts | self._by_trials(question, change))
+            found.append(dict(zip(variants, map(_figures, totals), strict=False)))
         plain = Question(changes, question.base)
         if found and (cached := self.prices.with_ideal_cache(plain)):
             ideal, logged = _figures(cached), _figures(self.prices.of_sample([plain])[0])
             found[0]["caching is ideal"] = {name: ideal[name] - logged[name] for name in _FIGURES}
         return found
 
-    def _by_trials(self, question: Question, change: Change) -> Shifts:
-        if (trials := change.trials) is None:
-            return {}
-        others = tuple(other for other in question.changes if other != change)
-        if others == question.base:
-            own = self.total(question)
-        else:
-            (own,) = self.prices.of_sample([Question(question.changes, others)])
-        sizes = _figures(own) | {"wall_s": 0.0}
-        if trials.of == "cost after":
-            sizes = dict.fromkeys(_FIGURES, 0.0) | {"cost_usd": -own.after_usd}
-        ends = {"as in the better public trials": trials.best, "as in the worse public trials": trials.worst}
-        return {
-            phrase: {name: size * (factor - 1) for name, size in sizes.items()}
-            for phrase, factor in ends.items()
-        }
-
     def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
         """Return the span from every change at its worst to every change at its best."""
+        reaches = {name: _assumed_reach(shifts, name) for name in sums}
+        return Spread(**{name: self._around(name, sums[name], reach) for name, reach in reaches.items()})
+
+    def _likely(
+        self,
+        question: Question,
+        subject: Sequence[Change],
+        sums: dict[str, Sum],
+        shifts: list[Shifts],
+        interval: Spread | None,
+    ) -> Spread:
+        """Return the likely range of the cost and of the tokens. No real trial was timed."""
         spans = {}
-        for name, saved in sums.items():
-            by_change = [[0.0, *(figures[name] for figures in shift.values())] for shift in shifts]
-            low, high = saved.total + sum(map(min, by_change)), saved.total + sum(map(max, by_change))
-            spans[name] = self._capped(name, saved, low, high)
+        for name in sums.keys() - {"wall_s"}:
+            reaches = [
+                reach_of(
+                    real_trials().get(change.evidence(self.context) or ""),
+                    self._exposure(question, change, name),
+                    _assumed_reach([shift], name),
+                )
+                for change, shift in zip(subject, shifts, strict=True)
+            ]
+            span = self._around(name, sums[name], joint_reach(reaches, _assumed_reach(shifts, name)))
+            spans[name] = span.including(getattr(interval, name, None) if self.is_sampled else None)
         return Spread(**spans)
+
+    def _exposure(self, question: Question, change: Change, name: str) -> Exposure:
+        """Measure what one change acts on when all the others are made too, in the unit of the figure."""
+        others = tuple(other for other in question.changes if other != change)
+        own, whole = (
+            self.total(question)
+            if base == question.base
+            else self.prices.of_sample([Question(question.changes, base)])[0]
+            for base in (others, ())
+        )
+        bills = self.prices.runs.sample_bills
+        agents = Ledger.of(bills[agent] for agent in change.agents if agent in bills)
+        if name == "tokens":
+            saved, all_saved, touched, all_touched = (
+                own.tokens,
+                whole.tokens,
+                own.touched_tokens,
+                whole.touched_tokens,
+            )
+            agents_before, agents_after = float(agents.tokens), max(0.0, agents.tokens - saved.total)
+        else:
+            saved, all_saved, touched, all_touched = (
+                own.cost_usd,
+                whole.cost_usd,
+                own.touched_usd,
+                whole.touched_usd,
+            )
+            agents_before, agents_after = agents.cost_usd, own.after_usd
+        saved_share = _ratio(all_saved.total - all_saved.idle_total, all_touched) or 0.0
+        return Exposure(saved.total, touched * max(0.0, 1 - saved_share), agents_after, agents_before)
+
+    def _around(self, name: str, saved: Sum, reach: Reach) -> Bounds:
+        return self._capped(name, saved, saved.total - reach.less, saved.total + reach.more)
 
     def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
         """Round the bounds of a figure, which cannot save more than there is."""
@@ -212,6 +251,12 @@ def _with_causes(question: Question) -> Question | None:
     if question.base or not all(isinstance(change, Collapse | ChangeModel) for change in question.changes):
         return None
     return Question(question.changes, with_causes=True)
+
+
+def _assumed_reach(shifts: list[Shifts], name: str) -> Reach:
+    """Return how far a figure moves with every change at its worst assumption, and at its best."""
+    by_change = [[0.0, *(figures[name] for figures in shift.values())] for shift in shifts]
+    return Reach(-sum(map(min, by_change)), sum(map(max, by_change)))
 
 
 def _swapped(changes: Changes, old: Change, new: Change) -> Changes:

@@ -81,7 +81,7 @@ class _Replay:
         saving = self._comparer.saving(before, after) if after is not before else None
         if saving is None or not (saving.tokens or saving.fullness.peak_tokens):
             return False
-        total.add(number, saving, weight, idle=idle)
+        total.add(self._run, saving, idle=idle)
         if question.in_detail:
             total.saved_s[number] = saving.wall_s or 0.0
             for sign, script, bills in zip(
@@ -106,7 +106,7 @@ class _Replay:
                 for tokens, _, total in growths:
                     if tokens:
                         saving = probe.scaled(tokens / largest.tokens)
-                        total.add(self._run.number, saving, self._run.weight, idle=True)
+                        total.add(self._run, saving, idle=True)
                 return
         for _, question, total in growths:
             self.answer(question, total, idle=True)

@@ -53,12 +53,18 @@ class Runs:
         return len(self._runs)
 
     @cached_property
-    def sample_bill(self) -> Ledger:
-        """The bill of all runs, as estimated from the sample."""
-        total = Ledger()
+    def sample_bills(self) -> dict[str, Ledger]:
+        """Each agent's bill for all runs, as estimated from the sample."""
+        bills: dict[str, Ledger] = {}
         for run in self.sample:
-            total.add(Ledger.of(bill.ledger for bill in run.baseline.bills), round(run.weight))
-        return total
+            for index, bill in enumerate(run.baseline.bills):
+                agent = run.baseline.script.agent_of(index)
+                bills.setdefault(agent, Ledger()).add(bill.ledger, round(run.weight))
+        return bills
+
+    @cached_property
+    def sample_bill(self) -> Ledger:
+        return Ledger.of(self.sample_bills.values())
 
     @cached_property
     def ideal_sample(self) -> list[ReadyRun]:

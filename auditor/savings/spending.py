@@ -50,7 +50,7 @@ class Spending(Struct):
             self.by_agent.setdefault(thread.agent, Ledger()).add(bill.ledger)
             self._add_steps(thread)
         add_times(self.times, baseline)
-        whole = Ledger.of(bill.ledger for bill in baseline.bills)
+        whole = baseline.ledger
         pairs = zip(baseline.script.threads, baseline.bills, strict=True)
         peak_tokens = max(
             (bill.fullness.peak_tokens for each, bill in pairs if each and each.sized), default=0

@@ -17,10 +17,13 @@ def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> lis
     def edges_of(group: Iterable[ScoredBoundary]) -> Edges:
         return context.graph.closed(boundary.edge for boundary in group) & context.replayable
 
-    unguarded = [boundary for boundary in boundaries if boundary.gates.permission.status != "pass"]
-    groups = [edges_of(unguarded), edges_of(boundary for boundary in unguarded if boundary.savings.worth > 0)]
+    open_to_collapse = [boundary for boundary in boundaries if boundary.verdict != "keep"]
+    groups = [
+        edges_of(open_to_collapse),
+        edges_of(boundary for boundary in open_to_collapse if boundary.savings.worth > 0),
+    ]
     # Where permissions are unknown, the decision asks for them and still shows what is at stake.
-    if all(boundary.gates.permission.status == "fail" for boundary in unguarded):
+    if all(boundary.gates.permission.status == "fail" for boundary in open_to_collapse):
         groups = [edges for edges in groups if not unsafe(context.permissions, edges)]
     return [edges_of(boundaries), *filter(None, groups)]
 

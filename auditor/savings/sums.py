@@ -5,6 +5,7 @@ from msgspec import Struct, field
 from auditor.replay.baseline import Saving
 from auditor.replay.bill import Fullness, Ledger
 from auditor.replay.differences import Parts
+from auditor.savings.runs import ReadyRun
 
 
 class RunCount(Struct, gc=False):
@@ -74,6 +75,8 @@ class Total(Struct):
     wall_s: Sum = field(default_factory=Sum)
     not_replayable: RunCount = field(default_factory=RunCount)  # these runs neither pay nor gain
     after_usd: float = 0.0  # what the threads that changed now cost
+    touched_usd: float = 0.0  # what the runs that the changes act on cost as logged
+    touched_tokens: float = 0.0
     overflows: RunCount = field(default_factory=RunCount)
     broken: dict[int, float] = {}  # the weight of each run that overflows with nothing to compact it
     fullest: Fullness = Fullness()
@@ -81,8 +84,12 @@ class Total(Struct):
     saved_s: dict[int, float] = {}  # by run, for a question in detail
     causes: Parts = field(default_factory=Parts)  # for a question with causes
 
-    def add(self, run: int, saving: Saving, weight: float, *, idle: bool) -> None:
+    def add(self, run: ReadyRun, saving: Saving, *, idle: bool) -> None:
         """An idle run lacks what the changes are about, so its figure cannot stand in for the others."""
+        weight = run.weight
+        if not idle:
+            self.touched_tokens += run.baseline.ledger.tokens * weight
+            self.touched_usd += 0.0 if saving.cost_usd is None else run.baseline.ledger.cost_usd * weight
         self.tokens.add(saving.tokens, weight, idle)
         self.cost_usd.add(saving.cost_usd, weight, idle)
         self.wall_s.add(saving.wall_s, weight, idle)
@@ -91,7 +98,7 @@ class Total(Struct):
         if saving.fullness.overflows:
             self.overflows.add(weight)
         if saving.fullness.breaks:
-            self.broken[run] = weight
+            self.broken[run.number] = weight
         self.fullest = max(self.fullest, saving.fullness)
 
     def merge(self, other: "Total") -> None:
@@ -100,6 +107,8 @@ class Total(Struct):
         self.wall_s.merge(other.wall_s)
         self.not_replayable.merge(other.not_replayable)
         self.after_usd += other.after_usd
+        self.touched_usd += other.touched_usd
+        self.touched_tokens += other.touched_tokens
         self.overflows.merge(other.overflows)
         self.broken |= other.broken
         self.fullest = max(self.fullest, other.fullest)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec.structs import asdict
 
@@ -22,7 +23,7 @@ from reports.audit.design import Definition
 from reports.audit.document import AgentTotals, Audit, AuditFacts
 from reports.audit.runs import RECORDED_SCORER
 from reports.audit.savings import Savings
-from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stakes, Stance
+from reports.audit.stakes import Stake, Stakes, Stance
 from reports.numbers import rounded
 from reports.wording.decision import word_decision
 
@@ -46,14 +47,15 @@ def assemble(
     covered = coverage(measured)
     undescribed = [_UNDESCRIBED] if boundaries and not system.sources else []
     starts_s = [entry.start_s for entry in intake.entries if entry.start_s]
+    planned, roadmap = sections.plan(plan, advice.collapse, choices), sections.roadmap(advice.steps)
     return AuditFacts(
         name=system.name or name_of(intake.inputs.paths, system.given_paths),
         totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
         agents=agent_totals(intake.logged) or [AgentTotals(name) for name in sorted(system.agents)],
         boundaries=boundaries,
-        plan=sections.plan(plan, advice.collapse, choices),
+        plan=planned,
         bill=measured.bill,
-        roadmap=sections.roadmap(advice.steps),
+        roadmap=roadmap,
         actions=advice.actions,
         findings=advice.review.findings,
         rules=advice.review.rules,
@@ -75,29 +77,44 @@ def assemble(
         source=source_section(system, boundaries, measured.traced_agents),
         assumed=assumed,
         stack=context.stack_name,
+        next_trial=sections.next_trial(planned, roadmap, _decided(advice)),
+        system_files=_system_files(system.given_paths),
         runs=intake.records,
         quality=quality_of(intake.records, RECORDED_SCORER),
     )
 
 
+def _decided(advice: Advice) -> Stake:
+    """Return the best group to collapse, unless one of its gates is unknown and must be settled first."""
+    best = advice.stakes.best
+    is_open = any(found.verdict == "unknown" for found in advice.boundaries if found.edge in best.edges)
+    return Stake(frozenset(), Savings()) if is_open else best
+
+
 def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
     """Decide what the facts call for, and only then put that into words."""
-    return Audit(**asdict(facts), decision=word_decision(_stance(facts, stakes), facts, stakes))
+    return Audit(**asdict(facts), decision=word_decision(_stance(facts), facts, stakes))
 
 
-def _stance(facts: AuditFacts, stakes: Stakes) -> Stance:
+def _stance(facts: AuditFacts) -> Stance:
     if not facts.totals.runs:
         return "design" if facts.assumed else "description_only"
     if facts.plan.search == "given":
         return "given"
     if not facts.boundaries:
         return "no_subagent"
-    if any(step.kind == "collapse" for step in facts.roadmap.steps):
+    if any(step.kind == "collapse" and not step.is_too_small_to_test for step in facts.roadmap.steps):
         return "collapse"
-    if stakes.best.savings.share >= WORTH_A_TRIAL_SHARE:
+    if (trial := facts.next_trial) and trial.is_collapse and trial.savings.worth > 0:
         return "trial"
-    is_open = all(boundary.verdict == "unknown" for boundary in facts.boundaries)
-    return "too_early" if is_open and not stakes.every.savings.is_sure_loss else "keep"
+    return "too_early" if all(boundary.verdict == "unknown" for boundary in facts.boundaries) else "keep"
+
+
+def _system_files(given: Sequence[str]) -> list[str]:
+    paths = list(map(Path, given))
+    project = next((path for path in paths if path.is_dir()), Path())
+    files = (path for path in paths if not path.is_dir())
+    return [str(path.relative_to(project) if path.is_relative_to(project) else path) for path in files]
 
 
 def _own_prices(description: System) -> dict[str, dict[str, bool | int | float | str]]:

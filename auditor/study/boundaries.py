@@ -81,7 +81,12 @@ def score_boundary(
 def with_plan(boundaries: list[ScoredBoundary], plan: Edges) -> list[ScoredBoundary]:
     """Mark as `collapse` a boundary that loses money alone, but saves as part of the recommended plan."""
     return [
-        replace(boundary, verdict="collapse", reason_code="saves_together")
+        replace(
+            boundary,
+            verdict="collapse",
+            reason_code="saves_together",
+            caveats=[caveat for caveat in boundary.caveats if caveat.code != "replay_only"],
+        )
         if boundary.verdict == "keep_for_cost" and boundary.edge in plan
         else boundary
         for boundary in boundaries

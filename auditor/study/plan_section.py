@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from dataclasses import replace as replace_fields
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -18,11 +19,14 @@ from auditor.savings.plan import unsafe
 from auditor.savings.price import Question
 from auditor.savings.search import CollapseSet
 from auditor.savings.spending import Spending
+from auditor.savings.trial_size import RunNoise, trial_size
 from auditor.study.choices import Choices, ResolvedPlan
 from auditor.study.read import Intake
 from auditor.study.totals import estimated_totals
-from reports.audit.document import Edge, GraphAfter, Plan, Roadmap, RoadmapStep, Totals
-from reports.audit.savings import REAL_REFACTORS, Savings
+from reports.audit.change import UNSEEN_KINDS
+from reports.audit.document import Edge, GraphAfter, NextTrial, Plan, Roadmap, RoadmapStep, Totals
+from reports.audit.savings import Savings, TrialSize
+from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stake
 from reports.numbers import count, rounded
 
 
@@ -53,8 +57,7 @@ class Sections:
         if not self.intake.entries or (chosen.changes and not is_seen):
             savings = estimator.unknown("There is nothing to replay.", chosen.collapsed)
         moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
-        limits = [REAL_REFACTORS] * bool(chosen.collapsed & context.replayable)
-        savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot, *limits])
+        savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot])
         objections = unsafe(context.permissions, chosen.collapsed)
         objections += [why for each in chosen.changes for why in each.objections(context)]
         if total.broken:
@@ -62,7 +65,7 @@ class Sections:
         barred = recommended.left_out | {chosen.spared: "It was given a change of its own."}
         return Plan(
             collapse=[Edge(*edge) for edge in sorted(chosen.collapsed)],
-            before=self._totals(estimator.before, self.intake.walls_s),
+            before=self._before,
             after=self._after(question, savings, is_changed=bool(chosen.changes)),
             savings=savings,
             models=models,
@@ -74,24 +77,24 @@ class Sections:
                 for edge in unit
                 if choices.follows_advice and edge not in chosen.collapsed
             ),
-            graph=_graph_after(context.graph, chosen, self._ledgers_after(question)),
+            graph=_graph_after(context.graph, chosen.changes, self._ledgers_after(question)),
             changes=[str(each.spec(context)) for each in chosen.changes],
             titles=[each.title(context) for each in chosen.changes],
+            trial=self._trial(chosen.changes, savings),
         )
 
     def roadmap(self, steps: Changes) -> Roadmap:
         if not steps:
             return Roadmap()
-        collapsed = frozenset[tuple[str, str]]().union(
-            *(each.edges for each in steps if isinstance(each, Collapse))
-        )
-        estimator = replace_fields(
-            self.estimator, context=replace_fields(self.estimator.context, collapsed=collapsed)
-        )
+        context = replace_fields(self.estimator.context, collapsed=_collapsed(steps))
+        estimator = replace_fields(self.estimator, context=context)
         rows = [self._step(steps[: at + 1], estimator) for at in range(len(steps))]
         savings = estimator.savings(Question(steps, in_detail=True))
         safe_usd = sum(row.saves_usd or 0.0 for row in rows if not row.needs_eval)
-        return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd))
+        graph = _graph_after(
+            estimator.context.graph, steps, self._ledgers_after(Question(steps, in_detail=True))
+        )
+        return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd), graph)
 
     def _step(self, chain: Changes, estimator: Estimator) -> RoadmapStep:
         context, change = estimator.context, chain[-1]
@@ -108,6 +111,50 @@ class Sections:
             detail=detail(change, estimator),
             setting=_setting(change, context),
             savings=savings,
+            basis="estimated" if spec.needs_eval else "counted",
+            trial=self._trial((change,), savings),
+            caveat=change.caveat(context),
+        )
+
+    def next_trial(self, plan: Plan, roadmap: Roadmap, stake: Stake) -> NextTrial | None:
+        """Choose the change to try first. `stake` is the best collapse that no gate forbids."""
+        if plan.search == "given":
+            if plan.trial is None or plan.unsafe:
+                return None
+            return NextTrial(plan.changes, plan.titles, plan.savings, plan.trial)
+        steps = [
+            NextTrial([step.change], [step.title], step.savings, step.trial, step.kind == "collapse")
+            for step in sorted(roadmap.steps, key=lambda step: (step.kind != "collapse", -step.savings.worth))
+            if step.trial
+        ]
+        change, context = Collapse.of(stake.edges), self.estimator.context
+        if stake.edges and (size := self._trial((change,), stake.savings)):
+            staked = NextTrial(
+                [str(change.spec(context))], [change.title(context)], stake.savings, size, True
+            )
+            # A collapse that is likely to lose comes last: only a trial can show that the estimate is wrong.
+            has_collapse = any(step.is_collapse for step in steps)
+            if stake.savings.share >= WORTH_A_TRIAL_SHARE:
+                steps.insert(int(has_collapse), staked)
+            elif stake.savings.worth < 0 and not stake.savings.is_settled:
+                steps.append(staked)
+        return next((found for found in steps if not found.size.too_small_to_test), None)
+
+    def _trial(self, changes: Changes, savings: Savings) -> TrialSize | None:
+        if all(change.kind in UNSEEN_KINDS for change in changes) or self.intake.is_assumed:
+            return None
+        return trial_size(savings, self._before, self._noise)
+
+    @cached_property
+    def _before(self) -> Totals:
+        return self._totals(self.estimator.before, self.intake.walls_s)
+
+    @cached_property
+    def _noise(self) -> RunNoise:
+        is_priced = self.estimator.is_priced
+        return RunNoise.of(
+            (entry.record.case_key, (run.cost_usd or 0.0) if is_priced else entry.input_tokens)
+            for entry, run in zip(self.intake.entries, self.spending.runs, strict=True)
         )
 
     def _after(self, question: Question, savings: Savings, *, is_changed: bool) -> Totals:
@@ -144,10 +191,14 @@ def _setting(change: Change, context: ChangeContext) -> str:
     return " ".join(context.setting(change.kind, agents, change.value).sentence for agents in groups)
 
 
-def _graph_after(graph: Graph, chosen: ResolvedPlan, ledgers: dict[str, Ledger]) -> GraphAfter:
+def _collapsed(changes: Changes) -> Edges:
+    return frozenset(edge for change in changes if isinstance(change, Collapse) for edge in change.edges)
+
+
+def _graph_after(graph: Graph, changes: Changes, ledgers: dict[str, Ledger]) -> GraphAfter:
     """A child that another parent still calls, or that could not be inlined somewhere, stays in the graph."""
-    collapsed: Edges = chosen.collapsed
-    removed = {agent for each in chosen.changes if each.kind == "remove" for agent in each.agents}
+    collapsed = _collapsed(changes)
+    removed = {agent for each in changes if each.kind == "remove" for agent in each.agents}
     taken_in = graph.merges(collapsed)
     staying = [edge for edge in graph.edges if edge not in collapsed and removed.isdisjoint(edge)]
     left = {parent for parent, _ in graph.edges} - {child for _, child in collapsed} - removed

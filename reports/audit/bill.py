@@ -57,7 +57,7 @@ class Time(Struct, frozen=True):
 
 
 class Bill(Struct, frozen=True):
-    """Every list has the dearest first. All are empty where no call is priced."""
+    """Every list has the most expensive first. All are empty where no call is priced."""
 
     causes: list[Cause] = []  # these, `by_agent` and `by_task` each add up to the bill
     by_agent: list[AgentShare] = []

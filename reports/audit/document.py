@@ -14,7 +14,7 @@ from reports.audit.doubts import Doubt, OpenCause
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.outcomes import Outcomes
 from reports.audit.runs import Quality, RunRecord
-from reports.audit.savings import Action, Savings
+from reports.audit.savings import Action, Savings, TrialSize
 from reports.audit.source import Source
 from reports.audit.verdicts import Gates
 
@@ -109,6 +109,7 @@ class Plan(Struct, frozen=True):
     graph: GraphAfter = field(default_factory=GraphAfter)
     changes: list[str] = []  # all of it, as `--change` takes them
     titles: list[str] = []  # the same in words
+    trial: TrialSize | None = None  # None where it needs no eval, or its saving is unknown
 
 
 class RoadmapStep(Struct, frozen=True):
@@ -122,6 +123,13 @@ class RoadmapStep(Struct, frozen=True):
     detail: str = ""
     setting: str = ""  # what to set, in the system's own stack
     savings: Savings = field(default_factory=Savings)  # on top of the steps before
+    basis: Literal["counted", "estimated", "measured"] = "estimated"
+    trial: TrialSize | None = None  # None where it needs no eval
+    caveat: str = ""  # what a reader must know before agreeing to it
+
+    @property
+    def is_too_small_to_test(self) -> bool:
+        return self.trial is not None and self.trial.too_small_to_test
 
 
 class Roadmap(Struct, frozen=True):
@@ -130,6 +138,17 @@ class Roadmap(Struct, frozen=True):
     steps: list[RoadmapStep] = []
     savings: Savings = field(default_factory=Savings)  # of all the steps
     saves_without_eval_usd: float | None = None
+    graph: GraphAfter = field(default_factory=GraphAfter)  # the system after all the steps
+
+
+class NextTrial(Struct, frozen=True):
+    """The change that a trial should settle first."""
+
+    changes: list[str]  # as `--change` takes them
+    titles: list[str]
+    savings: Savings
+    size: TrialSize
+    is_collapse: bool = False  # of boundaries that the audit chose
 
 
 class Decision(Struct, frozen=True):
@@ -230,7 +249,7 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     name: str | None = None
     totals: Totals  # as the logs report them, each request once
-    agents: list[AgentTotals] = []  # the dearest first
+    agents: list[AgentTotals] = []  # the most expensive first
     boundaries: list[Boundary] = []
     plan: Plan = field(default_factory=Plan)
     bill: Bill = field(default_factory=Bill)
@@ -259,6 +278,8 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     assumed: Assumed | None = None  # for a design, every figure of the audit is assumed
     doubts: list[Doubt] = []  # the checks that figures failed
     open_causes: list[OpenCause] = []  # the large causes of the bill that no step addresses
+    next_trial: NextTrial | None = None
+    system_files: list[str] = []  # each `--system` that is a file, relative to the project if it is inside
     runs: list[RunRecord] = []
 
     def parse_change(self, text: str) -> ChangeSpec:

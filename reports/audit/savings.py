@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-# From docs/accuracy.md. Every report with a collapse in it says so.
-REAL_REFACTORS = (
-    "In 11 public refactors of coding agents, the real cost after a collapse was typically a fifth away from "
-    "such an estimate, and between 0.4 and 1.8 times it."
-)
+# The key of `by_assumption_usd` for a child whose prompt the logs do not show.
+SHARED_INSTRUCTIONS = "the parent has the child's instructions already"
 _FEWEST_RUNS = 3  # one or two cannot show what other runs would do
 
 
 class Bounds(Struct, frozen=True):
     low: float
     high: float
+
+    def including(self, other: "Bounds | None") -> "Bounds":
+        return Bounds(min(self.low, other.low), max(self.high, other.high)) if other else self
 
 
 class Spread(Struct, frozen=True):
@@ -68,6 +68,8 @@ class Savings(Struct, frozen=True):
     runs_not_replayed: int = 0  # they have what the change is about, and nothing is counted for them
     sampled_runs: int | None = None  # the size of the sample, where the figures do not cover every run
     unlogged_uses: UnloggedUses | None = None
+    likely: Spread | None = None  # where a real model's result probably lies, going by real trials
+    evidence: list[str] = []  # the entries of real_trials.toml that `likely` comes from
 
     @property
     def worth(self) -> float:
@@ -89,10 +91,14 @@ class Savings(Struct, frozen=True):
         return self._spans_zero(self.range)
 
     @property
+    def likely_spans_zero(self) -> bool:
+        return self._spans_zero(self.likely or self.range)
+
+    @property
     def is_settled(self) -> bool:
-        """Neither another assumption nor other runs would change its sign."""
+        """Neither a real model nor other runs are likely to change its sign."""
         is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
-        return is_shown and not self.range_spans_zero and not self.could_be_chance
+        return is_shown and not self.likely_spans_zero and not self.could_be_chance
 
     @property
     def is_sure_gain(self) -> bool:
@@ -107,6 +113,14 @@ class Savings(Struct, frozen=True):
             return False
         span = spread.tokens if self.cost_usd is None else spread.cost_usd
         return span is not None and span.low < 0 < span.high
+
+
+class TrialSize(Struct, frozen=True):
+    """The trial that would show a saving. Both figures are `None` if no practical number of runs would."""
+
+    runs_per_arm: int | None
+    cost_usd: float | None  # of both arms
+    too_small_to_test: bool = False  # the trial would cost more than the saving is worth
 
 
 class Action(Struct, frozen=True):

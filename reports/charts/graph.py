@@ -1,4 +1,4 @@
-"""The agent graph, today and after the plan: coloured by verdict, and taller where dearer."""
+"""The agent graph, today and after the plan: coloured by verdict, and taller where more expensive."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,13 +13,16 @@ from reports.wording import basis, boundaries
 from reports.wording.common import VERDICT_MARKS, VERDICTS, arrow
 
 MAX_AGENTS = 60
+_SKETCH_AGENTS = 9
+_SKETCH_WIDTH = 230
+_SKETCH_HEIGHT = 22
 _MAX_LANES = 8
 _WIDTH = 380
 _NARROWEST = 280  # of the boxes; many lanes make the picture wider instead
 _LINE = 16
 _LANE = 17
 _LOWEST = 38
-_GROWTH = 54  # of the dearest box over the lowest
+_GROWTH = 54  # of the most expensive box over the lowest
 _NO_VERDICT = (svg.ACCENT, "#eef1f5")
 
 
@@ -28,6 +31,7 @@ class _Graph(NamedTuple):
     links: list[Link]
     absorbed: Mapping[str, list[str]]
     warning: str = ""
+    is_sketch: bool = False  # small, with one line for each agent
 
 
 class _Box(NamedTuple):
@@ -44,6 +48,13 @@ class _Box(NamedTuple):
 def today(audit: Audit, width: int = _WIDTH) -> str | None:
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     return _draw(audit, "The agents today", _Graph(basis.by_agent_usd(audit), links, {}), width)
+
+
+def sketch(audit: Audit) -> str | None:
+    """Draw today's system small enough to stand beside the scorecard, which gives the figures."""
+    links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
+    costs = {agent: None for link in links for agent in (link.parent, link.child)}
+    return _draw(audit, "The agents today", _Graph(costs, links, {}, is_sketch=True), _SKETCH_WIDTH)
 
 
 def after(audit: Audit, width: int = _WIDTH) -> str | None:
@@ -109,7 +120,7 @@ def _cost_words(audit: Audit, agent: str, graph: _Graph) -> str:
 
 
 def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
-    costs, links, absorbed, warning = graph = _with_one_unlogged_box(audit, graph)
+    costs, links, absorbed, warning, is_sketch = graph = _with_one_unlogged_box(audit, graph)
     named = [*costs, *(agent for link in links for agent in (link.parent, link.child))]
     rank = {agent.name: index for index, agent in enumerate(audit.agents)}
     agents = sorted(dict.fromkeys(named), key=lambda agent: rank.get(agent, len(rank)))
@@ -118,16 +129,19 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
     starts = Counter({agent.name: agent.threads for agent in audit.agents})
     for boundary in audit.boundaries:
         starts[boundary.child] -= boundary.crossings
-    rows = _dearest(layers.rows(agents, links, starts), agents)
+    rows = _most_expensive(
+        layers.rows(agents, links, starts), agents, _SKETCH_AGENTS if is_sketch else MAX_AGENTS
+    )
     shown = {row.agent for row in rows}
     lanes = layers.lanes(rows, [link for link in links if link.parent in shown and link.child in shown])
     drawn = [lane for lane in lanes if lane.track < _MAX_LANES]
     beside = max((_LANE * (lane.track + 1) + 16 for lane in drawn), default=2)
-    right = max(width - beside, _NARROWEST)
+    right = max(width - beside, min(_NARROWEST, width * 0.8))
 
     every_cost = [*basis.by_agent_usd(audit).values(), *_after_usd(audit).values()]
-    dearest = max((cost for cost in every_cost if cost), default=1)
-    heights = {agent: _LOWEST + _GROWTH * (costs.get(agent) or 0) / dearest for agent in shown}
+    highest_usd = max((cost for cost in every_cost if cost), default=1)
+    heights = {agent: _LOWEST + _GROWTH * (costs.get(agent) or 0) / highest_usd for agent in shown}
+    heights = dict.fromkeys(shown, _SKETCH_HEIGHT) if is_sketch else heights
     boxes = _place(rows, heights, absorbed, top=29 if warning else 1, right=right)
     parts = [svg.text(1, 11, warning, size=14, fill=svg.LOSS, bold=True)] if warning else []
     parts += [_branch(row, boxes) for row in rows]
@@ -135,7 +149,10 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
     parts += [_badge(link, lane, boxes) for lane in drawn for link in lane.links]
     for row in rows:
         cost = _cost_words(audit, row.agent, graph)
-        parts.append(_node(row, boxes[row.agent], cost, absorbed.get(row.agent, [])))
+        box = boxes[row.agent]
+        parts.append(
+            _small_node(row, box) if is_sketch else _node(row, box, cost, absorbed.get(row.agent, []))
+        )
 
     bottom = max(box.y + box.height for box in boxes.values()) + 2
     hidden = [
@@ -149,15 +166,15 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
     return svg.picture(right + beside, bottom, said, parts)
 
 
-def _dearest(rows: list[Row], agents: Sequence[str]) -> list[Row]:
-    """As many of the dearest agents as fit, each with the agents above it."""
+def _most_expensive(rows: list[Row], agents: Sequence[str], most: int) -> list[Row]:
+    """As many of the most expensive agents as fit, each with the agents above it."""
     parents = {row.agent: row.link.parent for row in rows if row.link}
     kept: set[str] = set()
     for agent in agents:
         line = [agent]
         while line[-1] in parents:
             line.append(parents[line[-1]])
-        if len(kept.union(line)) <= MAX_AGENTS:
+        if len(kept.union(line)) <= most:
             kept.update(line)
     return [row for row in rows if row.agent in kept]
 
@@ -197,6 +214,20 @@ def _node(row: Row, box: _Box, cost: str, absorbed: list[str]) -> str:
         svg.text(left, y + _LINE, words, fill=ink, bold=True) if words else "",
         svg.text(right, y + _LINE, cost, anchor="end") if cost else "",
         svg.text(left, y + 2 * _LINE, took, fill=svg.MUTED) if took else "",
+    )
+
+
+def _small_node(row: Row, box: _Box) -> str:
+    verdict = row.link.verdict if row.link else None
+    ink, tint = svg.VERDICT_COLOURS.get(verdict or "", _NO_VERDICT)
+    width = box.right - box.x
+    return svg.with_tooltip(
+        row.agent,
+        svg.element("rect", x=box.x, y=box.y, width=width, height=box.height, rx=5, fill=tint, stroke=ink),
+        svg.text(box.x + 7, box.middle, svg.fit(row.agent, width - 28, 13), size=13),
+        svg.text(
+            box.right - 6, box.middle, VERDICT_MARKS.get(verdict or "", ""), fill=ink, anchor="end", bold=True
+        ),
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from reports.charts import svg
-from reports.wording.roadmap import SAFE, TEST, Route
+from reports.wording.roadmap import COUNTED, ESTIMATED, Route
 
 _HEIGHT = 245
 _TOP, _BOTTOM = 34, 196
 _END = 62  # the least width of the first and the last column
 _RANGE = 14  # beside the last, so that its figure stays on the bar
-_FILLS = {SAFE: svg.GAIN, TEST: "#8fcab6", "costs more": svg.LOSS}
+_FILLS = {COUNTED: svg.GAIN, "measured": svg.GAIN, ESTIMATED: "#8fcab6", "costs more": svg.LOSS}
 _AFTER = "#a9bfd6"
 
 
@@ -36,7 +36,7 @@ def waterfall(route: Route | None, width: int = 400) -> str | None:
     steps, legend = [], {}
     for index, (step, (was, now)) in enumerate(zip(route.steps, pairwise(levels), strict=True)):
         x, top = end + slot * (index + 0.5), at(max(was, now))
-        kind = "costs more" if now > was else step.risk
+        kind = "costs more" if now > was else step.basis
         legend[kind] = _FILLS[kind]
         line += ["H", x, "V", at(now)]
         steps.append(_column(x, slot, top, at(min(was, now)), legend[kind], str(index + 1)))
@@ -69,7 +69,7 @@ def _legend(fills: Mapping[str, str], *, has_range: bool) -> Iterator[str]:
         yield svg.element("rect", x=x, y=y - 5, width=10, height=10, fill=fill) + svg.text(x + 15, y, kind)
         x += svg.width(kind) + 30
     if has_range:
-        yield _whisker(x + 5, y + 5, y - 5) + svg.text(x + 15, y, "range")
+        yield _whisker(x + 5, y + 5, y - 5) + svg.text(x + 15, y, "likely range")
 
 
 def _whisker(x: float, low: float, high: float) -> str:

@@ -5,7 +5,6 @@ from markupsafe import Markup
 
 from reports import escape, numbers
 from reports.audit.document import Audit
-from reports.audit.savings import REAL_REFACTORS
 from reports.charts import graph, money, scatter, svg, waterfall
 from reports.charts import roadmap as roadmap_chart
 from reports.homes import without_folders
@@ -17,11 +16,12 @@ from reports.wording import (
     boundaries,
     common,
     findings,
-    overview,
     roadmap,
     savings,
+    scorecard,
     source,
     totals,
+    trial,
     trust,
 )
 
@@ -36,7 +36,6 @@ def render(audit: Audit) -> str:
         audit=audit,
         open_boundaries=boundaries.weightiest(audit, _OPEN_BOUNDARIES, unlogged),
         logged=[each for each in audit.boundaries if each not in unlogged],
-        real_refactors=REAL_REFACTORS,
         max_actions=MAX_ACTIONS,
         numbers=numbers,
         common=common,
@@ -46,7 +45,8 @@ def render(audit: Audit) -> str:
         findings=findings,
         basis=basis,
         bill=bill,
-        overview=overview,
+        scorecard=scorecard,
+        trial=trial,
         roadmap=roadmap,
         savings=savings,
         totals=totals,

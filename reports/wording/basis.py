@@ -4,7 +4,7 @@ from msgspec.structs import asdict, replace
 
 from reports.audit.document import AuditFacts, Totals
 from reports.audit.savings import Bounds, Causes, Savings, Spread
-from reports.numbers import UNKNOWN, Scale, count, known, number, usd
+from reports.numbers import UNKNOWN, Formatter, Scale, count, known, number, usd
 from reports.wording.common import sentences
 
 
@@ -52,6 +52,7 @@ def times(savings: Savings, by: float) -> Savings:
         cost_usd=savings.cost_usd and savings.cost_usd * by,
         wall_s=savings.wall_s and savings.wall_s * by,
         range=spread(savings.range),
+        likely=spread(savings.likely),
         interval=spread(savings.interval),
         by_assumption_usd={name: each * by for name, each in savings.by_assumption_usd.items()},
         causes_usd=causes and Causes(*(each * by for each in asdict(causes).values())),
@@ -86,12 +87,30 @@ def floor(totals: Totals) -> str:
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
 
 
+def scale(audit: AuditFacts) -> Scale:
+    """Return the one rounding that a report gives the bill and the steps that change it."""
+    bill_usd = scaled(audit, today(audit).cost_usd) or 0.0
+    changes = [step.savings for step in audit.roadmap.steps] + [audit.plan.savings] * (
+        audit.plan.search == "given"
+    )
+    smallest_usd = min(
+        (abs(found.cost_usd) * factor(audit) for found in changes if found.cost_usd), default=0.0
+    )
+    return Scale(bill_usd, smallest_usd and max(smallest_usd, min(bill_usd, 1) / 10))
+
+
 def cost(audit: AuditFacts) -> str:
     """Such as: at least $125."""
     cost_usd = scaled(audit, today(audit).cost_usd)
     if cost_usd is None:
         return UNKNOWN
-    return floor(today(audit)) + (Scale(cost_usd).usd(cost_usd) if cost_usd >= 1 else usd(cost_usd, digits=3))
+    return floor(today(audit)) + (scale(audit).usd(cost_usd) if cost_usd else usd(0))
+
+
+def money(audit: AuditFacts) -> Formatter:
+    """Return the formatter for a saving that the roadmap shows too."""
+    rounding = scale(audit)
+    return lambda value: rounding.usd(value) if value and rounding.round(value) else usd(value)
 
 
 def bill(audit: AuditFacts) -> str:

@@ -45,7 +45,7 @@ def cause_label(cause: str) -> str:
     return CAUSES[cause][0] if cause in CAUSES else capital(cause.replace("_", " "))
 
 
-def parts(audit: Audit, most: int = 7) -> list[ShownCause]:
+def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
     """The bill by cause. An audit that was saved without causes gives it by agent, as logged."""
     if audit.bill.causes:
         return _parts(audit, ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes), most)
@@ -80,18 +80,18 @@ def table(head: str, found: Sequence[ShownCause]) -> Table:
 
 
 def highlights(audit: Audit) -> list[str]:
-    """The dearest agent, task, tool and file, and the to-do list, where each is worth a line."""
+    """The most expensive agent, task, tool and file, and the to-do list, where each is worth a line."""
     bill, whole_usd = audit.bill, basis.today(audit).cost_usd
     if not whole_usd or not bill.causes:
         return []
     lines = []
     if bill.by_agent[1:]:
-        lines.append((f"The dearest agent is {bill.by_agent[0].name}", bill.by_agent[0].cost_usd))
+        lines.append((f"The most expensive agent is {bill.by_agent[0].name}", bill.by_agent[0].cost_usd))
     if bill.by_task[1:] and (task := bill.by_task[0]).name not in _UNNAMED:
-        lines.append((f"The dearest task is {task.name} ({count(task.runs, 'run')})", task.cost_usd))
+        lines.append((f"The most expensive task is {task.name} ({count(task.runs, 'run')})", task.cost_usd))
     for noun, shares in (("tool", bill.by_tool), ("file", bill.by_file)):
         named = [each for each in shares if each.name not in _UNNAMED and audit.totals.runs]
-        lines += [(f"The dearest {noun} is {each.name}", each.cost_usd) for each in named[:1]]
+        lines += [(f"The most expensive {noun} is {each.name}", each.cost_usd) for each in named[:1]]
     lines.append((f"{count(bill.to_do_calls, 'call')} only updated a to-do list", bill.to_do_usd))
     return [
         f"{what}: {percent(cost_usd / whole_usd)}."
@@ -133,7 +133,7 @@ def to_do(audit: Audit) -> str:
     return f"{count(bill.to_do_calls, 'call')} only updated a to-do list, at {cost}, spread over the causes."
 
 
-def why_dear(causes: Sequence[Cause]) -> str:
+def why_expensive(causes: Sequence[Cause]) -> str:
     """A run's two largest causes."""
     whole_usd = sum(each.cost_usd for each in causes)
     named = [(each, CAUSES.get(each.cause, ("", each.cause))[1]) for each in causes[:2] if whole_usd]
@@ -150,11 +150,11 @@ def dearest_runs(audit: Audit) -> Table:
             f"{name} ({run.task})" if run.task else name,
             usd(run.cost_usd, exact=True),
             f"{count(run.model_calls, 'call')}, with prompts of up to {tokens(run.peak_tokens)} tokens: "
-            + why_dear(run.causes),
+            + why_expensive(run.causes),
         ]
         for name, run in zip(ids, runs, strict=True)
     ]
-    return Table(["Dearest runs", "Its cost", "Why"], rows, (1,))
+    return Table(["Most expensive runs", "Its cost", "Why"], rows, (1,))
 
 
 def time_tables(audit: Audit, most: int = 6) -> list[Table]:

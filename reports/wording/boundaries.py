@@ -1,6 +1,5 @@
 """A boundary's verdict and evidence in words."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
@@ -101,7 +100,7 @@ def reason(boundary: Boundary, line: float) -> str:
     gate = boundary.gates.compression
     surprising = gate.status == "fail" and (measured_ratio(boundary) or 0) >= line
     extra = gate.sentence if surprising and gate.sentence not in boundary.reason else None
-    return _without_name(sentences(boundary.reason, extra), boundary)
+    return sentences(boundary.reason, extra)
 
 
 def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
@@ -122,7 +121,7 @@ def at_stake(boundary: Boundary) -> str:
 
 
 def to_settle(boundary: Boundary) -> str:
-    steps = _without_name(sentences(*boundary.to_settle), boundary)
+    steps = sentences(*boundary.to_settle)
     return f"To settle it: {steps}" if steps else ""
 
 
@@ -166,14 +165,6 @@ def measurements_table(gate: GateResult) -> Table:
     if isinstance(low, int | float) and isinstance(high, int | float):
         rows.insert(1, ["Its sampling interval", between(low, high, lambda end: number(end, digits=3))])
     return Table(["Measure", "Value"], rows, (1,))
-
-
-def _without_name(text: str, boundary: Boundary) -> str:
-    """For a sentence that stands under the child's name. A name that could be a plain word stays."""
-    if not re.search(r"\w[-_:]\w", boundary.child) or boundary.child == boundary.parent:
-        return text
-    name = rf"{re.escape(boundary.child)}(?=(?:'s|[.,;])?(?: |$))"
-    return re.sub(rf"(?<= ){name}", "the subagent", re.sub(rf"(?:^|(?<=\. )){name}", "The subagent", text))
 
 
 def _measurement(key: str, value: Measurement) -> list[str]:

@@ -6,8 +6,8 @@ VERDICTS = {"collapse": "collapse", "keep": "keep", "keep_for_cost": "keep for c
 VERDICT_MARKS = {"collapse": "✕", "keep": "✓", "keep_for_cost": "$", "unknown": "?"}
 VERDICT_MEANINGS = {
     "keep": "passes at least one of three tests, the gates",
-    "collapse": "fails all three gates, and collapsing it costs no more",
-    "keep_for_cost": "fails all three gates, but collapsing it costs more or does not fit",
+    "collapse": "fails all three gates, and collapsing it is estimated to cost no more",
+    "keep_for_cost": "fails all three gates, but collapsing it is estimated to cost more, or does not fit",
     "unknown": "passes no gate so far, and evidence is missing",
 }
 GATES = {
@@ -21,6 +21,7 @@ class Table(NamedTuple):
     head: list[str]
     rows: list[list[str]]
     figures: tuple[int, ...] = ()  # the columns to align right
+    notes: tuple[str, ...] = ()  # a line of text under each row, where there is one
 
 
 class Section(NamedTuple):

@@ -27,7 +27,7 @@ class Shown(Finding, frozen=True):
 
 
 def ranked(audit: Audit) -> list[Finding]:
-    """Each finding that is not ignored: the gravest first, then the dearest."""
+    """Each finding that is not ignored: the gravest first, then the most expensive."""
     return sorted((each for each in audit.findings if each.ignored_because is None), key=_rank)
 
 

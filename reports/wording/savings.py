@@ -1,12 +1,15 @@
-"""A saving in words. The range over assumptions and the sampling interval never share a sentence."""
+"""A saving in words. Page one shows only its likely range, and the appendix shows what that is made of."""
 
 from msgspec.structs import asdict
 
 from gates.words import listed
-from reports.audit.savings import Bounds, Savings, Spread, UnloggedUses
+from reports.audit.real_trials import real_trials
+from reports.audit.savings import SHARED_INSTRUCTIONS, Bounds, Savings, Spread, UnloggedUses
 from reports.numbers import (
+    Formatter,
     count,
     known,
+    number,
     percent,
     saving,
     saving_span,
@@ -16,7 +19,12 @@ from reports.numbers import (
 )
 from reports.wording.common import capital, sentence, sentences
 
-FAILING_LOOKS_CHEAP = "A model that gives up early looks like a saving, so compare scores as well as cost."
+_NOTABLE_SHARE = 0.02  # of the bill
+READINGS = (
+    'A collapse has three readings. In "same steps" the parent repeats every call of its subagents. In "one '
+    'context", which is the estimate, it skips reading what it already holds. In "one pass" it also asks for '
+    "the work of several subagents in one call."
+)
 CAUSES = {
     "brief_not_written": "Brief not written",
     "startup_prompt": "Start-up prompt",
@@ -27,24 +35,24 @@ CAUSES = {
 }
 
 
-def brief(savings: Savings) -> str:
+def brief(savings: Savings, money: Formatter = usd) -> str:
     """For a table cell. Tokens stand in where there is no price."""
     if savings.cost_usd is None and savings.tokens:
         return f"{saving(savings.tokens, tokens)} tokens"
-    return saving(savings.cost_usd)
+    return saving(savings.cost_usd, money)
 
 
-def summary(savings: Savings) -> str:
+def summary(savings: Savings, money: Formatter = usd) -> str:
     """Such as: Saves $13 and 1.2M tokens, but adds 3 min."""
     figures = [
-        (savings.cost_usd, usd, "", savings.cost_share),
+        (savings.cost_usd, money, "", savings.cost_share),
         (savings.tokens, tokens, " tokens", savings.tokens_share),
         (savings.wall_s, seconds, "", savings.wall_share),
     ]
     by_verb: dict[str, list[str]] = {}
     for value, unit, noun, share in figures:
         if known(value) and value:
-            whole = " of the bill" if unit is usd else ""
+            whole = " of the bill" if unit is money else ""
             size = unit(abs(value)) + noun + (f" ({percent(abs(share))}{whole})" if known(share) else "")
             by_verb.setdefault("saves" if value > 0 else "adds", []).append(size)
     if not by_verb:
@@ -65,8 +73,55 @@ def at_volume(savings: Savings) -> str:
     return f"That is {listed(sizes)}{'' if savings.cost_usd > 0 else ' more than today'}."
 
 
+def likely(savings: Savings) -> str:
+    """Such as: from a loss of $120 to a saving of $630. It is empty if there is no range to speak of."""
+    spread = savings.likely or Spread()
+    span, unit = (spread.tokens, tokens) if savings.cost_usd is None else (spread.cost_usd, usd)
+    if span is None or saving(span.low, unit) == saving(span.high, unit):
+        return ""
+    return saving_span(span, unit) + " tokens" * (unit is tokens)
+
+
+def likely_sentence(savings: Savings) -> str:
+    span = likely(savings)
+    if savings.evidence == ["untested"]:
+        return span and f"Likely, going by trials of other changes: {span}."
+    return span and f"{'Likely with a real model' if savings.evidence else 'Likely'}: {span}."
+
+
+def word_finding(name: str) -> str:
+    """Say how the real trials of one kind of change turned out."""
+    if (trials := real_trials().get(name)) is None:  # the audit was saved by a later release
+        return ""
+    low, high = (number(factor, digits=3) for factor in trials.band)
+    if trials.finding:
+        return trials.finding.format(low=low, high=high)
+    return (
+        f"On {len(trials.pairs)} real collapses, the estimate was off by a factor of "
+        f'{trials.median_error:.2f} at the median, and guessing "no change" by '
+        f"{trials.median_error_of_no_change:.2f}. The real cost was {low} to {high} times the estimate in "
+        f"{trials.pairs_in_band} of them."
+    )
+
+
+def findings(savings: Savings) -> str:
+    """Give the evidence behind the likely range."""
+    return " ".join(filter(None, map(word_finding, savings.evidence if likely(savings) else ())))
+
+
+def shared_instructions(savings: Savings) -> str:
+    """Give the other reading of a collapse whose child's instructions the logs hide, if it matters."""
+    other_usd, cost_usd = savings.by_assumption_usd.get(SHARED_INSTRUCTIONS), savings.cost_usd
+    if other_usd is None or not cost_usd or abs((other_usd / cost_usd - 1) * savings.share) < _NOTABLE_SHARE:
+        return ""
+    return (
+        "The logs do not show the subagents' instructions, so the estimate adds them to the parent's. "
+        f"If the parent has them already, it {saving(other_usd)}."
+    )
+
+
 def assumption_range(savings: Savings, *, cost_only: bool = False) -> str:
-    return _spread("Range over assumptions", savings.range, cost_only)
+    return _spread("Range over the replay's assumptions", savings.range, cost_only)
 
 
 def sampling_interval(savings: Savings, *, cost_only: bool = False) -> str:
@@ -100,9 +155,8 @@ def unlogged(missing: UnloggedUses | None) -> str:
     return f"It leaves out {missing.uses:,} of {count(missing.of_uses, 'use')}{agents}, for want of logs."
 
 
-def caveats(savings: Savings, said: str = "") -> list[str]:
-    """Without those that the report has `said`."""
-    return [text for text in (overflow(savings), *map(sentence, savings.notes)) if text and text not in said]
+def caveats(savings: Savings) -> list[str]:
+    return [text for text in (overflow(savings), *map(sentence, savings.notes)) if text]
 
 
 def by_assumption(savings: Savings) -> str:
@@ -111,6 +165,12 @@ def by_assumption(savings: Savings) -> str:
     if set(figures.values()) <= {saving(savings.cost_usd)}:
         return ""
     return sentence(capital("; ".join(f"{phrase}: {figure}" for phrase, figure in figures.items())))
+
+
+def ranges(savings: Savings) -> list[str]:
+    """The likely range, and the parts of it that the replay itself knows."""
+    parts = likely_sentence, assumption_range, by_assumption, sampling_interval
+    return [text for word in parts if (text := word(savings))]
 
 
 def footnote(period: str, savings: int, of: str) -> str:

@@ -5,7 +5,6 @@ from functools import partial
 
 from gates.words import listed
 from reports.audit.document import Audit, Plan, Totals
-from reports.audit.savings import REAL_REFACTORS
 from reports.numbers import (
     UNKNOWN,
     Scale,
@@ -104,13 +103,12 @@ def plan_section(audit: Audit) -> Section:
     if not changes_anything(plan):
         return Section("Cost, tokens and time", [plan_table(audit)], [token_multiple(audit), *left_out])
     is_passed_over = plan.changes and all(step.kind != "collapse" for step in audit.roadmap.steps)
-    spreads = savings.assumption_range(saved), savings.sampling_interval(saved)
     lines = [
         " ".join(plan_steps(plan)),
         _PASSED_OVER if is_passed_over and plan.search != "given" else "",
         plan_search(plan),
-        *(f"{each[:-1]}, {basis.span(audit)}." for each in spreads if each),
-        *savings.caveats(saved, REAL_REFACTORS + savings.FAILING_LOOKS_CHEAP),
+        *(f"{text[:-1]}, {basis.span(audit)}." for text in savings.ranges(saved)),
+        *savings.caveats(saved),
         token_multiple(audit),
     ]
     title = "The plan you asked for, in detail" if plan.search == "given" else "The collapse alone"

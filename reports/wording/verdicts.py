@@ -15,6 +15,7 @@ _CAVEATS = {
     "cost_incomplete": "the logs give only part of the cost",
     "instructions_unseen": "its instructions are not logged, so give its definition to price carrying them",
     "sign_could_change": "the saving could change sign on other runs",
+    "replay_only": "the loss is only an estimate, and real collapses have often done better than theirs",
     "assumed": "it rests on assumed workloads",
     "turns_in_range": "it turns within the assumed ranges",
 }

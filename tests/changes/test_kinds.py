@@ -5,6 +5,8 @@ from typing import ClassVar
 
 import pytest
 from msgspec.structs import replace
+from auditor.changes.compact import Compact
+from msgspec.structs import replace
 
 from auditor import InputError, load_audit, save_audit
 from auditor.changes import KINDS, Change
@@ -73,6 +75,26 @@ def test_the_prompts_after_one_change(spec, inputs):
     assert [size for size, _ in sizes(coder(), spec)] == inputs
 
 
+def growing(calls, compacted_at=None, extra_tokens=0):
+    """A session whose prompt grows by 1,000 tokens a call, and by `extra_tokens` more after its compaction."""
+    sizes = [5_000]
+    for at in range(1, calls):
+        is_rereading = compacted_at and compacted_at < at <= compacted_at + 20
+        sizes.append(9_000 if at == compacted_at else sizes[-1] + 1_000 + (extra_tokens if is_rereading else 0))
+    made = [call(at, size, 0, work(), compacted=at == compacted_at) for at, size in enumerate(sizes)]
+    return run([Thread("lead", cached(made))])
+
+
+@pytest.mark.parametrize(("own_compactions", "reread_tokens"), [(0, 11_200), (2, 11_200), (3, 2_000)])
+def test_an_agent_reads_again_after_a_compaction_as_much_as_in_its_own_logs(own_compactions, reread_tokens):
+    own = [replace(growing(80, 50, 100), id=str(n)) for n in range(own_compactions)]
+    context = study([growing(80), *own]).context
+    (script,) = (script for script in context.scripts if script.run.id == "run")
+    (after,) = Compact(("lead",), 58_000).apply(script, context.calibration).threads
+    restart_tokens = 5_000 + after.window.left_tokens + 1_000
+    assert after.prompt_sizes()[-1] == restart_tokens + 25 * 1_000 + reread_tokens
+
+
 def test_changes_compose_whichever_way_they_are_given():
     specs = "cap-results:coder=2000", "drop-tools:coder=TodoWrite", "drop-tools:coder"
     assert [size for size, _ in sizes(coder(), *specs)] == [2_000, 4_020, 14_040, 14_100]
@@ -87,7 +109,7 @@ def test_a_compaction_pays_for_its_summary_a_cold_cache_and_reading_again():
         summary,
         (restart, 60),
         (restart + 10_060, 50),
-        (25_110, 100),
+        (25_110 + 11_200 // 20, 100),  # a twentieth of what agents read again in all
     ]
     found = plan([scene], "compact:lead=50000")
     assert found.after.cache_read_tokens == 1_000 + 11_000 + 41_000 + 0 + restart + 25_060
@@ -164,10 +186,8 @@ def test_the_stages_after_a_removed_one_still_run():
 def test_another_model_has_a_range_and_a_warning():
     savings = plan([worked_example()], "model:lead=small").savings
     after_usd = 0.075 / 10
-    assert savings.by_assumption_usd["as in the worse public trials"] == pytest.approx(
-        0.075 - 1.25 * after_usd
-    )
-    assert savings.range.cost_usd.high == pytest.approx(0.075 - 0.73 * after_usd)
+    assert savings.likely.cost_usd.low == pytest.approx(0.075 - 6.13 * after_usd)
+    assert savings.likely.cost_usd.high == pytest.approx(0.075 - 0.73 * after_usd)
     assert any("gives up early" in note for note in savings.notes)
 
 

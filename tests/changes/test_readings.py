@@ -6,7 +6,6 @@ from auditor.changes.collapse import Checklist, Collapse, SameSteps
 from auditor.model import Crossing, Thread, ToolCall
 from auditor.replay.requests import requests
 from auditor.system.model import Agent, Tool
-from reports.audit.savings import REAL_REFACTORS
 from tests.scenes import Replay, ask, asking, call, cross, edit, fan_out, read, run, study, work
 
 
@@ -106,7 +105,7 @@ def test_the_range_runs_from_the_same_steps_to_one_pass():
     span = plans[1].savings.range.cost_usd
     assert span.low == pytest.approx(dear) and dear < headline < cheap == pytest.approx(span.high)
     assert all([edge.child for edge in plan.collapse] == ["a", "b"] for plan in plans)
-    assert REAL_REFACTORS in plans[1].savings.notes
+    assert plans[1].savings.evidence == ["collapse"]
 
 
 def test_the_cheap_end_of_a_lone_child_drops_detours_and_its_report():

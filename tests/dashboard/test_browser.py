@@ -106,7 +106,7 @@ def test_a_cheaper_model_changes_one_box_of_the_graph(tab, tmp_path):
     assert len(set(before) - set(after)) == 1
 
 
-def test_runs_come_dearest_first_and_both_sides_of_an_inlining_are_whole(tab, tmp_path):
+def test_runs_come_most_expensive_first_and_both_sides_of_an_inlining_are_whole(tab, tmp_path):
     rows = ["cheap,gpt-4.1,lead,,1000,100", "dear,gpt-4.1,lead,,1000,100"]
     rows += ["dear,gpt-4.1,reader,lead,500000,100", "dear,gpt-4.1,lead,,1300,100"]
     tab.open(write_calls(tmp_path / "calls.csv", rows)).go("One run")

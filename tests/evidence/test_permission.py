@@ -61,6 +61,23 @@ def test_declared_systems(lead, aide, status, words):
     assert words in result.sentence
 
 
+@pytest.mark.parametrize(
+    ("aide", "used", "status"),
+    [
+        ("web", None, "fail"),  # with no traces, the lead reads whatever it can
+        ("web", {"lead": "web save"}, "fail"),
+        ("web", {"lead": "save"}, "pass"),  # it holds the tool, and leaves the reading to its child
+        ("web mail", {"lead": "web save"}, "pass"),
+        ("web riddle", {"lead": "web save"}, "unknown"),
+    ],
+)
+def test_a_child_shields_its_parent_only_from_input_that_the_parent_does_not_read(aide, used, status):
+    tools = TOOLS | {"mail": {"effects": ["read_untrusted"]}}
+    found = gate({"lead": holding("web save"), "aide": holding(aide)}, used, tools=tools)
+    assert found.status == status
+    assert ("lead reads web itself" in found.sentence) == (status == "fail")
+
+
 def test_the_gain_and_the_sources_are_always_listed():
     found = gate({"lead": holding("Read"), "aide": holding("Read TodoWrite save", credentials=["db"])})
     assert found.measurements["parent_would_gain_tools"] == ["save"]

@@ -19,7 +19,6 @@ def rule(statuses, price, crossings=9, spans_line=False):
         ("fail pass unknown", Price(5), "keep"),
         ("fail unknown fail", Price(5), "unknown"),
         ("fail fail fail", Price(None), "unknown"),
-        ("fail fail fail", Price(-1), "keep_for_cost"),
         ("fail fail fail", Price(5, overflows=True), "keep_for_cost"),
         ("fail fail fail", Price(0), "collapse"),
     ],

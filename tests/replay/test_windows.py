@@ -41,7 +41,7 @@ def window(*scenes):
             session([30_000, 120_000, 39_000], compacted=True, compacted_on_request=True),
             Window(167_000, True, 12_000),
         ),
-        (session([30_000], stack="codex", stated=200_000), Window(180_000, True)),
+        (session([30_000], stack="codex", stated=200_000), Window(180_000, True, 10_400)),
         (session([30_000], stack="langgraph"), Window(1_000_000)),
     ],
 )

@@ -26,6 +26,7 @@ from reports.audit.document import (
     Error,
     Gates,
     GraphAfter,
+    NextTrial,
     Plan,
     Point,
     Roadmap,
@@ -36,7 +37,7 @@ from reports.audit.document import (
 )
 from reports.audit.findings import BoundaryReview, Evidence, Finding, Route, RuleStatus
 from reports.audit.runs import Quality, RunRecord
-from reports.audit.savings import REAL_REFACTORS, Action, Bounds, Causes, Savings, Spread
+from reports.audit.savings import Action, Bounds, Causes, Savings, Spread, TrialSize
 
 RUNS, MONTH, BILL = 20, 3000, 12.4
 
@@ -57,6 +58,8 @@ def saving(usd, tokens, seconds, **more):
         cost_per_month_usd=usd / RUNS * MONTH,
         range=spread(0.25),
         interval=spread(0.125),
+        likely=spread(2),
+        evidence=["collapse"],
         by_assumption_usd={"one extra call": usd - abs(usd) / 4, "no answer written": usd + abs(usd) / 4},
         causes_usd=Causes(brief_not_written=0.5, startup_prompt=1.25, context_carried=usd - 1.5, cache=-0.25),
     )
@@ -252,20 +255,26 @@ def with_roadmap():
     changes = [
         ("cache", "Cache for five minutes in lead", 0.354, 'Set `"promptCacheTtl": "5m"`.'),
         ("collapse", "Collapse style into lead", 1.404, "Move its tools into lead."),
-        ("model", "Run security on gpt-4.1-mini", 4.104, "Set `model: gpt-4.1-mini`."),
+        ("compact", "Compact security at 100,000 tokens", 4.104, "Set `autoCompactWindow: 133000`."),
     ]
     steps, left = [], before.cost_usd
     for kind, title, usd, setting in changes:
         left -= usd
-        saved = saving(usd, 0, 0, range=Spread(cost_usd=Bounds(usd / 2, usd)))
+        span, is_counted = Spread(cost_usd=Bounds(usd / 2, usd)), kind == "cache"
+        evidence = {"cache": [], "collapse": ["collapse"], "compact": ["compaction"]}[kind]
+        saved = saving(usd, 0, 0, range=span, likely=span, evidence=evidence)
         after = totals(left, 4_000_000, 900)
-        steps.append(RoadmapStep(kind, kind != "cache", usd, after, kind, [], title, "", setting, saved))
+        step = RoadmapStep(kind, not is_counted, usd, after, kind, [], title, "", setting, saved)
+        steps.append(
+            replace(step, basis="counted") if is_counted else replace(step, trial=TrialSize(12, 15.1))
+        )
     causes = [Cause("tool_results", 6.004), Cause("first_prompt", 4.004), Cause("output", 3.248)]
     costs = {"security": 5.5, "lead": 3.756, "style": 1.7, "release": 1.7, "triage": 0.6}
     silent = ["plugin:review:data", "plugin:review:speed"]
     return replace(
         base,
-        decision=Decision("Collapse 1 of 6 subagents, and cut the bill from at least $13 to about $7.40."),
+        decision=Decision("Try collapsing 1 of 6 subagents: it passes no gate."),
+        next_trial=NextTrial(["collapse:style"], [steps[1].title], steps[1].savings, steps[1].trial, True),
         runs_per_month=None,
         agents=[*base.agents, *map(AgentTotals, silent)],
         boundaries=[
@@ -276,7 +285,6 @@ def with_roadmap():
             base.plan,
             before=before,
             changes=["collapse:style"],
-            savings=replace(base.plan.savings, notes=[REAL_REFACTORS]),
             graph=GraphAfter(costs | {"lead": 4.056}, {"lead": ["style"]}, base.plan.graph.edges),
         ),
         roadmap=Roadmap(steps, saving(before.cost_usd - left, 0, 0), 0.354),
@@ -305,7 +313,7 @@ def losing():
         search="given",
         unsafe=["lead would gain a tool that it is denied."],
     )
-    return replace(base, decision=Decision("This plan is 34% dearer."), plan=plan, actions=[])
+    return replace(base, decision=Decision("This plan is 34% more expensive."), plan=plan, actions=[])
 
 
 def single_agent():

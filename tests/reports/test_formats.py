@@ -104,21 +104,23 @@ def test_hostile_names_are_no_links_in_sarif():
 @pytest.mark.parametrize("padding", ["", "審査" * 9, "審査" * 60, "x" * 300, "🙂 e\u0301" * 20, HOSTILE])
 def test_text_fits_80_columns(padding):
     audit = audits.with_text(audits.with_roadmap(), lambda text: padding + text)
-    assert max(map(cell_len, (render(audit, "text") + full(audit)).splitlines())) <= 80
+    lines = (render(audit, "text") + full(audit)).splitlines()
+    assert max(cell_len(line) for line in lines if "--change" not in line) <= 80  # a command is never cut
 
 
 def test_a_long_name_is_not_cut_from_a_table():
     audit = audits.review()
     long = replace(audit.boundaries[0], child="plugin:feature-development:code-explorer")
     lines = full(replace(audit, boundaries=[long])).splitlines()
-    assert lines[lines.index(long.child) + 1].split()[:5] == ["fail", "2.5:1", "fail", "fail", "collapse"]
+    row = " ".join(" ".join(lines).split()).partition(long.child)[2]
+    assert row.startswith(" fail 2.5:1 fail fail collapse")
 
 
 def test_200_agents_stay_short_and_what_is_left_out_is_counted():
     audit = audits.crowd(200)
     assert len(render(audit, "text").splitlines()) <= 60
     assert "198 others" in render(audit, "text")
-    assert "183 more boundaries" in full(audit)
+    assert "184 others" in full(audit)
     assert len(render(audit, "markdown")) < 65_536
     assert len(rows(audit)) == 203
     links = [value for key, value in Page(render(audit, "html")).attributes if key == "href"]
@@ -129,7 +131,7 @@ def test_a_planned_boundary_is_shown_however_cheap():
     audit = audits.crowd(200)
     last = audit.boundaries[150]
     audit = replace(audit, plan=replace(audit.plan, collapse=[Edge(last.parent, last.child)]))
-    assert last.child in render(audit, "text").partition("BOUNDARIES")[2]
+    assert last.child in render(audit, "text").partition("THE THREE GATES")[2]
 
 
 @pytest.mark.parametrize("name", ["text", "markdown", "html"])
@@ -164,7 +166,7 @@ def test_unknown_figures_are_empty_cells():
 def test_five_actions_at_most_and_the_rest_are_counted():
     audit = audits.review()
     audit = replace(audit, actions=audit.actions * 4)
-    assert len(re.findall(r"^- .*\((test first|safe today)\)$", full(audit), re.MULTILINE)) == 5
+    assert len(re.findall(r"^- .*\((estimated|counted)\)$", full(audit), re.MULTILINE)) == 5
     assert "3 smaller options" in render(audit, "html")
 
 
@@ -224,17 +226,9 @@ def test_a_range_without_width_is_not_shown_as_certainty():
     assert savings.assumption_range(Savings(cost_usd=1, range=Spread(cost_usd=Bounds(1, 1.001)))) == ""
 
 
-def test_boundaries_that_differ_only_by_name_share_their_reason():
-    names = [f"plugin:engineering:review:{job}" for job in ("security", "performance")]
-    unknown = [
-        audits.boundary(
-            "lead", name, "unknown", reason=f"{name} has no log.", to_settle=[f"Add {name}'s logs."]
-        )
-        for name in names
-    ]
-    text = " ".join(full(replace(audits.review(), boundaries=unknown)).split())
-    assert f"{names[0]} and {names[1]} (each): The subagent has no log." in text
-    assert text.count("To settle it: Add the subagent's logs.") == 1
+def test_boundaries_with_the_same_reason_share_it():
+    unknown = [audits.boundary("lead", name, "unknown", reason="It has no log.") for name in ("a", "b")]
+    assert "a and b (each): It has no log." in full(replace(audits.review(), boundaries=unknown))
 
 
 def test_a_failure_at_a_ratio_over_the_line_is_explained():

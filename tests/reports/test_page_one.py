@@ -11,18 +11,20 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 import auditor
+from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
+from reports.audit.bill import Cause
 from reports.audit.document import Skipped
 from reports.audit.findings import Evidence
-from reports.audit.savings import REAL_REFACTORS
 from reports.formats import render
 from reports.numbers import Scale
-from reports.wording import bill, boundaries, roadmap, totals
+from reports.wording import bill, boundaries, roadmap, savings, scorecard, totals
 from tests.reports import audits
 from tests.reports.page import Page
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = ROOT.parent / "shared" / "corpus" / "public"
 for_readers = pytest.mark.parametrize("name", ["text", "markdown", "html"])
+REAL_COLLAPSES = savings.word_finding("collapse")
 
 
 def read(audit, name, *, full=True):
@@ -41,39 +43,64 @@ def figure(cell):
 @for_readers
 def test_page_one_comes_in_the_readers_order(name):
     text = read(audits.with_roadmap(), name).lower()
-    marks = ["pr-review", "cut the bill", "where the money goes", "the roadmap", "1 collapse", "what to set"]
-    places = [text.index(mark) for mark in [*marks, "the three gates"]]
+    marks = [
+        "pr-review",
+        "try collapsing",
+        "the three gates",
+        "if collapsed",
+        "the trial that would settle it",
+    ]
+    places = [text.index(mark) for mark in [*marks, "where the money goes", "the roadmap", "what to set"]]
     assert places == sorted(places)
 
 
+def first_page(audit, name):
+    return re.split("what to set", read(audit, name), flags=re.IGNORECASE)[0]
+
+
 @for_readers
-@pytest.mark.parametrize("full", [False, True])
-def test_what_must_be_said_once_is(name, full):
-    text = read(audits.with_roadmap(), name, full=full)
-    assert text.count(REAL_REFACTORS) == 1
+def test_page_one_says_once_how_far_to_trust_it(name):
+    text = first_page(audits.with_roadmap(), name)
+    assert text.count(REAL_COLLAPSES) == text.count(scorecard.METHOD) == 1
     assert text.count("$12.40") == 1  # the logged bill
-    assert "at least $13.26" in text
-    assert "A model that gives up early looks like a saving" in text
+    assert set(re.findall(r"\$13[\d.]*\d|\$13\b", text)) == {"$13.26"}  # the bill, with estimates
+    assert "assumptions" not in text and "interval" not in text
 
 
 @for_readers
-def test_a_report_with_no_collapse_estimate_says_nothing_of_real_ones(name):
-    assert REAL_REFACTORS not in read(audits.single_agent(), name) + read(audits.design_review(), name)
+def test_every_boundary_shows_three_gates_with_their_measurements(name):
+    text = first_page(auditor.audit(DEMO_TRACES, DEMO_SYSTEM, jobs=1), name)
+    row = text.partition("style_reviewer")[2].replace("○ ", "").replace(" |", "")
+    assert row.startswith(" fail 0.62:1 fail +1 tool fail 0/6")
 
 
-def test_the_roadmap_subtracts_as_printed_and_each_saving_lies_in_its_range():
-    route = roadmap.recommended(audits.with_roadmap())
-    assert [row[2:] for row in roadmap.table(route).rows] == [
-        ["", "$13.26"],
-        ["saves $0.36", "$12.90"],  # 0.354, between 13.256 and 12.902
-        ["saves $1.40", "$11.50"],
-        ["saves $4.11", "$7.39"],
+@for_readers
+def test_every_format_folds_the_causes_of_the_bill_alike(name):
+    audit = audits.with_roadmap()
+    causes = [Cause(cause, 13.256 / len(bill.CAUSES)) for cause in bill.CAUSES]
+    text = read(replace(audit, bill=replace(audit.bill, causes=causes)), name, full=False)
+    assert "Later messages, sent again" in text and "Summaries of long contexts" not in text
+
+
+@for_readers
+def test_a_report_that_collapses_nothing_says_nothing_of_real_collapses_on_page_one(name):
+    audit = audits.with_roadmap()
+    kept = replace(audit, next_trial=None, roadmap=replace(audit.roadmap, steps=audit.roadmap.steps[::2]))
+    assert REAL_COLLAPSES not in first_page(kept, name) + read(audits.single_agent(), name)
+
+
+def test_the_roadmap_subtracts_as_printed_and_gives_each_step_its_basis_range_and_trial():
+    table = roadmap.table(roadmap.recommended(audits.with_roadmap()))
+    assert [row[1:] for row in table.rows] == [
+        ["", "", "$13.26"],
+        ["counted", "saves $0.35", "$12.91"],
+        ["estimated", "saves $1.40", "$11.51"],
+        ["estimated", "saves $4.10", "$7.41"],
     ]
-    assert [step.range for step in route.steps] == [
-        "saves $0.18 to $0.36",
-        "saves $0.70 to $1.40",
-        "saves $2.05 to $4.11",
-    ]
+    assert table.notes[1:3] == (
+        "Likely: saves $0.18 to $0.35.",
+        "Likely: saves $0.70 to $1.40. Trial: 12 runs a side, about $15.",
+    )
 
 
 @given(st.floats(0.001, 1e6), st.floats(-1, 0.95))
@@ -100,8 +127,8 @@ def test_with_a_volume_the_bill_the_roadmap_and_the_boundaries_are_all_a_months(
     assert [part.cost for part in bill.parts(audit)] == ["$601", "$400", "$325"]
     text = read(audit, "text", full=False)
     assert "at least $1,326 a month" in text
-    assert "saves $140 $1,150" in text
-    assert "reads 48× its report adds $420" in text
+    assert "saves $140 $1,151" in text
+    assert "keep adds $420" in text
 
 
 @for_readers
@@ -143,7 +170,7 @@ def test_a_total_is_not_mistaken_for_a_mean():
 @for_readers
 def test_an_audit_of_version_1_has_a_page_one(name):
     text = read(auditor.audit(ROOT / "fixtures" / "audits" / "v1" / "demo.json"), name, full=False)
-    assert all(each in text for each in ("$893 a month", "$515", "saves $220", "$673"))
+    assert all(each in text for each in ("$893 a month", "$515", "saves $221", "$672", REAL_COLLAPSES))
 
 
 @for_readers

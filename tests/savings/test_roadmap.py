@@ -74,7 +74,10 @@ def test_the_point_of_compaction_is_searched_within_what_the_stack_allows():
     (step,) = study([long_session("a", "claude-code")]).audit().roadmap.steps
     assert (step.change, step.needs_eval) == ("compact:main=75000", True)
     assert '"autoCompactWindow": 108000' in step.setting
-    assert step.savings.range.cost_usd.low == pytest.approx(0.66 * step.saves_usd, abs=1e-5)
+    assert step.savings.likely.cost_usd.low == pytest.approx(
+        step.saves_usd - 0.34 * step.after.cost_usd, abs=1e-5
+    )
+    assert step.caveat.endswith("in 1 of 1 run examined, typically once.")
 
 
 def test_what_the_model_cannot_see_comes_first_and_is_stated_apart():
@@ -85,16 +88,18 @@ def test_what_the_model_cannot_see_comes_first_and_is_stated_apart():
     first, second = audit.roadmap.steps
     assert (first.change, first.needs_eval, second.needs_eval) == ("cache:main=on", False, True)
     assert audit.roadmap.saves_without_eval_usd == first.saves_usd
-    assert audit.decision.headline.startswith("Cut the bill from $")
+    assert (first.basis, first.trial, second.basis) == ("counted", None, "estimated")
+    assert first.savings.likely.cost_usd == first.savings.range.cost_usd
 
 
-def test_a_smaller_main_model_is_an_action_and_no_step():
+def test_a_smaller_model_is_an_option_and_never_a_step():
     scene = worked_example(child_model="gpt-4.1")
     for each in scene.threads[0].calls:
         each.model = "gpt-4.1"
     audit = study([scene]).audit()
     assert "model:lead=gpt-4.1-mini" in [each.change for each in audit.actions]
-    assert [each.change for each in audit.roadmap.steps] == ["model:child=gpt-4.1-mini"]
+    assert "model:child=gpt-4.1-mini" in [each.change for each in audit.actions]
+    assert audit.roadmap.steps == []
 
 
 def test_a_few_long_runs_outside_the_sample_do_not_skew_a_saving(monkeypatch):
@@ -127,16 +132,16 @@ def test_a_cycle_is_merged_into_the_agent_that_starts_it():
 
 @given(seeds)
 @settings(max_examples=30, deadline=None)
-def test_a_headline_is_as_sure_as_its_evidence(seed):
+def test_a_headline_agrees_with_the_verdicts(seed):
     runs = [replace(random_run(seed + n), id=str(n)) for n in range(4)]
     found = study(runs, agents={name: Agent(tools=["read"]) for name in ("lead", *"abc")}, **HARMLESS)
     audit = found.audit()
-    every = found.audit(asking(frozenset(found.context.graph.edges))).plan.savings
-    said = f"{audit.decision.headline} {audit.decision.detail}"
-    if audit.decision.headline.startswith("Do not collapse") or "all would add" in said:
-        assert max(every.range.cost_usd.high, every.interval.cost_usd.high) <= 0
-    if audit.decision.headline.startswith("Collapse"):
-        assert min(audit.roadmap.savings.cost_share, audit.plan.savings.cost_share) >= 0.01
+    verdicts = {boundary.child: boundary.verdict for boundary in audit.boundaries}
+    proposes = audit.decision.headline.startswith("Try collapsing")
+    assert proposes == (audit.decision.code in ("collapse", "trial"))
+    assert not proposes or (audit.next_trial.savings.share >= 0.01 and set(verdicts.values()) != {"keep"})
+    assert not audit.decision.headline.startswith("Keep") or "collapse" not in verdicts.values()
+    assert all(found.provisional for found in audit.boundaries if found.reason_code == "costs_more")
 
 
 def test_a_cost_that_leaves_out_most_tokens_is_not_the_bill():
@@ -188,9 +193,11 @@ def test_a_shorter_cache_is_not_called_safe_where_it_could_cool_every_start():
     assert audit.roadmap.steps == []
 
 
-def test_a_saving_that_rests_on_one_run_is_only_an_aim():
+def test_a_saving_that_rests_on_one_run_is_too_noisy_to_test_and_stays_out_of_the_headline():
     short = [run([Thread("main", [call(0, 1_000, 10)])], id=str(n)) for n in range(11)]
-    assert study([*short, long_session("long")]).audit().decision.headline.startswith("Aim to cut")
+    audit = study([*short, long_session("long")]).audit()
+    assert [step.trial.too_small_to_test for step in audit.roadmap.steps] == [True]
+    assert "save" not in audit.decision.headline
 
 
 def confirmed(runs):

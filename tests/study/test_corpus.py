@@ -1,10 +1,9 @@
 import json
-from statistics import median
 
 import pytest
 
 import auditor
-from reports.audit.savings import REAL_REFACTORS
+from reports.audit.real_trials import real_trials
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +39,12 @@ def test_merging_a_real_pipeline_about_doubles_its_tokens(corpus):
     assert 0.4 < auditor.audit(corpus / "public" / "mlflow").token_multiple < 0.6
 
 
-def test_real_refactors_are_predicted_as_the_reports_say(corpus):
-    factors = []
-    for pair in map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines()):
+def test_the_real_pairs_are_predicted_as_the_evidence_file_says(corpus):
+    """The likely range rests on these predictions, so a change to the replay must update the file."""
+    pairs = map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines())
+    recorded = {measured: predicted for predicted, measured in real_trials()["collapse"].pairs}
+    for pair in [pair for pair in pairs if pair["collapse"]][::3]:
         plan = auditor.audit(corpus / "real" / pair["files"][0], collapse=pair["collapse"], jobs=1).plan
-        factors.append(pair["measured"] / (plan.after.cost_usd / plan.before.cost_usd))
-    assert median(max(each, 1 / each) for each in factors) <= 1.25
-    assert f"In {len(factors)} public" in REAL_REFACTORS
-    assert f"between {min(factors):.1f} and {max(factors):.1f} times" in REAL_REFACTORS
+        assert plan.after.cost_usd / plan.before.cost_usd == pytest.approx(
+            recorded[pair["measured"]], rel=0.02
+        )

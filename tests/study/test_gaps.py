@@ -34,7 +34,7 @@ def test_an_unpriced_run_is_not_a_run_that_saves_nothing():
     assert plan.savings.cost_per_month_usd == pytest.approx(29.8)
     assert plan.before.cost_usd - plan.after.cost_usd == pytest.approx(plan.savings.cost_usd)
     assert plan.after.cost_is_partial
-    assert "(unpriced calls aside)" in found.decision.headline
+    assert "unpriced calls aside" in found.decision.headline
     assert "the logs give only part of the cost" in found.boundaries[0].provisional
 
 

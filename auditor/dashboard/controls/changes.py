@@ -42,7 +42,7 @@ def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec
     route = roadmap.recommended(audit)
     steps = {
         audit.parse_change(step.change): show.stacked(
-            f"{number}. {words.title}", show.small(f"{words.saving} · {words.risk}")
+            f"{number}. {words.title}", show.small(f"{words.saving} · {words.basis}")
         )
         for number, (step, words) in enumerate(
             zip(audit.roadmap.steps, route.steps if route else (), strict=False), 1

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from auditor.dashboard import parts, session, show
 from auditor.dashboard.charts import growth, timeline
 from auditor.dashboard.opened import Opened, planned
-from auditor.dashboard.runs import Listed, dearest_first, priced, runs_table
+from auditor.dashboard.runs import Listed, most_expensive_first, priced, runs_table
 from auditor.dashboard.threads import ThreadRow, strands, threads_table
 from auditor.model import Run
 from auditor.replay.bill import Ledger
@@ -25,7 +25,7 @@ from reports.wording import bill
 from reports.wording.common import Table, arrow
 
 _ORDERS: dict[str, Callable[[Listed], float]] = {
-    "Dearest": lambda run: -(run.cost.cost_usd or 0),
+    "Most expensive": lambda run: -(run.cost.cost_usd or 0),
     "Those with subagents": lambda run: not run.entry.edges,
     "Most model calls": lambda run: -run.entry.model_calls,
     "Slowest": lambda run: -(run.entry.wall_s or 0),
@@ -33,7 +33,7 @@ _ORDERS: dict[str, Callable[[Listed], float]] = {
     "Latest": lambda run: -(run.entry.start_s or 0),
 }
 _MOST_ROWS = 200
-_DEAREST_IN_VIEW = 5
+_EXPENSIVE_IN_VIEW = 5
 
 
 def view(opened: Opened) -> None:
@@ -45,7 +45,7 @@ def view(opened: Opened) -> None:
     if not opened.original.totals.runs:
         show.info("There is no run: this audit rests on the description alone.")
         return
-    runs = dearest_first(study, opened.original)
+    runs = most_expensive_first(study, opened.original)
     chosen = _choose(opened, runs)
     _costs(runs, chosen)
     run = chosen.entry.run
@@ -87,9 +87,9 @@ def _costs(runs: list[Listed], chosen: Listed) -> None:
         show.notes("Costs include estimates for gaps in the logs, like the bill on the Summary.")
     if runs[1:]:
         with right:
-            show.header("The dearest runs")
-            show.table(runs_table(runs[:_DEAREST_IN_VIEW]))
-            if rest := runs[_DEAREST_IN_VIEW:_MOST_ROWS]:
+            show.header("The most expensive runs")
+            show.table(runs_table(runs[:_EXPENSIVE_IN_VIEW]))
+            if rest := runs[_EXPENSIVE_IN_VIEW:_MOST_ROWS]:
                 with st.expander(f"The next {count(len(rest), 'run')}"):
                     show.table(runs_table(rest))
 

@@ -1,4 +1,4 @@
-"""Page one: the decision, where the money goes, the roadmap and the boundaries."""
+"""Page one: the decision, the gates, the trial, where the money goes, and the roadmap."""
 
 import streamlit as st
 
@@ -6,10 +6,21 @@ from auditor.dashboard import parts, session, show
 from auditor.dashboard.opened import Opened
 from reports.audit.document import Audit
 from reports.audit.savings import Action
-from reports.charts import money
+from reports.charts import graph, money
 from reports.charts.roadmap import waterfall
 from reports.numbers import count
-from reports.wording import assumed, basis, bill, boundaries, overview, roadmap, savings, totals, trust
+from reports.wording import (
+    assumed,
+    basis,
+    bill,
+    boundaries,
+    roadmap,
+    savings,
+    scorecard,
+    totals,
+    trial,
+    trust,
+)
 from reports.wording.common import Table, sentences
 
 _MOST_BOUNDARIES = 12
@@ -22,16 +33,24 @@ def view(opened: Opened) -> None:
     show.lines(audit.decision.detail, assumed.addition(audit))
     parts.unsafe(audit)
     own, recommended = roadmap.given(audit), roadmap.recommended(audit)
-    _pictures(audit, own or recommended)
+    if audit.boundaries:
+        _scorecard(audit)
     if own:
         _steps(audit, own, "Your what-if" if opened.is_what_if else own.title)
+    elif (found := audit.next_trial) and found.is_collapse:
+        show.header(trial.STAKE_TITLE, f"estimated {basis.span(audit)}")
+        show.lines(*trial.at_stake(audit, found))
+        show.notes(savings.findings(found.savings))
+    if trial.comes_first(audit):
+        parts.next_trial(audit)
+    _pictures(audit, own or recommended)
     if recommended:
         _steps(audit, recommended, "The roadmap", "as recommended" * (audit.plan.search == "given"))
     elif nothing := roadmap.nothing_to_do(audit, before_options="Below are"):
         show.header("The roadmap")
         show.lines(nothing)
-    if audit.boundaries:
-        _boundaries(audit)
+    if not trial.comes_first(audit):
+        parts.next_trial(audit)
     parts.sections(assumed.sections(audit))
     _details(audit, recommended)
     with st.container(horizontal=True):
@@ -65,22 +84,28 @@ def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> N
     show.header(title, aside)
     table = roadmap.table(route)
     for row, step in zip(table.rows[1:], route.steps, strict=True):
-        row[1] = show.styled("green-badge" if step.risk == roadmap.SAFE else "yellow-badge", step.risk)
+        row[0] = show.stacked(row[0], show.small(step.certainty))
+        row[1] = show.styled("yellow-badge" if step.basis == roadmap.ESTIMATED else "green-badge", step.basis)
         row[2] = parts.signed(step.saving, step.saved_usd)
     show.table(table)
     show.lines(roadmap.total(audit, route))
     show.notes(*roadmap.caveats(audit, route))
 
 
-def _boundaries(audit: Audit) -> None:
-    show.header("The boundaries", boundaries.tally(audit.boundaries))
-    rows = overview.rows(audit, _MOST_BOUNDARIES, details_in="the scorecard")
-    table = overview.table(audit, rows)
+def _scorecard(audit: Audit) -> None:
+    show.header(scorecard.TITLE, boundaries.tally(audit.boundaries))
+    rows = scorecard.rows(audit, _MOST_BOUNDARIES)
+    table = scorecard.table(audit, rows)
     for cells, row in zip(table.rows, rows, strict=True):
-        cells[1] = parts.badge(row.verdict, row.label) if row.verdict else row.label
-    show.table(table)
-    show.notes(*overview.notes(audit, rows))
-    session.link("boundaries", "See the graph and the three gates")
+        cells[1:4] = map(parts.score, row.scores)
+        cells[4] = parts.badge(row.verdict, row.label) if row.verdict else row.label
+    left, right = st.columns([3, 1], vertical_alignment="center")
+    with left:
+        show.table(table)
+    with right:
+        show.fitted(lambda _: graph.sketch(audit))
+    show.notes(scorecard.notes(audit, rows))
+    session.link("boundaries", "See the evidence for each gate")
 
 
 def _details(audit: Audit, route: roadmap.Route | None) -> None:
@@ -106,8 +131,11 @@ def _details(audit: Audit, route: roadmap.Route | None) -> None:
 
 
 def _option(action: Action) -> list[str]:
-    risk = show.styled("yellow-badge", roadmap.TEST) if action.needs_eval else ""
-    notes = sentences(action.detail, savings.overflow(action.savings))
+    risk = show.styled("yellow-badge", roadmap.ESTIMATED) if action.needs_eval else ""
+    saved = action.savings
+    notes = sentences(
+        action.detail, savings.likely_sentence(saved), savings.findings(saved), savings.overflow(saved)
+    )
     return [
         show.stacked(show.joined(show.bold(action.title), risk), show.small(notes)),
         parts.signed(savings.brief(action.savings), action.savings.worth),

@@ -13,7 +13,6 @@ from auditor.fixing import Fix
 from auditor.study import Study
 from gates.words import listed
 from reports.audit.document import Audit
-from reports.audit.savings import REAL_REFACTORS
 from reports.charts import money, waterfall
 from reports.numbers import count
 from reports.wording import basis, boundaries, roadmap, totals
@@ -56,7 +55,7 @@ def _result(opened: Opened, study: Study, audit: Audit) -> None:
         bills = _bills(roadmap.recommended(audit), route if is_own else None)
         show.fitted(lambda width: money.where_it_goes(bills, width), f"The bill {basis.period(audit)}")
         show.lines(roadmap.total(audit, route if is_own else roadmap.recommended(audit) or route))
-        show.notes(*roadmap.caveats(audit, route), REAL_REFACTORS * bool(audit.plan.collapse))
+        show.notes(*roadmap.caveats(audit, route))
     if changes:
         _downloads(opened, audit)
         with st.expander("The steps, and what the estimate rests on"):

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from auditor.replay.reads import reads_file
-from auditor.replay.script import SUMMARY_TOKENS, Step, ThreadScript, ToolUse, Window
+from auditor.replay.script import REREAD_CALLS, SUMMARY_TOKENS, Step, ThreadScript, ToolUse, Window
 
 _ASKING_TOKENS = 60  # the output of a call that only asks for a file
 _NEARLY = 0.9  # a logged compaction stays if the prompt still reaches this share of its logged size
@@ -25,13 +25,15 @@ def within_window(thread: ThreadScript) -> ThreadScript:
     return compacted(thread, window, is_planned=False)
 
 
-def compacted(thread: ThreadScript, window: Window, *, is_planned: bool) -> ThreadScript:
+def compacted(
+    thread: ThreadScript, window: Window, *, is_planned: bool, reread_tokens: int = 0
+) -> ThreadScript:
     """Return the thread with a summary inserted wherever its prompt would outgrow `window`.
 
-    After a summary, the thread reads a file again before it edits it. `is_planned` says that a change asked
-    for the compactions, rather than an overflow forcing them.
+    After a summary, the thread reads a file again before it edits it, and reads `reread_tokens` again in all.
+    `is_planned` says that a change asked for the compactions, rather than an overflow forcing them.
     """
-    compactor = _Compactor(thread, window, is_planned)
+    compactor = _Compactor(thread, window, is_planned, reread_tokens)
     for step in thread.steps:
         compactor.add(step)
     return replace(thread, steps=compactor.steps) if compactor.is_changed else thread
@@ -40,11 +42,13 @@ def compacted(thread: ThreadScript, window: Window, *, is_planned: bool) -> Thre
 class _Compactor:
     """Copies a thread's steps in order, tracking the prompt's size and compacting when it is full."""
 
-    def __init__(self, thread: ThreadScript, window: Window, is_planned: bool) -> None:
+    def __init__(self, thread: ThreadScript, window: Window, is_planned: bool, reread_tokens: int) -> None:
         self.steps: list[Step] = []
         self.is_changed = False
         self._thread, self._window, self._is_planned = thread, window, is_planned
         self._size = 0
+        self._reread_tokens = reread_tokens
+        self._owed_tokens = 0  # what is still to be read again since the last summary
         self._restart_tokens = thread.first_tokens + window.left_tokens
         self._min_tokens = 1
         self._postponed: list[int] = []  # the prompt sizes of logged compactions that are not due yet
@@ -57,11 +61,16 @@ class _Compactor:
         if step.prompt_tokens is not None:
             self._min_tokens = 1
             self._lost.clear()  # the log already has the reads that this compaction caused
+            self._owed_tokens = 0
         elif self._is_full(step):
             step = self._summarise(step)
         elif self._size + step.grown_tokens < self._min_tokens:
             # An inlined child's own compaction cannot drop again what a summary has dropped.
             step = replace(step, grown_tokens=self._min_tokens - self._size)
+        if self._owed_tokens > 0 and step.prompt_tokens is None:
+            tokens = min(self._owed_tokens, -(-self._reread_tokens // REREAD_CALLS))
+            step = replace(step, grown_tokens=step.grown_tokens + tokens)
+            self._owed_tokens -= tokens
         self._append(self._reread_files(step) if self._lost else step)
         for use in step.uses:
             if reads_file(use.logged):
@@ -106,6 +115,7 @@ class _Compactor:
             summary.expired = step.expired
             self._append(summary)
             self._lost = dict(self._files)
+            self._owed_tokens = min(self._reread_tokens, self._size - self._restart_tokens)
         self._min_tokens = self._restart_tokens
         prompt_tokens = self._restart_tokens + max(0, step.grown_tokens) - self._thread.added_tokens
         warm_tokens = self._thread.cache.warm_tokens
@@ -128,4 +138,5 @@ class _Compactor:
             uses=again,
         )
         self._append(asking)
+        self._owed_tokens -= asking.result_tokens
         return replace(step.joining(_ASKING_TOKENS + asking.result_tokens), expired=False)

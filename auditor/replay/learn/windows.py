@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from statistics import median_low
+from statistics import fmean, median_low
 
 import msgspec
 from msgspec import Struct
 
 from auditor.model import Run, Thread
-from auditor.replay.script import SUMMARY_TOKENS, Window
+from auditor.replay.script import REREAD_CALLS, REREAD_TOKENS, SUMMARY_TOKENS, Window
 
 _OVERSHOOT = 1.1  # a harness compacts once a prompt has passed its point, so one may be this much larger
+_FEWEST_COMPACTIONS = 3  # with fewer, one large read would decide the mean
 
 _Key = tuple[str | None, str | None]  # a stack and a model
 
@@ -37,6 +38,11 @@ class Windows(Struct, frozen=True):
 
     compactions: dict[_Key, tuple[int, int]] = {}  # the median prompt size before one, and tokens left after
     largest_tokens: dict[_Key, int] = {}
+    own_reread_tokens: int | None = None  # the mean after the logs' own compactions, if they have some
+
+    @property
+    def reread_tokens(self) -> int:
+        return REREAD_TOKENS if self.own_reread_tokens is None else self.own_reread_tokens
 
     def of(self, run: Run, thread: Thread, model: str | None, limit_tokens: int | None) -> Window | None:
         """Infer the window of a logged thread, or return `None` if it is unknown.
@@ -96,7 +102,20 @@ def measure_windows(runs: Sequence[Run]) -> Windows:
         key: (median_low(pair[0] for pair in sizes), median_low(pair[1] for pair in sizes))
         for key, sizes in seen.items()
     }
-    return Windows(usual, dict(largest))
+    rereads = [tokens for run in runs for thread in run.threads for tokens in _rereads(thread)]
+    own = max(0, round(fmean(rereads))) if len(rereads) >= _FEWEST_COMPACTIONS else None
+    return Windows(usual, dict(largest), own)
+
+
+def _rereads(thread: Thread) -> Iterator[int]:
+    """Yield, for each compaction, how much more the context grew after it than in as many calls before it."""
+    calls = thread.calls
+    for at in range(REREAD_CALLS + 1, len(calls) - REREAD_CALLS):
+        if calls[at].compacted:
+            around = calls[at - REREAD_CALLS - 1 : at + REREAD_CALLS + 1]
+            if all(call.input_tokens for call in around) and sum(call.compacted for call in around[1:]) == 1:
+                sizes = [call.input_tokens or 0 for call in around]
+                yield (sizes[-1] - sizes[REREAD_CALLS + 1]) - (sizes[REREAD_CALLS] - sizes[0])
 
 
 def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:

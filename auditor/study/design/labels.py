@@ -35,7 +35,12 @@ def widened(savings: Savings, per_run_usd: Bounds | None, runs: int) -> Savings:
     if not per_run_usd:
         return savings
     bounds = Bounds(round(per_run_usd.low * runs, 6), round(per_run_usd.high * runs, 6))
-    return replace(savings, range=replace(savings.range or Spread(), cost_usd=bounds))
+    likely = savings.likely or Spread()
+    return replace(
+        savings,
+        range=replace(savings.range or Spread(), cost_usd=bounds),
+        likely=replace(likely, cost_usd=bounds.including(likely.cost_usd)),
+    )
 
 
 def _without_interval(gate: GateResult) -> GateResult:

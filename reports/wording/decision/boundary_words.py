@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from gates.words import briefly, listed
+from gates.words import briefly
 from reports.audit.document import Boundary
-from reports.wording.overview import why
+from reports.numbers import multiple
+from reports.wording.boundaries import measured_ratio
 
 
 def some_of(some: Sequence[Boundary], boundaries: Sequence[Boundary]) -> str:
@@ -16,17 +17,29 @@ def some_of(some: Sequence[Boundary], boundaries: Sequence[Boundary]) -> str:
     return f"both {noun}" if len(some) == 2 else f"all {len(some)} {noun}"
 
 
+def with_verdict(boundaries: Sequence[Boundary], *verdicts: str) -> list[Boundary]:
+    return [boundary for boundary in boundaries if boundary.verdict in verdicts]
+
+
 def children(boundaries: Sequence[Boundary]) -> str:
     return briefly(list(dict.fromkeys(each.child for each in boundaries)))
 
 
 def kept(boundaries: Sequence[Boundary]) -> str:
-    kept = [each for each in boundaries if each.verdict in ("keep", "keep_for_cost")]
-    elsewhere = {each.child for each in boundaries if each.verdict in ("collapse", "unknown")}
-    names = [each.child + f" (under {each.parent})" * (each.child in elsewhere) for each in kept]
-    if len(kept) != 1:
-        return f"Keep {briefly(list(dict.fromkeys(names)))}." if kept else ""
-    return f"Keep {names[0]}: it {why(kept[0])}."
+    """Name the boundaries that pass a gate."""
+    passing = with_verdict(boundaries, "keep")
+    elsewhere = {boundary.child for boundary in boundaries if boundary.verdict != "keep"}
+    names = [found.child + f" (under {found.parent})" * (found.child in elsewhere) for found in passing]
+    if len(passing) != 1:
+        return f"Keep {briefly(list(dict.fromkeys(names)))}." if passing else ""
+    return f"Keep {names[0]}: it {_merit(passing[0])}."
+
+
+def _merit(boundary: Boundary) -> str:
+    deciding, ratio = boundary.gates.deciding(), measured_ratio(boundary)
+    if deciding == "compression":
+        return "sheds history" if ratio is None else f"reads {multiple(ratio)} what it reports"
+    return "keeps permissions apart" if deciding == "permission" else "contains failures"
 
 
 def to_settle(unknown: Sequence[Boundary]) -> str:
@@ -36,18 +49,6 @@ def to_settle(unknown: Sequence[Boundary]) -> str:
     if len(unknown) > 1 and all(each.gates.compression.status == "unknown" for each in unknown):
         return "To settle it, add the subagents' own logs, with token usage."
     return f"To settle it, {steps[0][0].lower()}{steps[0][1:]}" if steps else ""
-
-
-def what_they_buy(boundaries: Sequence[Boundary]) -> str:
-    """What the gates show, for boundaries that cost more than one context would."""
-    buys = {
-        "keep their reading out of the parent": [
-            b for b in boundaries if b.gates.compression.status == "pass"
-        ],
-        "contain failures": [b for b in boundaries if b.gates.containment.status == "pass"],
-    }
-    parts = [f"{what} ({children(its)})" for what, its in buys.items() if its]
-    return f"For that money the boundaries {listed(parts)}." if parts else ""
 
 
 def join(*sentences: str) -> str:

@@ -1,44 +1,41 @@
 """The roadmap and the bill, as parts of the decision."""
 
-from reports.audit.document import AuditFacts
-from reports.numbers import Scale, percent, usd
+from gates.words import listed
+from reports.audit.document import AuditFacts, RoadmapStep
+from reports.numbers import percent, tokens
 from reports.wording import basis, roadmap
 from reports.wording.bill import CAUSES
-from reports.wording.decision.amounts import bill, sized
+from reports.wording.common import sentences
 
 _SLIGHT_SHARE = 0.01
-_CLEAR_SHARE = 0.15  # a smaller saving needs a third digit to show
 _NAMED_CAUSES = 2
+_NUMBERS = {1: "One", 2: "Two", 3: "Three", 4: "Four", 5: "Five"}
 _LARGE_SHARE = 0.1  # of the bill, or of the time
 
 
-def cut(audit: AuditFacts, *, as_advice: bool = True) -> str:
-    """Such as: cut the bill from $64 to about $45. Empty where there is no roadmap."""
-    steps, savings = audit.roadmap.steps, audit.roadmap.savings
-    if not steps:
+def other_steps(audit: AuditFacts) -> str:
+    """Say what the roadmap saves apart from a collapse. A step that is too small to test is left out."""
+    route = roadmap.recommended(audit)
+    pairs = zip(audit.roadmap.steps, route.steps if route else (), strict=False)
+    shown = [(step, row) for step, row in pairs if _is_in_headline(step)]
+    if not shown:
         return ""
-    lead = "" if as_advice else "the roadmap could "
-    if savings.share < _SLIGHT_SHARE:
-        return f"{lead}cut the time of a run by {percent(savings.wall_share)}"
-    largest = max(steps, key=lambda step: step.savings.worth).savings
-    if as_advice and not (savings.is_sure_gain and largest.is_sure_gain):
-        lead = "aim to "
-    if savings.cost_usd is None:
-        return f"{lead}save {sized(savings, audit)} of {bill(audit, savings)}"
-    # A smaller model is another kind of decision, so its part is stated apart.
-    same_models = [step for step in steps if step.kind != "model" and (step.saves_usd or 0.0) > 0]
-    is_monthly = audit.plan.before.cost_per_month_usd is not None
-    shown = (audit.plan.before, (same_models or steps)[-1].after, steps[-1].after)
-    costs_usd = [(each.cost_per_month_usd if is_monthly else each.cost_usd) or 0.0 for each in shown]
-    needs_a_digit = 100 <= costs_usd[0] < 200 or costs_usd[1] > (1 - _CLEAR_SHARE) * costs_usd[0]
-    before, first, last = map(Scale(costs_usd[0]).usd if needs_a_digit else usd, costs_usd)
-    before = basis.floor(audit.plan.before) + before
-    words = f"{lead}cut the {'monthly ' * is_monthly}bill from {before} to about {first}"
-    if steps[-1].kind != "model":
-        return words
-    if not same_models:
-        return f"{words} with a cheaper model, if it does the job"
-    return f"{words}, or {last} with a cheaper model"
+    steps = [step for step, _ in shown]
+    noun = ("other step" if audit.boundaries else "change") + "s" * (len(steps) > 1)
+    subject = f"{_NUMBERS.get(len(steps), len(steps))} {noun}"
+    if sum(step.savings.share for step in steps) < _SLIGHT_SHARE:
+        faster = percent(sum(step.savings.wall_share or 0.0 for step in steps))
+        return f"{subject} could make runs {faster} faster."
+    saves = "could save an estimated" if any(step.needs_eval for step in steps) else "would save"
+    if route is None or not route.levels_usd:
+        saved = tokens(sum(step.savings.tokens or 0 for step in steps) * basis.factor(audit))
+        return f"{subject} {saves} {saved} tokens {basis.period(audit)}."
+    saved = basis.money(audit)(sum(row.saved_usd or 0.0 for _, row in shown))
+    return f"{subject} {saves} {saved} of {route.bill_today}{' a month' * bool(audit.runs_per_month)}."
+
+
+def _is_in_headline(step: RoadmapStep) -> bool:
+    return step.kind != "collapse" and not step.is_too_small_to_test
 
 
 def where_it_goes(audit: AuditFacts) -> str:
@@ -55,30 +52,18 @@ def where_it_goes(audit: AuditFacts) -> str:
     )
 
 
-def drawbacks(audit: AuditFacts, *, time_is_said: bool = False, assumption_is_said: bool = False) -> str:
-    """Say what a reader who stops at the decision must still know."""
-    found = audit.roadmap
-    # A step's time is known even where another model makes the total's unknown.
-    slower = -sum(step.savings.wall_share or 0.0 for step in found.steps)
-    parts = [
-        f"runs would be about {percent(slower)} slower" * (slower >= _LARGE_SHARE and not time_is_said),
-        "on another assumption the bill would rise"
-        * (found.savings.range_spans_zero and not assumption_is_said),
+def drawbacks(audit: AuditFacts) -> str:
+    """Say what a reader who stops at the decision must still know about the other steps."""
+    steps = list(filter(_is_in_headline, audit.roadmap.steps))
+    slower = -sum(step.savings.wall_share or 0.0 for step in steps)
+    risky = [
+        str(at)
+        for at, step in enumerate(audit.roadmap.steps, 1)
+        if step in steps and step.savings.likely_spans_zero
     ]
-    return f"But {', and '.join(filter(None, parts))}." * any(parts)
-
-
-def steps(audit: AuditFacts) -> str:
-    found = audit.roadmap.steps
-    safe = sum(not step.needs_eval for step in found)
-    if len(found) < 2:
-        titles = [each.title for each in found if each.kind != "collapse"]
-        return "".join(f"The roadmap has one step: {title[0].lower()}{title[1:]}." for title in titles)
-    if not safe:
-        every = "Both" if len(found) == 2 else f"All {len(found)}"
-        return f"{every} steps change what the model sees, so test them first."
-    route, others = roadmap.recommended(audit), len(found) - safe
-    today = f"{'One step is' if safe == 1 else f'{safe} steps are'} safe today"
-    saved = roadmap.saved_safely(route) if route else ""
-    rest = f"; test the other{f' {others}' * (others > 1)} first" * bool(others)
-    return f"{today}{f' ({saved})' * bool(saved)}{rest}."
+    return sentences(
+        f"The roadmap would make runs about {percent(slower)} slower" * (slower >= _LARGE_SHARE),
+        f"With a real model, step{'s' * (len(risky) > 1)} {listed(risky)} could even cost more"
+        if risky
+        else None,
+    )

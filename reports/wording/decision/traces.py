@@ -1,191 +1,188 @@
-"""The decision: what to do with the boundaries, and what the roadmap saves. It is as sure as its evidence."""
+"""The decision on traces. The headline is about the boundaries, and never goes against their verdicts."""
 
 from collections.abc import Sequence
 
 from gates.words import listed
 from reports.audit.document import AuditFacts, Boundary
+from reports.audit.savings import Savings
 from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stake, Stakes, Stance
-from reports.numbers import count, percent
+from reports.numbers import count
+from reports.wording import basis
 from reports.wording.common import capital
 from reports.wording.decision import roadmap_words
-from reports.wording.decision.amounts import bill, effect, sized, spending, thin_runs
-from reports.wording.decision.boundary_words import children, join, kept, some_of, to_settle, what_they_buy
+from reports.wording.decision.amounts import effect, spending
+from reports.wording.decision.boundary_words import children, join, kept, some_of, to_settle, with_verdict
+from reports.wording.savings import likely_sentence
 
 
 def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
     if stance == "description_only":
-        return _from_design(audit.boundaries, "source" if audit.source else "description")
+        return _on_description(audit.boundaries, "source" if audit.source else "description")
     if stance == "given":
         return _on_choice(audit)
-    cut, steps, planned = roadmap_words.cut(audit), audit.roadmap.steps, _planned(audit)
-    drawbacks = roadmap_words.drawbacks(audit)
+    others = roadmap_words.other_steps(audit)
     if stance == "no_subagent":
-        headline = f"{capital(cut)}." if cut else f"There is no subagent to audit: {spending(audit)}."
-        detail = drawbacks
-    elif stance == "collapse":
-        first_caveat = next((code for boundary in planned for code in boundary.provisional_codes), None)
-        drawbacks = roadmap_words.drawbacks(
-            audit, time_is_said=len(steps) == 1, assumption_is_said=first_caveat == "other_assumption"
+        headline = f"There is no subagent to audit. {others or capital(spending(audit)) + '.'}"
+        return headline, join(roadmap_words.where_it_goes(audit), roadmap_words.drawbacks(audit))
+    if stance in ("collapse", "trial"):
+        headline, detail = _collapse(audit, stakes.best, is_recommended=stance == "collapse")
+        return headline, join(detail, others, roadmap_words.drawbacks(audit))
+    headline, detail = _too_early(audit, stakes) if stance == "too_early" else _keep(audit, stakes)
+    return join(headline, others), join(detail, roadmap_words.drawbacks(audit))
+
+
+def _collapse(audit: AuditFacts, best: Stake, *, is_recommended: bool) -> tuple[str, str]:
+    """Boundaries pass no gate, and the saving is large enough for a trial to show."""
+    assert audit.next_trial
+    group, savings = _planned(audit) if is_recommended else _of(best, audit), audit.next_trial.savings
+    which, passes = some_of(group, audit.boundaries), "they pass" if group[1:] else "it passes"
+    headline = f"Try collapsing {which}: {passes} no gate, and runs would be {effect(savings, audit)}."
+    rest = [boundary for boundary in audit.boundaries if boundary not in group]
+    return headline, join(
+        _warning(savings),
+        "Other runs like these could show the opposite." * savings.could_be_chance,
+        _provisional(group),
+        kept(rest),
+        _open(rest),
+    )
+
+
+def _warning(savings: Savings) -> str:
+    if not savings.evidence or savings.tokens is None:
+        return ""
+    opposite = "could even cost more" if savings.worth >= 0 else "could save instead"
+    risk = opposite if savings.likely_spans_zero else "may differ"
+    return f"That is an estimate, and a real model {risk}, so measure it before you rely on it."
+
+
+def _too_early(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
+    unknown = audit.boundaries
+    headline = f"It is too early to decide on {some_of(unknown, unknown)}: {_missing(unknown)}."
+    return headline, join(to_settle(unknown), _collapsing(stakes.every, audit, fits=stakes.fits))
+
+
+def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
+    """No collapse is recommended. The headline says what holds for the verdicts, from the strongest down."""
+    every = audit.boundaries
+    passing, unknown = with_verdict(every, "keep"), with_verdict(every, "unknown")
+    failing = with_verdict(every, "collapse", "keep_for_cost")
+    if passing and not with_verdict(every, "collapse"):
+        is_firm = len(passing) == len(every) and not all(boundary.provisional for boundary in every)
+        yours = "your subagents" if len({boundary.child for boundary in every}) > 1 else every[0].child
+        passes = f"{some_of(passing, every)} pass{'es' * (len(passing) == 1)}"
+        passes = passes if failing or unknown else "each passes" if every[1:] else "it passes"
+        headline = f"Keep {yours}{' for now' * (not is_firm)}: {passes} a gate."
+        is_much_open = unknown and stakes.best.savings.share >= WORTH_A_TRIAL_SHARE
+        stake = _collapsing(
+            stakes.best if is_much_open else stakes.every, audit, fits=stakes.fits or bool(is_much_open)
         )
-        headline = _collapse(audit)
-        detail = join(drawbacks, _provisional(planned), kept(audit.boundaries), _open(_unknown(audit)))
-    elif stance == "trial":
-        headline, detail = _trial(audit, stakes.best)
-        # The larger sum leads. The two may overlap, so they are offered as a choice.
-        if sum(step.savings.worth for step in steps if step.kind != "model") > stakes.best.savings.worth:
-            headline, detail = f"{capital(cut)}.", join(drawbacks, headline, detail)
-        elif cut:  # the drawbacks belong beside the roadmap's figure
-            instead = f"With the boundaries as they are, {roadmap_words.cut(audit, as_advice=False)}."
-            detail = join(detail, instead, drawbacks)
-    else:
-        headline, detail = _no_collapse(audit, stakes, is_too_early=stance == "too_early")
-        detail = join(drawbacks, detail)
-    return headline, join(detail, roadmap_words.where_it_goes(audit), roadmap_words.steps(audit))
+        return headline, join(_failing(failing, audit), _open(every), to_settle(unknown), stake)
+    barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
+    is_of_these = stakes.best.edges == {boundary.edge for boundary in failing}
+    likely = likely_sentence(basis.of(audit, stakes.best.savings)) if is_of_these else ""
+    return _failing(failing, audit), join(likely, barred, kept(every), _open(every))
 
 
-def _unknown(audit: AuditFacts) -> list[Boundary]:
-    return [boundary for boundary in audit.boundaries if boundary.verdict == "unknown"]
+def _failing(failing: Sequence[Boundary], audit: AuditFacts) -> str:
+    if not failing:
+        return ""
+    which = capital(some_of(failing, audit.boundaries)) if failing[1:] else failing[0].child
+    passes, them = ("pass", "them") if failing[1:] else ("passes", "it")
+    return f"{which} {passes} no gate, but collapsing {them} {_obstacle(failing, audit)}."
+
+
+def _obstacle(failing: Sequence[Boundary], audit: AuditFacts) -> str:
+    """Say why boundaries that pass no gate are not worth collapsing, as the end of "collapsing them ..."."""
+    if any(step.kind == "collapse" for step in audit.roadmap.steps):
+        return "would save too little to be worth a trial"
+    if with_verdict(failing, "collapse"):
+        return (
+            "would not clearly save 1% of the bill" if audit.plan.collapse else "is unsafe or would not save"
+        )
+    if all(boundary.reason_code == "overflows" for boundary in failing):
+        return "would overflow the context window"
+    return "is estimated to cost more, which only a trial can confirm"
+
+
+def _collapsing(stake: Stake, audit: AuditFacts, *, fits: bool) -> str:
+    """Say what the boundaries cost or save, as a fact beside a verdict that rests on the gates."""
+    savings, group = stake.savings, _of(stake, audit)
+    if savings.tokens is None:
+        return "The traces are too thin to price a collapse."
+    every = len(group) == len(audit.boundaries) and len({boundary.child for boundary in group}) > 1
+    subject = "In one context" if every else f"With {children(group)} collapsed"
+    runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
+    if not fits:  # the compactions that it forces can make an overflow look cheap
+        return f"{subject}, {runs} would overflow the context window."
+    forced = f", and {runs} would have to compact" if savings.overflow_runs else ""
+    return f"{subject}, runs would be {effect(savings, audit, with_time=False)}{forced}."
+
+
+def _missing(unknown: Sequence[Boundary]) -> str:
+    if all(boundary.gates.compression.status == "unknown" for boundary in unknown):
+        return "the logs do not show the work"
+    if all(boundary.gates.permission.status == "unknown" for boundary in unknown):
+        return "the permissions are unknown"
+    return "evidence is missing"
+
+
+def _on_description(boundaries: Sequence[Boundary], read: str) -> tuple[str, str]:
+    if not boundaries:
+        return ("The description has no boundary.", "List each agent's subagents under delegates.")
+    passing = with_verdict(boundaries, "keep")
+    claim = f"permissions justify {some_of(passing, boundaries) if passing else 'no boundary'}"
+    if not passing and any(boundary.gates.permission.status == "unknown" for boundary in boundaries):
+        claim = "it is not known whether permissions justify any boundary"
+    rest = (
+        "Compression, containment and every cost need traces, which boundary-audit record captures from your "
+        "evals, or a workload for each agent, which boundary-audit init drafts."
+    )
+    return (f"By the {read} alone, {claim}.", join(kept(boundaries), rest))
+
+
+def _on_choice(audit: AuditFacts) -> tuple[str, str]:
+    plan, planned, specs = audit.plan, _planned(audit), audit.planned_changes()
+    if not plan.changes:
+        return f"With nothing collapsed, {spending(audit)}.", ""
+    which = some_of(planned, audit.boundaries) if planned[1:] else children(planned)
+    parts = [f"collapsing {which}"] * bool(planned)
+    parts += [f"running {agent} on {model}" for agent, model in plan.models.items()]
+    if not all(spec.kind in ("collapse", "model") for spec in specs):
+        parts = plan.titles if len(plan.titles) == 1 else [f"these {len(plan.titles)} changes"]
+    against = with_verdict(planned, "keep")
+    removed = [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]
+    return f"{capital(listed(parts, most=3))}: {_outcome(plan.savings, audit)}.", join(
+        "This plan is unsafe." * bool(plan.unsafe),
+        f"The work of {listed(removed)} would no longer be done." if removed else "",
+        _warning(plan.savings),
+        f"This goes against the verdict to keep {children(against)}." if against else "",
+    )
+
+
+def _outcome(savings: Savings, audit: AuditFacts) -> str:
+    if savings.tokens is None:
+        return "the traces are too thin to price it"
+    return f"runs would be {effect(savings, audit)}"
+
+
+def _provisional(group: Sequence[Boundary]) -> str:
+    doubted = [boundary for boundary in group if boundary.provisional]
+    if not doubted:
+        return ""
+    which = "" if len(group) == 1 else f" for {doubted[0].child}" + " and others" * bool(doubted[1:])
+    return f"The verdict is provisional{which}: {doubted[0].provisional[0]}."
+
+
+def _open(boundaries: Sequence[Boundary]) -> str:
+    unknown = with_verdict(boundaries, "unknown")
+    which = unknown[0].child if len(unknown) == 1 else count(len(unknown), "boundary", "boundaries")
+    return f"There is no verdict yet on {which}." if unknown else ""
 
 
 def _of(stake: Stake, audit: AuditFacts) -> list[Boundary]:
     return [boundary for boundary in audit.boundaries if boundary.edge in stake.edges]
 
 
-def _no_collapse(audit: AuditFacts, stakes: Stakes, *, is_too_early: bool) -> tuple[str, str]:
-    boundaries, cut, unknown = audit.boundaries, roadmap_words.cut(audit), _unknown(audit)
-    yours = "your subagent" if len({each.child for each in boundaries}) == 1 else "your subagents"
-    collapsing = _collapsing_all(audit, stakes, names_the_bill=not cut)
-    barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
-    if is_too_early:
-        if cut:
-            return f"{capital(cut)}.", join(
-                f"It is too early to decide on {yours}: {collapsing}.", to_settle(unknown)
-            )
-        return f"Too early to decide on {some_of(unknown, boundaries)}: {collapsing}.", to_settle(unknown)
-    is_firm = stakes.every.savings.is_sure_loss or all(
-        each.verdict == "keep" and not each.provisional for each in boundaries
-    )
-    keep = f"Keep {yours}" + " for now" * (not is_firm and stakes.fits)
-    rest = barred, _open(unknown), _worth_trying(stakes.best, audit)
-    if cut and len(unknown) == len(boundaries):  # no gate is settled, and only the cost speaks
-        return f"{capital(cut)}.", join(f"Do not collapse {yours}: {collapsing}.", *rest)
-    if cut:
-        return f"{keep}, and {cut}.", join(f"{capital(collapsing)}.", *rest)
-    if stakes.every.savings.is_sure_loss and not audit.plan.collapse:
-        keep = f"Do not collapse {yours}"
-    return f"{keep}: {collapsing}.", join(kept(boundaries), *rest)
-
-
-def _collapse(audit: AuditFacts) -> str:
-    which = some_of(_planned(audit), audit.boundaries)
-    (step,) = (each for each in audit.roadmap.steps if each.kind == "collapse")
-    is_alone = len(audit.roadmap.steps) == 1
-    if step.savings.is_sure_gain and not any(each.provisional for each in _planned(audit)):
-        return (
-            f"Collapse {which}: {effect(step.savings, audit)}."
-            if is_alone
-            else f"Collapse {which}, and {roadmap_words.cut(audit)}."
-        )
-    if is_alone:
-        return f"Try collapsing {which}: probably {effect(step.savings, audit)}."
-    return f"Try collapsing {which}: {roadmap_words.cut(audit, as_advice=False)}."
-
-
-def _trial(audit: AuditFacts, best: Stake) -> tuple[str, str]:
-    """The verdicts do not call for this collapse, or it lies within sampling error, yet much is at stake."""
-    which, savings = some_of(_of(best, audit), audit.boundaries), best.savings
-    could_save = f"could save {sized(savings, audit)} of {bill(audit, savings)}"
-    unknown = [each for each in _of(best, audit) if each.verdict == "unknown"]
-    if len(unknown) == len(_of(best, audit)):
-        return f"Too early to decide on {which}: collapsing {could_save}.", to_settle(unknown)
-    chance = "That lies within sampling error, so add runs." if savings.could_be_chance else ""
-    price = what_they_buy(_of(best, audit))
-    return f"Collapsing {which} is worth a trial: it {could_save}.", join(price, chance, _open(unknown))
-
-
-def _worth_trying(best: Stake, audit: AuditFacts) -> str:
-    """Where only the cheap end of the range saves."""
-    span, before_usd = best.savings.range and best.savings.range.cost_usd, audit.plan.before.cost_usd
-    failing = [each for each in _of(best, audit) if each.verdict in ("collapse", "keep_for_cost")]
-    if not span or not before_usd or not failing or span.high < WORTH_A_TRIAL_SHARE * before_usd:
-        return ""
-    return (
-        f"If the model took fewer steps in one context, collapsing {children(_of(best, audit))} could save "
-        f"up to {percent(span.high / before_usd)}, so it is worth a trial."
-    )
-
-
-def _from_design(boundaries: Sequence[Boundary], read: str) -> tuple[str, str]:
-    if not boundaries:
-        return ("The description has no boundary.", "List each agent's subagents under delegates.")
-    passing = [each for each in boundaries if each.verdict == "keep"]
-    which = some_of(passing, boundaries) if passing else "no boundary"
-    rest = "Compression, containment and every cost need traces, or a workload for each agent."
-    claim = f"permissions justify {which}"
-    if not passing and any(each.gates.permission.status == "unknown" for each in boundaries):
-        claim = "it is not known whether permissions justify any boundary"
-    return (f"By the {read} alone, {claim}.", join(kept(boundaries), rest))
-
-
-def _on_choice(audit: AuditFacts) -> tuple[str, str]:
-    plan, planned = audit.plan, _planned(audit)
-    if not plan.changes:
-        return f"With nothing collapsed, {spending(audit)}.", ""
-    parts = (
-        [f"collapsing {some_of(planned, audit.boundaries) if planned[1:] else planned[0].child}"]
-        if planned
-        else []
-    )
-    parts += [f"running {agent} on {model}" for agent, model in plan.models.items()]
-    if not all(spec.kind in ("collapse", "model") for spec in audit.planned_changes()):
-        parts = plan.titles if len(plan.titles) == 1 else [f"these {len(plan.titles)} changes"]
-    hedge = "" if plan.savings.tokens is None or plan.savings.is_settled else "probably "
-    objections = ["This plan is unsafe."] if plan.unsafe else []
-    if against := [each for each in planned if each.verdict == "keep"]:
-        objections.append(f"This goes against the verdict to keep {children(against)}.")
-    return (f"{capital(listed(parts, most=3))}: {hedge}{effect(plan.savings, audit)}.", join(*objections))
-
-
-def _collapsing_all(audit: AuditFacts, stakes: Stakes, *, names_the_bill: bool) -> str:
-    savings = stakes.every.savings
-    if savings.tokens is None:
-        return "the traces are too thin to price a collapse" + f", and {spending(audit)}" * names_the_bill
-    collapsing = (
-        "collapsing it" if len({each.child for each in audit.boundaries}) == 1 else "collapsing them all"
-    )
-    would = "would" if savings.is_settled else "would probably"
-    beside = " a month" * bool(audit.runs_per_month) + thin_runs(audit, savings)
-    adds = f"add {sized(savings, audit)}{f' to {bill(audit, savings)}' if names_the_bill else beside}"
-    if savings.overflow_runs and (savings.worth < 0 or not stakes.fits):
-        # Forced compactions trim the context, so an overflow can look cheap for the wrong reason.
-        runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
-        overflow = (
-            f"force a compaction in {runs}" if stakes.fits else f"overflow the context window in {runs}"
-        )
-        return f"{collapsing} {would} {f'{adds}, and ' * (savings.worth < 0)}{overflow}"
-    if savings.worth < 0:
-        return f"{collapsing} {would} {adds}"
-    if savings.runs_not_replayed and savings.share < WORTH_A_TRIAL_SHARE:
-        return f"{collapsing} {would} save {sized(savings, audit)} of {bill(audit, savings)}"
-    if savings.share < WORTH_A_TRIAL_SHARE:
-        return f"{collapsing} would change {bill(audit, savings)} by only {percent(savings.share)}"
-    saves = f"save {sized(savings, audit)} of {bill(audit, savings)}"
-    return f"{collapsing} {would} {saves}, but put permissions together that should stay apart"
-
-
-def _provisional(planned: Sequence[Boundary]) -> str:
-    doubted = [each for each in planned if each.provisional]
-    if not doubted:
-        return ""
-    which = "" if len(planned) == 1 else f" for {doubted[0].child}" + " and others" * bool(doubted[1:])
-    return f"This is provisional{which}: {doubted[0].provisional[0]}."
-
-
-def _open(unknown: Sequence[Boundary]) -> str:
-    which = unknown[0].child if len(unknown) == 1 else count(len(unknown), "boundary", "boundaries")
-    return f"There is no verdict yet on {which}." if unknown else ""
-
-
 def _planned(audit: AuditFacts) -> list[Boundary]:
     edges = {(edge.parent, edge.child) for edge in audit.plan.collapse}
-    return [each for each in audit.boundaries if (each.parent, each.child) in edges]
+    return [boundary for boundary in audit.boundaries if boundary.edge in edges]

@@ -1,0 +1,103 @@
+"""The trial that would settle an estimate: what is at stake, its size and price, and the command."""
+
+import math
+import shlex
+
+from reports.audit.document import AuditFacts, NextTrial
+from reports.audit.savings import TrialSize
+from reports.numbers import count, usd
+from reports.wording import basis, savings
+from reports.wording.common import sentences
+
+STAKE_TITLE = "If collapsed"
+CASES_FOR_QUALITY = 25  # the fewest that can show the default margin of 10 points, if every case passes
+_BUDGET_FACTOR = 1.25  # real runs cost more than their estimate about as often as less
+_COLUMNS = 76
+_CODING_AGENTS = {
+    "claude-code": "claude -p",
+    "codex": "codex exec",
+    "opencode": "opencode run",
+    "gemini-cli": "gemini -p",
+    "qwen-code": "qwen -p",
+}
+
+
+def comes_first(audit: AuditFacts) -> bool:
+    """Whether the trial settles the decision, and so stands above the bill rather than below it."""
+    return audit.next_trial is not None and (audit.next_trial.is_collapse or audit.plan.search == "given")
+
+
+def title(audit: AuditFacts) -> str:
+    return "The trial that would settle it" if comes_first(audit) else "The first trial"
+
+
+def size(found: TrialSize | None) -> str:
+    """Give the size and price of a step's trial as a short sentence."""
+    if found is None:
+        return ""
+    if found.runs_per_arm is None:
+        return "Too small to test."
+    runs = f"{count(found.runs_per_arm, 'run')} a side"
+    if found.too_small_to_test:
+        return f"Too small to test ({runs if found.cost_usd is None else usd(found.cost_usd)})."
+    return f"Trial: {runs}{'' if found.cost_usd is None else f', about {usd(found.cost_usd)}'}."
+
+
+def at_stake(audit: AuditFacts, trial: NextTrial) -> list[str]:
+    """Say what a collapse would save in cost, tokens and time, and how far to trust that."""
+    saved = basis.of(audit, trial.savings)
+    return [
+        f"{trial.titles[0]}. {savings.summary(saved, basis.money(audit))}",
+        sentences(
+            savings.likely_sentence(saved), savings.shared_instructions(saved), savings.overflow(saved)
+        ),
+    ]
+
+
+def advice(audit: AuditFacts, trial: NextTrial) -> str:
+    """Say what the command does, and what it would cost."""
+    runs, cost_usd = trial.size.runs_per_arm, trial.size.cost_usd
+    subject = "" if comes_first(audit) else f"{trial.titles[0]}."
+    shows = "No practical number of runs would show so small a change in cost"
+    if runs is not None:
+        price = "" if cost_usd is None else f", for about {usd(cost_usd)}"
+        shows = f"About {count(runs, 'run')} a side would show a change of that size{price}"
+    work = "tasks" if audit.stack in _CODING_AGENTS else "evals"
+    quality = f"Showing that the answers stay as good takes {CASES_FOR_QUALITY} or more scored cases."
+    return " ".join(
+        [
+            sentences(subject, shows, quality * ((runs or 0) < CASES_FOR_QUALITY)),
+            f"In the project's folder, this runs your {work} both ways, and stops at its budget:",
+        ]
+    )
+
+
+def command(audit: AuditFacts, trial: NextTrial) -> str:
+    """Return the `trial` command, in lines that fit a terminal. Capitals mark what the user must fill in."""
+    options = [
+        *(("--system", path) for path in (".", *audit.system_files)),
+        *(("--change", change) for change in trial.changes),
+        ("--budget", _budget(audit, trial)),
+        ("--output", "trial/"),
+    ]
+    evals = "-- pytest"
+    if agent := _CODING_AGENTS.get(audit.stack or ""):
+        options.append(("--cases", "TASKS.txt"))
+        evals = f"-- {agent} '{{case}}'"
+    lines = ["boundary-audit trial"]
+    for words in [*map(shlex.join, options), evals]:
+        if len(lines[-1]) + len(words) + 3 > _COLUMNS:
+            lines.append(" ")
+        lines[-1] += f" {words}"
+    return " \\\n".join(lines)
+
+
+def _budget(audit: AuditFacts, trial: NextTrial) -> str:
+    """Allow for a first recording and for both arms, with enough cases to test quality too."""
+    per_run_usd = basis.today(audit).cost_per_run_usd
+    if not per_run_usd or trial.savings.cost_usd is None:
+        return "DOLLARS"
+    runs = max(CASES_FOR_QUALITY, 0 if trial.size.too_small_to_test else trial.size.runs_per_arm or 0)
+    budget_usd = _BUDGET_FACTOR * runs * per_run_usd * (3 - trial.savings.share)
+    unit = 10 ** max(0, int(math.log10(max(budget_usd, 1))) - 1)  # two digits, rounded up
+    return str(math.ceil(budget_usd / unit) * unit)
