@@ -55,6 +55,8 @@ def render(audit: Audit) -> str:
         "overflow_runs": _at("savings.overflow_runs"),
         "reason": _at("reason"),
         "to_settle": lambda boundary: " ".join(boundary.to_settle),
+        "est_saving_likely_low_usd": _at("savings.likely.cost_usd.low"),
+        "est_saving_likely_high_usd": _at("savings.likely.cost_usd.high"),
     }
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")

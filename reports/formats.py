@@ -28,6 +28,9 @@ BY_ENDING = {each.suffix: name for name, each in FORMATS.items()}
 
 def render(audit: "Audit", format: str, *, full: bool = False) -> str:
     """The whole file, with its final line break. Write it as UTF-8. Text is page one alone, unless `full`."""
+    from reports.withheld import without_withheld
+
     chosen = FORMATS[format]
+    audit = audit if format == "json" else without_withheld(audit)
     function: Callable[..., str] = getattr(import_module(chosen.module), chosen.function)
     return function(audit, full=full) if format == "text" else function(audit)

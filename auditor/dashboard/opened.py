@@ -19,6 +19,7 @@ from gates.words import listed
 from reports.audit.change import ChangeSpec
 from reports.audit.document import Audit
 from reports.homes import without_folders
+from reports.withheld import without_withheld
 
 _AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
 
@@ -76,7 +77,7 @@ class Opened:
 
     def shown(self) -> Audit:
         """The same for a page, which names no folder above the inputs and no home."""
-        return without_folders(self.audit())
+        return without_folders(without_withheld(self.audit()))
 
     def recommended(self) -> Audit:
         """At the what-if's thresholds and volume."""

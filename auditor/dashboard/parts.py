@@ -73,7 +73,7 @@ def next_trial(audit: Audit) -> None:
     if found := audit.next_trial:
         show.header(trial.title(audit))
         show.lines(trial.advice(audit, found))
-        st.code(trial.command(audit, found), language="sh", wrap_lines=True)
+        show.code(trial.command(audit, found), "sh")
 
 
 def rule_findings(group: Sequence[Finding]) -> None:

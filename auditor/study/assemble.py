@@ -25,6 +25,7 @@ from reports.audit.runs import RECORDED_SCORER
 from reports.audit.savings import Savings
 from reports.audit.stakes import Stake, Stakes, Stance
 from reports.numbers import rounded
+from reports.withheld import checked_collapse, without_withheld
 from reports.wording.decision import word_decision
 
 _UNDESCRIBED = "There is no description, so no credentials, denials or limits are assumed."
@@ -93,7 +94,14 @@ def _decided(advice: Advice) -> Stake:
 
 def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
     """Decide what the facts call for, and only then put that into words."""
-    return Audit(**asdict(facts), decision=word_decision(_stance(facts), facts, stakes))
+    shown = without_withheld(facts)
+    every, best = (
+        Stake(found.edges, checked_collapse(found.savings, found.edges, facts))
+        for found in (stakes.every, stakes.best)
+    )
+    return Audit(
+        **asdict(facts), decision=word_decision(_stance(shown), shown, Stakes(every, best, stakes.fits))
+    )
 
 
 def _stance(facts: AuditFacts) -> Stance:
@@ -103,10 +111,8 @@ def _stance(facts: AuditFacts) -> Stance:
         return "given"
     if not facts.boundaries:
         return "no_subagent"
-    if any(step.kind == "collapse" and not step.is_too_small_to_test for step in facts.roadmap.steps):
-        return "collapse"
-    if (trial := facts.next_trial) and trial.is_collapse and trial.savings.worth > 0:
-        return "trial"
+    if (trial := facts.next_trial) and trial.is_collapse and trial.savings.worth >= 0:
+        return "collapse" if any(step.change in trial.changes for step in facts.roadmap.steps) else "trial"
     return "too_early" if all(boundary.verdict == "unknown" for boundary in facts.boundaries) else "keep"
 
 

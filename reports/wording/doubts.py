@@ -113,6 +113,19 @@ def doubt_sentences(doubts: Iterable[Doubt]) -> list[str]:
     return [doubt_sentence(doubt) for doubt in found.values()]
 
 
+def on_page_one(audit: AuditFacts, most: int = 3) -> list[str]:
+    """Word the doubts about the figures that page one shows, which are all but the options'."""
+    is_given = audit.plan.search == "given"
+    found = doubt_sentences(
+        doubt for doubt in audit.doubts if doubt.subject != "action" and (is_given or doubt.subject != "plan")
+    )
+    return (
+        found
+        if len(found) <= most
+        else [*found[: most - 1], f"The appendix has {len(found) - most + 1} more doubts."]
+    )
+
+
 def _reason(doubt: Doubt) -> str:
     found, limit, agent = doubt.found, doubt.limit, doubt.agent
     match doubt.code:

@@ -5,6 +5,7 @@ from reports.audit.document import Audit, Coverage, Skipped
 from reports.numbers import count, number, percent, tokens
 from reports.wording import assumed, basis, outcomes
 from reports.wording.common import Table, capital, sentences
+from reports.wording.doubts import doubt_sentences
 
 # The coverage field, the noun that it counts, and what happened.
 _GAPS = (
@@ -68,6 +69,7 @@ def limits(audit: Audit) -> list[str]:
     detail_runs, runs = audit.coverage.detail_runs, audit.totals.runs
     lacking = [run.id for run in audit.runs if run.children_without_log]
     lines = [
+        *doubt_sentences(audit.doubts),
         _REPLAY if audit.boundaries or audit.actions else "",
         f"Ranges and the choice of changes rest on a sample of {detail_runs:,} of the {runs:,} runs."
         if 0 < detail_runs < runs

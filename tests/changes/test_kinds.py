@@ -5,11 +5,10 @@ from typing import ClassVar
 
 import pytest
 from msgspec.structs import replace
-from auditor.changes.compact import Compact
-from msgspec.structs import replace
 
 from auditor import InputError, load_audit, save_audit
 from auditor.changes import KINDS, Change
+from auditor.changes.compact import Compact
 from auditor.changes.drop_repeated_reads import DropRepeatedReads
 from auditor.model import PromptPart, Thread, ToolCall
 from auditor.replay.requests import requests
@@ -76,11 +75,13 @@ def test_the_prompts_after_one_change(spec, inputs):
 
 
 def growing(calls, compacted_at=None, extra_tokens=0):
-    """A session whose prompt grows by 1,000 tokens a call, and by `extra_tokens` more after its compaction."""
+    """The prompt grows by 1,000 tokens a call, and by `extra_tokens` more after the compaction."""
     sizes = [5_000]
     for at in range(1, calls):
         is_rereading = compacted_at and compacted_at < at <= compacted_at + 20
-        sizes.append(9_000 if at == compacted_at else sizes[-1] + 1_000 + (extra_tokens if is_rereading else 0))
+        sizes.append(
+            9_000 if at == compacted_at else sizes[-1] + 1_000 + (extra_tokens if is_rereading else 0)
+        )
     made = [call(at, size, 0, work(), compacted=at == compacted_at) for at, size in enumerate(sizes)]
     return run([Thread("lead", cached(made))])
 

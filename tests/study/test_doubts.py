@@ -1,5 +1,6 @@
 """Each check fires on figures that cannot be true, and stays quiet beside them."""
 
+import re
 from contextlib import suppress
 
 import pytest
@@ -10,6 +11,7 @@ from auditor.changes.trim_prompt import TrimPrompt
 from auditor.model import Thread
 from auditor.replay.baseline import Comparer
 from reports.audit.findings import Evidence
+from reports.formats import render
 from reports.wording.doubts import doubt_sentences, doubts_about, is_withheld
 from tests.readers.logs.codex_lines import Rollout
 from tests.readers.logs.support import write
@@ -51,6 +53,30 @@ def with_child(first_tokens, child_starts_s=1):
 
 def test_a_sound_audit_has_no_doubts():
     assert study([replace(worked_example(cache=True), id=str(n)) for n in range(3)]).audit().doubts == []
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "html", "csv"])
+def test_a_report_gives_the_reason_in_place_of_a_withheld_saving(name):
+    audit = study([with_child(60_000), alone(call(0, 2_000, 100))]).audit(COLLAPSE)
+    report = " ".join(render(audit, name, full=True).split())
+    assert "cannot be priced" in audit.decision.headline and audit.plan.savings.cost_usd
+    assert name == "csv" or "would add 60,000 tokens" in report.partition("The three gates")[0]
+    assert not re.search(
+        r"(adds|saves) \$|-0\.\d", report.partition("<body>")[2] if name == "html" else report
+    )
+
+
+def test_a_report_shows_no_bill_if_most_of_it_is_impossible():
+    audit = study([alone(call(0, 900_000, 100))]).audit()
+    page = render(audit, "text")
+    assert is_withheld(audit, "audit") and "The bill is withheld" in page
+    assert "$" not in audit.decision.headline and "WHERE THE MONEY GOES: an unknown cost" in page
+
+
+def test_a_report_shows_no_time_that_was_not_worked():
+    audit = study([with_child(1_000, child_starts_s=90_000)]).audit(COLLAPSE)
+    assert is_withheld(audit, "audit", figure="time")
+    assert not re.search("faster|slower", audit.decision.headline + render(audit, "text"))
 
 
 def test_a_collapse_that_adds_a_history_to_runs_without_the_child_is_withheld():

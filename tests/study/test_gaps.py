@@ -58,7 +58,7 @@ def test_another_model_for_an_agent_without_usage_has_no_price():
     found = audit([scene], asking(models={"child": "small"}))
     assert found.plan.savings.cost_usd is None
     assert found.plan.before.cost_is_partial
-    assert found.decision.headline == "Running child on small: the traces are too thin to price it."
+    assert found.decision.headline == "Running child on small: it cannot be priced from these traces."
 
 
 def test_history_shed_by_an_estimate_has_low_confidence():

@@ -14,6 +14,7 @@ from reports.wording import (
     basis,
     bill,
     boundaries,
+    doubts,
     roadmap,
     savings,
     scorecard,
@@ -32,6 +33,8 @@ def view(opened: Opened) -> None:
     show.title(audit.decision.headline)
     show.lines(audit.decision.detail, assumed.addition(audit))
     parts.unsafe(audit)
+    for sentence in doubts.on_page_one(audit):
+        show.warning(sentence)
     own, recommended = roadmap.given(audit), roadmap.recommended(audit)
     if audit.boundaries:
         _scorecard(audit)
@@ -77,6 +80,7 @@ def _pictures(audit: Audit, route: roadmap.Route | None) -> None:
         elif highlights := bill.highlights(audit):
             show.header("What stands out", "as shares of the bill")
             show.bullets(highlights)
+    show.lines(*doubts.open_cause_sentences(audit))
     show.notes(sentences(*trust.in_brief(audit)))
 
 

@@ -35,7 +35,7 @@ def other_steps(audit: AuditFacts) -> str:
 
 
 def _is_in_headline(step: RoadmapStep) -> bool:
-    return step.kind != "collapse" and not step.is_too_small_to_test
+    return step.kind != "collapse" and not step.is_too_small_to_test and step.savings.tokens is not None
 
 
 def where_it_goes(audit: AuditFacts) -> str:

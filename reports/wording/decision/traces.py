@@ -93,6 +93,8 @@ def _failing(failing: Sequence[Boundary], audit: AuditFacts) -> str:
 
 def _obstacle(failing: Sequence[Boundary], audit: AuditFacts) -> str:
     """Say why boundaries that pass no gate are not worth collapsing, as the end of "collapsing them ..."."""
+    if any(boundary.savings.tokens is None for boundary in failing):
+        return "cannot be priced reliably"
     if any(step.kind == "collapse" for step in audit.roadmap.steps):
         return "would save too little to be worth a trial"
     if with_verdict(failing, "collapse"):
@@ -108,7 +110,7 @@ def _collapsing(stake: Stake, audit: AuditFacts, *, fits: bool) -> str:
     """Say what the boundaries cost or save, as a fact beside a verdict that rests on the gates."""
     savings, group = stake.savings, _of(stake, audit)
     if savings.tokens is None:
-        return "The traces are too thin to price a collapse."
+        return "A collapse cannot be priced from these traces."
     every = len(group) == len(audit.boundaries) and len({boundary.child for boundary in group}) > 1
     subject = "In one context" if every else f"With {children(group)} collapsed"
     runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
@@ -161,7 +163,7 @@ def _on_choice(audit: AuditFacts) -> tuple[str, str]:
 
 def _outcome(savings: Savings, audit: AuditFacts) -> str:
     if savings.tokens is None:
-        return "the traces are too thin to price it"
+        return "it cannot be priced from these traces"
     return f"runs would be {effect(savings, audit)}"
 
 
