@@ -39,11 +39,17 @@ def collapse(
 
 
 def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[ComparedSaving]:
+    title, bill = measured_cost(cost)
     return [
-        saving("Cost", _share(parts, "cost_share"), cost.measured or Difference("usd", None, None)),
+        saving(title, _share(parts, "cost_share"), bill or Difference("usd", None, None)),
         saving("Tokens", _share(parts, "tokens_share"), measures.tokens(sample).shown),
         saving("Mean time", _share(parts, "wall_share"), measures.mean_time(sample).shown),
     ]
+
+
+def measured_cost(cost: Result) -> tuple[str, Difference | None]:
+    """Return the cost to set beside a prediction, and its title. A warm cache must not pass for a saving."""
+    return ("Cold cost", cost.cold) if cost.warmth else ("Cost", cost.measured)
 
 
 def moved_from(baseline: Audit, audit: Audit) -> dict[Edge, Edge]:

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from auditor.check.outliers import case_moves
 from auditor.check.pairing import Case, Sample
 from auditor.check.priced import Line
+from auditor.check.warmth import as_cold
 from auditor.pricing import Rates
 from reports.check.document import Cause, CostPart, Mover
-from reports.numbers import number, percent, tokens
+from reports.numbers import number, percent, tokens, usd
 
 _CAUSES: tuple[Cause, ...] = get_args(Cause)
 _NOTHING_USD = 1e-12
@@ -58,8 +59,12 @@ class _Entry(Struct, frozen=True):
 
 
 def explain(sample: Sample) -> list[CostPart]:
-    """Return the parts of the change in cost, largest first. Every run of the sample must have a cost."""
-    before, after = _agent_factors(sample.before), _agent_factors(sample.after)
+    """Return the parts of the change in cost, largest first. Every run of the sample must have a cost.
+
+    The causes are those on a cold cache. What runs inherited from earlier ones is a part of its own.
+    """
+    cold = as_cold(sample)
+    before, after = _agent_factors(cold.before), _agent_factors(cold.after)
     parts = [
         CostPart(
             agent, "crossings", -old.cost_usd, "agent gone", f"{_figure(old.crossings)} → 0 crossings a run"
@@ -70,7 +75,8 @@ def explain(sample: Sample) -> list[CostPart]:
     for agent, new in after.items():
         if old := before.get(agent):
             parts += (
-                CostPart(agent, cause, usd, *_words(cause, old, new, usd)) for cause, usd in _shares(old, new)
+                CostPart(agent, cause, part_usd, *_words(cause, old, new, part_usd))
+                for cause, part_usd in _shares(old, new)
             )
         else:
             parts.append(
@@ -82,8 +88,22 @@ def explain(sample: Sample) -> list[CostPart]:
                     f"0 → {_figure(new.crossings)} crossings a run",
                 )
             )
+    parts += _warmth_parts(sample, before, after)
     parts = [part for part in parts if abs(part.cost_usd) > _NOTHING_USD]
     return sorted(parts, key=lambda part: (-abs(part.cost_usd), part.agent, part.cause))
+
+
+def _warmth_parts(
+    sample: Sample, cold_before: dict[str, Factors], cold_after: dict[str, Factors]
+) -> Iterator[CostPart]:
+    old_usd, new_usd = (
+        {agent: cold[agent].cost_usd - billed.cost_usd for agent, billed in _agent_factors(side).items()}
+        for side, cold in ((sample.before, cold_before), (sample.after, cold_after))
+    )
+    for agent in old_usd | new_usd:
+        old, new = old_usd.get(agent, 0.0), new_usd.get(agent, 0.0)
+        detail = f"saved {usd(old, digits=3)} → {usd(new, digits=3)}"
+        yield CostPart(agent, "cache", old - new, "colder start" if old > new else "warmer start", detail)
 
 
 def movers(sample: Sample) -> list[Mover]:

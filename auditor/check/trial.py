@@ -1,7 +1,7 @@
 """The saving that the baseline predicted for a given plan or for its roadmap, beside the one measured."""
 
 from auditor.check import measures
-from auditor.check.collapse import WHOLE_CHANGE, compared, saving
+from auditor.check.collapse import WHOLE_CHANGE, compared, measured_cost, saving
 from auditor.check.pairing import Sample
 from auditor.hints import Hint, Wording
 from gates.words import briefly
@@ -33,7 +33,8 @@ def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording)
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):
         return None
-    figures = [("Cost", "cost_usd", cost.measured)]
+    cost_title, bill = measured_cost(cost)
+    figures = [(cost_title, "cost_usd", bill)]
     if any(step.kind == "parallel" for step in steps):
         figures.append(("Time", "wall_s", measures.mean_time(sample).shown))
     if not any(_fell(shown) for _, _, shown in figures):

@@ -6,7 +6,7 @@ run can explain it. In doubt it is the run's own, because a change that breaks c
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from auditor.model import Block, ModelCall, Run, Thread
@@ -15,6 +15,7 @@ from auditor.replay.caching import cacheable_tokens
 
 _WHOLE_PROMPT = 0.9  # of what can be cached; a call that reads this much repeats an earlier request
 _CHARS_PER_TOKEN = 4
+_MOST_COMPARED = 12  # of the latest distinct prompts, so that the work stays linear in the threads
 
 
 class _Opening(NamedTuple):
@@ -38,7 +39,9 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
     for thread, calls in sorted(_sequences(run), key=lambda pair: pair[1][0].start_s or 0.0):
         first = calls[0]
         rules, earlier = pricer.rules(first.model, first.provider, first.start_s), openings[first.model]
-        own = (_shared_tokens(thread, first, other, id(thread) in forks) for other in earlier.values())
+        key = thread.agent, tuple(thread.standing)
+        others = filter(None, [earlier.get(key), *islice(reversed(earlier.values()), _MOST_COMPARED)])
+        own = (_shared_tokens(thread, first, other, id(thread) in forks) for other in others)
         read, own_tokens = first.cache_read_tokens or 0, max(own, default=0)
         # The margin covers an estimate from characters.
         found[id(first)] = 0 if _WHOLE_PROMPT * read <= own_tokens else read - own_tokens
@@ -47,7 +50,7 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
         )
         reach = cacheable_tokens(max(call.input_tokens or 0 for call in calls), rules)
         earlier.setdefault(
-            (thread.agent, tuple(thread.standing)),
+            key,
             _Opening(thread, first, reach, found[id(first)], is_repeat),
         )
         # A later call can only inherit more while the whole conversation repeats an earlier one.

@@ -84,7 +84,7 @@ def test_what_does_not_match_is_reported_by_place_and_never_quoted(scored):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "no header row"),
+        ("", "the file is empty"),
         ("café,1\n", "no header row"),
         ("case,score\n", "holds no scores"),
         ("case,score\nother,1", "case_attribute"),

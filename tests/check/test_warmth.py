@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+import auditor
 from auditor.check.pairing import pair, runs_in
 from auditor.check.priced import price, price_day
 from auditor.check.warmth import as_cold
@@ -10,7 +11,7 @@ from auditor.model import Crossing, ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.study.run_record import run_record
 from reports.check.formats import render
-from tests.check.build import audit, check, result
+from tests.check.build import audit, boundary, check, result
 
 PRICER = Pricer({})
 BLOCK_TOKENS = 128
@@ -179,3 +180,26 @@ def test_a_baseline_that_did_not_record_warmth_is_compared_as_billed():
     cost = result(check(audit(list(map(older, warm(one_call).runs))), cold(one_call)))
     assert cost.status == "fail"
     assert "a warm cache cannot be allowed for" in cost.details[-1]
+
+
+def test_the_explanation_keeps_a_warm_start_apart_from_a_lost_cache():
+    unchanged = check(warm(loop), cold(loop))
+    assert [(part.label, part.cost_usd) for part in unchanged.explanation] == [
+        ("colder start", pytest.approx(unchanged.change_usd))
+    ]
+    broken = check(warm(loop), cold(loop, stamp=True))
+    assert [part.label for part in broken.explanation[:2]] == ["lost cache", "colder start"]
+    assert sum(part.cost_usd for part in broken.explanation) == pytest.approx(broken.change_usd)
+
+
+def test_a_warm_cache_does_not_confirm_a_prediction():
+    before = replace(cold(loop), boundaries=[boundary("lead", "gone", saves=0.3)])
+    saving = check(before, warm(loop)).collapse.savings[0]
+    assert (saving.title, saving.measured_share) == ("Cold cost", 0)
+
+
+@pytest.mark.parametrize("framework", ["pydantic-ai", "langgraph", "google-adk-nocontent"])
+def test_recordings_whose_cache_was_emptied_before_each_run_inherit_nothing(corpus, framework):
+    done = auditor.audit(corpus / "recorded" / framework / "retry-cache" / "delegated.jsonl.xz", jobs=1)
+    rows = [row for run in done.runs for agent in run.agents for row in agent.usage if row.cache_read_tokens]
+    assert {row.inherited_read_tokens for row in rows} == {0}

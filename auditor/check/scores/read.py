@@ -19,6 +19,8 @@ def read_sheet(path: Path) -> Sheet:
     except OSError as error:
         raise BadScoresError(f"cannot be read ({error.strerror}). Check the path.") from error
     text = _text(data)
+    if not text.strip():
+        raise BadScoresError("the file is empty. Check that the eval ran to its end.")
     if text.lstrip().startswith(("<?xml", "<testsuite", "<!--")):
         return junit.from_xml(text)
     return _from_json(text) if text.lstrip().startswith(("{", "[")) else table.from_csv(text)
