@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from math import inf
 
-from auditor.model import ModelCall, Run, Thread
+from auditor.model import Crossing, ModelCall, Run, Thread
 from auditor.system.harness import MAIN
 
 _STOPPED = ("interrupted", "unfinished")
@@ -44,11 +44,13 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
     woken |= {
         at for at, (start_s, end_s) in _between_turns(run.threads[0]) if _any_in(resumed_s, start_s, end_s)
     }
+    paused = {pause for _, pause in pauses}  # the run is idle then only while nothing else runs
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):
         for before, wait in _waits(thread.calls, woken if index == 0 else set(), limits_s):
             for start_s, end_s in outside(wait, busy) if index == 0 else [wait]:
-                waits.append((start_s, end_s))
+                if wait not in paused:
+                    waits.append((start_s, end_s))
                 if before < len(thread.calls):
                     thread.calls[before].waited_s += end_s - start_s
     if pauses:
@@ -62,14 +64,30 @@ def _pauses(run: Run, start_s: float) -> Iterator[tuple[ModelCall | None, Interv
 
     That is before its first task, and between its tasks. The parent's log need not show who gave it one.
     """
-    in_background = {crossing.child: crossing.background for crossing in run.crossings}
+    into = {crossing.child: crossing for crossing in run.crossings}
     for index, thread in enumerate(run.threads):
-        is_awaited = not in_background.get(index, thread.harness_prompt)
-        if is_awaited or thread.housekeeping or not thread.calls or _is_session(run, index):
+        crossing = into.get(index)
+        if thread.housekeeping or not thread.calls or _is_session(run, index):
             continue
-        if (first_s := thread.calls[0].start_s or thread.calls[0].end_s) and first_s > start_s:
+        if crossing is None and not thread.harness_prompt:
+            continue  # outside a coding agent, code may start an agent at any time
+        until_s = _awaited_until_s(run, crossing) if crossing else 0.0
+        if (
+            not until_s
+            and (first_s := thread.calls[0].start_s or thread.calls[0].end_s)
+            and first_s > start_s
+        ):
             yield None, (start_s, first_s)
-        yield from ((thread.calls[at], gap) for at, gap in _between_turns(thread))
+        yield from ((thread.calls[at], gap) for at, gap in _between_turns(thread) if gap[1] > until_s)
+
+
+def _awaited_until_s(run: Run, crossing: Crossing) -> float:
+    """Return when the parent stopped waiting for the child, or 0 if it never waited."""
+    if crossing.background:
+        return 0.0
+    calls = run.threads[crossing.parent].calls
+    next_call = calls[crossing.returned_at :][:1] if crossing.returned_at is not None else []
+    return min(filter(None, (crossing.end_s, *(call.end_s for call in next_call))), default=inf)
 
 
 def _is_session(run: Run, index: int) -> bool:
@@ -131,13 +149,13 @@ def _waits(
 def _children_at_work(run: Run) -> Iterator[Interval]:
     """Yield the intervals in which a child works. They are not waits, even if the root is idle."""
     for crossing in run.crossings:
-        if crossing.child is not None and (crossing.background or crossing.end_s is None):
-            for index, call in enumerate(run.threads[crossing.child].calls):
-                start_s = (None if index else crossing.start_s) or call.start_s or call.end_s
-                if start_s and (end_s := done_s(call)):
-                    yield start_s, end_s
-        elif crossing.start_s and crossing.end_s:
-            yield crossing.start_s, crossing.end_s
+        until_s = _awaited_until_s(run, crossing) if crossing.child is not None else crossing.end_s or inf
+        if crossing.start_s and 0 < until_s < inf:
+            yield crossing.start_s, until_s
+        for index, call in enumerate([] if crossing.child is None else run.threads[crossing.child].calls):
+            start_s = (None if index else crossing.start_s) or call.start_s or call.end_s
+            if start_s and (until_s == inf or start_s > until_s) and (end_s := done_s(call)):
+                yield start_s, end_s
 
 
 def union(intervals: Iterable[Interval]) -> list[Interval]:

@@ -26,6 +26,7 @@ _MOST_INSTRUCTIONS_TOKENS = 30_000  # more than a coding agent's whole system pr
 _LONGEST_CALL_S = 3_600.0
 _LEAST_IDLE_S = 600.0  # in one run; less may be retries, or code that no span covers
 _MOST_IDLE_SHARE = 0.2
+_MOST_TIME_ADDED = 2.0  # times all the work; running it in turn, on longer prompts, adds less
 _MOST_CATCH_ALL_SHARE = 0.25  # of the bill, and likewise for estimates
 _MOST_ODD_CALLS_SHARE = 0.01
 _MOSTLY = 0.5  # beyond this share, a figure is withheld
@@ -50,6 +51,7 @@ class Oddities(Struct):
     """What single runs show that cannot be right. Workers add these up, batch by batch."""
 
     idle_s: Counter[str] = field(default_factory=Counter)  # by the agent whose call came next
+    worked_s: float = 0.0  # the time of every call and tool, as if they had run one after another
     longest_idle: dict[str, _Worst] = {}
     oversized_tokens: int = 0
     largest_call: _Worst | None = None
@@ -62,6 +64,7 @@ class Oddities(Struct):
             for step in thread.steps if thread else ():
                 call = step.call
                 size = call.input_tokens or 0
+                self.worked_s += step.duration_s + step.tools_s + step.after_s
                 if size > (step.engine.rules.window_tokens or size) and _is_oversized(step, logged):
                     self._add_oversized(size, _Worst(size, _place(run, call), logged.agent, call.model or ""))
                 if _contradicts_itself(call):
@@ -70,6 +73,7 @@ class Oddities(Struct):
             self._add_idle(*idle)
 
     def merge(self, other: "Oddities") -> None:
+        self.worked_s += other.worked_s
         for agent, longest in other.longest_idle.items():
             self._add_idle(other.idle_s[agent], longest)
         if other.largest_call:
@@ -274,7 +278,17 @@ class _Checks:
         yield from self._idle(set(self._oddities.idle_s), self._facts.totals.wall_s)
 
     def time(self, claim: _Claim) -> Iterator[Doubt]:
-        """So does the time that a change saves."""
+        """So does the time that a change saves, and a collapse adds little more than all the work took."""
+        edges, most_s = self._edges(claim), _MOST_TIME_ADDED * self._oddities.worked_s
+        if edges and (added_s := -(claim.savings.wall_s or 0.0)) > most_s:
+            yield Doubt(
+                code="time_beyond_work",
+                figure="time",
+                withheld=True,
+                found=added_s,
+                limit=round(most_s, 3),
+                place=self._boundaries[edges[0]].place,
+            )
         if (saved_s := abs(claim.savings.wall_s or 0.0)) > _LEAST_IDLE_S:
             yield from self._idle(self._agents(claim), saved_s)
 

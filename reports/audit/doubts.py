@@ -10,6 +10,7 @@ DoubtCode = Literal[
     "changes_other_runs",  # `found` tokens are added to calls in runs that never use the agent
     "count_not_caused",  # `found` runs are said to overflow, but the change is about only `limit` runs
     "time_not_worked",  # in `found` seconds of the time, nothing was running
+    "time_beyond_work",  # a collapse adds `found` seconds, far more than all the work took
     "mostly_estimated",  # a share `found` of the bill is estimated for gaps in the logs
     "catch_all_cause",  # a share `found` of the bill has the catch-all cause `name`
     "counts_disagree",  # a share `found` of the calls contradict their own totals

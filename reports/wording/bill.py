@@ -20,7 +20,7 @@ CAUSES = {
     "cache_expired": ("Caches that expired in a wait", "caches that expired during a wait"),
     "cache_broken": ("Cache misses with no wait", "cache misses with no wait before them"),
     "output": ("What the models write", "what the models write"),
-    "harness_work": ("Background calls, such as titles", "background calls, such as titles"),
+    "harness_work": ("Calls outside the conversations", "calls outside the agents' conversations"),
     "embeddings": ("Embeddings", "embeddings"),
     "media": ("Audio and images, above the price of text", "the higher price of audio and images"),
     "input_not_shown": ("Input logged only as a sum", "input that is logged only as a sum"),

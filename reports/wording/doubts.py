@@ -138,6 +138,8 @@ def _reason(doubt: Doubt) -> str:
             return f"{count(round(found), 'run')} would overflow, but the change is about only {limit:,.0f}"
         case "time_not_worked":
             return f"for {seconds(found)} no model call or tool was running, longest before a call by {agent}"
+        case "time_beyond_work":
+            return f"the collapse would add {seconds(found)}, which is over twice what all the work took"
         case "mostly_estimated":
             return f"{percent(found)} of it is our estimate for token counts that the logs lack"
         case "catch_all_cause":

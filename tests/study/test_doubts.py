@@ -13,8 +13,10 @@ from auditor.replay.baseline import Comparer
 from reports.audit.findings import Evidence
 from reports.formats import render
 from reports.wording.doubts import doubt_sentences, doubts_about, is_withheld
+from tests.readers.logs import claude_lines as claude
 from tests.readers.logs.codex_lines import Rollout
 from tests.readers.logs.support import write
+from tests.readers.spans import build as spans
 from tests.scenes import (
     START_S,
     Replay,
@@ -127,6 +129,15 @@ def test_hours_in_which_nothing_ran_are_no_time_and_no_saving():
     assert "for 25 h no model call or tool was running" in doubt_sentences(audit.doubts)[0]
 
 
+def test_a_collapse_that_adds_far_more_time_than_all_the_work_took(tmp_path):
+    """With so few calls, the fitted time of an uncached token is absurd."""
+    root = claude.asking().result(8, "t1", "It is in parse.py.", agentId="a1").call(10, "m2", 1100)
+    kid = claude.child().says(1_000, "And the lexer?").call(1_005, "a1-3", 1000)
+    audit = auditor.audit(write(tmp_path, {"s.jsonl": root, "a.jsonl": kid}), collapse="Explore", jobs=1)
+    assert codes(audit, "plan") == ["time_beyond_work"] and is_withheld(audit, "plan", figure="time")
+    assert "over twice what all the work took" in doubt_sentences(audit.doubts)[0]
+
+
 @pytest.mark.parametrize("end_s", [None, START_S + 90_000], ids=["untimed", "timed"])
 def test_a_slow_tool_is_work(end_s):
     scene = alone(call(0, 2_000, 100, replace(work(), end_s=end_s)), call(90_000, 2_500, 100))
@@ -160,6 +171,14 @@ def test_counts_that_do_not_add_up_to_the_logs_own_total(total_tokens, expected,
     log = Rollout("root").says(0, "Go.").answers(1, 1_000)
     log[-1]["payload"]["info"]["last_token_usage"]["total_tokens"] = total_tokens
     assert codes(auditor.audit(write(tmp_path, {"root.jsonl": log}), jobs=1)) == expected
+
+
+def test_a_span_whose_counts_do_not_add_up_to_its_total(tmp_path):
+    counts = {"prompt": 1_000, "completion": 100, "total": 400}
+    attributes = {"llm.model_name": "gpt-4.1"} | {f"llm.token_count.{key}": n for key, n in counts.items()}
+    request = spans.inference("LLM", "chat", 1, 2, attributes=attributes)
+    spans.write(tmp_path / "spans.json", spans.otlp(spans.flat(spans.agent("lead", 0, 3, request))))
+    assert codes(auditor.audit(tmp_path, jobs=1)) == ["counts_disagree"]
 
 
 def test_a_call_beyond_its_window_withholds_the_bill_and_every_saving():

@@ -9,7 +9,7 @@ from auditor.model import Run
 from auditor.readers.format import Context
 from auditor.readers.spans import recorded_cases
 from auditor.readers.spans.cases import split_cases
-from auditor.readers.spans.doubts import doubts
+from auditor.readers.spans.doubts import CODES, doubts
 from auditor.readers.spans.first_prompts import drop_later_prompts
 from auditor.readers.spans.shown_results import drop_unneeded
 from auditor.readers.spans.span import Excerpt, Span
@@ -58,7 +58,9 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         for tree in joined:
             agents += (found := find_agents(tree))
             for kind, span, reason in doubts(tree, found):
-                context.gaps.add(kind, files[span.file], reason, span.line)
+                context.gaps.add(
+                    kind, files[span.file], reason, span.line, code=CODES.get(reason, msgspec.UNSET)
+                )
         if not agents:
             report([span for tree in joined for span in tree.spans if span.kind == "embedding"], NO_RUN)
             continue

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from auditor.model import GapKind
+from auditor.model.gaps import GapCode
 from auditor.readers.spans.models import is_for_media
 from auditor.readers.spans.span import CountDoubt, Span
 from auditor.readers.spans.structure.agent import TracedAgent
@@ -70,6 +71,7 @@ _COUNTS: dict[CountDoubt, str] = {
     "above_prompt": "a call's input count is far larger than its prompt as logged, and is billed as it "
     "stands; either a part of the prompt is not logged, or the count was summed over a stream's chunks",
 }
+CODES: dict[str, GapCode] = {_COUNTS["total"]: "counts_disagree"}  # by reason, for those that a check needs
 _LATE_S = 30.0
 
 
