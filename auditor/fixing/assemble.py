@@ -123,7 +123,13 @@ def _refuse_if_unsafe(context: FixContext, choice: Choice, done: list[FixStep]) 
     to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in finished]
     if plan.search == "given" and plan.unsafe and to_make:
         remedy = "Leave that change out. `boundary-audit audit` with the same flags shows the plan."
-        raise InputError("\n".join(["the plan is unsafe, so there is no patch.", *plan.unsafe, remedy]))
+        lines = ["the plan is unsafe, so there is no patch.", *plan.unsafe, remedy]
+        if any(spec.edit == "collapse" for spec in to_make):
+            lines.append(
+                "If it depends on what a tool can do, state that tool's `effects` in a description, and add "
+                "that with --system. `boundary-audit init` drafts one."
+            )
+        raise InputError("\n".join(lines))
 
 
 def _patched(context: FixContext, priced: Sequence[ChangeSpec], steps: list[FixStep]) -> list[ChangeSpec]:

@@ -117,7 +117,8 @@ class Steps:
         """Return the steps to make by hand. Call it last, since their lines are those after the patch."""
         steps = []
         for step, spec in self._by_hand:
-            if spec and spec.edit == "collapse" and (merges := self._collapser.by_hand(spec.agents)):
+            is_in_source = spec and spec.edit == "collapse" and self._collapser.handles(spec.agents[0])
+            if spec and is_in_source and (merges := self._collapser.by_hand(spec.agents, step.reason_code)):
                 step = replace(step, merges=merges, places=[merge.place for merge in merges])
             steps.append(step)
         return steps

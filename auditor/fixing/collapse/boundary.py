@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import REGISTRATIONS
+from auditor.fixing.collapse.syntax import REGISTRATIONS, is_docstring, is_registration
 from auditor.system.source.agents import AgentSite, Delegation, Kind
 from auditor.system.source.python.tracing import Evaluation
 from auditor.system.source.python.values import (
@@ -17,7 +17,9 @@ from auditor.system.source.python.values import (
     Const,
     External,
     Function,
+    Import,
     Map,
+    Module,
     Seq,
     Value,
     text,
@@ -210,6 +212,12 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
         if call.name not in REGISTRATIONS and not _PLAIN_METHODS.fullmatch(call.name):
             where = boundary.reading.where(call.at.file, call.at.line)
             yield f"{name} relies on its `{call.name}`, at {where}."
+    uses = boundary.reading.trace.evaluations_of(child)
+    methods = {
+        use.outer.node for use in uses if use.outer and getattr(use.outer.node, "attr", "") in REGISTRATIONS
+    }
+    if len(methods) > len(child.called(*REGISTRATIONS)):
+        yield f"Code reads the instructions of {name}, or adds to them in a way that cannot be followed."
     for source, target, kind in boundary.reading.found.links:
         if source == name and kind != "call":
             yield f"{name} passes the work on to {target}."
@@ -259,11 +267,10 @@ def _signature(value: Value | None, depth: int) -> Hashable:
         return value
     if isinstance(value, Const):
         return (value.value,)
-    if isinstance(value, Function) and not value.scope.parent and not isinstance(value.node, ast.Lambda):
-        parts = (value.node.args, *value.node.body)
-        return value.name, value.scope.file, value.args, *value.kwargs.items(), *map(ast.dump, parts)
     if isinstance(value, Function):
-        return value.node, value.scope, value.args, *value.kwargs.items()
+        return _function_signature(value, depth)
+    if isinstance(value, Module | Import):
+        return (value.module.path, value.name) if isinstance(value, Import) else value.path
     if isinstance(value, External) and not value.path.startswith("?"):
         return value.path, value.receiver
     if isinstance(value, Seq) and not value.open:
@@ -274,3 +281,18 @@ def _signature(value: Value | None, depth: int) -> Hashable:
         given = (Seq(value.args), Map(dict(value.kwargs.items())), value.receiver)
         return value.path, *(_signature(part, depth + 1) for part in given)
     return value
+
+
+def _function_signature(function: Function, depth: int) -> Hashable:
+    """Two functions are alike if their code is, and the outer names in it stand for the same things."""
+    body = function.node.body if isinstance(function.node.body, list) else [function.node.body]
+    decorators = (node for node in getattr(function.node, "decorator_list", ()) if not is_registration(node))
+    code = [function.node.args, *decorators, *(node for node in body if not is_docstring(node))]
+    outer = []
+    for name in sorted({part.id for node in code for part in ast.walk(node) if isinstance(part, ast.Name)}):
+        scope = function.scope
+        while name not in scope.names and scope.parent:
+            scope = scope.parent
+        value = scope.names.get(name)
+        outer.append(value if isinstance(value, Seq | Map | CallResult) else _signature(value, depth + 2))
+    return function.name, function.args, *function.kwargs.items(), *map(ast.dump, code), *outer

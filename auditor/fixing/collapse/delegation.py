@@ -7,10 +7,17 @@ from typing import NamedTuple
 from auditor.fixing.collapse.boundary import Boundary
 from auditor.fixing.collapse.edits import Edits
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import COMPREHENSIONS, DISPLAYS, SourceFile, callee, is_registration
+from auditor.fixing.collapse.syntax import (
+    COMPREHENSIONS,
+    DISPLAYS,
+    FUNCTIONS,
+    is_docstring,
+    is_registration,
+    last_word,
+)
 from auditor.fixing.collapse.tools import add_tools, spell_tools
 from auditor.system.source.python.tracing import Evaluation
-from auditor.system.source.python.values import Value, members, text
+from auditor.system.source.python.values import Function, Value, members, text
 
 _MOST_ENTRIES = 6
 
@@ -24,7 +31,20 @@ class Entry(NamedTuple):
 
 def entries(boundary: Boundary) -> list[Entry]:
     """Return what may have to be removed, the likeliest first. Only reading the result again can tell."""
-    found = {entry.at.node: entry for entry in reversed([*_direct(boundary), *_rows(boundary)])}
+    # The body of a loop serves every row, so there the row has to go.
+    loops = (ast.For, *COMPREHENSIONS)
+    direct = [
+        entry
+        for entry in _direct(boundary)
+        if _is_iterated(boundary, entry.at.outer or entry.at)
+        or not any(isinstance(node, loops) for node in _around(boundary, entry.at))
+    ]
+    # A helper's statement serves each of its callers, so the call has to go.
+    calls = {
+        entry.at for entry in direct if isinstance(entry.at.node, ast.Call) and _only_registers(entry.at)
+    }
+    direct = [entry for entry in direct if calls.isdisjoint(list(entry.at.outwards())[1:]) or entry.is_tool]
+    found = {entry.at.node: entry for entry in reversed([*direct, *_rows(boundary)])}
     if not found:
         raise RefusedError(
             "not_editable",
@@ -34,34 +54,55 @@ def entries(boundary: Boundary) -> list[Entry]:
 
 
 def _direct(boundary: Boundary) -> Iterator[Entry]:
+    """Yield the list items and statements that hold the delegation or the child, then the decorators."""
     reading, way = boundary.reading, boundary.delegation
-    for decorator in getattr(way.body.node, "decorator_list", ()) if way.body else ():
-        if is_registration(decorator) and way.body:
-            yield from (
-                Entry(found) for found in reading.trace.by_node[decorator] if found.scope is way.body.scope
-            )
     tools = members(boundary.parent.get("tools", boundary.keywords.tools["tools"]))
     for value in dict.fromkeys(filter(None, (way.tool, way.body, boundary.child))):
         uses = reading.trace.evaluations_of(value)
         for use in sorted(uses, key=lambda use: boundary.construction not in use.outwards()):
-            file = reading.file(use.file)
-            holder = file.parents[use.node]
-            if (
-                isinstance(holder, DISPLAYS)
-                and use.outer
-                and _is_list_of_its_kind(boundary, use.outer, value)
-            ):
-                yield Entry(use, value in tools and not _is_iterated(boundary, use.outer))
-            elif (
-                (
-                    isinstance(statement := file.statement(holder), ast.Expr)
-                    and use.outer
-                    and statement.value is use.outer.node
-                )
-                and callee(statement.value) is not use.node
-                and isinstance(statement.value, ast.Call)
-            ):
-                yield Entry(use.outer)
+            file, outer = reading.file(use.file), use.outer
+            if not outer or outer.node not in file.ancestors(use.node):
+                continue
+            if isinstance(outer.node, DISPLAYS) and _is_list_of_its_kind(boundary, outer, value):
+                yield Entry(use, value in tools and not _is_iterated(boundary, outer))
+            elif isinstance(file.parents[outer.node], ast.Expr) and _only_registers(outer):
+                yield Entry(outer)
+    for decorator in getattr(way.body.node, "decorator_list", ()) if way.body else ():
+        if is_registration(decorator) and way.body:
+            yield from (Entry(use) for use in reading.trace.by_node[decorator] if use.scope is way.body.scope)
+
+
+def _only_registers(call: Evaluation) -> bool:
+    """Whether a statement's call adds one tool to a list or an agent, itself or through a helper."""
+    if not isinstance(call.node, ast.Call):
+        return False
+    helper = getattr(call.part(call.node.func), "value", None)
+    if not isinstance(helper, Function) or isinstance(helper.node, ast.Lambda):
+        return _adds_tool(call.node)
+    return all(
+        isinstance(node, FUNCTIONS)
+        or is_docstring(node)
+        or (isinstance(node, ast.Expr) and _adds_tool(node.value))
+        or (isinstance(node, ast.Assign) and last_word(node.targets[0]) in ("__name__", "__doc__"))
+        for node in helper.node.body
+    )
+
+
+def _adds_tool(node: ast.expr) -> bool:
+    return is_registration(node) or last_word(node) in ("append", "insert", "add_function", "add_tool")
+
+
+def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
+    """Return the nodes that enclose an evaluation or its callers, and do not enclose the parent too."""
+    own, shared = (
+        {
+            outer
+            for step in start.outwards()
+            for outer in boundary.reading.file(step.file).ancestors(step.node)
+        }
+        for start in (evaluation, boundary.construction)
+    )
+    return own - shared
 
 
 def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) -> bool:
@@ -109,7 +150,7 @@ def _is_iterated(boundary: Boundary, table: Evaluation) -> bool:
 def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Value]], edits: Edits) -> None:
     """Remove the entry, and give the parent the tools that it lacks."""
     file, node = boundary.reading.file(entry.at.file), entry.at.node
-    _check_entry(boundary, entry, file)
+    _check_entry(boundary, entry)
     holder = file.parents[node]
     in_its_place = missing.get("tools", []) if entry.is_tool else []
     if items := spell_tools(boundary, in_its_place, entry.at, edits):
@@ -125,9 +166,8 @@ def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Valu
             add_tools(boundary, keyword, tools, edits)
 
 
-def _check_entry(boundary: Boundary, entry: Entry, file: SourceFile) -> None:
-    reading, call = boundary.reading, boundary.construction
-    always = {outer for step in call.outwards() for outer in reading.file(step.file).ancestors(step.node)}
+def _check_entry(boundary: Boundary, entry: Entry) -> None:
+    reading = boundary.reading
     uses = [entry.at, *reading.trace.evaluations_of(boundary.delegation.tool)]
     if entry.at.outer and isinstance(entry.at.outer.node, (*DISPLAYS, ast.Dict)):
         tables = reading.trace.evaluations_of(entry.at.outer.value)
@@ -143,7 +183,11 @@ def _check_entry(boundary: Boundary, entry: Entry, file: SourceFile) -> None:
                 )
     for use in uses:
         source = reading.file(use.file)
-        for outer in set(source.ancestors(use.node)) - always if not source.is_in_self_test(use.node) else ():
+        for outer in (
+            _around(boundary, use).intersection(source.ancestors(use.node))
+            if not source.is_in_self_test(use.node)
+            else ()
+        ):
             is_filtered = isinstance(outer, COMPREHENSIONS) and any(loop.ifs for loop in outer.generators)
             if is_filtered or isinstance(outer, ast.If | ast.IfExp | ast.BoolOp | ast.Match):
                 raise RefusedError(

@@ -19,6 +19,7 @@ from auditor.fixing.collapse.tools import missing_tools
 from auditor.fixing.collapse.unused import Cleaner
 from auditor.fixing.collapse.verify import check_not_needed, check_syntax, read_back
 from auditor.fixing.collapse.wrapper import check_wrapper
+from auditor.fixing.mentions import searchable_files
 
 
 class Merged(NamedTuple):
@@ -43,8 +44,7 @@ def merge(reading: Reading, parent: str, child: str) -> Merged:
             if refusal.code in ("used_by_code", "own_behaviour"):
                 raise
             refusals.append(refusal)
-    # The last way to add the checklist is the general one, so its reason says the most.
-    raise refusals[len(list(ways_to_add(boundary, checklist))) - 1]
+    raise refusals[0]
 
 
 def _finished(boundary: Boundary, edited: Texts) -> Merged:
@@ -65,7 +65,7 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
     """Delete the file that held the child's instructions, if its text has moved and nothing reads it."""
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
-    sources = [after.text(path) for path in after.modules.files]
+    sources = [after.text(str(path)) for path in searchable_files(after.project) if path.suffix == ".py"]
     return {
         path: None
         for path in boundary.reading.modules.data_read - after.modules.data_read

@@ -273,6 +273,10 @@ class Destination:
 
     def _unused_name(self, name: str, file: SourceFile) -> str:
         taken = file.words | set(self._new_names.values()) | set(dir(builtins))
+        # `INSTRUCTION` beside the parent's own `prompt.INSTRUCTION` would be valid, but confusing.
+        taken |= {
+            node.attr for node in file.parents if isinstance(node, ast.Attribute) and node.attr.isupper()
+        }
         prefix = self._label.upper() if name.isupper() else self._label
         for candidate in (name, f"{prefix}_{name}"):
             if candidate not in taken:

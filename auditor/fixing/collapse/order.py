@@ -2,125 +2,148 @@
 
 import ast
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from auditor.fixing.collapse.prompt import heading
 from auditor.fixing.collapse.reading import Reading
-from auditor.fixing.collapse.syntax import COMPREHENSIONS, DISPLAYS, FUNCTIONS, first_line
-from auditor.fixing.edit.lines import ByHandError
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.syntax import DISPLAYS, FUNCTIONS, first_line, last_word
 from auditor.fixing.result import Merge
 from auditor.system.source.agents import AgentSite
-from auditor.system.source.python.values import HOLE, Place, Value
-from auditor.system.source.settings import is_fragment, prose_with_gaps
+from auditor.system.source.python.tracing import READS, Evaluation
+from auditor.system.source.python.values import HOLE, Place, text
+from auditor.system.source.settings import prose_with_gaps
 
 _GAP = "<filled in at run time>"
+_GRAPH_WIRING = ("add_node", "add_edge", "add_conditional_edges", "set_entry_point", "set_finish_point")
 
 
-def merge_by_hand(reading: Reading, parent: str, children: Sequence[str], stays: set[str]) -> Merge:
-    """`stays` has the children that are still needed elsewhere, of which only the wiring is to be deleted."""
+def merge_by_hand(reading: Reading, parent: str, children: Sequence[str], stays: Collection[str]) -> Merge:
+    """`stays` has the children that are still needed elsewhere, whose definitions are not to be deleted."""
     agents = reading.found.agents
-    checklists = (f"{heading(child)}\n{_instructions(reading, child)}" for child in children)
+    checklists = (f"{heading(child)}\n{_instructions(reading, child, with_tasks=True)}" for child in children)
     tools = [tool for child in children for tool in agents[child].tools if tool not in agents[parent].tools]
-    places = (place for child in children for place in _places(reading, parent, child, child in stays))
+    places = {place for child in children for place in _places(reading, parent, child, child in stays)}
     return Merge(
         parent,
         _span(reading, agents[parent].at),
-        "\n\n".join([_instructions(reading, parent), *checklists]),
+        "\n\n".join([_instructions(reading, parent, with_tasks=False), *checklists]),
         list(dict.fromkeys(tools)),
-        list(dict.fromkeys(_span(reading, place) for place in _outermost(set(places)))),
+        list(dict.fromkeys(_span(reading, place) for place in _outermost(places))),
     )
 
 
-def _instructions(reading: Reading, agent: str) -> str:
+def _instructions(reading: Reading, agent: str, with_tasks: bool) -> str:
     site = max(reading.sites(agent), key=lambda site: len(site.instructions))
-    if site.prompts and not site.instructions.strip() and is_fragment(*site.prompts):
+    tasks = (value for other in reading.sites(agent) for task in other.tasks for value in task.texts)
+    words = prose_with_gaps(*site.prompts, *(tasks if with_tasks else ()))
+    if site.prompts and not words.replace(HOLE, "").strip():
         return f"<the instructions of {agent}, which are made at run time: see {_span(reading, site.at)}>"
-    words = prose_with_gaps(*site.prompts).replace(HOLE, _GAP)
-    return textwrap.dedent(words).strip("\n").rstrip() or f"<{agent} has no instructions>"
+    return textwrap.dedent(words.replace(HOLE, _GAP)).strip("\n").rstrip() or f"<{agent} has no instructions>"
 
 
 def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[Place]:
-    """Yield what wires the child to the parent, and unless it stays, what defines the child alone."""
-    names, sites = reading.found.names, reading.sites(child)
-    ways = [
-        way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)
-    ]
+    """Yield what connects the child to the parent, and unless it stays, what else only serves the child."""
+    wiring = list(_delegations(reading, parent, child))
+    if not wiring:
+        wiring = [
+            *_graph_wiring(reading, child, parent if stays else None),
+            *_mentions(reading, child, parent if stays else None),
+        ]
+    links = (at for link, at in reading.found.links.items() if link[:2] == (parent, child) and at.file)
+    yield from wiring or links
+    for site in reading.sites(child) if not stays else ():
+        yield from _definition(reading, site, child)
+        yield from (_widened(reading, task.at) for task in site.tasks)
+
+
+def _delegations(reading: Reading, parent: str, child: str) -> Iterator[Place]:
+    """Yield the parent's list items for the child, and the functions that call it for this parent alone."""
+    names, ways = reading.found.names, reading.wiring.delegations
     for way in ways:
-        yield from _list_items(reading, way.tool, reading.sites(parent))
-        if (
-            way.body
-            and not stays
-            and all(
-                other.body is None or other.body.node is not way.body.node or names[other.child] == child
-                for other in reading.wiring.delegations
-            )
-        ):
-            yield _statement(reading, way.body.at)
-    for site in sites:
-        if site.instance and not ways:
-            yield from _list_items(reading, site.instance, reading.sites(parent) if stays else None)
-        if not stays:
-            yield from _definition(reading, site, child)
+        if (names[way.parent], names[way.child]) == (parent, child):
+            uses = [
+                use
+                for use in reading.trace.evaluations_of(way.tool)
+                if use.outer and isinstance(use.outer.node, DISPLAYS)
+            ]
+            yield from map(_place, _within(reading, uses, parent) or uses)
+            sharing = {
+                (names[other.parent], names[other.child])
+                for other in ways
+                if other.body and way.body and other.body.node is way.body.node
+            }
+            if way.body and len(sharing) == 1:
+                yield _widened(reading, way.body.at)
 
 
-def _list_items(reading: Reading, value: Value, owners: list[AgentSite] | None) -> Iterator[Place]:
-    """Yield where the value is an item of a list. With `owners`, prefer the lists in their constructors."""
-    uses = [
-        use
-        for use in reading.trace.evaluations_of(value)
-        if use.outer
-        and isinstance(use.outer.node, DISPLAYS)
-        and not any(isinstance(step.node, COMPREHENSIONS) for step in use.outwards())
-    ]
-    made = {reading.creation(site.instance) for site in owners or ()}
-    for use in [use for use in uses if not made.isdisjoint(use.outwards())] or uses:
-        yield Place(use.file, use.node.lineno, 0, use.node.end_lineno or 0)
+def _mentions(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:
+    """Yield the expressions that read the child: in the parent's constructor if one is given, or anywhere."""
+    for site in reading.sites(child):
+        evaluations = reading.trace.evaluations_of(site.instance) if site.instance else []
+        uses = [use for use in evaluations if isinstance(use.node, READS)]
+        yield from map(_place, _within(reading, uses, parent) if parent else uses)
+
+
+def _within(reading: Reading, uses: list[Evaluation], parent: str) -> list[Evaluation]:
+    constructors = {reading.creation(site.instance) for site in reading.sites(parent)}
+    return [use for use in uses if not constructors.isdisjoint(use.outwards())]
+
+
+def _graph_wiring(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:
+    """Yield the calls that add the child's node or its edges: those to the parent if one is given, or all."""
+    for node, evaluations in reading.trace.by_node.items():
+        for call in evaluations if isinstance(node, ast.Call) and last_word(node) in _GRAPH_WIRING else ():
+            parts = (step for part in call.inner for step in (part, *part.inner))
+            named = {text(part.value) or getattr(part.node, "id", "") for part in parts}
+            if child in named and (not parent or parent in named):
+                yield _place(call)
 
 
 def _definition(reading: Reading, site: AgentSite, name: str) -> Iterator[Place]:
-    """Yield the statement that makes the agent, or its call of a factory that other agents share."""
-    others = {other.at for other, agent in reading.found.names.items() if agent != name}
-    if site.at not in others:
-        yield _statement(reading, site.at)
+    """Yield the code that makes the agent, or its call of a factory that other agents share."""
+    if all(other.at != site.at or agent == name for other, agent in reading.found.names.items()):
+        yield _widened(reading, site.at)
         return
     for use in reading.trace.evaluations_of(site.instance) if site.instance else ():
         results = {reading.agent_of.get(other.value) for other in reading.trace.by_node[use.node]}
         if isinstance(use.node, ast.Call) and results == {name}:
-            yield _statement(
-                reading, Place(use.file, use.node.lineno, use.node.col_offset, use.node.end_lineno or 0)
-            )
+            yield _widened(reading, _place(use))
             return
 
 
-def _statement(reading: Reading, at: Place) -> Place:
-    """Widen a place to its function, or to the assignment of which it is the whole value."""
+def _place(evaluation: Evaluation) -> Place:
+    node = evaluation.node
+    return Place(evaluation.file, node.lineno, node.col_offset, node.end_lineno or 0)
+
+
+def _widened(reading: Reading, at: Place) -> Place:
+    """Widen a place to the statement of which it is the whole value, or to the function that returns it."""
     try:
         file = reading.file(at.file)
-    except ByHandError:
+    except RefusedError:
         return at
     for node in file.parents:
         if isinstance(node, (ast.Call, *FUNCTIONS)) and (node.lineno, node.col_offset) == (
             at.line,
             at.column,
         ):
-            is_value = getattr(file.statement(node), "value", None) is node
-            whole = file.statement(node) if is_value else node
-            holder = file.parents[whole]
-            if isinstance(whole, ast.Return) and isinstance(holder, FUNCTIONS):
-                whole = holder
+            whole: Any = (
+                file.statement(node) if getattr(file.statement(node), "value", None) is node else node
+            )
+            if isinstance(whole, ast.Return) and isinstance(file.parents[whole], FUNCTIONS):
+                whole = file.parents[whole]
             return Place(at.file, first_line(whole), 0, whole.end_lineno or 0)
     return at
 
 
 def _outermost(places: set[Place]) -> list[Place]:
-    def holds(outer: Place, inner: Place) -> bool:
-        return (
-            outer != inner
-            and outer.file == inner.file
-            and outer.line <= inner.line <= inner.end_line <= outer.end_line
-        )
-
-    return sorted(place for place in places if not any(holds(other, place) for other in places))
+    kept: list[Place] = []
+    for place in sorted(places, key=lambda place: (place.file, place.line, -place.end_line)):
+        if not kept or kept[-1].file != place.file or kept[-1].end_line < max(place.line, place.end_line):
+            kept.append(place)
+    return kept
 
 
 def _span(reading: Reading, at: Place) -> str:

@@ -51,7 +51,7 @@ class SourceCollapser:
                 [child, *(merged.boundary.tool_name for merged in done)] if is_gone else []
             )
 
-    def by_hand(self, children: Sequence[str]) -> list[Merge]:
+    def by_hand(self, children: Sequence[str], reason_code: str) -> list[Merge]:
         """Describe the collapses that were not patched, as they are to be made once the patch is applied."""
         with suppress(RefusedError):
             reading = self._read(children[0])
@@ -62,6 +62,7 @@ class SourceCollapser:
                         by_parent.setdefault(parent, []).append(child)
             planned = {(edge.parent, edge.child) for edge in self._context.audit.plan.collapse}
             stays = {child for parent, child, _ in reading.found.links if (parent, child) not in planned}
+            stays |= set(children) if reason_code == "used_by_code" else set()
             return [merge_by_hand(reading, parent, merged, stays) for parent, merged in by_parent.items()]
         return []
 

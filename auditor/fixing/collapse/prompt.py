@@ -1,19 +1,18 @@
 """Add the child's instructions to the parent's, word for word, where the project keeps them."""
 
 import ast
-import json
 import re
-import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from auditor.fixing.collapse.boundary import Boundary
 from auditor.fixing.collapse.edits import INDENT, Edits
-from auditor.fixing.collapse.moving import Destination, as_source
+from auditor.fixing.collapse.moving import Destination
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import SourceFile, is_docstring, last_word
+from auditor.fixing.collapse.strings import Part, extend, lines_of_parts, parts_of
+from auditor.fixing.collapse.syntax import is_docstring, last_word
 from auditor.fixing.collapse.tools import register_on_parent
 from auditor.fixing.edit.lines import ending_of
 from auditor.system.source.python.tracing import READS, Evaluation
@@ -30,8 +29,6 @@ from auditor.system.source.python.values import (
 )
 from auditor.system.source.tools import decorated
 
-Part = str | ast.expr  # fixed text, or an expression that gives text
-
 _RETURN_TEXT = {
     "read",
     "read_text",
@@ -45,7 +42,6 @@ _RETURN_TEXT = {
     "decode",
     "str",
 }
-_LINE_CHARS = 96
 _PLACEHOLDER = re.compile(r"\{[\w.:]+\??\}")
 
 
@@ -107,7 +103,7 @@ def ways_to_add(boundary: Boundary, checklist: Checklist) -> Iterator[Callable[[
     ways = (
         [_add_expressions, _add_text] if is_filled_in or has_other_parent else [_add_text, _add_expressions]
     )
-    for way in ways if is_fixed else [_add_expressions]:
+    for way in ways if is_fixed and _has_home(reading, _parent_prompt(boundary)) else [_add_expressions]:
         yield partial(_add, way, boundary, checklist)
 
 
@@ -129,11 +125,15 @@ def _add_text(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
         old = reading.text(path)
         edits.data_files[path] = old.rstrip("\r\n") + f"{addition}\n".replace("\n", ending_of(old))
         return
+    if made := reading.creation(prompt):
+        extend(reading.file(made.file), made.node, [addition], edits)
+
+
+def _has_home(reading: Reading, prompt: Value | None) -> bool:
+    """Whether the parent's instructions are kept in a file or a variable of their own."""
     made = reading.creation(prompt)
-    file = reading.file(made.file) if made else None
-    if not made or not file or not isinstance(file.parents[made.node], ast.Assign | ast.AnnAssign):
-        raise _no_place(boundary)
-    _extend(file, made.node, [addition], edits)
+    holder = reading.file(made.file).parents[made.node] if made else None
+    return bool(_whole_file(reading, prompt)) or isinstance(holder, ast.Assign | ast.AnnAssign)
 
 
 def _add_expressions(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
@@ -155,15 +155,18 @@ def _add_expressions(boundary: Boundary, checklist: Checklist, edits: Edits) -> 
             raise RefusedError(
                 "own_behaviour", f"The instructions of {boundary.child_name} are computed for each call."
             )
-        parts += ["\n" if index else "", *_parts(moved)]
+        parts += ["\n" if index else "", *parts_of(moved)]
     parts.append(checklist.closing)
     if prompt:
-        _extend(destination.file, at.node, parts, edits)
+        extend(destination.file, at.node, parts, edits)
     elif isinstance(at.node, ast.Call) and at is reading.creation(boundary.parent):
-        keyword, indent = next(iter(boundary.keywords.prompts)), destination.file.indent(at.node) + INDENT
+        last = [at.node, *at.node.args, *at.node.keywords][-1]
+        keyword, indent = next(iter(boundary.keywords.prompts)), destination.file.indent(last)
         if keyword in boundary.parent.kwargs:
             raise _no_place(boundary)
-        lines = _lines([checklist.opening.lstrip(), *parts[1:]], len(indent + INDENT), follows_literal=True)
+        lines = lines_of_parts(
+            [checklist.opening.lstrip(), *parts[1:]], len(indent + INDENT), follows_literal=True
+        )
         body = "".join(f"{indent}{INDENT}{line}\n" for line in lines)
         edits.add_keyword(destination.file, at.node, f"{keyword}=(\n{body}{indent})")
     else:
@@ -298,91 +301,3 @@ def _may_vary(step: Evaluation) -> bool:
         or last_word(node) in ("getenv", "get")
         or any(part.format_spec or part.conversion != -1 for part in fields)
     )
-
-
-def _parts(node: ast.expr) -> Iterator[Part]:
-    """Take a string's expression apart, so that its fixed text can be laid out in lines."""
-    match node:
-        case ast.Constant(value=str(words)):
-            yield words
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            yield from (*_parts(left), *_parts(right))
-        case ast.JoinedStr(values=values):
-            yield from (part for value in values for part in _parts(value))
-        case ast.FormattedValue(
-            value=ast.Constant(value=str()) | ast.JoinedStr() as inner, conversion=-1, format_spec=None
-        ):
-            yield from _parts(inner)
-        case _:
-            yield node
-
-
-def _extend(file: SourceFile, node: ast.expr, parts: list[Part], edits: Edits) -> None:
-    """Add the parts to the end of a string's expression."""
-    source, end = file.source(node), file.end(node)
-    is_one_literal = (
-        source[:3] in ('"""', "'''") and source.count(source[:3]) == 2 and source.endswith(source[:3])
-    )
-    if is_one_literal and isinstance(node, ast.Constant) and all(isinstance(part, str) for part in parts):
-        words = "".join(map(str, parts)).rstrip().replace("\\", "\\\\").replace("\r", "\\r")
-        inside = source[:-3].rstrip()
-        words = words.replace(source[:3], f"\\{source[0]}" * 3)
-        is_printable = words.replace("\n", "").replace("\t", "").isprintable()
-        if is_printable and not inside.endswith("\\") and not words.endswith(source[0]):
-            edits.insert(file, file.start(node) + len(inside), words)
-            return
-    is_loose = isinstance(node, ast.IfExp | ast.BoolOp | ast.NamedExpr)
-    is_on_own_line = file.starts_line(node)
-    indent = file.indent(node) if is_on_own_line else file.indent(node) + INDENT
-    last = node
-    while isinstance(last, ast.BinOp) and isinstance(last.op, ast.Add):
-        last = last.right
-    is_literal = isinstance(last, ast.Constant | ast.JoinedStr) and file.end(last) == end
-    added = "".join(f"\n{indent}{line}" for line in _lines(parts, len(indent), is_literal))
-    before, after = ("(", ")") if is_loose else ("", "")
-    if is_on_own_line:
-        edits.insert(file, file.start(node), before)
-        edits.insert(file, end, after + added)
-    else:
-        edits.insert(file, file.start(node), f"(\n{indent}{before}")
-        edits.insert(file, end, f"{after}{added}\n{file.indent(node)})")
-
-
-def _lines(parts: list[Part], indent_chars: int, follows_literal: bool) -> Iterator[str]:
-    """Lay the parts out one to a line. Literals join by themselves, and anything else needs a `+`."""
-    merged: list[Part] = []
-    for part in filter(None, parts):
-        if isinstance(part, str) and merged and isinstance(merged[-1], str):
-            merged[-1] += part
-        else:
-            merged.append(part)
-    for part in merged:
-        is_literal = isinstance(part, str | ast.FormattedValue)
-        for line in (
-            _literals(part, _LINE_CHARS - indent_chars) if isinstance(part, str) else [_operand(part)]
-        ):
-            yield line if is_literal and follows_literal else f"+ {line}"
-            follows_literal = is_literal
-
-
-def _operand(node: ast.expr) -> str:
-    if isinstance(node, ast.FormattedValue):
-        source = as_source(ast.JoinedStr([node]))
-        return f'f"{source[2:-1]}"' if source.count("'") == 2 and '"' not in source else source
-    source = as_source(node)
-    return source if isinstance(node, (*READS, ast.Call)) else f"({source})"
-
-
-def _literals(words: str, width: int) -> Iterator[str]:
-    for line in re.findall(r"\n*[^\n]+\n*|\n+", words):
-        pieces = textwrap.wrap(
-            line,
-            max(width, 40),
-            expand_tabs=False,
-            replace_whitespace=False,
-            drop_whitespace=False,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        # A JSON string is also a Python string, apart from its escapes of characters beyond 16 bits.
-        yield from (json.dumps(piece, ensure_ascii=False) for piece in pieces)

@@ -1,7 +1,7 @@
 """The project's agents as its source would define them with the edits made so far."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -20,8 +20,11 @@ Texts = Mapping[str, str | None]  # by absolute path; `None` is a deleted file
 
 
 class Reading:
-    def __init__(self, source: Path, project: Project, edited: Texts) -> None:
-        """`source` is the folder or file to read. `edited` takes the place of what is on disk."""
+    def __init__(self, source: Path, project: Project, edited: Texts, names: Collection[str] = ()) -> None:
+        """`source` is the folder or file to read. `edited` takes the place of what is on disk.
+
+        `names` are those that the agents had before the edits.
+        """
         self.source, self.project, self.edited = source, project, edited
         contents = {
             path: None if text is None else text.encode(errors="surrogateescape")
@@ -31,12 +34,12 @@ class Reading:
             raise RefusedError("not_editable", f"`{project.name(source)}` no longer defines any agent.")
         self.modules = modules
         self.wiring = Wiring(modules, FRAMEWORKS, TracingResolver)
-        self.found = read_with(self.wiring)
+        self.found = read_with(self.wiring, names)
         self.trace = cast(TracingResolver, self.wiring.resolver)
         self._files: dict[str, SourceFile] = {}
 
     def after(self, texts: Texts) -> "Reading":
-        return Reading(self.source, self.project, {**self.edited, **texts})
+        return Reading(self.source, self.project, {**self.edited, **texts}, self.found.agents.keys())
 
     def text(self, path: str) -> str:
         return self.edited[path] or "" if path in self.edited else self.project.current(Path(path))

@@ -40,7 +40,9 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
         ):
             raise RefusedError("not_editable", f"The `{keyword}` of {name} are only known at run time.")
         for tool in _tools(boundary, child, keyword):
-            if any(is_same(tool, other) for other in held):
+            # A tool that needs approval, say, is not the one that the parent may call freely.
+            is_guarded = any(call.kwargs.keys() - {"retries"} for call in _registrations(boundary, tool))
+            if not is_guarded and any(is_same(tool, other) for other in held):
                 continue
             if clash := _names(boundary, [tool]) & _names(boundary, held):
                 raise RefusedError(
@@ -146,6 +148,9 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
     if not (items := spell_tools(boundary, tools, at, edits)):
         return
     node = at.node
+    while isinstance(node, ast.BinOp) and isinstance(node.left, ast.List | ast.BinOp):
+        node = node.left
+    node = at.node if isinstance(node, ast.BinOp) else node
     if isinstance(node, ast.List | ast.Tuple) and node.elts:
         edits.add_items(file, node.elts[-1], items)
     elif isinstance(node, ast.List | ast.Tuple):

@@ -96,7 +96,7 @@ def check_not_needed(boundary: Boundary, after: Reading) -> None:
     for path in after.modules.files if not is_called else ():
         tree = after.modules.tree(path) if boundary.tool_name in after.text(path) else None
         for node in ast.walk(tree) if tree else ():
-            is_setting = isinstance(node, ast.keyword) and node.arg == "interrupt_on"
+            is_setting = isinstance(node, ast.keyword) and node.arg in ("interrupt_on", "tool_choice")
             parts = ast.walk(node) if is_setting or isinstance(node, ast.Compare | ast.MatchValue) else ()
             if any(isinstance(part, ast.Constant) and part.value == boundary.tool_name for part in parts):
                 raise RefusedError(

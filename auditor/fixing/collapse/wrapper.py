@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditor.fixing.collapse.boundary import Boundary
+from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import FUNCTIONS, callee, is_docstring, is_registration, last_word
 from auditor.system.source.python.tracing import Evaluation
@@ -21,7 +22,9 @@ _WHOLE_ANSWER = {
 }
 _CONVERSIONS = {"str", "cast", "dumps", "run", "wait_for", "text_message_outputs"}
 _TEXT_CALLS = {"str", "dict", "len", "format", "strip", "join", "dedent"}
-_LOGGING = re.compile(r"print|(\w+\.)*_?(log|logger|logging|logfire|console)\.\w+", re.IGNORECASE)
+_LOGGING = re.compile(
+    r"(?i)print|[\w.]*(log|logger|logging|logfire|console)\.(debug|info|warning|error|exception|print|log)"
+)
 _SPANS = ("span", "trace", "start_as_current_span", "custom_span")
 _CONTEXT_TYPES = re.compile(r"Context|Runtime|Injected|RunnableConfig")
 _RUN_SETTINGS = {
@@ -41,7 +44,7 @@ def check_wrapper(boundary: Boundary) -> list[str]:
     reading, body = boundary.reading, boundary.delegation.body
     if not body:
         return []
-    runs = [run for run in reading.wiring.runs_of(boundary.child) if run.stack and _is_call_of(run, body)]
+    runs = [run for run in reading.wiring.runs_of(boundary.child) if _is_for_a_model(reading, run, body)]
     made = reading.creation(runs[0]) if runs else None
     if not made:
         where = reading.where(body.at.file, body.node)
@@ -54,9 +57,11 @@ def check_wrapper(boundary: Boundary) -> list[str]:
     return [words for value in request for words in _strings(value) if len(words.split()) > 1]
 
 
-def _is_call_of(run: CallResult, body: Function) -> bool:
-    first = run.stack[0].function
-    return first.node is body.node and first.scope is body.scope
+def _is_for_a_model(reading: Reading, run: CallResult, body: Function) -> bool:
+    """Whether the run was reached from the tool alone, and not from code that calls the tool."""
+    made = reading.creation(run)
+    is_own = made and run.stack and run.stack[0].function.node is body.node
+    return bool(made and is_own and list(made.outwards())[-1].scope.parent is body.scope)
 
 
 def _strings(value: Value) -> Iterator[str]:
@@ -92,6 +97,8 @@ class _Wrapper:
             self._require(self._is_answer(node.body), node.body)
         else:
             self._block(node.body, is_fallback=False)
+            results = (part.value for part in ast.walk(node) if isinstance(part, ast.Return) and part.value)
+            self._require(any(map(self._is_answer, results)), node)
 
     def _block(self, statements: list[ast.stmt], is_fallback: bool) -> None:
         """`is_fallback` says that the statements run only when the child fails or answers nothing."""
@@ -127,9 +134,11 @@ class _Wrapper:
                 return targets[0].id not in self._answers and self._only_builds(node.value)
             return True
         if isinstance(node, ast.Expr):
-            is_logging = _LOGGING.fullmatch(ast.unparse(callee(node.value)))
-            is_run = self._call and self._call.node in ast.walk(node)
-            return is_docstring(node) or bool(is_logging and not is_run) or is_registration(node.value)
+            calls = [part for part in ast.walk(node) if isinstance(part, ast.Call)]
+            is_logging = _LOGGING.fullmatch(ast.unparse(callee(node.value))) and all(
+                last_word(call) in (*_TEXT_CALLS, "usage", "type") for call in calls[1:]
+            )
+            return is_docstring(node) or bool(is_logging) or is_registration(node.value)
         if isinstance(node, ast.Raise):
             return is_fallback
         return isinstance(node, (ast.Pass, ast.Import, ast.ImportFrom, *FUNCTIONS))
@@ -241,14 +250,10 @@ class _Wrapper:
             return False
         if self._call and self._call.node in ast.walk(node):
             return False
-        child = self._boundary.child
-        parts = [child, *child.args, *child.kwargs.values()]
-        if any(
-            is_part in parts
-            or getattr(is_part, "origin", 0) in [getattr(part, "origin", 1) for part in parts]
-            for is_part in self._values(node)
-        ):
-            return True
+        child, trace = self._boundary.child, self._boundary.reading.trace
+        for value in (child, *child.args, *child.kwargs.values()):
+            if any(evaluation.node is node for evaluation in trace.evaluations_of(value)):
+                return True
         return all(last_word(part)[:1].isupper() for part in ast.walk(node) if isinstance(part, ast.Call))
 
     def _values(self, node: ast.AST) -> list[Value]:

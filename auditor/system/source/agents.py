@@ -35,6 +35,13 @@ def limit(keyword: str, value: Value | None, steps_per_turn: int | None = 1) -> 
     return Limit(keyword, found, -(-found.value // steps_per_turn) if steps_per_turn else None)
 
 
+class Task(NamedTuple):
+    """A task that a crew gives to an agent."""
+
+    at: Place
+    texts: list[Value]  # its description and its expected output
+
+
 @dataclass(eq=False)
 class AgentSite:
     """A place in the source where an agent is constructed. Several may turn out to be the same agent."""
@@ -57,6 +64,7 @@ class AgentSite:
     identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
     instance: CallResult | None = None  # the object that the framework's constructor returned
     prompts: list[Value] = field(default_factory=list)  # the values that `instructions` was read from
+    tasks: list[Task] = field(default_factory=list)
 
 
 class Delegation(NamedTuple):

@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,15 +42,18 @@ def read_project(project: Project) -> ProjectAgents:
     return read_with(Wiring(project, FRAMEWORKS))
 
 
-def read_with(wiring: Wiring) -> ProjectAgents:
-    """Read the project of `wiring`, which the caller can inspect afterwards."""
+def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAgents:
+    """Read the project of `wiring`, which the caller can inspect afterwards.
+
+    An unnamed agent keeps its name from `earlier_names`, even if an edit has made a better one free.
+    """
     project = wiring.resolver.project
     with _deep_recursion_without_gc():
         wiring.read()
     groups: dict[Hashable, list[AgentSite]] = defaultdict(list)
     for site in wiring.agents:
         groups[site.name or site.identity].append(site)
-    named = _assign_names(list(groups.values()))
+    named = _assign_names(list(groups.values()), earlier_names)
     names = {site: name for name, group in named.items() for site in group}
     links: dict[tuple[str, str, Kind], Place] = {}
     for (parent, child, kind), at in wiring.links.items():
@@ -81,14 +84,14 @@ def _deep_recursion_without_gc() -> Iterator[None]:
             gc.enable()
 
 
-def _assign_names(groups: list[list[AgentSite]]) -> dict[str, list[AgentSite]]:
+def _assign_names(groups: list[list[AgentSite]], earlier: Collection[str]) -> dict[str, list[AgentSite]]:
     """Map a name to each group of sites. An unnamed group takes its first candidate that no other wants."""
     named = {name: group for group in groups if (name := group[0].name)}
     alike: dict[tuple[str, ...], list[AgentSite]] = defaultdict(list)  # nothing tells these apart by name
     for group in groups:
         if not group[0].name:
             alike[tuple(_candidates(group))] += group
-    waiting = [(group, list(names)) for names, group in alike.items()]
+    waiting = [(group, sorted(names, key=lambda name: name not in earlier)) for names, group in alike.items()]
     while waiting:
         wanted, left = Counter(names[0] for _, names in waiting), []
         for group, (name, *others) in waiting:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from auditor.system.source.agents import CODE, UNRESOLVED, AgentSite, Component, RunCall, limit
+from auditor.system.source.agents import CODE, UNRESOLVED, AgentSite, Component, RunCall, Task, limit
 from auditor.system.source.chart import START
 from auditor.system.source.framework import Framework, Wires
 from auditor.system.source.python.datafiles import parse_data
@@ -175,6 +175,8 @@ def _task(instance: CallResult, wires: Wires) -> Component:
         for key in ("output_pydantic", "output_json", "response_model"):
             agent.returns = agent.returns or type_of(_get(instance, key), instance.at)
         wires.give_tools(agent, _get(instance, "tools"), instance.at)
+        texts = (_get(instance, key) for key in ("description", "expected_output"))
+        agent.tasks.append(Task(instance.at, list(filter(None, texts))))
     return component
 
 

@@ -38,6 +38,12 @@ class PydanticAi(Framework):
     }
 
     def notice(self, call: CallResult, resolver: Resolver) -> None:
+        # `agent.tool(name=...)(f)` and `agent.tool(f, name=...)` mean the same as the decorator.
+        method = call.receiver if call.name == "__call__" and call.receiver else call
+        if call.package == "pydantic_ai" and method.name in ("tool", "tool_plain") and method.kwargs:
+            for function in call.args[:1]:
+                if isinstance(function, Function) and method not in function.decorators:
+                    function.decorators.append(method)
         if call.package != "pydantic_ai" or not call.path.endswith(("Agent.from_file", "Agent.from_spec")):
             return
         spec = usual(call.get("spec", 0) or call.get("path"))

@@ -251,8 +251,17 @@ class Expressions(Calls):
 
     _yieldfrom = _yield
 
+    def evaluate_callee(self, node: ast.expr) -> Value:
+        """Evaluate what is to be called. A library's method may have the name of a constructor's argument."""
+        found = self.evaluate(node)
+        if isinstance(found, Const | Seq) and isinstance(node, ast.Attribute) and _is_plain_read(node.value):
+            holder = self.evaluate(node.value)
+            if isinstance(holder, CallResult) and holder.path and node.attr in holder.kwargs:
+                return External(f"{holder.path}.{node.attr}", holder)
+        return found
+
     def _call(self, node: ast.Call) -> Value:
-        callee, args = self.evaluate(node.func), self._spread(node.args)
+        callee, args = self.evaluate_callee(node.func), self._spread(node.args)
         kwargs: Keywords = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value)
@@ -309,6 +318,10 @@ class Expressions(Calls):
             elif all(test.value is not False or test.soft for test in tests):
                 might_pass = True
         result.open |= might_pass and not result.items
+
+
+def _is_plain_read(node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and _is_plain_read(node.value))
 
 
 def _is_field(part: ast.expr) -> bool:

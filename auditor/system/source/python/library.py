@@ -16,12 +16,14 @@ from auditor.system.source.python.values import (
     Const,
     Function,
     Map,
+    Module,
     Place,
     Seq,
     Value,
     either,
     elements,
     known,
+    last_name,
     members,
     soften,
     text,
@@ -49,6 +51,8 @@ def follow(call: CallResult, project: Project) -> Value | None:
         return Seq(list(found.items), found.open, found.doubtful)
     if call.path in _PARSERS:
         return _parsed(first, call.at, project)
+    if call.path == "importlib.resources.files":
+        return _package_folder(call, project)
     return _FUNCTIONS[call.path](call, first) if call.path in _FUNCTIONS else None
 
 
@@ -62,6 +66,16 @@ def path_method(path: Const, name: str, args: list[Value], at: Place, project: P
         found = project.data(str(path.value), at.file)
         return Const(found[1], Place(found[0], 1), literal=False) if found else UNKNOWN
     return None
+
+
+def _package_folder(call: CallResult, project: Project) -> Value | None:
+    """Evaluate `importlib.resources.files` for one of the project's packages."""
+    package = call.args[0] if call.args else None
+    if package is None or last_name(package) == "__package__":
+        return Const(str(Path(call.at.file).parent))
+    if (name := text(package)) and not name.startswith("."):
+        package = project.find(call.at.file, name)
+    return Const(package.path) if isinstance(package, Module) else None
 
 
 def parent(path: Value) -> Value:

@@ -349,7 +349,7 @@ class Statements(Expressions):
         The definition keeps its name and its body, whatever they return.
         """
         for node in reversed(nodes):
-            definition.decorators.append(decorator := self.evaluate(node))
+            definition.decorators.append(decorator := self.evaluate_callee(node))
             if not is_opaque(decorator) or getattr(decorator, "receiver", None):
                 wrapper = self.call(decorator, [definition], {}, self.place(node))
                 if isinstance(wrapper, Function) and wrapper is not definition:
