@@ -56,9 +56,11 @@ class Measured:
         return _estimator(self.intake, self.prices, self.context, self.spending.total, runs_per_month)
 
 
-def measure(intake: Intake, workers: Workers | None, draft: Draft | None = None) -> Measured:
+def measure(
+    intake: Intake, workers: Workers | None, draft: Draft | None = None, *, runs: Runs | None = None
+) -> Measured:
     """Prepare each run once. On large input the same pass prices what `draft` asks for, given the sample."""
-    graph, runs = _graph(intake), Runs(intake.entries, intake.system)
+    graph, runs = _graph(intake), Runs(intake.entries, intake.system) if runs is None else runs
     prices, permissions = (
         PriceCache(runs),
         Permissions(intake.system, *intake.real_tools, graph.edges, graph.coded),

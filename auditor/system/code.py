@@ -46,6 +46,7 @@ class _Speller:
         self, project: Project, agents: dict[str, AgentSite], count: Callable[[str], int] | None
     ) -> None:
         self._project, self._count = project, count
+        self._names = {site: name for name, site in agents.items()}
         self._served: dict[Place | None, list[str]] = defaultdict(list)
         for name, found in agents.items():
             for given in (found.model, found.limit):
@@ -72,6 +73,12 @@ class _Speller:
         }
         if found.tools_known:
             agent["tools"] = list(found.tools)
+        if found.is_supervisor:
+            agent["supervisor"] = True
+        if found.sees:
+            agent["sees"] = found.sees
+        if sources := [self._names[site] for site in found.reads_from if site is not found]:
+            agent["reads_from"] = sources
         if found.model:
             agent["model"] = str(found.model.const.value)
         if found.limit and found.limit.turns:

@@ -65,7 +65,7 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
     for name, agent in _under(root, "agents").items():
         here = place.at("agents").at(name)
         built_in = BUILT_IN_AGENTS.union(*map(built_in_agents, CODING_STACKS if MAIN in known else ()))
-        for key in ("delegates", "handoffs", "after", "expects"):
+        for key in ("delegates", "handoffs", "after", "reads_from", "expects"):
             for child, line in _names(agent, key, agents.get(name, {})):
                 if child not in known and child not in built_in:
                     match = nearest(child, known - {name})

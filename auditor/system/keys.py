@@ -17,7 +17,7 @@ from auditor.system.kinds import (
     Share,
     Text,
 )
-from auditor.system.model import Severity
+from auditor.system.model import Sees, Severity
 
 VERSION = 1
 
@@ -99,6 +99,9 @@ AGENT = Section(
         "delegates": (_NAMES, "The agents that it calls."),
         "handoffs": (_NAMES, "The agents that it passes the conversation to."),
         "after": (_NAMES, "The agents that code runs just before it."),
+        "supervisor": (Flag(), "It calls its delegates one at a time, and is called again after each."),
+        "sees": (Choice(get_args(Sees)), "How much of a shared conversation its prompt holds."),
+        "reads_from": (_NAMES, "The agents whose answers reach it through shared state."),
         "expects": (MapOf(_COUNT), "The contract version that it expects of each agent that it calls."),
         "paths": (_PATHS, "The files that it may touch."),
         "budget": (_BUDGET, "Limits that are enforced in code, not asked for in a prompt."),

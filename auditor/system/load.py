@@ -38,7 +38,7 @@ _SETTINGS_NOT_READ = (
     "is not read, since the folder's Python makes agents. To read it instead, name its folder."
 )
 _STACK_BY_SUFFIX = {".md": "claude-code", ".json": "claude-code", ".toml": "codex"}
-_WIRING = {"origin", "delegates", "handoffs", "after", "workload"}
+_WIRING = {"origin", "delegates", "handoffs", "after", "supervisor", "sees", "reads_from", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
 
 

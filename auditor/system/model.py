@@ -8,6 +8,7 @@ from gates.thresholds import Thresholds
 
 Effect = Literal["read_private", "read_untrusted", "write", "send", "execute"]
 BoundaryKind = Literal["call", "handoff", "stage"]
+Sees = Literal["history", "last_answer"]
 Severity = Literal["note", "warning", "error"]
 
 
@@ -165,6 +166,9 @@ class Agent(Struct, frozen=True):
     handoffs: list[str] = []  # the agents that it passes the conversation to
     after: list[str] = []  # the agents that code runs just before it
     workload: Workload | None = None
+    supervisor: bool = False  # it calls its `delegates` one at a time, and is called again after each
+    sees: Sees | None = None  # how much of a shared conversation its prompt holds
+    reads_from: list[str] = []  # the agents whose answers reach it through shared state
 
 
 class Model(Struct, frozen=True):

@@ -351,7 +351,7 @@ def test_supervisors_swarms_and_deep_agents(tmp_path):
         deep = create_deep_agent(model="big", subagents=[{"name": "critic", "system_prompt": "Judge."}])
         """,
     )
-    assert wiring(system) == {"supervisor hands to a", "a hands to b", "deep calls critic"}
+    assert wiring(system) == {"supervisor calls a", "a hands to b", "deep calls critic"}
     assert (system.agents["b"].budget.turns, system.agents["critic"].model) == (6, "big")
 
 

@@ -101,11 +101,12 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
         for index, thread in enumerate(script.threads):
             crossing = crossing_into.get(index)
             kind = crossing and crossing.logged.kind
-            # A fork has only its parent's prompt, and history hides that of an agent that is handed back to.
+            # A fork has its parent's prompt, unless the trace shows instructions of its own. History hides
+            # the prompt of an agent that is handed back to.
             if (
                 thread
                 and thread.sized
-                and kind != "fork"
+                and (kind != "fork" or fits.tokens_per_prompt_char(script.run.threads[index]) is not None)
                 and not (kind == "handoff" and thread.agent in in_run)
             ):
                 given_tokens = _given_tokens(script, crossing, in_run) if crossing else 0

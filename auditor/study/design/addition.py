@@ -1,4 +1,4 @@
-"""The price of adding agents, described by their workloads, to a system that has traces."""
+"""Price the addition of agents, described by their workloads, to a system that has traces."""
 
 from dataclasses import replace as replace_fields
 from typing import Self
@@ -9,7 +9,7 @@ from auditor.study.advise import Advice
 from auditor.study.design.labels import as_assumed
 from auditor.study.design.loads import sketch_of
 from auditor.study.design.measure import NEAR_SHARE, measure_workloads
-from auditor.study.design.scenario import Scenario, Scenarios
+from auditor.study.design.scenario import Scenarios
 from auditor.study.design.section import assumed_section
 from auditor.study.measure import Measured
 from auditor.system.model import Agent
@@ -54,16 +54,16 @@ class Addition:
                 edges[edge] = "call" if crossings.kind == "fork" else crossings.kind
         sketch = replace_fields(sketch, edges=edges, late=new).with_inherited_models()
         self._added, self._scenarios = added, Scenarios(sketch, system, tools)
-        self._without = Scenario(sketch.without(new), {}, system, tools)
+        self._without = Scenarios(sketch.without(new), system, tools).at({})
         today_usd = measured.spending.total.known_cost_usd
-        self._today_usd = today_usd and today_usd / len(measured.intake.entries)  # a run
+        self._today_usd = today_usd and today_usd / len(measured.intake.entries)  # per run
 
     def section(self, advice: Advice) -> Assumed:
         scenarios, without, today_usd = self._scenarios, self._without, self._today_usd
         edges = [edge for edge in scenarios.sketch.edges if not set(self._added).isdisjoint(edge)]
         middle, runs_per_month = scenarios.at({}), advice.estimator.runs_per_month
         scored = [
-            as_assumed(middle.boundary(edge, advice.thresholds), len(middle.runs)) for edge in sorted(edges)
+            as_assumed(middle.boundary(edge, advice.thresholds), middle.run_count) for edge in sorted(edges)
         ]
         found = assumed_section(scenarios, self._added, scored, advice.thresholds, runs_per_month, without)
         added_usd = found.cost_per_run_usd

@@ -1,24 +1,27 @@
-"""Who runs under whom in each of a design's runs. Over all the runs, each agent comes to its `per_run`."""
+"""Decide which agents take part in each of a design's runs, so that each averages its `per_run`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 
 from auditor.errors import InputError
 from auditor.study.design.loads import Load, Sketch
 from auditor.system.model import BoundaryKind
 
-_RUN_COUNTS = (1, 2, 3, 4, 5, 6, 10, 20, 50, 100)
-_TOLERANCE = 0.03  # how far whole crossings and turns may be from the numbers asked for
-_MOST_CALLS = 100_000
+_ROUND_RUN_COUNTS = (1, 2, 3, 4, 5, 6, 10, 20, 50, 100)
+_TOLERANCE = 0.03  # how far whole numbers of crossings and turns may be from the requested averages
+_MAX_RUNS = 10_000
+_MAX_CALLS = 100_000
 
 
 @dataclass(eq=False)
 class Role:
-    """One thread to be."""
+    """One use of an agent in a run, which will become a thread."""
 
     agent: str
     turns: int | None
+    index: int  # its position in the run
     parent: "Role | None" = None
     kind: BoundaryKind = "call"
     children: list["Role"] = field(default_factory=list)
@@ -26,130 +29,136 @@ class Role:
 
 
 def cast(sketch: Sketch, loads: dict[str, Load]) -> list[list[Role]]:
-    """For each run, its roles, with parents first."""
-    casting = _Casting(sketch, loads)
-    return [roles for index in range(casting.runs) if (roles := casting.run(index))]
+    """Return the roles of each run, with parents first. Runs that are alike are the same list object."""
+    casting, distinct = _Casting(sketch, loads), dict[object, list[Role]]()
+    runs = filter(None, map(casting.run, range(casting.runs)))
+    return [
+        distinct.setdefault(
+            tuple((role.agent, role.turns, role.parent and role.parent.index) for role in roles), roles
+        )
+        for roles in runs
+    ]
 
 
 class _Casting:
     def __init__(self, sketch: Sketch, loads: dict[str, Load]) -> None:
-        self._loads, self._groups = loads, list(sketch.groups())
-        self._parents: dict[str, list[tuple[str, BoundaryKind]]] = defaultdict(list)
-        for (parent, child), kind in sketch.edges.items():
-            self._parents[child].append((parent, kind))
-        self._roots = [
-            group[0]
-            for group in self._groups
-            if all(parent in group for parent, _ in self._parents[group[0]])
-        ]
+        self._loads, self._groups, self._parents = loads, sketch.groups, sketch.parents
+        self._in_a_cycle = {agent for group in self._groups if group[1:] for agent in group}
+        self._roots = [group[0] for group in self._groups if self._parents[group[0]].keys() <= set(group)]
         self._per_run = self._rates()
-        self.runs = next((count for count in _RUN_COUNTS if self._fits(count)), _RUN_COUNTS[-1])
         calls = sum(rate * (loads[agent].turns or 3) for agent, rate in self._per_run.items())
-        if calls > _MOST_CALLS:
+        if calls > _MAX_CALLS:
             raise InputError(
                 f"the workloads come to {calls:,.0f} model calls in one run, and the most that is priced is "
-                f"{_MOST_CALLS:,}. Check each `per_run` and `turns`."
+                f"{_MAX_CALLS:,}. Check each `per_run` and `turns`."
             )
-        self.runs = max(1, min(self.runs, int(_MOST_CALLS / max(calls, 1))))
-        self._made: Counter[str] = Counter()
+        self.runs = self._run_count(max(1, min(_MAX_RUNS, int(_MAX_CALLS / max(calls, 1)))))
+        self._uses: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
 
     def _rates(self) -> dict[str, float]:
-        """Left out, a child runs once for each parent, and the handoffs of one parent share its runs."""
-        order = {agent: index for index, agent in enumerate(each for group in self._groups for each in group)}
-        onward = Counter(
+        """By default a child runs once per use of its parent, and a parent's handoffs share its uses."""
+        order = {name: index for index, name in enumerate(name for group in self._groups for name in group)}
+        handoffs = Counter(
             parent
             for child, parents in self._parents.items()
-            for parent, kind in parents
+            for parent, kind in parents.items()
             if kind == "handoff" and order[parent] < order[child]
         )
         rates: dict[str, float] = {}
         for agent in order:
             above = [
-                (rates[parent], parent, kind) for parent, kind in self._parents[agent] if parent in rates
+                (rates[name], name, kind) for name, kind in self._parents[agent].items() if name in rates
             ]
             staged = max((rate for rate, _, kind in above if kind == "stage"), default=0.0)
-            asked = sum(rate for rate, _, kind in above if kind == "call")
+            called = sum(rate for rate, _, kind in above if kind == "call")
             handed = max(
-                (rate / onward[parent] for rate, parent, kind in above if kind == "handoff"), default=0
+                (rate / handoffs[parent] for rate, parent, kind in above if kind == "handoff"), default=0
             )
             given = self._loads[agent].per_run
-            rates[agent] = given if given is not None else staged + asked + handed if above else 1.0
+            rates[agent] = given if given is not None else staged + called + handed if above else 1.0
         return rates
 
-    def _fits(self, runs: int) -> bool:
+    def _run_count(self, most: int) -> int:
+        """Return a small number of runs in which every agent has about a whole number of uses and turns."""
+        rarest = min((rate for rate in self._per_run.values() if rate), default=1.0)
+        whole_for_rarest = (max(1, round(uses / min(rarest, 0.01))) for uses in count(1))
+        candidates = [runs for runs in _ROUND_RUN_COUNTS if runs <= most]
+        candidates += [*takewhile(lambda runs: runs <= most, whole_for_rarest), most]
+        fitting = (runs for runs in candidates if self._rounding_error(runs) <= _TOLERANCE)
+        return next(fitting, None) or min(candidates, key=self._rounding_error)
+
+    def _rounding_error(self, runs: int) -> float:
         wanted = [rate * runs for rate in self._per_run.values()]
         wanted += [
-            round(rate * runs) * (self._loads[each].turns or 0) for each, rate in self._per_run.items()
+            round(rate * runs) * (self._loads[agent].turns or 0) for agent, rate in self._per_run.items()
         ]
-        return all(abs(round(each) - each) <= _TOLERANCE * each for each in wanted)
+        return max((abs(round(amount) - amount) / amount for amount in wanted if amount), default=0.0)
 
     def run(self, index: int) -> list[Role]:
         self._roles: dict[str, list[Role]] = defaultdict(list)
         self._in_order: list[Role] = []
-        # What one run could not hold is owed to the next. Roots take turns, so that no run is left empty.
+        # Uses that one run could not hold are owed to the next. Roots take turns, so that no run is empty.
         self._owed = {
-            agent: int(rate * (index + 1) + 0.5) - self._made[agent] for agent, rate in self._per_run.items()
+            agent: int(rate * (index + 1) + 0.5) - self._uses[agent] for agent, rate in self._per_run.items()
         }
         phase = 0.0
         for root in self._roots:
             phase = (phase + self._per_run[root]) % 1
             self._owed[root] = (
-                int(self._per_run[root] * (index + 1) + (1 - phase) % 1 + 1e-9) - self._made[root]
+                int(self._per_run[root] * (index + 1) + (1 - phase) % 1 + 1e-9) - self._uses[root]
             )
         for group in self._groups:
             if group[1:]:
-                self._go_round(group)
+                self._follow_cycle(group)
             for agent in group:
-                self._deal(agent)
+                self._add_owed_uses(agent)
         return self._in_order
 
-    def _go_round(self, cycle: list[str]) -> None:
-        """One after the other, for as long as any of them is owed a crossing."""
+    def _follow_cycle(self, cycle: list[str]) -> None:
+        """Add the agents of a cycle one after the other, for as long as any of them is owed a use."""
         if cycle[0] in self._roots and self._owed[cycle[0]] > 0:
             self._add(cycle[0], None, "call")
-        made = -1
-        while made < len(self._in_order):
-            made = len(self._in_order)
+        roles_before = -1
+        while roles_before < len(self._in_order):
+            roles_before = len(self._in_order)
             for agent in cycle:
                 unused = (
                     (role, kind)
-                    for role, kind in self._openings(agent)
+                    for role, kind in self._possible_parents(agent)
                     if all(child.agent != agent for child in role.children)
                 )
                 if self._owed[agent] > 0 and (found := next(unused, None)):
                     self._add(agent, *found)
 
-    def _deal(self, agent: str) -> None:
-        while agent in self._roots and self._owed[agent] > 0:
+    def _add_owed_uses(self, agent: str) -> None:
+        while self._owed[agent] > 0 and agent in self._roots:
             self._add(agent, None, "call")
-        while self._owed[agent] > 0 and (openings := list(self._openings(agent))):
-            for role, kind in openings[: self._owed[agent]]:
+        while self._owed[agent] > 0 and (parents := list(self._possible_parents(agent))):
+            for role, kind in parents[: self._owed[agent]]:
                 self._add(agent, role, kind)
 
-    def _openings(self, agent: str) -> Iterator[tuple[Role, BoundaryKind]]:
-        """The latest first. A thread hands off only once."""
-        kinds = dict(self._parents[agent])
-        for role in reversed(self._in_order):
-            kind = kinds.get(role.agent)
-            if kind and not (kind == "handoff" and any(child.kind == kind for child in role.children)):
+    def _possible_parents(self, agent: str) -> Iterator[tuple[Role, BoundaryKind]]:
+        """Yield the roles that could start the agent, the latest first. A role hands off only once."""
+        kinds = self._parents[agent]
+        for role in sorted((role for name in kinds for role in self._roles[name]), key=lambda r: -r.index):
+            kind = kinds[role.agent]
+            if not (kind == "handoff" and any(child.kind == kind for child in role.children)):
                 yield role, kind
 
     def _add(self, agent: str, parent: Role | None, kind: BoundaryKind) -> None:
-        self._made[agent] += 1
+        self._uses[agent] += 1
         self._owed[agent] -= 1
         turns = None
-        if (usual := self._loads[agent].turns) is not None:
-            turns = int(usual * self._made[agent] + 0.5) - self._turns[agent]
+        if (mean_turns := self._loads[agent].turns) is not None:
+            turns = int(mean_turns * self._uses[agent] + 0.5) - self._turns[agent]
             self._turns[agent] += turns
-        role = Role(agent, turns, parent, kind)
+        role = Role(agent, turns, len(self._in_order), parent, kind)
         if parent:
             parent.children.append(role)
         if parent and kind == "stage":
-            before = (each for each, its_kind in self._parents[agent] if its_kind == "stage")
-            is_join = (
-                not any(agent in group and group[1:] for group in self._groups) and self._per_run[agent] <= 1
-            )
-            role.joins = [each for name in before for each in self._roles[name]] if is_join else [parent]
+            stages = (name for name, edge_kind in self._parents[agent].items() if edge_kind == "stage")
+            is_join = agent not in self._in_a_cycle and self._per_run[agent] <= 1
+            role.joins = [stage for name in stages for stage in self._roles[name]] if is_join else [parent]
         self._roles[agent].append(role)
         self._in_order.append(role)

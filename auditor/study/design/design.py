@@ -10,7 +10,7 @@ from auditor.changes import Changes
 from auditor.study.advise import Advice
 from auditor.study.assemble import assemble
 from auditor.study.choices import Choices, ResolvedPlan, resolve_plan
-from auditor.study.design.labels import as_assumed, widened
+from auditor.study.design.labels import as_assumed, with_range
 from auditor.study.design.loads import sketch_of
 from auditor.study.design.scenario import Scenario, Scenarios
 from auditor.study.design.section import assumed_section
@@ -40,14 +40,14 @@ class Design:
         return cls(scenarios) if scenarios.at({}).runs else None
 
     def __init__(self, scenarios: Scenarios) -> None:
-        self._scenarios, self._runs = scenarios, len(scenarios.at({}).runs)
-        self.measured = scenarios.at({}).measured
+        self._scenarios, self._runs = scenarios, scenarios.at({}).run_count
+        self.measured = scenarios.measure_every_run()
 
     def assemble(
         self, advice: Advice, choices: Choices, plan: ResolvedPlan, definitions: Sequence[Definition]
     ) -> AuditFacts:
-        """Assemble the audit of the assumed runs, less whatever only real runs can show."""
-        names = [name for group in self._scenarios.sketch.groups() for name in group]
+        """Assemble the audit of the assumed runs, without whatever only real runs can show."""
+        names = [name for group in self._scenarios.sketch.groups for name in group]
         scored = [as_assumed(boundary, self._runs) for boundary in advice.boundaries]
         assumed = assumed_section(
             self._scenarios, names, scored, advice.thresholds, advice.estimator.runs_per_month
@@ -74,7 +74,7 @@ class Design:
             facts,
             assumed=assumed,
             agents=[AgentTotals(agent.name) for agent in assumed.agents],
-            plan=replace(facts.plan, savings=widened(facts.plan.savings, plan_range, self._runs)),
+            plan=replace(facts.plan, savings=with_range(facts.plan.savings, plan_range, self._runs)),
             roadmap=replace(facts.roadmap, steps=steps),
             actions=actions,
             warnings=self.measured.intake.system.warnings,
@@ -87,7 +87,7 @@ class Design:
 
     def _with_range(self, boundary: ScoredBoundary, assumed: AssumedBoundary) -> ScoredBoundary:
         turning = [] if assumed.is_firm else [Caveat("turns_in_range")]
-        savings = widened(boundary.savings, assumed.saving_range_usd, self._runs)
+        savings = with_range(boundary.savings, assumed.saving_range_usd, self._runs)
         return replace(boundary, savings=savings, caveats=[*boundary.caveats, *turning])
 
     def _plan_range(self, plan: ResolvedPlan) -> Bounds | None:
@@ -109,4 +109,4 @@ class Design:
             return savings
         places = self._scenarios.extremes
         bounds = saving_range(self._scenarios, places, lambda scenario: scenario.savings(changes, base))
-        return widened(savings, bounds, self._runs)
+        return with_range(savings, bounds, self._runs)

@@ -7,7 +7,7 @@ from gates.verdict import Caveat
 from reports.audit.savings import Bounds, Savings, Spread
 from reports.audit.verdicts import Gates, ScoredBoundary
 
-_ABOUT_SAMPLING = ("few_uses", "gate_could_fail", "gate_could_pass", "sign_could_change")
+_SAMPLING_CAVEATS = ("few_uses", "gate_could_fail", "gate_could_pass", "sign_could_change")
 
 
 def as_assumed(boundary: ScoredBoundary, runs: int) -> ScoredBoundary:
@@ -20,7 +20,7 @@ def as_assumed(boundary: ScoredBoundary, runs: int) -> ScoredBoundary:
         containment = replace(containment, sentence=sentence, confidence="low", measurements={})
     caveats = [
         Caveat("assumed"),
-        *(caveat for caveat in boundary.caveats if caveat.code not in _ABOUT_SAMPLING),
+        *(caveat for caveat in boundary.caveats if caveat.code not in _SAMPLING_CAVEATS),
     ]
     return replace(
         boundary,
@@ -30,7 +30,7 @@ def as_assumed(boundary: ScoredBoundary, runs: int) -> ScoredBoundary:
     )
 
 
-def widened(savings: Savings, per_run_usd: Bounds | None, runs: int) -> Savings:
+def with_range(savings: Savings, per_run_usd: Bounds | None, runs: int) -> Savings:
     """Give the saving the range that it has over the assumed workloads."""
     if not per_run_usd:
         return savings

@@ -1,10 +1,11 @@
-"""The numbers that a design's runs are made from: those that are given, and defaults for the rest."""
+"""The numbers and the wiring that a design's runs are generated from, with defaults for missing numbers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
-from auditor.system.model import BoundaryKind, Range, System, Workload
+from auditor.system.model import Agent, BoundaryKind, Range, System, Workload
 
 Basis = Literal["given", "default", "source", "traces"]
 Key = tuple[str, str]  # an agent, and one of KEYS
@@ -13,7 +14,7 @@ KEYS = (
     *("per_run", "turns", "instructions_tokens", "common_tokens", "warm_tokens", "brief_tokens"),
     *("reads_tokens", "shared_tokens", "writes_tokens", "reports_tokens"),
 )
-# Wide on purpose. The other keys follow from the rest of the design where they are left out.
+# These ranges are wide on purpose. Any other key that is left out follows from the rest of the design.
 DEFAULTS: dict[str, Range] = {
     "instructions_tokens": (200, 2000),
     "brief_tokens": (50, 550),
@@ -24,7 +25,7 @@ DEFAULTS: dict[str, Range] = {
 
 @dataclass(frozen=True)
 class Load:
-    """Of one agent. None follows from the rest of the design."""
+    """One agent's workload as single numbers. `None` means that it follows from the rest of the design."""
 
     per_run: float | None = None
     turns: float | None = None
@@ -40,7 +41,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Sketch:
-    """A design, ready to have runs made of it."""
+    """A design's agents, boundaries and assumed ranges, from which its runs are generated."""
 
     agents: tuple[str, ...]
     edges: Mapping[tuple[str, str], BoundaryKind]
@@ -48,22 +49,46 @@ class Sketch:
     bases: Mapping[Key, Basis]
     models: Mapping[str, str | None]
     caches: Mapping[str, bool | None]
-    late: frozenset[str] = frozenset()  # asked in one more turn, once the parent's other work is done
+    sharing: Mapping[str, Agent]  # each agent's description, for `supervisor`, `sees` and `reads_from`
+    late: frozenset[str] = (
+        frozenset()
+    )  # agents that are called in an extra turn, after the parent's other work
 
     def loads(self, changed: Mapping[Key, float]) -> dict[str, Load]:
-        """Each at the middle of its range, unless it is changed."""
+        """Return each agent's load, with every number that is not in `changed` at the middle of its range."""
         values = {key: (low + high) / 2 for key, (low, high) in self.ranges.items()} | dict(changed)
         return {
             agent: Load(**{key: values[agent, key] for key in KEYS if (agent, key) in values})
             for agent in self.agents
         }
 
-    @property
+    @cached_property
+    def parents(self) -> dict[str, dict[str, BoundaryKind]]:
+        """Each agent's parents, with the kind of each boundary."""
+        found: dict[str, dict[str, BoundaryKind]] = {agent: {} for agent in self.agents}
+        for (parent, child), kind in self.edges.items():
+            found[child][parent] = kind
+        return found
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {agent: [] for agent in self.agents}
+        for parent, child in self.edges:
+            found[parent].append(child)
+        return found
+
+    @cached_property
+    def has_handoffs(self) -> bool:
+        return "handoff" in self.edges.values()
+
+    @cached_property
     def open_keys(self) -> list[Key]:
+        """The assumptions that are a range, and not one number."""
         return [key for key, (low, high) in self.ranges.items() if low < high]
 
-    def groups(self) -> Iterator[list[str]]:
-        """The agents with parents first. Those in one cycle come together, the one that is entered first."""
+    @cached_property
+    def groups(self) -> list[list[str]]:
+        """The agents, parents first. Those in one cycle form a group, which starts with its entry point."""
         import networkx as nx
 
         graph: nx.DiGraph[str] = nx.DiGraph()
@@ -72,35 +97,45 @@ class Sketch:
         place = {agent: index for index, agent in enumerate(self.agents)}
         whole = nx.condensation(graph)
         inside = {node: sorted(whole.nodes[node]["members"], key=place.__getitem__) for node in whole}
-        for node in nx.lexicographical_topological_sort(whole, lambda each: place[inside[each][0]]):
-            group = inside[node]
-            entered = [each for each in group if not set(graph.predecessors(each)) <= set(group)]
-            first = entered[0] if entered else max(group, key=lambda each: len(graph[each]))
-            part = nx.DiGraph([(a, b) for a in group for b in graph[a] if b in group])
-            yield list(nx.bfs_tree(part, first)) if group[1:] else group
+        groups = []
+        for node in nx.lexicographical_topological_sort(whole, lambda node: place[inside[node][0]]):
+            group, members = inside[node], set(inside[node])
+            if group[1:]:
+                entered = [agent for agent in group if not self.parents[agent].keys() <= members]
+                first = entered[0] if entered else max(group, key=lambda agent: len(graph[agent]))
+                cycle = nx.DiGraph([(a, b) for a in group for b in graph[a] if b in members])
+                group = list(nx.bfs_tree(cycle, first))
+            groups.append(group)
+        return groups
 
     def with_inherited_models(self) -> "Sketch":
         models = dict(self.models)
-        for name in (name for group in self.groups() for name in group):
-            above = (models[parent] for parent, child in self.edges if child == name)
+        for name in (name for group in self.groups for name in group):
+            above = (models[parent] for parent in self.parents[name])
             models[name] = models[name] or next(filter(None, above), None)
         return replace(self, models=models)
 
     def without(self, agents: frozenset[str]) -> "Sketch":
         return replace(
             self,
-            agents=tuple(each for each in self.agents if each not in agents),
+            agents=tuple(agent for agent in self.agents if agent not in agents),
             edges={edge: kind for edge, kind in self.edges.items() if agents.isdisjoint(edge)},
         )
 
 
 def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
-    """`measured` are the agents whose workload comes from traces."""
+    """Sketch the design in a description. `measured` names the agents whose workloads come from traces."""
     declared = system.boundaries()
     edges = {
-        edge: kind for edge, kind in declared.items() if edge[0] != edge[1] and {*edge} <= {*system.agents}
+        edge: kind
+        for edge, kind in declared.items()
+        if edge[0] != edge[1] and {*edge} <= system.agents.keys()
     }
-    passed_to = {child for (_, child), kind in edges.items() if kind != "call"}
+    for (parent, child), kind in edges.items():
+        # Traces of a graph show each call of a supervisor as a stage of its own, and a draft counts it so.
+        if kind == "call" and system.agents[parent].supervisor and edges.get((child, parent)) == "stage":
+            edges[parent, child] = "stage"
+    passed_to = agents_without_a_brief(system)
     ranges: dict[Key, Range] = {}
     bases: dict[Key, Basis] = {}
     for name, agent in system.agents.items():
@@ -116,8 +151,28 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
             elif key in DEFAULTS and not (key == "brief_tokens" and name in passed_to):
                 ranges[name, key], bases[name, key] = DEFAULTS[key], "default"
     named = {
-        name: (each.workload and each.workload.model) or each.model for name, each in system.agents.items()
+        name: (agent.workload and agent.workload.model) or agent.model
+        for name, agent in system.agents.items()
     }
     models = {name: None if model == "inherit" else model for name, model in named.items()}
-    caches = {name: each.workload.caches if each.workload else None for name, each in system.agents.items()}
-    return Sketch(tuple(system.agents), edges, ranges, bases, models, caches).with_inherited_models()
+    caches = {
+        name: agent.workload.caches if agent.workload else None for name, agent in system.agents.items()
+    }
+    return Sketch(
+        tuple(system.agents), edges, ranges, bases, models, caches, system.agents
+    ).with_inherited_models()
+
+
+def agents_without_a_brief(system: System) -> set[str]:
+    """Return the agents that start with others' answers or conversation, so that no brief is assumed."""
+    return {
+        child
+        for (parent, child), kind in system.boundaries().items()
+        if parent != child
+        and {parent, child} <= system.agents.keys()
+        and (kind != "call" or (system.agents[parent].supervisor and _reads_state(system.agents[child])))
+    }
+
+
+def _reads_state(agent: Agent) -> bool:
+    return bool(agent.sees or agent.reads_from)

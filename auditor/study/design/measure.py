@@ -1,4 +1,4 @@
-"""Each agent's workload as real runs show it: the mean of its threads."""
+"""Measure each agent's workload from real runs, as the mean over its threads."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ from auditor.system.model import Workload
 
 NEAR_SHARE = 0.15  # workloads that miss the real cost by more are said to be rough
 
-_NOTABLE_TOKENS = 200  # less is the tool that calls it, and error in the sizes
+_NOTABLE_TOKENS = 200  # a smaller overlap may be only the tool that calls the child, or an error in the sizes
 _NONE_IF_LEFT_OUT = ("shared_tokens", "common_tokens", "warm_tokens")
 
 
 @dataclass
-class _Seen:
+class _Samples:
     threads: int = 0
     values: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     models: Counter[str] = field(default_factory=Counter)
@@ -26,21 +26,26 @@ class _Seen:
 
 
 def measure_workloads(scripts: Sequence[Script], calibration: Calibration) -> dict[str, Workload]:
-    """Of the agents whose calls have sizes, those that start runs first."""
-    seen: dict[str, _Seen] = defaultdict(_Seen)
-    asked = {each.edge[1] for script in scripts for each in script.crossings if each.asked and each.child}
+    """Return the workload of each agent whose calls have sizes, with the agents that start runs first."""
+    seen: dict[str, _Samples] = defaultdict(_Samples)
+    asked = {
+        crossing.edge[1]
+        for script in scripts
+        for crossing in script.crossings
+        if crossing.asked and crossing.child
+    }
     for script in scripts:
         _add_run(script, calibration, seen, asked)
-    caching = any(each.cached for each in seen.values())
+    caching = any(samples.cached for samples in seen.values())
     found = {}
-    for agent, its in seen.items():
-        if not its.values:
+    for agent, samples in seen.items():
+        if not samples.values:
             continue
-        means = {key: _round(fmean(values), key) for key, values in its.values.items()}
-        means["per_run"] = _round(its.threads / len(scripts), "per_run")
+        means = {key: _round(fmean(values), key) for key, values in samples.values.items()}
+        means["per_run"] = _round(samples.threads / len(scripts), "per_run")
         given = {key: (value, value) for key, value in means.items() if value or key not in _NONE_IF_LEFT_OUT}
-        caches = its.cached or (caching and not its.could_cache)
-        model = min(its.models, key=lambda each: (-its.models[each], each), default=None)
+        caches = samples.cached or (caching and not samples.could_cache)
+        model = min(samples.models, key=lambda name: (-samples.models[name], name), default=None)
         found[agent] = Workload(**given, model=model, caches=caches)
     return found
 
@@ -49,8 +54,8 @@ def _round(value: float, key: str) -> float:
     return float(f"{value:.3g}") if key in ("per_run", "turns") else round(float(f"{value:.3g}"))
 
 
-def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Seen], asked: set[str]) -> None:
-    """Of an agent in `asked`, only the threads that show what its parent wrote are measured."""
+def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Samples], asked: set[str]) -> None:
+    """Add a run's threads. For an agent in `asked`, only those that show its parent's brief are measured."""
     run, fits = script.run, calibration.fits
     shared: Counter[int] = Counter()
     for repeat in repeats(run):
@@ -61,29 +66,31 @@ def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Seen], a
     for index, thread in enumerate(script.threads):
         if thread is None or run.threads[index].housekeeping:
             continue
-        its = seen[thread.agent]
-        its.threads += 1
+        samples = seen[thread.agent]
+        samples.threads += 1
         if not thread.sized or (
             index and thread.agent in asked and not (index in into and into[index].asked)
         ):
             continue
         prompt = calibration.agent_prompts.prompts.get(thread.agent)
-        for key, value in _of_thread(thread, into.get(index), prompt.tokens if prompt else 0).items():
-            its.values[key].append(value)
-        its.values["shared_tokens"].append(min(shared[index], its.values["reads_tokens"][-1]))
-        its.values["warm_tokens"].append(thread.cache.warm_tokens)
+        for key, value in _thread_workload(thread, into.get(index), prompt.tokens if prompt else 0).items():
+            samples.values[key].append(value)
+        samples.values["shared_tokens"].append(min(shared[index], samples.values["reads_tokens"][-1]))
+        samples.values["warm_tokens"].append(thread.cache.warm_tokens)
         if index in into:
             own = calibration.agent_prompts.added_tokens(into[index].edge[0], [thread.agent])
-            common = its.values["instructions_tokens"][-1] - max(0, own)
-            its.values["common_tokens"].append(common if common >= _NOTABLE_TOKENS else 0)
-        its.models.update(step.call.model for step in thread.steps if step.call.model)
-        its.cached |= any(
+            common = samples.values["instructions_tokens"][-1] - max(0, own)
+            samples.values["common_tokens"].append(common if common >= _NOTABLE_TOKENS else 0)
+        samples.models.update(step.call.model for step in thread.steps if step.call.model)
+        samples.cached |= any(
             step.call.cache_read_tokens or step.call.cache_write_tokens for step in thread.steps
         )
-        its.could_cache |= not thread.cache.on and len(thread.steps) > 1
+        samples.could_cache |= not thread.cache.on and len(thread.steps) > 1
 
 
-def _of_thread(thread: ThreadScript, into: CrossingScript | None, standing_tokens: int) -> dict[str, float]:
+def _thread_workload(
+    thread: ThreadScript, into: CrossingScript | None, standing_tokens: int
+) -> dict[str, float]:
     steps = thread.steps
     first = steps[0].prompt_tokens or 0
     loaded, brief = 0, max(0, first - standing_tokens)
@@ -94,7 +101,9 @@ def _of_thread(thread: ThreadScript, into: CrossingScript | None, standing_token
         loaded, brief = brief, 0
     started = [crossing for step in steps for crossing in step.starts]
     briefs = sum(crossing.brief_tokens for crossing in started if crossing.returns)
-    reports = sum(each.reported_tokens or 0 for step in steps for each in step.receives if each.returns)
+    reports = sum(
+        crossing.reported_tokens or 0 for step in steps for crossing in step.receives if crossing.returns
+    )
     output = sum(step.output_tokens for step in steps)
     last = steps[-1].output_tokens
     grown = sum(step.grown_tokens for step in steps if step.prompt_tokens is None)
@@ -106,7 +115,9 @@ def _of_thread(thread: ThreadScript, into: CrossingScript | None, standing_token
     }
     if into and into.returns and into.logged.outcome == "ok" and into.reported_tokens is not None:
         found["reports_tokens"] = last = into.reported_tokens
-    elif (not into or into.logged.outcome == "ok") and all(each.logged.kind != "handoff" for each in started):
+    elif (not into or into.logged.outcome == "ok") and all(
+        crossing.logged.kind != "handoff" for crossing in started
+    ):
         found["reports_tokens"] = last
     found["writes_tokens"] = max(0, output - briefs - last)
     return found

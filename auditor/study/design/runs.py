@@ -1,163 +1,210 @@
-"""A design's runs, call by call.
+"""Generate a design's runs, call by call.
 
-An agent first reads, then asks all its children at once, then does the rest of its reading in even parts, and
-answers in its last turn. What it shares with its parent is the same tool call with the same result.
+An agent first reads, then calls all its children at once, then does the rest of its reading in equal parts,
+and answers in its last turn. A supervisor calls its children one at a time. Reading that an agent shares with
+its parent is the same tool call with the same result.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from auditor.model import Answer, Block, Brief, Crossing, ModelCall, Run, Thread, ToolCall
 from auditor.pricing import Pricer
 from auditor.probes import fingerprint
 from auditor.replay.caching import cacheable_tokens
 from auditor.replay.learn.fits import DEFAULT_TOKENS_PER_CHAR
+from auditor.study.design import state
 from auditor.study.design.casting import Role, cast
 from auditor.study.design.loads import Key, Load, Sketch
 
 READING = "assumed reading"  # the name of the tool that every agent reads with
 
-_TOOL_CALL_TOKENS = 20  # of output, where `writes_tokens` is left out
+_TOOL_CALL_TOKENS = 20  # the output of a tool call, where `writes_tokens` is left out
 _SUMMARY_TOKENS = 4000
+_DEFAULT_BRIEF_TOKENS = 300
+
+
+class _Piece(NamedTuple):
+    """The result of one read."""
+
+    fingerprint: int
+    tokens: int
 
 
 @dataclass
 class _Turn:
-    reads: list[tuple[int, int]] = field(default_factory=list)  # a fingerprint, and its tokens
-    asks: list[Role] = field(default_factory=list)
+    reads: list[_Piece] = field(default_factory=list)
+    children: list[Role] = field(default_factory=list)
 
 
 def make_runs(sketch: Sketch, changed: Mapping[Key, float], pricer: Pricer) -> list[Run]:
+    """Return every run. `changed` has the assumptions that are not at the middle of their ranges."""
     loads = sketch.loads(changed)
-    return [
-        _Maker(sketch, loads, pricer, index).run(roles) for index, roles in enumerate(cast(sketch, loads))
-    ]
+    builder = _RunBuilder(sketch, loads, pricer)
+    return [builder.run(index, roles) for index, roles in enumerate(cast(sketch, loads))]
+
+
+def distinct_runs(
+    sketch: Sketch, loads: dict[str, Load], casts: list[list[Role]], pricer: Pricer
+) -> list[tuple[Run, int]]:
+    """Return one run for each distinct cast, with the number of runs that it represents."""
+    builder, copies = _RunBuilder(sketch, loads, pricer), Counter(map(id, casts))
+    distinct = {id(roles): roles for roles in casts}.values()
+    return [(builder.run(index, roles), copies[id(roles)]) for index, roles in enumerate(distinct)]
 
 
 def _chars(tokens: float) -> int:
     return round(tokens / DEFAULT_TOKENS_PER_CHAR)
 
 
-class _Maker:
-    def __init__(self, sketch: Sketch, loads: dict[str, Load], pricer: Pricer, index: int) -> None:
+class _RunBuilder:
+    def __init__(self, sketch: Sketch, loads: dict[str, Load], pricer: Pricer) -> None:
         self._sketch, self._loads, self._pricer = sketch, loads, pricer
-        self._run = Run(f"assumed-{index + 1:04}", [], [], [])
-        self._index: dict[Role, int] = {}
-        self._pieces: dict[Role, list[tuple[int, int]]] = {}
-        self._history: dict[Role, int] = {}  # its conversation at its end, without its instructions
-        self._asked: dict[Role, tuple[int, int]] = {}  # the parent's call, and the tool in it
+        self._common_sizes = {load.common_tokens for load in loads.values()}
+        self._instructions = {agent: self._instruction_blocks(agent) for agent in loads}
 
-    def run(self, roles: list[Role]) -> Run:
-        self._index = {role: index for index, role in enumerate(roles)}
+    def run(self, index: int, roles: list[Role]) -> Run:
+        self._run = Run(f"assumed-{index + 1:04}", [], [], [])
+        self._pieces: dict[Role, list[_Piece]] = {}
+        self._history: dict[Role, int] = {}  # the tokens of its conversation at its end, without instructions
+        self._asked_at: dict[Role, tuple[int, int]] = {}  # the parent's call, and the tool in that call
+        self._seen = {role: state.answers_seen(role, self._sketch) for role in roles}
         for role in roles:
             self._run.threads.append(self._thread(role))
             if role.parent:
                 self._run.crossings.append(self._crossing(role, role.parent))
         return self._run
 
-    def _print(self, role: Role, what: object) -> int:
-        return fingerprint(f"{self._run.id} {self._index[role]} {what}")
+    def _fingerprint(self, role: Role, what: object) -> int:
+        return fingerprint(f"{self._run.id} {role.index} {what}")
 
     def _brief_tokens(self, role: Role) -> int:
+        """Return the size of what the role is given at its start."""
         if (given := self._loads[role.agent].brief_tokens) is not None:
             return round(given)
         if role.parent and role.kind == "handoff":
             return self._history[role.parent]
-        return sum(map(self._report_tokens, role.joins)) or 300
+        answers = sum(map(self._report_tokens, self._seen[role] or role.joins))
+        start = state.graph_start(role, self._sketch)
+        if start is not role and (self._sketch.sharing[role.agent].sees == "history" or not answers):
+            return self._brief_tokens(start) + answers
+        return answers or _DEFAULT_BRIEF_TOKENS
+
+    def _asking_tokens(self, parent: Role, child: Role) -> int:
+        """Return the parent's output for calling the child. A supervisor only names the next worker."""
+        if state.is_worker(child, self._sketch):
+            return min(_TOOL_CALL_TOKENS, self._report_tokens(parent))
+        return max(1, self._brief_tokens(child))
 
     def _report_tokens(self, role: Role) -> int:
-        hands_off = any(child.kind == "handoff" for child in role.children)
+        hands_off = (
+            any(child.kind == "handoff" for child in role.children) if self._sketch.has_handoffs else False
+        )
         return _TOOL_CALL_TOKENS if hands_off else max(1, round(self._loads[role.agent].reports_tokens))
 
+    def _returned_tokens(self, child: Role) -> int:
+        """Return what the parent gets back. A supervisor also gets the answers of a worker's later stages."""
+        is_worker = state.is_worker(child, self._sketch)
+        return sum(map(self._report_tokens, state.with_later_stages(child) if is_worker else [child]))
+
     def _shared_tokens(self, role: Role) -> int:
-        """No more than either of the two reads."""
+        """Return the reading that it shares with its parent, which is no more than either of them reads."""
         if not role.parent:
             return 0
         load = self._loads[role.agent]
         return round(min(load.shared_tokens, load.reads_tokens, self._loads[role.parent.agent].reads_tokens))
 
     def _cuts(self, role: Role) -> set[int]:
-        """Where its reading is divided, so that each agent below it can read just its own share again."""
+        """Return where to divide its reading, so that each agent below can read just its own share again."""
         shared = [(child, self._shared_tokens(child)) for child in role.children]
         return {min(cut, most) for child, most in shared if most for cut in (most, *self._cuts(child))}
 
     def _plan(self, role: Role) -> tuple[list[_Turn], int]:
-        """Its turns before the last, and the reading that has to come in its first prompt."""
+        """Return its turns before the last, and the tokens of reading that have to be in its first prompt."""
         reads, shared = round(self._loads[role.agent].reads_tokens), self._shared_tokens(role)
-        asked = [child for child in role.children if child.kind == "call"]
-        early = [child for child in asked if child.agent not in self._sketch.late]
+        called = [child for child in role.children if child.kind == "call"]
+        early = [child for child in called if child.agent not in self._sketch.late]
+        late = [child for child in called if child.agent in self._sketch.late]
+        delegating = [_Turn(children=early)] if early else []
+        if workers := state.workers_of(role, self._sketch):
+            delegating, late = [_Turn(children=[worker]) for worker in workers], []
         cuts = self._cuts(role) | {shared}
-        count = (role.turns - 1 - bool(early)) if role.turns else int(reads > 0)
-        count = max(count, int(max(cuts) > 0))
-        if count <= 0:
+        reading_turns = (role.turns - 1 - len(delegating)) if role.turns else int(reads > 0)
+        reading_turns = max(reading_turns, int(max(cuts) > 0))
+        if reading_turns <= 0:
             turns, loaded = [], reads
         else:
-            first = max(*cuts, reads // count)
-            ends = [first + (reads - first) * each // max(1, count - 1) for each in range(count)]
-            self._pieces[role] = pieces = self._read(role, shared, sorted({0, *cuts, first}))
+            first = max(*cuts, reads // reading_turns)
+            ends = [first + (reads - first) * at // max(1, reading_turns - 1) for at in range(reading_turns)]
+            self._pieces[role] = pieces = self._first_reads(role, shared, sorted({0, *cuts, first}))
             turns, loaded = [_Turn(pieces)], 0
             turns += [
-                _Turn([(self._print(role, ("turn", at)), end - start)])
+                _Turn([_Piece(self._fingerprint(role, ("turn", at)), end - start)])
                 for at, (start, end) in enumerate(pairwise(ends))
             ]
-        if early:
-            turns.insert(1, _Turn(asks=early))
-        if late := [child for child in asked if child not in early]:
-            turns.append(_Turn(asks=late))
+        turns[1:1] = delegating
+        if late:
+            turns.append(_Turn(children=late))
         return turns, loaded
 
-    def _read(self, role: Role, shared: int, cuts: list[int]) -> list[tuple[int, int]]:
+    def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_Piece]:
+        """Return the parent's pieces up to `shared` tokens, followed by the role's own up to each cut."""
         pieces, done = [], 0
         for piece in self._pieces.get(role.parent, []) if role.parent else []:
             if done < shared:
                 pieces.append(piece)
-                done += piece[1]
+                done += piece.tokens
         own = [done, *(cut for cut in cuts if cut > done)]
-        pieces += [(self._print(role, start), end - start) for start, end in pairwise(own)]
-        return pieces or [(self._print(role, 0), 0)]
+        pieces += [_Piece(self._fingerprint(role, start), end - start) for start, end in pairwise(own)]
+        return pieces or [_Piece(self._fingerprint(role, 0), 0)]
 
     def _thread(self, role: Role) -> Thread:
         load, (turns, loaded) = self._loads[role.agent], self._plan(role)
         instructions, opening = round(load.instructions_tokens), self._brief_tokens(role) + loaded
         thread = Thread(role.agent, [], opening_chars=_chars(opening), ending="ok")
-        thread.standing = self._standing(role.agent)
-        thread.saw_answers_of = [self._index[each] for each in role.joins] or None
-        writers = [turn for turn in turns if turn.reads]
-        writes = _TOOL_CALL_TOKENS * len(writers) if load.writes_tokens is None else round(load.writes_tokens)
-        prompt = max(1, instructions + opening)
+        thread.standing = self._instructions[role.agent]
+        thread.saw_answers_of = sorted({other.index for other in self._seen[role] or role.joins}) or None
+        reading_turns = sum(bool(turn.reads) for turn in turns)
+        writes = (
+            _TOOL_CALL_TOKENS * reading_turns if load.writes_tokens is None else round(load.writes_tokens)
+        )
+        sharing = self._sketch.sharing[role.agent]
+        forgets = sharing.supervisor and sharing.sees == "last_answer"
+        prompt, last_answer = max(1, instructions + opening), 0
         for at, turn in enumerate(turns):
-            tools = [_reading(*piece) for piece in turn.reads]
-            output = max(1, writes // len(writers)) if turn.reads else 0
-            results = sum(tokens for _, tokens in turn.reads)
-            for child in turn.asks:
-                self._asked[child] = (at, len(tools))
-                tools.append(self._asking(child))
-                output += max(1, self._brief_tokens(child))
-                results += self._report_tokens(child)
-            prompt = self._call(thread, prompt, output, tools) + output + results
-        heirs = [child for child in role.children if child.kind == "handoff"]
-        self._asked |= dict.fromkeys(heirs, (len(turns), 0))
-        transfers = [ToolCall(f"transfer to {child.agent}", "delegate", "ok") for child in heirs]
-        output = self._report_tokens(role) + (0 if writers else writes)
-        self._history[role] = self._call(thread, prompt, output, transfers) + output - instructions
+            tools = list(map(_reading, turn.reads))
+            output = max(1, writes // reading_turns) if turn.reads else 0
+            results = sum(piece.tokens for piece in turn.reads)
+            for child in turn.children:
+                self._asked_at[child] = (at, len(tools))
+                tools.append(self._delegation(role, child))
+                output += self._asking_tokens(role, child)
+                results += self._returned_tokens(child)
+            prompt = self._add_call(thread, prompt, output, tools) + output + results
+            if forgets and turn.children:
+                prompt, last_answer = max(1, prompt - last_answer), results
+        successors = [child for child in role.children if child.kind == "handoff"]
+        self._asked_at |= dict.fromkeys(successors, (len(turns), 0))
+        transfers = [ToolCall(f"transfer to {child.agent}", "delegate", "ok") for child in successors]
+        output = self._report_tokens(role) + (0 if reading_turns else writes)
+        self._history[role] = self._add_call(thread, prompt, output, transfers) + output - instructions
         return thread
 
-    def _standing(self, agent: str) -> list[Block]:
+    def _instruction_blocks(self, agent: str) -> list[Block]:
         """Common instructions are the start of one text, of which each agent has as much as it needs."""
         loads, size = self._loads, self._loads[agent].instructions_tokens
-        users = [agent, *(child for parent, child in self._sketch.edges if parent == agent)]
-        common = min(size, max(loads[each].common_tokens for each in users))
-        cuts = sorted(
-            {0, common, *(each.common_tokens for each in loads.values() if each.common_tokens < common)}
-        )
+        common = min(size, max(loads[name].common_tokens for name in (agent, *self._sketch.children[agent])))
+        cuts = sorted({0, common, *(tokens for tokens in self._common_sizes if tokens < common)})
         blocks = [
             (fingerprint(f"common {start} {end}"), _chars(end - start)) for start, end in pairwise(cuts)
         ]
         return [*blocks, (fingerprint(f"instructions of {agent}"), _chars(size - common))]
 
-    def _call(self, thread: Thread, prompt: int, output: int, tools: list[ToolCall]) -> int:
-        """Adds it, and gives the size of its prompt, which is smaller where it had to be compacted."""
+    def _add_call(self, thread: Thread, prompt: int, output: int, tools: list[ToolCall]) -> int:
+        """Add a model call and return the size of its prompt, which is smaller if it had to be compacted."""
         model = self._sketch.models[thread.agent]
         rules, rates = self._pricer.rules(model), self._pricer.rates(model)
         before = (thread.calls[-1].input_tokens or 0) if thread.calls else 0
@@ -167,6 +214,9 @@ class _Maker:
                 prompt, (thread.calls[0].input_tokens or 0) + _SUMMARY_TOKENS + prompt - before
             )
             call.compacted, before = True, 0
+        sharing = self._sketch.sharing[thread.agent]
+        if sharing.supervisor and sharing.sees == "last_answer":  # only the start of its prompt repeats
+            before = min(before, (thread.calls[0].input_tokens or 0) if thread.calls else 0)
         # A provider that charges for writing to its cache uses it only when asked.
         charges = rates is not None and rates.base.cache_write_usd > rates.base.input_usd
         caches = self._sketch.caches[thread.agent]
@@ -179,36 +229,39 @@ class _Maker:
         thread.calls.append(call)
         return call.input_tokens or 0
 
-    def _asking(self, child: Role) -> ToolCall:
+    def _delegation(self, parent: Role, child: Role) -> ToolCall:
         return ToolCall(
             f"ask {child.agent}",
             "delegate",
             "ok",
-            arguments_chars=_chars(self._brief_tokens(child)),
-            arguments_print=self._print(child, "brief"),
-            result_chars=_chars(self._report_tokens(child)),
-            result_print=self._print(child, "report"),
+            arguments_chars=_chars(self._asking_tokens(parent, child)),
+            arguments_print=self._fingerprint(child, "brief"),
+            result_chars=_chars(self._returned_tokens(child)),
+            result_print=self._fingerprint(child, "report"),
         )
 
     def _crossing(self, role: Role, parent: Role) -> Crossing:
-        crossing = Crossing(self._index[parent], role.agent, self._index[role], role.kind)
-        if role in self._asked:
-            crossing.asked_at, crossing.tool_at = self._asked[role]
+        crossing = Crossing(parent.index, role.agent, role.index, role.kind)
+        if role in self._asked_at:
+            crossing.asked_at, crossing.tool_at = self._asked_at[role]
         if role.kind == "call":
-            crossing.returned_at = self._asked[role][0] + 1
+            crossing.returned_at = self._asked_at[role][0] + 1
         if role.kind != "handoff":
-            crossing.brief = Brief(_chars(self._brief_tokens(role)), self._print(role, "brief"))
-            crossing.answer = Answer(_chars(self._report_tokens(role)), self._print(role, "report"))
+            crossing.brief = Brief(_chars(self._brief_tokens(role)), self._fingerprint(role, "brief"))
+            crossing.answer = Answer(_chars(self._report_tokens(role)), self._fingerprint(role, "report"))
+        sharing = self._sketch.sharing[role.agent]
+        if state.is_worker(role, self._sketch) and (sharing.sees or sharing.reads_from):
+            crossing.kind = "fork"  # it starts with text that its supervisor already has
         return crossing
 
 
-def _reading(piece: int, tokens: int) -> ToolCall:
+def _reading(piece: _Piece) -> ToolCall:
     return ToolCall(
         READING,
         "work",
         "ok",
         arguments_chars=40,
-        arguments_print=piece,
-        result_chars=_chars(tokens),
-        result_print=piece,
+        arguments_print=piece.fingerprint,
+        result_chars=_chars(piece.tokens),
+        result_print=piece.fingerprint,
     )

@@ -1,19 +1,19 @@
-"""The audit's section on what was assumed."""
+"""Build the audit's section on what was assumed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from auditor.replay.script import Edge
 from auditor.study.design.loads import KEYS
 from auditor.study.design.scenario import Scenario, Scenarios
-from auditor.study.design.turning import Turning, saving_range
+from auditor.study.design.turning import THREAD_BUDGET, Sensitivity, saving_range, search_threads
 from gates.thresholds import Thresholds
 from gates.words import listed
 from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Assumption, Figure
 from reports.audit.verdicts import ScoredBoundary
-from reports.numbers import number
 from reports.wording import verdicts
 
-_SHORTFALL = 0.9
+_NOTABLE_ROUNDING = 0.05  # of `per_run`
 
 
 def assumed_section(
@@ -24,30 +24,50 @@ def assumed_section(
     runs_per_month: float | None,
     without: Scenario | None = None,
 ) -> Assumed:
-    """Of the agents with these names. For an addition, `without` is the system as it is today."""
+    """Describe the agents in `names`. For an addition, `without` is the system as it is today."""
     middle = scenarios.at({})
     before_usd = without.cost_usd if without else 0.0
-    before_tokens = _tokens(without) if without else 0.0
+    before_tokens = without.tokens if without else 0.0
 
     def cost_usd(scenario: Scenario, times: float | None = 1) -> float | None:
         if scenario.cost_usd is None or before_usd is None or times is None:
             return None
         return (scenario.cost_usd - before_usd) * times
 
-    threads = Counter(thread.agent for run in middle.runs for thread in run.threads)
+    threads: Counter[str] = Counter()
+    for run, copies in middle.runs:
+        for thread in run.threads:
+            threads[thread.agent] += copies
+    crossed = [boundary for boundary in boundaries if boundary.crossings]
+    searched = _within_budget(scenarios, crossed)
+    notes = list(_notes(scenarios, names, threads))
+    if len(searched) < len(crossed):
+        notes.append(
+            f"The design is large, so turning points were searched for the {len(searched):,} most expensive "
+            f"of {len(crossed):,} boundaries. The rest were tried only with all ranges at their extremes."
+        )
     return Assumed(
         added=list(names) if without else [],
         cost_per_run_usd=_figure(scenarios, cost_usd),
         cost_per_month_usd=_figure(scenarios, lambda scenario: cost_usd(scenario, runs_per_month)),
-        tokens_per_run=_figure(scenarios, lambda scenario: round(_tokens(scenario) - before_tokens)),
+        tokens_per_run=_figure(scenarios, lambda scenario: round(scenario.tokens - before_tokens)),
         agents=[_agent(scenarios, name, middle.per_run(threads[name])) for name in names],
-        boundaries=[_boundary(scenarios, each, thresholds) for each in boundaries],
-        notes=list(_notes(scenarios, names, threads)),
+        boundaries=[
+            _boundary(scenarios, scored, thresholds, scored.edge in searched) for scored in boundaries
+        ],
+        notes=notes,
     )
 
 
-def _tokens(scenario: Scenario) -> float:
-    return scenario.per_run(scenario.measured.spending.total.tokens)
+def _within_budget(scenarios: Scenarios, boundaries: list[ScoredBoundary]) -> set[Edge]:
+    """Choose the boundaries to search for turning points. The first, the most expensive, always is."""
+    chosen, spent_threads = set[Edge](), 0
+    for boundary in boundaries:
+        spent_threads += search_threads(scenarios, boundary.edge)
+        if chosen and spent_threads > THREAD_BUDGET:
+            break
+        chosen.add(boundary.edge)
+    return chosen
 
 
 def _figure(scenarios: Scenarios, of: Callable[[Scenario], float | None]) -> Figure | None:
@@ -63,27 +83,34 @@ def _agent(scenarios: Scenarios, name: str, per_run: float) -> AssumedAgent:
     return AssumedAgent(
         name,
         sketch.models[name],
-        round(per_run, 3),
+        float(f"{per_run:.4g}") if per_run < 1 else round(per_run, 3),
         _figure(scenarios, lambda scenario: scenario.agent_cost_usd(name)),
         {key: Assumption(*sketch.ranges[name, key], sketch.bases[name, key]) for key in keys},
     )
 
 
-def _boundary(scenarios: Scenarios, scored: ScoredBoundary, thresholds: Thresholds) -> AssumedBoundary:
+def _boundary(
+    scenarios: Scenarios, scored: ScoredBoundary, thresholds: Thresholds, is_searched: bool
+) -> AssumedBoundary:
     edge = (scored.parent, scored.child)
     if not scored.crossings:
         return AssumedBoundary(*edge, scored.verdict, verdicts.reason(scored))
-    turning = Turning(scenarios, edge, thresholds)
-    # One that saves only with the rest of the plan turns on its own only by passing a gate.
-    is_own = scenarios.at({}).boundary(edge, thresholds).verdict == scored.verdict
+    sensitivity, middle = Sensitivity(scenarios, edge, thresholds, is_full=is_searched), scenarios.at({})
+    # If a boundary saves only with the rest of the plan, only passing a gate changes its verdict.
+    alone = middle.boundary(edge, thresholds)
+    saved_usd = alone.savings.cost_usd
     return AssumedBoundary(
         *edge,
         scored.verdict,
         verdicts.reason(scored),
-        scored.savings.cost_per_run_usd,
-        saving_range(scenarios, turning.corners, turning.savings),
-        [each for each in turning.points() if is_own or each.verdict == "keep"],
-        turning.is_firm(),
+        None if saved_usd is None else round(middle.per_run(saved_usd), 9),
+        saving_range(scenarios, sensitivity.corners, sensitivity.savings),
+        [
+            point
+            for point in sensitivity.turning_points()
+            if alone.verdict == scored.verdict or point.verdict == "keep"
+        ],
+        sensitivity.is_firm(),
     )
 
 
@@ -97,16 +124,23 @@ def _notes(scenarios: Scenarios, names: Sequence[str], threads: Counter[str]) ->
     defaulted = [name for name in names if any(sketch.bases.get((name, key)) == "default" for key in KEYS)]
     if defaulted := [name for name in defaulted if threads[name]]:
         yield f"The workload of {listed(defaulted, 4)} is incomplete, so defaults stand in for the rest."
-    loads = sketch.loads({})
+    loads, calls = sketch.loads({}), defaultdict(list)
+    for thread in (thread for run, _ in middle.runs for thread in run.threads):
+        calls[thread.agent].append(len(thread.calls))
     for name in names:
         load, made = loads[name], middle.per_run(threads[name])
-        if load.per_run is not None and made < _SHORTFALL * load.per_run:
-            yield f"{name} is priced for {number(made)} uses a run: its parents allow no more."
-        most = max((loads[parent].reads_tokens for parent, child in sketch.edges if child == name), default=0)
+        if load.per_run and abs(made / load.per_run - 1) > _NOTABLE_ROUNDING:
+            is_rounded = abs(made - load.per_run) * middle.run_count < 1
+            reason = (
+                f"a design of this size has at most {middle.run_count:,} runs"
+                if is_rounded
+                else "its parents allow no more"
+            )
+            yield f"{name} is priced for {made:.3g} uses a run, and not {load.per_run:.3g}: {reason}."
+        most = max((loads[parent].reads_tokens for parent in sketch.parents[name]), default=0)
         if load.shared_tokens > min(most, load.reads_tokens):
             yield f"The shared_tokens of {name} count only as far as both it and its parent read that much."
-        calls = [len(each.calls) for run in middle.runs for each in run.threads if each.agent == name]
-        if load.turns and calls and min(calls) >= load.turns + 1:
-            yield f"{name} is priced with {min(calls)} turns, as it needs them to read, to ask and to answer."
-    if any(call.compacted for run in middle.runs for call in run.calls()):
+        if load.turns and (fewest := min(calls[name], default=0)) >= load.turns + 1:
+            yield f"{name} is priced with {fewest} turns, as it needs them to read, to ask and to answer."
+    if any(call.compacted for run, _ in middle.runs for call in run.calls()):
         yield "A context would pass its model's window, and is taken to be compacted there."

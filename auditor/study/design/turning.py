@@ -1,6 +1,8 @@
-"""How far a saving moves over the assumed ranges, and where a verdict turns."""
+"""Find how far a saving moves over the assumed ranges, and where a verdict changes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from math import sqrt
 from typing import Literal
 
 from auditor.replay.script import Edge
@@ -12,47 +14,72 @@ from gates.verdict import Verdict
 from reports.audit.assumed import TurningPoint
 from reports.audit.savings import Bounds, Savings
 
-_PRECISION = 0.01  # of a turning point
-_MOST_READS_TOKENS = 100_000  # the furthest that a search goes beyond the range
-# For gate 1, the end of each range at which a child keeps the most out of its parent.
-_COMPRESSES_MOST = {"reads_tokens": 1, "shared_tokens": 0, "reports_tokens": 0, "writes_tokens": 1}
+# Each scenario replays the whole design, so searching every boundary would take quadratic time.
+THREAD_BUDGET = 20_000  # the most threads that a search replays, over all its scenarios
+_SCENARIOS_PER_BISECTION = 10
+
+_PRECISION = 0.01  # of a turning point, as a share of its value
+_MAX_READS_TOKENS = 100_000  # the furthest that a search goes beyond the range
 
 
 def keys_of(scenarios: Scenarios, agents: Iterable[str]) -> list[Key]:
+    """Return these agents' assumptions that have a range."""
     names = set(agents)
     return [key for key in scenarios.sketch.open_keys if key[0] in names]
 
 
 def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], Savings]) -> list[Moved]:
-    """Where it saves least and most, by the way that each assumption moves the saving on its own."""
-    least, most = {}, {}
+    """Return the assumptions that save least and most, going by the effect of each key on its own.
+
+    If there are too many keys for that, the same key of all agents is moved together.
+    """
+    one_by_one = 2 * len(keys) * scenarios.thread_count <= THREAD_BUDGET // 4
+    groups: dict[object, list[Key]] = defaultdict(list)
     for key in keys:
-        ends = scenarios.sketch.ranges[key]
-        worth = [(scenario := scenarios.at({key: end})).per_run(saved(scenario).worth) for end in ends]
-        least[key], most[key] = ends if worth[0] <= worth[1] else ends[::-1]
+        groups[key if one_by_one else key[1]].append(key)
+    least: dict[Key, float] = {}
+    most: dict[Key, float] = {}
+    for group in groups.values():
+        ends = [{key: scenarios.sketch.ranges[key][end] for key in group} for end in (0, 1)]
+        ends.sort(key=lambda moved: (scenario := scenarios.at(moved)).per_run(saved(scenario).worth))
+        least |= ends[0]
+        most |= ends[1]
     return [least, most] if keys else []
 
 
 def saving_range(
     scenarios: Scenarios, places: list[Moved], saved: Callable[[Scenario], Savings]
 ) -> Bounds | None:
-    """For one run, with the replay's own range at each of the places and in the middle."""
+    """Return the range of the saving per run, over the replay's own range in the middle and at `places`."""
     ends = []
     for scenario in map(scenarios.at, [{}, *places]):
         savings = saved(scenario)
         span = savings.range.cost_usd if savings.range else None
-        ends += [scenario.per_run(each) for each in (span.low, span.high)] if span else []
+        ends += [scenario.per_run(end) for end in (span.low, span.high)] if span else []
     return Bounds(round(min(ends), 9), round(max(ends), 9)) if ends else None
 
 
-class Turning:
-    """Of one boundary."""
+def search_threads(scenarios: Scenarios, edge: Edge) -> int:
+    """Estimate how many threads a full `Sensitivity` of the boundary replays."""
+    return (3 * len(keys_of(scenarios, edge)) + _SCENARIOS_PER_BISECTION) * scenarios.thread_count
 
-    def __init__(self, scenarios: Scenarios, edge: Edge, thresholds: Thresholds) -> None:
-        self._scenarios, self._edge, self._thresholds = scenarios, edge, thresholds
-        self._keys = keys_of(scenarios, edge)
+
+class Sensitivity:
+    """How one boundary's saving and verdict depend on the assumptions.
+
+    Unless `is_full`, it tries only four extremes that all boundaries share, and finds no turning points.
+    """
+
+    def __init__(self, scenarios: Scenarios, edge: Edge, thresholds: Thresholds, *, is_full: bool) -> None:
+        self._scenarios, self._edge, self._thresholds, self._is_full = scenarios, edge, thresholds, is_full
         self._usual = self._verdict({})
-        self.corners = corners(scenarios, self._keys, self.savings)
+        if is_full:
+            self._keys = keys_of(scenarios, edge)
+            self._gate_1_extremes = scenarios.compression_extremes([edge[1]])
+            self.corners = corners(scenarios, self._keys, self.savings)
+        else:
+            self._keys, self._gate_1_extremes = [], []
+            self.corners = scenarios.shared_corners
 
     def savings(self, scenario: Scenario) -> Savings:
         return scenario.boundary(self._edge, self._thresholds).savings
@@ -62,43 +89,53 @@ class Turning:
         return scored.verdict if scored.crossings or not moved else self._usual
 
     def is_firm(self) -> bool:
-        ranges, child = self._scenarios.sketch.ranges, self._edge[1]
-        own = [key for key in self._keys if key[0] == child and key[1] in _COMPRESSES_MOST]
-        gate_1 = [{key: ranges[key][_COMPRESSES_MOST[key[1]] ^ flip] for key in own} for flip in (0, 1)]
-        alone = [{key: end} for key in self._keys for end in ranges[key]]
-        return not any(map(self._turns, (*alone, *self.corners, *gate_1)))
+        """Whether the verdict holds at every end of the ranges that is tried."""
+        alone = [{key: end} for key in self._keys for end in self._scenarios.sketch.ranges[key]]
+        return not any(map(self._changes_verdict, (*alone, *self.corners, *self._gate_1_extremes)))
 
-    def _turns(self, moved: Moved) -> bool:
-        """A saving that changes sign and stays too small to act on is no turn."""
+    def _changes_verdict(self, moved: Moved) -> bool:
+        """A saving that changes its sign does not count if it stays too small to act on."""
         if (found := self._verdict(moved)) == self._usual:
             return False
-        shares = (abs(self.savings(self._scenarios.at(each)).share) for each in ({}, moved))
+        shares = (abs(self.savings(self._scenarios.at(place)).share) for place in ({}, moved))
         return {found, self._usual} != {"collapse", "keep_for_cost"} or max(shares) >= SMALLEST_SHARE
 
-    def points(self) -> Iterator[TurningPoint]:
-        """Within each range. For the child's reading, also beyond it, since gate 1 is about that."""
+    def turning_points(self) -> Iterator[TurningPoint]:
+        """Search each range. For the child's reading, search beyond it too, since gate 1 is about that."""
         ranges, reads = self._scenarios.sketch.ranges, (self._edge[1], "reads_tokens")
-        for key in dict.fromkeys([reads, *self._keys]):
+        for key in dict.fromkeys([reads, *self._keys] if self._is_full else []):
             low, high = ranges[key]
-            ends = [(end, True) for end in (low, high) if low < high and self._turns({key: end})]
+            ends = [(end, True) for end in (low, high) if low < high and self._changes_verdict({key: end})]
             if key == reads and not ends:
-                far = 0.0 if self._usual == "keep" else max(_MOST_READS_TOKENS, high)
+                far = 0.0 if self._usual == "keep" else max(_MAX_READS_TOKENS, high)
                 passes = self._verdict({key: far}, keep=False) == "keep"
                 ends = [(far, False)] if passes != (self._usual == "keep") else []
             for end, in_range in ends:
-                yield self._point(key, (low + high) / 2, end, in_range)
+                yield self._bisect(key, (low + high) / 2, end, in_range)
 
-    def _point(self, key: Key, same: float, other: float, in_range: bool) -> TurningPoint:
+    def _bisect(self, key: Key, same: float, other: float, in_range: bool) -> TurningPoint:
+        """Find the turning point between `same`, which has the usual verdict, and `other`, which has not."""
         side: Literal["above", "below"] = "above" if other > same else "below"
-        verdict, is_count = self._verdict({key: other}, keep=False), key[1] in ("turns", "per_run")
-        while abs(other - same) > (1 if is_count else max(10, _PRECISION * max(same, other))):
-            # Halving the ratio finds a point that is far from the limit of the search sooner.
-            middle = round((same + other) / 2 if is_count else ((same + 100) * (other + 100)) ** 0.5 - 100)
+        verdict = self._verdict({key: other}, keep=False)
+        while (middle := _midpoint(key[1], same, other)) is not None:
             found = self._verdict({key: middle}, keep=False)
             if found == self._usual or (not in_range and "keep" not in (found, self._usual)):
                 same = middle
             else:
                 other, verdict = middle, found
-        return TurningPoint(
-            *key, side, same if is_count else float(f"{(same + other) / 2:.2g}"), verdict, in_range
-        )
+        value = same if key[1] in ("turns", "per_run") else float(f"{(same + other) / 2:.2g}")
+        return TurningPoint(*key, side, value, verdict, in_range)
+
+
+def _midpoint(key: str, first: float, second: float) -> float | None:
+    """Return the next value to try between two others, or `None` if they are close enough."""
+    low, high = sorted((first, second))
+    if key == "per_run" and high < 2:
+        middle = float(f"{(low + high) / 2:.1g}")
+        return middle if max(low, 0.001) < middle < high else None
+    if key in ("turns", "per_run"):
+        return round((low + high) / 2) if high - low > 1 else None
+    if high - low <= max(10, _PRECISION * high):
+        return None
+    # The geometric mean needs fewer steps to find a point that is far from the limit of the search.
+    return round(sqrt((low + 100) * (high + 100)) - 100)

@@ -60,6 +60,9 @@ class AgentSite:
     tools: dict[str, Place] = field(default_factory=dict)
     tools_known: bool = True  # all its tools are known, by the names that its model sees
     is_standalone: bool = False  # it is a direct model call in a helper or a tool, not a framework's agent
+    is_supervisor: bool = False  # it calls its workers one at a time, and runs again after each
+    sees: Literal["history", "last_answer"] | None = None  # how much of a shared conversation it is given
+    reads_from: list["AgentSite"] = field(default_factory=list)  # the writers of the state that it reads
     is_node: bool = False  # it is the code of a graph's node
     identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
     instance: CallResult | None = None  # the object that the framework's constructor returned

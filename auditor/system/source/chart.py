@@ -23,6 +23,22 @@ class Chart:
         self.steps: dict[Hashable, Component] = {}
         self._next: dict[Hashable, dict[Hashable, Place]] = defaultdict(dict)
         self._before: dict[Hashable, dict[Hashable, Place]] = defaultdict(dict)
+        self.supervisor_steps: set[Hashable] = set()
+        self.called_steps: set[Hashable] = set()
+        self._kinds: dict[tuple[Hashable, Hashable], Kind | None] = {}  # `None` is a return, not a boundary
+
+    def supervise(self, step: Hashable, workers: Iterable[Hashable], returning: Iterable[Hashable]) -> None:
+        """Record that `step` calls the `workers`, and that the steps in `returning` only return to it."""
+        self.supervisor_steps.add(step)
+        for worker in workers:
+            self.called_steps.add(worker)
+            self._kinds[step, worker] = "call"
+        self._kinds |= {(last, step): None for last in returning}
+
+    def steps_after(self, step: Hashable) -> set[Hashable]:
+        """Return the steps with agents that can run next after `step`, and `END` if the run can end there."""
+        reached = {target for target, _ in self._reach(step, self._next)}
+        return {target for target in reached if target == END or self._component(target).members}
 
     def connect(self, source: Hashable, target: Hashable, at: Place) -> None:
         self._next[source].setdefault(target, at)
@@ -50,8 +66,8 @@ class Chart:
                 self.connect(step, END, Place("", 0))
         for step, component in self.steps.items():
             for target, at in self._reach(step, self._next) if component.last else ():
-                if target != step:
-                    self._link(component.last, self._component(target).first, "stage", at)
+                if target != step and (kind := self._kinds.get((step, target), "stage")):
+                    self._link(component.last, self._component(target).first, kind, at)
         onward = [step for step, _ in self._reach(START, self._next)]
         return Component(
             Component.any_of(map(self._component, onward)).first,

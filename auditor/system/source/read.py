@@ -60,6 +60,8 @@ def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAge
         if names[parent] != names[child]:
             links.setdefault((names[parent], names[child], kind), at)
     agents = {name: _merged(group) for name, group in sorted(named.items())}
+    for agent in agents.values():
+        agent.reads_from = [agents[name] for name in sorted({names[site] for site in agent.reads_from})]
     _propagate_limits(agents, links)
     gaps = wiring.gaps | set(_duplicate_names(named))
     too_long = "this is too long or too deep to follow to its end."
@@ -146,6 +148,9 @@ def _merged(group: list[AgentSite]) -> AgentSite:
         group[0],
         fallbacks=list(dict.fromkeys(name for site in group for name in site.fallbacks)),
         patterns=list(dict.fromkeys(pattern for site in group for pattern in site.patterns)),
+        is_supervisor=any(site.is_supervisor for site in group),
+        sees=next((site.sees for site in group if site.sees), None),
+        reads_from=[source for site in group for source in site.reads_from],
         model=model,
         limit=_loosest([site.limit for site in group]),
         run_limits=[limit for site in group for limit in site.run_limits],

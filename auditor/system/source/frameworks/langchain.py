@@ -90,7 +90,7 @@ def chained(value: Value | None, depth: int = 0) -> Iterator[Value]:
                 yield from chained(link, depth + 1)
         elif isinstance(inner, CallResult) and _CHAINS.fullmatch(inner.name) and inner.package != "?":
             links = [*inner.args, *filter(None, map(inner.get, _CHAIN_PARTS))]
-            for link in sorted(links, key=lambda link: not _is_template(link)):
+            for link in sorted(links, key=lambda link: not is_template(link)):
                 yield from chained(link, depth + 1)
         else:
             yield option
@@ -113,7 +113,7 @@ def direct_call_of(runnable: Value, call: CallResult) -> DirectCall | None:
             isinstance(base, CallResult) and is_langchain(base) and bool(_MODEL_CLASS.fullmatch(base.name))
         )
         is_sure |= bool(settings.keys() & {"bind_tools", "with_structured_output"})
-        is_prompted = gets_messages or any(map(_is_template, links[:index]))
+        is_prompted = gets_messages or any(map(is_template, links[:index]))
         if is_sure or (is_unknown and (is_prompted or is_named)):
             tools = settings.get("bind_tools") or settings.get("bind")
             schema = settings.get("with_structured_output")
@@ -130,7 +130,7 @@ def direct_call_of(runnable: Value, call: CallResult) -> DirectCall | None:
     return None
 
 
-def _is_template(link: Value) -> bool:
+def is_template(link: Value) -> bool:
     return "PromptTemplate" in path_of(link)
 
 
@@ -275,9 +275,21 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
             agent.tools_known &= "Limit" in middleware.name or middleware.name.startswith(
                 ("Summar", "Human", "Model", "PII")
             )
-    for subagent in subagents + (members(instance.get("agents", 0)) if is_supervisor else []):
-        wires.later(partial(_subagent, subagent, agent, "handoff" if is_supervisor else "call", wires))
+    for subagent in subagents:
+        wires.later(partial(_subagent, subagent, agent, "call", wires))
+    if is_supervisor:
+        agent.is_supervisor, agent.sees = True, "history"
+        for worker in members(instance.get("agents", 0)):
+            wires.later(partial(_worker, worker, agent, wires))
     return Component.of(agent)
+
+
+def _worker(given: Value, supervisor: AgentSite, wires: Wires) -> None:
+    """Link the agent of `create_supervisor` to a worker, which gets the conversation and then returns."""
+    workers = wires.component_of(given, supervisor.at, "a subagent of this").first
+    for worker in workers:
+        worker.sees = worker.sees or "history"
+    wires.link([supervisor], workers, "call", supervisor.at)
 
 
 def _subagent(given: Value, parent: AgentSite, kind: str, wires: Wires) -> None:

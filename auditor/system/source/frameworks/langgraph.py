@@ -8,7 +8,8 @@ from itertools import pairwise
 from auditor.system.source.agents import CODE, UNRESOLVED, AgentSite, Component, RunCall
 from auditor.system.source.chart import END, START
 from auditor.system.source.framework import Framework, Wires
-from auditor.system.source.frameworks import langchain
+from auditor.system.source.frameworks import langchain, langgraph_state
+from auditor.system.source.frameworks.langgraph_supervisors import mark_supervisors
 from auditor.system.source.python.objects import Frame
 from auditor.system.source.python.values import (
     HOLE,
@@ -81,6 +82,7 @@ class _Graph:
         # Custom tool nodes, each with what its code runs.
         self._tool_nodes: list[tuple[str, Component, Place]] = []
         self._tools: list[tuple[str, CallResult]] = []
+        self._state_uses: dict[str, langgraph_state.StateUse] = {}  # by node
 
     def component(self) -> Component:
         for call in self._calls:
@@ -96,7 +98,21 @@ class _Graph:
         for name, node in self._tools:
             for agent in chart.agents_before(name):
                 wires.later(partial(self._give_node_tools, agent, node))
+        mark_supervisors(chart)
+        self._mark_state_readers()
         return chart.close()
+
+    def _mark_state_readers(self) -> None:
+        uses, before = {}, {}
+        for name, use in self._state_uses.items():
+            # A subgraph's agents are marked when their own graph is read.
+            if len(agents := self._chart.steps[name].members) == 1:
+                uses[agents[0]] = use
+                before[agents[0]] = (
+                    [] if name in self._chart.called_steps else self._chart.agents_before(name)
+                )
+        is_cleared = any(use.removes_messages for use in self._state_uses.values())
+        langgraph_state.mark_readers(uses, before, is_cleared=is_cleared)
 
     def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
         """If exactly one node routes to an unknown name, return edges from it to all unreached nodes."""
@@ -218,7 +234,10 @@ class _Graph:
             action = call
         if isinstance(action, Function):
             self._connect([name], self._next_of(action, wires.enter(action)[1], False), action.at)
+            prompts = [part for call in wires.direct_calls(wires.enter(action)[0]) for part in call.prompt]
+            self._state_uses[name] = langgraph_state.use_of_function(action, prompts, wires.resolver)
             return self._function_node(name, action)
+        self._state_uses[name] = langgraph_state.use_of_runnable(langchain.chained(action))
         if runnable := next(filter(wires.is_runnable, langchain.chained(action)), None):
             return _as_node(name, wires.component_of(runnable, at))
         if direct_call := langchain.direct_call_of(action, CallResult("", at)):
