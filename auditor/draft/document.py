@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from auditor.draft.guess import guess_effects, guess_merges
+from auditor.draft.priorities import check_first, deciding_numbers, deciding_tools
 from auditor.draft.spelling import can_be_written, given, spelt
 from auditor.draft.survey import Survey
 from auditor.draft.workloads import draft_workloads
@@ -25,6 +26,8 @@ _HEADER = """\
 # A draft by `boundary-audit init`. Give it to an audit with --system.
 #
 # A key that starts with `guessed_` is not used. Check it, correct it, and delete the `guessed_`.
+"""
+_LEGEND = """\
 #
 # Effects:  read_private    reads data that must not leak
 #           read_untrusted  reads text that an outsider could have written
@@ -76,7 +79,25 @@ class _Draft:
             self._left_out(),
         ]
         blocks = ["".join(f"{line}\n" for line in part) for part in parts]
-        return "\n".join([_HEADER + self._keep_sources(), *filter(None, blocks)])
+        return "\n".join(
+            [_HEADER + self._check_first() + _LEGEND + self._keep_sources(), *filter(None, blocks)]
+        )
+
+    def _check_first(self) -> str:
+        survey, permissions = self._survey, self._permissions
+        edges = sorted(survey.edges if survey.runs else self._system.boundaries())
+        joined = sorted({name for edge in edges for name in edge if can_be_written(name)})
+        unseen = [name for name in joined if permissions.holdings(name).basis == "unseen"]
+        tools = [tool for tool in deciding_tools(permissions, edges) if self._needs_effects(tool)]
+        guessed = {name: entry for name, (entry, _) in self._workloads.items()}
+        numbers = deciding_numbers(self._system, guessed) if guessed and not survey.runs else []
+        lines = list(check_first(tools, numbers, unseen))
+        return "".join(f"{line}\n" for line in ["#", *lines]) if lines else ""
+
+    def _needs_effects(self, tool: str) -> bool:
+        """A tool that the traces show only as a way to start another agent has no effects to ask about."""
+        delegates = tool in self._survey.not_work and all(tool != used for _, used in self._survey.used)
+        return self._is_writable_tool(tool) and not delegates
 
     def _keep_sources(self) -> str:
         origins = [agent.origin for agent in self._system.agents.values() if agent.origin]
@@ -101,7 +122,7 @@ class _Draft:
         well_known, lines = defaultdict(list), []
         for tool in sorted(filter(self._is_writable_tool, holders.keys() | declared.keys())):
             found, entry = self._effects.of(tool), declared.get(tool, {})
-            if found.source in ("hints", "unknown"):
+            if found.source in ("hints", "unknown") and self._needs_effects(tool):
                 entry, note = _with_guess(tool, entry, found)
                 if users := callers[tool] or holders[tool]:
                     note += f"; {'called' if callers[tool] else 'held'} by {_some(users)}"

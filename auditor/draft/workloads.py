@@ -15,7 +15,7 @@ from auditor.replay.baseline import Baseline
 from auditor.replay.bill import Ledger
 from auditor.replay.calibration import calibrate
 from auditor.replay.script import Edge, Script
-from auditor.study.design.loads import DEFAULTS, sketch_of
+from auditor.study.design.loads import DEFAULTS, agents_without_a_brief, sketch_of
 from auditor.study.design.measure import NEAR_SHARE, measure_workloads
 from auditor.study.design.runs import make_runs
 from auditor.system.keys import WORKLOAD
@@ -23,6 +23,8 @@ from auditor.system.model import Agent, BoundaryKind, System, Workload
 from reports.numbers import usd
 
 Entry = dict[str, Any]
+
+_ROUTE_TOKENS = (10, 50)  # a supervisor's structured answer, which names the next worker
 
 
 class Workloads(NamedTuple):
@@ -33,11 +35,14 @@ class Workloads(NamedTuple):
 def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloads:
     if not survey.runs:
         edges = system.boundaries()
-        passed_to = {child for (_, child), kind in edges.items() if kind != "call"}
+        passed_to = agents_without_a_brief(system)
+        workers = {
+            child for (parent, child), kind in edges.items() if kind == "call" and _supervises(system, parent)
+        }
         branches = _branches(edges)
         return Workloads(
             {
-                name: _guessed(each, name in passed_to, branches[name])
+                name: _guessed(each, name in passed_to, name in workers, branches[name])
                 for name, each in system.agents.items()
                 if each.origin and each.origin.code
             }
@@ -53,7 +58,7 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloa
 
 
 def _check(survey: Survey, system: System, measured: dict[str, Workload], scripts: list[Script]) -> str:
-    """Means cannot show a cache that expires, or sessions of very different lengths."""
+    """Compare the workloads' cost with the traces', since means hide expiring caches and uneven sessions."""
     sketch = sketch_of(replace(system, agents={name: Agent(workload=its) for name, its in measured.items()}))
     edges: dict[Edge, BoundaryKind] = {
         edge: "stage" if edge in survey.stages else "handoff" if edge in survey.handoffs else "call"
@@ -74,15 +79,22 @@ def _check(survey: Survey, system: System, measured: dict[str, Workload], script
     return f"By these workloads a run costs {usd(assumed_usd)}; in the traces, {usd(real_usd)}.{verdict}"
 
 
-def _guessed(agent: Agent, is_passed_to: bool, branches: int) -> tuple[Entry, str]:
+def _supervises(system: System, name: str) -> bool:
+    return name in system.agents and system.agents[name].supervisor
+
+
+def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -> tuple[Entry, str]:
     code = agent.origin.code if agent.origin else None
     uses_tools = agent.tools != []
-    least = 1 + uses_tools + bool(agent.delegates)
+    least = 1 + uses_tools + (len(agent.delegates) if agent.supervisor else bool(agent.delegates))
     most = min(least + 4 * uses_tools, (agent.budget and agent.budget.turns) or 1000)
-    entry: Entry = {"guessed_turns": [least, most] if least < most else most}
+    # An agent with no tools makes as few calls as it needs, which is the default.
+    entry: Entry = {"guessed_turns": [least, most] if least < most else most} if uses_tools else {}
     for key, span in DEFAULTS.items():
         if (key != "reads_tokens" or uses_tools) and (key != "brief_tokens" or not is_passed_to):
             entry[f"guessed_{key}"] = list(span)
+    if agent.supervisor and code and code.return_type:
+        entry["guessed_reports_tokens"] = list(_ROUTE_TOKENS)
     note = "its instructions are only known at run time"
     if code and code.instructions_tokens:
         del entry["guessed_instructions_tokens"]
@@ -93,11 +105,14 @@ def _guessed(agent: Agent, is_passed_to: bool, branches: int) -> tuple[Entry, st
     if branches > 1:
         entry["guessed_per_run"] = [float(f"{1 / branches:.2g}"), 1]
         note += f"; per_run is below 1 if a router picks among these {branches} stages"
+    if is_worker:
+        entry["guessed_per_run"] = [0.5, 1.5]
+        note += "; per_run is how often its supervisor picks it"
     return entry, note
 
 
 def _branches(edges: Mapping[Edge, BoundaryKind]) -> Counter[str]:
-    """By stage, the most stages that follow any one of the agents that it follows."""
+    """Map each stage to the number of alternatives at the widest branch that leads to it."""
     stages = [edge for edge, kind in edges.items() if kind == "stage" and edge[0] != edge[1]]
     following, most = Counter(parent for parent, _ in stages), Counter[str]()
     for parent, child in stages:

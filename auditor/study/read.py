@@ -120,7 +120,13 @@ def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) 
 
 def read_runs(runs: Iterable[Run], system: System, *, assumed_with: ToolSets | None = None) -> Intake:
     """Take in runs that no file holds. For a design's runs, `assumed_with` has any real traces' tools."""
-    return _intake(_digest(runs, system), Inputs(), system, Workers(jobs=1), assumed_with)
+    return _intake(
+        _digest(runs, system, is_assumed=assumed_with is not None),
+        Inputs(),
+        system,
+        Workers(jobs=1),
+        assumed_with,
+    )
 
 
 def _intake(
@@ -137,7 +143,7 @@ def _intake(
         digest = _digest_again(digest, system, frozenset(price.model for price in inferred), workers)
     gaps, logged = Gaps(), digest.logged
     gaps.extend([*inputs.gaps, *logged.own.gaps])
-    observations = [] if assumed_with else sorted(digest.observations, key=lambda pair: pair[0])
+    observations = sorted(digest.observations, key=lambda pair: pair[0])
     return Intake(
         digest.entries,
         logged,
@@ -201,6 +207,8 @@ def _digest(
     system: System,
     inferred_models: frozenset[str] = frozenset(),
     gaps: Iterable[Gap] = (),
+    *,
+    is_assumed: bool = False,
 ) -> _Digest:
     pricer, digest = (
         Pricer(system.models),
@@ -224,7 +232,8 @@ def _digest(
                 to_compressed(run_record(run, pricer)),
             )
         )
-        digest.observations.append((run.id, to_compressed(observe(run, system))))
+        if not is_assumed:  # a design's runs show nothing of conduct
+            digest.observations.append((run.id, to_compressed(observe(run, system))))
     return digest
 
 

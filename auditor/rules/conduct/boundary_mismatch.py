@@ -23,6 +23,8 @@ def _judge(subject: Subject) -> Judgement:
     strays = [
         each for each in strays if _code(subject, each.parent) and not (each.kind == "stage" and declared)
     ]
+    if subject.agent.supervisor:  # traces show a worker's return as a stage
+        strays = [visit for visit in strays if visit.kind != "stage"]
     crossed = {each.parent for each in visits}
     chances = {parent: case.presence[parent].threads for parent in declared if parent in case.presence}
     # Of the stages that join in one, traces show only the last.

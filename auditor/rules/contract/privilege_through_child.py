@@ -1,5 +1,7 @@
+from collections import defaultdict
 from collections.abc import Iterator
 
+from auditor.replay.merging import below
 from auditor.rules.case import Case
 from auditor.rules.grants import approver_of
 from auditor.rules.returns import required_fields
@@ -15,19 +17,49 @@ def _judge(subject: Subject) -> Judgement:
         child for (parent, child), kind in case.kept_edges.items() if parent == name and kind != "stage"
     ]
     others = [each for each in dict.fromkeys(children + case.sources.get(name, [])) if each != name]
+    writers = [writer for writer in _state_writers(case, name) if writer not in others]
+    others += writers
     if not others:
         return None
     faults = [fault for child in children for fault in _reaches(case, name, child)]
     if tainted := [each for each in case.sources.get(name, []) if _taints(case, each, name)]:
         faults.append(f"takes free text from {listed(tainted)}, where untrusted input is read")
+    if by_state := [writer for writer in writers if _taints(case, writer, name)]:
+        faults.append(
+            f"takes free text through shared state from {listed(by_state)}, where untrusted input is read"
+        )
     if faults:
-        named = [child for child in children if any(_reaches(case, name, child))] + tainted
+        named = [child for child in children if any(_reaches(case, name, child))] + tainted + by_state
         return Problem(
             f"{name} {'; it '.join(faults)}.", count=len(faults), keys=("denied", "tools"), others=named
         )
     held = [case.permissions.holdings(each) for each in others]
     known = all(each.basis in ("declared", "offered", "harness") and not each.unknown_tools for each in held)
     return Mark.CLEAR if known and all(each in case.system.agents for each in others) else Mark.UNCHECKED
+
+
+def _state_writers(case: Case, name: str) -> list[str]:
+    """Return the agents whose answers can reach this one through the shared state of a graph."""
+    agent = case.agent(name)
+    if not (agent.sees or agent.reads_from) or not case.permissions.holdings(name).effects & ACTS:
+        return []
+    before = defaultdict(list)
+    for (parent, child), kind in case.system.boundaries().items():
+        if kind == "stage":
+            before[child].append(parent)
+        elif kind == "call" and case.agent(parent).supervisor:
+            before[child].append(parent)
+            before[parent].append(child)
+    earlier = below(name, before) - {name}
+    if agent.sees == "history" and not agent.reads_from:
+        return sorted(earlier)
+    writers = earlier.intersection(agent.reads_from)
+    if agent.sees == "last_answer":  # under a supervisor, any other worker may have answered last
+        supervisors = (case.agent(parent) for parent in before[name])
+        writers |= earlier.intersection(
+            worker for hub in supervisors if hub.supervisor for worker in hub.delegates
+        )
+    return sorted(writers)
 
 
 def _reaches(case: Case, parent: str, child: str) -> Iterator[str]:

@@ -3,10 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from auditor.replay.script import Edge
 from auditor.study.design.loads import KEYS
 from auditor.study.design.scenario import Scenario, Scenarios
-from auditor.study.design.turning import THREAD_BUDGET, Sensitivity, saving_range, search_threads
+from auditor.study.design.turning import Sensitivity, saving_range, within_budget
 from gates.thresholds import Thresholds
 from gates.words import listed
 from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Assumption, Figure
@@ -39,7 +38,7 @@ def assumed_section(
         for thread in run.threads:
             threads[thread.agent] += copies
     crossed = [boundary for boundary in boundaries if boundary.crossings]
-    searched = _within_budget(scenarios, crossed)
+    searched = set(within_budget(scenarios, [boundary.edge for boundary in crossed]))
     notes = list(_notes(scenarios, names, threads))
     if len(searched) < len(crossed):
         notes.append(
@@ -57,17 +56,6 @@ def assumed_section(
         ],
         notes=notes,
     )
-
-
-def _within_budget(scenarios: Scenarios, boundaries: list[ScoredBoundary]) -> set[Edge]:
-    """Choose the boundaries to search for turning points. The first, the most expensive, always is."""
-    chosen, spent_threads = set[Edge](), 0
-    for boundary in boundaries:
-        spent_threads += search_threads(scenarios, boundary.edge)
-        if chosen and spent_threads > THREAD_BUDGET:
-            break
-        chosen.add(boundary.edge)
-    return chosen
 
 
 def _figure(scenarios: Scenarios, of: Callable[[Scenario], float | None]) -> Figure | None:

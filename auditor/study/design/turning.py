@@ -15,7 +15,7 @@ from reports.audit.assumed import TurningPoint
 from reports.audit.savings import Bounds, Savings
 
 # Each scenario replays the whole design, so searching every boundary would take quadratic time.
-THREAD_BUDGET = 20_000  # the most threads that a search replays, over all its scenarios
+_THREAD_BUDGET = 10_000  # the most threads that a search replays, over all its scenarios
 _SCENARIOS_PER_BISECTION = 10
 
 _PRECISION = 0.01  # of a turning point, as a share of its value
@@ -33,7 +33,7 @@ def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], S
 
     If there are too many keys for that, the same key of all agents is moved together.
     """
-    one_by_one = 2 * len(keys) * scenarios.thread_count <= THREAD_BUDGET // 4
+    one_by_one = 2 * len(keys) * scenarios.thread_count <= _THREAD_BUDGET // 2
     groups: dict[object, list[Key]] = defaultdict(list)
     for key in keys:
         groups[key if one_by_one else key[1]].append(key)
@@ -59,9 +59,15 @@ def saving_range(
     return Bounds(round(min(ends), 9), round(max(ends), 9)) if ends else None
 
 
-def search_threads(scenarios: Scenarios, edge: Edge) -> int:
-    """Estimate how many threads a full `Sensitivity` of the boundary replays."""
-    return (3 * len(keys_of(scenarios, edge)) + _SCENARIOS_PER_BISECTION) * scenarios.thread_count
+def within_budget(scenarios: Scenarios, edges: list[Edge]) -> list[Edge]:
+    """Return as many of the first boundaries as there is time to search in full, and at least one."""
+    spent_threads = 0
+    for index, edge in enumerate(edges):
+        scenario_count = 3 * len(keys_of(scenarios, edge)) + _SCENARIOS_PER_BISECTION
+        spent_threads += scenario_count * scenarios.thread_count
+        if index and spent_threads > _THREAD_BUDGET:
+            return edges[:index]
+    return edges
 
 
 class Sensitivity:
@@ -90,8 +96,13 @@ class Sensitivity:
 
     def is_firm(self) -> bool:
         """Whether the verdict holds at every end of the ranges that is tried."""
-        alone = [{key: end} for key in self._keys for end in self._scenarios.sketch.ranges[key]]
-        return not any(map(self._changes_verdict, (*alone, *self.corners, *self._gate_1_extremes)))
+        extremes = (*self.corners, *self._gate_1_extremes)
+        return not self.deciding_keys() and not any(map(self._changes_verdict, extremes))
+
+    def deciding_keys(self) -> list[Key]:
+        """Return the assumptions that change the verdict on their own, at either end of their range."""
+        ranges = self._scenarios.sketch.ranges
+        return [key for key in self._keys if any(self._changes_verdict({key: end}) for end in ranges[key])]
 
     def _changes_verdict(self, moved: Moved) -> bool:
         """A saving that changes its sign does not count if it stays too small to act on."""

@@ -24,6 +24,15 @@ _NAME_KEYWORDS = ("name", "name_override", "tool_name")
 _RUN_METHODS = ("_run", "_arun", "run_async", "run", "stream", "__call__")
 _TOOLSET_METHODS = ("tool", "tool_plain", "add_function", "add_tool")
 _HOSTED = {"WebSearchTool": "web_search", "FileSearchTool": "file_search"}
+_LANGCHAIN_TOOLS = {
+    "TavilySearch": "tavily_search",
+    "TavilySearchResults": "tavily_search_results_json",
+    "DuckDuckGoSearchRun": "duckduckgo_search",
+    "DuckDuckGoSearchResults": "duckduckgo_results_json",
+    "PythonREPLTool": "Python_REPL",
+    "PythonAstREPLTool": "python_repl_ast",
+    "ShellTool": "terminal",
+}
 _TOOLSET_WORDS = ("mcp", "toolset", "toolkit", "adapter")
 
 
@@ -80,7 +89,9 @@ def _tools_of_object(instance: CallResult, objects: Objects, depth: int) -> list
         name = name or (instance.receiver and _given_name(instance.receiver)) or wrapped.name or None
         return [Tool(name, wrapped.at, _functions(wrapped))]
     if instance.name[:1].isupper():
-        name = name or _HOSTED.get(instance.name)
+        name = name or (_LANGCHAIN_TOOLS if instance.package.startswith("langchain") else _HOSTED).get(
+            instance.name
+        )
         return [Tool(name or instance.name, instance.at, is_exact=name is not None)]
     return [Tool(None, instance.at)]
 
