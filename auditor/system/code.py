@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from auditor.system.catalogue import calls_one_of, is_delegation
 from auditor.system.description import Data
 from auditor.system.model import Code, SourceSetting, Spot, Unresolved
 from auditor.system.problems import Problems
@@ -35,6 +36,12 @@ def read_code(project: Project, problems: Problems) -> Data:
     gaps = {Unresolved(project.shown(at.file), at.line, reason) for at, reason in reading.gaps}
     return {
         "agents": agents,
+        # Other tools of this kind are recognised by their names.
+        "tools": {
+            tool: {"effects": []}
+            for tool in sorted(reading.delegation_tools)
+            if not (is_delegation(tool) or calls_one_of(tool, agents))
+        },
         # The first match counts, so `* Senior Analyst` has to come before `* Analyst`.
         "traces": {"merge": dict(sorted(patterns.items(), key=lambda each: -len(each[0])))},
         "unresolved": sorted(gaps),

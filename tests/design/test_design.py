@@ -208,3 +208,49 @@ def test_any_wiring_gives_sound_runs(agents):
             assert all(call.input_tokens > 0 and call.output_tokens > 0 for call in thread.calls)
             read = sum(each.result_chars for each in thread.tool_calls() if each.role == "work") * 0.28
             assert read == 0 or read == pytest.approx(sketch.loads({})[thread.agent].reads_tokens, abs=3)
+
+
+@pytest.mark.parametrize("per_run", [0.004, 0.0137, 0.0005])
+def test_a_rare_agent_is_priced_at_its_rate(tmp_path, per_run):
+    def audit_at(rate):
+        return audited(
+            tmp_path,
+            PAIR.replace(
+                "{turns: 2, instructions_tokens: 1040",
+                f"{{per_run: {rate}, turns: 2, instructions_tokens: 1040",
+            ),
+        )
+
+    audit = audit_at(per_run)
+    child = audit.assumed.agents[1]
+    assert child.crossings_per_run == pytest.approx(per_run, rel=0.01)
+    assert child.cost_per_run_usd.value == pytest.approx(per_run * 0.0903, rel=0.01)
+    assert audit.plan.before.cost_per_run_usd == pytest.approx(audit.assumed.cost_per_run_usd.value, rel=1e-4)
+    saving_usd = audit.assumed.boundaries[0].saving_per_run_usd
+    assert saving_usd < 0  # a collapse would add the child's instructions to every run
+    assert saving_usd == pytest.approx(audit.boundaries[0].savings.cost_per_run_usd, rel=0.02)
+
+
+def test_a_rate_that_is_too_small_to_price_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("auditor.study.design.casting._MAX_RUNS", 200)
+    text = PAIR.replace("{turns: 2, instructions_tokens: 1040", "{per_run: 0.001, turns: 2")
+    assert any("and not 0.001" in note for note in audited(tmp_path, text).assumed.notes)
+
+
+def test_an_unpriced_design_is_not_said_to_be_worth_keeping(tmp_path):
+    assert "keep the design" in audited(tmp_path, PAIR).decision.headline
+    headline = audited(tmp_path, PAIR.replace("model: m", "model: nobody-knows")).decision.headline
+    assert "keep the design" not in headline
+    assert "no price" in headline
+
+
+def test_a_large_design_searches_some_boundaries_and_gives_ranges_for_all(tmp_path, monkeypatch):
+    monkeypatch.setattr("auditor.study.design.turning._THREAD_BUDGET", 10)
+    text = """
+        x-child: &child {tools: [], workload: {turns: 2, reads_tokens: [1000, 9000], reports_tokens: 300}}
+        agents: {lead: {model: gpt-4.1, tools: [], delegates: [a, b, c]}, a: *child, b: *child, c: *child}
+    """
+    assumed = audited(tmp_path, text).assumed
+    assert [bool(boundary.turns_at) for boundary in assumed.boundaries] == [True, False, False]
+    assert all(boundary.saving_range_usd and not boundary.is_firm for boundary in assumed.boundaries)
+    assert any("1 most expensive of 3" in note for note in assumed.notes)

@@ -127,3 +127,28 @@ def test_workloads_change_no_finding_on_a_coding_agents_traces(tmp_path):
     assert [(each.rule, each.agent) for each in with_workloads.findings] == [
         (each.rule, each.agent) for each in without.findings
     ]
+
+
+DELEGATING = """
+from pydantic_ai import Agent
+lead = Agent("openai:gpt-4.1", name="lead", instructions="Lead.")
+clerk = Agent("openai:gpt-4.1", name="clerk", instructions="File it.")
+@clerk.tool_plain
+def get_record(key): ...
+@lead.tool_plain
+async def look_into(topic):
+    return (await clerk.run(topic)).output
+"""
+
+
+def test_the_guesses_that_can_change_a_verdict_come_first(tmp_path):
+    write(tmp_path, "app.py", DELEGATING)
+    first = [line for line in drafted(tmp_path).splitlines() if line.startswith("#   - ")]
+    assert "#   - reads_tokens of clerk" in first
+    assert not any("brief_tokens" in line for line in first)
+
+
+def test_a_tool_that_only_starts_an_agent_needs_no_effects(tmp_path):
+    write(tmp_path, "app.py", DELEGATING)
+    tools = yaml.safe_load(drafted(tmp_path))["tools"]
+    assert tools == {"get_record": {"guessed_effects": ["read_private"]}, "look_into": {"effects": []}}

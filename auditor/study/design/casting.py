@@ -82,7 +82,7 @@ class _Casting:
     def _run_count(self, most: int) -> int:
         """Return a small number of runs in which every agent has about a whole number of uses and turns."""
         rarest = min((rate for rate in self._per_run.values() if rate), default=1.0)
-        whole_for_rarest = (max(1, round(uses / min(rarest, 0.01))) for uses in count(1))
+        whole_for_rarest = (max(1, round(uses / min(rarest, 1))) for uses in count(1))
         candidates = [runs for runs in _ROUND_RUN_COUNTS if runs <= most]
         candidates += [*takewhile(lambda runs: runs <= most, whole_for_rarest), most]
         fitting = (runs for runs in candidates if self._rounding_error(runs) <= _TOLERANCE)

@@ -128,7 +128,9 @@ def _notes(scenarios: Scenarios, names: Sequence[str], threads: Counter[str]) ->
         most = max((loads[parent].reads_tokens for parent in sketch.parents[name]), default=0)
         if load.shared_tokens > min(most, load.reads_tokens):
             yield f"The shared_tokens of {name} count only as far as both it and its parent read that much."
-        if load.turns and (fewest := min(calls[name], default=0)) >= load.turns + 1:
+        if sketch.sharing[name].supervisor and sketch.children[name] and calls[name]:
+            yield f"{name} is called again after each worker, so it is priced with {max(calls[name])} calls."
+        elif load.turns and (fewest := min(calls[name], default=0)) >= load.turns + 1:
             yield f"{name} is priced with {fewest} turns, as it needs them to read, to ask and to answer."
     if any(call.compacted for run, _ in middle.runs for call in run.calls()):
         yield "A context would pass its model's window, and is taken to be compacted there."

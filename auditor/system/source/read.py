@@ -27,6 +27,7 @@ class ProjectAgents:
     links: dict[tuple[str, str, Kind], Place]
     gaps: list[tuple[Place, str]]
     names: dict[AgentSite, str]  # the agent that each site constructs
+    delegation_tools: set[str]  # the project's own tools that run an agent
 
 
 def open_project(path: Path, edited: Mapping[str, bytes | None] | None = None) -> Project | None:
@@ -66,7 +67,16 @@ def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAge
     gaps = wiring.gaps | set(_duplicate_names(named))
     too_long = "this is too long or too deep to follow to its end."
     gaps |= {(at, too_long) for at in wiring.resolver.effort.cut_short if at.file in project.of_interest}
-    return ProjectAgents(agents, dict(sorted(links.items())), sorted(gaps), names)
+    return ProjectAgents(agents, dict(sorted(links.items())), sorted(gaps), names, _delegation_tools(wiring))
+
+
+def _delegation_tools(wiring: Wiring) -> set[str]:
+    """Return the tools that run an agent. A direct model call inside a tool is only a part of its work."""
+    bodies = {found.body.at for found in wiring.delegations if found.body and not found.child.is_standalone}
+    tools = [(name, at in bodies) for site in wiring.agents for name, at in site.tools.items()]
+    return {name for name, delegates in tools if delegates} - {
+        name for name, delegates in tools if not delegates
+    }
 
 
 @contextmanager

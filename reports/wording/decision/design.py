@@ -25,6 +25,8 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
     elif planned:
         verb = "collapse" if plan.savings.is_sure_gain else "try collapsing"
         headline = f"As assumed, {verb} {some_of(planned, boundaries)}: {costs}{after and f'{after}wards'}."
+    elif boundaries and not assumed.cost_per_run_usd:
+        headline = f"As assumed, {costs}. A model has no price, so it is not known whether a collapse pays."
     elif boundaries and all(each.verdict in ("keep", "keep_for_cost") for each in boundaries):
         headline = f"As assumed, keep the design as it is drawn: {costs}."
     else:

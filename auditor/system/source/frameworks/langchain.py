@@ -276,7 +276,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
                 ("Summar", "Human", "Model", "PII")
             )
     for subagent in subagents:
-        wires.later(partial(_subagent, subagent, agent, "call", wires))
+        wires.later(partial(_subagent, subagent, agent, wires))
     if is_supervisor:
         agent.is_supervisor, agent.sees = True, "history"
         for worker in members(instance.get("agents", 0)):
@@ -292,7 +292,7 @@ def _worker(given: Value, supervisor: AgentSite, wires: Wires) -> None:
     wires.link([supervisor], workers, "call", supervisor.at)
 
 
-def _subagent(given: Value, parent: AgentSite, kind: str, wires: Wires) -> None:
+def _subagent(given: Value, parent: AgentSite, wires: Wires) -> None:
     """Link `parent` to a subagent, which is given as a dictionary, a `SubAgent` or a runnable."""
     entry = given
     if isinstance(given, Map):
@@ -309,10 +309,7 @@ def _subagent(given: Value, parent: AgentSite, kind: str, wires: Wires) -> None:
                 child.model = parent.model
     else:
         component = wires.component_of(given, parent.at, "a subagent of this")
-    if kind == "handoff":
-        wires.link([parent], component.first, "handoff", parent.at)
-    else:
-        wires.delegate(parent, component.first, entry, parent.at)
+    wires.delegate(parent, component.first, entry, parent.at)
 
 
 def _executor(instance: CallResult, wires: Wires) -> Component:

@@ -76,11 +76,17 @@ def mark_readers(
 
 
 def _writers(uses: Mapping[AgentSite, StateUse], keys: set[str]) -> list[AgentSite]:
-    """Return the agents that may write any of the keys. A supervisor is not assumed to write anything."""
+    """Return the agents that write any of the keys.
+
+    An agent whose keys are not known is taken to add to the conversation, unless it is a supervisor.
+    """
+    has_conversation = any(map(_CONVERSATION_KEY.fullmatch, keys))
     return [
         agent
         for agent, use in uses.items()
-        if keys and (_WHOLE_STATE in keys or keys & use.writes or not (use.writes or agent.is_supervisor))
+        if _WHOLE_STATE in keys
+        or keys & use.writes
+        or (has_conversation and not use.writes and not agent.is_supervisor)
     ]
 
 
