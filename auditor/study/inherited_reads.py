@@ -42,7 +42,8 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
         key = thread.agent, tuple(thread.standing)
         others = filter(None, [earlier.get(key), *islice(reversed(earlier.values()), _MOST_COMPARED)])
         own = (_shared_tokens(thread, first, other, id(thread) in forks) for other in others)
-        read, own_tokens = first.cache_read_tokens or 0, max(own, default=0)
+        read = first.cache_read_tokens or 0
+        own_tokens = max(own, default=0) if read else 0
         # The margin covers an estimate from characters.
         found[id(first)] = 0 if _WHOLE_PROMPT * read <= own_tokens else read - own_tokens
         is_repeat = found[id(first)] > 0 and read >= _WHOLE_PROMPT * (first.input_tokens or 0) - (
