@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import auditor
 from auditor.study.run_record import prompt_key
+from reports.audit.document import Roadmap, RoadmapStep
 from reports.audit.findings import Finding, RuleStatus
 from tests.check import build
 from tests.check.build import result
@@ -137,10 +138,13 @@ def test_a_given_change_is_predicted_beside_what_was_measured(audited):
 
 def test_the_roadmap_is_shown_only_beside_a_saving(audited):
     before = audited(OLD)
+    after = replace(before.plan.before, cost_usd=0.75 * before.plan.before.cost_usd)
+    step = RoadmapStep("cache:coder=on", False, None, after, kind="cache", title="Turn on caching")
+    before = replace(before, roadmap=Roadmap([step]))
     assert auditor.check_against(audited(NEW), before).trial is None
     shown = auditor.check_against(audited(edited(NEW, "coder", model="gpt-4.1-mini")), before).trial
-    assert shown.changes == [step.title for step in before.roadmap.steps]
-    assert shown.savings[-1].predicted_share == pytest.approx(before.roadmap.savings.cost_share, abs=0.001)
+    assert shown.changes == ["Turn on caching"]
+    assert shown.savings[-1].predicted_share == pytest.approx(0.25)
 
 
 def test_what_the_first_release_could_not_see_is_not_new(audited, tmp_path):
