@@ -124,5 +124,5 @@ def _shortfall(result: "Pull") -> str:
     listed = "; ".join(f"{cause}: {traces:,}" for cause, traces in causes.items() if traces)
     return (
         f"the pull is incomplete: it has {result.fetched:,} of {result.chosen:,} traces ({listed}). "
-        "Run the same command again to try the rest."
-    )
+        f"Run the same command again to try the rest. {result.last_refusal}"
+    ).rstrip()

@@ -48,6 +48,7 @@ class Pull:
     scored: int = 0
     running: int = 0  # not fetched, since they have not ended
     judges: int = 0  # left out, since the store's own evaluators made them
+    last_refusal: str = ""  # the last error that cost a single trace
     pack: Pack | None = None
 
     @property
@@ -104,11 +105,14 @@ def _start(plan: Plan, output: Output, asked: _Started) -> _Started:
     """Resume the output's pull. An age such as `7d` keeps the meaning that it had the first time."""
     output.check_pages(plan)
     saved = plan.setting("started")
-    if saved is None or not plan.fetched()[0]:
+    if saved is None:
         plan.clear()
         return asked
     started = msgspec.json.decode(saved, type=_Started)
     if started.request != asked.request or started.fingerprint != asked.fingerprint:
+        if not plan.fetched()[0]:
+            plan.clear()
+            return asked
         fields = msgspec.structs.asdict(started.request)
         flags = " ".join(f"--{name} {value}" for name, value in fields.items() if value and name != "store")
         earlier = f"pull {started.request.store} {flags}"
@@ -138,18 +142,21 @@ class _Puller:
         self._progress = progress or (lambda label, done, total: None)
         self._result = Pull(store.name, Window(started.since, started.until))
         self._result.fetched, self._result.scored = plan.fetched()
-        self._failures = 0
+        self._failures, self._is_retrying = 0, False
 
     def run(self) -> Pull:
         result = self._result
         self._output.show(self._manifest(stopped=True))
         try:
             self._list()
-            for wanted in self._plan.waiting(_PAGE_TRACES):
-                self._progress("Fetching", result.fetched, result.chosen)
-                self._save(self._fetch(wanted))
+            # Traces that failed in an earlier pull come last, so that they never block the others.
+            for failed_earlier in (False, True):
+                self._is_retrying = failed_earlier
+                for wanted in self._plan.waiting(_PAGE_TRACES, failed_earlier=failed_earlier):
+                    self._progress("Fetching", result.fetched, result.chosen)
+                    self._save(self._fetch(wanted))
         except InputError as error:
-            if not result.fetched:
+            if not result.fetched and not result.last_refusal:
                 self._discard()
                 raise
             raise PullStoppedError(
@@ -199,11 +206,16 @@ class _Puller:
         try:
             traces = self._store.fetch(wanted)
         except StatusError as error:
-            self._failures += error.status != 404 or len(wanted) > 1
-            if error.status not in _OF_ONE_TRACE or self._failures >= _MOST_FAILURES:
+            if error.status not in _OF_ONE_TRACE:
                 raise
-            half = len(wanted) // 2
-            return self._fetch_batch(wanted[:half]) + self._fetch_batch(wanted[half:]) if half else []
+            if half := len(wanted) // 2:
+                return self._fetch_batch(wanted[:half]) + self._fetch_batch(wanted[half:])
+            self._plan.note_failure(wanted[0].id)
+            self._result.last_refusal = error.problem
+            self._failures += error.status != 404  # many traces may expire together
+            if self._failures >= _MOST_FAILURES and not self._is_retrying:
+                raise
+            return []
         self._failures = 0
         return traces
 
@@ -254,7 +266,9 @@ class _Puller:
         if not result.listed:
             return f"{result.store} has no trace {where}. Check --project, --since and --until."
         cause = "are still running" if result.running == result.chosen else "could not be fetched whole"
-        return f"the traces {where} {cause}, so nothing was written. Try again later."
+        return (
+            f"the traces {where} {cause}, so nothing was written. {result.last_refusal or 'Try again later.'}"
+        )
 
 
 def _mean_scores(trace: Trace) -> dict[str, float]:

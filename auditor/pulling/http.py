@@ -34,9 +34,9 @@ _LOOPBACK = re.compile(r"http://(localhost|127(\.\d+){3}|\[::1])(?![^:/])")
 class StatusError(InputError):
     """The store refused a request."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
+    def __init__(self, problem: str, remedy: str, status: int) -> None:
+        super().__init__(f"{problem} {remedy}")
+        self.problem, self.status = problem, status
 
 
 class Http:
@@ -93,7 +93,7 @@ class Http:
             if attempt >= _RETRIES.get(status, 0):
                 if status is None:
                     raise InputError(problem)
-                raise StatusError(f"{problem} {self._remedy(status)}", status)
+                raise StatusError(problem, self._remedy(status), status)
             wait_s = min(2.0**attempt, 60.0) if asked_s is None else asked_s
             if wait_s > _LONGEST_WAIT_S:
                 raise InputError(f"{problem} It asks to wait for {wait_s / 60:,.0f} minutes.")

@@ -20,9 +20,11 @@ PRAGMA locking_mode = EXCLUSIVE;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS traces (
-    id TEXT PRIMARY KEY, start_s REAL, rank BLOB, listed BLOB, chosen INTEGER DEFAULT 1, page INTEGER
+    id TEXT PRIMARY KEY, start_s REAL, rank BLOB, listed BLOB, chosen INTEGER DEFAULT 1, page INTEGER,
+    failed TEXT DEFAULT 'never'
 );
 CREATE INDEX IF NOT EXISTS waiting ON traces (start_s, id) WHERE chosen AND page IS NULL;
+UPDATE traces SET failed = 'earlier' WHERE failed = 'now';
 CREATE TABLE IF NOT EXISTS pages (number INTEGER PRIMARY KEY, traces INTEGER, scored INTEGER, digest BLOB);
 COMMIT;
 """
@@ -101,17 +103,21 @@ class Plan:
         traces, scored = self._database.execute("SELECT TOTAL(traces), TOTAL(scored) FROM pages").fetchone()
         return int(traces), int(scored)
 
-    def waiting(self, at_once: int) -> Iterator[list[Listed]]:
+    def waiting(self, at_once: int, *, failed_earlier: bool) -> Iterator[list[Listed]]:
         """Yield the traces that are not fetched, oldest first. Each comes once, even if it stays so."""
         last = (float("-inf"), "")
         while rows := self._database.execute(
-            "SELECT listed FROM traces WHERE chosen AND page IS NULL AND (start_s, id) > (?, ?) "
-            "ORDER BY start_s, id LIMIT ?",
-            (*last, at_once),
+            "SELECT listed FROM traces WHERE chosen AND page IS NULL AND failed = ? "
+            "AND (start_s, id) > (?, ?) ORDER BY start_s, id LIMIT ?",
+            ("earlier" if failed_earlier else "never", *last, at_once),
         ).fetchall():
             traces = [msgspec.json.decode(row[0], type=Listed) for row in rows]
             last = traces[-1].start_s, traces[-1].id
             yield traces
+
+    def note_failure(self, trace_id: str) -> None:
+        with self._database:
+            self._database.execute("UPDATE traces SET failed = 'now' WHERE id = ?", (trace_id,))
 
     def next_page(self) -> int:
         return int(self._database.execute("SELECT IFNULL(MAX(number), 0) + 1 FROM pages").fetchone()[0])

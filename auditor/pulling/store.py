@@ -38,7 +38,7 @@ class Trace(Struct):
 class Store(ABC):
     name: ClassVar[str]
     server: ClassVar[str]  # the versions that have the routes used
-    traces_at_once: ClassVar[int] = 1
+    traces_at_once = 1
 
     @staticmethod
     @abstractmethod

@@ -14,14 +14,13 @@ from auditor.study.coverage import coverage, warnings
 from auditor.study.measure import Measured
 from auditor.study.naming import name_of
 from auditor.study.plan_section import Sections
-from auditor.study.run_record import quality_of
+from auditor.study.run_record import quality_of, with_main_score
 from auditor.study.source_section import source_section
 from auditor.study.totals import agent_totals, logged_totals
 from auditor.system.model import System
 from reports.audit.assumed import Assumed
 from reports.audit.design import Definition
 from reports.audit.document import AgentTotals, Audit, AuditFacts
-from reports.audit.runs import RECORDED_SCORER
 from reports.audit.savings import Savings
 from reports.audit.stakes import Stake, Stakes, Stance
 from reports.numbers import rounded
@@ -49,6 +48,7 @@ def assemble(
     undescribed = [_UNDESCRIBED] if boundaries and not system.sources else []
     starts_s = [entry.start_s for entry in intake.entries if entry.start_s]
     planned, roadmap = sections.plan(plan, advice.collapse, choices), sections.roadmap(advice.steps)
+    records, scorer = with_main_score(intake.records)
     return AuditFacts(
         name=system.name or name_of(intake.inputs.paths, system.given_paths),
         totals=logged_totals(intake.logged, intake.walls_s, runs_per_month),
@@ -80,8 +80,8 @@ def assemble(
         stack=context.stack_name,
         next_trial=sections.next_trial(planned, roadmap, _decided(advice)),
         system_files=_system_files(system.given_paths),
-        runs=intake.records,
-        quality=quality_of(intake.records, RECORDED_SCORER),
+        runs=records,
+        quality=quality_of(records, scorer),
     )
 
 

@@ -12,7 +12,7 @@ from auditor.model import ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
 from auditor.study.inherited_reads import inherited_reads
-from reports.audit.runs import AgentUsage, Quality, RunRecord, Usage
+from reports.audit.runs import NOT_QUALITY, RECORDED_SCORER, AgentUsage, Quality, RunRecord, Usage
 
 _AGGREGATE = -1  # in place of a tier
 
@@ -43,11 +43,33 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
         children_without_log=sum(each.child is None and not each.never_started for each in run.crossings),
         children_cut_short=children_cut_short(run),
         tools_failed=tools_failed(run),
+        other_scores={
+            metric: score for metric, score in run.scores.items() if not NOT_QUALITY.search(metric)
+        },
         agents=[
             AgentUsage(agent, threads[agent], [_usage(rows[key], inherited, pricer) for key in sorted(rows)])
             for agent, rows in sorted(usage.items())
         ],
     )
+
+
+def with_main_score(runs: list[RunRecord]) -> tuple[list[RunRecord], str]:
+    """Make one of a store's metrics the runs' score, unless they have one. Return them, and the scorer.
+
+    The choice goes by name, as for a file of scores, so that both sides of a check agree.
+    """
+    metrics = Counter(metric for run in runs for metric in run.other_scores)
+    if not metrics or any(run.score is not None for run in runs):
+        return runs, RECORDED_SCORER
+    main = min(metric for metric, scored in metrics.items() if 2 * scored >= max(metrics.values()))
+    is_pass_or_fail = all(run.other_scores.get(main, 0) in (0, 1) for run in runs)
+
+    def scored(run: RunRecord) -> RunRecord:
+        others = dict(run.other_scores)
+        score = others.pop(main, None)
+        return replace(run, score=score, passed=score if is_pass_or_fail else None, other_scores=others)
+
+    return list(map(scored, runs)), main
 
 
 def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:

@@ -3,12 +3,19 @@
 They hold token counts and no dollars, so that both sides of a comparison can be priced with one table.
 """
 
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from reports.audit.outcomes import Ending
 
+# Higher is not better in such metrics. It is in `sentiment`, `harmless`, `unbiased` and `glossary`.
+NOT_QUALITY = re.compile(
+    "latency|duration|(?<!sen)time|cost|token|length|error|_ms$|_s$|toxic|hallucin|(?<!un)bias|harm(?!less)"
+    "|(?<!g)loss|distance",
+    re.IGNORECASE,
+)
 RECORDED_SCORER = "recorded outcomes"  # `Quality.scorer`, where the scores are the tests that `record` ran
 LARGEST_SCORE = 1e30  # so that the squares of variances stay finite
 

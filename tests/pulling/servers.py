@@ -14,6 +14,12 @@ import pytest
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 SERVERS = Path(os.environ.get("BOUNDARY_AUDIT_SERVERS") or _CACHE / "boundary-audit" / "servers")
 _START_S = 300
+MLFLOW_OFFLINE = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
 
 # Phoenix has no setting that keeps its gRPC port on loopback, so that port is never opened.
 _PHOENIX = """
@@ -49,15 +55,9 @@ def phoenix(folder):
 
 def mlflow(folder):
     port = free_port()
-    settings = {
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-        "DO_NOT_TRACK": "true",
-        "MLFLOW_MODEL_CATALOG_URI": "",
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
     command = ["-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", f"sqlite:///{folder}/mlflow.db"]
-    return _running("mlflow", command, settings, folder, port, "/health")
+    return _running("mlflow", command, MLFLOW_OFFLINE, folder, port, "/health")
 
 
 @contextmanager

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from auditor.check.scores.junit import dotted
 from auditor.check.scores.read import read_sheet
-from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow
+from auditor.check.scores.row import BadScoresError, ScoreRow
 from auditor.errors import InputError
 from auditor.probes.text import fingerprint
 from auditor.study.run_record import prompt_key, quality_of
 from reports.audit.document import Audit
-from reports.audit.runs import RunRecord
+from reports.audit.runs import NOT_QUALITY, RunRecord
 from reports.numbers import count
 
 _SCALE_FACTOR = 20

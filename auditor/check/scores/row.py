@@ -16,12 +16,6 @@ _WORDS = {
     **dict.fromkeys(["false", "no", "fail", "failed", "incorrect", "i", "n"], 0.0),
     "p": 0.5,
 }
-# Higher is not better in these. It is in `sentiment`, `harmless`, `unbiased` and `glossary`.
-NOT_QUALITY = re.compile(
-    "latency|duration|(?<!sen)time|cost|token|length|error|_ms$|_s$|toxic|hallucin|(?<!un)bias|harm(?!less)"
-    "|(?<!g)loss|distance",
-    re.IGNORECASE,
-)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 

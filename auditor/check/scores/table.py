@@ -7,8 +7,9 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from auditor.check.scores.row import NOT_QUALITY, BadScoresError, ScoreRow, Sheet, score_of
+from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet, score_of
 from auditor.files.csv_header import Header, find_header
+from reports.audit.runs import NOT_QUALITY
 
 _CASE = ("case", "case_id", "test_case", "test_case_id", "test_id", "sample_id", "id", "name")
 _RUN = ("run", "run_id", "trace_id", "session_id")

@@ -66,7 +66,7 @@ class Langfuse(Store):
         except StatusError as error:
             if error.status not in (404, 501):
                 raise
-            self._is_version_3 = True
+            self._is_version_3, self.traces_at_once = True, 1
 
     def traces_in(self, window: Window) -> Iterator[Listed]:
         since, until = window.since and rfc3339(window.since), rfc3339(window.until)
