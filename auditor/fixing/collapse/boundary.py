@@ -152,7 +152,10 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
     ]
     ends = [site for way in found[:1] for site in (way.parent, way.child)]
     if not ends or not ends[0].instance or not ends[1].instance or ends[0].framework not in KEYWORDS:
-        raise RefusedError("not_a_tool", f"{child} is not an agent in the list of tools of {parent}.")
+        raise RefusedError(
+            "not_a_tool",
+            f"{child} is not an agent that {parent} has as a tool: a guardrail, a crew or code runs it.",
+        )
     if ends[0].framework != ends[1].framework:
         raise RefusedError("own_behaviour", f"{child} and {parent} are built with different frameworks.")
     for name in (parent, child):
@@ -200,8 +203,12 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
     """Yield a sentence for each thing that would stop working once the parent does the child's work."""
     child, parent, name = boundary.child, boundary.parent, boundary.child_name
     keywords = boundary.keywords
-    if child.cls or child.open or child.name == "create_deep_agent":
-        yield f"{name} has a class of its own, built-in tools, or arguments that are only known at run time."
+    if child.cls:
+        yield f"The class `{child.cls.name}` may give {name} behaviour of its own."
+    if child.open:
+        yield f"Some arguments of {name} are only known at run time."
+    if child.name == "create_deep_agent":
+        yield f"{name} is a deep agent, whose built-in tools would be lost."
     if len(child.args) > (2 if boundary.framework == "langgraph" else 1):
         yield f"{name} is given settings by position."
     known = {*_ALWAYS_DROPPED, *keywords.dropped, *keywords.prompts, *keywords.tools}

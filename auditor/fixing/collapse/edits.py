@@ -19,12 +19,23 @@ class Edits:
 
     def __init__(self) -> None:
         self._spans: dict[SourceFile, list[tuple[int, int, str]]] = defaultdict(list)
+        # The names to import by each `from MODULE`, and the line that the statement has to precede.
+        self._imports: dict[tuple[SourceFile, str], tuple[frozenset[str], int]] = {}
         self.data_files: dict[str, str] = {}  # the new text of files that are not Python
 
     def replace(self, file: SourceFile, start: int, end: int, text: str) -> None:
         span = (start, end, text.replace("\n", ending_of(file.text)))
         if span not in self._spans[file]:
             self._spans[file].append(span)
+
+    def snapshot(self) -> "Edits":
+        saved = Edits()
+        saved.restore(self)
+        return saved
+
+    def restore(self, saved: "Edits") -> None:
+        self._spans = defaultdict(list, {file: list(spans) for file, spans in saved._spans.items()})
+        self._imports = dict(saved._imports)
 
     def insert(self, file: SourceFile, at: int, text: str) -> None:
         self.replace(file, at, at, text)
@@ -49,6 +60,37 @@ class Edits:
             self.add_items(file, max(arguments, key=file.end), [text])
         else:
             self.insert(file, file.end(call) - 1, text)
+
+    def add_import(self, file: SourceFile, statement: str, before_line: int) -> None:
+        head, _, name = statement.partition(" import ") if "#" not in statement else (statement, "", "")
+        names, line = self._imports.get((file, head), (frozenset(), before_line))
+        self._imports[file, head] = names | {name} - {""}, min(line, before_line)
+
+    def _write_import(self, file: SourceFile, head: str, names: list[str], before_line: int) -> None:
+        """Add to an import from the same module, or write a statement, in its alphabetical place."""
+        imports = [node for node in file.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+        imports = [node for node in imports if node.lineno < before_line]
+        same = (
+            node
+            for node in imports
+            if ast.unparse(node).startswith(f"{head} import ") and node.names[0].name != "*"
+        )
+        if existing := next(same, None):
+            for name in names:
+                if earlier := [alias for alias in existing.names if alias.name < name]:
+                    self.add_items(file, earlier[-1], [name])
+                else:
+                    first = existing.names[0]
+                    gap = f"\n{file.indent(first)}" if file.starts_line(first) else " "
+                    self.insert(file, file.start(first), f"{name},{gap}")
+            return
+        line = (imports[-1].end_lineno or 0) + 1 if imports else before_line
+        # Only within the last unbroken run of imports, since code before that may have to run first.
+        for node in reversed(imports) if head.startswith("from ") else ():
+            if node.end_lineno != line - 1 or _import_order(ast.unparse(node)) <= _import_order(head):
+                break
+            line = node.lineno
+        self.insert_lines(file, line, f"{head} import {', '.join(names)}" if names else head)
 
     def replace_item(self, file: SourceFile, item: ast.AST, texts: Sequence[str]) -> None:
         separator = f",\n{file.indent(item)}" if file.starts_line(item) else ", "
@@ -109,6 +151,10 @@ class Edits:
     def texts(self) -> dict[str, str]:
         """Return the new text of each file."""
         found = dict(self.data_files)
+        for (file, head), (names, line) in sorted(
+            self._imports.items(), key=lambda entry: _import_order(entry[0][1])
+        ):
+            self._write_import(file, head, sorted(names), line)
         for file, spans in self._spans.items():
             pieces, done = [], 0
             for start, end, text in sorted(spans, key=lambda span: span[:2]):
@@ -118,6 +164,13 @@ class Edits:
                 done = max(done, end)
             found[file.path] = "".join([*pieces, file.text[done:]])
         return found
+
+
+def _import_order(statement: str) -> tuple[bool, bool, int, str]:
+    """Sort as isort does: `import` before `from`, and relative imports last, the furthest first."""
+    keyword, module = statement.split()[:2]
+    level = len(module) - len(module.lstrip("."))
+    return keyword == "from", bool(level), -level, module
 
 
 def _blank_lines(file: SourceFile, line: int, step: int) -> int:

@@ -7,6 +7,7 @@ import io
 import re
 import textwrap
 import tokenize
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,7 +24,6 @@ from auditor.fixing.collapse.imports import (
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import (
-    FUNCTIONS,
     SourceFile,
     bound_name,
     first_line,
@@ -33,6 +33,8 @@ from auditor.fixing.collapse.syntax import (
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import Const, Function, Module, Scope, Value
 
+# In the parent's module, such a name would seem to be the parent's own.
+_GENERIC_NAME = re.compile(r"(?i)(system_)?(prompt|instructions?)")
 _OF_THE_MODULE = ("__file__", "__name__", "__package__", "__doc__", "__spec__")
 
 
@@ -67,26 +69,50 @@ class Destination:
         """Return the destination's name for a function, which no expression need have named so far."""
         file, name = self._reading.file(function.at.file), ast.Name(function.name, ast.Load())
         file.parents[ast.copy_location(name, function.node)] = function.node  # as if it were a decorator
-        return self._name(name, Evaluation(name, function.scope, None))
+        evaluation = Evaluation(name, function.scope, None)
+        if function.scope.parent and not self._is_visible(name, evaluation):
+            return self._through_top_level(function.node, file, evaluation)
+        return self._name(name, evaluation)
 
     def library_name(self, module: str, name: str) -> str:
         return self._import(Imported(module, name, False), name, self._at)
 
     def _moved(self, evaluation: Evaluation, is_text: bool, may_copy: bool) -> ast.expr:
+        """Refer to the value by any name that it has, or else repeat the expression that made it."""
         value = evaluation.value
         evaluations = self._reading.trace.evaluations_of(value)
-        refusal = None
-        for other in dict.fromkeys([evaluation, *evaluations]):
-            if isinstance(other.node, READS):
-                try:
-                    return self._reference(other)
-                except RefusedError as error:
-                    refusal = refusal or error
-        made = evaluations[0]
+        reads = (
+            other for other in dict.fromkeys([evaluation, *evaluations]) if isinstance(other.node, READS)
+        )
+        ways = [partial(self._reference, other) for other in reads]
+        # The outermost call that returned the value says the most in the fewest words.
+        makers = [
+            made
+            for made in evaluations[0].outwards()
+            if made in evaluations and not isinstance(made.node, ast.Name)
+        ]
         # A second object would not share the state of the first.
-        is_copyable = is_text or isinstance(value, Const) or (may_copy and not getattr(value, "calls", None))
-        if refusal and (isinstance(made.node, ast.Name) or (made is not evaluation and not is_copyable)):
-            raise refusal
+        if (
+            is_text
+            or isinstance(value, Const)
+            or evaluation in makers
+            or (may_copy and not getattr(value, "calls", None))
+        ):
+            ways += [partial(self._repeated, made, is_text) for made in reversed(makers)]
+        refusals = []
+        for way in ways:
+            pending = self._edits.snapshot(), dict(self._new_names)
+            try:
+                return way()
+            except RefusedError as refusal:
+                refusals.append(refusal)
+                self._edits.restore(pending[0])
+                self._new_names = pending[1]
+        if isinstance(value, Function) and value.name and not value.args and not value.kwargs:
+            return ast.Name(self.function_name(value))
+        raise refusals[-1]
+
+    def _repeated(self, made: Evaluation, is_text: bool) -> ast.expr:
         if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
             return self._through_constant(made, is_text)
         return cast(ast.expr, self._rewritten(made.node, made, is_text, set(_stored_names(made.node))))
@@ -107,6 +133,8 @@ class Destination:
         moved = copy.copy(node)
         for field, child in ast.iter_fields(node):
             setattr(moved, field, self._rewritten(child, owner, is_text, own_names))
+        if isinstance(moved, ast.JoinedStr):
+            moved.values = [part for value in moved.values for part in _folded(value)]
         return moved
 
     def _reference(self, evaluation: Evaluation) -> ast.expr:
@@ -141,8 +169,6 @@ class Destination:
             is_in_loop = any(isinstance(outer, ast.For | ast.While) for outer in file.ancestors(binders[0]))
             if not is_in_loop and not file.is_in_self_test(binders[0]):
                 return self._import(Imported(module_of(file.path), node.id, True), node.id, evaluation)
-        elif len(binders) == 1 and isinstance(binders[0], FUNCTIONS) and variable[0] is not file.tree:
-            return self._through_top_level(binders[0], file, evaluation)
         raise self._unreachable(node, evaluation)
 
     def _is_visible(self, node: ast.Name, evaluation: Evaluation) -> bool:
@@ -209,26 +235,7 @@ class Destination:
         return found
 
     def add_import(self, statement: str) -> None:
-        """Add the name to an import from the same module, or else the statement after the last import."""
-        file, limit = self.file, first_line(self.file.top_statement(self._at.node))
-        imports = [node for node in file.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-        imports = [node for node in imports if node.lineno < limit]
-        head, _, name = statement.partition(" import ")
-        for node in imports:
-            if (
-                name
-                and "#" not in name
-                and ast.unparse(node).startswith(f"{head} import ")
-                and node.names[0].name != "*"
-            ):
-                if earlier := [alias for alias in node.names if alias.name < name]:
-                    self._edits.add_items(file, earlier[-1], [name])
-                else:
-                    first = node.names[0]
-                    gap = f"\n{file.indent(first)}" if file.starts_line(first) else " "
-                    self._edits.insert(file, file.start(first), f"{name},{gap}")
-                return
-        self._edits.insert_lines(file, (imports[-1].end_lineno or 0) + 1 if imports else limit, statement)
+        self._edits.add_import(self.file, statement, first_line(self.file.top_statement(self._at.node)))
 
     def _through_constant(self, made: Evaluation, is_text: bool) -> ast.expr:
         """Name an expression in its own module, and import that, since it depends on where the module is."""
@@ -273,10 +280,7 @@ class Destination:
 
     def _unused_name(self, name: str, file: SourceFile) -> str:
         taken = file.words | set(self._new_names.values()) | set(dir(builtins))
-        # `INSTRUCTION` beside the parent's own `prompt.INSTRUCTION` would be valid, but confusing.
-        taken |= {
-            node.attr for node in file.parents if isinstance(node, ast.Attribute) and node.attr.isupper()
-        }
+        taken |= {name} if _GENERIC_NAME.fullmatch(name) else set()
         prefix = self._label.upper() if name.isupper() else self._label
         for candidate in (name, f"{prefix}_{name}"):
             if candidate not in taken:
@@ -303,6 +307,16 @@ def as_source(node: ast.expr) -> str:
         if is_plain and "\n" not in text and "f'" not in text and 'f"' not in text:
             text = text[: token.start[1]] + token.string.replace("'", '"') + text[token.end[1] :]
     return text
+
+
+def _folded(part: ast.expr) -> list[ast.expr]:
+    """Turn a field of an f-string that now holds a string into the text of that string."""
+    match part:
+        case ast.FormattedValue(value=ast.Constant(value=str()) as words, conversion=-1, format_spec=None):
+            return [words]
+        case ast.FormattedValue(value=ast.JoinedStr(values=inner), conversion=-1, format_spec=None):
+            return inner
+    return [part]
 
 
 def _stored_names(node: ast.AST) -> list[str]:

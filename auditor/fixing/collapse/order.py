@@ -51,7 +51,11 @@ def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[
             *_graph_wiring(reading, child, parent if stays else None),
             *_mentions(reading, child, parent if stays else None),
         ]
-    links = (at for link, at in reading.found.links.items() if link[:2] == (parent, child) and at.file)
+    links = (
+        at._replace(end_line=0)
+        for link, at in reading.found.links.items()
+        if link[:2] == (parent, child) and at.file
+    )
     yield from wiring or links
     for site in reading.sites(child) if not stays else ():
         yield from _definition(reading, site, child)
@@ -87,8 +91,22 @@ def _mentions(reading: Reading, child: str, parent: str | None) -> Iterator[Plac
 
 
 def _within(reading: Reading, uses: list[Evaluation], parent: str) -> list[Evaluation]:
-    constructors = {reading.creation(site.instance) for site in reading.sites(parent)}
-    return [use for use in uses if not constructors.isdisjoint(use.outwards())]
+    """Keep the uses in statements that make the parent, or that name it."""
+    instances = filter(None, (site.instance for site in reading.sites(parent)))
+    named = (use for instance in instances for use in reading.trace.evaluations_of(instance))
+    statements = {
+        _statement(reading, use)
+        for use in named
+        if not isinstance(getattr(use.outer, "node", None), DISPLAYS)
+    }
+    return [use for use in uses if _statement(reading, use) in statements]
+
+
+def _statement(reading: Reading, use: Evaluation) -> ast.AST:
+    try:
+        return reading.file(use.file).statement(use.node)
+    except RefusedError:
+        return use.node
 
 
 def _graph_wiring(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:

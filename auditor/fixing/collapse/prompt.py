@@ -42,7 +42,7 @@ _RETURN_TEXT = {
     "decode",
     "str",
 }
-_PLACEHOLDER = re.compile(r"\{[\w.:]+\??\}")
+_PLACEHOLDER = re.compile(r"\{\s*[A-Za-z_][\w.:]*\??\s*\}")
 
 
 def heading(child: str) -> str:
@@ -253,18 +253,25 @@ def _is_text(reading: Reading, value: Value) -> bool:
 
 
 def _check_placeholders(boundary: Boundary, checklist: Checklist) -> None:
-    """ADK fills in `{name}` only in an `instruction` that is a string, so both agents must agree in that."""
-    if boundary.framework == "google-adk" and any(
-        _PLACEHOLDER.search(text(value) or "") for value in checklist.texts
-    ):
-        kinds = {
-            isinstance(agent.get("instruction"), Function) for agent in (boundary.parent, boundary.child)
-        }
-        if len(kinds) > 1 or boundary.child.get("static_instruction"):
-            raise RefusedError(
-                "own_behaviour",
-                f"The braces in the instructions of {boundary.child_name} would change their meaning.",
-            )
+    """ADK fills `{name}` from the session's state in an `instruction` that is a string, or else fails."""
+    name = boundary.child_name
+    found = {key for value in checklist.texts for key in _PLACEHOLDER.findall(text(value) or "")}
+    if boundary.framework != "google-adk" or not found:
+        return
+    is_function = (
+        isinstance(agent.get("instruction"), Function) for agent in (boundary.parent, boundary.child)
+    )
+    if any(is_function) or boundary.child.get("static_instruction"):
+        raise RefusedError(
+            "own_behaviour", f"The braces in the instructions of {name} may change their meaning."
+        )
+    held = boundary.delegation.parent.instructions
+    if needed := sorted(key for key in found if not key.endswith("?}") and key not in held):
+        raise RefusedError(
+            "own_behaviour",
+            f"The instructions of {name} need the state `{needed[0]}`, which may not be set yet when "
+            f"{boundary.parent_name} starts.",
+        )
 
 
 def _whole_file(reading: Reading, value: Value | None) -> str | None:

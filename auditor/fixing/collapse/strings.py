@@ -28,10 +28,13 @@ def parts_of(node: ast.expr) -> Iterator[Part]:
             yield from (*parts_of(left), *parts_of(right))
         case ast.JoinedStr(values=values):
             yield from (part for value in values for part in parts_of(value))
-        case ast.FormattedValue(
-            value=ast.Constant(value=str()) | ast.JoinedStr() as inner, conversion=-1, format_spec=None
+        case ast.Call(
+            func=ast.Attribute(value=ast.Constant() | ast.JoinedStr() as inner, attr="strip"), args=[]
         ):
-            yield from parts_of(inner)
+            parts = list(parts_of(inner))
+            parts[:1] = [part.lstrip() if isinstance(part, str) else part for part in parts[:1]]
+            parts[-1:] = [part.rstrip() if isinstance(part, str) else part for part in parts[-1:]]
+            yield from parts
         case _:
             yield node
 

@@ -73,6 +73,7 @@ CASES = [
     (ADK, "[lint]", "[google_search]", "built-in `google_search`"),
     (ADK, "[lint]", "[lint], after_agent_callback=save", "`after_agent_callback` of style"),
     (ADK, "[lint])", "[lint], output_key='found')\nNEXT = 'Use {found}.'", "reads the state `found`"),
+    (ADK, "the names", "{page}", "need the state `{page}`"),
     (ADK, "(style)", "(style, skip_summarization=True)", "sets `skip_summarization`"),
     (ADK, 'instruction="Check the names."', 'static_instruction="Check {names}."', "braces"),
 ]

@@ -554,6 +554,32 @@ STYLES = {
         )
         """,
     },
+    "a tool from a factory, and a stripped template": {
+        "style.py": '''
+        from agents import Agent
+
+
+        def make_linter(level):
+            def lint(pr):
+                return level
+
+            return lint
+
+
+        def make(what):
+            prompt = f"""
+            Check the {what}.
+            """.strip()
+            return Agent(name="style", instructions=prompt, tools=[make_linter(3)])
+        ''',
+        "team.py": """
+        from agents import Agent
+        from style import make
+        from tools import diff
+
+        lead = Agent(name="lead", instructions="Lead the review.", tools=[diff, make("names").as_tool()])
+        """,
+    },
     "a parent with no instructions of its own": {
         "team.py": """
         from pydantic_ai import Agent
