@@ -1,0 +1,1 @@
+"""The result of a trial, and its renderings."""

@@ -1,0 +1,110 @@
+"""The `Trial`, which trial.json holds. Keys may be added with a default; none is ever renamed or removed.
+
+A ratio is the patched arm's total over the original's. Shares are fractions: 0.1 is 10%. `None` is unknown.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reports.check.document import CostPart
+
+FORMAT_VERSION = 1  # of the whole folder
+
+Verdict = Literal["adopt", "quality_unproven", "reject", "inconclusive"]
+Goal = Literal["cost", "time"]
+
+
+class Ratio(Struct, frozen=True):
+    estimate: float | None = None
+    low: float | None = None  # the 95% interval
+    high: float | None = None
+    before: float | None = None  # the mean of one case, in the figure's own unit
+    after: float | None = None
+
+
+class PassRate(Struct, frozen=True):
+    before: float | None = None
+    after: float | None = None
+    # The 90% interval of `after - before`, whose lower end is the bound of the one-sided test at 5%.
+    low: float | None = None
+    high: float | None = None
+
+
+class Side(Struct, frozen=True):
+    """One case in one arm, as the mean of its repeats."""
+
+    cost_usd: float | None
+    passed: float | None = None  # the share of its repeats
+    cold_cost_usd: float | None = None  # with the cache reads that earlier runs left priced as cold
+    tokens: float | None = None
+    wall_s: float | None = None
+
+
+class Pair(Struct, frozen=True):
+    case: str
+    before: Side
+    after: Side
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """Something that the reader should know. `reports.trial.notes` words it."""
+
+    code: str
+    names: list[str] = []
+    counts: list[int] = []
+    usd: float | None = None
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What a trial will run, and what that can show. Spend is unknown until some cases have been recorded."""
+
+    available_cases: int
+    cases: int
+    repeats: int = 1
+    looks: list[int] = []  # the number of cases after which each look is taken
+    first_recording_cases: int = 0  # the most that are still to be recorded before the pairs start
+    expected_usd: float | None = None  # of the whole trial, including what is spent already
+    affordable_cases: int | None = None
+    smallest_saving: float | None = None  # that these cases would show, with 80% power
+    smallest_drop: float | None = None  # in pass rate, that they rule out if no case changes its outcome
+
+
+class Spending(Struct, frozen=True):
+    """The parts of `spent_usd`."""
+
+    first_recording_usd: float = 0.0
+    before_usd: float = 0.0
+    after_usd: float = 0.0
+    unused_usd: float = 0.0  # runs that a fault or an interruption voided
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    verdict: Verdict
+    reason: str  # a code for what decided the verdict, such as `cheaper` or `budget`
+    changes: list[str] = []  # as `--change` takes them; empty for the user's own patch
+    cases: int = 0  # that both arms finished
+    spent_usd: float = 0.0
+    cost_ratio: Ratio = Ratio()
+    token_ratio: Ratio = Ratio()
+    time_ratio: Ratio = Ratio()
+    predicted_cost_ratio: float | None = None
+    pass_rate: PassRate = PassRate()
+    cold_cost_ratio: Ratio = Ratio()
+    goal: Goal = "cost"
+    margin: float = 0.1  # the drop in pass rate that the user accepts
+    more_cases: int | None = None  # that would settle an open verdict, if the results stay as they are
+    look: int | None = None  # the look that decided, from 1; None if the trial stopped between looks
+    name: str = ""  # of the project
+    titles: list[str] = []  # the changes in words
+    patched_files: list[str] = []
+    scored_by: Literal["pytest", "exit_code"] | None = None
+    budget_usd: float = 0.0
+    spending: Spending = Spending()
+    plan: Plan | None = None
+    notes: list[Note] = []
+    explanation: list[CostPart] = []  # of the change in cost per case, the largest part first
+    models: list[str] = []
+    price_table: str = ""
+    pairs: list[Pair] = []
