@@ -19,7 +19,7 @@ Reading = Callable[[Side], float | None]
 _EARLY_ALPHA, _FINAL_ALPHA = 0.005, 0.025
 QUALITY_ALPHA = 0.05
 # If both arms look the same in the traces, the patch may have had no effect, and chance must not decide.
-_UNSEEN_ALPHA = 0.0001
+_UNSEEN_ALPHA = 0.001
 _NOISE = 1e-9  # of floating point, in a log ratio
 _LARGEST_LOG = 50.0
 

@@ -16,10 +16,13 @@ _TEMPLATES = {
         "instructions, tools and tool results. Check that the evals load the patched files."
     ),
     "still_delegates": "The patched copy still delegates to {names}, which the patch should have collapsed.",
-    "not_imported": "The patched copy never imported {names}.",
+    "not_imported": (
+        "The patched copy never imported {names}, and its traces are like the original's. If the project is "
+        "installed without -e, put its source folder on PYTHONPATH."
+    ),
     "command_patched": "The patch edits {names}, which the command names. Check that it scores both arms alike.",
     "same_usage": (
-        "{cases} ran twice with exactly the same token counts. If a response cache replays answers, "
+        "A case ran twice with exactly the same token counts. If a response cache replays answers, "
         "these figures are not those of the model: turn it off, and start a new trial."
     ),
     "too_small": "The roadmap marks this as too small to test, and it was tried for want of another step: {names}",
@@ -29,8 +32,8 @@ _TEMPLATES = {
     ),
     "widens": "{names}",
     "repeated_lines": "The file of cases repeats {cases}. Each counts once; use --repeats to run a case again.",
-    "no_model_call": "{cases} made no model call or had no outcome in either arm, and are left out: {names}",
-    "cost_unknown": "{cases} logged no usage in one arm, and count for quality but not for cost: {names}",
+    "no_model_call": "{cases} made no model call in either arm, and so tell nothing: {names}",
+    "cost_unknown": "{cases} logged no usage in one arm. They count for quality, but not for cost: {names}",
     "runaway": (
         "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until then: "
         "{names}. Use --case-budget to set the limit."

@@ -1,0 +1,112 @@
+"""The copies of the project in which the arms run. They hold its secrets, so they are private and temporary."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from auditor.trials import git, tree
+from auditor.trials.folder import is_trial
+from auditor.trials.request import Request
+from auditor.trials.schedule import Arm
+from auditor.trials.secrets import Secrets, is_env_file
+
+_REDIRECT = Path(__file__).resolve().parent / "redirect"
+# The names have one length, because a coding agent's prompt holds its folder.
+_FOLDERS: dict[Arm, str] = {"before": "a", "after": "b"}
+
+
+class Copies:
+    """Each arm has a master that never runs, and a working copy that is restored from it for each command."""
+
+    def __init__(self, request: Request, scratch: Path) -> None:
+        self.project, self.scratch = request.project, scratch
+        self.patched_files: list[str] = []
+        unwanted = {scratch, request.output.resolve(), *(Path(path).resolve() for path in request.traces)}
+        unwanted.discard(self.project)
+        self._linked = tree.copy_project(
+            self.project,
+            self._master("before"),
+            lambda path: path in unwanted or is_trial(path) or _is_our_output(path),
+        )
+        git.share_history(self.project, self._master("before"))
+        self.hashes = tree.hashes(self._master("before"))
+        env_files = [self._master("before") / name for name in self.hashes if is_env_file(name)]
+        self.secrets = Secrets(os.environ, env_files, request.command)
+
+    def apply(self, patch: bytes, name: str) -> bytes:
+        """Make the patched arm, and return the patch in the form that applied."""
+        tree.restore(self._master("before"), self._master("after"))
+        applied = git.apply(patch, self._master("after"), self.project, name)
+        self.patched_files = tree.changed(self.hashes, tree.hashes(self._master("after")))
+        return applied
+
+    def folder(self, arm: Arm) -> Path:
+        return self.scratch / _FOLDERS[arm] / self.project.name
+
+    def fresh(self, arm: Arm) -> Path:
+        tree.restore(self._master(arm), self.folder(arm))
+        return self.folder(arm)
+
+    def command(self, words: list[str], arm: Arm) -> list[str]:
+        """An absolute path into the project would make both arms run the original."""
+        return [self._in_copy(word, arm) for word in words]
+
+    def environment(self, arm: Arm) -> dict[str, str]:
+        """Return the variables to add to ours."""
+        settings = {
+            "project": str(self.project),
+            "copy": str(self.folder(arm)),
+            "shared": [f"{folder}{os.sep}" for folder in self._shared()],
+        }
+        moved = {name: self._in_copy(value, arm) for name, value in os.environ.items()}
+        return {
+            **{name: value for name, value in moved.items() if value != os.environ[name]},
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(_REDIRECT), moved.get("PYTHONPATH")])),
+            "BOUNDARY_AUDIT_COPY": json.dumps(settings),
+            # The installed environment is the user's own. uv would reinstall the project there from the copy.
+            "PYTHONDONTWRITEBYTECODE": "1",
+            **({"UV_NO_SYNC": "1"} if self._linked else {}),
+        }
+
+    def of_the_original(self, imported: list[Path]) -> list[Path]:
+        """Return the imported files that are the project's own, and not a copy's."""
+        files = [path.resolve() for path in imported]
+        shared = self._shared()
+        return [path for path in files if path.is_relative_to(self.project) and not any(map(path.is_relative_to, shared))]
+
+    def _shared(self) -> list[Path]:
+        """The folders that may lie inside the project, and are not copied."""
+        return [self.scratch, _REDIRECT, *(self.project / name for name in self._linked)]
+
+    def _in_copy(self, text: str, arm: Arm) -> str:
+        shared = "|".join(re.escape(str(folder)) for folder in self._shared())
+        pattern = rf"(?<![\w./-])(?!(?:{shared})(?![\w.-])){re.escape(str(self.project))}(?![\w.-])"
+        return re.sub(pattern, lambda _: str(self.folder(arm)), text)
+
+    def _master(self, arm: Arm) -> Path:
+        return self.scratch / f"master-{_FOLDERS[arm]}" / self.project.name
+
+
+@contextmanager
+def copies_of(request: Request) -> Iterator[Copies]:
+    """The caller holds the lock on the output folder, unless this is a dry run."""
+    key = hashlib.sha256(os.fsencode(request.output.resolve())).hexdigest()[:12]
+    prefix = f"boundary-audit-{'plan' if request.is_dry_run else 'trial'}-{key}-"
+    for stale in () if request.is_dry_run else Path(tempfile.gettempdir()).glob(f"{prefix}*"):
+        shutil.rmtree(stale, ignore_errors=True)  # a trial that was killed left it
+    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as scratch:
+        yield Copies(request, Path(scratch).resolve())
+
+
+def _is_our_output(path: Path) -> bool:
+    """After `> output.txt`, that file would seem to be a change to the project."""
+    with suppress(OSError, ValueError):
+        return any(os.path.samestat(path.lstat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr))
+    return False

@@ -1,0 +1,65 @@
+"""Make each Python process of a trial import from its copy of the project, and never from the original.
+
+An editable install names the original's folder, either on `sys.path` or in an import hook. This runs on the
+project's own interpreter, so it imports nothing of boundary-audit.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
+from typing import Any
+
+_SETTINGS = json.loads(os.environ.get("BOUNDARY_AUDIT_COPY", "{}"))
+
+
+def _in_copy(path: str) -> str:
+    real, project = os.path.realpath(path) + os.sep, _SETTINGS["project"] + os.sep
+    if not real.startswith(project) or real.startswith(tuple(_SETTINGS["shared"])):
+        return path
+    return os.path.normpath(os.path.join(_SETTINGS["copy"], real[len(project) :]))
+
+
+class _Finder:
+    """Lets the other finders find a top-level module. Its submodules are then found beside it."""
+
+    def __init__(self) -> None:
+        self._finding: set[str] = set()
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if path is not None or name in self._finding:
+            return None
+        self._finding.add(name)
+        try:
+            finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        finally:
+            self._finding.discard(name)
+        if spec is None or not spec.has_location or not spec.origin or _in_copy(spec.origin) == spec.origin:
+            return spec
+        if not os.path.exists(_in_copy(spec.origin)):
+            raise ModuleNotFoundError(f"No module named {name!r} in this copy of the project", name=name)
+        return spec_from_file_location(name, _in_copy(spec.origin))
+
+
+def _run_the_projects_own() -> None:
+    """This module hides any other of the same name, so import that one in its place."""
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    ours = sys.modules.pop("sitecustomize")
+    try:
+        __import__("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", ours)
+
+
+if _SETTINGS:
+    sys.path[:] = [_in_copy(entry) for entry in sys.path]
+    sys.meta_path.insert(0, _Finder())
+_run_the_projects_own()

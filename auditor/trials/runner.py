@@ -1,0 +1,98 @@
+"""Run cases until each has an outcome, and stop the trial if its spend can no longer be watched."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from auditor.errors import InputError
+from auditor.recording import Recording
+from auditor.trials.copies import Copies
+from auditor.trials.folder import Attempt, Stage
+from auditor.trials.journal import Journal
+from auditor.trials.launch import Launch
+from auditor.trials.request import Request
+from auditor.trials.stops import InvalidRunsError, StoppedError
+from gates.words import listed
+from reports.numbers import count
+from reports.trial.document import Note
+
+_OUTAGE_RUNS = 5  # faults in a row, with no request served
+
+
+class Runner:
+    def __init__(self, request: Request, copies: Copies, journal: Journal, on_case: Callable[[Stage], None]) -> None:
+        self._request, self._copies, self._journal, self._on_case = request, copies, journal, on_case
+        self._outputs: dict[Stage, str] = {}
+        self._earlier_attempts = len(journal.attempts)
+
+    def output(self, *stages: Stage) -> str:
+        """Return the end of what the command last printed in one of these stages, for an error message."""
+        text = next(filter(None, map(self._outputs.get, stages)), "")
+        return f" The command's output ended with:\n{text}" if text else ""
+
+    def run(self, stage: Stage, cases: list[str], repeat: int, is_enough: Callable[[], bool] = lambda: False) -> None:
+        """Give each case one try. A command that ends early, as after a runaway case, is started again."""
+
+        def after_case() -> bool:
+            self._on_case(stage)
+            return is_enough() or bool(self._outage())
+
+        while cases and not is_enough():
+            self._refuse_unpriced(self._journal.finished("first", "before", "after"))
+            if self._journal.spent_usd >= self._request.budget_usd:
+                raise StoppedError("budget")
+            launch = Launch(self._request, self._copies, self._journal, stage, repeat)
+            recording = launch.run(cases, after_case)
+            self._outputs[stage] = launch.output
+            self._inspect(recording, stage, list(launch.attempts.values()))
+            tried = {case for case, attempt in launch.attempts.items() if attempt.status != "voided"}
+            if launch.is_out_of_budget and not tried.issuperset(cases):
+                raise StoppedError("budget")
+            if tried.isdisjoint(cases):
+                raise InputError(
+                    f"the command ran none of its cases in the {'patched ' if stage == 'after' else ''}copy of "
+                    f"the project (exit code {recording.exit_code}).{self.output(stage)}"
+                )
+            cases = [case for case in cases if case not in tried]
+
+    def _inspect(self, recording: Recording, stage: Stage, attempts: list[Attempt]) -> None:
+        journal = self._journal
+        if originals := self._copies.of_the_original(recording.imported):
+            raise InvalidRunsError(
+                f"the evals imported {originals[0]} from the project itself, and not from its copy, so both "
+                "arms would run the same code. Remove the absolute path that leads there."
+            )
+        if recording.untraced_requests:
+            journal.end(attempts, "voided")
+            remedy = recording.install_command or "Install the instrumentor of the client that makes them."
+            raise InputError(
+                f"{count(recording.untraced_requests, 'model request')} had no span, so the spend cannot be "
+                f"watched. {remedy}"
+            )
+        self._refuse_unpriced(attempts)
+        if recording.refused:  # any of the cases may have lost them
+            journal.note(Note("lost_spans"))
+            journal.end([attempt for attempt in attempts if attempt.is_finished], "fault")
+        if outage := self._outage():
+            journal.end(outage, "voided")  # so that they keep their tries for when the trial resumes
+            raise StoppedError("provider_down")
+        if stage == "after":
+            patched = {self._copies.folder("after") / name for name in self._copies.patched_files}
+            journal.progress.imported_patch |= not patched.isdisjoint(map(Path.resolve, recording.imported))
+
+    def _outage(self) -> list[Attempt]:
+        attempts = self._journal.attempts[self._earlier_attempts :]
+        latest = [run for run in attempts if run.status not in ("running", "voided")][-_OUTAGE_RUNS:]
+        is_down = all(run.status == "fault" and not self._journal.reading(run).spent_usd for run in latest)
+        return latest if is_down and len(latest) == _OUTAGE_RUNS else []
+
+    def _refuse_unpriced(self, attempts: list[Attempt]) -> None:
+        if unpriced := {model for run in attempts for model in self._journal.reading(run).unpriced_models}:
+            raise unpriced_error(sorted(unpriced))
+
+
+def unpriced_error(models: list[str]) -> InputError:
+    return InputError(
+        f"there is no price for {listed(models)}, so the budget cannot be watched. Save this as prices.yaml "
+        "with the real prices, add `--system prices.yaml`, and run the command again:\n\n"
+        f"    agents: {{}}\n    models:\n      {models[0]!r}: {{input_usd_per_mtok: 2, output_usd_per_mtok: 8}}"
+    )

@@ -1,0 +1,16 @@
+"""The ways in which a trial ends before a look decides it."""
+
+from auditor.errors import InputError
+from reports.trial.document import Note
+
+
+class StoppedError(Exception):
+    """The trial is inconclusive, and the user made no error. `reason` is a code of `Trial.reason`."""
+
+    def __init__(self, reason: str, *notes: Note) -> None:
+        super().__init__(reason)
+        self.reason, self.notes = reason, notes
+
+
+class InvalidRunsError(InputError):
+    """The runs so far do not measure the patch, so all of them are voided."""
