@@ -17,25 +17,31 @@ if TYPE_CHECKING:
     from auditor.fixing import Fix
     from auditor.recording import record
     from auditor.saved import load_audit, save_audit
+    from auditor.trials.folder import load_trial
+    from auditor.trials.run import trial
     from reports.audit.document import Audit
     from reports.formats import render
+    from reports.trial.document import Trial
 
 __all__ = [
     "Audit",
     "Fix",
     "InputError",
     "NothingToAuditError",
+    "Trial",
     "audit",
     "check_against",
     "fix",
     "frames",
     "load_audit",
+    "load_trial",
     "pack",
     "pull",
     "record",
     "render",
     "save_audit",
     "save_baseline",
+    "trial",
     "with_scores",
 ]
 
@@ -43,17 +49,20 @@ __all__ = [
 _HOMES = {
     "Audit": "reports.audit.document",
     "Fix": "auditor.fixing",
+    "Trial": "reports.trial.document",
     "audit": "auditor.api",
     "check_against": "auditor.check.compare",
     "fix": "auditor.api",
     "frames": "auditor.api",
     "load_audit": "auditor.saved",
+    "load_trial": "auditor.trials.folder",
     "pack": "auditor.api",
     "pull": "auditor.api",
     "record": "auditor.recording",
     "render": "reports.formats",
     "save_audit": "auditor.saved",
     "save_baseline": "auditor.check.baseline",
+    "trial": "auditor.trials.run",
     "with_scores": "auditor.check.scores",
 }
 

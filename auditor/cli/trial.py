@@ -113,7 +113,7 @@ def command(
     This calls your models, and spends up to --budget. With no change named, it records the evals once, audits
     them, and tries the roadmap. The project itself is never written to. It exits with 1 for `reject`.
     """
-    from auditor.api import trial
+    from auditor.trials.run import trial
     from reports.outline import Paragraph
     from reports.text import lay_out
     from reports.trial import headline, outline

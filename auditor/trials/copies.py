@@ -11,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from auditor.recording.environment import BOOTSTRAP
 from auditor.trials import git, tree
 from auditor.trials.folder import is_trial
 from auditor.trials.request import Request
 from auditor.trials.schedule import Arm
 from auditor.trials.secrets import Secrets, is_env_file
 
-_REDIRECT = Path(__file__).resolve().parent / "redirect"
 # The names have one length, because a coding agent's prompt holds its folder.
 _FOLDERS: dict[Arm, str] = {"before": "a", "after": "b"}
 
@@ -68,8 +68,7 @@ class Copies:
         moved = {name: self._in_copy(value, arm) for name, value in os.environ.items()}
         return {
             **{name: value for name, value in moved.items() if value != os.environ[name]},
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(_REDIRECT), moved.get("PYTHONPATH")])),
-            "BOUNDARY_AUDIT_COPY": json.dumps(settings),
+            "BOUNDARY_AUDIT_COPY": json.dumps(settings),  # for the bootstrap's `redirect`
             # The installed environment is the user's own. uv would reinstall the project there from the copy.
             "PYTHONDONTWRITEBYTECODE": "1",
             **({"UV_NO_SYNC": "1"} if self._linked else {}),
@@ -83,7 +82,7 @@ class Copies:
 
     def _shared(self) -> list[Path]:
         """The folders that may lie inside the project, and are not copied."""
-        return [self.scratch, _REDIRECT, *(self.project / name for name in self._linked)]
+        return [self.scratch, BOOTSTRAP, *(self.project / name for name in self._linked)]
 
     def _in_copy(self, text: str, arm: Arm) -> str:
         shared = "|".join(re.escape(str(folder)) for folder in self._shared())

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from auditor import InputError
+from auditor import InputError, record
 from auditor.trials import tree
 from auditor.trials.copies import copies_of
 from auditor.trials.request import Request
@@ -122,7 +122,9 @@ def test_an_editable_install_imports_the_copy(project, tmp_path, hook):
         copies.apply(PATCH, "patch")
         copies.fresh("after")
         assert subprocess.check_output(show, env=base, cwd=tmp_path) == b"before\n"
-        assert subprocess.check_output(show, env=base | copies.environment("after"), cwd=tmp_path) == b"after\n"
+        variables = base | copies.environment("after")
+        record(show, tmp_path / "spans", cwd=tmp_path, env=variables, log=tmp_path / "log")
+        assert (tmp_path / "log").read_text() == "after\n"
 
 
 def test_secrets_are_masked_at_their_own_length(tmp_path):

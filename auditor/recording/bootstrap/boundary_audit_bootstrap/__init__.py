@@ -4,10 +4,11 @@ It runs on the project's interpreter (3.9 or later), so it imports nothing else 
 no library before the project does, because projects set variables that libraries read on import.
 """
 
-from . import children, imports, instrumentors, model_requests, recorder, spans
+from . import children, imports, instrumentors, model_requests, recorder, redirect, spans
 
 
 def start() -> None:
+    redirect.install()
     if recorder.ask("hello") is None:
         return  # the recording has ended
     imports.after("subprocess", children.keep_recording)

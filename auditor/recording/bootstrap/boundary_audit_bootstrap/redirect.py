@@ -1,7 +1,6 @@
 """Make each Python process of a trial import from its copy of the project, and never from the original.
 
-An editable install names the original's folder, either on `sys.path` or in an import hook. This runs on the
-project's own interpreter, so it imports nothing of boundary-audit.
+An editable install names the original's folder, either on `sys.path` or in an import hook.
 """
 
 from __future__ import annotations
@@ -9,11 +8,15 @@ from __future__ import annotations
 import json
 import os
 import sys
-from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_file_location
 from typing import Any
 
 _SETTINGS = json.loads(os.environ.get("BOUNDARY_AUDIT_COPY", "{}"))
+
+
+def install() -> None:
+    if _SETTINGS:
+        sys.path[:] = [_in_copy(entry) for entry in sys.path]
+        sys.meta_path.insert(0, _Finder())
 
 
 def _in_copy(path: str) -> str:
@@ -29,7 +32,7 @@ class _Finder:
     def __init__(self) -> None:
         self._finding: set[str] = set()
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if path is not None or name in self._finding:
             return None
         self._finding.add(name)
@@ -42,24 +45,6 @@ class _Finder:
             return spec
         if not os.path.exists(_in_copy(spec.origin)):
             raise ModuleNotFoundError(f"No module named {name!r} in this copy of the project", name=name)
+        from importlib.util import spec_from_file_location
+
         return spec_from_file_location(name, _in_copy(spec.origin))
-
-
-def _run_the_projects_own() -> None:
-    """This module hides any other of the same name, so import that one in its place."""
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
-    ours = sys.modules.pop("sitecustomize")
-    try:
-        __import__("sitecustomize")
-    except ImportError as error:
-        if error.name != "sitecustomize":
-            raise
-    finally:
-        sys.modules.setdefault("sitecustomize", ours)
-
-
-if _SETTINGS:
-    sys.path[:] = [_in_copy(entry) for entry in sys.path]
-    sys.meta_path.insert(0, _Finder())
-_run_the_projects_own()
