@@ -95,5 +95,8 @@ def main() -> None:
     from auditor.workers.pool import LEAN_LIBRARIES, collect_garbage_rarely
 
     collect_garbage_rarely()
-    if click.get_current_context().invoked_subcommand not in ("record", "trial"):  # they run the user's program
+    if click.get_current_context().invoked_subcommand not in (
+        "record",
+        "trial",
+    ):  # they run the user's program
         os.environ.update(LEAN_LIBRARIES | dict(os.environ))

@@ -35,7 +35,7 @@ def _example(context: click.Context, _: click.Parameter, folder: Path | None) ->
         "boundary-audit trial --system . --system prices.yaml --budget 5 --output trial/ "
         f"-- {python} -m pytest evals/",
     ]
-    tell(f"Wrote an example project to {folder}. Its model is scripted, so a trial needs no key and costs nothing:\n")
+    tell(f"Wrote an example to {folder}. Its model is scripted, so a trial needs no key and is free:\n")
     deliver("".join(f"    {line}\n" for line in commands), None)
     context.exit()
 
@@ -54,7 +54,9 @@ def _example(context: click.Context, _: click.Parameter, folder: Path | None) ->
     required=True,
     help="The project's folder. Repeat it to add a description, such as one with prices.",
 )
-@click.option("--budget", "budget_usd", type=float, metavar="DOLLARS", required=True, help="The most to spend in all.")
+@click.option(
+    "--budget", "budget_usd", type=float, metavar="DOLLARS", required=True, help="The most to spend in all."
+)
 @click.option(
     "--output",
     "-o",
@@ -67,16 +69,24 @@ def _example(context: click.Context, _: click.Parameter, folder: Path | None) ->
 @options.model
 @options.change
 @click.option("--steps", metavar="all|1,3", help="Try these steps of the roadmap.")
-@click.option("--traces", metavar="PATH", multiple=True, help="Make the patch from these, not from a new recording.")
-@click.option("--patch", type=_FILE, metavar="FILE", help="Try a change of your own, as `git diff` prints it.")
+@click.option(
+    "--traces", metavar="PATH", multiple=True, help="Make the patch from these, not from a new recording."
+)
+@click.option(
+    "--patch", type=_FILE, metavar="FILE", help="Try a change of your own, as `git diff` prints it."
+)
 @click.option(
     "--cases",
     type=_FILE,
     metavar="FILE",
     help="For a command that is not pytest: one case a line, put in place of {case}. Exit code 0 is a pass.",
 )
-@click.option("--unscored", is_flag=True, help="The command's outcome says nothing about the answer's quality.")
-@click.option("--repeats", type=int, default=1, help="Run each case up to this often in each arm.  [default: 1]")
+@click.option(
+    "--unscored", is_flag=True, help="The command's outcome says nothing about the answer's quality."
+)
+@click.option(
+    "--repeats", type=int, default=1, help="Run each case up to this often in each arm.  [default: 1]"
+)
 @click.option("--margin", type=float, default=0.1, help="The drop in pass rate to accept.  [default: 0.1]")
 @click.option("--goal", type=click.Choice(["cost", "time"]), help="What the change is meant to reduce.")
 @click.option(
@@ -106,7 +116,12 @@ def _example(context: click.Context, _: click.Parameter, folder: Path | None) ->
     help="Write an example project with a scripted model, and exit.",
 )
 def command(
-    words: tuple[str, ...], systems: tuple[str, ...], output: Path, unscored: bool, strict: bool, **arguments: Any
+    words: tuple[str, ...],
+    systems: tuple[str, ...],
+    output: Path,
+    unscored: bool,
+    strict: bool,
+    **arguments: Any,
 ) -> None:
     """Run COMMAND in two copies of a project, one of them patched, and say whether to adopt the patch.
 
@@ -127,7 +142,13 @@ def command(
     try:
         with _signals_as_interrupts(), _progress(arguments["budget_usd"]) as show_status:
             result = trial(
-                words, systems, output=output, scored=not unscored, on_plan=show_plan, on_status=show_status, **arguments
+                words,
+                systems,
+                output=output,
+                scored=not unscored,
+                on_plan=show_plan,
+                on_status=show_status,
+                **arguments,
             )
     except KeyboardInterrupt:
         tell(f"Interrupted. Every finished case is kept in {output}, and the same command resumes there.")
@@ -135,7 +156,10 @@ def command(
     if arguments["dry_run"]:
         tell("This was a dry run: no model was called, and nothing was written.")
         return
-    closing = [Paragraph([f"The report is {output / 'report.html'}."]), Paragraph([headline.summary(result, str(output))])]
+    closing = [
+        Paragraph([f"The report is {output / 'report.html'}."]),
+        Paragraph([headline.summary(result, str(output))]),
+    ]
     deliver(lay_out([*outline.result(result), *closing]), None)
     if result.verdict == "reject" or (strict and result.verdict != "adopt"):
         raise click.exceptions.Exit(1)

@@ -1,4 +1,4 @@
-"""The copies of the project in which the arms run. They hold its secrets, so they are private and temporary."""
+"""The copies of the project in which the arms run. They hold its secrets, so they are temporary."""
 
 import hashlib
 import json
@@ -78,7 +78,11 @@ class Copies:
         """Return the imported files that are the project's own, and not a copy's."""
         files = [path.resolve() for path in imported]
         shared = self._shared()
-        return [path for path in files if path.is_relative_to(self.project) and not any(map(path.is_relative_to, shared))]
+        return [
+            path
+            for path in files
+            if path.is_relative_to(self.project) and not any(map(path.is_relative_to, shared))
+        ]
 
     def _shared(self) -> list[Path]:
         """The folders that may lie inside the project, and are not copied."""
@@ -107,5 +111,7 @@ def copies_of(request: Request) -> Iterator[Copies]:
 def _is_our_output(path: Path) -> bool:
     """After `> output.txt`, that file would seem to be a change to the project."""
     with suppress(OSError, ValueError):
-        return any(os.path.samestat(path.lstat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr))
+        return any(
+            os.path.samestat(path.lstat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr)
+        )
     return False

@@ -9,14 +9,20 @@ from auditor.errors import InputError
 _PACKAGE = Path(__file__).parent.parent
 _IN_WHEEL = _PACKAGE / "example_data"
 _FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parent / "examples" / "support-desk"
-_REQUIREMENTS = {"pytest": "pytest", "pydantic_ai": "pydantic-ai-slim", "opentelemetry.sdk": "opentelemetry-sdk"}
+_REQUIREMENTS = {
+    "pytest": "pytest",
+    "pydantic_ai": "pydantic-ai-slim",
+    "opentelemetry.sdk": "opentelemetry-sdk",
+}
 
 
 def write_example(target: Path) -> None:
     try:
         if target.exists() and any(target.iterdir()):
             raise InputError(f"{target}: it is not empty. Name a new folder for the example.")
-        shutil.copytree(_FOLDER, target, ignore=shutil.ignore_patterns("__pycache__", ".*"), dirs_exist_ok=True)
+        shutil.copytree(
+            _FOLDER, target, ignore=shutil.ignore_patterns("__pycache__", ".*"), dirs_exist_ok=True
+        )
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from None
 

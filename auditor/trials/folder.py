@@ -30,7 +30,12 @@ Stage = Literal["first", "before", "after"]
 Status = Literal["running", "passed", "failed", "skipped", "runaway", "timeout", "fault", "voided"]
 Document = TypeVar("Document")
 
-RESULT_FILE, REPORT_FILE, PROGRESS_FILE, PROJECT_FILE = "trial.json", "report.html", "progress.json", "project.json"
+RESULT_FILE, REPORT_FILE, PROGRESS_FILE, PROJECT_FILE = (
+    "trial.json",
+    "report.html",
+    "progress.json",
+    "project.json",
+)
 _UNUSED = "unused"
 _TRACE_FOLDERS = ("first", "before", "after", _UNUSED)
 _TRACE_ENDINGS = (".jsonl", ".pb")
@@ -95,7 +100,9 @@ class Folder:
         write_file(self.path / name, content)
 
     def traces(self, attempt: Attempt) -> list[Path]:
-        paths = (self._trace(folder, attempt, end) for folder in (attempt.stage, _UNUSED) for end in _TRACE_ENDINGS)
+        paths = (
+            self._trace(folder, attempt, end) for folder in (attempt.stage, _UNUSED) for end in _TRACE_ENDINGS
+        )
         return [path for path in paths if path.exists()]
 
     def append_trace(self, attempt: Attempt, ending: str, data: bytes) -> None:
@@ -112,14 +119,16 @@ class Folder:
             path.replace(self.path / _UNUSED / path.name)
 
     def refuse_if_foreign(self, project: Path, patch_file: Path | None) -> None:
-        """Raise if a trial would overwrite the user's files, or hide a part of the project from its copies."""
+        """Raise if a trial would overwrite the user's files, or hide a part of the project."""
         if not self.path.is_dir() or is_trial(self.path):
             return
         found = [path for path in self.path.iterdir() if not (patch_file and path.samefile(patch_file))]
         if not self.path.resolve().is_relative_to(project):
             found = [path for path in found if path.name in _OWN_NAMES]
         if names := sorted(path.name for path in found if not path.name.startswith(".")):
-            raise InputError(f"{self.path}: it holds {names[0]}, and is not a trial's folder. Name a new folder.")
+            raise InputError(
+                f"{self.path}: it holds {names[0]}, and is not a trial's folder. Name a new folder."
+            )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -132,12 +141,16 @@ class Folder:
                 self.write(".gitignore", "# These traces hold prompts.\n*\n")
             descriptor = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
-            raise InputError(f"{self.path}: cannot be a folder: {error.strerror}. Choose another place.") from None
+            raise InputError(
+                f"{self.path}: cannot be a folder: {error.strerror}. Choose another place."
+            ) from None
         try:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise InputError(f"{self.path}: another trial is running there. Wait for it to end.") from None
+                raise InputError(
+                    f"{self.path}: another trial is running there. Wait for it to end."
+                ) from None
             yield
         finally:
             os.close(descriptor)
@@ -151,7 +164,7 @@ def is_trial(path: Path) -> bool:
 
 
 def load_trial(path: str | Path) -> Trial:
-    """Open a trial's folder, or its trial.json. Raises `InputError` if it is damaged or of a newer version."""
+    """Open a trial's folder, or its trial.json. Raises `InputError` if it is damaged or too new."""
     path = Path(path)
     return _load(path / RESULT_FILE if path.is_dir() else path, Trial)
 
@@ -167,7 +180,11 @@ def _load(path: Path, kind: type[Document]) -> Document:
             )
         return msgspec.convert(document, kind)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}. Name the --output folder of a trial.") from None
+        raise InputError(
+            f"{path}: cannot be read: {error.strerror}. Name the --output folder of a trial."
+        ) from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        remedy = "Run the trial's command again" if kind is Trial else "Restore it, or choose another --output"
+        remedy = (
+            "Run the trial's command again" if kind is Trial else "Restore it, or choose another --output"
+        )
         raise InputError(f"{path}: it is damaged, or not a trial's: {error}. {remedy}.") from None

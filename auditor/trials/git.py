@@ -18,7 +18,9 @@ def share_history(project: Path, copy: Path) -> None:
     if not (project / ".git").exists():
         return
     clone = copy.with_name(f"{copy.name}.clone")
-    cloned = _git(copy.parent, "clone", "-q", "--shared", "--no-checkout", "--template=", str(project), str(clone))
+    cloned = _git(
+        copy.parent, "clone", "-q", "--shared", "--no-checkout", "--template=", str(project), str(clone)
+    )
     if cloned.returncode == 0:  # most evals need no history, so a repository that git refuses is no error
         (clone / ".git").rename(copy / ".git")
         clone.rmdir()

@@ -41,7 +41,9 @@ def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]
     if not patch.strip():
         yield Note("empty_patch")
     elif not files:
-        raise InputError("the patch changes no file of the project. Make it with `git diff` in the project's folder.")
+        raise InputError(
+            "the patch changes no file of the project. Make it with `git diff` in the project's folder."
+        )
     words = {part for word in request.command for part in word.split()}
     if named := [name for name in files if words & {name, f"./{name}"}]:
         yield Note("command_patched", named)
@@ -50,16 +52,19 @@ def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]
 def check_first_recording(journal: Journal, cases: int, output: str) -> None:
     if not (measured := journal.measured("first")):
         failed = all(attempt.status != "passed" for attempt in journal.finished("first"))
-        cause = "Each of them failed, so make the evals pass first." if failed else (
-            "Select only the evals that call a model, and check that `boundary-audit record` gets their spans."
+        cause = (
+            "Each of them failed, so make the evals pass first."
+            if failed
+            else ("Select only the evals that call a model, and check that `record` gets their spans.")
         )
         raise InvalidRunsError(
-            f"no span of a model call arrived from {count(len(journal.finished('first')), 'case')}. {cause}{output}"
+            f"no span of a model call arrived from {count(len(journal.finished('first')), 'case')}. "
+            f"{cause}{output}"
         )
     if all(journal.reading(attempt).unlogged_calls for attempt in measured):
         raise InvalidRunsError(
-            "in every case, a model call logged no token counts, so the spend cannot be watched. If the client "
-            "streams, have it ask for usage, as with OpenAI's stream_options={'include_usage': True}."
+            "in every case, a model call logged no token counts, so the spend cannot be watched. If the "
+            "client streams, have it ask for usage, as with OpenAI's stream_options={'include_usage': True}."
         )
     _check_baseline(journal.finished("first"), cases, output)
 
@@ -81,24 +86,35 @@ def check_pairs(journal: Journal, cases: list[str], output: str) -> None:
 def is_change_seen(journal: Journal, cases: list[str]) -> bool:
     """Whether the arms differ in anything that the model is given, in the runs of these cases."""
     wanted = set(cases)
-    before, after = ([journal.reading(run) for run in journal.finished(arm) if run.case in wanted] for arm in ARMS)
+    before, after = (
+        [journal.reading(run) for run in journal.finished(arm) if run.case in wanted] for arm in ARMS
+    )
     if frozenset().union(*(run.setup for run in before)) != frozenset().union(*(run.setup for run in after)):
         return True
     results = {call: result for run in before for call, result in run.tool_results.items()}
-    return any(results.get(call, result) != result for run in after for call, result in run.tool_results.items())
+    return any(
+        results.get(call, result) != result for run in after for call, result in run.tool_results.items()
+    )
 
 
 def unpatched(journal: Journal, copies: Copies, cases: list[str]) -> Note | None:
     """Return the evidence that the patched copy ran without the patch, if there is any."""
     before, after = (_boundaries(journal, arm) for arm in ARMS)
-    specs = [ChangeSpec.parse(text) for text in (journal.progress.change.changes if journal.progress.change else [])]
+    specs = [
+        ChangeSpec.parse(text)
+        for text in (journal.progress.change.changes if journal.progress.change else [])
+    ]
     collapsed = {agent for spec in specs if spec.edit == "collapse" for agent in spec.agents}
     gone = {child for _, child in before - after}
     if kept := sorted(collapsed.intersection(child for _, child in before & after) - gone):
         return Note("still_delegates", kept)
     files = copies.patched_files
     is_code = bool(files) and all(name.endswith(".py") for name in files)
-    if is_code and journal.measured("after") and not (journal.progress.imported_patch or is_change_seen(journal, cases)):
+    if (
+        is_code
+        and journal.measured("after")
+        and not (journal.progress.imported_patch or is_change_seen(journal, cases))
+    ):
         return Note("not_imported", files)
     return None
 
@@ -121,8 +137,8 @@ def _check_baseline(finished: list[Attempt], cases: int, output: str) -> None:
     is_enough = len(scored) >= _FAILING_CASES or len({attempt.case for attempt in finished}) >= cases
     if scored and is_enough and all(attempt.status != "passed" for attempt in scored):
         raise InvalidRunsError(
-            f"without the patch, the evals failed in all of {count(len(scored), 'run')}, so they cannot show a "
-            f"loss of quality. Make some of them pass, and run the trial again.{output}"
+            f"without the patch, the evals failed in all of {count(len(scored), 'run')}, so they cannot "
+            f"show a loss of quality. Make some of them pass, and run the trial again.{output}"
         )
 
 
@@ -138,14 +154,16 @@ def _check_replay(journal: Journal, runs: list[Attempt]) -> None:
                 journal.note(Note("same_usage"))
         if is_replayed:
             raise InvalidRunsError(
-                f"a response cache replayed the model's answers: the second run of {later.case} got no new "
-                "ones. Turn off the cache, or the recorded cassettes, and run the trial again."
+                f"a response cache replayed the model's answers: the second run of {later.case} got no "
+                "new ones. Turn off the cache, or the recorded cassettes, and run the trial again."
             )
 
 
 def _usage(journal: Journal, attempt: Attempt) -> set[tuple[str, int, int]]:
     run = journal.reading(attempt).run
-    return {(line.agent, line.usage.input_tokens, line.usage.output_tokens) for line in (run.lines if run else [])}
+    return {
+        (line.agent, line.usage.input_tokens, line.usage.output_tokens) for line in (run.lines if run else [])
+    }
 
 
 def _called_before(journal: Journal, attempt: Attempt) -> bool:

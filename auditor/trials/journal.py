@@ -44,7 +44,9 @@ class Journal:
         return [attempt for attempt in ended if self.reading(attempt).run]
 
     def result(self, stage: Stage, case: str, repeat: int) -> Attempt | None:
-        return next((attempt for attempt in self._slots.get((stage, case, repeat), ()) if attempt.is_finished), None)
+        return next(
+            (attempt for attempt in self._slots.get((stage, case, repeat), ()) if attempt.is_finished), None
+        )
 
     def faults(self, stage: Stage, case: str, repeat: int) -> int:
         return sum(attempt.status == "fault" for attempt in self._slots.get((stage, case, repeat), ()))

@@ -28,7 +28,7 @@ _FIRST_CASE_SHARE = 0.25  # of the budget; if one case costs more, there is no m
 
 
 class Launch:
-    """One run of the command. `record` calls back from other threads, and a thread of ours meters the spend."""
+    """One run of the command. `record` calls back from its threads, and one of ours meters the spend."""
 
     def __init__(self, request: Request, copies: Copies, journal: Journal, stage: Stage, repeat: int) -> None:
         self.attempts: dict[str, Attempt] = {}  # by case
@@ -165,7 +165,9 @@ class Launch:
     def _close(self) -> None:
         for attempt in self._unread.copy():
             self._journal.read_again(attempt)
-        self._journal.end([attempt for attempt in self.attempts.values() if attempt.status == "running"], "voided")
+        self._journal.end(
+            [attempt for attempt in self.attempts.values() if attempt.status == "running"], "voided"
+        )
         self.output = "\n".join(self._tail().splitlines()[-_OUTPUT_LINES:])
 
     def _tail(self) -> str:

@@ -24,7 +24,9 @@ class Pairs:
         self._runs = {case: runs for case, runs in finished.items() if self._calls_a_model(runs)}
         self._without_model = sorted(finished.keys() - self._runs.keys())
         costed = {case: sides for case, runs in self._runs.items() if all(sides := self._priced(runs))}
-        self._sample = Sample([old for old, _ in costed.values()], [new for _, new in costed.values()], paired=True)
+        self._sample = Sample(
+            [old for old, _ in costed.values()], [new for _, new in costed.values()], paired=True
+        )
         cold = as_cold(self._sample)
         cold_runs = dict(zip(costed, zip(cold.before, cold.after, strict=True), strict=True))
         self.pairs = [
@@ -45,7 +47,9 @@ class Pairs:
         if unknown := sorted(pair.case for pair in self.pairs if pair.before.cost_usd is None):
             yield Note("cost_unknown", unknown)
         for status, counts in (("runaway", []), ("timeout", [round(timeout_s)])):
-            if stopped := [f"{run.case} ({run.stage})" for run in journal.finished(*ARMS) if run.status == status]:
+            if stopped := [
+                f"{run.case} ({run.stage})" for run in journal.finished(*ARMS) if run.status == status
+            ]:
                 yield Note(status, stopped, counts)
         if unlogged := sum(journal.reading(run).unlogged_calls for run in journal.attempts):
             yield Note("unlogged_calls", counts=[unlogged])
@@ -63,19 +67,29 @@ class Pairs:
     def _calls_a_model(self, runs: _Runs) -> bool:
         """A test that the patch breaks counts even if it calls none."""
         return any(
-            self._journal.reading(before).run or self._journal.reading(after).run or before.status != after.status
+            self._journal.reading(before).run
+            or self._journal.reading(after).run
+            or before.status != after.status
             for before, after in runs
         )
 
     def _priced(self, runs: _Runs) -> tuple[list[PricedRun], list[PricedRun]]:
-        known = [(old, new) for before, after in runs if (old := self._whole(before)) and (new := self._whole(after))]
+        known = [
+            (old, new)
+            for before, after in runs
+            if (old := self._whole(before)) and (new := self._whole(after))
+        ]
         return [old for old, _ in known], [new for _, new in known]
 
     def _whole(self, attempt: Attempt) -> PricedRun | None:
         """Return the run if its cost is known. A run that was stopped counts with what it had spent."""
         reading = self._journal.reading(attempt)
         has_gaps = reading.unlogged_calls and attempt.status not in ("runaway", "timeout")
-        return None if has_gaps or reading.unpriced_models or not (reading.run and reading.run.lines) else reading.run
+        return (
+            None
+            if has_gaps or reading.unpriced_models or not (reading.run and reading.run.lines)
+            else reading.run
+        )
 
     def _side(
         self,

@@ -44,7 +44,9 @@ def load_project(request: Request) -> System:
     if unpriced := sorted(model for model in set(request.models.values()) if not pricer.rates(model)):
         raise unpriced_error(unpriced)
     if saved := next(filter(is_saved_audit, request.traces), None):
-        raise InputError(f"{saved}: a saved audit holds no traces. Give --traces the traces, or leave it out.")
+        raise InputError(
+            f"{saved}: a saved audit holds no traces. Give --traces the traces, or leave it out."
+        )
     return system
 
 
@@ -65,8 +67,9 @@ def make(request: Request, system: System, journal: Journal) -> Made:
             return Made(request.patch, Change(), audit)
         shown = request.traces or [request.output / "first"]
         fix_of = partial(priced_fix, audit_with, choices, system, shown, [request.project])
+        notes: list[Note] = []
         if request.steps is not None or request.names_changes:
-            fix, notes = fix_of(steps=() if request.steps is None else request.steps), []
+            fix = fix_of(steps=() if request.steps is None else request.steps)
         else:
             fix, notes = _of_roadmap(audit, lambda numbers: fix_of(steps=numbers))
     if fix.by_hand and not request.is_dry_run:

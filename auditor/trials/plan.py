@@ -27,7 +27,7 @@ class Planner:
 
     @property
     def first_recording_cases(self) -> int:
-        """Even with nothing to audit, a few cases run first: they price the trial and expose a response cache."""
+        """Even with nothing to audit, a few cases run first, to price the trial and expose replays."""
         request = self._request
         if request.patch_file or request.traces:
             return max(1, min(_MOST_PROBE_CASES, self._available // 10))
@@ -47,7 +47,11 @@ class Planner:
         """`is_recorded` says that the first recording has ended. The size is final once `progress` has it."""
         request, journal, progress = self._request, self._journal, self._journal.progress
         before_usd, after_usd = self.case_usd("before") or 0.0, self.case_usd("after") or 0.0
-        first = 0 if progress.cases or is_recorded else max(0, self.first_recording_cases - len(journal.measured("first")))
+        first = (
+            0
+            if progress.cases or is_recorded
+            else max(0, self.first_recording_cases - len(journal.measured("first")))
+        )
         other_usd = journal.spent_usd - journal.cost_usd(journal.finished(*ARMS)) + first * before_usd
         pair_usd = before_usd + after_usd
         pairs = max(0.0, request.budget_usd - other_usd) / pair_usd if pair_usd else None
@@ -63,7 +67,9 @@ class Planner:
             expected_usd=round(other_usd + cases * repeats * pair_usd, 6) if pair_usd else None,
             affordable_cases=None if pairs is None else int(pairs / repeats),
             smallest_saving=self._smallest_saving(cases * repeats) if cases >= FEWEST_CASES else None,
-            smallest_drop=-tango.interval(tango.Outcomes(cases, 0, 0), QUALITY_ALPHA)[0] if request.is_scored else None,
+            smallest_drop=-tango.interval(tango.Outcomes(cases, 0, 0), QUALITY_ALPHA)[0]
+            if request.is_scored
+            else None,
         )
 
     def _smallest_saving(self, runs: int) -> float | None:

@@ -29,12 +29,14 @@ def has_fault(files: list[Path], failure: str) -> bool:
     """Whether a span, or an exception in the command's `failure` report, shows a fault of the provider."""
     errors = [*_EXCEPTION.findall(failure), *(error for span in _spans(files) for error in _errors(span))]
     # A failed assertion quotes the answer, which may be about anything.
-    return any(_FAULT.search(error) for error in errors if not error.startswith(("AssertionError", "assert ")))
+    return any(
+        _FAULT.search(error) for error in errors if not error.startswith(("AssertionError", "assert "))
+    )
 
 
 def response_ids(files: list[Path]) -> set[str]:
     """Return the ids that a provider draws anew for each response. A response cache repeats them."""
-    ids = set()
+    ids: set[str] = set()
     for span in _spans(files):
         ids.update(str(span.get(key)) for key in _ID_KEYS if len(str(span.get(key))) >= _SHORTEST_ID)
         for key, value in span.attributes.items():

@@ -21,7 +21,9 @@ from reports.audit.runs import RunRecord
 class Reading(Struct, frozen=True):
     run: PricedRun | None = None  # all its runs as one; None if no model was called
     boundaries: frozenset[tuple[str, str]] = frozenset()
-    setup: frozenset[object] = frozenset()  # the first prompt, and the agents with their models, instructions and tools
+    setup: frozenset[object] = (
+        frozenset()
+    )  # the first prompt, and the agents with their models, instructions and tools
     tool_results: dict[tuple[str, int], int] = {}  # the hash of the result, by tool and hash of arguments
 
     @property

@@ -63,7 +63,9 @@ class Request:
         try:  # PowerShell writes UTF-16. Otherwise the bytes must stay, since the project may not be UTF-8.
             return decode(data, STRICT).encode() if needs_transcoding(data) else data
         except InvalidTextError as error:
-            raise InputError(f"{self.patch_file}:{error.line}: not valid {error.encoding}. Save it again.") from None
+            raise InputError(
+                f"{self.patch_file}:{error.line}: not valid {error.encoding}. Save it again."
+            ) from None
 
     @cached_property
     def listed_cases(self) -> Counter[str]:
@@ -105,7 +107,9 @@ class Request:
                 f"with --cases, put {PLACEHOLDER} in the command where each line of the file belongs.",
             ),
             (
-                self.cases_file is None and bool(self.command) and (has_placeholder or not is_pytest(self.command)),
+                self.cases_file is None
+                and bool(self.command)
+                and (has_placeholder or not is_pytest(self.command)),
                 "a trial runs each case in both arms, so it must know the cases. Give a pytest command, or "
                 f"list them in a file for --cases and put {PLACEHOLDER} in the command.",
             ),

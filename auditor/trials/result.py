@@ -81,5 +81,9 @@ def _notes(trial: Trial, plan: Plan, request: Request) -> Iterator[Note]:
         yield Note("unseen_change")
     if trial.look and trial.pass_rate.before is not None and trial.pass_rate.before < _LOW_PASS_RATE:
         yield Note("low_baseline", counts=[round(trial.pass_rate.before * trial.cases), trial.cases])
-    if trial.reason in _SHOWS_THE_BUDGET and plan.affordable_cases is not None and plan.affordable_cases < plan.cases:
+    if (
+        trial.reason in _SHOWS_THE_BUDGET
+        and plan.affordable_cases is not None
+        and plan.affordable_cases < plan.cases
+    ):
         yield Note("small_budget", counts=[plan.affordable_cases, plan.cases], usd=plan.expected_usd)

@@ -26,7 +26,9 @@ _INPUTS = {
 }
 
 
-def open_journal(request: Request, system: System, folder: Folder, copies: Copies, cases: list[str]) -> Journal:
+def open_journal(
+    request: Request, system: System, folder: Folder, copies: Copies, cases: list[str]
+) -> Journal:
     """Raises `InputError` if the folder holds pairs of other inputs. A dry run writes nothing."""
     stored = folder.progress()
     progress = stored or Progress(price_day=datetime.now(UTC).date().isoformat())
@@ -50,7 +52,9 @@ def open_journal(request: Request, system: System, folder: Folder, copies: Copie
         inputs.pop("patch", None)
     progress.inputs = inputs
     if not request.is_dry_run:
-        journal.end([run for run in journal.attempts if is_stale or run.status in ("running", "voided")], "voided")
+        journal.end(
+            [run for run in journal.attempts if is_stale or run.status in ("running", "voided")], "voided"
+        )
         journal.end([run for run in journal.attempts if run.status == "fault"], "fault")
         folder.write(PROJECT_FILE, hashes)
     return journal

@@ -19,7 +19,9 @@ _OUTAGE_RUNS = 5  # faults in a row, with no request served
 
 
 class Runner:
-    def __init__(self, request: Request, copies: Copies, journal: Journal, on_case: Callable[[Stage], None]) -> None:
+    def __init__(
+        self, request: Request, copies: Copies, journal: Journal, on_case: Callable[[Stage], None]
+    ) -> None:
         self._request, self._copies, self._journal, self._on_case = request, copies, journal, on_case
         self._outputs: dict[Stage, str] = {}
         self._earlier_attempts = len(journal.attempts)
@@ -29,7 +31,9 @@ class Runner:
         text = next(filter(None, map(self._outputs.get, stages)), "")
         return f" The command's output ended with:\n{text}" if text else ""
 
-    def run(self, stage: Stage, cases: list[str], repeat: int, is_enough: Callable[[], bool] = lambda: False) -> None:
+    def run(
+        self, stage: Stage, cases: list[str], repeat: int, is_enough: Callable[[], bool] = lambda: False
+    ) -> None:
         """Give each case one try. A command that ends early, as after a runaway case, is started again."""
 
         def after_case() -> bool:
@@ -49,8 +53,8 @@ class Runner:
                 raise StoppedError("budget")
             if tried.isdisjoint(cases):
                 raise InputError(
-                    f"the command ran none of its cases in the {'patched ' if stage == 'after' else ''}copy of "
-                    f"the project (exit code {recording.exit_code}).{self.output(stage)}"
+                    f"the command ran none of its cases in the {'patched ' if stage == 'after' else ''}copy "
+                    f"of the project (exit code {recording.exit_code}).{self.output(stage)}"
                 )
             cases = [case for case in cases if case not in tried]
 
@@ -94,5 +98,6 @@ def unpriced_error(models: list[str]) -> InputError:
     return InputError(
         f"there is no price for {listed(models)}, so the budget cannot be watched. Save this as prices.yaml "
         "with the real prices, add `--system prices.yaml`, and run the command again:\n\n"
-        f"    agents: {{}}\n    models:\n      {models[0]!r}: {{input_usd_per_mtok: 2, output_usd_per_mtok: 8}}"
+        f"    agents: {{}}\n    models:\n"
+        f"      {models[0]!r}: {{input_usd_per_mtok: 2, output_usd_per_mtok: 8}}"
     )

@@ -50,16 +50,20 @@ def looks(cases: int) -> list[int]:
 
 def stages(cases: Sequence[str], repeats: int) -> list[list[Block]]:
     """Return the blocks before each look. Within a look, each arm goes first for half of the cases."""
-    result, turn = [], 0
-    for start, end in pairwise([0, *looks(len(cases))]):
+    result = []
+    # With an odd number of cases, the larger block goes to each order in turn.
+    for turn, (start, end) in enumerate(pairwise([0, *looks(len(cases))])):
         count = min(end - start, 2 * math.ceil((end - start) / (2 * _LARGEST_BLOCK)))
         edges = [start + (end - start) * part // count for part in range(count + 1)]
         result.append(
             [
-                Block(list(cases[first:last]), repeat, ARMS if (turn + part + repeat) % 2 == 0 else (ARMS[1], ARMS[0]))
+                Block(
+                    list(cases[first:last]),
+                    repeat,
+                    ARMS if (turn + part + repeat) % 2 == 0 else (ARMS[1], ARMS[0]),
+                )
                 for part, (first, last) in enumerate(pairwise(edges))
                 for repeat in range(repeats)
             ]
         )
-        turn += 1  # with an odd number of cases, the larger block goes to each order in turn
     return result

@@ -23,12 +23,16 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str], env_files: list[Path], command: list[str]) -> None:
         texts = [decode(path.read_bytes(), LENIENT) for path in env_files if path.is_file()]
         settings = [*environment.items()]
-        settings += [(name, "".join(value)) for text in texts + command for name, *value in _SETTING.findall(text)]
+        settings += [
+            (name, "".join(value)) for text in texts + command for name, *value in _SETTING.findall(text)
+        ]
         values = {value for name, value in settings if _SECRET_NAME.search(name)}
         values.update(password for _, value in settings for password in _URL_PASSWORD.findall(value))
         # A value with a quote or a backslash could match across the syntax of JSON.
         usable = (value for value in values if len(value) >= _SHORTEST and not {'"', "\\"} & set(value))
-        self._values = sorted((value.encode(errors="surrogateescape") for value in usable), key=len, reverse=True)
+        self._values = sorted(
+            (value.encode(errors="surrogateescape") for value in usable), key=len, reverse=True
+        )
 
     def masked(self, data: bytes) -> bytes:
         """Replace each secret with as many asterisks, so that lengths, and protobuf's framing, still hold."""

@@ -52,7 +52,9 @@ def run_trial(request: Request, callbacks: Callbacks) -> Trial:
 
 
 class _Session:
-    def __init__(self, request: Request, system: System, folder: Folder, copies: Copies, callbacks: Callbacks) -> None:
+    def __init__(
+        self, request: Request, system: System, folder: Folder, copies: Copies, callbacks: Callbacks
+    ) -> None:
         self._request, self._system, self._copies, self._callbacks = request, system, copies, callbacks
         self._cases = schedule.shuffled(self._list_cases("before"))
         self._journal = open_journal(request, system, folder, copies, self._cases)
@@ -69,7 +71,9 @@ class _Session:
         except (KeyboardInterrupt, InputError) as error:
             if isinstance(error, InvalidRunsError):
                 self._start_again()
-            self._publish(Decision("inconclusive", "error" if isinstance(error, InputError) else "interrupted"))
+            self._publish(
+                Decision("inconclusive", "error" if isinstance(error, InputError) else "interrupted")
+            )
             raise
 
     def _conduct(self) -> Trial:
@@ -104,7 +108,9 @@ class _Session:
             return list(self._request.listed_cases)
         copies = self._copies
         try:
-            return list_cases(copies.command(self._request.command, arm), cwd=copies.fresh(arm), env=copies.environment(arm))
+            return list_cases(
+                copies.command(self._request.command, arm), cwd=copies.fresh(arm), env=copies.environment(arm)
+            )
         except InputError as error:
             copy = "the patched copy" if arm == "after" else "a copy"
             raise InputError(f"in {copy} of {copies.project}, where the command runs: {error}") from None
@@ -120,8 +126,8 @@ class _Session:
         made.change.notes.extend(guards.check_patch(request, self._copies, patch, self._cases))
         if sorted(self._list_cases("after")) != sorted(self._cases):
             raise InputError(
-                "the patched copy has other tests than the original, so they cannot be paired. The patch must "
-                "not change the cases, and a test's id must be the same each time."
+                "the patched copy has other tests than the original, so they cannot be paired. The patch "
+                "must not change the cases, and a test's id must be the same each time."
             )
         self._planner.audit, progress.change = made.audit if request.traces else None, made.change
         if not request.is_dry_run:
@@ -169,11 +175,19 @@ class _Session:
             # Only whole pairs are started, since half of one shows nothing.
             costs_usd = (sum(self._planner.case_usd(arm) or 0.0 for arm in arms) for arms in due.values())
             left_usd = self._request.budget_usd - journal.spent_usd
-            affordable = [case for case, cost_usd in zip(due, accumulate(costs_usd), strict=True) if cost_usd <= left_usd]
+            affordable = [
+                case
+                for case, cost_usd in zip(due, accumulate(costs_usd), strict=True)
+                if cost_usd <= left_usd
+            ]
             if not affordable:
                 raise StoppedError("budget")
             for arm in block.arms:
-                self._runner.run(arm, [case for case in affordable if self._is_due(arm, case, block.repeat, tries)], block.repeat)
+                self._runner.run(
+                    arm,
+                    [case for case in affordable if self._is_due(arm, case, block.repeat, tries)],
+                    block.repeat,
+                )
             self._publish(Decision("inconclusive", "running"))
         guards.check_pairs(journal, cases, self._runner.output("before"))
         if note := guards.unpatched(journal, self._copies, cases):
@@ -182,7 +196,10 @@ class _Session:
 
     def _due(self, block: Block, tries: int) -> dict[str, list[Arm]]:
         """Map each case that still has to run to the arms in which it does."""
-        arms = {case: [arm for arm in ARMS if self._is_due(arm, case, block.repeat, tries)] for case in block.cases}
+        arms = {
+            case: [arm for arm in ARMS if self._is_due(arm, case, block.repeat, tries)]
+            for case in block.cases
+        }
         return {case: due for case, due in arms.items() if due}
 
     def _is_due(self, stage: Stage, case: str, repeat: int, tries: int) -> bool:

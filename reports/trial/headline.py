@@ -64,7 +64,9 @@ def finding(trial: Trial) -> str:
             return f"the traces show no effect of {subject}"
         case "cache_warmth":
             cold = moved("cost", trial.cold_cost_ratio)
-            return f"{subject} {cost} as billed, but {cold} with the cache that earlier runs left priced as cold"
+            return (
+                f"{subject} {cost} as billed, but {cold} with the cache that earlier runs left priced as cold"
+            )
         case "within_noise":
             goal = moved("time", trial.time_ratio) if trial.goal == "time" else cost
             return f"{subject} {goal}, which may be noise; {passes(trial)}"

@@ -55,7 +55,9 @@ def _markup(block: Block) -> str:
 
 
 def _row(tag: str, cells: list[str], figures: tuple[int, ...]) -> str:
-    marked = (_element(tag, cell, ' class="figure"' if at in figures else "") for at, cell in enumerate(cells))
+    marked = (
+        _element(tag, cell, ' class="figure"' if at in figures else "") for at, cell in enumerate(cells)
+    )
     return f"<tr>{''.join(marked)}</tr>"
 
 

@@ -20,23 +20,23 @@ _TEMPLATES = {
         "The patched copy never imported {names}, and its traces are like the original's. If the project is "
         "installed without -e, put its source folder on PYTHONPATH."
     ),
-    "command_patched": "The patch edits {names}, which the command names. Check that it scores both arms alike.",
+    "command_patched": "The patch edits {names}, which the command names. Check that it scores as before.",
     "same_usage": (
         "A case ran twice with exactly the same token counts. If a response cache replays answers, "
         "these figures are not those of the model: turn it off, and start a new trial."
     ),
-    "too_small": "The roadmap marks this as too small to test, and it was tried for want of another step: {names}",
+    "too_small": "The roadmap has no other step to try, though it marks this as too small to test: {names}",
     "by_hand": (
         f"This has no patch, so it was not tried: {{names}}. Make it as {WORK_ORDER_FILE} says, save "
         "`git diff` to a file, undo the edit, and come back with --patch FILE."
     ),
     "widens": "{names}",
-    "repeated_lines": "The file of cases repeats {cases}. Each counts once; use --repeats to run a case again.",
+    "repeated_lines": "The file of cases repeats {cases}. Each counts once; see --repeats.",
     "no_model_call": "{cases} made no model call in either arm, and so tell nothing: {names}",
     "cost_unknown": "{cases} logged no usage in one arm. They count for quality, but not for cost: {names}",
     "runaway": (
-        "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until then: "
-        "{names}. Use --case-budget to set the limit."
+        "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until "
+        "then: {names}. Use --case-budget to set the limit."
     ),
     "lost_spans": "Some spans were lost, so their cases were run again. The real spend is higher than shown.",
     "restarted": "An earlier trial in this folder had no result and other inputs. Only its spend was kept.",
@@ -80,7 +80,12 @@ def worded(note: Note) -> str:
 
 def _warmth(trial: Trial) -> list[str]:
     billed, cold = trial.cost_ratio.estimate, trial.cold_cost_ratio.estimate
-    if billed is None or cold is None or abs(billed - cold) < _NOTABLE_WARMTH or trial.reason == "cache_warmth":
+    if (
+        billed is None
+        or cold is None
+        or abs(billed - cold) < _NOTABLE_WARMTH
+        or trial.reason == "cache_warmth"
+    ):
         return []
     arm = "patched" if billed < cold else "original"
     return [

@@ -62,7 +62,9 @@ def plan(trial: Trial) -> list[Block]:
         lines.append(f"The patch changes {listed(trial.patched_files)}.")
     if planned.first_recording_cases:
         purpose = "to price them" if trial.patched_files else "to audit them and make the patch"
-        lines.append(f"First, up to {count(planned.first_recording_cases, 'case')} will run unchanged, {purpose}.")
+        lines.append(
+            f"First, up to {count(planned.first_recording_cases, 'case')} will run unchanged, {purpose}."
+        )
     of = f" of {planned.available_cases:,}" if planned.cases < planned.available_cases else ""
     times = f", {planned.repeats} times each" if planned.repeats > 1 else ""
     looks = listed([f"{cases:,}" for cases in planned.looks])
@@ -100,7 +102,9 @@ def _row(title: str, ratio: Ratio, unit: Formatter) -> list[str]:
 
 
 def _span(ratio: Ratio) -> str:
-    return "none" if ratio.low is None or ratio.high is None else between(ratio.low - 1, ratio.high - 1, signed)
+    return (
+        "none" if ratio.low is None or ratio.high is None else between(ratio.low - 1, ratio.high - 1, signed)
+    )
 
 
 def _points(share: float | None) -> str:
@@ -145,14 +149,18 @@ def _estimate(trial: Trial) -> Iterator[Block]:
     yield Heading("Estimated and measured")
     row = ["Change in cost", signed(predicted - 1), signed(measured.estimate - 1), _span(measured)]
     yield Table(["", "Estimated", "Measured", "95% interval"], [row], (1, 2, 3))
-    yield Paragraph(["The estimate replays the original's traces, and assumes that the model acts as it did."])
+    yield Paragraph(
+        ["The estimate replays the original's traces, and assumes that the model acts as it did."]
+    )
 
 
 def _change(trial: Trial) -> Iterator[Block]:
     if trial.patched_files:
         yield Heading("What was tried")
         yield Items([Item("", sentence(title)) for title in trial.titles or ["A patch given with --patch"]])
-        yield Paragraph([f"The file {headline.PATCH_FILE} changes {listed(trial.patched_files, _MOST_CASES)}."])
+        yield Paragraph(
+            [f"The file {headline.PATCH_FILE} changes {listed(trial.patched_files, _MOST_CASES)}."]
+        )
 
 
 def _method(trial: Trial) -> Iterator[Block]:
@@ -172,7 +180,9 @@ def _method(trial: Trial) -> Iterator[Block]:
         f"The pass rate has a 90% interval, whose lower end must stay within {points(trial.margin)}."
         if trial.scored_by
         else "",
-        "A trial that stops at an early look tends to overstate the change." if headline.is_early(trial) else "",
+        "A trial that stops at an early look tends to overstate the change."
+        if headline.is_early(trial)
+        else "",
         f"The models were {listed(trial.models)}, priced with {trial.price_table}." if trial.models else "",
         f"It spent {money(trial.spent_usd)} of {money(trial.budget_usd)}{': ' if shares else ''}{shares}.",
     ]

@@ -18,8 +18,12 @@ class Lab:
         self.root, self.project, self.output = root, root / "project", root / "trial"
         self.set = lambda **values: [monkeypatch.setenv(name, str(value)) for name, value in values.items()]
         self.command = [sys.executable, "-m", "pytest", "evals"]
-        shutil.copytree(Path(__file__).parent / "project", self.project, ignore=shutil.ignore_patterns("__pycache__"))
-        self.set(LEDGER=root / "ledger", CASES=3, PYTHONPATH=self.project / "src", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+        shutil.copytree(
+            Path(__file__).parent / "project", self.project, ignore=shutil.ignore_patterns("__pycache__")
+        )
+        self.set(
+            LEDGER=root / "ledger", CASES=3, PYTHONPATH=self.project / "src", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+        )
         self.patch_file = self.patch(PROMPT='"Be brief."', TOKENS=5000)
 
     def patch(self, file=SETTINGS, **values):

@@ -22,7 +22,9 @@ def project(tmp_path):
 
 
 def copied(project, **options):
-    return copies_of(Request(command=["pytest"], systems=[project], budget_usd=1, output=project / "trial", **options))
+    return copies_of(
+        Request(command=["pytest"], systems=[project], budget_usd=1, output=project / "trial", **options)
+    )
 
 
 def git(folder, *words):
@@ -40,7 +42,14 @@ def test_a_copy_has_the_working_tree_and_leads_back_to_none_of_it(project):
     os.mkfifo(project / "pipe")
     with copied(project) as copies:
         copy = copies.fresh("before")
-        assert sorted(path.name for path in copy.iterdir()) == [".env", ".venv", "absolute", "app.py", "data", "relative"]
+        assert sorted(path.name for path in copy.iterdir()) == [
+            ".env",
+            ".venv",
+            "absolute",
+            "app.py",
+            "data",
+            "relative",
+        ]
         assert (copy / "absolute").resolve() == copy / "data" / "notes"
         assert (copy / "relative").read_text() == "../outside"
         assert (copy / ".venv").resolve() == project / ".venv"
@@ -78,11 +87,23 @@ def test_a_commit_in_a_copy_leaves_the_repository_alone(project):
 
 
 @pytest.mark.parametrize(
-    "saved", [PATCH, PATCH.replace(b"\n", b"\r\n"), PATCH.rstrip(), PATCH.replace(b"\n", b"\r\n").decode().encode("utf-16")]
+    "saved",
+    [
+        PATCH,
+        PATCH.replace(b"\n", b"\r\n"),
+        PATCH.rstrip(),
+        PATCH.replace(b"\n", b"\r\n").decode().encode("utf-16"),
+    ],
 )
 def test_a_patch_applies_however_it_was_saved(project, saved):
     (project.parent / "saved.patch").write_bytes(saved)
-    request = Request(command=["pytest"], systems=[project], budget_usd=1, output=project / "t", patch_file=project.parent / "saved.patch")
+    request = Request(
+        command=["pytest"],
+        systems=[project],
+        budget_usd=1,
+        output=project / "t",
+        patch_file=project.parent / "saved.patch",
+    )
     with copies_of(request) as copies:
         assert copies.apply(request.patch, "saved.patch") == PATCH
         assert copies.patched_files == ["app.py"]
@@ -106,7 +127,8 @@ def test_a_diff_of_a_repository_applies_to_a_project_inside_it(project):
     "hook",
     [
         "{project}",
-        "import sys, importlib.util as u; sys.meta_path.append(type('Finder', (), dict(u=u, find_spec=lambda self, name, *_: "
+        "import sys, importlib.util as u; sys.meta_path.append(type('Finder', (), "
+        "dict(u=u, find_spec=lambda self, name, *_: "
         "self.u.spec_from_file_location(name, '{project}/app.py') if name == 'app' else None))())",
     ],
     ids=["path", "finder"],
@@ -114,7 +136,9 @@ def test_a_diff_of_a_repository_applies_to_a_project_inside_it(project):
 def test_an_editable_install_imports_the_copy(project, tmp_path, hook):
     base = {"PYTHONUSERBASE": str(tmp_path / "base"), "PYTHONDONTWRITEBYTECODE": "1"}
     python = [sys._base_executable, "-c"]  # a virtual environment ignores the user's site folder
-    site = subprocess.check_output([*python, "import site; print(site.USER_SITE)"], env=base, text=True).strip()
+    site = subprocess.check_output(
+        [*python, "import site; print(site.USER_SITE)"], env=base, text=True
+    ).strip()
     os.makedirs(site)  # noqa: PTH103
     (tmp_path / site / "editable.pth").write_text(hook.format(project=project) + "\n")
     show = [*python, "import app; print(app.ARM)"]
@@ -128,7 +152,13 @@ def test_an_editable_install_imports_the_copy(project, tmp_path, hook):
 
 
 def test_secrets_are_masked_at_their_own_length(tmp_path):
-    (tmp_path / ".env").write_text('export A_KEY="first secret"\r\nMODEL=gpt-4.1-mini\nDB=pg://me:second-secret@db/x\n')
-    secrets = Secrets({"B_TOKEN": "third-secret", "MAX_TOKENS": "10000000"}, [tmp_path / ".env"], ["C_KEY=fourth-secret"])
+    (tmp_path / ".env").write_text(
+        'export A_KEY="first secret"\r\nMODEL=gpt-4.1-mini\nDB=pg://me:second-secret@db/x\n'
+    )
+    secrets = Secrets(
+        {"B_TOKEN": "third-secret", "MAX_TOKENS": "10000000"}, [tmp_path / ".env"], ["C_KEY=fourth-secret"]
+    )
     text = b"first secret gpt-4.1-mini second-secret third-secret 10000000 fourth-secret"
-    assert secrets.masked(text) == b"************ gpt-4.1-mini ************* ************ 10000000 *************"
+    assert (
+        secrets.masked(text) == b"************ gpt-4.1-mini ************* ************ 10000000 *************"
+    )

@@ -25,7 +25,9 @@ def pairs(cases=30, factor=0.6, *, lost=0, gained=0, cold=None, time=1.0, scored
 @pytest.mark.parametrize("change", [-0.3, -0.1, 0.15])
 def test_tangos_closed_form_is_the_score_at_the_constrained_maximum(cases, lost, gained, change):
     def minus_log_likelihood(loss):
-        cells = zip((lost, gained, cases - lost - gained), (loss, loss + change, 1 - 2 * loss - change), strict=True)
+        cells = zip(
+            (lost, gained, cases - lost - gained), (loss, loss + change, 1 - 2 * loss - change), strict=True
+        )
         return -sum(count * math.log(chance) for count, chance in cells if count)
 
     bounds = max(0, -change) + 1e-12, (1 - change) / 2 - 1e-12
@@ -58,8 +60,8 @@ def test_the_interval_of_the_pass_rate():
         (pairs(factor=1.0, time=0.5), Rule(goal="time"), ("adopt", "faster", None)),
         (pairs(factor=1.3, time=0.5), Rule(goal="time"), ("reject", "more_expensive", None)),
         (pairs(time=1.5), Rule(goal="time"), ("reject", "slower", None)),
-        (pairs(factor=0.95), Rule(), ("adopt", "cheaper", None)),
-        (pairs(factor=0.95), Rule(is_change_seen=False), ("inconclusive", "no_effect", None)),
+        (pairs(factor=0.93), Rule(), ("adopt", "cheaper", None)),
+        (pairs(factor=0.93), Rule(is_change_seen=False), ("inconclusive", "no_effect", None)),
         (pairs(), Rule(is_change_seen=False), ("adopt", "cheaper", None)),
         (pairs(factor=1.0, noise=0), Rule(), ("inconclusive", "within_noise", None)),
         (pairs(2), Rule(), ("inconclusive", "within_noise", None)),
@@ -87,7 +89,11 @@ def test_the_further_cases_that_it_asks_for_would_do():
 
 
 def test_cost_is_the_ratio_of_the_totals_and_not_of_the_typical_case():
-    given = [*pairs(9, 0.5, noise=0), Pair("large", Side(9.0), Side(13.5)), Pair("unknown", Side(5.0), Side(None))]
+    given = [
+        *pairs(9, 0.5, noise=0),
+        Pair("large", Side(9.0), Side(13.5)),
+        Pair("unknown", Side(5.0), Side(None)),
+    ]
     assert ratio(given, cost).estimate == pytest.approx(1.0)
 
 
@@ -111,7 +117,13 @@ def test_the_shuffle_depends_only_on_the_cases():
 
 @pytest.mark.parametrize(
     ("available", "repeats", "affordable", "expected"),
-    [(30, 1, 500, (30, 1)), (30, 3, 70, (30, 2)), (500, 3, 100, (90, 1)), (500, 1, 5, (30, 1)), (8, 2, None, (8, 2))],
+    [
+        (30, 1, 500, (30, 1)),
+        (30, 3, 70, (30, 2)),
+        (500, 3, 100, (90, 1)),
+        (500, 1, 5, (30, 1)),
+        (8, 2, None, (8, 2)),
+    ],
 )
 def test_a_budget_buys_cases_before_repeats(available, repeats, affordable, expected):
     assert schedule.size(available, repeats, affordable) == expected

@@ -79,7 +79,9 @@ def test_an_empty_budget_loses_nothing_and_other_inputs_are_not_mixed_in(lab):
     settings.write_text(text)
     lab.patch(TOKENS=1)
     lab.command.append("-q")
-    with pytest.raises(InputError, match=r"the command, the change or patch that is tried and --repeats.* changed"):
+    with pytest.raises(
+        InputError, match=r"the command, the change or patch that is tried and --repeats.* changed"
+    ):
         lab.trial(margin=0.9)
     lab.patch_file.write_text(patch)
     lab.command.pop()
@@ -94,7 +96,9 @@ def test_an_empty_budget_loses_nothing_and_other_inputs_are_not_mixed_in(lab):
     assert finished.spent_usd == pytest.approx(lab.billed_usd, abs=1e-5)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name
+)
 def test_a_trial_that_is_ended_resumes(lab, number):
     scratch = lab.root / "tmp"
     scratch.mkdir()
@@ -132,7 +136,9 @@ def test_a_runaway_case_and_a_hanging_one_are_stopped_and_fail(lab):
     assert lab.billed_usd < 2
 
 
-@pytest.mark.parametrize(("runaway", "most_usd"), [("*:*", 0.9), ("after:*", 1.6)], ids=["first case", "later"])
+@pytest.mark.parametrize(
+    ("runaway", "most_usd"), [("*:*", 0.9), ("after:*", 1.6)], ids=["first case", "later"]
+)
 def test_the_budget_stops_a_case_in_flight(lab, runaway, most_usd):
     lab.set(RUNAWAY=runaway)
     result = lab.trial(1, case_budget_usd=None if runaway == "*:*" else 100)
@@ -143,8 +149,15 @@ def test_the_budget_stops_a_case_in_flight(lab, runaway, most_usd):
 def test_a_fault_of_the_provider_is_retried_and_then_voids_the_pair(lab):
     lab.set(CASES=4, LIMITED="after:0", LIMITED_ONCE="after:1", FAIL="after:2")
     result = lab.trial()
-    assert sorted((pair.case[-2], pair.after.passed) for pair in result.pairs) == [("1", 1), ("2", 0), ("3", 1)]
-    assert (notes(result)["faults"].counts, notes(result)["faults"].names) == ([0, 4], ["evals/eval_agent.py::test_answer[0]"])
+    assert sorted((pair.case[-2], pair.after.passed) for pair in result.pairs) == [
+        ("1", 1),
+        ("2", 0),
+        ("3", 1),
+    ]
+    assert (notes(result)["faults"].counts, notes(result)["faults"].names) == (
+        [0, 4],
+        ["evals/eval_agent.py::test_answer[0]"],
+    )
 
 
 def test_an_outage_pauses_the_trial_and_voids_no_pair(lab):
@@ -159,7 +172,10 @@ def test_each_listed_case_starts_from_a_fresh_copy(lab):
     lab.command = [sys.executable, "-m", "app.agent", "{case}"]
     lab.patch(PROMPT='"Be brief."', WRONG="(2,)")
     result = lab.trial(cases=lab.root / "cases.txt", repeats=2)
-    assert sorted((pair.case, pair.before.passed, pair.after.passed) for pair in result.pairs) == [("1", 1, 1), ("2", 1, 0)]
+    assert sorted((pair.case, pair.before.passed, pair.after.passed) for pair in result.pairs) == [
+        ("1", 1, 1),
+        ("2", 1, 0),
+    ]
     assert len(lab.ledger) == 1 + 2 * 2 * 2
     assert not any("written-by-the-case" in entry["files"] for entry in lab.ledger)
     assert "repeated_lines" in notes(result)
@@ -223,13 +239,21 @@ def test_a_patch_to_code_that_never_runs_stops_the_trial(lab):
     (lab.project / "unused.py").write_text("A = 1\n")
     lab.patch("unused.py", A=2)
     result = lab.trial()
-    assert (result.reason, result.cases, notes(result)["not_imported"].names) == ("not_patched", 0, ["unused.py"])
+    assert (result.reason, result.cases, notes(result)["not_imported"].names) == (
+        "not_patched",
+        0,
+        ["unused.py"],
+    )
 
 
 def test_a_case_with_no_model_call_or_no_usage_is_not_counted_as_free(lab):
     lab.set(CASES=4, SILENT="*:0", NO_USAGE="after:1")
     result = lab.trial(scored=False)
-    assert sorted((pair.case[-2], pair.after.cost_usd is None) for pair in result.pairs) == [("1", True), ("2", False), ("3", False)]
+    assert sorted((pair.case[-2], pair.after.cost_usd is None) for pair in result.pairs) == [
+        ("1", True),
+        ("2", False),
+        ("3", False),
+    ]
     assert {"no_model_call", "cost_unknown", "unlogged_calls"} <= notes(result).keys()
     assert result.pass_rate.before is None
 
@@ -240,7 +264,11 @@ def test_a_case_with_no_model_call_or_no_usage_is_not_counted_as_free(lab):
         ("evals/eval_agent.py", {"answer": "bool"}, "the patch edits the evals"),
         (".env", {"MODEL": "small"}, "quotes a secret"),
         ("src/app/settings.py", {"BROKEN": "("}, "in the patched copy"),
-        ("src/app/settings.py", {"__import__('os').environ['CASES']": "'2'"}, "other tests than the original"),
+        (
+            "src/app/settings.py",
+            {"__import__('os').environ['CASES']": "'2'"},
+            "other tests than the original",
+        ),
     ],
 )
 def test_a_patch_that_cannot_be_tried_is_refused_before_any_call(lab, file, values, message):

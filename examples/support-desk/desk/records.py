@@ -17,6 +17,6 @@ def read_handbook(ticket: int) -> str:
     """Return the chapters of the handbook that may apply to a ticket."""
     random = Random(-ticket)
     return "\n".join(
-        f"Rule {rule}: if a {random.choice(_ITEMS)} {random.choice(_FAULTS)}, offer {random.randint(1, 9)}0% back."
+        f"Rule {rule}: if a {random.choice(_ITEMS)} {random.choice(_FAULTS)}, offer {rule % 90}%."
         for rule in range(1, 400)
     )

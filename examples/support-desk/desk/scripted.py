@@ -27,7 +27,9 @@ async def _respond(messages: list[ModelMessage], info: AgentInfo) -> ModelRespon
     if unread := sorted({tool for tool, _ in duties} - results.keys()):
         reply = [ToolCallPart(tool, {"ticket": ticket}) for tool in unread]
     elif unasked := sorted(tool for tool in offered - results.keys() if tool.startswith("consult")):
-        reply = [ToolCallPart(tool, {"question": f"What do you make of ticket {ticket}?"}) for tool in unasked]
+        reply = [
+            ToolCallPart(tool, {"question": f"What do you make of ticket {ticket}?"}) for tool in unasked
+        ]
     else:
         if os.environ.get("DESK_FORGETFUL") and len(duties) > 1 and random.random() < 0.5:
             duties.pop()
@@ -35,9 +37,13 @@ async def _respond(messages: list[ModelMessage], info: AgentInfo) -> ModelRespon
         filler = "Thank you for your patience while we look into this. " * random.randint(8, 30)
         reply = [TextPart("\n".join([*lines, filler]))]
 
-    read = prompt + (info.instructions or "") + "".join(tool.description or "" for tool in info.function_tools)
+    read = (
+        prompt + (info.instructions or "") + "".join(tool.description or "" for tool in info.function_tools)
+    )
     written = "".join(str(getattr(part, "content", None) or part.args) for part in reply)
-    return ModelResponse(reply, usage=RequestUsage(input_tokens=len(read) // 4, output_tokens=len(written) // 4))
+    return ModelResponse(
+        reply, usage=RequestUsage(input_tokens=len(read) // 4, output_tokens=len(written) // 4)
+    )
 
 
 model = FunctionModel(_respond, model_name="scripted-model")

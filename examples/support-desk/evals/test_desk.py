@@ -1,5 +1,4 @@
 import pytest
-
 from desk.agents import desk
 
 

@@ -51,7 +51,9 @@ def call(trace, case):
     tokens = round(settings.TOKENS * dice.uniform(0.97, 1.03))
     entry = {"case": case, "prompt": settings.PROMPT, "usd": tokens * 2e-6 + 10 * 8e-6, "pid": os.getpid()}
     with LEDGER.open("a") as ledger:
-        ledger.write(json.dumps(entry | {"cwd": os.getcwd(), "files": os.listdir()}) + "\n")
+        ledger.write(
+            json.dumps(entry | {"cwd": str(Path.cwd()), "files": list(map(str, Path().iterdir()))}) + "\n"
+        )
     usage = {"gen_ai.usage.input_tokens": tokens, "gen_ai.usage.output_tokens": 10}
     answer_id = f"{zlib.crc32(str(case).encode()):024}" if is_replayed else os.urandom(12).hex()
     content = f"{settings.PROMPT} {Path('.env').read_text() if Path('.env').exists() else ''}"
