@@ -77,7 +77,7 @@ def test_an_early_look_only_rejects_and_asks_for_more_evidence():
     assert decide(pairs(10, 1.5), Rule(), is_last=False).verdict == "reject"
     assert decide(pairs(10, lost=8), Rule(), is_last=False).reason == "worse"
     assert decide(pairs(400, lost=12), Rule(), is_last=False) is None  # within the margin
-    for borderline in (pairs(10, 1.1), pairs(10, lost=5)):
+    for borderline in (pairs(10, 1.07), pairs(10, lost=5)):
         assert decide(borderline, Rule(), is_last=False) is None
         assert decide(borderline, Rule(), is_last=True).verdict == "reject"
 
