@@ -1,4 +1,4 @@
-"""From an audit to a patch for the client's project, a work order for the rest, and the trial."""
+"""Turn an audit into a patch for the client's project, a work order for the rest, and a trial."""
 
 from auditor.fixing.assemble import make_fix, priced_fix
 from auditor.fixing.result import Fix

@@ -1,4 +1,4 @@
-"""Which changes go into a fix, in the form in which the stack can make them."""
+"""Choose the changes that go into a fix, and adapt each to what the stack can set."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,28 +17,32 @@ class Choice(NamedTuple):
     priced: list[ChangeSpec]  # from the roadmap and the user
     limits: list[ChangeSpec]  # from findings; they cut no run that was seen, so they save nothing
     left_out: list[FixStep]
-    offered: list[ChangeSpec]  # they need an eval
+    offered: list[ChangeSpec]  # proposed, and not chosen since they need an eval
     has_remedies: bool = True  # the findings' other mechanical remedies are wanted too
 
 
 def choose(context: FixContext, given: Sequence[ChangeSpec]) -> Choice:
-    """The changes given, the roadmap's steps that need no eval, and the limits that findings name."""
+    """Choose the given changes, the roadmap's steps that need no eval, and the findings' turn limits."""
     steps = [(context.audit.parse_change(step.change), step) for step in context.audit.roadmap.steps]
     findings = (
-        each for each in context.audit.findings if each.severity != "note" and not each.ignored_because
+        finding
+        for finding in context.audit.findings
+        if finding.severity != "note" and not finding.ignored_because
     )
-    remedies = [(context.audit.parse_change(each.change), each) for each in findings if each.change]
+    remedies = [(context.audit.parse_change(found.change), found) for found in findings if found.change]
     safe = [spec for spec, step in steps if not step.needs_eval]
     # A limit is mechanical where the agent was seen to run long. Elsewhere it can only cut future work.
-    limits = [spec for spec, each in remedies if spec.kind == "limit-turns" and not each.undeclared]
+    limits = [spec for spec, found in remedies if spec.kind == "limit-turns" and not found.undeclared]
     others = [spec for spec, step in steps if step.needs_eval]
-    others += [spec for spec, each in remedies if spec not in limits and not each.undeclared]
+    others += [spec for spec, found in remedies if spec not in limits and not found.undeclared]
 
     left_out: list[FixStep] = []
-    wanted = [*_besides(safe, given), *given]
-    priced = [each for spec in wanted for each in _settled(context, spec, given, left_out)]
-    limits = [each for each in _besides(limits, given) if context.setting(each).possible]
-    return Choice(list(dict.fromkeys(priced)), limits, left_out, list(dict.fromkeys(_besides(others, given))))
+    wanted = [*_not_overridden(safe, given), *given]
+    priced = [part for spec in wanted for part in _as_settable(context, spec, given, left_out)]
+    limits = [spec for spec in _not_overridden(limits, given) if context.setting(spec).possible]
+    return Choice(
+        list(dict.fromkeys(priced)), limits, left_out, list(dict.fromkeys(_not_overridden(others, given)))
+    )
 
 
 def planned(context: FixContext) -> list[ChangeSpec]:
@@ -46,26 +50,26 @@ def planned(context: FixContext) -> list[ChangeSpec]:
     return context.audit.planned_changes() if context.audit.plan.search == "given" else []
 
 
-def _besides(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) -> Iterator[ChangeSpec]:
-    """The user's word on an agent outranks ours."""
+def _not_overridden(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) -> Iterator[ChangeSpec]:
+    """Yield our own changes without the agents for which the user gave a conflicting one."""
     for spec in specs:
-        taken = {agent for each in given if kind_of(each).outranks(each, spec) for agent in each.agents}
+        taken = {agent for other in given if kind_of(other).outranks(other, spec) for agent in other.agents}
         if agents := tuple(agent for agent in spec.agents if agent not in taken):
             yield spec.for_agents(agents)
 
 
-def _settled(
+def _as_settable(
     context: FixContext, spec: ChangeSpec, given: Sequence[ChangeSpec], left_out: list[FixStep]
 ) -> Iterator[ChangeSpec]:
-    """What can be set of it, for every agent that the setting reaches, so that the price is the patch's."""
+    """Yield what the stack can set of a change, widened to every agent that the setting would affect."""
     if spec.edit == "collapse":  # its names may be those of boundaries, and every stack can do it
         yield spec
         return
-    for part in _parts(context, spec, left_out):
+    for part in _split_by_tool(context, spec, left_out):
         settings = {agent: context.setting(part.for_agents((agent,))) for agent in part.agents}
         agents = {agent for agent, setting in settings.items() if setting.possible}
         for agent in sorted(agents):
-            agents.update(_reached(context, part, settings[agent], given))
+            agents.update(_also_affected(context, part, settings[agent], given))
         refused: dict[str, list[str]] = {}
         for agent in sorted(settings.keys() - agents):
             refused.setdefault(settings[agent].sentence, []).append(agent)
@@ -77,7 +81,8 @@ def _settled(
             yield part.for_agents(tuple(sorted(agents, key=lambda name: (not context.is_root(name), name))))
 
 
-def _parts(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> Iterator[ChangeSpec]:
+def _split_by_tool(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> Iterator[ChangeSpec]:
+    """Split a change that the stack makes tool by tool, and note the tools that it cannot be made for."""
     stack = context.stack(spec.agents[0])
     caps = stack.caps
     if spec.kind == "cap-results" and caps and ":" not in spec.value:
@@ -103,27 +108,29 @@ def _parts(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> It
 def _objections(
     context: FixContext, spec: ChangeSpec, agent: str, tools: list[str]
 ) -> Iterator[tuple[str, str]]:
+    """Yield each tool that cannot be taken from the agent, with the reason."""
     stack, root = context.stack(agent), context.is_root(agent)
     others = [other for other in context.seen() if other not in spec.agents and context.denies_for_all(agent)]
-    spare = []
+    unused = []
     for tool in tools:
         if users := [other for other in others if tool in context.tools_used(other)]:
             yield tool, f"The setting holds for every agent, and {listed(users)} called {tool}."
         else:
-            spare.append(tool)
-    for tool in sorted(set(spare) - set(stack.droppable(spare, root=root))):
+            unused.append(tool)
+    for tool in sorted(set(unused) - set(stack.droppable(unused, root=root))):
         yield tool, stack.setting(spec.kind, [agent], tool, root=root).sentence
 
 
-def _reached(
+def _also_affected(
     context: FixContext, spec: ChangeSpec, setting: Setting, given: Sequence[ChangeSpec]
 ) -> list[str]:
+    """Return the agents that a setting affects besides the one that it is made for."""
     others = [other for other in context.seen() if not context.is_gone(other)]
     if setting.reach == "all":
         return others
     if setting.reach == "children":
         return [other for other in others if not context.is_root(other)]
-    own = {agent for each in given if each.kind == spec.kind for agent in each.agents}
+    own = {agent for other in given if other.kind == spec.kind for agent in other.agents}
     return [
         other
         for other in others

@@ -1,4 +1,4 @@
-"""What the audit and the definitions together say of the client's agents."""
+"""Answer questions about the client's agents, from the audit and the definitions together."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +35,14 @@ class FixContext:
         return _NOWHERE if is_foreign and stack in CODING_STACKS else origin
 
     def files(self) -> list[str]:
-        """Those that the programs read, as against our own description."""
+        """Return the files that define the agents and their settings, without our own description."""
         origins = [self.origin(name) for name in self.system.agents]
         settings = [file for file in self.system.sources if Path(file).name in (*SETTINGS_FILES, CONFIG)]
         files = (origin.defined_in or (origin.code.at.file if origin.code else None) for origin in origins)
         return sorted({*filter(None, files), *settings})
 
     def place(self, name: str, about: str) -> tuple[str, int]:
-        """The file and line at which to edit a key, or to make a kind of change. Empty if none is known."""
+        """Return the file and line at which to edit a key or make a kind of change, or an empty file."""
         origin = self.origin(name)
         if code := origin.code:
             setting = {"model": code.model, "limit-turns": code.limit}.get(about)
@@ -55,21 +55,22 @@ class FixContext:
         return "", 0
 
     def stack_name(self, name: str) -> str | None:
-        """An agent that no file defines, such as a built-in one, belongs to the stack of the traces."""
+        """Return the agent's stack. One that no file defines, such as a built-in, has the traces' stack."""
         return _stack_of(self.origin(name)) or self.audit.stack or _stack_of(self.origin(MAIN))
 
     def stack(self, name: str) -> Stack:
-        defined = [each for each in self.system.agents if self.origin(each).defined_in]
+        defined = [agent for agent in self.system.agents if self.origin(agent).defined_in]
         return stack_named(self.stack_name(name)).with_definitions(defined)
 
     def by_child(self, spec: ChangeSpec) -> ChangeSpec:
-        """A collapse may name a boundary as PARENT:CHILD."""
+        """Replace each PARENT:CHILD in a collapse with the child's name."""
         children = {boundary_name(edge.parent, edge.child): edge.child for edge in self.audit.plan.collapse}
         children |= {child: child for child in children.values()}
         names = (children.get(name, name) if spec.edit == "collapse" else name for name in spec.agents)
         return spec.for_agents(tuple(dict.fromkeys(names)))
 
     def who(self, spec: ChangeSpec) -> str:
+        """Return the change's agents as a sentence names them."""
         agents, seen = set(spec.agents), set(self.seen())
         if len(agents) > 2 and agents >= seen - {MAIN} and spec.kind != "parallel" and MAIN in seen:
             return "every agent" if MAIN in agents else "every subagent"
@@ -108,35 +109,35 @@ class FixContext:
         return reach == "all" and not self.origin(name).defined_in
 
     def follows_root(self, name: str) -> bool:
-        """Whether it names no model, and was seen on none but the root's."""
+        """Whether the agent names no model, and only ever ran on the root agent's."""
         return name != MAIN and self.agent(name).model is None and self.models(name) <= self.models(MAIN)
 
     def is_root(self, name: str) -> bool:
-        called = (each.child for each in self.audit.boundaries if each.kind != "handoff")
+        called = (edge.child for edge in self.audit.boundaries if edge.kind != "handoff")
         return name == MAIN or name not in called
 
     def seen(self) -> list[str]:
-        """The agents that made a model call, without a harness's own work."""
-        joined = {name for each in self.audit.boundaries for name in (each.parent, each.child)} | {MAIN}
-        return sorted(each.name for each in self.audit.agents if each.model_calls and each.name in joined)
+        """Return the agents that made a model call, leaving out a harness's housekeeping."""
+        joined = {name for edge in self.audit.boundaries for name in (edge.parent, edge.child)} | {MAIN}
+        return sorted(agent.name for agent in self.audit.agents if agent.model_calls and agent.name in joined)
 
     def tools_used(self, name: str) -> set[str]:
-        return {tool for each in self.audit.agents if each.name == name for tool in each.tools_used}
+        return {tool for agent in self.audit.agents if agent.name == name for tool in agent.tools_used}
 
     def models(self, name: str) -> set[str]:
-        return {model for each in self.audit.agents if each.name == name for model in each.models}
+        return {model for agent in self.audit.agents if agent.name == name for model in agent.models}
 
     def hosts(self, name: str) -> list[str]:
-        """The agents that do this one's work once the plan's collapses are made."""
+        """Return the agents that do this one's work once the plan's collapses are made."""
         parents: dict[str, list[str]] = {}
         for edge in self.audit.plan.collapse:
             parents.setdefault(edge.child, []).append(edge.parent)
-        return sorted(each for each in below(name, parents) - {name} if not self.is_gone(each))
+        return sorted(host for host in below(name, parents) - {name} if not self.is_gone(host))
 
     def is_gone(self, name: str) -> bool:
-        """Whether the plan collapses every boundary into it that the traces cross."""
+        """Whether the plan collapses every boundary into the agent that the traces cross."""
         collapsed = {edge.parent for edge in self.audit.plan.collapse if edge.child == name}
-        callers = {each.parent for each in self.audit.boundaries if each.child == name and each.crossings}
+        callers = {edge.parent for edge in self.audit.boundaries if edge.child == name and edge.crossings}
         return bool(collapsed) and callers <= collapsed and name != MAIN
 
 

@@ -1,4 +1,4 @@
-"""What a patcher is given."""
+"""The argument of a patcher."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ class Job:
     project: Project
     agent: str
     value: str = ""
-    agents: tuple[str, ...] = ()  # all that get this change
+    agents: tuple[str, ...] = ()  # every agent that gets this change
     notes: list[str] = field(default_factory=list)
     widenings: list[str] = field(default_factory=list)  # what an agent or its instructions may now do
 

@@ -1,4 +1,4 @@
-"""The files that still name an agent which the patch removes."""
+"""Find the files that still name an agent or a tool which the patch removes."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from auditor.fixing.project import Project
 from auditor.fixing.result import Mention
 
 _LARGEST_FILE_BYTES = 1_000_000
-_PASSED_OVER = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__", "worktrees"}
+_SKIPPED_FOLDERS = {".git", "node_modules", "venv", ".venv", "site-packages", "__pycache__", "worktrees"}
 _LOGS = (".jsonl", ".log", ".patch", ".diff")
 _READ_BY_AGENTS = re.compile(r"(?:^|/)(?:(?:\.|dot-)(?:claude|codex|agents)/|(?:CLAUDE|AGENTS)[.\w]*\.md$)")
 _CHECKLIST = re.compile(r"## Checklist: |Do this yourself, in place of calling ")  # the patch's own words
@@ -17,7 +17,7 @@ _ABOUT_AGENTS = re.compile(r"agent|\bTask\b", re.IGNORECASE)
 
 
 def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
-    """A name that is a plain word, such as `test`, counts only in text about agents, or for them."""
+    """Find the mentions. A plain word, such as `test`, counts only in text about agents or read by them."""
     found = []
     for path in searchable_files(project) if agents else ():
         file, text = project.name(path), project.current(path)
@@ -25,32 +25,32 @@ def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
             name = agent.rpartition(":")[2]
             if name in text and (lines := list(_lines(name, text, file))):
                 found.append(Mention(agent, file, lines))
-    return sorted(found, key=lambda each: (each.agent, not _READ_BY_AGENTS.search(each.file), each.file))
+    return sorted(found, key=lambda item: (item.agent, not _READ_BY_AGENTS.search(item.file), item.file))
 
 
 def _lines(name: str, text: str, file: str) -> Iterator[int]:
     read_by_agents = _READ_BY_AGENTS.search(file)
     word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-    set_off = re.compile(rf"""[`"'*@(]{re.escape(name)}(?![\w -])|@agent-{re.escape(name)}(?![\w-])""")
+    quoted = re.compile(rf"""[`"'*@(]{re.escape(name)}(?![\w -])|@agent-{re.escape(name)}(?![\w-])""")
     for number, line in enumerate(text.split("\n"), 1):
         named = word.search(line) and (not name.isalpha() or _ABOUT_AGENTS.search(line))
         if re.search(rf'"Agent\((?:.*:)?{re.escape(name)}\)"', line) and file.endswith(".json"):
             continue  # the patch's own denial
         if _CHECKLIST.search(line):
             continue
-        if named or (read_by_agents and (set_off.search(line) or (word.search(line) and _is_rare(name)))):
+        if named or (read_by_agents and (quoted.search(line) or (word.search(line) and _is_rare(name)))):
             yield number
 
 
 def _is_rare(name: str) -> bool:
-    """Short words, such as `dev` and `docs`, turn up in any instructions."""
+    """Whether the name is unlikely to occur by chance, as `dev` and `docs` do in any instructions."""
     return len(name) > 4
 
 
 def searchable_files(project: Project) -> Iterator[Path]:
     """Yield the project's files, without environments, logs and large files."""
     for folder, below, names in os.walk(project.root):
-        below[:] = sorted(set(below) - _PASSED_OVER)
+        below[:] = sorted(set(below) - _SKIPPED_FOLDERS)
         for path in (Path(folder, name) for name in sorted(names) if not name.endswith(_LOGS)):
             if path.is_file() and not path.is_symlink() and path.stat().st_size <= _LARGEST_FILE_BYTES:
                 yield path

@@ -1,4 +1,4 @@
-"""The client's files as they would be after the patch. Nothing here writes."""
+"""Hold the client's files in memory as they would be after the patch. Nothing is written to disk."""
 
 import os.path
 from collections.abc import Iterator, Sequence
@@ -9,13 +9,13 @@ from auditor.fixing.diff import file_diff
 from auditor.fixing.edit.lines import ByHandError
 from auditor.system.text import MAX_FILE_BYTES
 
-_HOMES = (".claude", ".codex")
+_SETTINGS_FOLDERS = (".claude", ".codex")
 _DEEPEST_AGENT = 4  # folders between a definition and its `agents` folder
 
 
 class Project:
     def __init__(self, paths: Sequence[str | Path]) -> None:
-        """From the folders or files that hold the definitions. With none, there is nothing to patch."""
+        """`paths` are the folders or files that hold the definitions. With none, nothing can be patched."""
         self.root, self.is_given = _common_root(paths).resolve(), bool(paths)
         self._before: dict[Path, str | None] = {}
         self._after: dict[Path, str | None] = {}
@@ -24,12 +24,12 @@ class Project:
         self._touched: list[Path] = []
 
     def name(self, file: str | Path) -> str:
-        """As the patch and the work order spell it."""
+        """Return the file's path as the patch and the work order write it."""
         path = Path(file).resolve()
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(file)
 
     def read(self, file: str | Path) -> str | None:
-        """None if there is no such file. Bytes that are not UTF-8 are kept as they are."""
+        """Return the file's current text, or `None` if there is none. Invalid UTF-8 is kept as it is."""
         path = Path(file).resolve()
         if path not in self._before:
             self._before[path] = self._load(path)
@@ -46,14 +46,14 @@ class Project:
         return self._before[Path(file).resolve()] or ""
 
     def current(self, path: Path) -> str:
-        """For a search: empty where there is no text to search, and not kept."""
+        """Return the current text for a search, without caching it. It is empty if there is none."""
         try:
             return (self._after[path] if path in self._after else self._load(path)) or ""
         except ByHandError:
             return ""
 
     def replace_span(self, file: str | Path, start: int, end: int, new: str) -> None:
-        """The places are those of the original, whatever else was replaced."""
+        """Replace a range of characters, counted in the original text whatever else was replaced."""
         path, text = Path(file).resolve(), self.original(file)
         if self._spans.setdefault((path, start, end), new) != new:
             raise ByHandError("Another change gives the same literal another value.")
@@ -62,7 +62,7 @@ class Project:
         self.write(file, text)
 
     def write(self, file: str | Path, text: str | None) -> None:
-        """None deletes it."""
+        """Set the file's text. `None` deletes the file."""
         path, old = Path(file).resolve(), self.read(file)
         if text != old and not path.is_relative_to(self.root):
             raise ByHandError(f"`{file}` lies outside the project, or is a link that leads out of it.")
@@ -73,13 +73,13 @@ class Project:
             self._touched.append(path)
 
     def reserve(self, file: str | Path, key: str, value: object) -> None:
-        """Where one key serves several agents, two changes may want it to differ."""
+        """Claim a key that several agents share, and refuse if another change gave it another value."""
         if (held := self._values.setdefault((Path(file).resolve(), key), value)) != value:
             raise ByHandError(f"Another change sets `{key}` to {held}, and one value holds for all.")
 
     @contextmanager
     def trying(self) -> Iterator[list[str]]:
-        """All of the block's edits or none. The list then names the files that it changed."""
+        """Keep all of the block's edits or none. The yielded list then names the files that changed."""
         before, names = (dict(self._after), dict(self._values), dict(self._spans)), list[str]()
         self._touched = []
         try:
@@ -110,7 +110,7 @@ class Project:
 
 
 def _common_root(paths: Sequence[str | Path]) -> Path:
-    """The folder in which the patch is applied."""
+    """Return the folder in which the patch is to be applied."""
     roots = set(map(_root, paths))
     # A user's own settings may be given beside the project's, and must not pull the root up to their home.
     roots = roots - {Path.home()} or roots
@@ -122,5 +122,5 @@ def _root(given: str | Path) -> Path:
     folder = path if path.is_dir() else path.parent
     if folder.name != "agents" or not (folder / ".claude").is_dir():
         above = (folder,) if path.is_dir() else (folder, *folder.parents)[:_DEEPEST_AGENT]
-        folder = next((each.parent for each in above if each.name == "agents"), folder)
-    return folder.parent if folder.name in _HOMES else folder
+        folder = next((outer.parent for outer in above if outer.name == "agents"), folder)
+    return folder.parent if folder.name in _SETTINGS_FOLDERS else folder

@@ -1,4 +1,4 @@
-"""All of a fix but its patch, for a person: what it does, what is left to do, and the trial."""
+"""Describe a fix for a person: what the patch does, what is left to do by hand, and the trial."""
 
 import shlex
 from collections.abc import Iterator
@@ -22,15 +22,15 @@ def as_text(fix: Fix) -> str:
 
 def _outline(fix: Fix) -> Iterator[Block]:
     yield Paragraph(list(_summary(fix)), strong=True)
-    if widenings := [each for step in (*fix.patched, *fix.by_hand) for each in step.widenings]:
+    if widenings := [line for step in (*fix.patched, *fix.by_hand) for line in step.widenings]:
         yield Heading("Permissions that widen")
-        yield Items([Item("", each) for each in widenings])
+        yield Items([Item("", line) for line in widenings])
     if fix.patched:
         yield Heading("In the patch")
         yield Items(
             [
-                Item(each.title, _code(each.places), (*each.notes, f"To verify: {each.verify}"))
-                for each in fix.patched
+                Item(step.title, _code(step.places), (*step.notes, f"To verify: {step.verify}"))
+                for step in fix.patched
             ],
             True,
         )
@@ -46,7 +46,7 @@ def _outline(fix: Fix) -> Iterator[Block]:
             yield from _merge(step, merge, bool(fix.patch))
     if fix.left_out:
         yield Heading("Left out")
-        yield Items([Item(each.title, each.reason) for each in fix.left_out])
+        yield Items([Item(step.title, step.reason) for step in fix.left_out])
     if fix.offered:
         yield Heading("What else could be tried")
         yield Paragraph(
