@@ -15,7 +15,7 @@ from reports.audit.assumed import TurningPoint
 from reports.audit.savings import Bounds, Savings
 
 # Each scenario replays the whole design, so searching every boundary would take quadratic time.
-_THREAD_BUDGET = 10_000  # the most threads that a search replays, over all its scenarios
+_THREAD_BUDGET = 6_000  # the most threads that a search replays, over all its scenarios
 _SCENARIOS_PER_BISECTION = 10
 
 _PRECISION = 0.01  # of a turning point, as a share of its value
