@@ -168,3 +168,22 @@ graph.add_edge("coder", "hub")
     exposed = [(found.agent, found.message) for found in findings if found.rule == "privilege-through-child"]
     message = "coder takes free text through shared state from searcher, where untrusted input is read."
     assert exposed == ([("coder", message)] if is_exposed else [])
+
+
+def test_a_schema_that_a_tool_node_answers_by_running_an_agent_has_no_effects(tmp_path):
+    code = f"""{HEAD}
+class Research(BaseModel): ...
+def publish(text): ...
+researcher = create_agent(llm, name="researcher")
+def lead_tools(state):
+    return [researcher.invoke(call) for call in state["messages"][-1].tool_calls]
+graph.add_node("lead", lambda state: llm.bind_tools([Research, publish]).invoke("Lead."))
+graph.add_node(lead_tools)
+graph.add_edge("lead", "lead_tools")
+"""
+    assert {name: tool.effects for name, tool in read(tmp_path, code).tools.items()} == {"Research": []}
+
+
+def test_an_agent_reads_only_from_those_that_can_run_before_it(tmp_path):
+    agents = read(tmp_path, graph(a="b", b=".")).agents
+    assert (agents["a"].sees, agents["b"].sees) == (None, "history")

@@ -63,6 +63,8 @@ class AgentSite:
     is_supervisor: bool = False  # it calls its workers one at a time, and runs again after each
     sees: Literal["history", "last_answer"] | None = None  # how much of a shared conversation it is given
     reads_from: list["AgentSite"] = field(default_factory=list)  # the writers of the state that it reads
+    tool_node_delegates: bool = False  # the node that answers its tool calls runs other agents
+    schema_tools: set[str] = field(default_factory=set)  # those of its tools that are a class with no code
     is_node: bool = False  # it is the code of a graph's node
     identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
     instance: CallResult | None = None  # the object that the framework's constructor returned

@@ -40,6 +40,15 @@ class Chart:
         reached = {target for target, _ in self._reach(step, self._next)}
         return {target for target in reached if target == END or self._component(target).members}
 
+    def steps_before(self, step: Hashable) -> set[Hashable]:
+        """Return every step that can run at some time before `step`."""
+        found, waiting = set[Hashable](), [step]
+        while waiting:
+            new = self._before[waiting.pop()].keys() - found
+            found |= new
+            waiting += new
+        return found
+
     def connect(self, source: Hashable, target: Hashable, at: Place) -> None:
         self._next[source].setdefault(target, at)
         self._before[target].setdefault(source, at)

@@ -73,7 +73,11 @@ def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAge
 def _delegation_tools(wiring: Wiring) -> set[str]:
     """Return the tools that run an agent. A direct model call inside a tool is only a part of its work."""
     bodies = {found.body.at for found in wiring.delegations if found.body and not found.child.is_standalone}
-    tools = [(name, at in bodies) for site in wiring.agents for name, at in site.tools.items()]
+    tools = [
+        (name, at in bodies or (site.tool_node_delegates and name in site.schema_tools))
+        for site in wiring.agents
+        for name, at in site.tools.items()
+    ]
     return {name for name, delegates in tools if delegates} - {
         name for name, delegates in tools if not delegates
     }

@@ -27,6 +27,7 @@ from auditor.system.source.python.values import (
     HOLE,
     UNKNOWN,
     CallResult,
+    Class,
     Function,
     Place,
     Value,
@@ -350,6 +351,8 @@ class Wiring:
                 agent.tools_known &= tool.is_exact and tool.name is not None
                 if tool.name:
                     agent.tools.setdefault(tool.name, tool.at)
+                    if isinstance(value, Class):
+                        agent.schema_tools.add(tool.name)
                 self._waiting += (partial(self._follow, agent, body, "call", value) for body in tool.bodies)
 
     def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None:

@@ -95,6 +95,8 @@ class _Graph:
                 wires.unresolved(at, "an end of this edge")
         for name, component, at in self._tool_nodes:
             wires.link(chart.agents_before(name), component.first, "call", at)
+            for agent in chart.agents_before(name):
+                agent.tool_node_delegates |= any(not child.is_standalone for child in component.first)
         for name, node in self._tools:
             for agent in chart.agents_before(name):
                 wires.later(partial(self._give_node_tools, agent, node))
@@ -103,16 +105,20 @@ class _Graph:
         return chart.close()
 
     def _mark_state_readers(self) -> None:
-        uses, before = {}, {}
-        for name, use in self._state_uses.items():
-            # A subgraph's agents are marked when their own graph is read.
-            if len(agents := self._chart.steps[name].members) == 1:
-                uses[agents[0]] = use
-                before[agents[0]] = (
-                    [] if name in self._chart.called_steps else self._chart.agents_before(name)
-                )
+        chart = self._chart
+        agents = {name: chart.steps[name].members for name in self._state_uses}
         is_cleared = any(use.removes_messages for use in self._state_uses.values())
-        langgraph_state.mark_readers(uses, before, is_cleared=is_cleared)
+        for name, use in self._state_uses.items():
+            if len(agents[name]) == 1 and use.reads:
+                earlier = chart.steps_before(name) - {name}
+                writers = {
+                    agent: self._state_uses[step]
+                    for step in agents
+                    if step in earlier
+                    for agent in chart.steps[step].last
+                }
+                previous = [] if name in chart.called_steps else chart.agents_before(name)
+                langgraph_state.mark_reader(agents[name][0], use, writers, previous, is_cleared=is_cleared)
 
     def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
         """If exactly one node routes to an unknown name, return edges from it to all unreached nodes."""
@@ -237,7 +243,13 @@ class _Graph:
             prompts = [part for call in wires.direct_calls(wires.enter(action)[0]) for part in call.prompt]
             self._state_uses[name] = langgraph_state.use_of_function(action, prompts, wires.resolver)
             return self._function_node(name, action)
-        self._state_uses[name] = langgraph_state.use_of_runnable(langchain.chained(action))
+        # A subgraph's agents are marked when their own graph is read.
+        is_subgraph = isinstance(action, CallResult) and _builder(action) is not None
+        self._state_uses[name] = (
+            langgraph_state.StateUse()
+            if is_subgraph
+            else langgraph_state.use_of_runnable(langchain.chained(action))
+        )
         if runnable := next(filter(wires.is_runnable, langchain.chained(action)), None):
             return _as_node(name, wires.component_of(runnable, at))
         if direct_call := langchain.direct_call_of(action, CallResult("", at)):

@@ -50,29 +50,33 @@ def use_of_function(function: Function, prompts: Iterable[Value], resolver: Reso
     return _narrowed(use, prompts)
 
 
-def mark_readers(
-    uses: Mapping[AgentSite, StateUse], before: Mapping[AgentSite, Collection[AgentSite]], *, is_cleared: bool
+def mark_reader(
+    agent: AgentSite,
+    use: StateUse,
+    earlier: Mapping[AgentSite, StateUse],
+    previous: Collection[AgentSite],
+    *,
+    is_cleared: bool,
 ) -> None:
-    """Set `sees` and `reads_from` on a graph's agents.
+    """Set the agent's `sees` and `reads_from`.
 
-    `before` maps each to the stages just before it. `is_cleared` says that some node removes messages.
+    `earlier` has all the agents that can run before it, and `previous` the stages just before it.
+    `is_cleared` says that some node of the graph removes messages.
     """
-    for agent, use in uses.items():
-        whole_keys = {part.key for part in use.reads if not part.is_end}
-        end_keys = {part.key for part in use.reads if part.is_end}
-        conversations = set(filter(_CONVERSATION_KEY.fullmatch, whole_keys))
-        if is_cleared:  # what is left of the conversation is only known at run time
-            whole_keys, end_keys, conversations = whole_keys - conversations, end_keys | conversations, set()
-        others = {other: other_use for other, other_use in uses.items() if other is not agent}
-        sources = _writers(others, whole_keys)
-        if _writers(others, conversations):
-            agent.sees = "history"
-            is_usual = all(other in sources or other.is_supervisor for other in others)
-        else:
-            if _writers(others, end_keys) or (agent.is_supervisor and use.reads and not sources):
-                agent.sees = "last_answer"
-            is_usual = set(sources) <= set(before.get(agent, ()))
-        agent.reads_from = [] if is_usual else sources
+    whole_keys = {part.key for part in use.reads if not part.is_end}
+    end_keys = {part.key for part in use.reads if part.is_end}
+    conversations = set(filter(_CONVERSATION_KEY.fullmatch, whole_keys))
+    if is_cleared:  # what is left of the conversation is only known at run time
+        whole_keys, end_keys, conversations = whole_keys - conversations, end_keys | conversations, set()
+    sources = _writers(earlier, whole_keys)
+    if _writers(earlier, conversations):
+        agent.sees = "history"
+        is_usual = all(other in sources or other.is_supervisor for other in earlier)
+    else:
+        if _writers(earlier, end_keys) or (agent.is_supervisor and not sources):
+            agent.sees = "last_answer"
+        is_usual = set(sources) <= set(previous)
+    agent.reads_from = [] if is_usual else sources
 
 
 def _writers(uses: Mapping[AgentSite, StateUse], keys: set[str]) -> list[AgentSite]:
