@@ -80,6 +80,8 @@ class Child:
                     f"{error.filename or command[0]}: cannot be run: {error.strerror}. "
                     "Check the command after --."
                 ) from None
+        if self._is_detached and self._has_own_group:
+            self._cleanup.enter_context(if_we_die("kill", "-s", "KILL", "--", f"-{self._process.pid}"))
         for number in self._early_signals[:]:
             self._pass_on(number)
 
@@ -131,6 +133,22 @@ class Child:
         if self._lifeline is not None:
             return not select.select([self._lifeline], [], [], 0)[0]
         return bool(self._process and self._has_own_group and _is_running(self._process.pid))
+
+
+@contextmanager
+def if_we_die(*command: str) -> Iterator[None]:
+    """Have a shell run the command if this process is killed within the block, when no `finally` would."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r line || "$@"', "sh", *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.communicate(b"\n")
 
 
 @contextmanager

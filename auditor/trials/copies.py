@@ -1,16 +1,15 @@
 """The copies of the project in which the arms run. They hold its secrets, so they are temporary."""
 
-import hashlib
 import json
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from auditor.recording.child import if_we_die
 from auditor.recording.environment import BOOTSTRAP
 from auditor.trials import git, tree
 from auditor.trials.folder import is_trial
@@ -99,12 +98,10 @@ class Copies:
 
 @contextmanager
 def copies_of(request: Request) -> Iterator[Copies]:
-    """The caller holds the lock on the output folder, unless this is a dry run."""
-    key = hashlib.sha256(os.fsencode(request.output.resolve())).hexdigest()[:12]
-    prefix = f"boundary-audit-{'plan' if request.is_dry_run else 'trial'}-{key}-"
-    for stale in () if request.is_dry_run else Path(tempfile.gettempdir()).glob(f"{prefix}*"):
-        shutil.rmtree(stale, ignore_errors=True)  # a trial that was killed left it
-    with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix="boundary-audit-trial-", ignore_cleanup_errors=True) as scratch,
+        if_we_die("rm", "-rf", "--", scratch),
+    ):
         yield Copies(request, Path(scratch).resolve())
 
 

@@ -33,9 +33,9 @@ class Made(NamedTuple):
 
 def load_project(request: Request) -> System:
     """Read `--system`, and refuse before any money is spent what is already known not to work."""
-    described = load_system([path for path in request.systems if not path.is_dir()])
+    described = load_system([path for path in request.sources if not path.is_dir()])
     try:
-        system = load_system(request.systems)
+        system = load_system(request.sources)
     except InputError as error:
         if not request.patch_file:
             raise InputError(f"{error}\n{_OWN_PATCH}") from None
@@ -80,7 +80,14 @@ def make(request: Request, system: System, journal: Journal) -> Made:
 
 
 def _of_roadmap(audit: Audit, fix_of: Callable[[list[int]], Fix]) -> tuple[Fix, list[Note]]:
-    return fix_of(list(range(1, len(audit.roadmap.steps) + 1))), []
+    """Patch the roadmap. A step that is too small to test is tried only if no other has a patch."""
+    steps = dict(enumerate(audit.roadmap.steps, 1))
+    worthwhile = [number for number, step in steps.items() if not step.is_too_small_to_test]
+    fix = fix_of(worthwhile)
+    if fix.patch or len(worthwhile) == len(steps):
+        return fix, []
+    fix = fix_of(list(steps))
+    return fix, [Note("too_small", [step.title for step in fix.patched])]
 
 
 def _change(fix: Fix, audit: Audit, notes: list[Note]) -> Change:

@@ -12,9 +12,12 @@ from auditor.errors import InputError
 from auditor.files.text import LENIENT, STRICT, InvalidTextError, decode, needs_transcoding, with_line_feeds
 from auditor.fixing.project import Project
 from auditor.recording import is_pytest
+from auditor.saved import head_of
+from auditor.system.text import is_description
 from reports.trial.document import Goal
 
 PLACEHOLDER = "{case}"
+_DESCRIPTION = "system.yaml"
 DEFAULT_MARGIN = 0.1
 DEFAULT_TIMEOUT_S = 1800.0
 
@@ -54,6 +57,18 @@ class Request:
     def project(self) -> Path:
         """The folder in which `fix` would have its patch applied."""
         return Project([next(path for path in self.systems if path.is_dir())]).root
+
+    @cached_property
+    def found_description(self) -> Path | None:
+        """The project's system.yaml, if it was not named. Without the tools' effects, gates stay unknown."""
+        path = self.project / _DESCRIPTION
+        is_named = any(path == given.resolve() for given in self.systems)
+        return path if not is_named and is_description(head_of(path)) else None
+
+    @property
+    def sources(self) -> list[Path]:
+        """What describes the system. Of two descriptions the later wins, so the named ones come last."""
+        return [*filter(None, [self.found_description]), *self.systems]
 
     @cached_property
     def patch(self) -> bytes | None:

@@ -54,6 +54,7 @@ def document(
         look=look,
         name=name,
         titles=change.titles,
+        description=request.found_description and request.found_description.name,
         patched_files=copies.patched_files,
         scored_by=None if not request.is_scored else "exit_code" if request.cases_file else "pytest",
         budget_usd=request.budget_usd,

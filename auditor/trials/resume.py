@@ -76,7 +76,7 @@ def _inputs(request: Request, cases: list[str]) -> dict[str, str]:
 
 def _project_hashes(request: Request, copies: Copies) -> dict[str, str]:
     """The trial's own inputs are left out: the evals do not read them, and a price may have to be added."""
-    own = [path for path in request.systems if is_description(head_of(path))]
+    own = [path for path in request.sources if is_description(head_of(path))]
     own += filter(None, [request.patch_file, request.cases_file])
     left_out = {path.resolve() for path in own}
     return {name: value for name, value in copies.hashes.items() if copies.project / name not in left_out}

@@ -97,6 +97,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     more_cases: int | None = None  # that would settle an open verdict, if the results stay as they are
     look: int | None = None  # the look that decided, from 1; None if the trial stopped between looks
     name: str = ""  # of the project
+    description: str | None = None  # the project's own, if it was read without being named
     titles: list[str] = []  # the changes in words
     patched_files: list[str] = []
     scored_by: Literal["pytest", "exit_code"] | None = None

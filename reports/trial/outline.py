@@ -58,6 +58,8 @@ def plan(trial: Trial) -> list[Block]:
     if (planned := trial.plan) is None:
         return []
     lines = [*map(sentence, trial.titles)]
+    if trial.description:
+        lines.append(f"The project's {trial.description} is read as its description.")
     if trial.patched_files:
         lines.append(f"The patch changes {listed(trial.patched_files)}.")
     if planned.first_recording_cases:
