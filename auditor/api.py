@@ -33,6 +33,7 @@ def audit(
     models: Mapping[str, str] | None = None,
     changes: str | Iterable[str] = (),
     scores: str | Path | None = None,
+    trial: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -58,7 +59,13 @@ def audit(
         with Workers(jobs, scheduler, progress) as workers:
             study = open_study(paths, description, workers, flags)
             result = study.audit(flags.parse(study.context), workers)
-    return result if scores is None else with_scores(result, scores)
+    if scores is not None:
+        result = with_scores(result, scores)
+    if trial is not None:
+        from auditor.trials.measured import with_trial
+
+        result = with_trial(result, trial)
+    return result
 
 
 def fix(

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @options.full
 @options.output
 @options.scores
+@click.option("--trial", metavar="FOLDER", help="Give this trial's measured result in place of the estimate.")
 @click.option("--strict", is_flag=True, help="Exit with 2 if a line or a trace file was skipped.")
 @options.jobs
 @options.scheduler
@@ -39,6 +40,7 @@ def command(
     full: bool,
     output: Path | None,
     scores: str | None,
+    trial: str | None,
     strict: bool,
     jobs: int | None,
     scheduler: str | None,
@@ -60,6 +62,7 @@ def command(
             models=models,
             changes=changes,
             scores=scores,
+            trial=trial,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

@@ -109,7 +109,7 @@ def make_fix(
         mentions=mentions_of(made.removed_names(removed), project) if project.is_given else [],
         warnings=audit.warnings,
     )
-    trial = make_trial(context, choice.priced, traces, systems) if fix.patched or fix.by_hand else None
+    trial = make_trial(context, fix, choice.priced, traces, systems) if fix.patched or fix.by_hand else None
     return _with_work_order(replace(fix, trial=trial))
 
 

@@ -51,7 +51,8 @@ class TrialAdvice(Struct, frozen=True):
     saves_usd: float | None  # over the audited runs, once every step is made; an estimate
     runs_a_side: int | None
     sentences: list[str]
-    commands: list[str]
+    commands: list[str]  # `audit` and `check`, for tasks that are run by hand
+    trial_command: str = ""  # `trial`, to run in the project's folder
 
 
 class Fix(Struct, frozen=True, kw_only=True):

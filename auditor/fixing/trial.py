@@ -7,11 +7,12 @@ from pathlib import Path
 from auditor.check.sizing import runs_to_show
 from auditor.fixing.choose import planned
 from auditor.fixing.context import FixContext
-from auditor.fixing.result import TrialAdvice
+from auditor.fixing.result import Fix, TrialAdvice
 from reports import numbers
 from reports.audit.change import ChangeSpec
 from reports.audit.savings import Savings
 from reports.wording.savings import findings, likely_sentence
+from reports.wording.trial import command_for
 
 _BASELINE = "baseline.json"
 _SMALLEST_SHARE = 0.001
@@ -19,6 +20,7 @@ _SMALLEST_SHARE = 0.001
 
 def make_trial(
     context: FixContext,
+    fix: Fix,
     priced: Sequence[ChangeSpec],
     traces: Sequence[str | Path],
     systems: Sequence[str | Path],
@@ -50,10 +52,18 @@ def make_trial(
         if all(spec.kind == "cache" for spec in priced):
             sentences.append("The model cannot see a cache, so a few runs are enough to verify the setting.")
     sentences.append(
-        "Run the first command before the change. Then run the same tasks again, and give their traces to "
-        "the second. With `--scores` on both, it compares quality too."
+        "To measure it by hand, run the first command before the change. Then run the same tasks again, and "
+        "give their traces to the second. With `--scores` on both, it compares quality too."
     )
-    return TrialAdvice(savings.cost_usd if savings else None, runs, sentences, commands)
+    # `trial` can make the patch again, unless some of it is a finding's remedy or has to be made by hand.
+    is_remade = not fix.by_hand and len(fix.patched) == len(fix.patched_changes)
+    what = (
+        [("--change", change) for change in fix.patched_changes]
+        if is_remade
+        else [("--patch", "CHANGE.patch")]
+    )
+    command = command_for(context.audit, what, savings, context.audit.plan.trial)
+    return TrialAdvice(savings.cost_usd if savings else None, runs, sentences, commands, command)
 
 
 def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:

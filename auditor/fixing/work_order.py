@@ -11,6 +11,9 @@ from reports.outline import Block, Code, Heading, Item, Items, Paragraph
 
 _MOST_PLACES = 12
 
+_TRIAL = "Or have your evals run both ways. Run this in the project's folder, with the change not yet made:"
+_OWN_PATCH = "CHANGE.patch is the whole change, as `git diff` prints it."
+
 
 def as_markdown(fix: Fix) -> str:
     return markdown.lay_out(_outline(fix), escape.markdown_with_code)
@@ -58,6 +61,8 @@ def _outline(fix: Fix) -> Iterator[Block]:
         yield Heading("The trial")
         yield Paragraph(fix.trial.sentences)
         yield Code("\n".join(fix.trial.commands), "console")
+        yield Paragraph([_TRIAL, _OWN_PATCH * ("--patch" in fix.trial.trial_command)])
+        yield Code(fix.trial.trial_command, "console")
 
 
 def _summary(fix: Fix) -> Iterator[str]:

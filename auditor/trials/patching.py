@@ -72,6 +72,9 @@ def make(request: Request, system: System, journal: Journal) -> Made:
             fix = fix_of(steps=() if request.steps is None else request.steps)
         else:
             fix, notes = _of_roadmap(audit, lambda numbers: fix_of(steps=numbers))
+            if not (fix.patch or fix.by_hand) and audit.next_trial:  # too uncertain a saving for the roadmap
+                choices = Flags.of((), None, audit.next_trial.changes).parse(study.context)
+                fix, notes = priced_fix(audit_with, choices, system, shown, [request.project], steps=()), []
     if fix.by_hand and not request.is_dry_run:
         journal.folder.write(WORK_ORDER_FILE, fix.work_order)
     if not fix.patch:

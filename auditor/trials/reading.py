@@ -32,6 +32,10 @@ class Reading(Struct, frozen=True):
         return (self.run and self.run.cost_usd) or 0.0
 
     @property
+    def agents(self) -> list[str]:
+        return [use.agent for use in self.run.record.agents] if self.run else []
+
+    @property
     def unlogged_calls(self) -> int:
         return self.run.record.calls_without_usage if self.run else 0
 

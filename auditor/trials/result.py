@@ -1,5 +1,6 @@
 """Put the `Trial` document together, and write it with its report."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from auditor.pricing import table_name
@@ -15,6 +16,7 @@ from reports.numbers import rounded
 from reports.trial import html
 from reports.trial.document import Note, Plan, Spending, Trial
 
+_USUAL_CHILD_RUNS = 5  # a subagent with fewer may be absent from the other arm by chance
 _LOW_PASS_RATE = 0.25
 _SHOWS_THE_BUDGET = ("running", "dry_run", "budget")
 
@@ -36,6 +38,10 @@ def document(
     parts_usd = [journal.cost_usd(journal.finished(stage)) for stage in ("first", *ARMS)]
     unused_usd = journal.cost_usd(attempt for attempt in journal.attempts if not attempt.is_finished)
     runs = filter(None, (journal.reading(attempt).run for attempt in finished))
+    readings = {arm: list(map(journal.reading, journal.finished(arm))) for arm in ARMS}
+    agents = {arm: {agent for reading in readings[arm] for agent in reading.agents} for arm in ARMS}
+    uses = Counter(child for reading in readings["before"] for _, child in reading.boundaries)
+    children = {child for child, runs in uses.items() if runs >= min(_USUAL_CHILD_RUNS, len(pairs))}
     trial = Trial(
         verdict=decided.verdict,
         reason=decided.reason,
@@ -54,7 +60,7 @@ def document(
         look=look,
         name=name,
         titles=change.titles,
-        description=request.found_description and request.found_description.name,
+        description=request.found_description.name if request.found_description else None,
         patched_files=copies.patched_files,
         scored_by=None if not request.is_scored else "exit_code" if request.cases_file else "pytest",
         budget_usd=request.budget_usd,
@@ -62,6 +68,8 @@ def document(
         plan=plan,
         notes=[*change.notes, *journal.progress.notes, *compared.notes(request.case_timeout_s)],
         explanation=compared.explanation(),
+        agents=sorted(agents["before"]),
+        agents_gone=sorted(children - agents["after"]) if agents["after"] else [],
         models=sorted({line.model for run in runs for line in run.lines}),
         price_table=f"{table_name()} as of {journal.progress.price_day}",
         pairs=pairs,

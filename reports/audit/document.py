@@ -17,6 +17,7 @@ from reports.audit.runs import Quality, RunRecord
 from reports.audit.savings import Action, Savings, TrialSize
 from reports.audit.source import Source
 from reports.audit.verdicts import Gates
+from reports.trial.document import Trial
 
 SCHEMA_VERSION = 1
 MOSTLY = 0.5
@@ -279,6 +280,7 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     doubts: list[Doubt] = []  # the checks that figures failed
     open_causes: list[OpenCause] = []  # the large causes of the bill that no step addresses
     next_trial: NextTrial | None = None
+    trial: Trial | None = None  # the result that `--trial` gave, without its cases
     system_files: list[str] = []  # each `--system` that is a file, relative to the project if it is inside
     runs: list[RunRecord] = []
 

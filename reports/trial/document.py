@@ -106,6 +106,8 @@ class Trial(Struct, frozen=True, kw_only=True):
     plan: Plan | None = None
     notes: list[Note] = []
     explanation: list[CostPart] = []  # of the change in cost per case, the largest part first
+    agents: list[str] = []  # that ran in the original
+    agents_gone: list[str] = []  # those of its subagents that never ran in the patched copy
     models: list[str] = []
     price_table: str = ""
     pairs: list[Pair] = []

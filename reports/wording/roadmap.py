@@ -19,6 +19,7 @@ APART = "It starts from today's bill, and does not follow the plan you asked for
 _MEANINGS = {
     COUNTED: "Counted steps are arithmetic on the logs.",
     ESTIMATED: "Estimated steps may change what the model does, so measure them first.",
+    "measured": "A measured step applies a trial's result to this bill, with its 95% interval as the range.",
 }
 _BORROWED = "Where a change has no real trial, its range is borrowed from others."
 _NOTABLE_TIME_SHARE = 0.05

@@ -4,7 +4,7 @@ import math
 import shlex
 
 from reports.audit.document import AuditFacts, NextTrial
-from reports.audit.savings import TrialSize
+from reports.audit.savings import Savings, TrialSize
 from reports.numbers import count, usd
 from reports.wording import basis, savings
 from reports.wording.common import sentences
@@ -73,11 +73,18 @@ def advice(audit: AuditFacts, trial: NextTrial) -> str:
 
 
 def command(audit: AuditFacts, trial: NextTrial) -> str:
+    what = [("--change", change) for change in trial.changes]
+    return command_for(audit, what, trial.savings, trial.size)
+
+
+def command_for(
+    audit: AuditFacts, what: list[tuple[str, str]], saved: Savings | None, size: TrialSize | None
+) -> str:
     """Return the `trial` command, in lines that fit a terminal. Capitals mark what the user must fill in."""
     options = [
         *(("--system", path) for path in (".", *audit.system_files)),
-        *(("--change", change) for change in trial.changes),
-        ("--budget", _budget(audit, trial)),
+        *what,
+        ("--budget", _budget(audit, saved, size)),
         ("--output", "trial/"),
     ]
     evals = "-- pytest"
@@ -92,12 +99,12 @@ def command(audit: AuditFacts, trial: NextTrial) -> str:
     return " \\\n".join(lines)
 
 
-def _budget(audit: AuditFacts, trial: NextTrial) -> str:
+def _budget(audit: AuditFacts, saved: Savings | None, size: TrialSize | None) -> str:
     """Allow for a first recording and for both arms, with enough cases to test quality too."""
     per_run_usd = basis.today(audit).cost_per_run_usd
-    if not per_run_usd or trial.savings.cost_usd is None:
+    if not per_run_usd or saved is None or saved.cost_usd is None:
         return "DOLLARS"
-    runs = max(CASES_FOR_QUALITY, 0 if trial.size.too_small_to_test else trial.size.runs_per_arm or 0)
-    budget_usd = _BUDGET_FACTOR * runs * per_run_usd * (3 - trial.savings.share)
+    runs = max(CASES_FOR_QUALITY, 0 if size is None or size.too_small_to_test else size.runs_per_arm or 0)
+    budget_usd = _BUDGET_FACTOR * runs * per_run_usd * (3 - saved.share)
     unit = 10 ** max(0, int(math.log10(max(budget_usd, 1))) - 1)  # two digits, rounded up
     return str(math.ceil(budget_usd / unit) * unit)
