@@ -117,9 +117,9 @@ def _warnings(done: "Recording") -> Iterator[str]:
         remedy = (
             f"Run: {done.install_command}"
             if done.install_command
-            else "Check that the project leaves tracing on."
+            else "Check that tracing is on, and that each model client has an instrumentor."
         )
-        yield f"warning: the bill lacks {requests_said} with no span. {remedy}"
+        yield f"warning: no span has the tokens of {requests_said}, so the bill may be too low. {remedy}"
 
 
 def _summary(done: "Recording", output: Path) -> Iterator[str]:

@@ -30,9 +30,14 @@ class SpanEnded(_Message, tag="span"):
 
 
 class ModelRequest(_Message, tag="model_request"):
+    expects_span: bool
     missing: list[str]  # the packages without which it gets no span
     python: str
-    is_in_span: bool
+    project_has_tracing: bool
+
+
+class Unreported(_Message, tag="unreported"):
+    responses: int  # those of models whose token counts are on no span, though one was expected
     project_has_tracing: bool
 
 
@@ -67,6 +72,7 @@ Message = (
     | SpanStarted
     | SpanEnded
     | ModelRequest
+    | Unreported
     | PytestStarted
     | Listed
     | CaseStarted

@@ -95,6 +95,10 @@ class Session:
                 case messages.ModelRequest():
                     self._note_request(message)
                     return {"stop": self.must_stop or self._plan.is_listing}
+                case messages.Unreported(lane, responses, project_has_tracing):
+                    self._untraced += [
+                        messages.ModelRequest(lane, False, [], "", project_has_tracing)
+                    ] * responses
                 case messages.PytestStarted(lane):
                     is_inside = bool(self._cases.running(lane))
                     plan = self._plan
@@ -171,7 +175,7 @@ class Session:
             self.refuse(str(error))
 
     def _note_request(self, request: messages.ModelRequest) -> None:
-        if request.missing or not request.is_in_span:
+        if not request.expects_span:
             self._untraced.append(request)
         # A project with tracing of its own may cover the request in a way that we do not know.
         if request.missing and not request.project_has_tracing and not self._model_requests:

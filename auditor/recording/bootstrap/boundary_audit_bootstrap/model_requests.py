@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from . import imports, instrumentors, recorder, spans
+from . import imports, instrumentors, recorder, responses, spans
 from .libraries import BY_NAME, LIBRARIES, Library
 
 _MODEL_PATH = re.compile(r"(/completions|/responses|/messages|[gG]enerateContent|[rR]awPredict|/api/chat)$")
@@ -24,37 +24,47 @@ def _watch(httpx: Any) -> None:
     @recorder.wrap(httpx.Client, "send")
     def _(original: Any, client: Any, request: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        _before(request)
-        return original(client, request, **kwargs)
+        expects_span = _announce(request)
+        response = original(client, request, **kwargs)
+        if expects_span:
+            responses.note(response)
+        return response
 
     send = httpx.AsyncClient.send
 
     # This must be a coroutine function, because mocking libraries look at that.
     async def send_async(client: Any, request: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        _before(request)
-        return await send(client, request, **kwargs)
+        expects_span = _announce(request)
+        response = await send(client, request, **kwargs)
+        if expects_span:
+            responses.note(response)
+        return response
 
     httpx.AsyncClient.send = send_async
 
 
-def _before(request: Any) -> None:
+def _announce(request: Any) -> bool:
+    """Tell `record` of a request to a model, and exit if it says so. Return whether a span is expected."""
     with recorder.reporting_faults("a model request"):
         if request.method != "POST" or not _MODEL_PATH.search(request.url.path):
-            return
+            return False
         stack = list(dict.fromkeys(recorder.modules_on_stack()))
         if not (callers := _callers(stack)):
-            return
+            return False
         missing = _missing_packages(callers, stack)
+        expects_span = not missing and spans.any_is_open()
         answer = recorder.ask(
             "model_request",
+            expects_span=expects_span,
             missing=missing,
             python=sys.executable,
-            is_in_span=spans.any_is_open(),
             project_has_tracing=spans.project_has_tracing,
         )
         if recorder.must_stop(answer):
             _exit()
+        return expects_span
+    return False
 
 
 def _is_inside(name: str, packages: tuple[str, ...]) -> bool:
@@ -85,9 +95,10 @@ def _missing_packages(callers: list[Library], stack: list[str]) -> list[str]:
         if is_traced(library) or library in needed
         for name in stack
     )
-    # A framework that we do not know may trace the request, and LiteLLM may have moved it to a new thread.
+    # A framework may have handed the request to another task or thread, or be one that we do not know.
+    in_use = [library for library in LIBRARIES if library.module in sys.modules and is_traced(library)]
     is_unsure = bool(instrumentors.traced - BY_NAME.keys()) or (
-        not frameworks and BY_NAME["litellm"] in clients
+        not frameworks and any(library.model_modules for library in in_use)
     )
     if not has_span and not (is_unsure and spans.any_is_open()):
         needed += clients[:1]
@@ -101,7 +112,7 @@ def _missing_packages(callers: list[Library], stack: list[str]) -> list[str]:
 
 def _exit() -> None:
     """An exception would not do, because frameworks catch it and try again."""
-    spans.send_unfinished()
+    spans.finish()
     imports.report_project_files()
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):

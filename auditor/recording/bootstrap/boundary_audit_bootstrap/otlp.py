@@ -11,7 +11,7 @@ def ids(span: Any) -> dict[str, str]:
     return {"trace_id": f"{span.context.trace_id:032x}", "span_id": f"{span.context.span_id:016x}"}
 
 
-def encode(span: Any) -> dict[str, Any]:
+def encode(span: Any, added: Mapping[str, Any]) -> dict[str, Any]:
     scope, own = span.instrumentation_scope, ids(span)
     return {
         "resource": _pairs(span.resource.attributes),
@@ -24,7 +24,7 @@ def encode(span: Any) -> dict[str, Any]:
             "kind": span.kind.value + 1,  # OTLP keeps 0 for "unspecified"
             "startTimeUnixNano": str(int(span.start_time)),
             "endTimeUnixNano": str(int(span.end_time or 0)),
-            "attributes": _pairs(span.attributes),
+            "attributes": _pairs({**span.attributes, **added}),
             "droppedAttributesCount": span.dropped_attributes,
             "events": [
                 {

@@ -13,7 +13,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from . import imports, otlp, recorder
+from . import imports, otlp, recorder, responses
 
 # These libraries set up a provider to report their own usage to their makers.
 _USAGE_TELEMETRY = ("crewai.telemetry", "crewai_core.telemetry", "deepeval.telemetry")
@@ -26,9 +26,10 @@ def install() -> None:
     imports.after("opentelemetry.trace", _stand_in_for_the_global_provider)
     imports.after("opentelemetry.sdk.trace", _watch_spans)
     imports.after("opentelemetry.sdk.trace", _watch_providers)
-    atexit.register(send_unfinished)
+    atexit.register(finish)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_open.clear)
+        os.register_at_fork(after_in_child=responses.unreported.clear)
 
 
 @cache
@@ -54,14 +55,21 @@ def any_is_open() -> bool:
     return bool(_open)
 
 
-def send_unfinished() -> None:
+def finish() -> None:
+    """Send the spans that were never ended, and say how many of the models' responses had no span."""
     while _open:
         _send(_open.popitem()[1])
+    if responses.unreported:
+        recorder.ask(
+            "unreported", responses=len(responses.unreported), project_has_tracing=project_has_tracing
+        )
 
 
 def _send(span: Any) -> None:
     with recorder.reporting_faults("a span"):
-        recorder.ask("span", **otlp.ids(span), **otlp.encode(span))
+        recorder.ask(
+            "span", **otlp.ids(span), **otlp.encode(span, responses.missing_attributes(span.attributes))
+        )
 
 
 def _watch_spans(sdk: Any) -> None:
