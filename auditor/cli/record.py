@@ -17,7 +17,7 @@ from auditor.errors import InputError
 if TYPE_CHECKING:
     from auditor.recording import Recording
 
-_NOTHING_CAME = """warning: no span arrived, so there is nothing to audit.
+_WHY_NOTHING_CAME = """\
 In Python, `record` turns on Pydantic AI, Google ADK and any instrumentor that is installed, such as
 openinference-instrumentation-langchain. They all need opentelemetry-sdk.
 Any other program has to export OpenTelemetry over HTTP, not gRPC. An endpoint that is set in code or in a
@@ -126,8 +126,9 @@ def _summary(done: "Recording", output: Path) -> Iterator[str]:
     from reports.numbers import count
 
     if not done.spans:
-        if done.is_complete and not done.install_command:
-            yield _NOTHING_CAME
+        yield "warning: no span arrived, so there is nothing to audit."
+        if done.is_complete and not done.install_command and (done.cases or not done.exit_code):
+            yield _WHY_NOTHING_CAME
             if not done.python_processes:
                 yield _NO_BOOTSTRAP
             if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":

@@ -31,7 +31,18 @@ _thread = _Thread()
 
 def install() -> None:
     sys.meta_path.insert(0, _Finder())
+    after("_pytest.assertion", _stay_ahead_of_pytest)
     atexit.register(report_project_files)
+
+
+def _stay_ahead_of_pytest(assertion: Any) -> None:
+    """pytest has its own finder for plugins. We must know when one of those is half imported too."""
+
+    @recorder.wrap(assertion, "install_importhook")
+    def _(original: Any, *args: Any, **kwargs: Any) -> Any:
+        hook = original(*args, **kwargs)
+        sys.meta_path.sort(key=lambda finder: not isinstance(finder, _Finder))
+        return hook
 
 
 def after(name: str, callback: Callable[[Any], None]) -> None:
@@ -43,29 +54,18 @@ def after(name: str, callback: Callable[[Any], None]) -> None:
 
 
 def after_libraries(callback: Callable[[], None]) -> None:
-    """Call back whenever libraries have been imported and none is half imported, so imports are safe."""
+    """Call back after each import of a library that is not part of another, when imports are safe."""
     _after_libraries.append(callback)
 
 
-def notify_if_settled() -> None:
-    frame: Any = sys._getframe()
-    while frame:
-        is_import = frame.f_code.co_name == "<module>" and is_loading(frame.f_globals.get("__spec__"))
-        # A library that pytest imports for itself, as a plugin, does not pass through our finder.
-        if is_import and is_installed(frame.f_code.co_filename):
-            return
-        frame = frame.f_back
-    was_in_library, _thread.is_in_library = _thread.is_in_library, True
+def _notify() -> None:
+    _thread.is_in_library = True
     try:
         for callback in _after_libraries:
             with recorder.reporting_faults("a library"):
                 callback()
     finally:
-        _thread.is_in_library = was_in_library
-
-
-def is_loading(spec: object) -> bool:
-    return bool(getattr(spec, "_initializing", False))
+        _thread.is_in_library = False
 
 
 def is_installed(path: str) -> bool:
@@ -130,4 +130,4 @@ class _Loader:
             parent, _, child = name.rpartition(".")
             if parent in sys.modules and name in sys.modules:  # Python does this only after we return
                 setattr(sys.modules[parent], child, sys.modules[name])
-            notify_if_settled()
+            _notify()

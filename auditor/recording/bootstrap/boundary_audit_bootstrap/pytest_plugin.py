@@ -71,7 +71,6 @@ def _plugin(is_listing: bool, select: list[str] | None) -> object:
 
         @hook(hookwrapper=True, tryfirst=True)
         def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-            imports.notify_if_settled()
             self.reports = []
             if recorder.must_stop(recorder.ask("case_started", name=self.names.get(item, item.nodeid))):
                 pytest.exit("the recording was stopped")
@@ -79,10 +78,6 @@ def _plugin(is_listing: bool, select: list[str] | None) -> object:
             imports.report_project_files()
             outcome, failure = _outcome(self.reports, is_cut_short=result.excinfo is not None)  # type: ignore[attr-defined]
             recorder.ask("case_ended", outcome=outcome, failure=failure[-_FAILURE_CHARS:])
-
-        @hook(tryfirst=True)
-        def pytest_runtest_call(self) -> None:
-            imports.notify_if_settled()
 
         def pytest_runtest_logreport(self, report: Any) -> None:
             if report.when == "setup":  # a plugin may run the test again, and the last try counts

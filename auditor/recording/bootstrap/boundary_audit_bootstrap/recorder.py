@@ -18,6 +18,11 @@ VARIABLE = "BOUNDARY_AUDIT_RECORDING"
 SETTINGS: dict[str, Any] = json.loads(os.environ[VARIABLE])
 
 
+class _Socket(socket):
+    def __del__(self) -> None:
+        self.close()  # with no ResourceWarning, which some projects treat as an error
+
+
 class _Connection:
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -48,7 +53,7 @@ class _Connection:
 
 
 def _connect() -> socket:
-    connected = socket(AF_INET, SOCK_STREAM)
+    connected = _Socket(AF_INET, SOCK_STREAM)
     connected.settimeout(None)
     connected.connect(("127.0.0.1", SETTINGS["port"]))
     return connected

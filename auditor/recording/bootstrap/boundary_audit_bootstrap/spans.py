@@ -159,7 +159,7 @@ def _stand_in_for_the_global_provider(api: Any) -> None:
     def tracer_of(proxy: Any) -> Any:
         tracer = original(proxy)
         sdk = sys.modules.get("opentelemetry.sdk.trace")
-        is_sdk_loading = sdk is not None and imports.is_loading(sdk.__spec__)
+        is_sdk_loading = sdk is not None and getattr(sdk.__spec__, "_initializing", False)
         if tracer is not proxy._noop_tracer or is_sdk_loading or provider() is None:
             return tracer
         return provider().get_tracer(proxy._instrumenting_module_name, proxy._instrumenting_library_version)
