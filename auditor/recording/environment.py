@@ -46,7 +46,11 @@ _REMOVED = (
     *_LENGTH_LIMITS,
 )
 # The bootstrap gives these their old values in a process that exports to another collector.
-_CONTENT_VARIABLES = ("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", *_LENGTH_LIMITS)
+_CONTENT_VARIABLES = (
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
+    "OTEL_TRACES_SAMPLER",
+    *_LENGTH_LIMITS,
+)
 
 
 def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = None) -> dict[str, str]:

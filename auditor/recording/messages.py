@@ -32,7 +32,7 @@ class SpanEnded(_Message, tag="span"):
 class ModelRequest(_Message, tag="model_request"):
     expects_span: bool
     missing: list[str]  # the packages without which it gets no span
-    python: str
+    installer: list[str]  # the start of the command that installs them
     project_has_tracing: bool
 
 

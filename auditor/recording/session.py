@@ -97,7 +97,7 @@ class Session:
                     return {"stop": self.must_stop or self._plan.is_listing}
                 case messages.Unreported(lane, responses, project_has_tracing):
                     self._untraced += [
-                        messages.ModelRequest(lane, False, [], "", project_has_tracing)
+                        messages.ModelRequest(lane, False, [], [], project_has_tracing)
                     ] * responses
                 case messages.PytestStarted(lane):
                     is_inside = bool(self._cases.running(lane))
@@ -255,5 +255,5 @@ def _missing_packages(requests: Sequence[messages.ModelRequest]) -> list[str]:
 
 
 def _install_command(requests: Sequence[messages.ModelRequest]) -> str | None:
-    python = next((request.python for request in requests if request.missing), None)
-    return python and shlex.join([python, "-m", "pip", "install", *_missing_packages(requests)])
+    installer = next((request.installer for request in requests if request.missing), None)
+    return shlex.join([*installer, *_missing_packages(requests)]) if installer else None

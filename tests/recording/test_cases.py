@@ -1,6 +1,7 @@
 """Tests as cases, and what a caller of `record` can ask for."""
 
 import os
+import subprocess
 import sys
 import threading
 
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 import auditor
 from auditor.cli import main
 from auditor.recording import is_pytest, list_cases, record
+from tests.conftest import ROOT
 from tests.recording.scripted import tokens, write
 
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
@@ -273,3 +275,25 @@ def test_an_error_in_a_callback_stops_the_command_and_is_raised(project):
 )
 def test_pytest_is_recognised(line, expected):
     assert is_pytest(line.split()) is expected
+
+
+@posix_only
+def test_a_watched_command_starts_no_test_after_its_watcher_is_killed(project):
+    evals = """
+    import os, pathlib, signal, time
+    def test_first():
+        watcher = os.getppid()
+        os.kill(watcher, signal.SIGKILL)
+        while os.getppid() == watcher: time.sleep(0.01)
+    def test_second(): pathlib.Path("ran").touch()
+    """
+    write(project, test_evals=evals)
+    watcher = """
+import sys, threading, auditor
+auditor.record([sys.executable, "-m", "pytest"], "traces", stop=threading.Event())
+"""
+    env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, "-c", watcher], env=env, capture_output=True, text=True, timeout=120
+    )
+    assert ("the recording was stopped" in done.stdout, (project / "ran").exists()) == (True, False)

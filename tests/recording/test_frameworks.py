@@ -157,6 +157,26 @@ openai.OpenAI().chat.completions.create(model="gpt-4.1", messages=[{"role": "use
     assert done.missing_packages == ["openinference-instrumentation-openai"]
 
 
+def test_responses_supply_cached_counts_and_show_a_request_that_no_span_reports(project, ledger):
+    script = """
+import openai
+from by_hand import span
+
+def ask():
+    messages = [{"role": "user", "content": "Good?"}] * 3
+    return openai.OpenAI().chat.completions.create(model="gpt-4.1", messages=messages).usage
+
+import pydantic_ai.agent  # a framework that may be tracing these requests
+around, usage = span(), ask()
+around.set_attribute("gen_ai.usage.input_tokens", usage.prompt_tokens)
+around.set_attribute("gen_ai.usage.output_tokens", usage.completion_tokens)
+ask()
+around.end()
+"""
+    done = record_script(project, script)
+    assert (tokens(audit())["cache_read_tokens"], done.untraced_requests, ledger["calls"]) == (1024, 1, 2)
+
+
 def test_no_model_is_called_after_a_stop(project, ledger):
     stop = threading.Event()
     write(project, app=PYDANTIC_AI)

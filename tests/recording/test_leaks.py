@@ -91,12 +91,15 @@ assert os.environ[{CONTENT!r}] == "SPAN_ONLY"
     assert file.read_text().count("a long prompt") == 1
 
 
-def test_spans_that_the_projects_sampler_drops_reach_only_us(project):
-    script = """
-own_tracing(collector, sampler=sampling.ALWAYS_OFF); call()
+@pytest.mark.parametrize(
+    ("sampler", "env"), [("sampling.ALWAYS_OFF", {}), ("None", {"OTEL_TRACES_SAMPLER": "always_off"})]
+)
+def test_spans_that_the_projects_sampler_drops_reach_only_us(project, sampler, env):
+    script = f"""
+own_tracing(collector, sampler={sampler}); call()
 assert not collector.get_finished_spans()
 """
-    assert record(OWN + script) == 1
+    assert record(OWN + script, env=env) == 1
 
 
 def test_without_instrumenting_only_exported_spans_are_kept(project):

@@ -49,16 +49,15 @@ def _announce(request: Any) -> bool:
     with recorder.reporting_faults("a model request"):
         if request.method != "POST" or not _MODEL_PATH.search(request.url.path):
             return False
-        stack = list(dict.fromkeys(recorder.modules_on_stack()))
-        if not (callers := _callers(stack)):
+        if not (callers := _callers()):
             return False
-        missing = _missing_packages(callers, stack)
+        missing = _missing_packages(callers)
         expects_span = not missing and spans.any_is_open()
         answer = recorder.ask(
             "model_request",
             expects_span=expects_span,
             missing=missing,
-            python=sys.executable,
+            installer=_installer() if missing else [],
             project_has_tracing=spans.project_has_tracing,
         )
         if recorder.must_stop(answer):
@@ -67,47 +66,44 @@ def _announce(request: Any) -> bool:
     return False
 
 
-def _is_inside(name: str, packages: tuple[str, ...]) -> bool:
-    return any(name == package or name.startswith((f"{package}.", f"{package}_")) for package in packages)
-
-
-def _callers(stack: list[str]) -> list[Library]:
+def _callers() -> list[Library]:
     """The known libraries that are making this request, outermost first."""
-    found = (
-        library
-        for name in stack
-        for library in LIBRARIES
-        if library.module in sys.modules and _is_inside(name, (library.module, *library.model_modules))
-    )
-    return list(dict.fromkeys(found))
+    stack = dict.fromkeys(recorder.modules_on_stack())
+    return list(dict.fromkeys(library for name in stack for library in LIBRARIES if library.owns(name)))
 
 
-def _missing_packages(callers: list[Library], stack: list[str]) -> list[str]:
-    def is_traced(library: Library) -> bool:
-        return library.is_native or library.name in instrumentors.traced
+def _is_traced(library: Library) -> bool:
+    return library.is_native or library.name in instrumentors.traced
 
+
+def _missing_packages(callers: list[Library]) -> list[str]:
+    """When in doubt this names nothing, since it may stop the command. The response is checked later."""
     frameworks = [library for library in callers if not library.is_client]
     clients = [library for library in callers if library.is_client]
-    needed = [library for library in frameworks if not is_traced(library)]
-    has_span = any(
-        _is_inside(name, library.model_modules)
-        for library in callers
-        if is_traced(library) or library in needed
-        for name in stack
-    )
+    needed = [library for library in frameworks if not _is_traced(library)]
+    is_covered = any(library.traces_models for library in frameworks) or any(map(_is_traced, clients))
     # A framework may have handed the request to another task or thread, or be one that we do not know.
-    in_use = [library for library in LIBRARIES if library.module in sys.modules and is_traced(library)]
-    is_unsure = bool(instrumentors.traced - BY_NAME.keys()) or (
-        not frameworks and any(library.model_modules for library in in_use)
+    may_be_covered = spans.any_is_open() and (
+        not instrumentors.traced <= BY_NAME.keys()
+        or any(
+            library.traces_models and library.module in sys.modules and _is_traced(library)
+            for library in LIBRARIES
+        )
     )
-    if not has_span and not (is_unsure and spans.any_is_open()):
+    if not is_covered and not may_be_covered:
         needed += clients[:1]
     if spans.provider():
-        return [library.package for library in needed]
-    return [
-        "opentelemetry-sdk",
-        *(library.package for library in needed if not instrumentors.is_installed(library.name)),
-    ]
+        return [library.instrumentor for library in needed]
+    absent = [library.instrumentor for library in needed if not instrumentors.is_installed(library.name)]
+    return ["opentelemetry-sdk", *absent]
+
+
+def _installer() -> list[str]:
+    from importlib.util import find_spec
+
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install"]
+    return ["uv", "pip", "install", "--python", sys.executable]  # uv makes environments without pip
 
 
 def _exit() -> None:

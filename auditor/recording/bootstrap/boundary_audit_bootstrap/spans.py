@@ -128,7 +128,8 @@ def _watch_providers(sdk: Any) -> None:
         if not any(name.startswith(_USAGE_TELEMETRY) for name in recorder.modules_on_stack()):
             project_has_tracing = True
             if not _exports_to_record(span_processor):
-                _restore_content_settings(theirs, sdk)
+                with recorder.reporting_faults("the project's tracer provider"):
+                    _restore_content_settings(theirs, sdk)
 
 
 def _exports_to_record(processor: Any) -> bool:
@@ -146,6 +147,9 @@ def _restore_content_settings(theirs: Any, sdk: Any) -> None:
             del os.environ[name]
         else:
             os.environ[name] = users
+    # The provider has already read the values that we set.
+    if theirs.sampler is sdk.sampling.ALWAYS_ON and "OTEL_TRACES_SAMPLER" in os.environ:
+        theirs.sampler = sdk.sampling._get_from_env_or_default()
     limit = sdk.SpanLimits().max_span_attribute_length
     limits = getattr(theirs, "_span_limits", None)
     if limits and limits.max_span_attribute_length is None:
