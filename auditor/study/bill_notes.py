@@ -1,5 +1,6 @@
 """Sentences on what the cost rests on: missing and learnt prices, and the logs' own totals."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from difflib import get_close_matches
@@ -8,6 +9,7 @@ from auditor.model import EMBEDDINGS
 from auditor.pricing import Pricer
 from auditor.pricing.listings import is_local
 from auditor.pricing.provider_rules import as_of_s
+from auditor.pricing.rates import MediaFactors
 from auditor.pricing.table import midnight_s, newest_release_day, table_name
 from auditor.study.logged import UNNAMED_MODEL, Logged
 from auditor.system.model import System
@@ -15,6 +17,7 @@ from reports.audit.document import Coverage, Reconciled
 from reports.numbers import count, tokens, usd
 
 _OWN_PRICES = "under models in a description"
+_FOR_MEDIA = re.compile(r"-(audio|realtime|image)\b")
 _DAY_S = 86_400
 _OLD_AFTER_S = 90 * _DAY_S
 
@@ -31,11 +34,11 @@ def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[
     yield from _unlisted_terms(logged, pricer)
     if logged.usage:
         yield from _unused_keys(logged, system, pricer)
-    if (log := logged.agents.get(EMBEDDINGS)) and log.sums["embedding_tokens"] and log.cost_usd:
+    if (log := logged.agents.get(EMBEDDINGS)) and log.sums["embedding_tokens"]:
+        cost = f"add {usd(log.cost_usd, exact=True)} to the cost" if log.cost_usd else "are unpriced"
         yield (
-            f"Embedding requests used {tokens(log.sums['embedding_tokens'])} tokens, at "
-            f"{usd(log.cost_usd, exact=True)}. They are in the cost, "
-            "but not in the counts of calls and tokens."
+            f"Embedding requests of {tokens(log.sums['embedding_tokens'])} tokens {cost}. "
+            "They are not in the counts of calls and tokens."
         )
     yield from _own_totals(found.reconciled)
 
@@ -85,6 +88,11 @@ def _unlisted_terms(logged: Logged, pricer: Pricer) -> Iterator[str]:
             yield (
                 f"{use.model} also charges a fee of up to ${fee_usd:g} for each request. The cost leaves it "
                 f"out, and so is too low by up to {usd(fee_usd * calls, exact=True)}."
+            )
+        if rates.media == MediaFactors() and _FOR_MEDIA.search(use.model):
+            yield (
+                f"No price is listed for the audio or images of {use.model}, so they are priced as text, and "
+                f"the cost may be several times too low on {count(calls, 'call')}."
             )
         if use.writes_for_long and not rates.long_writes_priced:
             yield (

@@ -55,4 +55,10 @@ def test_every_bill_agrees(tmp_path, packed):
     [run] = price(audit, Pricer(), price_day(audit))
     assert (audit.totals.cost_usd, audit.plan.before.cost_usd, run.cost_usd) == (expected,) * 3
     assert (audit.totals.model_calls, audit.totals.input_tokens) == (2, 8000)
-    assert any("Embedding requests used 100" in warning for warning in audit.warnings)
+    assert any("Embedding requests of 100" in warning for warning in audit.warnings)
+
+
+def test_a_media_model_with_only_text_prices_is_reported(tmp_path):
+    spoken = {"gen_ai.request.model": "gpt-4o-audio-preview", "gen_ai.usage.audio.input_tokens": 2000}
+    path = write(tmp_path / "spans.jsonl", otlp(flat(chat(0, 1, (4000, 900), attributes=spoken))))
+    assert any("No price is listed for the audio" in warning for warning in auditor.audit([path]).warnings)

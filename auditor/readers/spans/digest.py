@@ -96,6 +96,8 @@ class Digester:
             if kind in ("agent", "candidate"):
                 span.request = _counted_request(raw, words)
                 span.request.prompt = declared_prompt(raw, words)
+                if words.overwritten and is_cache_hit(raw, words, span.request.usage):
+                    span.request.usage = None
         span.stack = stack_of(raw, words)
         is_noted = self._noted_keys or raw.error or words.span_names or words.overwritten or raw.links
         if (
@@ -198,8 +200,8 @@ def _owner(raw: RawSpan, words: Vocabulary) -> str | None:
 
 
 def _counted_request(raw: RawSpan, words: Vocabulary) -> SpanRequest:
-    model, usage = as_name(first(words.model, raw)), usage_of(raw, words)
-    model = billed_model(model and once(model), usage.served_model if usage else None)
+    logged, served = as_name(first(words.model, raw)), as_name(first(words.served_model, raw))
+    model, usage = billed_model(logged, served), usage_of(raw, words)
     provider = None
     for source in words.provider:
         said = as_name(first((source,), raw))

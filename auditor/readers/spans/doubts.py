@@ -8,8 +8,9 @@ from auditor.model.gaps import GapCode
 from auditor.readers.spans.models import is_for_media
 from auditor.readers.spans.span import CountDoubt, Span
 from auditor.readers.spans.structure.agent import TracedAgent
+from auditor.readers.spans.structure.extent import IDLE_S
 from auditor.readers.spans.structure.names import is_transfer
-from auditor.readers.spans.structure.tree import NO_PARENT, Tree
+from auditor.readers.spans.structure.tree import NO_PARENT, Tree, by_start
 
 CIRCLE = "the parent links of some spans form a circle, which was cut; check what wrote or edited the ids"
 NO_CALLS = (
@@ -43,7 +44,7 @@ NO_HANDOFF = (
     "log the spans' inputs, or name the agents' spans in `traces.agent_spans`"
 )
 LATE = (
-    "an agent starts long after the spans around it ended, and is read as a part of their run; "
+    "spans start well after all those before them ended, and are read as a part of the same run; "
     "if these are several runs, start a trace for each"
 )
 OVERWRITTEN = (
@@ -72,16 +73,17 @@ _COUNTS: dict[CountDoubt, str] = {
     "stands; either a part of the prompt is not logged, or the count was summed over a stream's chunks",
 }
 CODES: dict[str, GapCode] = {_COUNTS["total"]: "counts_disagree"}  # by reason, for those that a check needs
-_LATE_S = 30.0
 
 
 def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Span, str]]:
     for span in tree.cut:
         yield "doubtful_records", span, CIRCLE
-    of_spans = list(_span_doubts(tree))
-    yield from (("doubtful_records", span, reason) for span, reason in of_spans)
-    if agents and not any(agent.requests or agent.failures for agent in agents) and not of_spans:
+    yield from (("doubtful_records", span, reason) for span, reason in _span_doubts(tree))
+    lacks_calls = agents and not any(agent.requests or agent.failures for agent in agents)
+    if lacks_calls and all(span.kind != "cached" for span in tree.spans):
         yield "doubtful_records", agents[0].span, NO_CALLS
+    if (late := _after_a_pause(tree)) and not any(agent.clock_is_off for agent in agents):
+        yield "doubtful_records", late, LATE
     # One root without its parent is usual: the caller was another service.
     several_tops = tree.parents.count(NO_PARENT) > 1
     several_origins = (
@@ -105,8 +107,6 @@ def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Spa
             yield "doubtful_records", agent.span, MAYBE_TWICE
         if len(agents) == 1 and agent.unmarked and _hands_off(agent):
             yield "doubtful_records", agent.span, NO_HANDOFF
-        if _is_late(agent) and not agent.clock_is_off:
-            yield "doubtful_records", agent.span, LATE
         if agent.missing_parent and (several_tops if agent.unmarked else several_origins):
             yield "unlinked_threads", agent.span, NO_PARENTS
         elif agent.unmarked and any(0 < after < before for before, after in pairwise(sizes)):
@@ -144,9 +144,16 @@ def _hands_off(agent: TracedAgent) -> bool:
     return any(span.tool and is_transfer(span.tool.call.name) and span.begin < last_s for span in agent.tools)
 
 
-def _is_late(agent: TracedAgent) -> bool:
-    """Whether an agent that no tool started began long after its outermost host had ended."""
-    host = agent.host
-    if host is None or host.host or host.unmarked or agent.tool or not host.span.end_s:
-        return False
-    return agent.span.parent == host.span.id and agent.span.begin > host.span.finish + _LATE_S
+def _after_a_pause(tree: Tree) -> Span | None:
+    """Return a span that begins after its trace's only root has ended and nothing has run for a while."""
+    root = tree.spans[0]
+    if root.finish == root.begin or (tree.end_s or 0.0) < root.finish + IDLE_S:
+        return None
+    if tree.parents.count(NO_PARENT) > 1:
+        return None
+    busy_s, last_call_s = root.finish, max((s.begin for s in tree.spans if s.kind == "model"), default=0.0)
+    for span in sorted(tree.spans, key=by_start):
+        if busy_s + IDLE_S < span.begin <= last_call_s:
+            return span
+        busy_s = max(busy_s, span.finish)
+    return None

@@ -39,7 +39,7 @@ def billed_model(logged: str | None, served: str | None) -> str | None:
 
     The span's name may say more, such as a region. But it may also be that of a deployment or a router.
     """
-    served = served and once(served)
+    logged, served = logged and once(logged), served and once(served)
     if own_name(served) and not (own_name(logged) and may_be_one_model(logged, served)):
         return served
     return logged or served
@@ -58,7 +58,7 @@ def counts_reasoning_apart(model: str | None) -> bool:
 
 @lru_cache(maxsize=1024)
 def is_for_media(model: str | None) -> bool:
-    return re.search(r"-(audio|realtime|image|live|tts)\b", own_name(model)) is not None
+    return re.search(r"-(audio|realtime|image|live)\b", own_name(model)) is not None
 
 
 def is_for_embedding(model: object) -> bool:

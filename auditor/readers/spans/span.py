@@ -37,7 +37,6 @@ class SpanUsage(Struct, array_like=True, gc=False):
     cache_guessed: bool = False  # only the size of the cache counts shows that they are outside the input
     total_tokens: int | None = None  # as logged, plus whatever was added to the input and output
     media: Media | None = None
-    served_model: str | None = None  # the model that the logged response names
     doubt: CountDoubt | None = None
 
 

@@ -80,6 +80,7 @@ _PLACES: tuple[tuple[str | int, ...], ...] = (
 )
 _SIDE_CALLS = {"compaction": "compact", "advisor_message": "advisor"}
 _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage")
+_RESPONSE_KEYS = frozenset({*_USAGE_KEYS, "choices", "candidates", "generations", "response_metadata", "raw"})
 _MODEL_KEYS = ("model", "model_name", "model_version", "modelVersion")
 
 
@@ -155,7 +156,8 @@ def counts_in(usage: dict[str, Any]) -> dict[str, int]:
 
 
 def _medium_count(spelling: str, item: dict[str, Any]) -> tuple[str, Any]:
-    return f"{spelling}.{str(item.get('modality')).lower()}", pick(item, "token_count", "tokenCount")
+    medium = str(item.get("modality")).rpartition(".")[2].lower()  # as in `MediaModality.AUDIO`
+    return f"{spelling}.{medium}", pick(item, "token_count", "tokenCount")
 
 
 def _add_iterations(usage: SpanUsage, iterations: list[dict[str, Any]]) -> None:
@@ -177,17 +179,24 @@ def from_response(response: Any) -> SpanUsage | None:
     """Find the usage inside a raw response, which may hold it more than once."""
     if type(response) is str and "usage" not in response:
         return None
-    response, usage, words, model = as_mapping(response), None, [], None
+    response, usage, words = as_mapping(response), None, []
     for path in _PLACES:
         if (not path or path[0] in response) and type(place := dig(response, *path)) is dict:
             words += tier_words(place)
-            model = model or as_name(pick(place, *_MODEL_KEYS))
             for key in _USAGE_KEYS:
                 usage = fuller(usage, from_object(found)) if (found := place.get(key)) else usage
     if usage:
         usage.tier_words += words
-        usage.served_model = model
     return usage
+
+
+def model_in(response: dict[str, Any]) -> str | None:
+    """Return the model that a raw response names. A structured answer may have a `model` too."""
+    if _RESPONSE_KEYS.isdisjoint(response):
+        return None
+    places = (dig(response, *path) for path in _PLACES if not path or path[0] in response)
+    names = (as_name(pick(place, *_MODEL_KEYS)) for place in places if type(place) is dict)
+    return next(filter(None, names), None)
 
 
 def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None:
@@ -211,7 +220,6 @@ def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None
     base.wished_tier_words = base.wished_tier_words or rest.wished_tier_words
     base.stated_usd = known.stated_usd or other.stated_usd
     base.media = max(base.media, rest.media, key=_media_counts)
-    base.served_model = base.served_model or rest.served_model
     base.side_calls = max(base.side_calls, rest.side_calls, key=len)
     base.summed, base.marked_free = base.summed or rest.summed, base.marked_free or rest.marked_free
     return base

@@ -225,3 +225,14 @@ def test_embeddings_that_cannot_be_billed_are_reported(tmp_path):
     alone = flat(span("index", 1, 2, attributes=EMBEDDINGS["GenAI"]), trace="1de4" * 8)
     said = reasons(read(tmp_path, *uncounted, *alone)[1])
     assert ("no token count" in said, "belong to no run" in said) == (True, True)
+
+
+def test_langfuses_total_shows_that_its_output_had_the_reasoning(tmp_path):
+    details = {"input": 50, "input_cached": 10, "output": 410, "output_reasoning": 400, "total": 470}
+    run, said = audit_of(tmp_path, {"langfuse.observation.usage_details": json.dumps(details)})
+    assert (tokens(run), said) == ([(60, 410)], "")
+
+
+def test_a_structured_answer_names_no_model(tmp_path):
+    run, _ = audit_of(tmp_path, llm("gpt-4.1", 9, 1, {"output.value": '{"model": "claude-opus-4-5"}'}))
+    assert next(run.calls()).model == "gpt-4.1"

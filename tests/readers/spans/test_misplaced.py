@@ -107,12 +107,20 @@ def linked_turns(*names):
 
 
 def test_linked_traces_are_one_run(tmp_path):
-    [run], gaps = read(tmp_path, *linked_turns("lead", "writer", "lead", "editor"))
-    assert (
-        len(tokens(run)),
-        {crossing.agent for crossing in run.crossings} >= {"writer", "editor"},
-        gaps,
-    ) == (4, True, [])
+    [run], gaps = read(tmp_path, *linked_turns("lead", "writer", "editor"))
+    assert (boundaries(run), gaps) == ([("lead", "writer", "stage"), ("writer", "editor", "stage")], [])
+
+
+def test_a_request_that_picks_the_next_speaker_is_not_the_last_speakers(tmp_path):
+    message = span("send", 1, 1.5, span("receive", 2, 3, chat(2, 3, (50, 1))))
+    run = run_of(tmp_path, span("team", 0, 4, agent("lead", 0, 1.5, chat(0, 1, (9, 1)), message)))
+    assert agents(run) == [("lead", 1), ("main", 1)]
+
+
+def test_work_after_a_child_that_ended_with_a_tool_goes_back_to_its_parent(tmp_path):
+    desk = agent("desk", 2, 5, chat(2, 3, (7, 1), asks=["route"]), tool("route", 3, 5), chat(6, 7, (30, 1)))
+    run = run_of(tmp_path, agent("lead", 0, 8, chat(0, 1, (10, 1)), tool("ask", 2, 5, desk)))
+    assert agents(run) == [("lead", 2), ("desk", 1)]
 
 
 def as_row(each):

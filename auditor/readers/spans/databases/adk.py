@@ -11,8 +11,8 @@ from typing import Any
 from auditor.files.input_file import InputFile
 from auditor.probes import fingerprint
 from auditor.readers.spans.databases import attributes
-from auditor.readers.spans.databases.tables import Row, json_in, rows_of, tables_with
-from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
+from auditor.readers.spans.databases.tables import DAMAGED_ROW, Row, json_in, rows_of, tables_with
+from auditor.readers.spans.raw import Attributes, Container, RawSpan
 from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.usage import from_object
 from auditor.readers.spans.values import as_list, as_mapping, as_name, count, dig, pick
@@ -34,7 +34,8 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
         rows = rows_of(file, table, (*_SESSION, "timestamp", "rowid"))
         for (app, user, session), group in groupby(rows, itemgetter(*_SESSION)):
             found = list(map(_event, group))
-            yield from (not_a_span(0) for event in found if event is None)
+            if None in found:
+                file.report_missing(DAMAGED_ROW, 0)
             if events := [event for event in found if event and not event.get("partial")]:
                 # Programs reuse a few names for their sessions, and a user's id is not for reports.
                 key = f"{session}-{fingerprint(str((app, user, events[0].get('id')))):013x}"

@@ -11,8 +11,8 @@ from typing import Any
 from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.rows import raw_span
 from auditor.readers.spans.databases import attributes
-from auditor.readers.spans.databases.tables import Row, json_in, rows_of, tables_with
-from auditor.readers.spans.raw import Attributes, Container, RawSpan, not_a_span
+from auditor.readers.spans.databases.tables import DAMAGED_ROW, Row, json_in, rows_of, tables_with
+from auditor.readers.spans.raw import Attributes, Container, RawSpan
 from auditor.readers.spans.span import SpanUsage
 from auditor.readers.spans.structure.names import plain
 from auditor.readers.spans.usage import counts_in, settle
@@ -39,11 +39,13 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
     for table in tables_with(file, *_SPANS):
         for row in rows_of(file, table, ("trace_id",)):
             span = raw_span(row | {"attributes": json_in(row["attributes"])}, 0)
+            span.tracer = _STACK
             done.add(as_name(span.get("agno.run.id")))
             yield span
     done.discard(None)
     for session, saved in _sessions(file):
-        yield from (not_a_span(0) for run in saved if type(run) is not dict)
+        if any(type(run) is not dict for run in saved):
+            file.report_missing(DAMAGED_ROW, 0)
         runs, children = _family([run for run in saved if type(run) is dict], session)
         for run_id, run in runs.items():
             if run_id not in done:

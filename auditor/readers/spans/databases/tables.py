@@ -9,6 +9,7 @@ from auditor.readers.spans.databases.jsonb import from_jsonb
 from auditor.readers.spans.values import parsed
 
 Row = dict[str, Any]
+DAMAGED_ROW = "a row of the database holds damaged JSON, so its calls are left out"
 
 
 def tables_with(file: InputFile, *columns: str) -> list[str]:

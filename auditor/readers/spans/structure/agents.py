@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from auditor.readers.spans.span import Span
 from auditor.readers.spans.structure.agent import TracedAgent
+from auditor.readers.spans.structure.misplaced import ended_before
 from auditor.readers.spans.structure.names import (
     UNNAMED_ROOT,
     is_default,
@@ -67,11 +68,14 @@ class _Finder:
         self._unmarked: dict[str, TracedAgent] = {}
         self._unmarked_in: dict[str | None, TracedAgent] = {}  # by the parent of a request for tools
         self._stray_tools: list[Span] = []
+        self._outside: dict[TracedAgent, _Place] = {}  # the place of each agent's own span
 
     def find(self) -> list[TracedAgent]:
         places: list[_Place] = []
         for index, (span, parent) in enumerate(zip(self._tree.spans, self._tree.parents, strict=True)):
             place = _Place(missing_parent=span.parent) if parent == NO_PARENT else places[parent]
+            if place.agent and place.tool is None and self._follows(span, parent, place.agent):
+                place = self._outside.get(place.agent, place)
             if span.kind == "model":
                 self._add_request(span, place)
             elif span.kind == "tool":
@@ -89,6 +93,11 @@ class _Finder:
         if len(self._agents) == 1 and not self._did_something(self._agents[0]):
             return []
         return self._without_echoes()
+
+    def _follows(self, span: Span, parent: int, agent: TracedAgent) -> bool:
+        """Whether a span handles a message that the agent sent before it ended, and so is not its work."""
+        sender = self._tree.spans[parent]
+        return sender.kind == "other" and ended_before(agent.span, span) and ended_before(sender, span)
 
     def _without_echoes(self) -> list[TracedAgent]:
         """Leave out each empty agent that only repeats the span of a working agent beside it."""
@@ -187,6 +196,7 @@ class _Finder:
         host = place.agent or self._unmarked_in.get(span.parent)
         agent = self._new(TracedAgent(name or UNNAMED_ROOT, span, host, place.tool, place.team))
         agent.missing_parent = None if host else place.missing_parent
+        self._outside[agent] = place
         if summed:
             agent.requests.append(span)
         return _Place(agent)

@@ -9,7 +9,7 @@ from collections import Counter
 from auditor.readers.spans.span import Span
 from auditor.readers.spans.structure.misplaced import AGENT_KINDS, ancestors, ended_before
 
-_IDLE_S = 10.0  # a longer pause, with nothing running, separates two runs
+IDLE_S = 10.0  # a longer pause, with nothing running, separates two runs
 
 
 def follow_links(traces: dict[str, list[Span]]) -> dict[str, list[Span]]:
@@ -89,4 +89,4 @@ def _starts_a_run(span: Span, by_id: dict[str, Span], spans: list[Span]) -> bool
     if above[0].name == span.name:
         return True
     # An agent that gets the conversation back from another follows it at once.
-    return span.begin - max(each.finish for each in spans if each.begin < span.begin) > _IDLE_S
+    return span.begin - max(each.finish for each in spans if each.begin < span.begin) > IDLE_S

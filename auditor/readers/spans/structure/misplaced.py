@@ -34,12 +34,12 @@ def return_to_owners(by_id: dict[str, Span]) -> None:
     for span in by_id.values():
         if span.kind == "agent":
             agents.setdefault(plain(span.name), []).append(span)
-    if len(agents) < 2:
+    if not agents or (len(agents) == 1 and all(span.kind != "candidate" for span in by_id.values())):
         return
     owned = [(span, owner) for span in by_id.values() if span.kind in _WORK and (owner := _owner(span))]
     for span, owner in sorted(owned, key=lambda found: found[0].order):
         around = next((each for each in ancestors(span, by_id) if each.kind in AGENT_KINDS), None)
-        if around is None or around.kind != "agent" or plain(around.name) == plain(owner):
+        if around is None or plain(around.name) == plain(owner):
             continue
         # An outer agent's name is only inherited, so the owner must lie inside the agent around the span.
         begun = [
@@ -57,7 +57,7 @@ def _is_inside(span: Span, outer: Span, by_id: dict[str, Span]) -> bool:
 
 
 def leave_ended_agents(by_id: dict[str, Span]) -> None:
-    """Move what began under an agent that had answered and ended, up to the span that was still running."""
+    """Move what began under an agent that had finished, up to the span that was still running."""
     ended = {
         parent.id: parent
         for span in by_id.values()
@@ -74,15 +74,17 @@ def leave_ended_agents(by_id: dict[str, Span]) -> None:
     for agent in sorted(ended.values(), key=lambda span: span.order):
         late = [span for span in children[agent.id] if ended_before(agent, span)]
         timely = [span for span in children[agent.id] if not ended_before(agent, span)]
-        if _has_answered(timely) and not any(plain(_owner(span) or "") == plain(agent.name) for span in late):
+        if _has_finished(agent, timely) and not any(
+            plain(_owner(span) or "") == plain(agent.name) for span in late
+        ):
             for span in late:
                 running = (each for each in ancestors(agent, by_id) if not ended_before(each, span))
                 span.parent = next(running, agent).id
 
 
-def _has_answered(children: list[Span]) -> bool:
-    """Whether the last work was a request that asked for no tool. A streamed agent's span may end sooner."""
+def _has_finished(agent: Span, children: list[Span]) -> bool:
+    """Whether an agent's span outlasted its work. A streamed agent's span may end while it is still busy."""
     last = next((span for span in reversed(children) if span.kind in _WORK), None)
-    if last is None or last.request is None:
+    if last is None or last.finish > agent.finish + _SLACK_S:
         return False
-    return not (last.request.reply and last.request.reply.asked)
+    return not (last.request and last.request.reply and last.request.reply.asked)

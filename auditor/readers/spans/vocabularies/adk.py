@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import from_response
+from auditor.readers.spans.usage import from_response, model_in
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
 _PREFIX = "gcp.vertex.agent."
@@ -13,7 +13,7 @@ _PREFIX = "gcp.vertex.agent."
 def _payload(name: str, logged_with: str | None = None) -> Callable[[RawSpan], Any]:
     """Return a source for a payload. With content off it is "{}", so `logged_with` tells if that is real."""
     key, witness = _PREFIX + name, _PREFIX + (logged_with or name)
-    return lambda span: None if span.get(witness) == "{}" else span.get(key)
+    return lambda span: None if span.get(witness) in ("{}", {}) else span.get(key)
 
 
 VOCABULARY = Vocabulary(
@@ -21,6 +21,7 @@ VOCABULARY = Vocabulary(
     marks=(_PREFIX + "llm_request", _PREFIX + "tool_call_args"),
     kind=(lambda span: "model" if span.name == "call_llm" else None,),
     stack=(lambda span: "adk",),
+    served_model=(lambda span: model_in(span.mapping(_PREFIX + "llm_response")),),
     usage=(lambda span: from_response(span.get(_PREFIX + "llm_response")),),
     prompt=(_payload("llm_request"),),
     reply=(_payload("llm_response"),),

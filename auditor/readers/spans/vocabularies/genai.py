@@ -4,7 +4,7 @@ from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import SpanUsage
-from auditor.readers.spans.usage import MEDIA_COUNTS, from_object, from_response
+from auditor.readers.spans.usage import MEDIA_COUNTS, from_object, from_response, model_in
 from auditor.readers.spans.values import dollars, parsed, pick, python_object
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
@@ -131,6 +131,7 @@ VOCABULARY = Vocabulary(
     stack=("gen_ai.provider.name", "gen_ai.system"),
     owner=("gen_ai.agent.name",),
     model=("gen_ai.response.model", "gen_ai.request.model"),
+    served_model=("gen_ai.response.model", lambda span: model_in(span.mapping("gen_ai.completion"))),
     # A local server that speaks OpenAI's protocol is logged as OpenAI.
     provider=(
         lambda span: _LOCAL_PORTS.get(str(span.get("server.port"))),

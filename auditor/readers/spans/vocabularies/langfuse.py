@@ -5,7 +5,7 @@ from collections import Counter
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import SpanUsage
-from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, from_response, settle
+from auditor.readers.spans.usage import LANGCHAIN_TIERS, from_object, from_response, model_in, settle
 from auditor.readers.spans.values import count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
@@ -68,6 +68,8 @@ def _usage(span: RawSpan) -> SpanUsage | None:
     counts |= {side: figure + (0 if inside else beside[side]) for side, figure in main.items()}
     if total and figures.get("input_cache_creation") and any("input_ephemeral" in key for key in figures):
         counts["input"] = total - counts.get("output", 0)  # the writes were taken off it twice
+    if total and "reasoning" in counts and total < counts.get("input", 0) + counts.get("output", 0):
+        counts["total"] = total  # the main output count may have had the reasoning already
     for key, figure in figures.items():
         if (medium := _MEDIUM.match(key)) and "cache" not in key:
             counts[f"{_SIDE_NAMES.get(medium[1], medium[1])}_{medium[2]}"] = figure
@@ -93,6 +95,7 @@ VOCABULARY = Vocabulary(
     marks=(_PREFIX + "type", _PREFIX + "usage_details"),
     kind=(kind_by(_PREFIX + "type", _KINDS), _kind_by_usage),
     model=(_PREFIX + "model.name",),
+    served_model=(lambda span: model_in(span.mapping(_PREFIX + "output")),),
     usage=(_usage, _usage_in_output),
     parameters=(_PREFIX + "model.parameters",),
     cost=(lambda span: _cost(span) or None,),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import from_object, from_response
+from auditor.readers.spans.usage import from_object, from_response, model_in
 from auditor.readers.spans.values import dig
 from auditor.readers.spans.vocabularies.langchain import metadata
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
@@ -28,6 +28,7 @@ VOCABULARY = Vocabulary(
         lambda span: span.mapping("langsmith.invocation_params").get("model"),
         lambda span: span.mapping("langsmith.inputs").get("model"),
     ),
+    served_model=(lambda span: model_in(_outputs(span)),),
     usage=(
         lambda span: from_response(_outputs(span)),
         lambda span: from_object(metadata(span, "usage_metadata")),

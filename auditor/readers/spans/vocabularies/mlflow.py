@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import from_object, from_response
+from auditor.readers.spans.usage import from_object, from_response, model_in
 from auditor.readers.spans.values import parsed
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
@@ -33,6 +33,7 @@ VOCABULARY = Vocabulary(
         lambda span: span.mapping("mlflow.spanInputs").get("model"),
         lambda span: span.mapping("invocation_params").get("model"),
     ),
+    served_model=(lambda span: model_in(span.mapping("mlflow.spanOutputs")),),
     provider=(_value("mlflow.llm.provider"),),
     usage=(
         lambda span: from_object(span.get("mlflow.chat.tokenUsage"), cache_inside=True),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from auditor.readers.spans.raw import RawSpan
-from auditor.readers.spans.usage import from_response
+from auditor.readers.spans.usage import from_response, model_in
 from auditor.readers.spans.values import dig
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, flattened
 
@@ -52,6 +52,8 @@ VOCABULARY = Vocabulary(
     agent=("agent.name",),
     agent_id=("agno.agent.id", "agno.team.id", "graph.node.id", "graph.node.name"),
     model=("llm.model_name", "embedding.model_name"),
+    served_model=(lambda span: model_in(span.mapping("output.value")),),
+    owner=("agent.name",),
     provider=("llm.provider", "llm.system"),
     counts={
         "input": _count("prompt"),

@@ -45,6 +45,7 @@ class Vocabulary(Struct, frozen=True):
     owner: Sources = ()  # on a model or tool span, its agent
     aside: Sources = ()  # true if the harness made the request for itself
     model: Sources = ()
+    served_model: Sources = ()  # the one that the response names, where `model` may be a deployment's name
     provider: Sources = ()
     response_id: Sources = ()
     counts: Mapping[str, Sources] = {}  # by the names that `usage.settle` takes
