@@ -63,7 +63,9 @@ def test_the_default_patch_applies_and_is_not_proposed_again(logs, project):
     git_apply(result.stdout_bytes, project.folder)
     assert project.settings() == CACHED
     assert "\ntools: Read" in project.text(".claude/agents/kid.md")
-    assert result.stderr.splitlines()[-1].strip().startswith("boundary-audit check NEW_TRACES")
+    assert "  boundary-audit check NEW_TRACES" in result.stderr
+    assert "boundary-audit trial --system . --patch CHANGE.patch" in result.stderr
+    assert result.stderr.endswith("--cases TASKS.txt -- claude -p '{case}'\n")
     again = invoke(logs, "--system", project.folder)
     assert (again.exit_code, again.stdout) == (0, "")
     assert "There is nothing to change." in again.stderr
