@@ -41,7 +41,7 @@ class StatusError(InputError):
 
 class Http:
     def __init__(self, login: Login, server: str, notify: Notify) -> None:
-        """`server` says what should be at the address, such as `Phoenix 13.9 or later`."""
+        """`server` says what should be at the address, such as `MLflow 3`."""
         self._login, self._server, self._notify = login, server, notify
         self._has_answered = False
         try:

@@ -27,7 +27,7 @@ class Manifest(Struct, kw_only=True):
 
 
 def is_manifest(head: bytes) -> bool:
-    return _MARK in head[:64]
+    return _MARK in head[:512]
 
 
 def read_manifest(head: bytes, file: str, gaps: Gaps) -> None:

@@ -25,7 +25,7 @@ class _Page(Struct):
 
 class Phoenix(Store):
     name = "Phoenix"
-    server = "a recent Phoenix"
+    server = "Phoenix (tested with version 20)"
     traces_at_once = 50
 
     @staticmethod

@@ -11,6 +11,7 @@ from auditor.files.input_file import InputFile
 from auditor.readers.spans.containers.keys import has_keys
 from auditor.readers.spans.containers.rows import raw_span
 from auditor.readers.spans.raw import Attributes, Container, ContainerError, RawSpan
+from auditor.readers.spans.values import count
 
 _PREFIX = "attributes."
 _WHOLE = ("metadata", "input.value", "output.value", "tool.parameters")
@@ -44,12 +45,23 @@ def _raw(row: dict[str, Any], line: int) -> RawSpan:
         for event in (row["events"] if type(row.get("events")) is list else ())
         if type(event) is dict
     ]
-    return raw_span(row | times | {"context": context, "attributes": attributes, "events": events}, line)
+    row = row | times | {"context": context, "attributes": attributes, "events": events}
+    return _as_sent(raw_span(row, line))
+
+
+def _as_sent(span: RawSpan) -> RawSpan:
+    """Phoenix adds a total of its own, input plus output, which would hide the one that the span stated."""
+    sent = {
+        name: count(span.get(f"gen_ai.usage.{name}_tokens")) or 0 for name in ("input", "output", "total")
+    }
+    if sent["total"] and count(span.get("llm.token_count.total")) == sent["input"] + sent["output"]:
+        span.attributes["llm.token_count.total"] = sent["total"]
+    return span
 
 
 def api_span(row: dict[str, Any], line: int) -> RawSpan:
     """Read a span of the REST API, which flattens even the attributes that were sent as one JSON value."""
-    span = raw_span(row, line)
+    span = _as_sent(raw_span(row, line))
     for whole in ("metadata", "tool.parameters"):
         if keys := [key for key in span.attributes if key.startswith(f"{whole}.")]:
             span.attributes[whole] = _nested({key[len(whole) + 1 :]: span.attributes[key] for key in keys})

@@ -23,6 +23,7 @@ class PulledTrace(Struct):
 
 _Convert = Callable[[PulledTrace, int], Iterable[RawSpan]]
 
+_ADK = "gcp.vertex.agent"
 _traces = msgspec.json.Decoder(PulledTrace)
 _CONVERTERS: dict[str, _Convert] = {
     "Phoenix": lambda trace, line: (phoenix.api_span(row, line) for row in trace.spans),
@@ -36,6 +37,8 @@ def _spans(convert: _Convert, file: InputFile) -> Iterator[RawSpan]:
     for line, trace in file.records(_traces):
         for span in convert(trace, line):
             span.scores = trace.scores
+            if not span.tracer and f"{_ADK}.event_id" in span.attributes:  # the store dropped the scope
+                span.tracer = _ADK
             yield span
 
 

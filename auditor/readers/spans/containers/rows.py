@@ -18,7 +18,17 @@ _TRACE_IDS = ("trace_id", "traceId", "TraceId")
 _PARENT_IDS = ("parent_id", "parent_span_id", "parentSpanId", "ParentSpanId", "parentId")
 _STARTS = ("start_time", "start_time_unix_nano", "startTimeUnixNano", "Timestamp", "startTime")
 _ENDS = ("end_time", "end_time_unix_nano", "endTimeUnixNano", "endTime")
-_PHOENIX_KINDS = ("LLM", "TOOL", "AGENT", "CHAIN", "EMBEDDING")
+_PHOENIX_KINDS = (
+    "LLM",
+    "TOOL",
+    "AGENT",
+    "CHAIN",
+    "EMBEDDING",
+    "EVALUATOR",
+    "GUARDRAIL",
+    "RETRIEVER",
+    "RERANKER",
+)
 _MAX_DOTS = 16
 _records = msgspec.json.Decoder(dict[str, Any] | list[Any])
 
