@@ -18,10 +18,9 @@ def test_twins_are_predicted(corpus, framework, scenario):
     case = next(
         each for each in cases if "collapse" in each and f"/{framework}/{scenario}/" in each["files"][0]
     )
-    after, twin = (
-        auditor.audit(corpus / case["files"][0], collapse=case["collapse"]).plan.after,
-        case["expect"]["after"],
-    )
+    audit = auditor.audit(corpus / case["files"][0], collapse=case["collapse"])
+    after, twin = audit.plan.after, case["expect"]["after"]
+    assert audit.doubts == []
     assert after.model_calls == twin["model_calls"]
     assert after.input_tokens + after.output_tokens == pytest.approx(twin["tokens"], rel=0.03)
     assert after.cost_usd == pytest.approx(twin["cost_usd"], rel=0.03)
@@ -33,6 +32,7 @@ def test_twins_are_predicted(corpus, framework, scenario):
 def test_each_scenario_passes_its_gate(recorded, framework, scenario, gate):
     audit = auditor.audit(recorded / framework / f"{scenario}-cache" / "delegated.jsonl.xz")
     assert {getattr(each.gates, gate).status for each in audit.boundaries} == {"pass"}
+    assert audit.doubts == []
 
 
 def test_merging_a_real_pipeline_about_doubles_its_tokens(corpus):
@@ -44,7 +44,9 @@ def test_the_real_pairs_are_predicted_as_the_evidence_file_says(corpus):
     pairs = map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines())
     recorded = {measured: predicted for predicted, measured in real_trials()["collapse"].pairs}
     for pair in [pair for pair in pairs if pair["collapse"]][::3]:
-        plan = auditor.audit(corpus / "real" / pair["files"][0], collapse=pair["collapse"], jobs=1).plan
+        audit = auditor.audit(corpus / "real" / pair["files"][0], collapse=pair["collapse"], jobs=1)
+        plan = audit.plan
+        assert audit.doubts == []
         assert plan.after.cost_usd / plan.before.cost_usd == pytest.approx(
             recorded[pair["measured"]], rel=0.02
         )

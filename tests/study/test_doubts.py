@@ -224,6 +224,7 @@ def test_a_saving_from_the_cache_that_is_smaller_than_the_backtests_error(misses
 EXPECTED_IN_CORPUS = {
     "claude-code/ai4curation__ai-blame": {"mostly_estimated", "catch_all_cause"},
     "claude-code/iansherr__claude-code-log": {"mostly_estimated"},
+    "field/unread-mastra-store": {"catch_all_cause"},
     "langsmith/langchain-ai__langsmith-sdk": {"mostly_estimated"},
     "openinference/strands-agents__evals": {"catch_all_cause"},
 }
@@ -232,7 +233,7 @@ EXPECTED_IN_CORPUS = {
 def test_the_checks_find_only_what_is_known_of_real_projects(corpus):
     """The recordings and the real pairs are checked where they are predicted, in test_corpus.py."""
     found = {}
-    for folder in [*corpus.glob("public/*/*/"), *corpus.glob("harness/*/*/")]:
+    for folder in [*corpus.glob("public/*/*/"), *corpus.glob("harness/*/*/"), *corpus.glob("field/*/")]:
         with suppress(auditor.NothingToAuditError):
             if folder.parent.name not in ("agent-definitions", "LICENSES"):
                 doubts = auditor.audit(folder, jobs=1).doubts
