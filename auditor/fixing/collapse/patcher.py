@@ -146,6 +146,8 @@ def _notes(merged: Merged) -> Iterator[str]:
         yield f"The work of {child} is no longer held by its `{limit.keyword}`."
     if limit := agents[parent].limit:
         yield f"The `{limit.keyword}` of {parent} now has to cover its children's work too."
+    elif boundary.framework == "openai-agents":
+        yield f"The `max_turns` of the run of {parent}, 10 by default, has to cover its children's work too."
 
 
 def _why_it_stays(merged: Merged) -> Iterator[str]:

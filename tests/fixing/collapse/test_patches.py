@@ -150,14 +150,28 @@ def test_a_childs_own_child_moves_up_or_is_collapsed_too(tmp_path, children, too
 def test_a_child_stays_for_its_tests(tmp_path, files):
     app = App(tmp_path, TOOLS | files)
     fix = app.collapse()
-    assert "stays, since a test or a `__main__` block uses it" in fix.patched[0].notes[0]
+    assert "stays, since a test or a `__main__` block uses it" in fix.patched[0].notes[-1]
     assert app.load("team:style").tool_names == ["lint"]
 
 
 def test_a_child_that_is_still_passed_round_stays_and_is_named(tmp_path):
     source = TEAM.replace("lead = ", "def make(style):\n    return ") + "lead = make(style)\n"
     fix = App(tmp_path, TOOLS | {"team.py": source}).collapse()
-    assert "Its definition at `team.py:4` stays, since other code refers to it." in fix.patched[0].notes[0]
+    assert "Its definition at `team.py:4` stays, since other code refers to it." in fix.patched[0].notes[-1]
+
+
+@pytest.mark.parametrize("module", ["test_style", "pkg.tests.agent"])
+def test_a_module_that_is_named_like_a_test_is_read_if_code_imports_it(tmp_path, module):
+    child, parent = TEAM.split("lead = ")
+    files = {
+        "pkg/__init__.py": "",
+        f"{module.replace('.', '/')}.py": child,
+        "test_other.py": child.replace("style", "other"),
+        "team.py": f"from agents import Agent\nfrom {module} import style\nfrom tools import diff\n"
+        f"\nlead = {parent}",
+    }
+    App(tmp_path, TOOLS | files).collapse()
+    assert list(load_system([tmp_path]).agents) == ["lead"]
 
 
 def test_a_child_that_a_setting_serves_stays(tmp_path):

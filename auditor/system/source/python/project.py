@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
@@ -18,9 +19,11 @@ from auditor.system.source.python.values import External, Module, Place
 MAX_FILE_BYTES = 2_000_000
 
 _SKIPPED_FOLDERS = {
-    *("test", "tests", "node_modules", "site-packages", "dist-packages", "__pycache__", "__pypackages__"),
+    *("node_modules", "site-packages", "dist-packages", "__pycache__", "__pypackages__"),
     *("venv", "build", "dist", "vendor", "vendored", "_vendor", "third_party"),
 }
+_TEST_FOLDERS = {"test", "tests"}
+_IMPORT_OF_TEST = re.compile(rb"(?m)^[ \t]*(?:(?:from|import)[ \t][^\n]*test|\w*test\w*(?: as \w+)?,\r?$)")
 _TEST = re.compile(r"test_.*|.*_test\.py|tests?\.py|conftest\.py")
 _DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonc", ".toml", ".md", ".txt", ".j2", ".jinja", ".prompt")
 
@@ -50,12 +53,39 @@ class Project:
         self._found: dict[tuple[str, str], Module | External] = {}
         self._importers: dict[str, set[str]] = defaultdict(set)
         self.data_files: list[str] = []
-        self.files = sorted(file for file in self._walk() if self._edited.get(file, b"") is not None)
+        found = [file for file in self._walk() if self._edited.get(file, b"") is not None]
+        self._index(found)
+        self._index(self._without_tests(found))
+
+    def _index(self, files: list[str]) -> None:
+        self.files = sorted(files)
+        self._found.clear()
         self._modules = {file.removesuffix(".py") for file in self.files}
         self._folders = {str(parent) for file in self.files for parent in Path(file).parents}
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted(self._modules | self._folders):
             self._by_name[Path(path).name].append(path)
+
+    def _without_tests(self, files: list[str]) -> list[str]:
+        """Leave out what is named like a test, unless other code imports it, as it may `test_reviewer.py`."""
+        roots = {file: root for file in files if file != self._only and (root := self._test_root(file))}
+        code = [file for file in files if file not in roots]
+        imported: set[Path] = set()
+        for file in code if roots else ():
+            with suppress(OSError):
+                if _IMPORT_OF_TEST.search(self._bytes(file)):
+                    paths = (
+                        Path(module.path) for module in self._imports(file) if isinstance(module, Module)
+                    )
+                    imported.update(above for path in paths for above in (path, *path.parents))
+        return [*code, *(file for file, root in roots.items() if root in imported)]
+
+    def _test_root(self, file: str) -> Path | None:
+        """Return the folder or the module whose name marks the file as a test."""
+        path = Path(file)
+        folders = (folder for folder in path.relative_to(self.folder).parents if folder.name in _TEST_FOLDERS)
+        own = path.with_suffix("") if _TEST.fullmatch(path.name) else None
+        return next((self.folder / folder for folder in folders), own)
 
     def _walk(self) -> Iterator[str]:
         for current, below, names in os.walk(self.folder):
@@ -66,12 +96,13 @@ class Project:
             if package or "pyvenv.cfg" in names or "conda-meta" in below:
                 below.clear()
                 continue
-            below[:] = sorted(name for name in below if name[0] != "." and name not in _SKIPPED_FOLDERS)
+            skipped = _SKIPPED_FOLDERS if "__init__.py" in names else _SKIPPED_FOLDERS | _TEST_FOLDERS
+            below[:] = sorted(name for name in below if name[0] != "." and name not in skipped)
             for name in sorted(names):
                 path = here / name
-                if name.endswith(_DATA_SUFFIXES):
+                if name.endswith(_DATA_SUFFIXES) and not self._test_root(str(here / "data")):
                     self.data_files.append(str(path))
-                elif name.endswith(".py") and (not _TEST.fullmatch(name) or str(path) == self._only):
+                elif name.endswith(".py"):
                     yield from [str(path)] if path.is_file() else []
 
     def _is_copy(self, folder: Path, package: str) -> bool:
