@@ -4,8 +4,11 @@ import pytest
 import yaml
 
 import auditor
+from auditor.model import Crossing, Thread
+from auditor.study.study import study_of_runs
 from tests.design.test_design import audited, runs_of
 from tests.design.test_drafted import drafted
+from tests.scenes import call, run
 from tests.source.reading import read, wiring
 from tests.system.loading import write
 
@@ -46,10 +49,10 @@ def graph(**onward):
 
 
 def prompts(folder, text):
-    (run,) = runs_of(folder, text)
+    (only_run,) = runs_of(folder, text)
     found = {}
-    for thread in run.threads:
-        found.setdefault(thread.agent, []).extend(call.input_tokens for call in thread.calls)
+    for thread in only_run.threads:
+        found.setdefault(thread.agent, []).extend(request.input_tokens for request in thread.calls)
     return found
 
 
@@ -187,3 +190,21 @@ graph.add_edge("lead", "lead_tools")
 def test_an_agent_reads_only_from_those_that_can_run_before_it(tmp_path):
     agents = read(tmp_path, graph(a="b", b=".")).agents
     assert (agents["a"].sees, agents["b"].sees) == (None, "history")
+
+
+def test_a_workers_return_in_the_traces_does_not_contradict_the_source(tmp_path):
+    threads = [Thread(name, [call(at, 600, 10)]) for at, name in enumerate(["hub", "a", "hub", "b", "hub"])]
+    stages = [Crossing(at, threads[at + 1].agent, at + 1, "stage") for at in range(4)]
+    system = read(tmp_path, graph(hub="a b .", a="hub", b="hub"))
+    findings = study_of_runs([run(threads, stages)], system).audit().findings
+    assert [found.message for found in findings if found.rule == "boundary-mismatch"] == []
+
+
+def test_a_supervisor_whose_calls_were_measured_as_stages_is_not_priced_twice(tmp_path):
+    text = """
+        agents:
+          hub: {supervisor: true, delegates: [a, b], after: [a, b], workload: {per_run: 3, turns: 1}}
+          a: {after: [hub], workload: {per_run: 1, turns: 1}}
+          b: {after: [hub], workload: {per_run: 1, turns: 1}}
+    """
+    assert len(prompts(tmp_path, text)["hub"]) == 3

@@ -154,7 +154,7 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
     if not ends or not ends[0].instance or not ends[1].instance or ends[0].framework not in KEYWORDS:
         raise RefusedError(
             "not_a_tool",
-            f"{child} is not an agent that {parent} has as a tool: a guardrail, a crew or code runs it.",
+            f"{child} is not an agent that {parent} has as a tool: a graph, crew, guardrail or code runs it.",
         )
     if ends[0].framework != ends[1].framework:
         raise RefusedError("own_behaviour", f"{child} and {parent} are built with different frameworks.")

@@ -48,7 +48,7 @@ class Settings:
 
     def deny(self, rule: str) -> None:
         """Add a rule to `permissions.deny`, unless one of the files already has it."""
-        rules = [each for file in self._files() for each in self._get(file, ("permissions", "deny")) or ()]
+        rules = [entry for file in self._files() for entry in self._get(file, ("permissions", "deny")) or ()]
         if rule not in rules and ("(" in rule or not denies(rules, rule)):
             file = self._shared()
             self._project.write(file, json_text.add_item(self._text(file), ("permissions", "deny"), rule))
@@ -87,7 +87,9 @@ def _home(job: Job) -> Path | None:
         return root / ".claude"
     files = [Path(file).absolute() for file in system.sources]
     above = (folder for file in files if not plugin_prefix(file) for folder in file.parents)
-    home = next((each for each in above if each.name.endswith("claude") and _is_home(each, root)), None)
+    home = next(
+        (folder for folder in above if folder.name.endswith("claude") and _is_home(folder, root)), None
+    )
     return home or (root / ".claude" if (root / "CLAUDE.md").is_file() else None)
 
 
