@@ -22,6 +22,7 @@ CORRECTED = {"custom_flat_spans.json": {"cache_read_tokens": 630 + 600 + 629}}
 
 def figures(runs):
     calls = [(thread.agent, call) for run in runs for thread in run.threads for call in thread.calls]
+    calls = [(agent, call) for agent, call in calls if not call.remainder]
     found = {"runs": len(runs), "model_calls": len(calls), "agent_input": Counter()}
     for key in ("input_tokens", "cache_read_tokens", "output_tokens"):
         found[key] = sum(getattr(call, key) or 0 for _, call in calls)
@@ -30,7 +31,9 @@ def figures(runs):
     return found | {"crossings": Counter(each.agent for run in runs for each in run.crossings)}
 
 
-@pytest.mark.parametrize("group", [*PUBLIC, "recorded-otlp", "recorded-native"])
+@pytest.mark.parametrize(
+    "group", [*PUBLIC, "recorded-otlp", "recorded-native", "field-faults", "field-recorded"]
+)
 def test_known_figures(group, corpus):
     cases = [json.loads(line) for line in (corpus / "cases.jsonl").read_text().splitlines()]
     cases = [case for case in cases if case["group"] == group and "nocache" not in case["files"][0]]

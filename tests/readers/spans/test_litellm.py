@@ -67,3 +67,8 @@ def test_requests_written_over_the_callers_span_come_from_its_raw_children(tmp_p
 def test_without_counts_on_raw_children_the_remedy_is_named(tmp_path, children):
     _, gaps = read(tmp_path, *flat(agent("lead", 0, 5, *children, attributes=marks())))
     assert "USE_OTEL_LITELLM_REQUEST_SPAN" in reasons(gaps)
+
+
+def test_a_cached_answer_written_over_the_callers_span_is_not_billed(tmp_path):
+    runs, _ = read(tmp_path, *flat(agent("lead", 0, 5, attributes=marks(**{"litellm.cache_hit": True}))))
+    assert [call for run in runs for call in run.calls()] == []

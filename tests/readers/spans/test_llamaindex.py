@@ -52,3 +52,9 @@ def test_a_handoff_with_no_names_is_reported(tmp_path):
 def test_a_brief_span_with_no_usage_before_a_request_only_prepares_it(tmp_path, name, start, calls):
     run = run_of(tmp_path, span("step", 0, 1, inference("LLM", name, start, 0.45), request(0)))
     assert len(tokens(run)) == calls
+
+
+def test_a_workflows_failure_is_that_of_its_last_agent(tmp_path):
+    failed = workflow(lambda name: f"current_agent_name='{name}'")
+    failed.error = "Max iterations of 20 reached"
+    assert [thread.ending for thread in run_of(tmp_path, failed).threads] == ["closed", "limit"]

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from google.protobuf.json_format import ParseDict
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks.read_runs import read_runs
 from tests.readers.spans.build import (
@@ -13,6 +15,7 @@ from tests.readers.spans.build import (
     flat,
     inference,
     nanoseconds,
+    otlp_span,
     read,
     reasons,
     run_of,
@@ -157,6 +160,30 @@ def test_spans_and_their_links_in_other_stores(tmp_path, store):
     write(tmp_path / "spans.jsonl", *map(STORES[store], linked_turns("lead", "writer")))
     [run], gaps = read_runs([tmp_path])
     assert (agents(run), list(gaps)) == ([("lead", 1), ("writer", 1)], [])
+
+
+def test_links_in_protobuf(tmp_path):
+    request = ExportTraceServiceRequest()
+    spans = request.resource_spans.add().scope_spans.add().spans
+    for each in linked_turns("lead", "writer"):
+        record = {key: value for key, value in otlp_span(each).items() if "Id" not in key and key != "links"}
+        stored = ParseDict(record, spans.add())
+        stored.trace_id, stored.span_id = bytes.fromhex(each.trace), bytes.fromhex(each.id)
+        stored.parent_span_id = bytes.fromhex(each.parent or "")
+        for to in each.links:
+            stored.links.add(trace_id=bytes.fromhex(to.trace), span_id=bytes.fromhex(to.id))
+    (tmp_path / "spans.pb").write_bytes(request.SerializeToString())
+    assert [agents(run) for run in read_runs([tmp_path])[0]] == [[("lead", 1), ("writer", 1)]]
+
+
+def test_a_wrapped_span_without_a_start_is_still_read(tmp_path):
+    rows = [{"raw_otel_json": as_row(each) | {"start_time": None}} for each in flat(chat(0, 1, (9, 1)))]
+    write(tmp_path / "spans.jsonl", *rows)
+    assert [tokens(run) for run in read_runs([tmp_path])[0]] == [[(9, 1)]]
+
+
+def test_an_agent_that_gets_the_conversation_back_starts_no_run(tmp_path):
+    assert len(read(tmp_path, *linked_turns("lead", "writer", "lead"))[0]) == 1
 
 
 def test_jobs_that_link_to_one_batch_stay_apart(tmp_path):

@@ -55,16 +55,21 @@ def _rows(record: Any, trace: Any = None, depth: int = 0) -> Iterator[tuple[dict
 
 def _contents(record: dict[str, Any]) -> Any:
     """Return the spans that a record wraps, or None. A log store keeps each span in a field of its row."""
-    has_id = pick(record, *_SPAN_IDS, "context")
-    if has_id and pick(record, *_STARTS):
+    if _is_span(record):
         return None
-    if not has_id and (listed := pick(record, *_LISTS)) is not None:
+    if not pick(record, *_SPAN_IDS, "context") and (listed := pick(record, *_LISTS)) is not None:
         return listed
     return next((found for found in map(parsed, record.values()) if _holds_a_span(found)), None)
 
 
+def _is_span(record: dict[str, Any]) -> bool:
+    """A log store's row may repeat the span's id, and a link has one too."""
+    has_id = pick(record, *_SPAN_IDS, "context") is not None
+    return has_id and bool(pick(record, *_STARTS) or record.keys() >= {"name", "attributes"})
+
+
 def _holds_a_span(value: Any, depth: int = 0) -> bool:
-    if type(value) is dict and pick(value, *_SPAN_IDS, "context") and pick(value, *_STARTS):
+    if type(value) is dict and _is_span(value):
         return True
     members = value.values() if type(value) is dict else value if type(value) is list else ()
     return depth < 4 and any(_holds_a_span(parsed(member), depth + 1) for member in members)
