@@ -59,6 +59,11 @@ class InputFile:
             return self._open_stored()
         return io.BufferedReader(ChunkStream(self._unpacked()), 64 * 1024)
 
+    def stored_bytes(self, most_bytes: int) -> bytes:
+        """Read the start of the file as it is stored, with no decompressing or transcoding."""
+        with self._open_stored() as stored:
+            return stored.read(most_bytes)
+
     @cached_property
     def head(self) -> bytes:
         """The first bytes of the content, even if `line_range` starts later."""

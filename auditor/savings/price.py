@@ -59,6 +59,16 @@ def price(questions: Sequence[Question], calibration: Calibration, runs: Iterabl
     return totals
 
 
+def new_subagent(parent: str) -> str:
+    """Return the name under which `Total.by_agent` holds the threads that a change adds to `parent`."""
+    return f"{parent}'s new subagent"
+
+
+def _payer(script: Script, thread: int) -> str:
+    agent = script.agent_of(thread)
+    return agent if thread < len(script.run.threads) else new_subagent(agent)
+
+
 def _prompt_growth(question: Question, calibration: Calibration) -> tuple[str, int] | None:
     """Return the agent and the added tokens, if the question only lengthens one prompt in an idle run."""
     if question.base or question.in_detail or len(question.changes) != 1:
@@ -88,7 +98,7 @@ class _Replay:
                 (-1, 1), (before, after), self._comparer.differing(before, after), strict=True
             ):
                 for index, bill in bills.items():
-                    total.by_agent.setdefault(script.agent_of(index), Ledger()).add(bill.ledger, sign)
+                    total.by_agent.setdefault(_payer(script, index), Ledger()).add(bill.ledger, sign)
         if question.with_causes and saving.cost_usd is not None and not idle:
             add_causes(causes := Parts(), before, after)
             total.causes.add(causes, weight)

@@ -68,6 +68,7 @@ def assemble(
         warnings=[*warnings(covered, intake), *system.warnings, *undescribed],
         first_day=_day(min(starts_s)) if starts_s else None,
         last_day=_day(max(starts_s)) if starts_s else None,
+        last_run_at=_time(max(starts_s)).isoformat(timespec="seconds") if starts_s else None,
         described=bool(system.sources),
         description_file=next(iter(system.sources), None),
         runs_per_month=runs_per_month,
@@ -131,7 +132,11 @@ def _own_prices(description: System) -> dict[str, dict[str, bool | int | float |
 
 
 def _day(at_s: float) -> str:
-    return datetime.fromtimestamp(min(max(at_s, 0), 2**37), UTC).date().isoformat()
+    return _time(at_s).date().isoformat()
+
+
+def _time(at_s: float) -> datetime:
+    return datetime.fromtimestamp(min(max(at_s, 0), 2**37), UTC)
 
 
 def _token_multiple(all_in_one: Savings) -> float | None:

@@ -23,7 +23,12 @@ class Growth(Struct, frozen=True):
     window_tokens: int | None
     run_before: Ledger = field(default_factory=Ledger)  # of every thread, so that the two compare
     run_after: Ledger = field(default_factory=Ledger)
-    overflows: int = 0  # the compactions that only the inlining makes necessary
+
+    @property
+    def overflows(self) -> int:
+        """How many more compactions the inlining needs. It may also move those that were logged."""
+        real, inlined = (sum(each.is_compaction for each in side) for side in (self.real, self.inlined))
+        return max(inlined - real, 0)
 
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
@@ -32,14 +37,13 @@ def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
     script = baseline.script
     merged = Collapse.of(context.graph.closed(edges) & context.replayable).apply(script, context.calibration)
     real, inlined = _requests(script.threads[thread]), _requests(merged.threads[thread])
-    window = its.window if (its := script.threads[thread]) else None
+    window = logged.window if (logged := script.threads[thread]) else None
     return Growth(
         _prompts(real, script),
         _prompts(inlined, script),
         window.tokens if window else None,
         Ledger.of(each.ledger for each in baseline.bills),
         Ledger.of(bill(each).ledger for each in merged.threads if each),
-        sum(each.step.compacts is not None for each in inlined),
     )
 
 

@@ -9,10 +9,8 @@ from msgspec.structs import replace
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
 from auditor.changes.context import ChangeContext
-from auditor.changes.graph import Graph
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
-from auditor.replay.script import Edges
 from auditor.savings.actions import detail
 from auditor.savings.estimate import Estimator
 from auditor.savings.plan import unsafe
@@ -21,10 +19,11 @@ from auditor.savings.search import CollapseSet
 from auditor.savings.spending import Spending
 from auditor.savings.trial_size import RunNoise, trial_size
 from auditor.study.choices import Choices, ResolvedPlan
+from auditor.study.graph_after import collapsed_by, graph_after
 from auditor.study.read import Intake
 from auditor.study.totals import estimated_totals
 from reports.audit.change import UNSEEN_KINDS
-from reports.audit.document import Edge, GraphAfter, NextTrial, Plan, Roadmap, RoadmapStep, Totals
+from reports.audit.document import Edge, NextTrial, Plan, Roadmap, RoadmapStep, Totals
 from reports.audit.savings import Savings, TrialSize
 from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stake
 from reports.numbers import count, rounded
@@ -77,7 +76,7 @@ class Sections:
                 for edge in unit
                 if choices.follows_advice and edge not in chosen.collapsed
             ),
-            graph=_graph_after(context.graph, chosen.changes, self._ledgers_after(question)),
+            graph=graph_after(context.graph, chosen.changes, self._ledgers_after(question)),
             changes=[str(each.spec(context)) for each in chosen.changes],
             titles=[each.title(context) for each in chosen.changes],
             trial=self._trial(chosen.changes, savings),
@@ -86,12 +85,12 @@ class Sections:
     def roadmap(self, steps: Changes) -> Roadmap:
         if not steps:
             return Roadmap()
-        context = replace_fields(self.estimator.context, collapsed=_collapsed(steps))
+        context = replace_fields(self.estimator.context, collapsed=collapsed_by(steps))
         estimator = replace_fields(self.estimator, context=context)
         rows = [self._step(steps[: at + 1], estimator) for at in range(len(steps))]
         savings = estimator.savings(Question(steps, in_detail=True))
         safe_usd = sum(row.saves_usd or 0.0 for row in rows if not row.needs_eval)
-        graph = _graph_after(
+        graph = graph_after(
             estimator.context.graph, steps, self._ledgers_after(Question(steps, in_detail=True))
         )
         return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd), graph)
@@ -175,9 +174,12 @@ class Sections:
         return estimated_totals(ledger, self.intake.logged, walls_s, self.estimator.runs_per_month)
 
     def _ledgers_after(self, question: Question) -> dict[str, Ledger]:
-        """Of the agents that still have a thread."""
+        """Return the ledger of each agent that has a thread after the changes."""
         both = self.spending.by_agent, self.estimator.prices.of_all(question).by_agent
-        ledgers = {agent: Ledger.of(its[agent] for its in both if agent in its) for agent in sorted(both[0])}
+        ledgers = {
+            agent: Ledger.of(part[agent] for part in both if agent in part)
+            for agent in sorted({*both[0], *both[1]})
+        }
         return {agent: ledger for agent, ledger in ledgers.items() if ledger.threads}
 
 
@@ -189,33 +191,3 @@ def _setting(change: Change, context: ChangeContext) -> str:
     if change.kind == "parallel" or not groups:
         groups = [change.agents]
     return " ".join(context.setting(change.kind, agents, change.value).sentence for agents in groups)
-
-
-def _collapsed(changes: Changes) -> Edges:
-    return frozenset(edge for change in changes if isinstance(change, Collapse) for edge in change.edges)
-
-
-def _graph_after(graph: Graph, changes: Changes, ledgers: dict[str, Ledger]) -> GraphAfter:
-    """A child that another parent still calls, or that could not be inlined somewhere, stays in the graph."""
-    collapsed = _collapsed(changes)
-    removed = {agent for each in changes if each.kind == "remove" for agent in each.agents}
-    taken_in = graph.merges(collapsed)
-    staying = [edge for edge in graph.edges if edge not in collapsed and removed.isdisjoint(edge)]
-    left = {parent for parent, _ in graph.edges} - {child for _, child in collapsed} - removed
-    left |= {child for _, child in staying} | ledgers.keys()
-    hosts = {
-        guest: [host for host, its in taken_in.items() if guest in its]
-        for its in taken_in.values()
-        for guest in its
-    }
-    after = {
-        (host, child)
-        for parent, child in staying
-        for host in [parent, *hosts.get(parent, ())]
-        if host in left
-    }
-    return GraphAfter(
-        cost_usd={agent: rounded(ledgers.get(agent, Ledger()).known_cost_usd) for agent in sorted(left)},
-        absorbed={host: sorted(taken_in[host]) for host in sorted(left & taken_in.keys())},
-        edges=[Edge(*edge) for edge in sorted(after)],
-    )

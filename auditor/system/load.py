@@ -275,7 +275,8 @@ def _refuse_other_files(path: Path, text: str, document: Any) -> None:
             "says how to start MCP servers, which the audit never does. "
             "Save each server's tools/list result as SERVER.json and give those."
         )
-    if isinstance(document, list) or (isinstance(document, dict) and document.keys() & _KEYS_OF_TRACES):
+    has_trace_keys = isinstance(document, dict) and document.keys() & _KEYS_OF_TRACES
+    if has_trace_keys or isinstance(document, list) or path.suffix.lower() in (".csv", ".tsv", ".jsonl"):
         raise UnreadableError(f"is not {_SOURCES}.", hint=Hint.GIVE_AS_TRACES)
     if path.suffix.lower() == ".md":
         raise UnreadableError(

@@ -11,6 +11,7 @@ from auditor.system.problems import UnreadableError
 MAX_FILE_BYTES = 20_000_000
 
 _OPENS_YAML = re.compile(rb"(\xef\xbb\xbf)?(\s|#.*+|---)*+[\w-]+:\s")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08]")
 _AGENTS_KEY = re.compile(rb"^(\xef\xbb\xbf)?agents:", re.MULTILINE)
 
 
@@ -32,6 +33,8 @@ def read_text(path: Path, policy: DecodingPolicy = STRICT) -> str:
     try:
         return with_line_feeds(decode(raw, policy))
     except InvalidTextError as error:
+        if _CONTROL_BYTE.search(raw) and error.encoding == "UTF-8":  # such as a pack, a database or protobuf
+            raise UnreadableError("is a binary file, not a description.", hint=Hint.GIVE_AS_TRACES) from None
         raise UnreadableError(f"is not valid {error.encoding} text. Save it as UTF-8.", error.line) from None
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gates.words import listed
-from reports.audit.document import Audit, Boundary
+from reports.audit.document import Audit, Boundary, GraphAfter
 from reports.charts import layers, svg
 from reports.charts.layers import Lane, Link, Row
 from reports.numbers import Scale, count, usd
-from reports.wording import basis, boundaries
+from reports.wording import basis, boundaries, totals
 from reports.wording.common import VERDICT_MARKS, VERDICTS, arrow
 
 MAX_AGENTS = 60
@@ -32,6 +32,7 @@ class _Graph(NamedTuple):
     absorbed: Mapping[str, list[str]]
     warning: str = ""
     is_sketch: bool = False  # small, with one line for each agent
+    has_costs: bool = True
 
 
 class _Box(NamedTuple):
@@ -57,19 +58,52 @@ def sketch(audit: Audit) -> str | None:
     return _draw(audit, "The agents today", _Graph(costs, links, {}, is_sketch=True), _SKETCH_WIDTH)
 
 
+def verdicts(audit: Audit, width: int = _WIDTH) -> str | None:
+    """Draw today's system without costs, for a page whose costs are on another basis."""
+    links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
+    costs = {agent.name: None for agent in audit.agents}
+    return _draw(audit, "The agents", _Graph(costs, links, {}, has_costs=False), width)
+
+
 def after(audit: Audit, width: int = _WIDTH) -> str | None:
-    """On the same basis and scale as `today`. A link keeps the verdict that it has today."""
-    graph = audit.plan.graph
+    """Draw the system after the plan in force, on the same basis and scale as `today`."""
+    if (graph := _graph_in_force(audit)) is None:
+        return None
 
     def was(parent: str, child: str) -> Boundary | None:
+        """A link keeps the verdict that it has today. A merge of siblings is a new boundary, and has none."""
         parents, children = ([agent, *graph.absorbed.get(agent, [])] for agent in (parent, child))
         found = [b for b in audit.boundaries if b.parent in parents and b.child in children]
+        if {b.child for b in found} - graph.cost_usd.keys() - collapsed:
+            return None
         return min(found, key=lambda b: (b.child != child, b.parent != parent), default=None)
 
+    collapsed = {edge.child for edge in audit.plan.collapse}
     links = [_link(edge.parent, edge.child, was(edge.parent, edge.child)) for edge in graph.edges]
     warning = "Unsafe: do not carry out this plan." * bool(audit.plan.unsafe)
     drawn = _Graph(_after_usd(audit), links, graph.absorbed, warning)
     return _draw(audit, "The agents after the plan", drawn, width)
+
+
+def after_title(audit: Audit) -> str:
+    """Name the plan that `after` draws. The title is empty if there is nothing to draw."""
+    if _graph_in_force(audit) is None:
+        return ""
+    plan = "the roadmap" if audit.roadmap.steps else "the plan"
+    plan = "the plan you asked for" if audit.plan.search == "given" else plan
+    return f"After {plan}" + " (estimated)" * bool(basis.today(audit).runs)
+
+
+def _graph_in_force(audit: Audit) -> GraphAfter | None:
+    """Return the result of the plan that page one shows: the user's own, or else the roadmap."""
+    plan, steps = audit.plan, audit.roadmap.steps
+    if plan.search == "given":
+        return plan.graph if totals.changes_anything(plan) else None
+    if audit.roadmap.graph.cost_usd:
+        return audit.roadmap.graph
+    # Release 1.0 saved no roadmap, and release 1.1 saved no graph of it.
+    is_the_roadmap = [step.change for step in steps] == plan.changes
+    return plan.graph if plan.collapse and is_the_roadmap else None
 
 
 def caption(audit: Audit) -> str:
@@ -77,12 +111,12 @@ def caption(audit: Audit) -> str:
 
 
 def _is_only_logged(audit: Audit) -> bool:
-    """Saved with no bill, an audit has today's costs by agent without the estimates that those after have."""
+    """An audit that was saved with no bill has only logged costs by agent, which lack the estimates."""
     return not audit.bill.by_agent and basis.is_repaired(audit)
 
 
 def _after_usd(audit: Audit) -> dict[str, float | None]:
-    costs = audit.plan.graph.cost_usd.items()
+    costs = (_graph_in_force(audit) or GraphAfter()).cost_usd.items()
     return {agent: None if _is_only_logged(audit) else basis.scaled(audit, each) for agent, each in costs}
 
 
@@ -105,22 +139,34 @@ def _with_one_unlogged_box(audit: Audit, graph: _Graph) -> _Graph:
     return graph._replace(costs=costs, links=list(dict.fromkeys(links)))
 
 
-def _cost_words(audit: Audit, agent: str, graph: _Graph) -> str:
+def _cost_words(audit: Audit, agent: str, graph: _Graph, floors: set[str]) -> str:
     if (cost_usd := graph.costs.get(agent)) is None:
         return "cost ?" if audit.totals.cost_usd else ""
-    own = {agent, *graph.absorbed.get(agent, [])}
-    logs = sum(each.threads for each in audit.agents if each.name == agent)
-    lacks_logs = audit.coverage.children_without_log and logs < sum(
-        each.crossings for each in audit.boundaries if each.child == agent
-    )
-    unpriced = {each.model for each in audit.coverage.unpriced_models}
-    lacks_prices = any(unpriced & set(each.models) for each in audit.agents if each.name in own)
     words = usd(cost_usd, exact=True) if cost_usd < 100 else Scale(cost_usd).usd(cost_usd)
-    return "at least " * bool(lacks_logs or lacks_prices) + words
+    is_floor = not floors.isdisjoint([agent, *graph.absorbed.get(agent, [])])
+    return "at least " * is_floor + words
+
+
+def _floors(audit: Audit) -> set[str]:
+    """Return the agents whose cost lacks some calls. If the gaps have no known agent, it may be any."""
+    coverage, found = audit.coverage, set()
+    if coverage.children_without_log:
+        missing = Counter[str]()
+        for boundary in audit.boundaries:
+            missing[boundary.child] += boundary.crossings
+        found |= set(missing - Counter({agent.name: agent.threads for agent in audit.agents}))
+    if unpriced := {each.model for each in coverage.unpriced_models}:
+        found |= {agent.name for agent in audit.agents if unpriced & set(agent.models)}
+        uses = (use for run in audit.runs for use in run.agents)
+        found |= {use.agent for use in uses if any(usage.model is None for usage in use.usage)}
+    is_explained = (found or boundaries.without_log(audit)) and not coverage.calls_without_usage
+    if basis.today(audit).cost_is_partial and not is_explained:
+        return {agent.name for agent in audit.agents}
+    return found
 
 
 def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
-    costs, links, absorbed, warning, is_sketch = graph = _with_one_unlogged_box(audit, graph)
+    costs, links, absorbed, warning, is_sketch, has_costs = graph = _with_one_unlogged_box(audit, graph)
     named = [*costs, *(agent for link in links for agent in (link.parent, link.child))]
     rank = {agent.name: index for index, agent in enumerate(audit.agents)}
     agents = sorted(dict.fromkeys(named), key=lambda agent: rank.get(agent, len(rank)))
@@ -147,8 +193,9 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
     parts += [_branch(row, boxes) for row in rows]
     parts += [part for lane in drawn for part in _lane(lane, boxes)]
     parts += [_badge(link, lane, boxes) for lane in drawn for link in lane.links]
+    floors = _floors(audit)
     for row in rows:
-        cost = _cost_words(audit, row.agent, graph)
+        cost = _cost_words(audit, row.agent, graph, floors) if has_costs else ""
         box = boxes[row.agent]
         parts.append(
             _small_node(row, box) if is_sketch else _node(row, box, cost, absorbed.get(row.agent, []))
@@ -167,7 +214,7 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
 
 
 def _most_expensive(rows: list[Row], agents: Sequence[str], most: int) -> list[Row]:
-    """As many of the most expensive agents as fit, each with the agents above it."""
+    """Keep as many of the most expensive agents as fit, each with the agents above it."""
     parents = {row.agent: row.link.parent for row in rows if row.link}
     kept: set[str] = set()
     for agent in agents:

@@ -35,7 +35,7 @@ def render(audit: Audit) -> str:
     templates = environment()
     templates.globals.update(
         audit=audit,
-        open_boundaries=boundaries.weightiest(audit, _OPEN_BOUNDARIES, unlogged),
+        open_boundaries=boundaries.to_print(audit, _OPEN_BOUNDARIES),
         logged=[each for each in audit.boundaries if each not in unlogged],
         max_actions=MAX_ACTIONS,
         numbers=numbers,

@@ -113,8 +113,14 @@ def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
     return [table(head, _parts(audit, rows, most)) for head, rows in lists.items() if rows[1:]]
 
 
+def every_cause(audit: Audit) -> Table:
+    """List the whole bill by cause. The table is empty unless page one had to group the smaller causes."""
+    whole = parts(audit, len(audit.bill.causes) + 1)
+    return table("By cause", whole if len(whole) > len(parts(audit)) else [])
+
+
 def section(audit: Audit) -> Section:
-    tables = [*breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
+    tables = [every_cause(audit), *breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
     lines = [
         f"Costs are {basis.span(audit)}, and shares are of the whole bill." * bool(breakdowns(audit)),
         FIRST_PROMPT * bool(audit.bill.first_prompt),

@@ -36,6 +36,15 @@ def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -
     return [boundary for _, boundary in sorted(ranked[:limit], key=lambda pair: pair[0])]
 
 
+def to_print(audit: Audit, limit: int) -> list[Boundary]:
+    """Return the weightiest boundaries, and the one whose collapse would move the bill most either way."""
+    unlogged = without_log(audit)
+    logged = [boundary for boundary in audit.boundaries if boundary not in unlogged]
+    largest = max(logged, key=lambda boundary: abs(boundary.savings.share), default=None)
+    chosen = weightiest(audit, limit, unlogged)
+    return [boundary for boundary in logged if boundary in chosen or boundary is largest]
+
+
 def without_log(audit: Audit) -> list[Boundary]:
     """Those whose children left no log at all. They share a row, if there are several."""
     silent = {agent.name for agent in audit.agents if not agent.threads} - {

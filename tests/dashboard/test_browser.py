@@ -100,7 +100,7 @@ def test_a_cheaper_model_changes_one_box_of_the_graph(tab, tmp_path):
     tab.open(write_calls(tmp_path / "calls.csv", [f"r,gpt-4.1,{row}" for row in rows]))
     tab.go("What if").press("Untick everything").settle().turn_to("Models").choose("planner", "gpt-4.1-mini")
     tab.shows("Your what-if, which").settle()
-    tab.go("Graph and scorecard").shows("After your changes")
+    tab.go("Graph and scorecard").shows("After the plan you asked for")
     before, after = ([word for word in chart if re.search(r"\$\d", word)] for chart in tab.charts())
     assert len(before) == len(after) == 3
     assert len(set(before) - set(after)) == 1

@@ -270,6 +270,7 @@ def with_roadmap():
         )
     causes = [Cause("tool_results", 6.004), Cause("first_prompt", 4.004), Cause("output", 3.248)]
     costs = {"security": 5.5, "lead": 3.756, "style": 1.7, "release": 1.7, "triage": 0.6}
+    after_graph = GraphAfter(costs | {"lead": 4.056}, {"lead": ["style"]}, base.plan.graph.edges)
     silent = ["plugin:review:data", "plugin:review:speed"]
     return replace(
         base,
@@ -285,9 +286,9 @@ def with_roadmap():
             base.plan,
             before=before,
             changes=["collapse:style"],
-            graph=GraphAfter(costs | {"lead": 4.056}, {"lead": ["style"]}, base.plan.graph.edges),
+            graph=after_graph,
         ),
-        roadmap=Roadmap(steps, saving(before.cost_usd - left, 0, 0), 0.354),
+        roadmap=Roadmap(steps, saving(before.cost_usd - left, 0, 0), 0.354, after_graph),
         bill=Bill(
             causes,
             [AgentShare(name, usd, 62) for name, usd in costs.items()],

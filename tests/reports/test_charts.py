@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gates.thresholds import Thresholds
 from reports.audit.bill import Bill
-from reports.audit.document import Point
+from reports.audit.document import Coverage, GraphAfter, Point, Roadmap
 from reports.audit.savings import Savings
 from reports.charts import graph, layers, scatter, svg, waterfall
 from reports.charts.layers import Link
@@ -92,6 +92,27 @@ def test_an_audit_saved_with_no_bill_sets_no_estimate_beside_logged_costs():
     audit = replace(audits.with_roadmap(), bill=Bill())
     assert "$5.10" in words(graph.today(audit)) and "as logged" in graph.caption(audit)
     assert not [word for word in words(graph.after(audit)) if re.match(r"\$\d", word)]
+
+
+def test_a_floor_stays_a_floor_in_the_agent_that_takes_it_in():
+    audit = audits.with_roadmap()
+    agents = [replace(agent, threads=agent.threads and 10**6) for agent in audit.agents]
+    agents = [replace(agent, threads=1) if agent.name == "style" else agent for agent in agents]
+    audit = replace(audit, agents=agents, coverage=Coverage(children_without_log=3))
+    assert [word for word in words(graph.today(audit)) if "at least" in word] == ["at least $1.70"]
+    assert {"at least $4.06", "$5.50"} <= set(words(graph.after(audit)))
+
+
+def test_every_cost_is_a_floor_where_the_missing_calls_have_no_known_agent():
+    audit = replace(audits.with_roadmap(), coverage=Coverage(calls_without_usage=3))
+    assert {"at least $3.76", "at least $5.50"} <= set(words(graph.today(audit)))
+
+
+def test_a_collapse_that_is_not_the_roadmap_is_not_drawn():
+    audit = audits.with_roadmap()
+    assert graph.after_title(audit) == "After the roadmap (estimated)"
+    assert graph.after(replace(audit, roadmap=Roadmap())) is None
+    assert graph.after(replace(audit, roadmap=replace(audit.roadmap, graph=GraphAfter()))) is None
 
 
 def test_the_graph_of_an_unsafe_plan_says_so():

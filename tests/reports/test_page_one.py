@@ -15,6 +15,7 @@ from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from reports.audit.bill import Cause
 from reports.audit.document import Skipped
 from reports.audit.findings import Evidence
+from reports.audit.savings import Savings
 from reports.formats import render
 from reports.numbers import Scale
 from reports.wording import bill, boundaries, roadmap, savings, scorecard, totals
@@ -78,8 +79,17 @@ def test_every_boundary_shows_three_gates_with_their_measurements(name):
 def test_every_format_folds_the_causes_of_the_bill_alike(name):
     audit = audits.with_roadmap()
     causes = [Cause(cause, 13.256 / len(bill.CAUSES)) for cause in bill.CAUSES]
-    text = read(replace(audit, bill=replace(audit.bill, causes=causes)), name, full=False)
+    audit = replace(audit, bill=replace(audit.bill, causes=causes))
+    text = first_page(audit, name)
     assert "Later messages, sent again" in text and "Summaries of long contexts" not in text
+    assert "Summaries of long contexts" in read(audit, name, full=True)
+
+
+def test_the_printed_report_has_the_evidence_for_the_largest_effect():
+    audit = audits.crowd(12)
+    costly = replace(audit.boundaries[-1], child_cost_usd=0.0, savings=Savings(1, -90.0, cost_share=-9.0))
+    report = render(replace(audit, boundaries=[*audit.boundaries[:-1], costly]), "html")
+    assert f'id="boundary-{len(audit.boundaries)}" open>' in report
 
 
 @for_readers

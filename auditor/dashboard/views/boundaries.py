@@ -48,24 +48,26 @@ def _agents(audit: Audit) -> None:
 
 
 def _graphs(audit: Audit) -> None:
-    changes = totals.changes_anything(audit.plan)
+    changes = graph.after_title(audit)
     left, right = st.columns(2, gap="medium")
     with left:
         show.fitted(partial(graph.today, audit), basis.start(audit))
     with right:
         if changes:
-            plan = "your changes" if audit.plan.search == "given" else "the collapse alone"
-            caption = f"After {plan}" + " (estimated)" * bool(basis.today(audit).runs)
-            show.fitted(partial(graph.after, audit), caption)
+            show.fitted(partial(graph.after, audit), changes)
         else:
-            show.info(
-                "The plan collapses nothing, so the graph stays as it is."
-                if audit.boundaries
-                else parts.NO_BOUNDARY
-            )
+            show.info(_no_second_graph(audit) if audit.boundaries else parts.NO_BOUNDARY)
     if audit.boundaries:
         with st.container() if changes else right:
             _legend(audit)
+
+
+def _no_second_graph(audit: Audit) -> str:
+    if audit.plan.search == "given":
+        return "Your plan changes nothing, so the graph stays as it is."
+    if audit.roadmap.steps:
+        return "An earlier release saved this audit, without a graph of its roadmap."
+    return "No change is recommended, so the graph stays as it is."
 
 
 def _legend(audit: Audit) -> None:
