@@ -14,7 +14,7 @@ from auditor.readers.spans.raw import ContainerError, RawSpan
 _FAULT = re.compile(
     r"rate.?limit|too many requests|overloaded|resource.?exhausted|throttl|service.?unavailable"
     r"|bad gateway|internal.?server.?error|api.?connection.?error|api.?timeout.?error|\bconnection error\b"
-    r"|(?:status|code|http|error)\W{0,4}(?:408|429|5\d\d)\b",
+    r"|(?:status|code|\bhttp|\berror)\W{0,4}(?:408|429|5\d\d)\b",
     re.IGNORECASE,
 )
 _EXCEPTION = re.compile(r"^(?:E\s+)?([\w.]*(?:Error|Exception)\b.*)", re.MULTILINE)

@@ -85,16 +85,16 @@ def _reach(trial: Trial, saving: float | None, drop: float | None) -> Iterator[s
     if saving is None:
         yield "That is too few cases to show any change in cost."
     else:
-        yield f"That can show a saving of about {percent(saving)} or more."
+        yield f"With the usual noise between runs, that can show a saving of about {percent(saving)} or more."
     if trial.predicted_cost_ratio is not None:
         yield f"The estimated change in cost is {signed(trial.predicted_cost_ratio - 1)}."
     if drop is None:
         yield "With no scores, it cannot show that quality holds."
     else:
-        enough = "within" if drop <= trial.margin else "so `adopt` is unlikely, since that is not within"
+        enough = "" if drop <= trial.margin else " So it is unlikely to end in `adopt`."
         yield (
-            f"If no case changes its outcome, it rules out a drop in pass rate of over {points(drop)}, "
-            f"{enough} the margin of {points(trial.margin)}."
+            f"If no case changes its outcome, it rules out a drop in pass rate of over {points(drop)}. "
+            f"The margin is {points(trial.margin)}.{enough}"
         )
 
 

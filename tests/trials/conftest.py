@@ -2,11 +2,14 @@ import difflib
 import json
 import shutil
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
 import auditor
+from auditor.trials.example import write_example
+from tests.conftest import ROOT
 
 SETTINGS = "src/app/settings.py"
 
@@ -24,7 +27,12 @@ class Lab:
         self.set(
             LEDGER=root / "ledger", CASES=3, PYTHONPATH=self.project / "src", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
         )
-        self.patch_file = self.patch(PROMPT='"Be brief."', TOKENS=5000)
+        self.patch_file, self.cases_file = self.patch(PROMPT='"Be brief."', TOKENS=5000), None
+
+    def list_cases(self, count=3):
+        """Run each case as a command of its own, which starts much faster than pytest."""
+        self.command, self.cases_file = [sys.executable, "-m", "app.agent", "{case}"], self.root / "cases.txt"
+        self.cases_file.write_text("\n".join(map(str, range(count))))
 
     def patch(self, file=SETTINGS, **values):
         """Write a patch that appends these assignments to a file."""
@@ -36,7 +44,7 @@ class Lab:
 
     def trial(self, budget_usd=20, **options):
         options = {"patch": self.patch_file, "output": self.output, "system": self.project} | options
-        return auditor.trial(self.command, budget_usd=budget_usd, **options)
+        return auditor.trial(self.command, budget_usd=budget_usd, **{"cases": self.cases_file} | options)
 
     def arguments(self, *flags, budget_usd=20):
         places = ["--system", self.project, "--output", self.output, "--patch", self.patch_file]
@@ -58,4 +66,20 @@ class Lab:
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
+    monkeypatch.setattr("auditor.trials.session._RETRY_PAUSES_S", (0, 0))
+    monkeypatch.setattr("auditor.recording.receiver._QUIET_S", 0)  # the agent waits for each of its exports
     return Lab(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A trial of four cases of the example, shortened, as format version 1 wrote it. Never regenerate it."""
+    with tarfile.open(ROOT / "fixtures" / "trials" / "v1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path / "v1"
+
+
+@pytest.fixture
+def example(tmp_path):
+    write_example(tmp_path / "desk")
+    return tmp_path / "desk"

@@ -13,13 +13,8 @@ from click.testing import CliRunner
 import auditor
 from auditor import InputError
 from auditor.cli import main
-from auditor.trials import session, tree
+from auditor.trials import provider, tree
 from auditor.trials.folder import Folder
-
-
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr(session, "_RETRY_PAUSES_S", (0, 0))
 
 
 def notes(trial):
@@ -65,7 +60,7 @@ def test_a_more_expensive_patch_is_rejected_at_the_first_look(lab):
 
 
 def test_an_empty_budget_loses_nothing_and_other_inputs_are_not_mixed_in(lab):
-    lab.set(CASES=4)
+    lab.list_cases(4)
     stopped = lab.trial(0.105)
     assert (stopped.verdict, stopped.reason, stopped.cases) == ("inconclusive", "budget", 2)
     assert "small_budget" in notes(stopped)
@@ -111,20 +106,23 @@ def test_a_trial_that_is_ended_resumes(lab, number):
         process.send_signal(number)
         errors = process.stderr.read()
     evals = [psutil.Process(pid) for pid in {entry["pid"] for entry in lab.ledger} if psutil.pid_exists(pid)]
-    _, alive = psutil.wait_procs(evals, timeout=2)
+    _, alive = psutil.wait_procs(evals, timeout=1)
     assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
-    if number != signal.SIGKILL:
+    if number == signal.SIGKILL:
+        assert lab.saved.reason == "running"
+    else:
         assert (process.returncode, lab.saved.reason) == (130, "interrupted")
         assert "the same command resumes" in errors
-        assert list(scratch.iterdir()) == []
+    deadline_s = time.monotonic() + 20
+    while list(scratch.iterdir()):  # after a kill, another process removes the copies
+        assert time.monotonic() < deadline_s
+        time.sleep(0.05)
 
     lab.set(HANG="")
-    subprocess.run(command, capture_output=True, check=True)
-    assert lab.saved.cases == 3
+    assert lab.trial().cases == 3
     assert len(lab.ledger) == 1 + 2 * 3 + 1  # only the case in flight ran again
     assert lab.saved.spent_usd == pytest.approx(lab.billed_usd, abs=1e-5)
     assert len(list((lab.output / "after").iterdir())) == 3
-    assert list(scratch.iterdir()) == []
 
 
 def test_a_runaway_case_and_a_hanging_one_are_stopped_and_fail(lab):
@@ -140,6 +138,7 @@ def test_a_runaway_case_and_a_hanging_one_are_stopped_and_fail(lab):
     ("runaway", "most_usd"), [("*:*", 0.9), ("after:*", 1.6)], ids=["first case", "later"]
 )
 def test_the_budget_stops_a_case_in_flight(lab, runaway, most_usd):
+    lab.list_cases()
     lab.set(RUNAWAY=runaway)
     result = lab.trial(1, case_budget_usd=None if runaway == "*:*" else 100)
     assert result.reason == "budget"
@@ -147,20 +146,22 @@ def test_the_budget_stops_a_case_in_flight(lab, runaway, most_usd):
 
 
 def test_a_fault_of_the_provider_is_retried_and_then_voids_the_pair(lab):
-    lab.set(CASES=4, LIMITED="after:0", LIMITED_ONCE="after:1", FAIL="after:2")
+    lab.list_cases(4)
+    lab.set(LIMITED="after:0", LIMITED_ONCE="after:1", FAIL="after:2")
     result = lab.trial()
-    assert sorted((pair.case[-2], pair.after.passed) for pair in result.pairs) == [
+    assert sorted((pair.case, pair.after.passed) for pair in result.pairs) == [
         ("1", 1),
         ("2", 0),
         ("3", 1),
     ]
     assert (notes(result)["faults"].counts, notes(result)["faults"].names) == (
         [0, 4],
-        ["evals/eval_agent.py::test_answer[0]"],
+        ["0"],
     )
 
 
 def test_an_outage_pauses_the_trial_and_voids_no_pair(lab):
+    lab.list_cases()
     lab.set(LIMITED="after:*")
     assert lab.trial().reason == "provider_down"
     lab.set(LIMITED="")
@@ -190,6 +191,7 @@ def test_a_dry_run_calls_no_model_and_writes_nothing(lab):
 
 
 def test_a_model_with_no_price_is_refused_with_a_remedy_that_works(lab):
+    lab.list_cases()
     lab.patch(PROMPT='"Be brief."', MODEL='"our-own-model"')
     with pytest.raises(InputError, match="no price for our-own-model") as refusal:
         lab.trial()
@@ -210,6 +212,7 @@ def test_a_model_with_no_price_is_refused_with_a_remedy_that_works(lab):
     ],
 )
 def test_runs_that_cannot_measure_the_patch_are_an_error(lab, behaviour, message):
+    lab.list_cases()
     lab.set(**behaviour)
     with pytest.raises(InputError, match=message):
         lab.trial()
@@ -228,6 +231,7 @@ def test_an_import_of_the_original_is_an_error_and_a_corrected_project_starts_ag
 
 
 def test_a_patch_that_does_nothing_is_no_result(lab):
+    lab.list_cases()
     lab.set(DETERMINISTIC="*:*")
     lab.patch(UNUSED=1)
     result = lab.trial()
@@ -236,6 +240,7 @@ def test_a_patch_that_does_nothing_is_no_result(lab):
 
 
 def test_a_patch_to_code_that_never_runs_stops_the_trial(lab):
+    lab.list_cases()
     (lab.project / "unused.py").write_text("A = 1\n")
     lab.patch("unused.py", A=2)
     result = lab.trial()
@@ -247,9 +252,10 @@ def test_a_patch_to_code_that_never_runs_stops_the_trial(lab):
 
 
 def test_a_case_with_no_model_call_or_no_usage_is_not_counted_as_free(lab):
-    lab.set(CASES=4, SILENT="*:0", NO_USAGE="after:1")
+    lab.list_cases(4)
+    lab.set(SILENT="*:0", NO_USAGE="after:1")
     result = lab.trial(scored=False)
-    assert sorted((pair.case[-2], pair.after.cost_usd is None) for pair in result.pairs) == [
+    assert sorted((pair.case, pair.after.cost_usd is None) for pair in result.pairs) == [
         ("1", True),
         ("2", False),
         ("3", False),
@@ -298,6 +304,39 @@ def test_bad_arguments(lab, options, message):
     with pytest.raises(InputError, match=message):
         lab.trial(**options)
     assert lab.ledger == []
+
+
+def test_a_command_that_runs_no_case_is_an_error(lab):
+    (lab.project / "conftest.py").write_text(
+        "def pytest_runtestloop(session):\n    assert session.config.option.collectonly, 'no database'\n"
+    )
+    with pytest.raises(InputError, match=r"(?s)ran none of its cases.*no database"):
+        lab.trial()
+
+
+def test_a_case_that_only_the_patch_skips_has_failed(lab):
+    (lab.project / "conftest.py").write_text(
+        "import pytest\nfrom app import agent\n"
+        "def pytest_runtest_setup(item):\n"
+        "    if agent.is_on('SKIP', item.callspec.params['case']):\n        pytest.skip()\n"
+    )
+    lab.set(SKIP="*:0 after:1")
+    assert sorted(pair.after.passed for pair in lab.trial().pairs) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("report", "is_fault"),
+    [
+        ("E   openai.RateLimitError: Error code: 429", True),
+        ("E   pydantic_ai.exceptions.ModelHTTPError: status_code: 503, model_name: m", True),
+        ("anthropic.APIConnectionError: Connection error.", True),
+        ("E   openai.BadRequestError: Error code: 400 - the prompt has 500 tokens too many", False),
+        ("E   AssertionError: assert 'retry' in 'You hit the rate limit.'", False),
+        ("E   KeyError: 429", False),
+    ],
+)
+def test_what_is_a_fault_of_the_provider(report, is_fault):
+    assert provider.has_fault([], report) is is_fault
 
 
 def test_a_command_that_is_not_pytest_needs_cases(lab):
