@@ -86,4 +86,4 @@ def _roadmap(audit: Audit) -> Iterator[Block]:
 def _route(audit: Audit, route: roadmap.Route) -> Iterator[Block]:
     yield Heading(route.title)
     yield roadmap.table(route)
-    yield Paragraph([roadmap.total(audit, route), " ".join(roadmap.caveats(audit, route))])
+    yield Paragraph([" ".join([roadmap.total(audit, route), *roadmap.caveats(audit, route)])])

@@ -21,6 +21,7 @@ _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
 _HANG = "   "  # of a first cell's later lines
 _NARROWEST = 8
+_WIDEST_NAME = 15  # a longer one takes a line of its own, rather than making every other cell wrap
 _MORE = "Add --full for what to set and the appendix, or --format html for a client."
 _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its unit
 
@@ -82,14 +83,18 @@ def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
 
 
 def _widths(columns: list[tuple[str, ...]]) -> list[int]:
-    """Narrow the widest column until the table fits, first among those that can wrap between words."""
-    widths = [min(COLUMNS, max(map(cell_len, column))) for column in columns]
+    """Narrow the columns until the table fits, wherever that wraps the fewest cells and cuts no word."""
+    lengths = [[cell_len(cell) for cell in column] for column in columns]
+    widths = [min(COLUMNS, max(column)) for column in lengths]
     words = [max(cell_len(word) for cell in column for word in cell.split(" ")) for column in columns]
+    words[0] = min(words[0], _WIDEST_NAME)
     for least in ([max(_NARROWEST, word) for word in words], [_NARROWEST] * len(columns)):
         while sum(widths) + len(_GAP) * (len(widths) - 1) > COLUMNS:
             if not (wide := [at for at, width in enumerate(widths) if width > least[at]]):
                 break
-            widths[max(wide, key=lambda at: widths[at] - least[at])] -= 1
+            is_prose = max(widths) > COLUMNS // 3
+            costs = {at: (0 if is_prose else lengths[at].count(widths[at]), -widths[at]) for at in wide}
+            widths[min(costs, key=costs.__getitem__)] -= 1
     return widths
 
 

@@ -84,12 +84,12 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
     sampled = next((size for boundary in audit.boundaries if (size := boundary.savings.sampled_runs)), None)
     source = f", from a sample of {count(sampled, 'run')}" if sampled else ""
     parts = [
-        "A subagent earns its own context by passing one gate: it reads "
-        f"{multiple(audit.thresholds.compression_ratio)} what it reports; it keeps permissions apart, which "
-        "extra tools alone do not; or its parent carries on when it fails (failures/uses). "
-        "Collapsed, its work is done by its parent.",
+        "A subagent earns its context by passing one gate: it reads "
+        f"{multiple(audit.thresholds.compression_ratio)} what it reports, keeps permissions apart (extra "
+        "tools are not enough), or contains failures (out of all uses). Collapsed, its parent does its "
+        "work.",
         METHOD,
-        f"The last column estimates collapsing each one alone, {basis.span(audit)}{source}." * is_priced,
+        f"Each collapse is estimated alone, {basis.span(audit)}{source}." * is_priced,
         "*Provisional." * any(row.label.endswith("*") for row in found),
     ]
     return " ".join(filter(None, parts))

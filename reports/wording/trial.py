@@ -12,7 +12,6 @@ from reports.wording.common import sentences
 STAKE_TITLE = "If collapsed"
 CASES_FOR_QUALITY = 25  # the fewest that can show the default margin of 10 points, if every case passes
 _BUDGET_FACTOR = 1.25  # real runs cost more than their estimate about as often as less
-_COLUMNS = 76
 _CODING_AGENTS = {
     "claude-code": "claude -p",
     "codex": "codex exec",
@@ -39,7 +38,7 @@ def size(found: TrialSize | None) -> str:
         return "Too small to test."
     runs = f"{count(found.runs_per_arm, 'run')} a side"
     if found.too_small_to_test:
-        return f"Too small to test ({runs if found.cost_usd is None else usd(found.cost_usd)})."
+        return f"Too small to test (trial: {runs if found.cost_usd is None else usd(found.cost_usd)})."
     return f"Trial: {runs}{'' if found.cost_usd is None else f', about {usd(found.cost_usd)}'}."
 
 
@@ -72,15 +71,19 @@ def advice(audit: AuditFacts, trial: NextTrial) -> str:
     )
 
 
-def command(audit: AuditFacts, trial: NextTrial) -> str:
-    what = [("--change", change) for change in trial.changes]
-    return command_for(audit, what, trial.savings, trial.size)
+def command(audit: AuditFacts, trial: NextTrial, columns: int = 76) -> str:
+    what = [("--change", change) for change in _fitting(audit, trial.changes, columns)]
+    return command_for(audit, what, trial.savings, trial.size, columns)
 
 
 def command_for(
-    audit: AuditFacts, what: list[tuple[str, str]], saved: Savings | None, size: TrialSize | None
+    audit: AuditFacts,
+    what: list[tuple[str, str]],
+    saved: Savings | None,
+    size: TrialSize | None,
+    columns: int = 76,
 ) -> str:
-    """Return the `trial` command, in lines that fit a terminal. Capitals mark what the user must fill in."""
+    """Return the `trial` command, in lines of that width. Capitals mark what the user must fill in."""
     options = [
         *(("--system", path) for path in (".", *audit.system_files)),
         *what,
@@ -93,7 +96,7 @@ def command_for(
         evals = f"-- {agent} '{{case}}'"
     lines = ["boundary-audit trial"]
     for words in [*map(shlex.join, options), evals]:
-        if len(lines[-1]) + len(words) + 3 > _COLUMNS:
+        if len(lines[-1]) + len(words) + 3 > columns:
             lines.append(" ")
         lines[-1] += f" {words}"
     return " \\\n".join(lines)

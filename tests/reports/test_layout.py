@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from reports.formats import render
 from tests.reports import audits
@@ -37,7 +38,10 @@ def test_nothing_is_cut_off_or_too_small_to_read(page, width):
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
-def test_page_one_prints_on_one_page(page, paper):
-    page.set_content(render(audits.with_roadmap(), "html"))
+@pytest.mark.parametrize("steps", [1, 3, 7])
+def test_page_one_prints_on_one_page(page, paper, steps):
+    audit = replace(audits.with_roadmap(), boundaries=audits.crowd(12).boundaries)
+    audit = replace(audit, roadmap=replace(audit.roadmap, steps=(audit.roadmap.steps * 3)[:steps]))
+    page.set_content(render(audit, "html"))
     page.evaluate("document.querySelectorAll('#steps, #appendix').forEach(each => each.remove())")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1

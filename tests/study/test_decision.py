@@ -85,7 +85,7 @@ def test_a_collapse_whose_trial_costs_more_than_a_year_of_its_saving_is_not_prop
     audit = team({"a": 100, "b": 100}, runs_per_month=0.1).audit()
     assert [step.trial.too_small_to_test for step in audit.roadmap.steps] == [True]
     assert audit.decision.headline == (
-        "Both subagents pass no gate, but collapsing them would save too little to be worth a trial."
+        "Both subagents fail every gate, but collapsing them would save too little to be worth a trial."
     )
     assert audit.next_trial is None
 

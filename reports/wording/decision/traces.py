@@ -69,7 +69,7 @@ def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
     if passing and not with_verdict(every, "collapse"):
         is_firm = len(passing) == len(every) and not all(boundary.provisional for boundary in every)
         yours = "your subagents" if len({boundary.child for boundary in every}) > 1 else every[0].child
-        passes = f"{some_of(passing, every)} pass{'es' * (len(passing) == 1)}"
+        passes = f"{len(passing)} of {count(len(every), 'boundary')} pass{'es' * (len(passing) == 1)}"
         passes = passes if failing or unknown else "each passes" if every[1:] else "it passes"
         headline = f"Keep {yours}{' for now' * (not is_firm)}: {passes} a gate."
         is_much_open = unknown and stakes.best.savings.share >= WORTH_A_TRIAL_SHARE
@@ -87,8 +87,8 @@ def _failing(failing: Sequence[Boundary], audit: AuditFacts) -> str:
     if not failing:
         return ""
     which = capital(some_of(failing, audit.boundaries)) if failing[1:] else failing[0].child
-    passes, them = ("pass", "them") if failing[1:] else ("passes", "it")
-    return f"{which} {passes} no gate, but collapsing {them} {_obstacle(failing, audit)}."
+    fails, them = ("fail", "them") if failing[1:] else ("fails", "it")
+    return f"{which} {fails} every gate, but collapsing {them} {_obstacle(failing, audit)}."
 
 
 def _obstacle(failing: Sequence[Boundary], audit: AuditFacts) -> str:
@@ -111,7 +111,8 @@ def _collapsing(stake: Stake, audit: AuditFacts, *, fits: bool) -> str:
     savings, group = stake.savings, _of(stake, audit)
     if savings.tokens is None:
         return "A collapse cannot be priced from these traces."
-    every = len(group) == len(audit.boundaries) and len({boundary.child for boundary in group}) > 1
+    priced = [boundary for boundary in audit.boundaries if boundary.savings.tokens is not None]
+    every = len(group) >= len(priced) and len({boundary.child for boundary in group}) > 1
     subject = "In one context" if every else f"With {children(group)} collapsed"
     runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
     if not fits:  # the compactions that it forces can make an overflow look cheap
