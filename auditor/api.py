@@ -174,7 +174,7 @@ def frames(
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:
-    """One given among the traces would be passed over, and the audit would then ask for a description."""
+    """Load the description. One that was given among the traces is an error, since it would be ignored."""
     for path in traces if not sources else ():
         if is_description(head_of(path)):
             raise InputError(f"{path}: a description, not traces. ", Hint.GIVE_AS_DESCRIPTION, path=path)

@@ -22,7 +22,7 @@ _SCRIPTED = (
 
 
 def as_demo(audit: Audit) -> Audit:
-    """It says what it is, and is the same wherever the package is installed."""
+    """Add the warning that the model was scripted, and replace the installed path by `demo/`."""
     folder = json.dumps(f"{_FOLDER}{os.sep}", ensure_ascii=False)[1:-1]
     audit = saved.loads(saved.dumps(audit).replace(folder, "demo/"))
     return replace(audit, warnings=[*audit.warnings, _SCRIPTED])

@@ -12,7 +12,7 @@ _HEAD_BYTES = 65_536
 
 
 def load_audit(path: str | Path) -> Audit:
-    """Raises `InputError` for a file that is damaged, not an audit, or from a newer version."""
+    """Open a saved audit. Raises `InputError` if it is damaged, not an audit, or from a newer version."""
     try:
         return saved.loads(_text(Path(path).read_bytes()))
     except OSError as error:
@@ -49,7 +49,7 @@ def is_saved_audit(path: str | Path) -> bool:
 
 
 def head_of(path: str | Path) -> bytes:
-    """Empty for a folder, an address or a file that cannot be read."""
+    """Return the first bytes of a file, or none for a folder, a URL or a file that cannot be read."""
     try:
         if not Path(path).is_file():
             return b""

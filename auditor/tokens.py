@@ -48,7 +48,7 @@ def stored_vocabulary() -> bytes | None:
 
 
 def token_counter() -> Callable[[str], int] | None:
-    """Counts with tiktoken, if the vocabulary is on this machine."""
+    """Return a function that counts tokens with tiktoken, if its vocabulary is on this machine."""
     path = vocabulary_path()
     counter = _load(path, path.exists())
     if not counter and os.environ.get(PATH_VARIABLE):
@@ -60,13 +60,13 @@ def token_counter() -> Callable[[str], int] | None:
 
 
 def rough_tokens(text: str) -> int:
-    """From UTF-8 bytes, which track tokens across scripts far better than characters do."""
+    """Estimate tokens from UTF-8 bytes, which work across alphabets far better than characters do."""
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
 @cache
 def _load(path: Path, exists: bool) -> Callable[[str], int] | None:
-    """The arguments are the cache's key, so that a long-running app sees a file fetched meanwhile."""
+    """Load the vocabulary. It is cached by its arguments, so that a running app notices a new file."""
     if not (data := stored_vocabulary()):
         return None
     import tiktoken

@@ -30,7 +30,7 @@ def page_one(audit: Audit, *, is_tight: bool = False) -> list[Block]:
         Paragraph([decision.headline, decision.detail, assumed.addition(audit)], strong=True),
         Items([Item("Unsafe", reason) for reason in audit.plan.unsafe if reason not in decision.detail]),
         Items([Item("Check", sentence) for sentence in doubts.on_page_one(audit)]),
-        *_scorecard(audit, 6 if is_tight else 8),
+        *_scorecard(audit, 5 if is_tight else 8),
         *(_route(audit, given) if given else _collapse(audit)),
         *(_trial(audit) if trial_is_first else ()),
         *_money(audit, is_tight),

@@ -1,4 +1,4 @@
-"""The reverse of a collapse: a stretch of an agent's own reading, behind a new boundary."""
+"""The reverse of a collapse: move a stretch of an agent's reading into a new subagent."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -44,7 +44,7 @@ class AddBoundary(Change, frozen=True):
                 resuming = replace(
                     steps[stretch.stop],
                     grown_tokens=_BRIEF_TOKENS + report_tokens,
-                    since_s=sum(thread.steps[each + 1].since_s for each in stretch),
+                    since_s=sum(thread.steps[step + 1].since_s for step in stretch),
                     receives=(crossing,),
                 )
                 steps[stretch.start : stretch.stop + 1] = [asking, resuming]
@@ -78,7 +78,9 @@ class AddBoundary(Change, frozen=True):
 def _sizes(agent: str, context: ChangeContext) -> list[int]:
     threads = context.threads.get(agent, ())
     return [
-        _read_tokens(thread, each) for thread in threads for each in _stretches(thread, context.calibration)
+        _read_tokens(thread, stretch)
+        for thread in threads
+        for stretch in _stretches(thread, context.calibration)
     ]
 
 
@@ -96,7 +98,7 @@ def _stretches(thread: ThreadScript, calibration: Calibration) -> list[range]:
         return (
             bool(step.uses)
             and not edited.intersection(use.logged.path for use in step.uses)
-            and all(each and each <= _READS for each in its)
+            and all(found and found <= _READS for found in its)
         )
 
     for reads, group in groupby(range(len(steps) - 1), key=only_reads):
@@ -114,7 +116,7 @@ def _read_tokens(thread: ThreadScript, stretch: range) -> int:
 
 
 def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadScript:
-    """It starts from a prompt as large as its parent's first."""
+    """Build the new subagent's thread. Its first prompt is as large as its parent's."""
     first = replace(
         thread.steps[stretch.start],
         prompt_tokens=(thread.steps[0].prompt_tokens or 0) + _BRIEF_TOKENS,

@@ -1,4 +1,4 @@
-"""Caching, and how long the cache lasts."""
+"""Turn prompt caching on, or change how long the cache lasts."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -61,14 +61,22 @@ class SetCache(Change, frozen=True):
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         """A lifetime can be chosen only where the provider charges for writing to the cache."""
-        timed = {agent: its for agent, its in context.threads.items() if all(map(_shows_its_waits, its))}
-        caches = {agent: [each.cache for each in its] for agent, its in timed.items()}
-        uncached = [agent for agent, its in caches.items() if all(c.is_known and not c.on for c in its)]
+        timed = {
+            agent: threads
+            for agent, threads in context.threads.items()
+            if all(map(_shows_its_waits, threads))
+        }
+        caches = {agent: [thread.cache for thread in threads] for agent, threads in timed.items()}
+        uncached = [
+            agent
+            for agent, agent_caches in caches.items()
+            if all(c.is_known and not c.on for c in agent_caches)
+        ]
         uncached = [agent for agent in uncached if _holds_conversations(context.threads[agent])]
         writing = [
             agent
-            for agent, its in caches.items()
-            if any(c.writes for c in its) and _is_claude(agent, context)
+            for agent, agent_caches in caches.items()
+            if any(c.writes for c in agent_caches) and _is_claude(agent, context)
         ]
         yield from ((cls(agents, "on"),) for agents in context.settable(cls.kind, uncached, "on"))
         for agents in context.settable(cls.kind, writing, "1h"):
@@ -86,7 +94,10 @@ class SetCache(Change, frozen=True):
         return self.mode != "on" or self._has_a_switch(context)
 
     def _has_a_switch(self, context: ChangeContext) -> bool:
-        """Other providers cache by themselves, and coding agents ask for it, so something else is amiss."""
+        """Whether the user has a setting that turns caching on.
+
+        Other providers than Anthropic cache automatically, and coding agents always ask for it.
+        """
         return not context.stack.built_in_agents and all(_is_claude(agent, context) for agent in self.agents)
 
     def title(self, context: ChangeContext) -> str:
@@ -98,16 +109,16 @@ class SetCache(Change, frozen=True):
 
 
 class IdealCache(Change, frozen=True):
-    """Not a change that anyone makes, but an assumption about logs that do not show whether they cache."""
+    """Assumes caching where the logs have no cache counts. It widens a range, and no user can make it."""
 
     kind: ClassVar[str] = "ideal-cache"
 
     def acts_on(self, script: Script) -> bool:
-        return any(each and each.sized and not each.cache.is_known for each in script.threads)
+        return any(thread and thread.sized and not thread.cache.is_known for thread in script.threads)
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        unknown = ((at, each) for at, each in script.of(script.by_agent) if not each.cache.is_known)
-        return script.with_threads({at: with_cache(each) for at, each in unknown})
+        unknown = ((at, pair) for at, pair in script.of(script.by_agent) if not pair.cache.is_known)
+        return script.with_threads({at: with_cache(thread) for at, thread in unknown})
 
 
 def _shows_its_waits(thread: ThreadScript) -> bool:
@@ -115,11 +126,11 @@ def _shows_its_waits(thread: ThreadScript) -> bool:
 
 
 def _holds_conversations(threads: list[ThreadScript]) -> bool:
-    """Nearly every prompt is the one before, continued. Sizes alone cannot show more."""
+    """Whether nearly every prompt continues the previous one, as far as their sizes can show."""
     pairs = [pair for thread in threads for pair in pairwise(thread.steps) if not pair[1].call.compacted]
     return sum(not continues(step, before) for before, step in pairs) < _FEW_SHARE * len(pairs)
 
 
 def _is_claude(agent: str, context: ChangeContext) -> bool:
-    """No other provider sells both lifetimes."""
+    """Whether the agent runs on Claude, the only model family with a choice of cache lifetimes."""
     return "claude" in (context.usual_model(agent) or "")

@@ -1,4 +1,4 @@
-"""Cutting long tool results."""
+"""Cut long tool results to a number of tokens."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ class CapResults(Change, frozen=True):
         return script.with_threads({index: self._cut(thread) for index, thread in script.of(self.agents)})
 
     def _cut(self, thread: ThreadScript) -> ThreadScript:
-        """A file that the agent goes on to edit stays whole, since it would have to read the rest."""
+        """Cut the thread's long results, except files that it edits later and would have to read whole."""
         most_tokens = self.tokens
         long_at = [
             at
@@ -86,10 +86,10 @@ class CapResults(Change, frozen=True):
         agents = context.checked_agents(spec.agents)
         tool, _, tokens = spec.value.rpartition(":")
         used = {
-            each
+            name
             for agent in agents
             for a in context.with_guests(agent)
-            for each in context.tools_used.get(a, ())
+            for name in context.tools_used.get(a, ())
         }
         if tool and tool not in used:
             raise ChangeError(f"no call of a tool {tool!r} is logged there. {suggestion(tool, used, used)}")

@@ -22,7 +22,7 @@ from reports.audit.savings import SHARED_INSTRUCTIONS
 
 
 class Collapse(Change, frozen=True):
-    """One context: the children's steps, less the reads of what the context already holds."""
+    """The "one context" reading: the parent takes its children's steps, but does not read anything twice."""
 
     kind: ClassVar[str] = "collapse"
     order_title: ClassVar[str] = "Collapse {agents}"
@@ -43,7 +43,9 @@ class Collapse(Change, frozen=True):
         return not script.by_edge.keys().isdisjoint(self.edges)
 
     def can_replay(self, script: Script) -> bool:
-        return any(can_inline(each, script) for edge in self.edges for each in script.by_edge.get(edge, ()))
+        return any(
+            can_inline(crossing, script) for edge in self.edges for crossing in script.by_edge.get(edge, ())
+        )
 
     def prompt_growth(self, calibration: Calibration) -> tuple[str, int] | None:
         hosts = absorbed(self.edges)
@@ -58,22 +60,22 @@ class Collapse(Change, frozen=True):
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         crossed = {
-            edge: [each for each in script.by_edge[edge] if can_inline(each, script)]
+            edge: [crossing for crossing in script.by_edge[edge] if can_inline(crossing, script)]
             for edge in sorted(script.by_edge.keys() & self.edges)
         }
         # Where a run shows nothing of a child's work, it does not pay for the child's instructions either.
-        edges = self.edges - {edge for edge, its in crossed.items() if not its}
+        edges = self.edges - {edge for edge, inlinable in crossed.items() if not inlinable}
         script = self._with_hosts_ready(script, edges, calibration)
-        crossings = [each for its in crossed.values() for each in its]
+        crossings = [crossing for inlinable in crossed.values() for crossing in inlinable]
         script = inline(self._with_children_ready(script, crossings), crossings, self.closing)
-        hosts = {script.host_of(each.logged.parent) for each in crossings}
+        hosts = {script.host_of(crossing.logged.parent) for crossing in crossings}
         merged = {index: thread for index in hosts if (thread := script.threads[index]) and thread.sized}
         return script.with_threads(
             {at: self._merged(thread, at, calibration) for at, thread in merged.items()}
         )
 
     def _with_hosts_ready(self, script: Script, edges: Edges, calibration: Calibration) -> Script:
-        """A host has its guests' instructions, and their model if it needs that, from its first call."""
+        """Give each parent its collapsed children's instructions, and their model if it needs that."""
         models, changed = calibration.agent_prompts.models_after(edges), {}
         for host, guests in absorbed(edges).items():
             for index in map(script.host_of, script.by_agent.get(host, ())):
@@ -130,7 +132,7 @@ class Collapse(Change, frozen=True):
 
     def guests(self, context: ChangeContext) -> tuple[str, ...]:
         merged = context.graph.merges(self.edges).values()
-        return tuple(sorted({guest for its in merged for guest in its})) or self.agents
+        return tuple(sorted({guest for guests in merged for guest in guests})) or self.agents
 
     def title(self, context: ChangeContext) -> str:
         hosts = briefly(list(context.graph.merges(self.edges)))
@@ -150,7 +152,7 @@ class Collapse(Change, frozen=True):
 
 
 class SameSteps(Collapse, frozen=True):
-    """The expensive end: every call is made again in the parent."""
+    """The "same steps" reading, which costs most: the parent repeats every call of its children."""
 
     kind: ClassVar[str] = "same-steps"
     reading: ClassVar[str] = "same steps"
@@ -160,7 +162,7 @@ class SameSteps(Collapse, frozen=True):
 
 
 class Checklist(Collapse, frozen=True):
-    """One pass: one call asks for all that the children of a round would have asked for."""
+    """The "one pass" reading: one call requests all the tools that a round of children called."""
 
     kind: ClassVar[str] = "checklist"
     reading: ClassVar[str] = "one pass"
@@ -172,23 +174,29 @@ class Checklist(Collapse, frozen=True):
         return script.with_threads(changed)
 
     def _rounds(self, script: Script, crossings: list[CrossingScript]) -> list[list[CrossingScript]]:
-        """The children that answer and have no children, by the call that asked for them."""
+        """Group the children that answer and have no children of their own by the call that started them."""
         rounds = defaultdict(list)
-        for each in sorted(crossings, key=lambda each: each.logged.tool_at or 0):
-            child = script.threads[each.child or 0]
-            if each.returns and child and not any(child.started()):
-                asked_at = each.logged.asked_at
-                rounds[each.logged.parent, (-1, each.wave) if asked_at is None else asked_at].append(each)
+        for crossing in sorted(crossings, key=lambda crossing: crossing.logged.tool_at or 0):
+            child = script.threads[crossing.child or 0]
+            if crossing.returns and child and not any(child.started()):
+                asked_at = crossing.logged.asked_at
+                rounds[crossing.logged.parent, (-1, crossing.wave) if asked_at is None else asked_at].append(
+                    crossing
+                )
         return list(rounds.values())
 
 
 class _CheapEnd(Checklist, frozen=True):
-    """One pass where children start together. Elsewhere no detours, and no closing reports."""
+    """The cheapest reading. Children that start together take one pass. Any other child skips its exploring
+    calls and its closing report.
+    """
 
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
-        together = [each for each in crossings if _starts_with_others(each, script)]
+        together = [crossing for crossing in crossings if _starts_with_others(crossing, script)]
         script = super()._with_children_ready(script, together)
-        lone = {each.child or 0 for each in crossings if each.returns} - {each.child for each in together}
+        lone = {crossing.child or 0 for crossing in crossings if crossing.returns} - {
+            crossing.child for crossing in together
+        }
         return script.with_threads(
             {index: _without_report(child) for index in lone if (child := script.threads[index])}
         )
@@ -201,7 +209,7 @@ def _starts_with_others(crossing: CrossingScript, script: Script) -> bool:
     logged = crossing.logged
     if logged.asked_at is None:
         parent = script.threads[logged.parent]
-        return parent is not None and sum(each.wave == crossing.wave for each in parent.opening) > 1
+        return parent is not None and sum(opening.wave == crossing.wave for opening in parent.opening) > 1
     calls = script.run.threads[logged.parent].calls[logged.asked_at : logged.asked_at + 1]
     return sum(tool.role == "delegate" for call in calls for tool in call.tools) > 1
 

@@ -1,4 +1,4 @@
-"""Compacting a long context sooner."""
+"""Compact a long context at a smaller size than the harness would."""
 
 from collections.abc import Iterator
 from statistics import median_high
@@ -45,8 +45,10 @@ class Compact(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        sizes = {agent: [each.prompt_sizes() for each in its] for agent, its in context.threads.items()}
-        long = [agent for agent, its in sizes.items() if max(map(max, its)) > _POINTS_TOKENS[0]]
+        sizes = {
+            agent: [thread.prompt_sizes() for thread in threads] for agent, threads in context.threads.items()
+        }
+        long = [agent for agent, by_thread in sizes.items() if max(map(max, by_thread)) > _POINTS_TOKENS[0]]
         for agents in context.settable(cls.kind, long, str(_POINTS_TOKENS[2])):
             threads = [thread for agent in agents for thread in context.threads[agent]]
             restart_tokens = median_high(
@@ -54,12 +56,14 @@ class Compact(Change, frozen=True):
                 for thread in threads
                 if max(thread.prompt_sizes()) > _POINTS_TOKENS[0]
             )
-            largest = max(max(each) for agent in agents for each in sizes[agent])
+            largest = max(max(thread_sizes) for agent in agents for thread_sizes in sizes[agent])
             points = (
-                each for each in _POINTS_TOKENS if restart_tokens + _LEAST_ROOM_TOKENS <= each < largest
+                point for point in _POINTS_TOKENS if restart_tokens + _LEAST_ROOM_TOKENS <= point < largest
             )
             yield tuple(
-                cls(agents, each) for each in points if context.setting(cls.kind, agents, str(each)).possible
+                cls(agents, point)
+                for point in points
+                if context.setting(cls.kind, agents, str(point)).possible
             )
 
     @property
@@ -104,7 +108,7 @@ class Compact(Change, frozen=True):
         usual, most = median_high(times), max(times)
         runs = f"{len(times):,} of {count(len(by_run), 'run')}"
         return (
-            f"Compacting replaces a history with its summary. It would happen in {runs} examined, "
+            f"Compacting would replace the history by a summary in {runs} examined, "
             f"typically {_times(usual)}" + f" and at most {_times(most)}" * (most > usual) + "."
         )
 

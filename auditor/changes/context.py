@@ -20,7 +20,7 @@ from gates.words import briefly
 class ChangeContext:
     scripts: Sequence[Script]  # of the sample
     calibration: Calibration
-    # The rest is of every run.
+    # The other fields cover every run.
     graph: Graph
     permissions: Permissions
     crossings: Mapping[Edge, Crossings]
@@ -43,7 +43,7 @@ class ChangeContext:
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:
-        """By each agent that is not collapsed, the sample's threads that can be replayed."""
+        """Map each agent that is not collapsed to its threads in the sample that can be replayed."""
         found, gone = defaultdict(list), self.graph.gone(self.collapsed)
         for script in self.scripts:
             for thread, logged in zip(script.threads, script.run.threads, strict=True):
@@ -59,7 +59,9 @@ class ChangeContext:
     def replayable(self) -> Edges:
         """The boundaries with a crossing that can be inlined."""
         return frozenset(
-            edge for edge, its in self.crossings.items() if any(each.replayable for each in its.each)
+            edge
+            for edge, crossings in self.crossings.items()
+            if any(crossed.replayable for crossed in crossings.records)
         )
 
     @cached_property
@@ -77,7 +79,10 @@ class ChangeContext:
         return self.stack.setting(kind, agents, value, root=agents[0] in self.graph.roots)
 
     def settable(self, kind: str, agents: Iterable[str], value: str) -> list[tuple[str, ...]]:
-        """The groups of agents that one setting each would change, roots first, for those that have one."""
+        """Group the agents so that one setting of the stack changes each group.
+
+        Root agents come first. An agent that has no such setting is left out.
+        """
         groups: list[tuple[str, ...]] = []
         alone: dict[str, list[str]] = defaultdict(list)  # by role
         for agent in self.roots_first(agents):
@@ -89,7 +94,9 @@ class ChangeContext:
             else:
                 groups.append(tuple(dict.fromkeys([agent, *self._reached(agent, setting)])))
         taken = {agent for group in groups for agent in group}
-        return groups + [its for each in alone.values() if (its := tuple(a for a in each if a not in taken))]
+        return groups + [
+            its for group in alone.values() if (its := tuple(a for a in group if a not in taken))
+        ]
 
     def _reached(self, agent: str, setting: Setting) -> list[str]:
         if setting.reach == "all":

@@ -1,4 +1,4 @@
-"""Not reading again what the same context still holds. A fresh context has to read for itself."""
+"""Skip reads of what the same context still holds. A new context still has to read for itself."""
 
 from collections.abc import Iterator
 from typing import ClassVar, Self
@@ -56,7 +56,7 @@ def _count(agent: str, context: ChangeContext) -> int:
 
 
 def _repeats(thread: ThreadScript, effects: Effects) -> set[ToolUse]:
-    """Not a read that the harness demanded, nor one after a command: that checks what the command did."""
+    """Find the repeated reads. One that the harness demanded, or that checks a command's effect, is kept."""
     seen: set[tuple[str, int | None, int]] = set()
     found = set()
     for step in thread.steps:

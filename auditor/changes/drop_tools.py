@@ -1,4 +1,4 @@
-"""Not offering tools that an agent never calls, or that only keep its to-do list."""
+"""Take away tools that an agent never calls, or that only keep its to-do list."""
 
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, Self
@@ -46,7 +46,7 @@ class DropTools(Change, frozen=True):
         return round(sum(tokens for part, tokens in parts if self._takes(part)))
 
     def _takes(self, part: PromptPart) -> bool:
-        """A list of skills or agents goes with the tool that uses it."""
+        """Whether this part of the prompt is removed. A list of skills or agents goes with its tool."""
         tool = (
             part.name
             if part.kind == "tool"
@@ -89,7 +89,7 @@ class DropTools(Change, frozen=True):
             ):
                 # A coding agent that is open to any task needs its basic tools, used here or not.
                 spare = [
-                    each for each in _unused(agents, context) if not (is_root and _is_basic(each, context))
+                    name for name in _unused(agents, context) if not (is_root and _is_basic(name, context))
                 ]
                 sized = {part.name for part in _parts(agents, context) if part.kind == "tool"}
                 spare = [tool for tool in spare if tool in sized]
@@ -132,7 +132,10 @@ class DropTools(Change, frozen=True):
                 "Keep any that a rare task needs."
             )
         steps = (
-            step for agent in self.agents for each in context.threads.get(agent, ()) for step in each.steps
+            step
+            for agent in self.agents
+            for thread in context.threads.get(agent, ())
+            for step in thread.steps
         )
         calls = sum(
             bool(s.uses) and not s.starts and all(u.logged.name in self.tools for u in s.uses) for s in steps
@@ -153,7 +156,7 @@ class DropTools(Change, frozen=True):
 
 
 def _groups(context: ChangeContext) -> list[tuple[str, ...]]:
-    """Each agent alone, and with all the others where its setting holds for them too."""
+    """Return each agent alone, and together with the others that share its setting."""
     groups = []
     for agent in context.roots_first(context.threads):
         setting = context.setting(DropTools.kind, [agent])
@@ -168,8 +171,8 @@ def _used(agents: Iterable[str], context: ChangeContext) -> set[str]:
     return {
         tool
         for agent in agents
-        for each in context.with_guests(agent)
-        for tool in context.tools_used.get(each, ())
+        for member in context.with_guests(agent)
+        for tool in context.tools_used.get(member, ())
     }
 
 

@@ -11,7 +11,7 @@ _MOST_NAMES = 20
 
 
 class ChangeError(InputError):
-    """It keeps the problem apart from the syntax of `--change`, which the app's form does not use."""
+    """An invalid change. The problem is kept apart from the `--change` syntax, which the app does not use."""
 
     def __init__(
         self,

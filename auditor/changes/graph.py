@@ -14,8 +14,12 @@ class Graph:
     def __init__(self, kinds: Mapping[Edge, set[Kind]], roots: Iterable[str] = ()) -> None:
         self.edges = sorted(kinds)
         self.roots = frozenset(roots)  # the agents that start runs
-        self.onward = {edge for edge, its in kinds.items() if its & {"handoff", "stage"}}  # they never return
-        self.coded = {edge for edge, its in kinds.items() if its == {"stage"}}  # no model chooses them
+        self.onward = {
+            edge for edge, edge_kinds in kinds.items() if edge_kinds & {"handoff", "stage"}
+        }  # they never return
+        self.coded = {
+            edge for edge, edge_kinds in kinds.items() if edge_kinds == {"stage"}
+        }  # no model chooses them
         self.into: dict[str, list[Edge]] = {}
         self.out_of: dict[str, list[Edge]] = {}
         for edge in self.edges:
@@ -23,7 +27,7 @@ class Graph:
             self.into.setdefault(edge[1], []).append(edge)
 
     def unit(self, edge: Edge) -> Edges:
-        """Two agents that pass the work back and forth can only merge in both directions."""
+        """Return the boundary and its reverse, if any, since a cycle can only merge as a whole."""
         both = frozenset({edge, (edge[1], edge[0])})
         return both if both <= self.onward else frozenset({edge})
 
@@ -32,7 +36,9 @@ class Graph:
 
     @cached_property
     def by_name(self) -> dict[str, list[Edge]]:
-        """`PARENT:CHILD` names one boundary, and an agent's name stands for every boundary into it."""
+        """Map names to boundaries. `PARENT:CHILD` names one, and an agent's name means every boundary into
+        it.
+        """
         return {boundary_name(*edge): [edge] for edge in self.edges} | self.into
 
     def named(self, names: Iterable[str]) -> Edges:
@@ -55,8 +61,8 @@ class Graph:
         return sorted(set(names))
 
     def gone(self, collapsed: Edges) -> set[str]:
-        """The agents that no longer run by themselves."""
-        guests = {guest for its in self.merges(collapsed).values() for guest in its}
+        """Return the agents that no longer run by themselves once these boundaries are collapsed."""
+        guests = {guest for guests in self.merges(collapsed).values() for guest in guests}
         return {guest for guest in guests if collapsed.issuperset(self.into[guest])} - self.roots
 
     def merges(self, collapsed: Edges) -> dict[str, frozenset[str]]:

@@ -1,4 +1,4 @@
-"""What a finding costs: the runs as they were, less the runs without the work that it flags."""
+"""Price a finding, by replaying the runs without the work that it flags."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -14,7 +14,7 @@ from auditor.replay.script import Script, ThreadScript
 
 
 class LeaveOut(Change, frozen=True):
-    """It names places in runs, so no user can give it, and it is applied on its own."""
+    """Removes flagged calls from runs. Only the rules create it, and it is never combined with others."""
 
     kind: ClassVar[str] = "leave-out"
 
@@ -48,7 +48,7 @@ def _by_run(wastes: frozenset[tuple[RunKey, Waste]]) -> Wastes:
 
 
 def _without(thread: ThreadScript, calls: set[int]) -> ThreadScript | None:
-    """What the calls fetched is still carried, since the agent would have to be given it."""
+    """Remove the calls but keep their results in the context, since the agent still needs those."""
     chain, unsaid_tokens = Chain(), 0
     for at, step in enumerate(thread.steps):
         step, unsaid_tokens = shrunk(step, unsaid_tokens) if unsaid_tokens else step, 0

@@ -1,4 +1,4 @@
-"""A limit on the model calls of an agent."""
+"""Limit the number of model calls that an agent may make."""
 
 from collections.abc import Iterator
 from typing import ClassVar, Self
@@ -29,9 +29,9 @@ class LimitTurns(Change, frozen=True):
     turns: int
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """The last turn still writes the answer."""
+        """Cut each thread at the limit. Its last turn still writes the answer."""
         changed: dict[int, ThreadScript | None] = {}
-        for index, thread in sorted(script.of(self.agents), key=lambda each: each[0]):
+        for index, thread in sorted(script.of(self.agents), key=lambda pair: pair[0]):
             if len(thread.steps) <= self.turns or index in changed:
                 continue
             *kept, final = thread.steps[: self.turns]
@@ -40,7 +40,7 @@ class LimitTurns(Change, frozen=True):
             changed[index] = replace(
                 thread, steps=[*kept, replace(closing, tools_s=0.0, after_s=last.after_s)]
             )
-            unstarted = [each for step in thread.steps[self.turns - 1 : -1] for each in step.starts]
+            unstarted = [crossing for step in thread.steps[self.turns - 1 : -1] for crossing in step.starts]
             changed |= dict.fromkeys(threads_below(unstarted, script))
         return script.with_threads(changed)
 
@@ -50,18 +50,18 @@ class LimitTurns(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """Only a limit that every success stays within, so it saves on failures alone."""
+        """Propose a limit that every successful use stays within, so that it only shortens failures."""
         for agent in sorted(
             set(context.children) - context.graph.roots - {host for host, _ in context.collapsed}
         ):
             crossed = _crossed(agent, context)
-            limit = suggested_limit(each.turns or 0 for each in crossed if each.is_spared)
+            limit = suggested_limit(use.turns or 0 for use in crossed if use.is_spared)
             if (
                 limit
                 and len(crossed) >= _FEWEST_CROSSINGS
                 and context.setting(cls.kind, [agent], str(limit)).possible
             ):
-                would_stop_one = any((each.turns or 0) > limit for each in crossed)
+                would_stop_one = any((use.turns or 0) > limit for use in crossed)
                 yield (cls((agent,), limit),) if would_stop_one else ()
 
     @property
@@ -71,7 +71,7 @@ class LimitTurns(Change, frozen=True):
     def objections(self, context: ChangeContext) -> list[str]:
         found = []
         for agent in self.agents:
-            cut = sum(each.is_spared and (each.turns or 0) > self.turns for each in _crossed(agent, context))
+            cut = sum(use.is_spared and (use.turns or 0) > self.turns for use in _crossed(agent, context))
             cut += sum(
                 len(script.run.threads[0].calls) > self.turns
                 and thread_outcomes(script.run)[0] not in FAILURES
@@ -91,9 +91,10 @@ class LimitTurns(Change, frozen=True):
         return f"Limit {context.named(self.agents)} to {self.turns} turns"
 
     def detail(self, context: ChangeContext) -> str:
-        turns = [each.turns or 0 for agent in self.agents for each in _crossed(agent, context)]
+        turns = [use.turns or 0 for agent in self.agents for use in _crossed(agent, context)]
         return (
-            f"It would have stopped {sum(each > self.turns for each in turns)} of {count(len(turns), 'use')} "
+            f"It would have stopped {sum(taken > self.turns for taken in turns)} "
+            f"of {count(len(turns), 'use')} "
             f"sooner, none of which succeeded; the longest took {max(turns, default=0)} turns."
         )
 
@@ -103,4 +104,4 @@ class LimitTurns(Change, frozen=True):
 
 def _crossed(agent: str, context: ChangeContext) -> list[Crossed]:
     edges = context.graph.into.get(agent, ())
-    return [each for edge in edges for each in context.crossings[edge].each if each.turns]
+    return [crossed for edge in edges for crossed in context.crossings[edge].records if crossed.turns]

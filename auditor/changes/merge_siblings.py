@@ -1,4 +1,4 @@
-"""One child with a checklist, in place of siblings that are started together."""
+"""Replace subagents that start together by one subagent with a checklist."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -22,18 +22,23 @@ class MergeSiblings(Change, frozen=True):
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         group = frozenset(self.agents)
-        parents = {each.logged.parent for each in script.crossings if each.edge[1] in group}
+        parents = {crossing.logged.parent for crossing in script.crossings if crossing.edge[1] in group}
         changed: dict[int, ThreadScript | None] = {}
         for index in sorted(set(map(script.host_of, parents))):
             if (parent := script.threads[index]) is None:
                 continue
             steps = []
             for step in parent.steps:
-                siblings = [each for each in step.starts if each.edge[1] in group and _is_plain(each, script)]
+                siblings = [
+                    crossing
+                    for crossing in step.starts
+                    if crossing.edge[1] in group and _is_plain(crossing, script)
+                ]
                 if len(siblings) > 1:
                     changed |= _merged(siblings, script)
                     step = replace(
-                        step, starts=tuple(each for each in step.starts if each not in siblings[1:])
+                        step,
+                        starts=tuple(crossing for crossing in step.starts if crossing not in siblings[1:]),
                     )
                     changed[index] = parent
                 steps.append(step)
@@ -41,7 +46,7 @@ class MergeSiblings(Change, frozen=True):
                 changed[index] = replace(parent, steps=steps)
         script = script.with_threads(changed)
         # One that is started without the others now carries their instructions too.
-        children = {each.child for each in script.crossings}
+        children = {crossing.child for crossing in script.crossings}
         return script.with_threads(
             {
                 index: replace(
@@ -57,7 +62,7 @@ class MergeSiblings(Change, frozen=True):
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         for parent, group in _usual_groups(context).items():
-            failing = tuple(each for each in group if (parent, each) not in context.kept)
+            failing = tuple(member for member in group if (parent, member) not in context.kept)
             yield tuple(
                 cls(agents) for agents in dict.fromkeys([group, failing]) if _may_merge(agents, context)
             )
@@ -70,7 +75,7 @@ class MergeSiblings(Change, frozen=True):
 
     def detail(self, context: ChangeContext) -> str:
         parents = set.intersection(
-            *({edge[0] for edge in context.graph.into.get(each, ())} for each in self.agents)
+            *({edge[0] for edge in context.graph.into.get(agent, ())} for agent in self.agents)
         )
         starts = f"{briefly(sorted(parents))} starts them together. " * bool(parents)
         return f"{starts}One context would do their steps in turn, and answer once."
@@ -79,10 +84,16 @@ class MergeSiblings(Change, frozen=True):
 def _usual_groups(context: ChangeContext) -> dict[str, tuple[str, ...]]:
     seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     # One that mostly has children of its own would be named in the title, and not merged in the price.
-    leaves = {agent for agent, its in context.threads.items() if 2 * sum(map(_delegates, its)) < len(its)}
+    leaves = {
+        agent
+        for agent, threads in context.threads.items()
+        if 2 * sum(map(_delegates, threads)) < len(threads)
+    }
     for parent, threads in context.threads.items():
         for step in (step for thread in threads for step in thread.steps if len(step.starts) > 1):
-            group = sorted({each.edge[1] for each in step.starts if each.logged.kind == "call"} & leaves)
+            group = sorted(
+                {crossing.edge[1] for crossing in step.starts if crossing.logged.kind == "call"} & leaves
+            )
             if len(group) > 1:
                 seen[parent][tuple(group)] += 1
     commonest = {parent: groups.most_common(1)[0] for parent, groups in seen.items()}
@@ -95,9 +106,9 @@ def _usual_groups(context: ChangeContext) -> dict[str, tuple[str, ...]]:
 
 
 def _may_merge(agents: tuple[str, ...], context: ChangeContext) -> bool:
-    """They are on one model, and their boundaries keep no powers apart."""
+    """Whether the agents use one model, and merging them joins no permissions that should stay apart."""
     models = {
-        step.engine.name for each in agents for thread in context.threads[each] for step in thread.steps
+        step.engine.name for name in agents for thread in context.threads[name] for step in thread.steps
     }
     credentials = {context.permissions.holdings(agent).credentials for agent in agents}
     if len(agents) < 2 or len(models) > 1 or len(credentials) > 1:
@@ -106,7 +117,7 @@ def _may_merge(agents: tuple[str, ...], context: ChangeContext) -> bool:
 
 
 def _is_plain(crossing: CrossingScript, script: Script) -> bool:
-    """A child that answered and has no children of its own."""
+    """Whether the child answered and has no children of its own."""
     child = None if crossing.child is None else script.threads[crossing.child]
     if child is None or not child.sized or crossing.logged.kind != "call" or crossing.logged.outcome != "ok":
         return False
@@ -118,8 +129,10 @@ def _delegates(thread: ThreadScript) -> bool:
 
 
 def _merged(siblings: list[CrossingScript], script: Script) -> dict[int, ThreadScript | None]:
-    """The first does the work of all."""
-    children = {each.child or 0: thread for each in siblings if (thread := script.threads[each.child or 0])}
+    """Return the first sibling's thread, with the work of all the siblings in it."""
+    children = {
+        sibling.child or 0: thread for sibling in siblings if (thread := script.threads[sibling.child or 0])
+    }
     chain = Chain()
     for crossing, child in zip(siblings, children.values(), strict=True):
         steps = child.steps

@@ -1,4 +1,4 @@
-"""Another model for an agent."""
+"""Run an agent on another model."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -53,13 +53,16 @@ class ChangeModel(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """The agents that do the main work are proposed apart from their helpers."""
+        """Propose the next smaller model, separately for the main agents and for their helpers."""
         pricer = context.calibration.engines.pricer
         seen = {
-            step.engine.name for its in context.threads.values() for thread in its for step in thread.steps
+            step.engine.name
+            for threads in context.threads.values()
+            for thread in threads
+            for step in thread.steps
         }
         agents_by_move: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
-        forks = {edge[1] for edge, its in context.crossings.items() if its.kind == "fork"}
+        forks = {edge[1] for edge, crossings in context.crossings.items() if crossings.kind == "fork"}
         for agent in sorted(context.threads.keys() - forks):  # a fork has its parent's model
             current = context.usual_model(agent)
             if current and (cheaper := one_step_down(current, sorted(filter(None, seen)), pricer)):
@@ -102,6 +105,6 @@ class ChangeModel(Change, frozen=True):
 
 
 def _is_helper(agent: str, context: ChangeContext) -> bool:
-    """It reports to another agent, which can catch its mistakes."""
+    """Whether the agent reports to another agent, which can catch its mistakes."""
     graph = context.graph
     return agent not in graph.roots and graph.onward.isdisjoint(graph.into.get(agent, ()))

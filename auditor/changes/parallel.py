@@ -1,4 +1,4 @@
-"""Starting agents together that now wait for each other."""
+"""Start agents together that now run one after another."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -27,7 +27,9 @@ class Parallel(Change, frozen=True):
     order_result: ClassVar[str] = "that {agents} overlap on the timeline of a run"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        parents = sorted({each.logged.parent for each in script.crossings if each.edge[1] in self.agents})
+        parents = sorted(
+            {crossing.logged.parent for crossing in script.crossings if crossing.edge[1] in self.agents}
+        )
         longest_s: dict[int | None, float] = {}  # by stage, the slowest of those that it now runs beside
         changed = {}
         for index in parents:
@@ -38,24 +40,24 @@ class Parallel(Change, frozen=True):
     def _beside_next(
         self, thread: ThreadScript, index: int, script: Script, longest_s: dict[int | None, float]
     ) -> ThreadScript:
-        """The next stage starts early, by as long as it overlaps with those before it."""
+        """Start the next stage early, by as long as it can overlap with the stages before it."""
         if thread.agent not in self.agents or not thread.steps:
             return thread
         last, starts = thread.steps[-1], []
         before_s = max(longest_s.get(index, 0.0), _own_s(thread))
-        for each in last.starts:
-            child = None if each.child is None else script.threads[each.child]
-            if each.logged.kind == "stage" and child and child.agent in set(self.agents) - {thread.agent}:
-                longest_s[each.child] = before_s
-                each = replace(each, overhead_s=-min(before_s, _own_s(child)))
-            starts.append(each)
+        for crossing in last.starts:
+            child = None if crossing.child is None else script.threads[crossing.child]
+            if crossing.logged.kind == "stage" and child and child.agent in set(self.agents) - {thread.agent}:
+                longest_s[crossing.child] = before_s
+                crossing = replace(crossing, overhead_s=-min(before_s, _own_s(child)))
+            starts.append(crossing)
         if tuple(starts) == last.starts:
             return thread
         return replace(thread, steps=[*thread.steps[:-1], replace(last, starts=tuple(starts))])
 
     def _started_together(self, thread: ThreadScript) -> ThreadScript:
-        """Calls in a row that only ask for these children become one call."""
-        if sum(each.returns and each.edge[1] in self.agents for each in thread.started()) < 2:
+        """Merge consecutive calls that only start these children into one call."""
+        if sum(crossing.returns and crossing.edge[1] in self.agents for crossing in thread.started()) < 2:
             return thread
         chain = Chain()
         for step in thread.steps:
@@ -69,13 +71,15 @@ class Parallel(Change, frozen=True):
         return replace(thread, steps=chain.finish(), opening=self._at_once(thread.opening))
 
     def _only_asks(self, step: Step) -> bool:
-        named = all(each.returns and each.edge[1] in self.agents for each in step.starts)
+        named = all(crossing.returns and crossing.edge[1] in self.agents for crossing in step.starts)
         return bool(step.starts) and named and not step.uses and not step.call.prompted
 
     def _at_once(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
-        named = [each for each in crossings if each.edge[1] in self.agents]
-        moved = [replace(each, wave=named[0].wave) if each in named else each for each in crossings]
-        return tuple(sorted(moved, key=lambda each: each.wave))
+        named = [crossing for crossing in crossings if crossing.edge[1] in self.agents]
+        moved = [
+            replace(crossing, wave=named[0].wave) if crossing in named else crossing for crossing in crossings
+        ]
+        return tuple(sorted(moved, key=lambda crossing: crossing.wave))
 
     @classmethod
     def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
@@ -90,19 +94,23 @@ class Parallel(Change, frozen=True):
             group for script in context.scripts for group in _independent(script, context.calibration.effects)
         )
         taken: set[str] = set()
-        for group in sorted(groups, key=lambda each: (-groups[each], each)):
+        for group in sorted(groups, key=lambda group: (-groups[group], group)):
             # A stage that can be followed by several others decides which of them runs.
             decides = any(len(context.graph.out_of[agent]) > 1 for agent in group[:-1])
-            always = groups[group] == sum(len(each.by_agent.get(group[0], ())) for each in context.scripts)
+            always = groups[group] == sum(
+                len(script.by_agent.get(group[0], ())) for script in context.scripts
+            )
             if always and not decides and taken.isdisjoint(group) and not cls(group).objections(context):
                 taken.update(group)
                 yield (cls(group),)
 
     def objections(self, context: ChangeContext) -> list[str]:
-        """Neighbours are checked in every run, and the other pairs in the sample."""
+        """Object if one agent may need another's answer. Neighbours are checked in every run, and other pairs
+        in the sample.
+        """
         for edge in (edge for agent in self.agents for edge in context.graph.out_of.get(agent, ())):
             if edge[1] in self.agents and any(
-                each.saw_parents_answer for each in context.crossings[edge].each
+                crossed.saw_parents_answer for crossed in context.crossings[edge].records
             ):
                 return [_DEPENDS.format(*edge)]
         for script in context.scripts:
@@ -115,7 +123,10 @@ class Parallel(Change, frozen=True):
 
     def notes(self, context: ChangeContext) -> list[str]:
         threads = (
-            each for script in context.scripts for each in script.run.threads if each.agent in self.agents
+            thread
+            for script in context.scripts
+            for thread in script.run.threads
+            if thread.agent in self.agents
         )
         if any(thread.saw_answers_of is None for thread in threads):
             return ["The traces do not show that these agents can do without each other's answers."]
@@ -135,7 +146,7 @@ class Parallel(Change, frozen=True):
 
 
 def _own_s(thread: ThreadScript) -> float:
-    """From the start of its first call to the end of its last."""
+    """Return the seconds from the start of the thread's first call to the end of its last."""
     if not thread.steps:
         return 0.0
     return sum(step.since_s - step.waited_s for step in thread.steps[1:]) + thread.steps[-1].duration_s
@@ -149,7 +160,7 @@ def _needs(later: int, earlier: int, script: Script) -> bool:
 
 
 def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
-    """Stages in a row, where the text shows that none got another's answer, and all only read."""
+    """Find consecutive stages that only read, and whose prompts hold none of the others' answers."""
 
     def is_free(index: int) -> bool:
         thread = script.run.threads[index]
@@ -161,7 +172,7 @@ def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
         parent, child = crossing.logged.parent, crossing.child
         if crossing.logged.kind == "stage" and child is not None and is_free(parent) and is_free(child):
             group = groups.get(parent, [parent])
-            if len(group) < _LONGEST_GROUP and not any(_needs(child, each, script) for each in group):
+            if len(group) < _LONGEST_GROUP and not any(_needs(child, member, script) for member in group):
                 groups.pop(parent, None)
                 groups[child] = [*group, child]
     for group in groups.values():

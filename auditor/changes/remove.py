@@ -1,4 +1,4 @@
-"""An agent's work is not done at all."""
+"""Remove an agent, so that its work is not done at all."""
 
 from typing import ClassVar, Self
 
@@ -20,21 +20,31 @@ class Remove(Change, frozen=True):
     order_result: ClassVar[str] = "no calls by {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """Its brief, its report and its own subagents go. The stages after it still run."""
+        """Remove the agent's brief, its report and its own subagents. The stages after it still run."""
         crossings = [
-            each for each in script.crossings if each.edge[1] in self.agents and each.child is not None
+            crossing
+            for crossing in script.crossings
+            if crossing.edge[1] in self.agents and crossing.child is not None
         ]
         changed: dict[int, ThreadScript | None] = {}
         for crossing in crossings:
             if crossing.child in changed or not (child := script.threads[crossing.child or 0]):
                 continue
-            onward = tuple(each for each in child.started() if each.logged.kind == "stage")
+            onward = tuple(crossing for crossing in child.started() if crossing.logged.kind == "stage")
             changed |= dict.fromkeys(threads_below(set(child.started()) - set(onward), script))
             changed[crossing.child or 0] = replace(child, steps=[], opening=onward)
         script = script.with_threads(changed)
         # Inlining a child that has no steps takes it out of its parent's.
-        parents = ((each, script.threads[each.logged.parent]) for each in crossings)
-        return inline(script, [each for each, its in parents if its and its.sized], "answer written later")
+        parents = ((crossing, script.threads[crossing.logged.parent]) for crossing in crossings)
+        return inline(
+            script,
+            [
+                crossing
+                for crossing, parent_crossings in parents
+                if parent_crossings and parent_crossings.sized
+            ],
+            "answer written later",
+        )
 
     @classmethod
     def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:

@@ -16,7 +16,7 @@ def kind_of(spec: ChangeSpec) -> type[Change]:
 
 
 def resolve(spec: ChangeSpec, context: ChangeContext) -> list[Change]:
-    """Raises `ChangeError` if the system has no such agent, or the value does not suit the kind."""
+    """Turn a spec into changes. Raises `ChangeError` if an agent is unknown, or the value is invalid."""
     kind = kind_of(spec)
     try:
         return list(kind.from_spec(spec, context))

@@ -1,4 +1,4 @@
-"""A shorter first prompt. Only its owner knows what can go, so it is priced and never proposed."""
+"""Shorten an agent's first prompt. Only its owner knows what can go, so this is never proposed."""
 
 from typing import ClassVar, Self
 

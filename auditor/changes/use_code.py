@@ -1,4 +1,4 @@
-"""Code in place of a model that always delegates in the same order."""
+"""Replace a model that always delegates in the same order by plain code."""
 
 from collections.abc import Iterator
 from typing import ClassVar, Self
@@ -30,7 +30,9 @@ class UseCode(Change, frozen=True):
 
     def title(self, context: ChangeContext) -> str:
         threads = [thread for agent in self.agents for thread in context.threads.get(agent, ())]
-        children = dict.fromkeys(child for each in threads for together in _order(each) for child in together)
+        children = dict.fromkeys(
+            child for thread in threads for together in _order(thread) for child in together
+        )
         return (
             f"Let code, not {context.named(self.agents)}, call {context.named(list(children)) or 'subagents'}"
         )
@@ -53,7 +55,8 @@ def _runs(agent: str, context: ChangeContext) -> int:
 
 def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
     chosen = (
-        [each.edge[1] for each in step.starts if each.logged.asked_at is not None] for step in thread.steps
+        [crossing.edge[1] for crossing in step.starts if crossing.logged.asked_at is not None]
+        for step in thread.steps
     )
     return tuple(tuple(sorted(together)) for together in chosen if together)
 

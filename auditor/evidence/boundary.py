@@ -19,17 +19,17 @@ class Crossings:
 
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
-        self.each = CompressedList(list[Crossed])
+        self.records = CompressedList(list[Crossed])
         self.left_out_of_replay = 0
         self._run_of: list[int] = []  # for each crossing, the number of its run
 
     def add(self, run: int, crossed: Crossed) -> None:
-        self.each.append(crossed)
+        self.records.append(crossed)
         self._run_of.append(run)
         self.left_out_of_replay += crossed.left_out_of_replay
 
     def merge(self, other: "Crossings") -> None:
-        self.each.extend(other.each)
+        self.records.extend(other.records)
         self.left_out_of_replay += other.left_out_of_replay
         self._run_of += other._run_of
 
@@ -42,17 +42,17 @@ class Crossings:
     def measured(self) -> int:
         """The number of crossings whose child left a log with token counts."""
         return sum(
-            crossed.shed_tokens is not None or crossed.read_tokens is not None for crossed in self.each
+            crossed.shed_tokens is not None or crossed.read_tokens is not None for crossed in self.records
         )
 
     @property
     def kind(self) -> Kind:
         """The most common kind of crossing, or `call` if there is none."""
-        kinds = Counter(crossed.kind for crossed in self.each)
+        kinds = Counter(crossed.kind for crossed in self.records)
         return min(kinds, key=lambda kind: (-kinds[kind], kind), default="call")
 
     def compression(self) -> CompressionEvidence:
-        crossings = list(self.each)
+        crossings = list(self.records)
         readings = [
             Reading(
                 run, crossed.read_tokens, crossed.reported_tokens, crossed.overlap_tokens, crossed.guessed
@@ -69,11 +69,11 @@ class Crossings:
 
     def containment(self, child: Agent | None, thresholds: Thresholds) -> ContainmentEvidence:
         """Build the evidence for gate 3. `child` is the child agent's description, if there is one."""
-        calls = [crossed.model_calls for crossed in self.each if crossed.model_calls]
+        calls = [crossed.model_calls for crossed in self.records if crossed.model_calls]
         usual_calls = median(calls) if calls else 0
         contained: Counter[str] = Counter()
         troubled_runs = set()
-        for run, crossed in zip(self._run_of, self.each, strict=True):
+        for run, crossed in zip(self._run_of, self.records, strict=True):
             ran_away = crossed.model_calls and is_runaway(crossed.model_calls, usual_calls, thresholds)
             if crossed.parent_went_on and (crossed.trouble or ran_away):
                 contained[crossed.trouble or "runaway"] += 1
@@ -81,7 +81,7 @@ class Crossings:
         budget = child.budget if child and child.budget != Budget() else None
         return ContainmentEvidence(
             *self.edge,
-            crossings=len(self.each),
+            crossings=len(self.records),
             runs=self.runs,
             is_handoff=self.kind == "handoff",
             contained=dict(contained),
@@ -95,7 +95,7 @@ class Crossings:
     def _could_trip(self, budget: Budget, runaway_factor: float) -> bool:
         """Whether some limit would stop the largest crossing if it grew by `runaway_factor`."""
         limits = budget.turns, budget.tool_calls, budget.tokens, budget.seconds
-        used = [(crossed.turns or 0, *crossed.used) for crossed in self.each]
+        used = [(crossed.turns or 0, *crossed.used) for crossed in self.records]
         largest = [max(column) for column in zip(*used, strict=True)]
         return any(
             limit and limit <= runaway_factor * amount for limit, amount in zip(limits, largest, strict=False)

@@ -7,7 +7,7 @@ from auditor.replay.requests import Request, requests
 from auditor.replay.script import CrossingScript, Script, ThreadScript
 
 
-class Parts(Struct, gc=False):
+class SavingCauses(Struct, gc=False):
     """A saving in dollars, split by cause. Whatever these leave unexplained is due to the cache."""
 
     brief_not_written: float = 0.0
@@ -16,12 +16,12 @@ class Parts(Struct, gc=False):
     context_carried: float = 0.0
     model_price: float = 0.0
 
-    def add(self, other: "Parts", weight: float) -> None:
+    def add(self, other: "SavingCauses", weight: float) -> None:
         for name in self.__struct_fields__:
             setattr(self, name, getattr(self, name) + weight * getattr(other, name))
 
 
-def add_causes(parts: Parts, script: Script, changed: Script) -> None:
+def add_causes(parts: SavingCauses, script: Script, changed: Script) -> None:
     """Add to `parts` what `changed` saves over `script`, by cause."""
     threads = changed.threads
     originals: dict[int, tuple[Request, int]] = {}
@@ -57,7 +57,7 @@ def add_causes(parts: Parts, script: Script, changed: Script) -> None:
 
 
 def _compare(
-    parts: Parts,
+    parts: SavingCauses,
     old: Request,
     new: Request,
     thread: ThreadScript,

@@ -1,4 +1,4 @@
-"""A check on ourselves: predict real runs as a replay would, and compare with what happened."""
+"""The backtest: predict unchanged runs as a replay would, and measure the error."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -27,9 +27,9 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
     blind_errors, told_errors, wall_errors = [], [], []
     folds = min(_FOLDS, len(baselines))
     for fold in range(folds):
-        training = [each.script for index, each in enumerate(baselines) if index % folds != fold]
+        training = [baseline.script for index, baseline in enumerate(baselines) if index % folds != fold]
         speeds = replace(
-            fits, latency=fit_latency([call for each in training for call in each.run.calls()], fits)
+            fits, latency=fit_latency([call for script in training for call in script.run.calls()], fits)
         )
         caches = CacheGuess(training)
         for baseline in baselines[fold::folds]:
@@ -44,7 +44,7 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
                 told_errors.append(abs(_input_usd(told) - real_usd) / real_usd)
             if script.timed and script.run.wall_s and speeds.latency:
                 predicted_s = baseline.elapsed_s(
-                    {at: bill(each).timeline for at, each in enumerate(blind) if each}
+                    {at: bill(thread).timeline for at, thread in enumerate(blind) if thread}
                 )
                 wall_errors.append(abs(predicted_s - baseline.elapsed_s({})) / script.run.wall_s)
     found = Backtest(_error(blind_errors), _error(wall_errors), input_cost_given_start=_error(told_errors))
@@ -52,10 +52,12 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
 
 
 def _blinded(thread: ThreadScript, guess: Cache, speeds: Fits) -> ThreadScript:
-    """Without the thread's own cache counts and call durations."""
+    """Return the thread with its logged cache counts and call durations replaced by predictions."""
     cache = replace(guess, lifetime_s=listed_lifetime_s(thread.steps[0].engine.rules, guess.share_1h))
     engines = {id(step.engine): step.engine for step in thread.steps}
-    engines = {key: replace(each, latency=speeds.latency_of(each.name)) for key, each in engines.items()}
+    engines = {
+        key: replace(engine, latency=speeds.latency_of(engine.name)) for key, engine in engines.items()
+    }
     steps = [
         replace(
             step,

@@ -97,7 +97,7 @@ def _causes(rows: Iterable[tuple[str, float]]) -> list[Cause]:
 
 
 def _ranked(rows: Iterable[tuple[K, float]]) -> list[tuple[K, float]]:
-    """Rows of one name are added up. The largest comes first, and those of nothing are left out."""
+    """Add up the rows with the same name, drop those that are zero, and put the largest first."""
     sums: dict[K, float] = defaultdict(float)
     for name, value in rows:
         sums[name] += value

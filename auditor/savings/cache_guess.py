@@ -1,4 +1,4 @@
-"""Guessing how a thread used the cache, from the most similar thread of other runs."""
+"""Predict how a thread uses the cache, from the most similar thread of other runs."""
 
 import math
 from bisect import bisect_left
@@ -12,28 +12,28 @@ _NEAREST_IN_TIME = 32  # on each side; it keeps the search linear
 
 
 class Start(Struct, frozen=True, gc=False):
-    """All that is known of a thread beforehand."""
+    """What is known about a thread before it runs."""
 
     is_root: bool
     agent: str
     model: str | None
     at_s: float
     prompt_tokens: int
-    follows_its_like: bool  # an earlier thread of the agent had been answered, and so had warmed the cache
+    follows_same_agent: bool  # an earlier thread of the agent had been answered, and so had warmed the cache
 
     def distance(self, other: "Start") -> float:
-        """A prompt a fifth larger counts about as much as another model, or as six hours."""
+        """Measure how unlike two starts are. A 20% larger prompt weighs as much as another model."""
         return (
             5 * abs(math.log(self.prompt_tokens / other.prompt_tokens))
             + 0.5 * math.log1p(abs(self.at_s - other.at_s) / 3_600)
-            + 3 * (self.follows_its_like != other.follows_its_like)
+            + 3 * (self.follows_same_agent != other.follows_same_agent)
             + (self.model != other.model)
             + (self.agent != other.agent)
         )
 
 
 def starts(script: Script) -> dict[int, Start]:
-    """By thread, for those whose sizes are known."""
+    """Map the index of each thread whose request sizes are known to its start."""
     firsts = {index: thread for index, thread in enumerate(script.threads) if thread and thread.sized}
     answered_s: dict[str, float] = {}
     for thread in firsts.values():
@@ -57,10 +57,10 @@ class CacheGuess:
                 if thread := script.threads[index]:
                     self._seen[start.is_root].append((start, thread.cache))
         for seen in self._seen.values():
-            seen.sort(key=lambda each: each[0].at_s)
+            seen.sort(key=lambda pair: pair[0].at_s)
 
     def guess(self, start: Start) -> Cache:
         seen = self._seen[start.is_root] or self._seen[not start.is_root]
-        middle = bisect_left(seen, start.at_s, key=lambda each: each[0].at_s)
+        middle = bisect_left(seen, start.at_s, key=lambda pair: pair[0].at_s)
         near = seen[max(0, middle - _NEAREST_IN_TIME) : middle + _NEAREST_IN_TIME]
-        return min(near, key=lambda each: start.distance(each[0]))[1] if near else Cache()
+        return min(near, key=lambda pair: start.distance(pair[0]))[1] if near else Cache()

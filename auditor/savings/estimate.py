@@ -122,7 +122,7 @@ class Estimator:
         if not (uses := sum(found.left_out_of_replay for found in crossings)):
             return None
         agents = {child for _, child in edges} - {child for _, child in edges & self.context.replayable}
-        return UnloggedUses(uses, sum(len(found.each) for found in crossings), len(agents))
+        return UnloggedUses(uses, sum(len(found.records) for found in crossings), len(agents))
 
     def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
         sums = {"tokens": total.tokens}

@@ -10,7 +10,7 @@ from auditor.changes import Changes
 from auditor.replay.baseline import Comparer
 from auditor.replay.bill import Ledger
 from auditor.replay.calibration import Calibration
-from auditor.replay.differences import Parts, add_causes
+from auditor.replay.differences import SavingCauses, add_causes
 from auditor.replay.script import Script
 from auditor.savings.runs import ReadyRun
 from auditor.savings.sums import Total
@@ -100,7 +100,7 @@ class _Replay:
                 for index, bill in bills.items():
                     total.by_agent.setdefault(_payer(script, index), Ledger()).add(bill.ledger, sign)
         if question.with_causes and saving.cost_usd is not None and not idle:
-            add_causes(causes := Parts(), before, after)
+            add_causes(causes := SavingCauses(), before, after)
             total.causes.add(causes, weight)
         return True
 

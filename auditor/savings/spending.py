@@ -1,4 +1,4 @@
-"""What the runs cost as they were, estimates included, and why. Every saving is measured against it."""
+"""The bill of the unchanged runs by agent and cause, with estimates. Savings are measured against it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class Spending(Struct):
         whole = baseline.ledger
         pairs = zip(baseline.script.threads, baseline.bills, strict=True)
         peak_tokens = max(
-            (bill.fullness.peak_tokens for each, bill in pairs if each and each.sized), default=0
+            (bill.fullness.peak_tokens for thread, bill in pairs if thread and thread.sized), default=0
         )
         task = run.task or run.case_id
         self.runs.append(
@@ -87,7 +87,7 @@ class Spending(Struct):
 
 
 def costs_of(baseline: Baseline, calibration: Calibration) -> Iterator[tuple[str, Key, float]]:
-    """One run's bill, by agent and cause. A file inside the project is named from there."""
+    """Yield one run's costs by agent and cause. Paths inside the project are made relative to it."""
     run = baseline.script.run
     for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
         assert thread

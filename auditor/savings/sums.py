@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from auditor.replay.baseline import Saving
 from auditor.replay.bill import Fullness, Ledger
-from auditor.replay.differences import Parts
+from auditor.replay.differences import SavingCauses
 from auditor.savings.runs import ReadyRun
 
 
@@ -82,7 +82,7 @@ class Total(Struct):
     fullest: Fullness = Fullness()
     by_agent: dict[str, Ledger] = {}  # after less before, for a question in detail
     saved_s: dict[int, float] = {}  # by run, for a question in detail
-    causes: Parts = field(default_factory=Parts)  # for a question with causes
+    causes: SavingCauses = field(default_factory=SavingCauses)  # for a question with causes
 
     def add(self, run: ReadyRun, saving: Saving, *, idle: bool) -> None:
         """An idle run lacks what the changes are about, so its figure cannot stand in for the others."""

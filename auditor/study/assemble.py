@@ -22,7 +22,7 @@ from reports.audit.assumed import Assumed
 from reports.audit.design import Definition
 from reports.audit.document import AgentTotals, Audit, AuditFacts
 from reports.audit.savings import Savings
-from reports.audit.stakes import Stake, Stakes, Stance
+from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stake, Stakes, Stance
 from reports.numbers import rounded
 from reports.withheld import checked_collapse, without_withheld
 from reports.wording.decision import word_decision
@@ -101,11 +101,11 @@ def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
         for found in (stakes.every, stakes.best)
     )
     return Audit(
-        **asdict(facts), decision=word_decision(_stance(shown), shown, Stakes(every, best, stakes.fits))
+        **asdict(facts), decision=word_decision(_stance(shown, best), shown, Stakes(every, best, stakes.fits))
     )
 
 
-def _stance(facts: AuditFacts) -> Stance:
+def _stance(facts: AuditFacts, best: Stake) -> Stance:
     if not facts.totals.runs:
         return "design" if facts.assumed else "description_only"
     if facts.plan.search == "given":
@@ -114,7 +114,9 @@ def _stance(facts: AuditFacts) -> Stance:
         return "no_subagent"
     if (trial := facts.next_trial) and trial.is_collapse and trial.savings.worth >= 0:
         return "collapse" if any(step.change in trial.changes for step in facts.roadmap.steps) else "trial"
-    return "too_early" if all(boundary.verdict == "unknown" for boundary in facts.boundaries) else "keep"
+    unknown = {boundary.edge for boundary in facts.boundaries if boundary.verdict == "unknown"}
+    is_much_at_stake = unknown & best.edges and best.savings.share >= WORTH_A_TRIAL_SHARE
+    return "too_early" if is_much_at_stake or len(unknown) == len(facts.boundaries) else "keep"
 
 
 def _system_files(given: Sequence[str]) -> list[str]:

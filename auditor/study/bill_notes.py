@@ -1,4 +1,4 @@
-"""Sentences on what the cost rests on: missing and learnt prices, and the logs' own totals."""
+"""Warnings about the cost: missing and inferred prices, and differences from the logs' own totals."""
 
 import re
 from collections.abc import Iterator
@@ -25,11 +25,11 @@ _OLD_AFTER_S = 90 * _DAY_S
 def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[str]:
     pricer = Pricer(system.models)
     yield from _unpriced(found, logged)
-    for each in found.learnt_prices:
+    for price in found.learnt_prices:
         yield (
-            f"{each.model} is not in the price table, so its rates are taken from the logs' own dollars: "
-            f"${each.input_usd_per_mtok:g} for a million tokens of input, and ${each.output_usd_per_mtok:g} "
-            "for output."
+            f"{price.model} is not in the price table, so its rates are taken from the logs' own dollars: "
+            f"${price.input_usd_per_mtok:g} for a million tokens of input, and "
+            f"${price.output_usd_per_mtok:g} for output."
         )
     yield from _unlisted_terms(logged, pricer)
     if logged.usage:
@@ -58,19 +58,21 @@ def old_table_sentences(last_run_s: float) -> Iterator[str]:
 
 def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
     local = {use.model for use in logged.usage if is_local(use.model, use.provider)}
-    for each in found.unpriced_models:
-        calls = f"{count(each.model_calls, 'call')} with {tokens(each.tokens)} tokens"
-        if each.model == UNNAMED_MODEL:
+    for unpriced in found.unpriced_models:
+        calls = f"{count(unpriced.model_calls, 'call')} with {tokens(unpriced.tokens)} tokens"
+        if unpriced.model == UNNAMED_MODEL:
             yield f"No model is named on {calls}, so they are unpriced and not in the cost."
-        elif each.model in local:
+        elif unpriced.model in local:
             yield (
-                f"{each.model} runs locally, so it is unpriced and the cost leaves out {calls}. "
+                f"{unpriced.model} runs locally, so it is unpriced and the cost leaves out {calls}. "
                 f"Give it your own prices, or 0, {_OWN_PRICES}."
             )
         else:
-            unsettled = " The logs' own dollars do not settle its rates." * (each.model in logged.own.bills)
+            unsettled = " The logs' own dollars do not settle its rates." * (
+                unpriced.model in logged.own.bills
+            )
             yield (
-                f"{each.model} is unpriced, so the cost leaves out {calls}.{unsettled} "
+                f"{unpriced.model} is unpriced, so the cost leaves out {calls}.{unsettled} "
                 f"Give it an alias or prices {_OWN_PRICES}."
             )
 
@@ -119,7 +121,7 @@ def _own_totals(found: Reconciled) -> Iterator[str]:
             "and compactions. They are in the cost, but not in the counts of calls and tokens."
         )
     if found.differing_runs:
-        stated, own = (usd(each or 0.0, exact=True) for each in (found.stated_usd, found.own_usd))
+        stated, own = (usd(cost_usd or 0.0, exact=True) for cost_usd in (found.stated_usd, found.own_usd))
         dollars = f" Where both have a price, they say {stated} and we say {own}." * (stated != own)
         runs = f"{found.differing_runs:,} of {count(found.runs, 'run')}"
         yield f"The logs' own figures differ from ours in {runs}.{dollars}"

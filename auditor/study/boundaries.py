@@ -42,7 +42,7 @@ def score_boundaries(
 def score_boundary(
     crossings: Crossings, estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
 ) -> ScoredBoundary:
-    context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.each)
+    context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.records)
     system = context.calibration.system
     gates = Gates(
         compression(crossings.compression(), thresholds),
@@ -124,7 +124,7 @@ def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) 
     if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
-            if crossings.each
+            if crossings.records
             else "no trace crosses it"
         )
         return Savings(notes=[f"It cannot be replayed: {why}."]), Total()
@@ -148,7 +148,7 @@ def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> R
 def _place(crossings: Crossings, system: System) -> Evidence | None:
     """Locate the boundary's first crossing, or else the place where the source or description has it."""
     parent, child = crossings.edge
-    if (first := next(iter(crossings.each), None)) and first.file:
+    if (first := next(iter(crossings.records), None)) and first.file:
         return Evidence(first.file, first.line)
     origin = system.agents[child].origin if child in system.agents else None
     if origin and origin.code and (call := origin.code.reached_at.get(parent)):

@@ -53,7 +53,9 @@ def coverage(measured: Measured) -> Coverage:
         estimated_extra_output_tokens=measured.spending.extra_output_tokens,
         failed_requests=sums["failed_requests"],
         children_without_log=logged.children_without_log.total(),
-        crossings_not_replayed=sum(each.left_out_of_replay for each in measured.context.crossings.values()),
+        crossings_not_replayed=sum(
+            crossings.left_out_of_replay for crossings in measured.context.crossings.values()
+        ),
         runs_without_time=sum(entry.wall_s is None for entry in intake.entries),
         unpriced_models=[
             Unpriced(model, calls, logged.unpriced_tokens[model])

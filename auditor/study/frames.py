@@ -23,7 +23,7 @@ Row = tuple[object, ...]
 
 
 class Frames(NamedTuple):
-    """They join on `run`. `cost_usd` has the same sum in each, and is missing where it is unknown."""
+    """The audit's data frames. They join on `run`, and `cost_usd` has the same sum in each."""
 
     runs: pd.DataFrame
     calls: pd.DataFrame

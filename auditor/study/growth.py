@@ -32,7 +32,7 @@ class Growth(Struct, frozen=True):
 
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
-    """`run` is an index into `study.entries`. A thread without request sizes has no prompts."""
+    """Return a thread's prompt sizes, as logged and with children inlined. `run` is the run's index."""
     baseline, context = study.measured.runs.baseline(run), study.context
     script = baseline.script
     merged = Collapse.of(context.graph.closed(edges) & context.replayable).apply(script, context.calibration)
@@ -42,8 +42,8 @@ def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
         _prompts(real, script),
         _prompts(inlined, script),
         window.tokens if window else None,
-        Ledger.of(each.ledger for each in baseline.bills),
-        Ledger.of(bill(each).ledger for each in merged.threads if each),
+        baseline.ledger,
+        Ledger.of(bill(thread).ledger for thread in merged.threads if thread),
     )
 
 
@@ -53,13 +53,13 @@ def _requests(thread: ThreadScript | None) -> list[Request]:
 
 def _prompts(made: list[Request], script: Script) -> list[Prompt]:
     return [
-        Prompt(script.agent_of(each.step.thread), each.input_tokens, _restarts(then, each))
-        for each, then in zip_longest(made, made[1:])
+        Prompt(script.agent_of(request.step.thread), request.input_tokens, _restarts(then, request))
+        for request, then in zip_longest(made, made[1:])
     ]
 
 
 def _restarts(request: Request | None, before: Request) -> bool:
-    """An inlined child's own compaction shrinks the prompt without starting it anew."""
+    """Whether the step starts a new prompt. An inlined child's own compaction only shrinks it."""
     if request is None:
         return False
     step = request.step

@@ -33,7 +33,11 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
     if not any(call.cache_read_tokens for call in run.calls()):
         return {}
     found: dict[int, int] = {}
-    forks = {id(run.threads[each.child]) for each in run.crossings if each.kind == "fork" and each.child}
+    forks = {
+        id(run.threads[crossing.child])
+        for crossing in run.crossings
+        if crossing.kind == "fork" and crossing.child
+    }
     # By model, the first opening of each distinct prompt. A run may have thousands of threads.
     openings: dict[str | None, dict[object, _Opening]] = defaultdict(dict)
     for thread, calls in sorted(_sequences(run), key=lambda pair: pair[1][0].start_s or 0.0):

@@ -14,7 +14,7 @@ UNNAMED_MODEL = "(no model name)"
 
 
 class Use(NamedTuple):
-    """What the price of a call depends on, beside its size and day. Each is "" where it is not named."""
+    """The model, provider and tier that decide a call's rates. Each is empty if the log does not name it."""
 
     model: str
     provider: str
@@ -63,11 +63,13 @@ class Logged(Struct):
         self.endings.add(run, threads_usd)
         self.own.add(run, pricer)
         self.children_without_log.update(
-            each.agent for each in run.crossings if each.child is None and not each.never_started
+            crossing.agent
+            for crossing in run.crossings
+            if crossing.child is None and not crossing.never_started
         )
 
     def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
-        """Returns their cost."""
+        """Add the thread's calls to the sums, and return their cost."""
         sums = log.sums
         calls = [call for call in thread.calls if not call.remainder] if thread.housekeeping else thread.calls
         logged = [call for call in calls if not call.estimated]
@@ -149,7 +151,7 @@ class Logged(Struct):
         return total
 
     def unpriced_share(self) -> float:
-        """Of all tokens."""
+        """Return the share of all tokens that belong to models with no price."""
         sums = self.whole().sums
         whole = sum(
             sums[f"{kind}_tokens"] for kind in ("input", "output", "estimated", "remainder", "embedding")

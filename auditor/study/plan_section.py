@@ -30,12 +30,12 @@ from reports.numbers import count, rounded
 
 
 def plan_question(chosen: ResolvedPlan, context: ChangeContext) -> Question:
-    """A boundary that no run can replay is listed in the plan, and not priced."""
+    """Return the question that prices the plan. It leaves out boundaries that no run can replay."""
     changes = (
-        type(each).of(each.edges & context.replayable) if isinstance(each, Collapse) else each
-        for each in chosen.changes
+        type(change).of(change.edges & context.replayable) if isinstance(change, Collapse) else change
+        for change in chosen.changes
     )
-    return Question(tuple(each for each in changes if each.agents), in_detail=True)
+    return Question(tuple(change for change in changes if change.agents), in_detail=True)
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,16 @@ class Sections:
         context = replace_fields(estimator.context, collapsed=chosen.collapsed)
         question = plan_question(chosen, context)
         total, savings = estimator.total(question), estimator.savings(question, collapsed=chosen.collapsed)
-        swaps = [each for each in chosen.changes if isinstance(each, ChangeModel)]
-        models = dict(sorted({agent: each.model for each in swaps for agent in each.agents}.items()))
+        swaps = [change for change in chosen.changes if isinstance(change, ChangeModel)]
+        models = dict(sorted({agent: swap.model for swap in swaps for agent in swap.agents}.items()))
         uncounted = [agent for agent in models if not self.spending.by_agent.get(agent, Ledger()).tokens]
-        is_seen = any(agent not in uncounted for each in question.changes for agent in each.agents)
+        is_seen = any(agent not in uncounted for change in question.changes for agent in change.agents)
         if not self.intake.entries or (chosen.changes and not is_seen):
             savings = estimator.unknown("There is nothing to replay.", chosen.collapsed)
         moot = [f"{agent} has no token counts, so another model for it is not priced." for agent in uncounted]
         savings = replace(savings, notes=[*savings.notes, *chosen.notes, *moot])
         objections = unsafe(context.permissions, chosen.collapsed)
-        objections += [why for each in chosen.changes for why in each.objections(context)]
+        objections += [why for change in chosen.changes for why in change.objections(context)]
         if total.broken:
             objections.append(f"{count(len(total.broken), 'run')} would overflow the context window.")
         barred = recommended.left_out | {chosen.spared: "It was given a change of its own."}
@@ -77,8 +77,8 @@ class Sections:
                 if choices.follows_advice and edge not in chosen.collapsed
             ),
             graph=graph_after(context.graph, chosen.changes, self._ledgers_after(question)),
-            changes=[str(each.spec(context)) for each in chosen.changes],
-            titles=[each.title(context) for each in chosen.changes],
+            changes=[str(change.spec(context)) for change in chosen.changes],
+            titles=[change.title(context) for change in chosen.changes],
             trial=self._trial(chosen.changes, savings),
         )
 
@@ -184,7 +184,7 @@ class Sections:
 
 
 def _setting(change: Change, context: ChangeContext) -> str:
-    """One sentence for each way in which its agents are set."""
+    """Say what to set for the change, with one sentence for each group of agents that share a setting."""
     if isinstance(change, Collapse):  # the agents of a cycle are each other's children
         change = replace(change, agents=change.guests(context))
     groups = context.settable(change.kind, change.agents, change.value)

@@ -21,7 +21,7 @@ _Key = tuple[str, str, int, str]
 
 
 def run_record(run: Run, pricer: Pricer) -> RunRecord:
-    """Counts as logged, like the audit's totals: pass the run before any estimate is filled in."""
+    """Record a run's counts as logged. Call it before any estimate is filled in."""
     threads = Counter(thread.agent for thread in run.threads)
     usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
     for thread in run.threads:
@@ -40,7 +40,9 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
             call.estimated or call.input_tokens is None or call.output_tokens is None for call in run.calls()
         ),
         calls_undercounted=sum(map(_is_undercounted, run.calls())),
-        children_without_log=sum(each.child is None and not each.never_started for each in run.crossings),
+        children_without_log=sum(
+            crossing.child is None and not crossing.never_started for crossing in run.crossings
+        ),
         children_cut_short=children_cut_short(run),
         tools_failed=tools_failed(run),
         other_scores={
@@ -92,7 +94,7 @@ def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:
 
 
 def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
-    """The same records, with one copy of each name and count. That halves their memory."""
+    """Return the same records with one shared copy of each name and count, which halves their memory."""
     seen: dict[Any, Any] = {}
 
     def shared(usage: Usage) -> Usage:
@@ -103,9 +105,11 @@ def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
         agents = [
             # A copy of a list has no spare room.
             AgentUsage(
-                seen.setdefault(each.agent, each.agent), each.threads, list(map(shared, each.usage)).copy()
+                seen.setdefault(agent.agent, agent.agent),
+                agent.threads,
+                list(map(shared, agent.usage)).copy(),
             )
-            for each in record.agents
+            for agent in record.agents
         ]
         yield replace(record, agents=agents)
 

@@ -9,25 +9,29 @@ from reports.audit.source import Source, SourceAgent, SourceBoundary, Stated
 
 
 def source_section(system: System, boundaries: list[Boundary], seen: Collection[str]) -> Source | None:
-    """`seen` are the agents in the traces."""
+    """List the agents and boundaries of the source. `seen` are the agents that the traces show."""
     codes = {
-        name: each.origin.code for name, each in system.agents.items() if each.origin and each.origin.code
+        name: agent.origin.code for name, agent in system.agents.items() if agent.origin and agent.origin.code
     }
     if not codes and not system.unresolved:
         return None
-    crossed = {(each.parent, each.child): each for each in boundaries if each.crossings and seen}
+    crossed = {
+        (boundary.parent, boundary.child): boundary for boundary in boundaries if boundary.crossings and seen
+    }
     wired = {
         edge: SourceBoundary(*edge, kind, _place(at), 0 if seen else None)
         for edge, kind in system.boundaries().items()
         if edge[1] in codes and (at := codes[edge[1]].reached_at.get(edge[0]))
     }
-    for edge, each in crossed.items():
+    for edge, crossing in crossed.items():
         declared = wired.get(edge)
-        wired[edge] = SourceBoundary(*edge, each.kind, declared.at if declared else None, each.crossings)
+        wired[edge] = SourceBoundary(
+            *edge, crossing.kind, declared.at if declared else None, crossing.crossings
+        )
     return Source(
         [_agent(name, system.agents[name], code, seen) for name, code in sorted(codes.items())],
         [wired[edge] for edge in sorted(wired)],
-        [Stated(each.reason, Evidence(each.file, each.line)) for each in system.unresolved],
+        [Stated(entry.reason, Evidence(entry.file, entry.line)) for entry in system.unresolved],
     )
 
 

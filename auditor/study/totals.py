@@ -62,7 +62,9 @@ def agent_totals(logged: Logged) -> list[AgentTotals]:
         for name, log in logged.agents.items()
     ]
     agents += [AgentTotals(name) for name in logged.children_without_log if name not in logged.agents]
-    return sorted(agents, key=lambda each: (-(each.cost_usd or 0.0), -(each.input_tokens or 0), each.name))
+    return sorted(
+        agents, key=lambda agent: (-(agent.cost_usd or 0.0), -(agent.input_tokens or 0), agent.name)
+    )
 
 
 def _with_rates(

@@ -100,14 +100,6 @@ class Savings(Struct, frozen=True):
         is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
         return is_shown and not self.likely_spans_zero and not self.could_be_chance
 
-    @property
-    def is_sure_gain(self) -> bool:
-        return self.worth > 0 and self.is_settled
-
-    @property
-    def is_sure_loss(self) -> bool:
-        return self.worth < 0 and self.is_settled
-
     def _spans_zero(self, spread: Spread | None) -> bool:
         if spread is None:
             return False

@@ -18,10 +18,10 @@ OTHER_OPTIONS = "Other options, each priced alone"
 APART = "It starts from today's bill, and does not follow the plan you asked for."
 _MEANINGS = {
     COUNTED: "Counted steps are arithmetic on the logs.",
-    ESTIMATED: "Estimated steps may change what the model does, so measure them first.",
+    ESTIMATED: "Measure estimated steps first, since the model may act differently.",
     "measured": "A measured step applies a trial's result to this bill, with its 95% interval as the range.",
 }
-_BORROWED = "Where a change has no real trial, its range is borrowed from others."
+_BORROWED = "Untried kinds of change have a borrowed range."
 _NOTABLE_TIME_SHARE = 0.05
 
 

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections.abc import Iterator
 
 from reports.audit.document import AuditFacts, NextTrial
 from reports.audit.savings import Savings, TrialSize
@@ -100,6 +101,16 @@ def command_for(
             lines.append(" ")
         lines[-1] += f" {words}"
     return " \\\n".join(lines)
+
+
+def _fitting(audit: AuditFacts, changes: list[str], columns: int) -> Iterator[str]:
+    """Split a collapse that is too long for a line into one for each agent, which means the same."""
+    for change in changes:
+        spec = audit.parse_change(change)
+        if spec.edit == "collapse" and len(f"  --change {change}") > columns:
+            yield from (str(spec.for_agents([agent])) for agent in spec.agents)
+        else:
+            yield change
 
 
 def _budget(audit: AuditFacts, saved: Savings | None, size: TrialSize | None) -> str:

@@ -37,7 +37,7 @@ def test_the_demo_starts_with_the_decision_fits_80_columns_and_opens_no_connecti
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it opened a connection"))
     result = invoke("demo")
     assert result.exit_code == 0
-    assert result.stdout.split("\n\n")[1].startswith("Collapse 4 of 5 subagents, and cut the monthly bill")
+    assert result.stdout.split("\n\n")[1].startswith("Try collapsing 4 of 5 subagents: they pass no gate")
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
@@ -61,7 +61,8 @@ def test_the_demos_json():
 
 def test_without_a_description_it_says_what_is_at_stake_and_what_would_settle_it():
     decision = auditor.audit(DEMO_TRACES).decision
-    assert "could save $" in decision.headline
+    assert decision.headline == "It is too early to decide on 4 of 5 subagents: the permissions are unknown."
+    assert "an estimated 25% cheaper" in decision.detail
     assert "To settle it" in decision.detail
 
 

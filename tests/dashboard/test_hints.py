@@ -50,5 +50,5 @@ def test_a_check_is_worded_for_its_caller():
 def test_the_summary_sends_no_one_to_an_appendix():
     crowd = audits.crowd(40)
     text = App(Opened(Inputs([("saved",)]), crowd)).text
-    assert "see the scorecard" in text
+    assert "32 others" in text
     assert "appendix" not in text

@@ -23,7 +23,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_the_checkout_s_shim_offers_the_demo():
     app = App(launcher=ROOT / "app.py").press("Open the demo")
-    assert "Collapse 4 of 5 subagents" in app.text
+    assert "Try collapsing 4 of 5 subagents" in app.text
     assert str(ROOT) not in saved.dumps(app.opened.original)
 
 

@@ -23,7 +23,8 @@ HOSTILE = "![x](//a.test/p.png) <img src=x> :red[y]"
 def test_the_summary_gives_the_decision_the_money_and_the_roadmap(demo):
     app, audit = App(demo), demo.original
     assert plain(app.page.title[0].value) == audit.decision.headline
-    money, steps = app.charts()
+    agents, money, steps = app.charts()
+    assert agents.startswith("The agents today")
     assert money.startswith(bill.cause_label(audit.bill.causes[0].cause))
     assert steps.startswith("Today: $")
     assert all(f"{n}. {step.title}" in app.text for n, step in enumerate(audit.roadmap.steps, 1))
@@ -144,7 +145,7 @@ def test_text_from_traces_is_never_markdown(source, tmp_path):
 
 def test_a_design_is_priced_as_assumed_and_has_no_run():
     app = App(open_inputs([], [str(ROOT / "fixtures" / "descriptions" / "review-panel.yaml")]))
-    assert app.charts()[1].startswith("As designed: $")
+    assert app.charts()[2].startswith("As designed: $")
     for view in ("summary", "boundaries", "boundary", "what_if"):
         assert "assumed" in app.go(view).text
         assert not re.search("Today|as logged", app.text), view

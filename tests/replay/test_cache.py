@@ -3,7 +3,7 @@ from msgspec.structs import asdict
 
 from auditor.model import Thread
 from auditor.replay.caching import with_cache
-from auditor.replay.differences import Parts, add_causes
+from auditor.replay.differences import SavingCauses, add_causes
 from auditor.replay.requests import requests
 from tests.scenes import Replay, ask, cached, call, changes, cross, run, work, worked_example
 
@@ -120,7 +120,7 @@ def test_a_trace_without_write_counts_gains_none_from_a_model_of_the_same_provid
 
 
 def test_the_causes_leave_nothing_to_a_cache_that_always_hits():
-    replay, parts = Replay(worked_example(cache=True, child_model="small")), Parts()
+    replay, parts = Replay(worked_example(cache=True, child_model="small")), SavingCauses()
     add_causes(parts, replay.script, replay.after(*changes("lead>child")))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving("lead>child").cost_usd)
     # Its own 1,240 tokens at $1 are not sent. The parent sends 1,000 at $10, and again at $1.

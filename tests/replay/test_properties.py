@@ -11,7 +11,7 @@ from auditor.model import Thread
 from auditor.pricing import Pricer
 from auditor.replay.baseline import Saving
 from auditor.replay.bill import Ledger, bill
-from auditor.replay.differences import Parts, add_causes
+from auditor.replay.differences import SavingCauses, add_causes
 from auditor.replay.requests import requests
 from tests.scenes import MODELS, Replay, ask, call, changes, cross, run, work
 
@@ -99,6 +99,6 @@ def test_a_collapse_keeps_every_working_call_once_and_every_count_sound(seed):
 @given(seeds)
 def test_without_a_cache_the_named_causes_explain_the_whole_saving(seed):
     scene = random_run(seed, cache=False)
-    replay, edges, parts = Replay(scene), some_edges(scene, seed), Parts()
+    replay, edges, parts = Replay(scene), some_edges(scene, seed), SavingCauses()
     add_causes(parts, replay.script, replay.after(*changes(*edges)))
     assert sum(asdict(parts).values()) == pytest.approx(replay.saving(*edges).cost_usd, abs=1e-9)

@@ -119,7 +119,7 @@ def test_a_long_name_is_not_cut_from_a_table():
 def test_200_agents_stay_short_and_what_is_left_out_is_counted():
     audit = audits.crowd(200)
     assert len(render(audit, "text").splitlines()) <= 60
-    assert "198 others" in render(audit, "text")
+    assert "199 others" in render(audit, "text")
     assert "184 others" in full(audit)
     assert len(render(audit, "markdown")) < 65_536
     assert len(rows(audit)) == 203

@@ -3,8 +3,8 @@
 from gates.words import listed
 from reports.audit.assumed import Assumed
 from reports.audit.document import AuditFacts
-from reports.numbers import saving_span, usd
 from reports.wording import assumed as words
+from reports.wording import basis, savings
 from reports.wording.decision.boundary_words import children, join, some_of
 
 
@@ -19,12 +19,13 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
     ]
     after_usd = plan.after.cost_per_run_usd if assumed.cost_per_run_usd else None
     after = f", and {words.level_usd(after_usd)} after" if after_usd is not None else ""
-    span = assumed.plan_saving_range_usd
+    likely = savings.likely(basis.times(plan.savings, 1 / max(plan.before.runs, 1)))
     if plan.search == "given" and plan.changes:
         headline = f"As assumed, {costs}{after and f'{after} the changes that were asked for'}."
     elif planned:
-        verb = "collapse" if plan.savings.is_sure_gain else "try collapsing"
-        headline = f"As assumed, {verb} {some_of(planned, boundaries)}: {costs}{after and f'{after}wards'}."
+        headline = (
+            f"As assumed, try collapsing {some_of(planned, boundaries)}: {costs}{after and f'{after}wards'}."
+        )
     elif boundaries and not assumed.cost_per_run_usd:
         headline = f"As assumed, {costs}. A model has no price, so it is not known whether a collapse pays."
     elif boundaries and all(each.verdict in ("keep", "keep_for_cost") for each in boundaries):
@@ -36,7 +37,7 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
         headline,
         join(
             "This plan is unsafe." if plan.unsafe else "",
-            f"Over the assumptions, the change for one run is: {saving_span(span, usd)}." if span else "",
+            likely and f"Likely for one run, over the assumed ranges and with a real model: {likely}.",
             f"The verdict on {listed(hanging, 4)} turns within the assumed ranges." if hanging else "",
             _first_turn(assumed),
             f"The verdict on {children(unknown)} is open. {' '.join(unknown[0].to_settle[:1])}"

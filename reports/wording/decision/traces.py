@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gates.words import listed
 from reports.audit.document import AuditFacts, Boundary
 from reports.audit.savings import Savings
-from reports.audit.stakes import WORTH_A_TRIAL_SHARE, Stake, Stakes, Stance
+from reports.audit.stakes import Stake, Stakes, Stance
 from reports.numbers import count
 from reports.wording import basis
 from reports.wording.common import capital
@@ -56,9 +56,11 @@ def _warning(savings: Savings) -> str:
 
 
 def _too_early(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
-    unknown = audit.boundaries
-    headline = f"It is too early to decide on {some_of(unknown, unknown)}: {_missing(unknown)}."
-    return headline, join(to_settle(unknown), _collapsing(stakes.every, audit, fits=stakes.fits))
+    unknown = with_verdict(audit.boundaries, "unknown")
+    headline = f"It is too early to decide on {some_of(unknown, audit.boundaries)}: {_missing(unknown)}."
+    is_saving = stakes.best.savings.worth > 0
+    stake = _collapsing(stakes.best if is_saving else stakes.every, audit, fits=stakes.fits or is_saving)
+    return headline, join(stake, to_settle(unknown), kept(audit.boundaries))
 
 
 def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
@@ -72,10 +74,7 @@ def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
         passes = f"{len(passing)} of {count(len(every), 'boundary')} pass{'es' * (len(passing) == 1)}"
         passes = passes if failing or unknown else "each passes" if every[1:] else "it passes"
         headline = f"Keep {yours}{' for now' * (not is_firm)}: {passes} a gate."
-        is_much_open = unknown and stakes.best.savings.share >= WORTH_A_TRIAL_SHARE
-        stake = _collapsing(
-            stakes.best if is_much_open else stakes.every, audit, fits=stakes.fits or bool(is_much_open)
-        )
+        stake = _collapsing(stakes.every, audit, fits=stakes.fits)
         return headline, join(_failing(failing, audit), _open(every), to_settle(unknown), stake)
     barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
     is_of_these = stakes.best.edges == {boundary.edge for boundary in failing}
