@@ -88,7 +88,7 @@ class _Commands(click.Group):
 @click.group("boundary-audit", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="boundary-audit", prog_name="boundary-audit")
 def main() -> None:
-    """Find where an LLM system's money goes, which subagents earn their boundary, and what to change.
+    """Find which subagents earn their boundary, and measure what collapsing the others saves.
 
     Start with `boundary-audit demo`.
     """
