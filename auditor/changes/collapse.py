@@ -215,7 +215,8 @@ def _starts_with_others(crossing: CrossingScript, script: Script) -> bool:
 
 
 def _without_report(child: ThreadScript) -> ThreadScript:
+    """Drop the child's closing report, unless that is its only call and so is the work itself."""
     *steps, last = child.steps
-    if last.uses or last.starts:
+    if last.uses or last.starts or not steps:
         return child
     return replace(child, steps=[*steps, replace(last, output_tokens=0, unkept_tokens=0)])

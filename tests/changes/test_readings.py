@@ -108,6 +108,15 @@ def test_the_range_runs_from_the_same_steps_to_one_pass():
     assert plans[1].savings.evidence == ["collapse"]
 
 
+def test_the_cheap_end_keeps_an_answer_that_is_all_of_the_childs_work():
+    threads = [
+        Thread("lead", [call(0, 500, 10, ask("a")), call(2, 4_600, 10)]),
+        Thread("a", [call(1, 500, 4_000)]),
+    ]
+    plan = study([run(threads, [cross(0, 1, threads, 0)])]).audit(asking(changes=("collapse:a",))).plan
+    assert plan.before.cost_usd - plan.savings.range.cost_usd.high > 4_000 * 100 / 1e6
+
+
 def test_the_cheap_end_of_a_lone_child_drops_detours_and_its_report():
     tools = [work("Glob", 1), shell(2, False), shell(2, False), edit("a"), shell(2, False)]
     child = [call(1 + n, 1_200 + 100 * n, 10, tool) for n, tool in enumerate(tools)] + [call(6, 1_700, 300)]
