@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from auditor.errors import InputError
 from auditor.fixing.choose import Choice, planned
+from auditor.fixing.collapse.description import descriptions_at_top
 from auditor.fixing.context import FixContext
 from auditor.fixing.mentions import mentions_of
 from auditor.fixing.project import Project
@@ -89,7 +90,7 @@ def make_fix(
         made.rename_ignored_keys(leaving=removed, leave_out=leave_out)
     for spec in specs:
         made.make(spec)
-    _refuse_if_unsafe(context, choice, made.done)
+    _refuse_if_unsafe(context, project, choice, made.done)
     patched = _patched(context, choice.priced, made.patched)
     numbers = {step.change: number for number, step in enumerate(audit.roadmap.steps, 1)}
     fix = Fix(
@@ -117,7 +118,7 @@ def _with_work_order(fix: Fix) -> Fix:
     return replace(fix, work_order=as_markdown(fix))
 
 
-def _refuse_if_unsafe(context: FixContext, choice: Choice, done: list[FixStep]) -> None:
+def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, done: list[FixStep]) -> None:
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     plan, finished = context.audit.plan, {step.change for step in done}
     to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in finished]
@@ -125,9 +126,16 @@ def _refuse_if_unsafe(context: FixContext, choice: Choice, done: list[FixStep]) 
         remedy = "Leave that change out. `boundary-audit audit` with the same flags shows the plan."
         lines = ["the plan is unsafe, so there is no patch.", *plan.unsafe, remedy]
         if any(spec.edit == "collapse" for spec in to_make):
+            given = {Path(source).resolve() for source in context.system.sources}
+            unread = [path.name for path, _ in descriptions_at_top(project) if path not in given]
             lines.append(
                 "If it depends on what a tool can do, state that tool's `effects` in a description, and add "
-                "that with --system. `boundary-audit init` drafts one."
+                "that with a second --system. "
+                + (
+                    f"The project's `{unread[0]}` was not given."
+                    if unread
+                    else "`boundary-audit init` drafts one."
+                )
             )
         raise InputError("\n".join(lines))
 

@@ -94,7 +94,7 @@ def _what_next(fix: Fix, by_hand: str) -> Iterator[str]:
     if any(step.number for step in fix.offered):
         yield "Add `--steps all` to patch the whole roadmap, or choose among the flags below."
     elif fix.offered:
-        yield "Add one of the flags below to ask for that change."
+        yield "To ask for another change, add one of the flags below."
     elif not fix.by_hand:
         yield "To try a change of your own, name it with `--collapse`, `--model` or `--change`."
 

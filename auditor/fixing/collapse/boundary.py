@@ -192,7 +192,9 @@ def _check_runs(boundary: Boundary) -> None:
         if (run.stack and run.stack[0].function.node in helpers) or not (made := reading.creation(run)):
             continue
         start = list(made.outwards())[-1]
-        if not reading.file(start.file).is_in_self_test(start.node):
+        # In any module but the child's own, `__main__` is the program and not a demonstration of the child.
+        is_own_module = start.file == boundary.child.at.file != boundary.parent.at.file
+        if not (is_own_module and reading.file(start.file).is_in_self_test(start.node)):
             where = reading.where(start.file, start.node)
             raise RefusedError(
                 "used_by_code", f"Code at {where} runs {boundary.child_name}, and uses its result."
@@ -260,7 +262,7 @@ def _is_set(value: Value) -> bool:
 def _reader_of(key: str, reading: Reading) -> str | None:
     """Return a file that reads a key of ADK's session state, in a prompt's placeholder or in code."""
     use = re.compile(rf"""\{{{re.escape(key)}\??\}}|(?<!output_key=)["']{re.escape(key)}["']""")
-    files = (*reading.modules.files, *sorted(reading.modules.data_read))
+    files = (*reading.python_files, *sorted(reading.modules.data_read))
     return next((reading.project.name(path) for path in files if use.search(reading.text(path))), None)
 
 

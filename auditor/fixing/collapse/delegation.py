@@ -115,28 +115,26 @@ def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) 
 def _rows(boundary: Boundary) -> Iterator[Entry]:
     """Yield the rows of tables that a loop turns into delegations, if they name or describe the child."""
     reading, way = boundary.reading, boundary.delegation
-    marks = {boundary.child, way.tool}
-    words = {boundary.child_name, boundary.tool_name}
+    marks: set[object] = {boundary.child, way.tool, boundary.child_name, boundary.tool_name}
     for value in (boundary.child.get("name"), *way.child.prompts):
         made = reading.creation(value)
-        words |= {text(step.value) or "" for step in ([made, *made.inner] if made else ())}
-    scored = []
-    for node, evaluations in reading.trace.by_node.items():
-        if isinstance(node, (*DISPLAYS, ast.Dict)) and _is_iterated(boundary, table := evaluations[0]):
+        marks.update(filter(None, (text(step.value) for step in ([made, *made.inner] if made else ()))))
+    scores: dict[Evaluation, int] = {}
+    for node, (table, *_) in reading.trace.by_node.items():
+        if isinstance(node, (*DISPLAYS, ast.Dict)) and _is_iterated(boundary, table):
             items = node.values if isinstance(node, ast.Dict) else node.elts
             for key, item in zip(getattr(node, "keys", items), items, strict=True):
-                parts = (
-                    found.value
-                    for root in {key or item, item}
-                    for part in ast.walk(root)
-                    for found in reading.trace.by_node.get(part, [])[:1]
-                )
-                score = len(
-                    {value if value in marks else text(value) for value in parts} & (marks | words - {""})
-                )
-                if score and (row := table.part(item)):
-                    scored.append((score, row))
-    yield from (Entry(row) for _, row in sorted(scored, key=lambda entry: -entry[0]))
+                if row := table.part(item):
+                    scores[row] = len(marks & {*_contents(row), *_contents(table.part(key))})
+    yield from (Entry(row) for row in sorted(scores, key=lambda row: -scores[row]) if scores[row])
+
+
+def _contents(evaluation: Evaluation | None) -> Iterator[object]:
+    """Yield the values that went into an evaluation, with strings as themselves."""
+    if evaluation:
+        yield text(evaluation.value) or evaluation.value
+        for part in evaluation.inner:
+            yield from _contents(part)
 
 
 def _is_iterated(boundary: Boundary, table: Evaluation) -> bool:
@@ -183,11 +181,9 @@ def _check_entry(boundary: Boundary, entry: Entry) -> None:
                 )
     for use in uses:
         source = reading.file(use.file)
-        for outer in (
-            _around(boundary, use).intersection(source.ancestors(use.node))
-            if not source.is_in_self_test(use.node)
-            else ()
-        ):
+        if source.is_in_self_test(use.node):
+            continue
+        for outer in filter(_around(boundary, use).__contains__, source.ancestors(use.node)):
             is_filtered = isinstance(outer, COMPREHENSIONS) and any(loop.ifs for loop in outer.generators)
             if is_filtered or isinstance(outer, ast.If | ast.IfExp | ast.BoolOp | ast.Match):
                 raise RefusedError(

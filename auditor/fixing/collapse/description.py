@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from auditor.fixing.collapse.merge import Merged
 from auditor.fixing.context import is_yaml
 from auditor.fixing.edit.lines import ByHandError, readable
 from auditor.fixing.edit.yaml_text import Yaml
 from auditor.fixing.job import Job
+from auditor.fixing.project import Project
 from auditor.system.definitions.frontmatter import mapping
 
 _INHERITED = ("tools", "credentials", "delegates")
@@ -30,16 +32,26 @@ def update_descriptions(job: Job, merged: Merged) -> None:
             )
 
 
-def _descriptions(job: Job, parent: str, child: str) -> Iterator[Path]:
-    """Yield those that were given, and those at the top of the project that describe this very boundary."""
-    given = {Path(source).resolve() for source in job.context.system.sources if Path(source).is_file()}
-    for path in sorted(given | {path for path in job.project.root.iterdir() if is_yaml(path.name)}):
-        text = "" if path.suffix == ".py" else job.project.current(path)
-        agents = (mapping(readable(text)) or {}).get("agents") if child in text else None
-        if isinstance(agents, dict):
-            entry = agents.get(parent)
-            if path in given or (isinstance(entry, dict) and child in (entry.get("delegates") or ())):
-                yield path
+def descriptions_at_top(project: Project) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yield each YAML file at the top of the project that has a mapping of `agents`, with that mapping."""
+    for path in sorted(project.root.iterdir()) if project.is_given else ():
+        data = mapping(readable(project.current(path))) if is_yaml(path.name) else None
+        if data and isinstance(data.get("agents"), dict):
+            yield path, data["agents"]
+
+
+def _descriptions(job: Job, parent: str, child: str) -> list[Path]:
+    """Return those that were given and name the child, and any other that describes this very boundary."""
+    given = (
+        Path(source).resolve()
+        for source in job.context.system.sources
+        if is_yaml(source) or source.endswith(".json")
+    )
+    found = {path for path in given if child in job.project.current(path)}
+    for path, agents in descriptions_at_top(job.project):
+        if isinstance(entry := agents.get(parent), dict) and child in (entry.get("delegates") or ()):
+            found.add(path)
+    return sorted(found)
 
 
 def _update(description: Yaml, merged: Merged) -> None:

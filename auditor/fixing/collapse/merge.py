@@ -19,7 +19,6 @@ from auditor.fixing.collapse.tools import missing_tools
 from auditor.fixing.collapse.unused import Cleaner
 from auditor.fixing.collapse.verify import check_not_needed, check_syntax, read_back
 from auditor.fixing.collapse.wrapper import check_wrapper
-from auditor.fixing.mentions import searchable_files
 
 
 class Merged(NamedTuple):
@@ -65,7 +64,7 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
     """Delete the file that held the child's instructions, if its text has moved and nothing reads it."""
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
-    sources = [after.text(str(path)) for path in searchable_files(after.project) if path.suffix == ".py"]
+    sources = list(map(after.text, after.python_files))
     return {
         path: None
         for path in boundary.reading.modules.data_read - after.modules.data_read

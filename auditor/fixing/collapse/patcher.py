@@ -23,7 +23,7 @@ _LOST_SETTINGS = ("model_settings", "generate_content_config", "planner", "retri
 class SourceCollapser:
     def __init__(self, context: FixContext, project: Project) -> None:
         self._context, self._project = context, project
-        self._latest: Reading | None = None
+        self._readings: dict[Path, Reading] = {}
         self._hosts: dict[str, list[str]] = {}  # maps each child that the patch collapses to its parents
         self.removed_names: dict[str, list[str]] = {}  # by child, the names that the patch does away with
 
@@ -32,12 +32,13 @@ class SourceCollapser:
 
     def collapse(self, job: Job) -> None:
         """The patcher. It collapses every planned boundary into the child, or none."""
-        reading, child, done = self._read(job.agent), job.agent, []
+        before = reading = self._read(job.agent)
+        child, done = job.agent, []
         for parent in self._parents(child, reading):
             if not _is_done(reading, parent, child):
                 done.append(merge(reading, parent, child))
                 reading = done[-1].after
-        for path, text in reading.edited.items():
+        for path, text in sorted(reading.edited.items() - before.edited.items()):
             self._project.write(path, text)
         for merged in done:
             update_descriptions(job, merged)
@@ -45,7 +46,8 @@ class SourceCollapser:
             job.notes.extend(_notes(merged))
         if done:
             job.notes.extend(_why_it_stays(done[-1]))
-            self._latest, self._hosts[child] = reading, [merged.boundary.parent_name for merged in done]
+            self._readings[reading.source] = reading
+            self._hosts[child] = [merged.boundary.parent_name for merged in done]
             is_gone = child not in reading.found.agents
             self.removed_names[child] = (
                 [child, *(merged.boundary.tool_name for merged in done)] if is_gone else []
@@ -89,23 +91,12 @@ class SourceCollapser:
         return None
 
     def _read(self, child: str) -> Reading:
+        """Read the child's source once. Every other kind of change has been made by then."""
         project, source = self._project, self._source(child) or self._project.root
-        edited = {str(path): project.read(path) for path in project.changed()}
-        latest = self._latest
-        relevant = {*latest.modules.files, *latest.modules.data_read, *latest.edited} if latest else set()
-        if (
-            not latest
-            or latest.source != source
-            or any(latest.edited.get(path, "") != text for path, text in edited.items() if path in relevant)
-        ):
-            descriptions = {
-                str(Path(file).resolve()) for file in self._context.system.sources if not file.endswith(".py")
-            }
-            latest = Reading(
-                source, project, {path: text for path, text in edited.items() if path not in descriptions}
-            )
-        self._latest = latest
-        return latest
+        if source not in self._readings:
+            edited = {str(path): project.read(path) for path in project.changed()}
+            self._readings[source] = Reading(source, project, edited)
+        return self._readings[source]
 
 
 def _is_done(reading: Reading, parent: str, child: str) -> bool:

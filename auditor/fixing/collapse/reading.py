@@ -8,6 +8,7 @@ from typing import cast
 
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import SourceFile, parse
+from auditor.fixing.mentions import searchable_files
 from auditor.fixing.project import Project
 from auditor.system.source.agents import AgentSite
 from auditor.system.source.frameworks import FRAMEWORKS
@@ -54,6 +55,11 @@ class Reading:
                 )
             self._files[path] = SourceFile(path, text, tree)
         return self._files[path]
+
+    @cached_property
+    def python_files(self) -> list[str]:
+        """Every Python file of the project, its tests included."""
+        return [str(path) for path in searchable_files(self.project) if path.suffix == ".py"]
 
     def sites(self, agent: str) -> list[AgentSite]:
         return [site for site, name in self.found.names.items() if name == agent]

@@ -135,16 +135,7 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
     """Add the tools to the argument that the parent is given, or give it that argument."""
     reading, call = boundary.reading, boundary.construction
     held, file = boundary.parent.get(keyword, boundary.keywords.tools[keyword]), reading.file(call.file)
-    lists = [part for part in call.inner if isinstance(part.value, Seq)]
-    if call is not reading.creation(boundary.parent):
-        # A shared factory may copy the list that it is given.
-        lists = [
-            part for part in lists if isinstance(held, Seq) and set(members(part.value)) <= set(held.items)
-        ]
-    at = next(
-        (part for part in lists if part.value is held),
-        lists[0] if lists and call is not reading.creation(boundary.parent) else call,
-    )
+    at = _own_list(boundary, held) or call
     if not (items := spell_tools(boundary, tools, at, edits)):
         return
     node = at.node
@@ -167,3 +158,14 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
         edits.add_keyword(file, node, f"{keyword}=[{', '.join(items)}]")
     else:
         raise RefusedError("not_editable", f"No one list gives {boundary.parent_name} alone its `{keyword}`.")
+
+
+def _own_list(boundary: Boundary, held: Value | None) -> Evaluation | None:
+    """Return the argument that holds the parent's list. A shared factory may have copied it."""
+    call = boundary.construction
+    lists = [part for part in call.inner if isinstance(part.value, Seq)]
+    if exact := next((part for part in lists if part.value is held), None):
+        return exact
+    is_factory = call is not boundary.reading.creation(boundary.parent)
+    copied = (part for part in lists if is_factory and set(members(part.value)) <= set(members(held)))
+    return next(copied, None)

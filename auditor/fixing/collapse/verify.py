@@ -9,7 +9,7 @@ from auditor.fixing.collapse.reading import Reading, Texts
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import REGISTRATIONS, SourceFile, parse
 from auditor.system.source.agents import AgentSite
-from auditor.system.source.python.tracing import READS
+from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import HOLE, Class, Function, text
 
 
@@ -80,26 +80,35 @@ def _facts(site: AgentSite | None) -> object:
 
 def check_not_needed(boundary: Boundary, after: Reading) -> None:
     """Refuse if code still works with a child that no agent calls any more, or looks for its tool by name."""
-    child = boundary.child_name
-    is_called = any(target == child for _, target, _ in after.found.links)
-    for site in after.sites(child) if not is_called else ():
-        for use in after.trace.evaluations_of(site.instance) if site.instance else ():
-            file = after.file(use.file)
-            holder = file.parents[use.node]
-            called = use.outer.part(getattr(use.outer.node, "func", holder)) if use.outer else None
-            is_passed_on = not called or isinstance(called.value, Function | Class)
-            is_used = getattr(holder, "attr", "tool") not in REGISTRATIONS or not is_passed_on
-            if isinstance(use.node, READS) and is_used and not file.is_in_self_test(use.node):
-                raise RefusedError(
-                    "used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}."
-                )
-    for path in after.modules.files if not is_called else ():
-        tree = after.modules.tree(path) if boundary.tool_name in after.text(path) else None
+    child, tool = boundary.child_name, boundary.tool_name
+    if any(target == child for _, target, _ in after.found.links):
+        return
+    instances = filter(None, (site.instance for site in after.sites(child)))
+    for use in (use for instance in instances for use in after.trace.evaluations_of(instance)):
+        if _does_something_with(after, use):
+            raise RefusedError(
+                "used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}."
+            )
+    for path in after.modules.files:
+        tree = after.modules.tree(path) if tool in after.text(path) else None
         for node in ast.walk(tree) if tree else ():
             is_setting = isinstance(node, ast.keyword) and node.arg in ("interrupt_on", "tool_choice")
             parts = ast.walk(node) if is_setting or isinstance(node, ast.Compare | ast.MatchValue) else ()
-            if any(isinstance(part, ast.Constant) and part.value == boundary.tool_name for part in parts):
+            if any(isinstance(part, ast.Constant) and part.value == tool for part in parts):
                 raise RefusedError(
-                    "used_by_code",
-                    f"Code at {after.where(path, node)} looks for `{boundary.tool_name}` by name.",
+                    "used_by_code", f"Code at {after.where(path, node)} looks for `{tool}` by name."
                 )
+
+
+def _does_something_with(reading: Reading, use: Evaluation) -> bool:
+    """Whether the agent is read for a method or for a library, and is not just passed round the project."""
+    file = reading.file(use.file)
+    holder = file.parents[use.node]
+    if not isinstance(use.node, READS) or file.is_in_self_test(use.node):
+        return False
+    if isinstance(holder, ast.Attribute):
+        return holder.attr not in REGISTRATIONS
+    called = (
+        use.outer.part(use.outer.node.func) if use.outer and isinstance(use.outer.node, ast.Call) else None
+    )
+    return called is not None and not isinstance(called.value, Function | Class)

@@ -202,20 +202,24 @@ class _Wrapper:
 
     def _check_request(self, call: ast.Call) -> None:
         """The parent does the work with what it knows, so the child must have been given nothing else."""
-        for given in (*call.args, *call.keywords):
-            keyword, node = (given.arg, given.value) if isinstance(given, ast.keyword) else (None, given)
-            is_context = getattr(node, "id", None) in self._contexts or (
-                keyword in ("deps", "context")
-                and getattr(node, "attr", None) == keyword
-                and getattr(getattr(node, "value", None), "id", None) in self._contexts
-            )
-            is_child = any(self._boundary.child in options(value) for value in self._values(node))
-            is_request = keyword not in ("deps", "context") and self._is_request(node)
-            if not (keyword in _RUN_SETTINGS or is_context or is_child or is_request):
+        child = self._boundary.child
+        for keyword, node in [
+            *((None, node) for node in call.args),
+            *((given.arg, given.value) for given in call.keywords),
+        ]:
+            if keyword in _RUN_SETTINGS or ast.unparse(node) in self._contexts:
+                continue
+            if keyword in ("deps", "context"):
+                is_known = ast.unparse(node) in (f"{context}.{keyword}" for context in self._contexts)
+            else:
+                is_known = any(child in options(value) for value in self._values(node)) or self._is_request(
+                    node
+                )
+            if not is_known:
                 where = self._boundary.reading.where(self._function.at.file, node)
+                name = self._boundary.child_name
                 raise RefusedError(
-                    "used_by_code",
-                    f"Code at {where} gives {self._boundary.child_name} more than its parent wrote.",
+                    "used_by_code", f"Code at {where} gives {name} more than its parent wrote."
                 )
 
     def _is_request(self, node: ast.AST) -> bool:
@@ -232,15 +236,9 @@ class _Wrapper:
             return False
         if isinstance(node, ast.Call):
             name = last_word(node)
-            parts = [
-                *node.args,
-                *node.keywords,
-                *(
-                    [node.func.value]
-                    if name in ("format", "strip", "join") and isinstance(node.func, ast.Attribute)
-                    else []
-                ),
-            ]
+            parts = [*node.args, *node.keywords]
+            if name in ("format", "strip", "join") and isinstance(node.func, ast.Attribute):
+                parts.append(node.func.value)
             return (name in _TEXT_CALLS or name.endswith("Message")) and all(map(self._is_request, parts))
         return all(map(self._is_request, ast.iter_child_nodes(node)))
 

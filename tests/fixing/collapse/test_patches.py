@@ -174,6 +174,33 @@ def test_a_module_that_is_named_like_a_test_is_read_if_code_imports_it(tmp_path,
     assert list(load_system([tmp_path]).agents) == ["lead"]
 
 
+def test_a_child_stays_for_the_demonstration_in_its_own_module(tmp_path):
+    files = {
+        "style.py": """
+        from strands import Agent, tool
+
+
+        @tool
+        def ask_style(query):
+            with tracer.span("style"):
+                return str(Agent(name="style", system_prompt="Check the names.")(query)) or "Nothing."
+
+
+        if __name__ == "__main__":
+            print(ask_style("Only a demonstration"))
+        """,
+        "team.py": """
+        from strands import Agent
+        from style import ask_style
+
+        lead = Agent(name="lead", system_prompt="Lead the review.", tools=[ask_style])
+        """,
+    }
+    app = App(tmp_path, files)
+    assert app.collapse().patched[0].places == ["team.py"]
+    assert app.load().prompt.endswith("Check the names.")
+
+
 def test_a_child_that_a_setting_serves_stays(tmp_path):
     app = App(tmp_path, TOOLS | {"team.py": TEAM, "langgraph.json": '{"graphs": {"a": "./team.py:style"}}'})
     app.collapse()

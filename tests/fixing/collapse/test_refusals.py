@@ -2,6 +2,11 @@
 
 import pytest
 
+from auditor.fixing.collapse.boundary import find_boundary
+from auditor.fixing.collapse.reading import Reading
+from auditor.fixing.collapse.refusal import RefusedError
+from auditor.fixing.collapse.verify import read_back
+from auditor.fixing.project import Project
 from tests.fixing.collapse.apps import TOOLS, App
 
 WRAPPED = """\
@@ -60,6 +65,13 @@ CASES = [
     (WRAPPED, RETURN, RETURN + "\n\n@style.tool_plain\ndef diff(): ...\n", "different tools named diff"),
     (WRAPPED, RETURN, RETURN + "\n\nstyle.tool_plain(requires_approval=True)(diff)\n", "different tools"),
     (WRAPPED, '"Check the names.", tools=[lint])', "one)\nstyle.instructions(two)", "cannot be followed"),
+    (WRAPPED, RETURN, RETURN + "if __name__ == '__main__':\n    style.run_sync('Go')\n", "13` runs style"),
+    (WRAPPED, "    result = await", "    with lock:\n      result = await", "team.py:10` uses the result"),
+    (WRAPPED, RETURN, "    result = Report(result)\n" + RETURN, "team.py:11` uses the result"),
+    (WRAPPED, "style = Agent(", "class Own(Agent): ...\nstyle = Own(", "The class `Own`"),
+    (WRAPPED, '"openai:gpt-5", name="style"', '"openai:gpt-5", int, name="style"', "by position"),
+    (LISTED, "\nlead =", '\nAgent(name="style", instructions="Other.")\nlead =', "more than one way"),
+    (WRAPPED, "[lint]", "[lint], output_type=lambda x: Agent(name='b').run_sync(x)", "the work on to b"),
     (LISTED, "[lint]", "[lint], input_guardrails=[guard]", "`input_guardrails` of style"),
     (LISTED, "[lint]", "load_tools()", "`tools` of style are only known at run time"),
     (LISTED, "[lint]", "[lint], **settings()", "only known at run time"),
@@ -163,6 +175,44 @@ def test_an_import_that_would_make_a_cycle_is_not_added(tmp_path):
         """,
     }
     assert "would make a cycle" in App(tmp_path, files).refused().reason
+
+
+def test_a_child_of_another_framework_is_not_merged(tmp_path):
+    source = WRAPPED.replace("style = Agent(", "import strands\nstyle = strands.Agent(")
+    source = source.replace("await style.run(", "style(")
+    assert "different frameworks" in App(tmp_path, TOOLS | {"team.py": source}).refused().reason
+
+
+def test_state_that_only_an_eval_reads_counts(tmp_path):
+    files = {"team.py": ADK.replace("[lint]", '[lint], output_key="found"'), "test_it.py": 'state["found"]\n'}
+    assert "`test_it.py` reads the state" in App(tmp_path, TOOLS | files).refused().reason
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("tools=[diff, lint])", "tools=[diff, lint]", "would not parse"),
+        ("[diff, lint]", "[diff, lint, gone]", "`gone` would be undefined"),
+        ("[diff, lint]", "[diff]", "would not have the tools of both"),
+        (" Check the names.", "", "would not have the instructions of both"),
+        ("Lead the review. ", "", "would not have the instructions of both"),
+        ("lead = Agent", "lead = dict", "lead would be lost"),
+        (
+            "[diff, lint]",
+            '[diff, lint, Agent(name="style", instructions="x").as_tool()]',
+            "style would change",
+        ),
+    ],
+)
+def test_a_faulty_edit_does_not_read_back(tmp_path, old, new, reason):
+    App(tmp_path, TOOLS | {"team.py": LISTED})
+    boundary = find_boundary(Reading(tmp_path, Project([tmp_path]), {}), "lead", "style")
+    right = LISTED.partition("style =")[0] + (
+        'lead = Agent(name="lead", instructions="Lead the review. Check the names.", tools=[diff, lint])\n'
+    )
+    read_back(boundary, {str(tmp_path / "team.py"): right})
+    with pytest.raises(RefusedError, match=reason):
+        read_back(boundary, {str(tmp_path / "team.py"): right.replace(old, new)})
 
 
 def test_a_file_that_is_not_utf_8_is_not_edited(tmp_path):
