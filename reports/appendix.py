@@ -25,7 +25,7 @@ from reports.wording.common import Section, sentences
 
 
 class Depth(NamedTuple):
-    """How much a medium has room for. Whatever is left out is counted."""
+    """How many rows, reasons, rules and warnings a report format shows. The rest are only counted."""
 
     rows: int
     reasons: int
@@ -91,7 +91,10 @@ def _boundaries(audit: Audit, depth: Depth) -> Iterator[Block]:
 
 
 def _reasons(named: list[tuple[str, Boundary]], line: float, depth: Depth) -> Iterator[Block]:
-    """Boundaries with the same story share it. Unknown verdicts come first, as they ask for something."""
+    """Yield the reasons for the verdicts, with one item for boundaries whose reasons are the same.
+
+    Unknown verdicts come first, since they ask the reader for something.
+    """
     stories = defaultdict(list)
     for name, boundary in sorted(named, key=lambda pair: pair[1].verdict != "unknown"):
         moves = "; ".join(move.rstrip(".") for move in boundary.review.moves_into_parent)

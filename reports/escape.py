@@ -42,12 +42,15 @@ _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
 
 
 def terminal(text: str) -> str:
-    """Spells out whatever could move the cursor, recolour, reorder or hide text."""
+    """Escape every character that could move the cursor, or recolour, reorder or hide text."""
     return HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def markdown(text: str) -> str:
-    """For GitHub and Streamlit: safe in a paragraph, heading, list item, label or table cell."""
+    """Escape text for GitHub or Streamlit Markdown.
+
+    The result is safe in a paragraph, heading, list item, label or table cell.
+    """
     shown = terminal(text).strip()
     pieces, done = [], 0
     for word in _WORD.finditer(shown):
@@ -62,7 +65,7 @@ def _escaped(text: str) -> str:
 
 
 def markdown_with_code(text: str) -> str:
-    """The same, but text between backticks stays code, which is safe as it is. Not for a table cell."""
+    """Escape text for Markdown, but keep spans between backticks as code. Not safe in a table cell."""
     pieces = re.split(r"(\s*`[^`]+`\s*)", text)
     shown = [terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces)]
     # Two spans that touch would make one fence of their backticks, and let their text out.
@@ -71,16 +74,16 @@ def markdown_with_code(text: str) -> str:
 
 
 def markdown_block(text: str, language: str = "") -> str:
-    """Many lines as a code block, with a fence that none of them can close."""
+    """Wrap text in a Markdown code block, with a fence that none of its lines can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return "\n".join([fence + language, *map(terminal, text.rstrip("\n").split("\n")), fence])
 
 
 def csv(text: str) -> str:
-    """Keeps a spreadsheet from running a cell as a formula. Quoting is the CSV writer's job."""
+    """Escape a cell so that a spreadsheet does not run it as a formula. Quoting is the CSV writer's job."""
     return _FORMULA.sub(r"\1'", terminal(text))
 
 
 def html(text: str) -> str:
-    """For the text and the quoted attributes of HTML and SVG."""
+    """Escape text for the content or a quoted attribute of an HTML or SVG element."""
     return _html.escape(terminal(text))

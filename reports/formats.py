@@ -27,7 +27,10 @@ BY_ENDING = {each.suffix: name for name, each in FORMATS.items()}
 
 
 def render(audit: "Audit", format: str, *, full: bool = False) -> str:
-    """The whole file, with its final line break. Write it as UTF-8. Text is page one alone, unless `full`."""
+    """Render an audit in the named format.
+
+    The text ends with a line break; write it as UTF-8. The `text` format has only page one, unless `full`.
+    """
     from reports.withheld import without_withheld
 
     chosen = FORMATS[format]

@@ -27,7 +27,7 @@ def without_homes(text: str) -> str:
 
 
 def without_folders(audit: Audit) -> Audit:
-    """For a reader: its paths start at the system's own folder, and none names a home."""
+    """Return the audit for display: paths start at the system's own folder, and a home folder is `~`."""
     above = "|".join(map(re.escape, sorted(_folders_above(audit), key=len, reverse=True)))
     folders = re.compile(rf"{_START}(?:{above})" if above else "$^")
 
@@ -45,7 +45,10 @@ def without_folders(audit: Audit) -> Audit:
 
 
 def _folders_above(audit: Audit) -> set[str]:
-    """For traces and for descriptions: what is above the system's name, or else all that they share."""
+    """Return the path prefixes to strip from the audit's traces and descriptions.
+
+    A prefix is the folders above the one named after the system, or else all that the files share.
+    """
     places = [at for finding in audit.findings for at in finding.evidence]
     traces = [at.file for at in places if at.run] + [each.file for each in audit.coverage.places]
     described = [at.file for at in places if not at.run] + [audit.description_file or ""]

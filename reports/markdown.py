@@ -23,7 +23,7 @@ def render(audit: Audit) -> str:
 
 
 def lay_out(blocks: Iterable[Block], escape: Callable[[str], str] = markdown) -> str:
-    """A block with nothing in it leaves no gap."""
+    """Join the blocks into a Markdown document, skipping those that are empty."""
     return "\n\n".join(filter(None, ("\n".join(_lines(block, escape)) for block in blocks))) + "\n"
 
 

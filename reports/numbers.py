@@ -23,7 +23,7 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 def usd(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
-    """$220, $1.80, $0.0042. Only a true zero is $0."""
+    """Format dollars: $220, $1.80, $0.0042. Only a true zero is shown as $0."""
     if not known(value):
         return UNKNOWN
     size = abs(value)
@@ -41,7 +41,7 @@ def usd(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
 
 
 def tokens(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
-    """60,000 or 1.1M, without the unit."""
+    """Format a number of tokens, without the unit: 60,000 or 1.1M."""
     if not known(value):
         return UNKNOWN
     if exact:
@@ -54,7 +54,7 @@ def tokens(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
 
 
 def seconds(value: float | None, *, digits: int = 2) -> str:
-    """0.45 s, 19 s, 4.2 min, 13 h."""
+    """Format a duration in a suitable unit: 0.45 s, 19 s, 4.2 min, 13 h."""
     if not known(value):
         return UNKNOWN
     size = abs(value)
@@ -69,7 +69,7 @@ def time_unit(size_s: float) -> tuple[int, str]:
 
 
 def percent(share: float | None, *, digits: int = 2) -> str:
-    """25%, 3.8%, <0.1%. Only a true 0 or 1 is 0% or 100%."""
+    """Format a share: 25%, 3.8%, <0.1%. Only a true 0 or 1 is shown as 0% or 100%."""
     if not known(share):
         return UNKNOWN
     size = abs(share)
@@ -85,7 +85,7 @@ def number(value: float | None, *, digits: int = 2) -> str:
 
 
 def ratio(value: float | None, *, line: float | None = None) -> str:
-    """4.2:1. A ratio just under the `line` gets the digits that keep it under."""
+    """Format a ratio as 4.2:1. One just under the threshold `line` gets enough digits to stay under it."""
     if not known(value):
         return UNKNOWN
     digits = 2
@@ -95,12 +95,12 @@ def ratio(value: float | None, *, line: float | None = None) -> str:
 
 
 def multiple(value: float | None) -> str:
-    """1.4×."""
+    """Format a factor as 1.4×."""
     return f"{number(value)}×" if known(value) else UNKNOWN
 
 
 def count(value: int | None, noun: str, plural: str | None = None) -> str:
-    """1 run, 1,200 runs, 2 boundaries."""
+    """Format a count with its noun: 1 run, 1,200 runs, 2 boundaries."""
     if value == 1:
         return f"1 {noun}"
     if plural is None:
@@ -109,7 +109,7 @@ def count(value: int | None, noun: str, plural: str | None = None) -> str:
 
 
 def saving(value: float | None, unit: Formatter = usd) -> str:
-    """Words, because a minus sign is easily missed: saves $13, adds $61."""
+    """Format a saving as "saves $13" or "adds $61", because a minus sign is easily missed."""
     if not known(value):
         return UNKNOWN
     if value == 0:
@@ -118,13 +118,15 @@ def saving(value: float | None, unit: Formatter = usd) -> str:
 
 
 def between(low: float | None, high: float | None, unit: Formatter = usd) -> str:
-    """$61 to $99, or one figure where both ends round to it."""
+    """Format a range as "$61 to $99", or as one figure if both ends round to it."""
     ends = unit(low), unit(high)
     return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
 def saving_span(span: Bounds | None, unit: Formatter = usd) -> str:
-    """Saves $3 to $5; adds $61 to $99; or, with the sign in doubt, from a loss of $2 to a saving of $5."""
+    """Format a saving's range: "saves $3 to $5", "adds $61 to $99" or "from a loss of $2 to a
+    saving of $5".
+    """
     if span is None or not known(span.low) or not known(span.high):
         return UNKNOWN
     if span.low == span.high:
@@ -151,15 +153,21 @@ def _sign(value: float) -> str:
 
 
 def rounded(value: float | None, decimals: int = 6) -> float | None:
-    """Sums in another order differ in their last digits, and an audit must not. Adding 0.0 ends -0.0."""
+    """Round a figure for storing, so that the order of summation cannot change an audit.
+
+    Adding 0.0 turns -0.0 into 0.0.
+    """
     return None if value is None else round(value, decimals) + 0.0
 
 
 class Scale:
-    """Rounds figures that stand together to one place, so that they add and subtract as printed."""
+    """Rounds related figures to the same decimal place, so that they add and subtract as printed."""
 
     def __init__(self, largest: float, smallest: float = 0.0, *, is_money: bool = True) -> None:
-        """The largest gets three digits. It gets up to five where the smallest needs them to have two."""
+        """Choose the decimal place to round to.
+
+        The largest figure gets three digits, or up to five if the smallest needs them to have two.
+        """
         top = Decimal(f"{abs(largest):.12g}").adjusted()
         place = min(top - 2, max(Decimal(f"{abs(smallest or largest):.12g}").adjusted() - 1, top - 4))
         if is_money:  # to the dollar or the cent, so that one bill reads alike in every table
@@ -175,7 +183,9 @@ class Scale:
         return Decimal(f"{value:.12g}").quantize(self.unit, ROUND_HALF_UP)
 
     def parts(self, values: Sequence[float]) -> list[Decimal]:
-        """They add up to their rounded sum. Those that rounding moved furthest give way."""
+        """Round the values so that they add up to their rounded sum, adjusting those that rounding moved
+        most.
+        """
         parts = list(map(self.round, values))
         missing = int((self.round(sum(values)) - sum(parts)) / self.unit)
         sign = 1 if missing > 0 else -1

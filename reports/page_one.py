@@ -21,7 +21,7 @@ from reports.wording import (
 
 
 def page_one(audit: Audit, *, is_tight: bool = False) -> list[Block]:
-    """`is_tight` is for a terminal, and leaves out the lesser details."""
+    """Return the blocks of the report's first page. `is_tight` leaves out lesser details, for a terminal."""
     decision, given = audit.decision, roadmap.given(audit)
     trial_is_first = trial.comes_first(audit)
     return [

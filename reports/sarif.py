@@ -80,7 +80,10 @@ def _result(finding: Finding, fallback: Evidence) -> dict[str, Any]:
 
 
 def _notifications(audit: Audit) -> list[dict[str, Any]]:
-    """What qualifies the results. Ignored findings are here because GitHub would open them as alerts."""
+    """Return the audit's warnings, unchecked rules and ignored findings as SARIF notifications.
+
+    Ignored findings are here because GitHub would open them as alerts if they were results.
+    """
     notes = [
         *(f"Ignored: {line}" for line in findings.ignored(audit)),
         *(f"Not checked: {rules}. {why}" for why, rules in findings.not_checked_table(audit).rows),
@@ -109,6 +112,6 @@ def _uri(file: str) -> str:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Brackets would make a link, and braces a placeholder."""
+    """Return a SARIF message, with brackets and braces escaped so that they make no link or placeholder."""
     text = re.sub(r"[\\\[\]]", r"\\\g<0>", terminal(text))
     return {"text": text.replace("{", "{{").replace("}", "}}")}

@@ -25,21 +25,26 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class SavedAuditError(ValueError):
-    """The message gives the cause and a remedy. The caller puts the file's name before it."""
+    """A file cannot be loaded as a saved audit.
+
+    The message gives the cause and a remedy. The caller puts the file's name before it.
+    """
 
 
 def dumps(audit: Audit) -> str:
-    """Indented, with one line for each run and each list of points, so that a diff stays small."""
+    """Serialise an audit as indented JSON. Each run and each list of points takes one line, so that a diff
+    stays small.
+    """
     return "".join(_pieces(audit))
 
 
 def encoded(audit: Audit) -> Iterator[bytes]:
-    """`dumps` in UTF-8 and in pieces, so that a large audit is never held twice."""
+    """Yield the output of `dumps` in UTF-8 chunks, so that a large audit is never in memory twice."""
     return map(str.encode, _pieces(audit))
 
 
 def _pieces(audit: Audit) -> Iterator[str]:
-    """The runs can be nearly all of it, so they are laid out one at a time."""
+    """Yield the audit's JSON in chunks. The runs can be nearly all of it, so each is a chunk of its own."""
     document = dict.fromkeys(_FIRST_KEYS) | _finite(msgspec.to_builtins(replace(audit, runs=[])))
     for at, (key, value) in enumerate(document.items()):
         yield f"{',' if at else '{'}\n  {_one_line(key)}: "
@@ -53,7 +58,9 @@ def _pieces(audit: Audit) -> Iterator[str]:
 
 
 def as_baseline(document: dict[str, Any]) -> str:
-    """Lay an audit out with one line for each record, such as a run or a boundary, and its `cases` first."""
+    """Serialise a baseline as JSON, with its `cases` first and one line for each run, boundary or
+    the like.
+    """
     lines = []
     for key, value in (dict.fromkeys((*_FIRST_KEYS, "cases")) | _finite(document)).items():
         text = _one_line(value)
@@ -64,7 +71,7 @@ def as_baseline(document: dict[str, Any]) -> str:
 
 
 def loads(text: str) -> Audit:
-    """Keys that a later release added are ignored."""
+    """Parse a saved audit, or raise `SavedAuditError`. Keys that a later release added are ignored."""
     document = _parse(text)
     if not isinstance(document, dict) or "schema_version" not in document:
         raise SavedAuditError(f"not a saved audit: it has no `schema_version`. {_SAVE_AGAIN}")
@@ -107,7 +114,7 @@ def unparsable(text: str, cause: str) -> SavedAuditError:
 
 
 def _outer_keys(text: str) -> set[tuple[str, ...]]:
-    """The paths of the keys in the first two levels of objects."""
+    """Return the paths of the keys in the first two levels of a JSON text, which may be cut short."""
     keys, depth, outer = set[tuple[str, ...]](), 0, ""
     for found in _KEY_OR_BRACE.finditer(text):
         string, colon, opens, closes = found.groups()
@@ -151,7 +158,10 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A badly resolved merge leaves both sides' figures, and the last must not win in silence."""
+    """Build a JSON object, and raise `ValueError` if a key appears twice.
+
+    A badly resolved merge leaves both sides' figures, and the last must not win silently.
+    """
     found = dict(pairs)
     if len(found) < len(pairs):
         keys = [key for key, _ in pairs]
@@ -160,7 +170,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no infinity and no NaN. It works in place, since a large audit has millions of values."""
+    """Replace infinity and NaN, which JSON lacks, with `None`.
+
+    It works in place, since a large audit has millions of values.
+    """
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(item, float):
             if not math.isfinite(item):

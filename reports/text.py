@@ -27,7 +27,10 @@ _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its un
 
 
 def render(audit: Audit, *, full: bool = False) -> str:
-    """Page one, or with `full` everything. With no traces page one says too little to stand alone."""
+    """Render page one as text, or the whole report if `full`.
+
+    An audit without traces is always shown in full, since its first page says too little.
+    """
     audit = without_folders(audit)
     if full or not audit.totals.runs:
         return lay_out([*page_one(audit), *appendix(audit, _DEPTH)])
@@ -40,12 +43,12 @@ def render(audit: Audit, *, full: bool = False) -> str:
 
 
 def lay_out(blocks: Iterable[Block]) -> str:
-    """A block with nothing in it leaves no gap."""
+    """Join the blocks into plain text, skipping those that are empty."""
     return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
 
 
 def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> list[str]:
-    """Escapes and wraps one paragraph by terminal cells, which `textwrap` does not count."""
+    """Escape one paragraph and wrap it by its width in terminal cells, which `textwrap` does not count."""
     lines, line, empty = [], first, True
     for word in _WORD.findall(terminal(text)):
         for piece in chop_cells(word, columns - max(len(first), len(rest))):
@@ -58,7 +61,10 @@ def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> 
 
 
 def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
-    """A name too long for the first column gets a line of its own, so that it is never cut."""
+    """Yield the lines of a table that fits the terminal.
+
+    A name too long for the first column gets a line of its own, so that it is never cut.
+    """
     rows = [[terminal(cell) for cell in row] for row in (content.head, *content.rows)]
     widths = _widths(list(zip(*rows, strict=True)))
     notes = ["", *content.notes]

@@ -18,7 +18,7 @@ _NO_PRICE = "It passes no gate. The price of collapsing it failed a check, and i
 
 
 def without_withheld(audit: A) -> A:
-    """Return the audit with each withheld figure unknown, and its reason among the saving's notes."""
+    """Return the audit with each figure that failed a check set to unknown, and the reason in its notes."""
     if not any(doubt.withheld for doubt in audit.doubts):
         return audit
 
@@ -61,7 +61,7 @@ def without_withheld(audit: A) -> A:
 
 
 def checked_collapse(savings: Savings, edges: Iterable[tuple[str, str]], audit: AuditFacts) -> Savings:
-    """A saving of several boundaries together is withheld with that of any one of them."""
+    """Return the saving of collapsing several boundaries, withheld if that of any one of them is."""
     doubts = [doubt for edge in edges for doubt in doubts_about(audit, "boundary", boundary_name(*edge))]
     return _checked(savings, doubts, audit)
 

@@ -47,8 +47,9 @@ _DECISION = Decision("This is a baseline, which holds only what `check` compares
 
 
 def save_baseline(audit: Audit, path: str | Path, *, whole: bool = False) -> None:
-    """Write a summary of each case, and then what `check` reads. With `whole`, the file keeps the rest of
-    the audit too, and can still be shown as a report.
+    """Write the audit as a baseline file: a summary of each case, and then the fields that `check` reads.
+
+    With `whole`, the file keeps the rest of the audit too, and can still be shown as a report.
     """
     audit = replace(audit, runs=sorted(audit.runs, key=lambda run: (run.case_key, run.id)))
     if whole:
@@ -69,7 +70,7 @@ def _pruned(value: Any, kept: Any) -> Any:
 
 
 def _rounded(value: Any) -> Any:
-    """Round a prediction. Runs and prices are kept whole, so they stay exact."""
+    """Round a float to six significant digits. It is for predictions: runs and prices are stored exactly."""
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 

@@ -12,7 +12,7 @@ Rate = tuple[int, int]
 
 
 def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
-    """Return the p-value of so many hits on the second side, if each pair's runs were dealt at random.
+    """Return the p-value for a rise in a rate, by an exact test over pairs of `(hits, runs)`.
 
     For one pair this is Fisher's exact test, and for pairs of single runs it is the sign test.
     """

@@ -45,12 +45,14 @@ def check_against(
     wording: Wording = COMMAND_WORDING,
     **limits: object,
 ) -> Check:
-    """The description gives the policy, and any negotiated prices for both sides. With none, the prices
-    are those that the audits were made with.
+    """Compare an audit with a baseline, and return the result of every test.
 
-    `limits` override the keys of its policy, as in `max_cost_increase=0.05`. An audit of a description
-    alone is checked by its definitions. The app gives its own `wording` for hints that name an option.
-    `history` is a folder of saved audits, whose trend the result then holds.
+    The description `system` gives the policy, and any negotiated prices for both sides. With none, the prices
+    are those that the audits were made with. `limits` override the keys of the policy, as in
+    `max_cost_increase=0.05`. An audit of a description alone is checked by its definitions.
+
+    The app gives its own `wording` for hints that name an option. `history` is a folder of saved audits,
+    whose trend the result then holds.
     """
     by_definitions = not audit.totals.runs and bool(audit.definitions)
     require_runs(baseline, "the baseline", or_none=by_definitions)

@@ -94,7 +94,7 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _is_sure(loss: _Loss, sample: Sample) -> bool:
-    """Whether a loss is beyond chance. On paired cases, a kind of loss that is new always is."""
+    """Whether a loss of log data is statistically significant. On paired cases, a new kind always is."""
     if sample.paired:
         return loss.is_new or loss.chance <= _CHANCE
     return loss.chance <= _CHANCE and (loss.unpaired_chance or 0.0) <= _RUNS_CHANCE
@@ -127,7 +127,10 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
 
 
 def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
-    """Yield a loss if more runs have a child's log that stops early. It is new only if most runs do."""
+    """Yield a loss of data if more runs have a child's log that stops early.
+
+    It counts as a new kind of loss only if the baseline had none and most runs now have one.
+    """
     old, new = (sum(bool(run.children_cut_short) for run in side.runs) for side in (baseline, audit))
     title = "Runs in which a subagent's log stops before its answer"
     figures = f"{new:,} of {len(audit.runs):,}, against {old:,} of {len(baseline.runs):,} in the baseline."
@@ -137,7 +140,7 @@ def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
 
 
 def _if_more(title: str, figures: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
-    """Yield a loss only if both its count and its rate rose, since the suites may differ in size."""
+    """Yield a loss of data only if both its count and its rate rose, since the suites may differ in size."""
     if new > old and new * old_size > old * new_size:
         yield _Loss(title, figures, not old, chance.of_counts(old, old_size, new, new_size))
 

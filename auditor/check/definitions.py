@@ -31,7 +31,10 @@ ByAgent = dict[str, Definition]
 def compare_definitions(
     review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects, wording: Wording
 ) -> tuple[list[Result], list[CostPart]]:
-    """The results, with cost first, and the parts of the estimated change in cost."""
+    """Check edited agent definitions against the baseline's, without new traces.
+
+    Return the results, with cost first, and the parts of the estimated change in cost.
+    """
     old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
     before = price(baseline, pricer, price_day(baseline))
     estimate, unknowns = edited(baseline, old, new, pricer)

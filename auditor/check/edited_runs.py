@@ -63,7 +63,10 @@ def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> s
 
 
 def _edited(row: Usage, threads: int, model: str | None, added_tokens: int) -> Usage:
-    """Apply a new model and prompt size. With a cache, each thread writes the added text once."""
+    """Return a usage row under a new model and prompt size.
+
+    With a cache, each thread writes the added text once.
+    """
     first_calls = min(threads, row.calls)
     read = (
         max(0, row.cache_read_tokens + added_tokens * (row.calls - first_calls))

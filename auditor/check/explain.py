@@ -116,7 +116,10 @@ def movers(sample: Sample) -> list[Mover]:
 
 
 def _shares(old: Factors, new: Factors) -> Iterator[tuple[Cause, float]]:
-    """Shapley values: what a cause adds, averaged over every order in which the causes could have come."""
+    """Yield each cause's part of the change in cost, as its Shapley value.
+
+    That is what the cause adds, averaged over every order in which the causes could be applied.
+    """
     costs = {
         frozenset(changed): replace(old, **{cause: getattr(new, cause) for cause in changed}).cost_usd
         for size in range(len(_CAUSES) + 1)

@@ -67,7 +67,10 @@ def _of_each_agent(sample: Sample) -> Iterator[Result]:
 
 
 def finished(sample: Sample) -> Sample:
-    """Keep the runs that finished. A child's lost work excludes a run only if that became more common."""
+    """Keep only the runs that finished.
+
+    A run in which a child returned no answer is dropped only if such runs became more common.
+    """
     old, new = (_share(side, lambda run: bool(run.unanswered)) for side in (sample.before, sample.after))
     test = _fell_short if new > old else failed
     return sample.where(lambda run: not test(run.record) and run.record.outcome != "interrupted")
@@ -105,7 +108,10 @@ def _none_failed(sample: Sample) -> Result:
 
 
 def _chance(sample: Sample, test: Test) -> float:
-    """Return the lower of two p-values: pooled, for few cases, and paired, for cases that always fail."""
+    """Return the p-value that more runs meet `test` than before.
+
+    It is the lower of two: pooled, which suits few cases, and paired, which suits cases that always fail.
+    """
     old, new = ((round(_share(side, test) * len(side)), len(side)) for side in (sample.before, sample.after))
     pooled = chance.of_rates([(old, new)])
     if not sample.paired:

@@ -23,7 +23,7 @@ _KINDS: tuple[Kind, ...] = ("broken", "worse", "unrepeated", "flaky")
 
 
 class Repeats(Struct, frozen=True):
-    """The scores of one case on both sides."""
+    """The scores of each repeat of one case, in the baseline and in the new runs."""
 
     name: str
     before: list[float]
@@ -39,7 +39,11 @@ class Repeats(Struct, frozen=True):
 
     @property
     def kind(self) -> Kind:
-        """How a case that fell did so. It is flaky if its best score now reaches its worst score before."""
+        """Classify a case whose score fell.
+
+        It is `flaky` if its best score now reaches its worst score before, and else `unrepeated` if it ran
+        once. Otherwise it is `broken` if it is scored pass or fail, and `worse` if it is scored on a scale.
+        """
         if max(self.after) >= min(self.before):
             return "flaky"
         if len(self.after) == 1:
@@ -59,7 +63,7 @@ class Repeats(Struct, frozen=True):
 
 
 def repeats(scored: Sample) -> list[Repeats]:
-    """Return the scores of each case. Without pairs, no case can be followed."""
+    """Return each case's scores before and after, or nothing if the cases are not paired."""
     pairs = zip(scored.before, scored.after, strict=True) if scored.paired else ()
     return [Repeats(case_name(now + was), _scores(was), _scores(now)) for was, now in pairs]
 
@@ -87,7 +91,10 @@ def fail_more_often(cases: list[Repeats]) -> bool:
 
 
 def _chances_to_look_broken(cases: list[Repeats]) -> Iterator[float]:
-    """Take every case with mixed results as flaky, with any number of passes equally likely."""
+    """Yield, for each case with mixed results, the probability that it looks broken by chance.
+
+    Each is assumed to be flaky, with any number of passes equally likely.
+    """
     for case in cases:
         results = case.before + case.after
         if set(results) == {0, 1} and len(case.after) > 1:

@@ -26,7 +26,7 @@ _MOST_GROUPS = 200  # each one costs a pass over all runs
 
 
 class Figure(Struct, frozen=True):
-    """A statistic of one side, and what it would be without each case."""
+    """A statistic of the baseline or the new runs, with its leave-one-case-out values for the jackknife."""
 
     value: float
     without: Values
@@ -46,11 +46,13 @@ class Estimate(Struct, frozen=True):
 
     @property
     def margin(self) -> float | None:
-        """Half of the interval."""
+        """Half the width of the confidence interval, or `None` if there is no standard error."""
         return self.error and float(stdtrit(self.freedom, self.upper_tail)) * self.error
 
     def cases_to_resolve(self, distance: float) -> int | None:
-        """How many cases would keep the interval within `distance` of the change; None for too many."""
+        """Return how many cases would keep the interval within `distance` of the change, or `None` if too
+        many.
+        """
         error = self.error
         if error is None:
             return None
@@ -129,7 +131,10 @@ def difference(before: Figure, after: Figure, *, paired: bool) -> Estimate | Non
 
 
 def _spread(without: Values, weights: Values) -> tuple[float, float]:
-    """The variance of a figure, and its degrees of freedom: Kish's effective number of cases, less one."""
+    """Return a statistic's jackknife variance and its degrees of freedom.
+
+    Those are Kish's effective number of cases, less one.
+    """
     effective = 1 / float((_shares(weights) ** 2).sum())
     return (len(without) - 1) * float(without.var()), max(1.0, effective - 1)
 

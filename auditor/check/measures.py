@@ -70,7 +70,7 @@ def p95_time(sample: Sample) -> Measure:
 
 
 def case_means(cases: list[Case], reading: Reading) -> list[float]:
-    """Return the mean reading of each case. Every run must have the reading."""
+    """Return the mean of `reading` over the runs of each case. It must be known for every run."""
     return [fmean([reading(run) or 0.0 for run in case]) for case in cases]
 
 

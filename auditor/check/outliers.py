@@ -50,7 +50,7 @@ def _unpaired_runaways(sample: Sample, limit: float) -> list[Mover]:
 
 
 def rose_but_for_flukes(sample: Sample) -> bool:
-    """Whether the bill rose apart from cases that ran away in the baseline, which would hide any rise."""
+    """Whether the bill rose, leaving out cases that were outliers in the baseline and would hide a rise."""
     return (
         _rise_usd([each for each in case_moves(sample) if each.before_usd < _FLUKE_FACTOR * each.after_usd])
         > 0

@@ -15,7 +15,10 @@ PLAIN_DIGITS = len(prompt_key(0))
 
 
 def with_plain_names(packed: Audit, plain: Audit) -> Audit:
-    """Give a pack's runs the prompts and ids that they have in `plain`, if this machine has its key."""
+    """Undo a pack's hashing of the prompts and ids that also occur in `plain`, so that runs can be paired.
+
+    The audit comes back unchanged if this machine has no pack key.
+    """
     if not any(map(_is_concealed, packed.runs)) or (key := existing_key()) is None:
         return packed
     prompts, ids = _plain_names(plain.runs, Concealer(key.secret, anonymous=True))

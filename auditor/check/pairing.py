@@ -27,7 +27,7 @@ _PAIRED_BY = {"case": "case id", "prompt": "first prompt", "run": "run id (these
 
 
 class Sample(Struct, frozen=True):
-    """The cases of both sides. If `paired`, the two lists hold the same cases in the same order."""
+    """The cases of the baseline and of the new runs. If `paired`, both lists have the same cases in order."""
 
     before: list[Case]
     after: list[Case]

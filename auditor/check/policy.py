@@ -135,7 +135,11 @@ def new_findings(baseline: Audit, audit: Audit, severity: Severity) -> Result:
 def _over(
     is_over: Callable[[PricedRun], bool], before: list[PricedRun], after: list[PricedRun], sample: Sample
 ) -> tuple[list[PricedRun], list[PricedRun]]:
-    """The runs over a budget, and those of them that the baseline does not excuse."""
+    """Return the new runs that exceed a budget, and those of them that count as a regression.
+
+    A run does not count if its case was over budget in the baseline or, without pairs, if the rate did not
+    rise.
+    """
     over = list(filter(is_over, after))
     if not sample.paired:
         as_before = len(over) * len(before) <= sum(map(is_over, before)) * len(after)

@@ -14,7 +14,7 @@ SLIGHT_SHARE = 0.01  # of tokens; less than this without a price cannot sway a v
 
 
 class Line(Struct, frozen=True):
-    """One line of a run's bill."""
+    """One line of a run's bill: an agent's usage of one model, with the rates for it."""
 
     agent: str
     model: str  # one name for all its spellings
@@ -59,7 +59,9 @@ class PricedRun(Struct, frozen=True):
 
 
 def price_day(audit: Audit) -> date:
-    """The day of the newest run, never today: the same input must give the same result."""
+    """Return the day whose prices apply: that of the newest run, so that the result never depends
+    on today.
+    """
     try:
         return date.fromisoformat(audit.last_day or "")
     except ValueError:

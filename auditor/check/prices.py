@@ -17,7 +17,10 @@ from reports.check.words import per_million
 
 
 def with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
-    """A description outranks both audits, and the newer audit outranks the baseline."""
+    """Return the system with the prices that the audits were saved with.
+
+    A description outranks both audits, and the newer audit outranks the baseline.
+    """
     if not _has_description(system):
         system = replace(system, models=_saved(baseline) | _saved(audit))
     return with_prices(system, [*audit.coverage.learnt_prices, *baseline.coverage.learnt_prices])

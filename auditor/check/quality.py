@@ -27,9 +27,10 @@ def quality(
     *,
     cheaper: bool,
 ) -> Result:
-    """Check the mean score. If the system is `cheaper` beyond noise, an uncertain drop fails too.
+    """Check whether the mean eval score fell by more than `allowed_drop`.
 
-    Repeats can settle a drop either way: it does not fail for flaky cases, and does for a broken one.
+    A drop that may be noise fails too if the system is `cheaper`, since it may have saved by doing less.
+    Repeats can settle a drop either way: flaky cases do not fail the check, and a broken case does.
     """
     scored = sample.where(lambda run: run.record.score is not None)
     if after and after.scorer == RECORDED_SCORER and not (before and before.scorer == RECORDED_SCORER):

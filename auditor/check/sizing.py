@@ -11,7 +11,10 @@ from reports.numbers import count, percent
 
 
 class RunsToShow(Struct, frozen=True):
-    """The runs needed on each side for 80% power. `None` means too many, or no way to tell."""
+    """The runs needed on each side to detect a change with 80% power.
+
+    `None` means too many, or no way to tell.
+    """
 
     same_tasks: int | None
     any_tasks: int | None

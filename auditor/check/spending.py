@@ -30,7 +30,7 @@ def cost_limit(policy: Policy) -> float:
 
 
 def spending(sample: Sample, policy: Policy) -> tuple[list[Result], Sample]:
-    """Return the results, cost first, and the sample behind them.
+    """Check cost, tokens and time against their limits. Return the results, cost first, and the runs used.
 
     A saving is stated only for the runs that finished, but a rise counts in any run.
     """
@@ -72,7 +72,7 @@ def _rise(results: list[Result]) -> tuple[bool, float]:
 
 
 def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
-    """Hold each figure against its limit, if it has one. Cost per pass always uses the `whole` sample."""
+    """Compare cost, tokens and time with the policy's limits. Cost per pass uses the `whole` sample."""
     limit = cost_limit(policy)
     unpriced = unpriced_share(runs_in(whole.before)), unpriced_share(runs_in(whole.after))
     stand_in = policy.max_token_increase is None and max(unpriced) > SLIGHT_SHARE

@@ -51,7 +51,10 @@ def inherited_share(cases: list[Case]) -> float:
 
 
 def allowing_for_warmth(billed: Result, cold: Result, sample: Sample) -> Result:
-    """Combine the two comparisons of a cost. A failure or a saving stands only if both show it."""
+    """Combine the comparisons of a cost as billed and on a cold cache.
+
+    A failure or a saving stands only if both show it.
+    """
     shown, repriced = billed.measured, cold.measured
     if shown is None or repriced is None or shown.change is None or repriced.change is None:
         return billed
@@ -111,7 +114,10 @@ def _cold_run(run: PricedRun, writes: Writes) -> PricedRun:
 
 
 def _cold_line(line: Line, writes: Writes) -> Line:
-    """Turn inherited reads into writes where the model's writes are logged, and else into plain input."""
+    """Reprice a bill's line as if the cache had started cold.
+
+    Reads of an earlier run's cache become writes if the model's writes are logged, and else plain input.
+    """
     usage = line.usage
     tokens = min(usage.inherited_read_tokens or 0, usage.cache_read_tokens)
     written, written_1h = writes.get(line.model, (0, 0))

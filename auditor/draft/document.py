@@ -95,7 +95,7 @@ class _Draft:
         return "".join(f"{line}\n" for line in ["#", *lines]) if lines else ""
 
     def _needs_effects(self, tool: str) -> bool:
-        """A tool that the traces show only as a way to start another agent has no effects to ask about."""
+        """Whether the draft should ask for the tool's effects. One that only starts other agents has none."""
         delegates = tool in self._survey.not_work and all(tool != used for _, used in self._survey.used)
         return self._is_writable_tool(tool) and not delegates
 
@@ -142,7 +142,10 @@ class _Draft:
             yield from _comment(f"{effects}: {', '.join(map(spelt, tools))}", lead="#   ")
 
     def _is_writable_tool(self, tool: str) -> bool:
-        """A name from the traces that looks like a pattern would speak for other tools."""
+        """Whether the tool's name can be written in the draft.
+
+        A name from the traces that looks like a pattern cannot, since it would match other tools.
+        """
         return can_be_written(tool) and not (tool in self._seen_tools and is_pattern(tool))
 
     def _agent_entries(self) -> Iterator[str]:

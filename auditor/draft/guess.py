@@ -51,7 +51,7 @@ def guess_effects(tool: str) -> list[Effect] | None:
 
 
 def guess_merges(seen: Collection[str], described: Collection[str]) -> dict[str, str]:
-    """Names in the traces that look like another spelling of an agent, or like numbered copies of one."""
+    """Guess `merge` entries for names in the traces that look like respellings or numbered copies."""
     merges, copies = {}, defaultdict(list)
     unseen = set(described) - set(seen)
     for name in sorted(set(seen) - set(described)):

@@ -35,13 +35,13 @@ def _escaped(character: str) -> str:
 
 
 def can_be_written(name: str) -> bool:
-    """Whether the name would be read back as itself."""
+    """Whether the name can be written as a YAML key and read back unchanged."""
     halves = re.search("[\ud800-\udfff]", name)
     return bool(name.strip()) and not halves and len(spelt(name)) <= _LONGEST_KEY_CHARS
 
 
 def given(value: Any, kind: Kind) -> Any:
-    """What a description would have to say to load as this value. Defaults are left out."""
+    """Convert a loaded value back into the data that a description would hold, leaving out defaults."""
     if isinstance(kind, Section) and isinstance(value, Struct):
         defaults = {
             each.name: each.default_factory() if callable(each.default_factory) else each.default

@@ -58,7 +58,10 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloa
 
 
 def _check(survey: Survey, system: System, measured: dict[str, Workload], scripts: list[Script]) -> str:
-    """Compare the workloads' cost with the traces', since means hide expiring caches and uneven sessions."""
+    """Return a sentence that compares a run's cost under the drafted workloads with its cost in the traces.
+
+    They can differ, since means hide expiring caches and uneven sessions.
+    """
     sketch = sketch_of(replace(system, agents={name: Agent(workload=its) for name, its in measured.items()}))
     edges: dict[Edge, BoundaryKind] = {
         edge: "stage" if edge in survey.stages else "handoff" if edge in survey.handoffs else "call"

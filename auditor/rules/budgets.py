@@ -18,12 +18,12 @@ class Suggestion(Struct, frozen=True):
 
 
 def is_limited(budget: Budget | None) -> bool:
-    """A limit on tool calls bounds the turns too. One on errors does not stop a loop that succeeds."""
+    """Whether the budget can stop a loop. A limit on errors alone does not stop one that succeeds."""
     return budget is not None and budget != Budget(errors=budget.errors)
 
 
 def in_units(key: str, value: float) -> str:
-    """`tool_calls` and 1 make "1 tool call"."""
+    """Format a budget's value with its unit: `tool_calls` and 1 give "1 tool call"."""
     return f"{value:,.10g} {key.replace('_', ' ').removesuffix('s' if value == 1 else '')}"
 
 

@@ -56,19 +56,22 @@ class Case:
         return self.system.agents.get(name, _UNDESCRIBED)
 
     def has_contract(self, name: str) -> bool:
-        """Whether a person described it, in a form that can state one, so that silence means none."""
+        """Whether a person described the agent in a format that can state a contract.
+
+        Only then does a missing key mean that the agent has no such term.
+        """
         agent = self.system.agents.get(name)
         return (
             agent is not None and not self.is_draft(name) and (not agent.origin or agent.origin.has_contract)
         )
 
     def is_draft(self, name: str) -> bool:
-        """Whether its entry is still as `init` wrote it."""
+        """Whether the agent's entry in the description is still as `init` wrote it."""
         agent = self.agent(name)
         return (self._holds_guesses or agent.workload is not None) and _is_bare(agent)
 
     def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
-        """The line of the first of these keys that it has, or else of its entry."""
+        """Return the location of the first of these keys in the agent's description, or else of its entry."""
         if not (origin := self.agent(name).origin):
             return []
         for key in keys:
@@ -79,13 +82,16 @@ class Case:
         return [Evidence(origin.file, origin.line)]
 
     def defined_at(self, name: str, key: str) -> Evidence:
-        """A key of the harness's own definition."""
+        """Return the location of a key in the harness's definition file for the agent."""
         origin = self.agent(name).origin
         assert origin
         return Evidence(origin.defined_in or origin.file, origin.key_lines.get(key, 1))
 
     def in_coding_session(self, name: str) -> bool:
-        """There the harness may ask before it acts, and turns are all that can be limited."""
+        """Whether the agent runs in a coding agent's session.
+
+        There the harness may ask before it acts, and only turns can be limited.
+        """
         return self.permissions.harness is not None and (name == MAIN or name in self._below_main)
 
     def tallies(self, rule: str) -> dict[str, Tally]:
@@ -100,7 +106,7 @@ class Case:
 
     @cached_property
     def kept_edges(self) -> dict[tuple[str, str], Kind]:
-        """The boundaries that stay. One that is only declared has no verdict against it."""
+        """The boundaries that are not to be collapsed, with their kinds, including those only declared."""
         edges: dict[tuple[str, str], Kind] = dict(self.system.boundaries().items())
         for boundary in self.boundaries:
             edges[boundary.parent, boundary.child] = boundary.kind
@@ -109,13 +115,16 @@ class Case:
         return {edge: edges[edge] for edge in sorted(edges) if not self._is_dormant(edge[1])}
 
     def _is_dormant(self, name: str) -> bool:
-        """A coding agent may call every definition in its project, and most tasks call few."""
+        """Whether the agent only has a definition file and no trace uses it.
+
+        A coding agent may call every definition in its project, and most tasks call few.
+        """
         only_defined = name in self.system.agents and not self.has_contract(name)
         return only_defined and self.observed.runs > 0 and name not in self.visits
 
     @cached_property
     def kept(self) -> dict[str, set[Kind]]:
-        """The agents behind a boundary that stays, with the kinds of those boundaries."""
+        """Map the child of each boundary that is kept to the kinds of those boundaries."""
         kinds: dict[str, set[Kind]] = {}
         for (_, child), kind in self.kept_edges.items():
             kinds.setdefault(child, set()).add(kind)
@@ -123,7 +132,7 @@ class Case:
 
     @cached_property
     def sources(self) -> dict[str, list[str]]:
-        """By agent, those whose output it takes in over a boundary that stays."""
+        """Map each agent to the agents whose output it receives over a boundary that is kept."""
         found: dict[str, list[str]] = defaultdict(list)
         for (parent, child), kind in self.kept_edges.items():
             giver, taker = (parent, child) if kind in ("stage", "handoff") else (child, parent)
@@ -133,5 +142,5 @@ class Case:
 
     @cached_property
     def routers(self) -> set[str]:
-        """The roots of the runs that carry an expected route."""
+        """The agents that start the runs that are labelled with an expected route."""
         return {each.router for each in self.observed.routings}

@@ -16,7 +16,10 @@ Entry = tuple[str, str, object]
 
 
 def draft_contract(case: Case, name: str) -> str | None:
-    """Only what its own crossings show, and what all of them keep to. None if that is nothing."""
+    """Draft YAML for the tools, budget and result schema that the agent's description lacks.
+
+    It states only what all the agent's crossings keep to, and is `None` if that is nothing.
+    """
     if name in case.observed.built_in and name not in case.system.agents and case.in_coding_session(name):
         return None  # the harness sets these, not its user
     entries = [*_tools(case, name), *_budget(case, name), *_result(case, name)]

@@ -11,7 +11,7 @@ def approver_of(effects: Effects, tool: str) -> str | None:
 
 
 def is_harmless(effects: Effects, tool: str) -> bool:
-    """A harness's own bookkeeping, such as a to-do list, which it hands out whatever the grant."""
+    """Whether the tool is known to have no effects, like a to-do list that a harness gives every agent."""
     found = effects.of(tool)
     return found.source == "catalogue" and not found.effects
 

@@ -7,7 +7,10 @@ from auditor.system.problems import did_you_mean
 
 
 def check_ignores(system: System) -> None:
-    """A misspelt rule would otherwise look like an accepted finding, and accept nothing."""
+    """Raise `InputError` for an `ignore` entry with an unknown rule or no reason.
+
+    A misspelt rule would otherwise look like an accepted finding, and accept nothing.
+    """
     where = ", ".join(system.sources) or "the description"
     problems = []
     for number, entry in enumerate(system.ignore, 1):
@@ -21,6 +24,9 @@ def check_ignores(system: System) -> None:
 
 
 def reason_to_ignore(system: System, rule: str, agent: str, accepted_with: str | None) -> str | None:
-    """An entry for this agent wins over one for all agents."""
+    """Return the reason of the `ignore` entry that covers a finding, or `None`.
+
+    An entry for this agent wins over one for all agents.
+    """
     reasons = {entry.agent: entry.reason for entry in system.ignore if entry.rule == rule}
     return reasons.get(agent) or reasons.get(accepted_with) or reasons.get(None)

@@ -34,7 +34,7 @@ class Tally(Struct, array_like=True, gc=False):
 
 
 class Merging:
-    """Adds up the tallies of many runs, and keeps only the first few."""
+    """Adds up one rule's tallies over many runs, and keeps only the first few examples."""
 
     def __init__(self) -> None:
         self._whole = Tally(wastes={})
@@ -62,7 +62,7 @@ class Merging:
 
 
 class Spend(Struct, array_like=True, gc=False):
-    """What a thread used, in the terms of a budget. Attempts count, failed ones too."""
+    """The turns, tool calls, tokens, time and errors that a thread used, including failed attempts."""
 
     turns: int | None
     tool_calls: int
@@ -72,7 +72,7 @@ class Spend(Struct, array_like=True, gc=False):
 
 
 class Visit(Struct, array_like=True, gc=False):
-    """One crossing. `spend` is None where the child left no log."""
+    """What the rules keep of one crossing. `spend` is `None` if the child left no log."""
 
     parent: str
     child: str
@@ -89,7 +89,7 @@ class Visit(Struct, array_like=True, gc=False):
 
 
 class Presence(Struct, array_like=True, gc=False):
-    """One agent's logged threads in a run."""
+    """A summary of one agent's logged threads in a run: how many there were, and the tools they called."""
 
     threads: int = 0
     tools: set[str] = set()  # the work tools that it called

@@ -11,7 +11,7 @@ from auditor.system.harness import BUILT_IN_AGENTS, MAIN, built_in_agents
 
 class Observed:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
-        """They come in the order of their runs' ids, and none is held on to."""
+        """Merge the runs' observations, which come in order of run id, without keeping any in memory."""
         self.runs = 0
         self.visits: dict[str, CompressedList[Visit]] = {}  # by child
         self.presence: dict[str, Presence] = defaultdict(Presence)

@@ -31,7 +31,10 @@ def lacking(rule: str, withheld: tuple[Aspect, ...]) -> Aspect | None:
 
 
 def noting_packs(status: RuleStatus, observed: Observed) -> RuleStatus:
-    """A finding stands. A pass does so only for the runs that could be checked."""
+    """Amend a rule's status for the runs whose pack lacks the text or paths that the rule needs.
+
+    A finding stands. A pass holds only for the runs that could be checked.
+    """
     if status.rule not in NEEDS:
         return status
     causes = Counter(filter(None, (lacking(status.rule, each) for each in observed.withheld.elements())))

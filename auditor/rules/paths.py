@@ -19,7 +19,7 @@ _WILDCARD = re.compile(f"({'|'.join(map(re.escape, _WILDCARDS))})")
 
 @lru_cache(maxsize=4096)
 def resolved(path: str, workdir: str | None) -> str:
-    """Without `..`, and relative to the working folder if it lies inside."""
+    """Normalise a path: resolve `..`, and make it relative to the working folder if it lies inside."""
     path = path.replace("\\", "/")
     if not workdir:
         return posixpath.normpath(path)
@@ -29,7 +29,10 @@ def resolved(path: str, workdir: str | None) -> str:
 
 
 def is_within(path: str, patterns: list[str], workdir: str | None) -> bool | None:
-    """None where one side is absolute, the other relative, and no working folder joins them."""
+    """Whether the path matches one of the glob patterns.
+
+    It is `None` if one side is absolute, the other is relative, and the working folder is unknown.
+    """
     path = resolved(path, workdir)
     path = _WORKTREE.sub("", path)
     joined = posixpath.join(workdir.replace("\\", "/"), path) if workdir and not _ABSOLUTE(path) else path
@@ -45,7 +48,7 @@ def is_within(path: str, patterns: list[str], workdir: str | None) -> bool | Non
 
 @lru_cache(maxsize=1024)
 def _glob(pattern: str) -> re.Pattern[str]:
-    """`*` stays inside one folder and `**` does not. A plain folder stands for all that it holds."""
+    """Compile a glob. `*` stays inside one folder and `**` does not. A plain folder matches all below it."""
     if not _WILDCARD.search(pattern):
         pattern = "**" if pattern == "." else pattern.rstrip("/") + "/**"
     pieces = (_WILDCARDS.get(piece) or re.escape(piece) for piece in _WILDCARD.split(pattern))

@@ -15,13 +15,13 @@ def required_fields(schema: Schema) -> set[str]:
 
 
 def states_its_limits(schema: Schema) -> bool:
-    """Whether a result says how sure it is, or how much it looked at."""
+    """Whether the schema has a field for the result's confidence or coverage."""
     names = required_fields(schema).union(*(part.get("properties", ()) for part in _parts(schema)))
     return any(word in str(name).lower() for name in names for word in ("confidence", "coverage"))
 
 
 def allowed_statuses(schema: Schema) -> list[str] | None:
-    """None where the schema leaves the status free."""
+    """Return the values that the schema allows for a status field, or `None` if it lists none."""
     fields = [
         option
         for part in _parts(schema)
@@ -33,7 +33,10 @@ def allowed_statuses(schema: Schema) -> list[str] | None:
 
 
 def inferred(shapes: Sequence[Shape]) -> Schema:
-    """A top-level field is required if every result has it. One seen once may be data: it is left out."""
+    """Infer a JSON Schema from the shapes of an agent's results.
+
+    A top-level field is required if every result has it. A key seen only once may be data, and is left out.
+    """
     types: dict[str, set[str]] = defaultdict(set)
     results_with: Counter[str] = Counter()
     for shape, results in Counter(map(tuple, shapes)).items():
@@ -59,7 +62,7 @@ def _typed(kinds: set[str]) -> Schema:
 
 
 def _parts(schema: object, root: Schema | None = None) -> Iterator[Schema]:
-    """The schema, and those that it refers to, combines or holds a list of."""
+    """Yield the schema and those that it reaches through `$ref`, `items`, `allOf`, `anyOf` and `oneOf`."""
     pending, seen = [schema], set()
     while pending:
         part = pending.pop()

@@ -21,7 +21,7 @@ def routing_of(scene: Scene) -> Routing | None:
 
 
 def routed(case: Case) -> list[tuple[Routing, str | None]]:
-    """Each labelled run with its actual route: the first agent reached that any run expects."""
+    """Pair each labelled run with its actual route: the first agent it reached that is any run's label."""
     routings = case.observed.routings
     destinations = {each.expected for each in routings}
     return [(each, _actual(each, destinations)) for each in routings]

@@ -30,7 +30,10 @@ class Mark(Enum):
 
 @dataclass(frozen=True)
 class Problem:
-    """What is left out comes from the rule, the tally, or the agent's place in the description."""
+    """A fault that a rule found in one agent, before it becomes a finding.
+
+    Fields left unset are filled from the rule, the tally, or the agent's place in the description.
+    """
 
     message: str
     severity: Severity | None = None

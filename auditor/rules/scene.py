@@ -34,7 +34,7 @@ class Scene:
         return Timeline(self.run)
 
     def waves(self, parent: int) -> list[list[Crossing]]:
-        """The children that a thread had running together."""
+        """Group a thread's crossings into waves: the children that were running at the same time."""
         if parent not in self._waves:
             waves: list[list[Crossing]] = []
             for crossing in self.out_of.get(parent, ()):
@@ -54,12 +54,12 @@ class Scene:
         return self.run.threads[crossing.parent]
 
     def child(self, crossing: Crossing) -> Thread | None:
-        """None where the child left no log."""
+        """Return the thread of the crossing's child, or `None` if the child left no log."""
         thread = None if crossing.child is None else self.threads.get(crossing.child)
         return thread if thread and (thread.calls or thread.loose_tools or thread.failed_requests) else None
 
     def work_of(self, crossing: Crossing) -> Waste | None:
-        """All that the child did itself, as waste. None where it left no log."""
+        """Return the child's whole thread marked as waste, or `None` if it left no log."""
         return None if crossing.child is None else Waste(threads=(crossing.child,))
 
     def place(self, of: Crossing | ModelCall | ToolCall | Thread) -> Evidence:
@@ -71,7 +71,7 @@ class Scene:
         return Evidence(self.run.files[file] if file < len(self.run.files) else "", line, self.run.id)
 
     def refusal(self, crossing: Crossing) -> str | None:
-        """The state in which the child declined to give a full answer, if it did."""
+        """Return the status of the child's answer if it is a refusal, and otherwise `None`."""
         status = crossing.answer.status if crossing.answer else None
         if status is None or status in REFUSALS:
             return status
@@ -90,7 +90,10 @@ def _joins(crossing: Crossing, before: Crossing) -> bool:
 
 
 def _judged_threads(run: Run) -> dict[int, Thread]:
-    """Not the harness's own, nor the scrap of a child with no log, which would pass for an idle one."""
+    """Return the threads that the rules judge, by index.
+
+    That leaves out the harness's housekeeping, and fragments of a child with no log, which would look idle.
+    """
     unlogged = {crossing.agent for crossing in run.crossings if crossing.child is None}
     linked = {0, *(crossing.child for crossing in run.crossings)}
     return {

@@ -18,7 +18,10 @@ class ToolEvent(NamedTuple):
 
 
 class Timeline:
-    """Tools of one response all start before any ends, and a child works inside the call that asked."""
+    """The start and end of every tool call in a run, in one order across all threads.
+
+    The tools of one response all start before any ends, and a child works inside the call that started it.
+    """
 
     def __init__(self, run: Run) -> None:
         self._run = run

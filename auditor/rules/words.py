@@ -10,6 +10,6 @@ def ranked(hits: Mapping[str, int]) -> list[str]:
 
 
 def commonest(hits: Mapping[str, int], most: int = 5) -> str:
-    """The labels, the commonest first, with their counts where there are several."""
+    """List the labels in words, the commonest first, with their counts if there are several."""
     counted = [f"{label} ({hits[label]:,})" for label in ranked(hits)]
     return listed([*hits] if len(hits) == 1 else counted, most)

@@ -52,7 +52,7 @@ class ToolSets(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The files behind the runs."""
+    """The paths, formats and gaps of the files that the runs were read from."""
 
     paths: Sequence[str | Path] = ()  # as the user gave them
     files_read: int = 0
@@ -94,7 +94,10 @@ class Intake:
 
 @dataclass
 class _Digest:
-    """What is kept of some runs. Workers make one for each batch, and the digests are then merged."""
+    """The entries and totals of a batch of runs.
+
+    Workers make one for each batch, and they are then merged.
+    """
 
     entries: list[RunEntry] = field(default_factory=list)
     logged: Logged = field(default_factory=Logged)
@@ -119,7 +122,10 @@ def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) 
 
 
 def read_runs(runs: Iterable[Run], system: System, *, assumed_with: ToolSets | None = None) -> Intake:
-    """Take in runs that no file holds. For a design's runs, `assumed_with` has any real traces' tools."""
+    """Build an `Intake` from runs that are already in memory, instead of from trace files.
+
+    `assumed_with` marks the runs as generated from a design, and gives the tools seen in any real traces.
+    """
     return _intake(
         _digest(runs, system, is_assumed=assumed_with is not None),
         Inputs(),
@@ -166,7 +172,7 @@ def _digest_again(
 
 
 def _drained(batches: list[Batch]) -> Iterator[Batch]:
-    """Hand the batches over, so that the memory of each is freed once it has become runs."""
+    """Yield the batches while removing them from the list, so that each one's memory can be freed."""
     while batches:
         yield batches.pop(0)
 
@@ -186,7 +192,7 @@ def _merged(digests: Iterable[_Digest]) -> _Digest:
 
 
 def _import_slow_libraries() -> None:
-    """Import them while the workers read, so that the workers need not wait for them afterwards."""
+    """Import the slow libraries while the workers read, so that later steps need not wait for them."""
     for name in ("genai_prices.data", "numpy", "scipy.optimize"):
         import_module(name)
 
@@ -238,7 +244,10 @@ def _digest(
 
 
 def _refuse_too_deep(run: Run) -> None:
-    """Timing a boundary involves all those above it. Stages and handoffs follow on, and add no depth."""
+    """Raise `InputError` if agents are nested more than `MAX_DEPTH` deep.
+
+    Timing a boundary involves all those above it. Stages and handoffs add no depth.
+    """
     if len(run.threads) <= MAX_DEPTH:
         return
     depths = [1] * len(run.threads)

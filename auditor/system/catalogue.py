@@ -132,7 +132,7 @@ def well_known(tool: str) -> Effects | None:
 
 
 def _own_name(server: str) -> str:
-    """Claude Code names a plugin's server `plugin_PLUGIN_SERVER`."""
+    """Return an MCP server's name without the `plugin_PLUGIN_` prefix that Claude Code adds for a plugin."""
     return server.rpartition("_")[2] if server.startswith("plugin_") else server
 
 
@@ -147,7 +147,7 @@ def is_delegation(tool: str) -> bool:
 
 
 def keeps_a_to_do_list(tool: str) -> bool:
-    """The agent's own list of steps, and not a user's in some other program."""
+    """Whether the tool keeps the agent's own to-do list, as opposed to a user's in some other program."""
     return _TO_DO_LIST.fullmatch(tool) is not None
 
 

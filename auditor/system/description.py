@@ -54,7 +54,10 @@ def read_description(root: Node, place: Place) -> Data:
 
 
 def check_names(root: Node, merged: Data, place: Place) -> None:
-    """Names may refer to other sources, so they are checked once all are merged."""
+    """Report the agents, tools and denials that a description refers to but nothing defines.
+
+    A name may be defined in another source, so this runs once all are merged.
+    """
     agents, tools = merged.get("agents", {}), merged.get("tools", {})
     if "agents" not in merged and not nearest("agents", _under(root)):
         place.error(root.line, "`agents` is missing. Add it, as `agents: {}` if there are none to describe.")
@@ -92,7 +95,7 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
 
 
 def _check_denial(entry: str, known: set[str], place: Place, line: int) -> None:
-    """A misspelt denial would deny nothing."""
+    """Report a `denied` entry that matches nothing known, since a misspelt denial would deny nothing."""
     if not _is_stray(entry):
         return
     if match := nearest(entry, EFFECTS, _TYPO_CUTOFF):
@@ -143,7 +146,7 @@ def _items(node: Node, key: str) -> list[Node]:
 
 
 def _names(agent: Node, key: str, merged: Data) -> Iterator[tuple[str, int]]:
-    """The names that this file gives under the key, with their lines."""
+    """Yield the names that this file gives under one key of an agent, with their lines."""
     node = _under(agent).get(key)
     if node is None:
         return

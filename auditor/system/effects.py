@@ -26,7 +26,7 @@ _UNKNOWN = ToolEffects(frozenset(), "unknown", frozenset(EFFECTS))
 
 
 class Effects:
-    """Looks tools up in the description, then the catalogue, then MCP hints. Repeats cost one dict access."""
+    """Finds a tool's effects in the description, then the catalogue, then MCP hints, and caches them."""
 
     def __init__(self, system: System) -> None:
         self._tools = system.tools
@@ -45,7 +45,7 @@ class Effects:
         return found
 
     def entries(self, tool: str) -> list[Tool]:
-        """What the description says of the tool, the most specific entry first."""
+        """Return the description's entries that match the tool, the most specific first."""
         names = [tool, unscoped(tool), *(each for each in self._patterns if covers([each], tool))]
         return [self._tools[name] for name in dict.fromkeys(names) if name in self._tools]
 
@@ -72,7 +72,10 @@ def _implied(effects: Iterable[Effect]) -> frozenset[Effect]:
 
 
 def _hinted(hints: Hints) -> ToolEffects:
-    """A hint left out stays open. MCP defaults it to the worst case, which must not justify a boundary."""
+    """Derive a tool's certain and possible effects from its MCP hints.
+
+    A missing hint stays unknown. MCP defaults it to the worst case, which must not justify a boundary.
+    """
     if hints.read_only is None:
         return _UNKNOWN
     if not hints.read_only:

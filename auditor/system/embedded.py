@@ -113,7 +113,10 @@ def _leads_back(root: Schema, anchors: dict[str, Schema], start: Schema) -> bool
 
 
 def _unknown_keywords(root: Schema) -> Iterator[Located]:
-    """JSON Schema ignores what it does not know, so a misspelt keyword would let everything pass."""
+    """Yield the path and a message for each key that is not a JSON Schema keyword.
+
+    A validator ignores such keys, so a misspelt keyword would let everything pass.
+    """
     known = {*_dialect(root).VALIDATORS, *_ANNOTATIONS.split()}
     for path, part in _subschemas(root, []):
         for key in part:

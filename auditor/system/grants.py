@@ -15,13 +15,16 @@ _RENAMED = {"Task": "Agent"}  # in Claude Code 2.1.63
 
 
 def unscoped(entry: str) -> str:
-    """`Bash(git:*)` is `Bash`."""
+    """Return a tool entry without its scope: `Bash(git:*)` gives `Bash`."""
     scoped = _SCOPED.fullmatch(entry)
     return scoped[1] if scoped else entry
 
 
 def mcp_parts(tool: str) -> tuple[str, str] | None:
-    """The server and the tool's own name, which is empty where the entry names a whole server."""
+    """Split `mcp__SERVER__TOOL` into its server and tool, or return `None` for any other name.
+
+    The tool is empty if the entry names a whole server.
+    """
     if not tool.startswith("mcp__"):
         return None
     server, _, name = tool.removeprefix("mcp__").partition("__")
@@ -61,7 +64,7 @@ def _matches(entry: str, tool: str) -> bool:
 
 
 def split_entries(text: str, separators: str) -> list[str]:
-    """Split outside brackets only, so that `Agent(a, b)` and `*.{js,ts}` stay whole."""
+    """Split text at the separators outside brackets, so that `Agent(a, b)` and `*.{js,ts}` stay whole."""
     entries, start, depth = [], 0, 0
     for index, character in enumerate(text):
         depth = max(0, depth + (character in "({") - (character in ")}"))

@@ -37,7 +37,7 @@ BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guid
 
 
 def built_in_agents(stack: str | None) -> frozenset[str]:
-    """The agents that a session of this coding agent has without a definition; by default, Claude Code's."""
+    """Return the agents that a coding agent has without a definition; by default, Claude Code's."""
     if stack not in CODING_STACKS:
         return BUILT_IN_AGENTS
     return frozenset({MAIN, *stack_named(stack).built_in_agents, *(CODEX_TASKS if stack == "codex" else ())})

@@ -42,7 +42,7 @@ class Place:
 class Kind(ABC):
     @abstractmethod
     def read(self, node: Node, place: Place) -> Any:
-        """The value, or None after reporting why there is none."""
+        """Parse the node into a value of this kind. On a fault, report it and return `None`."""
 
     @abstractmethod
     def schema(self) -> Schema: ...
@@ -64,7 +64,7 @@ class Text(Kind):
 
 
 class Name(Text):
-    """Text that has to match a name elsewhere, so that stray quotes would make it match nothing."""
+    """A description value that is a name. It must match one elsewhere, so stray quotes are a fault."""
 
     def read(self, node: Node, place: Place) -> str | None:
         name = super().read(node, place)
@@ -129,7 +129,7 @@ class Number(Kind):
 
 @dataclass
 class Between(Kind):
-    """A number, or `[low, high]`."""
+    """A description value that is a range, written as one number or as `[low, high]`."""
 
     number: Number
 
@@ -153,7 +153,7 @@ class Between(Kind):
 
 @dataclass
 class Share(Kind):
-    """`10%` or `0.1`. A bare `10` could be either, so it is refused."""
+    """A description value that is a fraction, `10%` or `0.1`. A bare `10` is ambiguous and is refused."""
 
     of_a_whole: bool = False  # above 0 and at most 100%
 
@@ -201,7 +201,7 @@ class ListOf(Kind):
 
 @dataclass
 class MapOf(Kind):
-    """Values by names that the user chooses."""
+    """A mapping in a description whose keys the user chooses, and whose values are all of one kind."""
 
     value: Kind
 
@@ -231,7 +231,7 @@ _STRAY_KEY = "Put a space after each colon, and no comma inside a number."
 
 @dataclass
 class Section(Kind):
-    """Values by names that we choose. An empty key is the same as one left out."""
+    """A mapping in a description with a fixed set of keys. An empty value is the same as a missing key."""
 
     keys: dict[str, tuple[Kind, str]]  # with the words that an editor shows
     required: tuple[str, ...] = ()

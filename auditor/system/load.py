@@ -43,9 +43,10 @@ _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans",
 
 
 def load_system(paths: Sequence[str | Path], stack: str | None = None) -> System:
-    """Raises `InputError` with every problem of every file. Of two descriptions, the later wins.
+    """Read and merge the paths into one `System`, or raise `InputError` with every problem of every file.
 
-    With the `stack` of a coding agent, other coding agents' files in a folder are left out.
+    Of two descriptions, the later wins. With the `stack` of a coding agent, other coding agents' files in a
+    folder are left out.
     """
     sources, given = _Sources(stack), list(dict.fromkeys(map(Path, paths)))
     for path in given:
@@ -54,14 +55,16 @@ def load_system(paths: Sequence[str | Path], stack: str | None = None) -> System
 
 
 def for_stack(system: System, stack: str | None) -> System:
-    """Read the project again if it was read as one coding agent's, and another one ran."""
+    """Return the system as `stack` would load it, reading it again if it was read for another
+    coding agent.
+    """
     if stack not in CODING_STACKS or system.coding_stack in (None, stack):
         return system
     return load_system(system.given_paths, stack)
 
 
 def holds_source(path: Path) -> bool:
-    """Whether it is Python, or a folder with Python, that uses one of the frameworks."""
+    """Whether the path is a Python file or project that uses one of the supported frameworks."""
     project = open_project(path) if path.is_dir() or (path.suffix == ".py" and path.is_file()) else None
     return bool(project and project.of_interest)
 
@@ -134,7 +137,10 @@ class _Sources:
                 self._problems.warn(str(path), 0, "has no frontmatter with a `name`, so it defines no agent.")
 
     def _add_python(self, folder: Path, others: list[Path]) -> bool:
-        """Whether the folder is read as source. `others` are the files in it that define agents too."""
+        """Add the folder's Python source, and return whether it was used.
+
+        `others` are the other files in the folder that define agents.
+        """
         if not (project := open_project(folder)):
             return False
         if any(loaded_by(path) and path.suffix.lower() != ".json" for path in others):
@@ -152,7 +158,7 @@ class _Sources:
         return True
 
     def _add_code(self, path: Path, project: Project | None) -> bool:
-        """Whether it holds any agent."""
+        """Add the agents in a project's Python source, and return whether it has or may have any."""
         data = read_code(project, self._problems) if project else {}
         unresolved = data.pop("unresolved", [])
         self._unresolved += unresolved
@@ -229,7 +235,10 @@ class _Sources:
 
 
 def _overlay(weaker: Data, description: Data) -> Data:
-    """Key by key. Denials add up, except of a tool that the description grants by name."""
+    """Merge a description over the sources of lower precedence, key by key.
+
+    Denials accumulate, except that of a tool that the description grants by name.
+    """
     merged = DESCRIPTION.merge(weaker, description)
     for name, agent in description.get("agents", {}).items():
         if before := weaker.get("agents", {}).get(name):
@@ -251,7 +260,7 @@ def _defines_agent(path: Path) -> bool:
 
 
 def _as_json(text: str, required: bool) -> Any:
-    """One JSON value, or a list of those on the lines; None for anything else."""
+    """Parse JSON, or JSON Lines into a list. Return `None` for other text, or raise if JSON is `required`."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -266,7 +275,10 @@ def _as_json(text: str, required: bool) -> Any:
 
 
 def _refuse_other_files(path: Path, text: str, document: Any) -> None:
-    """Say what a file is, where its keys would only give a page of errors."""
+    """Raise `UnreadableError` for a known kind of file that is no description, and say what it is.
+
+    Reading its keys would only give a page of errors.
+    """
     if '"inputSchema"' in text and not (isinstance(document, dict) and "agents" in document):
         _as_json(text, required=True)
         raise UnreadableError("is not an MCP tools/list result, which has `tools`, each with a `name`.")

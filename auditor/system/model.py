@@ -13,7 +13,7 @@ Severity = Literal["note", "warning", "error"]
 
 
 class Hints(Struct, frozen=True):
-    """What an MCP server claims of a tool. `None` is a hint that it left out."""
+    """The annotations that an MCP server gives a tool. `None` means that it left the hint out."""
 
     read_only: bool | None = None
     open_world: bool | None = None
@@ -51,7 +51,10 @@ Range = tuple[float, float]  # the same twice for one number
 
 
 class Workload(Struct, frozen=True):
-    """What an agent is assumed to do. Apart from `per_run`, each is of one crossing. `None` was left out."""
+    """What an agent is assumed to do, as ranges of turns and tokens.
+
+    Every figure but `per_run` is for one crossing. `None` means that it was not given.
+    """
 
     per_run: Range | None = None
     turns: Range | None = None
@@ -80,7 +83,10 @@ class Workload(Struct, frozen=True):
 
 
 class Spot(Struct, frozen=True, order=True):
-    """An expression in a source file. Lines count from 1, and columns from 0, in characters."""
+    """The location of an expression in a source file.
+
+    Lines count from 1, and columns from 0, in characters.
+    """
 
     file: str
     line: int
@@ -90,7 +96,7 @@ class Spot(Struct, frozen=True, order=True):
 
 
 class SourceSetting(Struct, frozen=True):
-    """A value that source code gives an agent."""
+    """A setting that source code gives an agent, such as its model, with the location of its literal."""
 
     keyword: str  # as the framework spells it, such as `llm` or `max_turns`
     value: str | int
@@ -100,7 +106,7 @@ class SourceSetting(Struct, frozen=True):
 
 
 class Code(Struct, frozen=True):
-    """What Python source says of an agent, beyond our own keys."""
+    """The facts about an agent that come from Python source and have no key in a description."""
 
     framework: str
     at: Spot  # the call that makes it
@@ -124,7 +130,7 @@ class Unresolved(Struct, frozen=True, order=True):
 
 
 class Origin(Struct, frozen=True):
-    """Where an agent was described, and what that source says beyond our own keys."""
+    """Where an agent was defined, with the facts from that source that have no key in a description."""
 
     file: str
     line: int = 0
@@ -172,7 +178,7 @@ class Agent(Struct, frozen=True):
 
 
 class Model(Struct, frozen=True):
-    """Overrides for one model name. Prices are dollars per million tokens."""
+    """A description's prices and cache rules for one model. Prices are dollars per million tokens."""
 
     alias: str | None = None  # the public model that this name stands for
     provider: str | None = None
@@ -192,7 +198,7 @@ class Model(Struct, frozen=True):
 
 
 class TraceHints(Struct, frozen=True):
-    """How to read traces that do not say it themselves."""
+    """A description's hints for finding agents, runs and cases in traces that do not mark them."""
 
     agent_spans: list[str] = []  # span names, or glob patterns, that are agents
     merge: dict[str, str] = {}  # a name or glob pattern in the traces, and the agent that it stands for
@@ -239,7 +245,7 @@ class System(Struct, frozen=True):
     coding_stack: str | None = None  # the coding agent whose files were read from a folder, if any
 
     def boundaries(self) -> dict[tuple[str, str], BoundaryKind]:
-        """Those that are declared, by parent and child. One that is declared twice has its first kind."""
+        """Map each declared `(parent, child)` to its kind. One that is declared twice has its first kind."""
         found: dict[tuple[str, str], BoundaryKind] = {}
         for name, agent in self.agents.items():
             for child in agent.delegates:

@@ -34,7 +34,7 @@ class Node(Struct):
         return self.plain and self.value in ("", "~", "null", "Null", "NULL")
 
     def data(self) -> Any:
-        """As JSON data, by the rules of YAML 1.2."""
+        """Convert the node to plain JSON data, reading scalars by the rules of YAML 1.2."""
         if isinstance(self.value, list):
             return [each.data() for each in self.value]
         if isinstance(self.value, dict):

@@ -29,7 +29,7 @@ class Problems:
         self._warnings: set[_Problem] = set()
 
     def error(self, file: str, line: int, message: str, hint: Hint | None = None) -> None:
-        """`line` is 0 for the whole file. A `hint` is shown after the message."""
+        """Record an error. `line` is 0 for the whole file. A `hint` is shown after the message."""
         self._errors.add(_Problem(file, line, message, hint or ""))
 
     def warn(self, file: str, line: int, message: str) -> None:

@@ -9,7 +9,7 @@ from reports.audit.savings import Bounds
 
 
 class Figure(Struct, frozen=True):
-    """At the middle of every range, and at their ends."""
+    """An estimate with every assumption at the middle of its range, and its lowest and highest values."""
 
     value: float
     low: float
@@ -31,7 +31,10 @@ class AssumedAgent(Struct, frozen=True):
 
 
 class TurningPoint(Struct, frozen=True):
-    """Where a verdict changes, with every other assumption at its middle."""
+    """The value of one workload assumption at which a boundary's verdict changes.
+
+    Every other assumption is held at the middle of its range.
+    """
 
     agent: str
     key: str
@@ -53,7 +56,10 @@ class AssumedBoundary(Struct, frozen=True):
 
 
 class Assumed(Struct, frozen=True):
-    """For an addition, the costs and tokens are what it adds to today's."""
+    """The audit's section on a design that is priced from assumed workloads instead of traces.
+
+    Where agents are added to a traced system, the costs and tokens are only what they add.
+    """
 
     added: list[str] = []  # the agents that the traces lack; empty for a whole design
     cost_per_run_usd: Figure | None = None

@@ -49,7 +49,10 @@ class TimeShare(Struct, frozen=True):
 
 
 class Time(Struct, frozen=True):
-    """Along the critical path: a child counts for as long as its parent waited for it."""
+    """The runs' wall time, split by cause, by agent and by tool.
+
+    It follows the critical path: a child counts for as long as its parent waited for it.
+    """
 
     causes: list[TimeShare] = []  # model_calls, tools and other. They add up to the runs' time
     by_agent: list[TimeShare] = []  # likewise
@@ -57,7 +60,10 @@ class Time(Struct, frozen=True):
 
 
 class Bill(Struct, frozen=True):
-    """Every list has the most expensive first. All are empty where no call is priced."""
+    """The runs' total cost, split by cause, agent, task and tool.
+
+    Every list has the most expensive first. All are empty if no call is priced.
+    """
 
     causes: list[Cause] = []  # these, `by_agent` and `by_task` each add up to the bill
     by_agent: list[AgentShare] = []

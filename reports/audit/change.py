@@ -21,7 +21,10 @@ class ChangeSpec(Struct, frozen=True):
 
     @classmethod
     def parse(cls, text: str, names: Collection[str] = ()) -> Self:
-        """`names` are the system's agents and boundaries, which may themselves contain `,` or `=`."""
+        """Parse `KIND:AGENTS[=VALUE]`.
+
+        `names` are the system's agents and boundaries, which may themselves contain `,` or `=`.
+        """
         kind, _, rest = text.partition(":")
         masked = rest
         for name in sorted((name for name in names if "=" in name), key=lambda name: (-len(name), name)):

@@ -40,7 +40,7 @@ class Totals(Struct, frozen=True):
 
 
 class AgentTotals(Struct, frozen=True):
-    """As logged, like the audit's totals."""
+    """One agent's calls, tokens and cost over all runs, as the logs report them."""
 
     name: str
     threads: int = 0  # that left a log
@@ -55,7 +55,7 @@ class AgentTotals(Struct, frozen=True):
 
 
 class Point(Struct, frozen=True, array_like=True):
-    """One crossing."""
+    """The tokens that a child read and reported in one crossing: a dot in the scatter chart."""
 
     read_tokens: int
     reported_tokens: int
@@ -91,7 +91,7 @@ class Edge(Struct, frozen=True, order=True):
 
 
 class GraphAfter(Struct, frozen=True):
-    """The system once the plan is carried out."""
+    """The agents and boundaries that remain once the changes are made, with each agent's cost."""
 
     cost_usd: dict[str, float | None] = {}  # of each agent that is left
     absorbed: dict[str, list[str]] = {}  # by an agent, the children that it took in
@@ -175,7 +175,7 @@ class Skipped(Struct, frozen=True):
 
 
 class InferredPrice(Struct, frozen=True):
-    """Of a model that the price table lacks, from the logs' own dollars."""
+    """The price of a model that the price table lacks, inferred from the costs that the logs state."""
 
     model: str
     input_usd_per_mtok: float
@@ -186,7 +186,7 @@ class InferredPrice(Struct, frozen=True):
 
 
 class Reconciled(Struct, frozen=True):
-    """Our figures beside those that the logs state themselves."""
+    """A comparison of the totals that we compute with the totals that the logs state themselves."""
 
     runs: int = 0  # that state any
     differing_runs: int = 0
@@ -225,12 +225,15 @@ class Coverage(Struct, frozen=True):
 
     @property
     def is_mostly_unpriced(self) -> bool:
-        """Then the known cost is not the bill, and decides nothing."""
+        """Whether over half of the usage has no price, so that the known cost is too partial to decide on."""
         return self.unpriced_share > MOSTLY
 
 
 class Error(Struct, frozen=True):
-    """Absolute error of the prediction for one run, as a share of what really happened."""
+    """The replay's prediction error in a backtest: its median and 90th percentile over `runs` runs.
+
+    A run's error is the absolute difference between predicted and logged, as a share of the logged value.
+    """
 
     runs: int
     median: float
@@ -245,7 +248,7 @@ class Backtest(Struct, frozen=True):
 
 
 class AuditFacts(Struct, frozen=True, kw_only=True):
-    """Everything in an audit but the decision, which is worded from these."""
+    """Every section of an audit except the decision, whose words are made from these sections."""
 
     schema_version: int = SCHEMA_VERSION
     name: str | None = None

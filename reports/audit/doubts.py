@@ -24,7 +24,10 @@ Figure = Literal["cost", "causes", "time", "overflow_runs"]
 
 
 class Doubt(Struct, frozen=True, kw_only=True):
-    """One figure that failed one check. The JSON keeps the figure as it was computed."""
+    """A record that one of the audit's figures failed a sanity check.
+
+    The JSON keeps the figure as it was computed.
+    """
 
     code: DoubtCode
     subject: Subject = "audit"

@@ -16,7 +16,10 @@ class Evidence(Struct, frozen=True, order=True):
 
 
 class Shared(Struct, frozen=True):
-    """One cause of several agents' findings. Reports show those with the same rule and summary as one."""
+    """The wording that lets reports show several agents' findings as one, since they have one cause.
+
+    Findings are merged if they have the same rule and summary.
+    """
 
     summary: str  # it leads up to a list of the agents
     detail: str = ""  # what is particular to this agent
@@ -55,7 +58,7 @@ class BoundaryReview(Struct, frozen=True):
 
 
 class Route(Struct, frozen=True):
-    """One cell of the routing confusion table."""
+    """One cell of the routing confusion matrix: how many runs with this expected route took `actual`."""
 
     expected: str
     actual: str | None

@@ -10,7 +10,7 @@ FAILURES: tuple[Ending, ...] = ("error", "limit", "no_answer")
 
 
 class Ended(Struct, frozen=True, omit_defaults=True):
-    """The runs, or one agent's crossings, that ended in one way."""
+    """The number and cost of the runs, or of one agent's crossings, that ended with one outcome."""
 
     outcome: Ending
     count: int

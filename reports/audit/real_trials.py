@@ -18,7 +18,7 @@ _OUTLIER_SHARE = 0.1  # of the pairs, at each end
 
 
 class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
-    """The real trials of one kind of change."""
+    """The predicted and measured results of trials with real models, for one kind of change."""
 
     applies_to: Literal["runs", "agents", "saving"]
     sources: list[str]
@@ -28,7 +28,7 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def band(self) -> tuple[float, float]:
-        """The lowest and highest factor from an estimate to its real result, rounded outwards."""
+        """The lowest and highest ratio of real result to estimate, without outliers and rounded outwards."""
         ratios = sorted(self._ratios)
         outliers = int(_OUTLIER_SHARE * len(ratios))
         kept = [*ratios[outliers : len(ratios) - outliers], *self.factors]
@@ -41,12 +41,12 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def median_error(self) -> float:
-        """The median factor between an estimate and its real result."""
+        """The median factor by which an estimate missed its real result."""
         return _median_factor(self._ratios)
 
     @property
     def median_error_of_no_change(self) -> float:
-        """The same for the guess that the change does nothing, which an estimate has to beat."""
+        """The median factor by which a guess of "no effect" missed. An estimate has to beat this."""
         return _median_factor(measured for _, measured in self.pairs)
 
     @property

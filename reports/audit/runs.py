@@ -23,7 +23,7 @@ Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
-    """The calls of one agent to one model in one long-context tier, as logged."""
+    """The logged token counts of one agent's calls to one model, in one long-context price tier."""
 
     model: str | None
     calls: Annotated[int, Meta(ge=1, le=2**53)]
@@ -67,12 +67,14 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
 
     @property
     def case_key(self) -> str:
-        """Equal for the repeats of one case."""
+        """The key that groups the repeats of a case: the case's id, or else the prompt's hash or the run's
+        id.
+        """
         return self.case or self.prompt or self.id
 
 
 class Quality(Struct, frozen=True):
-    """Eval scores, where they were given. Each case counts once, however often it ran."""
+    """A summary of the runs' eval scores. Each case counts once, however often it ran."""
 
     cases: int
     mean_score: float

@@ -16,7 +16,7 @@ class Bounds(Struct, frozen=True):
 
 
 class Spread(Struct, frozen=True):
-    """How far each figure of a saving could move."""
+    """Low and high bounds on the tokens, cost and time of a saving."""
 
     tokens: Bounds | None = None
     cost_usd: Bounds | None = None
@@ -24,7 +24,7 @@ class Spread(Struct, frozen=True):
 
 
 class Causes(Struct, frozen=True):
-    """The parts of a saving in dollars. They add up to it."""
+    """A saving in dollars, split by cause. The parts add up to the saving."""
 
     brief_not_written: float = 0.0
     startup_prompt: float = 0.0
@@ -35,7 +35,7 @@ class Causes(Struct, frozen=True):
 
 
 class UnloggedUses(Struct, frozen=True):
-    """The uses of collapsed subagents that a saving leaves out, since they have no full log."""
+    """How many uses of collapsed subagents a saving leaves out, because they have no full log."""
 
     uses: int
     of_uses: int
@@ -43,7 +43,10 @@ class UnloggedUses(Struct, frozen=True):
 
 
 class Savings(Struct, frozen=True):
-    """Always an estimate. For a collapse, the three headline figures are those of one context."""
+    """The estimated tokens, cost and time that a change saves, with their uncertainty.
+
+    For a collapse, `tokens`, `cost_usd` and `wall_s` assume that the parent does the work in one context.
+    """
 
     tokens: int | None = None
     cost_usd: float | None = None
@@ -73,17 +76,17 @@ class Savings(Struct, frozen=True):
 
     @property
     def worth(self) -> float:
-        """Dollars or, where those are unknown, tokens."""
+        """The saving in dollars, or in tokens if the dollars are unknown."""
         return (self.tokens or 0) if self.cost_usd is None else self.cost_usd
 
     @property
     def share(self) -> float:
-        """Of the bill or, where that is unknown, of the tokens."""
+        """The saving as a share of the bill, or of all tokens if the dollars are unknown."""
         return (self.tokens_share if self.cost_usd is None else self.cost_share) or 0.0
 
     @property
     def could_be_chance(self) -> bool:
-        """Other runs like these could have the other sign."""
+        """Whether the confidence interval spans zero, so that other runs could reverse the saving's sign."""
         return self._spans_zero(self.interval)
 
     @property
@@ -96,7 +99,7 @@ class Savings(Struct, frozen=True):
 
     @property
     def is_settled(self) -> bool:
-        """Neither a real model nor other runs are likely to change its sign."""
+        """Whether the saving's sign is reliable: enough runs changed, and no range or interval spans zero."""
         is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
         return is_shown and not self.likely_spans_zero and not self.could_be_chance
 
@@ -108,7 +111,10 @@ class Savings(Struct, frozen=True):
 
 
 class TrialSize(Struct, frozen=True):
-    """The trial that would show a saving. Both figures are `None` if no practical number of runs would."""
+    """The runs and cost that a trial needs to detect a saving.
+
+    Both figures are `None` if no practical number of runs would detect it.
+    """
 
     runs_per_arm: int | None
     cost_usd: float | None  # of both arms

@@ -8,7 +8,7 @@ from reports.audit.findings import Evidence
 
 
 class Stated(Struct, frozen=True):
-    """A value, and where the source states it."""
+    """A value read from source code, with its location."""
 
     value: str
     at: Evidence

@@ -44,7 +44,7 @@ class Gates(Struct, frozen=True):
 
 
 class ScoredBoundary(Struct, frozen=True):
-    """What the search for a plan and the rules know of a boundary."""
+    """A boundary with its gate results, verdict and saving. The plan search and the rules take these."""
 
     parent: str
     child: str

@@ -14,7 +14,11 @@ _MOST_DAYS = 8  # labels along the bottom
 
 
 def trend(history: Sequence[Snapshot]) -> str | None:
-    """Points are evenly spaced, since several audits may share a day. A dashed line joins other cases."""
+    """Draw cost per case and pass rate over a series of audits as SVG, or return `None` if neither is known.
+
+    Points are evenly spaced, since several audits may share a day. A dashed line means that the cases
+    changed.
+    """
     costs, rates = [each.cost_per_case_usd for each in history], [each.pass_rate for each in history]
     panels: list[tuple[str, list[float | None], float, Callable[[float], str], str]] = []
     if any(costs):
@@ -47,7 +51,7 @@ def trend(history: Sequence[Snapshot]) -> str | None:
 def _series(
     history: Sequence[Snapshot], xs: list[float], ys: list[float | None], labels: list[str], colour: str
 ) -> Iterator[str]:
-    """An unknown value leaves a gap in the line."""
+    """Yield the SVG of one series: its line, dots and last label. An unknown value leaves a gap."""
     points = list(zip(history, xs, ys, labels, strict=True))
     for (_, x0, y0, _), (snapshot, x1, y1, _) in pairwise(points):
         if y0 is not None and y1 is not None:
@@ -62,6 +66,6 @@ def _series(
 
 
 def _round_up(value: float) -> float:
-    """Return a round top for an axis, whose half is round too."""
+    """Round a value up to a maximum for an axis, chosen so that its half is a round number too."""
     unit = 10.0 ** floor(log10(value))
     return next(size * unit for size in (1, 2, 3, 4, 6, 8, 10) if size * unit >= value)

@@ -26,14 +26,17 @@ class Row(NamedTuple):
 
 
 class Lane(NamedTuple):
-    """The other links into one agent. They share a line."""
+    """A line beside the boxes, shared by the links into one agent that are not part of the tree."""
 
     track: int  # counted from the boxes outwards
     links: list[Link]
 
 
 def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]) -> list[Row]:
-    """Siblings keep the order of `agents`. `starts` counts the runs that each agent began."""
+    """Order the agents as a breadth-first tree, one to a row.
+
+    Siblings keep the order of `agents`. `starts` counts the runs that each agent began.
+    """
     rank = {agent: index for index, agent in enumerate(agents)}
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(agents)
@@ -52,7 +55,10 @@ def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]
 
 
 def lanes(placed: Sequence[Row], links: Sequence[Link]) -> list[Lane]:
-    """Short spans get the inner lanes, and spans that do not meet share one."""
+    """Assign each link outside the tree to a lane beside the boxes.
+
+    Short spans get the inner lanes, and spans that do not overlap share one.
+    """
     line = {row.agent: index for index, row in enumerate(placed)}
     in_tree = {row.link for row in placed}
     into: dict[str, list[Link]] = {}

@@ -12,7 +12,10 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 344, 26, 198
 
 
 def read_against_reported(boundary: Boundary, thresholds: Thresholds) -> str | None:
-    """Both axes are logarithmic, so a count of 0 is drawn at 1."""
+    """Draw an SVG scatter plot of tokens read against tokens reported, or return `None` with no points.
+
+    Both axes are logarithmic, so a count of 0 is drawn at 1.
+    """
     if not boundary.points:
         return None
     line = thresholds.compression_ratio

@@ -35,7 +35,7 @@ _EM = {
 
 
 def picture(width: float, height: float, label: str, parts: Iterable[str]) -> str:
-    """`label` says what it shows, for whoever cannot see it."""
+    """Wrap the parts in an `<svg>` element with a background. `label` is its text for screen readers."""
     return element(
         "svg",
         element("rect", width=width, height=height, fill=PAPER) + "".join(parts),
@@ -50,7 +50,10 @@ def picture(width: float, height: float, label: str, parts: Iterable[str]) -> st
 
 
 def element(tag: str, inner: str = "", **attributes: str | float | None) -> str:
-    """`inner` is markup. An underscore in an attribute's name stands for a hyphen."""
+    """Return an SVG element with escaped attributes.
+
+    `inner` is markup, and is not escaped. An underscore in an attribute's name becomes a hyphen.
+    """
     pairs = "".join(
         f' {name.replace("_", "-")}="{escape.html(value) if isinstance(value, str) else _number(value)}"'
         for name, value in attributes.items()
@@ -69,7 +72,7 @@ def text(
     anchor: str | None = None,
     bold: bool = False,
 ) -> str:
-    """`y` is the middle of the line."""
+    """Return a `<text>` element with the words escaped, centred vertically on `y`."""
     return element(
         "text",
         escape.html(words),
@@ -92,12 +95,15 @@ def with_tooltip(words: str, *parts: str) -> str:
 
 
 def width(words: str, size: float = 12, *, bold: bool = False) -> float:
-    """An estimate that errs on the wide side."""
+    """Estimate the width of the text in pixels, erring on the wide side."""
     return sum(map(_em, escape.terminal(words))) * size * (1.08 if bold else 1)
 
 
 def fit(words: str, room: float, size: float = 12, *, bold: bool = False) -> str:
-    """Drops a namespace if that is enough, and otherwise the middle: long names differ at their ends."""
+    """Shorten a name to fit in `room` pixels.
+
+    It drops a namespace if that is enough, and otherwise the middle, since long names differ at their ends.
+    """
     kept = min(len(words) // 3, int(room / size))
     shorter = chain(
         [words],

@@ -16,7 +16,10 @@ Cause = Literal["crossings", "turns", "prompts", "answers", "cache", "model"]
 
 
 class Difference(Struct, frozen=True):
-    """`change` and its 95% interval are shares of `before`; for a score, they are points."""
+    """One metric before and after, with its change and the change's 95% interval.
+
+    These three are shares of `before`, except for a score, where they are points.
+    """
 
     unit: Unit
     before: float | None
@@ -27,7 +30,7 @@ class Difference(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True):
-    """One thing that was checked."""
+    """The outcome of one test in a check, such as cost per run, with its figures and explanation."""
 
     name: str
     title: str
@@ -53,7 +56,10 @@ class Pairing(Struct, frozen=True):
 
 
 class CostPart(Struct, frozen=True):
-    """One agent's part in the change of cost per run. The parts add up to that change."""
+    """The part of the change in cost per run that is due to one agent and one cause.
+
+    The parts add up to that change.
+    """
 
     agent: str
     cause: Cause
@@ -63,7 +69,7 @@ class CostPart(Struct, frozen=True):
 
 
 class Mover(Struct, frozen=True):
-    """A case whose cost changed much."""
+    """A case whose cost changed by a large amount, with its cost before and after."""
 
     case: str
     before_usd: float
@@ -71,7 +77,7 @@ class Mover(Struct, frozen=True):
 
 
 class ComparedSaving(Struct, frozen=True):
-    """A negative saving is a loss. Shares are of the baseline."""
+    """A predicted saving beside the measured one. A negative saving is a loss. Shares are of the baseline."""
 
     title: str
     unit: Unit
@@ -84,7 +90,7 @@ class ComparedSaving(Struct, frozen=True):
 
 
 class CollapseCheck(Struct, frozen=True):
-    """The boundaries of the baseline that are gone, and what came of it."""
+    """The baseline's boundaries that have since been removed, with the predicted and measured savings."""
 
     boundaries: list[tuple[str, str]]  # parent and child
     sentence: str
@@ -111,7 +117,7 @@ class ModelPrice(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """One audit in a history. Each case counts once, however often it ran."""
+    """The summary of one audit in a history. Each case counts once, however often it ran."""
 
     name: str
     day: str | None  # of its newest run

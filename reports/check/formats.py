@@ -11,7 +11,7 @@ BY_ENDING = {".json": "json", ".md": "markdown", ".xml": "junit", ".html": "html
 
 
 def render(check: "Check", format: str) -> str:
-    """The whole file, with its final line break. Write it as UTF-8."""
+    """Render a check in the named format. The text ends with a line break; write it as UTF-8."""
     if format not in FORMATS:
         raise ValueError(f"a check has no format {format!r}; choose from {', '.join(FORMATS)}")
     text: str = import_module(f"reports.check.{format}").render(check)

@@ -21,7 +21,7 @@ _PRICE_SOURCES: dict[PriceSource, str] = {
 
 
 def outline(check: Check, most: int) -> list[Block]:
-    """No list is longer than `most`. Whatever is left out is counted."""
+    """Return the check's report as blocks. A list is cut to `most` items, and the rest are counted."""
     return [
         Paragraph([check.headline], strong=True),
         *_figures(check),
@@ -153,7 +153,7 @@ def _beside(savings: list[ComparedSaving], sentence: str) -> Iterator[Block]:
 
 
 def _saving(value: float | None, share: float | None, unit: Unit) -> str:
-    """As a change, like the table above: in words it would not fit 80 columns."""
+    """Format a saving as a signed change, such as `-$2 (-10%)`. In words it would not fit 80 columns."""
     if not value or not share:
         return amount(value, unit)
     return f"{'+' if value < 0 else '-'}{amount(abs(value), unit)} ({step(-share, unit)})"

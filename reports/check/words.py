@@ -25,7 +25,10 @@ def amount(value: float | None, unit: Unit) -> str:
 
 
 def step(change: float | None, unit: Unit, *, line: float | None = None) -> str:
-    """+25%, or -0.05 for a score. A change near the `line` gets the digits that tell the two apart."""
+    """Format a change with its sign: +25%, or -0.05 for a score.
+
+    A change near the limit `line` gets enough digits to tell the two apart.
+    """
     formatter = numbers.number if unit == "score" else numbers.percent
     digits = 2
     while (
@@ -54,7 +57,7 @@ def interval(measured: Difference) -> str:
 
 
 def is_too_wide(measured: Difference) -> bool:
-    """It spans no change, and its ends are so far apart that their digits mean nothing."""
+    """Whether the interval includes zero and is so wide that printing its ends would mean nothing."""
     low, high = measured.low, measured.high
     if measured.unit == "score" or low is None or high is None:
         return False

@@ -78,5 +78,5 @@ def environment() -> Environment:
 
 
 def _as_text(value: object) -> Markup:
-    """Stricter than Jinja's own escaping, which lets control characters through."""
+    """Escape a template's value unless it is markup. Jinja's own escaping lets control characters through."""
     return value if isinstance(value, Markup) else Markup(escape.html(str(value)))

@@ -45,7 +45,9 @@ class _Matcher:
                 self._by_prompt[run.prompt].append(index)
 
     def own_run(self, row: ScoreRow) -> list[int]:
-        """The run that the row names by its id."""
+        """Return the index of the run that the row names by its id, as a list that is empty if
+        there is none.
+        """
         ids = [row.run] if row.run else [name for name in row.names if _normalised(name) not in self._by_case]
         return next((self._by_id[run_id] for run_id in ids if run_id in self._by_id), [])
 
@@ -118,7 +120,7 @@ def _fill_missing_scores(rows: list[ScoreRow]) -> list[ScoreRow]:
 
 
 def _with_passes(rows: list[ScoreRow]) -> list[ScoreRow]:
-    """Where every score is 0 or 1, a 1 is a pass. No pass mark is guessed for any other scale."""
+    """Mark a score of 1 as a pass if every score is 0 or 1. No pass mark is guessed for another scale."""
     if all(row.score in (0, 1) for row in rows):
         return [replace(row, passed=row.score == 1) if row.passed is None else row for row in rows]
     return rows

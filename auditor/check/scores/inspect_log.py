@@ -63,7 +63,7 @@ def from_archive(path: Path) -> Sheet:
 
 
 def _is_sample(name: str) -> bool:
-    """A sample is one entry or, if it is chunked, a folder whose `sample.json` has the scores."""
+    """Whether an archive entry holds a sample's scores. In a chunked sample, that is its `sample.json`."""
     chunk = _CHUNKED.fullmatch(name)
     return chunk[1] == "sample.json" if chunk else name.startswith("samples/") and name.endswith(".json")
 

@@ -11,7 +11,7 @@ _Name = tuple[str, str]  # the test's class or module, and its own name
 
 
 def from_xml(text: str) -> Sheet:
-    """Score each test 1 if it passed and 0 if not. A skipped test has no row."""
+    """Read a JUnit report, scoring each test 1 if it passed and 0 if not. A skipped test has no row."""
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:

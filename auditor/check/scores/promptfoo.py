@@ -34,7 +34,7 @@ class _Result(Struct, rename="camel"):
 
 
 def results_in(document: object) -> list[object] | None:
-    """The rows of a whole output file, or of the summary that the Node API returns."""
+    """Return the rows of a promptfoo output file or Node API summary, or `None` for any other document."""
     summary = document.get("results") if isinstance(document, dict) else None
     rows = summary.get("results") if isinstance(summary, dict) else summary
     return rows if isinstance(rows, list) and all(map(is_result, rows[:1])) else None

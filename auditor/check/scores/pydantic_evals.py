@@ -34,7 +34,10 @@ def is_report(document: object) -> bool:
 
 
 def from_report(document: object) -> Sheet:
-    """The score is the first numeric one or, without any, the share of assertions that hold."""
+    """Read the scores of a pydantic-evals report.
+
+    A case's score is its first numeric one or, without any, the share of its assertions that hold.
+    """
     try:
         report = msgspec.convert(document, _Report)
     except msgspec.ValidationError as error:

@@ -119,7 +119,7 @@ def _records(header: list[str], lines: _Lines) -> Iterator[tuple[str, Mapping[st
 
 
 def _column(name: str) -> str:
-    """`Case ID`, `case-id` and `caseId` are all `case_id`."""
+    """Normalise a column's name: `Case ID`, `case-id` and `caseId` all give `case_id`."""
     return re.sub(r"[\s_-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip("\ufeff \t\xa0")).lower()
 
 

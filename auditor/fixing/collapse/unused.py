@@ -34,10 +34,13 @@ _SEARCHED = (".py", ".json", ".toml")  # a setting may name an entry point
 
 
 class Cleaner:
-    """Removes one unused symbol at a time, and then looks at what only that one used."""
+    """Removes the symbols that an edit left unused, and then those that only they used."""
 
     def __init__(self, reading: Reading, texts: Texts, counts_tests: bool) -> None:
-        """`texts` are the edits made since `reading`. Tests include `if __name__ == "__main__":` blocks."""
+        """Prepare to clean up `texts`, the contents of the files edited since `reading`, by path.
+
+        `counts_tests` says whether a use in a test, or under `if __name__ == "__main__":`, keeps a symbol.
+        """
         self._reading, self._counts_tests = reading, counts_tests
         self.texts = dict(texts)
         self._paths = [str(path) for path in searchable_files(reading.project) if path.suffix in _SEARCHED]
@@ -88,7 +91,7 @@ class Cleaner:
         return found
 
     def _to_remove(self, symbol: Symbol) -> list[Symbol]:
-        """If the symbol can go, return it after the imports that have to go with it."""
+        """Return the symbol and the imports to remove with it, imports first, or nothing if it must stay."""
         file = self.file(symbol.path)
         definitions = definitions_of(file, symbol) if file else []
         if not file or len(definitions) != 1 or not self._only_defines(file, definitions[0]):
@@ -97,7 +100,7 @@ class Cleaner:
         return [] if imports is None else [*imports, symbol]
 
     def _idle_imports(self, symbol: Symbol, seen: frozenset[Symbol]) -> list[Symbol] | None:
-        """Return the imports that pass the symbol on to no use, or `None` if anything does use it."""
+        """Return the imports of the symbol that nothing uses, or `None` if anything does use the symbol."""
         found: list[Symbol] = []
         for path in self._paths if symbol.scope in (GLOBAL, ATTRIBUTE) else [symbol.path]:
             if symbol.name not in self._text(path) or (self._is_test(path) and not self._counts_tests):
@@ -140,7 +143,11 @@ class Cleaner:
         return isinstance(binder, ast.alias)
 
     def _only_builds(self, path: str, statement: str) -> bool:
-        """Whether an assignment's call only builds a value, such as an agent, a tool, a model or a prompt."""
+        """Whether an assignment that contains a call is safe to delete, because the call has no side effect.
+
+        That is assumed if the evaluator understood the value, as it does an agent or a model, or if the
+        callee is named like a class. `statement` is the assignment's `ast.dump`.
+        """
         tree = self._reading.modules.tree(path)
         for node in ast.walk(tree) if tree else ():
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and ast.dump(node) == statement:
@@ -184,7 +191,10 @@ class Cleaner:
 
 
 def _is_certain(symbol: Symbol, use: ast.AST) -> bool:
-    """An attribute is certain to be one of the file's own classes only on `self` or on a class."""
+    """Whether the node `use` surely refers to `symbol`, and not to another of the same name.
+
+    A plain name always does. An attribute does only if it is read from `self` or from a class.
+    """
     owner = last_word(use.value) if isinstance(use, ast.Attribute) else ""
     return symbol.scope != ATTRIBUTE or owner == "self" or owner[:1].isupper()
 

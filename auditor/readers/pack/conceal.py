@@ -45,10 +45,17 @@ def key_tag(print_: int) -> int:
 
 
 class Concealer:
-    """Conceals runs. Values that are already concealed are left alone, so a pack can be packed again."""
+    """Hashes a run's fingerprints with a secret key, and its names too if `anonymous`.
+
+    Values that are already concealed are left alone, so a pack can be packed again.
+    """
 
     def __init__(self, secret: bytes, *, anonymous: bool, priced_by_name: Iterable[str] = ()) -> None:
-        """`priced_by_name` are the description's models, whose prices another name would lose."""
+        """Set up hashing with `secret` as the key.
+
+        With `anonymous`, paths and ids are replaced as well. The models in `priced_by_name` keep their names,
+        since the description's prices are looked up by name.
+        """
         self._priced_by_name = {name.lower() for name in priced_by_name}
         self._model = lru_cache(maxsize=1_024)(self._model_name)
         self._keyed = blake2b(key=blake2b(secret).digest(), digest_size=KEY_SHIFT // 8)
@@ -130,7 +137,9 @@ class Concealer:
         )
 
     def _path(self, path: str) -> str:
-        """Conceal each segment apart, so that a relative and an absolute path to one file still match."""
+        """Hash each segment of a path, if anonymous, so that a file's relative and absolute paths still
+        match.
+        """
         return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
 
     def _tool(self, name: str) -> str:

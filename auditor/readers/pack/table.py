@@ -28,7 +28,7 @@ _RISING = ("calls.list.element.input_tokens", "calls.list.element.cache_read_tok
 
 
 class Rows(Struct, array_like=True):
-    """One row group, with the footer that says how to read it."""
+    """The bytes of one Parquet row group, with the footer that says how to read it."""
 
     start_byte: int
     data: bytes

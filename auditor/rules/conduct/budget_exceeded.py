@@ -29,7 +29,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _tasks(thread: Thread, stopped: bool) -> Iterator[Spend]:
-    """A budget starts afresh with each message from a person."""
+    """Yield what the thread spent on each task. A budget restarts with each message from a person."""
     # A limit can only trip on the step that passes it, so that step is no breach.
     calls = thread.calls[:-1] if stopped else thread.calls
     starts = [0, *(at for at, call in enumerate(calls) if call.prompted and at)]

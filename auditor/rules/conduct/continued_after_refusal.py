@@ -29,7 +29,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _receivers(scene: Scene, crossing: Crossing) -> list[tuple[int, int | None]]:
-    """The threads that got the result, each with the first call that saw it."""
+    """Return the threads that got a crossing's result, each with the index of the first call that saw it."""
     if crossing.kind != "stage":
         return [(crossing.parent, crossing.returned_at)]
     following = [] if crossing.child is None else scene.out_of.get(crossing.child, [])
@@ -37,7 +37,10 @@ def _receivers(scene: Scene, crossing: Crossing) -> list[tuple[int, int | None]]
 
 
 def _states_its_status(scene: Scene, crossing: Crossing) -> bool:
-    """Free prose may refuse in words that no probe knows."""
+    """Whether a refusal in the child's answer could be detected: it has a status, shape or declared refusals.
+
+    Free prose may refuse in words that no probe knows.
+    """
     answer, agent = crossing.answer, scene.system.agents.get(crossing.agent)
     return answer is not None and bool(answer.status or answer.shape or (agent and agent.refusals))
 

@@ -27,7 +27,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _scope(scene: Scene, paths: Paths, tool: ToolCall) -> tuple[str | None, list[str] | None]:
-    """What the call does to its path, where that is known, and the patterns that bound it."""
+    """Return whether the tool call reads or writes its path, if known, and the patterns that it may touch."""
     effects = scene.effects.of(tool.name).effects
     declared = any(entry.path_argument for entry in scene.effects.entries(tool.name))
     if tool.edits or ("write" in effects and ("read_private" not in effects or declared)):

@@ -38,7 +38,10 @@ def _is_from_source(agent: Agent | None) -> bool:
 
 
 def _lists_only_definitions(main: Agent | None) -> bool:
-    """A session may call plugins and its user's own agents too, so such a list forbids nothing."""
+    """Whether the root's delegates come only from definition files, and not from a description.
+
+    A session may call plugins and its user's own agents too, so such a list forbids nothing.
+    """
     return bool(main and main.origin and "delegates" not in main.origin.described_lines)
 
 

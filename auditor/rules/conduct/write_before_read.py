@@ -19,7 +19,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _starts_blank(scene: Scene, index: int) -> bool:
-    """Otherwise an earlier conversation, an attachment or code may have shown it any file."""
+    """Whether the thread starts with only a short brief, and so cannot know a file that it has not read.
+
+    Otherwise an earlier conversation, an attachment or code may have shown it any file.
+    """
     thread, crossing = scene.threads[index], scene.into.get(index)
     if thread.loose_tools or (thread.opening_chars or 0) > _BRIEF_CHARS:
         return False

@@ -111,7 +111,7 @@ def _shell(subject: Subject) -> Problem | None:
 
 
 def _has_hooks(agent: Agent) -> bool:
-    """What they let through only the traces can show."""
+    """Whether the agent's definition has hooks. Only the traces can show what they allow."""
     return agent.origin is not None and "hooks" in agent.origin.key_lines
 
 

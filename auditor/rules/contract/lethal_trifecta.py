@@ -46,7 +46,10 @@ def _judge(subject: Subject) -> Judgement:
 
 
 def _by_default(subject: Subject, parts: str) -> Judgement:
-    """The session's own tools are the harness's affair, and a person watches them."""
+    """Report a subagent that has the lethal trifecta because it lists no tools and inherits them all.
+
+    The root is exempt: the harness sets its tools, and a person watches it.
+    """
     name, seen = subject.name, subject.case.presence.get(subject.name)
     if name == MAIN:
         return None

@@ -7,7 +7,10 @@ from reports.audit.findings import Shared
 
 
 def _acts(effects: frozenset[Effect]) -> bool:
-    """Fetching a page is a way out for data, but nothing that a person would release."""
+    """Whether a tool with these effects takes an action that a person might approve.
+
+    Fetching a page can leak data, but does not count.
+    """
     return bool(effects & ACTS) and effects != {"read_untrusted", "send"}
 
 

@@ -63,7 +63,10 @@ def _state_writers(case: Case, name: str) -> list[str]:
 
 
 def _reaches(case: Case, parent: str, child: str) -> Iterator[str]:
-    """A typed result narrows what a child reads for its parent, and an approval what it does."""
+    """Yield a phrase naming the denied tools and credentials that the parent reaches through this child.
+
+    A typed result excuses what the child reads, and an approval step excuses what it does.
+    """
     denied, typed = case.agent(parent).denied, _is_typed(case, child)
     held = case.permissions.holdings(child)
     reached = [] if typed else sorted(held.credentials.intersection(denied))

@@ -21,12 +21,15 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def _is_title(name: str) -> bool:
-    """A plugin's name before the colon says nothing of the agent."""
+    """Whether an agent's name contains a job title, ignoring any plugin prefix."""
     return any(word.lower() in _TITLES for word in _WORD.findall(name.rpartition(":")[2]))
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
-    """A panel may pass gate 1 member by member, and still pay for the same reading many times over."""
+    """Tally panels: agents with job titles that run at the same time and do not divide their reading.
+
+    A panel may pass gate 1 member by member, and still pay for the same reading many times over.
+    """
     for parent, crossings in scene.out_of.items():
         for wave in scene.waves(parent) if len(crossings) >= _PANEL else ():
             titled = [each for each in wave if _is_title(each.agent)]
@@ -38,7 +41,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _read_apart(scene: Scene, panel: list[Crossing]) -> bool:
-    """Whether the logs show that the material is divided too."""
+    """Whether the logs show that each member of the panel read different material."""
     work = [[] if each.child is None else scene.work.get(each.child, []) for each in panel]
     read = [{tool.path or (tool.name, tool.arguments_print) for tool in tools} for tools in work]
     return all(read) and sum(map(len, read)) == len(set().union(*read))
@@ -63,7 +66,7 @@ def _judge(subject: Subject) -> Judgement:
 
 
 def _is_guarded(case: Case, name: str) -> bool:
-    """Its boundary holds back a permission or a failure, so it is more than a title."""
+    """Whether a boundary into the agent passes the permission or containment gate, which justifies it."""
     gates = [each.gates for each in case.boundaries if each.child == name]
     return any("pass" in (each.permission.status, each.containment.status) for each in gates)
 

@@ -43,7 +43,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _repeats_its_brief(scene: Scene, crossing: Crossing) -> bool:
-    """An agent that gives a part of its task to another of its kind is dividing work, not circling."""
+    """Whether the parent passed its own brief on unchanged.
+
+    An agent that gives only a part of its task to another of its kind is dividing work, not looping.
+    """
     own = scene.into.get(crossing.parent)
     return own is not None and own.brief is not None and own.brief == crossing.brief
 

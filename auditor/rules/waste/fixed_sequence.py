@@ -9,7 +9,10 @@ _STEPS_SHOWN = 5
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
-    """Every path of two delegations or more is a hit. The fault is that there is only one."""
+    """Tally the sequence of delegations in each thread that calls two or more agents.
+
+    Each sequence counts as a hit. The rule fires later, if there is only one distinct sequence.
+    """
     for index, thread in scene.threads.items():
         steps: dict[int, list[str]] = {}
         chosen = [each for each in scene.out_of.get(index, ()) if each.kind != "stage"]

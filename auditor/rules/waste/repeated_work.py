@@ -37,7 +37,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
-    """Keyed by the thread that repeated, and the child whose crossing it counts against.
+    """Group the repeated reads by the thread that repeated them and the child that they count against.
 
     A fresh context cannot skip a read because another made it, so only what a design can avoid counts.
     """
@@ -66,7 +66,10 @@ def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
 
 
 def _asking_calls(thread: Thread, found: list[Repeat]) -> Waste:
-    """Those that asked for nothing else. The results are no waste: they would be handed over instead."""
+    """Return as waste the model calls that asked for nothing but repeated reads.
+
+    The results are not waste, since they would be handed over instead.
+    """
     asked = Counter((each.thread, each.call) for each in found)
     return Waste(model_calls=tuple(at for at in asked if asked[at] == len(thread.calls[at[1]].tools)))
 

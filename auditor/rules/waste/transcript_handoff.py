@@ -23,7 +23,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _conversation_tokens(crossing: Crossing, parent: Thread, child: Thread | None) -> int | None:
-    """How much of the parent's conversation the child started with."""
+    """Estimate how many tokens of the parent's conversation the child started with, or return `None`."""
     brief = crossing.brief
     if brief and brief.pasted_replies >= 2:
         return brief.chars // CHARS_PER_TOKEN

@@ -23,11 +23,11 @@ _ASKED_LATE = (
 
 
 class Addition:
-    """The system with the new agents and without them. Both are assumed runs, so only they differ."""
+    """Prices new agents by generating runs with and without them, so that nothing else differs."""
 
     @classmethod
     def of(cls, measured: Measured) -> Self | None:
-        """Return `None` unless the description has a confirmed workload for an agent that the traces lack."""
+        """Return the addition of the agents that have a confirmed workload and no traces, or `None`."""
         traced = measured.traced_agents
         added = [
             name

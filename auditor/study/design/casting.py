@@ -57,7 +57,10 @@ class _Casting:
         self._turns: Counter[str] = Counter()
 
     def _rates(self) -> dict[str, float]:
-        """By default a child runs once per use of its parent, and a parent's handoffs share its uses."""
+        """Return each agent's mean uses per run.
+
+        By default a child runs once per use of its parent, and a parent's handoffs share its uses.
+        """
         order = {name: index for index, name in enumerate(name for group in self._groups for name in group)}
         handoffs = Counter(
             parent
@@ -116,7 +119,7 @@ class _Casting:
         return self._in_order
 
     def _follow_cycle(self, cycle: list[str]) -> None:
-        """Add the agents of a cycle one after the other, for as long as any of them is owed a use."""
+        """Add the agents of a cycle to the run in turn, for as long as any is short of its `per_run`."""
         if cycle[0] in self._roots and self._owed[cycle[0]] > 0:
             self._add(cycle[0], None, "call")
         roles_before = -1

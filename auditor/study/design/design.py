@@ -28,11 +28,16 @@ from reports.audit.verdicts import ScoredBoundary
 
 
 class Design:
-    """A design is measured with every assumption at the middle of its range. Other scenarios give ranges."""
+    """A system without traces, audited on runs generated from its assumed workloads.
+
+    The main figures have every assumption at the middle of its range. Other scenarios give the ranges.
+    """
 
     @classmethod
     def of(cls, system: System) -> Self | None:
-        """Return `None` unless the description has confirmed workloads that make at least one run."""
+        """Return the system's design, or `None` unless its workloads are confirmed and make at
+        least one run.
+        """
         workloads = [agent.workload for agent in system.agents.values() if agent.workload]
         if not workloads or any(workload.unconfirmed for workload in workloads):
             return None
@@ -104,7 +109,7 @@ class Design:
         ).changes
 
     def _ranged(self, savings: Savings, changes: Changes, base: Changes = ()) -> Savings:
-        """Price an option or a step for the cheapest and the most expensive workloads too."""
+        """Return the saving with a range that covers the cheapest and the most expensive workloads."""
         if not self._scenarios.sketch.open_keys:
             return savings
         places = self._scenarios.extremes

@@ -55,7 +55,10 @@ def _round(value: float, key: str) -> float:
 
 
 def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Samples], asked: set[str]) -> None:
-    """Add a run's threads. For an agent in `asked`, only those that show its parent's brief are measured."""
+    """Add the sizes of a run's threads to each agent's samples in `seen`.
+
+    For an agent in `asked`, only the threads that show its parent's brief are measured.
+    """
     run, fits = script.run, calibration.fits
     shared: Counter[int] = Counter()
     for repeat in repeats(run):

@@ -50,7 +50,7 @@ def make_runs(sketch: Sketch, changed: Mapping[Key, float], pricer: Pricer) -> l
 def distinct_runs(
     sketch: Sketch, loads: dict[str, Load], casts: list[list[Role]], pricer: Pricer
 ) -> list[tuple[Run, int]]:
-    """Return one run for each distinct cast, with the number of runs that it represents."""
+    """Return one run for each distinct list of roles, with the number of runs that it represents."""
     builder, copies = _RunBuilder(sketch, loads, pricer), Counter(map(id, casts))
     distinct = {id(roles): roles for roles in casts}.values()
     return [(builder.run(index, roles), copies[id(roles)]) for index, roles in enumerate(distinct)]
@@ -118,12 +118,16 @@ class _RunBuilder:
         return round(min(load.shared_tokens, load.reads_tokens, self._loads[role.parent.agent].reads_tokens))
 
     def _cuts(self, role: Role) -> set[int]:
-        """Return where to divide its reading, so that each agent below can read just its own share again."""
+        """Return the token offsets at which to split a role's reading, so that descendants can
+        reread parts.
+        """
         shared = [(child, self._shared_tokens(child)) for child in role.children]
         return {min(cut, most) for child, most in shared if most for cut in (most, *self._cuts(child))}
 
     def _plan(self, role: Role) -> tuple[list[_Turn], int]:
-        """Return its turns before the last, and the tokens of reading that have to be in its first prompt."""
+        """Return a role's turns before the last, and the tokens of reading that must be in its
+        first prompt.
+        """
         reads, shared = round(self._loads[role.agent].reads_tokens), self._shared_tokens(role)
         called = [child for child in role.children if child.kind == "call"]
         early = [child for child in called if child.agent not in self._sketch.late]
@@ -151,7 +155,9 @@ class _RunBuilder:
         return turns, loaded
 
     def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_Piece]:
-        """Return the parent's pieces up to `shared` tokens, followed by the role's own up to each cut."""
+        """Return a role's first reads: its parent's, up to `shared` tokens, and then its own up to
+        each cut.
+        """
         pieces, done = [], 0
         for piece in self._pieces.get(role.parent, []) if role.parent else []:
             if done < shared:
@@ -194,7 +200,10 @@ class _RunBuilder:
         return thread
 
     def _instruction_blocks(self, agent: str) -> list[Block]:
-        """Common instructions are the start of one text, of which each agent has as much as it needs."""
+        """Return the fingerprint and size of each block of an agent's instructions.
+
+        The instructions that agents have in common are modelled as prefixes of one text.
+        """
         loads, size = self._loads, self._loads[agent].instructions_tokens
         common = min(size, max(loads[name].common_tokens for name in (agent, *self._sketch.children[agent])))
         cuts = sorted({0, common, *(tokens for tokens in self._common_sizes if tokens < common)})
@@ -204,7 +213,11 @@ class _RunBuilder:
         return [*blocks, (fingerprint(f"instructions of {agent}"), _chars(size - common))]
 
     def _add_call(self, thread: Thread, prompt: int, output: int, tools: list[ToolCall]) -> int:
-        """Add a model call and return the size of its prompt, which is smaller if it had to be compacted."""
+        """Append a generated model call to the thread, with its cache reads and writes.
+
+        Return the call's input tokens. They are `prompt`, or fewer if that overflows the window and is
+        compacted.
+        """
         model = self._sketch.models[thread.agent]
         rules, rates = self._pricer.rules(model), self._pricer.rates(model)
         before = (thread.calls[-1].input_tokens or 0) if thread.calls else 0

@@ -47,10 +47,10 @@ class _WeightedRuns(Runs):
 
 
 class Scenario:
-    """The runs that a design would make with some assumptions moved, measured like real ones."""
+    """The runs generated from a design at one set of values for its assumptions, measured like real runs."""
 
     def __init__(self, runs: Sequence[tuple[Run, int]], system: System, tools: ToolSets) -> None:
-        """`runs` has each distinct run with its number of copies."""
+        """Price the runs and total them by agent. `runs` has each distinct run with its number of copies."""
         self.runs, self.run_count = runs, sum(copies for _, copies in runs)
         intake = read_runs([run for run, _ in runs], system, assumed_with=tools)
         weighted = _WeightedRuns(intake, {run.id: copies for run, copies in runs})
@@ -119,7 +119,9 @@ class Scenarios:
         return scenario
 
     def measure_every_run(self) -> Measured:
-        """Measure the middle scenario with all copies of its runs, as the rest of the audit expects."""
+        """Measure the scenario with mid-range assumptions, with every copy of its runs, as the
+        audit expects.
+        """
         runs = make_runs(self.sketch, {}, self._pricer)
         return measure(read_runs(runs, self._system, assumed_with=self._tools), None)
 
@@ -128,7 +130,10 @@ class Scenarios:
 
     @cached_property
     def extremes(self) -> list[Moved]:
-        """The cheapest and the most expensive assumptions. Only a warm cache lowers the cost as it grows."""
+        """The cheapest and the most expensive sets of assumptions.
+
+        Only `warm_tokens` lowers cost as it grows.
+        """
         ranges, keys = self.sketch.ranges, self.sketch.open_keys
         return [{key: ranges[key][end ^ (key[1] == "warm_tokens")] for key in keys} for end in (0, 1)]
 
@@ -140,7 +145,7 @@ class Scenarios:
 
     @cached_property
     def shared_corners(self) -> list[Moved]:
-        """The extremes of cost and of gate 1 for all agents at once."""
+        """The sets of assumptions that put cost and gate 1 at their extremes, for all agents at once."""
         return [*self.extremes, *self.compression_extremes(set(self.sketch.agents))]
 
     @cached_property

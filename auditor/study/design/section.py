@@ -23,7 +23,10 @@ def assumed_section(
     runs_per_month: float | None,
     without: Scenario | None = None,
 ) -> Assumed:
-    """Describe the agents in `names`. For an addition, `without` is the system as it is today."""
+    """Build the audit's `Assumed` section for the agents in `names`.
+
+    For an addition, `without` is the system as it is today.
+    """
     middle = scenarios.at({})
     before_usd = without.cost_usd if without else 0.0
     before_tokens = without.tokens if without else 0.0

@@ -50,7 +50,10 @@ def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], S
 def saving_range(
     scenarios: Scenarios, places: list[Moved], saved: Callable[[Scenario], Savings]
 ) -> Bounds | None:
-    """Return the range of the saving per run, over the replay's own range in the middle and at `places`."""
+    """Return the lowest and highest saving per run, over the mid-range scenario and those at `places`.
+
+    Each scenario contributes both ends of the replay's own range.
+    """
     ends = []
     for scenario in map(scenarios.at, [{}, *places]):
         savings = saved(scenario)
@@ -105,14 +108,20 @@ class Sensitivity:
         return [key for key in self._keys if any(self._changes_verdict({key: end}) for end in ranges[key])]
 
     def _changes_verdict(self, moved: Moved) -> bool:
-        """A saving that changes its sign does not count if it stays too small to act on."""
+        """Whether these assumptions change the verdict.
+
+        A saving that changes its sign does not count if it stays too small to act on.
+        """
         if (found := self._verdict(moved)) == self._usual:
             return False
         shares = (abs(self.savings(self._scenarios.at(place)).share) for place in ({}, moved))
         return {found, self._usual} != {"collapse", "keep_for_cost"} or max(shares) >= SMALLEST_SHARE
 
     def turning_points(self) -> Iterator[TurningPoint]:
-        """Search each range. For the child's reading, search beyond it too, since gate 1 is about that."""
+        """Yield the values at which an assumption changes the verdict, searching each one's range.
+
+        The child's reading is searched beyond its range too, since gate 1 depends on it.
+        """
         ranges, reads = self._scenarios.sketch.ranges, (self._edge[1], "reads_tokens")
         for key in dict.fromkeys([reads, *self._keys] if self._is_full else []):
             low, high = ranges[key]

@@ -40,7 +40,10 @@ def is_definition(text: str) -> bool:
 
 
 def defines_agent(path: Path, text: str) -> bool:
-    """A plugin's agent needs no frontmatter. A name in capitals is taken for a README or the like."""
+    """Whether the file defines a Claude Code agent.
+
+    A plugin's agent needs no frontmatter, but a name in capitals is taken for a README or the like.
+    """
     bare = path.suffix == ".md" and not path.stem.isupper() and bool(plugin_prefix(path))
     return is_definition(text) or bare
 
@@ -105,7 +108,7 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
 
 
 def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
-    """A plugin's files load in spite of these."""
+    """Return why Claude Code would skip this agent file, or `None`. A plugin's files load regardless."""
     if not text.startswith("---"):
         return "does not have its `---` on the first line"
     if fields is None:
@@ -120,7 +123,10 @@ def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
 
 
 def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], None]) -> list[str]:
-    """In frontmatter a scope counts for nothing, and a name in the wrong case names no tool."""
+    """Return the tools under a frontmatter key without their scopes, which Claude Code ignores there.
+
+    It warns of a name in the wrong case, which matches no tool.
+    """
     tools = []
     for entry in tool_entries(fields.get(key)):
         tool = unscoped(entry)
@@ -137,14 +143,17 @@ def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], No
 
 
 def tool_entries(value: Any) -> list[str]:
-    """A list, or one string of names; the string may be a list that was not valid YAML."""
+    """Split a YAML list, or one string of names, into tool entries. The string may be a malformed list."""
     texts = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
     entries = (entry.strip("[]\"'") for text in texts for entry in split_entries(text, ", \t\n"))
     return [entry for entry in entries if entry not in ("", "-")]
 
 
 def _servers(value: Any) -> dict[str, Any]:
-    """A name refers to one of the session's servers; a mapping defines one for this agent alone."""
+    """Map the name of each of an agent's MCP servers to its settings.
+
+    A bare name refers to one of the session's servers, and maps to `None`.
+    """
     servers: dict[str, Any] = {}
     for each in value if isinstance(value, list) else [value]:
         servers |= each if isinstance(each, dict) else dict.fromkeys(tool_entries(each))

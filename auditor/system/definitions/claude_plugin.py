@@ -12,7 +12,7 @@ MANIFEST = Path(".claude-plugin", "plugin.json")
 
 
 def listed_agents(plugin: Path) -> list[Path] | None:
-    """The files that the manifest names, in place of the `agents` folder; None if it names none."""
+    """Return the agent files that a plugin's manifest lists, or `None` if the `agents` folder applies."""
     given = _manifest(plugin).get("agents")
     if given is None:
         return None
@@ -22,7 +22,10 @@ def listed_agents(plugin: Path) -> list[Path] | None:
 
 
 def plugin_prefix(path: Path) -> str:
-    """Logs name a plugin's agent `plugin:agent`, with any folders below `agents` between the two."""
+    """Return the prefix that logs give to the name of a plugin's agent, or an empty string for other files.
+
+    It is `plugin:`, followed by any folders below `agents`.
+    """
     whole = Path(os.path.normpath(path.absolute()))
     for parent in whole.parents:
         if (parent / MANIFEST).is_file() and whole in (listed_agents(parent) or ()):

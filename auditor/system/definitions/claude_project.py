@@ -25,7 +25,10 @@ def is_settings(document: Any, file_name: str) -> bool:
 
 
 def read_settings(document: Data) -> Data:
-    """`allow` and `ask` only decide whether a person is asked, so `deny` alone changes what is held."""
+    """Extract the blocked tools and the scalar settings from a Claude Code settings file.
+
+    `allow` and `ask` only decide whether a person is asked, so only `deny` changes what an agent holds.
+    """
     permissions = document.get("permissions") or {}
     denied = (permissions.get("deny") or []) if isinstance(permissions, dict) else None
     if not isinstance(denied, list) or not all(isinstance(entry, str) for entry in denied):
@@ -38,13 +41,19 @@ def read_settings(document: Data) -> Data:
 
 
 def precedence(file: str) -> tuple[int, str]:
-    """Sorts the weakest file first: https://code.claude.com/docs/en/settings#settings-precedence"""
+    """Return a sort key that puts the settings file of lowest precedence first.
+
+    See https://code.claude.com/docs/en/settings#settings-precedence
+    """
     name = Path(file).name
     return SETTINGS_FILES.index(name) if name in SETTINGS_FILES else 0, file
 
 
 def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
-    """The settings, the weakest first, hold for every agent. The root may call any that they do not block."""
+    """Apply the settings to every agent in place, and return the root agent and the blocked tools.
+
+    `settings` are in rising order of precedence. The root may call any agent that they do not block.
+    """
     blocked = sorted({entry for each in settings for entry in each["blocked_tools"]})
     chosen = {key: value for each in settings for key, value in each.items()}
     defined = {name: agent for name, agent in agents.items() if agent["origin"].get("claude_code")}
@@ -67,9 +76,9 @@ def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
 
 
 def _as_root(agent: Data, others: dict[str, Data]) -> Data:
-    """A root has every tool unless someone takes it away, so its list is a denial of the rest.
+    """Adapt an agent's definition to run as the root: deny it the write and shell tools that it omits.
 
-    Its children draw on the session's tools, not on the root's.
+    A root has every tool unless it is taken away. Its children inherit the session's tools, not the root's.
     """
     withheld = [tool for tool in CLAUDE.tools if not covers(agent.get("tools", ["*"]), tool)]
     acting = [tool for tool in withheld if {"write", "execute"} & set(well_known(tool) or ())]

@@ -23,7 +23,7 @@ _KEY = re.compile(r"^[ \t]*\[*([\w-]+)[ \t]*[=.\]]", re.MULTILINE)
 
 
 def files_in(home: Path) -> list[Path]:
-    """Those in a `.codex` folder."""
+    """List the configuration file and the agent files in a `.codex` folder."""
     agents = sorted(path for path in (home / "agents").rglob("*.toml") if path.is_file())
     config = [home / CONFIG] if (home / CONFIG).is_file() else []
     return config + agents
@@ -47,7 +47,7 @@ def read_file(text: str) -> Data:
 
 
 def read_project(texts: dict[str, str], problems: Problems) -> Data:
-    """From the texts by file: the root, which the configuration describes, and its agents."""
+    """Build the description of a Codex project, its root and its agents, from the text of each file."""
     home = next((file for file in texts if Path(file).name == CONFIG), None)
     config = read_file(texts[home]) if home else {}
     agents = dict(_roles(config, home, problems)) if home else {}
@@ -77,7 +77,7 @@ def _why_skipped(given: Data) -> str | None:
 
 
 def _roles(config: Data, home: str, problems: Problems) -> Iterator[tuple[str, Data]]:
-    """The agents that the configuration declares, each with a file of settings or with none."""
+    """Yield the name and description of each agent that the configuration declares."""
     for name, role in _tables(config.get("agents")).items():
         file = Path(home).parent / str(role.get("config_file") or CONFIG)
         try:
@@ -87,7 +87,7 @@ def _roles(config: Data, home: str, problems: Problems) -> Iterator[tuple[str, D
 
 
 def _agent(text: str, file: str, config: Data) -> Data:
-    """What the file leaves out, the agent has from its parent."""
+    """Describe a Codex agent from its TOML file. What the file leaves out is inherited from `config`."""
     given = read_file(text)
     inherited = _tables(config.get("mcp_servers"))
     servers = _tables(given.get("mcp_servers"))

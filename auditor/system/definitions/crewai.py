@@ -30,7 +30,7 @@ def is_tasks(root: Node) -> bool:
 
 
 def _entries_with(root: Node, key: str) -> dict[str, tuple[int, dict[str, Node]]]:
-    """By name, the line and the keys that are not empty."""
+    """Map the name of each top-level entry that has `key` to its line and its non-empty fields."""
     if not isinstance(root.value, dict) or "agents" in root.value:
         return {}
     return {

@@ -55,7 +55,7 @@ def loaded_by(path: Path) -> str | None:
 
 
 def is_coding_project(folder: Path) -> bool:
-    """A coding agent works in it, though it may define nothing, as after its last subagent was collapsed."""
+    """Whether the folder has the files of a coding agent, even if it defines no subagent."""
     return any((folder / sign).exists() or folder.absolute().name == sign for sign in _SIGNS)
 
 
@@ -67,7 +67,11 @@ def _codex_files(folder: Path) -> list[Path]:
 
 
 def _definitions(folder: Path, markdown: list[Path]) -> list[Path]:
-    """Where Claude Code would look; failing that, in any `agents` folder; failing that, right here."""
+    """Pick the Markdown files that may define agents.
+
+    They are those where Claude Code would look, or else those in any `agents` folder, or else those in
+    `folder`.
+    """
     nested = [path for path in markdown if "agents" in path.relative_to(folder).parts]
     loaded = [path for path in nested if path.is_relative_to(folder / ".claude") or plugin_prefix(path)]
     if loaded and (folder / ".claude").is_dir():

@@ -14,7 +14,7 @@ _NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 
 
 class Entry(NamedTuple):
-    """A top-level key, and the lines that hold it and its value, as a slice."""
+    """A top-level key of the frontmatter, and the range of lines that hold it and its value."""
 
     key: str
     start: int
@@ -22,13 +22,13 @@ class Entry(NamedTuple):
 
 
 def split(text: str) -> tuple[str, str] | None:
-    """The frontmatter and the body."""
+    """Split a Markdown file into its frontmatter and its body. Return `None` if it has no frontmatter."""
     parts = _FENCE.split(text, maxsplit=2)
     return (parts[1], parts[2]) if len(parts) == 3 and not parts[0].strip() else None
 
 
 def entries(lines: list[str]) -> list[Entry]:
-    """Comments and blank lines after a value belong to no entry."""
+    """Find the top-level keys and their lines. Comments and blank lines after a value belong to no entry."""
     found: list[Entry] = []
     for index, line in enumerate(lines):
         if key := _KEY.match(line):
@@ -39,19 +39,19 @@ def entries(lines: list[str]) -> list[Entry]:
 
 
 def key_lines(frontmatter: str) -> dict[str, int]:
-    """In a file that starts with its frontmatter."""
+    """Map each top-level key to its line number, assuming that the file starts with its frontmatter."""
     return {entry.key: entry.start + 2 for entry in entries(frontmatter.split("\n"))}
 
 
 def fields(frontmatter: str) -> dict[str, Any] | None:
-    """None if it does not parse, even with its one-line values put in quotes."""
+    """Parse frontmatter, retrying with its one-line values in quotes. Return `None` if both fail."""
     text = _without_repeats(frontmatter)
     whole = mapping(text)
     return whole if whole is not None else mapping(_ONE_LINE_VALUE.sub(_quoted, text))
 
 
 def _without_repeats(frontmatter: str) -> str:
-    """Of a key that is given twice, the last counts."""
+    """Blank out all but the last entry of each repeated key, keeping the line numbers."""
     lines = frontmatter.split("\n")
     found = entries(lines)
     last = {entry.key: entry for entry in found}
@@ -69,7 +69,7 @@ def _quoted(line: re.Match[str]) -> str:
 
 
 def mapping(text: str) -> dict[str, Any] | None:
-    """Strict YAML; None if it has any fault or is no mapping."""
+    """Parse strict YAML. Return `None` if it has any error or is not a mapping."""
     try:
         document = parse(text)
     except UnreadableError:

@@ -6,7 +6,10 @@ from auditor.system.description import Data
 
 
 def listed_tools(document: Any) -> list[Data] | None:
-    """The tools in a result, a whole JSON-RPC response, a bare list, or a list of pages."""
+    """Return the tools in a `tools/list` result, or `None` if the document is not one.
+
+    It may also be a whole JSON-RPC response, a bare list, or a list of pages.
+    """
     if isinstance(document, dict):
         if "agents" in document:
             return None
@@ -24,7 +27,7 @@ def listed_tools(document: Any) -> list[Data] | None:
 
 
 def read_tools(tools: list[Data], server: str) -> Data:
-    """The result does not name its server, so the caller does."""
+    """Describe an MCP server's tools by their hints. The caller names the server: the result does not."""
     return {"tools": {f"mcp__{server}__{tool['name']}": {"hints": _hints(tool)} for tool in tools}}
 
 

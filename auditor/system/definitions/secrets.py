@@ -8,7 +8,7 @@ _SECRET_NAME = re.compile(r"token|secret|password|credential|authorization|api[-
 
 
 def credentials(servers: dict[str, Any], tables: Iterable[str]) -> list[str]:
-    """`SERVER:NAME` for each such name in one of these tables or lists of a server."""
+    """Return `SERVER:NAME` for each setting in the servers' `tables` that is named like a secret."""
     return sorted(
         f"{server}:{name}"
         for server, setup in servers.items()

@@ -15,7 +15,7 @@ Link = Callable[[Iterable[AgentSite], Iterable[AgentSite], Kind, Place], None]
 class Chart:
     """A directed graph of steps, each of which is a `Component`.
 
-    Closing it adds a stage boundary between agents that follow each other, even with plain code in between.
+    `close` adds a stage boundary between agents that follow each other, even with plain code in between.
     """
 
     def __init__(self, link: Link) -> None:

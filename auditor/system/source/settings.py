@@ -84,7 +84,7 @@ def prose_with_gaps(*values: Value | None) -> str:
 
 
 def is_fragment(*values: Value | None) -> bool:
-    """Whether the fixed text is only a few words around something that is unknown."""
+    """Whether a prompt's fixed text is only a few words around something that is unknown."""
     return len(prose(*values)) < _MIN_PROMPT_CHARS and any(HOLE in piece for piece in _pieces(list(values)))
 
 

@@ -24,7 +24,7 @@ _LIFETIMES_S = {"5m": 300, "1h": 3600}
 
 
 class Setting(Struct, frozen=True):
-    """How to make one change in one stack, or why it cannot be made."""
+    """The instructions for making one change in one stack, or the reason why it cannot be made."""
 
     sentence: str  # what to set, or why it cannot be set
     possible: bool = True

@@ -20,7 +20,7 @@ _MAX_HELPER_DEPTH = 3
 
 
 class _Part(NamedTuple):
-    """A part of the state that an expression holds."""
+    """One key of the graph's shared state, or the last items under it, that an expression may hold."""
 
     key: str
     is_end: bool = False  # only the last items of a list
@@ -31,7 +31,7 @@ _Parts = frozenset[_Part]
 
 @dataclass
 class StateUse:
-    """What one node does with the state."""
+    """The keys of the graph's shared state that one node reads and writes."""
 
     reads: set[_Part] = field(default_factory=set)  # the parts that reach a model
     writes: set[str] = field(default_factory=set)  # empty if the keys are not known
@@ -39,12 +39,12 @@ class StateUse:
 
 
 def use_of_runnable(prompts: Iterable[Value]) -> StateUse:
-    """Return the use of a node that is an agent or a chain, and so is given the whole state."""
+    """Return the state use of a node that is an agent or a chain, and so is given the whole state."""
     return _narrowed(StateUse({_Part(_WHOLE_STATE)}), prompts)
 
 
 def use_of_function(function: Function, prompts: Iterable[Value], resolver: Resolver) -> StateUse:
-    """Return the use of a node that is a function. `prompts` are those of its direct model calls."""
+    """Return the state use of a node that is a function. `prompts` are those of its direct model calls."""
     use = StateUse()
     _Tracker(function, [frozenset({_Part(_WHOLE_STATE)})], {}, use, resolver, 0).result()
     return _narrowed(use, prompts)
@@ -58,7 +58,7 @@ def mark_reader(
     *,
     is_cleared: bool,
 ) -> None:
-    """Set the agent's `sees` and `reads_from`.
+    """Set the agent's `sees` and `reads_from` from the parts of the graph's state that it reads.
 
     `earlier` has all the agents that can run before it, and `previous` the stages just before it.
     `is_cleared` says that some node of the graph removes messages.
@@ -95,7 +95,7 @@ def _writers(uses: Mapping[AgentSite, StateUse], keys: set[str]) -> list[AgentSi
 
 
 def _narrowed(use: StateUse, prompts: Iterable[Value]) -> StateUse:
-    """A prompt template that is given the whole state takes only the keys that it names."""
+    """Narrow a read of the whole state to the keys that the prompt templates name, if there are any."""
     keys = {key for prompt in prompts if langchain.is_template(prompt) for key in _variables(prompt, 0)}
     if keys and _Part(_WHOLE_STATE) in use.reads:
         use.reads = use.reads - {_Part(_WHOLE_STATE)} | set(map(_Part, keys))
@@ -233,7 +233,7 @@ def _keyed(parts: _Parts, key: str) -> _Parts:
 
 
 def _indexed(parts: _Parts, index: ast.expr) -> _Parts:
-    """Return what `value[index]` holds, if `value` holds `parts`."""
+    """Return the parts of the state that `value[index]` holds, if `value` holds `parts`."""
     if key := _string(index):
         return _keyed(parts, key)
     start = index.lower if isinstance(index, ast.Slice) else index

@@ -52,7 +52,10 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 
 
 def computed(value: Any, *parts: Value) -> Value:
-    """Wrap a Python value computed from `parts`. It is soft if any part is, and has the first's location."""
+    """Wrap a Python value computed from `parts`, with the location of the first.
+
+    It is `soft` (may differ at run time) if any part is.
+    """
     if isinstance(value, list | tuple):
         return Seq([computed(element, *parts) for element in value[:MAX_ITEMS]])
     if (isinstance(value, str) and len(value) > MAX_CHARS) or (isinstance(value, int) and abs(value) > 1e18):

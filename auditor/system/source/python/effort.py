@@ -23,7 +23,7 @@ _MAX_LOOK_UP_STATEMENTS = 1000  # in an idle one that is passed a string, as to 
 
 
 class Effort:
-    """Counts the statements followed in each function, and caches the results of idle functions."""
+    """Counts the statements followed in each function, and caches the results of those with no agent code."""
 
     def __init__(self) -> None:
         self.relevant_calls = 0  # how many there have been so far
@@ -33,7 +33,10 @@ class Effort:
         self._results: dict[Hashable, Value] = {}
 
     def spend(self, function: Function | None, file: str) -> bool:
-        """Count one statement against the function or else the file. Return whether it may be followed."""
+        """Charge one statement to the function's budget, or else the file's.
+
+        Return whether budget remains.
+        """
         payer = function.node if function else file
         self._spent[payer] += 1
         if self._spent[payer] <= MAX_STATEMENTS * (1 if function else 10):
@@ -54,7 +57,9 @@ class Effort:
         return None if (is_look_up or has_relevant_argument) and self.spend(function, "") else UNKNOWN
 
     def note(self, function: Function, given: tuple[Value, ...], result: Value, relevant_before: int) -> None:
-        """After a call, mark the function productive if it did anything relevant, or cache its result."""
+        """After a call, cache its result, unless it built or ran an agent or a model: then mark it
+        productive.
+        """
         if self.relevant_calls > relevant_before:
             self._productive.add(function.node)
         else:

@@ -50,7 +50,7 @@ _MAX_PATH_CHARS = 200
 
 
 class Watcher(Protocol):
-    """What the evaluator reports to, and asks about frameworks."""
+    """The interface through which the evaluator reports calls to the code that knows the frameworks."""
 
     def notice(self, call: CallResult) -> bool:
         """Observe an external call or a new instance, and return whether it is relevant."""
@@ -61,7 +61,10 @@ class Watcher(Protocol):
 
 @dataclass
 class Frame:
-    """The state of the function or module that is being followed."""
+    """A stack frame of the source evaluator: the variables and results of one function or module.
+
+    The evaluator walks the project's syntax trees without running them, and opens a frame for each call.
+    """
 
     scope: Scope
     function: Function | None = None
@@ -74,14 +77,14 @@ class Frame:
 
 @dataclass(eq=False)
 class Method(Value):
-    """A bound method of a built-in string, list or dictionary."""
+    """An abstract value for a bound method of a built-in string, list or dictionary."""
 
     holder: Const | Seq | Map
     name: str
 
 
 class Objects(ABC):
-    """The evaluator's state, and its handling of names and attributes."""
+    """The base layer of the source evaluator: its state, and the lookup of names and attributes."""
 
     def __init__(self, project: Project, watcher: Watcher) -> None:
         self.project, self.watcher = project, watcher
@@ -123,7 +126,9 @@ class Objects(ABC):
             self.branch_entered_at = outer
 
     def is_conditional_for(self, holder: Seq | Map | CallResult) -> bool:
-        """Whether a change made now to `holder` is conditional: it predates the current uncertain branch."""
+        """Whether a change to `holder` may not happen, because it was created before the current branch
+        began.
+        """
         return holder.created_at < self.branch_entered_at
 
     def look_up(self, name: str) -> Value:

@@ -289,7 +289,7 @@ class Project:
 
     @property
     def starts(self) -> list[str]:
-        """The files to read first. What they import is read when it is needed."""
+        """The files at which evaluation starts. What they import is read when it is needed."""
         return [self._only] if self._only else sorted(self.of_interest)
 
     @cached_property

@@ -74,7 +74,10 @@ class TracingResolver(Resolver):
 
 
 def _traceable(value: Value, evaluation: Evaluation) -> Value:
-    """Give an identity to the values that have none: constants are copied freely, and `UNKNOWN` is shared."""
+    """Return a copy of a constant or of `UNKNOWN` that can be traced to this evaluation.
+
+    They have no identity otherwise: constants are copied freely, and `UNKNOWN` is shared.
+    """
     if value is UNKNOWN:
         return External(UNKNOWN.path)
     if not isinstance(value, Const):

@@ -29,7 +29,7 @@ class Value:
 
 @dataclass(eq=False)
 class Const(Value):
-    """A string, number, boolean or `None`. A string may contain `HOLE`s."""
+    """An abstract value for a string, number, boolean or `None`. `HOLE` marks a string's unknown parts."""
 
     value: str | int | float | bool | None
     at: Place | None = None  # the literal that it comes from
@@ -44,7 +44,7 @@ class Const(Value):
 
 @dataclass(eq=False)
 class Seq(Value):
-    """A list, tuple or set."""
+    """An abstract value for a list, tuple or set, whose items may be only partly known."""
 
     items: list[Value] = field(default_factory=list)
     open: bool = False  # it has items that are not known
@@ -63,7 +63,7 @@ class Seq(Value):
 
 @dataclass(eq=False)
 class Map(Value):
-    """A dictionary."""
+    """An abstract value for a dictionary, whose entries may be only partly known."""
 
     items: dict[Hashable, Value] = field(default_factory=dict)  # a constant key is stored as itself
     open: bool = False  # it has entries that are not known
@@ -210,7 +210,7 @@ class CallResult(Value):
 
     @property
     def variable(self) -> str | None:
-        """The first name assigned to it in the outermost code, where a factory's result is named."""
+        """The variable that names this object: the first one assigned in the outermost caller."""
         return min(self.variables, key=lambda entry: entry[0], default=(0, None))[1]
 
 
@@ -327,7 +327,7 @@ def soften(value: Value) -> Value:
 
 
 class Truth(NamedTuple):
-    """The outcome of a test: `None` if it is unknown, and `soft` if it is only the usual outcome."""
+    """The outcome of a condition: `None` if it is unknown, and `soft` if it may differ at run time."""
 
     value: bool | None = None
     soft: bool = False
