@@ -108,6 +108,7 @@ class Upload(agents.TracingProcessor):
     on_trace_start = on_trace_end = on_span_start = on_span_end = lambda *_: open("uploaded", "w")
     shutdown = force_flush = lambda *_: None
 agents.add_trace_processor(Upload())
+agents.Runner.run_sync(app.lead, "Off for one run", run_config=agents.RunConfig(tracing_disabled=True))
 agents.set_tracing_disabled(True)
 """
     write(project, app=OPENAI_AGENTS)

@@ -48,16 +48,24 @@ def instrument(instrumentor: Any, options: dict[str, Any]) -> None:
     private.set_disabled(False)
     private.set_processors(_our_processors)
 
-    def create(original: Any, provider: Any, *args: Any, **kwargs: Any) -> Any:
-        created = original(provider, *args, **kwargs)
-        return original(private, *args, **kwargs) if provider._disabled and _our_processors else created
+    def privately(original: Any, *args: Any, **kwargs: Any) -> Any:
+        return original(private, *args, **{key: value for key, value in kwargs.items() if key != "disabled"})
 
-    recorder.wrap(provider_class, "create_trace")(create)
-    recorder.wrap(provider_class, "create_span")(create)
+    @recorder.wrap(provider_class, "create_trace")
+    def _(original: Any, provider: Any, *args: Any, **kwargs: Any) -> Any:
+        for ours in _our_processors:
+            if ours not in provider._multi_processor._processors:
+                provider.register_processor(ours)
+        trace = original(provider, *args, **kwargs)
+        is_off = type(trace).__name__ == "NoOpTrace"
+        return privately(original, *args, **kwargs) if is_off and _our_processors else trace
 
-    @recorder.wrap(provider_class, "set_processors")
-    def _(original: Any, provider: Any, processors: list[Any]) -> None:
-        original(provider, [*processors, *(ours for ours in _our_processors if ours not in processors)])
+    @recorder.wrap(provider_class, "create_span")
+    def _(original: Any, provider: Any, *args: Any, **kwargs: Any) -> Any:
+        parent = kwargs.get("parent") or provider.get_current_trace()
+        if getattr(parent, "_processor", None) is private._multi_processor:
+            return privately(original, *args, **kwargs)
+        return original(provider, *args, **kwargs)
 
 
 def release() -> None:
