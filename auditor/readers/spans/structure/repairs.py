@@ -27,6 +27,16 @@ def repair(by_id: dict[str, Span]) -> None:
     return_to_owners(by_id)
     leave_ended_agents(by_id)
     take_in_siblings(by_id)
+    _adopt_tasks(by_id)
+
+
+def _adopt_tasks(by_id: dict[str, Span]) -> None:
+    """OpenLLMetry has a task beside a nested LangGraph agent, and a client's own spans end up in that."""
+    agents = {(span.parent, span.name): span for span in by_id.values() if span.kind == "agent"}
+    for span in by_id.values():
+        agent = agents.get((span.parent, span.name)) if span.kind == "other" else None
+        if agent and agent.begin <= span.begin and span.finish <= agent.finish:
+            span.parent = agent.id
 
 
 def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) -> Span:
