@@ -76,7 +76,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _name_clash() -> str | None:
-    """Say so if a module of the user's hides `reports` or `gates`, which are installed beside `auditor`."""
+    """Return an error message if a module of the user's shadows our `reports` or `gates` package."""
     for package in ("reports", "gates"):
         found = sys.modules.get(package)
         origin = getattr(found, "__file__", None) if found else getattr(find_spec(package), "origin", None)

@@ -161,7 +161,7 @@ def frames(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "Frames":
-    """The runs, their calls and the causes of their cost, as pandas data frames."""
+    """Return the runs, their calls and the causes of their cost, as pandas data frames."""
     from auditor.study.frames import frames_of
 
     paths = paths_of(traces)

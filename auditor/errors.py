@@ -7,7 +7,7 @@ class UserFacingError(Exception):
     """An error that can be worded for the command or for the app. `str` gives the command's wording."""
 
     def __init__(self, *parts: str | Hint, **facts: object) -> None:
-        """The message is the parts joined together. `facts` fill the braces of its hints."""
+        """Join `parts` into the message. `facts` fill the placeholders in those parts that are hints."""
         self._parts, self._facts = parts, facts
         super().__init__(self.worded(COMMAND_WORDING))
 
@@ -23,4 +23,4 @@ class InputError(UserFacingError):
 
 
 class NothingToAuditError(InputError):
-    """No run was found."""
+    """The input holds no run that could be audited."""

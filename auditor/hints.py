@@ -5,7 +5,10 @@ from enum import StrEnum
 
 
 class Hint(StrEnum):
-    """The value is the command's wording. Braces name facts that the error carries."""
+    """A piece of advice in a message that names a command-line option.
+
+    Its value is the command's wording, with placeholders for facts that the error carries.
+    """
 
     CHECK_DESCRIPTION_PATH = "Check the path given to --system."
     GIVE_AS_DESCRIPTION = "Give it as --system {path}."

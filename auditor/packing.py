@@ -27,7 +27,7 @@ _MOST_REASONS = 5
 
 @dataclass
 class Pack:
-    """What was written."""
+    """A summary of the pack file that was written: its counts, and the names that it holds."""
 
     runs: int = 0
     model_calls: int = 0

@@ -24,7 +24,7 @@ def load_audit(path: str | Path) -> Audit:
 
 
 def load_whole_audit(path: str | Path) -> Audit:
-    """Open an audit to show it. A baseline's missing sections would read as if nothing had been found."""
+    """Open a saved audit for display, and refuse a baseline, whose missing sections would look empty."""
     audit = load_audit(path)
     if audit.decision.code == saved.BASELINE_CODE:
         raise InputError(

@@ -27,7 +27,7 @@ _PIECE_CHARS = 50_000  # tiktoken's pattern overflows its stack on one very long
 
 
 def vocabulary_path() -> Path:
-    """The file that the user names, or else the one in tiktoken's own cache."""
+    """Return the path of the tokenizer's vocabulary: the one the user names, or else in tiktoken's cache."""
     if named := os.environ.get(PATH_VARIABLE):
         return Path(named)
     folder = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
@@ -66,7 +66,10 @@ def rough_tokens(text: str) -> int:
 
 @cache
 def _load(path: Path, exists: bool) -> Callable[[str], int] | None:
-    """Load the vocabulary. It is cached by its arguments, so that a running app notices a new file."""
+    """Return a token counter, or `None` without a valid vocabulary.
+
+    The arguments are only the cache's key, so that a running app notices a new file.
+    """
     if not (data := stored_vocabulary()):
         return None
     import tiktoken

@@ -124,9 +124,7 @@ def between(low: float | None, high: float | None, unit: Formatter = usd) -> str
 
 
 def saving_span(span: Bounds | None, unit: Formatter = usd) -> str:
-    """Format a saving's range: "saves $3 to $5", "adds $61 to $99" or "from a loss of $2 to a
-    saving of $5".
-    """
+    """Format a saving's range, as "saves $3 to $5" or "from a loss of $2 to a saving of $5"."""
     if span is None or not known(span.low) or not known(span.high):
         return UNKNOWN
     if span.low == span.high:
@@ -183,9 +181,7 @@ class Scale:
         return Decimal(f"{value:.12g}").quantize(self.unit, ROUND_HALF_UP)
 
     def parts(self, values: Sequence[float]) -> list[Decimal]:
-        """Round the values so that they add up to their rounded sum, adjusting those that rounding moved
-        most.
-        """
+        """Round the values so that they add up to their rounded sum, adjusting those that moved most."""
         parts = list(map(self.round, values))
         missing = int((self.round(sum(values)) - sum(parts)) / self.unit)
         sign = 1 if missing > 0 else -1

@@ -32,8 +32,9 @@ class SavedAuditError(ValueError):
 
 
 def dumps(audit: Audit) -> str:
-    """Serialise an audit as indented JSON. Each run and each list of points takes one line, so that a diff
-    stays small.
+    """Serialise an audit as indented JSON.
+
+    Each run and each list of points takes one line, so that a diff stays small.
     """
     return "".join(_pieces(audit))
 
@@ -58,9 +59,7 @@ def _pieces(audit: Audit) -> Iterator[str]:
 
 
 def as_baseline(document: dict[str, Any]) -> str:
-    """Serialise a baseline as JSON, with its `cases` first and one line for each run, boundary or
-    the like.
-    """
+    """Serialise a baseline as JSON, with its `cases` first and one line for each run or other record."""
     lines = []
     for key, value in (dict.fromkeys((*_FIRST_KEYS, "cases")) | _finite(document)).items():
         text = _one_line(value)

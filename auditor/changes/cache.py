@@ -60,7 +60,7 @@ class SetCache(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """A lifetime can be chosen only where the provider charges for writing to the cache."""
+        """Propose caching for agents without it, and both lifetimes where the provider charges for writes."""
         timed = {
             agent: threads
             for agent, threads in context.threads.items()

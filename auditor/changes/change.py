@@ -30,7 +30,7 @@ class Change(Struct, frozen=True):
     # What the change does to a run. Worker processes call these too.
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """Return the changed script, or the same object if there is nothing to change."""
+        """Return the run's script with this change applied, or the same object if nothing changes."""
         raise NotImplementedError
 
     def acts_on(self, script: Script) -> bool:
@@ -81,11 +81,14 @@ class Change(Struct, frozen=True):
     # How certain its saving is.
 
     def variants(self, context: ChangeContext) -> Mapping[str, "Change"]:
-        """Map a short phrase for each other assumption to the change under it. These make the range."""
+        """Return this change under each alternative assumption, by a short label.
+
+        Their savings give the range.
+        """
         return {}
 
     def evidence(self, context: ChangeContext) -> EvidenceName | None:
-        """Name the real trials that give its likely range. A change that the model cannot see needs none."""
+        """Name the real trials that give the change's likely range, or `None` if the model cannot see it."""
         return None if self.kind in UNSEEN_KINDS else "untested"
 
     def is_timed(self, context: ChangeContext) -> bool:
@@ -104,7 +107,7 @@ class Change(Struct, frozen=True):
 
     @property
     def detail_has_counts(self) -> bool:
-        """Whether `detail` gives counts, which on large input are those of the sample."""
+        """Whether the text of `detail` includes counts, which on large input are those of the sample."""
         return False
 
     def caveat(self, context: ChangeContext) -> str:

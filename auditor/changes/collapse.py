@@ -75,7 +75,7 @@ class Collapse(Change, frozen=True):
         )
 
     def _with_hosts_ready(self, script: Script, edges: Edges, calibration: Calibration) -> Script:
-        """Give each parent its collapsed children's instructions, and their model if it needs that."""
+        """Add each collapsed child's instructions to its parent, and its model if the parent needs that."""
         models, changed = calibration.agent_prompts.models_after(edges), {}
         for host, guests in absorbed(edges).items():
             for index in map(script.host_of, script.by_agent.get(host, ())):
@@ -174,7 +174,7 @@ class Checklist(Collapse, frozen=True):
         return script.with_threads(changed)
 
     def _rounds(self, script: Script, crossings: list[CrossingScript]) -> list[list[CrossingScript]]:
-        """Group the children that answer and have no children of their own by the call that started them."""
+        """Group the children that were started by the same call, if they answer and have no children."""
         rounds = defaultdict(list)
         for crossing in sorted(crossings, key=lambda crossing: crossing.logged.tool_at or 0):
             child = script.threads[crossing.child or 0]

@@ -21,7 +21,7 @@ class ChangeError(InputError):
         correction: ChangeSpec | None = None,
         starts_with_name: bool = False,
     ) -> None:
-        """With an `example`, `problem` is a clause that the example completes."""
+        """Record the problem. If an `example` is given, `problem` is a clause that the example completes."""
         super().__init__(problem)
         self.problem, self.example, self.correction = problem, example, correction
         self.starts_with_name = starts_with_name  # which must keep its case
@@ -47,7 +47,7 @@ class ChangeError(InputError):
 
 
 def suggestion(name: str, candidates: Iterable[str], offered: Iterable[str]) -> str:
-    """Name the closest of `candidates`, or else list the `offered` names."""
+    """Return a sentence that suggests the candidate closest to `name`, or else lists the `offered` names."""
     names = sorted(offered)
     if not names:
         return did_you_mean(name, candidates, "The traces show none.")

@@ -27,7 +27,7 @@ class Graph:
             self.into.setdefault(edge[1], []).append(edge)
 
     def unit(self, edge: Edge) -> Edges:
-        """Return the boundary and its reverse, if any, since a cycle can only merge as a whole."""
+        """Return the boundaries that collapse as one: this one, and its reverse if the two form a cycle."""
         both = frozenset({edge, (edge[1], edge[0])})
         return both if both <= self.onward else frozenset({edge})
 

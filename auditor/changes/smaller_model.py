@@ -67,13 +67,13 @@ def _smaller_models(model: str, pricer: Pricer) -> Iterator[str]:
 
 
 def _distance(offer: str, name: str) -> tuple[bool, int, int]:
-    """Sort the same major version first, then the nearest version, then the older one."""
+    """Return a key that sorts models: the same major version first, then the nearest, then the older."""
     offered, current = _version(offer), _version(name)
     return offered // 10 != current // 10, abs(offered - current), offered
 
 
 def _version(name: str) -> int:
-    """Return the version in tenths. A name without one is taken for the newest."""
+    """Return the version in a model's name, times ten. A name without one counts as the newest."""
     found = _VERSION.search(name)
     return int(found[1]) * 10 + int(found[2] or 0) if found else 1_000
 
@@ -91,7 +91,10 @@ def _spelled_like(model: str, offer: str) -> str:
 
 
 def price_share(model: str, other: str, pricer: Pricer) -> float:
-    """Return the larger of the shares for input and output, or 1 if either model is unpriced or free."""
+    """Return the price of `model` as a share of that of `other`: the larger of input and output.
+
+    It is 1 if either is unpriced, or if `other` is free.
+    """
     rates, theirs = pricer.rates(model), pricer.rates(other)
     if rates is None or theirs is None or not theirs.base.input_usd or not theirs.base.output_usd:
         return 1.0

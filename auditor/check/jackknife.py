@@ -50,9 +50,7 @@ class Estimate(Struct, frozen=True):
         return self.error and float(stdtrit(self.freedom, self.upper_tail)) * self.error
 
     def cases_to_resolve(self, distance: float) -> int | None:
-        """Return how many cases would keep the interval within `distance` of the change, or `None` if too
-        many.
-        """
+        """Return the cases needed to keep the interval within `distance`, or `None` if too many."""
         error = self.error
         if error is None:
             return None

@@ -59,9 +59,7 @@ class PricedRun(Struct, frozen=True):
 
 
 def price_day(audit: Audit) -> date:
-    """Return the day whose prices apply: that of the newest run, so that the result never depends
-    on today.
-    """
+    """Return the day whose prices apply: that of the newest run, so that no result depends on today."""
     try:
         return date.fromisoformat(audit.last_day or "")
     except ValueError:

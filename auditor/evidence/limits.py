@@ -22,7 +22,7 @@ def suggested_limit(finished: Iterable[float]) -> int | None:
 
 
 def is_spared(outcome: Outcome) -> bool:
-    """Whether a limit must let such a crossing finish: it succeeded, or may have after its log ends."""
+    """Whether a crossing with this outcome must fit within a suggested limit: it succeeded, or may have."""
     return outcome in ("ok", "unfinished")
 
 

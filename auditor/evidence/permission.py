@@ -80,7 +80,7 @@ class Permissions:
         )
 
     def unsafe(self, host: str, absorbed: Collection[str]) -> list[str]:
-        """Return a sentence for each reason why these agents must not share the host's loop, if any."""
+        """Return a sentence for each reason why the `absorbed` agents must not be merged into `host`."""
         return self._safety.objections((host, *sorted(set(absorbed) - {host})))
 
     def _side(self, name: str, delegates: bool) -> Side:

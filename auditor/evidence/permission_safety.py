@@ -23,7 +23,7 @@ class Safety:
         self._objections: dict[Members, list[str]] = {}
 
     def objections(self, members: Members) -> list[str]:
-        """Return a sentence for each reason why the members must not be merged."""
+        """Return a sentence for each reason why these agents must not be merged into one."""
         if members not in self._objections:
             self._objections[members] = [*self._trifecta(members), *self._denials(members)]
         return list(self._objections[members])

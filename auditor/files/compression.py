@@ -53,7 +53,10 @@ def decompressed_chunks(stored: IO[bytes], start: bytes) -> Iterator[bytes]:
 
 
 def _decompress(stored: IO[bytes], kind: str) -> Iterator[bytes]:
-    """Use the low-level decompressors, because the libraries' file readers miss some damage."""
+    """Yield the decompressed chunks of a file.
+
+    It uses the low-level decompressors, because the libraries' file readers miss some damage.
+    """
     new_stream, damage_error = _decompressor(kind)
     stream = new_stream()
     # Not every library can cap its output, so the input is capped: each read gives under 100 MB.

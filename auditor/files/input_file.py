@@ -41,7 +41,11 @@ class InputFile:
         line_range: LineRange | None = None,
         expansion_limit: ExpansionLimit | None = None,
     ) -> None:
-        """`stored` is an address or an opener. The files of one archive share an `expansion_limit`."""
+        """Prepare to read a file.
+
+        `stored` is its path or URL, or a function that opens it. The files of one archive share an
+        `expansion_limit`.
+        """
         self.name = name
         self.broken = False  # True once a gap says that the file cannot be read to its end
         self._gaps = gaps
@@ -158,7 +162,10 @@ class InputFile:
             raise _TooManySkippedError
 
     def report_missing(self, reason: str, line: int) -> None:
-        """Record that a record says it lacks some of its content. The rest of the file is still read."""
+        """Add a gap for a record that says it lacks some of its content.
+
+        The rest of the file is still read.
+        """
         self._gaps.add("skipped_files", self.name, reason, line, count=0 if self._incomplete else 1)
         self._incomplete = True
 

@@ -130,7 +130,7 @@ def _list_remote(address: str) -> list[StoredFile]:
 
 
 def _list_on_web(address: str) -> list[StoredFile]:
-    """A file or folder on the web is read with fsspec, but most such addresses are those of a store."""
+    """List the files at a web address. For a trace store's, raise `InputError` that suggests `pull`."""
     try:
         if _FILE_OR_FOLDER.search(address.partition("://")[2].partition("?")[0].partition("/")[2]):
             return _list_with_fsspec(address)

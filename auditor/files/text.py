@@ -80,7 +80,10 @@ def as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _encoding(start: bytes) -> str:
-    """JSON's rule needs only a byte order mark or an ASCII first character, so it suits any text."""
+    """Detect UTF-8, UTF-16 or UTF-32 from the first bytes.
+
+    JSON's rule needs only a byte order mark or an ASCII first character, so it suits any text.
+    """
     return json.detect_encoding(start).removesuffix("-sig")
 
 

@@ -23,7 +23,7 @@ _FREE, _ONE = Rates.flat(*[0.0] * 5), Rates.flat(*[1.0] * 5)
 
 
 def is_local(model: str, provider: str | None) -> bool:
-    """Whether it runs on its user's machines, whatever a vendor charges for a model of that name."""
+    """Whether the model runs on the user's own machines, so that no vendor's price applies."""
     model = model.lower()
     server = model.partition("/")[0] if "/" in model else model.partition(":")[0] if ":" in model else ""
     on_server = _LOCAL_SERVER.match((provider or "").lower()) or _LOCAL_SERVER.match(server)
@@ -58,7 +58,7 @@ def _listings(model: str, provider: str | None) -> Iterator[Listing]:
 
 
 def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | None]]:
-    """The name as logged, then without what gateways and harnesses add to it."""
+    """Yield the `(model, provider)` pairs to look up: as logged, then without gateways' prefixes."""
     if provider:
         # Such as `openai.chat`, `gcp.vertex_ai` or `aws.bedrock`.
         for part in dict.fromkeys([provider, *provider.split(".")]):

@@ -117,7 +117,7 @@ class Pricer:
         return _NO_OVERRIDES if key is None else self._models[key]
 
     def _key_of_overrides(self, model: str | None, listed_name: str) -> str | None:
-        """Find the description's entry by logged name, or else by the name shared by dated releases."""
+        """Return the key of the description's `models` entry for a model: its logged or listed name."""
         own = self._described(key := self._key(model))
         only_names = own == Model(alias=own.alias, provider=own.provider)
         return self._key(listed_name) if only_names else key

@@ -26,12 +26,12 @@ def _data() -> dict[str, Any]:
 
 @cache
 def as_of_s() -> float:
-    """The day on which the rules were read. Calls with no time are priced on it, never on today."""
+    """Return the date of the provider rules, as a timestamp. Calls with no time are priced on it."""
     return midnight_s(_data()["as_of"])
 
 
 def newer_models() -> dict[str, dict[str, Any]]:
-    """By name, those that the price table does not have yet."""
+    """Return our own price entries, by name, for the models that the public table does not have yet."""
     models: dict[str, dict[str, Any]] = _data()["model"]
     return models
 

@@ -9,7 +9,7 @@ from auditor.model import Media, ModelCall
 
 
 class Tier(Struct, frozen=True, gc=False):
-    """Dollars per token, for every token of a request whose prompt is larger than `above_tokens`."""
+    """The dollars per token that apply to a whole request if its prompt is larger than `above_tokens`."""
 
     above_tokens: int
     input_usd: float
@@ -19,7 +19,10 @@ class Tier(Struct, frozen=True, gc=False):
     cache_write_1h_usd: float
 
     def cost_usd(self, input_tokens: int, read: int, written: int, written_1h: int, output: int) -> float:
-        """The input count includes the cache counts, and `written` includes `written_1h`."""
+        """Price one request.
+
+        `input_tokens` includes the cache counts, and `written` includes `written_1h`.
+        """
         plain = input_tokens - read - written
         return (
             (plain * self.input_usd if plain > 0 else 0.0)
@@ -69,7 +72,7 @@ class Rates(Struct, frozen=True, gc=False):
 
     @classmethod
     def flat(cls, *usd_per_mtok: float) -> "Rates":
-        """From five prices, in the order of a tier's."""
+        """Build rates with one tier, from five prices per million tokens in the order of `Tier`'s fields."""
         return cls(Tier(0, *(usd / 1e6 for usd in usd_per_mtok)))
 
     def tier(self, prompt_tokens: int) -> Tier:
@@ -92,7 +95,7 @@ class Rates(Struct, frozen=True, gc=False):
 
 @cache
 def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
-    """`rates`, with each price changed in the proportion of `special` to `standard`."""
+    """Return `rates` with each price multiplied by the ratio of its `special` to its `standard` price."""
     if rates == standard:
         return special
 

@@ -23,7 +23,7 @@ _DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)-?(0[1-9]|1[0-2])-?(0[1-9]|1\d|2[0-8
 
 
 class _MisreadError(Exception):
-    """Our reading of a price gives another bill than the table's own calculator."""
+    """Our reading of a price-table entry gives a different cost from the table's own calculator."""
 
 
 class Period(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Period(Struct, frozen=True):
 
 
 class Markup(Struct, frozen=True):
-    """What a price tier, such as `flex`, costs beside the standard one."""
+    """The rates of a service tier, such as `flex`, together with the standard rates of the same model."""
 
     name: str
     standard: Rates
@@ -55,7 +55,10 @@ class Listing(Struct, frozen=True):
     request_fee_usd: float = 0.0  # the most that a request costs besides its tokens
 
     def markup_at(self, name: str, at_s: float) -> Markup | None:
-        """The table dates a tier from when it was first checked, so the first also holds before that."""
+        """Return the markup of the named service tier at a time, or `None` if the tier is not listed.
+
+        The table dates a tier from when it was first checked, so its earliest markup also holds before that.
+        """
         named = [markup for markup in self.markups if markup.name == name]
         in_force = (markup for markup in reversed(named) if markup.from_s <= at_s)
         return next(in_force, named[0] if named else None)
@@ -79,7 +82,7 @@ def midnight_s(day: date) -> float:
 
 @cache
 def newest_release_day() -> date | None:
-    """The latest date in the name of a listed model. The table states no date, but cannot be older."""
+    """Return the latest date in any listed model's name. The table states no date, but cannot be older."""
     from genai_prices.data_snapshot import get_snapshot
 
     names = (f"{info.id} {info.match}" for each in get_snapshot().providers for info in each.models)
@@ -89,7 +92,10 @@ def newest_release_day() -> date | None:
 
 @cache
 def table_listing(name: str, provider: str | None) -> Listing | None:
-    """Any later release of the table is allowed, so each listing is checked against its own calculator."""
+    """Return a model's listing in the public price table, or `None` if it has none.
+
+    Any later release of the table is allowed, so the listing is checked against the table's own calculator.
+    """
     try:
         return _checked_listing(name, provider)
     except (AttributeError, ImportError, TypeError, _MisreadError) as error:

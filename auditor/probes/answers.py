@@ -90,7 +90,10 @@ class AnswerProbe:
         return answer
 
     def _faults(self, forms: list[object]) -> dict[str, str]:
-        """Check the answer against every agent's schema, since readers learn whose it is only later."""
+        """Map each agent with a return schema to the answer's fault under it, or to "" if the answer fits.
+
+        Every schema is tried, since readers learn only later whose answer it is.
+        """
         found = {}
         for name, check in self._checks.items():
             fault = check.fault(forms[-1])

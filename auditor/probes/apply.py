@@ -51,7 +51,10 @@ _MAX_COMMAND_CHARS = 2_000
 
 
 class Probes:
-    """Measures the text in traces. No method needs the agent, which readers often learn only later."""
+    """Reduces the text in traces to sizes, hashes and flags.
+
+    No method needs the agent, which readers often learn only later.
+    """
 
     def __init__(self, system: System) -> None:
         self._doubts: set[str] = set()
@@ -64,7 +67,10 @@ class Probes:
             gaps.add("doubtful_records", file, self._doubts.pop())
 
     def tool_call(self, name: str, arguments: Content | None) -> ToolCall:
-        """Probe a call's arguments, which may be JSON text. The reader adds role, times and outcome."""
+        """Build a `ToolCall` from a tool's name and arguments, which may be JSON text.
+
+        The reader adds the role, times and outcome.
+        """
         call = ToolCall(without_secrets(name) if "/" in name else name)
         if isinstance(arguments, str):
             arguments = decoded(arguments)

@@ -78,7 +78,10 @@ def is_declined(result: str) -> bool:
 
 
 def _invocation(check: str) -> re.Pattern[str]:
-    """A script is known by its file name, since it may be run from any folder."""
+    """Compile a pattern that finds an acceptance check in a shell command.
+
+    It matches a script by its file name, since that may be run from any folder.
+    """
     program, *rest = check.split() or [""]
     words = map(re.escape, [program.rpartition("/")[2], *rest])
     return re.compile(r"(?<![\w.-])" + r"\s+".join(words) + r"(?![\w.-])")

@@ -15,7 +15,7 @@ _LIMIT_S = 1.0
 
 
 class UnmatchableError(Exception):
-    """The value cannot be judged."""
+    """A schema's pattern could not be matched within its limits, so the value cannot be checked."""
 
 
 def with_safe_patterns(dialect: Any) -> Any:

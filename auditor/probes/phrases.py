@@ -17,7 +17,10 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 
 def phrases(texts: Iterable[str], closed_only: bool = False) -> Phrases:
-    """`closed_only` leaves out a last phrase with no punctuation, to which a quotation may add words."""
+    """Return a checksum for each phrase in the texts, so that a quotation of them can be found later.
+
+    `closed_only` leaves out a last phrase with no punctuation, to which a quotation may add words.
+    """
     text = "\n".join(texts)
     if "\\" in text and "\\u" in text:  # the first search is much the faster
         text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
@@ -28,7 +31,10 @@ def phrases(texts: Iterable[str], closed_only: bool = False) -> Phrases:
 
 
 def _checksums_of_tails(data: bytes) -> Phrases:
-    """With arrays, since a loop over the phrases would take longer than all the rest of reading."""
+    """Return a checksum of the last bytes of each line.
+
+    It uses numpy, since a loop over the lines would take longer than all the rest of reading.
+    """
     import numpy as np
 
     breaks = np.flatnonzero(np.frombuffer(b"\n" + data, np.uint8) == ord("\n"))

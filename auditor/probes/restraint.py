@@ -29,7 +29,7 @@ def forbids_answering(instructions: str) -> bool:
 
 
 def writer_in(command: str) -> str | None:
-    """The first well-known command that changes the project's files, in our own words."""
+    """Name the first well-known program in a shell command that changes the project's files, if any."""
     for part in re.split(r"[;&|\n]+", _QUOTED.sub("''", command)):
         if (found := _WRITERS.match(part)) and not _ONLY_CHECKS.search(part) and not _SCRATCH.search(part):
             return found[1] or f"{found[2]} {found[3]}"
@@ -37,7 +37,10 @@ def writer_in(command: str) -> str | None:
 
 
 def writer_after(writer: str | None, result: str) -> str | None:
-    """A formatter says whether it changed anything, even from inside a script."""
+    """Correct `writer`, the program taken to have changed files, from the command's output.
+
+    A formatter says whether it changed anything, even from inside a script.
+    """
     if " reformatted" in result and _REFORMATTED.search(result):
         return writer or "a formatter"
     return None if writer in ("ruff format", "black") and _UNCHANGED.search(result) else writer

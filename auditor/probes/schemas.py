@@ -13,10 +13,13 @@ _UNRESOLVED = (
 
 
 class SchemaCheck:
-    """A fault is told in the schema's words alone, since the library's messages quote the value."""
+    """Validates values against one JSON Schema.
+
+    Faults are described in the schema's words alone, since the library's messages quote the value.
+    """
 
     def __init__(self, schema: dict[str, Any], doubts: set[str]) -> None:
-        """`doubts` is told why a value could not be judged."""
+        """Compile the schema. The reason why a value could not be checked is added to `doubts`."""
         from jsonschema import Draft202012Validator
         from jsonschema.validators import validator_for
         from referencing import Registry
@@ -31,7 +34,10 @@ class SchemaCheck:
         self._validator = dialect(schema, registry=Registry())
 
     def fault(self, value: Any) -> str | None:
-        """The first fault, "" if the value fits, or None if the schema cannot be applied."""
+        """Describe the value's first fault.
+
+        Return "" if it fits, or `None` if the schema cannot be applied.
+        """
         from referencing.exceptions import Unresolvable
 
         from auditor.probes.patterns import UnmatchableError

@@ -29,7 +29,7 @@ def as_text(content: Content) -> str:
 
 
 def decoded(text: str) -> Content:
-    """The object or array that the text spells, or else the text."""
+    """Parse text that holds a JSON object or array. Return any other text unchanged."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     for decode in (_decode, json.loads):  # only the slower one takes a lone surrogate
@@ -42,13 +42,19 @@ def decoded(text: str) -> Content:
 
 
 def fingerprint(text: str) -> int:
-    """Equal for equal text in every process. The length makes a chance match of checksums harmless."""
+    """Hash text to an integer of its length and CRC-32, which is the same in every process.
+
+    Including the length makes a chance collision harmless.
+    """
     data = text.encode("utf-8", "surrogatepass")
     return (len(data) & 0xFFFFF) << 32 | zlib.crc32(data)
 
 
 def blocks(instructions: str, tool_definitions: list[Content]) -> list[Block]:
-    """A standing prompt in pieces small enough that two agents' shared parts can be found."""
+    """Split instructions and tool definitions into lines and tools, and return each one's hash and size.
+
+    The pieces are small so that the parts that two agents share can be found.
+    """
     pieces = [line for line in instructions.splitlines() if line.strip()]
     pieces += map(as_text, tool_definitions)
     return [(fingerprint(piece), len(piece) + 1) for piece in pieces]

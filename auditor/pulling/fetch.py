@@ -37,7 +37,7 @@ _MOST_FAILURES = 10  # after this many in a row, the fault is the store's
 
 @dataclass
 class Pull:
-    """What the output holds after a pull."""
+    """The result of a pull: how many traces were listed, fetched and left out."""
 
     store: str
     window: Window
@@ -61,7 +61,7 @@ class PullStoppedError(InputError):
 
 
 class _Started(Struct):
-    """The first request for an output, and the window that it meant at that time."""
+    """The request that began a pull, and its time window as resolved then. It is saved for resuming."""
 
     request: Request
     fingerprint: str
@@ -102,7 +102,10 @@ def pull_traces(
 
 
 def _start(plan: Plan, output: Output, asked: _Started) -> _Started:
-    """Resume the output's pull. An age such as `7d` keeps the meaning that it had the first time."""
+    """Return the saved pull to resume, or `asked` if there is none.
+
+    Raise if the output holds another pull. An age such as `7d` keeps the meaning that it had the first time.
+    """
     output.check_pages(plan)
     saved = plan.setting("started")
     if saved is None:
@@ -202,7 +205,10 @@ class _Puller:
                     yield trace
 
     def _fetch_batch(self, wanted: list[Listed]) -> list[Trace]:
-        """A batch that fails is halved, so that one bad trace costs only itself."""
+        """Fetch a batch of traces.
+
+        One that fails is retried in halves, so that only the bad trace is lost.
+        """
         try:
             traces = self._store.fetch(wanted)
         except StatusError as error:
@@ -220,7 +226,7 @@ class _Puller:
         return traces
 
     def _save(self, traces: Iterator[Trace]) -> None:
-        """Write the traces as one page, or as several if they are large. Keep them if a later one fails."""
+        """Write the traces to the output in pages of limited size. Those before a failure are kept."""
         page: list[tuple[PulledTrace, bytes]] = []
         try:
             for trace in traces:

@@ -41,7 +41,7 @@ class StatusError(InputError):
 
 class Http:
     def __init__(self, login: Login, server: str, notify: Notify) -> None:
-        """`server` says what should be at the address, such as `MLflow 3`."""
+        """Set up the HTTP client. `server` names what should be at the address, such as `MLflow 3`."""
         self._login, self._server, self._notify = login, server, notify
         self._has_answered = False
         try:
@@ -117,7 +117,7 @@ class Http:
 
 
 def pages(fetch: Callable[[str | None], tuple[list[T], str | None]]) -> Iterator[T]:
-    """Yield the items of every page. Only the lack of a cursor ends it: a page may be short or empty."""
+    """Yield the items of every page of an API, until there is no cursor. A page may be short or empty."""
     cursor = None
     while True:
         items, following = fetch(cursor)
@@ -151,7 +151,7 @@ def _cause(error: BaseException) -> str:
 
 
 def _retry_after_s(header: str | None) -> float | None:
-    """The header holds either seconds or a date."""
+    """Parse a `Retry-After` header, which holds seconds or a date, into the seconds to wait."""
     if header and re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)
     try:

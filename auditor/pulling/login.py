@@ -13,7 +13,7 @@ _SHORTEST_KEY_CHARS = 16  # a shorter one, such as `admin`, may be an ordinary w
 
 
 def variable(*names: str) -> str | None:
-    """The value of the first of these variables that is set. `docker --env-file` leaves quotes on it."""
+    """Return the first of these environment variables that is set, without the quotes that Docker leaves."""
     return next(filter(None, (os.environ.get(name, "").strip().strip("\"'") for name in names)), None)
 
 
@@ -43,7 +43,10 @@ class Login:
             self.secrets.append(password)
 
     def without_keys(self, data: bytes) -> bytes:
-        """An application that logs its own settings puts the store's key into its traces."""
+        """Mask the store's keys in the data.
+
+        An application that logs its settings puts them in its traces.
+        """
         for secret in self.secrets:
             if len(secret) >= _SHORTEST_KEY_CHARS:
                 data = data.replace(secret.encode(errors="surrogateescape"), b"*" * len(secret))
@@ -53,9 +56,10 @@ class Login:
 def login_at(
     url: str | None, *, url_variables: tuple[str, ...], example: str, api_path: str, key_variables: str
 ) -> Login:
-    """No address is assumed, or the key of a private server could go to a public one.
+    """Build the login for the address in `url` or in the environment, or raise `InputError`.
 
-    `api_path` is a pattern for the API's own path, which users often leave on the address.
+    There is no default address, since the key of a private server could then go to a public one. `api_path`
+    is a pattern for the API's own path, which users often leave on the address.
     """
     address = (url or "").strip() or variable(*url_variables)
     if not address:

@@ -35,7 +35,10 @@ def _page_name(number: int) -> str:
 
 
 class FolderOutput:
-    """The plan stays in the folder, so that the same command later adds the traces that are new."""
+    """Writes pulled traces to files in a folder.
+
+    The pull's state stays there too, so that the same command later adds the traces that are new.
+    """
 
     fingerprint = ""
 
@@ -74,7 +77,7 @@ class FolderOutput:
 
 
 class _Digest(Struct, array_like=True):
-    """What the readers keep of a page, which is no text."""
+    """The parts and gaps that the readers made of one page of traces. It holds no text."""
 
     format: str
     parts: list[Part]
@@ -82,7 +85,10 @@ class _Digest(Struct, array_like=True):
 
 
 class PackOutput:
-    """Each page is read in memory. Runs are assembled at the end, since one may span several pages."""
+    """Writes pulled traces to a pack.
+
+    Each page is read in memory. Runs are assembled at the end, since one may span several pages.
+    """
 
     def __init__(self, path: Path, system: System, *, anonymous: bool) -> None:
         self.path, self.plan_path = path, path.parent / PULL_STATE_FOLDER / f"{path.name}.sqlite"
@@ -94,7 +100,7 @@ class PackOutput:
         self.fingerprint = f"{version('boundary-audit')} {sorted(needs_of(system).items())}"
 
     def check_pages(self, plan: Plan) -> None:
-        """The pages are in the plan itself."""
+        """Do nothing: the pages are stored in the plan's database, so none can be missing."""
 
     def add_page(self, number: int, data: bytes) -> bytes:
         context = Context(Probes(self._system), self._system.traces, Gaps(), self._system)
@@ -107,7 +113,7 @@ class PackOutput:
         return msgspec.msgpack.encode(_Digest(known.name, parts, list(context.gaps)))
 
     def show(self, manifest: Manifest) -> None:
-        """No pack is written before the end."""
+        """Do nothing: a pack has no manifest to update, and is written only at the end."""
 
     def finish(self, plan: Plan, manifest: Manifest) -> Pack | None:
         grouping, gaps, formats = Grouping(), Gaps(), []
@@ -125,7 +131,7 @@ class PackOutput:
         return pack
 
     def discard(self) -> None:
-        """Nothing was written."""
+        """Do nothing: no output exists before the end, so there is none to remove."""
 
 
 Output = FolderOutput | PackOutput

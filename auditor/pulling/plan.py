@@ -31,7 +31,7 @@ COMMIT;
 
 
 class Request(Struct, frozen=True):
-    """What the user asked for, as it was typed. Only an equal request resumes a pull."""
+    """The arguments of a pull, as the user typed them. Only an equal request resumes a pull."""
 
     store: str
     project: str
@@ -76,7 +76,10 @@ class Plan:
             self._database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, value))
 
     def add(self, traces: Iterable[Listed], seed: int) -> None:
-        """A trace's rank depends only on its id and the seed, so a sample does not depend on paging."""
+        """Record the listed traces, each with a random rank for sampling.
+
+        The rank depends only on the id and the seed, so a sample does not depend on paging.
+        """
         rows = (
             (trace.id, trace.start_s, _rank(trace.id, seed), msgspec.json.encode(trace)) for trace in traces
         )
@@ -94,17 +97,20 @@ class Plan:
             )
 
     def counts(self) -> tuple[int, int]:
-        """How many traces are listed, and how many of those are to be fetched."""
+        """Return how many traces are listed, and how many of those are to be fetched."""
         listed, chosen = self._database.execute("SELECT COUNT(*), TOTAL(chosen) FROM traces").fetchone()
         return listed, int(chosen)
 
     def fetched(self) -> tuple[int, int]:
-        """How many traces are fetched, and how many of those have a score."""
+        """Return how many traces are fetched, and how many of those have a score."""
         traces, scored = self._database.execute("SELECT TOTAL(traces), TOTAL(scored) FROM pages").fetchone()
         return int(traces), int(scored)
 
     def waiting(self, at_once: int, *, failed_earlier: bool) -> Iterator[list[Listed]]:
-        """Yield the traces that are not fetched, oldest first. Each comes once, even if it stays so."""
+        """Yield batches of the traces still to fetch, oldest first.
+
+        Each comes once, even if its fetch fails.
+        """
         last = (float("-inf"), "")
         while rows := self._database.execute(
             "SELECT listed FROM traces WHERE chosen AND page IS NULL AND failed = ? "
@@ -132,7 +138,7 @@ class Plan:
             )
 
     def pages(self) -> Iterator[tuple[int, bytes]]:
-        """Yield each page's number and digest."""
+        """Yield the number of each fetched page, with what the readers made of it."""
         yield from self._database.execute("SELECT number, digest FROM pages ORDER BY number")
 
     def forget_page(self, number: int) -> None:

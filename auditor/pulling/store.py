@@ -19,7 +19,7 @@ _MOST_NAMES = 8
 
 
 class Listed(Struct):
-    """A trace in the window. It is kept on disk until it is fetched, so it holds no prompt."""
+    """A store's entry for a trace that is yet to be fetched. It is kept on disk, so it holds no prompt."""
 
     id: str
     start_s: float
@@ -46,15 +46,15 @@ class Store(ABC):
 
     @abstractmethod
     def __init__(self, http: Http, project: str) -> None:
-        """Find the project, which also tries the address and the keys."""
+        """Look the project up in the store, which also verifies the address and the keys."""
 
     @abstractmethod
     def traces_in(self, window: Window) -> Iterator[Listed]:
-        """List the traces that start in the window. One may come twice."""
+        """List the traces that start in the time window. The same trace may be listed twice."""
 
     @abstractmethod
     def fetch(self, wanted: list[Listed]) -> list[Trace]:
-        """Return those that the store has, each with all of its spans, whatever the window."""
+        """Fetch the wanted traces that the store has, with all their spans, even outside the window."""
 
 
 def no_such_project(store: str, kind: str, project: str, names: Iterable[str]) -> InputError:
@@ -65,7 +65,7 @@ def no_such_project(store: str, kind: str, project: str, names: Iterable[str]) -
 
 
 def score_value(value: object) -> float | None:
-    """A number, or a label such as `pass`, as a score. Any other label or text is not one."""
+    """Convert a number, or a label such as `pass`, to a score. Return `None` for any other value."""
     try:
         return score_of(value, "")
     except BadScoresError:

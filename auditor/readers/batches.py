@@ -44,7 +44,7 @@ class Grouping:
         self._assemblers = {each.name: each.assemble for each in FORMATS}
 
     def add(self, format_name: str, file: str, parts: list[Part]) -> None:
-        """Add the parts of one file. Their payloads must already be compressed."""
+        """Add the parts of one file, joining those that share a key. Payloads must already be compressed."""
         first_with = self._first_with[self._assemblers[format_name]]
         for part in parts:
             index = len(self._parts)

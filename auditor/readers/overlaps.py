@@ -65,7 +65,7 @@ def may_overlap(groups: list[Group]) -> bool:
 
 
 def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, Sighting]]:
-    """Yield each duplicate run with the copy that is kept: the fuller one, or else the nearer to the log."""
+    """Yield each duplicate run with the copy that is kept: the fuller one, or else the less converted."""
     kept: dict[object, dict[object, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
     stood_for: set[tuple[int, object]] = set()  # a run has at most one repeat in each origin
     for each in sorted(sightings, key=_preference):
@@ -99,7 +99,10 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
 
 
 def _preference(each: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
-    """Sort the best copy first. Distinct sizes count, as a converter may repeat one request's counts."""
+    """Return a key that sorts the best copy of a run first.
+
+    It counts distinct prompt sizes, since a converter may repeat one request's counts.
+    """
     sizes = each.run.prompts_tokens
     is_spans = _NAMED[each.group.format] in SPAN_FORMATS
     is_packed = _NAMED[each.group.format].second_hand == "packed"

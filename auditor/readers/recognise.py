@@ -23,7 +23,7 @@ _OPENHANDS = f"a log of OpenHands, {_NOT_READ}; {_SPANS}"
 
 
 class _UnreadFormat(NamedTuple):
-    """A format that we can recognise but do not read."""
+    """A trace format that we can recognise but do not read, with the message that says so."""
 
     words: tuple[bytes, ...]  # all of these occur near the start of the file
     member: bytes  # a pattern for a top-level member of one of its records

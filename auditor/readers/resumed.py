@@ -9,7 +9,10 @@ from auditor.readers.transcripts import Node
 
 
 def share_resumed(nodes: Iterable[Node]) -> list[Node]:
-    """Give each crossing into a child the requests made since it was asked. Returns all nodes."""
+    """Split each resumed child into one thread for each crossing into it, and return all the nodes.
+
+    A crossing gets the requests that were made after it was asked for.
+    """
     nodes = list(nodes)
     uses: dict[Node, list[Crossing]] = {}
     for node in nodes:

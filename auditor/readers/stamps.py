@@ -15,7 +15,9 @@ _parse = datetime.fromisoformat
 
 
 def seconds(stamp: object) -> float | None:
-    """Seconds since the epoch, from ISO 8601 or from a number, whose size gives its unit.
+    """Parse a timestamp into seconds since the epoch.
+
+    It is ISO 8601, or a number whose size gives its unit.
 
     A time with no zone is taken as UTC, so that every machine agrees.
     """

@@ -129,7 +129,7 @@ def _idle(run: Run, pauses: list[tuple[ModelCall | None, Interval]], waits: list
 def _waits(
     calls: list[ModelCall], woken: set[int | None], limits_s: Mapping[str, float]
 ) -> Iterator[tuple[int, Interval]]:
-    """Each wait for a person, with the index of the call that came after it."""
+    """Yield each interval spent waiting for a person, with the index of the call that came after it."""
     for index, call in enumerate(calls):
         if index and (call.prompted or index in woken):
             idle_s, resumed_s = done_s(calls[index - 1]), call.start_s or call.end_s

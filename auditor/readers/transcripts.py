@@ -49,7 +49,7 @@ def build_run(
     placed: set[Node],
     longest_run_s: Mapping[str, float] | None = None,
 ) -> Run:
-    """Build the run of the `tops`, root first, and of all their descendants.
+    """Build a `Run` from the top-level nodes `tops`, root first, and all their descendants.
 
     Nodes in `placed` are skipped and new ones are added to it, which also cuts links that form a cycle.
     """

@@ -26,7 +26,7 @@ def listed_lifetime_s(rules: ModelRules, share_1h: float) -> float:
 
 
 def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
-    """Return how a thread used the cache, and fill in the cache fields of its steps.
+    """Infer how a thread used the prompt cache, and fill in the cache fields of its steps.
 
     `others_cache` says whether other threads use the cache, or is `None` if they do not show it.
     """

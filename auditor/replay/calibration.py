@@ -36,7 +36,7 @@ class Calibration:
         return Effects(self.system)
 
     def added_tokens(self, host: str, guests: frozenset[str]) -> int:
-        """Return how much the host's first prompt grows with the guests' instructions and tools."""
+        """Return how much the first prompt of `host` grows when the agents `guests` are collapsed into it."""
         if (host, guests) not in self._added_tokens:
             self._added_tokens[host, guests] = self.agent_prompts.added_tokens(host, guests) if guests else 0
         return self._added_tokens[host, guests]

@@ -53,7 +53,7 @@ class ContextContents:
 
 
 def note_reads(use: ToolUse, effects: Effects) -> None:
-    """Set the keys of `use` that `ContextContents` looks up.
+    """Record on `use` which file or result it reads, and which it adds to the context.
 
     They are computed once, because every replay of a collapse needs them for every tool call.
     """

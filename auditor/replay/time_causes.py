@@ -57,7 +57,7 @@ def _took_s(use: ToolUse) -> float:
 
 
 def _slowest_of_each_wave(thread: ThreadScript, baseline: Baseline) -> dict[CrossingScript, float]:
-    """Map the slowest crossing in each of the thread's waves to its duration."""
+    """Map the slowest crossing of each group that the thread runs concurrently to its duration."""
 
     def took_s(crossing: CrossingScript) -> float:
         child_s = 0.0 if crossing.child is None else baseline.took_s[crossing.child]

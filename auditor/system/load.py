@@ -55,9 +55,7 @@ def load_system(paths: Sequence[str | Path], stack: str | None = None) -> System
 
 
 def for_stack(system: System, stack: str | None) -> System:
-    """Return the system as `stack` would load it, reading it again if it was read for another
-    coding agent.
-    """
+    """Return the system as `stack` would load it, rereading it if it was read for another coding agent."""
     if stack not in CODING_STACKS or system.coding_stack in (None, stack):
         return system
     return load_system(system.given_paths, stack)

@@ -23,7 +23,7 @@ class Backend(Protocol):
         """Start `perform(task)`, and return a function that waits for its outcome."""
 
     def close(self) -> None:
-        """Stop at once, whatever is still running."""
+        """Stop the workers at once, abandoning any tasks that are still running."""
 
 
 def pack(function: Callable[[Any], object], item: object) -> bytes:

@@ -67,9 +67,7 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
 
     @property
     def case_key(self) -> str:
-        """The key that groups the repeats of a case: the case's id, or else the prompt's hash or the run's
-        id.
-        """
+        """The key that groups the repeats of a case: its id, or else the prompt's hash or the run's id."""
         return self.case or self.prompt or self.id
 
 

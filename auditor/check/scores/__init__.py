@@ -45,9 +45,7 @@ class _Matcher:
                 self._by_prompt[run.prompt].append(index)
 
     def own_run(self, row: ScoreRow) -> list[int]:
-        """Return the index of the run that the row names by its id, as a list that is empty if
-        there is none.
-        """
+        """Return the index of the run that the row names by its id, in a list that may be empty."""
         ids = [row.run] if row.run else [name for name in row.names if _normalised(name) not in self._by_case]
         return next((self._by_id[run_id] for run_id in ids if run_id in self._by_id), [])
 

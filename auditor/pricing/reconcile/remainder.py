@@ -53,7 +53,7 @@ def bill_remainder(run: Run) -> None:
 
 
 def _may_be_history(run: Run, coverage: Covered, prompt_tokens: int, lacks_child: bool) -> bool:
-    """Whether the remainder could be the spending of an earlier session that this run resumes.
+    """Whether tokens that only the log's total shows could be from an earlier session that this run resumes.
 
     That session's last prompt would have been much like this run's first.
     """

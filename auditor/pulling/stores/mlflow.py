@@ -120,7 +120,7 @@ class MLflow(Store):
 
 
 def _scores(info: _Info) -> list[tuple[str, object]]:
-    """An expectation is no score, and an assessment that another has overridden is not valid."""
+    """Return the name and value of each of a trace's feedback scores, except those that were overridden."""
     return [
         (str(assessment.get("assessment_name")), value)
         for assessment in info.assessments

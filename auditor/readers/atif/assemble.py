@@ -28,7 +28,7 @@ class _Entry:
 
 
 class _Index:
-    """Resolves references. Ids need not be unique, so one goes to the nearest trajectory not yet taken."""
+    """Finds the trajectory that a reference names. Ids need not be unique, so the nearest unused one wins."""
 
     def __init__(self, entries: list[_Entry]) -> None:
         self._named: dict[tuple[int, object, str], list[_Entry]] = defaultdict(list)
@@ -120,7 +120,7 @@ def _could_be_child(entry: _Entry, ref: Ref) -> bool:
 
 
 def _continue(first: _Entry, index: _Index, gaps: Gaps) -> None:
-    """Append the later parts of a thread. Their files may have been renamed."""
+    """Append the trajectories that continue this one in other files, which may have been renamed."""
     whole = first.document
     while not first.taken and whole.continued_in:
         named = index.find(whole.continued_in, first)

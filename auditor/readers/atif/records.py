@@ -40,7 +40,7 @@ class Lifetimes(Struct, gc=False):
 
 
 class MoreMetrics(Struct, gc=False):
-    """Converters copy the rest of the provider's usage here."""
+    """A step's extra usage fields, into which converters copy the rest of the provider's counts."""
 
     cache_creation: Lifetimes | None = None
     service_tier: Any = None

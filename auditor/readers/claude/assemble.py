@@ -71,7 +71,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
-    """Decode the payloads into file names and strands, and add what each child's sidecar file says."""
+    """Decode the payloads into file names and per-file thread records, adding each child's sidecar data."""
     sidecars: dict[str | None, Strand] = {}
     files: dict[str, int] = {}
     strands = []

@@ -13,7 +13,7 @@ from auditor.readers.transcripts import Node
 
 
 def cross(delegation: Delegation) -> Iterator[Thread]:
-    """Link the parent to the delegation's children. Yield extra threads for spend that no child log holds."""
+    """Add a delegation's crossings to its parent. Yield extra threads for spend that no child's log holds."""
     spawn, tool = delegation.spawn, delegation.tool
     crossing = Crossing(0, delegation.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
     crossing.asked_at, crossing.tool_at = delegation.asked_at, delegation.tool_at
@@ -101,7 +101,7 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
 
 
 def _parts(first: Report, endings: list[Report], background: bool) -> list[Report]:
-    """Return the distinct reports that the parent read: a child may send messages and answer again."""
+    """Return the distinct reports that make up a child's answer, since it may send several messages."""
     results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
     results = [first] if first.kind == "result" else results[:1]
     if results and not background:

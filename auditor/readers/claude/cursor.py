@@ -22,7 +22,7 @@ _COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
 
 
 class Cursor:
-    """The state of one thread during a scan. `response` and `request` are the hot path."""
+    """Builds the record of one thread as its lines are scanned. `response` and `request` are the hot path."""
 
     __slots__ = (
         "_attempt",
@@ -252,14 +252,17 @@ class Cursor:
 
 
 def _take_teammate(strand: Strand, line: Line) -> None:
-    """Mark the strand as a child if it is a teammate. One in its own pane is logged like a root."""
+    """Mark the thread as a child if the line shows a teammate. One in its own pane is logged like a root."""
     if line.team_name and line.agent_name not in (None, _TEAM_LEAD) and not strand.child:
         strand.child, strand.agent_type = True, line.agent_name
         strand.agent_id, strand.member = strand.sessions[0], f"{line.agent_name}@{line.team_name}"
 
 
 def _take_first_prompt(strand: Strand, text: str, probes: Probes) -> None:
-    """Set the task from a prompt before the first request. The last wins, as local commands come first."""
+    """Set the thread's task and brief from a prompt that comes before its first request.
+
+    The last such prompt wins, since local commands come first.
+    """
     strand.task = None
     if text.startswith("<command-"):
         name, arguments = delegation.between(text, "command-name"), delegation.between(text, "command-args")

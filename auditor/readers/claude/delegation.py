@@ -49,7 +49,7 @@ _PREAMBLE_CHARS = 600  # the harness may put a few sentences before a tag
 
 
 def failure(text: str) -> Outcome:
-    """The outcome of a tool result that is flagged as an error."""
+    """Classify a tool result that is flagged as an error: `interrupted`, `unfinished` or `error`."""
     if text.startswith(_STOPPED):
         return "interrupted"
     # These calls were cancelled because another call of the same response failed.
@@ -77,7 +77,7 @@ def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) ->
 def shown_spawn(
     call_id: str, tool_name: str, arguments: object, text: str, line: Line, probes: Probes
 ) -> ClaudeSpawn | None:
-    """Return the spawn of a Skill or SendMessage call, or None if its result shows that no child ran."""
+    """Describe the child that a Skill or SendMessage call started, or return `None` if none ran."""
     result, head = _structured_result(line), text[:_PREAMBLE_CHARS]
     given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
     task = given.get("args") or given.get("message")
@@ -182,7 +182,7 @@ def teammate_messages(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _answer(own_text: str, received_chars: int, probes: Probes) -> Answer:
-    """Probe only the child's own words, but count all the characters that the parent received."""
+    """Build an `Answer` from the child's own words, with the size of all that the parent received."""
     if frame := _OWN_WORDS.search(own_text, 0, _FRAME_CHARS):
         own_text = dedent(own_text[frame.end() :])
     answer = probes.answer(own_text)

@@ -46,7 +46,10 @@ class ClaudeUsage(Struct, gc=False):
         )
 
     def raise_counts(self, call: ModelCall) -> ModelCall:
-        """Raise the call's counts to these. Every line of a response repeats them; the largest wins."""
+        """Raise each of the call's token counts to this usage's, if that is larger.
+
+        Every line of a response repeats the counts.
+        """
         read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
         for_an_hour = 0
         if lifetimes := self.cache_creation:
@@ -81,7 +84,7 @@ class MediaSource(Struct, gc=False):
 
 
 class Piece(Struct, gc=False):
-    """A part of a tool's result."""
+    """One content block of a tool's result: text, a tool reference, an image or a document."""
 
     text: str | None = None
     tool_name: str | None = None
@@ -136,7 +139,7 @@ class StreamEvent(Struct, gc=False):
 
 
 class Line(Struct, gc=False):
-    """A line of either dialect: session logs spell keys in camel case, and streams in snake case."""
+    """One line of a Claude Code session log (keys in camel case) or stream (keys in snake case)."""
 
     parent_uuid: str | None = field(default=None, name="parentUuid")
     sidechain: bool | None = field(default=None, name="isSidechain")

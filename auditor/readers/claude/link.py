@@ -19,7 +19,7 @@ _UNNAMED_AGENT = "unknown-subagent"
 
 @dataclass(eq=False)
 class Log:
-    """A thread as it was logged, and the node that is being made of it."""
+    """One logged thread during assembly: its records, and the `Node` that is being built from them."""
 
     strand: Strand
     node: Node
@@ -68,7 +68,7 @@ def log_of(strand: Strand, forked: bool) -> Log:
 
 
 def link(logs: list[Log]) -> list[Delegation]:
-    """Return every delegation with its reports and children, matched by id first and then by likeness."""
+    """Return every delegation with its reports and children, matched by id, or else by brief or name."""
     delegations = [each for log in logs if log.strand.spawns for each in _delegations(log)]
     delegations.sort(key=lambda each: each.tool.start_s or 0.0)
     _hand_out_reports(delegations, logs)

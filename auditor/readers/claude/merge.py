@@ -21,7 +21,7 @@ _FIRST_KNOWN = (
 
 
 def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
-    """Return one strand for each thread, roots first, and the `id()` of those that are forks."""
+    """Merge each thread's records from all files. Return the threads, roots first, and the forks' `id()`s."""
     agent_of = {r.spawn_id: r.agent_id for s in strands for r in s.reports if r.spawn_id and r.agent_id}
     chain_of = _chain_heads(strands)
     session_of = {later: s.sessions[0] for s in strands if not s.child for later in s.sessions[1:]}
@@ -46,7 +46,10 @@ def _order(strand: Strand) -> tuple[float, bool, bool, int, int]:
 
 
 def _chain_heads(strands: list[Strand]) -> dict[int, str]:
-    """Map the `id()` of each strand of a child without an id to the uuid of that child's first line."""
+    """Find the first line of each child that has no agent id, by following `parentUuid`.
+
+    The result maps the `id()` of each piece of such a child to that line's uuid.
+    """
     holder = {uuid: strand for strand in strands for uuid in strand.uuids}
     heads: dict[int, str] = {}
     for strand in strands:
@@ -84,7 +87,7 @@ def tools_by_id(strand: Strand) -> dict[str, ToolCall]:
 
 
 def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
-    """Add a piece that follows, overlaps or repeats what `whole` has."""
+    """Merge `piece` into `whole`, two records of one thread that may follow, overlap or repeat each other."""
     piece_tools = tools_by_id(piece)
     for position, (call_id, call) in enumerate(piece.calls.items()):
         if call_id in whole.calls:
@@ -184,7 +187,10 @@ def _take_result(tool: ToolCall, other: ToolCall) -> None:
 
 
 def _without_copies(threads: list[Strand]) -> tuple[list[Strand], set[int]]:
-    """Credit a shared request to the thread that made it: the parent, or else the earlier one."""
+    """Remove copied requests, keeping each in the thread that made it: the parent, or else the earlier.
+
+    Return the remaining threads, and the `id()` of those that are forks.
+    """
     depth = _depths(threads)
 
     def seniority(thread: Strand) -> tuple[bool, int, float, float, int]:

@@ -55,7 +55,10 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 def _by_session(strands: list[Strand]) -> list[list[Strand]]:
-    """Group strands by session. Those without one get the file's first session, or else a request's id."""
+    """Group a file's threads by session.
+
+    One without gets the file's first session, or else a request's id.
+    """
     known = next((session for strand in strands for session in strand.sessions if session), None)
     known = known or next((call_id for strand in strands for call_id in strand.calls), "unnamed")
     sessions = defaultdict(list)

@@ -23,7 +23,10 @@ class ClaudeSpawn(Struct, array_like=True, gc=False):
 
 
 class Report(Struct, array_like=True, gc=False):
-    """News of a child that reached its parent. At least one of the first three fields names the child."""
+    """A result, notice or message about a child that reached its parent.
+
+    At least one of the first three fields names the child.
+    """
 
     spawn_id: str | None = None
     agent_id: str | None = None

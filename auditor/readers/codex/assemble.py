@@ -146,7 +146,10 @@ def _thread(rollout: Rollout) -> Thread:
 
 
 def _is_chore(thread: Thread) -> bool:
-    """Whether Codex started the thread for its own upkeep. One of an unknown kind that uses tools is work."""
+    """Whether Codex started the thread for its own housekeeping.
+
+    One of unknown kind with tool calls is not.
+    """
     if thread.agent in _CHORES or thread.agent in CODEX_TASKS:
         return thread.agent in _CHORES
     return not any(call.tools for call in thread.calls)
@@ -194,7 +197,7 @@ def _resumes(follow_up: Crossing, before: Crossing, child: Rollout) -> bool:
 
 
 def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, int]) -> None:
-    """Set the crossing's outcome and answer from the first report. Repeats stay plain tool results."""
+    """Set the crossing's outcome, answer and end time from the first report that the parent got."""
     if endings:
         first = min(
             endings, key=lambda ending: (position.get(ending.seen_by, len(position)), ending.time_s or 0)

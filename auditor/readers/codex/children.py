@@ -18,7 +18,10 @@ ROLES: dict[str, ToolRole] = {
 
 
 class Children:
-    """Holds spawns and endings until their request has a key, which comes only with its token counts."""
+    """Tracks the starts and ends of a Codex thread's children.
+
+    It holds each until its request has a key, which comes only with the request's token counts.
+    """
 
     def __init__(self, rollout: Rollout, probes: Probes) -> None:
         self._rollout, self._probes = rollout, probes

@@ -300,7 +300,7 @@ class Cursor:
 
 
 def _counts(usage: CodexUsage) -> tuple[int, ...]:
-    """Return the five counts, without their total."""
+    """Return a usage record's five token counts, without their total."""
     return tuple(count or 0 for count in astuple(usage)[:-1])
 
 

@@ -29,7 +29,7 @@ class Opening:
         self._standing |= dict.fromkeys(text_of([part]) for part in parts)
 
     def tell(self, content: object) -> None:
-        """Add content that is not instructions: a prompt, a brief, or the history that a fork starts with."""
+        """Count first-prompt content other than instructions: a prompt, a brief or a fork's history."""
         for part in content if isinstance(content, list) else [{"text": content}]:
             text = text_of([part]) or text_of(as_object(part).get("encrypted_content"))
             if text.startswith((_MEMORY, "<environment_context>")):

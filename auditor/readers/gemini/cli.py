@@ -38,7 +38,10 @@ class _Tool(Struct, gc=False, rename="camel"):
 
 
 class _Record(Struct, gc=False, rename="camel"):
-    """A header, a message or an update. Older versions write one header that holds the messages."""
+    """One record of a Gemini CLI chat: a header, a message or an update.
+
+    Older versions write one header that holds the messages.
+    """
 
     session_id: str | None = None
     start_time: Timestamp = None

@@ -17,7 +17,7 @@ class QwenUsage(Struct, gc=False, rename="camel"):
 
 
 class Event(Struct, gc=False):
-    """Telemetry, which the session's log has for the requests and tools of every agent."""
+    """A Qwen Code telemetry event. A session's log has them for the requests and tools of every agent."""
 
     name: str | None = field(default=None, name="event.name")
     prompt_id: str | None = None  # SESSION#AGENT#TURN for a subagent

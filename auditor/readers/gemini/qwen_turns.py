@@ -43,7 +43,7 @@ class Turns:
         self._responses: set[tuple[str | None, str]] = set()
 
     def expect(self, key: str, call: ModelCall) -> None:
-        """Hold a request from telemetry. If no turn with its counts follows, it is the harness's own."""
+        """Queue a request seen in telemetry. If no turn with its counts follows, it is the harness's own."""
         self._expected.append((key, call))
 
     def fail(self) -> None:

@@ -72,7 +72,7 @@ class State(Struct, gc=False):
 
 
 class Piece(Struct, gc=False):
-    """What OpenCode calls a part."""
+    """One part of an OpenCode message: text, a tool call, or the start or end of a step."""
 
     type: str | None = None
     text: Any = None

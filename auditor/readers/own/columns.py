@@ -13,7 +13,10 @@ from auditor.model.observed import ToolRole
 
 
 class CallRow(Struct, array_like=True, gc=False):
-    """One row of the plain format. `None` is an empty cell. Text columns hold text or any JSON value."""
+    """One row of the project's own CSV or JSON format.
+
+    `None` is an empty cell. Text columns hold text or any JSON value.
+    """
 
     run: str
     agent: str
@@ -102,7 +105,10 @@ def column(heading: str) -> str | None:
 
 
 def are_ours(headings: Iterable[str]) -> bool:
-    """Whether these are the plain format's columns. `run` or `agent` may be missing, to get a message."""
+    """Whether the headings are those of our own row format.
+
+    They may lack `run` or `agent`, so that the user gets a message about that.
+    """
     found = set(map(column, headings))
     if {"run", "agent"} <= found:
         return not _WORK.isdisjoint(found)

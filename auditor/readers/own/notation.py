@@ -113,7 +113,7 @@ class Notation:
 
     @cached_property
     def _short_dates(self) -> tuple[set[int], set[int]]:
-        """The first and the last numbers of the dates that have no year of four digits."""
+        """The sets of first and of last numbers in the file's dates that have no four-digit year."""
         times = map(_LOCAL_TIME.fullmatch, self._column({"start", "end"}))
         short = {(int(each[1]), int(each[4])) for each in times if each and len(each[1] + each[4]) <= 4}
         return {first for first, _ in short}, {last for _, last in short}
@@ -133,7 +133,10 @@ class Notation:
 
     @cached_property
     def _count_marks(self) -> set[tuple[str, str | None]]:
-        """Pairs of a count column and a decimal mark that its cells imply. None marks a short integer."""
+        """The decimal marks that each count column's cells imply, as pairs.
+
+        `None` stands for a short integer.
+        """
         found: set[tuple[str, str | None]] = set()
         for name, cell in self._cells():
             if name not in COUNTS:

@@ -27,7 +27,10 @@ _LONGEST_PAUSE_S = 60
 
 
 def ordered(events: list[Event]) -> list[Event]:
-    """Sort by start. A row with no time follows the row before it, in its own thread if it has one."""
+    """Sort the events by start time.
+
+    A row with no time follows the row before it, in its own thread if it has one.
+    """
     keys, previous_s = [], -math.inf
     thread_s: dict[tuple[str | None, str], float] = {}
     for event in events:

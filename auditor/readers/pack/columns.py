@@ -94,9 +94,7 @@ class _Plain:
         return pa.array(values, self.type)
 
     def from_arrow(self, array: pa.Array) -> list[Any]:
-        """Convert an Arrow column to a list through numpy, which is many times faster than Arrow's
-        own way.
-        """
+        """Convert an Arrow column to a list through numpy, which is many times faster than Arrow."""
         is_text = self.type == pa.string()
         if (
             array.type.value_type if pa.types.is_dictionary(array.type) and is_text else array.type

@@ -137,9 +137,7 @@ class Concealer:
         )
 
     def _path(self, path: str) -> str:
-        """Hash each segment of a path, if anonymous, so that a file's relative and absolute paths still
-        match.
-        """
+        """Hash a path segment by segment, if anonymous, so that relative and absolute paths still match."""
         return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
 
     def _tool(self, name: str) -> str:

@@ -75,7 +75,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _means(scores: list[dict[str, float]]) -> dict[str, float]:
-    """A run of several traces gets the mean of each metric."""
+    """Return the mean of each metric over the traces of one run."""
     metrics = sorted({metric for scored in scores for metric in scored})
     return {metric: fmean(scored[metric] for scored in scores if metric in scored) for metric in metrics}
 
@@ -90,7 +90,7 @@ def _tree(spans: list[Span]) -> Tree:
 
 
 def _joined(trees: list[Tree]) -> list[list[Tree]]:
-    """Group traces into runs by test, session or `traces.join_by`. Others came together to find twins."""
+    """Group traces into runs by test, session or `traces.join_by`. Any other trace is a run of its own."""
     runs: dict[tuple[str | None, str], list[Tree]] = {}
     for tree in trees:
         joins = (span.notes.join for span in tree.spans if span.notes and span.notes.join)

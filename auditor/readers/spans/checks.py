@@ -52,7 +52,7 @@ def check_total(usage: SpanUsage, model: str | None) -> None:
 
 
 def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
-    """Notice an input count that was summed over the chunks of a stream, each of which repeated it."""
+    """Correct or flag an input count that was summed over a stream's chunks, each of which repeated it."""
     input_tokens = usage.input_tokens or 0
     if input_tokens < _UNLOGGED_TOKENS_IF_STREAMED or usage.summed or usage.media:
         return

@@ -61,7 +61,10 @@ class Digester:
         self._noted_keys = keys if any(keys) else None
 
     def __call__(self, raw: RawSpan, words: Vocabulary) -> Span:
-        """Digest everything but the prompt, which is read later and only for the requests that need it."""
+        """Convert a raw span into a `Span` without text.
+
+        The prompt is left for later, and is read only for the requests that need it.
+        """
         kind, name = self._identify(raw, words)
         span = Span(
             raw.id,

@@ -139,7 +139,7 @@ def _has_every_request(caller: Span, tree: Tree) -> bool:
 
 
 def _hands_off(agent: TracedAgent) -> bool:
-    """Whether a model was called after a tool that hands off."""
+    """Whether the agent made another model call after a tool whose name suggests a handoff."""
     last_s = max((span.begin for span in agent.requests), default=0.0)
     return any(span.tool and is_transfer(span.tool.call.name) and span.begin < last_s for span in agent.tools)
 

@@ -12,7 +12,10 @@ _MAX_CLIMB = 64
 
 
 class FirstPrompts:
-    """Tracks the earliest requests of one trace. `spans` holds the spans seen so far, and may grow."""
+    """Tells which requests of a trace may be a thread's first, so that only their prompts are parsed.
+
+    `spans` holds the spans seen so far, and may grow.
+    """
 
     __slots__ = ("_first_end_s", "spans")
 
@@ -21,7 +24,7 @@ class FirstPrompts:
         self._first_end_s: dict[tuple[object, ...], float] = {}
 
     def may_be_first(self, span: Span) -> bool:
-        """Return False only if a request of the same agent, seen before, ended before this one began."""
+        """Whether the request may be its thread's first: none seen from its agent ended before it began."""
         assert span.request
         place = (self._anchor(span), span.request.owner, span.source)
         earlier_end_s = self._first_end_s.get(place)

@@ -72,7 +72,7 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
 
 
 class _Held:
-    """A buffer of digested spans. Prompts are parsed late, since a span's parent is written after it."""
+    """A buffer of converted spans. Prompts are parsed late, since a parent is written after its child."""
 
     def __init__(self, file: str, context: Context) -> None:
         self.count = 0

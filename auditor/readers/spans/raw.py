@@ -15,7 +15,7 @@ Event = tuple[str, Attributes]
 
 
 class ContainerError(Exception):
-    """A container cannot read further. The spans so far are kept, and this becomes a gap."""
+    """A file of spans cannot be read further. The spans so far are kept, and this becomes a gap."""
 
     def __init__(self, kind: GapKind, reason: str) -> None:
         super().__init__(reason)

@@ -50,7 +50,7 @@ def take_outcomes(traces: dict[str, list[Span]]) -> dict[str, bool | None]:
 
 
 def join_key(tree: Tree) -> str | None:
-    """The id of the test whose run this trace is part of. A trace that names its own case is left alone."""
+    """Return the id of the recorded test that the trace belongs to, or `None` if it names its own case."""
     recorded = case_of(tree.spans)
     if recorded is None or any(span.notes and span.notes.case for span in tree.spans):
         return None
@@ -58,7 +58,10 @@ def join_key(tree: Tree) -> str | None:
 
 
 def label(runs: list[tuple[Run, RecordedCase]], passed: dict[str, bool | None]) -> None:
-    """A test that ran several named cases does not say which of them passed."""
+    """Give each recorded run its test's id and name, and whether the test passed.
+
+    A test that ran several named cases does not say which of them passed.
+    """
     counts = Counter(recorded.id for _, recorded in runs)
     for run, recorded in runs:
         if run.case_id is None:

@@ -66,7 +66,7 @@ class Prompt(Struct, array_like=True, gc=False):
 
 
 class Latest(Struct, array_like=True, gc=False):
-    """What a prompt holds after the model's last reply."""
+    """The tool results and phrase checksums that a prompt holds after the model's last reply."""
 
     results: list[tuple[int, int]]  # the length and fingerprint of each tool result
     phrases: Phrases
@@ -121,7 +121,7 @@ class RecordedCase(Struct, array_like=True, gc=False):
 
 
 class Notes(Struct, array_like=True, gc=False):
-    """Facts that only a few spans carry."""
+    """The optional facts of a span that only a few carry, such as its case, route or link."""
 
     join: str | None = None
     case: str | None = None
@@ -176,7 +176,7 @@ class Span(Struct, array_like=True, gc=False):
 
     @property
     def served(self) -> bool:
-        """A request that failed has a span but no usage."""
+        """Whether the model served this request. One that failed has a span but no usage."""
         return self.outcome in ("ok", "unfinished") or self.usage is not None
 
 

@@ -39,7 +39,10 @@ def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, prob
 
 
 def handoff(span: RawSpan, words: Vocabulary, probes: Probes) -> ToolUse:
-    """Digest a handoff. Its status is ignored, because frameworks mark successful ones as errors too."""
+    """Convert a handoff span to a `ToolUse`.
+
+    Its status is ignored, because frameworks mark successful ones as errors too.
+    """
     target = as_name(first(words.delegate, span))
     call = probes.tool_call(f"transfer_to_{target or 'agent'}", None)
     call.outcome = "ok"

@@ -85,7 +85,10 @@ _MODEL_KEYS = ("model", "model_name", "model_version", "modelVersion")
 
 
 def settle(counts: dict[str, int], cache_apart: bool | None = None) -> SpanUsage | None:
-    """Normalise counts, keyed as in `_SPELLINGS`. The figures often show which convention they follow."""
+    """Build a usage in which input includes the cache and output includes reasoning, or return `None`.
+
+    `counts` are keyed as in `_SPELLINGS`. The figures often show which convention they follow.
+    """
     input_tokens, output = counts.get("input"), counts.get("output")
     input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
     if not input_tokens and not output and not counts.get("cache_read") and not counts.get("cache_write"):

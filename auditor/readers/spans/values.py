@@ -44,7 +44,7 @@ def one_line(name: str) -> str:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """The value at a path of keys and indexes, or None."""
+    """Return the value at a path of keys and indices, or `None` if there is none."""
     try:
         for step in path:
             value = value[step]
@@ -54,7 +54,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def pick(record: dict[str, Any], *keys: str) -> Any:
-    """The first of these members that has a value."""
+    """Return the value of the first of these keys that is not `None`."""
     for key in keys:
         if (value := record.get(key)) is not None:
             return value

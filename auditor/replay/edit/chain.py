@@ -43,7 +43,7 @@ class Chain:
         self._pending = True
 
     def start(self, crossings: tuple[CrossingScript, ...]) -> None:
-        """Start these children after the last call, in waves that follow those that it already starts."""
+        """Start these children after the last call, once those that it already starts have ended."""
         if not crossings:
             return
         earlier = self.steps[-1].starts if self.steps else self.opening
@@ -108,7 +108,7 @@ class Chain:
             self.grow(written - unkept)
 
     def finish(self) -> list[Step]:
-        """Return the steps. If no later call wrote the deferred output, the last deferred call is made."""
+        """Return the steps. If a deferred call's output is still unwritten, that call is added after all."""
         if self._deferred:
             last = self._deferred.pop()
             self.make(replace(last, grown_tokens=0, prompt_tokens=None, miss_read_tokens=None, receives=()))

@@ -13,7 +13,7 @@ Closing = Literal["answer written later", "call made"]
 
 
 def can_inline(crossing: CrossingScript, script: Script) -> bool:
-    """Whether both the child and its host still exist and have known prompt sizes."""
+    """Whether the crossing can be collapsed: both its threads still exist and have known prompt sizes."""
     parent = script.threads[script.host_of(crossing.logged.parent)]
     child = None if crossing.child is None else script.threads[crossing.child]
     return parent is not None and child is not None and parent.sized and child.sized
@@ -37,7 +37,7 @@ _Walk = Iterator["_Walk"]
 
 
 class _Merge:
-    """Builds one host's thread, with each guest's steps at the point where the guest was started."""
+    """Builds a parent's (`host`) thread, with each inlined child's (`guest`) steps where it started."""
 
     def __init__(
         self, host: ThreadScript, threads: Threads, guests: Container[int | None], closing: Closing
@@ -59,9 +59,10 @@ class _Merge:
         return merged if steps else replace(merged, sized=False, window=None)
 
     def _walk(self, thread: ThreadScript, entry: CrossingScript | None, closing: Closing) -> _Walk:
-        """Add the steps of the host, or of the guest that `entry` leads to.
+        """Add the steps of the parent, or of the inlined child that `entry` leads to.
 
-        It yields a walk for each nested guest, which the caller must finish before it resumes this one.
+        It yields a walk for each child inlined below that, which the caller must finish before resuming this
+        one.
         """
         chain, steps = self._chain, thread.steps
         staying = self._staying(thread.opening)
@@ -114,7 +115,7 @@ class _Merge:
             step = following
 
     def _meets_guest(self, step: Step) -> bool:
-        """Whether the step starts or receives a guest or a background child.
+        """Whether the step starts or receives a child that is being inlined, or a background child.
 
         A background child counts because it determines what a later step is waiting for.
         """
@@ -124,7 +125,7 @@ class _Merge:
         return False
 
     def _children(self, crossings: tuple[CrossingScript, ...]) -> _Walk:
-        """Yield a walk for each guest among `crossings`, in the order in which the host does their work."""
+        """Yield a generator that adds each inlined child's steps, in the order of the parent's work."""
         chain, inlined = self._chain, [crossing for crossing in crossings if crossing.child in self._guests]
         # Of stages that fan out, the one that leads on to the rest of the pipeline comes last.
         # Calls go in the order in which the parent wrote them, whichever happened to start first.
@@ -150,7 +151,7 @@ class _Merge:
     def _delegate(
         self, step: Step, staying: tuple[CrossingScript, ...], following: Step | None, thread: ThreadScript
     ) -> Step | None:
-        """Add the call that started guests, without their briefs, or skip it if it did nothing else.
+        """Add the call that started inlined children, less their briefs, or skip it if that is all it did.
 
         Return `following`, the next step, adjusted to match.
         """
@@ -172,9 +173,9 @@ class _Merge:
         return self._advance(shrunk(following, min(removed_tokens, max(0, following.grown_tokens))))
 
     def _advance(self, step: Step) -> Step:
-        """Apply the step's prompt growth now, before the guests run, and return the step without it.
+        """Apply the step's prompt growth before the inlined children run, and return the step without it.
 
-        The guests' reports are left out of that growth.
+        The children's reports are left out of that growth.
         """
         step = self._without_reports(step)
         self._chain.skip(
@@ -186,7 +187,7 @@ class _Merge:
         )
 
     def _close(self, step: Step, thread: ThreadScript, entry: CrossingScript, closing: Closing) -> None:
-        """Add a guest's last call, or defer it if it only writes the answer and `closing` allows that."""
+        """Add an inlined child's last call, or defer it if it only writes the answer and `closing` allows."""
         answers = entry.returns and not step.starts and not step.uses
         if not answers or closing == "call made":
             self._chain.make(step)
@@ -196,9 +197,9 @@ class _Merge:
             self._chain.defer(step)
 
     def _as_guest(self, step: Step) -> Step:
-        """Adapt a guest's step to the host's model and cache, and remove the harness's setup text.
+        """Adapt an inlined child's step to its parent's model and cache, and drop the harness's setup text.
 
-        A guest's own compaction then shrinks the host's context by what it dropped, and no more.
+        The child's own compaction then shrinks the parent's context by what it dropped, and no more.
         """
         step = shrunk(step, step.setup_tokens) if step.setup_tokens else step
         return replace(step, engine=self._engine, prompt_tokens=None, share_1h=self._host.cache.share_1h)
@@ -212,7 +213,7 @@ class _Merge:
         )
 
     def _without_reports(self, step: Step) -> Step:
-        """Return the step without the guests' reports in its prompt."""
+        """Return the step without the inlined children's reports in its prompt."""
         inlined = tuple([crossing for crossing in step.receives if crossing.child in self._guests])
         if not inlined:
             return step
@@ -220,7 +221,7 @@ class _Merge:
         return shrunk(replace(step, receives=self._staying(step.receives)), tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
-        """Whether the step only polls or closes guests, or ends its turn until one of them wakes it."""
+        """Whether the step only polls or closes inlined children, or idles until one of them wakes it."""
         if step.starts or following.call.prompted or self._staying(tuple(background)):
             return False
         tools = step.call.tools

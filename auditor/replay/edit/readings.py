@@ -16,9 +16,9 @@ _SEARCH_TOOL = re.compile(
 
 
 def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
-    """Return the host `thread`, at `index`, without reads of what its merged context already contains.
+    """Return a merged thread without the tool calls that read what its context already contains.
 
-    Where the host repeats one of its own reads, the repeat stays.
+    `index` is the parent's. Where the parent repeats one of its own reads, the repeat stays.
     """
     contents, window = ContextContents(), thread.window
     summarised_tokens = 0  # what compactions, which are inserted later, will have dropped
@@ -39,7 +39,7 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
 
 
 def without_detours(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
-    """Return the host `thread`, at `index`, without its guests' exploration.
+    """Return a merged thread without its inlined children's exploration. `index` is the parent's.
 
     That is their searches, listings and read-only commands, and commands rerun with no write in between.
     """

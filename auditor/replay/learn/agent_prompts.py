@@ -29,7 +29,7 @@ class Prompt(Struct, frozen=True):
 
 
 class AgentPrompts(Struct, frozen=True):
-    """Each agent's standing prompt and usual model, which determine what a host gains in a collapse."""
+    """Each agent's instructions, tools and usual model, which its parent takes over in a collapse."""
 
     prompts: dict[str, Prompt] = {}
     tool_blocks: dict[str, int] = {}  # by agent, the fingerprint of the tool that calls only that agent
@@ -37,7 +37,7 @@ class AgentPrompts(Struct, frozen=True):
     onward: frozenset[Edge] = frozenset()  # the handoffs and stages
 
     def added_tokens(self, host: str, guests: Iterable[str]) -> int:
-        """Return how much the host's standing prompt grows when it takes over the guests.
+        """Return the tokens of instructions and tools that `host` gains when `guests` are collapsed into it.
 
         Shared blocks count once, and the tools that called the guests are subtracted.
         """
@@ -74,10 +74,10 @@ class AgentPrompts(Struct, frozen=True):
         return agent in self.prompts and self.prompts[agent].basis == "size"
 
     def models_after(self, edges: frozenset[Edge]) -> dict[str, str]:
-        """Map each host that needs a more expensive model, once `edges` are collapsed, to that model.
+        """Map each parent that needs a more expensive model, once `edges` are collapsed, to that model.
 
-        A host needs it to do the work that it used to pass on by a handoff or a stage. Otherwise a triage
-        agent on a small model would look like a way to run its specialist on that model too.
+        It needs that to do the work that it used to pass on by a handoff or a stage. Otherwise a triage agent
+        on a small model would look like a way to run its specialist on that model too.
         """
         usual, upgrades = self.usual_models, {}
         for host, guests in absorbed(edges & self.onward).items():
@@ -89,7 +89,7 @@ class AgentPrompts(Struct, frozen=True):
 
 
 def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System) -> AgentPrompts:
-    """Measure each agent's standing prompt and usual model.
+    """Measure the size of each agent's instructions and tool definitions, and find its usual model.
 
     An agent's prompt is the one of median size among those that the traces show best.
     """
@@ -189,7 +189,7 @@ def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:
 
 
 def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: System) -> Prompt:
-    """Measure the standing prompt of thread `index`, whose parent gave it `given_tokens` of input."""
+    """Measure the instructions and tools of thread `index`, whose parent gave it `given_tokens` of input."""
     logged, thread = script.run.threads[index], script.threads[index]
     assert thread is not None
     tokens_per_char = fits.tokens_per_prompt_char(logged)

@@ -41,7 +41,7 @@ class Fits(Struct, frozen=True):
     windows: Windows = Windows()
 
     def standing(self, thread: Thread) -> list[Block]:
-        """Return the blocks of the thread's standing prompt that recur in its agent's other threads.
+        """Return the blocks of the thread's instructions and tools that recur in its agent's other threads.
 
         Text that code puts into the instructions anew for each run is input material, not instructions.
         """

@@ -7,7 +7,7 @@ from auditor.replay.script import CrossingScript, Step, ThreadScript
 
 
 def measure_waits(threads: list[ThreadScript], crossings: list[CrossingScript]) -> None:
-    """Set each crossing's wave, duration and overhead, and the times of the steps around it."""
+    """Set the timing of each crossing and of the steps around it, and group concurrent crossings in waves."""
     parents: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
         parents[crossing.logged.parent].append(crossing)
@@ -60,7 +60,7 @@ def _measure_crossings(
     threads: list[ThreadScript],
     took_s: dict[int, float],
 ) -> None:
-    """Set the wave, duration and overhead of crossings that follow a call that ended at `from_s`."""
+    """Set the timing of the crossings after a call that ended at `from_s`. Concurrent ones share a `wave`."""
     wave, wave_end_s = 0, None
     for crossing in crossings:
         start_s, end_s = _span_s(crossing, threads)

@@ -35,9 +35,7 @@ class Design:
 
     @classmethod
     def of(cls, system: System) -> Self | None:
-        """Return the system's design, or `None` unless its workloads are confirmed and make at
-        least one run.
-        """
+        """Return the system's design, or `None` unless its workloads are confirmed and make a run."""
         workloads = [agent.workload for agent in system.agents.values() if agent.workload]
         if not workloads or any(workload.unconfirmed for workload in workloads):
             return None

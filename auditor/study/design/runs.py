@@ -118,16 +118,12 @@ class _RunBuilder:
         return round(min(load.shared_tokens, load.reads_tokens, self._loads[role.parent.agent].reads_tokens))
 
     def _cuts(self, role: Role) -> set[int]:
-        """Return the token offsets at which to split a role's reading, so that descendants can
-        reread parts.
-        """
+        """Return the offsets at which to split a role's reading, so that descendants can reread parts."""
         shared = [(child, self._shared_tokens(child)) for child in role.children]
         return {min(cut, most) for child, most in shared if most for cut in (most, *self._cuts(child))}
 
     def _plan(self, role: Role) -> tuple[list[_Turn], int]:
-        """Return a role's turns before the last, and the tokens of reading that must be in its
-        first prompt.
-        """
+        """Return a role's turns before the last, and the tokens of reading that its first prompt holds."""
         reads, shared = round(self._loads[role.agent].reads_tokens), self._shared_tokens(role)
         called = [child for child in role.children if child.kind == "call"]
         early = [child for child in called if child.agent not in self._sketch.late]
@@ -155,9 +151,7 @@ class _RunBuilder:
         return turns, loaded
 
     def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_Piece]:
-        """Return a role's first reads: its parent's, up to `shared` tokens, and then its own up to
-        each cut.
-        """
+        """Return a role's first reads: its parent's up to `shared` tokens, then its own up to each cut."""
         pieces, done = [], 0
         for piece in self._pieces.get(role.parent, []) if role.parent else []:
             if done < shared:

@@ -119,9 +119,7 @@ class Scenarios:
         return scenario
 
     def measure_every_run(self) -> Measured:
-        """Measure the scenario with mid-range assumptions, with every copy of its runs, as the
-        audit expects.
-        """
+        """Measure the mid-range scenario with every copy of its runs, as the rest of the audit expects."""
         runs = make_runs(self.sketch, {}, self._pricer)
         return measure(read_runs(runs, self._system, assumed_with=self._tools), None)
 

@@ -16,7 +16,7 @@ _records = msgspec.json.Decoder(dict[str, Any])
 
 
 def _observations(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each observation with its trace, as far as the record describes that."""
+    """Yield each Langfuse observation in a record, with what the record says of its trace."""
     for item in map(as_mapping, record["data"] if type(record.get("data")) is list else [record]):
         trace = as_mapping(item.get("trace")) or item
         inner = item.get("observations") or trace.get("observations")

@@ -50,7 +50,7 @@ def _raw(row: dict[str, Any], line: int) -> RawSpan:
 
 
 def _as_sent(span: RawSpan) -> RawSpan:
-    """Phoenix adds a total of its own, input plus output, which would hide the one that the span stated."""
+    """Restore the token total that the span stated, which Phoenix replaces by input plus output."""
     sent = {
         name: count(span.get(f"gen_ai.usage.{name}_tokens")) or 0 for name in ("input", "output", "total")
     }
@@ -69,7 +69,7 @@ def api_span(row: dict[str, Any], line: int) -> RawSpan:
 
 
 def _nested(flat: Attributes) -> Attributes:
-    """Add each dotted key as a path too. The key stays, since its dots may have been part of its name."""
+    """Expand dotted keys into nested dicts. Each key stays too, since its dots may be part of its name."""
     nested = dict(flat)
     for key in [key for key in flat if "." in key]:
         *steps, last = key.split(".")

@@ -34,14 +34,14 @@ _records = msgspec.json.Decoder(dict[str, Any] | list[Any])
 
 
 def _as_one_row(items: list[Any]) -> list[Any]:
-    """CloudWatch gives a row as a list of fields and their values."""
+    """Convert CloudWatch's list of fields and values into one row. Return any other list unchanged."""
     if items and all(type(item) is dict and item.keys() == {"field", "value"} for item in items):
         return [{str(item["field"]): item["value"] for item in items}]
     return items
 
 
 def _rows(record: Any, trace: Any = None, depth: int = 0) -> Iterator[tuple[dict[str, Any], Any]]:
-    """The spans in a record, each with the trace id of what holds it."""
+    """Yield the span objects nested in a record, each with the trace id of the object around it."""
     if type(record) is list and depth < 6:
         for item in _as_one_row(record):
             yield from _rows(item, trace, depth + 1)
@@ -63,7 +63,7 @@ def _contents(record: dict[str, Any]) -> Any:
 
 
 def _is_span(record: dict[str, Any]) -> bool:
-    """A log store's row may repeat the span's id, and a link has one too."""
+    """Whether the record is a span. An id is not enough: a log store's row or a link may have one too."""
     has_id = pick(record, *_SPAN_IDS, "context") is not None
     return has_id and bool(pick(record, *_STARTS) or record.keys() >= {"name", "attributes"})
 

@@ -68,7 +68,7 @@ def _parts(event: Row, *keys: str) -> list[Any]:
 
 
 class _Invocation:
-    """Makes the spans of the events that follow one message from the user."""
+    """Builds spans from the ADK events that follow one message from the user."""
 
     def __init__(self, trace: str, session: str, has_usage: bool) -> None:
         self.spans: list[RawSpan] = []
@@ -100,7 +100,10 @@ class _Invocation:
             self._latest_s[branch] = end_s
 
     def _is_request(self, event: Row) -> bool:
-        """Callbacks and custom agents also write in the model's role, but with no usage."""
+        """Whether the event is a model's response.
+
+        Callbacks and custom agents use that role too, without usage.
+        """
         if _usage(event) or _model(event) or _error(event):
             return True
         return not self._has_usage and dig(event, "content", "role") == "model"

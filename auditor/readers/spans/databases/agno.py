@@ -107,7 +107,7 @@ def _usage(metrics: Any, run: Row) -> SpanUsage | None:
 
 
 class _Timeline:
-    """Makes the spans of one run and of all the runs that it started."""
+    """Builds the spans of one saved Agno run and of all the runs that it started."""
 
     def __init__(self, trace: str, children: dict[str, list[Row]]) -> None:
         self._trace, self._children = trace, children
@@ -126,7 +126,7 @@ class _Timeline:
         return self._spans[-1]
 
     def _add_run(self, run: Row, parent: RawSpan | None, earliest_s: float, depth: int) -> float:
-        """Return the time at which the run ends."""
+        """Add the spans of a run and its children, and return the time at which it ends."""
         now_s = max(earliest_s, _start_s(run) or 0.0)
         said = attributes.agent(
             _STACK, pick(run, "agent_name", "team_name"), pick(run, "agent_id", "team_id")
@@ -181,7 +181,10 @@ class _Timeline:
         times_s: tuple[float, float],
         depth: int,
     ) -> float:
-        """`times_s` are the end of the request that asked for it, and the end of the tool before it."""
+        """Add the span of a tool call and of any runs that it started, and return its end time.
+
+        `times_s` are the end of the request that asked for it, and the end of the tool before it.
+        """
         call_id, name = message.get("tool_call_id"), str(message.get("tool_name"))
         records = list(map(as_mapping, as_list(run.get("tools"))))
         at = next((at for at, each in enumerate(records) if each.get("tool_call_id") == call_id), None)

@@ -16,7 +16,7 @@ def agent(stack: str, name: Any, agent_id: Any = None) -> Attributes:
 
 
 def request(stack: str, model: Any, usage: SpanUsage | None, reply: Any, **more: Any) -> Attributes:
-    """`more` may hold the `provider`, the `prompt` and the offered `tools`."""
+    """Return a model request's span attributes. `more` may hold the `provider`, `prompt` and `tools`."""
     return operation("chat", stack) | {
         "gen_ai.request.model": model,
         "gen_ai.provider.name": more.get("provider"),

@@ -20,7 +20,10 @@ def from_jsonb(data: bytes) -> Any:
 
 
 def _elements(data: memoryview) -> list[Any]:
-    """Each element is a byte of size and type, any further bytes of its size, and its payload."""
+    """Decode consecutive JSONB elements.
+
+    Each element is a byte of size and type, any further bytes of its size, and its payload.
+    """
     values, at = [], 0
     while at < len(data):
         size, kind = divmod(data[at], 16)

@@ -44,7 +44,7 @@ class TracedAgent:
 
     @property
     def clock_is_off(self) -> bool:
-        """Whether it starts long before its caller, or after it by a whole number of quarter hours."""
+        """Whether the agent's clock seems wrong: it starts long before its caller, or a time zone after."""
         around = self.tool or (self.host.span if self.host and not self.host.unmarked else None)
         if around is None or not around.start_s or not self.span.start_s:
             return False

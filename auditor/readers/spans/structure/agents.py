@@ -100,7 +100,7 @@ class _Finder:
         return sender.kind == "other" and ended_before(agent.span, span) and ended_before(sender, span)
 
     def _without_echoes(self) -> list[TracedAgent]:
-        """Leave out each empty agent that only repeats the span of a working agent beside it."""
+        """Return the agents, without any that made no calls and only duplicate the span of a sibling."""
         hosts = {agent.host for agent in self._agents}
         empty = [agent for agent in self._agents if agent not in hosts and not self._did_something(agent)]
         if not empty:

@@ -58,7 +58,7 @@ def _adopt(agents: list[TracedAgent]) -> None:
 
 
 def _fit(agent: TracedAgent, span: Span, taken: set[int]) -> float:
-    """How likely it is that the agent is this tool's work; 0 for not at all."""
+    """Score how likely it is that this tool span ran the agent, by time and name. 0 means that it did not."""
     if span.finish + SLACK_S < agent.worked_until_s or span.finish <= span.begin or not span.tool:
         return 0
     filled = (agent.worked_until_s - agent.span.begin) / (span.finish - span.begin)
@@ -96,7 +96,7 @@ def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAge
 
 
 def _follow(agent: TracedAgent, before: TracedAgent) -> bool:
-    """Link an agent to the sibling before it, if that is where its work came from."""
+    """Link an agent to the sibling before it if that passed it the work, and return whether it did."""
     sender = before.current
     if before.name != agent.name and (transfer := _transfer(before, agent)):
         agent.parent, agent.kind, agent.asked = sender, "handoff", transfer
@@ -144,7 +144,7 @@ def _call_before(sender: TracedAgent, agent: TracedAgent) -> int | None:
 
 
 def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None, ToolCall] | None:
-    """The tool call with which `sender`, as its last act before `agent` began, gave up the conversation."""
+    """Return the model call and tool call, if any, with which `sender` handed off just before `agent`."""
     index = _call_before(sender, agent)
     asker = None if index is None else sender.calls[index]
     stop = bisect_right(sender.tools, agent.span.begin + SLACK_S, key=lambda span: span.begin)
@@ -179,7 +179,7 @@ def _asked_without_span(
 
 
 def _resumes(agent: TracedAgent, earlier: TracedAgent) -> bool:
-    """Whether an agent carries on in the context of its earlier self."""
+    """Whether the agent continues the context of `earlier`, an earlier use of the same agent."""
     if agent.prompt and agent.prompt.has_history is not None:
         return agent.prompt.has_history
     if not agent.calls or not earlier.calls or earlier.outcome != "ok":

@@ -57,7 +57,7 @@ def _doubt(usages: list[SpanUsage]) -> None:
 
 
 def _restore_zeros(usages: list[SpanUsage]) -> None:
-    """A source that logs cache counts, but never a zero, leaves out the zeros."""
+    """Set missing cache-read counts to 0 if the instrumentation logs such counts but never a zero."""
     reads = {usage.cache_read_tokens for usage in usages}
     if None in reads and 0 not in reads and any(map(_cached, usages)):
         for usage in usages:

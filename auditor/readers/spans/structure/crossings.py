@@ -72,7 +72,7 @@ class _Finder:
         return crossing
 
     def _passed_on_chars(self, stage: TracedAgent) -> int | None:
-        """The most that a stage can hand to the next: the task, and each answer so far."""
+        """Return the most characters that a stage can pass to the next: the task and every answer so far."""
         task, answer = stage.prompt.brief if stage.prompt else None, _answer(stage)
         before = self._held_chars.get(stage, task.chars if task else 0)
         return None if before is None or answer is None else before + answer.chars

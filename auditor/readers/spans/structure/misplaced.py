@@ -29,7 +29,7 @@ def _owner(span: Span) -> str | None:
 
 
 def return_to_owners(by_id: dict[str, Span]) -> None:
-    """Move each request or tool that names its agent under that agent, if it escaped to an outer one."""
+    """Move each request or tool span under the agent that it names, if it was logged under an outer one."""
     agents: dict[str, list[Span]] = {}
     for span in by_id.values():
         if span.kind == "agent":
@@ -57,7 +57,7 @@ def _is_inside(span: Span, outer: Span, by_id: dict[str, Span]) -> bool:
 
 
 def leave_ended_agents(by_id: dict[str, Span]) -> None:
-    """Move what began under an agent that had finished, up to the span that was still running."""
+    """Move spans that began after their parent agent had finished to an ancestor that was still running."""
     ended = {
         parent.id: parent
         for span in by_id.values()

@@ -50,7 +50,7 @@ def _prompts(agent: TracedAgent) -> list[Phrases]:
 
 
 def _written(agent: TracedAgent) -> list[list[int]]:
-    """Return the phrases of each reply, except those from its task, which other stages may share."""
+    """Return the phrase checksums of each reply, except those from its task, which other stages may share."""
     given = set(checksums(*_prompts(agent)[:1]))
     replies = (span.request.reply for span in agent.requests if span.request)
     texts = [checksums(reply.phrases) for reply in replies if reply and reply.phrases]

@@ -108,7 +108,7 @@ def _enclose_turns(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Give requests with no model the one that was written over their caller's span."""
+    """Give a request with no model the model that its instrumentation wrote onto the parent span."""
     callers = {span.id: span.request for span in noted if span.notes and span.notes.overwritten}
     for span in by_id.values() if callers else ():
         if span.request and not span.request.model and (caller := callers.get(span.parent or "")):
@@ -116,7 +116,10 @@ def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _drop_preparations(by_id: dict[str, Span]) -> None:
-    """Demote brief model spans of a name that never has usage, if each comes just before a real request."""
+    """Stop counting as requests the brief spans that only prepare one.
+
+    Spans of their name never have usage, and each comes just before a real request.
+    """
     requests = [span for span in by_id.values() if span.kind == "model"]
     counted = {span.name for span in requests if span.usage}
     if not counted or all(span.name in counted for span in requests):

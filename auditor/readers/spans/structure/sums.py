@@ -35,7 +35,7 @@ def take_in_siblings(by_id: dict[str, Span]) -> None:
 
 
 def drop_sums(requests: list[Span]) -> None:
-    """Demote each model span whose counts are only the sum of its siblings' during its time."""
+    """Stop counting as a request each model span whose usage is only the sum of its siblings'."""
     beside: dict[str | None, list[Span]] = {}
     for span in sorted(requests, key=lambda span: span.begin):
         if span.usage and span.kind == "model":

@@ -128,7 +128,7 @@ def _placed(span: Span, call: ToolCall) -> ToolCall:
 
 
 def _match(agent: TracedAgent, asker: ModelCall, asked: list[Asked], ran: list[Span], is_last: bool) -> None:
-    """Pair what the model asked for with what ran. The model's order is kept."""
+    """Match the tool calls that a model asked for with the tool spans that ran, in the model's order."""
     waiting = dict(enumerate(asked))
     placed: dict[int, ToolCall] = {}
     twins = _second_spans(ran)

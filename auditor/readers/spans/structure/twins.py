@@ -22,7 +22,7 @@ def merge_twins(tree: Tree) -> None:
 
 
 def _unwrap(tree: Tree) -> None:
-    """Resolve model spans that contain other model spans: the outer is usually only a wrapper."""
+    """Count nested model spans once. The outer span is usually only a wrapper around the real request."""
     # The requests just below each span. Those beyond a tool are its own, though some frameworks keep the
     # model span open meanwhile. So are those beyond a named agent, if the span used a tool to reach it.
     near: dict[int, list[Span]] = {}
@@ -145,7 +145,7 @@ def _same_id(one: Span, other: Span) -> bool:
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
-    """Merge twins that lie in different branches. The deeper is kept, since it knows its agent."""
+    """Merge duplicate spans of a request in different branches. The deeper is kept: it knows its agent."""
     depths: list[int] = []
     for parent in tree.parents:
         depths.append(0 if parent == NO_PARENT else depths[parent] + 1)
@@ -175,7 +175,7 @@ def twin_key(span: Span, steps_later: int = 0) -> str | None:
 
 
 def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
-    """The traces that remain, and the requests dropped because a fuller trace has them too."""
+    """Drop the requests that a fuller trace has too. Return the remaining traces and the dropped requests."""
     if len(trees) == 1:
         return trees, []
     seen: dict[str, dict[str | None, list[Span]]] = {}  # by source, then by key
@@ -204,7 +204,10 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
 
 
 def _fullest_first(tree: Tree) -> tuple[bool, int, int, int, str]:
-    """A trace that shows agents or tools comes before one of bare requests, however many that has."""
+    """Return a key that sorts the most detailed trace first.
+
+    One that shows agents or tools comes before one of bare requests, however many that has.
+    """
     kinds = [span.kind for span in tree.spans]
     structure = sum(kind in _STRUCTURE for kind in kinds)
     return not structure, -kinds.count("model"), -kinds.count("agent"), -structure, tree.trace

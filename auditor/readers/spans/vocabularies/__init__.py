@@ -72,7 +72,7 @@ _SPAN_NAMES = [re.compile(vocabulary.span_names) for vocabulary in VOCABULARIES 
 
 
 def vocabulary_of(span: RawSpan) -> Vocabulary:
-    """Combine the vocabularies that apply to this span, leaving out the keys that it lacks."""
+    """Return where each fact is in this span's attributes, by combining the conventions that it follows."""
     return _combined(_KNOWN_KEYS.intersection(span.attributes), _pattern_of(span.name))
 
 

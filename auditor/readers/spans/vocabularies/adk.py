@@ -11,7 +11,10 @@ _PREFIX = "gcp.vertex.agent."
 
 
 def _payload(name: str, logged_with: str | None = None) -> Callable[[RawSpan], Any]:
-    """Return a source for a payload. With content off it is "{}", so `logged_with` tells if that is real."""
+    """Return a getter for one of ADK's payload attributes, which gives `None` if content was not logged.
+
+    With content off a payload is "{}", so the attribute `logged_with` tells whether an empty one is real.
+    """
     key, witness = _PREFIX + name, _PREFIX + (logged_with or name)
     return lambda span: None if span.get(witness) in ("{}", {}) else span.get(key)
 

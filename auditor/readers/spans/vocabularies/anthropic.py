@@ -9,7 +9,7 @@ _COMPACTION = "anthropic.usage.compaction."
 
 
 def _compaction(span: RawSpan) -> list[SideCall] | None:
-    """Return a compaction as a side call, since the request's own counts leave it out."""
+    """Return the usage of a server-side compaction, which the request's own counts leave out."""
     given, written = (count(span.get(_COMPACTION + key)) for key in ("input_tokens", "output_tokens"))
     return [SideCall("compact", None, SpanUsage(given, written))] if given else None
 

@@ -33,7 +33,7 @@ _CHILD_SIDE_SOURCES = ("compact", "agent_summary", "web_fetch", "web_search", "h
 
 
 def _attribute(key: str) -> Callable[[RawSpan], Any]:
-    """Wrap a key in a function, so that so generic a key does not mark a span as Claude Code's."""
+    """Return a getter for an attribute whose key is too generic to identify a span as Claude Code's."""
     return lambda span: span.get(key)
 
 

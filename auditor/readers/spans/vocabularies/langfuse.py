@@ -24,7 +24,10 @@ _LIFETIME = re.compile(r"(?:cache|ephemeral).*?_(5m|1h|12h)")
 
 
 def _kind_by_usage(span: RawSpan) -> str | None:
-    """Whatever its type, an observation with an output count is a request, unless requests lie below it."""
+    """Return `model` for an observation of any type that has an output count, and otherwise `None`.
+
+    It is still not counted as a request if requests lie below it.
+    """
     return "model" if count(span.mapping(_PREFIX + "usage_details").get("output")) else None
 
 

@@ -65,7 +65,10 @@ def _usage(span: RawSpan) -> SpanUsage | None:
 
 
 def _is_cache_hit(span: RawSpan) -> bool | None:
-    """Older versions have no flag, but give a hit a cache key, no cost and no provider's address."""
+    """Whether LiteLLM's response cache answered.
+
+    Older versions have no flag, but give a hit a cache key, no cost and no provider's address.
+    """
     hidden = span.mapping("hidden_params")
     is_free = hidden.get("cache_key") and hidden.get("response_cost") == 0 and not hidden.get("api_base")
     return bool(hidden.get("cache_hit") or is_free) or None

@@ -29,7 +29,7 @@ def _provider(span: RawSpan) -> str | None:
 
 
 def _message(value: Any) -> Any:
-    """A message is `{role: content}`."""
+    """Convert Monocle's `{role: content}` into a message with `role` and `content` keys."""
     if len(message := as_mapping(value)) != 1:
         return value
     [(role, content)] = message.items()

@@ -33,7 +33,7 @@ def _label(span: RawSpan) -> str | None:
 
 
 def _result(span: RawSpan) -> Any:
-    """The Claude Agent SDK wraps a subagent's answer in bookkeeping."""
+    """Return a tool span's output, without the Claude Agent SDK's wrapper around a subagent's answer."""
     value = span.get("output.value")
     if type(value) is str and '"agentId"' in value:
         return dig(span.mapping("output.value"), "content", 0, "text") or value

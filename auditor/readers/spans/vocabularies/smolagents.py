@@ -24,7 +24,7 @@ _MEMBER = re.compile(
 
 
 def split_team(instructions: str) -> tuple[str, dict[str, int]]:
-    """The instructions without their list of managed agents, and the characters spent on offering each."""
+    """Cut the list of managed agents out of the instructions. Return the rest, and each entry's size."""
     start = instructions.find(_TEAM_OPENING)
     members = list(_MEMBER.finditer(instructions, start)) if start >= 0 else []
     if not members:

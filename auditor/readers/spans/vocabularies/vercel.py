@@ -34,7 +34,7 @@ def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
 
 
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
-    """Return a source for a field of Anthropic's own usage. Up to version 5 the SDK's omits the cache."""
+    """Return a getter for a field of Anthropic's own usage. Up to version 5, the SDK's omits the cache."""
     usage = _provider_said("anthropic", "usage")
     return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
 

@@ -13,7 +13,10 @@ Sources = tuple[str | Callable[[RawSpan], Any], ...]
 
 
 class Vocabulary(Struct, frozen=True):
-    """Applies to a span that has one of `marks`, a key among the sources, or a name in `span_names`."""
+    """One tracing convention: for each fact about a span, the attribute keys or getters that give it.
+
+    It applies to a span that has one of `marks`, one of those keys, or a name in `span_names`.
+    """
 
     name: str
     marks: tuple[str, ...] = ()
@@ -72,7 +75,10 @@ class Vocabulary(Struct, frozen=True):
 
 
 def first(sources: Sources, span: RawSpan) -> Any:
-    """Return the first value that a source gives. `vocabulary_of` removed the keys that the span lacks."""
+    """Return the first non-empty value among these attribute keys and getters.
+
+    `vocabulary_of` has already removed the keys that the span lacks.
+    """
     for source in sources:
         value = span.attributes[source] if type(source) is str else source(span)  # type: ignore[operator]
         if value is not None and value != "":
@@ -81,7 +87,7 @@ def first(sources: Sources, span: RawSpan) -> Any:
 
 
 def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | None]:
-    """Return a source that maps an attribute's value to a kind. A value that is not listed is "other"."""
+    """Return a getter that maps an attribute's value to a span kind. An unlisted value gives "other"."""
 
     def kind(span: RawSpan) -> str | None:
         value = span.get(key)
@@ -91,7 +97,7 @@ def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | Non
 
 
 def flattened(prefix: str) -> Callable[[RawSpan], list[Any] | None]:
-    """Return a source that rebuilds a list from flat attributes such as `prefix.0.role`."""
+    """Return a getter that rebuilds a list from flat attributes such as `prefix.0.role`."""
     prefix += "."
 
     def unflatten(span: RawSpan) -> list[Any] | None:

@@ -57,9 +57,7 @@ class Effort:
         return None if (is_look_up or has_relevant_argument) and self.spend(function, "") else UNKNOWN
 
     def note(self, function: Function, given: tuple[Value, ...], result: Value, relevant_before: int) -> None:
-        """After a call, cache its result, unless it built or ran an agent or a model: then mark it
-        productive.
-        """
+        """After a call, mark the function productive if it used a framework, and else cache its result."""
         if self.relevant_calls > relevant_before:
             self._productive.add(function.node)
         else:

@@ -126,9 +126,7 @@ class Objects(ABC):
             self.branch_entered_at = outer
 
     def is_conditional_for(self, holder: Seq | Map | CallResult) -> bool:
-        """Whether a change to `holder` may not happen, because it was created before the current branch
-        began.
-        """
+        """Whether a change to `holder` is uncertain, since it was created before the current branch."""
         return holder.created_at < self.branch_entered_at
 
     def look_up(self, name: str) -> Value:
