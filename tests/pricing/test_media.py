@@ -6,6 +6,8 @@ import auditor
 from auditor.check.priced import price, price_day
 from auditor.model import Media, ModelCall
 from auditor.pricing import Pricer
+from auditor.replay.requests import Request
+from auditor.replay.script import Engine, Latency, Step
 from auditor.system.model import Model
 from tests.readers.spans.build import START_S, agent, chat, flat, otlp, span, usage, write
 
@@ -62,3 +64,14 @@ def test_a_media_model_with_only_text_prices_is_reported(tmp_path):
     spoken = {"gen_ai.request.model": "gpt-4o-audio-preview", "gen_ai.usage.audio.input_tokens": 2000}
     path = write(tmp_path / "spans.jsonl", otlp(flat(chat(0, 1, (4000, 900), attributes=spoken))))
     assert any("No price is listed for the audio" in warning for warning in auditor.audit([path]).warnings)
+
+
+def test_a_step_that_a_change_inserts_has_no_audio():
+    pricer, call = Pricer(), ModelCall("gpt-realtime", input_tokens=4000, output_tokens=900, media=AUDIO)
+    step = Step(
+        call, 0, Engine(call.model, pricer.rates(call.model), pricer.rules(call.model), Latency()), 0, 900
+    )
+    logged, inserted = (
+        Request(each, 4000, 0, 0, 900).cost_usd() * 1e6 for each in (step, step.beside(0, 900))
+    )
+    assert (logged, inserted) == pytest.approx((cost(AUDIO), cost(None)))

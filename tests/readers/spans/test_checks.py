@@ -236,3 +236,8 @@ def test_langfuses_total_shows_that_its_output_had_the_reasoning(tmp_path):
 def test_a_structured_answer_names_no_model(tmp_path):
     run, _ = audit_of(tmp_path, llm("gpt-4.1", 9, 1, {"output.value": '{"model": "claude-opus-4-5"}'}))
     assert next(run.calls()).model == "gpt-4.1"
+
+
+def test_merged_chunks_repeat_the_tier_too(tmp_path):
+    run, _ = audit_of(tmp_path, llm("gpt-5", 9, 1, {"openai.response.service_tier": "flexflex"}))
+    assert next(run.calls()).price_tier == "flex"

@@ -262,3 +262,30 @@ def test_an_evaluator_that_an_agent_waits_for_is_billed(tmp_path):
     judge = span("helpful", 5, 8, chat(5, 8, (900, 9)), attributes=JUDGES[0])
     [run], gaps = read(tmp_path, *flat(agent("lead", 0, 9, chat(0, 4, (9, 1)), judge)))
     assert (len(tokens(run)), "billed to the system" in reasons(gaps)) == (2, True)
+
+
+def test_a_child_whose_span_ended_during_a_request_keeps_its_work(tmp_path):
+    child = tool("ask", 2, 9, agent("desk", 2, 3, chat(2, 5, (7, 1)), chat(6, 7, (9, 1))))
+    assert agents(run_of(tmp_path, agent("lead", 0, 11, chat(0, 1, (10, 1)), child)))[1] == ("desk", 2)
+
+
+def test_a_streams_steps_belong_to_its_agent_after_that_span_has_ended(tmp_path):
+    stream = span("stream", 0.5, 5, chat(1, 2, (7, 1)), chat(3, 4, (9, 1)))
+    assert agents(run_of(tmp_path, agent("lead", 0, 0.6, stream))) == [("lead", 2)]
+
+
+def test_agents_that_link_to_one_tool_are_its_children(tmp_path):
+    ask = tool("ask", 1, 6)
+    spans = flat(agent("lead", 0, 7, chat(0, 1, (9, 1)), ask))
+    for at, name in ((2, "left"), (3, "right")):
+        spans += flat(agent(name, at, 5, chat(at, 5, (at, 1)), links=(ask,)), trace=f"{at}abc" * 8)
+    [run], _ = read(tmp_path, *spans)
+    assert boundaries(run) == [("lead", "left", "call"), ("lead", "right", "call")]
+
+
+def test_a_span_that_links_to_several_runs_joins_none(tmp_path):
+    sent = span("send", 1, 2), span("send", 1, 2)
+    spans = flat(agent("batch", 3, 4, chat(3, 4, (5, 1)), links=sent))
+    for at, message in enumerate(sent):
+        spans += flat(agent("lead", 0, 2, chat(0, 1, (9, at)), message), trace=f"a{at}bc" * 8)
+    assert len(read(tmp_path, *spans)[0]) == 3
