@@ -55,7 +55,10 @@ class Copies:
 
     def command(self, words: list[str], arm: Arm) -> list[str]:
         """An absolute path into the project would make both arms run the original."""
-        return [self._in_copy(word, arm) for word in words]
+        program = words[0]
+        if os.sep in program and Path(program).exists() and not (self._master(arm) / program).exists():
+            program = os.path.abspath(program)  # noqa: PTH100  (a virtual environment's python is a link)
+        return [self._in_copy(word, arm) for word in [program, *words[1:]]]
 
     def environment(self, arm: Arm) -> dict[str, str]:
         """Return the variables to add to ours."""
@@ -89,7 +92,7 @@ class Copies:
 
     def _in_copy(self, text: str, arm: Arm) -> str:
         shared = "|".join(re.escape(str(folder)) for folder in self._shared())
-        pattern = rf"(?<![\w./-])(?!(?:{shared})(?![\w.-])){re.escape(str(self.project))}(?![\w.-])"
+        pattern = rf"(?<![\w.-])(?!(?:{shared})(?![\w.-])){re.escape(str(self.project))}(?![\w.-])"
         return re.sub(pattern, lambda _: str(self.folder(arm)), text)
 
     def _master(self, arm: Arm) -> Path:

@@ -150,7 +150,7 @@ def _check_replay(journal: Journal, runs: list[Attempt]) -> None:
         if old & new:  # the ids alone could come from a conversation that the case starts with
             old_ids, new_ids = (provider.response_ids(journal.folder.traces(run)) for run in (earlier, later))
             is_replayed = bool(old_ids & new_ids)
-            if is_same_arm and old == new and not is_replayed and not new_ids:
+            if is_same_arm and old == new and not is_replayed:
                 journal.note(Note("same_usage"))
         if is_replayed:
             raise InvalidRunsError(

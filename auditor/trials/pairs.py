@@ -84,6 +84,10 @@ class Pairs:
     def _whole(self, attempt: Attempt) -> PricedRun | None:
         """Return the run if its cost is known. A run that was stopped counts with what it had spent."""
         reading = self._journal.reading(attempt)
+        if (
+            attempt.status == "failed" and not self._is_scored
+        ):  # with no test of quality, it would be a saving
+            return None
         has_gaps = reading.unlogged_calls and attempt.status not in ("runaway", "timeout")
         return (
             None

@@ -33,7 +33,7 @@ _TEMPLATES = {
     "widens": "{names}",
     "repeated_lines": "The file of cases repeats {cases}. Each counts once; see --repeats.",
     "no_model_call": "{cases} made no model call in either arm, and so tell nothing: {names}",
-    "cost_unknown": "{cases} logged no usage in one arm. They count for quality, but not for cost: {names}",
+    "cost_unknown": "{cases} logged no usage or crashed in one arm, and so count for no cost: {names}",
     "runaway": (
         "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until "
         "then: {names}. Use --case-budget to set the limit."

@@ -78,7 +78,7 @@ def plan(trial: Trial) -> list[Block]:
         spent = f", including {usd(trial.spent_usd, exact=True)} so far" if trial.spent_usd else ""
         lines.append(f"The expected spend is {usd(planned.expected_usd)} of the budget of {budget}{spent}.")
     lines += _reach(trial, planned.smallest_saving, planned.smallest_drop)
-    return [Heading("Plan"), Items([Item("", line) for line in [*lines, *warnings(trial)]])]
+    return [Heading(f"Plan: {trial.name}"), Items([Item("", line) for line in [*lines, *warnings(trial)]])]
 
 
 def _reach(trial: Trial, saving: float | None, drop: float | None) -> Iterator[str]:

@@ -61,6 +61,15 @@ def test_a_copy_has_the_working_tree_and_leads_back_to_none_of_it(project):
     assert (project / ".venv" / "pyvenv.cfg").exists()
 
 
+def test_a_program_outside_the_project_is_found_from_the_users_folder(project, monkeypatch):
+    monkeypatch.chdir(project.parent)
+    (project.parent / "pytest").touch()
+    monkeypatch.setenv("DATABASE", f"sqlite:///{project}/app.db")
+    with copied(project) as copies:
+        assert copies.command(["./pytest"], "before") == [str(project.parent / "pytest")]
+        assert copies.environment("before")["DATABASE"] == f"sqlite:///{copies.folder('before')}/app.db"
+
+
 def test_a_fresh_copy_forgets_what_a_run_did(project):
     (project / "kept").write_text("kept")
     with copied(project) as copies:

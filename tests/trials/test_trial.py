@@ -9,11 +9,12 @@ import time
 import psutil
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 import auditor
-from auditor import InputError
+from auditor import InputError, record
 from auditor.cli import main
-from auditor.trials import provider, tree
+from auditor.trials import launch, provider, tree
 from auditor.trials.folder import Folder
 
 
@@ -253,11 +254,11 @@ def test_a_patch_to_code_that_never_runs_stops_the_trial(lab):
 
 def test_a_case_with_no_model_call_or_no_usage_is_not_counted_as_free(lab):
     lab.list_cases(4)
-    lab.set(SILENT="*:0", NO_USAGE="after:1")
+    lab.set(SILENT="*:0", NO_USAGE="after:1", FAIL="after:2")
     result = lab.trial(scored=False)
     assert sorted((pair.case, pair.after.cost_usd is None) for pair in result.pairs) == [
         ("1", True),
-        ("2", False),
+        ("2", True),
         ("3", False),
     ]
     assert {"no_model_call", "cost_unknown", "unlogged_calls"} <= notes(result).keys()
@@ -337,6 +338,33 @@ def test_a_case_that_only_the_patch_skips_has_failed(lab):
 )
 def test_what_is_a_fault_of_the_provider(report, is_fault):
     assert provider.has_fault([], report) is is_fault
+
+
+def test_cases_may_run_in_parallel(lab):
+    lab.set(CASES=2)
+    lab.command += ["-p", "xdist", "-n", "2"]
+    result = lab.trial()
+    assert (result.cases, len(lab.ledger)) == (2, 5)
+    assert result.spent_usd == pytest.approx(lab.billed_usd, abs=1e-5)
+
+
+def test_a_model_request_with_no_span_is_an_error(lab, monkeypatch):
+    lab.list_cases()
+    monkeypatch.setattr(
+        launch, "record", lambda *args, **options: replace(record(*args, **options), untraced_requests=1)
+    )
+    with pytest.raises(InputError, match="1 model request had no span"):
+        lab.trial()
+
+
+def test_cases_whose_spans_were_lost_run_again(lab, monkeypatch):
+    lab.list_cases(1)
+    losses = iter([{}, {"cut short": 1}])
+    monkeypatch.setattr(
+        launch, "record", lambda *args, **options: replace(record(*args, **options), refused=next(losses, {}))
+    )
+    result = lab.trial()
+    assert (result.cases, len(lab.ledger), "lost_spans" in notes(result)) == (1, 4, True)
 
 
 def test_a_command_that_is_not_pytest_needs_cases(lab):
