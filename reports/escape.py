@@ -24,7 +24,8 @@ _MARKUP = re.compile(
 )
 _NUMBERED_ITEM = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
-# These are found after Markdown is parsed, so a backslash does not stop them. A code span does.
+# GitHub and Streamlit detect these after parsing Markdown, so a backslash does not stop them. A code span
+# does.
 _FOUND_LATER = re.compile(
     r"""@(?=\S)                                 # mentions and mail addresses
     | (?:\#|\bgh-)(?=\d)                        # references to issues
@@ -68,7 +69,7 @@ def markdown_with_code(text: str) -> str:
     """Escape text for Markdown, but keep spans between backticks as code. Not safe in a table cell."""
     pieces = re.split(r"(\s*`[^`]+`\s*)", text)
     shown = [terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces)]
-    # Two spans that touch would make one fence of their backticks, and let their text out.
+    # The backticks of two adjacent spans would merge into one fence, and their text would escape it.
     touch = any(a.endswith("`") and b.startswith("`") for a, b in pairwise(filter(None, shown)))
     return markdown(text) if touch else "".join(shown)
 

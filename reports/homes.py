@@ -18,7 +18,7 @@ _HOME = re.compile(
 )
 # Claude Code names a project's folder of logs after its path, with dashes.
 _SPELT_OUT = re.compile(r"(?<![\w-])(?:[A-Za-z]-)?-(?:Users|home)-[^-/\\\s]+")
-_OUTSIDE = re.compile(r"[/\\]|\.\.|[A-Za-z]:")  # of the working folder, below which a path gives nothing away
+_OUTSIDE = re.compile(r"[/\\]|\.\.|[A-Za-z]:")  # paths that leave the working folder; others reveal nothing
 _STEP = re.compile(r"[^/\\]*[/\\]")
 
 
@@ -40,7 +40,7 @@ def without_folders(audit: Audit) -> Audit:
             return {cleaned(key): cleaned(each) for key, each in value.items()}
         return replace(value, **cleaned(asdict(value))) if isinstance(value, Struct) else value
 
-    named = [run for run in audit.runs if run.children_without_log]  # a report names no other
+    named = [run for run in audit.runs if run.children_without_log]  # reports name no other runs
     return cast(Audit, cleaned(replace(audit, runs=named)))
 
 
@@ -59,7 +59,8 @@ def _folders_above(audit: Audit) -> set[str]:
     for kind, files in enumerate((traces, described)):
         for file in filter(_OUTSIDE.match, files):
             steps = _STEP.findall(file)
-            groups[kind, *steps[:3]].append(steps)  # files that part sooner are of different inputs
+            # Files whose paths diverge sooner are from different inputs.
+            groups[kind, *steps[:3]].append(steps)
     found = set()
     for group in groups.values():
         shared = [

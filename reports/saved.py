@@ -101,7 +101,7 @@ def is_audit(head: str) -> bool:
     keys = _outer_keys(text)
     if ("schema_version",) in keys and keys & {("decision",), ("totals",)}:
         return True
-    # Saved again in another key order, one long list may fill the head. Its own keys then tell.
+    # If another tool reordered the keys, one long list may fill the head. Then the keys inside it decide.
     ours = keys & _audit_keys()
     return sum(len(path) == 2 for path in ours) >= 2 and len(ours) > len(keys - ours)
 

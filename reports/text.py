@@ -19,7 +19,7 @@ from reports.wording.common import Table
 COLUMNS = 80
 _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
-_HANG = "   "  # of a first cell's later lines
+_HANG = "   "  # the indent of a first cell's later lines
 _NARROWEST = 8
 _WIDEST_NAME = 15  # a longer one takes a line of its own, rather than making every other cell wrap
 _MORE = "Add --full for what to set and the appendix, or --format html for a client."

@@ -16,10 +16,10 @@ class Graph:
         self.roots = frozenset(roots)  # the agents that start runs
         self.onward = {
             edge for edge, edge_kinds in kinds.items() if edge_kinds & {"handoff", "stage"}
-        }  # they never return
+        }  # handoffs and stages, whose children never return
         self.coded = {
             edge for edge, edge_kinds in kinds.items() if edge_kinds == {"stage"}
-        }  # no model chooses them
+        }  # stages, which code and not a model chooses
         self.into: dict[str, list[Edge]] = {}
         self.out_of: dict[str, list[Edge]] = {}
         for edge in self.edges:

@@ -34,7 +34,7 @@ class Remove(Change, frozen=True):
             changed |= dict.fromkeys(threads_below(set(child.started()) - set(onward), script))
             changed[crossing.child or 0] = replace(child, steps=[], opening=onward)
         script = script.with_threads(changed)
-        # Inlining a child that has no steps takes it out of its parent's.
+        # Inlining the emptied child removes its brief and its report from the parent's steps.
         parents = ((crossing, script.threads[crossing.logged.parent]) for crossing in crossings)
         return inline(
             script,

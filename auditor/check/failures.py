@@ -92,7 +92,7 @@ def _compared(sample: Sample, test: Test, what: str) -> Result:
         if test is failed and new == new_runs:
             return _result("inconclusive", "Every run failed, as in the baseline.", details)
         return _result("pass", f"{both}.")
-    # However few the runs, a system that never works is not taken for bad luck.
+    # If every new run fails and no old one did, that counts however few the runs are.
     broken = test is not _did_not_finish and new == new_runs and not old
     if broken or _chance(sample, test) <= _CHANCE:
         return _result("fail", f"{both}.", details)

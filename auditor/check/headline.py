@@ -20,7 +20,7 @@ def headline(
     cost = results[0]
     failed = [result for result in results if result.status == "fail"]
     doubtful = [result for result in results if result.status == "inconclusive"]
-    # Where the runs are broken or of another system, that explains the rest.
+    # Broken runs, or runs of another system, would explain the other results, so they come first.
     first = min(failed or doubtful or [cost], key=lambda result: result.name not in ("system", "outcomes"))
     if failed:
         outcome = "Failed"

@@ -14,7 +14,7 @@ from reports.check.document import Difference, Unit
 
 Reading = Callable[[PricedRun], float | None]
 
-_LARGEST_LOG = 50.0  # three wild cases give an interval that no float holds
+_LARGEST_LOG = 50.0  # a cap, since three extreme cases can give an interval that overflows a float
 
 
 class Measure(Struct, frozen=True):

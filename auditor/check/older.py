@@ -30,7 +30,7 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
     runs = baseline.runs
     if all(run.id in now and _counts(now[run.id]) == _counts(run) for run in runs):
         runs = [replace(now[run.id], score=run.score, passed=run.passed, other_scores={}) for run in runs]
-    # That release passed over some formats in silence, and held no total against the logs' own.
+    # Release 1.0 skipped some formats silently, and did not compare its totals with the logs' own.
     named = sum(place.count for place in audit.coverage.places if place.code == "unread_format")
     coverage = replace(
         baseline.coverage,
@@ -55,6 +55,7 @@ def could_have_had(baseline: Audit, finding: Finding) -> bool:
         return True
     if finding.rule not in rules or _FIRST_LATER_RULE in rules:
         return finding.rule in rules
-    if finding.rule == "ineffective-restriction":  # it became graver where the agent is seen to write
+    # Its severity is now higher where the agent is seen to write.
+    if finding.rule == "ineffective-restriction":
         return not any((each.rule, each.agent) == (finding.rule, finding.agent) for each in baseline.findings)
     return (finding.rule, finding.severity) not in _REVISED

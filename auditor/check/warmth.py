@@ -30,7 +30,7 @@ def as_cold(sample: Sample) -> Sample:
     if not is_recorded(sample):
         return sample
     old, new = _writes(sample.before), _writes(sample.after)
-    # A side that was wholly warm wrote nothing, so the other side shows how the model is written to.
+    # A side whose cache was always warm logged no writes, so the other side's writes are used for it.
     before, after = (
         [[_cold_run(run, writes) for run in case] for case in side]
         for side, writes in ((sample.before, new | old), (sample.after, old | new))

@@ -289,7 +289,7 @@ def _with_guess(tool: str, entry: dict[str, Any], found: ToolEffects) -> tuple[d
     if found.effects:
         return {"guessed_effects": _in_order(found.effects), **entry}, "from its server's hints"
     guess = guess_effects(tool)
-    # A hint that it only reads rules the rest out.
+    # A hint that the tool only reads rules out any other guess.
     if guess is None or not found.possible.issuperset(guess):
         return entry, "no guess: add its `effects`"
     return {"guessed_effects": guess, **entry}, "from its name"

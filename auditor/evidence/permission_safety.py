@@ -79,7 +79,7 @@ class Safety:
         Return whether that is certain and a sentence that says so, or `None`.
         """
         denied, holdings = self._inventory.described(name).denied, self._inventory.of(giver)
-        # A guest that may not delegate is in a host that already does.
+        # A child that is denied delegation may still be merged into a parent that delegates.
         tools = holdings.tools | holdings.delegation_tools if is_host else holdings.tools
         things = [
             *denied_among(tools, denied),

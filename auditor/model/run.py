@@ -72,7 +72,8 @@ class ModelCall(Struct, array_like=True, gc=False):
     compacted_on_request: bool = False  # a person asked for the compaction, so it reveals no limit
     price_tier: str | None = None  # from `price_tier()`; None is the standard one
     stated_usd: float | None = None  # what the log says that it cost; only compared with ours
-    # In the cost, but no call of a language model: an embedding, or what only the log's total shows.
+    # The call counts in the cost but not as a model call: an embedding, or usage that only the log's total
+    # shows.
     remainder: bool = False
     media: Media | None = None
 

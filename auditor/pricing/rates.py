@@ -67,7 +67,8 @@ class MediaFactors(Struct, frozen=True, gc=False):
 class Rates(Struct, frozen=True, gc=False):
     base: Tier
     long_context: tuple[Tier, ...] = ()  # ascending
-    long_writes_priced: bool = True  # False where the short-lived write's price stands in for theirs
+    # False if one-hour writes have no price, and the five-minute price is used.
+    long_writes_priced: bool = True
     media: MediaFactors = MediaFactors()
 
     @classmethod

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 # Checksums of four bytes each, in the text's order.
 Phrases = bytes
 
-# A phrase is known by its end, so that words put in front of a quotation do not hide it.
+# A phrase is hashed by its last bytes, so that words put in front of a quotation do not hide it.
 _TAIL_BYTES = 24
 _ODD = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, which spreads bits well
 _BREAKS = b'\r\t.:;!?"\\|<>'

@@ -2,7 +2,8 @@
 
 import re
 
-# Only the flat form: "Do not answer questions about law" and "never answer from memory" ask for an answer.
+# Matches only an unqualified ban: "Do not answer questions about law" and "never answer from memory" still
+# ask for an answer.
 _NO_ANSWER = re.compile(
     r"(?:^|[.!:;]\s+)[-*\s]*(?:you )?(?:do not|don't|must not|never)\** "
     r"(?:(?:try|attempt) to )?(?:answer(?: (?:it|the (?:user's )?(?:question|query)|the user))?"

@@ -218,7 +218,8 @@ class _Puller:
                 return self._fetch_batch(wanted[:half]) + self._fetch_batch(wanted[half:])
             self._plan.note_failure(wanted[0].id)
             self._result.last_refusal = error.problem
-            self._failures += error.status != 404  # many traces may expire together
+            # A 404 does not count, since many traces may expire together.
+            self._failures += error.status != 404
             if self._failures >= _MOST_FAILURES and not self._is_retrying:
                 raise
             return []

@@ -82,7 +82,7 @@ class Http:
                 response = self._client.request(method, path, **arguments)
             except httpx2.RequestError as error:
                 problem = f"{self._login.url} cannot be reached: {_cause(error)}."
-                if not self._has_answered:  # most likely a wrong address, which waiting does not mend
+                if not self._has_answered:  # most likely a wrong address, so retrying would not help
                     raise InputError(f"{problem} {self._check_address()}") from None
             else:
                 self._has_answered, status = True, response.status_code

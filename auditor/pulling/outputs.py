@@ -95,7 +95,7 @@ class PackOutput:
         self._system, self._anonymous = system, anonymous
         if path.exists() and not (path.is_file() and version_in(head_of(path))):
             raise InputError(f"{path}: it is not a pack, and would be overwritten. Choose another --output.")
-        pack_key()  # a bad key must not be found only after the work
+        pack_key()  # check the key now, and not after all the fetching
         # Digests depend on the release and on what the description asks of the text.
         self.fingerprint = f"{version('boundary-audit')} {sorted(needs_of(system).items())}"
 

@@ -10,7 +10,7 @@ from reports.numbers import count
 
 class Suggestion(Struct, frozen=True):
     limits: dict[str, int]  # by the key of a budget
-    crossings: int  # those behind it, which did not fail
+    crossings: int  # the successful crossings that the limits are based on
 
     def basis(self, few_crossings: int) -> str:
         basis = f"{BASIS}, of {count(self.crossings, 'use')}"

@@ -53,7 +53,7 @@ def _budget(case: Case, name: str) -> Iterator[Entry]:
         return  # it also starts runs, and those were not measured
     if all(spend.turns == 1 and not spend.tool_calls for spend in spends):
         return  # one request is not a loop
-    # A limit that a failed crossing passed is still worth setting, but declaring it would rewrite the past.
+    # Leave out a limit that a failed crossing exceeded. It is worth setting, but the traces would breach it.
     limits = {
         key: limit
         for key, limit in suggestion.limits.items()

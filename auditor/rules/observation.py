@@ -54,7 +54,7 @@ class Merging:
             self._firsts.append(tally)
 
     def whole(self) -> Tally:
-        # One place from each of the first runs says more than three from one.
+        # One example from each of several runs says more than three from one run.
         firsts = self._firsts
         places = [each.evidence[0] for each in firsts] + [at for each in firsts for at in each.evidence[1:]]
         self._whole.evidence = list(dict.fromkeys(places))[:MAX_EVIDENCE]
@@ -80,9 +80,9 @@ class Visit(Struct, array_like=True, gc=False):
     outcome: Outcome
     place: Evidence
     model_calls: int = 0
-    looped: bool = False  # looked for only where it is long enough to be a runaway
+    looped: bool = False  # checked only if the crossing is long enough to be a runaway
     spend: Spend | None = None
-    wastes: Wastes | None = None  # kept only where it is long enough to be a runaway
+    wastes: Wastes | None = None  # kept only if the crossing is long enough to be a runaway
     refusal: str | None = None  # the state, and its reason where a schema lists one
     answered: bool = False  # the trace shows the result
     shape: Shape | None = None

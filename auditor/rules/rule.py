@@ -79,4 +79,4 @@ class Rule:
     scope: Scope
     judge: Callable[[Subject], Judgement]
     watch: Callable[[Scene, Tallies], None] | None = None
-    min_count: int = 1  # of hits for a finding, and of chances for a pass
+    min_count: int = 1  # the fewest hits for a finding, and the fewest checks for a pass

@@ -82,7 +82,7 @@ class Scene:
 def _joins(crossing: Crossing, before: Crossing) -> bool:
     if crossing.asked_at is not None and crossing.asked_at == before.asked_at:
         return True
-    # The end of a child that was resumed later covers the wait, in which its parent had its result.
+    # A child that was resumed later has a late end, although its parent already had the first result.
     returned = before.returned_at is not None and before.returned_at <= (crossing.asked_at or -1)
     if (returned and not before.background) or crossing.start_s is None or before.end_s is None:
         return False

@@ -31,7 +31,7 @@ def read_description(root: Node, place: Place) -> Data:
             "Upgrade boundary-audit.",
             version.line,
         )
-    # `x-` keys are a home for anchors.
+    # `x-` keys are ignored, so that users have a place for YAML anchors.
     ours = {key: each for key, each in root.value.items() if key != "$schema" and not key.startswith("x-")}
     data = DESCRIPTION.read(Node(root.line, ours), place) or {}
     gates = Thresholds(**data.get("gates", {}))

@@ -56,7 +56,8 @@ class Effects:
                 return ToolEffects(_implied(entry.effects), "description")
         if (known := well_known(unscoped(tool))) is not None:
             return ToolEffects(_implied(known), "catalogue")
-        # Most frameworks call a server's tool by its own name, which will do unless two servers disagree.
+        # Most frameworks call a server's tool by its bare name. That suffices unless two servers' hints
+        # disagree.
         hints = {entry.hints for entry in entries if entry.hints} or self._hints.get(_own_name(tool), set())
         return _hinted(*hints) if len(hints) == 1 else _UNKNOWN
 

@@ -49,5 +49,5 @@ def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None
         return None
     if not names_in(CLAUDE_CODE).keys().isdisjoint(tools) or not CLAUDE.inheriting.keys().isdisjoint(agents):
         return CLAUDE
-    # `shell` alone could be anyone's.
+    # `shell` alone is too common a name to identify Codex.
     return None if (names_in(CODEX).keys() - {"shell", "list_dir", "exec"}).isdisjoint(tools) else CODEX_CLI

@@ -178,7 +178,7 @@ class Share(Kind):
 @dataclass
 class ListOf(Kind):
     item: Kind
-    adds_up: bool = False  # across sources
+    adds_up: bool = False  # the lists of several sources are joined, instead of the last one winning
 
     def read(self, node: Node, place: Place) -> list[Any] | None:
         items = node.value
@@ -222,7 +222,7 @@ class MapOf(Kind):
 
     def merge(self, weaker: dict[str, Any], stronger: dict[str, Any]) -> dict[str, Any]:
         both = {name: self.value.merge(weaker[name], stronger[name]) for name in weaker.keys() & stronger}
-        # The stronger names come first, for where the first pattern that matches counts.
+        # The keys of higher precedence come first, since in some maps the first matching pattern wins.
         return stronger | weaker | both
 
 

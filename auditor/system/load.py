@@ -78,7 +78,8 @@ class _Sources:
         self._settings: dict[str, Data] = {}
         self._codex: dict[str, str] = {}  # the text of each file
         self._unresolved: list[Unresolved] = []
-        self._unparsed: list[tuple[str, int, str]] = []  # they may be why no agent was found
+        # Files that did not parse, which may be why no agent was found.
+        self._unparsed: list[tuple[str, int, str]] = []
         self._all_read = True
 
     def add(self, path: Path) -> None:
@@ -244,7 +245,8 @@ def _overlay(weaker: Data, description: Data) -> Data:
             merged["agents"][name]["denied"] = [
                 entry for entry in merged["agents"][name].get("denied", []) if entry not in regranted
             ]
-            # A draft repeats a definition, and its silence on a contract is still nobody's statement.
+            # A draft that only repeats a definition does not count as a person stating that there is no
+            # contract.
             adds = any(agent[key] != before.get(key) for key in agent.keys() - _WIRING)
             merged["agents"][name]["origin"] = before["origin"] | (agent["origin"] if adds else {})
     return merged

@@ -47,7 +47,7 @@ class BriefForm(Struct, frozen=True):
     output: str | None = None
 
 
-Range = tuple[float, float]  # the same twice for one number
+Range = tuple[float, float]  # low and high, which are equal for a single number
 
 
 class Workload(Struct, frozen=True):

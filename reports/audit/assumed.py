@@ -40,8 +40,8 @@ class TurningPoint(Struct, frozen=True):
     key: str
     side: Literal["above", "below"]
     value: float
-    verdict: Verdict  # on that side
-    in_range: bool  # the range that was assumed reaches it
+    verdict: Verdict  # the verdict on that side of `value`
+    in_range: bool  # whether `value` lies within the assumed range
 
 
 class AssumedBoundary(Struct, frozen=True):
@@ -65,7 +65,7 @@ class Assumed(Struct, frozen=True):
     cost_per_run_usd: Figure | None = None
     cost_per_month_usd: Figure | None = None
     tokens_per_run: Figure | None = None
-    cost_share: float | None = None  # of an addition, in today's bill
+    cost_share: float | None = None  # for added agents, their cost as a share of today's bill
     plan_saving_per_run_usd: float | None = None
     plan_saving_range_usd: Bounds | None = None  # for one run, over the workloads and the plan's own range
     agents: list[AssumedAgent] = []

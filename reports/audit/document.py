@@ -43,7 +43,7 @@ class AgentTotals(Struct, frozen=True):
     """One agent's calls, tokens and cost over all runs, as the logs report them."""
 
     name: str
-    threads: int = 0  # that left a log
+    threads: int = 0  # only those that left a log
     model_calls: int | None = None
     input_tokens: int | None = None
     cache_read_tokens: int | None = None
@@ -71,7 +71,7 @@ class Boundary(Struct, frozen=True):
     savings: Savings  # of collapsing this boundary alone
     reason: str = ""  # the verdict in one sentence
     provisional: list[str] = []  # why the verdict may change; empty when it is firm
-    to_settle: list[str] = []  # for an unknown verdict
+    to_settle: list[str] = []  # the evidence that would settle an unknown verdict
     runs: int = 0
     child_cost_usd: float | None = None  # what the child spent in these crossings
     points: list[Point] = []  # evenly thinned when there are many
@@ -94,7 +94,7 @@ class GraphAfter(Struct, frozen=True):
     """The agents and boundaries that remain once the changes are made, with each agent's cost."""
 
     cost_usd: dict[str, float | None] = {}  # of each agent that is left
-    absorbed: dict[str, list[str]] = {}  # by an agent, the children that it took in
+    absorbed: dict[str, list[str]] = {}  # maps each remaining agent to the children merged into it
     edges: list[Edge] = []
 
 
@@ -108,14 +108,14 @@ class Plan(Struct, frozen=True):
     unsafe: list[str] = []  # why a given choice should not be carried out
     left_out: list[str] = []  # why a boundary with the verdict `collapse` is not in the plan
     graph: GraphAfter = field(default_factory=GraphAfter)
-    changes: list[str] = []  # all of it, as `--change` takes them
+    changes: list[str] = []  # the whole plan, as `--change` arguments
     titles: list[str] = []  # the same in words
     trial: TrialSize | None = None  # None where it needs no eval, or its saving is unknown
 
 
 class RoadmapStep(Struct, frozen=True):
     change: str  # as `--change` takes it
-    needs_eval: bool  # the model can see it
+    needs_eval: bool  # the model can see the change, so it may behave differently
     saves_usd: float | None  # on top of the steps before
     after: Totals  # after this step and all before it
     kind: str = ""
@@ -149,7 +149,7 @@ class NextTrial(Struct, frozen=True):
     titles: list[str]
     savings: Savings
     size: TrialSize
-    is_collapse: bool = False  # of boundaries that the audit chose
+    is_collapse: bool = False  # it collapses boundaries that the audit chose
 
 
 class Decision(Struct, frozen=True):
@@ -188,7 +188,7 @@ class InferredPrice(Struct, frozen=True):
 class Reconciled(Struct, frozen=True):
     """A comparison of the totals that we compute with the totals that the logs state themselves."""
 
-    runs: int = 0  # that state any
+    runs: int = 0  # the runs whose logs state a total
     differing_runs: int = 0
     stated_usd: float | None = None  # wherever both sides have a list price
     own_usd: float | None = None
@@ -203,7 +203,7 @@ class Coverage(Struct, frozen=True):
     skipped_lines: int = 0
     skipped_files: int = 0
     unrelated_files: int = 0
-    dropped_attributes: int = 0  # spans that lost some
+    dropped_attributes: int = 0  # the spans from which the exporter dropped attributes
     unlinked_threads: int = 0
     doubtful_records: int = 0
     calls_without_usage: int = 0
@@ -244,7 +244,8 @@ class Backtest(Struct, frozen=True):
     input_cost: Error | None = None
     wall: Error | None = None
     sentence: str = ""
-    input_cost_given_start: Error | None = None  # told each thread's first cache read, and its write lifetime
+    # The error when the replay is given each thread's first cache read and cache lifetime.
+    input_cost_given_start: Error | None = None
 
 
 class AuditFacts(Struct, frozen=True, kw_only=True):
@@ -258,7 +259,7 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     plan: Plan = field(default_factory=Plan)
     bill: Bill = field(default_factory=Bill)
     roadmap: Roadmap = field(default_factory=Roadmap)
-    actions: list[Action] = []  # in order of worth
+    actions: list[Action] = []  # the largest saving first
     findings: list[Finding] = []
     rules: list[RuleStatus] = []
     routes: list[Route] = []

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Severity = Literal["note", "warning", "error"]
 
-COLLAPSE_RULE = "unearned-boundary"  # the verdict `collapse`, where it stands among findings
+COLLAPSE_RULE = "unearned-boundary"  # the rule id under which a `collapse` verdict is listed among findings
 
 
 class Evidence(Struct, frozen=True, order=True):
@@ -21,9 +21,9 @@ class Shared(Struct, frozen=True):
     Findings are merged if they have the same rule and summary.
     """
 
-    summary: str  # it leads up to a list of the agents
+    summary: str  # the shared text, which a list of the agents follows
     detail: str = ""  # what is particular to this agent
-    remedy: str = ""  # for them all, where the finding's own is for one
+    remedy: str = ""  # the remedy worded for all the agents, if the finding's own names one
 
 
 class Finding(Struct, frozen=True):
@@ -40,7 +40,7 @@ class Finding(Struct, frozen=True):
     other_agents: list[str] = []  # those that it names besides `agent`
     shared: Shared | None = None
     follows_from: str | None = None  # a rule whose finding on this agent, if there is one, has the same cure
-    undeclared: str | None = None  # set where it says only that the description lacks this
+    undeclared: str | None = None  # set if the finding only says that the description lacks this
 
 
 class RuleStatus(Struct, frozen=True):

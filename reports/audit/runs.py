@@ -10,7 +10,8 @@ from msgspec import Meta, Struct
 
 from reports.audit.outcomes import Ending
 
-# Higher is not better in such metrics. It is in `sentiment`, `harmless`, `unbiased` and `glossary`.
+# Metrics with these names are not better when higher. The pattern must not match `sentiment`, `harmless`,
+# `unbiased` or `glossary`.
 NOT_QUALITY = re.compile(
     "latency|duration|(?<!sen)time|cost|token|length|error|_ms$|_s$|toxic|hallucin|(?<!un)bias|harm(?!less)"
     "|(?<!g)loss|distance",
@@ -59,7 +60,7 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
     unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
     calls_undercounted: Count = 0  # logged with 0 tokens in or out, or with too few for their text
     children_without_log: Count = 0
-    case_name: str | None = None  # what the scores call its case, where it has no id; it pairs nothing
+    case_name: str | None = None  # the scores file's name for a case that has no id; not used for pairing
     children_cut_short: Count = 0  # they answered, but their logs stop before the call that wrote the answer
     tools_failed: bool = False  # it called tools, and none of them worked
     other_scores: dict[str, Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)]] = {}  # by metric

@@ -39,4 +39,4 @@ class SourceBoundary(Struct, frozen=True):
 class Source(Struct, frozen=True):
     agents: list[SourceAgent] = []
     boundaries: list[SourceBoundary] = []
-    unresolved: list[Stated] = []  # why an agent or a boundary may be missing there
+    unresolved: list[Stated] = []  # the places in the source where an agent or a boundary may be missed

@@ -38,7 +38,8 @@ class Gates(Struct, frozen=True):
     def deciding(self) -> GateName | None:
         """Name the gate that is given as the reason to keep the boundary, or `None` if it passes none."""
         gates = self.by_name()
-        order: list[GateName] = ["permission", "compression", "containment"]  # no saving outweighs the first
+        # Permission is first, since no saving outweighs it.
+        order: list[GateName] = ["permission", "compression", "containment"]
         passed = [name for name in order if gates[name].status == "pass"]
         return min(passed, key=lambda name: gates[name].confidence == "low", default=None)
 

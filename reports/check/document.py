@@ -124,7 +124,7 @@ class Snapshot(Struct, frozen=True):
     cases: int
     cost_per_case_usd: float | None  # None unless nearly all of its tokens have a price
     pass_rate: float | None
-    other_cases: bool = False  # they are not those of the snapshot before
+    other_cases: bool = False  # its cases differ from those of the previous snapshot
 
 
 class Check(Struct, frozen=True, kw_only=True):

@@ -21,7 +21,7 @@ def render(check: Check) -> str:
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, skipped=str(outcomes.count("skipped")))
     for result, outcome in zip(check.results, outcomes, strict=True):
-        # What a terminal must not see includes all that XML cannot hold.
+        # Escaping for a terminal also removes every character that XML cannot hold.
         lines = [terminal(line) for line in (f"{STATUS[result.status]}: {result.sentence}", *result.details)]
         case = SubElement(suite, "testcase", classname=_SUITE, name=terminal(result.name))
         SubElement(case, outcome or "system-out", {"message": lines[0]} if outcome else {}).text = "\n".join(

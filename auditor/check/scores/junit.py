@@ -24,7 +24,7 @@ def from_xml(text: str) -> Sheet:
         classes[name].add(classname)
     rows = []
     for number, (classname, name), passed in tests:
-        # A bare name would give a test's result to its namesake in another class.
+        # A bare name could give a test's result to a test of the same name in another class.
         names = [f"{classname}.{name}", f"{classname} {name}"] if classname else []
         names += [name] if len(classes[name]) == 1 or not classname else []
         if passed is not None:

@@ -8,7 +8,7 @@ _SIGN_OFF_CHARS = 60  # a loop ends with a reply, and "I have gathered the facts
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
     for index, thread in scene.threads.items():
-        # Without tools its reply is its whole work, such as a plan. A caller waits for one too.
+        # An agent without tools does all its work in its reply. One that was called owes its caller a reply.
         crossing = scene.into.get(index)
         if not (thread.told_not_to_answer and scene.work[index] and thread.calls):
             continue

@@ -27,7 +27,7 @@ def _judge(subject: Subject) -> Judgement:
         strays = [visit for visit in strays if visit.kind != "stage"]
     crossed = {each.parent for each in visits}
     chances = {parent: case.presence[parent].threads for parent in declared if parent in case.presence}
-    # Of the stages that join in one, traces show only the last.
+    # Where several stages lead into one, traces show only the edge from the last.
     idle = [
         parent for parent in chances if parent not in crossed and not (declared[parent] == "stage" and visits)
     ]

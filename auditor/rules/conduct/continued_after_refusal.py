@@ -47,11 +47,11 @@ def _states_its_status(scene: Scene, crossing: Crossing) -> bool:
 
 def _follow(scene: Scene, thread: int, arrivals: dict[int, list[Crossing]], tally: Tally) -> None:
     approvers = {tool.approval for tool in scene.system.tools.values()}
-    standing: dict[str, str] = {}  # by child, the refusal that nothing has answered yet
+    standing: dict[str, str] = {}  # maps each child to its refusal, until a later result settles it
     in_doubt, before = False, tally.count
     for at, call in enumerate(scene.run.threads[thread].calls):
         if arrived := arrivals.get(at):
-            # A later full result from the same child settles its refusal. One beside it does not.
+            # A later full result from the same child settles its refusal. One that arrives with it does not.
             for crossing in arrived:
                 standing.pop(crossing.agent, None)
             standing |= {each.agent: state for each in arrived if (state := scene.refusal(each))}

@@ -22,7 +22,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         name, parent = crossing.agent, scene.parent(crossing).agent
         # A harness's own agents are there for every parent.
         delegates = agents[parent].delegates if parent in agents and name not in built_in else []
-        if delegates:  # between agents that are read from source, boundary-mismatch says it
+        if delegates:  # for agents read from source, boundary-mismatch reports this
             is_read = all(_is_from_source(agents.get(each)) for each in (parent, name))
             delegates = [] if is_read else [*delegates, *agents[parent].handoffs]
         if built_in and parent == MAIN and _lists_only_definitions(agents.get(MAIN)):

@@ -63,7 +63,7 @@ def _judge(subject: Subject) -> Judgement:
     )
     if _MADE in tally.hits:
         return Problem(message)
-    # A refusal does no harm, so only a habit is worth telling.
+    # The harness's refusal does no harm, so only a repeated pattern is worth reporting.
     if tally.size < _HABIT or tally.count < _HABIT_SHARE * tally.checked:
         return Mark.CLEAR
     return Problem(message, "note", "Tell it to read a file before editing: each refusal costs a turn.")

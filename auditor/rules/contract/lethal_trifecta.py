@@ -32,7 +32,7 @@ def _judge(subject: Subject) -> Judgement:
     coding = subject.case.in_coding_session(name)
     certain = subject.case.has_contract(name) and not coding
     message = f"{name} holds {parts} in one loop, so text that it reads can make it leak data."
-    if coding and name == MAIN:  # true of every session as it comes, so it says nothing of this project
+    if coding and name == MAIN:  # every default session has this, so it says nothing about this project
         remedy = "Keep the harness's permission prompts on, or run it in a sandbox with no network."
         return Problem(message, "note", remedy, keys=("tools",), undeclared="approval")
     origin = subject.agent.origin
@@ -57,7 +57,7 @@ def _by_default(subject: Subject, parts: str) -> Judgement:
     remedy = "List the tools that each subagent needs, and keep the harness's permission prompts on."
     cause = "ineffective-restriction" if _has_ignored_keys(subject) else None
     used = seen.tools if seen and seen.threads >= PATTERN_CROSSINGS else set()
-    # It is more than a key left out only once the traces show that it can do with less.
+    # The finding is more than a note only if the traces show that the agent needs fewer tools.
     if not (seen and used) or {e for tool in used for e in subject.case.effects.of(tool).effects} >= TRIFECTA:
         return Problem(message, "note", remedy, undeclared="tools", follows_from=cause, accepted_with=MAIN)
     called = f"called only {listed(sorted(used), 8)} in {count(seen.threads, 'use')}"

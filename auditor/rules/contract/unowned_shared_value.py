@@ -9,13 +9,13 @@ def _judge(subject: Subject) -> Judgement:
     shared, others = [], set()
     for value in dict.fromkeys(subject.agent.owns):
         owners = {other for other, agent in case.system.agents.items() if value in agent.owns}
-        # An owner that collapses into another leaves one.
+        # An owner that is collapsed into another no longer counts.
         owners -= {
             each.child
             for each in case.boundaries
             if each.parent in owners - {each.child} and each.child not in case.kept
         }
-        # The first owner by name carries the finding, so that it stands once.
+        # Only the first owner by name gets the finding, so that it is reported once.
         if len(owners) > 1 and name == min(owners):
             shared.append(f"{value} (as does {listed(sorted(owners - {name}))})")
             others |= owners

@@ -14,7 +14,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
     for index, thread in scene.threads.items():
         for crossing in scene.out_of.get(index, ()):
             if crossing.kind == "stage":
-                continue  # a loop in code has its own end
+                continue  # a loop that code drives has its own exit condition
             above, moves, move = (
                 waiting.get(index, _NOBODY),
                 frozenset[tuple[str, str]](),

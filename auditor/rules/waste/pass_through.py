@@ -3,7 +3,7 @@ from auditor.rules.scene import Scene
 from reports.numbers import count
 
 _MIN_SHARE = 0.8  # of its crossings
-_DIGEST = 3  # a result this many times shorter than what came in was worked on
+_DIGEST = 3  # a result this many times shorter than its input is a real summary
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:

@@ -12,7 +12,8 @@ from gates.words import listed
 from reports.audit.findings import Shared
 from reports.numbers import count
 
-# Of a child's tool calls. Code can hand a stage any result, but a model's tasks always overlap a little.
+# Shares of a child's tool calls. Code can pass a stage any result, but tasks that a model writes always
+# overlap a little.
 _STAGE_SHARE, _CALL_SHARE = 0.2, 0.5
 
 
@@ -29,7 +30,8 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         if len(found) >= share * len(scene.work[child]):
             thread = scene.threads[index]
             firsts = Counter(scene.run.threads[each.first_thread].agent for each in found)
-            # A parent cannot skip what it needs to see, but it can skip the child.
+            # If the parent did the repeating, it needs that material itself, so the child's work is the
+            # waste.
             waste = _asking_calls(thread, found) if index == child else Waste(threads=(child,))
             tallies[thread.agent].hit(
                 firsts.most_common(1)[0][0], scene.place(found[0].tool), waste, len(found)

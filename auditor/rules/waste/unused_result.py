@@ -24,7 +24,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
             tally.blind += 1
             continue
         tally.checked += 1
-        # What it wrote or sent may be all that was wanted of it.
+        # The child's writes or messages may have been its whole purpose.
         if not any(
             scene.effects.of(tool.name).effects & {"write", "send"} for tool in scene.work[crossing.child]
         ):
