@@ -21,11 +21,15 @@ _IN_ASCII = str.maketrans({"×": "x", "→": ">", "−": "-", "–": "-", "’":
 
 
 class StandardOutputError(InputError):
-    """It is closed, or its disk is full."""
+    """Standard output cannot be written, because it is closed or its disk is full."""
 
 
 def fill_closed_streams() -> None:
-    """After `>&-`, the next file to be opened would take the stream's place. Output still fails."""
+    """Reopen any closed standard stream on the null device.
+
+    Writing to standard output still fails. After `>&-`, the next file to be opened would otherwise take the
+    stream's descriptor.
+    """
     for name, flags, mode in (
         ("stdin", os.O_RDONLY, "r"),
         ("stdout", os.O_RDONLY, "w"),
@@ -38,7 +42,7 @@ def fill_closed_streams() -> None:
 
 
 def tell(message: str) -> None:
-    """Messages name files and agents, so they may hold anything."""
+    """Print a message to standard error, with control characters escaped, since names may hold anything."""
     from reports.escape import terminal
 
     try:
@@ -56,7 +60,10 @@ def deliver(text: str | bytes | Iterator[bytes], output: Path | None) -> None:
 
 
 def _encoded(text: str | bytes) -> bytes:
-    """A file made with `>` gets UTF-8 whatever the locale, or the bytes; a terminal, what it can show."""
+    """Encode text for standard output: UTF-8 for a file or pipe, and what it can show for a terminal.
+
+    Bytes pass unchanged to a file or pipe.
+    """
     if isinstance(text, bytes):
         from reports.escape import terminal
 
@@ -80,13 +87,13 @@ def _print(text: str | bytes) -> None:
 
 
 def discard(stream: TextIO) -> None:
-    """After a failed write, or Python would complain again on exit."""
+    """Point a stream at the null device after a failed write, so that Python does not complain on exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
 def progress_bar() -> Iterator["Progress | None"]:
-    """A bar on a terminal, which leaves nothing behind."""
+    """Yield a callback that shows progress bars on a terminal and clears them, or `None` elsewhere."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -57,6 +57,6 @@ def command(
 
 
 def _refuse_to_replace(output: Path | None) -> None:
-    """The file may be a description that somebody has worked on."""
+    """Raise `InputError` if the output file has content: it may be a description that somebody worked on."""
     if output and output.is_file() and output.stat().st_size:
         raise InputError(f"{output}: exists already. Choose another name, or delete it first.")

@@ -75,7 +75,7 @@ def _wrapped(line: str) -> str:
 
 
 def _statement(made: "Pack", output: Path) -> Iterator[str]:
-    """For whoever must approve the file before it is sent, so every name in it is listed."""
+    """Yield the lines that say what a pack holds. Every name is listed, for whoever must approve the file."""
     from auditor.readers.pack.key import KEY_VARIABLE
     from reports.numbers import count
 

@@ -91,7 +91,7 @@ def command(
 
 
 def _progress_lines() -> "Progress":
-    """Where there is no terminal, as in CI, a line now and then shows that the pull is alive."""
+    """Return a progress callback that prints a line now and then, for logs with no terminal, as in CI."""
     last_s = time.monotonic()
 
     def show(label: str, done: int, total: int) -> None:

@@ -26,7 +26,10 @@ class Target(click.Path):
 
 
 def format_for(target: Path | None, by_ending: Mapping[str, str]) -> str:
-    """Text under a name such as report.pdf would be found out only by whoever it was sent to."""
+    """Return the report format for the output file's suffix, or raise `InputError` for an unknown one.
+
+    Otherwise plain text named report.pdf would be noticed only by whoever it was sent to.
+    """
     ending = target.suffix.lower() if target else ""
     if ending not in by_ending and ending not in _TEXT_ENDINGS:
         pdf = " For a PDF, print an audit's HTML report from a browser." if ending == ".pdf" else ""
@@ -38,7 +41,10 @@ def format_for(target: Path | None, by_ending: Mapping[str, str]) -> str:
 
 
 def protect_inputs(target: Path | None, inputs: Iterable[str]) -> None:
-    """A report may replace an earlier report in a folder of traces, and nothing that would be read."""
+    """Raise `InputError` if writing to `target` would overwrite an input.
+
+    An earlier report in a folder of traces may be replaced.
+    """
     if target is None or not target.is_file():
         return
     for path in map(Path, inputs):

@@ -167,7 +167,10 @@ def command(
 
 @contextmanager
 def _signals_as_interrupts() -> Iterator[None]:
-    """A closed terminal or a cancelled CI job must also remove the copies, which hold secrets."""
+    """Raise `KeyboardInterrupt` on SIGTERM and SIGHUP within the block.
+
+    A closed terminal or a cancelled CI job must also remove the project's copies, which hold secrets.
+    """
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     heeded = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in heeded:
@@ -181,7 +184,7 @@ def _signals_as_interrupts() -> Iterator[None]:
 
 @contextmanager
 def _progress(budget_usd: float) -> Iterator[Callable[["Status"], None]]:
-    """Show one line that is rewritten on a terminal, and a few lines in a log."""
+    """Yield a callback that shows a trial's progress: one rewritten line on a terminal, a few in a log."""
     from reports.numbers import usd
 
     is_terminal = sys.stderr.isatty()

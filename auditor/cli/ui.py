@@ -38,5 +38,5 @@ def command(traces: tuple[str, ...], systems: tuple[str, ...], port: int | None,
 
 
 def _has_desktop() -> bool:
-    """Without one, a text browser would take over the terminal."""
+    """Whether there is a graphical desktop. Without one, a text browser would take over the terminal."""
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))

@@ -18,7 +18,7 @@ from auditor.readers.registry import FORMATS
 from auditor.readers.spans import SPAN_FORMATS
 
 _NAMED = {each.name: each for each in FORMATS}
-_SHARED = 0.9  # a converter may lose a request, and a log may have been copied in the middle of one
+_SHARED = 0.9  # the share of requests in common; a converter may lose one, or a copy be cut short
 _UNIQUE_ID_CHARS = 16
 _CONVERTED_SLACK_S = 120.0
 

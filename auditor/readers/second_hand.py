@@ -33,7 +33,7 @@ def count_once(
         repeat.group.repeats.add(repeat.place)
     runs_in, alias = Counter(id(each.group) for each in sightings), aliases(prompts)
     for batch in batches:
-        # A group that adds no run would still add its gaps.
+        # Drop each group whose runs are all duplicates, or its gaps would still be reported.
         batch[:] = [group for group in batch if not 0 < len(group.repeats) == runs_in[id(group)]]
         for group in batch:
             group.aliases = alias

@@ -20,7 +20,7 @@ _PAYLOAD = msgspec.msgpack.Decoder(Payload)
 STACK = "claude-code"
 
 
-# A permission prompt leaves no record, so a tool that took longer than it can run was waiting at one.
+# A permission prompt leaves no record, so a tool that took longer than its timeout was waiting at one.
 _LONGEST_RUN_S = {
     **dict.fromkeys(("ExitPlanMode", "EnterPlanMode"), 0),
     **dict.fromkeys(("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"), 30),

@@ -31,7 +31,7 @@ class Cursor:
         self._model: str | None = None
         self._tier: str | None = None
         self._opening = Opening(items.text_of([meta.base_instructions]))
-        # The last counts, while only one of the two kinds of line has given them.
+        # The last token counts, kept until both the usage record and the event have given them.
         self._last: tuple[str, tuple[int, ...]] | None = None
         self._bare: str | None = None  # the last call, if it had no items
         self._running: ToolCall | None = None

@@ -11,7 +11,7 @@ from auditor.model import Run, Thread
 from auditor.probes import fingerprint
 from auditor.probes.answers import STATUS_KEYS
 
-# Every field of a run that can hold text is in one of these two, or is one of a fixed list of words.
+# Every field of a run that can hold text is in one of these two sets, unless its values are a fixed list.
 KEPT = {
     "names": "Thread.agent Crossing.agent Run.expected_route Run.task ToolCall.name Thread.offered_tools "
     "Run.scores",

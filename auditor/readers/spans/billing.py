@@ -9,7 +9,7 @@ from auditor.readers.spans.usage import fuller, settle, tier_words
 from auditor.readers.spans.values import as_mapping, count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
-# A request may ask for `auto` and the like too, which say nothing of the price.
+# The requested tiers that change the price. Others, such as `auto`, say nothing about it.
 _PRICED_WISHES = ("flex", "priority", "fast", "us")
 _CACHE_HIT_S = 2.0
 

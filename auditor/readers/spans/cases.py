@@ -8,7 +8,7 @@ from auditor.readers.spans.structure.misplaced import AGENT_KINDS, ancestors
 from auditor.readers.spans.values import as_name
 
 _CASE_NAME = "test.case.name"  # OpenTelemetry's own name for it
-_Home = tuple[str | None, bool]  # the id of the span of a span's case, and whether it is in a judge
+_Home = tuple[str | None, bool]  # the span id of the case around a span, and whether a judge encloses it
 
 
 def eval_part(raw: RawSpan) -> Literal["case", "evaluator"] | None:

@@ -52,7 +52,10 @@ def check_total(usage: SpanUsage, model: str | None) -> None:
 
 
 def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
-    """Correct or flag an input count that was summed over a stream's chunks, each of which repeated it."""
+    """Flag an input count that is far too large for the logged prompt.
+
+    It is corrected if it was summed over the chunks of a stream, each of which repeated it.
+    """
     input_tokens = usage.input_tokens or 0
     if input_tokens < _UNLOGGED_TOKENS_IF_STREAMED or usage.summed or usage.media:
         return
@@ -69,7 +72,7 @@ def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
         return
     chars = sum(len(part) for message in Conversation(prompt, "user").messages for part in message.texts)
     if chars < (1 if is_streamed else _SHORTEST_PROMPT_CHARS):
-        return  # the content is off
+        return  # the exporter did not log message content
     usage.doubt, output_tokens = "above_prompt", usage.output_tokens or 0
     for chunks in range(output_tokens, output_tokens + _EXTRA_CHUNKS + 1):
         each, rest = divmod(input_tokens, max(chunks, 1))

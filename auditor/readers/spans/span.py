@@ -115,7 +115,7 @@ class ToolUse(Struct, array_like=True, gc=False):
 class RecordedCase(Struct, array_like=True, gc=False):
     """The test that `record` was running when a span started."""
 
-    id: str  # of this run of it
+    id: str  # unique to this run of the test
     name: str
     outcome: str | None = None
 

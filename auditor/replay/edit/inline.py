@@ -102,7 +102,7 @@ class _Merge:
             elif entry is not None and entry.logged.background and following and not step.call.tools:
                 # It sat idle until it was sent more work.
                 chain.make(replace(step, after_s=0.0))
-                # Until the crossing ends, the host's own steps hold any wait for a person.
+                # Until the crossing ends, any wait for a person is counted in the parent's own steps.
                 is_later = (following.call.start_s or 0.0) > (entry.logged.end_s or 0.0)
                 waited_s = following.waited_s if is_later else 0.0
                 following = replace(following, since_s=step.duration_s + waited_s, waited_s=waited_s)

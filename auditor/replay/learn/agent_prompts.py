@@ -101,8 +101,8 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
         for index, thread in enumerate(script.threads):
             crossing = crossing_into.get(index)
             kind = crossing and crossing.logged.kind
-            # A fork has its parent's prompt, unless the trace shows instructions of its own. History hides
-            # the prompt of an agent that is handed back to.
+            # A fork has its parent's prompt, unless the trace shows instructions of its own. The prompt of an
+            # agent that gets the conversation back cannot be told from its history.
             if (
                 thread
                 and thread.sized

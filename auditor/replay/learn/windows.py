@@ -15,7 +15,7 @@ from msgspec import Struct
 from auditor.model import Run, Thread
 from auditor.replay.script import REREAD_CALLS, REREAD_TOKENS, SUMMARY_TOKENS, Window
 
-_OVERSHOOT = 1.1  # a harness compacts once a prompt has passed its point, so one may be this much larger
+_OVERSHOOT = 1.1  # a harness compacts only after a prompt passes its threshold, by up to this factor
 _FEWEST_COMPACTIONS = 3  # with fewer, one large read would decide the mean
 
 _Key = tuple[str | None, str | None]  # a stack and a model

@@ -101,7 +101,7 @@ class _Casting:
     def run(self, index: int) -> list[Role]:
         self._roles: dict[str, list[Role]] = defaultdict(list)
         self._in_order: list[Role] = []
-        # Uses that one run could not hold are owed to the next. Roots take turns, so that no run is empty.
+        # Uses that do not fit into one run carry over to the next. Roots take turns, so that no run is empty.
         self._owed = {
             agent: int(rate * (index + 1) + 0.5) - self._uses[agent] for agent, rate in self._per_run.items()
         }

@@ -120,7 +120,7 @@ class _Invocation:
     def _agent(self, branch: str, name: str, start_s: float | None) -> RawSpan:
         if (branch, name) not in self._agents:
             callers = {tool.parent for tool in self._waiting}
-            # Those before it have finished, unless they run in parallel or wait for a tool.
+            # Earlier agents have finished, unless they run in parallel or wait for a tool.
             self._agents = {
                 key: span
                 for key, span in self._agents.items()

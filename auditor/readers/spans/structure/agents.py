@@ -66,7 +66,8 @@ class _Finder:
         self._agents: list[TracedAgent] = []
         self._latest: dict[int | None, TracedAgent] = {}  # by team; under None, of those with no host
         self._unmarked: dict[str, TracedAgent] = {}
-        self._unmarked_in: dict[str | None, TracedAgent] = {}  # by the parent of a request for tools
+        # By the parent span of a request that asked for tools.
+        self._unmarked_in: dict[str | None, TracedAgent] = {}
         self._stray_tools: list[Span] = []
         self._outside: dict[TracedAgent, _Place] = {}  # the place of each agent's own span
 

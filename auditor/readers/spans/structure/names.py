@@ -10,7 +10,7 @@ _PLACEHOLDERS = frozenset(
     {"", "agentworkflow", "agentexecutor", "langgraph", "openaiagent", "claudeagentsdkquery", "invokeagent"}
     | {"beeaiframeworkmain", "anthropicmessagestoolrunner"}
 )
-# Defaults that will do for a root, but give way to the name of the tool that starts the agent.
+# Default names that suffice for a root. A child takes the name of the tool that starts it instead.
 _DEFAULTS = frozenset(
     {"agent", "codeagent", "toolcallingagent", "strandsagents", "claudeagentsdkagent"}
     | {"agentrun", "agentarun", "teamrun", "teamarun"}

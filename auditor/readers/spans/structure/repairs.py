@@ -31,7 +31,10 @@ def repair(by_id: dict[str, Span]) -> None:
 
 
 def _adopt_tasks(by_id: dict[str, Span]) -> None:
-    """OpenLLMetry has a task beside a nested LangGraph agent, and a client's own spans end up in that."""
+    """Move a plain span under the sibling agent of the same name that encloses it in time.
+
+    OpenLLMetry logs such a task beside a nested LangGraph agent, and a client's own spans end up in it.
+    """
     agents = {(span.parent, span.name): span for span in by_id.values() if span.kind == "agent"}
     for span in by_id.values():
         agent = agents.get((span.parent, span.name)) if span.kind == "other" else None

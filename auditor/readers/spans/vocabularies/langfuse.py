@@ -51,11 +51,11 @@ def _usage(span: RawSpan) -> SpanUsage | None:
         return from_object(details)
     figures = {key: figure for key, value in details.items() if (figure := count(value)) is not None}
     main, total = {key: figures.pop(key) for key in _SIDES if key in figures}, figures.pop("total", None)
-    # A tier's own count is what is not cached, or not reasoning, whatever was taken off the main one.
+    # A tier's own count is the uncached input or the non-reasoning output, whatever the main count has.
     tiers = [tier for tier in LANGCHAIN_TIERS if f"input_{tier}" in figures]
     if tiers:
         main = {side: figures.pop(f"{side}_{tiers[0]}", figure) for side, figure in main.items()}
-    # A total of just the main two says that the rest are parts of them. So does OpenInference's spelling.
+    # If the total is just input plus output, the other counts are parts of those, as in OpenInference.
     inside = total == sum(main.values()) or any("_details." in key for key in figures)
     parts: Counter[str] = Counter()
     for key, figure in figures.items():
