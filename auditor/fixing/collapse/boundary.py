@@ -151,6 +151,10 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
         way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)
     ]
     ends = [site for way in found[:1] for site in (way.parent, way.child)]
+    if ends and ends[1].instance and not ends[0].instance:
+        raise RefusedError(
+            "not_editable", f"{parent} is code that calls its model directly, which `fix` does not edit."
+        )
     if not ends or not ends[0].instance or not ends[1].instance or ends[0].framework not in KEYWORDS:
         raise RefusedError(
             "not_a_tool",
@@ -214,6 +218,8 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
     if len(child.args) > (2 if boundary.framework == "langgraph" else 1):
         yield f"{name} is given settings by position."
     known = {*_ALWAYS_DROPPED, *keywords.dropped, *keywords.prompts, *keywords.tools}
+    # In ADK's other modes, a sub-agent talks to the user.
+    known |= {"mode"} if text(child.get("mode")) == "single_turn" else set()
     for keyword, value in (child.kwargs | child.attributes).items():
         if keyword not in known and _is_set(value) and not is_same(value, parent.get(keyword)):
             yield f"The `{keyword}` of {name} would be lost, or would apply to all of {boundary.parent_name}."
@@ -261,7 +267,7 @@ def _is_set(value: Value) -> bool:
 
 def _reader_of(key: str, reading: Reading) -> str | None:
     """Return a file that reads a key of ADK's session state, in a prompt's placeholder or in code."""
-    use = re.compile(rf"""\{{{re.escape(key)}\??\}}|(?<!output_key=)["']{re.escape(key)}["']""")
+    use = re.compile(rf"""\{{{re.escape(key)}\??\}}|(?<!output_key=)(?<!name=)["']{re.escape(key)}["']""")
     files = (*reading.python_files, *sorted(reading.modules.data_read))
     return next((reading.project.name(path) for path in files if use.search(reading.text(path))), None)
 

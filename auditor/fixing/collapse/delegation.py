@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from auditor.fixing.collapse.boundary import Boundary
 from auditor.fixing.collapse.edits import Edits
+from auditor.fixing.collapse.imports import module_of
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import (
     COMPREHENSIONS,
@@ -17,7 +18,7 @@ from auditor.fixing.collapse.syntax import (
 )
 from auditor.fixing.collapse.tools import add_tools, spell_tools
 from auditor.system.source.python.tracing import Evaluation
-from auditor.system.source.python.values import Function, Value, members, text
+from auditor.system.source.python.values import Function, Module, Value, members, text
 
 _MOST_ENTRIES = 6
 
@@ -65,11 +66,23 @@ def _direct(boundary: Boundary) -> Iterator[Entry]:
                 continue
             if isinstance(outer.node, DISPLAYS) and _is_list_of_its_kind(boundary, outer, value):
                 yield Entry(use, value in tools and not _is_iterated(boundary, outer))
+            elif value in tools and _is_extra_argument(use, outer):
+                yield Entry(use, is_tool=True)
             elif isinstance(file.parents[outer.node], ast.Expr) and _only_registers(outer):
                 yield Entry(outer)
     for decorator in getattr(way.body.node, "decorator_list", ()) if way.body else ():
         if is_registration(decorator) and way.body:
             yield from (Entry(use) for use in reading.trace.by_node[decorator] if use.scope is way.body.scope)
+
+
+def _is_extra_argument(use: Evaluation, call: Evaluation) -> bool:
+    """Whether a function of the project collects the argument in a parameter such as `*tools`."""
+    if not isinstance(call.node, ast.Call) or use.node not in call.node.args:
+        return False
+    function = getattr(call.part(call.node.func), "value", None)
+    if not isinstance(function, Function) or not (spec := function.node.args).vararg:
+        return False
+    return len(function.args) + call.node.args.index(use.node) >= len(spec.posonlyargs) + len(spec.args)
 
 
 def _only_registers(call: Evaluation) -> bool:
@@ -119,6 +132,10 @@ def _rows(boundary: Boundary) -> Iterator[Entry]:
     for value in (boundary.child.get("name"), *way.child.prompts):
         made = reading.creation(value)
         marks.update(filter(None, (text(step.value) for step in ([made, *made.inner] if made else ()))))
+    # A row may be the child's own factory, or the module that holds it.
+    factories = [caller.function for caller in boundary.child.stack]
+    marks.update(*((function.node, module_of(function.at.file)) for function in factories))
+    marks.add(module_of(boundary.child.at.file))
     scores: dict[Evaluation, int] = {}
     for node, (table, *_) in reading.trace.by_node.items():
         if isinstance(node, (*DISPLAYS, ast.Dict)) and _is_iterated(boundary, table):
@@ -132,7 +149,10 @@ def _rows(boundary: Boundary) -> Iterator[Entry]:
 def _contents(evaluation: Evaluation | None) -> Iterator[object]:
     """Yield the values that went into an evaluation, with strings as themselves."""
     if evaluation:
-        yield text(evaluation.value) or evaluation.value
+        value = evaluation.value
+        yield text(value) or value
+        if isinstance(value, Function | Module):
+            yield value.node if isinstance(value, Function) else value.path
         for part in evaluation.inner:
             yield from _contents(part)
 
@@ -155,7 +175,7 @@ def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Valu
         edits.replace_item(file, node, items)
     elif isinstance(holder, ast.Expr):
         edits.remove_statement(file, holder)
-    elif isinstance(holder, (*DISPLAYS, ast.Dict)):
+    elif isinstance(holder, (*DISPLAYS, ast.Dict, ast.Call)):
         edits.remove_item(file, node)
     else:
         edits.remove_decorator(file, node)

@@ -97,9 +97,11 @@ class Edits:
         self.replace(file, file.start(item), file.end(item), separator.join(texts))
 
     def remove_item(self, file: SourceFile, item: Any) -> None:
-        """Remove an element of a list, tuple or set, a value of a dictionary with its key, or an import."""
+        """Remove an element of a display, a dictionary's value with its key, an argument, or an import."""
         holder = file.parents[item]
-        items = getattr(holder, "elts", None) or getattr(holder, "values", None) or getattr(holder, "names")  # noqa: B009
+        items = next(
+            getattr(holder, key) for key in ("elts", "values", "args", "names") if hasattr(holder, key)
+        )
         heads = [key or value for key, value in zip(getattr(holder, "keys", items), items, strict=True)]
         index = items.index(item)
         rest = _END_OF_ITEM.match(file.text, file.end(item))

@@ -7,7 +7,7 @@ import io
 import re
 import textwrap
 import tokenize
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, cast
 
@@ -99,6 +99,8 @@ class Destination:
             or (may_copy and not getattr(value, "calls", None))
         ):
             ways += [partial(self._repeated, made, is_text) for made in reversed(makers)]
+        if is_text and (terms := _appended(self._reading, evaluations[0])):
+            ways.append(partial(self._joined, terms))
         refusals = []
         for way in ways:
             pending = self._edits.snapshot(), dict(self._new_names)
@@ -111,6 +113,10 @@ class Destination:
         if isinstance(value, Function) and value.name and not value.args and not value.kwargs:
             return ast.Name(self.function_name(value))
         raise refusals[-1]
+
+    def _joined(self, terms: list[Evaluation]) -> ast.expr:
+        moved = [self._moved(term, is_text=True, may_copy=True) for term in terms]
+        return reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), moved)
 
     def _repeated(self, made: Evaluation, is_text: bool) -> ast.expr:
         if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
@@ -180,7 +186,25 @@ class Destination:
                 file is self.file or (hasattr(builtins, name) and name[0] != "_")
             )
         is_same_call = _owner(evaluation.scope, name) is _owner(self._at.scope, name)
-        return theirs == ours and is_same_call and self._is_bound(name)
+        return theirs == ours and is_same_call and (self._is_bound(name) or self._is_settled(node))
+
+    def _is_settled(self, node: ast.Name) -> bool:
+        """Whether a reassigned parameter, as in `x = x or X()`, has its last value at both places."""
+        file, places = self.file, (node, self._at.node)
+        scope, _ = variable = file.variable(node.id, node)
+        binders = file.bindings[variable]
+        if not any(isinstance(binder, ast.arg) for binder in binders):
+            return False
+        if any(
+            (isinstance(part, ast.For | ast.AsyncFor | ast.While) and {*ast.walk(part)} & {*binders})
+            or isinstance(part, ast.Nonlocal)
+            for part in ast.walk(scope)
+        ):
+            return False
+        last = max(
+            file.end(binder if isinstance(binder, ast.arg) else file.statement(binder)) for binder in binders
+        )
+        return all(last <= file.start(place) for place in places)
 
     def _is_bound(self, name: str) -> bool:
         """Whether the name is bound exactly once, and before the destination runs."""
@@ -307,6 +331,27 @@ def as_source(node: ast.expr) -> str:
         if is_plain and "\n" not in text and "f'" not in text and 'f"' not in text:
             text = text[: token.start[1]] + token.string.replace("'", '"') + text[token.end[1] :]
     return text
+
+
+def _appended(reading: Reading, read: Evaluation) -> list[Evaluation]:
+    """Return the terms of a variable that is built by `=` and then `+=`, in one block with no branch."""
+    if not isinstance(read.node, ast.Name):
+        return []
+    file = reading.file(read.file)
+    binders = sorted(file.bindings.get(file.variable(read.node.id, read.node), []), key=file.start)
+    statements: list[Any] = [file.parents[binder] for binder in binders]
+    if len(statements) < 2 or not isinstance(statements[0], ast.Assign):
+        return []
+    block = file.scopes(read.node)[0]
+    is_sum = all(isinstance(getattr(statement, "op", None), ast.Add) for statement in statements[1:])
+    is_straight = all(file.parents[statement] is block for statement in statements)
+    if not (is_sum and is_straight and file.end(statements[-1]) <= file.start(read.node)):
+        return []
+    by_node = reading.trace.by_node
+    terms = [
+        term for statement in statements for term in by_node[statement.value] if term.scope is read.scope
+    ]
+    return terms if len(terms) == len(statements) else []
 
 
 def _folded(part: ast.expr) -> list[ast.expr]:

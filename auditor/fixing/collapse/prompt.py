@@ -185,6 +185,13 @@ def _parent_prompt(boundary: Boundary) -> Value | None:
     return _text_of(boundary, value, boundary.parent_name) if value else None
 
 
+def is_built_from_rows(boundary: Boundary) -> bool:
+    """Whether the parent's instructions join the rows of a table, as a list of its team does."""
+    prompts = boundary.delegation.parent.prompts
+    steps = (step for prompt in prompts for step in _steps(boundary.reading, prompt))
+    return any(last_word(step.node) == "join" for step in steps)
+
+
 def _own_expression(boundary: Boundary, prompt: Value) -> Evaluation:
     """Return the expression that gives the prompt to the parent, and to no other agent."""
     reading, call = boundary.reading, boundary.construction

@@ -21,6 +21,7 @@ _ADK_BUILT_IN = (
     "google_maps_grounding",
 )
 _REGISTER = ("tool", "tool_plain")
+_WRAPPERS = ("Tool", "FunctionTool", "function_tool", "tool", "from_function")
 
 
 def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
@@ -29,6 +30,7 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
     held = [
         tool for keyword in boundary.keywords.tools for tool in _tools(boundary, boundary.parent, keyword)
     ]
+    held += [tool for toolset in held for tool in _in_toolset(toolset)]
     missing: dict[str, list[Value]] = {}
     for keyword, position in boundary.keywords.tools.items():
         given = child.get(keyword, position) or Seq()
@@ -39,10 +41,10 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
             or any(isinstance(tool, Either) for tool in given.items)
         ):
             raise RefusedError("not_editable", f"The `{keyword}` of {name} are only known at run time.")
-        for tool in _tools(boundary, child, keyword):
+        for place, tool in _split_toolsets(boundary, keyword, held):
             # A tool that needs approval, say, is not the one that the parent may call freely.
             is_guarded = any(call.kwargs.keys() - {"retries"} for call in _registrations(boundary, tool))
-            if not is_guarded and any(is_same(tool, other) for other in held):
+            if not is_guarded and any(is_same(_unwrapped(tool), _unwrapped(other)) for other in held):
                 continue
             if clash := _names(boundary, [tool]) & _names(boundary, held):
                 raise RefusedError(
@@ -54,7 +56,7 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
                     "own_behaviour",
                     f"The built-in `{last_name(tool)}` of {name} may not work beside other tools.",
                 )
-            missing.setdefault(keyword, []).append(tool)
+            missing.setdefault(place, []).append(tool)
             held.append(tool)
     return missing
 
@@ -62,6 +64,39 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
 def _tools(boundary: Boundary, agent: CallResult, keyword: str) -> list[Value]:
     listed = members(agent.get(keyword, boundary.keywords.tools[keyword]))
     return [*listed, *decorated(agent, *_REGISTER)] if keyword == "tools" else listed
+
+
+def _unwrapped(tool: Value) -> Value:
+    """Return the function inside `FunctionTool(f)` or the like, if the wrapper sets nothing."""
+    if (
+        isinstance(tool, CallResult)
+        and tool.name in _WRAPPERS
+        and not (tool.cls or tool.open or tool.attributes)
+    ):
+        given = [*tool.args, *(value for key, value in tool.kwargs.items() if key != "takes_ctx")]
+        if len(given) == 1 and isinstance(given[0], Function):
+            return given[0]
+    return tool
+
+
+def _in_toolset(toolset: Value) -> list[Value]:
+    """Return the tools of a Pydantic AI toolset, if it does nothing but list them."""
+    if not isinstance(toolset, CallResult) or toolset.name != "FunctionToolset" or toolset.cls:
+        return []
+    has_settings = toolset.open or len(toolset.args) > 1 or toolset.kwargs.keys() - {"tools", "id"}
+    if has_settings or any(call.kwargs or call.name not in _REGISTER for call in toolset.calls):
+        return []
+    return [*members(toolset.get("tools", 0)), *decorated(toolset, *_REGISTER)]
+
+
+def _split_toolsets(boundary: Boundary, keyword: str, held: list[Value]) -> Iterator[tuple[str, Value]]:
+    """Yield the child's tools with their keyword. A toolset that overlaps the parent's is taken apart."""
+    for tool in _tools(boundary, boundary.child, keyword):
+        inner = _in_toolset(tool)
+        if _names(boundary, inner) & _names(boundary, held):
+            yield from (("tools", member) for member in inner)
+        else:
+            yield keyword, tool
 
 
 def _names(boundary: Boundary, tools: list[Value]) -> set[str]:

@@ -2,15 +2,21 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 
 from auditor.fixing.collapse.boundary import Boundary
+from auditor.fixing.collapse.prompt import heading, is_built_from_rows
 from auditor.fixing.collapse.reading import Reading, Texts
 from auditor.fixing.collapse.refusal import RefusedError
-from auditor.fixing.collapse.syntax import REGISTRATIONS, SourceFile, parse
+from auditor.fixing.collapse.syntax import REGISTRATIONS, SourceFile, last_word, parse
 from auditor.system.source.agents import AgentSite
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import HOLE, Class, Function, text
+
+_WORD = re.compile(r"[^\W\d]+")  # not numbers, since a list may be numbered or counted
+_SETS = ("set", "frozenset")
+_AGENT_NAMES = {"name", "agent_name", "author"}  # where a framework's events say which agent ran
 
 
 def read_back(boundary: Boundary, texts: Texts) -> Reading:
@@ -47,8 +53,9 @@ def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
     parent, child = boundary.parent_name, boundary.child_name
     old, new = boundary.reading.found, after.found
     for name in sorted((old.agents.keys() | new.agents.keys()) - {parent}):
-        is_gone = name == child and name not in new.agents
-        if not is_gone and _facts(old.agents.get(name)) != _facts(new.agents.get(name)):
+        if not (name == child and _is_idle(child, after)) and _facts(old.agents.get(name)) != _facts(
+            new.agents.get(name)
+        ):
             yield f"{name} would change too"
     if parent not in new.agents:
         yield f"{parent} would be lost"
@@ -67,11 +74,28 @@ def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
     if merged.tools.keys() != (sources[0].tools.keys() - {boundary.tool_name}) | sources[1].tools.keys():
         yield f"{parent} would not have the tools of both agents"
     whole = "".join(merged.instructions.split())
-    pieces = (
-        piece for site in sources for prompt in site.prompts for piece in (text(prompt) or "").split(HOLE)
-    )
+    kept = sources[1:] if _only_unlists_child(boundary, merged) else sources
+    pieces = (piece for site in kept for prompt in site.prompts for piece in (text(prompt) or "").split(HOLE))
     if any("".join(piece.split()) not in whole for piece in pieces):
         yield f"{parent} would not have the instructions of both agents, word for word"
+
+
+def _is_idle(child: str, after: Reading) -> bool:
+    """Whether no agent calls the child, and the edit did not reach its instructions.
+
+    A factory that stays behind with no caller reads differently, since its arguments are unknown.
+    """
+    site = after.found.agents.get(child)
+    is_called = any(target == child for _, target, _ in after.found.links)
+    return not site or not (is_called or heading(child) in site.instructions)
+
+
+def _only_unlists_child(boundary: Boundary, merged: AgentSite) -> bool:
+    """Whether the parent's own instructions list its team, and have lost words but gained none."""
+    own, checklist, _ = merged.instructions.rpartition(f"{heading(boundary.child_name)}\n")
+    old = iter(_WORD.findall(boundary.delegation.parent.instructions))
+    is_shortened = all(word in old for word in _WORD.findall(own))
+    return bool(checklist) and is_shortened and is_built_from_rows(boundary)
 
 
 def _facts(site: AgentSite | None) -> object:
@@ -89,15 +113,37 @@ def check_not_needed(boundary: Boundary, after: Reading) -> None:
             raise RefusedError(
                 "used_by_code", f"Code at {after.where(use.file, use.node)} also uses {child}."
             )
-    for path in after.modules.files:
-        tree = after.modules.tree(path) if tool in after.text(path) else None
-        for node in ast.walk(tree) if tree else ():
-            is_setting = isinstance(node, ast.keyword) and node.arg in ("interrupt_on", "tool_choice")
-            parts = ast.walk(node) if is_setting or isinstance(node, ast.Compare | ast.MatchValue) else ()
-            if any(isinstance(part, ast.Constant) and part.value == tool for part in parts):
-                raise RefusedError(
-                    "used_by_code", f"Code at {after.where(path, node)} looks for `{tool}` by name."
-                )
+    trees = {path: tree for path in after.modules.files if (tree := after.modules.tree(path))}
+    for name in dict.fromkeys((tool, child)):
+        variables = {variable for tree in trees.values() for variable in _variables_holding(name, tree)}
+        for path, tree in trees.items():
+            for node in ast.walk(tree):
+                if _looks_for(node, name, variables, is_tool=name == tool):
+                    where = after.where(path, node)
+                    raise RefusedError("used_by_code", f"Code at {where} looks for `{name}` by name.")
+
+
+def _variables_holding(name: str, tree: ast.AST) -> Iterator[str]:
+    """Yield the variables that are set to the name, or to a collection that lists it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            value = node.value
+            if isinstance(value, ast.Call) and last_word(value) in _SETS and value.args:
+                value = value.args[0]
+            items = getattr(value, "elts", [value])
+            if any(isinstance(item, ast.Constant) and item.value == name for item in items):
+                yield from map(last_word, node.targets if isinstance(node, ast.Assign) else [node.target])
+
+
+def _looks_for(node: ast.AST, name: str, variables: set[str], is_tool: bool) -> bool:
+    """Whether the node tests for the name. An agent's name may be a common word, so it needs evidence."""
+    is_setting = isinstance(node, ast.keyword) and node.arg in ("interrupt_on", "tool_choice")
+    if not (is_setting or isinstance(node, ast.Compare | ast.MatchValue)):
+        return False
+    parts = list(ast.walk(node))
+    words = {last_word(part) for part in parts if isinstance(part, ast.Name | ast.Attribute)}
+    is_named = any(isinstance(part, ast.Constant) and part.value == name for part in parts)
+    return (is_named or bool(words & variables)) and (is_tool or bool(words & _AGENT_NAMES))
 
 
 def _does_something_with(reading: Reading, use: Evaluation) -> bool:

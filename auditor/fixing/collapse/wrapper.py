@@ -13,13 +13,26 @@ from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import FUNCTIONS, callee, is_docstring, is_registration, last_word
 from auditor.system.source.python.tracing import Evaluation
-from auditor.system.source.python.values import CallResult, Const, Function, Map, Seq, Value, known, options
+from auditor.system.source.python.values import (
+    CallResult,
+    Const,
+    Function,
+    Map,
+    Seq,
+    Value,
+    known,
+    members,
+    options,
+)
 
 # The parts of a framework's result that lead to the whole answer, as against one field of it.
 _WHOLE_ANSWER = {
     *("output", "data", "final_output", "messages", "message", "content", "text", "structured_response"),
     *("structured_output", "strip", "model_dump", "model_dump_json", "final_output_as", "new_items", "get"),
 }
+# These hold the project's own type, whose fields may have any name.
+_OUTPUTS = {"output", "final_output", "final_output_as", "structured_output"}
+_TO_TEXT = {"strip", "model_dump", "model_dump_json"}
 _CONVERSIONS = {"str", "cast", "dumps", "run", "wait_for", "text_message_outputs"}
 _TEXT_CALLS = {"str", "dict", "len", "format", "strip", "join", "dedent"}
 _LOGGING = re.compile(
@@ -157,7 +170,10 @@ class _Wrapper:
                 ast.Attribute(value=inner, attr=part)
                 | ast.Subscript(value=inner, slice=ast.Constant(value=str(part)))
             ):
-                return part in _WHOLE_ANSWER and self._is_answer(inner)
+                is_field = (
+                    not isinstance(inner, ast.Name) and last_word(inner) in _OUTPUTS and part not in _TO_TEXT
+                )
+                return part in _WHOLE_ANSWER and not is_field and self._is_answer(inner)
             case ast.Subscript(value=inner, slice=index):
                 return ast.unparse(index) in ("-1", "0") and self._is_answer(inner)
             case ast.JoinedStr(values=parts) | ast.BoolOp(values=parts) | ast.Dict(values=parts):
@@ -202,7 +218,6 @@ class _Wrapper:
 
     def _check_request(self, call: ast.Call) -> None:
         """The parent does the work with what it knows, so the child must have been given nothing else."""
-        child = self._boundary.child
         for keyword, node in [
             *((None, node) for node in call.args),
             *((given.arg, given.value) for given in call.keywords),
@@ -212,15 +227,20 @@ class _Wrapper:
             if keyword in ("deps", "context"):
                 is_known = ast.unparse(node) in (f"{context}.{keyword}" for context in self._contexts)
             else:
-                is_known = any(child in options(value) for value in self._values(node)) or self._is_request(
-                    node
-                )
+                is_known = any(map(self._makes_child, self._values(node))) or self._is_request(node)
             if not is_known:
                 where = self._boundary.reading.where(self._function.at.file, node)
                 name = self._boundary.child_name
                 raise RefusedError(
                     "used_by_code", f"Code at {where} gives {name} more than its parent wrote."
                 )
+
+    def _makes_child(self, value: Value) -> bool:
+        """Whether the value is the child, or the tools that a helper builds it with."""
+        child = self._boundary.child
+        tools = members(child.get("tools", self._boundary.keywords.tools["tools"]))
+        given = members(value) if isinstance(value, Seq) else [value]
+        return child in options(value) or all(item in tools for item in given)
 
     def _is_request(self, node: ast.AST) -> bool:
         """Whether the expression is made only of the tool's arguments and fixed text."""

@@ -155,9 +155,10 @@ def _sub_agents(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
     for sub_agent in members(instance.get("sub_agents")):
         mode = text(sub_agent.get("mode")) if isinstance(sub_agent, CallResult) else None
         component = wires.component_of(sub_agent, instance.at, "a sub-agent of this")
-        wires.link(
-            [agent], component.first, "call" if mode in ("task", "single_turn") else "handoff", instance.at
-        )
+        if mode in ("task", "single_turn"):  # ADK gives the parent a tool that runs it
+            wires.delegate(agent, component.first, sub_agent, instance.at)
+        else:
+            wires.link([agent], component.first, "handoff", instance.at)
         if (
             isinstance(sub_agent, CallResult)
             and not sub_agent.get("model")
