@@ -112,8 +112,8 @@ def _warnings(done: "Recording") -> Iterator[str]:
         yield f"warning: {count(done.lost_spans, 'span')} started and never arrived. Was a process killed?"
     if done.outlived:
         yield "warning: a process outlived the command, so its later spans are lost. Wait for it, or stop it."
-    if done.untraced_requests:
-        requests_said = count(done.untraced_requests, "model request")
+    if without_span := done.untraced_requests + done.unreported_responses:
+        requests_said = count(without_span, "model request")
         remedy = (
             f"Run: {done.install_command}"
             if done.install_command

@@ -20,6 +20,7 @@ class Case:
     end_ns: int | None = None
     id: str | None = None
     outcome: CaseOutcome | None = None
+    failure: str = ""
     is_outcome_written: bool = False
     spans: int = 0
     refused_spans: int = 0

@@ -74,14 +74,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _talk_to_bootstrap(self) -> None:
         """A span in a message that is cut short or too long stays awaited, and so is reported as lost."""
+        sender = object()
         self.server.python_processes.add(self.connection)
         try:
             while (line := self.rfile.readline(MOST_BYTES)).endswith(b"\n"):
-                answer = self.server.session.answer(messages.DECODER.decode(line))
+                answer = self.server.session.answer(messages.DECODER.decode(line), sender)
                 self.wfile.write(msgspec.json.encode(answer) + b"\n")
         except msgspec.DecodeError:
             self.server.session.refuse("not a message of this version's bootstrap")
         finally:
+            self.server.session.disconnect(sender)
             self.server.python_processes.discard(self.connection)
 
     def log_message(self, format: str, *args: object) -> None:

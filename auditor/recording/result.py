@@ -27,7 +27,7 @@ class CaseResult(Struct, frozen=True):
     duration_s: float
     spans: int
     files: list[Path]  # these hold this run of the case and nothing else
-    lost_spans: int = 0  # spans that had started, and were not stored by the time that the case ended
+    lost_spans: int = 0
 
 
 class Recording(Struct, frozen=True):
@@ -35,12 +35,13 @@ class Recording(Struct, frozen=True):
     spans: int
     files: list[Path]
     refused: dict[str, int]  # requests whose spans are lost, by reason
-    cases: list[CaseResult] = []  # in the order in which they ended
+    cases: list[CaseResult] = []  # in the order in which they ended, with spans that came after that
     lost_spans: int = 0  # spans that a Python process started and never delivered
     outlived: bool = False  # a process was still running when the recording ended
     interrupted: bool = False  # by a signal, or by `stop`
     untraced_requests: int = 0  # model requests that had no span
-    missing_packages: list[str] = []  # what those requests needed
+    unreported_responses: int = 0  # models' responses whose tokens are on no span, though one was expected
+    missing_packages: list[str] = []  # what the untraced requests needed
     install_command: str | None = None
     faults: dict[str, str] = {}  # errors of the bootstrap or an instrumentor, by what failed
     python_processes: int = 0  # those that ran the bootstrap

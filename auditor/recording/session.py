@@ -49,15 +49,17 @@ class Session:
         self._lock = threading.RLock()
         self._is_closed = False
         self._cases = Cases()
-        self._results: list[CaseResult] = []
+        self._ended: list[Case] = []
         self._files_outside_cases: set[Path] = set()
         self._refused: Counter[str] = Counter()
         self._announced: set[tuple[str, str]] = set()  # the spans that a bootstrap has said it will send
-        self._awaited: dict[tuple[str, str], Case | None] = {}  # those that it has not sent yet
+        self._awaited: dict[tuple[str, str], tuple[Case | None, object]] = {}  # with their case and sender
+        self._gone: set[object] = set()  # the senders that have disconnected
         self._has_token_counts = False
         self._python_processes = 0
         self._model_requests = 0
         self._untraced: list[messages.ModelRequest] = []
+        self._unreported: list[messages.Unreported] = []
         self._faults: dict[str, str] = {}
         self._imported: set[str] = set()
 
@@ -82,23 +84,24 @@ class Session:
         with self._lock:
             self._refused[reason] += 1
 
-    def answer(self, message: messages.Message) -> dict[str, Any]:
+    def answer(self, message: messages.Message, sender: object) -> dict[str, Any]:
         with self._lock:
             match message:
                 case messages.Hello():
                     self._python_processes += 1
                 case messages.SpanStarted(lane, trace_id, span_id):
                     self._announced.add((trace_id, span_id))
-                    self._awaited[trace_id, span_id] = self._cases.assign(lane, trace_id, time.time_ns())
+                    self._awaited[trace_id, span_id] = (
+                        self._cases.assign(lane, trace_id, time.time_ns()),
+                        sender,
+                    )
                 case messages.SpanEnded():
                     self._add_span(message)
                 case messages.ModelRequest():
                     self._note_request(message)
                     return {"stop": self.must_stop or self._plan.is_listing}
-                case messages.Unreported(lane, responses, project_has_tracing):
-                    self._untraced += [
-                        messages.ModelRequest(lane, False, [], [], project_has_tracing)
-                    ] * responses
+                case messages.Unreported():
+                    self._unreported.append(message)
                 case messages.PytestStarted(lane):
                     is_inside = bool(self._cases.running(lane))
                     plan = self._plan
@@ -118,6 +121,10 @@ class Session:
                 case messages.Fault(_, subject, error):
                     self._faults.setdefault(subject, error)
             return {"stop": self.must_stop}
+
+    def disconnect(self, sender: object) -> None:
+        with self._lock:
+            self._gone.add(sender)
 
     def start_case(self, name: str, lane: str = "") -> None:
         with self._lock:
@@ -143,21 +150,21 @@ class Session:
                 raise InputError(
                     f"{error.filename or self._store.folder}: {error.strerror}. Record again."
                 ) from None
-            untraced = [
-                request
-                for request in self._untraced
-                if not (request.project_has_tracing and self._has_token_counts)
+            untraced = [request for request in self._untraced if not self._may_be_traced(request)]
+            unreported = [
+                message.responses for message in self._unreported if not self._may_be_traced(message)
             ]
             return Recording(
                 exit_code,
                 self.spans,
                 sorted(self._store.files),
                 dict(self._refused),
-                cases=self._results,
+                cases=[self._result(case, lambda _: True) for case in self._ended],
                 lost_spans=len(self._awaited),
                 outlived=outlived,
                 interrupted=interrupted,
                 untraced_requests=len(untraced),
+                unreported_responses=sum(unreported),
                 missing_packages=_missing_packages(untraced),
                 install_command=_install_command(untraced),
                 faults=self._faults,
@@ -165,8 +172,11 @@ class Session:
                 imported=sorted(map(Path, self._imported)),
             )
 
+    def _may_be_traced(self, message: messages.ModelRequest | messages.Unreported) -> bool:
+        return message.project_has_tracing and self._has_token_counts
+
     def _add_span(self, message: messages.SpanEnded) -> None:
-        case = self._awaited.pop((message.trace_id, message.span_id), None)
+        case, _ = self._awaited.pop((message.trace_id, message.span_id), (None, None))
         line = json_line(message.resource, message.scope, message.span, case.attributes if case else {})
         self._has_token_counts = self._has_token_counts or bool(_TOKEN_COUNT.search(line))
         try:
@@ -202,13 +212,24 @@ class Session:
     def _end(self, case: Case, outcome: CaseOutcome, failure: str) -> None:
         case.outcome, case.end_ns = outcome, time.time_ns()
         self._write_outcome(case)
-        lost = case.refused_spans + sum(awaited is case for awaited in self._awaited.values())
-        duration_s = (case.end_ns - case.start_ns) / 1e9
-        result = CaseResult(
-            case.name, case.id, outcome, failure, duration_s, case.spans, sorted(case.files), lost
+        case.failure = failure
+        self._ended.append(case)
+        # A span may outlast its test, so it is lost only once its process has gone.
+        self._call(self._plan.on_case, self._result(case, lambda sender: sender in self._gone))
+
+    def _result(self, case: Case, has_gone: Callable[[object], bool]) -> CaseResult:
+        assert case.outcome and case.end_ns
+        undelivered = sum(owner is case and has_gone(sender) for owner, sender in self._awaited.values())
+        return CaseResult(
+            case.name,
+            case.id,
+            case.outcome,
+            case.failure,
+            (case.end_ns - case.start_ns) / 1e9,
+            case.spans,
+            sorted(case.files),
+            case.refused_spans + undelivered,
         )
-        self._results.append(result)
-        self._call(self._plan.on_case, result)
 
     def _write_outcome(self, case: Case) -> None:
         """The outcome is a span of its own, so it stays with the traces wherever they are copied."""
@@ -231,7 +252,10 @@ class Session:
     def _mark_losses(self, outlived: bool) -> None:
         """A span with no id is a skipped line to the audit, so a check knows that spans were lost."""
         marks: list[tuple[Case | None, str]] = [(None, reason) for reason in self._refused]
-        marks += [(case, "started and never delivered") for case in dict.fromkeys(self._awaited.values())]
+        marks += [
+            (case, "started and never delivered")
+            for case in dict.fromkeys(case for case, _ in self._awaited.values())
+        ]
         if outlived:
             marks.append((None, "a process outlived the command"))
         for case, reason in marks:

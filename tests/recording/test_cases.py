@@ -44,7 +44,7 @@ def runs(folder="traces"):
 def test_every_way_to_end_a_test_has_its_score(project):
     evals = """
     import os, pytest
-    from by_hand import call
+    from by_hand import call, span
 
     @pytest.fixture
     def bad_teardown():
@@ -58,7 +58,7 @@ def test_every_way_to_end_a_test_has_its_score(project):
     def test_expected_failure(): call(); assert False
     def test_teardown(bad_teardown): call()
     def test_no_model(): assert False
-    def test_crashes(): call(); os._exit(1)
+    def test_crashes(): call(); span(); os._exit(1)
     """
     write(project, test_evals=evals)
     done = record(PYTEST, "traces")
@@ -70,6 +70,7 @@ def test_every_way_to_end_a_test_has_its_score(project):
         ("test_skips", 1, None),
         ("test_teardown", 1, 0),
     ]
+    assert [case.lost_spans for case in done.cases] == [0] * 6 + [1]
     assert "assert 1 == 2" in done.cases[1].failure
     assert not any(b"1 == 2" in path.read_bytes() for path in done.files)
     assert (done.cases[5].outcome, done.cases[5].id, done.cases[5].files) == ("failed", None, [])
@@ -103,7 +104,9 @@ def test_a_test_is_one_run_whatever_starts_its_calls(project):
             subprocess.run(command, env={"PYTHONPATH": "."}, check=True)
     """
     write(project, test_evals=evals)
-    assert record(PYTEST, "traces").is_complete
+    lost = []
+    assert record(PYTEST, "traces", on_case=lambda case: lost.append(case.lost_spans)).is_complete
+    assert lost == [0, 0]  # the session's span is open when the first test ends, but is not lost
     assert runs() == [("test_it[1]", 5, 1), ("test_it[2]", 10, 1)]
 
 
@@ -125,7 +128,7 @@ def test_the_spans_of_another_program_go_to_the_test_that_started_them(project):
     def test_second(): export(late[0]); export(time.time_ns()); export(time.time_ns())
     """
     write(project, test_evals=evals)
-    record(PYTEST, "traces")
+    assert [case.spans for case in record(PYTEST, "traces").cases] == [1, 2]
     assert runs() == [("test_first", 1, 0), ("test_second", 2, 1)]
 
 
@@ -278,19 +281,21 @@ def test_pytest_is_recognised(line, expected):
 
 
 @posix_only
-def test_a_watched_command_starts_no_test_after_its_watcher_is_killed(project):
+def test_a_process_outside_the_group_starts_no_test_after_its_watcher_is_killed(project):
     evals = """
     import os, pathlib, signal, time
     def test_first():
-        watcher = os.getppid()
-        os.kill(watcher, signal.SIGKILL)
-        while os.getppid() == watcher: time.sleep(0.01)
+        parent = os.getppid()
+        os.kill(int(os.environ["WATCHER"]), signal.SIGKILL)
+        while os.getppid() == parent: time.sleep(0.01)
     def test_second(): pathlib.Path("ran").touch()
     """
     write(project, test_evals=evals)
     watcher = """
-import sys, threading, auditor
-auditor.record([sys.executable, "-m", "pytest"], "traces", stop=threading.Event())
+import os, sys, threading, auditor
+escape = "import subprocess, sys; subprocess.run([sys.executable, '-m', 'pytest'], start_new_session=True)"
+os.environ["WATCHER"] = str(os.getpid())
+auditor.record([sys.executable, "-c", escape], "traces", stop=threading.Event())
 """
     env = {**os.environ, "PYTHONPATH": str(ROOT)}
     done = subprocess.run(

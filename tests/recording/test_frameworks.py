@@ -175,7 +175,7 @@ ask()
 around.end()
 """
     done = record_script(project, script)
-    assert (tokens(audit())["cache_read_tokens"], done.untraced_requests, ledger["calls"]) == (1024, 1, 2)
+    assert (tokens(audit())["cache_read_tokens"], done.unreported_responses, ledger["calls"]) == (1024, 1, 2)
 
 
 def test_no_model_is_called_after_a_stop(project, ledger):
