@@ -65,12 +65,13 @@ class Runner:
                 f"the evals imported {originals[0]} from the project itself, and not from its copy, so both "
                 "arms would run the same code. Remove the absolute path that leads there."
             )
-        if recording.untraced_requests:
+        # A failure may cancel a call after its response has come, which is no fault of the tracing.
+        all_passed = all(case.outcome == "passed" for case in recording.cases)
+        if untraced := recording.untraced_requests + (recording.unreported_responses if all_passed else 0):
             journal.end(attempts, "voided")
             remedy = recording.install_command or "Install the instrumentor of the client that makes them."
             raise InputError(
-                f"{count(recording.untraced_requests, 'model request')} had no span, so the spend cannot be "
-                f"watched. {remedy}"
+                f"{count(untraced, 'model request')} had no span, so the spend cannot be watched. {remedy}"
             )
         self._refuse_unpriced(attempts)
         if recording.refused:  # any of the cases may have lost them
