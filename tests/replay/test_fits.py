@@ -54,3 +54,20 @@ def test_text_that_differs_in_every_runs_instructions_is_material():
         for n in range(3)
     ]
     assert fit([run([thread]) for thread in threads]).opening_tokens(threads[0]) == 1_000
+
+
+def slow_calls(outputs):
+    calls = [call(0, 100 * tokens, tokens) for tokens in outputs]
+    for each in calls:
+        each.end_s = each.start_s + 0.5 * each.output_tokens
+    return fit([run([Thread("a", calls)])]).latency_of("large")
+
+
+def test_a_few_short_calls_cannot_make_a_long_one_take_hours():
+    latency = slow_calls([10, 12, 14, 20, 11])
+    assert latency.predict_s(12, 1_200) == pytest.approx(6, rel=0.05)
+    assert latency.predict_s(4_000, 100_000) < 310
+
+
+def test_long_calls_show_that_a_model_is_slow():
+    assert slow_calls([100, 300, 1_100]).predict_s(2_000, 0) == pytest.approx(1_000, rel=0.01)

@@ -16,6 +16,9 @@ _MIN_SAMPLES = 8  # a model with fewer uses the pooled fit of all models
 _LONG_RESULT_CHARS = 1_000  # the wrapping of a shorter result would distort its ratio
 _MOST_HIDDEN = 2  # a prompt with this many times the tokens of its visible text is partly hidden
 _STALL_S = 600  # a call this long, plus a second for each output token, has stalled and is not fitted
+# Seconds a token, for output and for uncached input, that any hosted model may take.
+_PLAUSIBLE_RATES_S = (0.05, 0.001)
+_SHOWING_TOKENS = (1_000, 20_000)  # a slower rate is believed only if some call lasted as long as these take
 _CACHEABLE_TOKENS = 4_096  # no provider's minimum is higher
 _ALL = None  # the key of the pooled fit
 
@@ -195,7 +198,16 @@ def _output_size(rows: list[Row]) -> OutputSize:
 
 
 def _latency(rows: list[Row]) -> Latency:
-    base, per_output, per_uncached = _regress(rows)
+    """Fit the latency, with rates that are safe to apply to far larger calls than those in `rows`."""
+    base, *fitted = _regress(rows)
+    longest_s = max(row[0] for row in rows)
+    per_output, per_uncached = rates = [
+        min(rate, max(plausible, longest_s / tokens))
+        for rate, plausible, tokens in zip(fitted, _PLAUSIBLE_RATES_S, _SHOWING_TOKENS, strict=True)
+    ]
+    if rates != fitted:
+        rest_s = median(row[0] - per_output * row[2] - per_uncached * row[3] for row in rows)
+        base = max(0.0, rest_s)
     return Latency(base, per_output, per_uncached)
 
 
