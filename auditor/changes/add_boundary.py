@@ -56,7 +56,7 @@ class AddBoundary(Change, frozen=True):
         return ((cls((agent,)),) for agent in context.threads if _sizes(agent, context))
 
     def evidence(self, context: ChangeContext) -> EvidenceName:
-        return "collapse"  # the nearest change of structure that has real trials
+        return "restructuring"
 
     def title(self, context: ChangeContext) -> str:
         return f"Give {context.named(self.agents)} a subagent for its long stretches of reading"

@@ -68,7 +68,7 @@ class MergeSiblings(Change, frozen=True):
             )
 
     def evidence(self, context: ChangeContext) -> EvidenceName:
-        return "collapse"  # the nearest change of structure that has real trials
+        return "restructuring"
 
     def title(self, context: ChangeContext) -> str:
         return f"Merge {context.named(self.agents)} into one subagent with a checklist"

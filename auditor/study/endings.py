@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from auditor.evidence.outcomes import crossing_outcomes, run_outcome, unanswered
 from auditor.model import Run
-from reports.audit.outcomes import Ended, Ending, Outcomes
+from reports.audit.outcomes import FAILURES, Ended, Ending, Outcomes
 
 _Key = tuple[str, Ending]  # the agent of a crossing, or _RUN
 _RUN = ""
@@ -17,18 +17,21 @@ class Endings(Struct):
     counts: Counter[_Key] = field(default_factory=Counter)
     costs_usd: dict[_Key, float] = {}
     runs_with_lost_work: int = 0
+    never_started: int = 0
 
     def add(self, run: Run, threads_usd: list[float | None]) -> None:
         self._count((_RUN, outcome := run_outcome(run)), 1, threads_usd)
         self.runs_with_lost_work += outcome == "ok" and bool(unanswered(run))
         for crossing, ending in zip(run.crossings, crossing_outcomes(run), strict=True):
             child = crossing.child
+            self.never_started += crossing.never_started and ending in FAILURES
             self._count((crossing.agent, ending), 1, [] if child is None else [threads_usd[child]])
 
     def merge(self, other: "Endings") -> None:
         for key, times in other.counts.items():
             self._count(key, times, [other.costs_usd.get(key)])
         self.runs_with_lost_work += other.runs_with_lost_work
+        self.never_started += other.never_started
 
     def section(self) -> Outcomes:
         rows = []
@@ -36,7 +39,7 @@ class Endings(Struct):
             cost_usd = self.costs_usd.get((agent, outcome))
             rows.append(Ended(outcome, times, cost_usd and round(cost_usd, 6), agent or None))
         runs, crossings = [row for row in rows if not row.agent], [row for row in rows if row.agent]
-        return Outcomes(runs, crossings, self.runs_with_lost_work)
+        return Outcomes(runs, crossings, self.runs_with_lost_work, self.never_started)
 
     def _count(self, key: _Key, times: int, costs_usd: Iterable[float | None]) -> None:
         self.counts[key] += times

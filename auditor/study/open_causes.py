@@ -12,12 +12,14 @@ from auditor.replay.requests import Request, served
 from auditor.replay.script import Step
 from auditor.savings.runs import ReadyRun
 from reports.audit.bill import OTHER, Bill
+from reports.audit.change import ChangeSpec, boundary_name
 from reports.audit.document import AuditFacts
 from reports.audit.doubts import CauseReason, OpenCause
 from reports.audit.findings import Evidence
 
 _LARGE_SHARE = 0.2  # of the bill
 _LARGE_SHARE_OF_MISSES = 0.1  # lower, since a cache miss buys nothing
+_NOTABLE_PART = 0.1  # of a cause; a collapse that saves this much addresses it
 _LONG_GAP_S = 300.0  # providers that promise no lifetime start to drop entries after about this long
 _LOADS_TOOLS = ("ToolSearch", "tool_search", "EnterPlanMode", "ExitPlanMode")
 # By cause, the kinds of step that reduce it. The catch-all causes are left to the doubts.
@@ -46,11 +48,14 @@ class _Miss(NamedTuple):
 def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause]:
     """Explain the causes, largest first. What needs single calls comes from the sample."""
     bill, steps = facts.bill, [facts.parse_change(step.change) for step in facts.roadmap.steps]
+    steps += facts.planned_changes() if facts.plan.search == "given" else []
     whole_usd = sum(part.cost_usd for part in bill.causes)
     kinds = {step.edit for step in steps if step.value != "5m"}  # a shorter lifetime only adds expiries
+    saved_usd = _saved_by_collapse(facts, steps)
     found = []
     for part in bill.causes:
         is_open = part.cause in _STEPS and kinds.isdisjoint(_STEPS[part.cause])
+        is_open &= saved_usd.get(part.cause, 0.0) < _NOTABLE_PART * part.cost_usd
         least_share = _LARGE_SHARE_OF_MISSES if part.cause.startswith("cache_") else _LARGE_SHARE
         if is_open and part.cost_usd >= least_share * whole_usd:
             describe = partial(OpenCause, cause=part.cause, cost_share=round(part.cost_usd / whole_usd, 4))
@@ -59,6 +64,24 @@ def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause
                 or _of_largest_part(describe, part.cause, part.cost_usd, bill, sample)
             )
     return found
+
+
+def _saved_by_collapse(facts: AuditFacts, steps: Sequence[ChangeSpec]) -> dict[str, float]:
+    """Return roughly what the collapses save of the causes that only some collapses reduce.
+
+    Briefs are output that is no longer written, and results that the parent holds are not fetched again.
+    """
+    names = {name for step in steps if step.edit == "collapse" for name in step.agents}
+    saved_usd = {"output": 0.0, "tool_results": 0.0}
+    for boundary in facts.boundaries:
+        savings, measured = boundary.savings, boundary.gates.compression.measurements
+        if names.isdisjoint([boundary.child, boundary_name(*boundary.edge)]) or not savings.causes_usd:
+            continue
+        saved_usd["output"] += savings.causes_usd.brief_not_written
+        held, new = (measured.get(key) for key in ("overlap_with_parent_tokens", "read_tokens"))
+        if held and isinstance(held, int) and isinstance(new, int):
+            saved_usd["tool_results"] += max(0.0, savings.worth) * held / (held + new)
+    return saved_usd
 
 
 def _of_misses(describe: partial[OpenCause], misses: list[_Miss]) -> OpenCause | None:

@@ -80,6 +80,7 @@ class Sections:
             changes=[str(change.spec(context)) for change in chosen.changes],
             titles=[change.title(context) for change in chosen.changes],
             trial=self._trial(chosen.changes, savings),
+            caveats=[text for change in chosen.changes if (text := change.caveat(context))],
         )
 
     def roadmap(self, steps: Changes) -> Roadmap:

@@ -111,6 +111,7 @@ class Plan(Struct, frozen=True):
     changes: list[str] = []  # the whole plan, as `--change` arguments
     titles: list[str] = []  # the same in words
     trial: TrialSize | None = None  # None where it needs no eval, or its saving is unknown
+    caveats: list[str] = []  # what a reader must know before agreeing to its changes
 
 
 class RoadmapStep(Struct, frozen=True):

@@ -22,3 +22,4 @@ class Outcomes(Struct, frozen=True):
     runs: list[Ended] = []
     crossings: list[Ended] = []
     runs_with_lost_work: int = 0  # they answered, but without the work of an agent that failed
+    never_started: int = 0  # failed crossings in which the child did not run, which gate 3 ignores

@@ -9,9 +9,17 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 EvidenceName = Literal[
-    "collapse", "compaction", "cheaper_model", "other_model", "cut_files", "cut_output", "untested"
+    "collapse",
+    "restructuring",
+    "compaction",
+    "cheaper_model",
+    "other_model",
+    "cut_files",
+    "cut_output",
+    "untested",
 ]
 
 _OUTLIER_SHARE = 0.1  # of the pairs, at each end
@@ -24,7 +32,8 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
     sources: list[str]
     pairs: list[tuple[float, float]] = []  # predicted and measured
     factors: list[float] = []
-    finding: str = ""  # a template with {low} and {high}
+    borrows: str = ""  # the entry whose pairs stand in for its own
+    finding: str = ""  # a template with {low}, {high} and {low_share}
 
     @property
     def band(self) -> tuple[float, float]:
@@ -56,7 +65,8 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def real_trials() -> dict[str, RealTrials]:
-    return msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, RealTrials])
+    found = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, RealTrials])
+    return {name: replace(kind, pairs=found[kind.borrows or name].pairs) for name, kind in found.items()}
 
 
 def _median_factor(ratios: Iterable[float]) -> float:

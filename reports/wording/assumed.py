@@ -7,7 +7,8 @@ from gates.words import listed
 from reports.audit.assumed import Assumed, AssumedAgent, AssumedBoundary, Figure, TurningPoint
 from reports.audit.document import Audit
 from reports.numbers import UNKNOWN, Formatter, between, number, percent, saving, saving_span, tokens, usd
-from reports.wording.common import VERDICTS, Section, Table, arrow, sentences
+from reports.wording import basis
+from reports.wording.common import VERDICTS, Section, Table, arrow, capital, sentences
 
 level_usd = partial(usd, digits=3)
 
@@ -24,10 +25,10 @@ _COLUMNS = {
     "reports_tokens": "Reports",
 }
 _THEN = {
-    "keep": "Keep it if",
-    "keep_for_cost": "Keep it for cost if",
-    "collapse": "Collapse it if",
-    "unknown": "It passes no gate if",
+    "keep": "keep {child} if",
+    "keep_for_cost": "keep {child} for cost if",
+    "collapse": "collapse {child} if",
+    "unknown": "no gate justifies {child} if",
 }
 _WHEN = {
     "per_run": "{agent} runs {more} {value} times a run",
@@ -56,7 +57,7 @@ def run_size(assumed: Assumed) -> str:
     return f"takes {figure(assumed.tokens_per_run, tokens)} tokens"
 
 
-def turning_point(point: TurningPoint, child: str) -> str:
+def turning_point(point: TurningPoint, child: str, *, is_named: bool = False) -> str:
     more, over = ("more than", "over") if point.side == "above" else ("fewer than", "under")
     when = _WHEN[point.key].format(
         agent="it" if point.agent == child else point.agent,
@@ -64,7 +65,8 @@ def turning_point(point: TurningPoint, child: str) -> str:
         over=over,
         value=number(point.value, digits=3),
     )
-    return f"{_THEN[point.verdict]} {when}{', which is within the assumed range' * point.in_range}."
+    then = capital(_THEN[point.verdict]).format(child=child if is_named else "it")
+    return f"{then} {when}{', which is within the assumed range' * point.in_range}."
 
 
 def hangs_on(boundary: AssumedBoundary) -> str:
@@ -90,7 +92,9 @@ def sections(audit: Audit) -> list[Section]:
     if not (assumed := audit.assumed):
         return []
     monthly = (
-        f"A month: {figure(assumed.cost_per_month_usd)}, as assumed." if assumed.cost_per_month_usd else ""
+        f"A month: {figure(assumed.cost_per_month_usd, basis.money(audit))}, as assumed."
+        if assumed.cost_per_month_usd
+        else ""
     )
     title = "The addition" if assumed.added else "The design"
     has_defaults = any(its.basis == "default" for each in assumed.agents for its in each.workload.values())
@@ -128,7 +132,8 @@ def _plan(audit: Audit, assumed: Assumed) -> str:
         return ""
     return (
         f"After the plan a run costs {level_usd(audit.plan.after.cost_per_run_usd)}. That "
-        f"{saving(assumed.plan_saving_per_run_usd)} (range: {saving_span(assumed.plan_saving_range_usd)})."
+        f"{saving(assumed.plan_saving_per_run_usd, level_usd)} "
+        f"(range: {saving_span(assumed.plan_saving_range_usd, level_usd)})."
     )
 
 

@@ -121,15 +121,16 @@ def bill(audit: AuditFacts) -> str:
 def note(audit: AuditFacts) -> str:
     """Squares the basis with the logged bill. A report says it once."""
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
-    if not known(before.cost_usd) or is_design(audit):
+    if is_design(audit):
         return ""
+    month = volume and f"A month is {number(volume, digits=9)} run{'s' * (volume != 1)}"
+    month = f"{month} like the {logged.runs:,} audited" if month else ""
+    if not known(before.cost_usd):
+        return sentences(month)
     runs, whole = count(logged.runs, "run"), usd(before.cost_usd, exact=True)
     shown = f"show {usd(logged.cost_usd, exact=True)}" if known(logged.cost_usd) else "give no cost"
     return sentences(
-        f"A month is {number(volume, digits=9)} run{'s' * (volume != 1)} like the {logged.runs:,} audited"
-        + f", which cost {floor(before)}{whole}" * (not is_repaired(audit))
-        if volume
-        else None,
+        f"{month}, which cost {floor(before)}{whole}" if month and not is_repaired(audit) else month,
         f"The logs {shown} for {runs}; with estimates for their gaps it is {whole}, as used here"
         if is_repaired(audit)
         else None,

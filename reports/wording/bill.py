@@ -47,13 +47,15 @@ def cause_label(cause: str) -> str:
 
 def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
     """The bill by cause. An audit that was saved without causes gives it by agent, as logged."""
+    scale = basis.scale(audit)  # so that the parts add up to the bill in their heading
     if audit.bill.causes:
-        return _parts(audit, ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes), most)
+        causes = ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes)
+        return _parts(audit, causes, most, scale)
     rows = [(agent.name, agent.cost_usd) for agent in audit.agents if agent.cost_usd]
     gap_usd = (basis.today(audit).cost_usd or 0.0) - sum(cost_usd for _, cost_usd in rows)
     if rows and gap_usd > 1e-6:
         rows.append(("Estimated for gaps in the logs", gap_usd))
-    return _parts(audit, sorted(rows, key=lambda row: -row[1]), most)
+    return _parts(audit, sorted(rows, key=lambda row: -row[1]), most, scale)
 
 
 def no_parts(audit: Audit) -> str:
@@ -192,17 +194,23 @@ def _prompt_part(part: PromptShare) -> str:
     }.get(part.kind, part.name)
 
 
-def _parts(audit: Audit, rows: Iterable[tuple[str, float]], most: int) -> list[ShownCause]:
-    return _rounded(rows, basis.today(audit).cost_usd, basis.factor(audit), most)
+def _parts(
+    audit: Audit, rows: Iterable[tuple[str, float]], most: int, scale: Scale | None = None
+) -> list[ShownCause]:
+    return _rounded(rows, basis.today(audit).cost_usd, basis.factor(audit), most, scale)
 
 
 def _rounded(
-    rows: Iterable[tuple[str, float]], whole_usd: float | None, factor: float, most: int
+    rows: Iterable[tuple[str, float]],
+    whole_usd: float | None,
+    factor: float,
+    most: int,
+    scale: Scale | None = None,
 ) -> list[ShownCause]:
     kept = _cut(list(rows), most)
     if not whole_usd or not kept:
         return []
-    scale = Scale(whole_usd * factor, whole_usd * factor * _SMALL_SHARE)
+    scale = scale or Scale(whole_usd * factor, whole_usd * factor * _SMALL_SHARE)
     costs = scale.parts([cost_usd * factor for _, cost_usd in kept])
     return [
         ShownCause(label, scale.usd(cost) if cost else f"<{scale.usd(scale.unit)}", cost_usd / whole_usd)

@@ -20,6 +20,9 @@ def failures(audit: Audit) -> str:
     return sentences(
         _failed(outcomes.runs, "run"),
         _failed(outcomes.crossings, "subagent use"),
+        f"Of those, {outcomes.never_started:,} never started, which the third gate does not count"
+        if outcomes.never_started
+        else None,
         f"{count(lost, 'run')} answered without the work of an agent that failed" if lost else None,
     )
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gates.words import listed
 from reports.audit.document import AuditFacts, RoadmapStep
 from reports.audit.savings import Action, Bounds, Savings
-from reports.numbers import count, known, percent, saving
+from reports.numbers import Formatter, count, known, percent, saving
 from reports.wording import basis, savings, trial
 from reports.wording.common import Table, capital, sentences
 from reports.wording.totals import plan_steps
@@ -21,7 +22,7 @@ _MEANINGS = {
     ESTIMATED: "Measure estimated steps first, since the model may act differently.",
     "measured": "A measured step applies a trial's result to this bill, with its 95% interval as the range.",
 }
-_BORROWED = "Untried kinds of change have a borrowed range."
+_UNTESTABLE = "In estimated steps, the model may act differently."
 _NOTABLE_TIME_SHARE = 0.05
 
 
@@ -116,18 +117,21 @@ def total(audit: AuditFacts, route: Route) -> str:
     whole, has_several = basis.of(audit, route.savings), len(route.steps) > 1
     chance = "Other runs like these could show the opposite" if whole.could_be_chance else None
     if not route.levels_usd:
-        return sentences(f"In all, {basis.period(audit)}: {savings.summary(whole)}", chance)
+        summary = savings.summary(whole)
+        return sentences(f"In all, estimated {basis.span(audit)}: {summary[0].lower()}{summary[1:]}", chance)
     saved_usd = route.levels_usd[0] - route.levels_usd[-1]
     share = f" ({percent(abs(whole.cost_share))})" if whole.cost_share else ""
     size = saving(saved_usd, basis.money(audit))
     size = (
         size.replace(" ", " an estimated ") if any(step.basis == ESTIMATED for step in route.steps) else size
     )
+    # The time of a single step is in its row, and the total would only repeat it with another figure.
+    timed = sum(bool(step.time) for step in route.steps)
     return sentences(
         f"In all it {size} {basis.period(audit)}{share}" if saved_usd else "The bill hardly changes",
-        savings.likely_sentence(whole) if has_several else None,
+        savings.likely_sentence(whole, basis.money(audit)) if has_several else None,
         chance,
-        f"Runs would be {_time(whole)}" if _time(whole) and has_several else None,
+        f"Runs would be {_time(whole)}" if _time(whole) and timed != 1 else None,
     )
 
 
@@ -137,17 +141,30 @@ def caveats(audit: AuditFacts, route: Route) -> list[str]:
     if route.is_given:
         lines = [
             savings.unlogged(saved.unlogged_uses),
+            *audit.plan.caveats,
             savings.shared_instructions(saved),
             savings.findings(saved),
         ]
     else:
         lines = [APART * bool(given(audit)), *(step.caveat for step in audit.roadmap.steps)]
-        lines.append(_BORROWED * ("untested" in saved.evidence))
+        if saved.evidence != ["untested"] or not route.steps[1:]:  # otherwise the total says so
+            lines.append(_borrowed(audit.roadmap.steps))
     if audit.plan.collapse and saved.tokens and saved.likely is None:  # an earlier release saved the audit
         lines.append(savings.word_finding("collapse"))
     if route.is_given or not given(audit):
-        lines += [meaning for name, meaning in _MEANINGS.items() if name in bases]
+        trials = [audit.plan.trial] if route.is_given else [step.trial for step in audit.roadmap.steps]
+        too_small = {size.too_small_to_test for size in trials if size}
+        meanings = _MEANINGS | ({ESTIMATED: _UNTESTABLE} if too_small == {True} else {})
+        lines += [meaning for name, meaning in meanings.items() if name in bases]
     return [line for line in (savings.overflow(saved), *lines) if line]
+
+
+def _borrowed(steps: Sequence[RoadmapStep]) -> str:
+    numbers = [str(at) for at, step in enumerate(steps, 1) if "untested" in step.savings.evidence]
+    if not numbers:
+        return ""
+    which = f"ranges of steps {listed(numbers)} come" if numbers[1:] else f"range of step {numbers[0]} comes"
+    return f"The {which} from trials of other changes."
 
 
 def _of_plan(audit: AuditFacts, title: str) -> Route | None:
@@ -166,7 +183,7 @@ def _route(audit: AuditFacts, title: str, found: Sequence[RoadmapStep], whole: S
     for step in found:
         saved_usd = step.savings.cost_usd
         levels = [*levels, levels[-1] - saved_usd * factor] if levels and known(saved_usd) else []
-    steps = [_shown(step, basis.of(audit, step.savings)) for step in found]
+    steps = [_shown(step, basis.of(audit, step.savings), basis.money(audit)) for step in found]
     if not levels:
         return Route(title, basis.start(audit), "unknown", steps, [], whole, None)
     # The savings are rounded, and the bills follow from them, so that a saving reads alike everywhere.
@@ -186,14 +203,15 @@ def _route(audit: AuditFacts, title: str, found: Sequence[RoadmapStep], whole: S
     return Route(title, basis.start(audit), bill_today, steps, list(map(float, printed)), whole, after)
 
 
-def _shown(step: RoadmapStep, saved: Savings) -> ShownStep:
+def _shown(step: RoadmapStep, saved: Savings, money: Formatter) -> ShownStep:
+    likely = savings.likely(saved, money)
     return ShownStep(
         step.title,
         step.basis if step.needs_eval else COUNTED,  # an audit from release 1.1 has no `basis`
         savings.brief(saved),
         _time(saved),
         "unknown",
-        sentences(savings.likely(saved) and f"Likely: {savings.likely(saved)}", trial.size(step.trial)),
+        sentences(likely and f"Likely: {likely}", trial.size(step.trial)),
         step.setting,
         step.detail,
         tuple(filter(None, [savings.findings(saved), *savings.caveats(saved)])),

@@ -73,17 +73,29 @@ def at_volume(savings: Savings) -> str:
     return f"That is {listed(sizes)}{'' if savings.cost_usd > 0 else ' more than today'}."
 
 
-def likely(savings: Savings) -> str:
-    """Such as: from a loss of $120 to a saving of $630. It is empty if there is no range to speak of."""
-    spread = savings.likely or Spread()
-    span, unit = (spread.tokens, tokens) if savings.cost_usd is None else (spread.cost_usd, usd)
+def likely(savings: Savings, money: Formatter = usd) -> str:
+    """Such as: from a loss of $120 to a saving of $630. It is empty if there is no range to speak of.
+
+    `money` formats the estimate beside it. An end that is close to the estimate is rounded the same way, so
+    that the estimate never seems to lie outside its range.
+    """
+    spread, estimate = savings.likely or Spread(), savings.cost_usd
+    span, unit = (spread.tokens, tokens) if estimate is None else (spread.cost_usd, usd)
     if span is None or saving(span.low, unit) == saving(span.high, unit):
         return ""
-    return saving_span(span, unit) + " tokens" * (unit is tokens)
+    if estimate is None:
+        return f"{saving_span(span, tokens)} tokens"
+    close = {
+        abs(end)
+        for end in (span.low, span.high)
+        for rounded in (usd, money)
+        if rounded(end) == rounded(estimate)
+    }
+    return saving_span(span, lambda size: money(size) if size in close else usd(size))
 
 
-def likely_sentence(savings: Savings) -> str:
-    span = likely(savings)
+def likely_sentence(savings: Savings, money: Formatter = usd) -> str:
+    span = likely(savings, money)
     if savings.evidence == ["untested"]:
         return span and f"Likely, going by trials of other changes: {span}."
     return span and f"{'Likely with a real model' if savings.evidence else 'Likely'}: {span}."
@@ -95,7 +107,7 @@ def word_finding(name: str) -> str:
         return ""
     low, high = (number(factor, digits=3) for factor in trials.band)
     if trials.finding:
-        return trials.finding.format(low=low, high=high)
+        return trials.finding.format(low=low, high=high, low_share=percent(trials.band[0]))
     return (
         f"On {len(trials.pairs)} real collapses, the estimate was off by a factor of "
         f'{trials.median_error:.2f} at the median, and guessing "no change" by '
@@ -143,7 +155,7 @@ def overflow(savings: Savings) -> str:
     sizes = ""
     if savings.peak_context_tokens and savings.window_tokens:
         peak, window = (tokens(n, digits=3) for n in (savings.peak_context_tokens, savings.window_tokens))
-        sizes = f" (up to {peak} of {window} tokens)"
+        sizes = f" (up to {peak} tokens, where {window} fit)"
     runs = count(savings.overflow_runs, "run")
     return f"{runs} would overflow the context{sizes} and be compacted. That is priced; what it loses is not."
 

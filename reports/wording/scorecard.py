@@ -86,8 +86,8 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
     parts = [
         "A subagent earns its context by passing one gate: it reads "
         f"{multiple(audit.thresholds.compression_ratio)} what it reports, keeps permissions apart (extra "
-        "tools are not enough), or contains failures (out of all uses). Collapsed, its parent does its "
-        "work.",
+        "tools are not enough), or contains failures (1/6 is one in six uses). Collapsed, its parent does "
+        "its work.",
         METHOD,
         f"Each collapse is estimated alone, {basis.span(audit)}{source}." * is_priced,
         "*Provisional." * any(row.label.endswith("*") for row in found),
@@ -96,11 +96,12 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
 
 
 def _effect(boundary: Boundary, audit: Audit) -> str:
-    """Two digits suit an estimate, unless the headline gives this very figure."""
-    is_headline = (
-        audit.next_trial is not None and audit.next_trial.savings.cost_usd == boundary.savings.cost_usd
-    )
-    return savings.brief(basis.of(audit, boundary.savings), basis.money(audit) if is_headline else usd)
+    """Two digits suit an estimate, unless the page gives this very figure elsewhere."""
+    elsewhere = [step.savings for step in audit.roadmap.steps]
+    elsewhere += [audit.next_trial.savings] if audit.next_trial else []
+    elsewhere += [audit.plan.savings] if audit.plan.search == "given" else []
+    is_repeated = any(other.cost_usd == boundary.savings.cost_usd for other in elsewhere)
+    return savings.brief(basis.of(audit, boundary.savings), basis.money(audit) if is_repeated else usd)
 
 
 def _compression(gate: GateResult, thresholds: Thresholds) -> str:
@@ -122,7 +123,7 @@ def _compression(gate: GateResult, thresholds: Thresholds) -> str:
 def _permission(gate: GateResult) -> str:
     if gate.status != "fail":
         kept_apart = str(gate.measurements.get("keeps_apart") or "")
-        return "leak path" if kept_apart == "trifecta" else kept_apart
+        return "stops leak" if kept_apart == "trifecta" else kept_apart
     gained = gate.measurements.get("parent_would_gain_tools")
     if gate.measurements.get("child_tools_basis") == "unseen" or not isinstance(gained, list):
         return ""
@@ -142,7 +143,8 @@ def _of_several(name: str, group: Sequence[Boundary], effect: str) -> Row:
     def score(gates: Sequence[GateResult]) -> Score:
         statuses = {gate.status for gate in gates}
         passed = sum(gate.status == "pass" for gate in gates)
-        return Score(statuses.pop(), "") if len(statuses) == 1 else Score("", f"{passed} pass")
+        mixed = {0: "none pass", 1: "1 passes"}.get(passed, f"{passed} pass")
+        return Score(statuses.pop(), "") if len(statuses) == 1 else Score("", mixed)
 
     by_gate = zip(*(boundary.gates.by_name().values() for boundary in group), strict=True)
     found, verdicts = tuple(map(score, by_gate)), {boundary.verdict for boundary in group}

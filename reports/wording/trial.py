@@ -13,6 +13,7 @@ from reports.wording.common import sentences
 STAKE_TITLE = "If collapsed"
 CASES_FOR_QUALITY = 25  # the fewest that can show the default margin of 10 points, if every case passes
 _BUDGET_FACTOR = 1.25  # real runs cost more than their estimate about as often as less
+_TASKS_FILE = "TASKS.txt"
 _CODING_AGENTS = {
     "claude-code": "claude -p",
     "codex": "codex exec",
@@ -28,6 +29,8 @@ def comes_first(audit: AuditFacts) -> bool:
 
 
 def title(audit: AuditFacts) -> str:
+    if audit.next_trial and audit.next_trial.size.too_small_to_test:
+        return "What a trial could show"
     return "The trial that would settle it" if comes_first(audit) else "The first trial"
 
 
@@ -49,26 +52,46 @@ def at_stake(audit: AuditFacts, trial: NextTrial) -> list[str]:
     return [
         f"{trial.titles[0]}. {savings.summary(saved, basis.money(audit))}",
         sentences(
-            savings.likely_sentence(saved), savings.shared_instructions(saved), savings.overflow(saved)
+            savings.likely_sentence(saved, basis.money(audit)),
+            savings.shared_instructions(saved),
+            savings.overflow(saved),
         ),
     ]
 
 
 def advice(audit: AuditFacts, trial: NextTrial) -> str:
-    """Say what the command does, and what it would cost."""
-    runs, cost_usd = trial.size.runs_per_arm, trial.size.cost_usd
+    """Say what the trial would cost, why the command's budget differs from that, and what it does."""
     subject = "" if comes_first(audit) else f"{trial.titles[0]}."
-    shows = "No practical number of runs would show so small a change in cost"
-    if runs is not None:
-        price = "" if cost_usd is None else f", for about {usd(cost_usd)}"
-        shows = f"About {count(runs, 'run')} a side would show a change of that size{price}"
-    work = "tasks" if audit.stack in _CODING_AGENTS else "evals"
-    quality = f"Showing that the answers stay as good takes {CASES_FOR_QUALITY} or more scored cases."
-    return " ".join(
-        [
-            sentences(subject, shows, quality * ((runs or 0) < CASES_FOR_QUALITY)),
-            f"In the project's folder, this runs your {work} both ways, and stops at its budget:",
-        ]
+    if audit.stack in _CODING_AGENTS:
+        how = (
+            f"In the project's folder, this runs each line of {_TASKS_FILE} both ways. To judge the answers "
+            "too, drop --unscored and run a script that checks them:"
+        )
+    else:
+        how = "In the project's folder, this runs your evals both ways, and stops at its budget:"
+    return f"{sentences(subject, _runs_needed(trial.size), _budget_covers(trial.size))} {how}"
+
+
+def _runs_needed(found: TrialSize) -> str:
+    if found.runs_per_arm is None:
+        return "No practical number of runs would show so small a change in cost"
+    runs = f"{count(found.runs_per_arm, 'run')} a side"
+    price = "" if found.cost_usd is None else f", for about {usd(found.cost_usd)}"
+    if found.too_small_to_test:
+        return f"So small a change in cost is not worth testing: it would take about {runs}{price}"
+    return f"About {runs} would show that change in cost{price}"
+
+
+def _budget_covers(found: TrialSize) -> str:
+    if found.cost_usd is None and found.runs_per_arm is not None:
+        return "To keep to a budget, the trial needs the models' prices in a description"
+    if found.too_small_to_test:
+        return f"The budget is for {CASES_FOR_QUALITY} cases, which can show only a far larger change"
+    if (found.runs_per_arm or 0) >= CASES_FOR_QUALITY:
+        return "The budget adds a first recording and a margin"
+    return (
+        f"The budget is higher: it takes {CASES_FOR_QUALITY} scored cases, and a first recording, to show "
+        "that the answers stay as good"
     )
 
 
@@ -85,7 +108,7 @@ def command_for(
     columns: int = 76,
 ) -> str:
     """Return the `trial` command, in lines of that width. Capitals mark what the user must fill in."""
-    options = [
+    options: list[tuple[str, ...]] = [
         *(("--system", path) for path in (".", *audit.system_files)),
         *what,
         ("--budget", _budget(audit, saved, size)),
@@ -93,7 +116,8 @@ def command_for(
     ]
     evals = "-- pytest"
     if agent := _CODING_AGENTS.get(audit.stack or ""):
-        options.append(("--cases", "TASKS.txt"))
+        # The agent exits with 0 whatever it answers, which must not count as a passed case.
+        options += [("--cases", _TASKS_FILE), ("--unscored",)]
         evals = f"-- {agent} '{{case}}'"
     lines = ["boundary-audit trial"]
     for words in [*map(shlex.join, options), evals]:

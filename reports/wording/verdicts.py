@@ -13,11 +13,11 @@ _CAVEATS = {
     "gate_could_pass": "a gate that it fails could pass on other runs",
     "unpriced": "a model is unpriced, so tokens stand in for cost",
     "cost_incomplete": "the logs give only part of the cost",
-    "instructions_unseen": "its instructions are not logged, so give its definition to price carrying them",
+    "instructions_unseen": "its instructions are not logged, so the cost of moving them is left out",
     "sign_could_change": "the saving could change sign on other runs",
-    "replay_only": "the loss is only an estimate, and real collapses have often done better than theirs",
+    "replay_only": "the loss is only an estimate, and real collapses have often beaten their estimates",
     "assumed": "it rests on assumed workloads",
-    "turns_in_range": "it turns within the assumed ranges",
+    "turns_in_range": "it could change within the assumed ranges",
 }
 
 

@@ -15,10 +15,11 @@ from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from reports.audit.bill import Cause
 from reports.audit.document import Skipped
 from reports.audit.findings import Evidence
-from reports.audit.savings import Savings
+from reports.audit.savings import Bounds, Savings, Spread, TrialSize
 from reports.formats import render
 from reports.numbers import Scale
-from reports.wording import bill, boundaries, roadmap, savings, scorecard, totals
+from reports.wording import bill, boundaries, roadmap, savings, scorecard, totals, trial
+from reports.wording.basis import cost
 from tests.reports import audits
 from tests.reports.page import Page
 
@@ -204,3 +205,64 @@ def test_a_real_project_fits_60_lines_of_plain_words_and_counts_what_a_plan_leav
     assert not re.search("crossing|acktest|p95|an eval|/corpus/", read(audit, "markdown"))
     everything = auditor.audit(traces, collapse=[each.child for each in audit.boundaries], jobs=1)
     assert "leaves out 8 of 65 uses, and 5 subagents" in read(everything, "text", full=False)
+
+
+def with_only_step(saved_usd, low_usd, high_usd, **fields):
+    audit = audits.with_roadmap()
+    saved = audits.saving(saved_usd, 1, 0, likely=Spread(cost_usd=Bounds(low_usd, high_usd)))
+    step = replace(audit.roadmap.steps[-1], savings=saved, **fields)
+    return replace(audit, roadmap=replace(audit.roadmap, steps=[step], savings=saved))
+
+
+@given(st.floats(0.002, 13), st.floats(0.1, 1), st.floats(1, 1.3))
+def test_a_saving_lies_within_its_range_as_printed(saved_usd, low, high):
+    (step,) = roadmap.recommended(
+        with_only_step(saved_usd, low * saved_usd, high * saved_usd, trial=None)
+    ).steps
+    if ends := [figure(end) for end in re.findall(r"\$[\d.]+", step.certainty)]:
+        assert ends[0] <= figure(step.saving) <= ends[-1]
+
+
+def test_steps_that_are_too_small_to_test_do_not_come_with_advice_to_measure_them():
+    for is_too_small in (False, True):
+        audit = with_only_step(1, 0.5, 2, trial=TrialSize(900, 1_000, is_too_small))
+        assert ("Measure estimated steps" in first_page(audit, "text")) != is_too_small
+
+
+def test_the_causes_add_up_to_the_bill_in_their_heading():
+    audit = with_only_step(5, 1, 6)
+    audit = replace(audit, runs_per_month=252)  # $167.03
+    assert cost(audit) == "at least $167" and sum(figure(part.cost) for part in bill.parts(audit)) == 167
+    assert all("." not in part.cost for part in bill.parts(audit))
+
+
+def test_the_scorecard_rounds_a_given_collapse_as_the_plan_does():
+    audit = auditor.audit(DEMO_TRACES, DEMO_SYSTEM, collapse=["security_reviewer"], jobs=1)
+    audit = replace(audit, runs_per_month=10_000)
+    (row,) = (row for row in scorecard.rows(audit) if row.name == "security_reviewer")
+    assert row.effect == roadmap.given(audit).steps[0].saving and not row.effect.endswith("0")
+
+
+def test_a_coding_agents_exit_code_is_not_taken_for_a_score():
+    audit = audits.with_roadmap()
+    for stack, is_unscored in (("claude-code", True), ("codex", True), ("pydantic-ai", False)):
+        assert ("--unscored" in trial.command(replace(audit, stack=stack), audit.next_trial)) == is_unscored
+
+
+@pytest.mark.parametrize(
+    ("size", "title", "words"),
+    [
+        (TrialSize(4, 2.1), "The trial that would settle it", "The budget is higher: it takes 25 scored"),
+        (TrialSize(236, 930), "The trial that would settle it", "The budget adds a first recording"),
+        (TrialSize(998, 15_000, True), "What a trial could show", "can show only a far larger change"),
+        (TrialSize(5, None), "The trial that would settle it", "needs the models' prices"),
+    ],
+)
+def test_the_trial_says_why_its_budget_is_not_its_price(size, title, words):
+    audit = audits.with_roadmap()
+    audit = replace(audit, next_trial=replace(audit.next_trial, size=size))
+    assert trial.title(audit) == title and words in trial.advice(audit, audit.next_trial)
+
+
+def test_a_month_of_tokens_is_explained_where_there_is_no_price():
+    assert "A month is 3,000 runs like the" in read(replace(audits.unpriced(), runs_per_month=3000), "text")

@@ -117,3 +117,8 @@ def test_a_trial_is_sized_priced_and_weighed_against_its_saving(share, monthly_u
     size = trial_size(saved, before, RunNoise(0.35**2, None, False))
     assert (size.runs_per_arm, size.too_small_to_test) == (runs, too_small)
     assert size.cost_usd == (runs and pytest.approx(runs * (2 - share)))
+
+
+def test_a_new_subagent_borrows_the_range_of_collapses_and_says_so():
+    borrowed = real_trials()["restructuring"]
+    assert borrowed.band == real_trials()["collapse"].band and "borrowed" in borrowed.finding

@@ -3,9 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+import auditor
+from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from auditor.model import Thread, ToolCall
 from reports.wording.doubts import open_cause_sentences
-from tests.scenes import ask, cached, call, run, study, work
+from tests.scenes import ask, asking, cached, call, cross, run, study, work
 
 
 def session(read_tokens=0, gap_s=1, before=None, shrinks=False, model="large", **fields):
@@ -88,3 +90,18 @@ def test_a_cause_that_a_step_addresses_is_left_out():
     audit = study([waiting(n) for n in range(4)]).audit()
     assert (audit.bill.causes[0].cause, audit.roadmap.steps[0].change) == ("cache_expired", "cache:lead=1h")
     assert "cache_expired" not in [found.cause for found in audit.open_causes]
+
+
+def test_briefs_that_a_collapse_no_longer_writes_are_output_that_a_step_addresses():
+    audit = auditor.audit(DEMO_TRACES, DEMO_SYSTEM, jobs=1)
+    assert [part.cause for part in audit.bill.causes[:2]] == ["tool_results", "output"]
+    assert [found.cause for found in audit.open_causes] == ["tool_results"]
+
+
+@pytest.mark.parametrize(("child_key", "is_open"), [(7, False), (8, True)])
+def test_a_collapse_addresses_the_tool_results_that_the_parent_already_holds(child_key, is_open):
+    lead = [call(0, 500, 10, work(key=7)), call(1, 30_000, 10, ask()), call(4, 30_100, 10)]
+    child = [call(2, 500, 10, work(key=child_key)), call(3, 30_000, 10)]
+    threads = [Thread("lead", cached(lead)), Thread("child", cached(child))]
+    audit = study([run(threads, [cross(0, 1, threads, asked_at=1)])]).audit(asking({("lead", "child")}))
+    assert ("tool_results" in [found.cause for found in audit.open_causes]) == is_open

@@ -1,7 +1,7 @@
 """Savings as parts of a sentence."""
 
 from reports.audit.document import AuditFacts
-from reports.audit.savings import Savings
+from reports.audit.savings import Savings, Spread
 from reports.numbers import count, percent, tokens, usd
 from reports.wording import basis
 
@@ -19,8 +19,10 @@ def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> st
     """Finish "runs would be ...". Such as: an estimated 25% cheaper ($224 a month) and 26% faster."""
     loses = savings.worth < 0
     words = f"{'an estimated ' * bool(savings.evidence)}{percent(abs(savings.share))} "
-    if savings.cost_usd is None:
-        words += f"{'larger' if loses else 'smaller'} in tokens, at an unknown price"
+    if not savings.worth:
+        words = f"unchanged in {'tokens' if savings.cost_usd is None else 'cost'}"
+    elif savings.cost_usd is None:
+        words += f"{'larger' if loses else 'smaller'} in tokens (the price is unknown)"
     else:
         size = basis.money(audit)(abs(savings.cost_usd) * basis.factor(audit))
         asides = [
@@ -34,6 +36,13 @@ def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> st
         words += f" {'and' if slower == loses else 'but'} {percent(abs(savings.wall_share))}"
         words += " slower" if slower else " faster"
     return words
+
+
+def least_part(savings: Savings) -> float:
+    """Return the part of an estimated saving that is left at the low end of its likely range."""
+    spread = savings.likely or Spread()
+    span = spread.tokens if savings.cost_usd is None else spread.cost_usd
+    return span.low / savings.worth if span and savings.worth > 0 else 1.0
 
 
 def spending(audit: AuditFacts) -> str:

@@ -38,7 +38,7 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
         join(
             "This plan is unsafe." if plan.unsafe else "",
             likely and f"Likely for one run, over the assumed ranges and with a real model: {likely}.",
-            f"The verdict on {listed(hanging, 4)} turns within the assumed ranges." if hanging else "",
+            f"The verdict on {listed(hanging, 4)} depends on the assumptions." if hanging else "",
             _first_turn(assumed),
             f"The verdict on {children(unknown)} is open. {' '.join(unknown[0].to_settle[:1])}"
             if unknown
@@ -50,4 +50,4 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
 
 def _first_turn(assumed: Assumed) -> str:
     turns = ((each.child, point) for each in assumed.boundaries for point in each.turns_at if point.in_range)
-    return next((f"{child}: {words.turning_point(point, child)}" for child, point in turns), "")
+    return next((words.turning_point(point, child, is_named=True) for child, point in turns), "")

@@ -6,10 +6,11 @@ from reports.numbers import percent, tokens
 from reports.wording import basis, roadmap
 from reports.wording.bill import CAUSES
 from reports.wording.common import sentences
+from reports.wording.decision.amounts import least_part
 
 _SLIGHT_SHARE = 0.01
 _NAMED_CAUSES = 2
-_NUMBERS = {1: "One", 2: "Two", 3: "Three", 4: "Four", 5: "Five"}
+_FIRM_PART = 0.95  # a range that stays this close to its estimate needs no mention
 _LARGE_SHARE = 0.1  # of the bill, or of the time
 
 
@@ -21,12 +22,15 @@ def other_steps(audit: AuditFacts) -> str:
     if not shown:
         return ""
     steps = [step for step, _ in shown]
-    noun = ("other step" if audit.boundaries else "change") + "s" * (len(steps) > 1)
-    subject = f"{_NUMBERS.get(len(steps), len(steps))} {noun}"
+    numbers = [str(at) for at, step in enumerate(audit.roadmap.steps, 1) if step in steps]
+    subject = f"Step{'s' * (len(steps) > 1)} {listed(numbers, len(numbers) + 1)} of the roadmap"
+    subject = "The roadmap" if steps == audit.roadmap.steps else subject
     if sum(step.savings.share for step in steps) < _SLIGHT_SHARE:
         faster = percent(sum(step.savings.wall_share or 0.0 for step in steps))
         return f"{subject} could make runs {faster} faster."
     saves = "could save an estimated" if any(step.needs_eval for step in steps) else "would save"
+    if saves == "would save" and any(least_part(step.savings) < _FIRM_PART for step in steps):
+        saves = "would save up to" if all(map(_is_at_most, steps)) else "would save about"
     if route is None or not route.levels_usd:
         saved = tokens(sum(step.savings.tokens or 0 for step in steps) * basis.factor(audit))
         return f"{subject} {saves} {saved} tokens {basis.period(audit)}."
@@ -36,6 +40,12 @@ def other_steps(audit: AuditFacts) -> str:
 
 def _is_in_headline(step: RoadmapStep) -> bool:
     return step.kind != "collapse" and not step.is_too_small_to_test and step.savings.tokens is not None
+
+
+def _is_at_most(step: RoadmapStep) -> bool:
+    """Whether the saving is the top of its own range."""
+    span = step.savings.likely and step.savings.likely.cost_usd
+    return span is not None and _FIRM_PART * span.high <= step.savings.worth
 
 
 def where_it_goes(audit: AuditFacts) -> str:

@@ -10,9 +10,11 @@ from reports.numbers import count
 from reports.wording import basis
 from reports.wording.common import capital
 from reports.wording.decision import roadmap_words
-from reports.wording.decision.amounts import effect, spending
+from reports.wording.decision.amounts import effect, least_part, spending
 from reports.wording.decision.boundary_words import children, join, kept, some_of, to_settle, with_verdict
-from reports.wording.savings import likely_sentence
+from reports.wording.savings import likely
+
+_NEXT_TO_NOTHING = 0.1  # of the estimated saving
 
 
 def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
@@ -48,10 +50,11 @@ def _collapse(audit: AuditFacts, best: Stake, *, is_recommended: bool) -> tuple[
 
 
 def _warning(savings: Savings) -> str:
-    if not savings.evidence or savings.tokens is None:
+    if not savings.evidence or not savings.worth:
         return ""
     opposite = "could even cost more" if savings.worth >= 0 else "could save instead"
-    risk = opposite if savings.likely_spans_zero else "may differ"
+    risk = "could save next to nothing" if least_part(savings) < _NEXT_TO_NOTHING else "may differ"
+    risk = opposite if savings.likely_spans_zero else risk
     return f"That is an estimate, and a real model {risk}, so measure it before you rely on it."
 
 
@@ -77,9 +80,20 @@ def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
         stake = _collapsing(stakes.every, audit, fits=stakes.fits)
         return headline, join(_failing(failing, audit), _open(every), to_settle(unknown), stake)
     barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
-    is_of_these = stakes.best.edges == {boundary.edge for boundary in failing}
-    likely = likely_sentence(basis.of(audit, stakes.best.savings)) if is_of_these else ""
-    return _failing(failing, audit), join(likely, barred, kept(every), _open(every))
+    return _failing(failing, audit), join(
+        _small_collapse(failing, audit, stakes.best), barred, kept(every), _open(every)
+    )
+
+
+def _small_collapse(failing: Sequence[Boundary], audit: AuditFacts, best: Stake) -> str:
+    """Qualify a collapse that is not worth a trial. If it is a step, the roadmap has its likely range."""
+    if any(step.kind == "collapse" for step in audit.roadmap.steps):
+        runs = count(audit.totals.runs, "run")
+        volume = f"The trial is weighed against only {runs}; if there are many more, set runs_per_month."
+        return "" if audit.runs_per_month else volume
+    span = likely(basis.of(audit, best.savings), basis.money(audit))
+    is_of_these = best.edges == {boundary.edge for boundary in failing}
+    return f"The collapse's likely result: {span}." if span and is_of_these else ""
 
 
 def _failing(failing: Sequence[Boundary], audit: AuditFacts) -> str:
@@ -95,7 +109,7 @@ def _obstacle(failing: Sequence[Boundary], audit: AuditFacts) -> str:
     if any(boundary.savings.tokens is None for boundary in failing):
         return "cannot be priced reliably"
     if any(step.kind == "collapse" for step in audit.roadmap.steps):
-        return "would save too little to be worth a trial"
+        return "is estimated to save too little to be worth a trial"
     if with_verdict(failing, "collapse"):
         return (
             "would not clearly save 1% of the bill" if audit.plan.collapse else "is unsafe or would not save"
