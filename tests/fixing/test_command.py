@@ -65,7 +65,7 @@ def test_the_default_patch_applies_and_is_not_proposed_again(logs, project):
     assert "\ntools: Read" in project.text(".claude/agents/kid.md")
     assert "  boundary-audit check NEW_TRACES" in result.stderr
     assert "boundary-audit trial --system . --patch CHANGE.patch" in result.stderr
-    assert result.stderr.endswith("--cases TASKS.txt -- claude -p '{case}'\n")
+    assert result.stderr.endswith("--cases TASKS.txt --unscored -- claude -p '{case}'\n")
     again = invoke(logs, "--system", project.folder)
     assert (again.exit_code, again.stdout) == (0, "")
     assert "There is nothing to change." in again.stderr
