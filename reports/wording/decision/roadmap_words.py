@@ -44,7 +44,7 @@ def _is_in_headline(step: RoadmapStep) -> bool:
 
 def _is_at_most(step: RoadmapStep) -> bool:
     """Whether the saving is the top of its own range."""
-    span = step.savings.likely and step.savings.likely.cost_usd
+    span = step.savings.likely.cost_usd if step.savings.likely else None
     return span is not None and _FIRM_PART * span.high <= step.savings.worth
 
 
