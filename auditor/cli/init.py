@@ -41,7 +41,7 @@ def command(
     # A folder may hold both, as where a script has saved its traces beside itself.
     sources = [path for path in traces if holds_source(Path(path))]
     traces = tuple(path for path in traces if not (path in sources and path.endswith(".py")))
-    system = load_system([*sources, *systems])
+    system = load_system([*sources, *systems], as_named=True)
     with progress_bar() as progress, Workers(jobs, progress=progress) as workers:
         survey, gaps = survey_traces(traces, system, workers) if traces else (Survey(), Gaps())
     system = for_stack(system, survey.stack)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from auditor.errors import InputError
 from auditor.files.text import LENIENT, STRICT
 from auditor.hints import Hint
 from auditor.system.code import read_code
@@ -24,7 +25,7 @@ from auditor.system.problems import Problems, UnreadableError, quoted
 from auditor.system.source.python.project import Project
 from auditor.system.source.read import open_project
 from auditor.system.stacks import stack_named
-from auditor.system.text import read_text
+from auditor.system.text import is_description, read_text
 
 _SOURCES = (
     "a description, a Claude Code project or agents folder, CrewAI's agents.yaml or an MCP tools/list result"
@@ -37,21 +38,53 @@ _SOURCE_NOT_READ = (
 _SETTINGS_NOT_READ = (
     "is not read, since the folder's Python makes agents. To read it instead, name its folder."
 )
+_OWN_DESCRIPTION = "system.yaml"
 _STACK_BY_SUFFIX = {".md": "claude-code", ".json": "claude-code", ".toml": "codex"}
 _WIRING = {"origin", "delegates", "handoffs", "after", "supervisor", "sees", "reads_from", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
 
 
-def load_system(paths: Sequence[str | Path], stack: str | None = None) -> System:
+def load_system(paths: Sequence[str | Path], stack: str | None = None, *, as_named: bool = False) -> System:
     """Read and merge the paths into one `System`, or raise `InputError` with every problem of every file.
 
     Of two descriptions, the later wins. With the `stack` of a coding agent, other coding agents' files in a
-    folder are left out.
+    folder are left out. A project's own description is read too, unless `as_named` is set.
     """
-    sources, given = _Sources(stack), list(dict.fromkeys(map(Path, paths)))
-    for path in given:
-        sources.add(path)
-    return replace(sources.merged(), given_paths=list(map(str, given)))
+    given = list(dict.fromkeys(map(Path, paths)))
+
+    def merged(*found: Path) -> System:
+        sources = _Sources(stack)
+        for path in (*given, *found):
+            sources.add(path)
+        return replace(sources.merged(), given_paths=list(map(str, given)))
+
+    if as_named or (own := project_description(given)) is None:
+        return merged()
+    try:
+        return merged(own)
+    except InputError as error:  # the file was not asked for, and may be another program's
+        system, problem = merged(), str(error).partition("\n")[0]
+        warning = (
+            f"{own} was not used as the description. {problem} Give it to --system to see every problem."
+        )
+        return replace(system, warnings=[*system.warnings, warning])
+
+
+def project_description(paths: Sequence[Path]) -> Path | None:
+    """Return the `system.yaml` of the first folder in `paths`, unless they name a description themselves."""
+
+    def describes(path: Path) -> bool:
+        try:
+            return is_description(read_text(path).encode())
+        except UnreadableError:
+            return False
+
+    own = next((path / _OWN_DESCRIPTION for path in paths if path.is_dir()), None)
+    return (
+        own
+        if own and describes(own) and not any(describes(path) for path in paths if path.is_file())
+        else None
+    )
 
 
 def for_stack(system: System, stack: str | None) -> System:

@@ -12,12 +12,10 @@ from auditor.errors import InputError
 from auditor.files.text import LENIENT, STRICT, InvalidTextError, decode, needs_transcoding, with_line_feeds
 from auditor.fixing.project import Project
 from auditor.recording import is_pytest
-from auditor.saved import head_of
-from auditor.system.text import is_description
+from auditor.system.load import project_description
 from reports.trial.document import Goal
 
 PLACEHOLDER = "{case}"
-_DESCRIPTION = "system.yaml"
 DEFAULT_MARGIN = 0.1
 DEFAULT_TIMEOUT_S = 1800.0
 
@@ -60,10 +58,8 @@ class Request:
 
     @cached_property
     def found_description(self) -> Path | None:
-        """The project's system.yaml, if it was not named. Without the tools' effects, gates stay unknown."""
-        path = self.project / _DESCRIPTION
-        is_named = any(path == given.resolve() for given in self.systems)
-        return path if not is_named and is_description(head_of(path)) else None
+        """The project's system.yaml, if no description was named."""
+        return project_description(self.systems)
 
     @property
     def sources(self) -> list[Path]:

@@ -250,3 +250,19 @@ def test_every_definition_in_the_corpus_loads(corpus):
     loaded = {agent.origin.file for name, agent in system.agents.items() if name != "main"}
     assert loaded == {str(path) for path in folder.rglob("*.md")}
     assert system.warnings == []
+
+
+def test_a_projects_own_description_is_read_unless_another_is_named(tmp_path):
+    write(tmp_path, ".claude/agents/a.md", "---\nname: a\ndescription: A.\n---\nWork.")
+    write(tmp_path, "system.yaml", "# A long preamble.\n" * 1_000 + "runs_per_month: 7\nagents: {}")
+    write(tmp_path, "other.yaml", "agents: {}")
+    assert load_system([tmp_path]).runs_per_month == 7
+    assert load_system([tmp_path], as_named=True).runs_per_month is None
+    assert load_system([tmp_path, tmp_path / "other.yaml"]).runs_per_month is None
+
+
+def test_a_system_yaml_that_is_not_ours_is_only_a_warning(tmp_path):
+    write(tmp_path, ".claude/agents/a.md", "---\nname: a\ndescription: A.\n---\nWork.")
+    write(tmp_path, "system.yaml", "agents: [one, two]")
+    system = load_system([tmp_path])
+    assert "a" in system.agents and "system.yaml was not used as the description" in system.warnings[-1]

@@ -111,11 +111,13 @@ def test_a_remedy_is_an_edit_too(tmp_path):
 def test_an_unsafe_plan_names_the_description_that_may_settle_it(tmp_path):
     source = SOURCE.format(", tools=[lint]").replace("tools=[style", "tools=[diff, style")
     effects = "agents: {}\ntools:\n  lint: {effects: [read_private]}\n  diff: {effects: [read_private]}\n"
-    Project(tmp_path, {"team.py": f"from somewhere import diff, lint\n{source}", "system.yaml": effects})
+    Project(tmp_path, {"team.py": f"from somewhere import diff, lint\n{source}", "effects.yaml": effects})
     refused = invoke([tmp_path], "--collapse", "docs")
     assert (refused.exit_code, refused.stdout) == (2, "")
-    assert "`system.yaml` was not given" in refused.stderr
-    assert "## Checklist: docs" in invoke([tmp_path, tmp_path / "system.yaml"], "--collapse", "docs").stdout
+    assert "`effects.yaml` was not given" in refused.stderr
+    assert "## Checklist: docs" in invoke([tmp_path, tmp_path / "effects.yaml"], "--collapse", "docs").stdout
+    (tmp_path / "effects.yaml").rename(tmp_path / "system.yaml")
+    assert "## Checklist: docs" in invoke([tmp_path], "--collapse", "docs").stdout
 
 
 def test_a_saved_audit_gives_the_steps_of_its_roadmap_whatever_its_plan(tmp_path):
