@@ -43,23 +43,21 @@ def make_style(config):
 
 
 class Config:
-    what = "names"
+    def __init__(self, what):
+        self.what = what
 
 
 def build(config=None):
-    config = config or Config()
+    config = config or Config("names")
     team = [make(config).as_tool() for make in [make_style]]
     return Agent(name="lead", instructions="Lead the review.", tools=[diff, *team])
 
-
-lead = build()
 """
 TEAMS = {
     "a tool that only the child wraps": WRAPPED_TOOLS,
     "a sub-agent that answers in a single turn": SUB_AGENT,
     "a toolset that overlaps the parent's tools": TOOLSET,
     "a helper that builds and runs the child": HELPER,
-    "a list of factories that take the settings": FACTORIES,
     "a state key that is only the child's name": ADK.replace("[lint]", '[lint], output_key="style"'),
     "a common word that is also the child's name": LISTED
     + 'IS_STYLE = "style" in __doc__ if __doc__ else 0\n',
@@ -98,13 +96,11 @@ lead = Agent(
     assert app.load().tool_names == ["docs"]
 
 
-@pytest.mark.parametrize(("later", "is_read"), [("", True), ("    config = None\n", False)])
-def test_a_reassigned_parameter_is_read_only_after_its_last_assignment(tmp_path, later, is_read):
-    source = FACTORIES.replace("[make_style]]\n", f"[make_style]]\n{later}")
-    app = App(tmp_path, TOOLS | {"team.py": source})
+def test_a_list_of_factories_keeps_following_the_settings(tmp_path):
+    app = App(tmp_path, TOOLS | {"team.py": FACTORIES})
     app.collapse()
-    assert ("{config.what}" in app.source()) == is_read
-    assert app.load().prompt.endswith("Check the names.")
+    assert app.load("team:build()").prompt.endswith("Check the names.")
+    assert app.load("team:build(Config('tests'))").prompt.endswith("Check the tests.")
 
 
 def test_a_list_of_modules_loses_the_childs(tmp_path):
@@ -146,6 +142,7 @@ graph.add_edge(START, "lead")
 app = graph.compile()
 """
 REFUSED = [
+    (FACTORIES.replace("[make_style]]\n", "[make_style]]\n    config = None\n"), "`config`"),
     (WRAPPED_TOOLS.replace("func=diff", "diff, require_confirmation=True"), "different tools named diff"),
     (TOOLSET.replace("lint])]", "lint], requires_approval=True)]"), "different tools named diff"),
     (SUB_AGENT.replace("single_turn", "task"), "The `mode` of style"),
