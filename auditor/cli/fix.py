@@ -49,7 +49,7 @@ def command(
     What it does, what is left to do by hand, and the trial go to standard error.
     """
     from auditor.api import fix
-    from auditor.fixing.work_order import as_text
+    from auditor.fixing.work_order import UnsafePlanError, as_text
 
     if work_order and (str(work_order) == "-" or (output and output.resolve() == work_order.resolve())):
         raise click.UsageError(
@@ -57,18 +57,23 @@ def command(
         )
     for target in (output, work_order):
         protect_inputs(target, [*traces, *systems])
-    with progress_bar() as progress:
-        result = fix(
-            traces,
-            systems,
-            collapse=collapse,
-            models=models,
-            changes=changes,
-            steps=steps,
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=progress,
-        )
+    try:
+        with progress_bar() as progress:
+            result = fix(
+                traces,
+                systems,
+                collapse=collapse,
+                models=models,
+                changes=changes,
+                steps=steps,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=progress,
+            )
+    except UnsafePlanError as error:
+        if work_order:  # one from an earlier run must not be taken for this one
+            deliver(error.work_order, work_order)
+        raise
     if work_order:
         deliver(result.work_order, work_order)
     deliver(result.patch, output)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from auditor.errors import InputError
 from auditor.fixing.choose import Choice, planned
 from auditor.fixing.collapse.description import descriptions_at_top
 from auditor.fixing.context import FixContext
@@ -15,7 +14,7 @@ from auditor.fixing.result import Fix, FixStep
 from auditor.fixing.selection import StepNumbers, select, with_collapses
 from auditor.fixing.steps import Steps
 from auditor.fixing.trial import known_savings, make_trial
-from auditor.fixing.work_order import as_markdown
+from auditor.fixing.work_order import UnsafePlanError, as_markdown
 from auditor.study import Choices
 from auditor.system.load import for_stack
 from auditor.system.model import System
@@ -137,7 +136,7 @@ def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, don
                     else "`boundary-audit init` drafts one."
                 )
             )
-        raise InputError("\n".join(lines))
+        raise UnsafePlanError(lines)
 
 
 def _patched(context: FixContext, priced: Sequence[ChangeSpec], steps: list[FixStep]) -> list[ChangeSpec]:

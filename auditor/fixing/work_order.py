@@ -3,16 +3,31 @@
 import shlex
 from collections.abc import Iterator
 
+from auditor.errors import InputError
 from auditor.fixing.result import Fix, FixStep, Mention, Merge
 from gates.words import listed
 from reports import escape, markdown, text
 from reports.numbers import count, saving
 from reports.outline import Block, Code, Heading, Item, Items, Paragraph
+from reports.wording.common import capital
 
 _MOST_PLACES = 12
 
 _TRIAL = "Or have your evals run both ways. Run this in the project's folder, with the change not yet made:"
 _OWN_PATCH = "CHANGE.patch is the whole change, as `git diff` prints it."
+
+
+class UnsafePlanError(InputError):
+    """The changes that were asked for must not be made. `work_order` gives the reasons in Markdown."""
+
+    def __init__(self, lines: list[str]) -> None:
+        super().__init__("\n".join(lines))
+        first, *rest = lines
+        blocks: list[Block] = [
+            Paragraph([capital(first)], strong=True),
+            Items([Item("", line) for line in rest]),
+        ]
+        self.work_order = markdown.lay_out(blocks, escape.markdown_with_code)
 
 
 def as_markdown(fix: Fix) -> str:

@@ -112,7 +112,10 @@ def test_an_unsafe_plan_names_the_description_that_may_settle_it(tmp_path):
     source = SOURCE.format(", tools=[lint]").replace("tools=[style", "tools=[diff, style")
     effects = "agents: {}\ntools:\n  lint: {effects: [read_private]}\n  diff: {effects: [read_private]}\n"
     Project(tmp_path, {"team.py": f"from somewhere import diff, lint\n{source}", "effects.yaml": effects})
-    refused = invoke([tmp_path], "--collapse", "docs")
+    refused = invoke(
+        [tmp_path], "--collapse", "docs", "--work-order", str(order := tmp_path.parent / "order.md")
+    )
+    assert "The plan is unsafe" in order.read_text() and "diff and lint can do" in order.read_text()
     assert (refused.exit_code, refused.stdout) == (2, "")
     assert "`effects.yaml` was not given" in refused.stderr
     assert "## Checklist: docs" in invoke([tmp_path, tmp_path / "effects.yaml"], "--collapse", "docs").stdout
