@@ -1,84 +1,147 @@
-"""The form that opens an audit. If that fails, whatever was open stays open."""
+"""The forms that open an audit, a trial or a history. If that fails, whatever was open stays open."""
 
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from auditor.dashboard import boxes, session, show
+from auditor.dashboard import boxes, results, session, show
 from auditor.dashboard.inputs import Input, places
-from auditor.dashboard.opened import Inputs, Opened
+from auditor.dashboard.opened import Inputs
 from auditor.dashboard.opening import open_demo, open_inputs
 from auditor.errors import UserFacingError
+from auditor.files.paths import IGNORED_FOLDERS
 from auditor.workers import Progress
 from reports.numbers import count
 
-Opener = Callable[[Progress], Opened]
+Result = tuple[session.Slot, session.Held]
 
 _MOST_PROBLEMS = 12
-_BOXES = {
-    boxes.TRACES: "What the system did: logs, spans or a CSV, as they are or in a zip or tar. "
-    "Or a pack, or one saved audit.",
-    boxes.DESCRIPTIONS: "What each agent may do: agent definitions, Python source or YAML. "
-    "Optional, or alone for a review of the design.",
-}
+_MOST_NAMES = 6
+_HELD_BACK = """
+<p class="held-back uploading" role="status">Waiting for the uploads. If none is under way, clear the box.</p>
+<p class="held-back failed" role="alert">Some files failed to upload, so the result would be incomplete.
+Clear the box and choose them again, or give their path.</p>
+"""
 
 
-def offer(slot: session.Slot) -> bool:
-    """Whether an audit was opened into the slot just now."""
-    given = []
-    for column, (title, note) in zip(st.columns(2, border=True), _BOXES.items(), strict=True):
-        with column:
-            given.append(_box(f"{slot}-{title}", title, note))
-    traces, systems = given
-    if not (st.button("Open", type="primary") and attempt(slot, partial(open_inputs, traces, systems))):
-        return False
-    for title in _BOXES:
-        _clear(f"{slot}-{title}")
-    return True
+class Box(NamedTuple):
+    title: str
+    note: str
+
+
+_AUDIT_BOXES = [
+    Box(
+        boxes.TRACES,
+        "What the system did: logs, spans or a CSV, as they are or in a zip or tar. "
+        "Or a pack, or one saved audit.",
+    ),
+    Box(
+        boxes.DESCRIPTIONS,
+        "What each agent may do: the project's folder or zip, or YAML. "
+        "Optional, or alone for a review of the design.",
+    ),
+]
+
+
+def open_any(traces: Sequence[Input], systems: Sequence[Input], progress: Progress) -> Result:
+    if not systems and results.is_trial(traces):
+        return "trial", results.open_trial(traces)
+    if not systems and results.is_history(traces):
+        return "history", results.open_history(traces)
+    return "audit", open_inputs(traces, systems, progress)
+
+
+def offer_first() -> bool:
+    return form("audit", _AUDIT_BOXES, open_any)
+
+
+def offer_second() -> bool:
+    return form("other", _AUDIT_BOXES, lambda *given: ("other", open_inputs(*given)))
 
 
 def offer_demo() -> bool:
     with st.container(horizontal=True, vertical_alignment="center"):
         wanted = st.button("Open the demo")
         show.notes("Six runs of a code-review system with six agents.")
-    return wanted and attempt("audit", open_demo)
+    return wanted and attempt(lambda progress: ("audit", open_demo(progress)), place_for_errors("demo"))
 
 
-def attempt(slot: session.Slot, opener: Opener) -> bool:
-    bar = st.progress(0.0, "Looking for traces")
+def form(name: str, shown: Sequence[Box], opener: Callable[..., Result]) -> bool:
+    """Return whether something was opened. `opener` takes each box's inputs, and then a `Progress`."""
+    errors = place_for_errors(name)
+    with st.container(key=f"form-{name}"):
+        tabs = {}
+        for column, box in zip(st.columns(len(shown), border=True), shown, strict=True):
+            with column:
+                tabs[box.title] = _box(f"{name}-{box.title}", box)
+        st.html(_HELD_BACK)
+        is_wanted = st.button("Open", type="primary", key=f"submit-{name}")
+    script = Path(__file__).with_name("uploads.js").read_text(encoding="utf-8")
+    script = script.replace("IGNORED_FOLDERS", json.dumps(sorted(IGNORED_FOLDERS)))
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+    given = [[each for inputs in by_tab.values() for each in inputs] for by_tab in tabs.values()]
+    # A file from an earlier try may lie forgotten in another tab.
+    chosen = [
+        f"Chosen under {title}, {tab}: {_names(inputs)}."
+        for title, by_tab in tabs.items()
+        for tab, inputs in by_tab.items()
+        if inputs
+    ]
+    if not (is_wanted and attempt(partial(opener, *given), errors, chosen)):
+        return False
+    for title in tabs:
+        _clear(f"{name}-{title}")
+    return True
+
+
+def place_for_errors(name: str) -> DeltaGenerator:
+    """Reserve a place for progress and errors. uploads.js scrolls to an error that appears there."""
+    return st.container(key=f"errors-{name}")
+
+
+def attempt(opener: Callable[[Progress], Result], errors: DeltaGenerator, chosen: Sequence[str] = ()) -> bool:
+    """Hold what `opener` returns, or say why it failed. Return whether it succeeded."""
+    bar = st.progress(0.0, "Reading")
 
     def progress(label: str, done: int, total: int) -> None:
         text = f"{label}: {done / total:.0%}" if done < total else f"{label}: done. Working on the audit."
         bar.progress(done / total, text)
 
     try:
-        session.hold(slot, opener(progress))
+        session.hold(*opener(progress))
     except UserFacingError as error:
         bar.empty()
         problems = error.worded(boxes.WORDING).split("\n")
         if len(problems) > _MOST_PROBLEMS:
             left_out = len(problems) - _MOST_PROBLEMS
             problems[_MOST_PROBLEMS - 1 : -1] = [f"And {left_out:,} more."]
-        kept = session.held(slot)
-        show.error("This could not be opened:", *problems, f"Still open: {kept.label}." if kept else "")
+        kept = session.held("audit")
+        with errors:
+            show.error(
+                "This could not be opened:", *problems, *chosen, f"Still open: {kept.label}." if kept else ""
+            )
         return False
     bar.empty()
     return True
 
 
-def _box(name: str, title: str, note: str) -> list[Input]:
-    """What its three tabs hold, together."""
-    key = f"{name}-{st.session_state.setdefault(name, 0)}"
+def _box(name: str, box: Box) -> dict[str, Sequence[Input]]:
+    """Return what each of the box's three tabs holds."""
+    key, title = f"{name}-{st.session_state.setdefault(name, 0)}", box.title
     show.subheader(title)
-    show.notes(note)
+    show.notes(box.note)
     files, folders, paths = st.tabs(["Files", "Folders", "Paths"])
     upload = partial(st.file_uploader, label_visibility="collapsed")
     with files:
-        uploads = [*upload(f"{title}: files", accept_multiple_files=True, key=f"{key}-files")]
+        as_files = upload(f"{title}: files", accept_multiple_files=True, key=f"{key}-files")
     with folders:
-        uploads += upload(f"{title}: folders", accept_multiple_files="directory", key=f"{key}-folders")
+        in_folders = upload(f"{title}: folders", accept_multiple_files="directory", key=f"{key}-folders")
     with paths:
         typed = st.text_area(
             f"{title}: paths",
@@ -86,16 +149,21 @@ def _box(name: str, title: str, note: str) -> list[Input]:
             label_visibility="collapsed",
             key=f"{key}-paths",
         )
-    given: list[Input] = [*_paths(typed), *uploads]
+    uploads: list[Input] = [*as_files, *in_folders]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(f"Clear the {title.lower()}", on_click=_clear, args=(name,), size="small")
-        received = f" ({count(len(uploads), 'file')} received)" * bool(uploads)
-        show.notes(f"Chosen: {Inputs(places(given)).label()}{received}" if given else "")
-    return given
+        received = f" ({count(len(uploads), 'file')} received)" if uploads else ""
+        given = [*_paths(typed), *uploads]
+        show.notes(f"Chosen: {_names(given)}{received}" if given else "")
+    return {"Paths": _paths(typed), "Files": as_files, "Folders": in_folders}
+
+
+def _names(inputs: Sequence[Input]) -> str:
+    return Inputs(places(inputs)).label(most=_MOST_NAMES)
 
 
 def _clear(name: str) -> None:
-    """Under a new key a widget is empty again."""
+    """Give the box's widgets a new key, under which they are empty."""
     st.session_state[name] = st.session_state.get(name, 0) + 1
 
 

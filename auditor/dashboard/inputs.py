@@ -2,20 +2,34 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from filecmp import cmp
+from itertools import takewhile
+from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Protocol
 
 from auditor.dashboard.boxes import WORDING
-from auditor.errors import InputError
+from auditor.errors import InputError, NothingToAuditError
 
 
 class Upload(Protocol):
-    name: str  # with its folders, where a folder was uploaded
+    @property
+    def name(self) -> str:
+        """The name includes its folders, if a folder was uploaded."""
 
     def getvalue(self) -> bytes: ...
+
+
+class Stored(NamedTuple):
+    """A file that the app holds in memory, and treats as an upload."""
+
+    name: str
+    data: bytes
+
+    def getvalue(self) -> bytes:
+        return self.data
 
 
 Input = str | Upload
@@ -28,7 +42,7 @@ class OnDisk(NamedTuple):
 
 @contextmanager
 def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
-    """Uploads lie in a private folder for as long as they are read."""
+    """Write the uploads to a private folder, which is deleted once they are read."""
     paths = [each for each in inputs if isinstance(each, str)]
     uploads = [each for each in inputs if not isinstance(each, str)]
     if not uploads:
@@ -38,10 +52,13 @@ def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
         root = Path(name).resolve()
         try:
             # A folder is read as a folder, so that the same files are passed over as in the command.
-            tops = {root / _write(upload, root).relative_to(root).parts[0] for upload in uploads}
+            written = [_write(upload, root) for upload in uploads]
+            folders = {root / file.relative_to(root).parts[0] for file in written if file.parent != root}
+            tops = folders | {_in_its_folder(file, folders) for file in written if file.parent == root}
             yield OnDisk([*paths, *sorted(map(str, tops))], str(root))
         except InputError as error:
-            raise InputError(relative_to(error.worded(WORDING), [str(root)])) from None
+            kind = NothingToAuditError if isinstance(error, NothingToAuditError) else InputError
+            raise kind(relative_to(error.worded(WORDING), [str(root)])) from None
 
 
 def relative_to(text: str, folders: Sequence[str]) -> str:
@@ -50,8 +67,18 @@ def relative_to(text: str, folders: Sequence[str]) -> str:
     return text
 
 
+def name_of(given: Input) -> str:
+    return Path(given if isinstance(given, str) else given.name).name
+
+
+def common_folder(files: Sequence[PurePath]) -> PurePosixPath:
+    """Return the deepest folder that holds all the files."""
+    levels = zip(*(file.parent.parts for file in files), strict=False)
+    return PurePosixPath(*(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
 def places(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
-    """The parts of each path. An uploaded folder counts once."""
+    """Return the parts of each path. An uploaded folder counts once."""
     found = (
         Path(os.path.abspath(each)).parts if isinstance(each, str) else (_parts(each.name)[0],)  # noqa: PTH100
         for each in inputs
@@ -60,7 +87,7 @@ def places(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
 
 
 def _write(upload: Upload, root: Path) -> Path:
-    """Names are kept, as logs are linked by them. Of two files with one name, neither is lost."""
+    """Keep the upload's name, since logs refer to each other by name. A duplicate gets its own folder."""
     parts, copy = _parts(upload.name), 1
     target = root.joinpath(*parts)
     try:
@@ -74,6 +101,12 @@ def _write(upload: Upload, root: Path) -> Path:
             f"{upload.name}: cannot be stored for reading: {error.strerror}. Give its path instead."
         ) from None
     return target
+
+
+def _in_its_folder(file: Path, folders: Iterable[Path]) -> Path:
+    """Return the file's copy in an uploaded folder, if it has one, so that a patch can edit it there."""
+    copies = (folder / file.name for folder in sorted(folders))
+    return next((copy for copy in copies if copy.is_file() and cmp(copy, file, shallow=False)), file)
 
 
 def _parts(name: str) -> list[str]:

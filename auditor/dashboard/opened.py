@@ -29,9 +29,10 @@ class Inputs(NamedTuple):
     traces: Sequence[str] = ()
     systems: Sequence[Input] = ()  # uploads among them stay in memory, for a patch
     folders: Sequence[str] = ()  # ours, and so left out of the names of files
+    notes: Sequence[str] = ()  # what was read, or not read, that the user may not expect
 
-    def label(self, depth: int = 1) -> str:
-        return listed(["/".join(parts[-depth:]).replace("//", "/") for parts in self.places], 2)
+    def label(self, depth: int = 1, most: int = 2) -> str:
+        return listed(["/".join(parts[-depth:]).replace("//", "/") for parts in self.places], most)
 
     def hiding(self, text: str) -> str:
         return relative_to(text, self.folders)
@@ -58,9 +59,7 @@ class Opened:
         self.study = study
         self.original = finish(audit)
         self.what_if = WhatIf()
-        self.added: list[
-            ChangeSpec
-        ] = []  # the user's own changes, which stay on offer once they are unticked
+        self.added: list[ChangeSpec] = []  # the user's own changes stay on offer once they are unticked
         self._finish = finish
         self._made: deque[tuple[Choices, Audit]] = deque(maxlen=_AUDITS_KEPT)
         self._id = uuid4().hex
@@ -71,17 +70,22 @@ class Opened:
     def is_what_if(self) -> bool:
         return self.what_if != WhatIf()
 
+    @property
+    def lacks_traces(self) -> bool:
+        return self.study is not None and not self.original.totals.runs
+
     def audit(self) -> Audit:
-        """With the what-if, if there is one. The traces are not read again."""
-        return self.recommended() if self.what_if.picked is None else self.tried()
+        """Return the audit with the what-if, if there is one. The traces are not read again."""
+        picked = self.what_if.picked
+        return self.audit_with(self._settings() if picked is None else self.choices(picked))
 
     def shown(self) -> Audit:
-        """The same for a page, which names no folder above the inputs and no home."""
+        """Return the same for a page, without withheld figures or the folders above the inputs."""
         return without_folders(without_withheld(self.audit()))
 
     def recommended(self) -> Audit:
-        """At the what-if's thresholds and volume."""
-        return self.audit_with(self._settings())
+        """Return the audit at the what-if's thresholds and volume, without its changes."""
+        return without_withheld(self.audit_with(self._settings()))
 
     def roadmap(self) -> Picked:
         assert self.study
@@ -94,8 +98,12 @@ class Opened:
         return self.what_if.picked or self.roadmap()
 
     def tried(self) -> Audit:
-        """Its plan is what is ticked, even while that is the roadmap."""
-        return self.audit_with(self.choices(self.picked()))
+        """Return the audit whose plan is what is ticked, even while that is the roadmap."""
+        return without_withheld(self.audit_with(self.choices(self.picked())))
+
+    def in_force(self) -> Edges:
+        """Return the boundaries that the what-if, or else the roadmap, collapses."""
+        return planned(self.tried())
 
     def choices(self, picked: Picked) -> Choices:
         assert self.study
@@ -107,7 +115,7 @@ class Opened:
             return context_growth(self.study, run, thread, edges)
 
     def key(self, *parts: object) -> str:
-        """For a widget, so that nothing chosen here carries over to the next audit."""
+        """Return a widget's key, such that nothing chosen here carries over to the next audit."""
         return repr((self._id, *parts))
 
     def _settings(self) -> Choices:

@@ -1,46 +1,120 @@
-"""From paths, uploads or the demo to an open audit. Each raises `InputError` for bad input."""
+"""Turn paths, uploads or the demo into an open audit. Each function raises `InputError` for bad input."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 
 from auditor.api import description_for
-from auditor.dashboard.inputs import Input, on_disk, places
+from auditor.dashboard import archives
+from auditor.dashboard.boxes import WORDING
+from auditor.dashboard.inputs import Input, name_of, on_disk, places
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES, as_demo
-from auditor.errors import InputError
+from auditor.errors import InputError, NothingToAuditError
 from auditor.files.paths import find_files
+from auditor.hints import Hint
 from auditor.model import Gaps
-from auditor.saved import is_saved_audit, load_whole_audit
+from auditor.saved import head_of, is_saved_audit, load_whole_audit
 from auditor.study import open_study
+from auditor.system.load import load_system
 from auditor.system.model import System
+from auditor.system.text import is_description
 from auditor.workers import Progress, Workers
+from gates.words import listed
 from reports.audit.document import Audit
 
 
 def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
-    """Finds what is wrong with them, short of reading the traces."""
-    _saved_or_described(traces, systems)
+    """Find what is wrong with the paths, short of reading the traces."""
+    with on_disk([file for path in systems for file in archives.contents(path).files or [path]]) as described:
+        _saved_or_described(traces, described.paths)
     find_files(traces, Gaps())
 
 
 def open_inputs(
     traces: Sequence[Input], systems: Sequence[Input], progress: Progress | None = None
 ) -> Opened:
+    """An archive in either box may hold the project, the logs or both. The other box comes first."""
     if not traces and not systems:
         raise InputError("Nothing was chosen. Give traces, a saved audit or a description.")
-    # Apart, since a client's two folders often have one name.
-    with on_disk(traces) as read, on_disk(systems) as described:
-        folders = [folder for folder in (read.folder, described.folder) if folder]
-        source = Inputs(places(traces or systems), read.paths, systems, folders)
-        return _read(source, described.paths, lambda audit: _relative(audit, folders), progress)
+    source = Inputs(places(traces or systems))
+    if systems:
+        found = [(given, archives.contents(given)) for given in systems]
+        systems = [file for given, contents in found for file in contents.files or [given]]
+        mixed = [] if traces else [given for given, contents in found if contents.files and contents.has_logs]
+        notes = [f"The traces are those in {listed(list(map(name_of, mixed)))}."] if mixed else []
+        traces, may_lack_runs = traces or mixed, bool(mixed)
+    else:
+        systems, notes = _projects_among(traces)
+        may_lack_runs = bool(systems)
+    try:
+        return _open(source._replace(notes=notes), traces, systems, progress)
+    except NothingToAuditError as error:
+        if not may_lack_runs:
+            raise
+        notes = ["This is the project alone, since " + " ".join(str(error).split("\n")[:-1])]
+        return _open(source._replace(notes=notes), [], systems, progress)
 
 
 def open_demo(progress: Progress | None = None) -> Opened:
     systems = [str(DEMO_SYSTEM)]
     source = Inputs([("the demo",)], [str(DEMO_TRACES)], systems, [str(DEMO_TRACES.parent)])
     return _read(source, systems, as_demo, progress)
+
+
+def _projects_among(traces: Sequence[Input]) -> tuple[list[Input], list[str]]:
+    """Return the files that describe agents in the archives among `traces`, and a note on each archive."""
+    systems: list[Input] = []
+    notes = []
+    for given in traces:
+        try:
+            if not (files := archives.contents(given).files):
+                continue
+            with on_disk(files) as described:
+                load_system(described.paths)
+        except InputError as error:
+            # The user gave it for its logs, so a project that cannot be read must not stop the audit.
+            first_problem = error.worded(WORDING).partition("\n")[0]
+            notes.append(f"No description was read from {name_of(given)}. {first_problem}")
+        else:
+            systems += files
+            notes.append(f"The description is {Inputs(places(files)).label()}, from {name_of(given)}.")
+    return systems, notes
+
+
+def _open(
+    source: Inputs, traces: Sequence[Input], systems: Sequence[Input], progress: Progress | None
+) -> Opened:
+    # Each box has its own temporary folder, since a client's two folders often have the same name.
+    with on_disk(traces) as read, on_disk(systems) as described:
+        folders = [folder for folder in (read.folder, described.folder) if folder]
+        notes = [*source.notes, *_unread_descriptions(described.paths)]
+        source = source._replace(traces=read.paths, systems=systems, folders=folders, notes=notes)
+        try:
+            return _read(source, described.paths, lambda audit: _relative(audit, folders), progress)
+        except NothingToAuditError:
+            if not systems and (path := next(filter(_describes_agents, read.paths), None)):
+                problem = f"{path}: it describes agents, and holds no run. "
+                raise InputError(problem, Hint.GIVE_AS_DESCRIPTION, path=path) from None
+            raise
+
+
+def _unread_descriptions(systems: Sequence[str]) -> Iterator[str]:
+    """A folder is read for its agents alone, as in the command, though the user may expect more."""
+    given = [Path(path).resolve() for path in systems]
+    if not any(is_description(head_of(path)) for path in given):
+        for path in sorted(path for folder in given for path in folder.glob("*.y*ml")):
+            if is_description(head_of(path)):
+                yield f"{path.parent.name}/{path.name} was not read. To use it, add it under Descriptions."
+
+
+def _describes_agents(path: str) -> bool:
+    try:
+        return bool(load_system([path]).agents)
+    except InputError:
+        return False
 
 
 def _read(
@@ -62,7 +136,8 @@ def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit 
         return description_for(traces, systems)
     if len(traces) > 1 or systems:
         raise InputError(
-            f"{saved}: a saved audit cannot be combined with traces or a description. Open it alone."
+            f"{saved}: a saved audit cannot be combined with traces or a description. Open it alone, or "
+            "open several in the view History."
         )
     return load_whole_audit(saved)
 

@@ -8,11 +8,14 @@ import streamlit as st
 from auditor.dashboard import session, show
 from auditor.dashboard.show import Marked
 from gates.result import GateResult
+from gates.words import listed
 from reports.audit.document import Audit, Boundary
 from reports.audit.findings import Finding
 from reports.audit.savings import Savings
-from reports.wording import basis, boundaries, findings, savings, scorecard, trial
-from reports.wording.common import VERDICT_MARKS, Section
+from reports.outline import Block, Heading, Item, Items, Paragraph
+from reports.wording import basis, bill, boundaries, findings, roadmap, savings, scorecard, trial
+from reports.wording.bill import ShownCause
+from reports.wording.common import VERDICT_MARKS, Section, Table
 
 NO_BOUNDARY = "There is no boundary here: no agent passes work to another."
 _VERDICT_COLOURS = {"keep": "green", "collapse": "red", "keep_for_cost": "blue", "unknown": "yellow"}
@@ -43,7 +46,7 @@ def signed(text: str, saved: float | None) -> Marked:
 
 
 def worth(audit: Audit, saved: Savings) -> str:
-    """On the basis of the rest of the page."""
+    """Word a saving for the same period as the rest of the page."""
     return savings.brief(basis.of(audit, saved))
 
 
@@ -65,8 +68,49 @@ def sections(found: Iterable[Section]) -> None:
             show.bullets(section.lines)
 
 
+def blocks(found: Iterable[Block]) -> None:
+    for block in found:
+        if isinstance(block, Table):
+            show.table(block)
+        elif isinstance(block, Heading):
+            show.subheader(block.text)
+        elif isinstance(block, Items):
+            show.bullets(map(_item, block.items))
+        elif isinstance(block, Paragraph):
+            show.lines(*block.lines)
+
+
+def _item(item: Item) -> str:
+    label = show.bold(f"{item.label}:") if item.label else ""
+    return show.stacked(show.joined(label, item.text), *map(show.small, item.notes))
+
+
 def doubts(saved: Savings) -> list[str]:
-    return [*savings.ranges(saved), *savings.caveats(saved)]
+    readings = savings.READINGS if "same steps" in savings.by_assumption(saved).lower() else ""
+    return [*savings.ranges(saved), readings, *savings.caveats(saved)]
+
+
+def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
+    """Warn of what a plan gives up for its saving, next to the headline that states the saving."""
+    specs = audit.planned_changes() if route and route.is_given else []
+    if removed := [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]:
+        show.warning("It is cheaper because it does less.", f"Nobody would do the work of {listed(removed)}.")
+    if route and (overflow := savings.overflow(route.savings)):
+        show.warning("The context would overflow.", overflow)
+
+
+def footnotes(audit: Audit, route: roadmap.Route) -> None:
+    """Show the caveats of a route, except for the overflow that `drawbacks` warns of."""
+    is_in_force = route.is_given or not roadmap.given(audit)
+    warned = savings.overflow(route.savings) if is_in_force else ""
+    show.notes(*(line for line in roadmap.caveats(audit, route) if line != warned))
+
+
+def smaller_causes(shown: Sequence[ShownCause], whole: Sequence[ShownCause]) -> None:
+    """Let the reader open the last bar of a bill, which groups the causes that had no room."""
+    if len(whole) > len(shown):
+        with st.expander(f"What is in {shown[-1].label.lower()}"):
+            show.table(bill.table("Cause", whole[len(shown) - 1 :]))
 
 
 def next_trial(audit: Audit) -> None:
@@ -77,7 +121,7 @@ def next_trial(audit: Audit) -> None:
 
 
 def rule_findings(group: Sequence[Finding]) -> None:
-    """Those of one rule and severity."""
+    """Show the findings of one rule and severity."""
     first = group[0]
     shared = len({finding.remedy for finding in group}) == 1
     with st.container(border=True, gap="xsmall"):
@@ -86,6 +130,7 @@ def rule_findings(group: Sequence[Finding]) -> None:
         show.bullets(
             show.stacked(
                 findings.message(finding),
+                show.small(_every_agent(finding)),
                 "" if shared else _remedy(finding),
                 *(show.small(findings.place(place)) for place in finding.evidence),
             )
@@ -104,6 +149,13 @@ def needs_traces(what: str) -> None:
         f"{what} needs the traces.", "A saved audit holds the results, but not the requests behind them."
     )
     session.link("open", "Open the traces")
+
+
+def _every_agent(finding: Finding) -> str:
+    """Name all the agents of a finding whose message has room for only some."""
+    agents = findings.agents(finding)
+    is_cut = any(agent not in findings.message(finding) for agent in agents)
+    return f"Agents: {', '.join(agents)}" if is_cut else ""
 
 
 def _remedy(finding: Finding) -> str:

@@ -1,24 +1,61 @@
 """The patch and the work order for what is ticked in a what-if."""
 
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from auditor.dashboard.inputs import on_disk, relative_to
 from auditor.dashboard.opened import Opened
 from auditor.fixing import Fix, priced_fix
+from auditor.fixing.context import FixContext
+from auditor.fixing.result import FixStep
+from auditor.fixing.selection import select
 from auditor.study import Choices
 from auditor.system.load import load_system
+from reports.audit.change import ChangeSpec
 from reports.audit.document import Audit, Roadmap
+from reports.withheld import without_withheld
 
 
-def fix_for(opened: Opened) -> Fix:
-    """It reads the definitions again. Raises `InputError` if the plan is unsafe, or they are gone."""
+class Settable(NamedTuple):
+    """The ticked changes as the stack can make them. One setting may reach agents that were not ticked."""
+
+    changes: tuple[ChangeSpec, ...]
+    left_out: list[FixStep]
+    audit: Audit  # whose plan is `changes`
+    differs: bool  # from what is ticked
+
+
+def settable(opened: Opened, leave_out: Collection[str] = ()) -> Settable:
+    """Return what `fix_for` would make and price, without reading the project."""
+    assert opened.study
+    ticked = opened.tried()
+    choice = select(FixContext(ticked, opened.study.measured.intake.system), (), leave_out)
+    changes = tuple(choice.priced)
+    if _by_agent(changes) == _by_agent(ticked.planned_changes()):
+        return Settable(changes, choice.left_out, ticked, differs=False)
+    audit = opened.audit_with(replace(opened.choices(opened.picked()), changes=changes))
+    return Settable(changes, choice.left_out, without_withheld(audit), differs=True)
+
+
+def fix_for(opened: Opened, leave_out: Collection[str] = (), *, with_remedies: bool = False) -> Fix:
+    """Read the project again, and patch it. Raises `InputError` if the plan is unsafe, or the files are gone.
+
+    `with_remedies` adds the findings' mechanical remedies, which save nothing and so are in no plan.
+    """
 
     def audit_with(choices: Choices) -> Audit:
         # With the roadmap in it, a safe step would be patched even after it was unticked.
-        return replace(opened.audit_with(choices), roadmap=Roadmap())
+        return replace(without_withheld(opened.audit_with(choices)), roadmap=Roadmap())
 
     source, ticked = opened.source, opened.choices(opened.picked())
-    traces = list(map(source.hiding, source.traces))
+    traces, steps = list(map(source.hiding, source.traces)), None if with_remedies else ()
     with on_disk(source.systems) as (systems, folder):
-        fix = priced_fix(audit_with, ticked, load_system(systems), traces, systems)
+        system = load_system(systems)
+        fix = priced_fix(audit_with, ticked, system, traces, systems, steps=steps, leave_out=leave_out)
     return replace(fix, work_order=relative_to(fix.work_order, [folder, *source.folders]))
+
+
+def _by_agent(specs: Iterable[ChangeSpec]) -> set[tuple[str, str, frozenset[str]]]:
+    return {(spec.kind, agent, frozenset(spec.value.split(","))) for spec in specs for agent in spec.agents}

@@ -1,16 +1,19 @@
 """What one browser tab has open, and the ways from one view to another."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args, overload
 
 import streamlit as st
 
 from auditor.dashboard.opened import Opened
+from auditor.dashboard.results import History, OpenedTrial
 
-Slot = Literal["audit", "other"]  # the other is the one to compare with
+Slot = Literal["audit", "other", "trial", "history"]  # the other is the audit to compare with
+Held = Opened | OpenedTrial | History
 
 VIEWS = {
     "summary": "Summary",
+    "workloads": "Traces or workloads",
     "boundaries": "Graph and scorecard",
     "boundary": "One boundary",
     "run": "One run",
@@ -18,20 +21,37 @@ VIEWS = {
     "findings": "Findings",
     "trust": "How far to trust it",
     "compare": "Compare two audits",
+    "trial": "A trial",
+    "history": "History",
     "downloads": "Downloads",
     "open": "Open another",
 }
+STANDALONE_VIEWS = ("trial", "history", "open")  # these need no audit
 
 
-def held(slot: Slot) -> Opened | None:
-    opened: Opened | None = st.session_state.get(slot)
-    return opened
+@overload
+def held(slot: Literal["audit", "other"]) -> Opened | None: ...
+@overload
+def held(slot: Literal["trial"]) -> OpenedTrial | None: ...
+@overload
+def held(slot: Literal["history"]) -> History | None: ...
+def held(slot: Slot) -> Held | None:
+    found: Held | None = st.session_state.get(slot)
+    return found
 
 
-def hold(slot: Slot, opened: Opened | None) -> None:
-    """Another audit may be another client's, so the second side is closed with the first."""
-    st.session_state["other"] = None
-    st.session_state[slot] = opened
+def hold(slot: Slot, found: Held | None) -> None:
+    """Another audit may be another client's, so everything else is closed with the last one."""
+    if slot == "audit":
+        st.session_state.update(dict.fromkeys(get_args(Slot)))
+    st.session_state[slot] = found
+    st.session_state["newest"] = slot
+
+
+def show_newest() -> None:
+    """Go to the first view of what was opened last."""
+    slot = st.session_state["newest"]
+    st.switch_page(script(slot if slot in STANDALONE_VIEWS else "summary"))
 
 
 def current() -> Opened:

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from auditor.dashboard import chooser, session, show
 from auditor.dashboard.opened import Opened
-from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.views import open as open_view
 from auditor.dashboard.what_if import reset, what_changed
 
@@ -19,25 +19,34 @@ _WIDTH_PX = 1180
 def main() -> None:
     st.set_page_config("Boundary audit", layout="wide", initial_sidebar_state=230)
     st.html(Path(__file__).with_name("style.css"))
-    pages = [st.Page(session.script(view), title=title) for view, title in session.VIEWS.items()]
-    page = st.navigation(pages, position="sidebar" if session.held("audit") else "hidden", expanded=True)
+    opened = session.held("audit")
+    page = st.navigation([_page(view, opened) for view in session.VIEWS], expanded=True)
     with st.container(width=_WIDTH_PX):
         _open_arguments()
-        opened = session.held("audit")
         if opened is None:
-            open_view.view()
+            (page.run if page.url_path in session.STANDALONE_VIEWS else open_view.view)()
             return
         with st.sidebar:
             _sidebar(opened)
-        # Always there, so that the view keeps its place on the page, and its state in the browser.
+        # The container is always there, so that the view keeps its place on the page and its state.
         with st.container():
-            if page.url_path not in ("what_if", "compare", "open"):
+            if not page.url_path and opened.source.notes:
+                show.info(*opened.source.notes)
+            if page.url_path not in ("what_if", "compare", *session.STANDALONE_VIEWS):
                 _notice(opened)
         page.run()
 
 
+def _page(view: str, opened: Opened | None) -> StreamlitPage:
+    if opened is None:
+        title, is_listed = "Open" if view == "open" else session.VIEWS[view], view in session.STANDALONE_VIEWS
+    else:
+        title, is_listed = session.VIEWS[view], view != "workloads" or opened.lacks_traces
+    return st.Page(session.script(view), title=title, visibility="visible" if is_listed else "hidden")
+
+
 def _open_arguments() -> None:
-    """Once for each tab. A click that cuts the reading short starts it again."""
+    """Open the command's arguments once for each tab. A click that cuts the reading short starts it again."""
     if st.session_state.get("arguments_tried"):
         return
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
@@ -45,11 +54,13 @@ def _open_arguments() -> None:
     parser.add_argument("--system", action="append", default=[])
     given, _ = parser.parse_known_args(sys.argv[1:])
     opens = (given.traces or given.system) and chooser.attempt(
-        "audit", partial(open_inputs, given.traces, given.system)
+        partial(chooser.open_any, given.traces, given.system), chooser.place_for_errors("arguments")
     )
     st.session_state["arguments_tried"] = True
+    if opens and session.held("audit"):
+        st.rerun()  # a reloaded tab stays on its view
     if opens:
-        st.rerun()
+        session.show_newest()
 
 
 def _sidebar(opened: Opened) -> None:

@@ -17,6 +17,7 @@ from reports.wording.common import Table
 
 _LONG_WORD = re.compile(r"\S{45}")
 _ZOOM = 1.15  # the charts are drawn for the report's smaller type
+_LEAST_ZOOM = 0.9
 _WIDTHS = {"small": 330, "medium": 470, "large": 800}  # style.css shows the widest that fits
 
 
@@ -133,18 +134,24 @@ def figure(chart: str | None, caption: str = "") -> None:
     _images({"small": chart}, caption)
 
 
+def wide_figure(chart: str | None, caption: str = "") -> None:
+    """Show a chart that is too wide for a phone. It scrolls there, and does not shrink."""
+    _images({"small": chart}, caption, scrolls=True)
+
+
 def fitted(draw: Callable[[int], str | None], caption: str = "", *, may_be_wide: bool = False) -> bool:
-    """`draw` takes a width, so that its type need not shrink with the window. Whether it drew anything."""
+    """Draw a chart at several widths, so that its type need not shrink. Return whether there is a chart."""
     sizes = list(_WIDTHS)[: None if may_be_wide else -1]
     return _images({size: draw(_WIDTHS[size]) for size in sizes}, caption)
 
 
-def _images(charts: dict[str, str | None], caption: str) -> bool:
+def _images(charts: dict[str, str | None], caption: str, *, scrolls: bool = False) -> bool:
     images = []
     for size, chart in charts.items():
         if chart and (found := re.match(r'<svg [^>]*?width="([\d.]+)"[^>]*aria-label="([^"]*)"', chart)):
             width, source = round(float(found[1]) * _ZOOM), b64encode(chart.encode()).decode()
             described = f'class="{size}" width="{width}" alt="{found[2]}"'
+            described += f' style="min-width: {round(float(found[1]) * _LEAST_ZOOM)}px"' if scrolls else ""
             images.append(f'<img {described} src="data:image/svg+xml;base64,{source}">')
     if images:
         lines(bold(caption))
@@ -153,7 +160,7 @@ def _images(charts: dict[str, str | None], caption: str) -> bool:
 
 
 def pick(label: str, options: Sequence[str], key: str, first: int = 0) -> int:
-    """The index of the choice, which is kept while other views are shown."""
+    """Return the index of the choice, which is kept while other views are shown."""
     return st.selectbox(
         label,
         range(len(options)),

@@ -18,12 +18,14 @@ class Side(NamedTuple):
 
 
 def in_order(first: Opened, second: Opened) -> tuple[Side, Side, str]:
-    """The baseline, the later side, and why it is that way round."""
+    """Return the baseline, the later side, and why it is that way round."""
     sides = [Side(*pair) for pair in zip((first, second), _labels(first, second), strict=True)]
-    days = [(each.original.last_day, each.original.first_day) for each in (first, second)]
-    if all(map(all, days)) and days[0] != days[1]:
-        early, late = sides if days[0] < days[1] else reversed(sides)
-        return early, late, "The baseline is the side whose runs are older."
+    # An audit that an earlier release saved has only the days.
+    for key in ("last_run_at", "last_day", "first_day"):
+        one, other = (getattr(side.audit, key) for side in sides)
+        if one and other and one != other:
+            early, late = sides if one < other else reversed(sides)
+            return early, late, "The baseline is the side whose runs are older."
     return (
         sides[0],
         sides[1],

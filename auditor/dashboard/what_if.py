@@ -37,7 +37,7 @@ def tick_boundary(opened: Opened, edge: Edge, collapses: bool) -> None:
 
 
 def collapse(opened: Opened, edges: Edges) -> None:
-    """These and no others."""
+    """Collapse these boundaries and no others."""
     context = _context(opened)
     pick(opened, replace(opened.picked().keeping(frozenset(context.graph.edges), context), collapse=edges))
 
@@ -52,14 +52,21 @@ def swap_model(opened: Opened, agent: str, model: str | None) -> None:
     pick(opened, opened.picked().with_model(agent, model))
 
 
+def pick_changes(opened: Opened, specs: Sequence[ChangeSpec]) -> None:
+    """Tick these changes and no others."""
+    pick(opened, Picked.of(specs, _context(opened)))
+
+
 def pick(opened: Opened, picked: Picked) -> None:
-    """Ticks that are the roadmap's follow it, as it moves with the thresholds."""
+    """Ticks that equal the roadmap are no what-if, so they follow it when a threshold moves it."""
     resolve_plan(opened.choices(picked), frozenset(), _context(opened))
     opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 
 
-def move_threshold(opened: Opened, name: str, value: float) -> None:
+def move_threshold(opened: Opened, name: str, value: float | None) -> None:
+    """`None` restores the value that the audit was opened with."""
     original = opened.original.thresholds
+    value = getattr(original, name) if value is None else value
     moved = replace(opened.what_if.thresholds or original, **{name: value})
     opened.what_if = replace(opened.what_if, thresholds=None if moved == original else moved)
 

@@ -162,7 +162,7 @@ def _subtracted(was: float | None, saved: float | None, share: float | None, uni
     first = float(scale.round(was))
     if not known(saved):
         return [words(first), UNKNOWN, UNKNOWN]
-    last = float(scale.round(was - saved))
+    last = float(scale.round(was) - scale.round(saved))  # the saving is rounded, as in the roadmap
     part = f" ({percent(abs(share))})" if share and first != last else ""
     return [words(first), words(last), saving(first - last, words) + part]
 

@@ -9,7 +9,7 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
 WIDE = {"width": 1400, "height": 900}
-_TRIES, _TRY_MS = 10, 8_000
+_TRIES, _TRY_MS, _POLL_MS = 10, 8_000, 100
 _CRASH = "This app has encountered an error"
 
 # What is wrong with the page's layout, as a list of sentences.
@@ -57,6 +57,8 @@ class Tab:
         title = self.main.get_by_role("heading", level=1)
         if view == "Summary":
             self.shows("Get the report")
+        elif view == "Open":
+            self.shows("Open the demo")
         else:
             expect(title).to_contain_text(view)
         return self.settle()
@@ -106,6 +108,23 @@ class Tab:
         """`box` counts the uploaders: traces' files and folders, then descriptions' files and folders."""
         self.main.locator("input[type=file]").nth(box).set_input_files(paths)
         return self.shows(f"({received} received)").settle()
+
+    def drop(self, box, path):
+        """Drag a folder from the desktop onto an upload box, which `box` counts as in `upload`."""
+        area = self.main.get_by_test_id("stFileUploaderDropzone").nth(box).bounding_box()
+        event = {"x": area["x"] + area["width"] / 2, "y": area["y"] + area["height"] / 2}
+        event["data"] = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        browser = self.page.context.new_cdp_session(self.page)
+        for kind in ("dragEnter", "dragOver", "drop"):
+            browser.send("Input.dispatchDragEvent", {"type": kind, **event})
+        return self
+
+    def until(self, condition):
+        for _ in range(_TRIES * _TRY_MS // _POLL_MS):
+            if condition():
+                return self
+            self.page.wait_for_timeout(_POLL_MS)
+        pytest.fail("the condition never held")
 
     def clear(self):
         expect(self.press("Clear the traces").main).not_to_contain_text("Chosen:")

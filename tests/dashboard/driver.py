@@ -3,21 +3,12 @@
 import re
 import sys
 from html import unescape
-from typing import NamedTuple
 from unittest.mock import patch
 
 from streamlit.testing.v1 import AppTest
 
 from auditor.dashboard.server import LAUNCHER
 from auditor.dashboard.session import script
-
-
-class Upload(NamedTuple):
-    name: str
-    data: bytes
-
-    def getvalue(self):
-        return self.data
 
 
 class App:

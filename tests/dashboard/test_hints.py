@@ -6,13 +6,14 @@ import pytest
 
 from auditor.check.compare import check_against
 from auditor.dashboard import boxes
+from auditor.dashboard.inputs import Stored
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.demo import DEMO_SYSTEM
 from auditor.errors import InputError
 from auditor.hints import Hint
 from auditor.system.load import load_system
 from tests.check.build import suite
-from tests.dashboard.driver import App, Upload
+from tests.dashboard.driver import App
 from tests.reports import audits
 
 
@@ -34,7 +35,7 @@ def test_an_error_keeps_both_wordings_and_leaves_the_users_text_alone(tmp_path):
 
 def test_the_page_names_the_right_box():
     assert "Give it under Descriptions." in App(arguments=[DEMO_SYSTEM]).alerts("error")
-    app = App().upload([], Upload("t.json", b'{"resourceSpans": []}'))
+    app = App().upload([], Stored("t.json", b'{"resourceSpans": []}'))
     assert "give it under Traces." in app.alerts("error")
 
 

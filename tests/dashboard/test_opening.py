@@ -4,12 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from auditor.dashboard import what_if
+from auditor.dashboard.inputs import Stored
 from auditor.dashboard.opening import open_inputs
 from auditor.demo import DEMO_SYSTEM
 from auditor.errors import InputError
 from reports import saved
 from tests.conftest import ROOT
-from tests.dashboard.driver import App, Upload
+from tests.dashboard.driver import App
 
 
 @pytest.fixture
@@ -54,27 +55,27 @@ def test_a_typed_path_may_have_quotes_and_a_tilde(traces, monkeypatch):
 def test_an_upload_replaces_the_audit_and_its_what_if(demo, traces):
     app = App(demo).go("what_if").press("None").go("open")
     app.upload(
-        [Upload("new.jsonl", traces.read_bytes())], Upload("s.yaml", b"name: shop\nagents: {lead: {}}")
+        [Stored("new.jsonl", traces.read_bytes())], Stored("s.yaml", b"name: shop\nagents: {lead: {}}")
     )
     assert (app.opened.label, app.opened.original.name) == ("new.jsonl", "shop")
     assert not app.opened.is_what_if
 
 
 def test_a_saved_audit_can_be_uploaded(demo):
-    app = App().upload([Upload("audit.json", saved.dumps(demo.original).encode())])
+    app = App().upload([Stored("audit.json", saved.dumps(demo.original).encode())])
     assert app.opened.original == demo.original
     assert app.opened.study is None
 
 
 @pytest.mark.parametrize("case", ["empty", "binary", "cut audit", "audit and more", "bad description"])
 def test_a_bad_upload_gets_a_message_and_what_was_open_stays(case, demo, traces):
-    audit, good = saved.dumps(demo.original).encode(), Upload("t.jsonl", traces.read_bytes())
+    audit, good = saved.dumps(demo.original).encode(), Stored("t.jsonl", traces.read_bytes())
     uploads, system = {
-        "empty": ([Upload("bad.x", b"")], None),
-        "binary": ([Upload("bad.x", bytes(range(256)))], None),
-        "cut audit": ([Upload("bad.x", audit[:2000])], None),
-        "audit and more": ([good, Upload("bad.x", audit)], None),
-        "bad description": ([good], Upload("bad.x", b"agents: [")),
+        "empty": ([Stored("bad.x", b"")], None),
+        "binary": ([Stored("bad.x", bytes(range(256)))], None),
+        "cut audit": ([Stored("bad.x", audit[:2000])], None),
+        "audit and more": ([good, Stored("bad.x", audit)], None),
+        "bad description": ([good], Stored("bad.x", b"agents: [")),
     }[case]
     app = App(demo).go("open").upload(uploads, system)
     assert "\nbad.x" in app.alerts("error").replace("`", "")
@@ -85,7 +86,7 @@ def test_a_bad_upload_gets_a_message_and_what_was_open_stays(case, demo, traces)
 def test_an_upload_gives_the_audit_of_the_same_file_in_the_working_folder(traces, scratch, monkeypatch):
     traces.write_text(traces.read_text() + "{broken\n")
     monkeypatch.chdir(traces.parent)
-    uploaded = open_inputs([Upload(traces.name, traces.read_bytes())], [])
+    uploaded = open_inputs([Stored(traces.name, traces.read_bytes())], [])
     direct = open_inputs([traces.name], [])
     assert uploaded.original == replace(direct.original, name=None)
     for opened in (uploaded, direct):
@@ -96,8 +97,8 @@ def test_an_upload_gives_the_audit_of_the_same_file_in_the_working_folder(traces
 
 def test_an_uploaded_folder_is_read_like_a_folder(traces):
     data = traces.read_bytes()
-    stray = Upload("logs/node_modules/x.jsonl", data.replace(b"task-", b"stray-"))
-    opened = open_inputs([Upload("logs/a/t.jsonl", data), stray], [])
+    stray = Stored("logs/node_modules/x.jsonl", data.replace(b"task-", b"stray-"))
+    opened = open_inputs([Stored("logs/a/t.jsonl", data), stray], [])
     assert (opened.label, opened.original.totals.runs) == ("logs", 6)
 
 
@@ -107,16 +108,16 @@ def test_nothing_stays_on_disk_after_a_failure_or_an_interruption(traces, scratc
         raise KeyboardInterrupt
 
     with pytest.raises(InputError):
-        open_inputs([Upload("t.jsonl", b"nonsense")], [Upload("s.yaml", DEMO_SYSTEM.read_bytes())])
+        open_inputs([Stored("t.jsonl", b"nonsense")], [Stored("s.yaml", DEMO_SYSTEM.read_bytes())])
     with pytest.raises(KeyboardInterrupt):
-        open_inputs([Upload("t.jsonl", traces.read_bytes())], [], interrupt)
+        open_inputs([Stored("t.jsonl", traces.read_bytes())], [], interrupt)
     assert not list(scratch.iterdir())
 
 
 def test_a_name_cannot_lead_out_of_the_folder(traces, scratch):
     names = ["../up.jsonl", str(scratch / "absolute.jsonl"), "..\\back.jsonl", "..", ""]
     uploads = [
-        Upload(name, traces.read_bytes().replace(b"task-", b"%d-" % n)) for n, name in enumerate(names)
+        Stored(name, traces.read_bytes().replace(b"task-", b"%d-" % n)) for n, name in enumerate(names)
     ]
     assert open_inputs(uploads, []).original.totals.runs == 30
     assert not list(scratch.iterdir())
@@ -124,7 +125,7 @@ def test_a_name_cannot_lead_out_of_the_folder(traces, scratch):
 
 def test_a_name_that_cannot_be_stored_gets_a_message():
     with pytest.raises(InputError, match="cannot be stored"):
-        open_inputs([Upload("x" * 300, b"{}")], [])
+        open_inputs([Stored("x" * 300, b"{}")], [])
 
 
 def test_progress_is_reported(traces):

@@ -3,17 +3,20 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from auditor.dashboard.inputs import Stored
 from auditor.dashboard.opened import Inputs, Opened
 from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.session import VIEWS
 from auditor.dashboard.sides import in_order
 from auditor.demo import DEMO_SYSTEM
 from auditor.model import Thread
-from auditor.study.growth import context_growth
+from auditor.study.growth import Growth, Prompt, context_growth
 from benchmarks.made_up_system import agent_names, write_traces
+from reports.audit.bill import Cause
+from reports.audit.findings import Finding, Shared
 from reports.wording import bill
 from tests.conftest import ROOT
-from tests.dashboard.driver import App, Upload, plain
+from tests.dashboard.driver import App, plain
 from tests.reports import audits
 from tests.scenes import call, run, study
 
@@ -86,7 +89,7 @@ def test_coverage_names_what_was_skipped(traces):
 
 def test_two_audits_side_by_side(traces, tmp_path):
     larger = write_traces(tmp_path / "larger.jsonl", agent_names(6), 6)
-    app = App(open_inputs([str(traces)], [])).go("compare").upload([Upload("old.jsonl", larger.read_bytes())])
+    app = App(open_inputs([str(traces)], [])).go("compare").upload([Stored("old.jsonl", larger.read_bytes())])
     assert "Baseline: calls.jsonl" in app.text
     assert "Baseline: old.jsonl" in app.set("toggle", "Swap", True).text
     assert re.search(r"lead → writer_4 \| .* \| not there \| gone", app.text)
@@ -98,7 +101,7 @@ def test_two_audits_side_by_side(traces, tmp_path):
 
 
 def test_a_side_without_runs_is_shown_but_not_priced(demo):
-    app = App(demo).go("compare").upload(system=Upload("system.yaml", DEMO_SYSTEM.read_bytes()))
+    app = App(demo).go("compare").upload(system=Stored("system.yaml", DEMO_SYSTEM.read_bytes()))
     assert "Definitions only" in app.text
     assert "One side has no runs" in app.set("toggle", "Swap", True).alerts("warning")
     assert "review_lead → security_reviewer" in app.text
@@ -166,3 +169,42 @@ def test_a_logged_compaction_is_marked():
     grown = context_growth(study([run([Thread("lead", calls)])]), 0, 0, frozenset())
     assert [prompt.is_compaction for prompt in grown.real] == [False, True, False]
     assert not grown.overflows
+
+
+def test_the_time_of_day_tells_two_audits_of_one_day_apart(demo):
+    assert demo.original.last_run_at.startswith(f"{demo.original.last_day}T")
+    new, old = (
+        Opened(Inputs([(hour,)]), replace(demo.original, last_run_at=f"2026-01-01T{hour}:00:00+00:00"))
+        for hour in ("15", "09")
+    )
+    assert in_order(new, old)[0].opened is old
+
+
+def test_the_word_filter_finds_an_agent_that_a_message_has_no_room_for():
+    names = [f"worker_{n:02}" for n in range(16)]
+    found = [Finding("rule", name, "warning", "It loops.", shared=Shared("They loop")) for name in names]
+    app = App(Opened(Inputs([("saved",)]), replace(audits.review(), findings=found))).go("findings")
+    assert "more." in app.text
+    assert "Showing 1 of 1" in app.set("text_input", "words", "worker_15").text
+    assert "worker_15" in app.text
+
+
+def test_everything_else_in_the_bill_can_be_opened():
+    audit, causes = audits.with_roadmap(), [Cause(cause, 1.0) for cause in bill.CAUSES]
+    app = App(Opened(Inputs([("saved",)]), replace(audit, bill=replace(audit.bill, causes=causes))))
+    (table,) = app.widget("expander", "What is in everything else").table
+    assert [plain(row[0]) for row in table.value.to_numpy()] == list(map(bill.cause_label, bill.CAUSES))[5:]
+
+
+def test_an_overflow_is_a_warning_under_the_headline():
+    audit = audits.with_roadmap()
+    steps = replace(audit.roadmap, savings=replace(audit.roadmap.savings, overflow_runs=2))
+    app = App(Opened(Inputs([("saved",)]), replace(audit, roadmap=steps)))
+    assert "2 runs would overflow" in app.alerts("warning")
+    assert app.text.count("2 runs would overflow") == 1
+
+
+def test_a_compaction_that_a_collapse_only_moves_is_not_counted_as_forced():
+    once = [Prompt("lead", 9, is_compaction=True), Prompt("lead", 2)]
+    assert Growth(once, [Prompt("lead", 1), *once], 10).overflows == 0
+    assert Growth(once, once * 3, 10).overflows == 2

@@ -7,12 +7,16 @@ import pytest
 import auditor
 from auditor.changes import KINDS, Change
 from auditor.dashboard import what_if
+from auditor.dashboard.controls import widgets
 from auditor.dashboard.opened import planned
 from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.patch import fix_for
 from auditor.dashboard.picked import Picked
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
+from benchmarks.made_up_system import write_traces
+from reports.wording import savings
 from tests.dashboard.driver import App, plain
+from tests.dashboard.inputs import write_project
 from tests.scenes import asking
 
 
@@ -156,22 +160,22 @@ def test_a_model_without_a_price_is_refused(app):
 def test_the_ticks_follow_a_moved_threshold(traces):
     app = App(open_inputs([str(traces)], [])).go("what_if")
     assert ticked(app) == {"qa_2", "dependency_auditor_3"}
-    app.set("number_input", "read for each one", 0.5).set("number_input", "this many kept out", 0)
+    app.set("text_input", "read for each one", "0.5").set("text_input", "this many kept out", "0")
     assert not ticked(app)
     assert "lead → qa_2: ✕ collapse" in app.text
     assert "becomes ✓ keep" in app.text
 
 
 def test_a_percentage_is_stored_as_a_share(app):
-    app.set("number_input", "% of its uses", 7.0)
+    app.set("text_input", "% of its uses", "7%")
     assert app.opened.audit().thresholds.incident_rate == 0.07
     assert "change no verdict" in app.text
-    assert not app.set("number_input", "% of its uses", 2.0).opened.is_what_if
+    assert not app.set("text_input", "% of its uses", "2").opened.is_what_if
 
 
 def test_the_volume_scales_the_month(app):
     month_usd = app.opened.original.plan.savings.cost_per_month_usd
-    app.set("number_input", "Runs a month", 30_000.0)
+    app.set("text_input", "Runs a month", "30,000")
     assert app.opened.audit().plan.savings.cost_per_month_usd == pytest.approx(10 * month_usd)
     assert "A month is 30,000 runs" in app.text
 
@@ -225,3 +229,67 @@ def test_the_work_order_holds_what_is_ticked_and_no_folder_of_ours(demo):
     ]
     assert fix.trial.saves_usd == demo.audit().plan.savings.cost_usd
     assert str(DEMO_TRACES.parent) not in fix.work_order
+
+
+@pytest.mark.parametrize("text", ["0", "2.5", "many"])
+def test_a_threshold_that_makes_no_sense_is_refused(app, text):
+    app.set("text_input", "Model calls from which", text)
+    assert "Nothing was changed" in app.alerts("error")
+    assert not app.opened.is_what_if
+
+
+def test_a_widget_that_nobody_touched_makes_no_edit(monkeypatch):
+    monkeypatch.setattr(widgets.st, "session_state", state := {})
+    on_change = widgets.bound("model", "small", (edits := []).append)["on_change"]
+    on_change()
+    for value in ("large", "small"):  # two quick changes, with no redraw between them
+        state["model"] = value
+        on_change()
+    assert edits == ["large", "small"]
+
+
+def test_a_removal_is_said_to_do_less(app):
+    add(app.press("Untick everything"), "remove", ["security_reviewer"])
+    for view in ("what_if", "summary"):
+        assert "Nobody would do the work of security_reviewer" in app.go(view).alerts("warning")
+
+
+def test_the_trial_command_is_for_what_is_ticked(app):
+    app.set("checkbox", "style_reviewer", False)
+    assert "collapse:docs_reviewer,performance_reviewer,test_reviewer " in app.page.code[0].value
+
+
+def test_the_readings_of_a_collapse_are_explained_where_they_are_named(app):
+    assert savings.READINGS in app.text
+    assert savings.READINGS in app.go("boundary").set("selectbox", "Boundary", 1).text
+
+
+@pytest.fixture
+def capped(tmp_path):
+    """Claude Code has one cap on Read for every agent, and the project has a key that it ignores."""
+    traces = write_traces(tmp_path / "calls.jsonl", ["main", "reviewer_1", "qa_2"], 6)
+    traces.write_text(traces.read_text().replace("read_file", "Read"))
+    project = write_project(tmp_path / "project")
+    definition = project / ".claude" / "agents" / "qa_2.md"
+    definition.write_text(definition.read_text().replace("tools:", "allowed-tools:"))
+    app = App(open_inputs([str(traces)], [str(project)])).go("what_if").press("Untick everything")
+    return add(app, "cap-results", ["qa_2"], "Read:250")
+
+
+def test_a_setting_that_reaches_more_agents_is_priced_as_it_will_be_made(capped):
+    opened, ticked = capped.opened, capped.opened.audit().plan.savings.cost_usd
+    fix = fix_for(opened)
+    assert fix.trial.saves_usd > 5 * ticked
+    assert f"in every agent.  \nThat saves ${fix.trial.saves_usd:.3f} over 6 runs" in capped.alerts("warning")
+    assert "cannot set" not in capped.press("Tick that instead").alerts("warning")
+    assert opened.audit().plan.savings.cost_usd == fix.trial.saves_usd
+    assert opened.audit().plan.changes == fix.patched_changes
+    assert fix_for(opened).patch == fix.patch
+
+
+def test_the_patch_edits_only_what_is_ticked_unless_the_remedies_are_asked_for(capped):
+    assert [edit.files for edit in fix_for(capped.opened).edits] == [[".claude/settings.json"]]
+    assert "allowed-tools" not in capped.press("Make the patch and work order").text
+    assert capped.set("toggle", "Also fix", True).widget("checkbox", "allowed-tools").value
+    assert not capped.set("checkbox", "allowed-tools", False).widget("checkbox", "allowed-tools").value
+    assert b"allowed-tools" not in capped.page.session_state[capped.opened.key("patch")].fix.patch

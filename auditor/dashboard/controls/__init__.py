@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from auditor.dashboard import parts, show
+from auditor.dashboard import parts, session, show
 from auditor.dashboard.controls import boundaries, changes, models, settings, widgets
 from auditor.dashboard.opened import Opened
 from auditor.study import Study
 
 
 def draw(opened: Opened, study: Study) -> None:
-    """In tabs, so that the result stays in view beside whichever is used."""
+    """Draw the controls in tabs, so that the result stays in view beside whichever is used."""
     has_runs, has_boundaries = bool(study.measured.intake.entries), bool(opened.original.boundaries)
     offered: dict[str, tuple[bool, Callable[[Opened, Study], None]]] = {
         "Changes": (has_runs, changes.draw),
@@ -29,5 +29,5 @@ def draw(opened: Opened, study: Study) -> None:
     if has_runs:
         settings.volume(opened)
     else:
-        show.notes("Other changes, thresholds and the volume need traces, or a workload in the description.")
+        session.link("workloads", "For prices and other changes, add traces or workloads")
     widgets.refusal()

@@ -17,7 +17,7 @@ def draw(opened: Opened, study: Study) -> None:
     show.notes("Tick those to collapse." + " A verdict with * is provisional." * has_star)
     ticked, parent = planned(audit), boundaries.only_parent(audit.boundaries)
     # The recommended ones come first, and none moves when it is ticked.
-    first = planned(opened.original)
+    first = opened.roadmap().collapse
     with widgets.rows(len(audit.boundaries)):
         for boundary in sorted(audit.boundaries, key=lambda each: (each.parent, each.child) not in first):
             edge = (boundary.parent, boundary.child)
@@ -38,7 +38,7 @@ def draw(opened: Opened, study: Study) -> None:
     sets = {
         "All": frozenset(study.context.graph.edges),
         "None": frozenset(),
-        "As recommended": planned(opened.recommended()),
+        "As recommended": opened.roadmap().collapse,
     }
     with st.container(horizontal=True, gap="xsmall"):
         for label, edges in sets.items():

@@ -14,9 +14,9 @@ from auditor.dashboard.controls import widgets
 from auditor.dashboard.opened import Opened
 from auditor.dashboard.picked import Picked
 from auditor.study import Study
-from reports.audit.change import ChangeSpec
+from reports.audit.change import COLLAPSE_KINDS, ChangeSpec
 from reports.escape import terminal
-from reports.wording import roadmap
+from reports.wording import roadmap, savings
 
 
 def draw(opened: Opened, study: Study) -> None:
@@ -37,7 +37,7 @@ def draw(opened: Opened, study: Study) -> None:
 
 
 def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec, str]]:
-    """By heading, the label of each change."""
+    """Return the label of each change, grouped by heading."""
     audit = opened.recommended()
     route = roadmap.recommended(audit)
     steps = {
@@ -70,6 +70,7 @@ def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec
 def _form(opened: Opened, context: ChangeContext) -> None:
     kind = KINDS[show.pick("Kind of change", [each.kind for each in KINDS], opened.key("kind"))]
     show.notes(kind.__doc__ or sys.modules[kind.__module__].__doc__ or "")
+    show.notes(savings.READINGS if kind.kind in COLLAPSE_KINDS else "")
     names = context.roots_first(context.agents)
     agents = st.multiselect(
         "For the agents", names, format_func=terminal, wrap=True, key=opened.key("agents")

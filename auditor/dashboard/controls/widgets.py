@@ -12,7 +12,7 @@ from auditor.errors import InputError
 
 _SCROLL_FROM = 7  # rows, so that the result stays in view
 _SCROLL_PX = 460
-_REFUSED = "refused"
+_REFUSED, _LAST_VALUES = "refused", "last_values"
 
 
 def rows(count: int) -> DeltaGenerator:
@@ -21,10 +21,19 @@ def rows(count: int) -> DeltaGenerator:
 
 
 def bound(key: str, value: object, edit: Callable[[Any], None]) -> dict[str, Any]:
-    """The arguments that make a widget show `value`, and pass each new one to `edit`."""
+    """Return the arguments that make a widget show `value`, and pass each new one to `edit`."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: attempt(lambda: edit(st.session_state[key]))}
+    last_values = st.session_state.setdefault(_LAST_VALUES, {})
+    last_values[key] = value
+
+    def on_change() -> None:
+        # After an interrupted run, Streamlit also reports the widgets that nobody touched as changed.
+        if (new := st.session_state[key]) != last_values[key]:
+            last_values[key] = new
+            attempt(lambda: edit(new))
+
+    return {"key": key, "on_change": on_change}
 
 
 def attempt(edit: Callable[[], None]) -> None:
@@ -37,6 +46,7 @@ def attempt(edit: Callable[[], None]) -> None:
 
 
 def refusal() -> None:
-    """Why the last edit was not made."""
+    """Say why the last edit was not made."""
     if reason := st.session_state.pop(_REFUSED, None):
-        show.error("Nothing was changed.", reason)
+        with st.container(key="errors-what-if"):
+            show.error("Nothing was changed.", reason)

@@ -1,5 +1,7 @@
 """Two audits side by side, and the check of the later one against the baseline."""
 
+from functools import partial
+
 import streamlit as st
 
 from auditor.check.compare import check_against
@@ -9,12 +11,20 @@ from auditor.dashboard.sides import Side, in_order
 from auditor.errors import InputError
 from reports.audit.document import Audit
 from reports.charts import graph
+from reports.check.document import Check
+from reports.check.formats import render
 from reports.check.outline import outline
-from reports.outline import Block, Heading, Item, Items, Paragraph
+from reports.check.words import amount
+from reports.outline import Block, Heading
 from reports.wording import boundaries, totals
 from reports.wording.common import Table
 
 _LONGEST_LIST = 40
+_DOWNLOADS = {
+    "Comparison (HTML)": ("html", ".html"),
+    "Markdown": ("markdown", ".md"),
+    "JSON": ("json", ".json"),
+}
 
 
 def view(opened: Opened) -> None:
@@ -25,7 +35,7 @@ def view(opened: Opened) -> None:
             f"Open a second audit to set beside {opened.label}: the traces or the saved audit of the same "
             "system, from before or after a change."
         )
-        if chooser.offer("other"):
+        if chooser.offer_second():
             st.rerun()
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -41,19 +51,22 @@ def view(opened: Opened) -> None:
     )
     if opened.is_what_if:
         show.info("This compares runs that really happened, so your what-if is left out.")
-    _check(baseline, now)
-    for column, side, role in zip(
-        st.columns(2, border=True), (baseline, now), ("Baseline", "Now"), strict=True
-    ):
-        with column:
-            _side(role, side)
+    check = _check(baseline, now)
+    cost = (
+        next((result.measured for result in check.results if result.name == "cost"), None) if check else None
+    )
+    left, right = st.columns(2, border=True)
+    with left:
+        _side("Baseline", baseline, cost.before if cost else None)
+    with right:
+        _side("Now", now, cost.after if cost else None)
     if (verdicts := _verdicts(baseline.audit, now.audit)).rows:
         show.header("Verdicts")
         show.table(verdicts)
 
 
-def _check(baseline: Side, now: Side) -> None:
-    """The newer description gives the limits, as it does for the `check` command."""
+def _check(baseline: Side, now: Side) -> Check | None:
+    """Show the check. The newer description gives the limits, as it does for the `check` command."""
     studies = (side.opened.study for side in (now, baseline))
     system = next(
         (study.measured.intake.system for study in studies if study and study.measured.intake.system.sources),
@@ -64,7 +77,7 @@ def _check(baseline: Side, now: Side) -> None:
     except InputError as error:
         has_runs = baseline.audit.totals.runs and now.audit.totals.runs
         show.warning("Costs cannot be compared.", str(error) if has_runs else "One side has no runs.")
-        return
+        return None
     shown: list[Block] = []
     folded: list[Block] = []
     section = shown
@@ -73,38 +86,31 @@ def _check(baseline: Side, now: Side) -> None:
             section = shown if block.is_essential else folded
         section.append(block)
     show.header(check.headline)
-    _blocks(shown)
+    _downloads(check, now.audit)
+    parts.blocks(shown)
     with st.expander("The checks, and why cost changed"):
-        _blocks(folded)
+        parts.blocks(folded)
+    return check
 
 
-def _blocks(blocks: list[Block]) -> None:
-    for block in blocks:
-        if isinstance(block, Table):
-            show.table(block)
-        elif isinstance(block, Heading):
-            show.subheader(block.text)
-        elif isinstance(block, Items):
-            show.bullets(map(_item, block.items))
-        elif isinstance(block, Paragraph):
-            show.lines(*block.lines)
+def _downloads(check: Check, audit: Audit) -> None:
+    with st.container(horizontal=True):
+        for label, (kind, suffix) in _DOWNLOADS.items():
+            contents = render(check, kind).encode(errors="backslashreplace")
+            st.download_button(label, contents, parts.file_name(audit, f"check{suffix}"), on_click="ignore")
 
 
-def _item(item: Item) -> str:
-    label = show.bold(f"{item.label}:") if item.label else ""
-    return show.stacked(show.joined(label, item.text), *map(show.small, item.notes))
-
-
-def _side(role: str, side: Side) -> None:
+def _side(role: str, side: Side, cost_usd: float | None) -> None:
+    """Show only the check's cost, since each audit's own figures have their own prices and period."""
     audit = side.audit
     show.header(role, side.label)
-    show.lines(audit.decision.headline)
-    show.notes(totals.scope(audit), totals.logged(audit.totals))
-    show.figure(graph.today(audit))
+    show.lines("" if cost_usd is None else show.bold(f"{amount(cost_usd, 'usd')} a run, at the same prices"))
+    show.notes(totals.scope(audit))
+    show.fitted(partial(graph.verdicts, audit))
 
 
 def _verdicts(baseline: Audit, now: Audit) -> Table:
-    """What changed comes first."""
+    """List each boundary's two verdicts, with those that changed first."""
     sides = [{(each.parent, each.child): each for each in audit.boundaries} for audit in (baseline, now)]
     rows = []
     for edge, boundary in (sides[0] | sides[1]).items():

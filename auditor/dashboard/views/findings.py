@@ -50,9 +50,8 @@ def _filtered(opened: Opened, groups: list[list[findings.Shown]]) -> list[list[f
     words = last.text_input("With the words", key=opened.key("findings", "words"), persist_state="session")
 
     def matches(finding: Finding) -> bool:
-        text = " ".join(
-            [finding.rule, findings.message(finding), finding.remedy, *map(findings.place, finding.evidence)]
-        )
+        where = [*findings.agents(finding), *map(findings.place, finding.evidence)]
+        text = " ".join([finding.rule, findings.message(finding), finding.remedy, *where])
         return all(word in text.casefold() for word in words.casefold().split()) and all(
             not set(values).isdisjoint(_values(finding, field)) for field, values in wanted.items() if values
         )

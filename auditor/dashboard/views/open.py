@@ -17,11 +17,11 @@ def view() -> None:
         "Nothing leaves this machine, and no upload stays on its disk. Uploads are held in memory, so give "
         "a path for gigabytes.",
     )
-    opens = chooser.offer("audit")
+    opens = chooser.offer_first()
     st.divider()
     opens = chooser.offer_demo() or opens
     if opens:
-        st.switch_page(session.script("summary"))
+        session.show_newest()
 
 
 if __name__ == "__main__":

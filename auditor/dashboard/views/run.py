@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from auditor.dashboard import parts, session, show
 from auditor.dashboard.charts import growth, timeline
-from auditor.dashboard.opened import Opened, planned
+from auditor.dashboard.inputs import common_folder
+from auditor.dashboard.opened import Opened
 from auditor.dashboard.runs import Listed, most_expensive_first, priced, runs_table
 from auditor.dashboard.threads import ThreadRow, strands, threads_table
 from auditor.model import Run
@@ -61,8 +62,14 @@ def view(opened: Opened) -> None:
     show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",
-        f"From {listed([PurePath(file).name for file in run.files], 3)}." if run.files else "",
+        f"From {listed(_sources(opened, run), 3)}." if run.files else "",
     )
+
+
+def _sources(opened: Opened, run: Run) -> list[str]:
+    """Name the run's files from the folder that was opened, since many logs share a file name."""
+    above = common_folder(list(map(PurePath, opened.source.traces)))
+    return [without_homes(file.removeprefix(f"{above}/")) for file in run.files]
 
 
 def _choose(opened: Opened, runs: list[Listed]) -> Listed:
@@ -79,11 +86,13 @@ def _costs(runs: list[Listed], chosen: Listed) -> None:
     if chosen.cost.cost_usd is None:
         show.info("No call of this run has a price, so its cost is unknown.")
         return
-    shares = bill.parts_of(expensive_run(chosen.cost).causes)
+    causes = expensive_run(chosen.cost).causes
+    shares = bill.parts_of(causes)
     left, right = st.columns(2, gap="large")
     with left:
         show.header(f"{chosen.name} cost {chosen.price()}")
         show.fitted(lambda width: money.where_it_goes(shares, width))
+        parts.smaller_causes(shares, bill.parts_of(causes, len(causes) + 1))
         show.notes("Costs include estimates for gaps in the logs, like the bill on the Summary.")
     if runs[1:]:
         with right:
@@ -107,7 +116,7 @@ def _context(opened: Opened, chosen: Listed, run: Run, rows: list[ThreadRow]) ->
         row = working[show.pick("Thread", [row.name for row in working], opened.key("thread", index))]
     assert row.place is not None
     edges: Edges = frozenset()
-    if options := _ways_to_inline(run, rows, row, planned(opened.audit())):
+    if options := _ways_to_inline(run, rows, row, opened.in_force()):
         with right:
             key = opened.key("inline", index, row.place, len(options))
             edges = list(options.values())[show.pick("Compare with collapsing", list(options), key)]
@@ -139,7 +148,8 @@ def _growth(grown: Growth, agent: str, chosen: Listed, *, inlines: bool) -> None
         show.info("A collapse cannot be replayed here: the subagents' logs are missing or lack sizes.")
     if inlined and grown.overflows:
         show.warning(
-            "It would overflow the context window.", f"That forces {count(grown.overflows, 'compaction')}."
+            "It would overflow the context window.",
+            f"That forces {count(grown.overflows, 'more compaction')}.",
         )
 
 
@@ -154,7 +164,7 @@ def _figures(run: Ledger, prompts: list[Prompt], chosen: Listed) -> list[str]:
 
 
 def _ways_to_inline(run: Run, rows: list[ThreadRow], parent: ThreadRow, plan: Edges) -> dict[str, Edges]:
-    """The likeliest to be wanted comes first."""
+    """Return the sets of boundaries to choose from, with the likeliest choice first."""
     direct = frozenset(run.boundary(each) for each in run.crossings if each.parent == parent.place)
     below = frozenset(
         run.boundary(row.crossing) for row in rows if row.crossing and parent.place in row.ancestors

@@ -25,6 +25,7 @@ from reports.wording import (
 from reports.wording.common import Table, sentences
 
 _MOST_BOUNDARIES = 12
+_MOST_PARTS = 100
 
 
 def view(opened: Opened) -> None:
@@ -36,6 +37,14 @@ def view(opened: Opened) -> None:
     for sentence in doubts.on_page_one(audit):
         show.warning(sentence)
     own, recommended = roadmap.given(audit), roadmap.recommended(audit)
+    parts.drawbacks(audit, own or recommended)
+    if opened.lacks_traces:
+        session.link(
+            "workloads",
+            "Edit the workloads, or add traces"
+            if audit.assumed
+            else "Add traces, or price it from workloads",
+        )
     if audit.boundaries:
         _scorecard(audit)
     if own:
@@ -73,6 +82,7 @@ def _pictures(audit: Audit, route: roadmap.Route | None) -> None:
     with left:
         show.header("Where the money goes", basis.bill(audit))
         show.fitted(lambda width: money.where_it_goes(shares, width))
+        parts.smaller_causes(shares, bill.parts(audit, _MOST_PARTS))
     with right:
         if route and route.levels_usd:
             show.header("What can be saved", f"estimated, {basis.period(audit)}")
@@ -93,7 +103,7 @@ def _steps(audit: Audit, route: roadmap.Route, title: str, aside: str = "") -> N
         row[2] = parts.signed(step.saving, step.saved_usd)
     show.table(table)
     show.lines(roadmap.total(audit, route))
-    show.notes(*roadmap.caveats(audit, route))
+    parts.footnotes(audit, route)
 
 
 def _scorecard(audit: Audit) -> None:
@@ -126,7 +136,11 @@ def _details(audit: Audit, route: roadmap.Route | None) -> None:
         with st.expander(f"{count(len(others), 'other option')}, outside the recommended roadmap"):
             show.table(Table(["Option", "Alone"], list(map(_option, others)), (1,)))
             show.notes(savings.footnote(basis.period(audit), len(others), "option"))
-    tables = [*bill.breakdowns(audit), bill.dearest_runs(audit), *bill.time_tables(audit)]
+    tables = [
+        *bill.breakdowns(audit, _MOST_PARTS),
+        bill.dearest_runs(audit),
+        *bill.time_tables(audit, _MOST_PARTS),
+    ]
     if any(table.rows for table in tables):
         with st.expander("The bill and the time in detail"):
             show.bullets(bill.highlights(audit))

@@ -4,18 +4,16 @@ from collections import Counter
 
 import streamlit as st
 
-from auditor.dashboard import boxes, controls, parts, session, show
+from auditor.dashboard import controls, parts, session, show
+from auditor.dashboard.controls import patch
 from auditor.dashboard.opened import Opened, planned
-from auditor.dashboard.patch import fix_for
+from auditor.dashboard.patch import settable
 from auditor.dashboard.what_if import reset
-from auditor.errors import InputError
-from auditor.fixing import Fix
 from auditor.study import Study
 from gates.words import listed
 from reports.audit.document import Audit
 from reports.charts import money, waterfall
-from reports.numbers import count
-from reports.wording import basis, boundaries, roadmap, totals
+from reports.wording import basis, boundaries, doubts, roadmap, savings, totals
 from reports.wording.bill import ShownCause
 
 _MOST_STEPS = 30
@@ -37,6 +35,7 @@ def view(opened: Opened) -> None:
         # Where the result does not fit beside the controls, its gist stands above them.
         with st.container(key="when-narrow"):
             route = roadmap.given(audit)
+            parts.drawbacks(audit, route)
             show.lines(
                 show.bold("Unsafe." * bool(audit.plan.unsafe)), roadmap.total(audit, route) if route else ""
             )
@@ -47,17 +46,29 @@ def view(opened: Opened) -> None:
 
 def _result(opened: Opened, study: Study, audit: Audit) -> None:
     is_own, changes = opened.what_if.picked is not None, totals.changes_anything(audit.plan)
+    route = roadmap.given(audit)
     show.notes("Your what-if, which the other views show too" if is_own else "The roadmap, as recommended")
     show.header(opened.audit().decision.headline)
     parts.unsafe(audit)
+    parts.drawbacks(audit, route)
+    for sentence in doubts.doubt_sentences(doubts.doubts_about(audit, "plan")):
+        show.warning(sentence)
     _cautions(opened, study, audit)
-    if route := roadmap.given(audit):
+    real = settable(opened) if changes and not audit.plan.unsafe else None
+    if real:
+        patch.notice(opened, real)
+    if route:
         bills = _bills(roadmap.recommended(audit), route if is_own else None)
         show.fitted(lambda width: money.where_it_goes(bills, width), f"The bill {basis.period(audit)}")
-        show.lines(roadmap.total(audit, route if is_own else roadmap.recommended(audit) or route))
-        show.notes(*roadmap.caveats(audit, route))
+        # `total` gives the likely range only for several steps.
+        shown = route if is_own else roadmap.recommended(audit) or route
+        likely = "" if shown.steps[1:] else savings.likely_sentence(basis.of(audit, shown.savings))
+        show.lines(roadmap.total(audit, shown), likely)
+        parts.footnotes(audit, route)
+    if real:
+        patch.draw(opened)
+        parts.next_trial(real.audit)  # the trial runs the patch, so its size is that of the patch's change
     if changes:
-        _downloads(opened, audit)
         with st.expander("The steps, and what the estimate rests on"):
             show.bullets(totals.plan_steps(audit.plan, _MOST_STEPS))
             show.figure(
@@ -115,43 +126,6 @@ def _moved_verdicts(original: Audit, audit: Audit) -> None:
         if (was := before[each.parent, each.child]).verdict != each.verdict
     ]
     show.lines(show.bold("With your thresholds" if moved else "Your thresholds change no verdict."), *moved)
-
-
-def _downloads(opened: Opened, audit: Audit) -> None:
-    """Made only on request, since it searches the client's project."""
-    if audit.plan.unsafe:
-        return
-    key = opened.key("fix")
-    with st.container(border=True, gap="xsmall"):
-        made_for, fix = st.session_state.get(key, (None, None))
-        if made_for != opened.what_if:
-            button = st.empty()
-            if not button.button("Make the patch and work order"):
-                return
-            try:
-                fix = fix_for(opened)
-            except InputError as error:
-                show.error("There is no patch:", *error.worded(boxes.WORDING).split("\n"))
-                return
-            st.session_state[key] = opened.what_if, fix
-            button.empty()
-        _offer(fix, audit)
-
-
-def _offer(fix: Fix, audit: Audit) -> None:
-    with st.container(horizontal=True):
-        if fix.patch:
-            name = parts.file_name(audit, "what-if.patch")
-            st.download_button("Patch", fix.patch, name, "text/x-diff", on_click="ignore", type="primary")
-        name, text = parts.file_name(audit, "work-order.md"), fix.work_order.encode(errors="backslashreplace")
-        st.download_button("Work order", text, name, "text/markdown", on_click="ignore")
-    show.lines(
-        f"The patch makes {count(len(fix.patched), 'step')}. Run git apply in the project's folder."
-        if fix.patch
-        else "There is no patch: that needs the files that define the agents, and a step that they can set.",
-        f"The work order has {count(len(fix.by_hand), 'step')} to make by hand." if fix.by_hand else "",
-    )
-    show.notes(*(f"Left out: {step.title}. {step.reason}".replace("`", "") for step in fix.left_out))
 
 
 if __name__ == "__main__":
