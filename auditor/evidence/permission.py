@@ -58,8 +58,10 @@ class Permissions:
         parent_delegates = bool(self._delegates[parent] - {child}) or covers(
             parent_holdings.delegation_tools, "Agent"
         )
-        # Traces show what the parent really reads. Without them, it reads whatever it can.
-        parent_reads = self._used.get(parent, parent_holdings.tools)
+        # Traces show what the parent really reads. Without them it reads with the tools that it was given,
+        # but not with those that a coding agent holds only by default.
+        given = parent_holdings.tools if parent_holdings.basis != "harness" else frozenset()
+        parent_reads = self._used.get(parent, given)
         untrusted = {
             tool
             for tool in child_holdings.tools

@@ -78,6 +78,12 @@ def test_a_child_shields_its_parent_only_from_input_that_the_parent_does_not_rea
     assert ("lead reads web itself" in found.sentence) == (status == "fail")
 
 
+def test_a_coding_agent_is_not_taken_to_read_with_tools_that_it_only_holds_by_default():
+    agents = {"aide": holding("WebFetch", origin=DEFINED)}
+    assert gate(agents, edges=[("main", "aide")], parent="main").status == "pass"
+    assert gate(agents, {"main": "WebFetch"}, edges=[("main", "aide")], parent="main").status == "fail"
+
+
 def test_the_gain_and_the_sources_are_always_listed():
     found = gate({"lead": holding("Read"), "aide": holding("Read TodoWrite save", credentials=["db"])})
     assert found.measurements["parent_would_gain_tools"] == ["save"]
