@@ -123,7 +123,10 @@ def plan_table(audit: Audit) -> Table:
 
     def cost(label: str, by: float, share: float | None = None) -> list[str]:
         was, saved_usd = (each and each * by for each in (before.cost_usd, saved.cost_usd))
-        cells = _subtracted(was, saved_usd, share)
+        # The row for the report's own period repeats the bill of page one, so it is rounded the same way.
+        scale = basis.scale(audit) if by == basis.factor(audit) else None
+        is_too_coarse = scale and saved_usd and not scale.round(saved_usd)
+        cells = _subtracted(was, saved_usd, share, scale=None if is_too_coarse else scale)
         return [label, *(floor * (cell != UNKNOWN) + cell for cell in cells[:2]), cells[2]]
 
     rows = [cost(f"Cost of {runs}", 1, saved.cost_share)] if audit.totals.runs else []
@@ -148,11 +151,13 @@ def plan_table(audit: Audit) -> Table:
     return Table(["", head, "After (est.)", "Change (est.)"], rows, (1, 2))
 
 
-def _subtracted(was: float | None, saved: float | None, share: float | None, unit: str = "$") -> list[str]:
+def _subtracted(
+    was: float | None, saved: float | None, share: float | None, unit: str = "$", scale: Scale | None = None
+) -> list[str]:
     """Before, after and the change, rounded to one place. `unit` is dollars, a unit of time, or none."""
     if not known(was):
         return [UNKNOWN] * 3
-    scale = Scale.of_levels([was, was - (saved or 0)], is_money=unit == "$")
+    scale = scale or Scale.of_levels([was, was - (saved or 0)], is_money=unit == "$")
 
     def words(value: float | None) -> str:
         if unit == "$" or value is None:

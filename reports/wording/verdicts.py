@@ -8,6 +8,12 @@ from reports.wording.basis import times
 from reports.wording.decision.amounts import amount
 
 _NOTABLE_SHARE = 0.01  # of the bill
+# The other assumptions are named by clauses already.
+_READINGS = {
+    "same steps": "the parent repeats every one of its calls",
+    "one context": "the parent skips reading what it already holds",
+    "one pass": "the parent does the work in fewer calls",
+}
 _CAVEATS = {
     "gate_could_fail": "the gate that it passes could fail on other runs",
     "gate_could_pass": "a gate that it fails could pass on other runs",
@@ -59,8 +65,9 @@ def caveat(found: Caveat, savings: Savings) -> str:
         return f"it rests on {uses}{of_all}"
     if found.code == "other_assumption":
         effect = "save money" if savings.worth < 0 else "lose money"
-        which = f" ({found.assumption})" if found.assumption else ""
-        return f"collapsing it would {effect} on another assumption{which}, so only a trial can settle it"
+        condition = _READINGS.get(found.assumption, found.assumption)
+        when = f"if {condition}" if condition else "on another assumption"
+        return f"collapsing it would {effect} {when}, so only a trial can settle it"
     return _CAVEATS[found.code]
 
 

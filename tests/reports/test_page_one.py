@@ -266,3 +266,12 @@ def test_the_trial_says_why_its_budget_is_not_its_price(size, title, words):
 
 def test_a_month_of_tokens_is_explained_where_there_is_no_price():
     assert "A month is 3,000 runs like the" in read(replace(audits.unpriced(), runs_per_month=3000), "text")
+
+
+def test_the_appendix_gives_the_bill_as_page_one_does():
+    audit = replace(audits.with_roadmap(), runs_per_month=200)
+    audit = replace(audit, plan=replace(audit.plan, savings=audits.saving(4.321, 1, 0)))
+    small = replace(audit.roadmap.steps[0], savings=audits.saving(0.12, 1, 0))
+    audit = replace(audit, roadmap=replace(audit.roadmap, steps=[small]))
+    (row,) = (row for row in totals.plan_table(audit).rows if row[0] == "Cost a month")
+    assert row[1] == cost(audit) == "at least $132.56"

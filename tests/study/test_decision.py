@@ -7,9 +7,11 @@ import auditor
 from auditor.demo import DEMO_SYSTEM, DEMO_TRACES
 from auditor.model import Crossing, Thread
 from auditor.system.model import Agent, Tool
-from reports.audit.savings import Bounds, Spread, TrialSize
+from gates.verdict import Caveat
+from reports.audit.savings import Bounds, Savings, Spread, TrialSize
 from reports.formats import render
 from reports.wording.decision.roadmap_words import drawbacks, other_steps
+from reports.wording.verdicts import caveat
 from tests.reports import audits
 from tests.scenes import START_S, asking, call, fan_out, read, run, study, work
 
@@ -145,3 +147,15 @@ def test_a_use_that_never_started_is_told_apart_from_a_failure_to_contain():
     text = page_one(study([scene]).audit())
     assert "fail 0/2" in text and "1 of 2 subagent uses failed" in text
     assert "Of those, 1 never started" in text
+
+
+@pytest.mark.parametrize(
+    ("assumption", "words"),
+    [
+        ("same steps", "if the parent repeats every one of its calls,"),
+        ("caching is ideal", "if caching is ideal,"),
+        ("", "on another assumption,"),
+    ],
+)
+def test_a_provisional_verdict_spells_out_the_assumption_that_would_turn_it(assumption, words):
+    assert f"lose money {words}" in caveat(Caveat("other_assumption", assumption=assumption), Savings(1, 1.0))
