@@ -7,6 +7,7 @@ from gates.thresholds import Thresholds
 from reports.audit.document import Audit
 from reports.audit.runs import RunRecord
 from reports.formats import render
+from reports.trial.document import Trial
 from tests.reports import audits
 
 DOCS = Path(__file__).parents[2] / "docs" / "reports.md"
@@ -17,7 +18,7 @@ def keys(kind):
     if (
         isinstance(kind, inspect.StructType)
         and not kind.array_like
-        and kind.cls not in (Thresholds, RunRecord)
+        and kind.cls not in (Thresholds, RunRecord, Trial)  # these have pages of their own
     ):
         return {key for field in kind.fields for key in (field.name, *keys(field.type))}
     inner = getattr(kind, "types", None) or filter(None, [getattr(kind, "item_type", None)])
