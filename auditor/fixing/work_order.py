@@ -125,7 +125,7 @@ def _merge(step: FixStep, merge: Merge, has_patch: bool) -> Iterator[Block]:
         [
             f"Delete or rewrite {_code(merge.delete)}." if merge.delete else "",
             f"Give {merge.parent} the tools {_code(merge.tools)}." if merge.tools else "",
-            "Line numbers are those after the patch is applied." if has_patch else "",
+            "In this section, line numbers are those after the patch is applied." if has_patch else "",
             f"These are the merged instructions for {merge.parent}, at `{merge.place}`:",
         ]
     )

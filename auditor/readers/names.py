@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from auditor.model import Gap, Run
+from auditor.readers.spans.structure.names import UNNAMED_ROOT, is_default
 from auditor.system.model import System
 
 
 def rename_agents(runs: list[Run], system: System) -> list[Gap]:
-    """Rename agents in place. Return a gap for each match that rests on spelling alone."""
+    """Rename agents in place. Return a gap for each match that rests on spelling or position alone."""
     merge, spellings = system.traces.merge, _spellings(system)
 
     @cache
@@ -24,6 +25,9 @@ def rename_agents(runs: list[Run], system: System) -> list[Gap]:
         kept = {name for name in names if name in merge or names[name] != name}
         matches = _matches(set(names) - kept, set(names.values()), system, spellings)
         _rename(run, names | matches)
+        if parents := _unnamed_parents(run, system, kept):
+            _rename(run, {name: parents.get(name, name) for name in _names(run)})
+            matches |= parents
         for name, agent in matches.items():
             origin = system.agents[agent].origin
             reason = f"{name!r} in the traces is taken for {agent!r}. If it is not, set traces.merge."
@@ -70,3 +74,20 @@ def _matches(names: set[str], present: set[str], system: System, spellings: dict
         for name, agent in strangers.items()
         if agent and agent not in present and wanted.count(agent) == 1
     }
+
+
+def _unnamed_parents(run: Run, system: System, kept: set[str]) -> dict[str, str]:
+    """Match a framework's default name, such as `Strands Agents`, to the one agent that has its children."""
+    present, found = _names(run), {}
+    for name in sorted(present - kept - system.agents.keys()):
+        if name != UNNAMED_ROOT and not is_default(name):
+            continue
+        children = {way.agent for way in run.crossings if run.threads[way.parent].agent == name}
+        fitting = [
+            other
+            for other, agent in system.agents.items()
+            if agent.origin and agent.origin.code and children <= {*agent.delegates, *agent.handoffs}
+        ]
+        if children and len(fitting) == 1 and fitting[0] not in {*present, *found.values()}:
+            found[name] = fitting[0]
+    return found

@@ -32,8 +32,8 @@ _TEMPLATES = {
     ),
     "widens": "{names}",
     "repeated_lines": "The file of cases repeats {cases}. Each counts once; see --repeats.",
-    "no_model_call": "{cases} made no model call in either arm, and so tell nothing: {names}",
-    "cost_unknown": "{cases} logged no usage or crashed in one arm, and so count for no cost: {names}",
+    "no_model_call": "{cases} made no model call in either arm, and so did not count: {names}",
+    "cost_unknown": "{cases} logged no usage or crashed in one arm, so the cost is unknown: {names}",
     "runaway": (
         "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until "
         "then: {names}. Use --case-budget to set the limit."

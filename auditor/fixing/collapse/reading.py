@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Mapping
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -73,5 +74,17 @@ class Reading:
         return next(iter(self.trace.evaluations_of(value)), None) if value else None
 
     def where(self, path: str, at: ast.AST | int) -> str:
-        """Return a place as a sentence gives it."""
-        return f"`{self.project.name(path)}:{getattr(at, 'lineno', at)}`"
+        """Return a place as a sentence gives it, by its line in the user's file before any edit."""
+        line = cast(int, getattr(at, "lineno", at))
+        if path in self.edited:
+            line = _line_before(self.project.original(path), self.text(path), line)
+        return f"`{self.project.name(path)}:{line}`"
+
+
+def _line_before(old: str, new: str, line: int) -> int:
+    """Return the line of `old` that became this line of `new`, or else the first that was replaced there."""
+    matcher = SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False)
+    for tag, old_start, _, start, end in matcher.get_opcodes():
+        if start < line <= end:
+            return old_start + (line - start if tag == "equal" else 1)
+    return line

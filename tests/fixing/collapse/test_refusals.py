@@ -57,7 +57,7 @@ CASES = [
     (WRAPPED, "run(brief)", "run(brief, deps=brief)", "more than its parent wrote"),
     (WRAPPED, RETURN, RETURN + "\n\ndef gate():\n    return style.run_sync('Go').output\n", "15` runs style"),
     (WRAPPED, RETURN, RETURN + "\n\nprint(ask_style(None, 'Go'))\n", "also uses style"),
-    (WRAPPED, RETURN, RETURN + "\n\nserve(style)\n", "team.py:13` also uses style"),
+    (WRAPPED, RETURN, RETURN + "\n\nserve(style)\n", "team.py:14` also uses style"),
     (WRAPPED, RETURN, RETURN + "\n\nwanted = part.tool_name == 'ask_style'\n", "looks for `ask_style`"),
     (WRAPPED, RETURN, RETURN + "\n\n@style.output_validator\ndef ok(x): ...\n", "its `output_validator`"),
     (WRAPPED, "@lead.tool\n", "@lead.tool(requires_approval=True)\n", "sets `requires_approval`"),

@@ -162,3 +162,18 @@ REFUSED = [
 @pytest.mark.parametrize(("source", "reason"), REFUSED, ids=[reason for _, reason in REFUSED])
 def test_there_is_a_work_order_with_the_reason(tmp_path, source, reason):
     assert reason in App(tmp_path, TOOLS | {"team.py": source}).refused().reason
+
+
+def test_a_reason_gives_the_line_in_the_file_as_the_user_has_it(tmp_path):
+    source = f"""{WRAPPED}
+
+tests = Agent("openai:gpt-5", name="tests", instructions="Check the tests.")
+
+
+@lead.tool_plain
+def ask_tests(brief: str) -> str:
+    return tests.run_sync(brief).output[:200]
+"""
+    fix = App(tmp_path, TOOLS | {"team.py": source}).ask("style,tests")
+    assert len(fix.patched) == 1
+    assert f"`team.py:{len(source.splitlines())}` uses the result" in fix.by_hand[0].reason
