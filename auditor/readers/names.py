@@ -78,7 +78,7 @@ def _matches(names: set[str], present: set[str], system: System, spellings: dict
 
 def _unnamed_parents(run: Run, system: System, kept: set[str]) -> dict[str, str]:
     """Match a framework's default name, such as `Strands Agents`, to the one agent that has its children."""
-    present, found = _names(run), {}
+    present, found = _names(run), dict[str, str]()
     for name in sorted(present - kept - system.agents.keys()):
         if name != UNNAMED_ROOT and not is_default(name):
             continue
