@@ -11,7 +11,7 @@ _LONGEST_PATH_CHARS = 1024
 # A login: after a scheme, as `user:password@host`, or as Oracle's `user/password@host:port`.
 _LOGIN = re.compile(
     r"(?<=://)[^/\s]*@|(?<=://)[^/:\s]*:(?!\d+/)\S*@|^(?![A-Za-z]:[/\\])[\w.-]+:(?!//)\S+@"
-    r"|^\w+/[^/\s]+@(?=//|\(|[\w.-]+:\d)"
+    r"|^\w+/[^/\s]+@(?=//|\(|[\w.-]+:\d)|(?<=^//)[^/:\s]+:[^/\s]+@"
 )
 # Under these schemes a path names a file. Under any other it may be the secret, as in a webhook's address.
 _FILE_SCHEMES = re.compile(r"file|s3[an]?|gc?s|az|abfss?|wasbs?|hdfs|dbfs|s?ftps?|smb", re.IGNORECASE)
@@ -34,6 +34,13 @@ _KEY = re.compile(
     r"\b(?:sk-(?=[\w-]*[A-Z])|[sr]k_(?:live|test)_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|A[KS]IA|AIza|eyJ)"
     r"[\w.-]{16,}"
 )
+# An HTTP tool's path has no host to tell it from a file's. This matches the routes of Slack and Telegram,
+# and any route below `hook` or `webhooks` that has a long token and no file extension.
+_HOOK_ROUTE = re.compile(
+    r"\bservices/(?=T[A-Z0-9]+/B[A-Z0-9]+/)|\bbot(?=\d+:[\w-]{20})"
+    r"|\b(?:web)?hooks?(?:b2)?/(?=[^.]*\Z)(?=(?:[^/]*/)*?(?=[\w-]*\d)(?:[A-Za-z0-9]{20}|[0-9a-f-]{36}|[\w-]{48}))"
+)
+_ENCODED_URL = re.compile(r"%3A%2F%2F", re.IGNORECASE)
 _SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)")
 
 
@@ -45,8 +52,8 @@ def as_path(text: str) -> str:
     text = _KEY.sub(lambda key: _hashed(key[0]), without_secrets(text))
     if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may be named so too
         text = _cut(text, host.end() + 1)
-    elif setting := _SECRET_SETTING.search(text):
-        text = _cut(text, setting.end())
+    elif lead_in := _SECRET_SETTING.search(text) or _route_to_a_secret(text):
+        text = _cut(text, lead_in.end())
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -62,6 +69,13 @@ def without_secrets(text: str) -> str:
         return text[: url.start(2)] + host + _cut(text[url.end() :], 1)
     query = _QUERY_OF_PATH.search(text) if "?" in text or "#" in text else None
     return _cut(text, query.end()) if query else text
+
+
+def _route_to_a_secret(text: str) -> re.Match[str] | None:
+    # The substring tests keep the patterns off the paths of ordinary files.
+    if "%" in text and (url := _ENCODED_URL.search(text)):
+        return url
+    return _HOOK_ROUTE.search(text) if "hook" in text or "services/T" in text or ":" in text else None
 
 
 def _cut(text: str, at: int) -> str:
