@@ -65,8 +65,9 @@ class Oddities(Struct):
                 call = step.call
                 size = call.input_tokens or 0
                 self.worked_s += step.duration_s + step.tools_s + step.after_s
-                if size > (step.engine.rules.window_tokens or size) and _is_oversized(step, logged):
-                    self._add_oversized(size, _Worst(size, _place(run, call), logged.agent, call.model or ""))
+                most = max(size, call.output_tokens or 0)  # a stream's running counts may be summed too
+                if most > (step.engine.rules.window_tokens or most) and _is_oversized(most, step, logged):
+                    self._add_oversized(size, _Worst(most, _place(run, call), logged.agent, call.model or ""))
                 if _contradicts_itself(call):
                     self._add_contradictions(1, _place(run, call))
         if (run.wall_s or 0.0) > _LEAST_IDLE_S and (idle := _idle_time(run)):
@@ -94,12 +95,12 @@ class Oddities(Struct):
         self.first_contradiction = self.first_contradiction or place
 
 
-def _is_oversized(step: Step, thread: Thread) -> bool:
+def _is_oversized(tokens: int, step: Step, thread: Thread) -> bool:
     if step.call.aggregate or step.call.remainder or step.call.estimated:
         return False
     is_extended = step.engine.rates is not None and bool(step.engine.rates.long_context)
     limits = (step.engine.rules.window_tokens, thread.window_tokens, _LONG_CONTEXT_TOKENS * is_extended)
-    return (step.call.input_tokens or 0) > _WINDOW_SLACK * max(filter(None, limits))
+    return tokens > _WINDOW_SLACK * max(filter(None, limits))
 
 
 def _contradicts_itself(call: ModelCall) -> bool:

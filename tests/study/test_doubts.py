@@ -184,6 +184,10 @@ def test_a_span_whose_counts_do_not_add_up_to_its_total(tmp_path):
     assert codes(auditor.audit(tmp_path, jobs=1)) == ["counts_disagree"]
 
 
+def test_an_output_beyond_the_window_is_doubted_too():
+    assert codes(study([alone(call(0, 2_000, 800_000))]).audit()) == ["beyond_window"]
+
+
 def test_a_call_beyond_its_window_withholds_the_bill_and_every_saving():
     audit = study([alone(call(0, 2_000, 100), call(1, 800_000, 100, line=9))]).audit()
     (doubt,) = audit.doubts
