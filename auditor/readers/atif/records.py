@@ -55,6 +55,7 @@ class MoreMetrics(Struct, gc=False):
     cache_write_input_tokens: Count | None = None
     cache_write_tokens: Count | None = None
     cacheWriteTokens: Count | None = None
+    cacheWriteInputTokens: Count | None = None
     input_cache_creation: Count | None = None
     prompt_tokens_details: "MoreMetrics | None" = None
     input_tokens_details: "MoreMetrics | None" = None
@@ -68,6 +69,7 @@ class MoreMetrics(Struct, gc=False):
             or self.cache_write_input_tokens
             or self.cache_write_tokens
             or self.cacheWriteTokens
+            or self.cacheWriteInputTokens
             or self.input_cache_creation
             or (details.written_tokens if details else 0)
         )

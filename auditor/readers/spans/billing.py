@@ -14,11 +14,13 @@ _PRICED_WISHES = ("flex", "priority", "fast", "us")
 _CACHE_HIT_S = 2.0
 
 
-def usage_of(span: RawSpan, words: Vocabulary) -> SpanUsage | None:
+def usage_of(span: RawSpan, words: Vocabulary, is_embedding: bool = False) -> SpanUsage | None:
     counts = {}
     for name, sources in words.counts.items():
         if (figure := count(first(sources, span))) is not None:
             counts[name] = figure
+    if is_embedding and "total" in counts:  # it has no output, so some providers give only a total
+        counts.setdefault("input", counts["total"])
     if words.omits_zeros:
         counts.setdefault("cache_read", 0)
     wholes: list[SpanUsage] = [whole for source in words.usage if (whole := first((source,), span))]

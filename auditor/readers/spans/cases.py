@@ -8,6 +8,7 @@ from auditor.readers.spans.structure.misplaced import AGENT_KINDS, ancestors
 from auditor.readers.spans.values import as_name
 
 _CASE_NAME = "test.case.name"  # OpenTelemetry's own name for it
+_BRAINTRUST = "braintrust.span_attributes"
 _Home = tuple[str | None, bool]  # the span id of the case around a span, and whether a judge encloses it
 
 
@@ -15,7 +16,10 @@ def eval_part(raw: RawSpan) -> Literal["case", "evaluator"] | None:
     attributes = raw.attributes
     if "case_name" in attributes and "task_name" in attributes:
         return "case"
-    return "evaluator" if "evaluator_name" in attributes else None
+    # Strands Evals marks its evaluators so. A span that was evaluated may carry the attribute too.
+    is_strands = "gen_ai.evaluation.name" in attributes and raw.name.startswith("evaluat")
+    is_braintrust = _BRAINTRUST in attributes and raw.mapping(_BRAINTRUST).get("type") == "score"
+    return "evaluator" if "evaluator_name" in attributes or is_strands or is_braintrust else None
 
 
 def is_of_an_eval(raw: RawSpan) -> bool:

@@ -84,7 +84,7 @@ class Digester:
             elif request.usage or not _HELPER_METHOD.search(raw.name):
                 span.kind, span.source, span.request = "model", f"{words.name} {raw.tracer}", request
         elif kind == "embedding":
-            request = _counted_request(raw, words)
+            request = _counted_request(raw, words, is_embedding=True)
             span.kind = "cached" if is_cache_hit(raw, words, request.usage) else "embedding"
             span.request = request if span.kind == "embedding" else None
         elif kind == "tool":
@@ -202,9 +202,9 @@ def _owner(raw: RawSpan, words: Vocabulary) -> str | None:
     return one_line(as_name(first(words.owner, raw)) or "") or None
 
 
-def _counted_request(raw: RawSpan, words: Vocabulary) -> SpanRequest:
+def _counted_request(raw: RawSpan, words: Vocabulary, is_embedding: bool = False) -> SpanRequest:
     logged, served = as_name(first(words.model, raw)), as_name(first(words.served_model, raw))
-    model, usage = billed_model(logged, served), usage_of(raw, words)
+    model, usage = billed_model(logged, served), usage_of(raw, words, is_embedding)
     provider = None
     for source in words.provider:
         said = as_name(first((source,), raw))

@@ -64,6 +64,7 @@ def test_a_renamed_continuation_joins_its_thread_without_the_copied_steps(tmp_pa
         ({"extra": {"cache_creation_input_tokens": 300}}, 1000),
         ({"extra": {"cache_write_input_tokens": 300}}, 1000),
         ({"extra": {"cache_write_tokens": 300}}, 1000),
+        ({"extra": {"cacheWriteInputTokens": 300}}, 1000),
         ({"extra": {"prompt_tokens_details": {"cache_creation_tokens": 300}}}, 1000),
         ({"extra": {"cache_creation_input_tokens": 300}, "cached_tokens": 990}, 1300),
     ],

@@ -1,3 +1,5 @@
+import pytest
+
 from auditor.evidence.outcomes import run_outcome
 from auditor.probes.text import fingerprint
 from tests.readers.spans.build import agent, agents, chat, flat, read, run_of, span
@@ -50,3 +52,19 @@ def test_claude_codes_runs_pair_by_what_the_person_asked(tmp_path):
         fingerprint("Review it"),
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "marks", "kept"),
+    [
+        ("evaluator OutputEvaluator", {"gen_ai.evaluation.name": "OutputEvaluator"}, 1),
+        ("Factuality", {"braintrust.span_attributes": '{"type": "score"}'}, 1),
+        ("answer", {"gen_ai.evaluation.name": "relevance"}, 2),
+        ("answer", {"braintrust.span_attributes": '{"type": "task"}'}, 2),
+    ],
+)
+def test_a_judge_in_a_trace_of_its_own_is_no_run(tmp_path, name, marks, kept):
+    other = span(name, 2, 3, agent("other", 2, 3, chat(2, 3, (900, 9))), attributes=marks)
+    system = flat(agent("lead", 0, 1, chat(0, 1, (100, 10))))
+    runs, gaps = read(tmp_path, *system, *flat(other, trace="1de4" * 8))
+    assert (len(runs), bool(gaps)) == (kept, kept == 1)

@@ -199,6 +199,11 @@ EMBEDDINGS = {
         "embedding.model_name": "e",
         "llm.token_count.prompt": 70,
     },
+    "only a total": {
+        "openinference.span.kind": "EMBEDDING",
+        "embedding.model_name": "e",
+        "llm.token_count.total": 70,
+    },
     "OpenLLMetry": {
         "llm.request.type": "embedding",
         "gen_ai.request.model": "e",
@@ -241,3 +246,11 @@ def test_a_structured_answer_names_no_model(tmp_path):
 def test_merged_chunks_repeat_the_tier_too(tmp_path):
     run, _ = audit_of(tmp_path, llm("gpt-5", 9, 1, {"openai.response.service_tier": "flexflex"}))
     assert next(run.calls()).price_tier == "flex"
+
+
+@pytest.mark.parametrize("modality", ["IMAGE", "MediaModality.IMAGE", "2"])
+def test_langfuse_counts_geminis_media_by_modality(tmp_path, modality):
+    details = {"input": 20, "output": 0, "output_modality_1": 30, f"output_modality_{modality}": 1120}
+    run, _ = audit_of(tmp_path, {"langfuse.observation.usage_details": json.dumps(details)})
+    [call] = run.calls()
+    assert (call.output_tokens, call.media.output_image_tokens) == (1150, 1120)

@@ -19,7 +19,8 @@ _KINDS = {
 }
 _SIDES = ("input", "output")
 _SIDE_NAMES = {"prompt": "input", "completion": "output"}
-_MEDIUM = re.compile(r"(input|output|prompt|completion)_.*?(audio|image|video)")
+_MEDIUM = re.compile(r"(input|output|prompt|completion)_.*?(audio|image|video|modality_[234]$)")
+_MODALITIES = {"modality_2": "image", "modality_3": "video", "modality_4": "audio"}  # Vertex AI's numbers
 _LIFETIME = re.compile(r"(?:cache|ephemeral).*?_(5m|1h|12h)")
 
 
@@ -74,8 +75,9 @@ def _usage(span: RawSpan) -> SpanUsage | None:
     if total and "reasoning" in counts and total < counts.get("input", 0) + counts.get("output", 0):
         counts["total"] = total  # the main output count may have had the reasoning already
     for key, figure in figures.items():
-        if (medium := _MEDIUM.match(key)) and "cache" not in key:
-            counts[f"{_SIDE_NAMES.get(medium[1], medium[1])}_{medium[2]}"] = figure
+        if (medium := _MEDIUM.match(key.lower())) and "cache" not in key:
+            side, name = medium.groups()
+            counts[f"{_SIDE_NAMES.get(side, side)}_{_MODALITIES.get(name, name)}"] = figure
     usage = settle(counts, cache_apart=None if inside else False)
     if usage:
         usage.tier_words = tiers
