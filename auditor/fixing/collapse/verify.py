@@ -123,9 +123,9 @@ def check_not_needed(boundary: Boundary, after: Reading) -> None:
                     raise RefusedError("used_by_code", f"Code at {where} looks for `{name}` by name.")
 
 
-def _variables_holding(name: str, tree: ast.AST) -> Iterator[str]:
-    """Yield the variables that are set to the name, or to a collection that lists it."""
-    for node in ast.walk(tree):
+def _variables_holding(name: str, tree: ast.Module) -> Iterator[str]:
+    """Yield the module's variables that are set to the name, or to a collection that lists it."""
+    for node in tree.body:
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             value = node.value
             if isinstance(value, ast.Call) and last_word(value) in _SETS and value.args:

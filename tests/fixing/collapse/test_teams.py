@@ -61,6 +61,8 @@ TEAMS = {
     "a state key that is only the child's name": ADK.replace("[lint]", '[lint], output_key="style"'),
     "a common word that is also the child's name": LISTED
     + 'IS_STYLE = "style" in __doc__ if __doc__ else 0\n',
+    "a local variable that holds the child's name": LISTED
+    + 'def title():\n    name = "style"\n    return name\ndef is_ours(tool):\n    return tool.name == "x"\n',
     "tools as extra arguments": f"""{IMPORTS}
 def make(name, prompt, *tools):
     return Agent(name=name, instructions=prompt, tools=list(tools))
