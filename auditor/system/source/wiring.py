@@ -353,7 +353,9 @@ class Wiring:
                     agent.tools.setdefault(tool.name, tool.at)
                     if isinstance(value, Class):
                         agent.schema_tools.add(tool.name)
-                self._waiting += (partial(self._follow, agent, body, "call", value) for body in tool.bodies)
+                self._waiting += (
+                    partial(self._follow, agent, body, "call", value, tool.name) for body in tool.bodies
+                )
 
     def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None:
         """Follow the functions later, and link `agent` to the agents that they run."""
@@ -361,7 +363,14 @@ class Wiring:
             if isinstance(function, Function):
                 self._waiting.append(partial(self._follow, agent, function, kind))
 
-    def _follow(self, agent: AgentSite, function: Function, kind: Kind, tool: Value | None = None) -> None:
+    def _follow(
+        self,
+        agent: AgentSite,
+        function: Function,
+        kind: Kind,
+        tool: Value | None = None,
+        name: str | None = None,
+    ) -> None:
         flow, returned = self.enter(function)
         component = self.component_of_flow(flow)
         self.link([agent], component.first, kind, function.at)
@@ -369,6 +378,8 @@ class Wiring:
             self.delegations += [Delegation(agent, child, tool, function) for child in component.first]
         if len(component.members) == 1 and function.name not in component.members[0].fallbacks:
             component.members[0].fallbacks.insert(1, function.name)
+        if len(component.members) == 1 and name and name not in component.members[0].fallbacks:
+            component.members[0].fallbacks.append(name)  # traces call an unnamed child after its tool
         for framework in self._frameworks:
             framework.tool_followed(function, returned, agent, self)
 

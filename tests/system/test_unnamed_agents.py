@@ -33,3 +33,21 @@ def test_it_is_the_only_agent_of_the_source_with_those_children(tmp_path, source
     gaps = rename_agents([run], load_system([tmp_path]))
     assert run.threads[0].agent == expected
     assert any("is taken for 'lead'" in str(gap) for gap in gaps) == (expected == "lead")
+
+
+def test_an_unnamed_child_is_known_by_the_name_that_its_tool_is_given(tmp_path):
+    (tmp_path / "team.py").write_text("""\
+from pydantic_ai import Agent
+
+style = Agent("openai:gpt-5", instructions="Check the names.")
+lead = Agent("openai:gpt-5", instructions="Lead the review.")
+
+
+@lead.tool_plain(name="ask_style")
+def delegate(brief):
+    return style.run_sync(brief).output
+""")
+    threads = [Thread("agent"), Thread("ask_style")]
+    run = Run("run", files=[], threads=threads, crossings=[Crossing(0, "ask_style", 1)])
+    rename_agents([run], load_system([tmp_path]))
+    assert [thread.agent for thread in run.threads] == ["lead", "style"]
