@@ -11,10 +11,11 @@ from msgspec import Meta, Struct
 from reports.audit.outcomes import Ending
 
 # Metrics with these names are not better when higher. The pattern must not match `sentiment`, `harmless`,
-# `unbiased` or `glossary`.
+# `unbiased`, `glossary`, or a negated fault such as `non_toxic`.
 NOT_QUALITY = re.compile(
-    "latency|duration|(?<!sen)time|cost|token|length|error|_ms$|_s$|toxic|hallucin|(?<!un)bias|harm(?!less)"
-    "|(?<!g)loss|distance",
+    "^(?!(no[nt]?[-_ ]|non)(toxic|hallucin|bias|harm|error|leak|violation)|.*[-_ ]free$)"
+    ".*(latency|duration|(?<!sen)time|cost|token|length|error|_ms$|_s$|toxic|hallucin|(?<!un)bias"
+    "|harm(?!less)|(?<!g)loss|distance|perplexity$|leak|violation)",
     re.IGNORECASE,
 )
 RECORDED_SCORER = "recorded outcomes"  # `Quality.scorer`, where the scores are the tests that `record` ran

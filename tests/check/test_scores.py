@@ -246,6 +246,12 @@ def test_junit_tests_match_node_ids_and_never_a_namesake(tmp_path):
     assert junit_scores(tmp_path, text, *cases, "test_p[a/b.py::c]") == [1, 0, None]
 
 
+def test_a_junit_outcome_may_be_an_attribute(tmp_path):
+    statuses = ["run", "failed", "disabled", "notrun"]
+    text = junit(*(f'<testcase name="{status}" status="{status}"/>' for status in statuses))
+    assert junit_scores(tmp_path, text, *statuses) == [1, 0, None, None]
+
+
 def test_a_try_that_pytest_reran_is_no_pass_but_another_runners_repeats_count(tmp_path):
     tries = entry("t"), entry("t", "<failure/>")
     assert junit_scores(tmp_path, junit(*tries), "t") == [0]
@@ -264,6 +270,14 @@ def test_promptfoos_named_scores_are_other_metrics_unless_lower_is_better(scored
     named = {"accuracy": 0.5, "sentiment": 1, "harmlessness": 1, "toxicity": 0.1, "label": "fine"}
     done = scored([{"success": True, "score": 1, "vars": {"case": "2"}, "namedScores": named}])
     assert done.runs[2].other_scores == {"accuracy": 0.5, "harmlessness": 1, "sentiment": 1}
+
+
+def test_a_negated_fault_is_a_metric_of_quality(scored):
+    better_higher = dict.fromkeys(["non_toxic", "No Hallucination", "error-free", "nontoxicity"], 1)
+    better_lower = dict.fromkeys(["perplexity", "pii_leaks", "edit_distance", "no_of_errors", "anno_cost"], 1)
+    grading = {"namedScores": better_higher | better_lower}
+    done = scored([{"success": True, "score": 1, "vars": {"case": "2"}, "gradingResult": grading}])
+    assert done.runs[2].other_scores == better_higher
 
 
 def test_a_chunked_inspect_sample(scored, tmp_path):

@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element
 from auditor.check.scores.row import BadScoresError, ScoreRow, Sheet
 
 _Name = tuple[str, str]  # the test's class or module, and its own name
+# Some runners, such as CTest and GoogleTest, give an outcome only as an attribute.
+_STATUSES = dict.fromkeys(("fail", "failed"), False) | dict.fromkeys(("disabled", "notrun", "skipped"))
 
 
 def from_xml(text: str) -> Sheet:
@@ -59,4 +61,4 @@ def _passed(test: Element) -> bool | None:
         return False
     if (skipped := test.find("{*}skipped")) is not None:
         return False if skipped.get("type") == "pytest.xfail" else None  # an expected failure still failed
-    return True
+    return _STATUSES.get(test.get("status", "").lower(), True)

@@ -22,6 +22,10 @@ class _Prompt(Struct):
     raw: Any = None
 
 
+class _Grading(Struct, rename="camel"):
+    named_scores: dict[str, Any] | None = None
+
+
 class _Result(Struct, rename="camel"):
     success: bool
     score: float | None = None
@@ -31,6 +35,7 @@ class _Result(Struct, rename="camel"):
     prompt: _Prompt = field(default_factory=_Prompt)
     vars: dict[str, Any] | None = None
     named_scores: dict[str, Any] | None = None  # of the assertions that have a `metric`
+    grading_result: _Grading | None = None
 
 
 def results_in(document: object) -> list[object] | None:
@@ -61,7 +66,7 @@ def from_results(objects: Mapping[str, object]) -> Sheet:
             "it scores several prompts or providers, and the traces are of one system. Run promptfoo "
             "with one prompt and one provider, or turn on its tracing so that each result names its trace."
         )
-    named = [result.named_scores or {} for result in results.values()]
+    named = [r.named_scores or (r.grading_result or _Grading()).named_scores or {} for r in results.values()]
     return Sheet(rows, others=other_metrics(rows, named, None))
 
 
