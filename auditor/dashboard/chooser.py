@@ -168,6 +168,6 @@ def _clear(name: str) -> None:
 
 
 def _paths(typed: str) -> list[str]:
-    """A path that was copied from a file manager may come in quotes."""
+    """Split typed text into paths, one to a line, without the quotes that a file manager may add."""
     lines = (line.strip().strip("\"'") for line in typed.splitlines())
     return [os.path.expanduser(line) for line in lines if line]  # noqa: PTH111 (Path would spoil s3://)

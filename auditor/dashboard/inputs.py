@@ -110,5 +110,5 @@ def _in_its_folder(file: Path, folders: Iterable[Path]) -> Path:
 
 
 def _parts(name: str) -> list[str]:
-    """The browser chooses the name, so it may not lead out of the folder."""
+    """Split an upload's name into path parts, dropping any that could lead out of the folder."""
     return [part for part in re.split(r"[/\\:\0]", name) if part.strip(". ")] or ["upload"]

@@ -16,7 +16,10 @@ from reports.audit.change import ChangeSpec
 
 
 class Picked(Struct, frozen=True):
-    """One field for each kind of control on the page. A change that is wrong raises `ChangeError`."""
+    """The changes that are ticked in a what-if, with one field for each kind of control.
+
+    Its methods raise `ChangeError` for an invalid change.
+    """
 
     collapse: Edges = frozenset()  # ticked boundary by boundary
     models: dict[str, str] = {}  # chosen agent by agent
@@ -55,7 +58,7 @@ class Picked(Struct, frozen=True):
         return replace(self, changes=tuple(other for other in self.changes if other != spec))
 
     def keeping(self, edges: Edges, context: ChangeContext) -> Self:
-        """Keep these boundaries, whichever reading had collapsed them."""
+        """Return a copy in which these boundaries are not collapsed, under any reading."""
         changes = []
         for spec in self.changes:
             if spec.edit != Collapse.kind or edges.isdisjoint(_edges(spec, context)):
@@ -73,7 +76,7 @@ class Picked(Struct, frozen=True):
         return {agent: spec.value for spec in swaps for agent in spec.agents} | self.models
 
     def _without_models(self, agents: set[str]) -> Self:
-        """An agent has one model, so the newest choice for it wins."""
+        """Return a copy without any model change for these agents, so that a newer choice can replace it."""
         changes = (
             spec.for_agents(name for name in spec.agents if name not in agents)
             if spec.kind == ChangeModel.kind

@@ -46,7 +46,7 @@ SETTINGS: dict[str, object] = {
 
 
 def choose_port(wanted: int | None) -> int:
-    """The one that is wanted or, with none, the first of the usual ones that is free."""
+    """Return the wanted port, or else the first free usual one. Raise `InputError` if none can be opened."""
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
             with socket.socket() as probe:
@@ -62,7 +62,7 @@ def choose_port(wanted: int | None) -> int:
 
 
 def serve(arguments: Sequence[str], port: int, on_ready: Callable[[str], None]) -> None:
-    """Returns when it is interrupted. `on_ready` gets the app's address."""
+    """Run the Streamlit app until it is interrupted. `on_ready` is called with its address."""
     from streamlit.web import bootstrap
 
     forget_other_addresses()
@@ -75,9 +75,10 @@ def serve(arguments: Sequence[str], port: int, on_ready: Callable[[str], None]) 
 
 
 def forget_other_addresses() -> None:
-    """When a page from elsewhere connects, Streamlit asks an outside service for this machine's address.
+    """Stop Streamlit from looking up this machine's external and internal addresses.
 
-    No setting stops that, and on loopback the answer is of no use.
+    It asks an outside service when a page from elsewhere connects. No setting stops that, and on loopback the
+    answer is of no use.
     """
     from streamlit import net_util
 

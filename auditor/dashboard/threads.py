@@ -55,7 +55,7 @@ def strands(run: Run) -> list[ThreadRow]:
 
 
 def threads_table(rows: Sequence[ThreadRow], ledgers: Sequence[Ledger]) -> Table:
-    """`ledgers` are in the order of the run's threads."""
+    """Return a table of a run's threads with their usage. `ledgers` are in the order of the run's threads."""
     head = ["Thread", "Started by", "Ended", "Models", "Model calls", "Tool calls", "Tokens in", "Tokens out"]
     names = {row.place: row.name for row in rows}
     cells = [[row.name, *_start_and_end(row, names), *_work(row), _cost(row, ledgers)] for row in rows]

@@ -51,7 +51,7 @@ def planned(context: FixContext) -> list[ChangeSpec]:
 
 
 def _not_overridden(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) -> Iterator[ChangeSpec]:
-    """Yield our own changes without the agents for which the user gave a conflicting one."""
+    """Yield the audit's changes without the agents for which the user gave a conflicting one."""
     for spec in specs:
         taken = {agent for other in given if kind_of(other).outranks(other, spec) for agent in other.agents}
         if agents := tuple(agent for agent in spec.agents if agent not in taken):

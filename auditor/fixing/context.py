@@ -70,7 +70,7 @@ class FixContext:
         return spec.for_agents(tuple(dict.fromkeys(names)))
 
     def who(self, spec: ChangeSpec) -> str:
-        """Return the change's agents as a sentence names them."""
+        """Name the change's agents for a sentence, as a list, "every agent" or "every subagent"."""
         agents, seen = set(spec.agents), set(self.seen())
         if len(agents) > 2 and agents >= seen - {MAIN} and spec.kind != "parallel" and MAIN in seen:
             return "every agent" if MAIN in agents else "every subagent"
@@ -104,7 +104,7 @@ class FixContext:
         )
 
     def denies_for_all(self, name: str) -> bool:
-        """Whether a tool can be taken from this agent only by taking it from every agent."""
+        """Whether the stack can remove a tool from this agent only by removing it from every agent."""
         reach = self.setting(ChangeSpec("drop-tools", (name,))).reach
         return reach == "all" and not self.origin(name).defined_in
 

@@ -11,7 +11,7 @@ from auditor.fixing.project import Project
 
 @dataclass(frozen=True)
 class Job:
-    """One change to one agent. A patcher that cannot make it raises `ByHandError`."""
+    """The request to a patcher: one change to one agent. If it cannot be made, `ByHandError` is raised."""
 
     context: FixContext
     project: Project

@@ -17,7 +17,10 @@ _ABOUT_AGENTS = re.compile(r"agent|\bTask\b", re.IGNORECASE)
 
 
 def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
-    """Find the mentions. A plain word, such as `test`, counts only in text about agents or read by them."""
+    """Find the files and lines that still name these agents or tools.
+
+    A common word, such as `test`, counts only in text about agents or read by them.
+    """
     found = []
     for path in searchable_files(project) if agents else ():
         file, text = project.name(path), project.current(path)

@@ -15,7 +15,7 @@ _DEEPEST_AGENT = 4  # folders between a definition and its `agents` folder
 
 class Project:
     def __init__(self, paths: Sequence[str | Path]) -> None:
-        """`paths` are the folders or files that hold the definitions. With none, nothing can be patched."""
+        """Open the project whose definitions are in `paths`. With no paths, nothing can be patched."""
         self.root, self.is_given = _common_root(paths).resolve(), bool(paths)
         self._before: dict[Path, str | None] = {}
         self._after: dict[Path, str | None] = {}
@@ -79,7 +79,7 @@ class Project:
 
     @contextmanager
     def trying(self) -> Iterator[list[str]]:
-        """Keep all of the block's edits or none. The yielded list then names the files that changed."""
+        """Roll back the block's edits if it raises `ByHandError`. The yielded list gets the changed files."""
         before, names = (dict(self._after), dict(self._values), dict(self._spans)), list[str]()
         self._touched = []
         try:

@@ -72,7 +72,7 @@ def _without(
 
 
 def with_collapses(audit: Audit, specs: Sequence[ChangeSpec]) -> Audit:
-    """Make the plan's boundaries those that `specs` collapse, if the audit was made for other changes."""
+    """Return the audit with its plan's boundaries replaced by those that `specs` collapse."""
     names = {name for spec in specs if spec.edit == "collapse" for name in spec.agents}
     if names == {name for spec in audit.planned_changes() if spec.edit == "collapse" for name in spec.agents}:
         return audit

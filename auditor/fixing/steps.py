@@ -29,7 +29,7 @@ class _Success(NamedTuple):
 
 @dataclass
 class _Attempt:
-    """The outcome of one change, for each of its agents."""
+    """The outcome of trying to patch one change, for each of its agents."""
 
     succeeded: dict[str, _Success] = field(default_factory=dict)
     # The agents that failed, by the sentence and the code that say why.
@@ -59,7 +59,7 @@ class Steps:
         self.edits: list[Edit] = []
 
     def rename_ignored_keys(self, leaving: Iterable[str], leave_out: Collection[str]) -> None:
-        """Make one step for each key, however many agents have it. Agents in `leaving` are to be removed."""
+        """Add a step that renames each ignored frontmatter key, for all agents except those in `leaving`."""
         context, by_key = self._context, defaultdict(list)
         findings = (finding for finding in context.audit.findings if finding.rule == _RULE)
         found = {finding.agent for finding in findings if not finding.ignored_because}
@@ -135,7 +135,7 @@ class Steps:
         return patcher_for(self._context, spec.edit, agent)
 
     def _in_order(self, spec: ChangeSpec) -> list[str]:
-        """In source, a child is collapsed before its parent, which then takes both along."""
+        """Return a change's agents in the order to patch them: in source, each child before its parent."""
         if spec.edit != "collapse" or not any(map(self._collapser.handles, spec.agents)):
             return list(spec.agents)
         edges = self._context.audit.plan.collapse
@@ -147,7 +147,7 @@ class Steps:
             return list(spec.agents)
 
     def _list_edits(self, spec: ChangeSpec, attempt: _Attempt) -> None:
-        """List an edit for each agent, or one for them all if one setting reaches several."""
+        """Record the change in `edits`: once for each agent, or once in all if one setting covers several."""
         context, parts = self._context, [spec.for_agents([agent]) for agent in attempt.succeeded]
         if spec.edit != "collapse" and any(context.setting(part).reach != "agent" for part in parts):
             step = self.patched[-1]

@@ -32,7 +32,7 @@ _LOOPBACK = re.compile(r"http://(localhost|127(\.\d+){3}|\[::1])(?![^:/])")
 
 
 class StatusError(InputError):
-    """The store refused a request."""
+    """The trace store answered a request with an HTTP error status."""
 
     def __init__(self, problem: str, remedy: str, status: int) -> None:
         super().__init__(f"{problem} {remedy}")

@@ -12,7 +12,7 @@ from auditor.recording.result import CaseOutcome
 
 @dataclass(eq=False)
 class Case:
-    """One run of a case."""
+    """One run of an eval case during a recording: its times, outcome and files."""
 
     name: str
     number: int

@@ -24,7 +24,7 @@ _POLL_S = 0.02
 
 
 class Child:
-    """One run of the command. While it is entered, the signals that we get are passed on."""
+    """One run of the recorded command. As a context manager, it forwards our signals to the command."""
 
     def __init__(self, *, is_detached: bool) -> None:
         self.was_signalled = False
@@ -86,7 +86,7 @@ class Child:
             self._pass_on(number)
 
     def wait(self, must_stop: Callable[[], bool]) -> int:
-        """Return the exit code. Once `must_stop` is true, the command is interrupted and then killed."""
+        """Wait for the command and return its exit code. On `must_stop`, interrupt it and then kill it."""
         assert self._process
         while self._process.poll() is None and not must_stop():
             time.sleep(_POLL_S)
@@ -137,7 +137,7 @@ class Child:
 
 @contextmanager
 def if_we_die(*command: str) -> Iterator[None]:
-    """Have a shell run the command if this process is killed within the block, when no `finally` would."""
+    """Arrange for a shell to run a clean-up command if this process is killed within the block."""
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read -r line || "$@"', "sh", *command],
         stdin=subprocess.PIPE,
@@ -153,7 +153,7 @@ def if_we_die(*command: str) -> Iterator[None]:
 
 @contextmanager
 def _handling(numbers: list[int], handler: Callable[[int, object], None]) -> Iterator[None]:
-    """A signal that is ignored, as under nohup, stays ignored."""
+    """Install a handler for these signals within the block. An ignored one, as under nohup, stays ignored."""
     heeded = [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
     before = {number: signal.signal(number, handler) for number in heeded}
     try:

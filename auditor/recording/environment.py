@@ -54,7 +54,10 @@ _CONTENT_VARIABLES = (
 
 
 def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = None) -> dict[str, str]:
-    """OTEL_SDK_DISABLED is kept, because libraries take it as the opt-out from their own telemetry."""
+    """Return the environment variables that make the command send its spans to `endpoint`.
+
+    OTEL_SDK_DISABLED is left alone, because libraries take it as the opt-out from their own telemetry.
+    """
     protocol = inherited.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or inherited.get(
         "OTEL_EXPORTER_OTLP_PROTOCOL"
     )
@@ -96,7 +99,7 @@ def with_bootstrap(
 
 
 def keeping_the_bootstrap(command: Sequence[str]) -> list[str]:
-    """`env PYTHONPATH=src pytest` would replace the path that we set."""
+    """Return the command with our bootstrap put first in any `env PYTHONPATH=...`, which would drop it."""
     if Path(command[0]).name != "env":
         return list(command)
     return [
@@ -112,7 +115,10 @@ def _with_bootstrap_first(path: str) -> str:
 
 
 def claude_code_settings_with_a_collector(inherited: Mapping[str, str], cwd: Path | None) -> Path | None:
-    """Such a file outranks our variables, so turning on the logging of prompts would send them there."""
+    """Return a Claude Code settings file that sends telemetry elsewhere, if there is one.
+
+    Such a file outranks our variables, so turning on the logging of prompts would send them there.
+    """
     project = (cwd or Path()) / ".claude"
     home = inherited.get("HOME") or inherited.get("USERPROFILE")
     user = inherited.get("CLAUDE_CONFIG_DIR") or (home and Path(home, ".claude"))

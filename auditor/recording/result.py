@@ -9,7 +9,7 @@ CaseOutcome = Literal["passed", "failed", "skipped", "interrupted"]
 
 
 class Arrival(Struct, frozen=True):
-    """Spans that have just been written."""
+    """The notice that `on_spans` gets: how many spans were just written, for which case, and where."""
 
     case: str | None  # None for spans outside any case
     case_id: str | None
@@ -18,7 +18,7 @@ class Arrival(Struct, frozen=True):
 
 
 class CaseResult(Struct, frozen=True):
-    """One run of one case."""
+    """The outcome of one run of one eval case, as `on_case` gets it."""
 
     name: str
     id: str | None  # the id of its run in an audit; None if it made no span

@@ -25,7 +25,7 @@ _TOKEN_COUNT = re.compile(rb'"key": ?"[^"]*(?:token|usage)')
 
 @dataclass
 class Plan:
-    """What the caller wants of the session. `record` describes these."""
+    """The options of a recording session. They are documented as the arguments of `record`."""
 
     select: list[str] | None = None
     is_listing: bool = False
@@ -38,7 +38,10 @@ class Plan:
 
 
 class Session:
-    """Its public methods may be called from any thread. They run one at a time, and so do the callbacks."""
+    """A recording in progress, which stores each span with its case and counts those that are lost.
+
+    Its public methods may be called from any thread. They run one at a time, and so do the callbacks.
+    """
 
     def __init__(self, store: Store, plan: Plan) -> None:
         self.spans = 0
@@ -132,7 +135,7 @@ class Session:
             self._cases.start(name, lane)
 
     def end_cases(self, outcome: CaseOutcome, failure: str = "", lane: str | None = None) -> None:
-        """End the case that is running in a lane, or those of all lanes."""
+        """End the case that is running in one pytest process (`lane`), or those of all processes."""
         with self._lock:
             for case in self._cases.running(lane):
                 self._end(case, "interrupted" if outcome == "failed" and self.must_stop else outcome, failure)
@@ -232,7 +235,7 @@ class Session:
         )
 
     def _write_outcome(self, case: Case) -> None:
-        """The outcome is a span of its own, so it stays with the traces wherever they are copied."""
+        """Write a case's outcome as a span, so that it stays with the traces wherever they are copied."""
         if case.outcome is None or not case.spans or case.is_outcome_written:
             return
         span = {
@@ -250,7 +253,10 @@ class Session:
             self.refuse(f"could not be written: {error.strerror}")
 
     def _mark_losses(self, outlived: bool) -> None:
-        """A span with no id is a skipped line to the audit, so a check knows that spans were lost."""
+        """Write a span with no id for each loss.
+
+        The audit counts it as a skipped line, so `check` sees it.
+        """
         marks: list[tuple[Case | None, str]] = [(None, reason) for reason in self._refused]
         marks += [
             (case, "started and never delivered")

@@ -36,7 +36,10 @@ class Store:
         self._replaced = list(earlier) if replace else []
 
     def append(self, case_number: int | None, ending: str, data: bytes) -> Path:
-        """Write all of the data or none of it: a torn record would hide the records after it."""
+        """Append data to a case's file and return its path.
+
+        A failed write is undone, since a torn record would hide the records after it.
+        """
         case = "" if case_number is None else f"-case-{case_number:04}"
         path = self.folder / f"{self._stem}{case}{ending}"
         size_bytes = path.stat().st_size if path.exists() else 0

@@ -24,7 +24,7 @@ _SMALLEST_MISS_TOKENS = 1_024  # less is only the previous prompt's end, which i
 
 
 class _Segment(Struct, gc=False):
-    """A stretch of a prompt that has one cause."""
+    """A stretch of a prompt whose cost is charged to one cause, such as one tool's result."""
 
     key: Key
     tokens: float

@@ -12,7 +12,7 @@ _NEAREST_IN_TIME = 32  # on each side; it keeps the search linear
 
 
 class Start(Struct, frozen=True, gc=False):
-    """What is known about a thread before it runs."""
+    """The facts about a thread's start from which its use of the cache is predicted."""
 
     is_root: bool
     agent: str
@@ -33,7 +33,7 @@ class Start(Struct, frozen=True, gc=False):
 
 
 def starts(script: Script) -> dict[int, Start]:
-    """Map the index of each thread whose request sizes are known to its start."""
+    """Map the index of each thread whose request sizes are known to its `Start`."""
     firsts = {index: thread for index, thread in enumerate(script.threads) if thread and thread.sized}
     answered_s: dict[str, float] = {}
     for thread in firsts.values():

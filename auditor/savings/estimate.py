@@ -47,7 +47,7 @@ class Estimator:
         return self.prices.of_sample([question])[0] if self.is_sampled else self.prices.of_all(question)
 
     def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
-        """Price several questions together, which is much faster than one by one."""
+        """Price several sets of changes together and cache them, which is much faster than one by one."""
         if self.is_sampled:
             self.prices.of_sample(list(questions))
         else:
@@ -56,9 +56,10 @@ class Estimator:
     def savings(
         self, question: Question, *, explained: bool = True, collapsed: Edges | None = None
     ) -> Savings:
-        """`explained` adds the range, the causes and the notes, which take further replays.
+        """Return the estimated saving of the question's changes, with its confidence interval.
 
-        `collapsed` is every boundary that was asked for, if the question leaves out those that have no log.
+        `explained` adds the range, the causes and the notes, which take further replays. `collapsed` is every
+        boundary that was asked for, if the question leaves out those that have no log.
         """
         total, runs = self.total(question), self.prices.runs
         subject = [change for change in question.changes if change not in question.base]
@@ -133,7 +134,10 @@ class Estimator:
         return {name: found for name, found in sums.items() if found.value is not None}
 
     def _shifts(self, question: Question, subject: Sequence[Change]) -> list[Shifts]:
-        """Vary the assumptions of each change in turn, while the other changes stay as they are."""
+        """Return, for each change, how far each alternative assumption moves the figures.
+
+        The other changes stay as they are.
+        """
         changes, found = question.changes, []
         for change in subject:
             variants = change.variants(self.context)
@@ -209,7 +213,7 @@ class Estimator:
         return self._capped(name, saved, saved.total - reach.less, saved.total + reach.more)
 
     def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
-        """Round the bounds of a figure, which cannot save more than there is."""
+        """Return a saving's bounds, rounded, with the upper one capped at the whole bill, tokens or time."""
         most = {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s}[name]
         high = min(high, max(saved.total, most or 0.0))
         return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)

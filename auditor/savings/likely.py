@@ -27,7 +27,7 @@ class Reach(NamedTuple):
 
 
 def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> Reach:
-    """Widen the reach of the replay's assumptions to that of the real trials."""
+    """Widen the error that the replay's assumptions allow, to cover the errors seen in real trials."""
     if trials is None:
         return assumed
     amount = {"runs": -exposure.runs_after, "agents": -exposure.agents_after, "saving": exposure.saving}
@@ -39,6 +39,6 @@ def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> R
 
 
 def joint_reach(reaches: Sequence[Reach], assumed: Reach) -> Reach:
-    """Add the errors of several changes as independent ones, but never to less than the assumptions reach."""
+    """Combine the errors of several changes as independent ones, but to no less than `assumed`."""
     less, more = (math.hypot(*(reach[side] for reach in reaches)) for side in (0, 1))
     return Reach(max(less, assumed.less), max(more, assumed.more))

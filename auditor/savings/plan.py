@@ -24,7 +24,10 @@ def collapsing(edges: Edges, *, in_detail: bool = False) -> Question:
 def best_collapse(
     collapsible: Edges, losing: Edges, estimator: Estimator, workers: Workers | None
 ) -> CollapseSet:
-    """`losing` pass no gate, but cost more if collapsed alone. They may still save together."""
+    """Return the set of boundaries that saves most if collapsed together.
+
+    `losing` pass no gate, but cost more if collapsed alone. They may still save together.
+    """
     context, found = estimator.context, _best_set(collapsible, estimator, workers)
     every = context.graph.closed(collapsible | losing)
     if not losing or len(every) < 2 or every != collapsible | losing or unsafe(context.permissions, every):
@@ -41,7 +44,7 @@ def _is_better(total: Total, other: Total) -> bool:
 
 
 def _best_set(collapsible: Edges, estimator: Estimator, workers: Workers | None) -> CollapseSet:
-    """Search on the sample, and accept the result only once the estimator's own runs confirm it."""
+    """Search the sample for the best set to collapse, and confirm it on the estimator's own runs."""
     context, prices = estimator.context, estimator.prices
     units = [context.graph.unit(edge) for edge in sorted(collapsible)]
     alone = {unit: prices.of_sample([collapsing(unit)])[0] for unit in units if unit <= collapsible}

@@ -19,7 +19,7 @@ _EXACT_IDLE_CHANGES = 8
 
 
 class Question(Struct, frozen=True):
-    """Asks what the runs cost after `base`, less what they cost after `changes`.
+    """A request to price changes: what the runs cost after `base`, less what they cost after `changes`.
 
     `changes` is the whole list, including those in `base`.
     """
@@ -39,7 +39,10 @@ class _Growth(NamedTuple):
 
 
 def price(questions: Sequence[Question], calibration: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
-    """Return a total for each question. A run is idle if it has nothing that the changes name."""
+    """Replay the runs, and return the total saving for each question.
+
+    A run is called idle if it has none of the agents or boundaries that the changes name.
+    """
     totals = [Total() for _ in questions]
     subjects = [[change for change in asked.changes if change not in asked.base] for asked in questions]
     growths = [_prompt_growth(question, calibration) for question in questions]
@@ -77,7 +80,7 @@ def _prompt_growth(question: Question, calibration: Calibration) -> tuple[str, i
 
 
 class _Replay:
-    """Answers questions on one run. Lists of changes with the same start share that part of the work."""
+    """Prices sets of changes on one run. Lists of changes with the same start share that part of the work."""
 
     def __init__(self, run: ReadyRun, calibration: Calibration) -> None:
         self._run, self._calibration = run, calibration

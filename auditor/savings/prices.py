@@ -14,7 +14,7 @@ from auditor.workers import Workers
 
 
 class Accumulator(Protocol):
-    """Anything else that is added up over the runs while they are being priced."""
+    """The interface of anything else that is added up over the runs while they are being priced."""
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None: ...
 
@@ -25,7 +25,10 @@ A = TypeVar("A", bound=Accumulator)
 
 
 class PriceCache:
-    """Prices each question once. On small input the sample is every run, and the two share their answers."""
+    """Caches the total saving of each `Question`, both on the sample and on all runs.
+
+    On small input the sample is every run, and the two share their answers.
+    """
 
     def __init__(self, runs: Runs) -> None:
         self.runs = runs
@@ -51,7 +54,10 @@ class PriceCache:
         return self._with_ideal_cache.get(question)
 
     def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
-        """Price these on all runs in one pass, ahead of `of_all`. Preparing the runs is much of a pass."""
+        """Price the questions on all runs in one pass, and cache them for `of_all`.
+
+        Preparing the runs takes much of a pass, so it pays to ask together.
+        """
         if new := self._unanswered(questions):
             self.prefetch_and_accumulate(_NoAccumulator, new, workers, "Replaying the changes")
 

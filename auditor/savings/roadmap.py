@@ -20,7 +20,7 @@ _CONFIRMING_PART = 0.5
 
 
 def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
-    """Choose the steps on the sample, kind by kind. `confirm_steps` then checks them on every run."""
+    """Choose the roadmap's steps on the sample, kind by kind. `confirm_steps` checks them on every run."""
     steps: Changes = ()
     context, runs = estimator.context, estimator.prices.runs
     if not runs.sample_is_whole:  # a share of the sample's own bill is known before the runs are measured
@@ -42,14 +42,14 @@ def _rivals(kind: type[Change], collapse: Edges, context: ChangeContext) -> Iter
 
 
 def questions(steps: Changes) -> list[Question]:
-    """Ask, for each step, what it adds and what the totals are after it."""
+    """Return two questions for each roadmap step: what it saves, and what the totals are after it."""
     chains = [steps[:end] for end in range(1, len(steps) + 1)]
     pairs = ((Question(chain, chain[:-1]), Question(chain, in_detail=True)) for chain in chains)
     return [question for pair in pairs for question in pair]
 
 
 def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None) -> Changes:
-    """Drop the steps that do not hold up on every run."""
+    """Return the roadmap's steps without those that do not hold up when they are priced on all runs."""
     part = 1.0 if estimator.prices.runs.sample_is_whole else _CONFIRMING_PART
     while True:
         estimator.prefetch(questions(steps), workers)
@@ -64,9 +64,10 @@ def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None)
 
 
 def is_sound(question: Question, estimator: Estimator, part: float = 1.0) -> bool:
-    """Whether the last change fits every window, and saves `part` of the least money or time, beyond chance.
+    """Whether the last change deserves a roadmap step: it overflows no window, and clearly saves enough.
 
-    A sample's wide interval would reject steps that all runs support, so chance is judged on all runs only.
+    Enough is `part` of the smallest share of cost or time worth reporting. A sample's wide interval would
+    reject steps that all runs support, so chance is judged on all runs only.
     """
     savings = estimator.savings(question, explained=False)
     if estimator.total(question).broken:

@@ -28,9 +28,10 @@ class CollapseSet(Struct, frozen=True):
 
 
 class Search:
-    """A candidate is a boundary, with its reverse where the two can only go together.
+    """Searches for the set of boundaries that saves most if collapsed together.
 
-    A set is worth what its members save alone, plus how they interact, which is measured on fewer runs.
+    A candidate is a boundary, with its reverse where the two can only go together. A set is worth what its
+    members save alone, plus how they interact, which is measured on fewer runs.
     """
 
     def __init__(
@@ -125,7 +126,7 @@ class Search:
 
 
 def _thinned(runs: list[ReadyRun], replays: int) -> list[ReadyRun]:
-    """Keep as many of the runs as can be replayed that often within the budget."""
+    """Return an evenly thinned, reweighted subset of the runs, few enough to replay `replays` times."""
     steps = sum(bill.ledger.model_calls for run in runs for bill in run.baseline.bills)
     every = min(max(1, steps * replays // _STEP_BUDGET), max(1, len(runs) // _FEWEST_RUNS))
     kept = runs[::every]

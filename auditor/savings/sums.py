@@ -68,7 +68,7 @@ class Sum(Struct):
 
 
 class Total(Struct):
-    """What some changes save over many runs."""
+    """The tokens, cost and time that some changes save, summed over many runs."""
 
     tokens: Sum = field(default_factory=Sum)
     cost_usd: Sum = field(default_factory=Sum)
@@ -85,7 +85,10 @@ class Total(Struct):
     causes: SavingCauses = field(default_factory=SavingCauses)  # for a question with causes
 
     def add(self, run: ReadyRun, saving: Saving, *, idle: bool) -> None:
-        """An idle run lacks what the changes are about, so its figure cannot stand in for the others."""
+        """Add one run's saving.
+
+        An `idle` run lacks the changed agents, so it does not count as a known figure.
+        """
         weight = run.weight
         if not idle:
             self.touched_tokens += run.baseline.ledger.tokens * weight

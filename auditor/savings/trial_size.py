@@ -56,7 +56,7 @@ class RunNoise(NamedTuple):
 
 
 def trial_size(savings: Savings, before: Totals, noise: RunNoise) -> TrialSize | None:
-    """Size and price the trial of a change to the system `before`. Return `None` if its saving is unknown."""
+    """Return the runs and cost that a trial of this saving needs, or `None` if the saving is unknown."""
     if savings.tokens is None:
         return None
     runs = noise.runs_on_same_tasks(-savings.share)

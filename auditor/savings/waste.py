@@ -12,6 +12,6 @@ def leaving_out(wastes: Wastes) -> Question:
 
 
 def waste_usd(prices: PriceCache, question: Question) -> float | None:
-    """Return `None` if any of the work is unpriced, or of unknown size."""
+    """Return the cost of the work that a finding flags, or `None` if any is unpriced or of unknown size."""
     total = prices.of_all(question)
     return None if total.cost_usd.unknown or total.not_replayable else rounded(total.cost_usd.total)

@@ -46,7 +46,10 @@ class Advice:
 
 
 class Adviser:
-    """Advises on one study. It caches its searches, since moving a threshold seldom changes a verdict."""
+    """Makes the `Advice` for a study.
+
+    It caches its searches, since a new threshold seldom changes a verdict.
+    """
 
     def __init__(self, measured: Measured) -> None:
         self._measured = measured

@@ -44,7 +44,10 @@ def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[
 
 
 def old_table_sentences(last_run_s: float) -> Iterator[str]:
-    """The table's age is measured from the last run, so that an audit does not change from day to day."""
+    """Yield a warning if the price table is much older than the last run.
+
+    Today's date is not used, so that an audit does not change from day to day.
+    """
     if last_run_s - as_of_s() < _OLD_AFTER_S:
         return
     table_s = max(as_of_s(), midnight_s(newest_release_day() or date.min))

@@ -26,7 +26,7 @@ _MOST_POINTS = 300
 def score_boundaries(
     estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
 ) -> list[ScoredBoundary]:
-    """Return every boundary, the most expensive child first. `explained` adds the ranges."""
+    """Score every boundary on the gates, the most expensive child first. `explained` adds the ranges."""
     context = estimator.context
     alone = [
         collapsing(context.graph.unit(edge)) for edge in context.graph.edges if edge in context.replayable

@@ -33,7 +33,7 @@ class Choices(Struct, frozen=True):
 
 
 class ResolvedPlan(Struct, frozen=True):
-    """The changes that the audit's `plan` prices."""
+    """The user's changes, checked and joined to the recommended collapse, which the audit's `plan` prices."""
 
     changes: Changes  # in the order in which they are applied
     collapsed: Edges  # by any reading

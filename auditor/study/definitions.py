@@ -9,7 +9,10 @@ from reports.audit.design import Definition
 
 
 def definitions(system: System) -> list[Definition]:
-    """Review the description without any run, since traces change which rules apply."""
+    """Summarise each described agent's definition and findings, for `check` to compare later.
+
+    The review uses no runs, since traces change which rules apply.
+    """
     if not system.agents:
         return []
     advice = Adviser(measure(read_runs([], system), None)).advise(system.gates, None, None)

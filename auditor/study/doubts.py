@@ -39,7 +39,7 @@ _CATCH_ALL: dict[str, Callable[[Thread], bool]] = {
 
 
 class _Worst(Struct, frozen=True, order=True):
-    """The largest example of an oddity."""
+    """The size and location of the largest example of an anomaly in the logs."""
 
     size: float
     place: Evidence
@@ -48,7 +48,10 @@ class _Worst(Struct, frozen=True, order=True):
 
 
 class Oddities(Struct):
-    """What single runs show that cannot be right. Workers add these up, batch by batch."""
+    """Counts the anomalies in the runs: idle time, oversized calls and contradictory token counts.
+
+    Workers add these up, batch by batch.
+    """
 
     idle_s: Counter[str] = field(default_factory=Counter)  # by the agent whose call came next
     worked_s: float = 0.0  # the time of every call and tool, as if they had run one after another
@@ -163,7 +166,7 @@ class _Claim(NamedTuple):
 
 
 def find_doubts(facts: AuditFacts, intake: Intake, oddities: Oddities, context: ChangeContext) -> list[Doubt]:
-    """Run every check. Those of the audit's totals come first, and then those of each saving."""
+    """Run every sanity check on the audit's figures, and return the failures, those of the totals first."""
     checks = _Checks(facts, intake, oddities, context)
     doubts = [*checks.estimates(), *checks.catch_all_causes(), *checks.calls(), *checks.total_time()]
     for claim in _claims(facts):
@@ -201,7 +204,7 @@ class _Checks:
         }
 
     def estimates(self) -> Iterator[Doubt]:
-        """Estimates for gaps in the logs are a small part of the bill."""
+        """Yield a doubt if too much of the bill is estimated for gaps in the logs."""
         whole_usd, logged_usd = self._facts.plan.before.cost_usd, self._facts.totals.cost_usd
         if whole_usd and (share := 1 - (logged_usd or 0.0) / whole_usd) > _MOST_CATCH_ALL_SHARE:
             guessed = (
@@ -221,7 +224,7 @@ class _Checks:
             )
 
     def catch_all_causes(self) -> Iterator[Doubt]:
-        """Causes that only say what we cannot explain are a small part of the bill."""
+        """Yield a doubt for each catch-all cause, which explains nothing, that has too much of the bill."""
         bill = self._facts.bill
         whole_usd = sum(part.cost_usd for part in bill.causes)
         for part in bill.causes:
@@ -249,7 +252,7 @@ class _Checks:
                 )
 
     def calls(self) -> Iterator[Doubt]:
-        """A call's counts agree with its own total, and fit its model's window."""
+        """Yield a doubt if too many calls contradict their own totals, or exceed their model's window."""
         oddities, totals = self._oddities, self._facts.totals
         gaps = [gap for gap in self._intake.inputs.gaps if gap.code == "counts_disagree"]
         calls = oddities.contradictory_calls + sum(gap.count for gap in gaps)
@@ -275,11 +278,11 @@ class _Checks:
             )
 
     def total_time(self) -> Iterator[Doubt]:
-        """The runs' time lies within the time in which something was running."""
+        """Yield a doubt if much of the runs' time passed while nothing was running."""
         yield from self._idle(set(self._oddities.idle_s), self._facts.totals.wall_s)
 
     def time(self, claim: _Claim) -> Iterator[Doubt]:
-        """So does the time that a change saves, and a collapse adds little more than all the work took."""
+        """Yield a doubt if a time saving rests on idle time, or a collapse adds implausibly much time."""
         edges, most_s = self._edges(claim), _MOST_TIME_ADDED * self._oddities.worked_s
         if edges and (added_s := -(claim.savings.wall_s or 0.0)) > most_s:
             yield Doubt(
@@ -309,7 +312,7 @@ class _Checks:
             )
 
     def other_runs(self, claim: _Claim) -> Iterator[Doubt]:
-        """A change to one agent adds no more than a set of instructions to the runs that do not use it."""
+        """Yield a doubt if a collapse adds implausibly many tokens to runs that never call the child."""
         calibration = self._context.calibration
         for edge in self._edges(claim) if claim.savings.tokens is not None else ():
             boundary, prompt = self._boundaries[edge], calibration.agent_prompts.prompts.get(edge[1])
@@ -328,7 +331,7 @@ class _Checks:
                 )
 
     def overflows(self, claim: _Claim) -> Iterator[Doubt]:
-        """No more runs overflow than the change is about."""
+        """Yield a doubt if more runs are said to overflow than the change affects."""
         savings = claim.savings
         if savings.runs_changed is not None and savings.overflow_runs > savings.runs_changed:
             yield Doubt(
@@ -341,7 +344,7 @@ class _Checks:
             )
 
     def error(self, claim: _Claim) -> Iterator[Doubt]:
-        """A saving that rests on the cache is larger than the backtest's error on the same runs."""
+        """Yield a doubt if a saving rests on the cache and is smaller than the backtest's error."""
         savings, error = claim.savings, self._facts.backtest.input_cost_given_start
         if error is None or not savings.cost_usd or savings.cost_usd < 0:
             return

@@ -19,7 +19,10 @@ def collapsed_by(changes: Changes) -> Edges:
 
 
 def graph_after(graph: Graph, changes: Changes, ledgers: Mapping[str, Ledger]) -> GraphAfter:
-    """A child that another parent still calls, or that could not be inlined somewhere, stays in the graph."""
+    """Return the agents, their costs and their boundaries once the changes are made.
+
+    A child that another parent still calls, or that could not be inlined somewhere, stays in the graph.
+    """
     collapsed = collapsed_by(changes)
     removed = {agent for change in changes if isinstance(change, Remove) for agent in change.agents}
     taken_in = graph.merges(collapsed)

@@ -26,7 +26,7 @@ class Growth(Struct, frozen=True):
 
     @property
     def overflows(self) -> int:
-        """How many more compactions the inlining needs. It may also move those that were logged."""
+        """How many more compactions the thread needs with its children inlined than it had in the log."""
         real, inlined = (sum(each.is_compaction for each in side) for side in (self.real, self.inlined))
         return max(inlined - real, 0)
 

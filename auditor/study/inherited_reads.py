@@ -19,7 +19,7 @@ _MOST_COMPARED = 12  # of the latest distinct prompts, so that the work stays li
 
 
 class _Opening(NamedTuple):
-    """A thread's first call to one model."""
+    """A thread's first call to one model, with the cached tokens that it inherited and left."""
 
     thread: Thread
     call: ModelCall
@@ -29,7 +29,7 @@ class _Opening(NamedTuple):
 
 
 def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
-    """Map the `id` of each call that inherited cache reads to their number."""
+    """Map each call's `id()` to the tokens that it read from a cache left by an earlier run."""
     if not any(call.cache_read_tokens for call in run.calls()):
         return {}
     found: dict[int, int] = {}

@@ -30,7 +30,7 @@ Draft = Callable[[Estimator], list[Question]]
 
 @dataclass(frozen=True)
 class Measured:
-    """The result of measuring. No choice of the user's changes it, so what-ifs share it."""
+    """The runs with their bill and evidence. No choice of the user's changes it, so what-ifs share it."""
 
     intake: Intake
     prices: PriceCache
@@ -59,7 +59,11 @@ class Measured:
 def measure(
     intake: Intake, workers: Workers | None, draft: Draft | None = None, *, runs: Runs | None = None
 ) -> Measured:
-    """Prepare each run once. On large input the same pass prices what `draft` asks for, given the sample."""
+    """Replay every run unchanged, for the bill by cause and the evidence for the gates.
+
+    Each run is prepared once. On large input, the same pass prices the changes that `draft` chooses on the
+    sample.
+    """
     graph, runs = _graph(intake), Runs(intake.entries, intake.system) if runs is None else runs
     prices, permissions = (
         PriceCache(runs),
@@ -99,7 +103,7 @@ def _estimator(
 
 
 class _Evidence:
-    """The spending, the crossings and the oddities of some runs. Workers add these up, batch by batch."""
+    """The spending, crossings and anomalies of some runs. Workers add these up, batch by batch."""
 
     def __init__(self) -> None:
         self.spending = Spending()
@@ -128,7 +132,7 @@ class _Evidence:
 
 
 def _graph(intake: Intake) -> Graph:
-    """Real traces outrank the description: a boundary that none of them crosses is not audited."""
+    """Return the boundaries to audit: those that real traces cross or, without any, those described."""
     declared = intake.system.boundaries() if intake.is_assumed or not intake.entries else {}
     kinds: dict[Edge, set[Kind]] = {edge: {kind} for edge, kind in declared.items()}
     return Graph(kinds | intake.kinds(), (entry.root for entry in intake.entries))

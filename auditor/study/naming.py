@@ -53,7 +53,7 @@ def _project_around(folder: Path) -> Path | None:
 
 
 def _folder_name(paths: Sequence[str | Path]) -> str | None:
-    """Return the name of the nearest folder or archive around `paths` whose name says something."""
+    """Return the name of the nearest folder or archive around `paths` that is not a generic one."""
     try:
         common = Path(os.path.commonpath([Path(path).resolve() for path in paths]))
     except ValueError:  # there are none, or they are on different drives

@@ -46,7 +46,10 @@ class _Miss(NamedTuple):
 
 
 def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause]:
-    """Explain the causes, largest first. What needs single calls comes from the sample."""
+    """Return the large causes of the bill that no roadmap step addresses, each with its likeliest reason.
+
+    Reasons that need single calls come from the sample.
+    """
     bill, steps = facts.bill, [facts.parse_change(step.change) for step in facts.roadmap.steps]
     steps += facts.planned_changes() if facts.plan.search == "given" else []
     whole_usd = sum(part.cost_usd for part in bill.causes)
@@ -129,7 +132,7 @@ def _why_expired(step: Step, before: Step) -> CauseReason:
 
 
 def _why_broken(request: Request, before: Request) -> CauseReason:
-    """Name what came just before the miss, the surest explanation first."""
+    """Return the likeliest reason for a cache miss, from what happened just before it."""
     step = request.step
     if step.call.model != before.step.call.model:
         return "model_changed"

@@ -45,7 +45,7 @@ def open_study(
 
 
 def study_of_runs(runs: Iterable[Run], system: System) -> "Study":
-    """Study runs that no file holds."""
+    """Study runs that are already in memory, instead of in trace files."""
     check_ignores(system)
     return Study(measure(read_runs(runs, system), None))
 
@@ -62,7 +62,10 @@ class Study:
         return self.measured.context
 
     def audit(self, choices: Choices | None = None, workers: Workers | None = None) -> Audit:
-        """Without `workers` it replays in this process, and keeps the runs prepared for the next choice."""
+        """Return the audit for these choices.
+
+        Without `workers` it replays in this process, and keeps the runs prepared for the next call.
+        """
         choices, measured, system = choices or Choices(), self.measured, self.measured.intake.system
         resolve_plan(choices, frozenset(), self.context)  # a misspelled name fails before the long work
         advice = self._adviser.advise(

@@ -22,7 +22,10 @@ _FOLDERS: dict[Arm, str] = {"before": "a", "after": "b"}
 
 
 class Copies:
-    """Each arm has a master that never runs, and a working copy that is restored from it for each command."""
+    """The temporary copies of the project for a trial's two arms, unpatched and patched.
+
+    Each arm has a master that never runs, and a working copy that is restored from it for each command.
+    """
 
     def __init__(self, request: Request, scratch: Path) -> None:
         self.project, self.scratch = request.project, scratch
@@ -40,7 +43,7 @@ class Copies:
         self.secrets = Secrets(os.environ, env_files, request.command)
 
     def apply(self, patch: bytes, name: str) -> bytes:
-        """Make the patched arm, and return the patch in the form that applied."""
+        """Apply the patch to a new copy, the `after` arm, and return the patch in the form that applied."""
         tree.restore(self._master("before"), self._master("after"))
         applied = git.apply(patch, self._master("after"), self.project, name)
         self.patched_files = tree.changed(self.hashes, tree.hashes(self._master("after")))
@@ -54,14 +57,17 @@ class Copies:
         return self.folder(arm)
 
     def command(self, words: list[str], arm: Arm) -> list[str]:
-        """An absolute path into the project would make both arms run the original."""
+        """Return the command with paths into the project pointed at the arm's copy.
+
+        An absolute path would otherwise make both arms run the original.
+        """
         program = words[0]
         if os.sep in program and Path(program).exists() and not (self._master(arm) / program).exists():
             program = os.path.abspath(program)  # noqa: PTH100  (a virtual environment's python is a link)
         return [self._in_copy(word, arm) for word in [program, *words[1:]]]
 
     def environment(self, arm: Arm) -> dict[str, str]:
-        """Return the variables to add to ours."""
+        """Return the environment variables that make a command use the arm's copy of the project."""
         settings = {
             "project": str(self.project),
             "copy": str(self.folder(arm)),
@@ -109,7 +115,7 @@ def copies_of(request: Request) -> Iterator[Copies]:
 
 
 def _is_our_output(path: Path) -> bool:
-    """After `> output.txt`, that file would seem to be a change to the project."""
+    """Whether our own output is redirected to this file, which would then seem a change to the project."""
     with suppress(OSError, ValueError):
         return any(
             os.path.samestat(path.lstat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr)

@@ -37,7 +37,10 @@ class Decision(NamedTuple):
 
 
 def decide(pairs: Sequence[Pair], rule: Rule, *, is_last: bool) -> Decision | None:
-    """Take one look. `None` means that the trial goes on; only the last look can adopt."""
+    """Apply the decision rule to the pairs so far.
+
+    Return `None` if the trial is to go on. Only the last look at the data can adopt the patch.
+    """
     alpha = _UNSEEN_ALPHA if not rule.is_change_seen else _FINAL_ALPHA if is_last else _EARLY_ALPHA
     billed, cold, time = (_direction(_estimate(pairs, reading), alpha) for reading in (cost, cold_cost, wall))
     outcomes = _outcomes(pairs)

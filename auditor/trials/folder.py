@@ -43,7 +43,7 @@ _OWN_NAMES = {RESULT_FILE, REPORT_FILE, PROJECT_FILE, WORK_ORDER_FILE, PATCH_FIL
 
 
 class Attempt(Struct, eq=False):
-    """One run of one case."""
+    """The journal's record of one run of one eval case, in one stage of a trial."""
 
     number: int
     stage: Stage
@@ -57,7 +57,7 @@ class Attempt(Struct, eq=False):
 
 
 class Change(Struct, frozen=True):
-    """What the patch is for."""
+    """The changes that a trial's patch makes, with their predicted cost ratio and the trial's goal."""
 
     changes: list[str] = []
     titles: list[str] = []
@@ -164,7 +164,7 @@ def is_trial(path: Path) -> bool:
 
 
 def load_trial(path: str | Path) -> Trial:
-    """Open a trial's folder, or its trial.json. Raises `InputError` if it is damaged or too new."""
+    """Load a trial's result from its folder or its trial.json. Raise `InputError` if damaged or too new."""
     path = Path(path)
     return _load(path / RESULT_FILE if path.is_dir() else path, Trial)
 

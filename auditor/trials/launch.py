@@ -28,7 +28,10 @@ _FIRST_CASE_SHARE = 0.25  # of the budget; if one case costs more, there is no m
 
 
 class Launch:
-    """One run of the command. `record` calls back from its threads, and one of ours meters the spend."""
+    """One run of the eval command in a trial.
+
+    `record` calls back from its threads, and one of ours meters the spend.
+    """
 
     def __init__(self, request: Request, copies: Copies, journal: Journal, stage: Stage, repeat: int) -> None:
         self.attempts: dict[str, Attempt] = {}  # by case
@@ -78,7 +81,10 @@ class Launch:
         return recording
 
     def _on_spans(self, arrival: Arrival) -> None:
-        """This only copies bytes, because the case waits for it and its time is being measured."""
+        """Copy newly arrived spans to the trial's folder.
+
+        It parses nothing, because the case waits for it and its time is being measured.
+        """
         self._copy(self._attempt(arrival.case or ""), arrival.files)
 
     def _on_case(self, result: CaseResult, after_case: Callable[[], bool]) -> None:

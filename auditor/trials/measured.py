@@ -22,7 +22,10 @@ _ADDITIVE = ("tokens", "cost_usd", "wall_s", "wall_share", *_RATES)
 
 
 def with_trial(audit: Audit, folder: str | Path) -> Audit:
-    """Raises `InputError` if the trial cannot be read, or changed agents that the audit does not have."""
+    """Return the audit with a trial's measured result in place of its estimate of the same change.
+
+    Raises `InputError` if the trial cannot be read, or changed agents that the audit does not have.
+    """
     trial = load_trial(folder)
     if audit.trial:
         raise InputError(f"{folder}: this audit has a trial's result already. Audit the traces again.")
@@ -57,7 +60,7 @@ def with_trial(audit: Audit, folder: str | Path) -> Audit:
 
 
 def _edits(audit: Audit, changes: Iterable[str]) -> set[_Edit]:
-    """A collapse may name a boundary as PARENT:CHILD."""
+    """Return the kind of edit and the agent for each change. A PARENT:CHILD name gives the child."""
     children = {f"{boundary.parent}:{boundary.child}": boundary.child for boundary in audit.boundaries}
     specs = map(audit.parse_change, changes)
     return {(spec.edit, children.get(name, name)) for spec in specs for name in spec.agents}
@@ -112,7 +115,11 @@ def _savings(audit: Audit, trial: Trial, agents: set[str]) -> Savings:
 def _step(
     audit: Audit, trial: Trial, changes: list[str], savings: Savings, replaced: list[RoadmapStep]
 ) -> RoadmapStep:
-    """A trial measures all of its changes together, so they are one step, named after the collapse if any."""
+    """Return the roadmap step for a trial's result.
+
+    The trial measured all its changes together, so they are one step, named after the collapse if there is
+    one.
+    """
     spec = min(map(audit.parse_change, changes), key=lambda spec: spec.edit != "collapse")
     edits = _edits(audit, changes)
     untried = sorted({agent for _, agent in _edits(audit, (step.change for step in replaced)) - edits})
@@ -133,7 +140,10 @@ def _step(
 
 
 def _roadmap(audit: Audit, replaced: list[RoadmapStep], measured: RoadmapStep | None) -> Roadmap:
-    """The measured step comes first. Each other step keeps its share of what is left of the bill."""
+    """Return the roadmap with the measured step first, in place of the `replaced` steps.
+
+    Each other step keeps its share of what is left of the bill.
+    """
     if not replaced and measured is None:
         return audit.roadmap
     before = audit.plan.before
@@ -181,7 +191,7 @@ def _sum(parts: list[Savings]) -> Savings:
 
 
 def _after(before: Totals, saved: Savings, estimated_calls: int) -> Totals:
-    """A trial does not say how the tokens divide, so those are unknown."""
+    """Return the totals after a measured saving. Token counts are unknown: a trial does not split them."""
 
     def less(total: float | None, part: float | None) -> float | None:
         return None if total is None or part is None else rounded(total - part)

@@ -65,7 +65,7 @@ class Pairs:
         return case not in self._runs and any(self._journal.faults(*slot) >= MOST_TRIES for slot in slots)
 
     def _calls_a_model(self, runs: _Runs) -> bool:
-        """A test that the patch breaks counts even if it calls none."""
+        """Whether a case belongs in the comparison: it called a model, or the patch changed its outcome."""
         return any(
             self._journal.reading(before).run
             or self._journal.reading(after).run

@@ -32,7 +32,7 @@ class Made(NamedTuple):
 
 
 def load_project(request: Request) -> System:
-    """Read `--system`, and refuse before any money is spent what is already known not to work."""
+    """Load the system in `--system`, and raise before any money is spent if the trial cannot work."""
     described = load_system([path for path in request.sources if not path.is_dir()])
     try:
         system = load_system(request.sources)
@@ -51,7 +51,7 @@ def load_project(request: Request) -> System:
 
 
 def make(request: Request, system: System, journal: Journal) -> Made:
-    """Raises `InputError` if there is nothing that can be patched."""
+    """Return the patch to try: the user's own, or one from `fix`. Raise `InputError` if there is none."""
     recorded = [path for attempt in journal.measured("first") for path in journal.folder.traces(attempt)]
     traces: list[str | Path] = [*(request.traces or recorded)]
     if request.patch is not None and not request.traces:

@@ -27,7 +27,10 @@ class Planner:
 
     @property
     def first_recording_cases(self) -> int:
-        """Even with nothing to audit, a few cases run first, to price the trial and expose replays."""
+        """How many cases run before the patch.
+
+        A few do even if no audit is needed, to price the trial and to expose replayed answers.
+        """
         request = self._request
         if request.patch_file or request.traces:
             return max(1, min(_MOST_PROBE_CASES, self._available // 10))
@@ -44,7 +47,10 @@ class Planner:
         return before_usd and before_usd * ((change and change.predicted_cost_ratio) or 1.0)
 
     def plan(self, *, is_recorded: bool = False) -> Plan:
-        """`is_recorded` says that the first recording has ended. The size is final once `progress` has it."""
+        """Return the trial's planned size and spend, and what it can show.
+
+        `is_recorded` says that the first recording has ended. The size is final once `progress` has it.
+        """
         request, journal, progress = self._request, self._journal, self._journal.progress
         before_usd, after_usd = self.case_usd("before") or 0.0, self.case_usd("after") or 0.0
         first = (

@@ -28,7 +28,7 @@ class Reading(Struct, frozen=True):
 
     @property
     def spent_usd(self) -> float:
-        """What is known to be spent."""
+        """The run's cost as far as it is known, or 0."""
         return (self.run and self.run.cost_usd) or 0.0
 
     @property

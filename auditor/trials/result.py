@@ -31,7 +31,7 @@ def document(
     decided: Decision,
     look: int | None,
 ) -> Trial:
-    """`cases` are those that the verdict rests on."""
+    """Build the `Trial` document from the journal. `cases` are those that the verdict rests on."""
     compared = Pairs(journal, cases, is_scored=request.is_scored)
     pairs, change = compared.pairs, journal.progress.change or Change()
     finished = journal.finished("first", *ARMS)

@@ -29,7 +29,10 @@ _INPUTS = {
 def open_journal(
     request: Request, system: System, folder: Folder, copies: Copies, cases: list[str]
 ) -> Journal:
-    """Raises `InputError` if the folder holds pairs of other inputs. A dry run writes nothing."""
+    """Open a trial's journal, new or resumed, and void the runs that did not finish.
+
+    Raises `InputError` if the folder holds results of other inputs. A dry run writes nothing.
+    """
     stored = folder.progress()
     progress = stored or Progress(price_day=datetime.now(UTC).date().isoformat())
     journal = Journal(folder, progress, Reader(system, date.fromisoformat(progress.price_day)))
@@ -75,7 +78,10 @@ def _inputs(request: Request, cases: list[str]) -> dict[str, str]:
 
 
 def _project_hashes(request: Request, copies: Copies) -> dict[str, str]:
-    """The trial's own inputs are left out: the evals do not read them, and a price may have to be added."""
+    """Return the hashes of the project's files, by which a resumed trial notices a change.
+
+    The trial's own inputs are left out: the evals do not read them, and a price may have to be added.
+    """
     own = [path for path in request.sources if is_description(head_of(path))]
     own += filter(None, [request.patch_file, request.cases_file])
     left_out = {path.resolve() for path in own}

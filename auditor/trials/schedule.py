@@ -20,7 +20,7 @@ _RESERVE = 0.1  # of the budget, for retries and for cases that cost more than e
 
 
 class Block(NamedTuple):
-    """Cases that run in one arm and then in the other."""
+    """A group of eval cases that all run in one arm of the trial, and then all in the other."""
 
     cases: list[str]
     repeat: int
@@ -28,14 +28,14 @@ class Block(NamedTuple):
 
 
 def shuffled(cases: Sequence[str]) -> list[str]:
-    """The order depends on the cases alone, so that a resumed trial keeps it."""
+    """Return the cases in a random order that depends on them alone, so that a resumed trial keeps it."""
     order = sorted(cases)
     Random("\n".join(order).encode(errors="surrogateescape")).shuffle(order)
     return order
 
 
 def size(available: int, repeats: int, affordable_pairs: float | None) -> tuple[int, int]:
-    """Return the cases and the repeats of each. A budget buys more cases before it buys repeats."""
+    """Return how many cases to run, and how often each. A budget buys more cases before it buys repeats."""
     if affordable_pairs is None:
         return available, repeats
     pairs = int(affordable_pairs * (1 - _RESERVE))
@@ -43,13 +43,16 @@ def size(available: int, repeats: int, affordable_pairs: float | None) -> tuple[
 
 
 def looks(cases: int) -> list[int]:
-    """Return the number of cases after which each look is taken."""
+    """Return the numbers of cases after which the trial checks whether it can decide (its looks)."""
     thirds = (round(cases * look / _LOOKS) for look in range(1, _LOOKS))
     return [*(count for count in thirds if count >= FEWEST_CASES), cases]
 
 
 def stages(cases: Sequence[str], repeats: int) -> list[list[Block]]:
-    """Return the blocks before each look. Within a look, each arm goes first for half of the cases."""
+    """Return the blocks of cases to run before each interim analysis.
+
+    Each arm goes first for half of them.
+    """
     result = []
     # With an odd number of cases, the larger block goes to each order in turn.
     for turn, (start, end) in enumerate(pairwise([0, *looks(len(cases))])):

@@ -18,7 +18,7 @@ def is_env_file(name: str) -> bool:
 
 
 class Secrets:
-    """The values that are named like secrets in the environment, in .env files and in the command."""
+    """Finds and masks the values named like secrets in the environment, .env files and the command."""
 
     def __init__(self, environment: Mapping[str, str], env_files: list[Path], command: list[str]) -> None:
         texts = [decode(path.read_bytes(), LENIENT) for path in env_files if path.is_file()]

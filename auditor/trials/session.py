@@ -30,7 +30,7 @@ _RETRY_PAUSES_S = (1.0, 5.0)  # before the second and the third try
 
 
 class Status(NamedTuple):
-    """How far a trial has come."""
+    """A trial's progress, as `on_status` gets it: the runs finished and planned, and the spend."""
 
     stage: Stage  # of the case that has just ended
     runs: int  # finished in the first recording, or else in both arms together
@@ -63,7 +63,7 @@ class _Session:
         self._runner = Runner(request, copies, self._journal, self._tell_status)
 
     def run(self) -> Trial:
-        """Whatever stops the trial, its folder says so and has what was spent."""
+        """Run the trial and return its result. Whatever stops it, its folder records that and the spend."""
         try:
             return self._conduct()
         except StoppedError as stop:
@@ -158,7 +158,7 @@ class _Session:
         guards.check_first_recording(journal, len(self._cases), self._runner.output("first"))
 
     def _run_stage(self, blocks: list[Block], cases: list[str]) -> None:
-        """Run the blocks before a look, and then retry together those cases that the provider spoiled."""
+        """Run the blocks of cases up to the next analysis, then retry those that hit a provider's fault."""
         for block in blocks:
             self._run_block(block, 1, cases)
         for tries, pause_s in enumerate(_RETRY_PAUSES_S, 2):

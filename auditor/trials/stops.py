@@ -5,7 +5,7 @@ from reports.trial.document import Note
 
 
 class StoppedError(Exception):
-    """The trial is inconclusive, and the user made no error. `reason` is a code of `Trial.reason`."""
+    """The trial stopped without a verdict, through no error of the user's. `reason` is a `Trial.reason`."""
 
     def __init__(self, reason: str, *notes: Note) -> None:
         super().__init__(reason)

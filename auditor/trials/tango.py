@@ -13,7 +13,10 @@ _EDGE = 1e-9  # the variance is zero at a difference of exactly -1, 0 or 1
 
 
 class Outcomes(NamedTuple):
-    """A case with repeats adds a fraction to `lost` or `gained`, which errs towards a wider interval."""
+    """How many paired cases went from pass to fail, and from fail to pass.
+
+    A case with repeats adds a fraction to `lost` or `gained`, which errs towards a wider interval.
+    """
 
     cases: int
     lost: float  # passed before, and failed after
@@ -45,7 +48,7 @@ def is_below(outcomes: Outcomes, change: float, alpha: float) -> bool:
 
 
 def interval(outcomes: Outcomes, alpha: float) -> tuple[float, float]:
-    """Return the changes that neither one-sided test at `alpha` rules out."""
+    """Return the confidence interval of the change in pass rate, with `alpha` in each tail."""
 
     def end(sign: int) -> float:
         def excess(change: float) -> float:

@@ -100,7 +100,7 @@ def _differ(one: os.stat_result, other: os.stat_result) -> bool:
 
 
 def _copy(path: Path, copy: Path, status: os.stat_result) -> None:
-    """Sockets and pipes are left out."""
+    """Copy one file or link, or create one folder. Sockets and pipes are left out."""
     if stat.S_ISDIR(status.st_mode):
         copy.mkdir()
     elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
@@ -112,6 +112,6 @@ def _is_environment(path: Path) -> bool:
 
 
 def _link_target(link: Path, project: Path) -> str:
-    """A link within the project must stay within the copy, and any other must still reach its target."""
+    """Return the target for a link's copy: relative if it is inside the project, and else absolute."""
     target = Path(os.path.realpath(link))
     return os.path.relpath(target, link.parent) if target.is_relative_to(project) else str(target)

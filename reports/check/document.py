@@ -107,7 +107,7 @@ class PredictionCheck(Struct, frozen=True):
 
 
 class ModelPrice(Struct, frozen=True):
-    """A model's price in its base tier."""
+    """A model's prices per million tokens, without any long-context surcharge, and where they came from."""
 
     model: str
     source: PriceSource

@@ -15,7 +15,10 @@ _MOST_TICKS = 5
 
 
 def paired_cases(trial: Trial) -> str | None:
-    """Both axes have one linear scale, so a case's distance from the diagonal is its part of the saving."""
+    """Draw each case's cost before against after as SVG, or return `None` if there are no costs.
+
+    Both axes have one linear scale, so a case's distance from the diagonal is its part of the saving.
+    """
     points = [
         (pair, pair.before.cost_usd, pair.after.cost_usd)
         for pair in trial.pairs

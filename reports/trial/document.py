@@ -32,7 +32,7 @@ class PassRate(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True):
-    """One case in one arm, as the mean of its repeats."""
+    """The cost and outcome of one case in one arm of a trial, as the mean of its repeats."""
 
     cost_usd: float | None
     passed: float | None = None  # the share of its repeats
@@ -48,7 +48,7 @@ class Pair(Struct, frozen=True):
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
-    """Something that the reader should know. `reports.trial.notes` words it."""
+    """A warning about a trial, as a code with its facts. `reports.trial.notes` puts it into words."""
 
     code: str
     names: list[str] = []
@@ -71,7 +71,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 class Spending(Struct, frozen=True):
-    """The parts of `spent_usd`."""
+    """What a trial spent on its first recording, on each arm and on voided runs. The sum is `spent_usd`."""
 
     first_recording_usd: float = 0.0
     before_usd: float = 0.0

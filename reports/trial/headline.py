@@ -29,7 +29,7 @@ _STOPS = {
 
 
 def summary(trial: Trial, folder: str = "") -> str:
-    """The verdict, the estimate, the price and what to do next. `folder` is where the patch is."""
+    """Word the verdict, the estimate, the price and what to do next. `folder` is where the patch is."""
     return sentences(verdict(trial), estimate(trial), price(trial), next_step(trial, folder))
 
 
@@ -42,12 +42,12 @@ def has_stopped_short(trial: Trial) -> bool:
 
 
 def is_early(trial: Trial) -> bool:
-    """Whether a look before the last one decided."""
+    """Whether the trial was decided at an interim analysis, before all its planned cases had run."""
     return bool(trial.plan and trial.look and trial.look < len(trial.plan.looks))
 
 
 def finding(trial: Trial) -> str:
-    """What the trial found, as a clause."""
+    """Say what the trial found, as a clause."""
     subject, cost = _subject(trial), moved("cost", trial.cost_ratio)
     match trial.reason:
         case reason if reason in _STOPS:

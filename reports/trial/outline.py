@@ -24,12 +24,12 @@ _SCORES = {
 
 
 def result(trial: Trial) -> list[Block]:
-    """What follows the headline: the figures and the warnings."""
+    """Return the blocks that follow a trial's headline: its figures and its warnings."""
     return [*figures(trial), Items([Item("", warning) for warning in warnings(trial)])]
 
 
 def details(trial: Trial) -> list[Block]:
-    """What follows the plot of the cases, in sections."""
+    """Return the sections after the plot of the cases: outcomes, causes, estimate, change and method."""
     return [*_outcomes(trial), *_explanation(trial), *_estimate(trial), *_change(trial), *_method(trial)]
 
 
@@ -54,7 +54,7 @@ def figures(trial: Trial) -> Iterator[Block]:
 
 
 def plan(trial: Trial) -> list[Block]:
-    """What a trial is about to run, what that will cost, and what it can show."""
+    """Return the blocks that say what a trial is about to run, what that will cost, and what it can show."""
     if (planned := trial.plan) is None:
         return []
     lines = [*map(sentence, trial.titles)]

@@ -77,7 +77,7 @@ def hangs_on(boundary: AssumedBoundary) -> str:
 
 
 def addition(audit: Audit) -> str:
-    """For the top of a report on traces."""
+    """Say what the agents that are added by assumption would cost, for the top of a report on traces."""
     assumed = audit.assumed
     if not assumed or not assumed.added:
         return ""
@@ -138,7 +138,10 @@ def _plan(audit: Audit, assumed: Assumed) -> str:
 
 
 def _hanging(assumed: Assumed) -> list[str]:
-    """Boundaries with the same story share it."""
+    """Say which assumptions each boundary's verdict depends on.
+
+    Boundaries with the same text share a line.
+    """
     stories = defaultdict(list)
     for each in assumed.boundaries:
         story = sentences(each.reason if assumed.added else "", hangs_on(each))

@@ -9,22 +9,25 @@ from reports.wording.common import sentences
 
 
 def today(audit: AuditFacts) -> Totals:
-    """The logged totals, plus estimates for what the logs leave out."""
+    """Return the totals before any change: as logged, plus estimates for what the logs leave out."""
     return audit.plan.before if audit.plan.before.runs else audit.totals
 
 
 def is_design(audit: AuditFacts) -> bool:
-    """Its runs were made up from assumed workloads, so their number means nothing to a reader."""
+    """Whether the audit is of a design, whose runs were generated from assumed workloads."""
     return bool(audit.assumed) and not audit.totals.runs
 
 
 def start(audit: AuditFacts) -> str:
-    """What the bill before any change is called."""
+    """Return the label for the bill before any change: "Today" or "As designed"."""
     return "As designed" if is_design(audit) else "Today"
 
 
 def factor(audit: AuditFacts) -> float:
-    """From dollars over all runs to dollars on this basis."""
+    """Return the factor that scales totals over all runs to the report's period.
+
+    That is a month if the volume is known, and otherwise one run of a design, or all the logged runs.
+    """
     runs = today(audit).runs
     return (audit.runs_per_month or (1 if is_design(audit) else runs)) / runs if runs else 1.0
 
@@ -34,12 +37,12 @@ def scaled(audit: AuditFacts, cost_usd: float | None) -> float | None:
 
 
 def of(audit: AuditFacts, savings: Savings) -> Savings:
-    """The saving on this basis."""
+    """Return the saving scaled to the report's period, such as a month."""
     return times(savings, factor(audit))
 
 
 def times(savings: Savings, by: float) -> Savings:
-    """Its shares, and its figures for a run or a month, stay as they are."""
+    """Multiply a saving's amounts by a factor. Its shares and its figures per run or month are unchanged."""
 
     def spread(found: Spread | None) -> Spread | None:
         spans = asdict(found).values() if found else ()
@@ -60,30 +63,33 @@ def times(savings: Savings, by: float) -> Savings:
 
 
 def by_agent_usd(audit: AuditFacts) -> dict[str, float | None]:
-    """An audit that was saved with no bill has them only as logged."""
+    """Map each agent to its cost in the report's period.
+
+    An audit saved with no bill has only logged costs.
+    """
     billed = {each.name: each.cost_usd for each in audit.bill.by_agent}
     return {each.name: scaled(audit, billed.get(each.name, each.cost_usd)) for each in audit.agents}
 
 
 def is_repaired(audit: AuditFacts) -> bool:
-    """Whether estimates for gaps in the logs show in the cost."""
+    """Whether estimates for gaps in the logs make the cost differ from the logged one, as printed."""
     return usd(today(audit).cost_usd, exact=True) != usd(audit.totals.cost_usd, exact=True)
 
 
 def period(audit: AuditFacts) -> str:
-    """As the end of "$64 ..."."""
+    """Return the words that follow an amount to give its period, such as "a month" or "over 18 runs"."""
     if is_design(audit):
         return f"a {'month' if audit.runs_per_month else 'run'}, as assumed"
     return "a month" if audit.runs_per_month else f"over {count(audit.totals.runs, 'run')}"
 
 
 def span(audit: AuditFacts) -> str:
-    """As the end of "Costs are ..."."""
+    """Return the report's period as the end of "Costs are ...", such as "for a month"."""
     return f"for {period(audit).removeprefix('over ')}"
 
 
 def floor(totals: Totals) -> str:
-    """What goes before a cost that lacks some calls."""
+    """Return "at least " if the cost lacks some calls, and otherwise an empty string."""
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
 
 
@@ -100,7 +106,7 @@ def scale(audit: AuditFacts) -> Scale:
 
 
 def cost(audit: AuditFacts) -> str:
-    """Such as: at least $125."""
+    """Format the bill for the report's period, such as "at least $125"."""
     cost_usd = scaled(audit, today(audit).cost_usd)
     if cost_usd is None:
         return UNKNOWN
@@ -114,12 +120,12 @@ def money(audit: AuditFacts) -> Formatter:
 
 
 def bill(audit: AuditFacts) -> str:
-    """Such as: at least $125 over 18 runs."""
+    """Format the bill with its period, such as "at least $125 over 18 runs"."""
     return f"{cost(audit) if known(today(audit).cost_usd) else 'an unknown cost'} {period(audit)}"
 
 
 def note(audit: AuditFacts) -> str:
-    """Squares the basis with the logged bill. A report says it once."""
+    """Explain how the report's bill differs from the logged one, by scaling or estimates. It is said once."""
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
     if is_design(audit):
         return ""

@@ -46,7 +46,7 @@ def cause_label(cause: str) -> str:
 
 
 def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
-    """The bill by cause. An audit that was saved without causes gives it by agent, as logged."""
+    """Return the bill's rows by cause. An audit that was saved without causes gives them by agent."""
     scale = basis.scale(audit)  # so that the parts add up to the bill in their heading
     if audit.bill.causes:
         causes = ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes)
@@ -59,19 +59,19 @@ def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
 
 
 def no_parts(audit: Audit) -> str:
-    """In place of the picture."""
+    """Return the text that replaces the bill's chart when no call has a price."""
     remedy = "To see the cost, give the models' prices under models in a description."
     return sentences(totals.logged(audit.totals), remedy if audit.coverage.unpriced_models else None)
 
 
 def parts_of(causes: Sequence[Cause], most: int = 7) -> list[ShownCause]:
-    """Of one run or one agent, at its own cost."""
+    """Return the rows by cause for one run or one agent, without scaling them to the report's period."""
     rows = [(cause_label(each.cause), each.cost_usd) for each in causes]
     return _rounded(rows, sum(each.cost_usd for each in causes), 1.0, most)
 
 
 def bar(share: float) -> str:
-    """For where there are no pictures."""
+    """Draw a share as a bar of block characters, for reports without charts."""
     return "█" * round(share * _BAR_CHARACTERS)
 
 
@@ -82,7 +82,7 @@ def table(head: str, found: Sequence[ShownCause]) -> Table:
 
 
 def highlights(audit: Audit) -> list[str]:
-    """The most expensive agent, task, tool and file, and the to-do list, where each is worth a line."""
+    """Name the most expensive agent, task, tool and file, and the to-do list, if each is a notable share."""
     bill, whole_usd = audit.bill, basis.today(audit).cost_usd
     if not whole_usd or not bill.causes:
         return []
@@ -103,7 +103,7 @@ def highlights(audit: Audit) -> list[str]:
 
 
 def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
-    """By agent, task, tool, file and part of the first prompt. A list of one row says nothing."""
+    """Return tables of the bill by agent, task, tool, file and prompt part, except those with one row."""
     bill = audit.bill
     lists = {
         "By agent": [(each.name, each.cost_usd) for each in bill.by_agent],
@@ -142,14 +142,14 @@ def to_do(audit: Audit) -> str:
 
 
 def why_expensive(causes: Sequence[Cause]) -> str:
-    """A run's two largest causes."""
+    """Name a run's two largest causes of cost, with their shares."""
     whole_usd = sum(each.cost_usd for each in causes)
     named = [(each, CAUSES.get(each.cause, ("", each.cause))[1]) for each in causes[:2] if whole_usd]
     return "; ".join(f"{percent(each.cost_usd / whole_usd)} {what}" for each, what in named)
 
 
 def dearest_runs(audit: Audit) -> Table:
-    """Each at its own cost, whatever the basis."""
+    """Return a table of the most expensive runs, with costs that are not scaled to the report's period."""
     runs = audit.bill.dearest_runs if audit.totals.runs > 1 else []
     short = [run.id[:_ID_CHARACTERS] for run in runs]
     ids = short if len(set(short)) == len(short) else [run.id for run in runs]
@@ -219,7 +219,7 @@ def _rounded(
 
 
 def _cut(rows: list[tuple[str, float]], most: int) -> list[tuple[str, float]]:
-    """The last row takes the rest, so that the list still adds up."""
+    """Cut a list to `most` rows. The last row sums the rest, so that the list still adds up."""
     named = [row for row in rows if not row[0].startswith(OTHER)]
     if len(named) == len(rows) <= most:
         return rows

@@ -23,7 +23,7 @@ _LABELS = {
 
 
 def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -> list[Boundary]:
-    """Those in the plan, then those with the most money in them; in the audit's order."""
+    """Pick up to `limit` boundaries, those in the plan and then the most expensive, in the audit's order."""
     planned = {(edge.parent, edge.child) for edge in audit.plan.collapse}
     ranked = sorted(
         (pair for pair in enumerate(audit.boundaries) if pair[1] not in leaving_out),
@@ -37,7 +37,7 @@ def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -
 
 
 def to_print(audit: Audit, limit: int) -> list[Boundary]:
-    """Return the weightiest boundaries, and the one whose collapse would move the bill most either way."""
+    """Pick the boundaries to print: the most important, and the one whose collapse moves the bill most."""
     unlogged = without_log(audit)
     logged = [boundary for boundary in audit.boundaries if boundary not in unlogged]
     largest = max(logged, key=lambda boundary: abs(boundary.savings.share), default=None)
@@ -46,7 +46,7 @@ def to_print(audit: Audit, limit: int) -> list[Boundary]:
 
 
 def without_log(audit: Audit) -> list[Boundary]:
-    """Those whose children left no log at all. They share a row, if there are several."""
+    """Return the boundaries whose children left no log, if there are several, which then share a row."""
     silent = {agent.name for agent in audit.agents if not agent.threads} - {
         b.parent for b in audit.boundaries
     }
@@ -72,7 +72,7 @@ def tally(boundaries: Sequence[Boundary]) -> str:
 
 
 def only_parent(boundaries: Sequence[Boundary]) -> str | None:
-    """Where they all hang from one agent, a table need not repeat its name."""
+    """Return the parent's name if all the boundaries share it, so that a table need not repeat it."""
     parents = {boundary.parent for boundary in boundaries}
     return parents.pop() if len(parents) == 1 else None
 
@@ -82,7 +82,7 @@ def title(boundary: Boundary) -> str:
 
 
 def is_starred(boundary: Boundary) -> bool:
-    """An unknown verdict is open already."""
+    """Whether the verdict is marked as provisional. An unknown verdict needs no such mark."""
     return bool(boundary.provisional) and boundary.verdict != "unknown"
 
 
@@ -105,7 +105,11 @@ def compression_ratio(boundary: Boundary, line: float) -> str:
 
 
 def reason(boundary: Boundary, line: float) -> str:
-    """A failure beside a ratio over the line looks like a mistake, so it gets the gate's own sentence."""
+    """Give the reason for a verdict.
+
+    If gate 1 failed despite a ratio above the threshold `line`, which looks like a mistake, the gate's own
+    sentence is added.
+    """
     gate = boundary.gates.compression
     surprising = gate.status == "fail" and (measured_ratio(boundary) or 0) >= line
     extra = gate.sentence if surprising and gate.sentence not in boundary.reason else None
@@ -113,7 +117,7 @@ def reason(boundary: Boundary, line: float) -> str:
 
 
 def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
-    """Its cost is in the bill, on the one basis."""
+    """Describe a boundary's kind and how often it was used, such as "call, 12 uses in 4 runs"."""
     if is_assumed:
         return boundary.kind
     if not boundary.crossings:
@@ -123,7 +127,7 @@ def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
 
 
 def at_stake(boundary: Boundary) -> str:
-    """For an unknown verdict: the money that hangs on it."""
+    """Say how much the child spent if the boundary's verdict is unknown, or return an empty string."""
     if boundary.verdict != "unknown" or not known(boundary.child_cost_usd):
         return ""
     return f"At stake: it spent about {usd(boundary.child_cost_usd)} in {count(boundary.runs, 'run')}."
@@ -177,7 +181,7 @@ def measurements_table(gate: GateResult) -> Table:
 
 
 def _measurement(key: str, value: Measurement) -> list[str]:
-    """A measurement's name carries its unit."""
+    """Return a table row for one of a gate's measurements, formatted by the unit in its name."""
     words = key.split("_")
     plain = " ".join(words[:-1] if words[-1] in ("usd", "s", "share") else words).replace("crossing", "use")
     label = _LABELS.get(key) or capital(plain)

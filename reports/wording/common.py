@@ -31,7 +31,7 @@ class Section(NamedTuple):
 
 
 def sentence(text: str) -> str:
-    """Ends it with a full stop. Its case is left alone, as it may start with a name."""
+    """End the text with a full stop if it lacks one. Its case is left alone, as it may start with a name."""
     text = text.strip()
     return text if not text or text.endswith((".", "?", "!")) else text + "."
 

@@ -21,18 +21,18 @@ _NOTABLE_SHARE = 0.01
 
 
 class Shown(Finding, frozen=True):
-    """One cause, with all its agents and places."""
+    """A finding as a report shows it: one cause, merged over all its agents and places."""
 
     cost_share: float | None = None  # of the logged cost
 
 
 def ranked(audit: Audit) -> list[Finding]:
-    """Each finding that is not ignored: the gravest first, then the most expensive."""
+    """Return the findings that are not ignored, the most severe first and then the most expensive."""
     return sorted((each for each in audit.findings if each.ignored_because is None), key=_rank)
 
 
 def shown(audit: Audit) -> list[Shown]:
-    """One for each cause. What the description merely lacks is left to `undeclared`."""
+    """Return the findings to show, merged by cause. Those about missing keys are left to `undeclared`."""
     causes = defaultdict(list)
     for number, finding in enumerate(_without_consequences(audit)):
         if not finding.undeclared:
@@ -43,7 +43,7 @@ def shown(audit: Audit) -> list[Shown]:
 
 
 def by_rule(audit: Audit) -> list[list[Shown]]:
-    """A list for each rule and severity."""
+    """Group the findings to show by rule and severity."""
     groups = defaultdict(list)
     for finding in shown(audit):
         groups[finding.rule, finding.severity].append(finding)
@@ -55,7 +55,7 @@ def agents(finding: Finding) -> list[str]:
 
 
 def undeclared(audit: Audit, only: str | None = None, *, short: bool = False) -> list[str]:
-    """A line for each agent, or for `only` that one. Those that lack the same share a line."""
+    """List what each agent's description lacks, or that of `only`. Agents that lack the same share a line."""
     lacks, alike = defaultdict(list), defaultdict(list)
     for finding in _without_consequences(audit):
         if finding.undeclared and only in (None, finding.agent):
@@ -75,7 +75,7 @@ def _without_consequences(audit: Audit) -> list[Finding]:
 
 
 def _fitted(names: list[str]) -> str:
-    """As many as fit on two lines, and at least two."""
+    """Join as many names as fit on two lines, and at least two."""
     lists = [listed(names, most) for most in range(_MOST_NAMES, 2, -1)]
     return next((each for each in lists if len(each) <= _MOST_CHARS), lists[-1])
 
@@ -85,7 +85,10 @@ def _rank(finding: Finding) -> tuple[int, float]:
 
 
 def _as_one(same: list[Finding], total_usd: float | None) -> Shown:
-    """The gravest comes first, and lends its severity."""
+    """Merge findings with one cause into one.
+
+    It takes the severity of the first, which is the most severe.
+    """
     first = whole = same[0]
     if len(same) > 1 and first.shared:
         names = [f"{f.agent} ({f.shared.detail})" if f.shared and f.shared.detail else f.agent for f in same]
@@ -112,7 +115,7 @@ def ignored(audit: Audit) -> list[str]:
 
 
 def tally(audit: Audit) -> str:
-    """A rule that was not checked is never counted as passed."""
+    """Say how many findings there are of each severity, and how many rules could not be checked."""
     found = Counter[str](finding.severity for finding in shown(audit))
     statuses = Counter(rule.status for rule in audit.rules)
     if audit.rules and not audit.findings and statuses["not_checked"] == len(audit.rules):
@@ -128,7 +131,7 @@ def tally(audit: Audit) -> str:
 
 
 def in_brief(audit: Audit) -> str:
-    """For page one: how many there are, and the first error."""
+    """Summarise the findings for page one: how many there are, and the first error."""
     found = shown(audit)
     if not found:
         return ""
@@ -139,7 +142,7 @@ def in_brief(audit: Audit) -> str:
 
 
 def message(finding: Finding) -> str:
-    """Names the agent once."""
+    """Return a finding's message with its cost, and with its agent's name if the message lacks it."""
     cost = ""
     if known(finding.cost_usd) and finding.cost_usd:
         cost = f"These calls cost about {usd(finding.cost_usd)}"
@@ -160,7 +163,7 @@ def places(finding: Finding) -> str:
 
 
 def as_one_draft(drafts: Iterable[str | None]) -> str:
-    """Each opens with `agents:`, which a file may have only once."""
+    """Join several YAML drafts under one `agents:` key, which a file may have only once."""
     return "agents:\n" + "".join(each.removeprefix("agents:\n") for each in dict.fromkeys(drafts) if each)
 
 

@@ -40,7 +40,7 @@ class ShownStep(NamedTuple):
 
 
 class Route(NamedTuple):
-    """From today's bill to the bill after every step, for the report's period."""
+    """A roadmap or plan ready to print: today's bill, each step, and the bill after each."""
 
     title: str
     start: str  # what the first level is called
@@ -91,7 +91,7 @@ def basis_of(needs_eval: bool) -> str:
 
 
 def effect(audit: AuditFacts, step: ShownStep) -> str:
-    """Such as: Saves $4.17 over 18 runs. Likely: saves $2.80 to $4.80."""
+    """Word a step's saving, such as "Saves $4.17 over 18 runs", with its time and likely range."""
     size = capital(f"{step.saving} {basis.period(audit)}")
     return sentences(size, step.time and f"Runs would be {step.time}", step.certainty)
 
@@ -113,7 +113,7 @@ def table(route: Route) -> Table:
 
 
 def total(audit: AuditFacts, route: Route) -> str:
-    """Such as: In all it saves $25.87 over 18 runs (21%). Likely with a real model: saves $16 to $33."""
+    """Word the saving of all the steps and its range, such as "In all it saves $25.87 over 18 runs"."""
     whole, has_several = basis.of(audit, route.savings), len(route.steps) > 1
     chance = "Other runs like these could show the opposite" if whole.could_be_chance else None
     if not route.levels_usd:
@@ -136,7 +136,7 @@ def total(audit: AuditFacts, route: Route) -> str:
 
 
 def caveats(audit: AuditFacts, route: Route) -> list[str]:
-    """Say what a reader must know before acting on the route. The other notes belong to the appendix."""
+    """Say what a reader must know before acting on a roadmap or plan. Other notes belong to the appendix."""
     saved, bases = basis.of(audit, route.savings), {step.basis for step in route.steps}
     if route.is_given:
         lines = [

@@ -36,14 +36,14 @@ CAUSES = {
 
 
 def brief(savings: Savings, money: Formatter = usd) -> str:
-    """For a table cell. Tokens stand in where there is no price."""
+    """Word a saving for a table cell, in dollars or, if there is no price, in tokens."""
     if savings.cost_usd is None and savings.tokens:
         return f"{saving(savings.tokens, tokens)} tokens"
     return saving(savings.cost_usd, money)
 
 
 def summary(savings: Savings, money: Formatter = usd) -> str:
-    """Such as: Saves $13 and 1.2M tokens, but adds 3 min."""
+    """Word a saving's cost, tokens and time, as in: Saves $13 and 1.2M tokens, but adds 3 min."""
     figures = [
         (savings.cost_usd, money, "", savings.cost_share),
         (savings.tokens, tokens, " tokens", savings.tokens_share),
@@ -122,7 +122,7 @@ def findings(savings: Savings) -> str:
 
 
 def shared_instructions(savings: Savings) -> str:
-    """Give the other reading of a collapse whose child's instructions the logs hide, if it matters."""
+    """Say what a collapse saves if the parent has the child's unlogged instructions, if that matters."""
     other_usd, cost_usd = savings.by_assumption_usd.get(SHARED_INSTRUCTIONS), savings.cost_usd
     if other_usd is None or not cost_usd or abs((other_usd / cost_usd - 1) * savings.share) < _NOTABLE_SHARE:
         return ""
@@ -172,7 +172,7 @@ def caveats(savings: Savings) -> list[str]:
 
 
 def by_assumption(savings: Savings) -> str:
-    """The figures that the range is made of."""
+    """List the saving under each assumption that its range is made of, unless they all read the same."""
     figures = {phrase: saving(value) for phrase, value in savings.by_assumption_usd.items()}
     if set(figures.values()) <= {saving(savings.cost_usd)}:
         return ""
@@ -180,20 +180,23 @@ def by_assumption(savings: Savings) -> str:
 
 
 def ranges(savings: Savings) -> list[str]:
-    """The likely range, and the parts of it that the replay itself knows."""
+    """Return sentences on a saving's likely range, its range over the assumptions, and its interval."""
     parts = likely_sentence, assumption_range, by_assumption, sampling_interval
     return [text for word in parts if (text := word(savings))]
 
 
 def footnote(period: str, savings: int, of: str) -> str:
-    """Under a list of so many `savings`, each `of` a boundary or an option."""
+    """Return the footnote for a list of savings.
+
+    `savings` is their number, and `of` names what each is for.
+    """
     if savings == 1:
         return f"The saving is an estimate, {period}."
     return f"Each saving is an estimate for that {of} alone, {period}. They do not add up."
 
 
 def causes(savings: Savings) -> list[tuple[str, float]]:
-    """The parts of the saving, in dollars, without those that are nothing but float noise."""
+    """Return the label and dollars of each cause of a saving, except those that are only float noise."""
     if savings.causes_usd is None:
         return []
     parts = asdict(savings.causes_usd)

@@ -67,7 +67,7 @@ def scores(boundary: Boundary, thresholds: Thresholds) -> tuple[Score, ...]:
 
 
 def head(audit: Audit) -> list[str]:
-    """With nothing to price, the last column is left out."""
+    """Return the scorecard's column headings. The saving's column is left out if there are no runs."""
     parent = boundaries.only_parent(audit.boundaries)
     first = "Boundary" if parent is None else f"Under {parent}"
     return [first, *GATE_HEADS, "Verdict", "Collapsed"][: 6 if basis.today(audit).runs else 5]
@@ -105,7 +105,7 @@ def _effect(boundary: Boundary, audit: Audit) -> str:
 
 
 def _compression(gate: GateResult, thresholds: Thresholds) -> str:
-    """Give the ratio, unless the tokens kept out of the parent decide against what it suggests."""
+    """Word gate 1's ratio for the scorecard. If the result goes against it, add the tokens kept out."""
     measured, kept_out, shed = (
         value if isinstance(value := gate.measurements.get(key), int | float) else None
         for key in ("ratio", "median_kept_out_tokens", "median_shed_tokens")

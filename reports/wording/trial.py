@@ -138,7 +138,7 @@ def _fitting(audit: AuditFacts, changes: list[str], columns: int) -> Iterator[st
 
 
 def _budget(audit: AuditFacts, saved: Savings | None, size: TrialSize | None) -> str:
-    """Allow for a first recording and for both arms, with enough cases to test quality too."""
+    """Suggest a trial's budget: a first recording and both arms, with enough cases to test quality too."""
     per_run_usd = basis.today(audit).cost_per_run_usd
     if not per_run_usd or saved is None or saved.cost_usd is None:
         return "DOLLARS"

@@ -30,7 +30,7 @@ _REPLAY = (
 
 
 def in_brief(audit: Audit) -> list[str]:
-    """For page one."""
+    """Return page one's notes on the figures: how they are scaled, what failed, and the coverage."""
     return [line for line in (basis.note(audit), outcomes.failures(audit), coverage(audit)) if line]
 
 
@@ -61,7 +61,7 @@ def backtest(audit: Audit) -> str:
 
 
 def limits(audit: Audit) -> list[str]:
-    """What holds for the figures whatever the traces' quality."""
+    """Return the appendix's sentences on the limits of the figures: doubts, assumptions and prices."""
     if audit.assumed and not audit.totals.runs:
         return [assumed.LIMITS, sentences(f"Prices: {audit.price_table}")]
     if not audit.totals.runs:

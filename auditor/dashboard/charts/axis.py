@@ -9,14 +9,14 @@ Symbol = Callable[[float, float], str]  # draws itself 18 wide, from this left e
 
 
 def ticks(largest: float, most: int) -> list[float]:
-    """From 0 up to `largest`, in at most so many steps of 1, 2 or 5 times a power of ten."""
+    """Return axis ticks from 0 to `largest`, in at most `most` steps of 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(largest / most))
     step = next(power * factor for factor in (1, 2, 5, 10) if largest / (power * factor) <= most)
     return [step * index for index in range(int(largest / step + 1e-9) + 1)]
 
 
 def legend(y: float, entries: Iterable[tuple[Symbol, str]], width: float) -> tuple[list[str], float]:
-    """With the middle of its last line."""
+    """Lay out a legend from `y` down. Return its SVG parts, and the y of its last line."""
     parts, x = [], 1.0
     for symbol, words in entries:
         if x > 1 and x + 24 + svg.width(words, 11) > width:

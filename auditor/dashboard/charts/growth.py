@@ -11,7 +11,10 @@ _INLINED = svg.VERDICT_COLOURS["unknown"][0]
 
 
 def draw(growth: Growth, agent: str, width: int) -> str:
-    """`agent` is the thread's own. The window is drawn only where it is near enough to matter."""
+    """Draw the size of each request of `agent`'s thread as SVG, as logged and with children inlined.
+
+    The context window is drawn only if it is near enough to matter.
+    """
     right = width - 14
     real, inlined, window = growth.real, growth.inlined, growth.window_tokens
     peak = max(1, *(prompt.tokens for prompt in real + inlined))

@@ -35,7 +35,7 @@ class Mark(NamedTuple):
 
 
 class Clock:
-    """Seconds since the run began, less the long pauses in which nothing was at work."""
+    """Maps times to a timeline's axis: seconds since the run began, without its long idle pauses."""
 
     def __init__(self, marks: Sequence[Mark]) -> None:
         busy = sorted(
@@ -58,7 +58,7 @@ class Clock:
 
 
 def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
-    """None where the run has no times."""
+    """Draw a run's timeline as SVG, with a row for each thread. Return `None` if the run has no times."""
     marks = [list(_marks(row)) for row in rows]
     every = [mark for its in marks for mark in its]
     if not every or (clock := Clock(every)).length_s <= 0:
@@ -102,7 +102,7 @@ def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
 
 
 def _marks(row: ThreadRow) -> Iterator[Mark]:
-    """In the order of drawing. A tool that only serves a crossing shows as that crossing."""
+    """Yield the marks of one timeline row in drawing order. A delegating tool shows only as its crossing."""
     calls, crossings = row.thread.calls, [row.crossing] if row.crossing else []
     tools = [tool for tool in row.thread.tool_calls() if tool.role == "work"]
     held_up = {id(tool) for call, then in pairwise(calls) if then.waited_s for tool in call.tools}
@@ -119,7 +119,7 @@ def _marks(row: ThreadRow) -> Iterator[Mark]:
 
 
 def _span(start_s: float | None, end_s: float | None, kind: Kind, may_idle: bool = False) -> Iterator[Mark]:
-    """With only one of its times, it is drawn as a moment."""
+    """Yield a mark from start to end. With only one of the two times, the mark has no length."""
     if times := [at_s for at_s in (start_s, end_s) if at_s is not None]:
         yield Mark(min(times), max(times), kind, may_idle)
 
@@ -138,7 +138,7 @@ def _symbol(kind: Kind, x: float, y: float) -> str:
 
 
 def _mark(kind: Kind, x: float, y: float, end: float) -> str:
-    """They differ in shape as well as in colour."""
+    """Return the SVG of one timeline mark. The kinds differ in shape as well as in colour."""
     if kind == "open":
         return svg.path("M", x, y - 4, "v", 8, "m", 0, -4, "H", end, "m", 0, -4, "v", 8)
     if kind == "trouble":

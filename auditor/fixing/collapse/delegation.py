@@ -24,14 +24,17 @@ _MOST_ENTRIES = 6
 
 
 class Entry(NamedTuple):
-    """An item of a list or a table, a decorator, or the call in a statement."""
+    """A piece of source that gives the parent its child: a list item, a decorator or a statement's call."""
 
     at: Evaluation
     is_tool: bool = False  # it is an item of the parent's tools, so other tools can take its place
 
 
 def entries(boundary: Boundary) -> list[Entry]:
-    """Return what may have to be removed, the likeliest first. Only reading the result again can tell."""
+    """Return the pieces of source whose removal may take the child from the parent, the likeliest first.
+
+    Only reading the patched source can tell which is right.
+    """
     # The body of a loop serves every row, so there the row has to go.
     loops = (ast.For, *COMPREHENSIONS)
     direct = [
@@ -119,7 +122,7 @@ def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
 
 
 def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) -> bool:
-    """Whether a display lists tools or agents, and is not one row of a table."""
+    """Whether a list literal holds only tools or agents, as opposed to being one row of a table."""
     return value is boundary.delegation.tool or all(
         item in boundary.reading.agent_of or type(item) is type(value) for item in members(display.value)
     )

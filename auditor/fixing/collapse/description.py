@@ -16,7 +16,10 @@ _INHERITED = ("tools", "credentials", "delegates")
 
 
 def update_descriptions(job: Job, merged: Merged) -> None:
-    """A description that cannot be edited gets a note, since the program does not depend on it."""
+    """Move the child into the parent in each description file that has their boundary.
+
+    A file that cannot be edited only gets a note, since the program does not depend on it.
+    """
     parent, child = merged.boundary.parent_name, merged.boundary.child_name
     for path in _descriptions(job, parent, child):
         try:
@@ -41,7 +44,7 @@ def descriptions_at_top(project: Project) -> Iterator[tuple[Path, dict[str, Any]
 
 
 def _descriptions(job: Job, parent: str, child: str) -> list[Path]:
-    """Return those that were given and name the child, and any other that describes this very boundary."""
+    """Return the description files to update: given ones that name the child, and any with this boundary."""
     given = (
         Path(source).resolve()
         for source in job.context.system.sources

@@ -15,7 +15,7 @@ _END_OF_ITEM = re.compile(r"[ \t]*,?[ \t]*(#[^\r\n]*)?(\r\n?|\n|\Z)")
 
 
 class Edits:
-    """Edits to several files. Their positions are all those of the text before any edit."""
+    """Pending text edits to several files. All positions refer to the text before any edit."""
 
     def __init__(self) -> None:
         self._spans: dict[SourceFile, list[tuple[int, int, str]]] = defaultdict(list)
@@ -169,7 +169,7 @@ class Edits:
 
 
 def _import_order(statement: str) -> tuple[bool, bool, int, str]:
-    """Sort as isort does: `import` before `from`, and relative imports last, the furthest first."""
+    """Return a key that sorts imports as isort does: `import` before `from`, and relative imports last."""
     keyword, module = statement.split()[:2]
     level = len(module) - len(module.lstrip("."))
     return keyword == "from", bool(level), -level, module

@@ -28,7 +28,10 @@ class Merged(NamedTuple):
 
 
 def merge(reading: Reading, parent: str, child: str) -> Merged:
-    """Raises `RefusedError` unless the source, read again, shows the collapse and no other change."""
+    """Collapse one boundary in the source, trying each candidate edit until one verifies.
+
+    Raises `RefusedError` unless the source, read again, shows the collapse and no other change.
+    """
     boundary = find_boundary(reading, parent, child)
     checklist = checklist_of(boundary, check_wrapper(boundary))
     missing = missing_tools(boundary)
@@ -62,7 +65,7 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 
 
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
-    """Delete the file that held the child's instructions, if its text has moved and nothing reads it."""
+    """Return deletions of the child's prompt files, if their text has moved and nothing reads them."""
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
     sources = list(map(after.text, after.python_files))
     return {
@@ -74,7 +77,7 @@ def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
 
 
 def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts:
-    """Keep importing a module that only the child brought in, if importing it does something."""
+    """Return edits that still import any module with side effects that only the child's code imported."""
     path, edits = boundary.construction.file, Edits()
     before = loaded_by(boundary.reading.modules, path, lambda other: cleaner.file(other, before=True))
     still = loaded_by(after.modules, path, cleaner.file)

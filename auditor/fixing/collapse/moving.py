@@ -39,17 +39,23 @@ _OF_THE_MODULE = ("__file__", "__name__", "__package__", "__doc__", "__spec__")
 
 
 class Destination:
-    """A place that expressions move to. It adds the imports that they need."""
+    """Rewrites expressions so that they work at one place in the source, adding the imports they need."""
 
     def __init__(self, reading: Reading, at: Evaluation, edits: Edits, label: str) -> None:
-        """`label` is the child's name, for the new names that a clash makes necessary."""
+        """Prepare to move expressions to `at`.
+
+        `label`, the child's name, goes into any new variable names.
+        """
         self._reading, self._at, self._edits = reading, at, edits
         self._label = re.sub(r"\W+|^(?=\d)", "_", label).lower()
         self.file = reading.file(at.file)
         self._new_names: dict[Imported, str] = {}
 
     def expression(self, value: Value, *, is_text: bool) -> ast.expr:
-        """Return an expression for the value. Only for text may it repeat the making of other objects."""
+        """Return an expression that gives `value` at the destination, or raise `RefusedError`.
+
+        It may construct other objects anew only if the value `is_text`.
+        """
         evaluations = self._reading.trace.evaluations_of(value)
         if not evaluations:
             raise RefusedError("not_editable", "No expression in the source gives all of its settings.")
@@ -78,7 +84,7 @@ class Destination:
         return self._import(Imported(module, name, False), name, self._at)
 
     def _moved(self, evaluation: Evaluation, is_text: bool, may_copy: bool) -> ast.expr:
-        """Refer to the value by any name that it has, or else repeat the expression that made it."""
+        """Return an expression for a value: a name that it has, or a copy of the code that created it."""
         value = evaluation.value
         evaluations = self._reading.trace.evaluations_of(value)
         reads = (
@@ -262,7 +268,10 @@ class Destination:
         self._edits.add_import(self.file, statement, first_line(self.file.top_statement(self._at.node)))
 
     def _through_constant(self, made: Evaluation, is_text: bool) -> ast.expr:
-        """Name an expression in its own module, and import that, since it depends on where the module is."""
+        """Assign an expression to a new constant in its own module, and return the imported name.
+
+        This is for an expression whose value depends on where its module is.
+        """
         file = self._reading.file(made.file)
         top = file.top_statement(made.node)
         anchor = Evaluation(top, _module_scope(made.scope), None)  # type: ignore[arg-type]

@@ -20,7 +20,10 @@ _GRAPH_WIRING = ("add_node", "add_edge", "add_conditional_edges", "set_entry_poi
 
 
 def merge_by_hand(reading: Reading, parent: str, children: Sequence[str], stays: Collection[str]) -> Merge:
-    """`stays` has the children that are still needed elsewhere, whose definitions are not to be deleted."""
+    """Describe a collapse for a person to make: the merged prompt, the tools and the lines to delete.
+
+    `stays` has the children that are still needed elsewhere, whose definitions are not to be deleted.
+    """
     agents = reading.found.agents
     checklists = (f"{heading(child)}\n{_instructions(reading, child, with_tasks=True)}" for child in children)
     tools = [tool for child in children for tool in agents[child].tools if tool not in agents[parent].tools]
@@ -44,7 +47,7 @@ def _instructions(reading: Reading, agent: str, with_tasks: bool) -> str:
 
 
 def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[Place]:
-    """Yield what connects the child to the parent, and unless it stays, what else only serves the child."""
+    """Yield the code that connects the child to the parent and, unless the child `stays`, its definition."""
     wiring = list(_delegations(reading, parent, child))
     if not wiring:
         wiring = [

@@ -31,7 +31,7 @@ class SourceCollapser:
         return self._source(child) is not None
 
     def collapse(self, job: Job) -> None:
-        """The patcher. It collapses every planned boundary into the child, or none."""
+        """Collapse every planned boundary into the job's agent. If one is refused, none is changed."""
         before = reading = self._read(job.agent)
         child, done = job.agent, []
         for parent in self._parents(child, reading):
@@ -69,7 +69,7 @@ class SourceCollapser:
         return []
 
     def _parents(self, child: str, reading: Reading) -> list[str]:
-        """Return the child's parents in the plan. For one that is collapsed already, return its own."""
+        """Return the child's parents in the plan, with any that is already collapsed replaced by its own."""
         parents = [edge.parent for edge in self._context.audit.plan.collapse if edge.child == child]
         for collapsed, hosts in self._hosts.items():
             if collapsed in parents:
@@ -91,7 +91,7 @@ class SourceCollapser:
         return None
 
     def _read(self, child: str) -> Reading:
-        """Read the child's source once. Every other kind of change has been made by then."""
+        """Return the parsed source that defines the child, cached. All other kinds of change come earlier."""
         project, source = self._project, self._source(child) or self._project.root
         if source not in self._readings:
             edited = {str(path): project.read(path) for path in project.changed()}

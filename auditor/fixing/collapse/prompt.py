@@ -61,7 +61,10 @@ class Checklist(NamedTuple):
 
 
 def checklist_of(boundary: Boundary, requests: list[str]) -> Checklist:
-    """`requests` is the fixed wording of what the child was asked, which may hold instructions too."""
+    """Collect the child's instructions, as the checklist that is to be added to the parent's.
+
+    `requests` is the fixed wording of what the child was asked, which may hold instructions too.
+    """
     child, texts, functions = boundary.child, [], []
     given = [
         child.get(keyword, position) for keyword, position in reversed(boundary.keywords.prompts.items())
@@ -137,7 +140,7 @@ def _has_home(reading: Reading, prompt: Value | None) -> bool:
 
 
 def _add_expressions(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
-    """Join the child's own expressions to the one that gives the parent its instructions."""
+    """Append the expressions that give the child's instructions to the one that gives the parent's."""
     reading, prompt = boundary.reading, _parent_prompt(boundary)
     at = _own_expression(boundary, prompt) if prompt else boundary.construction
     destination = Destination(reading, at, edits, boundary.child_name)
@@ -260,7 +263,11 @@ def _is_text(reading: Reading, value: Value) -> bool:
 
 
 def _check_placeholders(boundary: Boundary, checklist: Checklist) -> None:
-    """ADK fills `{name}` from the session's state in an `instruction` that is a string, or else fails."""
+    """Raise `RefusedError` if ADK's `{name}` placeholders in the child's instructions would break.
+
+    ADK fills them from the session's state only in an `instruction` that is a string, and fails if one is
+    unset.
+    """
     name = boundary.child_name
     found = {key for value in checklist.texts for key in _PLACEHOLDER.findall(text(value) or "")}
     if boundary.framework != "google-adk" or not found:
@@ -305,7 +312,7 @@ def _steps(reading: Reading, value: Value) -> list[Evaluation]:
 
 
 def _may_vary(step: Evaluation) -> bool:
-    """Whether the reader saw only the usual result of this step, or an approximation of it."""
+    """Whether this evaluation's value may differ at run time from the one that the source reader saw."""
     node, value = step.node, step.value
     is_default = isinstance(value, Const) and value.origin is step and isinstance(node, READS) and value.soft
     fields = (part for part in getattr(node, "values", ()) if isinstance(part, ast.FormattedValue))

@@ -23,7 +23,7 @@ Texts = Mapping[str, str | None]  # by absolute path; `None` is a deleted file
 
 class Reading:
     def __init__(self, source: Path, project: Project, edited: Texts, names: Collection[str] = ()) -> None:
-        """`source` is the folder or file to read. `edited` takes the place of what is on disk.
+        """Read the agents in the folder or file `source`, with the `edited` texts in place of the files.
 
         `names` are those that the agents had before the edits.
         """
@@ -47,7 +47,7 @@ class Reading:
         return self.edited[path] or "" if path in self.edited else self.project.current(Path(path))
 
     def file(self, path: str) -> SourceFile:
-        """Return the file with the very nodes that the trace refers to."""
+        """Return a Python file's text with the same syntax nodes that the traced evaluations refer to."""
         if path not in self._files:
             text, tree = self.text(path), self.modules.tree(path) if path.endswith(".py") else None
             if not tree or not text or not parse(text):

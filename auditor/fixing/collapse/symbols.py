@@ -86,7 +86,7 @@ def definitions_of(file: SourceFile, symbol: Symbol) -> list[ast.AST]:
 
 
 def attachments_of(file: SourceFile, symbol: Symbol) -> Iterator[ast.expr]:
-    """Yield what has no purpose without the symbol: its entry in `__all__`, and registrations with it."""
+    """Yield the nodes to remove with the symbol: its entry in `__all__`, and calls that register with it."""
     for node in file.parents:
         if isinstance(node, ast.Name) and node.id == symbol.name and symbol_at(file, node.id, node) == symbol:
             yield from filter(None, [_registration(file, node)])

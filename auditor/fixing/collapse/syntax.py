@@ -19,7 +19,7 @@ Variable = tuple[ast.AST, str]  # the scope that binds it, and its name
 
 
 def parse(text: str) -> ast.Module | None:
-    """Return `None` unless the text is UTF-8 that this version of Python can parse."""
+    """Parse Python source, or return `None` if it is not UTF-8 that this version of Python can parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text.removeprefix(BYTE_ORDER_MARK))

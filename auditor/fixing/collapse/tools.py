@@ -107,7 +107,7 @@ def _names(boundary: Boundary, tools: list[Value]) -> set[str]:
 
 
 def spell_tools(boundary: Boundary, tools: list[Value], at: Evaluation, edits: Edits) -> list[str]:
-    """Return the tools as items for a list at `at`. One that is defined later gets a decorator instead."""
+    """Return source text for each tool, for a list at `at`. One that is defined later gets a decorator."""
     destination, items = Destination(boundary.reading, at, edits, boundary.child_name), []
     for tool in tools:
         registration = next(_registrations(boundary, tool), None)
@@ -137,7 +137,7 @@ def _registrations(boundary: Boundary, tool: Value) -> Iterator[CallResult]:
 
 
 def _registered(destination: Destination, tool: Value, registration: CallResult) -> str:
-    """Spell a function that a decorator gave to the child, with the decorator's arguments."""
+    """Return source text for a tool that a decorator gave to the child, with the decorator's arguments."""
     name = (
         destination.function_name(tool)
         if isinstance(tool, Function)

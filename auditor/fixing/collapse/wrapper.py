@@ -53,7 +53,10 @@ _RUN_SETTINGS = {
 
 
 def check_wrapper(boundary: Boundary) -> list[str]:
-    """Raise `RefusedError` if the wrapper does more. Return the fixed wording that it adds to a request."""
+    """Check that the function which runs the child only passes a request down and the answer back.
+
+    Return the fixed wording that it adds to a request, or raise `RefusedError` if it does more.
+    """
     reading, body = boundary.reading, boundary.delegation.body
     if not body:
         return []
@@ -91,7 +94,7 @@ class _Wrapper:
     def __init__(
         self, boundary: Boundary, function: Function, call: Evaluation | None, answers: set[str]
     ) -> None:
-        """`call` leads to the child's run, and `answers` are the variables that hold its answer."""
+        """Prepare to check `function`. `call` leads to the child's run, and `answers` hold its answer."""
         self._boundary, self._function, self._call, self._answers = boundary, function, call, answers
         spec = function.node.args
         parameters = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs]
@@ -114,7 +117,10 @@ class _Wrapper:
             self._require(any(map(self._is_answer, results)), node)
 
     def _block(self, statements: list[ast.stmt], is_fallback: bool) -> None:
-        """`is_fallback` says that the statements run only when the child fails or answers nothing."""
+        """Raise `RefusedError` if a statement does more than pass on the request or the answer.
+
+        `is_fallback` says that the statements run only when the child fails or answers nothing.
+        """
         for node in statements:
             if isinstance(node, ast.Try):
                 self._block([*node.body, *node.orelse, *node.finalbody], is_fallback)
@@ -217,7 +223,10 @@ class _Wrapper:
         return self._is_answer(node)
 
     def _check_request(self, call: ast.Call) -> None:
-        """The parent does the work with what it knows, so the child must have been given nothing else."""
+        """Raise `RefusedError` if the call gives the child anything but what the parent's model wrote.
+
+        After a collapse, the parent would not have it.
+        """
         for keyword, node in [
             *((None, node) for node in call.args),
             *((given.arg, given.value) for given in call.keywords),

@@ -96,7 +96,7 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
 
 
 def _into_checklist(job: Job, child: Definition, host: str) -> None:
-    """Append the child's instructions to the host's, since a subagent seldom has the Skill tool."""
+    """Append the child's instructions to its parent's, since a subagent seldom has the Skill tool."""
     file = job.context.origin(host).defined_in
     if file is None:
         raise ByHandError(f"Its caller {host} has no definition to take the instructions.")

@@ -18,12 +18,15 @@ _MEANT = {
 
 
 def meant_by(key: str) -> str | None:
-    """Return the key that was probably meant. It is never `permissionMode`, which could loosen the agent."""
+    """Return the frontmatter key that an ignored key was probably meant to be, or `None`.
+
+    It is never `permissionMode`, which could loosen the agent's permissions.
+    """
     return _MEANT.get(re.sub("[^a-z]", "", key.lower()))
 
 
 def rename(job: Job) -> None:
-    """Rename the key that the job's value names."""
+    """Rename the ignored frontmatter key in `job.value` to the one that Claude Code applies."""
     origin, key = job.context.origin(job.agent), job.value
     meant = meant_by(key)
     if meant is None or not origin.claude_code or origin.defined_in is None:

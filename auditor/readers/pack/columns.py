@@ -24,7 +24,7 @@ _PLAIN = {
 
 
 class MisfitError(Exception):
-    """A column's type or values do not fit its field."""
+    """The type or values of a pack's column do not fit the field that it is loaded into."""
 
 
 class Column(Protocol):

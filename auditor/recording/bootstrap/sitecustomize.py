@@ -5,7 +5,7 @@ import sys
 
 
 def _run_the_projects_own():  # type: () -> None
-    """This module hides any other of the same name, so import that one in its place."""
+    """Import the project's own `sitecustomize`, if it has one, which this module would otherwise hide."""
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
     ours = sys.modules.pop("sitecustomize")

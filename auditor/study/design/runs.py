@@ -28,7 +28,7 @@ _DEFAULT_BRIEF_TOKENS = 300
 
 
 class _Piece(NamedTuple):
-    """The result of one read."""
+    """The hash and size of one generated tool result, which stands for a part of an agent's reading."""
 
     fingerprint: int
     tokens: int

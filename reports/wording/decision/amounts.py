@@ -16,7 +16,7 @@ def amount(savings: Savings) -> str:
 
 
 def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> str:
-    """Finish "runs would be ...". Such as: an estimated 25% cheaper ($224 a month) and 26% faster."""
+    """Word a saving to follow "runs would be", such as "25% cheaper ($224 a month) and 26% faster"."""
     loses = savings.worth < 0
     words = f"{'an estimated ' * bool(savings.evidence)}{percent(abs(savings.share))} "
     if not savings.worth:

@@ -34,7 +34,7 @@ def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, s
 
 
 def _collapse(audit: AuditFacts, best: Stake, *, is_recommended: bool) -> tuple[str, str]:
-    """Boundaries pass no gate, and the saving is large enough for a trial to show."""
+    """Return the headline and detail that advise a trial of collapsing boundaries that pass no gate."""
     assert audit.next_trial
     group, savings = _planned(audit) if is_recommended else _of(best, audit), audit.next_trial.savings
     which, passes = some_of(group, audit.boundaries), "they pass" if group[1:] else "it passes"
@@ -67,7 +67,7 @@ def _too_early(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
 
 
 def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
-    """No collapse is recommended. The headline says what holds for the verdicts, from the strongest down."""
+    """Return the headline and detail for an audit that recommends no collapse, chosen by its verdicts."""
     every = audit.boundaries
     passing, unknown = with_verdict(every, "keep"), with_verdict(every, "unknown")
     failing = with_verdict(every, "collapse", "keep_for_cost")

@@ -36,7 +36,7 @@ def install() -> None:
 
 
 def _stay_ahead_of_pytest(assertion: Any) -> None:
-    """pytest has its own finder for plugins. We must know when one of those is half imported too."""
+    """Keep our import hook ahead of pytest's, so that we also see when a plugin is half imported."""
 
     @recorder.wrap(assertion, "install_importhook")
     def _(original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -46,7 +46,7 @@ def _stay_ahead_of_pytest(assertion: Any) -> None:
 
 
 def after(name: str, callback: Callable[[Any], None]) -> None:
-    """Call back with the module as soon as its code has run. The callback must import nothing new."""
+    """Call `callback` with the named module once it is imported. The callback must import nothing new."""
     if name in sys.modules:
         callback(sys.modules[name])
     else:
@@ -54,7 +54,7 @@ def after(name: str, callback: Callable[[Any], None]) -> None:
 
 
 def after_libraries(callback: Callable[[], None]) -> None:
-    """Call back after each import of a library that is not part of another, when imports are safe."""
+    """Call `callback` after each outermost import of a library, when further imports are safe."""
     _after_libraries.append(callback)
 
 
@@ -87,7 +87,7 @@ def report_project_files() -> None:
 
 
 class _Finder:
-    """Lets the other finders find a module, and wraps its loader if we need to know when it has run."""
+    """An import hook that wraps a module's loader, if we need to know when that module has run."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if _thread.is_finding or (_thread.is_in_library and name not in _after_module):

@@ -46,9 +46,9 @@ def _library_of(package: str) -> str | None:
 
 @cache
 def _installed() -> dict[str, _Instrumentor]:
-    """The instrumentor for each library. Reading every package's metadata would slow each process down.
+    """Map each library to its installed instrumentor. Of two for one library, OpenInference's is used.
 
-    Where two trace one library, OpenInference's sorts first and is used.
+    It goes by folder names, since reading every package's metadata would slow each process down.
     """
     folders = sorted(
         (name, os.path.join(entry, name))
@@ -72,7 +72,7 @@ def _installed() -> dict[str, _Instrumentor]:
 
 
 def _guess_modules(library: str, requires: list[str]) -> tuple[str, ...]:
-    """An instrumentor names what it traces in its `instruments` extra."""
+    """Guess the modules that an instrumentor traces, from its name and its `instruments` extra."""
     names = [library, *(re.split(r"[^\w-]", line)[0] for line in requires if "instruments" in line)]
     return tuple(name.lower().replace("-", separator) for name in names for separator in "_.")
 
@@ -111,7 +111,10 @@ def _turn_on(library: str) -> None:
 
 
 def _give_way_to_the_project(module: Any) -> None:
-    """An instrumentor ignores a second call, so ours would keep the project's provider from its spans."""
+    """Patch `BaseInstrumentor` so that ours is turned off when the project turns on its own.
+
+    An instrumentor ignores a second call, so the project's provider would otherwise get no spans.
+    """
 
     @recorder.wrap(module.BaseInstrumentor, "instrument")
     def _(original: Any, instrumentor: Any, **options: Any) -> Any:

@@ -67,7 +67,7 @@ def _announce(request: Any) -> bool:
 
 
 def _callers() -> list[Library]:
-    """The known libraries that are making this request, outermost first."""
+    """Return the known libraries on the call stack of this request, outermost first."""
     stack = dict.fromkeys(recorder.modules_on_stack())
     return list(dict.fromkeys(library for name in stack for library in LIBRARIES if library.owns(name)))
 
@@ -77,7 +77,10 @@ def _is_traced(library: Library) -> bool:
 
 
 def _missing_packages(callers: list[Library]) -> list[str]:
-    """When in doubt this names nothing, since it may stop the command. The response is checked later."""
+    """Return the packages to install so that a request by these libraries gets a span.
+
+    When in doubt it names none, since that may stop the command. The response is checked later.
+    """
     frameworks = [library for library in callers if not library.is_client]
     clients = [library for library in callers if library.is_client]
     needed = [library for library in frameworks if not _is_traced(library)]
@@ -107,7 +110,7 @@ def _installer() -> list[str]:
 
 
 def _exit() -> None:
-    """An exception would not do, because frameworks catch it and try again."""
+    """Flush the spans and end the process at once. Frameworks would catch an exception and try again."""
     spans.finish()
     imports.report_project_files()
     for stream in (sys.stdout, sys.stderr):

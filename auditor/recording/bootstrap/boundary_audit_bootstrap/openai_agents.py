@@ -23,7 +23,10 @@ def install() -> None:
 
 
 def _add_token_details(module: Any) -> None:
-    """For Chat Completions the instrumentor omits cached tokens, which would be billed at the full price."""
+    """Patch the instrumentor to log token details for Chat Completions.
+
+    It omits cached tokens, which would then be billed at the full price.
+    """
 
     @recorder.wrap(module, "_get_attributes_from_chat_completions_usage")
     def _(original: Any, usage: Any) -> Iterator[tuple[str, Any]]:
@@ -36,7 +39,7 @@ def _add_token_details(module: Any) -> None:
 
 
 def instrument(instrumentor: Any, options: dict[str, Any]) -> None:
-    """Add our processor to the project's, and keep it when the project replaces them or turns tracing off."""
+    """Instrument the Agents SDK, so that we get spans even if the project replaces or turns off tracing."""
     provider_class = sys.modules["agents.tracing.provider"].DefaultTraceProvider
     processors = sys.modules["agents.tracing"].get_trace_provider()._multi_processor
     theirs = processors._processors
@@ -69,7 +72,7 @@ def instrument(instrumentor: Any, options: dict[str, Any]) -> None:
 
 
 def release() -> None:
-    """The project is about to turn on an instrumentor of its own."""
+    """Remove our trace processors, because the project is about to turn on an instrumentor of its own."""
     processors = sys.modules["agents.tracing"].get_trace_provider()._multi_processor
     processors.set_processors([kept for kept in processors._processors if kept not in _our_processors])
     _our_processors.clear()

@@ -19,7 +19,10 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 
 def install(config_module: Any) -> None:
-    """PYTEST_PLUGINS would make pytest fail in a subprocess that lacks our path, so register it directly."""
+    """Patch pytest's configuration to register our plugin.
+
+    Naming it in PYTEST_PLUGINS would make pytest fail in a subprocess that lacks our path.
+    """
 
     @recorder.wrap(config_module, "get_config")
     def _(original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -31,7 +34,7 @@ def install(config_module: Any) -> None:
 
 
 def _take_a_lane() -> None:
-    """Tell the spans of this process and its children from those of other pytest processes."""
+    """Give this pytest process and its children a random id (a lane) that marks their spans."""
     recorder.SETTINGS["lane"] = lane = os.urandom(6).hex()
     os.environ[recorder.VARIABLE] = json.dumps(recorder.SETTINGS)
     address = f"http://127.0.0.1:{recorder.SETTINGS['port']}"

@@ -74,19 +74,19 @@ if hasattr(os, "register_at_fork"):
 
 
 def ask(kind: str, **facts: object) -> dict[str, Any] | None:
-    """Send a message and return its answer, or None if `record` has gone."""
+    """Send `record` a message and return its answer, or `None` if it has gone."""
     text = json.dumps({"kind": kind, "lane": SETTINGS["lane"], **facts}, ensure_ascii=False)
     return _connection.exchange(text.encode(errors="replace") + b"\n")
 
 
 def must_stop(answer: dict[str, Any] | None) -> bool:
-    """A command whose budget is watched must not go on spending after its watcher has died."""
+    """Whether the process must stop: `record` said so, or it died while it was watching the budget."""
     return bool(SETTINGS["supervised"] if answer is None else answer.get("stop"))
 
 
 @contextmanager
 def reporting_faults(subject: str) -> Iterator[None]:
-    """A fault in the recording must not break the project, and must not pass unseen."""
+    """Catch any exception in the block and report it to `record`, so that it does not break the project."""
     try:
         yield
     except Exception as error:
@@ -94,7 +94,7 @@ def reporting_faults(subject: str) -> Iterator[None]:
 
 
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Decorate a function to replace `owner.name` with it. It gets the original as its first argument."""
+    """Return a decorator that replaces `owner.name` with a function, which is passed the original first."""
     from functools import wraps
 
     def replace(wrapper: Callable[..., Any]) -> None:
@@ -111,7 +111,7 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 
 def modules_on_stack() -> list[str]:
-    """The modules of the functions that are running in this thread, outermost first."""
+    """Return the module names of the functions on this thread's call stack, outermost first."""
     frame: Any = sys._getframe()
     names = []
     while frame:

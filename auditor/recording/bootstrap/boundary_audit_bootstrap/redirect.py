@@ -27,7 +27,7 @@ def _in_copy(path: str) -> str:
 
 
 class _Finder:
-    """Lets the other finders find a top-level module. Its submodules are then found beside it."""
+    """An import hook that redirects a top-level module of the original project to the trial's copy."""
 
     def __init__(self) -> None:
         self._finding: set[str] = set()

@@ -34,7 +34,7 @@ def install() -> None:
 
 @cache
 def provider() -> Any:
-    """Our own tracer provider, or None if the SDK is not installed."""
+    """Return our own tracer provider, or `None` if the OpenTelemetry SDK is not installed."""
     try:
         sdk = import_module("opentelemetry.sdk.trace")
     except ImportError:
@@ -73,7 +73,10 @@ def _send(span: Any) -> None:
 
 
 def _watch_spans(sdk: Any) -> None:
-    """This wraps the SDK's classes, because some libraries remove the processors that others have added."""
+    """Patch the SDK's classes to send `record` every span.
+
+    A span processor would not do, because some libraries remove the processors that others have added.
+    """
 
     @recorder.wrap(sdk.Span, "start")
     def _(original: Any, span: Any, *args: Any, **kwargs: Any) -> None:
@@ -139,7 +142,10 @@ def _exports_to_record(processor: Any) -> bool:
 
 
 def _restore_content_settings(theirs: Any, sdk: Any) -> None:
-    """The project exports somewhere else, which must get no more of the prompts than it did before."""
+    """Undo our settings that log prompts in full, because the project exports its spans elsewhere too.
+
+    That destination must get no more of the prompts than it did before.
+    """
     for name, (ours, users) in recorder.SETTINGS["content_variables"].items():
         if os.environ.get(name) != ours:
             continue
@@ -157,7 +163,7 @@ def _restore_content_settings(theirs: Any, sdk: Any) -> None:
 
 
 def _stand_in_for_the_global_provider(api: Any) -> None:
-    """Until the project sets the global provider, its tracers use ours."""
+    """Make the project's tracers use our provider until the project sets the global one."""
     original = api.ProxyTracer._tracer.fget
 
     def tracer_of(proxy: Any) -> Any:

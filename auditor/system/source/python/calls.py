@@ -37,7 +37,7 @@ _WAITERS = {"asyncio.run", "anyio.run", "run_until_complete", "result", "as_comp
 
 
 class Calls(Objects):
-    """The layer of the evaluator that handles calls."""
+    """The layer of the source evaluator that handles calls of functions and classes."""
 
     def call(self, callee: Value, args: list[Value], kwargs: Keywords, at: Place) -> Value:
         if isinstance(callee, Either):

@@ -39,7 +39,7 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 class Expressions(Calls):
-    """The layer of the evaluator that handles expressions.
+    """The layer of the source evaluator that handles expressions.
 
     `evaluate` dispatches on the node's type: `ast.Name` goes to `_name`, and so on.
     """

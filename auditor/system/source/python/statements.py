@@ -48,7 +48,7 @@ class _Loop:
 
 
 class Statements(Expressions):
-    """The layer of the evaluator that handles statements.
+    """The layer of the source evaluator that handles statements.
 
     `follow` dispatches on the node's type: `ast.If` goes to `_do_if`, and so on.
     """
