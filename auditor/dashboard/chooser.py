@@ -73,7 +73,10 @@ def offer_demo() -> bool:
 
 
 def form(name: str, shown: Sequence[Box], opener: Callable[..., Result]) -> bool:
-    """Return whether something was opened. `opener` takes each box's inputs, and then a `Progress`."""
+    """Show a form of input boxes, and return whether something was opened with it.
+
+    `opener` takes each box's inputs, and then a `Progress`.
+    """
     errors = place_for_errors(name)
     with st.container(key=f"form-{name}"):
         tabs = {}
@@ -106,7 +109,7 @@ def place_for_errors(name: str) -> DeltaGenerator:
 
 
 def attempt(opener: Callable[[Progress], Result], errors: DeltaGenerator, chosen: Sequence[str] = ()) -> bool:
-    """Hold what `opener` returns, or say why it failed. Return whether it succeeded."""
+    """Call `opener` and store its result in the session, or show why it failed. Return whether it worked."""
     bar = st.progress(0.0, "Reading")
 
     def progress(label: str, done: int, total: int) -> None:

@@ -87,7 +87,10 @@ def places(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
 
 
 def _write(upload: Upload, root: Path) -> Path:
-    """Keep the upload's name, since logs refer to each other by name. A duplicate gets its own folder."""
+    """Write an upload below `root`, and return its path.
+
+    It keeps its name, since logs refer to each other by name. A duplicate gets its own folder.
+    """
     parts, copy = _parts(upload.name), 1
     target = root.joinpath(*parts)
     try:

@@ -58,7 +58,7 @@ def open_trial(given: Sequence[Input]) -> OpenedTrial:
 
 
 def open_history(given: Sequence[Input]) -> History:
-    """The inputs are one folder of saved audits, or the audits themselves."""
+    """Load a history from one folder of saved audits, or from the audits themselves."""
     if not given:
         raise InputError("Nothing was chosen. Give a folder of saved audits.")
     files: Sequence[Input] = [_in_one_folder(each) for each in given if _is_loose_file(each)]

@@ -41,7 +41,7 @@ def held(slot: Slot) -> Held | None:
 
 
 def hold(slot: Slot, found: Held | None) -> None:
-    """Another audit may be another client's, so everything else is closed with the last one."""
+    """Store what was opened in the session, and close the rest: a new audit may be another client's."""
     if slot == "audit":
         st.session_state.update(dict.fromkeys(get_args(Slot)))
     st.session_state[slot] = found

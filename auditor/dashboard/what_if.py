@@ -58,13 +58,13 @@ def pick_changes(opened: Opened, specs: Sequence[ChangeSpec]) -> None:
 
 
 def pick(opened: Opened, picked: Picked) -> None:
-    """Ticks that equal the roadmap are no what-if, so they follow it when a threshold moves it."""
+    """Validate and store the ticked changes. If they equal the roadmap, they follow it as thresholds move."""
     resolve_plan(opened.choices(picked), frozenset(), _context(opened))
     opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 
 
 def move_threshold(opened: Opened, name: str, value: float | None) -> None:
-    """`None` restores the value that the audit was opened with."""
+    """Set one gate threshold in the what-if. `None` restores the value that the audit was opened with."""
     original = opened.original.thresholds
     value = getattr(original, name) if value is None else value
     moved = replace(opened.what_if.thresholds or original, **{name: value})

@@ -74,7 +74,7 @@ def at_volume(savings: Savings) -> str:
 
 
 def likely(savings: Savings, money: Formatter = usd) -> str:
-    """Such as: from a loss of $120 to a saving of $630. It is empty if there is no range to speak of.
+    """Word a saving's likely range, such as "from a loss of $120 to a saving of $630", if it has one.
 
     `money` formats the estimate beside it. An end that is close to the estimate is rounded the same way, so
     that the estimate never seems to lie outside its range.

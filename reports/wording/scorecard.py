@@ -96,7 +96,7 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
 
 
 def _effect(boundary: Boundary, audit: Audit) -> str:
-    """Two digits suit an estimate, unless the page gives this very figure elsewhere."""
+    """Word a boundary's saving for the scorecard: to two digits, unless the page gives it elsewhere too."""
     elsewhere = [step.savings for step in audit.roadmap.steps]
     elsewhere += [audit.next_trial.savings] if audit.next_trial else []
     elsewhere += [audit.plan.savings] if audit.plan.search == "given" else []

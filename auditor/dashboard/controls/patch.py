@@ -45,7 +45,7 @@ def notice(opened: Opened, real: Settable) -> None:
 
 
 def draw(opened: Opened) -> None:
-    """The patch is made only on request, since making it searches the client's project."""
+    """Show the what-if's patch. It is made only on request, since that searches the client's project."""
     order: _Order | None = st.session_state.get(opened.key("patch"))
     with st.container(border=True, gap="xsmall"):
         if order is None or order.what_if != opened.what_if:

@@ -74,7 +74,7 @@ class Reading:
         return next(iter(self.trace.evaluations_of(value)), None) if value else None
 
     def where(self, path: str, at: ast.AST | int) -> str:
-        """Return a place as a sentence gives it, by its line in the user's file before any edit."""
+        """Format a place as `path:line` for a message, by its line in the user's file before any edit."""
         line = cast(int, getattr(at, "lineno", at))
         if path in self.edited:
             line = _line_before(self.project.original(path), self.text(path), line)

@@ -86,7 +86,7 @@ def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
 
 
 def _small_collapse(failing: Sequence[Boundary], audit: AuditFacts, best: Stake) -> str:
-    """Qualify a collapse that is not worth a trial. If it is a step, the roadmap has its likely range."""
+    """Return a caveat for a collapse that is not worth a trial: its likely range, or the small volume."""
     if any(step.kind == "collapse" for step in audit.roadmap.steps):
         runs = count(audit.totals.runs, "run")
         volume = f"The trial is weighed against only {runs}; if there are many more, set runs_per_month."
