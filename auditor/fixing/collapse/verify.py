@@ -118,7 +118,7 @@ def check_not_needed(boundary: Boundary, after: Reading) -> None:
         variables = {variable for tree in trees.values() for variable in _variables_holding(name, tree)}
         for path, tree in trees.items():
             for node in ast.walk(tree):
-                if _looks_for(node, name, variables, is_tool=name == tool):
+                if _looks_for(node, name, variables, is_tool=name == tool) or _matches_part(node, name):
                     where = after.where(path, node)
                     raise RefusedError("used_by_code", f"Code at {where} looks for `{name}` by name.")
 
@@ -144,6 +144,21 @@ def _looks_for(node: ast.AST, name: str, variables: set[str], is_tool: bool) -> 
     words = {last_word(part) for part in parts if isinstance(part, ast.Name | ast.Attribute)}
     is_named = any(isinstance(part, ast.Constant) and part.value == name for part in parts)
     return (is_named or bool(words & variables)) and (is_tool or bool(words & _AGENT_NAMES))
+
+
+def _matches_part(node: ast.AST, name: str) -> bool:
+    """Whether the node tests a tool's or agent's name for a text that is part of `name`."""
+    match node:
+        case ast.Call(ast.Attribute(subject, "startswith" | "endswith"), [pattern]):
+            pass
+        case ast.Compare(pattern, [ast.In() | ast.NotIn()], [subject]):
+            pass
+        case _:
+            return False
+    words = {last_word(part) for part in ast.walk(subject) if isinstance(part, ast.Name | ast.Attribute)}
+    texts = (part.value for part in ast.walk(pattern) if isinstance(part, ast.Constant))
+    is_of_a_name = bool(words & {*_AGENT_NAMES, "tool_name"})
+    return is_of_a_name and any(isinstance(part, str) and part[2:] and part in name for part in texts)
 
 
 def _does_something_with(reading: Reading, use: Evaluation) -> bool:

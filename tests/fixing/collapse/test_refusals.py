@@ -59,6 +59,8 @@ CASES = [
     (WRAPPED, RETURN, RETURN + "\n\nprint(ask_style(None, 'Go'))\n", "also uses style"),
     (WRAPPED, RETURN, RETURN + "\n\nserve(style)\n", "team.py:14` also uses style"),
     (WRAPPED, RETURN, RETURN + "\n\nwanted = part.tool_name == 'ask_style'\n", "looks for `ask_style`"),
+    (WRAPPED, RETURN, RETURN + "\n\nwanted = part.tool_name.startswith('ask_')\n", "looks for `ask_style`"),
+    (WRAPPED, RETURN, RETURN + "\n\nwanted = 'style' in tool.name.lower()\n", "looks for `ask_style`"),
     (WRAPPED, RETURN, RETURN + "\n\n@style.output_validator\ndef ok(x): ...\n", "its `output_validator`"),
     (WRAPPED, "@lead.tool\n", "@lead.tool(requires_approval=True)\n", "sets `requires_approval`"),
     (WRAPPED, "@lead.tool\n", "def audited(f):\n    return f\n@lead.tool\n@audited\n", "decorator `audited`"),
