@@ -47,6 +47,10 @@ LATE = (
     "spans start well after all those before them ended, and are read as a part of the same run; "
     "if these are several runs, start a trace for each"
 )
+NO_LINKS = (
+    "AutoGen starts a trace for each message, and these have no span links, so each agent's turn is read as "
+    "a run with no boundary; export the links too, or run the team inside a span of your own"
+)
 OVERWRITTEN = (
     "LiteLLM wrote its requests over its caller's span, so only the last of them has counts and the totals "
     "may be too low; record with USE_OTEL_LITELLM_REQUEST_SPAN=true"
@@ -84,6 +88,8 @@ def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Spa
         yield "doubtful_records", agents[0].span, NO_CALLS
     if (late := _after_a_pause(tree)) and not any(agent.clock_is_off for agent in agents):
         yield "doubtful_records", late, LATE
+    if len(agents) == 1 and _lost_its_link(tree.spans[0]):
+        yield "doubtful_records", tree.spans[0], NO_LINKS
     # One root without its parent is usual: the caller was another service.
     several_tops = tree.parents.count(NO_PARENT) > 1
     several_origins = (
@@ -131,6 +137,12 @@ def _span_doubts(tree: Tree) -> Iterator[tuple[Span, str]]:
             yield span, UNCOUNTED_EMBEDDINGS
         if span.notes and span.notes.overwritten and not _has_every_request(span, tree):
             yield span, OVERWRITTEN
+
+
+def _lost_its_link(root: Span) -> bool:
+    """Whether the root delivers an AutoGen message, and nothing ties it to the sender."""
+    is_delivery = root.name.startswith(("autogen publish ", "autogen send "))
+    return is_delivery and not root.parent and not (root.notes and root.notes.link)
 
 
 def _has_every_request(caller: Span, tree: Tree) -> bool:

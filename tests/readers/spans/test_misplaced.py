@@ -114,6 +114,14 @@ def test_linked_traces_are_one_run(tmp_path):
     assert (boundaries(run), gaps) == ([("lead", "writer", "stage"), ("writer", "editor", "stage")], [])
 
 
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_autogen_message_that_lost_its_link_is_reported(tmp_path, linked):
+    [sent] = flat(span("autogen create topic", 0, 1), trace="1de4" * 8)
+    turn = agent("writer", 1, 2, chat(1, 2, (9, 1)))
+    _, gaps = read(tmp_path, *flat(span("autogen publish topic", 1, 2, turn, links=(sent,) * linked)))
+    assert any("no span links" in gap.reason for gap in gaps) != linked
+
+
 def test_a_request_that_picks_the_next_speaker_is_not_the_last_speakers(tmp_path):
     message = span("send", 1, 1.5, span("receive", 2, 3, chat(2, 3, (50, 1))))
     run = run_of(tmp_path, span("team", 0, 4, agent("lead", 0, 1.5, chat(0, 1, (9, 1)), message)))
