@@ -88,3 +88,8 @@ def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool)
     if not (has_them and output is None and sys.stdout.isatty()):
         for warning in audit.warnings:
             tell(f"warning: {warning}")
+    if report_format in ("json", "csv"):  # these give the totals as logged, without page one's checks
+        from reports.wording.doubts import doubt_sentences
+
+        for sentence in doubt_sentences(d for d in audit.doubts if d.withheld and d.subject == "audit"):
+            tell(f"warning: {sentence}")

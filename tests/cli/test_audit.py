@@ -204,3 +204,9 @@ def test_a_failed_write_leaves_the_old_file_whole(calls, tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", disk_full)
     assert "No space left" in invoke("audit", calls, "--output", target).stderr
     assert (target.read_text(), len(list(tmp_path.iterdir()))) == ("old", 2)
+
+
+@pytest.mark.parametrize(("report_format", "warned"), [("json", True), ("csv", True), ("text", False)])
+def test_a_withheld_bill_is_a_warning_where_the_report_has_no_page_one(tmp_path, report_format, warned):
+    (path := tmp_path / "calls.csv").write_text(ROWS.replace("2000,200", "90000000,200"))
+    assert ("The bill is withheld" in invoke("audit", path, "--format", report_format).stderr) == warned
