@@ -86,7 +86,8 @@ class Request:
         text = with_line_feeds(decode(_read(self.cases_file), LENIENT))
         cases = Counter(filter(None, map(str.strip, text.split("\n"))))
         if not cases or "\0" in text:
-            raise InputError(f"{self.cases_file}: it holds no cases. Give a text file with one case a line.")
+            cause = "a NUL character" if cases else "no cases"
+            raise InputError(f"{self.cases_file}: it holds {cause}. Give a text file with one case a line.")
         return cases
 
     def _checks(self) -> list[tuple[bool, str]]:

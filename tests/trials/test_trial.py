@@ -367,6 +367,14 @@ def test_cases_whose_spans_were_lost_run_again(lab, monkeypatch):
     assert (result.cases, len(lab.ledger), "lost_spans" in notes(result)) == (1, 4, True)
 
 
+@pytest.mark.parametrize(("text", "message"), [(" \n", "holds no cases"), ("a case\0 in binary", "a NUL")])
+def test_a_file_with_no_usable_case_is_refused(lab, text, message):
+    lab.list_cases()
+    lab.cases_file.write_text(text)
+    with pytest.raises(InputError, match=message):
+        lab.trial()
+
+
 def test_a_command_that_is_not_pytest_needs_cases(lab):
     lab.command = ["make", "evals"]
     with pytest.raises(InputError, match="--cases"):
