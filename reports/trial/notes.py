@@ -38,7 +38,7 @@ _TEMPLATES = {
         "{cases} cost far more than the others. Each was stopped and counts as failed, at its cost until "
         "then: {names}. Use --case-budget to set the limit."
     ),
-    "lost_spans": "Some spans were lost, so their cases were run again. The real spend is higher than shown.",
+    "lost_spans": "Some spans were lost, so their cases were run again. The real spend may be higher.",
     "restarted": "An earlier trial in this folder had no result and other inputs. Only its spend was kept.",
 }
 
@@ -62,7 +62,9 @@ def worded(note: Note) -> str:
                 "Use --case-timeout to set the limit."
             )
         case "unlogged_calls", [calls]:
-            return f"{count(calls, 'model call')} logged no usage, so the real spend is higher than shown."
+            return (
+                f"{count(calls, 'model call')} logged no usage, so the real spend may be higher than shown."
+            )
         case "low_baseline", [passed, total]:
             return (
                 f"Only {passed:,} of {count(total, 'case')} pass without the patch, so the evals can show "
