@@ -81,6 +81,7 @@ def answer(case):
     if is_on("HANG", case):
         LEDGER.with_name("hanging").touch()
         time.sleep(60)
+    time.sleep(float(os.environ.get("CASE_S", 0)))
     Path("written-by-the-case").touch()
     return int(case) not in settings.WRONG and not is_on("FAIL", case)
 
