@@ -154,7 +154,7 @@ def _run(
                 )
                 if supervised:
                     child.kill()
-                receiver.settle()
+                receiver.settle(is_brief=supervised and not outlived)
                 interrupted = child.was_signalled or session.must_stop
                 if interrupted:
                     session.end_cases("interrupted")

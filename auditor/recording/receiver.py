@@ -19,6 +19,7 @@ from auditor.recording.session import Session
 
 MOST_BYTES = MAX_RECORD_BYTES  # of a request, packed or unpacked; the readers take no larger record
 _QUIET_S = 0.25  # with no request, before the recording ends
+_BRIEF_QUIET_S = 0.04  # where no sender is left, and a trial may start a command for each case
 _LONGEST_WAIT_S = 10.0
 _POLL_S = 0.02
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -38,10 +39,10 @@ class Receiver(ThreadingTCPServer):
         self.python_processes: set[socket.socket] = set()  # the connections of those that are running
         self.last_s = 0.0
 
-    def settle(self) -> None:
+    def settle(self, *, is_brief: bool = False) -> None:
         """Wait for the requests that are still on their way."""
         self.last_s = start_s = time.monotonic()
-        while self.busy or time.monotonic() < self.last_s + _QUIET_S:
+        while self.busy or time.monotonic() < self.last_s + (_BRIEF_QUIET_S if is_brief else _QUIET_S):
             if time.monotonic() > start_s + _LONGEST_WAIT_S:
                 self.session.refuse("still being sent after the command had ended")
                 return

@@ -1,6 +1,7 @@
 """A trial as one page that loads nothing and runs nothing."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from jinja2 import Environment, PackageLoader
 
@@ -15,7 +16,6 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-
 
 
 def render(trial: Trial) -> str:
-    style = Environment(loader=PackageLoader("reports.html")).get_template("report.css").render(svg=svg)
     plot = chart.paired_cases(trial)
     lede = sentences(headline.estimate(trial), headline.price(trial), headline.next_step(trial))
     lines = [
@@ -23,7 +23,7 @@ def render(trial: Trial) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         _element("title", f"Trial: {trial.name}"),
-        f"<style>\n{style}\n</style>\n</head>\n<body>\n<main>",
+        f"<style>\n{_style()}\n</style>\n</head>\n<body>\n<main>",
         f'<p class="masthead"><span><b>Trial</b>{_element("strong", trial.name)}</span></p>',
         _element("h1", headline.verdict(trial)),
         _element("p", lede.replace("`", ""), ' class="lede"'),
@@ -33,6 +33,11 @@ def render(trial: Trial) -> str:
         "</main>\n</body>\n</html>\n",
     ]
     return "\n".join(filter(None, lines))
+
+
+@cache
+def _style() -> str:
+    return Environment(loader=PackageLoader("reports.html")).get_template("report.css").render(svg=svg)
 
 
 def _lay_out(blocks: Iterable[Block]) -> str:

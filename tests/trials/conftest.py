@@ -67,7 +67,6 @@ class Lab:
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     monkeypatch.setattr("auditor.trials.session._RETRY_PAUSES_S", (0, 0))
-    monkeypatch.setattr("auditor.recording.receiver._QUIET_S", 0)  # the agent waits for each of its exports
     return Lab(tmp_path, monkeypatch)
 
 
