@@ -97,8 +97,9 @@ class Runner:
 
 def unpriced_error(models: list[str]) -> InputError:
     return InputError(
-        f"there is no price for {listed(models)}, so the budget cannot be watched. Save this as prices.yaml "
-        "with the real prices, add `--system prices.yaml`, and run the command again:\n\n"
+        f"there is no price for {listed(models)}, so the budget cannot be watched. Add this, with the real "
+        "prices, to your description. If you have none, save it as system.yaml in the project. Then run the "
+        "command again:\n\n"
         f"    agents: {{}}\n    models:\n"
         f"      {models[0]!r}: {{input_usd_per_mtok: 2, output_usd_per_mtok: 8}}"
     )

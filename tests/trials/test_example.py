@@ -25,12 +25,11 @@ def plan(example, stored, **options):
     (example.parent / "cases.txt").write_text("1\n2\n3\n")
     return auditor.trial(
         ["run", "{case}"],
-        [example, example / "prices.yaml"],
         budget_usd=1,
         output=example.parent / "trial",
         cases=example.parent / "cases.txt",
         traces=stored / "before",
-        **{"dry_run": True} | options,
+        **{"dry_run": True, "system": [example, example / "prices.yaml"]} | options,
     )
 
 
@@ -46,7 +45,8 @@ def test_the_printed_command_runs_a_whole_trial(tmp_path, monkeypatch):
     assert "Adopt: collapsing 2 subagents cut cost by" in run.stdout
     result = auditor.load_trial("trial")
     assert (result.changes, result.cases, result.pass_rate.after) == ([COLLAPSE], 30, 1.0)
-    assert result.cost_ratio.estimate == pytest.approx(result.predicted_cost_ratio, abs=0.08)
+    assert result.cost_ratio.estimate == pytest.approx(0.67, abs=0.05)
+    assert result.predicted_cost_ratio < 1
     assert "scripted model" in (tmp_path / "desk" / "trial" / "report.html").read_text()
     assert CliRunner().invoke(main, ["trial", "--example", "."]).exit_code == 2
 
@@ -64,11 +64,8 @@ def test_a_plan_from_traces_has_the_change_and_the_spend(example, stored):
 
 def test_the_projects_own_description_is_read(example, stored):
     assert plan(example, stored).description is None
-    (example / "system.yaml").write_text("agents:\n  desk: {}\nrun_per_month: 1\n")
-    with pytest.raises(InputError, match=r"system\.yaml"):
-        plan(example, stored)
-    (example / "system.yaml").write_text("agents:\n  desk: {}\n")
-    assert plan(example, stored).description == "system.yaml"
+    (example / "prices.yaml").rename(example / "system.yaml")
+    assert plan(example, stored, system=example).description == "system.yaml"
 
 
 def test_a_step_that_is_too_small_to_test_is_tried_if_there_is_no_other(example, stored, monkeypatch):

@@ -197,9 +197,9 @@ def test_a_model_with_no_price_is_refused_with_a_remedy_that_works(lab):
     with pytest.raises(InputError, match="no price for our-own-model") as refusal:
         lab.trial()
     assert sum(entry["prompt"] == "Be brief." for entry in lab.ledger) == 1
-    prices = lab.project / "prices.yaml"
+    prices = lab.project / "system.yaml"
     prices.write_text("\n".join(line[4:] for line in str(refusal.value).split("\n")[2:]))
-    assert lab.trial(system=[lab.project, prices]).spent_usd == pytest.approx(lab.billed_usd, abs=1e-5)
+    assert lab.trial().spent_usd == pytest.approx(lab.billed_usd, abs=1e-5)
 
 
 @pytest.mark.parametrize(
