@@ -74,7 +74,10 @@ class _Handler(BaseHTTPRequestHandler):
                 super().handle()
 
     def _talk_to_bootstrap(self) -> None:
-        """A span in a message that is cut short or too long stays awaited, and so is reported as lost."""
+        """Answer the bootstrap's messages, one JSON line each, until the connection closes.
+
+        A span in a message that is cut short or too long is never stored, and so is reported as lost.
+        """
         sender = object()
         self.server.python_processes.add(self.connection)
         try:
@@ -88,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.python_processes.discard(self.connection)
 
     def log_message(self, format: str, *args: object) -> None:
-        """The terminal belongs to the command."""
+        """Suppress the HTTP server's request log, since the terminal belongs to the recorded command."""
 
     def do_POST(self) -> None:
         found = _PATH.fullmatch(self.path.partition("?")[0])

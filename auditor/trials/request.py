@@ -53,7 +53,7 @@ class Request:
 
     @cached_property
     def project(self) -> Path:
-        """The folder in which `fix` would have its patch applied."""
+        """The project's root folder, in which `fix` would have its patch applied."""
         return Project([next(path for path in self.systems if path.is_dir())]).root
 
     @cached_property
@@ -63,7 +63,7 @@ class Request:
 
     @property
     def sources(self) -> list[Path]:
-        """What describes the system. Of two descriptions the later wins, so the named ones come last."""
+        """The paths that describe the system. The named ones come last, since a later description wins."""
         return [*filter(None, [self.found_description]), *self.systems]
 
     @cached_property
