@@ -35,7 +35,8 @@ _CREWS = {"agents.yaml", "agents.yml"}
 
 class Contents(NamedTuple):
     files: list[Input]  # the project as if its folder had been uploaded, and the descriptions beside it
-    has_logs: bool  # there are files outside the project that may be traces
+    has_logs: bool = False  # files outside the project may be traces
+    has_inner_logs: bool = False  # so may files inside it, though they are more often its test data
 
 
 def contents(given: Input) -> Contents:
@@ -52,7 +53,7 @@ def contents(given: Input) -> Contents:
     inside = {path for path in paths if root is not None and path.is_relative_to(root)}
     wanted = yamls | {path for path in inside if path.suffix.lower() not in _LOG_SUFFIXES}
     if not wanted:
-        return Contents([], has_logs=bool(paths))
+        return Contents([])
     folder = (root and root.name) or name_of(given).partition(".")[0]
     files: list[Input] = []
     with _members(given) as members:
@@ -62,8 +63,8 @@ def contents(given: Input) -> Contents:
                 files.append(Stored(path.name, data))
             if root is not None and path in inside & wanted and len(data) <= _LARGEST_FILE_BYTES:
                 files.append(Stored(f"{folder}/{path.relative_to(root)}", data))
-    outside = set(paths) - inside
-    return Contents(files, any(path.suffix.lower() in {".json", *_LOG_SUFFIXES} for path in outside))
+    has_logs = any(path.suffix.lower() in {".json", *_LOG_SUFFIXES} for path in set(paths) - inside)
+    return Contents(files, has_logs, has_inner_logs=bool(inside - wanted))
 
 
 @contextmanager

@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
 
 
 class WhatIf(Struct, frozen=True):
-    """`None` leaves it to the roadmap or the description."""
+    """The user's choices. A field that is `None` follows the roadmap or the description."""
 
     picked: Picked | None = None
     thresholds: Thresholds | None = None

@@ -22,13 +22,12 @@ from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description
 from auditor.workers import Progress, Workers
-from gates.words import listed
 from reports.audit.document import Audit
 
 
 def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
     """Find what is wrong with the paths, short of reading the traces."""
-    with on_disk([file for path in systems for file in archives.contents(path).files or [path]]) as described:
+    with on_disk(_unpacked(systems)[0]) as described:
         _saved_or_described(traces, described.paths)
     find_files(traces, Gaps())
 
@@ -36,16 +35,14 @@ def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
 def open_inputs(
     traces: Sequence[Input], systems: Sequence[Input], progress: Progress | None = None
 ) -> Opened:
-    """An archive in either box may hold the project, the logs or both. The other box comes first."""
+    """An archive may hold both the project and the logs. It then fills whichever box was left empty."""
     if not traces and not systems:
         raise InputError("Nothing was chosen. Give traces, a saved audit or a description.")
     source = Inputs(places(traces or systems))
     if systems:
-        found = [(given, archives.contents(given)) for given in systems]
-        systems = [file for given, contents in found for file in contents.files or [given]]
-        mixed = [] if traces else [given for given, contents in found if contents.files and contents.has_logs]
-        notes = [f"The traces are those in {listed(list(map(name_of, mixed)))}."] if mixed else []
-        traces, may_lack_runs = traces or mixed, bool(mixed)
+        systems, with_logs, notes = _unpacked(systems)
+        may_lack_runs = bool(with_logs) and not traces
+        traces, notes = (traces, []) if traces else (with_logs, notes)
     else:
         systems, notes = _projects_among(traces)
         may_lack_runs = bool(systems)
@@ -64,6 +61,21 @@ def open_demo(progress: Progress | None = None) -> Opened:
     return _read(source, systems, as_demo, progress)
 
 
+def _unpacked(systems: Sequence[Input]) -> tuple[list[Input], list[Input], list[str]]:
+    """Replace each archive with its project. Also return the archives that hold logs, and notes on those."""
+    files: list[Input] = []
+    with_logs, notes = [], []
+    for given in systems:
+        contents = archives.contents(given)
+        files += contents.files or [given]
+        if contents.has_logs:
+            with_logs.append(given)
+            notes.append(f"The traces are read from {name_of(given)} too.")
+        elif contents.has_inner_logs:
+            notes.append(f"If {name_of(given)} holds traces too, give it under Traces.")
+    return files, with_logs, notes
+
+
 def _projects_among(traces: Sequence[Input]) -> tuple[list[Input], list[str]]:
     """Return the files that describe agents in the archives among `traces`, and a note on each archive."""
     systems: list[Input] = []
@@ -80,7 +92,7 @@ def _projects_among(traces: Sequence[Input]) -> tuple[list[Input], list[str]]:
             notes.append(f"No description was read from {name_of(given)}. {first_problem}")
         else:
             systems += files
-            notes.append(f"The description is {Inputs(places(files)).label()}, from {name_of(given)}.")
+            notes.append(f"The agents are read from {Inputs(places(files)).label()} in {name_of(given)}.")
     return systems, notes
 
 

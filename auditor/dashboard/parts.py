@@ -41,7 +41,7 @@ def score(found: scorecard.Score) -> Marked:
 
 
 def signed(text: str, saved: float | None) -> Marked:
-    """The words must give the direction too."""
+    """Colour a saving or a loss. The text must say which it is, for readers who cannot see the colour."""
     return show.styled("green" if saved > 0 else "red", text) if saved else show.safe(text)
 
 
@@ -86,8 +86,19 @@ def _item(item: Item) -> str:
 
 
 def doubts(saved: Savings) -> list[str]:
-    readings = savings.READINGS if "same steps" in savings.by_assumption(saved).lower() else ""
-    return [*savings.ranges(saved), readings, *savings.caveats(saved)]
+    """Return what an estimate rests on. An overflow is left to `overflow`, since a footnote would hide it."""
+    notes = (note for note in savings.caveats(saved) if note != savings.overflow(saved))
+    return [*savings.ranges(saved), readings(savings.by_assumption(saved)), *notes]
+
+
+def readings(text: str) -> str:
+    """Explain the readings of a collapse, if the text names one."""
+    return savings.READINGS if re.search("same steps|one pass", text, re.IGNORECASE) else ""
+
+
+def overflow(saved: Savings) -> None:
+    if sentence := savings.overflow(saved):
+        show.warning("The context would overflow.", sentence)
 
 
 def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
@@ -95,8 +106,8 @@ def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
     specs = audit.planned_changes() if route and route.is_given else []
     if removed := [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]:
         show.warning("It is cheaper because it does less.", f"Nobody would do the work of {listed(removed)}.")
-    if route and (overflow := savings.overflow(route.savings)):
-        show.warning("The context would overflow.", overflow)
+    if route:
+        overflow(route.savings)
 
 
 def footnotes(audit: Audit, route: roadmap.Route) -> None:

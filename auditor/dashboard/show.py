@@ -68,13 +68,13 @@ def subheader(text: str) -> None:
 
 
 def lines(*texts: str) -> None:
-    """Here and below, an empty text leaves no gap."""
+    """Show each text on its own line. This function and those below skip empty texts."""
     if body := stacked(*texts):
         st.markdown(body, anchors=False)
 
 
 def notes(*texts: str) -> None:
-    """Not `st.caption`, whose grey is too faint to read."""
+    """Show small grey lines. The grey of `st.caption` is too faint to read."""
     lines(*map(small, texts))
 
 
@@ -110,6 +110,8 @@ def table(content: Table, *, head: bool = True) -> None:
         selector = f"tr > :nth-child({index + 1})"
         if index in content.figures:
             rules.append({"selector": selector, "props": "text-align: var(--as-left, right) !important"})
+            if all(cell.count(" ") <= 1 for cell in cells):  # such as "adds $0.07"
+                rules.append({"selector": f"td:nth-child({index + 1}) p", "props": "white-space: nowrap"})
         if index:  # for where style.css turns the table into a list
             rules += [
                 {

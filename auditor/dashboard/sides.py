@@ -20,17 +20,22 @@ class Side(NamedTuple):
 def in_order(first: Opened, second: Opened) -> tuple[Side, Side, str]:
     """Return the baseline, the later side, and why it is that way round."""
     sides = [Side(*pair) for pair in zip((first, second), _labels(first, second), strict=True)]
-    # An audit that an earlier release saved has only the days.
-    for key in ("last_run_at", "last_day", "first_day"):
-        one, other = (getattr(side.audit, key) for side in sides)
-        if one and other and one != other:
-            early, late = sides if one < other else reversed(sides)
+    for early, late in (sides, sides[::-1]):
+        if _is_older(early.audit, late.audit):
             return early, late, "The baseline is the side whose runs are older."
     return (
         sides[0],
         sides[1],
-        "The dates do not tell which is older, so the baseline is the one opened first.",
+        "The times do not tell which is older, so the baseline is the one opened first.",
     )
+
+
+def _is_older(one: Audit, other: Audit) -> bool:
+    """Within the same days, runs that overlap in time, as the arms of a trial do, have no order."""
+    days = [(audit.last_day or "", audit.first_day or "") for audit in (one, other)]
+    if days[0] != days[1]:
+        return all(days[0]) and days[0] < days[1]
+    return bool(one.last_run_at and other.first_run_at and one.last_run_at < other.first_run_at)
 
 
 def _labels(first: Opened, second: Opened) -> tuple[str, str]:

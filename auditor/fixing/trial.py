@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from auditor.check.sizing import runs_to_show
@@ -94,9 +95,11 @@ def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) 
         share = numbers.percent(abs(savings.cost_share or 0))
         joint = "of" if savings.cost_usd > 0 else "to"
         runs = numbers.count(before.runs, "run" if context.audit.totals.runs else "assumed run")
+        # To the cent, so that both figures can be recognised in the report, however it rounds them.
+        money, more = partial(numbers.usd, exact=True), " or more" if before.cost_is_partial else ""
         yield (
-            f"Estimate, with every step made: it {numbers.saving(savings.cost_usd)} {joint} the "
-            f"{numbers.usd(before.cost_usd)} that {runs} cost ({share})."
+            f"Estimate, with every step made: it {numbers.saving(savings.cost_usd, money)} {joint} the "
+            f"{money(before.cost_usd)}{more} that {runs} cost ({share})."
             if savings.cost_usd
             else "Estimate, with every step made: the cost stays the same."
         )

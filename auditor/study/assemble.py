@@ -68,6 +68,7 @@ def assemble(
         warnings=[*warnings(covered, intake), *system.warnings, *undescribed],
         first_day=_day(min(starts_s)) if starts_s else None,
         last_day=_day(max(starts_s)) if starts_s else None,
+        first_run_at=_time(min(starts_s)).isoformat(timespec="seconds") if starts_s else None,
         last_run_at=_time(max(starts_s)).isoformat(timespec="seconds") if starts_s else None,
         described=bool(system.sources),
         description_file=next(iter(system.sources), None),

@@ -272,7 +272,8 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
     first_day: str | None = None  # of the traces, as an ISO date in UTC
     last_day: str | None = None
-    last_run_at: str | None = None  # when the newest run started, as an ISO time in UTC
+    first_run_at: str | None = None  # when the oldest run started, as an ISO time in UTC
+    last_run_at: str | None = None
     described: bool = False
     description_file: str | None = None  # the first, where several were merged
     runs_per_month: float | None = None

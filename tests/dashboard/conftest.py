@@ -73,7 +73,8 @@ def tab(server, page):
     page.on("request", note := lambda request: asked.append(request.url))
     page.set_viewport_size(WIDE)
     if page.get_by_test_id("stSidebarNav").count():
-        tab.go("Open")
+        # A form keeps its files while it stays in view, so the last test's are dropped by leaving it.
+        tab.go("History").go("Open")
     else:
         page.goto(address)
     yield tab.shows("Open the demo").settle()

@@ -60,6 +60,13 @@ def test_a_description_in_the_project_is_read_from_a_zip_and_pointed_out_in_a_fo
     assert not open_inputs([], [str(project), str(project / "system.yaml")]).source.notes
 
 
+def test_logs_inside_a_project_are_read_only_under_traces(client):
+    (client / "logs").rename(client / "repo" / "logs")
+    path = str(zipped(client / "repo"))
+    assert open_inputs([], [path]).source.notes == ["If repo.zip holds traces too, give it under Traces."]
+    assert open_inputs([path], []).original.totals.runs == 3
+
+
 def test_a_broken_project_does_not_stop_the_audit_of_the_logs_beside_it(client):
     (client / "repo" / ".claude" / "settings.json").write_text("{broken")
     opened = open_inputs([str(zipped(client))], [])

@@ -102,7 +102,6 @@ def test_an_error_is_in_view_and_names_the_leftover_file_and_its_box(tab, tmp_pa
     tab.give([traces]).shows("old.parquet: is a binary file", "give it under Traces")
     tab.shows("Chosen under Descriptions, Files: old.parquet")
     expect(tab.main.get_by_test_id("stAlert")).to_be_in_viewport(ratio=0.5)
-    tab.press("Clear the descriptions").settle().clear()
 
 
 def test_source_alone_is_priced_from_workloads_and_then_from_traces(tab, tmp_path):

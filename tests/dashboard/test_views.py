@@ -171,13 +171,16 @@ def test_a_logged_compaction_is_marked():
     assert not grown.overflows
 
 
-def test_the_time_of_day_tells_two_audits_of_one_day_apart(demo):
-    assert demo.original.last_run_at.startswith(f"{demo.original.last_day}T")
-    new, old = (
-        Opened(Inputs([(hour,)]), replace(demo.original, last_run_at=f"2026-01-01T{hour}:00:00+00:00"))
-        for hour in ("15", "09")
-    )
+def test_the_time_of_day_orders_two_audits_of_one_day_unless_they_overlap(demo):
+    def side(first, last):
+        times = {"first_run_at": f"2026-01-01T{first}:00+00:00", "last_run_at": f"2026-01-01T{last}:00+00:00"}
+        return Opened(Inputs([(first,)]), replace(demo.original, **times))
+
+    audit = demo.original
+    assert f"{audit.first_day}T" < audit.first_run_at < audit.last_run_at < f"{audit.last_day}U"
+    new, old, interleaved = side("15:00", "15:30"), side("09:00", "09:30"), side("14:59", "15:29")
     assert in_order(new, old)[0].opened is old
+    assert in_order(new, interleaved)[0].opened is new
 
 
 def test_the_word_filter_finds_an_agent_that_a_message_has_no_room_for():

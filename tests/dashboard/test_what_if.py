@@ -281,6 +281,7 @@ def test_a_setting_that_reaches_more_agents_is_priced_as_it_will_be_made(capped)
     fix = fix_for(opened)
     assert fix.trial.saves_usd > 5 * ticked
     assert f"in every agent.  \nThat saves ${fix.trial.saves_usd:.3f} over 6 runs" in capped.alerts("warning")
+    assert f"it saves ${fix.trial.saves_usd:.2f} of the" in capped.press("Make the patch and work order").text
     assert "cannot set" not in capped.press("Tick that instead").alerts("warning")
     assert opened.audit().plan.savings.cost_usd == fix.trial.saves_usd
     assert opened.audit().plan.changes == fix.patched_changes

@@ -89,7 +89,7 @@ def _form(opened: Opened, context: ChangeContext) -> None:
 
 
 def _needs(kind: type[Change], agents: list[str], context: ChangeContext) -> str:
-    """A kind says what it needs when it is given no value."""
+    """Describe the value that a kind of change needs, using the error that it raises without one."""
     try:
         if agents:
             kind.from_spec(ChangeSpec(kind.kind, tuple(agents)), context)

@@ -58,6 +58,7 @@ def _charts(audit: Audit, boundary: Boundary) -> None:
     with left if is_design else right:
         show.header("If collapsed alone", f"estimated, {basis.period(audit)}")
         show.lines(sentences(savings.summary(saved), "" if is_design else savings.at_volume(saved)))
+        parts.overflow(saved)
         show.figure(waterfall.causes(saved))
         show.notes(*parts.doubts(saved))
 

@@ -33,6 +33,7 @@ def view(opened: Opened) -> None:
     show.notes(show.joined(show.bold(totals.title(audit)), totals.scope(audit), by=" · "))
     show.title(audit.decision.headline)
     show.lines(audit.decision.detail, assumed.addition(audit))
+    show.notes(parts.readings(audit.decision.detail))
     parts.unsafe(audit)
     for sentence in doubts.on_page_one(audit):
         show.warning(sentence)
@@ -113,6 +114,9 @@ def _scorecard(audit: Audit) -> None:
     for cells, row in zip(table.rows, rows, strict=True):
         cells[1:4] = map(parts.score, row.scores)
         cells[4] = parts.badge(row.verdict, row.label) if row.verdict else row.label
+        cells[5:] = [
+            parts.signed(cell, row.boundary.savings.worth if row.boundary else None) for cell in cells[5:]
+        ]
     left, right = st.columns([3, 1], vertical_alignment="center")
     with left:
         show.table(table)

@@ -7,7 +7,9 @@ import streamlit as st
 from auditor.dashboard import boxes, chooser, session, show, typed, workloads
 from auditor.dashboard.opened import Opened
 from auditor.dashboard.opening import open_inputs
+from auditor.pricing import Pricer
 from auditor.system.model import System
+from gates.words import listed
 
 _FIELD_PX, _MODEL_PX = 132, 220
 
@@ -40,6 +42,11 @@ def _workloads(opened: Opened, system: System) -> bool:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.download_button(workloads.FILE, file.data, file.name, "application/yaml", on_click="ignore")
             show.notes("The workloads in use. Give this file to the command as one more description.")
+    drafts, pricer = workloads.drafted(system), Pricer(system.models)
+    if unpriced := [name for name, fields in drafts.items() if pricer.rates(fields["model"]) is None]:
+        show.warning(
+            f"The model of {listed(unpriced)} has no price.", "For a cost, type its full public name."
+        )
     with st.form(opened.key("workloads"), border=False, enter_to_submit=False):
         show.notes(
             "These are drafts, as boundary-audit init writes them. Correct what you know, with a number or a "
@@ -51,7 +58,7 @@ def _workloads(opened: Opened, system: System) -> bool:
                 "Runs a month", typed.written(system.runs_per_month), placeholder="Not set", width=_FIELD_PX
             )
             is_wanted = st.form_submit_button("Price these workloads", type="primary")
-        form = {name: _row(opened, name, fields) for name, fields in workloads.drafted(system).items()}
+        form = {name: _row(opened, name, fields) for name, fields in drafts.items()}
     return is_wanted and chooser.attempt(lambda _: ("audit", workloads.priced(opened, form, volume)), errors)
 
 
