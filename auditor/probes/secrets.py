@@ -24,6 +24,8 @@ _FILE_ENDING = re.compile(r"\.[a-z0-9]{1,8}\Z")
 _QUERY_OF_URL = re.compile(r"[?#;]")
 _QUERY_OF_PATH = re.compile(r"#(?=[^/=?#]+=)|\?(?=(?!/)[^=?#]+=|[\w%-]{8})")  # not a wildcard in a name
 _CONNECTION_STRING = re.compile(r"\s*[\w .:-]+=(?:[^;]*;|[^\s/]*\s)\s*[\w .-]+=")
+# A command with a flag, or Oracle's `user/password@database`. In a file's name an @ is followed by a version.
+_COMMAND_OR_LOGIN = re.compile(r"[\w.-]+ (?:[^/]* )?--?[A-Za-z]|\w+/[^/\s@]+@[A-Za-z]\w*\Z")
 _SECRET_SETTING = re.compile(
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|access|account|private|secret)[-_ ]?key|signature"
     r"""|credentials?|authorization)["']?\s*(?:=|:(?!\d+\Z))|\bbearer (?=\S{8,}\Z)""",
@@ -47,7 +49,8 @@ _SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)
 def as_path(text: str) -> str:
     """Return a tool's path in a form that can be kept: with no secret, and no lone surrogate."""
     is_content = len(text) > _LONGEST_PATH_CHARS or "\n" in text or text.startswith(("data:", '{"'))
-    if is_content or ("=" in text and _CONNECTION_STRING.match(text)):
+    is_command = (" -" in text or "@" in text) and _COMMAND_OR_LOGIN.match(text)
+    if is_content or is_command or ("=" in text and _CONNECTION_STRING.match(text)):
         return _hashed(text)
     text = _KEY.sub(lambda key: _hashed(key[0]), without_secrets(text))
     if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may be named so too

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from auditor.probes import Probes
+from auditor.probes.secrets import as_path
 from auditor.system.model import System, Tool
 from benchmarks.read_runs import read_runs
 
@@ -143,3 +144,15 @@ def test_a_schema_that_cannot_be_applied_is_a_gap(monkeypatch, tmp_path, rule, c
 )
 def test_a_url_with_no_scheme_loses_its_secrets_too(url):
     assert "SECRET" not in Probes(System()).tool_call("fetch", {"path": url}).path
+
+
+@pytest.mark.parametrize("text", ["mysql -u root -pHunter22 shop", "scott/Hunter22@orcl"])
+def test_a_command_or_a_database_login_in_place_of_a_path_is_hashed(text):
+    assert "Hunter22" not in as_path(text)
+
+
+@pytest.mark.parametrize(
+    "path", ["img/logo@2x", "docs/notes - draft.md", "img/logo@dark.png", "My Files/a -b.txt"]
+)
+def test_a_file_that_only_resembles_those_is_kept(path):
+    assert as_path(path) == path
