@@ -221,7 +221,8 @@ def test_check_pairs_packs_that_were_made_with_one_key(tmp_path, monkeypatch, an
     assert auditor.check_against(side("elsewhere"), baseline).pairing.sentence.startswith("Unpaired")
 
 
-def test_the_check_says_why_a_pack_does_not_pair_with_traces(tmp_path):
+def test_the_check_says_why_a_pack_does_not_pair_with_traces(tmp_path, monkeypatch):
     traces = DEMO_TRACES
     before = auditor.audit(packed(traces, tmp_path / "p", anonymous=True), jobs=1)
+    monkeypatch.setenv(KEY_VARIABLE, "the key of another machine, no secret")
     assert "the same key" in auditor.check_against(auditor.audit(traces, jobs=1), before).pairing.sentence

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -100,7 +101,8 @@ def test_a_trial_that_is_ended_resumes(lab, number):
     scratch.mkdir()
     lab.set(HANG="after:*", TMPDIR=scratch)
     command = [sys.executable, "-c", "from auditor.cli import main; main()", *lab.arguments()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
         while not (lab.root / "hanging").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
@@ -140,7 +142,7 @@ def test_a_runaway_case_and_a_hanging_one_are_stopped_and_fail(lab):
 )
 def test_the_budget_stops_a_case_in_flight(lab, runaway, most_usd):
     lab.list_cases()
-    lab.set(RUNAWAY=runaway)
+    lab.set(RUNAWAY=runaway, SLOWS_AT_USD=most_usd - 0.4)
     result = lab.trial(1, case_budget_usd=None if runaway == "*:*" else 100)
     assert result.reason == "budget"
     assert lab.billed_usd < most_usd

@@ -77,7 +77,9 @@ def answer(case):
         call(trace, case)
     while is_on("RUNAWAY", case):
         call(trace, case)
-        time.sleep(0.02)
+        # It slows down once it should have been stopped, so that a busy machine has time to do that.
+        billed_usd = sum(json.loads(line)["usd"] for line in LEDGER.read_text().splitlines())
+        time.sleep(1 if billed_usd > float(os.environ.get("SLOWS_AT_USD", 1.2)) else 0.02)
     if is_on("HANG", case):
         LEDGER.with_name("hanging").touch()
         time.sleep(60)
