@@ -54,7 +54,7 @@ class Opened:
         study: Study | None = None,
         finish: Callable[[Audit], Audit] = lambda audit: audit,
     ) -> None:
-        """A saved audit has no study. `finish` prepares each audit that the study makes."""
+        """Hold an open audit. `study` is `None` for a saved one. `finish` post-processes each audit made."""
         self.source, self.label = source, source.label()
         self.study = study
         self.original = finish(audit)
@@ -80,7 +80,7 @@ class Opened:
         return self.audit_with(self._settings() if picked is None else self.choices(picked))
 
     def shown(self) -> Audit:
-        """Return the same for a page, without withheld figures or the folders above the inputs."""
+        """Return the current audit for display, without withheld figures or the folders above its inputs."""
         return without_folders(without_withheld(self.audit()))
 
     def recommended(self) -> Audit:

@@ -35,7 +35,10 @@ def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
 def open_inputs(
     traces: Sequence[Input], systems: Sequence[Input], progress: Progress | None = None
 ) -> Opened:
-    """An archive may hold both the project and the logs. It then fills whichever box was left empty."""
+    """Open an audit of the inputs.
+
+    An archive in either box may hold the project, the logs or both. What the other box holds comes first.
+    """
     if not traces and not systems:
         raise InputError("Nothing was chosen. Give traces, a saved audit or a description.")
     source = Inputs(places(traces or systems))
@@ -114,7 +117,7 @@ def _open(
 
 
 def _unread_descriptions(systems: Sequence[str]) -> Iterator[str]:
-    """A folder is read for its agents alone, as in the command, though the user may expect more."""
+    """Yield a note for each description inside a given folder, which is read only for its agents."""
     given = [Path(path).resolve() for path in systems]
     if not any(is_description(head_of(path)) for path in given):
         for path in sorted(path for folder in given for path in folder.glob("*.y*ml")):

@@ -22,7 +22,7 @@ _WIDTHS = {"small": 330, "medium": 470, "large": 800}  # style.css shows the wid
 
 
 class Marked(str):
-    """Markdown that is already safe."""
+    """A string of Markdown that is already escaped, and must not be escaped again."""
 
 
 def safe(text: str) -> Marked:
@@ -30,7 +30,7 @@ def safe(text: str) -> Marked:
 
 
 def with_code(text: str) -> Marked:
-    """Text between backticks stays code."""
+    """Escape text for Markdown, but keep spans between backticks as code."""
     return Marked(markdown_with_code(text))
 
 
@@ -47,7 +47,7 @@ def bold(text: str) -> Marked:
 
 
 def styled(style: str, text: str) -> Marked:
-    """`style` is one of Streamlit's, such as `green` or `red-badge`."""
+    """Escape text and wrap it in one of Streamlit's styles, such as `green` or `red-badge`."""
     return Marked(f":{style}[{safe(text)}]" if text.strip() else "")
 
 
@@ -132,7 +132,7 @@ def table(content: Table, *, head: bool = True) -> None:
 
 
 def figure(chart: str | None, caption: str = "") -> None:
-    """`chart` comes from `svg.picture`."""
+    """Show an SVG chart from `svg.picture` with its caption."""
     _images({"small": chart}, caption)
 
 
@@ -162,7 +162,7 @@ def _images(charts: dict[str, str | None], caption: str, *, scrolls: bool = Fals
 
 
 def pick(label: str, options: Sequence[str], key: str, first: int = 0) -> int:
-    """Return the index of the choice, which is kept while other views are shown."""
+    """Show a select box and return the chosen index, which is kept while other views are shown."""
     return st.selectbox(
         label,
         range(len(options)),

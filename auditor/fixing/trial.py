@@ -68,7 +68,10 @@ def make_trial(
 
 
 def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:
-    """Only a figure that the audit made for exactly these changes."""
+    """Return the saving that the audit already has for exactly these changes, or `None`.
+
+    They must be its given plan, or the first steps of its roadmap.
+    """
     audit = context.audit
     if priced and _each(priced) == _each(planned(context)):
         return audit.plan.savings

@@ -97,7 +97,7 @@ def plan_search(plan: Plan) -> str:
 
 
 def plan_section(audit: Audit) -> Section:
-    """Cost, tokens and time under the plan: the one that was asked for, or else only the collapse."""
+    """Return the section on cost, tokens and time under the user's plan, or else under the collapse alone."""
     plan, saved = audit.plan, basis.of(audit, audit.plan.savings)
     left_out = [f"Not in the plan: {reason}" for reason in plan.left_out[:_MOST_LEFT_OUT]]
     if not changes_anything(plan):
@@ -116,7 +116,10 @@ def plan_section(audit: Audit) -> Section:
 
 
 def plan_table(audit: Audit) -> Table:
-    """Each row subtracts as printed. Today's figures stand alone where the plan changes nothing."""
+    """Return a table of the totals before and after the plan, rounded so that each row subtracts.
+
+    If the plan changes nothing, it has only today's figures.
+    """
     before, after, saved = today(audit), audit.plan.after, audit.plan.savings
     runs, floor = count(before.runs, "run"), basis.floor(before)
     per_run = 1 / max(before.runs, 1)
@@ -154,7 +157,7 @@ def plan_table(audit: Audit) -> Table:
 def _subtracted(
     was: float | None, saved: float | None, share: float | None, unit: str = "$", scale: Scale | None = None
 ) -> list[str]:
-    """Before, after and the change, rounded to one place. `unit` is dollars, a unit of time, or none."""
+    """Format before, after and their difference, rounded alike. `unit` is `$`, a unit of time, or empty."""
     if not known(was):
         return [UNKNOWN] * 3
     scale = scale or Scale.of_levels([was, was - (saved or 0)], is_money=unit == "$")
@@ -184,7 +187,7 @@ def token_multiple(audit: Audit) -> str:
 
 
 def agents_table(audit: Audit) -> Table:
-    """As logged. Their cost is in the bill, on the one basis."""
+    """Return a table of each agent's calls, tokens and models as logged. Their cost is in the bill."""
     unlogged = {each.child for each in boundaries.without_log(audit)}
     rows = [
         [

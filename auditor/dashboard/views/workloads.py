@@ -36,7 +36,7 @@ def view(opened: Opened) -> None:
 
 
 def _workloads(opened: Opened, system: System) -> bool:
-    """Return whether the design was priced just now."""
+    """Show the form for a design's workloads, and return whether the design was priced just now."""
     errors = chooser.place_for_errors("workloads")
     if file := workloads.written(opened):
         with st.container(horizontal=True, vertical_alignment="center"):

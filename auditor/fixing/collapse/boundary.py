@@ -29,7 +29,7 @@ from auditor.system.source.tools import tools_in
 
 
 class Keywords(NamedTuple):
-    """What the arguments of a framework's agent mean for a collapse. Any other argument prevents one."""
+    """How a collapse treats each keyword argument of a framework's agent. Any other argument prevents it."""
 
     prompts: dict[str, int | None]  # each with its position, if it can be given without its keyword
     tools: dict[str, int | None]
@@ -113,7 +113,7 @@ class Boundary:
 
     @property
     def tool_name(self) -> str:
-        """The name by which the parent's model asks for the child."""
+        """The name of the tool with which the parent's model calls the child."""
         tool, body = self.delegation.tool, self.delegation.body
         if body:
             named = tools_in(tool, body.at, self.reading.trace)
@@ -142,7 +142,10 @@ class Boundary:
 
 
 def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
-    """Return the boundary if the child is a tool of the parent, and nothing of the child would be lost."""
+    """Return the boundary as found in the source, or raise `RefusedError` if it cannot be patched.
+
+    The child must be a tool of the parent, and none of its behaviour may be lost.
+    """
     names = reading.found.names
     kinds = {kind for *edge, kind in reading.found.links if edge == [parent, child]}
     if kinds != {"call"}:
@@ -181,7 +184,7 @@ def _not_a_tool(kinds: set[Kind], parent: str, child: str) -> str:
 
 
 def _check_runs(boundary: Boundary) -> None:
-    """Refuse a child that code runs for its own use, and not on behalf of a model."""
+    """Raise `RefusedError` if code runs the child for its own use, and not on behalf of a model."""
     reading = boundary.reading
     bodies = {way.body.node for way in reading.wiring.delegations if way.body}
     runs = [
@@ -299,7 +302,7 @@ def _signature(value: Value | None, depth: int) -> Hashable:
 
 
 def _function_signature(function: Function, depth: int) -> Hashable:
-    """Two functions are alike if their code is, and the outer names in it stand for the same things."""
+    """Return a key that is equal for functions with the same code and the same values for outer names."""
     body = function.node.body if isinstance(function.node.body, list) else [function.node.body]
     decorators = (node for node in getattr(function.node, "decorator_list", ()) if not is_registration(node))
     code = [function.node.args, *decorators, *(node for node in body if not is_docstring(node))]

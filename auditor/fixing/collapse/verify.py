@@ -20,7 +20,7 @@ _AGENT_NAMES = {"name", "agent_name", "author"}  # where a framework's events sa
 
 
 def read_back(boundary: Boundary, texts: Texts) -> Reading:
-    """Return the reading of the edited source. Raise `RefusedError` if it is not what a collapse gives."""
+    """Read the edited source and return it. Raise `RefusedError` if more changed than the collapse."""
     before = boundary.reading
     check_syntax(before, texts)
     for path, new in texts.items():

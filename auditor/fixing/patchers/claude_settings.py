@@ -25,7 +25,7 @@ class Settings:
         return self._home is not None
 
     def get(self, *path: str) -> Any:
-        """Return the value from the file with the highest precedence that sets it."""
+        """Return a setting's value from the file with the highest precedence that sets it, or `None`."""
         holder = self._holder(path)
         return None if holder is None else self._get(holder, path)
 
