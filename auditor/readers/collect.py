@@ -33,6 +33,7 @@ class Collected:
     gaps: Gaps
     files_read: int
     formats: list[str]  # sorted
+    has_packs: bool = False
 
 
 class _Reading(Struct, array_like=True):
@@ -55,7 +56,9 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
                 grouping.add(reading.format, reading.file, reading.parts)
     batches = list(grouping.batches())
     left_out = count_once(batches, packed, system, workers, gaps)
-    return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
+    return Collected(
+        batches, gaps, *coverage(format_of, packed, batches, left_out, gaps), has_packs=bool(packed)
+    )
 
 
 def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap], dict[str, Packed]]:

@@ -114,6 +114,8 @@ def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) 
     digest = _merged(
         workers.map(partial(_digest_batch, system), _drained(collected.batches), "Assembling runs")
     )
+    if collected.has_packs:  # new workers, which have not loaded Arrow, need half the memory
+        workers.rest()
     inputs = Inputs(traces, collected.files_read, collected.formats, [*collected.gaps, *digest.gaps])
     stack = min(digest.stacks, key=lambda name: (-digest.stacks[name], name), default=None)
     if (of_stack := for_stack(system, stack)) is not system:
@@ -193,7 +195,7 @@ def _merged(digests: Iterable[_Digest]) -> _Digest:
 
 def _import_slow_libraries() -> None:
     """Import the slow libraries while the workers read, so that later steps need not wait for them."""
-    for name in ("genai_prices.data", "numpy", "scipy.optimize"):
+    for name in ("genai_prices.data", "numpy", "scipy.special"):
         import_module(name)
 
 

@@ -111,7 +111,7 @@ def caption(audit: Audit) -> str:
 
 
 def _is_only_logged(audit: Audit) -> bool:
-    """An audit that was saved with no bill has only logged costs by agent, which lack the estimates."""
+    """Whether the costs by agent lack the estimates for gaps, as in an audit that was saved with no bill."""
     return not audit.bill.by_agent and basis.is_repaired(audit)
 
 
@@ -242,7 +242,7 @@ def _place(
 
 
 def _node(row: Row, box: _Box, cost: str, absorbed: list[str]) -> str:
-    """The name has a line to itself, so that the verdict need not shrink or crowd it on a phone."""
+    """Draw an agent's box. Its name has a line to itself, so that it stays readable on a phone."""
     verdict = row.link.verdict if row.link else None
     ink, tint = svg.VERDICT_COLOURS.get(verdict or "", _NO_VERDICT)
     words = f"{VERDICT_MARKS[verdict]} {_verdict(row.link)}" if row.link and verdict else ""
@@ -297,7 +297,7 @@ def _branch(row: Row, boxes: Mapping[str, _Box]) -> str:
 
 
 def _lane(lane: Lane, boxes: Mapping[str, _Box]) -> Iterator[str]:
-    """Links leave a box above its middle and enter below it."""
+    """Draw the links that run beside the boxes. They leave a box above its middle, and enter below it."""
     box = boxes[lane.links[0].child]
     end, right = box.middle + 7, box.right
     for link in lane.links:

@@ -1,10 +1,12 @@
 import random
 
+import numpy as np
 import pytest
+from scipy.optimize import nnls
 
 from auditor.model import Thread
 from auditor.probes import blocks
-from auditor.replay.learn.fits import Fits, fit
+from auditor.replay.learn.fits import Fits, _nnls, fit
 from tests.scenes import Replay, call, run, work, worked_example
 
 
@@ -71,3 +73,11 @@ def test_a_few_short_calls_cannot_make_a_long_one_take_hours():
 
 def test_long_calls_show_that_a_model_is_slow():
     assert slow_calls([100, 300, 1_100]).predict_s(2_000, 0) == pytest.approx(1_000, rel=0.01)
+
+
+def test_our_least_squares_equals_scipys():
+    draw = np.random.default_rng(0)
+    for _ in range(200):
+        features = draw.random((12, 3)) * [1, 500, 20_000]
+        target = features @ draw.normal(size=3) / 100 + draw.random(12)
+        assert _nnls(features, target) == pytest.approx(nnls(features, target)[0], rel=1e-6, abs=1e-12)

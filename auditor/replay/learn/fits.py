@@ -2,14 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from statistics import median
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from auditor.model import Block, ModelCall, PromptPart, Run, Thread
 from auditor.replay.learn.windows import Windows, measure_windows
 from auditor.replay.script import Latency
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 DEFAULT_TOKENS_PER_CHAR = 0.28  # between prose and code
 _MIN_SAMPLES = 8  # a model with fewer uses the pooled fit of all models
@@ -218,7 +223,6 @@ def _regress(rows: list[Row]) -> list[float]:
     five times it: one stalled request must not set the speed of all the others.
     """
     import numpy as np
-    from scipy.optimize import nnls
 
     table = np.array(rows, dtype=float)
     target, features = table[:, 0], table[:, 1:]
@@ -227,9 +231,25 @@ def _regress(rows: list[Row]) -> list[float]:
     expected = np.maximum(target, np.median(target))
     for _ in range(6):
         scale = 1 / np.sqrt(expected)
-        weights[:used] = nnls(features[:, :used] * scale[:, None], np.minimum(target, 5 * expected) * scale)[
-            0
-        ]
+        weights[:used] = _nnls(features[:, :used] * scale[:, None], np.minimum(target, 5 * expected) * scale)
         expected = np.maximum(features @ weights, np.median(target) / 10)
     # Machines differ in the last digits of linear algebra, and the audit must not.
     return [float(f"{weight:.6g}") for weight in weights]
+
+
+def _nnls(features: "NDArray[np.float64]", target: "NDArray[np.float64]") -> "NDArray[np.float64]":
+    """Solve non-negative least squares by trying every subset of the features, which are at most three.
+
+    SciPy's solver gives the same result, but importing it costs every audit half a second and 30 MB.
+    """
+    import numpy as np
+
+    count = features.shape[1]
+    best, least = np.zeros(count), float(target @ target)
+    for columns in (list(some) for size in range(count) for some in combinations(range(count), size + 1)):
+        weights = np.zeros(count)
+        weights[columns] = np.linalg.lstsq(features[:, columns], target, rcond=None)[0]
+        error = float(np.sum((features @ weights - target) ** 2))
+        if weights.min() >= 0 and error < least - 1e-12 * float(target @ target):
+            best, least = weights, error
+    return best

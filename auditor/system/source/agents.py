@@ -24,15 +24,15 @@ class Limit(NamedTuple):
     turns: int | None  # the model calls that it allows, where it counts those
 
 
-def limit(keyword: str, value: Value | None, steps_per_turn: int | None = 1) -> Limit | None:
+def limit(keyword: str, value: Value | None, *, counts_calls: bool = True) -> Limit | None:
     """Return a `Limit` if `value` is a known positive integer.
 
-    `steps_per_turn` is how many of its units one model call uses, or `None` if it does not count model calls.
+    `counts_calls` says that its unit is the model call.
     """
     found = known(value)
     if not found or type(found.value) is not int or found.value < 1:
         return None
-    return Limit(keyword, found, -(-found.value // steps_per_turn) if steps_per_turn else None)
+    return Limit(keyword, found, found.value if counts_calls else None)
 
 
 class Task(NamedTuple):

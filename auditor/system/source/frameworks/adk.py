@@ -79,7 +79,9 @@ class Adk(Framework):
             return Component.all_of(components)
         whole = wires.chart().chain(components, instance.at, loops=instance.name == "LoopAgent")
         for agent in whole.members:
-            agent.limit = agent.limit or limit("max_iterations", instance.get("max_iterations"), None)
+            agent.limit = agent.limit or limit(
+                "max_iterations", instance.get("max_iterations"), counts_calls=False
+            )
         return whole
 
     def _agent(self, instance: CallResult, wires: Wires) -> Component:

@@ -155,7 +155,7 @@ def _model(value: Value | None) -> ModelSetting | None:
 def recursion_limit(call: CallResult, position: int) -> Limit | None:
     """Return the `recursion_limit` in the call's `config`, which may also be the argument at `position`."""
     config = call.get("config", position) or call
-    return limit("recursion_limit", item(config, Const("recursion_limit")), None)
+    return limit("recursion_limit", item(config, Const("recursion_limit")), counts_calls=False)
 
 
 def _limit_of_run(call: CallResult, agent: CallResult) -> Limit | None:

@@ -119,7 +119,9 @@ def _swarm(instance: CallResult, wires: Wires) -> Component:
     everyone = Component.any_of(components)
     wires.link(everyone.last, everyone.first, "handoff", instance.at)
     for agent in everyone.members:
-        agent.limit = agent.limit or limit("max_iterations", instance.get("max_iterations"), None)
+        agent.limit = agent.limit or limit(
+            "max_iterations", instance.get("max_iterations"), counts_calls=False
+        )
     entry = wires.component_of(instance.get("entry_point"), instance.at).first or everyone.first[:1]
     return Component(entry, everyone.last, everyone.members)
 
@@ -148,7 +150,9 @@ def _graph(builder: CallResult, wires: Wires) -> Component:
     whole = chart.close()
     for call in builder.called("set_max_node_executions"):
         for agent in whole.members:
-            agent.limit = agent.limit or limit("max_executions", call.get("max_executions", 0), None)
+            agent.limit = agent.limit or limit(
+                "max_executions", call.get("max_executions", 0), counts_calls=False
+            )
     return whole
 
 
