@@ -14,7 +14,10 @@ _EMPTY = Fullness()
 
 
 class Saving(Struct, frozen=True, gc=False):
-    """What changes save in one run. A negative figure is an increase, and `None` is unknown."""
+    """What changes save in one run, with the new cost and fullness of the threads that changed.
+
+    A negative saving is an increase, and `None` is unknown.
+    """
 
     tokens: int = 0
     cost_usd: float | None = 0.0

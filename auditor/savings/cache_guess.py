@@ -22,7 +22,10 @@ class Start(Struct, frozen=True, gc=False):
     follows_same_agent: bool  # an earlier thread of the agent had been answered, and so had warmed the cache
 
     def distance(self, other: "Start") -> float:
-        """Measure how unlike two starts are. A 20% larger prompt weighs as much as another model."""
+        """Score how unlike two starts are in prompt size, time, cache warmth, model and agent.
+
+        Another model adds 1, which is about as much as a 20% larger prompt.
+        """
         return (
             5 * abs(math.log(self.prompt_tokens / other.prompt_tokens))
             + 0.5 * math.log1p(abs(self.at_s - other.at_s) / 3_600)

@@ -103,7 +103,7 @@ def _facts(site: AgentSite | None) -> object:
 
 
 def check_not_needed(boundary: Boundary, after: Reading) -> None:
-    """Refuse if code still works with a child that no agent calls any more, or looks for its tool by name."""
+    """Raise `RefusedError` if no agent calls the child now, but code still uses it or looks it up by name."""
     child, tool = boundary.child_name, boundary.tool_name
     if any(target == child for _, target, _ in after.found.links):
         return
