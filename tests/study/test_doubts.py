@@ -10,6 +10,7 @@ import auditor
 from auditor.changes.trim_prompt import TrimPrompt
 from auditor.model import Thread
 from auditor.replay.baseline import Comparer
+from auditor.replay.script import Latency
 from reports.audit.findings import Evidence
 from reports.formats import render
 from reports.wording.doubts import doubt_sentences, doubts_about, is_withheld
@@ -130,12 +131,12 @@ def test_hours_in_which_nothing_ran_are_no_time_and_no_saving():
 
 
 def test_a_collapse_that_adds_far_more_time_than_all_the_work_took(tmp_path, monkeypatch):
-    """With so few calls, the fitted time of an uncached token is absurd unless the fit limits it."""
+    """An absurd fit, such as half a second for each uncached token, must not reach a report."""
     root = claude.asking().result(8, "t1", "It is in parse.py.", agentId="a1").call(10, "m2", 1100)
     kid = claude.child().says(1_000, "And the lexer?").call(1_005, "a1-3", 1000)
     logs = write(tmp_path, {"s.jsonl": root, "a.jsonl": kid})
     assert codes(auditor.audit(logs, collapse="Explore", jobs=1), "plan") == []
-    monkeypatch.setattr("auditor.replay.learn.fits._PLAUSIBLE_RATES_S", (1e9, 1e9))
+    monkeypatch.setattr("auditor.replay.learn.fits._latency", lambda rows: Latency(0.0, 0.0, 0.5))
     audit = auditor.audit(logs, collapse="Explore", jobs=1)
     assert codes(audit, "plan") == ["time_beyond_work"] and is_withheld(audit, "plan", figure="time")
     assert "over twice what all the work took" in doubt_sentences(audit.doubts)[0]

@@ -2,6 +2,7 @@ import socket
 import sys
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import distributed
 import pytest
@@ -27,9 +28,12 @@ LOOPBACK = {
 
 @pytest.fixture(scope="module")
 def address():
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **LOOPBACK) as local:
-        yield local.scheduler_address
-        local.wait_for_workers(2, timeout=60)  # closing fails while a killed worker is being restarted
+    with pytest.MonkeyPatch.context() as patch:
+        # A new worker runs the main module again, and Streamlit's test driver leaves its script there.
+        patch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+        with distributed.LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, **LOOPBACK) as local:
+            yield local.scheduler_address
+            local.wait_for_workers(2, timeout=60)  # closing fails while a killed worker is being restarted
 
 
 def audit(*options):
