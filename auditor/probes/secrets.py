@@ -6,6 +6,7 @@ secret is replaced by a short hash, so that two different values still differ.
 
 import re
 import zlib
+from functools import lru_cache
 
 _LONGEST_PATH_CHARS = 1024
 # A login: after a scheme, as `user:password@host`, or as Oracle's `user/password@host:port`.
@@ -48,7 +49,12 @@ _SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)
 
 def as_path(text: str) -> str:
     """Return a tool's path in a form that can be kept: with no secret, and no lone surrogate."""
-    is_content = len(text) > _LONGEST_PATH_CHARS or "\n" in text or text.startswith(("data:", '{"'))
+    return _hashed(text) if len(text) > _LONGEST_PATH_CHARS else _as_path(text)
+
+
+@lru_cache(maxsize=4096)  # agents use the same few paths again and again
+def _as_path(text: str) -> str:
+    is_content = "\n" in text or text.startswith(("data:", '{"'))
     is_command = (" -" in text or "@" in text) and _COMMAND_OR_LOGIN.match(text)
     if is_content or is_command or ("=" in text and _CONNECTION_STRING.match(text)):
         return _hashed(text)

@@ -132,6 +132,8 @@ def _idle_time(run: Run) -> tuple[int, _Worst] | None:
             spans += _running(call, following)
     running = union(spans)
     idle_s = (run.wall_s or 0.0) - sum(end_s - start_s for start_s, end_s in running)
+    if idle_s <= _LEAST_IDLE_S or not running:
+        return None
     gaps = [
         _Worst(start_s - end_s - call.waited_s, _place(run, call), agent)
         for (_, end_s), (start_s, _) in pairwise(running)
@@ -139,7 +141,7 @@ def _idle_time(run: Run) -> tuple[int, _Worst] | None:
         for call, agent in [starting[start_s]]
     ]
     longest = max(gaps, default=_Worst(idle_s, Evidence(run.files[0], 0, run.id), run.threads[0].agent))
-    return (round(idle_s), longest) if idle_s > _LEAST_IDLE_S and running else None
+    return round(idle_s), longest
 
 
 def _running(call: ModelCall, following: ModelCall | None) -> Iterator[tuple[float, float]]:

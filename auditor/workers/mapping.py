@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from typing import Self, TypeVar
 
 from auditor.errors import InputError
@@ -47,6 +48,15 @@ class Workers:
         backend, self._backend = self._backend, None
         if backend:
             backend.close()
+
+    def renew(self, module: str) -> None:
+        """Replace a pool's processes by new ones, which import `module` while this process works on."""
+        if self._backend and not self._scheduler:
+            size = self._backend.size
+            self.rest()
+            self._backend = backend = self._pool(size)
+            for _ in range(size):
+                backend.submit(pack(_import, module))
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
         """Yield results in the order of `items`.
@@ -93,11 +103,16 @@ class Workers:
 
             return Cluster(self._scheduler)
         size = self._jobs or (1 if items <= _FEW_ITEMS else _cores())
-        if size == 1:
-            return None
+        return None if size == 1 else self._pool(size)
+
+    def _pool(self, size: int) -> Backend:
         from auditor.workers.pool import Pool
 
         return Pool(size)
+
+
+def _import(module: str) -> None:
+    import_module(module)
 
 
 def _cores() -> int:

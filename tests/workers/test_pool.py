@@ -29,6 +29,14 @@ def test_small_work_stays_here_and_one_pool_does_the_rest(monkeypatch):
     assert not any(map(psutil.pid_exists, pool))
 
 
+def test_a_renewed_pool_has_new_processes():
+    with Workers(2) as workers:
+        old = set(workers.map(tasks.process_id, range(8), ""))
+        workers.renew("json")
+        assert not any(map(psutil.pid_exists, old))
+        assert old.isdisjoint(workers.map(tasks.process_id, range(8), ""))
+
+
 def test_work_does_not_run_far_ahead_of_its_reader(tmp_path):
     with Workers(2) as workers:
         results = workers.map(tasks.touch, [tmp_path / str(n) for n in range(200)], "")
