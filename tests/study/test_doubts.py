@@ -1,5 +1,6 @@
 """Each check fires on figures that cannot be true, and stays quiet beside them."""
 
+import json
 import re
 from contextlib import suppress
 
@@ -239,7 +240,6 @@ EXPECTED_IN_CORPUS = {
 
 
 def test_the_checks_find_only_what_is_known_of_real_projects(corpus):
-    """The recordings and the real pairs are checked where they are predicted, in test_corpus.py."""
     found = {}
     for folder in [*corpus.glob("public/*/*/"), *corpus.glob("harness/*/*/"), *corpus.glob("field/*/")]:
         with suppress(auditor.NothingToAuditError):
@@ -248,3 +248,27 @@ def test_the_checks_find_only_what_is_known_of_real_projects(corpus):
                 found[f"{folder.parent.name}/{folder.name}"] = {doubt.code for doubt in doubts}
     assert len(found) > 40
     assert {name: codes for name, codes in found.items() if codes} == EXPECTED_IN_CORPUS
+
+
+@pytest.mark.parametrize("part", ["recorded", "changes", "real"])
+def test_the_checks_withhold_nothing_from_the_recordings_and_the_real_pairs(corpus, part):
+    paths = [*corpus.glob(f"{part}/*/*/delegated.*"), *corpus.glob(f"{part}/*/*/before.*")]
+    found = {str(path.relative_to(corpus)): auditor.audit(path, jobs=1).doubts for path in paths}
+    assert len(found) > 10
+    assert {name: doubts for name, doubts in found.items() if any(doubt.withheld for doubt in doubts)} == {}
+
+
+def test_the_checks_withhold_only_the_impossible_from_the_inputs_that_were_once_misread(corpus):
+    cases = map(json.loads, (corpus / "cases.jsonl").read_text().splitlines())
+    inputs = {
+        (tuple(case["files"]), tuple(case.get("collapse", ())))
+        for case in cases
+        if case["group"].startswith("faults") and case["files"]
+    }
+    withheld = []
+    for files, collapse in sorted(inputs):
+        with suppress(auditor.InputError):  # some are refused, or need their description
+            audit = auditor.audit([corpus / name for name in files], collapse=collapse or None, jobs=1)
+            withheld += [(files, doubt.code) for doubt in audit.doubts if doubt.withheld]
+    # That input has a call of 3.5 million tokens to a model with a window of one million.
+    assert withheld == [(("faults/check-runaway-passes/after.jsonl",), "beyond_window")]
