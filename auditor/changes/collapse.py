@@ -205,6 +205,11 @@ class _CheapEnd(Checklist, frozen=True):
         return without_detours(super()._merged(thread, index, calibration), index, calibration.effects)
 
 
+def collapsed_by(changes: Iterable[Change]) -> Edges:
+    """Return the boundaries that the changes collapse, by any reading."""
+    return frozenset(edge for change in changes if isinstance(change, Collapse) for edge in change.edges)
+
+
 def _starts_with_others(crossing: CrossingScript, script: Script) -> bool:
     logged = crossing.logged
     if logged.asked_at is None:

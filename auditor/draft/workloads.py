@@ -74,7 +74,7 @@ def _check(survey: Survey, system: System, measured: dict[str, Workload], script
     except InputError:
         return "These runs are too large to be priced from their workloads."
     costs = [pricer.cost_usd(call) for run in made for call in run.calls()]
-    real = Ledger.of(bill.ledger for script in scripts for bill in Baseline(script).bills)
+    real = Ledger.of(Baseline(script).ledger for script in scripts)
     if not made or None in costs or real.unpriced_calls or not real.cost_usd:
         return ""
     assumed_usd, real_usd = sum(filter(None, costs)) / len(made), real.cost_usd / len(scripts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from msgspec.structs import asdict
 
 from auditor.changes import Change, Changes
-from auditor.changes.collapse import Collapse
+from auditor.changes.collapse import Collapse, collapsed_by
 from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
@@ -77,9 +77,7 @@ class Estimator:
         shifts = self._shifts(question, subject) if explained else []
         interval = None if self.context.is_assumed else self._interval(sums, total)
         if collapsed is None and explained:
-            collapsed = frozenset().union(
-                *(change.edges for change in subject if isinstance(change, Collapse))
-            )
+            collapsed = collapsed_by(subject)
         missing = self._unlogged_uses(collapsed)
         notes = [note for change in subject for note in change.notes(self.context)] if explained else []
         if self.is_sampled:

@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 
 from auditor.changes import Changes
-from auditor.changes.collapse import Collapse
+from auditor.changes.collapse import collapsed_by
 from auditor.changes.graph import Graph
 from auditor.changes.merge_siblings import MergeSiblings
 from auditor.changes.remove import Remove
 from auditor.replay.bill import Ledger
-from auditor.replay.script import Edges
 from auditor.savings.price import new_subagent
 from reports.audit.document import Edge, GraphAfter
 from reports.numbers import rounded
-
-
-def collapsed_by(changes: Changes) -> Edges:
-    return frozenset(edge for change in changes if isinstance(change, Collapse) for edge in change.edges)
 
 
 def graph_after(graph: Graph, changes: Changes, ledgers: Mapping[str, Ledger]) -> GraphAfter:

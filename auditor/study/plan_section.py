@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from auditor.changes import Change, Changes
-from auditor.changes.collapse import Collapse
+from auditor.changes.collapse import Collapse, collapsed_by
 from auditor.changes.context import ChangeContext
 from auditor.changes.model import ChangeModel
 from auditor.replay.bill import Ledger
@@ -19,7 +19,7 @@ from auditor.savings.search import CollapseSet
 from auditor.savings.spending import Spending
 from auditor.savings.trial_size import RunNoise, trial_size
 from auditor.study.choices import Choices, ResolvedPlan
-from auditor.study.graph_after import collapsed_by, graph_after
+from auditor.study.graph_after import graph_after
 from auditor.study.read import Intake
 from auditor.study.totals import estimated_totals
 from reports.audit.change import UNSEEN_KINDS

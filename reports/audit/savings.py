@@ -11,6 +11,10 @@ class Bounds(Struct, frozen=True):
     low: float
     high: float
 
+    @property
+    def spans_zero(self) -> bool:
+        return self.low < 0 < self.high
+
     def including(self, other: "Bounds | None") -> "Bounds":
         return Bounds(min(self.low, other.low), max(self.high, other.high)) if other else self
 
@@ -107,7 +111,7 @@ class Savings(Struct, frozen=True):
         if spread is None:
             return False
         span = spread.tokens if self.cost_usd is None else spread.cost_usd
-        return span is not None and span.low < 0 < span.high
+        return span is not None and span.spans_zero
 
 
 class TrialSize(Struct, frozen=True):

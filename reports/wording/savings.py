@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 
 from gates.words import listed
 from reports.audit.real_trials import real_trials
-from reports.audit.savings import SHARED_INSTRUCTIONS, Bounds, Savings, Spread, UnloggedUses
+from reports.audit.savings import SHARED_INSTRUCTIONS, Savings, Spread, UnloggedUses
 from reports.numbers import (
     Formatter,
     count,
@@ -140,13 +140,10 @@ def sampling_interval(savings: Savings, *, cost_only: bool = False) -> str:
     return _spread("Sampling interval (95%)", savings.interval, cost_only)
 
 
-def spans_zero(span: Bounds | None) -> bool:
-    return span is not None and span.low < 0 < span.high
-
-
 def sign_in_doubt(savings: Savings) -> bool:
     """Whether other runs like these could turn the saving into a loss, or the loss into a saving."""
-    return savings.interval is not None and spans_zero(savings.interval.cost_usd)
+    span = savings.interval.cost_usd if savings.interval else None
+    return span is not None and span.spans_zero
 
 
 def overflow(savings: Savings) -> str:
