@@ -14,7 +14,7 @@ from gates.thresholds import Thresholds
 class Reading(Struct, frozen=True, gc=False, array_like=True):
     """How many tokens the child read and reported in one crossing."""
 
-    run: int
+    run: int  # identifies the run that the crossing is in
     read_tokens: int  # excludes the overlap
     reported_tokens: int
     overlap_tokens: int = 0  # already in the parent's context, or read earlier across this boundary
@@ -26,8 +26,8 @@ class CompressionEvidence(Struct, frozen=True):
 
     child: str
     crossings: int
-    readings: list[Reading] = []  # for crossings that report to another context
-    shed_tokens: list[int] = []  # for the others: the history that the child did not take over
+    readings: list[Reading] = []  # one for each crossing that reports to another context
+    shed_tokens: list[int] = []  # for each other crossing, the history that the child did not inherit
     runs: int = 0
     files_written: list[str] = []
     shed_is_guessed: bool = False
@@ -58,7 +58,11 @@ def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateRe
 
 
 def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    """Pass on a high ratio with enough tokens kept out of the parent, or on very many at any ratio."""
+    """Score gate 1 from the tokens that the child read and reported.
+
+    It passes on a high ratio with enough tokens kept out of the parent, or on very many tokens kept out at
+    any ratio.
+    """
     readings, threshold = evidence.readings, thresholds.compression_ratio
     by_run: dict[int, list[int]] = defaultdict(lambda: [0, 0])
     for reading in readings:
@@ -113,7 +117,7 @@ def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResu
 
 
 def _by_history_shed(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    """Pass if the child typically starts without a large part of the history before it."""
+    """Score gate 1 for a child that reports to no one, by the median history that it does not inherit."""
     shed = max(0, median(evidence.shed_tokens))
     score = _share(shed, thresholds.any_ratio_kept_out_tokens)
     if score >= 1:

@@ -16,13 +16,13 @@ class ContainmentEvidence(Struct, frozen=True):
     crossings: int
     runs: int = 0
     is_handoff: bool = False
-    # Crossings with trouble after which the parent went on, by kind of trouble, and the runs that had one.
+    # By kind of trouble, the number of crossings that had it and after which the parent went on.
     contained: dict[str, int] = {}
-    troubled_runs: int = 0
-    most_calls: int | None = None  # in one crossing; None where the child left no log
+    troubled_runs: int = 0  # the runs with at least one such crossing
+    most_calls: int | None = None  # the most model calls in one crossing; None where the child left no log
     has_limit: bool = False
     limit_could_trip: bool = False
-    is_restart_point: bool = False  # it has an artifact and an acceptance check
+    is_restart_point: bool = False  # the child has an artifact and an acceptance check
 
 
 def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateResult:
@@ -75,7 +75,8 @@ def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateRe
 
     score = min(0.999, round(rate / threshold if threshold else 0.0, 3))
     sentence = f"Trouble was contained in {seen}; it could happen in up to {100 * high:.2g}% of runs."
-    # Any clean sample under 149 runs spans the threshold. That lowers confidence, and the sentence says so.
+    # At the default threshold, the interval of any clean sample under 149 runs spans it. That lowers
+    # confidence, and the sentence says so.
     return GateResult(
         "fail", score, confidence, sentence, measurements, spans_line=spans_line and incidents > 0
     )

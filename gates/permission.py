@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gates.result import Confidence, GateResult, Measurement, Status
 from gates.words import listed
 
-# How an agent's tools are known. `used` shows only a part of them, and `unseen` none.
+# How an agent's tools are known. `used` shows only the tools that it called, and `unseen` shows none.
 Basis = Literal["declared", "offered", "harness", "used", "unseen"]
 Effects = frozenset[str]
 Separation = Literal["credential", "denied tool", "denied access", "trifecta", "untrusted input"]
@@ -33,14 +33,14 @@ class Side(Struct, frozen=True):
 
     name: str
     basis: Basis
-    effects: Effects = frozenset()  # those that are known
+    effects: Effects = frozenset()  # the effects that its tools are known to have
     credentials: frozenset[str] = frozenset()
-    delegates: bool = False  # for the parent: to an agent other than this child
+    delegates: bool = False  # it starts other agents; for the parent, this child does not count
     described: bool = False  # it has a description, so what it is denied is known
 
 
 class Doubt(Struct, frozen=True):
-    """Effects that tools may or may not have."""
+    """Tools whose effects are not fully known, and the effects that they might have."""
 
     possible: Effects = frozenset()
     tools: list[str] = []  # empty for an agent whose tools are unseen
@@ -64,10 +64,10 @@ class PermissionEvidence(Struct, frozen=True):
     child: Side
     gained_tools: list[str] = []  # the child's tools that the parent lacks
     denied_tools: list[str] = []  # the child's tools that the parent is denied
-    denied_effects: Effects = frozenset()  # all that the parent is denied
+    denied_effects: Effects = frozenset()  # every effect that the parent is denied
     doubts: Doubts = Doubts()
-    sources: dict[str, list[str]] = {}  # the tools of both, by where their effects came from
-    drafted: bool = False  # the description holds guesses about these two that await confirmation
+    sources: dict[str, list[str]] = {}  # both agents' tools, by the source of their effects
+    drafted: bool = False  # the description has unconfirmed guesses about these two agents
     harness: str | None = None  # the coding agent whose defaults the basis `harness` assumes
     # Whether the child has a source of untrusted input that the parent does not read. None is unknown.
     reads_alone: bool | None = True
@@ -80,10 +80,10 @@ def permission(evidence: PermissionEvidence) -> GateResult:
     if parent.name == child.name:
         return _result(evidence, "fail", f"{child.name} calls a copy of itself, which holds the same tools")
     # The answer has to be the same whatever the tools of unknown effect turn out to do.
-    readings = [True, False] if evidence.reads_alone is None else [evidence.reads_alone]
+    reads_alone_cases = [True, False] if evidence.reads_alone is None else [evidence.reads_alone]
     answers = {
         _answer(replace(evidence, reads_alone=alone), *case)
-        for alone in readings
+        for alone in reads_alone_cases
         for case in _possible_pairs(evidence)
     }
     if len(answers) > 1:
@@ -113,7 +113,10 @@ def _answer(evidence: PermissionEvidence, parent_has: Effects, child_has: Effect
 def _separation(
     evidence: PermissionEvidence, parent_has: Effects, child_has: Effects
 ) -> tuple[Separation, str] | None:
-    """Name and describe what the boundary keeps apart, if anything, when the agents have these effects."""
+    """Return a code and a sentence for what the boundary keeps apart, or `None` if it keeps nothing apart.
+
+    `parent_has` and `child_has` are the effects that the two agents are supposed to have.
+    """
     parent, child = evidence.parent, evidence.child
 
     # (a) The child holds what the parent must not.
@@ -158,6 +161,7 @@ def assembles_trifecta(members: Collection[Effects]) -> bool:
 
 
 def _powers(effects: Effects, delegates: bool) -> list[str]:
+    """Return, in words, which of write access, a shell and delegation an agent has."""
     powers = [_WORDS[effect] for effect in ("write", "execute") if effect in effects]
     return [*powers, "delegation"] if delegates else powers
 
@@ -176,7 +180,10 @@ def _possible_pairs(evidence: PermissionEvidence) -> set[tuple[Effects, Effects]
 
 
 def _possible_effects(known: Effects, possible: Effects) -> set[Effects]:
-    """Return `known` combined with each subset of `possible`. A shell brings the effects that it implies."""
+    """Return the union of `known` with each subset of `possible`.
+
+    A set that includes a shell also gets the effects that a shell implies.
+    """
     sets = (known.union(some) for size in range(len(possible) + 1) for some in combinations(possible, size))
     return {effects | _SHELL_EFFECTS if "execute" in effects else effects for effects in sets}
 
@@ -200,7 +207,10 @@ def _undecided(evidence: PermissionEvidence) -> GateResult:
 
 
 def _deciding_tools(evidence: PermissionEvidence) -> list[str]:
-    """Return the unknown tools, without the parent's own if nothing that those might do would matter."""
+    """Return the tools of unknown effect on which gate 2 may depend.
+
+    Tools that only the parent holds are left out if none of their possible effects would change the result.
+    """
     doubts = evidence.doubts
     parents = _possible_effects(evidence.parent.effects, doubts.parent.possible)
     matter = any(
@@ -256,7 +266,7 @@ def _result(
 
 
 def _confidence(evidence: PermissionEvidence) -> Confidence:
-    """Rate the result by how the agents' tools are known. It is high only if both declare them."""
+    """Return the confidence of gate 2, which is high only if both agents declare their tools."""
     bases = {evidence.parent.basis, evidence.child.basis}
     if bases & {"used", "unseen"} or "hints" in evidence.sources:
         return "low"

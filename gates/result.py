@@ -16,4 +16,4 @@ class GateResult(Struct, frozen=True):
     sentence: str
     measurements: dict[str, Measurement] = {}
     to_settle: str | None = None  # the evidence that would decide an unknown
-    spans_line: bool = False  # its confidence interval includes the threshold
+    spans_line: bool = False  # the confidence interval includes the threshold

@@ -15,9 +15,9 @@ def quantile(values: Sequence[float], share: float) -> float:
 
 
 def ratio_interval(runs: Sequence[tuple[float, float]]) -> tuple[float, float] | None:
-    """Return a jackknife interval for the sum of the first values over the sum of the second.
+    """Return a 95% jackknife interval for a ratio of sums, from each run's `(numerator, denominator)`.
 
-    It is `None` if there are too few runs, or if either sum is not positive.
+    The result is `None` if there are too few runs, or if either sum is not positive.
     """
     count = len(runs)
     numerator, denominator = sum(run[0] for run in runs), sum(run[1] for run in runs)
@@ -33,9 +33,10 @@ def ratio_interval(runs: Sequence[tuple[float, float]]) -> tuple[float, float] |
 def total_interval(
     count: int, total: float, sum_of_squares: float, one_sign: bool
 ) -> tuple[float, float] | None:
-    """Return a Student's t interval for a sum over `count` runs, or `None` if they are too few.
+    """Return a 95% Student's t interval for a sum over `count` runs, or `None` if they are too few.
 
-    Values of one sign are skewed, so their interval is computed on a log scale.
+    `one_sign` says that all values have the same sign. Such values are skewed, so their interval is computed
+    on a log scale.
     """
     if count < _MIN_RUNS:
         return None
@@ -48,7 +49,7 @@ def total_interval(
 
 
 def rate_interval(events: int, trials: int) -> tuple[float, float]:
-    """Return one-sided Clopper-Pearson bounds: the lowest and highest rates that the sample allows."""
+    """Return the lower and upper one-sided 95% Clopper-Pearson bounds on the rate `events / trials`."""
     from scipy.special import betaincinv
 
     low = betaincinv(events, trials - events + 1, 1 - LEVEL) if events else 0.0

@@ -10,7 +10,7 @@ class Thresholds(Struct, frozen=True, forbid_unknown_fields=True):
     incident_rate: float = 0.02
     repeated_calls: int = 3  # the same call with the same result this often is a loop
     runaway_calls: int = 10
-    runaway_factor: float = 3.0  # times the boundary's median
+    runaway_factor: float = 3.0  # a runaway makes this many times the boundary's median number of model calls
     looping_calls: int = 5  # a limit only matters for a child that makes this many calls
     few_crossings: int = 5
     many_crossings: int = 20

@@ -34,7 +34,7 @@ class Price(Struct, frozen=True):
     range_spans_zero: bool = False
     interval_spans_zero: bool = False
     lacks_instructions: bool = False  # the logs lack the child's instructions, so their cost is left out
-    other_sign_if: str = ""  # the assumption at the far end of the range
+    other_sign_if: str = ""  # the assumption under which the saving would have the other sign
 
 
 class Caveat(Struct, frozen=True):
@@ -58,7 +58,10 @@ def verdict(
     thresholds: Thresholds,
     measured: int | None = None,
 ) -> Ruling:
-    """`measured` is how many of the crossings show what the child did, if not all."""
+    """Decide a boundary's verdict from its gates and its price, with the reasons why it may change.
+
+    `measured` is how many of the `crossings` show what the child did. By default, all of them do.
+    """
     caveats = []
     measured = measured or crossings
     if measured < thresholds.few_crossings or 2 * measured < crossings:

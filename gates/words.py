@@ -13,6 +13,6 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 
 def briefly(names: Sequence[str]) -> str:
-    """Join as many names as fit in a title, and at least one. A count replaces the rest."""
+    """Join as many names as fit in a report's title, and at least one. A count replaces the rest."""
     lists = [listed(names, most) for most in range(5, 1, -1)]
     return next((text for text in lists if len(text) <= _MAX_CHARS), lists[-1])

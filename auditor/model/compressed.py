@@ -1,4 +1,4 @@
-"""Values kept as compressed bytes, in a thirtieth of the memory that they take as objects."""
+"""Compressed storage for values, in a thirtieth of the memory that they take as objects."""
 
 import threading
 from collections.abc import Iterable, Iterator

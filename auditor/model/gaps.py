@@ -15,7 +15,7 @@ GapKind = Literal[
     "differing_totals",  # the log's own total differs from ours
 ]
 
-# Names a cause that code acts on, so that no code tests the reason. Most gaps have none.
+# A machine-readable cause, so that no code has to test the wording of `reason`. Most gaps have none.
 GapCode = Literal["counts_disagree", "unread_format"] | UnsetType
 
 _MOST_LINES = 10

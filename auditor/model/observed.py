@@ -8,8 +8,8 @@ from msgspec import Struct
 # and `unfinished` a log that ends before the result.
 Outcome = Literal["ok", "error", "limit", "interrupted", "unfinished"]
 
-# `delegate` starts a crossing of any kind. `control` only serves one: it polls or closes a child,
-# or hands in the agent's own final answer. Everything else is `work`.
+# `delegate` starts a crossing of any kind. `control` only manages a crossing: it polls or closes a child, or
+# hands in the agent's own final answer. Everything else is `work`.
 ToolRole = Literal["work", "delegate", "control"]
 
 # One line of instructions or one tool definition: its fingerprint, and its length in characters.
@@ -20,7 +20,7 @@ Shape = list[tuple[str, str]]
 
 
 class PromptPart(Struct, array_like=True, gc=False, frozen=True):
-    """A piece of a thread's first prompt that can be changed on its own."""
+    """A section of a thread's first prompt that can be changed on its own, such as one tool definition."""
 
     kind: Literal["instructions", "tool", "memory", "listing"]  # a listing names skills or agents
     name: str  # the tool, the memory file or what is listed; "" for instructions
@@ -47,9 +47,9 @@ class ToolCall(Struct, array_like=True, gc=False):
     declined: bool = False  # it asked for an approval, and the answer was no
     schema_fault: str | None = None  # how its arguments break the declared schema; "" if they fit
     runs_checks: tuple[str, ...] = ()  # the declared acceptance checks that it runs
-    # A known command in it that writes files; looked for only if an agent must not write.
+    # A known file-writing command that the call runs. It is only looked for if an agent must not write.
     writer: str | None = None
-    partial: bool = False  # it asks for a part of the file
+    partial: bool = False  # it reads only a portion of the file
     only_looks: bool = False  # a shell command that changes nothing
 
 
@@ -69,5 +69,5 @@ class Answer(Struct, array_like=True, gc=False):
     status: str | None = None  # from a fixed list of words, or one that the description names
     reason: str | None = None  # only a code that a declared return schema lists
     shape: Shape | None = None  # only if it is JSON
-    # By agent, how it breaks that agent's `returns` schema; "" if it fits.
+    # Maps an agent to how this answer breaks that agent's `returns` schema; "" if the answer fits.
     schema_faults: dict[str, str] | None = None

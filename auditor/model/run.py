@@ -12,8 +12,8 @@ from auditor.model.stated import Stated
 
 Kind = Literal["call", "handoff", "stage", "fork"]
 
-# What a pack may lack. `paths` means real file paths; the rest depend on the description (see
-# probes/needs.py).
+# The kinds of information that a pack may lack. `paths` means real file paths; the rest depend on the
+# description (see probes/needs.py).
 Aspect = Literal[
     "paths",
     "path_arguments",
@@ -34,7 +34,7 @@ _TOOLS, _CALLS = attrgetter("tools"), attrgetter("calls")
 
 
 class Media(Struct, array_like=True, gc=False):
-    """The tokens of a call that are not text. They are part of its input and output counts."""
+    """The audio, image and video tokens of a model call. Its input and output counts include them."""
 
     input_audio_tokens: int = 0  # cached ones included
     input_image_tokens: int = 0
@@ -55,7 +55,7 @@ class ModelCall(Struct, array_like=True, gc=False):
     end_s: float | None = None
     input_tokens: int | None = None  # cache reads and writes included
     cache_read_tokens: int | None = None
-    cache_write_tokens: int = 0  # of both lifetimes
+    cache_write_tokens: int = 0  # for both cache lifetimes, so it includes the next field
     cache_write_1h_tokens: int = 0
     output_tokens: int | None = None  # reasoning included
     reasoning_tokens: int = 0
@@ -71,7 +71,7 @@ class ModelCall(Struct, array_like=True, gc=False):
     line: int = 0
     compacted_on_request: bool = False  # a person asked for the compaction, so it reveals no limit
     price_tier: str | None = None  # from `price_tier()`; None is the standard one
-    stated_usd: float | None = None  # what the log says that it cost; only compared with ours
+    stated_usd: float | None = None  # the cost that the log states; only compared with the computed cost
     # The call counts in the cost but not as a model call: an embedding, or usage that only the log's total
     # shows.
     remainder: bool = False
@@ -100,7 +100,7 @@ class Thread(Struct, array_like=True, gc=False):
     housekeeping: bool = False  # the harness's own work, such as a warm-up or a compaction
     prompt_parts: list[PromptPart] = []  # as far as the trace shows them
     window_tokens: int | None = None  # the limit on input, where the log states one
-    saw_answers_of: list[int] | None = None  # the earlier threads whose answers its first prompt holds
+    saw_answers_of: list[int] | None = None  # the earlier threads whose answers are in its first prompt
     # Set only where the log shows it. `closed` is an end with no error, which does not prove an answer.
     ending: Outcome | Literal["closed"] | None = None
     told_not_to_answer: bool = False  # its instructions leave the answer to another agent
@@ -127,8 +127,8 @@ class Crossing(Struct, array_like=True, gc=False):
     answer: Answer | None = None  # as the parent, or the next stage, received it
     file: int = 0  # index into Run.files
     line: int = 0
-    stated_tool_calls: int | None = None  # how many the child made, by the parent's record
-    answer_in_parts: bool = False  # some of it came at other calls than `returned_at`
+    stated_tool_calls: int | None = None  # the child's number of tool calls, by the parent's record
+    answer_in_parts: bool = False  # some of the answer reached the parent at other calls than `returned_at`
 
     @property
     def never_started(self) -> bool:
@@ -155,8 +155,8 @@ class Run(Struct, array_like=True, gc=False):
     stack_version: str | None = None
     task: str | None = None  # the slash command or skill that the run starts with
     stated: list[Stated] = []  # the log's own totals, which do not overlap
-    ending: Outcome | None = None  # where the log states it of the whole run, beyond its threads
-    withheld: tuple[Aspect, ...] = ()  # what its pack lacks, if it comes from one
+    ending: Outcome | None = None  # how the whole run ended, where the log states that apart from its threads
+    withheld: tuple[Aspect, ...] = ()  # the information that its pack lacks, if it comes from a pack
     passed: bool | None = None  # the outcome of its test, where `record` ran it
     scores: dict[str, float] = {}  # its eval scores by metric, where `pull` fetched them
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 _STANDARD = frozenset(
     {"standard", "default", "auto", "normal", "on_demand", "global", "not_available", "none", "unspecified"}
 )
-_PREFIX = re.compile(r"^(on_demand|traffic_type|service_tier)_")  # of Google's names
+_PREFIX = re.compile(r"^(on_demand|traffic_type|service_tier)_")  # Google's tier names have these prefixes
 _WORD = re.compile(r"[a-z][a-z0-9_-]{0,23}")
 
 
@@ -30,7 +30,10 @@ class Stated(Struct, array_like=True, gc=False):
 
     @staticmethod
     def sum_of(totals: Sequence["Stated"]) -> "Stated":
-        """Add up the totals. A figure that any of them lacks is unknown in the sum."""
+        """Return the sum of the totals. A cost or count that any of them lacks is `None` in the sum.
+
+        The other fields are those of the last total.
+        """
         whole = replace(totals[-1])
         for key in Stated.__struct_fields__:
             if key.endswith(("_usd", "_tokens")):
