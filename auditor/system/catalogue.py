@@ -57,7 +57,7 @@ CODEX: dict[Effects, str] = {
         list_agents followup_task interrupt_agent list_agent_models
     """,
 }
-# OpenCode, Gemini CLI and Qwen Code, beyond the names that they share with the frameworks.
+# The tools of OpenCode, Gemini CLI and Qwen Code, except for names that the frameworks use too.
 _OTHER_CODING_AGENTS: dict[Effects, str] = {
     _READ: "read grep_search",
     _WRITE: "write edit multiedit",
@@ -92,7 +92,7 @@ _FRAMEWORKS: dict[Effects, str] = {
     _POST: "send_email send_gmail_message requests_post",
     _NONE: "final_answer final_result set_model_response exit_loop write_todos think sequentialthinking",
 }
-# By server, as its makers' instructions name it. The first pattern that matches counts.
+# Maps a server's usual name to tool name patterns and their effects. The first matching pattern counts.
 _MCP_SERVERS: dict[str, dict[str, Effects]] = {
     "brave-search": {"*": _SEARCH},
     "context7": {"*": _SEARCH},
@@ -114,6 +114,7 @@ _MCP_SERVERS: dict[str, dict[str, Effects]] = {
 
 
 def names_in(group: dict[Effects, str]) -> dict[str, Effects]:
+    """Map each tool name in one of this module's tables to its effects."""
     return {name: effects for effects, names in group.items() for name in names.split()}
 
 
@@ -122,6 +123,7 @@ _DELEGATION_TOOLS = frozenset(_DELEGATION.split())
 
 
 def well_known(tool: str) -> Effects | None:
+    """Return the effects of a well-known tool, or `None` if the catalogue does not list it."""
     if parts := mcp_parts(tool):
         server, name = parts
         for patterns, effects in _MCP_SERVERS.get(_own_name(server), {}).items():
@@ -137,11 +139,11 @@ def _own_name(server: str) -> str:
 
 
 def is_delegation(tool: str) -> bool:
-    """Whether the tool starts another agent, in any system."""
+    """Whether the tool's name is one that some coding agent or framework uses to start another agent."""
     plain = _plain(tool)
     return bool(
         tool in _DELEGATION_TOOLS
-        or (" " in tool and plain in _DELEGATION_TOOLS)  # CrewAI's titles
+        or (" " in tool and plain in _DELEGATION_TOOLS)  # CrewAI spells these names as titles
         or _DELEGATING_VERB.match(plain)
     )
 

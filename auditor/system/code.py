@@ -1,4 +1,4 @@
-"""What was read from Python source, in the shape of a description."""
+"""Convert the agents that are found in Python source into description data."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,46 +19,48 @@ _KEYS = {"call": "delegates", "handoff": "handoffs"}
 
 
 def read_code(project: Project, problems: Problems) -> Data:
-    reading = read_project(project)
+    source = read_project(project)
     for at, warning in project.warnings:
         problems.warn(project.shown(at.file), at.line, warning)
-    speller = _Speller(project, reading.agents, token_counter() if reading.agents else None)
-    agents = {name: speller.agent(name, found) for name, found in reading.agents.items()}
-    for (parent, child, kind), at in reading.links.items():
+    describer = _AgentDescriber(project, source.agents, token_counter() if source.agents else None)
+    agents = {name: describer.agent(name, site) for name, site in source.agents.items()}
+    for (parent, child, kind), at in source.links.items():
         holder, key, other = (child, "after", parent) if kind == "stage" else (parent, _KEYS[kind], child)
         agents[holder].setdefault(key, []).append(other)
         agents[child]["origin"]["code"]["reached_at"].setdefault(
-            parent, msgspec.to_builtins(speller.spot(at))
+            parent, msgspec.to_builtins(describer.spot(at))
         )
     patterns = {
-        each: name for name, found in reading.agents.items() for each in found.patterns if each != name
+        pattern: name for name, site in source.agents.items() for pattern in site.patterns if pattern != name
     }
-    gaps = {Unresolved(project.shown(at.file), at.line, reason) for at, reason in reading.gaps}
+    gaps = {Unresolved(project.shown(at.file), at.line, reason) for at, reason in source.gaps}
     return {
         "agents": agents,
-        # Other tools of this kind are recognised by their names.
+        # Delegation tools have no effects. Those that their names already identify need no entry.
         "tools": {
             tool: {"effects": []}
-            for tool in sorted(reading.delegation_tools)
+            for tool in sorted(source.delegation_tools)
             if not (is_delegation(tool) or calls_one_of(tool, agents))
         },
         # The first match counts, so `* Senior Analyst` has to come before `* Analyst`.
-        "traces": {"merge": dict(sorted(patterns.items(), key=lambda each: -len(each[0])))},
+        "traces": {"merge": dict(sorted(patterns.items(), key=lambda entry: -len(entry[0])))},
         "unresolved": sorted(gaps),
     }
 
 
-class _Speller:
+class _AgentDescriber:
+    """Builds the description entry of each agent that was found in the source."""
+
     def __init__(
         self, project: Project, agents: dict[str, AgentSite], count: Callable[[str], int] | None
     ) -> None:
         self._project, self._count = project, count
         self._names = {site: name for name, site in agents.items()}
-        self._served: dict[Place | None, list[str]] = defaultdict(list)
+        self._agents_by_literal: dict[Place | None, list[str]] = defaultdict(list)
         for name, found in agents.items():
             for given in (found.model, found.limit):
                 if given:
-                    self._served[given.const.at].append(name)
+                    self._agents_by_literal[given.const.at].append(name)
 
     def agent(self, name: str, found: AgentSite) -> Data:
         at, text = self.spot(found.at), "" if found.prompt_is_fragment else found.instructions
@@ -70,7 +72,7 @@ class _Speller:
             found.returns[0] if found.returns else None,
             self.spot(found.returns[1]) if found.returns else None,
             {tool: self.spot(place) for tool, place in found.tools.items()},
-            aliases=[each for each in found.fallbacks if each != name],
+            aliases=[alias for alias in found.fallbacks if alias != name],
             instructions_tokens=(self._count or rough_tokens)(text) if text else None,
             instructions_counted=bool(text and self._count),
         )
@@ -100,7 +102,7 @@ class _Speller:
     def _setting(self, name: str, given: ModelSetting | Limit | None) -> SourceSetting | None:
         if not given or not given.const.at or not isinstance(given.const.value, str | int):
             return None
-        others = [each for each in self._served[given.const.at] if each != name]
+        others = [other for other in self._agents_by_literal[given.const.at] if other != name]
         return SourceSetting(
             given.keyword, given.const.value, self.spot(given.const.at), given.const.literal, others
         )

@@ -1,4 +1,4 @@
-"""Our own description file."""
+"""Read and check a description file in boundary-audit's own format."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -32,8 +32,10 @@ def read_description(root: Node, place: Place) -> Data:
             version.line,
         )
     # `x-` keys are ignored, so that users have a place for YAML anchors.
-    ours = {key: each for key, each in root.value.items() if key != "$schema" and not key.startswith("x-")}
-    data = DESCRIPTION.read(Node(root.line, ours), place) or {}
+    entries = {
+        key: child for key, child in root.value.items() if key != "$schema" and not key.startswith("x-")
+    }
+    data = DESCRIPTION.read(Node(root.line, entries), place) or {}
     gates = Thresholds(**data.get("gates", {}))
     if gates.few_crossings > gates.many_crossings:
         place.at("gates").error(
@@ -48,7 +50,7 @@ def read_description(root: Node, place: Place) -> Data:
                 "file": place.file,
                 "line": node.key_line,
                 "has_contract": True,
-                "described_lines": {key: each.key_line for key, each in keys.items()},
+                "described_lines": {key: child.key_line for key, child in keys.items()},
             }
     return data
 
@@ -56,7 +58,8 @@ def read_description(root: Node, place: Place) -> Data:
 def check_names(root: Node, merged: Data, place: Place) -> None:
     """Report the agents, tools and denials that a description refers to but nothing defines.
 
-    A name may be defined in another source, so this runs once all are merged.
+    `root` is the parsed description file, and `merged` is the data of all sources, since a name may be
+    defined in another source. Unconfirmed guesses get a warning too.
     """
     agents, tools = merged.get("agents", {}), merged.get("tools", {})
     if "agents" not in merged and not nearest("agents", _under(root)):
@@ -78,13 +81,15 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
             if entry not in {*EFFECTS, *tools, *held}:
                 _check_denial(entry, {*tools, *held}, here.at("denied"), line)
         for tool, line in _names(agent, "tools", agents.get(name, {})):
-            if _is_stray(tool) and tool not in tools and (match := nearest(tool, tools, _TYPO_CUTOFF)):
+            if _is_unrecognised(tool) and tool not in tools and (match := nearest(tool, tools, _TYPO_CUTOFF)):
                 here.at("tools").warn(
                     line, f"{quoted(tool)} is not under `tools`. Did you mean {quoted(match)}?"
                 )
     mentions = [(name, node.key_line) for name, node in _under(root, "policy", "max_agent_cost_usd").items()]
     mentions += [
-        (str(node.value), node.line) for each in _items(root, "ignore") if (node := _under(each).get("agent"))
+        (str(node.value), node.line)
+        for ignored in _items(root, "ignore")
+        if (node := _under(ignored).get("agent"))
     ]
     for name, line in mentions:
         if name not in known and (match := nearest(name, known, _TYPO_CUTOFF)):
@@ -96,7 +101,7 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
 
 def _check_denial(entry: str, known: set[str], place: Place, line: int) -> None:
     """Report a `denied` entry that matches nothing known, since a misspelt denial would deny nothing."""
-    if not _is_stray(entry):
+    if not _is_unrecognised(entry):
         return
     if match := nearest(entry, EFFECTS, _TYPO_CUTOFF):
         place.error(line, f"{quoted(entry)} is no effect, tool or credential. Did you mean {quoted(match)}?")
@@ -105,7 +110,7 @@ def _check_denial(entry: str, known: set[str], place: Place, line: int) -> None:
         place.warn(line, f"{quoted(entry)} is no effect, nor a described tool or credential. {remedy}")
 
 
-def _is_stray(tool: str) -> bool:
+def _is_unrecognised(tool: str) -> bool:
     return not is_pattern(tool) and not tool.startswith("mcp__") and well_known(unscoped(tool)) is None
 
 
@@ -134,6 +139,7 @@ def _warn_of_guesses(root: Node, merged: Data, place: Place) -> None:
 
 
 def _under(node: Node, *keys: str) -> dict[str, Node]:
+    """Return the mapping that is reached from `node` by following `keys`, or `{}` if there is none."""
     found = node.value if isinstance(node.value, dict) else {}
     if not keys:
         return found
@@ -146,12 +152,15 @@ def _items(node: Node, key: str) -> list[Node]:
 
 
 def _names(agent: Node, key: str, merged: Data) -> Iterator[tuple[str, int]]:
-    """Yield the names that this file gives under one key of an agent, with their lines."""
+    """Yield each name, with its line, that this file gives under `key` of the `agent` node.
+
+    Only the names that are also in `merged`, the agent's data from all sources, are yielded.
+    """
     node = _under(agent).get(key)
     if node is None:
         return
-    lines = {str(each.value): each.line for each in _items(agent, key)}
-    lines |= {name: each.key_line for name, each in _under(node).items()}
+    lines = {str(item.value): item.line for item in _items(agent, key)}
+    lines |= {name: child.key_line for name, child in _under(node).items()}
     for name in merged.get(key, ()):
         if name in lines or (isinstance(node.value, str) and name in node.value):
             yield name, lines.get(name, node.line)

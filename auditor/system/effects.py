@@ -1,4 +1,4 @@
-"""What a tool can do, and who says so."""
+"""Look up a tool's effects, and the source that states them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,20 +13,20 @@ from auditor.system.model import Effect, Hints, System, Tool
 EffectsSource = Literal["description", "catalogue", "hints", "unknown"]
 
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
-_OF_A_SHELL: frozenset[Effect] = frozenset({"read_private", "write", "send"})
+_SHELL_EFFECTS: frozenset[Effect] = frozenset({"read_private", "write", "send"})
 
 
 class ToolEffects(Struct, frozen=True):
-    effects: frozenset[Effect]  # what it is known to do
+    effects: frozenset[Effect]  # what the tool is known to do
     source: EffectsSource
-    possible: frozenset[Effect] = frozenset()  # what it may do besides; empty when all is known
+    possible: frozenset[Effect] = frozenset()  # what it may also do; empty when all is known
 
 
 _UNKNOWN = ToolEffects(frozenset(), "unknown", frozenset(EFFECTS))
 
 
 class Effects:
-    """Finds a tool's effects in the description, then the catalogue, then MCP hints, and caches them."""
+    """A cached lookup of a tool's effects: in the description, then the catalogue, then MCP hints."""
 
     def __init__(self, system: System) -> None:
         self._tools = system.tools
@@ -46,7 +46,7 @@ class Effects:
 
     def entries(self, tool: str) -> list[Tool]:
         """Return the description's entries that match the tool, the most specific first."""
-        names = [tool, unscoped(tool), *(each for each in self._patterns if covers([each], tool))]
+        names = [tool, unscoped(tool), *(pattern for pattern in self._patterns if covers([pattern], tool))]
         return [self._tools[name] for name in dict.fromkeys(names) if name in self._tools]
 
     def _look_up(self, tool: str) -> ToolEffects:
@@ -69,7 +69,7 @@ def _own_name(tool: str) -> str:
 
 def _implied(effects: Iterable[Effect]) -> frozenset[Effect]:
     found = frozenset(effects)
-    return found | _OF_A_SHELL if "execute" in found else found
+    return found | _SHELL_EFFECTS if "execute" in found else found
 
 
 def _hinted(hints: Hints) -> ToolEffects:

@@ -1,4 +1,4 @@
-"""A JSON Schema inside a description, checked here so that no probe meets a broken one."""
+"""Validate the JSON Schemas inside a description, so that later code never meets a broken one."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -35,7 +35,7 @@ class EmbeddedSchema(Kind):
         return {"type": "object"}
 
 
-Located = tuple[list[str | int], str]
+Located = tuple[list[str | int], str]  # the path to a value in a schema, and a message about it
 
 
 def faults(schema: Schema) -> list[Located]:
@@ -61,7 +61,7 @@ def _dialect(schema: Schema) -> Any:
 
     try:
         return validator_for(schema, default=Draft202012Validator)
-    except (AttributeError, TypeError, ValueError):  # `$schema` is no address
+    except (AttributeError, TypeError, ValueError):  # `$schema` is not a URI
         return Draft202012Validator
 
 
@@ -89,12 +89,13 @@ def _target(root: Schema, anchors: dict[str, Schema], reference: str) -> Schema 
     found: Any = root
     for step in unquote(reference).split("/")[1:]:
         if isinstance(found, list):
-            found = {str(index): each for index, each in enumerate(found)}
+            found = {str(index): item for index, item in enumerate(found)}
         found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
     return found if isinstance(found, dict | bool) else None
 
 
 def _leads_back(root: Schema, anchors: dict[str, Schema], start: Schema) -> bool:
+    """Whether the `$ref` in `start` leads back to `start` without descending into the validated value."""
     waiting, seen = [start], set()
     while waiting:
         part = waiting.pop()
@@ -103,12 +104,12 @@ def _leads_back(root: Schema, anchors: dict[str, Schema], start: Schema) -> bool
             same_value += part[key] if isinstance(part.get(key), list) else []
         if isinstance(part.get("$ref"), str):
             same_value.append(_target(root, anchors, part["$ref"]))
-        for each in same_value:
-            if each is start:
+        for subschema in same_value:
+            if subschema is start:
                 return True
-            if isinstance(each, dict) and id(each) not in seen:
-                seen.add(id(each))
-                waiting.append(each)
+            if isinstance(subschema, dict) and id(subschema) not in seen:
+                seen.add(id(subschema))
+                waiting.append(subschema)
     return False
 
 
@@ -137,8 +138,8 @@ def _subschemas(schema: Any, path: list[str | int]) -> Iterator[tuple[list[str |
             inner = value.items()
         elif key in _HOLD_ONE.split():
             yield from _subschemas(value, [*path, key])
-        for step, each in inner:
-            yield from _subschemas(each, [*path, key, step])
+        for step, subschema in inner:
+            yield from _subschemas(subschema, [*path, key, step])
 
 
 def _dotted(path: list[str | int]) -> str:

@@ -1,4 +1,4 @@
-"""Which tools an entry of `tools` or `denied` stands for.
+"""Match tool names against the entries of an agent's `tools` or `denied` list.
 
 An entry is a name, a pattern with `*`, a whole MCP server (`mcp__linear`), or a tool with a scope
 (`Bash(git:*)`).
@@ -48,6 +48,7 @@ def denies(denials: Iterable[str], tool: str) -> bool:
 
 
 def is_whole(entry: str) -> bool:
+    """Whether the entry has no scope, or a scope that covers the whole tool, such as `Bash(*)`."""
     scoped = _SCOPED.fullmatch(entry)
     return not scoped or scoped[2] in _WHOLE_SCOPES
 

@@ -1,4 +1,7 @@
-"""What coding agents grant by default. Their logs show the tools that were called, not those held."""
+"""The tools and agents that coding agents have by default.
+
+These are needed because a log shows only the tools that were called, not all that were held.
+"""
 
 from collections.abc import Collection
 
@@ -12,8 +15,9 @@ MAIN = "main"  # the root agent of a coding session
 
 class Harness(Struct, frozen=True):
     name: str
-    tools: tuple[str, ...]  # of the root agent; those without effect are left out, except for delegation
-    inheriting: dict[str, tuple[str, ...]]  # built-in agents that get the root's tools, less these
+    tools: tuple[str, ...]  # the root agent's tools that have an effect or delegate
+    # Maps each built-in agent that gets the root's tools to those that it does not get.
+    inheriting: dict[str, tuple[str, ...]]
     all_inherit: bool = False
 
 
@@ -32,19 +36,19 @@ CODING_STACKS = ("claude-code", "codex", "gemini-cli", "opencode", "qwen-code") 
 
 CODEX_TASKS = ("review", "agent_job")  # agents that Codex starts for the user: `/review`, and batch jobs
 
-# Claude Code's, which need no definition.
+# Claude Code's built-in agents, which need no definition.
 BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guide", "statusline-setup"})
 
 
 def built_in_agents(stack: str | None) -> frozenset[str]:
-    """Return the agents that a coding agent has without a definition; by default, Claude Code's."""
+    """Return the agents that the coding agent `stack` has built in, or Claude Code's for any other stack."""
     if stack not in CODING_STACKS:
         return BUILT_IN_AGENTS
     return frozenset({MAIN, *stack_named(stack).built_in_agents, *(CODEX_TASKS if stack == "codex" else ())})
 
 
 def recognise(agents: Collection[str], tools: Collection[str]) -> Harness | None:
-    """The harness that these agent and tool names belong to, if any."""
+    """Return the harness (Claude Code or Codex) that these agent and tool names indicate, or `None`."""
     if MAIN not in agents:
         return None
     if not names_in(CLAUDE_CODE).keys().isdisjoint(tools) or not CLAUDE.inheriting.keys().isdisjoint(agents):

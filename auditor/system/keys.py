@@ -62,27 +62,27 @@ _BRIEF = Section(
         "output": (_TEXT, "The form of its result."),
     }
 )
-_SOME = Between(_AMOUNT)
-_LOADS: dict[str, tuple[Kind, str]] = {
-    "per_run": (_SOME, "Its crossings in one run."),
+_RANGE = Between(_AMOUNT)
+_GUESSABLE_KEYS: dict[str, tuple[Kind, str]] = {
+    "per_run": (_RANGE, "Its crossings in one run."),
     "turns": (Between(Number(1)), "Model calls in one crossing."),
-    "instructions_tokens": (_SOME, "Its instructions and tool definitions."),
-    "brief_tokens": (_SOME, "What it is given to start with: the task, or all that is passed on to it."),
-    "reads_tokens": (_SOME, "What its tools return, and material that code loads for it."),
-    "reports_tokens": (_SOME, "Its answer."),
+    "instructions_tokens": (_RANGE, "Its instructions and tool definitions."),
+    "brief_tokens": (_RANGE, "What it is given to start with: the task, or all that is passed on to it."),
+    "reads_tokens": (_RANGE, "What its tools return, and material that code loads for it."),
+    "reports_tokens": (_RANGE, "Its answer."),
 }
 WORKLOAD = Section(
     {
-        **_LOADS,
-        "shared_tokens": (_SOME, "The part of its reading that its parent holds too."),
-        "common_tokens": (_SOME, "The part of its instructions that its parent has too."),
-        "warm_tokens": (_SOME, "The part of its first prompt that is in the cache already."),
-        "writes_tokens": (_SOME, "Its output apart from its answer and its briefs, such as tool calls."),
+        **_GUESSABLE_KEYS,
+        "shared_tokens": (_RANGE, "The part of its reading that its parent holds too."),
+        "common_tokens": (_RANGE, "The part of its instructions that its parent has too."),
+        "warm_tokens": (_RANGE, "The part of its first prompt that is in the cache already."),
+        "writes_tokens": (_RANGE, "Its output apart from its answer and its briefs, such as tool calls."),
         "model": (_NAME, "The model to price it on, where that is not its `model`."),
         "caches": (Flag(), "Whether its prompts are cached. Left out: as its provider does unasked."),
         **{
             f"guessed_{key}": (kind, f"A guess by init. It is not used until it is renamed to {key}.")
-            for key, (kind, _) in _LOADS.items()
+            for key, (kind, _) in _GUESSABLE_KEYS.items()
         },
     },
     renamed={"crossings": "per_run", "calls": "turns", "output_tokens": "reports_tokens"},

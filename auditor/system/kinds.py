@@ -1,4 +1,4 @@
-"""The kinds of value in a description. Each reads itself, merges itself and states its JSON Schema."""
+"""The types of value in a description. Each has a parser, a merge rule and a JSON Schema."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,6 +17,8 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 @dataclass(frozen=True)
 class Place:
+    """A position in a description (its file and dotted key path), at which problems can be reported."""
+
     file: str
     problems: Problems
     path: str = ""
@@ -42,12 +44,13 @@ class Place:
 class Kind(ABC):
     @abstractmethod
     def read(self, node: Node, place: Place) -> Any:
-        """Parse the node into a value of this kind. On a fault, report it and return `None`."""
+        """Parse the node into a value of this kind. On a fault, report it to `place` and return `None`."""
 
     @abstractmethod
     def schema(self) -> Schema: ...
 
     def merge(self, weaker: Any, stronger: Any) -> Any:
+        """Combine the values that two sources give for one key. `stronger` has the higher precedence."""
         return stronger
 
 
@@ -64,7 +67,7 @@ class Text(Kind):
 
 
 class Name(Text):
-    """A description value that is a name. It must match one elsewhere, so stray quotes are a fault."""
+    """A description value that is a name. Curly quotes are an error, since it must match a name elsewhere."""
 
     def read(self, node: Node, place: Place) -> str | None:
         name = super().read(node, place)
@@ -138,7 +141,7 @@ class Between(Kind):
         if len(ends) != 2 or re.fullmatch(r"[\d.]+ ?(-|–|to|\.\.) ?[\d.]+", str(node.value)):
             place.expected(node, "a number or [low, high]", "Write no comma inside a number.")
             return None
-        low, high = (self.number.read(each, place) for each in ends)
+        low, high = (self.number.read(end, place) for end in ends)
         if low is None or high is None:
             return None
         if low > high or re.fullmatch(r"0\d\d", str(ends[1].value)):
@@ -186,11 +189,11 @@ class ListOf(Kind):
             if node.plain and (items.lower() in ("none", "all", "no", "false") or items.startswith("-")):
                 place.expected(node, "a list", "Write [a, b], or [] for none.")
                 return None
-            items = [Node(node.line, each, node.plain) for each in split_entries(items, ",\n")]
+            items = [Node(node.line, entry, node.plain) for entry in split_entries(items, ",\n")]
         if not isinstance(items, list):
             place.expected(node, "a list", "Write [a, b], or start each entry with `- `.")
             return None
-        return _unique([value for each in items if (value := self.item.read(each, place)) is not None])
+        return _unique([value for item in items if (value := self.item.read(item, place)) is not None])
 
     def schema(self) -> Schema:
         return {"type": "array", "items": self.item.schema()}
@@ -210,10 +213,10 @@ class MapOf(Kind):
             place.expected(node, "a mapping", "Write one `name: ...` a line, with no dash.")
             return None
         found = {}
-        for name, each in node.value.items():
-            if each.is_null and not isinstance(self.value, Section):
-                place.error(each.key_line, f"{quoted(name)} has no value. {_STRAY_KEY}")
-            elif (value := self.value.read(each, place.at(name))) is not None:
+        for name, child in node.value.items():
+            if child.is_null and not isinstance(self.value, Section):
+                place.error(child.key_line, f"{quoted(name)} has no value. {_STRAY_KEY}")
+            elif (value := self.value.read(child, place.at(name))) is not None:
                 found[name] = value
         return found
 
@@ -233,9 +236,9 @@ _STRAY_KEY = "Put a space after each colon, and no comma inside a number."
 class Section(Kind):
     """A mapping in a description with a fixed set of keys. An empty value is the same as a missing key."""
 
-    keys: dict[str, tuple[Kind, str]]  # with the words that an editor shows
+    keys: dict[str, tuple[Kind, str]]  # each key's kind, and the help text that an editor shows
     required: tuple[str, ...] = ()
-    renamed: dict[str, str] = field(default_factory=dict)  # what people write, and our key for it
+    renamed: dict[str, str] = field(default_factory=dict)  # maps a common wrong key to the right one
 
     def read(self, node: Node, place: Place) -> dict[str, Any] | None:
         given = {} if node.is_null else node.value
@@ -243,10 +246,10 @@ class Section(Kind):
             place.expected(node, "a mapping", f"Write `key: value`, with keys from {', '.join(self.keys)}.")
             return None
         found = {}
-        for key, each in given.items():
+        for key, child in given.items():
             if key not in self.keys:
-                place.error(each.key_line, f"unknown key {quoted(key)}. {self._remedy(key, each)}")
-            elif not each.is_null and (value := self.keys[key][0].read(each, place.at(key))) is not None:
+                place.error(child.key_line, f"unknown key {quoted(key)}. {self._remedy(key, child)}")
+            elif not child.is_null and (value := self.keys[key][0].read(child, place.at(key))) is not None:
                 found[key] = value
         for key in self.required:
             if key not in given or given[key].is_null:

@@ -1,4 +1,4 @@
-"""From the paths given to `--system` to one `System`."""
+"""Load the paths given to `--system`, and merge them into one `System`."""
 
 import json
 import os
@@ -40,15 +40,15 @@ _SETTINGS_NOT_READ = (
 )
 _OWN_DESCRIPTION = "system.yaml"
 _STACK_BY_SUFFIX = {".md": "claude-code", ".json": "claude-code", ".toml": "codex"}
-_WIRING = {"origin", "delegates", "handoffs", "after", "supervisor", "sees", "reads_from", "workload"}
+_STRUCTURE_KEYS = {"origin", "delegates", "handoffs", "after", "supervisor", "sees", "reads_from", "workload"}
 _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans", "observations", "totals"}
 
 
 def load_system(paths: Sequence[str | Path], stack: str | None = None, *, as_named: bool = False) -> System:
     """Read and merge the paths into one `System`, or raise `InputError` with every problem of every file.
 
-    Of two descriptions, the later wins. With the `stack` of a coding agent, other coding agents' files in a
-    folder are left out. A project's own description is read too, unless `as_named` is set.
+    Of two descriptions, the later wins. If `stack` names a coding agent, other coding agents' files in a
+    folder are left out. The first folder's `system.yaml` is read too, unless `as_named` is set.
     """
     given = list(dict.fromkeys(map(Path, paths)))
 
@@ -71,7 +71,10 @@ def load_system(paths: Sequence[str | Path], stack: str | None = None, *, as_nam
 
 
 def project_description(paths: Sequence[Path]) -> Path | None:
-    """Return the `system.yaml` of the first folder in `paths`, unless they name a description themselves."""
+    """Return the `system.yaml` of the first folder in `paths`, if that file is a description.
+
+    Return `None` otherwise, and also if `paths` already include a description file.
+    """
 
     def describes(path: Path) -> bool:
         try:
@@ -88,7 +91,7 @@ def project_description(paths: Sequence[Path]) -> Path | None:
 
 
 def for_stack(system: System, stack: str | None) -> System:
-    """Return the system as `stack` would load it, rereading it if it was read for another coding agent."""
+    """Return `system`, reloaded for the coding agent `stack` if it was read from another one's files."""
     if stack not in CODING_STACKS or system.coding_stack in (None, stack):
         return system
     return load_system(system.given_paths, stack)
@@ -101,13 +104,16 @@ def holds_source(path: Path) -> bool:
 
 
 class _Sources:
+    """Collects the data and the problems of each path given to `--system`, and merges them."""
+
     def __init__(self, stack: str | None) -> None:
         self._stack = stack
         self._stacks_read: set[str] = set()
         self._problems = Problems()
         self._files: list[str] = []
         self._descriptions: list[tuple[Node, Data, Place]] = []
-        self._others: dict[str, Data] = {}  # by file
+        # The data of each source that is not a description or settings, by file.
+        self._others: dict[str, Data] = {}
         self._settings: dict[str, Data] = {}
         self._codex: dict[str, str] = {}  # the text of each file
         self._unresolved: list[Unresolved] = []
@@ -139,7 +145,7 @@ class _Sources:
         files = files_in(folder, self._stack)
         notes = [path for path in files if path.suffix.lower() == ".md" and not _defines_agent(path)]
         defining = [path for path in files if path not in notes]
-        # A coding agent's traces are not described by the Python that it worked on.
+        # `_stack` is set for a coding agent's traces, which the Python that it worked on does not describe.
         if not self._stack and self._add_python(folder, defining):
             return
         self._stacks_read.update(_STACK_BY_SUFFIX.get(path.suffix.lower(), "") for path in defining)
@@ -190,7 +196,7 @@ class _Sources:
         return True
 
     def _add_code(self, path: Path, project: Project | None) -> bool:
-        """Add the agents in a project's Python source, and return whether it has or may have any."""
+        """Add the agents in a project's Python source. Return whether it has agents or unresolved code."""
         data = read_code(project, self._problems) if project else {}
         unresolved = data.pop("unresolved", [])
         self._unresolved += unresolved
@@ -239,7 +245,7 @@ class _Sources:
         data = self._merge_others()
         for _, description, _ in self._descriptions:
             data = _overlay(data, description)
-        if self._all_read:  # or else a name may be in the file that could not be read
+        if self._all_read:  # otherwise a name may be defined in the file that could not be read
             for root, _, place in self._descriptions:
                 check_names(root, data, place)
         self._problems.raise_errors()
@@ -267,9 +273,9 @@ class _Sources:
 
 
 def _overlay(weaker: Data, description: Data) -> Data:
-    """Merge a description over the sources of lower precedence, key by key.
+    """Return `description` merged key by key over `weaker`, the data of the lower-precedence sources.
 
-    Denials accumulate, except that of a tool that the description grants by name.
+    Denials accumulate, except that a denial is dropped if the description grants that tool by name.
     """
     merged = DESCRIPTION.merge(weaker, description)
     for name, agent in description.get("agents", {}).items():
@@ -278,9 +284,9 @@ def _overlay(weaker: Data, description: Data) -> Data:
             merged["agents"][name]["denied"] = [
                 entry for entry in merged["agents"][name].get("denied", []) if entry not in regranted
             ]
-            # A draft that only repeats a definition does not count as a person stating that there is no
-            # contract.
-            adds = any(agent[key] != before.get(key) for key in agent.keys() - _WIRING)
+            # An entry that only repeats a definition, as in a draft, keeps the definition's origin. It does
+            # not count as a person stating that the agent has no contract.
+            adds = any(agent[key] != before.get(key) for key in agent.keys() - _STRUCTURE_KEYS)
             merged["agents"][name]["origin"] = before["origin"] | (agent["origin"] if adds else {})
     return merged
 
@@ -289,7 +295,7 @@ def _defines_agent(path: Path) -> bool:
     try:
         return claude_agent.defines_agent(path, read_text(path, LENIENT))
     except UnreadableError:
-        return True  # so that reading it reports why
+        return True  # the file is then read again, which reports the error
 
 
 def _as_json(text: str, required: bool) -> Any:
@@ -308,9 +314,10 @@ def _as_json(text: str, required: bool) -> Any:
 
 
 def _refuse_other_files(path: Path, text: str, document: Any) -> None:
-    """Raise `UnreadableError` for a known kind of file that is no description, and say what it is.
+    """Raise `UnreadableError` for a recognised file that is not a description, saying what it is instead.
 
-    Reading its keys would only give a page of errors.
+    `document` is the file parsed as JSON, or `None`. Reading such a file as a description would only give a
+    page of errors.
     """
     if '"inputSchema"' in text and not (isinstance(document, dict) and "agents" in document):
         _as_json(text, required=True)

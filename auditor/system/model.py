@@ -78,6 +78,7 @@ class Workload(Struct, frozen=True):
 
     @property
     def unconfirmed(self) -> list[str]:
+        """The keys that have a `guessed_` value but no confirmed one."""
         guesses = (key.removeprefix("guessed_") for key in self.__struct_fields__ if getattr(self, key))
         return [key for key in guesses if getattr(self, key) is None]
 
@@ -102,23 +103,23 @@ class SourceSetting(Struct, frozen=True):
     value: str | int
     at: Spot  # the literal itself, quotes included, wherever it is written
     literal: bool = True  # False where it is computed, or only the default of a setting or a variable
-    shared_with: list[str] = []  # the other agents that the same literal serves
+    shared_with: list[str] = []  # the other agents that take this setting from the same literal
 
 
 class Code(Struct, frozen=True):
     """The facts about an agent that come from Python source and have no key in a description."""
 
     framework: str
-    at: Spot  # the call that makes it
+    at: Spot  # the call that constructs the agent
     model: SourceSetting | None = None
     limit: SourceSetting | None = None
     return_type: str | None = None
     return_type_at: Spot | None = None
-    tools_at: dict[str, Spot] = {}  # those that are known, even where others are not
-    reached_at: dict[str, Spot] = {}  # by parent, where the boundary is wired
+    tools_at: dict[str, Spot] = {}  # where each known tool is, even if other tools are unknown
+    reached_at: dict[str, Spot] = {}  # by parent, where the source connects that parent to the agent
     aliases: list[str] = []  # other names that traces may know it by
-    instructions_tokens: int | None = None  # of its fixed text
-    instructions_counted: bool = False  # by tiktoken, and not from their length
+    instructions_tokens: int | None = None  # the size of the fixed text in its instructions
+    instructions_counted: bool = False  # that size was counted by tiktoken, not estimated from the length
 
 
 class Unresolved(Struct, frozen=True, order=True):
@@ -137,15 +138,15 @@ class Origin(Struct, frozen=True):
     has_contract: bool = True  # False for sources that have no way to state `returns`, `brief` and so on
     instructions_chars: int | None = None  # the length of its own prompt
     claims_read_only: bool = False
-    ignored_keys: list[str] = []  # look like restrictions, but the harness does not apply them
-    defined_in: str | None = None  # the harness's own definition, where `file` adds to one
+    ignored_keys: list[str] = []  # keys that look like restrictions, but that the harness does not apply
+    defined_in: str | None = None  # the file of the harness's own definition, which `file` may add to
     claude_code: bool = False  # it comes from a Claude Code definition
     ignored_scopes: list[str] = []  # entries of `tools` such as `Bash(git:*)`, which grant the whole tool
     codex: bool = False  # it comes from a Codex agent file or configuration
-    extra_tools: list[str] = []  # held on top of the inherited ones
-    described_lines: dict[str, int] = {}  # in `file`, by our own key
-    key_lines: dict[str, int] = {}  # in `defined_in`, by the key as it is spelt there
-    code: Code | None = None  # where it was read from Python source
+    extra_tools: list[str] = []  # tools that it holds on top of the inherited ones
+    described_lines: dict[str, int] = {}  # the line in `file` of each description key
+    key_lines: dict[str, int] = {}  # the line in `defined_in` of each key, as it is spelt there
+    code: Code | None = None  # set if the agent was read from Python source
 
 
 class Agent(Struct, frozen=True):
@@ -201,7 +202,7 @@ class TraceHints(Struct, frozen=True):
     """A description's hints for finding agents, runs and cases in traces that do not mark them."""
 
     agent_spans: list[str] = []  # span names, or glob patterns, that are agents
-    merge: dict[str, str] = {}  # a name or glob pattern in the traces, and the agent that it stands for
+    merge: dict[str, str] = {}  # maps a name or glob pattern in the traces to the agent that it means
     join_by: str | None = None  # the attribute that joins traces into one run
     case_attribute: str | None = None
     route_attribute: str | None = None
@@ -237,7 +238,7 @@ class System(Struct, frozen=True):
     traces: TraceHints = field(default_factory=TraceHints)
     policy: Policy = field(default_factory=Policy)
     ignore: list[Ignore] = []
-    blocked_tools: list[str] = []  # what a harness's settings keep from every agent
+    blocked_tools: list[str] = []  # the tools that a harness's settings keep from every agent
     sources: list[str] = []  # the files it came from; empty when there is no description
     warnings: list[str] = []
     unresolved: list[Unresolved] = []
@@ -245,7 +246,10 @@ class System(Struct, frozen=True):
     coding_stack: str | None = None  # the coding agent whose files were read from a folder, if any
 
     def boundaries(self) -> dict[tuple[str, str], BoundaryKind]:
-        """Map each declared `(parent, child)` to its kind. One that is declared twice has its first kind."""
+        """Map each declared `(parent, child)` to its kind of boundary.
+
+        If a pair is declared twice, a call wins over a handoff, and a handoff over a stage.
+        """
         found: dict[tuple[str, str], BoundaryKind] = {}
         for name, agent in self.agents.items():
             for child in agent.delegates:

@@ -1,6 +1,6 @@
-"""YAML or JSON as a tree that keeps lines, and keeps scalars as they were typed.
+"""Parse YAML or JSON into a tree that keeps line numbers, and keeps scalars as unconverted text.
 
-What a scalar means is left to the key that holds it, so `no` and `4.10` stay text where text is wanted.
+The key that holds a scalar decides its type, so `no` and `4.10` stay text where text is wanted.
 """
 
 import re
@@ -14,7 +14,7 @@ from auditor.system.problems import UnreadableError, quoted
 
 MAX_CHARS = 1_000_000
 MAX_DEPTH = 64
-MAX_VALUES = 200_000  # with every alias written out
+MAX_VALUES = 200_000  # counted with every alias expanded
 CURLY_QUOTES = tuple("\u201c\u201d\u201e\u2018\u2019")
 
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
@@ -25,7 +25,7 @@ class Node(Struct):
     line: int
     value: "str | list[Node] | dict[str, Node]"
     plain: bool = False  # a scalar without quotes
-    key_line: int = 0  # where it is a value in a mapping
+    key_line: int = 0  # the line of its key, if it is a value in a mapping
     size: int = 1
     depth: int = 0
 
@@ -36,9 +36,9 @@ class Node(Struct):
     def data(self) -> Any:
         """Convert the node to plain JSON data, reading scalars by the rules of YAML 1.2."""
         if isinstance(self.value, list):
-            return [each.data() for each in self.value]
+            return [child.data() for child in self.value]
         if isinstance(self.value, dict):
-            return {key: each.data() for key, each in self.value.items()}
+            return {key: child.data() for key, child in self.value.items()}
         if not self.plain:
             return self.value
         if self.value.lower() in ("true", "false"):
@@ -49,7 +49,7 @@ class Node(Struct):
 
 class Document(Struct):
     root: Node | None  # None for a file with nothing but comments
-    faults: list[tuple[int, str]]  # by line; the rest of the file was still read
+    faults: list[tuple[int, str]]  # each error's line and message; the rest of the file was still read
 
 
 def as_number(text: str) -> int | float | None:
@@ -73,7 +73,7 @@ def parse(text: str) -> Document:
     except UnreadableError:
         if "\t" not in text:
             raise
-    # Tabs have one reading unless some lines are indented with spaces and others with tabs.
+    # Expanding tabs is unambiguous unless some lines are indented with spaces and others with tabs.
     tabbed = re.search(r"^ *\t[ \t]*[^\s#]", text, re.MULTILINE)
     if tabbed and re.search(r"^ +[^\s#]", text, re.MULTILINE) and not text.lstrip().startswith("{"):
         raise UnreadableError(
@@ -109,10 +109,10 @@ def _syntax_error(error: Any, text: str) -> UnreadableError:
     problem, context = str(error.problem), str(error.context)
     line = error.problem_mark.line + 1
     opened = error.context_mark.line + 1 if error.context_mark else line
-    near = [each.lstrip() for each in text.split("\n")[max(0, line - 2) : line]]
-    if any(each.startswith("```") for each in near):
+    near = [nearby_line.lstrip() for nearby_line in text.split("\n")[max(0, line - 2) : line]]
+    if any(nearby_line.startswith("```") for nearby_line in near):
         remedy = "Remove the ``` lines of the Markdown code block."
-    elif any(each.startswith(("//", "/*")) for each in near):
+    elif any(nearby_line.startswith(("//", "/*")) for nearby_line in near):
         remedy = "Remove the comment, or start it with #."
     elif "escape" in problem:
         remedy = "Put text that holds a backslash in single quotes."
@@ -187,7 +187,7 @@ class _Builder:
             size += items[-1].size
             _check_limits(items[-1].line, 0, size)
         value = items if kind == "SequenceStart" else self._mapping(items)
-        return Node(line, value, size=size, depth=1 + max((each.depth for each in items), default=0))
+        return Node(line, value, size=size, depth=1 + max((item.depth for item in items), default=0))
 
     def _mapping(self, items: list[Node]) -> dict[str, Node]:
         own: dict[str, Node] = {}

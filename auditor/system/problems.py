@@ -54,7 +54,10 @@ class UnreadableError(Exception):
 
 
 def _lines(problems: set[_Problem]) -> list[list[str | Hint]]:
-    """Return the parts of each line to show, in the order of files and lines."""
+    """Return one output line for each problem, sorted by file and line, as a list of text and hints.
+
+    Beyond `_MOST_SHOWN` problems, one last line counts the rest.
+    """
     lines = [problem.parts() for problem in sorted(problems)]
     left = len(lines) - _MOST_SHOWN
     return lines if left <= 0 else [*lines[:_MOST_SHOWN], [f"... and {left} more."]]

@@ -39,5 +39,5 @@ def read_text(path: Path, policy: DecodingPolicy = STRICT) -> str:
 
 
 def is_description(head: bytes) -> bool:
-    """Whether a file with this start is a description, so that a user who gave it as traces is told."""
+    """Whether a file that starts with `head` looks like a description: YAML with a top-level `agents` key."""
     return bool(_AGENTS_KEY.search(head)) and bool(_OPENS_YAML.match(head))

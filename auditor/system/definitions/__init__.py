@@ -1,1 +1,1 @@
-"""Files that a system already has, read as a part of its description. None is imported or run."""
+"""Readers of a system's existing files, such as agent definitions. Nothing is imported or run."""

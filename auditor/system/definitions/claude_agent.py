@@ -1,4 +1,4 @@
-"""A Claude Code agent definition: https://code.claude.com/docs/en/sub-agents"""
+"""The reader of a Claude Code agent definition: https://code.claude.com/docs/en/sub-agents"""
 
 import re
 from collections.abc import Callable
@@ -17,7 +17,8 @@ from auditor.system.problems import quoted
 
 _MEMORY_TOOLS = ["Read", "Write", "Edit"]
 _APPLIED = {"tools", "disallowedTools", "maxTurns", "permissionMode"}
-# Lower case and letters only. `allowed-tools` is a key of skills and commands, not of agents.
+# Keys that look like restrictions, in lower-case letters only. `allowed-tools` is a key of skills and
+# commands, not of agents.
 _LIKE_RESTRICTIONS = {
     *map(str.lower, _APPLIED),
     *("allowedtools", "deniedtools", "forbiddentools", "permission", "permissions", "readonly", "maxsteps"),
@@ -66,7 +67,8 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
 
     denied = _whole_tools(fields, "disallowedTools", warn)
     servers = {} if prefix else _servers(fields.get("mcpServers"))  # plugins may not bring their own
-    extra = _MEMORY_TOOLS * bool(fields.get("memory")) + [f"mcp__{server}" for server in servers]
+    memory_tools = _MEMORY_TOOLS if fields.get("memory") else []
+    extra = memory_tools + [f"mcp__{server}" for server in servers]
     description = str(fields.get("description") or "")
     agent: Data = {
         "denied": denied,
@@ -125,7 +127,8 @@ def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
 def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], None]) -> list[str]:
     """Return the tools under a frontmatter key without their scopes, which Claude Code ignores there.
 
-    It warns of a name in the wrong case, which matches no tool.
+    A delegation tool under `tools` keeps its scope. A name in the wrong case matches no tool, so it is left
+    out and reported through `warn(key, message)`.
     """
     tools = []
     for entry in tool_entries(fields.get(key)):
@@ -134,7 +137,7 @@ def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], No
             right = _BUILT_IN_TOOLS.get(tool.lower(), "*")
             warn(key, f"Claude Code knows no tool {quoted(tool)}, and passes over it. Write {quoted(right)}.")
         elif key == "tools" and is_delegation(tool):
-            tools.append(entry)  # its scope holds where the agent runs as the root
+            tools.append(entry)  # the scope does apply when the agent runs as the root
         else:
             tools.append(tool)
             if key != "tools" and not is_whole(entry):
@@ -144,7 +147,7 @@ def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], No
 
 def tool_entries(value: Any) -> list[str]:
     """Split a YAML list, or one string of names, into tool entries. The string may be a malformed list."""
-    texts = [str(each) for each in (value if isinstance(value, list) else [value]) if each is not None]
+    texts = [str(item) for item in (value if isinstance(value, list) else [value]) if item is not None]
     entries = (entry.strip("[]\"'") for text in texts for entry in split_entries(text, ", \t\n"))
     return [entry for entry in entries if entry not in ("", "-")]
 
@@ -155,8 +158,8 @@ def _servers(value: Any) -> dict[str, Any]:
     A bare name refers to one of the session's servers, and maps to `None`.
     """
     servers: dict[str, Any] = {}
-    for each in value if isinstance(value, list) else [value]:
-        servers |= each if isinstance(each, dict) else dict.fromkeys(tool_entries(each))
+    for item in value if isinstance(value, list) else [value]:
+        servers |= item if isinstance(item, dict) else dict.fromkeys(tool_entries(item))
     return servers
 
 

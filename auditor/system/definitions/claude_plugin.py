@@ -16,7 +16,7 @@ def listed_agents(plugin: Path) -> list[Path] | None:
     given = _manifest(plugin).get("agents")
     if given is None:
         return None
-    names = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+    names = [item for item in (given if isinstance(given, list) else [given]) if isinstance(item, str)]
     inside = (os.path.normpath(name) for name in names if name.startswith("./") and name.endswith(".md"))
     return [plugin / name for name in inside if not name.startswith("..")]
 
@@ -24,7 +24,7 @@ def listed_agents(plugin: Path) -> list[Path] | None:
 def plugin_prefix(path: Path) -> str:
     """Return the prefix that logs give to the name of a plugin's agent, or an empty string for other files.
 
-    It is `plugin:`, followed by any folders below `agents`.
+    The prefix is the plugin's name, then any folders below `agents`, each followed by a colon.
     """
     whole = Path(os.path.normpath(path.absolute()))
     for parent in whole.parents:

@@ -1,4 +1,4 @@
-"""What Claude Code's settings add to its agents, and the root agent, which no file defines."""
+"""Apply Claude Code's settings files to its agents, and describe the root agent, which no file defines."""
 
 import re
 from pathlib import Path
@@ -50,12 +50,13 @@ def precedence(file: str) -> tuple[int, str]:
 
 
 def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
-    """Apply the settings to every agent in place, and return the root agent and the blocked tools.
+    """Apply the settings to `agents` in place, and return description data for the root and blocked tools.
 
-    `settings` are in rising order of precedence. The root may call any agent that they do not block.
+    `settings` are in rising order of precedence. The root may call any agent that they do not block. `file`
+    is recorded as the root's origin.
     """
-    blocked = sorted({entry for each in settings for entry in each["blocked_tools"]})
-    chosen = {key: value for each in settings for key, value in each.items()}
+    blocked = sorted({entry for file_settings in settings for entry in file_settings["blocked_tools"]})
+    chosen = {key: value for file_settings in settings for key, value in file_settings.items()}
     defined = {name: agent for name, agent in agents.items() if agent["origin"].get("claude_code")}
     for agent in defined.values():
         if "tools" in agent:
@@ -76,9 +77,10 @@ def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
 
 
 def _as_root(agent: Data, others: dict[str, Data]) -> Data:
-    """Adapt an agent's definition to run as the root: deny it the write and shell tools that it omits.
+    """Return an agent's definition as the root's, with the write and shell tools that it omits denied.
 
-    A root has every tool unless it is taken away. Its children inherit the session's tools, not the root's.
+    A root has every tool that is not taken away. Children inherit the session's tools, not the root's, so
+    each agent in `others` that inherits its tools is given the withheld ones, in place.
     """
     withheld = [tool for tool in CLAUDE.tools if not covers(agent.get("tools", ["*"]), tool)]
     acting = [tool for tool in withheld if {"write", "execute"} & set(well_known(tool) or ())]
@@ -96,5 +98,6 @@ def _set_model(agent: Data, chosen: Data) -> None:
 
 
 def _named(entries: list[str]) -> set[str]:
+    """Return the agent names in entries such as `Agent(a, b)`."""
     matches = filter(None, map(_NAMED_AGENTS.fullmatch, entries))
     return {name for match in matches for name in split_entries(match[1], ",")} - {"*"}

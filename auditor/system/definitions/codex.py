@@ -1,4 +1,4 @@
-"""Codex's `config.toml` and agent files: https://developers.openai.com/codex/subagents"""
+"""The reader of Codex's `config.toml` and agent files: https://developers.openai.com/codex/subagents"""
 
 import re
 import tomllib
@@ -16,7 +16,7 @@ CONFIG = "config.toml"
 
 _REQUIRED = ("name", "description", "developer_instructions")
 _SECRET_TABLES = ("env", "env_vars", "http_headers", "env_http_headers")
-# Codex 0.177 skips a file with any key that it does not know. These are the likely ones.
+# Codex 0.177 skips a file that has any unknown key. These keys of other coding agents are the likely ones.
 _FOREIGN = {"tools", "allowedtools", "disallowedtools", "maxturns", "readonly", "permissionmode"}
 _EDITOR = "apply_patch"
 _KEY = re.compile(r"^[ \t]*\[*([\w-]+)[ \t]*[=.\]]", re.MULTILINE)
@@ -30,6 +30,7 @@ def files_in(home: Path) -> list[Path]:
 
 
 def checked(path: Path, text: str) -> str:
+    """Return `text`, or raise `UnreadableError` if it is not Codex's configuration or an agent file."""
     given = read_file(text)
     if path.name != CONFIG and "agents" not in path.parts and given.keys().isdisjoint(_REQUIRED):
         raise UnreadableError("is neither Codex's config.toml nor one of its agent files.")
@@ -47,7 +48,7 @@ def read_file(text: str) -> Data:
 
 
 def read_project(texts: dict[str, str], problems: Problems) -> Data:
-    """Build the description of a Codex project, its root and its agents, from the text of each file."""
+    """Return description data for a Codex project's root and agents. `texts` maps each file to its text."""
     home = next((file for file in texts if Path(file).name == CONFIG), None)
     config = read_file(texts[home]) if home else {}
     agents = dict(_roles(config, home, problems)) if home else {}
@@ -60,7 +61,7 @@ def read_project(texts: dict[str, str], problems: Problems) -> Data:
             agents.setdefault(given["name"].strip(), _agent(texts[file], file, config))
     root: Data = {
         "delegates": sorted(agents.keys() - {MAIN}),
-        "denied": [_EDITOR] * _is_read_only(config),
+        "denied": [_EDITOR] if _is_read_only(config) else [],
         "origin": {"file": home or str(Path(min(texts)).parent), "has_contract": False, "codex": True},
     }
     return {"agents": agents | {MAIN: root | _model(config)}}
@@ -95,18 +96,18 @@ def _agent(text: str, file: str, config: Data) -> Data:
     own = {name: setup for name, setup in servers.items() if name not in off and name not in inherited}
     denied = [f"mcp__{name}" for name in off]
     denied += [
-        f"mcp__{name}__{tool}" for name, each in servers.items() for tool in _list(each, "disabled_tools")
+        f"mcp__{name}__{tool}" for name, setup in servers.items() for tool in _list(setup, "disabled_tools")
     ]
     extra = [
         f"mcp__{name}{tool}"
         for name, setup in own.items()
-        for tool in [f"__{each}" for each in _list(setup, "enabled_tools")] or [""]
+        for tool in [f"__{enabled}" for enabled in _list(setup, "enabled_tools")] or [""]
     ]
     read_only = _is_read_only(config | given)
-    tokens = [f"{name}:{key}" for name, each in own.items() if (key := each.get("bearer_token_env_var"))]
+    tokens = [f"{name}:{key}" for name, setup in own.items() if (key := setup.get("bearer_token_env_var"))]
     lines = {match[1]: text.count("\n", 0, match.start()) + 1 for match in reversed([*_KEY.finditer(text)])}
     return _model(given) | {
-        "denied": denied + [_EDITOR] * read_only,
+        "denied": denied + ([_EDITOR] if read_only else []),
         "credentials": credentials(own, _SECRET_TABLES) + tokens,
         "origin": {
             "file": file,
@@ -115,7 +116,7 @@ def _agent(text: str, file: str, config: Data) -> Data:
             "defined_in": file,
             "codex": True,
             "instructions_chars": len(str(given.get("developer_instructions") or "").strip()),
-            "extra_tools": extra + [_EDITOR] * (_is_read_only(config) and not read_only),
+            "extra_tools": extra + ([_EDITOR] if _is_read_only(config) and not read_only else []),
             "key_lines": {key: lines[key] for key in given if key in lines},
         },
     }
@@ -131,7 +132,7 @@ def _model(given: Data) -> Data:
 
 def _tables(value: Any) -> dict[str, Data]:
     found = value.items() if isinstance(value, dict) else ()
-    return {name: each for name, each in found if isinstance(each, dict)}
+    return {name: table for name, table in found if isinstance(table, dict)}
 
 
 def _list(setup: Data, key: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""CrewAI's `agents.yaml`: https://docs.crewai.com/concepts/agents"""
+"""The reader of CrewAI's `agents.yaml`: https://docs.crewai.com/concepts/agents"""
 
 import glob
 import re
@@ -34,7 +34,7 @@ def _entries_with(root: Node, key: str) -> dict[str, tuple[int, dict[str, Node]]
     if not isinstance(root.value, dict) or "agents" in root.value:
         return {}
     return {
-        name: (node.key_line, {inner: each for inner, each in node.value.items() if not each.is_null})
+        name: (node.key_line, {inner: field for inner, field in node.value.items() if not field.is_null})
         for name, node in root.value.items()
         if isinstance(node.value, dict) and key in node.value
     }

@@ -1,4 +1,4 @@
-"""The files in a folder that describe agents."""
+"""Find the files in a folder that describe agents."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ MAX_FOLDERS = 50_000
 
 _SIGNS = (".claude", "CLAUDE.md", ".claude-plugin", ".codex", ".agents", "AGENTS.md")
 _CREWS = ("agents.yaml", "agents.yml")
-# Other people's code, copies of the project, and Markdown that has the same frontmatter as an agent.
+# These folders hold other people's code, copies of the project, or Markdown with an agent's frontmatter.
 _PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktrees", "skills", "commands"}
 
 
@@ -26,7 +26,8 @@ def files_in(folder: Path, stack: str | None = None) -> list[Path]:
             definitions = [path for path in definitions if not path.is_relative_to(plugin / "agents")]
             definitions += [path for path in listed if path.is_file() and path not in definitions]
     homes = {folder / ".claude"} | ({folder} if folder.absolute().name == ".claude" else set())
-    if not (folder / ".claude").is_dir():  # a copy may have another name, and lie beside its agents
+    # A copy of `.claude` may have another name, so look beside each `agents` folder.
+    if not (folder / ".claude").is_dir():
         above = (parent for path in definitions for parent in path.relative_to(folder).parents)
         homes |= {folder / parent.parent for parent in above if parent.name == "agents"}
     settings = [home / name for home in sorted(homes) for name in SETTINGS_FILES if (home / name).is_file()]
@@ -45,7 +46,10 @@ def files_in(folder: Path, stack: str | None = None) -> list[Path]:
 
 
 def loaded_by(path: Path) -> str | None:
-    """Return the coding agent that loads this file. An application's own prompts belong to none."""
+    """Return the stack name of the coding agent that loads this file, or `None` if none does.
+
+    No coding agent loads an application's own prompts.
+    """
     if path.suffix.lower() == ".toml":
         return "codex"
     is_claude = path.suffix.lower() in (".md", ".json") and (
@@ -67,9 +71,9 @@ def _codex_files(folder: Path) -> list[Path]:
 
 
 def _definitions(folder: Path, markdown: list[Path]) -> list[Path]:
-    """Pick the Markdown files that may define agents.
+    """Return the files in `markdown` that may define agents.
 
-    They are those where Claude Code would look, or else those in any `agents` folder, or else those in
+    These are the files where Claude Code would look, or else those in any `agents` folder, or else those in
     `folder`.
     """
     nested = [path for path in markdown if "agents" in path.relative_to(folder).parts]

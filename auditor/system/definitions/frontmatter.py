@@ -1,4 +1,4 @@
-"""The YAML at the head of a Markdown file, read as leniently as Claude Code 2.1.358 reads it, and no more."""
+"""Parse the YAML frontmatter of a Markdown file, exactly as leniently as Claude Code 2.1.358 does."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The result of an MCP `tools/list` request: https://modelcontextprotocol.io/specification"""
+"""The reader of an MCP `tools/list` result: https://modelcontextprotocol.io/specification"""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from auditor.system.description import Data
 def listed_tools(document: Any) -> list[Data] | None:
     """Return the tools in a `tools/list` result, or `None` if the document is not one.
 
-    It may also be a whole JSON-RPC response, a bare list, or a list of pages.
+    The document may also be a whole JSON-RPC response, a bare list of tools, or a list of pages.
     """
     if isinstance(document, dict):
         if "agents" in document:
@@ -19,7 +19,7 @@ def listed_tools(document: Any) -> list[Data] | None:
     if not isinstance(document, list) or not document:
         return None
     if all(
-        _is_tool(each) and each.keys() & {"inputSchema", "input_schema", "annotations"} for each in document
+        _is_tool(item) and item.keys() & {"inputSchema", "input_schema", "annotations"} for item in document
     ):
         return document
     pages = [listed_tools(page) if isinstance(page, dict) else None for page in document]
@@ -27,7 +27,10 @@ def listed_tools(document: Any) -> list[Data] | None:
 
 
 def read_tools(tools: list[Data], server: str) -> Data:
-    """Describe an MCP server's tools by their hints. The caller names the server: the result does not."""
+    """Return description data with the read-only and open-world hints of an MCP server's tools.
+
+    The caller supplies the `server` name, since a `tools/list` result does not include it.
+    """
     return {"tools": {f"mcp__{server}__{tool['name']}": {"hints": _hints(tool)} for tool in tools}}
 
 

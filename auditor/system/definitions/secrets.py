@@ -1,4 +1,4 @@
-"""Settings of an MCP server that are named like secrets. Their values are never kept."""
+"""Find the settings of an MCP server that are named like secrets. Their values are never kept."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ _SECRET_NAME = re.compile(r"token|secret|password|credential|authorization|api[-
 
 
 def credentials(servers: dict[str, Any], tables: Iterable[str]) -> list[str]:
-    """Return `SERVER:NAME` for each setting in the servers' `tables` that is named like a secret."""
+    """Return `SERVER:NAME` for each MCP server setting that is named like a secret, sorted.
+
+    `servers` maps a name to its configuration, and `tables` are the keys to search in it, such as `env`.
+    """
     return sorted(
         f"{server}:{name}"
         for server, setup in servers.items()

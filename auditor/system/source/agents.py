@@ -1,4 +1,4 @@
-"""What is found in source: agents, the components built from them, and the calls that run them."""
+"""The records of what is found in source: agents, groups of agents, and the calls that run them."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -21,13 +21,13 @@ class Limit(NamedTuple):
 
     keyword: str
     const: Const
-    turns: int | None  # the model calls that it allows, where it counts those
+    turns: int | None  # how many model calls it allows; None if it counts something else
 
 
 def limit(keyword: str, value: Value | None, *, counts_calls: bool = True) -> Limit | None:
-    """Return a `Limit` if `value` is a known positive integer.
+    """Return the `Limit` that the argument `keyword` sets, or `None` unless `value` is a known positive int.
 
-    `counts_calls` says that its unit is the model call.
+    `counts_calls` says that the limit counts model calls.
     """
     found = known(value)
     if not found or type(found.value) is not int or found.value < 1:
@@ -54,7 +54,7 @@ class AgentSite:
     model: ModelSetting | None = None
     limit: Limit | None = None  # set on the agent itself
     run_limits: list[Limit | None] = field(default_factory=list)  # one for each place that runs it
-    returns: tuple[str, Place] | None = None
+    returns: tuple[str, Place] | None = None  # the name and location of its return type
     instructions: str = ""
     prompt_is_fragment: bool = False  # too little of its instructions is known to give their length
     tools: dict[str, Place] = field(default_factory=dict)
@@ -62,9 +62,10 @@ class AgentSite:
     is_standalone: bool = False  # it is a direct model call in a helper or a tool, not a framework's agent
     is_supervisor: bool = False  # it calls its workers one at a time, and runs again after each
     sees: Literal["history", "last_answer"] | None = None  # how much of a shared conversation it is given
-    reads_from: list["AgentSite"] = field(default_factory=list)  # the writers of the state that it reads
+    reads_from: list["AgentSite"] = field(default_factory=list)  # the agents that write state that it reads
     tool_node_delegates: bool = False  # the node that answers its tool calls runs other agents
-    schema_tools: set[str] = field(default_factory=set)  # those of its tools that are a class with no code
+    # Its tools that are only a schema class, with no code.
+    schema_tools: set[str] = field(default_factory=set)
     is_node: bool = False  # it is the code of a graph's node
     identity: Hashable = None  # if it has no name: equal for sites that construct the same agent
     instance: CallResult | None = None  # the object that the framework's constructor returned
@@ -96,7 +97,10 @@ class Component:
 
     @classmethod
     def any_of(cls, components: Iterable["Component"]) -> "Component":
-        """Combine alternatives. Control can pass through without an agent if it can through any of them."""
+        """Combine alternatives, of which one runs.
+
+        Control can pass through the result without running an agent if it can through any of them.
+        """
         given = list(components)
         first, last, members = (
             tuple(dict.fromkeys(agent for component in given for agent in getattr(component, end)))
@@ -106,7 +110,10 @@ class Component:
 
     @classmethod
     def all_of(cls, components: Iterable["Component"]) -> "Component":
-        """Combine components that all run in parallel. Control passes through only if it does through all."""
+        """Combine components that all run in parallel.
+
+        Control can pass through the result without running an agent only if it can through all of them.
+        """
         given = list(components)
         found = cls.any_of(given)
         return cls(found.first, found.last, found.members, all(component.passes for component in given))
@@ -135,4 +142,4 @@ class DirectCall(NamedTuple):
     tools: Value | None = None
     returns: Value | None = None
     is_sure: bool = True  # False where only a variable's name says that it is a model
-    counts_anywhere: bool = True  # False where traces show it as an agent only inside a node
+    counts_anywhere: bool = True  # False where traces show it as an agent only inside a graph's node

@@ -28,7 +28,10 @@ class Chart:
         self._kinds: dict[tuple[Hashable, Hashable], Kind | None] = {}  # `None` is a return, not a boundary
 
     def supervise(self, step: Hashable, workers: Iterable[Hashable], returning: Iterable[Hashable]) -> None:
-        """Record that `step` calls the `workers`, and that the steps in `returning` only return to it."""
+        """Record that the supervisor `step` calls the steps in `workers`.
+
+        An edge back to it from a step in `returning` is a return, not a boundary.
+        """
         self.supervisor_steps.add(step)
         for worker in workers:
             self.called_steps.add(worker)
@@ -54,7 +57,10 @@ class Chart:
         self._before[target].setdefault(source, at)
 
     def chain(self, components: list[Component], at: Place, loops: bool = False) -> Component:
-        """Connect the components in sequence, in a cycle if `loops`, and close the chart."""
+        """Run the components in sequence, or in a cycle if `loops`, and return them as one component.
+
+        This closes the chart, which adds the stage boundaries.
+        """
         self.steps |= dict(enumerate(components))
         for source, target in pairwise([START, *range(len(components)), END]):
             self.connect(source, target, at)
@@ -91,7 +97,10 @@ class Chart:
     def _reach(
         self, start: Hashable, edges: dict[Hashable, dict[Hashable, Place]]
     ) -> Iterator[tuple[Hashable, Place]]:
-        """Yield the steps that `edges` lead to from `start`, directly or through plain code."""
+        """Yield each step that `edges` lead to from `start`, with the location of the last edge taken.
+
+        The search continues through steps that can be passed without running an agent.
+        """
         seen, waiting = set(), [start]
         while waiting:
             for step, at in edges[waiting.pop()].items():

@@ -1,4 +1,4 @@
-"""The interface between a framework's file and the rest of the source reader."""
+"""The interface between the support for one agent framework and the rest of the source reader."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar, Protocol
@@ -11,7 +11,10 @@ from auditor.system.source.python.values import CallResult, Function, Place, Val
 
 
 class Wires(Protocol):
-    """The methods of `wiring.Wiring` that a framework may call. They are documented there."""
+    """The interface through which a `Framework` registers agents and the boundaries between them.
+
+    `wiring.Wiring` implements and documents the methods.
+    """
 
     resolver: Resolver
 
@@ -63,7 +66,10 @@ class Framework:
     definition_files: ClassVar[tuple[str, ...]] = ()  # names of files that define agents without any Python
 
     def notice(self, call: CallResult, resolver: Resolver) -> None:
-        """Imitate a side effect that later code relies on. Called for each external call and instance."""
+        """Imitate any side effect of `call` that later code relies on.
+
+        This hook is called for each external call and each new instance.
+        """
 
     def load(self, file: str, resolver: Resolver) -> Value | None:
         """Return the object that the framework would build from one of its `definition_files`."""
@@ -73,18 +79,24 @@ class Framework:
         return False
 
     def component(self, instance: CallResult, wires: Wires) -> Component:
-        """Build the component for an object that it `recognises`. Called once, after the object is set up."""
+        """Register the agents of an object that `recognises` accepts, and return them as a component.
+
+        This hook is called once, after the object is set up.
+        """
         raise NotImplementedError
 
     def run(self, call: CallResult) -> RunCall | None:
-        """Return what the call runs, if it runs an agent or another component."""
+        """Return a `RunCall` if the call runs an agent or a group of agents, and otherwise `None`."""
 
     def direct_call(self, call: CallResult) -> DirectCall | None:
-        """Describe the call, if it goes straight to a model."""
+        """Return a `DirectCall` if the call goes straight to a model, and otherwise `None`."""
 
     def agent_as_tool(self, tool: Value, holder: AgentSite, wires: Wires) -> bool:
-        """If the tool is another agent or leads to one, link `holder` to that agent and return true."""
+        """If the tool is or leads to another agent, link the tool's `holder` to it and return true."""
         return False
 
     def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:
-        """Link any handoff that one of `holder`'s tools makes. Called after the tool's body is followed."""
+        """Link any handoff that a tool of the agent `holder` makes.
+
+        This hook is called after the tool's body is evaluated, and `returned` is its result.
+        """

@@ -26,7 +26,7 @@ class ProjectAgents:
     agents: dict[str, AgentSite]
     links: dict[tuple[str, str, Kind], Place]
     gaps: list[tuple[Place, str]]
-    names: dict[AgentSite, str]  # the agent that each site constructs
+    names: dict[AgentSite, str]  # the name of the agent that each site constructs
     delegation_tools: set[str]  # the project's own tools that run an agent
 
 
@@ -44,9 +44,10 @@ def read_project(project: Project) -> ProjectAgents:
 
 
 def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAgents:
-    """Read the project of `wiring`, which the caller can inspect afterwards.
+    """Run `wiring` over its project, and return the agents, merged and named, with their links.
 
-    An unnamed agent keeps its name from `earlier_names`, even if an edit has made a better one free.
+    The caller can inspect `wiring` afterwards. An agent that the source does not name keeps its name from
+    `earlier_names`, even if an edit has made a better one free.
     """
     project = wiring.resolver.project
     with _deep_recursion_without_gc():
@@ -71,7 +72,10 @@ def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAge
 
 
 def _delegation_tools(wiring: Wiring) -> set[str]:
-    """Return the tools that run an agent. A direct model call inside a tool is only a part of its work."""
+    """Return the names of the tools that run an agent, in every agent that holds them.
+
+    A direct model call inside a tool does not count, since it is only a step of the tool's work.
+    """
     bodies = {found.body.at for found in wiring.delegations if found.body and not found.child.is_standalone}
     tools = [
         (name, at in bodies or (site.tool_node_delegates and name in site.schema_tools))
@@ -85,7 +89,7 @@ def _delegation_tools(wiring: Wiring) -> set[str]:
 
 @contextmanager
 def _deep_recursion_without_gc() -> Iterator[None]:
-    """Raise the recursion limit and turn off garbage collection, for the duration.
+    """Raise the recursion limit and turn off garbage collection inside the `with` block.
 
     Scanning the syntax trees of a large project for garbage would take longer than reading them.
     """
@@ -101,9 +105,14 @@ def _deep_recursion_without_gc() -> Iterator[None]:
 
 
 def _assign_names(groups: list[list[AgentSite]], earlier: Collection[str]) -> dict[str, list[AgentSite]]:
-    """Map a name to each group of sites. An unnamed group takes its first candidate that no other wants."""
+    """Name each agent, and return its construction sites by name. Each of `groups` is one agent's sites.
+
+    An unnamed agent takes its first candidate name that no other agent wants, trying any that are in
+    `earlier` first.
+    """
     named = {name: group for group in groups if (name := group[0].name)}
-    alike: dict[tuple[str, ...], list[AgentSite]] = defaultdict(list)  # nothing tells these apart by name
+    # Groups with the same candidate names count as one agent.
+    alike: dict[tuple[str, ...], list[AgentSite]] = defaultdict(list)
     for group in groups:
         if not group[0].name:
             alike[tuple(_candidates(group))] += group
@@ -134,8 +143,8 @@ def _distinct_when_printable(names: dict[str, list[AgentSite]]) -> bool:
 def _candidates(group: list[AgentSite]) -> list[str]:
     """Return the possible names of an unnamed agent, best first, ending with its module and its location.
 
-    A name gets its worst rank over the sites, since a factory's name only ranks first where a site saw no
-    better.
+    `group` has the sites that construct the agent. A name gets its worst rank over those sites, since a
+    factory function's name only ranks first at a site that has no better name.
     """
     ranks: dict[str, int] = {}
     for site in group:
@@ -152,7 +161,7 @@ def _candidates(group: list[AgentSite]) -> list[str]:
 
 
 def _merged(group: list[AgentSite]) -> AgentSite:
-    """Merge the sites of one agent into one. It has a model only if those that name one agree."""
+    """Merge the construction sites of one agent. The result has a model only if all that name one agree."""
     models = [site.model for site in group if site.model]
     model = models[0] if len({setting.const.value for setting in models}) == 1 else None
     if model and len({setting.const.at for setting in models}) > 1:  # no one literal sets it
@@ -187,7 +196,11 @@ def _loosest(limits: list[Limit | None]) -> Limit | None:
 
 
 def _propagate_limits(agents: dict[str, AgentSite], links: dict[tuple[str, str, Kind], Place]) -> None:
-    """Limit each agent that has no limit of its own by the runs that reach it, including through handoffs."""
+    """Give each agent without a limit of its own the highest limit of the calls that run it, in place.
+
+    A call also counts for the agents that are reached from it by handoffs. If any such call sets no limit,
+    the agent gets none.
+    """
     onward = defaultdict(list)
     for parent, child, kind in links:
         if kind == "handoff":

@@ -56,7 +56,10 @@ def model_of(keyword: str, value: Value | None, depth: int = 0) -> ModelSetting 
 
 
 def type_of(value: Value | None, at: Place) -> tuple[str, Place] | None:
-    """Return the name of a declared return type and where it is defined. A union is written `A | B`."""
+    """Return the name and location of a declared return type, or `None`. A union is written `A | B`.
+
+    `at` is the location to use for a type that the project does not define.
+    """
     names = []
     for option in options(value):
         if isinstance(option, Class):
@@ -79,7 +82,7 @@ def prose(*values: Value | None) -> str:
 
 
 def prose_with_gaps(*values: Value | None) -> str:
-    """Return the same text as `prose`, with `HOLE` where a part is filled in at run time."""
+    """Return the fixed text in prompts, with the marker `HOLE` where text is filled in at run time."""
     return "\n".join(dict.fromkeys(piece for piece in _pieces(list(values)) if piece != HOLE))
 
 
@@ -89,7 +92,10 @@ def is_fragment(*values: Value | None) -> bool:
 
 
 def _pieces(waiting: list[Value | None]) -> Iterator[str]:
-    """Yield the strings in the prompt values, with `HOLE` for a role, a slot or anything unknown."""
+    """Yield the strings in the prompt values, with the marker `HOLE` for a role, a slot or unknown text.
+
+    The list `waiting` is consumed.
+    """
     seen = set()
     waiting.reverse()
     while waiting:
@@ -113,7 +119,10 @@ def _pieces(waiting: list[Value | None]) -> Iterator[str]:
 
 
 def names_around(instance: CallResult) -> list[str]:
-    """Return names for an unnamed agent, best first: its variable, its class, then the code around it."""
+    """Return candidate names for an unnamed agent, best first.
+
+    They are its variable, its class, and then the function, class and object that constructed it.
+    """
     around: list[str | None] = [
         caller.function.name for caller in instance.stack[-1:] if caller.function.name[:2] != "__"
     ]
@@ -126,7 +135,7 @@ def names_around(instance: CallResult) -> list[str]:
 
 
 def holder_of(instance: CallResult) -> CallResult | None:
-    """Return the object of a project's class whose method constructed `instance`, if there is one."""
+    """Return the instance of a project class whose method constructed `instance`, or `None`."""
     first = instance.stack[-1].given[:1] if instance.stack and instance.stack[-1].function.owner else ()
     return next((value for value in first if isinstance(value, CallResult) and value.cls), None)
 

@@ -41,7 +41,7 @@ class Tool:
     name: str | None  # None represents any number of unknown tools
     at: Place
     bodies: list[Function] = field(default_factory=list)
-    is_exact: bool = True  # its model sees it by this name
+    is_exact: bool = True  # the agent's model sees the tool by this name
 
 
 def tools_in(value: Value, at: Place, objects: Objects, depth: int = 0) -> list[Tool]:
@@ -121,6 +121,9 @@ def _functions(value: Value) -> list[Function]:
 
 
 def decorated(owner: CallResult, *methods: str) -> list[Value]:
-    """Return the functions given to these methods: `@agent.tool`, `@agent.tool(...)` or `agent.tool(f)`."""
+    """Return the functions that were registered through these `methods` of the object `owner`.
+
+    It recognises `@agent.tool`, `@agent.tool(...)` and `agent.tool(f)`.
+    """
     calls = [use for call in owner.called(*methods) for use in (call, *call.called("__call__"))]
     return [function for call in calls for function in options(call.get("func", 0))]

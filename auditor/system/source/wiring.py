@@ -49,7 +49,7 @@ _CONTEXTS = {"RunContext": "deps", "RunContextWrapper": "context", "ToolContext"
 
 
 class Wiring:
-    """Collects a project's agents, links and gaps while a `Resolver` follows its code.
+    """Collects a project's agents, boundaries and unresolved code while a `Resolver` evaluates its source.
 
     The resolver reports each call to `notice`. The frameworks interpret the calls, and report back through
     the methods that `Wires` lists.
@@ -73,7 +73,7 @@ class Wiring:
         self._entered: dict[object, tuple[Flow, Value]] = {}
         self._claimed: dict[Place, AgentSite] = {}  # maps a function to the agent whose model calls it makes
         self._agents_by_prompt: dict[tuple[Place, str], AgentSite] = {}  # by a model call's place and prompt
-        # Runs of unknown targets, and whether a real caller was seen.
+        # The calls that run an unknown target, each with whether it was reached from a real caller.
         self._unknown_runs: dict[Place, bool] = {}
         self._identities: dict[tuple[CallResult, str | None], Hashable] = {}
         self._leftovers: set[Place] = set()
@@ -82,7 +82,7 @@ class Wiring:
         self._named: dict[str, list[AgentSite]] = defaultdict(list)
 
     def read(self) -> None:
-        """Follow every module and function of interest, and fill in `agents`, `links` and `gaps`."""
+        """Evaluate the code that uses a framework, and fill in `agents`, `links` and `gaps`."""
         resolver = self.resolver
         resolver.read_modules()
         for function in resolver.entry_points():
@@ -120,7 +120,7 @@ class Wiring:
                 self.unresolved(at, "the agent that this hands off to")
 
     def later(self, work: Callable[[], object]) -> None:
-        """Defer `work`, which may refer back to the component that is still being built."""
+        """Queue `work` to run later, since it may refer to a component that is still being built."""
         self._waiting.append(work)
 
     def _drain(self) -> None:
@@ -128,7 +128,10 @@ class Wiring:
             self._waiting.popleft()()
 
     def notice(self, call: CallResult) -> bool:
-        """Record a call that builds an agent, runs one or calls a model. Return whether it is relevant."""
+        """Record a call that builds an agent, runs one or calls a model.
+
+        Return whether it is such a call, or any other call into a framework's package.
+        """
         for framework in self._frameworks:
             framework.notice(call, self.resolver)
         if self.is_runnable(call):
@@ -147,7 +150,10 @@ class Wiring:
         return event is not None or f"{call.path}.".startswith(self._prefixes)
 
     def placeholder(self, name: str, holder: str, held: Value) -> Value | None:
-        """Return a context object that carries `held`, for a parameter such as `ctx: RunContext[Deps]`."""
+        """Return a context object that carries `held`, for a parameter such as `ctx: RunContext[Deps]`.
+
+        `name` is the parameter's name, and `holder` its generic class. An unknown class gives `None`.
+        """
         if holder not in _CONTEXTS:
             return None
         return CallResult(f"?.{name}", Place("", 0), attributes={_CONTEXTS[holder]: held})
@@ -162,9 +168,10 @@ class Wiring:
         return self._framework_of(value) is not None
 
     def component_of(self, value: Value | None, at: Place, what: str = "") -> Component:
-        """Return the component for `value`, building it on first use.
+        """Return the agents that `value` may run, as a component that is built on first use.
 
-        If no framework recognises the value and `what` describes it, a gap is recorded.
+        If no framework recognises the value, the component is empty. If `what` describes the value, it is
+        then also reported as unresolved at `at`.
         """
         components = []
         for option in options(value):
@@ -184,7 +191,11 @@ class Wiring:
     def agent(
         self, framework: str, instance: CallResult, name: Value | None, *prompts: Value | None
     ) -> AgentSite | None:
-        """Register an agent that `instance` constructs. Return `None` if it cannot be told from any other."""
+        """Register and return the agent that `instance` constructs, with its name and prompts.
+
+        If it has neither a name nor instructions to tell it from other agents, it may instead be reported as
+        unresolved, and the result is `None`.
+        """
         name_text = " ".join((text(name) or "").split())
         given = [self._as_text(prompt) for prompt in prompts if prompt]
         site = AgentSite(framework, instance.at, fallbacks=names_around(instance), instructions=prose(*given))
@@ -214,7 +225,10 @@ class Wiring:
         return self.enter(prompt)[1] if isinstance(prompt, Function) else prompt
 
     def add_direct_caller(self, direct_calls: list[DirectCall], site: AgentSite) -> AgentSite:
-        """Register `site` as an agent that consists of a function's direct model calls, and fill it in."""
+        """Register and return `site` as an agent that consists of a function's direct model calls.
+
+        Its model, instructions, return type and tools are taken from those calls.
+        """
         self.agents.append(site)
         site.model = _usual_model(direct_calls)
         fullest = max(
@@ -234,7 +248,7 @@ class Wiring:
         self._claimed.setdefault(function.at, agent)
 
     def enter(self, function: Function) -> tuple[Flow, Value]:
-        """Follow the function with unknown arguments, once, and return its flow and its result."""
+        """Evaluate the function with unknown arguments. Return its control-flow graph and result, cached."""
         key = (function.node, function.scope, function.args, tuple(function.kwargs.items()))
         if key not in self._entered:
             self._entered[key] = self.resolver.enter(function)
@@ -247,12 +261,16 @@ class Wiring:
         return [call for call, run in runs if wanted & set(self.component_of(run.target, call.at).members)]
 
     def direct_calls(self, flow: Flow) -> list[DirectCall]:
-        """Return the flow's direct model calls, except those made inside a tool."""
+        """Return the direct model calls in a control-flow graph, except those made inside a tool."""
         events = (self._events[call] for call in flow.calls)
         return [event for event in events if isinstance(event, DirectCall) and not _is_in_tool(event.call)]
 
     def component_of_flow(self, flow: Flow, own: AgentSite | None = None) -> Component:
-        """Return the component for a function's flow. `own` is the agent whose code it is, if any."""
+        """Return the agents that a function's control-flow graph runs, and link them as stages.
+
+        `own` is the agent whose code the function is, if any. The function's direct model calls then belong
+        to that agent, and are not agents of their own.
+        """
         for direct_call in self.direct_calls(flow) if not own else ():
             if not direct_call.counts_anywhere:
                 self.gaps.add(
@@ -265,8 +283,9 @@ class Wiring:
     def _counts_alone(self, entry: Function | None, direct_call: DirectCall) -> bool:
         """Whether a direct model call outside any framework counts as an agent.
 
-        It does not in a function that nothing calls or registers, which may be dead code, nor at the top of
-        an imported module, which may be a self-test.
+        `entry` is the function at which evaluation started, or `None` for a module. A call does not count in
+        a function that nothing calls or registers, which may be dead code, nor at the top of an imported
+        module, which may be a self-test.
         """
         if not direct_call.call.stack and self.resolver.project.is_imported(direct_call.call.at.file):
             return False
@@ -276,7 +295,11 @@ class Wiring:
     def _component_of_flow(
         self, flow: Flow, own: AgentSite | None, counts: Callable[[DirectCall], bool]
     ) -> Component:
-        """Chart the flow's calls. `counts` says which direct model calls are agents of their own."""
+        """Link the agents in a control-flow graph as stages, and return them as one component.
+
+        `counts` says which direct model calls are agents of their own. If the code belongs to the agent
+        `own`, only calls inside a tool can be.
+        """
         if not flow.calls:
             return CODE
         chart = self.chart()
@@ -303,8 +326,8 @@ class Wiring:
         component = self.component_of(run.target, at)
         if not any(map(self.is_runnable, options(run.target))):
             is_leftover = bool(call.stack) and call.stack[0].function.at in self._leftovers
-            # An unknown target in a helper that was followed with no caller says nothing about its real
-            # calls.
+            # A helper that was evaluated with no caller has unknown arguments, so an unknown target there
+            # says nothing about its real calls.
             self._unknown_runs[at] = self._unknown_runs.get(at, False) or not is_leftover
         else:
             self._resolved_runs.add(at)
@@ -315,7 +338,7 @@ class Wiring:
     def _standalone_agent(self, direct_call: DirectCall) -> AgentSite:
         """Return the agent for a direct model call, creating it if necessary.
 
-        It is named after the function that wrote the prompt, not one that only passes the prompt on.
+        The agent is named after the function that wrote the prompt, not one that only passes the prompt on.
         """
         stack = list(direct_call.call.stack)
         for caller in stack:
@@ -338,7 +361,7 @@ class Wiring:
         return self.add_direct_caller([direct_call], site)
 
     def give_tools(self, agent: AgentSite, tools: Value | None, at: Place) -> None:
-        """Add the tools to the agent later, and follow their code to any agents that they run."""
+        """Queue adding the tools to the agent, and searching their code for any agents that they run."""
         agent.tools_known &= not elements(tools).doubtful
         self._waiting.append(partial(self._give_tools, agent, tools, at))
 
@@ -358,7 +381,7 @@ class Wiring:
                 )
 
     def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None:
-        """Follow the functions later, and link `agent` to the agents that they run."""
+        """Queue evaluating the functions, and linking `agent` by `kind` to the agents that they run first."""
         for function in functions:
             if isinstance(function, Function):
                 self._waiting.append(partial(self._follow, agent, function, kind))
@@ -386,6 +409,7 @@ class Wiring:
     def link(
         self, parents: Iterable[AgentSite], children: Iterable[AgentSite], kind: Kind, at: Place
     ) -> None:
+        """Record a boundary of this kind from each parent to each child, at the source location `at`."""
         children = list(children)
         for parent in parents:
             for child in children:
@@ -406,15 +430,19 @@ class Wiring:
         self._named[name] += component.first
 
     def chart(self) -> Chart:
+        """Return an empty graph of steps, whose boundaries will be recorded here."""
         return Chart(self.link)
 
     def unresolved(self, at: Place, what: str) -> None:
-        """Record as a gap that `what` is only known at run time."""
+        """Report unresolved code at `at`, with the message that `what` is only known at run time."""
         self.gaps.add((at, f"{what} is only known at run time."))
 
 
 def _usual_model(direct_calls: list[DirectCall]) -> ModelSetting | None:
-    """Return the model that all the calls agree on, or else the one that they use with default settings."""
+    """Return the model that all the calls agree on, or else the one that they use with default settings.
+
+    Return `None` if there is no single such model.
+    """
     models = [direct_call.model for direct_call in direct_calls if direct_call.model]
     if len({model.const.value for model in models}) == 1:
         return models[0]
@@ -434,7 +462,10 @@ def _is_in_tool(call: CallResult) -> bool:
 
 
 def _owner(instance: CallResult) -> Hashable:
-    """Return a key that tells apart the agents of one factory, where their prompts are not fully known."""
+    """Return a key that tells apart agents constructed at one call site, by who owns or receives them.
+
+    It is needed where their prompts are not fully known.
+    """
     if not instance.stack or not instance.stack[-1].given:
         return None
     holder = holder_of(instance)

@@ -1,4 +1,4 @@
-"""What each stack (a coding agent or a framework) lets a user set, and how. `settings.toml` has the facts."""
+"""The settings that each stack (a coding agent or a framework) offers, as listed in `settings.toml`."""
 
 from auditor.system.stacks.stack import Setting, Stack, stack_named
 

@@ -16,10 +16,11 @@ from gates.words import listed
 from reports.audit.change import edit_of
 
 Role = Literal["root", "built_in", "custom"]
-# Who gets the setting: the agents named, also those that name no model, every child, or every agent.
+# Which agents a setting affects: those named (`agent`), also those that name no model of their own (`heirs`),
+# every child (`children`), or every agent (`all`).
 Reach = Literal["agent", "heirs", "children", "all"]
 
-_ANY = "any"  # as a role, and as a stack
+_ANY = "any"  # the fallback key, both for a role and for a stack
 _LIFETIMES_S = {"5m": 300, "1h": 3600}
 
 
@@ -43,21 +44,22 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     """A coding agent or framework, with the settings that it offers and their limits."""
 
     title: str
-    changes: dict[str, dict[str, Setting]] = {}  # by kind and role; the sentences are templates
+    changes: dict[str, dict[str, Setting]] = {}  # by kind of change and role; the sentences are templates
     built_in_agents: tuple[str, ...] = ()
     cache_values: tuple[str, ...] = ("on", "5m", "1h")
     lowest_compaction_tokens: int = 1
     highest_compaction_tokens: int | None = None
     compaction_margin_tokens: int = 0  # it compacts this far below the number that is set
-    caps: dict[str, Cap] | None = None  # by what it cuts; None where any tool's results can be cut
+    # By the tools that each cap cuts; None where any tool's results can be cut.
+    caps: dict[str, Cap] | None = None
     caps_one_tool: bool = True  # False where one setting holds for all tools
     tool_traps: dict[str, str] = {}  # tools that no agent should lose, with the reason
-    root_tool_traps: dict[str, str] = {}
+    root_tool_traps: dict[str, str] = {}  # the same, for the root agent only
     root_drops_only_with: dict[str, str] = {}  # maps a tool to the one that must be dropped with it
     drops_only_with: dict[str, str] = {}  # the same for any agent, where one permission covers both tools
     permission_keys: dict[str, str] = {}  # maps a tool to its permission, where that has another name
     default_cache_s: int = 300
-    # The kinds of boundary across which the stack's own turn limit counts or stops other agents too.
+    # The kinds of boundary across which the stack's turn limit also counts or stops other agents.
     turn_limit_spans: tuple[str, ...] = ()
 
     def with_definitions(self, agents: Collection[str]) -> "Stack":
@@ -70,7 +72,11 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         return "root" if root else "built_in" if agent in self.built_in_agents else "custom"
 
     def droppable(self, tools: Collection[str], *, root: bool, offered: Collection[str] = ()) -> list[str]:
-        """Return those of `tools` whose removal shortens the prompt. `offered` is all the agent's tools."""
+        """Return the `tools` that can safely be removed from an agent, so that its prompt gets shorter.
+
+        A tool is left out if the stack needs it, or if it can only be dropped with a tool that stays. `root`
+        says that the agent starts runs, and `offered` has all its tools, if they are known.
+        """
         needs = self.drops_only_with | (self.root_drops_only_with if root else {})
         stays = set(offered or needs.values()) - set(tools)
         needed_permissions = {self._permission(tool) for tool in stays if offered}
@@ -83,7 +89,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         ]
 
     def cap_of(self, tool: str) -> Cap | None:
-        """Return the setting that cuts this tool's results, in a stack that can cut only some tools."""
+        """Return the setting that limits this tool's results, or `None` if no entry of `caps` matches it."""
         for name, cap in (self.caps or {}).items():
             if any(fnmatchcase(tool, pattern) for pattern in cap.tools or (name,)):
                 return cap
@@ -97,7 +103,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     def setting(
         self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False, shared: bool = False
     ) -> Setting:
-        """Return how to make the change `kind:agents=value`.
+        """Return the instructions for making the change `kind:agents=value`, or why it cannot be made.
 
         `root` says that the first agent starts runs, and `shared` that its turn limit affects other agents.
         """
@@ -184,9 +190,9 @@ def split_cap(value: str) -> tuple[str, int]:
 
 
 def stack_named(name: str | None) -> Stack:
-    """Return the stack for a `Run.stack`.
+    """Return the stack for a value of `Run.stack`.
 
-    An unknown one is taken to be the user's own code, in which anything can be set.
+    An unknown name gives a generic stack for the user's own code, in which anything can be set.
     """
     name = "langgraph" if name == "langchain" else name  # LangChain's agents are LangGraph graphs
     return _stacks().get(name or _ANY) or _stacks()[_ANY]

@@ -92,9 +92,8 @@ class Adk(Framework):
         agent.returns = type_of(instance.get("output_schema"), instance.at)
         # A managed agent runs on Google's servers, with tools and a model that the source does not show.
         agent.tools_known &= not instance.get("code_executor") and instance.name != "ManagedAgent"
-        agent.tools_known &= bool(instance.get("tools")) or not _body(
-            instance, wires
-        )  # its own code may bring some
+        # The code of a custom agent class may bring tools of its own.
+        agent.tools_known &= bool(instance.get("tools")) or not _body(instance, wires)
         wires.give_tools(agent, instance.get("tools"), instance.at)
         wires.later(partial(_sub_agents, agent, instance, wires))
         for given in filter(None, map(instance.get, _CALLBACKS)):
@@ -103,7 +102,7 @@ class Adk(Framework):
 
     def run(self, call: CallResult) -> RunCall | None:
         owner = call.receiver
-        if call.name == "run_node" and call.args:  # a workflow's code, through its context
+        if call.name == "run_node" and call.args:  # a workflow's code runs a node through its context
             return RunCall(call.args[0], waits=False)
         if not owner or call.name not in ("run", "run_async", "run_live", "run_debug"):
             return None
@@ -145,7 +144,10 @@ def _body(instance: CallResult, wires: Wires) -> Function | None:
 
 
 def _keeps_its_order(instance: CallResult, body: Function) -> bool:
-    """Whether a container's custom code still loops over its sub-agents, and so keeps their order."""
+    """Whether a sequential, parallel or loop agent's custom run method `body` loops over `sub_agents`.
+
+    If so, the sub-agents are taken to run in the usual order.
+    """
     loops = (node.iter for node in ast.walk(body.node) if isinstance(node, ast.For))
     return instance.name in _CONTAINERS and any(
         getattr(iterable, "attr", "") == "sub_agents" for iterable in loops
@@ -190,7 +192,7 @@ class _Workflow:
         return self._chart.close()
 
     def _steps(self, element: Value) -> list[Hashable]:
-        """Return the steps for one element of an edge: a node, several that fan out, or a choice by route."""
+        """Return the graph's steps for one element of an edge: a node, a fan-out, or a choice by route."""
         inner = list(element.items.values()) if isinstance(element, Map) else [element]
         nodes = [
             node for value in inner for node in (members(value) if isinstance(value, Seq) else options(value))
@@ -218,7 +220,10 @@ class _Workflow:
 
 
 def _from_file(path: str, near: str, resolver: Resolver, above: set[str]) -> Value:
-    """Load an agent from YAML, as if Python had constructed it. `above` has the files that led here."""
+    """Load an agent from a YAML file, as if Python had constructed it, or return `UNKNOWN`.
+
+    `path` is looked up from the file `near`. `above` has the files that refer to this one, to stop cycles.
+    """
     found = resolver.project.data(path, near)
     config = parse_data(*found) if found and found[0] not in above and len(above) < 8 else None
     if not found or not isinstance(config, Map):

@@ -1,4 +1,4 @@
-"""The providers' own clients, where code calls a model or a hosted agent with them."""
+"""Recognise calls of a model or a hosted agent through a provider's own client library."""
 
 import re
 
@@ -34,7 +34,10 @@ class Clients(Framework):
     name = "client"
 
     def run(self, call: CallResult) -> RunCall | None:
-        """Treat a call of a hosted agent as an unknown run. A Lambda function may be such an agent."""
+        """Return a run with an unknown target for a call of a hosted agent, and otherwise `None`.
+
+        An AWS Lambda function counts, since it may be such an agent.
+        """
         is_lambda = call.name == "invoke" and "FunctionName" in call.kwargs
         is_hosted = call.package == "boto3" and call.name in _REMOTE_RUNS
         return RunCall(UNKNOWN, waits=True) if is_lambda or is_hosted else None

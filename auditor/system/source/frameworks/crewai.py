@@ -94,7 +94,7 @@ class CrewAi(Framework):
         config, role = usual(instance.get("config")), _get(instance, "role")
         key = config.name if isinstance(config, Map) else None
         if not key and not role and config and instance.stack:
-            # Its YAML file is missing, but by convention its method has the name of the key.
+            # The agent's YAML file is missing, but by convention its method is named after its key there.
             key = instance.stack[-1].function.name
         prompts = (_get(instance, field) for field in ("role", "goal", "backstory"))
         if not (agent := wires.agent(self.name, instance, Const(key) if key else role or UNKNOWN, *prompts)):
@@ -105,7 +105,7 @@ class CrewAi(Framework):
                 [key, " ".join(prose(role).split())],
                 text(role),
             )
-        # Traces name it by its role, with the placeholders filled in.
+        # Traces name the agent by its role, with the placeholders filled in.
         if (role_pattern := _PLACEHOLDER.sub(HOLE, (text(role) or "").strip())).strip(f"{HOLE} "):
             agent.patterns.append(as_pattern(role_pattern))
         agent.model = model_of("llm", _get(instance, "llm"))
@@ -144,7 +144,7 @@ class CrewAi(Framework):
         return wires.chart().chain([Component.all_of(step) for step in steps], instance.at)
 
     def _managed(self, instance: CallResult, staff: Component, wires: Wires) -> Component:
-        """Return the manager of a hierarchical crew, linked to each agent of its staff."""
+        """Return the manager of a hierarchical crew, after linking it to each agent in `staff`."""
         if given := _get(instance, "manager_agent"):
             manager = wires.component_of(given, instance.at, "the manager of this crew")
         else:
@@ -169,7 +169,7 @@ def _get(instance: CallResult, key: str) -> Value | None:
 
 
 def _task(instance: CallResult, wires: Wires) -> Component:
-    """Return the task's agent, after giving it the task's tools and output type."""
+    """Return the agent of a CrewAI task, after giving it the task's tools, output type and text."""
     component = wires.component_of(_get(instance, "agent"), instance.at)
     for agent in component.first:
         for key in ("output_pydantic", "output_json", "response_model"):
@@ -186,7 +186,7 @@ def _data(path: str, near: str, resolver: Resolver) -> Value:
 
 
 def _methods(instance: CallResult, resolver: Resolver, *wanted: str) -> dict[str, Function]:
-    """Return the instance's bound methods that have one of these decorators, by name."""
+    """Return the instance's bound methods that have one of the `wanted` decorators, by method name."""
     names = (name for cls in reversed(instance.cls.lineage if instance.cls else []) for name in cls.names)
     marked = (
         name

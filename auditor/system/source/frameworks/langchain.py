@@ -1,4 +1,4 @@
-"""LangChain's models and ready-made agents, with the supervisor, swarm and deep agent helpers."""
+"""Recognise LangChain's models and ready-made agents, including supervisors, swarms and deep agents."""
 
 import re
 from collections import Counter
@@ -97,7 +97,7 @@ def chained(value: Value | None, depth: int = 0) -> Iterator[Value]:
 
 
 def direct_call_of(runnable: Value, call: CallResult) -> DirectCall | None:
-    """Describe the model call that `call` makes by running `runnable`, or return `None` if it makes none."""
+    """Return the model call that `call` makes by running `runnable`, or `None` if it makes none."""
     links = list(chained(runnable))
     given = [message for value in call.args[:1] for message in elements(value).items]
     gets_messages = any(last_name(message) in ("SystemMessage", "HumanMessage") for message in given)
@@ -135,7 +135,7 @@ def is_template(link: Value) -> bool:
 
 
 def _settings(link: Value | None) -> dict[str, CallResult]:
-    """Map the name of each setter that was applied to `link` to its last call."""
+    """Map the name of each setter applied to `link`, such as `bind_tools`, to its last call."""
     found: dict[str, CallResult] = {}
     while isinstance(link, CallResult) and link.name in SETTERS:
         found.setdefault(link.name, link)
@@ -159,10 +159,10 @@ def recursion_limit(call: CallResult, position: int) -> Limit | None:
 
 
 def _limit_of_run(call: CallResult, agent: CallResult) -> Limit | None:
-    """Return the run's `recursion_limit`, with the number of model calls that fit into so many steps.
+    """Return the `recursion_limit` of a call that runs `agent`, or `None` if it sets none.
 
-    The model, the tools and each middleware hook are one step each. A hook that is not known is not counted,
-    so the result is an upper bound.
+    `turns` is the number of model calls that fit into so many graph steps. The model, the tools and each
+    middleware hook are one step each. An unknown hook is not counted, so `turns` is an upper bound.
     """
     found = recursion_limit(call, 1)
     if not found or not isinstance(steps := found.const.value, int):
@@ -175,7 +175,10 @@ def _limit_of_run(call: CallResult, agent: CallResult) -> Limit | None:
 
 
 def _hooks(middleware: Value) -> set[str]:
-    """Return the hooks of a built-in middleware, one of the project's classes or a decorated function."""
+    """Return the names of a middleware's hooks, such as `before_model`.
+
+    The middleware may be built in, one of the project's classes or a decorated function.
+    """
     if isinstance(middleware, Function):
         return set(map(last_name, middleware.decorators))
     if not isinstance(middleware, CallResult):
@@ -263,7 +266,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
     if isinstance(tools, CallResult) and tools.name == "ToolNode":
         tools = tools.get("tools", 0)
     wires.give_tools(agent, tools, instance.at)
-    agent.tools_known &= not is_deep  # it brings tools of its own
+    agent.tools_known &= not is_deep  # a deep agent brings tools of its own
     subagents = members(instance.get("subagents"))
     for middleware in members(instance.get("middleware")):
         if isinstance(middleware, CallResult) and middleware.name == "ModelCallLimitMiddleware":
@@ -285,7 +288,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
 
 
 def _worker(given: Value, supervisor: AgentSite, wires: Wires) -> None:
-    """Link the agent of `create_supervisor` to a worker, which gets the conversation and then returns."""
+    """Link the supervisor to the worker `given`, which gets the conversation and then returns."""
     workers = wires.component_of(given, supervisor.at, "a subagent of this").first
     for worker in workers:
         worker.sees = worker.sees or "history"

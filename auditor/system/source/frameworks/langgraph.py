@@ -79,7 +79,7 @@ class _Graph:
         self._wires, self._chart = wires, wires.chart()
         self._calls = sorted(_calls_on(builder), key=lambda call: call.created_at)
         self._edges: list[tuple[str | None, str | None, Place]] = []
-        # Custom tool nodes, each with what its code runs.
+        # The nodes whose own code answers tool calls: each one's name, the agents it runs, and its location.
         self._tool_nodes: list[tuple[str, Component, Place]] = []
         self._tools: list[tuple[str, CallResult]] = []
         self._state_uses: dict[str, langgraph_state.StateUse] = {}  # by node
@@ -121,7 +121,10 @@ class _Graph:
                 langgraph_state.mark_reader(agents[name][0], use, writers, previous, is_cleared=is_cleared)
 
     def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
-        """If exactly one node routes to an unknown name, return edges from it to all unreached nodes."""
+        """If exactly one node routes to an unknown name, return edges from it to all unreached nodes.
+
+        Each edge is its source, its target and its location in the code.
+        """
         unknown_routes = {source: at for source, target, at in self._edges if target is None}
         reached = {target for _, target, _ in self._edges}
         if (
@@ -168,7 +171,10 @@ class _Graph:
     def _branch(
         self, sources: list[str | None], router: Value | None, path_map: Value | None, at: Place
     ) -> None:
-        """Add conditional edges. A router that calls a model or an agent becomes a step of its own."""
+        """Add conditional edges from `sources` to each node that `router` may choose.
+
+        A router that calls a model or an agent becomes a step of its own.
+        """
         function = usual(router)
         if isinstance(function, Function) and self._wires.enter(function)[0].calls:
             step = f"{function.name} at {at}"
@@ -178,7 +184,7 @@ class _Graph:
         self._connect(sources, self._routes(router, path_map), at)
 
     def _routes(self, router: Value | None, path_map: Value | None) -> list[str | None]:
-        """Return the nodes that a router may choose. `None` is an unknown one."""
+        """Return the names of the nodes that a router may choose, with `None` for an unknown one."""
         functions = [function for function in options(router) if isinstance(function, Function)]
         returned = [
             name
@@ -190,7 +196,11 @@ class _Graph:
         return ["tools", END] if last_name(router) == "tools_condition" else returned or [None]
 
     def _next_of(self, function: Function, returned: Value, is_router: bool) -> list[str | None]:
-        """Return the nodes that a function may send the run to, by its results and its return annotation."""
+        """Return the names of the nodes that a function may route to, with `None` for an unknown one.
+
+        They come from its result, `returned`, and its return annotation. Unless `is_router`, only a `Command`
+        routes.
+        """
         results = [
             result
             for value in options(returned)
@@ -215,7 +225,10 @@ class _Graph:
         )
 
     def _add(self, given: Value | None, action: Value | None, at: Place) -> str | None:
-        """Add a node and return its name, or `None` if that is unknown."""
+        """Add a node that runs `action`, and return its name, or `None` if the name is unknown.
+
+        `given` is the name argument. Without it, the node is named after the action.
+        """
         single = usual(action)
         name = text(given) if given else text(self._wires.resolver.attribute(single or UNKNOWN, "name"))
         name = name or (None if given or last_name(single) != "ToolNode" else "tools")
@@ -278,7 +291,7 @@ class _Graph:
         if any(getattr(node, "attr", "") == "tool_calls" for node in ast.walk(function.node)) and (
             any(getattr(node, "id", "") == "ToolMessage" for node in ast.walk(function.node))
             or "tool" in name
-        ):  # it answers a model's tool calls
+        ):  # the node answers a model's tool calls
             self._tool_nodes.append((name, _as_node(name, component), function.at))
             return CODE
         if all(member.is_standalone for member in component.members):
@@ -288,7 +301,7 @@ class _Graph:
 
 
 def _wrapped(action: Value) -> Value | None:
-    """Return the function inside `RunnableLambda(f)`, or inside a library's wrapper, such as a tracer."""
+    """Return the function inside `RunnableLambda(f)` or a library's wrapper, such as a tracer, or `None`."""
     if not isinstance(action, CallResult) or action.cls or langchain.direct_call_of(action, action):
         return None
     for link in langchain.chained(action):
@@ -301,7 +314,10 @@ def _wrapped(action: Value) -> Value | None:
 
 
 def _as_node(name: str, component: Component) -> Component:
-    """If the component is one agent, offer the node's name as its name, since traces will use that."""
+    """Return `component`. If it is one agent, add the node's `name` to that agent's candidate names.
+
+    Traces will use the node's name.
+    """
     for agent in (
         component.members
         if len({member.name or member.identity for member in component.members}) == 1
@@ -320,7 +336,10 @@ def _calls_on(builder: CallResult) -> Iterator[CallResult]:
 
 
 def _names(value: Value | None, keys: bool = False) -> list[str | None]:
-    """Return the node names in `value`, with `None` for an unknown one. `keys` reads a dictionary's keys."""
+    """Return the node names in `value`, with `None` for an unknown one.
+
+    Of a dictionary it returns the values, or the keys if `keys` is set.
+    """
     found: list[str | None] = []
     for candidate in options(value):
         if isinstance(candidate, Map) and not keys:
@@ -333,7 +352,7 @@ def _names(value: Value | None, keys: bool = False) -> list[str | None]:
 
 
 def _targets(result: Value) -> list[str | None]:
-    """Return the nodes that a result leads to: a name, a `Send` or a `Command`."""
+    """Return the nodes that a name, a `Send` or a `Command` routes to, with `None` for an unknown one."""
     if isinstance(result, CallResult) and result.name == "Send":
         return _names(result.get("node", 0))
     if isinstance(result, CallResult) and result.name == "Command":

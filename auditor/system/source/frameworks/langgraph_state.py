@@ -1,4 +1,4 @@
-"""Find which parts of a graph's shared state each node gives to its model, and which it writes."""
+"""Find which keys of a graph's shared state each node gives to its model, and which it writes."""
 
 import ast
 import re
@@ -19,34 +19,40 @@ _CALLS_THAT_DROP_THE_TEXT = ("len", "bool", "isinstance")
 _MAX_HELPER_DEPTH = 3
 
 
-class _Part(NamedTuple):
-    """One key of the graph's shared state, or the last items under it, that an expression may hold."""
+class _StateRef(NamedTuple):
+    """A reference to one key of the graph's shared state, or to only the last items under that key."""
 
     key: str
     is_end: bool = False  # only the last items of a list
 
 
-_Parts = frozenset[_Part]
+_StateRefs = frozenset[_StateRef]
 
 
 @dataclass
 class StateUse:
     """The keys of the graph's shared state that one node reads and writes."""
 
-    reads: set[_Part] = field(default_factory=set)  # the parts that reach a model
+    reads: set[_StateRef] = field(default_factory=set)  # the state that reaches a model
     writes: set[str] = field(default_factory=set)  # empty if the keys are not known
     removes_messages: bool = False
 
 
 def use_of_runnable(prompts: Iterable[Value]) -> StateUse:
-    """Return the state use of a node that is an agent or a chain, and so is given the whole state."""
-    return _narrowed(StateUse({_Part(_WHOLE_STATE)}), prompts)
+    """Return the state that a node reads if it is an agent or a chain, which is given the whole state.
+
+    If any of `prompts` is a template with variables, only those keys count as read.
+    """
+    return _narrowed(StateUse({_StateRef(_WHOLE_STATE)}), prompts)
 
 
 def use_of_function(function: Function, prompts: Iterable[Value], resolver: Resolver) -> StateUse:
-    """Return the state use of a node that is a function. `prompts` are those of its direct model calls."""
+    """Return the state keys that a function node reads and writes.
+
+    `prompts` are the prompts of its direct model calls.
+    """
     use = StateUse()
-    _Tracker(function, [frozenset({_Part(_WHOLE_STATE)})], {}, use, resolver, 0).result()
+    _Tracker(function, [frozenset({_StateRef(_WHOLE_STATE)})], {}, use, resolver, 0).result()
     return _narrowed(use, prompts)
 
 
@@ -58,7 +64,7 @@ def mark_reader(
     *,
     is_cleared: bool,
 ) -> None:
-    """Set the agent's `sees` and `reads_from` from the parts of the graph's state that it reads.
+    """Set the agent's `sees` and `reads_from` from `use`, the keys of the graph's state that it reads.
 
     `earlier` has all the agents that can run before it, and `previous` the stages just before it.
     `is_cleared` says that some node of the graph removes messages.
@@ -97,8 +103,8 @@ def _writers(uses: Mapping[AgentSite, StateUse], keys: set[str]) -> list[AgentSi
 def _narrowed(use: StateUse, prompts: Iterable[Value]) -> StateUse:
     """Narrow a read of the whole state to the keys that the prompt templates name, if there are any."""
     keys = {key for prompt in prompts if langchain.is_template(prompt) for key in _variables(prompt, 0)}
-    if keys and _Part(_WHOLE_STATE) in use.reads:
-        use.reads = use.reads - {_Part(_WHOLE_STATE)} | set(map(_Part, keys))
+    if keys and _StateRef(_WHOLE_STATE) in use.reads:
+        use.reads = use.reads - {_StateRef(_WHOLE_STATE)} | set(map(_StateRef, keys))
     return use
 
 
@@ -117,13 +123,13 @@ def _variables(value: Value, depth: int) -> Iterator[str]:
 
 
 class _Tracker:
-    """Follows the state through one function's variables and helpers, ignoring which branches are taken."""
+    """A data-flow analysis of the graph's state through one function and its helpers, ignoring branches."""
 
     def __init__(
         self,
         function: Function,
-        args: list[_Parts],
-        kwargs: dict[str, _Parts],
+        args: list[_StateRefs],
+        kwargs: dict[str, _StateRefs],
         use: StateUse,
         resolver: Resolver,
         depth: int,
@@ -131,20 +137,20 @@ class _Tracker:
         self._function, self._use, self._resolver, self._depth = function, use, resolver, depth
         parameters = [*function.node.args.posonlyargs, *function.node.args.args][len(function.args) :]
         self._names = dict(zip((parameter.arg for parameter in parameters), args, strict=False)) | kwargs
-        self._returned: _Parts = frozenset()
+        self._returned: _StateRefs = frozenset()
 
-    def result(self) -> _Parts:
-        """Record the function's reads and writes, and return the parts that its result holds."""
+    def result(self) -> _StateRefs:
+        """Record the function's reads and writes, and return the state that its return value contains."""
         body = self._function.node.body
         if not isinstance(body, list):
             return self._parts(body)
         self._all(body)
         return self._returned
 
-    def _all(self, nodes: Iterable[ast.AST]) -> _Parts:
+    def _all(self, nodes: Iterable[ast.AST]) -> _StateRefs:
         return frozenset().union(*map(self._parts, nodes))
 
-    def _parts(self, node: ast.AST) -> _Parts:
+    def _parts(self, node: ast.AST) -> _StateRefs:
         match node:
             case ast.Name(id=name):
                 return self._names.get(name, frozenset())
@@ -176,7 +182,7 @@ class _Tracker:
                 return self._all(ast.iter_child_nodes(node))
         return frozenset()
 
-    def _assign(self, targets: Iterable[ast.expr], parts: _Parts) -> None:
+    def _assign(self, targets: Iterable[ast.expr], parts: _StateRefs) -> None:
         for target in targets:
             if isinstance(target, ast.Name):
                 self._names[target.id] = self._names.get(target.id, frozenset()) | parts
@@ -185,13 +191,13 @@ class _Tracker:
             elif isinstance(target, ast.Subscript) and (key := _string(target.slice)):
                 self._use.writes.add(key)
 
-    def _call(self, call: ast.Call) -> _Parts:
+    def _call(self, call: ast.Call) -> _StateRefs:
         name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
         self._use.removes_messages |= name == "RemoveMessage"
         written_before = set(self._use.writes)
         args = [self._parts(argument) for argument in call.args]
         kwargs = {keyword.arg or "**": self._parts(keyword.value) for keyword in call.keywords}
-        given = frozenset[_Part]().union(*args, *kwargs.values())
+        given = frozenset[_StateRef]().union(*args, *kwargs.values())
         receiver = call.func.value if isinstance(call.func, ast.Attribute) else None
         if receiver and name in langchain.RUNS | langchain.ASYNC_RUNS:
             self._use.reads |= given
@@ -228,17 +234,16 @@ def _string(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _keyed(parts: _Parts, key: str) -> _Parts:
-    return frozenset(_Part(key) if part.key == _WHOLE_STATE else part for part in parts)
+def _keyed(parts: _StateRefs, key: str) -> _StateRefs:
+    return frozenset(_StateRef(key) if part.key == _WHOLE_STATE else part for part in parts)
 
 
-def _indexed(parts: _Parts, index: ast.expr) -> _Parts:
-    """Return the parts of the state that `value[index]` holds, if `value` holds `parts`."""
+def _indexed(parts: _StateRefs, index: ast.expr) -> _StateRefs:
+    """Return the state that `value[index]` refers to, given that `value` refers to the state in `parts`."""
     if key := _string(index):
         return _keyed(parts, key)
     start = index.lower if isinstance(index, ast.Slice) else index
     if isinstance(start, ast.UnaryOp):  # `[-1]` or `[-4:]`
         return frozenset(part._replace(is_end=True) for part in parts)
-    return (
-        frozenset() if isinstance(index, ast.Constant) else parts
-    )  # `[0]` is the task, which no agent wrote
+    # `[0]` is the task, which no agent wrote.
+    return frozenset() if isinstance(index, ast.Constant) else parts

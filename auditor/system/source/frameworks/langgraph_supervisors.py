@@ -26,7 +26,10 @@ def mark_supervisors(chart: Chart) -> None:
 
 
 def _returns_from(first: Hashable, hub: Hashable, following: Mapping[Hashable, set[Hashable]]) -> Hashable:
-    """Return the step that leads back to `hub`, if `first` starts a plain chain that does so, or `None`."""
+    """Return the last step of an unbranched path from `first` back to `hub`, or `None` if there is none.
+
+    `following` maps each step to the steps that can run next.
+    """
     if following[first] - {first, END} == {hub}:
         return first
     step, seen = first, {END, hub}

@@ -101,7 +101,10 @@ class PydanticAi(Framework):
 
 
 def _output_functions(output: Value | None) -> Iterator[Value]:
-    """Yield the agent's output functions. Its run ends in one, so any agent that one runs takes over."""
+    """Yield the functions in an agent's output type.
+
+    The agent's run ends in such a function, so any agent that the function runs is a handoff.
+    """
     for option in members(output) if isinstance(output, Seq) else options(output):
         yield from option.args if isinstance(option, CallResult) else [option]
 
@@ -149,14 +152,14 @@ def _step_graph(builder: CallResult, wires: Wires) -> Component:
 
 
 def _destinations(path: CallResult) -> list[Value]:
-    """Return the arguments of `.to(...)` in an edge's path, looking past `map`, `label` and the like."""
+    """Return the arguments of `.to(...)` in an edge's call chain, skipping `map`, `label` and the like."""
     return [
         target for call in path.calls for target in (call.args if call.name == "to" else _destinations(call))
     ]
 
 
 def _branches(target: Value) -> list[Value]:
-    """Return the destinations of a decision's branches, or the target itself if it is no decision."""
+    """Return the nodes that a decision's branches lead to, or `[target]` if the target is no decision."""
     if isinstance(target, CallResult) and target.name == "branch":
         rest = _branches(target.receiver) if target.receiver and target.receiver.name == "branch" else []
         return rest + [

@@ -157,6 +157,6 @@ def _graph(builder: CallResult, wires: Wires) -> Component:
 
 
 def _step(end: Value | None) -> Hashable:
-    """Return the chart's key for one end of an edge: the node's name, or else what `add_node` returned."""
+    """Return the graph key for one end of an edge: the node's name, or else what `add_node` returned."""
     name = end.get("node_id") if isinstance(end, CallResult) else end
     return text(name) or end

@@ -53,7 +53,7 @@ class Calls(Objects):
         return self._call_external(callee, args, kwargs, at) if isinstance(callee, External) else UNKNOWN
 
     def _call_options(self, callee: Either, args: list[Value], kwargs: Keywords, at: Place) -> Value:
-        """Call each option of `callee` as a branch of its own, and combine the results."""
+        """Call each alternative that `callee` may be, as a conditional branch, and combine the results."""
         before, ends = self.flow.last, set[int]()
 
         def call_one(option: Value) -> Value:
@@ -81,7 +81,10 @@ class Calls(Objects):
         return found or containers.text_method(holder, name, args, kwargs)
 
     def _call_external(self, callee: External, args: list[Value], kwargs: Keywords, at: Place) -> Value:
-        """Evaluate an external call if its effect is known, and otherwise record it and tell the watcher."""
+        """Evaluate a call of code outside the project.
+
+        If the function is not modelled, return a `CallResult` that records the call, and tell the watcher.
+        """
         call = CallResult(callee.path, at, args, kwargs, callee.receiver, None, self.stack)
         call.open = UNKNOWN_KEYWORDS in kwargs
         if found := self._follow_external(call) or library.follow(call, self.project):
@@ -115,7 +118,7 @@ class Calls(Objects):
                 target.args, target.open = args if owner else args[1:], call.open
                 target.kwargs.update(call.kwargs)
             return NONE
-        # On a list attribute that the constructor left empty.
+        # This mutates a list attribute that the constructor was not given, so the list starts empty.
         if owner and call.name in ("append", "extend", "insert"):
             name = call.path.split(".")[-2]
             if call.path == f"{owner.path}.{name}.{call.name}":
@@ -127,7 +130,10 @@ class Calls(Objects):
         return self._follow_callback(call)
 
     def _follow_callback(self, call: CallResult) -> Value | None:
-        """Follow the function passed to `map`, a thread or an executor. Return `None` for any other call."""
+        """Evaluate the function passed to `map`, a thread or an executor, and return the call's result.
+
+        Return `None` for any other call.
+        """
         position, before = _STARTERS.get(call.name), self.flow.last
         if call.name == "map" and len(call.args) == 2 and _is_mapped(call):
             items = elements(call.args[1])
@@ -144,7 +150,7 @@ class Calls(Objects):
         return found
 
     def instantiate(self, cls: Class, args: list[Value], kwargs: Keywords | None, at: Place) -> Value:
-        """Create an instance and follow its initialisers. `kwargs` is `None` if the arguments are unknown."""
+        """Create an instance and evaluate its initialisers. `kwargs` is `None` if arguments are unknown."""
         if cls.is_enum:
             return args[0] if args else UNKNOWN
         base = next((path for path in cls.external_bases if not path.startswith(_PLAIN_BASES)), "")
@@ -180,7 +186,11 @@ class Calls(Objects):
         return self._call_function(function, [], None)
 
     def _call_function(self, function: Function, args: list[Value], kwargs: Keywords | None) -> Value:
-        """Follow the function's body, within the limits on recursion and effort, and return its result."""
+        """Evaluate the function's body and return its result.
+
+        Beyond the limits on recursion and effort, the result is a cached one or `UNKNOWN`. `kwargs` is `None`
+        if the arguments are unknown.
+        """
         node = function.node
         if sum(caller.function.node is node for caller in self.stack) > 1:
             return UNKNOWN
@@ -242,7 +252,9 @@ class Calls(Objects):
     def _placeholder(self, parameter: ast.arg) -> Value:
         """Return a value for a parameter that was not passed, based on its annotation.
 
-        That is an existing instance if it names one of the project's classes, and otherwise a named unknown.
+        If the annotation names one of the project's classes, this is an existing instance of that class,
+        wrapped in a context object for `RunContext[Deps]` and the like. Otherwise it is an unknown value
+        named after the parameter.
         """
         annotation, name = parameter.annotation, parameter.arg
         if isinstance(annotation, ast.Subscript) and isinstance(annotation.slice, ast.Name):

@@ -52,9 +52,10 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 
 
 def computed(value: Any, *parts: Value) -> Value:
-    """Wrap a Python value computed from `parts`, with the location of the first.
+    """Convert a Python value that was computed from the operands `parts` into an abstract value.
 
-    It is `soft` (may differ at run time) if any part is.
+    The result has the location of the first constant operand, and is `soft` (may differ at run time) unless
+    every operand is a fixed constant. An oversized string or integer gives `UNKNOWN`.
     """
     if isinstance(value, list | tuple):
         return Seq([computed(element, *parts) for element in value[:MAX_ITEMS]])
@@ -65,7 +66,7 @@ def computed(value: Any, *parts: Value) -> Value:
 
 
 def as_string(value: Value) -> str:
-    """Return the value as a string, or `HOLE` if it is not a constant."""
+    """Return the constant that the value usually is as a string, or else `HOLE`, the mark of unknown text."""
     found = usual(value)
     return str(found.value) if isinstance(found, Const) else HOLE
 
@@ -78,7 +79,7 @@ def joined(parts: list[Value], glue: str = "") -> Value:
 
 
 def map_options(value: Either, change: Callable[[Value], Value]) -> Value:
-    """Apply `change` to each option of the value, and combine the results."""
+    """Apply `change` to each alternative of the value except `None`, and combine the results."""
     found = options(value)
     return either(map(change, found), value.first_is_usual and not is_none(value.options[0]))
 
@@ -103,7 +104,8 @@ def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
     if isinstance(holder, Seq):
         if index and isinstance(index.value, int) and -len(holder.items) <= index.value < len(holder.items):
             return holder.items[index.value]
-        if index and holder.items and not holder.open:  # past its end, on a path that is never taken
+        # The index is out of range, so this path is never taken.
+        if index and holder.items and not holder.open:
             return NONE.as_default()
         return either(holder.items_and_rest())
     if isinstance(holder, CallResult) and index and isinstance(index.value, str):
@@ -112,7 +114,7 @@ def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
 
 
 def unknown_named(key: Value) -> Value:
-    """Return an unknown value named after `key`, so that the name can still hint at what it is."""
+    """Return an unknown value named after the string `key`, so that the name can hint at what it is."""
     return External(f"?.{name}") if (name := text(key)) and name.isidentifier() else UNKNOWN
 
 
@@ -227,7 +229,7 @@ def list_method(holder: Seq, name: str, args: list[Value], is_conditional: bool)
 
 
 def store(holder: Map, key: Value, value: Value, is_conditional: bool) -> None:
-    """Evaluate `holder[key] = value`. If that is conditional, the old value stays as the usual option."""
+    """Evaluate `holder[key] = value`. If `is_conditional`, the old value stays as the default alternative."""
     old = holder.items.get(key_of(key))
     if len(holder.items) >= MAX_ITEMS and not old:
         holder.open = True

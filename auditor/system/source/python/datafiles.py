@@ -19,7 +19,7 @@ def parse_data(file: str, text: str) -> Value:
         if file.endswith(".toml"):
             return _plain(tomllib.loads(text), Place(file, 0))
         if file.endswith((".json", ".jsonc")):
-            # JSON is YAML, which keeps places, once tabs and comments are blanked.
+            # JSON is valid YAML once tabs and comments are blanked, and the YAML parser keeps locations.
             text = _JSONC_EXTRAS.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
             text = text.replace("\t", " ")
         root = yaml.compose(text, yaml.SafeLoader)
@@ -38,7 +38,10 @@ def _plain(data: Any, at: Place) -> Value:
 
 
 def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
-    """Convert a YAML node into a value. Aliases share their anchor's, so they cannot multiply the work."""
+    """Convert a YAML node into an abstract value with its location.
+
+    `done` caches the results by node id, so that aliases cannot multiply the work.
+    """
     if id(node) in done:
         return done[id(node)]
     done[id(node)] = UNKNOWN

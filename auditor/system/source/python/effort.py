@@ -17,25 +17,27 @@ from auditor.system.source.python.values import (
     text,
 )
 
-MAX_STATEMENTS = 5000  # followed in one function, over all its calls
-_MAX_IDLE_STATEMENTS = 100  # in an idle one, which has neither built nor run anything relevant
-_MAX_LOOK_UP_STATEMENTS = 1000  # in an idle one that is passed a string, as to look up a prompt or a model
+MAX_STATEMENTS = 5000  # the most that are evaluated in one function, over all its calls
+# The limit for an idle function, which has neither built nor run anything from a framework.
+_MAX_IDLE_STATEMENTS = 100
+# The limit for an idle function that is passed a string, since it may look up a prompt or a model.
+_MAX_LOOK_UP_STATEMENTS = 1000
 
 
 class Effort:
-    """Counts the statements followed in each function, and caches the results of those with no agent code."""
+    """A budget of evaluated statements for each function, and a result cache for those with no agent code."""
 
     def __init__(self) -> None:
-        self.relevant_calls = 0  # how many there have been so far
+        self.relevant_calls = 0  # the calls so far that the `Watcher` reported as relevant
         self.cut_short: set[Place] = set()  # the functions and modules that were not followed to their end
         self._spent: Counter[ast.AST | str] = Counter()
         self._productive: set[ast.AST] = set()
         self._results: dict[Hashable, Value] = {}
 
     def spend(self, function: Function | None, file: str) -> bool:
-        """Charge one statement to the function's budget, or else the file's.
+        """Charge one statement to the function's budget, or the file's if there is no function.
 
-        Return whether budget remains.
+        Return whether the statement is within the budget.
         """
         payer = function.node if function else file
         self._spent[payer] += 1
@@ -46,7 +48,10 @@ class Effort:
         return False
 
     def shortcut(self, function: Function, given: tuple[Value, ...]) -> Value | None:
-        """Return a cached or unknown result if the call is not worth following, and `None` if it is."""
+        """Return a cached result or `UNKNOWN` to use in place of a call, or `None` to have it evaluated.
+
+        `given` has the call's arguments. A function that has never used a framework gets a smaller budget.
+        """
         spent = self._spent[function.node]
         if function.node in self._productive or spent <= _MAX_IDLE_STATEMENTS:
             return None if self.spend(function, "") else UNKNOWN
@@ -57,7 +62,10 @@ class Effort:
         return None if (is_look_up or has_relevant_argument) and self.spend(function, "") else UNKNOWN
 
     def note(self, function: Function, given: tuple[Value, ...], result: Value, relevant_before: int) -> None:
-        """After a call, mark the function productive if it used a framework, and else cache its result."""
+        """Record a finished call: mark the function if it used a framework, or else cache its result.
+
+        `given` has the call's arguments, and `relevant_before` is `relevant_calls` from before the call.
+        """
         if self.relevant_calls > relevant_before:
             self._productive.add(function.node)
         else:

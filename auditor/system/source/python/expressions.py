@@ -49,7 +49,7 @@ class Expressions(Calls):
         return Place(self.frame.scope.file, node.lineno, node.col_offset, *end)
 
     def can_afford(self) -> bool:
-        """Count one statement or one round of a comprehension, and return whether the budget allows it."""
+        """Charge one statement or comprehension round to the budget, and return whether it is allowed."""
         return self.effort.spend(self.frame.function, self.frame.scope.file)
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -57,7 +57,10 @@ class Expressions(Calls):
         return handler(node) if handler else UNKNOWN
 
     def assign(self, target: ast.expr, value: Value, names_it: bool = True) -> None:
-        """Assign `value` to `target`. With `names_it`, an object also records the target as its name."""
+        """Evaluate an assignment of `value` to `target`.
+
+        With `names_it`, an assigned object also records the target's name, which may become an agent's name.
+        """
         if isinstance(target, ast.Name):
             self.set_name(target.id, value)
         elif isinstance(target, ast.Attribute):
@@ -80,7 +83,7 @@ class Expressions(Calls):
             self._name_it(value, target.id if isinstance(target, ast.Name) else target.attr)
 
     def _name_it(self, value: Value, name: str) -> None:
-        """Record `name` as a variable of the objects that `value` may be, to name agents by later."""
+        """Record `name` as a variable of each object that `value` may be, as a candidate agent name."""
         found = options(value)
         for option in found:
             # If the value has several options, only those without a name get this one.
@@ -252,7 +255,11 @@ class Expressions(Calls):
     _yieldfrom = _yield
 
     def evaluate_callee(self, node: ast.expr) -> Value:
-        """Evaluate what is to be called. A library's method may have the name of a constructor's argument."""
+        """Evaluate the function expression of a call.
+
+        If `obj.name` finds a plain constructor argument of a library's object, the library's method of that
+        name is returned instead.
+        """
         found = self.evaluate(node)
         if isinstance(found, Const | Seq) and isinstance(node, ast.Attribute) and _is_plain_read(node.value):
             holder = self.evaluate(node.value)
@@ -296,9 +303,10 @@ class Expressions(Calls):
     _setcomp = _generatorexp = _dictcomp = _listcomp
 
     def _rounds(self, loops: list[ast.comprehension], result: Seq) -> Iterator[None]:
-        """Bind a comprehension's variables and yield, once for each round that may pass its conditions.
+        """Bind a comprehension's variables and yield, once for each iteration that may pass its filters.
 
-        `result` is marked as open or doubtful where the rounds are uncertain.
+        `result` is marked as `open` (it has unknown items) or `doubtful` (some items may be absent) where the
+        iterations are uncertain.
         """
         if not loops:
             yield

@@ -1,4 +1,4 @@
-"""The order in which a piece of code may make its relevant calls."""
+"""The control-flow graph of the calls that run agents or models."""
 
 from dataclasses import dataclass, field
 
@@ -10,11 +10,11 @@ Steps = frozenset[int]
 
 @dataclass
 class Flow:
-    """A control-flow graph of the calls that run agents or models, built while the code is followed."""
+    """A control-flow graph of the calls that run agents or models, built while the code is evaluated."""
 
     steps: list[CallResult | None] = field(default_factory=lambda: [None])  # None is a junction, not a call
     edges: set[tuple[int, int]] = field(default_factory=set)
-    last: Steps = frozenset({START})  # the steps that may have come just before now
+    last: Steps = frozenset({START})  # the current steps: those that may have run most recently
     in_progress: Steps = frozenset()  # concurrent steps that have started and not yet been awaited
 
     @property
@@ -33,7 +33,10 @@ class Flow:
         self.edges.update((before, step) for before in self.last)
 
     def run_concurrently(self, since: Steps) -> None:
-        """Treat the steps added after `since` as running concurrently with what follows, until `wait`."""
+        """Mark the latest steps as running concurrently with what follows, until `wait` is called.
+
+        `since` is the value of `last` from before those steps. The next step continues from there.
+        """
         if self.last != since:
             self.in_progress |= self.last
             self.last = since

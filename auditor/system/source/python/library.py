@@ -1,4 +1,4 @@
-"""Evaluate the functions of Python and of common libraries that pass values on."""
+"""Model the standard and common library functions that pass values on, such as `zip` and `json.load`."""
 
 import inspect
 import os
@@ -42,7 +42,7 @@ _SAME_PATH = {"resolve", "absolute", "expanduser", "open", "as_posix"}
 
 
 def follow(call: CallResult, project: Project) -> Value | None:
-    """Return the call's result, or `None` if it calls no function that is known here."""
+    """Evaluate a call of a modelled library function, or return `None` for any other call."""
     first = call.args[0] if call.args else UNKNOWN
     if call.path in _SAME_VALUE:
         return first
@@ -57,7 +57,10 @@ def follow(call: CallResult, project: Project) -> Value | None:
 
 
 def path_method(path: Const, name: str, args: list[Value], at: Place, project: Project) -> Value | None:
-    """Evaluate a method of a path or an open file, or return `None`. Both are represented by the path."""
+    """Evaluate the method `name` of a path or an open file, or return `None` if it is not modelled.
+
+    Both kinds of object are represented by the path string.
+    """
     if name in _SAME_PATH:
         return path
     if name in ("joinpath", "with_name"):
@@ -92,7 +95,7 @@ def _parsed(source: Value, at: Place, project: Project) -> Value:
 
 
 def _default(found: Value | None) -> Value:
-    """Return the value as a default that the environment or a caller may override."""
+    """Mark a constant as a default that the environment or a caller may override. `None` gives `UNKNOWN`."""
     if found is None:
         return UNKNOWN
     return found.as_default() if isinstance(found, Const) else found
@@ -159,7 +162,8 @@ def _dedented(_: CallResult, first: Value) -> Value:
 def _substituted(call: CallResult, _: Value) -> Value:
     """Approximate `re.sub` without running the pattern.
 
-    A text of several lines, such as a prompt, stays much the same. A short one, such as a name, is unknown.
+    Text of several lines, such as a prompt, is returned with a mark for unknown text appended. One line, such
+    as a name, gives `UNKNOWN`.
     """
     given = call.get("string", 2) or UNKNOWN
     string = text(given) or ""

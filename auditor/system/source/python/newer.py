@@ -28,7 +28,7 @@ def _blank(text: str) -> str:
 
 
 def _string(text: str, start: re.Match[str]) -> tuple[int, list[tuple[int, int]]]:
-    """Return where the string literal ends, and the spans of its fields if it is an f-string."""
+    """Return the end offset of the string literal that `start` opens, and its f-string fields' spans."""
     at, fields, has_fields = start.end(), [], "f" in start["prefix"].lower()
     while at < len(text) and not text.startswith(start["quote"], at):
         if has_fields and text[at] == "{" and not text.startswith("{{", at):

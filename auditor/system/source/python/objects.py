@@ -53,10 +53,13 @@ class Watcher(Protocol):
     """The interface through which the evaluator reports calls to the code that knows the frameworks."""
 
     def notice(self, call: CallResult) -> bool:
-        """Observe an external call or a new instance, and return whether it is relevant."""
+        """Observe an external call or a new instance. Return whether it involves an agent or a framework."""
 
     def placeholder(self, name: str, holder: str, held: Value) -> Value | None:
-        """Return a value for a parameter that is annotated as `holder[held]`, or `None`."""
+        """Return a value for the unpassed parameter `name`, annotated as `holder[Class]`, or `None`.
+
+        `held` is an instance of that class.
+        """
 
 
 @dataclass
@@ -68,9 +71,9 @@ class Frame:
 
     scope: Scope
     function: Function | None = None
-    # Each with whether its path is the usual one.
+    # Each returned value, with whether it is returned under default settings and without errors.
     returns: list[tuple[Value, bool]] = field(default_factory=list)
-    ends: Steps = frozenset()  # the flow's steps after which it may return
+    ends: Steps = frozenset()  # the steps of the control-flow graph after which the function may return
     unusual: bool = False  # the current code runs only if a setting is changed or something fails
     yields: Seq | None = None
 
@@ -91,7 +94,7 @@ class Objects(ABC):
         self.flow = Flow()
         self.frame = Frame(Scope(""))
         self.stack: tuple[Caller, ...] = ()
-        self.branch_entered_at = -1  # when the innermost branch that may not be taken was entered
+        self.branch_entered_at = -1  # the `tick` at which the innermost conditional branch was entered
         self.entered: set[ast.AST] = set()
         self.effort = Effort()
 
@@ -109,7 +112,7 @@ class Objects(ABC):
 
     @contextmanager
     def within(self, frame: Frame) -> Iterator[None]:
-        """Make `frame` the current frame, for the duration."""
+        """Make `frame` the current frame inside the `with` block."""
         outer, self.frame = self.frame, frame
         try:
             yield
@@ -118,7 +121,7 @@ class Objects(ABC):
 
     @contextmanager
     def conditional_branch(self) -> Iterator[None]:
-        """Treat the code that is followed inside as a branch that may not be taken."""
+        """Treat the code that is evaluated inside the `with` block as a branch that may not be taken."""
         outer, self.branch_entered_at = self.branch_entered_at, tick()
         try:
             yield
@@ -126,7 +129,7 @@ class Objects(ABC):
             self.branch_entered_at = outer
 
     def is_conditional_for(self, holder: Seq | Map | CallResult) -> bool:
-        """Whether a change to `holder` is uncertain, since it was created before the current branch."""
+        """Whether a change to `holder` may not happen, since it is in a branch entered after its creation."""
         return holder.created_at < self.branch_entered_at
 
     def look_up(self, name: str) -> Value:
@@ -177,7 +180,7 @@ class Objects(ABC):
         if isinstance(holder, External):
             return External(_extended(holder.path, name), holder.receiver)
         if isinstance(holder, Function):
-            # A decorator may have made an object of it, whose methods run it.
+            # A decorator may have wrapped the function in an object whose methods run it.
             return (
                 Const(holder.name)
                 if name in ("name", "__name__")
@@ -204,7 +207,10 @@ class Objects(ABC):
         return External(_extended(instance.path or "?", name), instance)
 
     def _of_class(self, lineage: list[Class], name: str, holder: Value) -> Value | None:
-        """Look `name` up along `lineage`, and bind it to `holder` if it is a method."""
+        """Look up `name` in the classes of `lineage`, in order, and bind a method to `holder`.
+
+        Return `None` if no class defines the name.
+        """
         found = next((cls.names[name] for cls in lineage if name in cls.names), None)
         if not isinstance(found, Function) or not found.owner or _has_decorator(found, "staticmethod"):
             return found
@@ -220,7 +226,7 @@ class Objects(ABC):
         return self._of_class(rest, name, start.instance) or External(f"{base}.{name}", instance)
 
     def set_attribute(self, holder: Value, name: str, value: Value) -> None:
-        """Evaluate `holder.name = value`. If that is conditional, the old value stays as an option."""
+        """Evaluate `holder.name = value`. If that may not happen, the old value stays as an alternative."""
         for option in options(holder):
             if isinstance(option, CallResult):
                 old = option.attributes.get(name) or option.kwargs.get(name)

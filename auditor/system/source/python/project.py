@@ -37,9 +37,10 @@ class Project:
         packages: Mapping[str, Sequence[str]],
         edited: Mapping[str, bytes | None] | None = None,
     ) -> None:
-        """`packages` maps each framework package to files that identify a vendored copy of it.
+        """Index the Python files in the folder `given`, or in the folder of the file `given`.
 
-        `edited` has contents, by absolute path, to read in place of those on disk. `None` is a deleted file.
+        `packages` maps each framework package to files that identify a vendored copy of it. `edited` has
+        contents, by absolute path, to read in place of those on disk. `None` is a deleted file.
         """
         self._packages, self._edited = packages, edited or {}
         self._only = None if given.is_dir() else os.path.abspath(given)  # noqa: PTH100 (links stay)
@@ -67,7 +68,10 @@ class Project:
             self._by_name[Path(path).name].append(path)
 
     def _without_tests(self, files: list[str]) -> list[str]:
-        """Leave out what is named like a test, unless other code imports it, as it may `test_reviewer.py`."""
+        """Return `files` without those that are named like tests, unless other code imports them.
+
+        An imported one, such as `test_reviewer.py`, may define an agent.
+        """
         roots = {file: root for file in files if file != self._only and (root := self._test_root(file))}
         code = [file for file in files if file not in roots]
         imported: set[Path] = set()
@@ -81,7 +85,7 @@ class Project:
         return [*code, *(file for file, root in roots.items() if root in imported)]
 
     def _test_root(self, file: str) -> Path | None:
-        """Return the folder or the module whose name marks the file as a test."""
+        """Return the folder or the module whose name marks the file as a test, or `None` if it is no test."""
         path = Path(file)
         folders = (folder for folder in path.relative_to(self.folder).parents if folder.name in _TEST_FOLDERS)
         own = path.with_suffix("") if _TEST.fullmatch(path.name) else None
@@ -110,7 +114,7 @@ class Project:
         return folder.name == package.rpartition(".")[2] and all((folder / file).exists() for file in files)
 
     def shown(self, file: str) -> str:
-        """Return the file's path in the form in which the user gave the project's."""
+        """Return the file's path for display: relative if the user gave the project as a relative path."""
         return str(self._shown / os.path.relpath(file, self.folder))
 
     def _bytes(self, file: str) -> bytes:
@@ -123,7 +127,10 @@ class Project:
 
     @cached_property
     def mentions_packages(self) -> bool:
-        """Whether any file seems to import a framework. It parses nothing, since most folders use none."""
+        """Whether any file seems to import a framework.
+
+        This is a text search, to avoid parsing the many folders that use none.
+        """
         names = "|".join(sorted({re.escape(name.rpartition(".")[2]) for name in self._packages}))
         pattern = re.compile(rf"(?:from|import)[ \t][\w. \t,]{{0,200}}?\b(?:{names})".encode())
         for file in self.files:
@@ -158,7 +165,7 @@ class Project:
         return None
 
     def characters(self, file: str, line: int, column: int) -> int:
-        """Convert a `Place`'s column to characters. For Python files it is in UTF-8 bytes."""
+        """Convert a `Place`'s column, which counts UTF-8 bytes in a Python file, to characters."""
         if not file.endswith(".py") or not line:
             return column
         if file not in self._lines:
@@ -166,9 +173,10 @@ class Project:
         return len(self._lines[file][line - 1].encode()[:column].decode(errors="ignore"))
 
     def data(self, path: str, near: str) -> tuple[str, str] | None:
-        """Return the path and text of a prompt or configuration file, sought in the folders above `near`.
+        """Return the path and text of a prompt or configuration file, or `None` if it cannot be read.
 
-        Nothing outside the project's folder is opened.
+        A relative `path` is tried in each folder above the file `near`, the nearest first. Nothing outside
+        the project's folder is opened.
         """
         if not path.lower().endswith(_DATA_SUFFIXES):
             return None
@@ -211,7 +219,11 @@ class Project:
         return Module(base) if base in self._modules or base in self._folders else None
 
     def find(self, file: str, dotted: str, level: int = 0, name: str | None = None) -> Module | External:
-        """Return the module that `file` imports as `dotted`, perhaps to take `name` from it."""
+        """Resolve the module that `file` imports as `dotted`, to one in the project or an external one.
+
+        `level` is the number of leading dots of a relative import. `name` is what a `from` import takes,
+        which tells a project's module from a library of the same name.
+        """
         parts, above = dotted.split(".") if dotted else [], Path(file).parents
         if level:
             return (level <= len(above) and self._at(str(above[level - 1]), parts)) or External("?")
@@ -236,7 +248,10 @@ class Project:
         return External(".".join(parts))
 
     def _shadows_library(self, module: Module, parts: list[str], importer: str) -> bool:
-        """Whether the module only shares a name with the library that is meant: none imports itself."""
+        """Whether the project's `module` only shares its name, `parts`, with the library that is meant.
+
+        No module imports itself, so that is the case if it is the `importer`, or if it imports that name.
+        """
         if module.path == importer.removesuffix(".py"):
             return True
         is_suspect = parts[0] in self._packages and module.path in self._modules
@@ -268,7 +283,7 @@ class Project:
 
     @cached_property
     def of_interest(self) -> Collection[str]:
-        """The files that import one of the packages, directly or through each other."""
+        """The files that import a framework package, directly or through other files of the project."""
         importers, found = self._importers, set()
         for file in self.files:
             for module in self._imports(file):
@@ -284,7 +299,7 @@ class Project:
         return found
 
     def is_imported(self, file: str) -> bool:
-        """Whether another file of the project imports this one, unless the user named this file."""
+        """Whether the file uses a framework and another file imports it. False for a file the user named."""
         return file in self.of_interest and file != self._only and bool(self._importers[file] - {file})
 
     @property

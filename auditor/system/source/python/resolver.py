@@ -21,13 +21,16 @@ class Resolver(Statements):
 
     def __init__(self, project: Project, watcher: Watcher) -> None:
         super().__init__(project, watcher)
-        # One for each module, and for each function followed with no caller.
+        # Each module's control-flow graph with `None`, and each entry function's with the function.
         self.flows: list[tuple[Flow, Function | None]] = []
         self._scopes: dict[str, Scope] = {}
         self._importing = 0
 
     def scope_of(self, module: Module) -> Scope | None:
-        """Return the module's global scope, following its code on first use."""
+        """Return the module's global scope, evaluating its code on first use.
+
+        Return `None` if it has no file, or if imports are nested too deeply.
+        """
         file = self.project.file_of(module)
         if file and file not in self._scopes and self._importing < _MAX_IMPORT_DEPTH:
             scope = self._scopes[file] = Scope(file, names={"__file__": Const(file), "__name__": UNKNOWN})
@@ -43,7 +46,10 @@ class Resolver(Statements):
         return UNKNOWN
 
     def _isolated(self, at: Place, frame: Frame, follow: Callable[[], Value]) -> tuple[Flow, Value]:
-        """Run `follow` with a new flow and an empty call stack, and return that flow and the result."""
+        """Run `follow` in `frame` with a new control-flow graph and an empty call stack.
+
+        Return that graph and the result. If recursion is too deep, the code at `at` is marked as cut short.
+        """
         outer = (self.flow, self.stack, self.branch_entered_at)
         flow = Flow()
         self.flow, self.stack, self.branch_entered_at = flow, (), -1
@@ -58,7 +64,7 @@ class Resolver(Statements):
         return flow, found
 
     def enter(self, function: Function) -> tuple[Flow, Value]:
-        """Call the function with unknown arguments, and return its flow and its result."""
+        """Call the function with unknown arguments, and return its control-flow graph and its result."""
         return self._isolated(function.at, Frame(function.scope), partial(self._enter, function))
 
     def _enter(self, function: Function) -> Value:
@@ -84,7 +90,7 @@ class Resolver(Statements):
         return [function for function in self._unentered() if _called_as(function) not in named]
 
     def leftovers(self) -> Iterator[Function]:
-        """Yield the functions not followed yet, callers first, so that callees get real arguments."""
+        """Yield the functions not yet evaluated, callers first, so that callees get real arguments."""
         names_in = cache(_names_in)
         for _ in range(_MAX_ROUNDS):
             waiting = self._unentered()
@@ -98,7 +104,7 @@ class Resolver(Statements):
                     yield function
 
     def follow_from(self, function: Function) -> None:
-        """Follow the function as an entry point and keep its flow, unless it has been followed already."""
+        """Evaluate the function as an entry point and add its graph to `flows`, unless it was evaluated."""
         if function.node not in self.entered:
             self.flows.append((self.enter(function)[0], function))
             self.entered.add(function.node)

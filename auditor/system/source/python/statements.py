@@ -1,4 +1,4 @@
-"""Follow statements. Every branch that may be taken is followed, and the branches' variables are merged."""
+"""Evaluate statements. Every branch that may be taken is evaluated, and their variables are merged."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -61,7 +61,7 @@ class Statements(Expressions):
         self._class: tuple[Class, Scope] | None = None  # the class whose body is being followed
 
     def run_body(self, function: Function) -> Value:
-        """Follow the function's body in the current frame, and return what it may return or yield."""
+        """Evaluate the function's body in the current frame, and return what it may return or yield."""
         if isinstance(function.node, ast.Lambda):
             return self.evaluate(function.node.body)
         frame = self.frame
@@ -75,7 +75,7 @@ class Statements(Expressions):
         return either([*likely, *(value for value, _ in frame.returns)], len(likely) == 1)
 
     def follow(self, body: Sequence[ast.stmt]) -> bool:
-        """Follow the statements, and return whether execution reaches their end."""
+        """Evaluate the statements, and return whether execution can reach their end."""
         for node in body:
             if not self.can_afford():
                 self._note_return(UNKNOWN)
@@ -92,7 +92,10 @@ class Statements(Expressions):
         self.frame.scope.names, self.flow.last = dict(state.names), state.last
 
     def _merge(self, states: list[_State], first_is_usual: bool = False) -> bool:
-        """Continue from the union of the states. Return false if there are none, so that nothing follows."""
+        """Make the union of `states` the current state. Return false if there are none: nothing follows.
+
+        `first_is_usual` says that the other states occur only if a setting is changed or something fails.
+        """
         if not states:
             return False
         names = dict(states[0].names)
@@ -105,7 +108,10 @@ class Statements(Expressions):
         return True
 
     def _branch(self, branches: list[Branch], first_is_usual: bool) -> bool:
-        """Follow each branch from the same state and merge the results. Return whether any continues."""
+        """Evaluate each branch from the same state and merge the results. Return whether any continues.
+
+        `first_is_usual` says that the other branches run only if a setting is changed or something fails.
+        """
         frame, start, ends = self.frame, self._state(), []
         was_unusual, first_goes_on = frame.unusual, False
         jumps = self._jumps()
@@ -125,7 +131,11 @@ class Statements(Expressions):
         return sum(len(loop.breaks) + len(loop.continues) for loop in self._loops[-1:])
 
     def _choose(self, test: Truth, yes: Branch, no: Branch) -> bool:
-        """Follow only the branch that a certain test selects, and otherwise both, the likelier first."""
+        """Evaluate a two-way branch, and return whether execution continues after it.
+
+        If `test` is certain, only the branch that it selects is evaluated. Otherwise both are, the likelier
+        first.
+        """
         branches = [no, yes] if test.value is False else [yes, no]
         return (
             branches[0]() if test.value is not None and not test.soft else self._branch(branches, test.soft)
@@ -161,9 +171,10 @@ class Statements(Expressions):
     _do_trystar = _do_try
 
     def _handle(self, body: list[ast.stmt]) -> bool:
-        """Follow an `except` body, and return whether execution continues after it.
+        """Evaluate an `except` body, and return whether execution continues after it.
 
-        A handler that only gives up skips later steps, but must not connect the steps on either side of them.
+        If the handler runs no agent or model, its `return`, `break` or `continue` adds no edge to the
+        control-flow graph. Such an edge would connect the steps on either side of those that it skips.
         """
         ends, steps = self.frame.ends, len(self.flow.steps)
         jumps = [
@@ -204,8 +215,8 @@ class Statements(Expressions):
                 break
         if items.open and goes_on:
             self.assign(node.target, UNKNOWN, names_it=False)
-            # A loop over `range` refines one piece of work, so it leads back. A loop over data does a
-            # separate piece in each round.
+            # A loop over `range` refines one piece of work, so it gets a back edge. A loop over data does a
+            # separate piece of work in each iteration.
             is_counted = isinstance(node.iter, ast.Call) and getattr(node.iter.func, "id", "") == "range"
             self._repeat(loop, node, leads_back=is_counted)
             goes_on = True
@@ -223,9 +234,9 @@ class Statements(Expressions):
         return self._merge(loop.breaks if is_endless else [self._state(), *loop.breaks])
 
     def _repeat(self, loop: _Loop, node: ast.For | ast.AsyncFor | ast.While, leads_back: bool) -> None:
-        """Follow a loop of unknown length as one round, in which the variables that it assigns are uncertain.
+        """Evaluate a loop of unknown length once, treating the variables that it assigns as uncertain.
 
-        With `leads_back`, the flow gets an edge from the end of the body to its start.
+        With `leads_back`, the control-flow graph gets an edge from the end of the body to its start.
         """
         names = self.frame.scope.names
         for name, is_bound in self._names_in(node).items():
@@ -250,7 +261,7 @@ class Statements(Expressions):
         return self._loop_names[loop]
 
     def _round(self, loop: _Loop, body: list[ast.stmt]) -> bool:
-        """Follow a loop's body once, and return whether another round can follow."""
+        """Evaluate a loop's body once, and return whether another iteration can follow."""
         self._loops.append(loop)
         try:
             ends = [self._state()] if self.follow(body) else []
@@ -275,7 +286,8 @@ class Statements(Expressions):
         self.frame.ends |= self.flow.last
 
     def _do_raise(self, _: ast.Raise) -> bool:
-        return not self.frame.function and self.branch_entered_at < 0  # a module's definitions still count
+        # Continue after a module's top-level `raise`, since its definitions still count.
+        return not self.frame.function and self.branch_entered_at < 0
 
     def _do_expr(self, node: ast.Expr) -> None:
         self.evaluate(node.value)
@@ -328,7 +340,7 @@ class Statements(Expressions):
                 )
 
     def _load_early(self, module: Value) -> None:
-        """Follow a relevant module when it is imported, not when it is used, since it may fill a registry."""
+        """Evaluate a module that uses a framework on import, not on first use: it may fill a registry."""
         if isinstance(module, Module) and self.project.file_of(module) in self.project.of_interest:
             self.scope_of(module)
 
@@ -344,9 +356,9 @@ class Statements(Expressions):
     _do_asyncfunctiondef = _do_functiondef
 
     def _decorate(self, definition: Function | Class, nodes: list[ast.expr]) -> None:
-        """Record the decorators, and call those that might register the definition.
+        """Record the decorators on `definition`, and call those that might register it somewhere.
 
-        The definition keeps its name and its body, whatever they return.
+        Their results are discarded, so the decorated name still refers to the original definition.
         """
         for node in reversed(nodes):
             definition.decorators.append(decorator := self.evaluate_callee(node))

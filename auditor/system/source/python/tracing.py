@@ -30,7 +30,7 @@ class Evaluation:
         return self.scope.file
 
     def part(self, node: ast.AST) -> "Evaluation | None":
-        """Return the evaluation of a direct subexpression, unless that was not evaluated."""
+        """Return the evaluation of the direct subexpression `node`, or `None` if it was not evaluated."""
         return next((inner for inner in self.inner if inner.node is node), None)
 
     def outwards(self) -> Iterator["Evaluation"]:
@@ -49,7 +49,7 @@ class TracingResolver(Resolver):
         self._current: Evaluation | None = None
 
     def evaluations_of(self, value: Value) -> list[Evaluation]:
-        """Return the evaluations that gave this very value. The first is the one that created it."""
+        """Return the evaluations whose result is this value, by identity. The first one created it."""
         return self._by_value.get(_identity(value), [])
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -74,9 +74,10 @@ class TracingResolver(Resolver):
 
 
 def _traceable(value: Value, evaluation: Evaluation) -> Value:
-    """Return a copy of a constant or of `UNKNOWN` that can be traced to this evaluation.
+    """Return `value` in a form that can be traced, by its identity, to the evaluation that created it.
 
-    They have no identity otherwise: constants are copied freely, and `UNKNOWN` is shared.
+    Constants are copied freely and `UNKNOWN` is shared, so a constant gets `evaluation` as its `origin`,
+    unless it was only read, and `UNKNOWN` is replaced by a new object. Other values are unchanged.
     """
     if value is UNKNOWN:
         return External(UNKNOWN.path)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
-HOLE = "\0"  # in a string, a part that is only known at run time
+HOLE = "\0"  # in a string, marks text that is only known at run time
 MAX_ITEMS = 1000
 MAX_CHARS = 400_000
 _MAX_OPTIONS = 64
-_MAX_PLAIN_OPTIONS = 4  # for options that are external and irrelevant
+_MAX_PLAIN_OPTIONS = 4  # the limit on alternatives that are external and involve no framework
 
 tick = count().__next__  # a counter that orders the creation of values and the entering of branches
 
@@ -52,7 +52,7 @@ class Seq(Value):
     created_at: int = field(default_factory=tick)
 
     def items_and_rest(self) -> list[Value]:
-        """Return the items, followed by one `UNKNOWN` if there are unknown ones."""
+        """Return the known items, followed by one `UNKNOWN` if there are unknown ones."""
         return [*self.items, UNKNOWN] if self.open else list(self.items)
 
     def extend(self, other: "Seq") -> None:
@@ -185,7 +185,7 @@ class CallResult(Value):
     open: bool = False  # it was given keywords that are not known
     attributes: dict[str, Value] = field(default_factory=dict)
     calls: list["CallResult"] = field(default_factory=list)  # the calls of its external methods, in order
-    # Its names, each with the stack depth of the assignment.
+    # The variables that it was assigned to, each as the stack depth of the assignment and the name.
     variables: list[tuple[int, str]] = field(default_factory=list)
     created_at: int = field(default_factory=tick)
 
@@ -198,7 +198,10 @@ class CallResult(Value):
         return self.path.rpartition(".")[2]
 
     def get(self, keyword: str, position: int | None = None) -> Value | None:
-        """Return an argument, or the attribute that has replaced it. `None` if it is absent or was `None`."""
+        """Return the argument given by `keyword` or at `position`, or `None` if it is absent or `None`.
+
+        An attribute of that name that was assigned later takes precedence.
+        """
         found = self.attributes.get(keyword) or self.kwargs.get(keyword)
         if found is None and position is not None and position < len(self.args):
             found = self.args[position]
@@ -237,13 +240,13 @@ def last_name(value: Value | None) -> str:
 
 
 def options(value: Value | None) -> list[Value]:
-    """Return the alternatives that the value may be, except `None`."""
+    """Return the alternatives that the value may be at run time, leaving out the constant `None`."""
     found = value.options if isinstance(value, Either) else [value] if value else []
     return [option for option in found if not is_none(option)]
 
 
 def usual(value: Value | None) -> Value | None:
-    """Return what the value is unless a setting is changed, or `None` if there is no single such value."""
+    """Return the alternative that the value is under default settings, or `None` if no single one is."""
     found = options(value)
     if not isinstance(value, Either):
         return found[0] if found else None
@@ -253,7 +256,10 @@ def usual(value: Value | None) -> Value | None:
 
 
 def either(values: Iterable[Value], first_is_usual: bool = False) -> Value:
-    """Combine alternatives into one value: flattened, without duplicates, and limited in number."""
+    """Combine alternatives into one value: flattened, deduplicated, and limited in number.
+
+    `first_is_usual` says that the others occur only if a setting is changed or something fails.
+    """
     given = list(values)
     if len(given) == 1:
         return given[0]
@@ -280,13 +286,16 @@ def _identity(value: Value) -> Hashable:
 
 
 def text(value: Value | None) -> str | None:
-    """Return the string that the value usually is, which may contain `HOLE`s, or `None`."""
+    """Return the string that the value is under default settings, or `None` if it is not a string.
+
+    The string has `HOLE` wherever its text is only known at run time.
+    """
     found = usual(value)
     return found.value if isinstance(found, Const) and isinstance(found.value, str) else None
 
 
 def known(value: Value | None) -> Const | None:
-    """Return the constant that the value usually is, or `None` if any of it is unknown."""
+    """Return the constant that the value is under default settings, or `None` unless it is fully known."""
     found = usual(value) if isinstance(value, Either) else value
     if isinstance(found, Const) and not (isinstance(found.value, str) and HOLE in found.value):
         return found
@@ -294,12 +303,12 @@ def known(value: Value | None) -> Const | None:
 
 
 def key_of(value: Value) -> Hashable:
-    """Return the key under which a `Map` stores this value."""
+    """Return the key that a `Map` uses for this value: the Python value of a constant, or else itself."""
     return found.value if (found := known(value)) else value
 
 
 def elements(value: Value | None) -> Seq:
-    """Return what iterating over the value would give."""
+    """Return the sequence of items that iterating over the value would give."""
     if isinstance(value, Seq):
         return value
     if isinstance(value, Map):
@@ -322,12 +331,12 @@ def members(value: Value | None) -> list[Value]:
 
 
 def soften(value: Value) -> Value:
-    """Mark a constant as possibly changed by run time. Other values are returned as they are."""
+    """Return a copy of a constant, marked as one that may differ at run time. Other values are unchanged."""
     return replace(value, soft=True) if isinstance(value, Const) and not value.soft else value
 
 
 class Truth(NamedTuple):
-    """The outcome of a condition: `None` if it is unknown, and `soft` if it may differ at run time."""
+    """The outcome of a condition. `value` is `None` if unknown; `soft` means it may differ at run time."""
 
     value: bool | None = None
     soft: bool = False
