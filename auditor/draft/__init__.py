@@ -1,4 +1,4 @@
-"""Drafts a description from traces and from what the system already says of itself."""
+"""Draft a description from traces, and from a system's existing definitions and source."""
 
 from auditor.draft.document import draft_description
 from auditor.draft.survey import Survey, survey_traces

@@ -1,4 +1,7 @@
-"""The draft. What a source declares is copied; what is only inferred is `guessed_`, or a comment."""
+"""Write the YAML text of a drafted description.
+
+What a source declares is copied. What is only inferred goes under a `guessed_` key, or into a comment.
+"""
 
 import textwrap
 from collections import defaultdict
@@ -95,13 +98,13 @@ class _Draft:
         return "".join(f"{line}\n" for line in ["#", *lines]) if lines else ""
 
     def _needs_effects(self, tool: str) -> bool:
-        """Whether the draft should ask for the tool's effects. One that only starts other agents has none."""
+        """Whether the draft should ask for the tool's effects. A tool that only delegates has none."""
         delegates = tool in self._survey.not_work and all(tool != used for _, used in self._survey.used)
         return self._is_writable_tool(tool) and not delegates
 
     def _keep_sources(self) -> str:
         origins = [agent.origin for agent in self._system.agents.values() if agent.origin]
-        return _KEEP_SOURCES if any(each.instructions_chars for each in origins) else ""
+        return _KEEP_SOURCES if any(origin.instructions_chars for origin in origins) else ""
 
     def _top(self) -> Iterator[str]:
         yield f"version: {VERSION}"
@@ -168,7 +171,7 @@ class _Draft:
         entry = dict(self._given.get("agents", {}).get(name, {}))
         held = self._permissions.holdings(name)
         seen_tools = sorted(filter(self._is_writable_tool, held.tools | held.delegation_tools))
-        for key, seen in self._wiring(name).items():
+        for key, seen in self._observed_boundaries(name).items():
             if others := [*entry.get(key, []), *sorted(filter(can_be_written, seen))]:
                 entry[key] = list(dict.fromkeys(others))
 
@@ -183,7 +186,7 @@ class _Draft:
             entry = {"guessed_tools": in_source, **entry}
             notes["guessed_tools"] = "those that the source shows; add any others"
         if held.basis in ("used", "offered"):
-            # An agent that a person described is not made a guess again.
+            # An agent that a person has described does not get guessed tools again.
             origin = self._system.agents[name].origin if name in self._system.agents else None
             if not (origin and origin.has_contract) or "guessed_tools" in entry:
                 entry = {"guessed_tools": seen_tools, **entry}
@@ -203,7 +206,8 @@ class _Draft:
         agent = self._system.agents.get(name)
         return bool(agent and agent.origin and agent.origin.code and not (agent.model or self._survey.runs))
 
-    def _wiring(self, name: str) -> dict[str, list[str]]:
+    def _observed_boundaries(self, name: str) -> dict[str, list[str]]:
+        """Map `delegates`, `handoffs` and `after` to the agents that the traces show for this agent."""
         survey = self._survey
         calls = survey.edges - survey.stages - survey.handoffs
         return {
@@ -264,8 +268,8 @@ class _Draft:
     def _left_out(self) -> Iterator[str]:
         odd = sum(not can_be_written(name) for name in self._seen)
         odd += sum(not self._is_writable_tool(tool) for tool in self._seen_tools)
-        for each in self._system.unresolved:
-            yield f"# Not resolved: {spelt(f'{Path(each.file).name}:{each.line}')}: {each.reason}"
+        for gap in self._system.unresolved:
+            yield f"# Not resolved: {spelt(f'{Path(gap.file).name}:{gap.line}')}: {gap.reason}"
         if odd:
             yield f"# Left out: {count(odd, 'name')} from the traces: blank, too long, damaged or a pattern."
 
@@ -277,13 +281,14 @@ def _entry(key: str, value: Any, indent: int, note: str = "") -> Iterator[str]:
         return
     yield start + end
     if isinstance(value, list):
-        yield from (f"{' ' * indent}  - {spelt(each)}" for each in value)
+        yield from (f"{' ' * indent}  - {spelt(item)}" for item in value)
     else:
-        for inner, each in value.items():
-            yield from _entry(spelt(inner), each, indent + 2)
+        for inner_key, inner_value in value.items():
+            yield from _entry(spelt(inner_key), inner_value, indent + 2)
 
 
 def _with_guess(tool: str, entry: dict[str, Any], found: ToolEffects) -> tuple[dict[str, Any], str]:
+    """Return the tool's entry, with `guessed_effects` if there is a guess, and a note on its source."""
     if "guessed_effects" in entry:
         return entry, "from the earlier draft"
     if found.effects:

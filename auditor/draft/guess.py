@@ -1,4 +1,4 @@
-"""Guesses from names alone. They are only ever shown to a person."""
+"""Guess tool effects and agent aliases from names alone. The guesses are only for a person to confirm."""
 
 import re
 from collections import defaultdict
@@ -51,7 +51,11 @@ def guess_effects(tool: str) -> list[Effect] | None:
 
 
 def guess_merges(seen: Collection[str], described: Collection[str]) -> dict[str, str]:
-    """Guess `merge` entries for names in the traces that look like respellings or numbered copies."""
+    """Guess which agent names in the traces are respellings or numbered copies of one agent.
+
+    Return entries for `traces.merge`, each from a name or glob pattern in `seen` to an agent. `described` has
+    the agents in the description.
+    """
     merges, copies = {}, defaultdict(list)
     unseen = set(described) - set(seen)
     for name in sorted(set(seen) - set(described)):

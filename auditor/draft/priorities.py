@@ -23,7 +23,7 @@ _MOST_OF_A_KIND = 4
 
 
 def deciding_tools(permissions: Permissions, edges: list[tuple[str, str]]) -> list[str]:
-    """Return the tools of unknown effect at boundaries where gate 2 is open, the most frequent first."""
+    """Return the tools of unknown effect at the boundaries where gate 2 is `unknown`, most frequent first."""
     boundaries: Counter[str] = Counter()
     for edge in edges:
         evidence = permissions.evidence(*edge)
@@ -33,7 +33,11 @@ def deciding_tools(permissions: Permissions, edges: list[tuple[str, str]]) -> li
 
 
 def deciding_numbers(system: System, workloads: Mapping[str, Mapping[str, Any]]) -> list[Key]:
-    """Return the guessed numbers whose range alone changes a verdict, were every guess confirmed."""
+    """Return the guessed numbers, as `(agent, key)`, whose range alone can change a verdict.
+
+    `workloads` has each agent's drafted entry, and every guess is treated as confirmed. The numbers that
+    affect the most boundaries come first.
+    """
     system = _confirmed(system, workloads)
     scenarios = Scenarios(sketch_of(system), system, ToolSets({}, {}))
     boundaries: Counter[Key] = Counter()
@@ -46,7 +50,11 @@ def deciding_numbers(system: System, workloads: Mapping[str, Mapping[str, Any]])
 
 
 def check_first(tools: list[str], numbers: list[Key], unseen: list[str]) -> Iterator[str]:
-    """Yield the lines of the draft's comment that names what to check first."""
+    """Yield the lines of the draft's comment that names what to check first.
+
+    It lists the agents whose tools are `unseen`, the `tools` of unknown effect, and the guessed workload
+    `numbers`, each an `(agent, key)`.
+    """
     by_key: dict[str, list[str]] = {}
     for agent, key in numbers:
         by_key.setdefault(key, []).append(agent)
@@ -63,7 +71,10 @@ def _names(names: list[str]) -> str:
 
 
 def _confirmed(system: System, workloads: Mapping[str, Mapping[str, Any]]) -> System:
-    """Return the system with every guess accepted. A tool with no guess is taken to have no effects."""
+    """Return the system with every guess accepted. A tool with no guess is taken to have no effects.
+
+    `workloads` has each agent's drafted workload entry.
+    """
     agents = {name: _confirmed_agent(agent, workloads.get(name)) for name, agent in system.agents.items()}
     effects = Effects(system)
     guessed = {

@@ -1,4 +1,4 @@
-"""Values as one line of YAML. Names come from traces, so nothing in them may become syntax."""
+"""Format values as one line of YAML. Names come from traces, so they are quoted and escaped as needed."""
 
 import re
 from typing import Any
@@ -7,15 +7,16 @@ from msgspec import Struct, structs
 
 from auditor.system.kinds import Between, Kind, ListOf, MapOf, Section, Share
 
-# Editors and other tools still read YAML 1.1, in which these are not text.
+# Editors and other tools still read YAML 1.1, in which these words are booleans or null.
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _PLAIN = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 _LONGEST_KEY_CHARS = 1000  # YAML allows 1,024
 
 
 def spelt(value: Any) -> str:
+    """Return the value as one line of flow-style YAML."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{spelt(key)}: {spelt(each)}" for key, each in value.items()) + "}"
+        return "{" + ", ".join(f"{spelt(key)}: {spelt(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(spelt, value)) + "]"
     if isinstance(value, str):
@@ -36,16 +37,16 @@ def _escaped(character: str) -> str:
 
 def can_be_written(name: str) -> bool:
     """Whether the name can be written as a YAML key and read back unchanged."""
-    halves = re.search("[\ud800-\udfff]", name)
-    return bool(name.strip()) and not halves and len(spelt(name)) <= _LONGEST_KEY_CHARS
+    surrogates = re.search("[\ud800-\udfff]", name)
+    return bool(name.strip()) and not surrogates and len(spelt(name)) <= _LONGEST_KEY_CHARS
 
 
 def given(value: Any, kind: Kind) -> Any:
     """Convert a loaded value back into the data that a description would hold, leaving out defaults."""
     if isinstance(kind, Section) and isinstance(value, Struct):
         defaults = {
-            each.name: each.default_factory() if callable(each.default_factory) else each.default
-            for each in structs.fields(value)
+            field.name: field.default_factory() if callable(field.default_factory) else field.default
+            for field in structs.fields(value)
         }
         return {
             key: given(getattr(value, key), inner)
@@ -53,9 +54,9 @@ def given(value: Any, kind: Kind) -> Any:
             if key in defaults and getattr(value, key) != defaults[key]
         }
     if isinstance(kind, MapOf):
-        return {name: given(each, kind.value) for name, each in value.items()}
+        return {name: given(item, kind.value) for name, item in value.items()}
     if isinstance(kind, ListOf):
-        return [given(each, kind.item) for each in value]
+        return [given(item, kind.item) for item in value]
     if isinstance(kind, Between):
         return value[0] if value[0] == value[1] else list(value)
     return f"{value * 100:.12g}%" if isinstance(kind, Share) else value

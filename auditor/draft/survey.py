@@ -1,4 +1,4 @@
-"""What traces show of a system's agents, keeping only a sample of the runs."""
+"""Summarise the agents, tools and boundaries in traces, keeping only a sample of the runs in memory."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,17 +22,18 @@ class Survey:
     runs: int = 0
     threads: Counter[str] = field(default_factory=Counter)  # by agent
     most_calls: Counter[str] = field(default_factory=Counter)  # model calls in an agent's longest thread
-    used: Counter[Pair] = field(default_factory=Counter)  # by agent and work tool
+    used: Counter[Pair] = field(default_factory=Counter)  # calls, by agent and work tool
     offered: dict[str, set[str]] = field(default_factory=dict)
     not_work: set[str] = field(default_factory=set)  # tools that delegate, or serve a delegation
     edges: set[Pair] = field(default_factory=set)
     stages: set[Pair] = field(default_factory=set)
     handoffs: set[Pair] = field(default_factory=set)
     roots: set[str] = field(default_factory=set)
-    starts: Counter[str] = field(default_factory=Counter)  # by agent, with the crossings that left no log
+    # Uses by agent, including crossings that left no log.
+    starts: Counter[str] = field(default_factory=Counter)
     sample: list[Run] = field(default_factory=list)
-    models: set[tuple[str, str | None]] = field(default_factory=set)  # with the provider
-    stacks: Counter[str] = field(default_factory=Counter)  # runs
+    models: set[tuple[str, str | None]] = field(default_factory=set)  # each model with its provider
+    stacks: Counter[str] = field(default_factory=Counter)  # the number of runs on each stack
 
     @property
     def stack(self) -> str | None:
@@ -46,7 +47,9 @@ class Survey:
         self.sample.append(run)
         self.starts.update(thread.agent for thread in run.threads if not thread.housekeeping)
         self.starts.update(
-            each.agent for each in run.crossings if each.child is None and not each.never_started
+            crossing.agent
+            for crossing in run.crossings
+            if crossing.child is None and not crossing.never_started
         )
         for thread in run.threads:
             self.models.update((call.model, call.provider) for call in thread.calls if call.model)

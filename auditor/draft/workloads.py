@@ -28,23 +28,23 @@ _ROUTE_TOKENS = (10, 50)  # a supervisor's structured answer, which names the ne
 
 
 class Workloads(NamedTuple):
-    entries: dict[str, tuple[Entry, str]]  # by agent, with a note
-    check: str = ""  # how near they come to the traces
+    entries: dict[str, tuple[Entry, str]]  # by agent, its `workload` entry and a comment for it
+    check: str = ""  # a sentence on how near their cost comes to that of the traces
 
 
 def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloads:
     if not survey.runs:
         edges = system.boundaries()
-        passed_to = agents_without_a_brief(system)
+        without_brief = agents_without_a_brief(system)
         workers = {
             child for (parent, child), kind in edges.items() if kind == "call" and _supervises(system, parent)
         }
         branches = _branches(edges)
         return Workloads(
             {
-                name: _guessed(each, name in passed_to, name in workers, branches[name])
-                for name, each in system.agents.items()
-                if each.origin and each.origin.code
+                name: _guessed(agent, name in without_brief, name in workers, branches[name])
+                for name, agent in system.agents.items()
+                if agent.origin and agent.origin.code
             }
         )
     calibration, scripts = calibrate(survey.sample, system)
@@ -60,9 +60,12 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloa
 def _check(survey: Survey, system: System, measured: dict[str, Workload], scripts: list[Script]) -> str:
     """Return a sentence that compares a run's cost under the drafted workloads with its cost in the traces.
 
-    They can differ, since means hide expiring caches and uneven sessions.
+    The costs can differ, since means hide expiring caches and uneven sessions. The result is empty if either
+    cost is unknown.
     """
-    sketch = sketch_of(replace(system, agents={name: Agent(workload=its) for name, its in measured.items()}))
+    sketch = sketch_of(
+        replace(system, agents={name: Agent(workload=workload) for name, workload in measured.items()})
+    )
     edges: dict[Edge, BoundaryKind] = {
         edge: "stage" if edge in survey.stages else "handoff" if edge in survey.handoffs else "call"
         for edge in sorted(survey.edges)
@@ -87,6 +90,11 @@ def _supervises(system: System, name: str) -> bool:
 
 
 def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -> tuple[Entry, str]:
+    """Return a guessed `workload` entry for an agent found in source, and a comment for it.
+
+    `is_passed_to` says that it starts from others' output instead of a brief, and `is_worker` that a
+    supervisor calls it. `branches` is the number of stages, itself included, that may follow its parent.
+    """
     code = agent.origin.code if agent.origin else None
     uses_tools = agent.tools != []
     least = 1 + uses_tools + (len(agent.delegates) if agent.supervisor else bool(agent.delegates))
@@ -104,7 +112,7 @@ def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -
         entry = {"instructions_tokens": code.instructions_tokens, **entry}
         how = "counted by tiktoken" if code.instructions_counted else "estimated from their length"
         note = f"fixed instructions, {how}; add its tool definitions"
-    # Left out, per_run would charge every run for every branch of a router.
+    # Without `per_run`, every run would be charged for every branch of a router.
     if branches > 1:
         entry["guessed_per_run"] = [float(f"{1 / branches:.2g}"), 1]
         note += f"; per_run is below 1 if a router picks among these {branches} stages"
@@ -115,7 +123,7 @@ def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -
 
 
 def _branches(edges: Mapping[Edge, BoundaryKind]) -> Counter[str]:
-    """Map each stage to the number of alternatives at the widest branch that leads to it."""
+    """Map each stage to the most stages that directly follow any one of its parents, itself included."""
     stages = [edge for edge, kind in edges.items() if kind == "stage" and edge[0] != edge[1]]
     following, most = Counter(parent for parent, _ in stages), Counter[str]()
     for parent, child in stages:

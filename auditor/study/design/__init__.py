@@ -1,1 +1,1 @@
-"""Prices a design: from each agent's workload it makes runs, which are then studied like real ones."""
+"""Price a system without traces: generate runs from its assumed workloads, and study them like real ones."""

@@ -27,7 +27,10 @@ class Addition:
 
     @classmethod
     def of(cls, measured: Measured) -> Self | None:
-        """Return the addition of the agents that have a confirmed workload and no traces, or `None`."""
+        """Return an `Addition` for the agents that have a confirmed workload and no traces.
+
+        Return `None` if there are no such agents, or if no agent has traces.
+        """
         traced = measured.traced_agents
         added = [
             name

@@ -1,4 +1,4 @@
-"""Decide which agents take part in each of a design's runs, so that each averages its `per_run`."""
+"""Decide which agents take part in each generated run, so that each agent averages its `per_run` uses."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -25,11 +25,14 @@ class Role:
     parent: "Role | None" = None
     kind: BoundaryKind = "call"
     children: list["Role"] = field(default_factory=list)
-    joins: list["Role"] = field(default_factory=list)  # all the stages that it comes after
+    joins: list["Role"] = field(default_factory=list)  # the uses of all the stages that it directly follows
 
 
 def cast(sketch: Sketch, loads: dict[str, Load]) -> list[list[Role]]:
-    """Return the roles of each run, with parents first. Runs that are alike are the same list object."""
+    """Return, for each run to generate, its uses of agents, with parents first.
+
+    `loads` has each agent's workload. Identical runs share one list object.
+    """
     casting, distinct = _Casting(sketch, loads), dict[object, list[Role]]()
     runs = filter(None, map(casting.run, range(casting.runs)))
     return [
@@ -59,7 +62,8 @@ class _Casting:
     def _rates(self) -> dict[str, float]:
         """Return each agent's mean uses per run.
 
-        By default a child runs once per use of its parent, and a parent's handoffs share its uses.
+        By default a child runs once per use of its parent, and a parent's uses are divided among its
+        handoffs.
         """
         order = {name: index for index, name in enumerate(name for group in self._groups for name in group)}
         handoffs = Counter(
@@ -83,7 +87,10 @@ class _Casting:
         return rates
 
     def _run_count(self, most: int) -> int:
-        """Return a small number of runs in which every agent has about a whole number of uses and turns."""
+        """Return how many runs to generate, at most `most`.
+
+        It is a small number for which every agent's total uses and turns are close to whole numbers.
+        """
         rarest = min((rate for rate in self._per_run.values() if rate), default=1.0)
         whole_for_rarest = (max(1, round(uses / min(rarest, 1))) for uses in count(1))
         candidates = [runs for runs in _ROUND_RUN_COUNTS if runs <= most]
@@ -119,7 +126,7 @@ class _Casting:
         return self._in_order
 
     def _follow_cycle(self, cycle: list[str]) -> None:
-        """Add the agents of a cycle to the run in turn, for as long as any is short of its `per_run`."""
+        """Add uses of a cycle's agents to the run in turn, while any is short of its `per_run`."""
         if cycle[0] in self._roots and self._owed[cycle[0]] > 0:
             self._add(cycle[0], None, "call")
         roles_before = -1
@@ -142,9 +149,14 @@ class _Casting:
                 self._add(agent, role, kind)
 
     def _possible_parents(self, agent: str) -> Iterator[tuple[Role, BoundaryKind]]:
-        """Yield the roles that could start the agent, the latest first. A role hands off only once."""
+        """Yield each use in this run that could start `agent`, latest first, with the kind of boundary.
+
+        A use that has already handed off cannot hand off again.
+        """
         kinds = self._parents[agent]
-        for role in sorted((role for name in kinds for role in self._roles[name]), key=lambda r: -r.index):
+        for role in sorted(
+            (role for name in kinds for role in self._roles[name]), key=lambda role: -role.index
+        ):
             kind = kinds[role.agent]
             if not (kind == "handoff" and any(child.kind == kind for child in role.children)):
                 yield role, kind

@@ -35,7 +35,7 @@ class Design:
 
     @classmethod
     def of(cls, system: System) -> Self | None:
-        """Return the system's design, or `None` unless its workloads are confirmed and make a run."""
+        """Return the system's design, or `None` unless its workloads are confirmed and generate a run."""
         workloads = [agent.workload for agent in system.agents.values() if agent.workload]
         if not workloads or any(workload.unconfirmed for workload in workloads):
             return None
@@ -49,7 +49,7 @@ class Design:
     def assemble(
         self, advice: Advice, choices: Choices, plan: ResolvedPlan, definitions: Sequence[Definition]
     ) -> AuditFacts:
-        """Assemble the audit of the assumed runs, without whatever only real runs can show."""
+        """Assemble the audit of the generated runs, leaving out the sections that need real runs."""
         names = [name for group in self._scenarios.sketch.groups for name in group]
         scored = [as_assumed(boundary, self._runs) for boundary in advice.boundaries]
         assumed = assumed_section(
@@ -98,8 +98,8 @@ class Design:
             return scenario.savings(plan.changes)
 
         touched = {agent for change in plan.changes for agent in change.agents}.union(*plan.collapsed)
-        places = corners(self._scenarios, keys_of(self._scenarios, touched), saved)
-        return saving_range(self._scenarios, places, saved)
+        assumption_sets = corners(self._scenarios, keys_of(self._scenarios, touched), saved)
+        return saving_range(self._scenarios, assumption_sets, saved)
 
     def _resolved(self, spec: ChangeSpec) -> Changes:
         return resolve_plan(
@@ -107,9 +107,14 @@ class Design:
         ).changes
 
     def _ranged(self, savings: Savings, changes: Changes, base: Changes = ()) -> Savings:
-        """Return the saving with a range that covers the cheapest and the most expensive workloads."""
+        """Return `savings` with a range that covers the cheapest and the most expensive workloads.
+
+        `savings` is what `changes` save when they are applied on top of `base`.
+        """
         if not self._scenarios.sketch.open_keys:
             return savings
-        places = self._scenarios.extremes
-        bounds = saving_range(self._scenarios, places, lambda scenario: scenario.savings(changes, base))
+        assumption_sets = self._scenarios.extremes
+        bounds = saving_range(
+            self._scenarios, assumption_sets, lambda scenario: scenario.savings(changes, base)
+        )
         return with_range(savings, bounds, self._runs)

@@ -1,4 +1,4 @@
-"""Mark what was worked out from assumed runs, so that none of it passes for a measurement."""
+"""Label the results of generated runs as assumed, so that none is mistaken for a measurement."""
 
 from msgspec.structs import replace
 
@@ -31,7 +31,11 @@ def as_assumed(boundary: ScoredBoundary, runs: int) -> ScoredBoundary:
 
 
 def with_range(savings: Savings, per_run_usd: Bounds | None, runs: int) -> Savings:
-    """Give the saving the range that it has over the assumed workloads."""
+    """Return `savings` with its cost range set to `per_run_usd` times `runs`.
+
+    `per_run_usd` is the range of the saving over the assumed workloads. The likely range is widened to
+    include it. Without it, `savings` is unchanged.
+    """
     if not per_run_usd:
         return savings
     bounds = Bounds(round(per_run_usd.low * runs, 6), round(per_run_usd.high * runs, 6))

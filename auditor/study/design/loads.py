@@ -1,4 +1,4 @@
-"""The numbers and the wiring that a design's runs are generated from, with defaults for missing numbers."""
+"""The workloads and boundaries that a design's runs are generated from, with defaults for missing numbers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ DEFAULTS: dict[str, Range] = {
 
 @dataclass(frozen=True)
 class Load:
-    """One agent's workload as single numbers. `None` means that it follows from the rest of the design."""
+    """One agent's workload as single numbers, not ranges. `None` is derived from the rest of the design."""
 
     per_run: float | None = None
     turns: float | None = None
@@ -50,12 +50,11 @@ class Sketch:
     models: Mapping[str, str | None]
     caches: Mapping[str, bool | None]
     sharing: Mapping[str, Agent]  # each agent's description, for `supervisor`, `sees` and `reads_from`
-    late: frozenset[str] = (
-        frozenset()
-    )  # agents that are called in an extra turn, after the parent's other work
+    # The agents that are called in an extra turn, after the parent's other work.
+    late: frozenset[str] = frozenset()
 
     def loads(self, changed: Mapping[Key, float]) -> dict[str, Load]:
-        """Return each agent's load, with every number that is not in `changed` at the middle of its range."""
+        """Return each agent's workload as single numbers: from `changed`, or else at mid-range."""
         values = {key: (low + high) / 2 for key, (low, high) in self.ranges.items()} | dict(changed)
         return {
             agent: Load(**{key: values[agent, key] for key in KEYS if (agent, key) in values})
@@ -83,22 +82,27 @@ class Sketch:
 
     @cached_property
     def open_keys(self) -> list[Key]:
-        """The assumptions that are a range, and not one number."""
+        """The assumptions, as `(agent, key)`, that are a range and not one number."""
         return [key for key, (low, high) in self.ranges.items() if low < high]
 
     @cached_property
     def groups(self) -> list[list[str]]:
-        """The agents, parents first. Those in one cycle form a group, which starts with its entry point."""
+        """The agents in groups, parents first. A cycle is one group, with its entry point first.
+
+        Every other agent is a group of its own.
+        """
         import networkx as nx
 
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.agents)
         graph.add_edges_from(self.edges)
-        place = {agent: index for index, agent in enumerate(self.agents)}
-        whole = nx.condensation(graph)
-        inside = {node: sorted(whole.nodes[node]["members"], key=place.__getitem__) for node in whole}
+        position = {agent: index for index, agent in enumerate(self.agents)}
+        condensed = nx.condensation(graph)
+        inside = {
+            node: sorted(condensed.nodes[node]["members"], key=position.__getitem__) for node in condensed
+        }
         groups = []
-        for node in nx.lexicographical_topological_sort(whole, lambda node: place[inside[node][0]]):
+        for node in nx.lexicographical_topological_sort(condensed, lambda node: position[inside[node][0]]):
             group, members = inside[node], set(inside[node])
             if group[1:]:
                 entered = [agent for agent in group if not self.parents[agent].keys() <= members]
@@ -124,7 +128,10 @@ class Sketch:
 
 
 def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
-    """Sketch the design in a description. `measured` names the agents whose workloads come from traces."""
+    """Extract the agents, boundaries and workload ranges from a description, filling in defaults.
+
+    `measured` names the agents whose workloads come from traces.
+    """
     declared = system.boundaries()
     edges = {
         edge: kind
@@ -135,7 +142,7 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
         # Traces of a graph show each call of a supervisor as a stage of its own, and a draft counts it so.
         if kind == "call" and system.agents[parent].supervisor and edges.get((child, parent)) == "stage":
             edges[parent, child] = "stage"
-    passed_to = agents_without_a_brief(system)
+    without_brief = agents_without_a_brief(system)
     ranges: dict[Key, Range] = {}
     bases: dict[Key, Basis] = {}
     for name, agent in system.agents.items():
@@ -148,7 +155,7 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
                 ranges[name, key], bases[name, key] = (code.instructions_tokens,) * 2, "source"
             elif key == "reads_tokens" and (is_sized or agent.tools == []):
                 ranges[name, key], bases[name, key] = workload.shared_tokens or (0, 0), "given"
-            elif key in DEFAULTS and not (key == "brief_tokens" and name in passed_to):
+            elif key in DEFAULTS and not (key == "brief_tokens" and name in without_brief):
                 ranges[name, key], bases[name, key] = DEFAULTS[key], "default"
     named = {
         name: (agent.workload and agent.workload.model) or agent.model

@@ -10,7 +10,7 @@ from auditor.replay.calibration import Calibration
 from auditor.replay.script import CrossingScript, Script, ThreadScript
 from auditor.system.model import Workload
 
-NEAR_SHARE = 0.15  # workloads that miss the real cost by more are said to be rough
+NEAR_SHARE = 0.15  # workloads that miss the real cost by more than this share are reported as rough
 
 _NOTABLE_TOKENS = 200  # a smaller overlap may be only the tool that calls the child, or an error in the sizes
 _NONE_IF_LEFT_OUT = ("shared_tokens", "common_tokens", "warm_tokens")
@@ -26,7 +26,7 @@ class _Samples:
 
 
 def measure_workloads(scripts: Sequence[Script], calibration: Calibration) -> dict[str, Workload]:
-    """Return the workload of each agent whose calls have sizes, with the agents that start runs first."""
+    """Return the mean workload of each agent whose calls have token counts, with root agents first."""
     seen: dict[str, _Samples] = defaultdict(_Samples)
     asked = {
         crossing.edge[1]
@@ -55,9 +55,10 @@ def _round(value: float, key: str) -> float:
 
 
 def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Samples], asked: set[str]) -> None:
-    """Add the sizes of a run's threads to each agent's samples in `seen`.
+    """Add the token counts of one run's threads to each agent's samples in `seen`.
 
-    For an agent in `asked`, only the threads that show its parent's brief are measured.
+    `asked` has the agents that a parent's model calls in some run. For these, a child thread is measured only
+    if it was started that way, since only then is the brief known.
     """
     run, fits = script.run, calibration.fits
     shared: Counter[int] = Counter()

@@ -1,8 +1,8 @@
 """Generate a design's runs, call by call.
 
-An agent first reads, then calls all its children at once, then does the rest of its reading in equal parts,
-and answers in its last turn. A supervisor calls its children one at a time. Reading that an agent shares with
-its parent is the same tool call with the same result.
+An agent first reads (calls a tool and gets its result), then calls all its children at once, then reads the
+rest of its `reads_tokens` in equal amounts, and answers in its last turn. A supervisor calls its children one
+at a time. What an agent and its parent both read is the same tool call with the same result.
 """
 
 from collections import Counter
@@ -27,8 +27,8 @@ _SUMMARY_TOKENS = 4000
 _DEFAULT_BRIEF_TOKENS = 300
 
 
-class _Piece(NamedTuple):
-    """The hash and size of one generated tool result, which stands for a part of an agent's reading."""
+class _ToolResult(NamedTuple):
+    """The hash and size of one generated tool result, which holds some of an agent's `reads_tokens`."""
 
     fingerprint: int
     tokens: int
@@ -36,12 +36,12 @@ class _Piece(NamedTuple):
 
 @dataclass
 class _Turn:
-    reads: list[_Piece] = field(default_factory=list)
+    reads: list[_ToolResult] = field(default_factory=list)
     children: list[Role] = field(default_factory=list)
 
 
 def make_runs(sketch: Sketch, changed: Mapping[Key, float], pricer: Pricer) -> list[Run]:
-    """Return every run. `changed` has the assumptions that are not at the middle of their ranges."""
+    """Generate every run of the design. `changed` has the assumptions that are not at mid-range."""
     loads = sketch.loads(changed)
     builder = _RunBuilder(sketch, loads, pricer)
     return [builder.run(index, roles) for index, roles in enumerate(cast(sketch, loads))]
@@ -50,7 +50,10 @@ def make_runs(sketch: Sketch, changed: Mapping[Key, float], pricer: Pricer) -> l
 def distinct_runs(
     sketch: Sketch, loads: dict[str, Load], casts: list[list[Role]], pricer: Pricer
 ) -> list[tuple[Run, int]]:
-    """Return one run for each distinct list of roles, with the number of runs that it represents."""
+    """Generate each distinct run once, and return it with the number of runs that it represents.
+
+    `casts` has each run's uses of agents, as `cast` returns them. `loads` has each agent's workload.
+    """
     builder, copies = _RunBuilder(sketch, loads, pricer), Counter(map(id, casts))
     distinct = {id(roles): roles for roles in casts}.values()
     return [(builder.run(index, roles), copies[id(roles)]) for index, roles in enumerate(distinct)]
@@ -68,9 +71,10 @@ class _RunBuilder:
 
     def run(self, index: int, roles: list[Role]) -> Run:
         self._run = Run(f"assumed-{index + 1:04}", [], [], [])
-        self._pieces: dict[Role, list[_Piece]] = {}
-        self._history: dict[Role, int] = {}  # the tokens of its conversation at its end, without instructions
-        self._asked_at: dict[Role, tuple[int, int]] = {}  # the parent's call, and the tool in that call
+        self._first_results: dict[Role, list[_ToolResult]] = {}
+        self._history: dict[Role, int] = {}  # each thread's final tokens, without its instructions
+        # The index of the parent's call, and of its tool call.
+        self._asked_at: dict[Role, tuple[int, int]] = {}
         self._seen = {role: state.answers_seen(role, self._sketch) for role in roles}
         for role in roles:
             self._run.threads.append(self._thread(role))
@@ -82,7 +86,7 @@ class _RunBuilder:
         return fingerprint(f"{self._run.id} {role.index} {what}")
 
     def _brief_tokens(self, role: Role) -> int:
-        """Return the size of what the role is given at its start."""
+        """Return the tokens that this use of an agent starts with: a brief, a conversation or answers."""
         if (given := self._loads[role.agent].brief_tokens) is not None:
             return round(given)
         if role.parent and role.kind == "handoff":
@@ -94,7 +98,7 @@ class _RunBuilder:
         return answers or _DEFAULT_BRIEF_TOKENS
 
     def _asking_tokens(self, parent: Role, child: Role) -> int:
-        """Return the parent's output for calling the child. A supervisor only names the next worker."""
+        """Return the parent's output tokens for calling the child. A supervisor only names its worker."""
         if state.is_worker(child, self._sketch):
             return min(_TOOL_CALL_TOKENS, self._report_tokens(parent))
         return max(1, self._brief_tokens(child))
@@ -106,24 +110,33 @@ class _RunBuilder:
         return _TOOL_CALL_TOKENS if hands_off else max(1, round(self._loads[role.agent].reports_tokens))
 
     def _returned_tokens(self, child: Role) -> int:
-        """Return what the parent gets back. A supervisor also gets the answers of a worker's later stages."""
+        """Return the tokens that the parent gets back from the child.
+
+        A supervisor also gets the answers of the stages that follow a worker.
+        """
         is_worker = state.is_worker(child, self._sketch)
         return sum(map(self._report_tokens, state.with_later_stages(child) if is_worker else [child]))
 
     def _shared_tokens(self, role: Role) -> int:
-        """Return the reading that it shares with its parent, which is no more than either of them reads."""
+        """Return the tokens that this use of an agent and its parent both read, capped by what each reads."""
         if not role.parent:
             return 0
         load = self._loads[role.agent]
         return round(min(load.shared_tokens, load.reads_tokens, self._loads[role.parent.agent].reads_tokens))
 
     def _cuts(self, role: Role) -> set[int]:
-        """Return the offsets at which to split a role's reading, so that descendants can reread parts."""
+        """Return the token offsets at which to split what an agent reads into separate tool results.
+
+        A descendant that shares some of those tokens can then repeat whole results.
+        """
         shared = [(child, self._shared_tokens(child)) for child in role.children]
         return {min(cut, most) for child, most in shared if most for cut in (most, *self._cuts(child))}
 
     def _plan(self, role: Role) -> tuple[list[_Turn], int]:
-        """Return a role's turns before the last, and the tokens of reading that its first prompt holds."""
+        """Return the turns of one use of an agent before its answer, and the tokens that it preloads.
+
+        Its `reads_tokens` are preloaded into its first prompt only if it has no turn in which to read them.
+        """
         reads, shared = round(self._loads[role.agent].reads_tokens), self._shared_tokens(role)
         called = [child for child in role.children if child.kind == "call"]
         early = [child for child in called if child.agent not in self._sketch.late]
@@ -139,10 +152,10 @@ class _RunBuilder:
         else:
             first = max(*cuts, reads // reading_turns)
             ends = [first + (reads - first) * at // max(1, reading_turns - 1) for at in range(reading_turns)]
-            self._pieces[role] = pieces = self._first_reads(role, shared, sorted({0, *cuts, first}))
+            self._first_results[role] = pieces = self._first_reads(role, shared, sorted({0, *cuts, first}))
             turns, loaded = [_Turn(pieces)], 0
             turns += [
-                _Turn([_Piece(self._fingerprint(role, ("turn", at)), end - start)])
+                _Turn([_ToolResult(self._fingerprint(role, ("turn", at)), end - start)])
                 for at, (start, end) in enumerate(pairwise(ends))
             ]
         turns[1:1] = delegating
@@ -150,16 +163,20 @@ class _RunBuilder:
             turns.append(_Turn(children=late))
         return turns, loaded
 
-    def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_Piece]:
-        """Return a role's first reads: its parent's up to `shared` tokens, then its own up to each cut."""
+    def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_ToolResult]:
+        """Return the tool results of an agent's first turn.
+
+        They repeat the parent's results up to `shared` tokens. New results follow, which end at the token
+        offsets in `cuts`.
+        """
         pieces, done = [], 0
-        for piece in self._pieces.get(role.parent, []) if role.parent else []:
+        for piece in self._first_results.get(role.parent, []) if role.parent else []:
             if done < shared:
                 pieces.append(piece)
                 done += piece.tokens
         own = [done, *(cut for cut in cuts if cut > done)]
-        pieces += [_Piece(self._fingerprint(role, start), end - start) for start, end in pairwise(own)]
-        return pieces or [_Piece(self._fingerprint(role, 0), 0)]
+        pieces += [_ToolResult(self._fingerprint(role, start), end - start) for start, end in pairwise(own)]
+        return pieces or [_ToolResult(self._fingerprint(role, 0), 0)]
 
     def _thread(self, role: Role) -> Thread:
         load, (turns, loaded) = self._loads[role.agent], self._plan(role)
@@ -194,7 +211,7 @@ class _RunBuilder:
         return thread
 
     def _instruction_blocks(self, agent: str) -> list[Block]:
-        """Return the fingerprint and size of each block of an agent's instructions.
+        """Return the hash and length in characters of each block of an agent's instructions.
 
         The instructions that agents have in common are modelled as prefixes of one text.
         """
@@ -209,8 +226,8 @@ class _RunBuilder:
     def _add_call(self, thread: Thread, prompt: int, output: int, tools: list[ToolCall]) -> int:
         """Append a generated model call to the thread, with its cache reads and writes.
 
-        Return the call's input tokens. They are `prompt`, or fewer if that overflows the window and is
-        compacted.
+        `prompt` and `output` are token counts. Return the call's input tokens, which are `prompt`, or fewer
+        if that overflows the window and is compacted.
         """
         model = self._sketch.models[thread.agent]
         rules, rates = self._pricer.rules(model), self._pricer.rates(model)
@@ -262,7 +279,7 @@ class _RunBuilder:
         return crossing
 
 
-def _reading(piece: _Piece) -> ToolCall:
+def _reading(piece: _ToolResult) -> ToolCall:
     return ToolCall(
         READING,
         "work",

@@ -1,4 +1,4 @@
-"""A design measured at particular values of its assumptions."""
+"""Generate and price a design's runs at particular values of its assumptions."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -32,7 +32,10 @@ _COMPRESSES_MOST = {"reads_tokens": 1, "shared_tokens": 0, "reports_tokens": 0, 
 
 
 class _WeightedRuns(Runs):
-    """Distinct runs, each weighted by its copies, so that a rare agent does not take thousands of replays."""
+    """Distinct runs, each weighted by its number of copies.
+
+    A rarely used agent then does not need thousands of replays.
+    """
 
     def __init__(self, intake: Intake, copies: Mapping[str, int]) -> None:
         super().__init__(intake.entries, intake.system)
@@ -85,7 +88,10 @@ class Scenario:
         return None if ledger.unpriced_calls else self.per_run(ledger.cost_usd)
 
     def boundary(self, edge: Edge, thresholds: Thresholds) -> ScoredBoundary:
-        """Score a boundary. Its savings are totals, which `per_run` divides."""
+        """Return the gates, saving and verdict of a boundary, cached.
+
+        Its savings are totals over all runs. `per_run` converts them to one run.
+        """
         if (edge, thresholds) not in self._scored:
             crossings = self._estimator.context.crossings[edge]
             self._scored[edge, thresholds] = score_boundary(crossings, self._estimator, thresholds)
@@ -105,6 +111,7 @@ class Scenarios:
         self._casts: dict[frozenset[tuple[Key, float]], list[list[Role]]] = {}
 
     def at(self, moved: Moved, keep: bool = True) -> Scenario:
+        """Return the scenario with the values in `moved`, and the rest at mid-range. `keep` caches it."""
         key = frozenset(moved.items())
         if found := self._scenarios.get(key):
             return found
@@ -119,7 +126,7 @@ class Scenarios:
         return scenario
 
     def measure_every_run(self) -> Measured:
-        """Measure the mid-range scenario with every copy of its runs, as the rest of the audit expects."""
+        """Generate and measure every mid-range run, duplicates included, as the main audit expects."""
         runs = make_runs(self.sketch, {}, self._pricer)
         return measure(read_runs(runs, self._system, assumed_with=self._tools), None)
 
@@ -128,25 +135,25 @@ class Scenarios:
 
     @cached_property
     def extremes(self) -> list[Moved]:
-        """The cheapest and the most expensive sets of assumptions.
+        """The cheapest and the most expensive values for the assumptions that have a range, in that order.
 
-        Only `warm_tokens` lowers cost as it grows.
+        Only `warm_tokens` lowers the cost as it grows.
         """
         ranges, keys = self.sketch.ranges, self.sketch.open_keys
         return [{key: ranges[key][end ^ (key[1] == "warm_tokens")] for key in keys} for end in (0, 1)]
 
     def compression_extremes(self, agents: Collection[str]) -> list[Moved]:
-        """Return the assumptions under which these agents do best and worst at gate 1."""
+        """Return two sets of assumed values: those under which these agents do best at gate 1, and worst."""
         ranges = self.sketch.ranges
         keys = [key for key in self.sketch.open_keys if key[0] in agents and key[1] in _COMPRESSES_MOST]
         return [{key: ranges[key][_COMPRESSES_MOST[key[1]] ^ flip] for key in keys} for flip in (0, 1)]
 
     @cached_property
     def shared_corners(self) -> list[Moved]:
-        """The sets of assumptions that put cost and gate 1 at their extremes, for all agents at once."""
+        """Four sets of values for all agents at once: lowest and highest cost, best and worst at gate 1."""
         return [*self.extremes, *self.compression_extremes(set(self.sketch.agents))]
 
     @cached_property
     def thread_count(self) -> int:
-        """The threads in the middle scenario's distinct runs, which is a measure of the work per scenario."""
+        """The number of threads in the distinct mid-range runs, which measures the work per scenario."""
         return sum(len(run.threads) for run, _ in self.at({}).runs)

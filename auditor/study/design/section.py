@@ -1,4 +1,4 @@
-"""Build the audit's section on what was assumed."""
+"""Build the audit's `Assumed` section: a design's assumptions, costs and verdicts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +25,8 @@ def assumed_section(
 ) -> Assumed:
     """Build the audit's `Assumed` section for the agents in `names`.
 
-    For an addition, `without` is the system as it is today.
+    If those agents are added to a traced system, `without` is the scenario without them, and the total cost
+    and tokens are the increase over it.
     """
     middle = scenarios.at({})
     before_usd = without.cost_usd if without else 0.0

@@ -8,7 +8,10 @@ from auditor.study.design.loads import Sketch
 
 
 def workers_of(role: Role, sketch: Sketch) -> list[Role]:
-    """Return a supervisor's workers in the order of its calls: each once, then each again, and so on."""
+    """Return the uses of agents that a supervisor calls, in call order, or `[]` for any other agent.
+
+    It calls each worker once, then each again, and so on.
+    """
     if not sketch.sharing[role.agent].supervisor:
         return []
     uses, rounds = Counter[str](), {}
@@ -24,7 +27,7 @@ def is_worker(role: Role, sketch: Sketch) -> bool:
 
 
 def with_later_stages(role: Role) -> list[Role]:
-    """Return the role, followed by all the stages that come after it."""
+    """Return this use of an agent, followed by all the stages that come after it, directly or not."""
     found = [role]
     for stage in found:
         found += [child for child in stage.children if child.kind == "stage"]
@@ -32,14 +35,14 @@ def with_later_stages(role: Role) -> list[Role]:
 
 
 def graph_start(role: Role, sketch: Sketch) -> Role:
-    """Return the role that was given the task with which the shared conversation begins."""
+    """Return the use of an agent that received the task that began `role`'s shared conversation."""
     while role.parent and (role.kind == "stage" or is_worker(role, sketch)):
         role = role.parent
     return role
 
 
 def answers_seen(role: Role, sketch: Sketch) -> list[Role]:
-    """Return the earlier roles whose answers reach this one's first prompt through shared state."""
+    """Return the earlier uses of agents whose answers reach `role`'s first prompt through shared state."""
     sharing = sketch.sharing[role.agent]
     if not sharing.sees and not sharing.reads_from:
         return []
@@ -53,14 +56,14 @@ def answers_seen(role: Role, sketch: Sketch) -> list[Role]:
 
 
 def _earlier(role: Role, sketch: Sketch) -> Iterator[Role]:
-    """Yield the roles that have answered in the same graph before this one starts, the latest first."""
+    """Yield the uses of agents that have answered in the same graph before `role` starts, latest first."""
     waiting, seen = [role], {role}
     for current in waiting:
         before = current.joins
         if current.parent and is_worker(current, sketch):
             siblings = workers_of(current.parent, sketch)
             yield from _latest_first(siblings[: siblings.index(current)])
-            waiting.append(current.parent)  # it has not answered yet, but those before it have
+            waiting.append(current.parent)  # the supervisor has not answered yet, but those before it have
         for stage in before:
             if stage not in seen:
                 seen.add(stage)

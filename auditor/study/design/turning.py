@@ -18,20 +18,21 @@ from reports.audit.savings import Bounds, Savings
 _THREAD_BUDGET = 6_000  # the most threads that a search replays, over all its scenarios
 _SCENARIOS_PER_BISECTION = 10
 
-_PRECISION = 0.01  # of a turning point, as a share of its value
-_MAX_READS_TOKENS = 100_000  # the furthest that a search goes beyond the range
+_PRECISION = 0.01  # how precisely a turning point is found, as a share of its value
+_MAX_READS_TOKENS = 100_000  # how far `reads_tokens` is searched when the search goes beyond its range
 
 
 def keys_of(scenarios: Scenarios, agents: Iterable[str]) -> list[Key]:
-    """Return these agents' assumptions that have a range."""
+    """Return these agents' assumptions, as `(agent, key)`, that are a range and not one number."""
     names = set(agents)
     return [key for key in scenarios.sketch.open_keys if key[0] in names]
 
 
 def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], Savings]) -> list[Moved]:
-    """Return the assumptions that save least and most, going by the effect of each key on its own.
+    """Return two sets of values for the assumptions `keys`: those that save least, and those that save most.
 
-    If there are too many keys for that, the same key of all agents is moved together.
+    `saved` gives a scenario's saving. Each end of a range is chosen by its effect on its own. If there are
+    too many keys for that, the same key of all agents is moved together. With no keys, the result is empty.
     """
     one_by_one = 2 * len(keys) * scenarios.thread_count <= _THREAD_BUDGET // 2
     groups: dict[object, list[Key]] = defaultdict(list)
@@ -50,9 +51,10 @@ def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], S
 def saving_range(
     scenarios: Scenarios, places: list[Moved], saved: Callable[[Scenario], Savings]
 ) -> Bounds | None:
-    """Return the lowest and highest saving per run, over the mid-range scenario and those at `places`.
+    """Return the lowest and highest saving in dollars per run, or `None` if no scenario has a priced range.
 
-    Each scenario contributes both ends of the replay's own range.
+    It covers the mid-range scenario, and one for each set of assumed values in `places`. `saved` gives a
+    scenario's saving, and both ends of that saving's own range count.
     """
     ends = []
     for scenario in map(scenarios.at, [{}, *places]):
@@ -63,7 +65,7 @@ def saving_range(
 
 
 def within_budget(scenarios: Scenarios, edges: list[Edge]) -> list[Edge]:
-    """Return as many of the first boundaries as there is time to search in full, and at least one."""
+    """Return the longest prefix of `edges` that the replay budget allows to search in full, at least one."""
     spent_threads = 0
     for index, edge in enumerate(edges):
         scenario_count = 3 * len(keys_of(scenarios, edge)) + _SCENARIOS_PER_BISECTION
@@ -74,14 +76,15 @@ def within_budget(scenarios: Scenarios, edges: list[Edge]) -> list[Edge]:
 
 
 class Sensitivity:
-    """How one boundary's saving and verdict depend on the assumptions.
+    """An analysis of how one boundary's saving and verdict depend on the assumed workloads.
 
-    Unless `is_full`, it tries only four extremes that all boundaries share, and finds no turning points.
+    Unless `is_full`, it tries only four extreme scenarios that all boundaries share, and does not search for
+    the values at which the verdict changes.
     """
 
     def __init__(self, scenarios: Scenarios, edge: Edge, thresholds: Thresholds, *, is_full: bool) -> None:
         self._scenarios, self._edge, self._thresholds, self._is_full = scenarios, edge, thresholds, is_full
-        self._usual = self._verdict({})
+        self._mid_range_verdict = self._verdict({})
         if is_full:
             self._keys = keys_of(scenarios, edge)
             self._gate_1_extremes = scenarios.compression_extremes([edge[1]])
@@ -95,10 +98,10 @@ class Sensitivity:
 
     def _verdict(self, moved: Moved, keep: bool = True) -> Verdict:
         scored = self._scenarios.at(moved, keep).boundary(self._edge, self._thresholds)
-        return scored.verdict if scored.crossings or not moved else self._usual
+        return scored.verdict if scored.crossings or not moved else self._mid_range_verdict
 
     def is_firm(self) -> bool:
-        """Whether the verdict holds at every end of the ranges that is tried."""
+        """Whether the mid-range verdict holds in every extreme scenario that is tried."""
         extremes = (*self.corners, *self._gate_1_extremes)
         return not self.deciding_keys() and not any(map(self._changes_verdict, extremes))
 
@@ -108,38 +111,46 @@ class Sensitivity:
         return [key for key in self._keys if any(self._changes_verdict({key: end}) for end in ranges[key])]
 
     def _changes_verdict(self, moved: Moved) -> bool:
-        """Whether these assumptions change the verdict.
+        """Whether the assumed values in `moved` give another verdict than the mid-range ones.
 
         A saving that changes its sign does not count if it stays too small to act on.
         """
-        if (found := self._verdict(moved)) == self._usual:
+        if (found := self._verdict(moved)) == self._mid_range_verdict:
             return False
-        shares = (abs(self.savings(self._scenarios.at(place)).share) for place in ({}, moved))
-        return {found, self._usual} != {"collapse", "keep_for_cost"} or max(shares) >= SMALLEST_SHARE
+        shares = (abs(self.savings(self._scenarios.at(values)).share) for values in ({}, moved))
+        return {found, self._mid_range_verdict} != {"collapse", "keep_for_cost"} or max(
+            shares
+        ) >= SMALLEST_SHARE
 
     def turning_points(self) -> Iterator[TurningPoint]:
-        """Yield the values at which an assumption changes the verdict, searching each one's range.
+        """Yield the values at which one assumption alone changes the verdict, searching each one's range.
 
-        The child's reading is searched beyond its range too, since gate 1 depends on it.
+        The child's `reads_tokens` is searched beyond its range too, since gate 1 depends on it.
         """
         ranges, reads = self._scenarios.sketch.ranges, (self._edge[1], "reads_tokens")
         for key in dict.fromkeys([reads, *self._keys] if self._is_full else []):
             low, high = ranges[key]
             ends = [(end, True) for end in (low, high) if low < high and self._changes_verdict({key: end})]
             if key == reads and not ends:
-                far = 0.0 if self._usual == "keep" else max(_MAX_READS_TOKENS, high)
+                far = 0.0 if self._mid_range_verdict == "keep" else max(_MAX_READS_TOKENS, high)
                 passes = self._verdict({key: far}, keep=False) == "keep"
-                ends = [(far, False)] if passes != (self._usual == "keep") else []
+                ends = [(far, False)] if passes != (self._mid_range_verdict == "keep") else []
             for end, in_range in ends:
                 yield self._bisect(key, (low + high) / 2, end, in_range)
 
     def _bisect(self, key: Key, same: float, other: float, in_range: bool) -> TurningPoint:
-        """Find the turning point between `same`, which has the usual verdict, and `other`, which has not."""
+        """Bisect for the value of the assumption `key` at which the verdict changes.
+
+        The value `same` gives the mid-range verdict, and `other` does not. `in_range` says that `other` is
+        within the assumed range. Outside it, only a change to or from `keep` counts.
+        """
         side: Literal["above", "below"] = "above" if other > same else "below"
         verdict = self._verdict({key: other}, keep=False)
         while (middle := _midpoint(key[1], same, other)) is not None:
             found = self._verdict({key: middle}, keep=False)
-            if found == self._usual or (not in_range and "keep" not in (found, self._usual)):
+            if found == self._mid_range_verdict or (
+                not in_range and "keep" not in (found, self._mid_range_verdict)
+            ):
                 same = middle
             else:
                 other, verdict = middle, found
@@ -148,7 +159,7 @@ class Sensitivity:
 
 
 def _midpoint(key: str, first: float, second: float) -> float | None:
-    """Return the next value to try between two others, or `None` if they are close enough."""
+    """Return the next value of the workload `key` to try in a bisection, or `None` if it is close enough."""
     low, high = sorted((first, second))
     if key == "per_run" and high < 2:
         middle = float(f"{(low + high) / 2:.1g}")
