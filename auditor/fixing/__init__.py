@@ -1,4 +1,4 @@
-"""Turn an audit into a patch for the client's project, a work order for the rest, and a trial."""
+"""Turn an audit into a patch, a work order of the changes to make by hand, and advice on a trial."""
 
 from auditor.fixing.assemble import make_fix, priced_fix
 from auditor.fixing.result import Fix

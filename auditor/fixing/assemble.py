@@ -1,4 +1,4 @@
-"""Assemble a fix: the patch, the work order and the price of each."""
+"""Build a `Fix` from an audit: the patch, the work order of manual changes, and the estimated savings."""
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from auditor.system.model import System
 from reports.audit.change import ChangeSpec
 from reports.audit.document import Audit
 
-_LAST = ("collapse", "remove")  # they delete files that other changes edit
+_LAST = ("collapse", "remove")  # these kinds go last: they delete files that other changes edit
 
 
 def priced_fix(
@@ -34,9 +34,11 @@ def priced_fix(
     steps: StepNumbers = None,
     leave_out: Collection[str] = (),
 ) -> Fix:
-    """Make a fix as `make_fix` does, and audit again wherever the changes differ from those that were priced.
+    """Run an audit and return its fix, with savings estimated for the changes that the fix really makes.
 
-    They differ when a setting reaches more agents than were named, or when only some can be patched.
+    `audit_with` runs an audit. It is called again if the changes differ from those that it priced, which
+    happens when a setting affects more agents than were named, or when only some can be patched. See
+    `make_fix` for the arguments after `choices`.
     """
 
     def audit_of(specs: Sequence[ChangeSpec]) -> Audit:
@@ -65,10 +67,13 @@ def make_fix(
     steps: StepNumbers = None,
     leave_out: Collection[str] = (),
 ) -> Fix:
-    """Patch the findings' mechanical remedies, the roadmap's steps that need no eval, and any given plan.
+    """Return the patch, work order and trial advice for an audit. No file is written.
 
-    `steps` ("all", "1,3" or numbers) names the roadmap's steps to take in place of those remedies and steps,
-    so with `steps=()` only the given plan is patched. `leave_out` has ids from the `edits` of an earlier fix.
+    By default the fix covers the findings' mechanical remedies, the roadmap's steps that need no eval, and
+    any plan that the user gave. `steps` ("all", "1,3" or numbers) names the roadmap steps to take in place of
+    those remedies and steps, so with `steps=()` only the given plan is patched. `leave_out` has ids from the
+    `edits` of an earlier fix. `choice` is a result of `select`, if the caller already has one.
+
     It reads the files that `system` came from. `traces` and `systems` are the paths that the user gave.
     Raises `InputError` if the plan is unsafe, or a step does not exist.
     """
@@ -84,29 +89,29 @@ def make_fix(
     collapsed = (agent for spec in specs if spec.edit == "collapse" for agent in spec.agents)
     removed |= set(filter(context.is_gone, collapsed))
 
-    made = Steps(context, project)
+    outcomes = Steps(context, project)
     if choice.has_remedies:
-        made.rename_ignored_keys(leaving=removed, leave_out=leave_out)
+        outcomes.rename_ignored_keys(leaving=removed, leave_out=leave_out)
     for spec in specs:
-        made.make(spec)
-    _refuse_if_unsafe(context, project, choice, made.done)
-    patched = _patched(context, choice.priced, made.patched)
+        outcomes.make(spec)
+    _refuse_if_unsafe(context, project, choice, outcomes.done)
+    patched = _patched(context, choice.priced, outcomes.patched)
     numbers = {step.change: number for number, step in enumerate(audit.roadmap.steps, 1)}
     fix = Fix(
         patch=project.patch(),
         folder=str(project.root),
-        patched=made.patched,
-        by_hand=made.work_order(),
-        done=made.done,
-        left_out=[*choice.left_out, *made.left_out],
+        patched=outcomes.patched,
+        by_hand=outcomes.work_order(),
+        done=outcomes.done,
+        left_out=[*choice.left_out, *outcomes.left_out],
         offered=[
             FixStep(context.title(spec), str(spec), number=numbers.get(str(spec))) for spec in choice.offered
         ],
-        edits=made.edits,
+        edits=outcomes.edits,
         patched_changes=list(map(str, patched)),
         patched_savings=known_savings(context, patched),
         has_project=project.is_given,
-        mentions=mentions_of(made.removed_names(removed), project) if project.is_given else [],
+        mentions=mentions_of(outcomes.removed_names(removed), project) if project.is_given else [],
         warnings=audit.warnings,
     )
     trial = make_trial(context, fix, choice.priced, traces, systems) if fix.patched or fix.by_hand else None
@@ -118,6 +123,7 @@ def _with_work_order(fix: Fix) -> Fix:
 
 
 def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, done: list[FixStep]) -> None:
+    """Raise `UnsafePlanError` if the user gave an unsafe plan and some of its changes are not in `done`."""
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     plan, finished = context.audit.plan, {step.change for step in done}
     to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in finished]
@@ -140,7 +146,7 @@ def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, don
 
 
 def _patched(context: FixContext, priced: Sequence[ChangeSpec], steps: list[FixStep]) -> list[ChangeSpec]:
-    """Return the part of each priced change that is in the patch."""
+    """Return the `priced` changes narrowed to the agents for which one of `steps` makes them."""
     made = [context.audit.parse_change(step.change) for step in steps if step.change]
     parts = {spec.for_agents([agent]) for spec in made for agent in spec.agents}
     found = (

@@ -14,15 +14,17 @@ from reports.audit.change import ChangeSpec
 
 
 class Choice(NamedTuple):
+    """The changes selected for a fix, and those that were left out or are only offered."""
+
     priced: list[ChangeSpec]  # from the roadmap and the user
-    limits: list[ChangeSpec]  # from findings; they cut no run that was seen, so they save nothing
+    limits: list[ChangeSpec]  # turn limits from findings; they cut no traced run, so they save nothing
     left_out: list[FixStep]
     offered: list[ChangeSpec]  # proposed, and not chosen since they need an eval
-    has_remedies: bool = True  # the findings' other mechanical remedies are wanted too
+    has_remedies: bool = True  # whether to apply the findings' other mechanical remedies too
 
 
 def choose(context: FixContext, given: Sequence[ChangeSpec]) -> Choice:
-    """Choose the given changes, the roadmap's steps that need no eval, and the findings' turn limits."""
+    """Choose the user's `given` changes, the roadmap's steps that need no eval, and findings' turn limits."""
     steps = [(context.audit.parse_change(step.change), step) for step in context.audit.roadmap.steps]
     findings = (
         finding
@@ -46,12 +48,12 @@ def choose(context: FixContext, given: Sequence[ChangeSpec]) -> Choice:
 
 
 def planned(context: FixContext) -> list[ChangeSpec]:
-    """Return the changes of the plan, if the user gave it."""
+    """Return the changes of the audit's plan if the user gave that plan, or else an empty list."""
     return context.audit.planned_changes() if context.audit.plan.search == "given" else []
 
 
 def _not_overridden(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) -> Iterator[ChangeSpec]:
-    """Yield the audit's changes without the agents for which the user gave a conflicting one."""
+    """Yield each of `specs` without the agents for which a change in `given` takes precedence."""
     for spec in specs:
         taken = {agent for other in given if kind_of(other).outranks(other, spec) for agent in other.agents}
         if agents := tuple(agent for agent in spec.agents if agent not in taken):
@@ -61,8 +63,11 @@ def _not_overridden(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) ->
 def _as_settable(
     context: FixContext, spec: ChangeSpec, given: Sequence[ChangeSpec], left_out: list[FixStep]
 ) -> Iterator[ChangeSpec]:
-    """Yield what the stack can set of a change, widened to every agent that the setting would affect."""
-    if spec.edit == "collapse":  # its names may be those of boundaries, and every stack can do it
+    """Yield the parts of a change that the stack can set, each widened to all agents that it would affect.
+
+    The parts that the stack cannot set are appended to `left_out`, with the reason.
+    """
+    if spec.edit == "collapse":  # it may name boundaries instead of agents, and every stack can collapse
         yield spec
         return
     for part in _split_by_tool(context, spec, left_out):
@@ -82,7 +87,10 @@ def _as_settable(
 
 
 def _split_by_tool(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> Iterator[ChangeSpec]:
-    """Split a change that the stack makes tool by tool, and note the tools that it cannot be made for."""
+    """Yield a `cap-results` or `drop-tools` change in parts that the stack can set, and any other as it is.
+
+    The tools for which the change cannot be made are appended to `left_out`.
+    """
     stack = context.stack(spec.agents[0])
     caps = stack.caps
     if spec.kind == "cap-results" and caps and ":" not in spec.value:
@@ -108,7 +116,7 @@ def _split_by_tool(context: FixContext, spec: ChangeSpec, left_out: list[FixStep
 def _objections(
     context: FixContext, spec: ChangeSpec, agent: str, tools: list[str]
 ) -> Iterator[tuple[str, str]]:
-    """Yield each tool that cannot be taken from the agent, with the reason."""
+    """Yield (tool, reason) for each of `tools` that cannot be removed from the agent."""
     stack, root = context.stack(agent), context.is_root(agent)
     others = [other for other in context.seen() if other not in spec.agents and context.denies_for_all(agent)]
     unused = []
@@ -124,7 +132,7 @@ def _objections(
 def _also_affected(
     context: FixContext, spec: ChangeSpec, setting: Setting, given: Sequence[ChangeSpec]
 ) -> list[str]:
-    """Return the agents that a setting affects besides the one that it is made for."""
+    """Return the agents that a setting also affects: all, all children, or those on the root's model."""
     others = [other for other in context.seen() if not context.is_gone(other)]
     if setting.reach == "all":
         return others

@@ -29,7 +29,10 @@ class FixContext:
         return self.system.agents.get(name, Agent())
 
     def origin(self, name: str) -> Origin:
-        """Return where the agent is defined, unless that is for a coding agent that did not run."""
+        """Return where the agent is defined.
+
+        The origin is empty if there is no definition, or it is for another coding agent than the traces show.
+        """
         origin, stack = self.agent(name).origin or _NOWHERE, self.audit.stack
         is_foreign = (origin.claude_code and stack != CLAUDE_CODE) or (origin.codex and stack != CODEX)
         return _NOWHERE if is_foreign and stack in CODING_STACKS else origin
@@ -42,7 +45,10 @@ class FixContext:
         return sorted({*filter(None, files), *settings})
 
     def place(self, name: str, about: str) -> tuple[str, int]:
-        """Return the file and line at which to edit a key or make a kind of change, or an empty file."""
+        """Return the (file, line) at which to edit agent `name`, or `("", 0)` if no file defines it.
+
+        `about` is a key of its definition, or a kind of change. The line is 0 if it is not known.
+        """
         origin = self.origin(name)
         if code := origin.code:
             setting = {"model": code.model, "limit-turns": code.limit}.get(about)
@@ -55,7 +61,7 @@ class FixContext:
         return "", 0
 
     def stack_name(self, name: str) -> str | None:
-        """Return the agent's stack. One that no file defines, such as a built-in, has the traces' stack."""
+        """Return the name of the agent's stack. An agent that no file defines gets the traces' stack."""
         return _stack_of(self.origin(name)) or self.audit.stack or _stack_of(self.origin(MAIN))
 
     def stack(self, name: str) -> Stack:
@@ -80,6 +86,7 @@ class FixContext:
         return self._worded(kind_of(spec).order_title, spec)
 
     def verification(self, spec: ChangeSpec) -> str:
+        """Return a sentence that says what a new audit should show once the change is made."""
         return f"An audit of new traces shows {self._worded(kind_of(spec).order_result, spec)}."
 
     def _worded(self, template: str, spec: ChangeSpec) -> str:
@@ -87,6 +94,7 @@ class FixContext:
         return template.format(kind=spec.kind, agents=self.who(spec), **words)
 
     def setting(self, spec: ChangeSpec) -> Setting:
+        """Return how to make the change in its first agent's stack, or why that cannot be done."""
         first = spec.agents[0]
         shared = spec.kind == "limit-turns" and self.shares_turn_limit(first)
         stack = self.stack(first)
@@ -109,10 +117,11 @@ class FixContext:
         return reach == "all" and not self.origin(name).defined_in
 
     def follows_root(self, name: str) -> bool:
-        """Whether the agent names no model, and only ever ran on the root agent's."""
+        """Whether the agent inherits the root agent's model: it sets none, and ran only on the root's."""
         return name != MAIN and self.agent(name).model is None and self.models(name) <= self.models(MAIN)
 
     def is_root(self, name: str) -> bool:
+        """Whether the agent is the main agent, or no agent starts it except by a handoff."""
         called = (edge.child for edge in self.audit.boundaries if edge.kind != "handoff")
         return name == MAIN or name not in called
 
@@ -128,14 +137,14 @@ class FixContext:
         return {model for agent in self.audit.agents if agent.name == name for model in agent.models}
 
     def hosts(self, name: str) -> list[str]:
-        """Return the agents that do this one's work once the plan's collapses are made."""
+        """Return the agents that do the work of agent `name` once the plan's collapses are made."""
         parents: dict[str, list[str]] = {}
         for edge in self.audit.plan.collapse:
             parents.setdefault(edge.child, []).append(edge.parent)
         return sorted(host for host in below(name, parents) - {name} if not self.is_gone(host))
 
     def is_gone(self, name: str) -> bool:
-        """Whether the plan collapses every boundary into the agent that the traces cross."""
+        """Whether the plan collapses the agent into every parent that called it in the traces."""
         collapsed = {edge.parent for edge in self.audit.plan.collapse if edge.child == name}
         callers = {edge.parent for edge in self.audit.boundaries if edge.child == name and edge.crossings}
         return bool(collapsed) and callers <= collapsed and name != MAIN

@@ -13,7 +13,7 @@ _NO_ENDING = "\n\\ No newline at end of file\n"
 
 
 def file_diff(path: str, before: str | None, after: str | None) -> Iterator[str]:
-    """Yield the lines of the diff. `None` stands for a file that does not exist."""
+    """Yield the lines of one file's diff. `before` is `None` for a new file, `after` for a deleted one."""
     old = "/dev/null" if before is None else _quoted(f"a/{path}")
     new = "/dev/null" if after is None else _quoted(f"b/{path}")
     for line in unified_diff(lines_of(before or ""), lines_of(after or ""), old, new):

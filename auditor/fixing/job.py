@@ -1,4 +1,4 @@
-"""The argument of a patcher."""
+"""The argument that every patcher function takes: one change to make for one agent."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from auditor.fixing.project import Project
 
 @dataclass(frozen=True)
 class Job:
-    """The request to a patcher: one change to one agent. If it cannot be made, `ByHandError` is raised."""
+    """A request to patch one change for one agent. A patcher that cannot do so raises `ByHandError`."""
 
     context: FixContext
     project: Project
@@ -19,10 +19,11 @@ class Job:
     value: str = ""
     agents: tuple[str, ...] = ()  # every agent that gets this change
     notes: list[str] = field(default_factory=list)
-    widenings: list[str] = field(default_factory=list)  # what an agent or its instructions may now do
+    widenings: list[str] = field(default_factory=list)  # sentences on permissions that the change widens
 
     @contextmanager
     def editing(self, file: str) -> Iterator[Definition]:
+        """Yield a Markdown definition file to edit, and save it to the in-memory project afterwards."""
         definition = Definition(self.project.text(file))
         yield definition
         self.project.write(file, definition.text)

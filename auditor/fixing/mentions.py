@@ -32,13 +32,14 @@ def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
 
 
 def _lines(name: str, text: str, file: str) -> Iterator[int]:
+    """Yield the numbers of the lines in `text` that refer to the agent or tool `name`."""
     read_by_agents = _READ_BY_AGENTS.search(file)
     word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
     quoted = re.compile(rf"""[`"'*@(]{re.escape(name)}(?![\w -])|@agent-{re.escape(name)}(?![\w-])""")
     for number, line in enumerate(text.split("\n"), 1):
         named = word.search(line) and (not name.isalpha() or _ABOUT_AGENTS.search(line))
         if re.search(rf'"Agent\((?:.*:)?{re.escape(name)}\)"', line) and file.endswith(".json"):
-            continue  # the patch's own denial
+            continue  # this is the deny rule that the patch itself adds
         if _CHECKLIST.search(line):
             continue
         if named or (read_by_agents and (quoted.search(line) or (word.search(line) and _is_rare(name)))):
@@ -46,7 +47,7 @@ def _lines(name: str, text: str, file: str) -> Iterator[int]:
 
 
 def _is_rare(name: str) -> bool:
-    """Whether the name is unlikely to occur by chance, as `dev` and `docs` do in any instructions."""
+    """Whether the name is long enough not to occur by chance, unlike `dev` or `docs`."""
     return len(name) > 4
 
 

@@ -10,7 +10,7 @@ from auditor.fixing.edit.lines import ByHandError
 from auditor.system.text import MAX_FILE_BYTES
 
 _SETTINGS_FOLDERS = (".claude", ".codex")
-_DEEPEST_AGENT = 4  # folders between a definition and its `agents` folder
+_DEEPEST_AGENT = 4  # how many folders above a definition are searched for its `agents` folder
 
 
 class Project:
@@ -46,14 +46,14 @@ class Project:
         return self._before[Path(file).resolve()] or ""
 
     def current(self, path: Path) -> str:
-        """Return the current text for a search, without caching it. It is empty if there is none."""
+        """Return the file's text with the edits so far, uncached, or "" if it is missing or unreadable."""
         try:
             return (self._after[path] if path in self._after else self._load(path)) or ""
         except ByHandError:
             return ""
 
     def replace_span(self, file: str | Path, start: int, end: int, new: str) -> None:
-        """Replace a range of characters, counted in the original text whatever else was replaced."""
+        """Replace the characters from `start` to `end`, which are offsets into the file's original text."""
         path, text = Path(file).resolve(), self.original(file)
         if self._spans.setdefault((path, start, end), new) != new:
             raise ByHandError("Another change gives the same literal another value.")
@@ -73,13 +73,16 @@ class Project:
             self._touched.append(path)
 
     def reserve(self, file: str | Path, key: str, value: object) -> None:
-        """Claim a key that several agents share, and refuse if another change gave it another value."""
+        """Record the value for a key that agents share. Raise `ByHandError` if it already has another."""
         if (held := self._values.setdefault((Path(file).resolve(), key), value)) != value:
             raise ByHandError(f"Another change sets `{key}` to {held}, and one value holds for all.")
 
     @contextmanager
     def trying(self) -> Iterator[list[str]]:
-        """Roll back the block's edits if it raises `ByHandError`. The yielded list gets the changed files."""
+        """Roll back the block's edits if it raises `ByHandError`.
+
+        The yielded list is filled with the names of the changed files once the block succeeds.
+        """
         before, names = (dict(self._after), dict(self._values), dict(self._spans)), list[str]()
         self._touched = []
         try:
@@ -118,6 +121,7 @@ def _common_root(paths: Sequence[str | Path]) -> Path:
 
 
 def _root(given: str | Path) -> Path:
+    """Return the project folder that a given path implies: the one above any `agents` or settings folder."""
     path = Path(os.path.normpath(Path(given).absolute()))
     folder = path if path.is_dir() else path.parent
     if folder.name != "agents" or not (folder / ".claude").is_dir():

@@ -23,16 +23,16 @@ class FixStep(Struct, frozen=True):
     reason: str = ""  # why it is not in the patch
     verify: str = ""
     notes: list[str] = []
-    widenings: list[str] = []  # what an agent, or its instructions, may do afterwards and may not today
+    widenings: list[str] = []  # sentences on the permissions that the change widens
     reason_code: str = ""  # for a collapse in Python source: see `collapse.refusal.Code`
-    merges: list[Merge] = []  # for such a collapse, if it is to be made by hand
+    merges: list[Merge] = []  # how to make a collapse in Python source by hand
     number: int | None = None  # for a change that is offered, its number in the roadmap
 
 
 class Edit(Struct, frozen=True):
     """The smallest part of the patch that can be left out: one change, usually for one agent."""
 
-    id: str  # what `leave_out` takes
+    id: str  # pass this in `leave_out` to omit the edit
     title: str
     change: str | None  # as --change takes it; None for a finding's remedy that has no such name
     files: list[str]
@@ -48,8 +48,8 @@ class Mention(Struct, frozen=True):
 
 
 class TrialAdvice(Struct, frozen=True):
-    saves_usd: float | None  # over the audited runs, once every step is made; an estimate
-    runs_a_side: int | None
+    saves_usd: float | None  # the estimated saving over the audited runs, once every step is made
+    runs_a_side: int | None  # the runs of each version needed to show the saving, on the same tasks
     sentences: list[str]
     commands: list[str]  # `audit` and `check`, for tasks that are run by hand
     trial_command: str = ""  # `trial`, to run in the project's folder
@@ -65,9 +65,9 @@ class Fix(Struct, frozen=True, kw_only=True):
     offered: list[FixStep] = []  # changes that the audit proposes, and that were not asked for
     edits: list[Edit] = []  # everything in the patch
     patched_changes: list[str] = []  # the priced changes that the patch makes, as --change takes them
-    patched_savings: Savings | None = None  # the estimate for those alone; None if there is none
+    patched_savings: Savings | None = None  # the estimate for `patched_changes` alone, or None if unknown
     has_project: bool = True  # False if no file that defines an agent was given
     mentions: list[Mention] = []
     trial: TrialAdvice | None = None
-    warnings: list[str] = []  # of the audit
+    warnings: list[str] = []  # the audit's warnings
     work_order: str = ""  # everything but the patch, in Markdown

@@ -1,4 +1,4 @@
-"""Narrow a fix to the roadmap steps that the user names, and without the edits that they leave out."""
+"""Narrow a fix to the roadmap steps that the user names, and drop the edits that the user leaves out."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -16,7 +16,10 @@ StepNumbers = str | Iterable[int] | None  # "all", "1,3" or the numbers themselv
 
 
 def select(context: FixContext, steps: StepNumbers, leave_out: Collection[str]) -> Choice:
-    """Return the changes to make. Named steps take the place of the default steps and remedies."""
+    """Return the changes to make, without the edits whose ids are in `leave_out`.
+
+    If `steps` is given, those roadmap steps replace the default steps and the findings' remedies.
+    """
     choice = choose(context, planned(context))
     if steps is not None:
         audit = context.audit
@@ -54,6 +57,7 @@ def _numbers(steps: str | Iterable[int], audit: Audit) -> list[int]:
 def _without(
     context: FixContext, specs: Sequence[ChangeSpec], ids: Collection[str], left_out: list[FixStep]
 ) -> list[ChangeSpec]:
+    """Return `specs` without the edits whose ids are in `ids`, and append those edits to `left_out`."""
     kept = []
     for spec in specs:
         dropped = [

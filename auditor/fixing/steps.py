@@ -1,4 +1,4 @@
-"""Try each change on the project, and file it as patched, done already, or to be made by hand."""
+"""Try to patch each change, and record it as patched, already done, or to be made by hand."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ from auditor.fixing.result import Edit, FixStep
 from gates.words import listed
 from reports.audit.change import ChangeSpec
 
-_JOINT = ("parallel", "merge-siblings")  # one change for all their agents together
+_JOINT = ("parallel", "merge-siblings")  # these kinds apply to their agents as a group
 _RULE = "ineffective-restriction"
 
 
@@ -32,7 +32,7 @@ class _Attempt:
     """The outcome of trying to patch one change, for each of its agents."""
 
     succeeded: dict[str, _Success] = field(default_factory=dict)
-    # The agents that failed, by the sentence and the code that say why.
+    # The agents that could not be patched, keyed by (reason sentence, reason code).
     failed: dict[tuple[str, str], list[str]] = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -49,6 +49,8 @@ class _Attempt:
 
 
 class Steps:
+    """Patches changes into a project, and collects the outcome of each as a `FixStep`."""
+
     def __init__(self, context: FixContext, project: Project) -> None:
         self._context, self._project = context, project
         self._collapser = SourceCollapser(context, project)
@@ -94,6 +96,7 @@ class Steps:
             self._by_hand.append((FixStep(title, None, places, setting, reason, verify), None))
 
     def make(self, spec: ChangeSpec) -> None:
+        """Try to patch a change for each of its agents, and record the outcomes."""
         attempt = self._attempt(
             {agent: self._patcher(spec, agent) for agent in self._in_order(spec)}, spec.value
         )
@@ -114,7 +117,7 @@ class Steps:
                 self._by_hand.append((step, part))
 
     def work_order(self) -> list[FixStep]:
-        """Return the steps to make by hand. Call it last, since their lines are those after the patch."""
+        """Return the steps to make by hand. Call this last: their line numbers are those after the patch."""
         steps = []
         for step, spec in self._by_hand:
             is_in_source = spec and spec.edit == "collapse" and self._collapser.handles(spec.agents[0])
@@ -135,7 +138,7 @@ class Steps:
         return patcher_for(self._context, spec.edit, agent)
 
     def _in_order(self, spec: ChangeSpec) -> list[str]:
-        """Return a change's agents in the order to patch them: in source, each child before its parent."""
+        """Return a change's agents in patching order. For a collapse in Python source, children go first."""
         if spec.edit != "collapse" or not any(map(self._collapser.handles, spec.agents)):
             return list(spec.agents)
         edges = self._context.audit.plan.collapse
@@ -161,7 +164,7 @@ class Steps:
                 )
 
     def _with_one_setting(self, spec: ChangeSpec, agents: list[str]) -> list[list[str]]:
-        """Group the agents for which one sentence says what to set."""
+        """Split `agents` into groups that can share one sentence on how to make the change."""
         if spec.kind in _JOINT or self._context.setting(spec).reach != "agent":
             return [agents]
         groups = defaultdict(list)
@@ -181,6 +184,7 @@ class Steps:
         )
 
     def _attempt(self, patchers: dict[str, Patcher | None], value: str) -> _Attempt:
+        """Run each agent's patcher with the change's `value`, rolling back the edits of any that fails."""
         attempt = _Attempt()
         for agent, patcher in patchers.items():
             job = Job(self._context, self._project, agent, value, tuple(patchers))

@@ -1,4 +1,4 @@
-"""The experiment that settles it: what to expect, how many runs, and the commands."""
+"""Advise on a trial that measures a fix: the expected saving, the number of runs and the commands."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -73,10 +73,12 @@ def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings 
     They must be its given plan, or the first steps of its roadmap.
     """
     audit = context.audit
-    if priced and _each(priced) == _each(planned(context)):
+    if priced and _per_agent(priced) == _per_agent(planned(context)):
         return audit.plan.savings
     steps = audit.roadmap.steps[: len(priced)]
-    if not priced or _each(priced) != _each([context.audit.parse_change(step.change) for step in steps]):
+    if not priced or _per_agent(priced) != _per_agent(
+        [context.audit.parse_change(step.change) for step in steps]
+    ):
         return None
     if len(steps) == 1:
         return steps[0].savings
@@ -84,11 +86,13 @@ def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings 
     return Savings(cost_usd=before - after, cost_share=1 - after / before) if before and after else None
 
 
-def _each(specs: Sequence[ChangeSpec]) -> set[tuple[str, str, str]]:
-    return {(each.kind, agent, each.value) for each in specs for agent in each.agents}
+def _per_agent(specs: Sequence[ChangeSpec]) -> set[tuple[str, str, str]]:
+    """Return a (kind, agent, value) triple for each agent of each change."""
+    return {(spec.kind, agent, spec.value) for spec in specs for agent in spec.agents}
 
 
 def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) -> Iterator[str]:
+    """Yield sentences on the estimated effect of the fix on cost and run time."""
     before = context.audit.plan.before
     if not any_priced:
         yield "These steps make limits hold, and no saving is estimated for them."

@@ -76,7 +76,7 @@ def _outline(fix: Fix) -> Iterator[Block]:
         yield Heading("The trial")
         yield Paragraph(fix.trial.sentences)
         yield Code("\n".join(fix.trial.commands), "console")
-        yield Paragraph([_TRIAL, _OWN_PATCH * ("--patch" in fix.trial.trial_command)])
+        yield Paragraph([_TRIAL, _OWN_PATCH if "--patch" in fix.trial.trial_command else ""])
         yield Code(fix.trial.trial_command, "console")
 
 
@@ -97,7 +97,7 @@ def _summary(fix: Fix) -> Iterator[str]:
 
 
 def _what_next(fix: Fix, by_hand: str) -> Iterator[str]:
-    """Say why there is no patch, and what to ask for to get one."""
+    """Yield sentences on why there is no patch, and which flags would produce one."""
     if fix.by_hand:
         yield f"There is nothing to patch, and {by_hand}."
     elif fix.offered and not fix.done:

@@ -1,4 +1,4 @@
-"""The boundary to collapse, and the checks that the parent can do all that the child did."""
+"""Find a parent-child boundary in Python source, and check that the parent can do all that the child did."""
 
 import ast
 import re
@@ -29,9 +29,12 @@ from auditor.system.source.tools import tools_in
 
 
 class Keywords(NamedTuple):
-    """How a collapse treats each keyword argument of a framework's agent. Any other argument prevents it."""
+    """The keyword arguments of a framework's agent constructor that a collapse can move or drop.
 
-    prompts: dict[str, int | None]  # each with its position, if it can be given without its keyword
+    Any other argument that the child sets prevents the collapse, unless the parent has the same value.
+    """
+
+    prompts: dict[str, int | None]  # each keyword's index as a positional argument, or None if it has none
     tools: dict[str, int | None]
     dropped: tuple[str, ...]  # they only tune the child's own model calls, or describe it to the parent
 
@@ -96,6 +99,12 @@ _PLAIN_METHODS = re.compile(
 
 @dataclass(frozen=True)
 class Boundary:
+    """A parent agent and the child that it calls as a tool, as found in Python source.
+
+    `parent` and `child` are the objects that their constructors returned. `delegation` is the tool through
+    which the parent calls the child.
+    """
+
     reading: Reading
     parent_name: str
     child_name: str
@@ -130,7 +139,10 @@ class Boundary:
 
     @property
     def construction(self) -> Evaluation:
-        """The call that makes the parent: its constructor, or its call of a factory that others share."""
+        """The call that constructs the parent and no other agent: its constructor, or a call of a factory.
+
+        Raises `RefusedError` if there is no such call.
+        """
         reading, scope = self.reading, None
         for evaluation in made.outwards() if (made := reading.creation(self.parent)) else ():
             if evaluation.scope is not scope and isinstance(evaluation.node, ast.Call):
@@ -151,9 +163,11 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
     if kinds != {"call"}:
         raise RefusedError("not_a_tool", _not_a_tool(kinds, parent, child))
     found = [
-        way for way in reading.wiring.delegations if (names[way.parent], names[way.child]) == (parent, child)
+        delegation
+        for delegation in reading.wiring.delegations
+        if (names[delegation.parent], names[delegation.child]) == (parent, child)
     ]
-    ends = [site for way in found[:1] for site in (way.parent, way.child)]
+    ends = [site for delegation in found[:1] for site in (delegation.parent, delegation.child)]
     if ends and ends[1].instance and not ends[0].instance:
         raise RefusedError(
             "not_editable", f"{parent} is code that calls its model directly, which `fix` does not edit."
@@ -176,6 +190,7 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
 
 
 def _not_a_tool(kinds: set[Kind], parent: str, child: str) -> str:
+    """Return a sentence saying why a boundary of these kinds is not a tool call that can be patched."""
     if "handoff" in kinds:
         return f"{parent} hands the conversation off to {child}, so who answers the user would change."
     if "stage" in kinds:
@@ -186,7 +201,7 @@ def _not_a_tool(kinds: set[Kind], parent: str, child: str) -> str:
 def _check_runs(boundary: Boundary) -> None:
     """Raise `RefusedError` if code runs the child for its own use, and not on behalf of a model."""
     reading = boundary.reading
-    bodies = {way.body.node for way in reading.wiring.delegations if way.body}
+    bodies = {delegation.body.node for delegation in reading.wiring.delegations if delegation.body}
     runs = [
         run
         for site in reading.sites(boundary.child_name)
@@ -247,6 +262,7 @@ def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
 
 
 def _delegation_losses(boundary: Boundary) -> Iterator[str]:
+    """Yield a sentence for each decorator or argument of the tool that calls the child that would be lost."""
     tool, body = boundary.delegation.tool, boundary.delegation.body
     layers = [tool, *(body.decorators if body else ())]
     layers += [
@@ -265,11 +281,12 @@ def _delegation_losses(boundary: Boundary) -> Iterator[str]:
 
 
 def _is_set(value: Value) -> bool:
+    """Whether the value may be truthy."""
     return truth(value).value is not False
 
 
 def _reader_of(key: str, reading: Reading) -> str | None:
-    """Return a file that reads a key of ADK's session state, in a prompt's placeholder or in code."""
+    """Return the name of a file that reads `key` from ADK's session state, in a prompt or code, or `None`."""
     use = re.compile(rf"""\{{{re.escape(key)}\??\}}|(?<!output_key=)(?<!name=)["']{re.escape(key)}["']""")
     files = (*reading.python_files, *sorted(reading.modules.data_read))
     return next((reading.project.name(path) for path in files if use.search(reading.text(path))), None)
@@ -281,6 +298,7 @@ def is_same(first: Value | None, second: Value | None) -> bool:
 
 
 def _signature(value: Value | None, depth: int) -> Hashable:
+    """Return a key that is equal for values that are written alike. `depth` limits the recursion."""
     if depth > 6:
         return value
     if isinstance(value, Const):

@@ -1,4 +1,4 @@
-"""Find the entry, statement or decorator that gives the parent its way to call the child, and remove it."""
+"""Find and remove the list item, statement or decorator that lets a parent agent call its child."""
 
 import ast
 from collections.abc import Iterator
@@ -27,15 +27,15 @@ class Entry(NamedTuple):
     """A piece of source that gives the parent its child: a list item, a decorator or a statement's call."""
 
     at: Evaluation
-    is_tool: bool = False  # it is an item of the parent's tools, so other tools can take its place
+    is_tool: bool = False  # whether it is an item of the parent's tools, which other tools can replace
 
 
 def entries(boundary: Boundary) -> list[Entry]:
-    """Return the pieces of source whose removal may take the child from the parent, the likeliest first.
+    """Return the pieces of source whose removal may stop the parent calling the child, the likeliest first.
 
-    Only reading the patched source can tell which is right.
+    Only analysing the patched source can tell which is right. Raises `RefusedError` if there is none.
     """
-    # The body of a loop serves every row, so there the row has to go.
+    # A loop's body runs for every row of its table, so the child's row must be removed instead.
     loops = (ast.For, *COMPREHENSIONS)
     direct = [
         entry
@@ -43,7 +43,7 @@ def entries(boundary: Boundary) -> list[Entry]:
         if _is_iterated(boundary, entry.at.outer or entry.at)
         or not any(isinstance(node, loops) for node in _around(boundary, entry.at))
     ]
-    # A helper's statement serves each of its callers, so the call has to go.
+    # A statement in a helper runs for every caller, so the call of the helper must be removed instead.
     calls = {
         entry.at for entry in direct if isinstance(entry.at.node, ast.Call) and _only_registers(entry.at)
     }
@@ -58,10 +58,10 @@ def entries(boundary: Boundary) -> list[Entry]:
 
 
 def _direct(boundary: Boundary) -> Iterator[Entry]:
-    """Yield the list items and statements that hold the delegation or the child, then the decorators."""
-    reading, way = boundary.reading, boundary.delegation
+    """Yield the list items and calls that hold the child or its tool, then decorators that register it."""
+    reading, delegation = boundary.reading, boundary.delegation
     tools = members(boundary.parent.get("tools", boundary.keywords.tools["tools"]))
-    for value in dict.fromkeys(filter(None, (way.tool, way.body, boundary.child))):
+    for value in dict.fromkeys(filter(None, (delegation.tool, delegation.body, boundary.child))):
         uses = reading.trace.evaluations_of(value)
         for use in sorted(uses, key=lambda use: boundary.construction not in use.outwards()):
             file, outer = reading.file(use.file), use.outer
@@ -73,13 +73,15 @@ def _direct(boundary: Boundary) -> Iterator[Entry]:
                 yield Entry(use, is_tool=True)
             elif isinstance(file.parents[outer.node], ast.Expr) and _only_registers(outer):
                 yield Entry(outer)
-    for decorator in getattr(way.body.node, "decorator_list", ()) if way.body else ():
-        if is_registration(decorator) and way.body:
-            yield from (Entry(use) for use in reading.trace.by_node[decorator] if use.scope is way.body.scope)
+    for decorator in getattr(delegation.body.node, "decorator_list", ()) if delegation.body else ():
+        if is_registration(decorator) and delegation.body:
+            yield from (
+                Entry(use) for use in reading.trace.by_node[decorator] if use.scope is delegation.body.scope
+            )
 
 
 def _is_extra_argument(use: Evaluation, call: Evaluation) -> bool:
-    """Whether a function of the project collects the argument in a parameter such as `*tools`."""
+    """Whether `call` passes `use` to a variadic parameter, such as `*tools`, of a project function."""
     if not isinstance(call.node, ast.Call) or use.node not in call.node.args:
         return False
     function = getattr(call.part(call.node.func), "value", None)
@@ -109,7 +111,7 @@ def _adds_tool(node: ast.expr) -> bool:
 
 
 def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
-    """Return the nodes that enclose an evaluation or its callers, and do not enclose the parent too."""
+    """Return the AST nodes that enclose an evaluation or its callers, but not the parent's construction."""
     own, shared = (
         {
             outer
@@ -122,17 +124,20 @@ def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
 
 
 def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) -> bool:
-    """Whether a list literal holds only tools or agents, as opposed to being one row of a table."""
+    """Whether the list literal `display` is a list of tools or agents like `value`, and not a table's row."""
     return value is boundary.delegation.tool or all(
         item in boundary.reading.agent_of or type(item) is type(value) for item in members(display.value)
     )
 
 
 def _rows(boundary: Boundary) -> Iterator[Entry]:
-    """Yield the rows of tables that a loop turns into delegations, if they name or describe the child."""
-    reading, way = boundary.reading, boundary.delegation
-    marks: set[object] = {boundary.child, way.tool, boundary.child_name, boundary.tool_name}
-    for value in (boundary.child.get("name"), *way.child.prompts):
+    """Yield the items of iterated list or dict literals that refer to the child, the best match first.
+
+    A loop may build one tool or agent from each such item.
+    """
+    reading, delegation = boundary.reading, boundary.delegation
+    marks: set[object] = {boundary.child, delegation.tool, boundary.child_name, boundary.tool_name}
+    for value in (boundary.child.get("name"), *delegation.child.prompts):
         made = reading.creation(value)
         marks.update(filter(None, (text(step.value) for step in ([made, *made.inner] if made else ()))))
     # A row may be the child's own factory, or the module that holds it.
@@ -150,7 +155,10 @@ def _rows(boundary: Boundary) -> Iterator[Entry]:
 
 
 def _contents(evaluation: Evaluation | None) -> Iterator[object]:
-    """Yield the values that went into an evaluation, with strings as themselves."""
+    """Yield the values of an evaluation and all its subexpressions, for matching against the child.
+
+    A string is yielded as a `str`. A function also yields its AST node, and a module its path.
+    """
     if evaluation:
         value = evaluation.value
         yield text(value) or value
@@ -161,6 +169,7 @@ def _contents(evaluation: Evaluation | None) -> Iterator[object]:
 
 
 def _is_iterated(boundary: Boundary, table: Evaluation) -> bool:
+    """Whether code loops over the value of `table`, or reads its `.items` or `.values`."""
     for use in boundary.reading.trace.evaluations_of(table.value):
         holder = boundary.reading.file(use.file).parents[use.node]
         if getattr(holder, "iter", None) is use.node or getattr(holder, "attr", None) in ("items", "values"):
@@ -169,7 +178,7 @@ def _is_iterated(boundary: Boundary, table: Evaluation) -> bool:
 
 
 def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Value]], edits: Edits) -> None:
-    """Remove the entry, and give the parent the tools that it lacks."""
+    """Add edits that remove `entry` and give the parent the `missing` tools, which are keyed by keyword."""
     file, node = boundary.reading.file(entry.at.file), entry.at.node
     _check_entry(boundary, entry)
     holder = file.parents[node]
@@ -188,6 +197,7 @@ def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Valu
 
 
 def _check_entry(boundary: Boundary, entry: Entry) -> None:
+    """Raise `RefusedError` if code indexes the list that holds the entry, or the entry is conditional."""
     reading = boundary.reading
     uses = [entry.at, *reading.trace.evaluations_of(boundary.delegation.tool)]
     if entry.at.outer and isinstance(entry.at.outer.node, (*DISPLAYS, ast.Dict)):

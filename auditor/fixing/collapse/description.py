@@ -36,7 +36,7 @@ def update_descriptions(job: Job, merged: Merged) -> None:
 
 
 def descriptions_at_top(project: Project) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Yield each YAML file at the top of the project that has a mapping of `agents`, with that mapping."""
+    """Yield (path, `agents` mapping) for each YAML file in the project's root folder that has one."""
     for path in sorted(project.root.iterdir()) if project.is_given else ():
         data = mapping(readable(project.current(path))) if is_yaml(path.name) else None
         if data and isinstance(data.get("agents"), dict):
@@ -58,6 +58,10 @@ def _descriptions(job: Job, parent: str, child: str) -> list[Path]:
 
 
 def _update(description: Yaml, merged: Merged) -> None:
+    """Edit one description so that the parent has the child's tools, credentials and delegates.
+
+    References to the child are removed from the parent. The child's own entry goes if the source lost it.
+    """
     boundary, agents = merged.boundary, merged.after.found.agents
     parent, child = ("agents", boundary.parent_name), ("agents", boundary.child_name)
     for key in _INHERITED:

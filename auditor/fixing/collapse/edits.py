@@ -1,4 +1,4 @@
-"""Edit Python text at the positions of its nodes. Every byte outside an edit stays as it is."""
+"""Edit Python text at the positions of its AST nodes. Every byte outside an edit stays as it is."""
 
 import ast
 import re
@@ -19,7 +19,7 @@ class Edits:
 
     def __init__(self) -> None:
         self._spans: dict[SourceFile, list[tuple[int, int, str]]] = defaultdict(list)
-        # The names to import by each `from MODULE`, and the line that the statement has to precede.
+        # Maps (file, "from MODULE") to the names to import and the line that the import must precede.
         self._imports: dict[tuple[SourceFile, str], tuple[frozenset[str], int]] = {}
         self.data_files: dict[str, str] = {}  # the new text of files that are not Python
 
@@ -62,12 +62,16 @@ class Edits:
             self.insert(file, file.end(call) - 1, text)
 
     def add_import(self, file: SourceFile, statement: str, before_line: int) -> None:
+        """Queue an import statement to go above `before_line`. Imports from the same module are merged."""
         head, _, name = statement.partition(" import ") if "#" not in statement else (statement, "", "")
         names, line = self._imports.get((file, head), (frozenset(), before_line))
         self._imports[file, head] = names | {name} - {""}, min(line, before_line)
 
     def _write_import(self, file: SourceFile, head: str, names: list[str], before_line: int) -> None:
-        """Add to an import from the same module, or write a statement, in its alphabetical place."""
+        """Add `names` to an existing import, or insert a new import statement in its sorted place.
+
+        `head` is `from MODULE`, or the whole statement if there are no `names`.
+        """
         imports = [node for node in file.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
         imports = [node for node in imports if node.lineno < before_line]
         same = (
@@ -85,7 +89,7 @@ class Edits:
                     self.insert(file, file.start(first), f"{name},{gap}")
             return
         line = (imports[-1].end_lineno or 0) + 1 if imports else before_line
-        # Only within the last unbroken run of imports, since code before that may have to run first.
+        # Sort only within the last unbroken block of imports, since earlier code may have to run first.
         for node in reversed(imports) if head.startswith("from ") else ():
             if node.end_lineno != line - 1 or _import_order(ast.unparse(node)) <= _import_order(head):
                 break
@@ -97,7 +101,7 @@ class Edits:
         self.replace(file, file.start(item), file.end(item), separator.join(texts))
 
     def remove_item(self, file: SourceFile, item: Any) -> None:
-        """Remove an element of a display, a dictionary's value with its key, an argument, or an import."""
+        """Remove a list, tuple or set item, a dict value with its key, an argument, or an imported name."""
         holder = file.parents[item]
         items = next(
             getattr(holder, key) for key in ("elts", "values", "args", "names") if hasattr(holder, key)
@@ -129,7 +133,10 @@ class Edits:
         self.replace(file, file.line_start(node.lineno), file.line_start((node.end_lineno or 0) + 1), "")
 
     def remove_statement(self, file: SourceFile, node: ast.stmt) -> None:
-        """Remove a statement's lines, a comment above that names it, and the smaller of the gaps round it."""
+        """Remove a statement, any comment above that names it, and the blank lines on one side of it.
+
+        The only statement of a block is replaced with `pass`.
+        """
         first, last = first_line(node), node.end_lineno or node.lineno
         if not file.starts_line(node) or not _END_OF_ITEM.match(file.text, file.end(node)):
             raise RefusedError("not_editable", f"Line {first} holds several statements.")
@@ -151,7 +158,7 @@ class Edits:
         self.replace(file, file.line_start(first), file.line_start(last + 1), "")
 
     def texts(self) -> dict[str, str]:
-        """Return the new text of each file."""
+        """Apply the edits, and return each edited file's new text by path."""
         found = dict(self.data_files)
         for (file, head), (names, line) in sorted(
             self._imports.items(), key=lambda entry: _import_order(entry[0][1])
@@ -176,6 +183,7 @@ def _import_order(statement: str) -> tuple[bool, bool, int, str]:
 
 
 def _blank_lines(file: SourceFile, line: int, step: int) -> int:
+    """Count the consecutive blank lines above `line` (`step` is -1) or below it (`step` is 1)."""
     count = 0
     while (line := line + step) > 0 and file.line(line).isspace():
         count += 1
@@ -183,7 +191,10 @@ def _blank_lines(file: SourceFile, line: int, step: int) -> int:
 
 
 def _own_comment_lines(file: SourceFile, node: ast.stmt, first: int) -> int:
-    """Count the comment lines just above a definition, if they name it. Others may head a whole section."""
+    """Count the comment lines just above a definition that starts on line `first`.
+
+    Return 0 if they do not name the definition, since they may then head a whole section.
+    """
     count = 0
     while first - count > 1 and file.line(first - count - 1).lstrip().startswith("#"):
         count += 1

@@ -1,4 +1,4 @@
-"""What the project's files import, and how one of them can import from another."""
+"""Resolve the imports in the project's files, and write new imports from one file to another."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -11,12 +11,15 @@ from auditor.system.source.python.values import Module
 
 
 class Imported(NamedTuple):
+    """The module, or the name in a module, that an import refers to."""
+
     module: str  # the path of one of the project's modules, without `.py`, or a library's dotted name
-    name: str | None  # `None` is the module itself
-    is_own: bool  # the module belongs to the project
+    name: str | None  # `None` if the module itself is imported
+    is_own: bool  # whether the module belongs to the project
 
 
 def imported(modules: Modules, file: SourceFile, alias: ast.alias) -> Imported:
+    """Resolve one name of an import statement in `file` to the module or member that it refers to."""
     statement = file.parents[alias]
     if not isinstance(statement, ast.ImportFrom):
         found = modules.find(file.path, alias.name, name="*")
@@ -40,11 +43,15 @@ def aliases(file: SourceFile) -> list[ast.alias]:
 
 
 def module_of(path: str) -> str:
+    """Return a Python file's path without `.py`, or its folder if it is an `__init__.py`."""
     return str(Path(path).parent) if Path(path).stem == "__init__" else path.removesuffix(".py")
 
 
 def loaded_by(modules: Modules, path: str, read: Callable[[str], SourceFile | None]) -> set[str]:
-    """Return the project's files that importing this one runs, itself included."""
+    """Return the paths of the project's files that run when `path` is imported, including `path`.
+
+    `read` returns the parsed file at a path, or `None`.
+    """
     found, waiting = {path}, [path]
     while waiting:
         file = read(waiting.pop())
@@ -75,9 +82,10 @@ def _loaded_directly(modules: Modules, file: SourceFile) -> Iterator[str]:
 def module_spelling(
     modules: Modules, module: str, importer: SourceFile, others: list[SourceFile]
 ) -> str | None:
-    """Return the dotted name by which `importer` can import a module, in the style of its own imports.
+    """Return the dotted name by which `importer` can import a module, or `None` if none is known to work.
 
-    An absolute name is counted from a folder that an existing import shows to be on the path.
+    The name follows the style of the importer's own imports. An absolute name starts from a folder that an
+    import in `importer` or `others` shows to be on `sys.path`.
     """
     target, folder = Path(module), Path(importer.path).parent
     above = [folder, *folder.parents]
@@ -94,6 +102,7 @@ def module_spelling(
 
 
 def _roots(modules: Modules, file: SourceFile) -> Iterator[Path]:
+    """Yield the folders that must be on `sys.path` for the file's absolute imports of project modules."""
     for alias in aliases(file):
         statement = file.parents[alias]
         dotted = getattr(statement, "module", alias.name)
@@ -102,7 +111,10 @@ def _roots(modules: Modules, file: SourceFile) -> Iterator[Path]:
 
 
 def import_statement(spelling: str, name: str | None, local_name: str | None) -> str:
-    """Return the statement that imports a name from a module, or with no name, the module."""
+    """Return a statement that imports `name` from the module `spelling`, under `local_name` if given.
+
+    If `name` is `None`, the statement imports the module itself.
+    """
     if name is None and "." in spelling:
         package, _, name = spelling.rpartition(".")
         spelling = package if package.strip(".") else f"{package}."

@@ -1,4 +1,4 @@
-"""Collapse one boundary in the source: try the possible edits until one reads back right."""
+"""Collapse one boundary in Python source, by trying candidate edits until one passes verification."""
 
 import ast
 from collections.abc import Iterator
@@ -22,9 +22,11 @@ from auditor.fixing.collapse.wrapper import check_wrapper
 
 
 class Merged(NamedTuple):
-    boundary: Boundary  # as it was
-    after: Reading
-    is_kept_for_tests: bool
+    """The result of collapsing one boundary in Python source."""
+
+    boundary: Boundary  # as it was before the edit
+    after: Reading  # the analysis of the edited source
+    is_kept_for_tests: bool  # whether the child stays defined only for a test or a `__main__` block
 
 
 def merge(reading: Reading, parent: str, child: str) -> Merged:
@@ -50,6 +52,7 @@ def merge(reading: Reading, parent: str, child: str) -> Merged:
 
 
 def _finished(boundary: Boundary, edited: Texts) -> Merged:
+    """Remove the code that the `edited` texts leave unused, verify the collapse, and return the result."""
     reading = boundary.reading
     check_syntax(reading, edited)
     cleaner = Cleaner(reading, edited, counts_tests=True)
@@ -65,7 +68,7 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 
 
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
-    """Return deletions of the child's prompt files, if their text has moved and nothing reads them."""
+    """Return `{path: None}` for each prompt file whose text the parent has gained and that nothing reads."""
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
     sources = list(map(after.text, after.python_files))
     return {
@@ -77,7 +80,10 @@ def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
 
 
 def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts:
-    """Return edits that still import any module with side effects that only the child's code imported."""
+    """Return new file texts that restore the imports of modules which are needed for their side effects.
+
+    These are the modules that the parent's file loaded only through code that the collapse removed.
+    """
     path, edits = boundary.construction.file, Edits()
     before = loaded_by(boundary.reading.modules, path, lambda other: cleaner.file(other, before=True))
     still = loaded_by(after.modules, path, cleaner.file)
@@ -98,7 +104,7 @@ def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts
 
 
 def _effects(file: SourceFile | None) -> Iterator[str]:
-    """Yield the statements of a module that act on something outside it, such as `load_dotenv()`."""
+    """Yield the `ast.dump` of each module-level statement with a side effect, such as `load_dotenv()`."""
     for node in ast.walk(file.tree) if file else ():
         if (
             file

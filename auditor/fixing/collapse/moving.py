@@ -33,16 +33,16 @@ from auditor.fixing.collapse.syntax import (
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import Const, Function, Module, Scope, Value
 
-# In the parent's module, such a name would seem to be the parent's own.
+# These names get the child's name as a prefix, or in the parent's module they would seem to be the parent's.
 _GENERIC_NAME = re.compile(r"(?i)(system_)?(prompt|instructions?)")
 _OF_THE_MODULE = ("__file__", "__name__", "__package__", "__doc__", "__spec__")
 
 
 class Destination:
-    """Rewrites expressions so that they work at one place in the source, adding the imports they need."""
+    """A place in the source to which expressions are moved. It rewrites them and adds their imports."""
 
     def __init__(self, reading: Reading, at: Evaluation, edits: Edits, label: str) -> None:
-        """Prepare to move expressions to `at`.
+        """Prepare to move expressions to the place of `at`, adding any supporting edits to `edits`.
 
         `label`, the child's name, goes into any new variable names.
         """
@@ -52,9 +52,10 @@ class Destination:
         self._new_names: dict[Imported, str] = {}
 
     def expression(self, value: Value, *, is_text: bool) -> ast.expr:
-        """Return an expression that gives `value` at the destination, or raise `RefusedError`.
+        """Return an expression that evaluates to `value` at this place, or raise `RefusedError`.
 
-        It may construct other objects anew only if the value `is_text`.
+        `is_text` says that the value is a string. Only then may the expression also construct new copies of
+        the other objects that it depends on.
         """
         evaluations = self._reading.trace.evaluations_of(value)
         if not evaluations:
@@ -62,7 +63,7 @@ class Destination:
         return self._moved(evaluations[0], is_text, may_copy=True)
 
     def has_name_for(self, value: Value) -> ast.expr | None:
-        """Return an expression that reads the value here with no new import, if there is one."""
+        """Return an existing expression that reads `value` at this place with no new import, or `None`."""
         for evaluation in self._reading.trace.evaluations_of(value):
             names = _free_names(evaluation.node).values()
             if isinstance(evaluation.node, READS) and all(
@@ -72,7 +73,10 @@ class Destination:
         return None
 
     def function_name(self, function: Function) -> str:
-        """Return the destination's name for a function, which no expression need have named so far."""
+        """Return a name that refers to `function` at this place, importing or copying it if necessary.
+
+        This also works for a function that no expression names, such as one that is only decorated.
+        """
         file, name = self._reading.file(function.at.file), ast.Name(function.name, ast.Load())
         file.parents[ast.copy_location(name, function.node)] = function.node  # as if it were a decorator
         evaluation = Evaluation(name, function.scope, None)
@@ -81,17 +85,21 @@ class Destination:
         return self._name(name, evaluation)
 
     def library_name(self, module: str, name: str) -> str:
+        """Return the local name of `name` from a third-party module, importing it if necessary."""
         return self._import(Imported(module, name, False), name, self._at)
 
     def _moved(self, evaluation: Evaluation, is_text: bool, may_copy: bool) -> ast.expr:
-        """Return an expression for a value: a name that it has, or a copy of the code that created it."""
+        """Return an expression for the evaluated value: a reference to it, or a copy of its source.
+
+        `may_copy` allows constructing a second object, provided that no method was called on the first.
+        """
         value = evaluation.value
         evaluations = self._reading.trace.evaluations_of(value)
         reads = (
             other for other in dict.fromkeys([evaluation, *evaluations]) if isinstance(other.node, READS)
         )
         ways = [partial(self._reference, other) for other in reads]
-        # The outermost call that returned the value says the most in the fewest words.
+        # The outermost call that returned the value is the shortest to copy, so it is tried first.
         makers = [
             made
             for made in evaluations[0].outwards()
@@ -125,12 +133,16 @@ class Destination:
         return reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), moved)
 
     def _repeated(self, made: Evaluation, is_text: bool) -> ast.expr:
+        """Return a copy of the expression `made`, rewritten to work at this place."""
         if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
             return self._through_constant(made, is_text)
         return cast(ast.expr, self._rewritten(made.node, made, is_text, set(_stored_names(made.node))))
 
     def _rewritten(self, node: Any, owner: Evaluation, is_text: bool, own_names: set[str]) -> Any:
-        """Copy a node of the expression `owner`, and move each of its subexpressions."""
+        """Return a copy of an AST node in the expression `owner`, with each subexpression moved here.
+
+        `own_names` are the variables that the expression binds itself, which stay as they are.
+        """
         if isinstance(node, list):
             return [self._rewritten(item, owner, is_text, own_names) for item in node]
         if not isinstance(node, ast.AST) or isinstance(node, ast.Constant):
@@ -150,7 +162,7 @@ class Destination:
         return moved
 
     def _reference(self, evaluation: Evaluation) -> ast.expr:
-        """Return the name, attribute or item that an evaluation reads, as the destination has to spell it."""
+        """Return the variable, attribute or subscript that `evaluation` reads, rewritten to work here."""
         node = evaluation.node
         if isinstance(node, ast.Name):
             return ast.Name(self._name(node, evaluation))
@@ -164,6 +176,7 @@ class Destination:
         raise self._unreachable(node, evaluation)
 
     def _name(self, node: ast.Name, evaluation: Evaluation) -> str:
+        """Return the name at this place for the variable that `node` reads, importing it if necessary."""
         if self._is_visible(node, evaluation):
             return node.id
         file = self._reading.file(evaluation.file)
@@ -184,18 +197,23 @@ class Destination:
         raise self._unreachable(node, evaluation)
 
     def _is_visible(self, node: ast.Name, evaluation: Evaluation) -> bool:
-        """Whether the name means the same at the destination, and has its value by then."""
+        """Whether the name means the same variable at this place as in `evaluation`, and is set by then."""
         file, name = self._reading.file(evaluation.file), node.id
-        theirs, ours = file.variable(name, node), self.file.variable(name, self._at.node)
-        if theirs not in file.bindings:
-            return ours not in self.file.bindings and (
+        at_origin, at_destination = file.variable(name, node), self.file.variable(name, self._at.node)
+        if at_origin not in file.bindings:
+            return at_destination not in self.file.bindings and (
                 file is self.file or (hasattr(builtins, name) and name[0] != "_")
             )
         is_same_call = _owner(evaluation.scope, name) is _owner(self._at.scope, name)
-        return theirs == ours and is_same_call and (self._is_bound(name) or self._is_settled(node))
+        return (
+            at_origin == at_destination and is_same_call and (self._is_bound(name) or self._is_settled(node))
+        )
 
     def _is_settled(self, node: ast.Name) -> bool:
-        """Whether a reassigned parameter, as in `x = x or X()`, has its last value at both places."""
+        """Whether `node` names a parameter that has its final value both at `node` and at this place.
+
+        The parameter may be reassigned before both, as in `x = x or X()`.
+        """
         file, places = self.file, (node, self._at.node)
         scope, _ = variable = file.variable(node.id, node)
         binders = file.bindings[variable]
@@ -213,7 +231,7 @@ class Destination:
         return all(last <= file.start(place) for place in places)
 
     def _is_bound(self, name: str) -> bool:
-        """Whether the name is bound exactly once, and before the destination runs."""
+        """Whether the name is bound exactly once, and before the code at this place runs."""
         file, node = self.file, self._at.node
         scope, _ = variable = file.variable(name, node)
         binders = file.bindings.get(variable, [])
@@ -232,7 +250,10 @@ class Destination:
         return all(file.end(file.statement(binders[0])) <= file.start(use) for use in uses)
 
     def _import(self, target: Imported, name: str, evaluation: Evaluation) -> str:
-        """Return the destination's name for something in another module, and import it if it has none."""
+        """Return the name that refers to `target` at this place, adding an import if there is none.
+
+        `name` is the preferred name for a new import. `evaluation` is the original use of `target`.
+        """
         reading, file = self._reading, self.file
         if target.name and target.module == module_of(file.path):
             if file.variable(target.name, self._at.node)[0] is file.tree and self._is_bound(target.name):
@@ -251,7 +272,10 @@ class Destination:
         return self._new_names[target]
 
     def spelling(self, module: str, known_to: str) -> str:
-        """Return the name by which the destination can import one of the project's modules."""
+        """Return the dotted name by which this file can import a project module, or raise `RefusedError`.
+
+        `known_to` is the path of another file whose imports may show how to reach the module.
+        """
         reading = self._reading
         path = reading.modules.file_of(Module(module))
         if path and self.file.path in loaded_by(reading.modules, path, reading.file):
@@ -283,7 +307,10 @@ class Destination:
         return ast.Name(self._import(Imported(module_of(file.path), name, True), name, made))
 
     def _through_top_level(self, function: Any, file: SourceFile, evaluation: Evaluation) -> str:
-        """Copy a nested function to the top of its module, if it uses nothing of the function around it."""
+        """Copy a nested function to the top level of its module, and return its name at this place.
+
+        Raises `RefusedError` if it is a closure, its name is taken, or it holds a multi-line string.
+        """
         name, around = function.name, set(file.scopes(function)) - {file.tree}
         decorators = [node for node in function.decorator_list if not is_registration(node)]
         parts = [part for node in (function.args, *function.body, *decorators) for part in ast.walk(node)]
@@ -343,7 +370,10 @@ def as_source(node: ast.expr) -> str:
 
 
 def _appended(reading: Reading, read: Evaluation) -> list[Evaluation]:
-    """Return the terms of a variable that is built by `=` and then `+=`, in one block with no branch."""
+    """Return the right-hand sides of a variable that is built by `=` and then `+=`, with no branch.
+
+    The list is empty if `read` does not read such a variable.
+    """
     if not isinstance(read.node, ast.Name):
         return []
     file = reading.file(read.file)
@@ -364,7 +394,7 @@ def _appended(reading: Reading, read: Evaluation) -> list[Evaluation]:
 
 
 def _folded(part: ast.expr) -> list[ast.expr]:
-    """Turn a field of an f-string that now holds a string into the text of that string."""
+    """Return the f-string parts that replace `part`: a field that holds a string literal is inlined."""
     match part:
         case ast.FormattedValue(value=ast.Constant(value=str()) as words, conversion=-1, format_spec=None):
             return [words]
@@ -387,6 +417,7 @@ def _free_names(node: ast.AST) -> dict[str, ast.Name]:
 
 
 def _owner(scope: Scope, name: str) -> Scope:
+    """Return the nearest scope that binds `name`, or else the module's scope."""
     while name not in scope.names and scope.parent:
         scope = scope.parent
     return scope

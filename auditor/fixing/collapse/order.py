@@ -1,4 +1,4 @@
-"""What a person needs for a collapse that is not patched: the merged prompt, the tools and the lines."""
+"""Describe a collapse to be made by hand: the merged prompt, the tools to add and the lines to delete."""
 
 import ast
 import textwrap
@@ -38,6 +38,7 @@ def merge_by_hand(reading: Reading, parent: str, children: Sequence[str], stays:
 
 
 def _instructions(reading: Reading, agent: str, with_tasks: bool) -> str:
+    """Return an agent's instructions as text, with placeholders for the parts only known at run time."""
     site = max(reading.sites(agent), key=lambda site: len(site.instructions))
     tasks = (value for other in reading.sites(agent) for task in other.tasks for value in task.texts)
     words = prose_with_gaps(*site.prompts, *(tasks if with_tasks else ()))
@@ -66,27 +67,27 @@ def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[
 
 
 def _delegations(reading: Reading, parent: str, child: str) -> Iterator[Place]:
-    """Yield the parent's list items for the child, and the functions that call it for this parent alone."""
-    names, ways = reading.found.names, reading.wiring.delegations
-    for way in ways:
-        if (names[way.parent], names[way.child]) == (parent, child):
+    """Yield the places of the parent's tool entries for the child, and of their unshared tool functions."""
+    names, delegations = reading.found.names, reading.wiring.delegations
+    for delegation in delegations:
+        if (names[delegation.parent], names[delegation.child]) == (parent, child):
             uses = [
                 use
-                for use in reading.trace.evaluations_of(way.tool)
+                for use in reading.trace.evaluations_of(delegation.tool)
                 if use.outer and isinstance(use.outer.node, DISPLAYS)
             ]
             yield from map(_place, _within(reading, uses, parent) or uses)
             sharing = {
                 (names[other.parent], names[other.child])
-                for other in ways
-                if other.body and way.body and other.body.node is way.body.node
+                for other in delegations
+                if other.body and delegation.body and other.body.node is delegation.body.node
             }
-            if way.body and len(sharing) == 1:
-                yield _widened(reading, way.body.at)
+            if delegation.body and len(sharing) == 1:
+                yield _widened(reading, delegation.body.at)
 
 
 def _mentions(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:
-    """Yield the expressions that read the child: in the parent's constructor if one is given, or anywhere."""
+    """Yield the places that read the child: all, or with `parent`, those in statements about the parent."""
     for site in reading.sites(child):
         evaluations = reading.trace.evaluations_of(site.instance) if site.instance else []
         uses = [use for use in evaluations if isinstance(use.node, READS)]
@@ -94,7 +95,7 @@ def _mentions(reading: Reading, child: str, parent: str | None) -> Iterator[Plac
 
 
 def _within(reading: Reading, uses: list[Evaluation], parent: str) -> list[Evaluation]:
-    """Keep the uses in statements that make the parent, or that name it."""
+    """Return the `uses` that are in a statement which constructs the parent or refers to it."""
     instances = filter(None, (site.instance for site in reading.sites(parent)))
     named = (use for instance in instances for use in reading.trace.evaluations_of(instance))
     statements = {
@@ -113,7 +114,7 @@ def _statement(reading: Reading, use: Evaluation) -> ast.AST:
 
 
 def _graph_wiring(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:
-    """Yield the calls that add the child's node or its edges: those to the parent if one is given, or all."""
+    """Yield the places of graph calls, such as `add_edge`, that name the child and, if given, `parent`."""
     for node, evaluations in reading.trace.by_node.items():
         for call in evaluations if isinstance(node, ast.Call) and last_word(node) in _GRAPH_WIRING else ():
             parts = (step for part in call.inner for step in (part, *part.inner))
@@ -123,7 +124,7 @@ def _graph_wiring(reading: Reading, child: str, parent: str | None) -> Iterator[
 
 
 def _definition(reading: Reading, site: AgentSite, name: str) -> Iterator[Place]:
-    """Yield the code that makes the agent, or its call of a factory that other agents share."""
+    """Yield the place that constructs the agent, or its call of a factory that other agents share."""
     if all(other.at != site.at or agent == name for other, agent in reading.found.names.items()):
         yield _widened(reading, site.at)
         return
@@ -140,7 +141,10 @@ def _place(evaluation: Evaluation) -> Place:
 
 
 def _widened(reading: Reading, at: Place) -> Place:
-    """Widen a place to the statement of which it is the whole value, or to the function that returns it."""
+    """Widen the place of a call or function to the statement or function that should be deleted with it.
+
+    That is the statement whose whole value it is, or the function that returns it.
+    """
     try:
         file = reading.file(at.file)
     except RefusedError:
@@ -160,6 +164,7 @@ def _widened(reading: Reading, at: Place) -> Place:
 
 
 def _outermost(places: set[Place]) -> list[Place]:
+    """Return the places in order, without those that lie inside another."""
     kept: list[Place] = []
     for place in sorted(places, key=lambda place: (place.file, place.line, -place.end_line)):
         if not kept or kept[-1].file != place.file or kept[-1].end_line < max(place.line, place.end_line):
@@ -168,5 +173,6 @@ def _outermost(places: set[Place]) -> list[Place]:
 
 
 def _span(reading: Reading, at: Place) -> str:
+    """Format a place as `FILE:LINE` or `FILE:FIRST-LAST`."""
     lines = f"{at.line}-{at.end_line}" if at.end_line > at.line else at.line
     return f"{reading.project.name(at.file)}:{lines}"

@@ -21,13 +21,16 @@ _LOST_SETTINGS = ("model_settings", "generate_content_config", "planner", "retri
 
 
 class SourceCollapser:
+    """Patches collapses into Python source, and keeps track of those that it has made."""
+
     def __init__(self, context: FixContext, project: Project) -> None:
         self._context, self._project = context, project
         self._readings: dict[Path, Reading] = {}
         self._hosts: dict[str, list[str]] = {}  # maps each child that the patch collapses to its parents
-        self.removed_names: dict[str, list[str]] = {}  # by child, the names that the patch does away with
+        self.removed_names: dict[str, list[str]] = {}  # by child, the agent and tool names that are removed
 
     def handles(self, child: str) -> bool:
+        """Whether the child, or one of its parents in the plan, is defined in the given Python source."""
         return self._source(child) is not None
 
     def collapse(self, job: Job) -> None:
@@ -54,7 +57,10 @@ class SourceCollapser:
             )
 
     def by_hand(self, children: Sequence[str], reason_code: str) -> list[Merge]:
-        """Describe the collapses that were not patched, as they are to be made once the patch is applied."""
+        """Return, for each parent, how to collapse `children` into it by hand once the patch is applied.
+
+        `reason_code` says why they were not patched. The list is empty if the source cannot be analysed.
+        """
         with suppress(RefusedError):
             reading = self._read(children[0])
             agents, by_parent = reading.found.agents, dict[str, list[str]]()
@@ -69,7 +75,7 @@ class SourceCollapser:
         return []
 
     def _parents(self, child: str, reading: Reading) -> list[str]:
-        """Return the child's parents in the plan, with any that is already collapsed replaced by its own."""
+        """Return the child's parents in the plan, with a collapsed parent replaced by its own parents."""
         parents = [edge.parent for edge in self._context.audit.plan.collapse if edge.child == child]
         for collapsed, hosts in self._hosts.items():
             if collapsed in parents:
@@ -91,7 +97,10 @@ class SourceCollapser:
         return None
 
     def _read(self, child: str) -> Reading:
-        """Return the parsed source that defines the child, cached. All other kinds of change come earlier."""
+        """Return the cached analysis of the source that defines the child.
+
+        Caching is safe because all other kinds of change are patched before the collapses.
+        """
         project, source = self._project, self._source(child) or self._project.root
         if source not in self._readings:
             edited = {str(path): project.read(path) for path in project.changed()}
@@ -100,12 +109,14 @@ class SourceCollapser:
 
 
 def _is_done(reading: Reading, parent: str, child: str) -> bool:
+    """Whether the parent already has the child's instructions as a checklist, and no longer calls it."""
     site = reading.found.agents.get(parent)
     has_checklist = site is not None and f"{heading(child)}\n" in site.instructions
     return has_checklist and all(link[:2] != (parent, child) for link in reading.found.links)
 
 
 def _widenings(merged: Merged) -> Iterator[str]:
+    """Yield sentences about the tools and agents that the parent gains from the collapse."""
     boundary, before = merged.boundary, merged.boundary.reading.found
     parent, child = boundary.parent_name, boundary.child_name
     gained = [tool for tool in before.agents[child].tools if tool not in before.agents[parent].tools]
@@ -124,11 +135,15 @@ def _widenings(merged: Merged) -> Iterator[str]:
 
 
 def _notes(merged: Merged) -> Iterator[str]:
+    """Yield a sentence for each model, output type, setting or limit that the collapse affects."""
     boundary, agents = merged.boundary, merged.boundary.reading.found.agents
     parent, child = boundary.parent_name, boundary.child_name
-    ours, theirs = (site.model and site.model.const.value for site in (agents[parent], agents[child]))
-    if theirs and ours != theirs:
-        yield f"{child} ran on {theirs}. Its work now runs on {ours or f'the model of {parent}'}."
+    parent_model, child_model = (
+        site.model and site.model.const.value for site in (agents[parent], agents[child])
+    )
+    if child_model and parent_model != child_model:
+        new_model = parent_model or f"the model of {parent}"
+        yield f"{child} ran on {child_model}. Its work now runs on {new_model}."
     if returns := agents[child].returns:
         yield f"{child} answered in the form of `{returns[0]}`, which nothing enforces any more."
     if lost := [f"`{key}`" for key in _LOST_SETTINGS if boundary.child.get(key)]:
@@ -142,6 +157,7 @@ def _notes(merged: Merged) -> Iterator[str]:
 
 
 def _why_it_stays(merged: Merged) -> Iterator[str]:
+    """Yield a sentence saying why the child is still defined after the collapse, if it is."""
     child, found = merged.boundary.child_name, merged.after.found
     if parents := [parent for parent, target, _ in found.links if target == child]:
         yield f"{child} stays, since {listed(parents)} still needs it."

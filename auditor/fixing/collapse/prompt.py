@@ -1,4 +1,4 @@
-"""Add the child's instructions to the parent's, word for word, where the project keeps them."""
+"""Append the child's instructions to the parent's, word for word, wherever the source keeps the parent's."""
 
 import ast
 import re
@@ -54,10 +54,12 @@ def introduction(child: str, tool: str) -> str:
 
 
 class Checklist(NamedTuple):
+    """The child's instructions, as a section to append to the parent's."""
+
     texts: list[Value]  # the child's instructions
-    functions: list[Function]  # those that it computes for each run, which only Pydantic AI can take over
-    opening: str
-    closing: str
+    functions: list[Function]  # functions that compute instructions for each run; only for Pydantic AI
+    opening: str  # the section's heading and first sentence
+    closing: str  # the fixed wording of the requests that the child was sent
 
 
 def checklist_of(boundary: Boundary, requests: list[str]) -> Checklist:
@@ -90,12 +92,12 @@ def checklist_of(boundary: Boundary, requests: list[str]) -> Checklist:
 
 
 def ways_to_add(boundary: Boundary, checklist: Checklist) -> Iterator[Callable[[Edits], None]]:
-    """Yield the edits that could add the checklist, the most natural first."""
+    """Yield alternative functions that each add the checklist to an `Edits`, the most natural first."""
     reading = boundary.reading
     steps = [step for value in checklist.texts for step in _steps(reading, value)]
     is_fixed = all(map(known, checklist.texts)) and not any(map(_may_vary, steps))
     has_other_parent = sum(child == boundary.child_name for _, child, _ in reading.found.links) > 1
-    # A copy of a template would no longer follow its variables, nor a copy for one parent the original.
+    # Copied text would not follow a template's variables, or later edits to a prompt that others still use.
     is_filled_in = any(
         isinstance(step.node, ast.JoinedStr | ast.BinOp)
         or last_word(step.node) in ("format", "replace", "join")
@@ -106,7 +108,9 @@ def ways_to_add(boundary: Boundary, checklist: Checklist) -> Iterator[Callable[[
     ways = (
         [_add_expressions, _add_text] if is_filled_in or has_other_parent else [_add_text, _add_expressions]
     )
-    for way in ways if is_fixed and _has_home(reading, _parent_prompt(boundary)) else [_add_expressions]:
+    for way in (
+        ways if is_fixed and _is_stored_separately(reading, _parent_prompt(boundary)) else [_add_expressions]
+    ):
         yield partial(_add, way, boundary, checklist)
 
 
@@ -120,7 +124,7 @@ def _add(
 
 
 def _add_text(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
-    """Copy the text to the file or the constant that holds the parent's instructions."""
+    """Append the checklist as literal text to the file or constant that holds the parent's instructions."""
     reading, prompt = boundary.reading, _parent_prompt(boundary)
     words = "\n".join((text(value) or "").strip("\n") for value in checklist.texts).rstrip()
     addition = checklist.opening + words + checklist.closing
@@ -132,7 +136,7 @@ def _add_text(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
         extend(reading.file(made.file), made.node, [addition], edits)
 
 
-def _has_home(reading: Reading, prompt: Value | None) -> bool:
+def _is_stored_separately(reading: Reading, prompt: Value | None) -> bool:
     """Whether the parent's instructions are kept in a file or a variable of their own."""
     made = reading.creation(prompt)
     holder = reading.file(made.file).parents[made.node] if made else None
@@ -177,7 +181,7 @@ def _add_expressions(boundary: Boundary, checklist: Checklist, edits: Edits) -> 
 
 
 def _parent_prompt(boundary: Boundary) -> Value | None:
-    """Return the text that the checklist is to follow, or `None` if the parent needs a new argument."""
+    """Return the value of the parent's instructions to append the checklist to, or `None` if it has none."""
     keywords = dict(boundary.keywords.prompts)
     keywords.pop("static_instruction", None)
     value = next(filter(None, (boundary.parent.get(*entry) for entry in keywords.items())), None)
@@ -189,7 +193,7 @@ def _parent_prompt(boundary: Boundary) -> Value | None:
 
 
 def is_built_from_rows(boundary: Boundary) -> bool:
-    """Whether the parent's instructions join the rows of a table, as a list of its team does."""
+    """Whether the parent's instructions are built with a `join` call, as a generated list of its team is."""
     prompts = boundary.delegation.parent.prompts
     steps = (step for prompt in prompts for step in _steps(boundary.reading, prompt))
     return any(last_word(step.node) == "join" for step in steps)
@@ -225,7 +229,10 @@ def _no_place(boundary: Boundary) -> RefusedError:
 
 
 def _returned(reading: Reading, function: Function, any_body: bool = False) -> Evaluation | None:
-    """Return the evaluation of the function's only `return`. Unless `any_body`, that must be all it does."""
+    """Return the evaluation of what the function returns, or `None` unless it has exactly one `return`.
+
+    Unless `any_body` is set, the `return` must also be the function's only statement.
+    """
     node = function.node
     if isinstance(node, ast.Lambda):
         results = [node.body]
@@ -238,7 +245,7 @@ def _returned(reading: Reading, function: Function, any_body: bool = False) -> E
 
 
 def _text_of(boundary: Boundary, value: Value, agent: str) -> Value:
-    """Return the value, or a message's content, if it is certain to be a string."""
+    """Return the value, or a `SystemMessage`'s content. Raise `RefusedError` if it may not be a string."""
     if isinstance(value, CallResult) and value.name == "SystemMessage":
         value = value.get("content", 0) or value
     if not _is_text(boundary.reading, value):
@@ -301,7 +308,7 @@ def _whole_file(reading: Reading, value: Value | None) -> str | None:
 
 
 def _steps(reading: Reading, value: Value) -> list[Evaluation]:
-    """Return the evaluations that went into a value."""
+    """Return the evaluation that created a value, and all those that it was computed from."""
     found: dict[Evaluation, None] = {}
     waiting = [reading.creation(value)]
     while waiting:
@@ -312,7 +319,7 @@ def _steps(reading: Reading, value: Value) -> list[Evaluation]:
 
 
 def _may_vary(step: Evaluation) -> bool:
-    """Whether this evaluation's value may differ at run time from the one that the source reader saw."""
+    """Whether the evaluation's value may differ at run time from the one that static analysis found."""
     node, value = step.node, step.value
     is_default = isinstance(value, Const) and value.origin is step and isinstance(node, READS) and value.soft
     fields = (part for part in getattr(node, "values", ()) if isinstance(part, ast.FormattedValue))

@@ -1,4 +1,4 @@
-"""The project's agents as its source would define them with the edits made so far."""
+"""Statically analyse a project's Python source, with pending edits applied, to find its agents."""
 
 import ast
 from collections.abc import Collection, Mapping
@@ -18,14 +18,20 @@ from auditor.system.source.python.values import Value
 from auditor.system.source.read import open_project, read_with
 from auditor.system.source.wiring import Wiring
 
-Texts = Mapping[str, str | None]  # by absolute path; `None` is a deleted file
+Texts = Mapping[str, str | None]  # file contents by absolute path; `None` is a deleted file
 
 
 class Reading:
+    """A static analysis of one version of the project's source.
+
+    `found` has the agents and their links, `wiring` the tools and calls that run agents, and `trace` the
+    expressions that produced each value.
+    """
+
     def __init__(self, source: Path, project: Project, edited: Texts, names: Collection[str] = ()) -> None:
         """Read the agents in the folder or file `source`, with the `edited` texts in place of the files.
 
-        `names` are those that the agents had before the edits.
+        `names` are the agents' names before the edits.
         """
         self.source, self.project, self.edited = source, project, edited
         contents = {
@@ -41,13 +47,14 @@ class Reading:
         self._files: dict[str, SourceFile] = {}
 
     def after(self, texts: Texts) -> "Reading":
+        """Return a new analysis with `texts` applied on top of the edits so far."""
         return Reading(self.source, self.project, {**self.edited, **texts}, self.found.agents.keys())
 
     def text(self, path: str) -> str:
         return self.edited[path] or "" if path in self.edited else self.project.current(Path(path))
 
     def file(self, path: str) -> SourceFile:
-        """Return a Python file's text with the same syntax nodes that the traced evaluations refer to."""
+        """Return the Python file at `path`, with the same AST nodes that the traced evaluations refer to."""
         if path not in self._files:
             text, tree = self.text(path), self.modules.tree(path) if path.endswith(".py") else None
             if not tree or not text or not parse(text):
@@ -67,10 +74,11 @@ class Reading:
 
     @cached_property
     def agent_of(self) -> dict[Value, str]:
+        """A map from each constructed agent object to the agent's name."""
         return {site.instance: name for site, name in self.found.names.items() if site.instance}
 
     def creation(self, value: Value | None) -> Evaluation | None:
-        """Return the evaluation that created the value, unless a statement or a data file did."""
+        """Return the evaluation that created the value, or `None` if a statement or a data file did."""
         return next(iter(self.trace.evaluations_of(value)), None) if value else None
 
     def where(self, path: str, at: ast.AST | int) -> str:

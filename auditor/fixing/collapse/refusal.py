@@ -1,4 +1,4 @@
-"""Why a collapse is left to the work order."""
+"""The error raised when a collapse cannot be patched and must be made by hand, with its reason codes."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Write text, and expressions that give text, onto the end of a string in Python source."""
+"""Append literal text and string expressions to a string in Python source."""
 
 import ast
 import json
@@ -20,7 +20,7 @@ _LEAST_LINE_CHARS = 40
 
 
 def parts_of(node: ast.expr) -> Iterator[Part]:
-    """Take a string's expression apart, so that its fixed text can be laid out in lines."""
+    """Split a string expression into literal text and other expressions, so that it can be line-wrapped."""
     match node:
         case ast.Constant(value=str(words)):
             yield words
@@ -40,7 +40,7 @@ def parts_of(node: ast.expr) -> Iterator[Part]:
 
 
 def extend(file: SourceFile, node: ast.expr, parts: list[Part], edits: Edits) -> None:
-    """Add the parts to the end of a string's expression."""
+    """Add edits that append `parts` to the string expression `node`."""
     source, end = file.source(node), file.end(node)
     is_one_literal = (
         source[:3] in ('"""', "'''") and source.count(source[:3]) == 2 and source.endswith(source[:3])
@@ -74,7 +74,11 @@ def extend(file: SourceFile, node: ast.expr, parts: list[Part], edits: Edits) ->
 
 
 def lines_of_parts(parts: list[Part], indent_chars: int, follows_literal: bool) -> Iterator[str]:
-    """Lay the parts out in lines. Literals join by themselves, and anything else needs a `+`."""
+    """Yield lines of source that append `parts` to a string, wrapped to allow for `indent_chars`.
+
+    A line starts with `+` unless it is a literal that follows a literal. `follows_literal` says whether the
+    existing expression ends in one.
+    """
     for is_literal, group in groupby(filter(None, parts), _fits_in_literal):
         width = max(_LINE_CHARS - indent_chars, _LEAST_LINE_CHARS)
         for line in _literals(list(group), width) if is_literal else map(_operand, group):
@@ -98,7 +102,7 @@ def _operand(node: Any) -> str:
 
 
 def _literals(parts: list[Part], width: int) -> Iterator[str]:
-    """Write text and fields as literals: one for each line of the text, or more if it is long."""
+    """Yield string literals for text and f-string fields: one per line of text, wrapped at `width`."""
     fields = iter([_field(part) for part in parts if not isinstance(part, str)])
     whole = "".join(part if isinstance(part, str) else HOLE for part in parts)
     for line in re.findall(r"\n*[^\n]+\n*|\n+", whole):

@@ -1,4 +1,4 @@
-"""Where a file defines and uses variables, under names that stay the same when the file is edited."""
+"""Find where a file defines and uses variables, identified in a way that survives edits to the file."""
 
 import ast
 import re
@@ -16,6 +16,8 @@ ATTRIBUTE = (".",)  # in place of a scope, for an attribute or a method of any o
 
 
 class Symbol(NamedTuple):
+    """A variable or attribute, identified by its file, scope and name instead of by an AST node."""
+
     path: str
     scope: tuple[str, ...]  # the names of the functions and classes around it, innermost first
     name: str
@@ -86,7 +88,7 @@ def definitions_of(file: SourceFile, symbol: Symbol) -> list[ast.AST]:
 
 
 def attachments_of(file: SourceFile, symbol: Symbol) -> Iterator[ast.expr]:
-    """Yield the nodes to remove with the symbol: its entry in `__all__`, and calls that register with it."""
+    """Yield the nodes to remove with the symbol: its `__all__` entry, and registrations like `@name.tool`."""
     for node in file.parents:
         if isinstance(node, ast.Name) and node.id == symbol.name and symbol_at(file, node.id, node) == symbol:
             yield from filter(None, [_registration(file, node)])
@@ -96,7 +98,7 @@ def attachments_of(file: SourceFile, symbol: Symbol) -> Iterator[ast.expr]:
 
 
 def _registration(file: SourceFile, name: ast.Name) -> ast.expr | None:
-    """Return the decorator or the statement's call, if the name only has a function registered with it."""
+    """Return the decorator or call, such as `@name.tool`, in which `name` registers a function, or `None`."""
     node: ast.AST = file.parents[name]
     if not isinstance(node, ast.Attribute) or not is_registration(node):
         return None

@@ -28,6 +28,8 @@ def parse(text: str) -> ast.Module | None:
 
 
 class SourceFile:
+    """A parsed Python file. Lines count from 1, and positions are character offsets into `text`."""
+
     def __init__(self, path: str, text: str, tree: ast.Module) -> None:
         self.path, self.text, self.tree = path, text, tree
         self.parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
@@ -58,6 +60,7 @@ class SourceFile:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def starts_line(self, node: Any) -> bool:
+        """Whether only indentation precedes the node on its line."""
         return self.start(node) == self.line_start(node.lineno) + len(self.indent(node))
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
@@ -68,6 +71,7 @@ class SourceFile:
         return next(found for found in (node, *self.ancestors(node)) if isinstance(found, ast.stmt))
 
     def top_statement(self, node: ast.AST) -> ast.stmt:
+        """Return the module-level statement that contains the node."""
         return self.statement([node, *self.ancestors(node)][-2])
 
     def scopes(self, node: ast.AST) -> list[ast.AST]:
@@ -118,6 +122,7 @@ class SourceFile:
 
 
 def bound_name(node: ast.AST) -> str | None:
+    """Return the name that the node assigns, imports or defines, or `None`."""
     if isinstance(node, ast.Name):
         return None if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):

@@ -1,4 +1,4 @@
-"""Give the parent the child's tools."""
+"""Edit Python source to give a parent agent the tools of the child that is collapsed into it."""
 
 import ast
 from collections.abc import Iterator
@@ -25,7 +25,10 @@ _WRAPPERS = ("Tool", "FunctionTool", "function_tool", "tool", "from_function")
 
 
 def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
-    """Return the child's tools that the parent lacks, by the keyword that takes them."""
+    """Return the child's tools that the parent lacks, keyed by the constructor keyword that takes them.
+
+    Raises `RefusedError` if they are only known at run time, or would conflict with the parent's tools.
+    """
     child, name = boundary.child, boundary.child_name
     held = [
         tool for keyword in boundary.keywords.tools for tool in _tools(boundary, boundary.parent, keyword)
@@ -42,7 +45,7 @@ def missing_tools(boundary: Boundary) -> dict[str, list[Value]]:
         ):
             raise RefusedError("not_editable", f"The `{keyword}` of {name} are only known at run time.")
         for place, tool in _split_toolsets(boundary, keyword, held):
-            # A tool that needs approval, say, is not the one that the parent may call freely.
+            # A tool registered with settings, such as approval, differs from the parent's plain copy.
             is_guarded = any(call.kwargs.keys() - {"retries"} for call in _registrations(boundary, tool))
             if not is_guarded and any(is_same(_unwrapped(tool), _unwrapped(other)) for other in held):
                 continue
@@ -90,7 +93,10 @@ def _in_toolset(toolset: Value) -> list[Value]:
 
 
 def _split_toolsets(boundary: Boundary, keyword: str, held: list[Value]) -> Iterator[tuple[str, Value]]:
-    """Yield the child's tools with their keyword. A toolset that overlaps the parent's is taken apart."""
+    """Yield (keyword, tool) for each tool that the child has under `keyword`.
+
+    A toolset that shares a tool name with `held`, the parent's tools, is split into its members.
+    """
     for tool in _tools(boundary, boundary.child, keyword):
         inner = _in_toolset(tool)
         if _names(boundary, inner) & _names(boundary, held):
@@ -101,13 +107,17 @@ def _split_toolsets(boundary: Boundary, keyword: str, held: list[Value]) -> Iter
 
 def _names(boundary: Boundary, tools: list[Value]) -> set[str]:
     reading = boundary.reading
-    wrapped = {way.tool for way in reading.wiring.delegations if not way.body}
+    wrapped = {delegation.tool for delegation in reading.wiring.delegations if not delegation.body}
     found = (tools_in(tool, boundary.child.at, reading.trace) for tool in tools if tool not in wrapped)
     return {tool.name for named in found for tool in named if tool.name}
 
 
 def spell_tools(boundary: Boundary, tools: list[Value], at: Evaluation, edits: Edits) -> list[str]:
-    """Return source text for each tool, for a list at `at`. One that is defined later gets a decorator."""
+    """Return source text for each tool, to put in a list at `at`.
+
+    A Pydantic AI function that cannot be named there, as when it is defined later, is left out of the result
+    and registered on the parent with a decorator.
+    """
     destination, items = Destination(boundary.reading, at, edits, boundary.child_name), []
     for tool in tools:
         registration = next(_registrations(boundary, tool), None)
@@ -131,6 +141,7 @@ def spell_tools(boundary: Boundary, tools: list[Value], at: Evaluation, edits: E
 
 
 def _registrations(boundary: Boundary, tool: Value) -> Iterator[CallResult]:
+    """Yield the calls of the child's `.tool` or `.tool_plain` that register `tool`."""
     for call in boundary.child.called(*_REGISTER):
         if any(use.get("func", 0) is tool for use in (call, *call.called("__call__"))):
             yield call
@@ -153,7 +164,7 @@ def _registered(destination: Destination, tool: Value, registration: CallResult)
 
 
 def register_on_parent(boundary: Boundary, function: Function, method: str, edits: Edits) -> None:
-    """Decorate a function with a method of the parent, which must have a name where the function is."""
+    """Decorate a function with `@PARENT.METHOD`. Raise `RefusedError` if the parent is out of scope."""
     reading, node = boundary.reading, function.node
     at = Evaluation(node, function.scope, None)  # type: ignore[arg-type]
     parent = Destination(reading, at, edits, boundary.child_name).has_name_for(boundary.parent)
@@ -167,7 +178,7 @@ def register_on_parent(boundary: Boundary, function: Function, method: str, edit
 
 
 def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits) -> None:
-    """Add the tools to the argument that the parent is given, or give it that argument."""
+    """Add the tools to the parent's `keyword` argument, creating the argument if necessary."""
     reading, call = boundary.reading, boundary.construction
     held, file = boundary.parent.get(keyword, boundary.keywords.tools[keyword]), reading.file(call.file)
     at = _own_list(boundary, held) or call
@@ -196,7 +207,10 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
 
 
 def _own_list(boundary: Boundary, held: Value | None) -> Evaluation | None:
-    """Return the argument that holds the parent's list. A shared factory may have copied it."""
+    """Return the argument of the parent's construction that supplies its tool list `held`, or `None`.
+
+    If a shared factory builds the parent, `held` may be a copy of that argument.
+    """
     call = boundary.construction
     lists = [part for part in call.inner if isinstance(part.value, Seq)]
     if exact := next((part for part in lists if part.value is held), None):

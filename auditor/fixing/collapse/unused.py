@@ -49,6 +49,7 @@ class Cleaner:
         self._uses: dict[SourceFile, list[tuple[Symbol, ast.AST]]] = {}
 
     def clean(self) -> Texts:
+        """Remove the unused code, and return the changed files' texts by path. `None` is a deleted file."""
         while symbols := next(filter(None, map(self._to_remove, sorted(self._released()))), None):
             for symbol in symbols:
                 self._delete(symbol)
@@ -58,7 +59,7 @@ class Cleaner:
         return self.texts
 
     def file(self, path: str, before: bool = False) -> SourceFile | None:
-        """Return the file as it is now, or as it was before the edit. `None` if it is not valid Python."""
+        """Return the parsed file, after the edits or `before` them, or `None` if it is not valid Python."""
         text = self._text(path, before)
         if (path, text) not in self._files:
             tree = parse(text) if path.endswith(".py") else None
@@ -100,7 +101,7 @@ class Cleaner:
         return [] if imports is None else [*imports, symbol]
 
     def _idle_imports(self, symbol: Symbol, seen: frozenset[Symbol]) -> list[Symbol] | None:
-        """Return the imports of the symbol that nothing uses, or `None` if anything does use the symbol."""
+        """Return the unused imports of the symbol, or `None` if anything but an import uses the symbol."""
         found: list[Symbol] = []
         for path in self._paths if symbol.scope in (GLOBAL, ATTRIBUTE) else [symbol.path]:
             if symbol.name not in self._text(path) or (self._is_test(path) and not self._counts_tests):
@@ -119,7 +120,7 @@ class Cleaner:
         return found
 
     def _may_name(self, path: str, symbol: Symbol) -> bool:
-        """Whether a string names the symbol, as in `mock.patch`, or Python that cannot be parsed may."""
+        """Whether the file may name the symbol in a string, as `mock.patch` does, or in unparsable code."""
         module, name = re.escape(Path(module_of(symbol.path)).name), re.escape(symbol.name)
         is_unparsed = path.endswith(".py") and not self.file(path)
         pattern = rf"\b{name}\b" if is_unparsed else rf"""\b{module}(\.py)?[:.]{name}["']"""

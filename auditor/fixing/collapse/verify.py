@@ -20,7 +20,10 @@ _AGENT_NAMES = {"name", "agent_name", "author"}  # where a framework's events sa
 
 
 def read_back(boundary: Boundary, texts: Texts) -> Reading:
-    """Read the edited source and return it. Raise `RefusedError` if more changed than the collapse."""
+    """Analyse the source with `texts` applied and return the analysis.
+
+    Raises `RefusedError` if the edit broke a file, or changed anything other than the collapse.
+    """
     before = boundary.reading
     check_syntax(before, texts)
     for path, new in texts.items():
@@ -50,6 +53,7 @@ def _undefined(source: str) -> set[str]:
 
 
 def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
+    """Yield a phrase for each way in which the edited source differs from a correct collapse."""
     parent, child = boundary.parent_name, boundary.child_name
     old, new = boundary.reading.found, after.found
     for name in sorted((old.agents.keys() | new.agents.keys()) - {parent}):
@@ -81,9 +85,10 @@ def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
 
 
 def _is_idle(child: str, after: Reading) -> bool:
-    """Whether no agent calls the child, and the edit did not reach its instructions.
+    """Whether the child is gone, or else no agent calls it and the checklist was not added to it by mistake.
 
-    A factory that stays behind with no caller reads differently, since its arguments are unknown.
+    Such a child need not match its old self: a factory that is left with no caller is analysed differently,
+    since its arguments are unknown.
     """
     site = after.found.agents.get(child)
     is_called = any(target == child for _, target, _ in after.found.links)
@@ -91,7 +96,7 @@ def _is_idle(child: str, after: Reading) -> bool:
 
 
 def _only_unlists_child(boundary: Boundary, merged: AgentSite) -> bool:
-    """Whether the parent's own instructions list its team, and have lost words but gained none."""
+    """Whether the parent's own instructions are a generated list of its team, and have only lost words."""
     own, checklist, _ = merged.instructions.rpartition(f"{heading(boundary.child_name)}\n")
     old = iter(_WORD.findall(boundary.delegation.parent.instructions))
     is_shortened = all(word in old for word in _WORD.findall(own))
@@ -136,7 +141,10 @@ def _variables_holding(name: str, tree: ast.Module) -> Iterator[str]:
 
 
 def _looks_for(node: ast.AST, name: str, variables: set[str], is_tool: bool) -> bool:
-    """Whether the node tests for the name. An agent's name may be a common word, so it needs evidence."""
+    """Whether the node is a comparison or setting that refers to `name`, or to `variables` that hold it.
+
+    An agent's name may be a common word, so unless `is_tool`, the node must also read something like `.name`.
+    """
     is_setting = isinstance(node, ast.keyword) and node.arg in ("interrupt_on", "tool_choice")
     if not (is_setting or isinstance(node, ast.Compare | ast.MatchValue)):
         return False
@@ -162,7 +170,10 @@ def _matches_part(node: ast.AST, name: str) -> bool:
 
 
 def _does_something_with(reading: Reading, use: Evaluation) -> bool:
-    """Whether the agent is read for a method or for a library, and is not just passed round the project."""
+    """Whether `use` reads an attribute of the agent or passes it to a library, outside a `__main__` block.
+
+    Passing it to the project's own functions, or registering a function on it, does not count.
+    """
     file = reading.file(use.file)
     holder = file.parents[use.node]
     if not isinstance(use.node, READS) or file.is_in_self_test(use.node):

@@ -25,12 +25,12 @@ from auditor.system.source.python.values import (
     options,
 )
 
-# The parts of a framework's result that lead to the whole answer, as against one field of it.
+# The attributes and keys of a framework's result that give the whole answer, and not one field of it.
 _WHOLE_ANSWER = {
     *("output", "data", "final_output", "messages", "message", "content", "text", "structured_response"),
     *("structured_output", "strip", "model_dump", "model_dump_json", "final_output_as", "new_items", "get"),
 }
-# These hold the project's own type, whose fields may have any name.
+# These attributes hold the project's own output type, whose fields may have any name.
 _OUTPUTS = {"output", "final_output", "final_output_as", "structured_output"}
 _TO_TEXT = {"strip", "model_dump", "model_dump_json"}
 _CONVERSIONS = {"str", "cast", "dumps", "run", "wait_for", "text_message_outputs"}
@@ -74,7 +74,7 @@ def check_wrapper(boundary: Boundary) -> list[str]:
 
 
 def _is_for_a_model(reading: Reading, run: CallResult, body: Function) -> bool:
-    """Whether the run was reached from the tool alone, and not from code that calls the tool."""
+    """Whether `run` was reached from the tool function `body` alone, and not from code that calls it."""
     made = reading.creation(run)
     is_own = made and run.stack and run.stack[0].function.node is body.node
     return bool(made and is_own and list(made.outwards())[-1].scope.parent is body.scope)
@@ -91,10 +91,16 @@ def _strings(value: Value) -> Iterator[str]:
 
 
 class _Wrapper:
+    """Checks one function on the way from the parent's tool to the child's run, or from it to the answer."""
+
     def __init__(
         self, boundary: Boundary, function: Function, call: Evaluation | None, answers: set[str]
     ) -> None:
-        """Prepare to check `function`. `call` leads to the child's run, and `answers` hold its answer."""
+        """Prepare to check `function`.
+
+        `call` is the call in it that leads to the child's run, or `None` for a helper that only converts the
+        answer. `answers` names the variables that hold the child's answer.
+        """
         self._boundary, self._function, self._call, self._answers = boundary, function, call, answers
         spec = function.node.args
         parameters = [*spec.posonlyargs, *spec.args, *spec.kwonlyargs]
@@ -104,7 +110,7 @@ class _Wrapper:
             if parameter.arg in ("self", "ctx")
             or (parameter.annotation and _CONTEXT_TYPES.search(ast.unparse(parameter.annotation)))
         }
-        # What the parent's model wrote, or what was made from that alone.
+        # The variables that hold the arguments from the parent's model, or values derived only from those.
         self._requests = {parameter.arg for parameter in parameters} - self._contexts
 
     def check(self) -> None:
@@ -191,10 +197,12 @@ class _Wrapper:
         return isinstance(node, ast.Call) and self._converts_answer(node)
 
     def _holds_answer(self, parts: list[ast.expr]) -> bool:
+        """Whether at least one of `parts` is the child's answer, and the rest are arguments or fixed text."""
         others = [part for part in parts if not self._is_answer(part)]
         return len(others) < len(parts) and all(map(self._is_request, others))
 
     def _converts_answer(self, node: ast.Call) -> bool:
+        """Whether the call only converts the child's answer, as `str(answer)` or a harmless helper does."""
         if self._is_answer(node.func):
             return last_word(node) != "get" or getattr(node.args[0], "value", None) in _WHOLE_ANSWER
         if not any(map(self._is_answer, node.args)):
@@ -212,6 +220,7 @@ class _Wrapper:
         return True
 
     def _tests_for_an_answer(self, node: ast.expr) -> bool:
+        """Whether the condition only tests the child's answer for emptiness or for its type."""
         match node:
             case (
                 ast.UnaryOp(op=ast.Not(), operand=inner)
@@ -225,7 +234,7 @@ class _Wrapper:
     def _check_request(self, call: ast.Call) -> None:
         """Raise `RefusedError` if the call gives the child anything but what the parent's model wrote.
 
-        After a collapse, the parent would not have it.
+        After a collapse, the parent would not have that extra input.
         """
         for keyword, node in [
             *((None, node) for node in call.args),

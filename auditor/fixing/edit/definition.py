@@ -12,6 +12,8 @@ _PARTS = re.compile(
 
 
 class Definition:
+    """An editable Markdown file: `head` is its YAML frontmatter, and `body` the text after that."""
+
     def __init__(self, text: str) -> None:
         parts = _PARTS.fullmatch(text)
         if parts is None:

@@ -12,6 +12,8 @@ _DECODER = json.JSONDecoder()
 
 
 class _Member(NamedTuple):
+    """An item of a JSON object or list, with its offsets in the text."""
+
     key: str | None  # None in a list
     start: int
     value_start: int
@@ -20,7 +22,7 @@ class _Member(NamedTuple):
 
 
 def set_value(text: str, path: Sequence[str], value: Any) -> str:
-    """Set the value at `path`, creating any objects that are missing on the way."""
+    """Return the JSON text with `value` at the key path `path`, creating any missing objects on the way."""
     opening = _skip(text, 0)
     for depth, key in enumerate(path):
         if text[opening] != "{":
@@ -35,7 +37,7 @@ def set_value(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def add_item(text: str, path: Sequence[str], item: Any) -> str:
-    """Append an item to the list at `path`, creating the list if it is missing."""
+    """Return the JSON text with `item` in the list at `path`, appending it or creating the list if needed."""
     opening = _skip(text, 0)
     for key in path:
         found = [member for member in _members(text, opening) if member.key == key]
@@ -69,7 +71,10 @@ def _replace(text: str, member: _Member, value: Any) -> str:
 
 
 def _add(text: str, opening: int, key: str | None, value: Any) -> str:
-    """Add a member after the last one, with the same layout."""
+    """Return the text with a member appended to the object or list whose bracket is at index `opening`.
+
+    The new member is laid out like the last one. `key` is `None` for a list.
+    """
     members, step = _members(text, opening), _indent_unit(text)
     if members:
         last = members[-1]

@@ -12,6 +12,7 @@ _VALUE = r""" "(?:[^"\\\n]|\\.)*" | '[^'\n]*' | [^\s\#]+ """
 
 
 def set_value(text: str, key: str, value: str | int) -> str:
+    """Return the TOML text with a top-level key set to `value`, or raise `ByHandError`."""
     before = _parsed(text)
     if before is None:
         raise ByHandError("The file is not valid TOML.")

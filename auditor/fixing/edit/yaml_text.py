@@ -12,7 +12,7 @@ from auditor.system.definitions.claude_agent import tool_entries
 Data = dict[str, Any]
 
 _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)(?:[A-Za-z][\w./@\[\]:-]*(?<!:)|\d+[mh])")
-# The key with its colon, the value, and what follows it on the line.
+# The groups are the key with its colon, the gap, the value, and any comment with the line ending.
 _LINE = re.compile(
     r"""([^:]*:)([ \t]*)("[^"]*"(?=\s*(?:\#|\Z))|.*?)((?:(?<=[ \t])\#.*?|[ \t]+\#.*?|[ \t]*)\r?\n?)\Z"""
 )
@@ -27,7 +27,10 @@ class _Span(NamedTuple):
 
 
 class Yaml:
-    """An editable YAML text. `parse` reads it as the program that loads it does, or returns `None`."""
+    """An editable YAML text. An edit raises `ByHandError` if it would change anything but its own key.
+
+    `parse` must parse the text as the program that loads the file does, and return `None` if it cannot.
+    """
 
     def __init__(self, text: str, parse: Callable[[str], Data | None], ending: str | None = None) -> None:
         self._mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
@@ -113,6 +116,7 @@ class Yaml:
         self._confirm(path, lambda found: tool_entries(found) == kept)
 
     def _write(self, path: Sequence[str], written: str) -> None:
+        """Set the key at `path` to the YAML source `written`, adding the key and its parents if necessary."""
         if span := self._find(path):
             head, gap, value, tail = self._parts(span.start)
             if value[:1] in ("'", '"') and _PLAIN.fullmatch(written):
@@ -188,7 +192,7 @@ def _has_content(line: str) -> bool:
 
 
 def _without_item(value: str, name: str) -> str:
-    """Remove a list item, with its line if it has one to itself, or else with one separator."""
+    """Return a YAML list's text without the item `name`, and without that item's line or one separator."""
     item = rf"""(?:"{re.escape(name)}"|'{re.escape(name)}'|{re.escape(name)})"""
     value = re.sub(rf"(?<=\n)[ \t]*(?:- +)?{item},?[ \t]*(?:\#.*)?(?:\r?\n|\Z)", "", value)
     start, end = r"""(?<![^\s,\["'])""", r"""(?![^\s,\]"'])"""

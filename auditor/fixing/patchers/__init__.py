@@ -1,4 +1,4 @@
-"""For each kind of file, the changes that it can express."""
+"""Look up the function that patches a kind of change, by the agent's stack and how it is defined."""
 
 from collections.abc import Iterator
 

@@ -17,12 +17,12 @@ from gates.words import listed
 _RESTRICTING_KEYS = ("permissionMode", "hooks", "isolation", "maxTurns")
 _CAPABILITY_KEYS = ("model", "effort", "skills", "memory", "mcpServers")
 _NOT_BY_NAME = ("fork", "workflow-subagent")
-# In a skill, Claude Code runs these before the model sees the text.
+# In a skill, Claude Code runs text in these forms as a shell command before the model sees it.
 _RUNS_A_COMMAND = re.compile(r"(?<!\S)!`|^[ \t]*```!", re.MULTILINE)
 
 
 def remove(job: Job) -> None:
-    """Delete the agent and deny it, which also blocks an agent of that name in a user's own folder."""
+    """Delete the agent's file and add a deny rule, which also blocks a user's own agent of that name."""
     file, settings = job.context.origin(job.agent).defined_in, Settings(job)
     if job.agent in _NOT_BY_NAME or job.agent == MAIN:
         raise ByHandError(f"No Agent call names {job.agent}, so no rule can deny it.")
@@ -33,6 +33,7 @@ def remove(job: Job) -> None:
 
 
 def collapse(job: Job) -> None:
+    """Move the agent's instructions into a skill or its parents' files, and delete it if nothing needs it."""
     file, hosts = job.context.origin(job.agent).defined_in, job.context.hosts(job.agent)
     if not hosts:
         raise ByHandError(f"{job.agent} calls only itself.")
@@ -47,12 +48,13 @@ def collapse(job: Job) -> None:
             _into_checklist(job, child, host)
     if can_delete_agent(job):
         job.project.write(file, None)
-        if job.agent in BUILT_IN_AGENTS:  # it would come back once a definition of that name is gone
+        if job.agent in BUILT_IN_AGENTS:  # deleting the file would bring back the built-in agent
             remove(job)
     _say_what_is_lost(job, child, listed(hosts))
 
 
 def _collapse_undefined(job: Job, hosts: list[str]) -> None:
+    """Collapse an agent that has no file: deny a built-in one, and refuse any other not yet collapsed."""
     if job.agent not in job.context.stack(job.agent).built_in_agents:
         if _was_moved(job, hosts):
             return
@@ -65,6 +67,7 @@ def _collapse_undefined(job: Job, hosts: list[str]) -> None:
 
 
 def _was_moved(job: Job, hosts: list[str]) -> bool:
+    """Whether the agent's instructions are already a skill, or a checklist in the file of one of `hosts`."""
     skill = "/".join(skill_file(Path("skills"), job.agent).parts)
     files = filter(None, (job.context.origin(host).defined_in for host in hosts))
     return any(_heading(job) in job.project.text(file) for file in files) or any(
@@ -121,6 +124,7 @@ def _heading(job: Job) -> str:
 
 
 def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
+    """Record on the job the child's restrictions and settings that no longer apply after the collapse."""
     agent = job.context.agent(job.agent)
     if agent.tools is not None or agent.denied:
         bound = f"was denied {listed(agent.denied)}" if agent.tools is None else f"had {_only(agent.tools)}"

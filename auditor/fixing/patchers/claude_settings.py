@@ -30,12 +30,13 @@ class Settings:
         return None if holder is None else self._get(holder, path)
 
     def refuse_if_set(self, *variables: str) -> None:
+        """Raise `ByHandError` if the settings turn on one of these environment variables."""
         for variable in variables:
             if self.get("env", variable) not in _OFF:
                 raise ByHandError(f"`{variable}` under `env` in the settings would outrank it.")
 
     def set(self, path: tuple[str, ...], value: str | int) -> None:
-        """Set the value in the file that sets it today, or else in the one that the team shares."""
+        """Set a value in the settings file that already sets it, or else in the shared `settings.json`."""
         file = self._holder(path) or self._shared()
         self._project.reserve(file, path[-1], value)
         if self._get(file, path) == value:
@@ -62,6 +63,7 @@ class Settings:
         return [self._home / name for name in SETTINGS_FILES] if self._home else []
 
     def _holder(self, path: tuple[str, ...]) -> Path | None:
+        """Return the settings file with the highest precedence that sets the key at `path`, or `None`."""
         return next((file for file in reversed(self._files()) if self._get(file, path) is not None), None)
 
     def _text(self, file: Path) -> str:
@@ -79,7 +81,7 @@ class Settings:
 
 
 def _home(job: Job) -> Path | None:
-    """Return the project's `.claude` folder, which in a copy may have a name such as `dot-claude`."""
+    """Return the project's `.claude` folder, or `None`. In a copy it may have a name like `dot-claude`."""
     root, system = job.project.root, job.context.system
     if not job.project.is_given:
         return None

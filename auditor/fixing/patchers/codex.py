@@ -13,9 +13,10 @@ from gates.words import listed
 
 
 def _home(job: Job) -> Path:
+    """Return the folder that holds, or would hold, Codex's `config.toml`."""
     origin = job.context.origin(MAIN)
     if origin.codex:
-        return Path(origin.file).parent  # of the configuration, or of the `agents` folder
+        return Path(origin.file).parent  # `origin.file` is the configuration or the `agents` folder
     if not job.project.is_given:
         raise ByHandError("No project was given with `--system`.")
     return job.project.root / ".codex"

@@ -17,6 +17,7 @@ from gates.words import listed
 
 @contextmanager
 def _editing(job: Job, key: str) -> Iterator[Yaml]:
+    """Yield the agent's `agents.yaml` so that `key` can be edited, and save it to the project afterwards."""
     origin = job.context.origin(job.agent)
     file = _configuration(job, origin.code, key) if origin.code else origin.defined_in
     if file is None:

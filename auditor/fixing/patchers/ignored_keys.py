@@ -74,6 +74,7 @@ def _is_real(tool: str) -> bool:
 
 
 def _is_bookkeeping(tool: str) -> bool:
+    """Whether the tool is a known one with no effects, other than a delegation tool or `Skill`."""
     return well_known(tool) == () and not is_delegation(tool) and tool != "Skill"
 
 

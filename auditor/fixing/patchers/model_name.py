@@ -9,7 +9,11 @@ _PARTS = re.compile(r"(.*[/:](?=[A-Za-z]))?(.*)", re.DOTALL)
 
 
 def in_place_of(old: str, new: str) -> str:
-    """Return `new` with the provider of `old`: `gpt-5-mini` for `openai:gpt-5` is `openai:gpt-5-mini`."""
+    """Return the model name `new`, written with the provider prefix of `old`.
+
+    For example, `gpt-5-mini` in place of `openai:gpt-5` is `openai:gpt-5-mini`. A `new` that has its own
+    prefix in the same style is returned as it is. Otherwise a change of model family raises `ByHandError`.
+    """
     (provider, was), (own_provider, name) = _split(old), _split(new)
     if own_provider and provider[-1:] == own_provider[-1]:
         return new
@@ -19,7 +23,10 @@ def in_place_of(old: str, new: str) -> str:
 
 
 def check_family(seen: Iterable[str], new: str) -> None:
-    """Refuse a model of another family, since a coding agent would send its name to today's provider."""
+    """Raise `ByHandError` if the model `new` is of another family than all the models in `seen`.
+
+    A coding agent would send the new name to its current provider, which may not serve it.
+    """
     families = {_family(_split(model)[1]) for model in seen}
     if families and _family(_split(new)[1]) not in families:
         raise ByHandError(
@@ -28,6 +35,7 @@ def check_family(seen: Iterable[str], new: str) -> None:
 
 
 def _split(model: str) -> tuple[str, str]:
+    """Split a model's name into its provider prefix, with the separator, and the rest."""
     parts = _PARTS.fullmatch(model)
     return (parts[1] or "", parts[2]) if parts else ("", model)
 

@@ -16,6 +16,7 @@ _COUNT_TURNS = ("max_turns", "max_iter", "request_limit", "run_limit", "turns")
 
 
 def patchers_for(code: Code) -> dict[str, Patcher]:
+    """Return the patchers for the model and turn limit that an agent's code sets, by kind of change."""
     patchers: dict[str, Patcher] = {}
     if (model := code.model) and not _is_in_crew_yaml(code, model):
         patchers["model"] = lambda job: _replace(job, model, in_place_of(str(model.value), job.value))
@@ -50,6 +51,7 @@ def _may_share_usage(job: Job, limit: SourceSetting) -> bool:
 
 
 def _replace(job: Job, setting: SourceSetting, value: str | int) -> None:
+    """Replace the setting's literal with `value`. Raise `ByHandError` if it is computed or shared."""
     if value == setting.value:
         return
     if not setting.literal:

@@ -17,7 +17,10 @@ def skill_file(skills: Path, agent: str) -> Path:
 
 
 def add_skill(job: Job, file: Path, description: object, body: str, ending: str, lines: str = "") -> None:
-    """Write the skill. `lines` is the YAML of the agent's description, which is reused if possible."""
+    """Add a skill to the project at `file`, with `body` as its instructions and `ending` as its line ending.
+
+    `lines` is the YAML source of the agent's `description` key, which is reused if possible.
+    """
     if not isinstance(description, str) or not description.strip():
         raise ByHandError(f"{job.agent} has no description in plain text, which a skill needs.")
     # Lines that use an alias, for example, mean something else outside their own file.
