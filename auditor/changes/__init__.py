@@ -1,4 +1,4 @@
-"""Everything that can be priced. docs/changes.md says how to add a kind of change."""
+"""The kinds of change whose savings can be estimated. docs/changes.md says how to add one."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ from auditor.changes.change import Change, Changes
 from auditor.changes.context import ChangeContext
 
 # Changes are applied in this order, whichever way they were given. It is the roadmap's order too:
-# what the model cannot see, then structure, then context, and last the model.
+# changes that the model cannot see, then structure, then context, and last the choice of model.
 KINDS: list[type[Change]] = [
     cache.SetCache,
     parallel.Parallel,
@@ -43,7 +43,7 @@ KINDS: list[type[Change]] = [
 ]
 
 
-# Assumed runs have no real tools, times or failures for the others to act on.
+# The kinds proposed for runs made up from a description. Other kinds need real tools, times or failures.
 _FOR_A_DESIGN = (cache.SetCache, collapse.Collapse, merge_siblings.MergeSiblings, model.ChangeModel)
 
 
@@ -52,6 +52,7 @@ def kinds_to_propose(context: ChangeContext) -> list[type[Change]]:
 
 
 def in_order(changes: Iterable[Change]) -> Changes:
+    """Return the changes without duplicates, in the order in which they must be applied."""
     return tuple(sorted(dict.fromkeys(changes), key=lambda change: KINDS.index(type(change))))
 
 

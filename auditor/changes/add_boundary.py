@@ -15,7 +15,7 @@ from reports.audit.real_trials import EvidenceName
 from reports.numbers import count, tokens
 
 _BRIEF_TOKENS = 300
-_FEWEST_LATER_CALLS = 5  # the saving is what later calls no longer carry
+_FEWEST_LATER_CALLS = 5  # the saving comes from later calls, whose prompts no longer hold the reads
 _READS = frozenset({"read_private", "read_untrusted"})
 
 
@@ -76,6 +76,7 @@ class AddBoundary(Change, frozen=True):
 
 
 def _sizes(agent: str, context: ChangeContext) -> list[int]:
+    """Return the tokens read in each of the agent's long sequences of read-only calls."""
     threads = context.threads.get(agent, ())
     return [
         _read_tokens(thread, stretch)
@@ -85,8 +86,12 @@ def _sizes(agent: str, context: ChangeContext) -> list[int]:
 
 
 def _stretches(thread: ThreadScript, calibration: Calibration) -> list[range]:
+    """Return the index ranges of consecutive read-only steps that are worth moving to a subagent.
+
+    A range must read enough tokens, and be followed by enough calls that keep them in the prompt.
+    """
     steps, found = thread.steps, []
-    # A file that it goes on to edit has to be in its own context.
+    # A file that the agent edits has to be in the agent's own context.
     edited = {use.logged.path for step in steps for use in step.uses if use.logged.edits} - {None}
     fewest_tokens = calibration.system.gates.any_ratio_kept_out_tokens
 
@@ -94,11 +99,11 @@ def _stretches(thread: ThreadScript, calibration: Calibration) -> list[range]:
         step, following = steps[index], steps[index + 1]
         if step.starts or following.receives or following.prompt_tokens or following.call.prompted:
             return False
-        its = [calibration.effects.of(tool.name).effects for tool in step.call.tools]
+        tool_effects = [calibration.effects.of(tool.name).effects for tool in step.call.tools]
         return (
             bool(step.uses)
             and not edited.intersection(use.logged.path for use in step.uses)
-            and all(found and found <= _READS for found in its)
+            and all(effects and effects <= _READS for effects in tool_effects)
         )
 
     for reads, group in groupby(range(len(steps) - 1), key=only_reads):
@@ -116,7 +121,10 @@ def _read_tokens(thread: ThreadScript, stretch: range) -> int:
 
 
 def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadScript:
-    """Build the new subagent's thread. Its first prompt is as large as its parent's."""
+    """Build the thread of a new subagent that takes over the steps in the range `stretch`.
+
+    Its first prompt is its parent's first prompt plus a brief, and it ends with a report of `report_tokens`.
+    """
     first = replace(
         thread.steps[stretch.start],
         prompt_tokens=(thread.steps[0].prompt_tokens or 0) + _BRIEF_TOKENS,

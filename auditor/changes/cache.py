@@ -39,7 +39,7 @@ class SetCache(Change, frozen=True):
     takes_one_value: ClassVar[bool] = True
 
     mode: Mode
-    starts_cold: bool = False
+    starts_cold: bool = False  # assume that other runs do not keep the first prompt cached
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         return script.with_threads({index: self._set(thread) for index, thread in script.of(self.agents)})
@@ -96,7 +96,7 @@ class SetCache(Change, frozen=True):
     def _has_a_switch(self, context: ChangeContext) -> bool:
         """Whether the user has a setting that turns caching on.
 
-        Other providers than Anthropic cache automatically, and coding agents always ask for it.
+        Providers other than Anthropic cache automatically, and coding agents always request caching.
         """
         return not context.stack.built_in_agents and all(_is_claude(agent, context) for agent in self.agents)
 
@@ -104,12 +104,15 @@ class SetCache(Change, frozen=True):
         return _TITLES[self.mode].format(context.named(self.agents))
 
     def detail(self, context: ChangeContext) -> str:
-        is_a_puzzle = self.mode == "on" and not self._has_a_switch(context)
-        return _DETAILS[self.mode] + _NO_SWITCH * is_a_puzzle
+        lacks_switch = self.mode == "on" and not self._has_a_switch(context)
+        return _DETAILS[self.mode] + (_NO_SWITCH if lacks_switch else "")
 
 
 class IdealCache(Change, frozen=True):
-    """Assumes caching where the logs have no cache counts. It widens a range, and no user can make it."""
+    """An internal change that assumes caching in threads whose logs have no cache counts.
+
+    It only widens the range of a saving. A user cannot ask for it.
+    """
 
     kind: ClassVar[str] = "ideal-cache"
 
@@ -122,11 +125,12 @@ class IdealCache(Change, frozen=True):
 
 
 def _shows_its_waits(thread: ThreadScript) -> bool:
+    """Whether the time between the thread's calls is logged, or it has only one call."""
     return len(thread.steps) == 1 or any(step.since_s for step in thread.steps)
 
 
 def _holds_conversations(threads: list[ThreadScript]) -> bool:
-    """Whether nearly every prompt continues the previous one, as far as their sizes can show."""
+    """Whether nearly every prompt in the threads extends the previous one, judging by their sizes."""
     pairs = [pair for thread in threads for pair in pairwise(thread.steps) if not pair[1].call.compacted]
     return sum(not continues(step, before) for before, step in pairs) < _FEW_SHARE * len(pairs)
 

@@ -21,7 +21,7 @@ from reports.audit.real_trials import EvidenceName
 from reports.numbers import count
 
 _LOWEST_TOKENS = 2_000
-_SPARED_SHARE = 0.9  # a lower cap always saves more, so it is set by how few results it may touch
+_SPARED_SHARE = 0.9  # the share of results left whole; cost cannot decide, as a lower cap always saves more
 _STEP_TOKENS = 1_000
 _FEWEST_RESULTS = 10
 
@@ -40,6 +40,7 @@ class CapResults(Change, frozen=True):
 
     @classmethod
     def _as_set(cls, agents: tuple[str, ...], tokens: int, tool: str | None, context: ChangeContext) -> Self:
+        """Build the change, with `also_cut` filled in from the stack's setting for `tool`."""
         together = (
             context.stack.cut_together(tool, set[str]().union(*context.tools_used.values())) if tool else ()
         )
@@ -141,7 +142,7 @@ class CapResults(Change, frozen=True):
         return "cut_files" if self._cuts_files(context) else "cut_output"
 
     def _cuts_files(self, context: ChangeContext) -> bool:
-        """Whether most of what it cuts is from files, the rest of which a model goes back to read."""
+        """Whether most of the cut tokens are file contents, which a model would go back and read."""
         long = [use for use in self._uses(context) if use.result_tokens > self.tokens]
         cut = [(reads_file(use.logged), use.result_tokens - self.tokens) for use in long]
         return 2 * sum(tokens for is_file, tokens in cut if is_file) > sum(tokens for _, tokens in cut)

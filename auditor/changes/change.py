@@ -14,20 +14,21 @@ from reports.audit.real_trials import EvidenceName
 
 
 class Change(Struct, frozen=True):
-    """A `ChangeSpec` that was checked against a system, and that turns one script into another.
+    """A change to a system that can be priced: `apply` turns a run's replay script into a changed one.
 
-    A subclass must define `kind`, `apply` and `title`.
+    It is built from a `ChangeSpec` that was checked against the system. A subclass must define `kind`,
+    `apply` and `title`.
     """
 
     kind: ClassVar[str]  # its name in `--change`
-    takes_one_value: ClassVar[bool] = False  # two values for one agent would contradict each other
+    takes_one_value: ClassVar[bool] = False  # True if two values for one agent would conflict
     # Templates for a work order: the step's title, and what an audit of new traces shows once it is made.
     order_title: ClassVar[str] = "Make the change {kind} to {agents}"
     order_result: ClassVar[str] = "a lower cost for {agents}"
 
     agents: tuple[str, ...]
 
-    # What the change does to a run. Worker processes call these too.
+    # These methods apply the change to a run. Worker processes call them too.
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         """Return the run's script with this change applied, or the same object if nothing changes."""
@@ -38,17 +39,17 @@ class Change(Struct, frozen=True):
         return any(agent in script.by_agent for agent in self.agents)
 
     def can_replay(self, script: Script) -> bool:
-        """Whether the run logs enough about those agents to replay the change."""
+        """Whether the run logs enough about the affected agents to replay the change."""
         return any(script.of(self.agents))
 
     def prompt_growth(self, calibration: Calibration) -> tuple[str, int] | None:
-        """Return whose prompt grows, and by how many tokens, in runs that the change does not act on.
+        """Return (agent, tokens added to its prompt) for runs in which `acts_on` is false.
 
-        Return `None` if the change does anything else to those runs.
+        Return `None` if the effect on such runs is not just one longer prompt.
         """
         return None
 
-    # Where the change comes from.
+    # These methods create changes, and convert them to and from specs.
 
     @classmethod
     def from_spec(cls, spec: ChangeSpec, context: ChangeContext) -> list[Self]:
@@ -78,31 +79,34 @@ class Change(Struct, frozen=True):
         """Whether `spec`, of this kind, makes `other` needless for an agent that is given both."""
         return other.kind == spec.kind
 
-    # How certain its saving is.
+    # These methods say how certain the saving is.
 
     def variants(self, context: ChangeContext) -> Mapping[str, "Change"]:
-        """Return this change under each alternative assumption, by a short label.
+        """Return this change under each alternative assumption, keyed by a short label.
 
-        Their savings give the range.
+        The variants' savings give the range of the estimate.
         """
         return {}
 
     def evidence(self, context: ChangeContext) -> EvidenceName | None:
-        """Name the real trials that give the change's likely range, or `None` if the model cannot see it."""
+        """Return the name of the set of real trials that gives the likely range of the saving.
+
+        It is `None` for a change that is invisible to the model, such as caching.
+        """
         return None if self.kind in UNSEEN_KINDS else "untested"
 
     def is_timed(self, context: ChangeContext) -> bool:
         """Whether the traces show how fast the changed system would be."""
         return True
 
-    # What the report says about it.
+    # These methods give the report's wording.
 
     def title(self, context: ChangeContext) -> str:
-        """Name the change in the imperative, without its saving."""
+        """Return the change's title, in the imperative and without its saving."""
         raise NotImplementedError
 
     def detail(self, context: ChangeContext) -> str:
-        """Say why the change is proposed, and what it assumes."""
+        """Return sentences on why the change is proposed, and what it assumes."""
         return ""
 
     @property
@@ -111,20 +115,20 @@ class Change(Struct, frozen=True):
         return False
 
     def caveat(self, context: ChangeContext) -> str:
-        """Say what a reader must know before agreeing to this step. Page one shows it."""
+        """Return a warning to show with this step on the report's first page, or an empty string."""
         return ""
 
     def notes(self, context: ChangeContext) -> list[str]:
-        """Say what the estimated saving leaves out."""
+        """Return sentences on what the estimated saving leaves out."""
         return []
 
     def objections(self, context: ChangeContext) -> list[str]:
-        """Give the reasons why the change should not be made."""
+        """Return a sentence for each reason why the change should not be made."""
         return []
 
     @classmethod
     def order_words(cls, value: str) -> dict[str, str]:
-        """Return the words that the work order's templates need for this value."""
+        """Return the fields, derived from a spec's value, that fill `order_title` and `order_result`."""
         return {"value": f"{int(value):,}" if value.isdigit() else value}
 
     @property
@@ -142,6 +146,7 @@ def refuse_value(spec: ChangeSpec) -> None:
 
 
 def whole_number(text: str, kind: str, example: str) -> int:
+    """Parse a positive integer, or raise a `ChangeError` that shows `example` as a value for `kind`."""
     digits = text.strip().replace("_", "")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 13 and int(digits)):
         raise ChangeError("it needs a whole number above 0", example=ChangeSpec(kind, ("AGENT",), example))

@@ -1,4 +1,7 @@
-"""Collapsing boundaries: the parent does the children's work in its own context. It has three readings."""
+"""Collapse boundaries, so that the parent does its children's work in its own context.
+
+Each class is one "reading": an assumption about how the parent would do that work.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -30,9 +33,9 @@ class Collapse(Change, frozen=True):
     reading: ClassVar[str] = "one context"
 
     edges: Edges = frozenset()
-    closing: Closing = "answer written later"
-    adds_instructions: bool = True
-    has_window: bool = True
+    closing: Closing = "answer written later"  # what happens to the call in which a child writes its answer
+    adds_instructions: bool = True  # whether the parent's prompt grows by the children's instructions
+    has_window: bool = True  # whether the parent's context window limits the merged thread
 
     @classmethod
     def of(cls, edges: Iterable[Edge]) -> Self:
@@ -93,9 +96,11 @@ class Collapse(Change, frozen=True):
         return script.with_threads(changed)
 
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
+        """Return the script with the children's threads edited before inlining. Subclasses override this."""
         return script
 
     def _merged(self, thread: ThreadScript, index: int, calibration: Calibration) -> ThreadScript:
+        """Return the parent's thread, at `index`, without the work that becomes needless after inlining."""
         return without_held_reads(thread, index)
 
     @classmethod
@@ -131,6 +136,7 @@ class Collapse(Change, frozen=True):
         return True
 
     def guests(self, context: ChangeContext) -> tuple[str, ...]:
+        """Return the agents that are merged into another."""
         merged = context.graph.merges(self.edges).values()
         return tuple(sorted({guest for guests in merged for guest in guests})) or self.agents
 
@@ -174,7 +180,7 @@ class Checklist(Collapse, frozen=True):
         return script.with_threads(changed)
 
     def _rounds(self, script: Script, crossings: list[CrossingScript]) -> list[list[CrossingScript]]:
-        """Group the children that were started by the same call, if they answer and have no children."""
+        """Group the crossings by the call that started them. Only childless children that report count."""
         rounds = defaultdict(list)
         for crossing in sorted(crossings, key=lambda crossing: crossing.logged.tool_at or 0):
             child = script.threads[crossing.child or 0]
@@ -187,7 +193,9 @@ class Checklist(Collapse, frozen=True):
 
 
 class _CheapEnd(Checklist, frozen=True):
-    """The cheapest reading. Children that start together take one pass. Any other child skips its exploring
+    """The most optimistic assumption about a collapse, which gives the cheap end of its range.
+
+    Children that start together are done in one pass, as in `Checklist`. Any other child skips its exploring
     calls and its closing report.
     """
 
@@ -206,7 +214,7 @@ class _CheapEnd(Checklist, frozen=True):
 
 
 def collapsed_by(changes: Iterable[Change]) -> Edges:
-    """Return the boundaries that the changes collapse, by any reading."""
+    """Return the boundaries that the changes collapse, counting every subclass of `Collapse`."""
     return frozenset(edge for change in changes if isinstance(change, Collapse) for edge in change.edges)
 
 

@@ -1,4 +1,4 @@
-"""What the saving of a collapse leaves out, in sentences."""
+"""Sentences on the assumptions and omissions in the estimated saving of a collapse."""
 
 from collections.abc import Iterator
 

@@ -106,10 +106,11 @@ class Compact(Change, frozen=True):
         if not (times := list(filter(None, by_run))):
             return ""
         usual, most = median_high(times), max(times)
+        at_most = f" and at most {_times(most)}" if most > usual else ""
         runs = f"{len(times):,} of {count(len(by_run), 'run')}"
         return (
             f"Compacting would replace the history by a summary in {runs} examined, "
-            f"typically {_times(usual)}" + f" and at most {_times(most)}" * (most > usual) + "."
+            f"typically {_times(usual)}{at_most}."
         )
 
     def _threads(self, context: ChangeContext) -> list[ThreadScript]:

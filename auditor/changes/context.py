@@ -1,4 +1,4 @@
-"""What is known of a system when changes to it are named, proposed or described."""
+"""The facts about a system that are needed to check, propose and describe changes to it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,17 +18,17 @@ from gates.words import briefly
 
 @dataclass(frozen=True)
 class ChangeContext:
-    scripts: Sequence[Script]  # of the sample
+    scripts: Sequence[Script]  # the sampled runs
     calibration: Calibration
     # The other fields cover every run.
     graph: Graph
     permissions: Permissions
     crossings: Mapping[Edge, Crossings]
     tools_used: Mapping[str, set[str]]  # by each agent that left a log
-    tools_offered: Mapping[str, set[str]]  # where the traces say
+    tools_offered: Mapping[str, set[str]]  # by agent, where the traces list its tools
     kept: Collection[Edge] = ()  # the boundaries that pass a gate
-    collapsed: Edges = frozenset()  # by the plan that a change joins
-    is_assumed: bool = False  # the runs were made from a design
+    collapsed: Edges = frozenset()  # the boundaries that the plan already collapses
+    is_assumed: bool = False  # whether the runs were made up from a description, with no traces
 
     @cached_property
     def agents(self) -> frozenset[str]:
@@ -57,7 +57,7 @@ class ChangeContext:
 
     @cached_property
     def replayable(self) -> Edges:
-        """The boundaries with a crossing that can be inlined."""
+        """The boundaries with at least one use that is logged well enough to replay a collapse."""
         return frozenset(
             edge
             for edge, crossings in self.crossings.items()
@@ -95,10 +95,11 @@ class ChangeContext:
                 groups.append(tuple(dict.fromkeys([agent, *self._reached(agent, setting)])))
         taken = {agent for group in groups for agent in group}
         return groups + [
-            its for group in alone.values() if (its := tuple(a for a in group if a not in taken))
+            rest for group in alone.values() if (rest := tuple(name for name in group if name not in taken))
         ]
 
     def _reached(self, agent: str, setting: Setting) -> list[str]:
+        """Return the agents that are affected when a shared setting is made for `agent`."""
         if setting.reach == "all":
             return self.roots_first(self.threads)
         if setting.reach == "children":
@@ -115,19 +116,21 @@ class ChangeContext:
         return sorted(agents, key=lambda agent: (agent not in self.graph.roots, agent))
 
     def with_guests(self, agent: str) -> frozenset[str]:
+        """Return the agent together with the agents that the plan collapses into it."""
         return absorbed(self.collapsed).get(agent, frozenset()) | {agent}
 
     def usual_model(self, agent: str) -> str | None:
         return self.calibration.agent_prompts.usual_models.get(agent, (0.0, None))[1]
 
     def checked_agents(self, names: Sequence[str]) -> tuple[str, ...]:
-        """Return the names without repeats. Raises `ChangeError` for one that is no agent's."""
+        """Return the names without duplicates. Raises `ChangeError` for an unknown agent."""
         for name in names:
             if name not in self.agents:
                 raise ChangeError(f"there is no agent {name!r}. {suggestion(name, self.agents, self.agents)}")
         return tuple(dict.fromkeys(names))
 
     def named(self, agents: Sequence[str]) -> str:
+        """Return a phrase for the agents: "every agent", "all N subagents" or a short list."""
         if len(agents) > 1 and self.threads.keys() <= set(agents) and len(self.threads) > 1:
             return "every agent"
         everyone = len(agents) > 2 and set(agents) == self.graph.into.keys()

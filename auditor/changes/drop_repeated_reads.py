@@ -56,7 +56,10 @@ def _count(agent: str, context: ChangeContext) -> int:
 
 
 def _repeats(thread: ThreadScript, effects: Effects) -> set[ToolUse]:
-    """Find the repeated reads. One that the harness demanded, or that checks a command's effect, is kept."""
+    """Return the tool calls that repeat a read whose result is still in the thread's context.
+
+    A read does not count if the harness demanded it, or if a command may have changed the result since.
+    """
     seen: set[tuple[str, int | None, int]] = set()
     found = set()
     for step in thread.steps:

@@ -28,7 +28,7 @@ class DropTools(Change, frozen=True):
     order_result: ClassVar[str] = "a shorter first prompt for {agents}"
 
     tools: tuple[str, ...]
-    are_called: bool = False
+    are_called: bool = False  # whether the traces show calls of these tools, which are then removed too
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         changed = {}
@@ -46,7 +46,7 @@ class DropTools(Change, frozen=True):
         return round(sum(tokens for part, tokens in parts if self._takes(part)))
 
     def _takes(self, part: PromptPart) -> bool:
-        """Whether this part of the prompt is removed. A list of skills or agents goes with its tool."""
+        """Whether the change removes this prompt part: a tool's definition, or its skill or agent list."""
         tool = (
             part.name
             if part.kind == "tool"
@@ -67,14 +67,14 @@ class DropTools(Change, frozen=True):
                 )
             return [cls((agent,), _unused([agent], context)) for agent in agents]
         used = _used(agents, context)
-        theirs = used.union(*(context.tools_offered.get(agent, ()) for agent in agents))
+        available = used.union(*(context.tools_offered.get(agent, ()) for agent in agents))
         for held in map(context.permissions.holdings, agents):  # the description may grant what no log shows
-            theirs |= held.tools | held.delegation_tools
-        tools = split_names(spec.value, theirs)
+            available |= held.tools | held.delegation_tools
+        tools = split_names(spec.value, available)
         for tool in tools or [""]:
-            if tool not in theirs:
+            if tool not in available:
                 raise ChangeError(
-                    f"{briefly(agents)} has no tool {tool!r}. {suggestion(tool, theirs, theirs)}",
+                    f"{briefly(agents)} has no tool {tool!r}. {suggestion(tool, available, available)}",
                     starts_with_name=True,
                 )
         return [cls(agents, tuple(sorted(set(tools))), not used.isdisjoint(tools))]
@@ -156,7 +156,7 @@ class DropTools(Change, frozen=True):
 
 
 def _groups(context: ChangeContext) -> list[tuple[str, ...]]:
-    """Return each agent alone, and together with the others that share its setting."""
+    """Return a group for each agent that can lose tools: itself, then all others if the setting is global."""
     groups = []
     for agent in context.roots_first(context.threads):
         setting = context.setting(DropTools.kind, [agent])
@@ -177,6 +177,7 @@ def _used(agents: Iterable[str], context: ChangeContext) -> set[str]:
 
 
 def _unused(agents: tuple[str, ...] | list[str], context: ChangeContext) -> tuple[str, ...]:
+    """Return the tools that are offered to the first of `agents`, and that none of them called."""
     return tuple(sorted(context.tools_offered.get(agents[0], set()) - _used(agents, context)))
 
 

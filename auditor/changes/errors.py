@@ -1,4 +1,4 @@
-"""Why a change cannot be made as it was given."""
+"""The error for a change that is invalid as the user gave it, and suggestions for a misspelt name."""
 
 from collections.abc import Iterable
 from typing import Self
@@ -11,7 +11,7 @@ _MOST_NAMES = 20
 
 
 class ChangeError(InputError):
-    """An invalid change. The problem is kept apart from the `--change` syntax, which the app does not use."""
+    """An invalid change. `str()` words it for the `--change` flag, and `for_form` for the app."""
 
     def __init__(
         self,
@@ -24,11 +24,11 @@ class ChangeError(InputError):
         """Record the problem. If an `example` is given, `problem` is a clause that the example completes."""
         super().__init__(problem)
         self.problem, self.example, self.correction = problem, example, correction
-        self.starts_with_name = starts_with_name  # which must keep its case
+        self.starts_with_name = starts_with_name  # a name at the start must not be capitalised
         self.given: ChangeSpec | str | None = None
 
     def about(self, given: ChangeSpec | str) -> Self:
-        """Record which of the user's changes is at fault."""
+        """Record which of the user's changes is at fault, and return this error."""
         self.given = given
         return self
 

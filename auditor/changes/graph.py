@@ -27,18 +27,20 @@ class Graph:
             self.into.setdefault(edge[1], []).append(edge)
 
     def unit(self, edge: Edge) -> Edges:
-        """Return the boundaries that collapse as one: this one, and its reverse if the two form a cycle."""
+        """Return the boundaries that must collapse together: `edge`, and its reverse in a two-agent cycle.
+
+        Only a cycle of handoffs or stages counts.
+        """
         both = frozenset({edge, (edge[1], edge[0])})
         return both if both <= self.onward else frozenset({edge})
 
     def closed(self, edges: Iterable[Edge]) -> Edges:
+        """Return the boundaries together with those that must be collapsed with them."""
         return frozenset().union(*map(self.unit, edges))
 
     @cached_property
     def by_name(self) -> dict[str, list[Edge]]:
-        """Map names to boundaries. `PARENT:CHILD` names one, and an agent's name means every boundary into
-        it.
-        """
+        """A map from names to boundaries: `PARENT:CHILD` gives one, and an agent's name all into it."""
         return {boundary_name(*edge): [edge] for edge in self.edges} | self.into
 
     def named(self, names: Iterable[str]) -> Edges:
@@ -53,7 +55,7 @@ class Graph:
         return frozenset(edges)
 
     def names_of(self, edges: Edges) -> list[str]:
-        """The shortest names that `named` turns back into these boundaries."""
+        """Return the shortest list of names that `named` turns back into these boundaries."""
         names = (
             child if edges.issuperset(self.into[child]) else boundary_name(parent, child)
             for parent, child in edges

@@ -24,7 +24,7 @@ class LeaveOut(Change, frozen=True):
         return key_of(script.run) in _by_run(self.wastes)
 
     def can_replay(self, script: Script) -> bool:
-        return False  # if leaving the work out changes nothing, its size is not logged
+        return False  # a run that stays the same does not log the size of the flagged work
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
         if (waste := _by_run(self.wastes).get(key_of(script.run))) is None:
@@ -48,7 +48,10 @@ def _by_run(wastes: frozenset[tuple[RunKey, Waste]]) -> Wastes:
 
 
 def _without(thread: ThreadScript, calls: set[int]) -> ThreadScript | None:
-    """Remove the calls but keep their results in the context, since the agent still needs those."""
+    """Return the thread without the model calls at these indices, or `None` if no call is left.
+
+    Their tool results stay in the context, since the agent still needs them.
+    """
     chain, unsaid_tokens = Chain(), 0
     for at, step in enumerate(thread.steps):
         step, unsaid_tokens = shrunk(step, unsaid_tokens) if unsaid_tokens else step, 0

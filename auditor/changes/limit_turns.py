@@ -103,5 +103,6 @@ class LimitTurns(Change, frozen=True):
 
 
 def _crossed(agent: str, context: ChangeContext) -> list[Crossed]:
+    """Return the records of the agent's uses whose number of turns is known."""
     edges = context.graph.into.get(agent, ())
     return [crossed for edge in edges for crossed in context.crossings[edge].records if crossed.turns]

@@ -45,7 +45,7 @@ class MergeSiblings(Change, frozen=True):
             if index in changed:
                 changed[index] = replace(parent, steps=steps)
         script = script.with_threads(changed)
-        # One that is started without the others now carries their instructions too.
+        # The merged agent carries every member's instructions, even where only one member was started.
         children = {crossing.child for crossing in script.crossings}
         return script.with_threads(
             {
@@ -77,13 +77,14 @@ class MergeSiblings(Change, frozen=True):
         parents = set.intersection(
             *({edge[0] for edge in context.graph.into.get(agent, ())} for agent in self.agents)
         )
-        starts = f"{briefly(sorted(parents))} starts them together. " * bool(parents)
+        starts = f"{briefly(sorted(parents))} starts them together. " if parents else ""
         return f"{starts}One context would do their steps in turn, and answer once."
 
 
 def _usual_groups(context: ChangeContext) -> dict[str, tuple[str, ...]]:
+    """Map each parent to the subagents that it most often starts together, if that is their usual use."""
     seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
-    # One that mostly has children of its own would be named in the title, and not merged in the price.
+    # `apply` does not merge a child that has children, so leave out the agents that usually have some.
     leaves = {
         agent
         for agent, threads in context.threads.items()
@@ -129,7 +130,7 @@ def _delegates(thread: ThreadScript) -> bool:
 
 
 def _merged(siblings: list[CrossingScript], script: Script) -> dict[int, ThreadScript | None]:
-    """Return the first sibling's thread, with the work of all the siblings in it."""
+    """Return thread updates by index: the first sibling does all the work, and the others are `None`."""
     children = {
         sibling.child or 0: thread for sibling in siblings if (thread := script.threads[sibling.child or 0])
     }

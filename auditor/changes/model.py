@@ -53,7 +53,7 @@ class ChangeModel(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """Propose the next smaller model, separately for the main agents and for their helpers."""
+        """Propose the next smaller model, separately for subagents that report back and for other agents."""
         pricer = context.calibration.engines.pricer
         seen = {
             step.engine.name

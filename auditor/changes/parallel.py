@@ -30,7 +30,9 @@ class Parallel(Change, frozen=True):
         parents = sorted(
             {crossing.logged.parent for crossing in script.crossings if crossing.edge[1] in self.agents}
         )
-        longest_s: dict[int | None, float] = {}  # by stage, the slowest of those that it now runs beside
+        longest_s: dict[
+            int | None, float
+        ] = {}  # by a stage's thread, the longest earlier stage that it overlaps
         changed = {}
         for index in parents:
             if thread := script.threads[index]:
@@ -40,7 +42,10 @@ class Parallel(Change, frozen=True):
     def _beside_next(
         self, thread: ThreadScript, index: int, script: Script, longest_s: dict[int | None, float]
     ) -> ThreadScript:
-        """Start the next stage early, by as long as it can overlap with the stages before it."""
+        """Return the thread with its next stage started early, so that it overlaps the earlier stages.
+
+        The longest duration among those stages is recorded in `longest_s`, under the next stage's index.
+        """
         if thread.agent not in self.agents or not thread.steps:
             return thread
         last, starts = thread.steps[-1], []
@@ -56,7 +61,7 @@ class Parallel(Change, frozen=True):
         return replace(thread, steps=[*thread.steps[:-1], replace(last, starts=tuple(starts))])
 
     def _started_together(self, thread: ThreadScript) -> ThreadScript:
-        """Merge consecutive calls that only start these children into one call."""
+        """Return the thread with consecutive calls that only start this change's agents merged into one."""
         if sum(crossing.returns and crossing.edge[1] in self.agents for crossing in thread.started()) < 2:
             return thread
         chain = Chain()
@@ -75,6 +80,7 @@ class Parallel(Change, frozen=True):
         return bool(step.starts) and named and not step.uses and not step.call.prompted
 
     def _at_once(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
+        """Return the crossings with those into this change's agents moved into one wave."""
         named = [crossing for crossing in crossings if crossing.edge[1] in self.agents]
         moved = [
             replace(crossing, wave=named[0].wave) if crossing in named else crossing for crossing in crossings
@@ -105,8 +111,9 @@ class Parallel(Change, frozen=True):
                 yield (cls(group),)
 
     def objections(self, context: ChangeContext) -> list[str]:
-        """Object if one agent may need another's answer. Neighbours are checked in every run, and other pairs
-        in the sample.
+        """Return an objection if one of the agents may need another's answer.
+
+        Agents that a boundary links are checked in every run, and other pairs only in the sample.
         """
         for edge in (edge for agent in self.agents for edge in context.graph.out_of.get(agent, ())):
             if edge[1] in self.agents and any(
@@ -153,6 +160,7 @@ def _own_s(thread: ThreadScript) -> float:
 
 
 def _needs(later: int, earlier: int, script: Script) -> bool:
+    """Whether either of the two threads, given by index, saw the other's answer."""
     threads = script.run.threads
     return earlier in (threads[later].saw_answers_of or ()) or later in (
         threads[earlier].saw_answers_of or ()
@@ -160,7 +168,7 @@ def _needs(later: int, earlier: int, script: Script) -> bool:
 
 
 def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
-    """Find consecutive stages that only read, and whose prompts hold none of the others' answers."""
+    """Yield the agents of each chain of stages that only read, and do not see each other's answers."""
 
     def is_free(index: int) -> bool:
         thread = script.run.threads[index]

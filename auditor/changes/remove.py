@@ -38,11 +38,7 @@ class Remove(Change, frozen=True):
         parents = ((crossing, script.threads[crossing.logged.parent]) for crossing in crossings)
         return inline(
             script,
-            [
-                crossing
-                for crossing, parent_crossings in parents
-                if parent_crossings and parent_crossings.sized
-            ],
+            [crossing for crossing, parent in parents if parent and parent.sized],
             "answer written later",
         )
 

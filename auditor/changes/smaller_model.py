@@ -32,13 +32,17 @@ class _Catalogue(Struct, frozen=True):
 
 
 def one_step_down(model: str, seen: Sequence[str], pricer: Pricer) -> str | None:
-    """Return the vendor's next smaller model, or else the nearest cheaper one of its family in `seen`."""
+    """Return the vendor's next smaller model that is clearly cheaper than `model`.
+
+    Failing that, return the most expensive such model of the same family in `seen`, the models in the traces,
+    or `None`.
+    """
 
     def is_cheaper(other: str) -> bool:
         return price_share(other, model, pricer) < _MOST_OF_PRICE
 
     if smaller := next(filter(is_cheaper, _smaller_models(model, pricer)), None):
-        # The traces' own spelling of that model has a fitted speed.
+        # Prefer the traces' spelling of that model, since its latency is fitted under that name.
         same = (name for name in seen if pricer.listed_name(name) == pricer.listed_name(smaller))
         return next(same, smaller)
     cheaper = [name for name in seen if pricer.same_family(model, name) and is_cheaper(name)]
@@ -46,7 +50,7 @@ def one_step_down(model: str, seen: Sequence[str], pricer: Pricer) -> str | None
 
 
 def shown_name(model: str | None, pricer: Pricer) -> str:
-    """Return the model's usual name. For Bedrock, the price table has labels that are no model's id."""
+    """Return the model's name in the price table, or `model` itself where that is a Bedrock region label."""
     listed = pricer.listed_name(model)
     return model if model and re.match(r"(regional|global)\.", listed) else listed
 
@@ -79,7 +83,7 @@ def _version(name: str) -> int:
 
 
 def _spelled_like(model: str, offer: str) -> str:
-    """Spell a Claude model as Bedrock, Vertex AI or a gateway does, if `model` is spelled that way."""
+    """Return the id `offer` in the style of `model`, for Claude on Bedrock, Vertex AI or a gateway."""
     if not offer.startswith("claude-"):
         return offer
     released = _catalogue().released.get(offer)
@@ -95,10 +99,17 @@ def price_share(model: str, other: str, pricer: Pricer) -> float:
 
     It is 1 if either is unpriced, or if `other` is free.
     """
-    rates, theirs = pricer.rates(model), pricer.rates(other)
-    if rates is None or theirs is None or not theirs.base.input_usd or not theirs.base.output_usd:
+    rates, other_rates = pricer.rates(model), pricer.rates(other)
+    if (
+        rates is None
+        or other_rates is None
+        or not other_rates.base.input_usd
+        or not other_rates.base.output_usd
+    ):
         return 1.0
-    return max(rates.base.input_usd / theirs.base.input_usd, rates.base.output_usd / theirs.base.output_usd)
+    return max(
+        rates.base.input_usd / other_rates.base.input_usd, rates.base.output_usd / other_rates.base.output_usd
+    )
 
 
 @cache

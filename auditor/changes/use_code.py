@@ -54,6 +54,7 @@ def _runs(agent: str, context: ChangeContext) -> int:
 
 
 def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
+    """Return the subagents that the thread's model started, as one sorted group for each model call."""
     chosen = (
         [crossing.edge[1] for crossing in step.starts if crossing.logged.asked_at is not None]
         for step in thread.steps
@@ -62,6 +63,7 @@ def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
 
 
 def _coded(thread: ThreadScript) -> ThreadScript:
+    """Return the thread without the model calls that only delegate. Their children still start."""
     chain, unsaid_tokens = Chain(), 0
     chain.start(thread.opening)
     for step in thread.steps:
