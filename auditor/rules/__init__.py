@@ -1,4 +1,4 @@
-"""Findings about contracts, conduct and waste. `observe` looks at one run, and `review` judges them all."""
+"""The rules that produce findings. `observe` summarises one run, and `review` judges all the summaries."""
 
 from auditor.rules.apply import Review, observe, review, with_costs
 from auditor.rules.ignores import check_ignores

@@ -1,4 +1,4 @@
-"""Runs every rule: `observe` on each run, then `review` on what was observed."""
+"""Run every rule: `observe` summarises each run, and `review` turns the summaries into findings."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -32,14 +32,17 @@ _SEVERITIES = get_args(Severity)
 
 
 class Review(Struct, frozen=True):
+    """The output of all the rules: findings, each rule's status, routing counts and notes on boundaries."""
+
     findings: list[Finding]  # the most severe first, and ignored ones last
     rules: list[RuleStatus]
     routes: list[Route]
     boundaries: dict[tuple[str, str], BoundaryReview]
-    wastes: dict[tuple[str, str], Wastes] = {}  # by rule and agent, for `with_costs`
+    wastes: dict[tuple[str, str], Wastes] = {}  # the flagged work to price, by (rule, agent)
 
 
 def observe(run: Run, system: System) -> Observation:
+    """Run each rule's `watch` on one run, and return the small summary that `review` needs."""
     scene = Scene(run, system)
     tallies: dict[str, dict[str, Tally]] = {}
     for name, watch in _WATCHES:
@@ -71,6 +74,7 @@ def review(
     boundaries: Sequence[ScoredBoundary],
     permissions: Permissions,
 ) -> Review:
+    """Judge every agent by every rule, given the merged summaries of all runs."""
     check_ignores(system)
     case = Case(observed, system, boundaries, permissions)
     findings, statuses, wastes = [], [], {}
@@ -90,7 +94,11 @@ def review(
 
 
 def with_costs(reviewed: Review, costs_usd: Mapping[tuple[str, str], float | None]) -> Review:
-    findings = (replace(each, cost_usd=costs_usd.get((each.rule, each.agent))) for each in reviewed.findings)
+    """Return the review with its findings priced and sorted again. `costs_usd` is keyed by (rule, agent)."""
+    findings = (
+        replace(finding, cost_usd=costs_usd.get((finding.rule, finding.agent)))
+        for finding in reviewed.findings
+    )
     return replace(reviewed, findings=sorted(findings, key=_rank), wastes={})
 
 
@@ -163,10 +171,10 @@ def _finding(name: str, rule: Rule, subject: Subject, problem: Problem) -> Findi
 
 
 def _status(name: str, rule: Rule, judgements: dict[str, Judgement]) -> RuleStatus:
-    found = any(isinstance(each, Problem) for each in judgements.values())
+    found = any(isinstance(judgement, Problem) for judgement in judgements.values())
     if not found and Mark.CLEAR not in judgements.values():
         return RuleStatus(name, "not_checked", rule.summary, f"It needs {rule.needs}.")
-    unchecked = [agent for agent, each in judgements.items() if each is Mark.UNCHECKED]
+    unchecked = [agent for agent, judgement in judgements.items() if judgement is Mark.UNCHECKED]
     reason = f"Not checked for {listed(unchecked)}: it needs {rule.needs}." if unchecked else None
     return RuleStatus(name, "found" if found else "passed", rule.summary, reason)
 

@@ -1,4 +1,4 @@
-"""For each boundary: how its crossings ended, and what to do about its contract."""
+"""Summarise each boundary: how its uses ended, and a draft contract or what a collapse would move."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,6 +32,7 @@ def _table(labels: list[str]) -> dict[str, int]:
 
 
 def _moves(case: Case, parent: str, child: str) -> Iterator[str]:
+    """Yield a phrase for each thing that a collapse would move from the child into the parent."""
     agent, host, seen = case.agent(child), case.agent(parent), case.presence.get(child)
     if seen and seen.standing_chars:
         yield f"Its instructions and tool definitions ({numbers.tokens(seen.standing_chars)} characters)"
@@ -41,7 +42,9 @@ def _moves(case: Case, parent: str, child: str) -> Iterator[str]:
         yield "Its instructions"
     if agent.question:
         yield f"Its question, as an item on a checklist: {agent.question}"
-    children = {each.child for each in case.boundaries if each.parent == child}.union(agent.delegates)
+    children = {boundary.child for boundary in case.boundaries if boundary.parent == child}.union(
+        agent.delegates
+    )
     paths = [*(agent.paths.read or ()), *(agent.paths.write or ())] if agent.paths else []
     for label, names in {
         "Tools": case.permissions.evidence(parent, child).gained_tools,

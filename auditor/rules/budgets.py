@@ -1,4 +1,4 @@
-"""Limits suggested by what an agent really used."""
+"""Suggest limits on turns, tool calls, tokens and time from what an agent used in the traces."""
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ from reports.numbers import count
 
 
 class Suggestion(Struct, frozen=True):
-    limits: dict[str, int]  # by the key of a budget
+    limits: dict[str, int]  # by `Budget` field, such as "turns"
     crossings: int  # the successful crossings that the limits are based on
 
     def basis(self, few_crossings: int) -> str:
@@ -18,7 +18,7 @@ class Suggestion(Struct, frozen=True):
 
 
 def is_limited(budget: Budget | None) -> bool:
-    """Whether the budget can stop a loop. A limit on errors alone does not stop one that succeeds."""
+    """Whether the budget can stop a loop. A limit on errors alone cannot stop a loop of successful calls."""
     return budget is not None and budget != Budget(errors=budget.errors)
 
 
@@ -28,6 +28,7 @@ def in_units(key: str, value: float) -> str:
 
 
 def suggest_budget(case: Case, name: str) -> Suggestion | None:
+    """Return limits that all the agent's successful uses stay within, or `None` if there is no data."""
     spends = [visit.spend for visit in case.visits.get(name, ()) if visit.spend and is_spared(visit.outcome)]
     limits: dict[str, int] = {}
     for key in ("turns",) if case.in_coding_session(name) else ("turns", "tool_calls", "tokens", "seconds"):

@@ -1,4 +1,4 @@
-"""All the evidence of an audit, as the rules that judge it see it."""
+"""The evidence that rules judge: the summaries of all runs, the description and the boundaries' verdicts."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,11 +20,13 @@ _UNDESCRIBED = Agent()
 
 
 def _is_bare(agent: Agent) -> bool:
+    """Whether the agent's entry sets only the keys that `init` drafts."""
     drafted = ("model", "origin", "delegates", "handoffs", "after", "workload", "guessed_tools")
     return agent == Agent(**{key: getattr(agent, key) for key in drafted})
 
 
 def _only_prices(agent: Agent) -> bool:
+    """Whether the agent's entry exists only to give it a workload for pricing."""
     is_ours = not (agent.origin and (agent.origin.defined_in or agent.origin.claude_code))
     return is_ours and agent.workload is not None and _is_bare(agent)
 
@@ -49,7 +51,7 @@ class Case:
         self.system, self.boundaries, self.permissions = system, boundaries, permissions
         self._holds_guesses = any(agent.guessed_tools is not None for agent in system.agents.values())
         self.effects = Effects(system)
-        linked = [name for each in boundaries for name in (each.parent, each.child)]
+        linked = [name for boundary in boundaries for name in (boundary.parent, boundary.child)]
         self.agents = sorted({*system.agents, *self.presence, *self.visits, *linked})
 
     def agent(self, name: str) -> Agent:
@@ -58,7 +60,7 @@ class Case:
     def has_contract(self, name: str) -> bool:
         """Whether a person described the agent in a format that can state a contract.
 
-        Only then does a missing key mean that the agent has no such term.
+        Only then does a missing key, such as `budget`, mean that the agent has none.
         """
         agent = self.system.agents.get(name)
         return (
@@ -71,7 +73,10 @@ class Case:
         return (self._holds_guesses or agent.workload is not None) and _is_bare(agent)
 
     def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
-        """Return the location of the first of these keys in the agent's description, or else of its entry."""
+        """Return the location of the first of `keys` in the agent's description, or else of its entry.
+
+        The list has one item, or none if the agent is not described in any file.
+        """
         if not (origin := self.agent(name).origin):
             return []
         for key in keys:
@@ -100,7 +105,7 @@ class Case:
     @cached_property
     def _below_main(self) -> set[str]:
         defined = {
-            name for name, each in self.system.agents.items() if each.origin and each.origin.claude_code
+            name for name, agent in self.system.agents.items() if agent.origin and agent.origin.claude_code
         }
         return defined | self.observed.below_main
 
@@ -143,4 +148,4 @@ class Case:
     @cached_property
     def routers(self) -> set[str]:
         """The agents that start the runs that are labelled with an expected route."""
-        return {each.router for each in self.observed.routings}
+        return {routing.router for routing in self.observed.routings}

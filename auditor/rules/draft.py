@@ -1,4 +1,4 @@
-"""The part of a contract that an agent lacks, as YAML for the description."""
+"""Draft YAML for the parts of an agent's contract that its description lacks."""
 
 import textwrap
 from collections.abc import Iterator
@@ -11,14 +11,14 @@ from auditor.system.catalogue import is_delegation
 from auditor.system.grants import covers
 from reports.numbers import count
 
-# A comment, a key of an agent, and its value.
+# A YAML comment, a key of the agent's entry in the description, and that key's value.
 Entry = tuple[str, str, object]
 
 
 def draft_contract(case: Case, name: str) -> str | None:
     """Draft YAML for the tools, budget and result schema that the agent's description lacks.
 
-    It states only what all the agent's crossings keep to, and is `None` if that is nothing.
+    The draft states only what holds for every traced use of the agent. It is `None` if there is nothing.
     """
     if name in case.observed.built_in and name not in case.system.agents and case.in_coding_session(name):
         return None  # the harness sets these, not its user
@@ -50,7 +50,7 @@ def _budget(case: Case, name: str) -> Iterator[Entry]:
         return
     spends = [visit.spend for visit in case.visits[name] if visit.spend]
     if case.presence[name].threads > len(spends):
-        return  # it also starts runs, and those were not measured
+        return  # the agent also runs as a root, and that spending was not measured
     if all(spend.turns == 1 and not spend.tool_calls for spend in spends):
         return  # one request is not a loop
     # Leave out a limit that a failed crossing exceeded. It is worth setting, but the traces would breach it.

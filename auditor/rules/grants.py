@@ -1,4 +1,4 @@
-"""What the rules ask about an agent's tools."""
+"""Helpers for rules about an agent's tools: approvals, harmless tools and unused grants."""
 
 from auditor.rules.case import Case
 from auditor.system.catalogue import calls_one_of, is_delegation
@@ -7,6 +7,7 @@ from auditor.system.grants import covers, unscoped
 
 
 def approver_of(effects: Effects, tool: str) -> str | None:
+    """Return the name of the tool that must approve a call of `tool`, or `None` if it needs no approval."""
     return next((entry.approval for entry in effects.entries(tool) if entry.approval), None)
 
 
@@ -17,6 +18,7 @@ def is_harmless(effects: Effects, tool: str) -> bool:
 
 
 def unused_grants(case: Case, name: str) -> list[str]:
+    """Return the agent's granted tools that it never called, except harmless and delegation tools."""
     used = case.presence[name].tools | case.presence[name].other_tools
     return [
         grant

@@ -1,4 +1,4 @@
-"""The description's `ignore` entries."""
+"""Validate and look up the description's `ignore` entries, with which a user accepts findings."""
 
 from auditor.errors import InputError
 from auditor.rules.registry import RULES
@@ -26,7 +26,7 @@ def check_ignores(system: System) -> None:
 def reason_to_ignore(system: System, rule: str, agent: str, accepted_with: str | None) -> str | None:
     """Return the reason of the `ignore` entry that covers a finding, or `None`.
 
-    An entry for this agent wins over one for all agents.
+    An entry for `agent` comes first, then one for the agent `accepted_with`, then one for all agents.
     """
     reasons = {entry.agent: entry.reason for entry in system.ignore if entry.rule == rule}
     return reasons.get(agent) or reasons.get(accepted_with) or reasons.get(None)

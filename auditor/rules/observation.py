@@ -1,4 +1,4 @@
-"""What the rules keep of one run. It is small, since it travels from a worker and stays in memory."""
+"""The summary of one run that the rules need. It is small, since workers send it to the main process."""
 
 from msgspec import Struct
 
@@ -13,19 +13,20 @@ MAX_EVIDENCE = 3
 class Tally(Struct, array_like=True, gc=False):
     """How often one rule saw its fault in one agent, out of how many chances."""
 
-    checked: int = 0  # chances that could be judged, hits included
+    checked: int = 0  # chances that could be judged, including those with the fault
     blind: int = 0  # chances where the trace lacked what the rule needs
-    hits: dict[str, int] = {}  # by a short label, such as a tool's name
-    waste: Waste | None = Waste()  # in one run; None once a hit has none that can be priced
-    wastes: Wastes | None = None  # the same by run, once that run is done
+    hits: dict[str, int] = {}  # counts of the fault, by a short label such as a tool's name
+    waste: Waste | None = Waste()  # the wasted work in the current run; None if a hit cannot be priced
+    wastes: Wastes | None = None  # the wasted work by run, set once a run has been observed
     evidence: list[Evidence] = []
-    size: int = 0  # of all hits together, in a unit that the rule chooses
+    size: int = 0  # the total size of the hits, in a unit that the rule chooses
 
     @property
     def count(self) -> int:
         return sum(self.hits.values())
 
     def hit(self, label: str, place: Evidence, waste: Waste | None = None, size: int = 0) -> None:
+        """Record one occurrence of the fault. Without a `waste`, the finding cannot be priced."""
         self.hits[label] = self.hits.get(label, 0) + 1
         self.size += size
         self.waste = None if waste is None or self.waste is None else self.waste + waste
@@ -34,7 +35,7 @@ class Tally(Struct, array_like=True, gc=False):
 
 
 class Merging:
-    """Adds up one rule's tallies over many runs, and keeps only the first few examples."""
+    """An accumulator of one rule's tallies for one agent over many runs. It keeps only a few examples."""
 
     def __init__(self) -> None:
         self._whole = Tally(wastes={})
@@ -56,7 +57,9 @@ class Merging:
     def whole(self) -> Tally:
         # One example from each of several runs says more than three from one run.
         firsts = self._firsts
-        places = [each.evidence[0] for each in firsts] + [at for each in firsts for at in each.evidence[1:]]
+        places = [tally.evidence[0] for tally in firsts] + [
+            at for tally in firsts for at in tally.evidence[1:]
+        ]
         self._whole.evidence = list(dict.fromkeys(places))[:MAX_EVIDENCE]
         return self._whole
 
@@ -72,7 +75,7 @@ class Spend(Struct, array_like=True, gc=False):
 
 
 class Visit(Struct, array_like=True, gc=False):
-    """What the rules keep of one crossing. `spend` is `None` if the child left no log."""
+    """A summary of one use of a boundary. `spend` is `None` if the child left no log."""
 
     parent: str
     child: str
@@ -80,11 +83,11 @@ class Visit(Struct, array_like=True, gc=False):
     outcome: Outcome
     place: Evidence
     model_calls: int = 0
-    looped: bool = False  # checked only if the crossing is long enough to be a runaway
+    looped: bool = False  # the child repeated a call; checked only if it ran long enough to be a runaway
     spend: Spend | None = None
     wastes: Wastes | None = None  # kept only if the crossing is long enough to be a runaway
-    refusal: str | None = None  # the state, and its reason where a schema lists one
-    answered: bool = False  # the trace shows the result
+    refusal: str | None = None  # the refusal's status, with its reason where a schema lists one
+    answered: bool = False  # whether the trace shows the child's result
     shape: Shape | None = None
 
 
@@ -93,12 +96,14 @@ class Presence(Struct, array_like=True, gc=False):
 
     threads: int = 0
     tools: set[str] = set()  # the work tools that it called
-    standing_chars: int = 0
+    standing_chars: int = 0  # the size of its instructions and tool definitions
     delegates_with: set[str] = set()  # the tools through which it started subagents
-    other_tools: set[str] = set()  # all that it called besides work tools: to delegate, poll or answer
+    other_tools: set[str] = set()  # the tools that it called to delegate, poll or answer
 
 
 class Routing(Struct, array_like=True, gc=False):
+    """The agent that one labelled run should have been routed to, and the agents that it reached."""
+
     router: str
     expected: str
     reached: list[str]  # in order of start
@@ -107,6 +112,8 @@ class Routing(Struct, array_like=True, gc=False):
 
 
 class Observation(Struct, array_like=True, gc=False):
+    """Everything that the rules need from one run."""
+
     run: str
     prompt_print: int | None
     agents: dict[str, Presence]

@@ -1,4 +1,4 @@
-"""What the rules kept of all the runs, put together. No verdict or threshold changes it."""
+"""The rules' summaries of all runs, merged. The result does not depend on any verdict or threshold."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,13 +11,13 @@ from auditor.system.harness import BUILT_IN_AGENTS, MAIN, built_in_agents
 
 class Observed:
     def __init__(self, observations: Iterable[Observation] = ()) -> None:
-        """Merge the runs' observations, which come in order of run id, without keeping any in memory."""
+        """Merge the runs' observations, which must be in order of run id, one at a time to save memory."""
         self.runs = 0
         self.visits: dict[str, CompressedList[Visit]] = {}  # by child
         self.presence: dict[str, Presence] = defaultdict(Presence)
-        self.prompts: dict[str, Counter[int | None]] = defaultdict(Counter)  # of the runs of each agent
+        self.prompts: dict[str, Counter[int | None]] = defaultdict(Counter)  # by agent, runs per prompt hash
         self.routings: list[Routing] = []
-        self.withheld: Counter[tuple[Aspect, ...]] = Counter()  # runs
+        self.withheld: Counter[tuple[Aspect, ...]] = Counter()  # runs, by the data that their pack omits
         self.below_main: set[str] = set()  # the children in coding sessions
         self.built_in = set(BUILT_IN_AGENTS)  # the agents that need no definition
         tallies: dict[str, dict[str, Merging]] = defaultdict(lambda: defaultdict(Merging))
@@ -27,7 +27,8 @@ class Observed:
                 for name, tally in by_agent.items():
                     tallies[rule][name].add(tally)
         self.tallies = {
-            rule: {name: each.whole() for name, each in its.items()} for rule, its in tallies.items()
+            rule: {name: merging.whole() for name, merging in mergings.items()}
+            for rule, mergings in tallies.items()
         }
 
     def _add(self, observation: Observation) -> None:

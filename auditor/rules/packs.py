@@ -1,4 +1,4 @@
-"""Rules that a pack cannot answer, since they needed text or paths that it does not hold."""
+"""Mark the rules that cannot be checked on packed runs, which lack the text or paths that they need."""
 
 from collections import Counter
 
@@ -27,6 +27,7 @@ _UNDESCRIBED = (
 
 
 def lacking(rule: str, withheld: tuple[Aspect, ...]) -> Aspect | None:
+    """Return the first kind of data in `withheld` that the rule needs, or `None`."""
     return next((aspect for aspect in NEEDS.get(rule, ()) if aspect in withheld), None)
 
 
@@ -37,7 +38,9 @@ def noting_packs(status: RuleStatus, observed: Observed) -> RuleStatus:
     """
     if status.rule not in NEEDS:
         return status
-    causes = Counter(filter(None, (lacking(status.rule, each) for each in observed.withheld.elements())))
+    causes = Counter(
+        filter(None, (lacking(status.rule, withheld) for withheld in observed.withheld.elements()))
+    )
     if not causes:
         return status
     why = _ANONYMOUS if "paths" in causes else _UNDESCRIBED

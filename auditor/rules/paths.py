@@ -1,4 +1,4 @@
-"""Paths from traces, compared as text: the machine that wrote them is not this one."""
+"""Normalise and match paths from traces as plain text, since they come from another machine."""
 
 import posixpath
 import re
@@ -37,7 +37,7 @@ def is_within(path: str, patterns: list[str], workdir: str | None) -> bool | Non
     path = _WORKTREE.sub("", path)
     joined = posixpath.join(workdir.replace("\\", "/"), path) if workdir and not _ABSOLUTE(path) else path
     comparable = True
-    for pattern in (resolved(each, None) for each in patterns):
+    for pattern in (resolved(given, None) for given in patterns):
         target = joined if _ABSOLUTE(pattern) else path
         if bool(_ABSOLUTE(pattern)) != bool(_ABSOLUTE(target)):
             comparable = comparable and bool(workdir)

@@ -1,4 +1,4 @@
-"""What a return schema says, and the schema that results suggest."""
+"""Inspect an agent's return schema, or infer one from the structure of its results."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,12 +28,12 @@ def allowed_statuses(schema: Schema) -> list[str] | None:
         for key in STATUS_KEYS
         for option in _parts(part.get("properties", {}).get(key), schema)
     ]
-    listed = [value for each in fields for value in each.get("enum", [each.get("const")]) if value]
+    listed = [value for field in fields for value in field.get("enum", [field.get("const")]) if value]
     return list(map(str, listed)) or None
 
 
 def inferred(shapes: Sequence[Shape]) -> Schema:
-    """Infer a JSON Schema from the shapes of an agent's results.
+    """Infer a JSON Schema from an agent's results, each given as a list of (JSON path, type).
 
     A top-level field is required if every result has it. A key seen only once may be data, and is left out.
     """
@@ -70,7 +70,7 @@ def _parts(schema: object, root: Schema | None = None) -> Iterator[Schema]:
             continue
         seen.add(id(part))
         yield part
-        pending += [each for key in ("allOf", "anyOf", "oneOf") for each in part.get(key, ())]
+        pending += [branch for key in ("allOf", "anyOf", "oneOf") for branch in part.get(key, ())]
         pending.append(part.get("items"))
         if isinstance(reference := part.get("$ref"), str) and reference.startswith("#/"):
             target = root or schema

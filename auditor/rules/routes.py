@@ -1,4 +1,4 @@
-"""Where each run went, against where it should have gone."""
+"""Compare the agent that each labelled run was routed to with the one that was expected."""
 
 from collections import Counter
 
@@ -9,22 +9,26 @@ from reports.audit.findings import Route
 
 
 def routing_of(scene: Scene) -> Routing | None:
+    """Return the run's expected route and the agents that it reached, or `None` if it has no label."""
     if scene.run.expected_route is None:
         return None
     root = scene.run.threads[0]
     reached = list(dict.fromkeys(crossing.agent for crossing in scene.crossings))
     # In a pipeline the early stages prepare the choice, and the last one is what was chosen.
-    first = next((each for each in scene.crossings if each.kind != "stage"), None)
+    first = next((crossing for crossing in scene.crossings if crossing.kind != "stage"), None)
     first = first or next(reversed(scene.crossings), None)
     place = scene.place(first or root)
     return Routing(root.agent, scene.run.expected_route, reached, first.agent if first else None, place)
 
 
 def routed(case: Case) -> list[tuple[Routing, str | None]]:
-    """Pair each labelled run with its actual route: the first agent it reached that is any run's label."""
+    """Pair each labelled run with the agent that it was routed to, or `None` if it reached none.
+
+    That is the first agent reached that is the expected route of any run, or else the router's first choice.
+    """
     routings = case.observed.routings
-    destinations = {each.expected for each in routings}
-    return [(each, _actual(each, destinations)) for each in routings]
+    destinations = {routing.expected for routing in routings}
+    return [(routing, _actual(routing, destinations)) for routing in routings]
 
 
 def confusion_table(case: Case) -> list[Route]:

@@ -1,7 +1,8 @@
-"""What a rule is.
+"""The types that define a rule.
 
-A rule judges one agent at a time, so it gives at most one finding for each. If it needs more of a
-run than `Case` holds, it also has a `watch`, which tallies its fault run by run in the workers.
+A rule judges one agent at a time, so it gives at most one finding for each. If it needs more detail than the
+run summaries in `Case` hold, it also has a `watch` function, which the workers call on each run to count the
+rule's fault.
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from auditor.system.model import Agent
 from reports.audit.change import ChangeSpec
 from reports.audit.findings import Evidence, Severity, Shared
 
-PATTERN_CROSSINGS = 3  # fewer may be chance
+PATTERN_CROSSINGS = 3  # the fewest uses that show a pattern; fewer may be chance
 
 Tallies = defaultdict[str, Tally]  # by agent
 
@@ -41,19 +42,21 @@ class Problem:
     count: int | None = None
     wastes: Wastes | None = None
     evidence: list[Evidence] | None = None
-    keys: tuple[str, ...] = ()  # it is placed at the first of these that the agent's entry has
-    others: list[str] | None = None  # the other agents that it names
+    keys: tuple[str, ...] = ()  # the finding points at the first of these keys in the agent's entry
+    others: list[str] | None = None  # the other agents that the message names
     change: ChangeSpec | None = None
     shared: Shared | None = None
     follows_from: str | None = None
     undeclared: str | None = None
-    accepted_with: str | None = None  # an `ignore` entry for this agent accepts it too
+    accepted_with: str | None = None  # another agent whose `ignore` entry also covers this finding
 
 
 @dataclass(frozen=True)
 class Subject:
+    """The agent that a rule is judging, with the evidence about it."""
+
     name: str
-    agent: Agent  # empty where the description lacks it
+    agent: Agent  # its entry in the description; empty if it has none
     tally: Tally  # over all runs; empty for a rule with no `watch`
     case: Case
 
@@ -61,7 +64,7 @@ class Subject:
 # None: the rule does not apply to this agent.
 Judgement = Problem | Mark | None
 
-# Whom a rule judges. An agent that is in scope but lacks the description is not checked.
+# The agents that a rule judges. One that lacks the required description is marked as unchecked.
 #   contract:  agents behind a boundary that stays, described in a form that can state a contract
 #   kept:      the same, described in any form
 #   described: any described agent
@@ -72,8 +75,8 @@ Scope = Literal["contract", "kept", "described", "any", "hit"]
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    summary: str  # what it looks for
-    needs: str  # the evidence without which it is not checked
+    summary: str  # the fault that the rule looks for
+    needs: str  # the evidence that the rule needs, worded to follow "It needs"
     severity: Severity
     remedy: str
     scope: Scope

@@ -1,4 +1,4 @@
-"""One run, as the rules that watch it see it."""
+"""One run, indexed for the rules' `watch` functions."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -14,12 +14,18 @@ from reports.audit.findings import Evidence
 
 
 class Scene:
+    """A run with lookups by thread index.
+
+    `into` maps a thread to the crossing that started it, `out_of` to the crossings that it starts, and `work`
+    to its tool calls, other than those that delegate, poll or answer.
+    """
+
     def __init__(self, run: Run, system: System) -> None:
         self.run, self.system = run, system
         self.effects = Effects(system)
         self.threads = _judged_threads(run)
-        self.crossings = [each for each in run.crossings if each.parent in self.threads]
-        self.into = {each.child: each for each in self.crossings if each.child is not None}
+        self.crossings = [crossing for crossing in run.crossings if crossing.parent in self.threads]
+        self.into = {crossing.child: crossing for crossing in self.crossings if crossing.child is not None}
         self.out_of: dict[int, list[Crossing]] = {}
         for crossing in self.crossings:
             self.out_of.setdefault(crossing.parent, []).append(crossing)
@@ -46,6 +52,7 @@ class Scene:
         return self._waves[parent]
 
     def described(self) -> Iterator[tuple[int, Thread, Agent]]:
+        """Yield (index, thread, description entry) for each thread whose agent is described."""
         for index, thread in self.threads.items():
             if agent := self.system.agents.get(thread.agent):
                 yield index, thread, agent
@@ -80,6 +87,7 @@ class Scene:
 
 
 def _joins(crossing: Crossing, before: Crossing) -> bool:
+    """Whether `crossing` ran at the same time as `before`, the previous crossing of the same parent."""
     if crossing.asked_at is not None and crossing.asked_at == before.asked_at:
         return True
     # A child that was resumed later has a late end, although its parent already had the first result.

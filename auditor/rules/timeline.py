@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from auditor.model import Run, ToolCall
 
-# Seconds, then a tick that follows the run's structure. Without times, the tick alone decides.
+# A sort key: the time in seconds, then a counter in the run's structural order, which alone orders a run
+# that has no times.
 Moment = tuple[float, int]
 
 
@@ -25,7 +26,7 @@ class Timeline:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._timed = all(tool.start_s is not None for each in run.threads for tool in each.tool_calls())
+        self._timed = all(tool.start_s is not None for thread in run.threads for tool in thread.tool_calls())
         self._ticks = count()
         self._children: dict[tuple[int, int | None], list[int]] = {}
         for crossing in run.crossings:
@@ -45,7 +46,7 @@ class Timeline:
         self.steps.sort(key=lambda step: step.start)
 
     def _walk(self, index: int) -> Iterator[int]:
-        """Record a thread's steps, and yield each child at the point where it runs."""
+        """Record the tool calls of thread `index`, and yield each child's index at the point that it runs."""
         thread = self._run.threads[index]
         self.began[index] = self._moment(thread.calls[0].start_s if thread.calls else None)
         batches: list[tuple[int | None, list[ToolCall]]] = [*enumerate(call.tools for call in thread.calls)]

@@ -1,4 +1,4 @@
-"""Phrases that findings share."""
+"""Helpers that list a finding's labels, such as tool names, by how often they occurred."""
 
 from collections.abc import Mapping
 

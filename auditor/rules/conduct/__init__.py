@@ -1,1 +1,1 @@
-"""Rules that hold the traces against the description."""
+"""Rules that compare what agents did in the traces with what the description allows."""

@@ -18,14 +18,14 @@ def _judge(subject: Subject) -> Judgement:
         return Mark.UNCHECKED
     declared = {parent: kind for (parent, child), kind in case.system.boundaries().items() if child == name}
     visits = list(case.visits.get(name, ()))
-    strays = [each for each in visits if each.parent not in declared and each.parent != name]
-    # Traces draw stages from one to the next to start, and so between those that run side by side.
+    strays = [visit for visit in visits if visit.parent not in declared and visit.parent != name]
+    # Traces link each stage to the next one to start, so they also link stages that only run in parallel.
     strays = [
-        each for each in strays if _code(subject, each.parent) and not (each.kind == "stage" and declared)
+        visit for visit in strays if _code(subject, visit.parent) and not (visit.kind == "stage" and declared)
     ]
     if subject.agent.supervisor:  # traces show a worker's return as a stage
         strays = [visit for visit in strays if visit.kind != "stage"]
-    crossed = {each.parent for each in visits}
+    crossed = {visit.parent for visit in visits}
     chances = {parent: case.presence[parent].threads for parent in declared if parent in case.presence}
     # Where several stages lead into one, traces show only the edge from the last.
     idle = [
@@ -34,7 +34,7 @@ def _judge(subject: Subject) -> Judgement:
     unused = sorted(parent for parent in idle if chances[parent] >= PATTERN_CROSSINGS)
     if not strays and not unused:
         return Mark.UNCHECKED if idle or not (chances or visits or name in case.presence) else Mark.CLEAR
-    parents, said = sorted({each.parent for each in strays}), []
+    parents, said = sorted({visit.parent for visit in strays}), []
     if strays:
         times = count(len(strays), "time")
         said.append(f"{name} was reached {times} from {listed(parents)}, which the source does not show.")
@@ -46,7 +46,7 @@ def _judge(subject: Subject) -> Judgement:
         " ".join(said),
         severity="warning" if strays else None,
         count=len(parents) + len(unused),
-        evidence=[*(Evidence(at.file, at.line) for at in wired), *(each.place for each in strays[:3])],
+        evidence=[*(Evidence(at.file, at.line) for at in wired), *(visit.place for visit in strays[:3])],
         others=[*parents, *unused],
     )
 

@@ -29,7 +29,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _tasks(thread: Thread, stopped: bool) -> Iterator[Spend]:
-    """Yield what the thread spent on each task. A budget restarts with each message from a person."""
+    """Yield what the thread spent on each task. Each message from a person starts a new task.
+
+    `stopped` says that a limit ended the thread, in which case its last call is not counted.
+    """
     # A limit can only trip on the step that passes it, so that step is no breach.
     calls = thread.calls[:-1] if stopped else thread.calls
     starts = [0, *(at for at, call in enumerate(calls) if call.prompted and at)]

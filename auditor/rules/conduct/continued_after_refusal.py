@@ -33,41 +33,46 @@ def _receivers(scene: Scene, crossing: Crossing) -> list[tuple[int, int | None]]
     if crossing.kind != "stage":
         return [(crossing.parent, crossing.returned_at)]
     following = [] if crossing.child is None else scene.out_of.get(crossing.child, [])
-    return [(each.child, 0) for each in following if each.kind == "stage" and each.child is not None]
+    return [(onward.child, 0) for onward in following if onward.kind == "stage" and onward.child is not None]
 
 
 def _states_its_status(scene: Scene, crossing: Crossing) -> bool:
-    """Whether a refusal in the child's answer could be detected: it has a status, shape or declared refusals.
+    """Whether a refusal in the child's answer could be detected.
 
-    Free prose may refuse in words that no probe knows.
+    That needs a status, a structured answer, or refusals declared for the agent. Free prose may refuse in
+    words that cannot be recognised.
     """
     answer, agent = crossing.answer, scene.system.agents.get(crossing.agent)
     return answer is not None and bool(answer.status or answer.shape or (agent and agent.refusals))
 
 
 def _follow(scene: Scene, thread: int, arrivals: dict[int, list[Crossing]], tally: Tally) -> None:
+    """Tally each write or send that a thread makes while a child's refusal is unresolved.
+
+    `arrivals` maps the index of a model call to the crossings whose results that call saw first.
+    """
     approvers = {tool.approval for tool in scene.system.tools.values()}
-    standing: dict[str, str] = {}  # maps each child to its refusal, until a later result settles it
+    unsettled: dict[str, str] = {}  # maps each child to its refusal, until a later result settles it
     in_doubt, before = False, tally.count
     for at, call in enumerate(scene.run.threads[thread].calls):
         if arrived := arrivals.get(at):
             # A later full result from the same child settles its refusal. One that arrives with it does not.
             for crossing in arrived:
-                standing.pop(crossing.agent, None)
-            standing |= {each.agent: state for each in arrived if (state := scene.refusal(each))}
+                unsettled.pop(crossing.agent, None)
+            unsettled |= {arrival.agent: state for arrival in arrived if (state := scene.refusal(arrival))}
         if call.prompted:
-            standing.clear()
-        done = [tool for tool in call.tools if standing and tool.role == "work" and tool.outcome == "ok"]
+            unsettled.clear()
+        done = [tool for tool in call.tools if unsettled and tool.role == "work" and tool.outcome == "ok"]
         for tool in done:
             found = scene.effects.of(tool.name)
             if tool.name in approvers and not tool.declined:
-                standing.clear()
+                unsettled.clear()
             elif "execute" in found.effects or found.possible & {"write", "send"}:
                 in_doubt = True  # a shell command may only have looked
             elif found.effects & {"write", "send"} and tool.name not in approvers:
-                for child, state in standing.items():
+                for child, state in unsettled.items():
                     tally.hit(f"{tool.name} after {child} answered {state}", scene.place(tool))
-                standing.clear()
+                unsettled.clear()
     judged = tally.count > before or not in_doubt
     tally.checked += judged
     tally.blind += not judged
@@ -81,7 +86,7 @@ def _judge(subject: Subject) -> Judgement:
         others=[
             name
             for name in subject.case.visits
-            if any(f" after {name} answered " in each for each in tally.hits)
+            if any(f" after {name} answered " in label for label in tally.hits)
         ],
     )
 

@@ -27,12 +27,15 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _scope(scene: Scene, paths: Paths, tool: ToolCall) -> tuple[str | None, list[str] | None]:
-    """Return whether the tool call reads or writes its path, if known, and the patterns that it may touch."""
+    """Return the tool call's access ("read", "write" or `None` if unknown) and its allowed path patterns.
+
+    The patterns are `None` if the description does not restrict that access.
+    """
     effects = scene.effects.of(tool.name).effects
     declared = any(entry.path_argument for entry in scene.effects.entries(tool.name))
     if tool.edits or ("write" in effects and ("read_private" not in effects or declared)):
         return "write", paths.write
-    # What it may write it may read. A tool that can do either is held to the wider scope.
+    # An agent may read any path that it may write. A tool that can do either is held to the wider scope.
     readable = None if paths.read is None else paths.read + (paths.write or [])
     return _READ if declared or "read_private" in effects else None, readable
 

@@ -20,10 +20,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         tallies[root.agent].hit("the start of a run", scene.place(root))
     for crossing in scene.crossings:
         name, parent = crossing.agent, scene.parent(crossing).agent
-        # A harness's own agents are there for every parent.
+        # Any parent may call a harness's built-in agents.
         delegates = agents[parent].delegates if parent in agents and name not in built_in else []
         if delegates:  # for agents read from source, boundary-mismatch reports this
-            is_read = all(_is_from_source(agents.get(each)) for each in (parent, name))
+            is_read = all(_is_from_source(agents.get(agent)) for agent in (parent, name))
             delegates = [] if is_read else [*delegates, *agents[parent].handoffs]
         if built_in and parent == MAIN and _lists_only_definitions(agents.get(MAIN)):
             delegates = []

@@ -15,7 +15,7 @@ def _judge(subject: Subject) -> Judgement:
         return Mark.UNCHECKED
     unused = unused_grants(case, name)
     if any("execute" in case.effects.of(tool).effects for tool in seen.tools):
-        # It searches with its shell, so nothing is gained by taking a search tool away.
+        # The agent can search with its shell, so nothing is gained by taking a search tool away.
         unused = [tool for tool in unused if case.effects.of(tool).effects != {"read_private"}]
     if not unused:
         return Mark.CLEAR

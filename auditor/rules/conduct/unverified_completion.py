@@ -12,7 +12,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
     ]
     if not claims:
         return
-    # Anyone may run the check, once the work has begun.
+    # A run of the check by any agent counts, if it comes after the work began.
     last_run: dict[str, Moment] = {}
     last_hidden = _NEVER
     for step in scene.timeline.steps:
@@ -25,11 +25,11 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
     for index, thread, check in claims:
         crossing, began = scene.into.get(index), scene.timeline.began[index]
         if crossing and (crossing.outcome != "ok" or (crossing.answer and crossing.answer.status)):
-            continue  # it did not claim to be done
+            continue  # the agent did not claim to be done
         if not crossing and (
             not thread.calls or any(tool.role != "control" for tool in thread.calls[-1].tools)
         ):
-            continue  # the log ends before it does
+            continue  # the log ends before the agent finished
         tally, ran = tallies[thread.agent], last_run.get(check, _NEVER) > began
         if not ran and (last_hidden > began or not thread.calls):
             tally.blind += 1

@@ -8,8 +8,8 @@ from auditor.system.harness import MAIN
 from reports.numbers import count
 
 _REFUSED, _MADE = "refused by the harness", "carried out"
-_HABIT, _HABIT_SHARE = 3, 0.1  # threads, and their share of the edits
-_BRIEF_CHARS = 2_000  # a longer opening may hold the file
+_HABIT, _HABIT_SHARE = 3, 0.1  # the fewest threads and share of edits that make refusals a pattern
+_BRIEF_CHARS = 2_000  # a longer first message may contain the file
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
@@ -30,6 +30,10 @@ def _starts_blank(scene: Scene, index: int) -> bool:
 
 
 def _follow(scene: Scene, thread: Thread, tally: Tally, unseen_reads: bool) -> None:
+    """Tally the thread's edits of files that it had not read.
+
+    `unseen_reads` says that it may know files without a logged read, so a successful edit cannot be judged.
+    """
     workdir = scene.run.workdir
     known: set[str] = set()
     before = tally.count

@@ -1,1 +1,1 @@
-"""Rules about what the description promises."""
+"""Rules about gaps and risks in the agents' declared contracts, tools and permissions."""

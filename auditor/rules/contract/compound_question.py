@@ -20,7 +20,7 @@ _SECOND_COMMAND = re.compile(
     r"(?:the|a|an|it|its|them|their|this|these|those|each|every|any|all|one|whether|if|what|which|who|how|why))\b",
     re.IGNORECASE,
 )
-# After these, two verbs are one thing asked about: "Decide whether to rebase and merge the branch".
+# After these words, two verbs belong to one question: "Decide whether to rebase and merge the branch".
 _ASKS = re.compile(
     r"^\W*(?:is|are|was|does|do|did|can|could|should|will|would|has|have|what|which|who|how|why|when|where)\b"
     r"|\b(?:whether|if|that|which|to)\b[^,;.]*$",
@@ -29,7 +29,7 @@ _ASKS = re.compile(
 
 
 def _has_two_commands(question: str) -> bool:
-    return any(not _ASKS.search(question[: each.start()]) for each in _SECOND_COMMAND.finditer(question))
+    return any(not _ASKS.search(question[: match.start()]) for match in _SECOND_COMMAND.finditer(question))
 
 
 def _judge(subject: Subject) -> Judgement:

@@ -22,6 +22,7 @@ def _is_kept_from_writing(agent: Agent) -> bool:
 
 
 def _restraint(agent: Agent) -> str | None:
+    """Return a phrase for how the agent is meant to be read-only, or `None` if it is not."""
     if _is_kept_from_writing(agent):
         return "kept from writing"
     return "described as read-only" if agent.origin and agent.origin.claims_read_only else None

@@ -46,9 +46,10 @@ def _judge(subject: Subject) -> Judgement:
 
 
 def _by_default(subject: Subject, parts: str) -> Judgement:
-    """Report a subagent that has the lethal trifecta because it lists no tools and inherits them all.
+    """Judge an agent that lists no tools, and so inherits private data, untrusted input and a way to send.
 
-    The root is exempt: the harness sets its tools, and a person watches it.
+    `parts` names those three with their tools. The root is exempt: the harness sets its tools, and a person
+    watches it.
     """
     name, seen = subject.name, subject.case.presence.get(subject.name)
     if name == MAIN:

@@ -32,7 +32,7 @@ def _judge(subject: Subject) -> Judgement:
             detail += f"; try {in_units('turns', turns)}"
             if suggestion.crossings >= case.system.gates.few_crossings:
                 change = ChangeSpec("limit-turns", (name,), str(turns))
-    # Few definitions for a coding agent set a limit, so it is pressing only where the agent loops.
+    # Few definitions for a coding agent set a limit, so there the finding is only a note unless it loops.
     pressing = case.has_contract(name) or loops
     if longest < case.system.gates.runaway_calls:
         return Problem(

@@ -34,7 +34,7 @@ def _judge(subject: Subject) -> Judgement:
                 "Other agents' results can reach an effect with no declared approval in", listed(acting)
             ),
         )
-    in_doubt = held.basis in ("used", "unseen") or any(case.effects.of(each).possible & ACTS for each in free)
+    in_doubt = held.basis in ("used", "unseen") or any(case.effects.of(tool).possible & ACTS for tool in free)
     return Mark.UNCHECKED if in_doubt else Mark.CLEAR
 
 

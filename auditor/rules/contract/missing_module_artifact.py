@@ -21,25 +21,26 @@ def _judge(subject: Subject) -> Judgement:
                 count=len(_ARTIFACTS),
                 keys=("module",),
             )
-        faults = {each: fault for each in _ARTIFACTS if (fault := _fault(folder, each))}
+        faults = {artifact: fault for artifact in _ARTIFACTS if (fault := _fault(folder, artifact))}
     except (OSError, ValueError):
         return Mark.UNCHECKED
     if not faults:
         return Mark.CLEAR
-    told = [f"{each} is {fault}" for each, fault in faults.items()]
+    told = [f"{artifact} is {fault}" for artifact, fault in faults.items()]
     return Problem(
         f"In {module}, the module of {name}, {listed(told, most=len(told))}.",
         count=len(faults),
-        evidence=[Evidence(str(folder / each)) for each in faults],
+        evidence=[Evidence(str(folder / artifact)) for artifact in faults],
     )
 
 
 def _fault(folder: Path, artifact: str) -> str | None:
+    """Return "missing" or "empty" for a required file or folder of a module, or `None` if it has text."""
     path = folder / artifact
     if artifact.endswith("/"):
         if not path.is_dir():
             return "missing"
-        files = (each for each in path.rglob("*") if each.is_file() and "__pycache__" not in each.parts)
+        files = (entry for entry in path.rglob("*") if entry.is_file() and "__pycache__" not in entry.parts)
         return None if any(map(_has_text, files)) else "empty"
     if not path.is_file():
         return "missing"

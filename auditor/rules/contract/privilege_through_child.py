@@ -16,13 +16,13 @@ def _judge(subject: Subject) -> Judgement:
     children = [
         child for (parent, child), kind in case.kept_edges.items() if parent == name and kind != "stage"
     ]
-    others = [each for each in dict.fromkeys(children + case.sources.get(name, [])) if each != name]
+    others = [other for other in dict.fromkeys(children + case.sources.get(name, [])) if other != name]
     writers = [writer for writer in _state_writers(case, name) if writer not in others]
     others += writers
     if not others:
         return None
     faults = [fault for child in children for fault in _reaches(case, name, child)]
-    if tainted := [each for each in case.sources.get(name, []) if _taints(case, each, name)]:
+    if tainted := [other for other in case.sources.get(name, []) if _taints(case, other, name)]:
         faults.append(f"takes free text from {listed(tainted)}, where untrusted input is read")
     if by_state := [writer for writer in writers if _taints(case, writer, name)]:
         faults.append(
@@ -33,13 +33,19 @@ def _judge(subject: Subject) -> Judgement:
         return Problem(
             f"{name} {'; it '.join(faults)}.", count=len(faults), keys=("denied", "tools"), others=named
         )
-    held = [case.permissions.holdings(each) for each in others]
-    known = all(each.basis in ("declared", "offered", "harness") and not each.unknown_tools for each in held)
-    return Mark.CLEAR if known and all(each in case.system.agents for each in others) else Mark.UNCHECKED
+    held = [case.permissions.holdings(other) for other in others]
+    known = all(
+        holdings.basis in ("declared", "offered", "harness") and not holdings.unknown_tools
+        for holdings in held
+    )
+    return Mark.CLEAR if known and all(other in case.system.agents for other in others) else Mark.UNCHECKED
 
 
 def _state_writers(case: Case, name: str) -> list[str]:
-    """Return the agents whose answers can reach this one through the shared state of a graph."""
+    """Return the agents whose answers can reach agent `name` through a graph's shared state.
+
+    The list is empty if `name` has no tool that acts, since nothing is then at risk.
+    """
     agent = case.agent(name)
     if not (agent.sees or agent.reads_from) or not case.permissions.holdings(name).effects & ACTS:
         return []
@@ -65,7 +71,7 @@ def _state_writers(case: Case, name: str) -> list[str]:
 def _reaches(case: Case, parent: str, child: str) -> Iterator[str]:
     """Yield a phrase naming the denied tools and credentials that the parent reaches through this child.
 
-    A typed result excuses what the child reads, and an approval step excuses what it does.
+    A child's reads do not count if it has a return schema, nor its actions if they need an approval.
     """
     denied, typed = case.agent(parent).denied, _is_typed(case, child)
     held = case.permissions.holdings(child)
@@ -82,11 +88,12 @@ def _reaches(case: Case, parent: str, child: str) -> Iterator[str]:
 
 
 def _taints(case: Case, giver: str, taker: str) -> bool:
+    """Whether `giver` reads untrusted input and passes free text to `taker`, which can act on it."""
     if giver not in case.system.agents or _is_typed(case, giver):
         return False
     own = case.permissions.holdings(taker).effects
     if "read_untrusted" in own or not own & ACTS:
-        return False  # the child shields it from nothing, or it can do no harm
+        return False  # the taker reads untrusted input anyway, or can do no harm
     seen = case.presence.get(giver)
     tools = seen.tools if seen and seen.threads else case.permissions.holdings(giver).tools
     return any("read_untrusted" in case.effects.of(tool).effects for tool in tools)

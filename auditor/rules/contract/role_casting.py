@@ -8,7 +8,7 @@ from auditor.rules.words import ranked
 from reports.audit.findings import COLLAPSE_RULE, Shared
 
 _NAME = "role-casting"
-_PANEL = 3  # different titles at once
+_PANEL = 3  # the fewest agents with job titles that make a panel when they run at once
 _TITLES = frozenset(
     """
     advisor analyst architect assistant auditor ceo consultant coordinator copywriter critic cto designer dev
@@ -28,28 +28,28 @@ def _is_title(name: str) -> bool:
 def _watch(scene: Scene, tallies: Tallies) -> None:
     """Tally panels: agents with job titles that run at the same time and do not divide their reading.
 
-    A panel may pass gate 1 member by member, and still pay for the same reading many times over.
+    Each member may pass gate 1 alone, while the group pays to read the same material many times over.
     """
     for parent, crossings in scene.out_of.items():
         for wave in scene.waves(parent) if len(crossings) >= _PANEL else ():
-            titled = [each for each in wave if _is_title(each.agent)]
-            if len({each.agent for each in titled}) >= _PANEL and not _read_apart(scene, titled):
-                width = len({each.agent for each in wave})
-                for each in titled:
+            titled = [crossing for crossing in wave if _is_title(crossing.agent)]
+            if len({crossing.agent for crossing in titled}) >= _PANEL and not _read_apart(scene, titled):
+                width = len({crossing.agent for crossing in wave})
+                for crossing in titled:
                     label = f"{width} {scene.threads[parent].agent}"
-                    tallies[each.agent].hit(label, scene.place(each), scene.work_of(each))
+                    tallies[crossing.agent].hit(label, scene.place(crossing), scene.work_of(crossing))
 
 
 def _read_apart(scene: Scene, panel: list[Crossing]) -> bool:
-    """Whether the logs show that each member of the panel read different material."""
-    work = [[] if each.child is None else scene.work.get(each.child, []) for each in panel]
+    """Whether the logs show that every child in `panel` read something, and no two read the same thing."""
+    work = [[] if crossing.child is None else scene.work.get(crossing.child, []) for crossing in panel]
     read = [{tool.path or (tool.name, tool.arguments_print) for tool in tools} for tools in work]
     return all(read) and sum(map(len, read)) == len(set().union(*read))
 
 
 def _judge(subject: Subject) -> Judgement:
     name, case = subject.name, subject.case
-    verdicts = {each.verdict for each in case.boundaries if each.child == name}
+    verdicts = {boundary.verdict for boundary in case.boundaries if boundary.child == name}
     if not verdicts:
         return None
     if subject.tally.hits and not _is_guarded(case, name):
@@ -67,13 +67,13 @@ def _judge(subject: Subject) -> Judgement:
 
 def _is_guarded(case: Case, name: str) -> bool:
     """Whether a boundary into the agent passes the permission or containment gate, which justifies it."""
-    gates = [each.gates for each in case.boundaries if each.child == name]
-    return any("pass" in (each.permission.status, each.containment.status) for each in gates)
+    scores = [boundary.gates for boundary in case.boundaries if boundary.child == name]
+    return any("pass" in (gates.permission.status, gates.containment.status) for gates in scores)
 
 
 def _panel(subject: Subject) -> Problem:
     parent = ranked(subject.tally.hits)[0].partition(" ")[2]
-    panels = [label.partition(" ") for each in subject.case.tallies(_NAME).values() for label in each.hits]
+    panels = [label.partition(" ") for tally in subject.case.tallies(_NAME).values() for label in tally.hits]
     widest = max(int(width) for width, _, starter in panels if starter == parent)
     split = f"{parent} splits one task by job title, among up to {widest} agents at once"
     return Problem(

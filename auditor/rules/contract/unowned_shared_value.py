@@ -11,9 +11,9 @@ def _judge(subject: Subject) -> Judgement:
         owners = {other for other, agent in case.system.agents.items() if value in agent.owns}
         # An owner that is collapsed into another no longer counts.
         owners -= {
-            each.child
-            for each in case.boundaries
-            if each.parent in owners - {each.child} and each.child not in case.kept
+            boundary.child
+            for boundary in case.boundaries
+            if boundary.parent in owners - {boundary.child} and boundary.child not in case.kept
         }
         # Only the first owner by name gets the finding, so that it is reported once.
         if len(owners) > 1 and name == min(owners):

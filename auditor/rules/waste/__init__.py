@@ -1,1 +1,1 @@
-"""Rules about waste and shape, which need traces alone."""
+"""Rules about wasted work and needless structure, which need only traces and no description."""

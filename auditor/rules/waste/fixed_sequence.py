@@ -15,7 +15,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
     """
     for index, thread in scene.threads.items():
         steps: dict[int, list[str]] = {}
-        chosen = [each for each in scene.out_of.get(index, ()) if each.kind != "stage"]
+        chosen = [crossing for crossing in scene.out_of.get(index, ()) if crossing.kind != "stage"]
         for crossing in chosen:
             if crossing.asked_at is not None:
                 steps.setdefault(crossing.asked_at, []).append(crossing.agent)
@@ -28,7 +28,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 def _judge(subject: Subject) -> Judgement:
     name, tally = subject.name, subject.tally
-    if not any(each.parent == name and each.kind != "stage" for each in subject.case.boundaries):
+    if not any(edge.parent == name and edge.kind != "stage" for edge in subject.case.boundaries):
         return None
     prompts = subject.case.observed.prompts[name]
     # The same task over and over should take the same path.
@@ -42,7 +42,7 @@ def _judge(subject: Subject) -> Judgement:
     path = ", then ".join(steps)
     return Problem(
         f"In all {count(prompts.total(), 'run')}, the model of {name} chose the same path: {path}.",
-        others=[each for names in json.loads(*tally.hits) for each in names],
+        others=[agent for names in json.loads(*tally.hits) for agent in names],
     )
 
 

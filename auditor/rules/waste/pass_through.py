@@ -2,7 +2,7 @@ from auditor.rules.rule import PATTERN_CROSSINGS, Judgement, Mark, Problem, Rule
 from auditor.rules.scene import Scene
 from reports.numbers import count
 
-_MIN_SHARE = 0.8  # of its crossings
+_MIN_SHARE = 0.8  # the share of the agent's uses in which it must only relay
 _DIGEST = 3  # a result this many times shorter than its input is a real summary
 
 
@@ -30,7 +30,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 def _judge(subject: Subject) -> Judgement:
     tally = subject.tally
-    # One that picks among several children is a router, and so decides something.
+    # An agent that picks among several children is a router, and so decides something.
     if len(tally.hits) > 1 or tally.count < _MIN_SHARE * tally.checked:
         return Mark.CLEAR
     (onward,) = tally.hits

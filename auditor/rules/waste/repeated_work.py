@@ -12,8 +12,8 @@ from gates.words import listed
 from reports.audit.findings import Shared
 from reports.numbers import count
 
-# Shares of a child's tool calls. Code can pass a stage any result, but tasks that a model writes always
-# overlap a little.
+# The share of a child's tool calls that must be repeats. It is lower for a stage, since code can pass a stage
+# any result, while tasks that a model writes always overlap a little.
 _STAGE_SHARE, _CALL_SHARE = 0.2, 0.5
 
 
@@ -29,7 +29,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
         share = _STAGE_SHARE if scene.into[child].kind == "stage" else _CALL_SHARE
         if len(found) >= share * len(scene.work[child]):
             thread = scene.threads[index]
-            firsts = Counter(scene.run.threads[each.first_thread].agent for each in found)
+            firsts = Counter(scene.run.threads[repeat.first_thread].agent for repeat in found)
             # If the parent did the repeating, it needs that material itself, so the child's work is the
             # waste.
             waste = _asking_calls(thread, found) if index == child else Waste(threads=(child,))
@@ -39,9 +39,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
-    """Group the repeated reads by the thread that repeated them and the child that they count against.
+    """Group repeated reads by (thread that repeated them, child thread that they count against).
 
-    A fresh context cannot skip a read because another made it, so only what a design can avoid counts.
+    A new context cannot skip a read just because another made it. So only avoidable repeats count: those by a
+    later stage, by a parent after its child, or by siblings that run at the same time.
     """
     grouped = defaultdict(list)
     edited: dict[int, set[str | None]] = {}
@@ -49,11 +50,11 @@ def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
         index, first, tool = repeat.thread, repeat.first_thread, repeat.tool
         if index not in scene.threads or first not in scene.threads:
             continue
-        # To run something again is to check it again, and a file must be read by whoever edits it.
+        # Rerunning a command is a new check and not a repeat, and an agent must read any file that it edits.
         if scene.effects.of(tool.name).effects & ACTS or is_harmless(scene.effects, tool.name):
             continue
         if index not in edited:
-            edited[index] = {each.path for each in scene.work[index] if each.edits or each.refused_unread}
+            edited[index] = {call.path for call in scene.work[index] if call.edits or call.refused_unread}
         if tool.path and tool.path in edited[index]:
             continue
         own, firsts = scene.into.get(index), scene.into.get(first)
@@ -72,13 +73,13 @@ def _asking_calls(thread: Thread, found: list[Repeat]) -> Waste:
 
     The results are not waste, since they would be handed over instead.
     """
-    asked = Counter((each.thread, each.call) for each in found)
+    asked = Counter((repeat.thread, repeat.call) for repeat in found)
     return Waste(model_calls=tuple(at for at in asked if asked[at] == len(thread.calls[at[1]].tools)))
 
 
 def _judge(subject: Subject) -> Judgement:
     name, tally, case = subject.name, subject.tally, subject.case
-    firsts = listed([f"another {each}" if each == name else each for each in ranked(tally.hits)])
+    firsts = listed([f"another {agent}" if agent == name else agent for agent in ranked(tally.hits)])
     calls, crossings = count(tally.size, "tool call"), count(tally.count, "use")
     message = f"In {crossings}, {name} repeated {calls} that {firsts} had already made."
     detail = f"{calls} of {firsts}, in {crossings}"

@@ -25,15 +25,17 @@ def _judge(subject: Subject) -> Judgement:
     found: list[tuple[Visit, float]] = []
     for visits in boundaries:
         usual = median([visit.model_calls for visit in visits])
-        found += [(each, usual) for each in visits if is_runaway(each.model_calls, usual, case.system.gates)]
+        found += [
+            (visit, usual) for visit in visits if is_runaway(visit.model_calls, usual, case.system.gates)
+        ]
     if not found:
         return Mark.CLEAR
-    found.sort(key=lambda each: -each[0].model_calls)
+    found.sort(key=lambda pair: -pair[0].model_calls)
     worst, usual = found[0]
     crossings = count(sum(map(len, boundaries)), "use")
     stuck = sum(visit.looped or visit.outcome in ("error", "limit") for visit, _ in found)
     all_calls = sum(visit.model_calls for visit in case.visits[name])
-    # One that finished may just have had a larger task.
+    # A long use that finished may just have had a larger task.
     share = sum(visit.model_calls for visit, _ in found) / all_calls
     pressing = stuck or share >= _PRESSING_SHARE
     if not pressing and (len(found) < PATTERN_CROSSINGS or share < _NOTABLE_SHARE):

@@ -7,7 +7,9 @@ from reports.numbers import count
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
-    started_by = Counter((each.parent, each.asked_at, each.tool_at) for each in scene.crossings)
+    started_by = Counter(
+        (crossing.parent, crossing.asked_at, crossing.tool_at) for crossing in scene.crossings
+    )
     for crossing in scene.crossings:
         if crossing.kind in ("stage", "handoff") or crossing.outcome != "ok":
             continue
