@@ -1,1 +1,4 @@
-"""Compare an audit with a saved one. Workers import `record` on every audit, so nothing is imported here."""
+"""Compare an audit with a saved one.
+
+This file imports nothing, so that importing one module of the package does not load the others.
+"""

@@ -21,7 +21,8 @@ def _keys(names: str, **inner: Any) -> dict[str, Any]:
     return dict.fromkeys(names.split()) | inner
 
 
-# What `check` reads of a baseline. `None` keeps a value whole, and "" keeps a required key without its text.
+# The fields of a baseline that `check` reads, as nested dicts of keys. `None` keeps a value whole, and ""
+# keeps a required key but empties its text.
 _SHARES = _keys("cost_share tokens_share wall_share")
 _LEVELS = _keys("cost_usd wall_s")
 _GATE = _keys("status score confidence", sentence="")
@@ -60,6 +61,7 @@ def save_baseline(audit: Audit, path: str | Path, *, whole: bool = False) -> Non
 
 
 def _pruned(value: Any, kept: Any) -> Any:
+    """Return a JSON value with only the keys in `kept`, a nested dict such as `_READ`."""
     if isinstance(kept, str):
         return kept
     if kept is None or value is None:
@@ -70,12 +72,18 @@ def _pruned(value: Any, kept: Any) -> Any:
 
 
 def _rounded(value: Any) -> Any:
-    """Round a float to six significant digits. It is for predictions: runs and prices are stored exactly."""
+    """Round a float to six significant digits, and return any other value as it is.
+
+    Only predictions are rounded: runs and prices are stored exactly.
+    """
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
 def _cases(audit: Audit) -> list[dict[str, object]]:
-    """Summarise each case for whoever reads the diff. Nothing reads this back."""
+    """Return each case's name, number of runs, mean cost and mean score.
+
+    The summary is for a person who reads the baseline's diff. No code reads it back.
+    """
     pricer, cases = Pricer(with_saved_prices(System(), audit, audit).models), defaultdict(list)
     for run in price(audit, pricer, price_day(audit)):
         cases[run.record.case or run.record.case_name or run.record.case_key].append(run)
@@ -86,7 +94,7 @@ def _cases(audit: Audit) -> list[dict[str, object]]:
             "cost_usd": [run.cost_usd for run in runs if is_priced],
             "score": [run.record.score for run in runs],
         }
-        known = {key: [each for each in values if each is not None] for key, values in columns.items()}
+        known = {key: [value for value in values if value is not None] for key, values in columns.items()}
         means = {key: float(f"{fmean(values):.3g}") for key, values in known.items() if values}
         summaries.append({"case": name, "runs": len(runs), **means})
     return summaries

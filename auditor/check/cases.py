@@ -1,4 +1,4 @@
-"""Whether the two sides ran the same cases of the same system."""
+"""Check that the baseline and the new runs are of the same system and the same eval cases."""
 
 import math
 
@@ -12,15 +12,16 @@ from reports.check.document import Pairing, Result, Status
 from reports.check.words import step
 from reports.numbers import count
 
-_STRAY_FACTOR = 3  # times the baseline's most expensive run
+_STRAY_FACTOR = 3  # a run is expensive above this multiple of the baseline's most expensive run
 
 
 def same_system(before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
-    """Flag a baseline that may be of another system, because the sides share too few agents or tasks.
+    """Return a result if the baseline may be of another system, and otherwise an empty list.
 
-    On the same cases, new names may be a rewrite. One name in common, such as `main`, proves nothing.
+    The sign is that the baseline and the new runs share too few agents or tasks. On the same cases, new agent
+    names may be a rewrite. One name in common, such as `main`, proves nothing.
     """
-    old, new = ({each.agent for run in side for each in run.record.agents} for side in (before, after))
+    old, new = ({agent.agent for run in side for agent in run.record.agents} for side in (before, after))
     fewest, shared = min(len(old), len(new)), old & new
     same_tasks = sample.paired and not _all_differ(before, after, "prompt")
     if (
@@ -42,6 +43,7 @@ def same_system(before: list[PricedRun], after: list[PricedRun], sample: Sample)
 
 
 def _all_differ(before: list[PricedRun], after: list[PricedRun], key: str) -> bool:
+    """Whether every run has the field `key`, and no value of it occurs both before and after."""
     old, new = ({getattr(run.record, key) for run in side} for side in (before, after))
     return None not in old | new and not old & new
 
@@ -49,7 +51,11 @@ def _all_differ(before: list[PricedRun], after: list[PricedRun], key: str) -> bo
 def cases(
     pairing: Pairing, before: list[PricedRun], after: list[PricedRun], sample: Sample, limit: float
 ) -> list[Result]:
-    """Report cases that are missing or added, and runs with no case. Either may hide a rise in cost."""
+    """Return a result for missing cases, added cases and runs with no case, or an empty list if none.
+
+    Such runs are left out of the paired comparison, so they may hide a rise in cost. `limit` is the allowed
+    rise in cost per run, as a fraction.
+    """
     nameless = strays(pairing, after, sample)
     if not pairing.added and not pairing.missing and not nameless:
         return []
@@ -71,12 +77,16 @@ def cases(
 
 
 def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun], limit: float) -> bool:
-    """Whether cost over all runs exceeds the limit, even where a few expensive runs widen the interval."""
-    line_usd = _STRAY_FACTOR * max(run.cost_usd or 0.0 for run in before)
-    dear_usd = sum(run.cost_usd for run in nameless if run.cost_usd and run.cost_usd > line_usd)
-    alone = dear_usd > limit * sum(run.cost_usd or 0.0 for run in before)
-    line = math.log1p(limit)
-    return judge(whole, line).status == "fail" or (alone and whole.change > line)
+    """Whether cost per run rose by more than `limit`, going by `whole`, the estimate over all runs.
+
+    A few expensive runs can make the interval too wide to tell. So a measured rise above the limit also
+    counts if the expensive runs with no case (`nameless`) alone cost more than the limit allows.
+    """
+    threshold_usd = _STRAY_FACTOR * max(run.cost_usd or 0.0 for run in before)
+    expensive_usd = sum(run.cost_usd for run in nameless if run.cost_usd and run.cost_usd > threshold_usd)
+    alone = expensive_usd > limit * sum(run.cost_usd or 0.0 for run in before)
+    log_limit = math.log1p(limit)
+    return judge(whole, log_limit).status == "fail" or (alone and whole.change > log_limit)
 
 
 def strays(pairing: Pairing, after: list[PricedRun], sample: Sample) -> list[PricedRun]:

@@ -12,9 +12,10 @@ Rate = tuple[int, int]
 
 
 def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
-    """Return the p-value for a rise in a rate, by an exact test over pairs of `(hits, runs)`.
+    """Return the one-sided p-value for a rise in a rate, by an exact test stratified by pair.
 
-    For one pair this is Fisher's exact test, and for pairs of single runs it is the sign test.
+    Each pair is the old and the new `(hits, runs)`. For one pair this is Fisher's exact test, and for pairs
+    of single runs it is the sign test.
     """
     chances, seen = np.ones(1), 0
     for (old, old_runs), (new, new_runs) in pairs:
@@ -29,7 +30,11 @@ def of_rates(pairs: Sequence[tuple[Rate, Rate]]) -> float:
 
 
 def of_counts(old: int, old_size: int, new: int, new_size: int) -> float:
-    """Return the p-value of `new` or more events at an unchanged rate. A run may have any number of them."""
+    """Return the p-value of `new` or more events in `new_size` runs, given `old` events in `old_size`.
+
+    The null hypothesis is an unchanged rate. The sizes may count calls instead of runs, and each run or call
+    may have any number of events.
+    """
     return float(bdtrc(new - 1, old + new, new_size / (old_size + new_size))) if new else 1.0
 
 

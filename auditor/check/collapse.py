@@ -16,9 +16,13 @@ WHOLE_CHANGE = "The measured saving is the whole change, whatever else changed w
 def collapse(
     baseline: Audit, audit: Audit, sample: Sample, cost: Result, wording: Wording
 ) -> CollapseCheck | None:
+    """Compare the predicted and the measured saving of the boundaries collapsed since the baseline.
+
+    `cost` is the check's result for cost per run. Return `None` if no boundary was collapsed.
+    """
     kept = _edges(audit) | set(moved_from(baseline, audit).values())
     # A child that still runs, though none of its old parents calls it, was moved and not inlined.
-    moved = {each.agent for run in audit.runs for each in run.agents} - {
+    moved = {agent.agent for run in audit.runs for agent in run.agents} - {
         child for _, child in _edges(baseline) & kept
     }
     gone = sorted(edge for edge in _edges(baseline) - kept if edge[1] not in moved)
@@ -28,7 +32,9 @@ def collapse(
     if gone == sorted((edge.parent, edge.child) for edge in plan.collapse) and not plan.models:
         parts, source = [plan.savings], "The prediction is the estimate for the baseline's plan."
     else:
-        parts = [each.savings for each in baseline.boundaries if (each.parent, each.child) in gone]
+        parts = [
+            boundary.savings for boundary in baseline.boundaries if (boundary.parent, boundary.child) in gone
+        ]
         source = "The prediction is the baseline's estimate for inlining it."
         if len(parts) > 1:
             source = (
@@ -39,6 +45,7 @@ def collapse(
 
 
 def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[ComparedSaving]:
+    """Compare the sum of the predicted savings in `parts` with the measured cost, tokens and mean time."""
     title, bill = measured_cost(cost)
     return [
         saving(title, _share(parts, "cost_share"), bill or Difference("usd", None, None)),
@@ -48,7 +55,11 @@ def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[Compare
 
 
 def measured_cost(cost: Result) -> tuple[str, Difference | None]:
-    """Return the cost to set beside a prediction, and its title. A warm cache must not pass for a saving."""
+    """Return the title and the measured change of the cost to compare with a prediction.
+
+    If the result depends on a cache left by earlier runs, this is the cost repriced for a cold cache, so that
+    a warm cache does not pass for a saving.
+    """
     return ("Cold cost", cost.cold) if cost.warmth else ("Cost", cost.measured)
 
 
@@ -74,7 +85,10 @@ def _share(parts: list[Savings], key: str) -> float | None:
 
 
 def saving(title: str, predicted_share: float | None, shown: Difference) -> ComparedSaving:
-    """Set a prediction beside a measurement. It is applied as a share, since prices may have changed."""
+    """Pair a predicted saving with the measured change `shown`.
+
+    The prediction is applied as a share of the baseline's figure, since prices may have changed.
+    """
     before, after = shown.before, shown.after
     return ComparedSaving(
         title,

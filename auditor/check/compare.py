@@ -1,4 +1,4 @@
-"""The check: one audit against another."""
+"""The entry point of `check`: run every test of an audit against its baseline."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -32,7 +32,7 @@ from auditor.system.model import Policy, System
 from reports.audit.document import Audit
 from reports.check.document import Check, CostPart, Pairing, Result
 
-_WORTH_SAVING = 0.02  # of cost per run
+_WORTH_SAVING = 0.02  # the smallest fall in cost per run, as a fraction, that is worth a new baseline
 
 
 def check_against(
@@ -62,7 +62,7 @@ def check_against(
     earlier, left_out = ([], []) if history is None else read_history(history)
     priced = with_saved_prices(system, baseline, audit)
     policy, pricer = overridden(system.policy, limits), Pricer(priced.models)
-    ran = {each.agent for run in baseline.runs + audit.runs for each in run.agents}
+    ran = {agent.agent for run in baseline.runs + audit.runs for agent in run.agents}
     require_agents(policy, ran | {*system.agents})
     per_month = system.runs_per_month or audit.runs_per_month
     day = price_day(baseline if by_definitions else audit)
@@ -95,6 +95,7 @@ def _of_runs(
     strict: bool,
     wording: Wording,
 ) -> Check:
+    """Run the tests that compare the audit's runs with the baseline's. `per_month` is runs per month."""
     day = price_day(audit)
     before, after = price(baseline, pricer, day), price(audit, pricer, day)
     sample, pairing = pair(before, after)
@@ -138,8 +139,10 @@ def _is_clear_saving(results: list[Result]) -> bool:
     """Whether cost fell enough to be worth a new baseline, with no sign that work or data was lost."""
     bill = results[0].cold or results[0].measured
     is_large = bill is not None and bill.change is not None and bill.change <= -_WORTH_SAVING
-    doubts = [each for each in results if each.status == "inconclusive" and each.name != "quality"]
-    return is_cheaper(results) and is_large and not doubts and all(each.status != "fail" for each in results)
+    doubts = [result for result in results if result.status == "inconclusive" and result.name != "quality"]
+    return (
+        is_cheaper(results) and is_large and not doubts and all(result.status != "fail" for result in results)
+    )
 
 
 def _concluded(
@@ -150,6 +153,7 @@ def _concluded(
     per_month: float | None,
     strict: bool,
 ) -> Check:
+    """Build the `Check` from the tests' results, of which the first must be that of cost."""
     change_usd = _change_usd(results[0])
     month_usd = change_usd * per_month if change_usd is not None and per_month else None
     statuses = {result.status for result in results}
@@ -178,7 +182,10 @@ def _change_usd(cost: Result) -> float | None:
 
 
 def require_runs(audit: Audit, name: str, *, or_none: bool = False) -> None:
-    """Raise if the audit lists fewer runs than it counts, as after a bad merge, or has none."""
+    """Raise `InputError` if the audit has no runs, or lists another number of runs than its totals say.
+
+    A bad merge can cause the latter. `name` names the audit in the message, and `or_none` allows no runs.
+    """
     if not (audit.runs or or_none) or len(audit.runs) != audit.totals.runs:
         raise InputError(
             f"{name}: it lists {len(audit.runs):,} of its {audit.totals.runs:,} runs, so it cannot be "
@@ -187,6 +194,7 @@ def require_runs(audit: Audit, name: str, *, or_none: bool = False) -> None:
 
 
 def _doubts(baseline: Audit, audit: Audit, runs: list[PricedRun]) -> Iterator[str]:
+    """Yield warnings about differences between the two audits that may distort the comparison."""
     yield from cache_doubts(baseline, audit)
     if baseline.described != audit.described:
         yield (

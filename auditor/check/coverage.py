@@ -20,15 +20,17 @@ _LOSSES = {
     "children_without_log": "Subagents that left no log",
     "unlinked_threads": "Subagents whose parent is not in the traces",
 }
-_SHARE_NOISE = 0.1  # of calls; which ones are logged in full varies from run to run
-_ZERO_NOISE = 0.05  # of calls; now and then a reply really is empty
+_SHARE_NOISE = 0.1  # a share of calls; which calls are logged in full varies from run to run
+_ZERO_NOISE = 0.05  # a share of calls; now and then a reply really is empty
 _UNPAIRED_ZERO_NOISE = 0.25
-_STUB_TOKENS, _REAL_TOKENS = 1, 50  # tokens of a call; a stream's opening event reports 1
-_CHANCE = 0.005  # low, since losses come in bursts
+_STUB_TOKENS, _REAL_TOKENS = 1, 50  # token counts of one call; a stream's opening event reports 1
+_CHANCE = 0.005  # the significance level; it is low, since losses come in bursts
 _RUNS_CHANCE = 0.025
 
 
 class _Loss(NamedTuple):
+    """One kind of missing log data that is more frequent in the new runs than in the baseline."""
+
     title: str
     figures: str
     is_new: bool  # the baseline had none
@@ -43,6 +45,7 @@ class _Loss(NamedTuple):
 def coverage(
     baseline: Audit, audit: Audit, before: list[PricedRun], after: list[PricedRun], sample: Sample
 ) -> Result:
+    """Check that the new runs' logs, prices and scores are as complete as the baseline's."""
     losses = list(_losses(baseline, audit))
     falls = [loss.sentence for loss in losses if _is_sure(loss, sample)]
     maybe = [loss.sentence for loss in losses if not _is_sure(loss, sample)]
@@ -56,15 +59,15 @@ def coverage(
     doubts = list(_rise(baseline, audit, "doubtful_records", "Records read on an assumption"))
     doubts += _rise(baseline, audit, "differing_totals", "Totals in the logs that the audit does not match")
     doubts += _cut_short(baseline, audit)
-    # Some doubts are of missing records and some are not, so they fail only beside a saving.
+    # These counts may or may not mean missing records, so they fail the check only if tokens fell too.
     if doubts and (measures.tokens(sample).shown.change or 0) < 0:
-        falls += [each.sentence for each in doubts if _is_sure(each, sample)]
-    maybe += [each.sentence for each in doubts]
+        falls += [doubt.sentence for doubt in doubts if _is_sure(doubt, sample)]
+    maybe += [doubt.sentence for doubt in doubts]
     if falls:
         return Result("coverage", "Coverage", "fail", "Coverage fell, so a saving may be lost data.", falls)
     if maybe:
         return Result("coverage", "Coverage", "inconclusive", "Coverage may have fallen.", maybe)
-    old, new = (each.coverage.placeholder_output_calls / _calls(each) for each in (baseline, audit))
+    old, new = (side.coverage.placeholder_output_calls / _calls(side) for side in (baseline, audit))
     if abs(new - old) > _SHARE_NOISE:
         sentence = (
             f"Output counts are placeholders in {percent(new)} of calls, against {percent(old)} in the "
@@ -83,7 +86,7 @@ def coverage(
 
 def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
     """Yield a warning if many calls lack cache counts, since those calls are priced as uncached."""
-    old, new = (each.coverage.calls_without_cache_counts / _calls(each) for each in (baseline, audit))
+    old, new = (side.coverage.calls_without_cache_counts / _calls(side) for side in (baseline, audit))
     if abs(new - old) > _SHARE_NOISE:
         yield (
             f"Cache counts are missing from {percent(new)} of calls, against {percent(old)} in the baseline, "
@@ -94,13 +97,17 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _is_sure(loss: _Loss, sample: Sample) -> bool:
-    """Whether a loss of log data is statistically significant. On paired cases, a new kind always is."""
+    """Whether a loss of log data is beyond chance.
+
+    On paired cases, a kind of loss that the baseline did not have always counts.
+    """
     if sample.paired:
         return loss.is_new or loss.chance <= _CHANCE
     return loss.chance <= _CHANCE and (loss.unpaired_chance or 0.0) <= _RUNS_CHANCE
 
 
 def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
+    """Yield each kind of missing log data that is more frequent in `audit` than in `baseline`."""
     old, new = _without_usage(baseline), _without_usage(audit)
     figures = f"{new:,} of {_calls(audit):,}, against {old:,} of {_calls(baseline):,} in the baseline."
     yield from _if_more("Calls without usage", figures, old, _calls(baseline), new, _calls(audit))
@@ -109,8 +116,9 @@ def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
 
 
 def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss]:
+    """Yield a loss of data if the count in the `Coverage` field `key` rose, both in all and per run."""
     old, new = getattr(baseline.coverage, key), getattr(audit.coverage, key)
-    place = next((each for each in audit.coverage.places if each.kind == key), None)
+    place = next((place for place in audit.coverage.places if place.kind == key), None)
     where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
     figures = f"{new:,}, against {old:,} in the baseline.{where}"
     for loss in _if_more(title, figures, old, len(baseline.runs), new, len(audit.runs)):
@@ -146,10 +154,13 @@ def _if_more(title: str, figures: str, old: int, old_size: int, new: int, new_si
 
 
 def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
-    """Report a rise in calls with a zero count, which some exporters write for a count that they lack."""
+    """Yield a message if the share of calls with a zero or far too low token count rose by over `noise`.
+
+    Some exporters write zero for a count that they lack.
+    """
     if is_recent(baseline) and is_recent(audit):
         old, new = (sum(run.calls_undercounted for run in side.runs) for side in (baseline, audit))
-    else:  # an older audit shows them only where they are all of an agent's calls
+    else:  # an older audit shows such calls only where they are all of an agent's calls
         old, new = _in_zero_rows(baseline), _in_zero_rows(audit)
     if new / _calls(audit) - old / _calls(baseline) > noise:
         yield (
@@ -159,12 +170,15 @@ def _zero_counts(baseline: Audit, audit: Audit, noise: float) -> Iterator[str]:
 
 
 def _emptied_agents(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """Report agents whose calls now count almost no tokens. Few calls may make most of the bill."""
-    # Placeholders are compared as a share.
+    """Yield a message for each agent whose calls log almost no tokens, unlike in the baseline.
+
+    Agents are checked one by one, because a few calls may make most of the bill.
+    """
+    # If the audit has placeholder output counts, `coverage` compares their share, so only 0 is empty here.
     stub = 0 if audit.coverage.placeholder_output_calls else _STUB_TOKENS
     old, new = _smaller_counts(baseline), _smaller_counts(audit)
     for agent in sorted(old.keys() & new.keys()):
-        empty = sum(each <= stub for each in new[agent])
+        empty = sum(tokens <= stub for tokens in new[agent])
         if median(old[agent]) >= _REAL_TOKENS and 2 * empty > len(new[agent]):
             yield f"The calls of {agent} now count next to no tokens in or out, unlike in the baseline."
 
@@ -212,7 +226,7 @@ def _new_tiers(before: list[PricedRun], after: list[PricedRun]) -> Iterator[str]
 
 
 def _lost_scores(sample: Sample) -> Iterator[str]:
-    """Report a rise in runs without a score. Crashed cases often have none, which raises the mean."""
+    """Yield a message if more runs lack a score. Crashed cases often have none, which raises the mean."""
     before, after = runs_in(sample.before), runs_in(sample.after)
     old, new = (sum(run.record.score is None for run in side) for side in (before, after))
     if new > old and new * len(before) > old * len(after):
@@ -223,7 +237,7 @@ def _lost_scores(sample: Sample) -> Iterator[str]:
 
 
 def _blank_rows(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """Report a rise in rows without a score, which the other repeats of their cases would hide."""
+    """Yield a message if more rows of the scores file are blank. A case's other repeats would hide them."""
     old, new = (side.quality.blank_rows if side.quality else None for side in (baseline, audit))
     if old is not None and new and new > old and new * len(baseline.runs) > old * len(audit.runs):
         yield f"Rows without a score: {new:,}, against {old:,} in the baseline."

@@ -1,4 +1,4 @@
-"""The check of an edit to definitions, with no new traces."""
+"""Check an edit to the agents' definitions against a baseline, with no new traces."""
 
 from collections.abc import Iterator, Sequence
 
@@ -31,11 +31,13 @@ ByAgent = dict[str, Definition]
 def compare_definitions(
     review: Audit, baseline: Audit, policy: Policy, pricer: Pricer, effects: Effects, wording: Wording
 ) -> tuple[list[Result], list[CostPart]]:
-    """Check edited agent definitions against the baseline's, without new traces.
+    """Check the agent definitions in `review`, an audit without traces, against the baseline's.
 
-    Return the results, with cost first, and the parts of the estimated change in cost.
+    Return the results, with cost first, and the estimated change in cost split by agent and cause.
     """
-    old, new = ({each.agent: each for each in side.definitions} for side in (baseline, review))
+    old, new = (
+        {definition.agent: definition for definition in side.definitions} for side in (baseline, review)
+    )
     before = price(baseline, pricer, price_day(baseline))
     estimate, unknowns = edited(baseline, old, new, pricer)
     after = price(estimate, pricer, price_day(baseline))
@@ -43,8 +45,8 @@ def compare_definitions(
     costed = sample.where(lambda run: run.cost_usd is not None)
     known = [
         Finding(rule, name, level, "", "")
-        for name, each in old.items()
-        for rule, level in each.findings.items()
+        for name, definition in old.items()
+        for rule, level in definition.findings.items()
     ]
     results = [
         _cost(costed, cost_limit(policy), unknowns),
@@ -80,16 +82,16 @@ def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) ->
     def result(status: Status, sentence: str, details: Sequence[str] = ()) -> Result:
         return Result("permissions", "Permissions", status, sentence, list(details))
 
-    def powers(tools: list[str] | None) -> set[str]:
+    def effects_of(tools: list[str] | None) -> set[str]:
         return {effect for tool in tools or () for effect in effects.of(tool).effects}
 
     if not old:
         return result("not_checked", "Permissions were not checked.")
     lost = [
-        f"{each.parent} → {each.child} no longer passes gate 2: {each.gates.permission.sentence}"
-        for each in review.boundaries
-        if each.child in old and each.child in new
-        if each.parent in {*old[each.child].scoped_from} - {*new[each.child].scoped_from}
+        f"{boundary.parent} → {boundary.child} no longer passes gate 2: {boundary.gates.permission.sentence}"
+        for boundary in review.boundaries
+        if boundary.child in old and boundary.child in new
+        if boundary.parent in {*old[boundary.child].scoped_from} - {*new[boundary.child].scoped_from}
     ]
     listed = [(was, new[name]) for name, was in old.items() if name in new and was.tools is not None]
     lost += [
@@ -99,31 +101,30 @@ def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) ->
     ]
     if lost:
         return result("fail", "A restriction is gone.", lost)
-    gains = {was.agent: sorted(powers(now.tools) - powers(was.tools)) for was, now in listed}
+    gains = {was.agent: sorted(effects_of(now.tools) - effects_of(was.tools)) for was, now in listed}
     if details := [f"{name} gains {briefly(gained)}." for name, gained in gains.items() if gained]:
         return result("inconclusive", "An agent can do more than before. Check that this is meant.", details)
     return result("pass", "No restriction is gone.")
 
 
 def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[Result]:
-    """Fail if a new turn limit would cut off runs that succeeded.
+    """Yield a failing result if a new turn limit would cut off runs that succeeded.
 
-    A baseline has only the mean calls of a use in each run, so a limit may cut more than this finds.
+    A baseline has only an agent's mean calls per thread in each run, so a limit may cut off more runs than
+    this finds.
     """
     cuts = []
     answered = [run.record for run in runs if run.record.outcome not in FAILURES]
     for name, now in new.items():
         if now.max_turns is not None and name in old and old[name].max_turns != now.max_turns:
             uses = [
-                each
+                use
                 for run in answered
                 if name not in run.unanswered
-                for each in run.agents
-                if each.agent == name
+                for use in run.agents
+                if use.agent == name
             ]
-            if cut := sum(
-                sum(row.calls for row in each.usage) > now.max_turns * each.threads for each in uses
-            ):
+            if cut := sum(sum(row.calls for row in use.usage) > now.max_turns * use.threads for use in uses):
                 cuts.append(
                     f"{name}, at {count(now.max_turns, 'turn')}: {cut:,} of {count(len(uses), 'run')}."
                 )
@@ -150,6 +151,7 @@ def _edits(old: ByAgent, new: ByAgent, wording: Wording) -> Result:
 
 
 def _edit(old: Definition | None, new: Definition | None) -> str:
+    """Describe how one agent's definition changed, or return "" if it did not."""
     if old is None or new is None:
         return "new" if old is None else "gone"
     values = {
@@ -159,7 +161,8 @@ def _edit(old: Definition | None, new: Definition | None) -> str:
     }
     said = [f"{what} {was or 'none'} → {now or 'none'}" for what, (was, now) in values.items() if was != now]
     if old.tools is None or new.tools is None:
-        said += [f"{'no longer' if new.tools is None else 'now'} lists its tools"] * (old.tools != new.tools)
+        if old.tools != new.tools:
+            said.append(f"{'no longer' if new.tools is None else 'now'} lists its tools")
     else:
         moves = {"gains": {*new.tools} - {*old.tools}, "loses": {*old.tools} - {*new.tools}}
         said += [f"{verb} {briefly(sorted(tools))}" for verb, tools in moves.items() if tools]

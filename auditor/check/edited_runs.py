@@ -11,20 +11,23 @@ from reports.audit.design import Definition
 from reports.audit.document import Audit
 from reports.audit.runs import AgentUsage, Usage
 
-_SIZE = re.compile("opus|sonnet|haiku")  # a Claude Code definition may name only this
+_SIZE = re.compile("opus|sonnet|haiku")  # a Claude Code definition may give only the model's size
 _WHOLE_FAMILY = "4-5"  # a version that has all three sizes
 
 
 def edited(
     baseline: Audit, old: Mapping[str, Definition], new: Mapping[str, Definition], pricer: Pricer
 ) -> tuple[Audit, list[str]]:
-    """Return the baseline with the edits applied to its runs, and the edits that could not be priced."""
+    """Return the baseline with the edits applied to its runs, and a sentence for each unpriced edit.
+
+    `old` and `new` are the definitions by agent. Only changes of model and of prompt size are applied.
+    """
     calls: dict[str, Counter[str]] = {}
-    for each in (each for run in baseline.runs for each in run.agents):
-        for row in each.usage:
-            calls.setdefault(each.agent, Counter())[row.model or ""] += row.calls
+    for use in (use for run in baseline.runs for use in run.agents):
+        for row in use.usage:
+            calls.setdefault(use.agent, Counter())[row.model or ""] += row.calls
     usual = {agent: models.most_common(1)[0][0] for agent, models in calls.items()}
-    parents = {each.child: each.parent for each in baseline.boundaries}
+    parents = {boundary.child: boundary.parent for boundary in baseline.boundaries}
 
     unknowns, models, added_tokens = [], {}, {}
     for name in sorted({*old, *new}) if old else ():
@@ -34,10 +37,12 @@ def edited(
                 unknowns.append(f"{name} is {'new' if was is None else 'no longer defined'}.")
             continue
         if name not in usual:
-            unknowns += [f"{name} is not in the baseline's runs."] * (was.model != now.model)
+            if was.model != now.model:
+                unknowns.append(f"{name} is not in the baseline's runs.")
             continue
         if was.model != now.model:
-            named = now.model or usual.get(parents.get(name, ""))  # with none, it takes its parent's
+            # An agent with no model inherits its parent's.
+            named = now.model or usual.get(parents.get(name, ""))
             if named and (model := _priced_name(named, usual[name], sorted(usual.values()), pricer)):
                 models[name] = model
             else:
@@ -45,16 +50,20 @@ def edited(
         if was.instructions_tokens is not None and now.instructions_tokens is not None:
             added_tokens[name] = now.instructions_tokens - was.instructions_tokens
 
-    def edit(each: AgentUsage) -> AgentUsage:
-        model, tokens = models.get(each.agent), added_tokens.get(each.agent, 0)
-        return replace(each, usage=[_edited(row, each.threads, model, tokens) for row in each.usage])
+    def edit(use: AgentUsage) -> AgentUsage:
+        model, tokens = models.get(use.agent), added_tokens.get(use.agent, 0)
+        return replace(use, usage=[_edited(row, use.threads, model, tokens) for row in use.usage])
 
     runs = [replace(run, agents=list(map(edit, run.agents))) for run in baseline.runs]
     return replace(baseline, runs=runs), unknowns
 
 
 def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> str | None:
-    """Resolve a definition's model to a priced name. A size such as `haiku` prefers the baseline's own."""
+    """Resolve the model `named` in a definition to a model name that has a price, or return `None`.
+
+    A bare size such as `haiku` resolves to a model of that size in `seen` (the baseline's models) if there is
+    one, and otherwise to that size's version of the agent's `current` model.
+    """
     names = [named, named.partition(":")[2], named.partition("/")[2]]
     if _SIZE.fullmatch(size := named.removesuffix("[1m]")):
         sibling = _SIZE.sub(size, pricer.listed_name(current) or current)
@@ -63,9 +72,10 @@ def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> s
 
 
 def _edited(row: Usage, threads: int, model: str | None, added_tokens: int) -> Usage:
-    """Return a usage row under a new model and prompt size.
+    """Return a usage row with a new model, and with `added_tokens` more in the prompt of every call.
 
-    With a cache, each thread writes the added text once.
+    A `model` of `None` keeps the row's. If the row used a cache, each of the `threads` writes the added
+    tokens once, and later calls read them.
     """
     first_calls = min(threads, row.calls)
     read = (

@@ -24,7 +24,7 @@ _MOST_MOVERS = 3
 
 class Prompts(Struct, frozen=True):
     tokens: float  # input tokens of one call
-    surcharge: float  # what long-context tiers multiply the bill by
+    surcharge: float  # the factor by which long-context tiers multiply the bill
 
 
 class UnitPrices(Struct, frozen=True):
@@ -59,9 +59,10 @@ class _Entry(Struct, frozen=True):
 
 
 def explain(sample: Sample) -> list[CostPart]:
-    """Return the parts of the change in cost, largest first. Every run of the sample must have a cost.
+    """Split the change in cost per run by agent and cause, and return the parts, largest first.
 
-    The causes are those on a cold cache. What runs inherited from earlier ones is a part of its own.
+    Every run of the sample must have a cost. The causes are computed as if each run had started on a cold
+    cache. The change in what runs saved by reading an earlier run's cache is a separate part.
     """
     cold = as_cold(sample)
     before, after = _agent_factors(cold.before), _agent_factors(cold.after)
@@ -96,6 +97,7 @@ def explain(sample: Sample) -> list[CostPart]:
 def _warmth_parts(
     sample: Sample, cold_before: dict[str, Factors], cold_after: dict[str, Factors]
 ) -> Iterator[CostPart]:
+    """Yield, for each agent, the change in cost due to reading a cache that earlier runs left."""
     old_usd, new_usd = (
         {agent: cold[agent].cost_usd - billed.cost_usd for agent, billed in _agent_factors(side).items()}
         for side, cold in ((sample.before, cold_before), (sample.after, cold_after))
@@ -107,6 +109,7 @@ def _warmth_parts(
 
 
 def movers(sample: Sample) -> list[Mover]:
+    """Return the few paired cases whose cost changed most, the largest change first."""
     ranked = sorted(
         case_moves(sample), key=lambda mover: (-abs(mover.after_usd - mover.before_usd), mover.case)
     )
@@ -116,9 +119,10 @@ def movers(sample: Sample) -> list[Mover]:
 
 
 def _shares(old: Factors, new: Factors) -> Iterator[tuple[Cause, float]]:
-    """Yield each cause's part of the change in cost, as its Shapley value.
+    """Yield each cause with its part of the change in cost, in dollars per run.
 
-    That is what the cause adds, averaged over every order in which the causes could be applied.
+    The part is the Shapley value: what the cause adds, averaged over every order in which the causes could be
+    applied.
     """
     costs = {
         frozenset(changed): replace(old, **{cause: getattr(new, cause) for cause in changed}).cost_usd
@@ -136,6 +140,7 @@ def _shares(old: Factors, new: Factors) -> Iterator[tuple[Cause, float]]:
 
 
 def _words(cause: Cause, old: Factors, new: Factors, cost_usd: float) -> tuple[str, str]:
+    """Return the label and the detail that describe one cause of a change in cost."""
     more, longer = ("more", "longer") if cost_usd > 0 else ("fewer", "shorter")
     match cause:
         case "crossings":
@@ -171,7 +176,7 @@ def _figure(value: float) -> str:
 
 
 def _agent_factors(cases: list[Case]) -> dict[str, Factors]:
-    """Return each agent's factors. Every case has the same weight, as it does in cost per run."""
+    """Return the factors of each agent's cost per run. Cases weigh equally, as they do in cost per run."""
     threads: dict[str, float] = defaultdict(float)
     entries = defaultdict(list)
     for case in cases:
@@ -203,7 +208,10 @@ def _factors(threads: float, entries: list[_Entry]) -> Factors:
 
 
 def _token_classes(entries: list[_Entry]) -> Iterator[tuple[float, float]]:
-    """Yield, for each class of token, the count per run and the mean price of one token."""
+    """Yield the count per run and the mean dollars per token for each class of token.
+
+    The classes are uncached input, cache reads, cache writes, one-hour cache writes and output, in order.
+    """
     for column in zip(*map(_tokens_and_prices, entries), strict=True):
         tokens = [entry.weight * count for entry, (count, _) in zip(entries, column, strict=True)]
         # A class that this side never used still needs a price, for the other side's tokens.

@@ -1,4 +1,4 @@
-"""Whether more runs fail than before. A run that fails is cheap, and is no saving."""
+"""Check whether more runs fail than in the baseline. A failed run is cheap, but that is no saving."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +15,8 @@ from reports.wording.outcomes import HOW
 
 Test = Callable[[RunRecord], bool]
 
-_CHANCE = 0.032  # five new failures and no fixed one just reach this; exact tests err less often
+# The significance level. Five new failures and no fixed one just reach it, and exact tests err less often.
+_CHANCE = 0.032
 _WORDS = HOW | {"interrupted": "was interrupted", "unknown": "has no end in the log"}
 
 
@@ -24,6 +25,7 @@ def failed(run: RunRecord) -> bool:
 
 
 def _fell_short(run: RunRecord) -> bool:
+    """Whether the run failed, or one of its agents failed and never answered."""
     return failed(run) or bool(run.unanswered)
 
 
@@ -45,16 +47,23 @@ _TESTS: tuple[tuple[Test, str], ...] = (
 
 
 def failures(sample: Sample, whole: Sample | None) -> Result:
-    """Check whether more runs fail. `whole` is all runs, given where some crashed before logging a case."""
+    """Check whether more runs fail than in the baseline, and return the worst result of several tests.
+
+    `whole` is all runs, unpaired. It is given where some runs are missing from `sample` because they crashed
+    before logging their case.
+    """
     if all(run.record.outcome is None for run in runs_in(sample.after)):
         return _result("not_checked", "Failed runs were not checked: this audit has no outcomes.")
-    results = [_compared(each, test, what) for each in filter(None, [sample, whole]) for test, what in _TESTS]
+    results = [_compared(runs, test, what) for runs in filter(None, [sample, whole]) for test, what in _TESTS]
     results += _of_each_agent(sample)
     return min(results, key=lambda result: ("fail", "inconclusive", "pass").index(result.status))
 
 
 def _of_each_agent(sample: Sample) -> Iterator[Result]:
-    """Compare each agent's failures alone, so that one that often failed before excuses no other."""
+    """Yield a failing result for each agent that fails to answer more often than in the baseline.
+
+    Agents are compared one by one, so that one that often failed before does not hide another's failures.
+    """
 
     def lacks(agent: str) -> Test:
         return lambda run: agent in run.unanswered
@@ -77,6 +86,7 @@ def finished(sample: Sample) -> Sample:
 
 
 def _compared(sample: Sample, test: Test, what: str) -> Result:
+    """Compare how often runs meet the failure `test` before and after. `what` words the failure."""
     (old, old_runs), (new, new_runs) = _rate(sample.before, test), _rate(sample.after, test)
     now = f"{new:,} of {count(new_runs, 'run')} {what}"
     if not new:
@@ -92,7 +102,7 @@ def _compared(sample: Sample, test: Test, what: str) -> Result:
         if test is failed and new == new_runs:
             return _result("inconclusive", "Every run failed, as in the baseline.", details)
         return _result("pass", f"{both}.")
-    # If every new run fails and no old one did, that counts however few the runs are.
+    # If every new run fails and no old one did, the check fails however few the runs are.
     broken = test is not _did_not_finish and new == new_runs and not old
     if broken or _chance(sample, test) <= _CHANCE:
         return _result("fail", f"{both}.", details)
@@ -108,7 +118,7 @@ def _none_failed(sample: Sample) -> Result:
 
 
 def _chance(sample: Sample, test: Test) -> float:
-    """Return the p-value that more runs meet `test` than before.
+    """Return the p-value for a rise in the share of runs that meet `test`.
 
     It is the lower of two: pooled, which suits few cases, and paired, which suits cases that always fail.
     """
@@ -121,6 +131,7 @@ def _chance(sample: Sample, test: Test) -> float:
 
 
 def _runs_needed(old_share: float, new_share: float, runs: int) -> int | None:
+    """Return about how many runs on each side would make this rise significant, or `None` if too many."""
     while (runs := runs + max(1, runs // 10)) <= MOST_CASES:
         rates = (round(old_share * runs), runs), (int(new_share * runs), runs)
         if chance.of_rates([rates]) <= _CHANCE:

@@ -13,10 +13,11 @@ from auditor.check.pairing import Case, Sample, case_name
 from auditor.check.verdict import NOISE
 from reports.check.words import amount
 
-# Three passes and then three failures are one of the 20 orders of six results.
+# The repeats on each side that tell a broken case from a flaky one. Three passes and then three failures are
+# one of the 20 orders of six results.
 SETTLING_REPEATS = 3
 _CHANCE = 0.05
-_RATES_CHANCE = 0.032  # as for failed runs
+_RATES_CHANCE = 0.032  # the same significance level as for failed runs
 
 Kind = Literal["broken", "worse", "unrepeated", "flaky"]
 _KINDS: tuple[Kind, ...] = ("broken", "worse", "unrepeated", "flaky")
@@ -102,7 +103,11 @@ def _chances_to_look_broken(cases: list[Repeats]) -> Iterator[float]:
 
 
 def _scores(case: Case) -> list[float]:
-    """Return one score for each repeat. Runs that share their case's scores are not repeats of each other."""
+    """Return one score for each repeat of a case.
+
+    If the scores were given for the case and not for single runs, its runs all hold the same mean. That mean
+    is expanded to its passes and failures if it is a pass rate, and otherwise counts once.
+    """
     records = [run.record for run in case]
     scores = [record.score or 0.0 for record in records if not record.case_scores]
     if shared := next((record for record in records if record.case_scores), None):

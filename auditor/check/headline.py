@@ -1,4 +1,4 @@
-"""The outcome of a check in a sentence or two, with money in it."""
+"""Word the outcome of a check in a few sentences, with the change in dollars."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ from reports.check.document import CostPart, Result
 from reports.check.words import signed_usd
 from reports.numbers import usd
 
-_MAIN_SHARE = 0.5  # of the change, for a cause to be named as the reason
+_MAIN_SHARE = 0.5  # a cause is named as the reason if it makes up this share of the change
 
 
 def headline(
@@ -46,9 +46,9 @@ def _main_cause(parts: list[CostPart], change_usd: float) -> list[str]:
     by_label = defaultdict(list)
     for part in parts:
         by_label[part.label].append(part)
-    label, its = max(by_label.items(), key=lambda item: sum(part.cost_usd for part in item[1]))
-    cost_usd = sum(part.cost_usd for part in its)
+    label, largest = max(by_label.items(), key=lambda item: sum(part.cost_usd for part in item[1]))
+    cost_usd = sum(part.cost_usd for part in largest)
     if cost_usd < _MAIN_SHARE * change_usd:
         return []
-    agents = its[0].agent if len(its) == 1 else f"{len(its)} agents, most in {its[0].agent}"
+    agents = largest[0].agent if len(largest) == 1 else f"{len(largest)} agents, most in {largest[0].agent}"
     return [f"The largest cause is {label} ({usd(cost_usd, digits=3)} in {agents})."]

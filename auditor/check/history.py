@@ -22,8 +22,10 @@ Named = tuple[str, Audit]
 
 
 def read_history(folder: str | Path) -> tuple[list[Named], list[str]]:
-    """Return a folder's audits, by the day of their last run and then by name, and a warning for each other
-    JSON file. One damaged file must not stop every later check.
+    """Load the saved audits in a folder, and return them as (file stem, audit) pairs, with warnings.
+
+    They are sorted by the day of their last run, if all have one, and then by name. A JSON file that is not a
+    usable audit gives a warning, since one damaged file must not stop every later check.
     """
     try:
         paths = sorted(path for path in Path(folder).iterdir() if path.suffix.lower() == ".json")
@@ -50,7 +52,10 @@ def read_history(folder: str | Path) -> tuple[list[Named], list[str]]:
 
 
 def snapshots(audits: Iterable[Named], system: System | None = None) -> list[Snapshot]:
-    """Summarise audits in the order given. All get the last one's prices, so a price cut is no trend."""
+    """Return the cost per case and the pass rate of each named audit, in the order given.
+
+    All are priced with the last audit's prices, so that a price cut does not look like a trend.
+    """
     named = list(audits)
     if not named:
         return []

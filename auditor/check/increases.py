@@ -1,4 +1,4 @@
-"""Hold one figure against a limit on its rise, and word the result."""
+"""Test the rise of one metric against its limit, and word the result."""
 
 import math
 
@@ -13,6 +13,10 @@ from reports.check.words import amount, interval, is_too_wide, step
 def limited(
     name: str, title: str, measure: Measure, limit: float | None, verdict: Verdict | None = None
 ) -> Result:
+    """Return the result of testing a metric's rise against `limit`, a fraction or `None` for no limit.
+
+    A given `verdict` is used in place of the one that the metric's estimate would give.
+    """
     shown, estimate = measure.shown, measure.estimate
     result = Result(name, title, "not_checked", "", measured=shown, limit=limit)
     if estimate is None:
@@ -32,6 +36,7 @@ def limited(
 
 
 def moved(title: str, shown: Difference, limit: float | None) -> str:
+    """Word a change with its interval, as in "Cost per run rose 12% (95% interval ...)"."""
     change = shown.change or 0.0
     size = step(change, shown.unit, line=limit).lstrip("+-")
     words = f"{title} {'rose' if change > 0 else 'fell'} {size}" if change else f"{title} did not change"
@@ -42,6 +47,7 @@ def moved(title: str, shown: Difference, limit: float | None) -> str:
 
 
 def _lack(name: str, measure: Measure) -> str:
+    """Return the reason why a metric cannot be compared."""
     shown = measure.shown
     if measure.sample.before and measure.sample.after:
         if shown.before is None or shown.after is None:

@@ -1,6 +1,6 @@
-"""A change and its interval, from leaving out one case at a time.
+"""Estimate a change and its confidence interval by the jackknife, leaving out one case at a time.
 
-The jackknife with Student's t holds on five cases, where a bootstrap is too narrow and a permutation test
+The jackknife with Student's t is valid on five cases, where a bootstrap is too narrow and a permutation test
 cannot reach significance at all. For a plain mean it is exactly the paired t-test, or Welch's. Where a few
 cases make most of a figure, only those few count towards the degrees of freedom.
 """
@@ -19,10 +19,10 @@ from scipy.special import betainc, stdtrit
 Values = NDArray[np.float64]
 
 FEWEST_CASES = 3  # two cases that both fail by chance would show no spread at all
-MOST_CASES = 10_000  # beyond this, "more runs" is no advice
-_TRIMMED_SHARE = 0.2  # of the cases, at each end
+MOST_CASES = 10_000  # needing more cases than this is not worth advising
+_TRIMMED_SHARE = 0.2  # the share of the cases that a trimmed mean drops at each end
 _POWER_Z = 0.84  # the z-score for 80% power
-_MOST_GROUPS = 200  # each one costs a pass over all runs
+_MOST_GROUPS = 200  # cases are left out in at most so many groups, since each costs a pass over all runs
 
 
 class Figure(Struct, frozen=True):
@@ -38,10 +38,12 @@ class Figure(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True):
+    """An estimated change, with what is needed for its confidence interval."""
+
     change: float
     error: float | None  # the standard error; None where there are too few cases to tell
     freedom: float  # degrees of freedom
-    cases: int  # of the smaller side
+    cases: int  # the number of cases on the smaller side
     upper_tail: float = 0.975
 
     @property
@@ -50,7 +52,10 @@ class Estimate(Struct, frozen=True):
         return self.error and float(stdtrit(self.freedom, self.upper_tail)) * self.error
 
     def cases_to_resolve(self, distance: float) -> int | None:
-        """Return the cases needed to keep the interval within `distance`, or `None` if too many."""
+        """Return how many cases would show a difference of `distance` with 80% power.
+
+        Return `None` if there is no standard error, or if it takes more than `MOST_CASES`.
+        """
         error = self.error
         if error is None:
             return None
@@ -66,19 +71,25 @@ class Estimate(Struct, frozen=True):
 
 
 def mean(values: Sequence[float]) -> Figure:
-    """Return the mean of values that are all equally noisy."""
+    """Return the mean of the values, with its leave-one-out values. All are taken to be equally noisy."""
     return replace(ratio(values, [1.0] * len(values)), weights=np.ones(len(values)))
 
 
 def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Figure:
-    """Return sum(tops) / sum(bottoms). The noise of each top is taken to grow with its size."""
+    """Return sum(tops) / sum(bottoms), with its leave-one-out values.
+
+    Each list has one entry per case. The noise of a numerator is taken to grow with its size.
+    """
     top, bottom = np.array(tops, dtype=float), np.array(bottoms, dtype=float)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Figure(float(top.sum() / bottom.sum()), (top.sum() - top) / (bottom.sum() - bottom), top)
 
 
 def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
-    """Return an interpolated quantile. Its noise is Harrell and Davis's, as the plain jackknife fails."""
+    """Return the interpolated quantile at `share` (such as 0.95) of the values of all cases.
+
+    The leave-one-out values use the Harrell-Davis estimator, since the jackknife fails on a plain quantile.
+    """
     values = np.concatenate(cases)
     groups = np.repeat(np.arange(len(cases)) % _MOST_GROUPS, [len(case) for case in cases])
     order = np.argsort(values, kind="stable")
@@ -97,7 +108,10 @@ def quantile(cases: Sequence[Sequence[float]], share: float) -> Figure:
 
 
 def trimmed_mean(changes: Sequence[float]) -> Estimate | None:
-    """Return the mean of the middle cases, with Tukey and McLaughlin's error, or None for too few."""
+    """Estimate the 20% trimmed mean of the cases' changes, or return `None` if the cases are too few.
+
+    The standard error is Tukey and McLaughlin's.
+    """
     cases, ordered = len(changes), np.sort(changes)
     if not (cut := int(_TRIMMED_SHARE * cases)):
         return None
@@ -131,7 +145,8 @@ def difference(before: Figure, after: Figure, *, paired: bool) -> Estimate | Non
 def _spread(without: Values, weights: Values) -> tuple[float, float]:
     """Return a statistic's jackknife variance and its degrees of freedom.
 
-    Those are Kish's effective number of cases, less one.
+    `without` has the leave-one-out values. The degrees of freedom are Kish's effective number of cases, less
+    one.
     """
     effective = 1 / float((_shares(weights) ** 2).sum())
     return (len(without) - 1) * float(without.var()), max(1.0, effective - 1)

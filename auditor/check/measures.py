@@ -1,4 +1,7 @@
-"""Cost, tokens and time on both sides. They vary by factors, so each change is estimated as a log ratio."""
+"""Measure cost, tokens and time in the baseline and in the new runs.
+
+These vary by factors, so each change is estimated as a log ratio.
+"""
 
 import math
 from collections.abc import Callable
@@ -18,6 +21,11 @@ _LARGEST_LOG = 50.0  # a cap, since three extreme cases can give an interval tha
 
 
 class Measure(Struct, frozen=True):
+    """One metric compared between the baseline and the new runs.
+
+    `shown` has the figures for the report, and `estimate` the change as a log ratio.
+    """
+
     sample: Sample  # the runs that have this figure
     shown: Difference
     estimate: Estimate | None = None
@@ -38,7 +46,10 @@ def typical_cost(sample: Sample) -> Measure:
 
 
 def middle_cost(sample: Sample) -> Measure:
-    """Measure the change in cost without the cases that rose or fell most, which are mostly noise."""
+    """Measure the change in cost as a trimmed mean over paired cases.
+
+    That leaves out the cases that rose or fell most, which are mostly noise.
+    """
     known = sample.where(lambda run: bool(run.cost_usd))
     pairs = zip(known.before, known.after, strict=True) if known.paired else ()
     estimate = jackknife.trimmed_mean([_log_cost(now) - _log_cost(was) for was, now in pairs])
@@ -70,7 +81,7 @@ def p95_time(sample: Sample) -> Measure:
 
 
 def case_means(cases: list[Case], reading: Reading) -> list[float]:
-    """Return the mean of `reading` over the runs of each case. It must be known for every run."""
+    """Return, for each case, the mean of `reading(run)` over its runs. A `None` counts as 0."""
     return [fmean([reading(run) or 0.0 for run in case]) for case in cases]
 
 
@@ -95,6 +106,7 @@ def _measure(sample: Sample, unit: Unit, figure: Callable[[list[Case]], Figure])
 
 
 def _shown(sample: Sample, levels: Difference, estimate: Estimate | None) -> Measure:
+    """Build a `Measure` from the before and after `levels`, with the log-ratio estimate as fractions."""
     if estimate is None:
         return Measure(sample, levels)
     change, margin = estimate.change, estimate.margin

@@ -6,7 +6,7 @@ from reports.audit.document import Audit
 from reports.audit.findings import Finding
 from reports.audit.runs import AgentUsage, RunRecord
 
-# Rules that now file findings under other agents, or find more, than in release 1.0.
+# Rules that file findings under other agents, or find more, than they did in release 1.0.
 _REVISED = {
     ("compound-question", "note"),
     ("lethal-trifecta", "note"),
@@ -23,7 +23,11 @@ def is_recent(audit: Audit) -> bool:
 
 
 def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
-    """Fill an old baseline in from the new audit: the outcomes of identical runs, and new kinds of gap."""
+    """Return a release 1.0 baseline with the data that it lacks filled in from the new audit.
+
+    Outcomes are copied if all its runs are in the new audit with the same usage. So are the counts of
+    coverage gaps that 1.0 did not look for. A later baseline is returned unchanged.
+    """
     if is_recent(baseline):
         return baseline
     now = {run.id: run for run in audit.runs}
@@ -41,7 +45,7 @@ def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
 
 
 def _counts(run: RunRecord) -> list[AgentUsage]:
-    """Return the run's usage without the count that later releases added."""
+    """Return the run's usage by agent without `inherited_read_tokens`, which release 1.0 did not record."""
     return [
         replace(agent, usage=[replace(row, inherited_read_tokens=None) for row in agent.usage])
         for agent in run.agents
@@ -50,12 +54,12 @@ def _counts(run: RunRecord) -> list[AgentUsage]:
 
 def could_have_had(baseline: Audit, finding: Finding) -> bool:
     """Whether the release that saved the baseline would have reported this finding in the same way."""
-    rules = {each.rule for each in baseline.rules}
+    rules = {rule.rule for rule in baseline.rules}
     if not rules:
         return True
     if finding.rule not in rules or _FIRST_LATER_RULE in rules:
         return finding.rule in rules
-    # Its severity is now higher where the agent is seen to write.
+    # Since release 1.1, this rule's severity is higher where the agent is seen to write.
     if finding.rule == "ineffective-restriction":
-        return not any((each.rule, each.agent) == (finding.rule, finding.agent) for each in baseline.findings)
+        return not any((old.rule, old.agent) == (finding.rule, finding.agent) for old in baseline.findings)
     return (finding.rule, finding.severity) not in _REVISED

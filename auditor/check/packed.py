@@ -1,4 +1,4 @@
-"""Pair runs from a pack with fresh traces. A pack's hashes have a key, and a trace's have none."""
+"""Make runs from a pack pairable with fresh traces. A pack's hashes are keyed, and a trace's are not."""
 
 from collections.abc import Sequence
 
@@ -15,9 +15,10 @@ PLAIN_DIGITS = len(prompt_key(0))
 
 
 def with_plain_names(packed: Audit, plain: Audit) -> Audit:
-    """Undo a pack's hashing of the prompts and ids that also occur in `plain`, so that runs can be paired.
+    """Return `packed` with its keyed hashes of prompts and ids replaced by the values in `plain`.
 
-    The audit comes back unchanged if this machine has no pack key.
+    This lets runs be paired. Only prompts and ids that occur in both audits can be restored. The audit is
+    returned unchanged if this machine has no pack key.
     """
     if not any(map(_is_concealed, packed.runs)) or (key := existing_key()) is None:
         return packed
@@ -39,7 +40,7 @@ def _is_concealed(run: RunRecord) -> bool:
 
 
 def _plain_names(runs: Sequence[RunRecord], concealer: Concealer) -> tuple[dict[str, str], dict[str, str]]:
-    """Map what a pack would make of each prompt, and of each run or case id, back to the original."""
+    """Return two maps from a pack's keyed hash to the original: for prompts, and for run and case ids."""
     prompts, ids = {}, {}
     for record in runs:
         try:

@@ -1,4 +1,7 @@
-"""Which runs are compared with which. The case is the unit, since its repeats are not independent."""
+"""Group runs into cases, and pair the baseline's cases with the new ones.
+
+The case is the unit of comparison, since its repeats are not independent.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -34,7 +37,7 @@ class Sample(Struct, frozen=True):
     paired: bool
 
     def where(self, known: Callable[[PricedRun], bool]) -> "Sample":
-        """Keep the runs for which `known` holds, and drop any pair that loses one side."""
+        """Return a sample of the runs for which `known` is true, without any pair that loses one side."""
         before, after = ([list(filter(known, case)) for case in side] for side in (self.before, self.after))
         if not self.paired:
             return Sample(list(filter(None, before)), list(filter(None, after)), paired=False)
@@ -43,6 +46,10 @@ class Sample(Struct, frozen=True):
 
 
 def pair(before: list[PricedRun], after: list[PricedRun]) -> tuple[Sample, Pairing]:
+    """Pair the runs by case id, first prompt or run id, whichever first matches enough of them.
+
+    Return the cases to compare, unpaired if no key matches, and the report of how they were paired.
+    """
     stock = _stock_prompt(before + after)
     if stock is not None:
         before, after = ([_without(stock, run) for run in side] for side in (before, after))
@@ -62,7 +69,7 @@ def unpaired(before: list[PricedRun], after: list[PricedRun]) -> Sample:
 
 
 def case_name(case: Case) -> str:
-    """Return a case's name for a reader. One with no name is named after its first run."""
+    """Return a case's display name. A case with no name is named after its first run."""
     names = (run.record.case or run.record.case_name for run in case)
     return next(filter(None, names), f"run {case[0].record.id}")
 
@@ -79,7 +86,10 @@ def _group(runs: list[PricedRun], key: Key) -> dict[str | None, Case]:
 
 
 def _pair_the_rest(sample: Sample, old: dict[str | None, Case], new: dict[str | None, Case]) -> None:
-    """Pair the runs that lack the main key by prompt or run id, and move them into the sample."""
+    """Pair, by prompt or run id, the runs that lack the key by which the others were paired.
+
+    Those runs are under `None` in `old` and `new`. The ones that pair up are moved into `sample`.
+    """
     for key in ("prompt", "run"):
         was, now = _group(old.get(None, []), key), _group(new.get(None, []), key)
         for name in sorted(name for name in was if name is not None and name in now):
@@ -132,7 +142,7 @@ def _unpaired(before: list[PricedRun], after: list[PricedRun], *, stock_prompt: 
 
 
 def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
-    """Whether the sides' prompts or case ids were hashed with different pack keys, as their prefixes show."""
+    """Whether the baseline's and the new prompts or case ids were hashed with different pack keys."""
 
     def prefixes(runs: list[PricedRun]) -> tuple[set[str], set[str]]:
         cases = (ANONYMOUS.match(run.record.case) for run in runs if run.record.case)
@@ -146,7 +156,10 @@ def _keys_differ(before: list[PricedRun], after: list[PricedRun]) -> bool:
 
 
 def _stock_prompt(runs: list[PricedRun]) -> str | None:
-    """Return the prompt that starts most runs, if any. It is a command, and tells no cases apart."""
+    """Return the hash of the prompt that starts more than half of the runs, or `None`.
+
+    Such a prompt is a fixed command, and cannot tell cases apart.
+    """
     prompt, uses = Counter(run.record.prompt for run in runs).most_common(1)[0]
     return prompt if 2 * uses > len(runs) else None
 

@@ -1,4 +1,4 @@
-"""Budgets, new boundaries and new findings. What the baseline already had does not fail."""
+"""Check the policy's budgets, new boundaries and new findings. What the baseline had does not fail."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -24,7 +24,10 @@ _SEVERITIES = get_args(Severity)
 
 
 def overridden(policy: Policy, limits: Mapping[str, object]) -> Policy:
-    """Return the policy with these limits applied. A limit of `None` keeps the policy's own."""
+    """Return the policy with its fields overridden by `limits`, of which `None` values are ignored.
+
+    Raises `InputError` for an unknown field or an invalid value.
+    """
     given = {key: value for key, value in limits.items() if value is not None}
     if unknown := sorted(limits.keys() - set(Policy.__struct_fields__)):
         raise InputError(f"{unknown[0]} is no limit. The limits are {', '.join(Policy.__struct_fields__)}.")
@@ -54,6 +57,8 @@ def require_agents(policy: Policy, agents: set[str]) -> None:
 
 
 def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
+    """Return a result for each of the policy's budgets in dollars per run: the run's, then each agent's."""
+
     def budget(name: str, title: str, limit_usd: float, counts: Callable[[Line], bool]) -> Result:
         def cost_usd(run: PricedRun) -> float:
             return sum(line.cost_usd or 0.0 for line in run.lines if counts(line))
@@ -66,11 +71,11 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
                 for run in sorted(new, key=cost_usd, reverse=True)
             ]
             return Result(name, title, "fail", f"{line}: exceeded in {count(len(new), 'run')}.", details)
-        lines = [each for run in after for each in run.lines if counts(each)]
+        lines = [bill_line for run in after for bill_line in run.lines if counts(bill_line)]
         if not lines:
             sentence = f"{line} was not checked: no call with token counts falls under it."
             return Result(name, title, "not_checked", sentence)
-        if any(each.rates is None for each in lines):
+        if any(bill_line.rates is None for bill_line in lines):
             return Result(
                 name, title, "inconclusive", f"{line}: some calls have no price, so it may be exceeded."
             )
@@ -83,7 +88,7 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
 
     def agent_budget(agent: str, limit_usd: float) -> Result:
         name, title = f"agent_budget:{agent}", f"Budget for {agent}"
-        old, new = ({each.agent for run in side for each in run.record.agents} for side in (before, after))
+        old, new = ({use.agent for run in side for use in run.record.agents} for side in (before, after))
         if agent in old - new and new - old:
             sentence = (
                 f"{title}: it no longer runs, and may have been renamed to {briefly(sorted(new - old))}."
@@ -91,7 +96,7 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
             return Result(name, title, "inconclusive", sentence)
         return budget(name, title, limit_usd, lambda line: line.agent == agent)
 
-    results = [agent_budget(*each) for each in sorted(policy.max_agent_cost_usd.items())]
+    results = [agent_budget(*entry) for entry in sorted(policy.max_agent_cost_usd.items())]
     if policy.max_run_cost_usd is not None:
         results.insert(0, budget("run_budget", "Run budget", policy.max_run_cost_usd, lambda _: True))
     return results
@@ -99,13 +104,13 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
 
 def new_boundaries(baseline: Audit, audit: Audit) -> Result:
     """Fail on a new boundary that fails all gates. One that only moved to another parent is not new."""
-    known = {(each.parent, each.child) for each in baseline.boundaries} | set(moved_from(baseline, audit))
-    new = [each for each in audit.boundaries if (each.parent, each.child) not in known]
+    known = {(old.parent, old.child) for old in baseline.boundaries} | set(moved_from(baseline, audit))
+    new = [boundary for boundary in audit.boundaries if (boundary.parent, boundary.child) not in known]
     name, title = "new_boundaries", "New boundaries"
-    if failing := [_described(each) for each in new if _statuses(each) == {"fail"}]:
+    if failing := [_described(boundary) for boundary in new if _statuses(boundary) == {"fail"}]:
         sentence = f"All three gates fail for {count(len(failing), 'new boundary')}."
         return Result(name, title, "fail", sentence, failing)
-    if unknown := [_described(each) for each in new if "pass" not in _statuses(each)]:
+    if unknown := [_described(boundary) for boundary in new if "pass" not in _statuses(boundary)]:
         sentence = f"No gate passes for {count(len(unknown), 'new boundary')}, and one is unknown."
         return Result(name, title, "inconclusive", sentence, unknown)
     return Result(name, title, "pass", "No new boundary fails all three gates.")
@@ -115,19 +120,23 @@ def new_findings(baseline: Audit, audit: Audit, severity: Severity) -> Result:
     """Fail on new findings at or above `severity`. Findings are matched by rule and agent alone."""
 
     def serious(findings: list[Finding]) -> list[Finding]:
-        return [each for each in findings if _SEVERITIES.index(each.severity) >= _SEVERITIES.index(severity)]
+        return [
+            finding
+            for finding in findings
+            if _SEVERITIES.index(finding.severity) >= _SEVERITIES.index(severity)
+        ]
 
-    known = {(each.rule, each.agent) for each in serious(baseline.findings)}
-    standing = [each for each in serious(audit.findings) if each.ignored_because is None]
-    unknown = [each for each in standing if (each.rule, each.agent) not in known]
+    known = {(finding.rule, finding.agent) for finding in serious(baseline.findings)}
+    standing = [finding for finding in serious(audit.findings) if finding.ignored_because is None]
+    unknown = [finding for finding in standing if (finding.rule, finding.agent) not in known]
     details = [
-        f"{each.rule} in {each.agent} ({each.severity}): {each.message}"
-        for each in unknown
-        if could_have_had(baseline, each)
+        f"{finding.rule} in {finding.agent} ({finding.severity}): {finding.message}"
+        for finding in unknown
+        if could_have_had(baseline, finding)
     ]
     found = count(len(details), "new finding") if details else "No new finding"
     sentence = f"{found} at or above {severity}."
-    if rules := sorted({each.rule for each in unknown if not could_have_had(baseline, each)}):
+    if rules := sorted({finding.rule for finding in unknown if not could_have_had(baseline, finding)}):
         sentence += f" Not compared, since the baseline is of older rules: {briefly(rules)}. Save it again."
     return Result("new_findings", "New findings", "fail" if details else "pass", sentence, details)
 
@@ -137,8 +146,8 @@ def _over(
 ) -> tuple[list[PricedRun], list[PricedRun]]:
     """Return the new runs that exceed a budget, and those of them that count as a regression.
 
-    A run does not count if its case was over budget in the baseline or, without pairs, if the rate did not
-    rise.
+    A run does not count if its case was over budget in the baseline. Without pairs, none counts unless the
+    share of runs over budget rose.
     """
     over = list(filter(is_over, after))
     if not sample.paired:

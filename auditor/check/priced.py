@@ -1,4 +1,4 @@
-"""The runs of an audit, priced on the one day that both sides share."""
+"""Price an audit's runs at the rates of one day, so that two audits can be compared."""
 
 from datetime import UTC, date, datetime, time
 
@@ -10,14 +10,14 @@ from reports.audit.document import Audit
 from reports.audit.runs import RunRecord, Usage
 
 UNNAMED_MODEL = "(unnamed)"
-SLIGHT_SHARE = 0.01  # of tokens; less than this without a price cannot sway a verdict
+SLIGHT_SHARE = 0.01  # a share of tokens; less than this without a price cannot sway a verdict
 
 
 class Line(Struct, frozen=True):
     """One line of a run's bill: an agent's usage of one model, with the rates for it."""
 
     agent: str
-    model: str  # one name for all its spellings
+    model: str  # the canonical name, whichever spelling was logged
     usage: Usage
     rates: Rates | None
     unlisted_tier: bool = False  # its price tier is not listed, so it has the standard rates
@@ -34,7 +34,11 @@ class Line(Struct, frozen=True):
 
     @property
     def spans_tiers(self) -> bool:
-        """Whether today's rates put these calls in several long-context tiers, though they were in one."""
+        """Whether the line's calls fall in several long-context tiers at the current rates.
+
+        They were in one tier when the audit was saved. The sign is that their mean prompt is below the tier
+        of the largest one.
+        """
         usage = self.usage
         if self.rates is None or not usage.largest_prompt_tokens:
             return False
@@ -54,12 +58,15 @@ class Line(Struct, frozen=True):
 class PricedRun(Struct, frozen=True):
     record: RunRecord
     lines: list[Line]
-    cost_usd: float | None  # of the lines that have a price
+    cost_usd: float | None  # the sum of the lines that have a price; None if none has
     tokens: int | None
 
 
 def price_day(audit: Audit) -> date:
-    """Return the day whose prices apply: that of the newest run, so that no result depends on today."""
+    """Return the day whose prices apply: that of the newest run, so that no result depends on today.
+
+    An audit without dates gets the date of the bundled provider rules.
+    """
     try:
         return date.fromisoformat(audit.last_day or "")
     except ValueError:

@@ -1,4 +1,4 @@
-"""Choose the prices for both sides of a check, and say which were used."""
+"""Choose the prices for both the baseline and the new runs, and report which were used."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -17,9 +17,10 @@ from reports.check.words import per_million
 
 
 def with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
-    """Return the system with the prices that the audits were saved with.
+    """Return the system with the model prices that were saved in the two audits.
 
-    A description outranks both audits, and the newer audit outranks the baseline.
+    If the system has a description, its prices replace the saved ones. Otherwise the newer audit's win over
+    the baseline's. Prices inferred from the logs are added for models that have no other.
     """
     if not _has_description(system):
         system = replace(system, models=_saved(baseline) | _saved(audit))
@@ -27,14 +28,17 @@ def with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
 
 
 def prices_used(system: System, baseline: Audit, audit: Audit, day: date) -> list[ModelPrice]:
-    """Return the price of each model of either side, with its source. `system` is the one that was given."""
+    """Return the price on `day` of each model that either audit used, with where that price came from.
+
+    `system` is the description as the user gave it, before `with_saved_prices`.
+    """
     pricer = Pricer(with_saved_prices(system, baseline, audit).models)
     sources: dict[PriceSource, Pricer] = {"description": Pricer(system.models)}
     if not _has_description(system):
         sources = {"audit": Pricer(_saved(audit)), "baseline": Pricer(_saved(baseline))}
     prices = []
     for model, provider in _models(baseline, audit):
-        own = [source for source, each in sources.items() if each.has_own_price(model, provider)]
+        own = [source for source, candidate in sources.items() if candidate.has_own_price(model, provider)]
         otherwise: PriceSource = "logs" if pricer.has_own_price(model, provider) else "table"
         if price := _price(pricer, model, provider, day, own[0] if own else otherwise):
             prices.append(price)
@@ -42,10 +46,10 @@ def prices_used(system: System, baseline: Audit, audit: Audit, day: date) -> lis
 
 
 def replaced_prices(pricer: Pricer, baseline: Audit, day: date) -> Iterator[str]:
-    """Warn of each negotiated price of the baseline that the check did not use."""
+    """Yield a warning for each negotiated price in the baseline that `pricer` does not use."""
     saved = Pricer(_saved(baseline))
     for model, provider in _models(baseline):
-        old, new = (_price(each, model, provider, day, "baseline") for each in (saved, pricer))
+        old, new = (_price(candidate, model, provider, day, "baseline") for candidate in (saved, pricer))
         if old and old != new and saved.has_own_price(model, provider):
             kind = "the newer price" if pricer.has_own_price(model, provider) else "the list price"
             used = f"both sides use {kind}: {per_million(new)}" if new else "it now has no price"

@@ -1,4 +1,4 @@
-"""Whether the system scores worse than it did."""
+"""Check whether the new runs' eval scores are worse than the baseline's."""
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from reports.check.words import amount, interval
 from reports.numbers import count, number, percent
 
 _FALSE_ALARMS = 0.01  # the false alarm rate for all the other metrics together
-_LEAST_WORK_SHARE = 0.1  # of the tokens
+_LEAST_WORK_SHARE = 0.1  # unscored runs are suspect if they use less than this share of the baseline's tokens
 
 
 def quality(
@@ -36,7 +36,7 @@ def quality(
     if after and after.scorer == RECORDED_SCORER and not (before and before.scorer == RECORDED_SCORER):
         after = None  # nobody asked for these scores, and the baseline has none of their kind
     if before and not after:
-        # Release 1.0 let this through, so its baselines fail only beside a saving or a limit on scores.
+        # Release 1.0 passed this, so its baselines fail only if cost fell or a score limit is set.
         lenient = sample.before[0][0].record.outcome is None and not cheaper and allowed_drop is None
         sentence = "The baseline has scores and these runs have none, so quality could fall unseen."
         remedy = wording[Hint.GIVE_SCORES]
@@ -96,7 +96,11 @@ def _repeats_to_settle(fallen: list[flaky.Repeats], wording: Wording) -> str:
 
 
 def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
-    """Check that the pass rate and other metrics did not fall beyond noise behind a steady score."""
+    """Check that the pass rate and the metrics other than the main score did not fall beyond noise.
+
+    A steady main score could hide such a fall. Return one result if any fell or is missing, and otherwise an
+    empty list.
+    """
 
     def metric(name: str) -> Reading:
         return lambda run: run.record.other_scores.get(name)
@@ -125,7 +129,10 @@ def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
 
 
 def vanished_work(tokens: Difference | None, scores: Quality | None, wording: Wording) -> list[Result]:
-    """Flag unscored runs whose tokens nearly vanished: they may answer without doing the task."""
+    """Return an inconclusive result if there are no scores and tokens fell by over 90%, or else nothing.
+
+    Such runs may answer without doing the task.
+    """
     if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
         return []
     sentence = (
@@ -140,6 +147,7 @@ def _with_reading(sample: Sample, reading: Reading) -> Sample:
 
 
 def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
+    """Return the mean of a score before and after, and the estimate of its drop (positive if it fell)."""
     old, new = (jackknife.mean(case_means(side, reading)) for side in (known.before, known.after))
     drop = jackknife.difference(new, old, paired=known.paired)
     assert drop is not None  # scores are finite
@@ -147,6 +155,7 @@ def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
 
 
 def _obstacle(scored: Sample, before: Quality | None, after: Quality | None, wording: Wording) -> str | None:
+    """Return the reason why the scores cannot be compared, or `None` if they can."""
     if after is None:
         return wording[Hint.NO_SCORES]
     if before is None:

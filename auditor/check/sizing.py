@@ -1,4 +1,4 @@
-"""How many runs a trial needs to show a change in cost, from the spread in an audit's own runs."""
+"""Estimate how many runs a trial needs to show a change in cost, from the spread in an audit's runs."""
 
 from msgspec import Struct
 
@@ -11,9 +11,10 @@ from reports.numbers import count, percent
 
 
 class RunsToShow(Struct, frozen=True):
-    """The runs needed on each side to detect a change with 80% power.
+    """The runs needed before and after a change to detect it with 80% power.
 
-    `None` means too many, or no way to tell.
+    `same_tasks` applies if both sides run the same tasks, and `any_tasks` if they do not. `None` means too
+    many, or no way to tell.
     """
 
     same_tasks: int | None
@@ -23,7 +24,10 @@ class RunsToShow(Struct, frozen=True):
 
 
 def runs_to_show(audit: Audit, change_share: float, system: System | None = None) -> RunsToShow:
-    """Size a trial for a change in cost per run. `change_share` is -0.25 for a saving of a quarter."""
+    """Return the runs needed to detect a change in cost per run, going by the spread of the audit's runs.
+
+    `change_share` is -0.25 for a saving of a quarter.
+    """
     runs = price(audit, Pricer(system.models if system else {}), price_day(audit))
     priced = any(run.cost_usd for run in runs)
     noise = RunNoise.of(

@@ -1,4 +1,4 @@
-"""Check cost, tokens and time against their limits, and choose the runs that they are stated for."""
+"""Check cost, tokens and time against their limits, and choose the runs that the figures cover."""
 
 import math
 
@@ -32,7 +32,8 @@ def cost_limit(policy: Policy) -> float:
 def spending(sample: Sample, policy: Policy) -> tuple[list[Result], Sample]:
     """Check cost, tokens and time against their limits. Return the results, cost first, and the runs used.
 
-    A saving is stated only for the runs that finished, but a rise counts in any run.
+    A saving is computed only from the runs that finished, since a failed run is cheap. A rise counts in any
+    run.
     """
     results, done = _results(sample, sample, policy), finished(sample)
     left_out = _runs(sample) - _runs(done)
@@ -56,7 +57,10 @@ def spending(sample: Sample, policy: Policy) -> tuple[list[Result], Sample]:
 
 
 def is_cheaper(results: list[Result]) -> bool:
-    """Whether cost fell beyond noise. Tokens decide only where cost cannot be compared."""
+    """Whether cost fell beyond noise, and not merely through a cache that earlier runs left.
+
+    `results` starts with those of cost and tokens. Tokens decide only where cost cannot be compared.
+    """
     bill = results[0].measured
     shown = bill if bill and bill.change is not None else results[1].measured
     return not results[0].warmth and shown is not None and shown.high is not None and shown.high < 0
@@ -67,12 +71,16 @@ def _runs(sample: Sample) -> int:
 
 
 def _rise(results: list[Result]) -> tuple[bool, float]:
+    """Return a sort key for how badly cost rose: whether its test failed, then the change."""
     bill = results[0].measured
     return results[0].status == "fail", (bill.change or 0.0) if bill else 0.0
 
 
 def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
-    """Compare cost, tokens and time with the policy's limits. Cost per pass uses the `whole` sample."""
+    """Return the results for cost, tokens, time and, where it applies, cost per passed case.
+
+    `whole` is `sample` plus any unfinished runs. Cost per pass and the share of unpriced tokens use it.
+    """
     limit = cost_limit(policy)
     unpriced = unpriced_share(runs_in(whole.before)), unpriced_share(runs_in(whole.after))
     stand_in = policy.max_token_increase is None and max(unpriced) > SLIGHT_SHARE
@@ -88,8 +96,8 @@ def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
     per_pass = measures.cost_per_pass(whole)
     if per_pass.sample.after or policy.max_cost_per_pass_increase is not None:
         billed, cold = (
-            limited("cost_per_pass", "Cost per pass", each, policy.max_cost_per_pass_increase)
-            for each in (per_pass, measures.cost_per_pass(as_cold(whole)))
+            limited("cost_per_pass", "Cost per pass", measure, policy.max_cost_per_pass_increase)
+            for measure in (per_pass, measures.cost_per_pass(as_cold(whole)))
         )
         results.append(allowing_for_warmth(billed, cold, whole))
     return results
@@ -104,6 +112,7 @@ def _cost_allowing_for_warmth(sample: Sample, limit: float) -> Result:
 
 
 def _less_unpriced(result: Result, before_share: float, after_share: float) -> Result:
+    """Add a note on unpriced tokens to the cost result, and make it inconclusive if their share moved."""
     if not (before_share or after_share):
         return result
     left_out = (
@@ -117,14 +126,15 @@ def _less_unpriced(result: Result, before_share: float, after_share: float) -> R
 
 
 def _cost_result(sample: Sample, limit: float) -> Result:
-    """Check whether cost per run rose above its limit.
+    """Check whether cost per run rose by more than `limit`, a fraction.
 
     A few expensive cases make most of a bill and most of its noise. So where the mean is inconclusive, three
-    more signs count: a rise in the typical case, a rise in the middle cases, and a case that ran away.
+    more signs count: a rise in the geometric mean, a rise in the trimmed mean, and a case whose cost rose
+    beyond any noise.
     """
     bill, typical = measures.cost(sample), measures.typical_cost(sample)
-    line = math.log1p(limit)
-    verdict = judge(bill.estimate, line) if bill.estimate else None
+    log_limit = math.log1p(limit)
+    verdict = judge(bill.estimate, log_limit) if bill.estimate else None
     sentence, details = None, []
     if bill.estimate and verdict and verdict.status == "inconclusive":
         overall = moved("Cost per run", bill.shown, limit)
@@ -140,7 +150,7 @@ def _cost_result(sample: Sample, limit: float) -> Result:
             ]
         elif bill.estimate.change > 0 or outliers.rose_but_for_flukes(bill.sample):
             signs = {"a typical case": typical, "the middle cases": measures.middle_cost(sample)}
-            verdict, name = _verdict_from_signs(verdict, signs, line)
+            verdict, name = _verdict_from_signs(verdict, signs, log_limit)
             if name:
                 rose = moved(f"The cost of {name}", signs[name].shown, limit)
                 sentence = f"{rose}, above the limit of {step(limit, 'usd')}. {overall}."
@@ -149,12 +159,16 @@ def _cost_result(sample: Sample, limit: float) -> Result:
 
 
 def _verdict_from_signs(
-    verdict: Verdict, signs: dict[str, Measure], line: float
+    verdict: Verdict, signs: dict[str, Measure], log_limit: float
 ) -> tuple[Verdict, str | None]:
+    """Retest an inconclusive verdict on cost with the other measures in `signs`.
+
+    Return the new verdict, and the name of the measure that failed or `None`.
+    """
     needed = [verdict.cases_needed]
     for name, sign in signs.items():
-        if sign.estimate and sign.estimate.change > line:
-            second = judge(replace(sign.estimate, upper_tail=_UPPER_TAIL), line)
+        if sign.estimate and sign.estimate.change > log_limit:
+            second = judge(replace(sign.estimate, upper_tail=_UPPER_TAIL), log_limit)
             if second.status == "fail":
                 return second, name
             needed.append(second.cases_needed)

@@ -1,4 +1,4 @@
-"""The saving that the baseline predicted for a given plan or for its roadmap, beside the one measured."""
+"""Compare the saving that the baseline predicted for its plan or roadmap with the measured one."""
 
 from auditor.check import measures
 from auditor.check.collapse import WHOLE_CHANGE, compared, measured_cost, saving
@@ -15,21 +15,29 @@ _COLLAPSE = "collapse"
 def trial(
     baseline: Audit, audit: Audit, sample: Sample, cost: Result, wording: Wording
 ) -> PredictionCheck | None:
-    """Compare a plan's predicted saving with the measured one, assuming that the plan was carried out."""
+    """Compare the saving that the baseline predicted with the measured one, assuming the changes were made.
+
+    The prediction is that of the plan if the user gave it and it has more than collapses, and otherwise that
+    of the roadmap. Return `None` if there is nothing to compare.
+    """
     plan = baseline.plan
     if plan.search != "given" or all(spec.kind == _COLLAPSE for spec in baseline.planned_changes()):
         return _of_roadmap(baseline, sample, cost, wording)
     sentence = f"The prediction is for all of these changes. {WHOLE_CHANGE}"
-    standing = {(each.parent, each.child) for each in audit.boundaries if each.crossings}
+    standing = {(edge.parent, edge.child) for edge in audit.boundaries if edge.crossings}
     if left := [
-        arrow(each.parent, each.child) for each in plan.collapse if (each.parent, each.child) in standing
+        arrow(edge.parent, edge.child) for edge in plan.collapse if (edge.parent, edge.child) in standing
     ]:
         sentence += f" Not yet collapsed: {briefly(left)}."
     return PredictionCheck("plan", plan.titles, sentence, compared([plan.savings], sample, cost))
 
 
 def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording) -> PredictionCheck | None:
-    """Compare with the baseline's roadmap, but only if cost or time fell. Most checks are unrelated."""
+    """Compare the predicted saving up to each step of the baseline's roadmap with the measured one.
+
+    Return `None` if the roadmap has only collapses, or if neither cost nor time fell: most checks have
+    nothing to do with the roadmap.
+    """
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):
         return None

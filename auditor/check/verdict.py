@@ -1,4 +1,4 @@
-"""From an estimate and a limit to pass, fail or inconclusive. A positive change is the bad direction."""
+"""Judge an estimated change against a limit: pass, fail or inconclusive. A positive change is bad."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from auditor.check.pairing import Sample, runs_in
 from reports.check.document import Status
 from reports.numbers import count
 
-NOISE = 1e-9  # of floating point: a rise of exactly the limit is not above it
+NOISE = 1e-9  # floating-point tolerance, so that a rise of exactly the limit is not above it
 
 
 class Verdict(Struct, frozen=True):
@@ -16,6 +16,11 @@ class Verdict(Struct, frozen=True):
 
 
 def judge(estimate: Estimate, limit: float) -> Verdict:
+    """Judge an estimated change against `limit`, which is in the estimate's own unit.
+
+    It passes if its whole interval is within the limit, and fails if it is above the limit and its interval
+    excludes zero. Otherwise it is inconclusive.
+    """
     change, margin = estimate.change, estimate.margin
     if margin is None:
         return Verdict("inconclusive", FEWEST_CASES if estimate.cases < FEWEST_CASES else None)
@@ -29,7 +34,10 @@ def judge(estimate: Estimate, limit: float) -> Verdict:
 
 
 def advice(verdict: Verdict, estimate: Estimate, sample: Sample) -> tuple[int | None, str]:
-    """Return the runs that would settle an inconclusive verdict, and a sentence that says so."""
+    """Return how many runs on each side would settle an inconclusive verdict, and a sentence of advice.
+
+    The number is `None` if no practical number of runs would.
+    """
     cases = verdict.cases_needed
     if cases is None and estimate.error is None:
         return None, "One case makes the whole figure, so it has no interval."

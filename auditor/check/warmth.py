@@ -1,7 +1,7 @@
-"""Cache warmth: a run that starts on a cache left by an earlier run is cheaper through no merit of the code.
+"""Allow for cache warmth: a run that starts on an earlier run's cache is cheaper with no change of code.
 
 So a cost is compared twice: as billed, and with those inherited reads priced as if the cache had been cold.
-Caching within a run is the code's own, and counts both times.
+Caching within a run is due to the code, and counts both times.
 """
 
 from collections import defaultdict
@@ -16,8 +16,8 @@ from reports.audit.runs import Usage
 from reports.check.document import Result
 from reports.numbers import percent
 
-_NOTABLE = 0.05  # a smaller gap between the two changes is not worth a sentence
-_CLEAR_SAVING = 0.01  # what is left after repricing is not exact, since providers cache in blocks
+_NOTABLE = 0.05  # a smaller gap between the billed and the cold change is not worth a sentence
+_CLEAR_SAVING = 0.01  # the smallest saving that counts; repricing is inexact, since providers cache in blocks
 
 Writes = dict[str, tuple[int, int]]  # by model: the tokens written to the cache, and those for an hour
 
@@ -39,6 +39,7 @@ def as_cold(sample: Sample) -> Sample:
 
 
 def is_recorded(sample: Sample) -> bool:
+    """Whether all usage with cache reads says how many of them came from an earlier run's cache."""
     rows = _rows(sample.before + sample.after)
     return all(row.inherited_read_tokens is not None for row in rows if row.cache_read_tokens)
 
@@ -51,7 +52,7 @@ def inherited_share(cases: list[Case]) -> float:
 
 
 def allowing_for_warmth(billed: Result, cold: Result, sample: Sample) -> Result:
-    """Combine the comparisons of a cost as billed and on a cold cache.
+    """Merge the result for a cost as `billed` with the result for that cost repriced on a `cold` cache.
 
     A failure or a saving stands only if both show it.
     """

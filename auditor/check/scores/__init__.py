@@ -45,7 +45,7 @@ class _Matcher:
                 self._by_prompt[run.prompt].append(index)
 
     def own_run(self, row: ScoreRow) -> list[int]:
-        """Return the index of the run that the row names by its id, in a list that may be empty."""
+        """Return the indices of the runs that the row names by run id, or an empty list."""
         ids = [row.run] if row.run else [name for name in row.names if _normalised(name) not in self._by_case]
         return next((self._by_id[run_id] for run_id in ids if run_id in self._by_id), [])
 
@@ -63,7 +63,11 @@ class _Matcher:
 
 
 def with_scores(audit: Audit, path: str | Path) -> Audit:
-    """Attach a file's scores to an audit. A run gets the rows that name it, or else its case's mean."""
+    """Return the audit with the scores in the file at `path` attached to its runs.
+
+    A run gets the mean of the rows that name its id or, without any, of its case's rows. Raises `InputError`
+    if the file cannot be used or matches no run.
+    """
     try:
         sheet = read_sheet(Path(path))
         filled = _fill_missing_scores(sheet.rows)
@@ -111,7 +115,10 @@ def _with_other_scores(runs: list[RunRecord], others: dict[str, list[ScoreRow]])
 
 
 def _fill_missing_scores(rows: list[ScoreRow]) -> list[ScoreRow]:
-    """Derive a missing score from `passed`. Leaving a failed case out would raise the mean."""
+    """Give a score to each row that has only `passed`. Leaving a failed case out would raise the mean.
+
+    A pass gets the highest score in the rows (or 1), and a failure gets 0, or the lowest if that is negative.
+    """
     scores = [row.score for row in rows if row.score is not None]
     by_verdict = {None: None, False: min([0.0, *scores]), True: max(scores, default=0.0) or 1.0}
     return [replace(row, score=by_verdict[row.passed]) if row.score is None else row for row in rows]
@@ -125,6 +132,7 @@ def _with_passes(rows: list[ScoreRow]) -> list[ScoreRow]:
 
 
 def _assign(rows: list[ScoreRow], runs: list[RunRecord]) -> tuple[dict[int, list[ScoreRow]], list[ScoreRow]]:
+    """Match rows to runs. Return the rows by index of run, and the rows that match no run."""
     matcher = _Matcher(runs)
     own: dict[int, list[ScoreRow]] = defaultdict(list)
     shared: dict[int, list[ScoreRow]] = defaultdict(list)
@@ -153,7 +161,10 @@ def _scored(run: RunRecord, rows: list[ScoreRow]) -> RunRecord:
 
 
 def _name(run: RunRecord, row: ScoreRow) -> str | None:
-    """Return the row's name as a case label, unless it may be a prompt, which an audit must not hold."""
+    """Return the row's name as a label for the run's case, or `None` if it is unfit for one.
+
+    A name that may be prompt text is unfit, since an audit must hold none.
+    """
     name = next(iter(row.names), "")
     if name in (run.id, run.prompt) or prompt_key(fingerprint(name)) == run.prompt:
         return None

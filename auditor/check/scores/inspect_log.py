@@ -1,4 +1,4 @@
-"""An Inspect log, as `.eval` or `.json` (inspect.aisi.org.uk/eval-logs.html)."""
+"""Read scores from an Inspect log, as `.eval` or `.json` (inspect.aisi.org.uk/eval-logs.html)."""
 
 import re
 import struct
@@ -47,7 +47,7 @@ def from_archive(path: Path) -> Sheet:
 
     try:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-            # A sample that was retried is in the archive twice, and the later entry holds.
+            # A sample that was retried is in the archive twice, and the later entry wins.
             entries = {entry.filename: entry for entry in archive.infolist()}
             if entries.keys().isdisjoint(["header.json", "_journal/start.json"]):
                 raise BadScoresError("this archive is not an Inspect log. Save a spreadsheet as CSV.")
@@ -87,15 +87,15 @@ def _sheet(samples: list[_Sample]) -> Sheet:
         raise BadScoresError("this Inspect log holds no samples. Run the eval without `--no-log-samples`.")
     samples.sort(key=lambda sample: (str(sample.id), sample.epoch))
     values = [_values(sample) for sample in samples]
-    scorers = list(dict.fromkeys(scorer for its in values for scorer in its))
+    scorers = list(dict.fromkeys(scorer for by_scorer in values for scorer in by_scorer))
     scorer = next(iter(scorers), "")
     rows = []
-    for sample, its in zip(samples, values, strict=True):
+    for sample, by_scorer in zip(samples, values, strict=True):
         place = f"sample {sample.id}"
         prompt = sample.input if isinstance(sample.input, str) else first_user_text(sample.input)
-        score = score_of(its.get(scorer), place)
+        score = score_of(by_scorer.get(scorer), place)
         # A grade says what passed even where some samples got partial credit; a number does not.
-        passed = its[scorer] == "C" if its.get(scorer) in ("C", "P", "I", "N") else None
+        passed = by_scorer[scorer] == "C" if by_scorer.get(scorer) in ("C", "P", "I", "N") else None
         rows.append(
             ScoreRow(place, score, passed, names=(str(sample.id),), prompts=(prompt,) if prompt else ())
         )

@@ -1,4 +1,4 @@
-"""JUnit XML, as pytest's `--junitxml` and most other test runners write it."""
+"""Read scores from JUnit XML, as pytest's `--junitxml` and most other test runners write it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -35,13 +35,14 @@ def from_xml(text: str) -> Sheet:
 
 
 def dotted(node_id: str) -> str:
-    """Spell a pytest node id as its report does: `evals/test_a.py::test_b` is `evals.test_a.test_b`."""
+    """Convert a pytest node id to its JUnit name: `evals/test_a.py::test_b` is `evals.test_a.test_b`."""
     address, bracket, parameters = node_id.partition("[")
     path, *names = address.split("::")
     return ".".join([path.replace("/", ".").removesuffix(".py"), *names]) + bracket + parameters
 
 
 def _tests(root: Element) -> Iterator[tuple[int, _Name, bool | None]]:
+    """Yield each test's position from 1, its name, and whether it passed (`None` if it was skipped)."""
     numbers = {test: number for number, test in enumerate(root.iterfind(".//{*}testcase"), 1)}
     for suite in root.iter():
         tests = suite.findall("{*}testcase")

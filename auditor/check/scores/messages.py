@@ -1,4 +1,4 @@
-"""The first prompt in a list of chat messages."""
+"""Extract the first user prompt from a list of chat messages."""
 
 
 def first_user_text(messages: list[object]) -> str | None:

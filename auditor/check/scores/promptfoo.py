@@ -1,4 +1,7 @@
-"""What `promptfoo eval --output` writes as JSON or JSON Lines (promptfoo.dev/docs/configuration/outputs)."""
+"""Read scores from the JSON or JSON Lines of `promptfoo eval --output`.
+
+See promptfoo.dev/docs/configuration/outputs.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

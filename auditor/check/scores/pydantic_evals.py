@@ -1,4 +1,7 @@
-"""A pydantic-evals report, as `EvaluationReportAdapter.dump_json` writes it (ai.pydantic.dev/evals)."""
+"""Read scores from a pydantic-evals report (ai.pydantic.dev/evals).
+
+The report is JSON, as `EvaluationReportAdapter.dump_json` writes it.
+"""
 
 from typing import Any
 
@@ -25,7 +28,7 @@ class _Case(Struct):
 
 class _Report(Struct):
     cases: list[_Case]
-    failures: list[_Case] = []  # their task raised an error
+    failures: list[_Case] = []  # the cases whose task raised an error
 
 
 def is_report(document: object) -> bool:
@@ -47,7 +50,7 @@ def from_report(document: object) -> Sheet:
     rows = []
     for number, case in enumerate(report.cases, 1):
         place = f"case {number}"
-        held = [bool(each.value) for each in case.assertions.values()]
+        held = [bool(assertion.value) for assertion in case.assertions.values()]
         if case.evaluator_failures:
             held = []  # the remaining assertions must not be taken for all of them
         if scorer is not None:
@@ -55,7 +58,7 @@ def from_report(document: object) -> Sheet:
         else:
             score = sum(held) / len(held) if held else None
         rows.append(_row(case, place, score, all(held) if held else None))
-    values = [{name: each.value for name, each in case.scores.items()} for case in report.cases]
+    values = [{name: verdict.value for name, verdict in case.scores.items()} for case in report.cases]
     others = other_metrics(rows, values, scorer)
     rows += [_row(case, f"failure {number}", 0.0, False) for number, case in enumerate(report.failures, 1)]
     several = f"it has {len(scorers)} scores for each case, and the score is the first, {scorer}."

@@ -50,7 +50,10 @@ def _from_json(text: str) -> Sheet:
 
 
 def _values(text: str) -> dict[str, object]:
-    """Parse one JSON value, or one a line, keyed by place. `json` accepts the NaN that Python writes."""
+    """Parse one JSON value or JSON Lines, and return the values by place, such as `line 3`.
+
+    This uses `json`, which accepts the NaN that Python writes.
+    """
     try:
         return {"line 1": json.loads(text)}
     except json.JSONDecodeError as error:

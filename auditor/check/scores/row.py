@@ -1,4 +1,4 @@
-"""What every kind of scores file is read into."""
+"""The rows that every format of scores file is read into, and the parsing of a score."""
 
 import re
 from collections import defaultdict
@@ -20,15 +20,19 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 
 class ScoreRow(Struct, frozen=True):
-    place: str  # such as `line 4`; it stands for the row in warnings, since a name may be a prompt
+    """One score from a scores file, with whatever identifies its run or case."""
+
+    place: str  # such as `line 4`; warnings cite this, since a name may be a prompt
     score: float | None  # None where the eval gave none
     passed: bool | None = None
     run: str | None = None
-    names: tuple[str, ...] = ()  # what the case may be called, the likeliest first
-    prompts: tuple[str, ...] = ()  # what its first prompt may have been
+    names: tuple[str, ...] = ()  # possible names of the case, the likeliest first
+    prompts: tuple[str, ...] = ()  # possible texts of the case's first prompt
 
 
 class Sheet(Struct, frozen=True):
+    """The contents of a scores file. `rows` are those of the main metric, which `scorer` names."""
+
     rows: list[ScoreRow]
     scorer: str | None = None
     warnings: list[str] = []
@@ -57,10 +61,13 @@ def score_of(value: object, place: str) -> float | None:
 def other_metrics(
     rows: list[ScoreRow], values: Sequence[Mapping[str, object]], main: str | None
 ) -> dict[str, list[ScoreRow]]:
-    """Return the rows of each metric but `main`. `values` has each row's metrics; labels are skipped."""
+    """Return, by metric name, a copy of `rows` scored by each metric other than `main`.
+
+    `values` has each row's metrics by name. A value that is not a score, such as a label, is skipped.
+    """
     others = defaultdict(list)
-    for row, its in zip(rows, values, strict=True):
-        for name in its.keys() - {main}:
+    for row, metrics in zip(rows, values, strict=True):
+        for name in metrics.keys() - {main}:
             with suppress(BadScoresError):
-                others[name].append(replace(row, score=score_of(its[name], row.place), passed=None))
+                others[name].append(replace(row, score=score_of(metrics[name], row.place), passed=None))
     return dict(others)

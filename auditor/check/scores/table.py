@@ -1,4 +1,4 @@
-"""Rows of case and score: CSV as people and spreadsheets save it, or JSON objects."""
+"""Read a table of cases and scores: CSV as people and spreadsheets save it, or JSON objects."""
 
 import csv
 import io
@@ -59,7 +59,10 @@ def _body(lines: list[str], header: Header) -> _Lines:
 
 
 def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
-    """Build the sheet. Where each metric has its own rows, one metric is chosen as the score."""
+    """Build a `Sheet` from a table's records, which are keyed by their place in the file.
+
+    Where each metric has its own rows, one metric is chosen as the main score.
+    """
     column = next((column for column in (*_METRIC, *_MAYBE_METRIC) if _tells_metrics(column, records)), None)
     if column is None:
         named = (_plain(fields.get(key)) for fields in records.values() for key in _METRIC)
@@ -68,7 +71,8 @@ def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
         )
     metric_of = {place: _plain(fields.get(column)) for place, fields in records.items()}
     metrics = Counter(metric_of.values())
-    # The choice goes by name, so that both sides agree. A name on few rows may be a typing error.
+    # The metric is chosen by name, so that the baseline and the new runs get the same one. A name on few rows
+    # may be a typing error.
     rare = {name for name, rows in metrics.items() if 2 * rows < max(metrics.values())}
     metric = min(metrics, key=lambda name: (bool(NOT_QUALITY.search(name)), name in rare, not name, name))
     rows = defaultdict(list)
@@ -83,7 +87,11 @@ def _sheet(records: Mapping[str, Mapping[str, object]]) -> Sheet:
 
 
 def _tells_metrics(column: str, records: Mapping[str, Mapping[str, object]]) -> bool:
-    """Whether a column names metrics: it varies between rows, or within a case if it may be a name."""
+    """Whether a column says which of several metrics each row is for.
+
+    A column such as `metric` must vary between rows. An ambiguous one, such as `name`, must vary within a
+    case.
+    """
     keys = [key for key in (*_RUN, *_CASE, *_PROMPT) if key != column and column in _MAYBE_METRIC]
     values = defaultdict(set)
     for fields in records.values():
