@@ -1,6 +1,7 @@
-"""`trial`: runs the evals with and without a patch, in pairs, and decides.
+"""`trial`: run the evals with and without a patch, case by case, and decide whether to adopt it.
 
-A `session` conducts it. `patching` gets the patch from `fix`, and `copies` holds the two arms. The `runner`
-starts each `launch` through `record`, and the `journal` keeps the runs in the trial's `folder`. At each look
-of the `schedule`, the `guards` check the runs, `pairs` matches them, and `decision` gives the verdict.
+`session` runs a trial from start to end. `patching` gets the patch from `fix`, and `copies` holds the
+project's unpatched and patched copies (the arms). `runner` starts each run of the eval command (`launch`)
+through `record`, and `journal` stores the outcomes in the trial's `folder`. At each interim analysis (a look)
+of the `schedule`, `guards` checks the runs, `pairs` matches them, and `decision` gives the verdict.
 """

@@ -1,4 +1,4 @@
-"""The copies of the project in which the arms run. They hold its secrets, so they are temporary."""
+"""The copies of the project in which a trial runs its evals. They hold secrets, so they are temporary."""
 
 import json
 import os
@@ -53,6 +53,7 @@ class Copies:
         return self.scratch / _FOLDERS[arm] / self.project.name
 
     def fresh(self, arm: Arm) -> Path:
+        """Reset the arm's working copy to its master, and return its folder."""
         tree.restore(self._master(arm), self.folder(arm))
         return self.folder(arm)
 
@@ -83,7 +84,7 @@ class Copies:
         }
 
     def of_the_original(self, imported: list[Path]) -> list[Path]:
-        """Return the imported files that are the project's own, and not a copy's."""
+        """Return those of the `imported` files that are in the original project, and not in a copy of it."""
         files = [path.resolve() for path in imported]
         shared = self._shared()
         return [
@@ -93,10 +94,11 @@ class Copies:
         ]
 
     def _shared(self) -> list[Path]:
-        """The folders that may lie inside the project, and are not copied."""
+        """Return the folders that both arms use in place. They may lie inside the project."""
         return [self.scratch, BOOTSTRAP, *(self.project / name for name in self._linked)]
 
     def _in_copy(self, text: str, arm: Arm) -> str:
+        """Return the text with each path into the project redirected to the arm's copy."""
         shared = "|".join(re.escape(str(folder)) for folder in self._shared())
         pattern = rf"(?<![\w.-])(?!(?:{shared})(?![\w.-])){re.escape(str(self.project))}(?![\w.-])"
         return re.sub(pattern, lambda _: str(self.folder(arm)), text)
@@ -115,7 +117,10 @@ def copies_of(request: Request) -> Iterator[Copies]:
 
 
 def _is_our_output(path: Path) -> bool:
-    """Whether our own output is redirected to this file, which would then seem a change to the project."""
+    """Whether this process's stdout or stderr is redirected to the file.
+
+    Such a file grows during the trial, and would look like a change to the project.
+    """
     with suppress(OSError, ValueError):
         return any(
             os.path.samestat(path.lstat(), os.fstat(stream.fileno())) for stream in (sys.stdout, sys.stderr)

@@ -1,4 +1,4 @@
-"""The decision rule: from the pairs so far to a verdict. docs/trial.md has its error rates."""
+"""Decide a trial's verdict from the paired cases so far. docs/trial.md has the rule's error rates."""
 
 import math
 from bisect import bisect_left
@@ -20,11 +20,17 @@ _EARLY_ALPHA, _FINAL_ALPHA = 0.005, 0.025
 QUALITY_ALPHA = 0.05
 # If both arms look the same in the traces, the patch may have had no effect, and chance must not decide.
 _UNSEEN_ALPHA = 0.001
-_NOISE = 1e-9  # of floating point, in a log ratio
+_NOISE = 1e-9  # floating-point tolerance, in a log ratio
 _LARGEST_LOG = 50.0
 
 
 class Rule(NamedTuple):
+    """The settings of the decision rule.
+
+    `margin` is the accepted drop in pass rate. `is_change_seen` says that the arms' traces differ in what the
+    model was given.
+    """
+
     margin: float = 0.1
     goal: Goal = "cost"
     is_change_seen: bool = True
@@ -87,7 +93,10 @@ def tokens(side: Side) -> float | None:
 
 
 def ratio(pairs: Sequence[Pair], reading: Reading) -> Ratio:
-    """Return the ratio of the arms' totals, over the cases that have the figure in both."""
+    """Return the ratio of a metric's total in the patched arm to the original's, with its 95% interval.
+
+    `reading` gets the metric from one arm of a case. Only cases that have it in both arms count.
+    """
     before, after = _known(pairs, reading)
     levels = Ratio(before=fmean(before), after=fmean(after)) if before else Ratio()
     if (estimate := _estimate(pairs, reading)) is None:
@@ -113,7 +122,7 @@ def _known(pairs: Sequence[Pair], reading: Reading) -> tuple[list[float], list[f
 
 
 def _estimate(pairs: Sequence[Pair], reading: Reading) -> Estimate | None:
-    """Estimate the log ratio of the totals, as `check` does."""
+    """Estimate the log of a metric's total after over its total before, as `check` does."""
     before, after = _known(pairs, reading)
     if not before:
         return None
@@ -135,12 +144,19 @@ def _outcomes(pairs: Sequence[Pair]) -> tango.Outcomes | None:
     changes = [after - before for before, after in zip(*_known(pairs, lambda side: side.passed), strict=True)]
     if not changes:
         return None
-    lost, gained = sum(-each for each in changes if each < 0), sum(each for each in changes if each > 0)
+    lost, gained = (
+        sum(-change for change in changes if change < 0),
+        sum(change for change in changes if change > 0),
+    )
     return tango.Outcomes(len(changes), lost, gained)
 
 
 def _more_for_quality(outcomes: tango.Outcomes, margin: float) -> int | None:
-    """Return how many more cases would pass the test, if cases are lost and gained at the same rates."""
+    """Return how many more cases would show that the pass rate fell by less than `margin`.
+
+    Cases are assumed to turn to failures and to passes at the rates so far. Return `None` if it takes too
+    many.
+    """
 
     def is_enough(cases: int) -> bool:
         growth = cases / outcomes.cases

@@ -28,5 +28,5 @@ def write_example(target: Path) -> None:
 
 
 def missing_packages() -> list[str]:
-    """Return what the example needs, and this interpreter lacks."""
+    """Return the names of the packages that the example needs and this interpreter lacks."""
     return [package for module, package in _REQUIREMENTS.items() if not find_spec(module)]

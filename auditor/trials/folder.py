@@ -25,8 +25,10 @@ from reports.trial.document import FORMAT_VERSION, Goal, Note, Trial
 from reports.trial.headline import PATCH_FILE
 from reports.trial.notes import WORK_ORDER_FILE
 
+# Where a run belongs: the first recording, made before the patch exists, or one of the two arms.
 Stage = Literal["first", "before", "after"]
-# A `fault` is the provider's, and is retried. A `voided` run was cut short, or belongs to other inputs.
+# A `fault` is an error of the provider, and the run is retried. A `voided` run was cut short, or belongs to
+# other inputs.
 Status = Literal["running", "passed", "failed", "skipped", "runaway", "timeout", "fault", "voided"]
 Document = TypeVar("Document")
 
@@ -67,6 +69,8 @@ class Change(Struct, frozen=True):
 
 
 class Progress(Struct, kw_only=True):
+    """The state from which a trial resumes, as progress.json stores it."""
+
     format_version: int = FORMAT_VERSION
     price_day: str  # all runs are priced as of one day, however late the trial resumes
     inputs: dict[str, str] = {}  # hashes, because a command may hold a key
@@ -113,13 +117,20 @@ class Folder:
             file.write(data)
 
     def set_aside(self, attempt: Attempt) -> None:
-        """Move the traces of a run that does not count, so that an audit of an arm agrees with the trial."""
+        """Move the traces of a run that does not count to `unused/`.
+
+        An audit of an arm's folder then agrees with the trial.
+        """
         for path in self.traces(attempt):
             (self.path / _UNUSED).mkdir(exist_ok=True)
             path.replace(self.path / _UNUSED / path.name)
 
     def refuse_if_foreign(self, project: Path, patch_file: Path | None) -> None:
-        """Raise if a trial would overwrite the user's files, or hide a part of the project."""
+        """Raise `InputError` if this is not a trial's folder and using it would harm the user's files.
+
+        A trial overwrites any file named like its own outputs. It also leaves its folder out of the
+        project's copies, which would hide any of the project's files in it.
+        """
         if not self.path.is_dir() or is_trial(self.path):
             return
         found = [path for path in self.path.iterdir() if not (patch_file and path.samefile(patch_file))]

@@ -1,4 +1,4 @@
-"""What a trial asks of git: to apply a patch, and to give a copy the project's history."""
+"""The git operations of a trial: applying a patch, and giving a copy the project's history."""
 
 import os
 import shutil
@@ -29,7 +29,10 @@ def share_history(project: Path, copy: Path) -> None:
 
 
 def apply(patch: bytes, copy: Path, project: Path, name: str) -> bytes:
-    """Apply a patch to the copy, and return it in the form that applied."""
+    """Apply a patch to the copy, and return the patch as applied, with its line endings fixed if need be.
+
+    Raises `InputError`, which calls the patch `name`, if it does not apply.
+    """
     if not patch.strip():
         return patch
     # `git diff` names files from the top of the repository, of which the project may be one folder.

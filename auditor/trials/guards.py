@@ -1,4 +1,4 @@
-"""Checks that a trial measures the patch. Each ends in an error or a note, and never in a result."""
+"""Check that a trial really measures the patch. A problem gives an error or a note, never a verdict."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -18,15 +18,19 @@ from reports.audit.change import ChangeSpec
 from reports.numbers import count
 from reports.trial.document import Note
 
-MOST_SILENT_CASES = 5  # that may run with no model call seen, since they may be spending unwatched
+MOST_SILENT_CASES = 5  # the most cases that may run with no model call seen, as they may spend unwatched
 _FAILING_CASES = 10  # if so many fail with none passing, the evals are taken to be broken
-_REPLAY_CASES = 5  # are compared with their other runs
+_REPLAY_CASES = 5  # so many cases are checked for answers replayed from a response cache
 _TEST_FOLDERS = {"test", "tests", "eval", "evals", "evaluation", "evaluations"}
 _TEST_SETTINGS = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml"}
 
 
 def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]) -> Iterator[Note]:
-    """Refuse a patch that changes how the arms are scored, or that would put a key in the trial's folder."""
+    """Yield notes on a doubtful patch, and raise `InputError` for one that cannot be tried.
+
+    A patch is refused if it edits the evals, would put a secret in the trial's folder, or is not empty but
+    changes no file.
+    """
     files = copies.patched_files
     if tests := [name for name in files if _is_of_the_evals(PurePosixPath(name), request, cases)]:
         raise InputError(
@@ -50,6 +54,10 @@ def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]
 
 
 def check_first_recording(journal: Journal, cases: int, output: str) -> None:
+    """Raise `InvalidRunsError` if the runs made before the patch show that the evals are unfit for a trial.
+
+    `cases` is the number of cases in the suite, and `output` the command's last output, for the message.
+    """
     if not (measured := journal.measured("first")):
         failed = all(attempt.status != "passed" for attempt in journal.finished("first"))
         cause = (
@@ -70,7 +78,11 @@ def check_first_recording(journal: Journal, cases: int, output: str) -> None:
 
 
 def check_pairs(journal: Journal, cases: list[str], output: str) -> None:
-    """Raise if the runs of these cases cannot show what the patch does."""
+    """Raise `InvalidRunsError` if the runs of these cases cannot show what the patch does.
+
+    That is so if all unpatched runs fail, a response cache replays answers, or the patched arm logs no model
+    call. `output` is the command's last output, for the message.
+    """
     _check_baseline(journal.finished("before"), len(cases), output)
     for case in cases[:_REPLAY_CASES]:
         _check_replay(journal, [run for run in journal.finished("first", *ARMS) if run.case == case])
@@ -98,7 +110,7 @@ def is_change_seen(journal: Journal, cases: list[str]) -> bool:
 
 
 def unpatched(journal: Journal, copies: Copies, cases: list[str]) -> Note | None:
-    """Return the evidence that the patched copy ran without the patch, if there is any."""
+    """Return a note if the runs show that the patched copy ran without the patch, and otherwise `None`."""
     before, after = (_boundaries(journal, arm) for arm in ARMS)
     specs = [
         ChangeSpec.parse(text)
@@ -143,6 +155,7 @@ def _check_baseline(finished: list[Attempt], cases: int, output: str) -> None:
 
 
 def _check_replay(journal: Journal, runs: list[Attempt]) -> None:
+    """Raise `InvalidRunsError` if one of a case's runs got its answers from a response cache."""
     for earlier, later in combinations(runs, 2):
         old, new = (_usage(journal, run) for run in (earlier, later))
         is_same_arm = (earlier.stage == "after") == (later.stage == "after")

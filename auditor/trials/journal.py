@@ -1,4 +1,4 @@
-"""Every run of a trial so far, with its cost. The outcomes are stored; the costs are read from the traces."""
+"""The journal of a trial's runs so far. Outcomes are stored, and costs are read from the traces."""
 
 import threading
 from collections import defaultdict
@@ -8,7 +8,7 @@ from auditor.trials.folder import PROGRESS_FILE, Attempt, Folder, Progress, Stag
 from auditor.trials.reading import Reader, Reading
 from reports.trial.document import Note
 
-MOST_TRIES = 3  # of a case in one arm, if the provider keeps failing
+MOST_TRIES = 3  # the most tries of a case in one arm, if the provider keeps failing
 
 
 class Journal:
@@ -33,13 +33,14 @@ class Journal:
         return sum(self.reading(attempt).spent_usd for attempt in attempts)
 
     def reading(self, attempt: Attempt) -> Reading:
+        """Return what was last read from the attempt's traces, which is empty if they are still unread."""
         return self._readings.get(attempt) or Reading()
 
     def finished(self, *stages: Stage) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.is_finished and attempt.stage in stages]
 
     def measured(self, *stages: Stage) -> list[Attempt]:
-        """Return the runs that ended by themselves and called a model."""
+        """Return the runs in these stages that passed or failed without being stopped, and called a model."""
         ended = (attempt for attempt in self.finished(*stages) if attempt.status in ("passed", "failed"))
         return [attempt for attempt in ended if self.reading(attempt).run]
 
@@ -65,10 +66,11 @@ class Journal:
         return reading
 
     def end(self, attempts: Iterable[Attempt], status: Status) -> None:
+        """Save the attempts' final status, and move aside the traces of those that do not count."""
         ended = list(attempts)
         for attempt in ended:
             attempt.status = status
-        self.save()  # first, so that a resumed trial can finish the move
+        self.save()  # saved before the move, so that a resumed trial can finish it
         with self._files_lock:
             for attempt in ended:
                 if not attempt.is_finished:

@@ -1,4 +1,4 @@
-"""Run some cases in one arm, and watch what they spend as their spans arrive."""
+"""Run the eval command once in one arm of a trial, and watch its spend as the spans arrive."""
 
 import tempfile
 import threading
@@ -16,21 +16,22 @@ from auditor.trials.request import PLACEHOLDER, Request
 from auditor.trials.schedule import Arm
 from reports.trial.document import Note
 
-_METER_S = 0.25  # between two readings of the cases in flight
-_METER_SHARE = 0.1  # of the time, at most, since a runaway case has ever longer traces
+_METER_S = 0.25  # the usual pause between two readings of the running cases' spend
+# The share of the time that metering should take at most, since a runaway case has ever longer traces.
+_METER_SHARE = 0.1
 _OUTPUT_LINES = 15
 _OUTPUT_BYTES = 20_000
-# A case has run away at this multiple of the most expensive case of the original.
+# A case is stopped as a runaway at this multiple of the most expensive unpatched case.
 _RUNAWAY_FACTOR, _EARLY_RUNAWAY_FACTOR = 5, 10
-_SETTLED_CASES = 10  # with fewer, the most expensive case may be still to come
-_EARLY_RUNAWAY_SHARE = 0.05  # of the budget; until then, a case that costs less is not stopped
-_FIRST_CASE_SHARE = 0.25  # of the budget; if one case costs more, there is no money for three pairs
+_SETTLED_CASES = 10  # with fewer cases measured, the most expensive may be still to come
+_EARLY_RUNAWAY_SHARE = 0.05  # a share of the budget; before `_SETTLED_CASES`, a cheaper case is not stopped
+_FIRST_CASE_SHARE = 0.25  # a share of the budget; if one case costs more, three pairs are unaffordable
 
 
 class Launch:
     """One run of the eval command in a trial.
 
-    `record` calls back from its threads, and one of ours meters the spend.
+    `record` calls back from its own threads, and a further thread meters the spend.
     """
 
     def __init__(self, request: Request, copies: Copies, journal: Journal, stage: Stage, repeat: int) -> None:
@@ -50,7 +51,11 @@ class Launch:
         self._log = copies.scratch / "output.log"
 
     def run(self, cases: list[str], after_case: Callable[[], bool]) -> Recording:
-        """Run the cases, or with --cases the only one. `after_case` returns whether to stop early."""
+        """Run the eval command on these cases, and return its recording.
+
+        With --cases, only the first is run. `after_case` is called as each case ends, and returns whether to
+        stop early.
+        """
         command, has_list = self._copies.command(self._request.command, self._arm), self._request.cases_file
         meter = threading.Thread(target=self._meter, daemon=True)
         with tempfile.TemporaryDirectory(dir=self._copies.scratch) as scratch:
@@ -102,7 +107,8 @@ class Launch:
         if result.lost_spans and result.outcome == "passed":  # its cost would be too low
             self._journal.note(Note("lost_spans"))
             return "fault"
-        # A case that passed may have recovered from a fault. It is spoiled only if some work went undone.
+        # A case that passed may have recovered from a provider's error. That is a fault only if some work
+        # went undone.
         run = self._journal.reading(attempt).run
         if result.outcome != "passed" or (run and (run.record.unanswered or run.record.outcome == "error")):
             report = self._tail() if self._request.cases_file else result.failure
@@ -130,13 +136,14 @@ class Launch:
     def _read(self, attempt: Attempt) -> None:
         self._unread.discard(attempt)
         reading = self._journal.read_again(attempt)
-        if reading.unpriced_models:  # the caller says so
+        if reading.unpriced_models:  # `Runner` reports the error
             self._stop.set()
         elif self._journal.spent_usd >= self._request.budget_usd:
             self.is_out_of_budget = True
             self._stop.set()
 
     def _meter(self) -> None:
+        """Poll the running command's spend, and stop it on a runaway case, a timeout or a spent budget."""
         pause_s = _METER_S
         try:
             while not self._has_ended.wait(pause_s) and not self._stop.is_set():

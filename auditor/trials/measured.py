@@ -31,7 +31,7 @@ def with_trial(audit: Audit, folder: str | Path) -> Audit:
         raise InputError(f"{folder}: this audit has a trial's result already. Audit the traces again.")
     if headline.has_stopped_short(trial) or trial.cost_ratio.estimate is None:
         return replace(audit, warnings=[*audit.warnings, in_audit.without_result(trial)])
-    changes = trial.changes or [f"collapse:{','.join(trial.agents_gone)}"] * bool(trial.agents_gone)
+    changes = trial.changes or ([f"collapse:{','.join(trial.agents_gone)}"] if trial.agents_gone else [])
     edits = _edits(audit, changes)
     agents = {agent for _, agent in edits}
     known = {agent.name for agent in audit.agents}
@@ -60,14 +60,18 @@ def with_trial(audit: Audit, folder: str | Path) -> Audit:
 
 
 def _edits(audit: Audit, changes: Iterable[str]) -> set[_Edit]:
-    """Return the kind of edit and the agent for each change. A PARENT:CHILD name gives the child."""
+    """Return (kind of edit, agent) for each agent that the changes name. PARENT:CHILD gives the child."""
     children = {f"{boundary.parent}:{boundary.child}": boundary.child for boundary in audit.boundaries}
     specs = map(audit.parse_change, changes)
     return {(spec.edit, children.get(name, name)) for spec in specs for name in spec.agents}
 
 
 def _savings(audit: Audit, trial: Trial, agents: set[str]) -> Savings:
-    """Apply the measured ratios to the audited runs that use the changed agents."""
+    """Return the saving that the trial's measured ratios imply for the audit.
+
+    The ratios apply to the runs that use any of the changed `agents`, weighted by their share of all tokens,
+    or to all runs if `agents` is empty.
+    """
     tokens = [
         (sum(row.input_tokens + row.output_tokens for agent in run.agents for row in agent.usage), run)
         for run in audit.runs
@@ -142,7 +146,7 @@ def _step(
 def _roadmap(audit: Audit, replaced: list[RoadmapStep], measured: RoadmapStep | None) -> Roadmap:
     """Return the roadmap with the measured step first, in place of the `replaced` steps.
 
-    Each other step keeps its share of what is left of the bill.
+    Each other step is rescaled, so that it saves the same share of the bill that is left before it.
     """
     if not replaced and measured is None:
         return audit.roadmap
@@ -191,7 +195,10 @@ def _sum(parts: list[Savings]) -> Savings:
 
 
 def _after(before: Totals, saved: Savings, estimated_calls: int) -> Totals:
-    """Return the totals after a measured saving. Token counts are unknown: a trial does not split them."""
+    """Return the totals `before` less a measured saving.
+
+    Token counts are left unknown, since a trial does not split its tokens into input and output.
+    """
 
     def less(total: float | None, part: float | None) -> float | None:
         return None if total is None or part is None else rounded(total - part)

@@ -1,4 +1,4 @@
-"""From the journal's runs to the pairs that a look compares, and what had to be left out of them."""
+"""Pair each case's unpatched and patched runs for comparison, and note what had to be left out."""
 
 from collections.abc import Iterator
 from statistics import fmean
@@ -13,10 +13,13 @@ from auditor.trials.schedule import ARMS
 from reports.check.document import CostPart
 from reports.trial.document import Note, Pair, Side
 
-_Runs = list[tuple[Attempt, Attempt]]  # of one case: each repeat that both arms finished
+# The (before, after) attempts of one case, for each repeat that both finished.
+_Runs = list[tuple[Attempt, Attempt]]
 
 
 class Pairs:
+    """The cases that both arms of a trial finished, with each arm's mean cost and outcome in `pairs`."""
+
     def __init__(self, journal: Journal, cases: list[str], *, is_scored: bool) -> None:
         self._journal, self._cases, self._is_scored = journal, cases, is_scored
         finished = {case: runs for case in cases if (runs := list(self._finished(case)))}
@@ -82,11 +85,13 @@ class Pairs:
         return [old for old, _ in known], [new for _, new in known]
 
     def _whole(self, attempt: Attempt) -> PricedRun | None:
-        """Return the run if its cost is known. A run that was stopped counts with what it had spent."""
+        """Return the attempt's priced run, or `None` if its cost is incomplete or must not count.
+
+        A run that was stopped counts with what it had spent.
+        """
         reading = self._journal.reading(attempt)
-        if (
-            attempt.status == "failed" and not self._is_scored
-        ):  # with no test of quality, it would be a saving
+        # With no test of quality, a failed run would look like a saving.
+        if attempt.status == "failed" and not self._is_scored:
             return None
         has_gaps = reading.unlogged_calls and attempt.status not in ("runaway", "timeout")
         return (

@@ -26,9 +26,11 @@ _OWN_PATCH = "To try a change of your own, save `git diff` to a file, undo the e
 
 
 class Made(NamedTuple):
+    """A patch to try, with the changes that it makes."""
+
     patch: bytes
     change: Change
-    audit: Audit | None  # of the traces behind it
+    audit: Audit | None  # the audit of the traces that the patch is based on
 
 
 def load_project(request: Request) -> System:
@@ -83,7 +85,10 @@ def make(request: Request, system: System, journal: Journal) -> Made:
 
 
 def _of_roadmap(audit: Audit, fix_of: Callable[[list[int]], Fix]) -> tuple[Fix, list[Note]]:
-    """Patch the roadmap. A step that is too small to test is tried only if no other has a patch."""
+    """Return a fix for the roadmap's steps, with any notes. `fix_of` makes a fix from step numbers.
+
+    Steps that are too small to test are included only if no other step has a patch.
+    """
     steps = dict(enumerate(audit.roadmap.steps, 1))
     worthwhile = [number for number, step in steps.items() if not step.is_too_small_to_test]
     fix = fix_of(worthwhile)

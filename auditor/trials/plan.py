@@ -1,4 +1,4 @@
-"""What a trial will spend, and what it can show."""
+"""Plan a trial: how many cases it runs, what it will spend, and the smallest effects it can show."""
 
 from bisect import bisect_left
 from statistics import fmean
@@ -27,9 +27,9 @@ class Planner:
 
     @property
     def first_recording_cases(self) -> int:
-        """How many cases run before the patch.
+        """The number of cases in the first recording, which runs unpatched before the paired runs.
 
-        A few do even if no audit is needed, to price the trial and to expose replayed answers.
+        A few run even if no audit is needed, to price the trial and to expose replayed answers.
         """
         request = self._request
         if request.patch_file or request.traces:
@@ -37,7 +37,7 @@ class Planner:
         return min(self._available, _NAMED_CHANGE_CASES if request.names_changes else schedule.USUAL_CASES)
 
     def case_usd(self, arm: Arm) -> float | None:
-        """Return what one run in this arm is expected to cost."""
+        """Return the expected cost of one run of a case in this arm, or `None` if there is no basis yet."""
         journal, change = self._journal, self._journal.progress.change
         if measured := journal.measured("after") if arm == "after" else journal.measured("first", "before"):
             return fmean(journal.reading(attempt).spent_usd for attempt in measured)
@@ -47,9 +47,10 @@ class Planner:
         return before_usd and before_usd * ((change and change.predicted_cost_ratio) or 1.0)
 
     def plan(self, *, is_recorded: bool = False) -> Plan:
-        """Return the trial's planned size and spend, and what it can show.
+        """Return the trial's planned size and spend, and the smallest saving and quality drop it can show.
 
-        `is_recorded` says that the first recording has ended. The size is final once `progress` has it.
+        `is_recorded` says that the first recording has ended. Once the journal's `progress` holds the numbers
+        of cases and repeats, those are used.
         """
         request, journal, progress = self._request, self._journal, self._journal.progress
         before_usd, after_usd = self.case_usd("before") or 0.0, self.case_usd("after") or 0.0

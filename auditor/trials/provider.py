@@ -1,4 +1,4 @@
-"""What raw spans say about the provider: whether it failed, and whether it really answered."""
+"""Inspect raw spans for errors of the model provider, and for the ids that reveal a cached response."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,10 @@ _SHORTEST_ID = 16  # characters; a stub's ids, such as `chatcmpl-1`, repeat with
 
 
 def has_fault(files: list[Path], failure: str) -> bool:
-    """Whether a span, or an exception in the command's `failure` report, shows a fault of the provider."""
+    """Whether the provider had a rate limit, an overload or an outage during a run.
+
+    The evidence is a span in the trace `files`, or an exception in `failure`, the command's failure report.
+    """
     errors = [*_EXCEPTION.findall(failure), *(error for span in _spans(files) for error in _errors(span))]
     # A failed assertion quotes the answer, which may be about anything.
     return any(
@@ -35,7 +38,10 @@ def has_fault(files: list[Path], failure: str) -> bool:
 
 
 def response_ids(files: list[Path]) -> set[str]:
-    """Return the ids that a provider draws anew for each response. A response cache repeats them."""
+    """Return the response and tool call ids in the trace files.
+
+    A provider generates them anew for each response, so a repeated id reveals a response cache.
+    """
     ids: set[str] = set()
     for span in _spans(files):
         ids.update(str(span.get(key)) for key in _ID_KEYS if len(str(span.get(key))) >= _SHORTEST_ID)
@@ -49,7 +55,7 @@ def _errors(span: RawSpan) -> Iterator[str]:
     if span.error is not None:
         yield span.error
         yield from (f"status {span.get(key)}" for key in _STATUS_KEYS if span.get(key))
-    if span.get("success") is False:  # Claude Code's way
+    if span.get("success") is False:  # Claude Code marks a failed request this way
         yield f"status {span.get('status_code')} {span.get('error')}"
     if exception := span.event("exception"):
         yield f"{exception.get('exception.type')}: {exception.get('exception.message')}"

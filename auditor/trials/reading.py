@@ -1,4 +1,4 @@
-"""What the traces of one run of a case show."""
+"""Read the traces of one run of an eval case: its cost, its boundaries and what the model was given."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -19,11 +19,12 @@ from reports.audit.runs import RunRecord
 
 
 class Reading(Struct, frozen=True):
-    run: PricedRun | None = None  # all its runs as one; None if no model was called
+    """What the traces of one run of an eval case show."""
+
+    run: PricedRun | None = None  # all the runs in the traces merged; None if no model was called
     boundaries: frozenset[tuple[str, str]] = frozenset()
-    setup: frozenset[object] = (
-        frozenset()
-    )  # the first prompt, and the agents with their models, instructions and tools
+    # The first prompt's hash, and the agents with their models, instructions and tools.
+    setup: frozenset[object] = frozenset()
     tool_results: dict[tuple[str, int], int] = {}  # the hash of the result, by tool and hash of arguments
 
     @property
@@ -62,7 +63,7 @@ class Reader:
 
 
 def audit_of(records: list[RunRecord]) -> Audit:
-    """Wrap runs for the functions of `check`, which take an audit and use only its runs."""
+    """Wrap run records in an `Audit`, for the functions of `check` that use only an audit's runs."""
     return Audit(decision=Decision(""), totals=Totals(len(records)), runs=records)
 
 

@@ -1,4 +1,4 @@
-"""What the user asks of a trial, checked before anything runs."""
+"""The arguments of a trial, validated before anything runs."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Put the `Trial` document together, and write it with its report."""
+"""Build the `Trial` document, and write it to the trial's folder with its HTML report."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -31,7 +31,11 @@ def document(
     decided: Decision,
     look: int | None,
 ) -> Trial:
-    """Build the `Trial` document from the journal. `cases` are those that the verdict rests on."""
+    """Build the `Trial` document from the journal.
+
+    `name` is the project's, and `cases` are those that the verdict rests on. `look` numbers the interim
+    analysis that decided, from 1, and is `None` if none did.
+    """
     compared = Pairs(journal, cases, is_scored=request.is_scored)
     pairs, change = compared.pairs, journal.progress.change or Change()
     finished = journal.finished("first", *ARMS)

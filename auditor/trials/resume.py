@@ -43,12 +43,13 @@ def open_journal(
     differing = [key for key in _INPUTS if stored and progress.inputs.get(key) != inputs.get(key)]
 
     if (files or differing) and journal.finished("before", "after"):
-        names = [f"the project ({listed(files)})"] * bool(files) + [_INPUTS[key] for key in differing]
+        names = [f"the project ({listed(files)})"] if files else []
+        names += [_INPUTS[key] for key in differing]
         raise InputError(
             f"{folder.path}: {listed(names)} changed since this trial started, and results of the two must "
             "not be mixed. Undo that to resume, or choose another --output for a new trial."
         )
-    is_stale = bool(files or "command" in differing)  # otherwise the first recording still holds
+    is_stale = bool(files or "command" in differing)  # otherwise the first recording is still valid
     if files or differing:
         progress.change, progress.cases, progress.imported_patch = None, None, False
         progress.notes = [Note("restarted")] if is_stale and progress.attempts else []

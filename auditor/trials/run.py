@@ -1,4 +1,4 @@
-"""The function behind the command."""
+"""The public function behind the `trial` command."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -36,9 +36,9 @@ def trial(
 ) -> Trial:
     """Run `command` in two copies of a project, one of them patched. This spends up to `budget_usd`.
 
-    The arguments are those of the command. `on_plan` is called before any model is, and again once the spend
-    can be foreseen. `on_status` is called from another thread whenever a case ends.
-    Raises `InputError` for bad input, and for runs that cannot measure the patch.
+    The arguments are those of `boundary-audit trial`. `on_plan` is called before any model is, and again once
+    the spend can be foreseen. `on_status` is called from another thread whenever a case ends. Raises
+    `InputError` for bad input, and for runs that cannot measure the patch.
     """
     if isinstance(command, str):
         raise InputError("give the command as a list of words, such as ['pytest', 'evals/'].")

@@ -15,7 +15,7 @@ from gates.words import listed
 from reports.numbers import count
 from reports.trial.document import Note
 
-_OUTAGE_RUNS = 5  # faults in a row, with no request served
+_OUTAGE_RUNS = 5  # so many faults in a row, with no request served, mean that the provider is down
 
 
 class Runner:
@@ -34,7 +34,11 @@ class Runner:
     def run(
         self, stage: Stage, cases: list[str], repeat: int, is_enough: Callable[[], bool] = lambda: False
     ) -> None:
-        """Give each case one try. A command that ends early, as after a runaway case, is started again."""
+        """Run each case once in this stage, or until `is_enough` returns true.
+
+        A command that ends early, as after a runaway case, is started again for the remaining cases. Raises
+        `StoppedError` if the budget is spent or the provider is down.
+        """
 
         def after_case() -> bool:
             self._on_case(stage)
@@ -59,6 +63,7 @@ class Runner:
             cases = [case for case in cases if case not in tried]
 
     def _inspect(self, recording: Recording, stage: Stage, attempts: list[Attempt]) -> None:
+        """Check a finished command's recording, and raise if the trial must not go on."""
         journal = self._journal
         if originals := self._copies.of_the_original(recording.imported):
             raise InvalidRunsError(
@@ -74,7 +79,7 @@ class Runner:
                 f"{count(untraced, 'model request')} had no span, so the spend cannot be watched. {remedy}"
             )
         self._refuse_unpriced(attempts)
-        if recording.refused:  # any of the cases may have lost them
+        if recording.refused:  # the refused spans may belong to any of the cases
             journal.note(Note("lost_spans"))
             journal.end([attempt for attempt in attempts if attempt.is_finished], "fault")
         if outage := self._outage():
@@ -85,6 +90,7 @@ class Runner:
             journal.progress.imported_patch |= not patched.isdisjoint(map(Path.resolve, recording.imported))
 
     def _outage(self) -> list[Attempt]:
+        """Return the latest attempts if they show that the provider is down, and otherwise an empty list."""
         attempts = self._journal.attempts[self._earlier_attempts :]
         latest = [run for run in attempts if run.status not in ("running", "voided")][-_OUTAGE_RUNS:]
         is_down = all(run.status == "fault" and not self._journal.reading(run).spent_usd for run in latest)

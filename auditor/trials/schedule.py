@@ -15,8 +15,8 @@ ARMS: tuple[Arm, Arm] = ("before", "after")
 # below this. The trial stops when the money runs out, and can be resumed.
 USUAL_CASES = 30
 _LOOKS = 3
-_LARGEST_BLOCK = 10  # cases; the two runs of a pair should be close in time
-_RESERVE = 0.1  # of the budget, for retries and for cases that cost more than expected
+_LARGEST_BLOCK = 10  # in cases, because the two runs of a pair should be close in time
+_RESERVE = 0.1  # the share of the budget kept for retries and for cases that cost more than expected
 
 
 class Block(NamedTuple):
@@ -35,7 +35,11 @@ def shuffled(cases: Sequence[str]) -> list[str]:
 
 
 def size(available: int, repeats: int, affordable_pairs: float | None) -> tuple[int, int]:
-    """Return how many cases to run, and how often each. A budget buys more cases before it buys repeats."""
+    """Return how many of the `available` cases to run, and how many times each.
+
+    `affordable_pairs` is how often the budget can run a case in both arms, or `None` if that is unknown. The
+    budget goes to more cases before it goes to repeats.
+    """
     if affordable_pairs is None:
         return available, repeats
     pairs = int(affordable_pairs * (1 - _RESERVE))
@@ -49,9 +53,9 @@ def looks(cases: int) -> list[int]:
 
 
 def stages(cases: Sequence[str], repeats: int) -> list[list[Block]]:
-    """Return the blocks of cases to run before each interim analysis.
+    """Return, for each interim analysis, the blocks of cases to run before it.
 
-    Each arm goes first for half of them.
+    Each arm goes first in half of the blocks.
     """
     result = []
     # With an odd number of cases, the larger block goes to each order in turn.

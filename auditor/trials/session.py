@@ -1,4 +1,4 @@
-"""One trial from start to end: the plan, the first recording, the patch, and the pairs with their looks."""
+"""Run one trial: plan it, record the unpatched evals, make the patch, run both arms and decide."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ from auditor.trials.stops import InvalidRunsError, StoppedError
 from reports.trial.document import Note, Trial
 from reports.trial.headline import PATCH_FILE
 
-_FIRST_RECORDING_SHARE = 0.25  # of the budget, after which a few cases must do
+_FIRST_RECORDING_SHARE = 0.25  # once this share of the budget is spent, `_FEWEST_FIRST_CASES` are enough
 _FEWEST_FIRST_CASES = 3
 _RETRY_PAUSES_S = (1.0, 5.0)  # before the second and the third try
 
@@ -32,7 +32,7 @@ _RETRY_PAUSES_S = (1.0, 5.0)  # before the second and the third try
 class Status(NamedTuple):
     """A trial's progress, as `on_status` gets it: the runs finished and planned, and the spend."""
 
-    stage: Stage  # of the case that has just ended
+    stage: Stage  # the stage of the case that has just ended
     runs: int  # finished in the first recording, or else in both arms together
     planned_runs: int
     spent_usd: float
@@ -63,7 +63,7 @@ class _Session:
         self._runner = Runner(request, copies, self._journal, self._tell_status)
 
     def run(self) -> Trial:
-        """Run the trial and return its result. Whatever stops it, its folder records that and the spend."""
+        """Run the trial and return its result. If it stops early, its folder records why, and the spend."""
         try:
             return self._conduct()
         except StoppedError as stop:
@@ -170,6 +170,10 @@ class _Session:
                     self._run_block(retry, tries, cases)
 
     def _run_block(self, block: Block, tries: int, cases: list[str]) -> None:
+        """Run a block's pending cases in both arms, as far as the budget allows, and check the runs.
+
+        `tries` numbers this try, from 1. `cases` are all those of the trial.
+        """
         journal = self._journal
         while due := self._due(block, tries):
             # Only whole pairs are started, since half of one shows nothing.
@@ -195,7 +199,7 @@ class _Session:
             raise StoppedError("not_patched", note)
 
     def _due(self, block: Block, tries: int) -> dict[str, list[Arm]]:
-        """Map each case that still has to run to the arms in which it does."""
+        """Map each of the block's cases that still has to run on this try to the arms in which it must."""
         arms = {
             case: [arm for arm in ARMS if self._is_due(arm, case, block.repeat, tries)]
             for case in block.cases

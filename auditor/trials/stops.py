@@ -1,4 +1,4 @@
-"""The ways in which a trial ends before a look decides it."""
+"""The exceptions that end a trial before it has a verdict."""
 
 from auditor.errors import InputError
 from reports.trial.document import Note

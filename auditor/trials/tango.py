@@ -39,7 +39,7 @@ def score(outcomes: Outcomes, change: float) -> float:
 
 
 def is_above(outcomes: Outcomes, change: float, alpha: float) -> bool:
-    """Whether the true change is shown to exceed `change`, by a one-sided test."""
+    """Whether a one-sided test at level `alpha` shows that the pass rate's true change exceeds `change`."""
     return score(outcomes, change) > -float(ndtri(alpha))
 
 

@@ -19,7 +19,10 @@ _BY_PRODUCTS = (".log", ".coverage", ".swp", "~", "nohup.out")
 
 
 def copy_project(project: Path, target: Path, is_left_out: Callable[[Path], bool]) -> list[str]:
-    """Copy a project without its .git. Installed environments are linked, and their paths are returned."""
+    """Copy a project to `target`, without its .git and tool caches.
+
+    Installed environments, such as a virtualenv, are symlinked instead. Return their relative paths.
+    """
     linked = []
 
     def is_skipped(path: Path) -> bool:
@@ -60,7 +63,7 @@ def restore(source: Path, target: Path) -> None:
 
 
 def hashes(root: Path) -> dict[str, str]:
-    """Hash each file that may affect a run. Logs and the like are left out, as is git's own folder."""
+    """Return the hash of each file that may affect a run, by relative path. Logs and .git are left out."""
     found = {}
     for path, status in _walk(root, lambda path: path.name == ".git" or path.name.endswith(_BY_PRODUCTS)):
         name = path.relative_to(root).as_posix()
