@@ -1,7 +1,8 @@
-"""Runs a command and keeps its OpenTelemetry spans, with no collector and no edit to the project.
+"""Run a command and save its OpenTelemetry spans, with no collector and no edit to the project.
 
-`bootstrap/` runs inside the command's Python processes. `receiver` listens to it and to OTLP exporters, and
-passes what arrives to a `session`, which assigns it to `cases` and writes it to the `store`.
+The code in `bootstrap/` runs inside the command's Python processes. `receiver` listens to it and to OTLP
+exporters, and passes the spans to `session`, which assigns them to eval cases (`cases`) and writes them to
+the output folder (`store`).
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Which case a span belongs to. A lane is one pytest process with its subprocesses, or the whole command."""
+"""Assign spans to eval cases. A lane is one pytest process with its subprocesses, or the whole command."""
 
 import secrets
 import time
@@ -49,7 +49,10 @@ class Cases:
         return [case for cases in lanes for case in cases[-1:] if case.outcome is None]
 
     def assign(self, lane: str, trace_id: str, start_ns: int) -> Case | None:
-        """Return the case of a span. One that starts between cases stays with the rest of its trace."""
+        """Return the case that was running in `lane` when a span started, and record it for the trace.
+
+        If no single case was, return the case of the trace's earlier spans, or `None`.
+        """
         # A server that was started beside pytest has no lane with cases.
         lanes = [self._lanes[lane]] if lane in self._lanes else self._lanes.values()
         found = []

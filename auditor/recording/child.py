@@ -1,4 +1,4 @@
-"""Runs the command so that it gets each signal once, and reports its end as a shell would."""
+"""Run the recorded command so that it gets each signal once, and report its exit code as a shell would."""
 
 import os
 import select
@@ -17,9 +17,9 @@ _SIGNALS = [
 ]
 _FROM_KEYBOARD = (signal.SIGINT, getattr(signal, "SIGQUIT", None))
 _IS_POSIX = os.name == "posix"
-_STRAGGLERS_S = 5.0  # for processes that outlive the command, counted from their latest span
+_STRAGGLERS_S = 5.0  # the wait for processes that outlive the command, counted from their latest span
 _LONGEST_STRAGGLERS_S = 120.0
-_GRACE_S = 3.0  # for a command that is asked to stop, before it is killed
+_GRACE_S = 3.0  # the time that a command gets to stop before it is killed
 _POLL_S = 0.02
 
 
@@ -29,8 +29,8 @@ class Child:
     def __init__(self, *, is_detached: bool) -> None:
         self.was_signalled = False
         self._on_main_thread = threading.current_thread() is threading.main_thread()
-        # At a terminal it must share our group to read the keyboard. Elsewhere, a signal to our group would
-        # reach it twice, and the second would interrupt its flush.
+        # At a terminal, the command must share our process group to read the keyboard. Elsewhere, a signal to
+        # our group would reach it twice, and the second would interrupt its flush.
         self._has_own_group = _IS_POSIX and (
             is_detached or (self._on_main_thread and not _has_the_terminal())
         )
@@ -100,7 +100,10 @@ class Child:
         return code if code >= 0 else 128 - code
 
     def wait_for_stragglers(self, are_connected: Callable[[], bool], count_spans: Callable[[], int]) -> bool:
-        """Wait for what the command left running, while it keeps sending. Return whether any still runs."""
+        """Wait for processes that outlive the command, for as long as spans keep arriving, up to a limit.
+
+        Return whether any such process is still running.
+        """
         start_s = latest_s = time.monotonic()
         spans = count_spans()
         while are_connected() or self._has_descendants():
@@ -180,7 +183,7 @@ def _is_running(group: int) -> bool:
     statuses = list(Path("/proc").glob("[0-9]*/stat"))
     for path in statuses:
         with suppress(OSError):
-            state, _, its_group = path.read_bytes().rpartition(b")")[2].split()[:3]
-            if int(its_group) == group and state != b"Z":
+            state, _, process_group = path.read_bytes().rpartition(b")")[2].split()[:3]
+            if int(process_group) == group and state != b"Z":
                 return True
     return not statuses

@@ -1,4 +1,7 @@
-"""The variables that start the bootstrap, and make an OpenTelemetry SDK or Claude Code send us spans."""
+"""The environment variables that make the recorded command send us its spans.
+
+They configure OpenTelemetry SDKs and Claude Code, and start `bootstrap/` in each Python process.
+"""
 
 import json
 import os
@@ -9,12 +12,12 @@ from pathlib import Path
 
 BOOTSTRAP = Path(__file__).resolve().parent / "bootstrap"
 
-# A value of the user's own outranks these.
+# The user's own values override these.
 _DEFAULTS = {
     "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "10000",  # at the usual 128, long calls lose their token counts
     # The batch size is left alone: JavaScript's exporter drops all but 30 batches of a flush.
     "OTEL_BSP_MAX_QUEUE_SIZE": "100000",  # a full queue drops spans
-    "OTEL_BSP_SCHEDULE_DELAY": "200",  # milliseconds of spans that a killed process takes with it
+    "OTEL_BSP_SCHEDULE_DELAY": "200",  # in ms; a killed process loses at most this much of its spans
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
 }
 # code.claude.com/docs/en/monitoring-usage
@@ -22,8 +25,8 @@ _CLAUDE_CODE_DEFAULTS = {
     "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
     "CLAUDE_CODE_ENHANCED_TELEMETRY_BETA": "1",
     "OTEL_TRACES_EXPORT_INTERVAL": "200",
-    "OTEL_LOG_TOOL_DETAILS": "1",  # names its subagents
-    "OTEL_LOG_USER_PROMPTS": "1",  # pairs its runs
+    "OTEL_LOG_TOOL_DETAILS": "1",  # logs the names of its subagents
+    "OTEL_LOG_USER_PROMPTS": "1",  # logs the prompts by which runs are paired
 }
 _CLAUDE_CODE_MANAGED_SETTINGS = (
     "/etc/claude-code/managed-settings.json",
@@ -54,7 +57,7 @@ _CONTENT_VARIABLES = (
 
 
 def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = None) -> dict[str, str]:
-    """Return the environment variables that make the command send its spans to `endpoint`.
+    """Return the `inherited` environment, changed so that the command sends its spans to `endpoint`.
 
     OTEL_SDK_DISABLED is left alone, because libraries take it as the opt-out from their own telemetry.
     """
@@ -85,6 +88,7 @@ def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = 
 def with_bootstrap(
     inherited: Mapping[str, str], port: int, cwd: Path | None, *, instrument: bool, supervised: bool
 ) -> dict[str, str]:
+    """Return the command's environment, set up to export to our `port` and to load `bootstrap/`."""
     variables = environment(inherited, f"http://127.0.0.1:{port}", cwd)
     changed = [name for name in _CONTENT_VARIABLES if variables.get(name) != inherited.get(name)]
     settings = {
@@ -99,7 +103,7 @@ def with_bootstrap(
 
 
 def keeping_the_bootstrap(command: Sequence[str]) -> list[str]:
-    """Return the command with our bootstrap put first in any `env PYTHONPATH=...`, which would drop it."""
+    """Return the command with `bootstrap/` put first in any `env PYTHONPATH=...`, which would drop it."""
     if Path(command[0]).name != "env":
         return list(command)
     return [

@@ -1,4 +1,4 @@
-"""What the bootstrap sends from each Python process, one line of JSON at a time."""
+"""The messages that `bootstrap/` sends from each of the command's Python processes, as lines of JSON."""
 
 from typing import Any
 
@@ -31,13 +31,13 @@ class SpanEnded(_Message, tag="span"):
 
 class ModelRequest(_Message, tag="model_request"):
     expects_span: bool
-    missing: list[str]  # the packages without which it gets no span
+    missing: list[str]  # the packages without which the request gets no span
     installer: list[str]  # the start of the command that installs them
     project_has_tracing: bool
 
 
 class Unreported(_Message, tag="unreported"):
-    responses: int  # those of models whose token counts are on no span, though one was expected
+    responses: int  # model responses whose token counts are on no span, though one was expected
     project_has_tracing: bool
 
 

@@ -1,4 +1,4 @@
-"""Take OTLP requests apart into spans, and put a span back together with the name of its case."""
+"""Split OTLP requests into spans, and encode each span as its own request, with its case's attributes."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -20,7 +20,7 @@ class ReceivedSpan(NamedTuple):
     trace_id: str
     span_id: str
     start_ns: int
-    encode: Callable[[Mapping[str, str]], bytes]  # as a request of its own, with more resource attributes
+    encode: Callable[[Mapping[str, str]], bytes]  # encodes it as a request, with these resource attributes
 
 
 class _Ids(Struct, rename="camel"):

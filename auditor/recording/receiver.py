@@ -1,4 +1,7 @@
-"""A loopback server for OTLP over HTTP (opentelemetry.io/docs/specs/otlp) and the bootstrap."""
+"""A loopback server that receives OTLP over HTTP, and the messages of the code in `bootstrap/`.
+
+See opentelemetry.io/docs/specs/otlp.
+"""
 
 import re
 import socket
@@ -17,9 +20,9 @@ from auditor.recording import messages, otlp
 from auditor.recording.otlp import BadRequestError
 from auditor.recording.session import Session
 
-MOST_BYTES = MAX_RECORD_BYTES  # of a request, packed or unpacked; the readers take no larger record
-_QUIET_S = 0.25  # with no request, before the recording ends
-_BRIEF_QUIET_S = 0.04  # where no sender is left, and a trial may start a command for each case
+MOST_BYTES = MAX_RECORD_BYTES  # of a request, compressed or not; the readers take no larger record
+_QUIET_S = 0.25  # the recording ends after this long with no request
+_BRIEF_QUIET_S = 0.04  # used if no sender is left, since a trial may start a command for each case
 _LONGEST_WAIT_S = 10.0
 _POLL_S = 0.02
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -40,7 +43,7 @@ class Receiver(ThreadingTCPServer):
         self.last_s = 0.0
 
     def settle(self, *, is_brief: bool = False) -> None:
-        """Wait for the requests that are still on their way."""
+        """Wait until no request has been in progress for a moment, which is shorter with `is_brief`."""
         self.last_s = start_s = time.monotonic()
         while self.busy or time.monotonic() < self.last_s + (_BRIEF_QUIET_S if is_brief else _QUIET_S):
             if time.monotonic() > start_s + _LONGEST_WAIT_S:
@@ -159,6 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _unpacked(body: bytes, encoding: str) -> bytes:
+    """Decompress a request's body according to its Content-Encoding."""
     if encoding in ("identity", "none", ""):
         return body
     if encoding not in ("gzip", "deflate"):

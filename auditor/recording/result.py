@@ -1,4 +1,4 @@
-"""What a recording reports to its caller."""
+"""The results that `record` returns and passes to its callbacks."""
 
 from pathlib import Path
 from typing import Literal
@@ -22,7 +22,7 @@ class CaseResult(Struct, frozen=True):
 
     name: str
     id: str | None  # the id of its run in an audit; None if it made no span
-    outcome: CaseOutcome  # the last two leave its run without a score
+    outcome: CaseOutcome  # `skipped` and `interrupted` leave its run without a score
     failure: str  # pytest's report of a failure; this is not written to the folder
     duration_s: float
     spans: int
@@ -31,11 +31,11 @@ class CaseResult(Struct, frozen=True):
 
 
 class Recording(Struct, frozen=True):
-    exit_code: int  # the command's; 128 and the signal's number, where one ended it
+    exit_code: int  # the command's; 128 plus the signal's number if a signal ended it
     spans: int
     files: list[Path]
     refused: dict[str, int]  # requests whose spans are lost, by reason
-    cases: list[CaseResult] = []  # in the order in which they ended, with spans that came after that
+    cases: list[CaseResult] = []  # in the order in which they ended; spans that came later are included
     lost_spans: int = 0  # spans that a Python process started and never delivered
     outlived: bool = False  # a process was still running when the recording ended
     interrupted: bool = False  # by a signal, or by `stop`

@@ -1,4 +1,4 @@
-"""One recording in progress: it stores what arrives, and keeps count of what has not."""
+"""The state of a recording in progress: it stores the spans that arrive, and counts those that are lost."""
 
 import re
 import secrets
@@ -72,7 +72,11 @@ class Session:
         return is_asked or self.stopped_for_packages or self.callback_error is not None
 
     def add_exported(self, spans: list[ReceivedSpan], ending: str, lane: str) -> None:
-        """Store spans that came over OTLP, apart from those that the bootstrap sends itself."""
+        """Store spans that came over OTLP, apart from those that `bootstrap/` also sends directly.
+
+        `ending` is the file suffix for their encoding, and `lane` identifies the pytest process that sent
+        them.
+        """
         with self._lock:
             by_case = defaultdict(list)
             for span in spans:
@@ -88,6 +92,7 @@ class Session:
             self._refused[reason] += 1
 
     def answer(self, message: messages.Message, sender: object) -> dict[str, Any]:
+        """Handle a message from one of the command's Python processes, and return the reply."""
         with self._lock:
             match message:
                 case messages.Hello():
@@ -176,6 +181,7 @@ class Session:
             )
 
     def _may_be_traced(self, message: messages.ModelRequest | messages.Unreported) -> bool:
+        """Whether the project's own tracing may have recorded a model call for which we saw no span."""
         return message.project_has_tracing and self._has_token_counts
 
     def _add_span(self, message: messages.SpanEnded) -> None:
@@ -253,9 +259,9 @@ class Session:
             self.refuse(f"could not be written: {error.strerror}")
 
     def _mark_losses(self, outlived: bool) -> None:
-        """Write a span with no id for each loss.
+        """Write a marker span with no id for each loss of spans.
 
-        The audit counts it as a skipped line, so `check` sees it.
+        The audit counts such a span as a skipped line, so `check` sees the loss.
         """
         marks: list[tuple[Case | None, str]] = [(None, reason) for reason in self._refused]
         marks += [

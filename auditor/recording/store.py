@@ -36,7 +36,7 @@ class Store:
         self._replaced = list(earlier) if replace else []
 
     def append(self, case_number: int | None, ending: str, data: bytes) -> Path:
-        """Append data to a case's file and return its path.
+        """Append data to a case's file, or with `None` to the file for no case, and return the path.
 
         A failed write is undone, since a torn record would hide the records after it.
         """

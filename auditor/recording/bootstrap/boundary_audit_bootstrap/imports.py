@@ -36,7 +36,7 @@ def install() -> None:
 
 
 def _stay_ahead_of_pytest(assertion: Any) -> None:
-    """Keep our import hook ahead of pytest's, so that we also see when a plugin is half imported."""
+    """Keep our import hook ahead of pytest's, so that we also know when a plugin is only partly imported."""
 
     @recorder.wrap(assertion, "install_importhook")
     def _(original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -54,7 +54,7 @@ def after(name: str, callback: Callable[[Any], None]) -> None:
 
 
 def after_libraries(callback: Callable[[], None]) -> None:
-    """Call `callback` after each outermost import of a library, when further imports are safe."""
+    """Call `callback` whenever an installed library's outermost import ends, when imports are safe again."""
     _after_libraries.append(callback)
 
 
@@ -73,6 +73,7 @@ def is_installed(path: str) -> bool:
 
 
 def report_project_files() -> None:
+    """Tell `record` the files of the modules imported since the last call, apart from libraries."""
     files = []
     for name in sys.modules.copy().keys() - _reported:
         _reported.add(name)
@@ -87,7 +88,7 @@ def report_project_files() -> None:
 
 
 class _Finder:
-    """An import hook that wraps a module's loader, if we need to know when that module has run."""
+    """An import hook that wraps a module's loader, if callbacks must run once the module is imported."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if _thread.is_finding or (_thread.is_in_library and name not in _after_module):
@@ -128,6 +129,6 @@ class _Loader:
                 callback(module)
         if self._is_outermost_library and not was_in_library:
             parent, _, child = name.rpartition(".")
-            if parent in sys.modules and name in sys.modules:  # Python does this only after we return
+            if parent in sys.modules and name in sys.modules:  # Python sets this only after we return
                 setattr(sys.modules[parent], child, sys.modules[name])
             _notify()

@@ -20,7 +20,7 @@ _ALIASES = {"llamaindex": "llama-index", "google-generativeai": "google-genai"}
 
 
 class _Instrumentor(NamedTuple):
-    modules: tuple[str, ...]  # it is turned on once any of these is imported
+    modules: tuple[str, ...]  # the instrumentor is turned on once any of these is imported
     load: Callable[[], Any]
 
 
@@ -48,7 +48,7 @@ def _library_of(package: str) -> str | None:
 def _installed() -> dict[str, _Instrumentor]:
     """Map each library to its installed instrumentor. Of two for one library, OpenInference's is used.
 
-    It goes by folder names, since reading every package's metadata would slow each process down.
+    Packages are found by their folder names, since reading all metadata would slow each process down.
     """
     folders = sorted(
         (name, os.path.join(entry, name))
@@ -111,7 +111,7 @@ def _turn_on(library: str) -> None:
 
 
 def _give_way_to_the_project(module: Any) -> None:
-    """Patch `BaseInstrumentor` so that ours is turned off when the project turns on its own.
+    """Patch `BaseInstrumentor`, so that our instrumentor is turned off when the project turns on its own.
 
     An instrumentor ignores a second call, so the project's provider would otherwise get no spans.
     """
@@ -125,7 +125,7 @@ def _give_way_to_the_project(module: Any) -> None:
             _turn_off(library)
         return original(instrumentor, **options)
 
-    # Some libraries ask first, and do nothing if the answer is yes.
+    # Some libraries first ask whether an instrumentor is on, and skip their own if it is.
     is_on = module.BaseInstrumentor.is_instrumented_by_opentelemetry.fget
     module.BaseInstrumentor.is_instrumented_by_opentelemetry = property(
         lambda instrumentor: instrumentor not in _ours.values() and is_on(instrumentor)

@@ -1,4 +1,7 @@
-"""The libraries whose needs we know. Any other is traced if its instrumentor is installed."""
+"""The known agent frameworks and model clients, and how each is traced.
+
+Any other library is traced if its instrumentor is installed.
+"""
 
 from __future__ import annotations
 

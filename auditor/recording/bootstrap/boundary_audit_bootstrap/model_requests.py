@@ -45,7 +45,10 @@ def _watch(httpx: Any) -> None:
 
 
 def _announce(request: Any) -> bool:
-    """Tell `record` of a request to a model, and exit if it says so. Return whether a span is expected."""
+    """If the HTTP request is a model call, tell `record`, and exit the process if it answers "stop".
+
+    Return whether the request is a model call for which a span is expected.
+    """
     with recorder.reporting_faults("a model request"):
         if request.method != "POST" or not _MODEL_PATH.search(request.url.path):
             return False
@@ -79,7 +82,8 @@ def _is_traced(library: Library) -> bool:
 def _missing_packages(callers: list[Library]) -> list[str]:
     """Return the packages to install so that a request by these libraries gets a span.
 
-    When in doubt it names none, since that may stop the command. The response is checked later.
+    When in doubt, name none, since a missing package may stop the command. `responses` checks later that a
+    span reported the response.
     """
     frameworks = [library for library in callers if not library.is_client]
     clients = [library for library in callers if library.is_client]

@@ -1,4 +1,4 @@
-"""What the OpenAI Agents SDK needs beyond its instrumentor."""
+"""Patches that the OpenAI Agents SDK and its instrumentor need for a complete recording."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from . import imports, recorder
 
-# By OpenInference attribute: where the SDK's usage has the count.
+# The path of each token count in the SDK's usage, by OpenInference attribute.
 _DETAILS = {
     "llm.token_count.prompt_details.cache_read": ("input_tokens_details", "cached_tokens"),
     "llm.token_count.prompt_details.cache_write": ("input_tokens_details", "cache_write_tokens"),
@@ -25,7 +25,7 @@ def install() -> None:
 def _add_token_details(module: Any) -> None:
     """Patch the instrumentor to log token details for Chat Completions.
 
-    It omits cached tokens, which would then be billed at the full price.
+    Unpatched, it omits cached tokens, which would then be billed at the full price.
     """
 
     @recorder.wrap(module, "_get_attributes_from_chat_completions_usage")

@@ -1,7 +1,7 @@
-"""Make each test a case, named by its node id and scored by its outcome.
+"""A pytest plugin that makes each test an eval case, named by its node id and scored by its outcome.
 
 A process runs one test at a time, so `record` gives a test the spans that start while it runs. Unlike a
-parent span, that also holds across threads, subprocesses and event loops that outlive a test.
+parent span, that also works across threads, subprocesses and event loops that outlive a test.
 """
 
 from __future__ import annotations
@@ -91,6 +91,7 @@ def _plugin(is_listing: bool, select: list[str] | None) -> object:
 
 
 def _outcome(reports: list[Any], is_cut_short: bool) -> tuple[str, str]:
+    """Return a test's outcome and its failure text, from the reports of its setup, call and teardown."""
     # An expected failure is still a wrong answer.
     failures = [
         report for report in reports if report.failed or (report.skipped and hasattr(report, "wasxfail"))

@@ -1,4 +1,4 @@
-"""The connection to `record`: one line of JSON for each message, and one for its answer.
+"""The connection to the `record` process: one line of JSON for each message, and one for its answer.
 
 A message is stored before it is answered, so nothing waits in a buffer for a killed process to lose it.
 """
@@ -34,7 +34,7 @@ class _Connection:
             if self.is_busy:  # a finalizer or a signal handler has interrupted this thread's own message
                 return _Connection().exchange(line)
             self.is_busy = True
-            # It is put back only after a whole answer, so an interrupt cannot leave it out of step.
+            # The socket is put back only after a whole answer, so an interrupt cannot leave it mid-message.
             connected, self.socket = self.socket, None
             try:
                 connected = connected or _connect()
@@ -74,13 +74,17 @@ if hasattr(os, "register_at_fork"):
 
 
 def ask(kind: str, **facts: object) -> dict[str, Any] | None:
-    """Send `record` a message and return its answer, or `None` if it has gone."""
+    """Send the `record` process a message and return its answer, or `None` if it cannot be reached."""
     text = json.dumps({"kind": kind, "lane": SETTINGS["lane"], **facts}, ensure_ascii=False)
     return _connection.exchange(text.encode(errors="replace") + b"\n")
 
 
 def must_stop(answer: dict[str, Any] | None) -> bool:
-    """Whether the process must stop: `record` said so, or it died while it was watching the budget."""
+    """Whether this process must stop, given `record`'s answer to a message.
+
+    It must if the answer says so, or if there is none and `record` was supervising it, as for a trial's
+    budget.
+    """
     return bool(SETTINGS["supervised"] if answer is None else answer.get("stop"))
 
 
@@ -94,7 +98,10 @@ def reporting_faults(subject: str) -> Iterator[None]:
 
 
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Return a decorator that replaces `owner.name` with a function, which is passed the original first."""
+    """Return a decorator that monkeypatches `owner.name` with the decorated function.
+
+    That function gets the original as its first argument.
+    """
     from functools import wraps
 
     def replace(wrapper: Callable[..., Any]) -> None:

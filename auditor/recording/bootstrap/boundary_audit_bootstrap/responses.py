@@ -1,7 +1,7 @@
 """Check spans against the token counts in the providers' own responses, where those follow OpenAI's format.
 
-This supplies the cached counts that several instrumentors omit, and finds responses that no span reports.
-A streamed response is left alone, since reading it would take it from the project.
+This supplies the cached counts that several instrumentors omit, and finds responses that no span reports. A
+streamed response is not read, since that would consume it before the project does.
 """
 
 from __future__ import annotations
@@ -18,11 +18,12 @@ _VOCABULARIES = (
     ("gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens", "gen_ai.usage.cache_read.input_tokens"),
 )
 
-_cached_tokens: dict[tuple[int, int], int] = {}  # by the input and output counts of the latest such response
+_cached_tokens: dict[tuple[int, int], int] = {}  # the latest cached count, by input and output counts
 unreported: list[int] = []  # the input counts of the responses that no span has reported yet
 
 
 def note(response: Any) -> None:
+    """Remember the token counts of a model's HTTP response, to check a later span against."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         usage = json.loads(response._content)["usage"]
         given, written = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
@@ -33,7 +34,10 @@ def note(response: Any) -> None:
 
 
 def missing_attributes(attributes: Mapping[str, Any]) -> dict[str, int]:
-    """Note which response a span reports, and return the cached count if the span lacks it."""
+    """Return the attribute for cached tokens that a span lacks, if the response had the count.
+
+    This also takes the response that the span's token counts match off the `unreported` list.
+    """
     counts = {key: value for key, value in attributes.items() if "token" in key and type(value) is int}
     for value in set(counts.values()):
         with suppress(ValueError):

@@ -1,7 +1,8 @@
 """Send `record` every span that the OpenTelemetry SDK makes in this process, whichever provider made it.
 
-The global provider can be set only once, so we leave it to the project. What we turn on uses a provider of
-our own, which has no exporter: those prompts reach no collector of the project's.
+The global tracer provider can be set only once, so we leave it to the project. The instrumentors that we turn
+on use our own provider, which has no exporter, so the prompts that they log reach none of the project's
+collectors.
 """
 
 from __future__ import annotations
@@ -56,7 +57,7 @@ def any_is_open() -> bool:
 
 
 def finish() -> None:
-    """Send the spans that were never ended, and say how many of the models' responses had no span."""
+    """Send `record` the spans that were never ended, and the number of model responses with no span."""
     while _open:
         _send(_open.popitem()[1])
     if responses.unreported:
@@ -100,7 +101,10 @@ def _watch_spans(sdk: Any) -> None:
 
 
 class _RecordingSampler:
-    """Records the spans that the project's sampler drops. They stay unsampled, so it does not export them."""
+    """A sampler that also records the spans that the project's sampler drops.
+
+    Those spans stay unsampled, so the project does not export them.
+    """
 
     def __init__(self, sampler: Any, sampling: Any) -> None:
         self._sampler, self._sampling = sampler, sampling
@@ -144,7 +148,8 @@ def _exports_to_record(processor: Any) -> bool:
 def _restore_content_settings(theirs: Any, sdk: Any) -> None:
     """Undo our settings that log prompts in full, because the project exports its spans elsewhere too.
 
-    That destination must get no more of the prompts than it did before.
+    The project's own collector must get no more of the prompts than it did before. `theirs` is the project's
+    tracer provider.
     """
     for name, (ours, users) in recorder.SETTINGS["content_variables"].items():
         if os.environ.get(name) != ours:
