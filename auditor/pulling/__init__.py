@@ -1,7 +1,7 @@
-"""Fetch whole traces from the store where a team keeps them.
+"""Fetch whole traces from a trace store, such as Phoenix or Langfuse.
 
-`stores/` has one file for each store's API, over `http`. `fetch` lists a window into a `plan` on disk, and
-then fetches the plan's traces a page at a time into one of the `outputs`.
+`stores/` has one client for each store's API, built on `http`. `fetch` lists the traces of a time window into
+a database on disk (`plan`), and then fetches them a page at a time into a folder or a pack (`outputs`).
 """
 
 from auditor.pulling.fetch import Pull, PullStoppedError, pull_traces

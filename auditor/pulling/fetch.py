@@ -1,4 +1,4 @@
-"""List a window's traces, and fetch those that the output does not have yet."""
+"""List the traces of a time window, and fetch those that the output does not have yet."""
 
 import sqlite3
 import time
@@ -42,13 +42,13 @@ class Pull:
     store: str
     window: Window
     listed: int = 0  # the traces that start in the window
-    chosen: int = 0  # all of those, or the sample
+    chosen: int = 0  # the traces to fetch: all those listed, or the sample
     fetched: int = 0
     new: int = 0  # fetched by this call
     scored: int = 0
     running: int = 0  # not fetched, since they have not ended
     judges: int = 0  # left out, since the store's own evaluators made them
-    last_refusal: str = ""  # the last error that cost a single trace
+    last_refusal: str = ""  # the last HTTP error that made the pull skip a single trace
     pack: Pack | None = None
 
     @property
@@ -57,7 +57,7 @@ class Pull:
 
 
 class PullStoppedError(InputError):
-    """The pull failed part of the way. The same request resumes it."""
+    """The pull failed partway. Repeating the same request resumes it."""
 
 
 class _Started(Struct):
@@ -79,6 +79,11 @@ def pull_traces(
     progress: Progress | None = None,
     notify: Notify | None = None,
 ) -> Pull:
+    """Fetch the requested traces into the folder `path`, or into a pack if it ends in .parquet.
+
+    The same request resumes an earlier pull. `system` and `anonymous` apply only to a pack. `notify` gets a
+    message before each retry.
+    """
     if (store_type := STORES.get(request.store.lower())) is None:
         raise InputError(f"{request.store!r} is not a store. Give one of {', '.join(STORES)}.")
     if request.sample is not None and request.sample < 1:
@@ -104,7 +109,8 @@ def pull_traces(
 def _start(plan: Plan, output: Output, asked: _Started) -> _Started:
     """Return the saved pull to resume, or `asked` if there is none.
 
-    Raise if the output holds another pull. An age such as `7d` keeps the meaning that it had the first time.
+    Raises `InputError` if the output holds traces of another pull. On resuming, an age such as `7d` means the
+    same moment as it did the first time.
     """
     output.check_pages(plan)
     saved = plan.setting("started")
@@ -207,7 +213,8 @@ class _Puller:
     def _fetch_batch(self, wanted: list[Listed]) -> list[Trace]:
         """Fetch a batch of traces.
 
-        One that fails is retried in halves, so that only the bad trace is lost.
+        If the request fails in a way that one trace can cause, the batch is retried in halves, so that only
+        the bad trace is lost.
         """
         try:
             traces = self._store.fetch(wanted)
@@ -227,7 +234,7 @@ class _Puller:
         return traces
 
     def _save(self, traces: Iterator[Trace]) -> None:
-        """Write the traces to the output in pages of limited size. Those before a failure are kept."""
+        """Write the traces to the output in pages of limited size, keeping those fetched before an error."""
         page: list[tuple[PulledTrace, bytes]] = []
         try:
             for trace in traces:

@@ -1,6 +1,6 @@
-"""Requests to one store, with retries.
+"""An HTTP client for one trace store, with retries.
 
-The keys go only to the address that was given: no redirect is followed. No message quotes a reply or an
+The API keys go only to the address that was given: no redirect is followed. No message quotes a reply or an
 exception of the HTTP client, since either may repeat a key.
 """
 
@@ -117,7 +117,10 @@ class Http:
 
 
 def pages(fetch: Callable[[str | None], tuple[list[T], str | None]]) -> Iterator[T]:
-    """Yield the items of every page of an API, until there is no cursor. A page may be short or empty."""
+    """Yield the items of every page of a cursor-paginated API. A page may be short or empty.
+
+    `fetch` takes a cursor, `None` at first, and returns the page's items and the next cursor, if any.
+    """
     cursor = None
     while True:
         items, following = fetch(cursor)

@@ -1,4 +1,4 @@
-"""A store's address and keys, from the variables that its own client reads."""
+"""A trace store's address and API keys, from the environment variables that its own client reads."""
 
 import os
 import re
@@ -13,14 +13,17 @@ _SHORTEST_KEY_CHARS = 16  # a shorter one, such as `admin`, may be an ordinary w
 
 
 def variable(*names: str) -> str | None:
-    """Return the first of these environment variables that is set, without the quotes that Docker leaves."""
+    """Return the value of the first of these environment variables that is set, or `None`.
+
+    Surrounding quotes, which Docker leaves in, are stripped.
+    """
     return next(filter(None, (os.environ.get(name, "").strip().strip("\"'") for name in names)), None)
 
 
 @dataclass
 class Login:
     url: str  # with no user or password, so that it can be shown
-    key_variables: str  # for messages
+    key_variables: str  # the names of the keys' environment variables, for messages
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     secrets: list[str] = field(default_factory=list, repr=False)
 
@@ -43,9 +46,9 @@ class Login:
             self.secrets.append(password)
 
     def without_keys(self, data: bytes) -> bytes:
-        """Mask the store's keys in the data.
+        """Return the data with the store's API keys masked.
 
-        An application that logs its settings puts them in its traces.
+        An application that logs its settings puts its keys in its traces.
         """
         for secret in self.secrets:
             if len(secret) >= _SHORTEST_KEY_CHARS:

@@ -1,4 +1,4 @@
-"""Where the fetched traces go: to files in a folder, or through the readers into a pack."""
+"""The two outputs of a pull: a folder of trace files, or a pack."""
 
 import io
 from importlib.metadata import version
@@ -57,6 +57,7 @@ class FolderOutput:
             raise InputError(f"{taken[0]}: the pull would overwrite it. Choose another --output.")
 
     def check_pages(self, plan: Plan) -> None:
+        """Forget the pages whose files were deleted, so that their traces are fetched again."""
         for number in [number for number, _ in plan.pages() if not (self.path / _page_name(number)).exists()]:
             plan.forget_page(number)
 
@@ -77,7 +78,7 @@ class FolderOutput:
 
 
 class _Digest(Struct, array_like=True):
-    """The parts and gaps that the readers made of one page of traces. It holds no text."""
+    """One page of traces as the readers parsed it: fragments of runs, and coverage gaps, with no text."""
 
     format: str
     parts: list[Part]
@@ -96,13 +97,14 @@ class PackOutput:
         if path.exists() and not (path.is_file() and version_in(head_of(path))):
             raise InputError(f"{path}: it is not a pack, and would be overwritten. Choose another --output.")
         pack_key()  # check the key now, and not after all the fetching
-        # Digests depend on the release and on what the description asks of the text.
+        # Parsed pages depend on the release and on what the description looks for in the text.
         self.fingerprint = f"{version('boundary-audit')} {sorted(needs_of(system).items())}"
 
     def check_pages(self, plan: Plan) -> None:
         """Do nothing: the pages are stored in the plan's database, so none can be missing."""
 
     def add_page(self, number: int, data: bytes) -> bytes:
+        """Parse a page of traces, and return the result encoded for the plan's database to keep."""
         context = Context(Probes(self._system), self._system.traces, Gaps(), self._system)
         file, parts = InputFile(_page_name(number), context.gaps, lambda: io.BytesIO(data)), []
         known = recognise(file, context.gaps)

@@ -1,6 +1,6 @@
-"""The traces that a pull must fetch, and which of them it has.
+"""The list of traces that a pull must fetch, and which of them it has fetched.
 
-They are in SQLite, so that memory does not grow with the window and a pull can resume.
+The list is in SQLite, so that memory does not grow with the time window and a pull can resume.
 """
 
 import sqlite3
@@ -107,9 +107,10 @@ class Plan:
         return int(traces), int(scored)
 
     def waiting(self, at_once: int, *, failed_earlier: bool) -> Iterator[list[Listed]]:
-        """Yield batches of the traces still to fetch, oldest first.
+        """Yield the traces still to fetch in batches of `at_once`, oldest first.
 
-        Each comes once, even if its fetch fails.
+        `failed_earlier` selects those that failed in an earlier pull, or else those that never failed. Each
+        trace is yielded once, even if its fetch fails.
         """
         last = (float("-inf"), "")
         while rows := self._database.execute(
@@ -134,11 +135,11 @@ class Plan:
                 "INSERT INTO pages VALUES (?, ?, ?, ?)", (number, len(ids), scored, digest)
             )
             self._database.executemany(
-                "UPDATE traces SET page = ? WHERE id = ?", [(number, each) for each in ids]
+                "UPDATE traces SET page = ? WHERE id = ?", [(number, trace_id) for trace_id in ids]
             )
 
     def pages(self) -> Iterator[tuple[int, bytes]]:
-        """Yield the number of each fetched page, with what the readers made of it."""
+        """Yield each fetched page's number and its parsed form, which is empty if the output is a folder."""
         yield from self._database.execute("SELECT number, digest FROM pages ORDER BY number")
 
     def forget_page(self, number: int) -> None:

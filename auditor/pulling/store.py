@@ -1,4 +1,4 @@
-"""What a store must provide."""
+"""The interface that the client of each trace store implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ class Trace(Struct):
 
 class Store(ABC):
     name: ClassVar[str]
-    server: ClassVar[str]  # the versions that have the routes used
+    server: ClassVar[str]  # names the server versions that have the API routes used, for messages
     traces_at_once = 1
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""The period in which the traces to fetch started."""
+"""The time window of a pull: it fetches the traces that started within it."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""Every store, by the name that the command takes."""
+"""The client class of every trace store, by the name that `pull` takes."""
 
 from auditor.pulling.store import Store
 from auditor.pulling.stores.langfuse import Langfuse

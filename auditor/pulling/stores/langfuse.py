@@ -1,4 +1,4 @@
-"""Langfuse's public API. A pair of keys belongs to one project."""
+"""A client for Langfuse's public API. A pair of keys belongs to one project."""
 
 import json
 from collections.abc import Iterator

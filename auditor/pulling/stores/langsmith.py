@@ -1,4 +1,4 @@
-"""Version 2 of LangSmith's API for runs."""
+"""A client for version 2 of LangSmith's API for runs."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -57,9 +57,11 @@ class LangSmith(Store):
         self._http = http
         named = http.get("/api/v1/sessions", list[_Project], name=project)
         known = named or http.get("/api/v1/sessions", list[_Project], limit=100)
-        found = next((each for each in known if project in (each.name, each.id)), None)
+        found = next((candidate for candidate in known if project in (candidate.name, candidate.id)), None)
         if found is None:
-            raise no_such_project(self.name, "project", project, (each.name or each.id for each in known))
+            raise no_such_project(
+                self.name, "project", project, (candidate.name or candidate.id for candidate in known)
+            )
         self._project = found
 
     def traces_in(self, window: Window) -> Iterator[Listed]:

@@ -1,4 +1,4 @@
-"""MLflow's tracking server. A project is an experiment."""
+"""A client for MLflow's tracking server, where a project is called an experiment."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -83,7 +83,7 @@ class MLflow(Store):
         with suppress(StatusError):
             return self._http.get(f"{_EXPERIMENTS}/get", _Found, experiment_id=project).experiment
         known = self._http.post(f"{_EXPERIMENTS}/search", _Experiments, max_results=1000).experiments
-        raise no_such_project(self.name, "experiment", project, (each.name for each in known))
+        raise no_such_project(self.name, "experiment", project, (experiment.name for experiment in known))
 
     def traces_in(self, window: Window) -> Iterator[Listed]:
         since_ms = int(window.since.timestamp() * 1000) if window.since else 0

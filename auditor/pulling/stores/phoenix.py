@@ -1,4 +1,4 @@
-"""Arize Phoenix's REST API."""
+"""A client for Arize Phoenix's REST API."""
 
 from collections.abc import Iterator
 from typing import Any
