@@ -22,7 +22,10 @@ class ApiError(Exception):
 
 
 def call(method: str, path: str, body: object = None) -> Any:
-    """Send a request. A path with no leading slash is relative to this repository."""
+    """Send a request to GitHub's API and return the parsed JSON reply, or raise `ApiError`.
+
+    A path with no leading slash is relative to this repository.
+    """
     if not path.startswith("/"):
         path = f"/repos/{os.environ['GITHUB_REPOSITORY']}/{path}"
     headers = {"Accept": "application/vnd.github+json", "Content-Type": "application/json"}
@@ -39,7 +42,7 @@ def call(method: str, path: str, body: object = None) -> Any:
 
 
 def keep_comment(pull_number: int, marker: str, markdown: str) -> None:
-    """Update our comment that starts with `marker`, or else post it."""
+    """Update our pull request comment that starts with `marker`, or post one if there is none."""
     body, login = {"body": f"{marker}\n{markdown}"}, _own_login()
     for comment in _comments(pull_number):
         # The token can edit anyone's comment, and a person may have pasted ours.
@@ -52,7 +55,7 @@ def keep_comment(pull_number: int, marker: str, markdown: str) -> None:
 
 
 def _own_login() -> str | None:
-    """Return the user of a personal token. A workflow's or an app's token has none, and comments as a bot."""
+    """Return the user name of a personal token, or `None` for a workflow's or an app's, which is a bot's."""
     try:
         return str(call("GET", "/user")["login"])
     except ApiError as error:

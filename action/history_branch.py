@@ -1,4 +1,7 @@
-"""The history, as one baseline for each run on a branch of its own. File names sort by time."""
+"""Keep the history of audits on a git branch of its own, as one baseline file for each workflow run.
+
+File names sort by time.
+"""
 
 import base64
 import os

@@ -1,4 +1,7 @@
-"""The first step: skip a fork, check the inputs before any money is spent, and name the cached install."""
+"""The Action's first step: skip a fork, validate the inputs, and compute the install's cache key.
+
+The inputs are validated here so that a mistake costs no money.
+"""
 
 import hashlib
 import os
@@ -35,7 +38,11 @@ def main() -> None:
 
 
 def _is_from_fork() -> bool:
-    """Compare by name, since `fork` is also true for a fork's own branches. A deleted fork has no name."""
+    """Whether the event's code comes from another repository.
+
+    Names are compared, since GitHub's `fork` flag is also true for a fork's own branches. A deleted fork has
+    no name.
+    """
     event = runner.event()
     if pull := event.get("pull_request"):
         source = pull["head"].get("repo")
@@ -63,7 +70,10 @@ def _check_inputs() -> None:
 
 
 def _cache_key(venv: Path) -> str:
-    """Hash the source and the interpreter. The month is in the key, so that the price table stays fresh."""
+    """Return the install's cache key, from a hash of our source files and the interpreter.
+
+    The month is in the key, so that the price table stays fresh.
+    """
     root = Path(__file__).resolve().parent.parent
     digest = hashlib.sha256(f"{sys.executable} {sys.version} {platform.machine()} {venv}".encode())
     for path in sorted(path for pattern in _INSTALLED for path in root.glob(pattern)):

@@ -1,4 +1,7 @@
-"""Record the evals. This step has no token, and never fails: the next one judges its exit code."""
+"""The Action's step that records the evals. It has no token and never fails.
+
+The next step judges the evals' exit code.
+"""
 
 import runner
 

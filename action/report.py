@@ -1,4 +1,7 @@
-"""Check the recording, and publish the result. A failure to publish warns, and never changes the verdict."""
+"""The Action's step that checks the recording against the baseline, and publishes the result.
+
+A failure to publish gives a warning, and never changes the verdict.
+"""
 
 import os
 import subprocess
@@ -88,8 +91,12 @@ def _run(command: str, *arguments: str) -> None:
 
 
 def _evals_finished(exit_code: int, check: Check) -> bool:
-    """Test runners exit with 1 if any case fails. That is for the check to judge, if it has every score."""
-    is_scored = any(each.name == "quality" and each.measured for each in check.results)
+    """Whether the evals ran to their end, going by their exit code.
+
+    Test runners exit with 1 if any case fails. That counts as finished if the check compared scores and no
+    case is missing, since the check then judges the failures.
+    """
+    is_scored = any(result.name == "quality" and result.measured for result in check.results)
     return exit_code == 0 or (exit_code == 1 and is_scored and not check.pairing.missing)
 
 
@@ -106,7 +113,10 @@ def _publish(status: str, markdown: str) -> None:
 
 
 def _is_on_default_branch() -> bool:
-    """Other events, such as `pull_request_target`, have the default branch's ref but may run other code."""
+    """Whether this workflow run is of the default branch's own code.
+
+    The event matters too: `pull_request_target`, for one, has that branch's ref but may run other code.
+    """
     default = runner.event().get("repository", {}).get("default_branch")
     is_own_code = os.environ["GITHUB_EVENT_NAME"] in ("push", "schedule", "workflow_dispatch")
     return is_own_code and os.environ["GITHUB_REF"] == f"refs/heads/{default}"
@@ -115,7 +125,7 @@ def _is_on_default_branch() -> bool:
 def _add_to_history(branch: str, name: str, check: Check) -> None:
     if os.environ["GITHUB_REF"] == f"refs/heads/{branch}":
         runner.annotate("warning", "Nothing was added to the history: history-branch is the default branch.")
-    elif any(each.name == "coverage" and each.status == "fail" for each in check.results):
+    elif any(result.name == "coverage" and result.status == "fail" for result in check.results):
         runner.annotate("warning", "Nothing was added to the history, since some of the traces were lost.")
     else:
         entry = runner.work_folder() / "entry.json"
@@ -126,6 +136,10 @@ def _add_to_history(branch: str, name: str, check: Check) -> None:
 
 @contextmanager
 def _warning(what: str, permission: str) -> Iterator[None]:
+    """Turn a GitHub API error in the block into a warning that starts with `what`.
+
+    If access was denied, the warning names the job `permission` to grant.
+    """
     try:
         yield
     except github_api.ApiError as error:

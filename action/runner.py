@@ -1,6 +1,6 @@
-"""The Action's side of GitHub's runner: inputs, outputs, the event and the job summary.
+"""The Action's interface to GitHub's runner: inputs, outputs, the event and the job summary.
 
-It runs before anything is installed, so it uses only the standard library.
+This module runs before anything is installed, so it uses only the standard library.
 """
 
 import json
@@ -13,12 +13,12 @@ from typing import Any, Literal, NoReturn
 
 
 def given(name: str) -> str:
-    """Return an input, which `action.yml` passes as a variable."""
+    """Return the Action's input `name`, which `action.yml` passes as an environment variable, or ""."""
     return os.environ.get(f"AUDIT_{name.upper().replace('-', '_')}", "").strip()
 
 
 def words(name: str) -> list[str]:
-    """Split an input as a shell would, but expand nothing."""
+    """Split the Action's input `name` into words as a shell would, but expand nothing."""
     try:
         return shlex.split(given(name).replace("\\\n", " "))
     except ValueError as error:
@@ -44,7 +44,10 @@ def summarise(markdown: str) -> None:
 
 
 def annotate(level: Literal["notice", "warning", "error"], message: str) -> None:
-    """Show a message on the run's page. A line break in it would start a new workflow command."""
+    """Show a message as an annotation on the workflow run's page.
+
+    Line breaks are escaped, since one could start a new workflow command.
+    """
     escaped = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
     sys.stdout.buffer.write(f"::{level} title=boundary-audit::{escaped}\n".encode(errors="replace"))
     sys.stdout.flush()
@@ -58,7 +61,10 @@ def stop(message: str) -> NoReturn:
 
 
 def boundary_audit(*arguments: str, **options: Any) -> "subprocess.CompletedProcess[str]":
-    """Run the installed command. `-I` keeps the project's own modules from shadowing ours."""
+    """Run `boundary-audit` with these arguments, passing `options` to `subprocess.run`.
+
+    Python's `-I` keeps the project's own modules from shadowing ours.
+    """
     start = [sys.executable, "-I", "-c", "from auditor.cli import main; main(prog_name='boundary-audit')"]
     return subprocess.run([*start, *arguments], check=False, encoding="utf-8", errors="replace", **options)
 
