@@ -1,1 +1,1 @@
-"""The audit as a document, and its renderings. Renderings compute nothing."""
+"""The `Audit` document, and the reports that format it. A report computes no figure of its own."""

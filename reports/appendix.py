@@ -1,4 +1,4 @@
-"""What follows page one in the text and Markdown reports: what to set, the evidence, and the method."""
+"""The sections after page one in the text and Markdown reports: settings, evidence and method."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Depth(NamedTuple):
     reasons: int
     rules: int
     warnings: int
-    remedies: bool  # with findings; also what moves into a parent, and drafted contracts
+    remedies: bool  # whether to show findings' remedies, what moves into a parent, and drafted contracts
 
 
 def appendix(audit: Audit, depth: Depth) -> list[Block]:
@@ -64,7 +64,7 @@ def _steps(audit: Audit) -> Iterator[Block]:
 
 def _sections(sections: list[Section], depth: Depth) -> Iterator[Block]:
     for section in sections:
-        tables, lines = [each for each in section.tables if each.rows], list(filter(None, section.lines))
+        tables, lines = [table for table in section.tables if table.rows], list(filter(None, section.lines))
         if tables or lines:
             yield Heading(section.title)
         for table in tables:
@@ -84,28 +84,29 @@ def _boundaries(audit: Audit, depth: Depth) -> Iterator[Block]:
     yield Heading("The verdicts, and their reasons")
     if len(shown) > len(
         [row for row in scorecard.rows(audit) if row.boundary]
-    ):  # page one had no room for all
+    ):  # page one had no room for all these rows
         yield scorecard.table(audit, scorecard.rows(audit, depth.rows))
     yield from _reasons(named, audit.thresholds.compression_ratio, depth)
     yield Paragraph([boundaries.no_log_note(unlogged)])
 
 
 def _reasons(named: list[tuple[str, Boundary]], line: float, depth: Depth) -> Iterator[Block]:
-    """Yield the reasons for the verdicts, with one item for boundaries whose reasons are the same.
+    """Yield a list of the verdicts' reasons, with one item for boundaries whose reasons are the same.
 
-    Unknown verdicts come first, since they ask the reader for something.
+    `named` pairs each boundary with its label, and `line` is the compression gate's threshold. Unknown
+    verdicts come first, since they ask the reader for something.
     """
-    stories = defaultdict(list)
+    names_by_text = defaultdict(list)
     for name, boundary in sorted(named, key=lambda pair: pair[1].verdict != "unknown"):
         moves = "; ".join(move.rstrip(".") for move in boundary.review.moves_into_parent)
-        story = (
+        texts = (
             sentences(boundaries.reason(boundary, line), boundaries.provisional(boundary)),
             boundaries.to_settle(boundary),
             f"Moves into the parent: {moves}." if moves and depth.remedies else "",
         )
-        stories[story].append(name)
+        names_by_text[texts].append(name)
     items = []
-    for (reason, *notes), names in stories.items():
+    for (reason, *notes), names in names_by_text.items():
         label = names[0] if len(names) == 1 else f"{listed(names, 4)} (each)"
         items.append(Item("" if reason.startswith(f"{label} ") else label, reason, tuple(notes)))
     yield Items(items[: depth.reasons])
@@ -182,6 +183,7 @@ def _contracts(audit: Audit, depth: Depth) -> Iterator[Block]:
 
 
 def _first(lines: list[str], limit: int) -> list[str]:
+    """Return the first `limit` lines and a line that counts the rest. A single extra line is kept."""
     if len(lines) <= limit + 1:
         return lines
     return [*lines[:limit], f"And {len(lines) - limit:,} more, in the HTML and JSON reports."]

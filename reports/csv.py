@@ -1,4 +1,4 @@
-"""The boundaries for a spreadsheet, one a row. Figures are not rounded, and an unknown one is empty."""
+"""Render an audit as CSV, one boundary to a row. Figures are not rounded, and unknown ones are empty."""
 
 import csv
 import io
@@ -14,6 +14,8 @@ Cell = str | float | bool | None
 
 
 def _at(path: str) -> Callable[[Boundary], Cell]:
+    """Return a function that reads a boundary's dotted attribute `path`, or `None` if a step is `None`."""
+
     def read(boundary: Boundary) -> Cell:
         try:
             value: Cell = attrgetter(path)(boundary)

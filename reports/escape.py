@@ -1,6 +1,7 @@
-"""Keeps text from traces as text. Names occur inside the audit's sentences, so every string is untrusted.
+"""Escape text for terminals, Markdown, CSV and HTML.
 
-Each function takes one line of plain text: a line break comes out as a visible `\\n`.
+Names from traces occur inside the audit's sentences, so every string is untrusted. Each function takes one
+line of plain text, except `markdown_block`: a line break comes out as a visible `\\n`.
 """
 
 import html as _html
@@ -24,8 +25,8 @@ _MARKUP = re.compile(
 )
 _NUMBERED_ITEM = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
-# GitHub and Streamlit detect these after parsing Markdown, so a backslash does not stop them. A code span
-# does.
+# GitHub and Streamlit detect these patterns after parsing Markdown, so a backslash does not escape them.
+# Only a code span does.
 _FOUND_LATER = re.compile(
     r"""@(?=\S)                                 # mentions and mail addresses
     | (?:\#|\bgh-)(?=\d)                        # references to issues
@@ -36,7 +37,8 @@ _FOUND_LATER = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_WORD = re.compile(r"([^\s`|\\(),;]*[^\s`|\\(),;.])")  # what a code span can hold anywhere, less a full stop
+# A word that is safe inside a code span in any context, without a final full stop.
+_WORD = re.compile(r"([^\s`|\\(),;]*[^\s`|\\(),;.])")
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
@@ -68,7 +70,7 @@ def _escaped(text: str) -> str:
 def markdown_with_code(text: str) -> str:
     """Escape text for Markdown, but keep spans between backticks as code. Not safe in a table cell."""
     pieces = re.split(r"(\s*`[^`]+`\s*)", text)
-    shown = [terminal(each) if index % 2 else markdown(each) for index, each in enumerate(pieces)]
+    shown = [terminal(piece) if index % 2 else markdown(piece) for index, piece in enumerate(pieces)]
     # The backticks of two adjacent spans would merge into one fence, and their text would escape it.
     touch = any(a.endswith("`") and b.startswith("`") for a, b in pairwise(filter(None, shown)))
     return markdown(text) if touch else "".join(shown)

@@ -1,4 +1,4 @@
-"""The renderings of an audit, by name. Each is imported when it is asked for."""
+"""The output formats of an audit, by name. Each format's module is imported on first use."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -23,7 +23,7 @@ FORMATS = {
     "csv": Format("reports.csv", "render", ".csv", "text/csv"),
     "sarif": Format("reports.sarif", "render", ".sarif", "application/sarif+json"),
 }
-BY_ENDING = {each.suffix: name for name, each in FORMATS.items()}
+BY_ENDING = {spec.suffix: name for name, spec in FORMATS.items()}
 
 
 def render(audit: "Audit", format: str, *, full: bool = False) -> str:

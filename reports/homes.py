@@ -1,4 +1,7 @@
-"""Reports leave out the folders above their inputs, and show a home folder, which names a person, as `~`."""
+"""Shorten file paths for display in a report.
+
+The folders above the inputs are removed. A home folder, which names a person, is shown as `~`.
+"""
 
 import re
 from collections import defaultdict
@@ -12,7 +15,7 @@ from reports.audit.document import Audit
 
 _START = r"(?<![\w.~/\\-])"
 _HOME = re.compile(
-    # Only a Windows name holds spaces.
+    # Only a Windows user name may contain spaces.
     rf"{_START}(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])[\\/]+(?i:users)[\\/]+(?:[^\\/,:\n]+(?=[\\/])|[^\\/\s,:]+)"
     rf"|{_START}(?:(?:/var)?/home|/Users)/[^/\s,:]+|{_START}/root(?![\w.-])"
 )
@@ -23,11 +26,15 @@ _STEP = re.compile(r"[^/\\]*[/\\]")
 
 
 def without_homes(text: str) -> str:
+    """Replace each home folder in `text`, such as `/home/ann`, with `~`."""
     return _SPELT_OUT.sub("-~", _HOME.sub("~", text))
 
 
 def without_folders(audit: Audit) -> Audit:
-    """Return the audit for display: paths start at the system's own folder, and a home folder is `~`."""
+    """Return a copy of the audit for display, with the folders above its inputs removed from every string.
+
+    A home folder becomes `~`. `runs` keeps only the runs that lack a subagent's log.
+    """
     above = "|".join(map(re.escape, sorted(_folders_above(audit), key=len, reverse=True)))
     folders = re.compile(rf"{_START}(?:{above})" if above else "$^")
 
@@ -37,7 +44,7 @@ def without_folders(audit: Audit) -> Audit:
         if isinstance(value, list):
             return list(map(cleaned, value))
         if isinstance(value, dict):
-            return {cleaned(key): cleaned(each) for key, each in value.items()}
+            return {cleaned(key): cleaned(item) for key, item in value.items()}
         return replace(value, **cleaned(asdict(value))) if isinstance(value, Struct) else value
 
     named = [run for run in audit.runs if run.children_without_log]  # reports name no other runs
@@ -45,16 +52,17 @@ def without_folders(audit: Audit) -> Audit:
 
 
 def _folders_above(audit: Audit) -> set[str]:
-    """Return the path prefixes to strip from the audit's traces and descriptions.
+    """Return the path prefixes to strip from the audit's trace and description files.
 
-    A prefix is the folders above the one named after the system, or else all that the files share.
+    A prefix ends just above the folder that is named after the system. Without such a folder, it is the whole
+    common folder of a group of files.
     """
     places = [at for finding in audit.findings for at in finding.evidence]
-    traces = [at.file for at in places if at.run] + [each.file for each in audit.coverage.places]
+    traces = [at.file for at in places if at.run] + [skipped.file for skipped in audit.coverage.places]
     described = [at.file for at in places if not at.run] + [audit.description_file or ""]
-    described += [each.at.file for each in audit.source.agents] if audit.source else []
-    for each in audit.boundaries:
-        (traces if audit.totals.runs else described).append(each.place.file if each.place else "")
+    described += [agent.at.file for agent in audit.source.agents] if audit.source else []
+    for boundary in audit.boundaries:
+        (traces if audit.totals.runs else described).append(boundary.place.file if boundary.place else "")
     groups = defaultdict(list)
     for kind, files in enumerate((traces, described)):
         for file in filter(_OUTSIDE.match, files):
@@ -68,4 +76,4 @@ def _folders_above(audit: Audit) -> set[str]:
         ]
         names = [step[:-1] for step in shared]
         found.add("".join(shared[: names.index(audit.name)] if audit.name in names else shared))
-    return {each for each in found if each.strip("/\\")}
+    return {prefix for prefix in found if prefix.strip("/\\")}

@@ -1,4 +1,4 @@
-"""The report for a ticket or a pull request."""
+"""Render an audit as Markdown, for a ticket or a pull request."""
 
 from collections.abc import Callable, Iterable, Iterator
 

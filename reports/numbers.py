@@ -1,7 +1,7 @@
-"""The one place where figures become words.
+"""The formatters for every number in a report: dollars, tokens, times, shares and counts.
 
-`None` is "unknown", never 0. A figure is rounded to two significant digits, as befits an estimate,
-unless the caller asks for more `digits`, or says that it is `exact` because it was logged.
+`None` is shown as "unknown", never as 0. A figure is rounded to two significant digits, as befits an
+estimate, unless the caller asks for more `digits`, or says that it is `exact` because it was logged.
 """
 
 import math
@@ -65,6 +65,7 @@ def seconds(value: float | None, *, digits: int = 2) -> str:
 
 
 def time_unit(size_s: float) -> tuple[int, str]:
+    """Return the unit that suits a duration, as (seconds per unit, the unit's symbol)."""
     return (1, "s") if size_s < 120 else (60, "min") if size_s < 7200 else (3600, "h")
 
 
@@ -85,7 +86,10 @@ def number(value: float | None, *, digits: int = 2) -> str:
 
 
 def ratio(value: float | None, *, line: float | None = None) -> str:
-    """Format a ratio as 4.2:1. One just under the threshold `line` gets enough digits to stay under it."""
+    """Format a ratio as 4.2:1.
+
+    A ratio just under the threshold `line` gets extra digits, so that it does not round up to the threshold.
+    """
     if not known(value):
         return UNKNOWN
     digits = 2
@@ -162,9 +166,9 @@ class Scale:
     """Rounds related figures to the same decimal place, so that they add and subtract as printed."""
 
     def __init__(self, largest: float, smallest: float = 0.0, *, is_money: bool = True) -> None:
-        """Choose the decimal place to round to.
+        """Choose the decimal place to round to, from the largest and smallest figures to be shown.
 
-        The largest figure gets three digits, or up to five if the smallest needs them to have two.
+        The largest gets three significant digits, or up to five if that is needed to give the smallest two.
         """
         top = Decimal(f"{abs(largest):.12g}").adjusted()
         place = min(top - 2, max(Decimal(f"{abs(smallest or largest):.12g}").adjusted() - 1, top - 4))
@@ -174,6 +178,7 @@ class Scale:
 
     @classmethod
     def of_levels(cls, levels: Sequence[float], *, is_money: bool = True) -> "Scale":
+        """Return a scale for a series of totals, fine enough to show the steps between them."""
         steps = [abs(after - before) for before, after in pairwise(levels) if after != before]
         return cls(max(levels), min(steps, default=0.0), is_money=is_money)
 
@@ -181,7 +186,10 @@ class Scale:
         return Decimal(f"{value:.12g}").quantize(self.unit, ROUND_HALF_UP)
 
     def parts(self, values: Sequence[float]) -> list[Decimal]:
-        """Round the values so that they add up to their rounded sum, adjusting those that moved most."""
+        """Round the values so that they add up to their rounded sum.
+
+        Any shortfall or excess is made up on the values with the largest rounding errors.
+        """
         parts = list(map(self.round, values))
         missing = int((self.round(sum(values)) - sum(parts)) / self.unit)
         sign = 1 if missing > 0 else -1
@@ -196,4 +204,5 @@ class Scale:
     def usd(self, value: float | Decimal | None) -> str:
         if value is None:
             return UNKNOWN
-        return f"{'-' * (self.round(float(value)) < 0)}${self.plain(abs(float(value)))}"
+        sign = "-" if self.round(float(value)) < 0 else ""
+        return f"{sign}${self.plain(abs(float(value)))}"

@@ -16,7 +16,7 @@ class Heading(NamedTuple):
 
 class Paragraph(NamedTuple):
     lines: list[str]  # each starts on a line of its own; empty ones are dropped
-    strong: bool = False  # the first line
+    strong: bool = False  # whether the first line is bold
 
 
 class Item(NamedTuple):
@@ -36,6 +36,8 @@ class Code(NamedTuple):
 
 
 class Bars(NamedTuple):
+    """A bar chart of the parts of a bill. `head` is the heading of the column of labels."""
+
     head: str
     parts: list[ShownCause]
 

@@ -1,4 +1,4 @@
-"""Findings, and boundaries to collapse, as SARIF 2.1.0 with the properties that GitHub requires."""
+"""Render the findings and the boundaries to collapse as SARIF 2.1.0, with the keys that GitHub requires."""
 
 import hashlib
 import json
@@ -19,10 +19,10 @@ _COLLAPSE_SUMMARY = "A subagent fails all three gates, and inlining it costs no 
 
 
 def render(audit: Audit) -> str:
-    standing = findings.ranked(audit)
-    standing += [_as_finding(audit, b) for b in audit.boundaries if b.verdict == "collapse"]
+    to_report = findings.ranked(audit)
+    to_report += [_as_finding(audit, b) for b in audit.boundaries if b.verdict == "collapse"]
     summaries = {
-        **{finding.rule: "" for finding in standing},
+        **{finding.rule: "" for finding in to_report},
         **{rule.rule: rule.summary for rule in audit.rules},
         COLLAPSE_RULE: _COLLAPSE_SUMMARY,
     }
@@ -32,14 +32,14 @@ def render(audit: Audit) -> str:
     run = {
         "tool": {"driver": {"name": _TOOL, "version": version(_TOOL), "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": _notifications(audit)}],
-        "results": [_result(finding, fallback) for finding in standing],
+        "results": [_result(finding, fallback) for finding in to_report],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2) + "\n"
 
 
 def _as_finding(audit: Audit, boundary: Boundary) -> Finding:
-    # One that the plan leaves out may be unsafe beside the others, so it must not read as advice.
+    # A collapse that the plan leaves out may be unsafe with the others, so it must not read as advice.
     planned = Edge(boundary.parent, boundary.child) in audit.plan.collapse
     return Finding(
         rule=COLLAPSE_RULE,

@@ -1,4 +1,4 @@
-"""The audit as a JSON file: the source of every report, and the baseline of `check`."""
+"""Save and load an audit as JSON. The file is the source of every report, and the baseline of `check`."""
 
 import json
 import math
@@ -94,20 +94,24 @@ def loads(text: str) -> Audit:
 
 
 def is_audit(head: str) -> bool:
-    """Whether a file that starts with this text is meant as a saved audit. A few kilobytes are enough."""
+    """Whether a file that starts with `head` is meant as a saved audit. A few kilobytes are enough."""
     text = head.lstrip()
     if not text.startswith("{"):
         return False
     keys = _outer_keys(text)
     if ("schema_version",) in keys and keys & {("decision",), ("totals",)}:
         return True
-    # If another tool reordered the keys, one long list may fill the head. Then the keys inside it decide.
+    # If another tool reordered the keys, one long list may fill `head`. Then the keys inside that list
+    # decide.
     ours = keys & _audit_keys()
     return sum(len(path) == 2 for path in ours) >= 2 and len(ours) > len(keys - ours)
 
 
 def unparsable(text: str, cause: str) -> SavedAuditError:
-    """Return the error for a file that is not JSON. Its start shows whether it was meant as an audit."""
+    """Return the error for a file whose `text` is not valid JSON, with `cause` in the message.
+
+    The message calls the file a damaged audit if it starts like one, and otherwise not an audit.
+    """
     what = "the saved audit is damaged or cut short" if is_audit(text[:4096]) else "not a saved audit"
     return SavedAuditError(f"{what} ({cause}). {_SAVE_AGAIN}")
 
@@ -130,6 +134,7 @@ def _outer_keys(text: str) -> set[tuple[str, ...]]:
 
 @cache
 def _audit_keys() -> set[tuple[str, ...]]:
+    """Return the paths of the keys in the first two levels of an `Audit`."""
     keys = set[tuple[str, ...]]()
     for field in msgspec.structs.fields(Audit):
         keys.add((field.name,))
@@ -169,9 +174,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _finite(value: Any) -> Any:
-    """Replace infinity and NaN, which JSON lacks, with `None`.
+    """Replace infinity and NaN, which JSON lacks, with `None` throughout a dict or list, and return it.
 
-    It works in place, since a large audit has millions of values.
+    The value is changed in place, since a large audit has millions of numbers.
     """
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(item, float):
@@ -185,6 +190,10 @@ def _finite(value: Any) -> Any:
 
 
 def _lay_out(value: Any, path: tuple[str, ...]) -> str:
+    """Return `value` as indented JSON, with short nested containers on one line.
+
+    `path` holds the keys that lead to the value, with an empty string for a list item.
+    """
     if not isinstance(value, dict | list) or path == ("boundaries", "", "points"):
         return _one_line(value)
     margin = "  " * len(path)

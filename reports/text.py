@@ -1,4 +1,4 @@
-"""The report for a terminal: 80 columns, whatever the names."""
+"""Render an audit as plain text that fits 80 columns, however long its names are."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ _DEPTH = Depth(rows=20, reasons=10, rules=5, warnings=6, remedies=False)
 _GAP = "  "
 _HANG = "   "  # the indent of a first cell's later lines
 _NARROWEST = 8
-_WIDEST_NAME = 15  # a longer one takes a line of its own, rather than making every other cell wrap
+_WIDEST_NAME = 15  # a longer name takes a line of its own, rather than making every other cell wrap
 _MORE = "Add --full for what to set and the appendix, or --format html for a client."
 _WORD = re.compile(r"[^ ]+(?: (?:s|min|h)\b[^ ]*)?")  # a time stays with its unit
 
@@ -48,7 +48,11 @@ def lay_out(blocks: Iterable[Block]) -> str:
 
 
 def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> list[str]:
-    """Escape one paragraph and wrap it by its width in terminal cells, which `textwrap` does not count."""
+    """Escape one paragraph and return its wrapped lines.
+
+    `first` prefixes the first line, and `rest` the others. Width is measured in terminal cells, which
+    `textwrap` does not count.
+    """
     lines, line, empty = [], first, True
     for word in _WORD.findall(terminal(text)):
         for piece in chop_cells(word, columns - max(len(first), len(rest))):
@@ -89,7 +93,10 @@ def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
 
 
 def _widths(columns: list[tuple[str, ...]]) -> list[int]:
-    """Narrow the columns until the table fits, wherever that wraps the fewest cells and cuts no word."""
+    """Return a width for each column, narrowed until the table fits the terminal.
+
+    The narrowing wraps as few cells as it can, and cuts words only as a last resort.
+    """
     lengths = [[cell_len(cell) for cell in column] for column in columns]
     widths = [min(COLUMNS, max(column)) for column in lengths]
     words = [max(cell_len(word) for cell in column for word in cell.split(" ")) for column in columns]

@@ -1,4 +1,4 @@
-"""Take out of an audit the figures that failed a check. Only the JSON keeps them."""
+"""Remove from an audit the figures that failed a sanity check. Only the JSON report keeps them."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -61,12 +61,16 @@ def without_withheld(audit: A) -> A:
 
 
 def checked_collapse(savings: Savings, edges: Iterable[tuple[str, str]], audit: AuditFacts) -> Savings:
-    """Return the saving of collapsing several boundaries, withheld if that of any one of them is."""
+    """Return the saving from collapsing `edges`, without any figure that is withheld for one of them.
+
+    `edges` are (parent, child) pairs. A figure that is withheld for the whole audit is removed too.
+    """
     doubts = [doubt for edge in edges for doubt in doubts_about(audit, "boundary", boundary_name(*edge))]
     return _checked(savings, doubts, audit)
 
 
 def _checked(savings: Savings, doubts: list[Doubt], audit: AuditFacts) -> Savings:
+    """Return `savings` without the figures that `doubts`, or the doubts about the whole audit, withhold."""
     withheld = [doubt for doubt in (*doubts, *doubts_about(audit, "audit")) if doubt.withheld]
     figures, notes = {doubt.figure for doubt in withheld}, doubt_sentences(withheld)
     if "cost" in figures:

@@ -1,1 +1,4 @@
-"""The saved audit. Tokens, dollars and seconds are sums over all runs, unless a name says otherwise."""
+"""The structs of a saved audit.
+
+Tokens, dollars and seconds are sums over all runs, unless a field's name says otherwise.
+"""

@@ -1,4 +1,7 @@
-"""A design, or an addition to today's system, priced from workloads. Nothing in it was measured."""
+"""The audit's section on a design, or on agents added to a traced system, priced from workloads.
+
+Every figure in the section is assumed, not measured.
+"""
 
 from typing import Literal
 
@@ -9,7 +12,7 @@ from reports.audit.savings import Bounds
 
 
 class Figure(Struct, frozen=True):
-    """An estimate with every assumption at the middle of its range, and its lowest and highest values."""
+    """An estimate and its bounds over the assumed ranges. `value` has every assumption at mid-range."""
 
     value: float
     low: float
@@ -17,6 +20,8 @@ class Figure(Struct, frozen=True):
 
 
 class Assumption(Struct, frozen=True):
+    """The assumed range of one workload quantity, such as an agent's turns, and where the range came from."""
+
     low: float
     high: float
     basis: Literal["given", "default", "source", "traces"]
@@ -27,7 +32,7 @@ class AssumedAgent(Struct, frozen=True):
     model: str | None
     crossings_per_run: float
     cost_per_run_usd: Figure | None
-    workload: dict[str, Assumption] = {}  # by key; those that follow from the rest are left out
+    workload: dict[str, Assumption] = {}  # by workload key; derived values are left out
 
 
 class TurningPoint(Struct, frozen=True):
@@ -49,8 +54,9 @@ class AssumedBoundary(Struct, frozen=True):
     child: str
     verdict: Verdict
     reason: str
-    saving_per_run_usd: float | None = None  # of collapsing it alone
-    saving_range_usd: Bounds | None = None  # for one run, over the workloads and the readings of a collapse
+    saving_per_run_usd: float | None = None  # from collapsing only this boundary
+    # Bounds on the saving per run, over the workload ranges and the ways a parent might do its child's work.
+    saving_range_usd: Bounds | None = None
     turns_at: list[TurningPoint] = []
     is_firm: bool = True  # the verdict held at every end of the ranges that was tried
 
@@ -61,13 +67,14 @@ class Assumed(Struct, frozen=True):
     Where agents are added to a traced system, the costs and tokens are only what they add.
     """
 
-    added: list[str] = []  # the agents that the traces lack; empty for a whole design
+    added: list[str] = []  # the agents added to the traced system; empty for a whole design
     cost_per_run_usd: Figure | None = None
     cost_per_month_usd: Figure | None = None
     tokens_per_run: Figure | None = None
     cost_share: float | None = None  # for added agents, their cost as a share of today's bill
     plan_saving_per_run_usd: float | None = None
-    plan_saving_range_usd: Bounds | None = None  # for one run, over the workloads and the plan's own range
+    # Bounds on the saving per run, over the workload ranges and the replay's assumptions.
+    plan_saving_range_usd: Bounds | None = None
     agents: list[AssumedAgent] = []
     boundaries: list[AssumedBoundary] = []
     notes: list[str] = []

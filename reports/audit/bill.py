@@ -1,8 +1,8 @@
-"""Where the money and the time go. Dollars are on the basis of `plan.before`, estimates included."""
+"""The audit's breakdown of cost and time. Dollars include estimates for gaps, as in `plan.before`."""
 
 from msgspec import Struct
 
-OTHER = "(other)"  # the last row of a list that was cut short, so that it still adds up
+OTHER = "(other)"  # names the row that sums the rest of a truncated list
 
 
 class Cause(Struct, frozen=True):
@@ -29,6 +29,8 @@ class TaskShare(Struct, frozen=True):
 
 
 class PromptShare(Struct, frozen=True):
+    """The cost of one part of the agents' first prompts, such as a tool definition or a memory file."""
+
     kind: str  # instructions, tool, memory, listing, or rest for the task and what the traces do not show
     name: str
     cost_usd: float
@@ -39,7 +41,7 @@ class ExpensiveRun(Struct, frozen=True):
     task: str | None
     cost_usd: float
     model_calls: int
-    peak_tokens: int  # its largest prompt
+    peak_tokens: int  # the size of the run's largest prompt
     causes: list[Cause] = []
 
 
@@ -54,9 +56,9 @@ class Time(Struct, frozen=True):
     It follows the critical path: a child counts for as long as its parent waited for it.
     """
 
-    causes: list[TimeShare] = []  # model_calls, tools and other. They add up to the runs' time
-    by_agent: list[TimeShare] = []  # likewise
-    by_tool: list[TimeShare] = []  # they add up to tools
+    causes: list[TimeShare] = []  # model_calls, tools and other; adds up to the runs' time
+    by_agent: list[TimeShare] = []  # also adds up to the runs' time
+    by_tool: list[TimeShare] = []  # adds up to the cause `tools`
 
 
 class Bill(Struct, frozen=True):
@@ -65,12 +67,12 @@ class Bill(Struct, frozen=True):
     Every list has the most expensive first. All are empty if no call is priced.
     """
 
-    causes: list[Cause] = []  # these, `by_agent` and `by_task` each add up to the bill
+    causes: list[Cause] = []  # this list, `by_agent` and `by_task` each add up to the bill
     by_agent: list[AgentShare] = []
     by_task: list[TaskShare] = []
-    by_tool: list[Share] = []  # these and `by_file` each add up to the cause tool_results
+    by_tool: list[Share] = []  # this list and `by_file` each add up to the cause `tool_results`
     by_file: list[Share] = []
-    first_prompt: list[PromptShare] = []  # they add up to that cause
+    first_prompt: list[PromptShare] = []  # adds up to the cause `first_prompt`
     to_do_calls: int = 0  # calls that only updated a to-do list; their cost is spread over the causes
     to_do_usd: float = 0.0
     dearest_runs: list[ExpensiveRun] = []

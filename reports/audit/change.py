@@ -1,4 +1,4 @@
-"""A change as a user names it, with the one parser and printer of `KIND:AGENTS[=VALUE]`."""
+"""`ChangeSpec`, which parses and prints a change in the `--change` syntax, `KIND:AGENTS[=VALUE]`."""
 
 from collections.abc import Collection, Container, Iterable
 from typing import Self
@@ -6,14 +6,18 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-COLLAPSE_KINDS = ("collapse", "same-steps", "checklist")  # three readings of the same edit
+# One edit, under three assumptions about how the parent does its child's work.
+COLLAPSE_KINDS = ("collapse", "same-steps", "checklist")
 UNSEEN_KINDS = ("cache", "parallel")  # the model cannot see these changes, so they need no eval
 
 _MOST_COMMAS_IN_NAME = 4
 
 
 class ChangeSpec(Struct, frozen=True):
-    """A kind of change, the agents that it is for, and its value. A saved audit holds it as text."""
+    """A change as a user names it: its kind, the agents that it applies to, and an optional value.
+
+    A saved audit holds it as text.
+    """
 
     kind: str
     agents: tuple[str, ...]  # a collapse may also name one boundary, as PARENT:CHILD
@@ -41,7 +45,7 @@ class ChangeSpec(Struct, frozen=True):
 
     @property
     def edit(self) -> str:
-        """The kind of edit that makes this change in a project."""
+        """The kind of project edit that makes this change: `collapse` for any collapse, or else `kind`."""
         return edit_of(self.kind)
 
     @property

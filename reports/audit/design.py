@@ -1,4 +1,7 @@
-"""What the description alone says. With it, `check` can gate an edit to definitions that has no traces."""
+"""The facts about each agent that come from the description alone.
+
+They let `check` judge an edit to the agents' definitions when there are no traces.
+"""
 
 from msgspec import Struct
 
@@ -9,7 +12,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     agent: str
     model: str | None = None
     tools: list[str] | None = None
-    instructions_tokens: int | None = None  # estimated from their length, unless they were counted
+    instructions_tokens: int | None = None  # estimated from the text's length, unless counted
     max_turns: int | None = None
-    scoped_from: list[str] = []  # the parents under which it passes gate 2
-    findings: dict[str, Severity] = {}  # by rule
+    scoped_from: list[str] = []  # the parents under which this agent passes the permission gate
+    findings: dict[str, Severity] = {}  # the severity of each finding, by rule id

@@ -35,7 +35,7 @@ class Totals(Struct, frozen=True):
     cost_is_partial: bool = False  # some calls are unpriced or unlogged, so the real bill is higher
     cost_per_run_usd: float | None = None
     cost_per_month_usd: float | None = None
-    median_wall_s: float | None = None  # of one run
+    median_wall_s: float | None = None  # the median over single runs
     p95_wall_s: float | None = None
 
 
@@ -43,7 +43,7 @@ class AgentTotals(Struct, frozen=True):
     """One agent's calls, tokens and cost over all runs, as the logs report them."""
 
     name: str
-    threads: int = 0  # only those that left a log
+    threads: int = 0  # counts only the threads that left a log
     model_calls: int | None = None
     input_tokens: int | None = None
     cache_read_tokens: int | None = None
@@ -62,20 +62,22 @@ class Point(Struct, frozen=True, array_like=True):
 
 
 class Boundary(Struct, frozen=True):
+    """One link from a parent agent to a subagent, with its gate results, verdict and evidence."""
+
     parent: str
     child: str
     kind: Literal["call", "handoff", "stage", "fork"]
     crossings: int
     verdict: Verdict
     gates: Gates
-    savings: Savings  # of collapsing this boundary alone
+    savings: Savings  # from collapsing only this boundary
     reason: str = ""  # the verdict in one sentence
     provisional: list[str] = []  # why the verdict may change; empty when it is firm
     to_settle: list[str] = []  # the evidence that would settle an unknown verdict
     runs: int = 0
     child_cost_usd: float | None = None  # what the child spent in these crossings
-    points: list[Point] = []  # evenly thinned when there are many
-    place: Evidence | None = None  # its first crossing, or the child in the description
+    points: list[Point] = []  # one for each crossing, or an even sample if there are many
+    place: Evidence | None = None  # locates the first crossing, or the child's entry in the description
     review: BoundaryReview = field(default_factory=BoundaryReview)
     reason_code: str | None = None  # `reason` as a code, such as permission or costs_more
     provisional_codes: list[str] = []  # a code for each entry of `provisional`
@@ -93,25 +95,27 @@ class Edge(Struct, frozen=True, order=True):
 class GraphAfter(Struct, frozen=True):
     """The agents and boundaries that remain once the changes are made, with each agent's cost."""
 
-    cost_usd: dict[str, float | None] = {}  # of each agent that is left
+    cost_usd: dict[str, float | None] = {}  # by remaining agent
     absorbed: dict[str, list[str]] = {}  # maps each remaining agent to the children merged into it
     edges: list[Edge] = []
 
 
 class Plan(Struct, frozen=True):
+    """The recommended collapses, or the changes that the user gave, priced together."""
+
     collapse: list[Edge] = []
-    before: Totals = field(default_factory=Totals)  # estimates included
+    before: Totals = field(default_factory=Totals)  # includes estimates for gaps in the logs
     after: Totals = field(default_factory=Totals)
     savings: Savings = field(default_factory=Savings)
-    models: dict[str, str] = {}  # by agent
+    models: dict[str, str] = {}  # the new model of each agent whose model changes
     search: Literal["exact", "greedy", "given"] = "exact"
-    unsafe: list[str] = []  # why a given choice should not be carried out
+    unsafe: list[str] = []  # the reasons not to carry out a plan that the user gave
     left_out: list[str] = []  # why a boundary with the verdict `collapse` is not in the plan
     graph: GraphAfter = field(default_factory=GraphAfter)
     changes: list[str] = []  # the whole plan, as `--change` arguments
-    titles: list[str] = []  # the same in words
-    trial: TrialSize | None = None  # None where it needs no eval, or its saving is unknown
-    caveats: list[str] = []  # what a reader must know before agreeing to its changes
+    titles: list[str] = []  # `changes` in words
+    trial: TrialSize | None = None  # None if the plan needs no eval, or its saving is unknown
+    caveats: list[str] = []  # what a reader must know before agreeing to the plan
 
 
 class RoadmapStep(Struct, frozen=True):
@@ -126,8 +130,8 @@ class RoadmapStep(Struct, frozen=True):
     setting: str = ""  # what to set, in the system's own stack
     savings: Savings = field(default_factory=Savings)  # on top of the steps before
     basis: Literal["counted", "estimated", "measured"] = "estimated"
-    trial: TrialSize | None = None  # None where it needs no eval
-    caveat: str = ""  # what a reader must know before agreeing to it
+    trial: TrialSize | None = None  # None if the step needs no eval
+    caveat: str = ""  # what a reader must know before agreeing to the step
 
     @property
     def is_too_small_to_test(self) -> bool:
@@ -135,7 +139,10 @@ class RoadmapStep(Struct, frozen=True):
 
 
 class Roadmap(Struct, frozen=True):
-    """The recommended changes in order. It starts from `plan.before`, and does not follow a given plan."""
+    """The recommended changes, in an order in which their savings add up.
+
+    The steps start from `plan.before`, and ignore any plan that the user gave.
+    """
 
     steps: list[RoadmapStep] = []
     savings: Savings = field(default_factory=Savings)  # of all the steps
@@ -144,13 +151,13 @@ class Roadmap(Struct, frozen=True):
 
 
 class NextTrial(Struct, frozen=True):
-    """The change that a trial should settle first."""
+    """The change that should be measured first by a trial, with its estimated saving and the trial's size."""
 
     changes: list[str]  # as `--change` takes them
     titles: list[str]
     savings: Savings
     size: TrialSize
-    is_collapse: bool = False  # it collapses boundaries that the audit chose
+    is_collapse: bool = False  # the change collapses boundaries that the audit chose
 
 
 class Decision(Struct, frozen=True):
@@ -166,12 +173,14 @@ class Unpriced(Struct, frozen=True):
 
 
 class Skipped(Struct, frozen=True):
+    """A problem in one input file, such as unreadable lines, with its location and how often it occurred."""
+
     kind: str
     file: str
     reason: str
     line: int
     count: int
-    later_lines: list[int] = []  # the next few after `line`
+    later_lines: list[int] = []  # the next few lines with the same problem
     code: str | UnsetType = UNSET  # "unread_format" for a known format that has no reader; else left out
 
 
@@ -191,14 +200,17 @@ class Reconciled(Struct, frozen=True):
 
     runs: int = 0  # the runs whose logs state a total
     differing_runs: int = 0
-    stated_usd: float | None = None  # wherever both sides have a list price
+    stated_usd: float | None = None  # sums only the usage that has a list price on both sides
     own_usd: float | None = None
-    remainder_tokens: int = 0  # what only those totals show: in the cost, but not in the counts
+    # Tokens that only the logs' totals show; they are in the audit's cost, but not in its token counts.
+    remainder_tokens: int = 0
     remainder_usd: float | None = None
-    fees_usd: float | None = None  # stated for web searches, and not in the cost
+    fees_usd: float | None = None  # web search fees that the logs state; not in the audit's cost
 
 
 class Coverage(Struct, frozen=True):
+    """How much of the input could be read and priced, with a count for each kind of gap."""
+
     files_read: int = 0
     formats: list[str] = []
     skipped_lines: int = 0
@@ -211,15 +223,16 @@ class Coverage(Struct, frozen=True):
     calls_estimated_from_text: int = 0
     calls_without_cache_counts: int = 0
     placeholder_output_calls: int = 0
-    estimated_extra_output_tokens: int = 0  # what the repair of placeholders adds
+    # The tokens added by replacing placeholder output counts with estimates.
+    estimated_extra_output_tokens: int = 0
     failed_requests: int = 0
     children_without_log: int = 0
     crossings_not_replayed: int = 0
     runs_without_time: int = 0
     unpriced_models: list[Unpriced] = []
-    detail_runs: int = 0  # the runs behind ranges, causes and remedies; fewer than all on large inputs
+    detail_runs: int = 0  # the runs used for ranges, causes and remedies; a sample on large inputs
     places: list[Skipped] = []
-    unpriced_share: float = 0.0  # of all tokens
+    unpriced_share: float = 0.0  # the share of all tokens that have no price
     learnt_prices: list[InferredPrice] = []
     differing_totals: int = 0
     reconciled: Reconciled = Reconciled()
@@ -242,6 +255,8 @@ class Error(Struct, frozen=True):
 
 
 class Backtest(Struct, frozen=True):
+    """How well the replay predicts the input cost and wall time of the logged runs."""
+
     input_cost: Error | None = None
     wall: Error | None = None
     sentence: str = ""
@@ -250,7 +265,7 @@ class Backtest(Struct, frozen=True):
 
 
 class AuditFacts(Struct, frozen=True, kw_only=True):
-    """Every section of an audit except the decision, whose words are made from these sections."""
+    """Every section of an audit except the decision, which is worded from these sections."""
 
     schema_version: int = SCHEMA_VERSION
     name: str | None = None
@@ -264,7 +279,8 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     findings: list[Finding] = []
     rules: list[RuleStatus] = []
     routes: list[Route] = []
-    token_multiple: float | None = None  # tokens today over tokens with everything in one agent; estimated
+    # Today's tokens divided by the estimated tokens of one agent that does all the work.
+    token_multiple: float | None = None
     backtest: Backtest = field(default_factory=Backtest)
     quality: Quality | None = None
     outcomes: Outcomes = field(default_factory=Outcomes)
@@ -282,7 +298,7 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     prices: dict[str, dict[str, bool | int | float | str]] = {}  # `models` of the description
     definitions: list[Definition] = []
     stack: str | None = None  # the coding agent or framework of most runs
-    source: Source | None = None  # where Python source was read
+    source: Source | None = None  # None unless Python source was read
     assumed: Assumed | None = None  # for a design, every figure of the audit is assumed
     doubts: list[Doubt] = []  # the checks that figures failed
     open_causes: list[OpenCause] = []  # the large causes of the bill that no step addresses
@@ -292,7 +308,10 @@ class AuditFacts(Struct, frozen=True, kw_only=True):
     runs: list[RunRecord] = []
 
     def parse_change(self, text: str) -> ChangeSpec:
-        """Parse a change that this audit holds, such as a roadmap step's."""
+        """Parse a `KIND:AGENTS[=VALUE]` string from this audit, such as a roadmap step's `change`.
+
+        The audit's agent and boundary names are matched whole, even if they contain `,` or `=`.
+        """
         boundaries = [(boundary.parent, boundary.child) for boundary in self.boundaries]
         names = {agent.name for agent in self.agents}.union(*boundaries)
         return ChangeSpec.parse(text, names.union(boundary_name(*pair) for pair in boundaries))

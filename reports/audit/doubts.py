@@ -1,4 +1,4 @@
-"""The checks that a figure of the audit failed, and the large causes of the bill that no step addresses."""
+"""The sanity checks that an audit's figures failed, and the large costs that no roadmap step addresses."""
 
 from typing import Literal
 
@@ -17,9 +17,10 @@ DoubtCode = Literal[
     "beyond_window",  # a share `found` of the input is in calls that are too large for the model `name`
     "within_error",  # the saving of `found` dollars rests on the cache, whose error is `limit` dollars
 ]
-# `audit` is the totals and the bill. The others each have a `Savings`.
+# The part of the audit that a doubt is about. `audit` means the totals and the bill; every other subject has
+# a `Savings`.
 Subject = Literal["audit", "boundary", "plan", "roadmap", "step", "action"]
-# `cost` includes the tokens. `causes` is the bill's split by cause.
+# The figure in doubt. `cost` covers the token counts too, and `causes` is the bill's split by cause.
 Figure = Literal["cost", "causes", "time", "overflow_runs"]
 
 
@@ -33,7 +34,7 @@ class Doubt(Struct, frozen=True, kw_only=True):
     subject: Subject = "audit"
     key: str | None = None  # a boundary's PARENT:CHILD, or the `change` of a step or an action
     figure: Figure
-    withheld: bool = False  # a report must not show the figure; otherwise it shows it with the reason
+    withheld: bool = False  # if true, reports hide the figure; if false, they show it with the reason
     found: float
     limit: float
     agent: str | None = None
@@ -42,7 +43,7 @@ class Doubt(Struct, frozen=True, kw_only=True):
 
 
 CauseReason = Literal[
-    # Of cache misses.
+    # Reasons for cache misses.
     "model_changed",
     "tools_changed",
     "history_rewritten",
@@ -50,11 +51,11 @@ CauseReason = Literal[
     "new_message",
     "prefix_changes",
     "nothing_cached",
-    # Of caches that expired.
+    # Reasons for expired caches.
     "waited_for_person",
     "waited_for_subagent",
     "waited_for_tool",
-    # Of the other causes.
+    # Reasons for any other cause.
     "tool",
     "prompt_part",
     "reasoning",
@@ -66,12 +67,12 @@ class OpenCause(Struct, frozen=True, kw_only=True):
     """A large cause of the bill that no step of the roadmap addresses, with its likeliest reason."""
 
     cause: str
-    cost_share: float  # of the bill
+    cost_share: float  # the cause's share of the bill
     reason: CauseReason
-    reason_share: float  # of the cause
-    agent: str | None = None  # the agent that has most of it
+    reason_share: float  # the share of the cause that `reason` explains
+    agent: str | None = None  # the agent with the largest part of that cost
     name: str | None = None  # the tool, or the part of the first prompt
-    kind: str | None = None  # of that part, as in `bill.first_prompt`
+    kind: str | None = None  # the kind of the prompt part, as in `bill.first_prompt`
     tokens: int | None = None  # the median of the tokens that a miss still read from the cache
     wait_s: float | None = None  # the median time since the previous call
     place: Evidence | None = None  # the largest example

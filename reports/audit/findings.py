@@ -1,4 +1,4 @@
-"""What the rules found."""
+"""The audit's structs for rule findings, their locations, and each rule's status."""
 
 from typing import Literal
 
@@ -10,6 +10,8 @@ COLLAPSE_RULE = "unearned-boundary"  # the rule id under which a `collapse` verd
 
 
 class Evidence(Struct, frozen=True, order=True):
+    """A location in a trace file or a description."""
+
     file: str
     line: int = 0  # 0 where the format has no lines
     run: str | None = None  # None for a place in the description
@@ -21,9 +23,9 @@ class Shared(Struct, frozen=True):
     Findings are merged if they have the same rule and summary.
     """
 
-    summary: str  # the shared text, which a list of the agents follows
+    summary: str  # the text that the findings share; reports append the list of agents
     detail: str = ""  # what is particular to this agent
-    remedy: str = ""  # the remedy worded for all the agents, if the finding's own names one
+    remedy: str = ""  # a remedy worded for all the agents, if `Finding.remedy` names one agent
 
 
 class Finding(Struct, frozen=True):
@@ -36,25 +38,28 @@ class Finding(Struct, frozen=True):
     cost_usd: float | None = None  # an estimate
     evidence: list[Evidence] = []  # the first few places
     ignored_because: str | None = None
-    change: str | None = None  # its remedy, where `--change` can express that
-    other_agents: list[str] = []  # those that it names besides `agent`
+    change: str | None = None  # the remedy as a `--change` argument, if it can be one
+    other_agents: list[str] = []  # the agents that the finding names besides `agent`
     shared: Shared | None = None
-    follows_from: str | None = None  # a rule whose finding on this agent, if there is one, has the same cure
-    undeclared: str | None = None  # set if the finding only says that the description lacks this
+    # The id of a rule with the same remedy. Reports hide this finding if that rule also fired on this agent.
+    follows_from: str | None = None
+    undeclared: str | None = None  # what the description leaves out, if that omission is the whole finding
 
 
 class RuleStatus(Struct, frozen=True):
     rule: str
     status: Literal["found", "passed", "not_checked"]
     summary: str = ""  # what the rule looks for
-    reason: str | None = None  # the evidence that it lacked
+    reason: str | None = None  # what evidence the rule lacked, if it was not fully checked
 
 
 class BoundaryReview(Struct, frozen=True):
-    outcomes: dict[str, int] = {}  # crossings by how they ended
+    """A boundary's details beyond its gates: how its crossings ended, and what to do after the verdict."""
+
+    outcomes: dict[str, int] = {}  # the number of crossings, by outcome
     refusals: dict[str, int] = {}
     contract_draft: str | None = None  # for a boundary that stays: YAML for the description
-    moves_into_parent: list[str] = []  # for a collapse
+    moves_into_parent: list[str] = []  # what the parent would take over in a collapse
 
 
 class Route(Struct, frozen=True):

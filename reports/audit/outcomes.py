@@ -1,4 +1,4 @@
-"""How runs and crossings ended, and what those that failed cost."""
+"""How runs and crossings ended, and what the failed ones cost."""
 
 from typing import Literal
 
@@ -14,12 +14,12 @@ class Ended(Struct, frozen=True, omit_defaults=True):
 
     outcome: Ending
     count: int
-    cost_usd: float | None  # as logged; of a crossing, the child's own calls
+    cost_usd: float | None  # as logged; for crossings, the cost of the child's own calls
     agent: str | None = None
 
 
 class Outcomes(Struct, frozen=True):
     runs: list[Ended] = []
     crossings: list[Ended] = []
-    runs_with_lost_work: int = 0  # they answered, but without the work of an agent that failed
+    runs_with_lost_work: int = 0  # runs that answered without the work of an agent that failed
     never_started: int = 0  # failed crossings in which the child did not run, which gate 3 ignores

@@ -1,4 +1,7 @@
-"""The results of real trials, from `real_trials.toml`. They give each estimate its likely range."""
+"""The results of trials with real models, from `real_trials.toml`.
+
+They set each estimate's likely range: the range in which a real model's result probably lies.
+"""
 
 import math
 from collections.abc import Iterable
@@ -22,7 +25,7 @@ EvidenceName = Literal[
     "untested",
 ]
 
-_OUTLIER_SHARE = 0.1  # of the pairs, at each end
+_OUTLIER_SHARE = 0.1  # the share of the pairs that is dropped at each end
 
 
 class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,9 +33,9 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
     applies_to: Literal["runs", "agents", "saving"]
     sources: list[str]
-    pairs: list[tuple[float, float]] = []  # predicted and measured
+    pairs: list[tuple[float, float]] = []  # (predicted, measured), each as cost after / cost before
     factors: list[float] = []
-    borrows: str = ""  # the entry whose pairs stand in for its own
+    borrows: str = ""  # the entry whose pairs to use, if this entry has none
     finding: str = ""  # a template with {low}, {high} and {low_share}
 
     @property
@@ -55,7 +58,10 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def median_error_of_no_change(self) -> float:
-        """The median factor by which a guess of "no effect" missed. An estimate has to beat this."""
+        """The median factor by which a guess of "no effect" missed the real result.
+
+        An estimate is useful only if `median_error` is lower.
+        """
         return _median_factor(measured for _, measured in self.pairs)
 
     @property
@@ -65,6 +71,7 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def real_trials() -> dict[str, RealTrials]:
+    """Load `real_trials.toml` by entry name, with each borrowing entry's pairs filled in."""
     found = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, RealTrials])
     return {name: replace(kind, pairs=found[kind.borrows or name].pairs) for name, kind in found.items()}
 

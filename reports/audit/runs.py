@@ -31,15 +31,17 @@ class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
     calls: Annotated[int, Meta(ge=1, le=2**53)]
     input_tokens: Count  # cache reads and writes included
     output_tokens: Count
-    largest_prompt_tokens: Count  # selects the tier; 0 for a sum over requests, whose prompts are unknown
+    largest_prompt_tokens: Count  # selects the price tier; 0 if the log gives only a sum over requests
     cache_read_tokens: Count = 0
-    cache_write_tokens: Count = 0  # of both lifetimes
+    cache_write_tokens: Count = 0  # includes the one-hour writes
     cache_write_1h_tokens: Count = 0
     provider: str | None = None
     price_tier: str | None = None  # such as `fast` or `batch`; None is the standard one
-    # The cache reads that an earlier run left. None where there are no reads, or an older release saved it.
+    # Tokens read from a cache that an earlier run wrote. None if there are no cache reads, or if an older
+    # release saved the audit.
     inherited_read_tokens: Count | None = None
-    media_usd: float = 0.0  # what its audio, images and video cost above text, at the prices of that day
+    # The extra cost of audio, images and video over text, at the prices in force when the audit was made.
+    media_usd: float = 0.0
 
 
 class AgentUsage(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -49,23 +51,26 @@ class AgentUsage(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class RunRecord(Struct, frozen=True, omit_defaults=True):
+    """One run's token usage, time, scores and gaps, as saved for `check` to compare."""
+
     id: str
     case: str | None = None  # the eval case, where an attribute names it
-    prompt: str | None = None  # a fingerprint of the first prompt
+    prompt: str | None = None  # a hash of the first prompt
     wall_s: Annotated[float, Meta(ge=0)] | None = None
-    calls_without_usage: Count = 0  # those that lack either count, or whose counts are estimates
+    calls_without_usage: Count = 0  # calls whose input or output count is missing or estimated
     score: Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)] | None = None
     passed: Annotated[float, Meta(ge=0, le=1)] | None = None  # a share, where a case has several scores
     agents: list[AgentUsage] = []
     outcome: Ending | None = None  # None in audits from before there were outcomes
     unanswered: dict[str, Ending] = {}  # the agents that failed, with no later try that answered
-    calls_undercounted: Count = 0  # logged with 0 tokens in or out, or with too few for their text
+    calls_undercounted: Count = 0  # calls logged with 0 tokens in or out, or too few for their text
     children_without_log: Count = 0
     case_name: str | None = None  # the scores file's name for a case that has no id; not used for pairing
-    children_cut_short: Count = 0  # they answered, but their logs stop before the call that wrote the answer
-    tools_failed: bool = False  # it called tools, and none of them worked
+    # Children that answered, but whose logs stop before the call that wrote the answer.
+    children_cut_short: Count = 0
+    tools_failed: bool = False  # the run called tools, and none of them worked
     other_scores: dict[str, Annotated[float, Meta(gt=-LARGEST_SCORE, lt=LARGEST_SCORE)]] = {}  # by metric
-    case_scores: Count = 0  # where `score` is the mean of its case's scores, their number
+    case_scores: Count = 0  # how many scores were averaged, if `score` is the mean for the run's case
 
     @property
     def case_key(self) -> str:
@@ -79,5 +84,5 @@ class Quality(Struct, frozen=True):
     cases: int
     mean_score: float
     pass_rate: float | None = None  # None where the scores do not say what passed
-    scorer: str | None = None  # its name, where the file has one
-    blank_rows: int | None = None  # rows of the file with no score; None where an older release saved it
+    scorer: str | None = None  # the scorer's name, if the scores file gives one
+    blank_rows: int | None = None  # rows of the scores file with no score; None in older audits

@@ -1,10 +1,10 @@
-"""What a change would save. A negative saving is a loss, and `None` is unknown."""
+"""The structs for a change's estimated saving. A negative saving is a loss, and `None` is unknown."""
 
 from msgspec import Struct
 
-# The key of `by_assumption_usd` for a child whose prompt the logs do not show.
+# A key of `by_assumption_usd`, used when the logs do not show a child's prompt.
 SHARED_INSTRUCTIONS = "the parent has the child's instructions already"
-_FEWEST_RUNS = 3  # one or two cannot show what other runs would do
+_FEWEST_RUNS = 3  # one or two runs cannot show what other runs would do
 
 
 class Bounds(Struct, frozen=True):
@@ -16,6 +16,7 @@ class Bounds(Struct, frozen=True):
         return self.low < 0 < self.high
 
     def including(self, other: "Bounds | None") -> "Bounds":
+        """Return the smallest bounds that cover both these and `other`."""
         return Bounds(min(self.low, other.low), max(self.high, other.high)) if other else self
 
 
@@ -55,22 +56,22 @@ class Savings(Struct, frozen=True):
     tokens: int | None = None
     cost_usd: float | None = None
     wall_s: float | None = None
-    cost_share: float | None = None  # of the whole bill
+    cost_share: float | None = None  # the saving as a share of the whole bill
     tokens_share: float | None = None
     wall_share: float | None = None
     cost_per_run_usd: float | None = None
     cost_per_1000_runs_usd: float | None = None
-    cost_per_month_usd: float | None = None  # given runs_per_month
+    cost_per_month_usd: float | None = None  # None unless `runs_per_month` is set
     range: Spread | None = None  # over the stated assumptions; not a confidence interval
     interval: Spread | None = None  # 95%, from resampling runs
-    by_assumption_usd: dict[str, float] = {}  # the figures that the range is made of, by a short phrase
+    # The saving under each assumption in `range`, keyed by a short phrase for the assumption.
+    by_assumption_usd: dict[str, float] = {}
     causes_usd: Causes | None = None
-    overflow_runs: int = (
-        0  # runs that would overflow the window or reach the harness's limit; the compaction is priced in
-    )
+    # Runs that would overflow the context window or reach the harness's limit. Their compaction is priced in.
+    overflow_runs: int = 0
     peak_context_tokens: int | None = None
     window_tokens: int | None = None
-    notes: list[str] = []  # what it leaves out, or why it is unknown
+    notes: list[str] = []  # what the saving leaves out, or why it is unknown
     runs_changed: int | None = None
     runs_not_replayed: int = 0  # runs that the change applies to but that log too little; they add no saving
     sampled_runs: int | None = None  # the size of the sample, where the figures do not cover every run
@@ -103,7 +104,11 @@ class Savings(Struct, frozen=True):
 
     @property
     def is_settled(self) -> bool:
-        """Whether the saving's sign is reliable: enough runs changed, and no range or interval spans zero."""
+        """Whether the saving's sign is reliable.
+
+        The saving must have a confidence interval, and must not rest on only one or two changed runs. Neither
+        the interval nor the likely range (or, without one, the range over assumptions) may span zero.
+        """
         is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
         return is_shown and not self.likely_spans_zero and not self.could_be_chance
 
@@ -121,7 +126,7 @@ class TrialSize(Struct, frozen=True):
     """
 
     runs_per_arm: int | None
-    cost_usd: float | None  # of both arms
+    cost_usd: float | None  # for both arms together
     too_small_to_test: bool = False  # the trial would cost more than the saving is worth
 
 
@@ -134,5 +139,5 @@ class Action(Struct, frozen=True):
     detail: str
     savings: Savings
     needs_eval: bool
-    model: str | None = None  # the one that `change_model` proposes
+    model: str | None = None  # the model that a `change_model` action proposes
     change: str | None = None  # as `--change` takes it

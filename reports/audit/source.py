@@ -1,4 +1,4 @@
-"""What was read from Python source."""
+"""The audit's section on the agents and boundaries that were found in Python source code."""
 
 from typing import Literal
 
@@ -19,20 +19,20 @@ class SourceAgent(Struct, frozen=True):
     framework: str
     at: Evidence
     model: Stated | None = None
-    model_is_default: bool = False  # a setting may override it
-    limit: Stated | None = None  # as `max_turns=12`
+    model_is_default: bool = False  # `model` is only a default, which a setting may override
+    limit: Stated | None = None  # such as `max_turns=12`
     return_type: Stated | None = None
     tools: list[Stated] = []
-    tools_known: bool = False  # `tools` has all of them, by the names that its model sees
-    instructions_tokens: int | None = None  # of its fixed text
-    in_traces: bool | None = None  # None where there are none
+    tools_known: bool = False  # `tools` is complete, and uses the names that the model sees
+    instructions_tokens: int | None = None  # counts only the fixed text of the instructions
+    in_traces: bool | None = None  # whether the agent appears in the traces; None without traces
 
 
 class SourceBoundary(Struct, frozen=True):
     parent: str
     child: str
     kind: Literal["call", "handoff", "stage", "fork"]
-    at: Evidence | None = None  # None for one that only the traces show
+    at: Evidence | None = None  # None for a boundary that only the traces show
     crossings: int | None = None  # None where there are no traces
 
 

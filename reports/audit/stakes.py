@@ -1,4 +1,4 @@
-"""What the decision is made from, beyond the audit's own sections."""
+"""The decision's codes, and the savings that the decision needs but the audit's sections do not hold."""
 
 from typing import Literal
 
@@ -15,13 +15,15 @@ WORTH_A_TRIAL_SHARE = 0.05  # of the bill, for a collapse that the verdicts do n
 
 
 class Stake(Struct, frozen=True):
-    """What collapsing a group of boundaries together would save."""
+    """A group of boundaries, as (parent, child) pairs, and the saving from collapsing them together."""
 
     edges: frozenset[tuple[str, str]]
     savings: Savings
 
 
 class Stakes(Struct, frozen=True):
+    """The savings from collapsing every boundary, and from collapsing the best safe group."""
+
     every: Stake  # all the boundaries
     best: Stake  # the safe group that would save most, whatever the verdicts
     fits: bool  # whether every run would fit in one context

@@ -1,4 +1,4 @@
-"""A boundary's verdict as values, before any of it is put into words."""
+"""A boundary's gate results and verdict as codes and numbers, before they are put into words."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ Reason = (
         "overflows",
         "costs_more",
         "saves",
-        "saves_together",  # collapsing it alone costs more, but the plan that includes it saves
+        "saves_together",  # collapsing the boundary alone costs more, but the plan that includes it saves
     ]
 )
 
@@ -36,7 +36,7 @@ class Gates(Struct, frozen=True):
         }
 
     def deciding(self) -> GateName | None:
-        """Name the gate that is given as the reason to keep the boundary, or `None` if it passes none."""
+        """Return the passed gate that is given as the reason to keep the boundary, or `None`."""
         gates = self.by_name()
         # Permission is first, since no saving outweighs it.
         order: list[GateName] = ["permission", "compression", "containment"]
@@ -53,12 +53,12 @@ class ScoredBoundary(Struct, frozen=True):
     crossings: int
     verdict: Verdict
     gates: Gates
-    savings: Savings  # of collapsing this boundary alone
+    savings: Savings  # from collapsing only this boundary
     reason_code: Reason
     caveats: list[Caveat]
     child_cost_usd: float | None = None
     broken_runs: int = 0  # runs in which the merged context would not fit
-    assumed_runs: int = 0  # above 0 where the runs were made from a design
+    assumed_runs: int = 0  # the number of runs generated from a design; 0 for real traces
 
     @property
     def edge(self) -> tuple[str, str]:

@@ -1,4 +1,5 @@
 """Charts for the HTML report and the app.
 
-Each is one SVG string that stands alone, inline or as an image, or None where there is nothing to draw.
+Each chart function returns a self-contained SVG string that works inline or as an image, or `None` if there
+is nothing to draw.
 """

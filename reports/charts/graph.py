@@ -1,4 +1,4 @@
-"""The agent graph, today and after the plan: coloured by verdict, and taller where more expensive."""
+"""The agent graph before and after the plan. A box's colour shows its verdict, and its height its cost."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,11 +18,11 @@ _SKETCH_WIDTH = 230
 _SKETCH_HEIGHT = 22
 _MAX_LANES = 8
 _WIDTH = 380
-_NARROWEST = 280  # of the boxes; many lanes make the picture wider instead
+_NARROWEST = 280  # the least width of the boxes; many side lines widen the picture instead
 _LINE = 16
 _LANE = 17
-_LOWEST = 38
-_GROWTH = 54  # of the most expensive box over the lowest
+_MIN_BOX_HEIGHT = 38
+_GROWTH = 54  # the height that the most expensive box adds to `_MIN_BOX_HEIGHT`
 _NO_VERDICT = (svg.ACCENT, "#eef1f5")
 
 
@@ -47,31 +47,39 @@ class _Box(NamedTuple):
 
 
 def today(audit: Audit, width: int = _WIDTH) -> str | None:
+    """Draw the agents before any change as SVG, with their costs and verdicts."""
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     return _draw(audit, "The agents today", _Graph(basis.by_agent_usd(audit), links, {}), width)
 
 
 def sketch(audit: Audit) -> str | None:
-    """Draw today's system small enough to stand beside the scorecard, which gives the figures."""
+    """Draw a small SVG of the agents before any change, without costs, to stand beside the scorecard."""
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     costs = {agent: None for link in links for agent in (link.parent, link.child)}
     return _draw(audit, "The agents today", _Graph(costs, links, {}, is_sketch=True), _SKETCH_WIDTH)
 
 
 def verdicts(audit: Audit, width: int = _WIDTH) -> str | None:
-    """Draw today's system without costs, for a page whose costs are on another basis."""
+    """Draw the agents and their verdicts as SVG, without costs, for a page that prices them differently."""
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     costs = {agent.name: None for agent in audit.agents}
     return _draw(audit, "The agents", _Graph(costs, links, {}, has_costs=False), width)
 
 
 def after(audit: Audit, width: int = _WIDTH) -> str | None:
-    """Draw the system after the plan in force, on the same basis and scale as `today`."""
+    """Draw the agents after the user's plan, or else after the roadmap, as SVG.
+
+    Costs have the same period and scale as in `today`. Return `None` if no change is planned, or if the audit
+    saved no graph of it.
+    """
     if (graph := _graph_in_force(audit)) is None:
         return None
 
-    def was(parent: str, child: str) -> Boundary | None:
-        """A link keeps the verdict that it has today. A merge of siblings is a new boundary, and has none."""
+    def current_boundary(parent: str, child: str) -> Boundary | None:
+        """Return the current boundary whose verdict this link keeps, or `None` if the link is new.
+
+        Merging sibling agents makes a new boundary, which has no verdict.
+        """
         parents, children = ([agent, *graph.absorbed.get(agent, [])] for agent in (parent, child))
         found = [b for b in audit.boundaries if b.parent in parents and b.child in children]
         if {b.child for b in found} - graph.cost_usd.keys() - collapsed:
@@ -79,23 +87,25 @@ def after(audit: Audit, width: int = _WIDTH) -> str | None:
         return min(found, key=lambda b: (b.child != child, b.parent != parent), default=None)
 
     collapsed = {edge.child for edge in audit.plan.collapse}
-    links = [_link(edge.parent, edge.child, was(edge.parent, edge.child)) for edge in graph.edges]
-    warning = "Unsafe: do not carry out this plan." * bool(audit.plan.unsafe)
+    links = [
+        _link(edge.parent, edge.child, current_boundary(edge.parent, edge.child)) for edge in graph.edges
+    ]
+    warning = "Unsafe: do not carry out this plan." if audit.plan.unsafe else ""
     drawn = _Graph(_after_usd(audit), links, graph.absorbed, warning)
     return _draw(audit, "The agents after the plan", drawn, width)
 
 
 def after_title(audit: Audit) -> str:
-    """Name the plan that `after` draws. The title is empty if there is nothing to draw."""
+    """Return the title for the chart that `after` draws, or an empty string if there is no chart."""
     if _graph_in_force(audit) is None:
         return ""
     plan = "the roadmap" if audit.roadmap.steps else "the plan"
     plan = "the plan you asked for" if audit.plan.search == "given" else plan
-    return f"After {plan}" + " (estimated)" * bool(basis.today(audit).runs)
+    return f"After {plan} (estimated)" if basis.today(audit).runs else f"After {plan}"
 
 
 def _graph_in_force(audit: Audit) -> GraphAfter | None:
-    """Return the result of the plan that page one shows: the user's own, or else the roadmap."""
+    """Return the graph after the user's plan, or else after the roadmap. `None` if there is no such graph."""
     plan, steps = audit.plan, audit.roadmap.steps
     if plan.search == "given":
         return plan.graph if totals.changes_anything(plan) else None
@@ -107,7 +117,7 @@ def _graph_in_force(audit: Audit) -> GraphAfter | None:
 
 
 def caption(audit: Audit) -> str:
-    return f"costs {basis.span(audit)}" + ", as logged" * _is_only_logged(audit)
+    return f"costs {basis.span(audit)}" + (", as logged" if _is_only_logged(audit) else "")
 
 
 def _is_only_logged(audit: Audit) -> bool:
@@ -117,7 +127,9 @@ def _is_only_logged(audit: Audit) -> bool:
 
 def _after_usd(audit: Audit) -> dict[str, float | None]:
     costs = (_graph_in_force(audit) or GraphAfter()).cost_usd.items()
-    return {agent: None if _is_only_logged(audit) else basis.scaled(audit, each) for agent, each in costs}
+    return {
+        agent: None if _is_only_logged(audit) else basis.scaled(audit, cost_usd) for agent, cost_usd in costs
+    }
 
 
 def _link(parent: str, child: str, boundary: Boundary | None) -> Link:
@@ -128,34 +140,39 @@ def _link(parent: str, child: str, boundary: Boundary | None) -> Link:
 
 
 def _with_one_unlogged_box(audit: Audit, graph: _Graph) -> _Graph:
-    silent = {each.child for each in boundaries.without_log(audit)} & {link.child for link in graph.links}
-    if len(silent) < 2:
+    """Return the graph with the agents that left no log merged into one box, if there are several."""
+    linked = {link.child for link in graph.links}
+    unlogged = {boundary.child for boundary in boundaries.without_log(audit)} & linked
+    if len(unlogged) < 2:
         return graph
-    name = boundaries.no_log_label(len(silent))
+    name = boundaries.no_log_label(len(unlogged))
     links = [
-        Link(link.parent, name, "unknown", False) if link.child in silent else link for link in graph.links
+        Link(link.parent, name, "unknown", False) if link.child in unlogged else link for link in graph.links
     ]
-    costs = {agent: cost_usd for agent, cost_usd in graph.costs.items() if agent not in silent}
+    costs = {agent: cost_usd for agent, cost_usd in graph.costs.items() if agent not in unlogged}
     return graph._replace(costs=costs, links=list(dict.fromkeys(links)))
 
 
-def _cost_words(audit: Audit, agent: str, graph: _Graph, floors: set[str]) -> str:
+def _cost_words(audit: Audit, agent: str, graph: _Graph, partly_priced: set[str]) -> str:
     if (cost_usd := graph.costs.get(agent)) is None:
         return "cost ?" if audit.totals.cost_usd else ""
     words = usd(cost_usd, exact=True) if cost_usd < 100 else Scale(cost_usd).usd(cost_usd)
-    is_floor = not floors.isdisjoint([agent, *graph.absorbed.get(agent, [])])
-    return "at least " * is_floor + words
+    is_floor = not partly_priced.isdisjoint([agent, *graph.absorbed.get(agent, [])])
+    return f"at least {words}" if is_floor else words
 
 
-def _floors(audit: Audit) -> set[str]:
-    """Return the agents whose cost lacks some calls. If the gaps have no known agent, it may be any."""
+def _agents_with_partial_cost(audit: Audit) -> set[str]:
+    """Return the agents whose cost is only a lower bound, because some calls lack a log or a price.
+
+    If the gaps cannot be traced to particular agents, every agent is returned.
+    """
     coverage, found = audit.coverage, set()
     if coverage.children_without_log:
         missing = Counter[str]()
         for boundary in audit.boundaries:
             missing[boundary.child] += boundary.crossings
         found |= set(missing - Counter({agent.name: agent.threads for agent in audit.agents}))
-    if unpriced := {each.model for each in coverage.unpriced_models}:
+    if unpriced := {entry.model for entry in coverage.unpriced_models}:
         found |= {agent.name for agent in audit.agents if unpriced & set(agent.models)}
         uses = (use for run in audit.runs for use in run.agents)
         found |= {use.agent for use in uses if any(usage.model is None for usage in use.usage)}
@@ -186,16 +203,16 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
 
     every_cost = [*basis.by_agent_usd(audit).values(), *_after_usd(audit).values()]
     highest_usd = max((cost for cost in every_cost if cost), default=1)
-    heights = {agent: _LOWEST + _GROWTH * (costs.get(agent) or 0) / highest_usd for agent in shown}
+    heights = {agent: _MIN_BOX_HEIGHT + _GROWTH * (costs.get(agent) or 0) / highest_usd for agent in shown}
     heights = dict.fromkeys(shown, _SKETCH_HEIGHT) if is_sketch else heights
     boxes = _place(rows, heights, absorbed, top=29 if warning else 1, right=right)
     parts = [svg.text(1, 11, warning, size=14, fill=svg.LOSS, bold=True)] if warning else []
     parts += [_branch(row, boxes) for row in rows]
     parts += [part for lane in drawn for part in _lane(lane, boxes)]
     parts += [_badge(link, lane, boxes) for lane in drawn for link in lane.links]
-    floors = _floors(audit)
+    partly_priced = _agents_with_partial_cost(audit)
     for row in rows:
-        cost = _cost_words(audit, row.agent, graph, floors) if has_costs else ""
+        cost = _cost_words(audit, row.agent, graph, partly_priced) if has_costs else ""
         box = boxes[row.agent]
         parts.append(
             _small_node(row, box) if is_sketch else _node(row, box, cost, absorbed.get(row.agent, []))
@@ -209,26 +226,30 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
     if left_out := [count(number, noun) for number, noun in hidden if number]:
         parts.append(svg.text(1, bottom + 14, f"Not drawn: {listed(left_out)}.", fill=svg.MUTED))
         bottom += 26
-    said = f"{label}: {listed([row.agent for row in rows], 12)}. {warning}".strip()
-    return svg.picture(right + beside, bottom, said, parts)
+    alt_text = f"{label}: {listed([row.agent for row in rows], 12)}. {warning}".strip()
+    return svg.picture(right + beside, bottom, alt_text, parts)
 
 
 def _most_expensive(rows: list[Row], agents: Sequence[str], most: int) -> list[Row]:
-    """Keep as many of the most expensive agents as fit, each with the agents above it."""
+    """Return at most `most` rows: those of the most expensive agents, each with its ancestors.
+
+    `agents` is ordered with the most expensive first.
+    """
     parents = {row.agent: row.link.parent for row in rows if row.link}
     kept: set[str] = set()
     for agent in agents:
-        line = [agent]
-        while line[-1] in parents:
-            line.append(parents[line[-1]])
-        if len(kept.union(line)) <= most:
-            kept.update(line)
+        ancestry = [agent]
+        while ancestry[-1] in parents:
+            ancestry.append(parents[ancestry[-1]])
+        if len(kept.union(ancestry)) <= most:
+            kept.update(ancestry)
     return [row for row in rows if row.agent in kept]
 
 
 def _place(
     rows: list[Row], heights: Mapping[str, float], absorbed: Mapping[str, list[str]], top: float, right: float
 ) -> dict[str, _Box]:
+    """Return each agent's box, stacked downwards from `top` and indented by its depth in the tree."""
     indent = min(32, right / 4 / max(1, *(row.depth for row in rows)))
     gap = 8 if len(rows) <= 15 else 4
     boxes, y = {}, top
@@ -242,25 +263,25 @@ def _place(
 
 
 def _node(row: Row, box: _Box, cost: str, absorbed: list[str]) -> str:
-    """Draw an agent's box. Its name has a line to itself, so that it stays readable on a phone."""
+    """Draw an agent's box. The name has a line to itself, so that it stays readable on a phone."""
     verdict = row.link.verdict if row.link else None
     ink, tint = svg.VERDICT_COLOURS.get(verdict or "", _NO_VERDICT)
     words = f"{VERDICT_MARKS[verdict]} {_verdict(row.link)}" if row.link and verdict else ""
     y = box.middle - _LINE * (1 + bool(absorbed)) / 2
     left, right = box.x + 9, box.right - 8
-    took = f"takes in {listed(absorbed)}" if absorbed else ""
-    if svg.width(took) > right - left:
-        took = f"takes in {count(len(absorbed), 'agent')}"
+    merged_note = f"takes in {listed(absorbed)}" if absorbed else ""
+    if svg.width(merged_note) > right - left:
+        merged_note = f"takes in {count(len(absorbed), 'agent')}"
     name = svg.fit(row.agent, right - left, 13, bold=True)
     return svg.with_tooltip(
         "; ".join(filter(None, [row.agent, words, cost, listed(absorbed, 20)])),
         svg.element(
             "rect", x=box.x, y=box.y, width=box.right - box.x, height=box.height, rx=5, fill=tint, stroke=ink
         ),
-        svg.text(left, y if words or cost or took else box.middle, name, size=13, bold=True),
+        svg.text(left, y if words or cost or merged_note else box.middle, name, size=13, bold=True),
         svg.text(left, y + _LINE, words, fill=ink, bold=True) if words else "",
         svg.text(right, y + _LINE, cost, anchor="end") if cost else "",
-        svg.text(left, y + 2 * _LINE, took, fill=svg.MUTED) if took else "",
+        svg.text(left, y + 2 * _LINE, merged_note, fill=svg.MUTED) if merged_note else "",
     )
 
 
@@ -279,35 +300,40 @@ def _small_node(row: Row, box: _Box) -> str:
 
 
 def _verdict(link: Link) -> str:
-    return VERDICTS[link.verdict or "unknown"] + "*" * link.is_provisional
+    return VERDICTS[link.verdict or "unknown"] + ("*" if link.is_provisional else "")
 
 
 def _branch(row: Row, boxes: Mapping[str, _Box]) -> str:
+    """Draw the arrow from a row's parent in the tree to the row's box. A root has none."""
     if row.link is None:
         return ""
     parent, box = boxes[row.link.parent], boxes[row.agent]
     top = parent.y + parent.height
     if row.in_line:
         x = parent.x + 9
-        return _wire("M", x, top, "V", box.y - 6) + _tip(x, box.y, 0, 1)
+        return _connector("M", x, top, "V", box.y - 6) + _arrowhead(x, box.y, 0, 1)
     x = (parent.x + box.x) / 2 - 2
     bend = min(6, (box.x - x) / 3)
-    line = _wire("M", x, top, "V", box.middle - bend, "q", 0, bend, bend, bend, "H", box.x - 4)
-    return line + _tip(box.x, box.middle, 1, 0)
+    line = _connector("M", x, top, "V", box.middle - bend, "q", 0, bend, bend, bend, "H", box.x - 4)
+    return line + _arrowhead(box.x, box.middle, 1, 0)
 
 
 def _lane(lane: Lane, boxes: Mapping[str, _Box]) -> Iterator[str]:
-    """Draw the links that run beside the boxes. They leave a box above its middle, and enter below it."""
+    """Yield the SVG arrows for links that are routed to the right of the boxes, into one agent.
+
+    An arrow leaves a box above the box's middle, and enters one below its middle.
+    """
     box = boxes[lane.links[0].child]
     end, right = box.middle + 7, box.right
     for link in lane.links:
         x, start = _corner(link, lane, boxes)
         bend = 5 if end > start else -5
-        yield _wire("M", right, start, "H", x, "V", end - bend, "q", 0, bend, -5, bend, "H", right + 6)
-    yield _tip(right, end, -1, 0)
+        yield _connector("M", right, start, "H", x, "V", end - bend, "q", 0, bend, -5, bend, "H", right + 6)
+    yield _arrowhead(right, end, -1, 0)
 
 
 def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
+    """Draw the verdict mark for a link that is routed beside the boxes."""
     if link.verdict is None:
         return ""
     x, y = _corner(link, lane, boxes)
@@ -320,15 +346,16 @@ def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
 
 
 def _corner(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> tuple[float, float]:
+    """Return the (x, y) at which a link routed beside the boxes turns from horizontal to vertical."""
     return boxes[link.parent].right + 7 + _LANE * (lane.track + 1), boxes[link.parent].middle - 7
 
 
-def _wire(*steps: str | float) -> str:
+def _connector(*steps: str | float) -> str:
     return svg.path(*steps, stroke_width=1.3)
 
 
-def _tip(x: float, y: float, dx: int, dy: int) -> str:
-    """An arrowhead at (x, y), pointing along (dx, dy)."""
+def _arrowhead(x: float, y: float, dx: int, dy: int) -> str:
+    """Draw an arrowhead at (x, y), pointing along (dx, dy)."""
     back_x, back_y = x - 7 * dx, y - 7 * dy
     corners = (back_x - 4 * dy, back_y - 4 * dx, "L", back_x + 4 * dy, back_y + 4 * dx)
     return svg.path("M", x, y, "L", *corners, "Z", stroke="none", fill=svg.MUTED)

@@ -1,4 +1,4 @@
-"""Cost per case above pass rate, with a point for each audit of a history."""
+"""A chart of cost per case and pass rate, with a point for each audit of a history."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
@@ -19,7 +19,8 @@ def trend(history: Sequence[Snapshot]) -> str | None:
     Points are evenly spaced, since several audits may share a day. A dashed line means that the cases
     changed.
     """
-    costs, rates = [each.cost_per_case_usd for each in history], [each.pass_rate for each in history]
+    costs = [snapshot.cost_per_case_usd for snapshot in history]
+    rates = [snapshot.pass_rate for snapshot in history]
     panels: list[tuple[str, list[float | None], float, Callable[[float], str], str]] = []
     if any(costs):
         top_usd = _round_up(max(filter(None, costs)))

@@ -1,7 +1,8 @@
-"""Puts the agents of any graph in rows, indented by layer.
+"""The layout of the agent graph: one agent to a row, indented by its depth.
 
-One agent a row means that nothing can overlap, on a phone or with forty agents. A breadth-first tree
-gives the order; the links that it leaves out (cycles, self-loops, shared children) get lanes beside it.
+With one agent to a row nothing can overlap, even on a phone or with forty agents. A breadth-first tree gives
+the order. The links outside that tree (cycles, self-loops, shared children) are drawn in lanes, which are
+vertical lines beside the boxes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,21 +22,22 @@ class Link(NamedTuple):
 class Row(NamedTuple):
     agent: str
     depth: int
-    link: Link | None  # the one that it hangs from
-    in_line: bool = False  # straight under its parent, as the next step
+    link: Link | None  # the link from the agent's parent in the tree; None for a root
+    in_line: bool = False  # drawn unindented under its parent, as the next step of a pipeline
 
 
 class Lane(NamedTuple):
     """A line beside the boxes, shared by the links into one agent that are not part of the tree."""
 
-    track: int  # counted from the boxes outwards
+    track: int  # the lane's position, from 0 next to the boxes outwards
     links: list[Link]
 
 
 def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]) -> list[Row]:
-    """Order the agents as a breadth-first tree, one to a row.
+    """Return a row for each agent, with each agent under its parent in a breadth-first tree.
 
-    Siblings keep the order of `agents`. `starts` counts the runs that each agent began.
+    Siblings keep the order of `agents`. `starts` counts the runs that each agent began, and decides between
+    possible roots.
     """
     rank = {agent: index for index, agent in enumerate(agents)}
     graph: nx.DiGraph[str] = nx.DiGraph()
@@ -55,11 +57,12 @@ def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]
 
 
 def lanes(placed: Sequence[Row], links: Sequence[Link]) -> list[Lane]:
-    """Assign each link outside the tree to a lane beside the boxes.
+    """Assign each link outside the tree to a lane, which is a vertical line beside the boxes.
 
-    Short spans get the inner lanes, and spans that do not overlap share one.
+    Links into the same agent share a lane. Short lanes get the inner tracks, and lanes that do not overlap
+    share a track.
     """
-    line = {row.agent: index for index, row in enumerate(placed)}
+    row_index = {row.agent: index for index, row in enumerate(placed)}
     in_tree = {row.link for row in placed}
     into: dict[str, list[Link]] = {}
     for link in links:
@@ -67,7 +70,7 @@ def lanes(placed: Sequence[Row], links: Sequence[Link]) -> list[Lane]:
             into.setdefault(link.child, []).append(link)
     spans = {}
     for child, group in into.items():
-        ends = [line[child], *(line[link.parent] for link in group)]
+        ends = [row_index[child], *(row_index[link.parent] for link in group)]
         spans[child] = set(range(min(ends), max(ends) + 1))
     taken: list[set[int]] = [set() for _ in into]
     found = []

@@ -1,4 +1,4 @@
-"""Where the money goes: a bar for each part of the bill."""
+"""The bar chart of where the money goes, with a bar for each part of the bill."""
 
 from collections.abc import Sequence
 

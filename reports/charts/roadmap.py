@@ -9,7 +9,7 @@ from reports.wording.roadmap import COUNTED, ESTIMATED, Route
 _HEIGHT = 245
 _TOP, _BOTTOM = 34, 196
 _END = 62  # the least width of the first and the last column
-_RANGE = 14  # beside the last, so that its figure stays on the bar
+_RANGE = 14  # room for the range's whisker beside the last column, clear of that column's figure
 _FILLS = {COUNTED: svg.GAIN, "measured": svg.GAIN, ESTIMATED: "#8fcab6", "costs more": svg.LOSS}
 _AFTER = "#a9bfd6"
 
@@ -53,8 +53,10 @@ def waterfall(route: Route | None, width: int = 400) -> str | None:
         svg.path("M", 0, _BOTTOM, "H", width),
         *_legend(legend, has_range=bool(span)),
     ]
-    said = "; ".join(f"step {number}: {step.saving}" for number, step in enumerate(route.steps, 1))
-    return svg.picture(width, _HEIGHT, f"{route.start}: {route.bill_today}; {said}; after: {after}", parts)
+    step_savings = "; ".join(f"step {number}: {step.saving}" for number, step in enumerate(route.steps, 1))
+    return svg.picture(
+        width, _HEIGHT, f"{route.start}: {route.bill_today}; {step_savings}; after: {after}", parts
+    )
 
 
 def _column(x: float, room: float, top: float, bottom: float, fill: str, name: str) -> str:

@@ -1,4 +1,4 @@
-"""What a child read against what it reported, a dot for each crossing, with the gate's line."""
+"""A scatter chart of the tokens that a child read and reported, with the compression gate's threshold."""
 
 import math
 
@@ -22,7 +22,7 @@ def read_against_reported(boundary: Boundary, thresholds: Thresholds) -> str | N
     shift = math.log10(max(line, 1e-9))
     logs = [(_log(point.reported_tokens), _log(point.read_tokens)) for point in boundary.points]
     xs = _decades([x for x, _ in logs])
-    # The line must be in view, however far from it the dots lie.
+    # The threshold line must be in view, however far from it the dots lie.
     middle = (xs[0] + xs[-1]) / 2 + shift
     ys = _decades([*(y for _, y in logs), max(middle, 0)])
 
@@ -68,6 +68,7 @@ def _log(tokens: int) -> float:
 
 
 def _decades(logs: list[float]) -> range:
+    """Return the exponents of the powers of ten, at least two, that cover these base-10 logarithms."""
     low = math.floor(min(logs))
     return range(low, max(math.ceil(max(logs)), low + 1) + 1)
 

@@ -1,4 +1,4 @@
-"""The palette and the SVG primitives. All text passes through here, and is escaped here."""
+"""The charts' palette and SVG primitives. All text in a chart is escaped here."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ ACCENT = "#1f4e79"
 GAIN = "#17735a"
 LOSS = "#b3401d"
 
-# Ink and tint. Every use of them has a word or a mark beside it.
+# The foreground and background colour of each verdict. A word or a mark always accompanies the colour.
 VERDICT_COLOURS = {
     "keep": (GAIN, "#e4f3ed"),
     "collapse": (LOSS, "#fdeee4"),
@@ -25,7 +25,7 @@ VERDICT_COLOURS = {
     "unknown": ("#7a5c00", "#fbf4d9"),
 }
 
-# These faces have the same widths, which lets `width` judge what fits.
+# These fonts have the same character widths, so `width` can estimate what fits.
 _FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 _EM = {
     **dict.fromkeys("ijlftI.,:;'|!/ []", 0.28),
@@ -100,9 +100,10 @@ def width(words: str, size: float = 12, *, bold: bool = False) -> float:
 
 
 def fit(words: str, room: float, size: float = 12, *, bold: bool = False) -> str:
-    """Shorten a name to fit in `room` pixels.
+    """Shorten a name with an ellipsis to fit in `room` pixels.
 
-    It drops a namespace if that is enough, and otherwise the middle, since long names differ at their ends.
+    A namespace prefix is dropped if that is enough. Otherwise the middle is dropped, since long names differ
+    at their ends.
     """
     kept = min(len(words) // 3, int(room / size))
     shorter = chain(

@@ -1,4 +1,4 @@
-"""A saving by cause: each bar starts where the one above it ends."""
+"""A waterfall chart of a saving by cause, in which each bar starts where the one above it ends."""
 
 from itertools import accumulate
 
@@ -26,7 +26,7 @@ def causes(savings: Savings) -> str | None:
     rows.append(("In all", savings.cost_usd, 0.0))
     scale = Scale(max(abs(value) for _, value, _ in rows))
     printed = scale.parts([value for _, value in steps])
-    said = [saving(float(each), scale.usd) for each in (*printed, sum(printed))]
+    amounts = [saving(float(amount), scale.usd) for amount in (*printed, sum(printed))]
     height = _ROW * len(rows)
     parts = [
         svg.path("M", 0, height - _ROW, "H", _WIDTH, stroke=svg.GRID),
@@ -41,7 +41,7 @@ def causes(savings: Savings) -> str | None:
             svg.text(0, y, label, bold=total),
             "" if total else svg.path("M", end, y, "v", _ROW, stroke_dasharray="2 2"),
             svg.element("rect", x=min(x, end), y=y - _BAR / 2, width=bar, height=_BAR, fill=colour),
-            svg.text(_WIDTH, y, said[index], fill=colour, anchor="end", bold=total),
+            svg.text(_WIDTH, y, amounts[index], fill=colour, anchor="end", bold=total),
         ]
-    label = "; ".join(f"{label}: {each}" for (label, _, _), each in zip(rows, said, strict=True))
+    label = "; ".join(f"{label}: {text}" for (label, _, _), text in zip(rows, amounts, strict=True))
     return svg.picture(_WIDTH, height, label, parts)

@@ -1,6 +1,7 @@
-"""The `Check`. Keys may be added with a default; none is ever renamed or removed.
+"""The `Check`, which is the result of comparing runs with a baseline.
 
-Figures are for one run, with each compared case counting once. Shares are fractions: 0.1 is 10%.
+Keys may be added with a default; none is ever renamed or removed. Figures are for one run, with each compared
+case counting once. Shares are fractions: 0.1 is 10%.
 """
 
 from typing import Literal
@@ -18,7 +19,7 @@ Cause = Literal["crossings", "turns", "prompts", "answers", "cache", "model"]
 class Difference(Struct, frozen=True):
     """One metric before and after, with its change and the change's 95% interval.
 
-    These three are shares of `before`, except for a score, where they are points.
+    `change`, `low` and `high` are shares of `before`. For a score they are absolute differences.
     """
 
     unit: Unit
@@ -38,19 +39,23 @@ class Result(Struct, frozen=True):
     sentence: str
     details: list[str] = []
     measured: Difference | None = None
-    typical: Difference | None = None  # of cost alone: the geometric mean over cases
-    limit: float | None = None  # in the terms of `measured.change`, so negative for a score
+    typical: Difference | None = None  # set only for cost: the geometric mean over cases
+    limit: float | None = None  # in the units of `measured.change`, so negative for a score
     runs_needed: int | None = None  # on each side, to settle an inconclusive result
-    cold: Difference | None = None  # of a cost, with the cache reads that runs inherited priced as cold
-    warmth: bool = False  # `measured` and `cold` disagree, so this is no failure and no saving
+    # Set only for a cost: the same comparison, with reads of a cache that earlier runs wrote priced as
+    # misses.
+    cold: Difference | None = None
+    warmth: bool = False  # `measured` and `cold` disagree, so the change is neither a failure nor a saving
 
 
 class Pairing(Struct, frozen=True):
+    """How the new runs were matched with the baseline's runs, and which cases only one side has."""
+
     by: Literal["case", "prompt", "run"] | None  # None where the comparison is unpaired
     sentence: str
-    baseline_runs: int  # those that were compared
+    baseline_runs: int  # counts only the runs that were compared
     runs: int
-    cases: int | None = None  # the pairs
+    cases: int | None = None  # the number of matched pairs
     added: list[str] = []
     missing: list[str] = []
 
@@ -98,7 +103,7 @@ class CollapseCheck(Struct, frozen=True):
 
 
 class PredictionCheck(Struct, frozen=True):
-    """What the baseline predicted for its changes, beside what was measured."""
+    """The savings that the baseline predicted for its plan or roadmap, beside the measured savings."""
 
     source: Literal["plan", "roadmap"]
     changes: list[str]  # in words; the roadmap's are in order
@@ -120,9 +125,9 @@ class Snapshot(Struct, frozen=True):
     """The summary of one audit in a history. Each case counts once, however often it ran."""
 
     name: str
-    day: str | None  # of its newest run
+    day: str | None  # the date of the audit's newest run
     cases: int
-    cost_per_case_usd: float | None  # None unless nearly all of its tokens have a price
+    cost_per_case_usd: float | None  # None unless nearly all of the audit's tokens have a price
     pass_rate: float | None
     other_cases: bool = False  # its cases differ from those of the previous snapshot
 
@@ -135,8 +140,8 @@ class Check(Struct, frozen=True, kw_only=True):
     headline: str
     results: list[Result]
     pairing: Pairing
-    change_usd: float | None  # of cost per run
-    change_per_month_usd: float | None  # given runs_per_month
+    change_usd: float | None  # the change in cost per run
+    change_per_month_usd: float | None  # None unless `runs_per_month` is set
     explanation: list[CostPart]  # the largest first
     movers: list[Mover]
     collapse: CollapseCheck | None

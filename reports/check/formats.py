@@ -1,4 +1,4 @@
-"""The renderings of a check. Each is the module of that name, imported when it is asked for."""
+"""The output formats of a check. Each format is the module of that name, imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -21,17 +21,22 @@ def section(history: Sequence[Snapshot]) -> Iterator[Block]:
 
 
 def table(history: Sequence[Snapshot], most: int | None = None) -> Table:
-    """List the newest `most` snapshots, oldest first. Each change is since the snapshot before."""
+    """Return a table of the newest `most` snapshots, oldest first.
+
+    The Change column compares each cost with that of the previous snapshot.
+    """
     rows = [
         [
-            each.name if len(each.name) <= _LONGEST_NAME else f"…{each.name[1 - _LONGEST_NAME :]}",
-            each.day or "unknown",
-            f"{each.cases:,}{'*' if each.other_cases else ''}",
-            amount(each.cost_per_case_usd, "usd"),
-            _change(before, each),
-            percent(each.pass_rate),
+            snapshot.name
+            if len(snapshot.name) <= _LONGEST_NAME
+            else f"…{snapshot.name[1 - _LONGEST_NAME :]}",
+            snapshot.day or "unknown",
+            f"{snapshot.cases:,}{'*' if snapshot.other_cases else ''}",
+            amount(snapshot.cost_per_case_usd, "usd"),
+            _change(before, snapshot),
+            percent(snapshot.pass_rate),
         ]
-        for before, each in zip([None, *history], history, strict=False)
+        for before, snapshot in zip([None, *history], history, strict=False)
     ]
     head = ["Audit", "Day", "Cases", "Per case", "Change", "Passed"]
     return Table(head, rows[-most:] if most else rows, (2, 3, 4, 5))
@@ -40,7 +45,7 @@ def table(history: Sequence[Snapshot], most: int | None = None) -> Table:
 def note(history: Sequence[Snapshot], most: int | None = None) -> str:
     shown = history[-most:] if most else history
     sentences = ["All costs are at the same prices, and include what a warm cache saved."]
-    if any(each.other_cases for each in shown):
+    if any(snapshot.other_cases for snapshot in shown):
         sentences.append("A star marks a change in the set of cases, so no change in cost is given.")
     if len(shown) < len(history):
         sentences.append(

@@ -1,4 +1,4 @@
-"""The check as one page that loads nothing and runs nothing."""
+"""Render a check as one HTML page, with no scripts and no external resources."""
 
 from msgspec.structs import replace
 

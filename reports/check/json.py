@@ -1,4 +1,4 @@
-"""The check for programs."""
+"""Render a check as JSON."""
 
 import json
 

@@ -1,4 +1,7 @@
-"""The check as a test report: one test case for each result. What could not be told is skipped."""
+"""Render a check as JUnit XML, with one test case for each result.
+
+An unchecked result is marked as skipped. So is an inconclusive one, unless the check is strict.
+"""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 

@@ -1,4 +1,4 @@
-"""The check as a comment on a pull request."""
+"""Render a check as Markdown that fits in a pull request comment."""
 
 from reports.check.document import Check
 from reports.check.outline import outline

@@ -43,9 +43,9 @@ def outline(check: Check, most: int) -> list[Block]:
 def _prices(check: Check, most: int) -> Item:
     table = f"{check.price_table} as of {check.price_date}"
     own = [
-        f"{each.model}, {_PRICE_SOURCES[each.source]}: {per_million(each)}."
-        for each in check.prices
-        if each.source != "table"
+        f"{price.model}, {_PRICE_SOURCES[price.source]}: {per_million(price)}."
+        for price in check.prices
+        if price.source != "table"
     ]
     if not own:
         return Item("", f"Both sides are priced with {table}.")
@@ -117,8 +117,10 @@ def _explanation(check: Check, most: int) -> Iterator[Block]:
         yield Paragraph(["The cases that moved most:"])
         yield Items(
             [
-                Item("", f"{each.case}: {usd(each.before_usd, digits=3)} → {usd(each.after_usd, digits=3)}")
-                for each in check.movers
+                Item(
+                    "", f"{mover.case}: {usd(mover.before_usd, digits=3)} → {usd(mover.after_usd, digits=3)}"
+                )
+                for mover in check.movers
             ]
         )
 
@@ -131,29 +133,30 @@ def _predictions(check: Check, most: int) -> Iterator[Block]:
         gone = listed([arrow(*edge) for edge in collapse.boundaries], most)
         yield Paragraph([f"Gone since the baseline: {gone}."])
     if collapse and not (trial and trial.source == "plan"):  # a plan's prediction holds its collapses
-        yield from _beside(collapse.savings, collapse.sentence)
+        yield from _predicted_and_measured(collapse.savings, collapse.sentence)
     if trial:
         label = "Step" if trial.source == "roadmap" else "Change"
-        yield Items([Item(f"{label} {n}", f"{each}.") for n, each in enumerate(trial.changes[:most], 1)])
-        yield from _beside(trial.savings[:most], trial.sentence)
+        yield Items([Item(f"{label} {n}", f"{change}.") for n, change in enumerate(trial.changes[:most], 1)])
+        yield from _predicted_and_measured(trial.savings[:most], trial.sentence)
 
 
-def _beside(savings: list[ComparedSaving], sentence: str) -> Iterator[Block]:
+def _predicted_and_measured(savings: list[ComparedSaving], sentence: str) -> Iterator[Block]:
+    """Yield a table of the predicted and measured savings, followed by `sentence`."""
     rows = [
         [
-            each.title,
-            _saving(each.predicted, each.predicted_share, each.unit),
-            _saving(each.measured, each.measured_share, each.unit),
-            _interval(each),
+            saved.title,
+            _saving(saved.predicted, saved.predicted_share, saved.unit),
+            _saving(saved.measured, saved.measured_share, saved.unit),
+            _interval(saved),
         ]
-        for each in savings
+        for saved in savings
     ]
     yield Table(["Per run", "Predicted", "Measured", "95% interval"], rows, (1, 2, 3))
     yield Paragraph([sentence])
 
 
 def _saving(value: float | None, share: float | None, unit: Unit) -> str:
-    """Format a saving as a signed change, such as `-$2 (-10%)`. In words it would not fit 80 columns."""
+    """Format a saving as a signed change, such as `-$2 (-10%)`, since words would not fit 80 columns."""
     if not value or not share:
         return amount(value, unit)
     return f"{'+' if value < 0 else '-'}{amount(abs(value), unit)} ({step(-share, unit)})"

@@ -1,4 +1,4 @@
-"""The check for a terminal or a CI log."""
+"""Render a check as plain text, for a terminal or a CI log."""
 
 from reports.check.document import Check
 from reports.check.outline import outline

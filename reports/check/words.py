@@ -1,4 +1,4 @@
-"""A change as words."""
+"""Formatters for a check's amounts, changes, intervals and prices."""
 
 from collections.abc import Callable
 
@@ -44,7 +44,7 @@ def signed_usd(value: float | None, *, digits: int = 3) -> str:
 
 def per_million(price: ModelPrice) -> str:
     prices = price.input_usd_per_mtok, price.cache_read_usd_per_mtok, price.output_usd_per_mtok
-    given, cached, output = (numbers.usd(each, digits=4) for each in prices)
+    given, cached, output = (numbers.usd(rate, digits=4) for rate in prices)
     return f"{given} in, {cached} cached and {output} out per million tokens"
 
 

@@ -1,4 +1,4 @@
-"""The report as one page that loads nothing and runs nothing."""
+"""Render an audit as one HTML page, with no scripts and no external resources."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -26,7 +26,7 @@ from reports.wording import (
     trust,
 )
 
-_OPEN_BOUNDARIES = 2  # the evidence of the others is a click away
+_OPEN_BOUNDARIES = 2  # how many boundaries start expanded; the others open on a click
 
 
 def render(audit: Audit) -> str:
@@ -36,7 +36,7 @@ def render(audit: Audit) -> str:
     templates.globals.update(
         audit=audit,
         open_boundaries=boundaries.to_print(audit, _OPEN_BOUNDARIES),
-        logged=[each for each in audit.boundaries if each not in unlogged],
+        logged=[boundary for boundary in audit.boundaries if boundary not in unlogged],
         max_actions=MAX_ACTIONS,
         numbers=numbers,
         common=common,
@@ -63,7 +63,7 @@ def render(audit: Audit) -> str:
 
 
 def environment() -> Environment:
-    """Return the templates of all HTML pages, with every value escaped."""
+    """Return the Jinja environment for the HTML templates, which escapes every value."""
     templates = Environment(
         loader=PackageLoader(__name__, "templates"),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""The cost of each case before and after the patch."""
+"""A scatter chart of each case's cost before and after the patch."""
 
 import math
 
@@ -67,6 +67,7 @@ def _ticks(largest: float) -> list[float]:
 
 
 def _outcome_change(pair: Pair) -> int:
+    """Return 1 if the case passed more often with the patch, -1 if less often, and 0 if equal or unknown."""
     before, after = pair.before.passed, pair.after.passed
     return 0 if before is None or after is None or before == after else 1 if after > before else -1
 

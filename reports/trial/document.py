@@ -1,6 +1,7 @@
 """The `Trial`, which trial.json holds. Keys may be added with a default; none is ever renamed or removed.
 
-A ratio is the patched arm's total over the original's. Shares are fractions: 0.1 is 10%. `None` is unknown.
+A trial runs each case in two arms: the original project and a patched copy. A ratio is the patched arm's
+total divided by the original's. Shares are fractions: 0.1 is 10%. `None` is unknown.
 """
 
 from typing import Literal
@@ -9,17 +10,19 @@ from msgspec import Struct
 
 from reports.check.document import CostPart
 
-FORMAT_VERSION = 1  # of the whole folder
+FORMAT_VERSION = 1  # covers every file in the trial's folder
 
 Verdict = Literal["adopt", "quality_unproven", "reject", "inconclusive"]
 Goal = Literal["cost", "time"]
 
 
 class Ratio(Struct, frozen=True):
+    """A metric's total in the patched arm divided by its total in the original, with the interval."""
+
     estimate: float | None = None
     low: float | None = None  # the 95% interval
     high: float | None = None
-    before: float | None = None  # the mean of one case, in the figure's own unit
+    before: float | None = None  # the mean per case, in the metric's own unit
     after: float | None = None
 
 
@@ -35,8 +38,8 @@ class Side(Struct, frozen=True):
     """The cost and outcome of one case in one arm of a trial, as the mean of its repeats."""
 
     cost_usd: float | None
-    passed: float | None = None  # the share of its repeats
-    cold_cost_usd: float | None = None  # with the cache reads that earlier runs left priced as cold
+    passed: float | None = None  # the share of the case's repeats that passed
+    cold_cost_usd: float | None = None  # with reads of a cache that earlier runs wrote priced as misses
     tokens: float | None = None
     wall_s: float | None = None
 
@@ -57,17 +60,21 @@ class Note(Struct, frozen=True, omit_defaults=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
-    """What a trial will run, and what that can show. Spend is unknown until some cases have been recorded."""
+    """The cases that a trial will run, their cost, and the smallest effects that they can detect.
+
+    The spend is unknown until some cases have been recorded.
+    """
 
     available_cases: int
     cases: int
     repeats: int = 1
-    looks: list[int] = []  # the number of cases after which each look is taken
-    first_recording_cases: int = 0  # the most that are still to be recorded before the pairs start
+    looks: list[int] = []  # the case counts at which the trial checks its result so far
+    first_recording_cases: int = 0  # the most cases still to run unpatched before the paired runs start
     expected_usd: float | None = None  # of the whole trial, including what is spent already
     affordable_cases: int | None = None
-    smallest_saving: float | None = None  # that these cases would show, with 80% power
-    smallest_drop: float | None = None  # in pass rate, that they rule out if no case changes its outcome
+    smallest_saving: float | None = None  # the smallest share of cost that the cases detect with 80% power
+    # The smallest drop in pass rate that is ruled out if no case changes its outcome.
+    smallest_drop: float | None = None
 
 
 class Spending(Struct, frozen=True):
@@ -84,7 +91,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     reason: str  # a code for what decided the verdict, such as `cheaper` or `budget`
     changes: list[str] = []  # as `--change` takes them; empty for the user's own patch
-    cases: int = 0  # that both arms finished
+    cases: int = 0  # the cases that both arms finished
     spent_usd: float = 0.0
     cost_ratio: Ratio = Ratio()
     token_ratio: Ratio = Ratio()
@@ -94,10 +101,11 @@ class Trial(Struct, frozen=True, kw_only=True):
     cold_cost_ratio: Ratio = Ratio()
     goal: Goal = "cost"
     margin: float = 0.1  # the drop in pass rate that the user accepts
-    more_cases: int | None = None  # that would settle an open verdict, if the results stay as they are
-    look: int | None = None  # the look that decided, from 1; None if the trial stopped between looks
-    name: str = ""  # of the project
-    description: str | None = None  # the project's own, if it was read without being named
+    # The extra cases that would settle an open verdict, if the results stay as they are.
+    more_cases: int | None = None
+    look: int | None = None  # which entry of `plan.looks` decided, from 1; None if stopped between two
+    name: str = ""  # the project's name
+    description: str | None = None  # the project's description file, if it was found rather than given
     titles: list[str] = []  # the changes in words
     patched_files: list[str] = []
     scored_by: Literal["pytest", "exit_code"] | None = None
@@ -105,9 +113,9 @@ class Trial(Struct, frozen=True, kw_only=True):
     spending: Spending = Spending()
     plan: Plan | None = None
     notes: list[Note] = []
-    explanation: list[CostPart] = []  # of the change in cost per case, the largest part first
-    agents: list[str] = []  # that ran in the original
-    agents_gone: list[str] = []  # those of its subagents that never ran in the patched copy
+    explanation: list[CostPart] = []  # the parts of the change in cost per case, the largest first
+    agents: list[str] = []  # the agents that ran in the original
+    agents_gone: list[str] = []  # the original's subagents that never ran in the patched copy
     models: list[str] = []
     price_table: str = ""
     pairs: list[Pair] = []

@@ -16,7 +16,7 @@ VERDICTS: dict[Verdict, str] = {
 PATCH_FILE = "change.patch"
 
 _RESUME = "Run the same command again to resume"
-# Why a trial stopped before a look could decide, and what to do about it.
+# For each reason that a trial may stop without a result: what happened, and what to do about it.
 _STOPS = {
     "budget": ("the budget ran out", "Run the same command with a larger --budget to resume"),
     "interrupted": ("the trial was interrupted", _RESUME),
@@ -29,7 +29,10 @@ _STOPS = {
 
 
 def summary(trial: Trial, folder: str = "") -> str:
-    """Word the verdict, the estimate, the price and what to do next. `folder` is where the patch is."""
+    """Return a paragraph with the trial's verdict, predicted change in cost, spend and next step.
+
+    `folder` is the folder that holds the patch.
+    """
     return sentences(verdict(trial), estimate(trial), price(trial), next_step(trial, folder))
 
 
@@ -47,7 +50,7 @@ def is_early(trial: Trial) -> bool:
 
 
 def finding(trial: Trial) -> str:
-    """Say what the trial found, as a clause."""
+    """Return a clause that says what the trial found, or why it stopped without a result."""
     subject, cost = _subject(trial), moved("cost", trial.cost_ratio)
     match trial.reason:
         case reason if reason in _STOPS:
@@ -74,7 +77,7 @@ def finding(trial: Trial) -> str:
 
 
 def moved(noun: str, ratio: Ratio) -> str:
-    """Return words such as `cut cost by 38% (33% to 43%)`."""
+    """Describe the change in the metric `noun`, with its interval, as in `cut cost by 38% (33% to 43%)`."""
     if ratio.estimate is None:
         return f"had an unknown effect on {noun}"
     change = ratio.estimate - 1
@@ -93,6 +96,7 @@ def signed(share: float | None) -> str:
 
 
 def passes(trial: Trial) -> str:
+    """Return a clause that compares how many cases pass before and after the patch."""
     scored = [pair for pair in trial.pairs if None not in (pair.before.passed, pair.after.passed)]
     before, after = trial.pass_rate.before, trial.pass_rate.after
     if before is None or after is None:
@@ -136,6 +140,7 @@ def next_step(trial: Trial, folder: str = "") -> str:
 
 
 def points(share: float) -> str:
+    """Format a difference between two shares as percentage points: 0.1 is "10 points"."""
     return f"{number(share * 100)} points"
 
 

@@ -1,4 +1,4 @@
-"""A trial as one page that loads nothing and runs nothing."""
+"""Render a trial as one HTML page, with no scripts and no external resources."""
 
 from collections.abc import Iterable
 from functools import cache

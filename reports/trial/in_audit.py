@@ -1,4 +1,4 @@
-"""A trial's result in the words of an audit's page one."""
+"""The sentences that report a trial's result on page one of an audit."""
 
 from gates.words import listed
 from reports.audit.document import AuditFacts
@@ -14,7 +14,11 @@ SETTING = f"Apply the trial's `{headline.PATCH_FILE}`."
 
 
 def decision(trial: Trial, savings: Savings, collapsed: set[str], audit: AuditFacts) -> tuple[str, str]:
-    """Return the headline and its detail. `savings` is the result, applied to the audited runs."""
+    """Return the audit's (headline, detail) when a trial has measured the change.
+
+    `savings` is the trial's result applied to the audited runs. `collapsed` names the subagents that the
+    trial collapsed.
+    """
     at_stake = None
     if savings.cost_usd and (
         trial.verdict == "adopt" or trial.reason in ("too_few_cases", "no_scores", "more_expensive")
@@ -25,12 +29,14 @@ def decision(trial: Trial, savings: Savings, collapsed: set[str], audit: AuditFa
     failing = [
         boundary for boundary in audit.boundaries if boundary not in others and boundary.verdict == "collapse"
     ]
-    stays = f"The gates do not justify {children(failing)}, but the trial outranks them" if failing else None
+    overruled_gates = (
+        f"The gates do not justify {children(failing)}, but the trial outranks them" if failing else None
+    )
     return headline.verdict(trial), sentences(
         f"That was measured in a trial of {count(trial.cases, 'case')}, each run both ways",
         at_stake,
         headline.estimate(trial),
-        stays if trial.verdict == "reject" else None,
+        overruled_gates if trial.verdict == "reject" else None,
         headline.next_step(trial) if trial.verdict != "adopt" else None,
         kept(others),
     )

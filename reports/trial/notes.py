@@ -1,4 +1,4 @@
-"""The words for a trial's notes."""
+"""The sentences for a trial's warnings, which the trial stores as codes."""
 
 from gates.words import listed
 from reports.numbers import count, percent, seconds, usd
@@ -44,7 +44,7 @@ _TEMPLATES = {
 
 
 def warnings(trial: Trial) -> list[str]:
-    return [*map(worded, trial.notes), *_warmth(trial)]
+    return [*map(worded, trial.notes), *_warm_cache_warning(trial)]
 
 
 def worded(note: Note) -> str:
@@ -80,7 +80,8 @@ def worded(note: Note) -> str:
     return sentence(template.format(code=note.code, cases=cases, names=names))
 
 
-def _warmth(trial: Trial) -> list[str]:
+def _warm_cache_warning(trial: Trial) -> list[str]:
+    """Return a warning if a cache left by earlier runs notably favoured one arm, or else an empty list."""
     billed, cold = trial.cost_ratio.estimate, trial.cold_cost_ratio.estimate
     if (
         billed is None

@@ -29,7 +29,7 @@ def result(trial: Trial) -> list[Block]:
 
 
 def details(trial: Trial) -> list[Block]:
-    """Return the sections after the plot of the cases: outcomes, causes, estimate, change and method."""
+    """Return the sections after the chart of the cases: outcomes, causes, estimate, change and method."""
     return [*_outcomes(trial), *_explanation(trial), *_estimate(trial), *_change(trial), *_method(trial)]
 
 
@@ -77,11 +77,12 @@ def plan(trial: Trial) -> list[Block]:
     else:
         spent = f", including {usd(trial.spent_usd, exact=True)} so far" if trial.spent_usd else ""
         lines.append(f"The expected spend is {usd(planned.expected_usd)} of the budget of {budget}{spent}.")
-    lines += _reach(trial, planned.smallest_saving, planned.smallest_drop)
+    lines += _detectable_effects(trial, planned.smallest_saving, planned.smallest_drop)
     return [Heading(f"Plan: {trial.name}"), Items([Item("", line) for line in [*lines, *warnings(trial)]])]
 
 
-def _reach(trial: Trial, saving: float | None, drop: float | None) -> Iterator[str]:
+def _detectable_effects(trial: Trial, saving: float | None, drop: float | None) -> Iterator[str]:
+    """Yield sentences on the smallest saving and the smallest drop in pass rate that the trial can detect."""
     if saving is None:
         yield "That is too few cases to show any change in cost."
     else:

@@ -1,4 +1,7 @@
-"""A design or an addition in words. Every figure is for one run, and says that it is assumed."""
+"""The report's text for a design, or for added agents, priced from assumed workloads.
+
+Figures are for one run unless they say otherwise, and are labelled as assumed.
+"""
 
 from collections import defaultdict
 from functools import partial
@@ -45,6 +48,7 @@ _WHEN = {
 
 
 def figure(found: Figure | None, unit: Formatter = level_usd) -> str:
+    """Format an estimate with its bounds, such as "$1.20 ($0.80 to $2.10)"."""
     if found is None:
         return UNKNOWN
     middle, ends = unit(found.value), between(found.low, found.high, unit)
@@ -58,6 +62,10 @@ def run_size(assumed: Assumed) -> str:
 
 
 def turning_point(point: TurningPoint, child: str, *, is_named: bool = False) -> str:
+    """Return a sentence on the value of an assumption at which the verdict on `child` changes.
+
+    The sentence calls the child "it", unless `is_named`.
+    """
     more, over = ("more than", "over") if point.side == "above" else ("fewer than", "under")
     when = _WHEN[point.key].format(
         agent="it" if point.agent == child else point.agent,
@@ -66,18 +74,19 @@ def turning_point(point: TurningPoint, child: str, *, is_named: bool = False) ->
         value=number(point.value, digits=3),
     )
     then = capital(_THEN[point.verdict]).format(child=child if is_named else "it")
-    return f"{then} {when}{', which is within the assumed range' * point.in_range}."
+    return f"{then} {when}{', which is within the assumed range' if point.in_range else ''}."
 
 
 def hangs_on(boundary: AssumedBoundary) -> str:
-    said = [turning_point(each, boundary.child) for each in boundary.turns_at]
-    if not boundary.is_firm and not any(each.in_range for each in boundary.turns_at):
-        said.append("It also turns if several assumptions are at the ends of their ranges.")
-    return " ".join(said)
+    """Return sentences on the assumptions that would change a boundary's verdict."""
+    lines = [turning_point(point, boundary.child) for point in boundary.turns_at]
+    if not boundary.is_firm and not any(point.in_range for point in boundary.turns_at):
+        lines.append("It also turns if several assumptions are at the ends of their ranges.")
+    return " ".join(lines)
 
 
 def addition(audit: Audit) -> str:
-    """Say what the agents that are added by assumption would cost, for the top of a report on traces."""
+    """Return a sentence on what the assumed extra agents add to a traced run, or "" if there are none."""
     assumed = audit.assumed
     if not assumed or not assumed.added:
         return ""
@@ -97,7 +106,9 @@ def sections(audit: Audit) -> list[Section]:
         else ""
     )
     title = "The addition" if assumed.added else "The design"
-    has_defaults = any(its.basis == "default" for each in assumed.agents for its in each.workload.values())
+    has_defaults = any(
+        assumption.basis == "default" for agent in assumed.agents for assumption in agent.workload.values()
+    )
     return [
         Section(
             f"{title}, as assumed",
@@ -106,22 +117,22 @@ def sections(audit: Audit) -> list[Section]:
                 addition(audit),
                 _plan(audit, assumed),
                 monthly,
-                "* A default, since the description leaves it out." * has_defaults,
+                "* A default, since the description leaves it out." if has_defaults else "",
                 *assumed.notes,
             ],
         ),
         Section(
             "What the assumed verdicts hang on",
             [_savings(assumed)],
-            _hanging(assumed),
+            _verdict_conditions(assumed),
         ),
     ]
 
 
 def _costs(assumed: Assumed) -> Table:
     rows = [
-        [each.name, each.model or UNKNOWN, number(each.crossings_per_run), figure(each.cost_per_run_usd)]
-        for each in assumed.agents
+        [agent.name, agent.model or UNKNOWN, number(agent.crossings_per_run), figure(agent.cost_per_run_usd)]
+        for agent in assumed.agents
     ]
     rows.append(["Added in all" if assumed.added else "All", "", "", figure(assumed.cost_per_run_usd)])
     return Table(["Agent", "Model", "Times a run", "Cost a run (assumed)"], rows, (2, 3))
@@ -137,39 +148,41 @@ def _plan(audit: Audit, assumed: Assumed) -> str:
     )
 
 
-def _hanging(assumed: Assumed) -> list[str]:
-    """Say which assumptions each boundary's verdict depends on.
+def _verdict_conditions(assumed: Assumed) -> list[str]:
+    """Return lines that say which assumptions each boundary's verdict depends on.
 
     Boundaries with the same text share a line.
     """
-    stories = defaultdict(list)
-    for each in assumed.boundaries:
-        story = sentences(each.reason if assumed.added else "", hangs_on(each))
-        stories[story].append(each.child)
-    return [f"{listed(list(dict.fromkeys(names)), 6)}: {story}" for story, names in stories.items() if story]
+    children_by_text = defaultdict(list)
+    for boundary in assumed.boundaries:
+        text = sentences(boundary.reason if assumed.added else "", hangs_on(boundary))
+        children_by_text[text].append(boundary.child)
+    return [
+        f"{listed(list(dict.fromkeys(names)), 6)}: {text}" for text, names in children_by_text.items() if text
+    ]
 
 
 def _workloads(assumed: Assumed) -> Table:
-    rows = [[each.name, *(_assumption(each, key) for key in _COLUMNS)] for each in assumed.agents]
+    rows = [[agent.name, *(_assumption(agent, key) for key in _COLUMNS)] for agent in assumed.agents]
     return Table(["Workload", *_COLUMNS.values()], rows, tuple(range(1, len(_COLUMNS) + 1)))
 
 
 def _assumption(agent: AssumedAgent, key: str) -> str:
     if not (found := agent.workload.get(key)):
         return ""
-    ends = dict.fromkeys(number(each, digits=3) for each in (found.low, found.high))
-    return "–".join(ends) + "*" * (found.basis == "default")
+    ends = dict.fromkeys(number(end, digits=3) for end in (found.low, found.high))
+    return "–".join(ends) + ("*" if found.basis == "default" else "")
 
 
 def _savings(assumed: Assumed) -> Table:
     rows = [
         [
-            arrow(each.parent, each.child),
-            VERDICTS[each.verdict],
-            usd(each.saving_per_run_usd),
-            between(span.low, span.high) if (span := each.saving_range_usd) else "",
+            arrow(boundary.parent, boundary.child),
+            VERDICTS[boundary.verdict],
+            usd(boundary.saving_per_run_usd),
+            between(span.low, span.high) if (span := boundary.saving_range_usd) else "",
         ]
-        for each in assumed.boundaries
-        if each.saving_per_run_usd is not None or assumed.added
+        for boundary in assumed.boundaries
+        if boundary.saving_per_run_usd is not None or assumed.added
     ]
     return Table(["Boundary", "Verdict", "Collapsing saves", "Range, a run"], rows, (2, 3))

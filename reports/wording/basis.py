@@ -1,4 +1,8 @@
-"""The one basis of a report: the bill that savings are measured from, a month's where the volume is known."""
+"""The bill that a report measures savings from, and the period that its amounts are scaled to.
+
+The period is a month if the monthly volume is known. Otherwise it is all the logged runs, or one run of a
+design.
+"""
 
 from msgspec.structs import asdict, replace
 
@@ -33,6 +37,7 @@ def factor(audit: AuditFacts) -> float:
 
 
 def scaled(audit: AuditFacts, cost_usd: float | None) -> float | None:
+    """Scale a cost over all runs to the report's period. An unknown cost stays `None`."""
     return cost_usd * factor(audit) if known(cost_usd) else None
 
 
@@ -57,22 +62,22 @@ def times(savings: Savings, by: float) -> Savings:
         range=spread(savings.range),
         likely=spread(savings.likely),
         interval=spread(savings.interval),
-        by_assumption_usd={name: each * by for name, each in savings.by_assumption_usd.items()},
-        causes_usd=causes and Causes(*(each * by for each in asdict(causes).values())),
+        by_assumption_usd={name: saved_usd * by for name, saved_usd in savings.by_assumption_usd.items()},
+        causes_usd=causes and Causes(*(part_usd * by for part_usd in asdict(causes).values())),
     )
 
 
 def by_agent_usd(audit: AuditFacts) -> dict[str, float | None]:
-    """Map each agent to its cost in the report's period.
+    """Map each agent to its cost in the report's period, or to `None` if the cost is unknown.
 
-    An audit saved with no bill has only logged costs.
+    An audit that was saved without a bill gives the logged costs, with no estimates for gaps.
     """
-    billed = {each.name: each.cost_usd for each in audit.bill.by_agent}
-    return {each.name: scaled(audit, billed.get(each.name, each.cost_usd)) for each in audit.agents}
+    billed = {agent.name: agent.cost_usd for agent in audit.bill.by_agent}
+    return {agent.name: scaled(audit, billed.get(agent.name, agent.cost_usd)) for agent in audit.agents}
 
 
 def is_repaired(audit: AuditFacts) -> bool:
-    """Whether estimates for gaps in the logs make the cost differ from the logged one, as printed."""
+    """Whether estimates for gaps in the logs make the printed cost differ from the logged cost."""
     return usd(today(audit).cost_usd, exact=True) != usd(audit.totals.cost_usd, exact=True)
 
 
@@ -84,7 +89,7 @@ def period(audit: AuditFacts) -> str:
 
 
 def span(audit: AuditFacts) -> str:
-    """Return the report's period as the end of "Costs are ...", such as "for a month"."""
+    """Return the report's period as a phrase that can follow "Costs are", such as "for a month"."""
     return f"for {period(audit).removeprefix('over ')}"
 
 
@@ -94,11 +99,11 @@ def floor(totals: Totals) -> str:
 
 
 def scale(audit: AuditFacts) -> Scale:
-    """Return the one rounding that a report gives the bill and the steps that change it."""
+    """Return the rounding that a report uses for both the bill and the savings of its steps."""
     bill_usd = scaled(audit, today(audit).cost_usd) or 0.0
-    changes = [step.savings for step in audit.roadmap.steps] + [audit.plan.savings] * (
-        audit.plan.search == "given"
-    )
+    changes = [step.savings for step in audit.roadmap.steps]
+    if audit.plan.search == "given":
+        changes.append(audit.plan.savings)
     smallest_usd = min(
         (abs(found.cost_usd) * factor(audit) for found in changes if found.cost_usd), default=0.0
     )
@@ -114,7 +119,7 @@ def cost(audit: AuditFacts) -> str:
 
 
 def money(audit: AuditFacts) -> Formatter:
-    """Return the formatter for a saving that the roadmap shows too."""
+    """Return a dollar formatter that rounds like the roadmap, so that a saving reads the same everywhere."""
     rounding = scale(audit)
     return lambda value: rounding.usd(value) if value and rounding.round(value) else usd(value)
 
@@ -125,11 +130,14 @@ def bill(audit: AuditFacts) -> str:
 
 
 def note(audit: AuditFacts) -> str:
-    """Explain how the report's bill differs from the logged one, by scaling or estimates. It is said once."""
+    """Return sentences on how the report's bill differs from the logged cost, by scaling or by estimates.
+
+    A report shows this note once. It is empty for a design.
+    """
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
     if is_design(audit):
         return ""
-    month = volume and f"A month is {number(volume, digits=9)} run{'s' * (volume != 1)}"
+    month = volume and f"A month is {number(volume, digits=9)} run{'' if volume == 1 else 's'}"
     month = f"{month} like the {logged.runs:,} audited" if month else ""
     if not known(before.cost_usd):
         return sentences(month)

@@ -1,4 +1,7 @@
-"""Where the money and the time go, in words. Dollars are on the one basis, and every list adds up."""
+"""The text and tables that break down the bill and the time.
+
+Dollars are scaled to the report's period unless a function says otherwise, and every list adds up.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from reports.numbers import Scale, count, percent, seconds, tokens, usd
 from reports.wording import basis, totals
 from reports.wording.common import Section, Table, capital, sentences
 
-# A label, and the end of "40% of the bill is ...".
+# For each cause: a label, and a phrase that completes "40% of the bill is ...".
 CAUSES = {
     "first_prompt": ("First prompts, sent with every call", "first prompts, sent again with every call"),
     "tool_results": ("Tool results kept in the context", "tool results that stay in the context"),
@@ -30,12 +33,14 @@ _TIME = {"model_calls": "Waiting for models", "tools": "Running tools", "other":
 _REST = "Everything else"
 _UNNAMED = ("(no task)", "(no file)", OTHER)
 _NOTABLE_SHARE = 0.02
-_SMALL_SHARE = 0.05  # a part of that size gets two digits
+_SMALL_SHARE = 0.05  # rounding keeps two digits for a part with this share of the bill
 _ID_CHARACTERS = 8
 _BAR_CHARACTERS = 24
 
 
 class ShownCause(NamedTuple):
+    """One row of a cost breakdown, with its cost already formatted."""
+
     label: str
     cost: str
     share: float  # of the bill
@@ -46,10 +51,10 @@ def cause_label(cause: str) -> str:
 
 
 def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
-    """Return the bill's rows by cause. An audit that was saved without causes gives them by agent."""
+    """Return at most `most` rows of the bill by cause, or by agent if the audit was saved without causes."""
     scale = basis.scale(audit)  # so that the parts add up to the bill in their heading
     if audit.bill.causes:
-        causes = ((cause_label(each.cause), each.cost_usd) for each in audit.bill.causes)
+        causes = ((cause_label(cause.cause), cause.cost_usd) for cause in audit.bill.causes)
         return _parts(audit, causes, most, scale)
     rows = [(agent.name, agent.cost_usd) for agent in audit.agents if agent.cost_usd]
     gap_usd = (basis.today(audit).cost_usd or 0.0) - sum(cost_usd for _, cost_usd in rows)
@@ -66,8 +71,8 @@ def no_parts(audit: Audit) -> str:
 
 def parts_of(causes: Sequence[Cause], most: int = 7) -> list[ShownCause]:
     """Return the rows by cause for one run or one agent, without scaling them to the report's period."""
-    rows = [(cause_label(each.cause), each.cost_usd) for each in causes]
-    return _rounded(rows, sum(each.cost_usd for each in causes), 1.0, most)
+    rows = [(cause_label(cause.cause), cause.cost_usd) for cause in causes]
+    return _rounded(rows, sum(cause.cost_usd for cause in causes), 1.0, most)
 
 
 def bar(share: float) -> str:
@@ -77,12 +82,15 @@ def bar(share: float) -> str:
 
 def table(head: str, found: Sequence[ShownCause]) -> Table:
     return Table(
-        [head, "Cost", "Share"], [[each.label, each.cost, percent(each.share)] for each in found], (1, 2)
+        [head, "Cost", "Share"], [[part.label, part.cost, percent(part.share)] for part in found], (1, 2)
     )
 
 
 def highlights(audit: Audit) -> list[str]:
-    """Name the most expensive agent, task, tool and file, and the to-do list, if each is a notable share."""
+    """Return sentences on the most expensive agent, task, tool and file, and on to-do list updates.
+
+    A sentence is left out if its cost is under 2% of the bill.
+    """
     bill, whole_usd = audit.bill, basis.today(audit).cost_usd
     if not whole_usd or not bill.causes:
         return []
@@ -92,8 +100,8 @@ def highlights(audit: Audit) -> list[str]:
     if bill.by_task[1:] and (task := bill.by_task[0]).name not in _UNNAMED:
         lines.append((f"The most expensive task is {task.name} ({count(task.runs, 'run')})", task.cost_usd))
     for noun, shares in (("tool", bill.by_tool), ("file", bill.by_file)):
-        named = [each for each in shares if each.name not in _UNNAMED and audit.totals.runs]
-        lines += [(f"The most expensive {noun} is {each.name}", each.cost_usd) for each in named[:1]]
+        named = [share for share in shares if share.name not in _UNNAMED and audit.totals.runs]
+        lines += [(f"The most expensive {noun} is {share.name}", share.cost_usd) for share in named[:1]]
     lines.append((f"{count(bill.to_do_calls, 'call')} only updated a to-do list", bill.to_do_usd))
     return [
         f"{what}: {percent(cost_usd / whole_usd)}."
@@ -106,17 +114,17 @@ def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
     """Return tables of the bill by agent, task, tool, file and prompt part, except those with one row."""
     bill = audit.bill
     lists = {
-        "By agent": [(each.name, each.cost_usd) for each in bill.by_agent],
-        "By task": [(f"{each.name}, {count(each.runs, 'run')}", each.cost_usd) for each in bill.by_task],
-        "Tool results, by tool": [(each.name, each.cost_usd) for each in bill.by_tool],
-        "Tool results, by file": [(each.name, each.cost_usd) for each in bill.by_file],
-        "First prompts, by part": [(_prompt_part(each), each.cost_usd) for each in bill.first_prompt],
+        "By agent": [(agent.name, agent.cost_usd) for agent in bill.by_agent],
+        "By task": [(f"{task.name}, {count(task.runs, 'run')}", task.cost_usd) for task in bill.by_task],
+        "Tool results, by tool": [(tool.name, tool.cost_usd) for tool in bill.by_tool],
+        "Tool results, by file": [(file.name, file.cost_usd) for file in bill.by_file],
+        "First prompts, by part": [(_prompt_part(part), part.cost_usd) for part in bill.first_prompt],
     }
     return [table(head, _parts(audit, rows, most)) for head, rows in lists.items() if rows[1:]]
 
 
 def every_cause(audit: Audit) -> Table:
-    """List the whole bill by cause. The table is empty unless page one had to group the smaller causes."""
+    """Return a table of the whole bill by cause. It is empty unless page one grouped the small causes."""
     whole = parts(audit, len(audit.bill.causes) + 1)
     return table("By cause", whole if len(whole) > len(parts(audit)) else [])
 
@@ -124,11 +132,12 @@ def every_cause(audit: Audit) -> Table:
 def section(audit: Audit) -> Section:
     tables = [every_cause(audit), *breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
     lines = [
-        f"Costs are {basis.span(audit)}, and shares are of the whole bill." * bool(breakdowns(audit)),
-        FIRST_PROMPT * bool(audit.bill.first_prompt),
+        f"Costs are {basis.span(audit)}, and shares are of the whole bill." if breakdowns(audit) else "",
+        FIRST_PROMPT if audit.bill.first_prompt else "",
         to_do(audit),
         f"Time is over {count(audit.totals.runs, 'run')}. A subagent counts while its parent waits for it."
-        * bool(time_tables(audit)),
+        if time_tables(audit)
+        else "",
     ]
     return Section("Where the money and the time go", tables, lines)
 
@@ -143,9 +152,9 @@ def to_do(audit: Audit) -> str:
 
 def why_expensive(causes: Sequence[Cause]) -> str:
     """Name a run's two largest causes of cost, with their shares."""
-    whole_usd = sum(each.cost_usd for each in causes)
-    named = [(each, CAUSES.get(each.cause, ("", each.cause))[1]) for each in causes[:2] if whole_usd]
-    return "; ".join(f"{percent(each.cost_usd / whole_usd)} {what}" for each, what in named)
+    whole_usd = sum(cause.cost_usd for cause in causes)
+    named = [(cause, CAUSES.get(cause.cause, ("", cause.cause))[1]) for cause in causes[:2] if whole_usd]
+    return "; ".join(f"{percent(cause.cost_usd / whole_usd)} {what}" for cause, what in named)
 
 
 def dearest_runs(audit: Audit) -> Table:
@@ -167,15 +176,17 @@ def dearest_runs(audit: Audit) -> Table:
 
 def time_tables(audit: Audit, most: int = 6) -> list[Table]:
     time = audit.bill.time
-    whole_s = sum(each.wall_s for each in time.causes)
+    whole_s = sum(cause.wall_s for cause in time.causes)
 
     def one(head: str, shares: Iterable[TimeShare]) -> Table:
-        rows = _cut([(each.name, each.wall_s) for each in shares], most)
+        rows = _cut([(share.name, share.wall_s) for share in shares], most)
         cells = [[name, seconds(wall_s, digits=3), percent(wall_s / whole_s)] for name, wall_s in rows]
         return Table([head, "Time", "Share"], cells, (1, 2))
 
     lists = {
-        "Time, by cause": [TimeShare(_TIME.get(each.name, each.name), each.wall_s) for each in time.causes],
+        "Time, by cause": [
+            TimeShare(_TIME.get(cause.name, cause.name), cause.wall_s) for cause in time.causes
+        ],
         "Time, by agent": time.by_agent,
         "Time in tools": time.by_tool,
     }
@@ -207,6 +218,10 @@ def _rounded(
     most: int,
     scale: Scale | None = None,
 ) -> list[ShownCause]:
+    """Turn (label, dollars) pairs into at most `most` formatted rows, whose rounded costs add up.
+
+    Costs are multiplied by `factor`, and shares are of `whole_usd`.
+    """
     kept = _cut(list(rows), most)
     if not whole_usd or not kept:
         return []

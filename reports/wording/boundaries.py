@@ -23,7 +23,11 @@ _LABELS = {
 
 
 def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -> list[Boundary]:
-    """Pick up to `limit` boundaries, those in the plan and then the most expensive, in the audit's order."""
+    """Return the `limit` most important boundaries, in the audit's order.
+
+    Boundaries in the plan rank first, and then those whose children cost most. Those in `leaving_out` are
+    skipped.
+    """
     planned = {(edge.parent, edge.child) for edge in audit.plan.collapse}
     ranked = sorted(
         (pair for pair in enumerate(audit.boundaries) if pair[1] not in leaving_out),
@@ -37,7 +41,10 @@ def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -
 
 
 def to_print(audit: Audit, limit: int) -> list[Boundary]:
-    """Pick the boundaries to print: the most important, and the one whose collapse moves the bill most."""
+    """Return the boundaries whose evidence the HTML report shows expanded.
+
+    They are the `limit` most important, and the one whose collapse changes the bill most.
+    """
     unlogged = without_log(audit)
     logged = [boundary for boundary in audit.boundaries if boundary not in unlogged]
     largest = max(logged, key=lambda boundary: abs(boundary.savings.share), default=None)
@@ -46,14 +53,17 @@ def to_print(audit: Audit, limit: int) -> list[Boundary]:
 
 
 def without_log(audit: Audit) -> list[Boundary]:
-    """Return the boundaries whose children left no log, if there are several, which then share a row."""
-    silent = {agent.name for agent in audit.agents if not agent.threads} - {
+    """Return the boundaries with an unknown verdict whose children left no log.
+
+    Reports merge these into one row, so the list is empty unless there are at least two such children.
+    """
+    unlogged = {agent.name for agent in audit.agents if not agent.threads} - {
         b.parent for b in audit.boundaries
     }
     found = [
-        b for b in audit.boundaries if b.child in silent and b.verdict == "unknown" and audit.totals.runs
+        b for b in audit.boundaries if b.child in unlogged and b.verdict == "unknown" and audit.totals.runs
     ]
-    return found if len({each.child for each in found}) > 1 else []
+    return found if len({boundary.child for boundary in found}) > 1 else []
 
 
 def no_log_label(agents: int) -> str:
@@ -61,12 +71,13 @@ def no_log_label(agents: int) -> str:
 
 
 def no_log_note(unlogged: Sequence[Boundary]) -> str:
-    names = list(dict.fromkeys(each.child for each in unlogged))
+    names = list(dict.fromkeys(boundary.child for boundary in unlogged))
     remedy = "Their cost and their verdicts are unknown. To settle it, add their own logs, with token usage."
     return f"{no_log_label(len(names))}: {listed(names, 20)}. {remedy}" if names else ""
 
 
 def tally(boundaries: Sequence[Boundary]) -> str:
+    """Count the boundaries by verdict, as in "2 collapse, 1 keep"."""
     counts = Counter[str](boundary.verdict for boundary in boundaries)
     return ", ".join(f"{counts[key]:,} {label}" for key, label in VERDICTS.items() if counts[key])
 
@@ -87,7 +98,7 @@ def is_starred(boundary: Boundary) -> bool:
 
 
 def verdict(boundary: Boundary) -> str:
-    return VERDICTS[boundary.verdict] + "*" * is_starred(boundary)
+    return VERDICTS[boundary.verdict] + ("*" if is_starred(boundary) else "")
 
 
 def gates(boundary: Boundary) -> list[tuple[str, GateResult]]:
@@ -105,10 +116,10 @@ def compression_ratio(boundary: Boundary, line: float) -> str:
 
 
 def reason(boundary: Boundary, line: float) -> str:
-    """Give the reason for a verdict.
+    """Return the sentences that give the reason for a boundary's verdict.
 
-    If gate 1 failed despite a ratio above the threshold `line`, which looks like a mistake, the gate's own
-    sentence is added.
+    `line` is the compression gate's threshold. If that gate failed although the ratio reaches the threshold,
+    which looks like a mistake, the gate's own explanation is added.
     """
     gate = boundary.gates.compression
     surprising = gate.status == "fail" and (measured_ratio(boundary) or 0) >= line
@@ -151,6 +162,7 @@ def footnote(audit: Audit, shown: Sequence[Boundary]) -> str:
 
 
 def standing(gate: GateResult) -> str:
+    """Format a gate's score and confidence, such as "score 0.8, high confidence"."""
     score = "" if gate.score is None else f"score {number(gate.score)}, "
     return f"{score}{gate.confidence} confidence"
 
@@ -181,7 +193,7 @@ def measurements_table(gate: GateResult) -> Table:
 
 
 def _measurement(key: str, value: Measurement) -> list[str]:
-    """Return a table row for one of a gate's measurements, formatted by the unit in its name."""
+    """Return [label, value] for one of a gate's measurements, formatted by the unit in its key."""
     words = key.split("_")
     plain = " ".join(words[:-1] if words[-1] in ("usd", "s", "share") else words).replace("crossing", "use")
     label = _LABELS.get(key) or capital(plain)

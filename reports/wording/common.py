@@ -1,4 +1,4 @@
-"""Tables, lists in prose, and the names of things."""
+"""What the wording modules share: `Table`, `Section`, sentence helpers, and verdict and gate labels."""
 
 from typing import NamedTuple
 
@@ -26,12 +26,12 @@ class Table(NamedTuple):
 
 class Section(NamedTuple):
     title: str
-    tables: list[Table]  # those with no rows are dropped
+    tables: list[Table]  # tables with no rows are dropped
     lines: list[str]  # empty ones are dropped
 
 
 def sentence(text: str) -> str:
-    """End the text with a full stop if it lacks one. Its case is left alone, as it may start with a name."""
+    """Add a full stop to the text if it lacks one. The case is kept, as the text may start with a name."""
     text = text.strip()
     return text if not text or text.endswith((".", "?", "!")) else text + "."
 

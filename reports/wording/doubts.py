@@ -1,4 +1,4 @@
-"""The checks that figures failed, and the large causes that no step addresses, in words."""
+"""The sentences for figures that failed a sanity check, and for large costs that no step addresses."""
 
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -82,7 +82,10 @@ _LOOK_AT_AGENT = {
 def doubts_about(
     audit: AuditFacts, subject: Subject, key: str | None = None, figure: Figure | None = None
 ) -> list[Doubt]:
-    """Return the doubts about one subject, such as the boundary `lead:docs`, or about one of its figures."""
+    """Return the failed sanity checks on one part of the audit, such as the boundary `lead:docs`.
+
+    `key` names the boundary, step or action. With `figure`, only the checks on that figure are returned.
+    """
     return [
         doubt
         for doubt in audit.doubts
@@ -91,7 +94,10 @@ def doubts_about(
 
 
 def is_withheld(audit: AuditFacts, subject: Subject, key: str | None = None, figure: Figure = "cost") -> bool:
-    """Whether the figure must not be shown. Where the bill is withheld, so is every saving in dollars."""
+    """Whether a subject's `figure` failed a sanity check that forbids reports to show it.
+
+    If the bill's cost is withheld, so is the cost of every other subject.
+    """
     doubts = doubts_about(audit, subject, key, figure)
     if figure == "cost":
         doubts += doubts_about(audit, "audit", figure="cost")
@@ -106,7 +112,7 @@ def doubt_sentence(doubt: Doubt) -> str:
 
 
 def doubt_sentences(doubts: Iterable[Doubt]) -> list[str]:
-    """Word the doubts, withheld figures first. A reason that several figures share is given once."""
+    """Return a sentence for each failed check, withheld figures first. A shared reason is given once."""
     found: dict[tuple[str, str | None, str | None], Doubt] = {}
     for doubt in sorted(doubts, key=lambda doubt: not doubt.withheld):
         found.setdefault((doubt.code, doubt.agent, doubt.name), doubt)
@@ -114,7 +120,10 @@ def doubt_sentences(doubts: Iterable[Doubt]) -> list[str]:
 
 
 def on_page_one(audit: AuditFacts, most: int = 3) -> list[str]:
-    """Word the doubts about the figures that page one shows, which are all but the options'."""
+    """Return at most `most` sentences on the failed checks that concern page one's figures.
+
+    Checks on the other options are left out, as are checks on the plan unless the user gave it.
+    """
     is_given = audit.plan.search == "given"
     found = doubt_sentences(
         doubt for doubt in audit.doubts if doubt.subject != "action" and (is_given or doubt.subject != "plan")
@@ -159,7 +168,10 @@ def _reason(doubt: Doubt) -> str:
 
 
 def open_cause_sentences(audit: AuditFacts, most: int = 2) -> list[str]:
-    """Explain the largest causes that no step addresses. Cache misses, which buy nothing, come first."""
+    """Explain the `most` largest causes of cost that no roadmap step addresses.
+
+    Cache misses come first, since they buy nothing.
+    """
     causes = sorted(audit.open_causes, key=lambda cause: not cause.cause.startswith("cache_"))
     return [open_cause_sentence(cause) for cause in causes[:most]]
 

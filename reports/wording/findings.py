@@ -1,4 +1,4 @@
-"""Findings in words."""
+"""Rank, merge and word the rules' findings for a report."""
 
 import re
 from collections import Counter, defaultdict
@@ -28,11 +28,15 @@ class Shown(Finding, frozen=True):
 
 def ranked(audit: Audit) -> list[Finding]:
     """Return the findings that are not ignored, the most severe first and then the most expensive."""
-    return sorted((each for each in audit.findings if each.ignored_because is None), key=_rank)
+    return sorted((finding for finding in audit.findings if finding.ignored_because is None), key=_rank)
 
 
 def shown(audit: Audit) -> list[Shown]:
-    """Return the findings to show, merged by cause. Those about missing keys are left to `undeclared`."""
+    """Return the findings to show, ranked, with those that have the same cause merged.
+
+    Ignored findings are left out, as are those that follow from another finding. Findings that only say that
+    the description lacks a key are listed by `undeclared` instead.
+    """
     causes = defaultdict(list)
     for number, finding in enumerate(_without_consequences(audit)):
         if not finding.undeclared:
@@ -55,7 +59,10 @@ def agents(finding: Finding) -> list[str]:
 
 
 def undeclared(audit: Audit, only: str | None = None, *, short: bool = False) -> list[str]:
-    """List what each agent's description lacks, or that of `only`. Agents that lack the same share a line."""
+    """Return lines that say what the description leaves out for each agent, or for the agent `only`.
+
+    Agents that lack the same keys share a line. `short` truncates a long list of agents.
+    """
     lacks, alike = defaultdict(list), defaultdict(list)
     for finding in _without_consequences(audit):
         if finding.undeclared and only in (None, finding.agent):
@@ -68,16 +75,19 @@ def undeclared(audit: Audit, only: str | None = None, *, short: bool = False) ->
 
 
 def _without_consequences(audit: Audit) -> list[Finding]:
-    standing = ranked(audit)
-    found = {(finding.rule, finding.agent) for finding in standing}
-    found |= {(COLLAPSE_RULE, each.child) for each in audit.boundaries if each.verdict == "collapse"}
-    return [finding for finding in standing if (finding.follows_from, finding.agent) not in found]
+    """Return the ranked findings, except those that follow from another finding or a collapse verdict."""
+    active = ranked(audit)
+    found = {(finding.rule, finding.agent) for finding in active}
+    found |= {
+        (COLLAPSE_RULE, boundary.child) for boundary in audit.boundaries if boundary.verdict == "collapse"
+    }
+    return [finding for finding in active if (finding.follows_from, finding.agent) not in found]
 
 
 def _fitted(names: list[str]) -> str:
     """Join as many names as fit on two lines, and at least two."""
     lists = [listed(names, most) for most in range(_MOST_NAMES, 2, -1)]
-    return next((each for each in lists if len(each) <= _MOST_CHARS), lists[-1])
+    return next((text for text in lists if len(text) <= _MOST_CHARS), lists[-1])
 
 
 def _rank(finding: Finding) -> tuple[int, float]:
@@ -85,22 +95,22 @@ def _rank(finding: Finding) -> tuple[int, float]:
 
 
 def _as_one(same: list[Finding], total_usd: float | None) -> Shown:
-    """Merge findings with one cause into one.
+    """Merge findings that have the same cause, and add their share of `total_usd`.
 
-    It takes the severity of the first, which is the most severe.
+    The result takes the severity of the first finding, which is the most severe.
     """
     first = whole = same[0]
     if len(same) > 1 and first.shared:
         names = [f"{f.agent} ({f.shared.detail})" if f.shared and f.shared.detail else f.agent for f in same]
-        costs = [each.cost_usd for each in same if known(each.cost_usd)]
+        costs = [finding.cost_usd for finding in same if known(finding.cost_usd)]
         whole = replace(
             first,
             message=f"{first.shared.summary}: {_fitted(names)}.",
             remedy=first.shared.remedy or first.remedy,
-            count=sum(each.count for each in same),
+            count=sum(finding.count for finding in same),
             cost_usd=sum(costs) if len(costs) == len(same) else None,
-            evidence=list(dict.fromkeys(at for each in same for at in each.evidence[:1])),
-            other_agents=sorted({name for each in same for name in agents(each)} - {first.agent}),
+            evidence=list(dict.fromkeys(at for finding in same for at in finding.evidence[:1])),
+            other_agents=sorted({name for finding in same for name in agents(finding)} - {first.agent}),
         )
     share = whole.cost_usd / total_usd if known(whole.cost_usd) and total_usd else None
     return Shown(**asdict(whole), cost_share=share)
@@ -137,7 +147,7 @@ def in_brief(audit: Audit) -> str:
         return ""
     counts = Counter[str](finding.severity for finding in found)
     sizes = listed([count(counts[name], name) for name in SEVERITIES if counts[name]])
-    gravest = f" The gravest: {message(found[0])}" * bool(counts["error"])
+    gravest = f" The gravest: {message(found[0])}" if counts["error"] else ""
     return f"Findings in the appendix: {sizes}.{gravest}"
 
 
@@ -159,12 +169,16 @@ def place(evidence: Evidence) -> str:
 
 
 def places(finding: Finding) -> str:
-    return f"At {listed([place(each) for each in finding.evidence], _MOST_NAMES)}" if finding.evidence else ""
+    return (
+        f"At {listed([place(evidence) for evidence in finding.evidence], _MOST_NAMES)}"
+        if finding.evidence
+        else ""
+    )
 
 
 def as_one_draft(drafts: Iterable[str | None]) -> str:
     """Join several YAML drafts under one `agents:` key, which a file may have only once."""
-    return "agents:\n" + "".join(each.removeprefix("agents:\n") for each in dict.fromkeys(drafts) if each)
+    return "agents:\n" + "".join(draft.removeprefix("agents:\n") for draft in dict.fromkeys(drafts) if draft)
 
 
 def not_checked_table(audit: Audit) -> Table:

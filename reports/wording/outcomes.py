@@ -1,4 +1,4 @@
-"""The runs and uses of subagents that failed, and what they cost."""
+"""The sentences on the runs and subagent uses that failed, and on what they cost."""
 
 from gates.words import listed
 from reports.audit.document import Audit

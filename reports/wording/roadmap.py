@@ -1,4 +1,7 @@
-"""The roadmap in words. Each row's saving is the difference of the bills beside it, as printed."""
+"""The roadmap's text and tables.
+
+Figures are rounded so that each row's printed saving equals the difference between the printed bills.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -27,33 +30,39 @@ _NOTABLE_TIME_SHARE = 0.05
 
 
 class ShownStep(NamedTuple):
+    """One step of a roadmap or plan, formatted for a report."""
+
     title: str
     basis: str  # counted, estimated or measured
     saving: str  # such as "saves $5.46", on top of the steps before
     time: str  # such as "26% faster"; empty where it hardly changes
     bill_after: str
-    certainty: str  # its likely range and its trial, in sentences
+    certainty: str  # sentences on the step's likely range and the size of its trial
     setting: str = ""  # what to set; backticks mark code
     detail: str = ""
-    notes: tuple[str, ...] = ()  # what its saving leaves out
-    saved_usd: float | None = None  # as printed
+    notes: tuple[str, ...] = ()  # the evidence for the saving, and what it leaves out
+    saved_usd: float | None = None  # rounded as printed
 
 
 class Route(NamedTuple):
     """A roadmap or plan ready to print: today's bill, each step, and the bill after each."""
 
     title: str
-    start: str  # what the first level is called
+    start: str  # the label of the bill before any step, such as "Today"
     bill_today: str
     steps: list[ShownStep]
-    levels_usd: list[float]  # today's and each step's, as printed; empty where the cost is unknown
+    # The bill today and after each step, rounded as printed; empty if the cost is unknown.
+    levels_usd: list[float]
     savings: Savings  # of all the steps, over all runs
-    after_usd: Bounds | None  # the likely range of the last level
-    is_given: bool = False  # it is the plan that the user asked for
+    after_usd: Bounds | None  # the likely range of the bill after the last step
+    is_given: bool = False  # true for a plan that the user gave
 
 
 def recommended(audit: AuditFacts) -> Route | None:
-    """Return the roadmap. An audit that was saved with no roadmap has its plan as one step."""
+    """Return the roadmap ready to print, or `None` if no change is recommended.
+
+    For an older audit that was saved without a roadmap, the plan is returned as a single step.
+    """
     if audit.roadmap.steps:
         return _route(audit, "The roadmap", audit.roadmap.steps, audit.roadmap.savings)
     is_old = audit.plan.collapse and not audit.plan.changes
@@ -61,7 +70,10 @@ def recommended(audit: AuditFacts) -> Route | None:
 
 
 def given(audit: AuditFacts) -> Route | None:
-    """Return the plan that was asked for, as one step. The roadmap does not follow it."""
+    """Return the plan that the user gave as a single step, or `None` if there is no such plan.
+
+    The roadmap is independent of this plan.
+    """
     plan = audit.plan
     is_given = plan.search == "given" and (plan.collapse or plan.models or plan.changes)
     route = _of_plan(audit, "The plan you asked for") if is_given else None
@@ -69,7 +81,10 @@ def given(audit: AuditFacts) -> Route | None:
 
 
 def nothing_to_do(audit: AuditFacts, before_options: str = "The appendix prices") -> str:
-    """Return the text that stands in place of a roadmap with no step."""
+    """Return the text to show when the roadmap has no step, or "" if it has one or the bill has no causes.
+
+    `before_options` starts the sentence that counts the other options.
+    """
     if not audit.bill.causes or recommended(audit):
         return ""
     options = len(audit.actions)
@@ -80,7 +95,7 @@ def nothing_to_do(audit: AuditFacts, before_options: str = "The appendix prices"
 
 
 def other_options(audit: AuditFacts) -> list[Action]:
-    """Return the actions that are not steps of the roadmap, for the report's period."""
+    """Return the actions that are not roadmap steps, with their savings scaled to the report's period."""
     taken = {step.title for step in audit.roadmap.steps}
     others = (action for action in audit.actions if action.title not in taken)
     return [replace(action, savings=basis.of(audit, action.savings)) for action in others]
@@ -99,7 +114,7 @@ def effect(audit: AuditFacts, step: ShownStep) -> str:
 def table(route: Route) -> Table:
     rows = [
         [
-            f"{number}. {step.title}{f' ({step.time})' * bool(step.time)}",
+            f"{number}. {step.title} ({step.time})" if step.time else f"{number}. {step.title}",
             step.basis,
             step.saving,
             step.bill_after,
@@ -136,7 +151,10 @@ def total(audit: AuditFacts, route: Route) -> str:
 
 
 def caveats(audit: AuditFacts, route: Route) -> list[str]:
-    """Say what a reader must know before acting on a roadmap or plan. Other notes belong to the appendix."""
+    """Return the sentences that a reader must see before acting on a roadmap or plan.
+
+    Lesser notes belong in the appendix.
+    """
     saved, bases = basis.of(audit, route.savings), {step.basis for step in route.steps}
     if route.is_given:
         lines = [
@@ -146,7 +164,7 @@ def caveats(audit: AuditFacts, route: Route) -> list[str]:
             savings.findings(saved),
         ]
     else:
-        lines = [APART * bool(given(audit)), *(step.caveat for step in audit.roadmap.steps)]
+        lines = [APART if given(audit) else "", *(step.caveat for step in audit.roadmap.steps)]
         if saved.evidence != ["untested"] or not route.steps[1:]:  # otherwise the total says so
             lines.append(_borrowed(audit.roadmap.steps))
     if audit.plan.collapse and saved.tokens and saved.likely is None:  # an earlier release saved the audit
@@ -160,6 +178,7 @@ def caveats(audit: AuditFacts, route: Route) -> list[str]:
 
 
 def _borrowed(steps: Sequence[RoadmapStep]) -> str:
+    """Return a sentence naming the steps whose likely range comes from trials of other kinds of change."""
     numbers = [str(at) for at, step in enumerate(steps, 1) if "untested" in step.savings.evidence]
     if not numbers:
         return ""
@@ -178,6 +197,7 @@ def _of_plan(audit: AuditFacts, title: str) -> Route | None:
 
 
 def _route(audit: AuditFacts, title: str, found: Sequence[RoadmapStep], whole: Savings) -> Route:
+    """Format the steps `found`, with the bill after each. `whole` is the saving of all the steps together."""
     before, factor = basis.today(audit), basis.factor(audit)
     levels = [before.cost_usd * factor] if known(before.cost_usd) else []
     for step in found:

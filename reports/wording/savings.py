@@ -1,4 +1,8 @@
-"""A saving in words. Page one shows only its likely range, and the appendix shows what that is made of."""
+"""The phrases and sentences for a saving and its uncertainty.
+
+Page one shows only the likely range, in which a real model's result probably lies. The appendix adds the
+range over the replay's assumptions, and the sampling interval.
+"""
 
 from msgspec.structs import asdict
 
@@ -62,6 +66,7 @@ def summary(savings: Savings, money: Formatter = usd) -> str:
 
 
 def at_volume(savings: Savings) -> str:
+    """Return a sentence that gives the saving per run, per 1,000 runs and per month, where known."""
     rates = [
         (savings.cost_per_run_usd, "a run"),
         (savings.cost_per_1000_runs_usd, "per 1,000 runs"),
@@ -74,10 +79,11 @@ def at_volume(savings: Savings) -> str:
 
 
 def likely(savings: Savings, money: Formatter = usd) -> str:
-    """Word a saving's likely range, such as "from a loss of $120 to a saving of $630", if it has one.
+    """Format the range in which a real model's saving probably lies, or return "" if there is none.
 
-    `money` formats the estimate beside it. An end that is close to the estimate is rounded the same way, so
-    that the estimate never seems to lie outside its range.
+    An example is "from a loss of $120 to a saving of $630". `money` is the formatter of the estimate that is
+    shown beside the range. An end that is close to the estimate is rounded the same way, so that the estimate
+    never seems to lie outside its range.
     """
     spread, estimate = savings.likely or Spread(), savings.cost_usd
     span, unit = (spread.tokens, tokens) if estimate is None else (spread.cost_usd, usd)
@@ -102,7 +108,7 @@ def likely_sentence(savings: Savings, money: Formatter = usd) -> str:
 
 
 def word_finding(name: str) -> str:
-    """Say how the real trials of one kind of change turned out."""
+    """Say how real trials compared with their estimates, for the entry `name` of `real_trials.toml`."""
     if (trials := real_trials().get(name)) is None:  # the audit was saved by a later release
         return ""
     low, high = (number(factor, digits=3) for factor in trials.band)
@@ -117,12 +123,16 @@ def word_finding(name: str) -> str:
 
 
 def findings(savings: Savings) -> str:
-    """Give the evidence behind the likely range."""
+    """Return sentences on the real trials that a saving's likely range comes from, or "" if it has none."""
     return " ".join(filter(None, map(word_finding, savings.evidence if likely(savings) else ())))
 
 
 def shared_instructions(savings: Savings) -> str:
-    """Say what a collapse saves if the parent has the child's unlogged instructions, if that matters."""
+    """Say what a collapse would save if the parent already has the child's instructions.
+
+    The text is empty unless the logs lack those instructions, and the assumption moves the saving by at least
+    2% of the bill.
+    """
     other_usd, cost_usd = savings.by_assumption_usd.get(SHARED_INSTRUCTIONS), savings.cost_usd
     if other_usd is None or not cost_usd or abs((other_usd / cost_usd - 1) * savings.share) < _NOTABLE_SHARE:
         return ""
@@ -169,7 +179,7 @@ def caveats(savings: Savings) -> list[str]:
 
 
 def by_assumption(savings: Savings) -> str:
-    """List the saving under each assumption that its range is made of, unless they all read the same."""
+    """Return a sentence with the saving under each assumption, or "" if all print like the estimate."""
     figures = {phrase: saving(value) for phrase, value in savings.by_assumption_usd.items()}
     if set(figures.values()) <= {saving(savings.cost_usd)}:
         return ""
@@ -183,9 +193,10 @@ def ranges(savings: Savings) -> list[str]:
 
 
 def footnote(period: str, savings: int, of: str) -> str:
-    """Return the footnote for a list of savings.
+    """Return the footnote which says that the savings in a list are separate estimates.
 
-    `savings` is their number, and `of` names what each is for.
+    `savings` is how many are listed, and `of` is the noun for a list item, such as "boundary". `period` is a
+    phrase such as "for a month".
     """
     if savings == 1:
         return f"The saving is an estimate, {period}."

@@ -26,14 +26,17 @@ class Score(NamedTuple):
 class Row(NamedTuple):
     name: str
     scores: tuple[Score, ...]  # one for each gate
-    verdict: str | None  # its key; None where the row stands for several that differ
+    verdict: str | None  # a key of `VERDICTS`; None if the row groups boundaries whose verdicts differ
     label: str  # the verdict in words
-    effect: str  # of collapsing it alone, for the report's period
-    boundary: Boundary | None = None  # None where the row stands for several
+    effect: str  # the saving from collapsing only this boundary, for the report's period
+    boundary: Boundary | None = None  # None if the row groups several boundaries
 
 
 def rows(audit: Audit, most: int = 8) -> list[Row]:
-    """Return the boundaries with the most at stake, a row for the others, and a row for those with no log."""
+    """Return the scorecard's rows: one for each of the most important boundaries, and one for the rest.
+
+    Those are at most `most` rows. Boundaries whose children left no log share one more row.
+    """
     unlogged = boundaries.without_log(audit)
     logged = len(audit.boundaries) - len(unlogged)
     shown = boundaries.weightiest(audit, most if logged <= most else most - 1, unlogged)
@@ -89,14 +92,17 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
         "tools are not enough), or contains failures (1/6 is one in six uses). Collapsed, its parent does "
         "its work.",
         METHOD,
-        f"Each collapse is estimated alone, {basis.span(audit)}{source}." * is_priced,
-        "*Provisional." * any(row.label.endswith("*") for row in found),
+        f"Each collapse is estimated alone, {basis.span(audit)}{source}." if is_priced else "",
+        "*Provisional." if any(row.label.endswith("*") for row in found) else "",
     ]
     return " ".join(filter(None, parts))
 
 
 def _effect(boundary: Boundary, audit: Audit) -> str:
-    """Word a boundary's saving for the scorecard: to two digits, unless the page gives it elsewhere too."""
+    """Word a boundary's saving for the scorecard.
+
+    The amount has two digits, unless page one gives it elsewhere too. Then both are rounded alike.
+    """
     elsewhere = [step.savings for step in audit.roadmap.steps]
     elsewhere += [audit.next_trial.savings] if audit.next_trial else []
     elsewhere += [audit.plan.savings] if audit.plan.search == "given" else []
@@ -105,7 +111,10 @@ def _effect(boundary: Boundary, audit: Audit) -> str:
 
 
 def _compression(gate: GateResult, thresholds: Thresholds) -> str:
-    """Word gate 1's ratio for the scorecard. If the result goes against it, add the tokens kept out."""
+    """Format the compression gate's ratio of tokens read to tokens reported, for the scorecard.
+
+    If the ratio alone would suggest the opposite result, the tokens kept out of the parent are added.
+    """
     measured, kept_out, shed = (
         value if isinstance(value := gate.measurements.get(key), int | float) else None
         for key in ("ratio", "median_kept_out_tokens", "median_shed_tokens")
@@ -140,6 +149,8 @@ def _containment(boundary: Boundary) -> str:
 
 
 def _of_several(name: str, group: Sequence[Boundary], effect: str) -> Row:
+    """Return one row that summarises the gates and verdicts of a group of boundaries."""
+
     def score(gates: Sequence[GateResult]) -> Score:
         statuses = {gate.status for gate in gates}
         passed = sum(gate.status == "pass" for gate in gates)
@@ -151,4 +162,5 @@ def _of_several(name: str, group: Sequence[Boundary], effect: str) -> Row:
     if len(verdicts) > 1:
         return Row(name, found, None, "mixed", effect)
     verdict = verdicts.pop()
-    return Row(name, found, verdict, VERDICTS[verdict] + "*" * any(map(boundaries.is_starred, group)), effect)
+    star = "*" if any(map(boundaries.is_starred, group)) else ""
+    return Row(name, found, verdict, VERDICTS[verdict] + star, effect)

@@ -1,4 +1,4 @@
-"""What was read from Python source, in tables."""
+"""The report's section on the agents and boundaries that were found in Python source code."""
 
 from pathlib import PurePath
 
@@ -18,32 +18,39 @@ def sections(audit: Audit) -> list[Section]:
         return f"{at.file.removeprefix(folder)}:{at.line}" if at else "not in the source"
 
     settings = [
-        [each.name, _model(each), _value(each.limit), _value(each.return_type)] for each in source.agents
+        [agent.name, _model(agent), _value(agent.limit), _value(agent.return_type)] for agent in source.agents
     ]
-    wired = [
-        [arrow(each.parent, each.child), each.kind, place(each.at), str(each.crossings)]
-        for each in source.boundaries
+    boundary_rows = [
+        [arrow(boundary.parent, boundary.child), boundary.kind, place(boundary.at), str(boundary.crossings)]
+        for boundary in source.boundaries
     ]
     width = 4 if audit.totals.runs else 3
-    unseen = [each.name for each in source.agents if each.in_traces is False]
+    unseen = [agent.name for agent in source.agents if agent.in_traces is False]
     return [
         Section(
             "Read from the source",
             [
-                Table(["Agent", "Made at"], [[each.name, place(each.at)] for each in source.agents]),
+                Table(["Agent", "Made at"], [[agent.name, place(agent.at)] for agent in source.agents]),
                 Table(["Agent", "Model", "Limit", "Returns"], settings),
-                Table(["Boundary", "Kind", "Wired at", "Crossed"][:width], [row[:width] for row in wired]),
+                Table(
+                    ["Boundary", "Kind", "Wired at", "Crossed"][:width],
+                    [row[:width] for row in boundary_rows],
+                ),
             ],
             [
                 f"Places are in {folder}." if folder else "",
                 "* A default, which a setting may override."
-                * any(each.model_is_default for each in source.agents),
+                if any(agent.model_is_default for agent in source.agents)
+                else "",
                 f"Not in the traces: {listed(unseen, 8)}." if unseen else "",
-                *(f"Not resolved at {place(each.at)}: {capital(each.value)}" for each in source.unresolved),
                 *(
-                    f"Tools of {each.name}: {_tools(each)}."
-                    for each in source.agents
-                    if each.tools or not each.tools_known
+                    f"Not resolved at {place(stated.at)}: {capital(stated.value)}"
+                    for stated in source.unresolved
+                ),
+                *(
+                    f"Tools of {agent.name}: {_tools(agent)}."
+                    for agent in source.agents
+                    if agent.tools or not agent.tools_known
                 ),
             ],
         )
@@ -51,9 +58,9 @@ def sections(audit: Audit) -> list[Section]:
 
 
 def _common_folder(source: Source) -> str:
-    files = [each.at.file for each in source.agents] + [each.at.file for each in source.unresolved]
-    above = (f"{each}/" for each in PurePath(files[0]).parents) if files else ()
-    return next((each for each in above if all(file.startswith(each) for file in files)), "")
+    files = [agent.at.file for agent in source.agents] + [stated.at.file for stated in source.unresolved]
+    above = (f"{folder}/" for folder in PurePath(files[0]).parents) if files else ()
+    return next((folder for folder in above if all(file.startswith(folder) for file in files)), "")
 
 
 def _value(found: Stated | None) -> str:
@@ -61,11 +68,11 @@ def _value(found: Stated | None) -> str:
 
 
 def _model(agent: SourceAgent) -> str:
-    return f"{agent.model.value}{'*' * agent.model_is_default}" if agent.model else "?"
+    return f"{agent.model.value}{'*' if agent.model_is_default else ''}" if agent.model else "?"
 
 
 def _tools(agent: SourceAgent) -> str:
-    names = [each.value for each in agent.tools]
+    names = [tool.value for tool in agent.tools]
     if agent.tools_known:
         return listed(names, 5) or "none"
     return f"{listed(names, 5)}; perhaps others" if names else "only known at run time"

@@ -1,4 +1,4 @@
-"""What was audited, what it cost, and what the plan would make of it."""
+"""The text and tables for what was audited, what it cost, and what it would cost after the plan."""
 
 from collections import defaultdict
 from functools import partial
@@ -22,7 +22,7 @@ from reports.wording import basis, boundaries, savings
 from reports.wording.basis import is_repaired, today
 from reports.wording.common import Section, Table
 
-# A third digit, or a small saving would vanish between its before and its after.
+# Totals get three digits, since with two a small saving would leave before and after looking equal.
 level_usd = partial(usd, digits=3)
 level_tokens = partial(tokens, digits=3)
 level_seconds = partial(seconds, digits=3)
@@ -36,8 +36,9 @@ def title(audit: Audit) -> str:
 
 
 def scope(audit: Audit) -> str:
-    # A cost with no call is what only a log's total shows.
-    sizes = [count(sum(not (each.cost_usd and each.model_calls == 0) for each in audit.agents), "agent")]
+    """Return a line on what was audited: the numbers of runs, agents, boundaries and calls, and the dates."""
+    # An entry with a cost but no calls is usage that only a log's total shows, so it is not an agent.
+    sizes = [count(sum(not (agent.cost_usd and agent.model_calls == 0) for agent in audit.agents), "agent")]
     if audit.boundaries:
         sizes.append(count(len(audit.boundaries), "boundary"))
     if not audit.totals.runs:
@@ -97,7 +98,10 @@ def plan_search(plan: Plan) -> str:
 
 
 def plan_section(audit: Audit) -> Section:
-    """Return the section on cost, tokens and time under the user's plan, or else under the collapse alone."""
+    """Return the section that compares cost, tokens and time before and after `audit.plan`.
+
+    That plan is the user's own, or else the recommended collapses without the roadmap's other steps.
+    """
     plan, saved = audit.plan, basis.of(audit, audit.plan.savings)
     left_out = [f"Not in the plan: {reason}" for reason in plan.left_out[:_MOST_LEFT_OUT]]
     if not changes_anything(plan):
@@ -125,17 +129,19 @@ def plan_table(audit: Audit) -> Table:
     per_run = 1 / max(before.runs, 1)
 
     def cost(label: str, by: float, share: float | None = None) -> list[str]:
-        was, saved_usd = (each and each * by for each in (before.cost_usd, saved.cost_usd))
+        was, saved_usd = (amount_usd and amount_usd * by for amount_usd in (before.cost_usd, saved.cost_usd))
         # The row for the report's own period repeats the bill of page one, so it is rounded the same way.
         scale = basis.scale(audit) if by == basis.factor(audit) else None
         is_too_coarse = scale and saved_usd and not scale.round(saved_usd)
         cells = _subtracted(was, saved_usd, share, scale=None if is_too_coarse else scale)
-        return [label, *(floor * (cell != UNKNOWN) + cell for cell in cells[:2]), cells[2]]
+        return [label, *(cell if cell == UNKNOWN else floor + cell for cell in cells[:2]), cells[2]]
 
     rows = [cost(f"Cost of {runs}", 1, saved.cost_share)] if audit.totals.runs else []
-    rows += [cost("Cost a run", per_run)] * (before.runs > 1 or basis.is_design(audit))
-    rows += [cost("Cost of 1,000 runs", 1000 * per_run)]
-    rows += [cost("Cost a month", basis.factor(audit))] * bool(audit.runs_per_month)
+    if before.runs > 1 or basis.is_design(audit):
+        rows.append(cost("Cost a run", per_run))
+    rows.append(cost("Cost of 1,000 runs", 1000 * per_run))
+    if audit.runs_per_month:
+        rows.append(cost("Cost a month", basis.factor(audit)))
     if audit.totals.runs:
         rows += [
             [f"Tokens of {runs}", *_subtracted(all_tokens(before), saved.tokens, saved.tokens_share, "")],
@@ -146,9 +152,9 @@ def plan_table(audit: Audit) -> Table:
             ("Time of the median run", "median_wall_s"),
             ("19 in 20 runs end within", "p95_wall_s"),
         ):
-            rows.append([label, *(level_seconds(getattr(each, key)) for each in (before, after)), ""])
+            rows.append([label, *(level_seconds(getattr(totals, key)) for totals in (before, after)), ""])
     rows = [row for row in rows if row[1] != UNKNOWN or runs in row[0]] if before.runs else []
-    head = basis.start(audit) + " (est.)" * (is_repaired(audit) and not basis.is_design(audit))
+    head = basis.start(audit) + (" (est.)" if is_repaired(audit) and not basis.is_design(audit) else "")
     if not changes_anything(audit.plan):
         return Table(["", head], [row[:2] for row in rows], (1,))
     return Table(["", head, "After (est.)", "Change (est.)"], rows, (1, 2))
@@ -157,7 +163,11 @@ def plan_table(audit: Audit) -> Table:
 def _subtracted(
     was: float | None, saved: float | None, share: float | None, unit: str = "$", scale: Scale | None = None
 ) -> list[str]:
-    """Format before, after and their difference, rounded alike. `unit` is `$`, a unit of time, or empty."""
+    """Return the cells [before, after, change], rounded alike so that they subtract as printed.
+
+    `was` is the total before, `saved` the saving, and `share` the saving as a fraction. `unit` is `$`, a unit
+    of time, or empty for tokens.
+    """
     if not known(was):
         return [UNKNOWN] * 3
     scale = scale or Scale.of_levels([was, was - (saved or 0)], is_money=unit == "$")
@@ -187,8 +197,8 @@ def token_multiple(audit: Audit) -> str:
 
 
 def agents_table(audit: Audit) -> Table:
-    """Return a table of each agent's calls, tokens and models as logged. Their cost is in the bill."""
-    unlogged = {each.child for each in boundaries.without_log(audit)}
+    """Return a table of each agent's calls, tokens and models as logged. The bill's section has the costs."""
+    unlogged = {boundary.child for boundary in boundaries.without_log(audit)}
     rows = [
         [
             agent.name,
@@ -198,5 +208,6 @@ def agents_table(audit: Audit) -> Table:
         for agent in audit.agents
         if agent.name not in unlogged
     ]
-    rows += [[boundaries.no_log_label(len(unlogged)), UNKNOWN, UNKNOWN, UNKNOWN, ""]] * bool(unlogged)
+    if unlogged:
+        rows.append([boundaries.no_log_label(len(unlogged)), UNKNOWN, UNKNOWN, UNKNOWN, ""])
     return Table(["Agent", "Calls", "Tokens in", "Tokens out", "Models"], rows, (1, 2, 3))

@@ -1,4 +1,4 @@
-"""The trial that would settle an estimate: what is at stake, its size and price, and the command."""
+"""The report's advice on the next trial: the saving to test, the trial's size and price, and the command."""
 
 import math
 import shlex
@@ -11,7 +11,8 @@ from reports.wording import basis, savings
 from reports.wording.common import sentences
 
 STAKE_TITLE = "If collapsed"
-CASES_FOR_QUALITY = 25  # the fewest that can show the default margin of 10 points, if every case passes
+# The fewest cases that can rule out a 10-point drop in pass rate (the default margin), if every case passes.
+CASES_FOR_QUALITY = 25
 _BUDGET_FACTOR = 1.25  # real runs cost more than their estimate about as often as less
 _TASKS_FILE = "TASKS.txt"
 _CODING_AGENTS = {
@@ -24,7 +25,7 @@ _CODING_AGENTS = {
 
 
 def comes_first(audit: AuditFacts) -> bool:
-    """Whether the trial settles the decision, and so stands above the bill rather than below it."""
+    """Whether the next trial would settle the decision, so that a report shows it above the bill."""
     return audit.next_trial is not None and (audit.next_trial.is_collapse or audit.plan.search == "given")
 
 
@@ -107,7 +108,11 @@ def command_for(
     size: TrialSize | None,
     columns: int = 76,
 ) -> str:
-    """Return the `trial` command, in lines of that width. Capitals mark what the user must fill in."""
+    """Return a `boundary-audit trial` shell command, wrapped to `columns`.
+
+    `what` holds the (option, value) pairs that name the change. `saved` and `size` set the suggested budget.
+    Words in capitals are placeholders for the user to fill in.
+    """
     options: list[tuple[str, ...]] = [
         *(("--system", path) for path in (".", *audit.system_files)),
         *what,
@@ -128,7 +133,10 @@ def command_for(
 
 
 def _fitting(audit: AuditFacts, changes: list[str], columns: int) -> Iterator[str]:
-    """Split a collapse that is too long for a line into one for each agent, which means the same."""
+    """Yield the changes, splitting a collapse that is too long for a line into one collapse per agent.
+
+    The split form means the same to `--change`.
+    """
     for change in changes:
         spec = audit.parse_change(change)
         if spec.edit == "collapse" and len(f"  --change {change}") > columns:
@@ -138,7 +146,10 @@ def _fitting(audit: AuditFacts, changes: list[str], columns: int) -> Iterator[st
 
 
 def _budget(audit: AuditFacts, saved: Savings | None, size: TrialSize | None) -> str:
-    """Suggest a trial's budget: a first recording and both arms, with enough cases to test quality too."""
+    """Return a suggested `--budget` in dollars, or the placeholder `DOLLARS` if the cost is unknown.
+
+    The budget covers a first recording and both arms, with enough cases to test quality too.
+    """
     per_run_usd = basis.today(audit).cost_per_run_usd
     if not per_run_usd or saved is None or saved.cost_usd is None:
         return "DOLLARS"

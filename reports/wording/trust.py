@@ -1,4 +1,4 @@
-"""How far to trust the figures: coverage, the error on known runs, and what a replay cannot know."""
+"""The text on how far to trust the figures: coverage, backtest error, and the limits of a replay."""
 
 from gates.words import listed
 from reports.audit.document import Audit, Coverage, Skipped
@@ -74,7 +74,7 @@ def limits(audit: Audit) -> list[str]:
         f"Ranges and the choice of changes rest on a sample of {detail_runs:,} of the {runs:,} runs."
         if 0 < detail_runs < runs
         else "",
-        f"Runs that lack a subagent's log: {listed(lacking, 8)}." * bool(lacking),
+        f"Runs that lack a subagent's log: {listed(lacking, 8)}." if lacking else "",
         quality(audit),
         sentences(f"Prices: {audit.price_table}") if audit.price_table else "",
     ]

@@ -8,7 +8,8 @@ from reports.wording.basis import times
 from reports.wording.decision.amounts import amount
 
 _NOTABLE_SHARE = 0.01  # of the bill
-# The other assumptions are named by clauses already.
+# A clause for each way that a parent might do its child's work. The names of the other assumptions are
+# already clauses.
 _READINGS = {
     "same steps": "the parent repeats every one of its calls",
     "one context": "the parent skips reading what it already holds",
@@ -72,7 +73,7 @@ def caveat(found: Caveat, savings: Savings) -> str:
 
 
 def to_settle(boundary: ScoredBoundary) -> list[str]:
-    """Say what evidence would decide an unknown verdict."""
+    """Return sentences on the evidence that would decide an unknown verdict. Other verdicts get none."""
     if boundary.verdict != "unknown":
         return []
     steps = [gate.to_settle for gate in boundary.gates.by_name().values() if gate.to_settle]
@@ -84,7 +85,10 @@ def to_settle(boundary: ScoredBoundary) -> list[str]:
 
 
 def _amount(boundary: ScoredBoundary) -> str:
-    """Give the saving for a month where the volume is known, like the rest of the report."""
+    """Format the size of a boundary's saving for the same period as the rest of the report.
+
+    That is a month if the volume is known, and otherwise one run of a design, or all the logged runs.
+    """
     savings = boundary.savings
     if savings.cost_per_month_usd and savings.cost_usd:
         return f"{amount(times(savings, savings.cost_per_month_usd / savings.cost_usd))} a month"

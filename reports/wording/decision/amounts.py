@@ -1,15 +1,15 @@
-"""Savings as parts of a sentence."""
+"""Phrases for the size and effect of a saving, for use in the decision's sentences."""
 
 from reports.audit.document import AuditFacts
 from reports.audit.savings import Savings, Spread
 from reports.numbers import count, percent, tokens, usd
 from reports.wording import basis
 
-_LEVEL_SHARE = 0.005  # a smaller change of time is no change
+_NOTABLE_TIME_SHARE = 0.005  # a smaller change in time is not mentioned
 
 
 def amount(savings: Savings) -> str:
-    """Give the size of a saving or a loss, without its sign."""
+    """Format the size of a saving or a loss without its sign: "about $13", or in tokens if unpriced."""
     if savings.cost_usd is None:
         return f"about {tokens(abs(savings.tokens or 0))} tokens"
     return f"about {usd(abs(savings.cost_usd))}"
@@ -18,7 +18,7 @@ def amount(savings: Savings) -> str:
 def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> str:
     """Word a saving to follow "runs would be", such as "25% cheaper ($224 a month) and 26% faster"."""
     loses = savings.worth < 0
-    words = f"{'an estimated ' * bool(savings.evidence)}{percent(abs(savings.share))} "
+    words = f"{'an estimated ' if savings.evidence else ''}{percent(abs(savings.share))} "
     if not savings.worth:
         words = f"unchanged in {'tokens' if savings.cost_usd is None else 'cost'}"
     elif savings.cost_usd is None:
@@ -27,11 +27,11 @@ def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> st
         size = basis.money(audit)(abs(savings.cost_usd) * basis.factor(audit))
         asides = [
             f"{size} {basis.period(audit)}",
-            "unpriced calls aside" * bool(audit.coverage.unpriced_models),
+            "unpriced calls aside" if audit.coverage.unpriced_models else "",
             _thin_runs(savings, audit),
         ]
         words += f"{'more expensive' if loses else 'cheaper'} ({', '.join(filter(None, asides))})"
-    if with_time and savings.wall_share is not None and abs(savings.wall_share) >= _LEVEL_SHARE:
+    if with_time and savings.wall_share is not None and abs(savings.wall_share) >= _NOTABLE_TIME_SHARE:
         slower = savings.wall_share < 0
         words += f" {'and' if slower == loses else 'but'} {percent(abs(savings.wall_share))}"
         words += " slower" if slower else " faster"
@@ -39,13 +39,17 @@ def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> st
 
 
 def least_part(savings: Savings) -> float:
-    """Return the part of an estimated saving that is left at the low end of its likely range."""
+    """Return the low end of a saving's likely range as a fraction of the estimate.
+
+    The result is 1.0 if there is no likely range, or if the estimate is not a gain.
+    """
     spread = savings.likely or Spread()
     span = spread.tokens if savings.cost_usd is None else spread.cost_usd
     return span.low / savings.worth if span and savings.worth > 0 else 1.0
 
 
 def spending(audit: AuditFacts) -> str:
+    """Return a clause that gives the bill, such as "18 runs cost $125" or "a month costs $900"."""
     totals, runs = audit.totals, count(audit.totals.runs, "run")
     if basis.today(audit).cost_usd is None or audit.coverage.is_mostly_unpriced:
         return f"{runs} made {count(totals.model_calls, 'model call')} at an unknown cost"
@@ -53,5 +57,7 @@ def spending(audit: AuditFacts) -> str:
 
 
 def _thin_runs(savings: Savings, audit: AuditFacts) -> str:
+    """Return a caveat if at least half of the runs log too little to be replayed, or else ""."""
     left = savings.runs_not_replayed
-    return f"not counting {count(left, 'run')} whose logs are too thin" * (2 * left >= audit.totals.runs > 0)
+    is_half_or_more = 2 * left >= audit.totals.runs > 0
+    return f"not counting {count(left, 'run')} whose logs are too thin" if is_half_or_more else ""

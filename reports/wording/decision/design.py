@@ -1,4 +1,4 @@
-"""The decision on a design."""
+"""The decision's wording for a design that is priced from assumed workloads."""
 
 from gates.words import listed
 from reports.audit.assumed import Assumed
@@ -9,13 +9,14 @@ from reports.wording.decision.boundary_words import children, join, some_of
 
 
 def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
-    plan, boundaries = audit.plan, [each for each in audit.boundaries if each.crossings]
+    """Return the decision's (headline, detail) for a design."""
+    plan, boundaries = audit.plan, [boundary for boundary in audit.boundaries if boundary.crossings]
     costs = f"a run {words.run_size(assumed)}"
-    unknown = [each for each in boundaries if each.verdict == "unknown"]
+    unknown = [boundary for boundary in boundaries if boundary.verdict == "unknown"]
     planned = [
-        each
-        for each in boundaries
-        if (each.parent, each.child) in {(e.parent, e.child) for e in plan.collapse}
+        boundary
+        for boundary in boundaries
+        if (boundary.parent, boundary.child) in {(e.parent, e.child) for e in plan.collapse}
     ]
     after_usd = plan.after.cost_per_run_usd if assumed.cost_per_run_usd else None
     after = f", and {words.level_usd(after_usd)} after" if after_usd is not None else ""
@@ -28,18 +29,18 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
         )
     elif boundaries and not assumed.cost_per_run_usd:
         headline = f"As assumed, {costs}. A model has no price, so it is not known whether a collapse pays."
-    elif boundaries and all(each.verdict in ("keep", "keep_for_cost") for each in boundaries):
+    elif boundaries and all(boundary.verdict in ("keep", "keep_for_cost") for boundary in boundaries):
         headline = f"As assumed, keep the design as it is drawn: {costs}."
     else:
         headline = f"As assumed, {costs}."
-    hanging = list(dict.fromkeys(each.child for each in assumed.boundaries if not each.is_firm))
+    unsettled = list(dict.fromkeys(boundary.child for boundary in assumed.boundaries if not boundary.is_firm))
     return (
         headline,
         join(
             "This plan is unsafe." if plan.unsafe else "",
             likely and f"Likely for one run, over the assumed ranges and with a real model: {likely}.",
-            f"The verdict on {listed(hanging, 4)} depends on the assumptions." if hanging else "",
-            _first_turn(assumed),
+            f"The verdict on {listed(unsettled, 4)} depends on the assumptions." if unsettled else "",
+            _first_turning_point(assumed),
             f"The verdict on {children(unknown)} is open. {' '.join(unknown[0].to_settle[:1])}"
             if unknown
             else "",
@@ -48,6 +49,12 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
     )
 
 
-def _first_turn(assumed: Assumed) -> str:
-    turns = ((each.child, point) for each in assumed.boundaries for point in each.turns_at if point.in_range)
+def _first_turning_point(assumed: Assumed) -> str:
+    """Return a sentence on the first verdict that changes within an assumed range, or "" if none does."""
+    turns = (
+        (boundary.child, point)
+        for boundary in assumed.boundaries
+        for point in boundary.turns_at
+        if point.in_range
+    )
     return next((words.turning_point(point, child, is_named=True) for child, point in turns), "")

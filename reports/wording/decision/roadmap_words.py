@@ -1,4 +1,4 @@
-"""The roadmap and the bill, as parts of the decision."""
+"""The decision's sentences about the roadmap and the bill."""
 
 from gates.words import listed
 from reports.audit.document import AuditFacts, RoadmapStep
@@ -10,12 +10,15 @@ from reports.wording.decision.amounts import least_part
 
 _SLIGHT_SHARE = 0.01
 _NAMED_CAUSES = 2
-_FIRM_PART = 0.95  # a range that stays this close to its estimate needs no mention
+_FIRM_PART = 0.95  # a range that keeps this fraction of its estimate needs no mention
 _LARGE_SHARE = 0.1  # of the bill, or of the time
 
 
 def other_steps(audit: AuditFacts) -> str:
-    """Say what the roadmap saves apart from a collapse. A step that is too small to test is left out."""
+    """Return a sentence on what the roadmap's steps other than a collapse save, or "" if there are none.
+
+    Steps that are too small to test, or whose saving is unknown, are left out.
+    """
     route = roadmap.recommended(audit)
     pairs = zip(audit.roadmap.steps, route.steps if route else (), strict=False)
     shown = [(step, row) for step, row in pairs if _is_in_headline(step)]
@@ -23,7 +26,7 @@ def other_steps(audit: AuditFacts) -> str:
         return ""
     steps = [step for step, _ in shown]
     numbers = [str(at) for at, step in enumerate(audit.roadmap.steps, 1) if step in steps]
-    subject = f"Step{'s' * (len(steps) > 1)} {listed(numbers, len(numbers) + 1)} of the roadmap"
+    subject = f"Step{'s' if len(steps) > 1 else ''} {listed(numbers, len(numbers) + 1)} of the roadmap"
     subject = "The roadmap" if steps == audit.roadmap.steps else subject
     if sum(step.savings.share for step in steps) < _SLIGHT_SHARE:
         faster = percent(sum(step.savings.wall_share or 0.0 for step in steps))
@@ -35,7 +38,7 @@ def other_steps(audit: AuditFacts) -> str:
         saved = tokens(sum(step.savings.tokens or 0 for step in steps) * basis.factor(audit))
         return f"{subject} {saves} {saved} tokens {basis.period(audit)}."
     saved = basis.money(audit)(sum(row.saved_usd or 0.0 for _, row in shown))
-    return f"{subject} {saves} {saved} of {route.bill_today}{' a month' * bool(audit.runs_per_month)}."
+    return f"{subject} {saves} {saved} of {route.bill_today}{' a month' if audit.runs_per_month else ''}."
 
 
 def _is_in_headline(step: RoadmapStep) -> bool:
@@ -43,18 +46,18 @@ def _is_in_headline(step: RoadmapStep) -> bool:
 
 
 def _is_at_most(step: RoadmapStep) -> bool:
-    """Whether the saving is the top of its own range."""
+    """Whether a step's estimated saving is at or near the top of its likely range."""
     span = step.savings.likely.cost_usd if step.savings.likely else None
     return span is not None and _FIRM_PART * span.high <= step.savings.worth
 
 
 def where_it_goes(audit: AuditFacts) -> str:
     total_usd = audit.plan.before.cost_usd
-    named = [each for each in audit.bill.causes[:_NAMED_CAUSES] if each.cause in CAUSES]
+    named = [cause for cause in audit.bill.causes[:_NAMED_CAUSES] if cause.cause in CAUSES]
     if not total_usd or not named or audit.coverage.is_mostly_unpriced:
         return ""
-    named[1:] = [each for each in named[1:] if each.cost_usd >= _LARGE_SHARE * total_usd]
-    first, *rest = ((percent(each.cost_usd / total_usd), CAUSES[each.cause][1]) for each in named)
+    named[1:] = [cause for cause in named[1:] if cause.cost_usd >= _LARGE_SHARE * total_usd]
+    first, *rest = ((percent(cause.cost_usd / total_usd), CAUSES[cause.cause][1]) for cause in named)
     return (
         f"{first[0]} of the bill is {first[1]}"
         + "".join(f", and {share} is {what}" for share, what in rest)
@@ -63,7 +66,11 @@ def where_it_goes(audit: AuditFacts) -> str:
 
 
 def drawbacks(audit: AuditFacts) -> str:
-    """Say what a reader who stops at the decision must still know about the other steps."""
+    """Return warnings that the roadmap would slow runs down, or that some of its steps could cost more.
+
+    Only the steps that `other_steps` counts are considered. The warnings are part of the decision, since a
+    reader may stop there.
+    """
     steps = list(filter(_is_in_headline, audit.roadmap.steps))
     slower = -sum(step.savings.wall_share or 0.0 for step in steps)
     risky = [
@@ -72,8 +79,8 @@ def drawbacks(audit: AuditFacts) -> str:
         if step in steps and step.savings.likely_spans_zero
     ]
     return sentences(
-        f"The roadmap would make runs about {percent(slower)} slower" * (slower >= _LARGE_SHARE),
-        f"With a real model, step{'s' * (len(risky) > 1)} {listed(risky)} could even cost more"
+        f"The roadmap would make runs about {percent(slower)} slower" if slower >= _LARGE_SHARE else "",
+        f"With a real model, step{'s' if len(risky) > 1 else ''} {listed(risky)} could even cost more"
         if risky
         else None,
     )

@@ -1,4 +1,7 @@
-"""The decision on traces. The headline is about the boundaries, and never goes against their verdicts."""
+"""The decision's wording for an audit of traces, or of a description alone.
+
+The headline is about the boundaries, and never contradicts their verdicts.
+"""
 
 from collections.abc import Sequence
 
@@ -14,10 +17,11 @@ from reports.wording.decision.amounts import effect, least_part, spending
 from reports.wording.decision.boundary_words import children, join, kept, some_of, to_settle, with_verdict
 from reports.wording.savings import likely
 
-_NEXT_TO_NOTHING = 0.1  # of the estimated saving
+_NEXT_TO_NOTHING = 0.1  # as a fraction of the estimated saving
 
 
 def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
+    """Return the (headline, detail) for the decision code `stance`."""
     if stance == "description_only":
         return _on_description(audit.boundaries, "source" if audit.source else "description")
     if stance == "given":
@@ -34,18 +38,24 @@ def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, s
 
 
 def _collapse(audit: AuditFacts, best: Stake, *, is_recommended: bool) -> tuple[str, str]:
-    """Return the headline and detail that advise a trial of collapsing boundaries that pass no gate."""
+    """Return the (headline, detail) that advise a trial of collapsing boundaries that pass no gate.
+
+    The boundaries are the plan's if `is_recommended`, and otherwise those of `best`.
+    """
     assert audit.next_trial
-    group, savings = _planned(audit) if is_recommended else _of(best, audit), audit.next_trial.savings
+    group, savings = (
+        _planned(audit) if is_recommended else _boundaries_in(best, audit),
+        audit.next_trial.savings,
+    )
     which, passes = some_of(group, audit.boundaries), "they pass" if group[1:] else "it passes"
     headline = f"Try collapsing {which}: {passes} no gate, and runs would be {effect(savings, audit)}."
     rest = [boundary for boundary in audit.boundaries if boundary not in group]
     return headline, join(
         _warning(savings),
-        "Other runs like these could show the opposite." * savings.could_be_chance,
+        "Other runs like these could show the opposite." if savings.could_be_chance else "",
         _provisional(group),
         kept(rest),
-        _open(rest),
+        _no_verdict_yet(rest),
     )
 
 
@@ -67,26 +77,33 @@ def _too_early(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
 
 
 def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
-    """Return the headline and detail for an audit that recommends no collapse, chosen by its verdicts."""
+    """Return the (headline, detail) for an audit that recommends no collapse.
+
+    The wording depends on whether the boundaries pass a gate, or fail but are not worth collapsing.
+    """
     every = audit.boundaries
     passing, unknown = with_verdict(every, "keep"), with_verdict(every, "unknown")
     failing = with_verdict(every, "collapse", "keep_for_cost")
     if passing and not with_verdict(every, "collapse"):
         is_firm = len(passing) == len(every) and not all(boundary.provisional for boundary in every)
         yours = "your subagents" if len({boundary.child for boundary in every}) > 1 else every[0].child
-        passes = f"{len(passing)} of {count(len(every), 'boundary')} pass{'es' * (len(passing) == 1)}"
+        passes = f"{len(passing)} of {count(len(every), 'boundary')} pass{'es' if len(passing) == 1 else ''}"
         passes = passes if failing or unknown else "each passes" if every[1:] else "it passes"
-        headline = f"Keep {yours}{' for now' * (not is_firm)}: {passes} a gate."
+        headline = f"Keep {yours}{'' if is_firm else ' for now'}: {passes} a gate."
         stake = _collapsing(stakes.every, audit, fits=stakes.fits)
-        return headline, join(_failing(failing, audit), _open(every), to_settle(unknown), stake)
+        return headline, join(_failing(failing, audit), _no_verdict_yet(every), to_settle(unknown), stake)
     barred = f"The plan leaves out {audit.plan.left_out[0]}" if audit.plan.left_out else ""
     return _failing(failing, audit), join(
-        _small_collapse(failing, audit, stakes.best), barred, kept(every), _open(every)
+        _small_collapse(failing, audit, stakes.best), barred, kept(every), _no_verdict_yet(every)
     )
 
 
 def _small_collapse(failing: Sequence[Boundary], audit: AuditFacts, best: Stake) -> str:
-    """Return a caveat for a collapse that is not worth a trial: its likely range, or the small volume."""
+    """Return a caveat for a collapse that is not worth a trial, or an empty string.
+
+    If the roadmap has the collapse and the monthly volume is unknown, the caveat asks for the volume. If the
+    roadmap lacks the collapse, the caveat gives its likely range.
+    """
     if any(step.kind == "collapse" for step in audit.roadmap.steps):
         runs = count(audit.totals.runs, "run")
         volume = f"The trial is weighed against only {runs}; if there are many more, set runs_per_month."
@@ -120,15 +137,19 @@ def _obstacle(failing: Sequence[Boundary], audit: AuditFacts) -> str:
 
 
 def _collapsing(stake: Stake, audit: AuditFacts, *, fits: bool) -> str:
-    """Say what the boundaries cost or save, as a fact beside a verdict that rests on the gates."""
-    savings, group = stake.savings, _of(stake, audit)
+    """Return a sentence on how runs would change if the boundaries in `stake` were collapsed.
+
+    It is background to a verdict that rests on the gates. If `fits` is false, it reports only how many runs
+    would overflow the context window.
+    """
+    savings, group = stake.savings, _boundaries_in(stake, audit)
     if savings.tokens is None:
         return "A collapse cannot be priced from these traces."
     priced = [boundary for boundary in audit.boundaries if boundary.savings.tokens is not None]
     every = len(group) >= len(priced) and len({boundary.child for boundary in group}) > 1
     subject = "In one context" if every else f"With {children(group)} collapsed"
     runs = f"{savings.overflow_runs:,} of {count(audit.totals.runs, 'run')}"
-    if not fits:  # the compactions that it forces can make an overflow look cheap
+    if not fits:  # forced compactions can make an overflow look cheap, so no saving is given
         return f"{subject}, {runs} would overflow the context window."
     forced = f", and {runs} would have to compact" if savings.overflow_runs else ""
     return f"{subject}, runs would be {effect(savings, audit, with_time=False)}{forced}."
@@ -143,6 +164,7 @@ def _missing(unknown: Sequence[Boundary]) -> str:
 
 
 def _on_description(boundaries: Sequence[Boundary], read: str) -> tuple[str, str]:
+    """Return the (headline, detail) for an audit with no runs. `read` is "source" or "description"."""
     if not boundaries:
         return ("The description has no boundary.", "List each agent's subagents under delegates.")
     passing = with_verdict(boundaries, "keep")
@@ -157,18 +179,19 @@ def _on_description(boundaries: Sequence[Boundary], read: str) -> tuple[str, str
 
 
 def _on_choice(audit: AuditFacts) -> tuple[str, str]:
+    """Return the (headline, detail) for a plan that the user gave."""
     plan, planned, specs = audit.plan, _planned(audit), audit.planned_changes()
     if not plan.changes:
         return f"With nothing collapsed, {spending(audit)}.", ""
     which = some_of(planned, audit.boundaries) if planned[1:] else children(planned)
-    parts = [f"collapsing {which}"] * bool(planned)
+    parts = [f"collapsing {which}"] if planned else []
     parts += [f"running {agent} on {model}" for agent, model in plan.models.items()]
     if not all(spec.kind in ("collapse", "model") for spec in specs):
         parts = plan.titles if len(plan.titles) == 1 else [f"these {len(plan.titles)} changes"]
     against = with_verdict(planned, "keep")
     removed = [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]
     return f"{capital(listed(parts, most=3))}: {_outcome(plan.savings, audit)}.", join(
-        "This plan is unsafe." * bool(plan.unsafe),
+        "This plan is unsafe." if plan.unsafe else "",
         f"The work of {listed(removed)} would no longer be done." if removed else "",
         _warning(plan.savings),
         f"This goes against the verdict to keep {children(against)}." if against else "",
@@ -185,17 +208,18 @@ def _provisional(group: Sequence[Boundary]) -> str:
     doubted = [boundary for boundary in group if boundary.provisional]
     if not doubted:
         return ""
-    which = "" if len(group) == 1 else f" for {doubted[0].child}" + " and others" * bool(doubted[1:])
+    others = " and others" if doubted[1:] else ""
+    which = "" if len(group) == 1 else f" for {doubted[0].child}{others}"
     return f"The verdict is provisional{which}: {doubted[0].provisional[0]}."
 
 
-def _open(boundaries: Sequence[Boundary]) -> str:
+def _no_verdict_yet(boundaries: Sequence[Boundary]) -> str:
     unknown = with_verdict(boundaries, "unknown")
     which = unknown[0].child if len(unknown) == 1 else count(len(unknown), "boundary", "boundaries")
     return f"There is no verdict yet on {which}." if unknown else ""
 
 
-def _of(stake: Stake, audit: AuditFacts) -> list[Boundary]:
+def _boundaries_in(stake: Stake, audit: AuditFacts) -> list[Boundary]:
     return [boundary for boundary in audit.boundaries if boundary.edge in stake.edges]
 
 
