@@ -34,21 +34,28 @@ _CREWS = {"agents.yaml", "agents.yml"}
 
 
 class Contents(NamedTuple):
+    """The files of an archive that describe agents, and whether the archive may also hold traces."""
+
     files: list[Input]  # the project as if its folder had been uploaded, and the descriptions beside it
     has_logs: bool = False  # files outside the project may be traces
-    has_inner_logs: bool = False  # so may files inside it, though they are more often its test data
+    has_inner_logs: bool = False  # files inside the project may be traces, but are more often test data
 
 
 def contents(given: Input) -> Contents:
-    """Return what describes agents in `given`. There are no files unless it is an archive with some."""
+    """Extract the project and any YAML descriptions from an archive into memory.
+
+    The result has no files if `given` is not an archive, or if nothing in it describes agents.
+    """
     with _members(given) as members:
         paths = [path for path, _ in members]
     root = _project_root([path for path in paths if path.suffix.lower() not in _LOG_SUFFIXES])
-    homes = {root, common_folder(paths)}
+    description_folders = {root, common_folder(paths)}
     yamls = {
         path
         for path in paths
-        if path.parent in homes and path.suffix.lower() in (".yaml", ".yml") and path.name not in _CREWS
+        if path.parent in description_folders
+        and path.suffix.lower() in (".yaml", ".yml")
+        and path.name not in _CREWS
     }
     inside = {path for path in paths if root is not None and path.is_relative_to(root)}
     wanted = yamls | {path for path in inside if path.suffix.lower() not in _LOG_SUFFIXES}
@@ -69,7 +76,11 @@ def contents(given: Input) -> Contents:
 
 @contextmanager
 def _members(given: Input) -> Iterator[Iterator[tuple[PurePosixPath, InputFile]]]:
-    """Yield the archive's files with their paths in it. Raises `InputError` if some cannot be read."""
+    """Open an archive, and yield an iterator of (path in the archive, file) pairs.
+
+    The iterator is empty if `given` is not an archive. Raises `InputError` on exit if some files could not be
+    read.
+    """
     gaps, name = Gaps(), name_of(given)
     if isinstance(given, str):
         is_readable = Path(given).is_file() and os.access(given, os.R_OK)
@@ -86,13 +97,16 @@ def _members(given: Input) -> Iterator[Iterator[tuple[PurePosixPath, InputFile]]
 
 
 def _project_root(paths: Sequence[PurePosixPath]) -> PurePosixPath | None:
-    """Return the folder in which the patch will apply, or `None` if no file can define an agent."""
+    """Return the project's root folder among an archive's paths, or `None` if no file can define an agent.
+
+    A patch is applied in this folder.
+    """
     defining = list(filter(_may_define_agents, paths))
     if not defining:
         return None
     marked = {path.parent for path in paths if path.name in _ROOT_FILES}
     marked |= {above.parent for path in defining for above in path.parents if above.name in _ROOT_FOLDERS}
-    # Python with no such mark may be a package, whose own name its imports use.
+    # Without a root marker, the code may be a package that imports itself by name, so the root is above it.
     packages = {path.parent.parent for path in defining if path.name == "__init__.py"}
     return common_folder(
         [folder / "_" for folder in marked] or [*defining, *(folder / "_" for folder in packages)]

@@ -1,4 +1,4 @@
-"""The forms that open an audit, a trial or a history. If that fails, whatever was open stays open."""
+"""The forms that open an audit, a trial or a history. If opening fails, whatever was open stays open."""
 
 import json
 import os
@@ -31,6 +31,8 @@ Clear the box and choose them again, or give their path.</p>
 
 
 class Box(NamedTuple):
+    """The title and help text of one input area, which accepts files, folders and paths."""
+
     title: str
     note: str
 
@@ -50,6 +52,7 @@ _AUDIT_BOXES = [
 
 
 def open_any(traces: Sequence[Input], systems: Sequence[Input], progress: Progress) -> Result:
+    """Open the inputs as a trial, a history or an audit. Return the session slot, and the object for it."""
     if not systems and results.is_trial(traces):
         return "trial", results.open_trial(traces)
     if not systems and results.is_history(traces):
@@ -58,10 +61,12 @@ def open_any(traces: Sequence[Input], systems: Sequence[Input], progress: Progre
 
 
 def offer_first() -> bool:
+    """Show the form that opens the main audit, and return whether something was opened."""
     return form("audit", _AUDIT_BOXES, open_any)
 
 
 def offer_second() -> bool:
+    """Show the form that opens an audit to compare with, and return whether one was opened."""
     return form("other", _AUDIT_BOXES, lambda *given: ("other", open_inputs(*given)))
 
 
@@ -75,7 +80,7 @@ def offer_demo() -> bool:
 def form(name: str, shown: Sequence[Box], opener: Callable[..., Result]) -> bool:
     """Show a form of input boxes, and return whether something was opened with it.
 
-    `opener` takes each box's inputs, and then a `Progress`.
+    `name` keys the form's widgets. `opener` takes a list of inputs for each box, and then a `Progress`.
     """
     errors = place_for_errors(name)
     with st.container(key=f"form-{name}"):
@@ -88,7 +93,7 @@ def form(name: str, shown: Sequence[Box], opener: Callable[..., Result]) -> bool
     script = Path(__file__).with_name("uploads.js").read_text(encoding="utf-8")
     script = script.replace("IGNORED_FOLDERS", json.dumps(sorted(IGNORED_FOLDERS)))
     st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
-    given = [[each for inputs in by_tab.values() for each in inputs] for by_tab in tabs.values()]
+    given = [[source for inputs in by_tab.values() for source in inputs] for by_tab in tabs.values()]
     # A file from an earlier try may lie forgotten in another tab.
     chosen = [
         f"Chosen under {title}, {tab}: {_names(inputs)}."
@@ -109,7 +114,11 @@ def place_for_errors(name: str) -> DeltaGenerator:
 
 
 def attempt(opener: Callable[[Progress], Result], errors: DeltaGenerator, chosen: Sequence[str] = ()) -> bool:
-    """Call `opener` and store its result in the session, or show why it failed. Return whether it worked."""
+    """Call `opener` and store its result in the session. Return whether that succeeded.
+
+    A failure is shown in the container `errors`, followed by the lines `chosen`, which list the user's
+    inputs.
+    """
     bar = st.progress(0.0, "Reading")
 
     def progress(label: str, done: int, total: int) -> None:
@@ -135,7 +144,7 @@ def attempt(opener: Callable[[Progress], Result], errors: DeltaGenerator, chosen
 
 
 def _box(name: str, box: Box) -> dict[str, Sequence[Input]]:
-    """Return what each of the box's three tabs holds."""
+    """Show one input box, and return its inputs by tab: "Paths", "Files" and "Folders"."""
     key, title = f"{name}-{st.session_state.setdefault(name, 0)}", box.title
     show.subheader(title)
     show.notes(box.note)
@@ -166,7 +175,7 @@ def _names(inputs: Sequence[Input]) -> str:
 
 
 def _clear(name: str) -> None:
-    """Give the box's widgets a new key, under which they are empty."""
+    """Empty the input box `name`, by giving its widgets new keys."""
     st.session_state[name] = st.session_state.get(name, 0) + 1
 
 

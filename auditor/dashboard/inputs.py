@@ -1,4 +1,4 @@
-"""What the user gave, by path or by upload, as files that the readers can open."""
+"""Turn the user's paths and uploads into files on disk that the readers can open."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from auditor.errors import InputError, NothingToAuditError
 class Upload(Protocol):
     @property
     def name(self) -> str:
-        """The name includes its folders, if a folder was uploaded."""
+        """The file's name, with its relative folders if a whole folder was uploaded."""
 
     def getvalue(self) -> bytes: ...
 
@@ -37,21 +37,22 @@ Input = str | Upload
 
 class OnDisk(NamedTuple):
     paths: list[str]
-    folder: str  # the one that holds the uploads, which no page or download may name
+    folder: str  # the temporary folder of the uploads, or ""; no page or download may name it
 
 
 @contextmanager
 def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
-    """Write the uploads to a private folder, which is deleted once they are read."""
-    paths = [each for each in inputs if isinstance(each, str)]
-    uploads = [each for each in inputs if not isinstance(each, str)]
+    """Yield a path for every input, writing uploads to a private folder that is deleted on exit."""
+    paths = [given for given in inputs if isinstance(given, str)]
+    uploads = [given for given in inputs if not isinstance(given, str)]
     if not uploads:
         yield OnDisk(paths, "")
         return
     with TemporaryDirectory(prefix="boundary-audit-") as name:
         root = Path(name).resolve()
         try:
-            # A folder is read as a folder, so that the same files are passed over as in the command.
+            # An uploaded folder is passed as one path, so that the readers skip the same files as on the
+            # command line.
             written = [_write(upload, root) for upload in uploads]
             folders = {root / file.relative_to(root).parts[0] for file in written if file.parent != root}
             tops = folders | {_in_its_folder(file, folders) for file in written if file.parent == root}
@@ -62,6 +63,7 @@ def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
 
 
 def relative_to(text: str, folders: Sequence[str]) -> str:
+    """Remove these folders from the paths in `text`. A folder on its own becomes `.`."""
     for folder in filter(None, folders):
         text = text.replace(folder + os.sep, "").replace(folder, ".")
     return text
@@ -78,10 +80,13 @@ def common_folder(files: Sequence[PurePath]) -> PurePosixPath:
 
 
 def places(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
-    """Return the parts of each path. An uploaded folder counts once."""
+    """Return each distinct input's path as a tuple of parts, for use in labels.
+
+    A typed path is made absolute. An upload gives only its first part, so an uploaded folder appears once.
+    """
     found = (
-        Path(os.path.abspath(each)).parts if isinstance(each, str) else (_parts(each.name)[0],)  # noqa: PTH100
-        for each in inputs
+        Path(os.path.abspath(given)).parts if isinstance(given, str) else (_parts(given.name)[0],)  # noqa: PTH100
+        for given in inputs
     )
     return list(dict.fromkeys(found))
 
@@ -89,7 +94,7 @@ def places(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
 def _write(upload: Upload, root: Path) -> Path:
     """Write an upload below `root`, and return its path.
 
-    It keeps its name, since logs refer to each other by name. A duplicate gets its own folder.
+    The file keeps its name, since logs refer to each other by name. A duplicate gets a folder of its own.
     """
     parts, copy = _parts(upload.name), 1
     target = root.joinpath(*parts)
@@ -107,7 +112,10 @@ def _write(upload: Upload, root: Path) -> Path:
 
 
 def _in_its_folder(file: Path, folders: Iterable[Path]) -> Path:
-    """Return the file's copy in an uploaded folder, if it has one, so that a patch can edit it there."""
+    """Return an identical copy of `file` at the top of one of the uploaded `folders`, or else `file`.
+
+    The copy is preferred so that a patch can edit it inside the project.
+    """
     copies = (folder / file.name for folder in sorted(folders))
     return next((copy for copy in copies if copy.is_file() and cmp(copy, file, shallow=False)), file)
 

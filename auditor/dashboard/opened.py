@@ -1,4 +1,4 @@
-"""An audit that is open in one browser tab, and the what-if on top of it."""
+"""An audit that is open in one browser tab, and the user's experimental changes to it (the what-if)."""
 
 import threading
 from collections import deque
@@ -25,21 +25,28 @@ _AUDITS_KEPT = 4  # a page needs two: the recommendation and the what-if
 
 
 class Inputs(NamedTuple):
+    """The paths and uploads that an audit was opened from."""
+
     places: Sequence[tuple[str, ...]]  # the parts of each path that was opened
     traces: Sequence[str] = ()
     systems: Sequence[Input] = ()  # uploads among them stay in memory, for a patch
-    folders: Sequence[str] = ()  # ours, and so left out of the names of files
+    folders: Sequence[str] = ()  # the app's own folders, which are stripped from displayed paths
     notes: Sequence[str] = ()  # what was read, or not read, that the user may not expect
 
     def label(self, depth: int = 1, most: int = 2) -> str:
+        """Name at most `most` of the inputs, each by the last `depth` parts of its path."""
         return listed(["/".join(parts[-depth:]).replace("//", "/") for parts in self.places], most)
 
     def hiding(self, text: str) -> str:
+        """Remove the app's own folders, such as the one that holds uploads, from the paths in `text`."""
         return relative_to(text, self.folders)
 
 
 class WhatIf(Struct, frozen=True):
-    """The user's choices. A field that is `None` follows the roadmap or the description."""
+    """The changes and settings that the user is trying out.
+
+    A field that is `None` keeps its default: the roadmap's changes, or the description's settings.
+    """
 
     picked: Picked | None = None
     thresholds: Thresholds | None = None
@@ -47,6 +54,8 @@ class WhatIf(Struct, frozen=True):
 
 
 class Opened:
+    """An open audit and the user's what-if on it, with a cache of the audits that recent what-ifs made."""
+
     def __init__(
         self,
         source: Inputs,
@@ -54,7 +63,10 @@ class Opened:
         study: Study | None = None,
         finish: Callable[[Audit], Audit] = lambda audit: audit,
     ) -> None:
-        """Hold an open audit. `study` is `None` for a saved one. `finish` post-processes each audit made."""
+        """Store the audit and the study that can recompute it.
+
+        `study` is `None` for a saved audit. `finish` post-processes `audit` and every recomputed audit.
+        """
         self.source, self.label = source, source.label()
         self.study = study
         self.original = finish(audit)
@@ -63,7 +75,7 @@ class Opened:
         self._finish = finish
         self._made: deque[tuple[Choices, Audit]] = deque(maxlen=_AUDITS_KEPT)
         self._id = uuid4().hex
-        # Streamlit answers a click in a new thread, while the last one may still be replaying.
+        # Streamlit handles a click in a new thread, while the previous thread may still be replaying runs.
         self._lock = threading.Lock()
 
     @property
@@ -75,7 +87,7 @@ class Opened:
         return self.study is not None and not self.original.totals.runs
 
     def audit(self) -> Audit:
-        """Return the audit with the what-if, if there is one. The traces are not read again."""
+        """Return the audit with the user's what-if applied, if any. The traces are not read again."""
         picked = self.what_if.picked
         return self.audit_with(self._settings() if picked is None else self.choices(picked))
 
@@ -88,6 +100,7 @@ class Opened:
         return without_withheld(self.audit_with(self._settings()))
 
     def roadmap(self) -> Picked:
+        """Return the roadmap's steps as a set of ticked changes."""
         assert self.study
         audit = self.recommended()
         return Picked.of(
@@ -95,10 +108,11 @@ class Opened:
         )
 
     def picked(self) -> Picked:
+        """Return the changes that the user ticked, or else the roadmap's."""
         return self.what_if.picked or self.roadmap()
 
     def tried(self) -> Audit:
-        """Return the audit whose plan is what is ticked, even while that is the roadmap."""
+        """Return an audit whose `plan` is the ticked changes, even if those are just the roadmap's steps."""
         return without_withheld(self.audit_with(self.choices(self.picked())))
 
     def in_force(self) -> Edges:
@@ -110,22 +124,27 @@ class Opened:
         return replace(self._settings(), changes=picked.specs(self.study.context), follows_advice=False)
 
     def growth(self, run: int, thread: int, edges: Edges) -> Growth:
+        """Return the prompt sizes of one thread, as logged and with the boundaries `edges` collapsed.
+
+        `run` is an index into the study's runs, and `thread` an index into that run's threads.
+        """
         assert self.study
         with self._lock:
             return context_growth(self.study, run, thread, edges)
 
     def key(self, *parts: object) -> str:
-        """Return a widget's key, such that nothing chosen here carries over to the next audit."""
+        """Return a widget key unique to this audit, so that no choice carries over to the next audit."""
         return repr((self._id, *parts))
 
     def _settings(self) -> Choices:
         return Choices(thresholds=self.what_if.thresholds, runs_per_month=self.what_if.runs_per_month)
 
     def audit_with(self, choices: Choices) -> Audit:
+        """Return the audit under `choices`, from the cache if possible. A saved audit never changes."""
         if self.study is None or choices == Choices():
             return self.original
         with self._lock:
-            made = next((each for each in self._made if each[0] == choices), None)
+            made = next((cached for cached in self._made if cached[0] == choices), None)
             if made:
                 self._made.remove(made)
             self._made.append(made or (choices, self._finish(self.study.audit(choices))))
@@ -133,4 +152,5 @@ class Opened:
 
 
 def planned(audit: Audit) -> Edges:
+    """Return the (parent, child) pairs that the audit's plan collapses."""
     return frozenset((edge.parent, edge.child) for edge in audit.plan.collapse)

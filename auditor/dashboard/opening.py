@@ -26,7 +26,7 @@ from reports.audit.document import Audit
 
 
 def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
-    """Find what is wrong with the paths, short of reading the traces."""
+    """Raise `InputError` if the paths cannot be opened, without reading the traces in full."""
     with on_disk(_unpacked(systems)[0]) as described:
         _saved_or_described(traces, described.paths)
     find_files(traces, Gaps())
@@ -35,9 +35,10 @@ def check_paths(traces: Sequence[str], systems: Sequence[str]) -> None:
 def open_inputs(
     traces: Sequence[Input], systems: Sequence[Input], progress: Progress | None = None
 ) -> Opened:
-    """Open an audit of the inputs.
+    """Open an audit of the given traces and descriptions (`systems`).
 
-    An archive in either box may hold the project, the logs or both. What the other box holds comes first.
+    An archive in either list may hold the project, the logs or both. Logs in an archive among `systems` are
+    used only if `traces` is empty, and a project in an archive among `traces` only if `systems` is empty.
     """
     if not traces and not systems:
         raise InputError("Nothing was chosen. Give traces, a saved audit or a description.")
@@ -65,7 +66,10 @@ def open_demo(progress: Progress | None = None) -> Opened:
 
 
 def _unpacked(systems: Sequence[Input]) -> tuple[list[Input], list[Input], list[str]]:
-    """Replace each archive with its project. Also return the archives that hold logs, and notes on those."""
+    """Replace each archive among `systems` with the project files inside it.
+
+    Return the resulting inputs, the archives that also hold logs, and notes for the user about those logs.
+    """
     files: list[Input] = []
     with_logs, notes = [], []
     for given in systems:
@@ -90,7 +94,7 @@ def _projects_among(traces: Sequence[Input]) -> tuple[list[Input], list[str]]:
             with on_disk(files) as described:
                 load_system(described.paths)
         except InputError as error:
-            # The user gave it for its logs, so a project that cannot be read must not stop the audit.
+            # The archive was given for its logs, so an unreadable project must not stop the audit.
             first_problem = error.worded(WORDING).partition("\n")[0]
             notes.append(f"No description was read from {name_of(given)}. {first_problem}")
         else:
@@ -117,7 +121,11 @@ def _open(
 
 
 def _unread_descriptions(systems: Sequence[str]) -> Iterator[str]:
-    """Yield a note for each description inside a given folder, which is read only for its agents."""
+    """Yield a note for each YAML description that lies unread at the top of a folder in `systems`.
+
+    A folder is read only for its agents' definitions. There are no notes if `systems` names a description
+    file itself.
+    """
     given = [Path(path).resolve() for path in systems]
     if not any(is_description(head_of(path)) for path in given):
         for path in sorted(path for folder in given for path in folder.glob("*.y*ml")):
@@ -146,6 +154,7 @@ def _read(
 
 
 def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit | System:
+    """Return the saved audit if `traces` names one, or else the description of the system."""
     saved = next(filter(is_saved_audit, traces), None)
     if saved is None:
         return description_for(traces, systems)
@@ -158,6 +167,7 @@ def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit 
 
 
 def _relative(audit: Audit, folders: Sequence[str]) -> Audit:
+    """Return the audit with these folders removed from every path in it."""
     if not folders:
         return audit
     saved = msgspec.json.encode(audit)

@@ -1,4 +1,4 @@
-"""The pieces of an audit that more than one view shows."""
+"""The page elements that more than one view shows."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -86,13 +86,19 @@ def _item(item: Item) -> str:
 
 
 def doubts(saved: Savings) -> list[str]:
-    """Return what an estimate rests on. An overflow is left to `overflow`, since a footnote would hide it."""
+    """Return the notes on a saving's uncertainty: its ranges, assumptions and caveats.
+
+    A context overflow is left to `overflow`, since a footnote would hide it.
+    """
     notes = (note for note in savings.caveats(saved) if note != savings.overflow(saved))
     return [*savings.ranges(saved), readings(savings.by_assumption(saved)), *notes]
 
 
 def readings(text: str) -> str:
-    """Explain the readings of a collapse, if the text names one."""
+    """Return the explanation of the three ways to price a collapse, or "" if `text` does not need it.
+
+    The text needs it if it mentions "same steps" or "one pass".
+    """
     return savings.READINGS if re.search("same steps|one pass", text, re.IGNORECASE) else ""
 
 
@@ -102,7 +108,10 @@ def overflow(saved: Savings) -> None:
 
 
 def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
-    """Warn of what a plan gives up for its saving, next to the headline that states the saving."""
+    """Show warnings if a plan saves by removing an agent's work, or would overflow the context window.
+
+    They belong next to the headline that states the saving.
+    """
     specs = audit.planned_changes() if route and route.is_given else []
     if removed := [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]:
         show.warning("It is cheaper because it does less.", f"Nobody would do the work of {listed(removed)}.")
@@ -111,14 +120,17 @@ def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
 
 
 def footnotes(audit: Audit, route: roadmap.Route) -> None:
-    """Show the caveats of a route, except for the overflow that `drawbacks` warns of."""
+    """Show the caveats of a roadmap or plan, except for the context overflow that `drawbacks` warns of."""
     is_in_force = route.is_given or not roadmap.given(audit)
     warned = savings.overflow(route.savings) if is_in_force else ""
     show.notes(*(line for line in roadmap.caveats(audit, route) if line != warned))
 
 
 def smaller_causes(shown: Sequence[ShownCause], whole: Sequence[ShownCause]) -> None:
-    """Let the reader open the last bar of a bill, which groups the causes that had no room."""
+    """Show an expander that lists the causes which a cost chart groups into its last bar.
+
+    `shown` is the chart's rows, and `whole` is the full list.
+    """
     if len(whole) > len(shown):
         with st.expander(f"What is in {shown[-1].label.lower()}"):
             show.table(bill.table("Cause", whole[len(shown) - 1 :]))
@@ -156,6 +168,7 @@ def file_name(audit: Audit, ending: str) -> str:
 
 
 def needs_traces(what: str) -> None:
+    """Tell the user that the feature `what` needs traces, which a saved audit lacks."""
     show.info(
         f"{what} needs the traces.", "A saved audit holds the results, but not the requests behind them."
     )
@@ -163,7 +176,7 @@ def needs_traces(what: str) -> None:
 
 
 def _every_agent(finding: Finding) -> str:
-    """Name all the agents of a finding whose message has room for only some."""
+    """Return a line that lists all of a finding's agents, or "" if its message already names them all."""
     agents = findings.agents(finding)
     is_cut = any(agent not in findings.message(finding) for agent in agents)
     return f"Agents: {', '.join(agents)}" if is_cut else ""

@@ -1,4 +1,4 @@
-"""The patch and the work order for what is ticked in a what-if."""
+"""Make the patch for a what-if's ticked changes, and the work order that lists the edits in words."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -19,16 +19,22 @@ from reports.withheld import without_withheld
 
 
 class Settable(NamedTuple):
-    """The ticked changes as the stack can make them. One setting may reach agents that were not ticked."""
+    """The ticked changes, adjusted to what the project's framework or coding agent can be set to do.
+
+    One setting may also affect agents that were not ticked.
+    """
 
     changes: tuple[ChangeSpec, ...]
     left_out: list[FixStep]
-    audit: Audit  # whose plan is `changes`
-    differs: bool  # from what is ticked
+    audit: Audit  # the audit whose plan is `changes`
+    differs: bool  # whether `changes` differs from what is ticked
 
 
 def settable(opened: Opened, leave_out: Collection[str] = ()) -> Settable:
-    """Return what `fix_for` would make and price, without reading the project."""
+    """Return the changes that `fix_for` would make, and their saving, without reading the project.
+
+    `leave_out` holds the ids of the edits that the user unticked.
+    """
     assert opened.study
     ticked = opened.tried()
     choice = select(FixContext(ticked, opened.study.measured.intake.system), (), leave_out)
@@ -40,13 +46,14 @@ def settable(opened: Opened, leave_out: Collection[str] = ()) -> Settable:
 
 
 def fix_for(opened: Opened, leave_out: Collection[str] = (), *, with_remedies: bool = False) -> Fix:
-    """Read the project again, and patch it. Raises `InputError` if the plan is unsafe, or the files are gone.
+    """Read the project again, and return the patch and work order for the ticked changes.
 
-    `with_remedies` adds the findings' mechanical remedies, which save nothing and so are in no plan.
+    `leave_out` holds the ids of edits to skip. `with_remedies` adds the findings' mechanical remedies, which
+    save nothing and so are in no plan. Raises `InputError` if the plan is unsafe, or the files are gone.
     """
 
     def audit_with(choices: Choices) -> Audit:
-        # With the roadmap in it, a safe step would be patched even after it was unticked.
+        # If the audit kept its roadmap, a safe step would be patched even after it was unticked.
         return replace(without_withheld(opened.audit_with(choices)), roadmap=Roadmap())
 
     source, ticked = opened.source, opened.choices(opened.picked())

@@ -33,13 +33,14 @@ class Picked(Struct, frozen=True):
         return picked
 
     def specs(self, context: ChangeContext) -> tuple[ChangeSpec, ...]:
-        """Return everything that is ticked, as one list."""
+        """Return all the ticked collapses, model swaps and other changes as one tuple of `ChangeSpec`."""
         swaps = (
             ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted(self.models.items())
         )
         return with_collapse(self.collapse, [*swaps, *self.changes], context)
 
     def is_like(self, other: "Picked") -> bool:
+        """Whether both have the same changes ticked, in any order."""
         return replace(self, changes=other.changes) == other and {*self.changes} == {*other.changes}
 
     def has(self, spec: ChangeSpec, context: ChangeContext) -> bool:
@@ -58,7 +59,7 @@ class Picked(Struct, frozen=True):
         return replace(self, changes=tuple(other for other in self.changes if other != spec))
 
     def keeping(self, edges: Edges, context: ChangeContext) -> Self:
-        """Return a copy in which these boundaries are not collapsed, under any reading."""
+        """Return a copy in which no collapse of any kind includes the boundaries `edges`."""
         changes = []
         for spec in self.changes:
             if spec.edit != Collapse.kind or edges.isdisjoint(_edges(spec, context)):

@@ -1,4 +1,4 @@
-"""Open what the commands `trial` and `check --history` work with. Bad input raises `InputError`."""
+"""Open a trial's folder, or a history of saved audits. Bad input raises `InputError`."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -28,8 +28,8 @@ class History(NamedTuple):
 
 def is_trial(given: Sequence[Input]) -> bool:
     """Whether the inputs are one trial's folder, or its result file."""
-    paths = [Path(each) for each in given if isinstance(each, str)]
-    uploads = [PurePosixPath(each.name) for each in given if not isinstance(each, str)]
+    paths = [Path(source) for source in given if isinstance(source, str)]
+    uploads = [PurePosixPath(source.name) for source in given if not isinstance(source, str)]
     return len(places(given)) == 1 and (
         any(path.name == RESULT_FILE or (path / RESULT_FILE).is_file() for path in paths)
         or any(upload.name == RESULT_FILE and len(upload.parts) <= 2 for upload in uploads)
@@ -61,8 +61,8 @@ def open_history(given: Sequence[Input]) -> History:
     """Load a history from one folder of saved audits, or from the audits themselves."""
     if not given:
         raise InputError("Nothing was chosen. Give a folder of saved audits.")
-    files: Sequence[Input] = [_in_one_folder(each) for each in given if _is_loose_file(each)]
-    folders = [each for each in given if not _is_loose_file(each)]
+    files: Sequence[Input] = [_in_one_folder(source) for source in given if _is_loose_file(source)]
+    folders = [source for source in given if not _is_loose_file(source)]
     with on_disk([*files, *folders]) as (paths, temporary):
         if len(paths) > 1:
             raise InputError("Give one folder of saved audits, or audits whose names differ.")

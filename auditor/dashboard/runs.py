@@ -1,4 +1,4 @@
-"""Each run with what it cost, and why."""
+"""The list of a study's runs, each with its cost and the main causes of that cost."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -15,10 +15,12 @@ from reports.wording.common import Table
 
 
 class Listed(NamedTuple):
-    place: int  # in the study's entries, which are by start
+    """One run in the app's list of runs, with its cost."""
+
+    place: int  # the run's index in the study's entries, which are sorted by start time
     entry: RunEntry
     cost: RunCost
-    is_partial: bool  # some of its calls have no price, no counts or no log
+    is_partial: bool  # some of the run's calls have no price, no token counts or no log
 
     @property
     def name(self) -> str:
@@ -42,7 +44,7 @@ class Listed(NamedTuple):
 
 
 def most_expensive_first(study: Study, audit: Audit) -> list[Listed]:
-    unpriced = {each.model for each in audit.coverage.unpriced_models}
+    unpriced = {unpriced_model.model for unpriced_model in audit.coverage.unpriced_models}
     runs = [
         Listed(place, entry, cost, _is_partial(entry, unpriced))
         for place, (entry, cost) in enumerate(
@@ -53,7 +55,8 @@ def most_expensive_first(study: Study, audit: Audit) -> list[Listed]:
 
 
 def priced(cost_usd: float | None, *, is_partial: bool) -> str:
-    return "at least " * (is_partial and cost_usd is not None) + usd(cost_usd, exact=True)
+    prefix = "at least " if is_partial and cost_usd is not None else ""
+    return prefix + usd(cost_usd, exact=True)
 
 
 def runs_table(runs: Sequence[Listed]) -> Table:

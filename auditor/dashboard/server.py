@@ -1,4 +1,4 @@
-"""Serving the app to this machine alone."""
+"""Run the Streamlit server so that only this machine can reach it."""
 
 import errno
 import os
@@ -32,7 +32,7 @@ SETTINGS: dict[str, object] = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",  # no button to deploy it
     "runner.magicEnabled": False,  # or a stray expression would be shown unescaped
-    "theme.base": "light",  # the charts have a white ground
+    "theme.base": "light",  # the charts have a white background
     "theme.primaryColor": svg.ACCENT,
     "theme.textColor": svg.INK,
     "theme.greenTextColor": svg.GAIN,
@@ -50,7 +50,7 @@ def choose_port(wanted: int | None) -> int:
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
             with socket.socket() as probe:
-                # As the server does, or a port that was just given up would count as busy.
+                # The server sets SO_REUSEADDR too. Without it, a port that was just freed counts as busy.
                 # On Windows the option would take a port that is in use.
                 probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
                 probe.bind((HOST, port))
@@ -77,8 +77,8 @@ def serve(arguments: Sequence[str], port: int, on_ready: Callable[[str], None]) 
 def forget_other_addresses() -> None:
     """Stop Streamlit from looking up this machine's external and internal addresses.
 
-    It asks an outside service when a page from elsewhere connects. No setting stops that, and on loopback the
-    answer is of no use.
+    Streamlit asks an outside service when a page from elsewhere connects. No setting stops that, and on
+    loopback the answer is of no use.
     """
     from streamlit import net_util
 

@@ -1,4 +1,4 @@
-"""What one browser tab has open, and the ways from one view to another."""
+"""The session state of one browser tab, and navigation between the views."""
 
 from pathlib import Path
 from typing import Literal, get_args, overload
@@ -8,7 +8,7 @@ import streamlit as st
 from auditor.dashboard.opened import Opened
 from auditor.dashboard.results import History, OpenedTrial
 
-Slot = Literal["audit", "other", "trial", "history"]  # the other is the audit to compare with
+Slot = Literal["audit", "other", "trial", "history"]  # "other" is the audit to compare with
 Held = Opened | OpenedTrial | History
 
 VIEWS = {
@@ -41,7 +41,10 @@ def held(slot: Slot) -> Held | None:
 
 
 def hold(slot: Slot, found: Held | None) -> None:
-    """Store what was opened in the session, and close the rest: a new audit may be another client's."""
+    """Store an opened audit, trial or history in a session slot. `None` closes the slot.
+
+    Setting the "audit" slot clears all the others, since the new audit may be another client's.
+    """
     if slot == "audit":
         st.session_state.update(dict.fromkeys(get_args(Slot)))
     st.session_state[slot] = found

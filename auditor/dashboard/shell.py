@@ -1,4 +1,4 @@
-"""The frame around the views: what is opened first, the navigation, and the notice of a what-if."""
+"""The app's entry point: it opens the command's arguments, and draws the navigation and what-if notice."""
 
 import argparse
 import sys
@@ -46,7 +46,10 @@ def _page(view: str, opened: Opened | None) -> StreamlitPage:
 
 
 def _open_arguments() -> None:
-    """Open the command's arguments once for each tab. A click that cuts the reading short starts it again."""
+    """Open the paths from the command line, once for each browser tab.
+
+    If a click interrupts the reading, the next rerun starts it again.
+    """
     if st.session_state.get("arguments_tried"):
         return
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
@@ -65,7 +68,7 @@ def _open_arguments() -> None:
 
 def _sidebar(opened: Opened) -> None:
     show.lines(show.bold("Boundary audit"), opened.original.name or "")
-    origin = f"From {opened.label}" * (opened.label != opened.original.name)
+    origin = f"From {opened.label}" if opened.label != opened.original.name else ""
     show.notes(origin, "A saved audit, without traces" if opened.study is None else "")
 
 

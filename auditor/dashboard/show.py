@@ -1,7 +1,8 @@
-"""Plain text on the page. Streamlit reads Markdown nearly everywhere, so all text is escaped here.
+"""Helpers that put text, tables and charts on the page.
 
-Widgets are the exception: pass their labels through `escape.markdown`, and their options through
-`escape.terminal`, since those are shown as they are.
+Streamlit reads Markdown nearly everywhere, so all text is escaped here. Widgets are the exception: pass their
+labels through `escape.markdown`, and their options through `escape.terminal`, since options are shown as they
+are.
 """
 
 import re
@@ -39,6 +40,7 @@ def joined(*texts: str, by: str = " ") -> Marked:
 
 
 def stacked(*texts: str) -> Marked:
+    """Escape the non-empty texts, and join them with Markdown line breaks."""
     return joined(*texts, by="  \n")
 
 
@@ -68,13 +70,13 @@ def subheader(text: str) -> None:
 
 
 def lines(*texts: str) -> None:
-    """Show each text on its own line. This function and those below skip empty texts."""
+    """Show each non-empty text on its own line."""
     if body := stacked(*texts):
         st.markdown(body, anchors=False)
 
 
 def notes(*texts: str) -> None:
-    """Show small grey lines. The grey of `st.caption` is too faint to read."""
+    """Show each non-empty text as a small grey line. `st.caption` is not used, as its grey is too faint."""
     lines(*map(small, texts))
 
 
@@ -102,7 +104,7 @@ def code(text: str, language: str | None) -> None:
 def table(content: Table, *, head: bool = True) -> None:
     if not content.rows:
         return
-    # A frame needs columns that differ.
+    # A data frame needs distinct column names, so each is padded differently.
     columns = [safe(name) + " " * (index + 1) for index, name in enumerate(content.head)]
     frame = pd.DataFrame([list(map(str, map(safe, row))) for row in content.rows], columns=columns)
     rules: CSSStyles = [{"selector": "td div", "props": "max-width: none"}]
@@ -123,7 +125,8 @@ def table(content: Table, *, head: bool = True) -> None:
             ]
             label = "".join(f"\\{ord(character):x} " for character in terminal(content.head[index]))
             rules.append({"selector": selector, "props": f"--label: '{label}'"})
-        if any(_LONG_WORD.search(cell) for cell in cells):  # or it would push the other columns out of view
+        # An unbroken long word would push the other columns out of view.
+        if any(_LONG_WORD.search(cell) for cell in cells):
             rules.append(
                 {"selector": f"{selector} p", "props": "overflow-wrap: anywhere; min-width: min(14rem, 40vw)"}
             )
@@ -137,12 +140,16 @@ def figure(chart: str | None, caption: str = "") -> None:
 
 
 def wide_figure(chart: str | None, caption: str = "") -> None:
-    """Show a chart that is too wide for a phone. It scrolls there, and does not shrink."""
+    """Show an SVG chart that scrolls sideways on a narrow screen, instead of shrinking to fit."""
     _images({"small": chart}, caption, scrolls=True)
 
 
 def fitted(draw: Callable[[int], str | None], caption: str = "", *, may_be_wide: bool = False) -> bool:
-    """Draw a chart at several widths, so that its type need not shrink. Return whether there is a chart."""
+    """Show a chart drawn at several widths, so that CSS can pick one whose text need not shrink.
+
+    `draw` takes a width in pixels, and returns SVG or `None`. `may_be_wide` adds the largest width. Return
+    whether there was a chart to show.
+    """
     sizes = list(_WIDTHS)[: None if may_be_wide else -1]
     return _images({size: draw(_WIDTHS[size]) for size in sizes}, caption)
 
@@ -162,7 +169,10 @@ def _images(charts: dict[str, str | None], caption: str, *, scrolls: bool = Fals
 
 
 def pick(label: str, options: Sequence[str], key: str, first: int = 0) -> int:
-    """Show a select box and return the chosen index, which is kept while other views are shown."""
+    """Show a select box and return the chosen index, which is kept while other views are shown.
+
+    `first` is the index that is selected at the start.
+    """
     return st.selectbox(
         label,
         range(len(options)),

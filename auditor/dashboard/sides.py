@@ -1,11 +1,11 @@
-"""Which of two audits is the baseline, and names that tell them apart."""
+"""Decide which of two compared audits is the baseline, and give them labels that differ."""
 
 from typing import NamedTuple
 
 from auditor.dashboard.opened import Opened
 from reports.audit.document import Audit
 
-_DEEPEST = 4  # parts of a path
+_DEEPEST = 4  # the most parts of a path that a label may show
 
 
 class Side(NamedTuple):
@@ -18,7 +18,7 @@ class Side(NamedTuple):
 
 
 def in_order(first: Opened, second: Opened) -> tuple[Side, Side, str]:
-    """Return the baseline, the later side, and why it is that way round."""
+    """Return (the baseline, the later audit, a sentence that explains this order)."""
     sides = [Side(*pair) for pair in zip((first, second), _labels(first, second), strict=True)]
     for early, late in (sides, sides[::-1]):
         if _is_older(early.audit, late.audit):
@@ -31,7 +31,11 @@ def in_order(first: Opened, second: Opened) -> tuple[Side, Side, str]:
 
 
 def _is_older(one: Audit, other: Audit) -> bool:
-    """Within the same days, runs that overlap in time, as the arms of a trial do, have no order."""
+    """Whether the runs of `one` are older than those of `other`.
+
+    The dates decide if they differ. Otherwise `one`'s last run must have started before `other`'s first, so
+    runs that interleave, as the arms of a trial do, have no order.
+    """
     days = [(audit.last_day or "", audit.first_day or "") for audit in (one, other)]
     if days[0] != days[1]:
         return all(days[0]) and days[0] < days[1]

@@ -23,13 +23,14 @@ OUTCOMES = {
 class ThreadRow(NamedTuple):
     name: str  # numbered, where its agent has several threads
     thread: Thread
-    place: int | None  # in Run.threads; None for a child that left no log
-    crossing: Crossing | None  # the one that leads into it
+    place: int | None  # the index in `Run.threads`; None for a child that left no log
+    crossing: Crossing | None  # the crossing that started this thread; None for a root
     ancestors: tuple[int, ...]
     depth: int  # a stage or a handoff follows its parent, and is no deeper
 
 
 def strands(run: Run) -> list[ThreadRow]:
+    """Return a row for each of the run's threads, depth first, including children that left no log."""
     children = defaultdict(list)
     for crossing in run.crossings:
         child = Thread(crossing.agent) if crossing.child is None else run.threads[crossing.child]
@@ -80,7 +81,7 @@ def _numbered(rows: list[ThreadRow]) -> list[ThreadRow]:
 def _start_and_end(row: ThreadRow, names: dict[int | None, str]) -> list[str]:
     if row.crossing is None:
         return ["the harness" if row.thread.housekeeping else "", ""]
-    how = row.crossing.kind + ", in the background" * row.crossing.background
+    how = row.crossing.kind + (", in the background" if row.crossing.background else "")
     return [f"{names[row.crossing.parent]} ({how})", OUTCOMES[row.crossing.outcome]]
 
 
@@ -101,7 +102,8 @@ def _work(row: ThreadRow) -> list[str]:
 
 
 def _sum(counts: list[int | None], *, is_whole: bool) -> str:
-    logged = [each for each in counts if each is not None]
+    """Format the sum of the known token counts, with "at least" if any is missing or not `is_whole`."""
+    logged = [size for size in counts if size is not None]
     if counts and not logged:
         return UNKNOWN
     return ("" if is_whole and len(logged) == len(counts) else "at least ") + tokens(sum(logged), exact=True)

@@ -28,7 +28,10 @@ def number(text: str) -> float | None:
 
 
 def span(text: str) -> tuple[float, float] | None:
-    """Parse one number, or a range such as 200 to 2,000."""
+    """Parse a range such as `200 to 2,000` into (low, high).
+
+    A single number is both ends, and an empty box gives `None`.
+    """
     ends = [number(end) for end in re.split(r"to|(?<![eE])[-\u2013]", text, maxsplit=1)]
     low, high = ends[0], ends[-1]
     if ends == [None]:
@@ -39,6 +42,7 @@ def span(text: str) -> tuple[float, float] | None:
 
 
 def written(value: float | None) -> str:
+    """Format a number for an input box, with thousands separators. `None` gives an empty string."""
     return "" if value is None else f"{value:,.13g}"
 
 

@@ -1,4 +1,7 @@
-"""The edits that make a what-if. One that cannot be made raises `InputError`, and changes nothing."""
+"""The functions that edit a what-if: the changes and settings that a user is trying on an open audit.
+
+An edit that cannot be made raises `InputError`, and changes nothing.
+"""
 
 from collections.abc import Sequence
 
@@ -37,7 +40,7 @@ def tick_boundary(opened: Opened, edge: Edge, collapses: bool) -> None:
 
 
 def collapse(opened: Opened, edges: Edges) -> None:
-    """Collapse these boundaries and no others."""
+    """Set the what-if to collapse exactly these boundaries. Its other changes are kept."""
     context = _context(opened)
     pick(opened, replace(opened.picked().keeping(frozenset(context.graph.edges), context), collapse=edges))
 
@@ -53,12 +56,16 @@ def swap_model(opened: Opened, agent: str, model: str | None) -> None:
 
 
 def pick_changes(opened: Opened, specs: Sequence[ChangeSpec]) -> None:
-    """Tick these changes and no others."""
+    """Replace the what-if's ticked changes with `specs`."""
     pick(opened, Picked.of(specs, _context(opened)))
 
 
 def pick(opened: Opened, picked: Picked) -> None:
-    """Validate and store the ticked changes. If they equal the roadmap, they follow it as thresholds move."""
+    """Validate the ticked changes, and store them in the what-if.
+
+    If they equal the roadmap, `None` is stored, so that the selection follows the roadmap when a threshold
+    changes.
+    """
     resolve_plan(opened.choices(picked), frozenset(), _context(opened))
     opened.what_if = replace(opened.what_if, picked=None if picked.is_like(opened.roadmap()) else picked)
 

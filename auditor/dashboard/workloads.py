@@ -30,11 +30,11 @@ Form = Mapping[str, dict[str, str]]  # by agent, the text in each of `FIELDS`
 
 
 class Workloads(Stored):
-    """The description that the form wrote. The next one replaces it."""
+    """The YAML description that was generated from the form. Each submission replaces the previous one."""
 
 
 def drafted(system: System) -> Form:
-    """Fill the form with what the description says, or else with what `init` would draft."""
+    """Return the form's initial text by agent and field, from the description or else `init`'s drafts."""
     drafts = draft_workloads(Survey(), system, list(system.agents)).entries
     sketch, form = sketch_of(system), {}
     for name in (name for group in sketch.groups for name in group):
@@ -51,7 +51,10 @@ def drafted(system: System) -> Form:
 
 
 def priced(opened: Opened, form: Form, runs_per_month: str) -> Opened:
-    """Open the project again, with the form as one more description."""
+    """Reopen the project with the form's workloads as one more description, and return the new audit.
+
+    Raises `InputError` if a field is invalid, or if the workloads generate no run.
+    """
     lines, problems = ["agents:"], []
     for name, fields in form.items():
         workload: dict[str, object] = {"model": model} if (model := fields["model"].strip()) else {}
@@ -78,9 +81,10 @@ def priced(opened: Opened, form: Form, runs_per_month: str) -> Opened:
 
 
 def project(opened: Opened) -> list[Input]:
-    """Return the descriptions that the user gave, without the form's."""
+    """Return the descriptions that the user gave, without the one that was generated from the form."""
     return [given for given in opened.source.systems if not isinstance(given, Workloads)]
 
 
 def written(opened: Opened) -> Workloads | None:
+    """Return the description that was generated from the form, or `None` if there is none yet."""
     return next((given for given in opened.source.systems if isinstance(given, Workloads)), None)

@@ -1,1 +1,1 @@
-"""The charts that need a run, which a saved audit does not hold. They are drawn like the report's."""
+"""The charts that need a run's calls, which a saved audit does not hold. They match the report's style."""

@@ -1,11 +1,12 @@
-"""Round numbers for an axis, and a legend that sets its entries side by side."""
+"""Axis ticks at round numbers, and a legend with its entries side by side."""
 
 import math
 from collections.abc import Callable, Iterable
 
 from reports.charts import svg
 
-Symbol = Callable[[float, float], str]  # draws itself 18 wide, from this left edge and middle
+# Takes the left x and the middle y, and returns the SVG of a legend symbol 18 pixels wide.
+Symbol = Callable[[float, float], str]
 
 
 def ticks(largest: float, most: int) -> list[float]:

@@ -1,4 +1,4 @@
-"""The size of each request of one thread: as it ran, and with its children inlined."""
+"""A chart of the size of each request in one thread: as logged, and with its subagents collapsed into it."""
 
 from auditor.dashboard.charts import axis
 from auditor.study.growth import Growth
@@ -6,14 +6,14 @@ from reports.charts import svg
 from reports.numbers import count, tokens
 
 _LEFT, _TOP, _BOTTOM = 58, 30, 226
-_DOT_ROOM = 6  # with less, the dots would hide the line
+_DOT_ROOM = 6  # pixels per request; with less, the dots would hide the line
 _INLINED = svg.VERDICT_COLOURS["unknown"][0]
 
 
 def draw(growth: Growth, agent: str, width: int) -> str:
-    """Draw the size of each request of `agent`'s thread as SVG, as logged and with children inlined.
+    """Draw the size of each request in `agent`'s thread as SVG, as logged and with subagents collapsed.
 
-    The context window is drawn only if it is near enough to matter.
+    The context window's limit is drawn only if it is at most twice the largest request.
     """
     right = width - 14
     real, inlined, window = growth.real, growth.inlined, growth.window_tokens
@@ -53,7 +53,9 @@ def draw(growth: Growth, agent: str, width: int) -> str:
             elif has_dots:
                 parts.append(_dot(*point, colour, is_own=prompt.agent == agent))
     legend, last = axis.legend(_BOTTOM + 56, _legend(growth, agent, has_dots), width)
-    label = f"The context of {agent} over {count(len(real), 'request')}" + ", and collapsed" * bool(inlined)
+    label = f"The context of {agent} over {count(len(real), 'request')}"
+    if inlined:
+        label += ", and collapsed"
     return svg.picture(width, last + 12, label, parts + legend)
 
 

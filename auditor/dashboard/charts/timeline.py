@@ -1,4 +1,4 @@
-"""When each thread of a run called a model or a tool. Long pauses are cut out, and marked."""
+"""A timeline of the model and tool calls in each thread of a run. Long pauses are cut out, and marked."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from reports.numbers import count, number, seconds
 MAX_ROWS = 80
 LONG_PAUSE_S = 60.0
 _TOP, _ROW = 22, 20
-_NAMES_SHARE = 0.3  # the most room that they get
+_NAMES_SHARE = 0.3  # the largest share of the width that the thread names may take
 _TOOL = "#c98a1b"
 
 Kind = Literal["open", "model", "tool", "trouble"]
@@ -28,10 +28,12 @@ _LEGEND: dict[Kind, str] = {
 
 
 class Mark(NamedTuple):
+    """One item on the timeline: a model call, a tool call, a subagent's working time, or a failure."""
+
     start_s: float
     end_s: float
     kind: Kind
-    may_idle: bool = False  # it was under way, but perhaps only waiting for a person
+    may_idle: bool = False  # the item may have spent its time waiting for a person
 
 
 class Clock:
@@ -60,7 +62,7 @@ class Clock:
 def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
     """Draw a run's timeline as SVG, with a row for each thread. Return `None` if the run has no times."""
     marks = [list(_marks(row)) for row in rows]
-    every = [mark for its in marks for mark in its]
+    every = [mark for row_marks in marks for mark in row_marks]
     if not every or (clock := Clock(every)).length_s <= 0:
         return None
     shown = rows[:MAX_ROWS]
@@ -82,15 +84,15 @@ def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
         parts.append(svg.path("M", x, _TOP - 4, "V", bottom, stroke=svg.GRID))
         parts.append(svg.text(x, 8, words, size=11, fill=svg.MUTED, anchor="middle"))
     parts += [_pause(at(clock.elapsed_s(end_s)), _TOP, bottom) for _, end_s in clock.pauses]
-    for index, (row, its) in enumerate(zip(shown, marks, strict=False)):
+    for index, (row, row_marks) in enumerate(zip(shown, marks, strict=False)):
         y = _TOP + _ROW * (index + 0.5)
         parts.append(svg.text(_indent(row), y, svg.fit(row.name, left - 13 - _indent(row))))
-        if not its and row.thread.calls:
+        if not row_marks and row.thread.calls:
             parts.append(svg.text(left + 4, y, "no times", size=11, fill=svg.MUTED))
         # Thousands of calls may fall on the same few pixels.
         parts += dict.fromkeys(
             _mark(kind, at(clock.elapsed_s(start_s)), y, at(clock.elapsed_s(end_s)))
-            for start_s, end_s, kind, _ in its
+            for start_s, end_s, kind, _ in row_marks
         )
     legend, last = axis.legend(bottom + 18, _legend({mark.kind for mark in every}, clock), width)
     if len(rows) > len(shown):
@@ -102,7 +104,10 @@ def draw(rows: Sequence[ThreadRow], width: int) -> str | None:
 
 
 def _marks(row: ThreadRow) -> Iterator[Mark]:
-    """Yield the marks of one timeline row in drawing order. A delegating tool shows only as its crossing."""
+    """Yield the marks of one timeline row, in drawing order.
+
+    A tool call that starts a subagent has no mark here. The subagent's own row shows that time.
+    """
     calls, crossings = row.thread.calls, [row.crossing] if row.crossing else []
     tools = [tool for tool in row.thread.tool_calls() if tool.role == "work"]
     held_up = {id(tool) for call, then in pairwise(calls) if then.waited_s for tool in call.tools}
@@ -113,9 +118,9 @@ def _marks(row: ThreadRow) -> Iterator[Mark]:
     for tool in tools:
         yield from _span(tool.start_s, tool.end_s, "tool", may_idle=id(tool) in held_up)
     ended: list[Crossing | ToolCall] = [*crossings, *tools]
-    for each in ended:
-        if each.outcome in ("error", "limit"):
-            yield from _span(None, each.end_s or each.start_s, "trouble")
+    for use in ended:
+        if use.outcome in ("error", "limit"):
+            yield from _span(None, use.end_s or use.start_s, "trouble")
 
 
 def _span(start_s: float | None, end_s: float | None, kind: Kind, may_idle: bool = False) -> Iterator[Mark]:

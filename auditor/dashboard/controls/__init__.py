@@ -1,4 +1,7 @@
-"""The widgets of a what-if. `Opened.what_if` holds their values, so they outlast a change of view."""
+"""The widgets with which a user tries other changes and settings (a what-if).
+
+`Opened.what_if` holds their values, so the values survive a switch to another view.
+"""
 
 from collections.abc import Callable
 
@@ -11,7 +14,7 @@ from auditor.study import Study
 
 
 def draw(opened: Opened, study: Study) -> None:
-    """Draw the controls in tabs, so that the result stays in view beside whichever is used."""
+    """Draw the what-if controls, in tabs so that the result stays in view beside them."""
     has_runs, has_boundaries = bool(study.measured.intake.entries), bool(opened.original.boundaries)
     offered: dict[str, tuple[bool, Callable[[Opened, Study], None]]] = {
         "Changes": (has_runs, changes.draw),

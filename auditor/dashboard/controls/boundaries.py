@@ -1,4 +1,4 @@
-"""A tick for each boundary."""
+"""The what-if's Boundaries tab: a checkbox for collapsing each boundary."""
 
 from functools import partial
 
@@ -14,12 +14,14 @@ from reports.wording import boundaries
 def draw(opened: Opened, study: Study) -> None:
     audit = opened.tried()
     has_star = any(boundary.provisional for boundary in audit.boundaries)
-    show.notes("Tick those to collapse." + " A verdict with * is provisional." * has_star)
+    show.notes("Tick those to collapse." + (" A verdict with * is provisional." if has_star else ""))
     ticked, parent = planned(audit), boundaries.only_parent(audit.boundaries)
-    # The recommended ones come first, and none moves when it is ticked.
+    # The recommended collapses come first, so that a row does not move when it is ticked.
     first = opened.roadmap().collapse
     with widgets.rows(len(audit.boundaries)):
-        for boundary in sorted(audit.boundaries, key=lambda each: (each.parent, each.child) not in first):
+        for boundary in sorted(
+            audit.boundaries, key=lambda boundary: (boundary.parent, boundary.child) not in first
+        ):
             edge = (boundary.parent, boundary.child)
             alone = (
                 show.small(f"alone: {parts.worth(audit, boundary.savings)}")

@@ -1,4 +1,4 @@
-"""A tick for each step of the roadmap and each action, and a form for any other change in `KINDS`."""
+"""The what-if's Changes tab: a checkbox for each roadmap step and option, and a form for other changes."""
 
 import sys
 from functools import partial
@@ -37,7 +37,7 @@ def draw(opened: Opened, study: Study) -> None:
 
 
 def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec, str]]:
-    """Return the label of each change, grouped by heading."""
+    """Return the changes to offer as checkboxes, as {group heading: {change: label}}."""
     audit = opened.recommended()
     route = roadmap.recommended(audit)
     steps = {
@@ -49,11 +49,11 @@ def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec
         )
     }
     actions = {
-        audit.parse_change(each.change): show.stacked(
-            each.title, show.small(f"alone: {parts.worth(audit, each.savings)}")
+        audit.parse_change(action.change): show.stacked(
+            action.title, show.small(f"alone: {parts.worth(audit, action.savings)}")
         )
-        for each in audit.actions
-        if each.change and audit.parse_change(each.change) not in steps
+        for action in audit.actions
+        if action.change and audit.parse_change(action.change) not in steps
     }
     own = {
         spec: show.joined(*(change.title(context) for change in resolve(spec, context)), by="; ")
@@ -68,7 +68,7 @@ def _offers(opened: Opened, context: ChangeContext) -> dict[str, dict[ChangeSpec
 
 
 def _form(opened: Opened, context: ChangeContext) -> None:
-    kind = KINDS[show.pick("Kind of change", [each.kind for each in KINDS], opened.key("kind"))]
+    kind = KINDS[show.pick("Kind of change", [change_type.kind for change_type in KINDS], opened.key("kind"))]
     show.notes(kind.__doc__ or sys.modules[kind.__module__].__doc__ or "")
     show.notes(savings.READINGS if kind.kind in COLLAPSE_KINDS else "")
     names = context.roots_first(context.agents)
@@ -80,7 +80,7 @@ def _form(opened: Opened, context: ChangeContext) -> None:
     show.notes(_needs(kind, agents, context))
 
     def add() -> None:
-        # From the state, since a value that was typed just now arrives with the click.
+        # Read from the session state, since a value that was just typed arrives only with the click.
         what_if.add_change(
             opened, kind.kind, st.session_state[opened.key("agents")], st.session_state[value_key]
         )
@@ -89,7 +89,10 @@ def _form(opened: Opened, context: ChangeContext) -> None:
 
 
 def _needs(kind: type[Change], agents: list[str], context: ChangeContext) -> str:
-    """Describe the value that a kind of change needs, using the error that it raises without one."""
+    """Return a hint on the value that a kind of change needs, or "" if it needs none or `agents` is empty.
+
+    The hint is the error that the change raises when it is given no value.
+    """
     try:
         if agents:
             kind.from_spec(ChangeSpec(kind.kind, tuple(agents)), context)

@@ -1,4 +1,4 @@
-"""A model for each agent."""
+"""The what-if's Models tab: a select box for each agent's model."""
 
 from functools import partial
 

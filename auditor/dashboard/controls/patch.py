@@ -1,4 +1,4 @@
-"""The patch of a what-if: each edit with a tick, the permissions that widen, the price and the downloads."""
+"""The panel for a what-if's patch: a checkbox per edit, widened permissions, the saving and downloads."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -20,13 +20,13 @@ from reports.wording import basis, savings, totals
 _MOST_FILES = 6
 
 
-class _Order(NamedTuple):
-    """The patch that was asked for. It lapses when the what-if changes."""
+class _MadePatch(NamedTuple):
+    """A generated patch, with the choices that it was made from. It is stale once the what-if changes."""
 
     what_if: WhatIf
     with_remedies: bool
     left_out: frozenset[str]
-    whole: Fix  # with nothing left out, so that an edit stays in the list once it is unticked
+    whole: Fix  # the patch with nothing left out, so that an unticked edit stays in the list
     fix: Fix
 
 
@@ -38,44 +38,51 @@ class _Row(NamedTuple):
 
 
 def notice(opened: Opened, real: Settable) -> None:
-    """Warn at once if the stack cannot make exactly what is ticked, and give the real price."""
+    """Warn if the project's framework cannot make exactly the ticked changes.
+
+    The warning gives the saving of `real`, the changes that can be made. It needs no patch, so it appears at
+    once.
+    """
     if real.differs:
         reasons = [show.with_code(f"Left out: {step.title}. {step.reason}") for step in real.left_out]
         _difference(opened, real, "Your stack cannot set exactly this.", reasons)
 
 
 def draw(opened: Opened) -> None:
-    """Show the what-if's patch. It is made only on request, since that searches the client's project."""
-    order: _Order | None = st.session_state.get(opened.key("patch"))
+    """Show the what-if's patch, or a button that makes it.
+
+    The patch is made only on request, since that searches the client's project.
+    """
+    made: _MadePatch | None = st.session_state.get(opened.key("patch"))
     with st.container(border=True, gap="xsmall"):
-        if order is None or order.what_if != opened.what_if:
+        if made is None or made.what_if != opened.what_if:
             button = st.empty()
             if not button.button("Make the patch and work order"):
                 return
             try:
-                order = _make(opened, with_remedies=False)
+                made = _make(opened, with_remedies=False)
             except InputError as error:
                 show.error("There is no patch:", *error.worded(boxes.WORDING).split("\n"))
                 return
             button.empty()
         show.subheader("The patch and the work order")
-        _edits(opened, order)
-        _price(opened, order)
-        _downloads(order.fix, opened.original)
+        _edits(opened, made)
+        _price(opened, made)
+        _downloads(made.fix, opened.original)
 
 
-def _make(opened: Opened, *, with_remedies: bool, left_out: frozenset[str] = frozenset()) -> _Order:
+def _make(opened: Opened, *, with_remedies: bool, left_out: frozenset[str] = frozenset()) -> _MadePatch:
     whole = fix_for(opened, with_remedies=with_remedies)
     fix = fix_for(opened, left_out, with_remedies=with_remedies) if left_out else whole
-    order = st.session_state[opened.key("patch")] = _Order(
+    made = st.session_state[opened.key("patch")] = _MadePatch(
         opened.what_if, with_remedies, left_out, whole, fix
     )
-    return order
+    return made
 
 
-def _edits(opened: Opened, order: _Order) -> None:
+def _edits(opened: Opened, made: _MadePatch) -> None:
     def tick(ids: frozenset[str], is_wanted: bool) -> None:
-        now: _Order = st.session_state[opened.key("patch")]  # an earlier click may have changed it
+        now: _MadePatch = st.session_state[opened.key("patch")]  # an earlier click may have changed it
         left_out = now.left_out - ids if is_wanted else now.left_out | ids
         _make(opened, with_remedies=now.with_remedies, left_out=left_out)
 
@@ -83,24 +90,26 @@ def _edits(opened: Opened, order: _Order) -> None:
         _make(opened, with_remedies=is_wanted, left_out=st.session_state[opened.key("patch")].left_out)
 
     # Leaving one edit out can change what another one does.
-    current = {row.ids: row for row in _rows(order.fix, opened.original)}
-    rows = [current.pop(row.ids, row) for row in _rows(order.whole, opened.original)] + list(current.values())
+    current = {row.ids: row for row in _rows(made.fix, opened.original)}
+    rows = [current.pop(row.ids, row) for row in _rows(made.whole, opened.original)] + list(current.values())
     show.notes("Untick an edit to leave it out." if rows else "")
     for row in rows:
-        is_wanted = not row.ids <= order.left_out
+        is_wanted = not row.ids <= made.left_out
         widenings = [
             show.styled("red", show.with_code(f"Widens a permission: {line}")) for line in row.widenings
         ]
         st.checkbox(
             show.stacked(
-                show.with_code(row.title), show.small(show.with_code(row.where)), *widenings * is_wanted
+                show.with_code(row.title),
+                show.small(show.with_code(row.where)),
+                *(widenings if is_wanted else []),
             ),
             wrap=True,
             **widgets.bound(opened.key("edit", *sorted(row.ids)), is_wanted, partial(tick, row.ids)),
         )
     st.toggle(
         "Also fix the findings that have a mechanical remedy",
-        **widgets.bound(opened.key("remedies"), order.with_remedies, add_remedies),
+        **widgets.bound(opened.key("remedies"), made.with_remedies, add_remedies),
     )
 
 
@@ -118,9 +127,9 @@ def _rows(fix: Fix, audit: Audit) -> Iterator[_Row]:
             )
 
 
-def _price(opened: Opened, order: _Order) -> None:
-    fix, real = order.fix, settable(opened, order.left_out)
-    if order.left_out and real.changes != settable(opened).changes:
+def _price(opened: Opened, made: _MadePatch) -> None:
+    fix, real = made.fix, settable(opened, made.left_out)
+    if made.left_out and real.changes != settable(opened).changes:
         _difference(opened, real, "With those edits left out, this is no longer the plan above.", [])
     if fix.trial:
         audit, alone = real.audit, fix.patched_savings if fix.by_hand else None
@@ -134,6 +143,7 @@ def _price(opened: Opened, order: _Order) -> None:
 
 
 def _difference(opened: Opened, real: Settable, label: str, reasons: list[show.Marked]) -> None:
+    """Warn that the patch would differ from the ticked changes, and offer to tick the patch's instead."""
     ticked, plan = opened.tried(), real.audit.plan
     if not real.changes:
         show.warning(label, "The patch and the work order would make none of it.", *reasons)

@@ -1,4 +1,4 @@
-"""What the controls share."""
+"""Helpers for the what-if controls: scrolling lists, value binding and error display."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from auditor.changes.errors import ChangeError
 from auditor.dashboard import show
 from auditor.errors import InputError
 
-_SCROLL_FROM = 7  # rows, so that the result stays in view
+_SCROLL_FROM = 7  # a list with more rows scrolls, so that the result stays in view
 _SCROLL_PX = 460
 _REFUSED, _LAST_VALUES = "refused", "last_values"
 
@@ -21,7 +21,7 @@ def rows(count: int) -> DeltaGenerator:
 
 
 def bound(key: str, value: object, edit: Callable[[Any], None]) -> dict[str, Any]:
-    """Return the arguments that make a widget show `value`, and pass each new one to `edit`."""
+    """Return the keyword arguments that make a widget show `value`, and pass each new value to `edit`."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     last_values = st.session_state.setdefault(_LAST_VALUES, {})
@@ -37,6 +37,7 @@ def bound(key: str, value: object, edit: Callable[[Any], None]) -> dict[str, Any
 
 
 def attempt(edit: Callable[[], None]) -> None:
+    """Call `edit`. If it rejects the user's input, store the reason for `refusal` to show."""
     try:
         edit()
     except ChangeError as error:
@@ -46,7 +47,7 @@ def attempt(edit: Callable[[], None]) -> None:
 
 
 def refusal() -> None:
-    """Say why the last edit was not made."""
+    """Show why the user's last edit was rejected, if it was."""
     if reason := st.session_state.pop(_REFUSED, None):
         with st.container(key="errors-what-if"):
             show.error("Nothing was changed.", reason)

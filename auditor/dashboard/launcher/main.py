@@ -1,4 +1,7 @@
-"""What `boundary-audit ui` runs. It is alone here, as Streamlit puts this folder first on `sys.path`."""
+"""The Streamlit script that `boundary-audit ui` runs.
+
+It is the only module in its folder, because Streamlit puts that folder first on `sys.path`.
+"""
 
 from auditor.dashboard.shell import main
 

@@ -1,1 +1,1 @@
-"""One view a file. Streamlit runs each as a script, once `shell` has an audit ready."""
+"""The app's pages, one to a file. Streamlit runs each as a script, once `shell` has an audit ready."""

@@ -36,7 +36,7 @@ def _scores(audit: Audit) -> None:
         "reports, it holds permissions that must stay apart, or it contains failures."
     )
     unlogged = boundaries.without_log(audit)
-    logged = [each for each in audit.boundaries if each not in unlogged]
+    logged = [boundary for boundary in audit.boundaries if boundary not in unlogged]
     show.table(_scorecard(audit, logged))
     show.notes(boundaries.footnote(audit, logged), boundaries.no_log_note(unlogged))
     session.link("boundary", "See the evidence for one boundary")

@@ -19,7 +19,7 @@ def view(opened: Opened) -> None:
     if not audit.boundaries:
         show.info(parts.NO_BOUNDARY)
         return
-    titles = [boundaries.title(each) for each in audit.boundaries]
+    titles = [boundaries.title(boundary) for boundary in audit.boundaries]
     boundary = audit.boundaries[show.pick("Boundary", titles, opened.key("boundary"))]
     boundary = replace(boundary, savings=basis.of(audit, boundary.savings))
     show.lines(
@@ -69,7 +69,7 @@ def _follow_up(audit: Audit, boundary: Boundary) -> None:
         show.bullets(moves)
     show.header(f"Findings on {boundary.child}")
     groups = [
-        [each for each in group if boundary.child in findings.agents(each)]
+        [finding for finding in group if boundary.child in findings.agents(finding)]
         for group in findings.by_rule(audit)
     ]
     for group in filter(None, groups):

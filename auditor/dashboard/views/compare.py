@@ -66,7 +66,10 @@ def view(opened: Opened) -> None:
 
 
 def _check(baseline: Side, now: Side) -> Check | None:
-    """Show the check. The newer description gives the limits, as it does for the `check` command."""
+    """Check `now` against `baseline`, show the result and return it. `None` if they cannot be compared.
+
+    The newer side's description sets the limits, as it does for the `check` command.
+    """
     studies = (side.opened.study for side in (now, baseline))
     system = next(
         (study.measured.intake.system for study in studies if study and study.measured.intake.system.sources),
@@ -101,7 +104,10 @@ def _downloads(check: Check, audit: Audit) -> None:
 
 
 def _side(role: str, side: Side, cost_usd: float | None) -> None:
-    """Show only the check's cost, since each audit's own figures have their own prices and period."""
+    """Show one side of the comparison: its label, cost per run, scope and agent graph.
+
+    `cost_usd` comes from the check, since each audit's own figures have their own prices and period.
+    """
     audit = side.audit
     show.header(role, side.label)
     show.lines("" if cost_usd is None else show.bold(f"{amount(cost_usd, 'usd')} a run, at the same prices"))
@@ -110,13 +116,21 @@ def _side(role: str, side: Side, cost_usd: float | None) -> None:
 
 
 def _verdicts(baseline: Audit, now: Audit) -> Table:
-    """List each boundary's two verdicts, with those that changed first."""
-    sides = [{(each.parent, each.child): each for each in audit.boundaries} for audit in (baseline, now)]
+    """Return a table of each boundary's verdict in both audits, with the changed verdicts first."""
+    sides = [
+        {(boundary.parent, boundary.child): boundary for boundary in audit.boundaries}
+        for audit in (baseline, now)
+    ]
     rows = []
     for edge, boundary in (sides[0] | sides[1]).items():
         old, new = (side.get(edge) for side in sides)
-        change = "new" if old is None else "gone" if new is None else "changed" * (old.verdict != new.verdict)
-        cells = [parts.verdict(each) if each else "not there" for each in (old, new)]
+        if old is None:
+            change = "new"
+        elif new is None:
+            change = "gone"
+        else:
+            change = "changed" if old.verdict != new.verdict else ""
+        cells = [parts.verdict(found) if found else "not there" for found in (old, new)]
         rows.append([boundaries.title(boundary), *cells, show.bold(change) or "same"])
     return Table(["Boundary", "Baseline", "Now", "Change"], sorted(rows, key=lambda row: row[-1] == "same"))
 

@@ -1,4 +1,4 @@
-"""The findings, to filter by severity, agent, rule and words."""
+"""The page of findings, with filters for severity, agent, rule and text."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""One run: when each thread worked, and how a parent's context grew and would grow."""
+"""The page for one run: its cost, its timeline, and each thread's context size with and without collapses."""
 
 from collections.abc import Callable
 from functools import partial
@@ -58,7 +58,7 @@ def view(opened: Opened) -> None:
         show.notes(f"The audit counts {seconds(run.wall_s)} for this run, without the waits for a person.")
     _context(opened, chosen, run, rows)
     show.header("Threads", "tokens as logged")
-    ledgers = [each.ledger for each in study.measured.runs.baseline(chosen.place).bills]
+    ledgers = [thread_bill.ledger for thread_bill in study.measured.runs.baseline(chosen.place).bills]
     show.table(threads_table(rows[:_MOST_ROWS], ledgers))
     show.notes(
         f"And {count(len(rows) - _MOST_ROWS, 'more thread')}." if len(rows) > _MOST_ROWS else "",
@@ -67,7 +67,7 @@ def view(opened: Opened) -> None:
 
 
 def _sources(opened: Opened, run: Run) -> list[str]:
-    """Name the run's files from the folder that was opened, since many logs share a file name."""
+    """Return the run's file paths relative to the opened folder, since many logs share a file name."""
     above = common_folder(list(map(PurePath, opened.source.traces)))
     return [without_homes(file.removeprefix(f"{above}/")) for file in run.files]
 
@@ -164,8 +164,13 @@ def _figures(run: Ledger, prompts: list[Prompt], chosen: Listed) -> list[str]:
 
 
 def _ways_to_inline(run: Run, rows: list[ThreadRow], parent: ThreadRow, plan: Edges) -> dict[str, Edges]:
-    """Return the sets of boundaries to choose from, with the likeliest choice first."""
-    direct = frozenset(run.boundary(each) for each in run.crossings if each.parent == parent.place)
+    """Return the sets of boundaries below the thread `parent` that the user may collapse, by label.
+
+    The likeliest choice is first. `plan` holds the boundaries that the current plan collapses.
+    """
+    direct = frozenset(
+        run.boundary(crossing) for crossing in run.crossings if crossing.parent == parent.place
+    )
     below = frozenset(
         run.boundary(row.crossing) for row in rows if row.crossing and parent.place in row.ancestors
     )

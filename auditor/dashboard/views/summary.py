@@ -58,7 +58,7 @@ def view(opened: Opened) -> None:
         parts.next_trial(audit)
     _pictures(audit, own or recommended)
     if recommended:
-        _steps(audit, recommended, "The roadmap", "as recommended" * (audit.plan.search == "given"))
+        _steps(audit, recommended, "The roadmap", "as recommended" if audit.plan.search == "given" else "")
     elif nothing := roadmap.nothing_to_do(audit, before_options="Below are"):
         show.header("The roadmap")
         show.lines(nothing)
@@ -69,7 +69,7 @@ def view(opened: Opened) -> None:
     with st.container(horizontal=True):
         session.link("what_if", "Try another plan")
         session.link("findings", "The findings")
-        warned = f": {count(len(audit.warnings), 'warning')}" * bool(audit.warnings)
+        warned = f": {count(len(audit.warnings), 'warning')}" if audit.warnings else ""
         session.link("trust", f"How far to trust it{warned}")
         session.link("downloads", "Get the report")
 

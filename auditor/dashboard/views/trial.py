@@ -1,4 +1,4 @@
-"""The result of a trial, from the same parts as its report.html. The app never runs a trial."""
+"""The page for a trial's result, with the same content as its report.html. The app never runs a trial."""
 
 import streamlit as st
 

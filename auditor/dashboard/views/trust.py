@@ -38,9 +38,8 @@ def view(audit: Audit) -> None:
     ]:
         show.header("Runs that lack a subagent's log")
         show.table(Table(["Run", "Logs missing"], lacking[:_MOST_RUNS], (1,)))
-        show.notes(
-            f"And {len(lacking) - _MOST_RUNS:,} more, in the saved audit." * (len(lacking) > _MOST_RUNS)
-        )
+        if len(lacking) > _MOST_RUNS:
+            show.notes(f"And {len(lacking) - _MOST_RUNS:,} more, in the saved audit.")
 
 
 if __name__ == "__main__":

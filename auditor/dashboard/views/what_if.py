@@ -1,4 +1,4 @@
-"""Tick changes, boundaries and models, starting from the roadmap, and see them replayed together."""
+"""The what-if page: the user edits the roadmap's changes, and sees the result of replaying them together."""
 
 from collections import Counter
 
@@ -32,12 +32,13 @@ def view(opened: Opened) -> None:
     with right, st.spinner("Replaying the runs"):
         audit = opened.tried()
     with left:
-        # Where the result does not fit beside the controls, its gist stands above them.
+        # On a screen too narrow for the result to fit beside the controls, a summary is shown above them.
         with st.container(key="when-narrow"):
             route = roadmap.given(audit)
             parts.drawbacks(audit, route)
             show.lines(
-                show.bold("Unsafe." * bool(audit.plan.unsafe)), roadmap.total(audit, route) if route else ""
+                show.bold("Unsafe." if audit.plan.unsafe else ""),
+                roadmap.total(audit, route) if route else "",
             )
         controls.draw(opened, opened.study)
     with right:
@@ -67,7 +68,7 @@ def _result(opened: Opened, study: Study, audit: Audit) -> None:
         parts.footnotes(audit, route)
     if real:
         patch.draw(opened)
-        parts.next_trial(real.audit)  # the trial runs the patch, so its size is that of the patch's change
+        parts.next_trial(real.audit)  # a trial runs the patch, so it is sized for the patch's changes
     if changes:
         with st.expander("The steps, and what the estimate rests on"):
             show.bullets(totals.plan_steps(audit.plan, _MOST_STEPS))
@@ -94,21 +95,21 @@ def _bills(recommended: roadmap.Route | None, own: roadmap.Route | None) -> list
 def _cautions(opened: Opened, study: Study, audit: Audit) -> None:
     chosen, picked = planned(audit), opened.picked()
     against = [
-        f"{boundaries.title(each)} ({boundaries.verdict(each)}): {each.reason}"
-        for each in audit.boundaries
-        if each.verdict != "collapse" and (each.parent, each.child) in chosen
+        f"{boundaries.title(boundary)} ({boundaries.verdict(boundary)}): {boundary.reason}"
+        for boundary in audit.boundaries
+        if boundary.verdict != "collapse" and (boundary.parent, boundary.child) in chosen
     ]
     if against:
-        more = [f"And {len(against) - _MOST_CAUTIONS:,} more."] * (len(against) > _MOST_CAUTIONS)
+        more = [f"And {len(against) - _MOST_CAUTIONS:,} more."] if len(against) > _MOST_CAUTIONS else []
         show.warning("The verdicts do not support this.", *against[:_MOST_CAUTIONS], *more)
     if idle := sorted(picked.all_models().keys() - audit.plan.models.keys()):
         show.info(f"Another model changes nothing for {listed(idle)}: collapsed work runs on the parent's.")
-    # A value with a colon is for one tool, and several of those are meant to go together.
+    # A value with a colon applies to one tool, so values for different tools are not duplicates.
     settings = Counter(
-        (each.kind, each.value.rpartition(":")[0], agent)
-        for each in picked.changes
-        if each.value
-        for agent in each.agents
+        (spec.kind, spec.value.rpartition(":")[0], agent)
+        for spec in picked.changes
+        if spec.value
+        for agent in spec.agents
     )
     if twice := sorted({kind for (kind, _, _), times in settings.items() if times > 1}):
         show.info(
@@ -119,11 +120,11 @@ def _cautions(opened: Opened, study: Study, audit: Audit) -> None:
 
 
 def _moved_verdicts(original: Audit, audit: Audit) -> None:
-    before = {(each.parent, each.child): each for each in original.boundaries}
+    before = {(boundary.parent, boundary.child): boundary for boundary in original.boundaries}
     moved = [
-        show.joined(f"{boundaries.title(each)}:", parts.verdict(was), "becomes", parts.verdict(each))
-        for each in audit.boundaries
-        if (was := before[each.parent, each.child]).verdict != each.verdict
+        show.joined(f"{boundaries.title(boundary)}:", parts.verdict(was), "becomes", parts.verdict(boundary))
+        for boundary in audit.boundaries
+        if (was := before[boundary.parent, boundary.child]).verdict != boundary.verdict
     ]
     show.lines(show.bold("With your thresholds" if moved else "Your thresholds change no verdict."), *moved)
 

@@ -1,4 +1,4 @@
-"""The two ways to put a price on a project that was opened without traces."""
+"""The page that prices a project opened without traces, from assumed workloads or from added traces."""
 
 from functools import partial
 
@@ -36,7 +36,7 @@ def view(opened: Opened) -> None:
 
 
 def _workloads(opened: Opened, system: System) -> bool:
-    """Show the form for a design's workloads, and return whether the design was priced just now."""
+    """Show the form for a design's workloads, and return whether submitting it opened a priced design."""
     errors = chooser.place_for_errors("workloads")
     if file := workloads.written(opened):
         with st.container(horizontal=True, vertical_alignment="center"):
