@@ -1,8 +1,9 @@
 """Read traces that are made of spans.
 
-A container (`containers/`) says how spans are stored, and a vocabulary (`vocabularies/`) what their
-attributes mean. `digest` drops a span's text, and `structure/` finds agents and boundaries in what remains.
-A framework's own database (`databases/`) is read by making spans of its records.
+A container (`containers/`) is a file format that stores spans. A vocabulary (`vocabularies/`) is a tracing
+convention, which says what their attributes mean. `digest` drops a span's text, and `structure/` finds agents
+and boundaries in what remains. A framework's own database (`databases/`) is read by making spans of its
+records.
 """
 
 from functools import partial

@@ -10,11 +10,12 @@ from auditor.readers.spans.values import as_mapping, count, dollars
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
 # The requested tiers that change the price. Others, such as `auto`, say nothing about it.
-_PRICED_WISHES = ("flex", "priority", "fast", "us")
+_PRICED_REQUESTED_TIERS = ("flex", "priority", "fast", "us")
 _CACHE_HIT_S = 2.0
 
 
 def usage_of(span: RawSpan, words: Vocabulary, is_embedding: bool = False) -> SpanUsage | None:
+    """Return the span's token usage, with its price tier and stated cost, or None if it has no counts."""
     counts = {}
     for name, sources in words.counts.items():
         if (figure := count(first(sources, span))) is not None:
@@ -23,12 +24,16 @@ def usage_of(span: RawSpan, words: Vocabulary, is_embedding: bool = False) -> Sp
         counts.setdefault("input", counts["total"])
     if words.omits_zeros:
         counts.setdefault("cache_read", 0)
-    wholes: list[SpanUsage] = [whole for source in words.usage if (whole := first((source,), span))]
-    usage = reduce(fuller, wholes, settle(counts, first(words.cache_apart, span)))
+    usage_objects: list[SpanUsage] = [whole for source in words.usage if (whole := first((source,), span))]
+    usage = reduce(fuller, usage_objects, settle(counts, first(words.cache_apart, span)))
     if usage:
         # The response may show that a surplus in the total is input, such as results of Gemini's own tools.
-        shown = [whole for whole in wholes if whole.total_tokens == usage.total_tokens is not None]
-        usage.input_tokens = max([usage, *shown], key=lambda each: each.input_tokens or 0).input_tokens
+        same_total = [
+            whole for whole in usage_objects if whole.total_tokens == usage.total_tokens is not None
+        ]
+        usage.input_tokens = max(
+            [usage, *same_total], key=lambda candidate: candidate.input_tokens or 0
+        ).input_tokens
         usage.stated_usd = dollars(first(words.cost, span)) or usage.stated_usd
         usage.side_calls = usage.side_calls or first(words.side_calls, span) or []
         for source in words.tier:
@@ -38,13 +43,16 @@ def usage_of(span: RawSpan, words: Vocabulary, is_embedding: bool = False) -> Sp
             ]
         usage.tier_words = list(map(once, usage.tier_words))
         if not usage.tier_words:
-            wishes = tier_words(as_mapping(first(words.parameters, span)))
-            usage.wished_tier_words = [word for word in wishes if word in _PRICED_WISHES]
+            requested = tier_words(as_mapping(first(words.parameters, span)))
+            usage.wished_tier_words = [word for word in requested if word in _PRICED_REQUESTED_TIERS]
     return usage
 
 
 def is_cache_hit(span: RawSpan, words: Vocabulary, usage: SpanUsage | None) -> bool:
-    """Whether a response cache answered. Its answer repeats the usage of the first request."""
+    """Whether a response cache, and no model, answered the request.
+
+    A cached answer repeats the usage of the original request, which must not be billed again.
+    """
     if any(str(first((source,), span)).lower() == "true" for source in words.cache_hit):
         return True
     # LangChain's only sign is an instant answer with a cost of zero.

@@ -1,4 +1,4 @@
-"""Tell an eval's own spans from the system's: split a trace by case, and leave out the judges."""
+"""Separate an eval's own spans from the system's: split a trace by case, and leave out the judges."""
 
 from typing import Literal
 
@@ -9,10 +9,12 @@ from auditor.readers.spans.values import as_name
 
 _CASE_NAME = "test.case.name"  # OpenTelemetry's own name for it
 _BRAINTRUST = "braintrust.span_attributes"
-_Home = tuple[str | None, bool]  # the span id of the case around a span, and whether a judge encloses it
+# The span id of the eval case around a span, and whether a judge encloses that span.
+_EvalContext = tuple[str | None, bool]
 
 
 def eval_part(raw: RawSpan) -> Literal["case", "evaluator"] | None:
+    """Return whether the span stands for an eval's "case" or for an "evaluator", or None if for neither."""
     attributes = raw.attributes
     if "case_name" in attributes and "task_name" in attributes:
         return "case"
@@ -31,18 +33,19 @@ def case_of(raw: RawSpan) -> str | None:
 
 
 def split_cases(spans: list[Span]) -> tuple[list[list[Span]], list[Span]]:
-    """Group spans by eval case, since pydantic-evals puts all cases in one trace, and leave out the judges.
+    """Group a trace's spans by eval case, since pydantic-evals puts all cases in one trace.
 
-    Also return the judges' requests that were outside such a case, where it is less sure whose they are.
+    Return the groups, without the judges' spans, and the judges' model calls that lay outside every case. It
+    is less sure that those belong to a judge, so the caller reports them.
     """
     if not any(span.notes and span.notes.eval_part for span in spans):
         return [spans], []
     by_id = {span.id: span for span in spans}
-    homes: dict[str | None, _Home] = {}
+    contexts: dict[str | None, _EvalContext] = {}
     cases: dict[str | None, list[Span]] = {}
     judged = []
     for span in spans:
-        case, judges = _home(span, by_id, homes)
+        case, judges = _eval_context(span, by_id, contexts)
         if case is not None:
             span.trace = f"{span.trace}-{case}"
         if not judges:
@@ -55,7 +58,10 @@ def split_cases(spans: list[Span]) -> tuple[list[list[Span]], list[Span]]:
 
 
 def _end_before_judging(spans: list[Span], judged: list[Span]) -> None:
-    """Cut the judges' time off the spans around them, if the system had finished by then."""
+    """End the spans that enclose the judges' calls (`judged`) when judging starts.
+
+    Nothing changes unless the system's own work had finished by then.
+    """
     start_s = min(span.begin for span in judged)
     around = [span for span in spans if span.finish > start_s]
     if all(span.kind == "other" and span.begin < start_s for span in around):
@@ -63,22 +69,30 @@ def _end_before_judging(spans: list[Span], judged: list[Span]) -> None:
             span.end_s = span.finish = start_s
 
 
-def _home(span: Span, by_id: dict[str, Span], homes: dict[str | None, _Home]) -> _Home:
+def _eval_context(
+    span: Span, by_id: dict[str, Span], contexts: dict[str | None, _EvalContext]
+) -> _EvalContext:
+    """Return the span id of the eval case around `span`, or None, and whether a judge encloses `span`.
+
+    `contexts` caches the results by span id.
+    """
     path: dict[str, Span] = {}
     at: str | None = span.id
-    while at in by_id and at not in homes and at not in path:
+    while at in by_id and at not in contexts and at not in path:
         path[at] = by_id[at]
         at = by_id[at].parent
-    case, judges = homes.get(at, (None, False))
-    for each in reversed(path.values()):
-        part = each.notes.eval_part if each.notes else None
-        judges = judges or (part == "evaluator" and (case is not None or not _serves_an_agent(each, by_id)))
-        case = case or (each.id if part == "case" else None)
-        homes[each.id] = case, judges
+    case, judges = contexts.get(at, (None, False))
+    for enclosing in reversed(path.values()):
+        part = enclosing.notes.eval_part if enclosing.notes else None
+        judges = judges or (
+            part == "evaluator" and (case is not None or not _serves_an_agent(enclosing, by_id))
+        )
+        case = case or (enclosing.id if part == "case" else None)
+        contexts[enclosing.id] = case, judges
     return case, judges
 
 
 def _serves_an_agent(evaluator: Span, by_id: dict[str, Span]) -> bool:
-    """Whether an agent waits for the evaluator, which makes it a part of the system."""
+    """Whether an enclosing agent waits for the evaluator, which is then a part of the system."""
     above = ancestors(evaluator, by_id)
     return any(span.kind in AGENT_KINDS and span.finish >= evaluator.finish for span in above)

@@ -26,7 +26,7 @@ _OTHER_INPUT = re.compile(
 
 
 def check_total(usage: SpanUsage, model: str | None) -> None:
-    """Correct counts that differ from the logged total in a known way, and mark other differences."""
+    """Correct `usage` in place if it differs from its logged total in a known way, or else set `doubt`."""
     if usage.total_tokens is None or usage.input_tokens is None or usage.output_tokens is None:
         return
     surplus = usage.total_tokens - usage.input_tokens - usage.output_tokens
@@ -52,9 +52,9 @@ def check_total(usage: SpanUsage, model: str | None) -> None:
 
 
 def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
-    """Flag an input count that is far too large for the logged prompt.
+    """Set `usage.doubt` if the input count is far too large for the logged prompt.
 
-    It is corrected if it was summed over the chunks of a stream, each of which repeated it.
+    The count is corrected if it was summed over the chunks of a stream, each of which repeated it.
     """
     input_tokens = usage.input_tokens or 0
     if input_tokens < _UNLOGGED_TOKENS_IF_STREAMED or usage.summed or usage.media:
@@ -75,9 +75,9 @@ def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
         return  # the exporter did not log message content
     usage.doubt, output_tokens = "above_prompt", usage.output_tokens or 0
     for chunks in range(output_tokens, output_tokens + _EXTRA_CHUNKS + 1):
-        each, rest = divmod(input_tokens, max(chunks, 1))
-        if chunks >= _FEWEST_CHUNKS and not rest and len(text) / 8 <= each <= len(text) / 2:
-            usage.input_tokens, usage.total_tokens, usage.doubt = each, None, "chunks"
+        per_chunk, rest = divmod(input_tokens, max(chunks, 1))
+        if chunks >= _FEWEST_CHUNKS and not rest and len(text) / 8 <= per_chunk <= len(text) / 2:
+            usage.input_tokens, usage.total_tokens, usage.doubt = per_chunk, None, "chunks"
             usage.cache_read_tokens = usage.cache_read_tokens and usage.cache_read_tokens // chunks
             usage.cache_write_tokens //= chunks
             usage.cache_write_1h_tokens //= chunks

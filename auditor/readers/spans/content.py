@@ -1,4 +1,4 @@
-"""Sizes and probes of a request's prompt and reply."""
+"""Reduce a request's prompt and reply to sizes, fingerprints and phrase checksums."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -22,6 +22,7 @@ _DOCUMENT_CHARS = 300  # shorter arguments are queries and paths, which stages s
 
 
 def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None:
+    """Return the text-free summary of a request's prompt, or None if the span logs no prompt."""
     conversation = Conversation(first(words.prompt, span), "user")
     system = [message for message in conversation.messages if message.role == "system"]
     system = system or Conversation(first(words.instructions, span), "system").messages
@@ -53,7 +54,7 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
 
 
 def prompt_is_cut(span: RawSpan, words: Vocabulary) -> bool:
-    """Whether the exporter truncated the prompt, so that its JSON never closes. Nothing is parsed."""
+    """Whether the exporter truncated the prompt, so that its JSON never closes. Only its ends are read."""
     for source in words.prompt:
         if type(source) is str and type(value := span.attributes.get(source)) is str:
             return value.startswith(('[{"', '{"')) and not value[-8:].rstrip().endswith(("]", "}"))
@@ -61,7 +62,7 @@ def prompt_is_cut(span: RawSpan, words: Vocabulary) -> bool:
 
 
 def declared_prompt(span: RawSpan, words: Vocabulary) -> Prompt | None:
-    """Return the instructions and tool names that an agent's own span declares."""
+    """Return the instructions and tool names that an agent's own span declares, or None."""
     instructions, tools = first(words.agent_instructions, span), parsed(first(words.agent_tools, span))
     names = list(filter(None, map(as_name, tools))) if type(tools) is list else None
     if type(instructions) is not str and names is None:
@@ -78,11 +79,12 @@ def _standing_phrases(instructions: str) -> Phrases:
 
 @lru_cache(maxsize=256)
 def _standing(instructions: str, tools: str | None) -> Standing:
+    """Summarise a standing prompt, given its instructions and its tool definitions as JSON text."""
     definitions: list[Any] = tool_definitions(tools)
-    names = [str(each.get("name") or each["type"]) for each in definitions]
+    names = [str(definition.get("name") or definition["type"]) for definition in definitions]
     instructions, team_chars = split_team(instructions)
     tool_chars = team_chars | {
-        name: len(as_text(each)) + 1 for name, each in zip(names, definitions, strict=True)
+        name: len(as_text(definition)) + 1 for name, definition in zip(names, definitions, strict=True)
     }
     # A tool's block is keyed by its name, so that a replay can find and remove a child's tool.
     tool_blocks = [(fingerprint(name), chars) for name, chars in tool_chars.items()]
@@ -97,6 +99,7 @@ def _standing(instructions: str, tools: str | None) -> Standing:
 
 
 def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
+    """Return the text-free summary of a model's reply, or None if the span logs no reply."""
     value = first(words.reply, span)
     if value is None:
         return None
@@ -126,17 +129,20 @@ def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
 
 
 def _rounds(reply: list[Message]) -> int:
+    """Return how many model responses a logged reply holds: one, and another after each tool result."""
     roles = [message.role for message in reply]
     # A reply that contains a user message only repeats the history.
     return 1 if "user" in roles else 1 + list(pairwise(roles)).count(("tool", "assistant"))
 
 
 def _bare_print(arguments: Any) -> int | None:
+    """Return the fingerprint of a tool's only argument's value, or None unless it has exactly one."""
     if type(arguments) is not dict or len(arguments) != 1:
         return None
     return fingerprint(as_text(*arguments.values()))
 
 
 def answer_in(tool: str, arguments: Any) -> Any:
+    """Return the answer within the arguments of a tool that is listed in `ANSWER_TOOLS`."""
     key = ANSWER_TOOLS[tool]
     return (dig(parsed(arguments), key) if key else None) or arguments

@@ -50,6 +50,8 @@ _KIND_CHARS = 80
 
 
 class Digester:
+    """A converter from `RawSpan` to `Span`, which applies the description's `traces` settings."""
+
     def __init__(self, context: Context) -> None:
         self._probes = context.probes
         hints = context.hints
@@ -63,7 +65,7 @@ class Digester:
     def __call__(self, raw: RawSpan, words: Vocabulary) -> Span:
         """Convert a raw span into a `Span` without text.
 
-        The prompt is left for later, and is read only for the requests that need it.
+        The prompt is not read here. It is parsed later, and only for the requests that need it.
         """
         kind, name = self._identify(raw, words)
         span = Span(
@@ -119,6 +121,7 @@ class Digester:
         return self._agent_spans is not None and any(map(self._agent_spans.fullmatch, names))
 
     def _identify(self, raw: RawSpan, words: Vocabulary) -> tuple[str, str]:
+        """Return the span's kind and its name, which for an agent is the agent's name."""
         kind = _kind(raw, words)
         if kind == "model":
             return kind, raw.name
@@ -217,7 +220,7 @@ def _counted_request(raw: RawSpan, words: Vocabulary, is_embedding: bool = False
 
 
 def _noted(raw: RawSpan, key: str | None) -> str | None:
-    """Look up an attribute that the description names: on the span, in its metadata, or on its resource."""
+    """Return a user-configured attribute `key` from the span, its metadata or its resource, or None."""
     if key is None:
         return None
     found = (raw.get(key), raw.mapping("metadata").get(key.removeprefix("metadata.")), raw.resource.get(key))
@@ -225,7 +228,7 @@ def _noted(raw: RawSpan, key: str | None) -> str | None:
 
 
 def _outcome(span: RawSpan) -> Outcome:
-    """Classify a span's error. Some exceptions are only control flow, a limit or an interrupt."""
+    """Return the span's outcome. Some exceptions mean only control flow, a limit or an interrupt."""
     if span.error is None and "error.type" not in span.attributes:
         return "unfinished" if span.start_s and not span.end_s else "ok"
     signs = (span.get("error.type"), span.event("exception").get("exception.type"), span.error)

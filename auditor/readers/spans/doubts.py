@@ -76,10 +76,12 @@ _COUNTS: dict[CountDoubt, str] = {
     "above_prompt": "a call's input count is far larger than its prompt as logged, and is billed as it "
     "stands; either a part of the prompt is not logged, or the count was summed over a stream's chunks",
 }
-CODES: dict[str, GapCode] = {_COUNTS["total"]: "counts_disagree"}  # by reason, for those that a check needs
+# The gap code for each reason that a later check looks for.
+CODES: dict[str, GapCode] = {_COUNTS["total"]: "counts_disagree"}
 
 
 def doubts(tree: Tree, agents: list[TracedAgent]) -> Iterator[tuple[GapKind, Span, str]]:
+    """Yield (gap kind, span, reason) for each sign that the trace is incomplete or misleading."""
     for span in tree.cut:
         yield "doubtful_records", span, CIRCLE
     yield from (("doubtful_records", span, reason) for span, reason in _span_doubts(tree))
@@ -140,7 +142,7 @@ def _span_doubts(tree: Tree) -> Iterator[tuple[Span, str]]:
 
 
 def _lost_its_link(root: Span) -> bool:
-    """Whether the root delivers an AutoGen message, and nothing ties it to the sender."""
+    """Whether the root span delivers an AutoGen message but has no parent or link to the sender."""
     is_delivery = root.name.startswith(("autogen publish ", "autogen send "))
     return is_delivery and not root.parent and not (root.notes and root.notes.link)
 
@@ -157,7 +159,10 @@ def _hands_off(agent: TracedAgent) -> bool:
 
 
 def _after_a_pause(tree: Tree) -> Span | None:
-    """Return a span that begins after its trace's only root has ended and nothing has run for a while."""
+    """Return the first span that begins after the trace's only root has ended and a long pause, or None.
+
+    The span counts only if it, or a later one, is a model call.
+    """
     root = tree.spans[0]
     if root.finish == root.begin or (tree.end_s or 0.0) < root.finish + IDLE_S:
         return None

@@ -12,9 +12,9 @@ _MAX_CLIMB = 64
 
 
 class FirstPrompts:
-    """Tells which requests of a trace may be a thread's first, so that only their prompts are parsed.
+    """A filter for the requests of a trace that may be a thread's first, whose prompts must be parsed.
 
-    `spans` holds the spans seen so far, and may grow.
+    `spans` holds the spans seen so far, by id, and may grow.
     """
 
     __slots__ = ("_first_end_s", "spans")
@@ -24,7 +24,10 @@ class FirstPrompts:
         self._first_end_s: dict[tuple[object, ...], float] = {}
 
     def may_be_first(self, span: Span) -> bool:
-        """Whether the request may be its thread's first: none seen from its agent ended before it began."""
+        """Whether the request may be its thread's first, and remember it for later checks.
+
+        It is not the first if a request already seen from the same agent ended before it began.
+        """
         assert span.request
         place = (self._anchor(span), span.request.owner, span.source)
         earlier_end_s = self._first_end_s.get(place)
@@ -47,7 +50,10 @@ class FirstPrompts:
 
 
 def drop_later_prompts(spans: dict[str, Span]) -> None:
-    """Drop prompts that were parsed needlessly, so that a run does not depend on the input's order."""
+    """Clear the prompt of each request that cannot be its thread's first.
+
+    Which of those were parsed depends on the input's order, and a run must not.
+    """
     prompts = FirstPrompts(spans)
     requests = [span for span in spans.values() if span.kind == "model"]
     for span in sorted(requests, key=attrgetter("finish")):

@@ -1,6 +1,6 @@
-"""Prompts, replies and tool results in the shapes that providers and frameworks give them.
+"""Parse prompts, replies and tool results in the shapes that providers and frameworks give them.
 
-The shapes are told apart by their keys, since any of them can turn up under any vocabulary.
+The shapes are told apart by their keys, since any of them can turn up under any tracing convention.
 """
 
 from typing import Any
@@ -39,7 +39,10 @@ class Message(Struct, gc=False):
 
 
 class Conversation:
-    """The messages in a request or a response, and the tool definitions found beside them."""
+    """The messages in a request or a response, and the tool definitions found beside them.
+
+    The constructor's `role` is given to content that states none.
+    """
 
     __slots__ = ("messages", "tools")
 
@@ -67,9 +70,9 @@ class Conversation:
         elif said := _ROLES.get(str(value.get("role") or value.get("type")).lower()):
             self._add_message(data if type(data := value.get("data")) is dict else value, said, depth)
         else:
-            self._add_unsigned(value, role, depth)
+            self._add_roleless(value, role, depth)
 
-    def _add_unsigned(self, value: dict[str, Any], role: str, depth: int) -> None:
+    def _add_roleless(self, value: dict[str, Any], role: str, depth: int) -> None:
         kind = str(value.get("type"))
         if kind in _CALL_TYPES or kind in _THINKING_TYPES or kind in _RESULT_TYPES:
             self._add_part(self._open("tool" if kind in _RESULT_TYPES else "assistant"), value, depth)
@@ -154,7 +157,7 @@ def _text(value: Any) -> str:
 
 
 def tool_definitions(value: Any) -> list[dict[str, Any]]:
-    """Return the tool definitions without their envelopes, so that sizes agree between formats."""
+    """Return the tool definitions without provider-specific wrappers, so that sizes agree between formats."""
     found: list[Any] = []
     for tool in map(parsed, as_list(value)):
         if type(tool) is dict:

@@ -1,4 +1,4 @@
-"""What a model's name says: which model it is, and how its provider counts tokens."""
+"""Infer from a model's name which model it is, and how its provider counts tokens."""
 
 import re
 from functools import lru_cache
@@ -13,19 +13,22 @@ _MAX_NAME_CHARS = 20_000
 
 @lru_cache(maxsize=1024)
 def once(name: str) -> str:
-    """Undo the repetition of a name. LangChain joins the strings of a stream's chunks when it merges them."""
+    """Reduce a repeated name, such as `gpt-4ogpt-4o`, to one copy.
+
+    LangChain concatenates the strings of a stream's chunks when it merges them.
+    """
     return _REPEATED.sub("", name) if len(name) < _MAX_NAME_CHARS else name
 
 
 @lru_cache(maxsize=1024)
 def own_name(model: str | None) -> str:
-    """Return the part of a name that identifies a well-known model, or "" if it has none."""
+    """Return the normalised part of a name that identifies a well-known model, or "" if it has none."""
     found = _OWN_NAME.search((model or "").lower())
     return found[0].replace(".", "-") if found else ""
 
 
 def may_be_one_model(one: str | None, other: str | None) -> bool:
-    """Whether two names agree, allowing for a version suffix or a deployment's own name."""
+    """Whether two names may mean the same model, allowing for a version suffix or a deployment's name."""
     names = [own_name(one), own_name(other)]
     if not any(names):
         names = [(name or "").rpartition("/")[2] for name in (one, other)]
@@ -35,9 +38,10 @@ def may_be_one_model(one: str | None, other: str | None) -> bool:
 
 @lru_cache(maxsize=1024)
 def billed_model(logged: str | None, served: str | None) -> str | None:
-    """Choose between the span's name for the model and the response's.
+    """Return the model name to bill: the span's (`logged`) or the response's (`served`).
 
-    The span's name may say more, such as a region. But it may also be that of a deployment or a router.
+    The span's name is preferred, since it may say more, such as a region. The response's wins if it names a
+    well-known model and the span's does not agree, as with a deployment or a router.
     """
     logged, served = logged and once(logged), served and once(served)
     if own_name(served) and not (own_name(logged) and may_be_one_model(logged, served)):

@@ -1,4 +1,4 @@
-"""Read a file of spans into parts, holding a bounded number of spans at a time."""
+"""Read a file of spans into text-free `Part`s, one per trace, holding a bounded number of spans at a time."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -72,7 +72,11 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
 
 
 class _Held:
-    """A buffer of converted spans. Prompts are parsed late, since a parent is written after its child."""
+    """A buffer of converted spans, by trace.
+
+    Prompts are parsed after a delay. Whether one is needed depends on the span's parent, which is written
+    after its child.
+    """
 
     def __init__(self, file: str, context: Context) -> None:
         self.count = 0
@@ -113,6 +117,7 @@ class _Held:
             yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans, self._scores.get(trace, {}))))
 
     def _settle(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
+        """Parse a request's prompt if it may be its thread's first, or if it is needed for tool results."""
         if span.request and self._traces[raw.trace][1].may_be_first(span):
             span.request.prompt = prompt_of(raw, words, self._probes)
         if span.request and raw.trace not in self._with_results:

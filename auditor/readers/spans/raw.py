@@ -1,4 +1,4 @@
-"""A span as its container stored it, text included."""
+"""A span as its file stored it, text included, and the interface of a file format that stores spans."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ Event = tuple[str, Attributes]
 
 
 class ContainerError(Exception):
-    """A file of spans cannot be read further. The spans so far are kept, and this becomes a gap."""
+    """An error that stops a file of spans from being read further.
+
+    The spans so far are kept, and the error becomes a gap.
+    """
 
     def __init__(self, kind: GapKind, reason: str) -> None:
         super().__init__(reason)
@@ -37,8 +40,8 @@ class RawSpan(Struct, gc=False):
     dropped: bool = False  # the exporter cut some of its attributes
     tracer: str = ""  # the name of its instrumentation scope
     tracer_version: str | None = None
-    links: list[tuple[str, str]] = []  # the trace id and span id of each
-    scores: dict[str, float] | None = None  # of its trace, by metric, where a store gave them
+    links: list[tuple[str, str]] = []  # (trace id, span id) of each span link
+    scores: dict[str, float] | None = None  # its trace's eval scores by metric, where a store gave them
 
     def get(self, key: str) -> Any:
         return self.attributes.get(key)
@@ -63,6 +66,8 @@ def not_a_span(line: int) -> RawSpan:
 
 @dataclass(frozen=True)
 class Container:
+    """A file format that stores spans: its name, a test for it, and a function that yields the spans."""
+
     name: str
     recognises: Callable[[InputFile], bool]
     spans: Callable[[InputFile], Iterable[RawSpan]]

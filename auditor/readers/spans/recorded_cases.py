@@ -26,7 +26,10 @@ def case_of(spans: Iterable[Span]) -> RecordedCase | None:
 
 
 def split(spans: list[Span]) -> list[list[Span]]:
-    """Split a trace that covers several tests, as it does under a span for the whole pytest session."""
+    """Split a trace's spans into one list per recorded test, and give each list its own trace id.
+
+    A trace covers several tests when there is a span for the whole pytest session.
+    """
     by_case: dict[str | None, list[Span]] = {}
     for span in spans:
         recorded = span.notes.recorded if span.notes else None
@@ -40,7 +43,10 @@ def split(spans: list[Span]) -> list[list[Span]]:
 
 
 def take_outcomes(traces: dict[str, list[Span]]) -> dict[str, bool | None]:
-    """Remove the traces that only state a test's outcome. Return whether each test passed, by its id."""
+    """Remove the traces that only state a test's outcome, and return whether each test passed, by its id.
+
+    The value is None for an outcome other than passed or failed.
+    """
     passed = {}
     for trace, spans in list(traces.items()):
         if (recorded := case_of(spans[:1])) and recorded.outcome:
@@ -50,7 +56,10 @@ def take_outcomes(traces: dict[str, list[Span]]) -> dict[str, bool | None]:
 
 
 def join_key(tree: Tree) -> str | None:
-    """Return the id of the recorded test that the trace belongs to, or `None` if it names its own case."""
+    """Return the id of the recorded test that the trace belongs to.
+
+    Return None if it belongs to none, or if the trace names an eval case of its own.
+    """
     recorded = case_of(tree.spans)
     if recorded is None or any(span.notes and span.notes.case for span in tree.spans):
         return None
@@ -58,9 +67,9 @@ def join_key(tree: Tree) -> str | None:
 
 
 def label(runs: list[tuple[Run, RecordedCase]], passed: dict[str, bool | None]) -> None:
-    """Give each recorded run its test's id and name, and whether the test passed.
+    """Give each recorded run its test's id and name, unless it names its own case, and set `run.passed`.
 
-    A test that ran several named cases does not say which of them passed.
+    `passed` stays unknown if the test made several runs, since it does not say which of them passed.
     """
     counts = Counter(recorded.id for _, recorded in runs)
     for run, recorded in runs:

@@ -1,6 +1,6 @@
 """Recover tool results from the next prompt, for traces whose tool spans hold no results.
 
-Parsing every prompt is slow, so it stops as soon as a tool span with a result is seen.
+Parsing every prompt is slow, so this stops for a trace as soon as a tool span with a result is seen.
 """
 
 from collections.abc import Collection
@@ -19,19 +19,26 @@ def has_result(span: Span) -> bool:
 
 
 def latest_in(span: RawSpan, words: Vocabulary) -> Latest | None:
+    """Summarise the messages in a request's prompt after the model's last reply, or return None if empty."""
     messages = Conversation(first(words.prompt, span), "user").messages
     latest = list(takewhile(lambda message: message.role != "assistant", reversed(messages)))[::-1]
     texts = [text for message in latest for text in message.texts + message.others]
     if not any(texts):
         return None
     results = [
-        text for each in latest if each.role == "tool" for text in each.others or ["\n".join(each.texts)]
+        text
+        for message in latest
+        if message.role == "tool"
+        for text in message.others or ["\n".join(message.texts)]
     ]
     return Latest([(len(text), fingerprint(text)) for text in results], phrases(texts))
 
 
 def drop_unneeded(spans: Collection[Span]) -> None:
-    """Drop recovered results if any tool span has one, so that a run does not depend on the input's order."""
+    """Clear the tool results that were recovered from prompts, if any tool span has a result of its own.
+
+    How many were recovered depends on the input's order, and a run must not.
+    """
     if any(map(has_result, spans)):
         for span in spans:
             if span.request:

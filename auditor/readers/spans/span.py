@@ -26,14 +26,14 @@ class SpanUsage(Struct, array_like=True, gc=False):
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
     reasoning_tokens: int = 0
-    cache_apart: bool | None = None  # the source logged its cache outside the input; None if nothing shows
+    cache_apart: bool | None = None  # the logged input count excluded the cache; None if unknown
     tier_words: list[str] = []  # the service tier, speed and region that it was served at
-    wished_tier_words: list[str] = []  # the requested ones, used if the span does not say what was served
+    wished_tier_words: list[str] = []  # the requested tier, used if the span does not say what was served
     stated_usd: float | None = None
     marked_free: bool = False
     summed: bool = False  # the counts are a sum over several requests
     side_calls: "list[SideCall]" = []
-    writes_apart: bool = False  # the logged input could hold the cache reads, but not the writes too
+    writes_apart: bool = False  # the logged input may include the cache reads, but excluded the writes
     cache_guessed: bool = False  # only the size of the cache counts shows that they are outside the input
     total_tokens: int | None = None  # as logged, plus whatever was added to the input and output
     media: Media | None = None
@@ -44,11 +44,13 @@ class SideCall(Struct, array_like=True, gc=False):
     """A request that the provider ran and billed along with another: a compaction, or an advisor."""
 
     name: str  # the name of the housekeeping thread that it is billed to
-    model: str | None  # None for the request's own
+    model: str | None  # None if it is the main request's model
     usage: SpanUsage
 
 
 class Standing(Struct, array_like=True, gc=False):
+    """The text-free summary of a standing prompt: an agent's instructions and tool definitions."""
+
     blocks: list[Block]
     tool_names: list[str] | None
     of_framework: bool = False  # most of it is text that the framework gives to every agent
@@ -66,7 +68,7 @@ class Prompt(Struct, array_like=True, gc=False):
 
 
 class Latest(Struct, array_like=True, gc=False):
-    """The tool results and phrase checksums that a prompt holds after the model's last reply."""
+    """A summary of the messages that follow the model's last reply in a prompt, such as tool results."""
 
     results: list[tuple[int, int]]  # the length and fingerprint of each tool result
     phrases: Phrases
@@ -84,7 +86,7 @@ class Reply(Struct, array_like=True, gc=False):
     chars: int | None
     asked: list[Asked]
     answer: Answer | None
-    phrases: Phrases = b""  # of its answer, and of any document that it hands to a tool
+    phrases: Phrases = b""  # checksums of its answer, and of any document that it hands to a tool
     rounds: int = 1  # above 1 if the reply holds tool results and the model's responses to them
 
 
@@ -97,18 +99,18 @@ class SpanRequest(Struct, array_like=True, gc=False):
     owner: str | None = None  # the agent that the span says it belongs to
     prompt: Prompt | None = None  # left out where the request cannot be the first of its thread
     latest: Latest | None = None  # only where no tool's span has a result
-    aside: bool = False  # the harness made it for itself, outside the agent's context
+    aside: bool = False  # the harness made the request for itself, outside the agent's context
 
 
 class ToolUse(Struct, array_like=True, gc=False):
     call: ToolCall
     id: str | None = None
-    exact_arguments: bool = False  # they were logged as an object, as the model wrote them
+    exact_arguments: bool = False  # the arguments were logged as an object, as the model wrote them
     hands_off: bool = False
     delegate: str | None = None  # the agent that its arguments or the description name
     brief: Brief | None = None  # `brief` and `answer` are set only if the arguments name the agent
     answer: Answer | None = None
-    phrases: Phrases | None = None  # of its result
+    phrases: Phrases | None = None  # checksums of its result's phrases
     owner: str | None = None  # the agent that the span says it belongs to
 
 
@@ -121,17 +123,17 @@ class RecordedCase(Struct, array_like=True, gc=False):
 
 
 class Notes(Struct, array_like=True, gc=False):
-    """The optional facts of a span that only a few carry, such as its case, route or link."""
+    """Optional facts that only a few spans carry, such as an eval case, an expected route or a span link."""
 
     join: str | None = None
     case: str | None = None
     route: str | None = None
-    lost_agent: str | None = None  # an agent that failed below this span, and exported none of its own
+    lost_agent: str | None = None  # an agent that failed below this span, and exported no span of its own
     turn_limit: int | None = None
     own_input_tokens: int | None = None
     eval_part: Literal["case", "evaluator"] | None = None
-    instance: str | None = None  # the id of the agent that it belongs to, where that has no span
-    event_of: str | None = None  # the request or tool call, where each of its events is a span
+    instance: str | None = None  # the id of the span's agent, where the agent has no span of its own
+    event_of: str | None = None  # the call that this span is one event of, where each event is a span
     session: str | None = None
     waits: bool = False  # the span is a wait for a person
     task_print: int | None = None
@@ -149,9 +151,9 @@ class Span(Struct, array_like=True, gc=False):
     start_s: float | None
     end_s: float | None
     outcome: Outcome = "ok"
-    source: str = ""  # its vocabularies, which tell two instrumentations apart
+    source: str = ""  # its tracing conventions and tracer, which tell two instrumentations apart
     line: int = 0
-    request: SpanRequest | None = None  # on an agent, the sum of its requests and the prompt that it declares
+    request: SpanRequest | None = None  # on an agent's span, its summed usage and declared prompt
     tool: ToolUse | None = None
     notes: Notes | None = None
     stack: Stack | None = None
@@ -176,12 +178,12 @@ class Span(Struct, array_like=True, gc=False):
 
     @property
     def served(self) -> bool:
-        """Whether the model served this request. One that failed has a span but no usage."""
+        """Whether a model served this request. A failed request without usage was not served."""
         return self.outcome in ("ok", "unfinished") or self.usage is not None
 
 
 class Excerpt(Struct, array_like=True, gc=False):
-    """Some of the spans that one file holds of one trace."""
+    """The spans of one trace from one file. A large file may yield several excerpts of a trace."""
 
     file: str
     trace: str

@@ -1,4 +1,4 @@
-"""Which framework made a run, and in which version."""
+"""Identify the framework that made a run, and its version."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from auditor.readers.spans.span import Span, Stack
 from auditor.readers.spans.values import as_name
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 
-# What each is called in the names of tracers and in attributes, in lower case with dots for punctuation.
+# A pattern for each framework's name in tracers and attributes, in lower case with dots for punctuation.
 _SPELLINGS = {
     "claude-code": r"claude\.code|claude\.agent\.sdk",
     "langgraph": "langgraph",
@@ -28,7 +28,7 @@ _SPELLINGS = {
     "agno": "agno",
     "vercel-ai": r"^(gen\.)?ai$|vercel\.ai",
 }
-# Tracers that are part of their framework. Any other has a version of its own.
+# Tracers that are part of their framework, and so share its version. Any other has a version of its own.
 _OWN_TRACERS = frozenset({"pydantic-ai", "gcp.vertex.agent", "agent_framework"})
 _VERSION = re.compile(r"\d+(\.\d+){1,3}[\w.+-]{0,20}")
 
@@ -49,7 +49,10 @@ def _named(said: str) -> str | None:
 
 
 def run_stack(spans: Iterable[Span]) -> tuple[str | None, str | None]:
-    """Return the outermost framework and its version. `spans` must list parents before children."""
+    """Return the outermost framework and its version, each None if unknown.
+
+    `spans` must list parents before children.
+    """
     stacks = list(dict.fromkeys(span.stack for span in spans if span.stack))
     if not stacks:
         return None, None

@@ -1,4 +1,4 @@
-"""Digest a tool span or a handoff span into a `ToolUse`."""
+"""Convert a tool span or a handoff span into a text-free `ToolUse`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Token counts in one convention: input includes the cache, and output includes reasoning."""
+"""Normalise providers' token counts, so that input includes the cache and output includes reasoning."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _SPELLINGS = {
     "input": "input_tokens prompt_tokens inputTokens promptTokens prompt_token_count promptTokenCount",
     "output": "output_tokens completion_tokens outputTokens completionTokens candidates_token_count "
     "candidatesTokenCount",
-    # What Gemini's own tools gave the model. It is billed as input, and is not in that count.
+    # What Gemini's own tools gave the model. It is billed as input, but is not in Gemini's input count.
     "tool_input": "tool_use_prompt_token_count toolUsePromptTokenCount",
     "total": "total_tokens totalTokens total_token_count totalTokenCount",
     "cache_read": "input_tokens_details.cached_tokens prompt_tokens_details.cached_tokens "
@@ -85,9 +85,11 @@ _MODEL_KEYS = ("model", "model_name", "model_version", "modelVersion")
 
 
 def settle(counts: dict[str, int], cache_apart: bool | None = None) -> SpanUsage | None:
-    """Build a usage in which input includes the cache and output includes reasoning, or return `None`.
+    """Build a usage in which input includes the cache and output includes reasoning.
 
-    `counts` are keyed as in `_SPELLINGS`. The figures often show which convention they follow.
+    `counts` are keyed as in `_SPELLINGS`. A true `cache_apart` says that their input excludes the cache;
+    otherwise the figures themselves often show which convention they follow. Return None if the input, output
+    and cache counts are all zero or missing.
     """
     input_tokens, output = counts.get("input"), counts.get("output")
     input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
@@ -119,7 +121,10 @@ def settle(counts: dict[str, int], cache_apart: bool | None = None) -> SpanUsage
 
 
 def from_object(given: Any, cache_inside: bool = False) -> SpanUsage | None:
-    """Read a usage object in any provider's spelling."""
+    """Parse a usage object in any provider's spelling. Return None if it has no counts.
+
+    `cache_inside` says that the input includes the cache even if the object looks like Anthropic's.
+    """
     given = as_mapping(given)
     counts = counts_in(given)
     if "prompt_token_count" in given or "promptTokenCount" in given:
@@ -135,7 +140,7 @@ def from_object(given: Any, cache_inside: bool = False) -> SpanUsage | None:
             given.get("total_cost") == 0 and "input_tokens" in given and "input_cost" not in given
         )
         if "iterations" in given:
-            _add_iterations(usage, [each for each in as_list(given["iterations"]) if type(each) is dict])
+            _add_iterations(usage, [item for item in as_list(given["iterations"]) if type(item) is dict])
     return usage
 
 
@@ -151,10 +156,10 @@ def counts_in(usage: dict[str, Any]) -> dict[str, int]:
             members += [(f"{spelling}.{key}", inner) for key, inner in value.items()]
         elif spelling == "cacheDetails":  # Bedrock lists its writes by lifetime
             members += [
-                (f"{spelling}.{dig(each, 'ttl')}", dig(each, "inputTokens")) for each in as_list(value)
+                (f"{spelling}.{dig(item, 'ttl')}", dig(item, "inputTokens")) for item in as_list(value)
             ]
         elif type(value) is list and spelling.endswith(("_details", "Details")):  # Gemini lists its media
-            members += [_medium_count(spelling, each) for each in value if type(each) is dict]
+            members += [_medium_count(spelling, item) for item in value if type(item) is dict]
     return counts
 
 
@@ -164,22 +169,30 @@ def _medium_count(spelling: str, item: dict[str, Any]) -> tuple[str, Any]:
 
 
 def _add_iterations(usage: SpanUsage, iterations: list[dict[str, Any]]) -> None:
-    """Add compactions and advisors as side calls: Anthropic's counts cover only `message` iterations."""
-    others = [each for each in iterations if each.get("type") in tuple(_SIDE_CALLS)]
+    """Add the compactions and advisors among a response's `iterations` to `usage.side_calls`.
+
+    Anthropic's main counts cover only iterations of type `message`.
+    """
+    others = [iteration for iteration in iterations if iteration.get("type") in tuple(_SIDE_CALLS)]
     usage.summed = len(iterations) - len(others) > 1
-    for each in others:
-        if side := settle(counts_in(each), cache_apart=True):
-            usage.side_calls.append(SideCall(_SIDE_CALLS[each["type"]], as_name(each.get("model")), side))
+    for iteration in others:
+        if side := settle(counts_in(iteration), cache_apart=True):
+            usage.side_calls.append(
+                SideCall(_SIDE_CALLS[iteration["type"]], as_name(iteration.get("model")), side)
+            )
 
 
 def tier_words(holder: dict[str, Any]) -> list[str]:
+    """Return the service tier, speed and region names that a request, response or usage object states."""
     said = (holder[key] for key in _TIER_KEYS if key in holder)
     # Bedrock wraps the word in an object.
-    return [word for each in said if type(word := each.get("type") if type(each) is dict else each) is str]
+    return [
+        word for value in said if type(word := value.get("type") if type(value) is dict else value) is str
+    ]
 
 
 def from_response(response: Any) -> SpanUsage | None:
-    """Find the usage inside a raw response, which may hold it more than once."""
+    """Return the usage inside a raw response, merged if it appears more than once, or None."""
     if type(response) is str and "usage" not in response:
         return None
     response, usage, words = as_mapping(response), None, []
@@ -194,7 +207,11 @@ def from_response(response: Any) -> SpanUsage | None:
 
 
 def model_in(response: dict[str, Any]) -> str | None:
-    """Return the model that a raw response names. A structured answer may have a `model` too."""
+    """Return the model that a raw response names, or None.
+
+    An object that does not look like a response gives None, since a structured answer may have a `model` key
+    too.
+    """
     if _RESPONSE_KEYS.isdisjoint(response):
         return None
     places = (dig(response, *path) for path in _PLACES if not path or path[0] in response)
@@ -203,7 +220,10 @@ def model_in(response: dict[str, Any]) -> str | None:
 
 
 def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None:
-    """Merge two usages of one request. The first wins, unless the second shows cache that it left out."""
+    """Merge two usages of one request, by filling in one of them in place, and return it.
+
+    `known` wins where they conflict, unless `other` shows cache tokens that `known` left out.
+    """
     if known is None or other is None:
         return known or other
     base, rest = (other, known) if _shows_more_cache(other, known) else (known, other)

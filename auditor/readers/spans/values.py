@@ -1,4 +1,4 @@
-"""Values as exporters write them: numbers as strings, JSON inside JSON, ids in any spelling."""
+"""Parse values as exporters write them: numbers as strings, JSON inside JSON, ids in any spelling."""
 
 import ast
 import binascii
@@ -54,7 +54,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def pick(record: dict[str, Any], *keys: str) -> Any:
-    """Return the value of the first of these keys that is not `None`."""
+    """Return the first value under `keys` that is not None, or else None."""
     for key in keys:
         if (value := record.get(key)) is not None:
             return value
@@ -81,7 +81,10 @@ def dollars(value: Any) -> float | None:
 
 
 def literal(value: Any) -> Any:
-    """Parse JSON, or dicts that were logged with `str()`. Return any other value unchanged."""
+    """Parse a string of JSON, or of dicts that were logged with `str()`. Return other values unchanged.
+
+    A Python literal that is malformed or too long gives None.
+    """
     if type(value) is not str or not value.startswith(("{'", "[{'")):
         return parsed(value)
     try:
@@ -97,7 +100,10 @@ def python_object(text: str) -> Any:
 
 
 def identifier(value: object) -> str:
-    """Normalise an id, so that a span exported in two formats counts once. A missing id gives ""."""
+    """Normalise a span or trace id, so that a span exported in two formats counts once.
+
+    Integers and base64 become hex digits. A missing or all-zero id gives "".
+    """
     if type(value) is not str:
         return f"{value:0{16 if value < 1 << 64 else 32}x}" if type(value) is int and value else ""
     if len(value) in (16, 32) and value[0] != "0":  # as nearly all are

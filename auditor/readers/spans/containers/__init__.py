@@ -1,4 +1,4 @@
-"""Every container, in the order in which they are tried."""
+"""Every file format that stores spans (a `Container`), in the order in which they are tried."""
 
 from auditor.readers.spans.containers import (
     jaeger,

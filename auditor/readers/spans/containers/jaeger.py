@@ -1,4 +1,4 @@
-"""Jaeger's JSON: the answer of its API and the download from its UI, or one bare trace."""
+"""Read Jaeger's JSON: a response of its API, a download from its UI, or one bare trace."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -74,8 +74,8 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
 
 def _raw(span: _Span, resource: Attributes, line: int) -> RawSpan:
     tags, start_s, duration = _tags(span.tags), seconds(span.startTime), count(span.duration)
-    parents = [each for each in span.references or () if each.trace in (None, span.trace)]
-    parent = min(parents, key=lambda each: each.kind != "CHILD_OF", default=None)
+    parents = [reference for reference in span.references or () if reference.trace in (None, span.trace)]
+    parent = min(parents, key=lambda reference: reference.kind != "CHILD_OF", default=None)
     failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
     return RawSpan(
         identifier(span.trace),

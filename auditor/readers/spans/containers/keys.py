@@ -1,4 +1,4 @@
-"""Recognising a container by the keys at the start of a file."""
+"""Recognise a span file's format by the JSON keys at the start of the file."""
 
 import re
 from collections.abc import Callable
@@ -9,8 +9,11 @@ _OPENS_JSON = re.compile(rb"\s*[\[{]|.*\n\{")
 
 
 def has_keys(*required: str) -> Callable[[InputFile], bool]:
-    """Return a test that each pattern matches a JSON key in a file's head, outside quoted strings."""
+    """Return a test of whether a file starts as JSON and has, for each regex, a matching key in its head.
+
+    Keys inside quoted strings do not match.
+    """
     patterns = [re.compile(rb'"(?:%b)"\s*:' % key.encode()) for key in required]
     return lambda file: (
-        bool(_OPENS_JSON.match(file.head)) and all(each.search(file.head) for each in patterns)
+        bool(_OPENS_JSON.match(file.head)) and all(pattern.search(file.head) for pattern in patterns)
     )

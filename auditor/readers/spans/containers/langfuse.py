@@ -1,4 +1,4 @@
-"""Langfuse: a trace downloaded from its UI, pages of its API, its exports, and dumps of its Python SDK."""
+"""Read Langfuse's spans: a download from its UI, pages of its API, its exports, or dumps of its SDK."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,12 +16,12 @@ _records = msgspec.json.Decoder(dict[str, Any])
 
 
 def _observations(record: dict[str, Any]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Yield each Langfuse observation in a record, with what the record says of its trace."""
+    """Yield (observation, trace object) for each observation in a record. The trace is {} if absent."""
     for item in map(as_mapping, record["data"] if type(record.get("data")) is list else [record]):
         trace = as_mapping(item.get("trace")) or item
         inner = item.get("observations") or trace.get("observations")
         if type(inner) is list:  # a list of traces has only the ids of their observations
-            yield from ((each, trace) for each in inner if type(each) is dict)
+            yield from ((observation, trace) for observation in inner if type(observation) is dict)
         elif "observations" not in trace:
             yield item, {}
 

@@ -1,4 +1,4 @@
-"""LangSmith's runs: from its API or a bulk export, or the `post` and `patch` records that its SDK sends."""
+"""Read LangSmith's runs (spans): from its API, a bulk export, or its SDK's `post` and `patch` records."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -27,13 +27,13 @@ def _runs(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _kind(run: dict[str, Any]) -> Any:
-    """Return the run's type. A `patch` without its `post` has none, so its outputs decide."""
+    """Return a LangSmith run's type. A `patch` without its `post` has none, so its outputs decide."""
     outputs = as_mapping(run.get("outputs"))
     return run.get("run_type") or ("llm" if "generations" in outputs or "choices" in outputs else "chain")
 
 
 def _counts(run: dict[str, Any]) -> dict[str, Any]:
-    """Return the run's token counts. `runs.query` nests the details under `raw`."""
+    """Return a LangSmith run's token count fields. The `runs.query` API nests the details under `raw`."""
     names = [key for key in run if key.endswith(("_tokens", "_token_details"))]
     return {key: dig(run[key], "raw") or run[key] for key in names}
 
@@ -41,7 +41,7 @@ def _counts(run: dict[str, Any]) -> dict[str, Any]:
 def raw_span(run: dict[str, Any], line: int) -> RawSpan:
     extra = as_mapping(run.get("extra"))
     ancestors = [step[-_UUID_CHARS:] for step in (as_name(run.get("dotted_order")) or "").split(".")]
-    # Only `runs.query` lists them in order, and it alone has no `parent_run_id`.
+    # Only `runs.query` lists `parent_run_ids` in order, and it alone has no `parent_run_id`.
     parent = as_name(run.get("parent_run_id", dig(run, "parent_run_ids", -1)))
     return RawSpan(
         as_name(run.get("trace_id")) or ancestors[0] or as_name(run.get("id")) or "",

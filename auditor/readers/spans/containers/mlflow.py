@@ -1,4 +1,4 @@
-"""MLflow's `Trace.to_json()`. Its spans are ordinary rows, but each attribute is encoded a second time."""
+"""Read MLflow's `Trace.to_json()`. Its spans are as in `rows.py`, but each attribute is JSON-encoded."""
 
 from collections.abc import Iterator
 from typing import Any

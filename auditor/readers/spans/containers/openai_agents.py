@@ -1,4 +1,4 @@
-"""The OpenAI Agents SDK's own `export()`, put into the words of the GenAI conventions."""
+"""Read the OpenAI Agents SDK's own `export()`, and translate its spans to the GenAI conventions."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""OTLP as JSON, and Tempo's older names for the same."""
+"""Read OTLP as JSON, including Tempo's older key names."""
 
 import re
 from collections.abc import Iterator
@@ -109,14 +109,14 @@ _SNAKE_CASE = re.compile(rb'"(string|int|double|bool|array|kvlist)_value":')
 _CUT = ("resourceSpans", "batches", "scopeSpans", "instrumentationLibrarySpans", "spans", "data", "trace")
 
 
-def _held(value: _Value | None) -> Any:
+def _unwrapped(value: _Value | None) -> Any:
     """Unwrap a typed OTLP value. Integers stay strings, as they are in many other formats too."""
     if value is None:
         return None
     if value.string_value:
         return value.string_value
     if value.array_value:
-        return [_held(item) for item in value.array_value.values or ()]
+        return [_unwrapped(item) for item in value.array_value.values or ()]
     if value.kvlist_value:
         return _attributes(value.kvlist_value.values)
     if value.double_value is not None:
@@ -126,13 +126,13 @@ def _held(value: _Value | None) -> Any:
 
 def _attributes(pairs: list[_Attribute] | None) -> Attributes:
     return {
-        pair.key: (value := pair.value) and (value.string_value or value.int_value or _held(value))
+        pair.key: (value := pair.value) and (value.string_value or value.int_value or _unwrapped(value))
         for pair in pairs or ()
     }
 
 
 def listed_attributes(pairs: list[Any]) -> Attributes:
-    """Convert OTLP's list of keys and typed values to a dict, for other containers that keep that form."""
+    """Convert OTLP's list of keys and typed values to a dict, for other file formats that keep that form."""
     try:
         return _attributes(_pairs.decode(_SNAKE_CASE.sub(rb'"\1Value":', msgspec.json.encode(pairs))))
     except (msgspec.DecodeError, RecursionError):
@@ -163,7 +163,7 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
                         _attributes(span.attributes),
                         line,
                         status.message or "" if status and status.code in _ERROR_CODES else None,
-                        [(each.name or "", _attributes(each.attributes)) for each in span.events]
+                        [(event.name or "", _attributes(event.attributes)) for event in span.events]
                         if span.events
                         else [],
                         described,

@@ -1,4 +1,4 @@
-"""OTLP as protobuf: requests one after another, bare or each after its length (the Collector's way)."""
+"""Read OTLP as protobuf: consecutive export requests, bare or length-prefixed as by the Collector."""
 
 import re
 from collections.abc import Iterator
@@ -63,7 +63,9 @@ def _spans(file: InputFile) -> Iterator[RawSpan]:
             except DecodeError:
                 raise ContainerError("skipped_files", DAMAGED) from None
             described = _attributes(resource.resource.attributes)
-            for tracer, span in ((each.scope, span) for each in resource.scope_spans for span in each.spans):
+            for tracer, span in (
+                (scope.scope, span) for scope in resource.scope_spans for span in scope.spans
+            ):
                 yield RawSpan(
                     identifier(span.trace_id.hex()),
                     identifier(span.span_id.hex()),

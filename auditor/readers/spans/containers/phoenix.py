@@ -1,4 +1,4 @@
-"""Phoenix's dataframe of spans, saved as JSON records or as Parquet, and the spans of its API."""
+"""Read Phoenix's dataframe of spans, saved as JSON records or as Parquet, and the spans of its API."""
 
 import io
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ NOT_SPANS = "a Parquet file, but not a dataframe of spans from Phoenix"
 
 
 def _flatten(into: Attributes, key: str, value: Any, depth: int = 0) -> None:
-    """Flatten a dataframe's nested value into the dotted keys that OpenInference uses."""
+    """Add a nested value to `into`, under the dotted keys that OpenInference uses, starting with `key`."""
     nests = type(value) is dict or (type(value) is list and value and type(value[0]) is dict)
     if nests and key not in _WHOLE and not key.endswith(_WHOLE_ENDINGS) and depth < _MAX_DEPTH:
         for step, item in value.items() if type(value) is dict else enumerate(value):
@@ -69,7 +69,7 @@ def api_span(row: dict[str, Any], line: int) -> RawSpan:
 
 
 def _nested(flat: Attributes) -> Attributes:
-    """Expand dotted keys into nested dicts. Each key stays too, since its dots may be part of its name."""
+    """Expand dotted keys into nested dicts. The dotted keys stay too, since dots may be part of a name."""
     nested = dict(flat)
     for key in [key for key in flat if "." in key]:
         *steps, last = key.split(".")

@@ -1,4 +1,4 @@
-"""What `pull` writes: one whole trace a line, with its scores and its spans as the store gave them."""
+"""Read the files that `pull` writes: one trace per line, with its scores and the store's own spans."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""One JSON object a span: the Python SDK's `to_json()`, ClickHouse's rows, and the like."""
+"""Read files with one JSON object per span, such as the Python SDK's `to_json()` or ClickHouse's rows."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -93,9 +93,11 @@ def _dotted(column: Any, prefix: str = "") -> Attributes:
 def _events(row: dict[str, Any]) -> list[Event]:
     if names := as_list(pick(row, "Events.Name", "EventsName")):
         attributes = as_list(pick(row, "Events.Attributes", "EventsAttributes"))
-        return [(str(name), as_mapping(each)) for name, each in zip(names, attributes, strict=False)]
+        return [(str(name), as_mapping(values)) for name, values in zip(names, attributes, strict=False)]
     events = map(as_mapping, as_list(pick(row, "events", "span_events")))
-    return [(str(pick(each, "name", "event_name")), _attributes(each.get("attributes"))) for each in events]
+    return [
+        (str(pick(event, "name", "event_name")), _attributes(event.get("attributes"))) for event in events
+    ]
 
 
 def _links(row: dict[str, Any]) -> list[tuple[str, str]]:

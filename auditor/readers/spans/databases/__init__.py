@@ -1,4 +1,4 @@
-"""The SQLite databases in which frameworks keep their sessions. Each reader makes spans of the records."""
+"""Read the SQLite databases in which frameworks keep their sessions, by making spans of the records."""
 
 from auditor.readers.spans.databases import adk, agno, mastra
 

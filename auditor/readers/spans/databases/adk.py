@@ -1,6 +1,6 @@
-"""Google ADK's session database. A session is a run, and each event is a response or a tool's result.
+"""Read Google ADK's session database. A session is a run, and each event is a response or a tool's result.
 
-An event has one time, at which it ended. It is taken to begin when the one before it in its branch ended.
+An event has only an end time. It is taken to begin when the event before it in its branch ended.
 """
 
 from collections.abc import Iterator
@@ -68,21 +68,22 @@ def _parts(event: Row, *keys: str) -> list[Any]:
 
 
 class _Invocation:
-    """Builds spans from the ADK events that follow one message from the user."""
+    """A builder of spans from the ADK events that follow one message from the user."""
 
     def __init__(self, trace: str, session: str, has_usage: bool) -> None:
         self.spans: list[RawSpan] = []
         self._trace, self._session, self._has_usage = trace, session, has_usage
         self._task: str | None = None
         self._latest_s: dict[str, float] = {}  # by branch
-        self._agents: dict[tuple[str, str], RawSpan] = {}  # those at work, by branch and name
-        self._requests: dict[str, RawSpan] = {}  # by agent's span, the one that nothing has followed yet
+        self._agents: dict[tuple[str, str], RawSpan] = {}  # the running agents, by branch and name
+        # By agent's span id, its last request if no tool result has followed.
+        self._requests: dict[str, RawSpan] = {}
         self._waiting: list[RawSpan] = []  # tools without a result
 
     def add(self, event: Row) -> None:
         branch, author = as_name(event.get("branch")) or "", as_name(event.get("author")) or ""
         end_s = seconds(event.get("timestamp"))
-        before = (at_s for other, at_s in self._latest_s.items() if _are_in_line(branch, other))
+        before = (at_s for other, at_s in self._latest_s.items() if _are_nested(branch, other))
         start_s = max(before, default=end_s)
         responses = _parts(event, "function_response", "functionResponse")
         for response in map(as_mapping, responses):
@@ -102,7 +103,8 @@ class _Invocation:
     def _is_request(self, event: Row) -> bool:
         """Whether the event is a model's response.
 
-        Callbacks and custom agents use that role too, without usage.
+        Callbacks and custom agents also use the role `model`, so the role alone counts only in a session that
+        logs no usage.
         """
         if _usage(event) or _model(event) or _error(event):
             return True
@@ -124,7 +126,7 @@ class _Invocation:
             self._agents = {
                 key: span
                 for key, span in self._agents.items()
-                if span.id in callers or not _are_in_line(branch, key[0])
+                if span.id in callers or not _are_nested(branch, key[0])
             }
             caller = next((tool.id for tool in self._waiting if tool.get("gen_ai.tool.name") == name), None)
             said = attributes.agent(_STACK, name) | {stored.SESSION: self._session, stored.TASK: self._task}
@@ -152,10 +154,10 @@ class _Invocation:
     def _finish_tool(self, response: Row, end_s: float | None) -> None:
         key = "id" if response.get("id") else "name"
         attribute = "gen_ai.tool.call.id" if key == "id" else "gen_ai.tool.name"
-        tool = next((each for each in self._waiting if each.get(attribute) == response.get(key)), None)
+        tool = next((span for span in self._waiting if span.get(attribute) == response.get(key)), None)
         if tool is None:
             return
-        self._waiting = [each for each in self._waiting if each is not tool]
+        self._waiting = [span for span in self._waiting if span is not tool]
         result = response.get("response")
         tool.end_s, tool.attributes["gen_ai.tool.call.result"] = end_s, result
         tool.error = str(result["error"]) if type(result) is dict and result.keys() == {"error"} else None
@@ -164,7 +166,7 @@ class _Invocation:
         self.spans[int(tool.parent or 0)].end_s = end_s
 
 
-def _are_in_line(branch: str, other: str) -> bool:
+def _are_nested(branch: str, other: str) -> bool:
     """Whether one branch, such as `root.left`, contains the other. Other branches run in parallel."""
     shorter, longer = sorted((branch, other), key=len)
     return not shorter or f"{longer}.".startswith(f"{shorter}.")

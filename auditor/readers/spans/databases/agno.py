@@ -1,4 +1,4 @@
-"""Agno's database: the spans of the runs that it traced, and the saved messages of all other runs.
+"""Read Agno's database: the spans of the runs that it traced, and the saved messages of all other runs.
 
 A saved message has its start only to the second, but an exact duration. So a run's calls are laid end to end.
 """
@@ -65,7 +65,10 @@ def _sessions(file: InputFile) -> Iterator[tuple[Any, list[Any]]]:
 
 
 def _family(saved: list[Row], session: Any) -> tuple[dict[str, Row], dict[str, list[Row]]]:
-    """Return the top runs and each run's children, by id. A child is saved in its parent, or beside it."""
+    """Return a session's top-level runs by id, and the child runs of each run by the parent's id.
+
+    Agno saves a child either inside its parent or beside it.
+    """
     runs: dict[str, Row] = {}
     parents: dict[str, str | None] = {}
     for number, run in enumerate(saved):  # nested runs are appended during the loop
@@ -93,7 +96,10 @@ def _duration_s(record: Row) -> float:
 
 
 def _usage(metrics: Any, run: Row) -> SpanUsage | None:
-    """Agno passes on each provider's own counts, leaves out zeros, and makes up the total."""
+    """Convert Agno's `metrics` to a usage, going by the provider of `run`. Return None if it has no counts.
+
+    Agno passes on each provider's own counts, leaves out zeros, and makes up the total.
+    """
     counts = {"cache_read": 0} | counts_in(as_mapping(metrics))
     counts.pop("total", None)
     provider, model = str(run.get("model_provider")).lower(), str(run.get("model")).lower()
@@ -107,7 +113,7 @@ def _usage(metrics: Any, run: Row) -> SpanUsage | None:
 
 
 class _Timeline:
-    """Builds the spans of one saved Agno run and of all the runs that it started."""
+    """A builder of the spans of one saved Agno run and of all the runs that it started."""
 
     def __init__(self, trace: str, children: dict[str, list[Row]]) -> None:
         self._trace, self._children = trace, children
@@ -187,7 +193,7 @@ class _Timeline:
         """
         call_id, name = message.get("tool_call_id"), str(message.get("tool_name"))
         records = list(map(as_mapping, as_list(run.get("tools"))))
-        at = next((at for at, each in enumerate(records) if each.get("tool_call_id") == call_id), None)
+        at = next((at for at, logged in enumerate(records) if logged.get("tool_call_id") == call_id), None)
         record = {} if at is None else records[at]
         given = as_mapping(message.get("tool_args"))
         start_s = times_s[0] if at and _overlap(records[at - 1], record) else times_s[1]
@@ -211,13 +217,16 @@ def _overlap(earlier: Row, later: Row) -> bool:
 
 
 def _take_children(children: list[Row], record: Row, given: Row, tool: str) -> list[Row]:
-    """Remove and return the runs that a tool started."""
+    """Remove from `children`, and return, the runs that a call of `tool` started.
+
+    `record` is Agno's record of the call, and `given` holds its arguments.
+    """
     found = [run for run in children if run["run_id"] == record.get("child_run_id")]
     if tool.startswith(_DELEGATES) and "member_id" not in given:  # it asks every member once
         found = list({_names(run): run for run in reversed(children)}.values())[::-1]
     elif tool.startswith(_DELEGATES) and not found:
         found = [run for run in children if plain(str(given["member_id"])) in _names(run)][:1]
-    children[:] = [run for run in children if not any(run is each for each in found)]
+    children[:] = [run for run in children if not any(run is taken for taken in found)]
     return found
 
 

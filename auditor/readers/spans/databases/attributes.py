@@ -1,4 +1,4 @@
-"""The attributes of an agent's, a request's and a tool's span, in the GenAI conventions."""
+"""Build the attributes of an agent's, a request's or a tool's span, in the GenAI conventions."""
 
 from typing import Any
 

@@ -9,7 +9,7 @@ _LARGEST_INLINE_SIZE = 11
 
 
 def from_jsonb(data: bytes) -> Any:
-    """Return the value, or the bytes as text if they are not JSONB: a blob may hold ordinary JSON too."""
+    """Decode a JSONB blob. If it is not JSONB, return it as text: a blob may hold ordinary JSON too."""
     if data[:1] + data[-1:] in (b"{}", b"[]"):  # a short text can also pass for a JSONB array
         return data.decode(errors="replace")
     try:

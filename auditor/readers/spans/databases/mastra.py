@@ -1,4 +1,4 @@
-"""The spans in Mastra's LibSQL database, and the OpenTelemetry spans that versions before 1.0 kept there."""
+"""Read the spans in Mastra's LibSQL database, including the OpenTelemetry spans of versions before 1.0."""
 
 import re
 from collections.abc import Iterator
@@ -97,7 +97,7 @@ def _reply(output: Any) -> Any:
 
 
 def _hides_requests(loop: Row, trace: list[Row]) -> bool:
-    """Whether tools ran during a loop that has no span for each request."""
+    """Whether a generation span sums several requests: tools ran during it, and it has no request spans."""
     if any(row["spanType"] in _REQUESTS and row.get("parentSpanId") == loop["spanId"] for row in trace):
         return False
     parents, start, end = (loop["spanId"], loop.get("parentSpanId")), loop["startedAt"], loop.get("endedAt")

@@ -1,1 +1,1 @@
-"""Agents and boundaries in a tree of spans. Nothing here knows a container or a vocabulary."""
+"""Find agents and boundaries in a tree of spans. Nothing here knows a file format or a tracing convention."""

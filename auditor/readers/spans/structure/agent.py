@@ -13,7 +13,7 @@ class TracedAgent:
     span: Span
     host: "TracedAgent | None" = None  # the agent that it runs inside
     tool: Span | None = None  # the host's tool that it runs inside
-    team: int | None = None  # the outermost wrapper between it and its host
+    team: int | None = None  # the index of the outermost wrapper span between it and its host
     unmarked: bool = False  # no span stands for it: its calls were found outside every agent
     missing_parent: str | None = None  # the parent id of its topmost ancestor, if that parent is absent
     aside: bool = False  # calls that a tool or a hook makes for itself, outside its agent's context
@@ -25,9 +25,11 @@ class TracedAgent:
     # Set by `turns.fill_calls`.
     calls: list[ModelCall] = field(default_factory=list)
     loose_tools: list[ToolCall] = field(default_factory=list)
-    askers: dict[int, tuple[ModelCall | None, ToolCall]] = field(default_factory=dict)  # by id of tool span
-    unexecuted: dict[int, list[ToolCall]] = field(default_factory=dict)  # by id of model call
-    worked_until_s: float = 0.0  # its span may stay open long after
+    # Maps the `id()` of each tool span to the model call that asked for it, if any, and to its tool call.
+    askers: dict[int, tuple[ModelCall | None, ToolCall]] = field(default_factory=dict)
+    # Maps the `id()` of each model call to the tool calls that it asked for and that have no span.
+    unexecuted: dict[int, list[ToolCall]] = field(default_factory=dict)
+    worked_until_s: float = 0.0  # when its last work ended; its span may stay open long after
     outcome: Outcome = "ok"
 
     # Set by `boundaries.link`.
@@ -44,7 +46,10 @@ class TracedAgent:
 
     @property
     def clock_is_off(self) -> bool:
-        """Whether the agent's clock seems wrong: it starts long before its caller, or a time zone after."""
+        """Whether the agent's clock seems wrong.
+
+        It does if the agent starts long before its caller, or after it by about a time zone's offset.
+        """
         around = self.tool or (self.host.span if self.host and not self.host.unmarked else None)
         if around is None or not around.start_s or not self.span.start_s:
             return False
@@ -54,5 +59,5 @@ class TracedAgent:
 
     @property
     def current(self) -> "TracedAgent":
-        """The agent whose thread this one continues, or itself."""
+        """The earlier agent whose thread this agent was merged into, or else this agent."""
         return self.merged_into or self

@@ -31,8 +31,8 @@ class _Place(NamedTuple):
     agent: TracedAgent | None = None
     tool: Span | None = None
     team: int | None = None
-    name: str | None = None  # of the nearest wrapper, for an agent that has none
-    caller: TracedAgent | None = None  # who model calls belong to, where that is not `agent`
+    name: str | None = None  # the nearest wrapper's name, for an agent that has none
+    caller: TracedAgent | None = None  # the owner of model calls, where that is not `agent`
     missing_parent: str | None = None
 
 
@@ -42,6 +42,7 @@ def find_agents(tree: Tree) -> list[TracedAgent]:
 
 
 def _contents(tree: Tree) -> list[int]:
+    """Return, for each span by index, bit flags such as `_CALLS` and `_TOOLS` for what lies below it."""
     below = [0] * (len(tree.spans) + 1)  # the last is for NO_PARENT
     for index, span, parent in tree.upwards():
         found = below[index]
@@ -64,12 +65,13 @@ class _Finder:
         self._below = _contents(tree)
         self._has_requests = any(span.kind == "model" for span in tree.spans)
         self._agents: list[TracedAgent] = []
-        self._latest: dict[int | None, TracedAgent] = {}  # by team; under None, of those with no host
+        # The latest agent of each team; under None, the latest with no host.
+        self._latest: dict[int | None, TracedAgent] = {}
         self._unmarked: dict[str, TracedAgent] = {}
-        # By the parent span of a request that asked for tools.
+        # Agents that have no span, by the parent span id of a request of theirs that asked for tools.
         self._unmarked_in: dict[str | None, TracedAgent] = {}
         self._stray_tools: list[Span] = []
-        self._outside: dict[TracedAgent, _Place] = {}  # the place of each agent's own span
+        self._outside: dict[TracedAgent, _Place] = {}  # the context around each agent's own span
 
     def find(self) -> list[TracedAgent]:
         places: list[_Place] = []
@@ -96,7 +98,10 @@ class _Finder:
         return self._without_echoes()
 
     def _follows(self, span: Span, parent: int, agent: TracedAgent) -> bool:
-        """Whether a span handles a message that the agent sent before it ended, and so is not its work."""
+        """Whether `span` began after both `agent` and its own parent, a plain span at index `parent`, ended.
+
+        Such a span handles a message that the agent sent, and is not the agent's own work.
+        """
         sender = self._tree.spans[parent]
         return sender.kind == "other" and ended_before(agent.span, span) and ended_before(sender, span)
 
@@ -109,11 +114,11 @@ class _Finder:
         working: dict[tuple[int, int, str], list[Span]] = {}
         for agent in self._agents:
             if agent.requests and not agent.aside:
-                working.setdefault(_seat(agent), []).append(agent.span)
+                working.setdefault(_sibling_key(agent), []).append(agent.span)
         echoes = {
             agent
             for agent in empty
-            if any(_coincide(agent.span, span) for span in working.get(_seat(agent), ()))
+            if any(_coincide(agent.span, span) for span in working.get(_sibling_key(agent), ()))
         }
         return [agent for agent in self._agents if agent not in echoes]
 
@@ -132,6 +137,7 @@ class _Finder:
         return agent
 
     def _aside(self, span: Span, owner: TracedAgent | None) -> TracedAgent:
+        """Create a housekeeping agent for model calls that are made outside `owner`'s context."""
         return self._new(TracedAgent(owner.name if owner else UNNAMED_ROOT, span, aside=True))
 
     def _add_request(self, span: Span, place: _Place) -> None:
@@ -155,6 +161,7 @@ class _Finder:
             agent.failures.append(span)
 
     def _add_tool(self, index: int, span: Span, place: _Place) -> _Place:
+        """Assign a tool span to its agent, and return the context for the span's children."""
         assert span.tool
         name, below = span.tool.call.name, self._below[index]
         # A graph runs tools in a node of their own, beside the agent that asked for them.
@@ -183,6 +190,7 @@ class _Finder:
         return _Place(owner, span, caller=self._aside(span, owner) if below & _CALLS else None)
 
     def _add_agent(self, index: int, span: Span, place: _Place) -> _Place:
+        """Create an agent unless the span is a wrapper or empty. Return the context for its children."""
         below, name = self._below[index], self._name(span, place)
         # An agent's summed usage is used only where there are no model spans. A wrapper's sum repeats that of
         # its agents.
@@ -203,7 +211,10 @@ class _Finder:
         return _Place(agent)
 
     def _is_silent_agent(self, span: Span, below: int, place: _Place) -> bool:
-        """Whether this is an agent whose model calls were not logged, or that failed before its first."""
+        """Whether the span is an agent whose model calls were not logged, or that failed before its first.
+
+        `below` holds the span's flags from `_contents`.
+        """
         if below & _USAGE or span.kind == "node":
             return False
         if not self._has_requests and below & _TOOLS:
@@ -221,7 +232,7 @@ class _Finder:
         return place.name if is_placeholder(span.name) else span.name
 
 
-def _seat(agent: TracedAgent) -> tuple[int, int, str]:
+def _sibling_key(agent: TracedAgent) -> tuple[int, int, str]:
     return id(agent.host), id(agent.tool), plain(agent.name)
 
 

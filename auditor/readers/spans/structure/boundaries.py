@@ -18,7 +18,10 @@ _MIN_FILL = 0.9
 
 
 def link(agents: list[TracedAgent]) -> list[TracedAgent]:
-    """Set each agent's `parent`, `kind` and `asked`. Return those that start a thread, in order of start."""
+    """Set each agent's `parent`, `kind` and `asked`, and return the agents in order of start.
+
+    An agent that continues an earlier agent's thread is merged into that agent and left out.
+    """
     for agent in agents:
         fill_calls(agent)
     agents = sorted(agents, key=lambda agent: agent.span.begin)
@@ -36,7 +39,7 @@ def link(agents: list[TracedAgent]) -> list[TracedAgent]:
 
 
 def _adopt(agents: list[TracedAgent]) -> None:
-    """Attach agents that lie beside their caller to the tool span that ran them, by time and name."""
+    """Attach each agent whose span is not under a tool span to the tool that ran it, by time and name."""
     loose = [agent for agent in agents if agent.tool is None and not agent.aside]
     if len(loose) < 2:
         return
@@ -58,7 +61,10 @@ def _adopt(agents: list[TracedAgent]) -> None:
 
 
 def _fit(agent: TracedAgent, span: Span, taken: set[int]) -> float:
-    """Score how likely it is that this tool span ran the agent, by time and name. 0 means that it did not."""
+    """Score how likely it is that this tool span ran the agent, by time and name. 0 means that it did not.
+
+    `taken` holds the `id()` of each tool span that already has an agent.
+    """
     if span.finish + SLACK_S < agent.worked_until_s or span.finish <= span.begin or not span.tool:
         return 0
     filled = (agent.worked_until_s - agent.span.begin) / (span.finish - span.begin)
@@ -85,7 +91,11 @@ def _link_siblings(group: list[TracedAgent]) -> None:
 
 
 def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAgent) -> None:
-    """Link an agent that starts a new trace of a conversation, after a person has spoken again."""
+    """Link an agent that starts a new trace of a conversation, after a person has spoken again.
+
+    `before` is the sibling that finished last. `namesake` is the earlier agent of the same name, whose thread
+    the agent may continue.
+    """
     if agent.host:
         _link_to_host(agent)
     elif _resumes(agent, namesake):
@@ -96,7 +106,10 @@ def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAge
 
 
 def _follow(agent: TracedAgent, before: TracedAgent) -> bool:
-    """Link an agent to the sibling before it if that passed it the work, and return whether it did."""
+    """Link `agent` to `before`, the sibling that finished last, by a handoff, as a stage or as a resumption.
+
+    Return False if `before` did not pass it the work, so that it is still unlinked.
+    """
     sender = before.current
     if before.name != agent.name and (transfer := _transfer(before, agent)):
         agent.parent, agent.kind, agent.asked = sender, "handoff", transfer
@@ -139,12 +152,16 @@ def _link_to_host(agent: TracedAgent) -> None:
 
 
 def _call_before(sender: TracedAgent, agent: TracedAgent) -> int | None:
+    """Return the index of the last call that `sender` began before `agent`. None if absent or a sum."""
     index = bisect_right(sender.requests, agent.span.begin, key=lambda span: span.begin) - 1
     return index if index >= 0 and not sender.calls[index].aggregate else None
 
 
 def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None, ToolCall] | None:
-    """Return the model call and tool call, if any, with which `sender` handed off just before `agent`."""
+    """Return the (model call, tool call) with which `sender` handed off just before `agent` began, or None.
+
+    The handoff tools of that model call get the role `control`.
+    """
     index = _call_before(sender, agent)
     asker = None if index is None else sender.calls[index]
     stop = bisect_right(sender.tools, agent.span.begin + SLACK_S, key=lambda span: span.begin)
@@ -161,14 +178,15 @@ def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None
 def _asked_without_span(
     host: TracedAgent, index: int, agent: TracedAgent
 ) -> tuple[ModelCall, ToolCall] | None:
-    """Find or create the tool call behind a child that has no tool span, as in smolagents.
+    """Return the (model call, tool call) that started a child that has no tool span, as in smolagents.
 
-    Return None if the host's code, and not its model, started the child.
+    `index` is that of the host's last call before the child. The tool call is created if the model logged
+    none. Return None if the host's code, and not its model, started the child.
     """
     asker, waiting = host.calls[index], host.unexecuted.get(id(host.calls[index]), [])
-    call = next((each for each in waiting if plain(agent.name) in plain(each.name)), None)
+    call = next((tool for tool in waiting if plain(agent.name) in plain(tool.name)), None)
     if call:
-        waiting[:] = [each for each in waiting if each is not call]
+        waiting[:] = [tool for tool in waiting if tool is not call]
     elif host.requests[index].parent == agent.span.parent != host.span.id:
         # It shares a step with the call: the model wrote code that calls it, or content is off.
         asker.tools.append(call := ToolCall(agent.name, file=agent.span.file, line=agent.span.line))

@@ -1,4 +1,4 @@
-"""Learn from some of an instrumentation's requests how it counts the cache, and apply that to its others."""
+"""Infer how an instrumentation counts cached tokens from some of its requests, and apply that to the rest."""
 
 from auditor.readers.spans.models import counts_cache_apart
 from auditor.readers.spans.span import Span, SpanUsage
@@ -27,7 +27,8 @@ def _share_cache_apart(usages: list[SpanUsage], source: str, model: str | None) 
     if not apart and not writes_apart:
         return
     unsure = [usage for usage in usages if usage.cache_apart is None and _cached(usage)]
-    whole = [usage for usage in unsure if not usage.writes_apart]  # their input could hold all of it
+    # Their input count could include the whole cache.
+    whole = [usage for usage in unsure if not usage.writes_apart]
     if not apart and ("litellm" in source or any(usage.cache_read_tokens for usage in writes_apart)):
         # In 2025 LiteLLM counted Anthropic's reads inside the input, and its writes outside.
         for usage in whole:

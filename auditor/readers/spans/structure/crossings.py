@@ -32,6 +32,7 @@ class _Finder:
         self._held_chars: dict[TracedAgent, int | None] = {}
 
     def into(self, agent: TracedAgent, parent: TracedAgent) -> Crossing:
+        """Return the crossing from `parent` into `agent`."""
         span = agent.span
         crossing = Crossing(
             self._threads[parent], agent.name, self._threads.get(agent), agent.kind, agent.outcome
@@ -64,6 +65,7 @@ class _Finder:
         return crossing
 
     def without_log(self, parent: TracedAgent, span: Span) -> Crossing:
+        """Return the crossing for a delegating tool span whose child left no spans."""
         assert span.tool
         crossing = Crossing(self._threads[parent], span.tool.delegate or "", file=span.file, line=span.line)
         self._ask(crossing, *parent.askers[id(span)])
@@ -72,7 +74,10 @@ class _Finder:
         return crossing
 
     def _passed_on_chars(self, stage: TracedAgent) -> int | None:
-        """Return the most characters that a stage can pass to the next: the task and every answer so far."""
+        """Return the most characters that a stage can pass to the next: the task and every answer so far.
+
+        Return None if one of those answers was not logged.
+        """
         task, answer = stage.prompt.brief if stage.prompt else None, _answer(stage)
         before = self._held_chars.get(stage, task.chars if task else 0)
         return None if before is None or answer is None else before + answer.chars
@@ -81,9 +86,10 @@ class _Finder:
         call.role = "delegate"
         if asker:
             crossing.asked_at = self._calls[id(asker)]
-            crossing.tool_at = next(index for index, each in enumerate(asker.tools) if each is call)
+            crossing.tool_at = next(index for index, tool in enumerate(asker.tools) if tool is call)
 
     def _return(self, crossing: Crossing, parent: TracedAgent, end_s: float) -> None:
+        """Set the crossing's `returned_at` and `background`, given that the child finished at `end_s`."""
         earliest = 0 if crossing.asked_at is None else crossing.asked_at + 1
         after = bisect_left(parent.requests, end_s - SLACK_S, earliest, key=lambda span: span.begin)
         crossing.returned_at = after if after < len(parent.requests) else None
@@ -94,7 +100,10 @@ class _Finder:
     def _as_its_tool_shows(
         self, crossing: Crossing, span: Span, parent: TracedAgent, worked_until_s: float
     ) -> None:
-        """Take the crossing's brief, answer and times from its tool span, which shows what really crossed."""
+        """Take the crossing's brief, answer, outcome and times from the tool span that ran the child.
+
+        That span shows what the parent really sent and received. `worked_until_s` is when the child finished.
+        """
         use, call = span.tool, parent.askers[id(span)][1]
         assert use
         crossing.brief = use.brief or crossing.brief
@@ -126,14 +135,20 @@ def _answer(agent: TracedAgent) -> Answer | None:
 
 
 def _at_most(brief: Brief | None, written_chars: int | None) -> Brief | None:
-    """Cap a brief at what the parent wrote. The rest of the child's first message was loaded by code."""
+    """Cap a brief's size at what the parent wrote. Code loaded the rest of the child's first message."""
     if brief and written_chars is not None and written_chars < brief.chars:
         return replace(brief, chars=written_chars)
     return brief
 
 
 def _inherits(agent: TracedAgent, parent: TracedAgent) -> bool:
-    mine, theirs = agent.prompt, parent.prompt
-    if not mine or not theirs or not mine.has_history or mine.first_message_print is None:
+    """Whether the agent starts from its parent's history: it has replies, and the same first message."""
+    child_prompt, parent_prompt = agent.prompt, parent.prompt
+    if (
+        not child_prompt
+        or not parent_prompt
+        or not child_prompt.has_history
+        or child_prompt.first_message_print is None
+    ):
         return False
-    return mine.first_message_print == theirs.first_message_print
+    return child_prompt.first_message_print == parent_prompt.first_message_print

@@ -13,7 +13,10 @@ IDLE_S = 10.0  # a longer pause, with nothing running, separates two runs
 
 
 def follow_links(traces: dict[str, list[Span]]) -> dict[str, list[Span]]:
-    """Join each trace whose root links to a span of another trace, as if that span were its parent."""
+    """Join each trace whose root links to a span of another trace, as if that span were its parent.
+
+    The argument and the result both map trace ids to spans.
+    """
     roots = [
         (span, span.notes.link)
         for spans in traces.values()
@@ -46,7 +49,11 @@ def follow_links(traces: dict[str, list[Span]]) -> dict[str, list[Span]]:
 
 
 def _continues(root: Span, target: Span, linkers: int) -> bool:
-    """Whether a link leads to what started the root's work, and not to an earlier run or a batch of jobs."""
+    """Whether `target`, which `root` links to, started the root's work.
+
+    It did not if it is an earlier run or a batch of jobs. `linkers` is the number of traces that link to
+    `target`.
+    """
     if target.kind in ("tool", "model"):
         return True
     if linkers > 1 and target.kind not in AGENT_KINDS:
@@ -56,21 +63,27 @@ def _continues(root: Span, target: Span, linkers: int) -> bool:
 
 
 def split_late_runs(spans: list[Span]) -> list[list[Span]]:
-    """Split off each repeat of the trace's first agent that began after all its ancestors had ended."""
+    """Split a trace's spans into one list per run.
+
+    A new run starts at each repeat of the trace's first span or agent that began after all its ancestors had
+    ended.
+    """
     by_id = {span.id: span for span in spans}
     late = [span for span in spans if (parent := by_id.get(span.parent or "")) and ended_before(parent, span)]
     late = [span for span in late if span.kind not in ("model", "tool", "embedding", "cached")]
     if not late:
         return [spans]
     agents = (span for span in spans if span.kind in (*AGENT_KINDS, "team"))
-    firsts = (min(each, key=_outermost_first, default=None) for each in (spans, agents))
+    firsts = (min(group, key=_outermost_first, default=None) for group in (spans, agents))
     names = {span.name for span in firsts if span}
     starts = {span.id for span in late if span.name in names and _starts_a_run(span, by_id, spans)}
     if not starts:
         return [spans]
     runs: dict[str | None, list[Span]] = {}
     for span in spans:
-        start = next((each.id for each in (span, *ancestors(span, by_id)) if each.id in starts), None)
+        start = next(
+            (enclosing.id for enclosing in (span, *ancestors(span, by_id)) if enclosing.id in starts), None
+        )
         runs.setdefault(start, []).append(span)
     for start, members in runs.items():
         for span in members if start else ():
@@ -84,9 +97,9 @@ def _outermost_first(span: Span) -> tuple[float, float, str]:
 
 def _starts_a_run(span: Span, by_id: dict[str, Span], spans: list[Span]) -> bool:
     above = list(ancestors(span, by_id))
-    if not all(ended_before(each, span) for each in above):
+    if not all(ended_before(ancestor, span) for ancestor in above):
         return False
     if above[0].name == span.name:
         return True
     # An agent that gets the conversation back from another follows it at once.
-    return span.begin - max(each.finish for each in spans if each.begin < span.begin) > IDLE_S
+    return span.begin - max(other.finish for other in spans if other.begin < span.begin) > IDLE_S

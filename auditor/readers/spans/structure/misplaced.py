@@ -12,7 +12,7 @@ _MAX_CLIMB = 256
 
 
 def ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
-    """Yield a span's ancestors, nearest first. The limit also ends a cycle of parent links."""
+    """Yield a span's ancestors, nearest first, up to `_MAX_CLIMB`. That limit also ends a cycle of links."""
     for _ in range(_MAX_CLIMB):
         if (parent := by_id.get(span.parent or "")) is None:
             return
@@ -38,7 +38,7 @@ def return_to_owners(by_id: dict[str, Span]) -> None:
         return
     owned = [(span, owner) for span in by_id.values() if span.kind in _WORK and (owner := _owner(span))]
     for span, owner in sorted(owned, key=lambda found: found[0].order):
-        around = next((each for each in ancestors(span, by_id) if each.kind in AGENT_KINDS), None)
+        around = next((ancestor for ancestor in ancestors(span, by_id) if ancestor.kind in AGENT_KINDS), None)
         if around is None or plain(around.name) == plain(owner):
             continue
         # An outer agent's name is only inherited, so the owner must lie inside the agent around the span.
@@ -53,7 +53,7 @@ def return_to_owners(by_id: dict[str, Span]) -> None:
 
 
 def _is_inside(span: Span, outer: Span, by_id: dict[str, Span]) -> bool:
-    return any(each is outer for each in ancestors(span, by_id))
+    return any(ancestor is outer for ancestor in ancestors(span, by_id))
 
 
 def leave_ended_agents(by_id: dict[str, Span]) -> None:
@@ -78,12 +78,17 @@ def leave_ended_agents(by_id: dict[str, Span]) -> None:
             plain(_owner(span) or "") == plain(agent.name) for span in late
         ):
             for span in late:
-                running = (each for each in ancestors(agent, by_id) if not ended_before(each, span))
+                running = (
+                    ancestor for ancestor in ancestors(agent, by_id) if not ended_before(ancestor, span)
+                )
                 span.parent = next(running, agent).id
 
 
 def _has_finished(agent: Span, children: list[Span]) -> bool:
-    """Whether an agent's span outlasted its work. A streamed agent's span may end while it is still busy."""
+    """Whether the agent's work was done when its span ended, going by the last call among `children`.
+
+    A streamed agent's span may end while the agent is still busy.
+    """
     last = next((span for span in reversed(children) if span.kind in _WORK), None)
     if last is None or last.finish > agent.finish + _SLACK_S:
         return False

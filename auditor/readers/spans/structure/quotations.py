@@ -13,8 +13,11 @@ _MAX_THREADS = 200  # the comparison is quadratic
 
 
 def answers_seen(threads: list[TracedAgent]) -> dict[TracedAgent, list[int]]:
-    """Map each stage to the indices of the threads that it quotes. Omit it if the text cannot tell."""
-    stages = {each for agent in threads if agent.kind == "stage" for each in (agent, agent.parent)}
+    """Map each pipeline stage to the indices of the threads whose output appears in its input.
+
+    A stage is left out if too little text was logged to tell.
+    """
+    stages = {stage for agent in threads if agent.kind == "stage" for stage in (agent, agent.parent)}
     if not stages or len(threads) > _MAX_THREADS:
         return {}
     written = {agent: _written(agent) for agent in threads if not agent.aside}
@@ -25,17 +28,19 @@ def answers_seen(threads: list[TracedAgent]) -> dict[TracedAgent, list[int]]:
             continue
         told = set(checksums(*_prompts(agent)))
         shown = told.union(*fetched[agent])
-        earlier = [each for each in written if each.span.begin < agent.span.begin]
+        earlier = [other for other in written if other.span.begin < agent.span.begin]
         done = {
-            each for each in earlier if each in stages and each.worked_until_s <= agent.span.begin + SLACK_S
+            other
+            for other in earlier
+            if other in stages and other.worked_until_s <= agent.span.begin + SLACK_S
         }
-        found = {each for each in earlier if any(_is_quoted(text, shown) for text in written[each])}
+        found = {other for other in earlier if any(_is_quoted(text, shown) for text in written[other])}
         # A stage may hand on what its tools found in place of an answer.
-        found |= {each for each in done if any(_is_quoted(text, told) for text in fetched[each])}
+        found |= {other for other in done if any(_is_quoted(text, told) for text in fetched[other])}
         # An answer of a word or two cannot be traced, and may well have decided what ran next.
-        found |= {each for each in done if (reply := _last_reply(each)) and not reply.phrases}
+        found |= {other for other in done if (reply := _last_reply(other)) and not reply.phrases}
         if done <= found or (_all_logged(agent) and all(map(_last_reply, done))):
-            seen[agent] = [index for index, each in enumerate(threads) if each in found]
+            seen[agent] = [index for index, other in enumerate(threads) if other in found]
     return seen
 
 
@@ -50,7 +55,11 @@ def _prompts(agent: TracedAgent) -> list[Phrases]:
 
 
 def _written(agent: TracedAgent) -> list[list[int]]:
-    """Return the phrase checksums of each reply, except those from its task, which other stages may share."""
+    """Return a list of phrase checksums for each of the agent's replies.
+
+    Phrases from its first prompt are left out, since other stages may share that task, unless the reply has
+    no others.
+    """
     given = set(checksums(*_prompts(agent)[:1]))
     replies = (span.request.reply for span in agent.requests if span.request)
     texts = [checksums(reply.phrases) for reply in replies if reply and reply.phrases]
@@ -58,20 +67,22 @@ def _written(agent: TracedAgent) -> list[list[int]]:
 
 
 def _fetched(agent: TracedAgent) -> list[list[int]]:
+    """Return a list of phrase checksums for each tool result or later input that the agent received."""
     found = [span.tool.phrases for span in agent.tools if span.tool]
     found += [
         span.request.latest.phrases for span in agent.requests[1:] if span.request and span.request.latest
     ]
-    return [checksums(each) for each in found if each]
+    return [checksums(packed) for packed in found if packed]
 
 
 def _is_quoted(text: list[int], shown: set[int]) -> bool:
-    stretches = [len(list(stretch)) for held, stretch in groupby(text, shown.__contains__) if held]
-    return 2 * sum(stretches) >= len(text) or max(stretches, default=0) >= _QUOTED_PHRASES
+    """Whether `shown` holds at least half of the phrase checksums in `text`, or several in a row."""
+    run_lengths = [len(list(run)) for held, run in groupby(text, shown.__contains__) if held]
+    return 2 * sum(run_lengths) >= len(text) or max(run_lengths, default=0) >= _QUOTED_PHRASES
 
 
 def _all_logged(agent: TracedAgent) -> bool:
-    """Whether all of the agent's input is known: each prompt was read, or adds only logged results."""
+    """Whether all of the agent's input is known: each prompt was parsed, or adds only logged tool results."""
     results = [span for span in agent.tools if span.tool and span.tool.phrases is not None]
     read = {id(agent.askers[id(span)][1]) for span in results}
     explained = [False] + [bool(call.tools) and read.issuperset(map(id, call.tools)) for call in agent.calls]

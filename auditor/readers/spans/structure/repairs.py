@@ -43,6 +43,7 @@ def _adopt_tasks(by_id: dict[str, Span]) -> None:
 
 
 def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) -> Span:
+    """Return a synthetic agent span that covers the time of `spans`."""
     first, end_s = min(spans, key=lambda span: span.order), max(span.finish for span in spans)
     return Span(
         span_id,
@@ -58,7 +59,11 @@ def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) ->
 
 
 def _restore_lost_agents(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Create an agent span that was never exported, where an error around its children names it."""
+    """Create the span of an agent that failed and was never exported, as the parent of its orphaned spans.
+
+    The agent's name comes from the error of a span that encloses the orphans in time. `noted` holds the spans
+    that have `notes`.
+    """
     witnesses = [(span, span.notes.lost_agent) for span in noted if span.notes and span.notes.lost_agent]
     orphans: dict[str, list[Span]] = {}
     for span in by_id.values() if witnesses else ():
@@ -73,7 +78,7 @@ def _restore_lost_agents(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Give a span to each agent that shows only as an id on its requests and tools."""
+    """Create a parent span for each agent that appears only as an id on its requests and tools."""
     instances: dict[str, list[Span]] = {}
     for span in noted:
         if span.notes and span.notes.instance and span.kind in _WORK:
@@ -86,7 +91,7 @@ def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _enclose_turns(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Give a span to each agent that shows only as a name on some of a workflow's steps."""
+    """Create a parent span for each turn of an agent that appears only as a name on a workflow's steps."""
     steps: dict[str | None, list[Span]] = {
         span.parent: [] for span in noted if span.notes and span.notes.turn_of
     }
@@ -119,9 +124,9 @@ def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _drop_preparations(by_id: dict[str, Span]) -> None:
-    """Stop counting as requests the brief spans that only prepare one.
+    """Reclassify as `other` the short model spans that only prepare a request.
 
-    Spans of their name never have usage, and each comes just before a real request.
+    Such a span comes just before a real request, and no span of its name ever has usage.
     """
     requests = [span for span in by_id.values() if span.kind == "model"]
     counted = {span.name for span in requests if span.usage}
@@ -140,7 +145,7 @@ def _tracer(span: Span) -> str:
 
 
 def _join_events(noted: list[Span]) -> None:
-    """Merge the event spans of one call into the first, which then ends when the last one begins."""
+    """Merge the spans that are events of one call into the first, which then ends when the last begins."""
     opening: dict[str, Span] = {}
     for span in noted:
         key = span.notes.event_of if span.notes and span.kind in _WORK else None
@@ -163,6 +168,7 @@ def _fail(span: Span, outcome: Outcome) -> None:
 
 
 def _fold_phase(phase: Span, tool: Span | None) -> None:
+    """Reclassify a span that is a phase of a tool call as `other`, and pass its failure on to the tool."""
     phase.kind = "other"
     if tool and tool.tool and phase.outcome in ("error", "interrupted") and tool.outcome != "interrupted":
         _fail(tool, phase.outcome)

@@ -92,7 +92,10 @@ def _thread(agent: TracedAgent, saw_answers_of: list[int] | None) -> Thread:
 
 
 def _wall_s(trees: list[Tree]) -> float | None:
-    """Return the time during which any trace ran. Between traces the system waited for a person."""
+    """Return the seconds during which any trace ran, or None if none has times.
+
+    The time between traces is left out, since the system was waiting for a person.
+    """
     total_s, until_s = None, 0.0
     for tree in trees:
         if tree.start_s and tree.end_s:
@@ -108,7 +111,10 @@ def _thread_ending(agent: TracedAgent) -> Outcome | Literal["closed"] | None:
 
 
 def _run_ending(tree: Tree, agents: list[TracedAgent]) -> Outcome | None:
-    """Return the failure of a span around the last agent, such as a graph's limit, or None."""
+    """Return the outcome of the nearest failed span around the last top-level agent, or None.
+
+    An example is a graph that reached its step limit.
+    """
     tops = [agent.span for agent in agents if agent.host is None and not agent.aside]
     last = max(tops, key=lambda span: span.finish, default=None)
     index = next((index for index, span in enumerate(tree.spans) if span is last), NO_PARENT)
@@ -119,7 +125,10 @@ def _run_ending(tree: Tree, agents: list[TracedAgent]) -> Outcome | None:
 
 
 def _record_waits(trees: list[Tree], agents: list[TracedAgent]) -> float:
-    """Add each wait for a person to the call after it. Return the seconds in which no request ran either."""
+    """Add each wait for a person to the `waited_s` of the call after it.
+
+    Return the total seconds of waiting during which no request was running.
+    """
     waits = [span for tree in trees for span in tree.spans if span.notes and span.notes.waits]
     if not waits:
         return 0.0

@@ -11,7 +11,10 @@ _MOST_SUMS = 4096  # the most partial sums that are tried for one agent
 
 
 def take_in_siblings(by_id: dict[str, Span]) -> None:
-    """Move requests and tools under the agent span beside them that holds their sum, as in streaming."""
+    """Move requests and tools under a sibling agent span that holds their summed usage.
+
+    A streamed agent is logged that way, beside its requests instead of around them.
+    """
     parents = {span.parent for span in by_id.values() if span.kind != "tool"}
     empty = [
         span for span in by_id.values() if span.kind == "agent" and span.usage and span.id not in parents
@@ -35,7 +38,7 @@ def take_in_siblings(by_id: dict[str, Span]) -> None:
 
 
 def drop_sums(requests: list[Span]) -> None:
-    """Stop counting as a request each model span whose usage is only the sum of its siblings'."""
+    """Reclassify as `other` each model span whose usage is only the sum of its siblings'."""
     beside: dict[str | None, list[Span]] = {}
     for span in sorted(requests, key=lambda span: span.begin):
         if span.usage and span.kind == "model":
@@ -64,7 +67,7 @@ def _counts(span: Span) -> tuple[int, int]:
 
 
 def _adding_up_to(whole: Span, requests: list[Span]) -> list[Span]:
-    """Find consecutive requests whose counts add up exactly to those of `whole`."""
+    """Return requests that do not overlap in time and whose counts add up exactly to `whole`'s, or []."""
     chains: dict[tuple[int, int], list[Span]] = {_counts(whole): []}  # by the counts that are left
     for span in requests:
         given, written = _counts(span)
@@ -77,7 +80,7 @@ def _adding_up_to(whole: Span, requests: list[Span]) -> list[Span]:
 
 def _asked_by(requests: list[Span], spans: list[Span]) -> list[Span]:
     replies = [span.request.reply for span in requests if span.request and span.request.reply]
-    ids = {each.id for reply in replies for each in reply.asked if each.id}
+    ids = {asked.id for reply in replies for asked in reply.asked if asked.id}
     return [span for span in spans if span.tool and span.tool.id in ids]
 
 

@@ -1,4 +1,4 @@
-"""One trace as a tree, held in flat lists so that depth costs nothing."""
+"""One trace as a tree, held in flat lists so that a deep trace needs no recursion."""
 
 from collections.abc import Iterator
 from operator import attrgetter
@@ -16,7 +16,10 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 def distinct(spans: list[Span]) -> dict[str, Span]:
-    """Merge repeated records of each span. One written at a span's start has less than one at its end."""
+    """Return the spans by id, merging repeated records of a span.
+
+    A record written at a span's start has less in it than one written at its end.
+    """
     by_id = {span.id: span for span in spans}
     if len(by_id) == len(spans):
         return by_id
@@ -48,6 +51,7 @@ def _fullest_first(span: Span) -> tuple[Any, ...]:
 
 
 def fill(kept: Struct, other: Struct) -> None:
+    """Copy from `other` each field that is None in `kept`."""
     for field in kept.__struct_fields__:
         if getattr(kept, field) is None:
             setattr(kept, field, getattr(other, field))
@@ -101,6 +105,6 @@ class Tree:
             while span.id not in climbed:
                 climbed.add(span.id)
                 span = by_id[span.parent or ""]
-            children[span.parent] = [each for each in children[span.parent] if each is not span]
+            children[span.parent] = [sibling for sibling in children[span.parent] if sibling is not span]
             self.cut.append(span)
             self._descend([span], children)

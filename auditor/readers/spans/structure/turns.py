@@ -16,6 +16,7 @@ _SHORTEST_REQUEST_S = 0.25
 
 
 def fill_calls(agent: TracedAgent) -> None:
+    """Set the agent's `calls`, their tool calls, its end time and its outcome, from its spans."""
     agent.requests.sort(key=by_start)
     agent.tools.sort(key=by_start)
     agent.calls = [_model_call(span, span.usage) for span in agent.requests]
@@ -29,8 +30,8 @@ def fill_calls(agent: TracedAgent) -> None:
     ]
     asker_of: dict[str | None, int | None] = {None: None}
     for index, asked in enumerate(asks):
-        for each in asked:
-            asker_of[each.id] = None if each.id in asker_of else index  # some providers reuse ids
+        for wanted in asked:
+            asker_of[wanted.id] = None if wanted.id in asker_of else index  # some providers reuse ids
     for span in agent.tools:
         asker = asker_of.get(_use(span).id)
         if asker is None:  # the last request before it
@@ -80,7 +81,7 @@ def _model_call(span: Span, usage: SpanUsage | None) -> ModelCall:
 
 
 def side_threads(agent: TracedAgent) -> list[Thread]:
-    """Return housekeeping threads for the side calls that the provider billed with the agent's requests."""
+    """Return housekeeping threads for the compactions and advisors billed along with the agent's requests."""
     threads: dict[str, Thread] = {}
     for span in agent.requests:
         for side in span.usage.side_calls if span.usage else ():
@@ -100,7 +101,7 @@ def embedding_threads(trees: list[Tree]) -> list[Thread]:
 
 
 def _holds_its_loop(last: Span, tools: list[Span]) -> bool:
-    """Whether the last request's span covers a whole loop: tools ran inside it, and it then went on."""
+    """Whether the last request's span covers a whole agent loop: tools ran inside it, and it then went on."""
     inside = [span for span in tools if span.parent == last.id]
     if not inside or any(_use(span).hands_off or is_transfer(_use(span).call.name) for span in inside):
         return False
@@ -128,11 +129,14 @@ def _placed(span: Span, call: ToolCall) -> ToolCall:
 
 
 def _match(agent: TracedAgent, asker: ModelCall, asked: list[Asked], ran: list[Span], is_last: bool) -> None:
-    """Match the tool calls that a model asked for with the tool spans that ran, in the model's order."""
+    """Set `asker.tools` by matching the tool calls that the model `asked` for with the spans that `ran`.
+
+    They are kept in the model's order. `is_last` says that `asker` is the agent's last model call.
+    """
     waiting = dict(enumerate(asked))
     placed: dict[int, ToolCall] = {}
-    twins = _second_spans(ran)
-    own = [span for span in ran if id(span) not in twins]
+    duplicates = _second_spans(ran)
+    own = [span for span in ran if id(span) not in duplicates]
     requests = _requests_behind(own, asked)
     for extra, span in enumerate(own, len(asked)):
         use = _use(span)
@@ -143,10 +147,10 @@ def _match(agent: TracedAgent, asker: ModelCall, asked: list[Asked], ran: list[S
                 call = _with_result(written, call)
         placed[index] = _placed(span, call)
         agent.askers[id(span)] = (asker, call)
-    for twin, span in twins.items():
-        agent.askers[twin] = agent.askers[id(span)]
-    for index, each in waiting.items():
-        call = placed[index] = each.call
+    for duplicate, span in duplicates.items():
+        agent.askers[duplicate] = agent.askers[id(span)]
+    for index, unmatched in waiting.items():
+        call = placed[index] = unmatched.call
         call.file, call.line = asker.file, asker.line
         # This call has no span. If it is the last, it carries the answer; otherwise its result came back.
         call.outcome = "ok"
@@ -168,14 +172,14 @@ def _with_result(written: ToolCall, ran: ToolCall) -> ToolCall:
 def _second_spans(ran: list[Span]) -> dict[int, Span]:
     """Map the `id()` of each duplicate tool span, from a second instrumentation, to the original span."""
     previous: dict[str, Span] = {}
-    twins = {}
+    duplicates = {}
     for span in ran:
         first = previous.get(_use(span).call.name)
         if first and first.source != span.source and span.begin < first.finish:
-            twins[id(span)] = first
+            duplicates[id(span)] = first
         else:
             previous[_use(span).call.name] = span
-    return twins
+    return duplicates
 
 
 def _same_arguments(use: ToolUse, asked: Asked) -> bool:
@@ -201,7 +205,7 @@ def _requests_behind(ran: list[Span], asked: list[Asked]) -> dict[int, int]:
     for fits in _SIGNS:
         for span in ran if waiting else ():
             if id(span) not in found:
-                index = next((index for index, each in waiting.items() if fits(_use(span), each)), None)
+                index = next((index for index, wanted in waiting.items() if fits(_use(span), wanted)), None)
                 if index is not None:
                     found[id(span)] = index
                     del waiting[index]
@@ -213,7 +217,7 @@ def _outcome(agent: TracedAgent) -> Outcome:
     if agent.unmarked or span.outcome != "ok":
         return "ok" if agent.unmarked else span.outcome
     last_start_s = agent.requests[-1].begin if agent.requests else -1.0
-    if failed_last := [each for each in agent.failures if each.begin > last_start_s]:
+    if failed_last := [failure for failure in agent.failures if failure.begin > last_start_s]:
         return failed_last[-1].outcome
     # At its limit smolagents reports no error, but asks once more, outside any step, for a final answer.
     limit = span.notes.turn_limit if span.notes else None

@@ -1,4 +1,4 @@
-"""Count each request once, however many spans describe it. Duplicates (twins) get the kind `other`."""
+"""Count each request once, however many spans describe it. Duplicate spans ("twins") get the kind `other`."""
 
 from auditor.readers.spans.models import may_be_one_model, own_name
 from auditor.readers.spans.span import Span, SpanRequest
@@ -13,6 +13,7 @@ _STRUCTURE = ("agent", "candidate", "node", "step", "tool")
 
 
 def merge_twins(tree: Tree) -> None:
+    """Merge the spans in a trace that describe the same request, whether nested or side by side."""
     _unwrap(tree)
     _unwrap_embeddings(tree)
     requests = [span for span in tree.spans if span.kind == "model" and span.served]
@@ -23,8 +24,9 @@ def merge_twins(tree: Tree) -> None:
 
 def _unwrap(tree: Tree) -> None:
     """Count nested model spans once. The outer span is usually only a wrapper around the real request."""
-    # The requests just below each span. Those beyond a tool are its own, though some frameworks keep the
-    # model span open meanwhile. So are those beyond a named agent, if the span used a tool to reach it.
+    # `near` holds the requests just below each span, which the span may merely wrap. Requests under a tool
+    # are separate ones, though some frameworks keep the model span open meanwhile. So are requests under a
+    # named agent, if the span used a tool to reach that agent.
     near: dict[int, list[Span]] = {}
     beyond_agent: set[int] = set()
     ran_tools: set[int] = set()
@@ -62,12 +64,12 @@ def _unwrap_embeddings(tree: Tree) -> None:
 
 
 def _is_its_agents_loop(tree: Tree, index: int) -> bool:
-    """Whether this span sums all of its agent's requests, and the model spans inside it are a child's."""
+    """Whether the span at `index` sums all its agent's requests, so that model spans in it are a child's."""
     span, parent = tree.spans[index], tree.parents[index]
     if span.usage is None or parent == NO_PARENT or tree.spans[parent].kind != "agent":
         return False
-    end = next((each for each in range(index + 1, len(tree.spans)) if tree.parents[each] < index), None)
-    below = [each.usage for each in tree.spans[index + 1 : end] if each.kind == "model"]
+    end = next((at for at in range(index + 1, len(tree.spans)) if tree.parents[at] < index), None)
+    below = [inner.usage for inner in tree.spans[index + 1 : end] if inner.kind == "model"]
     return span.usage.input_tokens != sum(usage.input_tokens or 0 for usage in below if usage)
 
 
@@ -76,6 +78,11 @@ def _asked(span: Span) -> bool:
 
 
 def _give_way(outer: Span, inner: list[Span]) -> list[Span]:
+    """Choose between a model span and the model spans inside it, and return those that stay requests.
+
+    The inner spans stay, unless only `outer` has token counts. A single inner request stays even then, and
+    takes the outer span's counts.
+    """
     served = [span for span in inner[:_NEIGHBOURS] if span.served]
     if outer.usage and inner and len(served) != 1 and not any(span.usage for span in served):
         for span in inner:  # only the outer span has counts
@@ -94,6 +101,7 @@ def _give_way(outer: Span, inner: list[Span]) -> list[Span]:
 
 
 def _absorb(kept: Span, twin: Span) -> None:
+    """Reclassify the duplicate span `twin` as `other`, and copy to `kept` the details that `kept` lacks."""
     twin.kind = "other"
     if kept.request and twin.request:
         mine, theirs = kept.request.usage, twin.request.usage
@@ -121,7 +129,10 @@ def _could_be_one(one: SpanRequest, other: SpanRequest) -> bool:
 
 
 def _are_twins(one: Span, other: Span) -> bool:
-    """Whether two instrumentations logged the same request. Equal spans from one are parallel requests."""
+    """Whether two spans are the same request, logged by two instrumentations.
+
+    Spans with the same instrumentation and name never are, since they may be parallel requests.
+    """
     if (one.source, one.name) == (other.source, other.name) or not one.request or not other.request:
         return False
     shared_s = min(one.finish, other.finish) - max(one.begin, other.begin)
@@ -145,7 +156,10 @@ def _same_id(one: Span, other: Span) -> bool:
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
-    """Merge duplicate spans of a request in different branches. The deeper is kept: it knows its agent."""
+    """Merge duplicate spans of a request that lie in different branches of the tree.
+
+    The deeper span is kept, since its ancestors show which agent made the request.
+    """
     depths: list[int] = []
     for parent in tree.parents:
         depths.append(0 if parent == NO_PARENT else depths[parent] + 1)
@@ -162,12 +176,16 @@ def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
             fans_out = kept.source == other.source and depth[kept.id] == depth[other.id]
             if (not fans_out or _same_id(kept, other)) and _are_twins(kept, other):
                 merged.add((other.source, other.name))
-                kept, twin = sorted((kept, other), key=lambda each: -depth[each.id])
+                kept, twin = sorted((kept, other), key=lambda candidate: -depth[candidate.id])
                 _absorb(kept, twin)
 
 
 def twin_key(span: Span, steps_later: int = 0) -> str | None:
-    """Return a key of counts and end time, which groups the traces that may log the same request."""
+    """Return a key that is equal for spans that may log the same request, or None without usage or an end.
+
+    It is made of the token counts and the end time, in buckets of `_KEY_STEP_S`. `steps_later` shifts the
+    bucket.
+    """
     usage = span.usage
     if usage is None or not span.end_s:
         return None
@@ -175,7 +193,10 @@ def twin_key(span: Span, steps_later: int = 0) -> str | None:
 
 
 def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
-    """Drop the requests that a fuller trace has too. Return the remaining traces and the dropped requests."""
+    """Drop the requests that a more detailed trace also has.
+
+    Return the traces, without those that lost all their requests, and the dropped requests.
+    """
     if len(trees) == 1:
         return trees, []
     seen: dict[str, dict[str | None, list[Span]]] = {}  # by source, then by key
@@ -187,10 +208,10 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
         for span in requests:
             by_others = (found for source, found in seen.items() if source != span.source)
             alike = (
-                each for by in by_others for step in (0, -1, 1) for each in by.get(twin_key(span, step), ())
+                other for by in by_others for step in (0, -1, 1) for other in by.get(twin_key(span, step), ())
             )
             same_id = by_id.get((span.request and span.request.response_id, twin_key(span)), ())
-            if twin := next((each for each in (*same_id, *alike) if _are_twins(each, span)), None):
+            if twin := next((other for other in (*same_id, *alike) if _are_twins(other, span)), None):
                 _absorb(twin, span)
                 dropped.append(span)
         for span in requests:
@@ -206,7 +227,7 @@ def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
 def _fullest_first(tree: Tree) -> tuple[bool, int, int, int, str]:
     """Return a key that sorts the most detailed trace first.
 
-    One that shows agents or tools comes before one of bare requests, however many that has.
+    A trace that shows agents or tools comes before a trace of bare requests, however many requests that has.
     """
     kinds = [span.kind for span in tree.spans]
     structure = sum(kind in _STRUCTURE for kind in kinds)

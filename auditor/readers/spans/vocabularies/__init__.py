@@ -1,4 +1,4 @@
-"""Every vocabulary. One span may mix several, and for each fact the earlier one wins."""
+"""Every tracing convention (a `Vocabulary`). A span may mix several; for each fact, the first listed wins."""
 
 import re
 from functools import lru_cache
@@ -72,31 +72,41 @@ _SPAN_NAMES = [re.compile(vocabulary.span_names) for vocabulary in VOCABULARIES 
 
 
 def vocabulary_of(span: RawSpan) -> Vocabulary:
-    """Return where each fact is in this span's attributes, by combining the conventions that it follows."""
+    """Return one `Vocabulary` that combines all the tracing conventions that the span follows."""
     return _combined(_KNOWN_KEYS.intersection(span.attributes), _pattern_of(span.name))
 
 
 @lru_cache(maxsize=1024)
 def _pattern_of(name: str) -> str | None:
-    return next((each.pattern for each in _SPAN_NAMES if each.fullmatch(name)), None)
+    return next((pattern.pattern for pattern in _SPAN_NAMES if pattern.fullmatch(name)), None)
 
 
 @lru_cache(maxsize=1024)
 def _combined(present: frozenset[str], pattern: str | None) -> Vocabulary:
-    spoken = [each for each, keys in _KEYS if each.span_names == pattern or not keys.isdisjoint(present)]
+    """Merge the vocabularies that apply to a span, keeping only the attribute keys in `present`.
 
-    def usable(each: list[Sources]) -> Sources:
+    `pattern` is the `span_names` pattern that the span's name matches, if any.
+    """
+    followed = [
+        vocabulary
+        for vocabulary, keys in _KEYS
+        if vocabulary.span_names == pattern or not keys.isdisjoint(present)
+    ]
+
+    def usable(groups: list[Sources]) -> Sources:
         return tuple(
-            source for sources in each for source in sources if callable(source) or source in present
+            source for sources in groups for source in sources if callable(source) or source in present
         )
 
-    facts: dict[str, Any] = {fact: usable([getattr(each, fact) for each in spoken]) for fact in _FACTS}
-    names = {name: None for each in spoken for name in each.counts}
-    counts = {name: usable([each.counts.get(name, ()) for each in spoken]) for name in names}
+    facts: dict[str, Any] = {
+        fact: usable([getattr(vocabulary, fact) for vocabulary in followed]) for fact in _FACTS
+    }
+    names = {name: None for vocabulary in followed for name in vocabulary.counts}
+    counts = {name: usable([vocabulary.counts.get(name, ()) for vocabulary in followed]) for name in names}
     return Vocabulary(
-        "+".join(each.name for each in spoken),
+        "+".join(vocabulary.name for vocabulary in followed),
         span_names=pattern or "",
         counts={name: sources for name, sources in counts.items() if sources},
-        omits_zeros=any(each.omits_zeros for each in spoken),
+        omits_zeros=any(vocabulary.omits_zeros for vocabulary in followed),
         **facts,
     )

@@ -1,4 +1,4 @@
-"""Google's Agent Development Kit, in its first schema."""
+"""The span attributes of Google's Agent Development Kit, in its first schema."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,10 +10,11 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 _PREFIX = "gcp.vertex.agent."
 
 
-def _payload(name: str, logged_with: str | None = None) -> Callable[[RawSpan], Any]:
-    """Return a getter for one of ADK's payload attributes, which gives `None` if content was not logged.
+def _content(name: str, logged_with: str | None = None) -> Callable[[RawSpan], Any]:
+    """Return a getter for the ADK attribute `name`, which holds a request, a response or tool arguments.
 
-    With content off a payload is "{}", so the attribute `logged_with` tells whether an empty one is real.
+    The getter gives None if content was not logged, in which case ADK writes "{}". Where "{}" may be a real
+    value, `logged_with` names another attribute to test for it instead.
     """
     key, witness = _PREFIX + name, _PREFIX + (logged_with or name)
     return lambda span: None if span.get(witness) in ("{}", {}) else span.get(key)
@@ -26,8 +27,8 @@ VOCABULARY = Vocabulary(
     stack=(lambda span: "adk",),
     served_model=(lambda span: model_in(span.mapping(_PREFIX + "llm_response")),),
     usage=(lambda span: from_response(span.get(_PREFIX + "llm_response")),),
-    prompt=(_payload("llm_request"),),
-    reply=(_payload("llm_response"),),
-    arguments=(_payload("tool_call_args", logged_with="tool_response"),),
-    result=(_payload("tool_response"),),
+    prompt=(_content("llm_request"),),
+    reply=(_content("llm_response"),),
+    arguments=(_content("tool_call_args", logged_with="tool_response"),),
+    result=(_content("tool_response"),),
 )

@@ -1,4 +1,4 @@
-"""What Anthropic's SDK and API add to the GenAI conventions."""
+"""The span attributes that Anthropic's SDK and API add to the GenAI conventions."""
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.span import SideCall, SpanUsage

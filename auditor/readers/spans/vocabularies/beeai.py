@@ -1,4 +1,4 @@
-"""BeeAI under the OpenInference of 2025, which makes a span of each event, such as `tool.search.start-2`."""
+"""BeeAI's spans under the OpenInference of 2025: one for each event, such as `tool.search.start-2`."""
 
 import re
 
@@ -9,7 +9,7 @@ _EVENT = re.compile(r"((agent|backend|tool)\.[\w.]+)\.\w+-(\d+)")
 
 
 def _kind(span: RawSpan) -> str | None:
-    """Treat the events of an agent's loop as phases. The instrumentation marks each of them as an agent."""
+    """Return "phase" for an event of an agent's loop, or None. The instrumentation marks each as an agent."""
     event = _EVENT.fullmatch(span.name)
     return "phase" if event and event[2] == "agent" else None
 

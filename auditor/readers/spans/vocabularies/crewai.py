@@ -15,7 +15,10 @@ _ROLE = re.compile(r"""\brole=(['"])(.{1,300}?)\1(?:,? \w+=|\)|$)""")
 
 
 def _role(span: RawSpan) -> Any:
-    """Read the agent's role from the span's output or input, since old instrumentation does not name it."""
+    """Return a CrewAI agent's role from the span's output or input, or None.
+
+    Old instrumentation does not name the agent in an attribute.
+    """
     if "graph.node.id" in span.attributes or not span.name.endswith("_execute_core"):
         return None
     given, returned = (

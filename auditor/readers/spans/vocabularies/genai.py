@@ -1,4 +1,4 @@
-"""The OpenTelemetry GenAI conventions, with the names that they have since dropped."""
+"""The OpenTelemetry GenAI conventions, including attribute names that they have since dropped."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ _KINDS = {
 }
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
-_WISHED_TIER = tuple(f"{prefix}.request.service_tier" for prefix in ("openai", "gen_ai.openai", "gen_ai"))
+_REQUESTED_TIER = tuple(f"{prefix}.request.service_tier" for prefix in ("openai", "gen_ai.openai", "gen_ai"))
 _LOCAL_PORTS = {"11434": "ollama", "1234": "lmstudio"}
 _TOTALS = ("gen_ai.usage.total_tokens", "llm.usage.total_tokens")
 _FRAMEWORK_KEYS = (
@@ -107,7 +107,10 @@ def _whole_usage(span: RawSpan) -> SpanUsage | None:
 
 
 def _is_bedrocks_own(span: RawSpan) -> bool | None:
-    """Whether the input count is Bedrock's own, which leaves out the cache. OpenLLMetry passes it on."""
+    """Return True if the input count is Bedrock's own, which excludes the cache, or else None.
+
+    OpenLLMetry passes that count on unchanged.
+    """
     provider = str(span.get("gen_ai.provider.name") or span.get("gen_ai.system")).lower()
     if provider not in ("aws.bedrock", "aws") or not any(key in span.attributes for key in _TOTALS):
         return None
@@ -186,7 +189,7 @@ VOCABULARY = Vocabulary(
         "gen_ai.response.service_tier",
     ),
     parameters=(
-        lambda span: {"service_tier": tier} if (tier := pick(span.attributes, *_WISHED_TIER)) else None,
+        lambda span: {"service_tier": tier} if (tier := pick(span.attributes, *_REQUESTED_TIER)) else None,
     ),
     cost=(*_usage("cost", "total_cost"), "gen_ai.cost.total_cost", "operation.cost", _cost_in_halves),
     instructions=("gen_ai.system_instructions", lambda span: _detail(span, "gen_ai.system_instructions")),

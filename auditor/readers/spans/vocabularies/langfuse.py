@@ -1,4 +1,8 @@
-"""Langfuse. Its usage buckets are meant to be disjoint, but older data has details inside the main two."""
+"""Langfuse's span attributes.
+
+Its usage counts are meant to be disjoint, but older data includes the detailed counts in `input` and
+`output`.
+"""
 
 import re
 from collections import Counter
@@ -25,14 +29,15 @@ _LIFETIME = re.compile(r"(?:cache|ephemeral).*?_(5m|1h|12h)")
 
 
 def _kind_by_usage(span: RawSpan) -> str | None:
-    """Return `model` for an observation of any type that has an output count, and otherwise `None`.
+    """Return "model" for an observation of any type that has an output count, or else None.
 
-    It is still not counted as a request if requests lie below it.
+    Such a span is still not counted as a request if requests lie below it.
     """
     return "model" if count(span.mapping(_PREFIX + "usage_details").get("output")) else None
 
 
 def _bucket(key: str) -> str | None:
+    """Return the count name that `usage.settle` takes for a key of Langfuse's usage details, or None."""
     if "cost" in key or "cache_miss" in key:
         return None
     if key.startswith("tool_use_prompt"):

@@ -1,4 +1,7 @@
-"""LangSmith. It has no kind for agents, so they come from LangGraph's nodes or the description."""
+"""LangSmith's span attributes.
+
+It has no span kind for agents, so agents are found from LangGraph's nodes or from the description.
+"""
 
 from typing import Any
 
@@ -10,7 +13,10 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, kind_by
 
 
 def _sole_member(value: dict[str, Any], key: str) -> Any:
-    """Unwrap a plain value. LangSmith wraps one in an object, since inputs and outputs must be objects."""
+    """Return `value[key]` if that is its only member, or else `value`, or None if it is empty.
+
+    LangSmith wraps a plain value in an object, since inputs and outputs must be objects.
+    """
     return value[key] if value.keys() == {key} else value or None
 
 

@@ -1,7 +1,8 @@
-"""LiteLLM's own OpenTelemetry callback, which logs objects as Python literals.
+"""The spans of LiteLLM's own OpenTelemetry callback, which logs objects as Python literals.
 
-Inside a span of the caller's, it by default writes each request's attributes over that span's. Only the
-`raw_gen_ai_request` children, which hold the provider's request and response, then show every request.
+When it is called inside another span, LiteLLM by default writes each request's attributes over that span's.
+Only the `raw_gen_ai_request` children, which hold the provider's request and response, then show every
+request.
 """
 
 from typing import Any
@@ -34,6 +35,7 @@ def _members(span: RawSpan, *keys: str) -> dict[str, Any] | None:
 
 
 def _is_overwritten(span: RawSpan) -> bool | None:
+    """Return True if this is the caller's span with a request's attributes written over it, or else None."""
     if not any(key in span.attributes for key in _MARKS) or "litellm" in span.tracer + span.name:
         return None
     # Without a tracer's name, only a span that is plainly the caller's can be told from a renamed request.
@@ -65,7 +67,7 @@ def _usage(span: RawSpan) -> SpanUsage | None:
 
 
 def _is_cache_hit(span: RawSpan) -> bool | None:
-    """Whether LiteLLM's response cache answered.
+    """Return True if LiteLLM's response cache answered, or else None.
 
     Older versions have no flag, but give a hit a cache key, no cost and no provider's address.
     """

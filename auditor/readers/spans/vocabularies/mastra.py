@@ -1,4 +1,8 @@
-"""Mastra. Until September 2026 its `chat` span was a whole loop, and only the steps in it show that."""
+"""Mastra's span attributes.
+
+Until September 2026 its `chat` span covered an agent's whole loop, which only the step spans inside it
+reveal.
+"""
 
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 

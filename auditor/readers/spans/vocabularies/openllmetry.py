@@ -23,8 +23,8 @@ def _label(span: RawSpan) -> str | None:
 
 
 def _offered_tools(span: RawSpan) -> list[Any] | None:
-    functions = [each for each in _functions(span) or () if type(each) is dict]
-    return [{key: parsed(value) for key, value in each.items()} for each in functions] or None
+    functions = [function for function in _functions(span) or () if type(function) is dict]
+    return [{key: parsed(value) for key, value in function.items()} for function in functions] or None
 
 
 def _arguments(span: RawSpan) -> Any:

@@ -1,4 +1,4 @@
-"""What Pydantic AI adds to the GenAI conventions."""
+"""The span attributes that Pydantic AI adds to the GenAI conventions."""
 
 from auditor.readers.spans.raw import RawSpan
 from auditor.readers.spans.vocabularies.vocabulary import Vocabulary

@@ -24,7 +24,11 @@ _MEMBER = re.compile(
 
 
 def split_team(instructions: str) -> tuple[str, dict[str, int]]:
-    """Cut the list of managed agents out of the instructions. Return the rest, and each entry's size."""
+    """Cut smolagents' list of managed agents out of the instructions.
+
+    Return the remaining instructions, and a map from each managed agent's name to the characters that it adds
+    to the prompt.
+    """
     start = instructions.find(_TEAM_OPENING)
     members = list(_MEMBER.finditer(instructions, start)) if start >= 0 else []
     if not members:
@@ -32,7 +36,7 @@ def split_team(instructions: str) -> tuple[str, dict[str, int]]:
     heading_chars = (members[0].start() - start) // len(members)
     # A member that is called as a tool also has a definition of about its entry's size, which spans lack.
     chars = {
-        each["tool"] or each["function"]: heading_chars + len(each[0]) * (2 if each["tool"] else 1)
-        for each in members
+        member["tool"] or member["function"]: heading_chars + len(member[0]) * (2 if member["tool"] else 1)
+        for member in members
     }
     return instructions[:start] + instructions[members[-1].end() :], chars

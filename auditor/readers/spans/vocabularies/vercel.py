@@ -1,4 +1,4 @@
-"""The Vercel AI SDK. Its loop is an agent, named by `functionId`."""
+"""The Vercel AI SDK's span attributes. A call such as `generateText` is an agent, named by `functionId`."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -25,7 +25,10 @@ def _reply(span: RawSpan) -> Any:
 
 
 def _metadata(span: RawSpan) -> dict[str, Any]:
-    """Return a request's metadata by provider. A loop's span is skipped: it has only its last step's."""
+    """Return a request's provider metadata, keyed by provider.
+
+    The span of a whole loop gives {}, since it has only the metadata of its last step.
+    """
     return span.mapping("ai.response.providerMetadata") if ".do" in str(span.get("ai.operationId")) else {}
 
 
@@ -34,7 +37,10 @@ def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
 
 
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
-    """Return a getter for a field of Anthropic's own usage. Up to version 5, the SDK's omits the cache."""
+    """Return a getter for a `SpanUsage` field, read from Anthropic's own usage in the provider metadata.
+
+    Up to version 5, the SDK's own input count omits the cache.
+    """
     usage = _provider_said("anthropic", "usage")
     return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
 
@@ -46,7 +52,7 @@ def _places(span: RawSpan) -> Iterator[dict[str, Any]]:
 
 
 def _provider_counts(span: RawSpan) -> dict[str, int]:
-    """Return the counts in the provider's metadata. They are kept on the span, since many are looked up."""
+    """Return the token counts in the provider's metadata, cached on the span since many are looked up."""
     if _COUNTS not in span.attributes:
         found = [counts_in(place) for place in _places(span)]
         span.attributes[_COUNTS] = {name: n for counts in reversed(found) for name, n in counts.items() if n}

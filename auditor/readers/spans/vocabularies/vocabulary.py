@@ -1,4 +1,4 @@
-"""What a vocabulary is: for each fact, the places where a span may hold it."""
+"""The `Vocabulary`, which maps a tracing convention's attributes to facts about a span, and its getters."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -15,7 +15,8 @@ Sources = tuple[str | Callable[[RawSpan], Any], ...]
 class Vocabulary(Struct, frozen=True):
     """One tracing convention: for each fact about a span, the attribute keys or getters that give it.
 
-    It applies to a span that has one of `marks`, one of those keys, or a name in `span_names`.
+    It applies to a span that has a key in `marks` or any other key that it lists, or whose name matches
+    `span_names`.
     """
 
     name: str
@@ -30,16 +31,16 @@ class Vocabulary(Struct, frozen=True):
     agent: Sources = ()  # on an agent's span, its declared name
     agent_id: Sources = ()  # used as its name if it has none, unless the id looks generated
     agent_instructions: Sources = ()  # used where the agent's model spans lack them
-    agent_tools: Sources = ()  # likewise; only the names
+    agent_tools: Sources = ()  # the names of the agent's tools, used where its model spans lack them
     framework_prompt: Sources = ()  # present if the framework gives every agent the same long prompt
-    own_input_tokens: Sources = ()  # of this one invocation's own requests, which few agent spans give
+    own_input_tokens: Sources = ()  # the input of this invocation's own requests, which few agent spans give
     turn_limit: Sources = ()
     stack: Sources = ()  # anything that may name the framework
     stack_version: Sources = ()
-    instance: Sources = ()  # the id of the agent that it belongs to, where agents have no span
-    event_of: Sources = ()  # the request or tool call that it is one event of
+    instance: Sources = ()  # the id of the span's agent, where agents have no span
+    event_of: Sources = ()  # the request or tool call that the span is one event of
     session: Sources = ()  # traces with the same value are one run
-    outcome: Sources = ()  # where the status does not say it
+    outcome: Sources = ()  # the span's `Outcome`, where its status does not show it
     waits: Sources = ()  # true if the span is a wait for a person
     task: Sources = ()  # what the person asked for, where no request logs its prompt
     turn_of: Sources = ()  # the agent whose turn it is, on a step of a workflow whose agents have no span
@@ -48,7 +49,7 @@ class Vocabulary(Struct, frozen=True):
     owner: Sources = ()  # on a model or tool span, its agent
     aside: Sources = ()  # true if the harness made the request for itself
     model: Sources = ()
-    served_model: Sources = ()  # the one that the response names, where `model` may be a deployment's name
+    served_model: Sources = ()  # the model that the response names, where `model` may be a deployment's
     provider: Sources = ()
     response_id: Sources = ()
     counts: Mapping[str, Sources] = {}  # by the names that `usage.settle` takes
@@ -57,7 +58,7 @@ class Vocabulary(Struct, frozen=True):
     cache_hit: Sources = ()  # true if a response cache answered, so that no model did
     side_calls: Sources = ()
     tier: Sources = ()  # each a service tier, speed or region that it was served at, or a list of them
-    parameters: Sources = ()  # of the request, for the tier that it asked for
+    parameters: Sources = ()  # the request's parameters, read for the tier that it asked for
     cost: Sources = ()  # in dollars
     omits_zeros: bool = False  # an absent cached count is zero
     instructions: Sources = ()
@@ -69,15 +70,15 @@ class Vocabulary(Struct, frozen=True):
     tool_id: Sources = ()
     arguments: Sources = ()
     result: Sources = ()
-    path: Sources = ()  # of the file that it works on, where its arguments are not logged
+    path: Sources = ()  # the file that a tool works on, where its arguments are not logged
     tool_failed: Sources = ()
     delegate: Sources = ()  # on a tool or handoff span, the agent that gets the work
 
 
 def first(sources: Sources, span: RawSpan) -> Any:
-    """Return the first non-empty value among these attribute keys and getters.
+    """Return the first value from these attribute keys and getters that is not None or "", or else None.
 
-    `vocabulary_of` has already removed the keys that the span lacks.
+    Every key must be present: `vocabulary_of` has already removed those that the span lacks.
     """
     for source in sources:
         value = span.attributes[source] if type(source) is str else source(span)  # type: ignore[operator]
