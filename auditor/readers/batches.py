@@ -1,4 +1,4 @@
-"""Group the parts of each run, wherever their files were, and assemble batches of groups into runs."""
+"""Group what the readers took from each file by run, and assemble batches of those groups into runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,16 +18,16 @@ from auditor.readers.pack.align import apply_aliases
 from auditor.readers.registry import FORMATS
 from auditor.system.model import System
 
-BATCH_BYTES = 1024 * 1024  # of parts in one batch, which is a few thousand model calls
+BATCH_BYTES = 1024 * 1024  # uncompressed bytes of parts in one batch: a few thousand model calls
 
 
 class Group(Struct, array_like=True):
-    """Parts that share keys, and so are assembled together. A group is usually one run."""
+    """The records, from one or more files, that share keys and so are assembled together: usually one run."""
 
     format: str
     file: str  # the file of the first part
-    payloads: list[bytes]  # compressed, because all groups are held in one process
-    repeats: set[int] = set()  # the indices of its runs that are counted from another input
+    payloads: list[bytes]  # each `Part.payload`, compressed because all groups are held in one process
+    repeats: set[int] = set()  # the indices of the group's runs that are duplicates of runs in another input
     aliases: dict[int, int] = {}  # maps fingerprints between pack keys; see `pack.align`
 
 
@@ -35,13 +35,16 @@ Batch = list[Group]
 
 
 class Grouping:
-    """Joins parts by their keys as they arrive, so that only one copy of each key is held."""
+    """A union-find that groups parts (one file's records of one run) that share a key.
+
+    Parts are joined as they arrive, so that only one copy of each key is held.
+    """
 
     def __init__(self) -> None:
         self._parts: list[tuple[str, str, bytes]] = []
         self._leader: list[int] = []
         self._first_with: dict[object, dict[str, int]] = defaultdict(dict)
-        self._assemblers = {each.name: each.assemble for each in FORMATS}
+        self._assemblers = {trace_format.name: trace_format.assemble for trace_format in FORMATS}
 
     def add(self, format_name: str, file: str, parts: list[Part]) -> None:
         """Add the parts of one file, joining those that share a key. Payloads must already be compressed."""
@@ -54,6 +57,7 @@ class Grouping:
                 self._leader[self._find(index)] = self._find(other)
 
     def batches(self) -> Iterator[Batch]:
+        """Yield the groups in batches of about `BATCH_BYTES`. A group from a pack always ends its batch."""
         groups: dict[int, Group] = {}
         for index, (format_name, file, payload) in enumerate(self._parts):
             groups.setdefault(self._find(index), Group(format_name, file, [])).payloads.append(payload)
@@ -78,9 +82,13 @@ class Grouping:
 
 
 def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list[Gap]]:
-    """Return the runs of each group as its reader makes them, before agents are renamed, and the gaps."""
+    """Return one list of runs for each group in the batch, and the gaps found while assembling them.
+
+    The runs are as their reader makes them, before agents are renamed. Runs marked as duplicates are left
+    out.
+    """
     context = Context(Probes(system), system.traces, Gaps())
-    assemblers = {each.name: each.assemble for each in FORMATS}
+    assemblers = {trace_format.name: trace_format.assemble for trace_format in FORMATS}
     found: list[list[Run]] = [[] for _ in batch]
     for group, runs in zip(batch, found, strict=True):
         with contained(context.gaps, group.file, "a run in it"):
@@ -93,8 +101,9 @@ def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list
 
 
 def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
+    """Return the batch's finished runs, with agents renamed and remainders billed, and the gaps found."""
     found, gaps = assemble_groups(batch, system)
-    runs = [run for its in found for run in its]
+    runs = [run for group_runs in found for run in group_runs]
     for run in runs:
         bill_remainder(run)
     return runs, gaps + rename_agents(runs, system)

@@ -14,6 +14,11 @@ RAISE_VARIABLE = "BOUNDARY_AUDIT_DEBUG"
 
 @contextmanager
 def contained(gaps: Gaps, file: str, what: str) -> Iterator[None]:
+    """Catch an exception in the block, and record `file` as skipped. `what` names the thing left out.
+
+    `InputError`, `MemoryError` and `ImportError` propagate. If `RAISE_VARIABLE` is set, so does everything
+    but an error from the operating system.
+    """
     try:
         yield
     except (InputError, MemoryError, ImportError):

@@ -1,7 +1,8 @@
-"""What a trace format must provide.
+"""The interface that a trace format implements.
 
-Reading has two steps, each of which may run in another process. `read` turns one file into parts.
-Parts that belong together are then handed to `assemble`, wherever their files were.
+Reading has two steps, each of which may run in another process. `read` turns one file into parts, each of
+which holds that file's records of one run. Parts that belong together are then handed to `assemble`, wherever
+their files were.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,14 +18,14 @@ from auditor.system.model import System, TraceHints
 
 
 class Part(Struct, array_like=True, gc=False):
-    """What one file says about one run. Parts that share any key are assembled together."""
+    """One file's records of one run. Parts that share any key are assembled together."""
 
     keys: list[str]  # such as a trace id, or a session id and the ids of its requests
     payload: bytes  # the format's own text-free records, as MessagePack
 
 
 class Packed(Struct, array_like=True):
-    """What was read when a pack was made: the original files' count, formats and gaps."""
+    """The count, formats and gaps of the original files that a pack was made from."""
 
     files_read: int
     formats: list[str]
@@ -33,6 +34,8 @@ class Packed(Struct, array_like=True):
 
 @dataclass(frozen=True)
 class Context:
+    """What every reader is given: the text probes, the description's settings, and a collector for gaps."""
+
     probes: Probes
     hints: TraceHints
     gaps: Gaps
@@ -45,10 +48,13 @@ Assemble = Callable[[list[bytes], Context], Iterable[Run]]
 
 @dataclass(frozen=True)
 class Format:
+    """A trace format: its name, and the functions that recognise a file, read it and assemble runs."""
+
     name: str
-    recognises: Callable[[InputFile], bool]  # from `head`, never from the file's name
+    recognises: Callable[[InputFile], bool]  # decides from `InputFile.head`, never from the file's name
     read: Callable[[InputFile, Context], Iterable[Part]]
-    assemble: Assemble  # must not depend on the order of parts; formats with the same one can share a run
-    splittable: bool = False  # `read` may be given any stretch of the lines of a huge JSON Lines file
-    # Set if the input may also hold its runs in another form.
+    # Must not depend on the order of parts. Formats with the same `assemble` function can share a run.
+    assemble: Assemble
+    splittable: bool = False  # `read` may be given any range of lines of a huge JSON Lines file
+    # Set if the format is derived from other logs, so that the input may hold the same run twice.
     second_hand: Literal["converted", "packed"] | None = None

@@ -1,4 +1,4 @@
-"""Gives the agents in runs the names that the description or the source has for them."""
+"""Rename the agents in runs to the names that the description or the source code has for them."""
 
 import re
 from collections import defaultdict
@@ -46,43 +46,56 @@ def _rename(run: Run, names: dict[str, str]) -> None:
         crossing.agent = names[crossing.agent]
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def _spellings(system: System) -> dict[str, str]:
-    """Map each normalised name or alias to its agent, if unambiguous. A name outranks an alias."""
+    """Map each normalised name or alias of an agent found in source code to that agent's name.
+
+    Ambiguous spellings are left out. A name outranks an alias.
+    """
     found: dict[str, str] = {}
     coded = {
-        name: each.origin.code for name, each in system.agents.items() if each.origin and each.origin.code
+        name: agent.origin.code for name, agent in system.agents.items() if agent.origin and agent.origin.code
     }
     for spelt in ({name: code.aliases for name, code in coded.items()}, {name: [name] for name in coded}):
-        holders = defaultdict(set)
-        for name, its in spelt.items():
-            for each in its:
-                holders[_plain(each)].add(name)
-        found |= {plain: min(names) if len(names) == 1 else "" for plain, names in holders.items()}
+        agents_by_spelling = defaultdict(set)
+        for name, spellings in spelt.items():
+            for spelling in spellings:
+                agents_by_spelling[_normalised(spelling)].add(name)
+        found |= {plain: min(names) if len(names) == 1 else "" for plain, names in agents_by_spelling.items()}
     return {plain: name for plain, name in found.items() if plain and name}
 
 
 def _matches(names: set[str], present: set[str], system: System, spellings: dict[str, str]) -> dict[str, str]:
-    """Match names in a run to agents of the source. Two names in one run never match the same agent."""
-    strangers = {name: spellings.get(_plain(name)) for name in sorted(names - system.agents.keys())}
-    wanted = list(strangers.values())
+    """Map each of a run's `names` that the system lacks to the agent with the same normalised spelling.
+
+    An agent in `present`, the names already in the run, is not matched. Nor is one that two names would
+    match.
+    """
+    candidates = {name: spellings.get(_normalised(name)) for name in sorted(names - system.agents.keys())}
+    wanted = list(candidates.values())
     return {
         name: agent
-        for name, agent in strangers.items()
+        for name, agent in candidates.items()
         if agent and agent not in present and wanted.count(agent) == 1
     }
 
 
 def _unnamed_parents(run: Run, system: System, kept: set[str]) -> dict[str, str]:
-    """Match a framework's default name, such as `Strands Agents`, to the one agent that has its children."""
+    """Map each default name in the run, such as `Strands Agents`, to the agent that it must stand for.
+
+    That is the only agent in the source code that can start all the children that the name has in this run.
+    Names in `kept` are not matched.
+    """
     present, found = _names(run), dict[str, str]()
     for name in sorted(present - kept - system.agents.keys()):
         if name != UNNAMED_ROOT and not is_default(name):
             continue
-        children = {way.agent for way in run.crossings if run.threads[way.parent].agent == name}
+        children = {
+            crossing.agent for crossing in run.crossings if run.threads[crossing.parent].agent == name
+        }
         fitting = [
             other
             for other, agent in system.agents.items()

@@ -1,7 +1,7 @@
-"""Counts a run once where it comes in two forms: in a log, in a conversion of that log, or in a pack.
+"""Detect a run that the input holds twice: in a log, in a conversion of that log, or in a pack.
 
-The forms need share no id, so runs are compared by their requests. That takes a pass of its own,
-made only for input that mixes such forms.
+The copies need share no id, so runs are compared by their requests. That takes an extra pass, which is made
+only for input that mixes such forms.
 """
 
 from collections import Counter, defaultdict
@@ -17,13 +17,15 @@ from auditor.readers.pack.conceal import ANONYMOUS
 from auditor.readers.registry import FORMATS
 from auditor.readers.spans import SPAN_FORMATS
 
-_NAMED = {each.name: each for each in FORMATS}
+_NAMED = {trace_format.name: trace_format for trace_format in FORMATS}
 _SHARED = 0.9  # the share of requests in common; a converter may lose one, or a copy be cut short
 _UNIQUE_ID_CHARS = 16
 _CONVERTED_SLACK_S = 120.0
 
 
 class Outline(Struct, array_like=True, gc=False):
+    """The few facts about a run that are compared to detect a duplicate."""
+
     id: str
     stack: str | None
     files: list[str]
@@ -33,10 +35,12 @@ class Outline(Struct, array_like=True, gc=False):
 
 
 class Sighting(NamedTuple):
+    """One occurrence of a run in the input, with the group of records that it was assembled from."""
+
     run: Outline
     group: Group
-    place: int  # among the runs of its group
-    converted: bool  # it comes from a conversion, or from a pack that was made from one
+    place: int  # the run's index among the runs of its group
+    converted: bool  # the run comes from a conversion, or from a pack that was made from one
 
 
 def outline(run: Run) -> Outline:
@@ -48,16 +52,21 @@ def outline(run: Run) -> Outline:
 
 
 def origin(group: Group) -> object:
-    """Return a key for a group's source. Runs of one origin have already been de-duplicated."""
+    """Return a key for a group's source: a pack's file name, or else the format's `assemble` function.
+
+    Runs with the same key have already been deduplicated.
+    """
     known = _NAMED[group.format]
     return group.file if known.second_hand == "packed" else known.assemble
 
 
 def has_conversion(formats: Iterable[str]) -> bool:
+    """Whether any of the named formats is converted from another kind of log."""
     return any(name in _NAMED and _NAMED[name].second_hand == "converted" for name in formats)
 
 
 def may_overlap(groups: list[Group]) -> bool:
+    """Whether the groups come from a mix of sources that could hold the same run twice."""
     origins = set(map(origin, groups))
     if {CLAUDE.assemble, SPAN_FORMATS[0].assemble} <= origins:
         return True  # Claude Code can write a session both as a log and as spans
@@ -65,55 +74,70 @@ def may_overlap(groups: list[Group]) -> bool:
 
 
 def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, Sighting]]:
-    """Yield each duplicate run with the copy that is kept: the fuller one, or else the less converted."""
+    """Yield (duplicate, kept copy) for each run that another source also holds.
+
+    The copy with more requests is kept, or else the one that is not converted. A gap is added where the
+    duplicate has requests that the kept copy lacks, and where two runs start alike and then differ.
+    """
     kept: dict[object, dict[object, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
-    stood_for: set[tuple[int, object]] = set()  # a run has at most one repeat in each origin
-    for each in sorted(sightings, key=_preference):
-        own, keys = origin(each.group), _keys(each.run)
+    matched: set[tuple[int, object]] = set()  # a run has at most one duplicate in each source
+    for sighting in sorted(sightings, key=_preference):
+        own, keys = origin(sighting.group), _keys(sighting.run)
         near = [
             other
             for key in keys
-            for its_origin, others in kept[key].items()
-            if its_origin != own
+            for other_origin, others in kept[key].items()
+            if other_origin != own
             for other in others
-            if (id(other), own) not in stood_for
+            if (id(other), own) not in matched
         ]
-        same = (other for other in near if _is_same(each, other))
-        if twin := min(same, key=lambda other: _distance(each.run, other.run), default=None):
-            stood_for.add((id(twin), own))
-            if not each.converted and (lost := len(each.run.prompts_tokens) - _shared(each.run, twin.run)):
+        same = (other for other in near if _is_same(sighting, other))
+        if original := min(same, key=lambda other: _distance(sighting.run, other.run), default=None):
+            matched.add((id(original), own))
+            if not sighting.converted and (
+                lost := len(sighting.run.prompts_tokens) - _shared(sighting.run, original.run)
+            ):
                 reason = (
                     "a run in it has requests that its fuller copy in another input lacks; they are left out"
                 )
-                gaps.add("doubtful_records", each.group.file, reason, count=lost)
-            yield each, twin
+                gaps.add("doubtful_records", sighting.group.file, reason, count=lost)
+            yield sighting, original
             continue
-        if any(_start_alike(each.run, other.run) for other in near):
+        if any(_start_alike(sighting.run, other.run) for other in near):
             reason = (
                 "it starts as a run in another input does and then differs, so both are counted in full; "
                 "if one is a branch of the other, pack their logs together"
             )
-            gaps.add("doubtful_records", each.group.file, reason)
+            gaps.add("doubtful_records", sighting.group.file, reason)
         for key in keys:
-            kept[key][own].append(each)
+            kept[key][own].append(sighting)
 
 
-def _preference(each: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
+def _preference(sighting: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
     """Return a key that sorts the best copy of a run first.
 
     It counts distinct prompt sizes, since a converter may repeat one request's counts.
     """
-    sizes = each.run.prompts_tokens
-    is_spans = _NAMED[each.group.format] in SPAN_FORMATS
-    is_packed = _NAMED[each.group.format].second_hand == "packed"
-    return -len(set(sizes)), each.converted, -len(sizes), is_packed, is_spans, bool(_id_kind(each.run))
+    sizes = sighting.run.prompts_tokens
+    is_spans = _NAMED[sighting.group.format] in SPAN_FORMATS
+    is_packed = _NAMED[sighting.group.format].second_hand == "packed"
+    return (
+        -len(set(sizes)),
+        sighting.converted,
+        -len(sizes),
+        is_packed,
+        is_spans,
+        bool(_id_kind(sighting.run)),
+    )
 
 
 def _keys(run: Outline) -> list[object]:
+    """Return the lookup keys under which copies of a run may meet: id, first request, and prompt sizes."""
     return [run.id, (run.first_s, run.first_tokens), (hash(tuple(run.prompts_tokens)),)]
 
 
 def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
+    """Whether two occurrences are copies of one run. `fuller` is the copy that would be kept."""
     one, other = lesser.run, fuller.run
     shared = _shared(one, other)
     is_unique = len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one)
@@ -136,15 +160,20 @@ def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
 
 
 def _shared(one: Outline, other: Outline) -> int:
+    """Return how many requests the two runs have in common, going by prompt size."""
     return (Counter(one.prompts_tokens) & Counter(other.prompts_tokens)).total()
 
 
 def _distance(one: Outline, other: Outline) -> tuple[bool, bool, bool]:
+    """Return a sort key that is smallest when the runs agree in id, then prompt sizes, then stack."""
     return one.id != other.id, one.prompts_tokens != other.prompts_tokens, one.stack != other.stack
 
 
 def _id_kind(run: Outline) -> str:
-    """Return an anonymous id's key prefix, or "" for a plain id. Only ids of one kind are comparable."""
+    """Return the prefix that names the key with which a pack anonymised the run's id, or "" for a plain id.
+
+    Only ids with the same prefix are comparable.
+    """
     return found[0] if (found := ANONYMOUS.match(run.id)) else ""
 
 

@@ -1,4 +1,4 @@
-"""The file in which `pull` says what it fetched, so that an audit knows if traces are missing."""
+"""The manifest file in which `pull` records what it fetched, so that an audit knows if traces are missing."""
 
 from datetime import datetime
 
@@ -16,8 +16,8 @@ class Manifest(Struct, kw_only=True):
     project: str
     since: datetime | None
     until: datetime
-    listed: int  # the traces that start in the window
-    chosen: int  # all of those, or the sample
+    listed: int  # the number of traces that start in the window
+    chosen: int  # the number to fetch: all that were listed, or the size of the sample
     fetched: int
     stopped: bool  # the pull has not run to its end
 
@@ -31,6 +31,7 @@ def is_manifest(head: bytes) -> bool:
 
 
 def read_manifest(head: bytes, file: str, gaps: Gaps) -> None:
+    """Parse a manifest from `head`, and add a gap if it is damaged or the pull is incomplete or sampled."""
     try:
         report_gaps(msgspec.json.decode(head, type=Manifest), file, gaps)
     except (msgspec.DecodeError, UnicodeError):

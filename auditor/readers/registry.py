@@ -13,13 +13,13 @@ from auditor.readers.spans import DATABASE_FORMATS, SPAN_FORMATS
 FORMATS: list[Format] = [
     PACK,
     *DATABASE_FORMATS,  # early, since their pages may hold any JSON
-    QWEN,  # its records have the envelope of Claude Code's
+    QWEN,  # before CLAUDE, since its records have the same outer keys as Claude Code's
     CLAUDE,
     CODEX,
     GEMINI,
     *OPENCODE_FORMATS,
     ATIF,
     *SPAN_FORMATS,
-    OWN_JSON,  # these two last, since their marks are the least distinctive
+    OWN_JSON,  # these two last, since their content is the least distinctive
     OWN_CSV,
 ]

@@ -19,15 +19,15 @@ def share_resumed(nodes: Iterable[Node]) -> list[Node]:
         for crossing, child in node.links:
             if child is not None:
                 uses.setdefault(child, []).append(crossing)
-    share_of: dict[int, Node] = {}
+    node_of_crossing: dict[int, Node] = {}
     for child, crossings in uses.items():
         if len(crossings) > 1:
             crossings.sort(key=lambda crossing: crossing.start_s or 0.0)
-            shares = _split(child, crossings)
-            nodes += shares[1:]
-            share_of |= zip(map(id, crossings), shares, strict=True)
+            task_nodes = _split(child, crossings)
+            nodes += task_nodes[1:]
+            node_of_crossing |= zip(map(id, crossings), task_nodes, strict=True)
     for node in nodes:
-        links = ((crossing, share_of.get(id(crossing), child)) for crossing, child in node.links)
+        links = ((crossing, node_of_crossing.get(id(crossing), child)) for crossing, child in node.links)
         node.links = [
             (crossing, child if child and child.thread.calls else None) for crossing, child in links
         ]
@@ -35,23 +35,28 @@ def share_resumed(nodes: Iterable[Node]) -> list[Node]:
 
 
 def _split(child: Node, crossings: list[Crossing]) -> list[Node]:
+    """Split the child's calls at the start times of `crossings`, and return one node for each crossing.
+
+    The first node is `child` itself, cut short. Each of the child's own crossings moves to the node that
+    asked for it.
+    """
     whole, links = child.thread, child.links
     ends_s = list(accumulate((call.end_s or 0.0 for call in whole.calls), max))
     firsts = [0, *(bisect_right(ends_s, crossing.start_s or float("inf")) for crossing in crossings[1:])]
-    shares = [child]
+    task_nodes = [child]
     for crossing, first, end in zip(crossings[1:], firsts[1:], [*firsts[2:], len(ends_s)], strict=True):
         thread = Thread(whole.agent, whole.calls[first:end], harness_prompt=True)
         thread.window_tokens, crossing.kind = whole.window_tokens, "call"
-        shares.append(Node(thread))
+        task_nodes.append(Node(thread))
     ending, whole.ending, whole.calls, child.links = whole.ending, None, whole.calls[: firsts[1]], []
-    shares[-1].thread.ending = ending
+    task_nodes[-1].thread.ending = ending
     for link in links:
         crossing = link[0]
-        at = next((i for i in reversed(range(len(shares))) if firsts[i] <= (crossing.asked_at or 0)), 0)
+        at = next((i for i in reversed(range(len(task_nodes))) if firsts[i] <= (crossing.asked_at or 0)), 0)
         if crossing.asked_at is not None:
             crossing.asked_at -= firsts[at]
         if crossing.returned_at is not None:
             seen_at = crossing.returned_at - firsts[at]
-            crossing.returned_at = seen_at if 0 <= seen_at < len(shares[at].thread.calls) else None
-        shares[at].links.append(link)
-    return shares
+            crossing.returned_at = seen_at if 0 <= seen_at < len(task_nodes[at].thread.calls) else None
+        task_nodes[at].links.append(link)
+    return task_nodes

@@ -6,7 +6,7 @@ from auditor.model import Crossing, ModelCall, Run, Stated, ToolCall
 
 
 def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCall] = ()) -> None:
-    """Set the file index of calls and their tools. It is known only when the run is assembled."""
+    """Set the file index of calls and their tools. The index is known only when the run is assembled."""
     for tool in loose_tools:
         tool.file = file
     for call in calls:

@@ -17,12 +17,15 @@ Repeat = tuple[Sighting, Sighting]  # a duplicate run that is left out, and the 
 def count_once(
     batches: list[Batch], packed: dict[str, Packed], system: System, workers: Workers, gaps: Gaps
 ) -> list[Repeat]:
-    """Mark duplicate runs in the batches, remove groups that hold nothing else, and return the duplicates."""
+    """Mark duplicate runs in the batches, and remove groups that hold nothing else.
+
+    Return a (duplicate, kept copy) pair for each. `packed` describes the packs in the input, by file name.
+    """
     if not may_overlap([group for batch in batches for group in batch]):
         return []
     sightings, prompts = [], []
     for batch, (found, seen) in zip(
-        batches, workers.map(partial(_look, system), batches, "Comparing"), strict=True
+        batches, workers.map(partial(_outline_batch, system), batches, "Comparing"), strict=True
     ):
         prompts.append(seen)
         for group, runs in zip(batch, found, strict=True):
@@ -31,7 +34,7 @@ def count_once(
     left_out = list(repeats(sightings, gaps))
     for repeat, _ in left_out:
         repeat.group.repeats.add(repeat.place)
-    runs_in, alias = Counter(id(each.group) for each in sightings), aliases(prompts)
+    runs_in, alias = Counter(id(sighting.group) for sighting in sightings), aliases(prompts)
     for batch in batches:
         # Drop each group whose runs are all duplicates, or its gaps would still be reported.
         batch[:] = [group for group in batch if not 0 < len(group.repeats) == runs_in[id(group)]]
@@ -40,7 +43,8 @@ def count_once(
     return left_out
 
 
-def _look(system: System, batch: Batch) -> tuple[list[list[Outline]], Prompts]:
+def _outline_batch(system: System, batch: Batch) -> tuple[list[list[Outline]], Prompts]:
+    """Assemble a batch. Return the outlines of each group's runs, and the agents' standing prompts."""
     found, _ = assemble_groups(batch, system)
     return [list(map(outline, runs)) for runs in found], prompts_of(run for runs in found for run in runs)
 
@@ -52,11 +56,15 @@ def coverage(
     left_out: list[Repeat],
     gaps: Gaps,
 ) -> tuple[int, list[str]]:
-    """Return the count and formats of the files read, with each pack's original files. Add packs' gaps."""
+    """Return the number of files read and their sorted format names, and add the packs' own gaps to `gaps`.
+
+    A pack counts as the original files that it was made from, less those that another input also has.
+    `format_of` maps each file read to its format's name, and `left_out` is the result of `count_once`.
+    """
     # For each pack, its original files that another input has too.
     twice: dict[str, set[str]] = defaultdict(set)
     for repeat, kept in left_out:
-        if packs := [each for each in (repeat, kept) if each.group.file in packed]:
+        if packs := [sighting for sighting in (repeat, kept) if sighting.group.file in packed]:
             twice[packs[0].group.file].update(packs[0].run.files)
     used = {group.file for batch in batches for group in batch}
     plain = {file: name for file, name in format_of.items() if file not in packed}

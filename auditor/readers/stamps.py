@@ -6,8 +6,8 @@ Timestamp = str | float | None
 
 # These thresholds detect a child whose clock is off.
 ZONE_STEP_S = 900  # time zones differ by whole quarters of an hour
-PROMPTLY_S = 60  # a child starts this soon after it was asked for
-FAR_S = 600
+PROMPTLY_S = 60  # a child normally starts within this long of being asked for
+FAR_S = 600  # a child that is this far outside its parent's time is suspect
 
 _LATEST_S = 4e9  # the year 2096
 _PER_SECOND = (1.0, 1e3, 1e6, 1e9)
@@ -15,11 +15,10 @@ _parse = datetime.fromisoformat
 
 
 def seconds(stamp: object) -> float | None:
-    """Parse a timestamp into seconds since the epoch.
+    """Parse a timestamp into seconds since the epoch. Return None if it is invalid or implausible.
 
-    It is ISO 8601, or a number whose size gives its unit.
-
-    A time with no zone is taken as UTC, so that every machine agrees.
+    `stamp` is ISO 8601, or a number whose size gives its unit, from seconds to nanoseconds. A time with no
+    zone is taken as UTC, so that every machine agrees.
     """
     try:
         if type(stamp) is str and stamp[4:5] == "-":

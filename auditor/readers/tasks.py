@@ -1,4 +1,4 @@
-"""Divide files into tasks of about equal size. The division depends on the files alone."""
+"""Divide the input files into workers' tasks of about equal size. The division depends on the files alone."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,46 +17,55 @@ TASK_BYTES = 16 * 1024 * 1024
 TASK_FILES = 500
 _COMPRESSED_ENDINGS = (".gz", ".xz", ".zst", ".bz2", ".tgz", ".zip")
 _USUAL_EXPANSION = 10
-_MOST_SHARES = 32  # each share reads the zip's whole list of files
+_MOST_SHARES = 32  # each worker that shares a zip reads its whole list of files
 
 
 class Piece(NamedTuple):
+    """A unit of reading: a whole file, a range of its lines, or a share of a zip's members."""
+
     source: StoredFile
     line_range: LineRange | None = None  # None for the whole file
-    share: ZipShare = ZipShare()  # of an archive
+    share: ZipShare = ZipShare()  # which of an archive's members to read
 
 
 def plan_tasks(sources: list[StoredFile], workers: Workers) -> list[list[Piece]]:
+    """Return the tasks, each a list of pieces to read. Huge line-based files and zips are split up."""
     huge = [source for source in sources if source.size_bytes > 2 * TASK_BYTES and _splittable(source)]
     ranges = [(source, start) for source in huge for start in range(0, source.size_bytes, TASK_BYTES)]
     line_ends: dict[str, list[tuple[int, int]]] = {source.address: [] for source in huge}
     for (source, _), found in zip(ranges, workers.map(_line_ends, ranges, "Indexing"), strict=True):
         line_ends[source.address].append(found)
-    return list(_tasks(piece for each in sources for piece in _pieces(each, line_ends.get(each.address))))
+    return list(
+        _tasks(piece for source in sources for piece in _pieces(source, line_ends.get(source.address)))
+    )
 
 
 def _shares(source: StoredFile) -> int:
     """Return how many workers can share the file. A zip has random access, but a compressed tar does not."""
     if source.size_bytes < TASK_BYTES // 2 or not source.name.endswith(".zip"):
         return 1
-    unheard = Gaps()
-    with contained(unheard, source.name, "the file"):
-        if is_zip(InputFile(source.name, unheard, source.address).head):
+    ignored_gaps = Gaps()
+    with contained(ignored_gaps, source.name, "the file"):
+        if is_zip(InputFile(source.name, ignored_gaps, source.address).head):
             return min(_MOST_SHARES, source.size_bytes // (TASK_BYTES // 4))
     return 1
 
 
 def _splittable(source: StoredFile) -> bool:
-    unheard = Gaps()  # whatever is wrong with the file will be met again when it is read
-    with contained(unheard, source.name, "the file"):
-        file = InputFile(source.name, unheard, source.address)
-        known = recognise(file, unheard)
+    """Whether the file's format and storage allow it to be read in separate ranges of lines."""
+    ignored_gaps = Gaps()  # whatever is wrong with the file will be met again when it is read
+    with contained(ignored_gaps, source.name, "the file"):
+        file = InputFile(source.name, ignored_gaps, source.address)
+        known = recognise(file, ignored_gaps)
         return bool(known and known.splittable and file.can_be_sliced())
     return False
 
 
 def _line_ends(byte_range: tuple[StoredFile, int]) -> tuple[int, int]:
-    """Return the number of line ends in a byte range, and the offset that follows the last of them."""
+    """Count the newlines in `TASK_BYTES` of a file. `byte_range` is the file and the start offset.
+
+    Return the count and the offset that follows the last newline, or (0, 0) if there is none.
+    """
     source, start = byte_range
     lines = next_start = 0
     with open_stored(source.address) as stored:
@@ -69,6 +78,7 @@ def _line_ends(byte_range: tuple[StoredFile, int]) -> tuple[int, int]:
 
 
 def _pieces(source: StoredFile, line_ends: list[tuple[int, int]] | None) -> list[Piece]:
+    """Split a file into pieces: at `line_ends` (from `_line_ends`) if given, or else into shares of a zip."""
     if not line_ends:
         shares = _shares(source)
         return [Piece(source, None, ZipShare(number, shares)) for number in range(shares)]
@@ -79,9 +89,9 @@ def _pieces(source: StoredFile, line_ends: list[tuple[int, int]] | None) -> list
             start, line = next_start, line + lines
     if start < source.size_bytes:
         slices.append(LineRange(start, source.size_bytes, line))
-    if any(each.end_byte - each.start_byte > MAX_RECORD_BYTES for each in slices):
+    if any(line_range.end_byte - line_range.start_byte > MAX_RECORD_BYTES for line_range in slices):
         return [Piece(source)]  # a slice is held whole, while a stream can step over a line that is too long
-    return [Piece(source, each) for each in slices]
+    return [Piece(source, line_range) for line_range in slices]
 
 
 def _tasks(pieces: Iterator[Piece]) -> Iterator[list[Piece]]:

@@ -9,7 +9,7 @@ from auditor.model import Crossing, ModelCall, Run, Thread
 from auditor.system.harness import MAIN
 
 _STOPPED = ("interrupted", "unfinished")
-# Tools whose whole time is a person's.
+# Tools that ask the user a question, so that their whole duration is a wait for a person.
 _QUESTIONS = ("AskUserQuestion", "request_user_input", "question", "ask_user", "ask_user_question")
 
 Interval = tuple[float, float]
@@ -25,7 +25,11 @@ def done_s(call: ModelCall) -> float | None:
 
 
 def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None:
-    """Set the run's start, duration and waits. A tool slower than its `longest_run_s` was waiting."""
+    """Set `run.start_s`, `run.wall_s` and each call's `waited_s`.
+
+    `longest_run_s` maps a tool's name to the longest that it can take. A slower use of the tool is taken as a
+    wait for a person.
+    """
     limits_s = {**dict.fromkeys(_QUESTIONS, 0.0), **(longest_run_s or {})}
     # A warm-up starts with the program, which may be long before anyone asks for anything.
     working = [t for t in run.threads if t.calls and not t.housekeeping] or [
@@ -44,7 +48,7 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
     woken |= {
         at for at, (start_s, end_s) in _between_turns(run.threads[0]) if _any_in(resumed_s, start_s, end_s)
     }
-    paused = {pause for _, pause in pauses}  # the run is idle then only while nothing else runs
+    paused = {pause for _, pause in pauses}  # in a pause, the run is idle only while nothing else runs
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):
         for before, wait in _waits(thread.calls, woken if index == 0 else set(), limits_s):
@@ -60,9 +64,10 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
 
 
 def _pauses(run: Run, start_s: float) -> Iterator[tuple[ModelCall | None, Interval]]:
-    """Yield the times in which a subagent that no one waits for has no task, each with the call after it.
+    """Yield (next call, interval) for each time in which a subagent that no one waits for has no task.
 
-    That is before its first task, and between its tasks. The parent's log need not show who gave it one.
+    That is before its first task, where the next call is given as None, and between its tasks. The parent's
+    log need not show who gave it a task.
     """
     into = {crossing.child: crossing for crossing in run.crossings}
     for index, thread in enumerate(run.threads):
@@ -82,7 +87,7 @@ def _pauses(run: Run, start_s: float) -> Iterator[tuple[ModelCall | None, Interv
 
 
 def _awaited_until_s(run: Run, crossing: Crossing) -> float:
-    """Return when the parent stopped waiting for the child, or 0 if it never waited."""
+    """Return when the parent stopped waiting for the child: 0 if it never waited, infinity if unknown."""
     if crossing.background:
         return 0.0
     calls = run.threads[crossing.parent].calls
@@ -96,7 +101,7 @@ def _is_session(run: Run, index: int) -> bool:
 
 
 def _between_turns(thread: Thread) -> Iterator[tuple[int, Interval]]:
-    """Yield each gap after a call that left no tool running, with the index of the next call."""
+    """Yield (index of the next call, interval) for each idle time after a call that left no tool running."""
     for at, (call, following) in enumerate(pairwise(thread.calls), 1):
         if all(tool.outcome in _STOPPED for tool in call.tools):
             start_s, end_s = done_s(call), following.start_s or following.end_s
@@ -105,11 +110,15 @@ def _between_turns(thread: Thread) -> Iterator[tuple[int, Interval]]:
 
 
 def _any_in(times_s: list[float], start_s: float, end_s: float) -> bool:
+    """Whether any of the sorted `times_s` is after `start_s` and no later than `end_s`."""
     return bisect_right(times_s, start_s) < bisect_right(times_s, end_s)
 
 
 def _idle(run: Run, pauses: list[tuple[ModelCall | None, Interval]], waits: list[Interval]) -> list[Interval]:
-    """Return the parts of the pauses in which nothing else ran, and record them as the next call's wait."""
+    """Return the intervals within `pauses` in which nothing ran, and record them as the next call's wait.
+
+    `waits` are the merged intervals spent waiting for a person, which do not count as running.
+    """
     occupied = list(_children_at_work(run))
     for index, thread in enumerate(run.threads):
         starts_s = [start_s for call in thread.calls if (start_s := call.start_s or call.end_s)]
@@ -129,7 +138,11 @@ def _idle(run: Run, pauses: list[tuple[ModelCall | None, Interval]], waits: list
 def _waits(
     calls: list[ModelCall], woken: set[int | None], limits_s: Mapping[str, float]
 ) -> Iterator[tuple[int, Interval]]:
-    """Yield each interval spent waiting for a person, with the index of the call that came after it."""
+    """Yield (index of the next call, interval) for each wait for a person among a thread's `calls`.
+
+    `woken` holds the indices of calls that a subagent's result prompted; the idle time before those is
+    yielded too. `limits_s` maps a tool's name to the duration above which it is taken to have been waiting.
+    """
     for index, call in enumerate(calls):
         if index and (call.prompted or index in woken):
             idle_s, resumed_s = done_s(calls[index - 1]), call.start_s or call.end_s
@@ -159,6 +172,7 @@ def _children_at_work(run: Run) -> Iterator[Interval]:
 
 
 def union(intervals: Iterable[Interval]) -> list[Interval]:
+    """Return the intervals sorted, with those that overlap or touch merged and empty ones dropped."""
     merged: list[Interval] = []
     for start_s, end_s in sorted(intervals):
         if merged and start_s <= merged[-1][1]:
@@ -169,6 +183,7 @@ def union(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 def outside(interval: Interval, busy: list[Interval]) -> Iterator[Interval]:
+    """Yield the parts of `interval` that `busy` does not cover. `busy` must be sorted and disjoint."""
     start_s, end_s = interval
     index = bisect_right(busy, start_s, key=lambda other: other[1])
     while index < len(busy) and busy[index][0] < end_s:

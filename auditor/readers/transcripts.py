@@ -1,4 +1,4 @@
-"""What the readers of coding agents' logs share: token counts, and building a run from linked threads."""
+"""Helpers shared by the readers of coding agents' logs: check token counts, and build a run from threads."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from auditor.model import Crossing, Gaps, ModelCall, Run, Thread
 from auditor.readers.timing import time_run
 
 ROOT_AGENT = "main"
-MOST_CHARS_PER_TOKEN = 12  # no text packs tighter, so a smaller output count is a placeholder
+MOST_CHARS_PER_TOKEN = 12  # no text has more, so an output count that implies more is a placeholder
 
 _TOTAL_SLACK = 0.01
 
@@ -18,7 +18,10 @@ Count = Annotated[int, Meta(ge=0, le=10**12)]
 
 
 def include_cache(call: ModelCall, file: str, gaps: Gaps) -> None:
-    """Add the cached tokens to a call's input if they exceed it, which shows that they were left out."""
+    """Add the cached tokens to a call's input count if they exceed it, and record a gap.
+
+    An input count below the cached count shows that the log left the cached tokens out of it.
+    """
     cached_tokens = (call.cache_read_tokens or 0) + call.cache_write_tokens
     if call.input_tokens is not None and cached_tokens > call.input_tokens:
         call.input_tokens += cached_tokens
@@ -27,7 +30,7 @@ def include_cache(call: ModelCall, file: str, gaps: Gaps) -> None:
 
 
 def check_total(call: ModelCall, total_tokens: int | None, file: str, gaps: Gaps) -> None:
-    """Add a gap if the call's input and output are not the total that the log states for it."""
+    """Add a gap if the call's input and output tokens differ by over 1% from the logged `total_tokens`."""
     counted_tokens = (call.input_tokens or 0) + (call.output_tokens or 0)
     if total_tokens and counted_tokens and abs(total_tokens - counted_tokens) > _TOTAL_SLACK * total_tokens:
         reason = "a request's input and output do not add up to its own total; they are billed as logged"
@@ -36,7 +39,10 @@ def check_total(call: ModelCall, total_tokens: int | None, file: str, gaps: Gaps
 
 @dataclass(eq=False)
 class Node:
-    """A thread with the crossings that leave it. `build_run` numbers their parents and children."""
+    """A thread with the crossings that leave it, each paired with its child's node (None if it has no log).
+
+    `build_run` fills in the crossings' `parent` and `child` indices.
+    """
 
     thread: Thread
     links: list[tuple[Crossing, "Node | None"]] = field(default_factory=list)
@@ -63,6 +69,7 @@ def build_run(
 
 
 def _place(top: Node, run: Run, placed: set[Node]) -> None:
+    """Append the threads and crossings of `top` and its descendants to the run, breadth first."""
     first, queue = len(run.threads), [top]
     placed.add(top)
     for index, node in enumerate(queue, first):

@@ -20,6 +20,8 @@ _UNNAMED_AGENT = "subagent"
 
 @dataclass(eq=False)
 class _Entry:
+    """A trajectory with its thread's node, and its state while trajectories are being linked."""
+
     document: Document
     node: Node
     record: int  # trajectories embedded in one record share this number
@@ -28,7 +30,7 @@ class _Entry:
 
 
 class _Index:
-    """Finds the trajectory that a reference names. Ids need not be unique, so the nearest unused one wins."""
+    """An index of trajectories by id, path and session id. These need not be unique."""
 
     def __init__(self, entries: list[_Entry]) -> None:
         self._named: dict[tuple[int, object, str], list[_Entry]] = defaultdict(list)
@@ -38,8 +40,13 @@ class _Index:
                 self._named[key].append(entry)
 
     def find(self, ref: Ref, source: _Entry, free: bool = True) -> Iterator[_Entry]:
+        """Yield the trajectories that `ref` may name, best match and nearest to `source` first.
+
+        `source` is the trajectory that holds the reference. With `free`, those that are already used are
+        skipped.
+        """
         if ref.session_id == source.document.own.session_id and (ref.trajectory_id or ref.trajectory_path):
-            ref = Ref(ref.trajectory_id, ref.trajectory_path)  # the family's id would match any sibling
+            ref = Ref(ref.trajectory_id, ref.trajectory_path)  # the shared session id would match any sibling
         for key in _keys(ref, source):
             named = self._named.get(key, [])
             for at in range(self._first_free[key] if free else 0, len(named)):
@@ -50,6 +57,10 @@ class _Index:
 
 
 def _keys(ref: Ref, near: _Entry) -> Iterator[tuple[int, object, str]]:
+    """Yield the index keys of a reference: each of its names within each scope around `near`.
+
+    The scopes are, in order, the same record, the same file, the same folder, and anywhere.
+    """
     file = near.document.file
     for kind, name in enumerate((ref.trajectory_id, ref.trajectory_path, ref.session_id)):
         if name:
@@ -85,7 +96,10 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _entries(payloads: list[bytes], files: dict[str, int]) -> list[_Entry]:
-    """Decode the trajectories, dropping copies and earlier states of those that have grown since."""
+    """Decode the trajectories, dropping copies and earlier states of those that have grown since.
+
+    Each file's name is added to `files`, which maps it to its index.
+    """
     records = sorted(
         ((_DOCUMENTS.decode(payload), payload) for payload in payloads),
         key=lambda pair: (-len(pair[0][0].steps), pair[0][0].file, pair[1]),
@@ -120,7 +134,7 @@ def _could_be_child(entry: _Entry, ref: Ref) -> bool:
 
 
 def _continue(first: _Entry, index: _Index, gaps: Gaps) -> None:
-    """Append the trajectories that continue this one in other files, which may have been renamed."""
+    """Append to `first` the trajectories that continue it in other files, which may have been renamed."""
     whole = first.document
     while not first.taken and whole.continued_in:
         named = index.find(whole.continued_in, first)
@@ -148,6 +162,10 @@ def _continue(first: _Entry, index: _Index, gaps: Gaps) -> None:
 
 
 def _link(parent: _Entry, link: Link, child: _Entry | None, gaps: Gaps) -> None:
+    """Attach `child`, the trajectory that `link` refers to, to `parent`. `child` is None if it is missing.
+
+    A link with no crossing leads to a summariser, which becomes a housekeeping thread.
+    """
     if link.crossing:
         crossing = link.crossing
         if (
@@ -166,6 +184,7 @@ def _link(parent: _Entry, link: Link, child: _Entry | None, gaps: Gaps) -> None:
 
 
 def _adopted(parent: _Entry, crossing: Crossing, child: _Entry) -> Node | None:
+    """Mark `child` as the child of `crossing`, and return its node, or None if it made no model call."""
     thread = child.node.thread
     child.taken = True
     parent.below.append(child)
@@ -181,7 +200,10 @@ def _adopted(parent: _Entry, crossing: Crossing, child: _Entry) -> Node | None:
 def _attach(
     child: _Entry, ref: Ref, index: _Index, asking: dict[tuple[_Entry, str | None], int], gaps: Gaps
 ) -> None:
-    """Link a child that names its parent, although the parent does not name the child."""
+    """Link a child that names its parent in `ref`, although the parent does not name the child.
+
+    `asking` maps a parent and the id of one of its tool calls to an index into the parent's links.
+    """
     parent = next(index.find(ref, child, free=False), None)
     if parent and ref.tool_call_id and (at := asking.get((parent, ref.tool_call_id))) is not None:
         crossing, linked = parent.node.links[at]

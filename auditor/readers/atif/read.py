@@ -1,4 +1,4 @@
-"""Recognises trajectories, and turns each, with those embedded in it, into a part."""
+"""Recognise ATIF files, and turn each trajectory, with those embedded in it, into a `Part` for assembly."""
 
 import posixpath
 import re
@@ -52,8 +52,8 @@ def _document(trajectory: Trajectory, file: str, line: int, context: Context) ->
     thread = Thread(agent.name or "", harness_prompt=True)
     if agent.tool_definitions:
         functions = (tool.get("function", tool) for tool in agent.tool_definitions)
-        named = [each for each in functions if isinstance(each, dict) and "name" in each]
-        thread.prompt_parts = [PromptPart("tool", str(each["name"]), len(as_text(each))) for each in named]
+        named = [tool for tool in functions if isinstance(tool, dict) and "name" in tool]
+        thread.prompt_parts = [PromptPart("tool", str(tool["name"]), len(as_text(tool))) for tool in named]
         thread.offered_tools = [part.name for part in thread.prompt_parts]
     document = Document(file, Ref(trajectory.trajectory_id, None, trajectory.session_id), thread)
     document.parent = _ref(trajectory.parent_trajectory_ref)

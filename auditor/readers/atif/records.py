@@ -1,4 +1,4 @@
-"""The fields that we need of a trajectory, and what is kept of one."""
+"""The fields that are decoded from an ATIF trajectory, and the text-free records that are kept of it."""
 
 from typing import Any
 
@@ -119,15 +119,17 @@ class Trajectory(Struct, gc=False):
 
 
 class Link(Struct, array_like=True, gc=False):
-    """A reference to a child. It has no crossing where the harness, not the model, started it."""
+    """A reference to a child trajectory. `crossing` is None where the harness, not the model, started it."""
 
     ref: Ref
     crossing: Crossing | None = None
 
 
 class Document(Struct, array_like=True, gc=False):
+    """The text-free record of one trajectory: its thread, and its references to other trajectories."""
+
     file: str
-    own: Ref  # the names by which others may refer to it; an embedded one has no path
+    own: Ref  # the ids and path by which others refer to this trajectory; an embedded one has no path
     thread: Thread
     steps: list[int] = []  # a fingerprint of each step, for detecting copies
     links: list[Link] = []

@@ -1,4 +1,4 @@
-"""Turns the steps of a trajectory into a thread."""
+"""Turn the steps of an ATIF trajectory into a thread."""
 
 from typing import Any
 
@@ -34,6 +34,8 @@ _SUMMARY = "This session is being continued from a previous conversation"
 
 
 class Walker:
+    """A builder that fills in a `Document`'s thread and child references from a trajectory's steps."""
+
     def __init__(self, document: Document, agent: AtifAgent, line: int, context: Context) -> None:
         self._document, self._agent, self._line = document, agent, line
         self._probes, self._gaps = context.probes, context.gaps
@@ -64,6 +66,7 @@ class Walker:
                 call.cache_read_tokens = call.cache_read_tokens or (None if call.input_tokens is None else 0)
 
     def _input(self, step: AtifStep, text: str) -> None:
+        """Record a user or system step: a prompt, a compaction or the agent's instructions."""
         document, thread = self._document, self._document.thread
         refs = [ref for result in _results(step) for ref in _refs(result)]
         document.links += map(Link, refs)
@@ -79,6 +82,10 @@ class Walker:
             thread.prompt_parts.insert(0, PromptPart("instructions", "", len(text)))
 
     def _response(self, step: AtifStep, text: str, has_counts: bool) -> None:
+        """Record an agent's step as a model call, as part of the call before, or as tools that code ran.
+
+        `has_counts` says whether any step of the trajectory has token counts.
+        """
         thread, time_s = self._document.thread, seconds(step.timestamp)
         if step.llm_call_count == 0:  # code took this step
             self._tools(step, thread.loose_tools, None, time_s)
@@ -105,9 +112,12 @@ class Walker:
             call.output_final = call.output_chars <= call.output_tokens * MOST_CHARS_PER_TOKEN
 
     def _note_passes(self, call: ModelCall, iterations: object) -> None:
-        """Flag a response of several iterations. Anthropic's counts add up only those of type `message`."""
+        """Mark the call as an aggregate if its usage lists several `iterations` of type `message`.
+
+        Anthropic's counts add up only iterations of that type, so an advisor or a compaction gets a gap.
+        """
         if isinstance(iterations, list):
-            kinds = [each.get("type") for each in iterations if isinstance(each, dict)]
+            kinds = [iteration.get("type") for iteration in iterations if isinstance(iteration, dict)]
             call.aggregate |= kinds.count("message") > 1
             if "advisor_message" in kinds or "compaction" in kinds:
                 reason = "an advisor or a compaction is not billed; give the log that this was converted from"
@@ -116,20 +126,24 @@ class Walker:
     def _tools(
         self, step: AtifStep, tools: list[ToolCall], asked_at: int | None, time_s: float | None
     ) -> None:
+        """Append the step's tool calls to `tools`, and record a link for each subagent that the step started.
+
+        `asked_at` is the index of the model call that asked for them, or None if code did.
+        """
         asked = step.tool_calls or []
         results: dict[str | None, list[Result]] = {}
         for result in _results(step):
             own_id = asked[0].tool_call_id if len(asked) == 1 else None
             results.setdefault(result.source_call_id or own_id, []).append(result)
         for request in asked:
-            its = results.pop(request.tool_call_id, [])
-            tool = self._tool(request, its, time_s)
-            refs = [ref for result in its for ref in _refs(result)]
+            own_results = results.pop(request.tool_call_id, [])
+            tool = self._tool(request, own_results, time_s)
+            refs = [ref for result in own_results for ref in _refs(result)]
             if refs or tool.name in _DELEGATING:
                 tool.role = "delegate"
                 for ref in refs or [Ref()]:
                     ref.tool_call_id = request.tool_call_id
-                    crossing = self._crossing(request, tool, its, asked_at)
+                    crossing = self._crossing(request, tool, own_results, asked_at)
                     crossing.tool_at = None if asked_at is None else len(tools)
                     self._document.links.append(Link(ref, crossing))
             tools.append(tool)

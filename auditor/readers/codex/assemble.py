@@ -1,4 +1,4 @@
-"""Assemble runs from the rollouts of related threads."""
+"""Assemble runs from Codex's rollouts (session logs), each of which holds one thread."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -40,27 +40,31 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     nodes = _linked(rollouts, forked)
     placed: set[Node] = set()
     names = list(files)
-    for session, its in _sessions(rollouts).items():
-        for rollout in its:
+    for session, members in _sessions(rollouts).items():
+        for rollout in members:
             if rollout.parent and rollout.parent not in rollouts and not rollout.purpose:
                 reason = "the rollout of this subagent's parent is missing, so it is billed but not scored"
                 context.gaps.add("unlinked_threads", rollout.file, reason)
-        tops = [nodes[each.id] for each in its if each.calls or _only_failed(each)]
-        tops += [node for each in its for node in summaries[each.id]]
+        tops = [nodes[member.id] for member in members if member.calls or _only_failed(member)]
+        tops += [node for member in members for node in summaries[member.id]]
         run = build_run(session, names, tops, placed, _LONGEST_RUN_S)
-        run.stack, run.stack_version, run.task = "codex", its[0].version, its[0].task
-        run.workdir, run.prompt_print = its[0].workdir, None if its[0].parent else its[0].prompt_print
+        run.stack, run.stack_version, run.task = "codex", members[0].version, members[0].task
+        run.workdir, run.prompt_print = (
+            members[0].workdir,
+            None if members[0].parent else members[0].prompt_print,
+        )
         if run.threads:
-            yield keep_own_files(run, [files[its[0].file]])
+            yield keep_own_files(run, [files[members[0].file]])
 
 
 def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
+    """Return a node for each rollout, by id, linked to its children. `forked` holds the ids of forks."""
     nodes = {key: Node(_thread(rollout)) for key, rollout in rollouts.items()}
     children = defaultdict(list)
     for rollout in rollouts.values():
         children[rollout.parent].append(rollout)
     for key, rollout in rollouts.items():
-        for crossing, child in _crossings(rollout, [each for each in children[key] if not each.purpose]):
+        for crossing, child in _crossings(rollout, [other for other in children[key] if not other.purpose]):
             if child:
                 crossing.agent = nodes[child.id].thread.agent = child.role or crossing.agent
                 if child.id in forked:
@@ -68,9 +72,9 @@ def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
             nodes[key].links.append((crossing, nodes[child.id] if child and child.calls else None))
 
     for node in share_resumed(nodes.values()):
-        for crossing, used in node.links:
-            if used:
-                _judge(crossing, used.thread)
+        for crossing, child_node in node.links:
+            if child_node:
+                _correct_from_child(crossing, child_node.thread)
     return nodes
 
 
@@ -80,7 +84,7 @@ def _only_failed(rollout: Rollout) -> bool:
 
 
 def _merge(whole: Rollout, copy: Rollout) -> None:
-    """Add a second file of the same thread: an archived copy, or its continuation."""
+    """Merge into `whole` a second file of the same thread: an archived copy, or its continuation."""
     if new := {key: call for key, call in copy.calls.items() if key not in whole.calls}:
         whole.calls |= new
         whole.spawns = copy.spawns | whole.spawns
@@ -93,18 +97,18 @@ def _merge(whole: Rollout, copy: Rollout) -> None:
 def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
     """Remove the calls that forks copied from their parents, and return the ids of the forks.
 
-    The parent's log shows which calls are copies. Without that log, their age does.
+    The parent's log shows which calls are copies. Without that log, a call older than the fork is a copy.
     """
     logged = {key: {*rollout.calls, *rollout.echoes} for key, rollout in rollouts.items()}
     of_siblings: dict[str | None, set[tuple[str, int | None]]] = defaultdict(set)
     forked = set()
     for key, rollout in rollouts.items():
         source = rollout.forked_from or rollout.parent
-        theirs = logged.get(source or "", set()) if source != key else set()
-        copied = {*takewhile(theirs.__contains__, rollout.calls), *rollout.inherited}
-        if copied - theirs:
+        source_keys = logged.get(source or "", set()) if source != key else set()
+        copied = {*takewhile(source_keys.__contains__, rollout.calls), *rollout.inherited}
+        if copied - source_keys:
             reason = "the requests that it copied from another rollout are left out; add that rollout"
-            gaps.add("doubtful_records", rollout.file, reason, count=len(copied - theirs))
+            gaps.add("doubtful_records", rollout.file, reason, count=len(copied - source_keys))
         if rollout.forked_from and rollout.forked_from not in rollouts:
             copied |= _shared_with_sibling(rollout, copied, of_siblings[rollout.forked_from], gaps)
         if copied or rollout.forked_from:
@@ -122,7 +126,11 @@ def _drop_copied_history(rollouts: dict[str, Rollout], gaps: Gaps) -> set[str]:
 def _shared_with_sibling(
     fork: Rollout, copied: set[str], seen: set[tuple[str, int | None]], gaps: Gaps
 ) -> set[str]:
-    """Return the calls with which another fork also starts. Both copied them from a missing parent."""
+    """Return the keys of the leading calls that `fork` shares with another fork of the same missing parent.
+
+    `copied` holds the keys already known to be copies. `seen` holds the (key, output size) of the earlier
+    forks' calls, and this fork's are added to it.
+    """
     marks = [(key, call.output_chars) for key, call in fork.calls.items() if key not in copied]
     shared = {key for key, _ in takewhile(seen.__contains__, marks)}
     seen.update(marks)
@@ -133,6 +141,7 @@ def _shared_with_sibling(
 
 
 def _take_summaries(rollout: Rollout) -> list[Node]:
+    """Remove the rollout's compaction calls, and return each as a housekeeping thread of its own."""
     calls = [rollout.calls.pop(key) for key in rollout.compactions if key in rollout.calls]
     return [Node(Thread("compact", [call], harness_prompt=True, housekeeping=True)) for call in calls]
 
@@ -146,9 +155,9 @@ def _thread(rollout: Rollout) -> Thread:
 
 
 def _is_chore(thread: Thread) -> bool:
-    """Whether Codex started the thread for its own housekeeping.
+    """Whether a thread that Codex itself started is housekeeping.
 
-    One of unknown kind with tool calls is not.
+    A thread of an unknown kind counts as housekeeping only if it calls no tools.
     """
     if thread.agent in _CHORES or thread.agent in CODEX_TASKS:
         return thread.agent in _CHORES
@@ -156,6 +165,7 @@ def _is_chore(thread: Thread) -> bool:
 
 
 def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Crossing, Rollout | None]]:
+    """Yield each use of a subagent by `parent`, with the child's rollout, or None if that is missing."""
     position: dict[str | None, int] = {key: index for index, key in enumerate(parent.calls)}
     endings = defaultdict(list)
     for ending in parent.endings:
@@ -180,8 +190,8 @@ def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Cross
             names = [*names, child.id, child.path or "", (child.path or "").rpartition("/")[2]]
             latest |= dict.fromkeys(names, (crossing, child))
         since_s = (crossing.start_s or 0.0) if spawn.follows_up else 0.0
-        heard = [ending for name in names for ending in endings[name] if (ending.time_s or 0.0) >= since_s]
-        _end(crossing, heard, position)
+        reports = [ending for name in names for ending in endings[name] if (ending.time_s or 0.0) >= since_s]
+        _end(crossing, reports, position)
         yield crossing, child
     for child in unclaimed.values():  # a script that the model wrote can start a child too
         crossing = Crossing(0, DEFAULT_AGENT, outcome="unfinished", background=True, start_s=child.start_s)
@@ -190,14 +200,20 @@ def _crossings(parent: Rollout, children: list[Rollout]) -> Iterator[tuple[Cross
 
 
 def _resumes(follow_up: Crossing, before: Crossing, child: Rollout) -> bool:
-    """Whether a follow-up restarted the child: it had already answered, and then made more calls."""
+    """Whether a follow-up message restarted the child: it had already answered, and then made more calls.
+
+    `before` is the previous crossing into the child.
+    """
     if not (follow_up.start_s and before.end_s and before.end_s <= follow_up.start_s):
         return False
     return any((call.end_s or 0.0) > follow_up.start_s for call in child.calls.values())
 
 
 def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, int]) -> None:
-    """Set the crossing's outcome, answer and end time from the first report that the parent got."""
+    """Set the crossing's outcome, answer and end time from the first report that the parent got.
+
+    `position` maps the key of each of the parent's calls to its index.
+    """
     if endings:
         first = min(
             endings, key=lambda ending: (position.get(ending.seen_by, len(position)), ending.time_s or 0)
@@ -212,7 +228,7 @@ def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, i
             crossing.returned_at = seen_at
 
 
-def _judge(crossing: Crossing, thread: Thread) -> None:
+def _correct_from_child(crossing: Crossing, thread: Thread) -> None:
     """Correct the crossing's outcome and end time from the child's own rollout."""
     if crossing.outcome == "unfinished" and thread.ending:
         crossing.outcome = "ok" if thread.ending == "closed" else thread.ending
@@ -221,8 +237,10 @@ def _judge(crossing: Crossing, thread: Thread) -> None:
 
 
 def _sessions(rollouts: dict[str, Rollout]) -> dict[str, list[Rollout]]:
-    """Group the rollouts by run, with parents before their children."""
-    parents = {key: each.parent if each.parent in rollouts else None for key, each in rollouts.items()}
+    """Group the rollouts by the id of their run's root thread, with parents before their children."""
+    parents = {
+        key: rollout.parent if rollout.parent in rollouts else None for key, rollout in rollouts.items()
+    }
     sessions: dict[str, list[Rollout]] = defaultdict(list)
     for family in families(parents):
         sessions[rollouts[family[0]].parent or family[0]] += [rollouts[key] for key in family]

@@ -18,9 +18,10 @@ ROLES: dict[str, ToolRole] = {
 
 
 class Children:
-    """Tracks the starts and ends of a Codex thread's children.
+    """A tracker of the children that a Codex thread starts, and of the reports that they have ended.
 
-    It holds each until its request has a key, which comes only with the request's token counts.
+    Each start and report is tied to a model request by the request's key. That key is known only once the
+    request's token counts are logged, so they are held until then.
     """
 
     def __init__(self, rollout: Rollout, probes: Probes) -> None:
@@ -31,9 +32,11 @@ class Children:
         self._seen_by_next: list[Ending] = []
 
     def request_began(self) -> None:
+        """Note that a model request has begun, and so sees the reports that have arrived since the last."""
         self._seen_by_next, self._unseen = self._unseen, []
 
     def request_closed(self, key: str) -> None:
+        """Tie the pending starts and reports to the request that has just been given `key`."""
         for spawn in self._new_spawns:
             spawn.asked_by = key
         for ending in self._seen_by_next:
@@ -41,15 +44,22 @@ class Children:
         self._new_spawns, self._seen_by_next = [], []
 
     def request_was_a_summary(self, key: str) -> None:
+        """Pass the reports that request `key` saw on to the next request, since `key` was a compaction."""
         self._unseen += [ending for ending in self._rollout.endings if ending.seen_by == key]
 
     def request_was_copied(self) -> None:
-        self._rollout.spawns = {name: each for name, each in self._rollout.spawns.items() if each.asked_by}
+        """Drop the starts that have no request yet, since they were copied from the parent's history."""
+        self._rollout.spawns = {name: spawn for name, spawn in self._rollout.spawns.items() if spawn.asked_by}
         self._new_spawns = []
 
     def ask(
         self, call_id: str, tool: ToolCall, arguments: object, tool_at: int, asked_by: str | None
     ) -> None:
+        """Record a tool call that starts a child, sends it a follow-up or closes it.
+
+        `tool_at` is the tool's index in its model call. `asked_by` is that call's key, or None if it has none
+        yet.
+        """
         given = items.as_object(arguments)
         target = str(given.get("target") or given.get("id"))
         if tool.name == "close_agent":
@@ -70,6 +80,7 @@ class Children:
             self._new_spawns.append(spawn)
 
     def take_result(self, call_id: str, tool: ToolCall, text: str) -> None:
+        """Record what a tool's result `text` says about children: a new child's names, or their ends."""
         if (spawn := self._rollout.spawns.get(call_id)) and not spawn.follows_up:
             self._receipt(spawn, tool, text)
         elif call_id in self._closing:
@@ -80,12 +91,13 @@ class Children:
             self.hear(items.waited_endings(text, tool.end_s, self._probes))
 
     def hear(self, endings: Iterable[Ending]) -> None:
+        """Record reports that children have ended, for the next request to see."""
         for ending in endings:
             self._rollout.endings.append(ending)
             self._unseen.append(ending)
 
     def _receipt(self, spawn: CodexSpawn, tool: ToolCall, text: str) -> None:
-        """Take the child's names from a spawn's result. A result that names no child means that it failed."""
+        """Take the child's names from `spawn_agent`'s result. If it names no child, the start failed."""
         receipt = items.as_object(text)
         spawn.names += [
             str(receipt[key]) for key in ("agent_id", "task_name", "agent_path") if receipt.get(key)

@@ -1,7 +1,7 @@
-"""Follows one thread through its rollout.
+"""Read the lines of a Codex rollout (one thread's log) in order, and build the thread's model calls.
 
-A response's items are logged one by one. A `token_usage_record` closes it, and a `token_count` event says the
-same again. Older versions have only the event, and newer ones have only the record for a compaction.
+A response's items are logged one by one. A `token_usage_record` ends the response, and a `token_count` event
+repeats its counts. Older versions have only the event. For a compaction, newer ones have only the record.
 """
 
 import re
@@ -23,6 +23,8 @@ _UUID7_TIME_CHARS = 13
 
 
 class Cursor:
+    """A state machine that fills in a `Rollout` from its log's lines. `meta` is the `session_meta` line."""
+
     def __init__(self, rollout: Rollout, meta: Payload, context: Context) -> None:
         self.rollout = rollout
         self._probes, self._gaps = context.probes, context.gaps
@@ -33,10 +35,11 @@ class Cursor:
         self._opening = Opening(items.text_of([meta.base_instructions]))
         # The last token counts, kept until both the usage record and the event have given them.
         self._last: tuple[str, tuple[int, ...]] | None = None
-        self._bare: str | None = None  # the last call, if it had no items
+        self._bare: str | None = None  # the key of the last call, if it had no output items
         self._running: ToolCall | None = None
         self._next = ModelCall()  # the response that is being logged, or else the one to come
-        self._counted_early: str | None = None  # some versions log the counts before the items
+        # The key of a call whose counts came before its items, as in some versions.
+        self._counted_early: str | None = None
         self._total: tuple[int, ...] = (0, 0, 0, 0, 0)
         self._in_copied_turn = False
         self._tools: dict[str, ToolCall] = {}
@@ -49,6 +52,7 @@ class Cursor:
         return len(self.rollout.calls) == len(self.rollout.inherited)
 
     def take(self, kind: str | None, payload: Payload, time_s: float | None, line: int) -> None:
+        """Record one of the thread's own lines. `kind` is the line's `type`, and `line` its number."""
         if kind == "response_item":
             if self._before_first_call and (self._in_copied_turn or not self._next.line):
                 self._open_with(payload, self._in_copied_turn)
@@ -73,6 +77,7 @@ class Cursor:
             self._model = payload.model or self._model
 
     def _open_with(self, item: Payload, copied: bool) -> None:
+        """Add an item to the thread's first prompt. `copied` says that it came from the parent's history."""
         if item.type == "additional_tools":
             self._opening.offer(item.tools)
         elif item.role in ("developer", "system"):
@@ -96,7 +101,7 @@ class Cursor:
         if payload.type == "token_count" and payload.info:
             self._count(payload.info, time_s, line)
         elif payload.type == "item_completed" and payload.item:
-            self._did(payload.item)
+            self._note_script_action(payload.item)
         elif payload.type == "task_started":
             self._start_turn(str(payload.turn_id))
         elif payload.type == "task_complete":
@@ -123,7 +128,7 @@ class Cursor:
             self._next, self._counted_early = ModelCall(), None
         self._in_copied_turn, self.rollout.thread.ending = copied, None
 
-    def _did(self, item: Item) -> None:
+    def _note_script_action(self, item: Item) -> None:
         """Record a script's exit code or changed file, which the script's own result does not give."""
         if (tool := self._running) and tool.name == "exec":
             if item.type == "CommandExecution":
@@ -147,6 +152,7 @@ class Cursor:
             self._user_message(text, time_s)
 
     def _is_new(self, time_s: float | None, text: str) -> bool:
+        """Whether no message with this time and text has been seen yet. It is remembered as seen."""
         key = time_s, fingerprint(text)
         is_new = time_s is None or key not in self._messages
         self._messages.add(key)
@@ -168,10 +174,12 @@ class Cursor:
             self._children.request_began()
 
     def _input(self, time_s: float | None) -> None:
+        """Take the time of an input as the start of the next call, unless that call's response has begun."""
         if not self._next.line:
             self._next.start_s = time_s
 
     def _record(self, record: Payload, usage: CodexUsage, time_s: float | None, line: int) -> None:
+        """End the current call with the counts of a `token_usage_record`, unless they are a repeat."""
         own = _counts(usage)
         key = str(record.response_id or f"{own} {time_s}")
         if key in self.rollout.calls or not any(own):
@@ -190,6 +198,7 @@ class Cursor:
             self.rollout.inherited.append(key)
 
     def _count(self, info: Info, time_s: float | None, line: int) -> None:
+        """End the current call with the counts of a `token_count` event, unless they are a repeat."""
         rollout, before = self.rollout, self._total
         total = _counts(info.total_token_usage) if info.total_token_usage else None
         if info.last_token_usage:
@@ -213,6 +222,7 @@ class Cursor:
             check_total(call, info.last_token_usage.total_tokens, rollout.file, self._gaps)
 
     def _bill(self, key: str, own: tuple[int, ...] | None, time_s: float | None, line: int) -> ModelCall:
+        """Store the current call under `key` with the counts `own` (see `_counts`), and return it."""
         rollout = self.rollout
         self._begin(line)
         call = self._close(key)
@@ -273,13 +283,13 @@ class Cursor:
         if items.is_context(text):
             self._children.hear(items.notified_endings(text, time_s, self._probes))
         else:
-            self._set_aside()
+            self._close_uncounted()
             self._counted_early, self._next.prompted = None, self.rollout.parent is None
             if self._before_first_call:
                 self.rollout.prompt_print = self._probes.brief(text).fingerprint
         self._input(time_s)
 
-    def _set_aside(self) -> None:
+    def _close_uncounted(self) -> None:
         """Close a response that got no token counts, because of an interrupt or an old version."""
         if self._next.line:
             key = f"uncounted {self._next.end_s or self._next.line}"
@@ -287,7 +297,8 @@ class Cursor:
             self._close(key)
 
     def finish(self) -> Rollout:
-        self._set_aside()
+        """Return the completed rollout. Calls with no token counts are dropped, unless no call has any."""
+        self._close_uncounted()
         rollout = self.rollout
         self._opening.describe(rollout.thread)
         rollout.task = self._opening.task
@@ -300,7 +311,7 @@ class Cursor:
 
 
 def _counts(usage: CodexUsage) -> tuple[int, ...]:
-    """Return a usage record's five token counts, without their total."""
+    """Return the token counts as (input, cache read, cache write, output, reasoning), with 0 if missing."""
     return tuple(count or 0 for count in astuple(usage)[:-1])
 
 

@@ -38,7 +38,7 @@ def as_object(value: object) -> dict[str, Any]:
 
 
 def is_context(text: str) -> bool:
-    """Whether a `user` message is the harness's, such as its notes on the environment."""
+    """Whether a `user` message was written by the harness, as its notes on the environment are."""
     return _CONTEXT.match(text) is not None
 
 
@@ -52,22 +52,26 @@ def outcome_of(text: str) -> Outcome:
 
 
 def note_patched_file(tool: ToolCall, patch: object) -> None:
+    """Set `tool.path` and `tool.edits` from the first file that an `apply_patch` argument names."""
     if found := _PATCHED.search(text_of(as_object(patch).get("input", patch))):
         tool.path, tool.edits = as_path(found[2].strip()), found[1] != "Add"
 
 
 def note_changed_file(tool: ToolCall, changes: object) -> None:
+    """Set `tool.path` and `tool.edits` from a `FileChange` item's first file, unless a path is set."""
     for path, change in as_object(changes).items():
         if tool.path is None:
             tool.path, tool.edits = as_path(path), as_object(change).get("type") != "add"
 
 
 def waited_endings(text: str, time_s: float | None, probes: Probes) -> Iterator[Ending]:
+    """Yield the end of each child that the result of a tool such as `wait_agent` reports as ended."""
     for name, status in as_object(as_object(text).get("status")).items():
         yield from status_ending(name, status, time_s, probes)
 
 
 def notified_endings(text: str, time_s: float | None, probes: Probes) -> Iterator[Ending]:
+    """Yield the child's end that `text` reports, if it is a `<subagent_notification>`."""
     if text.startswith(_NOTIFICATION):
         notice = as_object(text.removeprefix(_NOTIFICATION).rpartition("</")[0])
         name = str(notice.get("agent_path") or notice.get("agent_id"))
@@ -75,6 +79,7 @@ def notified_endings(text: str, time_s: float | None, probes: Probes) -> Iterato
 
 
 def status_ending(name: str, status: object, time_s: float | None, probes: Probes) -> Iterator[Ending]:
+    """Yield the end of the child `name` if Codex's `status` says that it has ended, or else nothing."""
     if isinstance(status, dict) and "completed" in status:
         yield Ending(name, "ok", time_s, probes.answer(text_of(status["completed"])))
     elif isinstance(status, dict) and "errored" in status:

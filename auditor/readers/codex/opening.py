@@ -14,6 +14,8 @@ _SKILL = re.compile(r"<skill>\s*<name>([\w:.-]{1,64})</name>")
 
 
 class Opening:
+    """The contents of a Codex thread's first prompt: instructions, tool definitions and other text."""
+
     def __init__(self, base_instructions: str = "") -> None:
         self.task: str | None = None
         # Newer versions log the base instructions a second time, as a message.
@@ -22,9 +24,11 @@ class Opening:
         self._other_chars = 0
 
     def offer(self, tools: object) -> None:
+        """Add tool definitions that the model was shown."""
         self._tools = (self._tools or {}) | dict(_definitions(tools))
 
     def instruct(self, content: object) -> None:
+        """Add the content of a developer or system message to the instructions."""
         parts = content if isinstance(content, list) else [{"text": content}]
         self._standing |= dict.fromkeys(text_of([part]) for part in parts)
 
@@ -40,6 +44,7 @@ class Opening:
                 self.task = f"${skill[1]}"
 
     def describe(self, thread: Thread) -> None:
+        """Set the thread's `prompt_parts` and, if tool definitions were logged, its other prompt fields."""
         sizes: dict[PromptPart, int] = {}
         for text in filter(None, self._standing):
             sizes[_part(text)] = sizes.get(_part(text), 0) + len(text)
@@ -54,6 +59,7 @@ class Opening:
 
 
 def _part(text: str) -> PromptPart:
+    """Classify an instruction text as memory, a skill listing or plain instructions, with a size of 0."""
     if text.startswith(_MEMORY):
         return PromptPart("memory", "AGENTS.md", 0)
     if text.startswith("<skills_instructions>"):

@@ -1,4 +1,4 @@
-"""Recognises rollouts, and turns each thread into a part."""
+"""Recognise Codex's rollouts (session logs), and turn each thread into a `Part` for assembly."""
 
 import re
 from collections.abc import Iterator

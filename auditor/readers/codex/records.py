@@ -1,4 +1,4 @@
-"""The fields that we need of a rollout's lines, and what is kept of a thread."""
+"""The fields that are decoded from a Codex log's lines, and the text-free records kept of a thread."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ class Item(Struct, gc=False):
 
 
 class Payload(Struct, gc=False):
-    """The payload of any line. Fields are loosely typed where kinds of line use one key differently."""
+    """The `payload` object of any line. A field is loosely typed where kinds of line use it differently."""
 
     type: str | None = None
     id: Any = None
@@ -82,6 +82,8 @@ class Line(Struct, gc=False):
 
 
 class CodexSpawn(Struct, array_like=True, gc=False):
+    """A tool call that starts a child, or that sends a child a follow-up message."""
+
     crossing: Crossing
     asked_by: str | None = None  # the key of the request
     names: list[str] = []  # the child's thread id and its path, as far as they were logged
@@ -89,14 +91,18 @@ class CodexSpawn(Struct, array_like=True, gc=False):
 
 
 class Ending(Struct, array_like=True, gc=False):
+    """A report to the parent that the child `name` has ended."""
+
     name: str
     outcome: Outcome
     time_s: float | None
     answer: Answer | None
-    seen_by: str | None = None
+    seen_by: str | None = None  # the key of the parent's first request that saw the report
 
 
 class Rollout(Struct, array_like=True, gc=False):
+    """The text-free record of one Codex thread's log."""
+
     id: str
     file: str
     thread: Thread  # still without its name and its calls
@@ -107,10 +113,11 @@ class Rollout(Struct, array_like=True, gc=False):
     purpose: str | None = None  # why the harness started this thread, if no agent did
     start_s: float | None = None
     workdir: str | None = None
-    calls: dict[str, ModelCall] = {}  # by the response's id, or by their own and their running token counts
+    # Keyed by response id, or else by the call's token counts and the running total.
+    calls: dict[str, ModelCall] = {}
     echoes: list[str] = []  # the count-based keys of the calls that are stored by response id
-    compactions: list[str] = []  # the calls that wrote a summary of the history
-    inherited: list[str] = []  # the calls that are older than the thread
+    compactions: list[str] = []  # the keys of the calls that wrote a summary of the history
+    inherited: list[str] = []  # the keys of the calls that are older than the thread, and so are copies
     spawns: dict[str, CodexSpawn] = {}
     endings: list[Ending] = []
     prompt_print: int | None = None

@@ -1,4 +1,4 @@
-"""Gemini CLI, and Qwen Code, which grew out of it. Both log the Gemini API's parts, in their own ways."""
+"""Read the logs of Gemini CLI and of its fork Qwen Code. Both log the Gemini API's message parts."""
 
 from auditor.readers.format import Format
 from auditor.readers.gemini import cli, qwen

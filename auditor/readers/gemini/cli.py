@@ -88,6 +88,8 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 class _Chat:
+    """The messages of one Gemini CLI session, collected so that each is read once in its final form."""
+
     def __init__(self, header: _Record, file: str, line: int, context: Context) -> None:
         self._probes, self._gaps = context.probes, context.gaps
         name = header.session_id or f"chat-{header.id or file}"
@@ -115,12 +117,13 @@ class _Chat:
             self._messages[key] = line, message
 
     def follow(self) -> Session:
+        """Turn the collected messages into model calls, and return the session."""
         session, call = self._session, ModelCall()
         for key, (line, message) in self._messages.items():
             time_s = seconds(message.timestamp)
             if message.type == "user":
                 call.start_s = time_s
-                self._told(text_of(message.content), message.content, call)
+                self._take_user_message(text_of(message.content), message.content, call)
             elif message.type == "error" and "API Error" in text_of(message.content)[:50]:
                 session.thread.failed_requests += 1
                 session.thread.ending = "error"
@@ -131,7 +134,8 @@ class _Chat:
                 call = ModelCall(start_s=max(filter(None, (tool.end_s for tool in call.tools)), default=None))
         return session
 
-    def _told(self, text: str, content: object, call: ModelCall) -> None:
+    def _take_user_message(self, text: str, content: object, call: ModelCall) -> None:
+        """Record a `user` message: the workspace, a compaction summary, or a prompt that precedes `call`."""
         session = self._session
         if text.startswith("<session_context>"):
             found = _WORKSPACE.search(text)

@@ -16,6 +16,7 @@ OUTCOMES: dict[str, Outcome] = {
 
 
 def parts_of(content: object, key: str) -> Iterator[dict[str, Any]]:
+    """Yield the object under `key`, such as `functionCall`, from each message part that has one."""
     for part in content if isinstance(content, list) else [content]:
         if isinstance(part, dict) and isinstance(found := part.get(key), dict):
             yield found
@@ -29,6 +30,7 @@ def text_of(content: object) -> str:
 
 
 def result_of(response: dict[str, Any]) -> str:
+    """Return the text of a tool's result from a `functionResponse` object."""
     body = response.get("response")
     if isinstance(body, dict) and len(body) == 1:
         body = body.get("output", body.get("error", body))

@@ -1,4 +1,4 @@
-"""Qwen Code's chats. A session's log has its own turns, and telemetry for its subagents' requests.
+"""Read Qwen Code's chats. A session's log has its own turns, and telemetry for its subagents' requests.
 
 Newer versions also give each subagent a transcript, which adds its tools' results.
 """
@@ -22,7 +22,7 @@ from auditor.readers.stamps import seconds
 
 _RECORD = msgspec.json.Decoder(Record, strict=False)
 _MARK = re.compile(rb'"message"\s*:\s*\{\s*(?:"role"\s*:\s*"\w+"\s*,\s*)?"parts"\s*:|"systemPayload"\s*:')
-_SIDECAR_MARK = re.compile(rb'"parentSessionId"\s*:')
+_METADATA_MARK = re.compile(rb'"parentSessionId"\s*:')
 _SNIFFED_BYTES = 8192
 _CHILDS_PROMPT = re.compile(r"([^#]+#[^#]+)#\d+")
 _HARNESS_AGENTS = "managed-"  # the prefix of the harness's own agents, which maintain its memory
@@ -32,17 +32,17 @@ def recognises(file: InputFile) -> bool:
     start = file.head[:_SNIFFED_BYTES]
     if b'"parts"' in start or b'"systemPayload"' in start:
         return b'"sessionId"' in file.head and b'"parentUuid"' in file.head and has_top_level(start, _MARK)
-    return _is_sidecar(start)
+    return _is_metadata_file(start)
 
 
-def _is_sidecar(start: bytes) -> bool:
-    """Whether this is a subagent's metadata file, which adds nothing to the transcript beside it."""
+def _is_metadata_file(start: bytes) -> bool:
+    """Whether a file that begins with `start` is a subagent's metadata, which adds nothing to its log."""
     marked = b'"parentSessionId"' in start and b'"agentType"' in start and b'"createdAt"' in start
-    return marked and has_top_level(start, _SIDECAR_MARK)
+    return marked and has_top_level(start, _METADATA_MARK)
 
 
 def read(file: InputFile, context: Context) -> Iterator[Part]:
-    if _is_sidecar(file.head[:_SNIFFED_BYTES]):
+    if _is_metadata_file(file.head[:_SNIFFED_BYTES]):
         return
     chat = _Chat(file.name, context)
     for line, record in file.records(_RECORD):
@@ -51,6 +51,8 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 class _Chat:
+    """A reader of one Qwen Code file, which routes each record to the agent that it belongs to."""
+
     def __init__(self, file: str, context: Context) -> None:
         self._file, self._context = file, context
         self._turns: dict[str, Turns] = {}
@@ -74,11 +76,11 @@ class _Chat:
         event = record.system_payload.ui_event if record.system_payload else None
         if event is None:
             self._turns[name].take(record, line)
-        elif childs := _CHILDS_PROMPT.fullmatch(event.prompt_id or ""):
-            if childs[1] not in self._relayed:
-                agent = event.subagent_name or childs[1].partition("#")[2].rpartition("-")[0]
-                self._relayed[childs[1]] = self._session(childs[1], agent, top)
-            self._relay(self._relayed[childs[1]], event, seconds(record.timestamp), line)
+        elif child_match := _CHILDS_PROMPT.fullmatch(event.prompt_id or ""):
+            if child_match[1] not in self._relayed:
+                agent = event.subagent_name or child_match[1].partition("#")[2].rpartition("-")[0]
+                self._relayed[child_match[1]] = self._session(child_match[1], agent, top)
+            self._relay(self._relayed[child_match[1]], event, seconds(record.timestamp), line)
         elif event.name == "qwen-code.api_response":
             self._turns[name].expect(*self._call(event, seconds(record.timestamp), line))
         elif event.name == "qwen-code.api_error":
@@ -100,6 +102,7 @@ class _Chat:
         return key, call
 
     def _relay(self, child: Session, event: Event, end_s: float | None, line: int) -> None:
+        """Add to `child` a subagent's request, error or tool call from its parent's telemetry."""
         if event.name == "qwen-code.api_response":
             key, call = self._call(event, end_s, line)
             call.output_chars = len(text_of(event.response_text))
@@ -117,4 +120,5 @@ class _Chat:
 
 
 def _before(end_s: float | None, duration_ms: float | None) -> float | None:
+    """Return the start time that an end time and a duration imply, or None if either is missing or absurd."""
     return end_s - duration_ms / 1000 if end_s and duration_ms and 0 < duration_ms < end_s else None

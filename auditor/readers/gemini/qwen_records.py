@@ -1,4 +1,4 @@
-"""The fields that we need of Qwen Code's records."""
+"""The fields that are decoded from Qwen Code's records."""
 
 from typing import Any
 

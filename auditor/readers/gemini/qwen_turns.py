@@ -1,4 +1,4 @@
-"""Follows one agent of Qwen Code through its own records."""
+"""Build one Qwen Code agent's model calls and subagent uses from that agent's own records."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,10 @@ _NOTICES_RESULT = re.compile(r"<result>(.*)</result>", re.S)
 def counted_call(
     usage: QwenUsage, end_s: float | None, line: int, file: str, gaps: Gaps
 ) -> tuple[str, ModelCall]:
-    """Return a call and a key made of its counts, since a turn and its telemetry share no id."""
+    """Return (key, model call) for a usage record.
+
+    The key is made of the token counts, since a turn and its telemetry event share no id.
+    """
     call = ModelCall(end_s=end_s, line=line)
     if not (prompt := usage.prompt_token_count):
         return f"uncounted {end_s}", call
@@ -34,6 +37,8 @@ def counted_call(
 
 
 class Turns:
+    """A state machine that fills in a `Session` from one agent's records, taken in order."""
+
     def __init__(self, session: Session, context: Context) -> None:
         self._session, self._probes, self._gaps = session, context.probes, context.gaps
         self._next = ModelCall()
@@ -51,6 +56,7 @@ class Turns:
         self._session.thread.ending = "error"
 
     def finish(self) -> Iterator[Session]:
+        """Yield the agent's session, and a housekeeping session for each request that matched no turn."""
         if self._session.calls or self._session.parent is None:  # older transcripts have no counts
             yield self._session
         for key, call in self._expected:
@@ -66,7 +72,7 @@ class Turns:
                 self._result(response, record.tool_call_result or ToolResult(), time_s)
         elif record.type == "user":
             self._next.start_s = time_s
-            self._told(text_of(parts), record.subtype, time_s)
+            self._take_user_message(text_of(parts), record.subtype, time_s)
         elif record.subtype == "chat_compression":
             self._next.compacted = True
         elif record.subtype == "slash_command" and record.system_payload:
@@ -74,7 +80,8 @@ class Turns:
                 "/compress"
             )
 
-    def _told(self, text: str, subtype: str | None, time_s: float | None) -> None:
+    def _take_user_message(self, text: str, subtype: str | None, time_s: float | None) -> None:
+        """Record a `user` record: a prompt, or notifications that background children have ended."""
         session = self._session
         if subtype is None:
             self._next.prompted = session.parent is None
@@ -144,11 +151,13 @@ class Turns:
 
     def _result(self, response: dict[str, Any], logged: ToolResult, time_s: float | None) -> None:
         """Attach a result to its tool call by id, or by name and order in old versions that log no id."""
-        same_id = (each for each in self._waiting if each[0] == response.get("id"))
-        same_name = (each for each in self._waiting if not each[0] and each[1].name == response.get("name"))
+        same_id = (entry for entry in self._waiting if entry[0] == response.get("id"))
+        same_name = (
+            entry for entry in self._waiting if not entry[0] and entry[1].name == response.get("name")
+        )
         if (found := next(same_id, None) or next(same_name, None)) is None:
             return
-        self._waiting = [each for each in self._waiting if each is not found]
+        self._waiting = [entry for entry in self._waiting if entry is not found]
         call_id, tool, spawn = found
         text, body = result_of(response), response.get("response")
         self._probes.tool_result(tool, text)

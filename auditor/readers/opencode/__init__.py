@@ -1,4 +1,4 @@
-"""OpenCode: its database, or the output of `opencode export` for each session."""
+"""Read OpenCode's sessions, from its database or from the output of `opencode export`."""
 
 from auditor.readers.format import Format
 from auditor.readers.opencode import database, export

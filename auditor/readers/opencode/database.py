@@ -1,4 +1,4 @@
-"""OpenCode's SQLite database. It also holds accounts and credentials, whose tables are never read."""
+"""Read OpenCode's SQLite database. It also holds accounts and credentials, whose tables are never read."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeVar

@@ -1,4 +1,4 @@
-"""The output of `opencode export`: one session, without its children."""
+"""Read the output of `opencode export`, which holds one session without its children."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Follows one session through its messages."""
+"""Build the model calls and subagent uses of one OpenCode session from its messages."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ _COMMAND = re.compile(r"[\w:./-]{1,64}")
 
 
 class Follower:
+    """A state machine that fills in a `Session` from OpenCode's messages, taken in order."""
+
     def __init__(self, about: About, file: str, context: Context) -> None:
         thread = Thread(_text(about.agent) if about.parent else "", harness_prompt=True)
         self._session = Session("opencode", about.id, about.id, file, thread, about.parent)
@@ -29,12 +31,13 @@ class Follower:
         self._chores: list[Session] = []
 
     def parts(self) -> Iterator[Part]:
+        """Yield the session, and a housekeeping session for each compaction, encoded for assembly."""
         return (session.part() for session in (self._session, *self._chores))
 
     def take(self, message: Message, line: int) -> None:
         info = message.info
         if info.role == "user":
-            self._told(message)
+            self._take_user_message(message)
         elif info.role == "assistant":
             thread = self._session.thread
             if self._session.parent and info.summary is not True:
@@ -47,7 +50,7 @@ class Follower:
             thread.ending = _ending(info)
             thread.failed_requests += thread.ending == "error"
 
-    def _told(self, message: Message) -> None:
+    def _take_user_message(self, message: Message) -> None:
         session, typed = self._session, []
         for piece in message.parts:
             if piece.type == "compaction":
@@ -68,7 +71,10 @@ class Follower:
     def _step(
         self, key: str, info: Info, pieces: list[Piece], start_s: float | None, line: int
     ) -> float | None:
-        """Record one request and its tools, and return the time at which they had all ended."""
+        """Record one request and its tools, and return the time at which they had all ended.
+
+        `pieces` are the message parts of that request. If no model served it, `start_s` is returned.
+        """
         counted = pieces[-1] if pieces and pieces[-1].tokens else None
         # Before a step has ended, a message of several steps still has the counts of the one before.
         tokens = counted.tokens if counted else info.tokens if key.endswith(" 0") else None
@@ -103,6 +109,11 @@ class Follower:
         return max(filter(None, [call.end_s, *(tool.end_s for tool in tools)]), default=None)
 
     def _tool(self, piece: Piece, state: State, key: str, at: int, asked: bool, line: int) -> ToolCall:
+        """Return the tool call in a message part, and record a subagent's start if the tool is `task`.
+
+        `key` names the request, and `at` is the tool's index in it. `asked` is false if a command, and not a
+        model, ran the tool.
+        """
         given = state.input if isinstance(state.input, dict) else {}
         metadata = state.metadata or Metadata()
         tool = self._probes.tool_call(piece.tool or "unnamed", given)
@@ -127,7 +138,10 @@ class Follower:
         return tool
 
     def _answered(self, crossing: Crossing, text: str, time_s: float | None) -> None:
-        """Set the crossing's answer: the text inside the envelope, with the size of the whole."""
+        """Set the crossing's answer, outcome and end time from a `task` tool's result.
+
+        The answer is the text inside the `<task_result>` tags, but its size is that of the whole result.
+        """
         envelope, inner = _TASK.match(text), _RESULT.search(text)
         crossing.answer = self._probes.answer(inner[1] if inner else text)
         crossing.answer.chars, crossing.end_s = len(text), time_s
@@ -137,13 +151,13 @@ class Follower:
 def _steps(pieces: list[Piece]) -> Iterator[list[Piece]]:
     """Split a message's parts into requests. Only early versions put several in one message."""
     step: list[Piece] = []
-    whole = False
+    any_finished = False
     for piece in pieces:
         step.append(piece)
         if piece.type == "step-finish":
             yield step
-            step, whole = [], True
-    if not whole or any(piece.type in ("step-start", "tool") for piece in step):
+            step, any_finished = [], True
+    if not any_finished or any(piece.type in ("step-start", "tool") for piece in step):
         yield step
 
 

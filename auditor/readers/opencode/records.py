@@ -1,4 +1,4 @@
-"""The fields that we need of a session, its messages and their parts."""
+"""The fields that are decoded from an OpenCode session, its messages and their parts."""
 
 from typing import Any
 
@@ -10,6 +10,8 @@ from auditor.readers.transcripts import Count
 
 
 class About(Struct, gc=False):
+    """An OpenCode session's own metadata."""
+
     id: str
     parent: str | None = field(default=None, name="parentID")
     agent: Any = None
@@ -23,7 +25,7 @@ class Cache(Struct, gc=False):
 
 
 class Tokens(Struct, gc=False):
-    input: Count = 0  # without the cache
+    input: Count = 0  # excludes cache reads and writes
     output: Count = 0
     reasoning: Count = 0
     cache: Cache = field(default_factory=Cache)
@@ -32,7 +34,7 @@ class Tokens(Struct, gc=False):
 
 class Times(Struct, gc=False):
     created: Timestamp = None
-    completed: Timestamp = None  # after a message's tools, and so after its children
+    completed: Timestamp = None  # set after a message's tools have ended, and so after its children
     start: Timestamp = None
     end: Timestamp = None
 
@@ -42,6 +44,8 @@ class Fault(Struct, gc=False):
 
 
 class Info(Struct, gc=False):
+    """An OpenCode message's metadata."""
+
     id: str | None = None
     role: str | None = None
     time: Times = field(default_factory=Times)
@@ -49,7 +53,7 @@ class Info(Struct, gc=False):
     provider: str | None = field(default=None, name="providerID")
     agent: Any = None
     mode: Any = None
-    summary: Any = None  # True on the response that sums up the history
+    summary: Any = None  # True on the response that summarises the history
     finish: Any = None
     error: Fault | None = None
     tokens: Tokens | None = None

@@ -1,4 +1,4 @@
-"""Our own plain format, for home-made harnesses: one row a call, as JSON Lines or CSV."""
+"""This project's plain format, for home-made harnesses: one row per call, as JSON Lines or CSV."""
 
 from auditor.readers.format import Format
 from auditor.readers.own import lines, sheet

@@ -28,18 +28,21 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     files = {name: index for index, name in enumerate(sorted({event.file for event in events}))}
     found = strands(events, context.gaps)
     doubt_order(found, context.gaps)
-    nodes = {strand: Node(_thread(strand, files, context.gaps)) for strand in found}
-    parents = {strand.parent for strand in found}
+    nodes = {thread_rows: Node(_thread(thread_rows, files, context.gaps)) for thread_rows in found}
+    parents = {thread_rows.parent for thread_rows in found}
     last_position = _last_positions(found)
-    for strand in found:
-        if strand.parent:
-            crossing = _crossing(strand, files)
-            _place(crossing, strand, strand.parent, last_position[strand])
-            logged = strand in parents or strand.worked
-            nodes[strand.parent].links.append((crossing, nodes[strand] if logged else None))
-    for strand, node in nodes.items():
-        _tie_to_tools(strand, node)
-    tops = sorted((strand for strand in found if not strand.parent), key=lambda top: bool(top.parent_name))
+    for thread_rows in found:
+        if thread_rows.parent:
+            crossing = _crossing(thread_rows, files)
+            _place(crossing, thread_rows, thread_rows.parent, last_position[thread_rows])
+            logged = thread_rows in parents or thread_rows.worked
+            nodes[thread_rows.parent].links.append((crossing, nodes[thread_rows] if logged else None))
+    for thread_rows, node in nodes.items():
+        _tie_to_tools(thread_rows, node)
+    tops = sorted(
+        (thread_rows for thread_rows in found if not thread_rows.parent),
+        key=lambda top: bool(top.parent_name),
+    )
     for first in (top.events[0] for top in tops[1:] if not top.parent_name):
         reason = "a second agent in the run has no parent, so it is billed but not scored; give its parent"
         context.gaps.add("unlinked_threads", first.file, reason, first.line)
@@ -49,12 +52,12 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     yield run
 
 
-def _thread(strand: ThreadRows, files: dict[str, int], gaps: Gaps) -> Thread:
-    thread = Thread(strand.agent, standing=_first(e.standing or None for e in strand.events) or [])
-    thread.ending = strand.said("agent_outcome")
+def _thread(thread_rows: ThreadRows, files: dict[str, int], gaps: Gaps) -> Thread:
+    thread = Thread(thread_rows.agent, standing=_first(e.standing or None for e in thread_rows.events) or [])
+    thread.ending = thread_rows.said("agent_outcome")
     if chars := sum(chars for _, chars in thread.standing):
         thread.prompt_parts = [PromptPart("instructions", "", chars)]
-    for event in strand.events:
+    for event in thread_rows.events:
         thread.failed_requests += bool(event.row.failed)
         if call := event.call:
             call.file, call.line = files[event.file], event.line
@@ -64,22 +67,22 @@ def _thread(strand: ThreadRows, files: dict[str, int], gaps: Gaps) -> Thread:
         if tool := event.tool:
             tool.file, tool.line = files[event.file], event.line
             (thread.calls[-1].tools if thread.calls else thread.loose_tools).append(tool)
-    for earlier, later in pairwise(event for event in strand.events if event.call):
+    for earlier, later in pairwise(event for event in thread_rows.events if event.call):
         if earlier.row.end and later.row.start and later.row.start < earlier.row.end - _CLOCK_SLACK_S:
             reason = "an agent's calls overlap in time but are read as one context; give each use a thread"
             gaps.add("doubtful_records", later.file, reason, later.line)
     return thread
 
 
-def _crossing(strand: ThreadRows, files: dict[str, int]) -> Crossing:
-    events = strand.events
+def _crossing(thread_rows: ThreadRows, files: dict[str, int]) -> Crossing:
+    events = thread_rows.events
     closing = _first(event for event in reversed(events) if event.call)
     return Crossing(
         parent=0,
-        agent=strand.agent,
-        kind=strand.said("kind") or "call",
-        outcome=strand.said("agent_outcome") or "ok",
-        background=strand.background,
+        agent=thread_rows.agent,
+        kind=thread_rows.said("kind") or "call",
+        outcome=thread_rows.said("agent_outcome") or "ok",
+        background=thread_rows.background,
         start_s=min((event.row.start for event in events if event.row.start), default=None),
         end_s=max((event.row.end for event in events if event.row.end), default=None),
         brief=_first(event.brief for event in events),
@@ -89,17 +92,23 @@ def _crossing(strand: ThreadRows, files: dict[str, int]) -> Crossing:
     )
 
 
-def _place(crossing: Crossing, strand: ThreadRows, parent: ThreadRows, last_position: int) -> None:
-    """Find the parent's call that asked for the crossing, and the one that saw its result."""
+def _place(crossing: Crossing, thread_rows: ThreadRows, parent: ThreadRows, last_position: int) -> None:
+    """Set `asked_at` and `returned_at`: the parent's calls that asked for the child and saw its result.
+
+    `last_position` is the index, among all the run's rows, at which the child's work ends.
+    """
     calls = parent.call_positions
-    if crossing.kind != "stage" and (before := bisect_left(calls, strand.began)):
+    if crossing.kind != "stage" and (before := bisect_left(calls, thread_rows.began)):
         crossing.asked_at = before - 1
     if crossing.kind in ("call", "fork") and (after := bisect_right(calls, last_position)) < len(calls):
         crossing.returned_at = after
 
 
 def _tie_to_tools(parent: ThreadRows, node: Node) -> None:
-    """Give each crossing its delegating tool call: one named after the child, a marked one, or a new one."""
+    """Set `tool_at` on each crossing that leaves `node`, to the tool call that started the child.
+
+    That is a tool call named after the child, or else one marked as delegating, or else a new one.
+    """
     # The keys are the index of the call and the tool's name. The name is None for a delegating tool that is
     # not named after a child.
     waiting: dict[tuple[int, str | None], deque[tuple[int, Event]]] = defaultdict(deque)
@@ -130,14 +139,17 @@ def _tie_to_tools(parent: ThreadRows, node: Node) -> None:
 
 
 def _last_positions(found: list[ThreadRows]) -> dict[ThreadRows, int]:
-    """Return the position at which each thread's work ends, including that of its foreground children."""
+    """Map each thread to the index of the run's row at which its work ends.
+
+    The work of its descendants counts too, unless they run in the background.
+    """
     last: dict[ThreadRows, int] = {}
-    ends = {strand: (strand.call_positions or strand.positions)[-1] for strand in found}
+    ends = {thread_rows: (thread_rows.call_positions or thread_rows.positions)[-1] for thread_rows in found}
     for latest in sorted(found, key=ends.__getitem__, reverse=True):
-        strand: ThreadRows | None = latest
-        while strand and strand not in last:
-            last[strand] = ends[latest]
-            strand = None if strand.background else strand.parent
+        thread_rows: ThreadRows | None = latest
+        while thread_rows and thread_rows not in last:
+            last[thread_rows] = ends[latest]
+            thread_rows = None if thread_rows.background else thread_rows.parent
     return last
 
 

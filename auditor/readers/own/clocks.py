@@ -1,4 +1,4 @@
-"""Detect agents whose clocks disagree with their parents', and correct offsets of a time zone."""
+"""Detect agents whose clocks disagree with their parents', and correct those that are off by a time zone."""
 
 from collections import defaultdict
 
@@ -20,7 +20,10 @@ _APART = (
 
 
 def align_clocks(events: list[Event], gaps: Gaps) -> bool:
-    """Shift times that are off by a time zone. Return False if any are off for another reason."""
+    """Shift, in place, the times of agents that are off from their parents by a time zone.
+
+    Return whether all clocks then agree: False if some agent is far off for another reason.
+    """
     timed: dict[str, list[Event]] = defaultdict(list)
     for event in events:
         if event.row.start or event.row.end:
@@ -32,14 +35,19 @@ def align_clocks(events: list[Event], gaps: Gaps) -> bool:
     follows = {event.row.agent for event in events if event.row.kind in ("stage", "handoff")}
     agree = True
     for agent in _parents_first(parent_of):
-        mine, theirs = timed.get(agent), timed.get(parent_of[agent])
-        if agent in free or not mine or not theirs or not _far_apart(_times(mine), _times(theirs)):
+        child_events, parent_events = timed.get(agent), timed.get(parent_of[agent])
+        if (
+            agent in free
+            or not child_events
+            or not parent_events
+            or not _far_apart(_times(child_events), _times(parent_events))
+        ):
             continue
-        if offset_s := _zone_offset_s(min(_times(mine)), _times(theirs)):
-            _move(mine, -offset_s)
-            gaps.add("doubtful_records", mine[0].file, _MOVED, mine[0].line)
-        elif agent not in follows and any(event.call for event in theirs):
-            gaps.add("doubtful_records", mine[0].file, _APART, mine[0].line)
+        if offset_s := _zone_offset_s(min(_times(child_events)), _times(parent_events)):
+            _move(child_events, -offset_s)
+            gaps.add("doubtful_records", child_events[0].file, _MOVED, child_events[0].line)
+        elif agent not in follows and any(event.call for event in parent_events):
+            gaps.add("doubtful_records", child_events[0].file, _APART, child_events[0].line)
             agree = False
     return agree
 
@@ -47,11 +55,11 @@ def align_clocks(events: list[Event], gaps: Gaps) -> bool:
 def _parents_first(parent_of: dict[str, str]) -> list[str]:
     order: dict[str, None] = {}
     for agent in sorted(parent_of):
-        line: dict[str, None] = {}
-        while agent in parent_of and agent not in order and agent not in line:
-            line[agent] = None
+        lineage: dict[str, None] = {}
+        while agent in parent_of and agent not in order and agent not in lineage:
+            lineage[agent] = None
             agent = parent_of[agent]
-        order.update(dict.fromkeys(reversed(line)))
+        order.update(dict.fromkeys(reversed(lineage)))
     return list(order)
 
 
@@ -59,12 +67,18 @@ def _times(events: list[Event]) -> list[float]:
     return [moment for event in events for moment in (event.row.start, event.row.end) if moment]
 
 
-def _far_apart(mine: list[float], theirs: list[float]) -> bool:
-    return min(mine) > max(theirs) + FAR_S or max(mine) < min(theirs) - FAR_S
+def _far_apart(child_times_s: list[float], parent_times_s: list[float]) -> bool:
+    return (
+        min(child_times_s) > max(parent_times_s) + FAR_S or max(child_times_s) < min(parent_times_s) - FAR_S
+    )
 
 
 def _zone_offset_s(start_s: float, parents: list[float]) -> float | None:
-    """Return the zone offset under which the child starts soonest after an event of its parent, or None."""
+    """Return the time zone offset under which a child starts soonest after one of its parent's times.
+
+    `start_s` is the child's start, and `parents` holds the parent's times. Return None if no real offset
+    makes the child start within `PROMPTLY_S`.
+    """
     late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, ZONE_STEP_S)[::-1] for moment in parents)
     offset_s = steps * ZONE_STEP_S
     return offset_s if late_s <= PROMPTLY_S and abs(offset_s) <= _WIDEST_ZONES_S else None

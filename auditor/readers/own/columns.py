@@ -1,4 +1,4 @@
-"""The columns of a row, and the ways that people spell them."""
+"""The columns of the project's own row format, and the ways that people spell them."""
 
 import re
 from collections.abc import Iterable
@@ -101,13 +101,14 @@ _UNCLEAR = {
 
 @lru_cache(maxsize=1024)
 def column(heading: str) -> str | None:
-    return _SPELLINGS.get(_squeezed(heading))
+    """Return the `CallRow` field that a heading means, ignoring case and punctuation, or None."""
+    return _SPELLINGS.get(_normalised(heading))
 
 
 def are_ours(headings: Iterable[str]) -> bool:
-    """Whether the headings are those of our own row format.
+    """Whether the headings are those of the project's own row format.
 
-    They may lack `run` or `agent`, so that the user gets a message about that.
+    They may lack one of `run` and `agent`, so that the user gets a message about the missing column.
     """
     found = set(map(column, headings))
     if {"run", "agent"} <= found:
@@ -116,16 +117,16 @@ def are_ours(headings: Iterable[str]) -> bool:
 
 
 def doubt_about(heading: str) -> str | None:
-    """Return a warning for an unknown column that looks like one of ours, and otherwise None."""
-    squeezed = _squeezed(heading)
-    if not squeezed.isascii() or squeezed == "totaltokens":
+    """Return a warning if an unknown heading resembles one of the format's columns, or else None."""
+    normalised = _normalised(heading)
+    if not normalised.isascii() or normalised == "totaltokens":
         return None
-    close = get_close_matches(squeezed, _SPELLINGS, 1, 0.8)
-    meant = _UNCLEAR.get(squeezed) or (_SPELLINGS[close[0]] if close else None)
-    if not meant and "token" in squeezed:
+    close = get_close_matches(normalised, _SPELLINGS, 1, 0.8)
+    meant = _UNCLEAR.get(normalised) or (_SPELLINGS[close[0]] if close else None)
+    if not meant and "token" in normalised:
         meant = "one of the columns that end in _tokens"
     return meant and f"the column {heading.strip()[:40]} is ignored; to have it read, give it as {meant}"
 
 
-def _squeezed(heading: str) -> str:
+def _normalised(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading[:100]).lower()

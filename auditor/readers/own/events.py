@@ -1,4 +1,4 @@
-"""Turn rows into events: what is kept of a row once its text has been probed and dropped."""
+"""Turn rows into events. An event is a row with its text replaced by sizes and fingerprints."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,13 +29,14 @@ class Event(Struct, array_like=True, gc=False):
     brief: Brief | None = None
     answer: Answer | None = None
     reply: Answer | None = None  # the model's text, which is the answer if the thread ends on it
-    tool_brief: Brief | None = None  # the tool's arguments and result, in case it turns out to delegate
+    tool_brief: Brief | None = None  # a delegating tool's arguments; `tool_answer` is its result
     tool_answer: Answer | None = None
     standing: list[Block] = []
     input_chars: int | None = None
 
 
 def parts(rows: Iterable[tuple[int, CallRow]], file: str, context: Context) -> Iterator[Part]:
+    """Convert (line number, row) pairs into events, and yield one `Part` for each run id."""
     by_run: dict[str, list[bytes]] = defaultdict(list)
     for line, row in rows:
         by_run[row.run].append(msgspec.msgpack.encode(_event(row, file, line, context)))

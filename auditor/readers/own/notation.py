@@ -1,6 +1,7 @@
-"""Numbers and dates as people and spreadsheets write them.
+"""Parse numbers and dates as people and spreadsheets write them.
 
-Where a cell can be read in two ways, the other cells of its file decide. If they do not, nothing is guessed.
+Where a cell can be read in two ways, the other cells of its file decide. If they do not, `AmbiguousError` is
+raised and nothing is guessed.
 """
 
 import re
@@ -29,7 +30,7 @@ class AmbiguousError(Exception):
 
 
 class Notation:
-    """Parses the cells of one file. Each method raises `ValueError` for a cell that it cannot read."""
+    """A parser for the cells of one file. Each method raises `ValueError` for a cell that it cannot read."""
 
     def __init__(self, cells: Callable[[], Iterable[tuple[str, str]]], usual_mark: str | None) -> None:
         self._cells = cells  # the whole file as (column, cell), read only when some cell is in doubt
@@ -94,7 +95,10 @@ class Notation:
         return epoch_s(start_s + float(found[7].replace(",", ".")))
 
     def _opens_with_year(self, found: re.Match[str]) -> bool:
-        """Whether a date with a two-digit year, such as 26-03-17, has the year first."""
+        """Whether a date with a two-digit year, such as 26-03-17, has the year first.
+
+        `found` is a match of `_LOCAL_TIME`. The file's other dates help to decide.
+        """
         if len(found[4]) > 2 or int(found[1]) < _FIRST_YEAR or int(found[3]) > 12:
             return False
         firsts, thirds = (
@@ -115,7 +119,7 @@ class Notation:
     def _short_dates(self) -> tuple[set[int], set[int]]:
         """The sets of first and of last numbers in the file's dates that have no four-digit year."""
         times = map(_LOCAL_TIME.fullmatch, self._column({"start", "end"}))
-        short = {(int(each[1]), int(each[4])) for each in times if each and len(each[1] + each[4]) <= 4}
+        short = {(int(found[1]), int(found[4])) for found in times if found and len(found[1] + found[4]) <= 4}
         return {first for first, _ in short}, {last for _, last in short}
 
     def _column(self, names: Iterable[str]) -> Iterable[str]:
@@ -128,14 +132,14 @@ class Notation:
             if shown:
                 return shown.pop() if len(shown) == 1 else None
             if columns != COUNTS and (column, None) in self._count_marks:
-                return True  # decimals would be on every cell
+                return True  # if the column had decimals, every cell would show them
         return None
 
     @cached_property
     def _count_marks(self) -> set[tuple[str, str | None]]:
-        """The decimal marks that each count column's cells imply, as pairs.
+        """The (column, decimal mark) pairs that the cells of the token count columns imply.
 
-        `None` stands for a short integer.
+        The mark is None for an integer of up to three digits, which shows that the column has no decimals.
         """
         found: set[tuple[str, str | None]] = set()
         for name, cell in self._cells():
@@ -149,6 +153,7 @@ class Notation:
 
     @cached_property
     def _shown_mark(self) -> str | None:
+        """The decimal mark that the file's durations or counts show, or None if they show none or both."""
         marks = {_decimal_mark(cell) for cell in self._column({"duration_s"})} - {None}
         if not marks:  # a count has no fraction, so its mark sets off thousands
             grouped = map(_GROUPED.fullmatch, self._column(COUNTS))
@@ -157,13 +162,17 @@ class Notation:
 
     @cached_property
     def _days_come_first(self) -> bool | None:
+        """Whether the file's dates put the day before the month, or None if they show neither or both."""
         times = map(_LOCAL_TIME.fullmatch, self._column({"start", "end"}))
         orders = {_shows_day_first(found) for found in times if found and len(found[1]) < 4} - {None}
         return orders.pop() if len(orders) == 1 else None
 
 
 def epoch_s(stamp: object) -> float:
-    """Parse a time. Refuse a small number, which is a spreadsheet's serial date or an offset."""
+    """Parse a time into seconds since the epoch, or raise `ValueError`.
+
+    A time before 2001 is refused, since so small a number is a spreadsheet's serial date or an offset.
+    """
     if (found := seconds(stamp)) is None or found < _EARLIEST_S:
         raise ValueError
     return found

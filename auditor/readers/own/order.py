@@ -42,39 +42,60 @@ def ordered(events: list[Event]) -> list[Event]:
 
 
 def doubt_order(found: list[ThreadRows], gaps: Gaps) -> None:
-    """Add a gap where rows without times may be out of order. Only order then ties a child to its call."""
-    for strand in found:
-        if any(event.row.start or event.row.end for event in strand.events):
+    """Add a gap for each thread whose rows have no times and may be out of order.
+
+    Without times, only the order of rows ties a child to the call that started it.
+    """
+    for thread_rows in found:
+        if any(event.row.start or event.row.end for event in thread_rows.events):
             continue
-        first, parent = strand.events[0], strand.parent
-        if parent and parent.call_positions and strand.call_positions and first.file not in _files(parent):
+        first, parent = thread_rows.events[0], thread_rows.parent
+        if (
+            parent
+            and parent.call_positions
+            and thread_rows.call_positions
+            and first.file not in _files(parent)
+        ):
             gaps.add("doubtful_records", first.file, _IN_TWO_FILES, first.line)
-        elif _seems_sorted(strand):
+        elif _seems_sorted(thread_rows):
             gaps.add("doubtful_records", first.file, _SORTED, first.line)
 
 
-def _files(strand: ThreadRows) -> set[str]:
-    return {event.file for event in strand.events}
+def _files(thread_rows: ThreadRows) -> set[str]:
+    return {event.file for event in thread_rows.events}
 
 
-def _seems_sorted(strand: ThreadRows) -> bool:
-    """Whether the rows seem re-sorted: prompts only shrink, or the child lies outside its parent's calls."""
+def _seems_sorted(thread_rows: ThreadRows) -> bool:
+    """Whether a thread's rows seem to have been re-sorted.
+
+    The signs are that its prompts only shrink, or that it lies before or after all of its parent's calls.
+    """
     sizes = [
-        event.call.input_tokens or 0 for event in strand.events if event.call and not event.call.compacted
+        event.call.input_tokens or 0
+        for event in thread_rows.events
+        if event.call and not event.call.compacted
     ]
     if len(sizes) > 2 and all(after < before for before, after in pairwise(sizes)):
         return True
-    calls = strand.parent.call_positions if strand.parent else []
+    calls = thread_rows.parent.call_positions if thread_rows.parent else []
     returns = (
-        strand.said("kind") in (None, "call") and not strand.background and not strand.said("agent_outcome")
+        thread_rows.said("kind") in (None, "call")
+        and not thread_rows.background
+        and not thread_rows.said("agent_outcome")
     )
     return (
-        len(calls) > 1 and returns and bool(strand.call_positions) and not calls[0] < strand.began < calls[-1]
+        len(calls) > 1
+        and returns
+        and bool(thread_rows.call_positions)
+        and not calls[0] < thread_rows.began < calls[-1]
     )
 
 
 def distinct(events: list[Event], gaps: Gaps) -> list[Event]:
-    """Drop rows that copy those of another file. Equal rows in one file stay, unless they have an id."""
+    """Return the events without those that duplicate another file's.
+
+    Equal rows in one file are all kept, unless they have an id.
+    """
     kept: list[Event] = []
     in_file: Counter[tuple[str, bytes]] = Counter()
     most: Counter[bytes] = Counter()
@@ -89,6 +110,7 @@ def distinct(events: list[Event], gaps: Gaps) -> list[Event]:
 
 
 def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
+    """Add gaps for model calls that seem to be logged twice, and for threads that span several files."""
     calls: set[tuple[object, ...]] = set()
     file_of: dict[tuple[str | None, str], str] = {}
     resumed = []
@@ -107,7 +129,10 @@ def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
 
 
 def _is_rotated(events: list[Event]) -> bool:
-    """Whether one run continues in a rotated log: the first agent's context only grows, with no pause."""
+    """Whether the events look like one run whose log was rotated into several files.
+
+    The first agent's prompts must only grow, and there must be no long pause between calls.
+    """
     calls = [event.row for event in events if event.call]
     if not calls or not all(row.start for row in calls):
         return False

@@ -29,7 +29,7 @@ class RowReader:
     def __init__(self, file: str, gaps: Gaps, notation: Notation) -> None:
         self._file, self._gaps, self._notation = file, gaps, notation
         self._doubted: set[str] = set()
-        # For each column: its parser, and the words for the value that it expects.
+        # For each column: its parser, and a description of the expected value for error messages.
         self._readers: dict[str, tuple[Callable[[Any], object], str]] = {
             **{name: (partial(self._count, name), _A_COUNT) for name in COUNTS},
             **dict.fromkeys(
@@ -45,6 +45,7 @@ class RowReader:
         }
 
     def ignore(self, heading: str, line: int) -> None:
+        """Note an unknown column, and warn once if its heading resembles a known one."""
         if heading not in self._doubted and len(self._doubted) < 100:
             self._doubted.add(heading)
             if doubt := doubt_about(heading):
@@ -54,6 +55,10 @@ class RowReader:
         self._gaps.add("skipped_lines", self._file, reason, line)
 
     def row(self, cells: dict[str, Any], line: int) -> CallRow | None:
+        """Parse a row's cells, keyed by column. Return None, and record a gap, if the row is unusable.
+
+        Raise `InputError` if a cell is ambiguous or the token counts contradict each other.
+        """
         values: dict[str, Any] = {}
         for name, cell in cells.items():
             read, wanted = self._readers.get(name, (_name, "a name"))
@@ -109,6 +114,7 @@ class RowReader:
 
 
 def _filled(name: str, cell: Any) -> Any:
+    """Return the cell of column `name` with its text normalised, or None if it counts as empty."""
     if not isinstance(cell, str):
         return cell
     if name in TEXTS:

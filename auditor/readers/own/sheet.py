@@ -33,7 +33,7 @@ class _Cells(NamedTuple):
     line: int
     cells: list[str]
     ended: bool  # whether a line break ends the row
-    header: Header  # the nearest above it, since files may have been joined
+    header: Header  # the nearest header above the row, since files may have been concatenated
     names: list[str | None]  # the columns of that header
 
     def named(self) -> dict[str, str]:
@@ -75,7 +75,7 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, CallRow]]:
     reader = RowReader(file.name, context.gaps, notation)
     widths: set[tuple[int, int]] = set()
     narrowest: dict[int, int] = {}  # the fewest cells under each header
-    suspects: list[tuple[int, int, int]] = []  # a line, its header's, and its number of cells
+    suspects: list[tuple[int, int, int]] = []  # (line, header's line, number of cells)
     _check_headings(file.name, above := header, reader)
     for row in _body(file, header):
         if row.header is not above:
@@ -83,7 +83,7 @@ def _rows(file: InputFile, context: Context) -> Iterator[tuple[int, CallRow]]:
         line, cells, width = row.line, row.cells, len(row.names)
         if len(cells) > width:
             # Empty cells past the header are harmless only if every row has them. Otherwise cells have moved.
-            widths = widths or {(each.header.line, len(each.cells)) for each in _body(file, header)}
+            widths = widths or {(other.header.line, len(other.cells)) for other in _body(file, header)}
             if sum(at == row.header.line for at, _ in widths) > 1 or any(map(str.strip, cells[width:])):
                 reader.skip(
                     line, "more cells than the header has; put quotes round any that hold the separator"
@@ -128,7 +128,10 @@ def _split_count(row: _Cells) -> str | None:
 
 
 def _may_be_split(row: _Cells) -> bool:
-    """Whether input_tokens and the next cell read as one number with a comma, and a number follows."""
+    """Whether `input_tokens` and the next cell could be one number split at a thousands comma.
+
+    The cell after those two must be a number as well.
+    """
     if "input_tokens" not in row.names:
         return False
     cells = row.cells[row.names.index("input_tokens") :][:3]

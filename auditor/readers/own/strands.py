@@ -10,7 +10,7 @@ from auditor.readers.own.events import Event
 
 @dataclass(eq=False)
 class ThreadRows:
-    """The rows of one thread. A position is a place in the order of the whole run."""
+    """The rows of one thread. A position is an index into the ordered rows of the whole run."""
 
     agent: str
     parent_name: str | None = None
@@ -23,10 +23,11 @@ class ThreadRows:
 
     @property
     def began(self) -> int:
+        """The position of the thread's first model call, or of its first row if it has no call."""
         return (self.call_positions or self.positions)[0]
 
     def said(self, column: str) -> Any:
-        """Return the last value that any of the thread's rows gives for the column."""
+        """Return the last value that any of the thread's rows gives for the column, or None."""
         values = (getattr(event.row, column) for event in reversed(self.events))
         return next((value for value in values if value is not None), None)
 
@@ -41,31 +42,35 @@ def strands(events: list[Event], gaps: Gaps) -> list[ThreadRows]:
         row = event.row
         current = by_id.get((row.thread, row.agent)) if row.thread else latest.get(row.agent)
         if current is None or (not row.thread and _starts_anew(current, event, latest)):
-            found.append(strand := ThreadRows(row.agent))
+            found.append(thread_rows := ThreadRows(row.agent))
             if current and row.parent in (None, current.parent_name):
                 row.parent, row.kind = current.parent_name, row.kind or current.said("kind")
         else:
-            strand = current
-        if row.parent and not strand.parent_name:
-            strand.parent_name = row.parent
+            thread_rows = current
+        if row.parent and not thread_rows.parent_name:
+            thread_rows.parent_name = row.parent
             parent = ids.get(row.parent) or latest.get(row.parent)
-            strand.parent = None if parent is strand else parent
+            thread_rows.parent = None if parent is thread_rows else parent
         if row.thread:
-            by_id[row.thread, row.agent] = ids[row.thread] = strand
-        latest[row.agent] = strand
-        strand.background |= bool(row.background)
-        strand.worked |= _is_work(event)
-        strand.events.append(event)
-        strand.positions.append(position)
+            by_id[row.thread, row.agent] = ids[row.thread] = thread_rows
+        latest[row.agent] = thread_rows
+        thread_rows.background |= bool(row.background)
+        thread_rows.worked |= _is_work(event)
+        thread_rows.events.append(event)
+        thread_rows.positions.append(position)
         if event.call:
-            strand.call_positions.append(position)
+            thread_rows.call_positions.append(position)
     _link_the_rest(found, ids, gaps)
     _doubt_spellings(found, gaps)
     return found
 
 
 def _starts_anew(current: ThreadRows, event: Event, latest: dict[str, ThreadRows]) -> bool:
-    """Whether a row without a thread id starts a new use of its agent, as when the parent has moved on."""
+    """Whether a row without a thread id starts a new thread, and does not continue `current`.
+
+    It does, for example, when the parent has made another call since. `current` is the latest thread of the
+    row's agent, and `latest` maps every agent to its latest thread.
+    """
     row, parent = event.row, current.parent
     if row.parent and row.parent != current.parent_name:
         # An agent that had no parent is either being described late, or is handed the work back.
@@ -90,17 +95,17 @@ def _is_work(event: Event) -> bool:
 
 def _link_the_rest(found: list[ThreadRows], ids: dict[str, ThreadRows], gaps: Gaps) -> None:
     by_agent: dict[str, list[ThreadRows]] = defaultdict(list)
-    for strand in found:
-        by_agent[strand.agent].append(strand)
-    for strand in found:
-        name, first = strand.parent_name, strand.events[0]
+    for thread_rows in found:
+        by_agent[thread_rows.agent].append(thread_rows)
+    for thread_rows in found:
+        name, first = thread_rows.parent_name, thread_rows.events[0]
         if not name:
             continue
-        strand.parent = ids.get(name) or strand.parent or next(iter(by_agent[name]), None)
-        if not strand.parent:
+        thread_rows.parent = ids.get(name) or thread_rows.parent or next(iter(by_agent[name]), None)
+        if not thread_rows.parent:
             reason = "its parent is no thread or agent of this run; correct the name, or add a row for it"
             gaps.add("unlinked_threads", first.file, reason, first.line)
-        elif name not in ids and len(by_agent[name]) > 1 and strand.parent.events[0].row.thread:
+        elif name not in ids and len(by_agent[name]) > 1 and thread_rows.parent.events[0].row.thread:
             reason = "its parent is an agent with several threads, so the latest is taken; name the thread"
             gaps.add("doubtful_records", first.file, reason, first.line)
     _cut_cycles(found, gaps)
@@ -108,20 +113,23 @@ def _link_the_rest(found: list[ThreadRows], ids: dict[str, ThreadRows], gaps: Ga
 
 def _doubt_spellings(found: list[ThreadRows], gaps: Gaps) -> None:
     spelling: dict[str, str] = {}
-    for strand in found:
-        if spelling.setdefault(strand.agent.casefold().rstrip("."), strand.agent) != strand.agent:
+    for thread_rows in found:
+        if (
+            spelling.setdefault(thread_rows.agent.casefold().rstrip("."), thread_rows.agent)
+            != thread_rows.agent
+        ):
             reason = "two agents' names differ only in case or a full stop; if they are one, spell it one way"
-            gaps.add("doubtful_records", strand.events[0].file, reason, strand.events[0].line)
+            gaps.add("doubtful_records", thread_rows.events[0].file, reason, thread_rows.events[0].line)
 
 
 def _cut_cycles(found: list[ThreadRows], gaps: Gaps) -> None:
     walk_of: dict[ThreadRows, ThreadRows] = {}
     for start in found:
-        strand: ThreadRows | None = start
-        while strand and strand not in walk_of:
-            walk_of[strand] = start
-            strand = strand.parent
-        if strand and walk_of[strand] is start:
-            strand.parent, first = None, strand.events[0]
+        thread_rows: ThreadRows | None = start
+        while thread_rows and thread_rows not in walk_of:
+            walk_of[thread_rows] = start
+            thread_rows = thread_rows.parent
+        if thread_rows and walk_of[thread_rows] is start:
+            thread_rows.parent, first = None, thread_rows.events[0]
             reason = "it is among its own parents; leave the first agent's parent empty"
             gaps.add("unlinked_threads", first.file, reason, first.line)

@@ -27,11 +27,11 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
     for run_id, family in _families(sessions, parent_of).items():
         first = family[0]
         # A run whose first request failed is still a run.
-        tops = [each for each in family if _is_used(each, nodes[each.id])]
-        run = build_run(run_id, names, [nodes[each.id] for each in tops], placed, _ASKS_A_PERSON)
+        tops = [session for session in family if _is_used(session, nodes[session.id])]
+        run = build_run(run_id, names, [nodes[session.id] for session in tops], placed, _ASKS_A_PERSON)
         if not any(thread.calls or thread.failed_requests for thread in run.threads):
             continue
-        _report_unlinked([each for each in tops if each.id not in parent_of], context.gaps)
+        _report_unlinked([session for session in tops if session.id not in parent_of], context.gaps)
         run.stack, run.stack_version, run.workdir = first.stack, first.version, first.workdir
         if first.parent is None:
             run.prompt_print, run.task = first.prompt_print, first.task
@@ -39,9 +39,12 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _merged(found: list[Session], files: dict[str, int]) -> list[Session]:
-    """Merge the copies of each session, which may be older or differ in detail, and sort by start."""
+    """Return one session for each id, sorted by start, by merging copies that are older or differ in detail.
+
+    Each file's name is added to `files`, which maps it to its index.
+    """
     sessions: dict[str, Session] = {}
-    for copy in sorted(found, key=lambda each: (-len(each.calls), each.file, each.id)):
+    for copy in sorted(found, key=lambda session: (-len(session.calls), session.file, session.id)):
         file = files.setdefault(copy.file, len(files))
         set_file(file, copy.calls.values(), copy.thread.loose_tools)
         for spawn in copy.spawns.values():
@@ -59,10 +62,12 @@ def _merged(found: list[Session], files: dict[str, int]) -> list[Session]:
                 whole.spawns[key] = spawn
         whole.thread.failed_requests = max(whole.thread.failed_requests, copy.thread.failed_requests)
         whole.prompt_print = whole.prompt_print or copy.prompt_print
-    return sorted(sessions.values(), key=lambda each: (start_of(each), len(each.calls), each.id))
+    return sorted(sessions.values(), key=lambda session: (start_of(session), len(session.calls), session.id))
 
 
 def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
+    """Return the more detailed of two records of one call, with its gaps filled from the other."""
+
     def shown(call: ModelCall) -> tuple[bool, int, int]:
         results = sum(tool.result_print is not None for tool in call.tools)
         return call.input_tokens is not None, results, len(call.tools)
@@ -74,10 +79,10 @@ def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
 
 
 def _drop_copied_history(sessions: list[Session]) -> None:
-    """Remove the calls that a branch of a session copied, so that it is billed only for its own."""
+    """Remove the calls that a branched session copied from its original, so that each is billed once."""
     seen: set[str | None] = set()
-    tops = [each for each in sessions if each.parent is None]
-    chores = [each for each in sessions if each.thread.housekeeping]
+    tops = [session for session in sessions if session.parent is None]
+    chores = [session for session in sessions if session.thread.housekeeping]
     for session in sorted(tops, key=_age) + chores:
         marks = {key: mark_of(call) for key, call in session.calls.items()}
         copied = {key for key, mark in marks.items() if mark and mark in seen}
@@ -87,7 +92,10 @@ def _drop_copied_history(sessions: list[Session]) -> None:
 
 
 def _age(session: Session) -> list[float]:
-    """Return a sort key that puts an original before its branches: it continued first after they part."""
+    """Return the end times of the session's calls, as a sort key that puts an original before its branches.
+
+    After the point where they diverge, the original is the one that continued first.
+    """
     return [call.end_s or 0.0 for call in session.calls.values()]
 
 
@@ -96,13 +104,15 @@ def _is_used(session: Session, node: Node) -> bool:
 
 
 def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[str, list[Session]]:
-    """Group the sessions by run, with parents before their children."""
-    named = {each.name: each for each in sorted(sessions, key=lambda each: each.parent is None)}
+    """Group the sessions by run id, with parents before their children."""
+    named = {
+        session.name: session for session in sorted(sessions, key=lambda session: session.parent is None)
+    }
     parents = {}
     for session in sessions:
         above = parent_of.get(session.id) or named.get(session.parent or "")
         parents[session.id] = above.id if above and above is not session else None
-    by_id = {each.id: each for each in sessions}
+    by_id = {session.id: session for session in sessions}
     runs: dict[str, list[Session]] = defaultdict(list)
     for family in families(parents):
         top = by_id[family[0]]

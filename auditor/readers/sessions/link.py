@@ -1,4 +1,4 @@
-"""Finds the child of each spawn."""
+"""Match each tool call that starts a subagent (a `Spawn`) to the child's session."""
 
 from collections import defaultdict
 
@@ -12,19 +12,25 @@ UNNAMED_AGENT = "subagent"
 
 
 def start_of(session: Session) -> float:
+    """Return the time at which the session's first timed call ended, or 0 if no call has a time."""
     return next(filter(None, (call.end_s for call in session.calls.values())), 0.0)
 
 
 def link(sessions: list[Session]) -> tuple[dict[str, Node], dict[str, Session]]:
-    """Link spawns to children. Return the node of each session and the parent of each child, by id."""
-    nodes = {each.id: Node(each.thread) for each in sessions}
-    children = [each for each in sessions if each.parent is not None and not each.thread.housekeeping]
-    named = {each.name: each for each in children}
-    asked_for = {spawn.child for each in sessions for spawn in each.spawns.values()}
+    """Link each session to the children that it started.
+
+    Return two maps keyed by session id: each session's node, and each linked child's parent session.
+    """
+    nodes = {session.id: Node(session.thread) for session in sessions}
+    children = [
+        session for session in sessions if session.parent is not None and not session.thread.housekeeping
+    ]
+    named = {session.name: session for session in children}
+    asked_for = {spawn.child for session in sessions for spawn in session.spawns.values()}
     waiting: dict[str | None, list[Session]] = defaultdict(list)
-    for each in children:
-        if each.name not in asked_for:
-            waiting[each.parent].append(each)
+    for session in children:
+        if session.name not in asked_for:
+            waiting[session.parent].append(session)
     parent_of: dict[str, Session] = {}
     for session in sessions:
         session.thread.calls = list(session.calls.values())
@@ -43,13 +49,14 @@ def link(sessions: list[Session]) -> tuple[dict[str, Node], dict[str, Session]]:
     for session in sessions:
         session.thread.agent = ROOT_AGENT if session.parent is None else session.thread.agent or UNNAMED_AGENT
     for node in share_resumed(nodes.values()):
-        for crossing, used in node.links:
-            if used and crossing.end_s:  # the parent may log the ends of parallel children together
-                crossing.end_s = min(crossing.end_s, done_s(used.thread.calls[-1]) or crossing.end_s)
+        for crossing, child_node in node.links:
+            if child_node and crossing.end_s:  # the parent may log the ends of parallel children together
+                crossing.end_s = min(crossing.end_s, done_s(child_node.thread.calls[-1]) or crossing.end_s)
     return nodes, parent_of
 
 
 def _place(crossing: Crossing, asked_at: int | None, calls: list[ModelCall]) -> None:
+    """Set the crossing's `asked_at` and `returned_at`, which are indices into the parent's `calls`."""
     crossing.asked_at = asked_at
     if asked_at is None or (crossing.tool_at or 0) >= len(calls[asked_at].tools):
         crossing.tool_at = None
@@ -62,7 +69,11 @@ def _place(crossing: Crossing, asked_at: int | None, calls: list[ModelCall]) -> 
 
 
 def _take_likeliest(children: list[Session], spawn: Spawn) -> Session | None:
-    """Remove and return a child that ran during the spawn, for logs that do not name the child."""
+    """Remove from `children` and return the one that `spawn` most likely started, or None.
+
+    This is for logs that do not name the child. It must have begun during the crossing, and one whose prompt
+    equals the brief is preferred.
+    """
     crossing = spawn.crossing
     if crossing.start_s is None:
         return None

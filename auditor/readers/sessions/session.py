@@ -1,4 +1,4 @@
-"""The `Session`: what one file says about one thread."""
+"""The `Session`: the text-free record of one thread, as one file gives it."""
 
 import msgspec
 from msgspec import Struct
@@ -8,8 +8,10 @@ from auditor.readers.format import Part
 
 
 class Spawn(Struct, array_like=True, gc=False):
+    """A tool call that starts a subagent."""
+
     crossing: Crossing
-    asked_by: str | None = None  # the key of the request; None where a command started it
+    asked_by: str | None = None  # the key of the request that asked for it; None where a command did
     child: str | None = None  # the `name` of the child's session, if the log gives it
 
 
@@ -28,11 +30,12 @@ class Session(Struct, array_like=True, gc=False):
     task: str | None = None
 
     def chore(self, agent: str, key: str, call: ModelCall) -> "Session":
-        """Return a housekeeping session for one request that the harness made for itself during this one."""
+        """Return a housekeeping session for one request that the harness made for itself in this session."""
         name, thread = f"{self.id} {agent} {key}", Thread(agent, harness_prompt=True, housekeeping=True)
         return Session(self.stack, name, name, self.file, thread, self.name, {key: call})
 
     def part(self) -> Part:
+        """Encode the session as a `Part`, keyed so that it is assembled with its relatives and branches."""
         names = [self.name, self.parent, *(spawn.child for spawn in self.spawns.values())]
         if self.parent is None or self.thread.housekeeping:
             names.append(next(filter(None, map(mark_of, self.calls.values())), None))
@@ -40,7 +43,10 @@ class Session(Struct, array_like=True, gc=False):
 
 
 def mark_of(call: ModelCall) -> str | None:
-    """Return a key that identifies a call across branches, which copy times and counts but not ids."""
+    """Return a key that identifies a call across a session's branches, or None without a time or a count.
+
+    A branch copies its original's times and counts, but not its ids.
+    """
     return (
         f"{call.end_s} {call.input_tokens} {call.output_tokens}" if call.end_s and call.input_tokens else None
     )
