@@ -33,7 +33,6 @@ class Collected:
     gaps: Gaps
     files_read: int
     formats: list[str]  # sorted
-    has_packs: bool = False
 
 
 class _Reading(Struct, array_like=True):
@@ -56,9 +55,7 @@ def collect(paths: Sequence[str | Path], system: System, workers: Workers) -> Co
                 grouping.add(reading.format, reading.file, reading.parts)
     batches = list(grouping.batches())
     left_out = count_once(batches, packed, system, workers, gaps)
-    return Collected(
-        batches, gaps, *coverage(format_of, packed, batches, left_out, gaps), has_packs=bool(packed)
-    )
+    return Collected(batches, gaps, *coverage(format_of, packed, batches, left_out, gaps))
 
 
 def _read_task(system: System, pieces: list[Piece]) -> tuple[list[_Reading], list[Gap], dict[str, Packed]]:

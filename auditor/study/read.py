@@ -114,8 +114,6 @@ def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) 
     digest = _merged(
         workers.map(partial(_digest_batch, system), _drained(collected.batches), "Assembling runs")
     )
-    if collected.has_packs:  # new workers, which have not loaded Arrow, need half the memory
-        workers.renew("auditor.study.measure")
     inputs = Inputs(traces, collected.files_read, collected.formats, [*collected.gaps, *digest.gaps])
     stack = min(digest.stacks, key=lambda name: (-digest.stacks[name], name), default=None)
     if (of_stack := for_stack(system, stack)) is not system:

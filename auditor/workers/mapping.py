@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
 from typing import Self, TypeVar
 
 from auditor.errors import InputError
@@ -22,8 +21,8 @@ _IN_FLIGHT_PER_WORKER = 8
 class Workers:
     """Maps a function over items in this process, in a process pool or on a Dask cluster.
 
-    Use it as a context manager. A given number of `jobs` is always used; by default a few items run in this
-    process, and more on every core.
+    Use it as a context manager. `jobs` is the number of processes, counting this one. Without it, a few
+    items run in this process, and more on every core.
     """
 
     def __init__(
@@ -48,15 +47,6 @@ class Workers:
         backend, self._backend = self._backend, None
         if backend:
             backend.close()
-
-    def renew(self, module: str) -> None:
-        """Replace a pool's processes by new ones, which import `module` while this process works on."""
-        if self._backend and not self._scheduler:
-            size = self._backend.size
-            self.rest()
-            self._backend = backend = self._pool(size)
-            for _ in range(size):
-                backend.submit(pack(_import, module))
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
         """Yield results in the order of `items`.
@@ -103,16 +93,11 @@ class Workers:
 
             return Cluster(self._scheduler)
         size = self._jobs or (1 if items <= _FEW_ITEMS else _cores())
-        return None if size == 1 else self._pool(size)
-
-    def _pool(self, size: int) -> Backend:
+        if size == 1:
+            return None
         from auditor.workers.pool import Pool
 
         return Pool(size)
-
-
-def _import(module: str) -> None:
-    import_module(module)
 
 
 def _cores() -> int:

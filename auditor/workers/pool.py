@@ -1,4 +1,4 @@
-"""Worker processes on this machine, each fed through its standard input by a thread of ours.
+"""A pool of processes on this machine. A feeder thread sends each worker its tasks through standard input.
 
 `multiprocessing` does not fit a library: forking is unsafe once there are threads (Streamlit has them),
 and its other start methods run the caller's script again in every worker.
@@ -11,9 +11,12 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import IO
 
 from auditor.hints import Hint
 from auditor.workers.backend import WorkerDiedError, perform
@@ -29,41 +32,82 @@ LEAN_LIBRARIES = {
 }
 
 
+_Job = tuple[bytes, Future[bytes]]  # a pickled task, and the future for its pickled outcome
+
+
 class Pool:
+    """Runs tasks in `size` processes: this one, while it waits for an outcome, and `size - 1` workers.
+
+    This process has already imported the program, which costs a worker a second and 60 MB or more.
+    """
+
     def __init__(self, size: int) -> None:
         self.size = size
-        self._threads = ThreadPoolExecutor(size)
         self._first_exit_code: int | None = None
         self._death_lock = threading.Lock()
         self._processes: list[subprocess.Popen[bytes]] = []
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+        self._feeders: list[threading.Thread] = []
+        self._queued: SimpleQueue[_Job | None] = SimpleQueue()  # `None` means that the pool is closed
 
     def submit(self, task: bytes) -> Callable[[], bytes]:
-        if len(self._processes) < self.size:  # never more processes than tasks, however many cores
+        outcome: Future[bytes] = Future()
+        self._queued.put((task, outcome))
+        if len(self._processes) < self.size - 1:  # never more workers than tasks, however many cores
             self._processes.append(_start())
-            self._idle.put(self._processes[-1])
-        return self._threads.submit(self._run_task, task).result
+            self._feeders.append(threading.Thread(target=self._feed, args=self._processes[-1:], daemon=True))
+            self._feeders[-1].start()
+        return partial(self._work_until, outcome)
 
     def close(self) -> None:
         for process in self._processes:
             process.kill()
-        self._threads.shutdown(cancel_futures=True)
+        self._queued.put(None)
+        for feeder in self._feeders:
+            feeder.join()
         for process in self._processes:
             with contextlib.suppress(OSError), process:  # closes its pipes
                 process.wait()
 
-    def _run_task(self, task: bytes) -> bytes:
-        process = self._idle.get()
-        assert process.stdin and process.stdout
+    def _work_until(self, awaited: Future[bytes]) -> bytes:
+        """Run queued tasks in this process until the awaited outcome is there, and return it."""
+        while not awaited.done() and (job := self._take()):
+            task, outcome = job
+            outcome.set_result(perform(task))
+        return awaited.result()
+
+    def _take(self, *, wait: bool = False) -> _Job | None:
+        """Remove and return the next queued task. Return `None` if there is none, or the pool is closed."""
         try:
-            pickle.dump(task, process.stdin)
-            process.stdin.flush()
-            outcome: bytes = pickle.load(process.stdout)
+            job = self._queued.get(wait)
+        except Empty:
+            return None
+        if job is None:
+            self._queued.put(None)  # the other feeders must see it too
+        return job
+
+    def _feed(self, process: "subprocess.Popen[bytes]") -> None:
+        """Send queued tasks to one worker and collect their outcomes, until it dies or the pool closes.
+
+        This thread often waits for the GIL, so a busy worker gets its next task in advance. That stops when
+        few tasks are left, since another process may be free for them sooner.
+        """
+        assert process.stdin and process.stdout
+        sent: deque[Future[bytes]] = deque()
+        try:
+            while True:
+                may_send = not sent or (len(sent) == 1 and self._queued.qsize() >= self.size)
+                if may_send and (job := self._take(wait=not sent)):
+                    sent.append(job[1])
+                    pickle.dump(job[0], process.stdin)
+                    process.stdin.flush()
+                elif sent:
+                    outcome = pickle.load(process.stdout)
+                    sent.popleft().set_result(outcome)
+                else:
+                    return
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise self._handle_death(process) from None
-        finally:
-            self._idle.put(process)
-        return outcome
+            for unanswered in sent:
+                unanswered.set_exception(self._handle_death(process))
 
     def _handle_death(self, process: "subprocess.Popen[bytes]") -> WorkerDiedError:
         """Stop all workers, whose work is now useless, and return an error that describes the first death."""
@@ -109,10 +153,16 @@ def serve() -> None:
     threading.Thread(target=_listen, args=[tasks], daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not get into a reply
+    # A write waits until the parent reads it, and the next task need not wait for that.
+    writer = ThreadPoolExecutor(1)
+    while True:
+        writer.submit(_reply, perform(tasks.get()), replies)
+
+
+def _reply(outcome: bytes, pipe: IO[bytes]) -> None:
     try:
-        while True:
-            pickle.dump(perform(tasks.get()), replies)
-            replies.flush()
+        pickle.dump(outcome, pipe)
+        pipe.flush()
     except OSError:
         os._exit(0)
 

@@ -24,10 +24,20 @@ def refuse(number):
     return number
 
 
-def die(number):
-    if number == 2:
+def die(spared_pid, _):
+    """Kills the process that runs it, unless that is the one to spare."""
+    if os.getpid() != spared_pid:
         os.kill(os.getpid(), signal.SIGKILL)
-    return number
+    time.sleep(0.01)
+
+
+def meet(processes, folder):
+    """Waits until that many processes are running it, and returns this one's id."""
+    Path(folder, str(os.getpid())).touch()
+    deadline = time.monotonic() + 60
+    while len(list(folder.iterdir())) < processes and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return os.getpid()
 
 
 def touch(path):
@@ -35,8 +45,12 @@ def touch(path):
 
 
 def stall(folder):
-    Path(folder, str(os.getpid())).touch()
-    time.sleep(600)
+    """Marks this process as working, and works until the mark is removed."""
+    mark = Path(folder, str(os.getpid()))
+    mark.touch()
+    deadline = time.monotonic() + 600
+    while mark.exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def die_once(marker, function, item):

@@ -70,7 +70,7 @@ def test_an_error_keeps_its_type(address):
 
 def test_a_task_that_kills_every_worker_is_an_error(address):
     with pytest.raises(WorkerDiedError, match="memory-limit"), Workers(scheduler=address) as workers:
-        list(workers.map(tasks.die, [2], ""))
+        list(workers.map(partial(tasks.die, None), [2], ""))
 
 
 def test_a_cluster_with_no_workers_is_not_waited_on_for_ever(monkeypatch):

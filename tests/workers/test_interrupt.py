@@ -76,7 +76,11 @@ def test_busy_workers_do_not_outlive_a_killed_audit(stalled):
 
 def test_a_killed_worker_fails_the_audit_with_a_message(stalled, tmp_path):
     audit, working = stalled(2)
-    os.kill(max(working), signal.SIGKILL)
+    (worker,) = set(working) - {audit.pid}
+    os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: has_ended(worker))
+    # The audit's own process notices when it has finished its task.
+    wait_until(lambda: (tmp_path / "working" / str(audit.pid)).unlink(True) or audit.poll() is not None)
     _, said = audit.communicate(timeout=120)
     assert audit.returncode not in (0, 1)
     assert "worker process" in said

@@ -1,7 +1,9 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 import pytest
@@ -24,17 +26,23 @@ def test_small_work_stays_here_and_one_pool_does_the_rest(monkeypatch):
     with Workers() as workers:
         assert set(workers.map(tasks.process_id, range(3), "")) == {os.getpid()}
         pool = {pid for _ in range(3) for pid in workers.map(tasks.process_id, range(7), "")}
-    assert os.getpid() not in pool
-    assert len(pool) == 2
-    assert not any(map(psutil.pid_exists, pool))
+    (worker,) = pool - {os.getpid()}
+    assert not psutil.pid_exists(worker)
 
 
-def test_a_renewed_pool_has_new_processes():
-    with Workers(2) as workers:
-        old = set(workers.map(tasks.process_id, range(8), ""))
-        workers.renew("json")
-        assert not any(map(psutil.pid_exists, old))
-        assert old.isdisjoint(workers.map(tasks.process_id, range(8), ""))
+@pytest.mark.parametrize("jobs", [2, 3])
+def test_as_many_tasks_as_jobs_run_at_once_and_one_of_them_here(jobs, tmp_path):
+    with Workers(jobs) as workers:
+        pool = set(workers.map(partial(tasks.meet, jobs), [tmp_path] * jobs, ""))
+    assert len(pool) == jobs
+    assert os.getpid() in pool
+
+
+def test_closing_stops_every_feeder_thread():
+    before = threading.active_count()
+    with Workers(4) as workers:
+        list(workers.map(abs, range(9), ""))
+    assert threading.active_count() <= before
 
 
 def test_work_does_not_run_far_ahead_of_its_reader(tmp_path):
@@ -53,7 +61,7 @@ def test_an_error_keeps_its_type():
 
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(WorkerDiedError, match=r"signal 9.*--jobs"), Workers(2) as workers:
-        list(workers.map(tasks.die, range(50), ""))
+        list(workers.map(partial(tasks.die, os.getpid()), range(50), ""))
 
 
 def test_no_jobs_is_refused():
