@@ -27,6 +27,8 @@ _STEP = re.compile(r"[^/\\]*[/\\]")
 
 def without_homes(text: str) -> str:
     """Replace each home folder in `text`, such as `/home/ann`, with `~`."""
+    if not ("home" in text or "/root" in text or "users" in text.lower()):
+        return text  # the patterns are slow, and a bill may name tens of thousands of files
     return _SPELT_OUT.sub("-~", _HOME.sub("~", text))
 
 

@@ -101,10 +101,10 @@ class CapResults(Change, frozen=True):
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
         users: dict[str | None, set[str]] = defaultdict(set)
-        for agent, threads in context.threads.items():
-            for use in (use for thread in threads for step in thread.steps for use in step.uses):
-                if use.result_tokens > _LOWEST_TOKENS:
-                    users[use.logged.name if context.stack.caps_one_tool else None].add(agent)
+        for agent, by_tool in context.uses_by_tool.items():
+            for name, uses in by_tool.items():
+                if any(use.result_tokens > _LOWEST_TOKENS for use in uses):
+                    users[name if context.stack.caps_one_tool else None].add(agent)
         # Tools that share one setting get one proposal, under the first of their names.
         long_tools = sorted(filter(None, users))
         for name in long_tools:
@@ -118,9 +118,9 @@ class CapResults(Change, frozen=True):
                     yield (cls._as_set(agents, max(_LOWEST_TOKENS, tokens), tool, context),)
 
     def _uses(self, context: ChangeContext) -> list[ToolUse]:
-        threads = (thread for agent in self.agents for thread in context.threads.get(agent, ()))
-        uses = (use for thread in threads for step in thread.steps for use in step.uses)
-        return [use for use in uses if self._cuts(use.logged.name)]
+        """Return the sample's tool calls, by these agents, whose results the cap applies to."""
+        by_tool = (pair for agent in self.agents for pair in context.uses_by_tool.get(agent, {}).items())
+        return [use for tool, uses in by_tool if self._cuts(tool) for use in uses]
 
     def _sizes(self, context: ChangeContext) -> list[int]:
         return [use.result_tokens for use in self._uses(context)]

@@ -11,7 +11,7 @@ from auditor.evidence.boundary import Crossings
 from auditor.evidence.permission import Permissions
 from auditor.replay.calibration import Calibration
 from auditor.replay.merging import absorbed
-from auditor.replay.script import Edge, Edges, Script, ThreadScript
+from auditor.replay.script import Edge, Edges, Script, ThreadScript, ToolUse
 from auditor.system.stacks import Setting, Stack, stack_named
 from gates.words import briefly
 
@@ -50,6 +50,15 @@ class ChangeContext:
                 if thread and thread.sized and not logged.housekeeping and thread.agent not in gone:
                     found[thread.agent].append(thread)
         return dict(sorted(found.items()))
+
+    @cached_property
+    def uses_by_tool(self) -> dict[str, dict[str, list[ToolUse]]]:
+        """Map each agent in `threads` to the tool calls in those threads, by the tool's name."""
+        found: dict[str, dict[str, list[ToolUse]]] = {agent: defaultdict(list) for agent in self.threads}
+        for agent, threads in self.threads.items():
+            for use in [use for thread in threads for step in thread.steps for use in step.uses]:
+                found[agent][use.logged.name].append(use)
+        return found
 
     @cached_property
     def children(self) -> list[str]:

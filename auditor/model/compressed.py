@@ -1,4 +1,4 @@
-"""Compressed storage for values, in a thirtieth of the memory that they take as objects."""
+"""Compressed storage for values, in a small fraction of the memory that they take as objects."""
 
 import threading
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,8 @@ class _Codec(threading.local):
     """A zstd compressor and decompressor for each thread: they are slow to create, and not thread-safe."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
+        # Level 1 takes twice as long, for a tenth less memory.
+        self.compress = zstandard.ZstdCompressor(level=-1).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 

@@ -103,7 +103,10 @@ def _is_session(run: Run, index: int) -> bool:
 def _between_turns(thread: Thread) -> Iterator[tuple[int, Interval]]:
     """Yield (index of the next call, interval) for each idle time after a call that left no tool running."""
     for at, (call, following) in enumerate(pairwise(thread.calls), 1):
-        if all(tool.outcome in _STOPPED for tool in call.tools):
+        for tool in call.tools:
+            if tool.outcome not in _STOPPED:
+                break
+        else:
             start_s, end_s = done_s(call), following.start_s or following.end_s
             if start_s and end_s and start_s < end_s:
                 yield at, (start_s, end_s)
@@ -176,7 +179,8 @@ def union(intervals: Iterable[Interval]) -> list[Interval]:
     merged: list[Interval] = []
     for start_s, end_s in sorted(intervals):
         if merged and start_s <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(merged[-1][1], end_s)
+            if end_s > merged[-1][1]:
+                merged[-1] = merged[-1][0], end_s
         elif start_s < end_s:
             merged.append((start_s, end_s))
     return merged

@@ -77,6 +77,19 @@ def review(
     """Judge every agent by every rule, given the merged summaries of all runs."""
     check_ignores(system)
     case = Case(observed, system, boundaries, permissions)
+    findings, statuses, wastes = _apply_rules(case)
+    return Review(findings, statuses, confusion_table(case), review_boundaries(case), wastes)
+
+
+def flagged_work(
+    observed: Observed, system: System, boundaries: Sequence[ScoredBoundary], permissions: Permissions
+) -> list[Wastes]:
+    """Return the work that `review` would flag as wasted, without building the rest of the review."""
+    return list(_apply_rules(Case(observed, system, boundaries, permissions))[2].values())
+
+
+def _apply_rules(case: Case) -> tuple[list[Finding], list[RuleStatus], dict[tuple[str, str], Wastes]]:
+    """Return the findings in order, each rule's status, and the wasted work by (rule, agent)."""
     findings, statuses, wastes = [], [], {}
     for name, rule in RULES.items():
         tallies = case.tallies(name) if rule.watch else {}
@@ -88,9 +101,8 @@ def review(
                 findings.append(_finding(name, rule, subject, judgement))
                 if wasted := subject.tally.wastes if subject.tally.hits else judgement.wastes:
                     wastes[name, agent] = wasted
-        statuses.append(noting_packs(_status(name, rule, judgements), observed))
-    findings.sort(key=_rank)
-    return Review(findings, statuses, confusion_table(case), review_boundaries(case), wastes)
+        statuses.append(noting_packs(_status(name, rule, judgements), case.observed))
+    return sorted(findings, key=_rank), statuses, wastes
 
 
 def with_costs(reviewed: Review, costs_usd: Mapping[tuple[str, str], float | None]) -> Review:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from auditor.changes import Change, Changes
 from auditor.changes.collapse import Collapse
 from auditor.replay.script import Edges
-from auditor.rules import Review, review, with_costs
+from auditor.rules import Review, flagged_work, review, with_costs
 from auditor.savings import roadmap
 from auditor.savings.actions import actions, proposed
 from auditor.savings.estimate import Estimator
@@ -111,20 +111,20 @@ def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) ->
     boundaries = score_boundaries(sampled, thresholds, explained=False)
     edges = best_collapse(*_failing(boundaries), sampled, None).edges
     plan = resolve_plan(flags.parse(context), edges, context)
-    wastes = review(intake.observed, intake.system, with_plan(boundaries, edges), context.permissions).wastes
+    wastes = flagged_work(intake.observed, intake.system, with_plan(boundaries, edges), context.permissions)
 
     def price_the_rest() -> None:
-        """Fill the cache with what needs only the sample, while the workers are busy."""
+        """Fill the caches with what does not need the pass over all runs, while the workers make it."""
         stakes(score_boundaries(sampled, thresholds), sampled)
         actions(proposed(sampled.prices, context), sampled)
-        sampled.prices.runs.backtest  # noqa: B018
+        sampled.prices.runs.backtest, intake.records  # noqa: B018
 
     workers.meanwhile(price_the_rest)
     return [
         collapsing(edges, in_detail=True),
         plan_question(plan, context),
         *roadmap.questions(roadmap.choose_steps(edges, sampled)),
-        *map(leaving_out, wastes.values()),
+        *map(leaving_out, wastes),
     ]
 
 

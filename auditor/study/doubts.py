@@ -66,9 +66,9 @@ class Oddities(Struct):
         for thread, logged in zip(script.threads, run.threads, strict=True):
             for step in thread.steps if thread else ():
                 call = step.call
-                size = call.input_tokens or 0
+                size, output = call.input_tokens or 0, call.output_tokens or 0
                 self.worked_s += step.duration_s + step.tools_s + step.after_s
-                most = max(size, call.output_tokens or 0)  # a stream's running counts may be summed too
+                most = size if size > output else output  # a stream's running counts may be summed too
                 if most > (step.engine.rules.window_tokens or most) and _is_oversized(most, step, logged):
                     self._add_oversized(size, _Worst(most, _place(run, call), logged.agent, call.model or ""))
                 if _contradicts_itself(call):
@@ -144,14 +144,17 @@ def _idle_time(run: Run) -> tuple[int, _Worst] | None:
     return round(idle_s), longest
 
 
-def _running(call: ModelCall, following: ModelCall | None) -> Iterator[tuple[float, float]]:
-    """Yield the times of a call and of its tools. A tool without times may have run until the next call."""
+def _running(call: ModelCall, following: ModelCall | None) -> list[tuple[float, float]]:
+    """Return the times of a call and of its tools. A tool without times may have run until the next call."""
     start_s, end_s = call.start_s or 0.0, call.end_s or 0.0
-    is_slow = call.aggregate or "batch" in (call.price_tier or "")
-    yield start_s, end_s if is_slow else min(end_s, start_s + _LONGEST_CALL_S)
-    if work := [tool for tool in call.tools if tool.role == "work"]:
-        is_timed = following is None or all(tool.end_s for tool in work)
-        yield end_s, (done_s(call) if is_timed or following is None else following.start_s) or end_s
+    is_stuck = end_s > start_s + _LONGEST_CALL_S and not (
+        call.aggregate or "batch" in (call.price_tier or "")
+    )
+    spans = [(start_s, start_s + _LONGEST_CALL_S if is_stuck else end_s)]
+    if work_ends_s := [tool.end_s for tool in call.tools if tool.role == "work"]:
+        until_s = done_s(call) if following is None or all(work_ends_s) else following.start_s
+        spans.append((end_s, until_s or end_s))
+    return spans
 
 
 def _place(run: Run, call: ModelCall) -> Evidence:

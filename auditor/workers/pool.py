@@ -4,6 +4,7 @@
 and its other start methods run the caller's script again in every worker.
 """
 
+import atexit
 import contextlib
 import gc
 import os
@@ -141,9 +142,11 @@ def _start() -> "subprocess.Popen[bytes]":
 def collect_garbage_rarely() -> None:
     """Raise the garbage collector's thresholds. Call it only in processes that this program owns.
 
-    An audit creates millions of small lists, and hardly any reference cycles.
+    An audit creates millions of small lists, and hardly any reference cycles. The collections at exit are
+    skipped too, since they take a third of a second after a large audit.
     """
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
 
 
 def serve() -> None:
