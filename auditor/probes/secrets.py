@@ -61,7 +61,7 @@ def _as_path(text: str) -> str:
     text = _KEY.sub(lambda key: _hashed(key[0]), without_secrets(text))
     if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may be named so too
         text = _cut(text, host.end() + 1)
-    elif lead_in := _SECRET_SETTING.search(text) or _route_to_a_secret(text):
+    elif lead_in := _before_a_secret(text):
         text = _cut(text, lead_in.end())
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
@@ -80,8 +80,11 @@ def without_secrets(text: str) -> str:
     return _cut(text, query.end()) if query else text
 
 
-def _route_to_a_secret(text: str) -> re.Match[str] | None:
+def _before_a_secret(text: str) -> re.Match[str] | None:
+    """Find the setting, encoded URL or webhook route after which the text may be a secret."""
     # The substring tests keep the patterns off the paths of ordinary files.
+    if ("=" in text or ":" in text or " " in text) and (setting := _SECRET_SETTING.search(text)):
+        return setting
     if "%" in text and (url := _ENCODED_URL.search(text)):
         return url
     return _HOOK_ROUTE.search(text) if "hook" in text or "services/T" in text or ":" in text else None

@@ -38,9 +38,10 @@ def noting_packs(status: RuleStatus, observed: Observed) -> RuleStatus:
     """
     if status.rule not in NEEDS:
         return status
-    causes = Counter(
-        filter(None, (lacking(status.rule, withheld) for withheld in observed.withheld.elements()))
-    )
+    causes: Counter[Aspect] = Counter()
+    for withheld, runs in observed.withheld.items():
+        if aspect := lacking(status.rule, withheld):
+            causes[aspect] += runs
     if not causes:
         return status
     why = _ANONYMOUS if "paths" in causes else _UNDESCRIBED

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from auditor.savings.spending import RunCost, Spending
 from reports.audit.bill import (
@@ -31,32 +31,31 @@ def bill_section(spending: Spending) -> Bill:
     time = _time(spending)
     if spending.total.known_cost_usd is None:
         return Bill(time=time)
-    costs = spending.costs.items()
-    results = [(tool, file, usd) for (_, (cause, tool, file)), usd in costs if cause == "tool_results"]
-    first = (
-        ((kind, without_homes(name)), usd)
-        for (_, (cause, kind, name)), usd in costs
-        if cause == "first_prompt"
-    )
-    by_agent = defaultdict(list)
-    for (agent, key), usd in costs:
-        by_agent[agent].append((key[0], usd))
+    causes, tools, files, first = (defaultdict[Any, float](float) for _ in range(4))
+    by_agent: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for (agent, (cause, what, name)), usd in spending.costs.items():
+        causes[cause] += usd
+        by_agent[agent][cause] += usd
+        if cause == "tool_results":
+            tools[what] += usd
+            files[without_homes(name) or NO_FILE] += usd
+        elif cause == "first_prompt":
+            first[what, without_homes(name)] += usd
     priced = sorted(
         (run for run in spending.runs if run.cost_usd), key=lambda run: (-(run.cost_usd or 0), run.id)
     )
     return Bill(
-        causes=_causes((key[0], usd) for (_, key), usd in costs),
+        causes=_causes(causes.items()),
         by_agent=[
-            AgentShare(agent, usd, spending.by_agent[agent].model_calls, _causes(by_agent[agent]))
+            AgentShare(agent, usd, spending.by_agent[agent].model_calls, _causes(by_agent[agent].items()))
             for agent, usd in _ranked((agent, ledger.cost_usd) for agent, ledger in spending.by_agent.items())
         ],
         by_task=_tasks(spending.runs),
-        by_tool=[Share(*row) for row in _top(((tool, usd) for tool, _, usd in results), OTHER)],
-        by_file=[
-            Share(*row)
-            for row in _top(((without_homes(file) or NO_FILE, usd) for _, file, usd in results), OTHER)
+        by_tool=[Share(*row) for row in _top(tools.items(), OTHER)],
+        by_file=[Share(*row) for row in _top(files.items(), OTHER)],
+        first_prompt=[
+            PromptShare(*part, usd) for part, usd in _top(first.items(), ("rest", OTHER), 2 * _MOST_ROWS)
         ],
-        first_prompt=[PromptShare(*part, usd) for part, usd in _top(first, ("rest", OTHER), 2 * _MOST_ROWS)],
         to_do_calls=spending.to_do_calls,
         to_do_usd=round(spending.to_do_usd, _DECIMALS),
         dearest_runs=list(map(expensive_run, priced[:_EXPENSIVE_RUNS])),

@@ -86,12 +86,12 @@ class Logged(Struct):
         if calls and not any(call.input_tokens for call in calls):
             sums["threads_without_usage"] += 1
         sums["calls_without_cache_counts"] += max(0, len(inputs) - len(reads))
-        sums["placeholder_calls"] += sum(not call.output_final for call in logged)
+        sums["placeholder_calls"] += len([call for call in logged if not call.output_final])
         if inputs:
             sums["input_tokens"] += sum(inputs)
         if outputs:
             sums["output_tokens"] += sum(outputs)
-        written = sum(call.cache_write_tokens for call in logged)
+        written = sum([call.cache_write_tokens for call in logged])
         if written or reads:
             sums["cache_write_tokens"] += written
         if reads:
