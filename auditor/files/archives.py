@@ -20,7 +20,7 @@ from auditor.files.paths import IGNORED_FOLDERS, printable
 from auditor.files.streams import CHUNK_BYTES, ChunkStream, Tape
 from auditor.model import Gaps
 
-MAX_DEPTH = 3  # of nested archives: a CI system wraps an artifact in a zip of its own
+MAX_DEPTH = 3  # how deep archives may be nested; a CI system wraps an artifact in a zip of its own
 _ZIP = (ZIP_SIGNATURE, b"PK\x05\x06")  # the second is an empty archive
 _TAR = re.compile(rb".{257}ustar(\x00|  \x00)", re.DOTALL)
 _OFFICE = re.compile(ZIP_SIGNATURE + rb".{26}(?:\[Content_Types]|_rels/|docProps/|xl/|mimetype)", re.DOTALL)
@@ -45,10 +45,12 @@ class ZipShare(NamedTuple):
 
 
 class _Member(NamedTuple):
+    """A file in an archive, with a function that reads its content in chunks."""
+
     path: str
     size_bytes: int
     chunks: Callable[[], Iterator[bytes]]
-    refusal: str | None = None
+    refusal: str | None = None  # why the file cannot be read, if it cannot
 
 
 def is_zip(head: bytes) -> bool:
@@ -64,7 +66,10 @@ def is_archive(head: bytes) -> bool:
 
 
 def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputFile]:
-    """Yield the archive's files, named as if it were a folder. Each is closed when the next is yielded."""
+    """Yield the archive's files, named as if it were a folder. Each is closed when the next is yielded.
+
+    Of a zip, only the files in `share` are yielded. Damage and unreadable files are reported as gaps.
+    """
     members = _zip_members(archive, share) if is_zip(archive.head) else _tar_members(archive)
     copies: Counter[str] = Counter()
     try:
@@ -89,6 +94,8 @@ def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputF
 
 @contextmanager
 def _as_file(member: _Member, name: str, gaps: Gaps, expansion_limit: ExpansionLimit) -> Iterator[InputFile]:
+    """Present an archive member as a seekable `InputFile`, which is valid until the block ends."""
+
     def chunks() -> Iterator[bytes]:
         try:
             yield from member.chunks()
@@ -118,9 +125,8 @@ def _zip_members(archive: InputFile, share: ZipShare) -> Iterator[_Member]:
             # Python cannot read some other methods, and cannot limit how far the rest expand.
             elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 refusal = "it is compressed by a method other than deflate"
-            archive.expansion_limit.spend(
-                0 if refusal else entry.file_size
-            )  # the library reads no more than this
+            # `zipfile` reads no more than the size that the entry declares.
+            archive.expansion_limit.spend(0 if refusal else entry.file_size)
             yield _Member(entry.filename, entry.file_size, partial(_zip_chunks, zipped, entry), refusal)
 
 
@@ -147,7 +153,10 @@ def _tar_members(archive: InputFile) -> Iterator[_Member]:
 
 
 def _after_padding(tape: Tape, offset: int) -> int | None:
-    """Return the offset of the next byte that is not zero. Reading to the end also verifies a checksum."""
+    """Return the offset of the first non-zero byte from `offset` on, or `None` if there is none.
+
+    Reading to the end also verifies the checksum of a compressed archive.
+    """
     while chunk := tape.read(offset, CHUNK_BYTES):
         if rest := chunk.lstrip(b"\0"):
             return offset + len(chunk) - len(rest)

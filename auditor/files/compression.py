@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from auditor.files.streams import CHUNK_BYTES
 
-# Real traces shrink up to about 130 times. A file is refused only once it is past both of these.
+# Real traces shrink up to about 130 times. A file is refused only once it exceeds both of these limits.
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 256 * 1024 * 1024
 
@@ -30,6 +30,7 @@ class ExpansionLimit:
         self._left_bytes = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored_bytes)
 
     def spend(self, size_bytes: int) -> None:
+        """Count unpacked bytes against the limit, and raise `UnpackingError` once it is exceeded."""
         self._left_bytes -= size_bytes
         if self._left_bytes < 0:
             raise UnpackingError(
@@ -53,7 +54,7 @@ def decompressed_chunks(stored: IO[bytes], start: bytes) -> Iterator[bytes]:
 
 
 def _decompress(stored: IO[bytes], kind: str) -> Iterator[bytes]:
-    """Yield the decompressed chunks of a file.
+    """Yield the decompressed chunks of a file in the compression format `kind`, such as `gzip`.
 
     It uses the low-level decompressors, because the libraries' file readers miss some damage.
     """

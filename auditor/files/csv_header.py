@@ -16,7 +16,10 @@ class Header(NamedTuple):
 
 
 def find_header(lines: Sequence[str], is_header: Callable[[list[str]], bool]) -> Header | None:
-    """Return the first row that `is_header` accepts under any delimiter. `lines` keep their line endings."""
+    """Return the first row whose cells `is_header` accepts, trying each delimiter, or `None`.
+
+    `lines` must keep their line endings.
+    """
     for index in range(len(lines)):
         for delimiter in _DELIMITERS:
             cells, line_count = _first_row(lines[index : index + _MAX_HEADER_LINES], delimiter)
@@ -26,7 +29,11 @@ def find_header(lines: Sequence[str], is_header: Callable[[list[str]], bool]) ->
 
 
 def _first_row(lines: Sequence[str], delimiter: str) -> tuple[list[str], int]:
-    """Return the first row's cells and its number of lines. A stray quote must not swallow later lines."""
+    """Parse the first CSV row of `lines`. Return its cells and the number of lines that it spans.
+
+    If the quoting is invalid, only the first line is parsed, so that a stray quote cannot swallow later
+    lines.
+    """
     for candidate, strict in ((lines, True), ([lines[0].rstrip("\r\n")], False)):
         reader = csv.reader(candidate, delimiter=delimiter, skipinitialspace=True, strict=strict)
         try:

@@ -41,10 +41,10 @@ class InputFile:
         line_range: LineRange | None = None,
         expansion_limit: ExpansionLimit | None = None,
     ) -> None:
-        """Prepare to read a file.
+        """Prepare to read a file, whose problems are reported to `gaps` under `name`.
 
-        `stored` is its path or URL, or a function that opens it. The files of one archive share an
-        `expansion_limit`.
+        `stored` is its path or URL, or a function that opens it, and defaults to `name`. `line_range` limits
+        `records` to those lines. The files of one archive share an `expansion_limit`.
         """
         self.name = name
         self.broken = False  # True once a gap says that the file cannot be read to its end
@@ -58,7 +58,11 @@ class InputFile:
         self._incomplete = False
 
     def open(self) -> IO[bytes]:
-        """Open the content, which ends early if compressed data is damaged. Only a plain file can seek."""
+        """Open the content as a binary stream, decompressed and converted to UTF-8.
+
+        The stream ends early if compressed data is damaged. It can seek only if neither conversion was
+        needed.
+        """
         if self._is_plain:
             return self._open_stored()
         return io.BufferedReader(ChunkStream(self._unpacked()), 64 * 1024)
@@ -70,7 +74,7 @@ class InputFile:
 
     @cached_property
     def head(self) -> bytes:
-        """The first bytes of the content, even if `line_range` starts later."""
+        """The first `HEAD_BYTES` of the decompressed UTF-8 content, even if `line_range` starts later."""
         if self._is_plain:
             return self._start[:HEAD_BYTES]
         with self.open() as stream:
@@ -92,7 +96,7 @@ class InputFile:
     def records(
         self, decoder: msgspec.json.Decoder[T], split_keys: Collection[str] = ()
     ) -> Iterator[tuple[int, T]]:
-        """Yield each JSON record with its line, from JSON Lines, consecutive documents or an array.
+        """Yield each JSON record's line number and value, from JSON Lines, consecutive documents or an array.
 
         A record that is damaged, or not of the decoder's type, is counted as a gap and skipped. A large or
         damaged document may be split at the arrays under `split_keys`. It then comes as several documents of
@@ -116,10 +120,11 @@ class InputFile:
 
     @property
     def damaged(self) -> bool:
-        """Whether a gap already explains why the file gave less than it should."""
+        """Whether a gap was reported for a skipped record, or for an unreadable rest of the file."""
         return self.broken or self._skipped > 0
 
     def can_be_sliced(self) -> bool:
+        """Whether the file is uncompressed UTF-8 JSON Lines, so that workers can read ranges of its lines."""
         if not self._is_plain:
             return False
         with self.open() as stream:
@@ -143,6 +148,7 @@ class InputFile:
         return io.BytesIO(self._start) if len(self._start) < CHUNK_BYTES else self._open()
 
     def _unpacked(self) -> Iterator[bytes]:
+        """Yield the decompressed UTF-8 content in chunks. Damage ends it early and is reported as a gap."""
         with self._open_stored() as stored:
             size_bytes = 0
             try:

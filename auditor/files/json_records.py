@@ -1,4 +1,4 @@
-"""Decode typed records from JSON in any layout. Unusable records are reported, but never quoted."""
+"""Decode typed records from JSON in any layout. Unusable records are reported without their content."""
 
 import io
 import re
@@ -44,7 +44,10 @@ def decode(decoder: msgspec.json.Decoder[T], raw: bytes | str | msgspec.Raw) -> 
 
 
 def read_start(stream: IO[bytes]) -> bytes:
-    """Read enough of a stream to tell its layout. It ends at a line end, unless the line is very long."""
+    """Read enough of a stream to tell JSON Lines from other JSON.
+
+    The result stops at the end of a line, unless that line is very long.
+    """
     return stream.read(CHUNK_BYTES) + stream.readline(LARGE_BYTES)
 
 
@@ -68,6 +71,11 @@ def read_records(
     split_keys: Collection[str],
     skip: OnSkip,
 ) -> Iterator[tuple[int, T]]:
+    """Yield each record's line number and value, from JSON Lines, consecutive documents or an array.
+
+    A large or damaged document is split at the arrays under `split_keys`. That needs a second stream of the
+    same content, which `open_again` opens. `skip` is called for each unusable record.
+    """
     start = read_start(stream)
     if is_json_lines(start):
         return read_lines(start, stream, 1, decoder, skip)
@@ -84,7 +92,10 @@ def _outlines(open_again: Callable[[], IO[bytes]], split_keys: Collection[str]) 
 def read_lines(
     chunk: bytes, stream: IO[bytes], first_line: int, decoder: msgspec.json.Decoder[T], skip: OnSkip
 ) -> Iterator[tuple[int, T]]:
-    """Decode JSON Lines from `chunk` and then from `stream`. The inner loop is the hot path."""
+    """Yield the line number and value of each JSON Lines record in `chunk` and then in `stream`.
+
+    `first_line` is the number of the first line of `chunk`. The inner loop is the hot path.
+    """
     decode_clean, number = decoder.decode, first_line - 1
     while chunk:
         chunk, too_long = (chunk, False) if chunk.endswith(b"\n") else _to_line_end(chunk, stream)
@@ -106,7 +117,10 @@ def read_lines(
 
 
 def _to_line_end(chunk: bytes, stream: IO[bytes]) -> tuple[bytes, bool]:
-    """Extend the chunk to the end of its last line. If that line is too long, drop it and return True."""
+    """Extend `chunk` from `stream` to the end of its last line.
+
+    Return the new chunk, and whether that line was dropped from it for being too long.
+    """
     whole_bytes = chunk.rfind(b"\n") + 1
     pieces, line_bytes = [chunk], len(chunk) - whole_bytes
     while piece := stream.readline(CHUNK_BYTES):
@@ -120,7 +134,7 @@ def _to_line_end(chunk: bytes, stream: IO[bytes]) -> tuple[bytes, bool]:
 
 
 def _scan_line(number: int, line: bytes) -> Iterator[ScannedValue]:
-    """Yield the records of a line that did not decode as one.
+    """Yield `(number, bytes or Damage)` for the JSON values on a line that did not decode as one record.
 
     Any damage discards the whole line, because what looks like a record may be a fragment of one.
     """
@@ -135,6 +149,7 @@ def _scan_line(number: int, line: bytes) -> Iterator[ScannedValue]:
 def _decoded(
     found: Iterator[ScannedValue], decoder: msgspec.json.Decoder[T], skip: OnSkip
 ) -> Iterator[tuple[int, T]]:
+    """Decode the scanner's values into `(line, record)` pairs, and call `skip` for each unusable one."""
     for line, value in found:
         if isinstance(value, Damage):
             skip(line, value.value)

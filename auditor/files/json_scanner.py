@@ -39,18 +39,23 @@ class Damage(Enum):
 
 
 class _DamageError(Exception):
+    """Raised inside the scanner when the next value cannot be read."""
+
     def __init__(self, damage: Damage, lines_ahead: int = 0) -> None:
         self.damage = damage
         self.lines_ahead = lines_ahead  # from the scanner's position to the fault
 
 
 ScannedValue = tuple[int, bytes | Damage]  # the line on which a value starts, and its bytes or its damage
-# The index of a split object, and its members with the split arrays emptied.
+# A split object's index among the split objects, and its `"key":value` members with the split arrays emptied.
 ObjectOutline = tuple[int, list[bytes]]
 
 
 class Scanner:
     """Iterates over the top-level JSON values of a stream, or over the items of a top-level array.
+
+    It yields the line number of each value, with its bytes or its `Damage`. The input is `start`, followed by
+    whatever `read` returns.
 
     A large or damaged object is split at the arrays under `split_keys`, into small objects of the same shape.
     Each piece also needs the members that follow the array. They come from `outlines`: the `outlines()` of a
@@ -97,7 +102,7 @@ class Scanner:
             yield self._line, Damage.CUT_SHORT
 
     def outlines(self) -> Iterator[ObjectOutline]:
-        """Scan the whole stream, and yield the outline of every object that is split."""
+        """Scan the whole stream, and yield each split object's index and members (split arrays emptied)."""
         self._finished = []
         for _ in self:
             yield from self._finished
@@ -111,6 +116,7 @@ class Scanner:
         return self._members_ahead.get(number, [])
 
     def _whole_or_pieces(self) -> Iterator[tuple[int, bytes]]:
+        """Yield the next object with its line number: whole, or in pieces if it is large or damaged."""
         try:
             yield self._line, self._value(LARGE_BYTES)
         except _DamageError as error:
@@ -119,7 +125,7 @@ class Scanner:
             yield from self._pieces(b"", b"", 0)
 
     def _pieces(self, before: bytes, after: bytes, depth: int) -> Iterator[tuple[int, bytes]]:
-        """Split the next object into small ones that each hold a part of its array.
+        """Split the next object into small ones that each hold a part of its array. Yield `(line, JSON)`.
 
         `before` and `after` are the JSON of the enclosing objects, which is put around every piece.
         """
@@ -149,6 +155,11 @@ class Scanner:
         yield line, before + b"{" + b",".join(members) + b"}" + after
 
     def _items(self, before: bytes, after: bytes, depth: int) -> Iterator[tuple[int, bytes]]:
+        """Consume the next array, and yield `(line, JSON)` for each batch of its items.
+
+        Each batch is put between `before` and `after`. An item that is a large or damaged object is split in
+        turn.
+        """
         self._take(1)
         while (byte := self._peek()) != b"]":
             line, items, size_bytes, failure = self._line, list[bytes](), 0, None
@@ -169,7 +180,11 @@ class Scanner:
         self._take(1)
 
     def _value(self, max_bytes: int, *, record: bool = False) -> bytes:
-        """Consume and return the next value. With `record`, it must be an object."""
+        """Consume the next JSON value and return its bytes, or raise `_DamageError`.
+
+        Reading stops with `TOO_LONG` once over `max_bytes` of an incomplete value are buffered. With
+        `record`, the value must be an object.
+        """
         if record and self._buffer[self._position] != ord("{"):
             raise _DamageError(Damage.MALFORMED)
         while not isinstance(size := self._next_value_size(), int):
@@ -190,7 +205,7 @@ class Scanner:
         return self._take(size)
 
     def _next_value_size(self) -> int | Damage:
-        """Return the size in bytes of the value at the current position.
+        """Return the size in bytes of the value at the current position, or the reason that it is unreadable.
 
         msgspec has no call for this, so the size is taken from its error about trailing characters.
         tests/files/test_error_wording.py fails if that error is reworded.

@@ -14,7 +14,10 @@ def opens_with_json(head: bytes) -> bool:
 
 
 def has_top_level(head: bytes, member: re.Pattern[bytes]) -> bool:
-    """Whether `member` matches a member of a record itself, and not of an object nested in one."""
+    """Whether the pattern `member` matches at the top level of a JSON record in a file's first bytes.
+
+    A match inside a nested object does not count.
+    """
     if not opens_with_json(head):
         return False
     depth = start = 0

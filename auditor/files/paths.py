@@ -83,7 +83,8 @@ def _path_problem(path: str) -> str | None:
 
 
 def _walk(paths: list[str], gaps: Gaps) -> Iterator[StoredFile]:
-    here = os.getcwd()
+    """Yield each regular file at or below the local `paths` once. Anything unreadable becomes a gap."""
+    workdir = os.getcwd()
     seen: set[object] = set()
     # Symbolic links are followed last, so that a file keeps its own name if the input has both.
     plain = deque(path for path in paths if not os.path.islink(path))
@@ -97,7 +98,7 @@ def _walk(paths: list[str], gaps: Gaps) -> Iterator[StoredFile]:
                 continue
             seen.add(identity)
             if stat.S_ISREG(status.st_mode):
-                address = os.path.join(here, path)
+                address = os.path.join(workdir, path)
                 yield StoredFile(printable(path), _for_any_process(address), status.st_size)
             elif stat.S_ISDIR(status.st_mode):
                 for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
@@ -113,9 +114,9 @@ def _for_any_process(path: str) -> str:
     """Return a path that worker processes can open too: /dev/stdin means another file in each of them."""
     if not (found := DESCRIPTOR.fullmatch(path)):
         return path
-    ours = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # this works even for a deleted file
-    if os.path.exists(ours):
-        return ours
+    proc_path = f"/proc/{os.getpid()}/fd/{found[1] or 0}"  # this works even for a deleted file
+    if os.path.exists(proc_path):
+        return proc_path
     import fcntl
 
     if not hasattr(fcntl, "F_GETPATH"):
@@ -130,7 +131,11 @@ def _list_remote(address: str) -> list[StoredFile]:
 
 
 def _list_on_web(address: str) -> list[StoredFile]:
-    """List the files at a web address. For a trace store's, raise `InputError` that suggests `pull`."""
+    """List the files at an HTTP address.
+
+    If the address does not look like a file or folder, or cannot be listed, it may be a trace server's, so
+    the `InputError` suggests the `pull` command.
+    """
     try:
         if _FILE_OR_FOLDER.search(address.partition("://")[2].partition("?")[0].partition("/")[2]):
             return _list_with_fsspec(address)
@@ -163,6 +168,7 @@ def _list_with_fsspec(address: str) -> list[StoredFile]:
 
 
 def _file_system(address: str) -> tuple[Any, str]:
+    """Return the fsspec file system for a URL, and the path within that file system."""
     protocol = address.partition("://")[0]
     try:
         import fsspec  # type: ignore[import-untyped]

@@ -12,9 +12,10 @@ from auditor.files.paths import DESCRIPTOR, StoredFile
 
 @contextmanager
 def saved_pipes(paths: Sequence[str | Path]) -> Iterator[tuple[list[str | Path], list[StoredFile]]]:
-    """Yield the paths that are not pipes, and a temporary copy of each pipe such as /dev/stdin.
+    """Copy each pipe among `paths`, such as /dev/stdin, to a file that lasts until the block ends.
 
-    Named pipes are not copied, because nothing may ever write to one.
+    Yield the paths that are not pipes, and the copies. Named pipes are not copied, because nothing may ever
+    write to one.
     """
     pipes = sorted({str(path) for path in paths if DESCRIPTOR.fullmatch(str(path)) and Path(path).is_fifo()})
     with ExitStack() as stack:

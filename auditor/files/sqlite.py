@@ -28,11 +28,14 @@ def is_write_ahead_log(head: bytes) -> bool:
 
 
 def tables_of(file: InputFile) -> dict[str, set[str]]:
-    """Map each table to the words of its definition, which include its columns. Other files have none."""
+    """Map each table of a SQLite file to the words in its CREATE statement, which include its columns.
+
+    The result is empty if the file is not a readable database.
+    """
     return _definitions(file) if is_database(file.head) else {}
 
 
-@lru_cache(maxsize=1)  # every format of database asks in turn
+@lru_cache(maxsize=1)  # each database reader asks about the same file in turn
 def _definitions(file: InputFile) -> dict[str, set[str]]:
     with open_database(file, ()) as database:
         rows = database.execute(_DEFINITIONS) if database else ()
@@ -42,7 +45,10 @@ def _definitions(file: InputFile) -> dict[str, set[str]]:
 
 @contextmanager
 def open_database(file: InputFile, tables: Collection[str]) -> Iterator["Connection | None"]:
-    """Yield a connection, or None if that fails. A SQLite error in the block ends it and becomes a gap."""
+    """Yield a connection that can only read `tables`, or `None` if the database cannot be opened.
+
+    A SQLite error inside the `with` block ends the block, and is reported as a gap instead of being raised.
+    """
     import sqlite3
 
     def allow(action: int, table: str | None, *_: object) -> int:
@@ -72,7 +78,10 @@ def open_database(file: InputFile, tables: Collection[str]) -> Iterator["Connect
 
 
 def _address(path: Path, stack: ExitStack) -> str:
-    """Return a URI that opens the database with its latest changes, and touches no file beside it."""
+    """Return a SQLite URI that opens the database with its write-ahead log, and writes no file beside it.
+
+    If that needs a temporary copy, the copy lasts until `stack` is closed.
+    """
     log = Path(f"{path}-wal")
     if not log.is_file() or not log.stat().st_size:
         return f"{path.as_uri()}?immutable=1"  # this ignores the write-ahead log
@@ -86,6 +95,7 @@ def _address(path: Path, stack: ExitStack) -> str:
 
 
 def _connect(file: InputFile, stack: ExitStack) -> "Connection | None":
+    """Connect to the database on disk, or else to a copy in memory. Return `None` if that is too large."""
     import sqlite3
 
     if file.local_path:

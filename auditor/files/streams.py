@@ -35,6 +35,8 @@ class ChunkStream(io.RawIOBase):
 
 @dataclass
 class _Cursor:
+    """An open stream of a `Tape`, with the chunk that was last read from it."""
+
     stream: IO[bytes]
     start: int = 0  # the offset of `chunk`, which was read last
     chunk: bytes = b""
@@ -59,7 +61,10 @@ class Tape:
         return b"".join(pieces)
 
     def window(self, size: int, max_read_bytes: int | None = None) -> IO[bytes]:
-        """Return a seekable file of the first `size` bytes. A read of over `max_read_bytes` raises."""
+        """Return a seekable file of the first `size` bytes.
+
+        If `max_read_bytes` is given, a larger or unbounded read of that file raises `ValueError`.
+        """
         window = _Window(self, size, max_read_bytes)
         return cast(IO[bytes], window if max_read_bytes else io.BufferedReader(window))
 
@@ -68,6 +73,7 @@ class Tape:
             self._cursors.pop().stream.close()
 
     def _read_once(self, offset: int, size: int) -> bytes:
+        """Return up to `size` bytes from the one chunk that holds `offset`, using the nearest cursor."""
         cursor = max(
             (candidate for candidate in self._cursors if candidate.start <= offset),
             key=lambda candidate: candidate.start,

@@ -41,17 +41,20 @@ def decode(data: bytes, policy: DecodingPolicy) -> str:
 
 
 def decode_head(head: bytes) -> str:
-    """Decode the start of a file in order to recognise it. The file may be binary, and so is read fast."""
+    """Decode the first bytes of a file, for recognising its format.
+
+    Invalid bytes become U+FFFD, because the file may be binary and the lenient policy would be slow on it.
+    """
     return head.decode(_encoding(head), "replace").lstrip(_BOM)
 
 
 def decode_utf8(data: bytes) -> str:
-    """Decode a part of a stream that `as_utf8` has converted, leniently."""
+    """Decode UTF-8 bytes, such as those from `as_utf8`, reading invalid bytes as Windows-1252."""
     return data.decode("utf-8", LENIENT)
 
 
 def text_stream(stream: IO[bytes]) -> io.TextIOWrapper:
-    """Decode a stream that `as_utf8` has converted, leniently and with its line endings unchanged."""
+    """Wrap a UTF-8 stream as text, keeping its line endings and reading invalid bytes as Windows-1252."""
     return io.TextIOWrapper(stream, "utf-8", LENIENT, newline="")
 
 
@@ -88,6 +91,7 @@ def _encoding(start: bytes) -> str:
 
 
 def _read_leniently(error: UnicodeError) -> tuple[str, int]:
+    """Handle a decoding error for `LENIENT`: return the replacement text and the offset to resume at."""
     if not isinstance(error, UnicodeDecodeError):
         raise error
     if error.encoding != "utf-8":
