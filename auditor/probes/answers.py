@@ -48,6 +48,7 @@ _MAX_ITEMS = 20
 
 
 def status_word(text: str) -> str:
+    """Normalise a status to lower-case words joined by underscores, such as `needs_input`."""
     return "_".join(re.findall(r"[^\W_]+", text.lower()))
 
 
@@ -56,6 +57,11 @@ def is_refusal_word(word: str) -> bool:
 
 
 class AnswerProbe:
+    """A callable that reduces a child's result to an `Answer`: size, hash, status, shape and schema faults.
+
+    The reason why a schema could not be applied is added to `doubts`.
+    """
+
     def __init__(self, system: System, doubts: set[str]) -> None:
         self._doubts = doubts
         self._schemas = {name: agent.returns for name, agent in system.agents.items() if agent.returns}
@@ -90,9 +96,10 @@ class AnswerProbe:
         return answer
 
     def _faults(self, forms: list[object]) -> dict[str, str]:
-        """Map each agent with a return schema to the answer's fault under it, or to "" if the answer fits.
+        """Map each agent with a return schema to how the answer breaks it, or to "" if the answer fits.
 
-        Every schema is tried, since readers learn only later whose answer it is.
+        `forms` are the answer as received, unwrapped, and as JSON embedded in its text. It fits if any of
+        them does. Every schema is tried, since readers learn only later whose answer it is.
         """
         found = {}
         for name, check in self._checks.items():
@@ -105,7 +112,7 @@ class AnswerProbe:
 
 
 def _unwrapped(value: Content) -> Content:
-    """Remove the envelope that a framework puts around a tool's result."""
+    """Remove a framework's wrapper, such as `{"result": ...}` or a list of text blocks, from a result."""
     inner: object = None
     if isinstance(value, dict) and len(value) == 1:
         inner = next((value[key] for key in _WRAPPERS if key in value), None)
@@ -117,7 +124,10 @@ def _unwrapped(value: Content) -> Content:
 
 
 def _embedded_json(text: str) -> tuple[Content, int] | None:
-    """Return the JSON that opens the text, or else its last fenced block, with its length."""
+    """Parse the JSON object that opens the text, or else its last fenced JSON block.
+
+    Return the value and its length in characters, or `None` if there is no such JSON.
+    """
     text = text.lstrip()
     if not text.startswith("{"):
         fences = list(_FENCE.finditer(text)) if "```" in text else []
@@ -131,6 +141,7 @@ def _embedded_json(text: str) -> tuple[Content, int] | None:
 
 
 def _stated_status(value: Content) -> str:
+    """Return the status that an answer states in a JSON field or near the start of its text, or ""."""
     if isinstance(value, dict):
         return next((value[key][:_HEAD_CHARS] for key in STATUS_KEYS if isinstance(value.get(key), str)), "")
     if isinstance(value, str):
@@ -141,6 +152,7 @@ def _stated_status(value: Content) -> str:
 
 
 def _listed_values(schema: object) -> Iterator[str]:
+    """Yield every string that an `enum` anywhere in the JSON Schema lists."""
     if isinstance(schema, dict):
         if isinstance(listed := schema.get("enum"), list):
             yield from (value for value in listed if isinstance(value, str))
@@ -151,7 +163,7 @@ def _listed_values(schema: object) -> Iterator[str]:
 
 
 def _shape_of(value: object) -> Shape:
-    """Return the keys and types of a JSON value, without the values and without keys that may be data."""
+    """Return sorted `(path, type)` pairs for a JSON value, without its values or keys that may be data."""
     return sorted(set(_walk(value, "", 0)))
 
 

@@ -1,4 +1,4 @@
-"""The probes through which readers turn text into sizes and fingerprints. Each takes microseconds."""
+"""The interface through which readers reduce text to sizes and hashes. Each call takes microseconds."""
 
 import re
 from typing import Any
@@ -53,7 +53,7 @@ _MAX_COMMAND_CHARS = 2_000
 class Probes:
     """Reduces the text in traces to sizes, hashes and flags.
 
-    No method needs the agent, which readers often learn only later.
+    No method needs to know which agent the text belongs to, since readers often learn that only later.
     """
 
     def __init__(self, system: System) -> None:
@@ -62,7 +62,7 @@ class Probes:
         self._answer = AnswerProbe(system, self._doubts)
 
     def report_doubts(self, gaps: Gaps, file: str) -> None:
-        """Add a gap for everything that could not be checked since the last call."""
+        """Add a gap under `file` for each reason that a schema check was skipped since the last report."""
         while self._doubts:
             gaps.add("doubtful_records", file, self._doubts.pop())
 
@@ -84,6 +84,7 @@ class Probes:
         return call
 
     def tool_result(self, call: ToolCall, result: Content) -> None:
+        """Record the result's size and hash on `call`, with what it shows, such as an edit or a refusal."""
         text = as_text(result)
         call.result_chars, call.result_print = len(text), fingerprint(text)
         if call.path:
@@ -103,6 +104,10 @@ class Probes:
 
 
 def _read_arguments(call: ToolCall, arguments: dict[str, Any]) -> None:
+    """Set the call's argument size and hash, its file path and its flags, from the tool's arguments.
+
+    A description that only labels a command or prompt counts in the size, but not in the hash.
+    """
     label_chars = 0
     if not _LABELS.isdisjoint(arguments) and not _LABELLED.isdisjoint(arguments):
         arguments = arguments.copy()

@@ -1,4 +1,7 @@
-"""The checks of a tool call that only a description can ask for."""
+"""Check tool calls against what the description declares: schemas, approvals and acceptance checks.
+
+It also finds the shell commands that write files, if an agent is restricted from writing.
+"""
 
 import re
 from functools import cached_property
@@ -38,6 +41,7 @@ class DeclaredChecks:
         }
 
     def apply(self, call: ToolCall, arguments: Content | None) -> None:
+        """Record on `call` its schema fault and path, and any acceptance check or file writer it runs."""
         if self._acceptance:
             commands = _commands(arguments)
             call.runs_checks = tuple(
@@ -57,6 +61,7 @@ class DeclaredChecks:
             call.path = as_path(path) if isinstance(path, str) else None
 
     def apply_result(self, call: ToolCall, result: str) -> None:
+        """Record on `call` whether its result declines an approval, and whether it shows changed files."""
         if call.name in self._approvers:
             call.declined = is_declined(result)
         if self._may_write(call):
@@ -67,6 +72,10 @@ class DeclaredChecks:
 
 
 def seeks_writers(system: System) -> bool:
+    """Whether any agent has a restriction that makes it worth searching shell commands for file writes.
+
+    That is a `denied` list, a limit on its paths, or a claim to be read-only.
+    """
     return any(
         agent.denied or agent.paths or (agent.origin and agent.origin.claims_read_only)
         for agent in system.agents.values()
@@ -74,6 +83,7 @@ def seeks_writers(system: System) -> bool:
 
 
 def is_declined(result: str) -> bool:
+    """Whether the result of an approval tool says no."""
     return _DECLINED.search(result[:500]) is not None
 
 
@@ -88,7 +98,12 @@ def _invocation(check: str) -> re.Pattern[str]:
 
 
 def _commands(arguments: Content | None) -> list[str]:
-    return [each for each in re.split(r"[;&|\n]+", _command_line(arguments)) if not _SHOWS_ONLY.match(each)]
+    """Split a tool's command line into commands, without those such as `cat` that only mention a script."""
+    return [
+        command
+        for command in re.split(r"[;&|\n]+", _command_line(arguments))
+        if not _SHOWS_ONLY.match(command)
+    ]
 
 
 def _command_line(arguments: Content | None) -> str:

@@ -1,4 +1,7 @@
-"""What a description asks of the traces' text. A pack has answers only to what was asked at packing."""
+"""List the checks of trace text that a description requires, and find those that a pack cannot answer.
+
+A pack has no text, so it holds the results of only the checks that were required when it was made.
+"""
 
 import hashlib
 from collections.abc import Iterable
@@ -9,10 +12,11 @@ from auditor.model import Aspect
 from auditor.probes.declared import seeks_writers
 from auditor.system.model import System
 
-Needs = dict[Aspect, list[str]]  # a digest of each thing that is asked
+Needs = dict[Aspect, list[str]]  # for each kind of check, a hash of each setting that requires it
 
 
 def needs_of(system: System) -> Needs:
+    """Map each kind of text check that the description requires to the hashes of the settings behind it."""
     agents, tools, hints = system.agents.items(), system.tools.items(), system.traces
     shells = [name for name, tool in tools if "execute" in (tool.effects or ())]
     asked: dict[Aspect, Iterable[object]] = {
@@ -30,11 +34,15 @@ def needs_of(system: System) -> Needs:
             hints.case_attribute and ("case_attribute", hints.case_attribute),
         ],
     }
-    digests = {aspect: sorted({_digest(each) for each in its if each}) for aspect, its in asked.items()}
-    return {aspect: its for aspect, its in digests.items() if its}
+    digests = {
+        aspect: sorted({_digest(setting) for setting in settings if setting})
+        for aspect, settings in asked.items()
+    }
+    return {aspect: hashes for aspect, hashes in digests.items() if hashes}
 
 
 def unmet(needs: Needs, met: dict[str, list[str]]) -> list[Aspect]:
+    """Return the kinds of check in `needs` that have a setting missing from `met`, which a pack recorded."""
     return [aspect for aspect, digests in needs.items() if not set(digests) <= set(met.get(aspect, ()))]
 
 

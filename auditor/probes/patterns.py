@@ -1,4 +1,4 @@
-"""A schema's patterns, matched so that none can hang the audit.
+"""Match the regular expressions in a JSON Schema with a time limit, so that none can hang the audit.
 
 jsonschema uses `re`, which takes minutes for `^(\\w+\\s?)*$` on one sentence. `regex` does not retry what has
 failed, and has a time limit for the few patterns that defeat it too.
@@ -19,6 +19,7 @@ class UnmatchableError(Exception):
 
 
 def with_safe_patterns(dialect: Any) -> Any:
+    """Extend a jsonschema validator class so that a slow or invalid pattern raises `UnmatchableError`."""
     too_slow: set[str] = set()
 
     def matches(pattern: str, text: str) -> bool:
@@ -36,14 +37,16 @@ def with_safe_patterns(dialect: Any) -> Any:
 
     def by_pattern(validator: Any, schemas: Any, value: Any, _schema: Any) -> Iterator[ValidationError]:
         for key in value if isinstance(value, dict) else ():
-            for pattern in (each for each in schemas if matches(each, key)):
+            for pattern in (candidate for candidate in schemas if matches(candidate, key)):
                 yield from validator.descend(value[key], schemas[pattern], path=key, schema_path=pattern)
 
     def others(validator: Any, allowed: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
         if isinstance(value, dict):
             patterns = schema.get("patternProperties", ())
             rest = {
-                key: item for key, item in value.items() if not any(matches(each, key) for each in patterns)
+                key: item
+                for key, item in value.items()
+                if not any(matches(candidate, key) for candidate in patterns)
             }
             named = {"properties": schema.get("properties", {})}
             yield from dialect.VALIDATORS["additionalProperties"](validator, allowed, rest, named)

@@ -17,8 +17,9 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 
 
 def phrases(texts: Iterable[str], closed_only: bool = False) -> Phrases:
-    """Return a checksum for each phrase in the texts, so that a quotation of them can be found later.
+    """Return a 4-byte checksum of each phrase in the texts, so that a quotation can be found later.
 
+    A phrase ends at a line break or at punctuation such as a full stop, and short phrases are skipped.
     `closed_only` leaves out a last phrase with no punctuation, to which a quotation may add words.
     """
     text = "\n".join(texts)
@@ -31,7 +32,7 @@ def phrases(texts: Iterable[str], closed_only: bool = False) -> Phrases:
 
 
 def _checksums_of_tails(data: bytes) -> Phrases:
-    """Return a checksum of the last bytes of each line.
+    """Return a checksum of the last `_TAIL_BYTES` of each complete line that is longer than that.
 
     It uses numpy, since a loop over the lines would take longer than all the rest of reading.
     """
@@ -47,4 +48,5 @@ def _checksums_of_tails(data: bytes) -> Phrases:
 
 
 def checksums(*found: Phrases | None) -> list[int]:
+    """Unpack results of `phrases` into one list of integers, skipping any that is `None`."""
     return array("I", b"".join(filter(None, found))).tolist()

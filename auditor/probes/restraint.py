@@ -1,4 +1,4 @@
-"""What an agent is told not to do, and the commands that change files."""
+"""Detect instructions that forbid an agent to answer, and shell commands that change files."""
 
 import re
 
@@ -38,9 +38,10 @@ def writer_in(command: str) -> str | None:
 
 
 def writer_after(writer: str | None, result: str) -> str | None:
-    """Correct `writer`, the program taken to have changed files, from the command's output.
+    """Return the program that changed files, or `None`, after seeing a shell command's output.
 
-    A formatter says whether it changed anything, even from inside a script.
+    `writer` is the guess that `writer_in` made from the command line. A formatter's output says whether it
+    changed anything, even from inside a script.
     """
     if " reformatted" in result and _REFORMATTED.search(result):
         return writer or "a formatter"

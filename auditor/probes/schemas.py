@@ -1,4 +1,4 @@
-"""Checks values against the description's JSON Schemas."""
+"""Check values against the description's JSON Schemas."""
 
 from typing import Any
 
@@ -34,9 +34,9 @@ class SchemaCheck:
         self._validator = dialect(schema, registry=Registry())
 
     def fault(self, value: Any) -> str | None:
-        """Describe the value's first fault.
+        """Describe the first way in which the value breaks the schema.
 
-        Return "" if it fits, or `None` if the schema cannot be applied.
+        Return "" if the value fits, or `None` if the schema cannot be applied.
         """
         from referencing.exceptions import Unresolvable
 
@@ -59,5 +59,6 @@ class SchemaCheck:
 
 
 def _properties_on(schema_path: list[str | int]) -> list[str]:
+    """Return the property names along a path into a schema: each step that follows `properties`."""
     steps = iter(schema_path)
     return [str(next(steps, "")) for step in steps if step == "properties"]

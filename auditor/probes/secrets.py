@@ -1,4 +1,4 @@
-"""Paths and names are the only text that an audit keeps, so secrets are taken out of them.
+"""Remove secrets from paths and names, which are the only text that an audit keeps.
 
 A tool's `path` argument may hold anything: a file, a webhook's address or a connection string. What may be
 secret is replaced by a short hash, so that two different values still differ.
@@ -48,7 +48,7 @@ _SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)
 
 
 def as_path(text: str) -> str:
-    """Return a tool's path in a form that can be kept: with no secret, and no lone surrogate."""
+    """Return a tool's path with possible secrets hashed or removed, and lone surrogates escaped."""
     return _hashed(text) if len(text) > _LONGEST_PATH_CHARS else _as_path(text)
 
 
@@ -59,7 +59,7 @@ def _as_path(text: str) -> str:
     if is_content or is_command or ("=" in text and _CONNECTION_STRING.match(text)):
         return _hashed(text)
     text = _KEY.sub(lambda key: _hashed(key[0]), without_secrets(text))
-    if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may be named so too
+    if (host := _BARE_HOST.match(text)) and not _FILE_ENDING.search(text):  # a folder may look like a host
         text = _cut(text, host.end() + 1)
     elif lead_in := _before_a_secret(text):
         text = _cut(text, lead_in.end())
@@ -67,7 +67,10 @@ def _as_path(text: str) -> str:
 
 
 def without_secrets(text: str) -> str:
-    """Remove the login of an address in the text, and hash its query and, on the web, its path."""
+    """Remove the login from a URL or path in the text, and hash its query.
+
+    Unless the URL's scheme is one for files, such as `s3`, its path and any id-like subdomain are hashed too.
+    """
     if "@" in text:
         text = _LOGIN.sub("", text)
     if url := "://" in text and _URL.search(text):
@@ -91,6 +94,7 @@ def _before_a_secret(text: str) -> re.Match[str] | None:
 
 
 def _cut(text: str, at: int) -> str:
+    """Replace the text from index `at` on with a short hash of it."""
     return text[:at] + _hashed(text[at:]) if text[at:] else text
 
 

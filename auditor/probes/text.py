@@ -19,6 +19,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def as_text(content: Content) -> str:
+    """Return text unchanged, and a decoded JSON value as compact JSON with sorted keys."""
     if isinstance(content, str):
         return content
     try:
@@ -32,7 +33,7 @@ def decoded(text: str) -> Content:
     """Parse text that holds a JSON object or array. Return any other text unchanged."""
     if not text.lstrip().startswith(("{", "[")):
         return text
-    for decode in (_decode, json.loads):  # only the slower one takes a lone surrogate
+    for decode in (_decode, json.loads):  # only the slower `json.loads` accepts a lone surrogate
         try:
             value: Content = decode(text)
         except (ValueError, RecursionError):
@@ -51,7 +52,7 @@ def fingerprint(text: str) -> int:
 
 
 def blocks(instructions: str, tool_definitions: list[Content]) -> list[Block]:
-    """Split instructions and tool definitions into lines and tools, and return each one's hash and size.
+    """Return the hash and size in characters of each non-blank line of instructions and each tool definition.
 
     The pieces are small so that the parts that two agents share can be found.
     """
