@@ -1,4 +1,4 @@
-"""What a request costs, and the provider's rules for caches and windows."""
+"""The prices of model calls, and the providers' rules for prompt caches and context windows."""
 
 from auditor.pricing.pricer import Pricer
 from auditor.pricing.provider_rules import ModelRules

@@ -1,4 +1,4 @@
-"""From a model's name, as any gateway or harness spells it, to its public prices."""
+"""Find a model's public prices from its name, however a gateway or harness spells it."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _LOCAL_NAME = re.compile(r".*(:(latest|e?[\d.x]+b([-_].*)?)|\.gguf)")  # Ollama'
 _TIER_IN_NAME = re.compile(r"(.+)[-:](fast|flex|batch|priority)")
 _RELEASE = re.compile(r"([-@]\d{8})?(-v\d(:\d)?)?$")
 _ON_BEDROCK = re.compile(r"(?:([a-z-]+)\.)?anthropic\.(.+)")
-_REGIONAL = Rates.flat(*[1.1] * 5)  # as the table has it for every Claude on Bedrock since 4.5
+_REGIONAL = Rates.flat(*[1.1] * 5)  # the table's regional markup for each Claude on Bedrock since 4.5
 _FREE, _ONE = Rates.flat(*[0.0] * 5), Rates.flat(*[1.0] * 5)
 
 
@@ -32,6 +32,7 @@ def is_local(model: str, provider: str | None) -> bool:
 
 @cache
 def find_listing(model: str, provider: str | None) -> Listing | None:
+    """Return a model's public prices and context window, or `None` if it is unlisted or runs locally."""
     model = model.strip().lower().removesuffix("[1m]").removeprefix("models/")
     if model.endswith((":free", "-free")):
         return Listing(model, None, (Period(_FREE),))
@@ -45,8 +46,9 @@ def find_listing(model: str, provider: str | None) -> Listing | None:
 
 
 def _listings(model: str, provider: str | None) -> Iterator[Listing]:
+    """Yield candidate listings, best first: from the public table, then from our entries for newer models."""
     spellings = list(_spellings(model, provider))
-    yield from filter(None, (table_listing(*each) for each in spellings))
+    yield from filter(None, (table_listing(*spelling) for spelling in spellings))
     for name, _ in spellings:
         on_bedrock = _ON_BEDROCK.fullmatch(name)
         name = _RELEASE.sub("", on_bedrock[2] if on_bedrock else name).replace(".", "-")
@@ -74,6 +76,7 @@ def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | No
 
 
 def _documented_markups(listing: Listing) -> tuple[Markup, ...]:
+    """Return the price tiers, such as `batch`, that our provider rules give a model and its listing lacks."""
     factors = listed_rules(listing.id, as_of_s()).get("tier_factors", {})
     return tuple(
         Markup(name, _ONE, Rates.flat(*[factor] * 5))
@@ -83,12 +86,13 @@ def _documented_markups(listing: Listing) -> tuple[Markup, ...]:
 
 
 def _in_tier(listing: Listing | None, name: str) -> Listing | None:
+    """Return the listing repriced at the price tier `name`, or `None` if it has no such tier."""
     if listing is None or (markup := listing.markup_at(name, as_of_s())) is None:
         return None
     periods = tuple(
-        replace(each, rates=each.rates and marked_up(each.rates, markup.standard, markup.special))
-        for each in listing.periods
+        replace(period, rates=period.rates and marked_up(period.rates, markup.standard, markup.special))
+        for period in listing.periods
     )
     # A call that also states the tier must not pay for it twice.
-    markups = (*(each for each in listing.markups if each.name != name), Markup(name, _ONE, _ONE))
+    markups = (*(other for other in listing.markups if other.name != name), Markup(name, _ONE, _ONE))
     return Listing(f"{listing.id}-{name}", listing.window_tokens, periods, markups)

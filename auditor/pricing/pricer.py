@@ -27,7 +27,7 @@ class Pricer:
         self._models = models or {}
         self._keys_in_lower_case = {key.lower(): key for key in self._models}
         self._listings: dict[tuple[str | None, str | None], Listing] = {}
-        self._fixed_rates: dict[tuple[str | None, str | None], Rates | None] = {}  # a shortcut for most calls
+        self._fixed_rates: dict[tuple[str | None, str | None], Rates | None] = {}  # if not dated, as is usual
         self._rules: dict[tuple[str | None, str | None, float], ModelRules] = {}
 
     def rates(
@@ -51,7 +51,10 @@ class Pricer:
         return fixed or self.rates(call.model, call.provider, call.start_s or call.end_s, call.price_tier)
 
     def cost_usd(self, call: ModelCall) -> float | None:
-        """Return the cost of the token counts that the call has, or `None` without counts or a price."""
+        """Return the cost of a model call, or `None` if it has no token counts or its model has no price.
+
+        If only one of the input and output counts is known, only that one is priced.
+        """
         rates = self.rates_of(call)
         if rates is None or (call.input_tokens is None and call.output_tokens is None):
             return None
@@ -68,14 +71,18 @@ class Pricer:
         return cost_usd + rates.media_usd(call) if call.media else cost_usd
 
     def listed_name(self, model: str | None, provider: str | None = None) -> str:
-        """Return the one name that stands for all spellings and dated releases of a model."""
+        """Return the price table's name for a model, which all its spellings and dated releases share.
+
+        An unlisted model keeps the name given, or its alias from the description.
+        """
         return self._listing(model, provider).id
 
     def same_family(self, model: str | None, other: str | None) -> bool:
-        """Whether the listed names start with the same word, such as `claude` or `gpt`."""
+        """Whether two models' price-table names start with the same word, such as `claude` or `gpt`."""
         return _family(self.listed_name(model)) == _family(self.listed_name(other))
 
     def rules(self, model: str | None, provider: str | None = None, at_s: float | None = None) -> ModelRules:
+        """Return a model's cache and context window rules on the day of `at_s`. The description wins."""
         day_s = as_of_s() if at_s is None else at_s - at_s % 86_400
         if (model, provider, day_s) not in self._rules:
             listing = self._listing(model, provider)
@@ -92,16 +99,19 @@ class Pricer:
         return self._rules[model, provider, day_s]
 
     def unlisted_tiers(self, model: str | None, provider: str | None, price_tier: str) -> list[str]:
-        """Return the parts of a call's price tier for which `rates` has no price."""
+        """Return the names in a combined price tier, such as `fast+us`, that have no price for this model."""
         listing = self._listing(model, provider)
         return [name for name in price_tier.split("+") if listing.markup_at(name, as_of_s()) is None]
 
     def request_fee_usd(self, model: str | None, provider: str | None = None) -> float:
-        """The most that a request costs besides its tokens. It depends on options that traces do not log."""
+        """Return the most that a request costs besides its tokens, or 0 if the description prices the model.
+
+        The actual fee depends on options that traces do not log.
+        """
         return 0.0 if self.has_own_price(model, provider) else self._listing(model, provider).request_fee_usd
 
     def described_as(self, model: str | None, provider: str | None = None) -> set[str]:
-        """The keys of the description's `models` that apply to this model."""
+        """Return the keys of the description's `models` that apply to this model."""
         keys = {self._key(model), self._key_of_overrides(model, self.listed_name(model, provider))}
         return {key for key in keys if key is not None}
 
@@ -111,13 +121,18 @@ class Pricer:
         return any(getattr(given, key) is not None for key in Model.__struct_fields__ if "usd" in key)
 
     def _key(self, name: str | None) -> str | None:
+        """Return the key of the description's `models` that equals `name`, ignoring case, or `None`."""
         return name if name in self._models else self._keys_in_lower_case.get((name or "").lower())
 
     def _described(self, key: str | None) -> Model:
         return _NO_OVERRIDES if key is None else self._models[key]
 
     def _key_of_overrides(self, model: str | None, listed_name: str) -> str | None:
-        """Return the key of the description's `models` entry for a model: its logged or listed name."""
+        """Return the key of the description's `models` entry that overrides a model's prices and rules.
+
+        That is the entry for the logged name, unless it is missing or only gives an alias or provider. Then
+        it is the entry for `listed_name`, or `None` if there is none.
+        """
         own = self._described(key := self._key(model))
         only_names = own == Model(alias=own.alias, provider=own.provider)
         return self._key(listed_name) if only_names else key
@@ -129,6 +144,7 @@ class Pricer:
         return self._listings.get((model, provider)) or self._resolve(model, provider)
 
     def _resolve(self, model: str | None, provider: str | None) -> Listing:
+        """Look up a model's listing, apply the description's alias and prices, and cache the result."""
         named = self._described(self._key(model))
         name = named.alias or model or ""
         # An alias asks for that model's public price, even for one that runs locally.
@@ -154,7 +170,11 @@ def _family(listed_name: str) -> str:
 
 
 def _negotiated(listed: Rates | None, model: Model) -> Rates | None:
-    """Apply a description's prices. A cache price that it omits keeps its ratio to the input price."""
+    """Return the `listed` rates with the description's prices for the model applied.
+
+    An omitted cache price keeps its ratio to the input price. Return `None` for an unlisted model, unless the
+    description gives both its input and output prices.
+    """
     if listed is None and None in (model.input_usd_per_mtok, model.output_usd_per_mtok):
         return None
     old = listed.base if listed else _NO_DISCOUNTS
@@ -178,6 +198,11 @@ def _negotiated(listed: Rates | None, model: Model) -> Rates | None:
 
 
 def _long_context(base: Tier, old_base: Tier, old: Tier, model: Model) -> Tier:
+    """Return the long-context prices that go with the overridden `base` prices.
+
+    They are `base` times the description's factors, or else times the ratios of the listed long-context
+    prices (`old`) to the listed base prices (`old_base`).
+    """
     input_factor = model.long_context_input_factor or _ratio(old.input_usd, old_base.input_usd)
     output_factor = model.long_context_output_factor or _ratio(old.output_usd, old_base.output_usd)
     return Tier(

@@ -1,4 +1,4 @@
-"""Rules for caches, windows and price tiers, from the dated file beside this one."""
+"""Load the providers' rules for caches, context windows and price tiers from `provider_rules.toml`."""
 
 import tomllib
 from fnmatch import fnmatchcase
@@ -12,6 +12,8 @@ from auditor.pricing.table import midnight_s
 
 
 class ModelRules(Struct, frozen=True, gc=False):
+    """A model's rules for prompt caching, reasoning tokens and its context window."""
+
     min_cache_tokens: int
     cache_step_tokens: int
     keeps_reasoning: bool  # whether reasoning is sent back, and billed, as input of later calls
@@ -37,6 +39,7 @@ def newer_models() -> dict[str, dict[str, Any]]:
 
 
 def listed_rules(model_id: str, at_s: float) -> dict[str, Any]:
+    """Return the settings of all rules that apply to the model at a time, merged so that later rules win."""
     found: dict[str, Any] = {}
     for rule in _data()["rule"]:
         in_force = "until" not in rule or at_s < midnight_s(rule["until"])

@@ -1,4 +1,4 @@
-"""The arithmetic of one request's bill."""
+"""Prices per token, and the arithmetic that turns one request's token counts into dollars."""
 
 from functools import cache
 
@@ -19,9 +19,10 @@ class Tier(Struct, frozen=True, gc=False):
     cache_write_1h_usd: float
 
     def cost_usd(self, input_tokens: int, read: int, written: int, written_1h: int, output: int) -> float:
-        """Price one request.
+        """Return the cost of one request with these token counts.
 
-        `input_tokens` includes the cache counts, and `written` includes `written_1h`.
+        `read` and `written` are cache reads and writes, and `input_tokens` includes both. `written` includes
+        `written_1h`, the writes with a one-hour lifetime.
         """
         plain = input_tokens - read - written
         return (
@@ -46,7 +47,11 @@ class MediaFactors(Struct, frozen=True, gc=False):
     cached_image: float = 1.0
 
     def extra_usd(self, media: Media, tier: Tier, cached_share: float) -> float:
-        """Return what the tokens cost above text. `cached_share` applies where the log does not say."""
+        """Return how much more a call's media tokens cost than the same number of text tokens.
+
+        `cached_share` is the fraction of media input that counts as read from the cache, where the log does
+        not say.
+        """
         inputs = (
             (media.input_audio_tokens, media.cached_audio_tokens, self.input_audio, self.cached_audio),
             (media.input_image_tokens, media.cached_image_tokens, self.input_image, self.cached_image),
@@ -65,6 +70,8 @@ class MediaFactors(Struct, frozen=True, gc=False):
 
 
 class Rates(Struct, frozen=True, gc=False):
+    """A model's prices per token: the base prices, those for long prompts, and the factors for media."""
+
     base: Tier
     long_context: tuple[Tier, ...] = ()  # ascending
     # False if one-hour writes have no price, and the five-minute price is used.
@@ -101,15 +108,16 @@ def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
         return special
 
     def tier(above_tokens: int) -> Tier:
-        rows = (astuple(each.tier(above_tokens + 1))[1:] for each in (rates, standard, special))
-        prices = (own * new / old if old else own for own, old, new in zip(*rows, strict=True))
+        rows = (astuple(source.tier(above_tokens + 1))[1:] for source in (rates, standard, special))
+        prices = (price * new / old if old else price for price, old, new in zip(*rows, strict=True))
         return Tier(above_tokens, *prices)
 
-    starts = {each.above_tokens for its in (rates, standard, special) for each in its.long_context}
+    starts = {long.above_tokens for source in (rates, standard, special) for long in source.long_context}
     return Rates(tier(0), tuple(map(tier, sorted(starts))), rates.long_writes_priced, rates.media)
 
 
 def with_long_writes(rates: Rates, times_input: float) -> Rates:
+    """Return the rates with one-hour cache writes priced at `times_input` times the input price."""
     tiers = [
         replace(tier, cache_write_1h_usd=tier.input_usd * times_input)
         for tier in (rates.base, *rates.long_context)

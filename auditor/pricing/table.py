@@ -1,4 +1,4 @@
-"""The public price table. No other module knows that it is genai-prices."""
+"""Read model prices from the public price table, genai-prices. No other module depends on that package."""
 
 import re
 from datetime import UTC, date, datetime, time
@@ -27,6 +27,8 @@ class _MisreadError(Exception):
 
 
 class Period(Struct, frozen=True):
+    """A model's rates from a start time on, or during certain hours of each day."""
+
     rates: Rates | None
     from_s: float = float("-inf")
     daily_s: tuple[float, float] | None = None  # off-peak hours, in seconds after midnight UTC
@@ -48,9 +50,11 @@ class Markup(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
+    """A model's entry in the price table: its rates over time, its service tiers and its context window."""
+
     id: str  # the table's own name for the model
     window_tokens: int | None
-    periods: tuple[Period, ...]  # a later one wins
+    periods: tuple[Period, ...]  # where several apply, the last wins
     markups: tuple[Markup, ...] = ()  # by date
     request_fee_usd: float = 0.0  # the most that a request costs besides its tokens
 
@@ -82,10 +86,13 @@ def midnight_s(day: date) -> float:
 
 @cache
 def newest_release_day() -> date | None:
-    """Return the latest date in any listed model's name. The table states no date, but cannot be older."""
+    """Return the latest date in any listed model's name, as a lower bound on the price table's date.
+
+    The table states no date of its own.
+    """
     from genai_prices.data_snapshot import get_snapshot
 
-    names = (f"{info.id} {info.match}" for each in get_snapshot().providers for info in each.models)
+    names = (f"{info.id} {info.match}" for provider in get_snapshot().providers for info in provider.models)
     days = (date(*map(int, found)) for name in names for found in _DATE_IN_NAME.findall(name))
     return max(days, default=None)
 
@@ -94,7 +101,8 @@ def newest_release_day() -> date | None:
 def table_listing(name: str, provider: str | None) -> Listing | None:
     """Return a model's listing in the public price table, or `None` if it has none.
 
-    Any later release of the table is allowed, so the listing is checked against the table's own calculator.
+    Any later release of genai-prices may be installed, so the listing is checked against that package's own
+    calculator. A mismatch raises `InputError`.
     """
     try:
         return _checked_listing(name, provider)
@@ -127,10 +135,7 @@ def _checked_listing(name: str, provider: str | None) -> Listing | None:
 
 
 def _is_another_version(name: str, info: "ModelInfo") -> bool:
-    """Whether the name matches only by the start of its version, as `opus-4-66` matches `opus-4-6`.
-
-    That is so if the version is needed for the match, but its last digit makes no difference.
-    """
+    """Whether `name` matches the entry only by a prefix of its version, as `opus-4-66` does `opus-4-6`."""
     for version in _VERSION.finditer(name):
         start, end = version.span()
         if not info.is_match(f"{name[:start]}x{name[end:]}") and all(
@@ -141,6 +146,7 @@ def _is_another_version(name: str, info: "ModelInfo") -> bool:
 
 
 def _check_rates(rates: Rates | None, fee_usd: float, price: "ModelPrice") -> None:
+    """Raise `_MisreadError` unless our rates and the table's calculator agree on a sample request's cost."""
     from genai_prices import Usage
 
     usage = Usage(input_tokens=7000, cache_read_tokens=3000, cache_write_tokens=2000, output_tokens=500)
@@ -214,5 +220,5 @@ def _rates(price: "ModelPrice") -> Rates | None:
         *(factor(f"cache_{kind}_read_mtok", "cache_read_mtok", "input_mtok") for kind in kinds[:2]),
     )
     tiered = [value for value in vars(price).values() if isinstance(value, TieredPrices)]
-    starts = sorted({each.start for value in tiered for each in value.tiers})
+    starts = sorted({step.start for value in tiered for step in value.tiers})
     return Rates(tier(0), tuple(map(tier, starts)), price.cache_write_1h_mtok is not None, media)

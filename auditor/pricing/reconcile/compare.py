@@ -1,4 +1,4 @@
-"""Report where our token counts or costs differ from the log's own. This is how a changed format shows up."""
+"""Report where our token counts or costs differ from the log's own, which can reveal a changed format."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,8 +15,9 @@ from auditor.pricing.reconcile.remainder import UNLOGGED_AGENT
 
 _CLOSE_SHARE = 0.005
 _ROUNDING_USD = 0.00005  # of a cost that is given to four decimals
-_MAX_BILLS = 500  # of each model
-# What programs that price their own calls are known to overlook.
+_MAX_BILLS = 500  # the most stated costs that are kept for each unpriced model
+# Known mistakes of programs that price their own calls: the change to a call that reproduces the mistake,
+# and the words for what was overlooked.
 _OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
     ({"cache_write_1h_tokens": 0}, "the higher price of long-lived cache writes"),
     ({"price_tier": None}, "the price tier"),
@@ -27,7 +28,7 @@ _OVERSIGHTS: tuple[tuple[dict[str, Any], str], ...] = (
 class Comparison(Struct):
     """Accumulates, over many runs, the differences between our figures and those that the logs state."""
 
-    # Priced from some of these logs, and checked against all of them.
+    # Models whose prices were inferred from some of these logs. Their costs are checked against all the logs.
     inferred_models: frozenset[str] = frozenset()
     runs: int = 0  # runs whose log states any figure
     differing_runs: int = 0
@@ -77,9 +78,10 @@ class Comparison(Struct):
         kept += bills[: _MAX_BILLS - len(kept)]
 
     def _costs_of_calls(self, run: Run, pricer: Pricer) -> Iterator[Covered]:
-        """Yield the costs that single calls state, as totals. A cost of zero means unknown.
+        """Yield the costs that the log states on individual calls, each as a total with the calls it covers.
 
         They are summed by model, except for an unpriced model, whose separate costs may determine its prices.
+        A stated cost of zero means unknown, and is skipped.
         """
         by_model: dict[str | None, list[ModelCall]] = defaultdict(list)
         for call in run.calls():
@@ -157,7 +159,10 @@ def _token_difference(coverage: Covered) -> str | None:
 
 
 def _unlogged_requests(run: Run) -> Iterator[tuple[int, int, str]]:
-    """Yield the file, line and reason of each remainder that was billed to `UNLOGGED_AGENT`."""
+    """Yield the file index, line and message for each stated usage that was billed to `UNLOGGED_AGENT`.
+
+    That is usage which only the log's total shows, and which housekeeping calls do not explain.
+    """
     for thread in run.threads:
         for call in thread.calls if thread.agent == UNLOGGED_AGENT and thread.housekeeping else ():
             reason = (

@@ -1,4 +1,4 @@
-"""Match each stated total to the calls that it covers, and count tokens by the price that they pay."""
+"""Match each total that a log states to the calls that it covers, and count tokens by price category."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -46,7 +46,10 @@ class Covered(NamedTuple):
         return models.pop() if len(models) == 1 else None
 
     def stated_counts(self) -> Counts | None:
-        """Return the total's counts, with ours for any that it omits, or `None` if it states no input."""
+        """Return the total's token counts, filling in any that it omits from the calls that it covers.
+
+        Return `None` if the total has no input count.
+        """
         total, own = self.total, Counts.of(self.calls)
         if total.input_tokens is None:
             return None

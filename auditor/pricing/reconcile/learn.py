@@ -12,10 +12,10 @@ from auditor.pricing.reconcile.counts import Counts
 from auditor.system.model import Model, System
 from reports.audit.document import InferredPrice
 
-# Dollars a million tokens, in the order of `Counts`. None for a kind of token that no bill has.
+# Dollars per million tokens, in the order of `Counts`. None for a kind of token that no bill has.
 _Prices = tuple[float | None, ...]
 
-# The proportions to the input price that providers use.
+# The usual ratios of each price to the input price, in the order of `Counts`.
 _PROPORTIONS = list(product([1], [2, 3, 4, 5, 6, 8], [0.025, 0.05, 0.1, 0.2, 0.25, 0.5], [1, 1.25], [2]))
 _EXACT = 1e-9
 _MAX_ERROR = 0.01  # the largest relative error in a price that rounded costs may cause
@@ -29,7 +29,10 @@ class StatedBill(NamedTuple):
 
 
 def learn_prices(bills_by_model: Mapping[str, Sequence[StatedBill]]) -> list[InferredPrice]:
-    """Return the prices of each model whose bills determine at least its input and output prices."""
+    """Infer prices per million tokens for each model, from the token counts and costs that logs state.
+
+    A model is left out unless those figures determine at least its input and output prices.
+    """
     inferred_prices = []
     for model, stated in sorted(bills_by_model.items()):
         bills = sorted({bill for bill in stated if any(bill.counts)})
@@ -74,9 +77,10 @@ def _solved(bills: list[StatedBill]) -> _Prices | None:
 
 
 def _in_usual_proportions(bills: list[StatedBill]) -> _Prices | None:
-    """Infer prices from too few bills to solve, or return `None`.
+    """Infer prices per million tokens by trying the usual ratios of each price to the input price.
 
-    Exactly one of the usual sets of proportions, at a round input price, must reproduce every bill.
+    This is for when there are too few bills to solve for the prices. Return `None` unless exactly one set of
+    ratios, at a round input price, reproduces every bill.
     """
     used = [any(column) for column in zip(*(bill.counts for bill in bills), strict=True)]
     used[0] = True

@@ -7,14 +7,14 @@ from auditor.model import ModelCall, Run, Thread
 from auditor.pricing.reconcile.counts import Counts, Covered, covered
 
 HARNESS_AGENT = "harness"  # titles, compactions and other side calls
-UNLOGGED_AGENT = "unlogged"  # a remainder too large to be side calls
+UNLOGGED_AGENT = "unlogged"  # unlogged usage that side calls do not explain
 
 _SIDE_SHARE = 0.1  # side calls may use this share of a run's tokens
 _SIDE_CALL_TOKENS = 10_000  # the size of a side call, beyond the history that it is given
 
 
 def bill_remainder(run: Run) -> None:
-    """Add housekeeping threads to the run for the tokens that its totals have beyond its calls.
+    """Add housekeeping threads to the run for the tokens that the log's totals have beyond its calls.
 
     A total that is below our count for any kind of token adds nothing.
     """
@@ -55,7 +55,8 @@ def bill_remainder(run: Run) -> None:
 def _may_be_history(run: Run, coverage: Covered, prompt_tokens: int, lacks_child: bool) -> bool:
     """Whether tokens that only the log's total shows could be from an earlier session that this run resumes.
 
-    That session's last prompt would have been much like this run's first.
+    `prompt_tokens` is that extra input, and `lacks_child` says whether a subagent's log is missing. The
+    earlier session's last prompt would have been about as large as this run's first.
     """
     first = next(iter(run.threads[0].calls), None)
     if first is None:
@@ -76,9 +77,10 @@ def _compacted_tokens(run: Run) -> int:
 
 
 def _repair_placeholders(calls: list[ModelCall], remainder: Counts) -> int:
-    """Give calls with a placeholder output count their share of the remaining output, and return it.
+    """Raise the output counts that are only placeholders, and return the number of tokens added.
 
-    They and the unlogged calls divide that output in proportion to their input.
+    `remainder` holds the tokens that the log's total has beyond `calls`. Its output is divided between the
+    calls with placeholders and the unlogged calls, in proportion to their input.
     """
     unsure = [call for call in calls if not call.output_final]
     if not unsure:
@@ -90,7 +92,7 @@ def _repair_placeholders(calls: list[ModelCall], remainder: Counts) -> int:
 
 
 def share_output(extra_tokens: int, placeholders: list[ModelCall]) -> None:
-    """Divide `extra_tokens` among the calls by the length of their text, and mark their counts as final."""
+    """Add `extra_tokens` to the calls' output counts by the length of their text, and mark them final."""
     chars = sum(call.output_chars or 1 for call in placeholders)
     for call in placeholders:
         share = extra_tokens * (call.output_chars or 1) // chars
@@ -99,6 +101,7 @@ def share_output(extra_tokens: int, placeholders: list[ModelCall]) -> None:
 
 
 def _remainder_call(remainder: Counts, coverage: Covered, at_s: float | None) -> ModelCall:
+    """Build one aggregate model call that holds the tokens which a stated total has beyond its calls."""
     call = ModelCall(coverage.model, start_s=at_s, end_s=at_s, aggregate=True, remainder=True)
     call.input_tokens, call.output_tokens = remainder.plain + remainder.cached, remainder.output
     call.cache_read_tokens = remainder.read
