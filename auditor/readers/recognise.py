@@ -30,7 +30,7 @@ class _UnreadFormat(NamedTuple):
     reason: str
 
 
-# These would be taken for Claude Code's stream.
+# These formats are tested before any reader, since they would be mistaken for Claude Code's stream.
 _LOOKALIKES = (
     _UnreadFormat(
         (b'"qwen_code_version"',),
@@ -91,7 +91,7 @@ _OTHERS = (
 _OWN_FORMAT = "give spans instead, or convert it to our own format (docs/own-format.md)"
 _BEDROCK = f"Amazon Bedrock's invocation logs, {_NOT_READ}, since they name no run or agent; {_OWN_FORMAT}"
 _INSPECT = f"a log of Inspect, {_NOT_READ} as traces; give it with --scores, beside that eval's spans"
-# Formats that come as JSON, as JSON inside JSON or as CSV, and so are known by words alone.
+# Formats that come as JSON, as JSON inside JSON or as CSV, and so are recognised by keywords alone.
 _BY_WORDS = (
     ((b"ModelInvocationLog", b"modelId"), _BEDROCK),
     ((b"inputContentType", b"requestId", b"modelId"), _BEDROCK),  # a long prompt comes before the schema
@@ -128,7 +128,7 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
     elif known := next((candidate for candidate in FORMATS if candidate.recognises(file)), None):
         return known
     elif is_inspect_log(head):
-        # It often lies beside the traces as their scores, so it does not count as lost input.
+        # An Inspect log often lies beside the traces to give their scores, so it is not lost input.
         gaps.add("unrelated_files", file.name, _INSPECT)
     elif reason := _why_unread(head):
         file.give_up(reason, "unread_format")
@@ -138,7 +138,10 @@ def recognise(file: InputFile, gaps: Gaps) -> Format | None:
 
 
 def _why_not_opened(file: InputFile) -> str | None:
-    """Say why a container is not read. This comes first, or a format would match a record inside it."""
+    """Return why an archive or a SQLite write-ahead log cannot be read, or `None` for any other file.
+
+    This is tested before the trace formats, which might otherwise match a record inside the container.
+    """
     if is_archive(file.head) and not is_inspect_log(file.head):
         return "an archive inside too many others; unpack them first"
     if _OTHER_ARCHIVE.match(file.head):
@@ -149,6 +152,7 @@ def _why_not_opened(file: InputFile) -> str | None:
 
 
 def _why_unknown(head: bytes) -> str:
+    """Return a message that says what a file is, when it is in no known trace format."""
     if is_description(head):
         # An audit stores this reason, and may be opened by either the command or the app.
         return "a description, not a trace; give it with --system, or under Descriptions in the app"
@@ -162,11 +166,12 @@ def _why_unknown(head: bytes) -> str:
 
 
 def _why_lookalike(head: bytes) -> str | None:
+    """Return the message for an unsupported format that resembles Claude Code's stream, or `None`."""
     return _matching_reason(head, _LOOKALIKES)
 
 
 def _why_unread(head: bytes) -> str | None:
-    """Name the known format of a file that no reader took, with a remedy, or return None."""
+    """Return the name and remedy for a trace format that is known but unsupported, or `None`."""
     if is_database(head) and (b"cursorDiskKV" in head or b"TABLE blobs" in head):
         return f"a database of Cursor, {_NOT_READ}, since it has no token counts for each request"
     if head.lstrip().startswith((b"{", b"[")) and _AGENTOPS.search(head[:_SNIFFED_BYTES]):
@@ -184,6 +189,7 @@ def is_inspect_log(head: bytes) -> bool:
 
 
 def _matching_reason(head: bytes, formats: tuple[_UnreadFormat, ...]) -> str | None:
+    """Return the message of the first of `formats` that matches a file's first bytes, or `None`."""
     start = head[:_SNIFFED_BYTES]
     for known in formats:
         if all(word in start for word in known.words) and has_top_level(start, re.compile(known.member)):

@@ -1,7 +1,7 @@
 """Read Claude Code's session logs, its `stream-json` output and the Agent SDK's messages.
 
-`scan` turns a file into strands: what that file says about one thread. `merge` joins the strands of a thread
-and counts each request once, and `link` finds which thread started which.
+`scan` turns a file into strands, each of which holds that file's records of one thread. `merge` joins the
+strands of a thread and counts each request once, and `link` finds which thread started which.
 """
 
 from auditor.readers.claude.assemble import assemble

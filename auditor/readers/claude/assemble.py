@@ -1,4 +1,4 @@
-"""Assemble runs from the strands of the sessions that belong together."""
+"""Assemble runs from the per-file records of related Claude Code sessions."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,6 +34,7 @@ _LARGEST_PLACEHOLDER_TOKENS = 100
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
+    """Yield a run for each session in the serialised records, with its subagents linked to their parents."""
     files, strands = _unpacked(payloads)
     threads, forked = merged_threads(strands)
     logs = [log_of(strand, id(strand) in forked) for strand in threads]
@@ -71,7 +72,11 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
-    """Decode the payloads into file names and per-file thread records, adding each child's sidecar data."""
+    """Decode serialised `Payload`s. Return the file names, and each file's records of each thread.
+
+    The records refer to files by index into those names. A subagent's metadata file is merged into the
+    subagent's records.
+    """
     sidecars: dict[str | None, Strand] = {}
     files: dict[str, int] = {}
     strands = []
@@ -94,19 +99,23 @@ def _unpacked(payloads: list[bytes]) -> tuple[list[str], list[Strand]]:
 
 
 def _sessions(logs: list[Log]) -> dict[str, list[Log]]:
-    """Group the logs by run, with the root first. A resumed session is keyed by its first id."""
+    """Group the threads by session id, keeping their order. A resumed session is keyed by its first id.
+
+    The root comes first in each group, since `logs` has the roots first.
+    """
     first_id: dict[str, str] = {}
     sessions: dict[str, list[Log]] = defaultdict(list)
     for log in logs:
-        own = log.strand.sessions
+        session_ids = log.strand.sessions
         if not log.strand.child:
-            for session in own:
-                first_id.setdefault(session, own[0])
-        sessions[first_id.get(own[0], own[0])].append(log)
+            for session in session_ids:
+                first_id.setdefault(session, session_ids[0])
+        sessions[first_id.get(session_ids[0], session_ids[0])].append(log)
     return sessions
 
 
 def _report_unlinked(log: Log, files: list[str], gaps: Gaps) -> None:
+    """Add a gap for a child that no logged call started, unless the child is housekeeping."""
     thread = log.node.thread
     # A fork that no call started and that has no type is a side question from the user, unless it does work.
     does_work = any(tool.outcome == "ok" for tool in thread.tool_calls())
@@ -118,7 +127,10 @@ def _report_unlinked(log: Log, files: list[str], gaps: Gaps) -> None:
 
 
 def _finish(run: Run, first: Log, logs: list[Log]) -> None:
-    """Fill in the run's metadata, context windows, output counts and the totals that the log states."""
+    """Fill in the run's metadata, context windows, output counts and the totals that the log states.
+
+    `first` is the session's first thread, normally its root, and `logs` are all the threads of the run.
+    """
     root, strand = run.threads[0], first.strand
     run.threads += [thread for log in logs for thread in log.aside]
     run.workdir, run.stack, run.stack_version = strand.workdir, STACK, strand.version
@@ -144,9 +156,10 @@ def _finish(run: Run, first: Log, logs: list[Log]) -> None:
 
 
 def _flag_placeholders(run: Run) -> None:
-    """Set `output_final` to False where the output count was logged before the response had ended.
+    """Set each call's `output_final` to whether its output count was logged after the response had ended.
 
-    Until now the field only says whether a stop reason was logged. The length of the text settles it.
+    On entry the field only says whether a stop reason was logged. It is corrected by comparing the count with
+    the length of the response's text.
     """
     for thread in run.threads:
         for call in thread.calls:

@@ -1,4 +1,4 @@
-"""Turn a delegation into crossings, and complete the child's thread from the results in the parent's log."""
+"""Build the crossings of a tool call that starts a child, and complete the child's thread from its result."""
 
 from collections.abc import Iterator
 from math import inf
@@ -13,7 +13,11 @@ from auditor.readers.transcripts import Node
 
 
 def cross(delegation: Delegation) -> Iterator[Thread]:
-    """Add a delegation's crossings to its parent. Yield extra threads for spend that no child's log holds."""
+    """Add the crossings of one tool call that starts a child (several for a workflow) to the parent.
+
+    If only the last of a child's requests is known, from the tool's result, yield a separate thread that
+    holds it, so that it is still billed.
+    """
     spawn, tool = delegation.spawn, delegation.tool
     crossing = Crossing(0, delegation.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
     crossing.asked_at, crossing.tool_at = delegation.asked_at, delegation.tool_at
@@ -42,7 +46,7 @@ def cross(delegation: Delegation) -> Iterator[Thread]:
         _judge(crossing, node.thread, log, spawn.max_turns)
     if log and not spawn.resumes:  # a resumed child's count may or may not include its earlier use
         crossing.stated_tool_calls = next(
-            (each.tool_uses for each in delegation.reports if each.tool_uses), None
+            (report.tool_uses for report in delegation.reports if report.tool_uses), None
         )
     if delegation.agent == "fork" or (log and log.forked):
         crossing.kind = "fork"
@@ -50,7 +54,10 @@ def cross(delegation: Delegation) -> Iterator[Thread]:
 
 
 def cross_typed(parent: Log, child: Log) -> None:
-    """Link a child that a person's slash command forked. The parent made no call, but gets the answer."""
+    """Add a crossing for a child that a person started with a slash command.
+
+    The parent made no tool call, but gets the command's output as the answer.
+    """
     thread, calls = child.node.thread, parent.node.thread.calls
     last = thread.calls[-1]
     crossing = Crossing(
@@ -58,8 +65,8 @@ def cross_typed(parent: Log, child: Log) -> None:
     )
     crossing.file, crossing.line = child.strand.file, child.strand.line
     ended_s = crossing.end_s or 0.0
-    outputs = (each for each in parent.strand.command_outputs if (each.time_s or 0.0) >= ended_s)
-    crossing.answer = next((each.answer for each in outputs), None)
+    outputs = (output for output in parent.strand.command_outputs if (output.time_s or 0.0) >= ended_s)
+    crossing.answer = next((output.answer for output in outputs), None)
     crossing.outcome = "unfinished" if last.tools and not crossing.answer else "ok"
     crossing.returned_at = next((at for at, call in enumerate(calls) if (call.end_s or 0.0) > ended_s), None)
     child.linked = True
@@ -69,7 +76,8 @@ def cross_typed(parent: Log, child: Log) -> None:
 def _end(crossing: Crossing, delegation: Delegation) -> None:
     """Set the crossing's outcome, end time and answer from the reports about the child.
 
-    One result may be queued, announced and fetched. The first that the parent read is the answer.
+    One result may be logged several times: when it is queued, announced and fetched. The first copy that the
+    parent read is the answer.
     """
     endings = [r for r in delegation.reports if r.outcome and (r.answer or r.outcome != "unfinished")]
     if not endings:
@@ -88,12 +96,12 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
         endings = [first]
     crossing.end_s = min(filter(None, (report.time_s for report in endings)), default=None)
     # A message says nothing of how the child ended.
-    told = (
+    stating_outcome = (
         r
         for r in (first, *delegation.reports)
         if r.kind != "message" and r.outcome not in (None, "unfinished")
     )
-    crossing.outcome = next(told, first).outcome or "unfinished"
+    crossing.outcome = next(stating_outcome, first).outcome or "unfinished"
     crossing.answer = largest.answer and replace(largest.answer, chars=sum(map(_chars, parts)))
     crossing.answer_in_parts = len(set(map(seen_at, parts))) > 1
     if delegation.asked_at < seen_at(received) < never:
@@ -101,17 +109,21 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
 
 
 def _parts(first: Report, endings: list[Report], background: bool) -> list[Report]:
-    """Return the distinct reports that make up a child's answer, since it may send several messages."""
+    """Return the distinct reports that make up a child's answer, since it may send several messages.
+
+    `endings` are the reports that have an outcome, and `first` is the one that the parent read first.
+    """
     results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
     results = [first] if first.kind == "result" else results[:1]
     if results and not background:
-        notices = [each for each in notices if (each.time_s or 0.0) > (results[0].time_s or inf)]
+        notices = [notice for notice in notices if (notice.time_s or 0.0) > (results[0].time_s or inf)]
     elif results and notices:  # one result was both announced and fetched
         results, notices = (results, notices[1:]) if first is results[0] else ([], notices)
     return [*results, *notices, *messages] or [first]
 
 
 def _distinct(reports: list[Report], kind: str) -> list[Report]:
+    """Return the reports of this kind that have an answer, in order of time, without repeated answers."""
     found: dict[int, Report] = {}
     for report in sorted(reports, key=lambda report: report.time_s or 0.0):
         if report.answer and report.kind == kind:
@@ -124,7 +136,11 @@ def _chars(report: Report) -> int:
 
 
 def _close(calls: list[ModelCall], closing: ModelCall, sent_s: float | None, file: int) -> None:
-    """Add the child's last request, whose usage is in the parent's result but not in relays or streams."""
+    """Add `closing`, the child's last request, to its `calls`, or update the output count if it is there.
+
+    The parent's tool result has that request's usage, but progress lines and streams do not. `sent_s` is its
+    start time if there is no earlier call.
+    """
     same = next((call for call in reversed(calls) if _prompt(call) == _prompt(closing)), None)
     if same is not None:
         same.output_tokens = max(same.output_tokens or 0, closing.output_tokens or 0)
@@ -151,18 +167,21 @@ def _judge(crossing: Crossing, thread: Thread, log: Log | None, max_turns: int |
         crossing.outcome = "limit"
 
 
-def _workflow_links(whole: Crossing, children: list[Log]) -> Iterator[tuple[Crossing, Node]]:
-    """Yield a crossing for each child of a workflow script. The one that ends last carries the answer."""
+def _workflow_links(workflow_crossing: Crossing, children: list[Log]) -> Iterator[tuple[Crossing, Node]]:
+    """Yield a copy of the workflow's crossing for each of its children, with that child's node.
+
+    Only the crossing of the child that ends last carries the answer.
+    """
     children = sorted(children, key=lambda log: start_of(log) or 0.0)
     ends = [(done_s(log.node.thread.calls[-1]) if log.node.thread.calls else None) for log in children]
     last = max(range(len(children)), key=lambda index: ends[index] or 0.0)
     for index, log in enumerate(children):
         thread = log.node.thread
-        thread.agent = log.strand.agent_type or whole.agent
-        crossing = replace(whole, agent=thread.agent, brief=log.strand.brief, answer=None)
-        crossing.start_s, crossing.end_s = start_of(log) or whole.start_s, ends[index]
+        thread.agent = log.strand.agent_type or workflow_crossing.agent
+        crossing = replace(workflow_crossing, agent=thread.agent, brief=log.strand.brief, answer=None)
+        crossing.start_s, crossing.end_s = start_of(log) or workflow_crossing.start_s, ends[index]
         if index == last:
-            crossing.answer = whole.answer
+            crossing.answer = workflow_crossing.answer
         if thread.calls and not thread.calls[-1].tools:
             crossing.outcome = "ok"
         yield crossing, log.node

@@ -1,4 +1,4 @@
-"""Build the strand of one thread from its lines in one file."""
+"""Build the records of one thread (a `Strand`) from its lines in one Claude Code file."""
 
 import re
 
@@ -50,13 +50,17 @@ class Cursor:
         self._own_ids: dict[tuple[str, int], str] = {}  # by reused message id and prompt size
 
     def is_repeat(self, line: Line) -> bool:
+        """Whether a line with this uuid was seen before. The uuid is remembered for later calls."""
         if line.uuid in self._seen:
             return line.uuid is not None
         self._seen.add(line.uuid)
         return False
 
     def response(self, line: Line, message: Message, number: int) -> ModelCall | None:
-        """Record an `assistant` line, which is one block of a response, and return its call."""
+        """Record an `assistant` line, which is one block of a response, and return its model call.
+
+        Return `None` for a message that Claude Code made up itself, such as an API error.
+        """
         if message.model == "<synthetic>":
             if line.api_error or line.error:
                 self.failure(line, number)
@@ -98,7 +102,11 @@ class Cursor:
         return call
 
     def _made_up_id(self, line_id: str) -> str:
-        """Make a call id for a line with no message id. Only a real UUID is unique across sessions."""
+        """Make a call id from `line_id`, for a line with no message id.
+
+        Only a real UUID is unique across sessions, so anything shorter is prefixed with the session and
+        agent.
+        """
         return (
             line_id
             if len(line_id) >= _UUID_CHARS
@@ -106,11 +114,13 @@ class Cursor:
         )
 
     def _own_id(self, message_id: str, usage: ClaudeUsage, moment: object) -> str:
+        """Return a distinct id for a request that reuses `message_id`, the same for each of its lines."""
         size = usage.prompt_tokens
         self.strand.reused_ids.add(message_id)
         return self._own_ids.setdefault((message_id, size), own_id(message_id, size, moment))
 
     def keep_iterations(self, call_id: str, usage: ClaudeUsage) -> None:
+        """Store the usage of each server-side request behind a response, if it was not a single plain one."""
         if usage.iterations and are_several(usage.iterations):
             self.strand.iterations[call_id] = usage.iterations
 
@@ -121,11 +131,13 @@ class Cursor:
         self._attempt = str(line.timestamp or number), line.query_source
 
     def _give_up_attempt(self) -> None:
+        """Count the pending `api-request`, if there is one, as a request that got no response."""
         if self._attempt:
             self.strand.unanswered.append(self._attempt[0])
         self._attempt = None
 
     def _open_call(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
+        """Add and return a new model call, with the start time, flags and reports that were pending."""
         strand = self.strand
         self._attempt = strand.ending = None
         if model and line.requested_model:
@@ -202,6 +214,7 @@ class Cursor:
             self.report(polled)
 
     def _result_in_pieces(self, tool: ToolCall, pieces: list[Piece | str]) -> str:
+        """Record the size and hash of a tool result that is a list of content blocks, and return its text."""
         text = "\n".join(p if isinstance(p, str) else p.text or p.tool_name or "" for p in pieces)
         self._probes.tool_result(tool, text)
         images = [
@@ -212,6 +225,7 @@ class Cursor:
         return text
 
     def message(self, text: str, line: Line) -> None:
+        """Record a message to the thread: a prompt, a brief, a compaction summary or news of a child."""
         strand = self.strand
         strand.sent_s = seconds(line.timestamp) or strand.sent_s
         from_a_task = delegation.is_from_a_task(text)
@@ -239,20 +253,24 @@ class Cursor:
         self._unseen_reports.append(report)
 
     def awaits(self, tool_id: str | None) -> bool:
-        """Whether the result of this delegation is still to come."""
+        """Whether the tool call `tool_id` is a foreground delegation, or may yet turn out to be one."""
         spawn = self.strand.spawns.get(tool_id or "")
         return not spawn.background if spawn else tool_id in self._may_spawn
 
     def has_news(self) -> bool:
-        """Whether a child's result is waiting for the next request."""
+        """Whether a report about a child has arrived since the thread's last request."""
         return bool(self._unseen_reports)
 
     def failure(self, line: Line, number: int) -> None:
+        """Record a failed request, keyed by its line so that copies of the line count once."""
         self.strand.failures.append(line.uuid or f"line {number}")
 
 
 def _take_teammate(strand: Strand, line: Line) -> None:
-    """Mark the thread as a child if the line shows a teammate. One in its own pane is logged like a root."""
+    """Mark the thread as a child if the line shows that it is a member of an agent team, and not the lead.
+
+    A teammate that runs in its own terminal pane is otherwise logged like a root session.
+    """
     if line.team_name and line.agent_name not in (None, _TEAM_LEAD) and not strand.child:
         strand.child, strand.agent_type = True, line.agent_name
         strand.agent_id, strand.member = strand.sessions[0], f"{line.agent_name}@{line.team_name}"
@@ -274,11 +292,15 @@ def _take_first_prompt(strand: Strand, text: str, probes: Probes) -> None:
 
 
 def _take_first_skill(strand: Strand, arguments: object) -> None:
+    """Name the thread's task after a Skill call with these arguments, unless the task is already named."""
     if isinstance(arguments, dict) and not strand.task:
         strand.task = _task_name(arguments.get("skill") or arguments.get("command"))
 
 
 def _task_name(command: object) -> str | None:
-    """Return `/name` for a skill or a slash command, so that both count as the same task."""
+    """Return `/name` for a skill or a slash command, so that both count as the same task.
+
+    Return `None` if `command` does not start with a valid name.
+    """
     found = _COMMAND.fullmatch(command.partition(" ")[0]) if isinstance(command, str) else None
     return f"/{found[1]}" if found else None

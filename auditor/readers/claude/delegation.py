@@ -58,6 +58,7 @@ def failure(text: str) -> Outcome:
 
 
 def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) -> ClaudeSpawn:
+    """Describe the child that a Task, Agent or Workflow tool call asks for, from the call's arguments."""
     if tool_name == "Workflow":
         return ClaudeSpawn(call_id, WORKFLOW_AGENT, workflow=True)
     given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
@@ -77,7 +78,10 @@ def spawn_of(call_id: str, tool_name: str, arguments: object, probes: Probes) ->
 def shown_spawn(
     call_id: str, tool_name: str, arguments: object, text: str, line: Line, probes: Probes
 ) -> ClaudeSpawn | None:
-    """Describe the child that a Skill or SendMessage call started, or return `None` if none ran."""
+    """Describe the child that a Skill or SendMessage call started or resumed, or return `None` if none ran.
+
+    Only the tool's result shows this: `text` is the result, and `line` is the log line that holds it.
+    """
     result, head = _structured_result(line), text[:_PREAMBLE_CHARS]
     given: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
     task = given.get("args") or given.get("message")
@@ -95,7 +99,11 @@ def shown_spawn(
 
 
 def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: Probes) -> Report:
-    """Make a report from a delegation's tool result, whose structured part may be missing."""
+    """Build a `Report` of a child's id, outcome and answer from the result of the tool that started it.
+
+    `text` is the result, and `line` may also hold it in structured form. If the result only confirms a launch
+    in the background, the report has no outcome or answer.
+    """
     result = _structured_result(line)
     trailer_at = text.rfind("agentId: ")
     named = (
@@ -104,22 +112,22 @@ def result_report(tool_id: str, tool: ToolCall, text: str, line: Line, probes: P
     report = Report(tool_id, result.agent_id or result.task_id or (named[1] if named else None))
     report.time_s, report.workflow_id = tool.end_s, result.run_id
     forked = _FORKED_SKILL.search(text, 0, _PREAMBLE_CHARS) if tool.name == "Skill" else None
-    goes_on = tool.name == "SendMessage" or (forked is not None and forked[1] == "launched")
-    if tool.outcome == "ok" and (goes_on or result.status in _LAUNCHED or text.startswith(_RECEIPTS)):
+    still_running = tool.name == "SendMessage" or (forked is not None and forked[1] == "launched")
+    if tool.outcome == "ok" and (still_running or result.status in _LAUNCHED or text.startswith(_RECEIPTS)):
         report.member = next(iter(_MEMBER.findall(text, 0, _PREAMBLE_CHARS)), None)
         return report
     # A child that the provider cut off is still reported as completed.
     report.outcome = "error" if tool.outcome == "ok" and text.startswith("API Error") else tool.outcome
     if result.turn_limit or _TURN_LIMIT.search(text.lstrip().partition("\n")[0], 0, 60):
         report.outcome = "limit"
-    own_end = trailer_at if named else text.rfind("\n<usage>")
-    report.answer = _answer(text[:own_end].rstrip() if own_end >= 0 else text, len(text), probes)
+    answer_end = trailer_at if named else text.rfind("\n<usage>")
+    report.answer = _answer(text[:answer_end].rstrip() if answer_end >= 0 else text, len(text), probes)
     report.tool_uses = result.total_tool_use_count
     if result.usage:
         closing = result.usage.raise_counts(
             ModelCall(result.resolved_model, end_s=tool.end_s, line=tool.line)
         )
-        closing.output_chars, closing.output_final = max(own_end, 0) or len(text), False
+        closing.output_chars, closing.output_final = max(answer_end, 0) or len(text), False
         report.closing = closing if closing.input_tokens else None
     return report
 
@@ -132,7 +140,10 @@ def _structured_result(line: Line) -> DelegationResult:
 
 
 def polled_report(tool: ToolCall, text: str, probes: Probes) -> Report | None:
-    """Make a report from a `TaskOutput` result. Return None for a shell job or an unfinished child."""
+    """Build a `Report` from a `TaskOutput` result, or return `None` for a shell job or an unfinished child.
+
+    For a shell job, the tool call's role is also changed to `work`.
+    """
     head = text.partition("<output>")[0]
     if "bash" in (between(head, "task_type") or ""):
         tool.role = "work"
@@ -143,6 +154,7 @@ def polled_report(tool: ToolCall, text: str, probes: Probes) -> Report | None:
 
 
 def is_from_a_task(text: str) -> bool:
+    """Whether a user message is a background task's notification or another agent's message."""
     head = text[:_PREAMBLE_CHARS]
     return "<" in head and (
         "<teammate-message " in head or "<agent-message " in head or _NOTIFICATION.search(head) is not None
@@ -150,7 +162,10 @@ def is_from_a_task(text: str) -> bool:
 
 
 def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator[Report]:
-    """Yield the reports in notifications and teammates' messages. A shell job's will match no child."""
+    """Yield a `Report` for each task notification and each agent's or teammate's message in `text`.
+
+    A background shell job's notification gives a report too, which later matches no child.
+    """
     for notice in _NOTIFICATION.split(text)[1:]:
         head = notice.partition("<result>")[0]
         if outcome := ENDINGS.get(between(head, "status") or ""):
@@ -170,19 +185,24 @@ def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator
 
 
 def _idle_result(body: str) -> str | None:
+    """Return the `result` text of a teammate's JSON idle notification, or `None` if it has none."""
     notice = decoded(body)
     result = notice.get("result") if isinstance(notice, dict) else None
     return result if isinstance(result, str) else None
 
 
 def teammate_messages(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the sender's name and the body of each `<teammate-message>` in the text."""
     for message in text.split("<teammate-message ")[1:]:
         if opening := _TEAMMATE.match(message):
             yield opening[1], message[opening.end() :].partition("</teammate-message>")[0].strip("\n")
 
 
 def _answer(own_text: str, received_chars: int, probes: Probes) -> Answer:
-    """Build an `Answer` from the child's own words, with the size of all that the parent received."""
+    """Build an `Answer` from the child's text, without the header that Claude Code puts before it.
+
+    Its size is `received_chars`, which is the length of all that the parent received.
+    """
     if frame := _OWN_WORDS.search(own_text, 0, _FRAME_CHARS):
         own_text = dedent(own_text[frame.end() :])
     answer = probes.answer(own_text)
@@ -191,5 +211,6 @@ def _answer(own_text: str, received_chars: int, probes: Probes) -> Answer:
 
 
 def between(text: str, tag: str) -> str | None:
+    """Return the stripped text from the first `<tag>` to the last `</tag>`, or `None` without such a pair."""
     start, end = text.find(f"<{tag}>"), text.rfind(f"</{tag}>")
     return text[start + len(tag) + 2 : end].strip() if 0 <= start < end else None

@@ -1,5 +1,6 @@
-"""One response may be several requests: the server asks an advisor, compacts, or falls back to another model.
+"""Split a response into the server-side requests that its `usage.iterations` lists.
 
+There are several when the server asks an advisor, compacts, or falls back to another model.
 https://platform.claude.com/docs/en/agents-and-tools/tool-use/advisor-tool#usage-and-billing
 """
 
@@ -13,11 +14,15 @@ _SIDE_AGENTS = {"advisor_message": "advisor", "compaction": "compact"}
 
 
 def are_several(iterations: list[ClaudeUsage]) -> bool:
+    """Whether a response must be split: it has several iterations, or one of an advisor or a compaction."""
     return len(iterations) > 1 or iterations[0].type in _SIDE_AGENTS
 
 
 def split_iterations(strand: Strand) -> list[Thread]:
-    """Replace each response by a call for each of its iterations. Return advisor and compaction threads."""
+    """Replace each of the thread's responses by a model call for each of its server-side requests.
+
+    Advisor and compaction requests are moved to housekeeping threads, which are returned.
+    """
     if not strand.iterations:
         return []
     calls: dict[str, ModelCall] = {}
@@ -25,32 +30,35 @@ def split_iterations(strand: Strand) -> list[Thread]:
     first_pass = {}
     for call_id, call in strand.calls.items():
         earlier = _split(call, strand.iterations[call_id], aside) if call_id in strand.iterations else []
-        calls |= {f"{call_id}/{index}": each for index, each in enumerate(earlier)}
+        calls |= {f"{call_id}/{index}": earlier_call for index, earlier_call in enumerate(earlier)}
         calls[call_id] = call
         if earlier:
             first_pass[call_id] = f"{call_id}/0"
     strand.calls = calls
     for report in strand.reports:
         report.seen_by = first_pass.get(report.seen_by or "", report.seen_by)
-    return [Thread(agent, its, housekeeping=True) for agent, its in aside.items()]
+    return [Thread(agent, side_calls, housekeeping=True) for agent, side_calls in aside.items()]
 
 
 def _split(
     call: ModelCall, iterations: list[ClaudeUsage], aside: dict[str, list[ModelCall]]
 ) -> list[ModelCall]:
-    """Turn `call` into its last iteration, and return the earlier ones. Side requests go into `aside`."""
+    """Give `call` the counts of its last ordinary iteration, and return new calls for the earlier ones.
+
+    Advisor and compaction requests are added to `aside`, by agent name.
+    """
     own: list[ModelCall] = []
     compacted, fell_back = False, any(usage.type == "fallback_message" for usage in iterations)
     for usage in iterations:
-        each = ModelCall(usage.model or call.model, None, call.start_s, call.start_s, file=call.file)
-        each.line, each.price_tier = call.line, call.price_tier if each.model == call.model else None
-        usage.raise_counts(each)
+        request = ModelCall(usage.model or call.model, None, call.start_s, call.start_s, file=call.file)
+        request.line, request.price_tier = call.line, call.price_tier if request.model == call.model else None
+        usage.raise_counts(request)
         if usage.type in _SIDE_AGENTS:
-            aside[_SIDE_AGENTS[usage.type]].append(each)
+            aside[_SIDE_AGENTS[usage.type]].append(request)
             compacted |= usage.type == "compaction"
-        elif each.output_tokens or not fell_back:  # an attempt that was declined at once is not billed
-            each.compacted, compacted = compacted, False
-            own.append(each)
+        elif request.output_tokens or not fell_back:  # an attempt that was declined at once is not billed
+            request.compacted, compacted = compacted, False
+            own.append(request)
     if not own:
         return []
     *earlier, last = own
@@ -60,6 +68,6 @@ def _split(
         earlier[0].prompted, earlier[0].compacted = call.prompted, call.compacted or earlier[0].compacted
         earlier[0].compacted_on_request = call.compacted_on_request
         call.prompted = call.compacted = call.compacted_on_request = False
-        call.output_chars = None  # the text is that of all the passes
+        call.output_chars = None  # the logged text covers all the iterations
     call.compacted |= last.compacted
     return earlier

@@ -13,7 +13,8 @@ from auditor.files.json_records import decode
 from auditor.files.json_scanner import Scanner
 from auditor.files.json_sniffing import has_top_level, opens_with_json
 
-# A `sidecar` gives a child's type, and a `journal` lists a workflow's children.
+# `lines` is a session log or a stream, and `wrapped` has SDK messages inside another program's JSON.
+# A `sidecar` is the metadata file that gives a child's type, and a `journal` lists a workflow's children.
 Layout = Literal["lines", "wrapped", "sidecar", "journal"]
 
 _MESSAGE_TYPES = frozenset(
@@ -37,6 +38,8 @@ _WRAPPER_TIMES = ("capturedAt", "timestamp", "time", "ts")
 
 
 class _Sniffed(Struct, gc=False, rename="camel"):
+    """The fields of a record that show whether Claude Code wrote it."""
+
     type: Any = None
     session_id: Any = None
     stream_session: Any = msgspec.field(default=None, name="session_id")
@@ -71,6 +74,7 @@ def _first_records(head: bytes) -> Iterator[bytes]:
 
 
 def _line_layout(record: _Sniffed, raw: bytes) -> Layout | None:
+    """Return the kind of Claude Code file that one record points to, or `None`. `raw` is its JSON."""
     kind = str(record.type)
     if kind in ("started", "result") and record.agent_id and record.key:
         return "journal"
@@ -86,6 +90,7 @@ def _line_layout(record: _Sniffed, raw: bytes) -> Layout | None:
 
 
 def _is_envelope(raw: bytes) -> bool:
+    """Whether a JSON record wraps an Agent SDK message, and is not a tracing span."""
     try:
         record = decode(ANY, raw)
     except msgspec.DecodeError:
@@ -105,7 +110,11 @@ def _sniff(raw: bytes) -> _Sniffed | None:
 
 
 def unwrapped(value: object, time: object = None, depth: int = 0) -> dict[str, Any] | None:
-    """Find the SDK message inside another program's envelope. It gets the envelope's time if it has none."""
+    """Return the Agent SDK message nested in another program's JSON record, or `None` if there is none.
+
+    A message with no timestamp gets that of the nearest enclosing object, which the recursion passes as
+    `time`.
+    """
     if not isinstance(value, dict) or depth > _WRAPPER_DEPTH:
         return None
     if "session_id" in value and "uuid" in value and str(value.get("type")) in _MESSAGE_TYPES:

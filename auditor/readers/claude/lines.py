@@ -18,12 +18,14 @@ class OutputDetails(Struct, gc=False):
 
 
 class Lifetimes(Struct, gc=False):
+    """The tokens written to the cache, split by how long they stay cached."""
+
     ephemeral_5m_input_tokens: Count | None = None
     ephemeral_1h_input_tokens: Count | None = None
 
 
 class ClaudeUsage(Struct, gc=False):
-    input_tokens: Count | None = None  # without cache reads and writes
+    input_tokens: Count | None = None  # excludes cache reads and writes
     cache_creation_input_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
     cache_creation: Lifetimes | None = None
@@ -46,9 +48,9 @@ class ClaudeUsage(Struct, gc=False):
         )
 
     def raise_counts(self, call: ModelCall) -> ModelCall:
-        """Raise each of the call's token counts to this usage's, if that is larger.
+        """Update the call's token counts from this usage where it has larger ones, and return the call.
 
-        Every line of a response repeats the counts.
+        The counts are not added, since every line of a response repeats them. The price tier is set too.
         """
         read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
         for_an_hour = 0
@@ -72,6 +74,7 @@ class ClaudeUsage(Struct, gc=False):
 
 
 def take_prompt(call: ModelCall, other: ModelCall) -> None:
+    """Copy the input and cache token counts of `other` to `call`."""
     call.input_tokens, call.cache_read_tokens = other.input_tokens, other.cache_read_tokens
     call.cache_write_tokens, call.cache_write_1h_tokens = (
         other.cache_write_tokens,
@@ -206,6 +209,8 @@ class ModelUsage(Struct, gc=False, rename="camel"):
 
 
 class DelegationResult(Struct, gc=False, rename="camel"):
+    """The structured result of a tool call that starts or resumes a child."""
+
     status: str | None = None
     agent_id: str | None = None
     resumed_agent_id: str | None = None
@@ -214,12 +219,14 @@ class DelegationResult(Struct, gc=False, rename="camel"):
     run_id: str | None = None
     resolved_model: str | None = None
     total_tool_use_count: Count | None = None
-    usage: ClaudeUsage | None = None  # of the child's last request alone
+    usage: ClaudeUsage | None = None  # covers only the child's last request
 
 
 class Sidecar(Struct, gc=False, rename="camel"):
-    agent_type: str | None = None  # a teammate's name
-    custom_agent_type: str | None = None  # a teammate's definition
+    """The metadata file that Claude Code writes beside a subagent's log."""
+
+    agent_type: str | None = None  # for a teammate, this is its name
+    custom_agent_type: str | None = None  # for a teammate, the agent definition that it runs
     tool_use_id: str | None = None
     is_whole_turn: bool | None = None
 
@@ -229,7 +236,10 @@ SIDECAR = msgspec.json.Decoder(Sidecar)
 
 
 def text_of(content: str | list[Block] | None) -> str:
-    """Return what a person or a parent wrote, without the notes that the harness adds."""
+    """Return a message's text, without the IDE and system notes that Claude Code adds.
+
+    The notes are kept if the message has no other text.
+    """
     if isinstance(content, list):
         texts = [block.text for block in content if block.text]
         return "\n".join([text for text in texts if not text.startswith(("<ide_", "<system-"))] or texts)

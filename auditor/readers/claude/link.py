@@ -1,4 +1,4 @@
-"""Match each delegation with the child that it started and the reports that came back."""
+"""Match each tool call that starts a child with that child's log, and with the results that came back."""
 
 import re
 from bisect import bisect_right
@@ -23,19 +23,21 @@ class Log:
 
     strand: Strand
     node: Node
-    forked: bool = False
-    linked: bool = False
+    forked: bool = False  # its log began with copies of another thread's requests
+    linked: bool = False  # it has been matched to a parent
     aside: list[Thread] = field(default_factory=list)  # extra threads for spend that no thread's log holds
 
 
 @dataclass(eq=False)
 class Delegation:
+    """A parent's tool call that starts a child, with the reports and child threads matched to it."""
+
     parent: Log
     spawn_id: str
     spawn: ClaudeSpawn
     tool: ToolCall
-    asked_at: int
-    tool_at: int
+    asked_at: int  # the index of the parent's model call that made the tool call
+    tool_at: int  # the index into that model call's tools
     position: dict[str, int]  # the index of each of the parent's calls, by id
     reports: list[Report] = field(default_factory=list)
     children: list[Log] = field(default_factory=list)
@@ -51,6 +53,7 @@ class Delegation:
 
 
 def log_of(strand: Strand, forked: bool) -> Log:
+    """Build a `Thread` from one thread's merged records, and return both as a `Log`."""
     thread = Thread(strand.agent_type or _UNNAMED_AGENT if strand.child else ROOT_AGENT, harness_prompt=True)
     aside = split_iterations(strand)
     thread.calls = list(strand.calls.values())
@@ -68,9 +71,12 @@ def log_of(strand: Strand, forked: bool) -> Log:
 
 
 def link(logs: list[Log]) -> list[Delegation]:
-    """Return every delegation with its reports and children, matched by id, or else by brief or name."""
-    delegations = [each for log in logs if log.strand.spawns for each in _delegations(log)]
-    delegations.sort(key=lambda each: each.tool.start_s or 0.0)
+    """Return every tool call that starts a child, in order of time, with its reports and child threads.
+
+    Children are matched by id, or else by brief or name.
+    """
+    delegations = [delegation for log in logs if log.strand.spawns for delegation in _delegations(log)]
+    delegations.sort(key=lambda delegation: delegation.tool.start_s or 0.0)
     _hand_out_reports(delegations, logs)
     children = [log for log in logs if log.strand.child and not log.node.thread.housekeeping]
     _link_by_id(delegations, children)
@@ -80,12 +86,13 @@ def link(logs: list[Log]) -> list[Delegation]:
 
 
 def _name_agents(delegations: list[Delegation]) -> None:
+    """Set each delegation's agent name from its arguments, an earlier use of the child, or its log."""
     known: dict[str | None, str] = {}
-    for each in delegations:
-        logged = next((child.strand.agent_type for child in each.children), None)
-        each.agent = each.spawn.agent or known.get(each.agent_id) or logged or DEFAULT_AGENT
-        if each.agent_id:
-            known[each.agent_id] = each.agent
+    for delegation in delegations:
+        logged = next((child.strand.agent_type for child in delegation.children), None)
+        delegation.agent = delegation.spawn.agent or known.get(delegation.agent_id) or logged or DEFAULT_AGENT
+        if delegation.agent_id:
+            known[delegation.agent_id] = delegation.agent
 
 
 def _delegations(log: Log) -> list[Delegation]:
@@ -106,77 +113,92 @@ def _delegations(log: Log) -> list[Delegation]:
 
 
 def _hand_out_reports(delegations: list[Delegation], logs: list[Log]) -> None:
-    by_spawn = {each.spawn_id: each for each in delegations}
-    rest = []
+    """Add each report about a child to its delegation, by tool call id, or else by agent id or name."""
+    by_spawn = {delegation.spawn_id: delegation for delegation in delegations}
+    unmatched = []
     for log in logs:
         for report in log.strand.reports:
             if report.spawn_id in by_spawn:
                 by_spawn[report.spawn_id].reports.append(report)
             elif report.spawn_id is None or report.kind == "notice":
-                rest.append((log, report))
+                unmatched.append((log, report))
     known_as: dict[object, list[Delegation]] = defaultdict(list)
-    for each in delegations if rest else ():
-        known_as[each.agent_id].append(each)
-        known_as[each.parent, each.spawn.name].append(each)
-    for log, report in rest:
+    for delegation in delegations if unmatched else ():
+        known_as[delegation.agent_id].append(delegation)
+        known_as[delegation.parent, delegation.spawn.name].append(delegation)
+    for log, report in unmatched:
         if candidates := known_as.get(report.agent_id or "") or known_as.get((log, report.name or "")):
             _latest_before(candidates, report.time_s).reports.append(report)
 
 
 def _latest_before(delegations: list[Delegation], time_s: float | None) -> Delegation:
-    after = bisect_right(delegations, time_s or 0.0, key=lambda each: each.tool.start_s or 0.0)
+    """Return the last of the time-ordered delegations that started by `time_s`, or else the first."""
+    after = bisect_right(delegations, time_s or 0.0, key=lambda delegation: delegation.tool.start_s or 0.0)
     return delegations[max(after - 1, 0)]
 
 
 def _link_by_id(delegations: list[Delegation], children: list[Log]) -> None:
-    naming: dict[str | None, list[Delegation]] = defaultdict(list)
-    for each in delegations:
-        workflow_id = next((report.workflow_id for report in each.reports if report.workflow_id), None)
-        member = next((report.member for report in each.reports if report.member), None)
-        for key in filter(None, (each.agent_id, each.spawn_id, workflow_id, member)):
-            naming[key].append(each)
+    """Match children to delegations by workflow id, teammate's name, tool call id or agent id."""
+    by_id: dict[str | None, list[Delegation]] = defaultdict(list)
+    for delegation in delegations:
+        workflow_id = next((report.workflow_id for report in delegation.reports if report.workflow_id), None)
+        member = next((report.member for report in delegation.reports if report.member), None)
+        for key in filter(None, (delegation.agent_id, delegation.spawn_id, workflow_id, member)):
+            by_id[key].append(delegation)
     for child in children:
         strand = child.strand
-        if found := naming.get(strand.workflow_id):
+        if found := by_id.get(strand.workflow_id):
             _latest_before(found, start_of(child)).adopt(child)
             continue
-        if found := naming.get(strand.member):  # a team's name may be used again
+        if found := by_id.get(strand.member):  # a team's name may be used again
             if not (latest := _latest_before(found, start_of(child))).children:
                 latest.adopt(child)
             continue
-        found = list(dict.fromkeys([*naming.get(strand.spawn_id, []), *naming.get(strand.agent_id, [])]))
-        found = [each for each in found if each.parent is not child and not each.children]
+        found = list(dict.fromkeys([*by_id.get(strand.spawn_id, []), *by_id.get(strand.agent_id, [])]))
+        found = [
+            delegation for delegation in found if delegation.parent is not child and not delegation.children
+        ]
         if len(found) > 1:
-            _share_resumed(sorted(found, key=lambda each: each.tool.start_s or 0.0), child)
+            _share_resumed(sorted(found, key=lambda delegation: delegation.tool.start_s or 0.0), child)
         elif found:
             found[0].adopt(child)
 
 
 def _share_resumed(delegations: list[Delegation], child: Log) -> None:
-    """Split a resumed child's log between its delegations: each gets the requests made after it."""
+    """Split a resumed child's requests into a thread for each delegation that started or resumed it.
+
+    Each request goes to the latest delegation before it.
+    """
     calls: dict[Delegation, list[ModelCall]] = defaultdict(list)
     for call in child.node.thread.calls:
         calls[_latest_before(delegations, call.end_s)].append(call)
-    for count, (each, its) in enumerate(calls.items()):
+    for count, (delegation, own_calls) in enumerate(calls.items()):
         if count == 0:
-            child.node.thread.calls = its
-            each.adopt(child)
+            child.node.thread.calls = own_calls
+            delegation.adopt(child)
         else:
-            thread = replace(child.node.thread, calls=its, failed_requests=0, standing=[], opening_chars=None)
-            each.adopt(Log(child.strand, Node(thread)))
+            thread = replace(
+                child.node.thread, calls=own_calls, failed_requests=0, standing=[], opening_chars=None
+            )
+            delegation.adopt(Log(child.strand, Node(thread)))
 
 
 def _link_by_likeness(delegations: list[Delegation], children: list[Log]) -> None:
-    """Match children by brief or name: those that were interrupted, are teammates, or have no ids."""
+    """Match children to delegations by the hash of the brief, or else by name.
+
+    This is for children that no id links: those that were interrupted, are teammates, or have no ids.
+    """
     waiting: dict[int | str, deque[Delegation]] = defaultdict(deque)
-    workflows = [each for each in delegations if each.spawn.workflow]
+    workflows = [delegation for delegation in delegations if delegation.spawn.workflow]
     # A call that failed is tried last, because its retry has the same brief.
-    for each in sorted(delegations, key=lambda each: each.tool.outcome == "error") if children else ():
-        if not each.children and not each.agent_id:
-            if each.spawn.brief:
-                waiting[each.spawn.brief.fingerprint].append(each)
-            if each.spawn.name:
-                waiting[each.spawn.name].append(each)
+    for delegation in (
+        sorted(delegations, key=lambda delegation: delegation.tool.outcome == "error") if children else ()
+    ):
+        if not delegation.children and not delegation.agent_id:
+            if delegation.spawn.brief:
+                waiting[delegation.spawn.brief.fingerprint].append(delegation)
+            if delegation.spawn.name:
+                waiting[delegation.spawn.name].append(delegation)
     for child in sorted(children, key=lambda child: start_of(child) or 0.0):
         strand, start_s = child.strand, start_of(child)
         match = _next_free(waiting[strand.brief.fingerprint if strand.brief else ""], child)
@@ -191,10 +213,10 @@ def _next_free(waiting: deque[Delegation], child: Log) -> Delegation | None:
     """Pop the next delegation that has no child and had not already failed when this child started."""
     start_s = start_of(child)
     while waiting and waiting[0].parent is not child:
-        each = waiting.popleft()
-        failed_s = None if each.tool.outcome == "ok" else each.tool.end_s
-        if not each.children and not (start_s and failed_s and failed_s < start_s):
-            return each
+        delegation = waiting.popleft()
+        failed_s = None if delegation.tool.outcome == "ok" else delegation.tool.end_s
+        if not delegation.children and not (start_s and failed_s and failed_s < start_s):
+            return delegation
     return None
 
 

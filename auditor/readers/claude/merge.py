@@ -1,4 +1,4 @@
-"""Join the strands of each thread, counting a request once however many files or sessions repeat it."""
+"""Merge each thread's records from all files, counting a request once however many files repeat it."""
 
 from collections import defaultdict
 
@@ -8,6 +8,7 @@ from auditor.readers.claude.reused_ids import rename_reused
 from auditor.readers.claude.strands import Strand
 from auditor.readers.timing import done_s
 
+# When records are merged, each of these fields keeps its first value that is not None.
 _FIRST_KNOWN = (
     "agent_id",
     "spawn_id",
@@ -21,17 +22,23 @@ _FIRST_KNOWN = (
 
 
 def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
-    """Merge each thread's records from all files. Return the threads, roots first, and the forks' `id()`s."""
+    """Merge each thread's records from all files into one `Strand`.
+
+    Return the threads, roots first, and the `id()` of each fork: a thread whose log began with copies of
+    another thread's requests.
+    """
     agent_of = {r.spawn_id: r.agent_id for s in strands for r in s.reports if r.spawn_id and r.agent_id}
     chain_of = _chain_heads(strands)
     session_of = {later: s.sessions[0] for s in strands if not s.child for later in s.sessions[1:]}
     pieces: dict[tuple[bool, str], list[Strand]] = defaultdict(list)
     for strand in sorted(strands, key=_order):
         strand.agent_id = strand.agent_id or agent_of.get(strand.spawn_id or "")
-        own = strand.agent_id or strand.spawn_id or chain_of.get(id(strand), f"{strand.file}:{strand.line}")
+        child_key = (
+            strand.agent_id or strand.spawn_id or chain_of.get(id(strand), f"{strand.file}:{strand.line}")
+        )
         session = session_of.get(strand.sessions[0], strand.sessions[0])
-        pieces[strand.child, own if strand.child else session].append(strand)
-    threads = [_joined(its) for its in pieces.values()]
+        pieces[strand.child, child_key if strand.child else session].append(strand)
+    threads = [_joined(thread_pieces) for thread_pieces in pieces.values()]
     threads.sort(key=lambda thread: thread.child)
     if sum(len(thread.calls) for thread in threads) == len(set[str]().union(*(t.calls for t in threads))):
         return threads, set()
@@ -40,6 +47,7 @@ def merged_threads(strands: list[Strand]) -> tuple[list[Strand], set[int]]:
 
 
 def _order(strand: Strand) -> tuple[float, bool, bool, int, int]:
+    """Return a sort key that puts records in order of their start time, and then of file and line."""
     first = next(iter(strand.calls.values()), None)
     begun_s = (first.start_s or first.end_s) if first else strand.sent_s
     return begun_s or 0.0, first is not None, strand.spawn_id is not None, strand.file, strand.line
@@ -64,6 +72,7 @@ def _chain_heads(strands: list[Strand]) -> dict[int, str]:
 
 
 def _joined(pieces: list[Strand]) -> Strand:
+    """Merge the records of one thread into the first of them, and return that one."""
     whole = pieces[0]
     if len(pieces) > 1 or whole.stray_results:
         tools = tools_by_id(whole)
@@ -78,6 +87,7 @@ def _joined(pieces: list[Strand]) -> Strand:
 
 
 def tools_by_id(strand: Strand) -> dict[str, ToolCall]:
+    """Map the id of each of the thread's tool calls to the tool call."""
     remaining = {call_id: iter(call.tools) for call_id, call in strand.calls.items()}
     return {
         tool_id: tool
@@ -87,7 +97,10 @@ def tools_by_id(strand: Strand) -> dict[str, ToolCall]:
 
 
 def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
-    """Merge `piece` into `whole`, two records of one thread that may follow, overlap or repeat each other."""
+    """Merge `piece` into `whole`, two records of one thread that may follow, overlap or repeat each other.
+
+    `tools` holds the tool calls of `whole` by id, and is kept up to date.
+    """
     piece_tools = tools_by_id(piece)
     for position, (call_id, call) in enumerate(piece.calls.items()):
         if call_id in whole.calls:
@@ -150,11 +163,12 @@ def _pick_up(whole: Strand, call_id: str, call: ModelCall) -> None:
 
 
 def _merge_call(call: ModelCall, copy: ModelCall) -> None:
-    own, copied = _text_chars(call), _text_chars(copy)
+    """Update `call` from `copy`, another file's record of the same request or of the rest of its response."""
+    own_chars, copied_chars = _text_chars(call), _text_chars(copy)
     # A file that opens in the middle of a response has no time for its request.
     is_later = (copy.end_s or 0.0, copy.output_final) > (call.end_s or 0.0, call.output_final)
     is_the_rest = copy.start_s is None and is_later
-    if added := copied if is_the_rest else max(0, copied - own):
+    if added := copied_chars if is_the_rest else max(0, copied_chars - own_chars):
         call.output_chars = (call.output_chars or 0) + added
     if (copy.input_tokens or 0) > (call.input_tokens or 0):
         take_prompt(call, copy)
@@ -178,6 +192,7 @@ def _merge_output(call: ModelCall, copy: ModelCall) -> None:
 
 
 def _take_result(tool: ToolCall, other: ToolCall) -> None:
+    """Copy the result fields of `other`, a record of the same tool call, if `tool` has no result yet."""
     if tool.result_print is None and other.result_print is not None:
         tool.outcome, tool.end_s = other.outcome, other.end_s
         tool.result_chars, tool.result_print = other.result_chars, other.result_print
@@ -187,9 +202,10 @@ def _take_result(tool: ToolCall, other: ToolCall) -> None:
 
 
 def _without_copies(threads: list[Strand]) -> tuple[list[Strand], set[int]]:
-    """Remove copied requests, keeping each in the thread that made it: the parent, or else the earlier.
+    """Remove requests that several threads logged, keeping each in the parent or else the earlier thread.
 
-    Return the remaining threads, and the `id()` of those that are forks.
+    A thread that continues from another's last request is merged into that thread, unless it is nested
+    deeper. Return the remaining threads, and the `id()` of each fork: a thread that lost copied requests.
     """
     depth = _depths(threads)
 
@@ -203,16 +219,16 @@ def _without_copies(threads: list[Strand]) -> tuple[list[Strand], set[int]]:
     for thread in sorted(threads, key=seniority):
         shared = [call_id for call_id in thread.calls if call_id in owner]
         source = owner[shared[-1]] if shared else None
-        goes_on = (
+        continues_source = (
             source is not None
             and (source.child, depth[id(source)]) >= (thread.child, depth[id(thread)])
             and shared[-1] == next(reversed(source.calls))
         )
         for call_id in shared:
-            if not (goes_on and owner[call_id] is source):
+            if not (continues_source and owner[call_id] is source):
                 _merge_output(owner[call_id].calls[call_id], thread.calls.pop(call_id))
         thread.spawns = {key: spawn for key, spawn in thread.spawns.items() if spawn.call_id in thread.calls}
-        if source is not None and goes_on:
+        if source is not None and continues_source:
             owner |= dict.fromkeys(thread.calls, source)
             _joined([source, thread])
         else:

@@ -18,21 +18,23 @@ _ANY = msgspec.json.Decoder()
 
 
 class Opening(Struct, array_like=True, gc=False):
+    """The sizes and hashes of a thread's system prompt, tool definitions and first message."""
+
     system: list[Block] | None = None
     tool_chars: dict[str, int] | None = None
     deferred_tools: list[str] = []  # only their names are sent, until the model asks for one
     parts: list[PromptPart] = []  # what the harness attaches to the first message
-    attached: list[Block] = []
+    attached: list[Block] = []  # the hash and size of each line of `parts`
     message_chars: int = 0
 
     def take_shape(self, shape: Raw) -> None:
-        """Record the system prompt and tools of the first request, exactly as they were sent."""
+        """Record the system prompt and tools, exactly as they were sent, from a logged request's `shape`."""
         self.system, self.tool_chars = _shape(bytes(shape))
 
     def take_snapshot(self, snapshot: Attachment) -> None:
-        """Take the system prompt and tools from a snapshot, where the request's own were not logged.
+        """Record the system prompt and tools from a `prompt_snapshot` attachment, unless already known.
 
-        Only a later snapshot lists the tools, so the two are taken separately.
+        Only a later snapshot lists the tools, so the two are recorded separately.
         """
         if self.system is None and (texts := _texts(_items(snapshot.system_prompt), "text")):
             self.system = blocks("\n".join(texts), [])
@@ -40,6 +42,7 @@ class Opening(Struct, array_like=True, gc=False):
             self.tool_chars = _tool_chars(_items(snapshot.tools))
 
     def attach(self, attachment: Attachment, line: Line) -> None:
+        """Record the size of an attachment to the first message, such as a memory file or a skill list."""
         kind = attachment.type or ""
         text = "\n".join(_texts(_items(line.rendered), "content"))
         if kind == "deferred_tools_delta":
@@ -80,6 +83,7 @@ class Opening(Struct, array_like=True, gc=False):
 
 @lru_cache(maxsize=32)  # most threads of a project share a few shapes
 def _shape(raw: bytes) -> tuple[list[Block] | None, dict[str, int] | None]:
+    """Parse a request's `shape` into each system prompt line's hash and size, and tool sizes by name."""
     shape = decode(_ANY, raw)
     if not isinstance(shape, dict):
         return None, None
@@ -88,6 +92,7 @@ def _shape(raw: bytes) -> tuple[list[Block] | None, dict[str, int] | None]:
 
 
 def _tool_chars(tools: list[Any]) -> dict[str, int]:
+    """Map each tool's name to the length of its definition, leaving out tools whose loading is deferred."""
     return {
         as_path(tool["name"]): len(as_text(tool))
         for tool in tools
@@ -96,7 +101,11 @@ def _tool_chars(tools: list[Any]) -> dict[str, int]:
 
 
 def _items(raw: Raw) -> list[Any]:
-    """Decode an undocumented field as a list. Decoding it late means an odd type cannot lose the line."""
+    """Decode a raw JSON field as a list, wrapping a single value. A missing field gives an empty list.
+
+    These fields are undocumented. They are decoded apart from their line, so that an unexpected type cannot
+    make the whole line unreadable.
+    """
     return _listed(decode(_ANY, raw)) if raw else []
 
 
@@ -105,5 +114,6 @@ def _listed(value: object) -> list[Any]:
 
 
 def _texts(items: list[Any], key: str) -> list[str]:
+    """Return the strings among `items`, taking the value under `key` from each item that is an object."""
     texts = (item.get(key) if isinstance(item, dict) else item for item in items)
     return [text for text in texts if isinstance(text, str)]

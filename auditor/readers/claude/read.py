@@ -1,4 +1,4 @@
-"""Read a Claude Code file into one part for each session."""
+"""Read a Claude Code file into text-free records, grouped by session."""
 
 import re
 from collections import defaultdict
@@ -24,14 +24,18 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, context: Context) -> Iterator[Part]:
+    """Yield a `Part` for each session in the file: its threads' records, and the keys that join files.
+
+    A subagent's metadata file gives one part with the subagent's type. A workflow's journal gives none.
+    """
     layout = layout_of(file.head)
-    # Only their paths tie a child to its sidecar and to its workflow.
+    # Only the file paths tie a child's log to its metadata file (the sidecar) and to its workflow.
     folder, _, name = file.name.rpartition("agent-")
     named_id = name.partition(".")[0]
     if layout == "sidecar":
-        for _, said in file.records(SIDECAR):
-            strand = Strand([], True, named_id, said.tool_use_id, typed=bool(said.is_whole_turn))
-            strand.agent_type = said.custom_agent_type or said.agent_type
+        for _, metadata in file.records(SIDECAR):
+            strand = Strand([], True, named_id, metadata.tool_use_id, typed=bool(metadata.is_whole_turn))
+            strand.agent_type = metadata.custom_agent_type or metadata.agent_type
             yield Part([folder + named_id], _encode(Payload(file.name, [strand])))
     elif layout != "journal":
         scanner = StrandScanner(context.probes)
@@ -55,9 +59,9 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 def _by_session(strands: list[Strand]) -> list[list[Strand]]:
-    """Group a file's threads by session.
+    """Group a file's threads by their first session id.
 
-    One without gets the file's first session, or else a request's id.
+    A thread without a session id is given the file's first one, or else the id of the file's first request.
     """
     known = next((session for strand in strands for session in strand.sessions if session), None)
     known = known or next((call_id for strand in strands for call_id in strand.calls), "unnamed")
@@ -69,6 +73,7 @@ def _by_session(strands: list[Strand]) -> list[list[Strand]]:
 
 
 def _wrapped_lines(file: InputFile, context: Context) -> Iterator[tuple[int, Line]]:
+    """Yield each Agent SDK message, with its line number, from a log that wraps them in other JSON."""
     for number, record in file.records(ANY):
         if message := unwrapped(record):
             try:

@@ -7,7 +7,11 @@ from auditor.readers.claude.strands import Strand
 
 
 def is_another_request(first: ModelCall, message: Message) -> bool:
-    """Whether a line that reuses the id of `first`, after a message or a tool result, is a new request."""
+    """Whether `message`, which has the same id as the call `first`, belongs to a different request.
+
+    This is asked after a user message or a tool result. The request is different if its prompt size differs,
+    unless `message` only corrects the counts of `first` or lists several iterations.
+    """
     usage = message.usage
     if usage is None or not first.input_tokens or usage.prompt_tokens in (0, first.input_tokens):
         return False
@@ -17,12 +21,15 @@ def is_another_request(first: ModelCall, message: Message) -> bool:
 
 
 def rename_reused(strands: list[Strand]) -> None:
-    """Give each request that still has a reused id a new one, which only copies of that request share."""
+    """Give a new id, in place, to each request whose message id a different request also has.
+
+    Copies of one request in several files get the same new id.
+    """
     reused = {call_id for strand in strands for call_id in strand.reused_ids}
     split = {call_id for strand in strands for call_id in strand.iterations}
     prompt_tokens: dict[str, int] = {}
     # A child's copy of its parent's request may have other counts.
-    for strand in (each for each in strands if not each.child):
+    for strand in (candidate for candidate in strands if not candidate.child):
         for call_id, call in strand.calls.items():
             size = call.input_tokens
             if size and prompt_tokens.setdefault(call_id, size) != size and call_id not in split:
@@ -34,6 +41,10 @@ def rename_reused(strands: list[Strand]) -> None:
 
 
 def own_id(message_id: str, prompt_tokens: int | None, moment: object) -> str:
+    """Return an id that tells a request from others with its message id, by prompt size and `moment`.
+
+    `moment` is the request's time, or another distinguishing value if it has none.
+    """
     return f"{message_id}/{prompt_tokens}/{moment}"
 
 
@@ -42,7 +53,7 @@ def _rename(strand: Strand, old: str, new: str) -> None:
         return new if call_id == old else call_id
 
     strand.calls = {renamed(call_id): call for call_id, call in strand.calls.items()}
-    strand.iterations = {renamed(call_id): its for call_id, its in strand.iterations.items()}
+    strand.iterations = {renamed(call_id): usages for call_id, usages in strand.iterations.items()}
     strand.asked_by = {tool_id: renamed(call_id) for tool_id, call_id in strand.asked_by.items()}
     for spawn in strand.spawns.values():
         spawn.call_id = renamed(spawn.call_id)

@@ -1,4 +1,4 @@
-"""Sort the lines of one file into strands, one for each thread."""
+"""Sort the lines of one Claude Code file by thread, and build a `Strand` of records for each thread."""
 
 import re
 from collections.abc import Iterable
@@ -19,12 +19,14 @@ _VERSION = re.compile(r"\d{1,4}(\.\d{1,6}){1,3}")
 
 
 class StrandScanner:
+    """Routes each line of one file to its thread's `Cursor`, and collects the results in `strands`."""
+
     def __init__(self, probes: Probes) -> None:
         self.strands: list[Strand] = []
         self.unread_lines: list[int] = []  # lines that have token counts but an unknown type
         self._probes = probes
-        self._cursors: dict[tuple[str, str | None], Cursor] = {}
-        self._chains: dict[str | None, Cursor] = {}
+        self._cursors: dict[tuple[str, str | None], Cursor] = {}  # by session id and child id
+        self._chains: dict[str | None, Cursor] = {}  # by line uuid, for children that have no id
         self._session = ""
         self._last_uuid: str | None = None
 
@@ -57,13 +59,14 @@ class StrandScanner:
             self._last_uuid = line.uuid or self._last_uuid
 
     def _cursor(self, line: Line, child_id: str | None, number: int) -> Cursor:
-        before = self._session
-        self._session = line.session or line.session_id or before
+        """Return the cursor for a line that matches no known thread by id, starting a thread if need be."""
+        previous_session = self._session
+        self._session = line.session or line.session_id or previous_session
         if line.sidechain and not child_id:
             return self._chain(line, number)
-        cursor = self._cursors.get((before, child_id))
-        # A resumed session goes on in the same file under a new id, and first lines may have none.
-        if cursor and (not before or (line.parent_uuid and line.parent_uuid == self._last_uuid)):
+        cursor = self._cursors.get((previous_session, child_id))
+        # A resumed session continues in the same file under a new id. A file's first lines may have no id.
+        if cursor and (not previous_session or (line.parent_uuid and line.parent_uuid == self._last_uuid)):
             cursor.strand.sessions = [*filter(None, cursor.strand.sessions), self._session]
         else:
             cursor = self._start(
@@ -77,7 +80,10 @@ class StrandScanner:
         return cursor
 
     def _chain(self, line: Line, number: int) -> Cursor:
-        """Return the cursor of a child without an id. Only `parentUuid` tells such children apart."""
+        """Find or start the cursor for a line of a child that has no agent id.
+
+        Only each line's `parentUuid` tells such children apart.
+        """
         cursor = self._chains.get(line.uuid) or self._chains.get(line.parent_uuid)
         if cursor is None:
             cursor = self._start(Strand([self._session], True, line=number, follows=line.parent_uuid))
@@ -91,6 +97,7 @@ class StrandScanner:
         return Cursor(strand, self._probes)
 
     def _relay(self, line: Line, number: int) -> None:
+        """Record the child's line that a `progress` line of the parent's log carries."""
         if not (isinstance(line.data, Progress) and isinstance(inner := line.data.message, Line)):
             return
         key = line.session or self._session, f"relayed {line.relayed_for}"
@@ -120,7 +127,10 @@ class StrandScanner:
             cursor.strand.opening.take_shape(line.shape)
 
     def _queued(self, line: Line) -> None:
-        """Record when a child ended. Its notification is queued then, and may be read much later."""
+        """Record when a child ended, from the line that queues its notification.
+
+        The parent may read the notification much later.
+        """
         cursor = self._cursors.get((line.session or self._session, None))
         text = line.content
         if (
@@ -134,7 +144,7 @@ class StrandScanner:
                 cursor.strand.reports.append(report)
 
     def _aside(self, cursor: Cursor, line: Line, number: int) -> None:
-        """Record a line that is not a message."""
+        """Record a line that is not a message: a stream event, a system or result line, or an attachment."""
         if isinstance(line.event, StreamEvent):
             _stream_event(cursor, line, line.event, number)
         elif cursor.is_repeat(line):
@@ -150,11 +160,11 @@ class StrandScanner:
         strand = cursor.strand
         if line.subtype in ("compact_boundary", "microcompact_boundary"):
             strand.compacted = True
-            said = line.compaction or line.compact_metadata
-            strand.compacted_on_request = said is not None and said.trigger == "manual"
+            compaction = line.compaction or line.compact_metadata
+            strand.compacted_on_request = compaction is not None and compaction.trigger == "manual"
         elif line.subtype in ("api_error", "api_retry"):
             cursor.failure(line, number)
-        elif line.subtype == "init":  # a stream does not echo the prompt, but opens each turn with this
+        elif line.subtype == "init":  # a stream does not echo the prompt, but opens each turn with `init`
             strand.prompted = strand.prompted or not cursor.has_news()
             strand.sent_s, strand.workdir = seconds(line.timestamp), strand.workdir or line.cwd
             strand.version = strand.version or _version(line)
@@ -205,6 +215,7 @@ def _stream_event(cursor: Cursor, line: Line, event: StreamEvent, number: int) -
 
 
 def _result(strand: Strand, line: Line, number: int) -> None:
+    """Record how a turn ended, its duration and its token totals, from a stream's `result` line."""
     if str(line.subtype).startswith("error_max_"):
         strand.ending = "limit"
     elif line.is_error or str(line.subtype).startswith("error"):
@@ -217,9 +228,10 @@ def _result(strand: Strand, line: Line, number: int) -> None:
 
 
 def _take_total(strand: Strand, line: Line, number: int) -> None:
+    """Record the session's totals and each model's context window, if the line has `modelUsage`."""
     if line.usage_by_model:
         strand.totals.append(total_of(line, strand, number))
         for name, used in line.usage_by_model.items():
             if window_tokens := used.context_window or chosen_window_tokens(name):
-                model = name.partition("[")[0]  # it is listed twice if it was used with both windows
+                model = name.partition("[")[0]  # a model used with both window sizes is listed twice
                 strand.window_tokens[model] = max(window_tokens, strand.window_tokens.get(model, 0))

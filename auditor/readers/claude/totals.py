@@ -12,6 +12,7 @@ _SEARCH_USD = 0.01  # https://platform.claude.com/docs/en/about-claude/pricing#w
 
 
 def total_of(line: Line, strand: Strand, number: int) -> SessionTotal:
+    """Parse a line's `modelUsage` into the session's total so far. `number` is the line number."""
     by_model = defaultdict(list)
     for name, used in (line.usage_by_model or {}).items():
         stated = _stated(name.partition("[")[0], used)  # `[1m]` marks the long window
@@ -20,7 +21,7 @@ def total_of(line: Line, strand: Strand, number: int) -> SessionTotal:
         if line.has_unknown_model_cost or used.cost_basis == "unknown":
             stated.cost_usd = None
         by_model[stated.model].append(stated)
-    parts = [Stated.sum_of(its) for its in by_model.values()]
+    parts = [Stated.sum_of(model_totals) for model_totals in by_model.values()]
     return SessionTotal(
         parts, line.type == "result", str(line.start_time), next(reversed(strand.calls), None)
     )
@@ -35,7 +36,11 @@ def _stated(model: str, used: ModelUsage) -> Stated:
 
 
 def state_totals(run: Run, sessions: list[Strand]) -> None:
-    """Set `run.stated` from the sessions (the root, and teammates in panes), if all have a final total."""
+    """Set `run.stated` to the sum, by model, of the totals that the run's sessions state.
+
+    `sessions` are the root and any teammates that have sessions of their own. Nothing is set unless each of
+    them has a final total.
+    """
     own_tokens = sum(call.input_tokens or 0 for call in run.calls())
     by_model = defaultdict(list)
     for strand in sessions:
@@ -44,13 +49,15 @@ def state_totals(run: Run, sessions: list[Strand]) -> None:
         for total in totals:
             for part in total.parts:
                 by_model[part.model].append(replace(part, file=total.file))
-    run.stated = [Stated.sum_of(its) for its in by_model.values()]
+    run.stated = [Stated.sum_of(model_totals) for model_totals in by_model.values()]
 
 
 def _final(strand: Strand, own_tokens: int) -> list[SessionTotal]:
     """Return the totals that add up to the session's spend, or none if the log is still being written.
 
-    A total continues through a resume, unless the previous process left none.
+    A total continues through a resume, unless the previous process left none. For a stream, the result is
+    either the largest total or one for each file, whichever is nearer to `own_tokens`, our count of input
+    tokens.
     """
     totals = [total for total in strand.totals if not total.in_stream] or strand.totals
     last_call = next(reversed(strand.calls), None)
@@ -61,7 +68,7 @@ def _final(strand: Strand, own_tokens: int) -> list[SessionTotal]:
     if not totals[-1].in_stream:
         return separate
     # Only newer streams carry the total over, and they do not say so.
-    return min([totals[-1]], separate, key=lambda its: abs(sum(map(_tokens, its)) - own_tokens))
+    return min([totals[-1]], separate, key=lambda candidate: abs(sum(map(_tokens, candidate)) - own_tokens))
 
 
 def _tokens(total: SessionTotal) -> int:

@@ -2,19 +2,24 @@
 
 import re
 
-# These have a million tokens only when chosen with `[1m]`; the later two only on Bedrock.
+# These models have a million-token window only when requested with `[1m]`. For Opus 4.8 and 5, that
+# condition applies only on Bedrock.
 # https://code.claude.com/docs/en/model-config#extended-context
 _LONG_BY_CHOICE = re.compile(r"claude-(sonnet|opus)-4[.-]6|anthropic\.claude-opus-(4-8|5)(-v|$)")
 _REGIONAL = re.compile(r"(?:us|us-gov|eu|apac|jp|au|ca)\.anthropic\.[\w:-]+")
 
 
 def chosen_window_tokens(requested_model: str) -> int | None:
+    """Return the context window that a model name selects by having or lacking `[1m]`, or else `None`."""
     if requested_model.endswith("[1m]"):
         return 1_000_000
     return 200_000 if _LONG_BY_CHOICE.search(requested_model) else None
 
 
 def billed_model(requested_model: str, model: str) -> str:
-    """Return the requested name for a regional Bedrock endpoint, which costs more, and otherwise `model`."""
+    """Return the name to price a call by: the requested one for a regional Bedrock endpoint, else `model`.
+
+    `model` is the name in the response. It omits the region, and a regional endpoint costs more.
+    """
     regional = _REGIONAL.search(requested_model) if ".anthropic." in requested_model else None
     return regional[0] if regional and model in regional[0] else model

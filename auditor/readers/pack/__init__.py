@@ -1,4 +1,4 @@
-"""The pack: runs as the readers make them, in one Parquet file that holds no text."""
+"""The pack format: one Parquet file that holds assembled runs, without the text of their traces."""
 
 from auditor.readers.format import Format
 from auditor.readers.pack.read import assemble, read, recognises

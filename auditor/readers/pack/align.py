@@ -1,4 +1,4 @@
-"""Match lines of instructions between runs whose fingerprints were made with different keys, or none.
+"""Match lines of agents' instructions between runs that were hashed with different pack keys, or none.
 
 Otherwise an agent's instructions would seem to differ from pack to pack, and would be taken for task
 material. Lines are matched by their lengths, where several in a row agree.
@@ -12,12 +12,14 @@ from itertools import product
 from auditor.model import Block, Run
 from auditor.readers.pack.conceal import key_tag
 
-Prompts = dict[tuple[str, int], list[Block]]  # by agent and key
+# The hash and size of each line of a standing prompt, by agent name and the tag of the key that hashed it.
+Prompts = dict[tuple[str, int], list[Block]]
 _IN_A_ROW = 3
 _MOST_VARIANTS = 4
 
 
 def prompts_of(runs: Iterable[Run]) -> Prompts:
+    """Return the first standing prompt found for each agent under each hashing key."""
     found: Prompts = {}
     for run in runs:
         for thread in run.threads:
@@ -27,7 +29,10 @@ def prompts_of(runs: Iterable[Run]) -> Prompts:
 
 
 def aliases(found: Iterable[Prompts]) -> dict[int, int]:
-    """Map each line's fingerprint to the fingerprint that the same line has under the lowest key."""
+    """Map the fingerprints of prompt lines to those that the same lines have under another hashing key.
+
+    The key with the lowest tag wins, so that equal lines of an agent end up with one fingerprint.
+    """
     variants: dict[str, dict[int, list[list[Block]]]] = defaultdict(lambda: defaultdict(list))
     for prompts in found:
         for (agent, tag), blocks in prompts.items():
@@ -37,7 +42,7 @@ def aliases(found: Iterable[Prompts]) -> dict[int, int]:
     alias: dict[int, int] = {}
     for by_tag in variants.values():
         first, *others = (by_tag[tag] for tag in sorted(by_tag))
-        for theirs, ours in product((blocks for its in others for blocks in its), first):
+        for theirs, ours in product((blocks for key_variants in others for blocks in key_variants), first):
             for one, other in _same_lines(theirs, ours):
                 if key_tag(one) > key_tag(other):
                     alias.setdefault(one, other)
@@ -48,10 +53,13 @@ def aliases(found: Iterable[Prompts]) -> dict[int, int]:
 
 def apply_aliases(run: Run, alias: dict[int, int]) -> None:
     for thread in run.threads:
-        thread.standing = [(alias.get(each, each), chars) for each, chars in thread.standing]
+        thread.standing = [
+            (alias.get(fingerprint, fingerprint), chars) for fingerprint, chars in thread.standing
+        ]
 
 
 def _same_lines(one: list[Block], other: list[Block]) -> Iterable[tuple[int, int]]:
+    """Yield the pair of fingerprints of each line that two prompts seem to share, going by line lengths."""
     matcher = SequenceMatcher(
         None, [chars for _, chars in one], [chars for _, chars in other], autojunk=False
     )

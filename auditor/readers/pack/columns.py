@@ -1,7 +1,7 @@
-"""Structs to Arrow's nested columns and back, a whole column at a time.
+"""Convert msgspec structs to Arrow's nested columns and back, a whole column at a time.
 
-The columns follow the structs' annotations and go by their fields' names. A column that a file lacks takes
-the field's default, and one that the struct lacks is ignored, so fields may be added within a version.
+The columns' types and names come from the structs' fields. A column that a file lacks takes the field's
+default, and one that the struct lacks is ignored, so fields may be added within a version of the pack format.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
 from msgspec import NODEFAULT, inspect
 
-# A plain tuple has no names of its own.
+# Column names for the members of plain tuples, by the name of the field that holds the tuples.
 _MEMBERS = {"standing": ("fingerprint", "chars"), "shape": ("place", "type")}
 _PLAIN = {
     inspect.BoolType: pa.bool_(),
@@ -28,6 +28,8 @@ class MisfitError(Exception):
 
 
 class Column(Protocol):
+    """A converter between a list of Python values of one type and an Arrow array."""
+
     optional: bool
 
     @property
@@ -43,7 +45,7 @@ def column_of(struct: type) -> Column:
 
 
 def leaves(kind: pa.DataType, path: str = "") -> Iterator[tuple[str, pa.DataType]]:
-    """Yield the primitive columns with their paths in a Parquet file."""
+    """Yield the Parquet path and the type of each primitive column nested in an Arrow type."""
     if pa.types.is_struct(kind):
         for field in kind:
             yield from leaves(field.type, f"{path}.{field.name}" if path else field.name)
@@ -54,10 +56,11 @@ def leaves(kind: pa.DataType, path: str = "") -> Iterator[tuple[str, pa.DataType
 
 
 def _column(kind: inspect.Type, name: str) -> Column:
+    """Build the converter for a msgspec type. `name` is the name of the field that has the type."""
     if isinstance(kind, inspect.UnionType):
-        kinds = [each for each in kind.types if not isinstance(each, inspect.NoneType)]
+        kinds = [member for member in kind.types if not isinstance(member, inspect.NoneType)]
         if len(kinds) > 1:  # the only unions allowed are those of string literals
-            words = tuple(word for each in kinds for word in cast(inspect.LiteralType, each).values)
+            words = tuple(word for member in kinds for word in cast(inspect.LiteralType, member).values)
             column: Column = _Plain(pa.string(), frozenset(words))
         else:
             column = _column(kinds[0], name)
@@ -67,8 +70,8 @@ def _column(kind: inspect.Type, name: str) -> Column:
         return _Plain(pa.string(), frozenset(kind.values))
     if isinstance(kind, inspect.StructType):
         fields = [
-            _Field(each.name, _column(each.type, each.name), attrgetter(each.name), each)
-            for each in kind.fields
+            _Field(field.name, _column(field.type, field.name), attrgetter(field.name), field)
+            for field in kind.fields
         ]
         return _Record(fields, lambda columns: list(map(kind.cls, *columns)))
     if isinstance(kind, inspect.TupleType):
@@ -87,6 +90,8 @@ def _tuples(names: Sequence[str], kinds: Sequence[inspect.Type]) -> Column:
 
 
 class _Plain:
+    """A column of booleans, numbers or strings. `allowed` lists the valid values of a literal type."""
+
     def __init__(self, kind: pa.DataType, allowed: frozenset[object] | None = None) -> None:
         self.type, self.optional, self._allowed = kind, False, allowed
 
@@ -117,12 +122,15 @@ class _Plain:
 
 
 class _Field:
+    """One field of a struct or tuple: its name, its column, and the function that reads it from a value."""
+
     def __init__(
         self, name: str, column: Column, get: Callable[[Any], Any], about: inspect.Field | None
     ) -> None:
         self.name, self.column, self.get, self._about = name, column, get, about
 
     def defaults(self, count: int) -> list[Any]:
+        """Return `count` default values for a column that the file lacks, or raise `MisfitError`."""
         about = self._about
         if about is None or about.required:
             raise MisfitError
@@ -132,6 +140,8 @@ class _Field:
 
 
 class _Record:
+    """A column of structs or fixed-length tuples. `build` makes the values from one list for each field."""
+
     def __init__(self, fields: list[_Field], build: Callable[[list[list[Any]]], list[Any]]) -> None:
         self._fields, self._build, self.optional = fields, build, False
 
@@ -163,15 +173,19 @@ class _Record:
 
 
 class _Many:
+    """A column of lists, variable-length tuples or dicts. `collect` makes one of those from its items."""
+
     def __init__(self, item: Column, collect: Callable[[list[Any]], Any]) -> None:
         self._item, self._collect, self.optional = item, collect, False
         self.type = pa.list_(pa.field("element", item.type, item.optional))
 
     def to_arrow(self, values: Sequence[Any]) -> pa.Array:
-        each = [(value.items() if self._collect is dict else value) if value else () for value in values]
-        offsets = pa.array(accumulate(map(len, each), initial=0), pa.int32())
+        item_lists = [
+            (value.items() if self._collect is dict else value) if value else () for value in values
+        ]
+        offsets = pa.array(accumulate(map(len, item_lists), initial=0), pa.int32())
         mask = pa.array([value is None for value in values], pa.bool_()) if self.optional else None
-        items = self._item.to_arrow(list(chain.from_iterable(each)))
+        items = self._item.to_arrow(list(chain.from_iterable(item_lists)))
         return pa.ListArray.from_arrays(offsets, items, self.type, mask=mask)
 
     def from_arrow(self, array: pa.Array) -> list[Any]:
@@ -187,7 +201,9 @@ class _Many:
 def _with_nulls(values: list[Any], array: pa.Array) -> list[Any]:
     if not array.null_count:
         return values
-    return [value if there else None for value, there in zip(values, _bits(array, 0).tolist(), strict=True)]
+    return [
+        value if is_valid else None for value, is_valid in zip(values, _bits(array, 0).tolist(), strict=True)
+    ]
 
 
 def _numbers(array: pa.Array) -> "np.ndarray[Any, Any]":
@@ -199,5 +215,6 @@ def _numbers(array: pa.Array) -> "np.ndarray[Any, Any]":
 
 
 def _bits(array: pa.Array, buffer: int) -> "np.ndarray[Any, Any]":
+    """Unpack one of an Arrow array's bitmaps: buffer 0 marks the non-null values, and 1 holds booleans."""
     bits = np.unpackbits(np.frombuffer(array.buffers()[buffer], np.uint8), bitorder="little")
     return bits[array.offset : array.offset + len(array)].astype(bool)

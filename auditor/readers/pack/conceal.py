@@ -11,7 +11,8 @@ from auditor.model import Run, Thread
 from auditor.probes import fingerprint
 from auditor.probes.answers import STATUS_KEYS
 
-# Every field of a run that can hold text is in one of these two sets, unless its values are a fixed list.
+# Every field of a run that can hold text is listed in `KEPT` or `REPLACED`, unless its values are a fixed
+# list. An anonymous pack keeps the former, grouped here by what they hold, and hashes the latter.
 KEPT = {
     "names": "Thread.agent Crossing.agent Run.expected_route Run.task ToolCall.name Thread.offered_tools "
     "Run.scores",
@@ -22,17 +23,18 @@ KEPT = {
 }
 REPLACED = "Run.id Run.case_id Run.files Run.workdir ToolCall.path PromptPart.name Answer.shape"
 
-# A keyed fingerprint is a mark, 12 bits that tell keys apart, and 48 bits of hash.
+# A keyed fingerprint is a marker bit, a 12-bit tag that tells keys apart, and 48 bits of hash.
 KEY_SHIFT = 48
 _MARK = 1 << 60
-# The prefix is the same for all ids under one key.
+# Matches the prefix of an anonymised id, which is the same for all ids under one key.
 ANONYMOUS = re.compile(r"anon-[0-9a-f]{3}-(?=[0-9a-f]{12}\Z)")
 
 _STEP = re.compile(r"[^/\\]+")
-# These segments show only how a path is built, so they are kept.
+# These path segments show only how a path is built, so they are kept.
 _PLAIN_STEP = re.compile(r"\.\.?|~|[A-Za-z]:|\.claude|worktrees|anon-[0-9a-f]{10}")
 _FOLDERS = re.compile(r"(?:^|(?<=[\s_]))(?:[A-Za-z]:)?[/\\].+[/\\]")
-_CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")  # it stands for a query, or for content that was given as a path
+# The short hash that the probes put in place of a URL's query, or of content that was given as a path.
+_CHECKSUM = re.compile(r"\[[0-9a-f]{6}]")
 # In a model's name: the account on AWS, the project on Google Cloud, and the owner of a fine-tuned model.
 _AWS_ACCOUNT = re.compile(r"(arn:aws[\w-]*:[\w-]+:[\w-]*:)\d{12}(?=:)")
 _OWNER = re.compile(r"(\bprojects/|\baccounts/(?!fireworks/)|\bft:[\w.-]+:)([\w.-]+)(?=[/:])")
@@ -40,7 +42,10 @@ _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
 
 def key_tag(print_: int) -> int:
-    """Return the tag of the key behind a fingerprint, or 0 for none. Only equal tags are comparable."""
+    """Return the number that identifies the key a fingerprint was hashed with, or 0 if it had no key.
+
+    Fingerprints can be compared only if their tags are equal.
+    """
     return print_ >> KEY_SHIFT if print_ >= _MARK else 0
 
 
@@ -70,6 +75,7 @@ class Concealer:
         self._key_prints(run)
 
     def without_accounts(self, text: str) -> str:
+        """Replace the cloud account ids and model owners' names in the text, if anonymous."""
         if not self._anonymous:
             return text
         text = _AWS_ACCOUNT.sub(lambda found: found[1] + "0" * 12, text)
@@ -79,12 +85,16 @@ class Concealer:
         return name if name.lower() in self._priced_by_name else self._tool(self.without_accounts(name))
 
     def _key_prints(self, run: Run) -> None:
+        """Rehash the run's fingerprints, and the short hashes in its names and paths, with the key."""
         keyed = self._print
         run.prompt_print = run.prompt_print and keyed(run.prompt_print)
         for thread in run.threads:
             thread.agent = self._checksums(thread.agent)
             public = _prints_of_tool_names(thread)
-            thread.standing = [(each if each in public else keyed(each), n) for each, n in thread.standing]
+            thread.standing = [
+                (line_print if line_print in public else keyed(line_print), chars)
+                for line_print, chars in thread.standing
+            ]
             for tool in thread.tool_calls():
                 tool.arguments_print = tool.arguments_print and keyed(tool.arguments_print)
                 tool.result_print = tool.result_print and keyed(tool.result_print)
@@ -99,7 +109,7 @@ class Concealer:
         run.id, run.case_id = self._id(run.id), run.case_id and self._id(run.case_id)
         run.files, run.workdir = list(map(self.path, run.files)), run.workdir and self.path(run.workdir)
         run.withheld = tuple(sorted({*run.withheld, "paths"}))
-        run.stated = [replace(each, model=each.model and self._model(each.model)) for each in run.stated]
+        run.stated = [replace(total, model=total.model and self._model(total.model)) for total in run.stated]
         for thread in run.threads:
             for call in thread.calls:
                 call.model = call.model and self._model(call.model)
@@ -125,6 +135,7 @@ class Concealer:
         return _MARK | self._tag << KEY_SHIFT | int.from_bytes(self._hash(b"print %d" % print_))
 
     def _checksums(self, text: str) -> str:
+        """Rehash with the key each `[abc123]` hash that stands for a secret in a name or path."""
         if "[" not in text:
             return text
         return _CHECKSUM.sub(lambda found: f"[{self._hash(found[0].encode()).hex()}]", text)
@@ -141,13 +152,18 @@ class Concealer:
         return _STEP.sub(lambda step: self._word(step[0]), path) if self._anonymous else path
 
     def _tool(self, name: str) -> str:
-        """Conceal the folders in a name. Some frameworks name a server's tools after its start command."""
+        """Hash the folders of any absolute path in a tool's or model's name.
+
+        Some frameworks name a server's tools after its start command.
+        """
         return _FOLDERS.sub(lambda folders: self.path(folders[0]), name)
 
     def _key(self, key: re.Match[str]) -> str:
+        """Hash a key in an answer's JSON shape, unless it is a list marker or holds a status or reason."""
         return key[0] if key[0] in ("[]", "reason", *STATUS_KEYS) else self._word(key[0])
 
     def _word(self, word: str) -> str:
+        """Return `anon-` and the word's keyed hash. A neutral path segment or a hashed word is kept."""
         return (
             word if _PLAIN_STEP.fullmatch(word) else f"anon-{self._hash(f'word {word}'.encode()).hex()[:10]}"
         )

@@ -1,4 +1,7 @@
-"""The secret that makes a pack's fingerprints useless for guessing. It stays on the machine that packs."""
+"""The secret key that a pack's fingerprints are hashed with, so that guessed texts cannot be confirmed.
+
+The key stays on the machine that makes the pack.
+"""
 
 import os
 import secrets
@@ -19,7 +22,7 @@ class Key(NamedTuple):
 
 
 def existing_key() -> Key | None:
-    """Return this machine's key if it has one, and create none."""
+    """Return this machine's pack key, or `None` if it has none. No key is created."""
     try:
         return pack_key() if os.environ.get(KEY_VARIABLE) or _key_path().exists() else None
     except (OSError, RuntimeError):
@@ -27,7 +30,11 @@ def existing_key() -> Key | None:
 
 
 def pack_key() -> Key:
-    """Return this machine's key, creating it once, so that packs of different days can be compared."""
+    """Return the pack key from the environment or the user's config folder, creating it on first use.
+
+    The key is saved so that packs of different days can be compared. If that fails, a one-off key is
+    returned.
+    """
     if given := os.environ.get(KEY_VARIABLE):
         return _checked(os.fsencode(given), KEY_VARIABLE)
     try:

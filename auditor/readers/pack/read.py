@@ -1,4 +1,4 @@
-"""Reads a pack. Each row group is a part, so that workers share the decoding."""
+"""Read a pack. Each Parquet row group is decoded separately, so that workers can share the decoding."""
 
 import io
 from collections.abc import Iterator
@@ -26,10 +26,12 @@ class About(Struct):
     formats: list[str]
     gaps: list[Gap] = []
     anonymous: bool = False
-    probed: dict[str, list[str]] = {}  # see `auditor.probes.needs`
+    probed: dict[str, list[str]] = {}  # the text checks made at packing, as `needs_of` returns them
 
 
 class _Payload(Struct, array_like=True):
+    """One serialised row group, with its pack's name and the kinds of information that the pack lacks."""
+
     file: str
     lacking: list[Aspect]
     rows: bytes
@@ -53,8 +55,8 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
         data = stream.read()
     verify(data, file.name)
     try:
-        said, groups = table.split(data)
-        about = msgspec.json.decode(said, type=About)
+        about_json, groups = table.split(data)
+        about = msgspec.json.decode(about_json, type=About)
         lacking = unmet(needs_of(context.system), about.probed)
         payloads = [_Payload(file.name, lacking, msgspec.msgpack.encode(rows)) for rows in groups]
     except (*table.ERRORS, msgspec.DecodeError):
@@ -68,7 +70,7 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 def assemble(payloads: list[bytes], context: Context) -> list[Run]:
     from auditor.readers.pack import table
 
-    (payload,) = (msgspec.msgpack.decode(each, type=_Payload) for each in payloads)
+    (payload,) = (msgspec.msgpack.decode(encoded, type=_Payload) for encoded in payloads)
     try:
         runs = table.runs_in(msgspec.msgpack.decode(payload.rows, type=table.Rows))
     except table.ERRORS:
@@ -81,8 +83,10 @@ def assemble(payloads: list[bytes], context: Context) -> list[Run]:
 
 
 def _is_linked(run: Run) -> bool:
-    threads = len(run.threads)
-    return threads > 0 and all(
-        0 <= each.parent < threads and (each.child is None or each.parent < each.child < threads)
-        for each in run.crossings
+    """Whether the run has a thread, and each crossing refers to existing threads with the parent first."""
+    thread_count = len(run.threads)
+    return thread_count > 0 and all(
+        0 <= crossing.parent < thread_count
+        and (crossing.child is None or crossing.parent < crossing.child < thread_count)
+        for crossing in run.crossings
     )

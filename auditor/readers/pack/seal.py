@@ -1,4 +1,4 @@
-"""Seal and verify a pack: it has the format's name near its start, and a checksum in its footer."""
+"""Write and verify a pack's checksum, which is in its footer, and read the version near its start."""
 
 import hashlib
 import re
@@ -8,7 +8,7 @@ from auditor.errors import InputError
 VERSION = 1
 FORMAT_COLUMN, FORMAT_NAME = "format", f"boundary-audit-pack/{VERSION}"
 ABOUT_KEY, CHECKSUM_KEY = "boundary-audit.about", "boundary-audit.sha256"
-BLANK_CHECKSUM = "0" * 64  # the checksum is that of the file with this in its place
+BLANK_CHECKSUM = "0" * 64  # stands in the checksum's place while the file is hashed
 TAIL_BYTES = 16 * 1024
 
 _NAME = re.compile(rb"\x00\x00\x00boundary-audit-pack/(\d{1,4})")
@@ -22,12 +22,14 @@ def version_in(head: bytes) -> int | None:
 
 
 def sealed(data: bytes) -> bytes:
+    """Return the pack's bytes with the blank checksum replaced by the real one."""
     found = _find_checksum(data)
     assert found
     return data[: found.start(1)] + _checksum(data, found) + data[found.end(1) :]
 
 
 def verify(data: bytes, name: str) -> None:
+    """Raise `InputError` if the pack is of a newer version, is cut short or fails its checksum."""
     version = version_in(data)
     if version is not None and version > VERSION:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Runs as the rows of a Parquet file."""
+"""Write runs as the rows of a Parquet file, and read them back one row group at a time."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,11 +19,12 @@ from auditor.readers.pack.seal import (
 )
 
 ERRORS = (MisfitError, pa.ArrowException, OSError)
-GROUP_BYTES = 3 * 1024 * 1024  # in memory: about 12,000 requests, which one worker takes at a time
+GROUP_BYTES = 3 * 1024 * 1024  # a row group's size in memory: about 12,000 requests, one worker's task
 
 _RUNS = column_of(Run)
 _SCHEMA = pa.schema([pa.field(FORMAT_COLUMN, pa.string(), False), *_RUNS.type])
 _LEAVES = dict(leaves(_RUNS.type))
+# These columns mostly increase from one value to the next, so delta encoding suits them.
 _RISING = ("calls.list.element.input_tokens", "calls.list.element.cache_read_tokens", ".line")
 
 
@@ -43,6 +44,8 @@ def to_batch(runs: list[Run]) -> bytes:
 
 
 class Writer:
+    """Builds a pack in memory from the record batches that `to_batch` makes."""
+
     def __init__(self) -> None:
         encodings = {path: found for path, kind in _LEAVES.items() if (found := _encoding(path, kind))}
         self._sink, self._waiting = pa.BufferOutputStream(), list[pa.RecordBatch]()
@@ -59,10 +62,11 @@ class Writer:
 
     def add(self, batch: bytes) -> None:
         self._waiting.append(pa.ipc.read_record_batch(batch, _SCHEMA))
-        if sum(each.nbytes for each in self._waiting) >= GROUP_BYTES:
+        if sum(waiting.nbytes for waiting in self._waiting) >= GROUP_BYTES:
             self._flush()
 
     def finish(self, about: str) -> bytes:
+        """Return the finished pack's bytes, with the JSON text `about` and the checksum in its footer."""
         self._flush()
         self._writer.add_key_value_metadata({ABOUT_KEY: about, CHECKSUM_KEY: BLANK_CHECKSUM})
         self._writer.close()
@@ -75,6 +79,7 @@ class Writer:
 
 
 def _encoding(path: str, kind: pa.DataType) -> str | None:
+    """Return the Parquet encoding for the column at `path`, or `None` to use a dictionary."""
     if pa.types.is_floating(kind) and path.endswith(("start_s", "end_s")):
         return "BYTE_STREAM_SPLIT"
     if path.endswith("_print"):
@@ -83,7 +88,7 @@ def _encoding(path: str, kind: pa.DataType) -> str | None:
 
 
 def split(data: bytes) -> tuple[bytes, Iterable[Rows]]:
-    """Return the pack's metadata, and its row groups, each of which can be read on its own."""
+    """Return the pack's JSON metadata, and its row groups, each of which can be read on its own."""
     metadata = pq.read_metadata(pa.BufferReader(data))
     footer = data[-8 - metadata.serialized_size :]
 
