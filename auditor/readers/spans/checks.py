@@ -51,7 +51,7 @@ def check_total(usage: SpanUsage, model: str | None) -> None:
             usage.doubt = "total"
 
 
-def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
+def check_prompt(usage: SpanUsage, span: RawSpan, vocabulary: Vocabulary) -> None:
     """Set `usage.doubt` if the input count is far too large for the logged prompt.
 
     The count is corrected if it was summed over the chunks of a stream, each of which repeated it.
@@ -62,10 +62,10 @@ def check_prompt(usage: SpanUsage, span: RawSpan, words: Vocabulary) -> None:
     # Nearly every request with a logged prompt is cleared here, before anything is parsed.
     if input_tokens < sum([len(value) for value in span.attributes.values() if type(value) is str]):
         return
-    if (prompt := first(words.prompt, span)) is None:
+    if (prompt := first(vocabulary.prompt, span)) is None:
         return
-    settings = as_text(first(words.parameters, span) or "")
-    text = as_text([prompt, first(words.instructions, span), first(words.offered_tools, span)])
+    settings = as_text(first(vocabulary.parameters, span) or "")
+    text = as_text([prompt, first(vocabulary.instructions, span), first(vocabulary.offered_tools, span)])
     is_streamed = _STREAMED.search(settings) is not None
     margin = _UNLOGGED_TOKENS_IF_STREAMED if is_streamed else _UNLOGGED_TOKENS
     if input_tokens < margin + _MOST_TOKENS_PER_CHAR * len(text) or _OTHER_INPUT.search(text + settings):

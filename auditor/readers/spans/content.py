@@ -21,13 +21,13 @@ ANSWER_TOOLS = {"final_answer": "answer", "final_result": None, "set_model_respo
 _DOCUMENT_CHARS = 300  # shorter arguments are queries and paths, which stages share by chance
 
 
-def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None:
+def prompt_of(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> Prompt | None:
     """Return the text-free summary of a request's prompt, or None if the span logs no prompt."""
-    conversation = Conversation(first(words.prompt, span), "user")
+    conversation = Conversation(first(vocabulary.prompt, span), "user")
     system = [message for message in conversation.messages if message.role == "system"]
-    system = system or Conversation(first(words.instructions, span), "system").messages
+    system = system or Conversation(first(vocabulary.instructions, span), "system").messages
     instructions = "\n".join([text for message in system for text in message.texts])
-    tools = first(words.offered_tools, span) or conversation.tools or None
+    tools = first(vocabulary.offered_tools, span) or conversation.tools or None
     rest = [message for message in conversation.messages if message.role != "system"]
     if not rest and not instructions and tools is None:
         return None
@@ -53,21 +53,24 @@ def prompt_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Prompt | None
     )
 
 
-def prompt_is_cut(span: RawSpan, words: Vocabulary) -> bool:
+def prompt_is_cut(span: RawSpan, vocabulary: Vocabulary) -> bool:
     """Whether the exporter truncated the prompt, so that its JSON never closes. Only its ends are read."""
-    for source in words.prompt:
+    for source in vocabulary.prompt:
         if type(source) is str and type(value := span.attributes.get(source)) is str:
             return value.startswith(('[{"', '{"')) and not value[-8:].rstrip().endswith(("]", "}"))
     return False
 
 
-def declared_prompt(span: RawSpan, words: Vocabulary) -> Prompt | None:
+def declared_prompt(span: RawSpan, vocabulary: Vocabulary) -> Prompt | None:
     """Return the instructions and tool names that an agent's own span declares, or None."""
-    instructions, tools = first(words.agent_instructions, span), parsed(first(words.agent_tools, span))
+    instructions, tools = (
+        first(vocabulary.agent_instructions, span),
+        parsed(first(vocabulary.agent_tools, span)),
+    )
     names = list(filter(None, map(as_name, tools))) if type(tools) is list else None
     if type(instructions) is not str and names is None:
         return None
-    of_framework = first(words.framework_prompt, span) is not None
+    of_framework = first(vocabulary.framework_prompt, span) is not None
     standing = _standing(as_name(instructions) or "", None)
     return Prompt(Standing(standing.blocks, names, of_framework, standing.parts, standing.forbids_answering))
 
@@ -98,9 +101,9 @@ def _standing(instructions: str, tools: str | None) -> Standing:
     )
 
 
-def reply_of(span: RawSpan, words: Vocabulary, probes: Probes) -> Reply | None:
+def reply_of(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> Reply | None:
     """Return the text-free summary of a model's reply, or None if the span logs no reply."""
-    value = first(words.reply, span)
+    value = first(vocabulary.reply, span)
     if value is None:
         return None
     chars, texts, asked, answer = 0, [], [], None

@@ -62,12 +62,12 @@ class Digester:
         keys = (hints.join_by, hints.case_attribute, hints.route_attribute)
         self._noted_keys = keys if any(keys) else None
 
-    def __call__(self, raw: RawSpan, words: Vocabulary) -> Span:
+    def __call__(self, raw: RawSpan, vocabulary: Vocabulary) -> Span:
         """Convert a raw span into a `Span` without text.
 
         The prompt is not read here. It is parsed later, and only for the requests that need it.
         """
-        kind, name = self._identify(raw, words)
+        kind, name = self._identify(raw, vocabulary)
         span = Span(
             raw.id,
             raw.parent,
@@ -75,43 +75,45 @@ class Digester:
             without_secrets(name)[:_MAX_NAME_CHARS],
             raw.start_s,
             raw.end_s,
-            first(words.outcome, raw) or _outcome(raw),
+            first(vocabulary.outcome, raw) or _outcome(raw),
             "",
             raw.line,
         )
         if kind == "model":
-            request = self._request(raw, words)
-            if is_cache_hit(raw, words, request.usage):
+            request = self._request(raw, vocabulary)
+            if is_cache_hit(raw, vocabulary, request.usage):
                 span.kind = "cached"
             elif request.usage or not _HELPER_METHOD.search(raw.name):
-                span.kind, span.source, span.request = "model", f"{words.name} {raw.tracer}", request
+                span.kind, span.source, span.request = "model", f"{vocabulary.name} {raw.tracer}", request
         elif kind == "embedding":
-            request = _counted_request(raw, words, is_embedding=True)
-            span.kind = "cached" if is_cache_hit(raw, words, request.usage) else "embedding"
+            request = _counted_request(raw, vocabulary, is_embedding=True)
+            span.kind = "cached" if is_cache_hit(raw, vocabulary, request.usage) else "embedding"
             span.request = request if span.kind == "embedding" else None
         elif kind == "tool":
-            span.kind, span.tool = "tool", tool_use(raw, words, span.name, span.outcome, self._probes)
-            span.source, span.tool.owner = f"{words.name} {raw.tracer}", _owner(raw, words)
+            span.kind, span.tool = "tool", tool_use(raw, vocabulary, span.name, span.outcome, self._probes)
+            span.source, span.tool.owner = f"{vocabulary.name} {raw.tracer}", _owner(raw, vocabulary)
             if span.tool.delegate is None and self._is_agent(raw.name, span.tool.call.name):
                 span.tool.delegate = span.tool.call.name
         elif kind == "handoff":
-            span.kind, span.tool = "tool", handoff(raw, words, self._probes)
+            span.kind, span.tool = "tool", handoff(raw, vocabulary, self._probes)
         elif kind not in ("other", "evaluator"):
             span.kind = cast(SpanKind, kind)
             if kind in ("agent", "candidate"):
-                span.request = _counted_request(raw, words)
-                span.request.prompt = declared_prompt(raw, words)
-                if words.overwritten and is_cache_hit(raw, words, span.request.usage):
+                span.request = _counted_request(raw, vocabulary)
+                span.request.prompt = declared_prompt(raw, vocabulary)
+                if vocabulary.overwritten and is_cache_hit(raw, vocabulary, span.request.usage):
                     span.request.usage = None
-        span.stack = stack_of(raw, words)
-        is_noted = self._noted_keys or raw.error or words.span_names or words.overwritten or raw.links
+        span.stack = stack_of(raw, vocabulary)
+        is_noted = (
+            self._noted_keys or raw.error or vocabulary.span_names or vocabulary.overwritten or raw.links
+        )
         if (
             is_noted
             or kind == "evaluator"
             or span.kind == "agent"
             or (not span.source and is_of_an_eval(raw))
         ):
-            span.notes = self._notes(raw, words, kind)
+            span.notes = self._notes(raw, vocabulary, kind)
         if recorded_cases.ID in raw.resource:
             span.notes = span.notes or Notes()
             span.notes.recorded = recorded_cases.read(raw)
@@ -120,20 +122,20 @@ class Digester:
     def _is_agent(self, *names: str) -> bool:
         return self._agent_spans is not None and any(map(self._agent_spans.fullmatch, names))
 
-    def _identify(self, raw: RawSpan, words: Vocabulary) -> tuple[str, str]:
+    def _identify(self, raw: RawSpan, vocabulary: Vocabulary) -> tuple[str, str]:
         """Return the span's kind and its name, which for an agent is the agent's name."""
-        kind = _kind(raw, words)
+        kind = _kind(raw, vocabulary)
         if kind == "model":
             return kind, raw.name
-        label = one_line(as_name(first(words.label, raw)) or raw.name)
+        label = one_line(as_name(first(vocabulary.label, raw)) or raw.name)
         if self._agent_spans and kind not in ("tool", "handoff") and self._is_agent(raw.name, label):
             return "agent", label
         if kind in ("tool", "handoff", "step"):
             return kind, label
-        if words.node and first(words.node, raw) == label:
+        if vocabulary.node and first(vocabulary.node, raw) == label:
             return "node", label
         if kind in ("agent", "loop"):
-            if declared := _agent_name(raw, words):
+            if declared := _agent_name(raw, vocabulary):
                 return "agent", one_line(declared)
             return "candidate", label if kind == "agent" else ""
         # Google ADK's first schema has agents with no attributes, and LangChain's executor has no kind.
@@ -141,32 +143,41 @@ class Digester:
             return "candidate", label.removeprefix("agent_run [").removesuffix("]")
         return kind, label
 
-    def _request(self, raw: RawSpan, words: Vocabulary) -> SpanRequest:
-        request = _counted_request(raw, words)
-        request.reply = reply_of(raw, words, self._probes)
-        request.response_id = as_name(first(words.response_id, raw))
-        request.owner = _owner(raw, words)
-        request.aside = bool(first(words.aside, raw))
+    def _request(self, raw: RawSpan, vocabulary: Vocabulary) -> SpanRequest:
+        request = _counted_request(raw, vocabulary)
+        request.reply = reply_of(raw, vocabulary, self._probes)
+        request.response_id = as_name(first(vocabulary.response_id, raw))
+        request.owner = _owner(raw, vocabulary)
+        request.aside = bool(first(vocabulary.aside, raw))
         if request.usage and request.reply and request.reply.rounds > 1:
             request.usage.summed = True
         if request.usage:
-            check_prompt(request.usage, raw, words)
+            check_prompt(request.usage, raw, vocabulary)
         return request
 
-    def _notes(self, raw: RawSpan, words: Vocabulary, kind: str) -> Notes | None:
+    def _notes(self, raw: RawSpan, vocabulary: Vocabulary, kind: str) -> Notes | None:
         join, case, route = (_noted(raw, key) for key in self._noted_keys or (None, None, None))
         if not (self._noted_keys and self._noted_keys[1]):
             case = case_of(raw)
         lost = _LOST_AGENT.search(raw.error) if raw.error else None
-        limit, own_input = count(first(words.turn_limit, raw)), count(first(words.own_input_tokens, raw))
+        limit, own_input = (
+            count(first(vocabulary.turn_limit, raw)),
+            count(first(vocabulary.own_input_tokens, raw)),
+        )
         notes = Notes(join, case, route, lost[1] if lost else None, limit, own_input, eval_part(raw))
-        notes.session = as_name(first(words.session, raw))
+        notes.session = as_name(first(vocabulary.session, raw))
         notes.join = join or notes.session
-        if isinstance(task := first(words.task, raw), str):
+        if isinstance(task := first(vocabulary.task, raw), str):
             notes.task_print = fingerprint(task)
-        notes.event_of = first(words.event_of, raw)
-        notes.instance, notes.waits = as_name(first(words.instance, raw)), bool(first(words.waits, raw))
-        notes.turn_of, notes.overwritten = first(words.turn_of, raw), bool(first(words.overwritten, raw))
+        notes.event_of = first(vocabulary.event_of, raw)
+        notes.instance, notes.waits = (
+            as_name(first(vocabulary.instance, raw)),
+            bool(first(vocabulary.waits, raw)),
+        )
+        notes.turn_of, notes.overwritten = (
+            first(vocabulary.turn_of, raw),
+            bool(first(vocabulary.overwritten, raw)),
+        )
         if kind == "evaluator":
             notes.eval_part = "evaluator"
         if not raw.parent and len(raw.links) == 1:  # a span with several links handles a batch
@@ -174,20 +185,20 @@ class Digester:
         return None if notes == _NO_NOTES else notes
 
 
-def _kind(raw: RawSpan, words: Vocabulary) -> str:
-    kind = _stated_kind(raw, words)
+def _kind(raw: RawSpan, vocabulary: Vocabulary) -> str:
+    kind = _stated_kind(raw, vocabulary)
     # A span that no vocabulary gives a kind is a request if it has a model and counts.
-    if kind == "model" or (kind is None and "input" in words.counts):
-        model = first(words.model, raw)
+    if kind == "model" or (kind is None and "input" in vocabulary.counts):
+        model = first(vocabulary.model, raw)
         if is_for_embedding(model):
             return "embedding"
-        return "model" if kind or (model and "output" in words.counts) else "other"
+        return "model" if kind or (model and "output" in vocabulary.counts) else "other"
     return kind or "other"
 
 
-def _stated_kind(raw: RawSpan, words: Vocabulary) -> str | None:
+def _stated_kind(raw: RawSpan, vocabulary: Vocabulary) -> str | None:
     said = None
-    for source in words.kind:
+    for source in vocabulary.kind:
         if kind := raw.get(source) if isinstance(source, str) else source(raw):
             if kind != "other":
                 return str(kind)
@@ -195,21 +206,21 @@ def _stated_kind(raw: RawSpan, words: Vocabulary) -> str | None:
     return said
 
 
-def _agent_name(raw: RawSpan, words: Vocabulary) -> str | None:
-    ids = (as_name(first((source,), raw)) for source in words.agent_id)
+def _agent_name(raw: RawSpan, vocabulary: Vocabulary) -> str | None:
+    ids = (as_name(first((source,), raw)) for source in vocabulary.agent_id)
     chosen = (name for name in ids if name and not _GENERATED_ID.search(name))
-    return as_name(first(words.agent, raw)) or next(chosen, None)
+    return as_name(first(vocabulary.agent, raw)) or next(chosen, None)
 
 
-def _owner(raw: RawSpan, words: Vocabulary) -> str | None:
-    return one_line(as_name(first(words.owner, raw)) or "") or None
+def _owner(raw: RawSpan, vocabulary: Vocabulary) -> str | None:
+    return one_line(as_name(first(vocabulary.owner, raw)) or "") or None
 
 
-def _counted_request(raw: RawSpan, words: Vocabulary, is_embedding: bool = False) -> SpanRequest:
-    logged, served = as_name(first(words.model, raw)), as_name(first(words.served_model, raw))
-    model, usage = billed_model(logged, served), usage_of(raw, words, is_embedding)
+def _counted_request(raw: RawSpan, vocabulary: Vocabulary, is_embedding: bool = False) -> SpanRequest:
+    logged, served = as_name(first(vocabulary.model, raw)), as_name(first(vocabulary.served_model, raw))
+    model, usage = billed_model(logged, served), usage_of(raw, vocabulary, is_embedding)
     provider = None
-    for source in words.provider:
+    for source in vocabulary.provider:
         said = as_name(first((source,), raw))
         if said and not _NOT_PROVIDERS.search(said := said.lower()):
             provider = once(said)

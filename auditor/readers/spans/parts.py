@@ -37,14 +37,14 @@ NO_ID = "a record has no span id or no trace id; check what wrote or edited it"
 def read(container: Container, file: InputFile, context: Context) -> Iterator[Part]:
     digest, held, kinds = Digester(context), _Held(file.name, context), set()
     for raw in _spans(container, file, context):
-        words = vocabulary_of(raw)
-        span = digest(raw, words)
+        vocabulary = vocabulary_of(raw)
+        span = digest(raw, vocabulary)
         kinds.add("recorded" if span.notes and span.notes.recorded else span.kind)
-        if raw.dropped and words.name:
+        if raw.dropped and vocabulary.name:
             context.gaps.add("dropped_attributes", file.name, DROPPED, raw.line)
-        elif span.kind == "model" and prompt_is_cut(raw, words):
+        elif span.kind == "model" and prompt_is_cut(raw, vocabulary):
             context.gaps.add("dropped_attributes", file.name, SHORTENED, raw.line)
-        held.add(span, raw, words)
+        held.add(span, raw, vocabulary)
         if held.count >= _SPANS_HELD:
             yield from held.parts()
             held = _Held(file.name, context)
@@ -87,7 +87,7 @@ class _Held:
         self._scores: dict[str, dict[str, float]] = {}
         self._prompts: deque[tuple[Span, RawSpan, Vocabulary]] = deque()
 
-    def add(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
+    def add(self, span: Span, raw: RawSpan, vocabulary: Vocabulary) -> None:
         self.count += 1
         if raw.trace not in self._traces:
             self._traces[raw.trace] = [], FirstPrompts({})
@@ -99,7 +99,7 @@ class _Held:
         if has_result(span):
             self._with_results.add(raw.trace)
         if span.kind == "model":
-            self._prompts.append((span, raw, words))
+            self._prompts.append((span, raw, vocabulary))
             if len(self._prompts) > _PROMPTS_HELD:
                 self._settle(*self._prompts.popleft())
 
@@ -116,9 +116,9 @@ class _Held:
             keys.update(filter(None, [twin_key(span) for span in spans if span.kind == "model"]))
             yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans, self._scores.get(trace, {}))))
 
-    def _settle(self, span: Span, raw: RawSpan, words: Vocabulary) -> None:
+    def _settle(self, span: Span, raw: RawSpan, vocabulary: Vocabulary) -> None:
         """Parse a request's prompt if it may be its thread's first, or if it is needed for tool results."""
         if span.request and self._traces[raw.trace][1].may_be_first(span):
-            span.request.prompt = prompt_of(raw, words, self._probes)
+            span.request.prompt = prompt_of(raw, vocabulary, self._probes)
         if span.request and raw.trace not in self._with_results:
-            span.request.latest = latest_in(raw, words)
+            span.request.latest = latest_in(raw, vocabulary)

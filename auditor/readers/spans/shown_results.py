@@ -18,9 +18,9 @@ def has_result(span: Span) -> bool:
     return span.tool is not None and span.tool.call.result_chars is not None
 
 
-def latest_in(span: RawSpan, words: Vocabulary) -> Latest | None:
+def latest_in(span: RawSpan, vocabulary: Vocabulary) -> Latest | None:
     """Summarise the messages in a request's prompt after the model's last reply, or return None if empty."""
-    messages = Conversation(first(words.prompt, span), "user").messages
+    messages = Conversation(first(vocabulary.prompt, span), "user").messages
     latest = list(takewhile(lambda message: message.role != "assistant", reversed(messages)))[::-1]
     texts = [text for message in latest for text in message.texts + message.others]
     if not any(texts):

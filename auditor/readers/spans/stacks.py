@@ -33,12 +33,12 @@ _OWN_TRACERS = frozenset({"pydantic-ai", "gcp.vertex.agent", "agent_framework"})
 _VERSION = re.compile(r"\d+(\.\d+){1,3}[\w.+-]{0,20}")
 
 
-def stack_of(span: RawSpan, words: Vocabulary) -> Stack | None:
-    said = (_named(name) for source in words.stack if (name := as_name(first((source,), span))))
+def stack_of(span: RawSpan, vocabulary: Vocabulary) -> Stack | None:
+    said = (_named(name) for source in vocabulary.stack if (name := as_name(first((source,), span))))
     name = next(filter(None, said), None) or _named(span.tracer)
     if name is None:
         return None
-    version = span.tracer_version if span.tracer in _OWN_TRACERS else first(words.stack_version, span)
+    version = span.tracer_version if span.tracer in _OWN_TRACERS else first(vocabulary.stack_version, span)
     return name, version if type(version) is str and _VERSION.fullmatch(version) else None
 
 

@@ -16,34 +16,34 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary, first
 _DELEGATE_ARGUMENTS = ("subagent_type", "coworker")
 
 
-def tool_use(span: RawSpan, words: Vocabulary, name: str, outcome: Outcome, probes: Probes) -> ToolUse:
-    arguments = _arguments(first(words.arguments, span))
-    call = probes.tool_call(as_name(first(words.tool, span)) or name, arguments)
-    use = ToolUse(call, as_name(first(words.tool_id, span)), type(arguments) is dict)
-    result = tool_result(first(words.result, span))
+def tool_use(span: RawSpan, vocabulary: Vocabulary, name: str, outcome: Outcome, probes: Probes) -> ToolUse:
+    arguments = _arguments(first(vocabulary.arguments, span))
+    call = probes.tool_call(as_name(first(vocabulary.tool, span)) or name, arguments)
+    use = ToolUse(call, as_name(first(vocabulary.tool_id, span)), type(arguments) is dict)
+    result = tool_result(first(vocabulary.result, span))
     has_result = result.content is not None and not _is_hidden(result.content)
     if has_result:
         probes.tool_result(call, result.content)
         use.phrases = phrases([as_text(result.content)])
-    failed = result.failed or first(words.tool_failed, span)
+    failed = result.failed or first(vocabulary.tool_failed, span)
     call.outcome = "error" if failed and outcome == "ok" else outcome
     use.id, use.hands_off = use.id or result.call_id, result.hands_off
     if type(arguments) is dict and (delegate := as_name(pick(arguments, *_DELEGATE_ARGUMENTS))):
         use.delegate = one_line(delegate)
         use.brief = probes.brief(arguments.get("prompt") or arguments)
         use.answer = probes.answer(result.content) if has_result else None
-    use.delegate = use.delegate or as_name(first(words.delegate, span))
-    if call.path is None and (path := as_name(first(words.path, span))):
+    use.delegate = use.delegate or as_name(first(vocabulary.delegate, span))
+    if call.path is None and (path := as_name(first(vocabulary.path, span))):
         call.path = as_path(path)
     return use
 
 
-def handoff(span: RawSpan, words: Vocabulary, probes: Probes) -> ToolUse:
+def handoff(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> ToolUse:
     """Convert a handoff span to a `ToolUse`.
 
     Its status is ignored, because frameworks mark successful ones as errors too.
     """
-    target = as_name(first(words.delegate, span))
+    target = as_name(first(vocabulary.delegate, span))
     call = probes.tool_call(f"transfer_to_{target or 'agent'}", None)
     call.outcome = "ok"
     return ToolUse(call, hands_off=True)
