@@ -42,7 +42,11 @@ def _split(child: Node, crossings: list[Crossing]) -> list[Node]:
     """
     whole, links = child.thread, child.links
     ends_s = list(accumulate((call.end_s or 0.0 for call in whole.calls), max))
-    firsts = [0, *(bisect_right(ends_s, crossing.start_s or float("inf")) for crossing in crossings[1:])]
+    firsts = [0] * len(crossings)
+    first = len(ends_s)
+    for at in reversed(range(1, len(crossings))):  # a later crossing with no time gets no calls
+        start_s = crossings[at].start_s
+        first = firsts[at] = bisect_right(ends_s, start_s) if start_s else first
     task_nodes = [child]
     for crossing, first, end in zip(crossings[1:], firsts[1:], [*firsts[2:], len(ends_s)], strict=True):
         thread = Thread(whole.agent, whole.calls[first:end], harness_prompt=True)
