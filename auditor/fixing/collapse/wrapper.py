@@ -204,7 +204,8 @@ class _Wrapper:
     def _converts_answer(self, node: ast.Call) -> bool:
         """Whether the call only converts the child's answer, as `str(answer)` or a harmless helper does."""
         if self._is_answer(node.func):
-            return last_word(node) != "get" or getattr(node.args[0], "value", None) in _WHOLE_ANSWER
+            key = getattr(node.args[0], "value", None) if node.args else None
+            return last_word(node) != "get" or key in _WHOLE_ANSWER
         if not any(map(self._is_answer, node.args)):
             return False
         helpers = [value for value in self._values(node.func) if isinstance(value, Function)]

@@ -46,6 +46,7 @@ CASES = [
     (WRAPPED, RETURN, "    log.append(result.output)\n" + RETURN, "team.py:11` uses the result"),
     (WRAPPED, RETURN, "    print(post(result.output))\n" + RETURN, "team.py:11` uses the result"),
     (WRAPPED, RETURN, "    return result.output.findings\n", "team.py:11` uses the result"),
+    (WRAPPED, RETURN, "    return result.get()\n", "team.py:11` uses the result"),
     (WRAPPED, RETURN, "    return result.output[:200]\n", "team.py:11` uses the result"),
     (WRAPPED, RETURN, "    return redact(result.output)\n", "team.py:11` uses the result"),
     (WRAPPED, RETURN, "    if 'bad' in result.output:\n        raise Stop\n" + RETURN, "uses the result"),
