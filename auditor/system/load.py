@@ -140,6 +140,7 @@ class _Sources:
             self._problems.error(
                 str(path), 0, f"cannot be read: {error.strerror}. Check the path and its rights."
             )
+            self._all_read = False
 
     def _add_folder(self, folder: Path) -> None:
         files = files_in(folder, self._stack)

@@ -266,3 +266,15 @@ def test_a_system_yaml_that_is_not_ours_is_only_a_warning(tmp_path):
     write(tmp_path, "system.yaml", "agents: [one, two]")
     system = load_system([tmp_path])
     assert "a" in system.agents and "system.yaml was not used as the description" in system.warnings[-1]
+
+
+def test_agents_in_a_folder_that_cannot_be_read_are_not_called_missing(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("auditor.system.load.files_in", refuse)
+    (folder := tmp_path / "agents").mkdir()
+    description = write(tmp_path, "team.yaml", "version: 1\nagents:\n  lead:\n    delegates: [helper]\n")
+    with pytest.raises(InputError) as raised:
+        load_system([folder, description])
+    assert str(raised.value) == f"{folder}: cannot be read: Permission denied. Check the path and its rights."
