@@ -112,10 +112,9 @@ def is_change_seen(journal: Journal, cases: list[str]) -> bool:
 def unpatched(journal: Journal, copies: Copies, cases: list[str]) -> Note | None:
     """Return a note if the runs show that the patched copy ran without the patch, and otherwise `None`."""
     before, after = (_boundaries(journal, arm) for arm in ARMS)
-    specs = [
-        ChangeSpec.parse(text)
-        for text in (journal.progress.change.changes if journal.progress.change else [])
-    ]
+    names = {name for boundary in before for name in boundary}
+    texts = journal.progress.change.changes if journal.progress.change else []
+    specs = [ChangeSpec.parse(text, names) for text in texts]
     collapsed = {agent for spec in specs if spec.edit == "collapse" for agent in spec.agents}
     gone = {child for _, child in before - after}
     if kept := sorted(collapsed.intersection(child for _, child in before & after) - gone):

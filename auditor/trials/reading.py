@@ -68,10 +68,12 @@ def audit_of(records: list[RunRecord]) -> Audit:
 
 
 def _as_one(records: list[RunRecord]) -> RunRecord:
+    """Merge the runs of one case. Its outcome is `error` if any run's is, and otherwise the first run's."""
     walls_s = [record.wall_s for record in records if record.wall_s is not None]
     return replace(
         records[0],
         agents=[agent for record in records for agent in record.agents],
+        outcome=max((record.outcome for record in records), key=lambda outcome: outcome == "error"),
         wall_s=sum(walls_s) if len(walls_s) == len(records) else None,
         calls_without_usage=sum(record.calls_without_usage for record in records),
         unanswered={agent: ending for record in records for agent, ending in record.unanswered.items()},

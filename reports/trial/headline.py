@@ -154,7 +154,7 @@ def _gains(trial: Trial) -> str:
 
 
 def _subject(trial: Trial) -> str:
-    specs = [ChangeSpec.parse(change) for change in trial.changes]
+    specs = [ChangeSpec.parse(change, trial.agents) for change in trial.changes]
     if not specs or any(spec.edit != "collapse" for spec in specs):
         return "the patch"
     agents = sorted({agent for spec in specs for agent in spec.agents})

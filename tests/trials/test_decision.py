@@ -5,10 +5,12 @@ import pytest
 from scipy.optimize import minimize_scalar
 
 from auditor.trials import schedule, tango
-from auditor.trials.decision import Decision, Rule, cost, decide, pass_rate, ratio
+from auditor.trials.decision import QUALITY_ALPHA, Decision, Rule, cost, decide, pass_rate, ratio
+from auditor.trials.request import DEFAULT_MARGIN
 from benchmarks.check_simulation import real_sets
 from benchmarks.trial_simulation import SCENARIOS, simulate
 from reports.trial.document import Pair, Side
+from reports.wording.trial import CASES_FOR_QUALITY
 
 
 def pairs(cases=30, factor=0.6, *, lost=0, gained=0, cold=None, time=1.0, scored=True, noise=0.1):
@@ -137,3 +139,10 @@ def test_the_error_rates_on_real_repeats(corpus):
     assert 0 < sum(rates.saving for rates in unchanged) / len(sets) <= 0.035
     assert 0 < sum(rates.rejected_on_cost for rates in unchanged) / len(sets) <= 0.05
     assert 0 < sum(rates.adopted for rates in worse) / len(sets) <= 0.06
+
+
+def test_the_report_names_the_fewest_cases_that_can_show_quality():
+    def is_enough(cases):
+        return tango.is_above(tango.Outcomes(cases, 0, 0), -DEFAULT_MARGIN, QUALITY_ALPHA)
+
+    assert (is_enough(CASES_FOR_QUALITY - 1), is_enough(CASES_FOR_QUALITY)) == (False, True)

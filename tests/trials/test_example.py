@@ -2,6 +2,7 @@
 
 import shlex
 from datetime import date
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -88,9 +89,12 @@ def test_a_named_model_with_no_price_is_refused(example, stored):
         plan(example, stored, models={"desk": "our-own-model"})
 
 
-def test_a_collapse_that_did_not_happen_is_noticed(stored):
-    folder = Folder(stored)
+@pytest.mark.parametrize("name", ["tone_checker", "tone,checker"])
+def test_a_collapse_that_did_not_happen_is_noticed(stored, name):
     for source, target in zip((stored / "before").iterdir(), (stored / "after").iterdir(), strict=True):
         target.write_bytes(source.read_bytes())
+    for path in filter(Path.is_file, stored.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"tone_checker", name.encode()))
+    folder = Folder(stored)
     journal = Journal(folder, folder.progress(), Reader(System(), date(2026, 1, 1)))
-    assert guards.unpatched(journal, None, []) == Note("still_delegates", ["tone_checker", "urgency_checker"])
+    assert guards.unpatched(journal, None, []) == Note("still_delegates", [name, "urgency_checker"])

@@ -87,6 +87,10 @@ def test_the_report_has_every_part_and_keeps_names_as_text(stored):
     ("values", "words"),
     [
         ({"verdict": "reject", "reason": "worse"}, "Reject: collapsing 2 subagents made the answers worse"),
+        (
+            {"changes": ["collapse:tone, voice"], "agents": ["desk", "tone, voice"]},
+            "collapsing tone, voice cut",
+        ),
         ({"verdict": "inconclusive", "reason": "budget"}, "the budget ran out after 4 of 4 cases"),
         ({"reason": "too_few_cases", "verdict": "quality_unproven", "more_cases": 21}, "About 21 more cases"),
         (
@@ -180,3 +184,10 @@ def test_runs_without_the_changed_agents_save_nothing(stored, example):
 def test_a_trial_of_another_system_is_refused(stored):
     with pytest.raises(InputError, match="tone_checker and urgency_checker, which these traces do not have"):
         auditor.audit(DEMO_TRACES, DEMO_SYSTEM, trial=stored)
+
+
+def test_a_case_of_several_runs_has_an_error_if_any_of_them_has(tmp_path):
+    call = {"agent": "a", "model": "gpt-4.1", "input_tokens": 100, "output_tokens": 10}
+    rows = [call | {"run": "first"}, call | {"run": "second", "outcome": "error"}]
+    (path := tmp_path / "calls.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert Reader(load_system([]), date(2026, 1, 1)).read([path]).run.record.outcome == "error"

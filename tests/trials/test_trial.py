@@ -359,6 +359,18 @@ def test_a_model_request_with_no_span_is_an_error(lab, monkeypatch):
         lab.trial()
 
 
+def test_a_response_with_no_usage_on_a_span_is_an_error_only_if_the_case_passed(lab, monkeypatch):
+    lab.list_cases(1)
+    monkeypatch.setattr(
+        launch, "record", lambda *args, **options: replace(record(*args, **options), unreported_responses=1)
+    )
+    with pytest.raises(InputError, match="1 model request had no span"):
+        lab.trial()
+    lab.set(FAIL="*:*")  # the failure may have cancelled the call
+    with pytest.raises(InputError, match="the evals failed in all"):
+        lab.trial(output=lab.root / "another")
+
+
 def test_cases_whose_spans_were_lost_run_again(lab, monkeypatch):
     lab.list_cases(1)
     losses = iter([{}, {"cut short": 1}])
