@@ -35,7 +35,6 @@ class Collapse(Change, frozen=True):
     edges: Edges = frozenset()
     closing: Closing = "answer written later"  # what happens to the call in which a child writes its answer
     adds_instructions: bool = True  # whether the parent's prompt grows by the children's instructions
-    has_window: bool = True  # whether the parent's context window limits the merged thread
 
     @classmethod
     def of(cls, edges: Iterable[Edge]) -> Self:
@@ -92,7 +91,7 @@ class Collapse(Change, frozen=True):
                     thread = replace(
                         thread, added_tokens=thread.added_tokens + tokens, guests=thread.guests | guests
                     )
-                changed[index] = thread if self.has_window else replace(thread, window=None)
+                changed[index] = thread
         return script.with_threads(changed)
 
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:

@@ -14,7 +14,6 @@ from auditor.readers.sessions.session import Session, mark_of
 from auditor.readers.transcripts import Node, build_run
 
 _SESSION = msgspec.msgpack.Decoder(Session)
-_ASKS_A_PERSON = {"question": 0.0}  # a tool of OpenCode's
 
 
 def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
@@ -28,7 +27,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
         first = family[0]
         # A run whose first request failed is still a run.
         tops = [session for session in family if _is_used(session, nodes[session.id])]
-        run = build_run(run_id, names, [nodes[session.id] for session in tops], placed, _ASKS_A_PERSON)
+        run = build_run(run_id, names, [nodes[session.id] for session in tops], placed)
         if not any(thread.calls or thread.failed_requests for thread in run.threads):
             continue
         _report_unlinked([session for session in tops if session.id not in parent_of], context.gaps)
