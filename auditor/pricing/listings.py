@@ -95,4 +95,4 @@ def _in_tier(listing: Listing | None, name: str) -> Listing | None:
     )
     # A call that also states the tier must not pay for it twice.
     markups = (*(other for other in listing.markups if other.name != name), Markup(name, _ONE, _ONE))
-    return Listing(f"{listing.id}-{name}", listing.window_tokens, periods, markups)
+    return replace(listing, id=f"{listing.id}-{name}", periods=periods, markups=markups)

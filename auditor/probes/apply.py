@@ -37,9 +37,14 @@ _REPLIES = (
 )
 
 
+_WITHOUT = r"(?![^;&|\n]*\s(?:{}))"  # the program has none of these options, with which it would write
 _READ_ONLY_PROGRAM = (
-    r"(?:cd|ls|pwd|cat|head|tail|wc|grep|rg|tree|stat|file|which|echo|sort|uniq|cut|nl|jq|diff|sed -n"
-    r"|find(?![^;&|\n]*-(?:exec|delete))|git (?:status|diff|log|show|ls-files|blame|rev-parse))(?![\w.-])"
+    r"(?:cd|ls|pwd|cat|head|tail|wc|grep|rg|stat|file|which|echo|cut|nl|jq|diff"
+    r"|uniq(?! (?:-\S+ )*[^\s;&|-]\S* [^\s;&|2-])"  # a second file name is its output
+    rf"|(?:sort|tree){_WITHOUT.format('-[A-Za-z]*o|--output')}"
+    rf"|sed -n{_WITHOUT.format('-i|--in-place')}"
+    rf"|find{_WITHOUT.format('-exec|-ok|-delete|-fprint|-fls')}"
+    rf"|git (?:status|diff|log|show|ls-files|blame|rev-parse){_WITHOUT.format('--output')})(?![\w.-])"
 )
 # Quoted text may hold any character. Outside quotes, only stderr may be redirected, and substitution is not
 # allowed.

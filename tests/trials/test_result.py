@@ -188,6 +188,6 @@ def test_a_trial_of_another_system_is_refused(stored):
 
 def test_a_case_of_several_runs_has_an_error_if_any_of_them_has(tmp_path):
     call = {"agent": "a", "model": "gpt-4.1", "input_tokens": 100, "output_tokens": 10}
-    rows = [call | {"run": "first"}, call | {"run": "second", "outcome": "error"}]
+    rows = [call | {"run": "first"}, call | {"run": "second", "agent_outcome": "error"}]
     (path := tmp_path / "calls.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert Reader(load_system([]), date(2026, 1, 1)).read([path]).run.record.outcome == "error"
