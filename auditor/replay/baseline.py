@@ -14,7 +14,7 @@ _EMPTY = Fullness()
 
 
 class Saving(Struct, frozen=True, gc=False):
-    """What changes save in one run, with the new cost and fullness of the threads that changed.
+    """What some changes save in one run, and the new cost and peak context of the threads that changed.
 
     A negative saving is an increase, and `None` is unknown.
     """
@@ -22,8 +22,8 @@ class Saving(Struct, frozen=True, gc=False):
     tokens: int = 0
     cost_usd: float | None = 0.0
     wall_s: float | None = 0.0
-    fullness: Fullness = _EMPTY  # of the fullest thread that changed
-    after_usd: float = 0.0  # what the threads that changed now cost
+    fullness: Fullness = _EMPTY  # the worst window use among the threads that changed
+    after_usd: float = 0.0  # the cost, after the changes, of the threads that changed
 
     def scaled(self, factor: float) -> "Saving":
         cost_usd, wall_s = (figure and figure * factor for figure in (self.cost_usd, self.wall_s))
@@ -45,7 +45,10 @@ class Baseline:
         return Ledger.of(thread_bill.ledger for thread_bill in self.bills)
 
     def elapsed_s(self, timelines: Mapping[int, Timeline | None]) -> float:
-        """Return the run's time with `timelines` in place of the logged ones. `None` is a removed thread."""
+        """Return the run's elapsed time if some threads had other timelines than the logged ones.
+
+        `timelines` is keyed by thread index, and a value of `None` means that the thread was removed.
+        """
         if not timelines:
             return sum([self.took_s[root] for root in self.roots])
         waiting = set()  # only the threads that changed, and those that wait for them, are timed again
@@ -59,7 +62,7 @@ class Baseline:
 
     @cached_property
     def took_s(self) -> dict[int, float]:
-        """Map each logged thread to the time from its start until it and all its children had ended."""
+        """The seconds from each logged thread's start until it and its children had ended, by index."""
         return self._timed(range(len(self.bills)), {}, {})
 
     @cached_property
@@ -71,7 +74,7 @@ class Baseline:
     def _timed(
         self, indices: Iterable[int], timelines: Mapping[int, Timeline | None], took_s: dict[int, float]
     ) -> dict[int, float]:
-        """Compute the elapsed time of the threads at `indices`, store it in `took_s`, and return that."""
+        """Store the elapsed time of the threads at `indices` in `took_s`, and return `took_s`."""
         for index in sorted(indices, reverse=True):  # children come after their parents
             timeline = timelines[index] if index in timelines else self.bills[index].timeline
             took_s[index] = 0.0 if timeline is None else elapsed_s(timeline, took_s)
@@ -79,11 +82,12 @@ class Baseline:
 
     @cached_property
     def _parents(self) -> dict[int | None, int]:
+        """The index of each child thread's parent, by the child's index."""
         return {crossing.child: crossing.logged.parent for crossing in self.script.crossings}
 
 
 class Comparer:
-    """Compares scripts of one run. A thread that several of them share is billed once."""
+    """Compares edited scripts of one run. A thread that several scripts share is billed once."""
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
@@ -92,6 +96,7 @@ class Comparer:
         self._elapsed_s: dict[Script, float] = {}
 
     def saving(self, before: Script, after: Script) -> Saving:
+        """Return the tokens, cost and time that `after` saves compared with `before`."""
         old, new = self.differing(before, after)
         old_total, new_total, fullness = Ledger(), Ledger(), _EMPTY
         for thread_bill in old.values():
@@ -128,6 +133,7 @@ class Comparer:
         return old, new
 
     def _bill(self, script: Script, index: int) -> ThreadBill | None:
+        """Return the cached bill of the script's thread `index`, or `None` if it has no such thread."""
         thread = script.threads[index] if index < len(script.threads) else None
         if thread is None:
             return None

@@ -1,4 +1,4 @@
-"""What one thread costs, and how long it takes."""
+"""Compute one thread's cost, duration and peak prompt size."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -21,13 +21,14 @@ class Ledger(Struct, gc=False):
     threads: int = 0
     model_calls: int = 0
     input_tokens: int = 0
-    read_tokens: int = 0
-    written_tokens: int = 0
+    read_tokens: int = 0  # read from the cache
+    written_tokens: int = 0  # written to the cache
     output_tokens: int = 0
-    cost_usd: float = 0.0  # of the priced requests
+    cost_usd: float = 0.0  # covers only the requests whose model has a price
     unpriced_calls: int = 0
 
     def add(self, other: "Ledger", times: int = 1) -> None:
+        """Add `other` to these totals in place, `times` times. A negative number subtracts it."""
         self.threads += times * other.threads
         self.model_calls += times * other.model_calls
         self.input_tokens += times * other.input_tokens
@@ -50,27 +51,32 @@ class Ledger(Struct, gc=False):
 
     @property
     def known_cost_usd(self) -> float | None:
-        """The cost of the priced requests, or `None` where a zero would only mean that nothing is priced."""
+        """The cost of the priced requests.
+
+        It is `None` instead of zero if there are no tokens, or if some call is unpriced.
+        """
         return self.cost_usd if self.cost_usd or (self.tokens and not self.unpriced_calls) else None
 
 
 class Fullness(Struct, frozen=True, order=True, gc=False):
     """How full a thread's context window gets. Of two values, the worse compares greater."""
 
-    breaks: bool = False  # it overflows, and nothing would compact it
-    overflows: bool = False
+    breaks: bool = False  # the prompt outgrows the window, and the harness would not compact it
+    overflows: bool = False  # the prompt outgrows the window
     peak_tokens: int = 0  # the largest prompt, had nothing been compacted to fit
     window_tokens: int = 0  # 0 where it is unknown
 
 
 class ThreadBill(Struct, frozen=True, gc=False):
+    """The result of billing one thread: its totals, its timing and how full its window gets."""
+
     ledger: Ledger
     timeline: Timeline
     fullness: Fullness
 
 
 def bill(thread: ThreadScript) -> ThreadBill:
-    """Return the thread's cost, timeline and fullness, after any compactions that its window requires.
+    """Return the thread's totals, timeline and window use, after any compactions that it needs to fit.
 
     This is the hot path: every replay of every run calls it.
     """
@@ -86,7 +92,7 @@ def bill(thread: ThreadScript) -> ThreadBill:
 
 
 def _ledger(requests: list[Request]) -> Ledger:
-    """Total one thread's requests, pricing those of one tier together. Most threads have only one tier."""
+    """Total one thread's requests, pricing those of one price tier together. Most threads have one tier."""
     rates = requests[0].step.engine.rates if requests else None
     is_short = rates and (not rates.long_context or rates.tier(max(map(_INPUT, requests))) is rates.base)
     if rates and is_short and not [request for request in requests if request.step.engine.rates is not rates]:
@@ -98,6 +104,10 @@ def _ledger(requests: list[Request]) -> Ledger:
 
 
 def _in_one_tier(tier: Tier | None, requests: list[Request], threads: int) -> Ledger:
+    """Total requests that share a price tier, or count them as unpriced if `tier` is `None`.
+
+    `threads` is copied into the result as its count of threads.
+    """
     input_tokens = read = written = written_1h = output = 0
     media_usd = 0.0
     for request in requests:

@@ -21,14 +21,17 @@ def cacheable_tokens(prompt_tokens: int, rules: ModelRules) -> int:
 
 
 def listed_lifetime_s(rules: ModelRules, share_1h: float) -> float:
-    """Return the cache's documented lifetime: an hour if most writes ask for that, else the default."""
+    """Return the cache's documented lifetime: an hour if most writes ask for that, else the default.
+
+    `share_1h` is the share of written tokens that ask for an hour. With no default, the result is infinite.
+    """
     return _HOUR_S if share_1h > 0.5 else rules.cache_lifetime_s or float("inf")
 
 
 def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
-    """Infer how a thread used the prompt cache, and fill in the cache fields of its steps.
+    """Infer how a thread used the prompt cache, and fill in the cache fields of its steps in place.
 
-    `others_cache` says whether other threads use the cache, or is `None` if they do not show it.
+    `others_cache` says whether other threads use the cache, and is `None` if the logs do not show that.
     """
     if not steps:
         return Cache()
@@ -99,7 +102,10 @@ def with_cache(thread: ThreadScript, lifetime: Literal["5m", "1h"] | None = None
 
 
 def continues(step: Step, before: Step) -> bool:
-    """Whether the step's prompt extends the previous one. If it did not grow by the last reply, it is new."""
+    """Whether the step's prompt extends the prompt of `before`, the previous step.
+
+    A prompt that grew by less than half of the previous reply is taken to be a new one.
+    """
     return step.prompt_tokens is None and 2 * step.grown_tokens >= before.kept_tokens
 
 
@@ -109,7 +115,10 @@ def _has_lifetime(step: Step, share_1h: float) -> bool:
 
 
 def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:
-    """Adapt `cache` to the model of `new`, whose provider may charge for writes or expire entries sooner."""
+    """Return the cache settings of a thread that moves from the model of step `old` to that of `new`.
+
+    The new provider may charge for cache writes, or expire entries sooner.
+    """
     lifetime_s = new.engine.rules.cache_lifetime_s
     if lifetime_s is None or lifetime_s == old.engine.rules.cache_lifetime_s:
         lifetime_s = cache.lifetime_s
@@ -118,5 +127,6 @@ def on_another_model(cache: Cache, old: Step, new: Step) -> Cache:
 
 
 def _charges_writes(step: Step) -> bool:
+    """Whether the step's model charges more for a cache write than for plain input."""
     rates = step.engine.rates
     return rates is not None and rates.base.cache_write_usd > rates.base.input_usd

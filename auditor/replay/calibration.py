@@ -1,4 +1,4 @@
-"""What the replay measures on a sample of the runs."""
+"""The parameters of the replay, which are measured on a sample of the runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Calibration:
 
 
 def calibrate(runs: Sequence[Run], system: System) -> tuple[Calibration, list[Script]]:
-    """Measure a calibration on `runs`. Also return their scripts, which it has to build anyway."""
+    """Return a calibration measured on `runs`, and the runs' scripts, which it has to build anyway."""
     fits = fit(runs)
     engines = Engines(Pricer(system.models), fits)
     effects = Effects(system)

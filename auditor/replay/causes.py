@@ -20,11 +20,12 @@ Costs = defaultdict[Key, float]
 _OWN_OUTPUT, _REPORTS, _MESSAGES = ("own_output", "", ""), ("reports", "", ""), ("messages", "", "")
 _SUMMARIES, _OUTPUT = ("summaries", "", ""), ("output", "", "")
 _REST_OF_FIRST_PROMPT = ("first_prompt", "rest", "")
-_SMALLEST_MISS_TOKENS = 1_024  # less is only the previous prompt's end, which is not always cached
+# A smaller shortfall is only the previous prompt's end, which is not always cached.
+_SMALLEST_MISS_TOKENS = 1_024
 
 
 class _Segment(Struct, gc=False):
-    """A stretch of a prompt whose cost is charged to one cause, such as one tool's result."""
+    """A run of consecutive prompt tokens whose cost is charged to one cause, such as one tool's result."""
 
     key: Key
     tokens: float
@@ -32,7 +33,10 @@ class _Segment(Struct, gc=False):
 
 
 def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) -> None:
-    """Add the thread's cost to `costs`, by cause. The amounts sum to exactly its bill."""
+    """Add the thread's cost to `costs`, by cause. The amounts sum to exactly its bill.
+
+    `logged` is the same thread as it was read from the log.
+    """
     requests = served(thread)
     if logged.housekeeping:
         cause = "embeddings" if thread.agent == EMBEDDINGS else "harness_work"
@@ -57,7 +61,7 @@ def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) ->
 
 
 def missed_tokens(request: Request, before: Request) -> int:
-    """Return how much of the previous prompt a cache miss made the request pay for again."""
+    """Return how many tokens of the previous request, `before`, a cache miss made `request` pay for again."""
     step = request.step
     is_miss = step.miss_read_tokens is not None or step.missed_tokens >= _SMALLEST_MISS_TOKENS
     if not is_miss or step.prompt_tokens is not None or step.call.compacted:
@@ -72,6 +76,7 @@ class _Prompt:
     """
 
     def __init__(self, costs: Costs, first: list[tuple[Key, float]], is_cached: bool) -> None:
+        """Charge to `costs`. `first` has the cause and the tokens of each part of the first prompt."""
         self._costs, self._first, self._is_cached = costs, first, is_cached
         self._segments: list[_Segment] = []
         self._token_usd = 0.0  # the cost so far of a token present from the start, with no cache miss

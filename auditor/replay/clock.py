@@ -22,6 +22,7 @@ class Timeline(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, thread: ThreadScript, durations_s: list[float]) -> "Timeline":
+        """Build the thread's timeline, given the duration of each of its model calls."""
         marks = [Mark(0.0, thread.opening)] if thread.opening else []
         own_s = after_s = 0.0
         for at, step in enumerate(thread.steps):
@@ -39,8 +40,11 @@ class Timeline(Struct, frozen=True, gc=False):
 
 
 def elapsed_s(timeline: Timeline, children_s: Mapping[int, float]) -> float:
-    """Return the time until the thread and all its children have ended, given each child's elapsed time."""
-    if len(timeline.marks) == 1:  # it has no children
+    """Return the seconds until the thread and all its children have ended.
+
+    `children_s` has each child's elapsed time, by thread index.
+    """
+    if len(timeline.marks) == 1:  # the thread has no children
         return max(0.0, timeline.marks[0].after_s)
     now_s = last_s = 0.0
     ready_s: dict[int, float] = {}

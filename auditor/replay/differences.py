@@ -10,11 +10,11 @@ from auditor.replay.script import CrossingScript, Script, ThreadScript
 class SavingCauses(Struct, gc=False):
     """A saving in dollars, split by cause. Whatever these leave unexplained is due to the cache."""
 
-    brief_not_written: float = 0.0
-    startup_prompt: float = 0.0
-    calls_removed: float = 0.0
-    context_carried: float = 0.0
-    model_price: float = 0.0
+    brief_not_written: float = 0.0  # the output that parents no longer spend on briefs
+    startup_prompt: float = 0.0  # inlined children's first prompts, less the instructions that parents gain
+    calls_removed: float = 0.0  # the model calls that are no longer made, less those that are added
+    context_carried: float = 0.0  # the effect of longer prompts and of added compactions; usually negative
+    model_price: float = 0.0  # the effect of running a call at other rates
 
     def add(self, other: "SavingCauses", weight: float) -> None:
         for name in self.__struct_fields__:
@@ -22,7 +22,7 @@ class SavingCauses(Struct, gc=False):
 
 
 def add_causes(parts: SavingCauses, script: Script, changed: Script) -> None:
-    """Add to `parts` what `changed` saves over `script`, by cause."""
+    """Add to `parts` the dollars that the edited script `changed` saves over the logged `script`."""
     threads = changed.threads
     originals: dict[int, tuple[Request, int]] = {}
     indices = sorted(changed.changed)
@@ -66,7 +66,8 @@ def _compare(
 ) -> None:
     """Add to `parts` the causes of the difference in cost between two versions of one request.
 
-    `earlier` is the request that precedes `new` in `thread`.
+    `earlier` is the request that precedes `new` in `thread`. `dropped_startup_tokens` is the part of the old
+    prompt that disappeared because its thread was inlined.
     """
     tier = new.tier()
     missed = _missed_cache(new) or bool(earlier and earlier.step.compacts)
@@ -111,7 +112,10 @@ def _missed_cache(request: Request) -> bool:
 
 
 def _startup_tokens(script: Script, crossing: CrossingScript) -> int:
-    """Return the size of the child's first prompt, without the material that code loaded into it."""
+    """Return the size of the child's first prompt, without the material that code loaded into it.
+
+    The result is 0 for a fork or a handoff.
+    """
     child = script.threads[crossing.child or 0]
     if child is None or crossing.logged.kind in ("fork", "handoff"):
         return 0  # its first prompt is mostly the parent's conversation

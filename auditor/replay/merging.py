@@ -1,4 +1,4 @@
-"""Which agents end up in one context once some boundaries are gone."""
+"""Work out which agents end up in one context when some boundaries are collapsed."""
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -16,7 +16,10 @@ def absorbed(edges: Edges) -> dict[str, frozenset[str]]:
 
 
 def below(root: str, children: Mapping[str, Collection[str]]) -> set[str]:
-    """Return every agent reachable from `root`. Importing a graph library would cost each process 0.1 s."""
+    """Return every agent reachable from `root`, given each agent's `children`.
+
+    The search is written out because importing a graph library would cost each process 0.1 s.
+    """
     reached, stack = set[str](), [root]
     while stack:
         for child in children.get(stack.pop(), ()):

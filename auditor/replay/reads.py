@@ -31,13 +31,15 @@ class ContextContents:
         return use.reads_file in self._sources or use.reads_result in self._sources
 
     def add(self, use: ToolUse, thread: int) -> None:
+        """Record that the thread at index `thread` brought the file or result of `use` into the context."""
         if use.brings is not None:
             self._sources[use.brings] = thread
 
     def take(self, uses: tuple[ToolUse, ...], thread: int, *, may_repeat: bool) -> list[ToolUse]:
-        """Add the uses of `thread`, and return those that read something that the context already contains.
+        """Record the tool calls `uses`, and return those that read what the context already contains.
 
-        With `may_repeat`, reading again what `thread` itself added does not count.
+        `thread` is the index of the thread that made them. With `may_repeat`, reading again what that thread
+        itself added does not count.
         """
         sources, repeated = self._sources, []
         for use in uses:
@@ -55,7 +57,7 @@ class ContextContents:
 def note_reads(use: ToolUse, effects: Effects) -> None:
     """Record on `use` which file or result it reads, and which it adds to the context.
 
-    They are computed once, because every replay of a collapse needs them for every tool call.
+    These keys are computed once, because every replay of a collapse needs them for every tool call.
     """
     tool = use.logged
     if tool.outcome == "error":
@@ -81,7 +83,10 @@ def writes_file(tool: ToolCall, effects: Effects) -> bool:
 
 
 def is_read(tool: ToolCall, effects: Effects) -> bool:
-    """Whether the call only reads. A tool of unknown effect does if it returns more than it is given."""
+    """Whether the tool call only reads.
+
+    A tool of unknown effect counts as a read if it is a file reader, or returns more text than it is given.
+    """
     if tool.arguments_print is None:
         return False
     tool_effects = effects.of(tool.name)

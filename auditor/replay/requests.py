@@ -28,11 +28,12 @@ class Request(Struct, frozen=True, gc=False):
         )
 
     def cost_usd(self, like: "Request | None" = None) -> float:
-        """Return the cost at this request's own rates, or at those of `like`. It is 0 if they are unknown."""
+        """Return the cost at this request's rates, or at those of `like`. Unknown rates give 0."""
         tier = (like or self).tier()
         return self.cost_in(tier) if tier else 0.0
 
     def cost_in(self, tier: Tier) -> float:
+        """Return the request's cost in dollars at the rates of `tier`."""
         written_1h = int(self.written_tokens * self.step.share_1h + 0.5)
         cost_usd = tier.cost_usd(
             self.input_tokens, self.read_tokens, self.written_tokens, written_1h, self.output_tokens
@@ -51,7 +52,7 @@ def requests(thread: ThreadScript) -> list[Request]:
 
 
 def served(thread: ThreadScript) -> list[Request]:
-    """Return one request for each step, as the cache would serve it. No compactions are added."""
+    """Return one request for each step, with its cache reads and writes. No compactions are added."""
     cache, steps, sizes = thread.cache, thread.steps, thread.prompt_sizes()
     if not cache.on:
         return [Request(step, sizes[at], 0, 0, step.output_tokens) for at, step in enumerate(steps)]
@@ -77,6 +78,6 @@ def served(thread: ThreadScript) -> list[Request]:
 
 
 def _warm_tokens(step: Step, thread: ThreadScript) -> int:
-    """Return what a cache miss still reads: the prefix that other runs keep warm."""
+    """Return the tokens that are read from the cache even on a miss: the prefix that other runs keep warm."""
     tokens = thread.cache.warm_tokens if step.miss_read_tokens is None else step.miss_read_tokens
     return tokens + thread.added_tokens if tokens else 0

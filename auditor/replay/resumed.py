@@ -1,4 +1,4 @@
-"""Find the threads that go on with an earlier thread's context, in any trace format."""
+"""Find the subagent threads that may resume an earlier thread's context, in any trace format."""
 
 from auditor.model import Run, Thread
 
@@ -6,9 +6,10 @@ _MOST_CANDIDATES = 20  # keeps a run with thousands of children linear
 
 
 def may_hold_history(run: Run) -> dict[int, Thread]:
-    """Map each subagent thread that may resume an earlier one to that earlier thread.
+    """Map the index of each subagent thread that may resume an earlier thread to that earlier thread.
 
-    It may if the same agent had finished that thread, and its first prompt is larger than that one's last.
+    The earlier thread must belong to the same agent, must have finished, and must have a last prompt that is
+    smaller than the new thread's first.
     """
     found: dict[int, Thread] = {}
     finished: dict[str, list[Thread]] = {}

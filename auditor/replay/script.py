@@ -59,7 +59,7 @@ class CrossingScript(Struct, gc=False, eq=False):
     tool: str | None = None  # the name of the tool that started it
     brief_tokens: int = 0  # written by the parent
     echoed_tokens: int = 0  # a second copy of the brief in the parent's history
-    loaded_tokens: int = 0  # put into the child's first prompt by code, and new to the parent
+    loaded_tokens: int = 0  # material that code put into the child's first prompt, and that the parent lacked
     reported_tokens: int | None = None  # the size of the child's report; None if unknown
     received: bool = False  # the parent made a model call after the child returned
     wave: int = 0  # the crossings that one step starts run in waves, one wave after another
@@ -81,7 +81,7 @@ class ToolUse(Struct, gc=False, eq=False):
     """A tool call that does work (not delegating, polling or answering), with its sizes in tokens."""
 
     logged: ToolCall
-    asked_tokens: int  # its share of the model's output
+    asked_tokens: int  # the part of the model's output that requested this tool call
     result_tokens: int
     # Keys for `ContextContents`. Each is None where it does not apply, or where the call failed.
     reads_file: str | None = None  # the path of the file that it reads
@@ -103,7 +103,7 @@ class Step(Struct, gc=False, eq=False):
     missed_tokens: int = 0
     miss_read_tokens: int | None = None  # tokens read from the cache on a miss; None on a hit
     expired: bool = False  # the miss was due to expiry, so a shorter wait makes it a hit
-    plain_tokens: int = 0  # neither read from the cache nor written to it
+    plain_tokens: int = 0  # input that is neither read from the cache nor written to it
     share_1h: float = 0.0  # the share of its cache writes that has the one-hour lifetime
     since_s: float = 0.0  # time since the previous call started
     waited_s: float = 0.0  # the part of `since_s` spent waiting for a person
@@ -115,10 +115,11 @@ class Step(Struct, gc=False, eq=False):
     receives: tuple[CrossingScript, ...] = ()  # the children whose reports are new in this prompt
     uses: tuple[ToolUse, ...] = ()
     setup_tokens: int = 0  # growth due to text that a harness sends once to each new context
-    answer_tokens: int = 0  # output that it writes on behalf of calls that a change removed
+    answer_tokens: int = 0  # output written on behalf of calls that a change removed
     compacted_from_tokens: int = 0  # the previous prompt's size, if the harness chose to compact it
     is_new: bool = False  # a change inserted this step
-    compacts: Literal["as planned", "to fit"] | None = None  # why a new step writes a summary
+    # Set on an inserted summary call: a change asked for it, or an overflow forced it.
+    compacts: Literal["as planned", "to fit"] | None = None
 
     @property
     def kept_tokens(self) -> int:
@@ -143,7 +144,7 @@ class Step(Struct, gc=False, eq=False):
         return any(tool.role == "control" for tool in self.call.tools)
 
     def beside(self, grown_tokens: int, output_tokens: int) -> "Step":
-        """Return a new step, without tool calls, in the same thread and on the same model as this one."""
+        """Return a new step of these sizes, without tool calls, in this step's thread and on its model."""
         call = replace(self.call, tools=[], prompted=False, compacted=False)
         return Step(
             call, self.thread, self.engine, grown_tokens, output_tokens, share_1h=self.share_1h, is_new=True
@@ -188,11 +189,12 @@ class ThreadScript(Struct, frozen=True, gc=False):
     cache: Cache = Cache()
     opening: tuple[CrossingScript, ...] = ()  # children started before its first call
     sized: bool = True  # False if its prompt sizes are unknown, so that no step can move in or out
-    tail_tokens: int = 0  # what its last call and that call's tools would add to a next prompt
+    tail_tokens: int = 0  # what the last call's output and tool results would add to a next prompt
     window: Window | None = None  # None where it is unknown
     was_compacted: bool = False  # the log shows that its harness compacted it
-    added_tokens: int = 0  # what changes added to its first prompt, such as its guests' instructions
-    guests: frozenset[str] = frozenset()  # the agents whose work it took over
+    # The tokens that changes added to the first prompt, such as inlined children's instructions.
+    added_tokens: int = 0
+    guests: frozenset[str] = frozenset()  # the agents that were inlined into this thread
 
     def prompt_sizes(self) -> list[int]:
         """Return the size of each step's prompt, in tokens."""
@@ -265,7 +267,7 @@ class Script(Struct, frozen=True, eq=False):
         return thread.agent if thread else self.run.threads[index].agent
 
     def host_of(self, index: int) -> int:
-        """Return the index of the thread that now does this thread's work: itself, unless it was inlined."""
+        """Return the index of the thread that does the work of thread `index`, following any inlining."""
         while index in self.hosts:
             index = self.hosts[index]
         return index

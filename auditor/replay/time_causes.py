@@ -36,7 +36,7 @@ def add_times(times: Times, baseline: Baseline) -> None:
 
 
 def _add_own(times: Times, thread: ThreadScript, weight: float) -> float:
-    """Add the thread's own model and tool time, multiplied by `weight`. Return the unweighted total."""
+    """Add the thread's own model and tool time to `times`, times `weight`. Return the unweighted total."""
     calls_s = tools_s = 0.0
     for step in thread.steps:
         calls_s += step.duration_s

@@ -1,1 +1,1 @@
-"""The edits of a script from which changes are built."""
+"""The basic edits of a run's script, from which each kind of change is built."""

@@ -43,7 +43,7 @@ class Chain:
         self._pending = True
 
     def start(self, crossings: tuple[CrossingScript, ...]) -> None:
-        """Start these children after the last call, once those that it already starts have ended."""
+        """Start these children after the last call made, once the children that it already starts end."""
         if not crossings:
             return
         earlier = self.steps[-1].starts if self.steps else self.opening
@@ -118,7 +118,7 @@ class Chain:
 def shrunk(step: Step, tokens: int) -> Step:
     """Return the step with up to `tokens` removed from its prompt.
 
-    The tokens are an estimate and the sizes are measured, so growth is never cut below zero, nor a full
+    `tokens` is an estimate and the step's sizes are measured, so growth is never cut below zero, nor a full
     prompt below half.
     """
     if step.prompt_tokens is not None:

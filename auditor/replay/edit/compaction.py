@@ -7,7 +7,7 @@ from auditor.replay.script import REREAD_CALLS, SUMMARY_TOKENS, Step, ThreadScri
 
 _ASKING_TOKENS = 60  # the output of a call that only asks for a file
 _NEARLY = 0.9  # a logged compaction stays if the prompt still reaches this share of its logged size
-_NOTHING_WRITTEN = 2**53  # as `plain_tokens`, it keeps a request from writing to the cache
+_NOTHING_WRITTEN = 2**53  # as a step's `plain_tokens`, this value keeps its request from writing to the cache
 
 
 def within_window(thread: ThreadScript) -> ThreadScript:
@@ -48,7 +48,7 @@ class _Compactor:
         self._thread, self._window, self._is_planned = thread, window, is_planned
         self._size = 0
         self._reread_tokens = reread_tokens
-        self._owed_tokens = 0  # what is still to be read again since the last summary
+        self._owed_tokens = 0  # the tokens still to be read again since the last summary
         self._restart_tokens = thread.first_tokens + window.left_tokens
         self._min_tokens = 1
         self._postponed: list[int] = []  # the prompt sizes of logged compactions that are not due yet
@@ -56,6 +56,7 @@ class _Compactor:
         self._lost: dict[str | None, ToolUse] = {}  # the reads that a summary has replaced
 
     def add(self, step: Step) -> None:
+        """Append the step, after any summary call and any rereading of files that must come before it."""
         if step.prompt_tokens is not None and 0 < self._size < _NEARLY * step.compacted_from_tokens:
             step = self._postpone_compaction(step)
         if step.prompt_tokens is not None:
@@ -83,6 +84,7 @@ class _Compactor:
         self.steps.append(step)
 
     def _is_full(self, step: Step) -> bool:
+        """Whether the context must be compacted before `step`, and a summary would make it smaller."""
         point_tokens = self._window.tokens
         if self._postponed:
             point_tokens = min(point_tokens, round(self._postponed[0] / _NEARLY))
@@ -103,7 +105,7 @@ class _Compactor:
         )
 
     def _summarise(self, step: Step) -> Step:
-        """Compact before the step, and return the step as it is afterwards: short, and with a cold cache."""
+        """Compact before the step, and return the step with its new short, mostly uncached prompt."""
         self.is_changed = True
         if self._postponed:  # a logged compaction, so it adds no cost
             self._postponed.pop(0)
@@ -124,7 +126,10 @@ class _Compactor:
         )
 
     def _reread_files(self, step: Step) -> Step:
-        """Insert a call that rereads the lost files that the step edits, and return the adjusted step."""
+        """Insert a call that rereads the files that the step edits, if a summary has dropped them.
+
+        Return the step, adjusted to follow the inserted call.
+        """
         paths = dict.fromkeys(use.logged.path for use in step.uses if use.logged.edits)
         again = tuple(self._lost.pop(path) for path in paths if path in self._lost)
         if not again:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from auditor.replay.edit.chain import Chain, shrunk
 from auditor.replay.script import CrossingScript, Script, Step, Threads, ThreadScript
 
-# What happens to the call in which a child writes its answer. The headline figure assumes the first.
+# What happens to the call in which a child writes its answer. The headline figure assumes the first value.
 Closing = Literal["answer written later", "call made"]
 
 
@@ -20,7 +20,11 @@ def can_inline(crossing: CrossingScript, script: Script) -> bool:
 
 
 def inline(script: Script, crossings: Iterable[CrossingScript], closing: Closing) -> Script:
-    """Return the script with the children's steps moved into their parents. All must pass `can_inline`."""
+    """Return the script with the steps of the crossings' children moved into their parents.
+
+    Every crossing must pass `can_inline`. `closing` says whether the call in which a child only writes its
+    answer is still made, or the answer is written in the next call.
+    """
     hosts = {
         crossing.child: script.host_of(crossing.logged.parent)
         for crossing in crossings
@@ -33,6 +37,7 @@ def inline(script: Script, crossings: Iterable[CrossingScript], closing: Closing
     return replace(script.with_threads(changed), hosts=script.hosts | hosts) if hosts else script
 
 
+# A generator that adds one thread's steps, and yields a generator for each child that is inlined in it.
 _Walk = Iterator["_Walk"]
 
 
@@ -59,10 +64,10 @@ class _Merge:
         return merged if steps else replace(merged, sized=False, window=None)
 
     def _walk(self, thread: ThreadScript, entry: CrossingScript | None, closing: Closing) -> _Walk:
-        """Add the steps of the parent, or of the inlined child that `entry` leads to.
+        """Add a thread's steps to the merged thread, and yield a generator for each inlined child.
 
-        It yields a walk for each child inlined below that, which the caller must finish before resuming this
-        one.
+        `entry` is the crossing that leads to `thread`, or `None` for the parent itself. The caller must
+        exhaust each yielded generator before resuming this one.
         """
         chain, steps = self._chain, thread.steps
         staying = self._staying(thread.opening)
@@ -100,7 +105,7 @@ class _Merge:
             elif background and following is not None and self._only_waits(step, following, background):
                 following = self._stop_waiting(step, following)
             elif entry is not None and entry.logged.background and following and not step.call.tools:
-                # It sat idle until it was sent more work.
+                # The child sat idle until it was sent more work.
                 chain.make(replace(step, after_s=0.0))
                 # Until the crossing ends, any wait for a person is counted in the parent's own steps.
                 is_later = (following.call.start_s or 0.0) > (entry.logged.end_s or 0.0)
@@ -151,9 +156,10 @@ class _Merge:
     def _delegate(
         self, step: Step, staying: tuple[CrossingScript, ...], following: Step | None, thread: ThreadScript
     ) -> Step | None:
-        """Add the call that started inlined children, less their briefs, or skip it if that is all it did.
+        """Add the call that started inlined children, less their briefs, or skip it if it did no more.
 
-        Return `following`, the next step, adjusted to match.
+        `staying` are the step's crossings that are not inlined. Return `following`, the next step, adjusted
+        to match.
         """
         inlined = [crossing for crossing in step.starts if crossing.child in self._guests]
         kept_tokens = step.kept_tokens
@@ -221,14 +227,17 @@ class _Merge:
         return shrunk(replace(step, receives=self._staying(step.receives)), tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
-        """Whether the step only polls or closes inlined children, or idles until one of them wakes it."""
+        """Whether the step only polls or closes inlined children, or idles until one of them wakes it.
+
+        `background` are the background children that are still running, and `following` is the next step.
+        """
         if step.starts or following.call.prompted or self._staying(tuple(background)):
             return False
         tools = step.call.tools
         return all(tool.role == "control" for tool in tools) if tools else bool(following.receives)
 
     def _stop_waiting(self, step: Step, following: Step) -> Step:
-        """Leave out a step that only waits, and return `following` without the growth that it caused."""
+        """Leave out a step that only waits, and return `following` without the growth that `step` caused."""
         if step.call.tools:
             self._chain.skip(step)
             return shrunk(following, max(0, following.grown_tokens - following.reported_tokens))

@@ -30,10 +30,10 @@ def on_model(thread: ThreadScript, model: str, run: Run, engines: Engines) -> Th
 
 
 def _engine(step: Step, model: str, engines: Engines) -> Engine:
-    """Return the engine for running the step on `model`.
+    """Return the prices, provider rules and latency for running the step on `model`.
 
-    It keeps the step's provider and price tier within one model family, and its latency if `model` has no
-    fit.
+    Within one model family, the step keeps its provider and price tier. It keeps its old latency if no
+    latency was fitted for `model`.
     """
     call = step.call
     engine = engines.get(model, call.provider, call.start_s or call.end_s, call.price_tier)

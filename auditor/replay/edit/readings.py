@@ -1,4 +1,4 @@
-"""The readings of a collapse: assumptions about how much of an inlined child's work is really done again."""
+"""Edits for the readings of a collapse: assumptions about how much of a child's work its parent redoes."""
 
 import re
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ _SEARCH_TOOL = re.compile(
 
 
 def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
-    """Return a merged thread without the tool calls that read what its context already contains.
+    """Return a thread with inlined children, less the tool calls that read what its context already holds.
 
-    `index` is the parent's. Where the parent repeats one of its own reads, the repeat stays.
+    `index` is the parent's thread index. Where the parent repeats one of its own reads, the repeat stays.
     """
     contents, window = ContextContents(), thread.window
     summarised_tokens = 0  # what compactions, which are inserted later, will have dropped
@@ -39,9 +39,10 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
 
 
 def without_detours(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
-    """Return a merged thread without its inlined children's exploration. `index` is the parent's.
+    """Return a thread with inlined children, less the tool calls with which those children explored.
 
-    That is their searches, listings and read-only commands, and commands rerun with no write in between.
+    These are searches, listings, read-only commands, and commands rerun with no write in between. `index` is
+    the parent's thread index, and the parent's own calls all stay.
     """
     ran: set[tuple[str, int | None]] = set()
 
@@ -64,9 +65,10 @@ def without_detours(thread: ThreadScript, index: int, effects: Effects) -> Threa
 
 
 def in_one_pass(siblings: Sequence[CrossingScript], script: Script) -> dict[int, ThreadScript]:
-    """Return the siblings' threads, by index, with all their work done by the first in one pass.
+    """Return new threads for sibling children, by index, in which the first child does all their work.
 
-    The first requests everyone's tool calls at once and then writes all the answers. The others get no steps.
+    It requests everyone's tool calls in one model call, and writes all the answers in a second. The other
+    children get no steps.
     """
     children = {
         crossing.child or 0: thread

@@ -12,9 +12,9 @@ Chooser = Callable[[Step, int], Sequence[ToolUse]]
 
 
 def without_uses(thread: ThreadScript, choose: Chooser) -> ThreadScript:
-    """Return the thread without the chosen tool calls and their results. The last step keeps its own.
+    """Return the thread without the tool calls that `choose` picks, and without their results.
 
-    A model call that is left with no tool call is removed too.
+    A model call that is left with no tool call is removed too. The last step keeps its tool calls.
     """
     chain, last = Chain(), thread.steps[-1]
     size = removed_tokens = 0

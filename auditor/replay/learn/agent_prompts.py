@@ -1,4 +1,4 @@
-"""The instructions, tools and model that a parent takes over with a child."""
+"""Measure each agent's instructions, tools and usual model, which its parent takes over in a collapse."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,12 +20,14 @@ _DELEGATING_TOOL_TOKENS = 40  # assumed if the trace lacks the definition of the
 class Prompt(Struct, frozen=True):
     """An agent's standing prompt: the instructions and tool definitions that its threads start with."""
 
-    # `text`: the trace shows it. `size`: it shows the size, and at most a part of the text.
+    # How much the trace shows. `text`: the whole text. `size`: the size, and at most a part of the text.
     # `harness`: like `size`, but most of it is text that every agent of the harness has.
     basis: Literal["text", "size", "harness"]
     tokens: int
-    block_tokens: dict[int, float] = {}  # by fingerprint
-    own_tokens: int | None = None  # under a harness: its own instructions, from a description
+    # The size of each line of instructions and each tool definition, by its hash.
+    block_tokens: dict[int, float] = {}
+    # For `harness`: the size of the agent's own instructions, from a description.
+    own_tokens: int | None = None
 
 
 class AgentPrompts(Struct, frozen=True):
@@ -39,7 +41,8 @@ class AgentPrompts(Struct, frozen=True):
     def added_tokens(self, host: str, guests: Iterable[str]) -> int:
         """Return the tokens of instructions and tools that `host` gains when `guests` are collapsed into it.
 
-        Shared blocks count once, and the tools that called the guests are subtracted.
+        Lines and tool definitions that agents share count once, and the tools that called the guests are
+        subtracted.
         """
         own = self.prompts.get(host)
         blocks = dict(own.block_tokens) if own else {}
@@ -70,14 +73,14 @@ class AgentPrompts(Struct, frozen=True):
         )
 
     def is_unseen(self, agent: str) -> bool:
-        """Whether the trace hides how much of the agent's prompt its parent has too."""
+        """Whether the trace shows only the size of the agent's prompt, and so not what its parent shares."""
         return agent in self.prompts and self.prompts[agent].basis == "size"
 
     def models_after(self, edges: frozenset[Edge]) -> dict[str, str]:
         """Map each parent that needs a more expensive model, once `edges` are collapsed, to that model.
 
-        It needs that to do the work that it used to pass on by a handoff or a stage. Otherwise a triage agent
-        on a small model would look like a way to run its specialist on that model too.
+        A parent needs the model of any child to which it passed work by a handoff or a stage. Otherwise a
+        triage agent on a small model would look like a way to run its specialist on that model too.
         """
         usual, upgrades = self.usual_models, {}
         for host, guests in absorbed(edges & self.onward).items():
@@ -91,7 +94,8 @@ class AgentPrompts(Struct, frozen=True):
 def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System) -> AgentPrompts:
     """Measure the size of each agent's instructions and tool definitions, and find its usual model.
 
-    An agent's prompt is the one of median size among those that the traces show best.
+    Of an agent's threads, those whose prompt the traces show most fully count, and the one of median size is
+    used.
     """
     seen: dict[str, list[Prompt]] = defaultdict(list)
     for script in scripts:
@@ -111,7 +115,7 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
             ):
                 given_tokens = _given_tokens(script, crossing, in_run) if crossing else 0
                 in_run[thread.agent] = _prompt(script, index, given_tokens, fits, system)
-                # Where only the size shows, a resumed agent's history would pass for its instructions.
+                # If only the size is known, a resumed agent's history would be mistaken for instructions.
                 if index not in resumed or in_run[thread.agent].basis == "text":
                     seen[thread.agent].append(in_run[thread.agent])
     prompts = {}
@@ -132,7 +136,8 @@ def _without_framing(
 ) -> dict[str, Prompt]:
     """Return the prompts of a coding agent's subagents, without the text that the harness gives them all.
 
-    That text tells each how to be a subagent, so it does not move into the parent.
+    That text tells each how to be a subagent, so it does not move into the parent. The result has only the
+    agents whose own text could be told apart.
     """
     children = {
         crossing.edge[1]
@@ -206,7 +211,10 @@ def _prompt(script: Script, index: int, given_tokens: int, fits: Fits, system: S
 
 
 def _given_tokens(script: Script, crossing: CrossingScript, prompts: dict[str, Prompt]) -> int:
-    """Return the size of the part of a child's first prompt that came from its parent."""
+    """Return the size of the part of a child's first prompt that came from its parent.
+
+    `prompts` has the instructions and tools measured so far in this run, by agent.
+    """
     parent = script.threads[crossing.logged.parent]
     if crossing.returns or parent is None or not parent.sized:
         return crossing.brief_tokens + crossing.loaded_tokens

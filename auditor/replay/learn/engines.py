@@ -8,7 +8,7 @@ _PRICE_PERIOD_S = 1_800  # off-peak prices start on the half hour
 
 
 class Engines:
-    """Builds the `Engine` for a model, provider, time and price tier, and caches it."""
+    """Builds and caches an `Engine` (prices, rules and latency) for each model, provider, time and tier."""
 
     def __init__(self, pricer: Pricer, fits: Fits) -> None:
         self.pricer, self.fits = pricer, fits

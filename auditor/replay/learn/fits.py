@@ -21,10 +21,12 @@ _MIN_SAMPLES = 8  # a model with fewer uses the pooled fit of all models
 _LONG_RESULT_CHARS = 1_000  # the wrapping of a shorter result would distort its ratio
 _MOST_HIDDEN = 2  # a prompt with this many times the tokens of its visible text is partly hidden
 _STALL_S = 600  # a call this long, plus a second for each output token, has stalled and is not fitted
-# Seconds a token, for output and for uncached input, that any hosted model may take.
+# The seconds per output token and per uncached input token that are plausible for any hosted model.
 _PLAUSIBLE_RATES_S = (0.05, 0.001)
-_SHOWING_TOKENS = (1_000, 20_000)  # a slower rate is believed only if some call lasted as long as these take
-_CACHEABLE_TOKENS = 4_096  # no provider's minimum is higher
+# A slower rate is believed only if some call lasted as long as this many output or input tokens would take at
+# that rate.
+_SHOWING_TOKENS = (1_000, 20_000)
+_CACHEABLE_TOKENS = 4_096  # no provider's minimum size for caching is higher
 _ALL = None  # the key of the pooled fit
 
 
@@ -44,14 +46,16 @@ class Fits(Struct, frozen=True):
     text: dict[str | None, float] = {}  # tokens per character
     output: dict[str | None, OutputSize] = {}
     latency: dict[str | None, Latency] = {}
-    usual_blocks: dict[str, frozenset[int]] = {}  # by agent, the blocks of its standing prompt that recur
+    # By agent, the hashes of the lines of instructions and the tool definitions that recur.
+    usual_blocks: dict[str, frozenset[int]] = {}
     caches: dict[str | None, bool] = {}  # whether the model's prompts are cached, if any call shows it
     windows: Windows = Windows()
 
     def standing(self, thread: Thread) -> list[Block]:
-        """Return the blocks of the thread's instructions and tools that recur in its agent's other threads.
+        """Return the thread's lines of instructions and tool definitions that are usual for its agent.
 
-        Text that code puts into the instructions anew for each run is input material, not instructions.
+        Each is a hash and a length in characters, and counts if it recurs in the agent's other threads. Text
+        that code puts into the instructions anew for each run is input material, not instructions.
         """
         usual = self.usual_blocks.get(thread.agent)
         return thread.standing if usual is None else [block for block in thread.standing if block[0] in usual]
@@ -76,7 +80,10 @@ class Fits(Struct, frozen=True):
         return [(part, part.chars * per_char) for part in thread.prompt_parts]
 
     def opening_tokens(self, thread: Thread) -> int | None:
-        """Estimate the tokens in a thread's first prompt other than its standing instructions and tools."""
+        """Estimate the tokens in a thread's first prompt other than its usual instructions and tools.
+
+        Return `None` if the trace does not show the length of that part.
+        """
         if thread.opening_chars is None or not thread.calls:
             return None
         varying_chars = sum(chars for _, chars in thread.standing) - sum(c for _, c in self.standing(thread))
@@ -107,6 +114,7 @@ class Fits(Struct, frozen=True):
 
 
 def fit(runs: Sequence[Run]) -> Fits:
+    """Fit token sizes, latency, cache use, recurring prompt text and context windows on `runs`."""
     calls = [call for run in runs for call in run.calls() if not call.aggregate]
     sizes = Fits(
         text={model: median(row[0] for row in rows) for model, rows in _by_model(_text_rows(runs)).items()},
@@ -135,7 +143,11 @@ def fit_latency(calls: list[ModelCall], sizes: Fits) -> dict[str | None, Latency
 
 
 def _usual_blocks(runs: Sequence[Run]) -> dict[str, frozenset[int]]:
-    """Map each agent with at least three threads to the prompt blocks that recur in a third of them."""
+    """Map each agent to the hashes of the instruction lines and tool definitions that recur in its threads.
+
+    A hash recurs if it is in a third of the threads, and in at least two. Agents with fewer than three
+    threads are omitted.
+    """
     threads: Counter[str] = Counter()
     seen: dict[str, Counter[int]] = defaultdict(Counter)
     for run in runs:
@@ -150,13 +162,16 @@ def _usual_blocks(runs: Sequence[Run]) -> dict[str, frozenset[int]]:
     }
 
 
-Row = tuple[float, ...]
+Row = tuple[float, ...]  # one observation: the value to predict, followed by its features
 
 
 def _by_model(
     rows: Iterable[tuple[str | None, Row]], fewest_pooled: int = _MIN_SAMPLES
 ) -> dict[str | None, list[Row]]:
-    """Group rows by model, and pool them all under `_ALL`. Groups too small to fit are dropped."""
+    """Group rows by model, and pool them all under `_ALL`. Groups too small to fit are dropped.
+
+    `fewest_pooled` is the smallest size of the pooled group.
+    """
     groups: dict[str | None, list[Row]] = defaultdict(list)
     for model, row in rows:
         groups[_ALL].append(row)
@@ -170,7 +185,7 @@ def _by_model(
 
 
 def _text_rows(runs: Sequence[Run]) -> Iterable[tuple[str | None, Row]]:
-    """Yield the tokens per character of long tool results, measured by how much the next prompt grew."""
+    """Yield the model and the tokens per character of long tool results, measured by the prompt's growth."""
     for run in runs:
         for thread in run.threads:
             for call, following in pairwise(thread.calls):
@@ -183,12 +198,14 @@ def _text_rows(runs: Sequence[Run]) -> Iterable[tuple[str | None, Row]]:
 
 
 def _output_rows(calls: list[ModelCall]) -> Iterable[tuple[str | None, Row]]:
+    """Yield the model and (output tokens, 1, output characters) for each call with a final count."""
     for call in calls:
         if call.output_final and call.output_tokens and call.output_chars and not call.estimated:
             yield call.model, (call.output_tokens, 1.0, call.output_chars)
 
 
 def _latency_rows(calls: list[ModelCall], sizes: Fits) -> Iterable[tuple[str | None, Row]]:
+    """Yield the model and (seconds, 1, output tokens, uncached tokens) of each timed, unstalled call."""
     for call in calls:
         if call.start_s is not None and call.end_s is not None:
             duration_s, output = call.end_s - call.start_s, sizes.output_tokens(call)

@@ -1,4 +1,4 @@
-"""How large a thread's prompt may grow, and whether its harness would then compact it."""
+"""Infer how large a thread's prompt may grow, and whether its harness would then compact it."""
 
 import re
 import tomllib
@@ -26,9 +26,9 @@ class _Harness(Struct, frozen=True, forbid_unknown_fields=True):
 
     stack: str
     from_version: tuple[int, ...] = ()
-    share: float = 1.0
+    share: float = 1.0  # the harness compacts at this share of the window, less `margin_tokens`
     margin_tokens: int = 0
-    unstated_window_tokens: int | None = None  # what it assumes where the log states none
+    unstated_window_tokens: int | None = None  # the window that the harness assumes where the log states none
     largest_window_tokens: int | None = None
     left_tokens: int = SUMMARY_TOKENS
 
@@ -36,19 +36,23 @@ class _Harness(Struct, frozen=True, forbid_unknown_fields=True):
 class Windows(Struct, frozen=True):
     """The compactions and largest prompts in the logs, by stack and model, used to infer context windows."""
 
-    compactions: dict[_Key, tuple[int, int]] = {}  # the median prompt size before one, and tokens left after
-    largest_tokens: dict[_Key, int] = {}
-    own_reread_tokens: int | None = None  # the mean after the logs' own compactions, if they have some
+    # The median prompt size before a compaction, and the median tokens left beyond the first prompt after it.
+    compactions: dict[_Key, tuple[int, int]] = {}
+    largest_tokens: dict[_Key, int] = {}  # the largest logged prompt
+    # The mean tokens read again after a logged compaction; None with too few compactions.
+    own_reread_tokens: int | None = None
 
     @property
     def reread_tokens(self) -> int:
+        """The tokens that an agent is assumed to read again after a compaction."""
         return REREAD_TOKENS if self.own_reread_tokens is None else self.own_reread_tokens
 
     def of(self, run: Run, thread: Thread, model: str | None, limit_tokens: int | None) -> Window | None:
-        """Infer the window of a logged thread, or return `None` if it is unknown.
+        """Infer the context window of a logged thread, or return `None` if it is unknown.
 
-        The thread's own compactions come first, then those of other threads, then the documented limits. A
-        candidate is rejected if a logged prompt is too large for it.
+        The evidence is tried in order: the thread's own compactions, those of other threads, and the
+        documented limits, of which `limit_tokens` is the model's. A candidate is rejected if a logged prompt
+        is too large for it.
         """
         largest = max([call.input_tokens or 0 for call in thread.calls])
         own = next(iter(_compactions(thread)), None)
@@ -70,7 +74,10 @@ class Windows(Struct, frozen=True):
     def _documented(
         self, run: Run, model: str | None, stated_tokens: int | None, limit_tokens: int | None
     ) -> Iterator[tuple[Window, int]]:
-        """Yield the documented windows, likeliest first, each with the largest prompt that it allows."""
+        """Yield the documented windows, likeliest first, each with the largest prompt that it allows.
+
+        `stated_tokens` is the limit that the log states, and `limit_tokens` is the model's documented one.
+        """
         harness = _harness(run.stack, run.stack_version)
         max_tokens = stated_tokens or limit_tokens
         if harness is None:
@@ -108,7 +115,11 @@ def measure_windows(runs: Sequence[Run]) -> Windows:
 
 
 def _rereads(thread: Thread) -> Iterator[int]:
-    """Yield, for each compaction, how much more the context grew after it than in as many calls before it."""
+    """Yield, for each compaction, the tokens that the thread seems to have read again because of it.
+
+    That is the context's growth over the next `REREAD_CALLS` calls, less its growth over as many calls
+    before.
+    """
     calls = thread.calls
     for at in range(REREAD_CALLS + 1, len(calls) - REREAD_CALLS):
         if calls[at].compacted:
@@ -119,7 +130,7 @@ def _rereads(thread: Thread) -> Iterator[int]:
 
 
 def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:
-    """Return the model, the previous prompt's size and the tokens left, for each automatic compaction."""
+    """Return (model, prompt size before, tokens left beyond the first prompt) per automatic compaction."""
     compactions = []
     for before, call in pairwise(thread.calls):
         if call.compacted and not call.compacted_on_request and before.input_tokens and call.input_tokens:
@@ -133,6 +144,7 @@ def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:
 
 @cache
 def _harness(stack: str | None, version: str | None) -> _Harness | None:
+    """Return the entry of `harnesses.toml` for this version of a coding agent, or `None` if it has none."""
     table = tomllib.loads(Path(__file__).with_name("harnesses.toml").read_text(encoding="utf-8"))
     numbers = tuple(map(int, re.findall(r"[0-9]{1,9}", version or "")))
     rows = msgspec.convert(table["harness"], list[_Harness])

@@ -1,4 +1,4 @@
-"""Find the steps of its parent at which each crossing starts and returns, and how many tokens cross."""
+"""Find the parent's steps at which each crossing starts and returns, and the size of its brief and report."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -84,7 +84,7 @@ class _Clock:
 
 
 def _measure_briefs(step: Step) -> None:
-    """Set `brief_tokens` and `tool` on the crossings that the step asked for.
+    """Set `brief_tokens` and `tool` on the crossings that the step's model call asked for.
 
     A brief is its tool call's share of the step's output. The children of one tool call divide that share.
     """
@@ -111,7 +111,7 @@ def _measure_briefs(step: Step) -> None:
 def _estimate_report(
     crossing: CrossingScript, child: ThreadScript | None, model: str | None, fits: Fits
 ) -> None:
-    """Set `reported_tokens` from the answer's length, or else from the output of the child's last call."""
+    """Set the crossing's `reported_tokens` from the answer's length, or else the child's last output."""
     last = child.steps[-1].call if child and child.steps else None
     if crossing.logged.answer is not None:
         crossing.reported_tokens = fits.text_tokens(crossing.logged.answer.chars, model)
@@ -120,9 +120,9 @@ def _estimate_report(
 
 
 def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
-    """Correct the sizes of the reports that `step` receives from its prompt's measured growth.
+    """Correct the sizes of the children's reports that `step` receives, from how much its prompt grew.
 
-    The estimates stay if reports and tool results cannot explain that growth.
+    `before` is the previous step. The estimates stay if reports and tool results cannot explain the growth.
     """
     if step.prompt_tokens is not None or step.call.prompted or step.call.estimated or before.call.estimated:
         return
@@ -149,7 +149,11 @@ def _derive_reports(before: Step, step: Step, fits: Fits) -> None:
 
 
 def _loaded_tokens(crossing: CrossingScript, run: Run, parent: ThreadScript, asked: int, fits: Fits) -> int:
-    """Estimate the material that code put into the child's first prompt, and that its parent did not have."""
+    """Estimate the tokens that code put into the child's first prompt, and that its parent did not have.
+
+    `asked` is the index of the parent's step that started the child, or -1 if the child started before the
+    first step.
+    """
     logged = crossing.logged
     opening = None if crossing.child is None else fits.opening_tokens(run.threads[crossing.child])
     if opening is None or logged.kind in ("fork", "handoff"):
@@ -167,7 +171,10 @@ def _loaded_tokens(crossing: CrossingScript, run: Run, parent: ThreadScript, ask
 
 
 def _only_continues(crossing: CrossingScript, run: Run, earlier: Thread | None) -> bool:
-    """Whether the child's first prompt is just the whole context of its earlier task, and the new brief."""
+    """Whether the child's first prompt is just the whole context of the thread `earlier`, plus the brief.
+
+    `earlier` is the thread that the child may be resuming. If there is none, the result is False.
+    """
     if earlier is None or crossing.child is None:
         return False
     last = earlier.calls[-1]

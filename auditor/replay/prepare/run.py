@@ -12,7 +12,7 @@ from auditor.replay.prepare.waits import measure_waits
 from auditor.replay.script import CrossingScript, Edge, Script, Step, ThreadScript
 from auditor.system.effects import Effects
 
-_SHRUNK = 0.5  # a prompt below this share of the one before has lost its history, whatever the log calls it
+_SHRUNK = 0.5  # a prompt below this share of the previous one has lost its history, whatever the log says
 
 
 def prepare(run: Run, engines: Engines, effects: Effects) -> Script:

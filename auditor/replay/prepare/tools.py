@@ -1,4 +1,4 @@
-"""How many tokens each tool call took to ask for, and how many its result added."""
+"""Estimate each tool call's size in tokens: the output that requested it, and the result that it added."""
 
 from itertools import pairwise
 
@@ -13,9 +13,10 @@ _RESULT_FRAME_TOKENS = 100  # the most tokens that wrap one result
 
 
 def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup: bool) -> None:
-    """Set `uses` on the steps. The sizes of the reports that they receive must already be set.
+    """Set `uses`, the tool calls with their sizes, on each of a thread's steps.
 
-    `gets_setup` is for a coding agent's subagent, which is sent lists and reminders with its first results.
+    The sizes of the children's reports that the steps receive must already be set. `gets_setup` is true for a
+    coding agent's subagent, to which the harness sends lists and reminders with its first tool results.
     """
     for step, following in pairwise([*steps, None]):
         assert step
@@ -55,14 +56,21 @@ def _grown_tokens(step: Step, following: Step) -> int:
 
 
 def _with_unknown(grown: int, estimates: list[float], tools: list[ToolCall]) -> list[float]:
-    """Return result sizes in which those that were not logged share the unexplained growth equally."""
+    """Return each tool's result size in tokens, with sizes filled in for the results that were not logged.
+
+    Those results share equally the part of the prompt's growth, `grown`, that `estimates` leave unexplained.
+    """
     known = [tool.result_chars is not None for tool in tools]
     share = (grown - sum(estimates)) / known.count(False)
     return [tokens if is_known else share for tokens, is_known in zip(estimates, known, strict=True)]
 
 
 def _scaled_to_growth(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
-    """Scale the estimated result sizes to the measured growth, unless a message caused much of it."""
+    """Return the estimated sizes of tool results, scaled to add up to the prompt's growth, `grown`.
+
+    They are scaled up only if `is_exact` says that no message added to the growth, and they explain about
+    half of it or more. They are always scaled down.
+    """
     estimated = sum(estimates)
     explains = is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(estimates)
     if estimated and (explains or grown < estimated):

@@ -26,7 +26,10 @@ def measure_waits(threads: list[ThreadScript], crossings: list[CrossingScript]) 
 
 
 def _waits_for_a_person_s(threads: list[ThreadScript], crossings: list[CrossingScript]) -> list[float]:
-    """Return the time that each thread, including its descendants, spent waiting for a person."""
+    """Return, by thread index, the time that each thread and its descendants waited for a person.
+
+    The list is empty if the run has no crossings.
+    """
     away_s = [sum([step.waited_s for step in thread.steps]) for thread in threads] if crossings else []
     for crossing in sorted(crossings, key=lambda crossing: -crossing.logged.parent):
         if crossing.child is not None:
@@ -35,6 +38,10 @@ def _waits_for_a_person_s(threads: list[ThreadScript], crossings: list[CrossingS
 
 
 def _measure_thread(thread: ThreadScript, threads: list[ThreadScript], took_s: dict[int, float]) -> None:
+    """Set the timing of the crossings that `thread` starts, and of the steps that wait for them.
+
+    `took_s` has each child's elapsed time, by thread index.
+    """
     _measure_crossings(thread.opening, None, threads, took_s)
     waited_s = 0.0
     waited_at_start_s: dict[int, float] = {}
@@ -60,7 +67,10 @@ def _measure_crossings(
     threads: list[ThreadScript],
     took_s: dict[int, float],
 ) -> None:
-    """Set the timing of the crossings after a call that ended at `from_s`. Concurrent ones share a `wave`."""
+    """Set the duration, overhead and `wave` of the crossings that follow one model call.
+
+    `from_s` is when that call ended, if known. Crossings that ran concurrently get the same wave.
+    """
     wave, wave_end_s = 0, None
     for crossing in crossings:
         start_s, end_s = _span_s(crossing, threads)
@@ -91,7 +101,10 @@ def _span_s(crossing: CrossingScript, threads: list[ThreadScript]) -> tuple[floa
 
 
 def _measure_wait(before: Step, step: Step, threads: list[ThreadScript]) -> None:
-    """Take the time spent on tools and on waiting for children out of `before.after_s`, and set `tools_s`."""
+    """Set `before.tools_s`, and take the time spent on tools and children out of `before.after_s`.
+
+    `step` is the step after `before`, and receives the children's reports.
+    """
     if before.call.end_s is None:
         return
     before.tools_s = min(before.after_s, _tools_s(before))
@@ -103,6 +116,6 @@ def _measure_wait(before: Step, step: Step, threads: list[ThreadScript]) -> None
 
 
 def _tools_s(step: Step) -> float:
-    """Return the duration of the step's slowest work tool."""
+    """Return the duration of the step's slowest tool call, other than delegating, polling or answering."""
     tools = [tool for tool in step.call.tools if tool.role == "work"]
     return max((tool.end_s - tool.start_s for tool in tools if tool.start_s and tool.end_s), default=0.0)
