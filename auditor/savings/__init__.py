@@ -1,1 +1,1 @@
-"""Pricing changes on runs, and choosing among them."""
+"""Price changes on runs, and choose among them."""

@@ -1,4 +1,4 @@
-"""The options: each change that is worth proposing, priced alone."""
+"""Choose the changes that are worth proposing, and price each alone. Reports list them as other options."""
 
 from collections.abc import Sequence
 
@@ -11,14 +11,17 @@ from auditor.savings.price import Question
 from auditor.savings.prices import PriceCache
 from reports.audit.savings import Action
 
-_SMALLEST_SHARE = 0.005  # of the bill; less is not worth a client's attention
-SMALLEST_TIME_SHARE = 0.05  # for a change that only saves time
+_SMALLEST_SHARE = 0.005  # a saving below this share of the bill is not worth a client's attention
+SMALLEST_TIME_SHARE = 0.05  # the least share of the time that a change must save if it saves no money
 
 
 def best_of(
     rivals: Sequence[Change], base: Changes, prices: PriceCache, context: ChangeContext
 ) -> Change | None:
-    """Return the safe change that saves most on top of `base` in the sample, and overflows no window."""
+    """Return the alternative in `rivals` that saves most on the sample, when added to the changes `base`.
+
+    Changes that are unsafe or overflow a context window are excluded. Return `None` if none is left.
+    """
     safe = [change for change in rivals if not change.objections(context)]
     totals = prices.of_sample([Question(in_order([*base, change]), base) for change in safe])
     fitting = {change: total for change, total in zip(safe, totals, strict=True) if not total.broken}
@@ -28,14 +31,14 @@ def best_of(
 
 
 def proposed(prices: PriceCache, context: ChangeContext) -> list[Change]:
-    """Return the best of each set of alternatives that the kinds of change propose."""
+    """Ask each kind of change for its groups of alternatives, and return the best change of each group."""
     sets = (rivals for kind in kinds_to_propose(context) for rivals in kind.propose(context))
     return list(filter(None, (best_of(rivals, (), prices, context) for rivals in sets)))
 
 
 def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
     """Price each change alone, and return those worth listing, the largest saving first."""
-    context, found = estimator.context, []
+    context, listed = estimator.context, []
     for change in changes:
         # The collapse is the plan, which is priced on every run in any case.
         pricer = estimator if isinstance(change, Collapse) else estimator.on_sample()
@@ -45,7 +48,7 @@ def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
         is_worth_it = plain.share >= _SMALLEST_SHARE or is_faster or isinstance(change, Collapse)
         if is_worth_it and not pricer.total(question).broken:
             spec = change.spec(context)
-            found.append(
+            listed.append(
                 Action(
                     change.action_kind,
                     list(change.agents),
@@ -58,12 +61,13 @@ def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
                 )
             )
     return sorted(
-        found,
+        listed,
         key=lambda action: (-(action.savings.cost_usd or 0.0), -(action.savings.tokens or 0), action.title),
     )
 
 
 def detail(change: Change, estimator: Estimator) -> str:
+    """Return the report's explanation of a change, with a note if its counts come from a sample."""
     text = change.detail(estimator.context)
     is_sampled = change.detail_has_counts and not estimator.prices.runs.sample_is_whole
     return f"{text} Counts are those of a sample." if is_sampled else text

@@ -1,4 +1,4 @@
-"""The backtest: predict unchanged runs as a replay would, and measure the error."""
+"""The backtest: predict the cost and time of unchanged runs as a replay would, and measure the error."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -20,11 +20,16 @@ _FOLDS = 5
 
 
 def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
+    """Measure the replay's error in input cost and in time, by cross-validation over the runs.
+
+    Each run's cache use and call durations are predicted from other runs. Input cost is predicted twice: with
+    a guess of how each thread's cache stood at its start, and with the logged state.
+    """
     if len(baselines) < 2:
         return Backtest(
             sentence="The error is unmeasured: that takes one run to learn from and one to predict."
         )
-    blind_errors, told_errors, wall_errors = [], [], []
+    guessed_errors, given_errors, wall_errors = [], [], []
     folds = min(_FOLDS, len(baselines))
     for fold in range(folds):
         training = [baseline.script for index, baseline in enumerate(baselines) if index % folds != fold]
@@ -34,25 +39,30 @@ def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
         caches = CacheGuess(training)
         for baseline in baselines[fold::folds]:
             script = baseline.script
-            blind, told = list(script.threads), list(script.threads)
+            guessed, given = list(script.threads), list(script.threads)
             for index, start in starts(script).items():
                 if thread := script.threads[index]:
-                    blind[index] = _blinded(thread, caches.guess(start), speeds)
-                    told[index] = _blinded(thread, thread.cache, speeds)
+                    guessed[index] = _blinded(thread, caches.guess(start), speeds)
+                    given[index] = _blinded(thread, thread.cache, speeds)
             if real_usd := _input_usd(script.threads):
-                blind_errors.append(abs(_input_usd(blind) - real_usd) / real_usd)
-                told_errors.append(abs(_input_usd(told) - real_usd) / real_usd)
+                guessed_errors.append(abs(_input_usd(guessed) - real_usd) / real_usd)
+                given_errors.append(abs(_input_usd(given) - real_usd) / real_usd)
             if script.timed and script.run.wall_s and speeds.latency:
                 predicted_s = baseline.elapsed_s(
-                    {at: bill(thread).timeline for at, thread in enumerate(blind) if thread}
+                    {at: bill(thread).timeline for at, thread in enumerate(guessed) if thread}
                 )
                 wall_errors.append(abs(predicted_s - baseline.elapsed_s({})) / script.run.wall_s)
-    found = Backtest(_error(blind_errors), _error(wall_errors), input_cost_given_start=_error(told_errors))
-    return replace(found, sentence=_sentence(found))
+    result = Backtest(
+        _error(guessed_errors), _error(wall_errors), input_cost_given_start=_error(given_errors)
+    )
+    return replace(result, sentence=_sentence(result))
 
 
 def _blinded(thread: ThreadScript, guess: Cache, speeds: Fits) -> ThreadScript:
-    """Return the thread with its logged cache counts and call durations replaced by predictions."""
+    """Return the thread with its logged cache counts and call durations replaced by predictions.
+
+    `guess` is the cache state to assume, and `speeds` has the latency fits to use.
+    """
     cache = replace(guess, lifetime_s=listed_lifetime_s(thread.steps[0].engine.rules, guess.share_1h))
     engines = {id(step.engine): step.engine for step in thread.steps}
     engines = {
@@ -75,11 +85,13 @@ def _blinded(thread: ThreadScript, guess: Cache, speeds: Fits) -> ThreadScript:
 
 
 def _input_usd(threads: Threads) -> float:
+    """Return the cost of the threads' input alone, leaving out threads of unknown prompt sizes."""
     made = (request for thread in threads if thread and thread.sized for request in requests(thread))
     return sum(replace(request, output_tokens=0).cost_usd() for request in made)
 
 
 def _error(errors: list[float]) -> Error | None:
+    """Return the count, median and 90th percentile of the relative errors, or `None` if there are none."""
     return Error(len(errors), round(median(errors), 4), round(quantile(errors, 0.9), 4)) if errors else None
 
 

@@ -1,4 +1,4 @@
-"""The bill by cause, as the report gives it."""
+"""Build the report's section that breaks the bill down by cause, agent, task, tool and file."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -105,6 +105,10 @@ def _ranked(rows: Iterable[tuple[K, float]]) -> list[tuple[K, float]]:
 
 
 def _top(rows: Iterable[tuple[K, float]], rest: K, most: int = _MOST_ROWS) -> list[tuple[K, float]]:
+    """Return the `most` largest totals by name, followed by a row named `rest` that sums the others.
+
+    A single remaining row keeps its own name.
+    """
     ranked: list[tuple[K, float]] = _ranked(rows)
     if len(ranked) <= most + 1:
         return ranked

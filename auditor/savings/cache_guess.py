@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from auditor.replay.script import Cache, Script
 
-_NEAREST_IN_TIME = 32  # on each side; it keeps the search linear
+_NEAREST_IN_TIME = 32  # the threads compared on each side in time; the limit keeps the search linear
 
 
 class Start(Struct, frozen=True, gc=False):
@@ -19,12 +19,13 @@ class Start(Struct, frozen=True, gc=False):
     model: str | None
     at_s: float
     prompt_tokens: int
-    follows_same_agent: bool  # an earlier thread of the agent had been answered, and so had warmed the cache
+    # An earlier thread of the agent had got its first response, and so warmed the cache.
+    follows_same_agent: bool
 
     def distance(self, other: "Start") -> float:
         """Score how unlike two starts are in prompt size, time, cache warmth, model and agent.
 
-        Another model adds 1, which is about as much as a 20% larger prompt.
+        A different model adds 1, which is about as much as a 20% larger prompt.
         """
         return (
             5 * abs(math.log(self.prompt_tokens / other.prompt_tokens))
@@ -53,6 +54,8 @@ def starts(script: Script) -> dict[int, Start]:
 
 
 class CacheGuess:
+    """A nearest-neighbour predictor of a thread's cache use, trained on the threads of `scripts`."""
+
     def __init__(self, scripts: Iterable[Script]) -> None:
         self._seen: dict[bool, list[tuple[Start, Cache]]] = {True: [], False: []}
         for script in scripts:
@@ -63,6 +66,7 @@ class CacheGuess:
             seen.sort(key=lambda pair: pair[0].at_s)
 
     def guess(self, start: Start) -> Cache:
+        """Return the cache use of the known thread whose start is most like `start`."""
         seen = self._seen[start.is_root] or self._seen[not start.is_root]
         middle = bisect_left(seen, start.at_s, key=lambda pair: pair[0].at_s)
         near = seen[max(0, middle - _NEAREST_IN_TIME) : middle + _NEAREST_IN_TIME]

@@ -1,4 +1,4 @@
-"""From priced changes to the `Savings` of the report: the figure, its range, its interval and its causes."""
+"""Turn priced changes into the report's `Savings`: the estimate, its ranges, its interval and its causes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,8 @@ from reports.audit.savings import Bounds, Causes, Savings, Spread, UnloggedUses
 from reports.numbers import count, rounded
 from reports.wording.savings import unlogged
 
-_FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}  # with the decimals that each keeps
+# The figures of a saving, and the decimals that each keeps.
+_FIGURES = {"tokens": 0, "cost_usd": 6, "wall_s": 3}
 
 # How much more is saved under each assumption than in the estimate: by assumption, and then by figure.
 Shifts = dict[str, dict[str, float]]
@@ -30,20 +31,25 @@ Shifts = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Estimator:
-    """Turns totals into `Savings`. Ranges and causes always come from the sample."""
+    """Turns the totals of priced changes into the report's `Savings`.
+
+    Ranges and causes always come from the sample of runs, and the main figures only if `is_sampled`.
+    """
 
     prices: PriceCache
     context: ChangeContext
     before: Ledger  # the bill that savings are a share of
-    wall_s: float | None
+    wall_s: float | None  # the total time of the runs as logged; None if no run has times
     runs_per_month: float | None
     is_priced: bool  # False if most tokens have no price, so that the known cost is no basis for a saving
-    is_sampled: bool = False  # the figures too come from the sample, and not from every run
+    is_sampled: bool = False  # the main figures come from the sample, and not from every run
 
     def on_sample(self) -> "Estimator":
+        """Return an estimator that prices on the sample only, which is this one if that is every run."""
         return self if self.prices.runs.sample_is_whole else replace(self, is_sampled=True)
 
     def total(self, question: Question) -> Total:
+        """Return the question's summed saving, from the sample if `is_sampled` and else from every run."""
         return self.prices.of_sample([question])[0] if self.is_sampled else self.prices.of_all(question)
 
     def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
@@ -59,7 +65,7 @@ class Estimator:
         """Return the estimated saving of the question's changes, with its confidence interval.
 
         `explained` adds the range, the causes and the notes, which take further replays. `collapsed` is every
-        boundary that was asked for, if the question leaves out those that have no log.
+        boundary that the user asked to collapse, for a question that omits those whose child has no log.
         """
         total, runs = self.total(question), self.prices.runs
         subject = [change for change in question.changes if change not in question.base]
@@ -111,11 +117,12 @@ class Estimator:
         )
 
     def unknown(self, reason: str, collapsed: Edges | None = None) -> Savings:
-        """Return a saving that has no figure, only the reason for that."""
+        """Return a `Savings` with no figures, and with `reason` as a note that says why."""
         missing = self._unlogged_uses(collapsed)
         return Savings(notes=[note for note in (unlogged(missing), reason) if note], unlogged_uses=missing)
 
     def _unlogged_uses(self, collapsed: Edges | None) -> UnloggedUses | None:
+        """Count the uses of the collapsed boundaries that cannot be replayed. `None` if there are none."""
         edges = (collapsed or frozenset()) & self.context.crossings.keys()
         crossings = [self.context.crossings[edge] for edge in edges]
         if not (uses := sum(found.left_out_of_replay for found in crossings)):
@@ -124,6 +131,7 @@ class Estimator:
         return UnloggedUses(uses, sum(len(found.records) for found in crossings), len(agents))
 
     def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
+        """Return the sums of tokens, cost and time by field name, without those that are unknown."""
         sums = {"tokens": total.tokens}
         if self.is_priced:
             sums["cost_usd"] = total.cost_usd
@@ -132,9 +140,9 @@ class Estimator:
         return {name: found for name, found in sums.items() if found.value is not None}
 
     def _shifts(self, question: Question, subject: Sequence[Change]) -> list[Shifts]:
-        """Return, for each change, how far each alternative assumption moves the figures.
+        """Return, for each change in `subject`, how much more is saved under each alternative assumption.
 
-        The other changes stay as they are.
+        The other changes stay as they are. The effect of ideal caching is listed under the first change.
         """
         changes, found = question.changes, []
         for change in subject:
@@ -150,7 +158,7 @@ class Estimator:
         return found
 
     def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
-        """Return the span from every change at its worst to every change at its best."""
+        """Return each figure's span, from every change at its worst assumption to every one at its best."""
         reaches = {name: _assumed_reach(shifts, name) for name in sums}
         return Spread(**{name: self._around(name, sums[name], reach) for name, reach in reaches.items()})
 
@@ -162,7 +170,10 @@ class Estimator:
         shifts: list[Shifts],
         interval: Spread | None,
     ) -> Spread:
-        """Return the likely range of the cost and of the tokens. No real trial was timed."""
+        """Return the ranges in which a real model's saving of cost and of tokens probably lies.
+
+        They rest on the errors seen in real trials. Time has no such range, since no real trial was timed.
+        """
         spans = {}
         for name in sums.keys() - {"wall_s"}:
             reaches = [
@@ -178,7 +189,10 @@ class Estimator:
         return Spread(**spans)
 
     def _exposure(self, question: Question, change: Change, name: str) -> Exposure:
-        """Measure what one change acts on when all the others are made too, in the unit of the figure."""
+        """Return one change's saving, and the size of the runs and agents that it affects.
+
+        The question's other changes are taken as made. `name` selects the unit: `tokens` or `cost_usd`.
+        """
         others = tuple(other for other in question.changes if other != change)
         own, whole = (
             self.total(question)
@@ -208,6 +222,7 @@ class Estimator:
         return Exposure(saved.total, touched * max(0.0, 1 - saved_share), agents_after, agents_before)
 
     def _around(self, name: str, saved: Sum, reach: Reach) -> Bounds:
+        """Return bounds for the figure `name`, from `reach.less` below the saving to `reach.more` above."""
         return self._capped(name, saved, saved.total - reach.less, saved.total + reach.more)
 
     def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
@@ -217,7 +232,10 @@ class Estimator:
         return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
 
     def _interval(self, sums: dict[str, Sum], total: Total) -> Spread | None:
-        """Return the 95% intervals. They rest on the runs that were replayed, so a sample widens them."""
+        """Return each figure's 95% confidence interval, or `None` if none can be computed.
+
+        The intervals rest on the runs that were replayed, so a sample widens them.
+        """
         runs = (
             len(self.prices.runs.sample if self.is_sampled else self.prices.runs)
             - total.not_replayable.replayed
@@ -232,7 +250,10 @@ class Estimator:
         return Spread(**spans) if spans else None
 
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
-        """Split the saving by cause as in the sample, scaled so that the parts add up to it."""
+        """Split the saving `cost_usd` by cause as in the sample, adjusted so that the parts add up to it.
+
+        Return `None` if the cost is unknown, or if these changes cannot be split by cause.
+        """
         if cost_usd is None or (asked := _with_causes(question)) is None:
             return None
         (sampled,) = self.prices.of_sample([asked])
@@ -256,7 +277,7 @@ def _with_causes(question: Question) -> Question | None:
 
 
 def _assumed_reach(shifts: list[Shifts], name: str) -> Reach:
-    """Return how far a figure moves with every change at its worst assumption, and at its best."""
+    """Return how far the figure `name` falls and rises with every change at its worst and best assumption."""
     by_change = [[0.0, *(figures[name] for figures in shift.values())] for shift in shifts]
     return Reach(-sum(map(min, by_change)), sum(map(max, by_change)))
 
@@ -276,7 +297,10 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
 def _by_assumption(
     cost_usd: float | None, shifts: list[Shifts], subject: Sequence[Change]
 ) -> dict[str, float]:
-    """Map each assumption to the saving under it."""
+    """Map the name of each assumption, the headline's included, to the saving in dollars under it.
+
+    The result is empty if the cost is unknown, or if there is no alternative assumption.
+    """
     if cost_usd is None or not any(shifts):
         return {}
     readings = [change.reading for change in subject if isinstance(change, Collapse)]
@@ -289,7 +313,7 @@ def _by_assumption(
 
 
 def _gaps(total: Total, is_priced: bool) -> list[str]:
-    """Say which runs the figures leave out."""
+    """Return notes that say which runs the saving's figures leave out, and why."""
     notes = []
     if not is_priced:
         notes.append("The cost is unknown, since a model is unpriced.")

@@ -1,4 +1,4 @@
-"""The likely range of a saving: where real trials of such changes fell, relative to their estimates."""
+"""Compute the likely range of a saving, from how far real trials of such changes missed their estimates."""
 
 import math
 from collections.abc import Sequence
@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 from reports.audit.real_trials import RealTrials
 
-# The real pairs have no small subagent, so this limit is our own judgement.
-_WIDEST_FACTOR = 10  # times what the changed agents cost
+# No real trial had a small subagent, so this limit on the range's width is our own judgement.
+_WIDEST_FACTOR = 10  # a multiple of what the changed agents cost
 
 
 class Exposure(NamedTuple):
-    """The amounts that the real trials' factors can apply to, for one change, in dollars or in tokens."""
+    """The size of one change, measured in several ways, in dollars or in tokens.
+
+    The errors of real trials are factors, each of which multiplies one of these amounts.
+    """
 
     saving: float
-    runs_after: float  # the runs that it touches
-    agents_after: float
-    agents_before: float
+    runs_after: float  # the total, after the change, of the runs that it affects
+    agents_after: float  # the total of the agents that it changes, after the change
+    agents_before: float  # the total of those agents as logged
 
 
 class Reach(NamedTuple):
@@ -27,7 +30,11 @@ class Reach(NamedTuple):
 
 
 def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> Reach:
-    """Widen the error that the replay's assumptions allow, to cover the errors seen in real trials."""
+    """Return how far one change's real saving may lie below and above its estimate.
+
+    `assumed` is how far the replay's other assumptions move the saving. It is widened to cover the errors
+    seen in `trials`, the real trials of this kind of change, if there are any.
+    """
     if trials is None:
         return assumed
     amount = {"runs": -exposure.runs_after, "agents": -exposure.agents_after, "saving": exposure.saving}
@@ -39,6 +46,9 @@ def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> R
 
 
 def joint_reach(reaches: Sequence[Reach], assumed: Reach) -> Reach:
-    """Combine the errors of several changes as independent ones, but to no less than `assumed`."""
+    """Combine the error margins of several changes as independent errors, by root sum of squares.
+
+    Neither side of the result is smaller than that side of `assumed`.
+    """
     less, more = (math.hypot(*(reach[side] for reach in reaches)) for side in (0, 1))
     return Reach(max(less, assumed.less), max(more, assumed.more))

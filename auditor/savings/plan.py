@@ -13,11 +13,12 @@ from auditor.savings.search import CollapseSet, Search
 from auditor.savings.sums import Total
 from auditor.workers import Workers
 
-_ROUNDS = 4
-_GUARD_RUNS = 5
+_ROUNDS = 4  # the most searches, if the sets that they find overflow a window on the full runs
+_GUARD_RUNS = 5  # the most overflowing runs that are added to the search after each round
 
 
 def collapsing(edges: Edges, *, in_detail: bool = False) -> Question:
+    """Return the `Question` that prices collapsing these boundaries together."""
     return Question((Collapse.of(edges),) if edges else (), in_detail=in_detail)
 
 
@@ -26,7 +27,8 @@ def best_collapse(
 ) -> CollapseSet:
     """Return the set of boundaries that saves most if collapsed together.
 
-    `losing` pass no gate, but cost more if collapsed alone. They may still save together.
+    Both sets of candidates pass no gate. Each of `collapsible` saves if collapsed alone. Each of `losing`
+    costs more alone, so these are chosen only if collapsing all the candidates together saves most.
     """
     context, found = estimator.context, _best_set(collapsible, estimator, workers)
     every = context.graph.closed(collapsible | losing)
@@ -40,11 +42,15 @@ def best_collapse(
 
 
 def _is_better(total: Total, other: Total) -> bool:
+    """Whether `total` saves something, saves more than `other`, and makes no run fail by overflow."""
     return not total.broken and total.worth > max(0.0, other.worth)
 
 
 def _best_set(collapsible: Edges, estimator: Estimator, workers: Workers | None) -> CollapseSet:
-    """Search the sample for the best set to collapse, and confirm it on the estimator's own runs."""
+    """Search the sample for the best set to collapse, and confirm it on the runs that `estimator` prices.
+
+    If the set does not hold up there, fall back to the best single collapse in it, or to none.
+    """
     context, prices = estimator.context, estimator.prices
     units = [context.graph.unit(edge) for edge in sorted(collapsible)]
     alone = {unit: prices.of_sample([collapsing(unit)])[0] for unit in units if unit <= collapsible}
@@ -75,7 +81,7 @@ def _best_set(collapsible: Edges, estimator: Estimator, workers: Workers | None)
 
 
 def unsafe(permissions: Permissions, edges: Edges) -> list[str]:
-    """Give the reasons why collapsing these boundaries would join permissions that should stay apart."""
+    """Return a sentence for each way in which collapsing `edges` would combine permissions unsafely."""
     groups = absorbed(edges)
     return list(
         dict.fromkeys(why for host in sorted(groups) for why in permissions.unsafe(host, groups[host]))

@@ -15,6 +15,7 @@ from auditor.replay.script import Script
 from auditor.savings.runs import ReadyRun
 from auditor.savings.sums import Total
 
+# Up to this many longer prompts for one agent are each replayed; more are scaled from one replay.
 _EXACT_IDLE_CHANGES = 8
 
 
@@ -31,7 +32,7 @@ class Question(Struct, frozen=True):
 
 
 class _Growth(NamedTuple):
-    """A question whose only effect on a run is to make one agent's prompt longer."""
+    """A question whose only effect on a run is to add `tokens` to one agent's prompt, with its total."""
 
     tokens: int
     question: Question
@@ -41,7 +42,8 @@ class _Growth(NamedTuple):
 def price(questions: Sequence[Question], calibration: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
     """Replay the runs, and return the total saving for each question.
 
-    A run is called idle if it has none of the agents or boundaries that the changes name.
+    A run is *idle* for a question if it has none of the agents or boundaries that the changes name. It may
+    still cost more, because a parent's prompt gains the instructions of a collapsed child.
     """
     totals = [Total() for _ in questions]
     subjects = [[change for change in asked.changes if change not in asked.base] for asked in questions]
@@ -68,19 +70,24 @@ def new_subagent(parent: str) -> str:
 
 
 def _payer(script: Script, thread: int) -> str:
+    """Return the name under which the thread's cost is booked: its agent, or that agent's new subagent."""
     agent = script.agent_of(thread)
     return agent if thread < len(script.run.threads) else new_subagent(agent)
 
 
 def _prompt_growth(question: Question, calibration: Calibration) -> tuple[str, int] | None:
-    """Return the agent and the added tokens, if the question only lengthens one prompt in an idle run."""
+    """Return the agent and the tokens that the question adds to its prompt in runs that it does not act on.
+
+    Return `None` unless the question is a single change, with no base or detail, that has only this effect on
+    such runs.
+    """
     if question.base or question.in_detail or len(question.changes) != 1:
         return None
     return question.changes[0].prompt_growth(calibration)
 
 
 class _Replay:
-    """Prices sets of changes on one run. Lists of changes with the same start share that part of the work."""
+    """Prices lists of changes on one run. Lists with a common prefix share the work for that prefix."""
 
     def __init__(self, run: ReadyRun, calibration: Calibration) -> None:
         self._run, self._calibration = run, calibration
@@ -88,7 +95,10 @@ class _Replay:
         self._scripts: dict[Changes, Script] = {(): run.baseline.script}
 
     def answer(self, question: Question, total: Total, *, idle: bool) -> bool:
-        """Add this run's saving to `total`. Return False if the changes leave the run as it is."""
+        """Add this run's saving to `total`. Return False if the changes leave the run as it is.
+
+        `idle` says that the run has none of the agents or boundaries that the changes name.
+        """
         number, _, weight = self._run
         before, after = self._script(question.base), self._script(question.changes)
         saving = self._comparer.saving(before, after) if after is not before else None
@@ -125,6 +135,7 @@ class _Replay:
             self.answer(question, total, idle=True)
 
     def _script(self, changes: Changes) -> Script:
+        """Return the run's script with `changes` applied in order, and cache it and each prefix's."""
         if changes not in self._scripts:
             self._scripts[changes] = changes[-1].apply(self._script(changes[:-1]), self._calibration)
         return self._scripts[changes]

@@ -1,4 +1,4 @@
-"""A cache of the totals that `price` gives, on the sample and on all runs."""
+"""A cache of the total savings that `price` computes, on the sample and on all runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from auditor.workers import Workers
 
 
 class Accumulator(Protocol):
-    """The interface of anything else that is added up over the runs while they are being priced."""
+    """Statistics that are collected from each run in the same pass that prices the runs."""
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None: ...
 
@@ -37,6 +37,7 @@ class PriceCache:
         self._with_ideal_cache: dict[Question, Total] = {}
 
     def of_all(self, question: Question) -> Total:
+        """Return the question's total over all runs, pricing it in this process if it is not cached."""
         self.prefetch([question], None)
         return self._of_all[question]
 
@@ -47,7 +48,10 @@ class PriceCache:
         return [self._of_sample[question] for question in questions]
 
     def with_ideal_cache(self, question: Question) -> Total | None:
-        """Like `of_sample`, with caching wherever the logs do not show it. `None` if they always do."""
+        """Price the question on the sample, assuming ideal prompt caching where the logs show no counts.
+
+        Return `None` if the logs show cache use throughout the sample.
+        """
         if self.runs.ideal_sample and question not in self._with_ideal_cache:
             (total,) = price([question], self.runs.calibration, self.runs.ideal_sample)
             self._with_ideal_cache[question] = total
@@ -64,7 +68,10 @@ class PriceCache:
     def prefetch_and_accumulate(
         self, accumulator: type[A], questions: Iterable[Question], workers: Workers | None, label: str
     ) -> A:
-        """Like `prefetch`, and also add every run to an accumulator in the same pass."""
+        """Like `prefetch`, but also add every run to a new `accumulator` in the same pass, and return it.
+
+        `label` names the pass on the progress bar.
+        """
         totals, whole = {question: Total() for question in self._unanswered(questions)}, accumulator()
         job = partial(_price_and_accumulate, list(totals), accumulator)
         for answers, accumulated in self.runs.in_batches(job, workers, label):
@@ -77,6 +84,7 @@ class PriceCache:
         return whole
 
     def _unanswered(self, questions: Iterable[Question]) -> list[Question]:
+        """Return the distinct questions that are not cached, less those that a detailed one will answer."""
         new = dict.fromkeys(question for question in questions if question not in self._of_all)
         return [asked for asked in new if asked.in_detail or replace(asked, in_detail=True) not in new]
 

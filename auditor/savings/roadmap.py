@@ -1,4 +1,4 @@
-"""The roadmap: one ordered list of changes, each priced on top of those before it, so that it adds up."""
+"""Choose the roadmap: a list of changes, each priced on top of the earlier ones so that savings add up."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,14 +13,19 @@ from auditor.savings.price import Question
 from auditor.workers import Workers
 from reports.audit.change import UNSEEN_KINDS
 
-SMALLEST_SHARE = 0.01  # of the bill
+SMALLEST_SHARE = 0.01  # the least share of the bill that a step must save
 _MOST_STEPS = 12
-# A step that the sample chose stays if all runs show this part of the least saving. Dropping it costs a pass.
+# A step chosen on the sample stays if, on all runs, it saves this fraction of the usual minimum. The bar is
+# lower because dropping a step costs another pass over the runs.
 _CONFIRMING_PART = 0.5
 
 
 def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
-    """Choose the roadmap's steps on the sample, kind by kind. `confirm_steps` checks them on every run."""
+    """Choose the roadmap's steps on the sample, one kind of change at a time.
+
+    `collapse` has the boundaries that are recommended for collapse. `confirm_steps` later checks the steps on
+    every run.
+    """
     steps: Changes = ()
     context, runs = estimator.context, estimator.prices.runs
     if not runs.sample_is_whole:  # a share of the sample's own bill is known before the runs are measured
@@ -36,6 +41,7 @@ def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
 
 
 def _rivals(kind: type[Change], collapse: Edges, context: ChangeContext) -> Iterable[tuple[Change, ...]]:
+    """Return the groups of alternative changes of this kind. The roadmap takes at most one of each group."""
     if kind is Collapse:
         return [(Collapse.of(collapse),)] if collapse else []
     return kind.propose(context) if kind.suits_a_roadmap is not Change.suits_a_roadmap else []
@@ -64,10 +70,11 @@ def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None)
 
 
 def is_sound(question: Question, estimator: Estimator, part: float = 1.0) -> bool:
-    """Whether the last change deserves a roadmap step: it overflows no window, and clearly saves enough.
+    """Whether the question's last change deserves a roadmap step: it fits the window and saves enough.
 
-    Enough is `part` of the smallest share of cost or time worth reporting. A sample's wide interval would
-    reject steps that all runs support, so chance is judged on all runs only.
+    It must save `part` times the smallest share of cost or time that is worth reporting, and the saving must
+    not be explicable by chance. Chance is judged only when every run is priced, since a sample's wide
+    interval would reject steps that all runs support.
     """
     savings = estimator.savings(question, explained=False)
     if estimator.total(question).broken:

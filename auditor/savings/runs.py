@@ -22,7 +22,7 @@ from reports.audit.document import Backtest
 R = TypeVar("R")
 
 _BATCH_CALLS = 5_000
-_KEPT_CALLS = 300_000  # the most that a what-if session keeps prepared
+_KEPT_CALLS = 300_000  # with up to this many model calls in all, prepared runs are cached for later what-ifs
 
 
 class ReadyRun(NamedTuple):
@@ -33,12 +33,12 @@ class ReadyRun(NamedTuple):
     weight: float = 1.0  # how many runs it represents
 
 
-# A job gets its runs one at a time, which keeps the memory in use small and is much faster for that.
+# A job gets its runs one at a time. That keeps memory use small, which also makes it much faster.
 Job = Callable[[Calibration, Iterable[ReadyRun]], R]
 
 
 class Runs:
-    """Calibrates the replay on the sample, and runs jobs over all runs."""
+    """Holds all the runs and a prepared sample, calibrates the replay, and maps jobs over the runs."""
 
     def __init__(self, runs: Sequence[StoredRun], system: System) -> None:
         self._runs = runs
@@ -81,18 +81,22 @@ class Runs:
         return backtest([run.baseline for run in self.sample], self.calibration.fits)
 
     def baseline(self, number: int) -> Baseline:
+        """Return the script and bill of the run at index `number`, preparing the run if it is not cached."""
         found = self._prepared.get(number) or _baseline(self._runs[number].compressed, self.calibration)
         if self._keeps_all:
             self._prepared[number] = found
         return found
 
     def prepare_all(self) -> None:
-        """Prepare every run now, so that the first what-if does not have to wait for it."""
+        """Prepare and cache every run, unless there are too many, so that the first what-if need not wait."""
         for number in range(len(self) if self._keeps_all else 0):
             self.baseline(number)
 
     def in_batches(self, job: Job[R], workers: Workers | None, label: str) -> Iterator[R]:
-        """Yield the job's result for each batch of runs. Without `workers` it runs in this process."""
+        """Yield the job's result for each batch of runs. `label` names the progress bar.
+
+        The job runs in this process if there are no `workers`, or if the sample is every run.
+        """
         if self.sample_is_whole or workers is None:
             ready = (
                 [ReadyRun(number, self.baseline(number)) for number in batch] for batch in self._batches()
@@ -102,6 +106,7 @@ class Runs:
         return workers.map(partial(_perform, job, self.calibration), stored, label)
 
     def _batches(self) -> Iterator[range]:
+        """Yield consecutive ranges of run indices, each with about `_BATCH_CALLS` model calls."""
         start = calls = 0
         for end, run in enumerate(self._runs, 1):
             calls += run.model_calls + 1
@@ -115,6 +120,7 @@ def _baseline(compressed: bytes, calibration: Calibration) -> Baseline:
 
 
 def _perform(job: Job[R], calibration: Calibration, stored: dict[int, bytes]) -> R:
+    """Decompress and prepare the `stored` runs, which are keyed by index, and return the job's result."""
     return job(
         calibration, (ReadyRun(number, _baseline(data, calibration)) for number, data in stored.items())
     )

@@ -19,12 +19,12 @@ _LARGE_SHARE, _LARGE_FACTOR = 0.005, 3
 
 
 class StoredRun(Struct, gc=False):
-    """A compressed run, with what is needed to sample it."""
+    """A compressed run, with the sizes and boundaries that are needed to choose the sample."""
 
     model_calls: int
     input_tokens: int
-    edges: dict[Edge, Kind]
-    unsized_edges: tuple[Edge, ...]  # the edges for which it logs no size of the child's requests
+    edges: dict[Edge, Kind]  # the boundaries that the run crosses
+    unsized_edges: tuple[Edge, ...]  # those of `edges` for which the run logs no size of the child's requests
     compressed: bytes
 
     @property
@@ -56,7 +56,11 @@ def sample_weights(runs: Sequence[StoredRun]) -> dict[int, float]:
 
 
 def _strata(runs: Sequence[StoredRun], indices: list[int], rate: float) -> dict[Edge | None, list[int]]:
-    """Group runs by their rarest boundary. `None` has those with only common boundaries."""
+    """Group the runs at `indices` by the rarest boundary that each crosses, for stratified sampling.
+
+    A boundary is rare if fewer than half of the runs cross it, and sampling at `rate` would draw too few of
+    them. The key `None` has the runs with no rare boundary.
+    """
     edges = {index: runs[index].edges.keys() - runs[index].unsized_edges for index in indices}
     uses = Counter(edge for crossed in edges.values() for edge in crossed)
     strata = defaultdict(list)
@@ -71,7 +75,7 @@ def _strata(runs: Sequence[StoredRun], indices: list[int], rate: float) -> dict[
 
 
 def _largest(runs: Sequence[StoredRun]) -> list[int]:
-    """Find the few long runs that are often much of the bill."""
+    """Return the indices of the few very large runs, which are often much of the bill."""
     all_tokens, found, calls = sum(run.input_tokens for run in runs), [], 0
     least_tokens = max(_LARGE_SHARE, _LARGE_FACTOR / len(runs)) * all_tokens
     for index in sorted(range(len(runs)), key=lambda index: -runs[index].input_tokens):

@@ -14,9 +14,10 @@ from auditor.savings.runs import ReadyRun, Runs
 from auditor.savings.sums import Total
 
 EXACT_CANDIDATES = 8
-_STEP_BUDGET = 30_000  # replayed steps for one search; beyond it, interactions are measured on fewer runs
+# The most model calls to replay in one search; beyond that, interactions are measured on fewer runs.
+_STEP_BUDGET = 30_000
 _FEWEST_RUNS = 12
-_MOST_TRIES = 64  # with more candidates they are tried in groups, so that the time stays linear
+_MOST_TRIES = 64  # more candidates than this are tried in groups, so that the time stays linear
 
 
 class CollapseSet(Struct, frozen=True):
@@ -24,7 +25,7 @@ class CollapseSet(Struct, frozen=True):
 
     edges: Edges
     search: Literal["exact", "greedy"]
-    left_out: dict[Edges, str]  # why, by candidate
+    left_out: dict[Edges, str]  # the reason for each candidate that was not chosen
 
 
 class Search:
@@ -32,6 +33,8 @@ class Search:
 
     A candidate is a boundary, with its reverse where the two can only go together. A set is worth what its
     members save alone, plus how they interact, which is measured on fewer runs.
+
+    `alone` has each candidate's saving when collapsed alone. `unsafe` returns the objections to a set.
     """
 
     def __init__(
@@ -47,15 +50,19 @@ class Search:
         self._runs = _thinned(crossing, 2 ** len(alone) if self._exact else 2 * len(alone))
         self._totals: dict[Edges, Total] = {}
         self._has_guard_runs = False
-        self._refused: dict[Edges, str] = {}  # why, where candidates are tried in groups
+        self._refused: dict[Edges, str] = {}  # the reason for each candidate that was refused in a group
 
     def must_fit(self, runs: Iterable[ReadyRun]) -> None:
-        """Add runs from outside the sample in which a plan was found to overflow the window."""
+        """Add runs in which an earlier result overflowed the window, so that the next result must fit them.
+
+        They come from outside the sample, and so count nothing towards a saving.
+        """
         self._runs += [run._replace(weight=0.0) for run in runs]
         self._has_guard_runs = True
         self._totals.clear()
 
     def best(self) -> CollapseSet:
+        """Return the best set: by exhaustive search for a few candidates, and otherwise greedily."""
         chosen = self._best_of_all() if self._exact else self._best_step_by_step()
         taken = set(chosen)
         left_out = {
@@ -76,7 +83,11 @@ class Search:
         return best
 
     def _best_step_by_step(self) -> Sequence[Edges]:
-        """Add candidates greedily. A group that does not help is retried in halves, while tries remain."""
+        """Return the candidates chosen greedily, in order of their saving alone.
+
+        Many candidates are tried in groups. A group that does not help is retried in halves, while tries
+        remain.
+        """
         size = -(-len(self._order) // _MOST_TRIES)
         groups = deque(self._order[at : at + size] for at in range(0, len(self._order), size))
         chosen: list[Edges] = []
@@ -95,7 +106,10 @@ class Search:
         return chosen
 
     def _worth(self, chosen: Sequence[Edges]) -> float | None:
-        """Return what the set saves, or `None` if it must not be collapsed."""
+        """Return what collapsing the `chosen` candidates together saves, in dollars or else in tokens.
+
+        Return `None` if the set is unsafe, or overflows a window that nothing would compact.
+        """
         edges = frozenset().union(*chosen)
         if self._unsafe(edges):
             return None
@@ -118,6 +132,7 @@ class Search:
         return total.tokens.total if self._in_tokens else total.cost_usd.total
 
     def _why_not(self, candidates: Sequence[Edges], chosen: Sequence[Edges]) -> str:
+        """Return a sentence that says why `candidates` were not added to the `chosen` set."""
         if reasons := self._unsafe(frozenset().union(*candidates, *chosen)):
             return reasons[0]
         if self._worth([*chosen, *candidates]) is None:

@@ -1,4 +1,7 @@
-"""The bill of the unchanged runs by agent and cause, with estimates. Savings are measured against it."""
+"""Add up the bill and time of the unchanged runs by agent and cause, as the base for savings.
+
+Unlike the totals as logged, these include estimates for gaps in the logs.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +22,8 @@ _is_to_do_list = cache(keeps_a_to_do_list)
 
 
 class RunCost(Struct, frozen=True, gc=False):
+    """One run's cost, size and cost by cause."""
+
     id: str
     task: str | None
     cost_usd: float | None  # None where none of its calls is priced
@@ -28,13 +33,16 @@ class RunCost(Struct, frozen=True, gc=False):
 
 
 class Spending(Struct):
+    """The cost and time of the unchanged runs, by agent, cause and run. Batches are merged into one."""
+
     by_agent: dict[str, Ledger] = {}
-    costs: defaultdict[tuple[str, Key], float] = field(default_factory=lambda: defaultdict(float))  # by agent
+    # Dollars, by agent and cause.
+    costs: defaultdict[tuple[str, Key], float] = field(default_factory=lambda: defaultdict(float))
     times: Times = field(default_factory=lambda: defaultdict(float))
     runs: list[RunCost] = []
-    to_do_calls: int = 0
+    to_do_calls: int = 0  # model calls whose only tool calls keep a to-do list
     to_do_usd: float = 0.0
-    extra_output_tokens: int = 0  # what the repair of placeholders adds
+    extra_output_tokens: int = 0  # estimated output beyond logged counts that may be placeholders
 
     @property
     def total(self) -> Ledger:
@@ -61,6 +69,7 @@ class Spending(Struct):
         )
 
     def _add_steps(self, thread: ThreadScript) -> None:
+        """Count the thread's estimated extra output, and its calls that only keep a to-do list."""
         to_do = []
         for at, step in enumerate(thread.steps):
             if not step.call.output_final:
@@ -87,7 +96,10 @@ class Spending(Struct):
 
 
 def costs_of(baseline: Baseline, calibration: Calibration) -> Iterator[tuple[str, Key, float]]:
-    """Yield one run's costs by agent and cause. Paths inside the project are made relative to it."""
+    """Yield (agent, cause, dollars) for each cause of each thread's cost in one run.
+
+    Paths inside the run's working directory are made relative to it.
+    """
     run = baseline.script.run
     for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
         assert thread

@@ -12,7 +12,10 @@ from reports.audit.verdicts import ScoredBoundary
 
 
 def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> list[Edges]:
-    """Return the group of all boundaries, followed by the groups that might be worth a trial."""
+    """Return the sets of boundaries to price: first all of them, then those that might be worth a trial.
+
+    The latter are the boundaries whose verdict is not `keep`, and those of them that save if collapsed alone.
+    """
 
     def edges_of(group: Iterable[ScoredBoundary]) -> Edges:
         return context.graph.closed(boundary.edge for boundary in group) & context.replayable
@@ -29,6 +32,8 @@ def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> lis
 
 
 def stakes(boundaries: Sequence[ScoredBoundary], estimator: Estimator) -> Stakes:
+    """Return the savings from collapsing every boundary, and from the best group that no gate protects."""
+
     def stake(edges: Edges) -> Stake:
         return Stake(edges, estimator.savings(collapsing(edges)) if edges else Savings())
 

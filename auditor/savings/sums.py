@@ -11,8 +11,8 @@ from auditor.savings.runs import ReadyRun
 class RunCount(Struct, gc=False):
     """A number of runs: as replayed, and scaled up from the sample to all runs."""
 
-    replayed: int = 0
-    weight: float = 0.0
+    replayed: int = 0  # the runs that were actually replayed
+    weight: float = 0.0  # the number of runs that those represent
 
     def add(self, weight: float) -> None:
         self.replayed += 1
@@ -30,15 +30,15 @@ class RunCount(Struct, gc=False):
 
 
 class Sum(Struct):
-    """The sum of one figure, such as dollars, with what its interval needs."""
+    """The weighted sum over runs of one saved figure, such as dollars, with data for its interval."""
 
     total: float = 0.0
-    idle_total: float = 0.0  # the part from idle runs, which only gain instructions
-    squares: float = 0.0
+    idle_total: float = 0.0  # the part from idle runs: those that a change affects only by a longer prompt
+    squares: float = 0.0  # the sum of the squares of the weighted values
     known: RunCount = field(default_factory=RunCount)  # the runs that have a figure, idle ones aside
-    unknown: RunCount = field(default_factory=RunCount)
-    gains: bool = False  # in some run
-    loses: bool = False
+    unknown: RunCount = field(default_factory=RunCount)  # the runs whose figure is unknown
+    gains: bool = False  # some run has a positive saving
+    loses: bool = False  # some run has a negative saving
 
     def add(self, value: float | None, weight: float, idle: bool) -> None:
         if value is None:
@@ -63,7 +63,7 @@ class Sum(Struct):
 
     @property
     def value(self) -> float | None:
-        """The total, or `None` unless most of the runs that the change is meant for have a figure."""
+        """The total, or `None` if the figure is unknown for half or more of the affected runs."""
         return None if self.unknown and self.unknown.weight >= self.known.weight else self.total
 
 
@@ -73,21 +73,23 @@ class Total(Struct):
     tokens: Sum = field(default_factory=Sum)
     cost_usd: Sum = field(default_factory=Sum)
     wall_s: Sum = field(default_factory=Sum)
-    not_replayable: RunCount = field(default_factory=RunCount)  # these runs neither pay nor gain
-    after_usd: float = 0.0  # what the threads that changed now cost
-    touched_usd: float = 0.0  # what the runs that the changes act on cost as logged
+    # Runs that cannot be replayed count as saving nothing.
+    not_replayable: RunCount = field(default_factory=RunCount)
+    after_usd: float = 0.0  # the cost, after the changes, of the threads that changed
+    touched_usd: float = 0.0  # the logged cost of the runs that the changes act on
     touched_tokens: float = 0.0
     overflows: RunCount = field(default_factory=RunCount)
-    broken: dict[int, float] = {}  # the weight of each run that overflows with nothing to compact it
+    # By run index, the weight of each run that overflows a window that nothing would compact.
+    broken: dict[int, float] = {}
     fullest: Fullness = Fullness()
-    by_agent: dict[str, Ledger] = {}  # after less before, for a question in detail
-    saved_s: dict[int, float] = {}  # by run, for a question in detail
-    causes: SavingCauses = field(default_factory=SavingCauses)  # for a question with causes
+    by_agent: dict[str, Ledger] = {}  # each agent's totals after, less before; only if `in_detail` was asked
+    saved_s: dict[int, float] = {}  # the seconds saved, by run index; only if `in_detail` was asked
+    causes: SavingCauses = field(default_factory=SavingCauses)  # only if `with_causes` was asked
 
     def add(self, run: ReadyRun, saving: Saving, *, idle: bool) -> None:
-        """Add one run's saving.
+        """Add one run's saving, multiplied by the run's weight in the sample.
 
-        An `idle` run lacks the changed agents, so it does not count as a known figure.
+        An `idle` run has none of the changed agents, so it does not count among the runs with a known figure.
         """
         weight = run.weight
         if not idle:

@@ -1,4 +1,4 @@
-"""How many runs a trial needs to show a change in cost, and whether that is worth paying for."""
+"""Work out how many runs a trial needs to show a change in cost, and whether it is worth paying for."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ from reports.numbers import rounded
 
 # The standard deviation of log cost between repeats of a task. docs/accuracy.md lists public sets.
 USUAL_REPEAT_SPREAD = 0.35
-MOST_RUNS = 10_000  # beyond this, "more runs" is no advice
+MOST_RUNS = 10_000  # beyond this many runs, a trial is not worth suggesting
 _FEWEST_RUNS = 4
 _FEWEST_CASES = 3  # to measure the spread between cases
 _FEWEST_REPEATS = 4  # degrees of freedom; a spread from fewer says little
@@ -22,7 +22,7 @@ _PAYBACK_BILLS = 20  # where the volume is unknown, a trial may cost this many t
 
 
 class RunNoise(NamedTuple):
-    """The relative variance of the cost of a run."""
+    """The relative variance of a run's cost, between repeats of one eval case and between cases."""
 
     within_cases: float
     between_cases: float | None  # None where there are too few cases to tell
@@ -30,7 +30,7 @@ class RunNoise(NamedTuple):
 
     @classmethod
     def of(cls, runs: Iterable[tuple[str, float]]) -> "RunNoise":
-        """Measure the noise from the case and the size (in dollars or tokens) of each run."""
+        """Measure the variances from one (case, size) pair for each run. Sizes are dollars or tokens."""
         sizes: dict[str, list[float]] = defaultdict(list)
         for case, size in runs:
             if size:
@@ -45,13 +45,18 @@ class RunNoise(NamedTuple):
         return cls(min(USUAL_REPEAT_SPREAD**2, math.inf if between is None else between), between, False)
 
     def runs_on_same_tasks(self, change_share: float) -> int | None:
-        """Return the runs a side for 80% power, or `None` for too many. A saving has a negative share."""
+        """Return the runs that each version needs to show a change in cost, if both run the same tasks.
+
+        The test has 80% power. `change_share` is the relative change, so a saving is negative. Return `None`
+        if it would take more than `MOST_RUNS`.
+        """
         # Expensive cases make most of a bill, so it is as noisy as if there were fewer cases.
         same = _runs(self.within_cases * (1 + (self.between_cases or 0.0)), change_share)
         other = self.runs_on_any_tasks(change_share)
         return min(same, other) if same and other else same
 
     def runs_on_any_tasks(self, change_share: float) -> int | None:
+        """Like `runs_on_same_tasks`, for unpaired tasks. Also `None` if there are too few cases to tell."""
         return None if self.between_cases is None else _runs(self.between_cases, change_share)
 
 
@@ -73,7 +78,11 @@ def trial_size(savings: Savings, before: Totals, noise: RunNoise) -> TrialSize |
 
 
 def _runs(run_variance: float, change_share: float) -> int | None:
-    """Size a paired t-test, by the normal formula with Guenther's correction for small samples."""
+    """Return the runs on each side that a paired t-test needs to detect the relative change `change_share`.
+
+    It uses the normal formula with Guenther's correction for small samples. Return `None` for no change, or
+    for more than `MOST_RUNS`.
+    """
     if not (distance := abs(math.log1p(max(change_share, -0.999)))):
         return None
     runs = (_CONFIDENCE_Z + _POWER_Z) ** 2 * 2 * run_variance / distance**2 + _CONFIDENCE_Z**2 / 2
