@@ -41,12 +41,12 @@ class Advice:
     review: Review
     collapse: CollapseSet
     actions: list[Action]
-    steps: Changes  # of the roadmap
+    steps: Changes  # the roadmap's steps
     stakes: Stakes
 
 
 class Adviser:
-    """Makes the `Advice` for a study.
+    """Computes a study's `Advice`: the verdicts, findings, best collapse, other options and roadmap.
 
     It caches its searches, since a new threshold seldom changes a verdict.
     """
@@ -56,7 +56,7 @@ class Adviser:
         self._advice: dict[tuple[Thresholds, float | None], Advice] = {}
         self._collapses: dict[tuple[Edges, Edges], CollapseSet] = {}
         self._proposals: dict[Edges, list[Change]] = {}  # by the boundaries that pass a gate
-        self._steps: dict[Edges, Changes] = {}  # by the collapse
+        self._steps: dict[Edges, Changes] = {}  # the roadmap's steps, by the boundaries to collapse
 
     def advise(self, thresholds: Thresholds, runs_per_month: float | None, workers: Workers | None) -> Advice:
         key = thresholds, runs_per_month
@@ -71,7 +71,7 @@ class Adviser:
         boundaries = with_plan(boundaries, collapse.edges)
         system = replace(intake.system, gates=thresholds)
         reviewed = review(intake.observed, system, boundaries, context.permissions)
-        if (kept := _with("keep", boundaries)) not in self._proposals:
+        if (kept := _edges_with_verdict("keep", boundaries)) not in self._proposals:
             self._proposals[kept] = proposed(prices, replace_fields(context, kept=kept))
         if collapse.edges not in self._steps:
             self._steps[collapse.edges] = roadmap.choose_steps(collapse.edges, estimator)
@@ -102,10 +102,10 @@ class Adviser:
 
 
 def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) -> list[Question]:
-    """Choose the plan and the roadmap on the sample, so that they are priced while the runs are measured.
+    """Choose the plan and the roadmap on the sample, and return the questions that price them.
 
-    The advice makes the same choices, unless the gates or the prices of all runs overturn one. Only then are
-    the runs prepared a second time.
+    `measure` then prices these in its own pass over all runs. `Adviser` later makes the same choices, unless
+    the gates or the prices on all runs overturn one, and only then are the runs prepared a second time.
     """
     context, thresholds = sampled.context, intake.system.gates
     boundaries = score_boundaries(sampled, thresholds, explained=False)
@@ -114,7 +114,7 @@ def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) ->
     wastes = flagged_work(intake.observed, intake.system, with_plan(boundaries, edges), context.permissions)
 
     def price_the_rest() -> None:
-        """Fill the caches with what does not need the pass over all runs, while the workers make it."""
+        """Fill the caches that need only the sample, while the workers make the pass over all runs."""
         stakes(score_boundaries(sampled, thresholds), sampled)
         actions(proposed(sampled.prices, context), sampled)
         sampled.prices.runs.backtest, intake.records  # noqa: B018
@@ -130,8 +130,8 @@ def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) ->
 
 def _failing(boundaries: Sequence[ScoredBoundary]) -> tuple[Edges, Edges]:
     """Return the boundaries that pass no gate: those that save if collapsed alone, and the others."""
-    return _with("collapse", boundaries), _with("keep_for_cost", boundaries)
+    return _edges_with_verdict("collapse", boundaries), _edges_with_verdict("keep_for_cost", boundaries)
 
 
-def _with(verdict: Verdict, boundaries: Sequence[ScoredBoundary]) -> Edges:
+def _edges_with_verdict(verdict: Verdict, boundaries: Sequence[ScoredBoundary]) -> Edges:
     return frozenset(boundary.edge for boundary in boundaries if boundary.verdict == verdict)

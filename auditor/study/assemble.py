@@ -38,6 +38,10 @@ def assemble(
     definitions: Sequence[Definition],
     assumed: Assumed | None = None,
 ) -> AuditFacts:
+    """Build every section of the audit except its decision and the checks of its figures.
+
+    `assumed` is the section on what was assumed from a design, if anything was.
+    """
     intake, context, runs_per_month = measured.intake, measured.context, advice.estimator.runs_per_month
     system, sections = intake.system, Sections(intake, measured.spending, advice.estimator)
     boundaries = [
@@ -88,18 +92,26 @@ def assemble(
 
 
 def _decided(advice: Advice) -> Stake:
-    """Return the best group to collapse, unless one of its gates is unknown and must be settled first."""
+    """Return the best group of boundaries to collapse, with its saving.
+
+    The group is empty if one of its verdicts is unknown, since that must be settled first.
+    """
     best = advice.stakes.best
-    is_open = any(found.verdict == "unknown" for found in advice.boundaries if found.edge in best.edges)
+    is_open = any(
+        boundary.verdict == "unknown" for boundary in advice.boundaries if boundary.edge in best.edges
+    )
     return Stake(frozenset(), Savings()) if is_open else best
 
 
 def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
-    """Decide what the facts call for, and only then put that into words."""
+    """Return the finished `Audit`: the facts, with a decision that is chosen as a code and then worded.
+
+    The decision ignores the figures that failed a sanity check.
+    """
     shown = without_withheld(facts)
     every, best = (
-        Stake(found.edges, checked_collapse(found.savings, found.edges, facts))
-        for found in (stakes.every, stakes.best)
+        Stake(stake.edges, checked_collapse(stake.savings, stake.edges, facts))
+        for stake in (stakes.every, stakes.best)
     )
     return Audit(
         **asdict(facts), decision=word_decision(_stance(shown, best), shown, Stakes(every, best, stakes.fits))
@@ -107,6 +119,7 @@ def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
 
 
 def _stance(facts: AuditFacts, best: Stake) -> Stance:
+    """Return the code of the audit's decision. `best` is the best group of boundaries to collapse."""
     if not facts.totals.runs:
         return "design" if facts.assumed else "description_only"
     if facts.plan.search == "given":
@@ -121,6 +134,7 @@ def _stance(facts: AuditFacts, best: Stake) -> Stance:
 
 
 def _system_files(given: Sequence[str]) -> list[str]:
+    """Return the files among the `--system` paths, relative to the project's folder if they are inside it."""
     paths = list(map(Path, given))
     project = next((path for path in paths if path.is_dir()), Path())
     files = (path for path in paths if not path.is_dir())
@@ -128,6 +142,7 @@ def _system_files(given: Sequence[str]) -> list[str]:
 
 
 def _own_prices(description: System) -> dict[str, dict[str, bool | int | float | str]]:
+    """Return the settings that the description gives for each model, such as its prices."""
     return {
         name: {key: value for key, value in asdict(model).items() if value is not None}
         for name, model in sorted(description.models.items())
@@ -143,5 +158,9 @@ def _time(at_s: float) -> datetime:
 
 
 def _token_multiple(all_in_one: Savings) -> float | None:
+    """Return how many times more tokens the system uses than it would as one agent, if that is known.
+
+    `all_in_one` is the saving from collapsing every boundary.
+    """
     saved_share = all_in_one.tokens_share
     return None if saved_share is None or saved_share >= 1 else rounded(1 / (1 - saved_share), 3)

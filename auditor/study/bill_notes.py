@@ -23,6 +23,7 @@ _OLD_AFTER_S = 90 * _DAY_S
 
 
 def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[str]:
+    """Yield the warnings about how the cost was priced, and where it differs from the logs' own totals."""
     pricer = Pricer(system.models)
     yield from _unpriced(found, logged)
     for price in found.learnt_prices:
@@ -60,6 +61,7 @@ def old_table_sentences(last_run_s: float) -> Iterator[str]:
 
 
 def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
+    """Yield a warning for each model that has no price."""
     local = {use.model for use in logged.usage if is_local(use.model, use.provider)}
     for unpriced in found.unpriced_models:
         calls = f"{count(unpriced.model_calls, 'call')} with {tokens(unpriced.tokens)} tokens"
@@ -71,9 +73,8 @@ def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
                 f"Give it your own prices, or 0, {_OWN_PRICES}."
             )
         else:
-            unsettled = " The logs' own dollars do not settle its rates." * (
-                unpriced.model in logged.own.bills
-            )
+            has_stated_cost = unpriced.model in logged.own.bills
+            unsettled = " The logs' own dollars do not settle its rates." if has_stated_cost else ""
             yield (
                 f"{unpriced.model} is unpriced, so the cost leaves out {calls}.{unsettled} "
                 f"Give it an alias or prices {_OWN_PRICES}."
@@ -81,6 +82,7 @@ def _unpriced(found: Coverage, logged: Logged) -> Iterator[str]:
 
 
 def _unlisted_terms(logged: Logged, pricer: Pricer) -> Iterator[str]:
+    """Yield a warning for each charge that the cost omits or guesses, such as a tier, a fee or audio."""
     for use, calls in sorted(logged.usage.items()):
         if (rates := pricer.rates(use.model, use.provider)) is None:
             continue
@@ -107,6 +109,7 @@ def _unlisted_terms(logged: Logged, pricer: Pricer) -> Iterator[str]:
 
 
 def _unused_keys(logged: Logged, system: System, pricer: Pricer) -> Iterator[str]:
+    """Yield a warning for each entry under the description's `models` that matches no logged call."""
     used = {key for use in logged.usage for key in pricer.described_as(use.model, use.provider)}
     names = sorted({use.model for use in logged.usage if use.model})
     for key in sorted(system.models.keys() - used):
@@ -117,6 +120,7 @@ def _unused_keys(logged: Logged, system: System, pricer: Pricer) -> Iterator[str
 
 
 def _own_totals(found: Reconciled) -> Iterator[str]:
+    """Yield warnings about the totals that the logs state: extra usage, differences and search fees."""
     if found.remainder_tokens:
         cost = f", at {usd(found.remainder_usd, exact=True)}" if found.remainder_usd else ""
         yield (
@@ -125,7 +129,7 @@ def _own_totals(found: Reconciled) -> Iterator[str]:
         )
     if found.differing_runs:
         stated, own = (usd(cost_usd or 0.0, exact=True) for cost_usd in (found.stated_usd, found.own_usd))
-        dollars = f" Where both have a price, they say {stated} and we say {own}." * (stated != own)
+        dollars = f" Where both have a price, they say {stated} and we say {own}." if stated != own else ""
         runs = f"{found.differing_runs:,} of {count(found.runs, 'run')}"
         yield f"The logs' own figures differ from ours in {runs}.{dollars}"
     if found.fees_usd:

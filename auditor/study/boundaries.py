@@ -20,21 +20,24 @@ from reports.audit.verdicts import Gates, Reason, ScoredBoundary
 from reports.numbers import rounded
 from reports.wording import verdicts
 
-_MOST_POINTS = 300
+_MOST_POINTS = 300  # the most crossings of one boundary that the audit keeps for a chart
 
 
 def score_boundaries(
     estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
 ) -> list[ScoredBoundary]:
-    """Score every boundary on the gates, the most expensive child first. `explained` adds the ranges."""
+    """Score every boundary on the gates, and return them with the most expensive child first.
+
+    `explained` adds the range, causes and notes of each saving, which take further replays.
+    """
     context = estimator.context
     alone = [
         collapsing(context.graph.unit(edge)) for edge in context.graph.edges if edge in context.replayable
     ]
     estimator.on_sample().prefetch(alone, None)
     scored = [
-        score_boundary(found, estimator, thresholds, explained=explained)
-        for found in context.crossings.values()
+        score_boundary(crossings, estimator, thresholds, explained=explained)
+        for crossings in context.crossings.values()
     ]
     return sorted(scored, key=lambda boundary: (-(boundary.child_cost_usd or 0.0), -boundary.crossings))
 
@@ -42,6 +45,7 @@ def score_boundaries(
 def score_boundary(
     crossings: Crossings, estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
 ) -> ScoredBoundary:
+    """Run the three gates on one boundary, price collapsing it alone, and give it a verdict."""
     context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.records)
     system = context.calibration.system
     gates = Gates(
@@ -79,7 +83,10 @@ def score_boundary(
 
 
 def with_plan(boundaries: list[ScoredBoundary], plan: Edges) -> list[ScoredBoundary]:
-    """Mark as `collapse` a boundary that loses money alone, but saves as part of the recommended plan."""
+    """Return the boundaries, with the verdict `collapse` for those that save only as part of `plan`.
+
+    These are the boundaries in the recommended plan that would lose money if collapsed alone.
+    """
     return [
         replace(
             boundary,
@@ -96,7 +103,7 @@ def with_plan(boundaries: list[ScoredBoundary], plan: Edges) -> list[ScoredBound
 def describe(
     scored: ScoredBoundary, crossings: Crossings, review: BoundaryReview, system: System
 ) -> Boundary:
-    """Put a scored boundary into words, as the audit holds it."""
+    """Return the audit's entry for a scored boundary, with its reason and caveats put into words."""
     readings = [] if scored.assumed_runs else crossings.compression().readings
     stride = -(-len(readings) // _MOST_POINTS) or 1
     return Boundary(
@@ -121,6 +128,7 @@ def describe(
 
 
 def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) -> tuple[Savings, Total]:
+    """Price collapsing only this boundary. Return the report's `Savings` and the raw total behind it."""
     if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
@@ -133,6 +141,7 @@ def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) 
 
 
 def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> Reason:
+    """Return the code of the reason for the verdict `ruled`. `is_traced`: some run crosses the boundary."""
     if passed := gates.deciding():
         return passed
     if not is_traced:
@@ -146,7 +155,7 @@ def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> R
 
 
 def _place(crossings: Crossings, system: System) -> Evidence | None:
-    """Locate the boundary's first crossing, or else the place where the source or description has it."""
+    """Return the file and line of the boundary's first crossing, or else of its source or description."""
     parent, child = crossings.edge
     if (first := next(iter(crossings.records), None)) and first.file:
         return Evidence(first.file, first.line)

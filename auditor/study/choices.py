@@ -1,4 +1,4 @@
-"""What a user may choose without the traces being read again, and the plan that results."""
+"""The changes and settings that a user may choose without rereading the traces, and the resulting plan."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as replace_fields
@@ -29,6 +29,7 @@ class Choices(Struct, frozen=True):
 
     @property
     def give_a_plan(self) -> bool:
+        """Whether the user's choices make a plan of their own, instead of just the recommended one."""
         return bool(self.changes) or not self.follows_advice
 
 
@@ -36,7 +37,7 @@ class ResolvedPlan(Struct, frozen=True):
     """The user's changes, checked and joined to the recommended collapse, which the audit's `plan` prices."""
 
     changes: Changes  # in the order in which they are applied
-    collapsed: Edges  # by any reading
+    collapsed: Edges  # every boundary that the plan collapses, under any assumption
     spared: Edges  # recommended for collapse, but kept since the user gave the child another change
     notes: list[str]  # about changes that were asked for and have no effect
 
@@ -58,7 +59,7 @@ class Flags(Struct, frozen=True):
         return cls(None if collapse is None else _as_tuple(collapse), models or {}, _as_tuple(changes))
 
     def parse(self, context: ChangeContext) -> Choices:
-        """Turn the three flags into one list of changes. An error names its flag."""
+        """Turn the three flags into `Choices`. Raise `InputError` for a bad one, naming the flag."""
         specs = [_parse_change(text, context) for text in self.changes]
         swaps = [
             ChangeSpec(ChangeModel.kind, (agent,), model) for agent, model in sorted(self.models.items())
@@ -79,13 +80,13 @@ class Flags(Struct, frozen=True):
 def with_collapse(
     edges: Edges, specs: Sequence[ChangeSpec], context: ChangeContext
 ) -> tuple[ChangeSpec, ...]:
-    """Add to `specs` a plain collapse of those `edges` that they do not collapse already."""
+    """Return `specs`, preceded by a plain collapse of those `edges` that they do not collapse already."""
     rest = context.graph.closed(edges).difference(*_readings(specs, context).values())
     return (Collapse.of(rest).spec(context), *specs) if rest else tuple(specs)
 
 
 def resolve_plan(choices: Choices, recommended: Edges, context: ChangeContext) -> ResolvedPlan:
-    """Check the user's changes, and join them to the recommended collapse unless they replace it."""
+    """Check the user's changes, and join them to the `recommended` collapse unless they replace it."""
     graph, readings = context.graph, _readings(choices.changes, context)
     given = frozenset().union(*readings.values())
     spared: Edges = frozenset()
@@ -122,7 +123,10 @@ def _parse_change(text: str, context: ChangeContext) -> ChangeSpec:
 
 
 def _readings(specs: Iterable[ChangeSpec], context: ChangeContext) -> dict[type[Collapse], Edges]:
-    """Map each reading of a collapse to the boundaries that `specs` give it."""
+    """Map each variant of collapse (`collapse`, `same-steps`, `checklist`) to its boundaries in `specs`.
+
+    Raise `ChangeError` if one boundary is given two variants.
+    """
     readings: dict[type[Collapse], Edges] = {}
     for change in (change for spec in specs if spec.edit == "collapse" for change in resolve(spec, context)):
         assert isinstance(change, Collapse)
@@ -137,7 +141,7 @@ def _readings(specs: Iterable[ChangeSpec], context: ChangeContext) -> dict[type[
 
 
 def _other_changes(choices: Choices, context: ChangeContext) -> list[Change]:
-    """Resolve every change that is not a collapse."""
+    """Resolve the user's changes other than collapses. Raise `ChangeError` if two values conflict."""
     specs = (spec for spec in choices.changes if spec.edit != "collapse")
     changes = [change for spec in specs for change in resolve(spec, context)]
     values: dict[tuple[str, str], str] = {}

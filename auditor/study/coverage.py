@@ -1,4 +1,4 @@
-"""What was skipped, unpriced, unlinked or estimated: as counts, and as sentences."""
+"""Report the input that was skipped, unpriced, unlinked or estimated, as counts and as warnings."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from gates.words import briefly, listed
 from reports.audit.document import Coverage, Reconciled, Skipped, Unpriced
 from reports.numbers import count, tokens
 
-_MOST_PLACES = 200  # of each kind
+_MOST_PLACES = 200  # the most places in the input that are listed for each kind of gap
 _MOST_SENTENCES = 5
 _WORDS: dict[GapKind, tuple[str, str]] = {
     "skipped_lines": ("line", "skipped"),
@@ -71,6 +71,7 @@ def coverage(measured: Measured) -> Coverage:
 
 
 def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
+    """Return the report's comparison of our totals with those that the logs state."""
     own = logged.own
     return Reconciled(
         own.runs,
@@ -84,6 +85,7 @@ def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
 
 
 def warnings(found: Coverage, intake: Intake) -> list[str]:
+    """Return every warning about the input: gaps, prices, missing usage and limits of the replay."""
     return [
         *_gap_sentences(list(intake.inputs.gaps)),
         *bill_sentences(found, intake.logged, intake.system),
@@ -94,6 +96,7 @@ def warnings(found: Coverage, intake: Intake) -> list[str]:
 
 
 def why_no_run(intake: Intake) -> str:
+    """Return the error message for traces in which no run was found, with the reasons and a remedy."""
     reasons = list(_gap_sentences(list(intake.inputs.gaps)))
     if intake.inputs.files_read:
         reasons.append(
@@ -104,12 +107,13 @@ def why_no_run(intake: Intake) -> str:
 
 
 def _gap_sentences(gaps: list[Gap]) -> Iterator[str]:
+    """Yield a warning for each of the first few gaps of each kind, and one that counts the rest."""
     for kind, (noun, fate) in _WORDS.items():
-        its = [gap for gap in gaps if gap.kind == kind]
-        for gap in its[:_MOST_SENTENCES]:
+        of_kind = [gap for gap in gaps if gap.kind == kind]
+        for gap in of_kind[:_MOST_SENTENCES]:
             what = fate if noun == "file" else f"{count(gap.count, noun)} {fate}"
             yield f"{_place(gap)}: {what}: {gap.reason.rstrip('.')}."
-        if rest := its[_MOST_SENTENCES:]:
+        if rest := of_kind[_MOST_SENTENCES:]:
             more = count(sum(gap.count for gap in rest), f"more {noun}")
             yield f"{more} {fate}, in {count(len({gap.file for gap in rest}), 'file')}."
     if unrelated := [gap for gap in gaps if gap.kind == "unrelated_files"]:
@@ -123,7 +127,8 @@ def _place(gap: Gap) -> str:
     lines = [str(line) for line in (gap.line, *gap.later_lines) if line]
     if len(lines) < 2:
         return f"{gap.file}, line {lines[0]}" if lines else gap.file
-    return f"{gap.file}, lines {', '.join(lines)}" + " and later" * (gap.count > len(lines))
+    later = " and later" if gap.count > len(lines) else ""
+    return f"{gap.file}, lines {', '.join(lines)}{later}"
 
 
 def _usage_sentences(found: Coverage, sums: Counter[str]) -> Iterator[str]:

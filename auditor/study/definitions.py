@@ -1,4 +1,4 @@
-"""What a saved audit keeps of the description, so that `check` can compare a later one with it."""
+"""Summarise the description for a saved audit, so that `check` can compare a later description with it."""
 
 from auditor.study.advise import Advice, Adviser
 from auditor.study.measure import measure
@@ -11,7 +11,7 @@ from reports.audit.design import Definition
 def definitions(system: System) -> list[Definition]:
     """Summarise each described agent's definition and findings, for `check` to compare later.
 
-    The review uses no runs, since traces change which rules apply.
+    The findings are computed without any runs, since traces change which rules apply.
     """
     if not system.agents:
         return []

@@ -1,6 +1,7 @@
-"""Check the audit's own figures for what cannot be true, as happens when a format is misread.
+"""Check the audit's own figures for values that cannot be true, as happens when a format is misread.
 
-`Oddities` is filled in the pass that bills the runs. Everything else works on the finished figures.
+A failed check is a `Doubt`. `Oddities` is filled in the pass that bills the runs, and everything else works
+on the finished figures.
 """
 
 from collections import Counter
@@ -24,14 +25,17 @@ from reports.audit.savings import Savings
 
 _MOST_INSTRUCTIONS_TOKENS = 30_000  # more than a coding agent's whole system prompt with its tools
 _LONGEST_CALL_S = 3_600.0
-_LEAST_IDLE_S = 600.0  # in one run; less may be retries, or code that no span covers
+_LEAST_IDLE_S = 600.0  # less idle time than this in one run may be retries, or code that no span covers
 _MOST_IDLE_SHARE = 0.2
-_MOST_TIME_ADDED = 2.0  # times all the work; running it in turn, on longer prompts, adds less
-_MOST_CATCH_ALL_SHARE = 0.25  # of the bill, and likewise for estimates
+# A collapse may add this multiple of all the working time; running the work in sequence, on longer prompts,
+# adds less.
+_MOST_TIME_ADDED = 2.0
+_MOST_CATCH_ALL_SHARE = 0.25  # the largest share of the bill for a catch-all cause, or for estimates
 _MOST_ODD_CALLS_SHARE = 0.01
-_MOSTLY = 0.5  # beyond this share, a figure is withheld
+_MOSTLY = 0.5  # if more than this share of a figure is in doubt, the figure is withheld
 _WINDOW_SLACK = 1.05
 _LONG_CONTEXT_TOKENS = 1_048_576  # the window of a model that has a price for long prompts
+# The causes of cost that explain nothing, each with a test for the threads that it comes from.
 _CATCH_ALL: dict[str, Callable[[Thread], bool]] = {
     "harness_work": lambda thread: thread.housekeeping,
     "input_not_shown": lambda thread: any(call.aggregate for call in thread.calls),
@@ -44,7 +48,7 @@ class _Worst(Struct, frozen=True, order=True):
     size: float
     place: Evidence
     agent: str
-    name: str = ""
+    name: str = ""  # the model, for an oversized call
 
 
 class Oddities(Struct):
@@ -53,7 +57,8 @@ class Oddities(Struct):
     Workers add these up, batch by batch.
     """
 
-    idle_s: Counter[str] = field(default_factory=Counter)  # by the agent whose call came next
+    # Time with nothing running, by the agent whose call came next.
+    idle_s: Counter[str] = field(default_factory=Counter)
     worked_s: float = 0.0  # the time of every call and tool, as if they had run one after another
     longest_idle: dict[str, _Worst] = {}
     oversized_tokens: int = 0
@@ -99,6 +104,7 @@ class Oddities(Struct):
 
 
 def _is_oversized(tokens: int, step: Step, thread: Thread) -> bool:
+    """Whether `tokens` clearly exceeds every context window that the step's model could have had."""
     if step.call.aggregate or step.call.remainder or step.call.estimated:
         return False
     is_extended = step.engine.rates is not None and bool(step.engine.rates.long_context)
@@ -107,14 +113,17 @@ def _is_oversized(tokens: int, step: Step, thread: Thread) -> bool:
 
 
 def _contradicts_itself(call: ModelCall) -> bool:
-    """Whether a part of the call's input or output is larger than the whole."""
+    """Whether the call's cached tokens exceed its input, or its reasoning exceeds its output."""
     if call.input_tokens and (call.cache_read_tokens or 0) + call.cache_write_tokens > call.input_tokens:
         return True
     return call.output_final and call.reasoning_tokens > (call.output_tokens or call.reasoning_tokens)
 
 
 def _idle_time(run: Run) -> tuple[int, _Worst] | None:
-    """Return the run's seconds in which no call, tool or unlogged child ran, and its longest gap."""
+    """Return the run's seconds in which no call, tool or unlogged child ran, and the longest such gap.
+
+    Return `None` if that time is short, or if some call has no times.
+    """
     spans = [
         (crossing.start_s, crossing.end_s)
         for crossing in run.crossings
@@ -127,7 +136,7 @@ def _idle_time(run: Run) -> tuple[int, _Worst] | None:
             if call.remainder:
                 continue
             if call.start_s is None or call.end_s is None:
-                return None  # without the length of each call, a gap may be one
+                return None  # a seeming gap could be this call, whose length is unknown
             starting[call.start_s] = call, thread.agent
             spans += _running(call, following)
     running = union(spans)
@@ -145,7 +154,11 @@ def _idle_time(run: Run) -> tuple[int, _Worst] | None:
 
 
 def _running(call: ModelCall, following: ModelCall | None) -> list[tuple[float, float]]:
-    """Return the times of a call and of its tools. A tool without times may have run until the next call."""
+    """Return the (start, end) spans during which a model call and its tools were running.
+
+    A tool without times may have run until the next call, `following`. A call that seems stuck is cut to an
+    hour.
+    """
     start_s, end_s = call.start_s or 0.0, call.end_s or 0.0
     is_stuck = end_s > start_s + _LONGEST_CALL_S and not (
         call.aggregate or "batch" in (call.price_tier or "")
@@ -162,7 +175,7 @@ def _place(run: Run, call: ModelCall) -> Evidence:
 
 
 class _Claim(NamedTuple):
-    """One saving that the audit states, with the changes behind it."""
+    """One saving that the audit states, with the changes behind it. `subject` and `key` say where it is."""
 
     subject: Subject
     key: str | None
@@ -186,6 +199,7 @@ def find_doubts(facts: AuditFacts, intake: Intake, oddities: Oddities, context: 
 
 
 def _claims(facts: AuditFacts) -> Iterator[_Claim]:
+    """Yield every saving that the audit states: the plan, the roadmap, its steps, boundaries and options."""
     steps = [facts.parse_change(step.change) for step in facts.roadmap.steps]
     yield _Claim("plan", None, facts.plan.savings, facts.planned_changes())
     yield _Claim("roadmap", None, facts.roadmap.savings, steps)
@@ -200,6 +214,8 @@ def _claims(facts: AuditFacts) -> Iterator[_Claim]:
 
 
 class _Checks:
+    """The sanity checks. Each public method yields a `Doubt` for each failure that it finds."""
+
     def __init__(self, facts: AuditFacts, intake: Intake, oddities: Oddities, context: ChangeContext) -> None:
         self._facts, self._intake, self._oddities, self._context = facts, intake, oddities, context
         self._boundaries = {boundary.edge: boundary for boundary in facts.boundaries}
@@ -302,6 +318,7 @@ class _Checks:
             yield from self._idle(self._agents(claim), saved_s)
 
     def _idle(self, agents: set[str], figure_s: float | None) -> Iterator[Doubt]:
+        """Yield a doubt if the idle time before these agents' calls is too large a share of `figure_s`."""
         oddities = self._oddities
         idle_s = sum(oddities.idle_s[agent] for agent in agents)
         if figure_s and idle_s > _MOST_IDLE_SHARE * figure_s:
@@ -386,5 +403,6 @@ class _Checks:
         return sorted(self._context.graph.named(names) & self._boundaries.keys())
 
     def _agents(self, claim: _Claim) -> set[str]:
+        """Return the agents that the claim changes, counting the child of each collapsed boundary."""
         named = {name for spec in claim.specs if spec.edit != "collapse" for name in spec.agents}
         return named | {child for _, child in self._edges(claim)}

@@ -1,4 +1,4 @@
-"""Counts how runs and crossings ended, with their cost as logged."""
+"""Count how runs and crossings ended, with their cost as logged."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,17 +9,20 @@ from auditor.evidence.outcomes import crossing_outcomes, run_outcome, unanswered
 from auditor.model import Run
 from reports.audit.outcomes import FAILURES, Ended, Ending, Outcomes
 
-_Key = tuple[str, Ending]  # the agent of a crossing, or _RUN
+_Key = tuple[str, Ending]  # the child agent of a crossing, or `_RUN` for a whole run; and the outcome
 _RUN = ""
 
 
 class Endings(Struct):
+    """The number and the logged cost of runs and crossings, by agent and outcome."""
+
     counts: Counter[_Key] = field(default_factory=Counter)
     costs_usd: dict[_Key, float] = {}
-    runs_with_lost_work: int = 0
-    never_started: int = 0
+    runs_with_lost_work: int = 0  # runs that ended well although an agent failed and was not retried
+    never_started: int = 0  # failed crossings that the harness refused at once
 
     def add(self, run: Run, threads_usd: list[float | None]) -> None:
+        """Count the run and its crossings. `threads_usd` has each thread's cost, or `None` if unknown."""
         self._count((_RUN, outcome := run_outcome(run)), 1, threads_usd)
         self.runs_with_lost_work += outcome == "ok" and bool(unanswered(run))
         for crossing, ending in zip(run.crossings, crossing_outcomes(run), strict=True):

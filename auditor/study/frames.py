@@ -57,6 +57,7 @@ def _frame(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
 
 
 def _rows(calibration: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], list[Row]]:
+    """Return the runs' rows for two data frames: one row for each model call, and one for each cause."""
     calls: list[Row] = []
     causes: list[Row] = []
     for _, baseline, _ in runs:
@@ -84,5 +85,6 @@ def _rows(calibration: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row]
                 details = (name if what == "tool" else None), (name if what == "memory" else None), what
             else:
                 details = what or None, name or None, None
-            causes += [(run.id, agent, cause, *details, usd)] * bool(usd)
+            if usd:
+                causes.append((run.id, agent, cause, *details, usd))
     return calls, causes

@@ -1,4 +1,4 @@
-"""The agents, their costs and their boundaries once a list of changes is made."""
+"""Work out the agents, their costs and their boundaries once a list of changes is made."""
 
 from collections.abc import Mapping
 
@@ -16,46 +16,53 @@ from reports.numbers import rounded
 def graph_after(graph: Graph, changes: Changes, ledgers: Mapping[str, Ledger]) -> GraphAfter:
     """Return the agents, their costs and their boundaries once the changes are made.
 
-    A child that another parent still calls, or that could not be inlined somewhere, stays in the graph.
+    `ledgers` has the totals of each agent that still has a thread. A child that another parent still calls,
+    or that could not be inlined somewhere, stays in the graph.
     """
     collapsed = collapsed_by(changes)
     removed = {agent for change in changes if isinstance(change, Remove) for agent in change.agents}
     taken_in = graph.merges(collapsed)
     staying = [edge for edge in graph.edges if edge not in collapsed and removed.isdisjoint(edge)]
-    left = {parent for parent, _ in graph.edges} - {child for _, child in collapsed} - removed
-    left |= {child for _, child in staying} | ledgers.keys()
+    remaining = {parent for parent, _ in graph.edges} - {child for _, child in collapsed} - removed
+    remaining |= {child for _, child in staying} | ledgers.keys()
     edges = {
         (host, child)
         for parent, child in staying
         for host in [parent, *(host for host, guests in taken_in.items() if parent in guests)]
-        if host in left
+        if host in remaining
     }
-    edges |= {(agent, new_subagent(agent)) for agent in left if new_subagent(agent) in left}
+    edges |= {(agent, new_subagent(agent)) for agent in remaining if new_subagent(agent) in remaining}
 
-    box_of = {agent: agent for agent in left} | _merged_into(changes, left)
+    node_of = {agent: agent for agent in remaining} | _merged_into(changes, remaining)
     members = {
-        box: [agent for agent in sorted(left) if box_of[agent] == box] for box in sorted(box_of.values())
+        node: [agent for agent in sorted(remaining) if node_of[agent] == node]
+        for node in sorted(node_of.values())
     }
     absorbed = {
-        box: sorted({*agents}.union(*(taken_in.get(agent, ()) for agent in agents)) - {box})
-        for box, agents in members.items()
+        node: sorted({*agents}.union(*(taken_in.get(agent, ()) for agent in agents)) - {node})
+        for node, agents in members.items()
     }
     return GraphAfter(
         cost_usd={
-            box: rounded(Ledger.of(ledgers[agent] for agent in agents if agent in ledgers).known_cost_usd)
-            for box, agents in members.items()
+            node: rounded(Ledger.of(ledgers[agent] for agent in agents if agent in ledgers).known_cost_usd)
+            for node, agents in members.items()
         },
-        absorbed={box: guests for box, guests in absorbed.items() if guests},
-        edges=sorted({Edge(box_of[parent], box_of[child]) for parent, child in edges}),
+        absorbed={node: guests for node, guests in absorbed.items() if guests},
+        edges=sorted({Edge(node_of[parent], node_of[child]) for parent, child in edges}),
     )
 
 
-def _merged_into(changes: Changes, left: set[str]) -> dict[str, str]:
-    """Map each merged sibling to the first of its group, whose name the merged subagent keeps."""
-    box_of: dict[str, str] = {}
+def _merged_into(changes: Changes, remaining: set[str]) -> dict[str, str]:
+    """Map each merged sibling to the first of its group, whose name the merged subagent keeps.
+
+    Only agents in `remaining` count.
+    """
+    node_of: dict[str, str] = {}
     for change in changes:
-        if isinstance(change, MergeSiblings) and (group := [name for name in change.agents if name in left]):
-            boxes = {box_of.get(name, name) for name in group}
-            joined = [*group, *(name for name, box in box_of.items() if box in boxes)]
-            box_of |= dict.fromkeys(joined, box_of.get(group[0], group[0]))
-    return box_of
+        if isinstance(change, MergeSiblings) and (
+            group := [name for name in change.agents if name in remaining]
+        ):
+            nodes = {node_of.get(name, name) for name in group}
+            joined = [*group, *(name for name, node in node_of.items() if node in nodes)]
+            node_of |= dict.fromkeys(joined, node_of.get(group[0], group[0]))
+    return node_of

@@ -1,4 +1,4 @@
-"""How one thread's context grew, and how it would grow with children inlined."""
+"""Compute how one thread's context grew in the log, and how it would grow with children inlined."""
 
 from itertools import zip_longest
 
@@ -12,27 +12,35 @@ from auditor.study.study import Study
 
 
 class Prompt(Struct, frozen=True):
-    agent: str  # whose step the call was in the real run
+    """The size of one model call's prompt."""
+
+    agent: str  # the agent that made the call in the logged run
     tokens: int
-    is_compaction: bool = False  # the context is compacted after it
+    is_compaction: bool = False  # the context is compacted after this call
 
 
 class Growth(Struct, frozen=True):
+    """One thread's prompt sizes call by call, as logged and with children inlined."""
+
     real: list[Prompt]
     inlined: list[Prompt]  # empty if the thread itself is inlined into another
     window_tokens: int | None
-    run_before: Ledger = field(default_factory=Ledger)  # of every thread, so that the two compare
+    # The totals of the whole run, so that before and after can be compared.
+    run_before: Ledger = field(default_factory=Ledger)
     run_after: Ledger = field(default_factory=Ledger)
 
     @property
     def overflows(self) -> int:
         """How many more compactions the thread needs with its children inlined than it had in the log."""
-        real, inlined = (sum(each.is_compaction for each in side) for side in (self.real, self.inlined))
+        real, inlined = (sum(prompt.is_compaction for prompt in side) for side in (self.real, self.inlined))
         return max(inlined - real, 0)
 
 
 def context_growth(study: Study, run: int, thread: int, edges: Edges) -> Growth:
-    """Return a thread's prompt sizes, as logged and with children inlined. `run` is the run's index."""
+    """Return a thread's prompt sizes, as logged and with the boundaries `edges` collapsed.
+
+    `run` is the run's index in the study, and `thread` is the thread's index in the run.
+    """
     baseline, context = study.measured.runs.baseline(run), study.context
     script = baseline.script
     merged = Collapse.of(context.graph.closed(edges) & context.replayable).apply(script, context.calibration)
@@ -53,13 +61,16 @@ def _requests(thread: ThreadScript | None) -> list[Request]:
 
 def _prompts(made: list[Request], script: Script) -> list[Prompt]:
     return [
-        Prompt(script.agent_of(request.step.thread), request.input_tokens, _restarts(then, request))
-        for request, then in zip_longest(made, made[1:])
+        Prompt(script.agent_of(request.step.thread), request.input_tokens, _restarts(following, request))
+        for request, following in zip_longest(made, made[1:])
     ]
 
 
 def _restarts(request: Request | None, before: Request) -> bool:
-    """Whether the step starts a new prompt. An inlined child's own compaction only shrinks it."""
+    """Whether the context was compacted or started anew between `before` and the next request, `request`.
+
+    An inlined child's own compaction starts no new prompt, so it counts only if the prompt shrank.
+    """
     if request is None:
         return False
     step = request.step

@@ -1,4 +1,4 @@
-"""Which of a run's cache reads it inherited from an earlier run, and which it cached itself.
+"""Tell the cache reads that a run inherited from an earlier run from those that it cached itself.
 
 No provider says who wrote a cache entry. So a read counts as inherited only where no earlier call of the same
 run can explain it. In doubt it is the run's own, because a change that breaks caching must stay visible.
@@ -13,9 +13,10 @@ from auditor.model import Block, ModelCall, Run, Thread
 from auditor.pricing import Pricer
 from auditor.replay.caching import cacheable_tokens
 
-_WHOLE_PROMPT = 0.9  # of what can be cached; a call that reads this much repeats an earlier request
+_WHOLE_PROMPT = 0.9  # a call that reads this share of its cacheable prompt repeats an earlier request
 _CHARS_PER_TOKEN = 4
-_MOST_COMPARED = 12  # of the latest distinct prompts, so that the work stays linear in the threads
+# A thread is compared with only this many recent distinct prompts, so that the work stays linear.
+_MOST_COMPARED = 12
 
 
 class _Opening(NamedTuple):
@@ -25,14 +26,17 @@ class _Opening(NamedTuple):
     call: ModelCall
     reach_tokens: int  # the most that the thread left in the cache
     inherited_tokens: int
-    is_repeat: bool  # it inherited its whole prompt
+    is_repeat: bool  # the call read its whole prompt from an earlier run's cache
 
 
 def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
-    """Map each call's `id()` to the tokens that it read from a cache left by an earlier run."""
+    """Map each call's `id()` to the tokens that it read from a cache left by an earlier run.
+
+    A call that is missing from the result inherited nothing.
+    """
     if not any(call.cache_read_tokens for call in run.calls()):
         return {}
-    found: dict[int, int] = {}
+    inherited: dict[int, int] = {}
     forks = {
         id(run.threads[crossing.child])
         for crossing in run.crossings
@@ -49,14 +53,14 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
         read = first.cache_read_tokens or 0
         own_tokens = max(own, default=0) if read else 0
         # The margin covers an estimate from characters.
-        found[id(first)] = 0 if _WHOLE_PROMPT * read <= own_tokens else read - own_tokens
-        is_repeat = found[id(first)] > 0 and read >= _WHOLE_PROMPT * (first.input_tokens or 0) - (
+        inherited[id(first)] = 0 if _WHOLE_PROMPT * read <= own_tokens else read - own_tokens
+        is_repeat = inherited[id(first)] > 0 and read >= _WHOLE_PROMPT * (first.input_tokens or 0) - (
             rules.cache_step_tokens
         )
         reach = cacheable_tokens(max(call.input_tokens or 0 for call in calls), rules)
         earlier.setdefault(
             key,
-            _Opening(thread, first, reach, found[id(first)], is_repeat),
+            _Opening(thread, first, reach, inherited[id(first)], is_repeat),
         )
         # A later call can only inherit more while the whole conversation repeats an earlier one.
         largest = 0
@@ -66,12 +70,12 @@ def inherited_reads(run: Run, pricer: Pricer) -> dict[int, int]:
                 break
             largest = max(largest, size)
             if read > largest:
-                found[id(call)] = read - cacheable_tokens(largest, rules)
-    return found
+                inherited[id(call)] = read - cacheable_tokens(largest, rules)
+    return inherited
 
 
 def _sequences(run: Run) -> Iterator[tuple[Thread, list[ModelCall]]]:
-    """Yield each thread's requests to each model, since models do not share a cache."""
+    """Yield (thread, calls) for each model that a thread calls, since models do not share a cache."""
     for thread in run.threads:
         by_model = defaultdict(list)
         for call in thread.calls:
@@ -81,7 +85,10 @@ def _sequences(run: Run) -> Iterator[tuple[Thread, list[ModelCall]]]:
 
 
 def _shared_tokens(thread: Thread, first: ModelCall, other: _Opening, is_fork: bool) -> int:
-    """Return how much of a thread's first prompt an earlier thread of the same run may have cached."""
+    """Return how many tokens of a thread's first call, `first`, the earlier thread `other` may have cached.
+
+    Both threads are in the same run. `is_fork` says that `thread` started from its parent's context.
+    """
     are_known = bool(thread.standing and other.thread.standing)
     is_alike = thread.standing == other.thread.standing if are_known else thread.agent == other.thread.agent
     if is_fork or not (other.inherited_tokens or (are_known and not is_alike)):

@@ -1,4 +1,4 @@
-"""Totals as the logs report them. Estimates stay out."""
+"""Add up tokens, calls and cost as the logs report them, without estimates."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -19,10 +19,12 @@ class Use(NamedTuple):
     model: str
     provider: str
     price_tier: str
-    writes_for_long: bool
+    writes_for_long: bool  # the call wrote cache entries with the one-hour lifetime
 
 
 class AgentLog(Struct):
+    """One agent's logged totals, with the models that it called and the tools that it had."""
+
     # Sums and counts by name. A token count that no call reported has no entry.
     sums: Counter[str] = field(default_factory=Counter)
     cost_usd: float | None = None
@@ -41,15 +43,17 @@ class AgentLog(Struct):
 
 
 class Logged(Struct):
+    """The logged totals of many runs, by agent, with what could not be priced. Batches are merged."""
+
     agents: dict[str, AgentLog] = {}
     unpriced_calls: Counter[str] = field(default_factory=Counter)  # by model
     unpriced_tokens: Counter[str] = field(default_factory=Counter)
     children_without_log: Counter[str] = field(default_factory=Counter)  # by agent
-    serving_tools: set[str] = field(default_factory=set)  # they delegate, poll or answer
+    serving_tools: set[str] = field(default_factory=set)  # tools that only delegate, poll or answer
     endings: Endings = field(default_factory=Endings)
-    usage: Counter[Use] = field(default_factory=Counter)  # calls
-    own: Comparison = field(default_factory=Comparison)  # with the logs' own figures
-    remainder_usd: float = 0.0
+    usage: Counter[Use] = field(default_factory=Counter)  # the number of calls
+    own: Comparison = field(default_factory=Comparison)  # compares our figures with those that the logs state
+    remainder_usd: float = 0.0  # the cost of usage that only the logs' own totals show
 
     def add(self, run: Run, pricer: Pricer) -> None:
         threads_usd = []
@@ -69,7 +73,7 @@ class Logged(Struct):
         )
 
     def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
-        """Add the thread's calls to the sums, and return their cost."""
+        """Add the thread's calls to `log`, and return their cost, or `None` if none is priced."""
         sums = log.sums
         calls = [call for call in thread.calls if not call.remainder] if thread.housekeeping else thread.calls
         logged = [call for call in calls if not call.estimated]
@@ -99,6 +103,7 @@ class Logged(Struct):
         return self._add_costs(log, thread, pricer)
 
     def _add_costs(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
+        """Price the thread's calls into `log`, count the unpriced ones, and return the cost if any."""
         uses = Counter(
             [(c.model, c.provider, c.price_tier, c.cache_write_1h_tokens > 0) for c in thread.calls]
         )
@@ -138,13 +143,16 @@ class Logged(Struct):
         self.serving_tools |= other.serving_tools
 
     def used(self) -> dict[str, set[str]]:
+        """Map each agent to the tools that it called, other than to delegate, poll or answer."""
         return {name: log.tools_used for name, log in self.agents.items()}
 
     def offered(self) -> dict[str, set[str]]:
+        """Map each agent to the working tools that its model was shown, where the logs list them."""
         shown = {name: log.tools_offered for name, log in self.agents.items()}
         return {name: tools - self.serving_tools for name, tools in shown.items() if tools is not None}
 
     def whole(self) -> AgentLog:
+        """Return the totals of all agents together."""
         total = AgentLog()
         for name in sorted(self.agents):
             total.merge(self.agents[name])

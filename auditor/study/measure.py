@@ -25,12 +25,13 @@ from auditor.workers import Workers
 from reports.audit.bill import Bill
 from reports.audit.document import MOSTLY
 
+# Chooses changes on the sample, and returns the questions to price in the pass over all runs.
 Draft = Callable[[Estimator], list[Question]]
 
 
 @dataclass(frozen=True)
 class Measured:
-    """The runs with their bill and evidence. No choice of the user's changes it, so what-ifs share it."""
+    """The runs with their bill and the gates' evidence. No user choice affects it, so what-ifs share it."""
 
     intake: Intake
     prices: PriceCache
@@ -44,6 +45,7 @@ class Measured:
 
     @property
     def traced_agents(self) -> frozenset[str]:
+        """The agents that real traces show. It is empty if the runs were generated from a design."""
         if not self.intake.entries or self.intake.is_assumed:
             return frozenset()
         return frozenset({*self.context.tools_used, *self.context.graph.into})

@@ -1,4 +1,4 @@
-"""A name for a system whose description gives none."""
+"""Choose a name for a system whose description gives none, from the paths of its files."""
 
 import os
 import re
@@ -8,13 +8,14 @@ from pathlib import Path
 from auditor.files.paths import DESCRIPTOR
 from reports.homes import without_homes
 
-_SAYS_NOTHING = re.compile(
+_GENERIC_NAME = re.compile(
     r"(\.|dot-).*|[\d_.-]*|(agent|download|export|log|output|pack|project|run|session|span|trace)s?"
     r"|(audit|config|description|design|doc|draft|example|setting|system)s?|boundary[-_]audit"
     r"|before|after|data|desktop|documents|out|src",
     re.IGNORECASE,
 )
-_TEMPORARY = re.compile(r"te?mp|tmp\w{8}|boundary-audit-\w{8}", re.IGNORECASE)  # the last holds uploads
+# The last pattern is the app's folder for uploads.
+_TEMPORARY = re.compile(r"te?mp|tmp\w{8}|boundary-audit-\w{8}", re.IGNORECASE)
 _BUNDLES = (".zip", ".tar", ".tgz", ".parquet", ".pack")
 _PROJECT_SIGNS = (".git", "pyproject.toml", "package.json", ".claude", ".codex")
 _MOST_FOLDERS_UP = 3
@@ -35,15 +36,15 @@ def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
 
 
 def _file_name(file: Path) -> str | None:
-    """Use a description's own name, as in `billing.yaml`, or else the name of the project that holds it."""
+    """Return a description's own name, as in `billing.yaml`, or else that of the project that holds it."""
     stem = file.name.partition(".")[0]
-    if file.suffix.lower() in (".yaml", ".yml") and not _SAYS_NOTHING.fullmatch(stem):
+    if file.suffix.lower() in (".yaml", ".yml") and not _GENERIC_NAME.fullmatch(stem):
         return stem
     return _folder_name([_project_around(file.parent) or file])
 
 
 def _project_around(folder: Path) -> Path | None:
-    """Find the root of the project that holds the folder."""
+    """Return the root of the project that holds the folder, or `None` if none is found nearby."""
     for candidate in [folder, *folder.parents][:_MOST_FOLDERS_TO_PROJECT]:
         if _is_personal_or_temporary(candidate):
             return None
@@ -65,7 +66,7 @@ def _folder_name(paths: Sequence[str | Path]) -> str | None:
             break
         name = Path(without_homes(str(path))).name.removeprefix("-~").lstrip("-")
         name = name if path.is_dir() else name.partition(".")[0]
-        if not _SAYS_NOTHING.fullmatch(name):
+        if not _GENERIC_NAME.fullmatch(name):
             return name
     return None
 

@@ -19,10 +19,10 @@ from reports.audit.findings import Evidence
 
 _LARGE_SHARE = 0.2  # of the bill
 _LARGE_SHARE_OF_MISSES = 0.1  # lower, since a cache miss buys nothing
-_NOTABLE_PART = 0.1  # of a cause; a collapse that saves this much addresses it
+_NOTABLE_PART = 0.1  # a collapse that saves this share of a cause's cost addresses that cause
 _LONG_GAP_S = 300.0  # providers that promise no lifetime start to drop entries after about this long
 _LOADS_TOOLS = ("ToolSearch", "tool_search", "EnterPlanMode", "ExitPlanMode")
-# By cause, the kinds of step that reduce it. The catch-all causes are left to the doubts.
+# By cause, the kinds of step that reduce it. `doubts.py` deals with the catch-all causes.
 _STEPS = {
     "cache_broken": (),
     "cache_expired": ("cache",),
@@ -37,8 +37,10 @@ _STEPS = {
 
 
 class _Miss(NamedTuple):
+    """One cache miss in the sample, with its likeliest reason and its extra cost."""
+
     reason: CauseReason
-    cost_usd: float  # weighted, as part of a sample
+    cost_usd: float  # multiplied by the run's weight in the sample
     agent: str
     read_tokens: int
     since_s: float
@@ -48,7 +50,7 @@ class _Miss(NamedTuple):
 def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause]:
     """Return the large causes of the bill that no roadmap step addresses, each with its likeliest reason.
 
-    Reasons that need single calls come from the sample.
+    Reasons that depend on individual model calls are found in the `sample` of runs.
     """
     bill, steps = facts.bill, [facts.parse_change(step.change) for step in facts.roadmap.steps]
     steps += facts.planned_changes() if facts.plan.search == "given" else []
@@ -70,9 +72,10 @@ def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause
 
 
 def _saved_by_collapse(facts: AuditFacts, steps: Sequence[ChangeSpec]) -> dict[str, float]:
-    """Return roughly what the collapses save of the causes that only some collapses reduce.
+    """Estimate the dollars of the causes `output` and `tool_results` that the collapses in `steps` save.
 
-    Briefs are output that is no longer written, and results that the parent holds are not fetched again.
+    Only some collapses reduce these causes. Briefs are output that is no longer written, and results that the
+    parent holds are not fetched again.
     """
     names = {name for step in steps if step.edit == "collapse" for name in step.agents}
     saved_usd = {"output": 0.0, "tool_results": 0.0}
@@ -88,6 +91,10 @@ def _saved_by_collapse(facts: AuditFacts, steps: Sequence[ChangeSpec]) -> dict[s
 
 
 def _of_misses(describe: partial[OpenCause], misses: list[_Miss]) -> OpenCause | None:
+    """Explain a cause by the reason whose cache misses cost most. Return `None` if they cost nothing.
+
+    `describe` builds the result, with the cause and its share of the bill already filled in.
+    """
     by_reason: dict[CauseReason, list[_Miss]] = defaultdict(list)
     for miss in misses:
         by_reason[miss.reason].append(miss)
@@ -110,6 +117,7 @@ def _cost_usd(misses: list[_Miss]) -> float:
 
 
 def _misses(sample: Sequence[ReadyRun], cause: str) -> Iterator[_Miss]:
+    """Yield the sample's cache misses that belong to `cause`: `cache_expired` or `cache_broken`."""
     for _, baseline, weight in sample if cause.startswith("cache_") else ():
         run = baseline.script.run
         for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
@@ -125,6 +133,7 @@ def _misses(sample: Sequence[ReadyRun], cause: str) -> Iterator[_Miss]:
 
 
 def _why_expired(step: Step, before: Step) -> CauseReason:
+    """Return what the thread was waiting for when its cache expired between `before` and `step`."""
     if step.waited_s > step.since_s / 2 or step.call.prompted:
         return "waited_for_person"
     waits = step.receives or any(tool.role != "work" for tool in before.call.tools)
@@ -150,7 +159,10 @@ def _why_broken(request: Request, before: Request) -> CauseReason:
 def _of_largest_part(
     describe: partial[OpenCause], cause: str, cost_usd: float, bill: Bill, sample: Sequence[ReadyRun]
 ) -> OpenCause:
-    """Name the tool, the part of the first prompt or the agent that has most of the cause."""
+    """Explain a cause by its largest contributor: a tool, a part of the first prompt, reasoning or an agent.
+
+    `cost_usd` is the cause's cost. `describe` builds the result, with the cause already filled in.
+    """
     agent_usd, agent = max(
         (part.cost_usd, agent.name) for agent in bill.by_agent for part in agent.causes if part.cause == cause
     )
@@ -165,6 +177,7 @@ def _of_largest_part(
 
 
 def _reasoning_share(sample: Sequence[ReadyRun]) -> float:
+    """Return the share of the sample's output tokens that is reasoning."""
     tokens: Counter[str] = Counter()
     for _, baseline, weight in sample:
         for call in baseline.script.run.calls():

@@ -1,4 +1,4 @@
-"""The plan and the roadmap as the report gives them: totals and graph, before and after."""
+"""Build the report's plan, roadmap and next trial, with the totals and the graph before and after."""
 
 from dataclasses import dataclass
 from dataclasses import replace as replace_fields
@@ -40,11 +40,17 @@ def plan_question(chosen: ResolvedPlan, context: ChangeContext) -> Question:
 
 @dataclass(frozen=True)
 class Sections:
+    """Builds the report's sections for the plan, the roadmap and the next trial."""
+
     intake: Intake
     spending: Spending
     estimator: Estimator
 
     def plan(self, chosen: ResolvedPlan, recommended: CollapseSet, choices: Choices) -> Plan:
+        """Price the `chosen` changes together, and return the plan with any objections to it.
+
+        `recommended` is the search's result, which says why other boundaries were left out.
+        """
         estimator = self.estimator
         context = replace_fields(estimator.context, collapsed=chosen.collapsed)
         question = plan_question(chosen, context)
@@ -97,6 +103,7 @@ class Sections:
         return Roadmap(rows, savings, None if savings.cost_usd is None else rounded(safe_usd), graph)
 
     def _step(self, chain: Changes, estimator: Estimator) -> RoadmapStep:
+        """Return the roadmap's entry for the last change of `chain`, priced on top of the earlier ones."""
         context, change = estimator.context, chain[-1]
         whole, savings = Question(chain, in_detail=True), estimator.savings(Question(chain, chain[:-1]))
         spec = change.spec(context)
@@ -117,7 +124,10 @@ class Sections:
         )
 
     def next_trial(self, plan: Plan, roadmap: Roadmap, stake: Stake) -> NextTrial | None:
-        """Choose the change to try first. `stake` is the best collapse that no gate forbids."""
+        """Return the change to try first in a trial, or `None` if none is safe and large enough to test.
+
+        `stake` is the best group of boundaries to collapse that no gate forbids, with its saving.
+        """
         if plan.search == "given":
             if plan.trial is None or plan.unsafe:
                 return None
@@ -138,9 +148,10 @@ class Sections:
                 steps.insert(int(has_collapse), staked)
             elif stake.savings.worth < 0 and not stake.savings.is_settled:
                 steps.append(staked)
-        return next((found for found in steps if not found.size.too_small_to_test), None)
+        return next((trial for trial in steps if not trial.size.too_small_to_test), None)
 
     def _trial(self, changes: Changes, savings: Savings) -> TrialSize | None:
+        """Return the runs and cost of a trial of the changes, or `None` if none is needed or can be sized."""
         if all(change.kind in UNSEEN_KINDS for change in changes) or self.intake.is_assumed:
             return None
         return trial_size(savings, self._before, self._noise)
@@ -158,6 +169,10 @@ class Sections:
         )
 
     def _after(self, question: Question, savings: Savings, *, is_changed: bool) -> Totals:
+        """Return the totals of all runs after the question's changes.
+
+        With `is_changed`, times are unknown unless `savings` has a time.
+        """
         total, before = self.estimator.prices.of_all(question), self.estimator.before
         ledger = Ledger.of(self._ledgers_after(question).values())
         if savings.cost_usd is not None and total.cost_usd.unknown:
@@ -185,7 +200,7 @@ class Sections:
 
 
 def _setting(change: Change, context: ChangeContext) -> str:
-    """Say what to set for the change, with one sentence for each group of agents that share a setting."""
+    """Return advice on what to configure for the change: a sentence for each group of agents set together."""
     if isinstance(change, Collapse):  # the agents of a cycle are each other's children
         change = replace(change, agents=change.guests(context))
     groups = context.settable(change.kind, change.agents, change.value)

@@ -27,7 +27,7 @@ from reports.audit.document import InferredPrice
 from reports.audit.runs import RunRecord
 
 _BATCH_RUNS = 200
-MAX_DEPTH = 250  # of agents that wait for one another; real systems stay under ten
+MAX_DEPTH = 250  # the deepest nesting of agents that wait for one another; real systems stay under ten
 
 
 class RunEntry(StoredRun, gc=False):
@@ -72,7 +72,7 @@ class Intake:
     system: System  # the description, plus the inferred prices
     inferred_prices: list[InferredPrice]
     real_tools: ToolSets
-    is_assumed: bool  # the runs were made from a design, and show nothing of tools or conduct
+    is_assumed: bool  # the runs were generated from a design, and show no real tools or behaviour
 
     @property
     def walls_s(self) -> list[float | None]:
@@ -103,13 +103,14 @@ class _Digest:
     logged: Logged = field(default_factory=Logged)
     observations: list[tuple[str, bytes]] = field(default_factory=list)  # compressed, with the run's id
     gaps: list[Gap] = field(default_factory=list)
-    stacks: Counter[str] = field(default_factory=Counter)  # runs
+    stacks: Counter[str] = field(default_factory=Counter)  # the number of runs of each stack
 
 
 def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) -> Intake:
+    """Read the trace files and folders into an `Intake`. `system` is the user's description."""
     workers.meanwhile(_import_slow_libraries)
     collected = collect(traces, system, workers)
-    if len(collected.formats) == 1:  # a coding agent's own format has its name, which saves a pass below
+    if len(collected.formats) == 1:  # a coding agent's format is named after it, which saves a pass below
         system = for_stack(system, collected.formats[0])
     digest = _merged(
         workers.map(partial(_digest_batch, system), _drained(collected.batches), "Assembling runs")
@@ -142,8 +143,9 @@ def _intake(
     workers: Workers,
     assumed_with: ToolSets | None = None,
 ) -> Intake:
+    """Build the `Intake` from the merged batches, pricing again if the logs reveal a missing price."""
     system = description
-    # Where the logs' own dollars settle a missing price, every run is priced once more with it.
+    # If a missing price can be inferred from the costs that the logs state, every run is priced again.
     if inferred := learn_prices(digest.logged.own.bills):
         system = with_prices(system, inferred)
         digest = _digest_again(digest, system, frozenset(price.model for price in inferred), workers)
@@ -166,6 +168,10 @@ def _intake(
 def _digest_again(
     digest: _Digest, system: System, inferred_models: frozenset[str], workers: Workers
 ) -> _Digest:
+    """Recompute the entries and totals of the stored runs under a changed `system`.
+
+    `inferred_models` are the models whose prices were inferred from the logs.
+    """
     stored = [entry.compressed for entry in digest.entries]
     batches = [stored[start : start + _BATCH_RUNS] for start in range(0, len(stored), _BATCH_RUNS)]
     return _merged(workers.map(partial(_digest_stored, system, inferred_models), batches, "Pricing runs"))
@@ -216,6 +222,7 @@ def _digest(
     *,
     is_assumed: bool = False,
 ) -> _Digest:
+    """Compress the runs, add up their logged totals, and record what the rules observe in them."""
     pricer, digest = (
         Pricer(system.models),
         _Digest(logged=Logged(own=Comparison(inferred_models)), gaps=[*gaps]),
@@ -238,7 +245,7 @@ def _digest(
                 to_compressed(run_record(run, pricer)),
             )
         )
-        if not is_assumed:  # a design's runs show nothing of conduct
+        if not is_assumed:  # runs generated from a design show no real behaviour
             digest.observations.append((run.id, to_compressed(observe(run, system))))
     return digest
 
@@ -246,7 +253,7 @@ def _digest(
 def _refuse_too_deep(run: Run) -> None:
     """Raise `InputError` if agents are nested more than `MAX_DEPTH` deep.
 
-    Timing a boundary involves all those above it. Stages and handoffs add no depth.
+    Depth is limited because timing a boundary involves all those above it. Stages and handoffs add no depth.
     """
     if len(run.threads) <= MAX_DEPTH:
         return

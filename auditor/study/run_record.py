@@ -1,4 +1,4 @@
-"""What a saved audit keeps of one run."""
+"""Build the summary that a saved audit keeps of each run: its outcome, scores and token counts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,14 +14,14 @@ from auditor.readers.transcripts import MOST_CHARS_PER_TOKEN
 from auditor.study.inherited_reads import inherited_reads
 from reports.audit.runs import NOT_QUALITY, RECORDED_SCORER, AgentUsage, Quality, RunRecord, Usage
 
-_AGGREGATE = -1  # in place of a tier
+_AGGREGATE = -1  # stands in for the long-context tier of a call that sums several requests
 
 # Model, provider, long-context tier and price tier.
 _Key = tuple[str, str, int, str]
 
 
 def run_record(run: Run, pricer: Pricer) -> RunRecord:
-    """Record a run's counts as logged. Call it before any estimate is filled in."""
+    """Return the summary of a run, with its counts as logged. Call it before any estimate is filled in."""
     threads = Counter(thread.agent for thread in run.threads)
     usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
     for thread in run.threads:
@@ -56,9 +56,10 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
 
 
 def with_main_score(runs: list[RunRecord]) -> tuple[list[RunRecord], str]:
-    """Make one of a store's metrics the runs' score, unless they have one. Return them, and the scorer.
+    """Return the runs with one of their eval metrics as the main score, and that metric's name.
 
-    The choice goes by name, as for a file of scores, so that both sides of a check agree.
+    If some run already has a score, or there is no metric, the runs are returned unchanged with
+    `RECORDED_SCORER`. The choice goes by name, as for a file of scores, so that both sides of a check agree.
     """
     metrics = Counter(metric for run in runs for metric in run.other_scores)
     if not metrics or any(run.score is not None for run in runs):
@@ -75,7 +76,7 @@ def with_main_score(runs: list[RunRecord]) -> tuple[list[RunRecord], str]:
 
 
 def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:
-    """Sum up the runs' scores, counting each case once. Return None if no run has a score."""
+    """Return the mean score and the pass rate, counting each case once, or `None` if no run has a score."""
     cases = defaultdict(list)
     for run in runs:
         if run.score is not None:
@@ -94,7 +95,7 @@ def quality_of(runs: Iterable[RunRecord], scorer: str | None) -> Quality | None:
 
 
 def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
-    """Return the same records with one shared copy of each name and count, which halves their memory."""
+    """Yield the same records with equal names and counts interned, which halves their memory."""
     seen: dict[Any, Any] = {}
 
     def shared(usage: Usage) -> Usage:
@@ -103,7 +104,7 @@ def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
 
     for record in records:
         agents = [
-            # A copy of a list has no spare room.
+            # Copying a list drops its spare capacity.
             AgentUsage(
                 seen.setdefault(agent.agent, agent.agent),
                 agent.threads,
@@ -115,10 +116,12 @@ def sharing_values(records: Iterable[RunRecord]) -> Iterator[RunRecord]:
 
 
 def prompt_key(fingerprint: int) -> str:
+    """Return the hash of a run's prompt as the hexadecimal text that a saved audit stores."""
     return f"{fingerprint:013x}"
 
 
 def _is_undercounted(call: ModelCall) -> bool:
+    """Whether the call's logged usage is implausibly low: zero, or too few tokens for its output text."""
     if call.remainder or call.estimated:
         return False
     if 0 in (call.input_tokens, call.output_tokens):
@@ -128,6 +131,7 @@ def _is_undercounted(call: ModelCall) -> bool:
 
 
 def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> None:
+    """Group the thread's calls that have logged usage into `rows`, by the key that decides their rates."""
     for call in thread.calls:
         if call.estimated or (call.input_tokens is None and call.output_tokens is None):
             continue
@@ -140,11 +144,12 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> N
 
 
 def _usage(calls: list[ModelCall], inherited: dict[int, int], pricer: Pricer) -> Usage:
+    """Sum calls that share their rates. `inherited` is the result of `inherited_reads`."""
     inputs = outputs = largest = reads = writes = writes_1h = 0
     media_usd = 0.0
     for call in calls:
         prompt, read = call.input_tokens or 0, call.cache_read_tokens or 0
-        # Each call must hold its own cache counts, or the sum would not cost what its parts do.
+        # A call's input must cover its cached tokens, or the sum would not cost what its parts do.
         cached = read + call.cache_write_tokens
         inputs += prompt if prompt > cached else cached
         outputs += call.output_tokens or 0

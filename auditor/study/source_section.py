@@ -1,4 +1,4 @@
-"""What was read from Python source, beside what the traces show of it."""
+"""Build the report's section on the agents found in Python source, and on which of them the traces show."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,10 @@ from reports.audit.source import Source, SourceAgent, SourceBoundary, Stated
 
 
 def source_section(system: System, boundaries: list[Boundary], seen: Collection[str]) -> Source | None:
-    """List the agents and boundaries of the source. `seen` are the agents that the traces show."""
+    """List the agents and boundaries found in Python source, or return `None` if nothing was found.
+
+    `seen` are the agents that the traces show. Boundaries that only the traces show are listed too.
+    """
     codes = {
         name: agent.origin.code for name, agent in system.agents.items() if agent.origin and agent.origin.code
     }
@@ -18,19 +21,19 @@ def source_section(system: System, boundaries: list[Boundary], seen: Collection[
     crossed = {
         (boundary.parent, boundary.child): boundary for boundary in boundaries if boundary.crossings and seen
     }
-    wired = {
+    listed = {
         edge: SourceBoundary(*edge, kind, _place(at), 0 if seen else None)
         for edge, kind in system.boundaries().items()
         if edge[1] in codes and (at := codes[edge[1]].reached_at.get(edge[0]))
     }
     for edge, crossing in crossed.items():
-        declared = wired.get(edge)
-        wired[edge] = SourceBoundary(
+        declared = listed.get(edge)
+        listed[edge] = SourceBoundary(
             *edge, crossing.kind, declared.at if declared else None, crossing.crossings
         )
     return Source(
         [_agent(name, system.agents[name], code, seen) for name, code in sorted(codes.items())],
-        [wired[edge] for edge in sorted(wired)],
+        [listed[edge] for edge in sorted(listed)],
         [Stated(entry.reason, Evidence(entry.file, entry.line)) for entry in system.unresolved],
     )
 

@@ -1,4 +1,4 @@
-"""A study: read, measure, advise and assemble. The first two happen once, and the rest for each what-if."""
+"""Run a study: read and measure once, then advise and assemble for each what-if."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
@@ -31,9 +31,10 @@ from reports.audit.document import Audit
 def open_study(
     traces: Sequence[str | Path], system: System, workers: Workers, flags: Flags | None = None
 ) -> "Study":
-    """Study the traces or, without any, the design in the description. Every command starts here.
+    """Read and measure the traces or, without any, the design in the description.
 
-    `flags` are the plan that will be asked for, which is then priced without another pass over the runs.
+    Every command starts here. `flags` give the plan that will be asked for, so that it is priced without
+    another pass over the runs. Raise `NothingToAuditError` if the traces hold no run.
     """
     check_ignores(system)
     if not traces and (design := Design.of(system)):

@@ -12,6 +12,7 @@ from reports.numbers import rounded
 
 
 def logged_totals(logged: Logged, walls_s: Sequence[float | None], runs_per_month: float | None) -> Totals:
+    """Return the totals as logged. `walls_s` has each run's time, or `None` where it is unknown."""
     whole = logged.whole()
     sums = whole.sums
     partial = logged.unpriced_calls or logged.children_without_log or sums["calls_without_usage"]
@@ -30,6 +31,7 @@ def logged_totals(logged: Logged, walls_s: Sequence[float | None], runs_per_mont
 def estimated_totals(
     ledger: Ledger, logged: Logged, walls_s: Sequence[float | None], runs_per_month: float | None
 ) -> Totals:
+    """Return the totals of the replay's `ledger`, which include estimates for gaps in the logs."""
     sums = logged.whole().sums
     has_cache_counts = "cache_read_tokens" in sums
     uncounted = logged.children_without_log or sums["threads_without_usage"] or sums["calls_without_output"]
@@ -45,6 +47,7 @@ def estimated_totals(
 
 
 def agent_totals(logged: Logged) -> list[AgentTotals]:
+    """Return each agent's totals as logged, the most expensive first."""
     whole_usd = logged.whole().cost_usd
     agents = [
         AgentTotals(
@@ -70,6 +73,7 @@ def agent_totals(logged: Logged) -> list[AgentTotals]:
 def _with_rates(
     totals: Totals, cost_usd: float | None, walls_s: Sequence[float | None], runs_per_month: float | None
 ) -> Totals:
+    """Return `totals` with the run count, the cost in all, per run and per month, and the times."""
     known_s = [wall_s for wall_s in walls_s if wall_s is not None]
     per_run_usd = cost_usd / len(walls_s) if cost_usd is not None and walls_s else None
     per_month_usd = None if per_run_usd is None or runs_per_month is None else per_run_usd * runs_per_month
