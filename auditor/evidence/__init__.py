@@ -1,1 +1,1 @@
-"""What the gates and the rules need to know about runs and descriptions."""
+"""Derive from runs and descriptions the facts that the gates and the rules need."""

@@ -1,4 +1,4 @@
-"""The evidence for gates 1 and 3, pooled over the crossings of one boundary."""
+"""Pool the crossings of one boundary into the evidence for the compression and containment gates."""
 
 from collections import Counter
 from statistics import median
@@ -15,15 +15,16 @@ from gates.thresholds import Thresholds
 
 
 class Crossings:
-    """All the measured crossings of one boundary, from which the evidence for gates 1 and 3 is built."""
+    """All the measured crossings of one boundary, from which the evidence for two gates is built."""
 
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
         self.records = CompressedList(list[Crossed])
-        self.left_out_of_replay = 0
+        self.left_out_of_replay = 0  # the number of crossings whose child ran but cannot be inlined
         self._run_of: list[int] = []  # for each crossing, the number of its run
 
     def add(self, run: int, crossed: Crossed) -> None:
+        """Add one measured crossing. `run` is the index of the run that it is in."""
         self.records.append(crossed)
         self._run_of.append(run)
         self.left_out_of_replay += crossed.left_out_of_replay
@@ -52,6 +53,7 @@ class Crossings:
         return min(kinds, key=lambda kind: (-kinds[kind], kind), default="call")
 
     def compression(self) -> CompressionEvidence:
+        """Build the evidence for the compression gate: how much the child read, and how much it reported."""
         crossings = list(self.records)
         readings = [
             Reading(
@@ -68,7 +70,10 @@ class Crossings:
         return CompressionEvidence(self.edge[1], len(crossings), readings, shed, self.runs, files, guessed)
 
     def containment(self, child: Agent | None, thresholds: Thresholds) -> ContainmentEvidence:
-        """Build the evidence for gate 3. `child` is the child agent's description, if there is one."""
+        """Build the evidence for the containment gate: the child's failures that the parent survived.
+
+        The evidence also covers the child's limits. `child` is its description, if there is one.
+        """
         calls = [crossed.model_calls for crossed in self.records if crossed.model_calls]
         usual_calls = median(calls) if calls else 0
         contained: Counter[str] = Counter()
@@ -93,7 +98,7 @@ class Crossings:
         )
 
     def _could_trip(self, budget: Budget, runaway_factor: float) -> bool:
-        """Whether some limit would stop the largest crossing if it grew by `runaway_factor`."""
+        """Whether a limit in `budget` would stop the largest crossing if that grew by `runaway_factor`."""
         limits = budget.turns, budget.tool_calls, budget.tokens, budget.seconds
         used = [(crossed.turns or 0, *crossed.used) for crossed in self.records]
         largest = [max(column) for column in zip(*used, strict=True)]

@@ -1,4 +1,4 @@
-"""Measure what each crossing contributes to gates 1 and 3."""
+"""Measure each crossing for the compression and containment gates."""
 
 from collections import Counter, defaultdict
 
@@ -14,7 +14,7 @@ from auditor.replay.reads import ContextContents
 from auditor.replay.script import CrossingScript, Edge, Script, ThreadScript
 from auditor.system.effects import Effects
 
-MAX_FILES = 10
+MAX_FILES = 10  # the most written files that are listed for a crossing or a boundary
 
 
 class Crossed(Struct, gc=False, array_like=True):
@@ -25,26 +25,28 @@ class Crossed(Struct, gc=False, array_like=True):
     file: str
     line: int
     replayable: bool
-    parent_went_on: bool
-    trouble: str | None = None  # excludes a runaway, which only the boundary's other crossings can reveal
+    parent_went_on: bool  # the parent made another call after the child, or a later stage ran
+    # What went wrong; never a runaway, which only the boundary's other crossings reveal.
+    trouble: str | None = None
     never_started: bool = False
     model_calls: int | None = None  # None where the child left no log
     cost_usd: float | None = None
-    read_tokens: int | None = None
+    read_tokens: int | None = None  # the growth of the child's context, plus material that code loaded
     reported_tokens: int | None = None
     overlap_tokens: int = 0  # read again, and so not counted in `read_tokens`
-    # The history that the child did not take over; set only if it reports to no one.
+    # The tokens of the parent's context that the child did not take over; set only if it reports to no one.
     shed_tokens: int | None = None
     guessed: bool = False  # some of its token counts are estimates
     lacks_output: bool = False
     files_written: list[str] = []
     turns: int | None = None  # model calls, as a turn limit counts them
-    is_spared: bool = True  # it succeeded or may have, so a suggested limit must not cut it off
+    is_spared: bool = True  # the child succeeded or may have, so a suggested limit must not cut it off
     used: tuple[int, int, float] = (0, 0, 0.0)  # tool calls, tokens and seconds
     saw_parents_answer: bool = False
 
     @property
     def left_out_of_replay(self) -> bool:
+        """Whether the child ran, but the replay cannot inline it."""
         return not self.replayable and not self.never_started
 
 
@@ -104,7 +106,7 @@ def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
 
 
 def _overlap_tokens(script: Script) -> Counter[int]:
-    """Map each child thread to the tokens that it read a second time.
+    """Map each child thread's index to the tokens of its tool results that had been read before.
 
     A read counts if the parent's context already contained it, or if it was made earlier in this run across
     the same boundary.
@@ -140,7 +142,10 @@ def _overlap_tokens(script: Script) -> Counter[int]:
 def _measure_reading(
     record: Crossed, crossing: CrossingScript, child: ThreadScript, overlap_tokens: int
 ) -> None:
-    """Set how many tokens the child read and reported, if it succeeded."""
+    """Set on `record` how many tokens the child read and reported, if it succeeded.
+
+    `overlap_tokens`, which had been read before, do not count as read.
+    """
     if crossing.logged.outcome != "ok":
         return  # an error message is no report
     grown = segment = 0
@@ -155,7 +160,10 @@ def _measure_reading(
 
 
 def _shed_tokens(script: Script, crossing: CrossingScript, child: ThreadScript) -> int | None:
-    """Return how much smaller the child's first prompt is than the context of the agent before it."""
+    """Return how many tokens smaller the child's first prompt is than its parent's context at that point.
+
+    Material that code loaded into the child does not count. Return `None` if the parent's sizes are unknown.
+    """
     parent = script.threads[crossing.logged.parent]
     if parent is None or not parent.sized:
         return None

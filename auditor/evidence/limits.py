@@ -1,4 +1,4 @@
-"""The limit that an audit suggests for an agent. It never stops work that succeeded."""
+"""Compute the limit that an audit suggests for an agent. It never stops logged work that succeeded."""
 
 import math
 from collections.abc import Iterable
@@ -12,7 +12,10 @@ BASIS = f"{_HEADROOM} times the 95th percentile, and no less than the longest"
 
 
 def suggested_limit(finished: Iterable[float]) -> int | None:
-    """Return a limit from what each successful crossing used, in any unit, or `None` if nothing was used."""
+    """Return a limit that leaves headroom above the amounts that successful crossings used.
+
+    `finished` has one amount for each crossing, in any unit. Return `None` if nothing was used.
+    """
     used = sorted(finished)
     if not used or not used[-1]:
         return None

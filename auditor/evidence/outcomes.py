@@ -31,7 +31,10 @@ def thread_outcomes(run: Run) -> list[Ending]:
 
 
 def crossing_outcomes(run: Run) -> list[Ending]:
-    """Return each crossing's outcome, in order. If the child left no log, it is what the parent was told."""
+    """Return each crossing's outcome, in the order of `run.crossings`.
+
+    For a child that left no log, the outcome is the one that its parent was told.
+    """
     threads = thread_outcomes(run)
     return [
         _as_ending(crossing.outcome) if crossing.child is None else threads[crossing.child]
@@ -72,13 +75,16 @@ def children_cut_short(run: Run) -> int:
 
 
 def tools_failed(run: Run) -> bool:
-    """Whether the run called work tools and all failed. A model then still answers, and cheaply."""
+    """Whether the run called tools and every call failed, apart from delegating, polling and answering.
+
+    A model then still answers, and cheaply, so such a run can pass for a saving.
+    """
     outcomes = {tool.outcome for thread in run.threads for tool in thread.tool_calls() if tool.role == "work"}
     return outcomes == {"error"}
 
 
 def _last_transfer(run: Run) -> int | None:
-    """Return the index of the run's final handoff or stage, or `None` if the root ended the run."""
+    """Return the index in `run.crossings` of the last handoff or stage; `None` if the root ended the run."""
     chain, last = {0}, None
     for index, crossing in enumerate(run.crossings):
         if crossing.kind in ("handoff", "stage") and crossing.parent in chain:
@@ -97,7 +103,7 @@ def _as_ending(outcome: Outcome) -> Ending:
 def _thread_ending(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending:
     """Return how a thread ended, from the log's own statement or else from its last call.
 
-    `crossing` is the one that leads into the thread.
+    `crossing` is the one that leads into the thread, and `hands_off` says that the thread made a handoff.
     """
     if crossing and crossing.outcome != "ok":
         return _as_ending(crossing.outcome)
@@ -132,11 +138,15 @@ def _stopped_at_tools(thread: Thread, crossing: Crossing | None) -> Ending:
 
 
 def _is_closing(name: str) -> bool:
+    """Whether a tool's name suggests that it submits the work, so that no model call has to follow it."""
     return _CLOSING_TOOL.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) is not None
 
 
 def _is_empty(call: ModelCall) -> bool:
-    """Whether the reply has no text and almost no tokens. Both count, as an exporter may omit the text."""
+    """Whether the reply has no text and almost no tokens.
+
+    The text alone proves nothing, since an exporter may omit it.
+    """
     if call.output_chars != 0 or call.output_tokens is None:
         return False
     return call.output_tokens - call.reasoning_tokens <= _EMPTY_REPLY_TOKENS

@@ -1,4 +1,4 @@
-"""The evidence for gate 2, and whether several agents may share one loop."""
+"""Build the evidence for the permission gate, and check whether several agents may safely be merged."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -48,10 +48,11 @@ class Permissions:
         return self._inventory.harness.name if self._inventory.harness else None
 
     def holdings(self, agent: str) -> Holdings:
+        """Return the agent's tools and credentials, and the effects that those tools have."""
         return self._inventory.of(agent)
 
     def evidence(self, parent: str, child: str) -> PermissionEvidence:
-        """Build the evidence for gate 2 on one boundary."""
+        """Build the evidence for the permission gate on one boundary."""
         parent_holdings, child_holdings = self.holdings(parent), self.holdings(child)
         denied = self._inventory.described(parent).denied
         # A general tool such as `Agent` reaches other agents too; one named after the child does not.
@@ -86,6 +87,7 @@ class Permissions:
         return self._safety.objections((host, *sorted(set(absorbed) - {host})))
 
     def _side(self, name: str, delegates: bool) -> Side:
+        """Return the gate's view of one agent. `delegates` says whether it can start other agents."""
         holdings, agent = self.holdings(name), self._system.agents.get(name)
         # An unconfirmed draft does not count as a description, nor does a source that cannot state denials.
         described = agent is not None and (
@@ -98,7 +100,11 @@ class Permissions:
     def _reads_alone(
         self, child: Holdings, untrusted: set[str], parent_reads: Collection[str]
     ) -> bool | None:
-        """Whether the child has a source of untrusted input that the parent does not read, if known."""
+        """Whether the child has a tool for untrusted input that the parent does not use.
+
+        `untrusted` are the child's tools that are known to read such input. Return `None` if the answer
+        depends on tools whose effects are unknown.
+        """
         if untrusted.difference(parent_reads):
             return True
         own_unknown = child.unknown_tools.difference(parent_reads)
@@ -127,7 +133,7 @@ class Permissions:
         )
 
     def _doubts(self, parent_holdings: Holdings, child_holdings: Holdings) -> Doubts:
-        """Return the effects that unknown tools may have, split by which agent holds the tools."""
+        """Return the effects that unknown tools may have, for the child's, the shared and the parent's."""
         shared = parent_holdings.unknown_tools & child_holdings.unknown_tools
         parent, child = (
             Doubt(_ANY_EFFECT) if holdings.basis == "unseen" else self._doubt(holdings.unknown_tools - shared)

@@ -19,15 +19,19 @@ class Holdings(Struct, frozen=True):
     """The tools and credentials that one agent holds, and the effects that those tools have."""
 
     tools: frozenset[str]  # without the tools that only delegate
-    effects: frozenset[Effect]  # those that are known
+    effects: frozenset[Effect]  # the effects that the tools are known to have
     credentials: frozenset[str]
-    unknown_tools: frozenset[str]  # whose effects are not known, or only in part
-    basis: Basis  # with `used` it may hold more tools, and with `unseen` any
+    unknown_tools: frozenset[str]  # tools whose effects are not known, or only in part
+    basis: Basis  # how the tools are known; with `used` the agent may hold more, and with `unseen` any
     delegation_tools: frozenset[str] = frozenset()
 
 
 class Inventory:
-    """Computes and caches each agent's `Holdings`. `children` maps each agent to those that it starts."""
+    """Computes and caches each agent's `Holdings`: its tools, their effects and its credentials.
+
+    Each mapping is by agent: `used` has the tools that it called, `offered` those that its model was shown,
+    and `children` the agents that it starts.
+    """
 
     def __init__(
         self,
@@ -82,7 +86,7 @@ class Inventory:
         )
 
     def _delegates(self, name: str, tool: str) -> bool:
-        """Whether the tool only starts another agent: it is a delegation tool, or named after an agent."""
+        """Whether agent `name` uses `tool` only to start another agent, going by the tool's name."""
         if self.effects.of(tool).source == "description":
             return False
         if tool not in self._agents_by_tool:
@@ -93,7 +97,7 @@ class Inventory:
         return bool(self._agents_by_tool[tool] - {name}) or is_delegation(unscoped(tool))
 
     def _grant(self, name: str) -> tuple[Basis, set[str]]:
-        """Return how the agent's tools are known, and those that its description or its harness grants it."""
+        """Return how the agent's tools are known, and the tools that its description or harness grants."""
         agent = self.described(name)
         if agent.tools is not None:
             return "declared", self._expand(agent.tools, agent.denied)
@@ -122,7 +126,10 @@ class Inventory:
                         yield unscoped(tool)
 
     def _by_default(self, grants: list[str], denied: list[str]) -> set[str]:
-        """Expand assumed grants, without tools that have a denied effect: declarations beat assumptions."""
+        """Return the tools that a harness's default `grants` give an agent, less those that it is denied.
+
+        A tool with a denied effect is dropped too, since a declared denial outranks an assumed grant.
+        """
         tools = self._expand(grants, denied)
         return {tool for tool in tools if self.effects.of(tool).effects.isdisjoint(denied)}
 
@@ -131,7 +138,10 @@ class Inventory:
         return origin.extra_tools if origin else []
 
     def _withheld(self, name: str) -> tuple[str, ...] | None:
-        """Return the root's tools that the harness keeps from this agent; `None` if it does not inherit."""
+        """Return the main agent's tools that the harness keeps from the agent `name`.
+
+        Return `None` if that agent does not inherit the main agent's tools at all.
+        """
         agent = self.described(name)
         if not self.harness or agent.tools is not None:
             return None
@@ -140,7 +150,7 @@ class Inventory:
         return self.harness.inheriting.get(name)
 
     def _expand(self, grants: Iterable[str], denied: list[str]) -> set[str]:
-        """Replace patterns by the known tools that match, and remove denied tools.
+        """Return the granted tools, with patterns expanded to known tools and denied tools removed.
 
         A pattern that may match other tools is kept as well.
         """

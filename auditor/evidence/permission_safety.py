@@ -1,4 +1,4 @@
-"""Decide whether several agents may share one loop."""
+"""Decide whether several agents may be merged into one without a dangerous combination of permissions."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from auditor.system.effects import EFFECTS
 from gates.permission import TRIFECTA, Effects, assembles_trifecta, in_words
 from gates.words import listed
 
-Members = tuple[str, ...]  # the host first
+Members = tuple[str, ...]  # the agents to merge, starting with the one that takes over the others' work
 
 
 class Safety:
@@ -29,7 +29,10 @@ class Safety:
         return list(self._objections[members])
 
     def _trifecta(self, members: Members) -> Iterator[str]:
-        """Yield an objection if merging would or could assemble a lethal trifecta that no member has."""
+        """Yield an objection if merging would or could create a lethal trifecta that no member has alone.
+
+        The trifecta is private data, untrusted input and a way to send data out, all in one agent.
+        """
         known: dict[str, Effects] = {name: self._inventory.of(name).effects for name in members}
         if any(effects >= TRIFECTA for effects in known.values()):
             return
@@ -47,7 +50,10 @@ class Safety:
             )
 
     def _could_assemble(self, known: dict[str, Effects]) -> bool:
-        """Whether unknown tools could complete the trifecta in the merged agent, but in no one member."""
+        """Whether unknown tools could complete the trifecta in the merged agent, but in no one member.
+
+        `known` has each member's known effects.
+        """
         holders: dict[tuple[str, Effects], set[str]] = defaultdict(set)
         for name in known:
             for unknown in self._unknowns(name).items():
@@ -62,7 +68,10 @@ class Safety:
         return False
 
     def _denials(self, members: Members) -> Iterator[str]:
-        """Yield a sentence for each member that would gain what it is denied, a certain case if any."""
+        """Yield a sentence for each member that would, or could, gain something that it is denied.
+
+        A certain violation is reported in preference to a possible one.
+        """
         for name in members:
             if self._inventory.described(name).denied:
                 violations = [
@@ -74,9 +83,10 @@ class Safety:
                     yield max(violations, key=lambda violation: violation[0])[1]
 
     def _find_violation(self, name: str, giver: str, is_host: bool) -> tuple[bool, str] | None:
-        """Check whether `name` would get from `giver` something that it is denied.
+        """Check whether merging with `giver` would give the agent `name` something that it is denied.
 
-        Return whether that is certain and a sentence that says so, or `None`.
+        Return (whether that is certain, a sentence that says so), or `None` if it would not. `is_host` says
+        that `name` takes over the others' work.
         """
         denied, holdings = self._inventory.described(name).denied, self._inventory.of(giver)
         # A child that is denied delegation may still be merged into a parent that delegates.
@@ -95,7 +105,10 @@ class Safety:
         return None
 
     def _find_unknowns(self, name: str) -> dict[str, Effects]:
-        """Map each unknown tool of the agent (or its whole unseen set) to the effects that it may have."""
+        """Map each of the agent's tools with unknown effects to the effects that it may have.
+
+        If nothing is known of its tools, the one key is "the tools of NAME", with every effect.
+        """
         holdings = self._inventory.of(name)
         if holdings.basis == "unseen":
             return {f"the tools of {name}": frozenset(EFFECTS)}

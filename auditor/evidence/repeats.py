@@ -13,12 +13,16 @@ class Repeat(Struct, frozen=True, gc=False):
     thread: int  # index into Run.threads
     call: int  # index into that thread's calls
     tool: ToolCall
-    first_thread: int  # the thread that made it first
-    held_by_parent: bool  # the parent had made it before it asked, and had not compacted since
+    first_thread: int  # the index of another thread that made the same tool call earlier
+    # The parent had made the call before it started this child, and had not compacted since.
+    held_by_parent: bool
 
 
 def repeats(run: Run) -> list[Repeat]:
-    """Return the run's repeats. Equal arguments suffice if results are not logged. Failures never count."""
+    """Return the tool calls that another thread had already made with the same arguments and result.
+
+    Equal arguments suffice if results are not logged. Failed calls never count.
+    """
     if len(run.threads) < 2:
         return []
     calls_by_key: dict[tuple[str, int, int | None], list[tuple[float, int, int, ToolCall]]] = defaultdict(
@@ -58,7 +62,10 @@ def repeats(run: Run) -> list[Repeat]:
 
 
 def _call_order(thread: int, call: int, run: Run, into: dict[int | None, Crossing]) -> list[int]:
-    """Return a sort key for calls without times: a child's calls follow the call that asked for it."""
+    """Return a sort key for calls without times: a child's calls follow the call that asked for it.
+
+    `thread` and `call` are indices, and `into` maps a thread's index to the crossing that started it.
+    """
     path = [call, thread]
     while crossing := into.get(thread):
         thread = crossing.parent

@@ -1,4 +1,4 @@
-"""Define what counts as an agent going wrong."""
+"""Detect subagents that went wrong: errors, limits hit, missing answers, loops and runaways."""
 
 from auditor.evidence.outcomes import crossing_outcomes
 from auditor.model import Run, Thread, ToolCall
@@ -8,9 +8,9 @@ _FAILED = {"error": "error", "limit": "limit hit", "no_answer": "no answer"}
 
 
 def troubles(run: Run, thresholds: Thresholds) -> list[str | None]:
-    """Return what went wrong in each of `run.crossings`, or `None` where nothing did.
+    """Return a label for what went wrong in each of `run.crossings`, or `None` where nothing did.
 
-    Runaways are not detected here, as that needs the boundary's other crossings.
+    A runaway (far more calls than usual) is not detected here, as that needs the boundary's other crossings.
     """
     result = []
     for crossing, outcome in zip(run.crossings, crossing_outcomes(run), strict=True):

@@ -12,7 +12,7 @@ CHARS_PER_TOKEN = 4  # rough, so only for sizes that are given as estimates
 class Waste(Struct, frozen=True, array_like=True, gc=False):
     """The wasted parts of one run, as indices into `Run.threads` and `Thread.calls`."""
 
-    threads: tuple[int, ...] = ()  # their own model calls, not those of their children
+    threads: tuple[int, ...] = ()  # threads whose own model calls are all wasted, but not their children's
     model_calls: tuple[tuple[int, int], ...] = ()  # a thread, and one of its calls
     opening_tokens: tuple[tuple[int, int], ...] = ()  # a thread, and the wasted tokens of its first prompt
 
@@ -24,7 +24,7 @@ class Waste(Struct, frozen=True, array_like=True, gc=False):
         )
 
 
-RunKey = tuple[str, float | None]
+RunKey = tuple[str, float | None]  # a run's id and start time
 Wastes = dict[RunKey, Waste]
 
 
