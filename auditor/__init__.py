@@ -46,7 +46,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `--help` and each worker process start quickly.
-_HOMES = {
+_MODULE_OF = {
     "Audit": "reports.audit.document",
     "Fix": "auditor.fixing",
     "Trial": "reports.trial.document",
@@ -68,11 +68,11 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'auditor' has no attribute {name!r}")
     if name != "record" and (problem := _name_clash()):  # `record` needs neither package
         raise ImportError(problem)
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def _name_clash() -> str | None:

@@ -1,4 +1,4 @@
-"""The functions behind the commands."""
+"""The public functions behind the commands `audit`, `fix`, `pack` and `pull`, and `frames` for pandas."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
@@ -113,7 +113,10 @@ def pack(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "Pack":
-    """Write the runs to one file with no text, and return what it holds. It raises as `audit` does."""
+    """Write the runs to one Parquet file that holds none of their text, and return a summary of that file.
+
+    Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
+    """
     from auditor.packing import write_pack
 
     paths = paths_of(traces)
@@ -141,7 +144,8 @@ def pull(
 ) -> "Pull":
     """Fetch whole traces from a store into a folder or a pack. The arguments are those of the command.
 
-    `notify` is told of each wait. Raises `InputError` if the pull stops; the same call then resumes it.
+    `notify` is called with a message whenever the pull has to wait. Raises `InputError` if the pull stops;
+    the same call then resumes it.
     """
     from auditor.pulling import Request, pull_traces
 
@@ -174,7 +178,10 @@ def frames(
 
 
 def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path]) -> System:
-    """Load the description. One that was given among the traces is an error, since it would be ignored."""
+    """Load the system's description from `sources`, the paths given to `--system`.
+
+    Without any, raise `InputError` if one of `traces` is a description, since it would be ignored.
+    """
     for path in traces if not sources else ():
         if is_description(head_of(path)):
             raise InputError(f"{path}: a description, not traces. ", Hint.GIVE_AS_DESCRIPTION, path=path)

@@ -1,4 +1,4 @@
-"""The bundled example."""
+"""The paths of the bundled demo's traces and description, and the adjustment of its audit for display."""
 
 import json
 import os
@@ -22,7 +22,7 @@ _SCRIPTED = (
 
 
 def as_demo(audit: Audit) -> Audit:
-    """Add the warning that the model was scripted, and replace the installed path by `demo/`."""
+    """Return the audit with a warning that the model was scripted, and `demo/` for the installed path."""
     folder = json.dumps(f"{_FOLDER}{os.sep}", ensure_ascii=False)[1:-1]
     audit = saved.loads(saved.dumps(audit).replace(folder, "demo/"))
     return replace(audit, warnings=[*audit.warnings, _SCRIPTED])

@@ -12,6 +12,7 @@ class UserFacingError(Exception):
         super().__init__(self.worded(COMMAND_WORDING))
 
     def worded(self, wording: Wording) -> str:
+        """Return the message, with each hint's text taken from `wording`."""
         return "".join(
             wording[part].format(**self._facts) if isinstance(part, Hint) else str(part)
             for part in self._parts

@@ -1,4 +1,4 @@
-"""Hints: the parts of messages that name an option of the command. The app has its own words for them."""
+"""The parts of error messages that name a command-line option. The app replaces them with its own wording."""
 
 from collections.abc import Mapping
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Writes the runs of traces to one small file that holds no text, and says what it holds."""
+"""Write runs to a pack (one small Parquet file without their text), and summarise what the file holds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,18 +40,24 @@ class Pack:
     price_tiers: set[str] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)  # frameworks and coding agents, with their versions
     metrics: set[str] = field(default_factory=set)  # of eval scores
-    notes: list[str] = field(default_factory=list)  # the gaps' reasons, as the pack has them
+    # The reasons why input was not used, as stored in the pack.
+    notes: list[str] = field(default_factory=list)
     files_read: int = 0
-    gaps: list[Gap] = field(default_factory=list)  # under the files' real names
+    gaps: list[Gap] = field(default_factory=list)  # the input that was not used, under the files' real names
     size_bytes: int = 0
     anonymous: bool = False
-    described: bool = False  # it holds the outcomes of checks that a description asked for
-    key_place: str | None = None  # None if the key could not be kept
+    described: bool = False  # the pack holds the outcomes of checks that a description asked for
+    # Where the secret key of the pack's hashes is kept; None if it could not be saved.
+    key_place: str | None = None
 
 
 def write_pack(
     traces: Sequence[str | Path], output: str | Path, system: System, workers: Workers, *, anonymous: bool
 ) -> Pack:
+    """Read the traces, write their runs to the pack `output`, and return a summary of it.
+
+    `anonymous` also replaces paths, file names and ids.
+    """
     pack_key()  # a bad key must not be found only after the reading
     return pack_collected(collect(traces, system, workers), output, system, workers, anonymous=anonymous)
 
@@ -59,6 +65,7 @@ def write_pack(
 def pack_collected(
     collected: Collected, output: str | Path, system: System, workers: Workers, *, anonymous: bool
 ) -> Pack:
+    """Like `write_pack`, for traces that `collect` has already read. It empties the batches as it goes."""
     key = pack_key()
     made, writer = Pack(anonymous=anonymous, key_place=key.place), table.Writer()
     task = partial(_pack_batch, system, key.secret, anonymous)
@@ -88,8 +95,9 @@ def pack_collected(
 
 
 def _pack_batch(system: System, secret: bytes, anonymous: bool, batch: Batch) -> tuple[bytes, Pack]:
-    found, gaps = assemble_groups(batch, system)
-    runs = [run for its in found for run in its]
+    """Assemble and conceal one batch of runs. Return their serialised rows and a summary of them."""
+    groups, gaps = assemble_groups(batch, system)
+    runs = [run for group in groups for run in group]
     concealer, part = Concealer(secret, anonymous=anonymous, priced_by_name=system.models), Pack(gaps=gaps)
     for run in runs:
         concealer.conceal(run)
@@ -98,12 +106,13 @@ def _pack_batch(system: System, secret: bytes, anonymous: bool, batch: Batch) ->
 
 
 def _contents(run: Run) -> Pack:
+    """Return the counts and names that one run contributes to a pack's summary."""
     calls = list(run.calls())
     called = Counter(tool.name for thread in run.threads for tool in thread.tool_calls())
     offered = (name for thread in run.threads for name in thread.offered_tools or ())
     agents = [
-        *(each.agent for each in run.threads),
-        *(each.agent for each in run.crossings),
+        *(thread.agent for thread in run.threads),
+        *(crossing.agent for crossing in run.crossings),
         run.expected_route,
     ]
     models = [*(call.model for call in calls), *(total.model for total in run.stated)]

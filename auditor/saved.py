@@ -1,4 +1,4 @@
-"""Saved audits on disk."""
+"""Read, write and recognise saved audits (JSON files)."""
 
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def is_saved_audit(path: str | Path) -> bool:
 
 
 def head_of(path: str | Path) -> bytes:
-    """Return the first bytes of a file, or none for a folder, a URL or a file that cannot be read."""
+    """Return the first bytes of a file. They are empty for a folder, a URL or an unreadable file."""
     try:
         if not Path(path).is_file():
             return b""

@@ -1,4 +1,4 @@
-"""Token counts of text, for traces that have no usage. Counting never downloads anything."""
+"""Count the tokens of text, for traces that log no usage. Counting never downloads anything."""
 
 import base64
 import hashlib
@@ -40,6 +40,7 @@ def is_vocabulary(data: bytes) -> bool:
 
 
 def stored_vocabulary() -> bytes | None:
+    """Return the vocabulary file's contents, or `None` if it is missing or has the wrong checksum."""
     try:
         data = vocabulary_path().read_bytes()
     except OSError:

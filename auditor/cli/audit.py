@@ -73,23 +73,30 @@ def command(
 
 
 def refuse_skipped(audit: "Audit") -> None:
+    """Raise `InputError` if any line or file of the input was skipped, as `--strict` demands."""
     if audit.coverage.skipped_lines or audit.coverage.skipped_files:
         raise InputError("--strict: part of the input was skipped; the warnings say where.")
 
 
 def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool) -> None:
+    """Write the report to `output` or standard output, and the audit's warnings to standard error.
+
+    The warnings are not repeated if a text report on the terminal already has them.
+    """
     if report_format == "json" and not sys.stdout.isatty():
         from reports.saved import encoded
 
         deliver(encoded(audit), output)
     else:
         deliver(render(audit, report_format, full=full), output)
-    has_them = report_format == "text" and (full or not audit.totals.runs)
-    if not (has_them and output is None and sys.stdout.isatty()):
+    includes_warnings = report_format == "text" and (full or not audit.totals.runs)
+    if not (includes_warnings and output is None and sys.stdout.isatty()):
         for warning in audit.warnings:
             tell(f"warning: {warning}")
-    if report_format in ("json", "csv"):  # these give the totals as logged, without page one's checks
+    if report_format in ("json", "csv"):  # these formats give the totals even if they failed a sanity check
         from reports.wording.doubts import doubt_sentences
 
-        for sentence in doubt_sentences(d for d in audit.doubts if d.withheld and d.subject == "audit"):
+        for sentence in doubt_sentences(
+            doubt for doubt in audit.doubts if doubt.withheld and doubt.subject == "audit"
+        ):
             tell(f"warning: {sentence}")

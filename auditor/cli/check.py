@@ -24,6 +24,7 @@ _UPDATING: Wording = {**COMMAND_WORDING, Hint.UPDATE_BASELINE: "Commit the new b
 
 
 def _amount(text: str, example: str) -> float:
+    """Parse a finite number of 0 or more. `example` goes into the error message."""
     try:
         number = float(text)
     except ValueError:
@@ -34,6 +35,7 @@ def _amount(text: str, example: str) -> float:
 
 
 def _share(text: str) -> float:
+    """Parse `10%` or `0.1` as a fraction. A bare number of 1 or more is refused as ambiguous."""
     text = text.strip()
     number = _amount(text.removesuffix("%"), "10% or 0.1")
     if text.endswith("%"):
@@ -58,7 +60,7 @@ def _agent_usd(text: str) -> tuple[str, float]:
     return agent, _usd(usd)
 
 
-# The limits reach the function under the names of the keys of `Policy` that they override.
+# The limit options arrive in `**limits`, named after the fields of `Policy` that they override.
 @click.command("check", short_help="Fail if runs break or cost more than in a saved baseline.")
 @options.traces
 @click.option("--baseline", metavar="AUDIT.json", required=True, help="A baseline, or a saved audit.")
@@ -140,7 +142,7 @@ def command(
     from auditor.saved import is_saved_audit, load_audit
     from auditor.system.load import load_system
 
-    # The small files first, so that a fault in one shows before the traces are read.
+    # The baseline and the description are loaded first, so that a fault shows before the traces are read.
     before = _replaceable(baseline, traces, output) if update_baseline else load_audit(baseline)
     system = load_system(systems)
     if before:
@@ -166,12 +168,15 @@ def command(
 
 
 def _replaceable(baseline: str, traces: tuple[str, ...], output: Path | None) -> "Audit | None":
-    """Return the baseline that is about to be replaced, or `None` if there is none to compare with."""
+    """Load the baseline that `--update-baseline` will replace. Return `None` if there is none to compare.
+
+    Raise `InputError` if the path is also an input or the output, or holds something other than an audit.
+    """
     from auditor.check.compare import require_runs
     from auditor.saved import is_saved_audit, load_audit
 
     path = Path(baseline)
-    if any(each and each.resolve() == path.resolve() for each in (*map(Path, traces), output)):
+    if any(other and other.resolve() == path.resolve() for other in (*map(Path, traces), output)):
         raise InputError(f"{baseline}: the baseline must be a file of its own. Choose another.")
     if not path.exists():
         return None
@@ -186,13 +191,15 @@ def _replaceable(baseline: str, traces: tuple[str, ...], output: Path | None) ->
 
 
 def _save(after: "Audit", baseline: str) -> None:
+    """Save the audit `after` as the baseline. Raise `InputError` if it has no runs, or skipped a file."""
     from auditor.check.baseline import save_baseline
     from auditor.check.compare import require_runs
 
     require_runs(after, "the audit")
     if after.coverage.skipped_files:  # a baseline with losses would excuse the same losses later
         place = next(
-            (f" See {each.file}." for each in after.coverage.places if each.kind == "skipped_files"), ""
+            (f" See {skipped.file}." for skipped in after.coverage.places if skipped.kind == "skipped_files"),
+            "",
         )
         raise InputError(
             f"some traces are lost or unreadable, so no baseline was saved.{place} Record again."
@@ -202,6 +209,7 @@ def _save(after: "Audit", baseline: str) -> None:
 
 
 def _report(check: "Check", report_format: str, output: Path | None) -> None:
+    """Write the check's report, and also its headline to standard error unless it was printed as text."""
     shown = output is None and report_format == "text"
     try:
         deliver(render(check, report_format), output)

@@ -1,4 +1,4 @@
-"""Results go to standard output or a file; progress and warnings to standard error."""
+"""Write results to standard output or a file, and progress and warnings to standard error."""
 
 import os
 import sys
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from auditor.workers import Progress
 
-_IN_ASCII = str.maketrans({"×": "x", "→": ">", "−": "-", "–": "-", "’": "'"})  # one each, so tables hold
+# Each replacement is one character, so that tables stay aligned.
+_IN_ASCII = str.maketrans({"×": "x", "→": ">", "−": "-", "–": "-", "’": "'"})
 
 
 class StandardOutputError(InputError):
@@ -52,6 +53,7 @@ def tell(message: str) -> None:
 
 
 def deliver(text: str | bytes | Iterator[bytes], output: Path | None) -> None:
+    """Write a result to the file `output`, or to standard output if that is `None` or `-`."""
     if output is None or str(output) == "-" or descriptor_of(output) == 1:
         for piece in [text] if isinstance(text, str | bytes) else text:
             _print(piece)
@@ -60,7 +62,7 @@ def deliver(text: str | bytes | Iterator[bytes], output: Path | None) -> None:
 
 
 def _encoded(text: str | bytes) -> bytes:
-    """Encode text for standard output: UTF-8 for a file or pipe, and what it can show for a terminal.
+    """Encode text for standard output: as UTF-8 for a file or pipe, or in a terminal's own encoding.
 
     Bytes pass unchanged to a file or pipe.
     """

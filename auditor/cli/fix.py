@@ -71,7 +71,7 @@ def command(
                 progress=progress,
             )
     except UnsafePlanError as error:
-        if work_order:  # one from an earlier run must not be taken for this one
+        if work_order:  # overwrite any earlier work order, which could be mistaken for this run's
             deliver(error.work_order, work_order)
         raise
     if work_order:

@@ -1,4 +1,4 @@
-"""The table of commands, and the exit codes."""
+"""The `boundary-audit` command group: its subcommands, its error handling and its exit codes."""
 
 import errno
 import os
@@ -13,7 +13,7 @@ import click
 from auditor.cli.console import discard, fill_closed_streams, tell
 from auditor.errors import InputError, NothingToAuditError
 
-# Each is a module of this package that defines `command`. It keeps heavy imports inside its function.
+# Each name is a module of this package that defines `command`, and keeps heavy imports inside that function.
 COMMANDS = [
     "demo",
     "audit",
@@ -33,6 +33,8 @@ _FAILED_WRITES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
 
 
 class _Commands(click.Group):
+    """A click group that imports each subcommand on demand, and turns exceptions into exit codes."""
+
     def main(self, *args: Any, **kwargs: Any) -> Any:
         fill_closed_streams()
         try:
@@ -53,7 +55,7 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         first = args[0] if args and not ctx.resilient_parsing else ""
-        named = [each for each in args if each in COMMANDS]
+        named = [arg for arg in args if arg in COMMANDS]
         if first not in (*COMMANDS, "-h", "--help", "--version") and (named or os.path.lexists(first)):
             command = named[0] if named else "audit"
             ctx.fail(f"The command comes first: boundary-audit {command} [TRACES]... [OPTIONS]")
@@ -70,7 +72,7 @@ class _Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             tell("Interrupted. Nothing was written.")
             ctx.exit(INTERRUPTED)
-        except BrokenPipeError:  # from `--help | head`; a report's is caught where it is printed
+        except BrokenPipeError:  # from `--help | head`; for a report, the code that prints it catches this
             discard(sys.stdout)
             ctx.exit(0)
         except Exception as error:

@@ -35,6 +35,7 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask
 
 
 def _models(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """Parse the `--model AGENT=MODEL` options into a model for each agent."""
     models: dict[str, str] = {}
     for value in values:
         agent, _sign, model = map(str.strip, value.rpartition("="))

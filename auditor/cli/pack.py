@@ -62,6 +62,7 @@ def command(
 
 
 def statement(made: "Pack", output: Path) -> str:
+    """Return the text that tells the user what the pack holds, escaped and wrapped for a terminal."""
     from reports.escape import terminal
 
     return "\n".join(_wrapped(terminal(line)) for line in _statement(made, output))

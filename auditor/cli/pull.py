@@ -117,6 +117,7 @@ def _summary(result: "Pull", project: str) -> Iterator[str]:
 
 
 def _shortfall(result: "Pull") -> str:
+    """Return the warning for an incomplete pull: how many traces are missing, and why."""
     causes = {
         "still running": result.running,
         f"not returned whole by {result.store}": result.chosen - result.fetched - result.running,

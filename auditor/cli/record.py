@@ -77,7 +77,7 @@ def command(
     from auditor.recording import record
     from auditor.recording.environment import claude_code_settings_with_a_collector
 
-    if systems:  # a fault in it should show before the evals are paid for
+    if systems:  # a fault in the description should show before the evals are paid for
         from auditor.system.load import load_system
 
         load_system(systems)
@@ -89,7 +89,7 @@ def command(
     for line in (*_warnings(done), *_summary(done, output)):
         tell(line)
     if baseline and (done.exit_code or not done.is_complete):
-        flags = [*(f"--system={each}" for each in systems), *([f"--scores={scores}"] if scores else [])]
+        flags = [*(f"--system={path}" for path in systems), *([f"--scores={scores}"] if scores else [])]
         remedy = shlex.join(["boundary-audit", "audit", str(output), *flags, "--output", str(baseline)])
         why = "The command failed" if done.exit_code else "Spans were lost"
         message = f"{why}, so no baseline was saved. To save one all the same: {remedy}"
@@ -146,6 +146,7 @@ def _summary(done: "Recording", output: Path) -> Iterator[str]:
 
 
 def _save(traces: Path, baseline: Path, systems: tuple[str, ...], scores: str | None) -> None:
+    """Audit the recorded traces, save the whole audit as the baseline, and print its totals."""
     from auditor.api import audit
     from auditor.check.baseline import save_baseline
     from reports.numbers import count

@@ -1,4 +1,4 @@
-"""The file that `--output` names. It is checked before the work, which may be long."""
+"""Check the file that `--output` names before the work starts, since the work may take long."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -13,6 +13,8 @@ _TEXT_ENDINGS = ("", ".txt", ".log", ".out")
 
 
 class Target(click.Path):
+    """A click parameter type for an output file. It must not be a folder, and its folder must exist."""
+
     def __init__(self) -> None:
         super().__init__(path_type=Path)
 
@@ -54,6 +56,7 @@ def protect_inputs(target: Path | None, inputs: Iterable[str]) -> None:
 
 
 def _would_be_read(path: Path) -> bool:
+    """Whether an audit of the file's folder would read it, as a trace, an agent definition or settings."""
     from auditor.files.input_file import InputFile
     from auditor.files.text import decode_head, with_line_feeds
     from auditor.model import Gaps

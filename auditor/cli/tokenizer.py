@@ -1,4 +1,4 @@
-"""`boundary-audit tokenizer`: the only command that downloads anything."""
+"""`boundary-audit tokenizer`: show or download the vocabulary, which no other command downloads."""
 
 import time
 

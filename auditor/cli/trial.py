@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from reports.trial.document import Trial
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_LINES_IN_A_LOG = 12  # of progress, for each part of the trial
+_LINES_IN_A_LOG = 12  # the progress lines printed for each stage of a trial when there is no terminal
 
 
 def _example(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
+    """Handle `--example`: write the example project to `folder`, print how to try it, and exit."""
     if folder is None:
         return
     from auditor.trials.example import missing_packages, write_example

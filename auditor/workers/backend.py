@@ -1,4 +1,4 @@
-"""What the pool and the cluster have in common. Tasks and their outcomes travel as pickled bytes."""
+"""The interface and task format that the process pool and the Dask cluster share. Tasks are pickled bytes."""
 
 import pickle
 import traceback
@@ -27,6 +27,7 @@ class Backend(Protocol):
 
 
 def pack(function: Callable[[Any], object], item: object) -> bytes:
+    """Serialise the call `function(item)` as a task for `perform`."""
     return pickle.dumps((function, item), pickle.HIGHEST_PROTOCOL)
 
 

@@ -15,6 +15,8 @@ _POLL_S = 1.0
 
 
 class Cluster:
+    """A backend that runs tasks on the Dask cluster whose scheduler is at `address`."""
+
     def __init__(self, address: str) -> None:
         try:
             import distributed
@@ -71,6 +73,7 @@ class Cluster:
         return outcome
 
     def _finishes_soon(self, future: Any) -> bool:
+        """Wait up to `_POLL_S` for the task, and return whether it has finished."""
         try:
             future.exception(timeout=_POLL_S)
         except TimeoutError:

@@ -1,4 +1,4 @@
-"""Choose where work runs, and hand its results back in order."""
+"""Map a function over items in this process, a process pool or a cluster, and yield the results in order."""
 
 import os
 from collections import deque
@@ -12,9 +12,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # label, done, total
 
-# An item should take a fraction of a second, so this many are done before a pool could start.
+# An item should take a fraction of a second, so this many would be done before a pool could start.
 _FEW_ITEMS = 6
-# Enough that a chore or a slow item leaves no worker idle, and few enough that waiting results stay small.
+# The tasks queued for each worker: enough that none goes idle during a slow item or a `meanwhile` function,
+# and few enough that waiting results take little memory.
 _IN_FLIGHT_PER_WORKER = 8
 
 
@@ -49,11 +50,11 @@ class Workers:
             backend.close()
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
-        """Yield results in the order of `items`.
+        """Yield `function(item)` for each item, in order. `label` is passed to the progress callback.
 
         `function` must be importable by name, or be a `functools.partial` of one that is.
         """
-        work = deque(items)  # an item leaves it when its turn comes, which frees its memory
+        work = deque(items)  # each item is popped when it is started, which frees its memory
         if not (total := len(work)):
             return
         self._progress(label, 0, total)
@@ -77,7 +78,7 @@ class Workers:
         """Run the items on the backend, a limited number at a time, and yield their results in order."""
         in_flight = min(len(items), backend.size * _IN_FLIGHT_PER_WORKER)
         waiting = deque(backend.submit(pack(function, items.popleft())) for _ in range(in_flight))
-        # Not with Dask's client, whose threads also import modules.
+        # Chores are skipped with Dask, because its client's threads import modules at the same time.
         while self._chores and not self._scheduler:
             self._chores.pop(0)()
         while items:

@@ -23,6 +23,7 @@ from auditor.hints import Hint
 from auditor.workers.backend import WorkerDiedError, perform
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from auditor.workers.pool import serve; serve()"
+# Environment variables that keep libraries from using needless threads and memory.
 LEAN_LIBRARIES = {
     # The workers already fill the cores, and each idle BLAS thread would cost memory.
     "OMP_NUM_THREADS": "1",
@@ -39,7 +40,8 @@ _Job = tuple[bytes, Future[bytes]]  # a pickled task, and the future for its pic
 class Pool:
     """Runs tasks in `size` processes: this one, while it waits for an outcome, and `size - 1` workers.
 
-    This process has already imported the program, which costs a worker a second and 60 MB or more.
+    This process takes part because it has already imported the program, which costs each worker a second
+    and 60 MB or more.
     """
 
     def __init__(self, size: int) -> None:
@@ -70,7 +72,7 @@ class Pool:
                 process.wait()
 
     def _work_until(self, awaited: Future[bytes]) -> bytes:
-        """Run queued tasks in this process until the awaited outcome is there, and return it."""
+        """Run queued tasks in this process until `awaited` is done, and return its pickled outcome."""
         while not awaited.done() and (job := self._take()):
             task, outcome = job
             outcome.set_result(perform(task))
@@ -128,6 +130,7 @@ class Pool:
 
 
 def _start() -> "subprocess.Popen[bytes]":
+    """Start a worker process that runs `serve`."""
     # In a process group of its own, a worker never sees Ctrl-C: the parent does, and stops it.
     return subprocess.Popen(
         [sys.executable, "-c", _START, *map(str, sys.path)],
@@ -163,6 +166,7 @@ def serve() -> None:
 
 
 def _reply(outcome: bytes, pipe: IO[bytes]) -> None:
+    """Write a task's outcome to the parent, and end this process if the pipe is closed."""
     try:
         pickle.dump(outcome, pipe)
         pipe.flush()
