@@ -20,7 +20,10 @@ FIGURES = ("model_calls", "tokens", "cost_usd", "wall_s")
 
 
 def real_pairs(corpus: Path) -> None:
-    """Print the pairs of reports/audit/real_trials.toml, and how often each range held the real result."""
+    """Print predicted and measured cost ratios for real refactorings, as rows of `real_trials.toml`.
+
+    Also print how often the range and the likely range of a collapse held the measured result.
+    """
     inside = Counter[str]()
     for pair in map(json.loads, (corpus / "real" / "pairs.jsonl").read_text().splitlines()):
         files = [corpus / "real" / name for name in pair["files"]]
@@ -35,27 +38,31 @@ def real_pairs(corpus: Path) -> None:
 
 
 def twins(corpus: Path) -> None:
+    """Print the replay's worst errors on corpus cases that also record the totals of the changed system."""
     errors: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for case in map(json.loads, (corpus / "cases.jsonl").read_text().splitlines()):
         if "collapse" not in case or "after" not in case["expect"]:
             continue
-        files, changes = [corpus / each for each in case["files"]], case.get("args", [])[1::2]
+        files, changes = [corpus / file for file in case["files"]], case.get("args", [])[1::2]
         after = auditor.audit(files, collapse=case["collapse"], changes=changes).plan.after
         tokens = (after.input_tokens or 0) + (after.output_tokens or 0)
         predicted = dict(zip(FIGURES, (after.model_calls, tokens, after.cost_usd, after.wall_s), strict=True))
-        kinds = sorted({each.partition(":")[0] for each in changes}) or ["collapse"]
+        kinds = sorted({change.partition(":")[0] for change in changes}) or ["collapse"]
         scenario = f"{Path(case['files'][0]).parent.name.partition('-')[0]}: {' and '.join(kinds)}"
         for name, real in case["expect"]["after"].items():
             if name in FIGURES:
                 errors[scenario][name].append(abs((predicted[name] or 0) / real - 1))
     print("| Scenario | Pairs | Calls | Tokens | Cost | Time |\n|---" + "|--:" * 5 + "|")
-    for scenario, its in sorted(errors.items()):
-        worst = " | ".join(f"{max(its[name]):.1%}" for name in FIGURES)
-        print(f"| {scenario} | {len(its['tokens'])} | {worst} |")
+    for scenario, by_figure in sorted(errors.items()):
+        worst = " | ".join(f"{max(by_figure[name]):.1%}" for name in FIGURES)
+        print(f"| {scenario} | {len(by_figure['tokens'])} | {worst} |")
 
 
 def repair(runs: list[Run]) -> None:
-    """Final counts are hidden in one half of the runs, and estimated from the other half."""
+    """Print the error of the estimate for placeholder output counts.
+
+    The final counts of each half of the runs are hidden in turn, and estimated from the other half.
+    """
     real = estimated = calls = 0
     for half in (0, 1):
         fits = fit(runs[1 - half :: 2])

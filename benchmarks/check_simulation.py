@@ -1,9 +1,9 @@
-"""How often `check` cries wolf, and how often it catches a rise, on real repeats of real tasks.
+"""Measure how often `check` raises a false alarm, and how often it catches a real rise in cost.
 
     python -m benchmarks.check_simulation FOLDER [--trials N]
 
-FOLDER holds the costs that docs/accuracy.md credits. Each trial deals the repeats of some tasks to two
-sides, makes one side dearer or leaves it alone, and runs the real check.
+FOLDER holds the costs of real repeats of real tasks, which docs/accuracy.md credits. Each trial splits the
+repeats of some tasks into two sides, makes one side more expensive or leaves it alone, and runs `check`.
 """
 
 import argparse
@@ -26,6 +26,8 @@ _RETORT = ("experiment", "task", "language", "model", "tooling", "prompt", "effo
 
 
 class Repeat(NamedTuple):
+    """The cost and result of one real run of a task."""
+
     cost_usd: float
     passed: bool | None = None
 
@@ -34,17 +36,19 @@ Task = list[Repeat]
 
 
 class Scenario(NamedTuple):
+    """The size of a simulated eval, and the change in cost between its baseline and its new runs."""
+
     cases: int
-    factor: float = 1.0
-    dearer_share: float = 1.0  # of the cases, that the factor applies to
+    factor: float = 1.0  # multiplies the cost of the new runs
+    dearer_share: float = 1.0  # the share of the cases that `factor` applies to
     repeats: int = 1
-    paired: bool = True
-    errors: float = 0.0  # the share of runs on each side that end in one, at random
+    paired: bool = True  # both sides run the same tasks
+    errors: float = 0.0  # the share of runs on each side that end in an error, at random
     scored: bool = False
 
 
 class Rates(NamedTuple):
-    """Shares of the trials."""
+    """The share of the simulated checks that ended in each way."""
 
     failed: float
     inconclusive: float
@@ -67,6 +71,8 @@ SCENARIOS = {
 
 
 def real_sets(folder: Path) -> dict[str, list[Task]]:
+    """Load each public data set in `folder`, by name, as tasks that each have several repeats."""
+
     def rows(name: str) -> list[dict[str, str]]:
         with lzma.open(folder / f"{name}.csv.xz", "rt", encoding="utf-8") as file:
             return list(csv.DictReader(file))
@@ -89,7 +95,10 @@ def real_sets(folder: Path) -> dict[str, list[Task]]:
 
 
 def _tasks(rows: list[dict[str, str]], *keys: str) -> list[Task]:
-    """A cost that recurs to the last digit is one run listed twice."""
+    """Group CSV rows into tasks by the columns `keys`, and keep the tasks with more than one repeat.
+
+    Within a task, a cost that recurs to the last digit is taken as one run listed twice.
+    """
     tasks: dict[tuple[str, ...], dict[float, Repeat]] = defaultdict(dict)
     for row in rows:
         if (cost_usd := float(row["cost_usd"] or 0)) > 0:
@@ -99,7 +108,10 @@ def _tasks(rows: list[dict[str, str]], *keys: str) -> list[Task]:
 
 
 def simulate(tasks: list[Task], scenario: Scenario, trials: int) -> Rates | None:
-    """None where the set has too few repeats, or no scores."""
+    """Run `check` on `trials` random draws from `tasks`, and return how often it ended in each way.
+
+    Return `None` if too few tasks have the repeats or the scores that the scenario needs.
+    """
     random, size = Random(SEED), scenario.repeats
     tasks = [
         task for task in tasks if len(task) >= 2 * size and not (scenario.scored and task[0].passed is None)
@@ -131,6 +143,7 @@ def _bill_usd(side: list[Task]) -> float:
 
 
 def _audit(name: str, side: list[Task], scenario: Scenario, random: Random) -> Audit:
+    """Build a minimal audit whose runs have the costs in `side`. `name` prefixes their ids."""
     runs = [
         RunRecord(
             f"{name}-{case}-{repeat}",

@@ -42,6 +42,10 @@ def decode(path: Path) -> int:
 
 
 def compare(ccusage: str, folder: Path, home: str) -> None:
+    """Time each command on the logs in `folder`, and print a table row for each. `home` is scratch space.
+
+    Exit with an error if our token total differs from ccusage's.
+    """
     scratch = {**os.environ, "HOME": home, "CLAUDE_CONFIG_DIR": str(folder.resolve())}
     pack = Path(home, "runs.parquet")
     packing = measure([COMMAND, "pack", folder, "--output", pack], scratch)  # it fills the caches too
@@ -52,7 +56,7 @@ def compare(ccusage: str, folder: Path, home: str) -> None:
         "decoding only": ([sys.executable, "-m", "benchmarks.claude_logs", "--decode", folder], None),
     }
     rounds = [{name: measure(*command) for name, command in commands.items()} for _ in range(ROUNDS)]
-    found = {name: typical([each[name] for each in rounds]) for name in commands}
+    found = {name: typical([timings[name] for timings in rounds]) for name in commands}
     theirs = json.loads(found["ccusage"].output)["totals"]
     for name in ("audit of the logs", "audit of the pack"):
         ours = json.loads(found[name].output)["totals"]
@@ -60,9 +64,9 @@ def compare(ccusage: str, folder: Path, home: str) -> None:
             sys.exit(f"The totals differ: {ours} and {theirs}")
     found[f"packing, once, to {pack.stat().st_size / 1e6:.1f} MB"] = packing
     megabytes = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
-    for name, each in found.items():
-        ratio = each.wall_s / found["ccusage"].wall_s
-        print(f"| {megabytes:,.0f} MB | {name} | {each.cells()} | {ratio:.2f} |", flush=True)
+    for name, measured in found.items():
+        ratio = measured.wall_s / found["ccusage"].wall_s
+        print(f"| {megabytes:,.0f} MB | {name} | {measured.cells()} | {ratio:.2f} |", flush=True)
 
 
 def main() -> None:

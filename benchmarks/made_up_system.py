@@ -17,7 +17,10 @@ def agent_names(agents: int) -> list[str]:
 
 
 def write_traces(path: Path, names: Sequence[str], runs: int, fan_out: int = 6) -> Path:
-    """Each agent calls up to `fan_out` others. Every fifth reads a great deal, and the rest very little."""
+    """Write `runs` runs of a tree of agents to `path`, and return `path`.
+
+    Each agent calls up to `fan_out` others. Every fifth agent reads a great deal, and the rest very little.
+    """
     dice = random.Random(1)
     with path.open("w", encoding="utf-8") as stream:
         for run in range(runs):
@@ -27,10 +30,13 @@ def write_traces(path: Path, names: Sequence[str], runs: int, fan_out: int = 6) 
 
 
 class _Run:
+    """Generates the trace rows of one run, on a clock that advances with each call."""
+
     def __init__(self, names: Sequence[str], fan_out: int, dice: random.Random, start_s: float) -> None:
         self._names, self._fan_out, self._dice, self._now_s = names, fan_out, dice, start_s
 
     def thread(self, agent: int) -> Iterator[Row]:
+        """Yield the rows of the agent at index `agent`, with those of its descendants in between."""
         who: Row = {"agent": self._names[agent]}
         if agent:
             who["parent"] = self._names[(agent - 1) // self._fan_out]
@@ -53,6 +59,7 @@ class _Run:
         return {"model": "gpt-4.1", **usage, **self._timed(0.5 + output / 80)}
 
     def _timed(self, usual_s: float) -> Row:
+        """Advance the clock by about `usual_s`, and return the row's `start` and `end`."""
         start_s = self._now_s + 0.01
         self._now_s = start_s + usual_s * self._dice.uniform(0.8, 1.2)
         return {"start": round(start_s, 3), "end": round(self._now_s, 3)}

@@ -1,4 +1,4 @@
-"""The whole audit of one OTLP file, beside merely decoding that file with msgspec.
+"""Time the whole audit of one OTLP file, compared with merely decoding that file with msgspec.
 
     python -m benchmarks.otlp [MEGABYTES]
 
@@ -26,20 +26,23 @@ Span = dict[str, Any]
 
 
 def demo_spans(content: bool) -> list[Span]:
+    """Return the demo's spans. Without `content`, the attributes that hold text are removed."""
     with lzma.open(DEMO) as lines:
         resources = [resource for line in lines for resource in json.loads(line)["resourceSpans"]]
     spans = [span for resource in resources for scope in resource["scopeSpans"] for span in scope["spans"]]
     for span in spans if not content else ():
-        span["attributes"] = [each for each in span["attributes"] if not each["key"].endswith(CONTENT)]
+        span["attributes"] = [entry for entry in span["attributes"] if not entry["key"].endswith(CONTENT)]
     return spans
 
 
 def moved(span: Span, later_s: int, **ids: str) -> Span:
+    """Return a copy of the span that is `later_s` seconds later, and has the given ids."""
     times = {key: str(int(span[key]) + later_s * 10**9) for key in ("startTimeUnixNano", "endTimeUnixNano")}
     return span | times | ids
 
 
 def interleaved(spans: list[Span], size_bytes: int) -> Iterator[Span]:
+    """Yield about `size_bytes` of copies of the spans, with the spans of many runs interleaved."""
     copies = max(size_bytes // len(json.dumps(spans)), 1)
     at_once = RUNS_AT_ONCE // len({span["traceId"] for span in spans})
     by_trace: dict[str, list[Span]] = {}
@@ -48,13 +51,13 @@ def interleaved(spans: list[Span], size_bytes: int) -> Iterator[Span]:
     for first in range(0, copies, at_once):
         for position in range(max(map(len, by_trace.values()))):
             for number in range(first, min(first + at_once, copies)):
-                for trace, its in by_trace.items():
-                    for span in its[position : position + 1]:
+                for trace, trace_spans in by_trace.items():
+                    for span in trace_spans[position : position + 1]:
                         yield moved(span, number * 60, traceId=f"{number + 1:08x}"[::-1] + trace[8:])
 
 
 def one_long_run(spans: list[Span], calls: int) -> Iterator[Span]:
-    """The demo's first lead, which makes its first call and tool call again and again."""
+    """Yield the spans of one run, in which the demo's lead repeats its first call and tool `calls` times."""
     root = next(span for span in spans if not span.get("parentSpanId"))
     own = sorted(
         (span for span in spans if span.get("parentSpanId") == root["spanId"]),

@@ -44,13 +44,16 @@ CLAUDE_CHANGES = """
 
 
 def every_format(*args):
-    """Audit once, and render the other formats from the saved audit."""
+    """Return the commands that audit `args` once, and render the other formats from the saved audit."""
     saved = "{scratch}/audit.json"
-    reports = [["audit", saved, "--format", name, *["--full"] * (name == "text")] for name in OTHER_FORMATS]
+    reports = [
+        ["audit", saved, "--format", name, *(["--full"] if name == "text" else [])] for name in OTHER_FORMATS
+    ]
     return [["audit", *args, "--output", saved], ["cat", saved], *reports]
 
 
 def fixture_cases():
+    """Yield (name, commands) for each case that is built from `fixtures/`."""
     fixtures = ROOT / "fixtures"
     for folder in ("logs", "spans", "own", "packs", "audits/v1"):
         for path in sorted((fixtures / folder).iterdir()):
@@ -71,6 +74,7 @@ def fixture_cases():
 
 
 def corpus_cases(corpus):
+    """Yield (name, commands) for each case that is built from the corpus of real traces."""
     for number, line in enumerate((corpus / "cases.jsonl").read_text().splitlines()):
         case = json.loads(line)
         files, args = [f"{corpus}/{name}" for name in case["files"]], case.get("args", [])
@@ -102,7 +106,11 @@ def large_cases(logs):
 
 
 def expand(word, scratch):
-    """Fill in the scratch folder. The corpus spells a leading dot as `dot-`, so such a project is copied."""
+    """Return a command's argument with its `{scratch}` or `{dots}` placeholder filled in.
+
+    `{dots}` marks a project in the corpus, which spells a leading dot as `dot-`. Such a folder is copied into
+    `scratch` with its real names.
+    """
     if not word.startswith("{dots}"):
         return word.replace("{scratch}", str(scratch))
     source = Path(word.removeprefix("{dots}"))
@@ -119,6 +127,10 @@ def expand(word, scratch):
 
 
 def run(argv):
+    """Run one command in a forked process, and return its exit code and output as text.
+
+    The pseudo-commands `cat` and `hash` return a file's contents and its SHA-256.
+    """
     if argv[0] in ("cat", "hash"):
         data = Path(argv[1]).read_bytes() if Path(argv[1]).exists() else b""
         return data.decode() if argv[0] == "cat" else hashlib.sha256(data).hexdigest() + "\n"
@@ -140,6 +152,7 @@ def run(argv):
 
 
 def save_case(job):
+    """Run the commands of `job`, a (target file, commands) pair, and write their output to that file."""
     target, commands = job
     with tempfile.TemporaryDirectory() as scratch:
         expanded = ([expand(word, Path(scratch)) for word in command] for command in commands)

@@ -11,7 +11,7 @@ from auditor.workers import Workers
 
 
 def read_runs(paths: Sequence[str | Path], system: System | None = None) -> tuple[list[Run], Gaps]:
-    """Read everything in this process, and return the runs sorted by start."""
+    """Read the traces in this process. Return the runs, sorted by start, and the gaps in the input."""
     system = system or System()
     collected = collect(paths, system, Workers(jobs=1))
     runs: list[Run] = []

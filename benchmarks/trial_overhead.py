@@ -1,4 +1,4 @@
-"""How much time a trial adds to evals whose cases take two seconds each.
+"""Measure how much time a trial adds to evals whose cases take two seconds each.
 
     python -m benchmarks.trial_overhead [--cases N] [--listed]
 

@@ -1,9 +1,10 @@
-"""How often a trial's verdict is wrong, and how often it finds a saving, on real repeats of real tasks.
+"""Measure how often a trial's verdict is wrong, and how often it finds a saving, on real repeats of tasks.
 
     python -m benchmarks.trial_simulation FOLDER [--trials N]
 
 FOLDER holds the costs that docs/accuracy.md credits. Each simulated trial draws tasks, deals two of each
-task's repeats to the arms, changes one arm as the scenario says, and takes the product's own looks.
+task's repeats to the arms, changes one arm as the scenario says, and applies the product's own
+stopping rule.
 Costs are real. Outcomes are drawn as the scenario says, so that the true pass rates are known.
 """
 
@@ -22,17 +23,20 @@ SEED = 1
 
 
 class Scenario(NamedTuple):
+    """The size of a simulated trial, and the true effect of its patch on cost and on passing."""
+
     cases: int = 30
-    factor: float = 1.0  # on the cost of the patched arm
-    runaway_share: float = 0.0  # of the cases, which cost so much more that the expected bill is unchanged
-    lost: float = 0.0  # the chance that a case passes only before
-    gained: float = 0.0
+    factor: float = 1.0  # multiplies the cost of the patched arm
+    # This share of the cases costs so much more that the expected bill is unchanged.
+    runaway_share: float = 0.0
+    lost: float = 0.0  # the chance that a case passes only without the patch
+    gained: float = 0.0  # the chance that a case passes only with the patch
 
 
 class Rates(NamedTuple):
-    """Shares of the trials."""
+    """The share of the simulated trials that ended in each way."""
 
-    saving: float  # the verdict claims one: `adopt` or `quality_unproven`
+    saving: float  # the verdict claims a saving: `adopt` or `quality_unproven`
     adopted: float
     rejected_on_cost: float
     rejected_on_quality: float
@@ -69,6 +73,7 @@ def simulate(tasks: list[Task], scenario: Scenario, trials: int) -> Rates:
 
 
 def _pair(task: Task, scenario: Scenario, random: Random) -> Pair:
+    """Draw two repeats of the task as one case's results in both arms, with the scenario's effects."""
     before, after = random.sample(task, 2)
     factor = scenario.factor
     if random.random() < scenario.runaway_share:
@@ -79,6 +84,7 @@ def _pair(task: Task, scenario: Scenario, random: Random) -> Pair:
 
 
 def _conclude(pairs: list[Pair]) -> tuple[Decision, int]:
+    """Return the trial's first decision at a scheduled check, and the number of cases run by then."""
     decisions = ((decide(pairs[:n], Rule(), is_last=n == len(pairs)), n) for n in looks(len(pairs)))
     return next((decision, cases) for decision, cases in decisions if decision)
 

@@ -26,11 +26,13 @@ TARGET_S = 1.0
 
 
 def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Yield the name of each what-if, with a function that sets the app's widgets for it."""
+
     def press(label: str) -> object:
         return next(button for button in app.button if button.label == label).click()
 
     def widget(kind: str, key: str, at: int = 0) -> Any:
-        return [each for each in getattr(app, kind) if repr(key) in each.key][at]
+        return [element for element in getattr(app, kind) if repr(key) in element.key][at]
 
     def flip(key: str, at: int = 0) -> object:
         return widget("checkbox", key, at).set_value(not widget("checkbox", key, at).value)
@@ -60,6 +62,7 @@ def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
 
 
 def measure(opened: Opened) -> float:
+    """Make each what-if in the app, print its wall and CPU time, and return the slowest wall time."""
     app = AppTest.from_file(LAUNCHER, default_timeout=600)
     app.session_state["audit"] = opened
     app.session_state["arguments_tried"] = True
