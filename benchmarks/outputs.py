@@ -68,7 +68,7 @@ def fixture_cases():
         yield f"demo {change}", [*every_format(*DEMO, "--change", change), ["fix", *DEMO, "--change", change]]
     for flags in (["--collapse", "style"], ["--collapse", ""], ["--model", "style=gpt-4.1-mini"]):
         yield f"design {' '.join(flags)}", [*every_format(*DESIGN, *flags), ["fix", *DESIGN, *flags]]
-    commands = ["demo", "audit", "init", "fix", "record", "check", "pack", "ui", "tokenizer"]
+    commands = ["demo", "audit", "init", "fix", "trial", "record", "check", "pull", "pack", "ui", "tokenizer"]
     yield "help", [["--help"], *([command, "--help"] for command in commands)]
     yield "errors", [["audit"], ["fix"], ["audit", "missing"], ["audit", DEMO[2]], ["audit", "README.md"]]
 

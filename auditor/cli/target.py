@@ -52,7 +52,7 @@ def protect_inputs(target: Path | None, inputs: Iterable[str]) -> None:
     for path in map(Path, inputs):
         in_folder = path.is_dir() and target.resolve().is_relative_to(path.resolve())
         if (in_folder and _would_be_read(target)) or (path.is_file() and path.samefile(target)):
-            raise InputError(f"{target}: --output would overwrite an input. Choose another file.")
+            raise InputError(f"{target}: writing it would overwrite an input. Choose another file.")
 
 
 def _would_be_read(path: Path) -> bool:
