@@ -86,9 +86,10 @@ def _sizes(agent: str, context: ChangeContext) -> list[int]:
 
 
 def _stretches(thread: ThreadScript, calibration: Calibration) -> list[range]:
-    """Return the index ranges of consecutive read-only steps that are worth moving to a subagent.
+    """Return the ranges of `thread.steps` that only read, and are worth moving to a subagent.
 
-    A range must read enough tokens, and be followed by enough calls that keep them in the prompt.
+    A step is one model call with its tool calls. A range must read enough tokens, and be followed by enough
+    calls that keep them in the prompt.
     """
     steps, found = thread.steps, []
     # A file that the agent edits has to be in the agent's own context.
@@ -121,9 +122,10 @@ def _read_tokens(thread: ThreadScript, stretch: range) -> int:
 
 
 def _reader(thread: ThreadScript, stretch: range, report_tokens: int) -> ThreadScript:
-    """Build the thread of a new subagent that takes over the steps in the range `stretch`.
+    """Build the thread of a new subagent that takes over the model calls of `thread` in the range `stretch`.
 
-    Its first prompt is its parent's first prompt plus a brief, and it ends with a report of `report_tokens`.
+    Its first prompt is its parent's first prompt plus a task message of fixed size, and its final answer has
+    `report_tokens` tokens.
     """
     first = replace(
         thread.steps[stretch.start],

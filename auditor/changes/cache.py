@@ -60,7 +60,10 @@ class SetCache(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """Propose caching for agents without it, and both lifetimes where the provider charges for writes."""
+        """Propose turning caching on for agents without it, and a cache lifetime for those that write to one.
+
+        The lifetimes, five minutes and an hour, are alternatives, and are only proposed for agents on Claude.
+        """
         timed = {
             agent: threads
             for agent, threads in context.threads.items()
@@ -94,7 +97,7 @@ class SetCache(Change, frozen=True):
         return self.mode != "on" or self._has_a_switch(context)
 
     def _has_a_switch(self, context: ChangeContext) -> bool:
-        """Whether the user has a setting that turns caching on.
+        """Whether a setting can turn caching on: the agents all use Claude, and not through a coding agent.
 
         Providers other than Anthropic cache automatically, and coding agents always request caching.
         """

@@ -40,7 +40,10 @@ class CapResults(Change, frozen=True):
 
     @classmethod
     def _as_set(cls, agents: tuple[str, ...], tokens: int, tool: str | None, context: ChangeContext) -> Self:
-        """Build the change, with `also_cut` filled in from the stack's setting for `tool`."""
+        """Build a change that cuts the results of `tool`, or of every tool if that is `None`, to `tokens`.
+
+        `also_cut` gets the other tools whose results the same setting of the framework or coding agent cuts.
+        """
         together = (
             context.stack.cut_together(tool, set[str]().union(*context.tools_used.values())) if tool else ()
         )
@@ -50,7 +53,10 @@ class CapResults(Change, frozen=True):
         return script.with_threads({index: self._cut(thread) for index, thread in script.of(self.agents)})
 
     def _cut(self, thread: ThreadScript) -> ThreadScript:
-        """Cut the thread's long results, except files that it edits later and would have to read whole."""
+        """Return the thread with its tool results cut to the cap, and its later prompts smaller to match.
+
+        The contents of a file that it edits later are not cut, since it would have to read that file whole.
+        """
         most_tokens = self.tokens
         long_at = [
             at

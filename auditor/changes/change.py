@@ -31,7 +31,10 @@ class Change(Struct, frozen=True):
     # These methods apply the change to a run. Worker processes call them too.
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """Return the run's script with this change applied, or the same object if nothing changes."""
+        """Return the run's script with this change applied, or the same object if nothing changes.
+
+        `calibration` has facts about the whole system, such as the size of each agent's instructions.
+        """
         raise NotImplementedError
 
     def acts_on(self, script: Script) -> bool:
@@ -43,9 +46,10 @@ class Change(Struct, frozen=True):
         return any(script.of(self.agents))
 
     def prompt_growth(self, calibration: Calibration) -> tuple[str, int] | None:
-        """Return (agent, tokens added to its prompt) for runs in which `acts_on` is false.
+        """Return (agent, tokens) if the change only adds tokens to one prompt where `acts_on` is false.
 
-        Return `None` if the effect on such runs is not just one longer prompt.
+        For example, a parent carries a collapsed child's instructions even in runs that never called the
+        child. Return `None` if the change has no effect on such runs, or any other effect.
         """
         return None
 
@@ -89,7 +93,7 @@ class Change(Struct, frozen=True):
         return {}
 
     def evidence(self, context: ChangeContext) -> EvidenceName | None:
-        """Return the name of the set of real trials that gives the likely range of the saving.
+        """Return the name of the set of past trials of similar changes that gives the saving's range.
 
         It is `None` for a change that is invisible to the model, such as caching.
         """
@@ -128,12 +132,15 @@ class Change(Struct, frozen=True):
 
     @classmethod
     def order_words(cls, value: str) -> dict[str, str]:
-        """Return the fields, derived from a spec's value, that fill `order_title` and `order_result`."""
+        """Map the placeholders in `order_title` and `order_result`, such as `value`, to their text.
+
+        Those templates describe the change in the output of `fix`. `value` is the value in the change's spec.
+        """
         return {"value": f"{int(value):,}" if value.isdigit() else value}
 
     @property
     def action_kind(self) -> str:
-        """The kind as the JSON key `actions[].kind` names it."""
+        """The name of this kind of change in the JSON report's `actions[].kind`, such as `cap_results`."""
         return self.kind.replace("-", "_")
 
 

@@ -25,7 +25,7 @@ from reports.audit.savings import SHARED_INSTRUCTIONS
 
 
 class Collapse(Change, frozen=True):
-    """The "one context" reading: the parent takes its children's steps, but does not read anything twice."""
+    """Collapse assuming "one context": the parent makes its children's calls, but reads nothing twice."""
 
     kind: ClassVar[str] = "collapse"
     order_title: ClassVar[str] = "Collapse {agents}"
@@ -77,7 +77,11 @@ class Collapse(Change, frozen=True):
         )
 
     def _with_hosts_ready(self, script: Script, edges: Edges, calibration: Calibration) -> Script:
-        """Add each collapsed child's instructions to its parent, and its model if the parent needs that."""
+        """Return the script with each parent's prompt grown by the instructions of its children in `edges`.
+
+        A parent also moves to a child's more expensive model if that child took over the work and did not
+        return.
+        """
         models, changed = calibration.agent_prompts.models_after(edges), {}
         for host, guests in absorbed(edges).items():
             for index in map(script.host_of, script.by_agent.get(host, ())):
@@ -95,11 +99,17 @@ class Collapse(Change, frozen=True):
         return script.with_threads(changed)
 
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:
-        """Return the script with the children's threads edited before inlining. Subclasses override this."""
+        """Return the script with the children of `crossings` edited, before their calls move to the parent.
+
+        The base class changes nothing. Subclasses override this.
+        """
         return script
 
     def _merged(self, thread: ThreadScript, index: int, calibration: Calibration) -> ThreadScript:
-        """Return the parent's thread, at `index`, without the work that becomes needless after inlining."""
+        """Return a parent's thread, which now has its children's calls, less reads of what it already has.
+
+        `index` is the thread's index in the script. Subclasses drop more calls, or none.
+        """
         return without_held_reads(thread, index)
 
     @classmethod
@@ -157,7 +167,7 @@ class Collapse(Change, frozen=True):
 
 
 class SameSteps(Collapse, frozen=True):
-    """The "same steps" reading, which costs most: the parent repeats every call of its children."""
+    """Collapse assuming "same steps", which costs most: the parent repeats every call of its children."""
 
     kind: ClassVar[str] = "same-steps"
     reading: ClassVar[str] = "same steps"
@@ -167,7 +177,7 @@ class SameSteps(Collapse, frozen=True):
 
 
 class Checklist(Collapse, frozen=True):
-    """The "one pass" reading: one call requests all the tools that a round of children called."""
+    """Collapse assuming "one pass": one model call requests all the tools of children that start together."""
 
     kind: ClassVar[str] = "checklist"
     reading: ClassVar[str] = "one pass"
@@ -179,7 +189,10 @@ class Checklist(Collapse, frozen=True):
         return script.with_threads(changed)
 
     def _rounds(self, script: Script, crossings: list[CrossingScript]) -> list[list[CrossingScript]]:
-        """Group the crossings by the call that started them. Only childless children that report count."""
+        """Group the crossings whose children start together, as from one model call of the parent.
+
+        A crossing is left out if its child does not return to the parent, or has children of its own.
+        """
         rounds = defaultdict(list)
         for crossing in sorted(crossings, key=lambda crossing: crossing.logged.tool_at or 0):
             child = script.threads[crossing.child or 0]
@@ -194,8 +207,8 @@ class Checklist(Collapse, frozen=True):
 class _CheapEnd(Checklist, frozen=True):
     """The most optimistic assumption about a collapse, which gives the cheap end of its range.
 
-    Children that start together are done in one pass, as in `Checklist`. Any other child skips its exploring
-    calls and its closing report.
+    For children that start together, one model call requests all their tools. Any other child writes no final
+    answer. Calls that only explore, such as searches and listings, are dropped.
     """
 
     def _with_children_ready(self, script: Script, crossings: list[CrossingScript]) -> Script:

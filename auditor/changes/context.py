@@ -43,7 +43,10 @@ class ChangeContext:
 
     @cached_property
     def threads(self) -> dict[str, list[ThreadScript]]:
-        """Map each agent that is not collapsed to its threads in the sample that can be replayed."""
+        """Map each agent to its threads in the sampled runs, leaving out agents that the plan collapses away.
+
+        A thread is left out if its token counts are unknown, or if a coding agent ran it for its own upkeep.
+        """
         found, gone = defaultdict(list), self.graph.gone(self.collapsed)
         for script in self.scripts:
             for thread, logged in zip(script.threads, script.run.threads, strict=True):
@@ -53,7 +56,7 @@ class ChangeContext:
 
     @cached_property
     def uses_by_tool(self) -> dict[str, dict[str, list[ToolUse]]]:
-        """Map each agent in `threads` to the tool calls in those threads, by the tool's name."""
+        """The tool calls in the sample's replayable threads, by agent name and then by tool name."""
         found: dict[str, dict[str, list[ToolUse]]] = {agent: defaultdict(list) for agent in self.threads}
         for agent, threads in self.threads.items():
             for use in [use for thread in threads for step in thread.steps for use in step.uses]:
@@ -88,9 +91,11 @@ class ChangeContext:
         return self.stack.setting(kind, agents, value, root=agents[0] in self.graph.roots)
 
     def settable(self, kind: str, agents: Iterable[str], value: str) -> list[tuple[str, ...]]:
-        """Group the agents so that one setting of the stack changes each group.
+        """Group the agents so that a change of this `kind` and `value` can be made for each group as a whole.
 
-        Root agents come first. An agent that has no such setting is left out.
+        A setting that the framework shares between agents gives a group of all that it affects, even those
+        not in `agents`. The rest are grouped by role. Root agents come first. An agent with no such setting
+        is left out.
         """
         groups: list[tuple[str, ...]] = []
         alone: dict[str, list[str]] = defaultdict(list)  # by role

@@ -58,7 +58,8 @@ def _count(agent: str, context: ChangeContext) -> int:
 def _repeats(thread: ThreadScript, effects: Effects) -> set[ToolUse]:
     """Return the tool calls that repeat a read whose result is still in the thread's context.
 
-    A read does not count if the harness demanded it, or if a command may have changed the result since.
+    A read does not count if, since the earlier one, a command may have changed the result, or the coding
+    agent refused a tool call because a file had not been read.
     """
     seen: set[tuple[str, int | None, int]] = set()
     found = set()

@@ -156,7 +156,10 @@ class DropTools(Change, frozen=True):
 
 
 def _groups(context: ChangeContext) -> list[tuple[str, ...]]:
-    """Return a group for each agent that can lose tools: itself, then all others if the setting is global."""
+    """Return a tuple for each agent whose framework can remove its tools: the agents that this would affect.
+
+    The tuple is that agent alone, or that agent followed by all others if the setting applies to every agent.
+    """
     groups = []
     for agent in context.roots_first(context.threads):
         setting = context.setting(DropTools.kind, [agent])

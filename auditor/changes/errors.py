@@ -21,7 +21,11 @@ class ChangeError(InputError):
         correction: ChangeSpec | None = None,
         starts_with_name: bool = False,
     ) -> None:
-        """Record the problem. If an `example` is given, `problem` is a clause that the example completes."""
+        """Record the `problem`: a sentence, or a clause if an `example` of a valid change is to complete it.
+
+        `correction` is what the user should have written. `starts_with_name` says that `problem` begins with
+        a name, which must not be capitalised.
+        """
         super().__init__(problem)
         self.problem, self.example, self.correction = problem, example, correction
         self.starts_with_name = starts_with_name  # a name at the start must not be capitalised

@@ -29,18 +29,27 @@ class Graph:
     def unit(self, edge: Edge) -> Edges:
         """Return the boundaries that must collapse together: `edge`, and its reverse in a two-agent cycle.
 
-        Only a cycle of handoffs or stages counts.
+        The reverse counts only if control passes on without returning in both directions, as in a handoff or
+        a sequence that code runs.
         """
         both = frozenset({edge, (edge[1], edge[0])})
         return both if both <= self.onward else frozenset({edge})
 
     def closed(self, edges: Iterable[Edge]) -> Edges:
-        """Return the boundaries together with those that must be collapsed with them."""
+        """Return the boundaries, plus the reverse of each one that must be collapsed with it.
+
+        That is the case where two agents each pass control on to the other without returning, as in a
+        handoff.
+        """
         return frozenset().union(*map(self.unit, edges))
 
     @cached_property
     def by_name(self) -> dict[str, list[Edge]]:
-        """A map from names to boundaries: `PARENT:CHILD` gives one, and an agent's name all into it."""
+        """Map each name that a user may give to its boundaries.
+
+        `PARENT:CHILD` names one boundary, and an agent's name stands for all that have the agent as their
+        child.
+        """
         return {boundary_name(*edge): [edge] for edge in self.edges} | self.into
 
     def named(self, names: Iterable[str]) -> Edges:
@@ -68,7 +77,10 @@ class Graph:
         return {guest for guest in guests if collapsed.issuperset(self.into[guest])} - self.roots
 
     def merges(self, collapsed: Edges) -> dict[str, frozenset[str]]:
-        """Map each remaining agent to the agents merged into it. A cycle keeps its entry point."""
+        """Map each agent that takes over others' work, once `collapsed` are collapsed, to those other agents.
+
+        Where agents are collapsed into each other in a cycle, the one at which runs enter the cycle remains.
+        """
         groups = absorbed(collapsed)
         hosts = {
             host

@@ -14,7 +14,10 @@ from auditor.replay.script import Script, ThreadScript
 
 
 class LeaveOut(Change, frozen=True):
-    """Removes flagged calls from runs. Only the rules create it, and it is never combined with others."""
+    """Removes from runs the work that a finding flags as waste, in order to estimate what that work costs.
+
+    Only the audit's rules create this change, and it is never combined with others.
+    """
 
     kind: ClassVar[str] = "leave-out"
 

@@ -29,7 +29,11 @@ class LimitTurns(Change, frozen=True):
     turns: int
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """Cut each thread at the limit. Its last turn still writes the answer."""
+        """Return the script with each thread of these agents cut to at most `turns` model calls.
+
+        The last call that is kept still writes the answer. Subagents that the dropped calls started are
+        removed.
+        """
         changed: dict[int, ThreadScript | None] = {}
         for index, thread in sorted(script.of(self.agents), key=lambda pair: pair[0]):
             if len(thread.steps) <= self.turns or index in changed:
@@ -50,7 +54,10 @@ class LimitTurns(Change, frozen=True):
 
     @classmethod
     def propose(cls, context: ChangeContext) -> Iterator[tuple[Self, ...]]:
-        """Propose a limit that every successful use stays within, so that it only shortens failures."""
+        """Propose for each subagent a turn limit that every successful crossing into it stays within.
+
+        Such a limit only shortens failures. The tuple is empty if it would have stopped none.
+        """
         for agent in sorted(
             set(context.children) - context.graph.roots - {host for host, _ in context.collapsed}
         ):
@@ -103,6 +110,6 @@ class LimitTurns(Change, frozen=True):
 
 
 def _crossed(agent: str, context: ChangeContext) -> list[Crossed]:
-    """Return the records of the agent's uses whose number of turns is known."""
+    """Return the record of each crossing into the agent for which the number of its model calls is known."""
     edges = context.graph.into.get(agent, ())
     return [crossed for edge in edges for crossed in context.crossings[edge].records if crossed.turns]

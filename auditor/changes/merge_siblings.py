@@ -82,7 +82,10 @@ class MergeSiblings(Change, frozen=True):
 
 
 def _usual_groups(context: ChangeContext) -> dict[str, tuple[str, ...]]:
-    """Map each parent to the subagents that it most often starts together, if that is their usual use."""
+    """Map each parent to the group of subagents that it most often starts in a single model call.
+
+    A parent is left out unless that group accounts for at least half of each member's threads.
+    """
     seen: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     # `apply` does not merge a child that has children, so leave out the agents that usually have some.
     leaves = {
@@ -130,7 +133,10 @@ def _delegates(thread: ThreadScript) -> bool:
 
 
 def _merged(siblings: list[CrossingScript], script: Script) -> dict[int, ThreadScript | None]:
-    """Return thread updates by index: the first sibling does all the work, and the others are `None`."""
+    """Return new threads for the children of `siblings`, by their index in the script.
+
+    The first child's thread makes the calls of all of them. The others map to `None`, which removes them.
+    """
     children = {
         sibling.child or 0: thread for sibling in siblings if (thread := script.threads[sibling.child or 0])
     }

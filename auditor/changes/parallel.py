@@ -42,9 +42,10 @@ class Parallel(Change, frozen=True):
     def _beside_next(
         self, thread: ThreadScript, index: int, script: Script, longest_s: dict[int | None, float]
     ) -> ThreadScript:
-        """Return the thread with its next stage started early, so that it overlaps the earlier stages.
+        """Return the thread at `index`, changed so that the agent which code runs next starts alongside it.
 
-        The longest duration among those stages is recorded in `longest_s`, under the next stage's index.
+        Both must be among this change's agents. `longest_s` maps a thread's index to the seconds of the
+        longest earlier thread that it overlaps, and gets an entry for the thread that now starts early.
         """
         if thread.agent not in self.agents or not thread.steps:
             return thread
@@ -61,7 +62,10 @@ class Parallel(Change, frozen=True):
         return replace(thread, steps=[*thread.steps[:-1], replace(last, starts=tuple(starts))])
 
     def _started_together(self, thread: ThreadScript) -> ThreadScript:
-        """Return the thread with consecutive calls that only start this change's agents merged into one."""
+        """Return a parent's thread, changed so that it starts this change's agents at the same time.
+
+        Consecutive model calls that do nothing but start those agents are merged into one.
+        """
         if sum(crossing.returns and crossing.edge[1] in self.agents for crossing in thread.started()) < 2:
             return thread
         chain = Chain()
@@ -80,7 +84,7 @@ class Parallel(Change, frozen=True):
         return bool(step.starts) and named and not step.uses and not step.call.prompted
 
     def _at_once(self, crossings: tuple[CrossingScript, ...]) -> tuple[CrossingScript, ...]:
-        """Return the crossings with those into this change's agents moved into one wave."""
+        """Return the crossings in starting order, with those into this change's agents started together."""
         named = [crossing for crossing in crossings if crossing.edge[1] in self.agents]
         moved = [
             replace(crossing, wave=named[0].wave) if crossing in named else crossing for crossing in crossings
@@ -168,7 +172,10 @@ def _needs(later: int, earlier: int, script: Script) -> bool:
 
 
 def _independent(script: Script, effects: Effects) -> Iterator[tuple[str, ...]]:
-    """Yield the agents of each chain of stages that only read, and do not see each other's answers."""
+    """Yield the agents' names, in order, for each sequence of threads that code runs and that could overlap.
+
+    The threads must only read, must not see each other's answers, and must belong to different agents.
+    """
 
     def is_free(index: int) -> bool:
         thread = script.run.threads[index]

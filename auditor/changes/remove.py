@@ -20,7 +20,10 @@ class Remove(Change, frozen=True):
     order_result: ClassVar[str] = "no calls by {agents}"
 
     def apply(self, script: Script, calibration: Calibration) -> Script:
-        """Remove the agent's brief, its report and its own subagents. The stages after it still run."""
+        """Return the script without these agents' work, their subagents, and the messages to and from them.
+
+        Agents that code runs after a removed one still run.
+        """
         crossings = [
             crossing
             for crossing in script.crossings

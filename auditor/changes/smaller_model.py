@@ -50,13 +50,19 @@ def one_step_down(model: str, seen: Sequence[str], pricer: Pricer) -> str | None
 
 
 def shown_name(model: str | None, pricer: Pricer) -> str:
-    """Return the model's name in the price table, or `model` itself where that is a Bedrock region label."""
+    """Return the name to show for a model: the price table's name for it.
+
+    If that name starts with Bedrock's `regional.` or `global.`, return `model` as it is.
+    """
     listed = pricer.listed_name(model)
     return model if model and re.match(r"(regional|global)\.", listed) else listed
 
 
 def _smaller_models(model: str, pricer: Pricer) -> Iterator[str]:
-    """Yield the models of each smaller size in turn, those of the nearest generation first."""
+    """Yield the ids of the vendor's models that are smaller than `model`, from the next size down.
+
+    Within one size, the models whose version is nearest to that of `model` come first.
+    """
     name = re.sub(r".*(anthropic\.|/)", "", pricer.listed_name(model))
     line = next((line for line in _catalogue().line if re.match(line.names, name)), None)
     if line is None:  # other vendors' siblings are known only where the price table has that very name
@@ -71,7 +77,10 @@ def _smaller_models(model: str, pricer: Pricer) -> Iterator[str]:
 
 
 def _distance(offer: str, name: str) -> tuple[bool, int, int]:
-    """Return a key that sorts models: the same major version first, then the nearest, then the older."""
+    """Return a key that sorts the candidate model `offer` by how near its version is to that of `name`.
+
+    The same major version comes first, then the nearest version, and on a tie the older one.
+    """
     offered, current = _version(offer), _version(name)
     return offered // 10 != current // 10, abs(offered - current), offered
 

@@ -63,7 +63,7 @@ def _order(thread: ThreadScript) -> tuple[tuple[str, ...], ...]:
 
 
 def _coded(thread: ThreadScript) -> ThreadScript:
-    """Return the thread without the model calls that only delegate. Their children still start."""
+    """Return the thread without the model calls that only start subagents. Those subagents still run."""
     chain, unsaid_tokens = Chain(), 0
     chain.start(thread.opening)
     for step in thread.steps:

@@ -36,9 +36,9 @@ def priced_fix(
 ) -> Fix:
     """Run an audit and return its fix, with savings estimated for the changes that the fix really makes.
 
-    `audit_with` runs an audit. It is called again if the changes differ from those that it priced, which
-    happens when a setting affects more agents than were named, or when only some can be patched. See
-    `make_fix` for the arguments after `choices`.
+    `audit_with` runs an audit, first with the user's `choices`. It is called again if the fix's changes
+    differ from those that it priced, which happens when a setting affects more agents than were named, or
+    when only some can be patched. See `make_fix` for the arguments after `choices`.
     """
 
     def audit_of(specs: Sequence[ChangeSpec]) -> Audit:
@@ -123,7 +123,10 @@ def _with_work_order(fix: Fix) -> Fix:
 
 
 def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, done: list[FixStep]) -> None:
-    """Raise `UnsafePlanError` if the user gave an unsafe plan and some of its changes are not in `done`."""
+    """Raise `UnsafePlanError` if the user gave an unsafe plan and a change in `choice` is still to make.
+
+    `done` has the changes that the project already had before this fix.
+    """
     # Once a collapse is made, old traces and new definitions no longer describe one system.
     plan, finished = context.audit.plan, {step.change for step in done}
     to_make = [spec for spec in choice.priced if str(context.by_child(spec)) not in finished]
@@ -146,7 +149,10 @@ def _refuse_if_unsafe(context: FixContext, project: Project, choice: Choice, don
 
 
 def _patched(context: FixContext, priced: Sequence[ChangeSpec], steps: list[FixStep]) -> list[ChangeSpec]:
-    """Return the `priced` changes narrowed to the agents for which one of `steps` makes them."""
+    """Return the `priced` changes, each narrowed to the agents for which the patch really makes it.
+
+    `steps` are the steps that were patched. A change that is left with no agent is dropped.
+    """
     made = [context.audit.parse_change(step.change) for step in steps if step.change]
     parts = {spec.for_agents([agent]) for spec in made for agent in spec.agents}
     found = (

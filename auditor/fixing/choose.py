@@ -24,7 +24,11 @@ class Choice(NamedTuple):
 
 
 def choose(context: FixContext, given: Sequence[ChangeSpec]) -> Choice:
-    """Choose the user's `given` changes, the roadmap's steps that need no eval, and findings' turn limits."""
+    """Return the default selection of changes for a fix, adapted to what the agents' framework can set.
+
+    It has the user's `given` changes, the roadmap's steps that need no eval, and the turn limits that
+    findings suggest. The audit's other proposals are only offered.
+    """
     steps = [(context.audit.parse_change(step.change), step) for step in context.audit.roadmap.steps]
     findings = (
         finding
@@ -63,9 +67,10 @@ def _not_overridden(specs: Sequence[ChangeSpec], given: Sequence[ChangeSpec]) ->
 def _as_settable(
     context: FixContext, spec: ChangeSpec, given: Sequence[ChangeSpec], left_out: list[FixStep]
 ) -> Iterator[ChangeSpec]:
-    """Yield the parts of a change that the stack can set, each widened to all agents that it would affect.
+    """Yield the parts of a change for which the agents' framework or coding agent has a setting.
 
-    The parts that the stack cannot set are appended to `left_out`, with the reason.
+    Each part is widened to all agents that its setting affects, but an agent with its own model in the user's
+    `given` changes inherits none. The other parts are appended to `left_out`, with the reason.
     """
     if spec.edit == "collapse":  # it may name boundaries instead of agents, and every stack can collapse
         yield spec
@@ -87,9 +92,9 @@ def _as_settable(
 
 
 def _split_by_tool(context: FixContext, spec: ChangeSpec, left_out: list[FixStep]) -> Iterator[ChangeSpec]:
-    """Yield a `cap-results` or `drop-tools` change in parts that the stack can set, and any other as it is.
+    """Yield a `cap-results` or `drop-tools` change split by tool or agent, to fit the framework's settings.
 
-    The tools for which the change cannot be made are appended to `left_out`.
+    Any other change is yielded as it is. What cannot be set is appended to `left_out`, with the reason.
     """
     stack = context.stack(spec.agents[0])
     caps = stack.caps
@@ -132,7 +137,11 @@ def _objections(
 def _also_affected(
     context: FixContext, spec: ChangeSpec, setting: Setting, given: Sequence[ChangeSpec]
 ) -> list[str]:
-    """Return the agents that a setting also affects: all, all children, or those on the root's model."""
+    """Return the agents that `setting`, which makes the change `spec`, affects if it is a shared setting.
+
+    These are all agents, all subagents, or those that inherit the root agent's model and have no change of
+    this kind in the user's `given` changes. The list is empty for a setting of one agent.
+    """
     others = [other for other in context.seen() if not context.is_gone(other)]
     if setting.reach == "all":
         return others

@@ -31,7 +31,8 @@ class FixContext:
     def origin(self, name: str) -> Origin:
         """Return where the agent is defined.
 
-        The origin is empty if there is no definition, or it is for another coding agent than the traces show.
+        The result is `Origin("")` if the agent has no definition, or if the definition is for one coding
+        agent, such as Codex, and the traces come from another.
         """
         origin, stack = self.agent(name).origin or _NOWHERE, self.audit.stack
         is_foreign = (origin.claude_code and stack != CLAUDE_CODE) or (origin.codex and stack != CODEX)
@@ -61,7 +62,10 @@ class FixContext:
         return "", 0
 
     def stack_name(self, name: str) -> str | None:
-        """Return the name of the agent's stack. An agent that no file defines gets the traces' stack."""
+        """Return the name of the framework or coding agent that the agent runs on, or `None` if unknown.
+
+        The agent's definition decides, then the traces, and then the main agent's definition.
+        """
         return _stack_of(self.origin(name)) or self.audit.stack or _stack_of(self.origin(MAIN))
 
     def stack(self, name: str) -> Stack:
@@ -69,7 +73,7 @@ class FixContext:
         return stack_named(self.stack_name(name)).with_definitions(defined)
 
     def by_child(self, spec: ChangeSpec) -> ChangeSpec:
-        """Replace each PARENT:CHILD in a collapse with the child's name."""
+        """Return a collapse with each PARENT:CHILD name replaced by CHILD, and any other change as it is."""
         children = {boundary_name(edge.parent, edge.child): edge.child for edge in self.audit.plan.collapse}
         children |= {child: child for child in children.values()}
         names = (children.get(name, name) if spec.edit == "collapse" else name for name in spec.agents)
@@ -94,7 +98,7 @@ class FixContext:
         return template.format(kind=spec.kind, agents=self.who(spec), **words)
 
     def setting(self, spec: ChangeSpec) -> Setting:
-        """Return how to make the change in its first agent's stack, or why that cannot be done."""
+        """Return how to make the change in its first agent's framework, or why that cannot be done."""
         first = spec.agents[0]
         shared = spec.kind == "limit-turns" and self.shares_turn_limit(first)
         stack = self.stack(first)
@@ -126,7 +130,10 @@ class FixContext:
         return name == MAIN or name not in called
 
     def seen(self) -> list[str]:
-        """Return the agents that made a model call, leaving out a harness's housekeeping."""
+        """Return the names of the agents that made a model call, and are the main agent or on a boundary.
+
+        That leaves out the calls that a coding agent makes for its own upkeep.
+        """
         joined = {name for edge in self.audit.boundaries for name in (edge.parent, edge.child)} | {MAIN}
         return sorted(agent.name for agent in self.audit.agents if agent.model_calls and agent.name in joined)
 

@@ -11,7 +11,10 @@ from auditor.fixing.project import Project
 
 @dataclass(frozen=True)
 class Job:
-    """A request to patch one change for one agent. A patcher that cannot do so raises `ByHandError`."""
+    """A request to edit the project so that one agent gets one change.
+
+    It is the argument of each patching function, which raises `ByHandError` if it cannot make the edit.
+    """
 
     context: FixContext
     project: Project

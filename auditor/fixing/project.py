@@ -24,7 +24,7 @@ class Project:
         self._touched: list[Path] = []
 
     def name(self, file: str | Path) -> str:
-        """Return the file's path as the patch and the work order write it."""
+        """Return the file's path relative to the project's root, or as given if it lies outside."""
         path = Path(file).resolve()
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(file)
 
@@ -46,7 +46,10 @@ class Project:
         return self._before[Path(file).resolve()] or ""
 
     def current(self, path: Path) -> str:
-        """Return the file's text with the edits so far, uncached, or "" if it is missing or unreadable."""
+        """Return the file's text with the edits so far, or "" if it is missing or unreadable.
+
+        Unlike `read`, this does not keep the file in memory. `path` must already be resolved.
+        """
         try:
             return (self._after[path] if path in self._after else self._load(path)) or ""
         except ByHandError:
@@ -73,7 +76,10 @@ class Project:
             self._touched.append(path)
 
     def reserve(self, file: str | Path, key: str, value: object) -> None:
-        """Record the value for a key that agents share. Raise `ByHandError` if it already has another."""
+        """Record that the patch sets `key` in `file` to `value`, without editing the file.
+
+        Several agents may share the key, so it raises `ByHandError` if another value was recorded earlier.
+        """
         if (held := self._values.setdefault((Path(file).resolve(), key), value)) != value:
             raise ByHandError(f"Another change sets `{key}` to {held}, and one value holds for all.")
 

@@ -16,9 +16,10 @@ StepNumbers = str | Iterable[int] | None  # "all", "1,3" or the numbers themselv
 
 
 def select(context: FixContext, steps: StepNumbers, leave_out: Collection[str]) -> Choice:
-    """Return the changes to make, without the edits whose ids are in `leave_out`.
+    """Return the changes that a fix should make, without the edits whose ids are in `leave_out`.
 
-    If `steps` is given, those roadmap steps replace the default steps and the findings' remedies.
+    By default they are the user's plan, the roadmap's steps that need no eval, and the findings' remedies.
+    `steps` ("all", "1,3" or numbers) names the roadmap steps to take in place of the last two.
     """
     choice = choose(context, planned(context))
     if steps is not None:

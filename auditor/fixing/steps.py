@@ -61,7 +61,10 @@ class Steps:
         self.edits: list[Edit] = []
 
     def rename_ignored_keys(self, leaving: Iterable[str], leave_out: Collection[str]) -> None:
-        """Add a step that renames each ignored frontmatter key, for all agents except those in `leaving`."""
+        """Rename the frontmatter keys that Claude Code ignores to those that it applies, as one step per key.
+
+        It skips the agents in `leaving`, which the fix removes, and the edits whose ids are in `leave_out`.
+        """
         context, by_key = self._context, defaultdict(list)
         findings = (finding for finding in context.audit.findings if finding.rule == _RULE)
         found = {finding.agent for finding in findings if not finding.ignored_because}
@@ -127,7 +130,10 @@ class Steps:
         return steps
 
     def removed_names(self, agents: Collection[str]) -> list[str]:
-        """Return the names that nothing should mention once these agents are collapsed or removed."""
+        """Return the agent and tool names that no file should mention once `agents` are collapsed or removed.
+
+        For a collapse in Python source, they are only the names that the patch really removed.
+        """
         in_source = self._collapser.removed_names
         others = (agent for agent in agents if not self._collapser.handles(agent))
         return sorted({*others, *(name for names in in_source.values() for name in names)})
@@ -150,7 +156,11 @@ class Steps:
             return list(spec.agents)
 
     def _list_edits(self, spec: ChangeSpec, attempt: _Attempt) -> None:
-        """Record the change in `edits`: once for each agent, or once in all if one setting covers several."""
+        """Append to `edits` the parts of a patched change that the user can leave out separately.
+
+        There is one for each agent that `attempt` edited, or one in all if a single setting covers several
+        agents.
+        """
         context, parts = self._context, [spec.for_agents([agent]) for agent in attempt.succeeded]
         if spec.edit != "collapse" and any(context.setting(part).reach != "agent" for part in parts):
             step = self.patched[-1]
@@ -184,7 +194,11 @@ class Steps:
         )
 
     def _attempt(self, patchers: dict[str, Patcher | None], value: str) -> _Attempt:
-        """Run each agent's patcher with the change's `value`, rolling back the edits of any that fails."""
+        """Call the patching function that `patchers` gives for each agent, and return which agents succeeded.
+
+        `value` is the change's value, such as a model's name. The edits of a function that fails are rolled
+        back, and an agent whose function is `None` fails.
+        """
         attempt = _Attempt()
         for agent, patcher in patchers.items():
             job = Job(self._context, self._project, agent, value, tuple(patchers))
@@ -200,7 +214,10 @@ class Steps:
         return attempt
 
     def _lost_separations(self, agent: str) -> list[str]:
-        """Return a sentence for each collapsed boundary into the agent that passes the permission gate."""
+        """Return a warning for each boundary into the agent that the plan collapses though it limits access.
+
+        These are the boundaries that pass the permission gate.
+        """
         audit = self._context.audit
         parents = {edge.parent for edge in audit.plan.collapse if edge.child == agent}
         gates = (

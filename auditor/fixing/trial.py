@@ -68,9 +68,9 @@ def make_trial(
 
 
 def known_savings(context: FixContext, priced: Sequence[ChangeSpec]) -> Savings | None:
-    """Return the saving that the audit already has for exactly these changes, or `None`.
+    """Return the saving that the audit has already estimated for exactly the changes `priced`.
 
-    They must be its given plan, or the first steps of its roadmap.
+    Return `None` unless they are the plan that the user gave, or the first steps of the roadmap.
     """
     audit = context.audit
     if priced and _per_agent(priced) == _per_agent(planned(context)):
@@ -92,7 +92,11 @@ def _per_agent(specs: Sequence[ChangeSpec]) -> set[tuple[str, str, str]]:
 
 
 def _prediction(context: FixContext, savings: Savings | None, any_priced: bool) -> Iterator[str]:
-    """Yield sentences on the estimated effect of the fix on cost and run time."""
+    """Yield sentences on the estimated effect of the fix on cost and run time.
+
+    `savings` is `None` if it is unknown. `any_priced` is false if the fix only enforces limits, for which no
+    saving is estimated.
+    """
     before = context.audit.plan.before
     if not any_priced:
         yield "These steps make limits hold, and no saving is estimated for them."

@@ -97,7 +97,10 @@ def _summary(fix: Fix) -> Iterator[str]:
 
 
 def _what_next(fix: Fix, by_hand: str) -> Iterator[str]:
-    """Yield sentences on why there is no patch, and which flags would produce one."""
+    """Yield sentences on why there is no patch, and which flags would produce one.
+
+    `by_hand` is a phrase such as "2 changes to make by hand".
+    """
     if fix.by_hand:
         yield f"There is nothing to patch, and {by_hand}."
     elif fix.offered and not fix.done:

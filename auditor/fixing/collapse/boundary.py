@@ -199,7 +199,10 @@ def _not_a_tool(kinds: set[Kind], parent: str, child: str) -> str:
 
 
 def _check_runs(boundary: Boundary) -> None:
-    """Raise `RefusedError` if code runs the child for its own use, and not on behalf of a model."""
+    """Raise `RefusedError` if code calls the child for its own use, and not from a tool that a model calls.
+
+    A demonstration in the `__main__` block of the child's own module is allowed.
+    """
     reading = boundary.reading
     bodies = {delegation.body.node for delegation in reading.wiring.delegations if delegation.body}
     runs = [
@@ -224,7 +227,10 @@ def _check_runs(boundary: Boundary) -> None:
 
 
 def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
-    """Yield a sentence for each thing that would stop working once the parent does the child's work."""
+    """Yield a sentence for each thing that would stop working once the parent does the child's work.
+
+    `site` is not used.
+    """
     child, parent, name = boundary.child, boundary.parent, boundary.child_name
     keywords = boundary.keywords
     if child.cls:
@@ -281,7 +287,7 @@ def _delegation_losses(boundary: Boundary) -> Iterator[str]:
 
 
 def _is_set(value: Value) -> bool:
-    """Whether the value may be truthy."""
+    """Whether a value that static analysis found is truthy, or may be at run time."""
     return truth(value).value is not False
 
 

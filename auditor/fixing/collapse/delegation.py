@@ -24,7 +24,7 @@ _MOST_ENTRIES = 6
 
 
 class Entry(NamedTuple):
-    """A piece of source that gives the parent its child: a list item, a decorator or a statement's call."""
+    """A piece of source that lets the parent call its child: a list item, a decorator or a call statement."""
 
     at: Evaluation
     is_tool: bool = False  # whether it is an item of the parent's tools, which other tools can replace
@@ -58,7 +58,10 @@ def entries(boundary: Boundary) -> list[Entry]:
 
 
 def _direct(boundary: Boundary) -> Iterator[Entry]:
-    """Yield the list items and calls that hold the child or its tool, then decorators that register it."""
+    """Yield the list items, `*tools` arguments and calls like `tools.append(x)` with the child or its tool.
+
+    Then yield the decorators, such as `@agent.tool`, that register the function which calls the child.
+    """
     reading, delegation = boundary.reading, boundary.delegation
     tools = members(boundary.parent.get("tools", boundary.keywords.tools["tools"]))
     for value in dict.fromkeys(filter(None, (delegation.tool, delegation.body, boundary.child))):
@@ -81,7 +84,7 @@ def _direct(boundary: Boundary) -> Iterator[Entry]:
 
 
 def _is_extra_argument(use: Evaluation, call: Evaluation) -> bool:
-    """Whether `call` passes `use` to a variadic parameter, such as `*tools`, of a project function."""
+    """Whether the expression `use` is an argument of `call` that goes to `*args` of a project function."""
     if not isinstance(call.node, ast.Call) or use.node not in call.node.args:
         return False
     function = getattr(call.part(call.node.func), "value", None)
@@ -91,7 +94,10 @@ def _is_extra_argument(use: Evaluation, call: Evaluation) -> bool:
 
 
 def _only_registers(call: Evaluation) -> bool:
-    """Whether a statement's call adds one tool to a list or an agent, itself or through a helper."""
+    """Whether the call only adds tools to a list or an agent, as `tools.append(x)` or `agent.tool(f)` does.
+
+    A call of a project function counts if that function's body only defines tools and adds them.
+    """
     if not isinstance(call.node, ast.Call):
         return False
     helper = getattr(call.part(call.node.func), "value", None)
@@ -111,7 +117,10 @@ def _adds_tool(node: ast.expr) -> bool:
 
 
 def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
-    """Return the AST nodes that enclose an evaluation or its callers, but not the parent's construction."""
+    """Return the AST nodes that enclose the expression `evaluation`, or the calls that lead to it.
+
+    Nodes that also enclose the call which constructs the parent agent are left out.
+    """
     own, shared = (
         {
             outer
@@ -124,16 +133,19 @@ def _around(boundary: Boundary, evaluation: Evaluation) -> set[ast.AST]:
 
 
 def _is_list_of_its_kind(boundary: Boundary, display: Evaluation, value: Value) -> bool:
-    """Whether the list literal `display` is a list of tools or agents like `value`, and not a table's row."""
+    """Whether the literal `display`, which holds `value`, lists tools or agents and is not a mixed record.
+
+    It is if `value` is the tool that calls the child, or if each item is an agent or has the type of `value`.
+    """
     return value is boundary.delegation.tool or all(
         item in boundary.reading.agent_of or type(item) is type(value) for item in members(display.value)
     )
 
 
 def _rows(boundary: Boundary) -> Iterator[Entry]:
-    """Yield the items of iterated list or dict literals that refer to the child, the best match first.
+    """Yield the items that refer to the child in list or dict literals which code loops over.
 
-    A loop may build one tool or agent from each such item.
+    A loop may build one tool or agent from each such item. The item with the most references comes first.
     """
     reading, delegation = boundary.reading, boundary.delegation
     marks: set[object] = {boundary.child, delegation.tool, boundary.child_name, boundary.tool_name}
@@ -155,9 +167,10 @@ def _rows(boundary: Boundary) -> Iterator[Entry]:
 
 
 def _contents(evaluation: Evaluation | None) -> Iterator[object]:
-    """Yield the values of an evaluation and all its subexpressions, for matching against the child.
+    """Yield the values that static analysis found for an expression and all its subexpressions.
 
-    A string is yielded as a `str`. A function also yields its AST node, and a module its path.
+    They are for matching against the child. A string is yielded as a `str`. A function also yields its AST
+    node, and a module its path. `None` yields nothing.
     """
     if evaluation:
         value = evaluation.value
@@ -178,7 +191,11 @@ def _is_iterated(boundary: Boundary, table: Evaluation) -> bool:
 
 
 def replace_entry(boundary: Boundary, entry: Entry, missing: dict[str, list[Value]], edits: Edits) -> None:
-    """Add edits that remove `entry` and give the parent the `missing` tools, which are keyed by keyword."""
+    """Add edits that remove `entry`, which lets the parent call the child, and give the parent new tools.
+
+    `missing` has the child's tools that the parent lacks, by the constructor keyword that takes them. Raises
+    `RefusedError` if the edit cannot be made safely.
+    """
     file, node = boundary.reading.file(entry.at.file), entry.at.node
     _check_entry(boundary, entry)
     holder = file.parents[node]

@@ -60,7 +60,8 @@ def _descriptions(job: Job, parent: str, child: str) -> list[Path]:
 def _update(description: Yaml, merged: Merged) -> None:
     """Edit one description so that the parent has the child's tools, credentials and delegates.
 
-    References to the child are removed from the parent. The child's own entry goes if the source lost it.
+    References to the child are removed from the parent. The child's own entry is removed too if the patched
+    source no longer defines the child.
     """
     boundary, agents = merged.boundary, merged.after.found.agents
     parent, child = ("agents", boundary.parent_name), ("agents", boundary.child_name)
@@ -85,6 +86,6 @@ def _update(description: Yaml, merged: Merged) -> None:
 
 
 def _remove_entry(description: Yaml, path: list[str], name: str) -> None:
-    """Remove an entry of a mapping, or the whole mapping if it has no other."""
+    """Remove the key `name` from the mapping at `path`, or the whole mapping if it has no other key."""
     is_alone = list(description.get(*path) or ()) == [name]
     description.remove(path if is_alone else [*path, name])

@@ -68,7 +68,7 @@ class Edits:
         self._imports[file, head] = names | {name} - {""}, min(line, before_line)
 
     def _write_import(self, file: SourceFile, head: str, names: list[str], before_line: int) -> None:
-        """Add `names` to an existing import, or insert a new import statement in its sorted place.
+        """Add `names` to an import above line `before_line`, or insert a new import there in sorted order.
 
         `head` is `from MODULE`, or the whole statement if there are no `names`.
         """

@@ -82,10 +82,10 @@ def _loaded_directly(modules: Modules, file: SourceFile) -> Iterator[str]:
 def module_spelling(
     modules: Modules, module: str, importer: SourceFile, others: list[SourceFile]
 ) -> str | None:
-    """Return the dotted name by which `importer` can import a module, or `None` if none is known to work.
+    """Return the dotted name by which `importer` can import `module`, or `None` if none is known to work.
 
-    The name follows the style of the importer's own imports. An absolute name starts from a folder that an
-    import in `importer` or `others` shows to be on `sys.path`.
+    `module` is a path without `.py`. The name follows the style of the importer's own imports. An absolute
+    name starts from a folder that an import in `importer` or `others` shows to be on `sys.path`.
     """
     target, folder = Path(module), Path(importer.path).parent
     above = [folder, *folder.parents]

@@ -52,7 +52,10 @@ def merge(reading: Reading, parent: str, child: str) -> Merged:
 
 
 def _finished(boundary: Boundary, edited: Texts) -> Merged:
-    """Remove the code that the `edited` texts leave unused, verify the collapse, and return the result."""
+    """Remove the code that a collapse left unused, verify the collapse, and return the result.
+
+    `edited` has the new text of each edited file, by path. Raises `RefusedError` if the check fails.
+    """
     reading = boundary.reading
     check_syntax(reading, edited)
     cleaner = Cleaner(reading, edited, counts_tests=True)
@@ -68,7 +71,10 @@ def _finished(boundary: Boundary, edited: Texts) -> Merged:
 
 
 def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
-    """Return `{path: None}` for each prompt file whose text the parent has gained and that nothing reads."""
+    """Return `{path: None}`, meaning delete it, for each prompt file that the collapse made needless.
+
+    The parent's instructions now hold such a file's text, and the edited source `after` no longer reads it.
+    """
     merged = "".join(after.found.agents[boundary.parent_name].instructions.split())
     sources = list(map(after.text, after.python_files))
     return {
@@ -80,9 +86,10 @@ def _unread_prompts(boundary: Boundary, after: Reading) -> Texts:
 
 
 def _kept_imports(boundary: Boundary, after: Reading, cleaner: Cleaner) -> Texts:
-    """Return new file texts that restore the imports of modules which are needed for their side effects.
+    """Return new file texts, by path, that restore the imports of modules needed for their side effects.
 
-    These are the modules that the parent's file loaded only through code that the collapse removed.
+    These are the modules that the parent's file loaded only through code that the collapse removed. `after`
+    is the analysis of the edited source, and `cleaner` has the files from before and after the edit.
     """
     path, edits = boundary.construction.file, Edits()
     before = loaded_by(boundary.reading.modules, path, lambda other: cleaner.file(other, before=True))

@@ -42,9 +42,10 @@ class Destination:
     """A place in the source to which expressions are moved. It rewrites them and adds their imports."""
 
     def __init__(self, reading: Reading, at: Evaluation, edits: Edits, label: str) -> None:
-        """Prepare to move expressions to the place of `at`, adding any supporting edits to `edits`.
+        """Prepare to rewrite expressions so that they work where the expression `at` stands in the source.
 
-        `label`, the child's name, goes into any new variable names.
+        Any imports or definitions that they need there are added to `edits`. `label`, the child's name, goes
+        into any new variable names.
         """
         self._reading, self._at, self._edits = reading, at, edits
         self._label = re.sub(r"\W+|^(?=\d)", "_", label).lower()
@@ -52,7 +53,7 @@ class Destination:
         self._new_names: dict[Imported, str] = {}
 
     def expression(self, value: Value, *, is_text: bool) -> ast.expr:
-        """Return an expression that evaluates to `value` at this place, or raise `RefusedError`.
+        """Return an expression that evaluates to `value` at the destination, or raise `RefusedError`.
 
         `is_text` says that the value is a string. Only then may the expression also construct new copies of
         the other objects that it depends on.
@@ -63,7 +64,10 @@ class Destination:
         return self._moved(evaluations[0], is_text, may_copy=True)
 
     def has_name_for(self, value: Value) -> ast.expr | None:
-        """Return an existing expression that reads `value` at this place with no new import, or `None`."""
+        """Return an expression from the source that reads `value` and works unchanged at the destination.
+
+        Return `None` if there is no such expression.
+        """
         for evaluation in self._reading.trace.evaluations_of(value):
             names = _free_names(evaluation.node).values()
             if isinstance(evaluation.node, READS) and all(
@@ -73,7 +77,7 @@ class Destination:
         return None
 
     def function_name(self, function: Function) -> str:
-        """Return a name that refers to `function` at this place, importing or copying it if necessary.
+        """Return a name that refers to `function` at the destination, importing or copying it if necessary.
 
         This also works for a function that no expression names, such as one that is only decorated.
         """
@@ -89,9 +93,10 @@ class Destination:
         return self._import(Imported(module, name, False), name, self._at)
 
     def _moved(self, evaluation: Evaluation, is_text: bool, may_copy: bool) -> ast.expr:
-        """Return an expression for the evaluated value: a reference to it, or a copy of its source.
+        """Return code that gives the value of the expression `evaluation` at the destination.
 
-        `may_copy` allows constructing a second object, provided that no method was called on the first.
+        The code is a reference to the value, or a copy of its source. `may_copy` allows constructing a second
+        object, provided that no method was called on the first. `is_text`, for a string, always allows that.
         """
         value = evaluation.value
         evaluations = self._reading.trace.evaluations_of(value)
@@ -133,15 +138,20 @@ class Destination:
         return reduce(lambda left, right: ast.BinOp(left, ast.Add(), right), moved)
 
     def _repeated(self, made: Evaluation, is_text: bool) -> ast.expr:
-        """Return a copy of the expression `made`, rewritten to work at this place."""
+        """Return a copy of the expression `made`, rewritten to work at the destination.
+
+        `is_text` says that its value is a string, so that objects which it depends on may be constructed
+        again.
+        """
         if made.file != self.file.path and _free_names(made.node).keys() & _OF_THE_MODULE:
             return self._through_constant(made, is_text)
         return cast(ast.expr, self._rewritten(made.node, made, is_text, set(_stored_names(made.node))))
 
     def _rewritten(self, node: Any, owner: Evaluation, is_text: bool, own_names: set[str]) -> Any:
-        """Return a copy of an AST node in the expression `owner`, with each subexpression moved here.
+        """Return a copy of `node`, a part of the expression `owner`, rewritten to work at the destination.
 
-        `own_names` are the variables that the expression binds itself, which stay as they are.
+        `own_names` are the variables that the expression binds itself, which stay as they are. `is_text` says
+        that a string is being built, so that objects which it depends on may be constructed again.
         """
         if isinstance(node, list):
             return [self._rewritten(item, owner, is_text, own_names) for item in node]
@@ -162,7 +172,10 @@ class Destination:
         return moved
 
     def _reference(self, evaluation: Evaluation) -> ast.expr:
-        """Return the variable, attribute or subscript that `evaluation` reads, rewritten to work here."""
+        """Return the variable, attribute or subscript expression `evaluation`, rewritten for the destination.
+
+        An import is added if necessary. Raises `RefusedError` if the value cannot be reached from there.
+        """
         node = evaluation.node
         if isinstance(node, ast.Name):
             return ast.Name(self._name(node, evaluation))
@@ -176,7 +189,10 @@ class Destination:
         raise self._unreachable(node, evaluation)
 
     def _name(self, node: ast.Name, evaluation: Evaluation) -> str:
-        """Return the name at this place for the variable that `node` reads, importing it if necessary."""
+        """Return the destination's name for the variable that `node`, in the expression `evaluation`, reads.
+
+        An import is added if necessary. Raises `RefusedError` if the variable cannot be reached from there.
+        """
         if self._is_visible(node, evaluation):
             return node.id
         file = self._reading.file(evaluation.file)
@@ -197,7 +213,10 @@ class Destination:
         raise self._unreachable(node, evaluation)
 
     def _is_visible(self, node: ast.Name, evaluation: Evaluation) -> bool:
-        """Whether the name means the same variable at this place as in `evaluation`, and is set by then."""
+        """Whether `node`, a name in the expression `evaluation`, reads the same variable at the destination.
+
+        The variable must also have its final value by then.
+        """
         file, name = self._reading.file(evaluation.file), node.id
         at_origin, at_destination = file.variable(name, node), self.file.variable(name, self._at.node)
         if at_origin not in file.bindings:
@@ -210,7 +229,7 @@ class Destination:
         )
 
     def _is_settled(self, node: ast.Name) -> bool:
-        """Whether `node` names a parameter that has its final value both at `node` and at this place.
+        """Whether `node` names a parameter that has its final value both at `node` and at the destination.
 
         The parameter may be reassigned before both, as in `x = x or X()`.
         """
@@ -231,7 +250,7 @@ class Destination:
         return all(last <= file.start(place) for place in places)
 
     def _is_bound(self, name: str) -> bool:
-        """Whether the name is bound exactly once, and before the code at this place runs."""
+        """Whether `name` is bound exactly once, and surely before the code at the destination runs."""
         file, node = self.file, self._at.node
         scope, _ = variable = file.variable(name, node)
         binders = file.bindings.get(variable, [])
@@ -250,9 +269,10 @@ class Destination:
         return all(file.end(file.statement(binders[0])) <= file.start(use) for use in uses)
 
     def _import(self, target: Imported, name: str, evaluation: Evaluation) -> str:
-        """Return the name that refers to `target` at this place, adding an import if there is none.
+        """Return the name that refers to `target` at the destination, adding an import if there is none.
 
-        `name` is the preferred name for a new import. `evaluation` is the original use of `target`.
+        `name` is the preferred name for a new import. `evaluation` is the expression that used `target`
+        originally.
         """
         reading, file = self._reading, self.file
         if target.name and target.module == module_of(file.path):
@@ -292,9 +312,10 @@ class Destination:
         self._edits.add_import(self.file, statement, first_line(self.file.top_statement(self._at.node)))
 
     def _through_constant(self, made: Evaluation, is_text: bool) -> ast.expr:
-        """Assign an expression to a new constant in its own module, and return the imported name.
+        """Assign the expression `made` to a new constant in its own module, and return the imported name.
 
-        This is for an expression whose value depends on where its module is.
+        This is for an expression whose value depends on its module, as with `__file__`. `is_text` says that
+        the value is a string of instructions, and not a tool.
         """
         file = self._reading.file(made.file)
         top = file.top_statement(made.node)
@@ -307,9 +328,10 @@ class Destination:
         return ast.Name(self._import(Imported(module_of(file.path), name, True), name, made))
 
     def _through_top_level(self, function: Any, file: SourceFile, evaluation: Evaluation) -> str:
-        """Copy a nested function to the top level of its module, and return its name at this place.
+        """Copy a nested function to the top level of `file`, and return its name at the destination.
 
-        Raises `RefusedError` if it is a closure, its name is taken, or it holds a multi-line string.
+        `evaluation` is the expression that names it. Raises `RefusedError` if it is a closure, its name is
+        taken, or it holds a multi-line string.
         """
         name, around = function.name, set(file.scopes(function)) - {file.tree}
         decorators = [node for node in function.decorator_list if not is_registration(node)]
@@ -370,9 +392,9 @@ def as_source(node: ast.expr) -> str:
 
 
 def _appended(reading: Reading, read: Evaluation) -> list[Evaluation]:
-    """Return the right-hand sides of a variable that is built by `=` and then `+=`, with no branch.
+    """Return the right-hand sides of `x = a` and each later `x += b`, where `read` is a use of `x`.
 
-    The list is empty if `read` does not read such a variable.
+    The list is empty unless the variable is built in just that way, with no branch, before `read`.
     """
     if not isinstance(read.node, ast.Name):
         return []
@@ -394,7 +416,7 @@ def _appended(reading: Reading, read: Evaluation) -> list[Evaluation]:
 
 
 def _folded(part: ast.expr) -> list[ast.expr]:
-    """Return the f-string parts that replace `part`: a field that holds a string literal is inlined."""
+    """Return what replaces `part` in an f-string: the text of a field like `{"text"}`, or else `[part]`."""
     match part:
         case ast.FormattedValue(value=ast.Constant(value=str()) as words, conversion=-1, format_spec=None):
             return [words]

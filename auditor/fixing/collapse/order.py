@@ -38,7 +38,10 @@ def merge_by_hand(reading: Reading, parent: str, children: Sequence[str], stays:
 
 
 def _instructions(reading: Reading, agent: str, with_tasks: bool) -> str:
-    """Return an agent's instructions as text, with placeholders for the parts only known at run time."""
+    """Return an agent's instructions as text, with placeholders for the parts only known at run time.
+
+    `with_tasks` adds the text of the tasks that the source assigns to the agent, as in CrewAI.
+    """
     site = max(reading.sites(agent), key=lambda site: len(site.instructions))
     tasks = (value for other in reading.sites(agent) for task in other.tasks for value in task.texts)
     words = prose_with_gaps(*site.prompts, *(tasks if with_tasks else ()))
@@ -67,7 +70,10 @@ def _places(reading: Reading, parent: str, child: str, stays: bool) -> Iterator[
 
 
 def _delegations(reading: Reading, parent: str, child: str) -> Iterator[Place]:
-    """Yield the places of the parent's tool entries for the child, and of their unshared tool functions."""
+    """Yield the source locations of the list items that give the parent a tool which calls the child.
+
+    The location of such a tool's function is yielded too, unless another boundary uses that function.
+    """
     names, delegations = reading.found.names, reading.wiring.delegations
     for delegation in delegations:
         if (names[delegation.parent], names[delegation.child]) == (parent, child):
@@ -87,7 +93,10 @@ def _delegations(reading: Reading, parent: str, child: str) -> Iterator[Place]:
 
 
 def _mentions(reading: Reading, child: str, parent: str | None) -> Iterator[Place]:
-    """Yield the places that read the child: all, or with `parent`, those in statements about the parent."""
+    """Yield the source locations of the expressions that refer to the child's agent object.
+
+    If `parent` is given, only those in a statement that constructs the parent or refers to it are yielded.
+    """
     for site in reading.sites(child):
         evaluations = reading.trace.evaluations_of(site.instance) if site.instance else []
         uses = [use for use in evaluations if isinstance(use.node, READS)]
@@ -124,7 +133,10 @@ def _graph_wiring(reading: Reading, child: str, parent: str | None) -> Iterator[
 
 
 def _definition(reading: Reading, site: AgentSite, name: str) -> Iterator[Place]:
-    """Yield the place that constructs the agent, or its call of a factory that other agents share."""
+    """Yield the location of the code to delete in order to remove the agent `name`, constructed at `site`.
+
+    That is its constructor call or, if a factory builds other agents too, this agent's call of the factory.
+    """
     if all(other.at != site.at or agent == name for other, agent in reading.found.names.items()):
         yield _widened(reading, site.at)
         return

@@ -34,7 +34,10 @@ class SourceCollapser:
         return self._source(child) is not None
 
     def collapse(self, job: Job) -> None:
-        """Collapse every planned boundary into the job's agent. If one is refused, none is changed."""
+        """Edit the in-memory project to collapse the child `job.agent` into each of its parents in the plan.
+
+        If one boundary cannot be patched, it raises `RefusedError` and none is changed.
+        """
         before = reading = self._read(job.agent)
         child, done = job.agent, []
         for parent in self._parents(child, reading):
@@ -75,7 +78,11 @@ class SourceCollapser:
         return []
 
     def _parents(self, child: str, reading: Reading) -> list[str]:
-        """Return the child's parents in the plan, with a collapsed parent replaced by its own parents."""
+        """Return the agents to collapse the child into, or raise `RefusedError` if the plan has none.
+
+        A parent that was itself collapsed adds the agents that took over its work, and is dropped if the
+        source `reading` no longer defines it.
+        """
         parents = [edge.parent for edge in self._context.audit.plan.collapse if edge.child == child]
         for collapsed, hosts in self._hosts.items():
             if collapsed in parents:
@@ -85,7 +92,10 @@ class SourceCollapser:
         return list(dict.fromkeys(parents))
 
     def _source(self, child: str) -> Path | None:
-        """Return the folder or file, among those given, that defines the child or its parent."""
+        """Return the folder or file, among those that the user gave, that defines the child or its parent.
+
+        Return `None` if neither agent is defined in the given Python source.
+        """
         context = self._context
         parents = (edge.parent for edge in context.audit.plan.collapse if edge.child == child)
         sources = [Path(source).resolve() for source in context.system.sources]
@@ -109,7 +119,7 @@ class SourceCollapser:
 
 
 def _is_done(reading: Reading, parent: str, child: str) -> bool:
-    """Whether the parent already has the child's instructions as a checklist, and no longer calls it."""
+    """Whether the parent has a `## Checklist: CHILD` section in its prompt, and no longer calls the child."""
     site = reading.found.agents.get(parent)
     has_checklist = site is not None and f"{heading(child)}\n" in site.instructions
     return has_checklist and all(link[:2] != (parent, child) for link in reading.found.links)

@@ -92,7 +92,11 @@ def checklist_of(boundary: Boundary, requests: list[str]) -> Checklist:
 
 
 def ways_to_add(boundary: Boundary, checklist: Checklist) -> Iterator[Callable[[Edits], None]]:
-    """Yield alternative functions that each add the checklist to an `Edits`, the most natural first."""
+    """Yield alternative functions that each add edits to append the child's instructions to the parent's.
+
+    One copies them as literal text, where that is possible, and one reuses the expressions that give them.
+    The most natural comes first.
+    """
     reading = boundary.reading
     steps = [step for value in checklist.texts for step in _steps(reading, value)]
     is_fixed = all(map(known, checklist.texts)) and not any(map(_may_vary, steps))
@@ -124,7 +128,7 @@ def _add(
 
 
 def _add_text(boundary: Boundary, checklist: Checklist, edits: Edits) -> None:
-    """Append the checklist as literal text to the file or constant that holds the parent's instructions."""
+    """Append the child's instructions as literal text to the parent's prompt file or constant."""
     reading, prompt = boundary.reading, _parent_prompt(boundary)
     words = "\n".join((text(value) or "").strip("\n") for value in checklist.texts).rstrip()
     addition = checklist.opening + words + checklist.closing
@@ -200,7 +204,7 @@ def is_built_from_rows(boundary: Boundary) -> bool:
 
 
 def _own_expression(boundary: Boundary, prompt: Value) -> Evaluation:
-    """Return the expression that gives the prompt to the parent, and to no other agent."""
+    """Return the expression that gives `prompt` to the parent alone, or raise `RefusedError`."""
     reading, call = boundary.reading, boundary.construction
     for keyword, position in boundary.keywords.prompts.items():
         function = boundary.parent.get(keyword, position)
@@ -229,9 +233,10 @@ def _no_place(boundary: Boundary) -> RefusedError:
 
 
 def _returned(reading: Reading, function: Function, any_body: bool = False) -> Evaluation | None:
-    """Return the evaluation of what the function returns, or `None` unless it has exactly one `return`.
+    """Return the expression that the function returns, with the value that static analysis found for it.
 
-    Unless `any_body` is set, the `return` must also be the function's only statement.
+    Return `None` unless the function has exactly one `return`, which the analysis reached. Unless `any_body`
+    is set, the `return` must also be the function's only statement.
     """
     node = function.node
     if isinstance(node, ast.Lambda):
@@ -245,7 +250,10 @@ def _returned(reading: Reading, function: Function, any_body: bool = False) -> E
 
 
 def _text_of(boundary: Boundary, value: Value, agent: str) -> Value:
-    """Return the value, or a `SystemMessage`'s content. Raise `RefusedError` if it may not be a string."""
+    """Return the instructions `value`, or their content if they are a `SystemMessage`.
+
+    Raises `RefusedError`, naming `agent`, unless the result is known to be a string.
+    """
     if isinstance(value, CallResult) and value.name == "SystemMessage":
         value = value.get("content", 0) or value
     if not _is_text(boundary.reading, value):
@@ -296,7 +304,7 @@ def _check_placeholders(boundary: Boundary, checklist: Checklist) -> None:
 
 
 def _whole_file(reading: Reading, value: Value | None) -> str | None:
-    """Return the path of the file whose whole text the value is, if there is one."""
+    """Return the path of the data file whose whole text is `value`, ignoring whitespace, or else `None`."""
     found = known(value)
     path = found.at.file if found and found.at else ""
     is_whole = (
@@ -308,7 +316,7 @@ def _whole_file(reading: Reading, value: Value | None) -> str | None:
 
 
 def _steps(reading: Reading, value: Value) -> list[Evaluation]:
-    """Return the evaluation that created a value, and all those that it was computed from."""
+    """Return the expression that created a value, and all the expressions that it was computed from."""
     found: dict[Evaluation, None] = {}
     waiting = [reading.creation(value)]
     while waiting:
@@ -319,7 +327,7 @@ def _steps(reading: Reading, value: Value) -> list[Evaluation]:
 
 
 def _may_vary(step: Evaluation) -> bool:
-    """Whether the evaluation's value may differ at run time from the one that static analysis found."""
+    """Whether the value of the expression `step` may differ at run time from what static analysis found."""
     node, value = step.node, step.value
     is_default = isinstance(value, Const) and value.origin is step and isinstance(node, READS) and value.soft
     fields = (part for part in getattr(node, "values", ()) if isinstance(part, ast.FormattedValue))

@@ -24,14 +24,15 @@ Texts = Mapping[str, str | None]  # file contents by absolute path; `None` is a 
 class Reading:
     """A static analysis of one version of the project's source.
 
-    `found` has the agents and their links, `wiring` the tools and calls that run agents, and `trace` the
-    expressions that produced each value.
+    `found` has the agents and the boundaries between them, `wiring` the tools and calls that run agents, and
+    `trace` the expressions that produced each value.
     """
 
     def __init__(self, source: Path, project: Project, edited: Texts, names: Collection[str] = ()) -> None:
-        """Read the agents in the folder or file `source`, with the `edited` texts in place of the files.
+        """Analyse the folder or file `source`, with the `edited` texts, by path, in place of those files.
 
-        `names` are the agents' names before the edits.
+        `names` are the agents' names before the edits, so that an agent which the source does not name keeps
+        the name that it was given. Raises `RefusedError` if the source defines no agent.
         """
         self.source, self.project, self.edited = source, project, edited
         contents = {
@@ -54,7 +55,10 @@ class Reading:
         return self.edited[path] or "" if path in self.edited else self.project.current(Path(path))
 
     def file(self, path: str) -> SourceFile:
-        """Return the Python file at `path`, with the same AST nodes that the traced evaluations refer to."""
+        """Return the parsed Python file at `path`, with the same AST nodes that the analysis in `trace` uses.
+
+        Raises `RefusedError` if the file is empty, or is not Python that can be parsed.
+        """
         if path not in self._files:
             text, tree = self.text(path), self.modules.tree(path) if path.endswith(".py") else None
             if not tree or not text or not parse(text):
@@ -78,7 +82,7 @@ class Reading:
         return {site.instance: name for site, name in self.found.names.items() if site.instance}
 
     def creation(self, value: Value | None) -> Evaluation | None:
-        """Return the evaluation that created the value, or `None` if a statement or a data file did."""
+        """Return the expression that created `value`, or `None` if a statement or a data file did."""
         return next(iter(self.trace.evaluations_of(value)), None) if value else None
 
     def where(self, path: str, at: ast.AST | int) -> str:

@@ -35,9 +35,9 @@ def _scope_name(file: SourceFile, scope: ast.AST) -> tuple[str, ...]:
 
 
 def uses_in(modules: Modules, file: SourceFile) -> Iterator[tuple[Symbol, ast.AST]]:
-    """Yield each symbol that the file uses, with the node that uses it.
+    """Yield each variable or attribute that the file uses, with the node that uses it.
 
-    Registering a function with an agent is a use of the function, and not of the agent.
+    A decorator such as `@agent.tool` counts as a use of the decorated function, and not of `agent`.
     """
     for node, holder in file.parents.items():
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and not _registration(file, node):
@@ -58,7 +58,7 @@ def uses_in(modules: Modules, file: SourceFile) -> Iterator[tuple[Symbol, ast.AS
 
 
 def _module_file(modules: Modules, file: SourceFile, node: ast.expr) -> str | None:
-    """Return the file of the project's module that a name, or a dotted name, stands for."""
+    """Return the path of the project's module that a name or dotted name refers to, or else `None`."""
     root = node
     while isinstance(root, ast.Attribute):
         root = root.value

@@ -70,7 +70,7 @@ def _tools(boundary: Boundary, agent: CallResult, keyword: str) -> list[Value]:
 
 
 def _unwrapped(tool: Value) -> Value:
-    """Return the function inside `FunctionTool(f)` or the like, if the wrapper sets nothing."""
+    """Return `f` for `FunctionTool(f)` or a similar wrapper with no settings, and any other tool as it is."""
     if (
         isinstance(tool, CallResult)
         and tool.name in _WRAPPERS
@@ -83,7 +83,7 @@ def _unwrapped(tool: Value) -> Value:
 
 
 def _in_toolset(toolset: Value) -> list[Value]:
-    """Return the tools of a Pydantic AI toolset, if it does nothing but list them."""
+    """Return the tools of a Pydantic AI `FunctionToolset` with no settings, or `[]` for anything else."""
     if not isinstance(toolset, CallResult) or toolset.name != "FunctionToolset" or toolset.cls:
         return []
     has_settings = toolset.open or len(toolset.args) > 1 or toolset.kwargs.keys() - {"tools", "id"}
@@ -113,10 +113,10 @@ def _names(boundary: Boundary, tools: list[Value]) -> set[str]:
 
 
 def spell_tools(boundary: Boundary, tools: list[Value], at: Evaluation, edits: Edits) -> list[str]:
-    """Return source text for each tool, to put in a list at `at`.
+    """Return source text for each tool that is valid where the expression `at` stands, to put in a list.
 
-    A Pydantic AI function that cannot be named there, as when it is defined later, is left out of the result
-    and registered on the parent with a decorator.
+    Imports are added to `edits`. A Pydantic AI function that cannot be named there, as when it is defined
+    later, is left out of the result and registered on the parent with a decorator.
     """
     destination, items = Destination(boundary.reading, at, edits, boundary.child_name), []
     for tool in tools:
@@ -148,7 +148,10 @@ def _registrations(boundary: Boundary, tool: Value) -> Iterator[CallResult]:
 
 
 def _registered(destination: Destination, tool: Value, registration: CallResult) -> str:
-    """Return source text for a tool that a decorator gave to the child, with the decorator's arguments."""
+    """Return source text, valid at `destination`, for a tool that a decorator like `@child.tool` registered.
+
+    `registration` is the decorator's call. If it has keyword arguments, the text is `Tool(name, arguments)`.
+    """
     name = (
         destination.function_name(tool)
         if isinstance(tool, Function)
@@ -164,7 +167,10 @@ def _registered(destination: Destination, tool: Value, registration: CallResult)
 
 
 def register_on_parent(boundary: Boundary, function: Function, method: str, edits: Edits) -> None:
-    """Decorate a function with `@PARENT.METHOD`. Raise `RefusedError` if the parent is out of scope."""
+    """Add an edit that decorates `function` with `@PARENT.METHOD`, such as `@agent.tool`.
+
+    Raises `RefusedError` for a lambda, or if no name refers to the parent where the function is defined.
+    """
     reading, node = boundary.reading, function.node
     at = Evaluation(node, function.scope, None)  # type: ignore[arg-type]
     parent = Destination(reading, at, edits, boundary.child_name).has_name_for(boundary.parent)
@@ -207,9 +213,10 @@ def add_tools(boundary: Boundary, keyword: str, tools: list[Value], edits: Edits
 
 
 def _own_list(boundary: Boundary, held: Value | None) -> Evaluation | None:
-    """Return the argument of the parent's construction that supplies its tool list `held`, or `None`.
+    """Return the argument that supplies the tool list `held` in the call that constructs the parent.
 
-    If a shared factory builds the parent, `held` may be a copy of that argument.
+    Return `None` if no argument does. If a shared factory builds the parent, `held` may be a copy of that
+    argument.
     """
     call = boundary.construction
     lists = [part for part in call.inner if isinstance(part.value, Seq)]

@@ -92,7 +92,11 @@ class Cleaner:
         return found
 
     def _to_remove(self, symbol: Symbol) -> list[Symbol]:
-        """Return the symbol and the imports to remove with it, imports first, or nothing if it must stay."""
+        """Return the symbols to delete in order to remove `symbol`: the imports of it, and then itself.
+
+        The list is empty if it must stay: it is still used, is not defined exactly once, or its definition
+        has a side effect.
+        """
         file = self.file(symbol.path)
         definitions = definitions_of(file, symbol) if file else []
         if not file or len(definitions) != 1 or not self._only_defines(file, definitions[0]):
@@ -101,7 +105,11 @@ class Cleaner:
         return [] if imports is None else [*imports, symbol]
 
     def _idle_imports(self, symbol: Symbol, seen: frozenset[Symbol]) -> list[Symbol] | None:
-        """Return the unused imports of the symbol, or `None` if anything but an import uses the symbol."""
+        """Return the names under which other files import the symbol without using it, following re-exports.
+
+        Return `None` if anything but such an import uses the symbol. `seen` has the symbols already being
+        followed, which stops import cycles.
+        """
         found: list[Symbol] = []
         for path in self._paths if symbol.scope in (GLOBAL, ATTRIBUTE) else [symbol.path]:
             if symbol.name not in self._text(path) or (self._is_test(path) and not self._counts_tests):
@@ -146,8 +154,8 @@ class Cleaner:
     def _only_builds(self, path: str, statement: str) -> bool:
         """Whether an assignment that contains a call is safe to delete, because the call has no side effect.
 
-        That is assumed if the evaluator understood the value, as it does an agent or a model, or if the
-        callee is named like a class. `statement` is the assignment's `ast.dump`.
+        That is assumed if static analysis recognised the value, as it does an agent or a model, or if the
+        callee is named like a class. `statement` is the `ast.dump` of the assignment, in the file at `path`.
         """
         tree = self._reading.modules.tree(path)
         for node in ast.walk(tree) if tree else ():

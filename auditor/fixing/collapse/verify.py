@@ -85,10 +85,10 @@ def _differences(boundary: Boundary, after: Reading) -> Iterator[str]:
 
 
 def _is_idle(child: str, after: Reading) -> bool:
-    """Whether the child is gone, or else no agent calls it and the checklist was not added to it by mistake.
+    """Whether the edited source `after` has no child, or one that no agent calls.
 
-    Such a child need not match its old self: a factory that is left with no caller is analysed differently,
-    since its arguments are unknown.
+    It is false if the section meant for the parent's prompt was added to the child's by mistake. An uncalled
+    child need not match its old self: a factory with no caller is analysed without its arguments.
     """
     site = after.found.agents.get(child)
     is_called = any(target == child for _, target, _ in after.found.links)
@@ -96,7 +96,11 @@ def _is_idle(child: str, after: Reading) -> bool:
 
 
 def _only_unlists_child(boundary: Boundary, merged: AgentSite) -> bool:
-    """Whether the parent's own instructions are a generated list of its team, and have only lost words."""
+    """Whether the parent's original instructions are a generated list of subagents that has only lost words.
+
+    That happens when the child is dropped from the list. `merged` is the parent after the edit. The appended
+    section with the child's instructions must be there, and is not compared.
+    """
     own, checklist, _ = merged.instructions.rpartition(f"{heading(boundary.child_name)}\n")
     old = iter(_WORD.findall(boundary.delegation.parent.instructions))
     is_shortened = all(word in old for word in _WORD.findall(own))
@@ -108,7 +112,10 @@ def _facts(site: AgentSite | None) -> object:
 
 
 def check_not_needed(boundary: Boundary, after: Reading) -> None:
-    """Raise `RefusedError` if no agent calls the child now, but code still uses it or looks it up by name."""
+    """Raise `RefusedError` if code still uses the child or looks it up by name, though no agent calls it.
+
+    `after` is the analysis of the source with the collapse made.
+    """
     child, tool = boundary.child_name, boundary.tool_name
     if any(target == child for _, target, _ in after.found.links):
         return
@@ -170,9 +177,10 @@ def _matches_part(node: ast.AST, name: str) -> bool:
 
 
 def _does_something_with(reading: Reading, use: Evaluation) -> bool:
-    """Whether `use` reads an attribute of the agent or passes it to a library, outside a `__main__` block.
+    """Whether `use`, a reference to an agent, reads an attribute of it or passes it to a library.
 
-    Passing it to the project's own functions, or registering a function on it, does not count.
+    A use in a `__main__` block does not count. Nor does passing the agent to the project's own functions, or
+    registering a function on it with `.tool` or the like.
     """
     file = reading.file(use.file)
     holder = file.parents[use.node]

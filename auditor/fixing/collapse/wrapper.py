@@ -74,7 +74,10 @@ def check_wrapper(boundary: Boundary) -> list[str]:
 
 
 def _is_for_a_model(reading: Reading, run: CallResult, body: Function) -> bool:
-    """Whether `run` was reached from the tool function `body` alone, and not from code that calls it."""
+    """Whether `run`, a call that runs the child, happens only because a model calls the tool function `body`.
+
+    It is false if static analysis reached it through project code that calls `body` directly.
+    """
     made = reading.creation(run)
     is_own = made and run.stack and run.stack[0].function.node is body.node
     return bool(made and is_own and list(made.outwards())[-1].scope.parent is body.scope)
@@ -91,7 +94,11 @@ def _strings(value: Value) -> Iterator[str]:
 
 
 class _Wrapper:
-    """Checks one function on the way from the parent's tool to the child's run, or from it to the answer."""
+    """Checks that a function between the parent and the child only passes on the request or the answer.
+
+    The function is the parent's tool, a helper through which that calls the child, or a helper that converts
+    the child's answer.
+    """
 
     def __init__(
         self, boundary: Boundary, function: Function, call: Evaluation | None, answers: set[str]
@@ -255,7 +262,7 @@ class _Wrapper:
                 )
 
     def _makes_child(self, value: Value) -> bool:
-        """Whether the value is the child, or the tools that a helper builds it with."""
+        """Whether an argument's value is the child agent itself, one of its tools, or a list of its tools."""
         child = self._boundary.child
         tools = members(child.get("tools", self._boundary.keywords.tools["tools"]))
         given = members(value) if isinstance(value, Seq) else [value]

@@ -155,7 +155,10 @@ class Yaml:
         return span
 
     def _find(self, path: Sequence[str]) -> _Span | None:
-        """Return the lines of the key at `path`. If a key appears twice, the last one counts."""
+        """Return the line range of the key at `path` and its value, or `None` if no line starts it.
+
+        If a key appears twice, the last one counts.
+        """
         span = _Span(-1, len(self._lines))
         for key in path:
             indent = self._indent(span)
@@ -167,7 +170,10 @@ class Yaml:
         return span
 
     def _end_of_value(self, start: int, limit: int, indent: str) -> int:
-        """Return the index just past the last line of the value whose key is on line `start`."""
+        """Return the index just past the last line of the value whose key is on line `start`.
+
+        `indent` is that key's indentation. The search stops before the line at index `limit`.
+        """
         end, in_block_scalar = start + 1, False
         for index in range(start + 1, limit):
             line = self._lines[index]
@@ -181,7 +187,10 @@ class Yaml:
         return end
 
     def _confirm(self, path: Sequence[str], is_right: Callable[[Any], bool]) -> None:
-        """Parse the edited text, and check that the key has the right value and nothing else changed."""
+        """Parse the edited text into `data`, and check the edit of the key at `path`.
+
+        Raises `ByHandError` if `is_right` rejects the key's new value, or if anything else changed.
+        """
         before, self.data = self.data, self._parse(readable(self.text)) or {}
         if not is_right(self.get(*path)) or _without_key(self.data, path) != _without_key(before, path):
             raise ByHandError(f"`{'.'.join(path)}` cannot be edited there without changing more than that.")

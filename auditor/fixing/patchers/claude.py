@@ -16,7 +16,7 @@ _IS_RECENT = "Claude Code 2.1.358 was seen to apply this key; an older version m
 
 
 def _file(job: Job) -> str:
-    """Return the file that defines the agent."""
+    """Return the path of the file that defines the job's agent, or raise `ByHandError` if there is none."""
     if file := job.context.origin(job.agent).defined_in:
         return file
     if job.agent in job.context.stack(job.agent).built_in_agents:

@@ -33,7 +33,10 @@ def remove(job: Job) -> None:
 
 
 def collapse(job: Job) -> None:
-    """Move the agent's instructions into a skill or its parents' files, and delete it if nothing needs it."""
+    """Move the instructions of the job's agent to its parents, and delete its file if no caller needs it.
+
+    They become a skill for a main agent that has no file, and are appended to the file of any other parent.
+    """
     file, hosts = job.context.origin(job.agent).defined_in, job.context.hosts(job.agent)
     if not hosts:
         raise ByHandError(f"{job.agent} calls only itself.")
@@ -54,7 +57,11 @@ def collapse(job: Job) -> None:
 
 
 def _collapse_undefined(job: Job, hosts: list[str]) -> None:
-    """Collapse an agent that has no file: deny a built-in one, and refuse any other not yet collapsed."""
+    """Collapse an agent that has no definition file into `hosts`, the agents that take over its work.
+
+    A built-in agent gets a deny rule, unless other callers need it. Any other agent is left alone if its
+    instructions were already moved. Otherwise this raises `ByHandError`.
+    """
     if job.agent not in job.context.stack(job.agent).built_in_agents:
         if _was_moved(job, hosts):
             return
@@ -67,7 +74,10 @@ def _collapse_undefined(job: Job, hosts: list[str]) -> None:
 
 
 def _was_moved(job: Job, hosts: list[str]) -> bool:
-    """Whether the agent's instructions are already a skill, or a checklist in the file of one of `hosts`."""
+    """Whether an earlier collapse made the agent's instructions a skill, or a section in a parent's file.
+
+    `hosts` names the parents.
+    """
     skill = "/".join(skill_file(Path("skills"), job.agent).parts)
     files = filter(None, (job.context.origin(host).defined_in for host in hosts))
     return any(_heading(job) in job.project.text(file) for file in files) or any(
@@ -99,7 +109,10 @@ def _into_skill(job: Job, child: Definition, file: Path) -> None:
 
 
 def _into_checklist(job: Job, child: Definition, host: str) -> None:
-    """Append the child's instructions to its parent's, since a subagent seldom has the Skill tool."""
+    """Append the child's instructions to the file of its parent `host`, and add the tools that it lacks.
+
+    They do not become a skill, since a subagent seldom has the Skill tool.
+    """
     file = job.context.origin(host).defined_in
     if file is None:
         raise ByHandError(f"Its caller {host} has no definition to take the instructions.")
@@ -124,7 +137,10 @@ def _heading(job: Job) -> str:
 
 
 def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:
-    """Record on the job the child's restrictions and settings that no longer apply after the collapse."""
+    """Record on the job the child's restrictions and settings that no longer apply after the collapse.
+
+    `hosts` is a phrase that names the agents which take over its work.
+    """
     agent = job.context.agent(job.agent)
     if agent.tools is not None or agent.denied:
         bound = f"was denied {listed(agent.denied)}" if agent.tools is None else f"had {_only(agent.tools)}"

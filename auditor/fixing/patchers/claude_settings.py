@@ -81,7 +81,11 @@ class Settings:
 
 
 def _home(job: Job) -> Path | None:
-    """Return the project's `.claude` folder, or `None`. In a copy it may have a name like `dot-claude`."""
+    """Return the folder that holds, or would hold, the project's Claude Code settings: usually `.claude`.
+
+    In a copy it may have a name like `dot-claude`. Return `None` if no project was given, or if it has
+    neither such a folder nor a `CLAUDE.md`.
+    """
     root, system = job.project.root, job.context.system
     if not job.project.is_given:
         return None

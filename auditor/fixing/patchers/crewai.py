@@ -32,7 +32,10 @@ def _editing(job: Job, key: str) -> Iterator[Yaml]:
 
 
 def _configuration(job: Job, code: Code, key: str) -> str:
-    """Return the YAML file that configures the agent. Raises if an argument in code overrides `key`."""
+    """Return the path of the YAML file that configures the agent which `code` constructs.
+
+    Raises `ByHandError` if its `Agent(...)` call has no `config`, or has an argument that may override `key`.
+    """
     if is_yaml(code.at.file):
         return code.at.file
     call = "".join(lines_of(job.project.original(code.at.file))[code.at.line - 1 : code.at.end_line])

@@ -18,9 +18,10 @@ _MEANT = {
 
 
 def meant_by(key: str) -> str | None:
-    """Return the frontmatter key that an ignored key was probably meant to be, or `None`.
+    """Return the frontmatter key that was probably meant by `key`, which Claude Code ignores, or `None`.
 
-    It is never `permissionMode`, which could loosen the agent's permissions.
+    For example, `allowed-tools` gives `tools`. The result is never `permissionMode`, which could loosen the
+    agent's permissions.
     """
     return _MEANT.get(re.sub("[^a-z]", "", key.lower()))
 
@@ -74,7 +75,10 @@ def _is_real(tool: str) -> bool:
 
 
 def _is_bookkeeping(tool: str) -> bool:
-    """Whether the tool is a known one with no effects, other than a delegation tool or `Skill`."""
+    """Whether the tool is a well-known one that neither reads nor changes anything outside the conversation.
+
+    `Skill` and the tools that start subagents do not count.
+    """
     return well_known(tool) == () and not is_delegation(tool) and tool != "Skill"
 
 

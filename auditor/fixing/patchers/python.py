@@ -16,7 +16,11 @@ _COUNT_TURNS = ("max_turns", "max_iter", "request_limit", "run_limit", "turns")
 
 
 def patchers_for(code: Code) -> dict[str, Patcher]:
-    """Return the patchers for the model and turn limit that an agent's code sets, by kind of change."""
+    """Return functions that patch the model and the turn limit which an agent's code sets.
+
+    The keys are "model" and "limit-turns". A key is absent if the code lacks that setting, or takes it from
+    CrewAI's YAML.
+    """
     patchers: dict[str, Patcher] = {}
     if (model := code.model) and not _is_in_crew_yaml(code, model):
         patchers["model"] = lambda job: _replace(job, model, in_place_of(str(model.value), job.value))
@@ -41,7 +45,11 @@ def _limit(job: Job, limit: SourceSetting) -> None:
 
 
 def _may_share_usage(job: Job, limit: SourceSetting) -> bool:
-    """Whether a file that runs this Pydantic AI agent, or one of its children, has a `usage=` argument."""
+    """Whether the Pydantic AI request `limit` of the job's agent may count other agents' requests too.
+
+    That is assumed if `usage=` is passed in the limit's file, or in a file that defines or calls the child of
+    one of the agent's boundaries.
+    """
     files = {limit.at.file}
     for parent, child in job.context.system.boundaries():
         code = job.context.origin(child).code

@@ -19,7 +19,8 @@ def skill_file(skills: Path, agent: str) -> Path:
 def add_skill(job: Job, file: Path, description: object, body: str, ending: str, lines: str = "") -> None:
     """Add a skill to the project at `file`, with `body` as its instructions and `ending` as its line ending.
 
-    `lines` is the YAML source of the agent's `description` key, which is reused if possible.
+    `description` is the value of the agent's `description` key, and `lines` that key's YAML source, which is
+    reused if possible. Raises `ByHandError` if `description` is not text, or another skill is at `file`.
     """
     if not isinstance(description, str) or not description.strip():
         raise ByHandError(f"{job.agent} has no description in plain text, which a skill needs.")
@@ -38,7 +39,7 @@ def add_skill(job: Job, file: Path, description: object, body: str, ending: str,
 
 
 def can_delete_agent(job: Job) -> bool:
-    """Whether no caller needs the agent after the plan. If one does, a note on the job says so."""
+    """Whether the plan collapses the job's agent into all its callers. If not, add a note to `job.notes`."""
     if not (gone := job.context.is_gone(job.agent)):
         job.notes.append(f"{job.agent} stays for its other callers, so tell this one not to start it.")
     return gone
