@@ -86,7 +86,8 @@ class ModelCall(Struct, array_like=True, gc=False):
 class Thread(Struct, array_like=True, gc=False):
     """One agent's model calls in one context window.
 
-    A thread that no crossing leads to is a root, or the harness's own work.
+    A thread that no crossing leads to is a root, or work that the harness (the program that runs the agents)
+    does for itself, such as a compaction.
     """
 
     agent: str

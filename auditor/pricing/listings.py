@@ -76,7 +76,7 @@ def _spellings(model: str, provider: str | None) -> Iterator[tuple[str, str | No
 
 
 def _documented_markups(listing: Listing) -> tuple[Markup, ...]:
-    """Return the price tiers, such as `batch`, that our provider rules give a model and its listing lacks."""
+    """Return the tiers, such as `batch`, that `provider_rules.toml` gives a model and `listing` lacks."""
     factors = listed_rules(listing.id, as_of_s()).get("tier_factors", {})
     return tuple(
         Markup(name, _ONE, Rates.flat(*[factor] * 5))
@@ -86,7 +86,10 @@ def _documented_markups(listing: Listing) -> tuple[Markup, ...]:
 
 
 def _in_tier(listing: Listing | None, name: str) -> Listing | None:
-    """Return the listing repriced at the price tier `name`, or `None` if it has no such tier."""
+    """Return the listing repriced at the price tier `name`, such as `flex`.
+
+    Return `None` if it has no such tier, or if `listing` is `None`.
+    """
     if listing is None or (markup := listing.markup_at(name, as_of_s())) is None:
         return None
     periods = tuple(

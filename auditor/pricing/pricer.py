@@ -37,7 +37,11 @@ class Pricer:
         at_s: float | None = None,
         price_tier: str | None = None,
     ) -> Rates | None:
-        """Return a model's rates at a time. A price tier with no listed price gets the standard rates."""
+        """Return a model's rates at time `at_s`, or `None` if it has no price.
+
+        With no time, the date of `provider_rules.toml` is used. `price_tier` is a name such as `flex` or
+        `fast+us`, and a tier with no listed price leaves the rates unchanged.
+        """
         listing = self._listing(model, provider)
         at_s = as_of_s() if at_s is None else at_s
         rates = listing.rates_at(at_s)
@@ -82,7 +86,11 @@ class Pricer:
         return _family(self.listed_name(model)) == _family(self.listed_name(other))
 
     def rules(self, model: str | None, provider: str | None = None, at_s: float | None = None) -> ModelRules:
-        """Return a model's cache and context window rules on the day of `at_s`. The description wins."""
+        """Return a model's cache and context window rules on the day of `at_s`.
+
+        With no time, the date of `provider_rules.toml` is used. The description's settings override the
+        listed ones.
+        """
         day_s = as_of_s() if at_s is None else at_s - at_s % 86_400
         if (model, provider, day_s) not in self._rules:
             listing = self._listing(model, provider)
@@ -111,7 +119,7 @@ class Pricer:
         return 0.0 if self.has_own_price(model, provider) else self._listing(model, provider).request_fee_usd
 
     def described_as(self, model: str | None, provider: str | None = None) -> set[str]:
-        """Return the keys of the description's `models` that apply to this model."""
+        """Return the names of the entries in the description's `models` section that apply to this model."""
         keys = {self._key(model), self._key_of_overrides(model, self.listed_name(model, provider))}
         return {key for key in keys if key is not None}
 
@@ -144,7 +152,10 @@ class Pricer:
         return self._listings.get((model, provider)) or self._resolve(model, provider)
 
     def _resolve(self, model: str | None, provider: str | None) -> Listing:
-        """Look up a model's listing, apply the description's alias and prices, and cache the result."""
+        """Look up a model's prices and window, apply the description's alias and prices, and cache them.
+
+        A model that neither the price table nor the description prices gets a listing with no rates.
+        """
         named = self._described(self._key(model))
         name = named.alias or model or ""
         # An alias asks for that model's public price, even for one that runs locally.

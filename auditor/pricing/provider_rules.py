@@ -28,18 +28,24 @@ def _data() -> dict[str, Any]:
 
 @cache
 def as_of_s() -> float:
-    """Return the date of the provider rules, as a timestamp. Calls with no time are priced on it."""
+    """Return the date of `provider_rules.toml`, as a timestamp. Calls with no time are priced on it."""
     return midnight_s(_data()["as_of"])
 
 
 def newer_models() -> dict[str, dict[str, Any]]:
-    """Return our own price entries, by name, for the models that the public table does not have yet."""
+    """Return our own price entries, by model name, for models that the public table does not have yet.
+
+    Each has `window_tokens` and `usd_per_mtok`: input, output, cache read, 5-minute write, 1-hour write.
+    """
     models: dict[str, dict[str, Any]] = _data()["model"]
     return models
 
 
 def listed_rules(model_id: str, at_s: float) -> dict[str, Any]:
-    """Return the settings of all rules that apply to the model at a time, merged so that later rules win."""
+    """Merge the `[[rule]]` entries of `provider_rules.toml` that apply to the model at time `at_s`.
+
+    The keys are that file's own, such as `cache_lifetime_s` and `tier_factors`. A later entry wins.
+    """
     found: dict[str, Any] = {}
     for rule in _data()["rule"]:
         in_force = "until" not in rule or at_s < midnight_s(rule["until"])

@@ -80,7 +80,10 @@ class Rates(Struct, frozen=True, gc=False):
 
     @classmethod
     def flat(cls, *usd_per_mtok: float) -> "Rates":
-        """Build rates with one tier, from five prices per million tokens in the order of `Tier`'s fields."""
+        """Build rates that are the same for any prompt size, from five prices per million tokens.
+
+        Their order is input, output, cache read, cache write, and one-hour cache write.
+        """
         return cls(Tier(0, *(usd / 1e6 for usd in usd_per_mtok)))
 
     def tier(self, prompt_tokens: int) -> Tier:
@@ -103,7 +106,10 @@ class Rates(Struct, frozen=True, gc=False):
 
 @cache
 def marked_up(rates: Rates, standard: Rates, special: Rates) -> Rates:
-    """Return `rates` with each price multiplied by the ratio of its `special` to its `standard` price."""
+    """Return `rates` with each price multiplied by the ratio of its `special` to its `standard` price.
+
+    `special` are the listed rates of a price tier, such as `flex`, and `standard` those without the tier.
+    """
     if rates == standard:
         return special
 

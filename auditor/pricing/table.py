@@ -146,7 +146,11 @@ def _is_another_version(name: str, info: "ModelInfo") -> bool:
 
 
 def _check_rates(rates: Rates | None, fee_usd: float, price: "ModelPrice") -> None:
-    """Raise `_MisreadError` unless our rates and the table's calculator agree on a sample request's cost."""
+    """Raise `_MisreadError` unless our rates and the table's calculator agree on a sample request's cost.
+
+    `rates` and `fee_usd`, the fee per request, are what we read from the table's entry `price`. If `rates` is
+    None, the entry must charge nothing for input.
+    """
     from genai_prices import Usage
 
     usage = Usage(input_tokens=7000, cache_read_tokens=3000, cache_write_tokens=2000, output_tokens=500)

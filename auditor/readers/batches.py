@@ -22,7 +22,10 @@ BATCH_BYTES = 1024 * 1024  # uncompressed bytes of parts in one batch: a few tho
 
 
 class Group(Struct, array_like=True):
-    """The records, from one or more files, that share keys and so are assembled together: usually one run."""
+    """The records, from one or more files, that are assembled together: usually those of one run.
+
+    Records belong together when they share a key, such as a trace id or a session id.
+    """
 
     format: str
     file: str  # the file of the first part
@@ -47,7 +50,10 @@ class Grouping:
         self._assemblers = {trace_format.name: trace_format.assemble for trace_format in FORMATS}
 
     def add(self, format_name: str, file: str, parts: list[Part]) -> None:
-        """Add the parts of one file, joining those that share a key. Payloads must already be compressed."""
+        """Add one file's records, grouping them with any others that share a key, such as a session id.
+
+        Each part's payload must already be compressed.
+        """
         first_with = self._first_with[self._assemblers[format_name]]
         for part in parts:
             index = len(self._parts)
@@ -101,7 +107,10 @@ def assemble_groups(batch: Batch, system: System) -> tuple[list[list[Run]], list
 
 
 def assemble_batch(batch: Batch, system: System) -> tuple[list[Run], list[Gap]]:
-    """Return the batch's finished runs, with agents renamed and remainders billed, and the gaps found."""
+    """Return the batch's finished runs, and the gaps found while assembling them.
+
+    Agents get the description's names, and tokens that only a log's own total shows are added as calls.
+    """
     found, gaps = assemble_groups(batch, system)
     runs = [run for group_runs in found for run in group_runs]
     for run in runs:

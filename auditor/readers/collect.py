@@ -88,7 +88,8 @@ def _read_task(
 def _read(file: InputFile, context: Context, share: ZipShare, depth: int = 0) -> Iterator[_FileRecords]:
     """Yield the records of a file, or of each file in it if it is an archive. A crash becomes a gap.
 
-    `depth` is the number of archives around the file.
+    `share` selects the members of a zip that this worker reads. `depth` is the number of archives around the
+    file.
     """
     with contained(context.gaps, file.name, "part of the file" if file.line_range else "the file"):
         if is_archive(file.head) and depth < MAX_DEPTH and not is_inspect_log(file.head):

@@ -14,10 +14,10 @@ RAISE_VARIABLE = "BOUNDARY_AUDIT_DEBUG"
 
 @contextmanager
 def contained(gaps: Gaps, file: str, what: str) -> Iterator[None]:
-    """Catch an exception in the block, and record `file` as skipped. `what` names the thing left out.
+    """Catch an exception in the block, and add a gap that says that `what`, in `file`, was left out.
 
-    `InputError`, `MemoryError` and `ImportError` propagate. If `RAISE_VARIABLE` is set, so does everything
-    but an error from the operating system.
+    `InputError`, `MemoryError` and `ImportError` propagate. If the environment variable
+    `BOUNDARY_AUDIT_DEBUG` is set, so does everything but an error from the operating system.
     """
     try:
         yield

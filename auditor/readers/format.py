@@ -18,7 +18,7 @@ from auditor.system.model import System, TraceHints
 
 
 class Part(Struct, array_like=True, gc=False):
-    """One file's records of one run. Parts that share any key are assembled together."""
+    """One file's records of one run. Parts that share a key, such as a session id, are assembled together."""
 
     keys: list[str]  # such as a trace id, or a session id and the ids of its requests
     payload: bytes  # the format's own text-free records, as MessagePack
@@ -34,7 +34,10 @@ class Packed(Struct, array_like=True):
 
 @dataclass(frozen=True)
 class Context:
-    """What every reader is given: the text probes, the description's settings, and a collector for gaps."""
+    """What every reader is given: the description, a collector for gaps, and `Probes`.
+
+    The probes reduce a trace's text to sizes, hashes and other facts.
+    """
 
     probes: Probes
     hints: TraceHints

@@ -11,7 +11,11 @@ from auditor.system.model import System
 
 
 def rename_agents(runs: list[Run], system: System) -> list[Gap]:
-    """Rename agents in place. Return a gap for each match that rests on spelling or position alone."""
+    """Rename the runs' agents, in place, to the names that the description uses.
+
+    `traces.merge` is applied first. Other names are matched to agents found in source code, by similar
+    spelling or by the children that they start. Return a gap for each such guess.
+    """
     merge, spellings = system.traces.merge, _spellings(system)
 
     @cache
@@ -51,9 +55,10 @@ def _normalised(name: str) -> str:
 
 
 def _spellings(system: System) -> dict[str, str]:
-    """Map each normalised name or alias of an agent found in source code to that agent's name.
+    """Map each name or alias of an agent found in source code to that agent's name.
 
-    Ambiguous spellings are left out. A name outranks an alias.
+    The keys are in lower case, with only letters and digits. Ambiguous ones are left out. A name outranks an
+    alias.
     """
     found: dict[str, str] = {}
     coded = {
@@ -69,10 +74,10 @@ def _spellings(system: System) -> dict[str, str]:
 
 
 def _matches(names: set[str], present: set[str], system: System, spellings: dict[str, str]) -> dict[str, str]:
-    """Map each of a run's `names` that the system lacks to the agent with the same normalised spelling.
+    """Map each of a run's `names` that the description lacks to the described agent that is spelt alike.
 
-    An agent in `present`, the names already in the run, is not matched. Nor is one that two names would
-    match.
+    `spellings` maps a name in lower case, with only letters and digits, to its agent. An agent in `present`,
+    the names already in the run, is not matched. Nor is one that two names would match.
     """
     candidates = {name: spellings.get(_normalised(name)) for name in sorted(names - system.agents.keys())}
     wanted = list(candidates.values())
@@ -84,10 +89,10 @@ def _matches(names: set[str], present: set[str], system: System, spellings: dict
 
 
 def _unnamed_parents(run: Run, system: System, kept: set[str]) -> dict[str, str]:
-    """Map each default name in the run, such as `Strands Agents`, to the agent that it must stand for.
+    """Map each framework's default agent name in the run, such as `Strands Agents`, to the real agent's.
 
     That is the only agent in the source code that can start all the children that the name has in this run.
-    Names in `kept` are not matched.
+    Names in `kept`, which the user has already mapped, are not matched.
     """
     present, found = _names(run), dict[str, str]()
     for name in sorted(present - kept - system.agents.keys()):

@@ -114,9 +114,10 @@ def repeats(sightings: list[Sighting], gaps: Gaps) -> Iterator[tuple[Sighting, S
 
 
 def _preference(sighting: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
-    """Return a key that sorts the best copy of a run first.
+    """Return a sort key that puts first the copy of a run to keep: the one with most distinct prompt sizes.
 
-    It counts distinct prompt sizes, since a converter may repeat one request's counts.
+    Sizes are counted, since a converter may repeat one request's counts. Ties go, in order, to a copy that is
+    not converted, has more requests, is not from a pack, is not from spans, and has its real id.
     """
     sizes = sighting.run.prompts_tokens
     is_spans = _NAMED[sighting.group.format] in SPAN_FORMATS
@@ -132,12 +133,18 @@ def _preference(sighting: Sighting) -> tuple[int, bool, int, bool, bool, bool]:
 
 
 def _keys(run: Outline) -> list[object]:
-    """Return the lookup keys under which copies of a run may meet: id, first request, and prompt sizes."""
+    """Return three keys, one of which copies of a run are likely to share.
+
+    They are the run's id, its first request's (time, tokens), and a hash of all its prompt sizes.
+    """
     return [run.id, (run.first_s, run.first_tokens), (hash(tuple(run.prompts_tokens)),)]
 
 
 def _is_same(lesser: Sighting, fuller: Sighting) -> bool:
-    """Whether two occurrences are copies of one run. `fuller` is the copy that would be kept."""
+    """Whether two runs from different inputs are copies of one, going by ids, start times and prompt sizes.
+
+    `fuller` is the copy that would be kept.
+    """
     one, other = lesser.run, fuller.run
     shared = _shared(one, other)
     is_unique = len(one.id) >= _UNIQUE_ID_CHARS and not _id_kind(one)
@@ -165,7 +172,7 @@ def _shared(one: Outline, other: Outline) -> int:
 
 
 def _distance(one: Outline, other: Outline) -> tuple[bool, bool, bool]:
-    """Return a sort key that is smallest when the runs agree in id, then prompt sizes, then stack."""
+    """Return a sort key that is smallest when the runs agree in id, then prompt sizes, then framework."""
     return one.id != other.id, one.prompts_tokens != other.prompts_tokens, one.stack != other.stack
 
 

@@ -31,7 +31,10 @@ def is_manifest(head: bytes) -> bool:
 
 
 def read_manifest(head: bytes, file: str, gaps: Gaps) -> None:
-    """Parse a manifest from `head`, and add a gap if it is damaged or the pull is incomplete or sampled."""
+    """Parse the file in which `pull` recorded what it fetched, from `head`, that file's first bytes.
+
+    A gap is added if it is damaged, or if the pull is incomplete or sampled.
+    """
     try:
         report_gaps(msgspec.json.decode(head, type=Manifest), file, gaps)
     except (msgspec.DecodeError, UnicodeError):

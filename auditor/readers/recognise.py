@@ -166,12 +166,18 @@ def _why_unknown(head: bytes) -> str:
 
 
 def _why_lookalike(head: bytes) -> str | None:
-    """Return the message for an unsupported format that resembles Claude Code's stream, or `None`."""
+    """Return the message for an unsupported format that resembles Claude Code's streamed output.
+
+    Return `None` if `head`, the file's first bytes, matches no such format.
+    """
     return _matching_reason(head, _LOOKALIKES)
 
 
 def _why_unread(head: bytes) -> str | None:
-    """Return the name and remedy for a trace format that is known but unsupported, or `None`."""
+    """Return a message that names a known but unsupported trace format and says what to do about it.
+
+    Return `None` if `head`, the file's first bytes, matches no such format.
+    """
     if is_database(head) and (b"cursorDiskKV" in head or b"TABLE blobs" in head):
         return f"a database of Cursor, {_NOT_READ}, since it has no token counts for each request"
     if head.lstrip().startswith((b"{", b"[")) and _AGENTOPS.search(head[:_SNIFFED_BYTES]):

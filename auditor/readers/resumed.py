@@ -9,9 +9,10 @@ from auditor.readers.transcripts import Node
 
 
 def share_resumed(nodes: Iterable[Node]) -> list[Node]:
-    """Split each resumed child into one thread for each crossing into it, and return all the nodes.
+    """Split each resumed child into one thread for each crossing into it.
 
-    A crossing gets the requests that were made after it was asked for.
+    A crossing gets the requests that were made after it was asked for. Return the given nodes (threads with
+    their outgoing crossings), which are changed in place, followed by the new ones.
     """
     nodes = list(nodes)
     uses: dict[Node, list[Crossing]] = {}
@@ -35,10 +36,10 @@ def share_resumed(nodes: Iterable[Node]) -> list[Node]:
 
 
 def _split(child: Node, crossings: list[Crossing]) -> list[Node]:
-    """Split the child's calls at the start times of `crossings`, and return one node for each crossing.
+    """Split the child's calls at the start times of `crossings`, and return one thread for each crossing.
 
-    The first node is `child` itself, cut short. Each of the child's own crossings moves to the node that
-    asked for it.
+    `crossings` lead into the child, in order of time. The first result is `child` itself, cut short. Each
+    crossing that leaves the child moves to the thread whose call asked for it.
     """
     whole, links = child.thread, child.links
     ends_s = list(accumulate((call.end_s or 0.0 for call in whole.calls), max))

@@ -6,7 +6,11 @@ from auditor.model import Crossing, ModelCall, Run, Stated, ToolCall
 
 
 def set_file(file: int, calls: Iterable[ModelCall], loose_tools: Iterable[ToolCall] = ()) -> None:
-    """Set the file index of calls and their tools. The index is known only when the run is assembled."""
+    """Set `file`, an index into `Run.files`, on the calls, their tool calls and `loose_tools`.
+
+    `loose_tools` are tool calls that no model call asked for. The index is known only when the run is
+    assembled.
+    """
     for tool in loose_tools:
         tool.file = file
     for call in calls:

@@ -17,9 +17,10 @@ Repeat = tuple[Sighting, Sighting]  # a duplicate run that is left out, and the 
 def count_once(
     batches: list[Batch], packed: dict[str, Packed], system: System, workers: Workers, gaps: Gaps
 ) -> list[Repeat]:
-    """Mark duplicate runs in the batches, and remove groups that hold nothing else.
+    """Mark the runs that another input also holds, and remove from `batches` records that hold only those.
 
     Return a (duplicate, kept copy) pair for each. `packed` describes the packs in the input, by file name.
+    The remaining records also get a map that makes prompt hashes comparable between packs.
     """
     if not may_overlap([group for batch in batches for group in batch]):
         return []
@@ -44,7 +45,11 @@ def count_once(
 
 
 def _outline_batch(system: System, batch: Batch) -> tuple[list[list[Outline]], Prompts]:
-    """Assemble a batch. Return the outlines of each group's runs, and the agents' standing prompts."""
+    """Assemble a batch, and return what is needed to compare it with other inputs.
+
+    That is, for each group of records, the id, first request and prompt sizes of each of its runs; and the
+    hashed instructions and tool definitions, by (agent, hashing key's id).
+    """
     found, _ = assemble_groups(batch, system)
     return [list(map(outline, runs)) for runs in found], prompts_of(run for runs in found for run in runs)
 

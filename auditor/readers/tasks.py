@@ -29,7 +29,10 @@ class Piece(NamedTuple):
 
 
 def plan_tasks(sources: list[StoredFile], workers: Workers) -> list[list[Piece]]:
-    """Return the tasks, each a list of pieces to read. Huge line-based files and zips are split up."""
+    """Divide the files into lists of pieces, each list to be read by one worker.
+
+    A piece is a whole file, or a range of lines of a huge file, or some of a huge zip's members.
+    """
     huge = [source for source in sources if source.size_bytes > 2 * TASK_BYTES and _splittable(source)]
     ranges = [(source, start) for source in huge for start in range(0, source.size_bytes, TASK_BYTES)]
     line_ends: dict[str, list[tuple[int, int]]] = {source.address: [] for source in huge}
@@ -78,7 +81,11 @@ def _line_ends(byte_range: tuple[StoredFile, int]) -> tuple[int, int]:
 
 
 def _pieces(source: StoredFile, line_ends: list[tuple[int, int]] | None) -> list[Piece]:
-    """Split a file into pieces: at `line_ends` (from `_line_ends`) if given, or else into shares of a zip."""
+    """Split a file into ranges of lines if `line_ends` is given, or else a large zip into sets of members.
+
+    `line_ends` has (newline count, offset after the last newline) for each chunk of the file. Any other file,
+    or one with an overlong line, is a single piece.
+    """
     if not line_ends:
         shares = _shares(source)
         return [Piece(source, None, ZipShare(number, shares)) for number in range(shares)]

@@ -16,7 +16,7 @@ Interval = tuple[float, float]
 
 
 def done_s(call: ModelCall) -> float | None:
-    """Return the time at which the call and all the tools that it asked for had ended."""
+    """Return when the call and all the tools that it asked for had ended, or None if none has an end time."""
     latest = call.end_s
     for tool in call.tools:
         if tool.end_s is not None and (latest is None or tool.end_s > latest):
@@ -25,10 +25,10 @@ def done_s(call: ModelCall) -> float | None:
 
 
 def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None:
-    """Set `run.start_s`, `run.wall_s` and each call's `waited_s`.
+    """Set the run's start, its duration without waits for a person, and the wait before each call.
 
-    `longest_run_s` maps a tool's name to the longest that it can take. A slower use of the tool is taken as a
-    wait for a person.
+    Nothing is set if the calls have no times. `longest_run_s` maps a tool's name to the longest that it can
+    take. A slower use of the tool is taken as a wait for a person.
     """
     limits_s = {**dict.fromkeys(_QUESTIONS, 0.0), **(longest_run_s or {})}
     # A warm-up starts with the program, which may be long before anyone asks for anything.
@@ -120,7 +120,8 @@ def _any_in(times_s: list[float], start_s: float, end_s: float) -> bool:
 def _idle(run: Run, pauses: list[tuple[ModelCall | None, Interval]], waits: list[Interval]) -> list[Interval]:
     """Return the intervals within `pauses` in which nothing ran, and record them as the next call's wait.
 
-    `waits` are the merged intervals spent waiting for a person, which do not count as running.
+    Each pause is (next call or None, interval) for a time in which a subagent had no task. `waits` are the
+    merged intervals spent waiting for a person, which do not count as running.
     """
     occupied = list(_children_at_work(run))
     for index, thread in enumerate(run.threads):

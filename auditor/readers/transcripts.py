@@ -55,9 +55,10 @@ def build_run(
     placed: set[Node],
     longest_run_s: Mapping[str, float] | None = None,
 ) -> Run:
-    """Build a `Run` from the top-level nodes `tops`, root first, and all their descendants.
+    """Build a `Run` from the threads `tops`, root first, and all their descendants, and set its times.
 
-    Nodes in `placed` are skipped and new ones are added to it, which also cuts links that form a cycle.
+    Threads in `placed` are skipped and new ones are added to it, which also cuts any cycle. `longest_run_s`
+    maps a tool's name to the duration above which it is taken to have waited for a person.
     """
     run = Run(run_id, files, [])
     for top in tops:
@@ -69,7 +70,10 @@ def build_run(
 
 
 def _place(top: Node, run: Run, placed: set[Node]) -> None:
-    """Append the threads and crossings of `top` and its descendants to the run, breadth first."""
+    """Append the threads and crossings of `top` and its descendants to the run, breadth first.
+
+    Descendants in `placed`, the threads that are already in a run, are skipped. The rest are added to it.
+    """
     first, queue = len(run.threads), [top]
     placed.add(top)
     for index, node in enumerate(queue, first):

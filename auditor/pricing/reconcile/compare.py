@@ -80,8 +80,8 @@ class Comparison(Struct):
     def _costs_of_calls(self, run: Run, pricer: Pricer) -> Iterator[Covered]:
         """Yield the costs that the log states on individual calls, each as a total with the calls it covers.
 
-        They are summed by model, except for an unpriced model, whose separate costs may determine its prices.
-        A stated cost of zero means unknown, and is skipped.
+        They are summed by model, except for a model with no known price, whose separate costs may determine
+        its prices. A stated cost of zero means unknown, and is skipped.
         """
         by_model: dict[str | None, list[ModelCall]] = defaultdict(list)
         for call in run.calls():
@@ -93,10 +93,10 @@ class Comparison(Struct):
                 yield Covered(Stated(group[0].model, cost_usd, file=group[0].file, line=group[0].line), group)
 
     def _compare_cost(self, coverage: Covered, pricer: Pricer) -> str | None:
-        """Compare a stated cost with ours, and return a sentence on the difference, if there is one.
+        """Compare a logged cost with ours, add both to running sums, and return a sentence if they differ.
 
-        The cost of an unpriced model is kept in `bills` instead. A model whose price the user gave is
-        skipped.
+        Return `None` if they are close, no cost is logged, the user gave the model's price, or the model has
+        no price. In that last case the counts and cost are kept in `self.bills`, to infer its prices.
         """
         if not coverage.total.cost_usd:
             return None
@@ -137,7 +137,10 @@ def _is_undercounted(coverage: Covered) -> bool:
 
 
 def _token_difference(coverage: Covered) -> str | None:
-    """Return a sentence on the first kind of token for which our count differs from the stated one."""
+    """Return a sentence on the first of the input, cached and output counts to differ from the log's total.
+
+    Return `None` if all are close to the sums of the covered calls, or if the total has no input count.
+    """
     if (stated := coverage.stated_counts()) is None:
         return None
     own, of_model = Counts.of(coverage.calls), f" of {coverage.model}" if coverage.model else ""
@@ -159,9 +162,10 @@ def _token_difference(coverage: Covered) -> str | None:
 
 
 def _unlogged_requests(run: Run) -> Iterator[tuple[int, int, str]]:
-    """Yield the file index, line and message for each stated usage that was billed to `UNLOGGED_AGENT`.
+    """Yield (file index, line, message) for each call that stands for unexplained usage in the run.
 
-    That is usage which only the log's total shows, and which housekeeping calls do not explain.
+    That is usage which only the log's total shows, and which the harness's side requests, such as titles and
+    compactions, do not explain. It is billed to the agent `unlogged`.
     """
     for thread in run.threads:
         for call in thread.calls if thread.agent == UNLOGGED_AGENT and thread.housekeeping else ():
@@ -173,7 +177,7 @@ def _unlogged_requests(run: Run) -> Iterator[tuple[int, int, str]]:
 
 
 def _truncated_logs(run: Run) -> Iterator[tuple[int, int, str]]:
-    """Yield the file, line and reason for each child that logged fewer tool calls than its parent states."""
+    """Yield (file index, line, message) for each child with fewer tool calls than its parent states."""
     for crossing in run.crossings:
         if crossing.stated_tool_calls is not None and crossing.child is not None:
             logged = sum(1 for _ in run.threads[crossing.child].tool_calls())

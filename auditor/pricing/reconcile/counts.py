@@ -8,7 +8,10 @@ from auditor.model import ModelCall, Run, Stated
 
 
 class Counts(NamedTuple):
-    """Token counts of the five separately priced kinds, without overlap, in the order of a tier's prices."""
+    """Token counts of the five separately priced kinds, without overlap, in the order of `Tier`'s prices.
+
+    They are uncached input, output, cache reads, ordinary cache writes and one-hour cache writes.
+    """
 
     plain: int
     output: int

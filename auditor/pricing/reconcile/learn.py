@@ -55,9 +55,10 @@ def with_prices(system: System, inferred_prices: Iterable[InferredPrice]) -> Sys
 
 
 def _solved(bills: list[StatedBill]) -> _Prices | None:
-    """Solve for the prices by least squares, or return `None` if the bills do not determine them.
+    """Solve by least squares for prices per million tokens, or return `None` if `bills` do not fix them.
 
-    There must be more bills than prices, since only the extra bills can confirm the solution.
+    A bill is token counts with their logged cost. There must be more bills than prices, since only the extra
+    ones can confirm the solution. The prices are in the order of `Counts`, with `None` for an unused kind.
     """
     import numpy
 
@@ -79,8 +80,9 @@ def _solved(bills: list[StatedBill]) -> _Prices | None:
 def _in_usual_proportions(bills: list[StatedBill]) -> _Prices | None:
     """Infer prices per million tokens by trying the usual ratios of each price to the input price.
 
-    This is for when there are too few bills to solve for the prices. Return `None` unless exactly one set of
-    ratios, at a round input price, reproduces every bill.
+    This is for when there are too few `bills` (token counts with their logged cost) to solve for them. Return
+    `None` unless exactly one set of ratios, at a round input price, reproduces every bill. The prices are in
+    the order of `Counts`, with `None` for an unused kind.
     """
     used = [any(column) for column in zip(*(bill.counts for bill in bills), strict=True)]
     used[0] = True

@@ -14,9 +14,11 @@ _SIDE_CALL_TOKENS = 10_000  # the size of a side call, beyond the history that i
 
 
 def bill_remainder(run: Run) -> None:
-    """Add housekeeping threads to the run for the tokens that the log's totals have beyond its calls.
+    """Add calls to the run, in threads of their own, for tokens that the log's totals have beyond its calls.
 
-    A total that is below our count for any kind of token adds nothing.
+    The agent is `harness` if side requests such as compactions explain the tokens, or else `unlogged`. Some
+    of the output may go to calls whose count was logged mid-response. A total adds nothing if it is below our
+    count for any kind of token, or if its excess may be an earlier session's.
     """
     if not run.stated:
         return
@@ -77,10 +79,10 @@ def _compacted_tokens(run: Run) -> int:
 
 
 def _repair_placeholders(calls: list[ModelCall], remainder: Counts) -> int:
-    """Raise the output counts that are only placeholders, and return the number of tokens added.
+    """Raise the output counts that were logged before their response ended, and return the tokens added.
 
     `remainder` holds the tokens that the log's total has beyond `calls`. Its output is divided between the
-    calls with placeholders and the unlogged calls, in proportion to their input.
+    calls with such counts and the requests that the log does not show, in proportion to their input.
     """
     unsure = [call for call in calls if not call.output_final]
     if not unsure:
@@ -92,7 +94,10 @@ def _repair_placeholders(calls: list[ModelCall], remainder: Counts) -> int:
 
 
 def share_output(extra_tokens: int, placeholders: list[ModelCall]) -> None:
-    """Add `extra_tokens` to the calls' output counts by the length of their text, and mark them final."""
+    """Divide `extra_tokens` of output among the calls by the length of their text, and mark the counts final.
+
+    `placeholders` are calls whose output count was logged before the response had ended.
+    """
     chars = sum(call.output_chars or 1 for call in placeholders)
     for call in placeholders:
         share = extra_tokens * (call.output_chars or 1) // chars
@@ -101,7 +106,10 @@ def share_output(extra_tokens: int, placeholders: list[ModelCall]) -> None:
 
 
 def _remainder_call(remainder: Counts, coverage: Covered, at_s: float | None) -> ModelCall:
-    """Build one aggregate model call that holds the tokens which a stated total has beyond its calls."""
+    """Build one model call, at `at_s`, that stands for all the requests that only a logged total shows.
+
+    `remainder` holds their tokens, and `coverage` is that total with the logged calls that it covers.
+    """
     call = ModelCall(coverage.model, start_s=at_s, end_s=at_s, aggregate=True, remainder=True)
     call.input_tokens, call.output_tokens = remainder.plain + remainder.cached, remainder.output
     call.cache_read_tokens = remainder.read

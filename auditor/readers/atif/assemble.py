@@ -20,7 +20,7 @@ _UNNAMED_AGENT = "subagent"
 
 @dataclass(eq=False)
 class _Entry:
-    """A trajectory with its thread's node, and its state while trajectories are being linked."""
+    """One agent's ATIF trajectory, with its thread and the children found for it, during assembly."""
 
     document: Document
     node: Node
@@ -42,8 +42,8 @@ class _Index:
     def find(self, ref: Ref, source: _Entry, free: bool = True) -> Iterator[_Entry]:
         """Yield the trajectories that `ref` may name, best match and nearest to `source` first.
 
-        `source` is the trajectory that holds the reference. With `free`, those that are already used are
-        skipped.
+        `source` is the trajectory that holds the reference. With `free`, those that have already been taken
+        as a child or as a continuation are skipped.
         """
         if ref.session_id == source.document.own.session_id and (ref.trajectory_id or ref.trajectory_path):
             ref = Ref(ref.trajectory_id, ref.trajectory_path)  # the shared session id would match any sibling
@@ -57,9 +57,10 @@ class _Index:
 
 
 def _keys(ref: Ref, near: _Entry) -> Iterator[tuple[int, object, str]]:
-    """Yield the index keys of a reference: each of its names within each scope around `near`.
+    """Yield a (kind of name, scope, name) index key for each name in `ref` and each scope around `near`.
 
-    The scopes are, in order, the same record, the same file, the same folder, and anywhere.
+    The kinds are 0 for a trajectory id, 1 for a path and 2 for a session id. The scopes are, in order, the
+    same JSON record, the same file, the same folder, and anywhere (None).
     """
     file = near.document.file
     for kind, name in enumerate((ref.trajectory_id, ref.trajectory_path, ref.session_id)):
@@ -96,7 +97,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _entries(payloads: list[bytes], files: dict[str, int]) -> list[_Entry]:
-    """Decode the trajectories, dropping copies and earlier states of those that have grown since.
+    """Decode the trajectories, dropping each that is a copy of another or only the beginning of it.
 
     Each file's name is added to `files`, which maps it to its index.
     """
@@ -134,7 +135,10 @@ def _could_be_child(entry: _Entry, ref: Ref) -> bool:
 
 
 def _continue(first: _Entry, index: _Index, gaps: Gaps) -> None:
-    """Append to `first` the trajectories that continue it in other files, which may have been renamed."""
+    """Append to `first` the calls and child references of the trajectories that continue it.
+
+    Those are in other files, which may have been renamed. A missing one is recorded as a gap.
+    """
     whole = first.document
     while not first.taken and whole.continued_in:
         named = index.find(whole.continued_in, first)
@@ -164,7 +168,8 @@ def _continue(first: _Entry, index: _Index, gaps: Gaps) -> None:
 def _link(parent: _Entry, link: Link, child: _Entry | None, gaps: Gaps) -> None:
     """Attach `child`, the trajectory that `link` refers to, to `parent`. `child` is None if it is missing.
 
-    A link with no crossing leads to a summariser, which becomes a housekeeping thread.
+    A reference with no crossing is to a summariser that the harness started. Its thread is marked as the
+    harness's own work (`housekeeping`), or a gap is added if it is missing.
     """
     if link.crossing:
         crossing = link.crossing
@@ -184,7 +189,10 @@ def _link(parent: _Entry, link: Link, child: _Entry | None, gaps: Gaps) -> None:
 
 
 def _adopted(parent: _Entry, crossing: Crossing, child: _Entry) -> Node | None:
-    """Mark `child` as the child of `crossing`, and return its node, or None if it made no model call."""
+    """Attach `child` to `parent`, and complete `crossing` with the child's agent name, end time and kind.
+
+    Return the child's `Node` (its thread and outgoing crossings), or None if it made no model call.
+    """
     thread = child.node.thread
     child.taken = True
     parent.below.append(child)
@@ -200,9 +208,10 @@ def _adopted(parent: _Entry, crossing: Crossing, child: _Entry) -> Node | None:
 def _attach(
     child: _Entry, ref: Ref, index: _Index, asking: dict[tuple[_Entry, str | None], int], gaps: Gaps
 ) -> None:
-    """Link a child that names its parent in `ref`, although the parent does not name the child.
+    """Attach a child that names its parent in `ref`, although the parent does not name the child.
 
-    `asking` maps a parent and the id of one of its tool calls to an index into the parent's links.
+    `asking` maps (parent, tool call id) to the index of that call's crossing in `parent.node.links`. A child
+    that fits no crossing gets a gap, unless it is a compaction.
     """
     parent = next(index.find(ref, child, free=False), None)
     if parent and ref.tool_call_id and (at := asking.get((parent, ref.tool_call_id))) is not None:

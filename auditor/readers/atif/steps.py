@@ -82,9 +82,10 @@ class Walker:
             thread.prompt_parts.insert(0, PromptPart("instructions", "", len(text)))
 
     def _response(self, step: AtifStep, text: str, has_counts: bool) -> None:
-        """Record an agent's step as a model call, as part of the call before, or as tools that code ran.
+        """Record an agent's step as a new model call, or as more of the last response if it lacks counts.
 
-        `has_counts` says whether any step of the trajectory has token counts.
+        If the step says that it called no model, only its tool calls are recorded. `has_counts` says whether
+        any step of the trajectory has token counts.
         """
         thread, time_s = self._document.thread, seconds(step.timestamp)
         if step.llm_call_count == 0:  # code took this step
@@ -112,9 +113,10 @@ class Walker:
             call.output_final = call.output_chars <= call.output_tokens * MOST_CHARS_PER_TOKEN
 
     def _note_passes(self, call: ModelCall, iterations: object) -> None:
-        """Mark the call as an aggregate if its usage lists several `iterations` of type `message`.
+        """Mark the call's counts as a sum of requests if `iterations` lists several of type `message`.
 
-        Anthropic's counts add up only iterations of that type, so an advisor or a compaction gets a gap.
+        `iterations` is Anthropic's list of the server-side requests behind one response. Its counts add up
+        only that type, so a request to an advisor model or for a compaction is unbilled and gets a gap.
         """
         if isinstance(iterations, list):
             kinds = [iteration.get("type") for iteration in iterations if isinstance(iteration, dict)]
@@ -126,7 +128,7 @@ class Walker:
     def _tools(
         self, step: AtifStep, tools: list[ToolCall], asked_at: int | None, time_s: float | None
     ) -> None:
-        """Append the step's tool calls to `tools`, and record a link for each subagent that the step started.
+        """Append the step's tool calls to `tools`, and record a crossing for each subagent that it started.
 
         `asked_at` is the index of the model call that asked for them, or None if code did.
         """

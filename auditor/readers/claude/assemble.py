@@ -115,7 +115,11 @@ def _sessions(logs: list[Log]) -> dict[str, list[Log]]:
 
 
 def _report_unlinked(log: Log, files: list[str], gaps: Gaps) -> None:
-    """Add a gap for a child that no logged call started, unless the child is housekeeping."""
+    """Add a gap for a child that no logged call started, unless it is Claude Code's own work.
+
+    A fork with no agent type and no successful tool call is a user's side question. It is marked as such
+    (`housekeeping`) and gets no gap. `files` are the names that the log's file index refers to.
+    """
     thread = log.node.thread
     # A fork that no call started and that has no type is a side question from the user, unless it does work.
     does_work = any(tool.outcome == "ok" for tool in thread.tool_calls())
@@ -171,7 +175,11 @@ def _flag_placeholders(run: Run) -> None:
 
 
 def _apply_turn_totals(run: Run, turns: list[Turn]) -> None:
-    """Correct the root's output counts from a stream's turn totals, if both cover the same requests."""
+    """Correct the root's output counts and the run's duration from the totals logged for each turn.
+
+    Output that the totals have beyond the root's calls is shared among the calls whose count was logged
+    mid-response, but only if the input counts agree. `run.wall_s` is raised to the turns' total length.
+    """
     turns = list({turn.key: turn for turn in turns}.values())
     root = run.threads[0].calls
     extra_tokens = sum(turn.output_tokens for turn in turns) - sum(call.output_tokens or 0 for call in root)

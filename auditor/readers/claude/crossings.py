@@ -13,10 +13,10 @@ from auditor.readers.transcripts import Node
 
 
 def cross(delegation: Delegation) -> Iterator[Thread]:
-    """Add the crossings of one tool call that starts a child (several for a workflow) to the parent.
+    """Add to the parent the crossing of a tool call that starts a child, or one for each workflow child.
 
     If only the last of a child's requests is known, from the tool's result, yield a separate thread that
-    holds it, so that it is still billed.
+    holds it, so that it is still billed. Otherwise nothing is yielded.
     """
     spawn, tool = delegation.spawn, delegation.tool
     crossing = Crossing(0, delegation.agent, outcome="unfinished", start_s=tool.start_s, brief=spawn.brief)
@@ -74,7 +74,7 @@ def cross_typed(parent: Log, child: Log) -> None:
 
 
 def _end(crossing: Crossing, delegation: Delegation) -> None:
-    """Set the crossing's outcome, end time and answer from the reports about the child.
+    """Set the crossing's outcome, end time and answer from the results and messages that the parent got.
 
     One result may be logged several times: when it is queued, announced and fetched. The first copy that the
     parent read is the answer.
@@ -109,9 +109,10 @@ def _end(crossing: Crossing, delegation: Delegation) -> None:
 
 
 def _parts(first: Report, endings: list[Report], background: bool) -> list[Report]:
-    """Return the distinct reports that make up a child's answer, since it may send several messages.
+    """Return the distinct results and messages that make up a child's answer, since it may send several.
 
-    `endings` are the reports that have an outcome, and `first` is the one that the parent read first.
+    `endings` are those that have an outcome, and `first` is the one that the parent read first. `background`
+    says whether the child ran in the background.
     """
     results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
     results = [first] if first.kind == "result" else results[:1]
@@ -123,7 +124,10 @@ def _parts(first: Report, endings: list[Report], background: bool) -> list[Repor
 
 
 def _distinct(reports: list[Report], kind: str) -> list[Report]:
-    """Return the reports of this kind that have an answer, in order of time, without repeated answers."""
+    """Return the reports of one `kind` that hold a child's answer, in order of time and without repeats.
+
+    `kind` is `result` (of a tool call), `notice` (that the child stopped) or `message` (from the child).
+    """
     found: dict[int, Report] = {}
     for report in sorted(reports, key=lambda report: report.time_s or 0.0):
         if report.answer and report.kind == kind:
@@ -138,8 +142,9 @@ def _chars(report: Report) -> int:
 def _close(calls: list[ModelCall], closing: ModelCall, sent_s: float | None, file: int) -> None:
     """Add `closing`, the child's last request, to its `calls`, or update the output count if it is there.
 
-    The parent's tool result has that request's usage, but progress lines and streams do not. `sent_s` is its
-    start time if there is no earlier call.
+    The parent's tool result has that request's usage, but progress lines and streamed output do not. It is
+    not added after a call that asked for no tool. `sent_s` is its start time if there is no earlier call, and
+    `file` is its index into `Run.files`.
     """
     same = next((call for call in reversed(calls) if _prompt(call) == _prompt(closing)), None)
     if same is not None:
@@ -155,7 +160,11 @@ def _prompt(call: ModelCall) -> tuple[int | None, int | None, int]:
 
 
 def _judge(crossing: Crossing, thread: Thread, log: Log | None, max_turns: int | None) -> None:
-    """Correct the crossing's outcome and end time from the child's own log."""
+    """Correct the crossing's outcome and end time from `thread`, the child's own calls.
+
+    A background child that gave a final response is `ok`. An `ok` becomes `limit` if the child still asked
+    for tools after `max_turns` calls, or if its `log` (None if it left none) shows a limit.
+    """
     last = thread.calls[-1]
     if crossing.background:
         if crossing.outcome == "unfinished" and not last.tools and last.output_final:
@@ -168,9 +177,10 @@ def _judge(crossing: Crossing, thread: Thread, log: Log | None, max_turns: int |
 
 
 def _workflow_links(workflow_crossing: Crossing, children: list[Log]) -> Iterator[tuple[Crossing, Node]]:
-    """Yield a copy of the workflow's crossing for each of its children, with that child's node.
+    """Yield (crossing, child's thread) for each subagent that one Workflow tool call started.
 
-    Only the crossing of the child that ends last carries the answer.
+    Each crossing is a copy of `workflow_crossing` with the child's own name, brief and times. Only the
+    crossing of the child that ends last carries the answer.
     """
     children = sorted(children, key=lambda log: start_of(log) or 0.0)
     ends = [(done_s(log.node.thread.calls[-1]) if log.node.thread.calls else None) for log in children]

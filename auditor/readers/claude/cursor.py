@@ -22,7 +22,10 @@ _COMMAND = re.compile(r"/?(\w[\w:.-]{0,79})")
 
 
 class Cursor:
-    """Builds the record of one thread as its lines are scanned. `response` and `request` are the hot path."""
+    """Collects one thread's calls, tools and messages into a `Strand` as the log's lines are read.
+
+    `response` and `request` run for most lines, so they must be fast.
+    """
 
     __slots__ = (
         "_attempt",
@@ -59,7 +62,8 @@ class Cursor:
     def response(self, line: Line, message: Message, number: int) -> ModelCall | None:
         """Record an `assistant` line, which is one block of a response, and return its model call.
 
-        Return `None` for a message that Claude Code made up itself, such as an API error.
+        Return `None` for a message that Claude Code made up itself, such as an API error. `number` is the
+        line number.
         """
         if message.model == "<synthetic>":
             if line.api_error or line.error:
@@ -114,18 +118,28 @@ class Cursor:
         )
 
     def _own_id(self, message_id: str, usage: ClaudeUsage, moment: object) -> str:
-        """Return a distinct id for a request that reuses `message_id`, the same for each of its lines."""
+        """Return a distinct id for a request that reuses `message_id`, the same for each of its lines.
+
+        Requests are told apart by prompt size. `moment`, the line's time or else its uuid, goes into a new
+        id.
+        """
         size = usage.prompt_tokens
         self.strand.reused_ids.add(message_id)
         return self._own_ids.setdefault((message_id, size), own_id(message_id, size, moment))
 
     def keep_iterations(self, call_id: str, usage: ClaudeUsage) -> None:
-        """Store the usage of each server-side request behind a response, if it was not a single plain one."""
+        """Store `usage.iterations`, the server-side requests behind a response, under `call_id`.
+
+        Nothing is stored for a single ordinary request, since that response need not be split later.
+        """
         if usage.iterations and are_several(usage.iterations):
             self.strand.iterations[call_id] = usage.iterations
 
     def attempt(self, line: Line, number: int) -> None:
-        """Record an `api-request` line. A second one with no response between them means a retry."""
+        """Record an `api-request` line, at line `number`, as a request that awaits its response.
+
+        If an earlier one from the same source is still waiting, this is a retry and that one is unanswered.
+        """
         if self._attempt and self._attempt[1] == line.query_source:
             self._give_up_attempt()
         self._attempt = str(line.timestamp or number), line.query_source
@@ -137,7 +151,11 @@ class Cursor:
         self._attempt = None
 
     def _open_call(self, call_id: str, model: str | None, line: Line, number: int) -> ModelCall:
-        """Add and return a new model call, with the start time, flags and reports that were pending."""
+        """Add and return a new model call, when the first line of its response is read at line `number`.
+
+        The call takes the start time and the prompt and compaction flags noted since the last call. It is
+        recorded as the first to see any results or messages that have come from children since then.
+        """
         strand = self.strand
         self._attempt = strand.ending = None
         if model and line.requested_model:
@@ -175,7 +193,10 @@ class Cursor:
                 self.strand.spawns[tool_id] = delegation.spawn_of(call_id, name, block.input, self._probes)
 
     def request(self, line: Line, message: Message, number: int) -> None:
-        """Record a `user` line: tool results, or a message from a person, a parent or a background task."""
+        """Record a `user` line: tool results, or a message from a person, a parent or a background task.
+
+        `number` is the line number.
+        """
         content, has_results = message.content, False
         if isinstance(content, list):
             for block in content:
@@ -225,7 +246,7 @@ class Cursor:
         return text
 
     def message(self, text: str, line: Line) -> None:
-        """Record a message to the thread: a prompt, a brief, a compaction summary or news of a child."""
+        """Record a message to the thread: a prompt, a brief, a compaction summary, or a child's result."""
         strand = self.strand
         strand.sent_s = seconds(line.timestamp) or strand.sent_s
         from_a_task = delegation.is_from_a_task(text)
@@ -253,16 +274,19 @@ class Cursor:
         self._unseen_reports.append(report)
 
     def awaits(self, tool_id: str | None) -> bool:
-        """Whether the tool call `tool_id` is a foreground delegation, or may yet turn out to be one."""
+        """Whether the tool call `tool_id` starts a child that this thread waits for, or may turn out to.
+
+        For some tools, only the result shows whether a child ran.
+        """
         spawn = self.strand.spawns.get(tool_id or "")
         return not spawn.background if spawn else tool_id in self._may_spawn
 
     def has_news(self) -> bool:
-        """Whether a report about a child has arrived since the thread's last request."""
+        """Whether a child's result, notification or message has arrived since the thread's last request."""
         return bool(self._unseen_reports)
 
     def failure(self, line: Line, number: int) -> None:
-        """Record a failed request, keyed by its line so that copies of the line count once."""
+        """Record a failed request under the line's uuid, or else its line `number`, so copies count once."""
         self.strand.failures.append(line.uuid or f"line {number}")
 
 

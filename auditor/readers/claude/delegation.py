@@ -140,9 +140,10 @@ def _structured_result(line: Line) -> DelegationResult:
 
 
 def polled_report(tool: ToolCall, text: str, probes: Probes) -> Report | None:
-    """Build a `Report` from a `TaskOutput` result, or return `None` for a shell job or an unfinished child.
+    """Return the child's id, outcome and answer from `text`, the result of a `TaskOutput` tool call.
 
-    For a shell job, the tool call's role is also changed to `work`.
+    Return `None` for an unfinished child or a shell job. For a shell job, `tool.role` is also set to `work`,
+    since the call does not manage a subagent.
     """
     head = text.partition("<output>")[0]
     if "bash" in (between(head, "task_type") or ""):
@@ -162,9 +163,10 @@ def is_from_a_task(text: str) -> bool:
 
 
 def message_reports(text: str, time_s: float | None, probes: Probes) -> Iterator[Report]:
-    """Yield a `Report` for each task notification and each agent's or teammate's message in `text`.
+    """Yield the sender, outcome and answer of each task notification and agent's message in `text`.
 
-    A background shell job's notification gives a report too, which later matches no child.
+    Teammates' messages count too. So does a background shell job's notification, which later matches no
+    child. `time_s` is when the text arrived.
     """
     for notice in _NOTIFICATION.split(text)[1:]:
         head = notice.partition("<result>")[0]

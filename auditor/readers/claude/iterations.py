@@ -14,14 +14,18 @@ _SIDE_AGENTS = {"advisor_message": "advisor", "compaction": "compact"}
 
 
 def are_several(iterations: list[ClaudeUsage]) -> bool:
-    """Whether a response must be split: it has several iterations, or one of an advisor or a compaction."""
+    """Whether a response must be split into `iterations`, the server-side requests that its usage lists.
+
+    It must if there are several, or if the only one went to an advisor model or compacted the history.
+    """
     return len(iterations) > 1 or iterations[0].type in _SIDE_AGENTS
 
 
 def split_iterations(strand: Strand) -> list[Thread]:
     """Replace each of the thread's responses by a model call for each of its server-side requests.
 
-    Advisor and compaction requests are moved to housekeeping threads, which are returned.
+    Requests that went to an advisor model or compacted the history are moved to new threads, marked as the
+    harness's own work. Those threads are returned.
     """
     if not strand.iterations:
         return []
@@ -43,9 +47,10 @@ def split_iterations(strand: Strand) -> list[Thread]:
 def _split(
     call: ModelCall, iterations: list[ClaudeUsage], aside: dict[str, list[ModelCall]]
 ) -> list[ModelCall]:
-    """Give `call` the counts of its last ordinary iteration, and return new calls for the earlier ones.
+    """Give `call` the counts of its last ordinary server-side request, and return calls for earlier ones.
 
-    Advisor and compaction requests are added to `aside`, by agent name.
+    `iterations` has the usage of each request. Those that went to an advisor model or compacted the history
+    are added to `aside` instead, under the agent name `advisor` or `compact`.
     """
     own: list[ModelCall] = []
     compacted, fell_back = False, any(usage.type == "fallback_message" for usage in iterations)

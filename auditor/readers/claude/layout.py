@@ -68,13 +68,21 @@ def layout_of(head: bytes) -> Layout | None:
 
 
 def _first_records(head: bytes) -> Iterator[bytes]:
-    """Yield candidate records: first line by line, to get past a banner or damage, then from a scanner."""
+    """Yield the first few possible JSON records in `head`, a file's first bytes.
+
+    Whole lines come first, to get past a banner or damage. Then come the JSON values found by parsing, which
+    may span lines.
+    """
     yield from islice(BytesIO(head), _SNIFFED_RECORDS)
     yield from (raw for _, raw in islice(Scanner(head), _SNIFFED_RECORDS) if isinstance(raw, bytes))
 
 
 def _line_layout(record: _Sniffed, raw: bytes) -> Layout | None:
-    """Return the kind of Claude Code file that one record points to, or `None`. `raw` is its JSON."""
+    """Return the kind of Claude Code file that one record points to, or `None` if it points to none.
+
+    The kinds are `lines` (a session log or streamed output), `journal` (a workflow's) and `wrapped` (SDK
+    messages inside another program's JSON). `raw` is the record's JSON.
+    """
     kind = str(record.type)
     if kind in ("started", "result") and record.agent_id and record.key:
         return "journal"

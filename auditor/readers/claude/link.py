@@ -19,7 +19,7 @@ _UNNAMED_AGENT = "unknown-subagent"
 
 @dataclass(eq=False)
 class Log:
-    """One logged thread during assembly: its records, and the `Node` that is being built from them."""
+    """One logged thread during assembly: its records, and the thread and crossings built from them."""
 
     strand: Strand
     node: Node
@@ -30,7 +30,7 @@ class Log:
 
 @dataclass(eq=False)
 class Delegation:
-    """A parent's tool call that starts a child, with the reports and child threads matched to it."""
+    """A parent's tool call that starts a child, with the child threads and results matched to it."""
 
     parent: Log
     spawn_id: str
@@ -53,7 +53,10 @@ class Delegation:
 
 
 def log_of(strand: Strand, forked: bool) -> Log:
-    """Build a `Thread` from one thread's merged records, and return both as a `Log`."""
+    """Build a `Thread` from one thread's merged records, and return both as a `Log`.
+
+    `forked` says that its log began with copies of another thread's requests.
+    """
     thread = Thread(strand.agent_type or _UNNAMED_AGENT if strand.child else ROOT_AGENT, harness_prompt=True)
     aside = split_iterations(strand)
     thread.calls = list(strand.calls.values())
@@ -71,7 +74,7 @@ def log_of(strand: Strand, forked: bool) -> Log:
 
 
 def link(logs: list[Log]) -> list[Delegation]:
-    """Return every tool call that starts a child, in order of time, with its reports and child threads.
+    """Return every tool call that starts a child, in order of time, with the child's threads and results.
 
     Children are matched by id, or else by brief or name.
     """
@@ -86,7 +89,7 @@ def link(logs: list[Log]) -> list[Delegation]:
 
 
 def _name_agents(delegations: list[Delegation]) -> None:
-    """Set each delegation's agent name from its arguments, an earlier use of the child, or its log."""
+    """Name the child agent of each tool call, from its arguments, an earlier use of the child, or its log."""
     known: dict[str | None, str] = {}
     for delegation in delegations:
         logged = next((child.strand.agent_type for child in delegation.children), None)
@@ -113,7 +116,10 @@ def _delegations(log: Log) -> list[Delegation]:
 
 
 def _hand_out_reports(delegations: list[Delegation], logs: list[Log]) -> None:
-    """Add each report about a child to its delegation, by tool call id, or else by agent id or name."""
+    """Attach each result, notification or message from a child to the tool call that started the child.
+
+    They are taken from `logs`, and matched by tool call id, or else by agent id or name.
+    """
     by_spawn = {delegation.spawn_id: delegation for delegation in delegations}
     unmatched = []
     for log in logs:
@@ -165,9 +171,9 @@ def _link_by_id(delegations: list[Delegation], children: list[Log]) -> None:
 
 
 def _share_resumed(delegations: list[Delegation], child: Log) -> None:
-    """Split a resumed child's requests into a thread for each delegation that started or resumed it.
+    """Split a resumed child's requests into a thread for each tool call that started or resumed it.
 
-    Each request goes to the latest delegation before it.
+    `delegations` are those tool calls, in order of time. Each request goes to the latest one before it.
     """
     calls: dict[Delegation, list[ModelCall]] = defaultdict(list)
     for call in child.node.thread.calls:
@@ -210,7 +216,11 @@ def _link_by_likeness(delegations: list[Delegation], children: list[Log]) -> Non
 
 
 def _next_free(waiting: deque[Delegation], child: Log) -> Delegation | None:
-    """Pop the next delegation that has no child and had not already failed when this child started."""
+    """Pop tool calls from `waiting` until one could have started `child`, and return it, or else `None`.
+
+    It must have no child yet, and must not have failed before `child` started. The search stops at a tool
+    call that `child` itself made.
+    """
     start_s = start_of(child)
     while waiting and waiting[0].parent is not child:
         delegation = waiting.popleft()

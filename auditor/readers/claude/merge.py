@@ -54,9 +54,9 @@ def _order(strand: Strand) -> tuple[float, bool, bool, int, int]:
 
 
 def _chain_heads(strands: list[Strand]) -> dict[int, str]:
-    """Find the first line of each child that has no agent id, by following `parentUuid`.
+    """Map the `id()` of each record of a child with no agent id to the uuid of that child's first line.
 
-    The result maps the `id()` of each piece of such a child to that line's uuid.
+    Such a child may be spread over several records, which are connected by following `parentUuid`.
     """
     holder = {uuid: strand for strand in strands for uuid in strand.uuids}
     heads: dict[int, str] = {}
@@ -151,7 +151,11 @@ def _absorb(whole: Strand, piece: Strand, tools: dict[str, ToolCall]) -> None:
 
 
 def _pick_up(whole: Strand, call_id: str, call: ModelCall) -> None:
-    """Give the first request of a file the start time, flags and reports that the previous file left."""
+    """Complete `call`, a thread's first request in a new file, from `whole`, its earlier files' records.
+
+    It takes the start time and the prompt and compaction flags logged after the last earlier request.
+    Children's results that no request has seen yet are marked as seen by `call_id`.
+    """
     call.start_s = call.start_s or whole.sent_s
     call.prompted |= whole.prompted
     call.compacted |= whole.compacted
@@ -240,7 +244,10 @@ def _without_copies(threads: list[Strand]) -> tuple[list[Strand], set[int]]:
 
 
 def _depths(threads: list[Strand]) -> dict[int, int]:
-    """Map the `id()` of each thread to its depth below a root, or to 0 if no report names it."""
+    """Map the `id()` of each thread to its depth below a root, which has depth 0.
+
+    A child is found by the agent id in a result or message that its parent got. One not found gets 0.
+    """
     by_agent = {thread.agent_id: thread for thread in threads if thread.agent_id}
     queue = [thread for thread in threads if not thread.child]
     depth = {id(thread): 0 for thread in queue}

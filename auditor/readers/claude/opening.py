@@ -28,7 +28,10 @@ class Opening(Struct, array_like=True, gc=False):
     message_chars: int = 0
 
     def take_shape(self, shape: Raw) -> None:
-        """Record the system prompt and tools, exactly as they were sent, from a logged request's `shape`."""
+        """Record the hashes and sizes of the system prompt and tools, exactly as they were sent.
+
+        `shape` is the log's field of that name: JSON that holds a request's `system` and `tools`.
+        """
         self.system, self.tool_chars = _shape(bytes(shape))
 
     def take_snapshot(self, snapshot: Attachment) -> None:
@@ -83,7 +86,10 @@ class Opening(Struct, array_like=True, gc=False):
 
 @lru_cache(maxsize=32)  # most threads of a project share a few shapes
 def _shape(raw: bytes) -> tuple[list[Block] | None, dict[str, int] | None]:
-    """Parse a request's `shape` into each system prompt line's hash and size, and tool sizes by name."""
+    """Parse the JSON of a request's `system` and `tools`, or return `(None, None)` if it is not an object.
+
+    Return the (hash, length) of each system prompt line, and each tool definition's length by name.
+    """
     shape = decode(_ANY, raw)
     if not isinstance(shape, dict):
         return None, None

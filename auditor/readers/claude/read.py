@@ -24,7 +24,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, context: Context) -> Iterator[Part]:
-    """Yield a `Part` for each session in the file: its threads' records, and the keys that join files.
+    """Yield a `Part` for each session in the file: its threads' records, and ids that other files may share.
 
     A subagent's metadata file gives one part with the subagent's type. A workflow's journal gives none.
     """

@@ -59,7 +59,10 @@ class StrandScanner:
             self._last_uuid = line.uuid or self._last_uuid
 
     def _cursor(self, line: Line, child_id: str | None, number: int) -> Cursor:
-        """Return the cursor for a line that matches no known thread by id, starting a thread if need be."""
+        """Return the thread builder for a line that matches no known thread by id, creating one if need be.
+
+        `child_id` is the line's agent id or parent tool call id, if it has one. `number` is the line number.
+        """
         previous_session = self._session
         self._session = line.session or line.session_id or previous_session
         if line.sidechain and not child_id:
@@ -97,7 +100,7 @@ class StrandScanner:
         return Cursor(strand, self._probes)
 
     def _relay(self, line: Line, number: int) -> None:
-        """Record the child's line that a `progress` line of the parent's log carries."""
+        """Record the subagent's line that is nested in a `progress` line, at line `number` of the parent."""
         if not (isinstance(line.data, Progress) and isinstance(inner := line.data.message, Line)):
             return
         key = line.session or self._session, f"relayed {line.relayed_for}"
@@ -115,7 +118,10 @@ class StrandScanner:
                 self._cursors[key].request(inner, inner.message, number)
 
     def _note(self, line: Line, number: int) -> None:
-        """Record a line of metadata about a thread that has already started."""
+        """Record a line of metadata: a request attempt, a cost total, or the system prompt and tools sent.
+
+        If its thread has not started, at most its session id is kept. `number` is the line number.
+        """
         cursor = self._cursors.get((line.session or self._session, line.agent_id))
         if cursor is None:
             self._session = self._session if self.strands else line.session or self._session
@@ -144,7 +150,10 @@ class StrandScanner:
                 cursor.strand.reports.append(report)
 
     def _aside(self, cursor: Cursor, line: Line, number: int) -> None:
-        """Record a line that is not a message: a stream event, a system or result line, or an attachment."""
+        """Record a line that is not a message: a stream event, a system or result line, or an attachment.
+
+        `cursor` builds the line's thread, and `number` is the line number.
+        """
         if isinstance(line.event, StreamEvent):
             _stream_event(cursor, line, line.event, number)
         elif cursor.is_repeat(line):
@@ -215,7 +224,10 @@ def _stream_event(cursor: Cursor, line: Line, event: StreamEvent, number: int) -
 
 
 def _result(strand: Strand, line: Line, number: int) -> None:
-    """Record how a turn ended, its duration and its token totals, from a stream's `result` line."""
+    """Record how a turn ended, its duration and its token totals, from a `result` line of streamed output.
+
+    They are stored in `strand`, the thread's records. `number` is the line number.
+    """
     if str(line.subtype).startswith("error_max_"):
         strand.ending = "limit"
     elif line.is_error or str(line.subtype).startswith("error"):

@@ -23,9 +23,9 @@ class ClaudeSpawn(Struct, array_like=True, gc=False):
 
 
 class Report(Struct, array_like=True, gc=False):
-    """A result, notice or message about a child that reached its parent.
+    """A tool result, notification or message about a child that reached its parent.
 
-    At least one of the first three fields names the child.
+    At least one of `spawn_id`, `agent_id` and `name` identifies the child.
     """
 
     spawn_id: str | None = None  # the id of the tool call that started the child
@@ -53,7 +53,7 @@ class Turn(Struct, array_like=True, frozen=True, gc=False):
 
 
 class SessionTotal(Struct, array_like=True, gc=False):
-    """The total that a session states for all its spend so far."""
+    """The cost and token totals, by model, that a session's log states for everything up to that line."""
 
     parts: list[Stated]  # by model
     in_stream: bool

@@ -36,10 +36,10 @@ def _stated(model: str, used: ModelUsage) -> Stated:
 
 
 def state_totals(run: Run, sessions: list[Strand]) -> None:
-    """Set `run.stated` to the sum, by model, of the totals that the run's sessions state.
+    """Set `run.stated` to the sum, by model, of the cost and token totals that the run's sessions log.
 
     `sessions` are the root and any teammates that have sessions of their own. Nothing is set unless each of
-    them has a final total.
+    them has a total that covers its last request.
     """
     own_tokens = sum(call.input_tokens or 0 for call in run.calls())
     by_model = defaultdict(list)
@@ -53,10 +53,10 @@ def state_totals(run: Run, sessions: list[Strand]) -> None:
 
 
 def _final(strand: Strand, own_tokens: int) -> list[SessionTotal]:
-    """Return the totals that add up to the session's spend, or none if the log is still being written.
+    """Return the logged totals that add up to the session's spend, or [] if none covers its last request.
 
-    A total continues through a resume, unless the previous process left none. For a stream, the result is
-    either the largest total or one for each file, whichever is nearer to `own_tokens`, our count of input
+    A total continues through a resume, unless the previous process left none. For streamed output, the result
+    is either the largest total or one for each file, whichever is nearer to `own_tokens`, our count of input
     tokens.
     """
     totals = [total for total in strand.totals if not total.in_stream] or strand.totals

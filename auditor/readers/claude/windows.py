@@ -10,7 +10,11 @@ _REGIONAL = re.compile(r"(?:us|us-gov|eu|apac|jp|au|ca)\.anthropic\.[\w:-]+")
 
 
 def chosen_window_tokens(requested_model: str) -> int | None:
-    """Return the context window that a model name selects by having or lacking `[1m]`, or else `None`."""
+    """Return the context window that a model name selects by having or lacking the suffix `[1m]`.
+
+    It is a million tokens with the suffix, and 200,000 without it for a model that offers the choice. For any
+    other name, return `None`.
+    """
     if requested_model.endswith("[1m]"):
         return 1_000_000
     return 200_000 if _LONG_BY_CHOICE.search(requested_model) else None

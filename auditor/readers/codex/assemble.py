@@ -58,7 +58,10 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
-    """Return a node for each rollout, by id, linked to its children. `forked` holds the ids of forks."""
+    """Map the id of each thread's log (rollout) to a `Node`: the thread, with its crossings to children.
+
+    `forked` holds the ids of the threads that began with a copy of their parent's history.
+    """
     nodes = {key: Node(_thread(rollout)) for key, rollout in rollouts.items()}
     children = defaultdict(list)
     for rollout in rollouts.values():
@@ -79,7 +82,7 @@ def _linked(rollouts: dict[str, Rollout], forked: set[str]) -> dict[str, Node]:
 
 
 def _only_failed(rollout: Rollout) -> bool:
-    """Whether this is a root with failed requests, which is a run even if it has no call."""
+    """Whether this is a root thread's log with failed requests, which is a run even if it has no call."""
     return rollout.parent is None and rollout.thread.failed_requests > 0
 
 
@@ -128,8 +131,9 @@ def _shared_with_sibling(
 ) -> set[str]:
     """Return the keys of the leading calls that `fork` shares with another fork of the same missing parent.
 
-    `copied` holds the keys already known to be copies. `seen` holds the (key, output size) of the earlier
-    forks' calls, and this fork's are added to it.
+    The keys are those of `fork.calls`, and `copied` holds the ones already known to be copies. `seen` holds
+    the (key, output size) of the earlier forks' calls, and this fork's are added to it. Shared calls get a
+    gap.
     """
     marks = [(key, call.output_chars) for key, call in fork.calls.items() if key not in copied]
     shared = {key for key, _ in takewhile(seen.__contains__, marks)}
@@ -141,7 +145,7 @@ def _shared_with_sibling(
 
 
 def _take_summaries(rollout: Rollout) -> list[Node]:
-    """Remove the rollout's compaction calls, and return each as a housekeeping thread of its own."""
+    """Remove a thread's compaction calls, and return each as a thread marked as the harness's own work."""
     calls = [rollout.calls.pop(key) for key in rollout.compactions if key in rollout.calls]
     return [Node(Thread("compact", [call], harness_prompt=True, housekeeping=True)) for call in calls]
 
@@ -155,9 +159,9 @@ def _thread(rollout: Rollout) -> Thread:
 
 
 def _is_chore(thread: Thread) -> bool:
-    """Whether a thread that Codex itself started is housekeeping.
+    """Whether a thread that Codex itself started is upkeep, such as a compaction, and not work on the task.
 
-    A thread of an unknown kind counts as housekeeping only if it calls no tools.
+    A thread of an unknown kind counts as upkeep only if it calls no tools.
     """
     if thread.agent in _CHORES or thread.agent in CODEX_TASKS:
         return thread.agent in _CHORES
@@ -210,9 +214,10 @@ def _resumes(follow_up: Crossing, before: Crossing, child: Rollout) -> bool:
 
 
 def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, int]) -> None:
-    """Set the crossing's outcome, answer and end time from the first report that the parent got.
+    """Set the crossing's outcome, answer, end time and `returned_at` from the first of `endings` to be read.
 
-    `position` maps the key of each of the parent's calls to its index.
+    `endings` are the notices to the parent that the child has ended. `position` maps the key of each of the
+    parent's calls to its index.
     """
     if endings:
         first = min(
@@ -229,7 +234,7 @@ def _end(crossing: Crossing, endings: list[Ending], position: dict[str | None, i
 
 
 def _correct_from_child(crossing: Crossing, thread: Thread) -> None:
-    """Correct the crossing's outcome and end time from the child's own rollout."""
+    """Correct the crossing from `thread`, the child: fill in an unknown outcome, and take the earlier end."""
     if crossing.outcome == "unfinished" and thread.ending:
         crossing.outcome = "ok" if thread.ending == "closed" else thread.ending
     if thread.calls and crossing.outcome != "unfinished":
@@ -237,7 +242,7 @@ def _correct_from_child(crossing: Crossing, thread: Thread) -> None:
 
 
 def _sessions(rollouts: dict[str, Rollout]) -> dict[str, list[Rollout]]:
-    """Group the rollouts by the id of their run's root thread, with parents before their children."""
+    """Group the threads' logs by the id of their run's root thread, with parents before their children."""
     parents = {
         key: rollout.parent if rollout.parent in rollouts else None for key, rollout in rollouts.items()
     }

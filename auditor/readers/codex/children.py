@@ -18,10 +18,10 @@ ROLES: dict[str, ToolRole] = {
 
 
 class Children:
-    """A tracker of the children that a Codex thread starts, and of the reports that they have ended.
+    """Tracks the tool calls with which a Codex thread starts children, and the notices that they have ended.
 
-    Each start and report is tied to a model request by the request's key. That key is known only once the
-    request's token counts are logged, so they are held until then.
+    Each is tied to the model request that made or first read it, by that request's key in `Rollout.calls`.
+    The key is known only once the request's token counts are logged, so they are held until then.
     """
 
     def __init__(self, rollout: Rollout, probes: Probes) -> None:
@@ -32,11 +32,18 @@ class Children:
         self._seen_by_next: list[Ending] = []
 
     def request_began(self) -> None:
-        """Note that a model request has begun, and so sees the reports that have arrived since the last."""
+        """Set aside the new notices that children have ended, as read by the request that is beginning.
+
+        This is called at the first line of each response.
+        """
         self._seen_by_next, self._unseen = self._unseen, []
 
     def request_closed(self, key: str) -> None:
-        """Tie the pending starts and reports to the request that has just been given `key`."""
+        """Record request `key` as the one that made the pending subagent calls and read the pending notices.
+
+        This is called when a request is stored under its key, normally once its token counts are logged. The
+        notices are those that say that a child has ended.
+        """
         for spawn in self._new_spawns:
             spawn.asked_by = key
         for ending in self._seen_by_next:
@@ -44,21 +51,28 @@ class Children:
         self._new_spawns, self._seen_by_next = [], []
 
     def request_was_a_summary(self, key: str) -> None:
-        """Pass the reports that request `key` saw on to the next request, since `key` was a compaction."""
+        """Make the next request the first to read the child-ended notices that request `key` read.
+
+        This is called when the log shows that request `key` only compacted the history.
+        """
         self._unseen += [ending for ending in self._rollout.endings if ending.seen_by == key]
 
     def request_was_copied(self) -> None:
-        """Drop the starts that have no request yet, since they were copied from the parent's history."""
+        """Forget the tool calls that start or message a child and that belong to no stored request.
+
+        This is called when a fork's log leaves the turns that it copied from its parent. Such calls were the
+        parent's, and were copied without their token counts.
+        """
         self._rollout.spawns = {name: spawn for name, spawn in self._rollout.spawns.items() if spawn.asked_by}
         self._new_spawns = []
 
     def ask(
         self, call_id: str, tool: ToolCall, arguments: object, tool_at: int, asked_by: str | None
     ) -> None:
-        """Record a tool call that starts a child, sends it a follow-up or closes it.
+        """Record a tool call that starts a child, sends it a follow-up or closes it. Others are ignored.
 
-        `tool_at` is the tool's index in its model call. `asked_by` is that call's key, or None if it has none
-        yet.
+        `tool_at` is the tool's index in its model call. `asked_by` is that call's key in `Rollout.calls`, or
+        None if it has none yet.
         """
         given = items.as_object(arguments)
         target = str(given.get("target") or given.get("id"))
@@ -80,7 +94,7 @@ class Children:
             self._new_spawns.append(spawn)
 
     def take_result(self, call_id: str, tool: ToolCall, text: str) -> None:
-        """Record what a tool's result `text` says about children: a new child's names, or their ends."""
+        """Record what a tool's result `text` says: the names of a new child, or that children have ended."""
         if (spawn := self._rollout.spawns.get(call_id)) and not spawn.follows_up:
             self._receipt(spawn, tool, text)
         elif call_id in self._closing:
@@ -91,7 +105,7 @@ class Children:
             self.hear(items.waited_endings(text, tool.end_s, self._probes))
 
     def hear(self, endings: Iterable[Ending]) -> None:
-        """Record reports that children have ended, for the next request to see."""
+        """Record notices that children have ended. The thread's next request will count as reading them."""
         for ending in endings:
             self._rollout.endings.append(ending)
             self._unseen.append(ending)

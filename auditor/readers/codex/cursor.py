@@ -23,7 +23,10 @@ _UUID7_TIME_CHARS = 13
 
 
 class Cursor:
-    """A state machine that fills in a `Rollout` from its log's lines. `meta` is the `session_meta` line."""
+    """A state machine that builds the record of one Codex thread (a `Rollout`) from its log's lines.
+
+    `meta` is the payload of the log's `session_meta` line.
+    """
 
     def __init__(self, rollout: Rollout, meta: Payload, context: Context) -> None:
         self.rollout = rollout
@@ -70,7 +73,10 @@ class Cursor:
             self._mail(payload, time_s)
 
     def inherit(self, kind: str | None, payload: Payload) -> None:
-        """Record a line that a fork copied from its parent. It counts only towards the first prompt."""
+        """Record a line that a fork copied from its parent. `kind` is the line's `type`.
+
+        It adds no call: it only counts towards the first prompt, or sets the current model.
+        """
         if kind == "response_item":
             self._open_with(payload, True)
         elif kind == "turn_context":
@@ -129,7 +135,10 @@ class Cursor:
         self._in_copied_turn, self.rollout.thread.ending = copied, None
 
     def _note_script_action(self, item: Item) -> None:
-        """Record a script's exit code or changed file, which the script's own result does not give."""
+        """Note on the running `exec` tool call whether a command in its code failed, or what file it changed.
+
+        The tool's own result does not give these.
+        """
         if (tool := self._running) and tool.name == "exec":
             if item.type == "CommandExecution":
                 tool.outcome = "error" if item.exit_code else "unfinished"
@@ -159,7 +168,10 @@ class Cursor:
         return is_new
 
     def _response(self, time_s: float | None, line: int, chars: int) -> ModelCall:
-        """Add an output item of `chars` characters to its call, and return that call."""
+        """Add `chars` characters of output, such as a message or a tool call, to the current model call.
+
+        Return that call. `time_s` and `line` are the output's time and line number.
+        """
         call = self.rollout.calls[self._counted_early] if self._counted_early else self._next
         if not self._counted_early:
             self._begin(line)
@@ -174,12 +186,18 @@ class Cursor:
             self._children.request_began()
 
     def _input(self, time_s: float | None) -> None:
-        """Take the time of an input as the start of the next call, unless that call's response has begun."""
+        """Set the next call's start to `time_s`, when a message or a tool result arrived for the model.
+
+        Nothing changes if that call's response has already begun.
+        """
         if not self._next.line:
             self._next.start_s = time_s
 
     def _record(self, record: Payload, usage: CodexUsage, time_s: float | None, line: int) -> None:
-        """End the current call with the counts of a `token_usage_record`, unless they are a repeat."""
+        """End the current call with the counts of a `token_usage_record` line, unless they are a repeat.
+
+        `record` is the line's payload, `usage` its counts, and `line` its number.
+        """
         own = _counts(usage)
         key = str(record.response_id or f"{own} {time_s}")
         if key in self.rollout.calls or not any(own):
@@ -198,7 +216,10 @@ class Cursor:
             self.rollout.inherited.append(key)
 
     def _count(self, info: Info, time_s: float | None, line: int) -> None:
-        """End the current call with the counts of a `token_count` event, unless they are a repeat."""
+        """End the current call with the counts of a `token_count` event, unless they are a repeat.
+
+        `info` has the last request's counts, or only running totals, whose increase is then used.
+        """
         rollout, before = self.rollout, self._total
         total = _counts(info.total_token_usage) if info.total_token_usage else None
         if info.last_token_usage:
@@ -222,7 +243,11 @@ class Cursor:
             check_total(call, info.last_token_usage.total_tokens, rollout.file, self._gaps)
 
     def _bill(self, key: str, own: tuple[int, ...] | None, time_s: float | None, line: int) -> ModelCall:
-        """Store the current call under `key` with the counts `own` (see `_counts`), and return it."""
+        """Store the current call under `key` in the thread's calls, and return it.
+
+        `own` is its (input, cache read, cache write, output, reasoning) token counts, or None if they are
+        unknown. A call that a fork copied from its parent is noted as inherited.
+        """
         rollout = self.rollout
         self._begin(line)
         call = self._close(key)
@@ -290,7 +315,10 @@ class Cursor:
         self._input(time_s)
 
     def _close_uncounted(self) -> None:
-        """Close a response that got no token counts, because of an interrupt or an old version."""
+        """Store the response in progress, if there is one, as a call with no token counts.
+
+        A response lacks them after an interrupt, or in an old version.
+        """
         if self._next.line:
             key = f"uncounted {self._next.end_s or self._next.line}"
             self._uncounted.append(key)
@@ -316,5 +344,8 @@ def _counts(usage: CodexUsage) -> tuple[int, ...]:
 
 
 def _tier(logged: object) -> str | None:
-    """Return the price tier. Codex's `fast` is sent to the provider as `priority`."""
+    """Return the price tier for a logged service tier, or None for the standard one.
+
+    Codex's `fast` is sent to the provider as `priority`.
+    """
     return price_tier("priority" if logged == "fast" else logged)

@@ -52,13 +52,19 @@ def outcome_of(text: str) -> Outcome:
 
 
 def note_patched_file(tool: ToolCall, patch: object) -> None:
-    """Set `tool.path` and `tool.edits` from the first file that an `apply_patch` argument names."""
+    """Set `tool.path` to the first file that an `apply_patch` argument names.
+
+    `tool.edits` is set too: it is true unless the patch creates the file.
+    """
     if found := _PATCHED.search(text_of(as_object(patch).get("input", patch))):
         tool.path, tool.edits = as_path(found[2].strip()), found[1] != "Add"
 
 
 def note_changed_file(tool: ToolCall, changes: object) -> None:
-    """Set `tool.path` and `tool.edits` from a `FileChange` item's first file, unless a path is set."""
+    """Set `tool.path`, if it is unset, to the first file in the `changes` of a `FileChange` item.
+
+    `tool.edits` is set with it: it is true unless the change creates the file.
+    """
     for path, change in as_object(changes).items():
         if tool.path is None:
             tool.path, tool.edits = as_path(path), as_object(change).get("type") != "add"
@@ -89,7 +95,10 @@ def status_ending(name: str, status: object, time_s: float | None, probes: Probe
 
 
 def mailed_endings(author: str, text: str, time_s: float | None, probes: Probes) -> Iterator[Ending]:
-    """Yield a child's result from a message between agents, which is how newer versions pass it."""
+    """Yield the outcome and answer of a child, if `text`, a message from agent `author`, says that it ended.
+
+    Newer versions of Codex pass a child's result in such a message.
+    """
     header, found, body = text.partition("Payload:")
     if found and "FINAL_ANSWER" in header:
         answer = probes.answer(body.strip())

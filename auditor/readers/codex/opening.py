@@ -33,7 +33,11 @@ class Opening:
         self._standing |= dict.fromkeys(text_of([part]) for part in parts)
 
     def tell(self, content: object) -> None:
-        """Count first-prompt content other than instructions: a prompt, a brief or a fork's history."""
+        """Add the length of a prompt, a brief or a fork's history to the size of the first prompt.
+
+        Memory files and environment notes in it count as instructions instead. The first skill that it
+        invokes names the task.
+        """
         for part in content if isinstance(content, list) else [{"text": content}]:
             text = text_of([part]) or text_of(as_object(part).get("encrypted_content"))
             if text.startswith((_MEMORY, "<environment_context>")):
@@ -44,7 +48,11 @@ class Opening:
                 self.task = f"${skill[1]}"
 
     def describe(self, thread: Thread) -> None:
-        """Set the thread's `prompt_parts` and, if tool definitions were logged, its other prompt fields."""
+        """Set `thread.prompt_parts` to the sizes of the first prompt's instructions and tool definitions.
+
+        Only if tool definitions were logged is the whole prompt known. Then the offered tools, the hashes of
+        the instruction lines and tools, and the length of the rest of the prompt are set too.
+        """
         sizes: dict[PromptPart, int] = {}
         for text in filter(None, self._standing):
             sizes[_part(text)] = sizes.get(_part(text), 0) + len(text)

@@ -51,7 +51,10 @@ def read(file: InputFile, context: Context) -> Iterator[Part]:
 
 
 def _starts_another(rollout: Rollout, meta: Payload) -> bool:
-    """Whether a `session_meta` line starts another rollout, and is not a fork's copy of an ancestor's."""
+    """Whether `meta`, a `session_meta` line, starts the log of another thread than `rollout`.
+
+    It does not if it is a fork's copy of an ancestor's line.
+    """
     is_copy = rollout.parent or rollout.forked_from
     return meta.id != rollout.id and not (is_copy and len(rollout.calls) == len(rollout.inherited))
 

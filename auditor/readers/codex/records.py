@@ -25,7 +25,7 @@ class Info(Struct, gc=False):
 
 
 class Item(Struct, gc=False):
-    """One action of a Codex tool, such as a command or a file change. A script may perform several."""
+    """One action of a Codex tool, such as a command or a file change. An `exec` call may perform several."""
 
     type: Any = None
     exit_code: Any = None

@@ -107,7 +107,11 @@ class _Chat:
         self._tools: set[tuple[str, str | None]] = set()
 
     def keep(self, message: _Record, line: int) -> None:
-        """Keep the latest version of a message, with the counts of an earlier one if it lacks them."""
+        """Store a message, replacing any earlier version of it. `line` is its line number.
+
+        The earlier version's line and time are kept, as are its counts, model and tool calls if this one
+        lacks them.
+        """
         if message.type:
             key = message.id or f"{message.timestamp} {message.type}"
             line, before = self._messages.get(key, (line, message))
@@ -135,7 +139,11 @@ class _Chat:
         return session
 
     def _take_user_message(self, text: str, content: object, call: ModelCall) -> None:
-        """Record a `user` message: the workspace, a compaction summary, or a prompt that precedes `call`."""
+        """Record a `user` message: the working directory, a compaction summary, or a prompt.
+
+        `text` is the text of the message parts in `content`. `call` is the next model call, which is flagged
+        as following a compaction or a person's prompt.
+        """
         session = self._session
         if text.startswith("<session_context>"):
             found = _WORKSPACE.search(text)

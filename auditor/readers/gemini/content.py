@@ -40,6 +40,9 @@ def result_of(response: dict[str, Any]) -> str:
 def take_counts(
     call: ModelCall, prompt: int, cached: int, output: int, thoughts: int, total: int | None
 ) -> None:
-    """Set the call's token counts. `prompt` includes the cached tokens."""
+    """Set the call's token counts from Gemini's. `prompt` includes the cached tokens.
+
+    `thoughts` are reasoning tokens. They are added to `output`, unless `total` shows that it includes them.
+    """
     call.input_tokens, call.cache_read_tokens, call.reasoning_tokens = prompt, cached, thoughts
     call.output_tokens = whole_output(prompt, output, thoughts, total)

@@ -22,9 +22,10 @@ _NOTICES_RESULT = re.compile(r"<result>(.*)</result>", re.S)
 def counted_call(
     usage: QwenUsage, end_s: float | None, line: int, file: str, gaps: Gaps
 ) -> tuple[str, ModelCall]:
-    """Return (key, model call) for a usage record.
+    """Return (key, model call) for a usage record that was logged at `end_s`, at `line` of `file`.
 
-    The key is made of the token counts, since a turn and its telemetry event share no id.
+    Qwen Code logs a request both as a chat message and as a telemetry event, with no shared id. So the key
+    that matches them is made of the token counts, or of the time if there are none.
     """
     call = ModelCall(end_s=end_s, line=line)
     if not (prompt := usage.prompt_token_count):
@@ -48,7 +49,10 @@ class Turns:
         self._responses: set[tuple[str | None, str]] = set()
 
     def expect(self, key: str, call: ModelCall) -> None:
-        """Queue a request seen in telemetry. If no turn with its counts follows, it is the harness's own."""
+        """Queue a request seen in telemetry, until a chat message with the same token counts (`key`) is read.
+
+        If none follows, the harness made the request for itself.
+        """
         self._expected.append((key, call))
 
     def fail(self) -> None:
@@ -56,7 +60,11 @@ class Turns:
         self._session.thread.ending = "error"
 
     def finish(self) -> Iterator[Session]:
-        """Yield the agent's session, and a housekeeping session for each request that matched no turn."""
+        """Yield the agent's session, unless it is a subagent's and has no calls, and then any side requests.
+
+        Those are requests in the telemetry that match no chat message. Each is a session of its own, marked
+        as the harness's own work.
+        """
         if self._session.calls or self._session.parent is None:  # older transcripts have no counts
             yield self._session
         for key, call in self._expected:
@@ -150,7 +158,12 @@ class Turns:
         return f"{self._session.parent or self._session.name}#{agent_id}"
 
     def _result(self, response: dict[str, Any], logged: ToolResult, time_s: float | None) -> None:
-        """Attach a result to its tool call by id, or by name and order in old versions that log no id."""
+        """Record a tool's result on its call, and on its crossing if the tool started a subagent.
+
+        `response` is the `functionResponse` that the model got, and `logged` is Qwen Code's own record of the
+        status and the displayed result. They are matched to the call by id, or by name and order in old
+        versions that log no id.
+        """
         same_id = (entry for entry in self._waiting if entry[0] == response.get("id"))
         same_name = (
             entry for entry in self._waiting if not entry[0] and entry[1].name == response.get("name")

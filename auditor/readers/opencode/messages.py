@@ -31,7 +31,7 @@ class Follower:
         self._chores: list[Session] = []
 
     def parts(self) -> Iterator[Part]:
-        """Yield the session, and a housekeeping session for each compaction, encoded for assembly."""
+        """Yield the session encoded for assembly, then each compaction request as a session of its own."""
         return (session.part() for session in (self._session, *self._chores))
 
     def take(self, message: Message, line: int) -> None:
@@ -71,9 +71,10 @@ class Follower:
     def _step(
         self, key: str, info: Info, pieces: list[Piece], start_s: float | None, line: int
     ) -> float | None:
-        """Record one request and its tools, and return the time at which they had all ended.
+        """Record one request under `key`, and return when it and its tools had ended, or None if unknown.
 
-        `pieces` are the message parts of that request. If no model served it, `start_s` is returned.
+        `pieces` are the parts of the message `info` that belong to that request. If no model served it, only
+        its tools are recorded and `start_s` is returned.
         """
         counted = pieces[-1] if pieces and pieces[-1].tokens else None
         # Before a step has ended, a message of several steps still has the counts of the one before.

@@ -105,9 +105,10 @@ def _place(crossing: Crossing, thread_rows: ThreadRows, parent: ThreadRows, last
 
 
 def _tie_to_tools(parent: ThreadRows, node: Node) -> None:
-    """Set `tool_at` on each crossing that leaves `node`, to the tool call that started the child.
+    """Set `tool_at` on each of a thread's crossings to the index of the tool call that started the child.
 
-    That is a tool call named after the child, or else one marked as delegating, or else a new one.
+    That is a tool call named after the child, or else one marked as delegating, or else a new one. `parent`
+    holds the thread's rows, and `node` the thread and crossings that were built from them.
     """
     # The keys are the index of the call and the tool's name. The name is None for a delegating tool that is
     # not named after a child.

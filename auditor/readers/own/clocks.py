@@ -74,10 +74,10 @@ def _far_apart(child_times_s: list[float], parent_times_s: list[float]) -> bool:
 
 
 def _zone_offset_s(start_s: float, parents: list[float]) -> float | None:
-    """Return the time zone offset under which a child starts soonest after one of its parent's times.
+    """Return the time zone offset to subtract for a child to start soonest after one of its parent's times.
 
     `start_s` is the child's start, and `parents` holds the parent's times. Return None if no real offset
-    makes the child start within `PROMPTLY_S`.
+    makes the child start within a minute (`PROMPTLY_S`).
     """
     late_s, steps = min(divmod(start_s - moment + _ROUNDING_S, ZONE_STEP_S)[::-1] for moment in parents)
     offset_s = steps * ZONE_STEP_S

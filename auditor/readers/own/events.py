@@ -36,7 +36,7 @@ class Event(Struct, array_like=True, gc=False):
 
 
 def parts(rows: Iterable[tuple[int, CallRow]], file: str, context: Context) -> Iterator[Part]:
-    """Convert (line number, row) pairs into events, and yield one `Part` for each run id."""
+    """Yield one `Part` for each run id in the (line number, row) pairs, with its rows stripped of text."""
     by_run: dict[str, list[bytes]] = defaultdict(list)
     for line, row in rows:
         by_run[row.run].append(msgspec.msgpack.encode(_event(row, file, line, context)))

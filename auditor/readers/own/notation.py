@@ -126,7 +126,11 @@ class Notation:
         return (cell for name, cell in self._cells() if name in names)
 
     def _is_grouped(self, column: str, mark: str) -> bool | None:
-        """Whether `mark` before 000 is a thousands separator, or None if the file's cells do not show it."""
+        """Whether `mark` (a comma or a point) separates thousands in a count such as `12.000` in `column`.
+
+        The column's other cells decide, or else those of all count columns. Return None if they do not show
+        it, or disagree.
+        """
         for columns in ({column}, COUNTS):
             shown = {mark != decimal for name, decimal in self._count_marks if name in columns and decimal}
             if shown:

@@ -110,7 +110,10 @@ def distinct(events: list[Event], gaps: Gaps) -> list[Event]:
 
 
 def _doubt_repeats(events: list[Event], gaps: Gaps) -> None:
-    """Add gaps for model calls that seem to be logged twice, and for threads that span several files."""
+    """Add gaps for model calls that seem to be logged twice, and for threads that span several files.
+
+    `events` are one run's rows. Several files get no gap if they look like one rotated log.
+    """
     calls: set[tuple[object, ...]] = set()
     file_of: dict[tuple[str | None, str], str] = {}
     resumed = []

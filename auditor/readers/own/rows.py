@@ -45,7 +45,7 @@ class RowReader:
         }
 
     def ignore(self, heading: str, line: int) -> None:
-        """Note an unknown column, and warn once if its heading resembles a known one."""
+        """Add a gap, once for each heading, if an unknown column's heading resembles a known one."""
         if heading not in self._doubted and len(self._doubted) < 100:
             self._doubted.add(heading)
             if doubt := doubt_about(heading):

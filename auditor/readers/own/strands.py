@@ -33,7 +33,10 @@ class ThreadRows:
 
 
 def strands(events: list[Event], gaps: Gaps) -> list[ThreadRows]:
-    """Group events into threads, in the order of their first rows. The links to parents form no cycle."""
+    """Group one run's rows into threads, in the order of their first rows, and find each thread's parent.
+
+    The parents form no cycle.
+    """
     found: list[ThreadRows] = []
     by_id: dict[tuple[str, str], ThreadRows] = {}
     latest: dict[str, ThreadRows] = {}  # by agent

@@ -19,7 +19,11 @@ _MOST_VARIANTS = 4
 
 
 def prompts_of(runs: Iterable[Run]) -> Prompts:
-    """Return the first standing prompt found for each agent under each hashing key."""
+    """Map (agent, hashing key's id) to the first instructions and tool definitions found for that pair.
+
+    They are given as a (hash, length) for each line or tool. Packs may be hashed with different secret keys,
+    and `key_tag` gives a key's id.
+    """
     found: Prompts = {}
     for run in runs:
         for thread in run.threads:
@@ -29,9 +33,10 @@ def prompts_of(runs: Iterable[Run]) -> Prompts:
 
 
 def aliases(found: Iterable[Prompts]) -> dict[int, int]:
-    """Map the fingerprints of prompt lines to those that the same lines have under another hashing key.
+    """Map the hashes of prompt lines to those that the same lines have under another secret key.
 
-    The key with the lowest tag wins, so that equal lines of an agent end up with one fingerprint.
+    `found` holds agents' prompts by (agent, key's id). The key with the lowest id wins, so that equal lines
+    of an agent end up with one hash, whichever pack they come from.
     """
     variants: dict[str, dict[int, list[list[Block]]]] = defaultdict(lambda: defaultdict(list))
     for prompts in found:

@@ -42,15 +42,15 @@ _KEY_OF_JSON = re.compile(r"(?<=\.)[^.]+")
 
 
 def key_tag(print_: int) -> int:
-    """Return the number that identifies the key a fingerprint was hashed with, or 0 if it had no key.
+    """Return the id of the secret key with which the text hash `print_` was made, or 0 if it had no key.
 
-    Fingerprints can be compared only if their tags are equal.
+    Two hashes can be compared only if these ids are equal.
     """
     return print_ >> KEY_SHIFT if print_ >= _MARK else 0
 
 
 class Concealer:
-    """Hashes a run's fingerprints with a secret key, and its names too if `anonymous`.
+    """Rehashes a run's hashes of text with a secret key, and hashes its names too if `anonymous`.
 
     Values that are already concealed are left alone, so a pack can be packed again.
     """
@@ -85,7 +85,7 @@ class Concealer:
         return name if name.lower() in self._priced_by_name else self._tool(self.without_accounts(name))
 
     def _key_prints(self, run: Run) -> None:
-        """Rehash the run's fingerprints, and the short hashes in its names and paths, with the key."""
+        """Rehash with the secret key, in place, the run's hashes of text and those in its names and paths."""
         keyed = self._print
         run.prompt_print = run.prompt_print and keyed(run.prompt_print)
         for thread in run.threads:
@@ -135,7 +135,10 @@ class Concealer:
         return _MARK | self._tag << KEY_SHIFT | int.from_bytes(self._hash(b"print %d" % print_))
 
     def _checksums(self, text: str) -> str:
-        """Rehash with the key each `[abc123]` hash that stands for a secret in a name or path."""
+        """Rehash with the secret key each short hash, such as `[abc123]`, in a name or path.
+
+        Such a hash stands where a credential or other secret was removed from the text.
+        """
         if "[" not in text:
             return text
         return _CHECKSUM.sub(lambda found: f"[{self._hash(found[0].encode()).hex()}]", text)
@@ -159,11 +162,17 @@ class Concealer:
         return _FOLDERS.sub(lambda folders: self.path(folders[0]), name)
 
     def _key(self, key: re.Match[str]) -> str:
-        """Hash a key in an answer's JSON shape, unless it is a list marker or holds a status or reason."""
+        """Return the hashed form of a matched key in the outline of a JSON answer.
+
+        The list marker `[]`, `reason` and the names of status keys are returned unchanged.
+        """
         return key[0] if key[0] in ("[]", "reason", *STATUS_KEYS) else self._word(key[0])
 
     def _word(self, word: str) -> str:
-        """Return `anon-` and the word's keyed hash. A neutral path segment or a hashed word is kept."""
+        """Return `anon-` and the word's keyed hash.
+
+        An already hashed word is kept, as is a path segment that reveals nothing, such as `..`, `~` or `C:`.
+        """
         return (
             word if _PLAIN_STEP.fullmatch(word) else f"anon-{self._hash(f'word {word}'.encode()).hex()[:10]}"
         )

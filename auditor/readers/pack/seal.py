@@ -22,7 +22,7 @@ def version_in(head: bytes) -> int | None:
 
 
 def sealed(data: bytes) -> bytes:
-    """Return the pack's bytes with the blank checksum replaced by the real one."""
+    """Return the pack's bytes with its SHA-256 checksum in place of the zeros in its footer."""
     found = _find_checksum(data)
     assert found
     return data[: found.start(1)] + _checksum(data, found) + data[found.end(1) :]

@@ -65,7 +65,10 @@ def _merged(found: list[Session], files: dict[str, int]) -> list[Session]:
 
 
 def _fuller(one: ModelCall, other: ModelCall) -> ModelCall:
-    """Return the more detailed of two records of one call, with its gaps filled from the other."""
+    """Return the more detailed of two records of one call.
+
+    A missing model, start time or output length is filled in from the other.
+    """
 
     def shown(call: ModelCall) -> tuple[bool, int, int]:
         results = sum(tool.result_print is not None for tool in call.tools)
@@ -103,7 +106,10 @@ def _is_used(session: Session, node: Node) -> bool:
 
 
 def _families(sessions: list[Session], parent_of: dict[str, Session]) -> dict[str, list[Session]]:
-    """Group the sessions by run id, with parents before their children."""
+    """Group the sessions by run id, with parents before their children.
+
+    `parent_of` maps a session's id to the session that started it. Any other goes by the parent it names.
+    """
     named = {
         session.name: session for session in sorted(sessions, key=lambda session: session.parent is None)
     }

@@ -17,9 +17,10 @@ def start_of(session: Session) -> float:
 
 
 def link(sessions: list[Session]) -> tuple[dict[str, Node], dict[str, Session]]:
-    """Link each session to the children that it started.
+    """Connect each session to the children that it started, and return two maps keyed by session id.
 
-    Return two maps keyed by session id: each session's node, and each linked child's parent session.
+    The first gives each session's thread with its outgoing crossings. The second gives the parent session of
+    each child that was matched to a tool call.
     """
     nodes = {session.id: Node(session.thread) for session in sessions}
     children = [
@@ -56,7 +57,11 @@ def link(sessions: list[Session]) -> tuple[dict[str, Node], dict[str, Session]]:
 
 
 def _place(crossing: Crossing, asked_at: int | None, calls: list[ModelCall]) -> None:
-    """Set the crossing's `asked_at` and `returned_at`, which are indices into the parent's `calls`."""
+    """Set the indices of the parent's `calls` that asked for the child and that first saw its answer.
+
+    `asked_at` is the first of these, or None if no model call asked. The second, `returned_at`, stays None if
+    there is no answer or no call saw it.
+    """
     crossing.asked_at = asked_at
     if asked_at is None or (crossing.tool_at or 0) >= len(calls[asked_at].tools):
         crossing.tool_at = None
@@ -69,10 +74,10 @@ def _place(crossing: Crossing, asked_at: int | None, calls: list[ModelCall]) -> 
 
 
 def _take_likeliest(children: list[Session], spawn: Spawn) -> Session | None:
-    """Remove from `children` and return the one that `spawn` most likely started, or None.
+    """Remove from `children` and return the one that the tool call `spawn` most likely started.
 
     This is for logs that do not name the child. It must have begun during the crossing, and one whose prompt
-    equals the brief is preferred.
+    equals the brief is preferred. Return None if none fits or the crossing has no start time.
     """
     crossing = spawn.crossing
     if crossing.start_s is None:

@@ -30,12 +30,18 @@ class Session(Struct, array_like=True, gc=False):
     task: str | None = None
 
     def chore(self, agent: str, key: str, call: ModelCall) -> "Session":
-        """Return a housekeeping session for one request that the harness made for itself in this session."""
+        """Return a new session for `call`, a request that the harness made for itself in this session.
+
+        `agent` names its thread, such as `compact`, and `key` identifies the call.
+        """
         name, thread = f"{self.id} {agent} {key}", Thread(agent, harness_prompt=True, housekeeping=True)
         return Session(self.stack, name, name, self.file, thread, self.name, {key: call})
 
     def part(self) -> Part:
-        """Encode the session as a `Part`, keyed so that it is assembled with its relatives and branches."""
+        """Encode the session as a `Part`, with keys that group it with its parent and children.
+
+        A key made from a call's time and counts also groups it with sessions that copied its history.
+        """
         names = [self.name, self.parent, *(spawn.child for spawn in self.spawns.values())]
         if self.parent is None or self.thread.housekeeping:
             names.append(next(filter(None, map(mark_of, self.calls.values())), None))
