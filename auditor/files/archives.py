@@ -66,9 +66,10 @@ def is_archive(head: bytes) -> bool:
 
 
 def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputFile]:
-    """Yield the archive's files, named as if it were a folder. Each is closed when the next is yielded.
+    """Yield the files of a zip or tar, named as if it were a folder. Each is closed when the next is yielded.
 
-    Of a zip, only the files in `share` are yielded. Damage and unreadable files are reported as gaps.
+    Of a zip, only this worker's `share` of the files is yielded. Damage and unreadable files are reported as
+    gaps, and are not raised.
     """
     members = _zip_members(archive, share) if is_zip(archive.head) else _tar_members(archive)
     copies: Counter[str] = Counter()
@@ -94,7 +95,11 @@ def files_in(archive: InputFile, gaps: Gaps, share: ZipShare) -> Iterator[InputF
 
 @contextmanager
 def _as_file(member: _Member, name: str, gaps: Gaps, expansion_limit: ExpansionLimit) -> Iterator[InputFile]:
-    """Present an archive member as a seekable `InputFile`, which is valid until the block ends."""
+    """Present an archive member as a seekable `InputFile` called `name`, valid until the `with` block ends.
+
+    Damage is reported to `gaps`. What the file decompresses to counts against `expansion_limit`, the
+    archive's cap on unpacked bytes.
+    """
 
     def chunks() -> Iterator[bytes]:
         try:
@@ -153,9 +158,9 @@ def _tar_members(archive: InputFile) -> Iterator[_Member]:
 
 
 def _after_padding(tape: Tape, offset: int) -> int | None:
-    """Return the offset of the first non-zero byte from `offset` on, or `None` if there is none.
+    """Return the offset of a tar's first non-zero byte from `offset` on, or `None` if there is none.
 
-    Reading to the end also verifies the checksum of a compressed archive.
+    `tape` reads the tar's bytes. Reading to the end also verifies the checksum of a compressed archive.
     """
     while chunk := tape.read(offset, CHUNK_BYTES):
         if rest := chunk.lstrip(b"\0"):

@@ -44,8 +44,9 @@ def is_compressed(start: bytes) -> bool:
 
 
 def decompressed_chunks(stored: IO[bytes], start: bytes) -> Iterator[bytes]:
-    """Yield the content of a file that begins with `start`, decompressing it if it is compressed.
+    """Yield the content of the stream `stored` in chunks, decompressing it if it is compressed.
 
+    `start` is a copy of its first bytes, which show the format; the stream must still be at its beginning.
     Damage raises `UnpackingError`, but only after all that can be read has been yielded.
     """
     if compression := _COMPRESSED.match(start):

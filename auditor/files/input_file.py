@@ -82,7 +82,7 @@ class InputFile:
 
     @property
     def local_path(self) -> str | None:
-        """The file's path, if it is on this machine's disk and neither compressed nor transcoded."""
+        """The file's path on the local disk. None if it has none, or needs decompressing or transcoding."""
         stored = self._stored
         return stored if isinstance(stored, str) and not is_remote(stored) and self._is_plain else None
 
@@ -120,7 +120,7 @@ class InputFile:
 
     @property
     def damaged(self) -> bool:
-        """Whether a gap was reported for a skipped record, or for an unreadable rest of the file."""
+        """Whether reading has so far skipped a record, or given up on the rest of the file."""
         return self.broken or self._skipped > 0
 
     def can_be_sliced(self) -> bool:
@@ -168,15 +168,19 @@ class InputFile:
             raise _TooManySkippedError
 
     def report_missing(self, reason: str, line: int) -> None:
-        """Add a gap for a record that says it lacks some of its content.
+        """Add a gap with `reason` for the record at `line`, which says that some of its content is missing.
 
-        The rest of the file is still read.
+        The file counts once as a skipped file, however many such records it has. The rest of it is still
+        read.
         """
         self._gaps.add("skipped_files", self.name, reason, line, count=0 if self._incomplete else 1)
         self._incomplete = True
 
     def give_up(self, reason: str, code: GapCode = UNSET) -> None:
-        """Record that the rest of the file cannot be read. Only the first reason is reported."""
+        """Mark the file as `broken`, and add a gap saying that `reason` keeps the rest from being read.
+
+        `code` is an optional machine-readable cause for the gap. Only the first call adds a gap.
+        """
         if not self.broken:
             self._gaps.add("skipped_files", self.name, reason, code=code)
         self.broken = True

@@ -73,8 +73,9 @@ def read_records(
 ) -> Iterator[tuple[int, T]]:
     """Yield each record's line number and value, from JSON Lines, consecutive documents or an array.
 
-    A large or damaged document is split at the arrays under `split_keys`. That needs a second stream of the
-    same content, which `open_again` opens. `skip` is called for each unusable record.
+    A large or damaged document comes as several, each with some items of its arrays under `split_keys`. That
+    needs a second stream of the same content, which `open_again` opens. `skip` is called with the line number
+    and the reason for each unusable record.
     """
     start = read_start(stream)
     if is_json_lines(start):
@@ -94,7 +95,8 @@ def read_lines(
 ) -> Iterator[tuple[int, T]]:
     """Yield the line number and value of each JSON Lines record in `chunk` and then in `stream`.
 
-    `first_line` is the number of the first line of `chunk`. The inner loop is the hot path.
+    `chunk` holds the bytes already read from `stream`, and its first line has the number `first_line`. `skip`
+    is called with the line number and the reason for each unusable record. The inner loop is the hot path.
     """
     decode_clean, number = decoder.decode, first_line - 1
     while chunk:

@@ -102,7 +102,11 @@ class Scanner:
             yield self._line, Damage.CUT_SHORT
 
     def outlines(self) -> Iterator[ObjectOutline]:
-        """Scan the whole stream, and yield each split object's index and members (split arrays emptied)."""
+        """Scan the whole stream, and yield (index, members) for each object that has to be split into pieces.
+
+        The index counts such objects in order of their start. Each member is `"key":value` as JSON, with `[]`
+        in place of an array that was split. A second scanner uses these to learn what follows such an array.
+        """
         self._finished = []
         for _ in self:
             yield from self._finished
@@ -110,7 +114,11 @@ class Scanner:
         yield from self._finished
 
     def _look_ahead(self, number: int) -> list[bytes]:
-        """Return all members of the split object with this index, from the scanner that reads ahead."""
+        """Return the `"key":value` members of an object that is being split, including those not yet reached.
+
+        `number` counts the split objects from 0. The members come from a second scanner that reads ahead,
+        with the split arrays empty. The result is [] if that scanner has no such object.
+        """
         while number not in self._members_ahead and (outline := next(self._outlines, None)):
             self._members_ahead[outline[0]] = outline[1]
         return self._members_ahead.get(number, [])
@@ -125,9 +133,10 @@ class Scanner:
             yield from self._pieces(b"", b"", 0)
 
     def _pieces(self, before: bytes, after: bytes, depth: int) -> Iterator[tuple[int, bytes]]:
-        """Split the next object into small ones that each hold a part of its array. Yield `(line, JSON)`.
+        """Consume the next object, and yield `(line, JSON)` for small copies, each with some of its items.
 
-        `before` and `after` are the JSON of the enclosing objects, which is put around every piece.
+        The items are those of its arrays under `split_keys`, and a last copy has those arrays empty. `before`
+        and `after` are the JSON of the `depth` enclosing objects, which is put around every copy.
         """
         if depth > len(self._split_keys):  # no format nests a split key inside itself
             raise _DamageError(Damage.TOO_DEEP)
@@ -157,8 +166,8 @@ class Scanner:
     def _items(self, before: bytes, after: bytes, depth: int) -> Iterator[tuple[int, bytes]]:
         """Consume the next array, and yield `(line, JSON)` for each batch of its items.
 
-        Each batch is put between `before` and `after`. An item that is a large or damaged object is split in
-        turn.
+        Each batch is put between `before` and `after`, the JSON of the `depth` objects around the array. An
+        item that is a large or damaged object is split into smaller objects in turn.
         """
         self._take(1)
         while (byte := self._peek()) != b"]":

@@ -37,7 +37,10 @@ class StoredFile(Struct, array_like=True, frozen=True, order=True):
 
 
 def find_files(paths: Sequence[str | Path], gaps: Gaps) -> list[StoredFile]:
-    """Return the files at or below `paths`, sorted by name. A bad path raises `InputError`."""
+    """Return the files at or below `paths`, which may be URLs, sorted by name.
+
+    A bad path among `paths` raises `InputError`. Anything unreadable below a local one is added to `gaps`.
+    """
     given = sorted({_file_url_to_path(str(path)) for path in paths})
     local = [path for path in given if not _URL.match(path)]
     if problems := [f"{printable(path)}: {problem}" for path in local if (problem := _path_problem(path))]:

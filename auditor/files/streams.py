@@ -35,7 +35,7 @@ class ChunkStream(io.RawIOBase):
 
 @dataclass
 class _Cursor:
-    """An open stream of a `Tape`, with the chunk that was last read from it."""
+    """An open stream that cannot seek, with the chunk that was last read from it and that chunk's offset."""
 
     stream: IO[bytes]
     start: int = 0  # the offset of `chunk`, which was read last
@@ -73,7 +73,11 @@ class Tape:
             self._cursors.pop().stream.close()
 
     def _read_once(self, offset: int, size: int) -> bytes:
-        """Return up to `size` bytes from the one chunk that holds `offset`, using the nearest cursor."""
+        """Return up to `size` bytes from `offset`, stopping at the end of the chunk that holds it.
+
+        It reads on in the open stream that is closest before `offset`, or opens a new one if all are past it.
+        The result is empty past the end of the stream.
+        """
         cursor = max(
             (candidate for candidate in self._cursors if candidate.start <= offset),
             key=lambda candidate: candidate.start,

@@ -32,7 +32,11 @@ class InvalidTextError(ValueError):
 
 
 def decode(data: bytes, policy: DecodingPolicy) -> str:
-    """Decode a whole file, and remove its byte order mark."""
+    """Decode a whole file from UTF-8, UTF-16 or UTF-32, whichever it is, and remove its byte order mark.
+
+    With the `STRICT` policy, invalid bytes raise `InvalidTextError`. With `LENIENT`, they are read as
+    Windows-1252 in UTF-8, and become U+FFFD in the other encodings.
+    """
     encoding = _encoding(data)
     try:
         return data.decode(encoding, policy).lstrip(_BOM)
@@ -91,7 +95,10 @@ def _encoding(start: bytes) -> str:
 
 
 def _read_leniently(error: UnicodeError) -> tuple[str, int]:
-    """Handle a decoding error for `LENIENT`: return the replacement text and the offset to resume at."""
+    """Return the text to put in place of invalid bytes, and the offset to resume at, as a `codecs` handler.
+
+    In UTF-8 the bytes are read as Windows-1252. In any other encoding they become U+FFFD.
+    """
     if not isinstance(error, UnicodeDecodeError):
         raise error
     if error.encoding != "utf-8":

@@ -57,9 +57,10 @@ def is_refusal_word(word: str) -> bool:
 
 
 class AnswerProbe:
-    """A callable that reduces a child's result to an `Answer`: size, hash, status, shape and schema faults.
+    """A callable that reduces a child agent's result to an `Answer`, which holds none of its text.
 
-    The reason why a schema could not be applied is added to `doubts`.
+    That has the result's size, hash, stated status and JSON structure, and how it breaks the description's
+    return schemas. If a schema cannot be applied, the reason is added to the constructor's set `doubts`.
     """
 
     def __init__(self, system: System, doubts: set[str]) -> None:
@@ -96,10 +97,11 @@ class AnswerProbe:
         return answer
 
     def _faults(self, forms: list[object]) -> dict[str, str]:
-        """Map each agent with a return schema to how the answer breaks it, or to "" if the answer fits.
+        """Map the name of each agent with a return schema to how the answer breaks it, or to "" if it fits.
 
-        `forms` are the answer as received, unwrapped, and as JSON embedded in its text. It fits if any of
-        them does. Every schema is tried, since readers learn only later whose answer it is.
+        `forms` are the answer as received, without its framework's wrapper, and as any JSON embedded in its
+        text. It fits if any of them does. Every schema is tried, since readers learn only later whose answer
+        it is. A schema that cannot be applied is left out.
         """
         found = {}
         for name, check in self._checks.items():

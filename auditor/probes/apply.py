@@ -67,7 +67,10 @@ class Probes:
         self._answer = AnswerProbe(system, self._doubts)
 
     def report_doubts(self, gaps: Gaps, file: str) -> None:
-        """Add a gap under `file` for each reason that a schema check was skipped since the last report."""
+        """Add to `gaps`, under the name `file`, each reason why a JSON Schema check could not be made.
+
+        The reasons are those collected since the last call, and are then forgotten.
+        """
         while self._doubts:
             gaps.add("doubtful_records", file, self._doubts.pop())
 
@@ -89,7 +92,11 @@ class Probes:
         return call
 
     def tool_result(self, call: ToolCall, result: Content) -> None:
-        """Record the result's size and hash on `call`, with what it shows, such as an edit or a refusal."""
+        """Record the size and hash of a tool's result on `call`, and set the flags that its text implies.
+
+        Those say that the call edits a file, that it was refused because the file had not been read, and,
+        where the description needs to know, that an approval was declined or that a program changed files.
+        """
         text = as_text(result)
         call.result_chars, call.result_print = len(text), fingerprint(text)
         if call.path:
@@ -109,9 +116,11 @@ class Probes:
 
 
 def _read_arguments(call: ToolCall, arguments: dict[str, Any]) -> None:
-    """Set the call's argument size and hash, its file path and its flags, from the tool's arguments.
+    """Set the call's argument size and hash, and any file path, from the tool's arguments.
 
-    A description that only labels a command or prompt counts in the size, but not in the hash.
+    It also sets whether the call edits that file, reads only part of it, or runs a read-only shell command.
+    An argument such as `description` that only labels a command or prompt counts in the size, but not the
+    hash.
     """
     label_chars = 0
     if not _LABELS.isdisjoint(arguments) and not _LABELLED.isdisjoint(arguments):

@@ -41,7 +41,12 @@ class DeclaredChecks:
         }
 
     def apply(self, call: ToolCall, arguments: Content | None) -> None:
-        """Record on `call` its schema fault and path, and any acceptance check or file writer it runs."""
+        """Check a tool call's arguments against the description, and record the findings on `call`.
+
+        Those are which of the agents' `acceptance` commands it runs (`runs_checks`), which program in its
+        shell command changes files (`writer`), how the arguments break the tool's schema (`schema_fault`),
+        and its `path`.
+        """
         if self._acceptance:
             commands = _commands(arguments)
             call.runs_checks = tuple(
@@ -61,7 +66,11 @@ class DeclaredChecks:
             call.path = as_path(path) if isinstance(path, str) else None
 
     def apply_result(self, call: ToolCall, result: str) -> None:
-        """Record on `call` whether its result declines an approval, and whether it shows changed files."""
+        """Record on `call` what the text of its result shows.
+
+        For a tool that asks for approval, `declined` says whether the answer was no. For a shell command,
+        `writer`, the program thought to have changed files, is corrected from the output.
+        """
         if call.name in self._approvers:
             call.declined = is_declined(result)
         if self._may_write(call):
@@ -74,7 +83,7 @@ class DeclaredChecks:
 def seeks_writers(system: System) -> bool:
     """Whether any agent has a restriction that makes it worth searching shell commands for file writes.
 
-    That is a `denied` list, a limit on its paths, or a claim to be read-only.
+    That is a `denied` list or `paths` in its description, or a claim to be read-only.
     """
     return any(
         agent.denied or agent.paths or (agent.origin and agent.origin.claims_read_only)
@@ -88,7 +97,7 @@ def is_declined(result: str) -> bool:
 
 
 def _invocation(check: str) -> re.Pattern[str]:
-    """Compile a pattern that finds an acceptance check in a shell command.
+    """Compile a pattern that finds `check`, the command that verifies an agent's work, in a shell command.
 
     It matches a script by its file name, since that may be run from any folder.
     """

@@ -16,7 +16,11 @@ Needs = dict[Aspect, list[str]]  # for each kind of check, a hash of each settin
 
 
 def needs_of(system: System) -> Needs:
-    """Map each kind of text check that the description requires to the hashes of the settings behind it."""
+    """Return which checks of the traces' text the description `system` requires, and the settings for each.
+
+    A key is a kind of check, such as "arguments" for the tools' argument schemas. Its value holds a hash of
+    each setting that requires it, sorted. A kind that no setting requires is left out.
+    """
     agents, tools, hints = system.agents.items(), system.tools.items(), system.traces
     shells = [name for name, tool in tools if "execute" in (tool.effects or ())]
     asked: dict[Aspect, Iterable[object]] = {
@@ -42,7 +46,11 @@ def needs_of(system: System) -> Needs:
 
 
 def unmet(needs: Needs, met: dict[str, list[str]]) -> list[Aspect]:
-    """Return the kinds of check in `needs` that have a setting missing from `met`, which a pack recorded."""
+    """Return the kinds of check of the traces' text that a description requires and a pack cannot answer.
+
+    `needs` holds what the description requires, and `met` what was checked when the pack was made. Both map
+    each kind of check to hashes of its settings. A kind is returned if `met` lacks any of its hashes.
+    """
     return [aspect for aspect, digests in needs.items() if not set(digests) <= set(met.get(aspect, ()))]
 
 

@@ -32,7 +32,7 @@ def phrases(texts: Iterable[str], closed_only: bool = False) -> Phrases:
 
 
 def _checksums_of_tails(data: bytes) -> Phrases:
-    """Return a checksum of the last `_TAIL_BYTES` of each complete line that is longer than that.
+    """Return 4-byte checksums, concatenated, of the last `_TAIL_BYTES` of each complete line that is longer.
 
     It uses numpy, since a loop over the lines would take longer than all the rest of reading.
     """

@@ -30,7 +30,10 @@ def forbids_answering(instructions: str) -> bool:
 
 
 def writer_in(command: str) -> str | None:
-    """Name the first well-known program in a shell command that changes the project's files, if any."""
+    """Name the first well-known program in a shell command that changes the project's files, or return None.
+
+    A program that only checks files, or works on temporary ones, does not count.
+    """
     for part in re.split(r"[;&|\n]+", _QUOTED.sub("''", command)):
         if (found := _WRITERS.match(part)) and not _ONLY_CHECKS.search(part) and not _SCRATCH.search(part):
             return found[1] or f"{found[2]} {found[3]}"
@@ -38,10 +41,10 @@ def writer_in(command: str) -> str | None:
 
 
 def writer_after(writer: str | None, result: str) -> str | None:
-    """Return the program that changed files, or `None`, after seeing a shell command's output.
+    """Return the program that changed files, given a shell command's output `result`, or `None` if none did.
 
-    `writer` is the guess that `writer_in` made from the command line. A formatter's output says whether it
-    changed anything, even from inside a script.
+    `writer` is the guess from the command line alone, or `None`. It stands unless a formatter's output says
+    whether it changed anything, which it does even from inside a script. An unnamed one is "a formatter".
     """
     if " reformatted" in result and _REFORMATTED.search(result):
         return writer or "a formatter"

@@ -19,7 +19,7 @@ class SchemaCheck:
     """
 
     def __init__(self, schema: dict[str, Any], doubts: set[str]) -> None:
-        """Compile the schema. The reason why a value could not be checked is added to `doubts`."""
+        """Compile the schema. If a value later cannot be checked, the reason is added to `doubts`."""
         from jsonschema import Draft202012Validator
         from jsonschema.validators import validator_for
         from referencing import Registry

@@ -48,7 +48,10 @@ _SUBDOMAIN_WITH_ID = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{12,}(?=\.[\w-]+\.)
 
 
 def as_path(text: str) -> str:
-    """Return a tool's path with possible secrets hashed or removed, and lone surrogates escaped."""
+    """Return the path argument of a tool call in a form that is safe to report.
+
+    Possible secrets are hashed or removed, lone surrogates are escaped, and an overlong path is hashed whole.
+    """
     return _hashed(text) if len(text) > _LONGEST_PATH_CHARS else _as_path(text)
 
 
@@ -84,7 +87,10 @@ def without_secrets(text: str) -> str:
 
 
 def _before_a_secret(text: str) -> re.Match[str] | None:
-    """Find the setting, encoded URL or webhook route after which the text may be a secret."""
+    """Match the part of the text after which a secret may follow, or return `None` if there is none.
+
+    That is the name of a secret setting, a percent-encoded URL or a webhook's route.
+    """
     # The substring tests keep the patterns off the paths of ordinary files.
     if ("=" in text or ":" in text or " " in text) and (setting := _SECRET_SETTING.search(text)):
         return setting

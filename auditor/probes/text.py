@@ -52,9 +52,10 @@ def fingerprint(text: str) -> int:
 
 
 def blocks(instructions: str, tool_definitions: list[Content]) -> list[Block]:
-    """Return the hash and size in characters of each non-blank line of instructions and each tool definition.
+    """Return (hash, characters) for each non-blank line of `instructions`, and then each tool definition.
 
-    The pieces are small so that the parts that two agents share can be found.
+    Each size includes one character for a separator. The pieces are small so that the parts that two agents
+    share can be found.
     """
     pieces = [line for line in instructions.splitlines() if line.strip()]
     pieces += map(as_text, tool_definitions)

@@ -75,7 +75,7 @@ def assemble(payloads: list[bytes], context: Context) -> Iterator[Run]:
 
 
 def _means(scores: list[dict[str, float]]) -> dict[str, float]:
-    """Return the mean of each metric over the traces of one run."""
+    """Return each metric's mean, by name, over the traces that have it. `scores` has a dict per trace."""
     metrics = sorted({metric for scored in scores for metric in scored})
     return {metric: fmean(scored[metric] for scored in scores if metric in scored) for metric in metrics}
 
@@ -90,7 +90,11 @@ def _tree(spans: list[Span]) -> Tree:
 
 
 def _joined(trees: list[Tree]) -> list[list[Tree]]:
-    """Group traces into runs by test, session or `traces.join_by`. Any other trace is a run of its own."""
+    """Group traces into runs, and return one list of traces for each run.
+
+    Traces form one run if they share the test that `record` was running, or else the value of the attribute
+    that the description's `traces.join_by` names, or else a session id. Any other trace is a run alone.
+    """
     runs: dict[tuple[str | None, str], list[Tree]] = {}
     for tree in trees:
         joins = (span.notes.join for span in tree.spans if span.notes and span.notes.join)

@@ -15,7 +15,11 @@ _CACHE_HIT_S = 2.0
 
 
 def usage_of(span: RawSpan, vocabulary: Vocabulary, is_embedding: bool = False) -> SpanUsage | None:
-    """Return the span's token usage, with its price tier and stated cost, or None if it has no counts."""
+    """Return the span's token usage, with its price tier and logged cost, or None if it has no counts.
+
+    `vocabulary` says which attributes hold them. With `is_embedding`, a total stands in for a missing input
+    count, since an embedding request has no output.
+    """
     counts = {}
     for name, sources in vocabulary.counts.items():
         if (figure := count(first(sources, span))) is not None:

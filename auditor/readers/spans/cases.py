@@ -35,8 +35,9 @@ def case_of(raw: RawSpan) -> str | None:
 def split_cases(spans: list[Span]) -> tuple[list[list[Span]], list[Span]]:
     """Group a trace's spans by eval case, since pydantic-evals puts all cases in one trace.
 
-    Return the groups, without the judges' spans, and the judges' model calls that lay outside every case. It
-    is less sure that those belong to a judge, so the caller reports them.
+    Return the groups, without the spans of judges (evaluators that score the system), and the judges' model
+    calls outside every case. Those are less surely a judge's, so the caller reports them. Each case's spans
+    get a trace id of their own.
     """
     if not any(span.notes and span.notes.eval_part for span in spans):
         return [spans], []
@@ -58,9 +59,10 @@ def split_cases(spans: list[Span]) -> tuple[list[list[Span]], list[Span]]:
 
 
 def _end_before_judging(spans: list[Span], judged: list[Span]) -> None:
-    """End the spans that enclose the judges' calls (`judged`) when judging starts.
+    """Shorten the `spans` that are still open when an eval's scoring starts, so that they end then.
 
-    Nothing changes unless the system's own work had finished by then.
+    `judged` holds the model calls that do the scoring. Nothing changes unless the system's own work had
+    finished by then.
     """
     start_s = min(span.begin for span in judged)
     around = [span for span in spans if span.finish > start_s]
@@ -72,9 +74,10 @@ def _end_before_judging(spans: list[Span], judged: list[Span]) -> None:
 def _eval_context(
     span: Span, by_id: dict[str, Span], contexts: dict[str | None, _EvalContext]
 ) -> _EvalContext:
-    """Return the span id of the eval case around `span`, or None, and whether a judge encloses `span`.
+    """Return (the id of the eval case's span around `span`, whether `span` is part of the eval's scoring).
 
-    `contexts` caches the results by span id.
+    The id is None outside every case. `by_id` holds the trace's spans, and `contexts` caches the results,
+    both by span id.
     """
     path: dict[str, Span] = {}
     at: str | None = span.id

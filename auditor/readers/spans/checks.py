@@ -26,7 +26,11 @@ _OTHER_INPUT = re.compile(
 
 
 def check_total(usage: SpanUsage, model: str | None) -> None:
-    """Correct `usage` in place if it differs from its logged total in a known way, or else set `doubt`."""
+    """Compare input plus output tokens with the logged total, and correct `usage` in place where possible.
+
+    Reasoning tokens that were left out or counted twice, and cache tokens that were counted twice, are
+    corrected. Any other difference beyond rounding sets `usage.doubt`, which marks the counts as suspect.
+    """
     if usage.total_tokens is None or usage.input_tokens is None or usage.output_tokens is None:
         return
     surplus = usage.total_tokens - usage.input_tokens - usage.output_tokens
@@ -52,9 +56,10 @@ def check_total(usage: SpanUsage, model: str | None) -> None:
 
 
 def check_prompt(usage: SpanUsage, span: RawSpan, vocabulary: Vocabulary) -> None:
-    """Set `usage.doubt` if the input count is far too large for the logged prompt.
+    """Mark `usage` as suspect, by setting its `doubt`, if its input count is far too large for the prompt.
 
-    The count is corrected if it was summed over the chunks of a stream, each of which repeated it.
+    The prompt is the one that `span` logs. The count is also corrected if it was summed over the chunks of a
+    stream, each of which repeated it.
     """
     input_tokens = usage.input_tokens or 0
     if input_tokens < _UNLOGGED_TOKENS_IF_STREAMED or usage.summed or usage.media:

@@ -22,7 +22,10 @@ _DOCUMENT_CHARS = 300  # shorter arguments are queries and paths, which stages s
 
 
 def prompt_of(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> Prompt | None:
-    """Return the text-free summary of a request's prompt, or None if the span logs no prompt."""
+    """Reduce a request's prompt to sizes, hashes and tool names, or return None if the span logs no prompt.
+
+    `vocabulary` says which attributes hold the prompt, and `probes` measures its text.
+    """
     conversation = Conversation(first(vocabulary.prompt, span), "user")
     system = [message for message in conversation.messages if message.role == "system"]
     system = system or Conversation(first(vocabulary.instructions, span), "system").messages
@@ -62,7 +65,10 @@ def prompt_is_cut(span: RawSpan, vocabulary: Vocabulary) -> bool:
 
 
 def declared_prompt(span: RawSpan, vocabulary: Vocabulary) -> Prompt | None:
-    """Return the instructions and tool names that an agent's own span declares, or None."""
+    """Return a summary of the instructions and tool names that an agent's own span declares.
+
+    Return None if the span declares neither.
+    """
     instructions, tools = (
         first(vocabulary.agent_instructions, span),
         parsed(first(vocabulary.agent_tools, span)),
@@ -82,7 +88,10 @@ def _standing_phrases(instructions: str) -> Phrases:
 
 @lru_cache(maxsize=256)
 def _standing(instructions: str, tools: str | None) -> Standing:
-    """Summarise a standing prompt, given its instructions and its tool definitions as JSON text."""
+    """Reduce an agent's instructions and tool definitions to sizes, hashes and tool names.
+
+    `tools` holds the definitions as JSON text, and is None if they were not logged.
+    """
     definitions: list[Any] = tool_definitions(tools)
     names = [str(definition.get("name") or definition["type"]) for definition in definitions]
     instructions, team_chars = split_team(instructions)
@@ -102,7 +111,7 @@ def _standing(instructions: str, tools: str | None) -> Standing:
 
 
 def reply_of(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> Reply | None:
-    """Return the text-free summary of a model's reply, or None if the span logs no reply."""
+    """Reduce a model's reply to sizes, hashes and tool calls, or return None if it is empty or not logged."""
     value = first(vocabulary.reply, span)
     if value is None:
         return None
@@ -146,6 +155,10 @@ def _bare_print(arguments: Any) -> int | None:
 
 
 def answer_in(tool: str, arguments: Any) -> Any:
-    """Return the answer within the arguments of a tool that is listed in `ANSWER_TOOLS`."""
+    """Return the agent's answer from the arguments of a tool that delivers it, such as `final_answer`.
+
+    `tool` must be a key of `ANSWER_TOOLS`, which names the argument that holds the answer. If it names none,
+    or that argument is empty, all the arguments are the answer.
+    """
     key = ANSWER_TOOLS[tool]
     return (dig(parsed(arguments), key) if key else None) or arguments

@@ -50,7 +50,11 @@ _KIND_CHARS = 80
 
 
 class Digester:
-    """A converter from `RawSpan` to `Span`, which applies the description's `traces` settings."""
+    """A callable that reduces a `RawSpan`, which holds text, to a `Span`, which holds none.
+
+    It applies the description's `traces` settings, which say which spans are agents, and which attributes
+    join traces into a run, name an eval case or give the expected route.
+    """
 
     def __init__(self, context: Context) -> None:
         self._probes = context.probes
@@ -63,9 +67,10 @@ class Digester:
         self._noted_keys = keys if any(keys) else None
 
     def __call__(self, raw: RawSpan, vocabulary: Vocabulary) -> Span:
-        """Convert a raw span into a `Span` without text.
+        """Classify a raw span and convert it to a `Span` without text.
 
-        The prompt is not read here. It is parsed later, and only for the requests that need it.
+        `vocabulary` says which attributes to read. A model request's prompt is not read here. It is parsed
+        later, and only for the requests that need it.
         """
         kind, name = self._identify(raw, vocabulary)
         span = Span(
@@ -123,7 +128,11 @@ class Digester:
         return self._agent_spans is not None and any(map(self._agent_spans.fullmatch, names))
 
     def _identify(self, raw: RawSpan, vocabulary: Vocabulary) -> tuple[str, str]:
-        """Return the span's kind and its name, which for an agent is the agent's name."""
+        """Return the span's kind, such as "model", "tool" or "agent", and its name.
+
+        An agent's span takes the agent's name. The kind "candidate" means that the span is an agent only if
+        it turns out to call a model itself.
+        """
         kind = _kind(raw, vocabulary)
         if kind == "model":
             return kind, raw.name
@@ -231,7 +240,10 @@ def _counted_request(raw: RawSpan, vocabulary: Vocabulary, is_embedding: bool = 
 
 
 def _noted(raw: RawSpan, key: str | None) -> str | None:
-    """Return a user-configured attribute `key` from the span, its metadata or its resource, or None."""
+    """Return the text of the attribute `key` from the span, its metadata or its resource, in that order.
+
+    `key` comes from the user's description. Return None if it is None, or if none of the three has it.
+    """
     if key is None:
         return None
     found = (raw.get(key), raw.mapping("metadata").get(key.removeprefix("metadata.")), raw.resource.get(key))

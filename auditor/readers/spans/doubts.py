@@ -159,9 +159,10 @@ def _hands_off(agent: TracedAgent) -> bool:
 
 
 def _after_a_pause(tree: Tree) -> Span | None:
-    """Return the first span that begins after the trace's only root has ended and a long pause, or None.
+    """Return the first span that begins after the trace's root has ended and nothing has run for `IDLE_S`.
 
-    The span counts only if it, or a later one, is a model call.
+    Return None if there is no such span, if neither it nor a later span is a model call, or if the trace has
+    several roots or a root with no duration.
     """
     root = tree.spans[0]
     if root.finish == root.begin or (tree.end_s or 0.0) < root.finish + IDLE_S:

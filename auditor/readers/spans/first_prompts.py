@@ -12,9 +12,9 @@ _MAX_CLIMB = 64
 
 
 class FirstPrompts:
-    """A filter for the requests of a trace that may be a thread's first, whose prompts must be parsed.
+    """Tells which model requests of a trace may be the first of a thread, so that their prompts get parsed.
 
-    `spans` holds the spans seen so far, by id, and may grow.
+    `spans` holds the trace's spans seen so far, by id, and the caller may add to it.
     """
 
     __slots__ = ("_first_end_s", "spans")
@@ -24,7 +24,7 @@ class FirstPrompts:
         self._first_end_s: dict[tuple[object, ...], float] = {}
 
     def may_be_first(self, span: Span) -> bool:
-        """Whether the request may be its thread's first, and remember it for later checks.
+        """Whether the model request `span` may be its thread's first. Its end is remembered for later checks.
 
         It is not the first if a request already seen from the same agent ended before it began.
         """
@@ -38,7 +38,11 @@ class FirstPrompts:
         return True
 
     def _anchor(self, span: Span) -> object:
-        """Return a key for the nearest ancestor that could start a thread."""
+        """Return a key for a request's thread: the id of the nearest ancestor that may start a thread.
+
+        For a request in a step of a graph's loop, it is ("graph", the graph's span id). If the ancestors run
+        out, it is the id of the missing parent, or None at a root.
+        """
         for _ in range(_MAX_CLIMB):
             parent = self.spans.get(span.parent or "")
             if parent and parent.kind == "step":

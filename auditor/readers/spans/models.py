@@ -22,7 +22,10 @@ def once(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def own_name(model: str | None) -> str:
-    """Return the normalised part of a name that identifies a well-known model, or "" if it has none."""
+    """Return a model's name in lower case from its family on, such as `claude` or `gpt`, with "-" for ".".
+
+    This drops a provider's or region's prefix. Return "" if the name has no well-known family.
+    """
     found = _OWN_NAME.search((model or "").lower())
     return found[0].replace(".", "-") if found else ""
 
@@ -38,7 +41,7 @@ def may_be_one_model(one: str | None, other: str | None) -> bool:
 
 @lru_cache(maxsize=1024)
 def billed_model(logged: str | None, served: str | None) -> str | None:
-    """Return the model name to bill: the span's (`logged`) or the response's (`served`).
+    """Return the model name to bill: the span's (`logged`) or the response's (`served`). None if neither.
 
     The span's name is preferred, since it may say more, such as a region. The response's wins if it names a
     well-known model and the span's does not agree, as with a deployment or a router.

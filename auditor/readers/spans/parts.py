@@ -72,10 +72,10 @@ def _spans(container: Container, file: InputFile, context: Context) -> Iterator[
 
 
 class _Held:
-    """A buffer of converted spans, by trace.
+    """A buffer that collects one file's `Span`s by trace, and then yields each trace's spans as one `Part`.
 
-    Prompts are parsed after a delay. Whether one is needed depends on the span's parent, which is written
-    after its child.
+    A request's prompt is parsed only after more requests have been added. Whether the prompt is needed
+    depends on the span's parent, which is written after its child.
     """
 
     def __init__(self, file: str, context: Context) -> None:
@@ -117,7 +117,11 @@ class _Held:
             yield Part(sorted(keys), _encode(Excerpt(self._file, trace, spans, self._scores.get(trace, {}))))
 
     def _settle(self, span: Span, raw: RawSpan, vocabulary: Vocabulary) -> None:
-        """Parse a request's prompt if it may be its thread's first, or if it is needed for tool results."""
+        """Fill in what the model request `span` needs from the prompt in `raw`, its original with text.
+
+        `request.prompt` is set if the request may be its thread's first. `request.latest`, the messages since
+        the model's last reply, is set if no tool span of the trace has had a result so far.
+        """
         if span.request and self._traces[raw.trace][1].may_be_first(span):
             span.request.prompt = prompt_of(raw, vocabulary, self._probes)
         if span.request and raw.trace not in self._with_results:

@@ -15,7 +15,10 @@ _MOST_IDS = 200_000  # bounds the memory; later spans keep the line of their rec
 
 
 def placed(spans: Iterable[RawSpan], file: InputFile) -> Iterator[RawSpan]:
-    """Yield the spans, each with `line` set to the line of its id."""
+    """Yield the spans read from `file`, each with `line` moved to the line on which its span id is written.
+
+    This applies only to indented JSON, where one record holds many spans. Other spans keep their `line`.
+    """
     lines = _lines_of_ids(file) if _INDENTED.search(file.head, 0, 4096) else {}
     for span in spans:
         # Small ids may come again in another record of the file.
@@ -25,7 +28,10 @@ def placed(spans: Iterable[RawSpan], file: InputFile) -> Iterator[RawSpan]:
 
 
 def _lines_of_ids(file: InputFile) -> dict[str, list[int]]:
-    """Map span ids to lines. Only the least indented mention counts: deeper ones are links to the span."""
+    """Map each span id in an indented JSON file to the numbers of the lines that state it, in order.
+
+    Only the least indented mentions count, since deeper ones are references to the span.
+    """
     indents: dict[str, int] = {}
     lines: dict[str, list[int]] = {}
     line = 0

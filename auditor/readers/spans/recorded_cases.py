@@ -26,9 +26,10 @@ def case_of(spans: Iterable[Span]) -> RecordedCase | None:
 
 
 def split(spans: list[Span]) -> list[list[Span]]:
-    """Split a trace's spans into one list per recorded test, and give each list its own trace id.
+    """Split a trace's spans into one list for each test that the `record` command ran, and one for the rest.
 
-    A trace covers several tests when there is a span for the whole pytest session.
+    Each test's spans get a trace id of their own. A trace of fewer than two tests stays one list. A trace
+    covers several tests when there is a span for the whole pytest session.
     """
     by_case: dict[str | None, list[Span]] = {}
     for span in spans:
@@ -67,9 +68,10 @@ def join_key(tree: Tree) -> str | None:
 
 
 def label(runs: list[tuple[Run, RecordedCase]], passed: dict[str, bool | None]) -> None:
-    """Give each recorded run its test's id and name, unless it names its own case, and set `run.passed`.
+    """Give each run the id and name of the test that made it, unless it names its own eval case.
 
-    `passed` stays unknown if the test made several runs, since it does not say which of them passed.
+    `runs` pairs each run with its test. `run.passed` is set from `passed`, which maps test ids to outcomes.
+    It stays unknown if the test made several runs, since the outcome does not say which of them passed.
     """
     counts = Counter(recorded.id for _, recorded in runs)
     for run, recorded in runs:

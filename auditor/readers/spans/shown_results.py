@@ -19,7 +19,10 @@ def has_result(span: Span) -> bool:
 
 
 def latest_in(span: RawSpan, vocabulary: Vocabulary) -> Latest | None:
-    """Summarise the messages in a request's prompt after the model's last reply, or return None if empty."""
+    """Return sizes and hashes of the messages that follow the model's last reply in a request's prompt.
+
+    Those are tool results and new input. Return None if they hold no text, or if there are none.
+    """
     messages = Conversation(first(vocabulary.prompt, span), "user").messages
     latest = list(takewhile(lambda message: message.role != "assistant", reversed(messages)))[::-1]
     texts = [text for message in latest for text in message.texts + message.others]
@@ -35,9 +38,10 @@ def latest_in(span: RawSpan, vocabulary: Vocabulary) -> Latest | None:
 
 
 def drop_unneeded(spans: Collection[Span]) -> None:
-    """Clear the tool results that were recovered from prompts, if any tool span has a result of its own.
+    """Clear `latest` on every request among a trace's `spans`, if any tool span logs a result of its own.
 
-    How many were recovered depends on the input's order, and a run must not.
+    `latest` holds the tool results that were recovered from the request's prompt. How many were recovered
+    depends on the input's order, and a run must not.
     """
     if any(map(has_result, spans)):
         for span in spans:

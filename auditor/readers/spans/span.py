@@ -49,7 +49,7 @@ class SideCall(Struct, array_like=True, gc=False):
 
 
 class Standing(Struct, array_like=True, gc=False):
-    """The text-free summary of a standing prompt: an agent's instructions and tool definitions."""
+    """An agent's instructions and tool definitions, reduced to sizes, hashes and tool names."""
 
     blocks: list[Block]
     tool_names: list[str] | None
@@ -68,7 +68,7 @@ class Prompt(Struct, array_like=True, gc=False):
 
 
 class Latest(Struct, array_like=True, gc=False):
-    """A summary of the messages that follow the model's last reply in a prompt, such as tool results."""
+    """Sizes and hashes of the messages after the model's last reply in a prompt, such as tool results."""
 
     results: list[tuple[int, int]]  # the length and fingerprint of each tool result
     phrases: Phrases

@@ -39,9 +39,9 @@ def tool_use(span: RawSpan, vocabulary: Vocabulary, name: str, outcome: Outcome,
 
 
 def handoff(span: RawSpan, vocabulary: Vocabulary, probes: Probes) -> ToolUse:
-    """Convert a handoff span to a `ToolUse`.
+    """Represent a span for a handoff between agents as a successful call of a tool `transfer_to_<agent>`.
 
-    Its status is ignored, because frameworks mark successful ones as errors too.
+    The span's status is ignored, because frameworks mark successful handoffs as errors too.
     """
     target = as_name(first(vocabulary.delegate, span))
     call = probes.tool_call(f"transfer_to_{target or 'agent'}", None)

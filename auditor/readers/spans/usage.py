@@ -85,11 +85,11 @@ _MODEL_KEYS = ("model", "model_name", "model_version", "modelVersion")
 
 
 def settle(counts: dict[str, int], cache_apart: bool | None = None) -> SpanUsage | None:
-    """Build a usage in which input includes the cache and output includes reasoning.
+    """Build a usage from logged token counts, so that input includes the cache and output includes reasoning.
 
-    `counts` are keyed as in `_SPELLINGS`. A true `cache_apart` says that their input excludes the cache;
-    otherwise the figures themselves often show which convention they follow. Return None if the input, output
-    and cache counts are all zero or missing.
+    `counts` has the keys of `_SPELLINGS`, such as "input", "output", "cache_read" and "reasoning". A true
+    `cache_apart` says that its input excludes the cache; otherwise the figures often show whether it does.
+    Return None if the input, output and cache counts are all zero or missing.
     """
     input_tokens, output = counts.get("input"), counts.get("output")
     input_tokens = input_tokens and input_tokens + counts.get("tool_input", 0)
@@ -145,7 +145,11 @@ def from_object(given: Any, cache_inside: bool = False) -> SpanUsage | None:
 
 
 def counts_in(usage: dict[str, Any]) -> dict[str, int]:
-    """Return the token counts in a usage object, keyed as in `_SPELLINGS`."""
+    """Return the token counts in any provider's usage object, under common names. Absent ones are left out.
+
+    The names are "input", "output", "total", "tool_input", "reasoning", "cache_read", "cache_write",
+    "cache_write_5m", "cache_write_1h", and those for media, such as "input_audio".
+    """
     counts: dict[str, int] = {}
     members = list(usage.items())
     for spelling, value in members:  # nested members are appended during the loop
@@ -169,9 +173,10 @@ def _medium_count(spelling: str, item: dict[str, Any]) -> tuple[str, Any]:
 
 
 def _add_iterations(usage: SpanUsage, iterations: list[dict[str, Any]]) -> None:
-    """Add the compactions and advisors among a response's `iterations` to `usage.side_calls`.
+    """Add the extra requests among the `iterations` of an Anthropic response to `usage.side_calls`.
 
-    Anthropic's main counts cover only iterations of type `message`.
+    Those are compactions and calls to an advisor model, which Anthropic's main counts leave out: they cover
+    only iterations of type `message`. `usage.summed` is set if the main counts cover several iterations.
     """
     others = [iteration for iteration in iterations if iteration.get("type") in tuple(_SIDE_CALLS)]
     usage.summed = len(iterations) - len(others) > 1
@@ -192,7 +197,10 @@ def tier_words(holder: dict[str, Any]) -> list[str]:
 
 
 def from_response(response: Any) -> SpanUsage | None:
-    """Return the usage inside a raw response, merged if it appears more than once, or None."""
+    """Return the token usage in a provider's response, given as a dict or JSON text, or None if it has none.
+
+    Usage that appears in several places of the response is merged.
+    """
     if type(response) is str and "usage" not in response:
         return None
     response, usage, words = as_mapping(response), None, []
@@ -207,10 +215,10 @@ def from_response(response: Any) -> SpanUsage | None:
 
 
 def model_in(response: dict[str, Any]) -> str | None:
-    """Return the model that a raw response names, or None.
+    """Return the model that a provider's response names, or None if it names none.
 
-    An object that does not look like a response gives None, since a structured answer may have a `model` key
-    too.
+    An object that does not look like a response also gives None, since a structured answer may have a `model`
+    key too.
     """
     if _RESPONSE_KEYS.isdisjoint(response):
         return None
@@ -222,7 +230,8 @@ def model_in(response: dict[str, Any]) -> str | None:
 def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None:
     """Merge two usages of one request, by filling in one of them in place, and return it.
 
-    `known` wins where they conflict, unless `other` shows cache tokens that `known` left out.
+    `known` wins where they conflict, unless `other` shows cache tokens that `known` left out. If either is
+    None, the other is returned as it is.
     """
     if known is None or other is None:
         return known or other
@@ -249,7 +258,7 @@ def fuller(known: SpanUsage | None, other: SpanUsage | None) -> SpanUsage | None
 
 
 def _media_counts(media: Media | None) -> int:
-    """Return how many of the media counts are known to be above zero."""
+    """Return how many of the audio, image and video token counts in `media` are above zero, or 0 for None."""
     return sum(map(bool, astuple(media))) if media else 0
 
 

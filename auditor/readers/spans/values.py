@@ -72,7 +72,10 @@ def count(value: Any) -> int | None:
 
 
 def dollars(value: Any) -> float | None:
-    """Return a positive cost, or None. Zero is unknown: platforms write it for a model with no price."""
+    """Convert a logged cost to a number, or return None if it is not a plausible positive number.
+
+    Zero is unknown too: platforms write it for a model with no price.
+    """
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
@@ -94,7 +97,10 @@ def literal(value: Any) -> Any:
 
 
 def python_object(text: str) -> Any:
-    """Parse a dict that instrumentation logged with `str()`, or return None."""
+    """Parse a dict that instrumentation logged with `str()`. Return None for any other text.
+
+    Its keys must all be strings.
+    """
     value = literal(text) if text.startswith("{'") else None
     return value if type(value) is dict and all(type(key) is str for key in value) else None
 

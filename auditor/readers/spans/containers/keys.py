@@ -9,9 +9,9 @@ _OPENS_JSON = re.compile(rb"\s*[\[{]|.*\n\{")
 
 
 def has_keys(*required: str) -> Callable[[InputFile], bool]:
-    """Return a test of whether a file starts as JSON and has, for each regex, a matching key in its head.
+    """Return a test of whether a file starts as JSON and has a key that matches each regex in `required`.
 
-    Keys inside quoted strings do not match.
+    Only the file's first bytes are searched. Keys inside quoted strings do not match.
     """
     patterns = [re.compile(rb'"(?:%b)"\s*:' % key.encode()) for key in required]
     return lambda file: (

@@ -27,13 +27,20 @@ def _runs(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _kind(run: dict[str, Any]) -> Any:
-    """Return a LangSmith run's type. A `patch` without its `post` has none, so its outputs decide."""
+    """Return the `run_type` of a LangSmith run, which is LangSmith's word for a span.
+
+    An update (`patch`) whose creation record (`post`) is missing has no type. It is then "llm" if its outputs
+    look like a model's, and otherwise "chain".
+    """
     outputs = as_mapping(run.get("outputs"))
     return run.get("run_type") or ("llm" if "generations" in outputs or "choices" in outputs else "chain")
 
 
 def _counts(run: dict[str, Any]) -> dict[str, Any]:
-    """Return a LangSmith run's token count fields. The `runs.query` API nests the details under `raw`."""
+    """Return the fields of a LangSmith run whose names end in `_tokens` or `_token_details`.
+
+    The `runs.query` API nests the details under `raw`, so that level is removed.
+    """
     names = [key for key in run if key.endswith(("_tokens", "_token_details"))]
     return {key: dig(run[key], "raw") or run[key] for key in names}
 

@@ -50,7 +50,11 @@ def _raw(row: dict[str, Any], line: int) -> RawSpan:
 
 
 def _as_sent(span: RawSpan) -> RawSpan:
-    """Restore the token total that the span stated, which Phoenix replaces by input plus output."""
+    """Restore the span's original token total in place, and return the span.
+
+    Phoenix overwrites `llm.token_count.total` with input plus output, but `gen_ai.usage.total_tokens` keeps
+    the total that was sent.
+    """
     sent = {
         name: count(span.get(f"gen_ai.usage.{name}_tokens")) or 0 for name in ("input", "output", "total")
     }
@@ -60,7 +64,11 @@ def _as_sent(span: RawSpan) -> RawSpan:
 
 
 def api_span(row: dict[str, Any], line: int) -> RawSpan:
-    """Read a span of the REST API, which flattens even the attributes that were sent as one JSON value."""
+    """Convert a span from Phoenix's REST API, found at `line` of its file, to a `RawSpan`.
+
+    The API flattens even `metadata` and `tool.parameters`, which were each sent as one JSON value, so those
+    two are nested again.
+    """
     span = _as_sent(raw_span(row, line))
     for whole in ("metadata", "tool.parameters"):
         if keys := [key for key in span.attributes if key.startswith(f"{whole}.")]:

@@ -41,7 +41,11 @@ def _as_one_row(items: list[Any]) -> list[Any]:
 
 
 def _rows(record: Any, trace: Any = None, depth: int = 0) -> Iterator[tuple[dict[str, Any], Any]]:
-    """Yield the span objects nested in a record, each with the trace id of the object around it."""
+    """Yield (object, trace id) for each object that may be a span in a JSON record, however it is wrapped.
+
+    The trace id is that of the nearest enclosing object that has one, or else `trace`. `depth` counts the
+    levels of recursion, which are limited.
+    """
     if type(record) is list and depth < 6:
         for item in _as_one_row(record):
             yield from _rows(item, trace, depth + 1)
@@ -54,7 +58,10 @@ def _rows(record: Any, trace: Any = None, depth: int = 0) -> Iterator[tuple[dict
 
 
 def _contents(record: dict[str, Any]) -> Any:
-    """Return the spans that a record wraps, or None. A log store keeps each span in a field of its row."""
+    """Return the span or spans that a record wraps, or None if it is itself a span or wraps none.
+
+    A log store keeps each span in a field of its row.
+    """
     if _is_span(record):
         return None
     if not pick(record, *_SPAN_IDS, "context") and (listed := pick(record, *_LISTS)) is not None:

@@ -96,9 +96,10 @@ def _duration_s(record: Row) -> float:
 
 
 def _usage(metrics: Any, run: Row) -> SpanUsage | None:
-    """Convert Agno's `metrics` to a usage, going by the provider of `run`. Return None if it has no counts.
+    """Convert Agno's `metrics` to token usage, or return None if it has no counts.
 
-    Agno passes on each provider's own counts, leaves out zeros, and makes up the total.
+    Agno passes on each provider's own counts, so the provider and model of `run`, a saved Agno run, decide
+    how they are read. Agno also leaves out zeros, and makes up the total.
     """
     counts = {"cache_read": 0} | counts_in(as_mapping(metrics))
     counts.pop("total", None)
@@ -132,7 +133,11 @@ class _Timeline:
         return self._spans[-1]
 
     def _add_run(self, run: Row, parent: RawSpan | None, earliest_s: float, depth: int) -> float:
-        """Add the spans of a run and its children, and return the time at which it ends."""
+        """Add the spans of a saved Agno run and its child runs under `parent`, and return the run's end time.
+
+        `parent` is None for a top-level run. The run starts no earlier than `earliest_s`. `depth` is the
+        number of runs around it, and limits the recursion.
+        """
         now_s = max(earliest_s, _start_s(run) or 0.0)
         said = attributes.agent(
             _STACK, pick(run, "agent_name", "team_name"), pick(run, "agent_id", "team_id")
@@ -187,9 +192,11 @@ class _Timeline:
         times_s: tuple[float, float],
         depth: int,
     ) -> float:
-        """Add the span of a tool call and of any runs that it started, and return its end time.
+        """Add spans for a tool call of the Agno `run` and for any runs that it started. Return its end time.
 
-        `times_s` are the end of the request that asked for it, and the end of the tool before it.
+        `message` holds the tool's result, and `agent` is the span of `run`, which is nested `depth` runs
+        deep. The started runs are removed from `children`, the child runs that have no span yet. `times_s`
+        are the end of the request that asked for the call, and the end of the tool before it.
         """
         call_id, name = message.get("tool_call_id"), str(message.get("tool_name"))
         records = list(map(as_mapping, as_list(run.get("tools"))))

@@ -16,7 +16,11 @@ def agent(stack: str, name: Any, agent_id: Any = None) -> Attributes:
 
 
 def request(stack: str, model: Any, usage: SpanUsage | None, reply: Any, **more: Any) -> Attributes:
-    """Return a model request's span attributes. `more` may hold the `provider`, `prompt` and `tools`."""
+    """Return OpenTelemetry GenAI span attributes for a model request that was read from a database.
+
+    `stack` names the agent framework, and `reply` holds the output messages. `more` may hold the `provider`,
+    the input messages as `prompt`, and the tool definitions as `tools`.
+    """
     return operation("chat", stack) | {
         "gen_ai.request.model": model,
         "gen_ai.provider.name": more.get("provider"),

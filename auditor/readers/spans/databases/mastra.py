@@ -97,7 +97,10 @@ def _reply(output: Any) -> Any:
 
 
 def _hides_requests(loop: Row, trace: list[Row]) -> bool:
-    """Whether a generation span sums several requests: tools ran during it, and it has no request spans."""
+    """Whether `loop`, a Mastra generation span among the spans of `trace`, sums several model requests.
+
+    It does if tools ran during it and it has no child spans for single requests.
+    """
     if any(row["spanType"] in _REQUESTS and row.get("parentSpanId") == loop["spanId"] for row in trace):
         return False
     parents, start, end = (loop["spanId"], loop.get("parentSpanId")), loop["startedAt"], loop.get("endedAt")

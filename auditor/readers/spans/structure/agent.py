@@ -59,5 +59,5 @@ class TracedAgent:
 
     @property
     def current(self) -> "TracedAgent":
-        """The earlier agent whose thread this agent was merged into, or else this agent."""
+        """The agent that holds this agent's calls: the earlier one whose thread it continues, or itself."""
         return self.merged_into or self

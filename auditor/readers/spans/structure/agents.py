@@ -26,7 +26,7 @@ _AGENT_KINDS = ("agent", "candidate", "node")
 
 
 class _Place(NamedTuple):
-    """The context that a span passes down to its children."""
+    """Where a span sits in its trace: the agent, tool call and group of agents that enclose it."""
 
     agent: TracedAgent | None = None
     tool: Span | None = None
@@ -42,7 +42,11 @@ def find_agents(tree: Tree) -> list[TracedAgent]:
 
 
 def _contents(tree: Tree) -> list[int]:
-    """Return, for each span by index, bit flags such as `_CALLS` and `_TOOLS` for what lies below it."""
+    """Return bit flags for what lies below each span, by the span's index, with an extra entry for no parent.
+
+    The flags are `_CALLS` (a model call), `_MORE_CALLS` (several), `_ASKS` (one that asks for a tool),
+    `_TOOLS`, `_AGENTS` and `_USAGE` (a model call or token counts at any depth, even inside a tool or agent).
+    """
     below = [0] * (len(tree.spans) + 1)  # the last is for NO_PARENT
     for index, span, parent in tree.upwards():
         found = below[index]
@@ -98,9 +102,10 @@ class _Finder:
         return self._without_echoes()
 
     def _follows(self, span: Span, parent: int, agent: TracedAgent) -> bool:
-        """Whether `span` began after both `agent` and its own parent, a plain span at index `parent`, ended.
+        """Whether `span` began after both `agent` and its own parent, the span at index `parent`, had ended.
 
-        Such a span handles a message that the agent sent, and is not the agent's own work.
+        The parent must be of kind "other", which means no agent, tool or request. `span` then handles a
+        message that the agent sent, and is not the agent's own work.
         """
         sender = self._tree.spans[parent]
         return sender.kind == "other" and ended_before(agent.span, span) and ended_before(sender, span)
@@ -137,7 +142,11 @@ class _Finder:
         return agent
 
     def _aside(self, span: Span, owner: TracedAgent | None) -> TracedAgent:
-        """Create a housekeeping agent for model calls that are made outside `owner`'s context."""
+        """Add and return a pseudo-agent for the model calls that a tool or hook at `span` makes for itself.
+
+        Those calls are outside the conversation of `owner`, the agent that ran it. The pseudo-agent takes the
+        name of `owner`, or a default name if that is None.
+        """
         return self._new(TracedAgent(owner.name if owner else UNNAMED_ROOT, span, aside=True))
 
     def _add_request(self, span: Span, place: _Place) -> None:
@@ -161,7 +170,11 @@ class _Finder:
             agent.failures.append(span)
 
     def _add_tool(self, index: int, span: Span, place: _Place) -> _Place:
-        """Assign a tool span to its agent, and return the context for the span's children."""
+        """Assign the tool span at `index` of the tree to its agent. Return what encloses its children.
+
+        `place` holds the agent and tool that enclose the span itself. A tool that runs a model loop of its
+        own also becomes a new agent.
+        """
         assert span.tool
         name, below = span.tool.call.name, self._below[index]
         # A graph runs tools in a node of their own, beside the agent that asked for them.
@@ -190,7 +203,11 @@ class _Finder:
         return _Place(owner, span, caller=self._aside(span, owner) if below & _CALLS else None)
 
     def _add_agent(self, index: int, span: Span, place: _Place) -> _Place:
-        """Create an agent unless the span is a wrapper or empty. Return the context for its children."""
+        """Create an agent for the span at `index` of the tree, and return what encloses the span's children.
+
+        `place` holds the agent and tool that enclose the span itself. No agent is created if the span is
+        empty, only wraps other agents, or is a second span for the agent around it.
+        """
         below, name = self._below[index], self._name(span, place)
         # An agent's summed usage is used only where there are no model spans. A wrapper's sum repeats that of
         # its agents.
@@ -213,7 +230,7 @@ class _Finder:
     def _is_silent_agent(self, span: Span, below: int, place: _Place) -> bool:
         """Whether the span is an agent whose model calls were not logged, or that failed before its first.
 
-        `below` holds the span's flags from `_contents`.
+        `below` holds bit flags for what lies below the span, and `place` the agent and tool that enclose it.
         """
         if below & _USAGE or span.kind == "node":
             return False
@@ -247,9 +264,10 @@ def _owner(span: Span) -> str | None:
 
 
 def _classify_graphs(tree: Tree) -> None:
-    """Decide for each graph whether it is one agent's loop or a pipeline of agents.
+    """Decide whether each graph in the trace, such as LangGraph's, is one agent's loop or several agents.
 
-    Every graph becomes a `candidate`, and each node that is part of a loop becomes a `step`.
+    Span kinds change in place. A node that is part of a loop, or calls no model, becomes a "step", which is
+    never an agent. The graph's span becomes a "candidate", which is an agent only if it calls a model itself.
     """
     nodes: dict[int, list[tuple[int, Span]]] = {}
     for index, span in enumerate(tree.spans):

@@ -18,9 +18,10 @@ _MIN_FILL = 0.9
 
 
 def link(agents: list[TracedAgent]) -> list[TracedAgent]:
-    """Set each agent's `parent`, `kind` and `asked`, and return the agents in order of start.
+    """Build each agent's calls and work out which agent started it. Return the agents in order of start.
 
-    An agent that continues an earlier agent's thread is merged into that agent and left out.
+    This sets `parent`, `kind` (such as a call or a handoff) and `asked` (the model call and tool call that
+    started it). An agent that continues an earlier agent's thread is merged into that agent and left out.
     """
     for agent in agents:
         fill_calls(agent)
@@ -39,7 +40,10 @@ def link(agents: list[TracedAgent]) -> list[TracedAgent]:
 
 
 def _adopt(agents: list[TracedAgent]) -> None:
-    """Attach each agent whose span is not under a tool span to the tool that ran it, by time and name."""
+    """For each agent that is not under a tool span, find the tool span that ran it, going by time and name.
+
+    If one fits, it becomes the agent's `tool`, and the agent that called the tool becomes its `host`.
+    """
     loose = [agent for agent in agents if agent.tool is None and not agent.aside]
     if len(loose) < 2:
         return
@@ -61,9 +65,10 @@ def _adopt(agents: list[TracedAgent]) -> None:
 
 
 def _fit(agent: TracedAgent, span: Span, taken: set[int]) -> float:
-    """Score how likely it is that this tool span ran the agent, by time and name. 0 means that it did not.
+    """Score how likely it is that the tool `span` ran `agent`. Higher is likelier, and 0 means it did not.
 
-    `taken` holds the `id()` of each tool span that already has an agent.
+    The score is the share of the span's time that the agent fills, plus 2 if the names match and the span is
+    free. `taken` holds the `id()` of each tool span that already has an agent; those fit only by name.
     """
     if span.finish + SLACK_S < agent.worked_until_s or span.finish <= span.begin or not span.tool:
         return 0
@@ -91,10 +96,11 @@ def _link_siblings(group: list[TracedAgent]) -> None:
 
 
 def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAgent) -> None:
-    """Link an agent that starts a new trace of a conversation, after a person has spoken again.
+    """Connect an agent that starts a new trace of a conversation, after a person has spoken again.
 
-    `before` is the sibling that finished last. `namesake` is the earlier agent of the same name, whose thread
-    the agent may continue.
+    An agent that runs inside another becomes its child. Otherwise, if it continues the conversation of
+    `namesake`, the earlier agent of the same name, it is merged into that one. The wait for the person is
+    then counted from the end of `before`, the sibling that finished last.
     """
     if agent.host:
         _link_to_host(agent)
@@ -106,9 +112,11 @@ def _link_next_turn(agent: TracedAgent, before: TracedAgent, namesake: TracedAge
 
 
 def _follow(agent: TracedAgent, before: TracedAgent) -> bool:
-    """Link `agent` to `before`, the sibling that finished last, by a handoff, as a stage or as a resumption.
+    """Record how `agent` took over the work from `before`, the sibling that finished last, and return True.
 
-    Return False if `before` did not pass it the work, so that it is still unlinked.
+    It did so by a handoff or as a pipeline's next stage, which sets its `parent` and `kind`, or by resuming
+    an earlier thread, which merges it into that. Return False, changing nothing, if `before` did not pass it
+    the work.
     """
     sender = before.current
     if before.name != agent.name and (transfer := _transfer(before, agent)):
@@ -152,15 +160,19 @@ def _link_to_host(agent: TracedAgent) -> None:
 
 
 def _call_before(sender: TracedAgent, agent: TracedAgent) -> int | None:
-    """Return the index of the last call that `sender` began before `agent`. None if absent or a sum."""
+    """Return the index in `sender.calls` of the last model call that began no later than `agent`.
+
+    Return None if there is none, or if that call is only a sum over requests that were not logged singly.
+    """
     index = bisect_right(sender.requests, agent.span.begin, key=lambda span: span.begin) - 1
     return index if index >= 0 and not sender.calls[index].aggregate else None
 
 
 def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None, ToolCall] | None:
-    """Return the (model call, tool call) with which `sender` handed off just before `agent` began, or None.
+    """Return the (model call, tool call) with which `sender` handed off just before `agent` began.
 
-    The handoff tools of that model call get the role `control`.
+    Return None if it did not hand off. The model call is None if it is not known. The handoff tool calls that
+    are found get the role "control".
     """
     index = _call_before(sender, agent)
     asker = None if index is None else sender.calls[index]
@@ -178,10 +190,11 @@ def _transfer(sender: TracedAgent, agent: TracedAgent) -> tuple[ModelCall | None
 def _asked_without_span(
     host: TracedAgent, index: int, agent: TracedAgent
 ) -> tuple[ModelCall, ToolCall] | None:
-    """Return the (model call, tool call) that started a child that has no tool span, as in smolagents.
+    """Return the (model call, tool call) with which `host` started `agent`, a child that has no tool span.
 
-    `index` is that of the host's last call before the child. The tool call is created if the model logged
-    none. Return None if the host's code, and not its model, started the child.
+    smolagents logs children that way. `index` is that of the last call in `host.calls` before the child. The
+    tool call is created if the model logged none. Return None if the code of `host`, and not its model,
+    started the child.
     """
     asker, waiting = host.calls[index], host.unexecuted.get(id(host.calls[index]), [])
     call = next((tool for tool in waiting if plain(agent.name) in plain(tool.name)), None)

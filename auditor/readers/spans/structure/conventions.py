@@ -21,7 +21,11 @@ def share_conventions(spans: list[Span]) -> None:
 
 
 def _share_cache_apart(usages: list[SpanUsage], source: str, model: str | None) -> None:
-    """If some calls show that the cache is outside the logged input, add it to the input of the others."""
+    """Add cache tokens to input counts, in place, if other requests show that the logged input excludes them.
+
+    `usages` are those of the requests to one `model` that one instrumentation, named by `source`, logged.
+    Where the evidence is weak, the counts are marked as suspect, and may stay as they are.
+    """
     apart = [usage for usage in usages if usage.cache_apart]
     writes_apart = [usage for usage in usages if usage.writes_apart]
     if not apart and not writes_apart:
@@ -58,7 +62,10 @@ def _doubt(usages: list[SpanUsage]) -> None:
 
 
 def _restore_zeros(usages: list[SpanUsage]) -> None:
-    """Set missing cache-read counts to 0 if the instrumentation logs such counts but never a zero."""
+    """Set missing cache-read counts to 0 if some of `usages` have cached tokens, but none states 0 reads.
+
+    `usages` come from one instrumentation and provider, which is then taken to leave out zeros.
+    """
     reads = {usage.cache_read_tokens for usage in usages}
     if None in reads and 0 not in reads and any(map(_cached, usages)):
         for usage in usages:

@@ -12,7 +12,11 @@ from auditor.readers.spans.structure.boundaries import SLACK_S
 
 
 def find_crossings(agents: list[TracedAgent], threads: list[TracedAgent]) -> list[Crossing]:
-    """Return a run's crossings. `threads` are the agents that have a thread, in the run's order."""
+    """Return a run's crossings, in order of start: one for each agent that has a parent.
+
+    A child that left no spans gets one too, from the tool call that started it. `agents` are all the run's
+    agents. `threads` are those that have a thread, in the order of the run's threads.
+    """
     finder = _Finder(agents, threads)
     found = [finder.into(agent, agent.parent) for agent in agents if agent.parent]
     used = {id(agent.asked[1]) for agent in agents if agent.asked}
@@ -65,7 +69,7 @@ class _Finder:
         return crossing
 
     def without_log(self, parent: TracedAgent, span: Span) -> Crossing:
-        """Return the crossing for a delegating tool span whose child left no spans."""
+        """Return the crossing for `span`, a tool call by `parent` that started a child with no spans."""
         assert span.tool
         crossing = Crossing(self._threads[parent], span.tool.delegate or "", file=span.file, line=span.line)
         self._ask(crossing, *parent.askers[id(span)])
@@ -74,9 +78,10 @@ class _Finder:
         return crossing
 
     def _passed_on_chars(self, stage: TracedAgent) -> int | None:
-        """Return the most characters that a stage can pass to the next: the task and every answer so far.
+        """Return the most characters that `stage`, an agent in a pipeline, can pass to the next agent.
 
-        Return None if one of those answers was not logged.
+        That is the pipeline's task plus every answer so far. Return None if one of those answers was not
+        logged.
         """
         task, answer = stage.prompt.brief if stage.prompt else None, _answer(stage)
         before = self._held_chars.get(stage, task.chars if task else 0)
@@ -89,7 +94,11 @@ class _Finder:
             crossing.tool_at = next(index for index, tool in enumerate(asker.tools) if tool is call)
 
     def _return(self, crossing: Crossing, parent: TracedAgent, end_s: float) -> None:
-        """Set the crossing's `returned_at` and `background`, given that the child finished at `end_s`."""
+        """Record on `crossing` when `parent` got the result of a child that finished at `end_s`.
+
+        `returned_at` becomes the index of the parent's first model call after that, or None if it made none.
+        `background` becomes whether the parent made calls while the child ran.
+        """
         earliest = 0 if crossing.asked_at is None else crossing.asked_at + 1
         after = bisect_left(parent.requests, end_s - SLACK_S, earliest, key=lambda span: span.begin)
         crossing.returned_at = after if after < len(parent.requests) else None
@@ -100,9 +109,11 @@ class _Finder:
     def _as_its_tool_shows(
         self, crossing: Crossing, span: Span, parent: TracedAgent, worked_until_s: float
     ) -> None:
-        """Take the crossing's brief, answer, outcome and times from the tool span that ran the child.
+        """Update `crossing` from `span`, the tool call with which `parent` ran the child.
 
-        That span shows what the parent really sent and received. `worked_until_s` is when the child finished.
+        That span shows what the parent really sent and received. It gives the brief (the child's task),
+        answer, outcome and times. If the span ended before `worked_until_s`, when the child finished, it only
+        launched the child, and only the brief is set.
         """
         use, call = span.tool, parent.askers[id(span)][1]
         assert use
@@ -135,7 +146,11 @@ def _answer(agent: TracedAgent) -> Answer | None:
 
 
 def _at_most(brief: Brief | None, written_chars: int | None) -> Brief | None:
-    """Cap a brief's size at what the parent wrote. Code loaded the rest of the child's first message."""
+    """Return `brief`, the summary of a child's task, with its size capped at `written_chars`.
+
+    That is how much the parent's model wrote; code loaded the rest of the child's first message. If either
+    argument is None, `brief` is returned as it is.
+    """
     if brief and written_chars is not None and written_chars < brief.chars:
         return replace(brief, chars=written_chars)
     return brief

@@ -13,9 +13,10 @@ IDLE_S = 10.0  # a longer pause, with nothing running, separates two runs
 
 
 def follow_links(traces: dict[str, list[Span]]) -> dict[str, list[Span]]:
-    """Join each trace whose root links to a span of another trace, as if that span were its parent.
+    """Join each trace whose root has an OpenTelemetry span link to the span that started it in another trace.
 
-    The argument and the result both map trace ids to spans.
+    That span becomes the root's parent, and the joined spans all take one trace id. The argument and the
+    result both map trace ids to spans.
     """
     roots = [
         (span, span.notes.link)
@@ -63,10 +64,10 @@ def _continues(root: Span, target: Span, linkers: int) -> bool:
 
 
 def split_late_runs(spans: list[Span]) -> list[list[Span]]:
-    """Split a trace's spans into one list per run.
+    """Split a trace that holds several runs into one list of spans for each run.
 
-    A new run starts at each repeat of the trace's first span or agent that began after all its ancestors had
-    ended.
+    A span starts a new run if it has the name of the trace's first span or first agent, and began after all
+    its ancestors had ended. It becomes a root, and it and its descendants get a trace id of their own.
     """
     by_id = {span.id: span for span in spans}
     late = [span for span in spans if (parent := by_id.get(span.parent or "")) and ended_before(parent, span)]

@@ -12,7 +12,10 @@ _MAX_CLIMB = 256
 
 
 def ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
-    """Yield a span's ancestors, nearest first, up to `_MAX_CLIMB`. That limit also ends a cycle of links."""
+    """Yield a span's ancestors, nearest first, from `by_id`, which holds the trace's spans by id.
+
+    At most `_MAX_CLIMB` are yielded, so that a cycle of parent ids ends too.
+    """
     for _ in range(_MAX_CLIMB):
         if (parent := by_id.get(span.parent or "")) is None:
             return
@@ -29,7 +32,10 @@ def _owner(span: Span) -> str | None:
 
 
 def return_to_owners(by_id: dict[str, Span]) -> None:
-    """Move each request or tool span under the agent that it names, if it was logged under an outer one."""
+    """Re-parent each request or tool span to the agent that its attributes name, if it is under an outer one.
+
+    `by_id` holds a trace's spans by id, and they are changed in place.
+    """
     agents: dict[str, list[Span]] = {}
     for span in by_id.values():
         if span.kind == "agent":

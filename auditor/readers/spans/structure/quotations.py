@@ -13,9 +13,9 @@ _MAX_THREADS = 200  # the comparison is quadratic
 
 
 def answers_seen(threads: list[TracedAgent]) -> dict[TracedAgent, list[int]]:
-    """Map each pipeline stage to the indices of the threads whose output appears in its input.
+    """Map each agent in a pipeline to the indices in `threads` of the agents whose output is in its input.
 
-    A stage is left out if too little text was logged to tell.
+    An agent is left out if too little text was logged to tell.
     """
     stages = {stage for agent in threads if agent.kind == "stage" for stage in (agent, agent.parent)}
     if not stages or len(threads) > _MAX_THREADS:
@@ -55,10 +55,10 @@ def _prompts(agent: TracedAgent) -> list[Phrases]:
 
 
 def _written(agent: TracedAgent) -> list[list[int]]:
-    """Return a list of phrase checksums for each of the agent's replies.
+    """Return one list for each of the agent's replies, with a checksum of each phrase in that reply.
 
-    Phrases from its first prompt are left out, since other stages may share that task, unless the reply has
-    no others.
+    Phrases from its first prompt are left out, since other agents in the pipeline may share that task, unless
+    the reply has no others.
     """
     given = set(checksums(*_prompts(agent)[:1]))
     replies = (span.request.reply for span in agent.requests if span.request)
@@ -67,7 +67,10 @@ def _written(agent: TracedAgent) -> list[list[int]]:
 
 
 def _fetched(agent: TracedAgent) -> list[list[int]]:
-    """Return a list of phrase checksums for each tool result or later input that the agent received."""
+    """Return one list for each text that the agent received after its first prompt, such as a tool result.
+
+    Each list holds a checksum of each phrase in that text.
+    """
     found = [span.tool.phrases for span in agent.tools if span.tool]
     found += [
         span.request.latest.phrases for span in agent.requests[1:] if span.request and span.request.latest
@@ -76,7 +79,10 @@ def _fetched(agent: TracedAgent) -> list[list[int]]:
 
 
 def _is_quoted(text: list[int], shown: set[int]) -> bool:
-    """Whether `shown` holds at least half of the phrase checksums in `text`, or several in a row."""
+    """Whether a text is quoted in an agent's input, `shown`. Both are given as checksums of their phrases.
+
+    It is if `shown` holds at least half of the text's phrases, or several in a row.
+    """
     run_lengths = [len(list(run)) for held, run in groupby(text, shown.__contains__) if held]
     return 2 * sum(run_lengths) >= len(text) or max(run_lengths, default=0) >= _QUOTED_PHRASES
 

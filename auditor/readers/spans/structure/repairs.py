@@ -31,9 +31,10 @@ def repair(by_id: dict[str, Span]) -> None:
 
 
 def _adopt_tasks(by_id: dict[str, Span]) -> None:
-    """Move a plain span under the sibling agent of the same name that encloses it in time.
+    """Re-parent each span of kind "other" to the sibling agent of the same name that encloses it in time.
 
-    OpenLLMetry logs such a task beside a nested LangGraph agent, and a client's own spans end up in it.
+    `by_id` holds a trace's spans by id. OpenLLMetry logs such a task span beside a nested LangGraph agent,
+    and a model client's own spans end up in it.
     """
     agents = {(span.parent, span.name): span for span in by_id.values() if span.kind == "agent"}
     for span in by_id.values():
@@ -59,10 +60,10 @@ def _stand_in(span_id: str, parent: str | None, name: str, spans: list[Span]) ->
 
 
 def _restore_lost_agents(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Create the span of an agent that failed and was never exported, as the parent of its orphaned spans.
+    """Add to `by_id` the span of an agent that failed and was never exported, as the parent of its orphans.
 
-    The agent's name comes from the error of a span that encloses the orphans in time. `noted` holds the spans
-    that have `notes`.
+    The agent's name comes from the error of a span that encloses the orphaned spans in time. `by_id` holds a
+    trace's spans by id, and `noted` those of them whose optional `notes` field is set.
     """
     witnesses = [(span, span.notes.lost_agent) for span in noted if span.notes and span.notes.lost_agent]
     orphans: dict[str, list[Span]] = {}
@@ -78,7 +79,10 @@ def _restore_lost_agents(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Create a parent span for each agent that appears only as an id on its requests and tools."""
+    """Add a parent span to `by_id` for each agent that appears only as an id on its requests and tools.
+
+    `by_id` holds a trace's spans by id, and `noted` those whose optional `notes`, where that id is, are set.
+    """
     instances: dict[str, list[Span]] = {}
     for span in noted:
         if span.notes and span.notes.instance and span.kind in _WORK:
@@ -91,7 +95,11 @@ def _enclose_instances(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _enclose_turns(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Create a parent span for each turn of an agent that appears only as a name on a workflow's steps."""
+    """Add a parent span to `by_id` for each turn of an agent that is only a name on a workflow's steps.
+
+    A turn is the consecutive steps up to the next agent's name. `by_id` holds a trace's spans by id, and
+    `noted` those whose optional `notes`, where that name is, are set.
+    """
     steps: dict[str | None, list[Span]] = {
         span.parent: [] for span in noted if span.notes and span.notes.turn_of
     }
@@ -116,7 +124,11 @@ def _enclose_turns(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
-    """Give a request with no model the model that its instrumentation wrote onto the parent span."""
+    """Give each request that names no model the model that its instrumentation wrote onto the parent span.
+
+    `by_id` holds a trace's spans by id, and `noted` those whose optional `notes`, which mark such a parent,
+    are set.
+    """
     callers = {span.id: span.request for span in noted if span.notes and span.notes.overwritten}
     for span in by_id.values() if callers else ():
         if span.request and not span.request.model and (caller := callers.get(span.parent or "")):
@@ -124,9 +136,10 @@ def _name_models(by_id: dict[str, Span], noted: list[Span]) -> None:
 
 
 def _drop_preparations(by_id: dict[str, Span]) -> None:
-    """Reclassify as `other` the short model spans that only prepare a request.
+    """Set `kind` to "other" on the short model spans that only prepare a request, so that they do not count.
 
-    Such a span comes just before a real request, and no span of its name ever has usage.
+    Such a span comes just before a real request, and no span of its name ever has usage. `by_id` holds a
+    trace's spans by id.
     """
     requests = [span for span in by_id.values() if span.kind == "model"]
     counted = {span.name for span in requests if span.usage}
@@ -145,7 +158,11 @@ def _tracer(span: Span) -> str:
 
 
 def _join_events(noted: list[Span]) -> None:
-    """Merge the spans that are events of one call into the first, which then ends when the last begins."""
+    """Where each event of a model or tool call has its own span, merge those spans into the first, in place.
+
+    The first then ends when the last begins, and the rest get the kind "other", so that they do not count.
+    `noted` holds the spans whose optional `notes`, which name the call, are set.
+    """
     opening: dict[str, Span] = {}
     for span in noted:
         key = span.notes.event_of if span.notes and span.kind in _WORK else None
@@ -168,7 +185,10 @@ def _fail(span: Span, outcome: Outcome) -> None:
 
 
 def _fold_phase(phase: Span, tool: Span | None) -> None:
-    """Reclassify a span that is a phase of a tool call as `other`, and pass its failure on to the tool."""
+    """Stop counting `phase`, a span for one part of a tool call, and pass any failure of it on to `tool`.
+
+    `tool` is its parent span, or None if that is missing. `phase` gets the kind "other".
+    """
     phase.kind = "other"
     if tool and tool.tool and phase.outcome in ("error", "interrupted") and tool.outcome != "interrupted":
         _fail(tool, phase.outcome)

@@ -111,9 +111,9 @@ def _thread_ending(agent: TracedAgent) -> Outcome | Literal["closed"] | None:
 
 
 def _run_ending(tree: Tree, agents: list[TracedAgent]) -> Outcome | None:
-    """Return the outcome of the nearest failed span around the last top-level agent, or None.
+    """Return the outcome of the nearest failed span around the top-level agent that finished last.
 
-    An example is a graph that reached its step limit.
+    An example is a graph that reached its step limit. Return None if no span around that agent failed.
     """
     tops = [agent.span for agent in agents if agent.host is None and not agent.aside]
     last = max(tops, key=lambda span: span.finish, default=None)
@@ -125,7 +125,7 @@ def _run_ending(tree: Tree, agents: list[TracedAgent]) -> Outcome | None:
 
 
 def _record_waits(trees: list[Tree], agents: list[TracedAgent]) -> float:
-    """Add each wait for a person to the `waited_s` of the call after it.
+    """Add the length of each span that waits for a person to the `waited_s` of its agent's next model call.
 
     Return the total seconds of waiting during which no request was running.
     """

@@ -11,9 +11,10 @@ _MOST_SUMS = 4096  # the most partial sums that are tried for one agent
 
 
 def take_in_siblings(by_id: dict[str, Span]) -> None:
-    """Move requests and tools under a sibling agent span that holds their summed usage.
+    """Re-parent requests and tools to a sibling agent span that holds their summed usage.
 
-    A streamed agent is logged that way, beside its requests instead of around them.
+    A streamed agent is logged that way, beside its requests instead of around them. `by_id` holds a trace's
+    spans by id, and they are changed in place.
     """
     parents = {span.parent for span in by_id.values() if span.kind != "tool"}
     empty = [
@@ -38,7 +39,7 @@ def take_in_siblings(by_id: dict[str, Span]) -> None:
 
 
 def drop_sums(requests: list[Span]) -> None:
-    """Reclassify as `other` each model span whose usage is only the sum of its siblings'."""
+    """Set `kind` to "other" on each model span that only sums its siblings' usage, so it is not billed."""
     beside: dict[str | None, list[Span]] = {}
     for span in sorted(requests, key=lambda span: span.begin):
         if span.usage and span.kind == "model":

@@ -58,7 +58,11 @@ def fill(kept: Struct, other: Struct) -> None:
 
 
 class Tree:
-    """A trace's spans. `spans` lists parents before children, and `parents` has each one's parent index."""
+    """A trace's spans as a tree. Building it first repairs misplaced and missing spans, in place.
+
+    `spans` lists parents before children. `parents` has the index of each one's parent in `spans`, or
+    `NO_PARENT` for a root.
+    """
 
     __slots__ = ("cut", "end_s", "order", "parents", "spans", "start_s", "trace")
 

@@ -16,7 +16,10 @@ _SHORTEST_REQUEST_S = 0.25
 
 
 def fill_calls(agent: TracedAgent) -> None:
-    """Set the agent's `calls`, their tool calls, its end time and its outcome, from its spans."""
+    """Build `agent.calls`, the model calls with the tool calls that each asked for, from the agent's spans.
+
+    This also sets the agent's `outcome`, and `worked_until_s`, the time at which its last work ended.
+    """
     agent.requests.sort(key=by_start)
     agent.tools.sort(key=by_start)
     agent.calls = [_model_call(span, span.usage) for span in agent.requests]
@@ -81,7 +84,11 @@ def _model_call(span: Span, usage: SpanUsage | None) -> ModelCall:
 
 
 def side_threads(agent: TracedAgent) -> list[Thread]:
-    """Return housekeeping threads for the compactions and advisors billed along with the agent's requests."""
+    """Return threads for the extra requests that the provider ran and billed along with the agent's own.
+
+    There is one for compactions and one for calls to an advisor model, where those occur. They are marked
+    `housekeeping`, which means that they are no agent's work.
+    """
     threads: dict[str, Thread] = {}
     for span in agent.requests:
         for side in span.usage.side_calls if span.usage else ():
@@ -92,7 +99,10 @@ def side_threads(agent: TracedAgent) -> list[Thread]:
 
 
 def embedding_threads(trees: list[Tree]) -> list[Thread]:
-    """Return a housekeeping thread for the embedding requests that have a count, if there are any."""
+    """Return a list of one thread with all the embedding requests that have token counts, or [] if none has.
+
+    The thread is marked `housekeeping`, which means that it is no agent's work.
+    """
     spans = [span for tree in trees for span in tree.spans if span.kind == "embedding" and span.usage]
     calls = [_model_call(span, span.usage) for span in sorted(spans, key=by_start)]
     for call in calls:
@@ -109,7 +119,10 @@ def _holds_its_loop(last: Span, tools: list[Span]) -> bool:
 
 
 def _mark_compactions(calls: list[ModelCall]) -> None:
-    """Mark a call as compacted where the prompt shrinks and stays small. No span states a compaction."""
+    """Set `compacted` on each of a thread's calls where the prompt shrinks sharply and then stays smaller.
+
+    No span states that the history was compacted, so it is inferred from the input token counts.
+    """
     sizes = [call.input_tokens or 0 for call in calls]
     for index in range(1, len(calls) - 1):
         if 0 < sizes[index] < sizes[index - 1] * _COMPACTED_SHARE and sizes[index + 1] < sizes[index - 1]:
@@ -129,9 +142,10 @@ def _placed(span: Span, call: ToolCall) -> ToolCall:
 
 
 def _match(agent: TracedAgent, asker: ModelCall, asked: list[Asked], ran: list[Span], is_last: bool) -> None:
-    """Set `asker.tools` by matching the tool calls that the model `asked` for with the spans that `ran`.
+    """Set `asker.tools` by matching the tool calls that the model `asked` for with the tool spans that `ran`.
 
-    They are kept in the model's order. `is_last` says that `asker` is the agent's last model call.
+    `asker` is a model call of `agent`, and `is_last` says that it is the last. The calls keep the model's
+    order. The matches are also recorded in `agent.askers`, and the calls with no span in `agent.unexecuted`.
     """
     waiting = dict(enumerate(asked))
     placed: dict[int, ToolCall] = {}
@@ -199,7 +213,10 @@ _SIGNS: tuple[Callable[[ToolUse, Asked], bool], ...] = (
 
 
 def _requests_behind(ran: list[Span], asked: list[Asked]) -> dict[int, int]:
-    """Map the `id()` of each tool span to its index in `asked`. Parallel tools start in any order."""
+    """Map the `id()` of each tool span in `ran` to the index in `asked` of the tool call that it carried out.
+
+    A span that matches none is left out. Position cannot decide, since parallel tools start in any order.
+    """
     waiting = dict(enumerate(asked))
     found: dict[int, int] = {}
     for fits in _SIGNS:

@@ -13,7 +13,10 @@ _STRUCTURE = ("agent", "candidate", "node", "step", "tool")
 
 
 def merge_twins(tree: Tree) -> None:
-    """Merge the spans in a trace that describe the same request, whether nested or side by side."""
+    """Merge the spans in a trace that describe the same request, whether nested or side by side.
+
+    The duplicates stay in `tree`, but get the kind "other", so that each request is counted once.
+    """
     _unwrap(tree)
     _unwrap_embeddings(tree)
     requests = [span for span in tree.spans if span.kind == "model" and span.served]
@@ -23,7 +26,10 @@ def merge_twins(tree: Tree) -> None:
 
 
 def _unwrap(tree: Tree) -> None:
-    """Count nested model spans once. The outer span is usually only a wrapper around the real request."""
+    """Where nested model spans log one request, set `kind` to "other" on the duplicates, so it counts once.
+
+    The outer span is usually the duplicate, since it only wraps the real request.
+    """
     # `near` holds the requests just below each span, which the span may merely wrap. Requests under a tool
     # are separate ones, though some frameworks keep the model span open meanwhile. So are requests under a
     # named agent, if the span used a tool to reach that agent.
@@ -53,7 +59,10 @@ def _unwrap(tree: Tree) -> None:
 
 
 def _unwrap_embeddings(tree: Tree) -> None:
-    """Of nested embedding spans, keep the innermost that have a count, or else the outermost."""
+    """Of nested embedding spans, count only the innermost that have token usage, or else the outermost.
+
+    The rest get the kind "other".
+    """
     counted_below: set[int] = set()
     for index, span, parent in tree.upwards() if any(s.kind == "embedding" for s in tree.spans) else ():
         is_inner = parent != NO_PARENT and tree.spans[parent].kind in ("embedding", "cached")
@@ -64,7 +73,11 @@ def _unwrap_embeddings(tree: Tree) -> None:
 
 
 def _is_its_agents_loop(tree: Tree, index: int) -> bool:
-    """Whether the span at `index` sums all its agent's requests, so that model spans in it are a child's."""
+    """Whether the model span at `index` stands for all the requests of the agent that is its parent.
+
+    It does if its input count is not just the sum of the model spans inside it, which are then a child
+    agent's.
+    """
     span, parent = tree.spans[index], tree.parents[index]
     if span.usage is None or parent == NO_PARENT or tree.spans[parent].kind != "agent":
         return False
@@ -78,10 +91,10 @@ def _asked(span: Span) -> bool:
 
 
 def _give_way(outer: Span, inner: list[Span]) -> list[Span]:
-    """Choose between a model span and the model spans inside it, and return those that stay requests.
+    """Choose whether the model span `outer` or the model spans inside it count, and return those that do.
 
-    The inner spans stay, unless only `outer` has token counts. A single inner request stays even then, and
-    takes the outer span's counts.
+    The inner spans count, unless only `outer` has token counts. A single inner request counts even then, and
+    takes the outer span's counts. The spans that lose get the kind "other".
     """
     served = [span for span in inner[:_NEIGHBOURS] if span.served]
     if outer.usage and inner and len(served) != 1 and not any(span.usage for span in served):
@@ -101,7 +114,10 @@ def _give_way(outer: Span, inner: list[Span]) -> list[Span]:
 
 
 def _absorb(kept: Span, twin: Span) -> None:
-    """Reclassify the duplicate span `twin` as `other`, and copy to `kept` the details that `kept` lacks."""
+    """Merge `twin`, a second span of the same request, into `kept`, which takes the details that it lacks.
+
+    `twin` gets the kind "other", so that it no longer counts as a request.
+    """
     twin.kind = "other"
     if kept.request and twin.request:
         mine, theirs = kept.request.usage, twin.request.usage
@@ -156,9 +172,10 @@ def _same_id(one: Span, other: Span) -> bool:
 
 
 def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
-    """Merge duplicate spans of a request that lie in different branches of the tree.
+    """Among `requests`, the tree's model spans, merge duplicates that lie in different branches, in place.
 
-    The deeper span is kept, since its ancestors show which agent made the request.
+    The deeper span is kept, since its ancestors show which agent made the request. The duplicate gets the
+    kind "other", so that it no longer counts.
     """
     depths: list[int] = []
     for parent in tree.parents:
@@ -183,8 +200,8 @@ def _merge_neighbours(tree: Tree, requests: list[Span]) -> None:
 def twin_key(span: Span, steps_later: int = 0) -> str | None:
     """Return a key that is equal for spans that may log the same request, or None without usage or an end.
 
-    It is made of the token counts and the end time, in buckets of `_KEY_STEP_S`. `steps_later` shifts the
-    bucket.
+    It is made of the token counts and the end time, in buckets of `_KEY_STEP_S` seconds. `steps_later` is
+    added to the bucket's number, to find a duplicate whose end falls in a neighbouring bucket.
     """
     usage = span.usage
     if usage is None or not span.end_s:
@@ -193,9 +210,9 @@ def twin_key(span: Span, steps_later: int = 0) -> str | None:
 
 
 def drop_twin_traces(trees: list[Tree]) -> tuple[list[Tree], list[Span]]:
-    """Drop the requests that a more detailed trace also has.
+    """Stop counting each model request that a more detailed trace also logs, and merge it into that copy.
 
-    Return the traces, without those that lost all their requests, and the dropped requests.
+    Return the traces, without those that lost all their requests, and the spans of the dropped requests.
     """
     if len(trees) == 1:
         return trees, []

@@ -83,9 +83,11 @@ def _pattern_of(name: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _combined(present: frozenset[str], pattern: str | None) -> Vocabulary:
-    """Merge the vocabularies that apply to a span, keeping only the attribute keys in `present`.
+    """Merge the tracing conventions that apply to a span into one `Vocabulary`.
 
-    `pattern` is the `span_names` pattern that the span's name matches, if any.
+    `present` holds the span's attribute keys that some convention lists, and any other key is left out of the
+    result. `pattern` is the conventions' `span_names` pattern that the span's name matches, or None if it
+    matches none.
     """
     followed = [
         vocabulary

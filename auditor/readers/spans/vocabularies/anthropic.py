@@ -9,7 +9,10 @@ _COMPACTION = "anthropic.usage.compaction."
 
 
 def _compaction(span: RawSpan) -> list[SideCall] | None:
-    """Return the usage of a server-side compaction, which the request's own counts leave out."""
+    """Return a list of one request for the server-side compaction that the span logs, or None if it has none.
+
+    The span's own token counts leave that request out.
+    """
     given, written = (count(span.get(_COMPACTION + key)) for key in ("input_tokens", "output_tokens"))
     return [SideCall("compact", None, SpanUsage(given, written))] if given else None
 

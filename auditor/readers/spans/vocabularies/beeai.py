@@ -9,7 +9,10 @@ _EVENT = re.compile(r"((agent|backend|tool)\.[\w.]+)\.\w+-(\d+)")
 
 
 def _kind(span: RawSpan) -> str | None:
-    """Return "phase" for an event of an agent's loop, or None. The instrumentation marks each as an agent."""
+    """Return the span kind "phase" for an event within a BeeAI agent's loop, and None for any other span.
+
+    The instrumentation marks each such event as an agent, and "phase" keeps it from being counted as one.
+    """
     event = _EVENT.fullmatch(span.name)
     return "phase" if event and event[2] == "agent" else None
 

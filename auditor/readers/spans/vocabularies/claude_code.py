@@ -33,7 +33,10 @@ _CHILD_SIDE_SOURCES = ("compact", "agent_summary", "web_fetch", "web_search", "h
 
 
 def _attribute(key: str) -> Callable[[RawSpan], Any]:
-    """Return a getter for an attribute whose key is too generic to identify a span as Claude Code's."""
+    """Return a function that reads the attribute `key` from a span.
+
+    A key that a `Vocabulary` lists directly marks a span as Claude Code's, and `key` is too generic for that.
+    """
     return lambda span: span.get(key)
 
 

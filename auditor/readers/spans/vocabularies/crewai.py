@@ -15,9 +15,10 @@ _ROLE = re.compile(r"""\brole=(['"])(.{1,300}?)\1(?:,? \w+=|\)|$)""")
 
 
 def _role(span: RawSpan) -> Any:
-    """Return a CrewAI agent's role from the span's output or input, or None.
+    """Return a CrewAI agent's role from the output or input of its `_execute_core` span.
 
-    Old instrumentation does not name the agent in an attribute.
+    Old instrumentation does not name the agent in an attribute. Return None if this span does, if it is
+    another kind of span, or if no role is found.
     """
     if "graph.node.id" in span.attributes or not span.name.endswith("_execute_core"):
         return None

@@ -82,7 +82,10 @@ def _usage(*names: str) -> tuple[str, ...]:
 
 
 def _media(name: str) -> tuple[str, ...]:
-    """Return the keys of a count such as `input_audio`, in the conventions and in Pydantic AI."""
+    """Return the span attribute keys that may hold the media token count `name`, such as `input_audio`.
+
+    They are those of the OpenTelemetry GenAI conventions and of Pydantic AI.
+    """
     side, medium = name.split("_")
     if side == "cached":
         return _usage(f"{medium}.cache_read.input_tokens", f"details.cache_{medium}_read_tokens")

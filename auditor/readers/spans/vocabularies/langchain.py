@@ -12,7 +12,10 @@ _RUNTIME = "langsmith.runtime"
 
 
 def metadata(span: RawSpan, key: str) -> Any:
-    """Look up a metadata key. Exporters keep the metadata as one object, or as an attribute for each key."""
+    """Return the value of `key` in the span's LangChain metadata, or None if it is absent.
+
+    Exporters keep the metadata as one object, or as an attribute for each key.
+    """
     if said := span.mapping("metadata"):
         return said.get(key)
     return parsed(pick(span.attributes, *(prefix + key for prefix in _PREFIXES)))

@@ -37,7 +37,11 @@ def _kind_by_usage(span: RawSpan) -> str | None:
 
 
 def _bucket(key: str) -> str | None:
-    """Return the count name that `usage.settle` takes for a key of Langfuse's usage details, or None."""
+    """Translate a key of Langfuse's usage details to the count that it belongs to, such as "cache_read".
+
+    The names are those that `usage.settle` takes. Return None for a cost, a count of cache misses or an
+    unknown key.
+    """
     if "cost" in key or "cache_miss" in key:
         return None
     if key.startswith("tool_use_prompt"):

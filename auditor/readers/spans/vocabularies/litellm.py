@@ -24,7 +24,10 @@ _CALLERS = {"invoke_agent": "agent", "execute_tool": "tool"}
 
 
 def _payload(span: RawSpan) -> dict[str, Any]:
-    """Return the members of the provider's request and response, from keys such as `llm.openai.usage`."""
+    """Return the provider's request and response fields by name, such as `usage` from `llm.openai.usage`.
+
+    Only LiteLLM's `raw_gen_ai_request` span has them, and any other span gives {}.
+    """
     steps = (key.split(".", 2) for key in span.attributes) if span.name == _RAW else ()
     return {path[2]: span.get(".".join(path)) for path in steps if len(path) == 3 and path[0] == "llm"}
 

@@ -5,7 +5,10 @@ from auditor.readers.spans.vocabularies.vocabulary import Vocabulary
 
 
 def _kind(span: RawSpan) -> str | None:
-    """Infer the kind for instrumentation before version 3, whose agents and tools had no operation name."""
+    """Return "tool" or "agent" for such a span from instrumentation before version 3, and otherwise None.
+
+    Those versions gave agents and tools no `gen_ai.operation.name`. A span that has one gives None.
+    """
     if "gen_ai.operation.name" in span.attributes:
         return None
     return "tool" if "gen_ai.tool.name" in span.attributes else "agent" if span.get("agent_name") else None

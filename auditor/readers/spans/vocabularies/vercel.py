@@ -37,9 +37,10 @@ def _provider_said(*path: str) -> Callable[[RawSpan], Any]:
 
 
 def _anthropic(field: str) -> Callable[[RawSpan], Any]:
-    """Return a getter for a `SpanUsage` field, read from Anthropic's own usage in the provider metadata.
+    """Return a function that reads the `SpanUsage` `field` from Anthropic's own usage in a span's metadata.
 
-    Up to version 5, the SDK's own input count omits the cache.
+    The function gives None if the span has no such usage. It is needed because, up to version 5, the Vercel
+    AI SDK's own input count omits the cache.
     """
     usage = _provider_said("anthropic", "usage")
     return lambda span: getattr(from_object(found), field, None) if (found := usage(span)) else None
@@ -52,7 +53,10 @@ def _places(span: RawSpan) -> Iterator[dict[str, Any]]:
 
 
 def _provider_counts(span: RawSpan) -> dict[str, int]:
-    """Return the token counts in the provider's metadata, cached on the span since many are looked up."""
+    """Return the non-zero token counts in the span's provider metadata, under names such as "cache_read".
+
+    The names are those of `usage.counts_in`. The result is cached on the span, since many are looked up.
+    """
     if _COUNTS not in span.attributes:
         found = [counts_in(place) for place in _places(span)]
         span.attributes[_COUNTS] = {name: n for counts in reversed(found) for name, n in counts.items() if n}

@@ -88,7 +88,10 @@ def first(sources: Sources, span: RawSpan) -> Any:
 
 
 def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | None]:
-    """Return a getter that maps an attribute's value to a span kind. An unlisted value gives "other"."""
+    """Return a function that gives a span's kind, by looking up its attribute `key`, lower-cased, in `kinds`.
+
+    An unlisted value gives "other". An attribute that is missing, or is not a string, gives None.
+    """
 
     def kind(span: RawSpan) -> str | None:
         value = span.get(key)
@@ -98,7 +101,10 @@ def kind_by(key: str, kinds: Mapping[str, str]) -> Callable[[RawSpan], str | Non
 
 
 def flattened(prefix: str) -> Callable[[RawSpan], list[Any] | None]:
-    """Return a getter that rebuilds a list from flat attributes such as `prefix.0.role`."""
+    """Return a function that rebuilds a list from a span's flat attributes, such as `<prefix>.0.role`.
+
+    The function gives None if the span has no such attributes.
+    """
     prefix += "."
 
     def unflatten(span: RawSpan) -> list[Any] | None:
