@@ -22,7 +22,7 @@ class Reading(Struct, frozen=True, gc=False, array_like=True):
 
 
 class CompressionEvidence(Struct, frozen=True):
-    """What gate 1 needs to know about one boundary."""
+    """The compression gate's input for one boundary: what the child read, reported or did not inherit."""
 
     child: str
     crossings: int
@@ -34,9 +34,10 @@ class CompressionEvidence(Struct, frozen=True):
 
 
 def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    """Score gate 1 by the ratio of tokens read to tokens reported.
+    """Score the compression gate by the ratio of the tokens that the child read to those that it reported.
 
-    If most crossings report to no one, as handoffs do, score it by the history that the child sheds instead.
+    If most crossings report to no one, as handoffs do, score it by the tokens of earlier conversation that
+    the child does not inherit. The result is `unknown` if the logs show neither.
     """
     if evidence.readings and len(evidence.readings) >= len(evidence.shed_tokens):
         return _by_ratio(evidence, thresholds)
@@ -58,10 +59,10 @@ def compression(evidence: CompressionEvidence, thresholds: Thresholds) -> GateRe
 
 
 def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    """Score gate 1 from the tokens that the child read and reported.
+    """Score the compression gate from the tokens that the child read and reported.
 
-    It passes on a high ratio with enough tokens kept out of the parent, or on very many tokens kept out at
-    any ratio.
+    It passes on a high ratio with enough tokens kept out of the parent (the median of read minus reported),
+    or on very many tokens kept out at any ratio.
     """
     readings, threshold = evidence.readings, thresholds.compression_ratio
     by_run: dict[int, list[int]] = defaultdict(lambda: [0, 0])
@@ -117,7 +118,11 @@ def _by_ratio(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResu
 
 
 def _by_history_shed(evidence: CompressionEvidence, thresholds: Thresholds) -> GateResult:
-    """Score gate 1 for a child that reports to no one, by the median history that it does not inherit."""
+    """Score the compression gate for a child that reports to no one, as after a handoff.
+
+    It passes if the median tokens of earlier conversation that the child does not inherit reach
+    `any_ratio_kept_out_tokens`.
+    """
     shed = max(0, median(evidence.shed_tokens))
     score = _share(shed, thresholds.any_ratio_kept_out_tokens)
     if score >= 1:

@@ -9,7 +9,7 @@ from gates.thresholds import Thresholds
 
 
 class ContainmentEvidence(Struct, frozen=True):
-    """What gate 3 needs to know about one boundary."""
+    """The containment gate's input for one boundary: how often the child failed, and what limits the harm."""
 
     parent: str
     child: str
@@ -26,10 +26,11 @@ class ContainmentEvidence(Struct, frozen=True):
 
 
 def containment(evidence: ContainmentEvidence, thresholds: Thresholds) -> GateResult:
-    """Score gate 3.
+    """Score the containment gate, which asks whether the child's failures stop at the boundary.
 
     It passes if the parent carries on after the child's failures often enough, if a declared limit bounds a
-    child that goes wrong, or if a run can restart at the child's checked artifact.
+    child that goes wrong, or if a run can restart from an output of the child that is checked. A handoff
+    fails it, and with no crossings it is `unknown`.
     """
     child, crossings = evidence.child, evidence.crossings
     if not crossings:

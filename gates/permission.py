@@ -40,14 +40,14 @@ class Side(Struct, frozen=True):
 
 
 class Doubt(Struct, frozen=True):
-    """Tools whose effects are not fully known, and the effects that they might have."""
+    """Tools whose capabilities are not fully known, and those that they might have, such as "write"."""
 
     possible: Effects = frozenset()
     tools: list[str] = []  # empty for an agent whose tools are unseen
 
 
 class Doubts(Struct, frozen=True):
-    """The uncertain effects at a boundary, split by which agent holds the tools."""
+    """A boundary's tools of uncertain capability, split by who holds them: the child, the parent or both."""
 
     child: Doubt = Doubt()
     both: Doubt = Doubt()
@@ -58,7 +58,7 @@ class Doubts(Struct, frozen=True):
 
 
 class PermissionEvidence(Struct, frozen=True):
-    """What gate 2 needs to know about one boundary."""
+    """The permission gate's input for one boundary: what each agent may do, and what the parent is denied."""
 
     parent: Side
     child: Side
@@ -75,7 +75,11 @@ class PermissionEvidence(Struct, frozen=True):
 
 
 def permission(evidence: PermissionEvidence) -> GateResult:
-    """Score gate 2. The result is `unknown` if it depends on tools whose effects are not known."""
+    """Score the permission gate, which passes if the boundary keeps apart powers that should not meet.
+
+    The result is `unknown` if it depends on tools whose capabilities are not known, or if a parent that has
+    no description would gain the power to write, send or execute.
+    """
     parent, child = evidence.parent, evidence.child
     if parent.name == child.name:
         return _result(evidence, "fail", f"{child.name} calls a copy of itself, which holds the same tools")
@@ -104,7 +108,7 @@ def permission(evidence: PermissionEvidence) -> GateResult:
 
 
 def _answer(evidence: PermissionEvidence, parent_has: Effects, child_has: Effects) -> Status:
-    """Return the gate's status, supposing that the two agents have exactly these effects."""
+    """Return the permission gate's status if the parent and the child have exactly these capabilities."""
     if _separation(evidence, parent_has, child_has):
         return "pass"
     return "unknown" if not evidence.parent.described and (child_has - parent_has) & ACTS else "fail"
@@ -113,9 +117,10 @@ def _answer(evidence: PermissionEvidence, parent_has: Effects, child_has: Effect
 def _separation(
     evidence: PermissionEvidence, parent_has: Effects, child_has: Effects
 ) -> tuple[Separation, str] | None:
-    """Return a code and a sentence for what the boundary keeps apart, or `None` if it keeps nothing apart.
+    """Return a code and a sentence for the powers that the boundary keeps apart, or `None` if there are none.
 
-    `parent_has` and `child_has` are the effects that the two agents are supposed to have.
+    `parent_has` and `child_has` are the capabilities, such as "write", that the two agents are supposed to
+    have.
     """
     parent, child = evidence.parent, evidence.child
 
@@ -154,20 +159,26 @@ def _separation(
 
 
 def assembles_trifecta(members: Collection[Effects]) -> bool:
-    """Whether the members have private data, untrusted input and a way out together, but none alone."""
+    """Whether agents together can read private data, read untrusted input and send data out, but none alone.
+
+    `members` holds each agent's set of capabilities.
+    """
     return TRIFECTA.issubset(frozenset().union(*members)) and not any(
         effects >= TRIFECTA for effects in members
     )
 
 
 def _powers(effects: Effects, delegates: bool) -> list[str]:
-    """Return, in words, which of write access, a shell and delegation an agent has."""
+    """Return which of "write access", "a shell" and "delegation" an agent has.
+
+    `effects` are its tools' capabilities, and `delegates` says that it starts other agents.
+    """
     powers = [_WORDS[effect] for effect in ("write", "execute") if effect in effects]
     return [*powers, "delegation"] if delegates else powers
 
 
 def _possible_pairs(evidence: PermissionEvidence) -> set[tuple[Effects, Effects]]:
-    """Return every pair of effect sets that the parent and the child may really have."""
+    """Return every (parent's capabilities, child's capabilities) pair that the uncertain tools allow."""
     doubts = evidence.doubts
     parents = _possible_effects(evidence.parent.effects, doubts.parent.possible)
     children = _possible_effects(evidence.child.effects, doubts.child.possible)
@@ -180,16 +191,19 @@ def _possible_pairs(evidence: PermissionEvidence) -> set[tuple[Effects, Effects]
 
 
 def _possible_effects(known: Effects, possible: Effects) -> set[Effects]:
-    """Return the union of `known` with each subset of `possible`.
+    """Return every set of capabilities that is the union of `known` with a subset of `possible`.
 
-    A set that includes a shell also gets the effects that a shell implies.
+    A set that includes "execute", a shell, also gets "read_private", "write" and "send".
     """
     sets = (known.union(some) for size in range(len(possible) + 1) for some in combinations(possible, size))
     return {effects | _SHELL_EFFECTS if "execute" in effects else effects for effects in sets}
 
 
 def _undecided(evidence: PermissionEvidence) -> GateResult:
-    """Return an `unknown` result that names the tools or agents on which the answer depends."""
+    """Return an `unknown` gate result that names what the answer depends on.
+
+    That is the agents whose tools no trace or description shows, or else the tools of unknown capability.
+    """
     if unseen := [side.name for side in (evidence.parent, evidence.child) if side.basis == "unseen"]:
         return _result(
             evidence,
@@ -207,9 +221,9 @@ def _undecided(evidence: PermissionEvidence) -> GateResult:
 
 
 def _deciding_tools(evidence: PermissionEvidence) -> list[str]:
-    """Return the tools of unknown effect on which gate 2 may depend.
+    """Return the names of the tools of unknown capability on which the permission gate's result may depend.
 
-    Tools that only the parent holds are left out if none of their possible effects would change the result.
+    Tools that only the parent holds are left out if nothing that they might do would change the result.
     """
     doubts = evidence.doubts
     parents = _possible_effects(evidence.parent.effects, doubts.parent.possible)
@@ -266,7 +280,10 @@ def _result(
 
 
 def _confidence(evidence: PermissionEvidence) -> Confidence:
-    """Return the confidence of gate 2, which is high only if both agents declare their tools."""
+    """Return the permission gate's confidence, which is high only if both agents declare their tools.
+
+    It is low if an agent's tools are unseen or known only from its calls, or if MCP servers' hints were used.
+    """
     bases = {evidence.parent.basis, evidence.child.basis}
     if bases & {"used", "unseen"} or "hints" in evidence.sources:
         return "low"
@@ -274,7 +291,7 @@ def _confidence(evidence: PermissionEvidence) -> Confidence:
 
 
 def _caveat(evidence: PermissionEvidence) -> str:
-    """Return a parenthesis that names the assumptions behind the result, or an empty string."""
+    """Return a suffix such as " (going by MCP servers' own hints)" for what the result assumes, or ""."""
     sides = (evidence.parent, evidence.child)
     grounds = []
     if any(side.basis == "harness" for side in sides):

@@ -33,10 +33,10 @@ def ratio_interval(runs: Sequence[tuple[float, float]]) -> tuple[float, float] |
 def total_interval(
     count: int, total: float, sum_of_squares: float, one_sign: bool
 ) -> tuple[float, float] | None:
-    """Return a 95% Student's t interval for a sum over `count` runs, or `None` if they are too few.
+    """Return a 95% Student's t interval for `total`, a sum of `count` runs' values, or `None` if too few.
 
-    `one_sign` says that all values have the same sign. Such values are skewed, so their interval is computed
-    on a log scale.
+    It takes at least 3 runs. `sum_of_squares` is of the same values. `one_sign` says that they all have the
+    same sign. Such values are skewed, so their interval is computed on a log scale.
     """
     if count < _MIN_RUNS:
         return None

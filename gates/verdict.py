@@ -58,9 +58,10 @@ def verdict(
     thresholds: Thresholds,
     measured: int | None = None,
 ) -> Ruling:
-    """Decide a boundary's verdict from its gates and its price, with the reasons why it may change.
+    """Return a boundary's verdict, and the reasons why it may change, from its gates and `price`.
 
-    `measured` is how many of the `crossings` show what the child did. By default, all of them do.
+    `price` is what collapsing it would save. `measured` is how many of the `crossings` show what the child
+    did. `None` or 0 counts as all of them.
     """
     caveats = []
     measured = measured or crossings

@@ -91,10 +91,11 @@ def _boundaries(audit: Audit, depth: Depth) -> Iterator[Block]:
 
 
 def _reasons(named: list[tuple[str, Boundary]], line: float, depth: Depth) -> Iterator[Block]:
-    """Yield a list of the verdicts' reasons, with one item for boundaries whose reasons are the same.
+    """Yield a bulleted list of the verdicts' reasons. Boundaries with the same reasons share an item.
 
-    `named` pairs each boundary with its label, and `line` is the compression gate's threshold. Unknown
-    verdicts come first, since they ask the reader for something.
+    `named` pairs each boundary with its label, `line` is the read-to-reported token ratio that the
+    compression gate asks for, and `depth` limits the items. Unknown verdicts come first, since they ask the
+    reader for something.
     """
     names_by_text = defaultdict(list)
     for name, boundary in sorted(named, key=lambda pair: pair[1].verdict != "unknown"):

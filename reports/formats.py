@@ -27,9 +27,10 @@ BY_ENDING = {spec.suffix: name for name, spec in FORMATS.items()}
 
 
 def render(audit: "Audit", format: str, *, full: bool = False) -> str:
-    """Render an audit in the named format.
+    """Render an audit in `format`, a key of `FORMATS`. The text ends with a line break; write it as UTF-8.
 
-    The text ends with a line break; write it as UTF-8. The `text` format has only page one, unless `full`.
+    The `text` format has only the summary page, unless `full`. Only `json` keeps the figures that failed a
+    sanity check.
     """
     from reports.withheld import without_withheld
 

@@ -35,7 +35,8 @@ def without_homes(text: str) -> str:
 def without_folders(audit: Audit) -> Audit:
     """Return a copy of the audit for display, with the folders above its inputs removed from every string.
 
-    A home folder becomes `~`. `runs` keeps only the runs that lack a subagent's log.
+    A home folder becomes `~`. The copy's `runs` list keeps only the runs that lack a subagent's log, since
+    reports name no others from it.
     """
     above = "|".join(map(re.escape, sorted(_folders_above(audit), key=len, reverse=True)))
     folders = re.compile(rf"{_START}(?:{above})" if above else "$^")

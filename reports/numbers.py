@@ -23,7 +23,10 @@ def known(value: float | None) -> TypeGuard[float]:
 
 
 def usd(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
-    """Format dollars: $220, $1.80, $0.0042. Only a true zero is shown as $0."""
+    """Format dollars to `digits` significant digits: $220, $1.80, $0.0042. `None` is "unknown".
+
+    `exact` gives every cent, or three digits below $0.10. Only a true zero is shown as $0.
+    """
     if not known(value):
         return UNKNOWN
     size = abs(value)
@@ -41,7 +44,10 @@ def usd(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
 
 
 def tokens(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
-    """Format a number of tokens, without the unit: 60,000 or 1.1M."""
+    """Format a number of tokens to `digits` significant digits, without the unit: 60,000 or 1.1M.
+
+    `exact` gives the whole number instead. `None` is "unknown".
+    """
     if not known(value):
         return UNKNOWN
     if exact:
@@ -54,7 +60,7 @@ def tokens(value: float | None, *, digits: int = 2, exact: bool = False) -> str:
 
 
 def seconds(value: float | None, *, digits: int = 2) -> str:
-    """Format a duration in a suitable unit: 0.45 s, 19 s, 4.2 min, 13 h."""
+    """Format seconds to `digits` significant digits: 0.45 s, 19 s, 4.2 min, 13 h. `None` is "unknown"."""
     if not known(value):
         return UNKNOWN
     size = abs(value)
@@ -70,7 +76,10 @@ def time_unit(size_s: float) -> tuple[int, str]:
 
 
 def percent(share: float | None, *, digits: int = 2) -> str:
-    """Format a share: 25%, 3.8%, <0.1%. Only a true 0 or 1 is shown as 0% or 100%."""
+    """Format a fraction as a percentage: 25%, 3.8%, <0.1%. `None` is "unknown".
+
+    `digits` significant digits are shown from 1% to 100%. Only a true 0 or 1 is shown as 0% or 100%.
+    """
     if not known(share):
         return UNKNOWN
     size = abs(share)
@@ -86,7 +95,7 @@ def number(value: float | None, *, digits: int = 2) -> str:
 
 
 def ratio(value: float | None, *, line: float | None = None) -> str:
-    """Format a ratio as 4.2:1.
+    """Format a ratio as 4.2:1. `None` is "unknown".
 
     A ratio just under the threshold `line` gets extra digits, so that it does not round up to the threshold.
     """
@@ -99,12 +108,15 @@ def ratio(value: float | None, *, line: float | None = None) -> str:
 
 
 def multiple(value: float | None) -> str:
-    """Format a factor as 1.4×."""
+    """Format a factor as 1.4×. `None` is "unknown"."""
     return f"{number(value)}×" if known(value) else UNKNOWN
 
 
 def count(value: int | None, noun: str, plural: str | None = None) -> str:
-    """Format a count with its noun: 1 run, 1,200 runs, 2 boundaries."""
+    """Format a count with its noun: 1 run, 1,200 runs, 2 boundaries. `plural` is for an irregular noun.
+
+    A count of `None` gives "an unknown number of runs".
+    """
     if value == 1:
         return f"1 {noun}"
     if plural is None:
@@ -113,7 +125,10 @@ def count(value: int | None, noun: str, plural: str | None = None) -> str:
 
 
 def saving(value: float | None, unit: Formatter = usd) -> str:
-    """Format a saving as "saves $13" or "adds $61", because a minus sign is easily missed."""
+    """Format a saving as "saves $13", or a negative one as "adds $61", as a minus sign is easily missed.
+
+    `unit` formats the amount. Zero is "no change", and `None` is "unknown".
+    """
     if not known(value):
         return UNKNOWN
     if value == 0:
@@ -122,13 +137,16 @@ def saving(value: float | None, unit: Formatter = usd) -> str:
 
 
 def between(low: float | None, high: float | None, unit: Formatter = usd) -> str:
-    """Format a range as "$61 to $99", or as one figure if both ends round to it."""
+    """Format a range as "$61 to $99", or as one figure if `unit` formats both ends alike."""
     ends = unit(low), unit(high)
     return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
 def saving_span(span: Bounds | None, unit: Formatter = usd) -> str:
-    """Format a saving's range, as "saves $3 to $5" or "from a loss of $2 to a saving of $5"."""
+    """Format a saving's range, as "saves $3 to $5" or "from a loss of $2 to a saving of $5".
+
+    `unit` formats each amount. The result is "unknown" if `span` is `None` or an end is not finite.
+    """
     if span is None or not known(span.low) or not known(span.high):
         return UNKNOWN
     if span.low == span.high:
@@ -157,7 +175,7 @@ def _sign(value: float) -> str:
 def rounded(value: float | None, decimals: int = 6) -> float | None:
     """Round a figure for storing, so that the order of summation cannot change an audit.
 
-    Adding 0.0 turns -0.0 into 0.0.
+    `None` stays `None`, and -0.0 becomes 0.0.
     """
     return None if value is None else round(value, decimals) + 0.0
 
@@ -169,6 +187,7 @@ class Scale:
         """Choose the decimal place to round to, from the largest and smallest figures to be shown.
 
         The largest gets three significant digits, or up to five if that is needed to give the smallest two.
+        With `is_money`, tenths become cents, and amounts under $100,000 keep at least whole dollars.
         """
         top = Decimal(f"{abs(largest):.12g}").adjusted()
         place = min(top - 2, max(Decimal(f"{abs(smallest or largest):.12g}").adjusted() - 1, top - 4))
@@ -178,7 +197,7 @@ class Scale:
 
     @classmethod
     def of_levels(cls, levels: Sequence[float], *, is_money: bool = True) -> "Scale":
-        """Return a scale for a series of totals, fine enough to show the steps between them."""
+        """Return a `Scale` that rounds finely enough to show the differences between consecutive `levels`."""
         steps = [abs(after - before) for before, after in pairwise(levels) if after != before]
         return cls(max(levels), min(steps, default=0.0), is_money=is_money)
 

@@ -84,7 +84,7 @@ def _roadmap(audit: Audit) -> Iterator[Block]:
 
 
 def _route(audit: Audit, route: roadmap.Route) -> Iterator[Block]:
-    """Yield the section for a roadmap or a user's plan: its title, table of steps, total and caveats."""
+    """Yield the report section for `route`, a formatted roadmap or plan: title, steps, total and caveats."""
     yield Heading(route.title)
     yield roadmap.table(route)
     yield Paragraph([" ".join([roadmap.total(audit, route), *roadmap.caveats(audit, route)])])

@@ -59,7 +59,11 @@ def _pieces(audit: Audit) -> Iterator[str]:
 
 
 def as_baseline(document: dict[str, Any]) -> str:
-    """Serialise a baseline as JSON, with its `cases` first and one line for each run or other record."""
+    """Serialise `document`, an audit cut down to what `check` compares new runs with, as JSON.
+
+    Its `cases` key comes right after the keys that identify the file. Each run or other record takes one
+    line.
+    """
     lines = []
     for key, value in (dict.fromkeys((*_FIRST_KEYS, "cases")) | _finite(document)).items():
         text = _one_line(value)

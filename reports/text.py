@@ -65,7 +65,7 @@ def wrap(text: str, first: str = "", rest: str = "", columns: int = COLUMNS) -> 
 
 
 def table(content: Table, *, is_ruled: bool = True) -> Iterator[str]:
-    """Yield the lines of a table that fits the terminal.
+    """Yield the lines of a table that fits the terminal. `is_ruled` puts dashes under the headings.
 
     A name too long for the first column gets a line of its own, so that it is never cut.
     """

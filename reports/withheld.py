@@ -18,7 +18,10 @@ _NO_PRICE = "It passes no gate. The price of collapsing it failed a check, and i
 
 
 def without_withheld(audit: A) -> A:
-    """Return the audit with each figure that failed a check set to unknown, and the reason in its notes."""
+    """Return the audit without the figures that failed a sanity check and are marked as not to be shown.
+
+    Such a figure becomes unknown. For a saving, the reason is added to its `notes`.
+    """
     if not any(doubt.withheld for doubt in audit.doubts):
         return audit
 
@@ -61,16 +64,19 @@ def without_withheld(audit: A) -> A:
 
 
 def checked_collapse(savings: Savings, edges: Iterable[tuple[str, str]], audit: AuditFacts) -> Savings:
-    """Return the saving from collapsing `edges`, without any figure that is withheld for one of them.
+    """Return `savings`, the saving from collapsing `edges`, without figures that a sanity check rules out.
 
-    `edges` are (parent, child) pairs. A figure that is withheld for the whole audit is removed too.
+    `edges` are (parent, child) pairs. A failed check counts if it is on one of them or on the whole audit.
     """
     doubts = [doubt for edge in edges for doubt in doubts_about(audit, "boundary", boundary_name(*edge))]
     return _checked(savings, doubts, audit)
 
 
 def _checked(savings: Savings, doubts: list[Doubt], audit: AuditFacts) -> Savings:
-    """Return `savings` without the figures that `doubts`, or the doubts about the whole audit, withhold."""
+    """Return `savings` without the figures that failed sanity checks rule out, and with notes that say why.
+
+    The checks are `doubts` and those on the whole audit. If the cost is ruled out, only those notes remain.
+    """
     withheld = [doubt for doubt in (*doubts, *doubts_about(audit, "audit")) if doubt.withheld]
     figures, notes = {doubt.figure for doubt in withheld}, doubt_sentences(withheld)
     if "cost" in figures:

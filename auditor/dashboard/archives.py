@@ -42,7 +42,7 @@ class Contents(NamedTuple):
 
 
 def contents(given: Input) -> Contents:
-    """Extract the project and any YAML descriptions from an archive into memory.
+    """Extract the audited project's source files and any YAML descriptions from an archive into memory.
 
     The result has no files if `given` is not an archive, or if nothing in it describes agents.
     """

@@ -52,7 +52,11 @@ _AUDIT_BOXES = [
 
 
 def open_any(traces: Sequence[Input], systems: Sequence[Input], progress: Progress) -> Result:
-    """Open the inputs as a trial, a history or an audit. Return the session slot, and the object for it."""
+    """Open the inputs as a trial's result, a folder of saved audits, or else an audit.
+
+    `systems` are the descriptions. Return the session key ("trial", "history" or "audit"), and what was
+    opened.
+    """
     if not systems and results.is_trial(traces):
         return "trial", results.open_trial(traces)
     if not systems and results.is_history(traces):
@@ -109,7 +113,10 @@ def form(name: str, shown: Sequence[Box], opener: Callable[..., Result]) -> bool
 
 
 def place_for_errors(name: str) -> DeltaGenerator:
-    """Reserve a place for progress and errors. uploads.js scrolls to an error that appears there."""
+    """Add and return an empty container for the progress and errors of the form `name`.
+
+    uploads.js scrolls to an error that appears there.
+    """
     return st.container(key=f"errors-{name}")
 
 

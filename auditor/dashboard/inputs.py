@@ -42,7 +42,10 @@ class OnDisk(NamedTuple):
 
 @contextmanager
 def on_disk(inputs: Sequence[Input]) -> Iterator[OnDisk]:
-    """Yield a path for every input, writing uploads to a private folder that is deleted on exit."""
+    """Put the inputs on disk for a `with` block, and yield (their paths, the uploads' folder or "").
+
+    Uploads are written to a private folder that is deleted on exit. An uploaded folder gives one path.
+    """
     paths = [given for given in inputs if isinstance(given, str)]
     uploads = [given for given in inputs if not isinstance(given, str)]
     if not uploads:

@@ -96,11 +96,11 @@ class Opened:
         return without_folders(without_withheld(self.audit()))
 
     def recommended(self) -> Audit:
-        """Return the audit at the what-if's thresholds and volume, without its changes."""
+        """Return the audit with the user's thresholds and runs per month, but not the selected changes."""
         return without_withheld(self.audit_with(self._settings()))
 
     def roadmap(self) -> Picked:
-        """Return the roadmap's steps as a set of ticked changes."""
+        """Return the roadmap's steps in the form that holds a user's selection of changes."""
         assert self.study
         audit = self.recommended()
         return Picked.of(
@@ -112,11 +112,11 @@ class Opened:
         return self.what_if.picked or self.roadmap()
 
     def tried(self) -> Audit:
-        """Return an audit whose `plan` is the ticked changes, even if those are just the roadmap's steps."""
+        """Return an audit whose `plan` is the selected changes, even if they are just the roadmap's."""
         return without_withheld(self.audit_with(self.choices(self.picked())))
 
     def in_force(self) -> Edges:
-        """Return the boundaries that the what-if, or else the roadmap, collapses."""
+        """Return the (parent, child) pairs that the user's selection, or else the roadmap, collapse."""
         return planned(self.tried())
 
     def choices(self, picked: Picked) -> Choices:
@@ -133,14 +133,20 @@ class Opened:
             return context_growth(self.study, run, thread, edges)
 
     def key(self, *parts: object) -> str:
-        """Return a widget key unique to this audit, so that no choice carries over to the next audit."""
+        """Return a widget key made of `parts` and an id that is unique to this open audit.
+
+        The id keeps a widget's value from carrying over to the next audit.
+        """
         return repr((self._id, *parts))
 
     def _settings(self) -> Choices:
         return Choices(thresholds=self.what_if.thresholds, runs_per_month=self.what_if.runs_per_month)
 
     def audit_with(self, choices: Choices) -> Audit:
-        """Return the audit under `choices`, from the cache if possible. A saved audit never changes."""
+        """Return the audit recomputed with the changes and settings in `choices`, from the cache if possible.
+
+        An audit that was loaded from a saved file cannot be recomputed, and is returned as it is.
+        """
         if self.study is None or choices == Choices():
             return self.original
         with self._lock:

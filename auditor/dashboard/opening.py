@@ -66,7 +66,7 @@ def open_demo(progress: Progress | None = None) -> Opened:
 
 
 def _unpacked(systems: Sequence[Input]) -> tuple[list[Input], list[Input], list[str]]:
-    """Replace each archive among `systems` with the project files inside it.
+    """Replace each archive among `systems` with the source files and descriptions inside it.
 
     Return the resulting inputs, the archives that also hold logs, and notes for the user about those logs.
     """
@@ -84,7 +84,10 @@ def _unpacked(systems: Sequence[Input]) -> tuple[list[Input], list[Input], list[
 
 
 def _projects_among(traces: Sequence[Input]) -> tuple[list[Input], list[str]]:
-    """Return the files that describe agents in the archives among `traces`, and a note on each archive."""
+    """Return the files that describe agents in the archives among `traces`, and notes for the user.
+
+    A note says where the agents were read from, or why an archive's description could not be read.
+    """
     systems: list[Input] = []
     notes = []
     for given in traces:
@@ -121,10 +124,10 @@ def _open(
 
 
 def _unread_descriptions(systems: Sequence[str]) -> Iterator[str]:
-    """Yield a note for each YAML description that lies unread at the top of a folder in `systems`.
+    """Yield a note for each YAML description at the top of a folder in `systems`, to say it was not read.
 
-    A folder is read only for its agents' definitions. There are no notes if `systems` names a description
-    file itself.
+    Giving a folder loads only the agent definitions in it. There are no notes if `systems` names a
+    description file itself.
     """
     given = [Path(path).resolve() for path in systems]
     if not any(is_description(head_of(path)) for path in given):
@@ -154,7 +157,10 @@ def _read(
 
 
 def _saved_or_described(traces: Sequence[str], systems: Sequence[str]) -> Audit | System:
-    """Return the saved audit if `traces` names one, or else the description of the system."""
+    """Return the saved audit if `traces` names one, or else the description of the system.
+
+    `systems` are the paths of descriptions. Raises `InputError` if a saved audit comes with any other path.
+    """
     saved = next(filter(is_saved_audit, traces), None)
     if saved is None:
         return description_for(traces, systems)

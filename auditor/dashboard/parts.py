@@ -41,12 +41,15 @@ def score(found: scorecard.Score) -> Marked:
 
 
 def signed(text: str, saved: float | None) -> Marked:
-    """Colour a saving or a loss. The text must say which it is, for readers who cannot see the colour."""
+    """Return `text` as Markdown: green if `saved` is positive, red if it is negative, and otherwise plain.
+
+    The text must say whether it is a saving or a loss, for readers who cannot see the colour.
+    """
     return show.styled("green" if saved > 0 else "red", text) if saved else show.safe(text)
 
 
 def worth(audit: Audit, saved: Savings) -> str:
-    """Word a saving for the same period as the rest of the page."""
+    """Word a saving over all runs as, say, "saves $13", scaled to the page's period, such as a month."""
     return savings.brief(basis.of(audit, saved))
 
 
@@ -86,18 +89,19 @@ def _item(item: Item) -> str:
 
 
 def doubts(saved: Savings) -> list[str]:
-    """Return the notes on a saving's uncertainty: its ranges, assumptions and caveats.
+    """Return the notes on a saving's uncertainty: its ranges, assumptions and caveats. Some may be empty.
 
-    A context overflow is left to `overflow`, since a footnote would hide it.
+    A warning that the context window would overflow is left out. `overflow` shows it, as a footnote would
+    hide it.
     """
     notes = (note for note in savings.caveats(saved) if note != savings.overflow(saved))
     return [*savings.ranges(saved), readings(savings.by_assumption(saved)), *notes]
 
 
 def readings(text: str) -> str:
-    """Return the explanation of the three ways to price a collapse, or "" if `text` does not need it.
+    """Return a note that defines "same steps", "one context" and "one pass", the ways to price a collapse.
 
-    The text needs it if it mentions "same steps" or "one pass".
+    Return "" unless `text` mentions "same steps" or "one pass".
     """
     return savings.READINGS if re.search("same steps|one pass", text, re.IGNORECASE) else ""
 
@@ -110,7 +114,8 @@ def overflow(saved: Savings) -> None:
 def drawbacks(audit: Audit, route: roadmap.Route | None) -> None:
     """Show warnings if a plan saves by removing an agent's work, or would overflow the context window.
 
-    They belong next to the headline that states the saving.
+    `route` is the formatted plan or roadmap, and `None` shows nothing. The warnings belong next to the
+    headline that states the saving.
     """
     specs = audit.planned_changes() if route and route.is_given else []
     if removed := [agent for spec in specs if spec.kind == "remove" for agent in spec.agents]:

@@ -19,9 +19,9 @@ from reports.withheld import without_withheld
 
 
 class Settable(NamedTuple):
-    """The ticked changes, adjusted to what the project's framework or coding agent can be set to do.
+    """The user's selected changes, adjusted to what the project's framework or coding agent can be set to do.
 
-    One setting may also affect agents that were not ticked.
+    One setting may also affect agents that were not selected.
     """
 
     changes: tuple[ChangeSpec, ...]
@@ -31,9 +31,9 @@ class Settable(NamedTuple):
 
 
 def settable(opened: Opened, leave_out: Collection[str] = ()) -> Settable:
-    """Return the changes that `fix_for` would make, and their saving, without reading the project.
+    """Return the selected changes as a patch could really make them, and their saving.
 
-    `leave_out` holds the ids of the edits that the user unticked.
+    The project's files are not read. `leave_out` holds the ids of the edits that the user deselected.
     """
     assert opened.study
     ticked = opened.tried()
@@ -46,10 +46,11 @@ def settable(opened: Opened, leave_out: Collection[str] = ()) -> Settable:
 
 
 def fix_for(opened: Opened, leave_out: Collection[str] = (), *, with_remedies: bool = False) -> Fix:
-    """Read the project again, and return the patch and work order for the ticked changes.
+    """Read the project again, and return the patch and the written instructions for the selected changes.
 
-    `leave_out` holds the ids of edits to skip. `with_remedies` adds the findings' mechanical remedies, which
-    save nothing and so are in no plan. Raises `InputError` if the plan is unsafe, or the files are gone.
+    `leave_out` holds the ids of edits to skip. `with_remedies` adds the automatic fixes for rule findings,
+    which save nothing and so are in no plan. Raises `InputError` if the plan is unsafe, or the files are
+    gone.
     """
 
     def audit_with(choices: Choices) -> Audit:

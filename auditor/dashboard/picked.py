@@ -16,7 +16,7 @@ from reports.audit.change import ChangeSpec
 
 
 class Picked(Struct, frozen=True):
-    """The changes that are ticked in a what-if, with one field for each kind of control.
+    """The changes that the user selected in the app: boundaries to collapse, models by agent, and the rest.
 
     Its methods raise `ChangeError` for an invalid change.
     """
@@ -59,7 +59,7 @@ class Picked(Struct, frozen=True):
         return replace(self, changes=tuple(other for other in self.changes if other != spec))
 
     def keeping(self, edges: Edges, context: ChangeContext) -> Self:
-        """Return a copy in which no collapse of any kind includes the boundaries `edges`."""
+        """Return a copy in which the (parent, child) pairs `edges` are taken out of every collapse."""
         changes = []
         for spec in self.changes:
             if spec.edit != Collapse.kind or edges.isdisjoint(_edges(spec, context)):

@@ -58,7 +58,10 @@ def open_trial(given: Sequence[Input]) -> OpenedTrial:
 
 
 def open_history(given: Sequence[Input]) -> History:
-    """Load a history from one folder of saved audits, or from the audits themselves."""
+    """Load saved audits, given as one folder or as files, as a series of costs and pass rates over time.
+
+    Raises `InputError` if there are several folders, or if no audit can be read.
+    """
     if not given:
         raise InputError("Nothing was chosen. Give a folder of saved audits.")
     files: Sequence[Input] = [_in_one_folder(source) for source in given if _is_loose_file(source)]

@@ -46,7 +46,10 @@ SETTINGS: dict[str, object] = {
 
 
 def choose_port(wanted: int | None) -> int:
-    """Return the wanted port, or else the first free usual one. Raise `InputError` if none can be opened."""
+    """Return the port `wanted` or, if that is `None`, the first free port from 8501 to 8600.
+
+    Raises `InputError` if the wanted port, or every port in that range, cannot be opened.
+    """
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
             with socket.socket() as probe:

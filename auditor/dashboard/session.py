@@ -41,9 +41,10 @@ def held(slot: Slot) -> Held | None:
 
 
 def hold(slot: Slot, found: Held | None) -> None:
-    """Store an opened audit, trial or history in a session slot. `None` closes the slot.
+    """Store an opened audit, trial or series of audits in the tab's session state, under the key `slot`.
 
-    Setting the "audit" slot clears all the others, since the new audit may be another client's.
+    `None` clears the key. Setting "audit" clears all the other slots, since the new audit may be another
+    client's.
     """
     if slot == "audit":
         st.session_state.update(dict.fromkeys(get_args(Slot)))
@@ -52,7 +53,7 @@ def hold(slot: Slot, found: Held | None) -> None:
 
 
 def show_newest() -> None:
-    """Go to the first view of what was opened last."""
+    """Switch to the page for what was opened last: the trial, the history or the audit's summary."""
     slot = st.session_state["newest"]
     st.switch_page(script(slot if slot in STANDALONE_VIEWS else "summary"))
 

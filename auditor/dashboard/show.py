@@ -135,12 +135,12 @@ def table(content: Table, *, head: bool = True) -> None:
 
 
 def figure(chart: str | None, caption: str = "") -> None:
-    """Show an SVG chart from `svg.picture` with its caption."""
+    """Show an SVG chart from `svg.picture` with its caption, or nothing if `chart` is `None`."""
     _images({"small": chart}, caption)
 
 
 def wide_figure(chart: str | None, caption: str = "") -> None:
-    """Show an SVG chart that scrolls sideways on a narrow screen, instead of shrinking to fit."""
+    """Show an SVG chart that scrolls sideways on a narrow screen, or nothing if `chart` is `None`."""
     _images({"small": chart}, caption, scrolls=True)
 
 
@@ -169,7 +169,7 @@ def _images(charts: dict[str, str | None], caption: str, *, scrolls: bool = Fals
 
 
 def pick(label: str, options: Sequence[str], key: str, first: int = 0) -> int:
-    """Show a select box and return the chosen index, which is kept while other views are shown.
+    """Show a select box and return the chosen index, which is kept under `key` while other pages are shown.
 
     `first` is the index that is selected at the start.
     """

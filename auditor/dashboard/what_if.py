@@ -40,7 +40,7 @@ def tick_boundary(opened: Opened, edge: Edge, collapses: bool) -> None:
 
 
 def collapse(opened: Opened, edges: Edges) -> None:
-    """Set the what-if to collapse exactly these boundaries. Its other changes are kept."""
+    """Make `edges` the only (parent, child) pairs that the user's selection collapses. Other changes stay."""
     context = _context(opened)
     pick(opened, replace(opened.picked().keeping(frozenset(context.graph.edges), context), collapse=edges))
 
@@ -56,12 +56,12 @@ def swap_model(opened: Opened, agent: str, model: str | None) -> None:
 
 
 def pick_changes(opened: Opened, specs: Sequence[ChangeSpec]) -> None:
-    """Replace the what-if's ticked changes with `specs`."""
+    """Replace the changes that the user has selected for the open audit with `specs`."""
     pick(opened, Picked.of(specs, _context(opened)))
 
 
 def pick(opened: Opened, picked: Picked) -> None:
-    """Validate the ticked changes, and store them in the what-if.
+    """Validate the changes `picked`, and store them as the user's selection in `opened.what_if`.
 
     If they equal the roadmap, `None` is stored, so that the selection follows the roadmap when a threshold
     changes.
@@ -71,7 +71,7 @@ def pick(opened: Opened, picked: Picked) -> None:
 
 
 def move_threshold(opened: Opened, name: str, value: float | None) -> None:
-    """Set one gate threshold in the what-if. `None` restores the value that the audit was opened with."""
+    """Override the gate threshold `name` for the open audit. `None` restores the value it was opened with."""
     original = opened.original.thresholds
     value = getattr(original, name) if value is None else value
     moved = replace(opened.what_if.thresholds or original, **{name: value})

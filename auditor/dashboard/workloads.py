@@ -30,11 +30,17 @@ Form = Mapping[str, dict[str, str]]  # by agent, the text in each of `FIELDS`
 
 
 class Workloads(Stored):
-    """The YAML description that was generated from the form. Each submission replaces the previous one."""
+    """The YAML description generated from the form in which the user gives agents' assumed calls and tokens.
+
+    Each submission of the form replaces the previous file.
+    """
 
 
 def drafted(system: System) -> Form:
-    """Return the form's initial text by agent and field, from the description or else `init`'s drafts."""
+    """Return the initial text of the form for assumed calls and tokens, as {agent: {key of `FIELDS`: text}}.
+
+    A value comes from the description, or else from the guess that `boundary-audit init` would write.
+    """
     drafts = draft_workloads(Survey(), system, list(system.agents)).entries
     sketch, form = sketch_of(system), {}
     for name in (name for group in sketch.groups for name in group):
@@ -51,9 +57,10 @@ def drafted(system: System) -> Form:
 
 
 def priced(opened: Opened, form: Form, runs_per_month: str) -> Opened:
-    """Reopen the project with the form's workloads as one more description, and return the new audit.
+    """Open a new audit of the same system, with the form's assumed calls and tokens as one more description.
 
-    Raises `InputError` if a field is invalid, or if the workloads generate no run.
+    `form` is the text typed, by agent and field. Raises `InputError` if a field is invalid, or if the values
+    generate no run.
     """
     lines, problems = ["agents:"], []
     for name, fields in form.items():
@@ -81,10 +88,10 @@ def priced(opened: Opened, form: Form, runs_per_month: str) -> Opened:
 
 
 def project(opened: Opened) -> list[Input]:
-    """Return the descriptions that the user gave, without the one that was generated from the form."""
+    """Return the descriptions that the user gave, without the one generated from the app's workloads form."""
     return [given for given in opened.source.systems if not isinstance(given, Workloads)]
 
 
 def written(opened: Opened) -> Workloads | None:
-    """Return the description that was generated from the form, or `None` if there is none yet."""
+    """Return the description generated from the app's workloads form, or `None` if there is none yet."""
     return next((given for given in opened.source.systems if isinstance(given, Workloads)), None)

@@ -12,7 +12,10 @@ from reports.audit.savings import Bounds
 
 
 class Figure(Struct, frozen=True):
-    """An estimate and its bounds over the assumed ranges. `value` has every assumption at mid-range."""
+    """An estimate made from assumed ranges, such as 5 to 20 turns, instead of from traces.
+
+    `value` has every assumption at mid-range. `low` and `high` bound the estimate over the ranges.
+    """
 
     value: float
     low: float
@@ -62,9 +65,9 @@ class AssumedBoundary(Struct, frozen=True):
 
 
 class Assumed(Struct, frozen=True):
-    """The audit's section on a design that is priced from assumed workloads instead of traces.
+    """The audit's section on agents that have no traces, and are priced from their assumed turns and tokens.
 
-    Where agents are added to a traced system, the costs and tokens are only what they add.
+    Where such agents are added to a traced system, the costs and tokens are only what they add.
     """
 
     added: list[str] = []  # the agents added to the traced system; empty for a whole design

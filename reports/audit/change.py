@@ -45,7 +45,10 @@ class ChangeSpec(Struct, frozen=True):
 
     @property
     def edit(self) -> str:
-        """The kind of project edit that makes this change: `collapse` for any collapse, or else `kind`."""
+        """The change's `kind`, except that all of `COLLAPSE_KINDS` give "collapse".
+
+        Those kinds are priced differently, but need the same edit to the user's project.
+        """
         return edit_of(self.kind)
 
     @property

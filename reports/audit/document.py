@@ -62,7 +62,7 @@ class Point(Struct, frozen=True, array_like=True):
 
 
 class Boundary(Struct, frozen=True):
-    """One link from a parent agent to a subagent, with its gate results, verdict and evidence."""
+    """The audit's record of one parent agent and subagent pair: its gate results, verdict and evidence."""
 
     parent: str
     child: str
@@ -93,7 +93,7 @@ class Edge(Struct, frozen=True, order=True):
 
 
 class GraphAfter(Struct, frozen=True):
-    """The agents and boundaries that remain once the changes are made, with each agent's cost."""
+    """The agents, with their costs, and the boundaries that remain after a plan or roadmap is carried out."""
 
     cost_usd: dict[str, float | None] = {}  # by remaining agent
     absorbed: dict[str, list[str]] = {}  # maps each remaining agent to the children merged into it

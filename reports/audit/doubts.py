@@ -64,7 +64,10 @@ CauseReason = Literal[
 
 
 class OpenCause(Struct, frozen=True, kw_only=True):
-    """A large cause of the bill that no step of the roadmap addresses, with its likeliest reason."""
+    """A large category of cost, such as cache misses, that no roadmap step addresses.
+
+    `reason` is the likeliest explanation of that cost.
+    """
 
     cause: str
     cost_share: float  # the cause's share of the bill

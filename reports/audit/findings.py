@@ -18,9 +18,9 @@ class Evidence(Struct, frozen=True, order=True):
 
 
 class Shared(Struct, frozen=True):
-    """The wording that lets reports show several agents' findings as one, since they have one cause.
+    """The part of a finding's wording that other agents' findings with the same cause have too.
 
-    Findings are merged if they have the same rule and summary.
+    Reports show findings as one if they have the same rule and `summary`.
     """
 
     summary: str  # the text that the findings share; reports append the list of agents
@@ -63,7 +63,10 @@ class BoundaryReview(Struct, frozen=True):
 
 
 class Route(Struct, frozen=True):
-    """One cell of the routing confusion matrix: how many runs with this expected route took `actual`."""
+    """How many runs that should have been routed to the agent `expected` went to the agent `actual`.
+
+    This is one cell of a confusion matrix. `actual` is `None` for runs that reached no agent.
+    """
 
     expected: str
     actual: str | None

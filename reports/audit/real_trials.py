@@ -40,7 +40,10 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def band(self) -> tuple[float, float]:
-        """The lowest and highest ratio of real result to estimate, without outliers and rounded outwards."""
+        """The (lowest, highest) ratio of measured to predicted result, rounded outwards to two decimals.
+
+        The lowest and highest tenth of `pairs` are dropped as outliers. All of `factors` count.
+        """
         ratios = sorted(self._ratios)
         outliers = int(_OUTLIER_SHARE * len(ratios))
         kept = [*ratios[outliers : len(ratios) - outliers], *self.factors]
@@ -71,7 +74,10 @@ class RealTrials(Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def real_trials() -> dict[str, RealTrials]:
-    """Load `real_trials.toml` by entry name, with each borrowing entry's pairs filled in."""
+    """Load `real_trials.toml`, the results of trials with real models, keyed by entry name.
+
+    An entry whose `borrows` names another entry gets that entry's (predicted, measured) `pairs`.
+    """
     found = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, RealTrials])
     return {name: replace(kind, pairs=found[kind.borrows or name].pairs) for name, kind in found.items()}
 

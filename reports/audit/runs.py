@@ -74,7 +74,7 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
 
     @property
     def case_key(self) -> str:
-        """The key that groups the repeats of a case: its id, or else the prompt's hash or the run's id."""
+        """The key that groups repeated runs of one eval case: the case id, else the prompt hash or run id."""
         return self.case or self.prompt or self.id
 
 

@@ -40,7 +40,7 @@ class Causes(Struct, frozen=True):
 
 
 class UnloggedUses(Struct, frozen=True):
-    """How many uses of collapsed subagents a saving leaves out, because they have no full log."""
+    """How many crossings a collapse's saving leaves out for lack of a full log, and out of how many."""
 
     uses: int
     of_uses: int
@@ -48,9 +48,10 @@ class UnloggedUses(Struct, frozen=True):
 
 
 class Savings(Struct, frozen=True):
-    """The estimated tokens, cost and time that a change saves, with their uncertainty.
+    """The estimated tokens, cost and time that a change saves, with their uncertainty. A loss is negative.
 
-    For a collapse, `tokens`, `cost_usd` and `wall_s` assume that the parent does the work in one context.
+    For a collapse, `tokens`, `cost_usd` and `wall_s` assume that the parent does the child's work itself, and
+    skips reading what its context already holds.
     """
 
     tokens: int | None = None
@@ -104,10 +105,11 @@ class Savings(Struct, frozen=True):
 
     @property
     def is_settled(self) -> bool:
-        """Whether the saving's sign is reliable.
+        """Whether it is reliably known if the change saves or loses.
 
         The saving must have a confidence interval, and must not rest on only one or two changed runs. Neither
-        the interval nor the likely range (or, without one, the range over assumptions) may span zero.
+        that interval nor `likely`, the range expected with a real model, may span zero. Without `likely`, the
+        `range` over the replay's assumptions is used.
         """
         is_shown = self.interval is not None and (self.runs_changed or _FEWEST_RUNS) >= _FEWEST_RUNS
         return is_shown and not self.likely_spans_zero and not self.could_be_chance

@@ -22,8 +22,8 @@ class Stake(Struct, frozen=True):
 
 
 class Stakes(Struct, frozen=True):
-    """The savings from collapsing every boundary, and from collapsing the best safe group."""
+    """The savings from collapsing every boundary, and from the best group that no gate protects."""
 
     every: Stake  # all the boundaries
-    best: Stake  # the safe group that would save most, whatever the verdicts
+    best: Stake  # the group that would save most, of those with no `keep` verdict
     fits: bool  # whether every run would fit in one context

@@ -36,7 +36,10 @@ class Gates(Struct, frozen=True):
         }
 
     def deciding(self) -> GateName | None:
-        """Return the passed gate that is given as the reason to keep the boundary, or `None`."""
+        """Return the passed gate to give as the reason to keep the boundary, or `None` if none passed.
+
+        The order of preference is permission, compression, containment, with low-confidence passes last.
+        """
         gates = self.by_name()
         # Permission is first, since no saving outweighs it.
         order: list[GateName] = ["permission", "compression", "containment"]
@@ -45,7 +48,10 @@ class Gates(Struct, frozen=True):
 
 
 class ScoredBoundary(Struct, frozen=True):
-    """A boundary with its gate results, verdict and saving. The plan search and the rules take these."""
+    """A boundary with its gate results, verdict and saving, before any of them is put into words.
+
+    It is the input to the rules, and to the search for the best boundaries to collapse.
+    """
 
     parent: str
     child: str

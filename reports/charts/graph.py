@@ -47,20 +47,26 @@ class _Box(NamedTuple):
 
 
 def today(audit: Audit, width: int = _WIDTH) -> str | None:
-    """Draw the agents before any change as SVG, with their costs and verdicts."""
+    """Draw the agents before any change as SVG, with costs and verdicts. Return `None` if there are none."""
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     return _draw(audit, "The agents today", _Graph(basis.by_agent_usd(audit), links, {}), width)
 
 
 def sketch(audit: Audit) -> str | None:
-    """Draw a small SVG of the agents before any change, without costs, to stand beside the scorecard."""
+    """Draw a small SVG of the agents before any change, without costs, to stand beside the table of gates.
+
+    Return `None` if the audit has no boundaries.
+    """
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     costs = {agent: None for link in links for agent in (link.parent, link.child)}
     return _draw(audit, "The agents today", _Graph(costs, links, {}, is_sketch=True), _SKETCH_WIDTH)
 
 
 def verdicts(audit: Audit, width: int = _WIDTH) -> str | None:
-    """Draw the agents and their verdicts as SVG, without costs, for a page that prices them differently."""
+    """Draw the agents and their verdicts as SVG, without costs, for a page that prices them differently.
+
+    Return `None` if there are no agents.
+    """
     links = [_link(boundary.parent, boundary.child, boundary) for boundary in audit.boundaries]
     costs = {agent.name: None for agent in audit.agents}
     return _draw(audit, "The agents", _Graph(costs, links, {}, has_costs=False), width)
@@ -76,9 +82,9 @@ def after(audit: Audit, width: int = _WIDTH) -> str | None:
         return None
 
     def current_boundary(parent: str, child: str) -> Boundary | None:
-        """Return the current boundary whose verdict this link keeps, or `None` if the link is new.
+        """Return the audited boundary whose verdict applies to this parent and child after the changes.
 
-        Merging sibling agents makes a new boundary, which has no verdict.
+        Return `None` if the pair is a new boundary, which has no verdict. Merging sibling agents makes one.
         """
         parents, children = ([agent, *graph.absorbed.get(agent, [])] for agent in (parent, child))
         found = [b for b in audit.boundaries if b.parent in parents and b.child in children]
@@ -121,7 +127,10 @@ def caption(audit: Audit) -> str:
 
 
 def _is_only_logged(audit: Audit) -> bool:
-    """Whether the costs by agent lack the estimates for gaps, as in an audit that was saved with no bill."""
+    """Whether the bill includes estimates for gaps in the logs, but the agents' costs do not.
+
+    That happens in an audit that was saved without `bill.by_agent`.
+    """
     return not audit.bill.by_agent and basis.is_repaired(audit)
 
 
@@ -231,9 +240,9 @@ def _draw(audit: Audit, label: str, graph: _Graph, width: int) -> str | None:
 
 
 def _most_expensive(rows: list[Row], agents: Sequence[str], most: int) -> list[Row]:
-    """Return at most `most` rows: those of the most expensive agents, each with its ancestors.
+    """Return at most `most` of the chart's rows: those of the most expensive agents and their ancestors.
 
-    `agents` is ordered with the most expensive first.
+    A row stands for one agent. `agents` is ordered with the most expensive first.
     """
     parents = {row.agent: row.link.parent for row in rows if row.link}
     kept: set[str] = set()
@@ -249,7 +258,11 @@ def _most_expensive(rows: list[Row], agents: Sequence[str], most: int) -> list[R
 def _place(
     rows: list[Row], heights: Mapping[str, float], absorbed: Mapping[str, list[str]], top: float, right: float
 ) -> dict[str, _Box]:
-    """Return each agent's box, stacked downwards from `top` and indented by its depth in the tree."""
+    """Map each agent to its box, stacked downwards from y = `top` and indented by its depth in the tree.
+
+    Every box ends at x = `right`. `heights` and `absorbed` are keyed by agent. `absorbed` lists the agents
+    that were merged into it, which take one more line in its box.
+    """
     indent = min(32, right / 4 / max(1, *(row.depth for row in rows)))
     gap = 8 if len(rows) <= 15 else 4
     boxes, y = {}, top
@@ -263,7 +276,10 @@ def _place(
 
 
 def _node(row: Row, box: _Box, cost: str, absorbed: list[str]) -> str:
-    """Draw an agent's box. The name has a line to itself, so that it stays readable on a phone."""
+    """Return the SVG of an agent's box: its name, verdict, `cost`, and the agents `absorbed` into it.
+
+    The name has a line to itself, so that it stays readable on a phone.
+    """
     verdict = row.link.verdict if row.link else None
     ink, tint = svg.VERDICT_COLOURS.get(verdict or "", _NO_VERDICT)
     words = f"{VERDICT_MARKS[verdict]} {_verdict(row.link)}" if row.link and verdict else ""
@@ -319,9 +335,9 @@ def _branch(row: Row, boxes: Mapping[str, _Box]) -> str:
 
 
 def _lane(lane: Lane, boxes: Mapping[str, _Box]) -> Iterator[str]:
-    """Yield the SVG arrows for links that are routed to the right of the boxes, into one agent.
+    """Yield the SVG arrows from each parent in `lane` to their common child, routed right of the boxes.
 
-    An arrow leaves a box above the box's middle, and enters one below its middle.
+    `boxes` is keyed by agent. An arrow leaves a box above the box's middle, and enters one below its middle.
     """
     box = boxes[lane.links[0].child]
     end, right = box.middle + 7, box.right
@@ -333,7 +349,7 @@ def _lane(lane: Lane, boxes: Mapping[str, _Box]) -> Iterator[str]:
 
 
 def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
-    """Draw the verdict mark for a link that is routed beside the boxes."""
+    """Return the SVG verdict mark on a parent-to-child arrow beside the boxes, or "" if it has no verdict."""
     if link.verdict is None:
         return ""
     x, y = _corner(link, lane, boxes)
@@ -346,7 +362,7 @@ def _badge(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> str:
 
 
 def _corner(link: Link, lane: Lane, boxes: Mapping[str, _Box]) -> tuple[float, float]:
-    """Return the (x, y) at which a link routed beside the boxes turns from horizontal to vertical."""
+    """Return the (x, y) at which an arrow that leaves the parent's box turns onto `lane`'s vertical line."""
     return boxes[link.parent].right + 7 + _LANE * (lane.track + 1), boxes[link.parent].middle - 7
 
 

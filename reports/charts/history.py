@@ -52,7 +52,11 @@ def trend(history: Sequence[Snapshot]) -> str | None:
 def _series(
     history: Sequence[Snapshot], xs: list[float], ys: list[float | None], labels: list[str], colour: str
 ) -> Iterator[str]:
-    """Yield the SVG of one series: its line, dots and last label. An unknown value leaves a gap."""
+    """Yield the SVG of one metric over a series of audits: its line, dots and last label.
+
+    `xs` and `ys` give each audit's point in pixels, and `labels` its formatted value. A y of `None` breaks
+    the line.
+    """
     points = list(zip(history, xs, ys, labels, strict=True))
     for (_, x0, y0, _), (snapshot, x1, y1, _) in pairwise(points):
         if y0 is not None and y1 is not None:

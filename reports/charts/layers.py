@@ -27,17 +27,20 @@ class Row(NamedTuple):
 
 
 class Lane(NamedTuple):
-    """A line beside the boxes, shared by the links into one agent that are not part of the tree."""
+    """A vertical line beside the chart's boxes, shared by the arrows into one agent that its tree omits.
+
+    The chart's tree shows only one parent for each agent, so the arrows from other parents go here.
+    """
 
     track: int  # the lane's position, from 0 next to the boxes outwards
     links: list[Link]
 
 
 def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]) -> list[Row]:
-    """Return a row for each agent, with each agent under its parent in a breadth-first tree.
+    """Return a chart row for each agent, with each agent under its parent in a breadth-first tree.
 
-    Siblings keep the order of `agents`. `starts` counts the runs that each agent began, and decides between
-    possible roots.
+    `links` are the parent-to-child edges, and siblings keep the order of `agents`. `starts` maps each agent
+    to the number of runs that began with it, and decides between possible roots.
     """
     rank = {agent: index for index, agent in enumerate(agents)}
     graph: nx.DiGraph[str] = nx.DiGraph()
@@ -57,10 +60,10 @@ def rows(agents: Sequence[str], links: Sequence[Link], starts: Mapping[str, int]
 
 
 def lanes(placed: Sequence[Row], links: Sequence[Link]) -> list[Lane]:
-    """Assign each link outside the tree to a lane, which is a vertical line beside the boxes.
+    """Group the parent-to-child edges that the tree `placed` omits into vertical lines beside the chart.
 
-    Links into the same agent share a lane. Short lanes get the inner tracks, and lanes that do not overlap
-    share a track.
+    Edges into the same agent share a line, or `Lane`. Short lines lie nearest to the agents' boxes, and lines
+    that do not overlap may lie at the same distance.
     """
     row_index = {row.agent: index for index, row in enumerate(placed)}
     in_tree = {row.link for row in placed}

@@ -12,9 +12,10 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 344, 26, 198
 
 
 def read_against_reported(boundary: Boundary, thresholds: Thresholds) -> str | None:
-    """Draw an SVG scatter plot of tokens read against tokens reported, or return `None` with no points.
+    """Draw an SVG scatter plot of the tokens that the child read against those it reported, by crossing.
 
-    Both axes are logarithmic, so a count of 0 is drawn at 1.
+    A dashed line marks the compression gate's threshold. Both axes are logarithmic, so a count of 0 is drawn
+    at 1. Return `None` if `boundary.points` is empty.
     """
     if not boundary.points:
         return None

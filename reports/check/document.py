@@ -49,7 +49,7 @@ class Result(Struct, frozen=True):
 
 
 class Pairing(Struct, frozen=True):
-    """How the new runs were matched with the baseline's runs, and which cases only one side has."""
+    """How `check` matched the new runs with the baseline audit's, and which eval cases only one side has."""
 
     by: Literal["case", "prompt", "run"] | None  # None where the comparison is unpaired
     sentence: str
@@ -74,7 +74,7 @@ class CostPart(Struct, frozen=True):
 
 
 class Mover(Struct, frozen=True):
-    """A case whose cost changed by a large amount, with its cost before and after."""
+    """One eval case's mean cost in the baseline and in the new runs, for listing the largest changes."""
 
     case: str
     before_usd: float
@@ -122,7 +122,10 @@ class ModelPrice(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True):
-    """The summary of one audit in a history. Each case counts once, however often it ran."""
+    """One audit's cost per eval case and pass rate, as a point in a series of saved audits.
+
+    Each case counts once, however often it ran.
+    """
 
     name: str
     day: str | None  # the date of the audit's newest run

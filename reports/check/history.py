@@ -21,9 +21,9 @@ def section(history: Sequence[Snapshot]) -> Iterator[Block]:
 
 
 def table(history: Sequence[Snapshot], most: int | None = None) -> Table:
-    """Return a table of the newest `most` snapshots, oldest first.
+    """Return a table with a row for each of the newest `most` audits, or for all if `most` is `None`.
 
-    The Change column compares each cost with that of the previous snapshot.
+    The oldest comes first. The Change column compares each cost per case with that of the previous audit.
     """
     rows = [
         [

@@ -156,7 +156,11 @@ def _predicted_and_measured(savings: list[ComparedSaving], sentence: str) -> Ite
 
 
 def _saving(value: float | None, share: float | None, unit: Unit) -> str:
-    """Format a saving as a signed change, such as `-$2 (-10%)`, since words would not fit 80 columns."""
+    """Format a saving as a signed change, such as `-$2 (-10%)`, since words would not fit 80 columns.
+
+    `share` is the saving as a fraction of the baseline. If either figure is zero or `None`, only `value` is
+    shown, with its sign as given, or as "unknown".
+    """
     if not value or not share:
         return amount(value, unit)
     return f"{'+' if value < 0 else '-'}{amount(abs(value), unit)} ({step(-share, unit)})"

@@ -25,9 +25,10 @@ def amount(value: float | None, unit: Unit) -> str:
 
 
 def step(change: float | None, unit: Unit, *, line: float | None = None) -> str:
-    """Format a change with its sign: +25%, or -0.05 for a score.
+    """Format a change with its sign: 0.25 as +25%, or a score's change as -0.05. `None` is "unknown".
 
-    A change near the limit `line` gets enough digits to tell the two apart.
+    `line` is the limit that the change is tested against. A change near it gets enough digits to tell the two
+    apart.
     """
     formatter = numbers.number if unit == "score" else numbers.percent
     digits = 2
@@ -57,7 +58,10 @@ def interval(measured: Difference) -> str:
 
 
 def is_too_wide(measured: Difference) -> bool:
-    """Whether the interval includes zero and is so wide that printing its ends would mean nothing."""
+    """Whether the change's 95% interval includes zero and is too wide for its ends to be worth printing.
+
+    That is when its ends imply new values more than 20 times apart. It is never so for a score.
+    """
     low, high = measured.low, measured.high
     if measured.unit == "score" or low is None or high is None:
         return False

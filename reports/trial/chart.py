@@ -67,7 +67,10 @@ def _ticks(largest: float) -> list[float]:
 
 
 def _outcome_change(pair: Pair) -> int:
-    """Return 1 if the case passed more often with the patch, -1 if less often, and 0 if equal or unknown."""
+    """Return 1 if an eval case passed more often with the trial's patch, -1 if less often, and otherwise 0.
+
+    The result is 0 too if either pass rate is unknown.
+    """
     before, after = pair.before.passed, pair.after.passed
     return 0 if before is None or after is None or before == after else 1 if after > before else -1
 

@@ -17,7 +17,7 @@ Goal = Literal["cost", "time"]
 
 
 class Ratio(Struct, frozen=True):
-    """A metric's total in the patched arm divided by its total in the original, with the interval."""
+    """A metric's total in a trial's patched runs divided by that in its original runs, with 95% bounds."""
 
     estimate: float | None = None
     low: float | None = None  # the 95% interval
@@ -35,7 +35,7 @@ class PassRate(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True):
-    """The cost and outcome of one case in one arm of a trial, as the mean of its repeats."""
+    """The cost and outcome of one eval case, with or without the trial's patch, as a mean of repeats."""
 
     cost_usd: float | None
     passed: float | None = None  # the share of the case's repeats that passed
@@ -78,7 +78,11 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 class Spending(Struct, frozen=True):
-    """What a trial spent on its first recording, on each arm and on voided runs. The sum is `spent_usd`."""
+    """What a trial spent, in parts that add up to `Trial.spent_usd`.
+
+    The parts are the runs recorded before the patch was made, the compared runs without and with the patch,
+    and the runs that a fault or an interruption made unusable.
+    """
 
     first_recording_usd: float = 0.0
     before_usd: float = 0.0

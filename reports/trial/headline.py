@@ -77,7 +77,10 @@ def finding(trial: Trial) -> str:
 
 
 def moved(noun: str, ratio: Ratio) -> str:
-    """Describe the change in the metric `noun`, with its interval, as in `cut cost by 38% (33% to 43%)`."""
+    """Describe the change in the metric `noun`, as in `cut cost by 38% (33% to 43%)`.
+
+    `ratio` is the metric after the patch divided by the metric before. The brackets hold its 95% interval.
+    """
     if ratio.estimate is None:
         return f"had an unknown effect on {noun}"
     change = ratio.estimate - 1

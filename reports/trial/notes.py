@@ -81,7 +81,10 @@ def worded(note: Note) -> str:
 
 
 def _warm_cache_warning(trial: Trial) -> list[str]:
-    """Return a warning if a cache left by earlier runs notably favoured one arm, or else an empty list."""
+    """Return a warning if a prompt cache left by earlier runs favoured the patched or the original runs.
+
+    The list is empty if that moved the cost ratio by under 0.03, or is already the reason for the verdict.
+    """
     billed, cold = trial.cost_ratio.estimate, trial.cold_cost_ratio.estimate
     if (
         billed is None

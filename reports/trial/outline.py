@@ -82,7 +82,10 @@ def plan(trial: Trial) -> list[Block]:
 
 
 def _detectable_effects(trial: Trial, saving: float | None, drop: float | None) -> Iterator[str]:
-    """Yield sentences on the smallest saving and the smallest drop in pass rate that the trial can detect."""
+    """Yield sentences on the smallest `saving` and the smallest `drop` in pass rate that a trial can detect.
+
+    Both are fractions. `saving` is `None` if there are too few cases, and `drop` if the cases have no scores.
+    """
     if saving is None:
         yield "That is too few cases to show any change in cost."
     else:

@@ -48,7 +48,7 @@ _WHEN = {
 
 
 def figure(found: Figure | None, unit: Formatter = level_usd) -> str:
-    """Format an estimate with its bounds, such as "$1.20 ($0.80 to $2.10)"."""
+    """Format an estimate with its bounds, such as "$1.20 ($0.80 to $2.10)". `None` is "unknown"."""
     if found is None:
         return UNKNOWN
     middle, ends = unit(found.value), between(found.low, found.high, unit)
@@ -86,7 +86,10 @@ def hangs_on(boundary: AssumedBoundary) -> str:
 
 
 def addition(audit: Audit) -> str:
-    """Return a sentence on what the assumed extra agents add to a traced run, or "" if there are none."""
+    """Say what agents that are described but not yet traced would add to a traced run's cost.
+
+    Tokens are given if the cost is unknown. Return "" if the audit adds no such agents.
+    """
     assumed = audit.assumed
     if not assumed or not assumed.added:
         return ""

@@ -23,26 +23,27 @@ def is_design(audit: AuditFacts) -> bool:
 
 
 def start(audit: AuditFacts) -> str:
-    """Return the label for the bill before any change: "Today" or "As designed"."""
+    """Return the label for the bill before any change: "Today", or "As designed" if the runs are assumed."""
     return "As designed" if is_design(audit) else "Today"
 
 
 def factor(audit: AuditFacts) -> float:
-    """Return the factor that scales totals over all runs to the report's period.
+    """Return the factor that scales a total over all runs to the period for which a report gives amounts.
 
-    That is a month if the volume is known, and otherwise one run of a design, or all the logged runs.
+    That is a month if `runs_per_month` is set. Otherwise it is all the logged runs, or one run if the runs
+    are assumed instead of traced.
     """
     runs = today(audit).runs
     return (audit.runs_per_month or (1 if is_design(audit) else runs)) / runs if runs else 1.0
 
 
 def scaled(audit: AuditFacts, cost_usd: float | None) -> float | None:
-    """Scale a cost over all runs to the report's period. An unknown cost stays `None`."""
+    """Scale a cost over all runs to the report's period, such as a month. An unknown cost stays `None`."""
     return cost_usd * factor(audit) if known(cost_usd) else None
 
 
 def of(audit: AuditFacts, savings: Savings) -> Savings:
-    """Return the saving scaled to the report's period, such as a month."""
+    """Scale a saving over all runs to the report's period, which is a month if `runs_per_month` is set."""
     return times(savings, factor(audit))
 
 
@@ -68,7 +69,7 @@ def times(savings: Savings, by: float) -> Savings:
 
 
 def by_agent_usd(audit: AuditFacts) -> dict[str, float | None]:
-    """Map each agent to its cost in the report's period, or to `None` if the cost is unknown.
+    """Map each agent's name to its cost in the report's period, such as a month, or to `None` if unknown.
 
     An audit that was saved without a bill gives the logged costs, with no estimates for gaps.
     """
@@ -89,17 +90,17 @@ def period(audit: AuditFacts) -> str:
 
 
 def span(audit: AuditFacts) -> str:
-    """Return the report's period as a phrase that can follow "Costs are", such as "for a month"."""
+    """Say what the report's amounts cover, in words to follow "Costs are": "for a month" or "for 18 runs"."""
     return f"for {period(audit).removeprefix('over ')}"
 
 
 def floor(totals: Totals) -> str:
-    """Return "at least " if the cost lacks some calls, and otherwise an empty string."""
+    """Return "at least " as a prefix for a known cost that lacks some calls, and otherwise ""."""
     return "at least " if totals.cost_is_partial and known(totals.cost_usd) else ""
 
 
 def scale(audit: AuditFacts) -> Scale:
-    """Return the rounding that a report uses for both the bill and the savings of its steps."""
+    """Return the `Scale` that rounds the bill and the roadmap's or plan's savings to one decimal place."""
     bill_usd = scaled(audit, today(audit).cost_usd) or 0.0
     changes = [step.savings for step in audit.roadmap.steps]
     if audit.plan.search == "given":
@@ -111,7 +112,7 @@ def scale(audit: AuditFacts) -> Scale:
 
 
 def cost(audit: AuditFacts) -> str:
-    """Format the bill for the report's period, such as "at least $125"."""
+    """Format the cost before any change, scaled to the report's period (such as a month): "at least $125"."""
     cost_usd = scaled(audit, today(audit).cost_usd)
     if cost_usd is None:
         return UNKNOWN
@@ -119,7 +120,10 @@ def cost(audit: AuditFacts) -> str:
 
 
 def money(audit: AuditFacts) -> Formatter:
-    """Return a dollar formatter that rounds like the roadmap, so that a saving reads the same everywhere."""
+    """Return a dollar formatter that rounds to the same decimal place as the bill and the roadmap's steps.
+
+    A saving then reads the same everywhere. An amount that would round to zero keeps two significant digits.
+    """
     rounding = scale(audit)
     return lambda value: rounding.usd(value) if value and rounding.round(value) else usd(value)
 
@@ -130,9 +134,10 @@ def bill(audit: AuditFacts) -> str:
 
 
 def note(audit: AuditFacts) -> str:
-    """Return sentences on how the report's bill differs from the logged cost, by scaling or by estimates.
+    """Say how the report's bill differs from the logged cost, by scaling to a month or estimates for gaps.
 
-    A report shows this note once. It is empty for a design.
+    A report shows this note once. It is empty if there is nothing to say, or the runs are assumed, not
+    traced.
     """
     before, logged, volume = today(audit), audit.totals, audit.runs_per_month
     if is_design(audit):

@@ -51,7 +51,10 @@ def cause_label(cause: str) -> str:
 
 
 def parts(audit: Audit, most: int = 6) -> list[ShownCause]:
-    """Return at most `most` rows of the bill by cause, or by agent if the audit was saved without causes."""
+    """Split the bill by cause of cost into at most `most` formatted rows. The last row sums any others.
+
+    Costs are for the report's period, such as a month. An audit saved without causes is split by agent.
+    """
     scale = basis.scale(audit)  # so that the parts add up to the bill in their heading
     if audit.bill.causes:
         causes = ((cause_label(cause.cause), cause.cost_usd) for cause in audit.bill.causes)
@@ -70,7 +73,10 @@ def no_parts(audit: Audit) -> str:
 
 
 def parts_of(causes: Sequence[Cause], most: int = 7) -> list[ShownCause]:
-    """Return the rows by cause for one run or one agent, without scaling them to the report's period."""
+    """Format the causes of one run's or one agent's cost as at most `most` rows, with the costs as given.
+
+    The last row sums any causes that do not fit.
+    """
     rows = [(cause_label(cause.cause), cause.cost_usd) for cause in causes]
     return _rounded(rows, sum(cause.cost_usd for cause in causes), 1.0, most)
 
@@ -111,7 +117,10 @@ def highlights(audit: Audit) -> list[str]:
 
 
 def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
-    """Return tables of the bill by agent, task, tool, file and prompt part, except those with one row."""
+    """Return tables of the bill by agent, task, tool, file and part of the first prompt.
+
+    Each has at most `most` rows. A breakdown with fewer than two entries is left out.
+    """
     bill = audit.bill
     lists = {
         "By agent": [(agent.name, agent.cost_usd) for agent in bill.by_agent],
@@ -124,7 +133,7 @@ def breakdowns(audit: Audit, most: int = 8) -> list[Table]:
 
 
 def every_cause(audit: Audit) -> Table:
-    """Return a table of the whole bill by cause. It is empty unless page one grouped the small causes."""
+    """Return a table of the bill by every cause, with no rows if the summary page shows them all."""
     whole = parts(audit, len(audit.bill.causes) + 1)
     return table("By cause", whole if len(whole) > len(parts(audit)) else [])
 
@@ -158,7 +167,7 @@ def why_expensive(causes: Sequence[Cause]) -> str:
 
 
 def dearest_runs(audit: Audit) -> Table:
-    """Return a table of the most expensive runs, with costs that are not scaled to the report's period."""
+    """Return a table of the most expensive runs, each with its own cost and why. A lone run gives no rows."""
     runs = audit.bill.dearest_runs if audit.totals.runs > 1 else []
     short = [run.id[:_ID_CHARACTERS] for run in runs]
     ids = short if len(set(short)) == len(short) else [run.id for run in runs]
@@ -220,7 +229,8 @@ def _rounded(
 ) -> list[ShownCause]:
     """Turn (label, dollars) pairs into at most `most` formatted rows, whose rounded costs add up.
 
-    Costs are multiplied by `factor`, and shares are of `whole_usd`.
+    Costs are multiplied by `factor` and rounded by `scale`, which by default suits the total. Shares are of
+    `whole_usd`, and there are no rows if that is zero or `None`.
     """
     kept = _cut(list(rows), most)
     if not whole_usd or not kept:

@@ -83,7 +83,7 @@ def tally(boundaries: Sequence[Boundary]) -> str:
 
 
 def only_parent(boundaries: Sequence[Boundary]) -> str | None:
-    """Return the parent's name if all the boundaries share it, so that a table need not repeat it."""
+    """Return the parent that all the boundaries share, so that a table need not repeat it, or else `None`."""
     parents = {boundary.parent for boundary in boundaries}
     return parents.pop() if len(parents) == 1 else None
 
@@ -93,7 +93,7 @@ def title(boundary: Boundary) -> str:
 
 
 def is_starred(boundary: Boundary) -> bool:
-    """Whether the verdict is marked as provisional. An unknown verdict needs no such mark."""
+    """Whether the verdict gets an asterisk, which says that it may change. An unknown verdict gets none."""
     return bool(boundary.provisional) and boundary.verdict != "unknown"
 
 
@@ -128,7 +128,10 @@ def reason(boundary: Boundary, line: float) -> str:
 
 
 def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
-    """Describe a boundary's kind and how often it was used, such as "call, 12 uses in 4 runs"."""
+    """Describe a boundary's kind and its number of crossings, such as "call, 12 uses in 4 runs".
+
+    `is_assumed` says that the runs were generated instead of traced. Only the kind is given then.
+    """
     if is_assumed:
         return boundary.kind
     if not boundary.crossings:
@@ -138,7 +141,7 @@ def size(boundary: Boundary, *, is_assumed: bool = False) -> str:
 
 
 def at_stake(boundary: Boundary) -> str:
-    """Say how much the child spent if the boundary's verdict is unknown, or return an empty string."""
+    """Say how much the child spent, or return "" unless the verdict is unknown and that cost is known."""
     if boundary.verdict != "unknown" or not known(boundary.child_cost_usd):
         return ""
     return f"At stake: it spent about {usd(boundary.child_cost_usd)} in {count(boundary.runs, 'run')}."

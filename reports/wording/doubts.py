@@ -84,7 +84,8 @@ def doubts_about(
 ) -> list[Doubt]:
     """Return the failed sanity checks on one part of the audit, such as the boundary `lead:docs`.
 
-    `key` names the boundary, step or action. With `figure`, only the checks on that figure are returned.
+    `subject` is the kind of part. `key` names the boundary or the change, and is `None` for the audit, plan
+    or roadmap. With `figure`, such as "cost", only the checks on that figure are returned.
     """
     return [
         doubt
@@ -120,9 +121,10 @@ def doubt_sentences(doubts: Iterable[Doubt]) -> list[str]:
 
 
 def on_page_one(audit: AuditFacts, most: int = 3) -> list[str]:
-    """Return at most `most` sentences on the failed checks that concern page one's figures.
+    """Return at most `most` sentences on the failed sanity checks that concern the report's summary page.
 
-    Checks on the other options are left out, as are checks on the plan unless the user gave it.
+    Checks on `audit.actions`, the changes priced one by one, are left out. So are checks on the plan, unless
+    the user gave it.
     """
     is_given = audit.plan.search == "given"
     found = doubt_sentences(

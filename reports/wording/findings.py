@@ -59,9 +59,10 @@ def agents(finding: Finding) -> list[str]:
 
 
 def undeclared(audit: Audit, only: str | None = None, *, short: bool = False) -> list[str]:
-    """Return lines that say what the description leaves out for each agent, or for the agent `only`.
+    """Return lines such as "a and b: key1, key2." that list the keys that the description lacks for agents.
 
-    Agents that lack the same keys share a line. `short` truncates a long list of agents.
+    Agents that lack the same keys share a line. `only` limits the lines to one agent, and `short` truncates a
+    long list of agents.
     """
     lacks, alike = defaultdict(list), defaultdict(list)
     for finding in _without_consequences(audit):
@@ -85,7 +86,7 @@ def _without_consequences(audit: Audit) -> list[Finding]:
 
 
 def _fitted(names: list[str]) -> str:
-    """Join as many names as fit on two lines, and at least two."""
+    """Join as many names as fit in 160 characters, and at least two. A count replaces the rest."""
     lists = [listed(names, most) for most in range(_MOST_NAMES, 2, -1)]
     return next((text for text in lists if len(text) <= _MOST_CHARS), lists[-1])
 
@@ -95,7 +96,7 @@ def _rank(finding: Finding) -> tuple[int, float]:
 
 
 def _as_one(same: list[Finding], total_usd: float | None) -> Shown:
-    """Merge findings that have the same cause, and add their share of `total_usd`.
+    """Merge `same`, findings with one cause, into one whose `cost_share` is its cost divided by `total_usd`.
 
     The result takes the severity of the first finding, which is the most severe.
     """
@@ -177,7 +178,10 @@ def places(finding: Finding) -> str:
 
 
 def as_one_draft(drafts: Iterable[str | None]) -> str:
-    """Join several YAML drafts under one `agents:` key, which a file may have only once."""
+    """Join suggested YAML snippets for a description under one `agents:` key, which a file may have once.
+
+    Repeated and empty snippets are skipped.
+    """
     return "agents:\n" + "".join(draft.removeprefix("agents:\n") for draft in dict.fromkeys(drafts) if draft)
 
 

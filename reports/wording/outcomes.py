@@ -14,7 +14,7 @@ HOW: dict[Ending, str] = {
 
 
 def failures(audit: Audit) -> str:
-    """Say how many runs and subagent uses failed, or return an empty string if none did."""
+    """Say how many runs and how many calls to subagents failed, or return an empty string if none did."""
     outcomes = audit.outcomes
     lost = outcomes.runs_with_lost_work
     return sentences(

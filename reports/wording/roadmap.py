@@ -81,9 +81,10 @@ def given(audit: AuditFacts) -> Route | None:
 
 
 def nothing_to_do(audit: AuditFacts, before_options: str = "The appendix prices") -> str:
-    """Return the text to show when the roadmap has no step, or "" if it has one or the bill has no causes.
+    """Say that no change is worth recommending. Return "" if one is, or if the bill is not split by cause.
 
-    `before_options` starts the sentence that counts the other options.
+    `before_options` starts a sentence that counts the other priced changes: "The appendix prices 3 other
+    options."
     """
     if not audit.bill.causes or recommended(audit):
         return ""
@@ -95,7 +96,10 @@ def nothing_to_do(audit: AuditFacts, before_options: str = "The appendix prices"
 
 
 def other_options(audit: AuditFacts) -> list[Action]:
-    """Return the actions that are not roadmap steps, with their savings scaled to the report's period."""
+    """Return the changes that were priced one by one but are not roadmap steps.
+
+    Their savings are scaled to the report's period, such as a month.
+    """
     taken = {step.title for step in audit.roadmap.steps}
     others = (action for action in audit.actions if action.title not in taken)
     return [replace(action, savings=basis.of(audit, action.savings)) for action in others]

@@ -108,7 +108,10 @@ def likely_sentence(savings: Savings, money: Formatter = usd) -> str:
 
 
 def word_finding(name: str) -> str:
-    """Say how real trials compared with their estimates, for the entry `name` of `real_trials.toml`."""
+    """Say how trials with real models compared with their estimates.
+
+    `name` is an entry of `real_trials.toml`. Return "" if there is no such entry.
+    """
     if (trials := real_trials().get(name)) is None:  # the audit was saved by a later release
         return ""
     low, high = (number(factor, digits=3) for factor in trials.band)
@@ -179,7 +182,10 @@ def caveats(savings: Savings) -> list[str]:
 
 
 def by_assumption(savings: Savings) -> str:
-    """Return a sentence with the saving under each assumption, or "" if all print like the estimate."""
+    """Say what the change saves under each of the replay's alternative assumptions, such as "same steps".
+
+    Return "" if all those amounts print the same as the main estimate.
+    """
     figures = {phrase: saving(value) for phrase, value in savings.by_assumption_usd.items()}
     if set(figures.values()) <= {saving(savings.cost_usd)}:
         return ""
@@ -187,7 +193,11 @@ def by_assumption(savings: Savings) -> str:
 
 
 def ranges(savings: Savings) -> list[str]:
-    """Return sentences on a saving's likely range, its range over the assumptions, and its interval."""
+    """Return sentences on a saving's uncertainty, skipping those that do not apply.
+
+    They give the range likely with a real model, the range over the replay's assumptions, the saving under
+    each assumption, and the confidence interval.
+    """
     parts = likely_sentence, assumption_range, by_assumption, sampling_interval
     return [text for word in parts if (text := word(savings))]
 

@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 def rows(audit: Audit, most: int = 8) -> list[Row]:
-    """Return the scorecard's rows: one for each of the most important boundaries, and one for the rest.
+    """Return the rows of the table of gate results: the most important boundaries, then one for the rest.
 
     Those are at most `most` rows. Boundaries whose children left no log share one more row.
     """
@@ -99,9 +99,10 @@ def notes(audit: Audit, found: Sequence[Row]) -> str:
 
 
 def _effect(boundary: Boundary, audit: Audit) -> str:
-    """Word a boundary's saving for the scorecard.
+    """Word the saving from collapsing one boundary for a table cell, such as "saves $13".
 
-    The amount has two digits, unless page one gives it elsewhere too. Then both are rounded alike.
+    The amount has two significant digits, unless the report's summary gives it elsewhere too. Then both are
+    rounded alike.
     """
     elsewhere = [step.savings for step in audit.roadmap.steps]
     elsewhere += [audit.next_trial.savings] if audit.next_trial else []
@@ -111,9 +112,10 @@ def _effect(boundary: Boundary, audit: Audit) -> str:
 
 
 def _compression(gate: GateResult, thresholds: Thresholds) -> str:
-    """Format the compression gate's ratio of tokens read to tokens reported, for the scorecard.
+    """Format the compression gate's ratio of tokens read to tokens reported, for a table cell.
 
-    If the ratio alone would suggest the opposite result, the tokens kept out of the parent are added.
+    If the ratio alone would suggest the opposite result, the tokens kept out of the parent are added. Without
+    a ratio, the cell gives the tokens of history that the child does not inherit, or is empty.
     """
     measured, kept_out, shed = (
         value if isinstance(value := gate.measurements.get(key), int | float) else None
@@ -149,7 +151,10 @@ def _containment(boundary: Boundary) -> str:
 
 
 def _of_several(name: str, group: Sequence[Boundary], effect: str) -> Row:
-    """Return one row that summarises the gates and verdicts of a group of boundaries."""
+    """Return one table row, labelled `name`, that summarises the gates and verdicts of several boundaries.
+
+    `effect` is the text for the row's saving column.
+    """
 
     def score(gates: Sequence[GateResult]) -> Score:
         statuses = {gate.status for gate in gates}

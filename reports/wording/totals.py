@@ -166,7 +166,7 @@ def _subtracted(
     """Return the cells [before, after, change], rounded alike so that they subtract as printed.
 
     `was` is the total before, `saved` the saving, and `share` the saving as a fraction. `unit` is `$`, a unit
-    of time, or empty for tokens.
+    of time, or empty for tokens. `scale` overrides the rounding. A cell that cannot be computed is "unknown".
     """
     if not known(was):
         return [UNKNOWN] * 3

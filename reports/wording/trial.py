@@ -25,7 +25,10 @@ _CODING_AGENTS = {
 
 
 def comes_first(audit: AuditFacts) -> bool:
-    """Whether the next trial would settle the decision, so that a report shows it above the bill."""
+    """Whether the suggested trial is of a collapse or of the user's own plan.
+
+    Such a trial would settle the audit's conclusion, so a report shows it above the bill.
+    """
     return audit.next_trial is not None and (audit.next_trial.is_collapse or audit.plan.search == "given")
 
 
@@ -36,7 +39,10 @@ def title(audit: AuditFacts) -> str:
 
 
 def size(found: TrialSize | None) -> str:
-    """Give the size and price of a step's trial as a short sentence."""
+    """Say how many runs a trial needs and their cost, as in "Trial: 20 runs a side, about $4.00."
+
+    The sentence may say instead that the saving is too small to test. `None` gives "".
+    """
     if found is None:
         return ""
     if found.runs_per_arm is None:
@@ -61,7 +67,11 @@ def at_stake(audit: AuditFacts, trial: NextTrial) -> list[str]:
 
 
 def advice(audit: AuditFacts, trial: NextTrial) -> str:
-    """Say what the trial would cost, why the command's budget differs from that, and what it does."""
+    """Return the paragraph that introduces the suggested `boundary-audit trial` command.
+
+    It says what the trial would cost, why the command's `--budget` differs from that, and what the command
+    does.
+    """
     subject = "" if comes_first(audit) else f"{trial.titles[0]}."
     if audit.stack in _CODING_AGENTS:
         how = (
@@ -110,8 +120,9 @@ def command_for(
 ) -> str:
     """Return a `boundary-audit trial` shell command, wrapped to `columns`.
 
-    `what` holds the (option, value) pairs that name the change. `saved` and `size` set the suggested budget.
-    Words in capitals are placeholders for the user to fill in.
+    `what` holds the (option, value) pairs that name the change. Its estimated saving `saved`, and the runs
+    that it needs, `size`, set the budget if known. Words in capitals are placeholders for the user to fill
+    in.
     """
     options: list[tuple[str, ...]] = [
         *(("--system", path) for path in (".", *audit.system_files)),
@@ -148,7 +159,8 @@ def _fitting(audit: AuditFacts, changes: list[str], columns: int) -> Iterator[st
 def _budget(audit: AuditFacts, saved: Savings | None, size: TrialSize | None) -> str:
     """Return a suggested `--budget` in dollars, or the placeholder `DOLLARS` if the cost is unknown.
 
-    The budget covers a first recording and both arms, with enough cases to test quality too.
+    It covers running each case three times: once to record it, then without and with the change, which saves
+    `saved`. There are as many cases as `size` asks for, and at least enough to test quality too.
     """
     per_run_usd = basis.today(audit).cost_per_run_usd
     if not per_run_usd or saved is None or saved.cost_usd is None:

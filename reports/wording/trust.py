@@ -30,7 +30,7 @@ _REPLAY = (
 
 
 def in_brief(audit: Audit) -> list[str]:
-    """Return page one's notes on the figures: how they are scaled, what failed, and the coverage."""
+    """Return the summary page's notes on how the bill was scaled, failed runs, and gaps in the input."""
     return [line for line in (basis.note(audit), outcomes.failures(audit), coverage(audit)) if line]
 
 
@@ -61,7 +61,10 @@ def backtest(audit: Audit) -> str:
 
 
 def limits(audit: Audit) -> list[str]:
-    """Return the appendix's sentences on the limits of the figures: doubts, assumptions and prices."""
+    """Return the appendix's sentences on how far to trust the figures.
+
+    They cover failed sanity checks, the replay's assumptions, sampling, missing logs, eval scores and prices.
+    """
     if audit.assumed and not audit.totals.runs:
         return [assumed.LIMITS, sentences(f"Prices: {audit.price_table}")]
     if not audit.totals.runs:

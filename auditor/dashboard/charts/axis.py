@@ -17,7 +17,10 @@ def ticks(largest: float, most: int) -> list[float]:
 
 
 def legend(y: float, entries: Iterable[tuple[Symbol, str]], width: float) -> tuple[list[str], float]:
-    """Lay out a legend from `y` down. Return its SVG parts, and the y of its last line."""
+    """Lay out a legend from `y` down, wrapped at `width`. Return its SVG parts, and the y of its last line.
+
+    Each entry is a function that draws a symbol at (x, y), and the symbol's label.
+    """
     parts, x = [], 1.0
     for symbol, words in entries:
         if x > 1 and x + 24 + svg.width(words, 11) > width:

@@ -124,7 +124,11 @@ def _marks(row: ThreadRow) -> Iterator[Mark]:
 
 
 def _span(start_s: float | None, end_s: float | None, kind: Kind, may_idle: bool = False) -> Iterator[Mark]:
-    """Yield a mark from start to end. With only one of the two times, the mark has no length."""
+    """Yield one timeline item from start to end, or none if both times are `None`.
+
+    With only one time, the item has no length. `may_idle` says that the time may have been spent waiting for
+    a person, so the axis may cut it out.
+    """
     if times := [at_s for at_s in (start_s, end_s) if at_s is not None]:
         yield Mark(min(times), max(times), kind, may_idle)
 
@@ -143,7 +147,10 @@ def _symbol(kind: Kind, x: float, y: float) -> str:
 
 
 def _mark(kind: Kind, x: float, y: float, end: float) -> str:
-    """Return the SVG of one timeline mark. The kinds differ in shape as well as in colour."""
+    """Return the SVG of one timeline item, from `x` to `end` in pixels, on the row that is centred on `y`.
+
+    The kinds differ in shape as well as in colour.
+    """
     if kind == "open":
         return svg.path("M", x, y - 4, "v", 8, "m", 0, -4, "H", end, "m", 0, -4, "v", 8)
     if kind == "trouble":

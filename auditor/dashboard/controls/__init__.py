@@ -14,7 +14,10 @@ from auditor.study import Study
 
 
 def draw(opened: Opened, study: Study) -> None:
-    """Draw the what-if controls, in tabs so that the result stays in view beside them."""
+    """Draw the controls with which the user tries other changes, models and thresholds on the open audit.
+
+    They are in tabs, so that the result stays in view beside them.
+    """
     has_runs, has_boundaries = bool(study.measured.intake.entries), bool(opened.original.boundaries)
     offered: dict[str, tuple[bool, Callable[[Opened, Study], None]]] = {
         "Changes": (has_runs, changes.draw),

@@ -89,9 +89,10 @@ def _form(opened: Opened, context: ChangeContext) -> None:
 
 
 def _needs(kind: type[Change], agents: list[str], context: ChangeContext) -> str:
-    """Return a hint on the value that a kind of change needs, or "" if it needs none or `agents` is empty.
+    """Return a hint on the value that this kind of change needs when it is applied to `agents`.
 
-    The hint is the error that the change raises when it is given no value.
+    The hint is the error that the change raises when given no value. It is "" if the change raises none, or
+    if `agents` is empty.
     """
     try:
         if agents:

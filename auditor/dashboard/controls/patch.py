@@ -21,7 +21,7 @@ _MOST_FILES = 6
 
 
 class _MadePatch(NamedTuple):
-    """A generated patch, with the choices that it was made from. It is stale once the what-if changes."""
+    """A generated patch, with the selection that it was made from. It is stale once that changes."""
 
     what_if: WhatIf
     with_remedies: bool
@@ -38,7 +38,7 @@ class _Row(NamedTuple):
 
 
 def notice(opened: Opened, real: Settable) -> None:
-    """Warn if the project's framework cannot make exactly the ticked changes.
+    """Warn if the project's framework cannot make exactly the changes that the user selected.
 
     The warning gives the saving of `real`, the changes that can be made. It needs no patch, so it appears at
     once.
@@ -49,9 +49,9 @@ def notice(opened: Opened, real: Settable) -> None:
 
 
 def draw(opened: Opened) -> None:
-    """Show the what-if's patch, or a button that makes it.
+    """Show the patch that makes the selected changes in the audited project, or a button that generates it.
 
-    The patch is made only on request, since that searches the client's project.
+    The patch is generated only on request, since that searches the client's project.
     """
     made: _MadePatch | None = st.session_state.get(opened.key("patch"))
     with st.container(border=True, gap="xsmall"):
@@ -143,7 +143,11 @@ def _price(opened: Opened, made: _MadePatch) -> None:
 
 
 def _difference(opened: Opened, real: Settable, label: str, reasons: list[show.Marked]) -> None:
-    """Warn that the patch would differ from the ticked changes, and offer to tick the patch's instead."""
+    """Warn that the patch would make the changes `real` instead of the selected ones.
+
+    The warning begins with `label` and ends with `reasons`. A button offers to select `real`'s changes, if
+    any.
+    """
     ticked, plan = opened.tried(), real.audit.plan
     if not real.changes:
         show.warning(label, "The patch and the work order would make none of it.", *reasons)

@@ -21,7 +21,10 @@ def rows(count: int) -> DeltaGenerator:
 
 
 def bound(key: str, value: object, edit: Callable[[Any], None]) -> dict[str, Any]:
-    """Return the keyword arguments that make a widget show `value`, and pass each new value to `edit`."""
+    """Set the Streamlit widget `key` to `value`, and return its `key` and `on_change` keyword arguments.
+
+    With those, the widget passes each value that the user enters to `edit`.
+    """
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     last_values = st.session_state.setdefault(_LAST_VALUES, {})

@@ -66,9 +66,10 @@ def view(opened: Opened) -> None:
 
 
 def _check(baseline: Side, now: Side) -> Check | None:
-    """Check `now` against `baseline`, show the result and return it. `None` if they cannot be compared.
+    """Compare the audit `now` with `baseline` as the `check` command does, and show and return the result.
 
-    The newer side's description sets the limits, as it does for the `check` command.
+    The limits come from `now`'s description, or else from `baseline`'s. If the two cannot be compared, show a
+    warning and return `None`.
     """
     studies = (side.opened.study for side in (now, baseline))
     system = next(
@@ -104,9 +105,10 @@ def _downloads(check: Check, audit: Audit) -> None:
 
 
 def _side(role: str, side: Side, cost_usd: float | None) -> None:
-    """Show one side of the comparison: its label, cost per run, scope and agent graph.
+    """Show one of two compared audits under the heading `role`: its label, cost per run, scope and graph.
 
-    `cost_usd` comes from the check, since each audit's own figures have their own prices and period.
+    `cost_usd` is the cost per run at prices common to both, since each audit's own figures have their own
+    prices and period. It is not shown if it is `None`.
     """
     audit = side.audit
     show.header(role, side.label)

@@ -164,9 +164,10 @@ def _figures(run: Ledger, prompts: list[Prompt], chosen: Listed) -> list[str]:
 
 
 def _ways_to_inline(run: Run, rows: list[ThreadRow], parent: ThreadRow, plan: Edges) -> dict[str, Edges]:
-    """Return the sets of boundaries below the thread `parent` that the user may collapse, by label.
+    """Map each option's label to the (parent, child) pairs that it would collapse below the thread `parent`.
 
-    The likeliest choice is first. `plan` holds the boundaries that the current plan collapses.
+    The likeliest option is first. `rows` are all the run's threads, and `plan` holds the pairs that the
+    current plan collapses.
     """
     direct = frozenset(
         run.boundary(crossing) for crossing in run.crossings if crossing.parent == parent.place

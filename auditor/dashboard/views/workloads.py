@@ -36,7 +36,10 @@ def view(opened: Opened) -> None:
 
 
 def _workloads(opened: Opened, system: System) -> bool:
-    """Show the form for a design's workloads, and return whether submitting it opened a priced design."""
+    """Show the form for each agent's assumed model, calls and tokens, for a system that has no traces.
+
+    Return whether the form was submitted and an audit based on its values was opened.
+    """
     errors = chooser.place_for_errors("workloads")
     if file := workloads.written(opened):
         with st.container(horizontal=True, vertical_alignment="center"):

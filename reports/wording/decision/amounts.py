@@ -16,7 +16,11 @@ def amount(savings: Savings) -> str:
 
 
 def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> str:
-    """Word a saving to follow "runs would be", such as "25% cheaper ($224 a month) and 26% faster"."""
+    """Word a saving to follow "runs would be", such as "25% cheaper ($224 a month) and 26% faster".
+
+    `savings` is the total over all runs. The speed is left out if it changes by under 0.5%, or not
+    `with_time`.
+    """
     loses = savings.worth < 0
     words = f"{'an estimated ' if savings.evidence else ''}{percent(abs(savings.share))} "
     if not savings.worth:
@@ -39,9 +43,9 @@ def effect(savings: Savings, audit: AuditFacts, *, with_time: bool = True) -> st
 
 
 def least_part(savings: Savings) -> float:
-    """Return the low end of a saving's likely range as a fraction of the estimate.
+    """Return the least saving that is likely with a real model, as a fraction of the estimated saving.
 
-    The result is 1.0 if there is no likely range, or if the estimate is not a gain.
+    The result is 1.0 if `savings.likely` gives no range, or if the estimate is not a gain.
     """
     spread = savings.likely or Spread()
     span = spread.tokens if savings.cost_usd is None else spread.cost_usd

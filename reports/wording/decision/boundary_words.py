@@ -45,7 +45,7 @@ def kept(boundaries: Sequence[Boundary]) -> str:
 
 
 def _merit(boundary: Boundary) -> str:
-    """Return a phrase for the gate that justifies a boundary, such as "contains failures"."""
+    """Return a verb phrase for the passed gate that is the reason to keep a boundary: "contains failures"."""
     deciding, ratio = boundary.gates.deciding(), measured_ratio(boundary)
     if deciding == "compression":
         return "sheds history" if ratio is None else f"reads {multiple(ratio)} what it reports"

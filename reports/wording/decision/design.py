@@ -9,7 +9,7 @@ from reports.wording.decision.boundary_words import children, join, some_of
 
 
 def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
-    """Return the decision's (headline, detail) for a design."""
+    """Return the (headline, detail) of the audit's conclusion, for runs that are assumed, not traced."""
     plan, boundaries = audit.plan, [boundary for boundary in audit.boundaries if boundary.crossings]
     costs = f"a run {words.run_size(assumed)}"
     unknown = [boundary for boundary in boundaries if boundary.verdict == "unknown"]
@@ -50,7 +50,10 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
 
 
 def _first_turning_point(assumed: Assumed) -> str:
-    """Return a sentence on the first verdict that changes within an assumed range, or "" if none does."""
+    """Say at what value of an assumed quantity, such as an agent's turns, a boundary's verdict would change.
+
+    Only the first such value that lies within its assumed range is given. Return "" if there is none.
+    """
     turns = (
         (boundary.child, point)
         for boundary in assumed.boundaries

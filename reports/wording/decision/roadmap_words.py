@@ -46,7 +46,7 @@ def _is_in_headline(step: RoadmapStep) -> bool:
 
 
 def _is_at_most(step: RoadmapStep) -> bool:
-    """Whether a step's estimated saving is at or near the top of its likely range."""
+    """Whether a step's estimated saving is at least 95% of the most that a real model is likely to save."""
     span = step.savings.likely.cost_usd if step.savings.likely else None
     return span is not None and _FIRM_PART * span.high <= step.savings.worth
 
@@ -66,10 +66,10 @@ def where_it_goes(audit: AuditFacts) -> str:
 
 
 def drawbacks(audit: AuditFacts) -> str:
-    """Return warnings that the roadmap would slow runs down, or that some of its steps could cost more.
+    """Warn if the roadmap would make runs 10% slower or more, or if some steps could cost more. Else "".
 
-    Only the steps that `other_steps` counts are considered. The warnings are part of the decision, since a
-    reader may stop there.
+    Collapses, and steps that are too small to test or have an unknown saving, are ignored. The warnings are
+    part of the audit's conclusion, since a reader may stop there.
     """
     steps = list(filter(_is_in_headline, audit.roadmap.steps))
     slower = -sum(step.savings.wall_share or 0.0 for step in steps)

@@ -21,7 +21,10 @@ _NEXT_TO_NOTHING = 0.1  # as a fraction of the estimated saving
 
 
 def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
-    """Return the (headline, detail) for the decision code `stance`."""
+    """Return the (headline, detail) of the audit's conclusion, whose code is `stance`, such as "keep".
+
+    `stakes` holds the savings from collapsing every boundary, and from collapsing the best group.
+    """
     if stance == "description_only":
         return _on_description(audit.boundaries, "source" if audit.source else "description")
     if stance == "given":
@@ -40,7 +43,7 @@ def on_traces(stance: Stance, audit: AuditFacts, stakes: Stakes) -> tuple[str, s
 def _collapse(audit: AuditFacts, best: Stake, *, is_recommended: bool) -> tuple[str, str]:
     """Return the (headline, detail) that advise a trial of collapsing boundaries that pass no gate.
 
-    The boundaries are the plan's if `is_recommended`, and otherwise those of `best`.
+    They are the plan's boundaries if `is_recommended`, and otherwise `best`, the group that would save most.
     """
     assert audit.next_trial
     group, savings = (
@@ -79,7 +82,8 @@ def _too_early(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
 def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
     """Return the (headline, detail) for an audit that recommends no collapse.
 
-    The wording depends on whether the boundaries pass a gate, or fail but are not worth collapsing.
+    The wording depends on whether the boundaries pass a gate, or fail but are not worth collapsing. `stakes`
+    holds the savings from collapsing every boundary, and from collapsing the best group.
     """
     every = audit.boundaries
     passing, unknown = with_verdict(every, "keep"), with_verdict(every, "unknown")
@@ -99,10 +103,11 @@ def _keep(audit: AuditFacts, stakes: Stakes) -> tuple[str, str]:
 
 
 def _small_collapse(failing: Sequence[Boundary], audit: AuditFacts, best: Stake) -> str:
-    """Return a caveat for a collapse that is not worth a trial, or an empty string.
+    """Return a caveat for a collapse that is not worth a trial. The boundaries `failing` pass no gate.
 
-    If the roadmap has the collapse and the monthly volume is unknown, the caveat asks for the volume. If the
-    roadmap lacks the collapse, the caveat gives its likely range.
+    If the roadmap has a collapse, the caveat asks for `runs_per_month`, unless that is set. Otherwise it
+    gives the saving likely with a real model, if `best`, the group that would save most, is exactly
+    `failing`. In any other case it is "".
     """
     if any(step.kind == "collapse" for step in audit.roadmap.steps):
         runs = count(audit.totals.runs, "run")
