@@ -19,7 +19,10 @@ _FILE = re.compile(r"\d{8}T\d{6}-[0-9a-f]{7}\.json")
 
 
 def download(branch: str, name: str, folder: Path) -> None:
-    """Copy the newest files of the check `name` into `folder`. A missing branch is an empty history."""
+    """Copy the newest baseline files in the folder `name` of the git `branch` into `folder`.
+
+    `name` is the Action's input that tells several checks apart. A missing branch copies nothing.
+    """
     folder.mkdir(exist_ok=True)
     if (head := _head(branch)) is None:
         return

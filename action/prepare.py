@@ -70,9 +70,10 @@ def _check_inputs() -> None:
 
 
 def _cache_key(venv: Path) -> str:
-    """Return the install's cache key, from a hash of our source files and the interpreter.
+    """Return the GitHub cache key for `venv`, the virtual environment in which boundary-audit is installed.
 
-    The month is in the key, so that the price table stays fresh.
+    It hashes our source files and the interpreter. The month is in it too, so that the price table stays
+    fresh.
     """
     root = Path(__file__).resolve().parent.parent
     digest = hashlib.sha256(f"{sys.executable} {sys.version} {platform.machine()} {venv}".encode())

@@ -31,7 +31,10 @@ def event() -> dict[str, Any]:
 
 
 def work_folder() -> Path:
-    """Return this check's own folder. It is outside the checkout, since the traces hold prompts."""
+    """Return the path of the folder for this use of the Action, which is named after its `name` input.
+
+    It is outside the checkout, since the traces in it hold prompts.
+    """
     return Path(os.environ["RUNNER_TEMP"], f"boundary-audit-{given('name')}")
 
 

@@ -61,7 +61,11 @@ def save_baseline(audit: Audit, path: str | Path, *, whole: bool = False) -> Non
 
 
 def _pruned(value: Any, kept: Any) -> Any:
-    """Return a JSON value with only the keys in `kept`, a nested dict such as `_READ`."""
+    """Return a JSON value with only the keys in `kept`, a nested dict, and with their floats rounded.
+
+    In `kept`, `None` keeps a key's value whole, a string replaces it, and a dict prunes it in turn. A list is
+    pruned item by item.
+    """
     if isinstance(kept, str):
         return kept
     if kept is None or value is None:
@@ -74,7 +78,7 @@ def _pruned(value: Any, kept: Any) -> Any:
 def _rounded(value: Any) -> Any:
     """Round a float to six significant digits, and return any other value as it is.
 
-    Only predictions are rounded: runs and prices are stored exactly.
+    Floats inside a list or dict are left alone, so a baseline's runs and prices are stored exactly.
     """
     return float(f"{value:.6g}") if isinstance(value, float) else value
 

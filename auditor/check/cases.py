@@ -16,10 +16,11 @@ _STRAY_FACTOR = 3  # a run is expensive above this multiple of the baseline's mo
 
 
 def same_system(before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
-    """Return a result if the baseline may be of another system, and otherwise an empty list.
+    """Return one result if the baseline's runs (`before`) may be of another system, and else an empty list.
 
-    The sign is that the baseline and the new runs share too few agents or tasks. On the same cases, new agent
-    names may be a rewrite. One name in common, such as `main`, proves nothing.
+    The sign is too few agent names in common with `after`; one, such as `main`, proves nothing. The result
+    fails if the tasks differ too, and is otherwise inconclusive, since new names on the same cases may be a
+    rewrite. `sample` says whether the eval cases were paired.
     """
     old, new = ({agent.agent for run in side for agent in run.record.agents} for side in (before, after))
     fewest, shared = min(len(old), len(new)), old & new
@@ -51,10 +52,11 @@ def _all_differ(before: list[PricedRun], after: list[PricedRun], key: str) -> bo
 def cases(
     pairing: Pairing, before: list[PricedRun], after: list[PricedRun], sample: Sample, limit: float
 ) -> list[Result]:
-    """Return a result for missing cases, added cases and runs with no case, or an empty list if none.
+    """Return one result that lists missing and added eval cases and runs with no case, or else an empty list.
 
-    Such runs are left out of the paired comparison, so they may hide a rise in cost. `limit` is the allowed
-    rise in cost per run, as a fraction.
+    Their runs are left out of the paired `sample`, so they may hide a rise in cost. Missing cases and runs
+    with no case make the result inconclusive. With the latter, it fails if the cost per run over all runs
+    rose by more than `limit`, a fraction.
     """
     nameless = strays(pairing, after, sample)
     if not pairing.added and not pairing.missing and not nameless:
@@ -77,10 +79,11 @@ def cases(
 
 
 def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun], limit: float) -> bool:
-    """Whether cost per run rose by more than `limit`, going by `whole`, the estimate over all runs.
+    """Whether cost per run rose by more than `limit`, a fraction. `whole` is its log ratio over all runs.
 
     A few expensive runs can make the interval too wide to tell. So a measured rise above the limit also
-    counts if the expensive runs with no case (`nameless`) alone cost more than the limit allows.
+    counts if the expensive runs with no eval case (in `nameless`) alone cost more than `limit` times the bill
+    of the baseline's runs, `before`.
     """
     threshold_usd = _STRAY_FACTOR * max(run.cost_usd or 0.0 for run in before)
     expensive_usd = sum(run.cost_usd for run in nameless if run.cost_usd and run.cost_usd > threshold_usd)
@@ -90,7 +93,10 @@ def _is_over(whole: Estimate, before: list[PricedRun], nameless: list[PricedRun]
 
 
 def strays(pairing: Pairing, after: list[PricedRun], sample: Sample) -> list[PricedRun]:
-    """Return the new runs that pairing left out because they have no case or prompt."""
+    """Return the new runs (`after`) that are not in `sample` because they lack the key used for pairing.
+
+    That key is the eval case's id or the first prompt. With any other pairing, or none, the list is empty.
+    """
     if pairing.by not in ("case", "prompt"):
         return []
     compared = {run.record.id for run in runs_in(sample.after)}

@@ -18,7 +18,8 @@ def collapse(
 ) -> CollapseCheck | None:
     """Compare the predicted and the measured saving of the boundaries collapsed since the baseline.
 
-    `cost` is the check's result for cost per run. Return `None` if no boundary was collapsed.
+    `sample` has the runs of both audits, `cost` is the check's result for cost per run, and `wording` has the
+    hints that name a command's options. Return `None` if no boundary was collapsed.
     """
     kept = _edges(audit) | set(moved_from(baseline, audit).values())
     # A child that still runs, though none of its old parents calls it, was moved and not inlined.
@@ -45,7 +46,10 @@ def collapse(
 
 
 def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[ComparedSaving]:
-    """Compare the sum of the predicted savings in `parts` with the measured cost, tokens and mean time."""
+    """Compare the sum of the predicted savings in `parts` with the measured ones: cost, tokens, mean time.
+
+    The measured cost comes from `cost`, the check's result for cost per run, and the other two from `sample`.
+    """
     title, bill = measured_cost(cost)
     return [
         saving(title, _share(parts, "cost_share"), bill or Difference("usd", None, None)),
@@ -55,16 +59,19 @@ def compared(parts: list[Savings], sample: Sample, cost: Result) -> list[Compare
 
 
 def measured_cost(cost: Result) -> tuple[str, Difference | None]:
-    """Return the title and the measured change of the cost to compare with a prediction.
+    """Return a label and the measured change in cost per run, to compare with a predicted saving.
 
-    If the result depends on a cache left by earlier runs, this is the cost repriced for a cold cache, so that
-    a warm cache does not pass for a saving.
+    If the result `cost` depends on a cache left by earlier runs, the change is repriced for a cold cache, so
+    that a warm cache does not pass for a saving. The change is `None` if the result has no figures.
     """
     return ("Cold cost", cost.cold) if cost.warmth else ("Cost", cost.measured)
 
 
 def moved_from(baseline: Audit, audit: Audit) -> dict[Edge, Edge]:
-    """Map each new boundary to the old one that it replaces, where a middle agent was inlined."""
+    """Map each boundary that is new in `audit` to the baseline's boundary that it replaces, if there is one.
+
+    Boundaries are (parent, child) names. If B was inlined into A, then (A, C) replaces (B, C).
+    """
     old, new = _edges(baseline), _edges(audit)
     gone = sorted(old - new)
     moved = {}
@@ -85,9 +92,10 @@ def _share(parts: list[Savings], key: str) -> float | None:
 
 
 def saving(title: str, predicted_share: float | None, shown: Difference) -> ComparedSaving:
-    """Pair a predicted saving with the measured change `shown`.
+    """Return a report row, labelled `title`, that sets a predicted saving beside the measured change `shown`.
 
     The prediction is applied as a share of the baseline's figure, since prices may have changed.
+    `predicted_share` is `None` if there is no prediction.
     """
     before, after = shown.before, shown.after
     return ComparedSaving(

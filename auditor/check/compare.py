@@ -49,10 +49,9 @@ def check_against(
 
     The description `system` gives the policy, and any negotiated prices for both sides. With none, the prices
     are those that the audits were made with. `limits` override the keys of the policy, as in
-    `max_cost_increase=0.05`. An audit of a description alone is checked by its definitions.
-
-    The app gives its own `wording` for hints that name an option. `history` is a folder of saved audits,
-    whose trend the result then holds.
+    `max_cost_increase=0.05`. With `strict`, an inconclusive check does not pass. For an audit without runs,
+    the agents' definitions are compared instead. The app gives its own `wording` for hints that name an
+    option. `history` is a folder of saved audits, whose trend the result then holds.
     """
     by_definitions = not audit.totals.runs and bool(audit.definitions)
     require_runs(baseline, "the baseline", or_none=by_definitions)
@@ -95,7 +94,11 @@ def _of_runs(
     strict: bool,
     wording: Wording,
 ) -> Check:
-    """Run the tests that compare the audit's runs with the baseline's. `per_month` is runs per month."""
+    """Run the tests that compare the audit's runs with the baseline's.
+
+    `per_month` is runs per month, if known. With `strict`, an inconclusive check does not pass. `wording` has
+    the hints that name a command's options.
+    """
     day = price_day(audit)
     before, after = price(baseline, pricer, day), price(audit, pricer, day)
     sample, pairing = pair(before, after)
@@ -153,7 +156,11 @@ def _concluded(
     per_month: float | None,
     strict: bool,
 ) -> Check:
-    """Build the `Check` from the tests' results, of which the first must be that of cost."""
+    """Build the `Check` from the tests' results, of which the first must be that of cost.
+
+    `parts` split the change in cost by agent and cause, `day` is the date of the prices, and `per_month` is
+    runs per month, if known. With `strict`, an inconclusive check does not pass.
+    """
     change_usd = _change_usd(results[0])
     month_usd = change_usd * per_month if change_usd is not None and per_month else None
     statuses = {result.status for result in results}
@@ -194,7 +201,11 @@ def require_runs(audit: Audit, name: str, *, or_none: bool = False) -> None:
 
 
 def _doubts(baseline: Audit, audit: Audit, runs: list[PricedRun]) -> Iterator[str]:
-    """Yield warnings about differences between the two audits that may distort the comparison."""
+    """Yield warnings about differences between the two audits that may distort the comparison.
+
+    They cover missing cache counts, a description on one side only, and long-context price tiers that have
+    changed. `runs` are those of both audits.
+    """
     yield from cache_doubts(baseline, audit)
     if baseline.described != audit.described:
         yield (

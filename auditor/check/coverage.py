@@ -97,9 +97,10 @@ def cache_doubts(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _is_sure(loss: _Loss, sample: Sample) -> bool:
-    """Whether a loss of log data is beyond chance.
+    """Whether a rise in missing log data is statistically significant.
 
-    On paired cases, a kind of loss that the baseline did not have always counts.
+    If the eval cases of `sample` are paired, a kind of missing data that the baseline did not have always
+    counts.
     """
     if sample.paired:
         return loss.is_new or loss.chance <= _CHANCE
@@ -116,7 +117,10 @@ def _losses(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
 
 
 def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss]:
-    """Yield a loss of data if the count in the `Coverage` field `key` rose, both in all and per run."""
+    """Yield one `_Loss`, named `title`, if the count in the audits' coverage field `key` rose.
+
+    It must have risen both in all and per run.
+    """
     old, new = getattr(baseline.coverage, key), getattr(audit.coverage, key)
     place = next((place for place in audit.coverage.places if place.kind == key), None)
     where = f" See {place.file}{f', line {place.line}' if place.line else ''}." if place else ""
@@ -135,9 +139,10 @@ def _rise(baseline: Audit, audit: Audit, key: str, title: str) -> Iterator[_Loss
 
 
 def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
-    """Yield a loss of data if more runs have a child's log that stops early.
+    """Yield one `_Loss` if more runs than in the baseline have a child's log that stops before its answer.
 
-    It counts as a new kind of loss only if the baseline had none and most runs now have one.
+    Its `is_new` is true only if the baseline had no such run and most runs now are such. A baseline from
+    release 1.0, which did not count them, yields nothing.
     """
     old, new = (sum(bool(run.children_cut_short) for run in side.runs) for side in (baseline, audit))
     title = "Runs in which a subagent's log stops before its answer"
@@ -148,7 +153,11 @@ def _cut_short(baseline: Audit, audit: Audit) -> Iterator[_Loss]:
 
 
 def _if_more(title: str, figures: str, old: int, old_size: int, new: int, new_size: int) -> Iterator[_Loss]:
-    """Yield a loss of data only if both its count and its rate rose, since the suites may differ in size."""
+    """Yield one `_Loss` if a count of missing log data rose from `old` to `new`, and its rate rose too.
+
+    The sizes are each side's number of runs or calls, since the eval suites may differ in size. `title` names
+    what is missing, and `figures` words the counts for the report.
+    """
     if new > old and new * old_size > old * new_size:
         yield _Loss(title, figures, not old, chance.of_counts(old, old_size, new, new_size))
 
@@ -184,7 +193,10 @@ def _emptied_agents(baseline: Audit, audit: Audit) -> Iterator[str]:
 
 
 def _smaller_counts(audit: Audit) -> dict[str, list[float]]:
-    """Return, by agent, the smaller of a call's mean input and output tokens in each run and model."""
+    """Map each agent's name to one number for each run and model that it used.
+
+    The number is the smaller of the mean input tokens and the mean output tokens per call.
+    """
     counts = defaultdict(list)
     for agent in (agent for run in audit.runs for agent in run.agents):
         for row in agent.usage:
@@ -226,7 +238,10 @@ def _new_tiers(before: list[PricedRun], after: list[PricedRun]) -> Iterator[str]
 
 
 def _lost_scores(sample: Sample) -> Iterator[str]:
-    """Yield a message if more runs lack a score. Crashed cases often have none, which raises the mean."""
+    """Yield a message if the count and the share of runs with no eval score both rose since the baseline.
+
+    A crashed eval case often has no score, which raises the mean.
+    """
     before, after = runs_in(sample.before), runs_in(sample.after)
     old, new = (sum(run.record.score is None for run in side) for side in (before, after))
     if new > old and new * len(before) > old * len(after):
@@ -237,7 +252,10 @@ def _lost_scores(sample: Sample) -> Iterator[str]:
 
 
 def _blank_rows(baseline: Audit, audit: Audit) -> Iterator[str]:
-    """Yield a message if more rows of the scores file are blank. A case's other repeats would hide them."""
+    """Yield a message if the scores file has more rows with no score than the baseline's, in all and per run.
+
+    Counting unscored runs would miss these, since an eval case's other repeats still give its runs a score.
+    """
     old, new = (side.quality.blank_rows if side.quality else None for side in (baseline, audit))
     if old is not None and new and new > old and new * len(baseline.runs) > old * len(audit.runs):
         yield f"Rows without a score: {new:,}, against {old:,} in the baseline."

@@ -33,7 +33,8 @@ def compare_definitions(
 ) -> tuple[list[Result], list[CostPart]]:
     """Check the agent definitions in `review`, an audit without traces, against the baseline's.
 
-    Return the results, with cost first, and the estimated change in cost split by agent and cause.
+    Return the results, with cost first, and the estimated change in cost split by agent and cause. `effects`
+    looks up what each tool can do, and `wording` has the hints that name a command's options.
     """
     old, new = (
         {definition.agent: definition for definition in side.definitions} for side in (baseline, review)
@@ -108,10 +109,10 @@ def _permissions(old: ByAgent, new: ByAgent, review: Audit, effects: Effects) ->
 
 
 def _turn_limits(old: ByAgent, new: ByAgent, runs: list[PricedRun]) -> Iterator[Result]:
-    """Yield a failing result if a new turn limit would cut off runs that succeeded.
+    """Yield one failing result if a changed turn limit would cut off any of the baseline's successful `runs`.
 
-    A baseline has only an agent's mean calls per thread in each run, so a limit may cut off more runs than
-    this finds.
+    `old` and `new` are the definitions by agent name. A baseline has only an agent's mean calls per thread in
+    each run, so a limit may cut off more runs than this finds.
     """
     cuts = []
     answered = [run.record for run in runs if run.record.outcome not in FAILURES]

@@ -59,10 +59,10 @@ def edited(
 
 
 def _priced_name(named: str, current: str, seen: list[str], pricer: Pricer) -> str | None:
-    """Resolve the model `named` in a definition to a model name that has a price, or return `None`.
+    """Resolve the model `named` in an agent's definition to a name that has a price, or `None` if none has.
 
-    A bare size such as `haiku` resolves to a model of that size in `seen` (the baseline's models) if there is
-    one, and otherwise to that size's version of the agent's `current` model.
+    A bare size such as `haiku` resolves to a model of that size in `seen` (the baseline's models), or else to
+    that size's version of the agent's `current` model, or else to a fixed Claude version.
     """
     names = [named, named.partition(":")[2], named.partition("/")[2]]
     if _SIZE.fullmatch(size := named.removesuffix("[1m]")):

@@ -28,7 +28,7 @@ class Prompts(Struct, frozen=True):
 
 
 class UnitPrices(Struct, frozen=True):
-    """Dollars per token in the base tier, over the agent's mix of models."""
+    """An agent's mean dollars per token over the models that it uses, without long-context surcharges."""
 
     input_usd: tuple[float, ...]  # in the order of `Factors.cache`
     output_usd: float
@@ -36,7 +36,10 @@ class UnitPrices(Struct, frozen=True):
 
 
 class Factors(Struct, frozen=True):
-    """An agent's cost per run as a product of factors. Each field is named after a `Cause`."""
+    """The quantities that determine an agent's cost per run, such as its calls per thread and prompt size.
+
+    Each field is named after the `Cause` to which a change in that field is attributed.
+    """
 
     crossings: float  # threads in a run
     turns: float  # calls in a thread
@@ -59,10 +62,11 @@ class _Entry(Struct, frozen=True):
 
 
 def explain(sample: Sample) -> list[CostPart]:
-    """Split the change in cost per run by agent and cause, and return the parts, largest first.
+    """Split the change in cost per run between the baseline and the new runs by agent and cause.
 
-    Every run of the sample must have a cost. The causes are computed as if each run had started on a cold
-    cache. The change in what runs saved by reading an earlier run's cache is a separate part.
+    Return the parts, largest first. Every run in `sample` must have a cost. The causes are computed as if
+    each run had started on a cold cache. The change in what runs saved by reading an earlier run's cache is a
+    separate part.
     """
     cold = as_cold(sample)
     before, after = _agent_factors(cold.before), _agent_factors(cold.after)
@@ -119,10 +123,10 @@ def movers(sample: Sample) -> list[Mover]:
 
 
 def _shares(old: Factors, new: Factors) -> Iterator[tuple[Cause, float]]:
-    """Yield each cause with its part of the change in cost, in dollars per run.
+    """Yield each cause (a field of `Factors`) with its part of an agent's change in cost, in dollars per run.
 
-    The part is the Shapley value: what the cause adds, averaged over every order in which the causes could be
-    applied.
+    The part is the Shapley value: what changing that field from `old` to `new` adds, averaged over every
+    order in which the fields could be changed.
     """
     costs = {
         frozenset(changed): replace(old, **{cause: getattr(new, cause) for cause in changed}).cost_usd
@@ -161,7 +165,11 @@ def _words(cause: Cause, old: Factors, new: Factors, cost_usd: float) -> tuple[s
 
 
 def _cache_change(old: tuple[float, ...], new: tuple[float, ...]) -> str:
-    """Describe the cache share that moved most. Reads count double, so that they win a tie."""
+    """Describe the share of input tokens that moved most, as in "80% → 20% of input read".
+
+    Each tuple has the shares that were uncached, read from the cache, written to it, and written for an hour.
+    The first is never chosen, and a move in reads counts double, so that it wins a tie.
+    """
     names = {1: "read", 2: "written", 3: "written for 1 h"}
     index = max(names, key=lambda index: abs(new[index] - old[index]) * (2 if index == 1 else 1))
     return f"{percent(old[index])} → {percent(new[index])} of input {names[index]}"
@@ -176,7 +184,10 @@ def _figure(value: float) -> str:
 
 
 def _agent_factors(cases: list[Case]) -> dict[str, Factors]:
-    """Return the factors of each agent's cost per run. Cases weigh equally, as they do in cost per run."""
+    """Map each agent's name to the factors of its cost per run, leaving out usage that has no price.
+
+    Each eval case weighs the same, however often it ran, as it does in cost per run.
+    """
     threads: dict[str, float] = defaultdict(float)
     entries = defaultdict(list)
     for case in cases:

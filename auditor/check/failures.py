@@ -49,8 +49,8 @@ _TESTS: tuple[tuple[Test, str], ...] = (
 def failures(sample: Sample, whole: Sample | None) -> Result:
     """Check whether more runs fail than in the baseline, and return the worst result of several tests.
 
-    `whole` is all runs, unpaired. It is given where some runs are missing from `sample` because they crashed
-    before logging their case.
+    `whole` is all runs of both sides, unpaired, and is tested too. It is `None` unless some runs are missing
+    from `sample` because they crashed before logging their eval case.
     """
     if all(run.record.outcome is None for run in runs_in(sample.after)):
         return _result("not_checked", "Failed runs were not checked: this audit has no outcomes.")
@@ -60,9 +60,10 @@ def failures(sample: Sample, whole: Sample | None) -> Result:
 
 
 def _of_each_agent(sample: Sample) -> Iterator[Result]:
-    """Yield a failing result for each agent that fails to answer more often than in the baseline.
+    """Yield a failing result for each agent that fails to answer significantly more often than before.
 
     Agents are compared one by one, so that one that often failed before does not hide another's failures.
+    Nothing is yielded if every agent always answered in the baseline.
     """
 
     def lacks(agent: str) -> Test:
@@ -76,7 +77,7 @@ def _of_each_agent(sample: Sample) -> Iterator[Result]:
 
 
 def finished(sample: Sample) -> Sample:
-    """Keep only the runs that finished.
+    """Return the baseline's and the new runs without those that failed or were interrupted.
 
     A run in which a child returned no answer is dropped only if such runs became more common.
     """
@@ -118,9 +119,10 @@ def _none_failed(sample: Sample) -> Result:
 
 
 def _chance(sample: Sample, test: Test) -> float:
-    """Return the p-value for a rise in the share of runs that meet `test`.
+    """Return the p-value for a rise since the baseline in the share of runs for which `test` is true.
 
-    It is the lower of two: pooled, which suits few cases, and paired, which suits cases that always fail.
+    For paired eval cases it is the lower of two. One pools all cases, which suits few cases. The other
+    compares each case with itself, which suits a suite in which some cases always fail.
     """
     old, new = ((round(_share(side, test) * len(side)), len(side)) for side in (sample.before, sample.after))
     pooled = chance.of_rates([(old, new)])
@@ -150,7 +152,10 @@ def _share(cases: list[Case], test: Test) -> float:
 
 
 def _details(sample: Sample, test: Test) -> Iterator[str]:
-    """Yield a line for each way in which a case failed. Cases that did not fail before come first."""
+    """Yield a line for each eval case and way of failing, over the new runs for which `test` is true.
+
+    Cases that did not fail in the baseline come first.
+    """
     befores = sample.before if sample.paired else [[] for _ in sample.after]
     for was, case in sorted(zip(befores, sample.after, strict=True), key=lambda pair: _rate([pair[0]], test)):
         said = Counter(_how(run.record) for run in case if test(run.record))

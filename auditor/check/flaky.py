@@ -40,10 +40,11 @@ class Repeats(Struct, frozen=True):
 
     @property
     def kind(self) -> Kind:
-        """Classify a case whose score fell.
+        """Classify an eval case whose mean score fell.
 
-        It is `flaky` if its best score now reaches its worst score before, and else `unrepeated` if it ran
-        once. Otherwise it is `broken` if it is scored pass or fail, and `worse` if it is scored on a scale.
+        It is `flaky` if its best score now reaches its worst score before, and else `unrepeated` if it now
+        ran only once. Otherwise it is `broken` if it is scored pass or fail, and `worse` if it is scored on a
+        scale.
         """
         if max(self.after) >= min(self.before):
             return "flaky"
@@ -64,7 +65,7 @@ class Repeats(Struct, frozen=True):
 
 
 def repeats(scored: Sample) -> list[Repeats]:
-    """Return each case's scores before and after, or nothing if the cases are not paired."""
+    """Return each eval case's scores in the baseline and now, or an empty list if they are unpaired."""
     pairs = zip(scored.before, scored.after, strict=True) if scored.paired else ()
     return [Repeats(case_name(now + was), _scores(was), _scores(now)) for was, now in pairs]
 
@@ -75,14 +76,20 @@ def fallen(cases: list[Repeats]) -> list[Repeats]:
 
 
 def surely_broken(cases: list[Repeats]) -> list[Repeats]:
-    """Return the broken cases, unless so many cases are flaky that some would look broken by chance."""
+    """Return the eval cases that passed every repeat in the baseline and now fail all of several repeats.
+
+    Return an empty list if so many cases have mixed results that chance could explain that number.
+    """
     broken = [case for case in fallen(cases) if case.kind == "broken"]
     expected = sum(_chances_to_look_broken(cases))
     return broken if broken and pdtrc(len(broken) - 1, expected) <= _CHANCE else []
 
 
 def fail_more_often(cases: list[Repeats]) -> bool:
-    """Whether the repeats fail more often than before, by an exact test within each case."""
+    """Whether the eval cases scored pass or fail now fail significantly more often than in the baseline.
+
+    One exact test covers them all, and compares each case's repeats only with its own.
+    """
     rates = [
         ((case.before.count(0), len(case.before)), (case.after.count(0), len(case.after)))
         for case in cases
@@ -92,9 +99,10 @@ def fail_more_often(cases: list[Repeats]) -> bool:
 
 
 def _chances_to_look_broken(cases: list[Repeats]) -> Iterator[float]:
-    """Yield, for each case with mixed results, the probability that it looks broken by chance.
+    """Yield, for each repeated eval case with both passes and failures, the probability of a false alarm.
 
-    Each is assumed to be flaky, with any number of passes equally likely.
+    That is the chance that all its passes fall in the baseline and all its failures in the new runs, if the
+    case is merely flaky and any number of passes is equally likely.
     """
     for case in cases:
         results = case.before + case.after

@@ -52,9 +52,10 @@ def read_history(folder: str | Path) -> tuple[list[Named], list[str]]:
 
 
 def snapshots(audits: Iterable[Named], system: System | None = None) -> list[Snapshot]:
-    """Return the cost per case and the pass rate of each named audit, in the order given.
+    """Return the cost per eval case and the pass rate of each (name, audit) pair, in the order given.
 
-    All are priced with the last audit's prices, so that a price cut does not look like a trend.
+    All get the same prices, so that a price cut does not look like a trend: those of the description `system`
+    or, without one, those saved in the last audit.
     """
     named = list(audits)
     if not named:

@@ -15,7 +15,8 @@ def limited(
 ) -> Result:
     """Return the result of testing a metric's rise against `limit`, a fraction or `None` for no limit.
 
-    A given `verdict` is used in place of the one that the metric's estimate would give.
+    `name` is the result's id, such as `cost`, and `title` is its label in the report. A given `verdict` is
+    used in place of the one that the metric's estimate would give.
     """
     shown, estimate = measure.shown, measure.estimate
     result = Result(name, title, "not_checked", "", measured=shown, limit=limit)
@@ -36,7 +37,10 @@ def limited(
 
 
 def moved(title: str, shown: Difference, limit: float | None) -> str:
-    """Word a change with its interval, as in "Cost per run rose 12% (95% interval ...)"."""
+    """Word the change `shown` with its interval, as in "Cost per run rose 12% (95% interval ...)".
+
+    `title` starts the sentence. A change near `limit` gets enough digits to tell the two apart.
+    """
     change = shown.change or 0.0
     size = step(change, shown.unit, line=limit).lstrip("+-")
     words = f"{title} {'rose' if change > 0 else 'fell'} {size}" if change else f"{title} did not change"
@@ -47,7 +51,7 @@ def moved(title: str, shown: Difference, limit: float | None) -> str:
 
 
 def _lack(name: str, measure: Measure) -> str:
-    """Return the reason why a metric cannot be compared."""
+    """Return a clause that says why a metric cannot be compared. `name` is its id, such as `cost`."""
     shown = measure.shown
     if measure.sample.before and measure.sample.after:
         if shown.before is None or shown.after is None:

@@ -26,7 +26,7 @@ _MOST_GROUPS = 200  # cases are left out in at most so many groups, since each c
 
 
 class Figure(Struct, frozen=True):
-    """A statistic of the baseline or the new runs, with its leave-one-case-out values for the jackknife."""
+    """A statistic over eval cases, with its value as each case in turn is left out, for the jackknife."""
 
     value: float
     without: Values
@@ -71,14 +71,17 @@ class Estimate(Struct, frozen=True):
 
 
 def mean(values: Sequence[float]) -> Figure:
-    """Return the mean of the values, with its leave-one-out values. All are taken to be equally noisy."""
+    """Return the mean of the values, one for each eval case, with its leave-one-out values.
+
+    Every case counts equally towards the degrees of freedom.
+    """
     return replace(ratio(values, [1.0] * len(values)), weights=np.ones(len(values)))
 
 
 def ratio(tops: Sequence[float], bottoms: Sequence[float]) -> Figure:
-    """Return sum(tops) / sum(bottoms), with its leave-one-out values.
+    """Return sum(tops) / sum(bottoms), with its leave-one-out values. Each list has one entry per eval case.
 
-    Each list has one entry per case. The noise of a numerator is taken to grow with its size.
+    A case with a larger numerator is taken to be noisier, so a few large cases give few degrees of freedom.
     """
     top, bottom = np.array(tops, dtype=float), np.array(bottoms, dtype=float)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -145,8 +148,8 @@ def difference(before: Figure, after: Figure, *, paired: bool) -> Estimate | Non
 def _spread(without: Values, weights: Values) -> tuple[float, float]:
     """Return a statistic's jackknife variance and its degrees of freedom.
 
-    `without` has the leave-one-out values. The degrees of freedom are Kish's effective number of cases, less
-    one.
+    `without` has the leave-one-out values, and `weights` how much each case's noise moves the statistic. The
+    degrees of freedom are Kish's effective number of cases for those weights, less one, and at least 1.
     """
     effective = 1 / float((_shares(weights) ** 2).sum())
     return (len(without) - 1) * float(without.var()), max(1.0, effective - 1)

@@ -46,9 +46,10 @@ def typical_cost(sample: Sample) -> Measure:
 
 
 def middle_cost(sample: Sample) -> Measure:
-    """Measure the change in cost as a trimmed mean over paired cases.
+    """Estimate the change in cost as the 20% trimmed mean of each paired eval case's log cost ratio.
 
-    That leaves out the cases that rose or fell most, which are mostly noise.
+    That leaves out the cases that rose or fell most, which are mostly noise. The measure has no before and
+    after figures, and no estimate either if the cases are unpaired or too few.
     """
     known = sample.where(lambda run: bool(run.cost_usd))
     pairs = zip(known.before, known.after, strict=True) if known.paired else ()
@@ -106,7 +107,11 @@ def _measure(sample: Sample, unit: Unit, figure: Callable[[list[Case]], Figure])
 
 
 def _shown(sample: Sample, levels: Difference, estimate: Estimate | None) -> Measure:
-    """Build a `Measure` from the before and after `levels`, with the log-ratio estimate as fractions."""
+    """Build a `Measure` from a metric's values before and after (`levels`) and its estimated log ratio.
+
+    For the report, the estimate and its interval are converted to fractions, such as 0.1 for a rise of 10%.
+    With no estimate, the measure has only the two values.
+    """
     if estimate is None:
         return Measure(sample, levels)
     change, margin = estimate.change, estimate.margin

@@ -25,8 +25,9 @@ def is_recent(audit: Audit) -> bool:
 def brought_up_to_date(baseline: Audit, audit: Audit) -> Audit:
     """Return a release 1.0 baseline with the data that it lacks filled in from the new audit.
 
-    Outcomes are copied if all its runs are in the new audit with the same usage. So are the counts of
-    coverage gaps that 1.0 did not look for. A later baseline is returned unchanged.
+    Outcomes are copied if all its runs are in the new audit with the same usage. The counts that 1.0 did not
+    keep, of files in unread formats and of totals that differ from the logs' own, are always copied. A later
+    baseline is returned unchanged.
     """
     if is_recent(baseline):
         return baseline

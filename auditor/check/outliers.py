@@ -17,9 +17,10 @@ _FLUKE_FACTOR = 5
 
 
 def runaways(sample: Sample, limit: float) -> list[Mover]:
-    """Return the cases whose cost rose beyond any noise, the largest rise first.
+    """Return the eval cases whose cost rose so far beyond the others' that it is not noise, largest first.
 
-    Return none unless those cases alone raise the bill by more than `limit`, a fraction.
+    A case must have at least tripled, and more where the others vary widely. The list is empty unless those
+    cases alone raise the bill by more than `limit`, a fraction.
     """
     if not sample.paired:
         return _unpaired_runaways(sample, limit)

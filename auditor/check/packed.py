@@ -15,10 +15,10 @@ PLAIN_DIGITS = len(prompt_key(0))
 
 
 def with_plain_names(packed: Audit, plain: Audit) -> Audit:
-    """Return `packed` with its keyed hashes of prompts and ids replaced by the values in `plain`.
+    """Return `packed`, an audit of a pack, with its prompt hashes and ids as `plain` has them, for pairing.
 
-    This lets runs be paired. Only prompts and ids that occur in both audits can be restored. The audit is
-    returned unchanged if this machine has no pack key.
+    A pack hashes those with a secret key, and `plain`, an audit of traces, does not. Only prompts and ids
+    that occur in both audits can be restored. `packed` is returned unchanged if this machine has no such key.
     """
     if not any(map(_is_concealed, packed.runs)) or (key := existing_key()) is None:
         return packed

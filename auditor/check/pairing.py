@@ -30,7 +30,10 @@ _PAIRED_BY = {"case": "case id", "prompt": "first prompt", "run": "run id (these
 
 
 class Sample(Struct, frozen=True):
-    """The cases of the baseline and of the new runs. If `paired`, both lists have the same cases in order."""
+    """The runs that `check` compares: the baseline's (`before`) and the new ones, each grouped by eval case.
+
+    If `paired`, both lists have the same cases in the same order.
+    """
 
     before: list[Case]
     after: list[Case]
@@ -86,9 +89,10 @@ def _group(runs: list[PricedRun], key: Key) -> dict[str | None, Case]:
 
 
 def _pair_the_rest(sample: Sample, old: dict[str | None, Case], new: dict[str | None, Case]) -> None:
-    """Pair, by prompt or run id, the runs that lack the key by which the others were paired.
+    """Pair, by prompt or run id, the runs that lack the key (such as a case id) that paired the others.
 
-    Those runs are under `None` in `old` and `new`. The ones that pair up are moved into `sample`.
+    `old` and `new` hold the baseline's and the new runs by that key, with these runs under `None`. The ones
+    that pair up are moved from there into `sample`.
     """
     for key in ("prompt", "run"):
         was, now = _group(old.get(None, []), key), _group(new.get(None, []), key)

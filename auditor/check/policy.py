@@ -57,7 +57,11 @@ def require_agents(policy: Policy, agents: set[str]) -> None:
 
 
 def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sample: Sample) -> list[Result]:
-    """Return a result for each of the policy's budgets in dollars per run: the run's, then each agent's."""
+    """Return a result for each of the policy's budgets in dollars per run: the run's, then each agent's.
+
+    A budget fails if a new run (`after`) exceeds it and the same eval case did not in the baseline
+    (`before`). If `sample` does not pair the cases, it fails if a larger share of runs exceeds it.
+    """
 
     def budget(name: str, title: str, limit_usd: float, counts: Callable[[Line], bool]) -> Result:
         def cost_usd(run: PricedRun) -> float:
@@ -103,7 +107,11 @@ def budgets(policy: Policy, before: list[PricedRun], after: list[PricedRun], sam
 
 
 def new_boundaries(baseline: Audit, audit: Audit) -> Result:
-    """Fail on a new boundary that fails all gates. One that only moved to another parent is not new."""
+    """Return a result that fails if a boundary that the baseline lacks fails all three gates.
+
+    It is inconclusive if such a boundary passes none and one is unknown. A boundary is not new if it only
+    moved because its old parent was inlined.
+    """
     known = {(old.parent, old.child) for old in baseline.boundaries} | set(moved_from(baseline, audit))
     new = [boundary for boundary in audit.boundaries if (boundary.parent, boundary.child) not in known]
     name, title = "new_boundaries", "New boundaries"
@@ -144,10 +152,10 @@ def new_findings(baseline: Audit, audit: Audit, severity: Severity) -> Result:
 def _over(
     is_over: Callable[[PricedRun], bool], before: list[PricedRun], after: list[PricedRun], sample: Sample
 ) -> tuple[list[PricedRun], list[PricedRun]]:
-    """Return the new runs that exceed a budget, and those of them that count as a regression.
+    """Return the new runs (`after`) that exceed a budget, and those of them that count as a regression.
 
-    A run does not count if its case was over budget in the baseline. Without pairs, none counts unless the
-    share of runs over budget rose.
+    A run does not count if its eval case was over budget in the baseline (`before`). If `sample` does not
+    pair the cases, all count if the share of runs over budget rose, and otherwise none does.
     """
     over = list(filter(is_over, after))
     if not sample.paired:

@@ -34,10 +34,10 @@ class Line(Struct, frozen=True):
 
     @property
     def spans_tiers(self) -> bool:
-        """Whether the line's calls fall in several long-context tiers at the current rates.
+        """Whether the calls summed here fall in several long-context price tiers at the current rates.
 
-        They were in one tier when the audit was saved. The sign is that their mean prompt is below the tier
-        of the largest one.
+        They were in one tier when the audit was saved, and are all priced in that of the largest prompt. The
+        sign is that their mean prompt is too small for that tier.
         """
         usage = self.usage
         if self.rates is None or not usage.largest_prompt_tokens:
@@ -65,7 +65,7 @@ class PricedRun(Struct, frozen=True):
 def price_day(audit: Audit) -> date:
     """Return the day whose prices apply: that of the newest run, so that no result depends on today.
 
-    An audit without dates gets the date of the bundled provider rules.
+    An audit without dates gets the date of the pricing data that ships with this package.
     """
     try:
         return date.fromisoformat(audit.last_day or "")

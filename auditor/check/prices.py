@@ -17,10 +17,11 @@ from reports.check.words import per_million
 
 
 def with_saved_prices(system: System, baseline: Audit, audit: Audit) -> System:
-    """Return the system with the model prices that were saved in the two audits.
+    """Return the system with the model prices by which to compare the two audits.
 
-    If the system has a description, its prices replace the saved ones. Otherwise the newer audit's win over
-    the baseline's. Prices inferred from the logs are added for models that have no other.
+    A system that was loaded from files, or has prices, keeps its own. An empty one gets those saved in the
+    audits, and `audit`'s win over the baseline's. Prices inferred from the logs are added for models that
+    have no other.
     """
     if not _has_description(system):
         system = replace(system, models=_saved(baseline) | _saved(audit))

@@ -27,10 +27,11 @@ def quality(
     *,
     cheaper: bool,
 ) -> Result:
-    """Check whether the mean eval score fell by more than `allowed_drop`.
+    """Check whether the mean eval score fell by more than `allowed_drop` points (`None` counts as 0).
 
-    A drop that may be noise fails too if the system is `cheaper`, since it may have saved by doing less.
-    Repeats can settle a drop either way: flaky cases do not fail the check, and a broken case does.
+    `before` and `after` summarise each side's scores, and are `None` without any. A drop that may be noise
+    fails too if a case now fails every repeat, or if the system is `cheaper`, since it may have saved by
+    doing less. It does not fail if only flaky cases fell, and by no more than chance.
     """
     scored = sample.where(lambda run: run.record.score is not None)
     if after and after.scorer == RECORDED_SCORER and not (before and before.scorer == RECORDED_SCORER):
@@ -96,10 +97,10 @@ def _repeats_to_settle(fallen: list[flaky.Repeats], wording: Wording) -> str:
 
 
 def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
-    """Check that the pass rate and the metrics other than the main score did not fall beyond noise.
+    """Check the pass rate, and each eval metric but the main score, for a significant fall.
 
-    A steady main score could hide such a fall. Return one result if any fell or is missing, and otherwise an
-    empty list.
+    A steady main score could hide one. Return one result, which fails if any fell by over `allowed_drop`
+    points (`None` counts as 0) and is inconclusive if one is now missing. Otherwise return an empty list.
     """
 
     def metric(name: str) -> Reading:
@@ -129,9 +130,9 @@ def other_scores(sample: Sample, allowed_drop: float | None) -> list[Result]:
 
 
 def vanished_work(tokens: Difference | None, scores: Quality | None, wording: Wording) -> list[Result]:
-    """Return an inconclusive result if there are no scores and tokens fell by over 90%, or else nothing.
+    """Return one inconclusive result if the new runs have no eval `scores` and `tokens` fell by over 90%.
 
-    Such runs may answer without doing the task.
+    Such runs may answer without doing the task. Otherwise, or if `tokens` is unknown, the list is empty.
     """
     if scores or tokens is None or tokens.change is None or 1 + tokens.change >= _LEAST_WORK_SHARE:
         return []
@@ -147,7 +148,10 @@ def _with_reading(sample: Sample, reading: Reading) -> Sample:
 
 
 def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
-    """Return the mean of a score before and after, and the estimate of its drop (positive if it fell)."""
+    """Return a score's mean in the baseline, its mean now, and the estimated drop (positive if it fell).
+
+    `reading` gets the score from a run, and every run in `known` must have one.
+    """
     old, new = (jackknife.mean(case_means(side, reading)) for side in (known.before, known.after))
     drop = jackknife.difference(new, old, paired=known.paired)
     assert drop is not None  # scores are finite
@@ -155,7 +159,11 @@ def _drop(known: Sample, reading: Reading) -> tuple[Figure, Figure, Estimate]:
 
 
 def _obstacle(scored: Sample, before: Quality | None, after: Quality | None, wording: Wording) -> str | None:
-    """Return the reason why the scores cannot be compared, or `None` if they can."""
+    """Return the reason why the eval scores cannot be compared, or `None` if they can.
+
+    `scored` has the runs with a score. `before` and `after` summarise the baseline's and the new scores, and
+    are `None` without any.
+    """
     if after is None:
         return wording[Hint.NO_SCORES]
     if before is None:

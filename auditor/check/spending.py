@@ -30,10 +30,10 @@ def cost_limit(policy: Policy) -> float:
 
 
 def spending(sample: Sample, policy: Policy) -> tuple[list[Result], Sample]:
-    """Check cost, tokens and time against their limits. Return the results, cost first, and the runs used.
+    """Check cost, tokens and time against the policy. Return the results, cost first, and the runs used.
 
-    A saving is computed only from the runs that finished, since a failed run is cheap. A rise counts in any
-    run.
+    Those are the runs that finished, since a failed run is cheap and would pass for a saving. They are all
+    the runs in `sample` if that shows a worse rise in cost.
     """
     results, done = _results(sample, sample, policy), finished(sample)
     left_out = _runs(sample) - _runs(done)
@@ -71,15 +71,16 @@ def _runs(sample: Sample) -> int:
 
 
 def _rise(results: list[Result]) -> tuple[bool, float]:
-    """Return a sort key for how badly cost rose: whether its test failed, then the change."""
+    """Return a sort key for how badly cost rose: whether its test, `results[0]`, failed, then its change."""
     bill = results[0].measured
     return results[0].status == "fail", (bill.change or 0.0) if bill else 0.0
 
 
 def _results(sample: Sample, whole: Sample, policy: Policy) -> list[Result]:
-    """Return the results for cost, tokens, time and, where it applies, cost per passed case.
+    """Return the results for cost, tokens, time and cost per passed eval case, in that order.
 
-    `whole` is `sample` plus any unfinished runs. Cost per pass and the share of unpriced tokens use it.
+    The last is left out if no run says whether it passed and the policy sets no limit for it. `whole` is
+    `sample` plus any unfinished runs. Cost per pass and the share of unpriced tokens use it.
     """
     limit = cost_limit(policy)
     unpriced = unpriced_share(runs_in(whole.before)), unpriced_share(runs_in(whole.after))
@@ -112,7 +113,11 @@ def _cost_allowing_for_warmth(sample: Sample, limit: float) -> Result:
 
 
 def _less_unpriced(result: Result, before_share: float, after_share: float) -> Result:
-    """Add a note on unpriced tokens to the cost result, and make it inconclusive if their share moved."""
+    """Return the cost result with a note on the tokens that have no price, if either side has any.
+
+    The shares are of the baseline's and of the new runs' tokens. If they differ by more than a slight amount,
+    the result becomes inconclusive and loses its figures.
+    """
     if not (before_share or after_share):
         return result
     left_out = (
@@ -161,9 +166,11 @@ def _cost_result(sample: Sample, limit: float) -> Result:
 def _verdict_from_signs(
     verdict: Verdict, signs: dict[str, Measure], log_limit: float
 ) -> tuple[Verdict, str | None]:
-    """Retest an inconclusive verdict on cost with the other measures in `signs`.
+    """Retest an inconclusive verdict on mean cost with other measures of cost, which `signs` holds by name.
 
-    Return the new verdict, and the name of the measure that failed or `None`.
+    Return a failing verdict and the name of the first measure that fails against `log_limit`, the allowed log
+    ratio. If none does, return an inconclusive verdict, with the fewest cases that would settle it, and
+    `None`.
     """
     needed = [verdict.cases_needed]
     for name, sign in signs.items():

@@ -17,8 +17,9 @@ def trial(
 ) -> PredictionCheck | None:
     """Compare the saving that the baseline predicted with the measured one, assuming the changes were made.
 
-    The prediction is that of the plan if the user gave it and it has more than collapses, and otherwise that
-    of the roadmap. Return `None` if there is nothing to compare.
+    The prediction is the plan's if the user chose its changes and not all are collapses. Otherwise it is the
+    roadmap's, and the result is `None` if that has only collapses or neither cost nor time fell. `cost` is
+    the check's result for cost per run.
     """
     plan = baseline.plan
     if plan.search != "given" or all(spec.kind == _COLLAPSE for spec in baseline.planned_changes()):
@@ -35,8 +36,9 @@ def trial(
 def _of_roadmap(baseline: Audit, sample: Sample, cost: Result, wording: Wording) -> PredictionCheck | None:
     """Compare the predicted saving up to each step of the baseline's roadmap with the measured one.
 
-    Return `None` if the roadmap has only collapses, or if neither cost nor time fell: most checks have
-    nothing to do with the roadmap.
+    `cost` is the check's result for cost per run. Time is compared only if a step runs work in parallel.
+    Return `None` if the roadmap has only collapses, or if nothing compared fell: most checks have nothing to
+    do with the roadmap.
     """
     steps, before = baseline.roadmap.steps, baseline.plan.before
     if all(step.kind == _COLLAPSE for step in steps):

@@ -36,7 +36,8 @@ def judge(estimate: Estimate, limit: float) -> Verdict:
 def advice(verdict: Verdict, estimate: Estimate, sample: Sample) -> tuple[int | None, str]:
     """Return how many runs on each side would settle an inconclusive verdict, and a sentence of advice.
 
-    The number is `None` if no practical number of runs would.
+    The sides are the baseline and the new runs, with as many repeats per eval case as the new runs in
+    `sample`. The number is `None` if no practical number of runs would settle it.
     """
     cases = verdict.cases_needed
     if cases is None and estimate.error is None:

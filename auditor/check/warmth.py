@@ -23,9 +23,10 @@ Writes = dict[str, tuple[int, int]]  # by model: the tokens written to the cache
 
 
 def as_cold(sample: Sample) -> Sample:
-    """Return the sample with every run priced as if it had started on a cold cache.
+    """Return the baseline's and the new runs, each priced as if it had started on a cold prompt cache.
 
-    The sample comes back unchanged if a side is from a release that did not record inherited reads.
+    They come back unchanged if an older release saved a side, and so did not record which cache reads were of
+    an earlier run's cache.
     """
     if not is_recorded(sample):
         return sample
@@ -52,9 +53,10 @@ def inherited_share(cases: list[Case]) -> float:
 
 
 def allowing_for_warmth(billed: Result, cold: Result, sample: Sample) -> Result:
-    """Merge the result for a cost as `billed` with the result for that cost repriced on a `cold` cache.
+    """Merge two test results for one cost: as `billed`, and repriced as if each run began on a `cold` cache.
 
-    A failure or a saving stands only if both show it.
+    A failure that only one shows becomes inconclusive, and a saving that only the bill shows is put down to
+    the cache. `sample` has the runs, for a sentence on how much they read from earlier runs' caches.
     """
     shown, repriced = billed.measured, cold.measured
     if shown is None or repriced is None or shown.change is None or repriced.change is None:
@@ -115,9 +117,10 @@ def _cold_run(run: PricedRun, writes: Writes) -> PricedRun:
 
 
 def _cold_line(line: Line, writes: Writes) -> Line:
-    """Reprice a bill's line as if the cache had started cold.
+    """Reprice one agent's usage of one model as if the run had started on a cold cache.
 
-    Reads of an earlier run's cache become writes if the model's writes are logged, and else plain input.
+    Reads of an earlier run's cache become cache writes if the line or `writes` shows any for the model, and
+    else plain input. `writes` maps a model to (tokens written, those of them written for an hour).
     """
     usage = line.usage
     tokens = min(usage.inherited_read_tokens or 0, usage.cache_read_tokens)

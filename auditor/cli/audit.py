@@ -81,7 +81,8 @@ def refuse_skipped(audit: "Audit") -> None:
 def show(audit: "Audit", report_format: str, output: Path | None, *, full: bool) -> None:
     """Write the report to `output` or standard output, and the audit's warnings to standard error.
 
-    The warnings are not repeated if a text report on the terminal already has them.
+    `full` adds the appendix to a text report. The warnings are not repeated if a text report on the terminal
+    already has them.
     """
     if report_format == "json" and not sys.stdout.isatty():
         from reports.saved import encoded

@@ -168,9 +168,10 @@ def command(
 
 
 def _replaceable(baseline: str, traces: tuple[str, ...], output: Path | None) -> "Audit | None":
-    """Load the baseline that `--update-baseline` will replace. Return `None` if there is none to compare.
+    """Load the baseline that `--update-baseline` will replace. Return `None` if it is absent or damaged.
 
-    Raise `InputError` if the path is also an input or the output, or holds something other than an audit.
+    A damaged one gives a warning. Raises `InputError` if the path is also an input or the output, or holds
+    something other than an audit.
     """
     from auditor.check.compare import require_runs
     from auditor.saved import is_saved_audit, load_audit
@@ -209,7 +210,10 @@ def _save(after: "Audit", baseline: str) -> None:
 
 
 def _report(check: "Check", report_format: str, output: Path | None) -> None:
-    """Write the check's report, and also its headline to standard error unless it was printed as text."""
+    """Write the check's report to `output`, or to standard output if that is `None`.
+
+    Its warnings and headline also go to standard error, unless a text report was printed.
+    """
     shown = output is None and report_format == "text"
     try:
         deliver(render(check, report_format), output)

@@ -28,9 +28,10 @@ class Target(click.Path):
 
 
 def format_for(target: Path | None, by_ending: Mapping[str, str]) -> str:
-    """Return the report format for the output file's suffix, or raise `InputError` for an unknown one.
+    """Return the report format that `by_ending` gives for the output file's suffix, such as `.html`.
 
-    Otherwise plain text named report.pdf would be noticed only by whoever it was sent to.
+    With no file, or a plain-text suffix or none, it is `text`. Any other suffix raises `InputError`, since
+    plain text named report.pdf would be noticed only by whoever it was sent to.
     """
     ending = target.suffix.lower() if target else ""
     if ending not in by_ending and ending not in _TEXT_ENDINGS:

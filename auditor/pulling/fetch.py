@@ -107,7 +107,7 @@ def pull_traces(
 
 
 def _start(plan: Plan, output: Output, asked: _Started) -> _Started:
-    """Return the saved pull to resume, or `asked` if there is none.
+    """Return the earlier pull saved in `plan`, the pull's database, if `asked` repeats it, and else `asked`.
 
     Raises `InputError` if the output holds traces of another pull. On resuming, an age such as `7d` means the
     same moment as it did the first time.
@@ -234,7 +234,10 @@ class _Puller:
         return traces
 
     def _save(self, traces: Iterator[Trace]) -> None:
-        """Write the traces to the output in pages of limited size, keeping those fetched before an error."""
+        """Write the traces to the output in batches of limited size, and mark them as fetched.
+
+        API keys are masked. If the iterator raises, the traces that it has already given are still written.
+        """
         page: list[tuple[PulledTrace, bytes]] = []
         try:
             for trace in traces:

@@ -41,7 +41,10 @@ class StatusError(InputError):
 
 class Http:
     def __init__(self, login: Login, server: str, notify: Notify) -> None:
-        """Set up the HTTP client. `server` names what should be at the address, such as `MLflow 3`."""
+        """Set up the HTTP client. `notify` gets a message before each retry.
+
+        `server` names what should be at the address, such as `MLflow 3`, for error messages.
+        """
         self._login, self._server, self._notify = login, server, notify
         self._has_answered = False
         try:
@@ -154,7 +157,7 @@ def _cause(error: BaseException) -> str:
 
 
 def _retry_after_s(header: str | None) -> float | None:
-    """Parse a `Retry-After` header, which holds seconds or a date, into the seconds to wait."""
+    """Parse a `Retry-After` header (seconds or a date) into seconds to wait, or `None` if it is neither."""
     if header and re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)
     try:

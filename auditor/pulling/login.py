@@ -59,10 +59,11 @@ class Login:
 def login_at(
     url: str | None, *, url_variables: tuple[str, ...], example: str, api_path: str, key_variables: str
 ) -> Login:
-    """Build the login for the address in `url` or in the environment, or raise `InputError`.
+    """Build the login for the address `url` or, without one, the first of `url_variables` that is set.
 
-    There is no default address, since the key of a private server could then go to a public one. `api_path`
-    is a pattern for the API's own path, which users often leave on the address.
+    Raises `InputError` for a bad or missing one: with a default, a private server's key could go to a public
+    one. The regex `api_path` is stripped from its end, where users often leave the API's path. `example` (an
+    address) and `key_variables` (the names of the keys' variables) are for error messages.
     """
     address = (url or "").strip() or variable(*url_variables)
     if not address:

@@ -57,7 +57,7 @@ class FolderOutput:
             raise InputError(f"{taken[0]}: the pull would overwrite it. Choose another --output.")
 
     def check_pages(self, plan: Plan) -> None:
-        """Forget the pages whose files were deleted, so that their traces are fetched again."""
+        """Mark the traces of deleted output files as not yet fetched in `plan`, the pull's database."""
         for number in [number for number, _ in plan.pages() if not (self.path / _page_name(number)).exists()]:
             plan.forget_page(number)
 
@@ -78,7 +78,10 @@ class FolderOutput:
 
 
 class _Digest(Struct, array_like=True):
-    """One page of traces as the readers parsed it: fragments of runs, and coverage gaps, with no text."""
+    """One batch of fetched traces as the readers parsed it, with no text.
+
+    It holds the format's name, fragments of runs, and the gaps that reading found.
+    """
 
     format: str
     parts: list[Part]
@@ -86,9 +89,9 @@ class _Digest(Struct, array_like=True):
 
 
 class PackOutput:
-    """Writes pulled traces to a pack.
+    """Writes pulled traces to a pack, without ever putting their text on disk.
 
-    Each page is read in memory. Runs are assembled at the end, since one may span several pages.
+    Each fetched batch is parsed in memory. Runs are assembled at the end, since one may span several batches.
     """
 
     def __init__(self, path: Path, system: System, *, anonymous: bool) -> None:
@@ -101,10 +104,13 @@ class PackOutput:
         self.fingerprint = f"{version('boundary-audit')} {sorted(needs_of(system).items())}"
 
     def check_pages(self, plan: Plan) -> None:
-        """Do nothing: the pages are stored in the plan's database, so none can be missing."""
+        """Do nothing. A folder output looks for deleted files here, but a pack's data is in `plan`."""
 
     def add_page(self, number: int, data: bytes) -> bytes:
-        """Parse a page of traces, and return the result encoded for the plan's database to keep."""
+        """Parse the fetched batch `number`, given as JSON Lines, and return it as msgpack with no text.
+
+        The caller keeps that in the pull's database until the pack is written.
+        """
         context = Context(Probes(self._system), self._system.traces, Gaps(), self._system)
         file, parts = InputFile(_page_name(number), context.gaps, lambda: io.BytesIO(data)), []
         known = recognise(file, context.gaps)
@@ -115,7 +121,7 @@ class PackOutput:
         return msgspec.msgpack.encode(_Digest(known.name, parts, list(context.gaps)))
 
     def show(self, manifest: Manifest) -> None:
-        """Do nothing: a pack has no manifest to update, and is written only at the end."""
+        """Do nothing. A folder output writes its progress here, but a pack is written only at the end."""
 
     def finish(self, plan: Plan, manifest: Manifest) -> Pack | None:
         grouping, gaps, formats = Grouping(), Gaps(), []
@@ -133,7 +139,7 @@ class PackOutput:
         return pack
 
     def discard(self) -> None:
-        """Do nothing: no output exists before the end, so there is none to remove."""
+        """Do nothing. This is called if a pull fetched no trace, and then there is no pack to remove."""
 
 
 Output = FolderOutput | PackOutput

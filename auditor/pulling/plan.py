@@ -139,7 +139,10 @@ class Plan:
             )
 
     def pages(self) -> Iterator[tuple[int, bytes]]:
-        """Yield each fetched page's number and its parsed form, which is empty if the output is a folder."""
+        """Yield the number and the saved data of each batch of traces written so far, in order.
+
+        The data is the parsed batch if the output is a pack, and empty if it is a folder.
+        """
         yield from self._database.execute("SELECT number, digest FROM pages ORDER BY number")
 
     def forget_page(self, number: int) -> None:

@@ -49,9 +49,10 @@ class Cases:
         return [case for cases in lanes for case in cases[-1:] if case.outcome is None]
 
     def assign(self, lane: str, trace_id: str, start_ns: int) -> Case | None:
-        """Return the case that was running in `lane` when a span started, and record it for the trace.
+        """Return the eval case that was running when a span started, and remember it for the span's trace.
 
-        If no single case was, return the case of the trace's earlier spans, or `None`.
+        `lane` identifies the pytest process that sent the span. If it ran no cases, all processes are
+        searched. If no single case was running, return the case of the trace's earlier spans, or `None`.
         """
         # A server that was started beside pytest has no lane with cases.
         lanes = [self._lanes[lane]] if lane in self._lanes else self._lanes.values()

@@ -102,7 +102,8 @@ class Child:
     def wait_for_stragglers(self, are_connected: Callable[[], bool], count_spans: Callable[[], int]) -> bool:
         """Wait for processes that outlive the command, for as long as spans keep arriving, up to a limit.
 
-        Return whether any such process is still running.
+        Return whether any is still running. `are_connected` says whether a Python process is still connected
+        to the recorder, and `count_spans` gives the number of spans received so far.
         """
         start_s = latest_s = time.monotonic()
         spans = count_spans()

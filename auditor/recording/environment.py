@@ -59,6 +59,7 @@ _CONTENT_VARIABLES = (
 def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = None) -> dict[str, str]:
     """Return the `inherited` environment, changed so that the command sends its spans to `endpoint`.
 
+    `cwd` is the command's folder, by default ours, in which Claude Code's settings are looked up.
     OTEL_SDK_DISABLED is left alone, because libraries take it as the opt-out from their own telemetry.
     """
     protocol = inherited.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or inherited.get(
@@ -88,7 +89,11 @@ def environment(inherited: Mapping[str, str], endpoint: str, cwd: Path | None = 
 def with_bootstrap(
     inherited: Mapping[str, str], port: int, cwd: Path | None, *, instrument: bool, supervised: bool
 ) -> dict[str, str]:
-    """Return the command's environment, set up to export to our `port` and to load `bootstrap/`."""
+    """Return the `inherited` environment, set to export spans to `port` and run our start-up code in Python.
+
+    `cwd` is the command's folder. With `instrument`, that code turns on tracing in the project's libraries.
+    With `supervised`, a process that can no longer reach us exits at its next model request.
+    """
     variables = environment(inherited, f"http://127.0.0.1:{port}", cwd)
     changed = [name for name in _CONTENT_VARIABLES if variables.get(name) != inherited.get(name)]
     settings = {
@@ -103,7 +108,10 @@ def with_bootstrap(
 
 
 def keeping_the_bootstrap(command: Sequence[str]) -> list[str]:
-    """Return the command with `bootstrap/` put first in any `env PYTHONPATH=...`, which would drop it."""
+    """Return the command with our start-up code's folder put first in any `env PYTHONPATH=...`.
+
+    That argument would otherwise replace the PYTHONPATH through which Python loads the code.
+    """
     if Path(command[0]).name != "env":
         return list(command)
     return [
@@ -119,9 +127,10 @@ def _with_bootstrap_first(path: str) -> str:
 
 
 def claude_code_settings_with_a_collector(inherited: Mapping[str, str], cwd: Path | None) -> Path | None:
-    """Return a Claude Code settings file that sends telemetry elsewhere, if there is one.
+    """Return a Claude Code settings file that sets an OTLP endpoint of its own, or `None` if none does.
 
-    Such a file outranks our variables, so turning on the logging of prompts would send them there.
+    It looks in the command's folder `cwd`, the managed settings, and the home that `inherited` names. Such a
+    file outranks our variables, so turning on the logging of prompts would send them to that endpoint.
     """
     project = (cwd or Path()) / ".claude"
     home = inherited.get("HOME") or inherited.get("USERPROFILE")

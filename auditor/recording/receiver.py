@@ -77,9 +77,10 @@ class _Handler(BaseHTTPRequestHandler):
                 super().handle()
 
     def _talk_to_bootstrap(self) -> None:
-        """Answer the bootstrap's messages, one JSON line each, until the connection closes.
+        """Answer the messages of our start-up code in one recorded Python process, until it disconnects.
 
-        A span in a message that is cut short or too long is never stored, and so is reported as lost.
+        Each message and reply is a line of JSON. A span in a message that is cut short or too long is never
+        stored, and so is reported as lost.
         """
         sender = object()
         self.server.python_processes.add(self.connection)

@@ -72,10 +72,10 @@ class Session:
         return is_asked or self.stopped_for_packages or self.callback_error is not None
 
     def add_exported(self, spans: list[ReceivedSpan], ending: str, lane: str) -> None:
-        """Store spans that came over OTLP, apart from those that `bootstrap/` also sends directly.
+        """Store spans that came over OTLP, except those that our code in Python processes sends directly.
 
-        `ending` is the file suffix for their encoding, and `lane` identifies the pytest process that sent
-        them.
+        `ending` is the file suffix for their encoding. `lane` identifies the pytest process that sent them,
+        and is "" for any other sender.
         """
         with self._lock:
             by_case = defaultdict(list)
@@ -92,7 +92,12 @@ class Session:
             self._refused[reason] += 1
 
     def answer(self, message: messages.Message, sender: object) -> dict[str, Any]:
-        """Handle a message from one of the command's Python processes, and return the reply."""
+        """Handle a message from one of the command's Python processes, and return the reply.
+
+        The reply is `{"stop": bool}`, except that a starting pytest gets `is_inside_a_case`, `is_listing` and
+        `select`. `sender` identifies the connection, so that spans still due from it count as lost once it
+        closes.
+        """
         with self._lock:
             match message:
                 case messages.Hello():
@@ -140,7 +145,11 @@ class Session:
             self._cases.start(name, lane)
 
     def end_cases(self, outcome: CaseOutcome, failure: str = "", lane: str | None = None) -> None:
-        """End the case that is running in one pytest process (`lane`), or those of all processes."""
+        """End the eval case running in the pytest process `lane`, or in every process if that is `None`.
+
+        `failure` is the text of its failure. A `failed` outcome becomes `interrupted` if the recording is
+        being stopped.
+        """
         with self._lock:
             for case in self._cases.running(lane):
                 self._end(case, "interrupted" if outcome == "failed" and self.must_stop else outcome, failure)
@@ -181,7 +190,10 @@ class Session:
             )
 
     def _may_be_traced(self, message: messages.ModelRequest | messages.Unreported) -> bool:
-        """Whether the project's own tracing may have recorded a model call for which we saw no span."""
+        """Whether the project's own tracing may have recorded a model call that `message` says had no span.
+
+        That is so if the project has tracing, and some span that we received may hold token counts.
+        """
         return message.project_has_tracing and self._has_token_counts
 
     def _add_span(self, message: messages.SpanEnded) -> None:
@@ -259,9 +271,10 @@ class Session:
             self.refuse(f"could not be written: {error.strerror}")
 
     def _mark_losses(self, outlived: bool) -> None:
-        """Write a marker span with no id for each loss of spans.
+        """Write a marker span with no id for each way in which spans were refused or never delivered.
 
-        The audit counts such a span as a skipped line, so `check` sees the loss.
+        `outlived` adds one for a process that was still running after the command. The audit counts such a
+        span as a skipped line, so `check` sees the loss.
         """
         marks: list[tuple[Case | None, str]] = [(None, reason) for reason in self._refused]
         marks += [

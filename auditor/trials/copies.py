@@ -43,7 +43,11 @@ class Copies:
         self.secrets = Secrets(os.environ, env_files, request.command)
 
     def apply(self, patch: bytes, name: str) -> bytes:
-        """Apply the patch to a new copy, the `after` arm, and return the patch in the form that applied."""
+        """Create the patched arm's copy of the project, and set `patched_files` to the files that differ.
+
+        Return the patch as applied, with its line endings fixed if need be. Raises `InputError`, which calls
+        the patch `name`, if it does not apply.
+        """
         tree.restore(self._master("before"), self._master("after"))
         applied = git.apply(patch, self._master("after"), self.project, name)
         self.patched_files = tree.changed(self.hashes, tree.hashes(self._master("after")))
@@ -53,14 +57,15 @@ class Copies:
         return self.scratch / _FOLDERS[arm] / self.project.name
 
     def fresh(self, arm: Arm) -> Path:
-        """Reset the arm's working copy to its master, and return its folder."""
+        """Undo what earlier commands did to the arm's copy of the project, and return its folder."""
         tree.restore(self._master(arm), self.folder(arm))
         return self.folder(arm)
 
     def command(self, words: list[str], arm: Arm) -> list[str]:
-        """Return the command with paths into the project pointed at the arm's copy.
+        """Return the command with each absolute path into the project pointed at the arm's copy of it.
 
-        An absolute path would otherwise make both arms run the original.
+        Both arms would otherwise run the original. A relative program path that the copy lacks is made
+        absolute.
         """
         program = words[0]
         if os.sep in program and Path(program).exists() and not (self._master(arm) / program).exists():
@@ -68,7 +73,7 @@ class Copies:
         return [self._in_copy(word, arm) for word in [program, *words[1:]]]
 
     def environment(self, arm: Arm) -> dict[str, str]:
-        """Return the environment variables that make a command use the arm's copy of the project."""
+        """Return only the environment variables to add so that a command uses the arm's project copy."""
         settings = {
             "project": str(self.project),
             "copy": str(self.folder(arm)),
@@ -94,7 +99,10 @@ class Copies:
         ]
 
     def _shared(self) -> list[Path]:
-        """Return the folders that both arms use in place. They may lie inside the project."""
+        """Return the folders whose paths must not be redirected to an arm's copy, even inside the project.
+
+        They are the trial's temporary folder, the recorder's start-up code and any installed environments.
+        """
         return [self.scratch, BOOTSTRAP, *(self.project / name for name in self._linked)]
 
     def _in_copy(self, text: str, arm: Arm) -> str:

@@ -25,10 +25,11 @@ _LARGEST_LOG = 50.0
 
 
 class Rule(NamedTuple):
-    """The settings of the decision rule.
+    """The settings by which a trial reaches its verdict.
 
-    `margin` is the accepted drop in pass rate. `is_change_seen` says that the arms' traces differ in what the
-    model was given.
+    `margin` is the accepted drop in pass rate, and `goal` is what the patch must reduce: cost or time.
+    `is_change_seen` says that the unpatched and the patched traces differ in what the model was given. If
+    they do not, the tests are stricter.
     """
 
     margin: float = 0.1
@@ -43,9 +44,10 @@ class Decision(NamedTuple):
 
 
 def decide(pairs: Sequence[Pair], rule: Rule, *, is_last: bool) -> Decision | None:
-    """Apply the decision rule to the pairs so far.
+    """Return a trial's verdict on the eval cases run so far in both arms, or `None` if it is to go on.
 
-    Return `None` if the trial is to go on. Only the last look at the data can adopt the patch.
+    `is_last` says that all planned cases have run, and then there is always a verdict. Before that, the patch
+    can only be rejected.
     """
     alpha = _UNSEEN_ALPHA if not rule.is_change_seen else _FINAL_ALPHA if is_last else _EARLY_ALPHA
     billed, cold, time = (_direction(_estimate(pairs, reading), alpha) for reading in (cost, cold_cost, wall))
@@ -122,7 +124,11 @@ def _known(pairs: Sequence[Pair], reading: Reading) -> tuple[list[float], list[f
 
 
 def _estimate(pairs: Sequence[Pair], reading: Reading) -> Estimate | None:
-    """Estimate the log of a metric's total after over its total before, as `check` does."""
+    """Estimate the log of a metric's total in the patched arm over its total in the unpatched arm.
+
+    `reading` gets the metric from one arm of an eval case. Return `None` if no case has it in both arms, or
+    if a total is zero.
+    """
     before, after = _known(pairs, reading)
     if not before:
         return None
@@ -131,7 +137,7 @@ def _estimate(pairs: Sequence[Pair], reading: Reading) -> Estimate | None:
 
 
 def _direction(estimate: Estimate | None, alpha: float) -> int:
-    """Return 1 for a clear rise, -1 for a clear fall, and otherwise 0."""
+    """Return 1 for a significant rise, -1 for a significant fall, and otherwise 0. `alpha` is one-sided."""
     if estimate is None or estimate.cases < jackknife.FEWEST_CASES:
         return 0
     margin = replace(estimate, upper_tail=1 - alpha).margin

@@ -45,7 +45,10 @@ _OWN_NAMES = {RESULT_FILE, REPORT_FILE, PROJECT_FILE, WORK_ORDER_FILE, PATCH_FIL
 
 
 class Attempt(Struct, eq=False):
-    """The journal's record of one run of one eval case, in one stage of a trial."""
+    """One try at running one eval case in a trial, with its status.
+
+    Its `stage` is `first` (before the patch exists), `before` (the unpatched arm) or `after` (the patched).
+    """
 
     number: int
     stage: Stage
@@ -59,7 +62,7 @@ class Attempt(Struct, eq=False):
 
 
 class Change(Struct, frozen=True):
-    """The changes that a trial's patch makes, with their predicted cost ratio and the trial's goal."""
+    """What a trial's patch does: its changes, its predicted cost ratio, and its goal (cost or time)."""
 
     changes: list[str] = []
     titles: list[str] = []
@@ -117,7 +120,7 @@ class Folder:
             file.write(data)
 
     def set_aside(self, attempt: Attempt) -> None:
-        """Move the traces of a run that does not count to `unused/`.
+        """Move an attempt's trace files to `unused/`, because it was cut short or must not count.
 
         An audit of an arm's folder then agrees with the trial.
         """
@@ -126,10 +129,10 @@ class Folder:
             path.replace(self.path / _UNUSED / path.name)
 
     def refuse_if_foreign(self, project: Path, patch_file: Path | None) -> None:
-        """Raise `InputError` if this is not a trial's folder and using it would harm the user's files.
+        """Raise `InputError` if the output folder is not a trial's, and holds files that it would harm.
 
-        A trial overwrites any file named like its own outputs. It also leaves its folder out of the
-        project's copies, which would hide any of the project's files in it.
+        A trial overwrites any file named like its own outputs. It also leaves the folder out of its copies of
+        `project`, which would hide any of the project's files in it. The user's `patch_file` may be there.
         """
         if not self.path.is_dir() or is_trial(self.path):
             return

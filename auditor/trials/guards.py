@@ -26,10 +26,10 @@ _TEST_SETTINGS = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml"}
 
 
 def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]) -> Iterator[Note]:
-    """Yield notes on a doubtful patch, and raise `InputError` for one that cannot be tried.
+    """Yield a note if the applied patch is empty, or edits a file that the eval command names.
 
-    A patch is refused if it edits the evals, would put a secret in the trial's folder, or is not empty but
-    changes no file.
+    Raises `InputError` if it edits the evals, would put a secret in the trial's folder, or is not empty but
+    changes no file. `cases` are the eval cases' ids, which tell the test files.
     """
     files = copies.patched_files
     if tests := [name for name in files if _is_of_the_evals(PurePosixPath(name), request, cases)]:
@@ -56,7 +56,9 @@ def check_patch(request: Request, copies: Copies, patch: bytes, cases: list[str]
 def check_first_recording(journal: Journal, cases: int, output: str) -> None:
     """Raise `InvalidRunsError` if the runs made before the patch show that the evals are unfit for a trial.
 
-    `cases` is the number of cases in the suite, and `output` the command's last output, for the message.
+    That is so if none logged a model call, each has a call with no token counts, or enough ran and none
+    passed. `cases` is the number of cases in the suite, and `output` the command's last output, for the
+    message.
     """
     if not (measured := journal.measured("first")):
         failed = all(attempt.status != "passed" for attempt in journal.finished("first"))
@@ -96,7 +98,10 @@ def check_pairs(journal: Journal, cases: list[str], output: str) -> None:
 
 
 def is_change_seen(journal: Journal, cases: list[str]) -> bool:
-    """Whether the arms differ in anything that the model is given, in the runs of these cases."""
+    """Whether the patched and unpatched runs of these eval cases differ in anything that the model is given.
+
+    That covers first prompts, agents, models, instructions, tools, and the results of equal tool calls.
+    """
     wanted = set(cases)
     before, after = (
         [journal.reading(run) for run in journal.finished(arm) if run.case in wanted] for arm in ARMS
@@ -110,7 +115,11 @@ def is_change_seen(journal: Journal, cases: list[str]) -> bool:
 
 
 def unpatched(journal: Journal, copies: Copies, cases: list[str]) -> Note | None:
-    """Return a note if the runs show that the patched copy ran without the patch, and otherwise `None`."""
+    """Return a note if the runs of these eval cases show that the patch was not in use, and else `None`.
+
+    The signs are that a collapsed agent is still called, or that the patch edits only Python files, none was
+    imported, and the model was given the same in both arms.
+    """
     before, after = (_boundaries(journal, arm) for arm in ARMS)
     names = {name for boundary in before for name in boundary}
     texts = journal.progress.change.changes if journal.progress.change else []
@@ -154,7 +163,10 @@ def _check_baseline(finished: list[Attempt], cases: int, output: str) -> None:
 
 
 def _check_replay(journal: Journal, runs: list[Attempt]) -> None:
-    """Raise `InvalidRunsError` if one of a case's runs got its answers from a response cache."""
+    """Raise `InvalidRunsError` if one of `runs`, all of one eval case, got its answers from a response cache.
+
+    Equal token counts with no response id in common only add a note to the journal.
+    """
     for earlier, later in combinations(runs, 2):
         old, new = (_usage(journal, run) for run in (earlier, later))
         is_same_arm = (earlier.stage == "after") == (later.stage == "after")

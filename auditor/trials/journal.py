@@ -33,14 +33,21 @@ class Journal:
         return sum(self.reading(attempt).spent_usd for attempt in attempts)
 
     def reading(self, attempt: Attempt) -> Reading:
-        """Return what was last read from the attempt's traces, which is empty if they are still unread."""
+        """Return what the attempt's traces showed, such as its cost, when they were last parsed.
+
+        The result is empty if they have not been parsed yet.
+        """
         return self._readings.get(attempt) or Reading()
 
     def finished(self, *stages: Stage) -> list[Attempt]:
         return [attempt for attempt in self.attempts if attempt.is_finished and attempt.stage in stages]
 
     def measured(self, *stages: Stage) -> list[Attempt]:
-        """Return the runs in these stages that passed or failed without being stopped, and called a model."""
+        """Return the runs that called a model, and passed or failed without being stopped.
+
+        `stages` selects among `first` (before the patch exists), `before` (unpatched arm) and `after`
+        (patched).
+        """
         ended = (attempt for attempt in self.finished(*stages) if attempt.status in ("passed", "failed"))
         return [attempt for attempt in ended if self.reading(attempt).run]
 
@@ -66,7 +73,10 @@ class Journal:
         return reading
 
     def end(self, attempts: Iterable[Attempt], status: Status) -> None:
-        """Save the attempts' final status, and move aside the traces of those that do not count."""
+        """Give the attempts this status, and save it.
+
+        If it is `fault` (to be retried) or `voided` (discarded), their traces are moved to `unused/`.
+        """
         ended = list(attempts)
         for attempt in ended:
             attempt.status = status

@@ -29,9 +29,9 @@ _FIRST_CASE_SHARE = 0.25  # a share of the budget; if one case costs more, three
 
 
 class Launch:
-    """One run of the eval command in a trial.
+    """One execution of the eval command in a copy of the project, which may run several eval cases.
 
-    `record` calls back from its own threads, and a further thread meters the spend.
+    `record` calls back from its own threads, and a further thread watches the spend.
     """
 
     def __init__(self, request: Request, copies: Copies, journal: Journal, stage: Stage, repeat: int) -> None:
@@ -53,8 +53,8 @@ class Launch:
     def run(self, cases: list[str], after_case: Callable[[], bool]) -> Recording:
         """Run the eval command on these cases, and return its recording.
 
-        With --cases, only the first is run. `after_case` is called as each case ends, and returns whether to
-        stop early.
+        If the user listed the cases in a file (--cases), the command takes one at a time, so only the first
+        is run. `after_case` is called as each case ends, and returns whether to stop early.
         """
         command, has_list = self._copies.command(self._request.command, self._arm), self._request.cases_file
         meter = threading.Thread(target=self._meter, daemon=True)
@@ -86,9 +86,10 @@ class Launch:
         return recording
 
     def _on_spans(self, arrival: Arrival) -> None:
-        """Copy newly arrived spans to the trial's folder.
+        """Copy newly arrived spans to the trial's folder, with secrets masked.
 
-        It parses nothing, because the case waits for it and its time is being measured.
+        `record` calls this as they arrive. It parses nothing, because the eval case waits for it and its time
+        is being measured.
         """
         self._copy(self._attempt(arrival.case or ""), arrival.files)
 
@@ -143,7 +144,11 @@ class Launch:
             self._stop.set()
 
     def _meter(self) -> None:
-        """Poll the running command's spend, and stop it on a runaway case, a timeout or a spent budget."""
+        """Poll the spend until the command ends, in a thread of its own.
+
+        It stops the command if the budget is spent, a case times out, or a case costs more than its own
+        budget or, without one, far more than any unpatched case.
+        """
         pause_s = _METER_S
         try:
             while not self._has_ended.wait(pause_s) and not self._stop.is_set():

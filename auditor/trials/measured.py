@@ -60,7 +60,10 @@ def with_trial(audit: Audit, folder: str | Path) -> Audit:
 
 
 def _edits(audit: Audit, changes: Iterable[str]) -> set[_Edit]:
-    """Return (kind of edit, agent) for each agent that the changes name. PARENT:CHILD gives the child."""
+    """Return (kind of edit, agent) for each agent named in `changes`, which are texts such as `collapse:a,b`.
+
+    For a boundary written as PARENT:CHILD, the agent is the child.
+    """
     children = {f"{boundary.parent}:{boundary.child}": boundary.child for boundary in audit.boundaries}
     specs = map(audit.parse_change, changes)
     return {(spec.edit, children.get(name, name)) for spec in specs for name in spec.agents}
@@ -119,10 +122,10 @@ def _savings(audit: Audit, trial: Trial, agents: set[str]) -> Savings:
 def _step(
     audit: Audit, trial: Trial, changes: list[str], savings: Savings, replaced: list[RoadmapStep]
 ) -> RoadmapStep:
-    """Return the roadmap step for a trial's result.
+    """Return one roadmap step for all the `changes` that a trial measured together, with their `savings`.
 
-    The trial measured all its changes together, so they are one step, named after the collapse if there is
-    one.
+    The step is named after the collapse if there is one. `replaced` are the estimated steps that it
+    supersedes, and its caveat names any of their agents that the trial did not change.
     """
     spec = min(map(audit.parse_change, changes), key=lambda spec: spec.edit != "collapse")
     edits = _edits(audit, changes)
@@ -144,9 +147,10 @@ def _step(
 
 
 def _roadmap(audit: Audit, replaced: list[RoadmapStep], measured: RoadmapStep | None) -> Roadmap:
-    """Return the roadmap with the measured step first, in place of the `replaced` steps.
+    """Return the audit's roadmap without the `replaced` steps, and with a trial's `measured` step first.
 
-    Each other step is rescaled, so that it saves the same share of the bill that is left before it.
+    `measured` is `None` if the trial gives no step, as when it rejects the patch. Each other step is
+    rescaled, so that it saves the same share of the bill that is left before it.
     """
     if not replaced and measured is None:
         return audit.roadmap
@@ -195,7 +199,7 @@ def _sum(parts: list[Savings]) -> Savings:
 
 
 def _after(before: Totals, saved: Savings, estimated_calls: int) -> Totals:
-    """Return the totals `before` less a measured saving.
+    """Return the totals `before` less a measured saving, with `estimated_calls` as the number of model calls.
 
     Token counts are left unknown, since a trial does not split its tokens into input and output.
     """

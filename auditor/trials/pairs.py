@@ -68,7 +68,10 @@ class Pairs:
         return case not in self._runs and any(self._journal.faults(*slot) >= MOST_TRIES for slot in slots)
 
     def _calls_a_model(self, runs: _Runs) -> bool:
-        """Whether a case belongs in the comparison: it called a model, or the patch changed its outcome."""
+        """Whether an eval case is to be compared: it called a model, or the patch changed its outcome.
+
+        `runs` has the case's (unpatched, patched) attempts, one pair for each repeat.
+        """
         return any(
             self._journal.reading(before).run
             or self._journal.reading(after).run
@@ -85,9 +88,10 @@ class Pairs:
         return [old for old, _ in known], [new for _, new in known]
 
     def _whole(self, attempt: Attempt) -> PricedRun | None:
-        """Return the attempt's priced run, or `None` if its cost is incomplete or must not count.
+        """Return the attempt's priced run, or `None` if some of its usage is unlogged or has no price.
 
-        A run that was stopped counts with what it had spent.
+        It is also `None` for a failed run in an unscored trial, which would look like a saving. A run that
+        was stopped for its cost or time counts with what it had spent.
         """
         reading = self._journal.reading(attempt)
         # With no test of quality, a failed run would look like a saving.

@@ -34,7 +34,11 @@ class Made(NamedTuple):
 
 
 def load_project(request: Request) -> System:
-    """Load the system in `--system`, and raise before any money is spent if the trial cannot work."""
+    """Load the system that `--system` names, before the trial spends any money.
+
+    Raises `InputError` if it cannot be loaded, a requested model has no price, or --traces names a saved
+    audit. With the user's own patch, source code that cannot be loaded is ignored.
+    """
     described = load_system([path for path in request.sources if not path.is_dir()])
     try:
         system = load_system(request.sources)
@@ -53,7 +57,11 @@ def load_project(request: Request) -> System:
 
 
 def make(request: Request, system: System, journal: Journal) -> Made:
-    """Return the patch to try: the user's own, or one from `fix`. Raise `InputError` if there is none."""
+    """Return the patch to try: the user's own, or one from `fix`. Raise `InputError` if there is none.
+
+    `fix` works from the user's traces or, without any, from the unpatched runs that `journal` has recorded.
+    Any edits that it leaves to be made by hand are written to the trial's folder.
+    """
     recorded = [path for attempt in journal.measured("first") for path in journal.folder.traces(attempt)]
     traces: list[str | Path] = [*(request.traces or recorded)]
     if request.patch is not None and not request.traces:
@@ -85,9 +93,9 @@ def make(request: Request, system: System, journal: Journal) -> Made:
 
 
 def _of_roadmap(audit: Audit, fix_of: Callable[[list[int]], Fix]) -> tuple[Fix, list[Note]]:
-    """Return a fix for the roadmap's steps, with any notes. `fix_of` makes a fix from step numbers.
+    """Return a fix for the roadmap's steps, and a list of notes. `fix_of` makes a fix from step numbers.
 
-    Steps that are too small to test are included only if no other step has a patch.
+    Steps that save too little to test are included only if no other step has a patch, and a note says so.
     """
     steps = dict(enumerate(audit.roadmap.steps, 1))
     worthwhile = [number for number, step in steps.items() if not step.is_too_small_to_test]

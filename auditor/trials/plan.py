@@ -27,9 +27,10 @@ class Planner:
 
     @property
     def first_recording_cases(self) -> int:
-        """The number of cases in the first recording, which runs unpatched before the paired runs.
+        """The number of eval cases to run unpatched at the start of a trial, before the arms are compared.
 
-        A few run even if no audit is needed, to price the trial and to expose replayed answers.
+        Their traces are audited to make the patch. If the user gave a patch or traces, a few still run, to
+        price the trial and to expose a response cache.
         """
         request = self._request
         if request.patch_file or request.traces:
@@ -49,8 +50,8 @@ class Planner:
     def plan(self, *, is_recorded: bool = False) -> Plan:
         """Return the trial's planned size and spend, and the smallest saving and quality drop it can show.
 
-        `is_recorded` says that the first recording has ended. Once the journal's `progress` holds the numbers
-        of cases and repeats, those are used.
+        `is_recorded` says that the unpatched runs that start a trial have ended, so none are still to pay
+        for. Once the trial has fixed its numbers of cases and repeats, those are used.
         """
         request, journal, progress = self._request, self._journal, self._journal.progress
         before_usd, after_usd = self.case_usd("before") or 0.0, self.case_usd("after") or 0.0

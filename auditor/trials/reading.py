@@ -68,7 +68,10 @@ def audit_of(records: list[RunRecord]) -> Audit:
 
 
 def _as_one(records: list[RunRecord]) -> RunRecord:
-    """Merge the runs of one case. Its outcome is `error` if any run's is, and otherwise the first run's."""
+    """Merge the runs that one execution of an eval case made into one record, adding up usage and time.
+
+    Its outcome is `error` if any run's is, and otherwise the first run's.
+    """
     walls_s = [record.wall_s for record in records if record.wall_s is not None]
     return replace(
         records[0],

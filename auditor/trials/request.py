@@ -53,12 +53,12 @@ class Request:
 
     @cached_property
     def project(self) -> Path:
-        """The project's root folder, in which `fix` would have its patch applied."""
+        """The root folder of the project under trial, found from the first folder that `--system` names."""
         return Project([next(path for path in self.systems if path.is_dir())]).root
 
     @cached_property
     def found_description(self) -> Path | None:
-        """The project's system.yaml, if no description was named."""
+        """The project's own system.yaml, or `None` if it has none or the user named a description."""
         return project_description(self.systems)
 
     @property

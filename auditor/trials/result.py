@@ -31,10 +31,10 @@ def document(
     decided: Decision,
     look: int | None,
 ) -> Trial:
-    """Build the `Trial` document from the journal.
+    """Build the `Trial` document from the runs in `journal` and the verdict `decided`.
 
-    `name` is the project's, and `cases` are those that the verdict rests on. `look` numbers the interim
-    analysis that decided, from 1, and is `None` if none did.
+    `name` is the project's, and `cases` are the eval cases that the verdict rests on. `look` numbers the
+    interim or final analysis that decided, from 1, and is `None` if none did.
     """
     compared = Pairs(journal, cases, is_scored=request.is_scored)
     pairs, change = compared.pairs, journal.progress.change or Change()

@@ -29,9 +29,10 @@ _INPUTS = {
 def open_journal(
     request: Request, system: System, folder: Folder, copies: Copies, cases: list[str]
 ) -> Journal:
-    """Open a trial's journal, new or resumed, and void the runs that did not finish.
+    """Open the record of a trial's runs in `folder`, new or resumed, and discard runs that were cut short.
 
-    Raises `InputError` if the folder holds results of other inputs. A dry run writes nothing.
+    If the project, command, eval `cases`, change or options differ from last time, it raises `InputError`
+    once either arm has a result, and before that plans the trial afresh. A dry run writes nothing.
     """
     stored = folder.progress()
     progress = stored or Progress(price_day=datetime.now(UTC).date().isoformat())
@@ -79,9 +80,10 @@ def _inputs(request: Request, cases: list[str]) -> dict[str, str]:
 
 
 def _project_hashes(request: Request, copies: Copies) -> dict[str, str]:
-    """Return the hashes of the project's files, by which a resumed trial notices a change.
+    """Return a hash of each project file by relative path, by which a resumed trial notices a change.
 
-    The trial's own inputs are left out: the evals do not read them, and a price may have to be added.
+    The description, the patch and the file of cases are left out: the evals do not read them, and a price may
+    have to be added.
     """
     own = [path for path in request.sources if is_description(head_of(path))]
     own += filter(None, [request.patch_file, request.cases_file])

@@ -27,16 +27,20 @@ class Runner:
         self._earlier_attempts = len(journal.attempts)
 
     def output(self, *stages: Stage) -> str:
-        """Return the end of what the command last printed in one of these stages, for an error message."""
+        """Return a sentence for an error message that quotes the end of the eval command's output, or "".
+
+        It uses the latest output of the first of `stages` (`first`, `before` or `after`) that has any.
+        """
         text = next(filter(None, map(self._outputs.get, stages)), "")
         return f" The command's output ended with:\n{text}" if text else ""
 
     def run(
         self, stage: Stage, cases: list[str], repeat: int, is_enough: Callable[[], bool] = lambda: False
     ) -> None:
-        """Run each case once in this stage, or until `is_enough` returns true.
+        """Run each eval case once, as its repeat number `repeat`, or until `is_enough` returns true.
 
-        A command that ends early, as after a runaway case, is started again for the remaining cases. Raises
+        The patched copy runs if `stage` is `after`, and otherwise the unpatched one. A command that ends
+        early, as when a case is stopped for its cost, is started again for the remaining cases. Raises
         `StoppedError` if the budget is spent or the provider is down.
         """
 
@@ -63,7 +67,11 @@ class Runner:
             cases = [case for case in cases if case not in tried]
 
     def _inspect(self, recording: Recording, stage: Stage, attempts: list[Attempt]) -> None:
-        """Check a finished command's recording, and raise if the trial must not go on."""
+        """Check the recording of a finished eval command, whose cases are `attempts`, and update the journal.
+
+        It raises if the evals imported the original project, a model request had no span or price, or the
+        provider is down. If spans were lost, the attempts are marked for a retry.
+        """
         journal = self._journal
         if originals := self._copies.of_the_original(recording.imported):
             raise InvalidRunsError(
@@ -90,7 +98,11 @@ class Runner:
             journal.progress.imported_patch |= not patched.isdisjoint(map(Path.resolve, recording.imported))
 
     def _outage(self) -> list[Attempt]:
-        """Return the latest attempts if they show that the provider is down, and otherwise an empty list."""
+        """Return the last few attempts if each hit a provider's error and spent nothing.
+
+        That means that the provider is down. Otherwise the list is empty. Attempts from before the trial was
+        resumed do not count.
+        """
         attempts = self._journal.attempts[self._earlier_attempts :]
         latest = [run for run in attempts if run.status not in ("running", "voided")][-_OUTAGE_RUNS:]
         is_down = all(run.status == "fault" and not self._journal.reading(run).spent_usd for run in latest)

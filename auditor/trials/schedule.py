@@ -53,9 +53,10 @@ def looks(cases: int) -> list[int]:
 
 
 def stages(cases: Sequence[str], repeats: int) -> list[list[Block]]:
-    """Return, for each interim analysis, the blocks of cases to run before it.
+    """Return, for each point at which the trial tries to decide, the groups of eval cases to run before it.
 
-    Each arm goes first in half of the blocks.
+    A group runs in one arm and then in the other, and is listed once for each repeat. Each arm goes first in
+    half of the groups.
     """
     result = []
     # With an odd number of cases, the larger block goes to each order in turn.

@@ -116,7 +116,10 @@ class _Session:
             raise InputError(f"in {copy} of {copies.project}, where the command runs: {error}") from None
 
     def _patch(self) -> None:
-        """Make the patch unless the folder has it, and set up the patched arm."""
+        """Apply the trial's patch to a copy of the project. If none is saved yet, make, check and save it.
+
+        Raises `InputError` if there is no usable patch, or if it changes the list of eval cases.
+        """
         request, journal, progress = self._request, self._journal, self._progress
         if progress.change:
             self._copies.apply(journal.folder.patch() or b"", str(journal.folder.path / PATCH_FILE))
@@ -158,7 +161,10 @@ class _Session:
         guards.check_first_recording(journal, len(self._cases), self._runner.output("first"))
 
     def _run_stage(self, blocks: list[Block], cases: list[str]) -> None:
-        """Run the blocks of cases up to the next analysis, then retry those that hit a provider's fault."""
+        """Run these groups of eval cases in both arms, then retry the cases that hit a provider's error.
+
+        `cases` are all those of the trial, for the checks of the runs.
+        """
         for block in blocks:
             self._run_block(block, 1, cases)
         for tries, pause_s in enumerate(_RETRY_PAUSES_S, 2):
@@ -170,9 +176,10 @@ class _Session:
                     self._run_block(retry, tries, cases)
 
     def _run_block(self, block: Block, tries: int, cases: list[str]) -> None:
-        """Run a block's pending cases in both arms, as far as the budget allows, and check the runs.
+        """Run a group's pending eval cases in both arms, and check that the runs really measure the patch.
 
-        `tries` numbers this try, from 1. `cases` are all those of the trial.
+        `tries` numbers this try, from 1, and `cases` are all those of the trial. Raises `StoppedError` if the
+        budget runs out or the patched copy ran without the patch.
         """
         journal = self._journal
         while due := self._due(block, tries):
@@ -199,7 +206,11 @@ class _Session:
             raise StoppedError("not_patched", note)
 
     def _due(self, block: Block, tries: int) -> dict[str, list[Arm]]:
-        """Map each of the block's cases that still has to run on this try to the arms in which it must."""
+        """Map each eval case in `block` that still has to run to the arms in which it must.
+
+        `tries` numbers this try, from 1. An arm is left out if it has a result, or has had that many
+        provider's errors.
+        """
         arms = {
             case: [arm for arm in ARMS if self._is_due(arm, case, block.repeat, tries)]
             for case in block.cases
@@ -215,7 +226,7 @@ class _Session:
         return not is_void and not (before and before.status == "skipped")
 
     def _start_again(self) -> None:
-        """Void every run, so that the same command starts afresh once the cause is corrected."""
+        """Discard every run so far, so that the same command starts afresh once the problem is fixed."""
         self._journal.end(self._journal.attempts, "voided")
         self._progress.cases, self._progress.imported_patch = None, False
         self._journal.save()

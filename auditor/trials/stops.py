@@ -13,4 +13,4 @@ class StoppedError(Exception):
 
 
 class InvalidRunsError(InputError):
-    """The runs so far do not measure the patch, so all of them are voided."""
+    """The runs so far cannot show what the patch does. The trial discards them all, and stops."""

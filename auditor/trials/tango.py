@@ -28,7 +28,10 @@ class Outcomes(NamedTuple):
 
 
 def score(outcomes: Outcomes, change: float) -> float:
-    """Return the z-score of the outcomes, if the pass rate truly moved by `change`."""
+    """Return Tango's z-score for the hypothesis that the pass rate moved by `change`, from -1 to 1.
+
+    It is positive if the paired outcomes show a change above that.
+    """
     cases, lost, gained = outcomes
     # The likeliest chance that a case is lost, given that change, is the root of a quadratic.
     linear = (2 * cases - gained + lost) * change - gained - lost

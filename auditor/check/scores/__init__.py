@@ -161,9 +161,10 @@ def _scored(run: RunRecord, rows: list[ScoreRow]) -> RunRecord:
 
 
 def _name(run: RunRecord, row: ScoreRow) -> str | None:
-    """Return the row's name as a label for the run's case, or `None` if it is unfit for one.
+    """Return the name that a row of scores gives its eval case, as a label for `run`, or `None` if unfit.
 
-    A name that may be prompt text is unfit, since an audit must hold none.
+    It is unfit if it is empty, too long, only the run's id, or possibly prompt text, which an audit must not
+    hold.
     """
     name = next(iter(row.names), "")
     if name in (run.id, run.prompt) or prompt_key(fingerprint(name)) == run.prompt:

@@ -63,7 +63,10 @@ def from_archive(path: Path) -> Sheet:
 
 
 def _is_sample(name: str) -> bool:
-    """Whether an archive entry holds a sample's scores. In a chunked sample, that is its `sample.json`."""
+    """Whether the entry `name` of an Inspect `.eval` archive holds the scores of a sample (an eval case).
+
+    Where Inspect split a sample into a folder of files, that is the folder's `sample.json`.
+    """
     chunk = _CHUNKED.fullmatch(name)
     return chunk[1] == "sample.json" if chunk else name.startswith("samples/") and name.endswith(".json")
 
@@ -104,7 +107,10 @@ def _sheet(samples: list[_Sample]) -> Sheet:
 
 
 def _values(sample: _Sample) -> dict[str, object]:
-    """Return a sample's scores by scorer. One scorer may give several named values."""
+    """Return the scores of an Inspect sample (an eval case) by scorer name.
+
+    A scorer that gives several named values gets a key `scorer/name` for each.
+    """
     values: dict[str, object] = {}
     for scorer, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):

@@ -93,7 +93,11 @@ def _ids(fields: dict[str, Any]) -> list[str]:
 
 
 def _prompts(raw: object) -> Iterator[str]:
-    """Yield the texts that may be the first prompt. A chat prompt is a JSON list of messages."""
+    """Yield the texts that may be a run's first prompt, given the `prompt.raw` of a promptfoo result.
+
+    They are `raw` itself if it is a string, and the first user message if it is a list of messages or the
+    JSON of one.
+    """
     if isinstance(raw, str):
         yield raw
         try:

@@ -25,7 +25,10 @@ _Lines = Iterator[tuple[int, list[str]]]
 
 
 def from_objects(objects: Mapping[str, object]) -> Sheet:
-    """Read scores from JSON objects, which are keyed by their place in the file."""
+    """Read one row of scores from each JSON object. Each key is an object's place, such as `line 3`.
+
+    Raises `BadScoresError` unless each object names a case, run or prompt, and has a score or a pass flag.
+    """
     records = {}
     for place, fields in objects.items():
         named = {_column(key): value for key, value in fields.items()} if isinstance(fields, dict) else {}

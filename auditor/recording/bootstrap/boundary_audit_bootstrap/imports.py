@@ -36,7 +36,10 @@ def install() -> None:
 
 
 def _stay_ahead_of_pytest(assertion: Any) -> None:
-    """Keep our import hook ahead of pytest's, so that we also know when a plugin is only partly imported."""
+    """Patch `assertion`, the module `_pytest.assertion`, so that our import hook stays ahead of pytest's.
+
+    Otherwise we would not see a pytest plugin being imported, and could act while it is only partly loaded.
+    """
 
     @recorder.wrap(assertion, "install_importhook")
     def _(original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -54,7 +57,10 @@ def after(name: str, callback: Callable[[Any], None]) -> None:
 
 
 def after_libraries(callback: Callable[[], None]) -> None:
-    """Call `callback` whenever an installed library's outermost import ends, when imports are safe again."""
+    """Register `callback` to run after each import of an installed library that no other library began.
+
+    No library is half imported at that point, so the callback may import modules.
+    """
     _after_libraries.append(callback)
 
 
@@ -73,7 +79,10 @@ def is_installed(path: str) -> bool:
 
 
 def report_project_files() -> None:
-    """Tell `record` the files of the modules imported since the last call, apart from libraries."""
+    """Send the `record` process the paths of the project's modules imported since the last call.
+
+    The standard library, installed packages and our own modules are left out.
+    """
     files = []
     for name in sys.modules.copy().keys() - _reported:
         _reported.add(name)

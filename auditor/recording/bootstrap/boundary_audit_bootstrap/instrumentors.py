@@ -46,9 +46,10 @@ def _library_of(package: str) -> str | None:
 
 @cache
 def _installed() -> dict[str, _Instrumentor]:
-    """Map each library to its installed instrumentor. Of two for one library, OpenInference's is used.
+    """Map a library's name, such as `openai-agents`, to its installed OpenTelemetry instrumentor.
 
-    Packages are found by their folder names, since reading all metadata would slow each process down.
+    Only instrumentors of model libraries count, and of two for one library, OpenInference's is used. Packages
+    are found by their folder names, since reading all metadata would slow each process down.
     """
     folders = sorted(
         (name, os.path.join(entry, name))
@@ -72,7 +73,10 @@ def _installed() -> dict[str, _Instrumentor]:
 
 
 def _guess_modules(library: str, requires: list[str]) -> tuple[str, ...]:
-    """Guess the modules that an instrumentor traces, from its name and its `instruments` extra."""
+    """Guess the names of the modules that the instrumentor for `library` traces.
+
+    `requires` has the instrumentor's requirement lines. Those of its `instruments` extra give more names.
+    """
     names = [library, *(re.split(r"[^\w-]", line)[0] for line in requires if "instruments" in line)]
     return tuple(name.lower().replace("-", separator) for name in names for separator in "_.")
 
@@ -111,9 +115,10 @@ def _turn_on(library: str) -> None:
 
 
 def _give_way_to_the_project(module: Any) -> None:
-    """Patch `BaseInstrumentor`, so that our instrumentor is turned off when the project turns on its own.
+    """Patch `module.BaseInstrumentor` to turn our instrumentor off when the project turns on its own.
 
-    An instrumentor ignores a second call, so the project's provider would otherwise get no spans.
+    An instrumentor ignores a second `instrument` call, so the project's tracer provider would otherwise get
+    no spans.
     """
 
     @recorder.wrap(module.BaseInstrumentor, "instrument")

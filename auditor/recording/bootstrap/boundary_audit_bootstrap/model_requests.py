@@ -70,7 +70,7 @@ def _announce(request: Any) -> bool:
 
 
 def _callers() -> list[Library]:
-    """Return the known libraries on the call stack of this request, outermost first."""
+    """Return the model clients and agent frameworks that we know on this thread's stack, outermost first."""
     stack = dict.fromkeys(recorder.modules_on_stack())
     return list(dict.fromkeys(library for name in stack for library in LIBRARIES if library.owns(name)))
 
@@ -80,10 +80,10 @@ def _is_traced(library: Library) -> bool:
 
 
 def _missing_packages(callers: list[Library]) -> list[str]:
-    """Return the packages to install so that a request by these libraries gets a span.
+    """Return the packages to install so that a model request made through `callers` gets a span.
 
-    When in doubt, name none, since a missing package may stop the command. `responses` checks later that a
-    span reported the response.
+    When in doubt, name none, since a missing package may stop the command. A response that no span reports is
+    still noticed later.
     """
     frameworks = [library for library in callers if not library.is_client]
     clients = [library for library in callers if library.is_client]

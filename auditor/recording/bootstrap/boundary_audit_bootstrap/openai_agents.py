@@ -23,9 +23,9 @@ def install() -> None:
 
 
 def _add_token_details(module: Any) -> None:
-    """Patch the instrumentor to log token details for Chat Completions.
+    """Patch `module`, OpenInference's processor for the Agents SDK, to log cached and reasoning tokens.
 
-    Unpatched, it omits cached tokens, which would then be billed at the full price.
+    Unpatched, it omits them for Chat Completions, so cached tokens would be billed at the full price.
     """
 
     @recorder.wrap(module, "_get_attributes_from_chat_completions_usage")
@@ -39,7 +39,10 @@ def _add_token_details(module: Any) -> None:
 
 
 def instrument(instrumentor: Any, options: dict[str, Any]) -> None:
-    """Instrument the Agents SDK, so that we get spans even if the project replaces or turns off tracing."""
+    """Call `instrumentor.instrument(**options)`, and patch the OpenAI Agents SDK to keep sending spans.
+
+    That holds even if the project replaces the SDK's trace processors or turns its tracing off.
+    """
     provider_class = sys.modules["agents.tracing.provider"].DefaultTraceProvider
     processors = sys.modules["agents.tracing"].get_trace_provider()._multi_processor
     theirs = processors._processors

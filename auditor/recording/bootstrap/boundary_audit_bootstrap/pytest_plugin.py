@@ -91,7 +91,11 @@ def _plugin(is_listing: bool, select: list[str] | None) -> object:
 
 
 def _outcome(reports: list[Any], is_cut_short: bool) -> tuple[str, str]:
-    """Return a test's outcome and its failure text, from the reports of its setup, call and teardown."""
+    """Return a test's outcome and its failure text (or ""), from its setup, call and teardown `reports`.
+
+    An expected failure is `failed`. A test that neither `passed` nor `failed` is `interrupted` if an
+    exception ended pytest's run of it (`is_cut_short`), and otherwise `skipped`.
+    """
     # An expected failure is still a wrong answer.
     failures = [
         report for report in reports if report.failed or (report.skipped and hasattr(report, "wasxfail"))

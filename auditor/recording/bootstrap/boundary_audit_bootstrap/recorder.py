@@ -74,23 +74,30 @@ if hasattr(os, "register_at_fork"):
 
 
 def ask(kind: str, **facts: object) -> dict[str, Any] | None:
-    """Send the `record` process a message and return its answer, or `None` if it cannot be reached."""
+    """Send the `record` process a message of type `kind`, with `facts` as its fields, and wait for the reply.
+
+    Return the reply's JSON object, which for most kinds is `{"stop": bool}`, or `None` if `record` cannot be
+    reached.
+    """
     text = json.dumps({"kind": kind, "lane": SETTINGS["lane"], **facts}, ensure_ascii=False)
     return _connection.exchange(text.encode(errors="replace") + b"\n")
 
 
 def must_stop(answer: dict[str, Any] | None) -> bool:
-    """Whether this process must stop, given `record`'s answer to a message.
+    """Whether this process must stop, given the `record` process's reply to a message.
 
-    It must if the answer says so, or if there is none and `record` was supervising it, as for a trial's
-    budget.
+    It must if the reply says so. With no reply (`None`), it must if `record` was given a `stop` event, as by
+    a trial that watches its budget.
     """
     return bool(SETTINGS["supervised"] if answer is None else answer.get("stop"))
 
 
 @contextmanager
 def reporting_faults(subject: str) -> Iterator[None]:
-    """Catch any exception in the block and report it to `record`, so that it does not break the project."""
+    """Swallow any exception in the block and report it to `record`, so that it does not break the project.
+
+    `subject` says what we were working on, such as a library's name.
+    """
     try:
         yield
     except Exception as error:

@@ -34,9 +34,10 @@ def note(response: Any) -> None:
 
 
 def missing_attributes(attributes: Mapping[str, Any]) -> dict[str, int]:
-    """Return the attribute for cached tokens that a span lacks, if the response had the count.
+    """Return `{attribute name: cached tokens}` to add to a span with these `attributes`, or an empty dict.
 
-    This also takes the response that the span's token counts match off the `unreported` list.
+    The count comes from an earlier HTTP response with the same input and output counts, if the span has no
+    cache count of its own. That response also stops counting as one that no span reported.
     """
     counts = {key: value for key, value in attributes.items() if "token" in key and type(value) is int}
     for value in set(counts.values()):
