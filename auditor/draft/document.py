@@ -98,7 +98,10 @@ class _Draft:
         return "".join(f"{line}\n" for line in ["#", *lines]) if lines else ""
 
     def _needs_effects(self, tool: str) -> bool:
-        """Whether the draft should ask for the tool's effects. A tool that only delegates has none."""
+        """Whether the drafted description should ask the user what the tool can do, such as write or send.
+
+        It does not for a tool that only delegates, or whose name cannot be written as a key.
+        """
         delegates = tool in self._survey.not_work and all(tool != used for _, used in self._survey.used)
         return self._is_writable_tool(tool) and not delegates
 
@@ -145,9 +148,9 @@ class _Draft:
             yield from _comment(f"{effects}: {', '.join(map(spelt, tools))}", lead="#   ")
 
     def _is_writable_tool(self, tool: str) -> bool:
-        """Whether the tool's name can be written in the draft.
+        """Whether the tool's name can be written as a YAML key in the drafted description.
 
-        A name from the traces that looks like a pattern cannot, since it would match other tools.
+        A name from the traces that looks like a glob pattern cannot, since it would match other tools.
         """
         return can_be_written(tool) and not (tool in self._seen_tools and is_pattern(tool))
 
@@ -207,7 +210,11 @@ class _Draft:
         return bool(agent and agent.origin and agent.origin.code and not (agent.model or self._survey.runs))
 
     def _observed_boundaries(self, name: str) -> dict[str, list[str]]:
-        """Map `delegates`, `handoffs` and `after` to the agents that the traces show for this agent."""
+        """Return the agents that the traces connect to the agent `name`, under a description's three keys.
+
+        `delegates` are those that it calls, `handoffs` those it hands off to, and `after` those run just
+        before it.
+        """
         survey = self._survey
         calls = survey.edges - survey.stages - survey.handoffs
         return {
@@ -288,7 +295,11 @@ def _entry(key: str, value: Any, indent: int, note: str = "") -> Iterator[str]:
 
 
 def _with_guess(tool: str, entry: dict[str, Any], found: ToolEffects) -> tuple[dict[str, Any], str]:
-    """Return the tool's entry, with `guessed_effects` if there is a guess, and a note on its source."""
+    """Return a tool's description entry, plus `guessed_effects` if possible, and a comment on the guess.
+
+    An earlier guess in `entry` stays. Otherwise it comes from `found`, what the MCP server's annotations say,
+    or else from the tool's name.
+    """
     if "guessed_effects" in entry:
         return entry, "from the earlier draft"
     if found.effects:

@@ -53,8 +53,8 @@ def guess_effects(tool: str) -> list[Effect] | None:
 def guess_merges(seen: Collection[str], described: Collection[str]) -> dict[str, str]:
     """Guess which agent names in the traces are respellings or numbered copies of one agent.
 
-    Return entries for `traces.merge`, each from a name or glob pattern in `seen` to an agent. `described` has
-    the agents in the description.
+    `seen` has the names in the traces, and `described` those in the description. The result maps a name or a
+    glob to the agent that it means, such as `{"worker_[0-9]*": "worker"}`, for the `traces.merge` key.
     """
     merges, copies = {}, defaultdict(list)
     unseen = set(described) - set(seen)

@@ -23,7 +23,10 @@ _MOST_OF_A_KIND = 4
 
 
 def deciding_tools(permissions: Permissions, edges: list[tuple[str, str]]) -> list[str]:
-    """Return the tools of unknown effect at the boundaries where gate 2 is `unknown`, most frequent first."""
+    """Return the tools whose unknown effects leave the permission gate undecided at any of `edges`.
+
+    Each edge is a boundary, as (parent, child). The tools that affect the most boundaries come first.
+    """
     boundaries: Counter[str] = Counter()
     for edge in edges:
         evidence = permissions.evidence(*edge)
@@ -33,10 +36,10 @@ def deciding_tools(permissions: Permissions, edges: list[tuple[str, str]]) -> li
 
 
 def deciding_numbers(system: System, workloads: Mapping[str, Mapping[str, Any]]) -> list[Key]:
-    """Return the guessed numbers, as `(agent, key)`, whose range alone can change a verdict.
+    """Return the guessed workload figures, as (agent, key), whose range alone can change a verdict.
 
-    `workloads` has each agent's drafted entry, and every guess is treated as confirmed. The numbers that
-    affect the most boundaries come first.
+    `workloads` maps each agent to the `workload` entry that `init` drafts, with keys such as `guessed_turns`.
+    Every guess is treated as confirmed. The figures that affect the most boundaries come first.
     """
     system = _confirmed(system, workloads)
     scenarios = Scenarios(sketch_of(system), system, ToolSets({}, {}))
@@ -50,10 +53,10 @@ def deciding_numbers(system: System, workloads: Mapping[str, Mapping[str, Any]])
 
 
 def check_first(tools: list[str], numbers: list[Key], unseen: list[str]) -> Iterator[str]:
-    """Yield the lines of the draft's comment that names what to check first.
+    """Yield the YAML comment lines that tell a user what to check first in a drafted description.
 
-    It lists the agents whose tools are `unseen`, the `tools` of unknown effect, and the guessed workload
-    `numbers`, each an `(agent, key)`.
+    They list `unseen`, the agents whose tools nothing shows, the `tools` of unknown effect, and the guessed
+    workload `numbers`, each an (agent, key). If all are empty, there are no lines.
     """
     by_key: dict[str, list[str]] = {}
     for agent, key in numbers:
@@ -71,9 +74,10 @@ def _names(names: list[str]) -> str:
 
 
 def _confirmed(system: System, workloads: Mapping[str, Mapping[str, Any]]) -> System:
-    """Return the system with every guess accepted. A tool with no guess is taken to have no effects.
+    """Return the system as if a user had accepted the workloads, tools and effects that `init` guesses.
 
-    `workloads` has each agent's drafted workload entry.
+    `workloads` maps each agent to its drafted `workload` entry. A tool whose effects are unknown and cannot
+    be guessed from its name is taken to have none.
     """
     agents = {name: _confirmed_agent(agent, workloads.get(name)) for name, agent in system.agents.items()}
     effects = Effects(system)

@@ -42,7 +42,10 @@ def can_be_written(name: str) -> bool:
 
 
 def given(value: Any, kind: Kind) -> Any:
-    """Convert a loaded value back into the data that a description would hold, leaving out defaults."""
+    """Convert a part of a loaded `System` back to plain data for a description file, leaving out defaults.
+
+    `kind` is the schema of that part.
+    """
     if isinstance(kind, Section) and isinstance(value, Struct):
         defaults = {
             field.name: field.default_factory() if callable(field.default_factory) else field.default

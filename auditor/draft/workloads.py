@@ -58,10 +58,10 @@ def draft_workloads(survey: Survey, system: System, names: list[str]) -> Workloa
 
 
 def _check(survey: Survey, system: System, measured: dict[str, Workload], scripts: list[Script]) -> str:
-    """Return a sentence that compares a run's cost under the drafted workloads with its cost in the traces.
+    """Return a sentence that compares a run's cost as estimated from `measured` with its cost in `scripts`.
 
-    The costs can differ, since means hide expiring caches and uneven sessions. The result is empty if either
-    cost is unknown.
+    `measured` has each agent's mean turns and tokens in the traces. The costs can differ, since means hide
+    expiring caches and uneven sessions. The result is empty if either cost is unknown.
     """
     sketch = sketch_of(
         replace(system, agents={name: Agent(workload=workload) for name, workload in measured.items()})
@@ -90,10 +90,11 @@ def _supervises(system: System, name: str) -> bool:
 
 
 def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -> tuple[Entry, str]:
-    """Return a guessed `workload` entry for an agent found in source, and a comment for it.
+    """Guess the turns and tokens of an agent found in source. Return its `workload` entry and a comment.
 
     `is_passed_to` says that it starts from others' output instead of a brief, and `is_worker` that a
-    supervisor calls it. `branches` is the number of stages, itself included, that may follow its parent.
+    supervisor calls it. `branches` is how many agents, itself included, a pipeline may run next after its
+    predecessor.
     """
     code = agent.origin.code if agent.origin else None
     uses_tools = agent.tools != []
@@ -123,7 +124,10 @@ def _guessed(agent: Agent, is_passed_to: bool, is_worker: bool, branches: int) -
 
 
 def _branches(edges: Mapping[Edge, BoundaryKind]) -> Counter[str]:
-    """Map each stage to the most stages that directly follow any one of its parents, itself included."""
+    """Map each agent in a pipeline to how many agents, itself included, directly follow its predecessor.
+
+    With several predecessors, the highest count is taken. Only the `edges` of kind "stage" are used.
+    """
     stages = [edge for edge, kind in edges.items() if kind == "stage" and edge[0] != edge[1]]
     following, most = Counter(parent for parent, _ in stages), Counter[str]()
     for parent, child in stages:

@@ -32,7 +32,10 @@ _SEVERITIES = get_args(Severity)
 
 
 class Review(Struct, frozen=True):
-    """The output of all the rules: findings, each rule's status, routing counts and notes on boundaries."""
+    """The output of all the rules: the findings, whether each rule passed, and notes on each boundary.
+
+    `routes` counts the runs by the agent that they should have been routed to and the one that they reached.
+    """
 
     findings: list[Finding]  # the most severe first, and ignored ones last
     rules: list[RuleStatus]
@@ -42,7 +45,7 @@ class Review(Struct, frozen=True):
 
 
 def observe(run: Run, system: System) -> Observation:
-    """Run each rule's `watch` on one run, and return the small summary that `review` needs."""
+    """Scan one run for each rule's faults, and return the small summary that `review` needs."""
     scene = Scene(run, system)
     tallies: dict[str, dict[str, Tally]] = {}
     for name, watch in _WATCHES:
@@ -74,7 +77,10 @@ def review(
     boundaries: Sequence[ScoredBoundary],
     permissions: Permissions,
 ) -> Review:
-    """Judge every agent by every rule, given the merged summaries of all runs."""
+    """Apply every rule to every agent, and return the findings and each rule's status.
+
+    `observed` has the merged summaries of all runs, and `permissions` says which tools each agent holds.
+    """
     check_ignores(system)
     case = Case(observed, system, boundaries, permissions)
     findings, statuses, wastes = _apply_rules(case)
@@ -84,12 +90,18 @@ def review(
 def flagged_work(
     observed: Observed, system: System, boundaries: Sequence[ScoredBoundary], permissions: Permissions
 ) -> list[Wastes]:
-    """Return the work that `review` would flag as wasted, without building the rest of the review."""
+    """Return only the threads, calls and tokens that `review` would flag as wasted.
+
+    There is one item for each finding that has any, and it is keyed by run.
+    """
     return list(_apply_rules(Case(observed, system, boundaries, permissions))[2].values())
 
 
 def _apply_rules(case: Case) -> tuple[list[Finding], list[RuleStatus], dict[tuple[str, str], Wastes]]:
-    """Return the findings in order, each rule's status, and the wasted work by (rule, agent)."""
+    """Apply every rule to every agent, and return (findings, statuses, wasted work by (rule, agent)).
+
+    The most severe findings come first. Each rule's status is "found", "passed" or "not_checked".
+    """
     findings, statuses, wastes = [], [], {}
     for name, rule in RULES.items():
         tallies = case.tallies(name) if rule.watch else {}

@@ -32,7 +32,7 @@ def _table(labels: list[str]) -> dict[str, int]:
 
 
 def _moves(case: Case, parent: str, child: str) -> Iterator[str]:
-    """Yield a phrase for each thing that a collapse would move from the child into the parent."""
+    """Yield a phrase for each thing that a collapse would move into the parent, such as the child's tools."""
     agent, host, seen = case.agent(child), case.agent(parent), case.presence.get(child)
     if seen and seen.standing_chars:
         yield f"Its instructions and tool definitions ({numbers.tokens(seen.standing_chars)} characters)"

@@ -28,7 +28,10 @@ def in_units(key: str, value: float) -> str:
 
 
 def suggest_budget(case: Case, name: str) -> Suggestion | None:
-    """Return limits that all the agent's successful uses stay within, or `None` if there is no data."""
+    """Suggest limits on turns, tool calls, tokens and seconds that the agent's successful crossings fit in.
+
+    A coding agent gets only a limit on turns. Return `None` if the traces give no figure for any limit.
+    """
     spends = [visit.spend for visit in case.visits.get(name, ()) if visit.spend and is_spared(visit.outcome)]
     limits: dict[str, int] = {}
     for key in ("turns",) if case.in_coding_session(name) else ("turns", "tool_calls", "tokens", "seconds"):

@@ -20,13 +20,16 @@ _UNDESCRIBED = Agent()
 
 
 def _is_bare(agent: Agent) -> bool:
-    """Whether the agent's entry sets only the keys that `init` drafts."""
+    """Whether an agent's entry has only keys that `init` drafts, such as model, boundaries and workload."""
     drafted = ("model", "origin", "delegates", "handoffs", "after", "workload", "guessed_tools")
     return agent == Agent(**{key: getattr(agent, key) for key in drafted})
 
 
 def _only_prices(agent: Agent) -> bool:
-    """Whether the agent's entry exists only to give it a workload for pricing."""
+    """Whether a description entry exists only to give the agent's assumed turns and tokens, for pricing.
+
+    It then has a `workload`, no keys beyond those that `init` drafts, and no definition file behind it.
+    """
     is_ours = not (agent.origin and (agent.origin.defined_in or agent.origin.claude_code))
     return is_ours and agent.workload is not None and _is_bare(agent)
 
@@ -58,9 +61,10 @@ class Case:
         return self.system.agents.get(name, _UNDESCRIBED)
 
     def has_contract(self, name: str) -> bool:
-        """Whether a person described the agent in a format that can state a contract.
+        """Whether a person described the agent in a format that can state its budget and result schema.
 
-        Only then does a missing key, such as `budget`, mean that the agent has none.
+        Only then does a missing key, such as `budget`, mean that the agent has none. An unedited draft from
+        `init` does not count.
         """
         agent = self.system.agents.get(name)
         return (
@@ -73,7 +77,7 @@ class Case:
         return (self._holds_guesses or agent.workload is not None) and _is_bare(agent)
 
     def described_at(self, name: str, keys: Sequence[str] = ()) -> list[Evidence]:
-        """Return the location of the first of `keys` in the agent's description, or else of its entry.
+        """Return the file and line of the first of `keys` in agent `name`'s entry, or else of the entry.
 
         The list has one item, or none if the agent is not described in any file.
         """
@@ -87,7 +91,10 @@ class Case:
         return [Evidence(origin.file, origin.line)]
 
     def defined_at(self, name: str, key: str) -> Evidence:
-        """Return the location of a key in the harness's definition file for the agent."""
+        """Return the file and line of `key` in agent `name`'s definition, such as a Claude Code agent file.
+
+        The line is 1 if the key is not there.
+        """
         origin = self.agent(name).origin
         assert origin
         return Evidence(origin.defined_in or origin.file, origin.key_lines.get(key, 1))
@@ -111,7 +118,11 @@ class Case:
 
     @cached_property
     def kept_edges(self) -> dict[tuple[str, str], Kind]:
-        """The boundaries that are not to be collapsed, with their kinds, including those only declared."""
+        """Map each (parent, child) boundary whose verdict is not "collapse" to its kind.
+
+        Those that are only declared count too, unless the child only has a definition file and no trace uses
+        it.
+        """
         edges: dict[tuple[str, str], Kind] = dict(self.system.boundaries().items())
         for boundary in self.boundaries:
             edges[boundary.parent, boundary.child] = boundary.kind
@@ -120,7 +131,7 @@ class Case:
         return {edge: edges[edge] for edge in sorted(edges) if not self._is_dormant(edge[1])}
 
     def _is_dormant(self, name: str) -> bool:
-        """Whether the agent only has a definition file and no trace uses it.
+        """Whether there are traces, none starts the agent, and only a definition or a draft lists it.
 
         A coding agent may call every definition in its project, and most tasks call few.
         """
@@ -129,7 +140,7 @@ class Case:
 
     @cached_property
     def kept(self) -> dict[str, set[Kind]]:
-        """Map the child of each boundary that is kept to the kinds of those boundaries."""
+        """Map the child of each boundary whose verdict is not "collapse" to the kinds of those boundaries."""
         kinds: dict[str, set[Kind]] = {}
         for (_, child), kind in self.kept_edges.items():
             kinds.setdefault(child, set()).add(kind)
@@ -137,7 +148,10 @@ class Case:
 
     @cached_property
     def sources(self) -> dict[str, list[str]]:
-        """Map each agent to the agents whose output it receives over a boundary that is kept."""
+        """Map each agent to those whose output it receives over a boundary whose verdict is not "collapse".
+
+        A caller receives its child's output. In a handoff or a pipeline, the child receives its parent's.
+        """
         found: dict[str, list[str]] = defaultdict(list)
         for (parent, child), kind in self.kept_edges.items():
             giver, taker = (parent, child) if kind in ("stage", "handoff") else (child, parent)
@@ -147,5 +161,5 @@ class Case:
 
     @cached_property
     def routers(self) -> set[str]:
-        """The agents that start the runs that are labelled with an expected route."""
+        """The top-level agents of the runs whose traces name the agent that they should be routed to."""
         return {routing.router for routing in self.observed.routings}

@@ -18,7 +18,8 @@ Entry = tuple[str, str, object]
 def draft_contract(case: Case, name: str) -> str | None:
     """Draft YAML for the tools, budget and result schema that the agent's description lacks.
 
-    The draft states only what holds for every traced use of the agent. It is `None` if there is nothing.
+    The draft states only what holds for every traced use of the agent. Return `None` if there is nothing to
+    add, or if the agent is an undescribed one that is built into a coding agent.
     """
     if name in case.observed.built_in and name not in case.system.agents and case.in_coding_session(name):
         return None  # the harness sets these, not its user

@@ -18,7 +18,10 @@ def is_harmless(effects: Effects, tool: str) -> bool:
 
 
 def unused_grants(case: Case, name: str) -> list[str]:
-    """Return the agent's granted tools that it never called, except harmless and delegation tools."""
+    """Return the items of agent `name`'s described `tools` that it never called in the traces.
+
+    Tools that are known to have no effects, and those that start other agents, are left out.
+    """
     used = case.presence[name].tools | case.presence[name].other_tools
     return [
         grant

@@ -24,9 +24,10 @@ def check_ignores(system: System) -> None:
 
 
 def reason_to_ignore(system: System, rule: str, agent: str, accepted_with: str | None) -> str | None:
-    """Return the reason of the `ignore` entry that covers a finding, or `None`.
+    """Return the reason in the description's `ignore` entry for this rule and agent, or else `None`.
 
-    An entry for `agent` comes first, then one for the agent `accepted_with`, then one for all agents.
+    `accepted_with` is another agent whose entry also covers this finding. An entry for `agent` comes first,
+    then one for that agent, then one for all agents.
     """
     reasons = {entry.agent: entry.reason for entry in system.ignore if entry.rule == rule}
     return reasons.get(agent) or reasons.get(accepted_with) or reasons.get(None)

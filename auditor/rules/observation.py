@@ -11,7 +11,7 @@ MAX_EVIDENCE = 3
 
 
 class Tally(Struct, array_like=True, gc=False):
-    """How often one rule saw its fault in one agent, out of how many chances."""
+    """How often one rule found its fault in one agent, out of how many calls or crossings that it checked."""
 
     checked: int = 0  # chances that could be judged, including those with the fault
     blind: int = 0  # chances where the trace lacked what the rule needs
@@ -26,7 +26,11 @@ class Tally(Struct, array_like=True, gc=False):
         return sum(self.hits.values())
 
     def hit(self, label: str, place: Evidence, waste: Waste | None = None, size: int = 0) -> None:
-        """Record one occurrence of the fault. Without a `waste`, the finding cannot be priced."""
+        """Count one occurrence of the rule's fault at `place`, under a short `label` such as a tool's name.
+
+        `waste` is the work that it wasted, without which the finding cannot be priced. `size` is added to a
+        total, in a unit that the rule chooses.
+        """
         self.hits[label] = self.hits.get(label, 0) + 1
         self.size += size
         self.waste = None if waste is None or self.waste is None else self.waste + waste
@@ -75,7 +79,7 @@ class Spend(Struct, array_like=True, gc=False):
 
 
 class Visit(Struct, array_like=True, gc=False):
-    """A summary of one use of a boundary. `spend` is `None` if the child left no log."""
+    """A summary of one crossing. `spend`, the child's turns, tokens and time, is `None` if it left no log."""
 
     parent: str
     child: str
@@ -102,7 +106,7 @@ class Presence(Struct, array_like=True, gc=False):
 
 
 class Routing(Struct, array_like=True, gc=False):
-    """The agent that one labelled run should have been routed to, and the agents that it reached."""
+    """The agent that a run's trace says it should have been routed to, and the agents that it reached."""
 
     router: str
     expected: str

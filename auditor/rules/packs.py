@@ -27,14 +27,17 @@ _UNDESCRIBED = (
 
 
 def lacking(rule: str, withheld: tuple[Aspect, ...]) -> Aspect | None:
-    """Return the first kind of data in `withheld` that the rule needs, or `None`."""
+    """Return the first kind of data, such as "paths", that the rule needs and a pack has `withheld`.
+
+    Return `None` if the pack left out nothing that the rule needs.
+    """
     return next((aspect for aspect in NEEDS.get(rule, ()) if aspect in withheld), None)
 
 
 def noting_packs(status: RuleStatus, observed: Observed) -> RuleStatus:
-    """Amend a rule's status for the runs whose pack lacks the text or paths that the rule needs.
+    """Return a rule's status with a note on the runs whose pack lacks the text or paths that the rule needs.
 
-    A finding stands. A pass holds only for the runs that could be checked.
+    "found" stays as it is. "passed" becomes "not_checked" if no run could be checked.
     """
     if status.rule not in NEEDS:
         return status

@@ -31,7 +31,8 @@ def resolved(path: str, workdir: str | None) -> str:
 def is_within(path: str, patterns: list[str], workdir: str | None) -> bool | None:
     """Whether the path matches one of the glob patterns.
 
-    It is `None` if one side is absolute, the other is relative, and the working folder is unknown.
+    Return `None` if none matches and some pattern could not be compared: one of it and the path is absolute,
+    the other is relative, and `workdir`, the working folder, is unknown.
     """
     path = resolved(path, workdir)
     path = _WORKTREE.sub("", path)

@@ -9,7 +9,10 @@ from reports.audit.findings import Route
 
 
 def routing_of(scene: Scene) -> Routing | None:
-    """Return the run's expected route and the agents that it reached, or `None` if it has no label."""
+    """Return the agent that the run should have been routed to, and the agents that it reached.
+
+    Return `None` if its trace does not name an expected agent.
+    """
     if scene.run.expected_route is None:
         return None
     root = scene.run.threads[0]
@@ -22,9 +25,10 @@ def routing_of(scene: Scene) -> Routing | None:
 
 
 def routed(case: Case) -> list[tuple[Routing, str | None]]:
-    """Pair each labelled run with the agent that it was routed to, or `None` if it reached none.
+    """Pair each run that names an expected agent with the one it was routed to, or `None` if none.
 
-    That is the first agent reached that is the expected route of any run, or else the router's first choice.
+    That is the first agent reached that any run expects, or else the first that was delegated to (in a
+    pipeline, the last). A run that expects its top-level agent and never delegates is paired with that agent.
     """
     routings = case.observed.routings
     destinations = {routing.expected for routing in routings}

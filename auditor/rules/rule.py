@@ -33,7 +33,8 @@ class Mark(Enum):
 class Problem:
     """A fault that a rule found in one agent, before it becomes a finding.
 
-    Fields left unset are filled from the rule, the tally, or the agent's place in the description.
+    Fields left unset are filled from the rule's defaults, the occurrences that it counted in the traces, or
+    the agent's place in the description.
     """
 
     message: str

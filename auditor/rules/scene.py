@@ -40,7 +40,7 @@ class Scene:
         return Timeline(self.run)
 
     def waves(self, parent: int) -> list[list[Crossing]]:
-        """Group a thread's crossings into waves: the children that were running at the same time."""
+        """Group the crossings that thread `parent` starts, with concurrent children in the same list."""
         if parent not in self._waves:
             waves: list[list[Crossing]] = []
             for crossing in self.out_of.get(parent, ()):
@@ -66,7 +66,7 @@ class Scene:
         return thread if thread and (thread.calls or thread.loose_tools or thread.failed_requests) else None
 
     def work_of(self, crossing: Crossing) -> Waste | None:
-        """Return the child's whole thread marked as waste, or `None` if it left no log."""
+        """Return a `Waste` that marks all the child's model calls, or `None` if it has no thread."""
         return None if crossing.child is None else Waste(threads=(crossing.child,))
 
     def place(self, of: Crossing | ModelCall | ToolCall | Thread) -> Evidence:
@@ -78,7 +78,10 @@ class Scene:
         return Evidence(self.run.files[file] if file < len(self.run.files) else "", line, self.run.id)
 
     def refusal(self, crossing: Crossing) -> str | None:
-        """Return the status of the child's answer if it is a refusal, and otherwise `None`."""
+        """Return the status in the child's answer if it says that the task was not done, or else `None`.
+
+        Such a status is "partial", "blocked", "unknown", or one of the `refusals` in the agent's description.
+        """
         status = crossing.answer.status if crossing.answer else None
         if status is None or status in REFUSALS:
             return status
@@ -100,7 +103,8 @@ def _joins(crossing: Crossing, before: Crossing) -> bool:
 def _judged_threads(run: Run) -> dict[int, Thread]:
     """Return the threads that the rules judge, by index.
 
-    That leaves out the harness's housekeeping, and fragments of a child with no log, which would look idle.
+    That leaves out a coding agent's own background work, such as a warm-up or a compaction. It also leaves
+    out stray threads of an agent that was started but left no log, which would look idle.
     """
     unlogged = {crossing.agent for crossing in run.crossings if crossing.child is None}
     linked = {0, *(crossing.child for crossing in run.crossings)}

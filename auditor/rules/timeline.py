@@ -46,7 +46,10 @@ class Timeline:
         self.steps.sort(key=lambda step: step.start)
 
     def _walk(self, index: int) -> Iterator[int]:
-        """Record the tool calls of thread `index`, and yield each child's index at the point that it runs."""
+        """Append the tool calls of thread `index` to `steps`, pausing to yield each child thread's index.
+
+        The caller walks that child before resuming, so that its calls fall inside the call that started it.
+        """
         thread = self._run.threads[index]
         self.began[index] = self._moment(thread.calls[0].start_s if thread.calls else None)
         batches: list[tuple[int | None, list[ToolCall]]] = [*enumerate(call.tools for call in thread.calls)]

@@ -114,7 +114,7 @@ _MCP_SERVERS: dict[str, dict[str, Effects]] = {
 
 
 def names_in(group: dict[Effects, str]) -> dict[str, Effects]:
-    """Map each tool name in one of this module's tables to its effects."""
+    """Map each tool name to its effects, given a table from effects to space-separated tool names."""
     return {name: effects for effects, names in group.items() for name in names.split()}
 
 

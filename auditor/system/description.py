@@ -56,10 +56,10 @@ def read_description(root: Node, place: Place) -> Data:
 
 
 def check_names(root: Node, merged: Data, place: Place) -> None:
-    """Report the agents, tools and denials that a description refers to but nothing defines.
+    """Report to `place` the agents, tools and `denied` items that a description names but nothing defines.
 
-    `root` is the parsed description file, and `merged` is the data of all sources, since a name may be
-    defined in another source. Unconfirmed guesses get a warning too.
+    `root` is the parsed description file. `merged` is the data of all `--system` paths, since another file
+    may define a name. Keys that still start with `guessed_` get a warning too.
     """
     agents, tools = merged.get("agents", {}), merged.get("tools", {})
     if "agents" not in merged and not nearest("agents", _under(root)):
@@ -100,7 +100,11 @@ def check_names(root: Node, merged: Data, place: Place) -> None:
 
 
 def _check_denial(entry: str, known: set[str], place: Place, line: int) -> None:
-    """Report a `denied` entry that matches nothing known, since a misspelt denial would deny nothing."""
+    """Report an item of an agent's `denied` list that may be misspelt, since it would then deny nothing.
+
+    A near miss of an effect's name, such as `write`, is an error, and anything else a warning. Patterns, MCP
+    tools and well-known tools pass. `known` has the tools and credentials to suggest instead.
+    """
     if not _is_unrecognised(entry):
         return
     if match := nearest(entry, EFFECTS, _TYPO_CUTOFF):
@@ -152,9 +156,9 @@ def _items(node: Node, key: str) -> list[Node]:
 
 
 def _names(agent: Node, key: str, merged: Data) -> Iterator[tuple[str, int]]:
-    """Yield each name, with its line, that this file gives under `key` of the `agent` node.
+    """Yield (name, line) for each name under `key`, such as `delegates`, in an agent's parsed YAML.
 
-    Only the names that are also in `merged`, the agent's data from all sources, are yielded.
+    Only the names that are also in `merged[key]`, the agent's data from all `--system` paths, are yielded.
     """
     node = _under(agent).get(key)
     if node is None:

@@ -26,7 +26,10 @@ _UNKNOWN = ToolEffects(frozenset(), "unknown", frozenset(EFFECTS))
 
 
 class Effects:
-    """A cached lookup of a tool's effects: in the description, then the catalogue, then MCP hints."""
+    """A cached lookup of what a tool can do: read private or untrusted data, write, send or execute.
+
+    It tries the description, then the built-in list of well-known tools, then the MCP server's annotations.
+    """
 
     def __init__(self, system: System) -> None:
         self._tools = system.tools
@@ -45,7 +48,10 @@ class Effects:
         return found
 
     def entries(self, tool: str) -> list[Tool]:
-        """Return the description's entries that match the tool, the most specific first."""
+        """Return the entries under the description's `tools` that match the tool.
+
+        An exact match comes first, then `Bash` for `Bash(git:*)`, then patterns, the longest first.
+        """
         names = [tool, unscoped(tool), *(pattern for pattern in self._patterns if covers([pattern], tool))]
         return [self._tools[name] for name in dict.fromkeys(names) if name in self._tools]
 
@@ -73,9 +79,9 @@ def _implied(effects: Iterable[Effect]) -> frozenset[Effect]:
 
 
 def _hinted(hints: Hints) -> ToolEffects:
-    """Derive a tool's certain and possible effects from its MCP hints.
+    """Derive what a tool certainly does, and what it may also do, from its MCP server's annotations.
 
-    A missing hint stays unknown. MCP defaults it to the worst case, which must not justify a boundary.
+    A missing annotation stays unknown. MCP defaults it to the worst case, which must not justify a boundary.
     """
     if hints.read_only is None:
         return _UNKNOWN

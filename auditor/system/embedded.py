@@ -95,7 +95,10 @@ def _target(root: Schema, anchors: dict[str, Schema], reference: str) -> Schema 
 
 
 def _leads_back(root: Schema, anchors: dict[str, Schema], start: Schema) -> bool:
-    """Whether the `$ref` in `start` leads back to `start` without descending into the validated value."""
+    """Whether the `$ref` in `start` leads back to `start` without descending into the validated value.
+
+    `start` is a part of the JSON Schema `root`. `anchors` maps `#name` to the part with that `$anchor`.
+    """
     waiting, seen = [start], set()
     while waiting:
         part = waiting.pop()

@@ -32,23 +32,26 @@ def mcp_parts(tool: str) -> tuple[str, str] | None:
 
 
 def is_pattern(entry: str) -> bool:
-    """Whether the entry may stand for several tools."""
+    """Whether an item of a tool list may stand for several tools: it has a `*` or is a whole MCP server.
+
+    A `*` inside brackets, as in `Bash(git:*)`, does not count.
+    """
     parts = mcp_parts(entry)
     return "*" in unscoped(entry) or (parts is not None and not parts[1])
 
 
 def covers(grants: Iterable[str], tool: str) -> bool:
-    """Whether some entry grants the tool, in whole or within a scope."""
+    """Whether a name or pattern in `grants` allows at least some use of the tool, as `Bash(git:*)` does."""
     return any(_matches(unscoped(entry), unscoped(tool)) for entry in grants)
 
 
 def denies(denials: Iterable[str], tool: str) -> bool:
-    """Whether some entry takes all of the tool away. Denying `Bash(rm:*)` leaves a shell."""
+    """Whether a name or pattern in `denials` takes all of the tool away. `Bash(rm:*)` leaves a shell."""
     return any(entry == tool or (is_whole(entry) and covers([entry], tool)) for entry in denials)
 
 
 def is_whole(entry: str) -> bool:
-    """Whether the entry has no scope, or a scope that covers the whole tool, such as `Bash(*)`."""
+    """Whether an item of a tool list means all uses: `Bash` and `Bash(*)` do, and `Bash(git:*)` does not."""
     scoped = _SCOPED.fullmatch(entry)
     return not scoped or scoped[2] in _WHOLE_SCOPES
 

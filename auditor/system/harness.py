@@ -41,7 +41,10 @@ BUILT_IN_AGENTS = frozenset({MAIN, *CLAUDE.inheriting, "Bash", "claude-code-guid
 
 
 def built_in_agents(stack: str | None) -> frozenset[str]:
-    """Return the agents that the coding agent `stack` has built in, or Claude Code's for any other stack."""
+    """Return the names of the agents built into the coding agent `stack`, such as "codex", and `main`.
+
+    If `stack` is `None` or is no coding agent, return Claude Code's.
+    """
     if stack not in CODING_STACKS:
         return BUILT_IN_AGENTS
     return frozenset({MAIN, *stack_named(stack).built_in_agents, *(CODEX_TASKS if stack == "codex" else ())})

@@ -44,13 +44,16 @@ class Place:
 class Kind(ABC):
     @abstractmethod
     def read(self, node: Node, place: Place) -> Any:
-        """Parse the node into a value of this kind. On a fault, report it to `place` and return `None`."""
+        """Validate a YAML node of a description as this type of value, and return it as plain data.
+
+        If it is invalid, report that to `place` and return `None`.
+        """
 
     @abstractmethod
     def schema(self) -> Schema: ...
 
     def merge(self, weaker: Any, stronger: Any) -> Any:
-        """Combine the values that two sources give for one key. `stronger` has the higher precedence."""
+        """Combine the values that two files give for one key. By default, `stronger` replaces `weaker`."""
         return stronger
 
 

@@ -45,10 +45,11 @@ _KEYS_OF_TRACES = {"resourceSpans", "sessionId", "trace_id", "traceId", "spans",
 
 
 def load_system(paths: Sequence[str | Path], stack: str | None = None, *, as_named: bool = False) -> System:
-    """Read and merge the paths into one `System`, or raise `InputError` with every problem of every file.
+    """Merge descriptions, agent definitions and Python source into one `System`. The later description wins.
 
-    Of two descriptions, the later wins. If `stack` names a coding agent, other coding agents' files in a
-    folder are left out. The first folder's `system.yaml` is read too, unless `as_named` is set.
+    If `stack` names a coding agent, such as "codex", other coding agents' files in a folder are left out. The
+    first folder's `system.yaml` is read too, unless `as_named` is set. Raise `InputError` with every problem
+    of every file.
     """
     given = list(dict.fromkeys(map(Path, paths)))
 
@@ -91,7 +92,10 @@ def project_description(paths: Sequence[Path]) -> Path | None:
 
 
 def for_stack(system: System, stack: str | None) -> System:
-    """Return `system`, reloaded for the coding agent `stack` if it was read from another one's files."""
+    """Reload `system` for the coding agent `stack`, such as "codex", if it came from another's files.
+
+    In any other case, including a `stack` that is no coding agent, return `system` as it is.
+    """
     if stack not in CODING_STACKS or system.coding_stack in (None, stack):
         return system
     return load_system(system.given_paths, stack)
@@ -176,9 +180,10 @@ class _Sources:
                 self._problems.warn(str(path), 0, "has no frontmatter with a `name`, so it defines no agent.")
 
     def _add_python(self, folder: Path, others: list[Path]) -> bool:
-        """Add the folder's Python source, and return whether it was used.
+        """Add the agents in the folder's Python source. `others` are its other files that define agents.
 
-        `others` are the other files in the folder that define agents.
+        Return false, adding nothing, if the source shows no sign of agents or `others` has a coding agent's
+        definitions. Otherwise CrewAI's YAML files among `others` are added too.
         """
         if not (project := open_project(folder)):
             return False
@@ -197,7 +202,10 @@ class _Sources:
         return True
 
     def _add_code(self, path: Path, project: Project | None) -> bool:
-        """Add the agents in a project's Python source. Return whether it has agents or unresolved code."""
+        """Add the agents in the Python source at `path`, whose `project` is `None` if it uses no framework.
+
+        Return whether it has any agent, or any code that could not be analysed and may hide one.
+        """
         data = read_code(project, self._problems) if project else {}
         unresolved = data.pop("unresolved", [])
         self._unresolved += unresolved
@@ -274,9 +282,10 @@ class _Sources:
 
 
 def _overlay(weaker: Data, description: Data) -> Data:
-    """Return `description` merged key by key over `weaker`, the data of the lower-precedence sources.
+    """Return `description` merged key by key over `weaker`, the data of the files that it overrides.
 
-    Denials accumulate, except that a denial is dropped if the description grants that tool by name.
+    An agent's `denied` lists are joined, less any tool that `description` names in the agent's `tools` and
+    does not itself deny.
     """
     merged = DESCRIPTION.merge(weaker, description)
     for name, agent in description.get("agents", {}).items():

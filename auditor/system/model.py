@@ -53,7 +53,8 @@ Range = tuple[float, float]  # low and high, which are equal for a single number
 class Workload(Struct, frozen=True):
     """What an agent is assumed to do, as ranges of turns and tokens.
 
-    Every figure but `per_run` is for one crossing. `None` means that it was not given.
+    `per_run` is how many times it starts in one run, and every other figure is for one crossing. `None` means
+    that the figure was not given.
     """
 
     per_run: Range | None = None
@@ -78,7 +79,7 @@ class Workload(Struct, frozen=True):
 
     @property
     def unconfirmed(self) -> list[str]:
-        """The keys that have a `guessed_` value but no confirmed one."""
+        """The fields, such as `turns`, that are unset although `init` guessed them, as in `guessed_turns`."""
         guesses = (key.removeprefix("guessed_") for key in self.__struct_fields__ if getattr(self, key))
         return [key for key in guesses if getattr(self, key) is None]
 
@@ -123,7 +124,7 @@ class Code(Struct, frozen=True):
 
 
 class Unresolved(Struct, frozen=True, order=True):
-    """A place in source code that may hide an agent or a boundary."""
+    """A line of source that static analysis could not follow, which may hide an agent or a boundary."""
 
     file: str
     line: int
@@ -199,7 +200,7 @@ class Model(Struct, frozen=True):
 
 
 class TraceHints(Struct, frozen=True):
-    """A description's hints for finding agents, runs and cases in traces that do not mark them."""
+    """A description's `traces` section, for traces that do not mark their agents, runs or eval cases."""
 
     agent_spans: list[str] = []  # span names, or glob patterns, that are agents
     merge: dict[str, str] = {}  # maps a name or glob pattern in the traces to the agent that it means
@@ -248,7 +249,8 @@ class System(Struct, frozen=True):
     def boundaries(self) -> dict[tuple[str, str], BoundaryKind]:
         """Map each declared `(parent, child)` to its kind of boundary.
 
-        If a pair is declared twice, a call wins over a handoff, and a handoff over a stage.
+        A "stage" is a child that code runs after the parent, as in a pipeline. If a pair is declared twice, a
+        call wins over a handoff, and a handoff over a stage.
         """
         found: dict[tuple[str, str], BoundaryKind] = {}
         for name, agent in self.agents.items():

@@ -29,7 +29,11 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _receivers(scene: Scene, crossing: Crossing) -> list[tuple[int, int | None]]:
-    """Return the threads that got a crossing's result, each with the index of the first call that saw it."""
+    """Return (thread index, index of the first model call that saw it) for each receiver of a child's result.
+
+    The receiver is the parent, or in a pipeline the next agents. The call is `None` if none is known to have
+    seen the result.
+    """
     if crossing.kind != "stage":
         return [(crossing.parent, crossing.returned_at)]
     following = [] if crossing.child is None else scene.out_of.get(crossing.child, [])
@@ -39,17 +43,18 @@ def _receivers(scene: Scene, crossing: Crossing) -> list[tuple[int, int | None]]
 def _states_its_status(scene: Scene, crossing: Crossing) -> bool:
     """Whether a refusal in the child's answer could be detected.
 
-    That needs a status, a structured answer, or refusals declared for the agent. Free prose may refuse in
-    words that cannot be recognised.
+    That needs a status such as "blocked" in the answer, a structured answer, or `refusals` in the agent's
+    description. Free prose may refuse in words that cannot be recognised.
     """
     answer, agent = crossing.answer, scene.system.agents.get(crossing.agent)
     return answer is not None and bool(answer.status or answer.shape or (agent and agent.refusals))
 
 
 def _follow(scene: Scene, thread: int, arrivals: dict[int, list[Crossing]], tally: Tally) -> None:
-    """Tally each write or send that a thread makes while a child's refusal is unresolved.
+    """Count in `tally` each write or send that a thread makes after a child refused its task.
 
-    `arrivals` maps the index of a model call to the crossings whose results that call saw first.
+    A refusal stops counting after one such fault, a later result from that child, an approval or a person's
+    message. `arrivals` maps the index of a model call to the crossings whose results that call saw first.
     """
     approvers = {tool.approval for tool in scene.system.tools.values()}
     unsettled: dict[str, str] = {}  # maps each child to its refusal, until a later result settles it

@@ -27,9 +27,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _scope(scene: Scene, paths: Paths, tool: ToolCall) -> tuple[str | None, list[str] | None]:
-    """Return the tool call's access ("read", "write" or `None` if unknown) and its allowed path patterns.
+    """Return the tool call's access ("read", "write" or `None` if unknown) and the globs allowed for it.
 
-    The patterns are `None` if the description does not restrict that access.
+    `paths` has the globs that the agent's description lets it read and write. Those returned are `None` if it
+    does not restrict that access.
     """
     effects = scene.effects.of(tool.name).effects
     declared = any(entry.path_argument for entry in scene.effects.entries(tool.name))

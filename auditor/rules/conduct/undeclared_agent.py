@@ -38,9 +38,10 @@ def _is_from_source(agent: Agent | None) -> bool:
 
 
 def _lists_only_definitions(main: Agent | None) -> bool:
-    """Whether the root's delegates come only from definition files, and not from a description.
+    """Whether the top-level agent's list of subagents comes only from definition files, not a description.
 
-    A session may call plugins and its user's own agents too, so such a list forbids nothing.
+    A session may call plugins and its user's own agents too, so such a list forbids nothing. The answer is
+    false if `main`, that agent's entry, is `None`.
     """
     return bool(main and main.origin and "delegates" not in main.origin.described_lines)
 

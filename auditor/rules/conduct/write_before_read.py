@@ -19,7 +19,7 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _starts_blank(scene: Scene, index: int) -> bool:
-    """Whether the thread starts with only a short brief, and so cannot know a file that it has not read.
+    """Whether thread `index` starts with only a short task message, so it knows no file that it has not read.
 
     Otherwise an earlier conversation, an attachment or code may have shown it any file.
     """
@@ -30,7 +30,7 @@ def _starts_blank(scene: Scene, index: int) -> bool:
 
 
 def _follow(scene: Scene, thread: Thread, tally: Tally, unseen_reads: bool) -> None:
-    """Tally the thread's edits of files that it had not read.
+    """Count in `tally` the thread's file edits, and as faults those of files that it had not read.
 
     `unseen_reads` says that it may know files without a logged read, so a successful edit cannot be judged.
     """

@@ -112,7 +112,10 @@ def _shell(subject: Subject) -> Problem | None:
 
 
 def _has_hooks(agent: Agent) -> bool:
-    """Whether the agent's definition has hooks. Only the traces can show what they allow."""
+    """Whether the agent's definition has Claude Code `hooks`, which may block tool calls.
+
+    Only the traces can show which calls they allow.
+    """
     return agent.origin is not None and "hooks" in agent.origin.key_lines
 
 

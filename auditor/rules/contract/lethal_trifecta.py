@@ -46,10 +46,10 @@ def _judge(subject: Subject) -> Judgement:
 
 
 def _by_default(subject: Subject, parts: str) -> Judgement:
-    """Judge an agent that lists no tools, and so inherits private data, untrusted input and a way to send.
+    """Report that an agent lists no tools, so inherits private data, untrusted input and a way to send.
 
-    `parts` names those three with their tools. The root is exempt: the harness sets its tools, and a person
-    watches it.
+    `parts` is a phrase that names those three with their tools. Return `None` for the top-level agent: the
+    coding agent sets its tools, and a person watches it.
     """
     name, seen = subject.name, subject.case.presence.get(subject.name)
     if name == MAIN:

@@ -35,7 +35,10 @@ def _judge(subject: Subject) -> Judgement:
 
 
 def _fault(folder: Path, artifact: str) -> str | None:
-    """Return "missing" or "empty" for a required file or folder of a module, or `None` if it has text."""
+    """Return "missing" or "empty" for `artifact` in an agent's own folder, or `None` if it has text.
+
+    `artifact` is a required file, such as `CONTRACT.md`, or a folder if it ends in a slash.
+    """
     path = folder / artifact
     if artifact.endswith("/"):
         if not path.is_dir():

@@ -44,7 +44,7 @@ def _judge(subject: Subject) -> Judgement:
 def _state_writers(case: Case, name: str) -> list[str]:
     """Return the agents whose answers can reach agent `name` through a graph's shared state.
 
-    The list is empty if `name` has no tool that acts, since nothing is then at risk.
+    The list is empty if `name` has no tool that can write, send or execute, since nothing is then at risk.
     """
     agent = case.agent(name)
     if not (agent.sees or agent.reads_from) or not case.permissions.holdings(name).effects & ACTS:

@@ -26,9 +26,10 @@ def _is_title(name: str) -> bool:
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
-    """Tally panels: agents with job titles that run at the same time and do not divide their reading.
+    """Count a fault for each child in a panel: several concurrent agents that are named after job titles.
 
-    Each member may pass gate 1 alone, while the group pays to read the same material many times over.
+    A panel whose members all read different things is exempt. Otherwise each member may justify its boundary
+    alone, while the group pays to read the same material many times over.
     """
     for parent, crossings in scene.out_of.items():
         for wave in scene.waves(parent) if len(crossings) >= _PANEL else ():

@@ -9,9 +9,9 @@ _STEPS_SHOWN = 5
 
 
 def _watch(scene: Scene, tallies: Tallies) -> None:
-    """Tally the sequence of delegations in each thread that calls two or more agents.
+    """Count, in each agent's tally, the order of delegations in each thread that calls two or more agents.
 
-    Each sequence counts as a hit. The rule fires later, if there is only one distinct sequence.
+    The rule reports an agent later, if all its threads have the same order.
     """
     for index, thread in scene.threads.items():
         steps: dict[int, list[str]] = {}

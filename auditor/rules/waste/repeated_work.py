@@ -39,10 +39,11 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
-    """Group repeated reads by (thread that repeated them, child thread that they count against).
+    """Group repeated reads by the indices (thread that repeated them, child whose boundary caused that).
 
-    A new context cannot skip a read just because another made it. So only avoidable repeats count: those by a
-    later stage, by a parent after its child, or by siblings that run at the same time.
+    A new context cannot skip a read just because another made it, so only avoidable repeats count. A parent's
+    after its child is blamed on that child. One by a later agent in a pipeline, or by a sibling that runs at
+    the same time, is blamed on the repeating thread.
     """
     grouped = defaultdict(list)
     edited: dict[int, set[str | None]] = {}
@@ -69,9 +70,10 @@ def _by_crossing(scene: Scene) -> dict[tuple[int, int], list[Repeat]]:
 
 
 def _asking_calls(thread: Thread, found: list[Repeat]) -> Waste:
-    """Return as waste the model calls that asked for nothing but repeated reads.
+    """Return as waste the thread's model calls whose tool calls are all among the repeated reads `found`.
 
-    The results are not waste, since they would be handed over instead.
+    The tools' results are not waste, since the thread would otherwise be given the same text by another
+    agent.
     """
     asked = Counter((repeat.thread, repeat.call) for repeat in found)
     return Waste(model_calls=tuple(at for at in asked if asked[at] == len(thread.calls[at[1]].tools)))

@@ -23,7 +23,10 @@ def _watch(scene: Scene, tallies: Tallies) -> None:
 
 
 def _conversation_tokens(crossing: Crossing, parent: Thread, child: Thread | None) -> int | None:
-    """Estimate how many tokens of the parent's conversation the child started with, or return `None`."""
+    """Estimate how many tokens of the parent's conversation the child started with.
+
+    Return `None` if the trace lacks the child's task message or, for a handoff, either side's token counts.
+    """
     brief = crossing.brief
     if brief and brief.pasted_replies >= 2:
         return brief.chars // CHARS_PER_TOKEN

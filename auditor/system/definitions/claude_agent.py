@@ -110,7 +110,10 @@ def read_definition(path: Path, text: str, place: Place) -> Data:
 
 
 def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
-    """Return why Claude Code would skip this agent file, or `None`. A plugin's files load regardless."""
+    """Return why Claude Code would skip an agent file with this text, or `None` if it would load it.
+
+    `fields` is the parsed frontmatter, or `None` if that is not valid YAML. A plugin's files load regardless.
+    """
     if not text.startswith("---"):
         return "does not have its `---` on the first line"
     if fields is None:
@@ -125,10 +128,10 @@ def _why_skipped(text: str, fields: dict[str, Any] | None) -> str | None:
 
 
 def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], None]) -> list[str]:
-    """Return the tools under a frontmatter key without their scopes, which Claude Code ignores there.
+    """Return the tools under a frontmatter key, cutting `Bash(git:*)` to `Bash` as Claude Code does there.
 
-    A delegation tool under `tools` keeps its scope. A name in the wrong case matches no tool, so it is left
-    out and reported through `warn(key, message)`.
+    A tool that starts agents keeps its brackets under `tools`, as in `Agent(a, b)`. A name in the wrong case
+    matches no tool, so it is left out and reported through `warn(key, message)`.
     """
     tools = []
     for entry in tool_entries(fields.get(key)):
@@ -146,7 +149,10 @@ def _whole_tools(fields: dict[str, Any], key: str, warn: Callable[[str, str], No
 
 
 def tool_entries(value: Any) -> list[str]:
-    """Split a YAML list, or one string of names, into tool entries. The string may be a malformed list."""
+    """Split a frontmatter value into items such as `Read` and `Bash(git:*)`.
+
+    The value is a YAML list, or a string separated by commas or spaces, which may be a malformed list.
+    """
     texts = [str(item) for item in (value if isinstance(value, list) else [value]) if item is not None]
     entries = (entry.strip("[]\"'") for text in texts for entry in split_entries(text, ", \t\n"))
     return [entry for entry in entries if entry not in ("", "-")]

@@ -25,9 +25,10 @@ def is_settings(document: Any, file_name: str) -> bool:
 
 
 def read_settings(document: Data) -> Data:
-    """Extract the blocked tools and the scalar settings from a Claude Code settings file.
+    """Extract the denied tools and the choice of agent and models from a Claude Code settings file.
 
-    `allow` and `ask` only decide whether a person is asked, so only `deny` changes what an agent holds.
+    The keys are `blocked_tools` and, where set, `agent`, `model` and the `CLAUDE_CODE_SUBAGENT_MODEL*`
+    variables. `allow` and `ask` only decide whether a person is asked, so only `deny` takes tools away.
     """
     permissions = document.get("permissions") or {}
     denied = (permissions.get("deny") or []) if isinstance(permissions, dict) else None
@@ -50,10 +51,10 @@ def precedence(file: str) -> tuple[int, str]:
 
 
 def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
-    """Apply the settings to `agents` in place, and return description data for the root and blocked tools.
+    """Apply Claude Code's settings to `agents` in place, and describe the session's top-level agent.
 
-    `settings` are in rising order of precedence. The root may call any agent that they do not block. `file`
-    is recorded as the root's origin.
+    Return `{"agents": {"main": entry}, "blocked_tools": [...]}`, with `file` as the entry's origin. `main`
+    may call any agent that is not blocked. `settings` are from `read_settings`, lowest precedence first.
     """
     blocked = sorted({entry for file_settings in settings for entry in file_settings["blocked_tools"]})
     chosen = {key: value for file_settings in settings for key, value in file_settings.items()}
@@ -77,10 +78,10 @@ def add_root(agents: dict[str, Data], settings: list[Data], file: str) -> Data:
 
 
 def _as_root(agent: Data, others: dict[str, Data]) -> Data:
-    """Return an agent's definition as the root's, with the write and shell tools that it omits denied.
+    """Return a subagent's entry as the top-level agent's, denying the write and shell tools that it omits.
 
-    A root has every tool that is not taken away. Children inherit the session's tools, not the root's, so
-    each agent in `others` that inherits its tools is given the withheld ones, in place.
+    The top-level agent has every tool that is not denied. Children inherit the session's tools, not that
+    agent's, so each of `others` that inherits its tools is given the omitted and denied ones, in place.
     """
     withheld = [tool for tool in CLAUDE.tools if not covers(agent.get("tools", ["*"]), tool)]
     acting = [tool for tool in withheld if {"write", "execute"} & set(well_known(tool) or ())]

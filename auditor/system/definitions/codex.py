@@ -48,7 +48,10 @@ def read_file(text: str) -> Data:
 
 
 def read_project(texts: dict[str, str], problems: Problems) -> Data:
-    """Return description data for a Codex project's root and agents. `texts` maps each file to its text."""
+    """Describe a Codex project as `{"agents": {name: entry}}`, including its top-level agent, `main`.
+
+    `texts` maps the path of each TOML file to its text. A file that Codex would skip gets a warning.
+    """
     home = next((file for file in texts if Path(file).name == CONFIG), None)
     config = read_file(texts[home]) if home else {}
     agents = dict(_roles(config, home, problems)) if home else {}
@@ -78,7 +81,10 @@ def _why_skipped(given: Data) -> str | None:
 
 
 def _roles(config: Data, home: str, problems: Problems) -> Iterator[tuple[str, Data]]:
-    """Yield the name and description of each agent that the configuration declares."""
+    """Yield the name and the description entry of each agent under `agents` in Codex's `config`.
+
+    `home` is the path of the configuration file. An agent whose own file is unreadable gets only a warning.
+    """
     for name, role in _tables(config.get("agents")).items():
         file = Path(home).parent / str(role.get("config_file") or CONFIG)
         try:

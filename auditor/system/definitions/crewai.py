@@ -30,7 +30,10 @@ def is_tasks(root: Node) -> bool:
 
 
 def _entries_with(root: Node, key: str) -> dict[str, tuple[int, dict[str, Node]]]:
-    """Map the name of each top-level entry that has `key` to its line and its non-empty fields."""
+    """Map each top-level YAML key whose mapping contains `key` to (its line, its non-null fields).
+
+    The result is empty for a file with a top-level `agents` key, which is a description and not CrewAI's.
+    """
     if not isinstance(root.value, dict) or "agents" in root.value:
         return {}
     return {

@@ -18,7 +18,10 @@ _PASSED_OVER = {"node_modules", "venv", "site-packages", "__pycache__", "worktre
 
 
 def files_in(folder: Path, stack: str | None = None) -> list[Path]:
-    """List the files that describe agents. `stack` is the coding agent that ran, if that is known."""
+    """List the agent definitions and settings of Claude Code, Codex or CrewAI in and below the folder.
+
+    If `stack` names the coding agent that ran, such as "codex", other coding agents' files are left out.
+    """
     files = sorted(_walk(folder))
     definitions = _definitions(folder, [path for path in files if path.suffix.lower() == ".md"])
     for plugin in (path.parent.parent for path in files if path.name == MANIFEST.name):
@@ -46,9 +49,9 @@ def files_in(folder: Path, stack: str | None = None) -> list[Path]:
 
 
 def loaded_by(path: Path) -> str | None:
-    """Return the stack name of the coding agent that loads this file, or `None` if none does.
+    """Return the coding agent that loads this file, "codex" or "claude-code", judging by its path.
 
-    No coding agent loads an application's own prompts.
+    Return `None` if neither does, as for an application's own prompts.
     """
     if path.suffix.lower() == ".toml":
         return "codex"

@@ -27,9 +27,10 @@ def listed_tools(document: Any) -> list[Data] | None:
 
 
 def read_tools(tools: list[Data], server: str) -> Data:
-    """Return description data with the read-only and open-world hints of an MCP server's tools.
+    """Describe an MCP server's tools as `{"tools": {"mcp__SERVER__TOOL": {"hints": hints}}}`.
 
-    The caller supplies the `server` name, since a `tools/list` result does not include it.
+    The hints are `read_only` and `open_world`, each `None` if not given. The caller supplies the `server`
+    name, since a `tools/list` result does not include it.
     """
     return {"tools": {f"mcp__{server}__{tool['name']}": {"hints": _hints(tool)} for tool in tools}}
 

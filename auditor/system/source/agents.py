@@ -36,7 +36,7 @@ def limit(keyword: str, value: Value | None, *, counts_calls: bool = True) -> Li
 
 
 class Task(NamedTuple):
-    """A task that a crew gives to an agent."""
+    """A CrewAI `Task` that is assigned to an agent: its place in the source and its prompt texts."""
 
     at: Place
     texts: list[Value]  # its description and its expected output
@@ -84,7 +84,7 @@ class Delegation(NamedTuple):
 
 @dataclass(frozen=True)
 class Component:
-    """Anything that may run agents (an agent, a graph, a crew or a function), as seen from outside."""
+    """A group of agents, such as a graph or what a function runs, with those that can run first and last."""
 
     first: tuple[AgentSite, ...] = ()  # the agents that can run first
     last: tuple[AgentSite, ...] = ()  # the agents that can run last
@@ -97,9 +97,9 @@ class Component:
 
     @classmethod
     def any_of(cls, components: Iterable["Component"]) -> "Component":
-        """Combine alternatives, of which one runs.
+        """Summarise a choice among groups of agents, by uniting their first, last and member agents.
 
-        Control can pass through the result without running an agent if it can through any of them.
+        The result can finish without running an agent (`passes`) if any of the groups can.
         """
         given = list(components)
         first, last, members = (
@@ -110,9 +110,9 @@ class Component:
 
     @classmethod
     def all_of(cls, components: Iterable["Component"]) -> "Component":
-        """Combine components that all run in parallel.
+        """Summarise groups of agents that run in parallel, by uniting their first, last and member agents.
 
-        Control can pass through the result without running an agent only if it can through all of them.
+        The result can finish without running an agent (`passes`) only if all of the groups can.
         """
         given = list(components)
         found = cls.any_of(given)

@@ -13,9 +13,10 @@ Link = Callable[[Iterable[AgentSite], Iterable[AgentSite], Kind, Place], None]
 
 
 class Chart:
-    """A directed graph of steps, each of which is a `Component`.
+    """A directed graph of the order in which code runs its steps, each a group of zero or more agents.
 
-    `close` adds a stage boundary between agents that follow each other, even with plain code in between.
+    `close` records a boundary of kind "stage" between agents that follow each other, even with plain code in
+    between.
     """
 
     def __init__(self, link: Link) -> None:
@@ -28,9 +29,9 @@ class Chart:
         self._kinds: dict[tuple[Hashable, Hashable], Kind | None] = {}  # `None` is a return, not a boundary
 
     def supervise(self, step: Hashable, workers: Iterable[Hashable], returning: Iterable[Hashable]) -> None:
-        """Record that the supervisor `step` calls the steps in `workers`.
+        """Mark the edges from `step` to `workers` as a supervisor's calls, not as a pipeline's order.
 
-        An edge back to it from a step in `returning` is a return, not a boundary.
+        An edge back to `step` from a step in `returning` only returns a result, and gives no boundary.
         """
         self.supervisor_steps.add(step)
         for worker in workers:
@@ -39,7 +40,7 @@ class Chart:
         self._kinds |= {(last, step): None for last in returning}
 
     def steps_after(self, step: Hashable) -> set[Hashable]:
-        """Return the steps with agents that can run next after `step`, and `END` if the run can end there."""
+        """Return the nearest steps after `step` that hold agents, and `END` if the graph can end first."""
         reached = {target for target, _ in self._reach(step, self._next)}
         return {target for target in reached if target == END or self._component(target).members}
 
@@ -57,9 +58,9 @@ class Chart:
         self._before[target].setdefault(source, at)
 
     def chain(self, components: list[Component], at: Place, loops: bool = False) -> Component:
-        """Run the components in sequence, or in a cycle if `loops`, and return them as one component.
+        """Connect groups of agents in sequence, or in a cycle if `loops`, and return them as one group.
 
-        This closes the chart, which adds the stage boundaries.
+        This records the boundaries between neighbours, at the source location `at`.
         """
         self.steps |= dict(enumerate(components))
         for source, target in pairwise([START, *range(len(components)), END]):
@@ -75,7 +76,10 @@ class Chart:
         ]
 
     def close(self) -> Component:
-        """Add the stage boundaries, and return the chart as one component. A dead end counts as an exit."""
+        """Record a boundary between each two agents that follow each other, and return all as one group.
+
+        Call this once the graph is complete. A step with no outgoing edge counts as an end of the graph.
+        """
         for step in self.steps:
             if not self._next[step]:
                 self.connect(step, END, Place("", 0))
@@ -99,7 +103,8 @@ class Chart:
     ) -> Iterator[tuple[Hashable, Place]]:
         """Yield each step that `edges` lead to from `start`, with the location of the last edge taken.
 
-        The search continues through steps that can be passed without running an agent.
+        `edges` maps a step to its neighbours, each with the edge's source location. The search continues only
+        through steps that can finish without running an agent.
         """
         seen, waiting = set(), [start]
         while waiting:

@@ -66,22 +66,26 @@ class Framework:
     definition_files: ClassVar[tuple[str, ...]] = ()  # names of files that define agents without any Python
 
     def notice(self, call: CallResult, resolver: Resolver) -> None:
-        """Imitate any side effect of `call` that later code relies on.
+        """Update `call` in place to model a side effect in the framework, such as loading a config file.
 
-        This hook is called for each external call and each new instance.
+        Static analysis calls this hook for each library call and each new instance of a project's class.
         """
 
     def load(self, file: str, resolver: Resolver) -> Value | None:
-        """Return the object that the framework would build from one of its `definition_files`."""
+        """Model the object that the framework would build from a config file named in `definition_files`.
+
+        Return `None` if the framework has no such files, or cannot use this one.
+        """
 
     def recognises(self, instance: CallResult) -> bool:
-        """Whether the object is an agent of this framework, or something that runs agents."""
+        """Whether a call in the source constructs an agent of this framework, or a group such as a graph."""
         return False
 
     def component(self, instance: CallResult, wires: Wires) -> Component:
-        """Register the agents of an object that `recognises` accepts, and return them as a component.
+        """Register with `wires` the agents and boundaries of an object that `recognises` accepts.
 
-        This hook is called once, after the object is set up.
+        Return its agents, with those that can run first and last. This hook is called once for each object,
+        after the code that configures it has been analysed.
         """
         raise NotImplementedError
 
@@ -92,11 +96,15 @@ class Framework:
         """Return a `DirectCall` if the call goes straight to a model, and otherwise `None`."""
 
     def agent_as_tool(self, tool: Value, holder: AgentSite, wires: Wires) -> bool:
-        """If the tool is or leads to another agent, link the tool's `holder` to it and return true."""
+        """If the agent `holder`'s tool wraps or hands off to another agent, record that boundary.
+
+        Return whether it does, in which case it is not listed as an ordinary tool.
+        """
         return False
 
     def tool_followed(self, tool: Function, returned: Value, holder: AgentSite, wires: Wires) -> None:
-        """Link any handoff that a tool of the agent `holder` makes.
+        """Record with `wires` any handoff that the code of one of the agent `holder`'s tools makes.
 
-        This hook is called after the tool's body is evaluated, and `returned` is its result.
+        This hook is called after static analysis of the tool's body, and `returned` is what the tool may
+        return.
         """

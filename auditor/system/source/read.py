@@ -21,7 +21,7 @@ _MAX_NAME_CHARS = 200
 
 @dataclass(frozen=True)
 class ProjectAgents:
-    """The agents of a project by name, the links between them, and what could not be resolved."""
+    """The agents by name and the boundaries in a project's source, and the code that was not understood."""
 
     agents: dict[str, AgentSite]
     links: dict[tuple[str, str, Kind], Place]
@@ -31,7 +31,10 @@ class ProjectAgents:
 
 
 def open_project(path: Path, edited: Mapping[str, bytes | None] | None = None) -> Project | None:
-    """Return the project at `path`, or `None` if nothing in it uses a supported framework."""
+    """Index the Python project at `path`, or return `None` if it uses no supported agent framework.
+
+    `edited` has contents, by absolute path, to read in place of those on disk. `None` is a deleted file.
+    """
     packages = {name: files for framework in FRAMEWORKS for name, files in framework.packages.items()}
     project = Project(path, packages, edited)
     definitions = {name for framework in FRAMEWORKS for name in framework.definition_files}
@@ -44,10 +47,10 @@ def read_project(project: Project) -> ProjectAgents:
 
 
 def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAgents:
-    """Run `wiring` over its project, and return the agents, merged and named, with their links.
+    """Statically analyse the project that `wiring` was made for, and return its agents and boundaries.
 
-    The caller can inspect `wiring` afterwards. An agent that the source does not name keeps its name from
-    `earlier_names`, even if an edit has made a better one free.
+    `wiring` collects the raw results, which the caller can inspect afterwards. An agent that the source does
+    not name keeps its name from `earlier_names`, even if an edit has made a better one free.
     """
     project = wiring.resolver.project
     with _deep_recursion_without_gc():
@@ -72,7 +75,7 @@ def read_with(wiring: Wiring, earlier_names: Collection[str] = ()) -> ProjectAge
 
 
 def _delegation_tools(wiring: Wiring) -> set[str]:
-    """Return the names of the tools that run an agent, in every agent that holds them.
+    """Return the names of the tools that run another agent, unless some tool of the same name does not.
 
     A direct model call inside a tool does not count, since it is only a step of the tool's work.
     """
@@ -105,10 +108,10 @@ def _deep_recursion_without_gc() -> Iterator[None]:
 
 
 def _assign_names(groups: list[list[AgentSite]], earlier: Collection[str]) -> dict[str, list[AgentSite]]:
-    """Name each agent, and return its construction sites by name. Each of `groups` is one agent's sites.
+    """Map a name for each agent to the places that construct it. Each of `groups` is one agent's places.
 
-    An unnamed agent takes its first candidate name that no other agent wants, trying any that are in
-    `earlier` first.
+    An agent that the source does not name takes the first of its fallback names, such as its variable, that
+    is free and not proposed for another. Names in `earlier`, from before an edit, are tried first.
     """
     named = {name: group for group in groups if (name := group[0].name)}
     # Groups with the same candidate names count as one agent.
@@ -143,8 +146,8 @@ def _distinct_when_printable(names: dict[str, list[AgentSite]]) -> bool:
 def _candidates(group: list[AgentSite]) -> list[str]:
     """Return the possible names of an unnamed agent, best first, ending with its module and its location.
 
-    `group` has the sites that construct the agent. A name gets its worst rank over those sites, since a
-    factory function's name only ranks first at a site that has no better name.
+    `group` has the places that construct the agent, each with its own ordered list of names. A name is sorted
+    by its latest position in any list, since a factory's name only leads a list with nothing better.
     """
     ranks: dict[str, int] = {}
     for site in group:
@@ -196,10 +199,10 @@ def _loosest(limits: list[Limit | None]) -> Limit | None:
 
 
 def _propagate_limits(agents: dict[str, AgentSite], links: dict[tuple[str, str, Kind], Place]) -> None:
-    """Give each agent without a limit of its own the highest limit of the calls that run it, in place.
+    """Give each agent with no turn limit of its own the highest one among the calls that run it, in place.
 
-    A call also counts for the agents that are reached from it by handoffs. If any such call sets no limit,
-    the agent gets none.
+    A call also counts for the agents reached from it by handoffs, which `links` gives as (parent, child,
+    kind). If any such call sets no limit, the agent gets none.
     """
     onward = defaultdict(list)
     for parent, child, kind in links:
@@ -218,7 +221,10 @@ def _propagate_limits(agents: dict[str, AgentSite], links: dict[tuple[str, str, 
 
 
 def _duplicate_names(named: dict[str, list[AgentSite]]) -> Iterator[tuple[Place, str]]:
-    """Yield a gap for each agent that has the name of one in another file, but different instructions."""
+    """Yield (location, warning) for each agent named like one in another file with different instructions.
+
+    `named` maps each name to the places that construct an agent of that name.
+    """
     for name, (first, *others) in named.items():
         for other in others:
             if other.at.file != first.at.file and other.instructions != first.instructions:

@@ -32,7 +32,10 @@ _TYPE_WRAPPERS = ("Output", "Strategy", "OutputSchema")
 
 
 def model_of(keyword: str, value: Value | None, depth: int = 0) -> ModelSetting | None:
-    """Return the model name in `value`, which is a string or any library's model object, if it is known."""
+    """Return the model name in the argument `keyword=value`, or `None` if the source does not show it.
+
+    `value` is a string or any library's model object. `depth` counts the recursion, to limit it.
+    """
     if found := known(value):
         return ModelSetting(keyword, found) if isinstance(found.value, str) and found.value.strip() else None
     if isinstance(value, Either) and depth < 5:
@@ -56,9 +59,9 @@ def model_of(keyword: str, value: Value | None, depth: int = 0) -> ModelSetting 
 
 
 def type_of(value: Value | None, at: Place) -> tuple[str, Place] | None:
-    """Return the name and location of a declared return type, or `None`. A union is written `A | B`.
+    """Return the name and location of an agent's output type, or `None` if `value` is no known type.
 
-    `at` is the location to use for a type that the project does not define.
+    A union is written `A | B`. `at` is the location to use for a type that the project does not define.
     """
     names = []
     for option in options(value):
@@ -92,9 +95,9 @@ def is_fragment(*values: Value | None) -> bool:
 
 
 def _pieces(waiting: list[Value | None]) -> Iterator[str]:
-    """Yield the strings in the prompt values, with the marker `HOLE` for a role, a slot or unknown text.
+    """Yield the strings inside the prompts, messages and templates in `waiting`, emptying that list.
 
-    The list `waiting` is consumed.
+    The marker `HOLE` replaces a role such as "system", a lone `{variable}`, or text unknown until run time.
     """
     seen = set()
     waiting.reverse()
@@ -147,5 +150,5 @@ def module_name(file: str) -> str:
 
 
 def as_pattern(name: str) -> str:
-    """Turn a name into a glob, with `*` for each part that is only known at run time."""
+    """Turn a name into a glob, with `*` for each `HOLE`, the marker of text unknown until run time."""
     return "*".join(map(glob.escape, name.split(HOLE)))

@@ -45,7 +45,11 @@ class Tool:
 
 
 def tools_in(value: Value, at: Place, objects: Objects, depth: int = 0) -> list[Tool]:
-    """Return the tools that one item of a tool list provides. `at` is where it is given to the agent."""
+    """Return the tools that one item of a tool list provides. `at` is where it is given to the agent.
+
+    `objects` is the static analyser, used to look up attributes, and `depth` limits the recursion. A `Tool`
+    with no name stands for any number of unknown tools.
+    """
     if isinstance(value, Function):
         return [Tool(_name_from_decorator(value) or value.name or None, value.at, [value])]
     if isinstance(value, Class):
@@ -70,7 +74,11 @@ def tools_in(value: Value, at: Place, objects: Objects, depth: int = 0) -> list[
 
 
 def _tools_of_object(instance: CallResult, objects: Objects, depth: int) -> list[Tool]:
-    """Return the tools of a toolset, a tool object, or a library's wrapper around a function."""
+    """Return the tools of a toolset, a tool object, or a library's wrapper around a function.
+
+    `objects` is the static analyser, used to look up attributes, and `depth` limits the recursion. A `Tool`
+    with no name stands for any number of unknown tools.
+    """
     name = _given_name(instance)
     if instance.name == "FunctionToolset":
         inner = [*members(instance.get("tools", 0)), *decorated(instance, *_TOOLSET_METHODS)]

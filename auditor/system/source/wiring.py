@@ -49,10 +49,10 @@ _CONTEXTS = {"RunContext": "deps", "RunContextWrapper": "context", "ToolContext"
 
 
 class Wiring:
-    """Collects a project's agents, boundaries and unresolved code while a `Resolver` evaluates its source.
+    """Collects a project's agents and boundaries, and code that may hide more, during static analysis.
 
-    The resolver reports each call to `notice`. The frameworks interpret the calls, and report back through
-    the methods that `Wires` lists.
+    The analyser, a `Resolver`, reports each call to `notice`. Each `Framework` interprets its own calls, and
+    reports back through the methods that `Wires` lists.
     """
 
     def __init__(
@@ -82,7 +82,11 @@ class Wiring:
         self._named: dict[str, list[AgentSite]] = defaultdict(list)
 
     def read(self) -> None:
-        """Evaluate the code that uses a framework, and fill in `agents`, `links` and `gaps`."""
+        """Statically analyse the project's code that uses an agent framework.
+
+        This fills in `agents`, `links` (the boundaries) and `gaps` (places that could not be understood, and
+        why).
+        """
         resolver = self.resolver
         resolver.read_modules()
         for function in resolver.entry_points():
@@ -107,7 +111,7 @@ class Wiring:
         self._finish()
 
     def _finish(self) -> None:
-        """Report the runs whose targets stayed unknown, and resolve the handoffs that were given by name."""
+        """After analysis, report calls that run unknown agents, and resolve handoffs given by name."""
         for at, has_caller in self._unknown_runs.items():
             if has_caller or at not in self._resolved_runs:
                 self.unresolved(at, "what this runs")
@@ -120,7 +124,7 @@ class Wiring:
                 self.unresolved(at, "the agent that this hands off to")
 
     def later(self, work: Callable[[], object]) -> None:
-        """Queue `work` to run later, since it may refer to a component that is still being built."""
+        """Queue `work` until `read` ends its current step, since it may need agents still being built."""
         self._waiting.append(work)
 
     def _drain(self) -> None:
@@ -128,7 +132,7 @@ class Wiring:
             self._waiting.popleft()()
 
     def notice(self, call: CallResult) -> bool:
-        """Record a call that builds an agent, runs one or calls a model.
+        """Record a call that static analysis has met, if it builds an agent, runs one or calls a model.
 
         Return whether it is such a call, or any other call into a framework's package.
         """
@@ -150,9 +154,10 @@ class Wiring:
         return event is not None or f"{call.path}.".startswith(self._prefixes)
 
     def placeholder(self, name: str, holder: str, held: Value) -> Value | None:
-        """Return a context object that carries `held`, for a parameter such as `ctx: RunContext[Deps]`.
+        """Return a stand-in argument for the parameter `name: holder[Class]`, as in `ctx: RunContext[Deps]`.
 
-        `name` is the parameter's name, and `holder` its generic class. An unknown class gives `None`.
+        It carries `held`, an instance of that class. Return `None` if `holder` is no framework's context
+        class.
         """
         if holder not in _CONTEXTS:
             return None
@@ -168,10 +173,10 @@ class Wiring:
         return self._framework_of(value) is not None
 
     def component_of(self, value: Value | None, at: Place, what: str = "") -> Component:
-        """Return the agents that `value` may run, as a component that is built on first use.
+        """Return the agents that `value`, such as a graph, may run, registering them on first use.
 
-        If no framework recognises the value, the component is empty. If `what` describes the value, it is
-        then also reported as unresolved at `at`.
+        If no framework recognises the value, the result is empty. A non-empty `what`, such as "this node", is
+        then reported at `at` as only known at run time.
         """
         components = []
         for option in options(value):
@@ -191,10 +196,10 @@ class Wiring:
     def agent(
         self, framework: str, instance: CallResult, name: Value | None, *prompts: Value | None
     ) -> AgentSite | None:
-        """Register and return the agent that `instance` constructs, with its name and prompts.
+        """Register and return the agent that the constructor call `instance` makes.
 
-        If it has neither a name nor instructions to tell it from other agents, it may instead be reported as
-        unresolved, and the result is `None`.
+        Return `None`, and report the call as not understood, if it is inside a function and the source shows
+        too little of the agent's name and instructions to tell it from others.
         """
         name_text = " ".join((text(name) or "").split())
         given = [self._as_text(prompt) for prompt in prompts if prompt]
@@ -225,9 +230,9 @@ class Wiring:
         return self.enter(prompt)[1] if isinstance(prompt, Function) else prompt
 
     def add_direct_caller(self, direct_calls: list[DirectCall], site: AgentSite) -> AgentSite:
-        """Register and return `site` as an agent that consists of a function's direct model calls.
+        """Register and return `site`, a new agent that stands for code that calls a model directly.
 
-        Its model, instructions, return type and tools are taken from those calls.
+        Its model, instructions, return type and tools are filled in from those calls, `direct_calls`.
         """
         self.agents.append(site)
         site.model = _usual_model(direct_calls)
@@ -244,11 +249,14 @@ class Wiring:
         return site
 
     def claim(self, function: Function, agent: AgentSite) -> None:
-        """Attribute the direct model calls inside `function` to `agent`, wherever it is called from."""
+        """Count the model calls that `function` makes, whoever calls it, as `agent`'s and not a new one's."""
         self._claimed.setdefault(function.at, agent)
 
     def enter(self, function: Function) -> tuple[Flow, Value]:
-        """Evaluate the function with unknown arguments. Return its control-flow graph and result, cached."""
+        """Statically analyse the function with unknown arguments, once, and cache the outcome.
+
+        Return the control-flow graph of its agent and model calls, and what it may return.
+        """
         key = (function.node, function.scope, function.args, tuple(function.kwargs.items()))
         if key not in self._entered:
             self._entered[key] = self.resolver.enter(function)
@@ -266,10 +274,10 @@ class Wiring:
         return [event for event in events if isinstance(event, DirectCall) and not _is_in_tool(event.call)]
 
     def component_of_flow(self, flow: Flow, own: AgentSite | None = None) -> Component:
-        """Return the agents that a function's control-flow graph runs, and link them as stages.
+        """Return the agents that a control-flow graph runs, recording a boundary between consecutive ones.
 
-        `own` is the agent whose code the function is, if any. The function's direct model calls then belong
-        to that agent, and are not agents of their own.
+        `own` is the agent whose code the function is, if any. The model calls that the function makes itself
+        then belong to that agent, and are not agents of their own.
         """
         for direct_call in self.direct_calls(flow) if not own else ():
             if not direct_call.counts_anywhere:
@@ -281,11 +289,11 @@ class Wiring:
         )
 
     def _counts_alone(self, entry: Function | None, direct_call: DirectCall) -> bool:
-        """Whether a direct model call outside any framework counts as an agent.
+        """Whether a call straight to a model, outside any framework's agent or graph, counts as an agent.
 
-        `entry` is the function at which evaluation started, or `None` for a module. A call does not count in
-        a function that nothing calls or registers, which may be dead code, nor at the top of an imported
-        module, which may be a self-test.
+        `entry` is the function at which static analysis started, or `None` for a module. A call does not
+        count in a function that nothing calls or registers, which may be dead code, nor at the top of an
+        imported module, which may be a self-test.
         """
         if not direct_call.call.stack and self.resolver.project.is_imported(direct_call.call.at.file):
             return False
@@ -295,10 +303,10 @@ class Wiring:
     def _component_of_flow(
         self, flow: Flow, own: AgentSite | None, counts: Callable[[DirectCall], bool]
     ) -> Component:
-        """Link the agents in a control-flow graph as stages, and return them as one component.
+        """Record a boundary between consecutive agents in a control-flow graph, and return them as one group.
 
-        `counts` says which direct model calls are agents of their own. If the code belongs to the agent
-        `own`, only calls inside a tool can be.
+        `counts` says which calls straight to a model are agents of their own. If the code belongs to the
+        agent `own`, only calls inside a tool can be.
         """
         if not flow.calls:
             return CODE
@@ -321,7 +329,11 @@ class Wiring:
         return chart.close()
 
     def _component_of_run(self, run: RunCall, call: CallResult) -> Component:
-        """Return the component that a call runs, and note the call's limit on each of its agents."""
+        """Return the agents that a call such as `Runner.run(agent)` starts, and note its turn limit on each.
+
+        `run` has the target and the limit that were read from `call`. An unknown target is kept for
+        reporting.
+        """
         at = call.at
         component = self.component_of(run.target, at)
         if not any(map(self.is_runnable, options(run.target))):
@@ -361,7 +373,10 @@ class Wiring:
         return self.add_direct_caller([direct_call], site)
 
     def give_tools(self, agent: AgentSite, tools: Value | None, at: Place) -> None:
-        """Queue adding the tools to the agent, and searching their code for any agents that they run."""
+        """Add the list `tools`, given at `at`, to the agent, with a boundary to each agent that a tool runs.
+
+        The work is queued, and `read` does it after its current step.
+        """
         agent.tools_known &= not elements(tools).doubtful
         self._waiting.append(partial(self._give_tools, agent, tools, at))
 
@@ -381,7 +396,11 @@ class Wiring:
                 )
 
     def follow_later(self, agent: AgentSite, functions: Iterable[Value], kind: Kind = "call") -> None:
-        """Queue evaluating the functions, and linking `agent` by `kind` to the agents that they run first."""
+        """Queue analysing `functions`, such as callbacks, to record boundaries to the agents that they run.
+
+        Each boundary is of this `kind`, and leads from `agent` to an agent that one of the functions runs
+        first.
+        """
         for function in functions:
             if isinstance(function, Function):
                 self._waiting.append(partial(self._follow, agent, function, kind))
@@ -426,7 +445,7 @@ class Wiring:
         self._by_name.append((parent, name, at))
 
     def also_named(self, name: str, component: Component) -> None:
-        """Let a handoff to `name` lead to the component's first agents."""
+        """Let a handoff to `name`, such as a graph's node, lead to the first agents of `component`."""
         self._named[name] += component.first
 
     def chart(self) -> Chart:
@@ -434,7 +453,7 @@ class Wiring:
         return Chart(self.link)
 
     def unresolved(self, at: Place, what: str) -> None:
-        """Report unresolved code at `at`, with the message that `what` is only known at run time."""
+        """Add to the gaps that `what`, such as "the name of this node", is only known at run time."""
         self.gaps.add((at, f"{what} is only known at run time."))
 
 
@@ -462,9 +481,10 @@ def _is_in_tool(call: CallResult) -> bool:
 
 
 def _owner(instance: CallResult) -> Hashable:
-    """Return a key that tells apart agents constructed at one call site, by who owns or receives them.
+    """Return a key that tells apart the agents that one constructor call makes, if prompts are unknown.
 
-    It is needed where their prompts are not fully known.
+    It is built from the agent's variable and the object whose method made it. It is `None` if the call is at
+    module level, or in a function that was given no arguments.
     """
     if not instance.stack or not instance.stack[-1].given:
         return None

@@ -25,7 +25,7 @@ _LIFETIMES_S = {"5m": 300, "1h": 3600}
 
 
 class Setting(Struct, frozen=True):
-    """The instructions for making one change in one stack, or the reason why it cannot be made."""
+    """A sentence on how to make one change in one coding agent or framework, or why it cannot be made."""
 
     sentence: str  # what to set, or why it cannot be set
     possible: bool = True
@@ -63,7 +63,7 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     turn_limit_spans: tuple[str, ...] = ()
 
     def with_definitions(self, agents: Collection[str]) -> "Stack":
-        """Return the stack without the built-in agents that the project redefines under the same name."""
+        """Return a copy whose `built_in_agents` leaves out `agents`, which the project defines itself."""
         return replace(
             self, built_in_agents=tuple(name for name in self.built_in_agents if name not in agents)
         )
@@ -74,8 +74,9 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     def droppable(self, tools: Collection[str], *, root: bool, offered: Collection[str] = ()) -> list[str]:
         """Return the `tools` that can safely be removed from an agent, so that its prompt gets shorter.
 
-        A tool is left out if the stack needs it, or if it can only be dropped with a tool that stays. `root`
-        says that the agent starts runs, and `offered` has all its tools, if they are known.
+        A tool is left out if this coding agent or framework needs it, or if it can only be dropped with a
+        tool that stays. `root` says that it is the top-level agent, and `offered` has all its tools, if
+        known.
         """
         needs = self.drops_only_with | (self.root_drops_only_with if root else {})
         stays = set(offered or needs.values()) - set(tools)
@@ -89,7 +90,11 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         ]
 
     def cap_of(self, tool: str) -> Cap | None:
-        """Return the setting that limits this tool's results, or `None` if no entry of `caps` matches it."""
+        """Return this coding agent's setting that limits the size of the tool's results, or else `None`.
+
+        It is also `None` for a framework in which any tool's results can be cut, so that no settings are
+        listed.
+        """
         for name, cap in (self.caps or {}).items():
             if any(fnmatchcase(tool, pattern) for pattern in cap.tools or (name,)):
                 return cap
@@ -103,9 +108,10 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
     def setting(
         self, kind: str, agents: Sequence[str], value: str = "", *, root: bool = False, shared: bool = False
     ) -> Setting:
-        """Return the instructions for making the change `kind:agents=value`, or why it cannot be made.
+        """Say how to make the change `kind:agents=value` in this coding agent or framework, or why not.
 
-        `root` says that the first agent starts runs, and `shared` that its turn limit affects other agents.
+        `root` says that `agents[0]` is the top-level agent, and `shared` that a turn limit on it would also
+        count or stop other agents.
         """
         kind = edit_of(kind)
         by_role = self.changes.get(kind) or _stacks()[_ANY].changes.get(kind)
@@ -126,7 +132,10 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         return self.tool_traps | (self.root_tool_traps if root else {})
 
     def _refusal(self, kind: str, value: str, root: bool) -> str | None:
-        """Return why this stack cannot take `value` for this kind of change, or `None` if it can."""
+        """Return why this coding agent or framework cannot take the change `kind=value`, or `None` if it can.
+
+        `root` says that the change is to the top-level agent.
+        """
         if kind == "cache" and value not in self.cache_values:
             return f"{self.title} has no setting for a cache lifetime of {value}."
         if kind == "compact":
@@ -163,7 +172,10 @@ class Stack(Struct, frozen=True, forbid_unknown_fields=True):
         return None
 
     def _words(self, kind: str, agents: Sequence[str], value: str) -> dict[str, str | int]:
-        """Return the values for the placeholders in a setting's sentence."""
+        """Return the `str.format` fields for the sentence that tells a user how to make this kind of change.
+
+        `agent`, `value`, `title` and `cap` are always there. Others, such as `tokens`, depend on `kind`.
+        """
         words: dict[str, str | int] = {"agent": listed(agents), "value": value, "title": self.title}
         if kind == "drop-tools":
             keys = list(dict.fromkeys(map(self._permission, value.split(","))))
@@ -190,9 +202,9 @@ def split_cap(value: str) -> tuple[str, int]:
 
 
 def stack_named(name: str | None) -> Stack:
-    """Return the stack for a value of `Run.stack`.
+    """Return the settings that a coding agent or framework offers, by its name, such as "claude-code".
 
-    An unknown name gives a generic stack for the user's own code, in which anything can be set.
+    An unknown name or `None` gives generic ones for the user's own code, in which anything can be set.
     """
     name = "langgraph" if name == "langchain" else name  # LangChain's agents are LangGraph graphs
     return _stacks().get(name or _ANY) or _stacks()[_ANY]

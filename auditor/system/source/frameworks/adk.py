@@ -138,7 +138,7 @@ class Adk(Framework):
 
 
 def _body(instance: CallResult, wires: Wires) -> Function | None:
-    """Return the method that a custom agent class defines to run it, if there is one."""
+    """Return the run method, such as `_run_async_impl`, of a custom agent class, or `None` if it has none."""
     found = (wires.resolver.attribute(instance, name) for name in _BODIES)
     return next((method for method in found if isinstance(method, Function)), None)
 
@@ -146,7 +146,7 @@ def _body(instance: CallResult, wires: Wires) -> Function | None:
 def _keeps_its_order(instance: CallResult, body: Function) -> bool:
     """Whether a sequential, parallel or loop agent's custom run method `body` loops over `sub_agents`.
 
-    If so, the sub-agents are taken to run in the usual order.
+    If so, the sub-agents are taken to run as the ADK base class would run them.
     """
     loops = (node.iter for node in ast.walk(body.node) if isinstance(node, ast.For))
     return instance.name in _CONTAINERS and any(
@@ -155,7 +155,11 @@ def _keeps_its_order(instance: CallResult, body: Function) -> bool:
 
 
 def _sub_agents(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
-    """Link the agent to its sub-agents, which inherit its model unless they have their own."""
+    """Record a boundary from `agent` to each of the `sub_agents` in its constructor call, `instance`.
+
+    It is a handoff, or a call if the sub-agent's `mode` is "task" or "single_turn". A sub-agent with no model
+    inherits the agent's.
+    """
     for sub_agent in members(instance.get("sub_agents")):
         mode = text(sub_agent.get("mode")) if isinstance(sub_agent, CallResult) else None
         component = wires.component_of(sub_agent, instance.at, "a sub-agent of this")
@@ -173,7 +177,7 @@ def _sub_agents(agent: AgentSite, instance: CallResult, wires: Wires) -> None:
 
 
 class _Workflow:
-    """Builds the component of a `Workflow` from its edges."""
+    """Finds the agents of an ADK `Workflow`, and the boundaries between them, from its `edges` argument."""
 
     def __init__(self, instance: CallResult, wires: Wires) -> None:
         self._made, self._wires = instance, wires
@@ -192,7 +196,10 @@ class _Workflow:
         return self._chart.close()
 
     def _steps(self, element: Value) -> list[Hashable]:
-        """Return the graph's steps for one element of an edge: a node, a fan-out, or a choice by route."""
+        """Add the nodes in one item of an `edges` tuple to the graph, and return their keys in it.
+
+        The item is a node, a tuple of parallel nodes, or a dictionary from routes to nodes.
+        """
         inner = list(element.items.values()) if isinstance(element, Map) else [element]
         nodes = [
             node for value in inner for node in (members(value) if isinstance(value, Seq) else options(value))
@@ -220,9 +227,10 @@ class _Workflow:
 
 
 def _from_file(path: str, near: str, resolver: Resolver, above: set[str]) -> Value:
-    """Load an agent from a YAML file, as if Python had constructed it, or return `UNKNOWN`.
+    """Model the constructor call for the agent in an ADK YAML file, or return `UNKNOWN` if unreadable.
 
-    `path` is looked up from the file `near`. `above` has the files that refer to this one, to stop cycles.
+    A relative `path` is tried in each folder above the file `near`. `above` has the files that refer to this
+    one, to stop cycles.
     """
     found = resolver.project.data(path, near)
     config = parse_data(*found) if found and found[0] not in above and len(above) < 8 else None

@@ -34,7 +34,7 @@ class Clients(Framework):
     name = "client"
 
     def run(self, call: CallResult) -> RunCall | None:
-        """Return a run with an unknown target for a call of a hosted agent, and otherwise `None`.
+        """Return a `RunCall` of an unknown agent if `call` invokes one hosted on AWS, and otherwise `None`.
 
         An AWS Lambda function counts, since it may be such an agent.
         """

@@ -46,7 +46,10 @@ class CrewAi(Framework):
             _set_up(call, resolver)
 
     def load(self, file: str, resolver: Resolver) -> Value | None:
-        """Load a crew from JSON. Each of its agents has a file in the `agents` folder."""
+        """Model the `Crew(...)` call that a `crew.json` stands for, or return `None` if it is no JSON object.
+
+        Each of its agents has a file in the `agents` folder beside it.
+        """
         crew = _data(file, file, resolver)
         if not isinstance(crew, Map):
             return None
@@ -144,7 +147,10 @@ class CrewAi(Framework):
         return wires.chart().chain([Component.all_of(step) for step in steps], instance.at)
 
     def _managed(self, instance: CallResult, staff: Component, wires: Wires) -> Component:
-        """Return the manager of a hierarchical crew, after linking it to each agent in `staff`."""
+        """Record a call from the manager of the hierarchical crew `instance` to each agent in `staff`.
+
+        Return the manager: the crew's `manager_agent`, or else a new agent for the one that CrewAI creates.
+        """
         if given := _get(instance, "manager_agent"):
             manager = wires.component_of(given, instance.at, "the manager of this crew")
         else:
@@ -162,14 +168,17 @@ class CrewAi(Framework):
 
 
 def _get(instance: CallResult, key: str) -> Value | None:
-    """Return a setting from the constructor's arguments, or else from its `config`."""
+    """Return the constructor's argument `key`, or else that key of its `config`, or `None` if it is unset."""
     config = usual(instance.get("config"))
     found = instance.get(key) or (config.items.get(key) if isinstance(config, Map) else None)
     return found if options(found) else None
 
 
 def _task(instance: CallResult, wires: Wires) -> Component:
-    """Return the agent of a CrewAI task, after giving it the task's tools, output type and text."""
+    """Add a CrewAI task's tools, output type and text to its agent, and return that agent as a group.
+
+    The group is empty if the agent is unknown.
+    """
     component = wires.component_of(_get(instance, "agent"), instance.at)
     for agent in component.first:
         for key in ("output_pydantic", "output_json", "response_model"):
@@ -201,7 +210,11 @@ def _methods(instance: CallResult, resolver: Resolver, *wanted: str) -> dict[str
 
 
 def _set_up(crew: CallResult, resolver: Resolver) -> None:
-    """Imitate `@CrewBase`: load the YAML, and replace names in it by the decorated methods' results."""
+    """Give an instance of a `@CrewBase` class the attributes that CrewAI would, in place.
+
+    `agents_config` and `tasks_config` come from its YAML files, with names replaced by the results of the
+    decorated methods. `agents` and `tasks` are the results of its `@agent` and `@task` methods.
+    """
     near = crew.cls.at.file if crew.cls else crew.at.file
     for kind in ("agents", "tasks"):
         given = resolver.attribute(crew, f"{kind}_config")
@@ -230,7 +243,10 @@ def _set_up(crew: CallResult, resolver: Resolver) -> None:
 
 
 def _flow(instance: CallResult, wires: Wires) -> Component:
-    """Build the component of a `Flow` class from its `@start`, `@listen` and `@router` methods."""
+    """Record the agents and boundaries of a CrewAI `Flow`, and return its agents as one group.
+
+    Their order comes from the `@start`, `@listen` and `@router` methods.
+    """
     chart = wires.chart()
     methods = _methods(instance, wires.resolver, "start", "listen", "router")
     for name, method in methods.items():
@@ -265,7 +281,7 @@ def _flow(instance: CallResult, wires: Wires) -> Component:
 
 
 def _triggers(condition: CallResult) -> list[str]:
-    """Return the methods and routes that a condition listens to, looking through `or_` and `and_`."""
+    """Return the method names and router labels in a call such as `listen(or_(a, "b"))`, at any depth."""
     found = []
     for argument in (*condition.args, *condition.kwargs.values()):
         if isinstance(argument, CallResult):

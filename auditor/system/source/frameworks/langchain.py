@@ -135,7 +135,7 @@ def is_template(link: Value) -> bool:
 
 
 def _settings(link: Value | None) -> dict[str, CallResult]:
-    """Map the name of each setter applied to `link`, such as `bind_tools`, to its last call."""
+    """Map each configuring method in a chain such as `model.bind_tools(...).bind(...)` to its last call."""
     found: dict[str, CallResult] = {}
     while isinstance(link, CallResult) and link.name in SETTERS:
         found.setdefault(link.name, link)
@@ -153,7 +153,10 @@ def _model(value: Value | None) -> ModelSetting | None:
 
 
 def recursion_limit(call: CallResult, position: int) -> Limit | None:
-    """Return the `recursion_limit` in the call's `config`, which may also be the argument at `position`."""
+    """Return the `recursion_limit` that a call sets, or `None` unless it is a known positive integer.
+
+    It is looked for in the `config` argument, given by keyword or at `position`, or else in the keywords.
+    """
     config = call.get("config", position) or call
     return limit("recursion_limit", item(config, Const("recursion_limit")), counts_calls=False)
 
@@ -161,8 +164,8 @@ def recursion_limit(call: CallResult, position: int) -> Limit | None:
 def _limit_of_run(call: CallResult, agent: CallResult) -> Limit | None:
     """Return the `recursion_limit` of a call that runs `agent`, or `None` if it sets none.
 
-    `turns` is the number of model calls that fit into so many graph steps. The model, the tools and each
-    middleware hook are one step each. An unknown hook is not counted, so `turns` is an upper bound.
+    The limit counts graph steps: the model, the tools and each middleware hook are one each. The result's
+    `turns` is the number of model calls that fit, an upper bound since unknown hooks are not counted.
     """
     found = recursion_limit(call, 1)
     if not found or not isinstance(steps := found.const.value, int):
@@ -191,7 +194,7 @@ def _hooks(middleware: Value) -> set[str]:
 
 
 def called_on(call: CallResult) -> Value:
-    """Return the object whose method was called, or a named placeholder if it is unknown."""
+    """Return `obj` for a call `obj.method(...)`, or only its dotted name if no known call created it."""
     path = call.path.rpartition(".")[0]
     return call.receiver if call.receiver and (call.receiver.path or "?") == path else External(path)
 
@@ -288,7 +291,7 @@ def _agent(instance: CallResult, wires: Wires) -> Component:
 
 
 def _worker(given: Value, supervisor: AgentSite, wires: Wires) -> None:
-    """Link the supervisor to the worker `given`, which gets the conversation and then returns."""
+    """Record that `supervisor` calls the agent `given`, which by default sees the whole conversation."""
     workers = wires.component_of(given, supervisor.at, "a subagent of this").first
     for worker in workers:
         worker.sees = worker.sees or "history"
@@ -296,7 +299,7 @@ def _worker(given: Value, supervisor: AgentSite, wires: Wires) -> None:
 
 
 def _subagent(given: Value, parent: AgentSite, wires: Wires) -> None:
-    """Link `parent` to a subagent, which is given as a dictionary, a `SubAgent` or a runnable."""
+    """Record that `parent` calls the subagent `given`: a dictionary, a `SubAgent` or a LangChain runnable."""
     entry = given
     if isinstance(given, Map):
         keywords = {str(key): value for key, value in given.items.items()}
@@ -316,7 +319,7 @@ def _subagent(given: Value, parent: AgentSite, wires: Wires) -> None:
 
 
 def _executor(instance: CallResult, wires: Wires) -> Component:
-    """Return the agent that an `AgentExecutor` runs, with the executor's tools and limit."""
+    """Give the agents that an `AgentExecutor` runs its tools and `max_iterations`, and return them."""
     inner = instance.get("agent", 0) or UNKNOWN
     component = wires.component_of(inner, instance.at)
     if not component.members and (direct_call := direct_call_of(inner, instance)):

@@ -31,7 +31,7 @@ _GRAPHS = ("StateGraph", "MessageGraph", "Graph")
 
 
 def _builder(instance: CallResult) -> CallResult | None:
-    """Return the graph builder that this object is, or was compiled from, or `None`."""
+    """Return the builder, such as a `StateGraph`, that `instance` is or comes from, or else `None`."""
     while instance.receiver and (
         instance.name in langchain.SETTERS or instance.name.startswith(("add_", "set_"))
     ):
@@ -73,7 +73,7 @@ class LangGraph(Framework):
 
 
 class _Graph:
-    """Builds the component of a graph from the calls that were made on its builder."""
+    """Finds a LangGraph graph's agents and boundaries from the calls on its builder, such as `add_edge`."""
 
     def __init__(self, builder: CallResult, wires: Wires) -> None:
         self._wires, self._chart = wires, wires.chart()
@@ -121,9 +121,10 @@ class _Graph:
                 langgraph_state.mark_reader(agents[name][0], use, writers, previous, is_cleared=is_cleared)
 
     def _implied_edges(self) -> list[tuple[str | None, str | None, Place]]:
-        """If exactly one node routes to an unknown name, return edges from it to all unreached nodes.
+        """Guess the edges of a node whose target is only known at run time: one to each node with no way in.
 
-        Each edge is its source, its target and its location in the code.
+        Each edge is (source name, target name, location in the code). The list is empty unless exactly one
+        node has an unknown target and the graph has an entry edge.
         """
         unknown_routes = {source: at for source, target, at in self._edges if target is None}
         reached = {target for _, target, _ in self._edges}
@@ -137,7 +138,7 @@ class _Graph:
         return [(source, str(name), at) for name in self._chart.steps if name not in reached]
 
     def _give_node_tools(self, agent: AgentSite, node: CallResult) -> None:
-        """Give the agent the tools of the `ToolNode` that follows it, if its own were not found."""
+        """Give the agent the tools of `node`, the `ToolNode` after it, if its own are all unknown."""
         if not agent.tools and not agent.tools_known:
             self._wires.give_tools(agent, node.get("tools", 0), node.at)
 
@@ -171,9 +172,10 @@ class _Graph:
     def _branch(
         self, sources: list[str | None], router: Value | None, path_map: Value | None, at: Place
     ) -> None:
-        """Add conditional edges from `sources` to each node that `router` may choose.
+        """Add the edges of an `add_conditional_edges(sources, router, path_map)` call located at `at`.
 
-        A router that calls a model or an agent becomes a step of its own.
+        `None` in `sources` is an unknown name. A router that calls a model or an agent becomes a node of its
+        own.
         """
         function = usual(router)
         if isinstance(function, Function) and self._wires.enter(function)[0].calls:
@@ -184,7 +186,11 @@ class _Graph:
         self._connect(sources, self._routes(router, path_map), at)
 
     def _routes(self, router: Value | None, path_map: Value | None) -> list[str | None]:
-        """Return the names of the nodes that a router may choose, with `None` for an unknown one."""
+        """Return the nodes that a conditional edge may lead to, by name, with `None` for an unknown one.
+
+        They are the targets in LangGraph's `path_map` if given, or else what the function `router` may
+        return.
+        """
         functions = [function for function in options(router) if isinstance(function, Function)]
         returned = [
             name
@@ -198,8 +204,8 @@ class _Graph:
     def _next_of(self, function: Function, returned: Value, is_router: bool) -> list[str | None]:
         """Return the names of the nodes that a function may route to, with `None` for an unknown one.
 
-        They come from its result, `returned`, and its return annotation. Unless `is_router`, only a `Command`
-        routes.
+        They come from its result, `returned`, and its return annotation. `is_router` says that it chooses a
+        conditional edge, and so may return plain names. Otherwise it is a node, and only a `Command` routes.
         """
         results = [
             result
@@ -241,7 +247,10 @@ class _Graph:
         return name
 
     def _node(self, name: str, action: Value, at: Place) -> Component:
-        """Return the component for a node's action: a function, a runnable, a model or a tool node."""
+        """Register and return the agents that the graph's node `name` runs, and note the state that it uses.
+
+        `action` is what `add_node` was given at `at`: a function, a runnable, a model or a `ToolNode`.
+        """
         wires = self._wires
         if not any(map(wires.is_runnable, langchain.chained(action))):
             action = _wrapped(action) or action
@@ -276,7 +285,11 @@ class _Graph:
         return UNRESOLVED
 
     def _function_node(self, name: str, function: Function) -> Component:
-        """Return the component for a node that is a function. It is an agent if it calls a model itself."""
+        """Register and return the agents that run in the graph's node `name`, whose code is `function`.
+
+        A function that calls a model itself is one agent. One that only answers a model's tool calls gives
+        none, and the agents that it runs count as called by the agent before it.
+        """
         wires = self._wires
         flow, _ = wires.enter(function)
         if direct_calls := wires.direct_calls(flow):
@@ -301,7 +314,10 @@ class _Graph:
 
 
 def _wrapped(action: Value) -> Value | None:
-    """Return the function inside `RunnableLambda(f)` or a library's wrapper, such as a tracer, or `None`."""
+    """Return the function inside `RunnableLambda(f)` or a library's wrapper, such as a tracer.
+
+    Return `None` if `action` is no such wrapper.
+    """
     if not isinstance(action, CallResult) or action.cls or langchain.direct_call_of(action, action):
         return None
     for link in langchain.chained(action):
@@ -314,7 +330,7 @@ def _wrapped(action: Value) -> Value | None:
 
 
 def _as_node(name: str, component: Component) -> Component:
-    """Return `component`. If it is one agent, add the node's `name` to that agent's candidate names.
+    """Return the group of agents. If it is one agent, add the node's `name` as a fallback name for it.
 
     Traces will use the node's name.
     """

@@ -39,17 +39,18 @@ class StateUse:
 
 
 def use_of_runnable(prompts: Iterable[Value]) -> StateUse:
-    """Return the state that a node reads if it is an agent or a chain, which is given the whole state.
+    """Return the keys of the graph's state that a node reads if it is a ready-made agent or a chain.
 
-    If any of `prompts` is a template with variables, only those keys count as read.
+    That is all of them, unless the chain's parts, `prompts`, include templates whose variables name the keys.
     """
     return _narrowed(StateUse({_StateRef(_WHOLE_STATE)}), prompts)
 
 
 def use_of_function(function: Function, prompts: Iterable[Value], resolver: Resolver) -> StateUse:
-    """Return the state keys that a function node reads and writes.
+    """Return the keys of the graph's state that a node's function passes to a model, and those it writes.
 
-    `prompts` are the prompts of its direct model calls.
+    If it passes the whole state, and the `prompts` of its model calls include templates with variables, only
+    those variables count as read.
     """
     use = StateUse()
     _Tracker(function, [frozenset({_StateRef(_WHOLE_STATE)})], {}, use, resolver, 0).result()
@@ -64,9 +65,10 @@ def mark_reader(
     *,
     is_cleared: bool,
 ) -> None:
-    """Set the agent's `sees` and `reads_from` from `use`, the keys of the graph's state that it reads.
+    """Set `agent.sees` (all messages, or the last) and `agent.reads_from` from the state keys in `use`.
 
-    `earlier` has all the agents that can run before it, and `previous` the stages just before it.
+    `reads_from` gets the agents that write those keys, or stays empty if the graph's order implies them.
+    `earlier` has the keys of each agent that can run before it, and `previous` the agents just before it.
     `is_cleared` says that some node of the graph removes messages.
     """
     whole_keys = {part.key for part in use.reads if not part.is_end}
@@ -86,9 +88,10 @@ def mark_reader(
 
 
 def _writers(uses: Mapping[AgentSite, StateUse], keys: set[str]) -> list[AgentSite]:
-    """Return the agents that write any of the keys.
+    """Return the agents that write any of these `keys` of the graph's state, where "*" means any key.
 
-    An agent whose keys are not known is taken to add to the conversation, unless it is a supervisor.
+    `uses` has what each agent reads and writes. One whose writes are not known is taken to add to the message
+    list, unless it is a supervisor.
     """
     has_conversation = any(map(_CONVERSATION_KEY.fullmatch, keys))
     return [
@@ -109,7 +112,7 @@ def _narrowed(use: StateUse, prompts: Iterable[Value]) -> StateUse:
 
 
 def _variables(value: Value, depth: int) -> Iterator[str]:
-    """Yield the names of a prompt template's variables."""
+    """Yield the names of a prompt template's variables. `depth` counts the recursion, to limit it."""
     if isinstance(value, Const) and isinstance(value.value, str):
         yield from re.findall(r"\{(\w+)\}", value.value)
     elif isinstance(value, CallResult) and value.name == "MessagesPlaceholder":
@@ -140,7 +143,10 @@ class _Tracker:
         self._returned: _StateRefs = frozenset()
 
     def result(self) -> _StateRefs:
-        """Record the function's reads and writes, and return the state that its return value contains."""
+        """Add the keys of the graph's state that the function reads and writes to the constructor's `use`.
+
+        Return the keys whose contents reach the function's return value.
+        """
         body = self._function.node.body
         if not isinstance(body, list):
             return self._parts(body)
@@ -217,7 +223,7 @@ class _Tracker:
         return given | self._parts(call.func)
 
     def _helper(self, callee: ast.expr) -> Function | None:
-        """Return the project's function that a plain name, or a method of `self`, refers to."""
+        """Return the project's function that a call of `name` or `self.name` refers to, or else `None`."""
         function, resolver = self._function, self._resolver
         found = None
         if isinstance(callee, ast.Name):
@@ -239,7 +245,11 @@ def _keyed(parts: _StateRefs, key: str) -> _StateRefs:
 
 
 def _indexed(parts: _StateRefs, index: ast.expr) -> _StateRefs:
-    """Return the state that `value[index]` refers to, given that `value` refers to the state in `parts`."""
+    """Return the keys of the graph's state that `value[index]` holds, if `value` holds those in `parts`.
+
+    A string selects a key of the whole state, and a negative index only a key's last items. A constant index
+    such as `[0]` gives nothing, since the first message is the task, which no agent wrote.
+    """
     if key := _string(index):
         return _keyed(parts, key)
     start = index.lower if isinstance(index, ast.Slice) else index

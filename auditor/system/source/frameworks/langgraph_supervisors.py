@@ -9,7 +9,11 @@ _NAMED_LIKE_A_SUPERVISOR = re.compile(r"(?i)\w*(supervis|orchestrat|coordinat)")
 
 
 def mark_supervisors(chart: Chart) -> None:
-    """Make each edge from a supervisor to a worker a call, and each edge back a return."""
+    """Find the graph's supervisors, and mark their edges to workers as calls and the edges back as returns.
+
+    A supervisor is a one-agent node with two or more successors that lead back to it. One is enough if it is
+    named like a supervisor.
+    """
     following = {step: chart.steps_after(step) for step in (START, *chart.steps)}
     for hub, component in chart.steps.items():
         if len(component.members) != 1 or hub in chart.called_steps:

@@ -110,7 +110,10 @@ def _output_functions(output: Value | None) -> Iterator[Value]:
 
 
 def _node_graph(graph: CallResult, wires: Wires) -> Component:
-    """Build the component of a `Graph`. Each node is a class whose `run` returns the next node."""
+    """Record the boundaries in a `pydantic_graph.Graph`, and return its agents as one group.
+
+    Each node is a class whose `run` returns the next node.
+    """
     chart = wires.chart()
     for node in members(graph.get("nodes", 0)):
         _add_node(node, chart, graph, wires)
@@ -136,7 +139,7 @@ def _add_node(node: Value, chart: Chart, graph: CallResult, wires: Wires) -> Non
 
 
 def _step_graph(builder: CallResult, wires: Wires) -> Component:
-    """Build the component of a `GraphBuilder` from its steps and edges."""
+    """Record the boundaries along a `GraphBuilder`'s edges, and return its steps' agents as one group."""
     chart = wires.chart()
     nodes = [node for call in builder.called("node") for node in options(call.get("node_type", 0))]
     for node in [*decorated(builder, "step", "stream"), *nodes]:

@@ -111,7 +111,7 @@ class Strands(Framework):
 
 
 def _swarm(instance: CallResult, wires: Wires) -> Component:
-    """Build the component of a swarm, in which each member may hand off to any other."""
+    """Record a handoff from each member of a Strands `Swarm` to every other, and return them as one group."""
     components = [
         wires.component_of(member, instance.at, "a member of this swarm")
         for member in members(instance.get("nodes", 0))
@@ -157,6 +157,9 @@ def _graph(builder: CallResult, wires: Wires) -> Component:
 
 
 def _step(end: Value | None) -> Hashable:
-    """Return the graph key for one end of an edge: the node's name, or else what `add_node` returned."""
+    """Return the key of the node that `end`, an argument of `add_edge` or `set_entry_point`, refers to.
+
+    That is the node's name if known, or else `end` itself, such as the result of `add_node`.
+    """
     name = end.get("node_id") if isinstance(end, CallResult) else end
     return text(name) or end

@@ -37,7 +37,7 @@ _WAITERS = {"asyncio.run", "anyio.run", "run_until_complete", "result", "as_comp
 
 
 class Calls(Objects):
-    """The layer of the source evaluator that handles calls of functions and classes."""
+    """The part of the static analyser of Python source that follows calls of functions and classes."""
 
     def call(self, callee: Value, args: list[Value], kwargs: Keywords, at: Place) -> Value:
         if isinstance(callee, Either):
@@ -53,7 +53,10 @@ class Calls(Objects):
         return self._call_external(callee, args, kwargs, at) if isinstance(callee, External) else UNKNOWN
 
     def _call_options(self, callee: Either, args: list[Value], kwargs: Keywords, at: Place) -> Value:
-        """Call each alternative that `callee` may be, as a conditional branch, and combine the results."""
+        """Analyse a call whose target is one of several functions, and return the union of their results.
+
+        Each is treated as a branch that may not be taken.
+        """
         before, ends = self.flow.last, set[int]()
 
         def call_one(option: Value) -> Value:
@@ -81,9 +84,10 @@ class Calls(Objects):
         return found or containers.text_method(holder, name, args, kwargs)
 
     def _call_external(self, callee: External, args: list[Value], kwargs: Keywords, at: Place) -> Value:
-        """Evaluate a call of code outside the project.
+        """Return the inferred result of a call to a library, or to anything else outside the project.
 
-        If the function is not modelled, return a `CallResult` that records the call, and tell the watcher.
+        If its behaviour is not modelled, the result is a `CallResult` that records the arguments, and it is
+        passed to `watcher.notice`, which recognises agent frameworks.
         """
         call = CallResult(callee.path, at, args, kwargs, callee.receiver, None, self.stack)
         call.open = UNKNOWN_KEYWORDS in kwargs
@@ -103,7 +107,10 @@ class Calls(Objects):
         return instance
 
     def _follow_external(self, call: CallResult) -> Value | None:
-        """Evaluate an external call that acts on the project's values, like `getattr`, or return `None`."""
+        """Model a call that acts on the analysed project's own values, such as `super`, `getattr` or `map`.
+
+        Return its inferred result, or `None` for any other call.
+        """
         args, owner, function = call.args, call.receiver, self.frame.function
         if call.path == "builtins.super" and function and function.owner and self.stack[-1].given:
             return Super(self.stack[-1].given[0], function.owner)
@@ -130,7 +137,7 @@ class Calls(Objects):
         return self._follow_callback(call)
 
     def _follow_callback(self, call: CallResult) -> Value | None:
-        """Evaluate the function passed to `map`, a thread or an executor, and return the call's result.
+        """Analyse the function passed to `map`, a thread or an executor, and return the inferred result.
 
         Return `None` for any other call.
         """
@@ -150,7 +157,10 @@ class Calls(Objects):
         return found
 
     def instantiate(self, cls: Class, args: list[Value], kwargs: Keywords | None, at: Place) -> Value:
-        """Create an instance and evaluate its initialisers. `kwargs` is `None` if arguments are unknown."""
+        """Model `cls(*args, **kwargs)` in the analysed source, including `__init__`, and return the object.
+
+        `kwargs` is `None` if the arguments are unknown.
+        """
         if cls.is_enum:
             return args[0] if args else UNKNOWN
         base = next((path for path in cls.external_bases if not path.startswith(_PLAIN_BASES)), "")
@@ -174,7 +184,10 @@ class Calls(Objects):
         return self._notify(instance)
 
     def instance_of(self, cls: Class) -> Value:
-        """Return the first instance of the class or a subclass, or create one with unknown arguments."""
+        """Return the first instance of the class, or else of a subclass, that static analysis has seen.
+
+        If there is none, model a new one with unknown arguments.
+        """
         return (
             cls.instances[0]
             if cls.instances
@@ -182,14 +195,14 @@ class Calls(Objects):
         )
 
     def call_unseen(self, function: Function) -> Value:
-        """Call the function with unknown arguments, as a caller outside the source would."""
+        """Statically analyse the function with unknown arguments, and return what it may return."""
         return self._call_function(function, [], None)
 
     def _call_function(self, function: Function, args: list[Value], kwargs: Keywords | None) -> Value:
-        """Evaluate the function's body and return its result.
+        """Statically analyse a call of one of the project's functions, and return what it may return.
 
-        Beyond the limits on recursion and effort, the result is a cached one or `UNKNOWN`. `kwargs` is `None`
-        if the arguments are unknown.
+        If calls nest too deeply, or too many of its statements have been analysed, the result is a cached one
+        or `UNKNOWN`. `kwargs` is `None` if the arguments are unknown.
         """
         node = function.node
         if sum(caller.function.node is node for caller in self.stack) > 1:
@@ -220,7 +233,11 @@ class Calls(Objects):
         return found
 
     def _bind(self, function: Function, args: tuple[Value, ...], kwargs: Keywords | None) -> None:
-        """Bind the parameters in the current scope. `kwargs` is `None` if the arguments are unknown."""
+        """Set the parameters of the function being analysed, as local variables, from a call's arguments.
+
+        One that is not passed gets its default or a placeholder. `kwargs` is `None` if the arguments are
+        unknown.
+        """
         spec, names = function.node.args, self.frame.scope.names
         given = function.kwargs | (kwargs or {})
         is_open = given.pop(UNKNOWN_KEYWORDS, None) is not None or kwargs is None
@@ -245,7 +262,7 @@ class Calls(Objects):
             names[spec.kwarg.arg] = Map(dict(given.items()), is_open)
 
     def _dependency(self, provider: Value, at: Place) -> Value:
-        """Return what a web framework passes for `Depends(provider)`: what the provider returns or yields."""
+        """Infer what FastAPI passes for `Depends(provider)`: what the provider returns or yields."""
         found = self.call(provider, [], {}, at)
         return either(found.items) if isinstance(found, Seq) and found.doubtful else found
 

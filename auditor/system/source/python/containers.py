@@ -52,7 +52,7 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
 
 
 def computed(value: Any, *parts: Value) -> Value:
-    """Convert a Python value that was computed from the operands `parts` into an abstract value.
+    """Wrap the result of constant folding on the operands `parts` as a `Const`, or a list as a `Seq`.
 
     The result has the location of the first constant operand, and is `soft` (may differ at run time) unless
     every operand is a fixed constant. An oversized string or integer gives `UNKNOWN`.
@@ -66,7 +66,10 @@ def computed(value: Any, *parts: Value) -> Value:
 
 
 def as_string(value: Value) -> str:
-    """Return the constant that the value usually is as a string, or else `HOLE`, the mark of unknown text."""
+    """Return `str()` of a constant, or else `HOLE`, the character that marks text unknown until run time.
+
+    Of a value with several alternatives, the one that holds under the program's default settings is used.
+    """
     found = usual(value)
     return str(found.value) if isinstance(found, Const) else HOLE
 
@@ -79,13 +82,16 @@ def joined(parts: list[Value], glue: str = "") -> Value:
 
 
 def map_options(value: Either, change: Callable[[Value], Value]) -> Value:
-    """Apply `change` to each alternative of the value except `None`, and combine the results."""
+    """Apply `change` to everything that `value` may be at run time except `None`, and return the union."""
     found = options(value)
     return either(map(change, found), value.first_is_usual and not is_none(value.options[0]))
 
 
 def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
-    """Evaluate `holder[key]`. `missing` is the result for a key that a dictionary lacks."""
+    """Statically infer `holder[key]`. An unknown key gives the union of all the items.
+
+    `missing` is the result for a key that a dictionary lacks.
+    """
     if isinstance(holder, Either):
         return map_options(holder, lambda option: item(option, key, missing))
     if isinstance(key, Either):
@@ -114,7 +120,10 @@ def item(holder: Value, key: Value, missing: Value = UNKNOWN) -> Value:
 
 
 def unknown_named(key: Value) -> Value:
-    """Return an unknown value named after the string `key`, so that the name can hint at what it is."""
+    """Return a placeholder for an unknown item, named after its `key`, since a key like "llm" is a hint.
+
+    Return the nameless `UNKNOWN` if the key is not a string that is a valid identifier.
+    """
     return External(f"?.{name}") if (name := text(key)) and name.isidentifier() else UNKNOWN
 
 
@@ -129,7 +138,10 @@ def sliced(holder: Value, bounds: list[Value]) -> Value:
 
 
 def combined(left: Value, op: ast.operator, right: Value) -> Value:
-    """Evaluate a binary operator on lists, dictionaries, strings, paths or integers."""
+    """Statically infer `left op right` for lists, dictionaries, strings, paths or integers.
+
+    Anything else gives `UNKNOWN`.
+    """
     if isinstance(op, ast.Add) and any(isinstance(option, Seq) for option in options(left) + options(right)):
         both = Seq()
         both.extend(elements(left))
@@ -212,7 +224,10 @@ def _formatted(template: Const, args: list[Value], kwargs: dict[str, Value]) -> 
 
 
 def list_method(holder: Seq, name: str, args: list[Value], is_conditional: bool) -> Value:
-    """Evaluate a method of a list or a set. `is_conditional` says that the call may not happen."""
+    """Model `holder.name(*args)` on a list or set in the analysed source, and return the inferred result.
+
+    `holder` is updated in place. `is_conditional` says that the call is in a branch that may not be taken.
+    """
     if name in ("append", "add", "insert", "extend", "update") and args:
         new = elements(args[0]) if name in ("extend", "update") else Seq([args[-1]])
         size, index = len(holder.items), known(args[0])
@@ -229,7 +244,10 @@ def list_method(holder: Seq, name: str, args: list[Value], is_conditional: bool)
 
 
 def store(holder: Map, key: Value, value: Value, is_conditional: bool) -> None:
-    """Evaluate `holder[key] = value`. If `is_conditional`, the old value stays as the default alternative."""
+    """Model `holder[key] = value` on a dictionary in the analysed source, in place.
+
+    If `is_conditional`, the assignment may not run, so the key may hold either value, the old one by default.
+    """
     old = holder.items.get(key_of(key))
     if len(holder.items) >= MAX_ITEMS and not old:
         holder.open = True
@@ -238,7 +256,7 @@ def store(holder: Map, key: Value, value: Value, is_conditional: bool) -> None:
 
 
 def mapping(args: list[Value], kwargs: dict[str, Value]) -> Map:
-    """Evaluate `dict(*args, **kwargs)`."""
+    """Statically infer the result of `dict(*args, **kwargs)` in the analysed source."""
     result = Map()
     if args and isinstance(source := usual(args[0]), Map):
         result = Map(dict(source.items), source.open, source.at, source.name)

@@ -14,7 +14,10 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 
 def parse_data(file: str, text: str) -> Value:
-    """Parse YAML, JSON or TOML, chosen by the file's suffix. Return `UNKNOWN` if it does not parse."""
+    """Parse YAML, JSON or TOML, by the file's suffix, into the `Map`, `Seq` and `Const` of static analysis.
+
+    Return `UNKNOWN` if it does not parse.
+    """
     try:
         if file.endswith(".toml"):
             return _plain(tomllib.loads(text), Place(file, 0))
@@ -29,7 +32,7 @@ def parse_data(file: str, text: str) -> Value:
 
 
 def _plain(data: Any, at: Place) -> Value:
-    """Convert parsed data, which has no locations of its own, into values that are all located at `at`."""
+    """Convert parsed data to the `Map`, `Seq` and `Const` of static analysis, with `at` as every location."""
     if isinstance(data, dict):
         return Map({key: _plain(value, at) for key, value in data.items()}, at=at)
     if isinstance(data, list):
@@ -38,7 +41,7 @@ def _plain(data: Any, at: Place) -> Value:
 
 
 def _composed(node: yaml.Node, file: str, done: dict[int, Value]) -> Value:
-    """Convert a YAML node into an abstract value with its location.
+    """Convert a YAML node to the `Map`, `Seq` or `Const` of static analysis, with its location in `file`.
 
     `done` caches the results by node id, so that aliases cannot multiply the work.
     """

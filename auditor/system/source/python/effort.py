@@ -25,7 +25,10 @@ _MAX_LOOK_UP_STATEMENTS = 1000
 
 
 class Effort:
-    """A budget of evaluated statements for each function, and a result cache for those with no agent code."""
+    """Limits how many statements of each function static analysis visits, over all its calls.
+
+    It also caches the results of calls that use no agent framework.
+    """
 
     def __init__(self) -> None:
         self.relevant_calls = 0  # the calls so far that the `Watcher` reported as relevant
@@ -35,9 +38,9 @@ class Effort:
         self._results: dict[Hashable, Value] = {}
 
     def spend(self, function: Function | None, file: str) -> bool:
-        """Charge one statement to the function's budget, or the file's if there is no function.
+        """Count one analysed statement against the function's limit, or the file's for top-level code.
 
-        Return whether the statement is within the budget.
+        Return whether the count is still within the limit.
         """
         payer = function.node if function else file
         self._spent[payer] += 1
@@ -48,9 +51,10 @@ class Effort:
         return False
 
     def shortcut(self, function: Function, given: tuple[Value, ...]) -> Value | None:
-        """Return a cached result or `UNKNOWN` to use in place of a call, or `None` to have it evaluated.
+        """Return a result to use instead of analysing a call with the arguments `given`, or else `None`.
 
-        `given` has the call's arguments. A function that has never used a framework gets a smaller budget.
+        That is a cached result or `UNKNOWN`, once too many of the function's statements have been analysed.
+        The limit is lower for a function that has never used an agent framework.
         """
         spent = self._spent[function.node]
         if function.node in self._productive or spent <= _MAX_IDLE_STATEMENTS:
@@ -62,9 +66,10 @@ class Effort:
         return None if (is_look_up or has_relevant_argument) and self.spend(function, "") else UNKNOWN
 
     def note(self, function: Function, given: tuple[Value, ...], result: Value, relevant_before: int) -> None:
-        """Record a finished call: mark the function if it used a framework, or else cache its result.
+        """After a call is analysed, mark the function as using an agent framework, or else cache its result.
 
-        `given` has the call's arguments, and `relevant_before` is `relevant_calls` from before the call.
+        `given` has the call's arguments. `relevant_before` is how many framework calls had been seen before
+        it.
         """
         if self.relevant_calls > relevant_before:
             self._productive.add(function.node)

@@ -39,7 +39,7 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
 class Expressions(Calls):
-    """The layer of the source evaluator that handles expressions.
+    """The part of the static analyser of Python source that infers the values of expressions.
 
     `evaluate` dispatches on the node's type: `ast.Name` goes to `_name`, and so on.
     """
@@ -49,7 +49,10 @@ class Expressions(Calls):
         return Place(self.frame.scope.file, node.lineno, node.col_offset, *end)
 
     def can_afford(self) -> bool:
-        """Charge one statement or comprehension round to the budget, and return whether it is allowed."""
+        """Count one statement or comprehension iteration, and return whether static analysis may go on.
+
+        Each function, and each module's top level, has a limit on how many are analysed.
+        """
         return self.effort.spend(self.frame.function, self.frame.scope.file)
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -57,7 +60,7 @@ class Expressions(Calls):
         return handler(node) if handler else UNKNOWN
 
     def assign(self, target: ast.expr, value: Value, names_it: bool = True) -> None:
-        """Evaluate an assignment of `value` to `target`.
+        """Model `target = value` in the analysed source, updating the variable, attribute or item.
 
         With `names_it`, an assigned object also records the target's name, which may become an agent's name.
         """
@@ -83,7 +86,10 @@ class Expressions(Calls):
             self._name_it(value, target.id if isinstance(target, ast.Name) else target.attr)
 
     def _name_it(self, value: Value, name: str) -> None:
-        """Record `name` as a variable of each object that `value` may be, as a candidate agent name."""
+        """Note on each object that `value` may be that it was assigned to the variable or key `name`.
+
+        An agent that the source does not name may be named after it.
+        """
         found = options(value)
         for option in found:
             # If the value has several options, only those without a name get this one.
@@ -146,7 +152,7 @@ class Expressions(Calls):
     _tuple = _set = _list
 
     def _spread(self, nodes: list[ast.expr]) -> Seq:
-        """Evaluate the nodes into a sequence, expanding any `*iterable`."""
+        """Statically infer the items of a list literal or argument list, expanding any `*iterable`."""
         result = Seq()
         for node in nodes:
             if isinstance(node, ast.Starred):
@@ -255,10 +261,10 @@ class Expressions(Calls):
     _yieldfrom = _yield
 
     def evaluate_callee(self, node: ast.expr) -> Value:
-        """Evaluate the function expression of a call.
+        """Statically infer what is called, given `node`, the expression before a call's parentheses.
 
-        If `obj.name` finds a plain constructor argument of a library's object, the library's method of that
-        name is returned instead.
+        A library object's keyword arguments are normally read as its attributes. But if `obj.name(...)` finds
+        a constant or a list that way, it cannot be called, so the library's method `name` is returned.
         """
         found = self.evaluate(node)
         if isinstance(found, Const | Seq) and isinstance(node, ast.Attribute) and _is_plain_read(node.value):
@@ -303,10 +309,10 @@ class Expressions(Calls):
     _setcomp = _generatorexp = _dictcomp = _listcomp
 
     def _rounds(self, loops: list[ast.comprehension], result: Seq) -> Iterator[None]:
-        """Bind a comprehension's variables and yield, once for each iteration that may pass its filters.
+        """Step through a comprehension's `for` clauses statically, setting their variables before each yield.
 
-        `result` is marked as `open` (it has unknown items) or `doubtful` (some items may be absent) where the
-        iterations are uncertain.
+        It yields once for each iteration that may pass the filters. Where that is uncertain, `result`, the
+        list being built, is marked as `open` (it has unknown items) or `doubtful` (some items may be absent).
         """
         if not loops:
             yield
@@ -345,7 +351,10 @@ def _as_value(found: Truth) -> Value:
 
 
 def _is_instance(value: Value, cls: Value) -> Value:
-    """Evaluate `isinstance(value, cls)` for the project's classes and the basic built-in types."""
+    """Statically infer `isinstance(value, cls)`, as a boolean `Const` or else `UNKNOWN`.
+
+    Only the project's classes, `list`, `tuple`, `dict` and `str` can be decided.
+    """
     if isinstance(cls, Class) and isinstance(value, CallResult) and value.cls:
         return Const(cls in value.cls.lineage)
     kind = last_name(cls)

@@ -10,7 +10,7 @@ Steps = frozenset[int]
 
 @dataclass
 class Flow:
-    """A control-flow graph of the calls that run agents or models, built while the code is evaluated."""
+    """A control-flow graph of the calls that run agents or models, built during static analysis."""
 
     steps: list[CallResult | None] = field(default_factory=lambda: [None])  # None is a junction, not a call
     edges: set[tuple[int, int]] = field(default_factory=set)
@@ -22,26 +22,30 @@ class Flow:
         return [step for step in self.steps if step]
 
     def add(self, call: CallResult | None) -> int:
-        """Append a step after the current ones, make it the only current step, and return its index."""
+        """Add a node for `call` after the nodes that may have run last, and return its index.
+
+        It becomes the only such node. `None` adds a junction with no call, such as the head of a loop.
+        """
         self.steps.append(call)
         self.lead_to(len(self.steps) - 1)
         self.last = frozenset({len(self.steps) - 1})
         return len(self.steps) - 1
 
     def lead_to(self, step: int) -> None:
-        """Add an edge from each current step to `step`."""
+        """Add an edge to the node with index `step` from each node that may have run last."""
         self.edges.update((before, step) for before in self.last)
 
     def run_concurrently(self, since: Steps) -> None:
-        """Mark the latest steps as running concurrently with what follows, until `wait` is called.
+        """Mark the calls just added as running concurrently with what follows, until `wait` is called.
 
-        `since` is the value of `last` from before those steps. The next step continues from there.
+        `since` has the indices of the nodes that ran just before those calls. The next node follows them
+        instead.
         """
         if self.last != since:
             self.in_progress |= self.last
             self.last = since
 
     def wait(self) -> None:
-        """Make the concurrent steps, if there are any, the predecessors of the next step."""
+        """Model an `await`: make the next node follow any calls that are still running concurrently."""
         if self.in_progress:
             self.last, self.in_progress = self.in_progress, frozenset()

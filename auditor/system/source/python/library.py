@@ -42,7 +42,10 @@ _SAME_PATH = {"resolve", "absolute", "expanduser", "open", "as_posix"}
 
 
 def follow(call: CallResult, project: Project) -> Value | None:
-    """Evaluate a call of a modelled library function, or return `None` for any other call."""
+    """Statically infer the result of a common library call, such as `zip`, `os.getenv` or `json.load`.
+
+    Return `None` for a function that this module does not model.
+    """
     first = call.args[0] if call.args else UNKNOWN
     if call.path in _SAME_VALUE:
         return first
@@ -57,9 +60,10 @@ def follow(call: CallResult, project: Project) -> Value | None:
 
 
 def path_method(path: Const, name: str, args: list[Value], at: Place, project: Project) -> Value | None:
-    """Evaluate the method `name` of a path or an open file, or return `None` if it is not modelled.
+    """Statically infer `path.name(*args)` for a `Path` or an open file, both represented by a path string.
 
-    Both kinds of object are represented by the path string.
+    `read` and `read_text` do read the project's file, relative to the call at `at`. Return `None` for a
+    method that is not modelled.
     """
     if name in _SAME_PATH:
         return path
@@ -72,7 +76,7 @@ def path_method(path: Const, name: str, args: list[Value], at: Place, project: P
 
 
 def _package_folder(call: CallResult, project: Project) -> Value | None:
-    """Evaluate `importlib.resources.files` for one of the project's packages."""
+    """Infer the folder that an `importlib.resources.files` call gives, or `None` if not the project's."""
     package = call.args[0] if call.args else None
     if package is None or last_name(package) == "__package__":
         return Const(str(Path(call.at.file).parent))
@@ -86,7 +90,10 @@ def parent(path: Value) -> Value:
 
 
 def _parsed(source: Value, at: Place, project: Project) -> Value:
-    """Evaluate a YAML, JSON or TOML load, where `source` is a project file's path or text read from one."""
+    """Return the data that a call such as `yaml.safe_load(source)` would load, or `UNKNOWN`.
+
+    `source` is the path of a project's file, or text that was read from one. `at` is the call's location.
+    """
     if not (found := known(source)):
         return UNKNOWN
     was_read = found.at and not found.at.file.endswith(".py") and not found.at.end_line
@@ -95,7 +102,10 @@ def _parsed(source: Value, at: Place, project: Project) -> Value:
 
 
 def _default(found: Value | None) -> Value:
-    """Mark a constant as a default that the environment or a caller may override. `None` gives `UNKNOWN`."""
+    """Return the value of a call such as `os.getenv`, given `found`, its `default` argument.
+
+    A constant is marked as one that may be overridden at run time. With no default, the result is `UNKNOWN`.
+    """
     if found is None:
         return UNKNOWN
     return found.as_default() if isinstance(found, Const) else found
@@ -160,7 +170,7 @@ def _dedented(_: CallResult, first: Value) -> Value:
 
 
 def _substituted(call: CallResult, _: Value) -> Value:
-    """Approximate `re.sub` without running the pattern.
+    """Approximate the result of a `re.sub` call from its `string` argument, without running the pattern.
 
     Text of several lines, such as a prompt, is returned with a mark for unknown text appended. One line, such
     as a name, gives `UNKNOWN`.

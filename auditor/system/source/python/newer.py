@@ -10,7 +10,10 @@ _TYPE_ALIAS = re.compile(r"(?m)^([ \t]*)type([ \t]+)(\w+)(?=[ \t]*=)")
 
 
 def as_older(text: str) -> str:
-    """Blank out type parameters, `type` keywords and 3.12-only f-string fields, keeping every location."""
+    """Rewrite Python 3.12 source so that 3.11 can parse it, keeping every line and column.
+
+    This blanks out type parameters, `type` keywords and the f-string fields that only 3.12 allows.
+    """
     text = _TYPE_PARAMETERS.sub(lambda found: found[1] + _blank(found[2]), text)
     text = _TYPE_ALIAS.sub(lambda found: f"{found[1]}{found[3]}    {found[2]}", text)
     pieces, done, at = [], 0, 0

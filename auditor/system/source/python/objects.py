@@ -50,15 +50,18 @@ _MAX_PATH_CHARS = 200
 
 
 class Watcher(Protocol):
-    """The interface through which the evaluator reports calls to the code that knows the frameworks."""
+    """The interface through which static analysis reports calls to the code that knows agent frameworks."""
 
     def notice(self, call: CallResult) -> bool:
-        """Observe an external call or a new instance. Return whether it involves an agent or a framework."""
+        """Receive each library call, and each new instance of a project's class, that static analysis meets.
+
+        Return whether it involves an agent or an agent framework.
+        """
 
     def placeholder(self, name: str, holder: str, held: Value) -> Value | None:
-        """Return a value for the unpassed parameter `name`, annotated as `holder[Class]`, or `None`.
+        """Return a stand-in argument for the parameter `name: holder[Class]`, as in `ctx: RunContext[Deps]`.
 
-        `held` is an instance of that class.
+        `held` is an instance of that class. Return `None` if `holder` is no framework's context class.
         """
 
 
@@ -80,14 +83,14 @@ class Frame:
 
 @dataclass(eq=False)
 class Method(Value):
-    """An abstract value for a bound method of a built-in string, list or dictionary."""
+    """A bound method of a string, list or dictionary in the analysed source, such as `items.append`."""
 
     holder: Const | Seq | Map
     name: str
 
 
 class Objects(ABC):
-    """The base layer of the source evaluator: its state, and the lookup of names and attributes."""
+    """The base class of the static analyser of Python source: its state, and name and attribute lookup."""
 
     def __init__(self, project: Project, watcher: Watcher) -> None:
         self.project, self.watcher = project, watcher
@@ -112,7 +115,7 @@ class Objects(ABC):
 
     @contextmanager
     def within(self, frame: Frame) -> Iterator[None]:
-        """Make `frame` the current frame inside the `with` block."""
+        """Analyse code with the variables of `frame`, a function's or a module's, inside the `with` block."""
         outer, self.frame = self.frame, frame
         try:
             yield
@@ -121,7 +124,7 @@ class Objects(ABC):
 
     @contextmanager
     def conditional_branch(self) -> Iterator[None]:
-        """Treat the code that is evaluated inside the `with` block as a branch that may not be taken."""
+        """Treat the source that is analysed inside the `with` block as a branch that may not be taken."""
         outer, self.branch_entered_at = self.branch_entered_at, tick()
         try:
             yield
@@ -129,7 +132,10 @@ class Objects(ABC):
             self.branch_entered_at = outer
 
     def is_conditional_for(self, holder: Seq | Map | CallResult) -> bool:
-        """Whether a change to `holder` may not happen, since it is in a branch entered after its creation."""
+        """Whether the code being analysed is in a branch that was entered after `holder` was created.
+
+        If so, a mutation of `holder` here may not happen at run time.
+        """
         return holder.created_at < self.branch_entered_at
 
     def look_up(self, name: str) -> Value:
@@ -153,7 +159,10 @@ class Objects(ABC):
         return None
 
     def _imported(self, value: Value, depth: int) -> Value:
-        """Resolve a lazy `Import` to the value that it names. Other values are returned as they are."""
+        """If `value` is a name imported from a project's module, return what that module defines for it.
+
+        Other values are returned as they are. `depth` counts the imports followed so far, to stop cycles.
+        """
         if isinstance(value, Either) and any(isinstance(option, Import) for option in value.options):
             return either((self._imported(option, depth) for option in value.options), value.first_is_usual)
         return self.in_module(value.module, value.name, depth + 1) if isinstance(value, Import) else value
@@ -207,9 +216,10 @@ class Objects(ABC):
         return External(_extended(instance.path or "?", name), instance)
 
     def _of_class(self, lineage: list[Class], name: str, holder: Value) -> Value | None:
-        """Look up `name` in the classes of `lineage`, in order, and bind a method to `holder`.
+        """Return the attribute `name` from `lineage`, a class and its bases in order, or `None` if absent.
 
-        Return `None` if no class defines the name.
+        A method is bound to `holder`, the instance or class on which it was accessed, as Python would bind
+        it.
         """
         found = next((cls.names[name] for cls in lineage if name in cls.names), None)
         if not isinstance(found, Function) or not found.owner or _has_decorator(found, "staticmethod"):
@@ -226,7 +236,11 @@ class Objects(ABC):
         return self._of_class(rest, name, start.instance) or External(f"{base}.{name}", instance)
 
     def set_attribute(self, holder: Value, name: str, value: Value) -> None:
-        """Evaluate `holder.name = value`. If that may not happen, the old value stays as an alternative."""
+        """Model `holder.name = value` in the analysed source.
+
+        If the assignment may not happen at run time, the attribute becomes the union of its old and new
+        values.
+        """
         for option in options(holder):
             if isinstance(option, CallResult):
                 old = option.attributes.get(name) or option.kwargs.get(name)
@@ -241,5 +255,5 @@ def _has_decorator(function: Function, *names: str) -> bool:
 
 
 def _extended(path: str, name: str) -> str:
-    """Append `name` to a dotted path. A path that is too long is first cut back to its package."""
+    """Return `path.name`. Of a very long `path`, only the part before the first dot is kept."""
     return f"{path}.{name}" if len(path) < _MAX_PATH_CHARS else f"{path.partition('.')[0]}.{name}"

@@ -114,7 +114,7 @@ class Project:
         return folder.name == package.rpartition(".")[2] and all((folder / file).exists() for file in files)
 
     def shown(self, file: str) -> str:
-        """Return the file's path for display: relative if the user gave the project as a relative path."""
+        """Return the file's path for display, starting with the project's folder as the user spelt it."""
         return str(self._shown / os.path.relpath(file, self.folder))
 
     def _bytes(self, file: str) -> bytes:
@@ -208,7 +208,10 @@ class Project:
         return next((f"{path}.py" for path in (package, module.path) if path in self._modules), None)
 
     def below(self, module: Module, name: str) -> Module | External | None:
-        """Return the submodule `name` of a package, if there is one."""
+        """Return the submodule `name` of a package, or `None` if there is none.
+
+        A vendored copy of an agent framework is returned as `External`, like the installed library.
+        """
         return self._at(module.path, [name])
 
     def _at(self, base: str, parts: Sequence[str]) -> Module | External | None:
@@ -248,9 +251,10 @@ class Project:
         return External(".".join(parts))
 
     def _shadows_library(self, module: Module, parts: list[str], importer: str) -> bool:
-        """Whether the project's `module` only shares its name, `parts`, with the library that is meant.
+        """Whether the import of the dotted name `parts` in the file `importer` means a library, not `module`.
 
-        No module imports itself, so that is the case if it is the `importer`, or if it imports that name.
+        `module` is the project's own module of that name. No module imports itself, so the library is meant
+        if `module` is the importer, or if it imports that name too.
         """
         if module.path == importer.removesuffix(".py"):
             return True
@@ -260,7 +264,11 @@ class Project:
         return any(node.module == ".".join(parts) and not node.level for node in imports)
 
     def _defines(self, module: Module, name: str | None, importer: str) -> bool:
-        """Whether the project's module provides `name` itself, rather than importing it from a framework."""
+        """Whether the project's module provides `name` itself, rather than importing it from a framework.
+
+        The answer is false if `name` is `None`. If the module is `importer`, the file that asks for `name`,
+        only its submodules count.
+        """
         if name and self.below(module, name):
             return True
         file = self.file_of(module)
@@ -299,12 +307,18 @@ class Project:
         return found
 
     def is_imported(self, file: str) -> bool:
-        """Whether the file uses a framework and another file imports it. False for a file the user named."""
+        """Whether the file uses an agent framework, even indirectly, and another file imports it.
+
+        It is false if the user gave this one file as the project, since it is then the main program.
+        """
         return file in self.of_interest and file != self._only and bool(self._importers[file] - {file})
 
     @property
     def starts(self) -> list[str]:
-        """The files at which evaluation starts. What they import is read when it is needed."""
+        """The files at which static analysis begins: the one that the user gave, or all that use a framework.
+
+        What they import is read when it is needed.
+        """
         return [self._only] if self._only else sorted(self.of_interest)
 
     @cached_property

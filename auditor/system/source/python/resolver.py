@@ -17,7 +17,10 @@ _MAX_ROUNDS = 12
 
 
 class Resolver(Statements):
-    """The complete evaluator. It follows a project's modules and functions, and reports to a `Watcher`."""
+    """The static analyser: it infers values in a project's Python source without running it.
+
+    It follows imports and calls, and reports each library call and each new instance to a `Watcher`.
+    """
 
     def __init__(self, project: Project, watcher: Watcher) -> None:
         super().__init__(project, watcher)
@@ -27,7 +30,7 @@ class Resolver(Statements):
         self._importing = 0
 
     def scope_of(self, module: Module) -> Scope | None:
-        """Return the module's global scope, evaluating its code on first use.
+        """Return the module's global variables, statically analysing its top-level code on first use.
 
         Return `None` if it has no file, or if imports are nested too deeply.
         """
@@ -46,9 +49,10 @@ class Resolver(Statements):
         return UNKNOWN
 
     def _isolated(self, at: Place, frame: Frame, follow: Callable[[], Value]) -> tuple[Flow, Value]:
-        """Run `follow` in `frame` with a new control-flow graph and an empty call stack.
+        """Run `follow`, which analyses the code at `at`, with `frame`'s variables and an empty call stack.
 
-        Return that graph and the result. If recursion is too deep, the code at `at` is marked as cut short.
+        Return a new control-flow graph of that code's agent and model calls, and the result of `follow`. On a
+        `RecursionError`, the result is `UNKNOWN` and `at` is recorded as not fully analysed.
         """
         outer = (self.flow, self.stack, self.branch_entered_at)
         flow = Flow()
@@ -64,7 +68,10 @@ class Resolver(Statements):
         return flow, found
 
     def enter(self, function: Function) -> tuple[Flow, Value]:
-        """Call the function with unknown arguments, and return its control-flow graph and its result."""
+        """Statically analyse the function with unknown arguments.
+
+        Return the control-flow graph of its agent and model calls, and what it may return.
+        """
         return self._isolated(function.at, Frame(function.scope), partial(self._enter, function))
 
     def _enter(self, function: Function) -> Value:
@@ -90,7 +97,11 @@ class Resolver(Statements):
         return [function for function in self._unentered() if _called_as(function) not in named]
 
     def leftovers(self) -> Iterator[Function]:
-        """Yield the functions not yet evaluated, callers first, so that callees get real arguments."""
+        """Yield the functions that static analysis has not reached, for the caller to analyse one by one.
+
+        Those that no other such function names come first, so that their callees are seen with real
+        arguments.
+        """
         names_in = cache(_names_in)
         for _ in range(_MAX_ROUNDS):
             waiting = self._unentered()
@@ -104,7 +115,10 @@ class Resolver(Statements):
                     yield function
 
     def follow_from(self, function: Function) -> None:
-        """Evaluate the function as an entry point and add its graph to `flows`, unless it was evaluated."""
+        """Statically analyse the function with unknown arguments, unless analysis has already reached it.
+
+        The control-flow graph of its agent and model calls is appended to `flows`.
+        """
         if function.node not in self.entered:
             self.flows.append((self.enter(function)[0], function))
             self.entered.add(function.node)

@@ -48,7 +48,7 @@ class _Loop:
 
 
 class Statements(Expressions):
-    """The layer of the source evaluator that handles statements.
+    """The part of the static analyser of Python source that handles statements.
 
     `follow` dispatches on the node's type: `ast.If` goes to `_do_if`, and so on.
     """
@@ -61,7 +61,7 @@ class Statements(Expressions):
         self._class: tuple[Class, Scope] | None = None  # the class whose body is being followed
 
     def run_body(self, function: Function) -> Value:
-        """Evaluate the function's body in the current frame, and return what it may return or yield."""
+        """Analyse a function's body, its parameters already set, and infer what it may return or yield."""
         if isinstance(function.node, ast.Lambda):
             return self.evaluate(function.node.body)
         frame = self.frame
@@ -75,7 +75,7 @@ class Statements(Expressions):
         return either([*likely, *(value for value, _ in frame.returns)], len(likely) == 1)
 
     def follow(self, body: Sequence[ast.stmt]) -> bool:
-        """Evaluate the statements, and return whether execution can reach their end."""
+        """Statically analyse the statements in order, and return whether execution can reach their end."""
         for node in body:
             if not self.can_afford():
                 self._note_return(UNKNOWN)
@@ -92,9 +92,10 @@ class Statements(Expressions):
         self.frame.scope.names, self.flow.last = dict(state.names), state.last
 
     def _merge(self, states: list[_State], first_is_usual: bool = False) -> bool:
-        """Make the union of `states` the current state. Return false if there are none: nothing follows.
+        """Join branches: set each variable to the union of its values in `states`, one for each branch's end.
 
-        `first_is_usual` says that the other states occur only if a setting is changed or something fails.
+        Return false if `states` is empty, so that the code after them is unreachable. `first_is_usual` says
+        that the other branches run only if a setting is changed or something fails.
         """
         if not states:
             return False
@@ -108,9 +109,10 @@ class Statements(Expressions):
         return True
 
     def _branch(self, branches: list[Branch], first_is_usual: bool) -> bool:
-        """Evaluate each branch from the same state and merge the results. Return whether any continues.
+        """Analyse each branch from the same variables, then merge the variables that the branches leave.
 
-        `first_is_usual` says that the other branches run only if a setting is changed or something fails.
+        Return whether execution can continue after any of them. `first_is_usual` says that the other branches
+        run only if a setting is changed or something fails.
         """
         frame, start, ends = self.frame, self._state(), []
         was_unusual, first_goes_on = frame.unusual, False
@@ -131,10 +133,10 @@ class Statements(Expressions):
         return sum(len(loop.breaks) + len(loop.continues) for loop in self._loops[-1:])
 
     def _choose(self, test: Truth, yes: Branch, no: Branch) -> bool:
-        """Evaluate a two-way branch, and return whether execution continues after it.
+        """Statically analyse an if-else, and return whether execution can continue after it.
 
-        If `test` is certain, only the branch that it selects is evaluated. Otherwise both are, the likelier
-        first.
+        `yes` and `no` each analyse one branch. If `test` is certain, only the one that it selects is called.
+        Otherwise both are, the likelier first.
         """
         branches = [no, yes] if test.value is False else [yes, no]
         return (
@@ -171,7 +173,7 @@ class Statements(Expressions):
     _do_trystar = _do_try
 
     def _handle(self, body: list[ast.stmt]) -> bool:
-        """Evaluate an `except` body, and return whether execution continues after it.
+        """Statically analyse an `except` body, and return whether execution can continue after it.
 
         If the handler runs no agent or model, its `return`, `break` or `continue` adds no edge to the
         control-flow graph. Such an edge would connect the steps on either side of those that it skips.
@@ -234,9 +236,10 @@ class Statements(Expressions):
         return self._merge(loop.breaks if is_endless else [self._state(), *loop.breaks])
 
     def _repeat(self, loop: _Loop, node: ast.For | ast.AsyncFor | ast.While, leads_back: bool) -> None:
-        """Evaluate a loop of unknown length once, treating the variables that it assigns as uncertain.
+        """Analyse the body of a loop of unknown length once, treating the variables it assigns as uncertain.
 
-        With `leads_back`, the control-flow graph gets an edge from the end of the body to its start.
+        `loop` collects the variables at each `break` and `continue`. With `leads_back`, the control-flow
+        graph gets an edge from the end of the body to its start.
         """
         names = self.frame.scope.names
         for name, is_bound in self._names_in(node).items():
@@ -261,7 +264,10 @@ class Statements(Expressions):
         return self._loop_names[loop]
 
     def _round(self, loop: _Loop, body: list[ast.stmt]) -> bool:
-        """Evaluate a loop's body once, and return whether another iteration can follow."""
+        """Statically analyse a loop's body once, and return whether another iteration can follow.
+
+        `loop` collects the variables at each `break` and `continue`.
+        """
         self._loops.append(loop)
         try:
             ends = [self._state()] if self.follow(body) else []
@@ -340,7 +346,10 @@ class Statements(Expressions):
                 )
 
     def _load_early(self, module: Value) -> None:
-        """Evaluate a module that uses a framework on import, not on first use: it may fill a registry."""
+        """Analyse an imported module now if it uses an agent framework, since it may fill a registry.
+
+        Other modules are only analysed when a name from them is used.
+        """
         if isinstance(module, Module) and self.project.file_of(module) in self.project.of_interest:
             self.scope_of(module)
 
@@ -356,7 +365,7 @@ class Statements(Expressions):
     _do_asyncfunctiondef = _do_functiondef
 
     def _decorate(self, definition: Function | Class, nodes: list[ast.expr]) -> None:
-        """Record the decorators on `definition`, and call those that might register it somewhere.
+        """Record the decorators `nodes` on `definition`, and analyse those that might register it somewhere.
 
         Their results are discarded, so the decorated name still refers to the original definition.
         """

@@ -16,7 +16,10 @@ READS = (ast.Name, ast.Attribute, ast.Subscript)  # expressions that pass on a v
 
 @dataclass(eq=False)
 class Evaluation:
-    """One evaluation of an expression. An expression in a function has one for each call."""
+    """A record of one visit to an expression by static analysis, with the value that it inferred.
+
+    An expression in a function has one for each analysed call of the function.
+    """
 
     node: ast.expr
     scope: Scope
@@ -30,11 +33,11 @@ class Evaluation:
         return self.scope.file
 
     def part(self, node: ast.AST) -> "Evaluation | None":
-        """Return the evaluation of the direct subexpression `node`, or `None` if it was not evaluated."""
+        """Return the record of analysing the direct subexpression `node`, or `None` if it was skipped."""
         return next((inner for inner in self.inner if inner.node is node), None)
 
     def outwards(self) -> Iterator["Evaluation"]:
-        """Yield this evaluation, then those that enclose it."""
+        """Yield this record, then those of the expressions and calls that enclose it, innermost first."""
         current: Evaluation | None = self
         while current:
             yield current
@@ -49,7 +52,7 @@ class TracingResolver(Resolver):
         self._current: Evaluation | None = None
 
     def evaluations_of(self, value: Value) -> list[Evaluation]:
-        """Return the evaluations whose result is this value, by identity. The first one created it."""
+        """Return the records of the analysed expressions that gave this very value, its creator first."""
         return self._by_value.get(_identity(value), [])
 
     def evaluate(self, node: ast.expr) -> Value:
@@ -74,10 +77,11 @@ class TracingResolver(Resolver):
 
 
 def _traceable(value: Value, evaluation: Evaluation) -> Value:
-    """Return `value` in a form that can be traced, by its identity, to the evaluation that created it.
+    """Return `value` in a form whose identity leads back to the analysed expression that created it.
 
-    Constants are copied freely and `UNKNOWN` is shared, so a constant gets `evaluation` as its `origin`,
-    unless it was only read, and `UNKNOWN` is replaced by a new object. Other values are unchanged.
+    `evaluation` records the expression that just gave `value`. Constants are copied freely, so one is tagged
+    with that record unless the expression only read it. The shared `UNKNOWN` is replaced by a new object.
+    Other values are unchanged.
     """
     if value is UNKNOWN:
         return External(UNKNOWN.path)

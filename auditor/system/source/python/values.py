@@ -29,7 +29,10 @@ class Value:
 
 @dataclass(eq=False)
 class Const(Value):
-    """An abstract value for a string, number, boolean or `None`. `HOLE` marks a string's unknown parts."""
+    """A string, number, boolean or `None` that static analysis inferred.
+
+    In a string, the character `HOLE` stands for each part that is only known at run time.
+    """
 
     value: str | int | float | bool | None
     at: Place | None = None  # the literal that it comes from
@@ -44,7 +47,7 @@ class Const(Value):
 
 @dataclass(eq=False)
 class Seq(Value):
-    """An abstract value for a list, tuple or set, whose items may be only partly known."""
+    """A list, tuple or set that static analysis inferred, whose items may be only partly known."""
 
     items: list[Value] = field(default_factory=list)
     open: bool = False  # it has items that are not known
@@ -63,7 +66,7 @@ class Seq(Value):
 
 @dataclass(eq=False)
 class Map(Value):
-    """An abstract value for a dictionary, whose entries may be only partly known."""
+    """A dictionary that static analysis inferred, whose entries may be only partly known."""
 
     items: dict[Hashable, Value] = field(default_factory=dict)  # a constant key is stored as itself
     open: bool = False  # it has entries that are not known
@@ -86,9 +89,10 @@ class Either(Value):
 
 @dataclass(eq=False)
 class External(Value):
-    """A dotted name from outside the project, or an attribute of an external object.
+    """Something outside the analysed project, known only by its dotted name, `path`, such as `os.environ`.
 
-    A path that starts with `?` has an unknown origin.
+    If it is an attribute of a call's result, that is its `receiver`. A path that starts with `?` has an
+    unknown origin.
     """
 
     path: str
@@ -156,14 +160,14 @@ class Class(Value):
 
 @dataclass(eq=False)
 class Super(Value):
-    """The result of `super()` in a method of the class `above`."""
+    """The result of `super()` in an analysed method of the class `above`, whose `self` is `instance`."""
 
     instance: Value
     above: Class
 
 
 class Caller(NamedTuple):
-    """An entry of the call stack: a function and the arguments that it was given."""
+    """An entry of the call stack that static analysis simulates: a function and its arguments' values."""
 
     function: Function
     given: tuple[Value, ...]
@@ -171,7 +175,10 @@ class Caller(NamedTuple):
 
 @dataclass(eq=False)
 class CallResult(Value):
-    """The result of a call to something external, or an instance of one of the project's classes."""
+    """An object in the analysed source: the result of a library call, or an instance of a project's class.
+
+    It records the call's arguments, and the attributes set and library methods called on it afterwards.
+    """
 
     path: str  # the callee's dotted name; for an instance, that of its external base, if any
     at: Place
@@ -213,7 +220,10 @@ class CallResult(Value):
 
     @property
     def variable(self) -> str | None:
-        """The variable that names this object: the first one assigned in the outermost caller."""
+        """The first variable that the object was assigned to in the outermost calling function that did so.
+
+        It is `None` if the object was never assigned.
+        """
         return min(self.variables, key=lambda entry: entry[0], default=(0, None))[1]
 
 
@@ -226,7 +236,7 @@ def is_none(value: Value) -> bool:
 
 
 def is_opaque(value: Value) -> bool:
-    """Whether the value is external, so that its code cannot be followed."""
+    """Whether the value is from outside the analysed project or is unknown, so has no code to follow."""
     return isinstance(value, External) or (isinstance(value, CallResult) and value.cls is None)
 
 
@@ -235,7 +245,10 @@ def path_of(value: Value | None) -> str:
 
 
 def last_name(value: Value | None) -> str:
-    """Return the last part of the value's dotted path, or an empty string if it has none."""
+    """Return the last part of a library name or a call's dotted name: "Agent" for `crewai.Agent(...)`.
+
+    Any other kind of value gives an empty string.
+    """
     return path_of(value).rpartition(".")[2]
 
 
@@ -246,7 +259,11 @@ def options(value: Value | None) -> list[Value]:
 
 
 def usual(value: Value | None) -> Value | None:
-    """Return the alternative that the value is under default settings, or `None` if no single one is."""
+    """Return what the value is when the analysed program runs with its default settings and no errors.
+
+    Return `None` if the value is absent or the constant `None`, or if none of its alternatives is the
+    default.
+    """
     found = options(value)
     if not isinstance(value, Either):
         return found[0] if found else None
@@ -256,8 +273,9 @@ def usual(value: Value | None) -> Value | None:
 
 
 def either(values: Iterable[Value], first_is_usual: bool = False) -> Value:
-    """Combine alternatives into one value: flattened, deduplicated, and limited in number.
+    """Return a value that may be any of `values` at run time, without nesting or duplicates.
 
+    No values give `UNKNOWN`, and beyond a limit, alternatives are dropped or become `UNKNOWN`.
     `first_is_usual` says that the others occur only if a setting is changed or something fails.
     """
     given = list(values)
@@ -286,16 +304,19 @@ def _identity(value: Value) -> Hashable:
 
 
 def text(value: Value | None) -> str | None:
-    """Return the string that the value is under default settings, or `None` if it is not a string.
+    """Return the value's string under the analysed program's default settings, or `None` if it is no string.
 
-    The string has `HOLE` wherever its text is only known at run time.
+    The string has the character `HOLE` wherever its text is only known at run time.
     """
     found = usual(value)
     return found.value if isinstance(found, Const) and isinstance(found.value, str) else None
 
 
 def known(value: Value | None) -> Const | None:
-    """Return the constant that the value is under default settings, or `None` unless it is fully known."""
+    """Return the constant that the value is under the analysed program's default settings.
+
+    Return `None` if it is no constant, or is a string with parts that are only known at run time.
+    """
     found = usual(value) if isinstance(value, Either) else value
     if isinstance(found, Const) and not (isinstance(found.value, str) and HOLE in found.value):
         return found
@@ -308,7 +329,10 @@ def key_of(value: Value) -> Hashable:
 
 
 def elements(value: Value | None) -> Seq:
-    """Return the sequence of items that iterating over the value would give."""
+    """Return the sequence of items that iterating over the value would give.
+
+    If they cannot be inferred, the sequence is empty and marked as `open`: it has unknown items.
+    """
     if isinstance(value, Seq):
         return value
     if isinstance(value, Map):
@@ -336,7 +360,10 @@ def soften(value: Value) -> Value:
 
 
 class Truth(NamedTuple):
-    """The outcome of a condition. `value` is `None` if unknown; `soft` means it may differ at run time."""
+    """What static analysis knows of a condition: `value` is true, false, or `None` if unknown.
+
+    `soft` says that `value` is only the likely outcome, which may differ at run time.
+    """
 
     value: bool | None = None
     soft: bool = False
