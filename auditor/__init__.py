@@ -76,7 +76,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _name_clash() -> str | None:
-    """Return an error message if a module of the user's shadows our `reports` or `gates` package."""
+    """Return an error message if a user's module shadows our `reports` or `gates` package, or else `None`."""
     for package in ("reports", "gates"):
         found = sys.modules.get(package)
         origin = getattr(found, "__file__", None) if found else getattr(find_spec(package), "origin", None)

@@ -38,9 +38,11 @@ def audit(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Audit trace files or folders, or open a saved audit. The arguments are those of the command.
+    """Audit trace files or folders, or open a saved audit, as `boundary-audit audit` does.
 
-    Raises `InputError` for bad input, and `NothingToAuditError` if no run is found.
+    `system` is the path of a description or a project. The other arguments match the command's options, with
+    `models` mapping an agent to a model. Raises `InputError` for bad input, and `NothingToAuditError` if no
+    run is found.
     """
     paths, sources, flags = paths_of(traces), paths_of(system), Flags.of(collapse, models, changes)
     if not paths and not sources:
@@ -81,10 +83,10 @@ def fix(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "Fix":
-    """Make a patch for the project that `system` names, with its work order and trial. Nothing is written.
+    """Return a patch for the project at `system`, instructions for manual changes, and advice on a trial.
 
-    The arguments are those of the command, and `leave_out` takes ids from the `edits` of an earlier result.
-    Raises `InputError` for bad input or an unsafe plan.
+    Nothing is written. The arguments match the options of `boundary-audit fix`, and `leave_out` takes ids
+    from the `edits` of an earlier result. Raises `InputError` for bad input or an unsafe plan.
     """
     from auditor.fixing import make_fix, priced_fix
 
@@ -142,10 +144,11 @@ def pull(
     progress: Progress | None = None,
     notify: Callable[[str], None] | None = None,
 ) -> "Pull":
-    """Fetch whole traces from a store into a folder or a pack. The arguments are those of the command.
+    """Fetch a project's whole traces from a tracing service into `output`, which is a folder or a pack.
 
-    `notify` is called with a message whenever the pull has to wait. Raises `InputError` if the pull stops;
-    the same call then resumes it.
+    `store` is `phoenix`, `mlflow`, `langfuse` or `langsmith`, and the options match those of
+    `boundary-audit pull`. `notify` is called with a message whenever the pull has to wait. Raises
+    `InputError` if the pull stops; the same call then resumes it.
     """
     from auditor.pulling import Request, pull_traces
 
@@ -165,7 +168,11 @@ def frames(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> "Frames":
-    """Return the runs, their calls and the causes of their cost, as pandas data frames."""
+    """Read the traces, and return pandas data frames of their runs, model calls and causes of cost.
+
+    `system` is the path of a description or a project. `jobs` is the number of processes, and `scheduler` the
+    address of a Dask cluster to use instead. Raises `InputError` for bad input.
+    """
     from auditor.study.frames import frames_of
 
     paths = paths_of(traces)

@@ -22,7 +22,10 @@ _SCRIPTED = (
 
 
 def as_demo(audit: Audit) -> Audit:
-    """Return the audit with a warning that the model was scripted, and `demo/` for the installed path."""
+    """Return the demo's audit, with a warning that its traces come from a scripted stand-in for an LLM.
+
+    In its paths, the folder where the demo's files are installed is replaced by `demo/`.
+    """
     folder = json.dumps(f"{_FOLDER}{os.sep}", ensure_ascii=False)[1:-1]
     audit = saved.loads(saved.dumps(audit).replace(folder, "demo/"))
     return replace(audit, warnings=[*audit.warnings, _SCRIPTED])

@@ -4,15 +4,21 @@ from auditor.hints import COMMAND_WORDING, Hint, Wording
 
 
 class UserFacingError(Exception):
-    """An error that can be worded for the command or for the app. `str` gives the command's wording."""
+    """An error shown to the user, whose advice can be worded for the command line or for the Streamlit app.
+
+    `str` gives the command line's wording, and `worded` any other.
+    """
 
     def __init__(self, *parts: str | Hint, **facts: object) -> None:
-        """Join `parts` into the message. `facts` fill the placeholders in those parts that are hints."""
+        """Join `parts` into the message. Each is plain text, or a `Hint`: advice that names an option.
+
+        `facts` fill the `{placeholders}` in the hints.
+        """
         self._parts, self._facts = parts, facts
         super().__init__(self.worded(COMMAND_WORDING))
 
     def worded(self, wording: Wording) -> str:
-        """Return the message, with each hint's text taken from `wording`."""
+        """Return the message, taking the text of each `Hint` (advice that names an option) from `wording`."""
         return "".join(
             wording[part].format(**self._facts) if isinstance(part, Hint) else str(part)
             for part in self._parts

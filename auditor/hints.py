@@ -5,9 +5,9 @@ from enum import StrEnum
 
 
 class Hint(StrEnum):
-    """A piece of advice in a message that names a command-line option.
+    """A piece of advice in a message that names a command-line option, so that the app can reword it.
 
-    Its value is the command's wording, with placeholders for facts that the error carries.
+    Its value is the command line's text. The error's keyword arguments fill its `{placeholders}`.
     """
 
     CHECK_DESCRIPTION_PATH = "Check the path given to --system."

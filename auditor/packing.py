@@ -65,7 +65,11 @@ def write_pack(
 def pack_collected(
     collected: Collected, output: str | Path, system: System, workers: Workers, *, anonymous: bool
 ) -> Pack:
-    """Like `write_pack`, for traces that `collect` has already read. It empties the batches as it goes."""
+    """Write the runs in traces that have already been read to the pack `output`, and return a summary of it.
+
+    `anonymous` also replaces paths, file names and ids. The batches in `collected` are emptied as they are
+    packed. Raises `NothingToAuditError` if they hold no run.
+    """
     key = pack_key()
     made, writer = Pack(anonymous=anonymous, key_place=key.place), table.Writer()
     task = partial(_pack_batch, system, key.secret, anonymous)
@@ -95,7 +99,10 @@ def pack_collected(
 
 
 def _pack_batch(system: System, secret: bytes, anonymous: bool, batch: Batch) -> tuple[bytes, Pack]:
-    """Assemble and conceal one batch of runs. Return their serialised rows and a summary of them."""
+    """Assemble one batch of parsed traces into runs. Return their serialised rows and a summary of them.
+
+    The runs' fingerprints are hashed with the key `secret`, and with `anonymous` their paths and ids are too.
+    """
     groups, gaps = assemble_groups(batch, system)
     runs = [run for group in groups for run in group]
     concealer, part = Concealer(secret, anonymous=anonymous, priced_by_name=system.models), Pack(gaps=gaps)

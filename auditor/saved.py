@@ -24,7 +24,10 @@ def load_audit(path: str | Path) -> Audit:
 
 
 def load_whole_audit(path: str | Path) -> Audit:
-    """Open a saved audit for display, and refuse a baseline, whose missing sections would look empty."""
+    """Open a saved audit for display. Raises `InputError` if the file is bad, or is a baseline for `check`.
+
+    A baseline holds only the sections that `check` compares, so the others would look empty.
+    """
     audit = load_audit(path)
     if audit.decision.code == saved.BASELINE_CODE:
         raise InputError(

@@ -49,7 +49,10 @@ def stored_vocabulary() -> bytes | None:
 
 
 def token_counter() -> Callable[[str], int] | None:
-    """Return a function that counts tokens with tiktoken, if its vocabulary is on this machine."""
+    """Return a function that counts tokens with tiktoken, or `None` if its vocabulary is not on this machine.
+
+    Raises `InputError` if `BOUNDARY_AUDIT_VOCABULARY` is set, but does not name that vocabulary.
+    """
     path = vocabulary_path()
     counter = _load(path, path.exists())
     if not counter and os.environ.get(PATH_VARIABLE):

@@ -15,7 +15,7 @@ from gates.thresholds import Thresholds
 
 
 class Crossings:
-    """All the measured crossings of one boundary, from which the evidence for two gates is built."""
+    """All the measured crossings of one boundary: evidence for the compression and containment gates."""
 
     def __init__(self, edge: Edge) -> None:
         self.edge = edge
@@ -72,7 +72,8 @@ class Crossings:
     def containment(self, child: Agent | None, thresholds: Thresholds) -> ContainmentEvidence:
         """Build the evidence for the containment gate: the child's failures that the parent survived.
 
-        The evidence also covers the child's limits. `child` is its description, if there is one.
+        It also says whether the child has a budget (of turns, tool calls, tokens or seconds) tight enough to
+        stop it running away. `child` is the child's description, if there is one.
         """
         calls = [crossed.model_calls for crossed in self.records if crossed.model_calls]
         usual_calls = median(calls) if calls else 0
@@ -98,7 +99,10 @@ class Crossings:
         )
 
     def _could_trip(self, budget: Budget, runaway_factor: float) -> bool:
-        """Whether a limit in `budget` would stop the largest crossing if that grew by `runaway_factor`."""
+        """Whether some limit in `budget` is at most `runaway_factor` times the most that a crossing used.
+
+        The limits are on turns, tool calls, tokens and seconds.
+        """
         limits = budget.turns, budget.tool_calls, budget.tokens, budget.seconds
         used = [(crossed.turns or 0, *crossed.used) for crossed in self.records]
         largest = [max(column) for column in zip(*used, strict=True)]

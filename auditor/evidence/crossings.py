@@ -100,7 +100,7 @@ def crossed(baseline: Baseline, calibration: Calibration) -> list[Crossed]:
 
 
 def _used(child: ThreadScript, tokens: int) -> tuple[int, int, float]:
-    """Return what the child used, in the units of a budget: tool calls, tokens and seconds."""
+    """Return the child's (tool calls, tokens, seconds), to compare with a budget. `tokens` is its total."""
     seconds = sum([step.since_s for step in child.steps]) + child.steps[-1].duration_s
     return sum([len(step.uses) for step in child.steps]), tokens, seconds
 
@@ -142,9 +142,10 @@ def _overlap_tokens(script: Script) -> Counter[int]:
 def _measure_reading(
     record: Crossed, crossing: CrossingScript, child: ThreadScript, overlap_tokens: int
 ) -> None:
-    """Set on `record` how many tokens the child read and reported, if it succeeded.
+    """Set on `record` the tokens that the child took in and the size of its answer, if it succeeded.
 
-    `overlap_tokens`, which had been read before, do not count as read.
+    It took in its prompt's growth, and any data that code put into its first prompt. `overlap_tokens`, which
+    the parent or an earlier child had already read, are subtracted and recorded separately.
     """
     if crossing.logged.outcome != "ok":
         return  # an error message is no report

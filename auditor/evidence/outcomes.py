@@ -43,7 +43,7 @@ def crossing_outcomes(run: Run) -> list[Ending]:
 
 
 def unanswered(run: Run) -> dict[str, Ending]:
-    """Map each agent that failed, and whose work no retry supplied, to the way in which it failed."""
+    """Map each agent that failed in the run, and was not then retried successfully, to how it failed."""
     uses = list(zip(run.crossings, crossing_outcomes(run), strict=True))
     lost: dict[str, Ending] = {}
     if _last_transfer(run) is not None and (first := thread_outcomes(run)[0]) in FAILURES:
@@ -84,7 +84,10 @@ def tools_failed(run: Run) -> bool:
 
 
 def _last_transfer(run: Run) -> int | None:
-    """Return the index in `run.crossings` of the last handoff or stage; `None` if the root ended the run."""
+    """Return the index in `run.crossings` of the crossing that passed control to the run's last agent.
+
+    Only handoffs and pipeline stages pass control. Return `None` if the root agent ended the run.
+    """
     chain, last = {0}, None
     for index, crossing in enumerate(run.crossings):
         if crossing.kind in ("handoff", "stage") and crossing.parent in chain:
@@ -103,7 +106,8 @@ def _as_ending(outcome: Outcome) -> Ending:
 def _thread_ending(thread: Thread, crossing: Crossing | None, hands_off: bool) -> Ending:
     """Return how a thread ended, from the log's own statement or else from its last call.
 
-    `crossing` is the one that leads into the thread, and `hands_off` says that the thread made a handoff.
+    `crossing` is the one that started the thread, or `None` if none did. `hands_off` says that the thread
+    made a handoff.
     """
     if crossing and crossing.outcome != "ok":
         return _as_ending(crossing.outcome)
@@ -124,7 +128,11 @@ def _thread_ending(thread: Thread, crossing: Crossing | None, hands_off: bool) -
 
 
 def _stopped_at_tools(thread: Thread, crossing: Crossing | None) -> Ending:
-    """Return the outcome of a thread whose last call asked for tools, whose results no call read."""
+    """Return the outcome of a thread that ends with tool calls, with no model call to read their results.
+
+    `crossing` is the one that started the thread, if any. Unless the log shows an interruption or a closed
+    thread, such a child is `ok`, and a root is `unknown`, or `error` after a failed request.
+    """
     last = thread.calls[-1]
     outcomes = {tool.outcome for tool in last.tools}
     if "interrupted" in outcomes:

@@ -44,7 +44,7 @@ class Permissions:
 
     @property
     def harness(self) -> str | None:
-        """The coding agent whose default tools are assumed."""
+        """The name of the coding agent whose default tools are assumed, or `None` if there is none."""
         return self._inventory.harness.name if self._inventory.harness else None
 
     def holdings(self, agent: str) -> Holdings:
@@ -83,7 +83,10 @@ class Permissions:
         )
 
     def unsafe(self, host: str, absorbed: Collection[str]) -> list[str]:
-        """Return a sentence for each reason why the `absorbed` agents must not be merged into `host`."""
+        """Return a sentence for each reason why the agent `host` must not take over the agents in `absorbed`.
+
+        The list is empty if their permissions can be combined safely.
+        """
         return self._safety.objections((host, *sorted(set(absorbed) - {host})))
 
     def _side(self, name: str, delegates: bool) -> Side:
@@ -100,10 +103,10 @@ class Permissions:
     def _reads_alone(
         self, child: Holdings, untrusted: set[str], parent_reads: Collection[str]
     ) -> bool | None:
-        """Whether the child has a tool for untrusted input that the parent does not use.
+        """Whether the child has a tool for untrusted input that is not in `parent_reads`, the parent's tools.
 
         `untrusted` are the child's tools that are known to read such input. Return `None` if the answer
-        depends on tools whose effects are unknown.
+        depends on tools, or effects of tools, that are unknown.
         """
         if untrusted.difference(parent_reads):
             return True
@@ -133,7 +136,11 @@ class Permissions:
         )
 
     def _doubts(self, parent_holdings: Holdings, child_holdings: Holdings) -> Doubts:
-        """Return the effects that unknown tools may have, for the child's, the shared and the parent's."""
+        """Return the effects, such as writing, that the two agents' tools of unknown effect may have.
+
+        They are split three ways: the tools that only the child has, that both have, and that only the parent
+        has.
+        """
         shared = parent_holdings.unknown_tools & child_holdings.unknown_tools
         parent, child = (
             Doubt(_ANY_EFFECT) if holdings.basis == "unseen" else self._doubt(holdings.unknown_tools - shared)
@@ -145,7 +152,10 @@ class Permissions:
         return Doubt(self._inventory.possible(tools), sorted(tools))
 
     def _sources(self, tools: Iterable[str]) -> dict[str, list[str]]:
-        """Group the tools by where the knowledge of their effects came from."""
+        """Map each source of knowledge about tools' effects to those of `tools` that it covers.
+
+        The keys are `description`, `catalogue` and `hints`. Tools that none of them covers are omitted.
+        """
         sources = defaultdict(list)
         for tool in sorted(tools):
             sources[self._inventory.effects.of(tool).source].append(tool)

@@ -67,7 +67,7 @@ class Inventory:
         return self._holdings[name]
 
     def possible(self, tools: Iterable[str]) -> frozenset[Effect]:
-        """Return the effects that these tools may have, beyond those that they are known to have."""
+        """Return the effects, such as writing, that are neither known nor ruled out for these tools."""
         return frozenset[Effect]().union(*(self.effects.of(tool).possible for tool in tools))
 
     def _find_holdings(self, name: str) -> Holdings:
@@ -97,7 +97,11 @@ class Inventory:
         return bool(self._agents_by_tool[tool] - {name}) or is_delegation(unscoped(tool))
 
     def _grant(self, name: str) -> tuple[Basis, set[str]]:
-        """Return how the agent's tools are known, and the tools that its description or harness grants."""
+        """Return (how the agent's tools are known, the tools that its description or harness grants).
+
+        The first is `declared` or `harness` for those two cases. Otherwise the set is empty, and it is
+        `offered` if the logs list the tools, `used` if they show only calls, or `unseen`.
+        """
         agent = self.described(name)
         if agent.tools is not None:
             return "declared", self._expand(agent.tools, agent.denied)
@@ -114,9 +118,10 @@ class Inventory:
         return "used" if name in self._used else "unseen", set()
 
     def _tools_implied_by_children(self) -> Iterator[str]:
-        """Yield the tools that the root must hold because its children do.
+        """Yield the tools that a coding agent's main agent must hold because its subagents have or use them.
 
-        A harness's children draw their tools from the root's, unless their definition adds a server.
+        A subagent draws its tools from the main agent's, except those that its own definition adds, such as
+        an MCP server's.
         """
         for name in self._agents - {MAIN}:
             agent = self.described(name)
@@ -126,9 +131,10 @@ class Inventory:
                         yield unscoped(tool)
 
     def _by_default(self, grants: list[str], denied: list[str]) -> set[str]:
-        """Return the tools that a harness's default `grants` give an agent, less those that it is denied.
+        """Return the tools that a coding agent's default `grants` give an agent, less those in `denied`.
 
-        A tool with a denied effect is dropped too, since a declared denial outranks an assumed grant.
+        `denied` may name effects as well as tools. A tool with such an effect is dropped too, since a
+        declared denial outranks an assumed grant.
         """
         tools = self._expand(grants, denied)
         return {tool for tool in tools if self.effects.of(tool).effects.isdisjoint(denied)}

@@ -23,7 +23,10 @@ class Safety:
         self._objections: dict[Members, list[str]] = {}
 
     def objections(self, members: Members) -> list[str]:
-        """Return a sentence for each reason why these agents must not be merged into one."""
+        """Return a sentence for each reason why these agents must not be merged, or `[]` if it is safe.
+
+        The first of `members` is the agent that would take over the others' work.
+        """
         if members not in self._objections:
             self._objections[members] = [*self._trifecta(members), *self._denials(members)]
         return list(self._objections[members])

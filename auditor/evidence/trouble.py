@@ -8,9 +8,10 @@ _FAILED = {"error": "error", "limit": "limit hit", "no_answer": "no answer"}
 
 
 def troubles(run: Run, thresholds: Thresholds) -> list[str | None]:
-    """Return a label for what went wrong in each of `run.crossings`, or `None` where nothing did.
+    """Return what went wrong in each of `run.crossings`, or `None` where nothing did.
 
-    A runaway (far more calls than usual) is not detected here, as that needs the boundary's other crossings.
+    The labels are "error", "limit hit", "no answer" and "repeated call". A runaway (far more calls than
+    usual) is not detected here, as that needs the boundary's other crossings.
     """
     result = []
     for crossing, outcome in zip(run.crossings, crossing_outcomes(run), strict=True):

@@ -33,7 +33,7 @@ def key_of(run: Run) -> RunKey:
 
 
 def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
-    """Combine the wastes into a new mapping. The result is unknown (`None`) if any part is."""
+    """Merge several maps from a run to its wasted work into a new one. Return `None` if any is `None`."""
     whole: Wastes | None = {}
     for part in parts:
         whole = add_wastes(whole, part)
@@ -41,7 +41,10 @@ def joined(parts: Iterable[Wastes | None]) -> Wastes | None:
 
 
 def add_wastes(whole: Wastes | None, part: Wastes | None) -> Wastes | None:
-    """Add `part` to `whole` in place and return it, or return `None` if either is unknown."""
+    """Merge `part` into `whole` in place, and return it. Each maps a run to its wasted work.
+
+    `None` means unknown, so the result is `None` if either is.
+    """
     if whole is None or part is None:
         return None
     for run, waste in part.items():

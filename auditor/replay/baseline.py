@@ -74,7 +74,10 @@ class Baseline:
     def _timed(
         self, indices: Iterable[int], timelines: Mapping[int, Timeline | None], took_s: dict[int, float]
     ) -> dict[int, float]:
-        """Store the elapsed time of the threads at `indices` in `took_s`, and return `took_s`."""
+        """Store the elapsed time of the threads at `indices`, children included, in `took_s`, and return it.
+
+        `timelines` replaces the logged timelines of some threads, by index. `None` there is a removed thread.
+        """
         for index in sorted(indices, reverse=True):  # children come after their parents
             timeline = timelines[index] if index in timelines else self.bills[index].timeline
             took_s[index] = 0.0 if timeline is None else elapsed_s(timeline, took_s)
@@ -87,7 +90,10 @@ class Baseline:
 
 
 class Comparer:
-    """Compares edited scripts of one run. A thread that several scripts share is billed once."""
+    """Compares the cost and time of two versions of one run's script, such as before and after a change.
+
+    It caches bills, so a thread that several versions share is billed once.
+    """
 
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline

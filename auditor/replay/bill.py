@@ -28,7 +28,7 @@ class Ledger(Struct, gc=False):
     unpriced_calls: int = 0
 
     def add(self, other: "Ledger", times: int = 1) -> None:
-        """Add `other` to these totals in place, `times` times. A negative number subtracts it."""
+        """Add `other` to these totals in place, `times` times. A negative `times` subtracts it."""
         self.threads += times * other.threads
         self.model_calls += times * other.model_calls
         self.input_tokens += times * other.input_tokens
@@ -51,15 +51,18 @@ class Ledger(Struct, gc=False):
 
     @property
     def known_cost_usd(self) -> float | None:
-        """The cost of the priced requests.
+        """The cost of the priced requests, even if others are unpriced.
 
-        It is `None` instead of zero if there are no tokens, or if some call is unpriced.
+        If that cost is zero because there are no tokens, or because the calls are unpriced, it is `None`.
         """
         return self.cost_usd if self.cost_usd or (self.tokens and not self.unpriced_calls) else None
 
 
 class Fullness(Struct, frozen=True, order=True, gc=False):
-    """How full a thread's context window gets. Of two values, the worse compares greater."""
+    """A thread's largest prompt, its context window, and whether the prompt outgrows the window.
+
+    Instances are ordered so that `max` picks the worst: a failure, then an overflow, then the larger prompt.
+    """
 
     breaks: bool = False  # the prompt outgrows the window, and the harness would not compact it
     overflows: bool = False  # the prompt outgrows the window

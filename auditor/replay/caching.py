@@ -29,9 +29,10 @@ def listed_lifetime_s(rules: ModelRules, share_1h: float) -> float:
 
 
 def read_cache(steps: list[Step], others_cache: bool | None) -> Cache:
-    """Infer how a thread used the prompt cache, and fill in the cache fields of its steps in place.
+    """Infer from its steps how a thread used the prompt cache, and record each step's hit or miss on it.
 
-    `others_cache` says whether other threads use the cache, and is `None` if the logs do not show that.
+    `others_cache` says whether other threads use the cache, and is `None` if the logs do not show that. It
+    decides for a thread that is too small or too short to show a hit.
     """
     if not steps:
         return Cache()
@@ -110,7 +111,7 @@ def continues(step: Step, before: Step) -> bool:
 
 
 def _has_lifetime(step: Step, share_1h: float) -> bool:
-    """Whether the step's cache writes, if it has any, already have this share of one-hour entries."""
+    """Whether the step wrote nothing to the cache, or the share `share_1h` of its writes last for an hour."""
     return step.share_1h == share_1h or not step.call.cache_write_tokens
 
 

@@ -33,9 +33,10 @@ class _Segment(Struct, gc=False):
 
 
 def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) -> None:
-    """Add the thread's cost to `costs`, by cause. The amounts sum to exactly its bill.
+    """Add the thread's cost in dollars to `costs`, by cause. The amounts sum to exactly its bill.
 
-    `logged` is the same thread as it was read from the log.
+    A key is (cause, tool or part of the first prompt, path or name), with "" where one does not apply.
+    `logged` is the same thread as it was read from the log. `fits` estimates the parts of its first prompt.
     """
     requests = served(thread)
     if logged.housekeeping:
@@ -82,7 +83,11 @@ class _Prompt:
         self._token_usd = 0.0  # the cost so far of a token present from the start, with no cache miss
 
     def add(self, request: Request, before: Request | None) -> None:
-        """Update the segments to match the request's prompt, and charge its output and uncached input."""
+        """Account for the thread's next request. `before` is the previous one, or `None` for the first.
+
+        This records what the prompt gained or lost, and charges the output and any premium for uncached
+        input. The rest of the input's cost is charged later, by `settle`.
+        """
         step, size = request.step, request.input_tokens
         if before is None or step.prompt_tokens is not None or size < before.input_tokens:
             self._reset_segments(request)
@@ -101,14 +106,15 @@ class _Prompt:
             self._charge_uncached(request, before, uncached_tokens, extra_usd)
 
     def settle(self) -> None:
-        """Charge each segment for all the requests that have carried it."""
+        """Charge each part of the current prompt to its cause, for every request that included it."""
         for segment in self._segments:
             self._costs[segment.key] += segment.tokens * (self._token_usd - segment.since_usd)
 
     def _grow(self, before: Step, step: Step, tokens: int) -> None:
-        """Divide `tokens` of growth among the previous output, tool results and reports, in prompt order.
+        """Attribute `tokens`, the prompt's growth from the step `before` to `step`, to its causes.
 
-        The remainder counts as messages from a person or the harness.
+        In prompt order, these are the previous output, tool results and subagents' answers. The remainder
+        counts as messages from a person or the harness.
         """
         sizes = [(_OWN_OUTPUT, before.kept_tokens)]
         for use in before.uses:
@@ -145,10 +151,10 @@ class _Prompt:
     def _charge_uncached(
         self, request: Request, before: Request | None, tokens: float, extra_usd: float
     ) -> None:
-        """Charge the premium, `extra_usd` a token, on input that was not read from the cache.
+        """Charge a premium of `extra_usd` each on the `tokens` of input that were not read from the cache.
 
-        It goes to the compaction or cache miss that caused it, and otherwise to the last segments of the
-        prompt.
+        The charge goes to the compaction or cache miss that caused it, and otherwise to the causes of the
+        last parts of the prompt. `before` is the previous request, or `None` for the first.
         """
         step = request.step
         if before is not None and step.call.compacted:

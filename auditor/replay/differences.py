@@ -64,10 +64,10 @@ def _compare(
     dropped_startup_tokens: int,
     earlier: Request | None,
 ) -> None:
-    """Add to `parts` the causes of the difference in cost between two versions of one request.
+    """Add to `parts` the causes of the difference in cost between a request as logged and after a change.
 
-    `earlier` is the request that precedes `new` in `thread`. `dropped_startup_tokens` is the part of the old
-    prompt that disappeared because its thread was inlined.
+    `earlier` is the request that precedes `new` in the changed `thread`, if any. `dropped_startup_tokens` is
+    the child's own first prompt, which `old` included and which is gone because the child was inlined.
     """
     tier = new.tier()
     missed = _missed_cache(new) or bool(earlier and earlier.step.compacts)
@@ -112,9 +112,9 @@ def _missed_cache(request: Request) -> bool:
 
 
 def _startup_tokens(script: Script, crossing: CrossingScript) -> int:
-    """Return the size of the child's first prompt, without the material that code loaded into it.
+    """Return the tokens in the child's first prompt, less any data that code put there and the parent lacked.
 
-    The result is 0 for a fork or a handoff.
+    The result is 0 for a fork or a handoff, whose first prompt is mostly the parent's conversation.
     """
     child = script.threads[crossing.child or 0]
     if child is None or crossing.logged.kind in ("fork", "handoff"):

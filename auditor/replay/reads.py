@@ -55,9 +55,10 @@ class ContextContents:
 
 
 def note_reads(use: ToolUse, effects: Effects) -> None:
-    """Record on `use` which file or result it reads, and which it adds to the context.
+    """Set `reads_file`, `reads_result` and `brings` on a tool call, unless it failed.
 
-    These keys are computed once, because every replay of a collapse needs them for every tool call.
+    These identify what it reads and what it leaves in the context, so that a repeated read can be found. They
+    are computed once, because every replay of a collapse needs them for every tool call.
     """
     tool = use.logged
     if tool.outcome == "error":

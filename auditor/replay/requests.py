@@ -52,7 +52,10 @@ def requests(thread: ThreadScript) -> list[Request]:
 
 
 def served(thread: ThreadScript) -> list[Request]:
-    """Return one request for each step, with its cache reads and writes. No compactions are added."""
+    """Return the tokens billed for each of the thread's steps: input, cache reads, cache writes and output.
+
+    Unlike `requests`, it adds no compactions, even if a prompt outgrows the context window.
+    """
     cache, steps, sizes = thread.cache, thread.steps, thread.prompt_sizes()
     if not cache.on:
         return [Request(step, sizes[at], 0, 0, step.output_tokens) for at, step in enumerate(steps)]

@@ -73,7 +73,7 @@ class CrossingScript(Struct, gc=False, eq=False):
 
     @property
     def asked(self) -> bool:
-        """Whether a model, rather than code, started the child."""
+        """Whether the parent's LLM asked for the child, as opposed to code starting it."""
         return self.logged.asked_at is not None and self.logged.kind != "stage"
 
 
@@ -123,7 +123,7 @@ class Step(Struct, gc=False, eq=False):
 
     @property
     def kept_tokens(self) -> int:
-        """The part of the output that later prompts include."""
+        """The output tokens that later prompts include, which leaves out discarded reasoning, for example."""
         return self.output_tokens - self.unkept_tokens
 
     @property
@@ -132,7 +132,10 @@ class Step(Struct, gc=False, eq=False):
 
     @property
     def reported_tokens(self) -> int:
-        """The tokens that children's reports, and echoes of their briefs, add to this step's prompt."""
+        """The tokens that subagents' answers add to this step's prompt.
+
+        They include a second copy of a subagent's task, where the parent's history holds that twice.
+        """
         tokens = 0
         for crossing in self.receives:
             tokens += (crossing.reported_tokens or 0) + crossing.echoed_tokens
@@ -144,14 +147,21 @@ class Step(Struct, gc=False, eq=False):
         return any(tool.role == "control" for tool in self.call.tools)
 
     def beside(self, grown_tokens: int, output_tokens: int) -> "Step":
-        """Return a new step of these sizes, without tool calls, in this step's thread and on its model."""
+        """Return a new step to insert next to this one, in the same thread and on the same model.
+
+        Its prompt is `grown_tokens` larger than the previous one, it writes `output_tokens`, and it calls no
+        tools.
+        """
         call = replace(self.call, tools=[], prompted=False, compacted=False)
         return Step(
             call, self.thread, self.engine, grown_tokens, output_tokens, share_1h=self.share_1h, is_new=True
         )
 
     def joining(self, grown_tokens: int) -> "Step":
-        """Return a copy that extends an existing prompt by `grown_tokens`, instead of starting a new one."""
+        """Return a copy of a thread's first step that continues another thread's prompt, for inlining.
+
+        The copy adds `grown_tokens` to that prompt, with no wait and no cache miss.
+        """
         return replace(
             self,
             grown_tokens=grown_tokens,

@@ -12,9 +12,10 @@ Times = defaultdict[Key, float]
 
 
 def add_times(times: Times, baseline: Baseline) -> None:
-    """Add the run's wall time to `times`, by cause. The amounts sum to exactly that time.
+    """Add the run's wall time to `times`, keyed by (cause, agent, tool or ""). The amounts sum to that time.
 
-    A child's time is weighted by the share of it that its parent had to wait for.
+    The causes are `model_calls`, `tools` and `other`. A child's time is weighted by the share of it that its
+    parent had to wait for. A run without a time adds nothing.
     """
     script, wall_s = baseline.script, baseline.script.run.wall_s
     if wall_s is None:

@@ -31,13 +31,20 @@ def best_of(
 
 
 def proposed(prices: PriceCache, context: ChangeContext) -> list[Change]:
-    """Ask each kind of change for its groups of alternatives, and return the best change of each group."""
+    """Return the changes to suggest: the one that saves most from each group of mutually exclusive changes.
+
+    Each kind of change proposes its own groups. A group in which no change is safe and fits gives nothing.
+    """
     sets = (rivals for kind in kinds_to_propose(context) for rivals in kind.propose(context))
     return list(filter(None, (best_of(rivals, (), prices, context) for rivals in sets)))
 
 
 def actions(changes: Sequence[Change], estimator: Estimator) -> list[Action]:
-    """Price each change alone, and return those worth listing, the largest saving first."""
+    """Price each change alone, and return the report's entries for them, the largest saving first.
+
+    A change is dropped if it would make a run fail by overflowing its context window, or if it is not a
+    collapse and saves too small a share of both cost and time.
+    """
     context, listed = estimator.context, []
     for change in changes:
         # The collapse is the plan, which is priced on every run in any case.

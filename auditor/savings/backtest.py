@@ -20,10 +20,11 @@ _FOLDS = 5
 
 
 def backtest(baselines: Sequence[Baseline], fits: Fits) -> Backtest:
-    """Measure the replay's error in input cost and in time, by cross-validation over the runs.
+    """Measure the replay's error in input cost and in time, by cross-validation over the runs in `baselines`.
 
     Each run's cache use and call durations are predicted from other runs. Input cost is predicted twice: with
-    a guess of how each thread's cache stood at its start, and with the logged state.
+    a guess of how each thread's cache stood at its start, and with the logged state. `fits` estimates the
+    output counts that the logs lack.
     """
     if len(baselines) < 2:
         return Backtest(

@@ -23,9 +23,10 @@ class Start(Struct, frozen=True, gc=False):
     follows_same_agent: bool
 
     def distance(self, other: "Start") -> float:
-        """Score how unlike two starts are in prompt size, time, cache warmth, model and agent.
+        """Score how unlike two threads' first calls are, where 0 is identical.
 
-        A different model adds 1, which is about as much as a 20% larger prompt.
+        It weighs prompt size, time, model, agent, and whether the agent had already been answered in the run,
+        which warms the cache. A different model adds 1, which is about as much as a 20% larger prompt.
         """
         return (
             5 * abs(math.log(self.prompt_tokens / other.prompt_tokens))
@@ -37,7 +38,7 @@ class Start(Struct, frozen=True, gc=False):
 
 
 def starts(script: Script) -> dict[int, Start]:
-    """Map the index of each thread whose request sizes are known to its `Start`."""
+    """Map the index of each thread whose prompt sizes are known to the facts about its first model call."""
     firsts = {index: thread for index, thread in enumerate(script.threads) if thread and thread.sized}
     answered_s: dict[str, float] = {}
     for thread in firsts.values():
@@ -66,7 +67,10 @@ class CacheGuess:
             seen.sort(key=lambda pair: pair[0].at_s)
 
     def guess(self, start: Start) -> Cache:
-        """Return the cache use of the known thread whose start is most like `start`."""
+        """Return the cache use of the training thread whose first call is most like the one in `start`.
+
+        With no training threads, the result says that caching is off.
+        """
         seen = self._seen[start.is_root] or self._seen[not start.is_root]
         middle = bisect_left(seen, start.at_s, key=lambda pair: pair[0].at_s)
         near = seen[max(0, middle - _NEAREST_IN_TIME) : middle + _NEAREST_IN_TIME]

@@ -31,9 +31,10 @@ Shifts = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Estimator:
-    """Turns the totals of priced changes into the report's `Savings`.
+    """Prices changes, and reports what they save as a `Savings`.
 
-    Ranges and causes always come from the sample of runs, and the main figures only if `is_sampled`.
+    A saving's range and its split by cause always come from the sample of runs. Its tokens, cost and time
+    come from every run, or from the sample if `is_sampled`.
     """
 
     prices: PriceCache
@@ -45,11 +46,11 @@ class Estimator:
     is_sampled: bool = False  # the main figures come from the sample, and not from every run
 
     def on_sample(self) -> "Estimator":
-        """Return an estimator that prices on the sample only, which is this one if that is every run."""
+        """Return a copy that prices on the sample only, or `self` if the sample is every run."""
         return self if self.prices.runs.sample_is_whole else replace(self, is_sampled=True)
 
     def total(self, question: Question) -> Total:
-        """Return the question's summed saving, from the sample if `is_sampled` and else from every run."""
+        """Return what the changes in `question` save on all runs, scaled from the sample if `is_sampled`."""
         return self.prices.of_sample([question])[0] if self.is_sampled else self.prices.of_all(question)
 
     def prefetch(self, questions: Iterable[Question], workers: Workers | None) -> None:
@@ -62,10 +63,11 @@ class Estimator:
     def savings(
         self, question: Question, *, explained: bool = True, collapsed: Edges | None = None
     ) -> Savings:
-        """Return the estimated saving of the question's changes, with its confidence interval.
+        """Return the estimated saving of the changes in `question`, with its confidence interval.
 
         `explained` adds the range, the causes and the notes, which take further replays. `collapsed` is every
-        boundary that the user asked to collapse, for a question that omits those whose child has no log.
+        boundary that the user asked to collapse, even those that `question` omits as their child has no log.
+        It is used to report how many crossings the estimate leaves out.
         """
         total, runs = self.total(question), self.prices.runs
         subject = [change for change in question.changes if change not in question.base]
@@ -117,12 +119,15 @@ class Estimator:
         )
 
     def unknown(self, reason: str, collapsed: Edges | None = None) -> Savings:
-        """Return a `Savings` with no figures, and with `reason` as a note that says why."""
+        """Return a `Savings` with no figures, and with `reason` as a note that says why.
+
+        It also says how many crossings of the boundaries in `collapsed` cannot be replayed, if any.
+        """
         missing = self._unlogged_uses(collapsed)
         return Savings(notes=[note for note in (unlogged(missing), reason) if note], unlogged_uses=missing)
 
     def _unlogged_uses(self, collapsed: Edges | None) -> UnloggedUses | None:
-        """Count the uses of the collapsed boundaries that cannot be replayed. `None` if there are none."""
+        """Count the crossings of the `collapsed` boundaries that cannot be replayed, or `None` if all can."""
         edges = (collapsed or frozenset()) & self.context.crossings.keys()
         crossings = [self.context.crossings[edge] for edge in edges]
         if not (uses := sum(found.left_out_of_replay for found in crossings)):
@@ -131,7 +136,10 @@ class Estimator:
         return UnloggedUses(uses, sum(len(found.records) for found in crossings), len(agents))
 
     def _known_sums(self, total: Total, is_timed: bool) -> dict[str, Sum]:
-        """Return the sums of tokens, cost and time by field name, without those that are unknown."""
+        """Return the sums in `total` under the keys `tokens`, `cost_usd` and `wall_s`, omitting unknown ones.
+
+        `is_timed` says that the changes' effect on time can be estimated. Without it, `wall_s` is omitted.
+        """
         sums = {"tokens": total.tokens}
         if self.is_priced:
             sums["cost_usd"] = total.cost_usd
@@ -140,9 +148,11 @@ class Estimator:
         return {name: found for name, found in sums.items() if found.value is not None}
 
     def _shifts(self, question: Question, subject: Sequence[Change]) -> list[Shifts]:
-        """Return, for each change in `subject`, how much more is saved under each alternative assumption.
+        """Return how each change's saving moves under other assumptions about how the model would behave.
 
-        The other changes stay as they are. The effect of ideal caching is listed under the first change.
+        `subject` has the changes that `question` adds to its base, which are varied one at a time. Each gets
+        `{assumption: {figure: extra saving}}`, for the figures `tokens`, `cost_usd` and `wall_s`. The effect
+        of ideal caching is listed under the first change.
         """
         changes, found = question.changes, []
         for change in subject:
@@ -158,7 +168,11 @@ class Estimator:
         return found
 
     def _range(self, sums: dict[str, Sum], shifts: list[Shifts]) -> Spread:
-        """Return each figure's span, from every change at its worst assumption to every one at its best."""
+        """Return bounds for each saving in `sums`, with every change at its worst and its best assumption.
+
+        `sums` is keyed by figure, such as `cost_usd`. `shifts` has, for each change, the extra saving by
+        assumption and figure.
+        """
         reaches = {name: _assumed_reach(shifts, name) for name in sums}
         return Spread(**{name: self._around(name, sums[name], reach) for name, reach in reaches.items()})
 
@@ -172,7 +186,9 @@ class Estimator:
     ) -> Spread:
         """Return the ranges in which a real model's saving of cost and of tokens probably lies.
 
-        They rest on the errors seen in real trials. Time has no such range, since no real trial was timed.
+        The savings `sums` of the changes `subject` are widened by the effects of other assumptions
+        (`shifts`), by the errors seen in real trials and, for a sample, to cover the confidence `interval`.
+        Time has no such range, since no real trial was timed.
         """
         spans = {}
         for name in sums.keys() - {"wall_s"}:
@@ -222,19 +238,28 @@ class Estimator:
         return Exposure(saved.total, touched * max(0.0, 1 - saved_share), agents_after, agents_before)
 
     def _around(self, name: str, saved: Sum, reach: Reach) -> Bounds:
-        """Return bounds for the figure `name`, from `reach.less` below the saving to `reach.more` above."""
+        """Return bounds from `reach.less` below the saving `saved` to `reach.more` above it.
+
+        `name` says what is saved: `tokens`, `cost_usd` or `wall_s`. The upper bound is capped at what all the
+        runs used, unless the saving itself is more.
+        """
         return self._capped(name, saved, saved.total - reach.less, saved.total + reach.more)
 
     def _capped(self, name: str, saved: Sum, low: float, high: float) -> Bounds:
-        """Return a saving's bounds, rounded, with the upper one capped at the whole bill, tokens or time."""
+        """Return `low` and `high`, rounded, as the bounds of a saving.
+
+        `name` says what is saved: `tokens`, `cost_usd` or `wall_s`. `high` is capped at what all the runs
+        used, or at the estimate `saved` if that is more.
+        """
         most = {"tokens": self.before.tokens, "cost_usd": self.before.cost_usd, "wall_s": self.wall_s}[name]
         high = min(high, max(saved.total, most or 0.0))
         return Bounds(round(low, _FIGURES[name]) + 0.0, round(high, _FIGURES[name]) + 0.0)
 
     def _interval(self, sums: dict[str, Sum], total: Total) -> Spread | None:
-        """Return each figure's 95% confidence interval, or `None` if none can be computed.
+        """Return the 95% confidence interval of each saving in `sums`, or `None` if none can be computed.
 
-        The intervals rest on the runs that were replayed, so a sample widens them.
+        `sums` is keyed by figure, such as `cost_usd`. The intervals rest on the runs that were replayed, so a
+        sample widens them. `total` says how many runs could not be replayed.
         """
         runs = (
             len(self.prices.runs.sample if self.is_sampled else self.prices.runs)
@@ -252,7 +277,8 @@ class Estimator:
     def _causes(self, question: Question, total: Total, cost_usd: float | None) -> Causes | None:
         """Split the saving `cost_usd` by cause as in the sample, adjusted so that the parts add up to it.
 
-        Return `None` if the cost is unknown, or if these changes cannot be split by cause.
+        `total` is the raw sum behind that saving. Return `None` if the cost is unknown, if the changes in
+        `question` cannot be split by cause, or if they affect no run in the sample.
         """
         if cost_usd is None or (asked := _with_causes(question)) is None:
             return None
@@ -270,14 +296,21 @@ class Estimator:
 
 
 def _with_causes(question: Question) -> Question | None:
-    """Return the question that splits this saving by cause, or `None` if it cannot be split."""
+    """Return a request to price the same changes with the saving split by cause.
+
+    Return `None` if `question` has a `base`, or has a change other than a collapse or a change of model.
+    """
     if question.base or not all(isinstance(change, Collapse | ChangeModel) for change in question.changes):
         return None
     return Question(question.changes, with_causes=True)
 
 
 def _assumed_reach(shifts: list[Shifts], name: str) -> Reach:
-    """Return how far the figure `name` falls and rises with every change at its worst and best assumption."""
+    """Return how far a saving falls with every change at its worst assumption, and rises at its best.
+
+    `shifts` has `{assumption: {figure: extra saving}}` for each change. `name` selects the figure: `tokens`,
+    `cost_usd` or `wall_s`.
+    """
     by_change = [[0.0, *(figures[name] for figures in shift.values())] for shift in shifts]
     return Reach(-sum(map(min, by_change)), sum(map(max, by_change)))
 
@@ -297,9 +330,11 @@ def _ratio(part: float | None, whole: float | None) -> float | None:
 def _by_assumption(
     cost_usd: float | None, shifts: list[Shifts], subject: Sequence[Change]
 ) -> dict[str, float]:
-    """Map the name of each assumption, the headline's included, to the saving in dollars under it.
+    """Map the name of each assumption about the model's behaviour to the saving in dollars under it.
 
-    The result is empty if the cost is unknown, or if there is no alternative assumption.
+    `cost_usd` is the saving under the main assumption, which is included. `shifts` has the extra saving under
+    the others, for each change in `subject`. The result is empty if the cost is unknown, or if there is no
+    other assumption.
     """
     if cost_usd is None or not any(shifts):
         return {}
@@ -313,7 +348,10 @@ def _by_assumption(
 
 
 def _gaps(total: Total, is_priced: bool) -> list[str]:
-    """Return notes that say which runs the saving's figures leave out, and why."""
+    """Return notes that say which runs the saving `total` leaves out, and why.
+
+    `is_priced` says whether the saving is known in dollars at all.
+    """
     notes = []
     if not is_priced:
         notes.append("The cost is unknown, since a model is unpriced.")

@@ -11,9 +11,9 @@ _WIDEST_FACTOR = 10  # a multiple of what the changed agents cost
 
 
 class Exposure(NamedTuple):
-    """The size of one change, measured in several ways, in dollars or in tokens.
+    """One change's saving, and the totals of the runs and agents that it affects, in dollars or in tokens.
 
-    The errors of real trials are factors, each of which multiplies one of these amounts.
+    The errors seen in real trials are factors, each of which multiplies one of these amounts.
     """
 
     saving: float
@@ -32,8 +32,9 @@ class Reach(NamedTuple):
 def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> Reach:
     """Return how far one change's real saving may lie below and above its estimate.
 
-    `assumed` is how far the replay's other assumptions move the saving. It is widened to cover the errors
-    seen in `trials`, the real trials of this kind of change, if there are any.
+    `assumed` is that margin under the replay's other assumptions. It is widened to cover the errors seen in
+    `trials`, the real trials of this kind of change, if any. Those errors are relative, and `exposure` has
+    the amounts that they apply to.
     """
     if trials is None:
         return assumed
@@ -48,7 +49,8 @@ def reach_of(trials: RealTrials | None, exposure: Exposure, assumed: Reach) -> R
 def joint_reach(reaches: Sequence[Reach], assumed: Reach) -> Reach:
     """Combine the error margins of several changes as independent errors, by root sum of squares.
 
-    Neither side of the result is smaller than that side of `assumed`.
+    `assumed` is the margin with every change at its worst, and at its best, assumption. Neither side of the
+    result is smaller than that side of it.
     """
     less, more = (math.hypot(*(reach[side] for reach in reaches)) for side in (0, 1))
     return Reach(max(less, assumed.less), max(more, assumed.more))

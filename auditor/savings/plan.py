@@ -18,7 +18,10 @@ _GUARD_RUNS = 5  # the most overflowing runs that are added to the search after 
 
 
 def collapsing(edges: Edges, *, in_detail: bool = False) -> Question:
-    """Return the `Question` that prices collapsing these boundaries together."""
+    """Return the request to price collapsing these boundaries together.
+
+    `in_detail` also asks for the figures of each agent and each run.
+    """
     return Question((Collapse.of(edges),) if edges else (), in_detail=in_detail)
 
 
@@ -27,8 +30,8 @@ def best_collapse(
 ) -> CollapseSet:
     """Return the set of boundaries that saves most if collapsed together.
 
-    Both sets of candidates pass no gate. Each of `collapsible` saves if collapsed alone. Each of `losing`
-    costs more alone, so these are chosen only if collapsing all the candidates together saves most.
+    No gate gives a reason to keep any candidate. Each of `collapsible` saves if collapsed alone. Each of
+    `losing` costs more alone, so these are chosen only if collapsing all the candidates together saves most.
     """
     context, found = estimator.context, _best_set(collapsible, estimator, workers)
     every = context.graph.closed(collapsible | losing)
@@ -47,9 +50,10 @@ def _is_better(total: Total, other: Total) -> bool:
 
 
 def _best_set(collapsible: Edges, estimator: Estimator, workers: Workers | None) -> CollapseSet:
-    """Search the sample for the best set to collapse, and confirm it on the runs that `estimator` prices.
+    """Search the sample for the subset of `collapsible` that saves most, and check it with `estimator`.
 
-    If the set does not hold up there, fall back to the best single collapse in it, or to none.
+    If the check shows a loss, or repeated searches still overflow a context window, fall back to the best
+    single collapse in the set, or to none.
     """
     context, prices = estimator.context, estimator.prices
     units = [context.graph.unit(edge) for edge in sorted(collapsible)]

@@ -32,7 +32,10 @@ class Question(Struct, frozen=True):
 
 
 class _Growth(NamedTuple):
-    """A question whose only effect on a run is to add `tokens` to one agent's prompt, with its total."""
+    """A pricing request whose only effect on the current run is to add `tokens` to one agent's prompt.
+
+    `total` is the sum to which the run's saving is added.
+    """
 
     tokens: int
     question: Question
@@ -40,10 +43,10 @@ class _Growth(NamedTuple):
 
 
 def price(questions: Sequence[Question], calibration: Calibration, runs: Iterable[ReadyRun]) -> list[Total]:
-    """Replay the runs, and return the total saving for each question.
+    """Replay the runs, and return the total saving of the changes in each of `questions`, in order.
 
-    A run is *idle* for a question if it has none of the agents or boundaries that the changes name. It may
-    still cost more, because a parent's prompt gains the instructions of a collapsed child.
+    A run that has none of the agents or boundaries that the changes name (an *idle* run) is priced too. It
+    may cost more, because a parent's prompt gains the instructions of a collapsed child.
     """
     totals = [Total() for _ in questions]
     subjects = [[change for change in asked.changes if change not in asked.base] for asked in questions]
@@ -76,10 +79,10 @@ def _payer(script: Script, thread: int) -> str:
 
 
 def _prompt_growth(question: Question, calibration: Calibration) -> tuple[str, int] | None:
-    """Return the agent and the tokens that the question adds to its prompt in runs that it does not act on.
+    """Return (agent, tokens added to its prompt) in the runs that lack what the change in `question` names.
 
-    Return `None` unless the question is a single change, with no base or detail, that has only this effect on
-    such runs.
+    For example, a parent gains a collapsed child's instructions even where it never calls the child. Return
+    `None` unless `question` is one change, without `base` or `in_detail`, that has only this effect there.
     """
     if question.base or question.in_detail or len(question.changes) != 1:
         return None
@@ -118,9 +121,10 @@ class _Replay:
         return True
 
     def answer_idle(self, growths: list[_Growth]) -> None:
-        """Charge a parent for a child's instructions in a run that never calls the child.
+        """Price the instructions that a parent gains from collapsed children that this run never calls.
 
-        For a parent of many children, one replay gives the price of a token of instructions for all of them.
+        Each of `growths` is one collapse into the same parent, and the result is added to its `total`. If
+        there are many, one replay gives the price of a token of instructions for all of them.
         """
         largest = max(growths, key=lambda growth: growth.tokens)
         if len(growths) > _EXACT_IDLE_CHANGES and largest.tokens > 0:

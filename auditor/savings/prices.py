@@ -14,7 +14,10 @@ from auditor.workers import Workers
 
 
 class Accumulator(Protocol):
-    """Statistics that are collected from each run in the same pass that prices the runs."""
+    """The interface of a collector of statistics, which is given each run while the runs are being priced.
+
+    There is one for each batch of runs, and `merge` combines them.
+    """
 
     def add(self, run: ReadyRun, calibration: Calibration) -> None: ...
 
@@ -48,9 +51,9 @@ class PriceCache:
         return [self._of_sample[question] for question in questions]
 
     def with_ideal_cache(self, question: Question) -> Total | None:
-        """Price the question on the sample, assuming ideal prompt caching where the logs show no counts.
+        """Return the saving on the sample, assuming ideal prompt caching where the logs do not show its use.
 
-        Return `None` if the logs show cache use throughout the sample.
+        Return `None` if the logs show, for every thread in the sample, whether it used the cache.
         """
         if self.runs.ideal_sample and question not in self._with_ideal_cache:
             (total,) = price([question], self.runs.calibration, self.runs.ideal_sample)
@@ -68,9 +71,10 @@ class PriceCache:
     def prefetch_and_accumulate(
         self, accumulator: type[A], questions: Iterable[Question], workers: Workers | None, label: str
     ) -> A:
-        """Like `prefetch`, but also add every run to a new `accumulator` in the same pass, and return it.
+        """Price `questions` on all runs and cache the totals, and collect statistics in the same pass.
 
-        `label` names the pass on the progress bar.
+        Return a new instance of the class `accumulator` to which every run was added. `label` names the pass
+        on the progress bar.
         """
         totals, whole = {question: Total() for question in self._unanswered(questions)}, accumulator()
         job = partial(_price_and_accumulate, list(totals), accumulator)
@@ -84,7 +88,10 @@ class PriceCache:
         return whole
 
     def _unanswered(self, questions: Iterable[Question]) -> list[Question]:
-        """Return the distinct questions that are not cached, less those that a detailed one will answer."""
+        """Return the distinct pricing requests that have no cached total yet.
+
+        A request is dropped if the same one with `in_detail` is among them, since that answers both.
+        """
         new = dict.fromkeys(question for question in questions if question not in self._of_all)
         return [asked for asked in new if asked.in_detail or replace(asked, in_detail=True) not in new]
 

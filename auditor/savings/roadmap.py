@@ -41,21 +41,28 @@ def choose_steps(collapse: Edges, estimator: Estimator) -> Changes:
 
 
 def _rivals(kind: type[Change], collapse: Edges, context: ChangeContext) -> Iterable[tuple[Change, ...]]:
-    """Return the groups of alternative changes of this kind. The roadmap takes at most one of each group."""
+    """Return groups of mutually exclusive changes of this kind. The roadmap takes at most one of each.
+
+    For `Collapse`, the only candidate collapses the boundaries in `collapse`. A kind that is not meant for
+    roadmaps has no groups.
+    """
     if kind is Collapse:
         return [(Collapse.of(collapse),)] if collapse else []
     return kind.propose(context) if kind.suits_a_roadmap is not Change.suits_a_roadmap else []
 
 
 def questions(steps: Changes) -> list[Question]:
-    """Return two questions for each roadmap step: what it saves, and what the totals are after it."""
+    """Return two pricing requests for each roadmap step: its own saving, and that of all steps up to it."""
     chains = [steps[:end] for end in range(1, len(steps) + 1)]
     pairs = ((Question(chain, chain[:-1]), Question(chain, in_detail=True)) for chain in chains)
     return [question for pair in pairs for question in pair]
 
 
 def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None) -> Changes:
-    """Return the roadmap's steps without those that do not hold up when they are priced on all runs."""
+    """Return the roadmap's steps without those that, on all runs, save too little or overflow a window.
+
+    A saving that could be chance is dropped too. The rest are priced again until no more are dropped.
+    """
     part = 1.0 if estimator.prices.runs.sample_is_whole else _CONFIRMING_PART
     while True:
         estimator.prefetch(questions(steps), workers)
@@ -70,11 +77,11 @@ def confirm_steps(steps: Changes, estimator: Estimator, workers: Workers | None)
 
 
 def is_sound(question: Question, estimator: Estimator, part: float = 1.0) -> bool:
-    """Whether the question's last change deserves a roadmap step: it fits the window and saves enough.
+    """Whether the last change in `question` deserves a roadmap step: it fits the window and saves enough.
 
-    It must save `part` times the smallest share of cost or time that is worth reporting, and the saving must
-    not be explicable by chance. Chance is judged only when every run is priced, since a sample's wide
-    interval would reject steps that all runs support.
+    It must save `part` times `SMALLEST_SHARE` of the cost or `SMALLEST_TIME_SHARE` of the time, and not by
+    chance. Chance is judged only when every run is priced, since a sample's wide interval would reject steps
+    that all runs support.
     """
     savings = estimator.savings(question, explained=False)
     if estimator.total(question).broken:

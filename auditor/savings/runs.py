@@ -38,7 +38,10 @@ Job = Callable[[Calibration, Iterable[ReadyRun]], R]
 
 
 class Runs:
-    """Holds all the runs and a prepared sample, calibrates the replay, and maps jobs over the runs."""
+    """Holds all the runs, compressed, and a sample of them that is ready to replay.
+
+    It fits the replay's estimates on that sample, and can apply a function to all the runs in batches.
+    """
 
     def __init__(self, runs: Sequence[StoredRun], system: System) -> None:
         self._runs = runs
@@ -68,7 +71,10 @@ class Runs:
 
     @cached_property
     def ideal_sample(self) -> list[ReadyRun]:
-        """The sample with caching wherever its logs have no cache counts. Empty if all have them."""
+        """The sample, with ideal prompt caching in each thread whose log does not show whether it was cached.
+
+        The list is empty if there is no such thread.
+        """
         ideal = IdealCache(())
         if not any(ideal.acts_on(run.baseline.script) for run in self.sample):
             return []
@@ -88,7 +94,10 @@ class Runs:
         return found
 
     def prepare_all(self) -> None:
-        """Prepare and cache every run, unless there are too many, so that the first what-if need not wait."""
+        """Build and cache every run's script and bill now, so that the first change priced need not wait.
+
+        It does nothing if the runs have more than `_KEPT_CALLS` model calls in all.
+        """
         for number in range(len(self) if self._keeps_all else 0):
             self.baseline(number)
 

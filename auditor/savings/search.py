@@ -31,10 +31,9 @@ class CollapseSet(Struct, frozen=True):
 class Search:
     """Searches for the set of boundaries that saves most if collapsed together.
 
-    A candidate is a boundary, with its reverse where the two can only go together. A set is worth what its
-    members save alone, plus how they interact, which is measured on fewer runs.
-
-    `alone` has each candidate's saving when collapsed alone. `unsafe` returns the objections to a set.
+    A candidate is one boundary, or both directions between two agents that pass control back and forth.
+    `alone` has each one's saving by itself, and `unsafe` returns the objections to a set. A set's saving is
+    the sum of its members' plus their interaction, which is measured on fewer runs.
     """
 
     def __init__(
@@ -53,9 +52,10 @@ class Search:
         self._refused: dict[Edges, str] = {}  # the reason for each candidate that was refused in a group
 
     def must_fit(self, runs: Iterable[ReadyRun]) -> None:
-        """Add runs in which an earlier result overflowed the window, so that the next result must fit them.
+        """Make later calls of `best` reject any set that would overflow a context window in these runs.
 
-        They come from outside the sample, and so count nothing towards a saving.
+        They are runs in which an earlier result did so. They come from outside the sample, and so count
+        nothing towards a saving.
         """
         self._runs += [run._replace(weight=0.0) for run in runs]
         self._has_guard_runs = True
@@ -83,10 +83,10 @@ class Search:
         return best
 
     def _best_step_by_step(self) -> Sequence[Edges]:
-        """Return the candidates chosen greedily, in order of their saving alone.
+        """Add the candidates greedily, best first, and return those that do not lower the total saving.
 
-        Many candidates are tried in groups. A group that does not help is retried in halves, while tries
-        remain.
+        If there are more than `_MOST_TRIES`, they are tried in groups. A group that does not help is retried
+        in halves, for a limited number of halvings.
         """
         size = -(-len(self._order) // _MOST_TRIES)
         groups = deque(self._order[at : at + size] for at in range(0, len(self._order), size))

@@ -69,7 +69,10 @@ class Spending(Struct):
         )
 
     def _add_steps(self, thread: ThreadScript) -> None:
-        """Count the thread's estimated extra output, and its calls that only keep a to-do list."""
+        """Add the thread to two tallies: output tokens estimated beyond those logged, and to-do list calls.
+
+        The latter is the number and cost of the model calls whose only tool calls update a to-do list.
+        """
         to_do = []
         for at, step in enumerate(thread.steps):
             if not step.call.output_final:
@@ -96,9 +99,10 @@ class Spending(Struct):
 
 
 def costs_of(baseline: Baseline, calibration: Calibration) -> Iterator[tuple[str, Key, float]]:
-    """Yield (agent, cause, dollars) for each cause of each thread's cost in one run.
+    """Yield (agent, key, dollars) for each cause of each thread's cost in one run.
 
-    Paths inside the run's working directory are made relative to it.
+    A key is (cause, tool or part of the first prompt, path or name), with "" where one does not apply. Paths
+    inside the run's working directory are made relative to it.
     """
     run = baseline.script.run
     for thread, logged in zip(baseline.script.threads, run.threads, strict=True):

@@ -12,9 +12,10 @@ from reports.audit.verdicts import ScoredBoundary
 
 
 def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> list[Edges]:
-    """Return the sets of boundaries to price: first all of them, then those that might be worth a trial.
+    """Return up to three sets of boundaries whose collapse is to be priced. The first is all that can be.
 
-    The latter are the boundaries whose verdict is not `keep`, and those of them that save if collapsed alone.
+    The second has those whose verdict is not `keep`, and the third those of the second that save alone. These
+    two are omitted if empty, or if unsafe, unless some permissions are still unknown.
     """
 
     def edges_of(group: Iterable[ScoredBoundary]) -> Edges:
@@ -32,7 +33,10 @@ def _groups(boundaries: Sequence[ScoredBoundary], context: ChangeContext) -> lis
 
 
 def stakes(boundaries: Sequence[ScoredBoundary], estimator: Estimator) -> Stakes:
-    """Return the savings from collapsing every boundary, and from the best group that no gate protects."""
+    """Return the savings from collapsing every boundary, and from collapsing the best group of them.
+
+    That group has no boundary with the verdict `keep`, and makes no run fail by overflowing its window.
+    """
 
     def stake(edges: Edges) -> Stake:
         return Stake(edges, estimator.savings(collapsing(edges)) if edges else Savings())

@@ -87,9 +87,10 @@ class Total(Struct):
     causes: SavingCauses = field(default_factory=SavingCauses)  # only if `with_causes` was asked
 
     def add(self, run: ReadyRun, saving: Saving, *, idle: bool) -> None:
-        """Add one run's saving, multiplied by the run's weight in the sample.
+        """Add one run's saving, multiplied by the number of runs that it represents in the sample.
 
-        An `idle` run has none of the changed agents, so it does not count among the runs with a known figure.
+        `idle` says that the run has none of the agents or boundaries that the changes name. Its saving is
+        added, but it is not counted among the affected runs.
         """
         weight = run.weight
         if not idle:

@@ -56,12 +56,20 @@ class RunNoise(NamedTuple):
         return min(same, other) if same and other else same
 
     def runs_on_any_tasks(self, change_share: float) -> int | None:
-        """Like `runs_on_same_tasks`, for unpaired tasks. Also `None` if there are too few cases to tell."""
+        """Return the runs that each version needs to show a change in cost, if they run different tasks.
+
+        The test has 80% power. `change_share` is the relative change, so a saving is negative. Return `None`
+        if it would take more than `MOST_RUNS`, or if too few eval cases were seen to measure their spread.
+        """
         return None if self.between_cases is None else _runs(self.between_cases, change_share)
 
 
 def trial_size(savings: Savings, before: Totals, noise: RunNoise) -> TrialSize | None:
-    """Return the runs and cost that a trial of this saving needs, or `None` if the saving is unknown."""
+    """Return the runs of each version, and the total cost, that a trial needs to show this saving.
+
+    `before` has the totals without the change, and `noise` the variance of a run's cost. Return `None` if the
+    saving is unknown.
+    """
     if savings.tokens is None:
         return None
     runs = noise.runs_on_same_tasks(-savings.share)

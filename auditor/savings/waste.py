@@ -8,12 +8,12 @@ from reports.numbers import rounded
 
 
 def leaving_out(wastes: Wastes) -> Question:
-    """Return the `Question` that prices the runs without the flagged work."""
+    """Return the request to price the runs without the threads, calls and tokens that a rule found wasted."""
     return Question((LeaveOut((), frozenset(wastes.items())),))
 
 
 def waste_usd(prices: PriceCache, question: Question) -> float | None:
-    """Return the cost of the flagged work, given a question from `leaving_out`.
+    """Return the cost of the work that a rule found wasted, given the `question` from `leaving_out`.
 
     Return `None` if any of that work is unpriced or of unknown size.
     """

@@ -102,10 +102,11 @@ class Adviser:
 
 
 def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) -> list[Question]:
-    """Choose the plan and the roadmap on the sample, and return the questions that price them.
+    """Choose the plan and the roadmap with `sampled`, which prices on the sample, and return what to price.
 
-    `measure` then prices these in its own pass over all runs. `Adviser` later makes the same choices, unless
-    the gates or the prices on all runs overturn one, and only then are the runs prepared a second time.
+    `measure` answers these pricing requests in its own pass over all runs. `Adviser` later makes the same
+    choices, unless the gates or the prices on all runs overturn one, and only then are the runs prepared a
+    second time.
     """
     context, thresholds = sampled.context, intake.system.gates
     boundaries = score_boundaries(sampled, thresholds, explained=False)
@@ -114,7 +115,10 @@ def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) ->
     wastes = flagged_work(intake.observed, intake.system, with_plan(boundaries, edges), context.permissions)
 
     def price_the_rest() -> None:
-        """Fill the caches that need only the sample, while the workers make the pass over all runs."""
+        """Compute and cache the other savings, the backtest and the run summaries, for later use.
+
+        None of them needs the replay of all runs, so this is called while the workers do that.
+        """
         stakes(score_boundaries(sampled, thresholds), sampled)
         actions(proposed(sampled.prices, context), sampled)
         sampled.prices.runs.backtest, intake.records  # noqa: B018
@@ -129,7 +133,7 @@ def draft(intake: Intake, flags: Flags, workers: Workers, sampled: Estimator) ->
 
 
 def _failing(boundaries: Sequence[ScoredBoundary]) -> tuple[Edges, Edges]:
-    """Return the boundaries that pass no gate: those that save if collapsed alone, and the others."""
+    """Return two sets of boundaries: those with the verdict `collapse`, and those with `keep_for_cost`."""
     return _edges_with_verdict("collapse", boundaries), _edges_with_verdict("keep_for_cost", boundaries)
 
 

@@ -92,9 +92,9 @@ def assemble(
 
 
 def _decided(advice: Advice) -> Stake:
-    """Return the best group of boundaries to collapse, with its saving.
+    """Return the safe group of boundaries that saves most if collapsed, with that saving.
 
-    The group is empty if one of its verdicts is unknown, since that must be settled first.
+    The group is empty if one of its boundaries has the verdict `unknown`, since that must be settled first.
     """
     best = advice.stakes.best
     is_open = any(
@@ -106,7 +106,8 @@ def _decided(advice: Advice) -> Stake:
 def conclude(facts: AuditFacts, stakes: Stakes) -> Audit:
     """Return the finished `Audit`: the facts, with a decision that is chosen as a code and then worded.
 
-    The decision ignores the figures that failed a sanity check.
+    `stakes` has the savings from collapsing every boundary, and from collapsing the best safe group. The
+    decision ignores the figures that failed a sanity check.
     """
     shown = without_withheld(facts)
     every, best = (
@@ -142,7 +143,7 @@ def _system_files(given: Sequence[str]) -> list[str]:
 
 
 def _own_prices(description: System) -> dict[str, dict[str, bool | int | float | str]]:
-    """Return the settings that the description gives for each model, such as its prices."""
+    """Map each model in the description to the settings given for it, such as prices, by field name."""
     return {
         name: {key: value for key, value in asdict(model).items() if value is not None}
         for name, model in sorted(description.models.items())
@@ -158,9 +159,10 @@ def _time(at_s: float) -> datetime:
 
 
 def _token_multiple(all_in_one: Savings) -> float | None:
-    """Return how many times more tokens the system uses than it would as one agent, if that is known.
+    """Return the system's tokens as a multiple of those that it would use as a single agent.
 
-    `all_in_one` is the saving from collapsing every boundary.
+    `all_in_one` is the saving from collapsing every boundary. Return `None` if its share of the tokens is
+    unknown, or is 100% or more.
     """
     saved_share = all_in_one.tokens_share
     return None if saved_share is None or saved_share >= 1 else rounded(1 / (1 - saved_share), 3)

@@ -23,7 +23,11 @@ _OLD_AFTER_S = 90 * _DAY_S
 
 
 def bill_sentences(found: Coverage, logged: Logged, system: System) -> Iterator[str]:
-    """Yield the warnings about how the cost was priced, and where it differs from the logs' own totals."""
+    """Yield the warnings about how the cost was priced, and where it differs from the logs' own totals.
+
+    `found` is the audit's section on what could be read and priced. `logged` has the sums of the logged
+    calls.
+    """
     pricer = Pricer(system.models)
     yield from _unpriced(found, logged)
     for price in found.learnt_prices:
@@ -120,7 +124,11 @@ def _unused_keys(logged: Logged, system: System, pricer: Pricer) -> Iterator[str
 
 
 def _own_totals(found: Reconciled) -> Iterator[str]:
-    """Yield warnings about the totals that the logs state: extra usage, differences and search fees."""
+    """Yield warnings from `found`, the comparison of our totals with those that the logs state.
+
+    They cover tokens that only the stated totals include, runs whose figures differ from ours, and fees for
+    web searches, which our cost omits.
+    """
     if found.remainder_tokens:
         cost = f", at {usd(found.remainder_usd, exact=True)}" if found.remainder_usd else ""
         yield (

@@ -45,7 +45,10 @@ def score_boundaries(
 def score_boundary(
     crossings: Crossings, estimator: Estimator, thresholds: Thresholds, *, explained: bool = True
 ) -> ScoredBoundary:
-    """Run the three gates on one boundary, price collapsing it alone, and give it a verdict."""
+    """Run the three gates on one boundary, price collapsing it alone, and give it a verdict.
+
+    `explained` adds the saving's range, causes and notes, which take further replays.
+    """
     context, (parent, child), uses = estimator.context, crossings.edge, list(crossings.records)
     system = context.calibration.system
     gates = Gates(
@@ -103,7 +106,10 @@ def with_plan(boundaries: list[ScoredBoundary], plan: Edges) -> list[ScoredBound
 def describe(
     scored: ScoredBoundary, crossings: Crossings, review: BoundaryReview, system: System
 ) -> Boundary:
-    """Return the audit's entry for a scored boundary, with its reason and caveats put into words."""
+    """Return the audit's entry for a scored boundary, with its reason and caveats put into words.
+
+    `review`, which says how the crossings ended and what to do next, is included unchanged.
+    """
     readings = [] if scored.assumed_runs else crossings.compression().readings
     stride = -(-len(readings) // _MOST_POINTS) or 1
     return Boundary(
@@ -128,7 +134,11 @@ def describe(
 
 
 def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) -> tuple[Savings, Total]:
-    """Price collapsing only this boundary. Return the report's `Savings` and the raw total behind it."""
+    """Price collapsing only this boundary. Return the report's `Savings` and the raw total behind it.
+
+    `explained` adds the saving's range, causes and notes. If the boundary cannot be replayed, the `Savings`
+    has only a note that says why.
+    """
     if crossings.edge not in estimator.context.replayable:
         why = (
             "one side makes no model call, or the sizes of its requests are not logged"
@@ -141,7 +151,10 @@ def _savings_alone(crossings: Crossings, estimator: Estimator, explained: bool) 
 
 
 def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> Reason:
-    """Return the code of the reason for the verdict `ruled`. `is_traced`: some run crosses the boundary."""
+    """Return the code of the reason why a boundary got the verdict `ruled`.
+
+    `price` is what collapsing it alone would save, and `is_traced` says that some run crosses it.
+    """
     if passed := gates.deciding():
         return passed
     if not is_traced:
@@ -155,7 +168,11 @@ def _reason(ruled: Verdict, gates: Gates, price: Price, *, is_traced: bool) -> R
 
 
 def _place(crossings: Crossings, system: System) -> Evidence | None:
-    """Return the file and line of the boundary's first crossing, or else of its source or description."""
+    """Return a file and line to cite for the boundary, or `None` if none is known.
+
+    The first choice is its first crossing in the logs, then the parent's call in the source code, and then
+    the child's definition.
+    """
     parent, child = crossings.edge
     if (first := next(iter(crossings.records), None)) and first.file:
         return Evidence(first.file, first.line)

@@ -29,12 +29,12 @@ class Choices(Struct, frozen=True):
 
     @property
     def give_a_plan(self) -> bool:
-        """Whether the user's choices make a plan of their own, instead of just the recommended one."""
+        """Whether the user asked for any change, or chose to replace the recommended collapse."""
         return bool(self.changes) or not self.follows_advice
 
 
 class ResolvedPlan(Struct, frozen=True):
-    """The user's changes, checked and joined to the recommended collapse, which the audit's `plan` prices."""
+    """The changes that the audit's plan prices: the user's, and the recommended collapse unless replaced."""
 
     changes: Changes  # in the order in which they are applied
     collapsed: Edges  # every boundary that the plan collapses, under any assumption

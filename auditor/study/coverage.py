@@ -71,7 +71,10 @@ def coverage(measured: Measured) -> Coverage:
 
 
 def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
-    """Return the report's comparison of our totals with those that the logs state."""
+    """Return the report's comparison of our totals with those that the logs state.
+
+    `remainder_tokens` are the tokens that the stated totals include, but that no logged call accounts for.
+    """
     own = logged.own
     return Reconciled(
         own.runs,
@@ -85,7 +88,10 @@ def _reconciled(logged: Logged, remainder_tokens: int) -> Reconciled:
 
 
 def warnings(found: Coverage, intake: Intake) -> list[str]:
-    """Return every warning about the input: gaps, prices, missing usage and limits of the replay."""
+    """Return every warning about the input: gaps, prices, missing usage and limits of the replay.
+
+    `found` is the audit's section on what could be read and priced.
+    """
     return [
         *_gap_sentences(list(intake.inputs.gaps)),
         *bill_sentences(found, intake.logged, intake.system),

@@ -9,7 +9,7 @@ from reports.audit.design import Definition
 
 
 def definitions(system: System) -> list[Definition]:
-    """Summarise each described agent's definition and findings, for `check` to compare later.
+    """Summarise each described agent's model, tools, limits and rule findings, for `check` to compare later.
 
     The findings are computed without any runs, since traces change which rules apply.
     """

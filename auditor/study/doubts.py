@@ -120,9 +120,9 @@ def _contradicts_itself(call: ModelCall) -> bool:
 
 
 def _idle_time(run: Run) -> tuple[int, _Worst] | None:
-    """Return the run's seconds in which no call, tool or unlogged child ran, and the longest such gap.
+    """Return the seconds in which no model call, tool or unlogged child ran, and the longest such pause.
 
-    Return `None` if that time is short, or if some call has no times.
+    Return `None` if they total at most `_LEAST_IDLE_S`, or if some call has no times.
     """
     spans = [
         (crossing.start_s, crossing.end_s)
@@ -175,7 +175,11 @@ def _place(run: Run, call: ModelCall) -> Evidence:
 
 
 class _Claim(NamedTuple):
-    """One saving that the audit states, with the changes behind it. `subject` and `key` say where it is."""
+    """One saving that the audit states, with the changes behind it.
+
+    `subject` is the kind of entry that states it. `key` is that entry's boundary or change, and is `None` for
+    the plan and for the whole roadmap.
+    """
 
     subject: Subject
     key: str | None
@@ -225,7 +229,7 @@ class _Checks:
         }
 
     def estimates(self) -> Iterator[Doubt]:
-        """Yield a doubt if too much of the bill is estimated for gaps in the logs."""
+        """Yield a doubt if too much of the bill rests on token counts that were estimated, not logged."""
         whole_usd, logged_usd = self._facts.plan.before.cost_usd, self._facts.totals.cost_usd
         if whole_usd and (share := 1 - (logged_usd or 0.0) / whole_usd) > _MOST_CATCH_ALL_SHARE:
             guessed = (
@@ -245,7 +249,10 @@ class _Checks:
             )
 
     def catch_all_causes(self) -> Iterator[Doubt]:
-        """Yield a doubt for each catch-all cause, which explains nothing, that has too much of the bill."""
+        """Yield a doubt if too much of the bill is under `harness_work`, or under `input_not_shown`.
+
+        These causes explain nothing: they are calls outside any conversation, and input logged only as a sum.
+        """
         bill = self._facts.bill
         whole_usd = sum(part.cost_usd for part in bill.causes)
         for part in bill.causes:
@@ -318,7 +325,10 @@ class _Checks:
             yield from self._idle(self._agents(claim), saved_s)
 
     def _idle(self, agents: set[str], figure_s: float | None) -> Iterator[Doubt]:
-        """Yield a doubt if the idle time before these agents' calls is too large a share of `figure_s`."""
+        """Yield a doubt if the idle time before these agents' calls is too large a share of `figure_s`.
+
+        `figure_s` is the total or saved time that is being checked. If it is `None` or 0, nothing is yielded.
+        """
         oddities = self._oddities
         idle_s = sum(oddities.idle_s[agent] for agent in agents)
         if figure_s and idle_s > _MOST_IDLE_SHARE * figure_s:
@@ -353,7 +363,7 @@ class _Checks:
                 )
 
     def overflows(self, claim: _Claim) -> Iterator[Doubt]:
-        """Yield a doubt if more runs are said to overflow than the change affects."""
+        """Yield a doubt if a saving says that more runs overflow their window than its changes affect."""
         savings = claim.savings
         if savings.runs_changed is not None and savings.overflow_runs > savings.runs_changed:
             yield Doubt(
@@ -366,7 +376,10 @@ class _Checks:
             )
 
     def error(self, claim: _Claim) -> Iterator[Doubt]:
-        """Yield a doubt if a saving rests on the cache and is smaller than the backtest's error."""
+        """Yield a doubt if a saving comes mostly from prompt caching, and is within the replay's own error.
+
+        That error is the backtest's median relative error, times the input cost of the affected agents.
+        """
         savings, error = claim.savings, self._facts.backtest.input_cost_given_start
         if error is None or not savings.cost_usd or savings.cost_usd < 0:
             return

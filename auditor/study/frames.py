@@ -57,7 +57,10 @@ def _frame(rows: Sequence[Row], columns: list[str]) -> pd.DataFrame:
 
 
 def _rows(calibration: Calibration, runs: Iterable[ReadyRun]) -> tuple[list[Row], list[Row]]:
-    """Return the runs' rows for two data frames: one row for each model call, and one for each cause."""
+    """Return the rows of two data frames: `calls` and `causes`.
+
+    The first has a row for each model call. The second has one for each cause of each thread's cost.
+    """
     calls: list[Row] = []
     causes: list[Row] = []
     for _, baseline, _ in runs:

@@ -53,9 +53,9 @@ def graph_after(graph: Graph, changes: Changes, ledgers: Mapping[str, Ledger]) -
 
 
 def _merged_into(changes: Changes, remaining: set[str]) -> dict[str, str]:
-    """Map each merged sibling to the first of its group, whose name the merged subagent keeps.
+    """Map each agent that a `MergeSiblings` change merges to the name of the merged agent.
 
-    Only agents in `remaining` count.
+    That is the name of the first agent in its group. Only the agents in `remaining` count.
     """
     node_of: dict[str, str] = {}
     for change in changes:

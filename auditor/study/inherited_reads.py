@@ -20,7 +20,10 @@ _MOST_COMPARED = 12
 
 
 class _Opening(NamedTuple):
-    """A thread's first call to one model, with the cached tokens that it inherited and left."""
+    """A thread's first call to one model, with its use of the prompt cache.
+
+    It holds how many tokens came from an earlier run's cache, and the most that the thread left cached.
+    """
 
     thread: Thread
     call: ModelCall

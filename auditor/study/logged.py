@@ -73,7 +73,10 @@ class Logged(Struct):
         )
 
     def _add_calls(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
-        """Add the thread's calls to `log`, and return their cost, or `None` if none is priced."""
+        """Add the thread's counts of calls and tokens, and its cost, to its agent's totals in `log`.
+
+        Return that cost in dollars, or `None` if no call with logged usage has a price.
+        """
         sums = log.sums
         calls = [call for call in thread.calls if not call.remainder] if thread.housekeeping else thread.calls
         logged = [call for call in calls if not call.estimated]
@@ -103,7 +106,10 @@ class Logged(Struct):
         return self._add_costs(log, thread, pricer)
 
     def _add_costs(self, log: AgentLog, thread: Thread, pricer: Pricer) -> float | None:
-        """Price the thread's calls into `log`, count the unpriced ones, and return the cost if any."""
+        """Add the thread's cost and models to its agent's totals in `log`, and count the calls with no price.
+
+        Return that cost in dollars, or `None` if no call with logged usage has a price.
+        """
         uses = Counter(
             [(c.model, c.provider, c.price_tier, c.cache_write_1h_tokens > 0) for c in thread.calls]
         )
@@ -147,7 +153,10 @@ class Logged(Struct):
         return {name: log.tools_used for name, log in self.agents.items()}
 
     def offered(self) -> dict[str, set[str]]:
-        """Map each agent to the working tools that its model was shown, where the logs list them."""
+        """Map each agent to the tools that its model was shown, except those that delegate, poll or answer.
+
+        An agent is omitted if the logs do not list its tools.
+        """
         shown = {name: log.tools_offered for name, log in self.agents.items()}
         return {name: tools - self.serving_tools for name, tools in shown.items() if tools is not None}
 

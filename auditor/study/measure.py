@@ -63,8 +63,9 @@ def measure(
 ) -> Measured:
     """Replay every run unchanged, for the bill by cause and the evidence for the gates.
 
-    Each run is prepared once. On large input, the same pass prices the changes that `draft` chooses on the
-    sample.
+    On large input, `draft` is called with an estimator for the sample, and the changes that it returns are
+    priced in the same pass, so that each run is prepared once. `runs`, if given, is used in place of a `Runs`
+    built from `intake`.
     """
     graph, runs = _graph(intake), Runs(intake.entries, intake.system) if runs is None else runs
     prices, permissions = (

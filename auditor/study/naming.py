@@ -23,9 +23,10 @@ _MOST_FOLDERS_TO_PROJECT = 6
 
 
 def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
-    """Name the system after its project, or else after its traces, or else after its description.
+    """Name the system after its project, or else its traces, or else its description. `None` if all fail.
 
-    `sources` are the paths given to `--system`. A home folder is never used, because it names a person.
+    `sources` are the paths given to `--system`. Generic folder names are skipped. A home folder is never
+    used, because it names a person.
     """
     folders = [path for path in sources if Path(path).is_dir()]
     files = [Path(path).resolve() for path in sources if path not in folders]
@@ -36,7 +37,10 @@ def name_of(traces: Sequence[str | Path], sources: Sequence[str]) -> str | None:
 
 
 def _file_name(file: Path) -> str | None:
-    """Return a description's own name, as in `billing.yaml`, or else that of the project that holds it."""
+    """Return the stem of a description file such as `billing.yaml`, or else the name of its project.
+
+    Generic names are skipped, and the result is `None` if no other is found.
+    """
     stem = file.name.partition(".")[0]
     if file.suffix.lower() in (".yaml", ".yml") and not _GENERIC_NAME.fullmatch(stem):
         return stem
@@ -54,7 +58,10 @@ def _project_around(folder: Path) -> Path | None:
 
 
 def _folder_name(paths: Sequence[str | Path]) -> str | None:
-    """Return the name of the nearest folder or archive around `paths` that is not a generic one."""
+    """Return the name of the nearest folder or archive that holds all `paths`, skipping generic names.
+
+    Return `None` if there is none within a few levels, or if a home or temporary folder comes first.
+    """
     try:
         common = Path(os.path.commonpath([Path(path).resolve() for path in paths]))
     except ValueError:  # there are none, or they are on different drives

@@ -48,9 +48,10 @@ class _Miss(NamedTuple):
 
 
 def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause]:
-    """Return the large causes of the bill that no roadmap step addresses, each with its likeliest reason.
+    """Return the large parts of the bill, such as cache misses, that no roadmap step would reduce.
 
-    Reasons that depend on individual model calls are found in the `sample` of runs.
+    Each comes with its likeliest reason. Reasons that depend on individual model calls are found in the
+    `sample` of runs.
     """
     bill, steps = facts.bill, [facts.parse_change(step.change) for step in facts.roadmap.steps]
     steps += facts.planned_changes() if facts.plan.search == "given" else []
@@ -72,10 +73,10 @@ def open_causes(facts: AuditFacts, sample: Sequence[ReadyRun]) -> list[OpenCause
 
 
 def _saved_by_collapse(facts: AuditFacts, steps: Sequence[ChangeSpec]) -> dict[str, float]:
-    """Estimate the dollars of the causes `output` and `tool_results` that the collapses in `steps` save.
+    """Estimate the dollars that the collapses in `steps` save, under the keys `output` and `tool_results`.
 
-    Only some collapses reduce these causes. Briefs are output that is no longer written, and results that the
-    parent holds are not fetched again.
+    The first is for the tasks that a parent no longer writes for its children. The second is for results that
+    the parent already has, which are not fetched again. Only some collapses save either.
     """
     names = {name for step in steps if step.edit == "collapse" for name in step.agents}
     saved_usd = {"output": 0.0, "tool_results": 0.0}

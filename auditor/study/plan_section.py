@@ -30,7 +30,7 @@ from reports.numbers import count, rounded
 
 
 def plan_question(chosen: ResolvedPlan, context: ChangeContext) -> Question:
-    """Return the question that prices the plan. It leaves out boundaries that no run can replay."""
+    """Return the request to price the plan's changes, without collapses that no run can replay."""
     changes = (
         type(change).of(change.edges & context.replayable) if isinstance(change, Collapse) else change
         for change in chosen.changes
@@ -49,7 +49,8 @@ class Sections:
     def plan(self, chosen: ResolvedPlan, recommended: CollapseSet, choices: Choices) -> Plan:
         """Price the `chosen` changes together, and return the plan with any objections to it.
 
-        `recommended` is the search's result, which says why other boundaries were left out.
+        `recommended` is the result of the search for the best collapse, and says why other boundaries were
+        left out. `choices` tells whether the plan is that recommendation or the user's own.
         """
         estimator = self.estimator
         context = replace_fields(estimator.context, collapsed=chosen.collapsed)
@@ -169,9 +170,10 @@ class Sections:
         )
 
     def _after(self, question: Question, savings: Savings, *, is_changed: bool) -> Totals:
-        """Return the totals of all runs after the question's changes.
+        """Return the totals of all runs once the changes in `question` are made. `savings` is what they save.
 
-        With `is_changed`, times are unknown unless `savings` has a time.
+        `is_changed` says that the plan or roadmap has some change. The times are then unknown, unless
+        `savings` includes a time.
         """
         total, before = self.estimator.prices.of_all(question), self.estimator.before
         ledger = Ledger.of(self._ledgers_after(question).values())
@@ -190,7 +192,7 @@ class Sections:
         return estimated_totals(ledger, self.intake.logged, walls_s, self.estimator.runs_per_month)
 
     def _ledgers_after(self, question: Question) -> dict[str, Ledger]:
-        """Return the ledger of each agent that has a thread after the changes."""
+        """Map each agent that still has a thread after the changes to its total calls, tokens and cost."""
         both = self.spending.by_agent, self.estimator.prices.of_all(question).by_agent
         ledgers = {
             agent: Ledger.of(part[agent] for part in both if agent in part)

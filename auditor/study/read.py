@@ -52,7 +52,7 @@ class ToolSets(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The paths, formats and gaps of the files that the runs were read from."""
+    """What was read: the paths given, the number of files, their formats, and what could not be read."""
 
     paths: Sequence[str | Path] = ()  # as the user gave them
     files_read: int = 0
@@ -94,7 +94,7 @@ class Intake:
 
 @dataclass
 class _Digest:
-    """The entries and totals of a batch of runs.
+    """A batch of compressed runs, with their logged totals and what the rules observed in them.
 
     Workers make one for each batch, and they are then merged.
     """
@@ -143,7 +143,11 @@ def _intake(
     workers: Workers,
     assumed_with: ToolSets | None = None,
 ) -> Intake:
-    """Build the `Intake` from the merged batches, pricing again if the logs reveal a missing price."""
+    """Build the `Intake` from `digest`, which holds all the runs and their totals.
+
+    If a missing price can be inferred from the costs that the logs state, the runs are priced again.
+    `assumed_with` is given only for runs generated from a description, and has the tools seen in real traces.
+    """
     system = description
     # If a missing price can be inferred from the costs that the logs state, every run is priced again.
     if inferred := learn_prices(digest.logged.own.bills):
@@ -168,9 +172,9 @@ def _intake(
 def _digest_again(
     digest: _Digest, system: System, inferred_models: frozenset[str], workers: Workers
 ) -> _Digest:
-    """Recompute the entries and totals of the stored runs under a changed `system`.
+    """Return `digest` rebuilt from its compressed runs, with the prices that `system` now has.
 
-    `inferred_models` are the models whose prices were inferred from the logs.
+    `inferred_models` are the models whose prices were inferred from the costs that the logs state.
     """
     stored = [entry.compressed for entry in digest.entries]
     batches = [stored[start : start + _BATCH_RUNS] for start in range(0, len(stored), _BATCH_RUNS)]
@@ -222,7 +226,11 @@ def _digest(
     *,
     is_assumed: bool = False,
 ) -> _Digest:
-    """Compress the runs, add up their logged totals, and record what the rules observe in them."""
+    """Compress the runs, add up their logged totals, and record what the rules observe in them.
+
+    `gaps` are copied into the result. `inferred_models` have prices that were inferred from the logs.
+    `is_assumed` says that the runs were generated from a description, so the rules skip them.
+    """
     pricer, digest = (
         Pricer(system.models),
         _Digest(logged=Logged(own=Comparison(inferred_models)), gaps=[*gaps]),

@@ -21,7 +21,10 @@ _Key = tuple[str, str, int, str]
 
 
 def run_record(run: Run, pricer: Pricer) -> RunRecord:
-    """Return the summary of a run, with its counts as logged. Call it before any estimate is filled in."""
+    """Return the summary of a run that an audit stores: its outcome, scores, time and usage by agent.
+
+    It must hold the counts as logged, so call this before missing token counts are replaced by estimates.
+    """
     threads = Counter(thread.agent for thread in run.threads)
     usage: dict[str, dict[_Key, list[ModelCall]]] = {agent: defaultdict(list) for agent in threads}
     for thread in run.threads:
@@ -56,10 +59,11 @@ def run_record(run: Run, pricer: Pricer) -> RunRecord:
 
 
 def with_main_score(runs: list[RunRecord]) -> tuple[list[RunRecord], str]:
-    """Return the runs with one of their eval metrics as the main score, and that metric's name.
+    """Return the runs with one of their `other_scores` made the main `score`, and that metric's name.
 
-    If some run already has a score, or there is no metric, the runs are returned unchanged with
-    `RECORDED_SCORER`. The choice goes by name, as for a file of scores, so that both sides of a check agree.
+    It is the alphabetically first of the common metrics, as for a file of scores, so that both sides of a
+    check agree. If some run already has a score, or there is no metric, the runs are returned unchanged with
+    `RECORDED_SCORER`.
     """
     metrics = Counter(metric for run in runs for metric in run.other_scores)
     if not metrics or any(run.score is not None for run in runs):
@@ -131,7 +135,10 @@ def _is_undercounted(call: ModelCall) -> bool:
 
 
 def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> None:
-    """Group the thread's calls that have logged usage into `rows`, by the key that decides their rates."""
+    """Append each of the thread's calls that has logged token counts to its group in `rows`.
+
+    A key is what decides the rates: (model, provider, long-context threshold in tokens, price tier).
+    """
     for call in thread.calls:
         if call.estimated or (call.input_tokens is None and call.output_tokens is None):
             continue
@@ -144,7 +151,10 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> N
 
 
 def _usage(calls: list[ModelCall], inherited: dict[int, int], pricer: Pricer) -> Usage:
-    """Sum calls that share their rates. `inherited` is the result of `inherited_reads`."""
+    """Sum the token counts of calls that are all billed at the same rates.
+
+    `inherited` maps a call's `id()` to the tokens that it read from a cache left by an earlier run.
+    """
     inputs = outputs = largest = reads = writes = writes_1h = 0
     media_usd = 0.0
     for call in calls:

@@ -11,7 +11,8 @@ from reports.audit.source import Source, SourceAgent, SourceBoundary, Stated
 def source_section(system: System, boundaries: list[Boundary], seen: Collection[str]) -> Source | None:
     """List the agents and boundaries found in Python source, or return `None` if nothing was found.
 
-    `seen` are the agents that the traces show. Boundaries that only the traces show are listed too.
+    `seen` are the agents that the traces show. `boundaries` are the audit's, which give the counts of
+    crossings. Those that only the traces show are listed too.
     """
     codes = {
         name: agent.origin.code for name, agent in system.agents.items() if agent.origin and agent.origin.code

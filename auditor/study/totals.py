@@ -31,7 +31,11 @@ def logged_totals(logged: Logged, walls_s: Sequence[float | None], runs_per_mont
 def estimated_totals(
     ledger: Ledger, logged: Logged, walls_s: Sequence[float | None], runs_per_month: float | None
 ) -> Totals:
-    """Return the totals of the replay's `ledger`, which include estimates for gaps in the logs."""
+    """Return the report's `Totals` from the replay's sums in `ledger`, which include estimated token counts.
+
+    `logged`, the sums as logged, only tells which figures are unknown or partial. `walls_s` has each run's
+    time, or `None` where it is unknown.
+    """
     sums = logged.whole().sums
     has_cache_counts = "cache_read_tokens" in sums
     uncounted = logged.children_without_log or sums["threads_without_usage"] or sums["calls_without_output"]
@@ -73,7 +77,10 @@ def agent_totals(logged: Logged) -> list[AgentTotals]:
 def _with_rates(
     totals: Totals, cost_usd: float | None, walls_s: Sequence[float | None], runs_per_month: float | None
 ) -> Totals:
-    """Return `totals` with the run count, the cost in all, per run and per month, and the times."""
+    """Return `totals` with the run count, the cost (in all, per run and per month) and the times filled in.
+
+    `cost_usd` is the cost of all runs. `walls_s` has each run's time, or `None` where it is unknown.
+    """
     known_s = [wall_s for wall_s in walls_s if wall_s is not None]
     per_run_usd = cost_usd / len(walls_s) if cost_usd is not None and walls_s else None
     per_month_usd = None if per_run_usd is None or runs_per_month is None else per_run_usd * runs_per_month

@@ -33,17 +33,23 @@ class Chain:
         self._pending = True
 
     def pause(self, since_s: float) -> None:
-        """Set the time from the last call made to the next, unless a skipped call or a pause has set it."""
+        """Set the time from the start of the last appended model call to the start of the next.
+
+        It does nothing if an earlier `pause` or `skip` has already set that time.
+        """
         if self._since_s is None:
             self._since_s, self._pending = since_s, True
 
     def receive(self, crossings: tuple[CrossingScript, ...]) -> None:
-        """Make the next call wait for these children."""
+        """Make the next appended model call wait for the results of the subagents in `crossings`."""
         self._receives += crossings
         self._pending = True
 
     def start(self, crossings: tuple[CrossingScript, ...]) -> None:
-        """Start these children after the last call made, once the children that it already starts end."""
+        """Have the subagents in `crossings` start after the last appended model call, or before the first.
+
+        If other subagents already start there, these run once those have ended.
+        """
         if not crossings:
             return
         earlier = self.steps[-1].starts if self.steps else self.opening
@@ -57,7 +63,10 @@ class Chain:
             self.opening = crossings
 
     def skip(self, step: Step) -> None:
-        """Leave the call out. The caller must subtract its output from the next step's growth."""
+        """Leave out the step's model call, and carry its prompt growth, wait and cache miss over to the next.
+
+        The next step's `grown_tokens` still includes this call's output, which the caller must subtract.
+        """
         if step.prompt_tokens is None:
             self._grown_tokens += step.grown_tokens
         else:
@@ -70,12 +79,12 @@ class Chain:
         self._pending = True
 
     def defer(self, step: Step) -> None:
-        """Leave the call out, and have the next call that is made write its output."""
+        """Leave out the step's model call as `skip` does, but add its output to the next appended call."""
         self.skip(step)
         self._deferred.append(step)
 
     def make(self, step: Step) -> None:
-        """Append the call, together with whatever has carried over since the previous one."""
+        """Append the step, adding the prompt growth, waits and output left by the calls just omitted."""
         if not self._pending:
             self.steps.append(step)
             return
@@ -108,7 +117,11 @@ class Chain:
             self.grow(written - unkept)
 
     def finish(self) -> list[Step]:
-        """Return the steps. If a deferred call's output is still unwritten, that call is added after all."""
+        """Return the finished list of steps.
+
+        If no call has followed the last `defer` to take over its output, the omitted call is appended after
+        all.
+        """
         if self._deferred:
             last = self._deferred.pop()
             self.make(replace(last, grown_tokens=0, prompt_tokens=None, miss_read_tokens=None, receives=()))
@@ -118,8 +131,8 @@ class Chain:
 def shrunk(step: Step, tokens: int) -> Step:
     """Return the step with up to `tokens` removed from its prompt.
 
-    `tokens` is an estimate and the step's sizes are measured, so growth is never cut below zero, nor a full
-    prompt below half.
+    `tokens` is an estimate and the step's sizes are measured, so `grown_tokens` is never cut below zero. A
+    step that starts a new prompt keeps at least half of its `prompt_tokens`.
     """
     if step.prompt_tokens is not None:
         return replace(step, prompt_tokens=max(step.prompt_tokens // 2, step.prompt_tokens - tokens))

@@ -28,10 +28,11 @@ def within_window(thread: ThreadScript) -> ThreadScript:
 def compacted(
     thread: ThreadScript, window: Window, *, is_planned: bool, reread_tokens: int = 0
 ) -> ThreadScript:
-    """Return the thread with a summary inserted wherever its prompt would outgrow `window`.
+    """Return the thread with a summarising call inserted wherever its prompt would outgrow `window`.
 
-    After a summary, the thread reads a file again before it edits it, and reads `reread_tokens` again in all.
-    `is_planned` says that a change asked for the compactions, rather than an overflow forcing them.
+    After each summary, the thread rereads a file before it edits it, and its prompt regains up to
+    `reread_tokens` over the next calls. `is_planned` says that a change asked for the compactions, rather
+    than an overflow forcing them.
     """
     compactor = _Compactor(thread, window, is_planned, reread_tokens)
     for step in thread.steps:
@@ -91,7 +92,11 @@ class _Compactor:
         return self._size + step.grown_tokens > point_tokens and self._size > self._restart_tokens
 
     def _postpone_compaction(self, step: Step) -> Step:
-        """Return the step without its logged compaction: a smaller context is compacted later, or never."""
+        """Return the step as if the compaction that the log shows before it had not happened yet.
+
+        It is called when a change has made the context too small to need it. The logged size is remembered,
+        so that the compaction happens later if the context grows that large.
+        """
         self._postponed.append(step.compacted_from_tokens)
         self.is_changed = True
         before = self.steps[-1]

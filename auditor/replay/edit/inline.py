@@ -42,7 +42,10 @@ _Walk = Iterator["_Walk"]
 
 
 class _Merge:
-    """Builds a parent's (`host`) thread, with each inlined child's (`guest`) steps where it started."""
+    """Builds one thread from a parent's (`host`) and those of the children that are collapsed into it.
+
+    `guests` has those children's indices in `threads`. A child's steps go where the parent started it.
+    """
 
     def __init__(
         self, host: ThreadScript, threads: Threads, guests: Container[int | None], closing: Closing
@@ -66,8 +69,9 @@ class _Merge:
     def _walk(self, thread: ThreadScript, entry: CrossingScript | None, closing: Closing) -> _Walk:
         """Add a thread's steps to the merged thread, and yield a generator for each inlined child.
 
-        `entry` is the crossing that leads to `thread`, or `None` for the parent itself. The caller must
-        exhaust each yielded generator before resuming this one.
+        The caller must exhaust each of those before resuming this one. `entry` is the crossing that leads to
+        `thread`, or `None` for the parent itself. `closing` says whether a child's last call is kept if it
+        only writes the answer.
         """
         chain, steps = self._chain, thread.steps
         staying = self._staying(thread.opening)
@@ -120,7 +124,7 @@ class _Merge:
             step = following
 
     def _meets_guest(self, step: Step) -> bool:
-        """Whether the step starts or receives a child that is being inlined, or a background child.
+        """Whether the step starts, or gets the result of, a child that is inlined or runs in the background.
 
         A background child counts because it determines what a later step is waiting for.
         """
@@ -130,7 +134,10 @@ class _Merge:
         return False
 
     def _children(self, crossings: tuple[CrossingScript, ...]) -> _Walk:
-        """Yield a generator that adds each inlined child's steps, in the order of the parent's work."""
+        """For each of `crossings` that is being inlined, yield a generator that adds the child's steps.
+
+        They come in the order in which the parent would do the work. The caller must exhaust each in turn.
+        """
         chain, inlined = self._chain, [crossing for crossing in crossings if crossing.child in self._guests]
         # Of stages that fan out, the one that leads on to the rest of the pipeline comes last.
         # Calls go in the order in which the parent wrote them, whichever happened to start first.
@@ -156,10 +163,10 @@ class _Merge:
     def _delegate(
         self, step: Step, staying: tuple[CrossingScript, ...], following: Step | None, thread: ThreadScript
     ) -> Step | None:
-        """Add the call that started inlined children, less their briefs, or skip it if it did no more.
+        """Add a step that started inlined children, without the output that gave them their tasks.
 
-        `staying` are the step's crossings that are not inlined. Return `following`, the next step, adjusted
-        to match.
+        The call is left out if it did nothing else. `staying` are its crossings that are not inlined. Return
+        `following`, the next step of `thread`, adjusted to match, or `None` if there is no next step.
         """
         inlined = [crossing for crossing in step.starts if crossing.child in self._guests]
         kept_tokens = step.kept_tokens
@@ -179,9 +186,10 @@ class _Merge:
         return self._advance(shrunk(following, min(removed_tokens, max(0, following.grown_tokens))))
 
     def _advance(self, step: Step) -> Step:
-        """Apply the step's prompt growth before the inlined children run, and return the step without it.
+        """Add the step's prompt growth to the merged thread now, and return the step without that growth.
 
-        The children's reports are left out of that growth.
+        It is called before inlined children's steps are added, so that their prompts include the growth.
+        Those children's answers are left out of it.
         """
         step = self._without_reports(step)
         self._chain.skip(
@@ -193,7 +201,11 @@ class _Merge:
         )
 
     def _close(self, step: Step, thread: ThreadScript, entry: CrossingScript, closing: Closing) -> None:
-        """Add an inlined child's last call, or defer it if it only writes the answer and `closing` allows."""
+        """Add `step`, the last model call of the inlined child `thread`, which the crossing `entry` started.
+
+        If the call only writes an answer for the parent, it is left out and the next call writes that output,
+        unless `closing` is "call made".
+        """
         answers = entry.returns and not step.starts and not step.uses
         if not answers or closing == "call made":
             self._chain.make(step)
@@ -203,9 +215,10 @@ class _Merge:
             self._chain.defer(step)
 
     def _as_guest(self, step: Step) -> Step:
-        """Adapt an inlined child's step to its parent's model and cache, and drop the harness's setup text.
+        """Return an inlined child's step as its parent would make it, on the parent's model and cache.
 
-        The child's own compaction then shrinks the parent's context by what it dropped, and no more.
+        Text that the harness sends once to each new context is dropped. If the child compacted at this step,
+        the parent's context shrinks by what the child dropped, and no more.
         """
         step = shrunk(step, step.setup_tokens) if step.setup_tokens else step
         return replace(step, engine=self._engine, prompt_tokens=None, share_1h=self._host.cache.share_1h)
@@ -227,8 +240,9 @@ class _Merge:
         return shrunk(replace(step, receives=self._staying(step.receives)), tokens)
 
     def _only_waits(self, step: Step, following: Step, background: list[CrossingScript]) -> bool:
-        """Whether the step only polls or closes inlined children, or idles until one of them wakes it.
+        """Whether the step only waits for background children, all of which are being inlined.
 
+        It does if it only polls or closes them, or calls no tool and is next given a child's result.
         `background` are the background children that are still running, and `following` is the next step.
         """
         if step.starts or following.call.prompted or self._staying(tuple(background)):

@@ -39,10 +39,11 @@ def without_held_reads(thread: ThreadScript, index: int) -> ThreadScript:
 
 
 def without_detours(thread: ThreadScript, index: int, effects: Effects) -> ThreadScript:
-    """Return a thread with inlined children, less the tool calls with which those children explored.
+    """Return `thread`, which has children inlined, without the tool calls with which those children explored.
 
-    These are searches, listings, read-only commands, and commands rerun with no write in between. `index` is
-    the parent's thread index, and the parent's own calls all stay.
+    These are searches, listings, read-only commands, and commands rerun with no write in between. `effects`
+    says which tools write or execute. `index` is the parent's thread index, and the parent's own calls all
+    stay.
     """
     ran: set[tuple[str, int | None]] = set()
 
@@ -65,9 +66,9 @@ def without_detours(thread: ThreadScript, index: int, effects: Effects) -> Threa
 
 
 def in_one_pass(siblings: Sequence[CrossingScript], script: Script) -> dict[int, ThreadScript]:
-    """Return new threads for sibling children, by index, in which the first child does all their work.
+    """Return new threads, by index, for the children of `siblings`, where the first does the work of all.
 
-    It requests everyone's tool calls in one model call, and writes all the answers in a second. The other
+    It makes all their tool calls in one model call, and writes all their answers in a second. The other
     children get no steps.
     """
     children = {

@@ -6,7 +6,10 @@ from auditor.replay.script import CrossingScript, Script
 
 
 def threads_below(crossings: Iterable[CrossingScript], script: Script) -> Iterator[int]:
-    """Yield the indices of the crossings' child threads and of all their descendants."""
+    """Yield the indices in `script.threads` of the crossings' children and of all their descendants.
+
+    A child that has no thread there is skipped.
+    """
     stack = list(crossings)
     while stack:
         child = stack.pop().child

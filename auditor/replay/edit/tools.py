@@ -14,7 +14,8 @@ Chooser = Callable[[Step, int], Sequence[ToolUse]]
 def without_uses(thread: ThreadScript, choose: Chooser) -> ThreadScript:
     """Return the thread without the tool calls that `choose` picks, and without their results.
 
-    A model call that is left with no tool call is removed too. The last step keeps its tool calls.
+    `choose` is given each step and its prompt size, and returns the tool calls to drop. A model call that is
+    left with no tool call is removed too. The last step keeps its tool calls.
     """
     chain, last = Chain(), thread.steps[-1]
     size = removed_tokens = 0
@@ -44,7 +45,10 @@ def without_uses(thread: ThreadScript, choose: Chooser) -> ThreadScript:
 
 
 def _leave_out(step: Step, chain: Chain) -> None:
-    """Skip the step, passing on to the next call any answers that it was to write for removed calls."""
+    """Omit the step's model call from `chain`, the list of steps that is being built.
+
+    Any output that it had taken over from calls removed earlier (`answer_tokens`) passes to the next call.
+    """
     if step.answer_tokens:
         chain.defer(replace(step, output_tokens=step.answer_tokens, unkept_tokens=0))
     else:

@@ -65,7 +65,10 @@ class AgentPrompts(Struct, frozen=True):
         return round(max(added, beyond_harness))
 
     def lacks_instructions(self, agent: str) -> bool:
-        """Whether a harness wraps the agent's instructions, and no log or description gives their size."""
+        """Whether the agent's own instructions are an unknown part of a coding agent's larger prompt.
+
+        That is so if neither a log nor the description gives their size apart from the rest of that prompt.
+        """
         return (
             agent in self.prompts
             and self.prompts[agent].basis == "harness"
@@ -73,13 +76,13 @@ class AgentPrompts(Struct, frozen=True):
         )
 
     def is_unseen(self, agent: str) -> bool:
-        """Whether the trace shows only the size of the agent's prompt, and so not what its parent shares."""
+        """Whether the traces show only the size of the agent's prompt, and not what it shares with others."""
         return agent in self.prompts and self.prompts[agent].basis == "size"
 
     def models_after(self, edges: frozenset[Edge]) -> dict[str, str]:
         """Map each parent that needs a more expensive model, once `edges` are collapsed, to that model.
 
-        A parent needs the model of any child to which it passed work by a handoff or a stage. Otherwise a
+        A parent needs the model of any child that carries on its work instead of reporting back. Otherwise a
         triage agent on a small model would look like a way to run its specialist on that model too.
         """
         usual, upgrades = self.usual_models, {}
@@ -94,8 +97,8 @@ class AgentPrompts(Struct, frozen=True):
 def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System) -> AgentPrompts:
     """Measure the size of each agent's instructions and tool definitions, and find its usual model.
 
-    Of an agent's threads, those whose prompt the traces show most fully count, and the one of median size is
-    used.
+    The size comes from one thread of each agent: among those whose prompt is logged in most detail, the one
+    of median size.
     """
     seen: dict[str, list[Prompt]] = defaultdict(list)
     for script in scripts:
@@ -134,7 +137,7 @@ def measure_agent_prompts(scripts: Sequence[Script], fits: Fits, system: System)
 def _without_framing(
     prompts: dict[str, Prompt], scripts: Sequence[Script], system: System
 ) -> dict[str, Prompt]:
-    """Return the prompts of a coding agent's subagents, without the text that the harness gives them all.
+    """Map a coding agent's subagents to their `prompts`, less the text that the harness gives them all.
 
     That text tells each how to be a subagent, so it does not move into the parent. The result has only the
     agents whose own text could be told apart.
@@ -160,7 +163,10 @@ def _without_framing(
 
 
 def _described_tokens(agent: str, system: System) -> int | None:
-    """Estimate the size of the agent's instructions from the description, if that gives their length."""
+    """Estimate the tokens in the agent's instructions from their length in the description.
+
+    Return `None` if the description does not give that length.
+    """
     described = system.agents.get(agent)
     own_chars = described.origin.instructions_chars if described and described.origin else None
     return own_chars and round(own_chars * DEFAULT_TOKENS_PER_CHAR)
@@ -180,7 +186,7 @@ def _usual_models(scripts: Sequence[Script]) -> dict[str, tuple[float, str]]:
 
 
 def _tool_blocks(scripts: Sequence[Script]) -> dict[str, int]:
-    """Map each agent to the fingerprint of the tool that calls it, if that tool is named after it.
+    """Map each agent to the hash of the name of the tool that calls it, if that tool is named after it.
 
     A tool with another name may call other agents too, so it stays after a collapse.
     """

@@ -61,7 +61,11 @@ class Fits(Struct, frozen=True):
         return thread.standing if usual is None else [block for block in thread.standing if block[0] in usual]
 
     def tokens_per_prompt_char(self, thread: Thread) -> float | None:
-        """Return tokens per character in the thread's first prompt, or `None` if part of it is hidden."""
+        """Return the input tokens of the thread's first call, divided by the logged characters of its prompt.
+
+        Return `None` if either is unknown, or if the ratio is so high that the log must omit part of the
+        prompt.
+        """
         chars = (thread.opening_chars or 0) + sum(chars for _, chars in thread.standing)
         first = thread.calls[0] if thread.calls else None
         if first is None or not first.input_tokens or not chars or thread.opening_chars is None:
@@ -125,7 +129,10 @@ def fit(runs: Sequence[Run]) -> Fits:
 
 
 def _caches(runs: Sequence[Run]) -> dict[str | None, bool]:
-    """Map each model to whether its prompts are cached. Models for which no call shows it are omitted."""
+    """Map each model name to whether its prompts are cached. The key `None` is for calls that name no model.
+
+    A model is omitted if none of its calls shows either way.
+    """
     is_cached: dict[str | None, bool] = {}
     for thread in (thread for run in runs for thread in run.threads):
         for before, call in zip([None, *thread.calls], thread.calls, strict=False):
@@ -137,7 +144,10 @@ def _caches(runs: Sequence[Run]) -> dict[str | None, bool]:
 
 
 def fit_latency(calls: list[ModelCall], sizes: Fits) -> dict[str | None, Latency]:
-    """Fit a latency model for each model name. `sizes` estimates the output counts that are missing."""
+    """Fit a model of call duration for each model name with enough timed calls, and for all under `None`.
+
+    `sizes` estimates the output token counts that are missing.
+    """
     timings = _by_model(_latency_rows(calls, sizes), fewest_pooled=1)
     return {model: _latency(rows) for model, rows in timings.items()}
 
@@ -168,9 +178,9 @@ Row = tuple[float, ...]  # one observation: the value to predict, followed by it
 def _by_model(
     rows: Iterable[tuple[str | None, Row]], fewest_pooled: int = _MIN_SAMPLES
 ) -> dict[str | None, list[Row]]:
-    """Group rows by model, and pool them all under `_ALL`. Groups too small to fit are dropped.
+    """Group (model name, row) pairs by model, and also pool all the rows under the key `None`.
 
-    `fewest_pooled` is the smallest size of the pooled group.
+    A model with fewer than `_MIN_SAMPLES` rows is dropped, as is the pool with fewer than `fewest_pooled`.
     """
     groups: dict[str | None, list[Row]] = defaultdict(list)
     for model, row in rows:
@@ -185,7 +195,10 @@ def _by_model(
 
 
 def _text_rows(runs: Sequence[Run]) -> Iterable[tuple[str | None, Row]]:
-    """Yield the model and the tokens per character of long tool results, measured by the prompt's growth."""
+    """Yield (model name, (tokens per character,)) for each model call whose tool results are long.
+
+    The tokens are measured by how much the next prompt grew.
+    """
     for run in runs:
         for thread in run.threads:
             for call, following in pairwise(thread.calls):
@@ -198,14 +211,20 @@ def _text_rows(runs: Sequence[Run]) -> Iterable[tuple[str | None, Row]]:
 
 
 def _output_rows(calls: list[ModelCall]) -> Iterable[tuple[str | None, Row]]:
-    """Yield the model and (output tokens, 1, output characters) for each call with a final count."""
+    """Yield (model name, regression row) for each call whose logged output count is not a placeholder.
+
+    A row is (output tokens, 1 for the intercept, output characters).
+    """
     for call in calls:
         if call.output_final and call.output_tokens and call.output_chars and not call.estimated:
             yield call.model, (call.output_tokens, 1.0, call.output_chars)
 
 
 def _latency_rows(calls: list[ModelCall], sizes: Fits) -> Iterable[tuple[str | None, Row]]:
-    """Yield the model and (seconds, 1, output tokens, uncached tokens) of each timed, unstalled call."""
+    """Yield (model name, regression row) for each call that has times and did not take implausibly long.
+
+    A row is (seconds, 1 for the intercept, output tokens, uncached input tokens).
+    """
     for call in calls:
         if call.start_s is not None and call.end_s is not None:
             duration_s, output = call.end_s - call.start_s, sizes.output_tokens(call)
@@ -220,7 +239,10 @@ def _output_size(rows: list[Row]) -> OutputSize:
 
 
 def _latency(rows: list[Row]) -> Latency:
-    """Fit the latency, with rates that are safe to apply to far larger calls than those in `rows`."""
+    """Fit a call's duration to `rows` of (seconds, 1, output tokens, uncached input tokens).
+
+    The seconds per token are capped, so that they are safe to apply to far larger calls than those in `rows`.
+    """
     base, *fitted = _regress(rows)
     longest_s = max(row[0] for row in rows)
     per_output, per_uncached = rates = [

@@ -66,7 +66,11 @@ class Windows(Struct, frozen=True):
         return None
 
     def on_another_model(self, run: Run, model: str, limit_tokens: int | None) -> Window | None:
-        """Infer the window that a thread of `run` would have on `model`, whose limit is `limit_tokens`."""
+        """Infer the context window that a thread of `run` would have on `model`, or `None` if it is unknown.
+
+        Logged compactions on that model come first, and then documented limits, of which `limit_tokens` is
+        the model's.
+        """
         if seen := self.compactions.get((run.stack, model)):
             return Window(seen[0], compacts_itself=True, left_tokens=seen[1])
         return next((window for window, _ in self._documented(run, model, None, limit_tokens)), None)
@@ -74,9 +78,11 @@ class Windows(Struct, frozen=True):
     def _documented(
         self, run: Run, model: str | None, stated_tokens: int | None, limit_tokens: int | None
     ) -> Iterator[tuple[Window, int]]:
-        """Yield the documented windows, likeliest first, each with the largest prompt that it allows.
+        """Yield (window, largest prompt that it allows) from documented limits, likeliest first.
 
-        `stated_tokens` is the limit that the log states, and `limit_tokens` is the model's documented one.
+        A coding agent's window ends where it compacts, short of that largest prompt. `stated_tokens` is the
+        limit that the log states, and `limit_tokens` is the model's documented one. Each is `None` if
+        unknown.
         """
         harness = _harness(run.stack, run.stack_version)
         max_tokens = stated_tokens or limit_tokens
@@ -130,7 +136,11 @@ def _rereads(thread: Thread) -> Iterator[int]:
 
 
 def _compactions(thread: Thread) -> list[tuple[str | None, int, int]]:
-    """Return (model, prompt size before, tokens left beyond the first prompt) per automatic compaction."""
+    """Return (model, tokens before, tokens left) for each automatic compaction in the thread.
+
+    The first count is the prompt's size before it. The second is how far the next prompt exceeds the thread's
+    first, and is at least `SUMMARY_TOKENS`.
+    """
     compactions = []
     for before, call in pairwise(thread.calls):
         if call.compacted and not call.compacted_on_request and before.input_tokens and call.input_tokens:

@@ -17,7 +17,11 @@ _FRAMING_TOKENS = 50  # what a provider adds around a few messages
 
 
 def attach_crossings(run: Run, threads: list[ThreadScript], fits: Fits) -> list[CrossingScript]:
-    """Return a script for each crossing, and set `starts`, `receives` and `opening` in `threads`."""
+    """Return a `CrossingScript` for each of the run's crossings, and link them into `threads` in place.
+
+    Each goes into `starts` of the parent's step that started it, or into the thread's `opening` if it came
+    before any step. It also goes into `receives` of the first step that saw its result.
+    """
     crossings = [CrossingScript(logged, run.boundary(logged), logged.child) for logged in run.crossings]
     by_parent: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
@@ -64,7 +68,11 @@ class _Clock:
         return [step.call.start_s or step.call.end_s or 0.0 for step in self._steps]
 
     def asked_at(self, logged: Crossing) -> int:
-        """Return the index of the step that started the crossing, or -1 if it started before the first."""
+        """Return the index of the parent's step that started the crossing `logged`.
+
+        It is -1 if the crossing began before the first step. If the log gives neither an index nor a time,
+        the result is the last step.
+        """
         if logged.asked_at is not None:
             return min(logged.asked_at, len(self._steps) - 1)
         if logged.start_s is None:
@@ -86,7 +94,8 @@ class _Clock:
 def _measure_briefs(step: Step) -> None:
     """Set `brief_tokens` and `tool` on the crossings that the step's model call asked for.
 
-    A brief is its tool call's share of the step's output. The children of one tool call divide that share.
+    `brief_tokens`, the size of the task written for a child, is its tool call's share of the step's output.
+    The children of one tool call divide that share. `tool` is that tool's name.
     """
     asked = [crossing for crossing in step.starts if crossing.asked]
     tools, written = step.call.tools, max(0, step.output_tokens - step.call.reasoning_tokens)
@@ -111,7 +120,11 @@ def _measure_briefs(step: Step) -> None:
 def _estimate_report(
     crossing: CrossingScript, child: ThreadScript | None, model: str | None, fits: Fits
 ) -> None:
-    """Set the crossing's `reported_tokens` from the answer's length, or else the child's last output."""
+    """Set `crossing.reported_tokens`, the size of the child's answer, or leave it unset if it is unknown.
+
+    It is estimated from the logged answer's length, in the tokens of the parent's `model`. Otherwise it is
+    the last output of `child`, the child's thread, if that is logged and succeeded.
+    """
     last = child.steps[-1].call if child and child.steps else None
     if crossing.logged.answer is not None:
         crossing.reported_tokens = fits.text_tokens(crossing.logged.answer.chars, model)

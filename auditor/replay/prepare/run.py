@@ -16,7 +16,10 @@ _SHRUNK = 0.5  # a prompt below this share of the previous one has lost its hist
 
 
 def prepare(run: Run, engines: Engines, effects: Effects) -> Script:
-    """Build the run's script. Replayed without changes, it gives the run's own bill."""
+    """Build the run's script. Replayed without changes, it gives the run's own bill.
+
+    `engines` gives each model's prices, cache rules and latency. `effects` says what each tool does.
+    """
     caches = any(call.cache_read_tokens or call.cache_write_tokens for call in run.calls())
     threads = [_thread(run, index, engines, caches) for index in range(len(run.threads))]
     crossings = attach_crossings(run, threads, engines.fits)
@@ -103,7 +106,10 @@ def _shows_reasoning_kept(step: Step, following: Step, fits: Fits) -> bool:
 
 
 def _fill_missing_usage(calls: list[ModelCall], engines: Engines) -> list[ModelCall]:
-    """Give each call without usage the prompt size of the nearest earlier call that has one, or the first."""
+    """Return the calls, with an estimated prompt size for each that has none. At least one must have a size.
+
+    The size is that of the nearest earlier call that has one, or else of the nearest later call.
+    """
     donor = next(call for call in calls if call.input_tokens)
     filled = []
     for call in calls:

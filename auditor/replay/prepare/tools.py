@@ -66,10 +66,10 @@ def _with_unknown(grown: int, estimates: list[float], tools: list[ToolCall]) -> 
 
 
 def _scaled_to_growth(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
-    """Return the estimated sizes of tool results, scaled to add up to the prompt's growth, `grown`.
+    """Return `estimates`, the tokens in each tool result, scaled to add up to the prompt's growth, `grown`.
 
-    They are scaled up only if `is_exact` says that no message added to the growth, and they explain about
-    half of it or more. They are always scaled down.
+    A sum that is too large is always scaled down. One that is too small is scaled up only if it is about half
+    of `grown` or more, and `is_exact` says that no other message added to the growth.
     """
     estimated = sum(estimates)
     explains = is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(estimates)

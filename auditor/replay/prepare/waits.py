@@ -7,7 +7,10 @@ from auditor.replay.script import CrossingScript, Step, ThreadScript
 
 
 def measure_waits(threads: list[ThreadScript], crossings: list[CrossingScript]) -> None:
-    """Set the timing of each crossing and of the steps around it, and group concurrent crossings in waves."""
+    """Set, in place, the duration and overhead of each crossing, and the waits of the steps around it.
+
+    Crossings that follow one model call and ran concurrently get the same `wave` number.
+    """
     parents: dict[int, list[CrossingScript]] = defaultdict(list)
     for crossing in crossings:
         parents[crossing.logged.parent].append(crossing)
@@ -92,7 +95,7 @@ def _measure_crossings(
 
 
 def _span_s(crossing: CrossingScript, threads: list[ThreadScript]) -> tuple[float | None, float | None]:
-    """Return the crossing's start and end, taken from the child's calls where they were not logged."""
+    """Return the crossing's (start, end) times, each as logged, or else from the child's calls, or `None`."""
     steps = [] if crossing.child is None else threads[crossing.child].steps
     logged = crossing.logged
     if not steps:
@@ -101,9 +104,10 @@ def _span_s(crossing: CrossingScript, threads: list[ThreadScript]) -> tuple[floa
 
 
 def _measure_wait(before: Step, step: Step, threads: list[ThreadScript]) -> None:
-    """Set `before.tools_s`, and take the time spent on tools and children out of `before.after_s`.
+    """Split the time between the consecutive steps `before` and `step`, where `step` gets children's results.
 
-    `step` is the step after `before`, and receives the children's reports.
+    The time in tools goes into `before.tools_s`. `before.after_s`, which held the whole wait, keeps only the
+    time in which neither tools nor those children ran.
     """
     if before.call.end_s is None:
         return

@@ -23,13 +23,17 @@ _ASKED_LATE = (
 
 
 class Addition:
-    """Prices new agents by generating runs with and without them, so that nothing else differs."""
+    """Estimates the cost of agents that the description adds to a system whose other agents have traces.
+
+    It generates runs with and without the new agents, so that nothing else differs.
+    """
 
     @classmethod
     def of(cls, measured: Measured) -> Self | None:
-        """Return an `Addition` for the agents that have a confirmed workload and no traces.
+        """Return an `Addition` for the agents that have no traces, but have a `workload` in the description.
 
-        Return `None` if there are no such agents, or if no agent has traces.
+        A workload does not count if it has unconfirmed guesses, or if its `per_run` is 0. Return `None` if
+        there are no such agents, or if no agent has traces.
         """
         traced = measured.traced_agents
         added = [

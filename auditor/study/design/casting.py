@@ -17,7 +17,7 @@ _MAX_CALLS = 100_000
 
 @dataclass(eq=False)
 class Role:
-    """One use of an agent in a run, which will become a thread."""
+    """One invocation of an agent in a run that is being generated. It will become a thread."""
 
     agent: str
     turns: int | None
@@ -29,9 +29,10 @@ class Role:
 
 
 def cast(sketch: Sketch, loads: dict[str, Load]) -> list[list[Role]]:
-    """Return, for each run to generate, its uses of agents, with parents first.
+    """Decide which agents are invoked in each run to generate, and return one list per run, parents first.
 
-    `loads` has each agent's workload. Identical runs share one list object.
+    `sketch` has the described agents and boundaries. `loads` has each agent's assumed numbers, such as its
+    invocations per run. Identical runs share one list object.
     """
     casting, distinct = _Casting(sketch, loads), dict[object, list[Role]]()
     runs = filter(None, map(casting.run, range(casting.runs)))
@@ -60,10 +61,10 @@ class _Casting:
         self._turns: Counter[str] = Counter()
 
     def _rates(self) -> dict[str, float]:
-        """Return each agent's mean uses per run.
+        """Map each agent to the mean number of times that it is invoked in a run.
 
-        By default a child runs once per use of its parent, and a parent's uses are divided among its
-        handoffs.
+        Unless the description gives that number, a child runs once for each invocation of its parent, and the
+        children to which a parent hands off share those invocations equally.
         """
         order = {name: index for index, name in enumerate(name for group in self._groups for name in group)}
         handoffs = Counter(
@@ -89,7 +90,8 @@ class _Casting:
     def _run_count(self, most: int) -> int:
         """Return how many runs to generate, at most `most`.
 
-        It is a small number for which every agent's total uses and turns are close to whole numbers.
+        It is a small number for which each agent's assumed mean invocations and turns come to nearly whole
+        totals.
         """
         rarest = min((rate for rate in self._per_run.values() if rate), default=1.0)
         whole_for_rarest = (max(1, round(uses / min(rarest, 1))) for uses in count(1))
@@ -126,7 +128,10 @@ class _Casting:
         return self._in_order
 
     def _follow_cycle(self, cycle: list[str]) -> None:
-        """Add uses of a cycle's agents to the run in turn, while any is short of its `per_run`."""
+        """Add invocations of a cycle's agents to the current run, going round the cycle in order.
+
+        It stops once each agent has had its assumed number of invocations, or has no parent left to start it.
+        """
         if cycle[0] in self._roots and self._owed[cycle[0]] > 0:
             self._add(cycle[0], None, "call")
         roles_before = -1
@@ -149,9 +154,9 @@ class _Casting:
                 self._add(agent, role, kind)
 
     def _possible_parents(self, agent: str) -> Iterator[tuple[Role, BoundaryKind]]:
-        """Yield each use in this run that could start `agent`, latest first, with the kind of boundary.
+        """Yield (invocation, kind of boundary) for each invocation in this run that could start `agent`.
 
-        A use that has already handed off cannot hand off again.
+        The latest comes first. An invocation that has already handed off cannot hand off again.
         """
         kinds = self._parents[agent]
         for role in sorted(

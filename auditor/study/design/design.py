@@ -35,7 +35,11 @@ class Design:
 
     @classmethod
     def of(cls, system: System) -> Self | None:
-        """Return the system's design, or `None` unless its workloads are confirmed and generate a run."""
+        """Return a `Design` that generates runs from the `workload` entries of the description.
+
+        Return `None` if there are no such entries, if any has unconfirmed guesses, or if they generate no
+        run.
+        """
         workloads = [agent.workload for agent in system.agents.values() if agent.workload]
         if not workloads or any(workload.unconfirmed for workload in workloads):
             return None
@@ -49,7 +53,11 @@ class Design:
     def assemble(
         self, advice: Advice, choices: Choices, plan: ResolvedPlan, definitions: Sequence[Definition]
     ) -> AuditFacts:
-        """Assemble the audit of the generated runs, leaving out the sections that need real runs."""
+        """Build the audit's sections from the generated runs, leaving empty those that need real runs.
+
+        It adds a section on what was assumed, and gives savings a range over the assumed values. The
+        arguments are passed on to `assemble` in `study/assemble.py`.
+        """
         names = [name for group in self._scenarios.sketch.groups for name in group]
         scored = [as_assumed(boundary, self._runs) for boundary in advice.boundaries]
         assumed = assumed_section(
@@ -107,9 +115,10 @@ class Design:
         ).changes
 
     def _ranged(self, savings: Savings, changes: Changes, base: Changes = ()) -> Savings:
-        """Return `savings` with a range that covers the cheapest and the most expensive workloads.
+        """Return `savings` with a range that covers the cheapest and the most expensive assumed values.
 
-        `savings` is what `changes` save when they are applied on top of `base`.
+        `savings` is the cost after the changes `base` less the cost after `changes`, which include `base`. It
+        is returned as it is if the description assumes no ranges.
         """
         if not self._scenarios.sketch.open_keys:
             return savings

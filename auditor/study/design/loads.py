@@ -25,7 +25,10 @@ DEFAULTS: dict[str, Range] = {
 
 @dataclass(frozen=True)
 class Load:
-    """One agent's workload as single numbers, not ranges. `None` is derived from the rest of the design."""
+    """The numbers assumed for one agent, such as its turns and tokens, as single values and not ranges.
+
+    A field that is `None` is derived from the other agents and fields when runs are generated.
+    """
 
     per_run: float | None = None
     turns: float | None = None
@@ -54,7 +57,10 @@ class Sketch:
     late: frozenset[str] = frozenset()
 
     def loads(self, changed: Mapping[Key, float]) -> dict[str, Load]:
-        """Return each agent's workload as single numbers: from `changed`, or else at mid-range."""
+        """Map each agent to its assumed numbers, taking the middle of each range.
+
+        `changed` overrides that with a value for some (agent, field of `Load`) pairs.
+        """
         values = {key: (low + high) / 2 for key, (low, high) in self.ranges.items()} | dict(changed)
         return {
             agent: Load(**{key: values[agent, key] for key in KEYS if (agent, key) in values})
@@ -63,7 +69,7 @@ class Sketch:
 
     @cached_property
     def parents(self) -> dict[str, dict[str, BoundaryKind]]:
-        """Each agent's parents, with the kind of each boundary."""
+        """A map from each agent to its parents, as `{child: {parent: kind of boundary}}`."""
         found: dict[str, dict[str, BoundaryKind]] = {agent: {} for agent in self.agents}
         for (parent, child), kind in self.edges.items():
             found[child][parent] = kind
@@ -82,7 +88,7 @@ class Sketch:
 
     @cached_property
     def open_keys(self) -> list[Key]:
-        """The assumptions, as `(agent, key)`, that are a range and not one number."""
+        """The (agent, field of `Load`) pairs whose assumed value is a range, and not one number."""
         return [key for key, (low, high) in self.ranges.items() if low < high]
 
     @cached_property
@@ -171,7 +177,10 @@ def sketch_of(system: System, measured: frozenset[str] = frozenset()) -> Sketch:
 
 
 def agents_without_a_brief(system: System) -> set[str]:
-    """Return the agents that start with others' answers or conversation, so that no brief is assumed."""
+    """Return the agents whose input is other agents' answers or conversation, not a task written for them.
+
+    No default `brief_tokens`, the size of such a task, is assumed for these.
+    """
     return {
         child
         for (parent, child), kind in system.boundaries().items()

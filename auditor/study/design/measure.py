@@ -55,10 +55,10 @@ def _round(value: float, key: str) -> float:
 
 
 def _add_run(script: Script, calibration: Calibration, seen: dict[str, _Samples], asked: set[str]) -> None:
-    """Add the token counts of one run's threads to each agent's samples in `seen`.
+    """Append the measurements of each of one run's threads to its agent's entry in `seen`.
 
-    `asked` has the agents that a parent's model calls in some run. For these, a child thread is measured only
-    if it was started that way, since only then is the brief known.
+    `asked` has the agents that a parent's model, rather than code, starts in some run. A child thread of such
+    an agent is measured only if it was started that way, since only then is the size of its task known.
     """
     run, fits = script.run, calibration.fits
     shared: Counter[int] = Counter()

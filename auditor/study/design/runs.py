@@ -28,7 +28,7 @@ _DEFAULT_BRIEF_TOKENS = 300
 
 
 class _ToolResult(NamedTuple):
-    """The hash and size of one generated tool result, which holds some of an agent's `reads_tokens`."""
+    """The hash and size of one tool result in a generated run."""
 
     fingerprint: int
     tokens: int
@@ -41,7 +41,10 @@ class _Turn:
 
 
 def make_runs(sketch: Sketch, changed: Mapping[Key, float], pricer: Pricer) -> list[Run]:
-    """Generate every run of the design. `changed` has the assumptions that are not at mid-range."""
+    """Generate every run for the agents and boundaries in `sketch`, with each assumed number at mid-range.
+
+    `changed` overrides that with a value for some (agent, field of `Load`) pairs.
+    """
     loads = sketch.loads(changed)
     builder = _RunBuilder(sketch, loads, pricer)
     return [builder.run(index, roles) for index, roles in enumerate(cast(sketch, loads))]
@@ -86,7 +89,11 @@ class _RunBuilder:
         return fingerprint(f"{self._run.id} {role.index} {what}")
 
     def _brief_tokens(self, role: Role) -> int:
-        """Return the tokens that this use of an agent starts with: a brief, a conversation or answers."""
+        """Return the tokens that this invocation of an agent starts with, apart from its instructions.
+
+        Unless the description gives it, that is the conversation that was handed off, or earlier agents'
+        answers, or a task of a default size.
+        """
         if (given := self._loads[role.agent].brief_tokens) is not None:
             return round(given)
         if role.parent and role.kind == "handoff":
@@ -112,7 +119,7 @@ class _RunBuilder:
     def _returned_tokens(self, child: Role) -> int:
         """Return the tokens that the parent gets back from the child.
 
-        A supervisor also gets the answers of the stages that follow a worker.
+        If the parent is a supervisor, these include the answers of the agents that code runs after the child.
         """
         is_worker = state.is_worker(child, self._sketch)
         return sum(map(self._report_tokens, state.with_later_stages(child) if is_worker else [child]))
@@ -133,9 +140,10 @@ class _RunBuilder:
         return {min(cut, most) for child, most in shared if most for cut in (most, *self._cuts(child))}
 
     def _plan(self, role: Role) -> tuple[list[_Turn], int]:
-        """Return the turns of one use of an agent before its answer, and the tokens that it preloads.
+        """Return the turns that an invocation of an agent takes before it answers, and its preloaded tokens.
 
-        Its `reads_tokens` are preloaded into its first prompt only if it has no turn in which to read them.
+        The latter go into its first prompt. They are all that it is assumed to read (`reads_tokens`) if it
+        has no turn in which to call a tool, and otherwise 0.
         """
         reads, shared = round(self._loads[role.agent].reads_tokens), self._shared_tokens(role)
         called = [child for child in role.children if child.kind == "call"]
@@ -166,8 +174,8 @@ class _RunBuilder:
     def _first_reads(self, role: Role, shared: int, cuts: list[int]) -> list[_ToolResult]:
         """Return the tool results of an agent's first turn.
 
-        They repeat the parent's results up to `shared` tokens. New results follow, which end at the token
-        offsets in `cuts`.
+        The first `shared` tokens repeat results that its parent also got. New results follow, which end at
+        the token offsets in `cuts`.
         """
         pieces, done = [], 0
         for piece in self._first_results.get(role.parent, []) if role.parent else []:

@@ -75,7 +75,7 @@ class Scenario:
 
     @property
     def cost_usd(self) -> float | None:
-        """The cost of one run, which is unknown if any model is unpriced."""
+        """The mean cost of a run, or `None` if any call is unpriced."""
         return None if self._total.unpriced_calls else self.per_run(self._total.cost_usd)
 
     @property
@@ -88,9 +88,9 @@ class Scenario:
         return None if ledger.unpriced_calls else self.per_run(ledger.cost_usd)
 
     def boundary(self, edge: Edge, thresholds: Thresholds) -> ScoredBoundary:
-        """Return the gates, saving and verdict of a boundary, cached.
+        """Return the gates, saving and verdict of the boundary `edge`, a (parent, child) pair. It is cached.
 
-        Its savings are totals over all runs. `per_run` converts them to one run.
+        Its savings are totals over all the generated runs. The method `per_run` converts them to one run.
         """
         if (edge, thresholds) not in self._scored:
             crossings = self._estimator.context.crossings[edge]
@@ -111,7 +111,10 @@ class Scenarios:
         self._casts: dict[frozenset[tuple[Key, float]], list[list[Role]]] = {}
 
     def at(self, moved: Moved, keep: bool = True) -> Scenario:
-        """Return the scenario with the values in `moved`, and the rest at mid-range. `keep` caches it."""
+        """Generate and measure runs with the assumed values in `moved`, and all others at mid-range.
+
+        `moved` is keyed by (agent, field of `Load`). The result is cached unless `keep` is false.
+        """
         key = frozenset(moved.items())
         if found := self._scenarios.get(key):
             return found
@@ -126,7 +129,11 @@ class Scenarios:
         return scenario
 
     def measure_every_run(self) -> Measured:
-        """Generate and measure every mid-range run, duplicates included, as the main audit expects."""
+        """Generate and measure the runs with every assumed number at the middle of its range.
+
+        Identical runs are not merged into one weighted run, since the code that audits real traces expects
+        each.
+        """
         runs = make_runs(self.sketch, {}, self._pricer)
         return measure(read_runs(runs, self._system, assumed_with=self._tools), None)
 
@@ -135,22 +142,29 @@ class Scenarios:
 
     @cached_property
     def extremes(self) -> list[Moved]:
-        """The cheapest and the most expensive values for the assumptions that have a range, in that order.
+        """Two sets of values for the assumed ranges: the ends that cost least, and the ends that cost most.
 
-        Only `warm_tokens` lowers the cost as it grows.
+        Each is keyed by (agent, field of `Load`). Only `warm_tokens`, the prompt prefix that is already
+        cached, lowers the cost as it grows.
         """
         ranges, keys = self.sketch.ranges, self.sketch.open_keys
         return [{key: ranges[key][end ^ (key[1] == "warm_tokens")] for key in keys} for end in (0, 1)]
 
     def compression_extremes(self, agents: Collection[str]) -> list[Moved]:
-        """Return two sets of assumed values: those under which these agents do best at gate 1, and worst."""
+        """Return the ends of these agents' assumed ranges that do best at the compression gate, then worst.
+
+        Each of the two is keyed by (agent, field of `Load`).
+        """
         ranges = self.sketch.ranges
         keys = [key for key in self.sketch.open_keys if key[0] in agents and key[1] in _COMPRESSES_MOST]
         return [{key: ranges[key][_COMPRESSES_MOST[key[1]] ^ flip] for key in keys} for flip in (0, 1)]
 
     @cached_property
     def shared_corners(self) -> list[Moved]:
-        """Four sets of values for all agents at once: lowest and highest cost, best and worst at gate 1."""
+        """Four sets of values for all agents' assumed ranges, keyed by (agent, field of `Load`).
+
+        They are the cheapest, the most expensive, the best at the compression gate, and the worst at it.
+        """
         return [*self.extremes, *self.compression_extremes(set(self.sketch.agents))]
 
     @cached_property

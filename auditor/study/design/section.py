@@ -23,10 +23,11 @@ def assumed_section(
     runs_per_month: float | None,
     without: Scenario | None = None,
 ) -> Assumed:
-    """Build the audit's `Assumed` section for the agents in `names`.
+    """Build the audit's section on the agents in `names`, whose figures are assumed and not traced.
 
-    If those agents are added to a traced system, `without` is the scenario without them, and the total cost
-    and tokens are the increase over it.
+    It gives their cost, and how each verdict in `boundaries` depends on the assumed values. If those agents
+    are added to a traced system, `without` has the runs generated without them, and the total cost and tokens
+    are the increase over it.
     """
     middle = scenarios.at({})
     before_usd = without.cost_usd if without else 0.0

@@ -8,9 +8,9 @@ from auditor.study.design.loads import Sketch
 
 
 def workers_of(role: Role, sketch: Sketch) -> list[Role]:
-    """Return the uses of agents that a supervisor calls, in call order, or `[]` for any other agent.
+    """Return the invocations of agents that `role` calls, in order, or `[]` if it is not a supervisor.
 
-    It calls each worker once, then each again, and so on.
+    A supervisor calls each of its agents once, then each again, and so on.
     """
     if not sketch.sharing[role.agent].supervisor:
         return []
@@ -27,7 +27,7 @@ def is_worker(role: Role, sketch: Sketch) -> bool:
 
 
 def with_later_stages(role: Role) -> list[Role]:
-    """Return this use of an agent, followed by all the stages that come after it, directly or not."""
+    """Return `role`, followed by every invocation that code runs after it in a pipeline, directly or not."""
     found = [role]
     for stage in found:
         found += [child for child in stage.children if child.kind == "stage"]
@@ -35,14 +35,21 @@ def with_later_stages(role: Role) -> list[Role]:
 
 
 def graph_start(role: Role, sketch: Sketch) -> Role:
-    """Return the use of an agent that received the task that began `role`'s shared conversation."""
+    """Return the invocation that began the pipeline or supervised team that `role` is in, or else `role`.
+
+    Its input is the task with which the team's shared conversation starts.
+    """
     while role.parent and (role.kind == "stage" or is_worker(role, sketch)):
         role = role.parent
     return role
 
 
 def answers_seen(role: Role, sketch: Sketch) -> list[Role]:
-    """Return the earlier uses of agents whose answers reach `role`'s first prompt through shared state."""
+    """Return the earlier invocations of agents whose answers are in `role`'s first prompt.
+
+    These answers come through state that the agents share, as in LangGraph. The agent's `sees` and
+    `reads_from` settings select them.
+    """
     sharing = sketch.sharing[role.agent]
     if not sharing.sees and not sharing.reads_from:
         return []

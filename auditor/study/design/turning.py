@@ -23,16 +23,17 @@ _MAX_READS_TOKENS = 100_000  # how far `reads_tokens` is searched when the searc
 
 
 def keys_of(scenarios: Scenarios, agents: Iterable[str]) -> list[Key]:
-    """Return these agents' assumptions, as `(agent, key)`, that are a range and not one number."""
+    """Return the (agent, field of `Load`) pairs of these agents whose assumed value is a range."""
     names = set(agents)
     return [key for key in scenarios.sketch.open_keys if key[0] in names]
 
 
 def corners(scenarios: Scenarios, keys: list[Key], saved: Callable[[Scenario], Savings]) -> list[Moved]:
-    """Return two sets of values for the assumptions `keys`: those that save least, and those that save most.
+    """Return two choices of an end for each assumed range in `keys`: the one that saves least, then most.
 
-    `saved` gives a scenario's saving. Each end of a range is chosen by its effect on its own. If there are
-    too many keys for that, the same key of all agents is moved together. With no keys, the result is empty.
+    A key is (agent, field of `Load`), and `saved` gives the saving in a set of generated runs. Each range is
+    tried alone or, if there are too many, together with the same field of the other agents. With no keys, the
+    result is empty.
     """
     one_by_one = 2 * len(keys) * scenarios.thread_count <= _THREAD_BUDGET // 2
     groups: dict[object, list[Key]] = defaultdict(list)
@@ -65,7 +66,10 @@ def saving_range(
 
 
 def within_budget(scenarios: Scenarios, edges: list[Edge]) -> list[Edge]:
-    """Return the longest prefix of `edges` that the replay budget allows to search in full, at least one."""
+    """Return the first of `edges`, as many as can be searched for the assumed values that change a verdict.
+
+    The searches together may replay about `_THREAD_BUDGET` threads, but the first edge is always included.
+    """
     spent_threads = 0
     for index, edge in enumerate(edges):
         scenario_count = 3 * len(keys_of(scenarios, edge)) + _SCENARIOS_PER_BISECTION
@@ -106,7 +110,7 @@ class Sensitivity:
         return not self.deciding_keys() and not any(map(self._changes_verdict, extremes))
 
     def deciding_keys(self) -> list[Key]:
-        """Return the assumptions that change the verdict on their own, at either end of their range."""
+        """Return each (agent, field of `Load`) that alone changes the verdict at an end of its range."""
         ranges = self._scenarios.sketch.ranges
         return [key for key in self._keys if any(self._changes_verdict({key: end}) for end in ranges[key])]
 
@@ -123,9 +127,10 @@ class Sensitivity:
         ) >= SMALLEST_SHARE
 
     def turning_points(self) -> Iterator[TurningPoint]:
-        """Yield the values at which one assumption alone changes the verdict, searching each one's range.
+        """Yield the values at which one assumed number alone changes the verdict, searching each one's range.
 
-        The child's `reads_tokens` is searched beyond its range too, since gate 1 depends on it.
+        The child's `reads_tokens` is searched beyond its range too, since the compression gate depends on it.
+        Nothing is yielded unless this analysis was created with `is_full`.
         """
         ranges, reads = self._scenarios.sketch.ranges, (self._edge[1], "reads_tokens")
         for key in dict.fromkeys([reads, *self._keys] if self._is_full else []):
@@ -159,7 +164,10 @@ class Sensitivity:
 
 
 def _midpoint(key: str, first: float, second: float) -> float | None:
-    """Return the next value of the workload `key` to try in a bisection, or `None` if it is close enough."""
+    """Return the next value to try between `first` and `second` in a bisection of the `Load` field `key`.
+
+    Return `None` if the two are already close enough for that field.
+    """
     low, high = sorted((first, second))
     if key == "per_run" and high < 2:
         middle = float(f"{(low + high) / 2:.1g}")
