@@ -24,6 +24,8 @@ from auditor.workers.backend import WorkerDiedError, perform
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from auditor.workers.pool import serve; serve()"
 # Environment variables that keep libraries from using needless threads and memory.
+# A worker's outcomes follow this line. Start-up hooks such as `sitecustomize` may print before it.
+_STARTED = b"boundary-audit worker started\n"
 LEAN_LIBRARIES = {
     # The workers already fill the cores, and each idle BLAS thread would cost memory.
     "OMP_NUM_THREADS": "1",
@@ -96,6 +98,7 @@ class Pool:
         """
         assert process.stdin and process.stdout
         sent: deque[Future[bytes]] = deque()
+        has_started = False
         try:
             while True:
                 may_send = not sent or (len(sent) == 1 and self._queued.qsize() >= self.size)
@@ -104,11 +107,12 @@ class Pool:
                     pickle.dump(job[0], process.stdin)
                     process.stdin.flush()
                 elif sent:
+                    has_started = has_started or any(line.endswith(_STARTED) for line in process.stdout)
                     outcome = pickle.load(process.stdout)
                     sent.popleft().set_result(outcome)
                 else:
                     return
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # whatever the cause, nothing else would ever complete these futures
             for unanswered in sent:
                 unanswered.set_exception(self._handle_death(process))
 
@@ -158,6 +162,7 @@ def serve() -> None:
     tasks: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[tasks], daemon=True).start()
     replies = os.fdopen(os.dup(1), "wb")
+    replies.write(_STARTED)
     os.dup2(2, 1)  # a stray print must not get into a reply
     # A write waits until the parent reads it, and the next task need not wait for that.
     writer = ThreadPoolExecutor(1)
@@ -175,12 +180,12 @@ def _reply(outcome: bytes, pipe: IO[bytes]) -> None:
 
 
 def _listen(tasks: SimpleQueue[bytes]) -> None:
-    """Queue the tasks from standard input, and end the process, even if it is busy, once that pipe closes.
+    """Queue the tasks from standard input, and end the process, even if it is busy, once a read fails.
 
     The pipe closes when the parent ends, however that happens.
     """
     # Not sys.stdin: Python cannot shut down while a thread waits on that.
-    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as pipe:
+    with contextlib.suppress(Exception), os.fdopen(os.dup(0), "rb") as pipe:
         while True:
             tasks.put(pickle.load(pipe))
     os._exit(0)

@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -62,6 +63,32 @@ def test_an_error_keeps_its_type():
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(WorkerDiedError, match=r"signal 9.*--jobs"), Workers(2) as workers:
         list(workers.map(partial(tasks.die, os.getpid()), range(50), ""))
+
+
+def start_workers_with(code, folder, monkeypatch):
+    (folder / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+
+
+def test_a_worker_may_print_while_it_starts(tmp_path, monkeypatch):
+    start_workers_with("print('Loaded', end='', flush=True)", tmp_path, monkeypatch)
+    (meeting := tmp_path / "meeting").mkdir()
+    with Workers(2) as workers:
+        assert len(set(workers.map(partial(tasks.meet, 2), [meeting] * 2, ""))) == 2
+
+
+@pytest.mark.parametrize("side", ["parent", "worker"])
+def test_no_memory_to_receive_a_message_is_an_error(side, tmp_path, monkeypatch):
+    def load(_):
+        raise MemoryError
+
+    if side == "parent":
+        monkeypatch.setattr(pickle, "load", load)
+    else:
+        code = "import pickle\ndef load(_):\n    raise MemoryError\npickle.load = load"
+        start_workers_with(code, tmp_path, monkeypatch)
+    with pytest.raises(WorkerDiedError, match="memory"), Workers(2) as workers:
+        list(workers.map(tasks.late_square, range(30), ""))
 
 
 def test_no_jobs_is_refused():
