@@ -386,6 +386,28 @@ def test_an_odd_recursion_limit_allows_the_last_model_call(tmp_path):
     assert system.agents["worker"].budget.turns == 13
 
 
+@pytest.mark.parametrize("limits", [(5, 25), (25, 5)])
+def test_of_several_recursion_limits_the_highest_counts(tmp_path, limits):
+    system = read(
+        tmp_path,
+        f"""
+        from langchain.agents import create_agent
+        from langchain_openai import ChatOpenAI
+        from langgraph.graph import StateGraph
+
+        worker = create_agent("m", name="worker")
+        worker.invoke({{}}, {{"recursion_limit": {limits[0]}}})
+        worker.invoke({{}}, {{"recursion_limit": {limits[1]}}})
+
+        def plan(state): return ChatOpenAI(model="o3").invoke("Plan.")
+        graph = StateGraph(dict).add_node(plan).set_entry_point("plan").compile()
+        graph.invoke({{}}, {{"recursion_limit": {limits[0]}}})
+        graph.invoke({{}}, {{"recursion_limit": {limits[1]}}})
+        """,
+    )
+    assert [code(system, name).limit.value for name in ("worker", "plan")] == [25, 25]
+
+
 @pytest.mark.parametrize(
     ("middleware", "turns"),
     [("SummarizationMiddleware('m')", 10), ("Audit(), log", 8), ("ToolRetryMiddleware()", 15)],

@@ -193,7 +193,7 @@ def _loosest(limits: list[Limit | None]) -> Limit | None:
     given = [limit for limit in limits if limit]
     if not given or len(given) < len(limits):
         return None
-    loosest = max(given, key=lambda limit: (limit.turns is None, limit.turns or 0))
+    loosest = max(given, key=lambda limit: (limit.turns is None, limit.turns or 0, limit.const.value))
     is_one = len({limit.const.at for limit in given}) == 1
     return loosest if is_one else loosest._replace(const=replace(loosest.const, literal=False))
 
