@@ -75,7 +75,8 @@ def decide(pairs: Sequence[Pair], rule: Rule, *, is_last: bool) -> Decision | No
         return Decision("inconclusive", "cache_warmth")
     estimate = _estimate(pairs, wall if rule.goal == "time" else cost)
     needed = estimate and estimate.cases_to_resolve(abs(estimate.change))
-    return Decision("inconclusive", "within_noise", needed - len(pairs) if needed else None)
+    # `needed` counts only the cases that have the metric in both arms.
+    return Decision("inconclusive", "within_noise", needed - estimate.cases if estimate and needed else None)
 
 
 def cost(side: Side) -> float | None:

@@ -84,6 +84,13 @@ def test_an_early_look_only_rejects_and_asks_for_more_evidence():
         assert decide(borderline, Rule(), is_last=True).verdict == "reject"
 
 
+def test_cases_with_no_cost_do_not_count_towards_those_that_are_needed():
+    priced, unpriced = pairs(10, 0.95), [Pair(f"x{case}", Side(None), Side(None)) for case in range(200)]
+    more = decide(priced, Rule(), is_last=True).more_cases
+    assert more > 0
+    assert decide(priced + unpriced, Rule(), is_last=True) == Decision("inconclusive", "within_noise", more)
+
+
 def test_the_further_cases_that_it_asks_for_would_do():
     more = decide(pairs(10), Rule(), is_last=True).more_cases
     assert decide(pairs(10 + more), Rule(), is_last=True).verdict == "adopt"
