@@ -167,7 +167,7 @@ class Collapse(Change, frozen=True):
 
 
 class SameSteps(Collapse, frozen=True):
-    """Collapse assuming "same steps", which costs most: the parent repeats every call of its children."""
+    """Collapse assuming "same steps", the most expensive case: the parent repeats every child call."""
 
     kind: ClassVar[str] = "same-steps"
     reading: ClassVar[str] = "same steps"

@@ -114,7 +114,7 @@ class Project:
         except OSError as error:
             raise ByHandError(f"`{self.name(path)}` cannot be read: {error.strerror}.") from None
         if b"\0" in raw or len(raw) > MAX_FILE_BYTES:
-            raise ByHandError(f"`{self.name(path)}` is not UTF-8 text, which a patch needs.")
+            raise ByHandError(f"`{self.name(path)}` is not UTF-8 text, or is too large to patch.")
         return raw.decode(errors="surrogateescape")
 
 

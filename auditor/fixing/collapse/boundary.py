@@ -9,7 +9,7 @@ from typing import NamedTuple
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import REGISTRATIONS, is_docstring, is_registration
-from auditor.system.source.agents import AgentSite, Delegation, Kind
+from auditor.system.source.agents import Delegation, Kind
 from auditor.system.source.python.tracing import Evaluation
 from auditor.system.source.python.values import (
     CallResult,
@@ -184,7 +184,7 @@ def find_boundary(reading: Reading, parent: str, child: str) -> Boundary:
             raise RefusedError("not_editable", f"The source makes {name} in more than one way.")
     boundary = Boundary(reading, parent, child, ends[0].instance, ends[1].instance, found[0])
     _check_runs(boundary)
-    if problem := next(_losses(boundary, ends[1]), None):
+    if problem := next(_losses(boundary), None):
         raise RefusedError("own_behaviour", problem)
     return boundary
 
@@ -226,11 +226,8 @@ def _check_runs(boundary: Boundary) -> None:
             )
 
 
-def _losses(boundary: Boundary, site: AgentSite) -> Iterator[str]:
-    """Yield a sentence for each thing that would stop working once the parent does the child's work.
-
-    `site` is not used.
-    """
+def _losses(boundary: Boundary) -> Iterator[str]:
+    """Yield a sentence for each thing that would stop working once the parent does the child's work."""
     child, parent, name = boundary.child, boundary.parent, boundary.child_name
     keywords = boundary.keywords
     if child.cls:
