@@ -94,7 +94,10 @@ class Reading:
 
 
 def _line_before(old: str, new: str, line: int) -> int:
-    """Return the line of `old` that became this line of `new`, or else the first that was replaced there."""
+    """Map a line number of `new`, counted from 1, to that of `old`, the text before an edit.
+
+    A line that was rewritten or inserted maps to the first line of `old` at the place of that edit.
+    """
     matcher = SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False)
     for tag, old_start, _, start, end in matcher.get_opcodes():
         if start < line <= end:

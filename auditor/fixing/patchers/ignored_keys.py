@@ -70,7 +70,10 @@ def _check_turns(job: Job, value: Any) -> None:
 
 
 def _is_real(tool: str) -> bool:
-    """Whether Claude Code has this tool. The catalogue's lower-case names belong to other frameworks."""
+    """Whether Claude Code accepts this tool name: `*`, an MCP tool, or one of its built-in tools.
+
+    Of the tools that we know, those with lower-case names belong to other frameworks.
+    """
     return tool == "*" or mcp_parts(tool) is not None or (tool[:1].isupper() and well_known(tool) is not None)
 
 

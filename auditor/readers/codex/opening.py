@@ -48,7 +48,7 @@ class Opening:
                 self.task = f"${skill[1]}"
 
     def describe(self, thread: Thread) -> None:
-        """Set `thread.prompt_parts` to the sizes of the first prompt's instructions and tool definitions.
+        """Set `thread.prompt_parts` to the characters in the first prompt's instructions and tools.
 
         Only if tool definitions were logged is the whole prompt known. Then the offered tools, the hashes of
         the instruction lines and tools, and the length of the rest of the prompt are set too.

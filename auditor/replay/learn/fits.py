@@ -118,7 +118,11 @@ class Fits(Struct, frozen=True):
 
 
 def fit(runs: Sequence[Run]) -> Fits:
-    """Fit token sizes, latency, cache use, recurring prompt text and context windows on `runs`."""
+    """Measure on `runs` what a replay must predict.
+
+    That is tokens per character, output sizes, latency, which models use the cache, each agent's usual
+    instruction lines (by hash), and the sizes of context windows.
+    """
     calls = [call for run in runs for call in run.calls() if not call.aggregate]
     sizes = Fits(
         text={model: median(row[0] for row in rows) for model, rows in _by_model(_text_rows(runs)).items()},

@@ -22,7 +22,7 @@ def _is_kept_from_writing(agent: Agent) -> bool:
 
 
 def _restraint(agent: Agent) -> str | None:
-    """Return a phrase for how the agent is meant to be read-only, or `None` if it is not."""
+    """Return a phrase if the agent's settings or its own text mean it to be read-only, or else `None`."""
     if _is_kept_from_writing(agent):
         return "kept from writing"
     return "described as read-only" if agent.origin and agent.origin.claims_read_only else None

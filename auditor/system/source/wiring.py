@@ -124,7 +124,7 @@ class Wiring:
                 self.unresolved(at, "the agent that this hands off to")
 
     def later(self, work: Callable[[], object]) -> None:
-        """Queue `work` until `read` ends its current step, since it may need agents still being built."""
+        """Queue `work` until the code under analysis has been read, as it may need agents made later."""
         self._waiting.append(work)
 
     def _drain(self) -> None:
@@ -291,9 +291,9 @@ class Wiring:
     def _counts_alone(self, entry: Function | None, direct_call: DirectCall) -> bool:
         """Whether a call straight to a model, outside any framework's agent or graph, counts as an agent.
 
-        `entry` is the function at which static analysis started, or `None` for a module. A call does not
-        count in a function that nothing calls or registers, which may be dead code, nor at the top of an
-        imported module, which may be a self-test.
+        It must be certain to call a model. It does not count in a function that nothing calls or registers,
+        which may be dead code, nor at the top of an imported module, which may be a self-test. `entry` is the
+        function at which static analysis started, or `None` for a module.
         """
         if not direct_call.call.stack and self.resolver.project.is_imported(direct_call.call.at.file):
             return False
