@@ -1,8 +1,9 @@
 """Load the providers' rules for caches, context windows and price tiers from `provider_rules.toml`."""
 
 import tomllib
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def newer_models() -> dict[str, dict[str, Any]]:
     return models
 
 
-def listed_rules(model_id: str, at_s: float) -> dict[str, Any]:
+@lru_cache(maxsize=4096)  # each batch of runs asks again
+def listed_rules(model_id: str, at_s: float) -> Mapping[str, Any]:
     """Merge the `[[rule]]` entries of `provider_rules.toml` that apply to the model at time `at_s`.
 
     The keys are that file's own, such as `cache_lifetime_s` and `tier_factors`. A later entry wins.

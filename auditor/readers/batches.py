@@ -66,7 +66,9 @@ class Grouping:
         """Yield the groups in batches of about `BATCH_BYTES`. A group from a pack always ends its batch."""
         groups: dict[int, Group] = {}
         for index, (format_name, file, payload) in enumerate(self._parts):
-            groups.setdefault(self._find(index), Group(format_name, file, [])).payloads.append(payload)
+            if (leader := self._find(index)) not in groups:
+                groups[leader] = Group(format_name, file, [])
+            groups[leader].payloads.append(payload)
         batch, size_bytes = [], 0
         for group in groups.values():
             batch.append(group)

@@ -33,12 +33,12 @@ class _UnreadFormat(NamedTuple):
 # These formats are tested before any reader, since they would be mistaken for Claude Code's stream.
 _LOOKALIKES = (
     _UnreadFormat(
-        (b'"qwen_code_version"',),
+        (b"qwen_code_version",),
         rb'"qwen_code_version"\s*:',
         f"Qwen Code's stream, {_NOT_READ}; give its logs in ~/.qwen/projects",
     ),
     _UnreadFormat(
-        (b'ToolCall"', b'"session_id"', b'"call_id"'),
+        (b"ToolCall", b'"session_id"', b'"call_id"'),
         rb'"type"\s*:\s*"tool_call"\s*,\s*"subtype"',
         f"the Cursor CLI's stream, {_NOT_READ}, since it has no token counts for each request",
     ),
@@ -198,6 +198,6 @@ def _matching_reason(head: bytes, formats: tuple[_UnreadFormat, ...]) -> str | N
     """Return the message of the first of `formats` that matches a file's first bytes, or `None`."""
     start = head[:_SNIFFED_BYTES]
     for known in formats:
-        if all(word in start for word in known.words) and has_top_level(start, re.compile(known.member)):
+        if all(map(start.__contains__, known.words)) and has_top_level(start, re.compile(known.member)):
             return known.reason
     return None

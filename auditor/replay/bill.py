@@ -76,6 +76,7 @@ class ThreadBill(Struct, frozen=True, gc=False):
     ledger: Ledger
     timeline: Timeline
     fullness: Fullness
+    served: list[Request]  # one for each step, without the compactions that the window requires
 
 
 def bill(thread: ThreadScript) -> ThreadBill:
@@ -83,7 +84,8 @@ def bill(thread: ThreadScript) -> ThreadBill:
 
     This is the hot path: every replay of every run calls it.
     """
-    requests, fitted = served(thread), thread
+    requests = unfitted = served(thread)
+    fitted = thread
     fullness = Fullness(False, False, peak_tokens := max(map(_INPUT, requests)) if requests else 0)
     if window := thread.window:
         overflows = peak_tokens > window.tokens
@@ -91,7 +93,7 @@ def bill(thread: ThreadScript) -> ThreadBill:
             requests = served(fitted)
             overflows = overflows and any(step.compacts == "to fit" for step in fitted.steps)
         fullness = Fullness(overflows and not window.compacts_itself, overflows, peak_tokens, window.tokens)
-    return ThreadBill(_ledger(requests), Timeline.of(fitted, _durations_s(requests)), fullness)
+    return ThreadBill(_ledger(requests), Timeline.of(fitted, _durations_s(requests)), fullness, unfitted)
 
 
 def _ledger(requests: list[Request]) -> Ledger:

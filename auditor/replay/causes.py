@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from auditor.model import EMBEDDINGS, Thread
 from auditor.replay.learn.fits import Fits
-from auditor.replay.requests import Request, served
+from auditor.replay.requests import Request
 from auditor.replay.script import Step, ThreadScript
 
 # A cause, and two details: a tool and its file, or the kind and name of a part of the first prompt.
@@ -32,13 +32,14 @@ class _Segment(Struct, gc=False):
     since_usd: float  # the value of `_Prompt._token_usd` when the segment was added
 
 
-def add_costs(costs: Costs, thread: ThreadScript, logged: Thread, fits: Fits) -> None:
+def add_costs(
+    costs: Costs, thread: ThreadScript, requests: list[Request], logged: Thread, fits: Fits
+) -> None:
     """Add the thread's cost in dollars to `costs`, by cause. The amounts sum to exactly its bill.
 
     A key is (cause, tool or part of the first prompt, path or name), with "" where one does not apply.
     `logged` is the same thread as it was read from the log. `fits` estimates the parts of its first prompt.
     """
-    requests = served(thread)
     if logged.housekeeping:
         cause = "embeddings" if thread.agent == EMBEDDINGS else "harness_work"
         key = _SUMMARIES if "compact" in thread.agent else (cause, "", "")

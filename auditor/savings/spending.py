@@ -13,7 +13,7 @@ from auditor.replay.baseline import Baseline
 from auditor.replay.bill import Ledger
 from auditor.replay.calibration import Calibration
 from auditor.replay.causes import Costs, Key, add_costs
-from auditor.replay.requests import served
+from auditor.replay.requests import Request
 from auditor.replay.script import ThreadScript
 from auditor.replay.time_causes import Times, add_times
 from auditor.system.catalogue import keeps_a_to_do_list
@@ -56,7 +56,7 @@ class Spending(Struct):
         for thread, bill in zip(baseline.script.threads, baseline.bills, strict=True):
             assert thread
             self.by_agent.setdefault(thread.agent, Ledger()).add(bill.ledger)
-            self._add_steps(thread)
+            self._add_steps(thread, bill.served)
         add_times(self.times, baseline)
         whole = baseline.ledger
         pairs = zip(baseline.script.threads, baseline.bills, strict=True)
@@ -68,7 +68,7 @@ class Spending(Struct):
             RunCost(run.id, task, whole.known_cost_usd, whole.model_calls, peak_tokens, dict(causes_usd))
         )
 
-    def _add_steps(self, thread: ThreadScript) -> None:
+    def _add_steps(self, thread: ThreadScript, requests: list[Request]) -> None:
         """Add the thread to two tallies: output tokens estimated beyond those logged, and to-do list calls.
 
         The latter is the number and cost of the model calls whose only tool calls update a to-do list.
@@ -81,9 +81,8 @@ class Spending(Struct):
             if step.uses and _is_to_do_list(tools[0].name) and all(_is_to_do_list(t.name) for t in tools):
                 to_do.append(at)
         if to_do:
-            made = served(thread)
             self.to_do_calls += len(to_do)
-            self.to_do_usd += sum(made[at].cost_usd() for at in to_do)
+            self.to_do_usd += sum(requests[at].cost_usd() for at in to_do)
 
     def merge(self, other: "Spending") -> None:
         for agent, ledger in other.by_agent.items():
@@ -105,10 +104,10 @@ def costs_of(baseline: Baseline, calibration: Calibration) -> Iterator[tuple[str
     inside the run's working directory are made relative to it.
     """
     run = baseline.script.run
-    for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
+    for thread, bill, logged in zip(baseline.script.threads, baseline.bills, run.threads, strict=True):
         assert thread
         costs: Costs = defaultdict(float)
-        add_costs(costs, thread, logged, calibration.fits)
+        add_costs(costs, thread, bill.served, logged, calibration.fits)
         for (cause, what, name), usd in costs.items():
             yield thread.agent, (cause, what, _relative(name, run.workdir) if name else ""), usd
 

@@ -146,7 +146,7 @@ def _add(thread: Thread, pricer: Pricer, rows: dict[_Key, list[ModelCall]]) -> N
             tier = _AGGREGATE
         else:
             rates = pricer.rates_of(call)
-            tier = rates.tier(call.input_tokens or 0).above_tokens if rates else 0
+            tier = rates.tier(call.input_tokens or 0).above_tokens if rates and rates.long_context else 0
         rows[call.model or "", call.provider or "", tier, call.price_tier or ""].append(call)
 
 

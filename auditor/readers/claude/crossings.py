@@ -114,6 +114,8 @@ def _parts(first: Report, endings: list[Report], background: bool) -> list[Repor
     `endings` are those that have an outcome, and `first` is the one that the parent read first. `background`
     says whether the child ran in the background.
     """
+    if len(endings) == 1:
+        return endings
     results, notices, messages = (_distinct(endings, kind) for kind in ("result", "notice", "message"))
     results = [first] if first.kind == "result" else results[:1]
     if results and not background:

@@ -149,6 +149,7 @@ class Line(Struct, gc=False):
     agent_id: str | None = field(default=None, name="agentId")
     cwd: str | None = None
     session: str | None = field(default=None, name="sessionId")
+    version: Any = None
     type: str | None = None
     message: Message | str | None = None
     uuid: str | None = None
@@ -164,7 +165,6 @@ class Line(Struct, gc=False):
     attachment: Attachment | None = None
     operation: str | None = None
     content: Any = None
-    version: Any = None
     rendered: Raw = Raw()
     shape: Raw = Raw()
     compaction: Compaction | None = field(default=None, name="compactMetadata")

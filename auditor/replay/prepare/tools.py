@@ -31,27 +31,38 @@ def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup
                 tools.append(tool)
                 results.append((tool.result_chars or 0) * per_char)
                 unknown += tool.result_chars is None
-        if tools and following and following.prompt_tokens is None and not following.call.estimated:
+        if not tools:
+            continue
+        scaled_to = None  # the measured growth that the results share, unless a message caused much of it
+        estimated = sum(results)
+        if following and following.prompt_tokens is None and not following.call.estimated:
             grown, is_exact = _grown_tokens(step, following), not following.call.prompted
             if gets_setup and is_exact and step is steps[0] and not unknown:
-                following.setup_tokens, is_exact = max(0, grown - round(sum(results))), False
-            if is_exact and unknown and grown > sum(results):
+                following.setup_tokens, is_exact = max(0, grown - round(estimated)), False
+            if is_exact and unknown and grown > estimated:
                 results = _with_unknown(grown, results, tools)
-            else:
-                results = _scaled_to_growth(grown, results, is_exact)
-        written_chars = max(arguments_chars, call.output_chars or 0) + CALL_SYNTAX_CHARS * len(call.tools)
-        asked_per_char = max(0, step.output_tokens - call.reasoning_tokens) / written_chars
+            elif grown < estimated or (
+                is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(tools)
+            ):
+                scaled_to = grown if estimated else None
+        output_chars, visible_tokens = call.output_chars or 0, step.output_tokens - call.reasoning_tokens
+        written_chars = arguments_chars if arguments_chars > output_chars else output_chars
+        written_chars += CALL_SYNTAX_CHARS * len(call.tools)
+        asked_per_char = visible_tokens / written_chars if visible_tokens > 0 else 0.0
         uses = []
         for at, tool in enumerate(tools):
             asked_tokens = int(((tool.arguments_chars or 0) + CALL_SYNTAX_CHARS) * asked_per_char)
-            uses.append(use := ToolUse(tool, asked_tokens, round(results[at])))
+            result_tokens = results[at] if scaled_to is None else results[at] * scaled_to / estimated
+            uses.append(use := ToolUse(tool, asked_tokens, round(result_tokens)))
             note_reads(use, effects)
         step.uses = tuple(uses)
 
 
 def _grown_tokens(step: Step, following: Step) -> int:
     """Return how much the next prompt grew, apart from the step's output and children's reports."""
-    tokens = following.grown_tokens - step.kept_tokens - following.reported_tokens
+    tokens = following.grown_tokens - step.kept_tokens
+    if following.receives:
+        tokens -= following.reported_tokens
     return tokens if tokens > 0 else 0
 
 
@@ -63,16 +74,3 @@ def _with_unknown(grown: int, estimates: list[float], tools: list[ToolCall]) -> 
     known = [tool.result_chars is not None for tool in tools]
     share = (grown - sum(estimates)) / known.count(False)
     return [tokens if is_known else share for tokens, is_known in zip(estimates, known, strict=True)]
-
-
-def _scaled_to_growth(grown: int, estimates: list[float], is_exact: bool) -> list[float]:
-    """Return `estimates`, the tokens in each tool result, scaled to add up to the prompt's growth, `grown`.
-
-    A sum that is too large is always scaled down. One that is too small is scaled up only if it is about half
-    of `grown` or more, and `is_exact` says that no other message added to the growth.
-    """
-    estimated = sum(estimates)
-    explains = is_exact and grown <= 2 * estimated + _RESULT_FRAME_TOKENS * len(estimates)
-    if estimated and (explains or grown < estimated):
-        return [tokens * grown / estimated for tokens in estimates]
-    return estimates

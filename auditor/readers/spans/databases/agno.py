@@ -31,7 +31,7 @@ _MAX_DEPTH = 32
 
 
 def _recognises(file: InputFile) -> bool:
-    return any(tables_with(file, *columns) for columns in (_SPANS, _RUNS, _SESSIONS))
+    return bool(tables_with(file, *_SPANS) or tables_with(file, *_RUNS) or tables_with(file, *_SESSIONS))
 
 
 def _spans(file: InputFile) -> Iterator[RawSpan]:
