@@ -5,12 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auditor.check.scores import with_scores
 from auditor.errors import InputError
+from auditor.files.paths import holds_more_than
 from auditor.hints import Hint
 from auditor.saved import head_of, is_saved_audit, load_whole_audit
-from auditor.study import Flags, open_study
-from auditor.system.load import load_system
 from auditor.system.model import System
 from auditor.system.text import is_description
 from auditor.workers import Progress, Workers
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     from auditor.study.frames import Frames
 
 Paths = str | Path | Sequence[str | Path]
+_LARGE_BYTES = 128 * 1024 * 1024  # traces of this size need a pool in any case
 
 
 def audit(
@@ -44,24 +43,30 @@ def audit(
     `models` mapping an agent to a model. Raises `InputError` for bad input, and `NothingToAuditError` if no
     run is found.
     """
-    paths, sources, flags = paths_of(traces), paths_of(system), Flags.of(collapse, models, changes)
+    paths, sources = paths_of(traces), paths_of(system)
     if not paths and not sources:
         raise InputError(
             "there is nothing to audit. Give traces, or a description, or try `boundary-audit demo`."
         )
     if saved := [path for path in paths if is_saved_audit(path)]:
-        if len(paths) > 1 or sources or flags != Flags():
+        if len(paths) > 1 or sources or collapse is not None or models or list(changes):
             raise InputError(
                 f"{saved[0]}: a saved audit holds no traces, so it can only be shown as it is. "
                 "Give it alone, or audit the traces again."
             )
         result = load_whole_audit(saved[0])
     else:
-        description = description_for(paths, sources)
         with Workers(jobs, scheduler, progress) as workers:
-            study = open_study(paths, description, workers, flags)
+            if holds_more_than(paths, _LARGE_BYTES):
+                workers.start_early("auditor.study", "genai_prices.data")
+            from auditor.study import Flags, open_study
+
+            flags = Flags.of(collapse, models, changes)
+            study = open_study(paths, description_for(paths, sources), workers, flags)
             result = study.audit(flags.parse(study.context), workers)
     if scores is not None:
+        from auditor.check.scores import with_scores
+
         result = with_scores(result, scores)
     if trial is not None:
         from auditor.trials.measured import with_trial
@@ -89,6 +94,7 @@ def fix(
     from the `edits` of an earlier result. Raises `InputError` for bad input or an unsafe plan.
     """
     from auditor.fixing import make_fix, priced_fix
+    from auditor.study import Flags, open_study
 
     paths, sources = paths_of(traces), paths_of(system)
     if not paths and not sources:
@@ -151,6 +157,7 @@ def pull(
     `InputError` if the pull stops; the same call then resumes it.
     """
     from auditor.pulling import Request, pull_traces
+    from auditor.system.load import load_system
 
     # `str` also takes a `date` or a `datetime`.
     request = Request(store, project, url, since and str(since), until and str(until), sample, seed)
@@ -173,6 +180,7 @@ def frames(
     `system` is the path of a description or a project. `jobs` is the number of processes, and `scheduler` the
     address of a Dask cluster to use instead. Raises `InputError` for bad input.
     """
+    from auditor.study import open_study
     from auditor.study.frames import frames_of
 
     paths = paths_of(traces)
@@ -189,6 +197,8 @@ def description_for(traces: Sequence[str | Path], sources: Sequence[str | Path])
 
     Without any, raise `InputError` if one of `traces` is a description, since it would be ignored.
     """
+    from auditor.system.load import load_system
+
     for path in traces if not sources else ():
         if is_description(head_of(path)):
             raise InputError(f"{path}: a description, not traces. ", Hint.GIVE_AS_DESCRIPTION, path=path)

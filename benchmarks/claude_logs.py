@@ -16,7 +16,7 @@ import msgspec
 
 from benchmarks.measure import COMMAND, measure, typical
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 class Usage(msgspec.Struct, gc=False):

@@ -8,6 +8,7 @@ import re
 import stat
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -21,6 +22,7 @@ PULL_STATE_FOLDER = ".pulling"
 IGNORED_FOLDERS = frozenset(
     {PULL_STATE_FOLDER, ".git", ".hg", ".svn", ".venv", "__pycache__", "__MACOSX", "node_modules"}
 )
+_GLANCED_FILES = 3_000
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 _FILE_OR_FOLDER = re.compile(r"(\.[a-z]\w*|/)\Z", re.IGNORECASE)
 _USE_PULL = (
@@ -47,6 +49,15 @@ def find_files(paths: Sequence[str | Path], gaps: Gaps) -> list[StoredFile]:
         raise InputError("\n".join(problems))
     remote = {source for path in given if _URL.match(path) for source in _list_remote(path)}
     return sorted([*remote, *_walk(sorted(str(Path(path)) for path in local), gaps)])
+
+
+def holds_more_than(paths: Sequence[str | Path], size_bytes: int) -> bool:
+    """Whether the first few thousand local files at or below `paths` add up to more than `size_bytes`.
+
+    It is a quick estimate of the input's size, so bad paths are ignored.
+    """
+    files = islice(_walk([str(path) for path in paths if os.path.exists(path)], Gaps()), _GLANCED_FILES)
+    return any(total > size_bytes for total in accumulate(file.size_bytes for file in files))
 
 
 def is_remote(address: str) -> bool:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
@@ -68,5 +68,10 @@ class CompressedList(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         for chunk in self._chunks:
-            yield from from_compressed(chunk, self._kind)
+            yield from _items_in(chunk, self._kind)
         yield from self._rest
+
+
+@lru_cache(maxsize=256)  # the gates and the rules read the same lists many times over
+def _items_in(chunk: bytes, kind: Any) -> Any:
+    return from_compressed(chunk, kind)

@@ -38,7 +38,8 @@ def add_costs(
     """Add the thread's cost in dollars to `costs`, by cause. The amounts sum to exactly its bill.
 
     A key is (cause, tool or part of the first prompt, path or name), with "" where one does not apply.
-    `logged` is the same thread as it was read from the log. `fits` estimates the parts of its first prompt.
+    `requests` has one request for each step. `logged` is the same thread as it was read from the log, and
+    `fits` estimates the parts of its first prompt.
     """
     if logged.housekeeping:
         cause = "embeddings" if thread.agent == EMBEDDINGS else "harness_work"

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from typing import Self, TypeVar
 
 from auditor.errors import InputError
@@ -48,6 +49,13 @@ class Workers:
         backend, self._backend = self._backend, None
         if backend:
             backend.close()
+
+    def start_early(self, *modules: str) -> None:
+        """Start the pool now, and have its workers import `modules` while this process gets ready."""
+        if not self._scheduler and (backend := self._start(_FEW_ITEMS + 1)):
+            self._backend = backend
+            for _ in range(backend.size - 1):
+                backend.submit(pack(_import_all, modules))
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
         """Yield `function(item)` for each item, in order. `label` is passed to the progress callback.
@@ -99,6 +107,11 @@ class Workers:
         from auditor.workers.pool import Pool
 
         return Pool(size)
+
+
+def _import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _cores() -> int:

@@ -5,13 +5,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 
 import psutil
 import pytest
 
+import auditor
 from auditor.errors import InputError
 from auditor.workers import WorkerDiedError, Workers, mapping
 from tests.workers import tasks
+from tests.workers.test_interrupt import ROOT, wait_until
 
 
 @pytest.mark.parametrize("jobs", [1, 3])
@@ -37,6 +40,35 @@ def test_as_many_tasks_as_jobs_run_at_once_and_one_of_them_here(jobs, tmp_path):
         pool = set(workers.map(partial(tasks.meet, jobs), [tmp_path] * jobs, ""))
     assert len(pool) == jobs
     assert os.getpid() in pool
+
+
+def test_a_worker_that_is_started_early_imports_meanwhile(tmp_path, monkeypatch):
+    (tmp_path / "marks_its_import.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w').close()")
+    monkeypatch.syspath_prepend(tmp_path)
+    with Workers(2) as workers:
+        workers.start_early("marks_its_import")
+        wait_until((tmp_path / "imported").exists)
+    assert "marks_its_import" not in sys.modules
+
+
+@pytest.mark.parametrize("options", [{"jobs": 1}, {"scheduler": "tcp://unused"}])
+def test_only_a_pool_is_started_early(options, monkeypatch):
+    monkeypatch.setattr("auditor.workers.cluster.Cluster", lambda address: pytest.fail("it connected"))
+    before = psutil.Process().children()
+    with Workers(**options) as workers:
+        workers.start_early("json")
+        assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize(("large_bytes", "starts"), [(10, True), (10**9, False)])
+def test_an_audit_starts_early_only_on_large_input(large_bytes, starts, monkeypatch):
+    calls = []
+    monkeypatch.setattr("auditor.api._LARGE_BYTES", large_bytes)
+    monkeypatch.setattr(
+        Workers, "start_early", lambda self, *modules: calls.append(list(map(import_module, modules)))
+    )
+    assert auditor.audit(ROOT / "fixtures" / "own").totals.runs
+    assert bool(calls) == starts
 
 
 def test_closing_stops_every_feeder_thread():
