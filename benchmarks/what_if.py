@@ -46,8 +46,8 @@ def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
         widget("text_input", "value").set_value("1h")
         return press("Add")
 
-    def type_in(key: str, value: float) -> object:
-        return widget("number_input", key).set_value(value)
+    def type_in(key: str, value: str) -> object:
+        return widget("text_input", key).set_value(value)
 
     yield "Tick or untick a boundary", lambda: flip("tick")
     yield "Another boundary", lambda: flip("tick", -1)
@@ -55,10 +55,10 @@ def changes(app: AppTest) -> Iterator[tuple[str, Callable[[], object]]]:
     yield "Add a change", add
     yield "Swap a model", swap
     yield "Tick every boundary", lambda: press("All")
-    yield "Set the monthly volume", lambda: type_in("volume", 12_345.0)
+    yield "Set the monthly volume", lambda: type_in("volume", "12345")
     yield "Back to the roadmap", lambda: press("Back to the roadmap")
-    yield "Raise the compression line", lambda: type_in("compression_ratio", 1000.0)
-    yield "Raise the tokens that always pass", lambda: type_in("any_ratio_kept_out_tokens", 1_000_000)
+    yield "Raise the compression line", lambda: type_in("compression_ratio", "1000")
+    yield "Raise the tokens that always pass", lambda: type_in("any_ratio_kept_out_tokens", "1000000")
 
 
 def measure(opened: Opened) -> float:
