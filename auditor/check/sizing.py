@@ -28,14 +28,17 @@ def runs_to_show(audit: Audit, change_share: float, system: System | None = None
 
     `change_share` is -0.25 for a saving of a quarter.
     """
-    runs = price(audit, Pricer(system.models if system else {}), price_day(audit))
-    priced = any(run.cost_usd for run in runs)
-    noise = RunNoise.of(
-        (run.record.case_key, (run.cost_usd if priced else run.tokens) or 0.0) for run in runs
-    )
+    noise = run_noise(audit, system)
     same, other = noise.runs_on_same_tasks(change_share), noise.runs_on_any_tasks(change_share)
     sentence = _sentence(change_share, same, other, noise.repeats_measured)
     return RunsToShow(same, other, noise.repeats_measured, sentence)
+
+
+def run_noise(audit: Audit, system: System | None) -> RunNoise:
+    """Measure how much the audit's runs vary in cost, or in tokens if none of them has a price."""
+    runs = price(audit, Pricer(system.models if system else {}), price_day(audit))
+    priced = any(run.cost_usd for run in runs)
+    return RunNoise.of((run.record.case_key, (run.cost_usd if priced else run.tokens) or 0.0) for run in runs)
 
 
 def _sentence(change_share: float, same: int | None, other: int | None, measured: bool) -> str:

@@ -68,7 +68,7 @@ def contents(given: Input) -> Contents:
             data = file.stored_bytes(_LARGEST_FILE_BYTES + 1) if path in wanted else b""
             if path in yamls and is_description(data):
                 files.append(Stored(path.name, data))
-            if root is not None and path in inside & wanted and len(data) <= _LARGEST_FILE_BYTES:
+            if root is not None and path in inside and path in wanted and len(data) <= _LARGEST_FILE_BYTES:
                 files.append(Stored(f"{folder}/{path.relative_to(root)}", data))
     has_logs = any(path.suffix.lower() in {".json", *_LOG_SUFFIXES} for path in set(paths) - inside)
     return Contents(files, has_logs, has_inner_logs=bool(inside - wanted))

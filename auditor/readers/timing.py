@@ -45,9 +45,8 @@ def time_run(run: Run, longest_run_s: Mapping[str, float] | None = None) -> None
     pauses = list(_pauses(run, run.start_s))
     # A subagent that someone else gave a task may wake the root too.
     resumed_s = sorted(end_s for call, (_, end_s) in pauses if call)
-    woken |= {
-        at for at, (start_s, end_s) in _between_turns(run.threads[0]) if _any_in(resumed_s, start_s, end_s)
-    }
+    if resumed_s:
+        woken |= {at for at, gap in _between_turns(run.threads[0]) if _any_in(resumed_s, *gap)}
     paused = {pause for _, pause in pauses}  # in a pause, the run is idle only while nothing else runs
     waits: list[Interval] = []
     for index, thread in enumerate(run.threads):

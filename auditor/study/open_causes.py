@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from auditor.replay.causes import missed_tokens
-from auditor.replay.requests import Request, served
+from auditor.replay.requests import Request
 from auditor.replay.script import Step
 from auditor.savings.runs import ReadyRun
 from reports.audit.bill import OTHER, Bill
@@ -121,10 +121,10 @@ def _misses(sample: Sequence[ReadyRun], cause: str) -> Iterator[_Miss]:
     """Yield the sample's cache misses that belong to `cause`: `cache_expired` or `cache_broken`."""
     for _, baseline, weight in sample if cause.startswith("cache_") else ():
         run = baseline.script.run
-        for thread, logged in zip(baseline.script.threads, run.threads, strict=True):
+        for thread, bill, logged in zip(baseline.script.threads, baseline.bills, run.threads, strict=True):
             if thread is None or logged.housekeeping or not (thread.sized and thread.cache.on):
                 continue
-            for before, request in pairwise(served(thread)):
+            for before, request in pairwise(bill.served):
                 step, tier, tokens = request.step, request.tier(), missed_tokens(request, before)
                 if tier and tokens and step.expired == (cause == "cache_expired"):
                     reason = _why_expired(step, before.step) if step.expired else _why_broken(request, before)

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from statistics import fmean
 
 from auditor.check.jackknife import FEWEST_CASES
-from auditor.check.sizing import runs_to_show
+from auditor.check.sizing import run_noise
 from auditor.system.model import System
 from auditor.trials import schedule, tango
 from auditor.trials.decision import QUALITY_ALPHA
@@ -83,9 +83,10 @@ class Planner:
     def _smallest_saving(self, runs: int) -> float | None:
         priced = (self._journal.reading(attempt).run for attempt in self._journal.measured("first"))
         audit = self.audit or audit_of([run.record for run in priced if run])
+        noise = run_noise(audit, self._system)
 
         def is_shown(percent: int) -> bool:
-            needed = runs_to_show(audit, -percent / 100, self._system).same_tasks
+            needed = noise.runs_on_same_tasks(-percent / 100)
             return needed is not None and needed <= runs
 
         found = bisect_left(_PERCENTS, True, key=is_shown)

@@ -139,13 +139,14 @@ def every_cause(audit: Audit) -> Table:
 
 
 def section(audit: Audit) -> Section:
-    tables = [every_cause(audit), *breakdowns(audit), dearest_runs(audit), *time_tables(audit)]
+    costs, times = breakdowns(audit), time_tables(audit)
+    tables = [every_cause(audit), *costs, dearest_runs(audit), *times]
     lines = [
-        f"Costs are {basis.span(audit)}, and shares are of the whole bill." if breakdowns(audit) else "",
+        f"Costs are {basis.span(audit)}, and shares are of the whole bill." if costs else "",
         FIRST_PROMPT if audit.bill.first_prompt else "",
         to_do(audit),
         f"Time is over {count(audit.totals.runs, 'run')}. A subagent counts while its parent waits for it."
-        if time_tables(audit)
+        if times
         else "",
     ]
     return Section("Where the money and the time go", tables, lines)

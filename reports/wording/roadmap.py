@@ -207,7 +207,8 @@ def _route(audit: AuditFacts, title: str, found: Sequence[RoadmapStep], whole: S
     for step in found:
         saved_usd = step.savings.cost_usd
         levels = [*levels, levels[-1] - saved_usd * factor] if levels and known(saved_usd) else []
-    steps = [_shown(step, basis.of(audit, step.savings), basis.money(audit)) for step in found]
+    money = basis.money(audit)
+    steps = [_shown(step, basis.of(audit, step.savings), money) for step in found]
     if not levels:
         return Route(title, basis.start(audit), "unknown", steps, [], whole, None)
     # The savings are rounded, and the bills follow from them, so that a saving reads alike everywhere.
@@ -217,7 +218,7 @@ def _route(audit: AuditFacts, title: str, found: Sequence[RoadmapStep], whole: S
         saved = scale.round(was - now)
         printed.append(max(printed[-1] - saved, scale.round(0)))
         steps[at] = steps[at]._replace(
-            saving=saving(was - now, basis.money(audit)),
+            saving=saving(was - now, money),
             bill_after=scale.usd(printed[-1]),
             saved_usd=float(saved),
         )

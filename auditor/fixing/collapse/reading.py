@@ -69,9 +69,13 @@ class Reading:
         return self._files[path]
 
     @cached_property
+    def searchable_files(self) -> list[Path]:
+        return list(searchable_files(self.project))
+
+    @cached_property
     def python_files(self) -> list[str]:
         """Every Python file of the project, its tests included."""
-        return [str(path) for path in searchable_files(self.project) if path.suffix == ".py"]
+        return [str(path) for path in self.searchable_files if path.suffix == ".py"]
 
     def sites(self, agent: str) -> list[AgentSite]:
         return [site for site, name in self.found.names.items() if name == agent]

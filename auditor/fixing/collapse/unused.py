@@ -27,7 +27,6 @@ from auditor.fixing.collapse.syntax import (
     last_word,
     parse,
 )
-from auditor.fixing.mentions import searchable_files
 from auditor.system.source.python.values import CallResult, External
 
 _SEARCHED = (".py", ".json", ".toml")  # a setting may name an entry point
@@ -43,7 +42,7 @@ class Cleaner:
         """
         self._reading, self._counts_tests = reading, counts_tests
         self.texts = dict(texts)
-        self._paths = [str(path) for path in searchable_files(reading.project) if path.suffix in _SEARCHED]
+        self._paths = [str(path) for path in reading.searchable_files if path.suffix in _SEARCHED]
         self._old_texts: dict[str, str] = {}
         self._files: dict[tuple[str, str], SourceFile | None] = {}
         self._uses: dict[SourceFile, list[tuple[Symbol, ast.AST]]] = {}
