@@ -117,7 +117,7 @@ class Opened:
 
     def in_force(self) -> Edges:
         """Return the (parent, child) pairs that the user's selection, or else the roadmap, collapse."""
-        return planned(self.tried())
+        return self.tried().plan.edges
 
     def choices(self, picked: Picked) -> Choices:
         assert self.study
@@ -155,8 +155,3 @@ class Opened:
                 self._made.remove(made)
             self._made.append(made or (choices, self._finish(self.study.audit(choices))))
             return self._made[-1][1]
-
-
-def planned(audit: Audit) -> Edges:
-    """Return the (parent, child) pairs that the audit's plan collapses."""
-    return frozenset((edge.parent, edge.child) for edge in audit.plan.collapse)

@@ -44,10 +44,10 @@ def find_files(paths: Sequence[str | Path], gaps: Gaps) -> list[StoredFile]:
     A bad path among `paths` raises `InputError`. Anything unreadable below a local one is added to `gaps`.
     """
     given = sorted({_file_url_to_path(str(path)) for path in paths})
-    local = [path for path in given if not _URL.match(path)]
+    local = [path for path in given if not is_remote(path)]
     if problems := [f"{printable(path)}: {problem}" for path in local if (problem := _path_problem(path))]:
         raise InputError("\n".join(problems))
-    remote = {source for path in given if _URL.match(path) for source in _list_remote(path)}
+    remote = {source for path in given if is_remote(path) for source in _list_remote(path)}
     return sorted([*remote, *_walk(sorted(str(Path(path)) for path in local), gaps)])
 
 
@@ -65,7 +65,7 @@ def is_remote(address: str) -> bool:
 
 
 def open_stored(address: str) -> IO[bytes]:
-    if not _URL.match(address):
+    if not is_remote(address):
         return open(address, "rb")
     files, path = _file_system(address)
     try:

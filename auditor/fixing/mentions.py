@@ -16,6 +16,11 @@ _CHECKLIST = re.compile(r"## Checklist: |Do this yourself, in place of calling "
 _ABOUT_AGENTS = re.compile(r"agent|\bTask\b", re.IGNORECASE)
 
 
+def heading(child: str) -> str:
+    """Return the heading under which a collapsed child's instructions are added to its parent's."""
+    return f"## Checklist: {child}"
+
+
 def mentions_of(agents: Sequence[str], project: Project) -> list[Mention]:
     """Find the files and lines that still name these agents or tools.
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from auditor.study.logged import Logged
 from auditor.study.run_record import run_record, sharing_values
 from auditor.system.load import for_stack
 from auditor.system.model import System
-from auditor.workers import Workers
+from auditor.workers import Workers, import_all
 from reports.audit.document import InferredPrice
 from reports.audit.runs import RunRecord
 
@@ -108,7 +107,8 @@ class _Digest:
 
 def read_traces(traces: Sequence[str | Path], system: System, workers: Workers) -> Intake:
     """Read the trace files and folders into an `Intake`. `system` is the user's description."""
-    workers.meanwhile(_import_slow_libraries)
+    # Later steps then need not wait for these slow libraries.
+    workers.meanwhile(partial(import_all, ("genai_prices.data", "numpy", "scipy.special")))
     collected = collect(traces, system, workers)
     if len(collected.formats) == 1:  # a coding agent's format is named after it, which saves a pass below
         system = for_stack(system, collected.formats[0])
@@ -199,12 +199,6 @@ def _merged(digests: Iterable[_Digest]) -> _Digest:
         whole.stacks += digest.stacks
     whole.entries.sort(key=lambda entry: (entry.start_s or 0.0, entry.id))
     return whole
-
-
-def _import_slow_libraries() -> None:
-    """Import the slow libraries while the workers read, so that later steps need not wait for them."""
-    for name in ("genai_prices.data", "numpy", "scipy.special"):
-        import_module(name)
 
 
 def _digest_batch(system: System, batch: Batch) -> _Digest:

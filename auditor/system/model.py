@@ -178,6 +178,11 @@ class Agent(Struct, frozen=True):
     sees: Sees | None = None  # how much of a shared conversation its prompt holds
     reads_from: list[str] = []  # the agents whose answers reach it through shared state
 
+    @property
+    def reads_state(self) -> bool:
+        """Whether other agents' answers reach this one through state that they share."""
+        return bool(self.sees or self.reads_from)
+
 
 class Model(Struct, frozen=True):
     """A description's prices and cache rules for one model. Prices are dollars per million tokens."""

@@ -55,7 +55,7 @@ class Workers:
         if not self._scheduler and (backend := self._start(_FEW_ITEMS + 1)):
             self._backend = backend
             for _ in range(backend.size - 1):
-                backend.submit(pack(_import_all, modules))
+                backend.submit(pack(import_all, modules))
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str) -> Iterator[R]:
         """Yield `function(item)` for each item, in order. `label` is passed to the progress callback.
@@ -109,7 +109,7 @@ class Workers:
         return Pool(size)
 
 
-def _import_all(modules: Iterable[str]) -> None:
+def import_all(modules: Iterable[str]) -> None:
     for module in modules:
         import_module(module)
 

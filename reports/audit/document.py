@@ -117,6 +117,11 @@ class Plan(Struct, frozen=True):
     trial: TrialSize | None = None  # None if the plan needs no eval, or its saving is unknown
     caveats: list[str] = []  # what a reader must know before agreeing to the plan
 
+    @property
+    def edges(self) -> frozenset[tuple[str, str]]:
+        """The (parent, child) pairs that the plan collapses."""
+        return frozenset((edge.parent, edge.child) for edge in self.collapse)
+
 
 class RoadmapStep(Struct, frozen=True):
     change: str  # as `--change` takes it

@@ -28,7 +28,7 @@ def weightiest(audit: Audit, limit: int, leaving_out: Sequence[Boundary] = ()) -
     Boundaries in the plan rank first, and then those whose children cost most. Those in `leaving_out` are
     skipped.
     """
-    planned = {(edge.parent, edge.child) for edge in audit.plan.collapse}
+    planned = audit.plan.edges
     ranked = sorted(
         (pair for pair in enumerate(audit.boundaries) if pair[1] not in leaving_out),
         key=lambda pair: (

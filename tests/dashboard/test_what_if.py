@@ -8,7 +8,6 @@ import auditor
 from auditor.changes import KINDS, Change
 from auditor.dashboard import what_if
 from auditor.dashboard.controls import widgets
-from auditor.dashboard.opened import planned
 from auditor.dashboard.opening import open_inputs
 from auditor.dashboard.patch import fix_for
 from auditor.dashboard.picked import Picked
@@ -209,7 +208,7 @@ def test_two_quick_clicks_do_not_share_the_study_and_both_count(demo, monkeypatc
         return replay(choices)
 
     monkeypatch.setattr(demo.study, "audit", slow)
-    shown = planned(demo.original)
+    shown = demo.original.plan.edges
     threads = [threading.Thread(target=demo.audit) for _ in range(2)]
     for edge, thread in zip(sorted(shown), threads, strict=False):
         what_if.tick_boundary(demo, edge, False)
@@ -217,7 +216,7 @@ def test_two_quick_clicks_do_not_share_the_study_and_both_count(demo, monkeypatc
     for thread in threads:
         thread.join()
     assert max(most) == 1
-    assert planned(demo.audit()) == set(sorted(shown)[2:])
+    assert demo.audit().plan.edges == set(sorted(shown)[2:])
 
 
 def test_the_work_order_holds_what_is_ticked_and_no_folder_of_ours(demo):

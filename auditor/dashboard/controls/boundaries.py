@@ -6,7 +6,7 @@ import streamlit as st
 
 from auditor.dashboard import parts, show, what_if
 from auditor.dashboard.controls import widgets
-from auditor.dashboard.opened import Opened, planned
+from auditor.dashboard.opened import Opened
 from auditor.study import Study
 from reports.wording import boundaries
 
@@ -15,7 +15,7 @@ def draw(opened: Opened, study: Study) -> None:
     audit = opened.tried()
     has_star = any(boundary.provisional for boundary in audit.boundaries)
     show.notes("Tick those to collapse." + (" A verdict with * is provisional." if has_star else ""))
-    ticked, parent = planned(audit), boundaries.only_parent(audit.boundaries)
+    ticked, parent = audit.plan.edges, boundaries.only_parent(audit.boundaries)
     # The recommended collapses come first, so that a row does not move when it is ticked.
     first = opened.roadmap().collapse
     with widgets.rows(len(audit.boundaries)):

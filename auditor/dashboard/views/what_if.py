@@ -6,7 +6,7 @@ import streamlit as st
 
 from auditor.dashboard import controls, parts, session, show
 from auditor.dashboard.controls import patch
-from auditor.dashboard.opened import Opened, planned
+from auditor.dashboard.opened import Opened
 from auditor.dashboard.patch import settable
 from auditor.dashboard.what_if import reset
 from auditor.study import Study
@@ -93,7 +93,7 @@ def _bills(recommended: roadmap.Route | None, own: roadmap.Route | None) -> list
 
 
 def _cautions(opened: Opened, study: Study, audit: Audit) -> None:
-    chosen, picked = planned(audit), opened.picked()
+    chosen, picked = audit.plan.edges, opened.picked()
     against = [
         f"{boundaries.title(boundary)} ({boundaries.verdict(boundary)}): {boundary.reason}"
         for boundary in audit.boundaries

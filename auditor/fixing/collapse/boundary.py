@@ -329,9 +329,6 @@ def _function_signature(function: Function, depth: int) -> Hashable:
     code = [function.node.args, *decorators, *(node for node in body if not is_docstring(node))]
     outer = []
     for name in sorted({part.id for node in code for part in ast.walk(node) if isinstance(part, ast.Name)}):
-        scope = function.scope
-        while name not in scope.names and scope.parent:
-            scope = scope.parent
-        value = scope.names.get(name)
+        value = function.scope.owner(name).names.get(name)
         outer.append(value if isinstance(value, Seq | Map | CallResult) else _signature(value, depth + 2))
     return function.name, function.args, *function.kwargs.items(), *map(ast.dump, code), *outer

@@ -223,7 +223,7 @@ class Destination:
             return at_destination not in self.file.bindings and (
                 file is self.file or (hasattr(builtins, name) and name[0] != "_")
             )
-        is_same_call = _owner(evaluation.scope, name) is _owner(self._at.scope, name)
+        is_same_call = evaluation.scope.owner(name) is self._at.scope.owner(name)
         return (
             at_origin == at_destination and is_same_call and (self._is_bound(name) or self._is_settled(node))
         )
@@ -438,12 +438,5 @@ def _free_names(node: ast.AST) -> dict[str, ast.Name]:
     return {part.id: part for part in ast.walk(node) if isinstance(part, ast.Name) and part.id not in own}
 
 
-def _owner(scope: Scope, name: str) -> Scope:
-    """Return the nearest scope that binds `name`, or else the module's scope."""
-    while name not in scope.names and scope.parent:
-        scope = scope.parent
-    return scope
-
-
 def _module_scope(scope: Scope) -> Scope:
-    return _owner(scope, "")
+    return scope.owner("")

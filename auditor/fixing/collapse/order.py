@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from auditor.fixing.collapse.prompt import heading
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import DISPLAYS, FUNCTIONS, first_line, last_word
+from auditor.fixing.mentions import heading
 from auditor.fixing.result import Merge
 from auditor.system.source.agents import AgentSite
 from auditor.system.source.python.tracing import READS, Evaluation

@@ -7,11 +7,11 @@ from pathlib import Path
 from auditor.fixing.collapse.description import update_descriptions
 from auditor.fixing.collapse.merge import Merged, merge
 from auditor.fixing.collapse.order import merge_by_hand
-from auditor.fixing.collapse.prompt import heading
 from auditor.fixing.collapse.reading import Reading
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.context import FixContext
 from auditor.fixing.job import Job
+from auditor.fixing.mentions import heading
 from auditor.fixing.project import Project
 from auditor.fixing.result import Merge
 from auditor.system.source.python.values import Map
@@ -71,7 +71,7 @@ class SourceCollapser:
                 for parent in self._context.hosts(child) or self._parents(child, reading):
                     if parent in agents and parent != child:
                         by_parent.setdefault(parent, []).append(child)
-            planned = {(edge.parent, edge.child) for edge in self._context.audit.plan.collapse}
+            planned = self._context.audit.plan.edges
             stays = {child for parent, child, _ in reading.found.links if (parent, child) not in planned}
             stays |= set(children) if reason_code == "used_by_code" else set()
             return [merge_by_hand(reading, parent, merged, stays) for parent, merged in by_parent.items()]

@@ -15,6 +15,7 @@ from auditor.fixing.collapse.strings import Part, extend, lines_of_parts, parts_
 from auditor.fixing.collapse.syntax import is_docstring, last_word
 from auditor.fixing.collapse.tools import register_on_parent
 from auditor.fixing.edit.lines import ending_of
+from auditor.fixing.mentions import heading
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import (
     HOLE,
@@ -43,10 +44,6 @@ _RETURN_TEXT = {
     "str",
 }
 _PLACEHOLDER = re.compile(r"\{\s*[A-Za-z_][\w.:]*\??\s*\}")
-
-
-def heading(child: str) -> str:
-    return f"## Checklist: {child}"
 
 
 def introduction(child: str, tool: str) -> str:

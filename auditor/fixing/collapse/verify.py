@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from auditor.fixing.collapse.boundary import Boundary
-from auditor.fixing.collapse.prompt import heading, is_built_from_rows
+from auditor.fixing.collapse.prompt import is_built_from_rows
 from auditor.fixing.collapse.reading import Reading, Texts
 from auditor.fixing.collapse.refusal import RefusedError
 from auditor.fixing.collapse.syntax import REGISTRATIONS, SourceFile, last_word, parse
+from auditor.fixing.mentions import heading
 from auditor.system.source.agents import AgentSite
 from auditor.system.source.python.tracing import READS, Evaluation
 from auditor.system.source.python.values import HOLE, Class, Function, text

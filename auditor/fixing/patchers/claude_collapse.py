@@ -6,6 +6,7 @@ from pathlib import Path
 from auditor.fixing.edit.definition import Definition
 from auditor.fixing.edit.lines import ByHandError
 from auditor.fixing.job import Job
+from auditor.fixing.mentions import heading
 from auditor.fixing.patchers.claude_settings import Settings
 from auditor.fixing.patchers.skill import add_skill, can_delete_agent, skill_file
 from auditor.system.definitions.claude_agent import tool_entries
@@ -80,7 +81,7 @@ def _was_moved(job: Job, hosts: list[str]) -> bool:
     """
     skill = "/".join(skill_file(Path("skills"), job.agent).parts)
     files = filter(None, (job.context.origin(host).defined_in for host in hosts))
-    return any(_heading(job) in job.project.text(file) for file in files) or any(
+    return any(heading(job.agent) in job.project.text(file) for file in files) or any(
         any(job.project.root.glob(f"{above}{skill}")) for above in ("", "*/", "*/*/")
     )
 
@@ -117,8 +118,14 @@ def _into_checklist(job: Job, child: Definition, host: str) -> None:
     if file is None:
         raise ByHandError(f"Its caller {host} has no definition to take the instructions.")
     with job.editing(file) as parent:
-        if _heading(job) not in parent.body:
-            lines = ["", _heading(job), "", f"Do this yourself where you would have started {job.agent}.", ""]
+        if heading(job.agent) not in parent.body:
+            lines = [
+                "",
+                heading(job.agent),
+                "",
+                f"Do this yourself where you would have started {job.agent}.",
+                "",
+            ]
             gap = "" if parent.body.endswith("\n") or not parent.body else parent.ending
             steps = re.sub(r"\r?\n", parent.ending, child.body.strip("\r\n") + "\n")
             parent.body += gap + "".join(line + parent.ending for line in lines) + steps
@@ -130,10 +137,6 @@ def _into_checklist(job: Job, child: Definition, host: str) -> None:
                 job.widenings.append(f"{host} gains {listed(gained, 20)}, to do the work of {job.agent}.")
         if parent.head.get("maxTurns"):
             job.notes.append(f"The `maxTurns` of {host} now has to cover the work of {job.agent} too.")
-
-
-def _heading(job: Job) -> str:
-    return f"## Checklist: {job.agent}"
 
 
 def _say_what_is_lost(job: Job, child: Definition, hosts: str) -> None:

@@ -47,7 +47,7 @@ def _state_writers(case: Case, name: str) -> list[str]:
     The list is empty if `name` has no tool that can write, send or execute, since nothing is then at risk.
     """
     agent = case.agent(name)
-    if not (agent.sees or agent.reads_from) or not case.permissions.holdings(name).effects & ACTS:
+    if not agent.reads_state or not case.permissions.holdings(name).effects & ACTS:
         return []
     before = defaultdict(list)
     for (parent, child), kind in case.system.boundaries().items():

@@ -186,9 +186,5 @@ def agents_without_a_brief(system: System) -> set[str]:
         for (parent, child), kind in system.boundaries().items()
         if parent != child
         and {parent, child} <= system.agents.keys()
-        and (kind != "call" or (system.agents[parent].supervisor and _reads_state(system.agents[child])))
+        and (kind != "call" or (system.agents[parent].supervisor and system.agents[child].reads_state))
     }
-
-
-def _reads_state(agent: Agent) -> bool:
-    return bool(agent.sees or agent.reads_from)

@@ -282,7 +282,7 @@ class _RunBuilder:
             crossing.brief = Brief(_chars(self._brief_tokens(role)), self._fingerprint(role, "brief"))
             crossing.answer = Answer(_chars(self._report_tokens(role)), self._fingerprint(role, "report"))
         sharing = self._sketch.sharing[role.agent]
-        if state.is_worker(role, self._sketch) and (sharing.sees or sharing.reads_from):
+        if state.is_worker(role, self._sketch) and sharing.reads_state:
             crossing.kind = "fork"  # it starts with text that its supervisor already has
         return crossing
 

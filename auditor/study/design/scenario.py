@@ -1,6 +1,5 @@
 """Generate and price a design's runs at particular values of its assumptions."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -57,11 +56,7 @@ class Scenario:
         self.runs, self.run_count = runs, sum(copies for _, copies in runs)
         intake = read_runs([run for run, _ in runs], system, assumed_with=tools)
         weighted = _WeightedRuns(intake, {run.id: copies for run, copies in runs})
-        self._by_agent: dict[str, Ledger] = defaultdict(Ledger)
-        for ready in weighted.sample:
-            for thread, bill in zip(ready.baseline.script.run.threads, ready.baseline.bills, strict=True):
-                self._by_agent[thread.agent].add(bill.ledger, round(ready.weight))
-        self._total = Ledger.of(self._by_agent.values())
+        self._by_agent, self._total = weighted.sample_bills, weighted.sample_bill
         self._intake, self._weighted = intake, weighted
         self._scored: dict[tuple[Edge, Thresholds], ScoredBoundary] = {}
 
@@ -84,7 +79,7 @@ class Scenario:
         return self.per_run(self._total.tokens)
 
     def agent_cost_usd(self, agent: str) -> float | None:
-        ledger = self._by_agent[agent]
+        ledger = self._by_agent.get(agent, Ledger())
         return None if ledger.unpriced_calls else self.per_run(ledger.cost_usd)
 
     def boundary(self, edge: Edge, thresholds: Thresholds) -> ScoredBoundary:

@@ -51,7 +51,7 @@ def answers_seen(role: Role, sketch: Sketch) -> list[Role]:
     `reads_from` settings select them.
     """
     sharing = sketch.sharing[role.agent]
-    if not sharing.sees and not sharing.reads_from:
+    if not sharing.reads_state:
         return []
     earlier, sources = list(dict.fromkeys(_earlier(role, sketch))), set(sharing.reads_from)
     if sharing.sees == "history":

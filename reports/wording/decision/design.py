@@ -13,11 +13,8 @@ def on_design(audit: AuditFacts, assumed: Assumed) -> tuple[str, str]:
     plan, boundaries = audit.plan, [boundary for boundary in audit.boundaries if boundary.crossings]
     costs = f"a run {words.run_size(assumed)}"
     unknown = [boundary for boundary in boundaries if boundary.verdict == "unknown"]
-    planned = [
-        boundary
-        for boundary in boundaries
-        if (boundary.parent, boundary.child) in {(e.parent, e.child) for e in plan.collapse}
-    ]
+    edges = plan.edges
+    planned = [boundary for boundary in boundaries if (boundary.parent, boundary.child) in edges]
     after_usd = plan.after.cost_per_run_usd if assumed.cost_per_run_usd else None
     after = f", and {words.level_usd(after_usd)} after" if after_usd is not None else ""
     likely = savings.likely(basis.times(plan.savings, 1 / max(plan.before.runs, 1)))

@@ -229,5 +229,5 @@ def _boundaries_in(stake: Stake, audit: AuditFacts) -> list[Boundary]:
 
 
 def _planned(audit: AuditFacts) -> list[Boundary]:
-    edges = {(edge.parent, edge.child) for edge in audit.plan.collapse}
+    edges = audit.plan.edges
     return [boundary for boundary in audit.boundaries if boundary.edge in edges]

@@ -107,6 +107,13 @@ class Scope:
     outer_names: set[str] = field(default_factory=set)  # declared global or nonlocal
     stars: list[Value] = field(default_factory=list)  # modules imported with *
 
+    def owner(self, name: str) -> "Scope":
+        """Return the nearest scope that binds `name`, or else the module's scope."""
+        scope = self
+        while name not in scope.names and scope.parent:
+            scope = scope.parent
+        return scope
+
 
 @dataclass(eq=False)
 class Module(Value):
