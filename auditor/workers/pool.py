@@ -23,9 +23,9 @@ from auditor.hints import Hint
 from auditor.workers.backend import WorkerDiedError, perform
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from auditor.workers.pool import serve; serve()"
-# Environment variables that keep libraries from using needless threads and memory.
 # A worker's outcomes follow this line. Start-up hooks such as `sitecustomize` may print before it.
 _STARTED = b"boundary-audit worker started\n"
+# Environment variables that keep libraries from using needless threads and memory.
 LEAN_LIBRARIES = {
     # The workers already fill the cores, and each idle BLAS thread would cost memory.
     "OMP_NUM_THREADS": "1",

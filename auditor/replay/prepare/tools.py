@@ -33,7 +33,9 @@ def measure_tools(steps: list[Step], fits: Fits, effects: Effects, *, gets_setup
                 unknown += tool.result_chars is None
         if not tools:
             continue
-        scaled_to = None  # the measured growth that the results share, unless a message caused much of it
+        # Estimates that exceed the prompt's measured growth are scaled down to it. Smaller ones are scaled up
+        # only if they are about half of it or more, and no other message added to it.
+        scaled_to = None
         estimated = sum(results)
         if following and following.prompt_tokens is None and not following.call.estimated:
             grown, is_exact = _grown_tokens(step, following), not following.call.prompted

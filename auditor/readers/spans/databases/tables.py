@@ -14,8 +14,7 @@ DAMAGED_ROW = "a row of the database holds damaged JSON, so its calls are left o
 
 def tables_with(file: InputFile, *columns: str) -> list[str]:
     """Return the tables that have all of these columns. Users may choose the tables' names."""
-    tables = tables_of(file)
-    return [name for name, words in tables.items() if words.issuperset(columns)] if tables else []
+    return [name for name, words in tables_of(file).items() if words.issuperset(columns)]
 
 
 def rows_of(file: InputFile, table: str, order: Sequence[str]) -> Iterator[Row]:

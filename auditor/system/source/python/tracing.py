@@ -9,7 +9,7 @@ from auditor.system.source.python.flow import Flow
 from auditor.system.source.python.objects import Frame, Watcher
 from auditor.system.source.python.project import Project
 from auditor.system.source.python.resolver import Resolver
-from auditor.system.source.python.values import UNKNOWN, Const, External, Place, Scope, Value, tick
+from auditor.system.source.python.values import UNKNOWN, Const, External, Place, Scope, Value
 
 READS = (ast.Name, ast.Attribute, ast.Subscript)  # expressions that pass on a value made elsewhere
 
@@ -26,7 +26,6 @@ class Evaluation:
     outer: "Evaluation | None"  # the enclosing expression, or else the call of the enclosing function
     value: Value = UNKNOWN
     inner: list["Evaluation"] = field(default_factory=list)
-    finished_at: int = 0
 
     @property
     def file(self) -> str:
@@ -61,7 +60,6 @@ class TracingResolver(Resolver):
             evaluation.value = _traceable(super().evaluate(node), evaluation)
         finally:
             self._current = evaluation.outer
-        evaluation.finished_at = tick()
         if evaluation.outer:
             evaluation.outer.inner.append(evaluation)
         self.by_node[node].append(evaluation)
